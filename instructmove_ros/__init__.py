@@ -1,0 +1,3 @@
+"""Measure whether robot policies follow their instructions, in simulation and on real arms."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Stage rules: pure functions of a spec and of poses over time."""

@@ -1,0 +1,1 @@
+"""Thin rclpy nodes, and which of them each launch starts."""

@@ -1,0 +1,78 @@
+"""What the rest of the stack knows about an object.
+
+An asset's frame is at the centre of its bounding box, with +z up as it rests on a table and +x
+along its longer horizontal side. Lengths are in metres.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A triangle mesh that is drawn and never collides."""
+
+    vertices: Array
+    faces: Array
+    rgb: tuple[float, float, float]
+    """From 0 to 1. It multiplies the texture, if there is one."""
+    gloss: float = 0.2
+    normals: Array | None = None
+    """One for each vertex. Without them, edges sharper than about 35 degrees stay sharp."""
+    uv: Array | None = None
+    texture: Array | None = None
+    """Height x width x 3 bytes. `uv` (0, 0) is the start of its first row."""
+
+
+@dataclass(frozen=True)
+class Cavity:
+    """The room inside a container: a frustum around the z axis, from its floor to its rim."""
+
+    round: bool
+    """Elliptical in plan, as opposed to rectangular."""
+    floor_size: tuple[float, float]
+    rim_size: tuple[float, float]
+    floor_z: float
+    rim_z: float
+
+    def spread(self, points: Array, size: tuple[float, float]) -> Array:
+        """How far out points lie in plan: 0 on the axis, 1 on the outline of this size."""
+        scaled = np.abs(points[..., :2]) / (np.array(size) / 2)
+        return np.linalg.norm(scaled, axis=-1) if self.round else scaled.max(axis=-1)
+
+    def ground_z(self, points: Array) -> Array:
+        """The height of the floor, wall or rim that lies under each point."""
+        over_floor = np.maximum(self.spread(points, self.floor_size), 1e-9)
+        over_rim = np.maximum(self.spread(points, self.rim_size), 1e-9)
+        wall = np.maximum(1 / over_rim - 1 / over_floor, 1e-9)
+        climbed = np.clip((1 - 1 / over_floor) / wall, 0, 1)
+        return self.floor_z + climbed * (self.rim_z - self.floor_z)
+
+
+@dataclass(frozen=True, eq=False)
+class Asset:
+    """One object of the library."""
+
+    name: str
+    category: str
+    """The noun that instructions use, such as "apple" or "tennis ball"."""
+    split: str
+    color: str
+    shape: str
+    material: str
+    size: Array
+    mass: float
+    center_of_mass: Array
+    inertia: Array
+    """3x3, about the centre of mass."""
+    friction: float
+    hulls: tuple[Array, ...]
+    """The vertices of each convex collision part."""
+    cavity: Cavity | None
+    """Set for containers, which are never picked up."""
+    surfaces: Callable[[], tuple[Surface, ...]]
+    """Builds the look, which only drawing needs."""

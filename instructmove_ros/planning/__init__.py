@@ -1,0 +1,1 @@
+"""Grasps, collision-free motion and the expert built on them."""

@@ -1,0 +1,1 @@
+"""What moves the arms in a trial."""

@@ -1,0 +1,1 @@
+"""The arms: their model, kinematics, cameras and safety limiter."""

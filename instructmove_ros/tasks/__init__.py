@@ -1,0 +1,1 @@
+"""Episode specs, and the task families that draw them from seeds."""

@@ -1,0 +1,1 @@
+"""Running trials, and the folder, statistics and report that they leave."""
