@@ -1,0 +1,128 @@
+"""What a category's generator is given, what it returns, and how that becomes an asset."""
+
+import random
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects.asset import Asset, Cavity, Surface
+from instructmove_ros.objects.mesh import Mesh
+from instructmove_ros.objects.paint import Look, Rgb, rgb
+from instructmove_ros.objects.solid import hull, mass_properties
+
+T = TypeVar("T")
+
+MILLIMETRE = 0.001
+
+_FRICTION = {"metal": 0.7, "glass": 0.7, "ceramic": 0.75, "rubber": 1.0, "fabric": 0.95}
+_QUARTER_TURN = np.array([(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
+
+
+class Draw:
+    """The choices that make one instance. Calling it draws a number from a range."""
+
+    def __init__(self, name: str, number: int) -> None:
+        seed = zlib.crc32(name.encode())
+        # Python promises the same sequence in every version for `random()` alone.
+        self._next = random.Random(seed).random
+        self._number = number
+        self.seed = seed // 2
+        """For textures, with room to add to it."""
+
+    def __call__(self, low: float, high: float) -> float:
+        return low + (high - low) * self._next()
+
+    def pick(self, *options: T) -> T:
+        return options[int(self(0, len(options)))]
+
+    def cycle(self, *options: T) -> T:
+        """Each option in turn from one instance to the next, so that none is left out."""
+        return options[self._number % len(options)]
+
+    def tint(self, color: str | Rgb) -> Rgb:
+        """A shade that still goes by the colour's name."""
+        return rgb(color, self(0.9, 1.05))
+
+
+@dataclass(frozen=True)
+class Model:
+    """An object as it rests on a table, in millimetres, anywhere in space."""
+
+    looks: dict[Look, Mesh]
+    solids: Sequence[Mesh | Array]
+    """Each mesh collides as its convex hull. An array is taken as a hull's vertices."""
+    color: str
+    shape: str
+    material: str
+    grams: float
+    densities: Sequence[float] = ()
+    """Of each solid, relative to the others. Without them, all are alike."""
+    cavity: Cavity | None = None
+
+
+@dataclass(frozen=True)
+class Category:
+    """A noun and the generator of its instances."""
+
+    noun: str
+    generate: Callable[[Draw], Model]
+    preposition: str | None = None
+    """Set for containers: whether things go "in" or "on" them."""
+    held_out: bool = False
+    resembles: tuple[str, ...] = ()
+    """Other nouns that a person might use for it."""
+
+
+def build(name: str, number: int, category: Category, split: str) -> Asset:
+    """Generate an instance and bring it into an asset's frame and units."""
+    model = category.generate(Draw(name, number))
+    drawn = np.vstack([mesh.points for mesh in model.looks.values()])
+    ground = drawn[:, 2].min()
+    parts = [hull(solid, ground) if isinstance(solid, Mesh) else solid for solid in model.solids]
+    points = np.vstack([drawn, *parts])
+    low, high = points.min(axis=0), points.max(axis=0)
+    middle, size = (low + high) / 2, high - low
+    turn = _QUARTER_TURN if size[1] > size[0] + 1e-6 else np.eye(3)
+    hulls = tuple(_frozen((part - middle) @ turn * MILLIMETRE) for part in parts)
+    mass = model.grams / 1000
+    center, inertia = mass_properties(hulls, model.densities or [1] * len(hulls), mass)
+    return Asset(
+        name=name,
+        category=category.noun,
+        split=split,
+        color=model.color,
+        shape=model.shape,
+        material=model.material,
+        size=_frozen(size @ np.abs(turn) * MILLIMETRE),
+        mass=mass,
+        center_of_mass=_frozen(center),
+        inertia=_frozen(inertia),
+        friction=_FRICTION.get(model.material, 0.85),
+        hulls=hulls,
+        cavity=model.cavity and _place_cavity(model.cavity, middle[2], turn),
+        surfaces=lambda: tuple(_surface(*pair, middle, turn) for pair in model.looks.items()),
+    )
+
+
+def _frozen(array: Array) -> Array:
+    """Assets are cached, so one caller's edit would reach every other."""
+    array.flags.writeable = False
+    return array
+
+
+def _place_cavity(cavity: Cavity, middle_z: float, turn: Array) -> Cavity:
+    sizes = np.array([cavity.floor_size, cavity.rim_size]) @ np.abs(turn[:2, :2]) * MILLIMETRE
+    floor_size, rim_size = map(tuple, sizes.tolist())
+    floor_z, rim_z = (float(z - middle_z) * MILLIMETRE for z in (cavity.floor_z, cavity.rim_z))
+    return replace(cavity, floor_size=floor_size, rim_size=rim_size, floor_z=floor_z, rim_z=rim_z)
+
+
+def _surface(look: Look, mesh: Mesh, middle: Array, turn: Array) -> Surface:
+    vertices, faces, normals, uv = mesh.shaded()
+    vertices = (vertices - middle) @ turn * MILLIMETRE
+    plain = Surface(vertices, faces, rgb(look.color), look.gloss, normals @ turn)
+    return replace(plain, rgb=(1, 1, 1), uv=uv, texture=look.texture()) if look.coats else plain
