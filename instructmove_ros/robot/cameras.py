@@ -1,0 +1,47 @@
+"""Pinhole cameras and where they are mounted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, Pose
+
+NATIVE_RESOLUTION = (1280, 720)
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """In pixels, with the centre of the top left pixel at (0, 0)."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def project(self, points: Array) -> Array:
+        """Pixel coordinates (..., 2) of points in the optical frame."""
+        return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def sees(self, points: Array) -> Array:
+        pixels = self.project(points)
+        inside = (pixels >= 0) & (pixels <= np.array([self.width, self.height]) - 1)
+        return inside.all(axis=-1) & (points[..., 2] > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    name: str
+    arm: str | None
+    """The arm whose flange carries the camera, or None if it is fixed in the world."""
+    mount: Pose
+    """Of the optical frame: z forward, y down."""
+    focal_length: float
+    """In pixels, at the native resolution."""
+
+    def intrinsics(self, resolution: tuple[int, int]) -> Intrinsics:
+        """Square pixels, scaled so that any resolution holds the whole native view."""
+        width, height = resolution
+        focal = self.focal_length * min(width / NATIVE_RESOLUTION[0], height / NATIVE_RESOLUTION[1])
+        return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)

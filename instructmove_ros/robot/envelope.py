@@ -1,0 +1,107 @@
+"""The room that an arm takes up, from its URDF collision shapes.
+
+Corners are exact against a plane, so they guard the table. Spheres, which cover the shapes with a
+little to spare, guard against everything else.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_parent
+from instructmove_ros.robot.urdf import Shape
+
+_LARGEST_CELL = 0.05  # Metres. Smaller cells hug the shapes better, with more spheres to check.
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A collision shape on a link of the chain."""
+
+    shape: Shape
+    link: int
+    """0 is the base."""
+    frame: Array
+    """Of the shape in that link, with the gripper closed."""
+    slide: Array
+    """How far the shape moves in that link for each metre of gripper opening."""
+
+
+class _Points:
+    """Points fixed to an arm's parts, all placed by one matrix product."""
+
+    def __init__(self, groups: Iterable[tuple[Part, Array]], links: int) -> None:
+        fixed, sliding = [], []
+        for part, points in groups:
+            weights = np.zeros((2, len(points), links, 4))
+            weights[0, :, part.link, :3] = to_parent(part.frame, points)
+            weights[0, :, part.link, 3] = 1
+            weights[1, :, part.link, :3] = part.slide
+            fixed.append(weights[0].reshape(len(points), -1))
+            sliding.append(weights[1].reshape(len(points), -1))
+        self._weights = np.hstack([np.vstack(fixed), np.vstack(sliding)])
+
+    def place(self, frames: Array, opening: Array) -> Array:
+        axes = np.swapaxes(frames[..., :3, :], -1, -2).reshape(*frames.shape[:-3], -1, 3)
+        return self._weights @ np.concatenate([axes, axes * opening[..., None, None]], axis=-2)
+
+
+class Envelope:
+    """Methods take link frames (..., links, 4, 4) and gripper openings (...)."""
+
+    def __init__(self, parts: list[Part], links: int) -> None:
+        covers = [(part, *_cover(part.shape)) for part in parts]
+        self._spheres = _Points(((part, centers) for part, centers, _ in covers), links)
+        self.radii = np.concatenate([[radius] * len(centers) for _, centers, radius in covers])
+        self.links = np.concatenate([[part.link] * len(centers) for part, centers, _ in covers])
+        self.on_finger = np.concatenate(
+            [[part.slide.any()] * len(centers) for part, centers, _ in covers]
+        )
+        # The base and the first link can never get any closer to the table.
+        moving = [(part, part.shape.vertices) for part in parts if part.link > 1]
+        self._corners = _Points(moving, links)
+        self._hand = np.flatnonzero(self.links >= links - 2)
+        self._trunk = np.flatnonzero(self.links <= 1)
+
+    def centers(self, frames: Array, opening: Array) -> Array:
+        return self._spheres.place(frames, opening)
+
+    def corner_heights(self, frames: Array, opening: Array) -> Array:
+        return self._corners.place(frames, opening)[..., 2]
+
+    def self_gap(self, centers: Array) -> Array:
+        """The gap between the hand and the arm's own base."""
+        hand, trunk = self._hand, self._trunk
+        gaps = sphere_gaps(
+            centers[..., hand, :], self.radii[hand], centers[..., trunk, :], self.radii[trunk]
+        )
+        return gaps.min(axis=(-1, -2))
+
+
+def sphere_gaps(centers: Array, radii: Array, others: Array, other_radii: Array) -> Array:
+    """Surface distances (..., N, M) between spheres (..., N, 3) and (..., M, 3)."""
+    squared = (
+        (centers * centers).sum(axis=-1)[..., :, None]
+        + (others * others).sum(axis=-1)[..., None, :]
+        - 2 * centers @ np.swapaxes(others, -1, -2)
+    )
+    return np.sqrt(np.maximum(squared, 0)) - radii[:, None] - other_radii
+
+
+def cover_box(size: Array, largest_cell: float) -> tuple[Array, float]:
+    """Centres and the radius of equal spheres that cover a box centred on the origin."""
+    counts = np.ceil(size / min(float(np.median(size)), largest_cell) - 0.1).clip(1)
+    cell = size / counts
+    grid = np.indices(tuple(counts.astype(int))).reshape(3, -1).T
+    return (grid + 0.5) * cell - size / 2, float(np.linalg.norm(cell)) / 2
+
+
+def _cover(shape: Shape) -> tuple[Array, float]:
+    if shape.kind == "cylinder":
+        diameter, _, length = shape.size
+        count = int(np.ceil(length / _LARGEST_CELL))
+        heights = (np.arange(count) + 0.5) * length / count - length / 2
+        return np.outer(heights, (0, 0, 1)), float(np.hypot(diameter, length / count)) / 2
+    centers, radius = cover_box(shape.size, _LARGEST_CELL)
+    return centers + shape.vertices.min(axis=0) + shape.size / 2, radius

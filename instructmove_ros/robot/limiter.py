@@ -1,0 +1,216 @@
+"""The safety limiter, which every command passes on every backend.
+
+Each period it moves its output towards the latest targets as fast as the limits allow, without
+overshooting them. It takes a step only if the arm could still brake to a stop clear of the table,
+of its own base and of everywhere that the other arm could be. So braking is always safe, and it
+is the answer to a blocked step, a stale target and a stop alike.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from instructmove_ros.errors import InstructMoveError, unknown
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import Arm, Robot
+from instructmove_ros.robot.envelope import sphere_gaps
+from instructmove_ros.section import Section
+
+_SWEEP_SPACING = 0.02  # Metres between the checked poses of a braking path.
+_GRIPPER_ACCELERATION = 4.0  # m/s^2
+_SLIDE_HORIZON = 0.1  # Radians: how far ahead a slide along the table aims.
+_SLIDE_HEIGHT = 0.001  # Metres above the margin, since a straight line in joint space sags.
+
+
+class Limits(Section):
+    """The speed ceilings are the PiperX firmware's and the URDF's."""
+
+    joint_speed: Annotated[float, Field(ge=0.1, le=3)] = 2.5
+    joint_acceleration: Annotated[float, Field(ge=1, le=50)] = 15.0
+    gripper_speed: Annotated[float, Field(ge=0.01, le=0.5)] = 0.25
+    table_margin: Annotated[float, Field(ge=0, le=0.1)] = 0.001
+    arm_margin: Annotated[float, Field(ge=0, le=0.2)] = 0.01
+    command_timeout: Annotated[float, Field(ge=0.05, le=5)] = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Spheres that cover an arm all the way to a stop."""
+
+    centers: Array
+    radii: Array
+
+    def gap(self, other: "Sweep", limit: float) -> float:
+        """The distance between two sweeps, or `limit` if that is less."""
+        mine = self._near(other, limit)
+        if not mine.radii.size:
+            return limit
+        theirs = other._near(mine, limit)
+        gaps = sphere_gaps(mine.centers, mine.radii, theirs.centers, theirs.radii)
+        return float(gaps.min(initial=limit))
+
+    def _near(self, other: "Sweep", limit: float) -> "Sweep":
+        reach = (self.radii + (other.radii.max() + limit))[:, None]
+        low, high = other.centers.min(axis=0), other.centers.max(axis=0)
+        near = ((self.centers > low - reach) & (self.centers < high + reach)).all(axis=1)
+        return Sweep(self.centers[near], self.radii[near])
+
+
+class ArmLimiter:
+    """One arm's limiter. Times are in seconds on any one clock."""
+
+    def __init__(self, arm: Arm, limits: Limits, period: float, position: Array) -> None:
+        self._arm, self._limits, self._period = arm, limits, period
+        joints = len(position) - 1
+        self._top_speed = np.append([limits.joint_speed] * joints, limits.gripper_speed)
+        self._speed_step = period * np.append(
+            [limits.joint_acceleration] * joints, _GRIPPER_ACCELERATION
+        )
+        self._target = position.copy()
+        self._expiry = np.full(len(position), -np.inf)
+        self._velocity = np.zeros(len(position))
+        self._sweep: Sweep | None = None
+        self.position = position.copy()
+        self.blocked_by: str | None = None
+
+    def command(self, names: Sequence[str], positions: Sequence[float], now: float) -> None:
+        """Take new targets, or refuse the whole command. Joints left out keep their targets."""
+        known = self._arm.joint_names
+        if len(names) != len(positions) or len(set(names)) != len(names):
+            raise InstructMoveError("a command needs one position for each distinct joint name")
+        for name in names:
+            if name not in known:
+                raise unknown("joint", name[:40], known)
+        if not np.isfinite(positions).all():
+            raise InstructMoveError("a command holds a position that is not a finite number")
+        joints = [known.index(name) for name in names]
+        self._target[joints] = np.clip(positions, self._arm.lower[joints], self._arm.upper[joints])
+        self._expiry[joints] = now + self._limits.command_timeout
+
+    def hold(self) -> None:
+        """Forget the targets. The grip is kept, since the output stays where it stops."""
+        self._expiry[:] = -np.inf
+
+    @property
+    def sweep(self) -> Sweep:
+        if self._sweep is None:
+            self._sweep = self._cover(self._arm.spheres(self._braking_path(self._velocity)))
+        return self._sweep
+
+    def step(self, now: float, others: Sequence[Sweep]) -> Array:
+        """Advance one period, and return the configuration to send to the arm."""
+        fresh = self._expiry > now
+        self.blocked_by = None
+        if not self._velocity.any() and (self._target == self.position)[fresh].all():
+            return self.position
+        velocity = self._towards(self._target, fresh)
+        self.blocked_by = self._obstacle(velocity, others)
+        if self.blocked_by:
+            velocity = self._give_way(velocity, fresh, others)
+        self._velocity = np.where(np.abs(velocity) < 1e-9, 0, velocity)
+        self.position = self.position + velocity * self._period
+        arrived = fresh & (np.abs(self._target - self.position) < 1e-9)
+        self.position[arrived] = self._target[arrived]
+        return self.position
+
+    def _give_way(self, wanted: Array, fresh: Array, others: Sequence[Sweep]) -> Array:
+        """Slide along the table, or else move only the gripper, or else brake."""
+        braking = self._towards(self.position, np.zeros_like(fresh))
+        options = [np.append(braking[:-1], wanted[-1])]
+        if self.blocked_by == "the table":
+            options.insert(0, self._towards(self._above_table(fresh), fresh))
+        for velocity in options:
+            if self._obstacle(velocity, others) is None:
+                return velocity
+        self._sweep = None
+        return braking
+
+    def _towards(self, target: Array, moving: Array) -> Array:
+        """The fastest next velocity from which each joint can still stop at its target."""
+        error, change, period = target - self.position, self._speed_step, self._period
+        periods = np.floor((np.sqrt(1 + 8 * np.abs(error) / (change * period)) - 1) / 2)
+        speed = np.abs(error) / (period * (periods + 1)) + change * periods / 2
+        wanted = np.sign(error) * np.minimum(speed, self._top_speed) * moving
+        return np.minimum(np.maximum(wanted, self._velocity - change), self._velocity + change)
+
+    def _braking_path(self, velocity: Array) -> Array:
+        """Configurations from here, through one period at `velocity`, to a stop.
+
+        Every output on the way is among them, with more in between when the arm is fast.
+        """
+        speed, change = np.abs(velocity), self._speed_step
+        periods = np.ceil(speed / change)
+        splits = 1 + int(speed @ self._arm.levers * self._period / _SWEEP_SPACING)
+        elapsed = np.minimum(np.arange(periods.max() * splits + 1)[:, None] / splits, periods)
+        whole = np.floor(elapsed)
+        distance = speed * elapsed - change * whole * (elapsed - (whole + 1) / 2)
+        return self.position + np.sign(velocity) * distance * self._period
+
+    def _obstacle(self, velocity: Array, others: Sequence[Sweep]) -> str | None:
+        """What stands in the way of this velocity. An arm already too close may move away."""
+        path, envelope = self._braking_path(velocity), self._arm.envelope
+        frames = self._arm.chain.frames(path[:, :-1])
+        centers = envelope.centers(frames, path[:, -1])
+        table, arm = self._limits.table_margin, self._limits.arm_margin
+        heights = envelope.corner_heights(frames, path[:, -1]).min(axis=-1)
+        if heights.min() < min(table, heights[0]) - 1e-9:
+            return "the table"
+        gaps = envelope.self_gap(centers)
+        if gaps.min() < min(0, gaps[0]) - 1e-9:
+            return "its own base"
+        sweep = self._cover(centers)
+        for other in others:
+            gap = sweep.gap(other, arm)
+            if gap < arm and gap < self._cover(centers[:1]).gap(other, arm) - 1e-9:
+                return "the other arm"
+        self._sweep = sweep
+        return None
+
+    def _cover(self, centers: Array) -> Sweep:
+        """Thins a path's spheres (poses, spheres, 3) to about one for each `_SWEEP_SPACING`."""
+        moves = np.linalg.norm(np.diff(centers, axis=0), axis=-1)
+        keep = np.ones(centers.shape[:2], bool)
+        keep[1:] = np.diff(moves.cumsum(axis=0) // _SWEEP_SPACING, axis=0, prepend=0) > 0
+        keep[-1] = True
+        return Sweep(centers[keep], self._arm.envelope.radii[keep.nonzero()[1]])
+
+    def _above_table(self, fresh: Array) -> Array:
+        """A target a little way towards the real one, with the hand raised out of the table."""
+        offset = (self._target - self.position) * fresh
+        largest = max(np.abs(offset[:-1]).max(), _SLIDE_HORIZON)
+        target = self.position + offset * _SLIDE_HORIZON / largest
+        frames = self._arm.chain.frames(target[:-1])
+        lowest = self._arm.envelope.corner_heights(frames, target[-1]).min()
+        frames[-1, 2, 3] += max(self._limits.table_margin + _SLIDE_HEIGHT - lowest, 0)
+        (raised,) = self._arm.inverse(frames[-1:], target[:-1])
+        if np.abs(raised - target[:-1]).max() < 3 * _SLIDE_HORIZON:
+            return np.append(raised, target[-1])
+        return self.position
+
+
+class Limiter:
+    """The limiters of all the arms, each keeping clear of the others."""
+
+    def __init__(self, robot: Robot, limits: Limits, period: float, state: Array) -> None:
+        self._robot = robot
+        self.arms = {
+            name: ArmLimiter(arm, limits, period, state[arm.span])
+            for name, arm in robot.arms.items()
+        }
+
+    def command(self, action: Array, now: float) -> None:
+        for name, arm in self._robot.arms.items():
+            self.arms[name].command(arm.joint_names, action[arm.span].tolist(), now)
+
+    def hold(self) -> None:
+        for limiter in self.arms.values():
+            limiter.hold()
+
+    def step(self, now: float) -> Array:
+        limiters = self.arms.values()
+        return np.concatenate(
+            [arm.step(now, [other.sweep for other in limiters if other is not arm]) for arm in limiters]
+        )

@@ -1,0 +1,112 @@
+"""Reads the part of URDF that this package's own robot descriptions use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.geometry import BOX_CORNERS, Array, transform
+from instructmove_ros.paths import shared
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    kind: str
+    """`box`, `cylinder` (along z) or `mesh`."""
+    origin: Array
+    vertices: Array
+    """The mesh's vertices, or the corners of the primitive's bounding box."""
+    faces: Array | None
+    rgba: Array | None
+
+    @property
+    def size(self) -> Array:
+        return np.ptp(self.vertices, axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A link, with the joint that attaches it to its parent. Every joint moves on local +z."""
+
+    name: str
+    parent: str
+    joint: str
+    kind: str
+    """`fixed`, `revolute` or `prismatic`."""
+    origin: Array
+    lower: float
+    upper: float
+    effort: float
+    mass: float
+    center_of_mass: Array
+    inertia: Array
+    visuals: tuple[Shape, ...]
+    collisions: tuple[Shape, ...]
+
+
+def read_links(path: Path) -> dict[str, Link]:
+    """Every link but the root, parents first."""
+    root = ElementTree.parse(path).getroot()
+    colors = {m.attrib["name"]: _numbers(m, "color", "rgba") for m in root.findall("material")}
+    elements = {link.attrib["name"]: link for link in root.findall("link")}
+    links = (
+        _link(joint, elements[_text(joint, "child", "link")], colors)
+        for joint in root.findall("joint")
+    )
+    return {link.name: link for link in links}
+
+
+def _link(joint: Element, link: Element, colors: dict[str, Array]) -> Link:
+    inertia = [
+        [float(_text(link, "inertial/inertia", "i" + "".join(sorted(a + b)))) for b in "xyz"]
+        for a in "xyz"
+    ]
+    return Link(
+        name=link.attrib["name"],
+        parent=_text(joint, "parent", "link"),
+        joint=joint.attrib["name"],
+        kind=joint.attrib["type"],
+        origin=_origin(joint),
+        lower=float(_text(joint, "limit", "lower")),
+        upper=float(_text(joint, "limit", "upper")),
+        effort=float(_text(joint, "limit", "effort")),
+        mass=float(_text(link, "inertial/mass", "value")),
+        center_of_mass=_numbers(link, "inertial/origin", "xyz"),
+        inertia=np.array(inertia),
+        visuals=tuple(_shape(element, colors) for element in link.findall("visual")),
+        collisions=tuple(_shape(element, colors) for element in link.findall("collision")),
+    )
+
+
+def _shape(element: Element, colors: dict[str, Array]) -> Shape:
+    (geometry,) = element.findall("geometry/*")
+    faces = None
+    if geometry.tag == "mesh":
+        path = shared(geometry.attrib["filename"].removeprefix("package://instructmove_ros/"))
+        mesh = trimesh.load_mesh(path)
+        vertices, faces = np.array(mesh.vertices), np.array(mesh.faces)
+    elif geometry.tag == "cylinder":
+        diameter = 2 * float(geometry.attrib["radius"])
+        vertices = BOX_CORNERS * (diameter, diameter, float(geometry.attrib["length"]))
+    else:
+        vertices = BOX_CORNERS * _numbers(element, "geometry/box", "size")
+    rgba = colors.get(_text(element, "material", "name"))
+    return Shape(geometry.tag, _origin(element), vertices, faces, rgba)
+
+
+def _origin(element: Element) -> Array:
+    rotation = Rotation.from_euler("xyz", _numbers(element, "origin", "rpy")).as_matrix()
+    return transform(_numbers(element, "origin", "xyz"), rotation)
+
+
+def _text(element: Element, path: str, attribute: str, default: str = "0") -> str:
+    child = element.find(path)
+    return default if child is None else child.get(attribute, default)
+
+
+def _numbers(element: Element, path: str, attribute: str) -> Array:
+    return np.array(_text(element, path, attribute, "0 0 0").split(), float)

@@ -1,0 +1,35 @@
+"""The base of every validated document: config sections, specs and results."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from instructmove_ros.errors import InstructMoveError, unknown
+
+
+class Section(BaseModel):
+    """Immutable, with finite numbers. An unknown key is an error that lists the known ones."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise ValueError(str(unknown("key", key, cls.model_fields)))
+        return data
+
+    @classmethod
+    def checked(cls, data: object, source: str) -> Self:
+        """Validate JSON text or parsed data. `source` names it in the error."""
+        try:
+            if isinstance(data, str | bytes):
+                return cls.model_validate_json(data)
+            return cls.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            problem = first["msg"].removeprefix("Value error, ")
+            raise InstructMoveError(": ".join(filter(None, (source, where, problem)))) from None
