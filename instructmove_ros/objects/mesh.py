@@ -48,16 +48,15 @@ class Mesh:
         """Tipped over, so that what pointed up points along +x."""
         return self.turned("y", 90)
 
-    def inside_out(self) -> "Mesh":
-        return Mesh(self.corners[:, ::-1], self.uv[:, ::-1])
-
     def warped(self, move: Callable[[Array, Array, Array], tuple[Array, Array, Array]]) -> "Mesh":
         return Mesh(np.stack(move(*np.moveaxis(self.corners, -1, 0)), axis=-1), self.uv)
 
     def between(self, axis: str, low: float = -np.inf, high: float = np.inf) -> "Mesh":
         """The triangles whose centres lie in this range."""
         centres = self.corners[..., "xyz".index(axis)].mean(axis=1)
-        keep = (low <= centres) & (centres < high)
+        return self.only((low <= centres) & (centres < high))
+
+    def only(self, keep: Array) -> "Mesh":
         return Mesh(self.corners[keep], self.uv[keep])
 
     def split(self, axis: str, *cuts: float) -> list["Mesh"]:
@@ -125,7 +124,10 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
 
 
 def loft(rings: ArrayLike, *, caps: bool = True) -> Mesh:
-    """A skin over rings (rings x points x 3). Its texture starts at the last ring."""
+    """A skin over rings (rings x points x 3). Its texture starts at the last ring.
+
+    Without caps, it faces outwards where anticlockwise rings rise.
+    """
     grid = np.asarray(rings, float)
     if caps:
         ends = np.broadcast_to(grid[[0, -1]].mean(axis=1, keepdims=True), (2, *grid.shape[1:]))
@@ -137,7 +139,7 @@ def loft(rings: ArrayLike, *, caps: bool = True) -> Mesh:
     triangles = _triangles(np.dstack([grid, *uv]))
     cross = _cross(triangles)
     volume = (cross * (triangles[:, 0, :3] - grid.mean(axis=(0, 1)))).sum()
-    triangles = triangles[(cross * cross).sum(axis=1) > 1e-8, :: 1 if volume > 0 else -1]
+    triangles = triangles[(cross * cross).sum(axis=1) > 1e-8, :: -1 if caps and volume < 0 else 1]
     return Mesh(triangles[..., :3], triangles[..., 3:])
 
 

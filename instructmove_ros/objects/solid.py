@@ -34,10 +34,11 @@ def hull(mesh: Mesh, ground: float) -> Array:
     rising = (points[:, 2] < level) & (ends[:, 2] >= level)
     low, high = points[rising], ends[rising]
     waterline = (low + (high - low) * (level - low[:, 2:]) / (high - low)[:, 2:])[:, :2]
+    waterline = np.vstack([waterline, points[points[:, 2] < level, :2]])
     foot = ring(waterline, ground)
     points = _distinct(np.vstack([foot, points[points[:, 2] >= level]]))
     if len(foot):
-        spread = (waterline / np.ptp(waterline, axis=0)) @ _COMPASS.T
+        spread = (waterline / np.maximum(np.ptp(waterline, axis=0), _CLOSE_ENOUGH)) @ _COMPASS.T
         foot = _distinct(foot[spread.argmax(axis=0)])
     return _outermost(points, list(foot))
 
@@ -59,7 +60,14 @@ def _outermost(points: Array, kept: list[Array]) -> Array:
     while len(kept) < MAX_VERTICES and missing[worst := missing.argmax()] > _CLOSE_ENOUGH:
         kept.append(points[furthest[worst]])
         missing = np.minimum(missing, full - reach[:, furthest[worst]])
-    return np.array(kept)
+    return _swollen(np.array(kept), missing.max() / 3 if len(kept) == MAX_VERTICES else 0)
+
+
+def _swollen(points: Array, by: float) -> Array:
+    """A hull that ran out of vertices lies wholly inside its shape; this shares out the error."""
+    low, size = points.min(axis=0), np.ptp(points, axis=0)
+    anchor = low + size * (0.5, 0.5, 0)
+    return points + (points - anchor) / size * (2 * by, 2 * by, by)
 
 
 def mass_properties(

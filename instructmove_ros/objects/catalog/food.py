@@ -31,7 +31,7 @@ def _stalk(d: Draw, z: float, length: float, radius: float = 1.7) -> Mesh:
 
 def _leaf(d: Draw, z: float) -> Mesh:
     half = d(11, 15)
-    blade = lathe([(0, 0), (5.5, 0.5 * half), (6, 1.1 * half), (0, 2 * half)], 4).scaled(0.1, 1, 1)
+    blade = lathe([(0, 0), (5.5, 0.5 * half), (6, 1.1 * half), (0, 2 * half)], 4).scaled(0.22, 1, 1)
     return blade.turned("y", d(68, 80)).turned("z", d(90, 270)).at(z=z)
 
 
@@ -51,8 +51,8 @@ def apple(d: Draw) -> Model:
     looks = {skin: body, STALK: _stalk(d, 0.9 * height, d(15, 20))}
     if d.pick(True, True, False):
         looks[LEAF] = _leaf(d, height + 1)
-    solids = [body, join(list(looks.values())[1:])]
-    return Model(looks, solids, color, "sphere", "organic", radius**2 * height / 480, (1, 0.1))
+    solids = list(looks.values())
+    return Model(looks, solids, color, "sphere", "organic", radius**2 * height / 480)
 
 
 def banana(d: Draw) -> Model:
@@ -69,9 +69,9 @@ def banana(d: Draw) -> Model:
     peel = peel.coat("brown", noise(d.seed, 24, 48, d(0.78, 0.95), 1.1))
     peel = peel.coat("brown", grid(patch(0, 0, 0.07, 1), 4, 1), opacity=0.25)
     peel = peel.coat(STALK.color, fade(0.07, 0.04), fade(0.93, 0.96))
-    rows = np.searchsorted(along, [0.22, 0.5, 0.74, 0.89])
-    spans = zip([0, *rows], [*rows + 1, len(along)], strict=True)
-    solids = [sweep(path[a:b], radius * girth[a:b], 8) for a, b in spans]
+    x, y, _ = body.corners.mean(axis=1).T
+    piece = np.searchsorted(angles[[3, 5, 7, 9]], np.arctan2(x, y))
+    solids = [body.only(piece == index) for index in range(5)]
     return Model({peel: body}, solids, color, "elongated", "organic", length * radius**2 / 370)
 
 
@@ -184,7 +184,7 @@ def can(d: Draw) -> Model:
     top = [(lip - 0.7, height - 2), (lip, height), (lip - 2, height), (lip - 3, height - 3)]
     lid = lathe([*top, (0, height - 3)], caps=False).printed()
     word = d.pick("COLA", "SODA", "FIZZ") if drink else d.pick("SOUP", "BEANS", "CORN", "PEAS")
-    label = Look(d.tint(color), 0.6).coat(ink(color), text(word, 0.1, 0.25, 0.9, 0.5))
+    label = Look(d.tint(color), 0.6).coat(ink(color), text(word, 0.18, 0.25, 0.82, 0.5))
     stripe = d.pick(band(0.62, 0.72), spot(0.5, 0.74, 0.22, 0.14), band(0.82, 1))
     label = label.coat(d.pick("white", "golden"), stripe)
     steel = metal(d.seed).coat("gray", spot(0.42, 0.5, 0.2, 0.11))
@@ -207,7 +207,7 @@ def bottle(d: Draw) -> Model:
     word = d.pick("TONIC", "CIDER", "SODA") if glass else d.pick("JUICE", "WATER", "TEA")
     top = 1.06 - shoulder / height
     look = Look(rgb(color, 0.8 if glass else 1), 0.9).coat("white", band(top, top + 0.2))
-    look = look.coat("black", text(word, 0.12, top + 0.05, 0.88, top + 0.15))
+    look = look.coat("black", text(word, 0.2, top + 0.05, 0.8, top + 0.15))
     looks = {look: body, Look("golden" if glass else d.pick("white", "blue", "red")): cap}
     lower, upper = body.split("z", throat)
     material, grams = "glass" if glass else "plastic", radius**2 * height / (380 if glass else 480)
@@ -221,7 +221,7 @@ def milk_carton(d: Draw) -> Model:
     length, width, height, roof = d(52, 64), d(48, 58), d(68, 95), d(16, 22)
     body = box(length, width, height).boxed()
     gable = box(length, width, roof).warped(lambda x, y, z: (x, y * (1 - 0.96 * z / roof), z))
-    gable, fin = gable.at(z=height), box(length, 2.4, 9).at(z=height + roof - 1)
+    gable, fin = gable.at(z=height), box(length + 0.4, 3, 9).at(z=height + roof - 1)
     slope = np.degrees(np.arctan2(roof, width / 2))
     cap = rod(d(8, 10), -1, 4, 10).turned("x", slope).at(0, -width / 4, height + roof / 2)
     look = Look(color, 0.2).coat(accent, text("MILK", 0.1, 0.14, 0.9, 0.42))
@@ -241,7 +241,7 @@ CATEGORIES = (
     Category("carrot", carrot),
     Category("donut", donut),
     Category("lemon", lemon, held_out=True),
-    Category("milk carton", milk_carton),
+    Category("milk carton", milk_carton, resembles=("box",)),
     Category("orange", orange),
     Category("pear", pear),
 )

@@ -1,5 +1,6 @@
 """Tableware and cookware."""
 
+from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import Mesh, arc, box, lathe, sweep
 from instructmove_ros.objects.model import Category, Draw, Model
 from instructmove_ros.objects.paint import (
@@ -16,7 +17,7 @@ from instructmove_ros.objects.paint import (
     spot,
     wood,
 )
-from instructmove_ros.objects.vessel import Wall, round_vessel, square_vessel
+from instructmove_ros.objects.vessel import FLOOR, Wall, round_vessel, square_vessel
 
 
 def _trim(d: Draw, color: str) -> str:
@@ -34,7 +35,7 @@ def mug(d: Draw) -> Model:
     outside = [(base - 3, 0), (base, 4), (radius, height - 1), (radius - 2, height)]
     body = lathe([(0, 0), *outside], 18, caps=False).banded()
     inside = [(radius - 2, height), (radius - 4, height - 1), (base - 5, 6), (0, 6)]
-    lining = lathe(inside, 18, caps=False).inside_out()
+    lining = lathe(inside, 18, caps=False)
     loop = sweep(arc(reach + 4, 0.3 * height, -90, 90, 9), 4, 6, depth=1.5)
     handle = loop.turned("x", 90).at(base - 1.5, 0, 0.52 * height)
     glaze = d.tint(color)
@@ -56,7 +57,7 @@ def cup(d: Draw) -> Model:
     lip = [(radius - 1.5, height - 3), (radius, height - 2), (radius - 1.5, height)]
     body = lathe([(0, 0), (base, 0), *lip], 18, caps=False).banded()
     inside = [lip[-1], (radius - 3, height - 2), (base - 1.5, 4), (0, 4)]
-    lining = lathe(inside, 18, caps=False).inside_out()
+    lining = lathe(inside, 18, caps=False)
     look = Look(d.tint(color), 0.6 if material == "plastic" else 0.05)
     if material == "paper":
         stripes = grid(patch(0, 0, 0.3, 1), 12, 1)
@@ -123,10 +124,11 @@ def tray(d: Draw) -> Model:
     length, width = d(200, 218), d(160, 178)
     flare, corner = (2, 0) if material == "wood" else (d(7, 12), d(7, 9))
     vessel = square_vessel(length, width, Wall(d(18, 26), flare), corner)
-    look = Look(d.tint(color), 0.4).coat(rgb(color, 0.78), patch(0.08, 0.1, 0.92, 0.9))
-    look = look.coat(color, grid(patch(0.1, 0.1, 0.9, 0.9), 12, 9, (0.08, 0.1, 0.92, 0.9)))
+    look = Look(d.tint(color), 0.4)
     look = {"wood": wood(d.seed), "metal": metal(d.seed)}.get(material, look)
-    looks = {look: vessel.skin.printed("y", "x")}
+    floor, rim = vessel.skin.printed("y", "x").split("z", FLOOR + 0.1)
+    # Under light from above, only a darker floor sets so low a rim apart.
+    looks = {look.coat("black", band(0, 1), opacity=0.25): floor, look: rim}
     return Model(looks, vessel.hulls, color, "flat", material, d(200, 340), (), vessel.cavity)
 
 
@@ -144,7 +146,7 @@ def pot(d: Draw) -> Model:
         look: vessel.skin,
         Look("gray" if color == "black" else "black"): handles[0] + handles[1],
     }
-    solids = [*vessel.hulls, *_pair(grip.between("x", rim + 3))]
+    solids: list[Mesh | Array] = [*vessel.hulls, *_pair(grip.between("x", rim + 3))]
     return Model(looks, solids, color, "cylinder", "metal", d(450, 800), (), vessel.cavity)
 
 
@@ -158,7 +160,7 @@ def baking_dish(d: Draw) -> Model:
         glaze.coat(rgb(color, 0.75), band(0, 0.3)).coat(ink(color), band(0.47, 0.495)): vessel.skin,
         glaze: handles[0] + handles[1],
     }
-    solids = [*vessel.hulls, *handles]
+    solids: list[Mesh | Array] = [*vessel.hulls, *handles]
     return Model(looks, solids, color, "cuboid", "ceramic", d(650, 950), (), vessel.cavity)
 
 

@@ -1,0 +1,54 @@
+"""Assets against MuJoCo, and mass properties against the textbook."""
+
+import random
+
+import mujoco
+import numpy as np
+import pytest
+
+from instructmove_ros.geometry import BOX_CORNERS
+from instructmove_ros.objects import library
+from instructmove_ros.objects.catalog import CATALOG
+from instructmove_ros.objects.solid import mass_properties
+
+
+def settle(asset):
+    """The furthest that an asset moves (metres) and turns (degrees) in a second on a table."""
+    spec = mujoco.MjSpec()
+    spec.default.geom.solref = (0.005, 1)
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=(1, 1, 0.02), pos=(0, 0, -0.02))
+    body = spec.worldbody.add_body(pos=(0, 0, asset.size[2] / 2), explicitinertial=True)
+    body.mass, body.ipos = asset.mass, asset.center_of_mass
+    body.fullinertia = asset.inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+    body.add_freejoint()
+    for index, hull in enumerate(asset.hulls):
+        spec.add_mesh(name=str(index), uservert=hull.ravel())
+        body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=str(index))
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    moved = turned = 0.0
+    for _ in range(20):
+        mujoco.mj_step(model, data, 25)
+        moved = max(moved, np.linalg.norm(data.qpos[:3] - model.qpos0[:3]))
+        turned = max(turned, np.degrees(2 * np.arcsin(np.linalg.norm(data.qpos[4:]))))
+    return moved, turned
+
+
+@pytest.mark.parametrize("noun", CATALOG)
+def test_an_asset_rests_as_posed(noun):
+    names = [name for split in library.SPLITS for name in library.instances(noun, split)]
+    moved, turned = settle(library.load(random.Random(noun).choice(names)))
+    assert moved < 0.001
+    assert turned < 2
+
+
+def test_two_halves_of_a_box_have_the_inertia_of_the_box():
+    halves = [BOX_CORNERS * (1, 3, 4) + (x, 5, 0) for x in (-0.5, 0.5)]
+    center, inertia = mass_properties(halves, (1, 1), 12)
+    np.testing.assert_allclose(center, (0, 5, 0), atol=1e-12)
+    np.testing.assert_allclose(inertia, np.diag([9 + 16, 4 + 16, 4 + 9]), atol=1e-12)
+
+
+def test_the_denser_part_draws_the_centre_of_mass():
+    center, _ = mass_properties([BOX_CORNERS, BOX_CORNERS + np.array([4, 0, 0])], (1, 3), 1)
+    np.testing.assert_allclose(center, (3, 0, 0), atol=1e-12)
