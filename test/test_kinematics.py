@@ -41,7 +41,9 @@ def test_frames_match_mujocos_own_reading_of_the_urdf(robot):
             mujoco.mj_kinematics(model, data)
             for number, frame in enumerate(arm.chain.frames(joints)[1:], 1):
                 body = data.body(f"{arm.name}_link{number}")
-                assert frame == pytest.approx(transform(body.xpos, body.xmat.reshape(3, 3)), abs=1e-6)
+                assert frame == pytest.approx(
+                    transform(body.xpos, body.xmat.reshape(3, 3)), abs=1e-6
+                )
 
 
 def test_inverse_recovers_every_reachable_pose(robot):

@@ -40,7 +40,9 @@ def touching(robot, states):
             data.joint(name).qpos = position
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
-        pairs |= {tuple(model.body(model.geom_bodyid[g]).name for g in c.geom) for c in data.contact}
+        pairs |= {
+            tuple(model.body(model.geom_bodyid[g]).name for g in c.geom) for c in data.contact
+        }
     return {pair for pair in pairs if pair[0][:4] != pair[1][:4]}
 
 

@@ -212,5 +212,8 @@ class Limiter:
     def step(self, now: float) -> Array:
         limiters = self.arms.values()
         return np.concatenate(
-            [arm.step(now, [other.sweep for other in limiters if other is not arm]) for arm in limiters]
+            [
+                arm.step(now, [other.sweep for other in limiters if other is not arm])
+                for arm in limiters
+            ]
         )

@@ -1,0 +1,1 @@
+"""The `instructmove` command. Each verb imports what it needs, so that help comes at once."""

@@ -1,0 +1,52 @@
+"""The command group. Other packages add verbs through the `instructmove.commands` entry point."""
+
+import os
+import signal
+import sys
+from importlib.metadata import entry_points
+
+import click
+
+from instructmove_ros import __version__
+from instructmove_ros.cli import launching, library, recordings
+from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__)
+def instructmove() -> None:
+    """Measure whether robot policies follow their instructions."""
+
+
+for _command in (
+    launching.demo,
+    launching.launch,
+    library.scenes,
+    library.objects,
+    recordings.judge,
+    recordings.inspect,
+):
+    instructmove.add_command(_command)
+for _entry in entry_points(group="instructmove.commands"):
+    instructmove.add_command(_entry.load(), _entry.name)
+
+
+def main() -> None:
+    # Our matrices are small, and threads only make them slower. Work is spread over processes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(instructmove(prog_name="instructmove", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        click.echo(f"Error: {error.format_message()}", err=True)
+    except click.Abort:
+        sys.exit(128 + signal.SIGINT)
+    except (InstructMoveError, OSError) as error:
+        click.echo(f"Error: {explain(error)}", err=True)
+    sys.exit(EXPLAINED)
+
+
+if __name__ == "__main__":
+    main()

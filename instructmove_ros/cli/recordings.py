@@ -1,0 +1,55 @@
+"""Commands that read recordings."""
+
+from pathlib import Path
+
+import click
+
+from instructmove_ros.errors import InstructMoveError
+
+
+@click.command()
+@click.argument("file", type=Path)
+@click.option(
+    "--tracking",
+    default="truth",
+    type=click.Choice(["truth"], case_sensitive=False),
+    expose_value=False,
+    help="Where object poses come from: the recorded objects topic.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result line.")
+def judge(file: Path, *, as_json: bool) -> None:
+    """Judge an episode from its recording alone."""
+    from instructmove_ros.episodes.reader import Episode
+    from instructmove_ros.trials.rescore import rescore
+    from instructmove_ros.trials.terminal import describe
+
+    result = rescore(Episode(file))
+    if as_json:
+        click.echo(result.model_dump_json())
+        return
+    click.echo(describe(result))
+    words = {True: "yes", False: "no", None: "unknown"}
+    for rule, stages in (("strict", result.strict), ("paper", result.paper)):
+        click.echo(
+            f"  {rule:7}" + ", ".join(f"{stage} {words[met]}" for stage, met in stages.items())
+        )
+
+
+@click.command()
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+def inspect(path: Path) -> None:
+    """Check a recording, or all those in a folder, for damage and gaps."""
+    from instructmove_ros.episodes import inspection
+
+    files, faulty = inspection.find_episodes(path), 0
+    for found in map(inspection.inspect, files):
+        faulty += bool(found.problems)
+        state = (
+            "; ".join(found.problems) or f'is whole: {found.duration:.1f} s, "{found.instruction}"'
+        )
+        click.echo(f"{found.path} {state}")
+        if not path.is_dir():
+            for topic, count in found.counts.items():
+                click.echo(f"{count:7}  {topic}")
+    if faulty:
+        raise InstructMoveError(f"{faulty} of {len(files)} recordings are not whole")

@@ -1,0 +1,75 @@
+"""Reads a recorded episode."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mcap.reader import SeekingReader
+
+from instructmove_ros import interface, messages
+from instructmove_ros.episodes.writer import FORMAT, METADATA_NAME, recorded_name
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.interface import Topic
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.streams import Assembler, Message
+from instructmove_ros.tasks.spec import Spec
+
+_MAX_RECORD_BYTES = 256 << 20
+
+
+class Episode:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reader() as reader:
+            facts = next(
+                (m.metadata for m in reader.iter_metadata() if m.name == METADATA_NAME), None
+            )
+            if facts is None:
+                raise InstructMoveError(f"{path} is an MCAP file, but not an instructmove episode")
+            if facts["format"] != str(FORMAT):
+                raise InstructMoveError(
+                    f"{path} has format {facts['format']}; upgrade instructmove_ros to read it"
+                )
+            self.start = int(facts["start"])
+        spec = self.text(interface.SPEC)
+        if spec is None:
+            raise InstructMoveError(f"{path} holds no episode spec")
+        self.spec = Spec.from_json(spec)
+        self.robot = load_robot(self.spec.robot)
+
+    def messages(self, topics: Iterable[Topic]) -> Iterator[Message]:
+        """In the order of their stamps."""
+        by_name = {recorded_name(topic): topic for topic in topics}
+        with self._reader() as reader:
+            for _, channel, message in reader.iter_messages(topics=list(by_name)):
+                yield by_name[channel.topic], message.data
+
+    def text(self, topic: Topic) -> str | None:
+        return next((messages.decode(topic, data).data for _, data in self.messages([topic])), None)
+
+    def time_of(self, topic: Topic) -> int | None:
+        """When the first message on a topic was logged."""
+        with self._reader() as reader:
+            return next(
+                (m.log_time for _, _, m in reader.iter_messages([recorded_name(topic)])), None
+            )
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        """Without pictures."""
+        assembler = Assembler(self.robot)
+        for topic, data in self.messages(assembler.topics):
+            assembler.add(topic, data)
+            yield from assembler.take()
+
+    @contextmanager
+    def _reader(self) -> Iterator[SeekingReader]:
+        with self.path.open("rb") as file:
+            try:
+                yield SeekingReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES)
+            except InstructMoveError:
+                raise
+            except Exception as error:  # Damage surfaces in the parser, in zstd or in a seek.
+                raise InstructMoveError(
+                    f"{self.path} is cut short, damaged or not an MCAP file"
+                ) from error

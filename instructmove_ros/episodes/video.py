@@ -1,0 +1,52 @@
+"""A small H.264 video of an episode's cameras side by side, for the report."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from instructmove_ros import interface, messages
+from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import CONTROL_RATE
+
+_EVERY = 2
+_MAX_HEIGHT = 360
+
+
+def write_video(episode: Episode, path: Path) -> None:
+    """Also writes its first frame beside it, as a JPEG."""
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_suffix(".partial")
+    with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:
+        options = {"preset": "veryfast", "crf": "25", "threads": "1"}
+        stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=options)
+        for index, jpegs in enumerate(islice(_views(episode), 0, None, _EVERY)):
+            picture = np.hstack([_tile(jpeg) for jpeg in jpegs])
+            if index == 0:
+                stream.height, stream.width = picture.shape[:2]
+                path.with_suffix(".jpg").write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
+        container.mux(stream.encode())
+    partial.replace(path)
+
+
+def _views(episode: Episode) -> Iterator[list[Array]]:
+    """The latest JPEG of every camera, each time that all of them have a new one."""
+    topics = [interface.compressed_color(name) for name in episode.robot.cameras]
+    fresh = {}
+    for topic, data in episode.messages(topics):
+        fresh[topic] = messages.decode(topic, data).data
+        if len(fresh) == len(topics):
+            yield [fresh.pop(topic) for topic in topics]
+
+
+def _tile(jpeg: Array) -> Array:
+    picture = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+    height, width, _ = picture.shape
+    scale = min(1, _MAX_HEIGHT / height)
+    even = [2 * round(side * scale / 2) for side in (width, height)]
+    return cv2.resize(picture, even, interpolation=cv2.INTER_AREA)

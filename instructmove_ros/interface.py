@@ -1,0 +1,76 @@
+"""Topic names, types and QoS, stated once. Names are relative, so a namespace moves them all.
+
+Every topic is reliable, which also serves best-effort subscribers.
+"""
+
+from dataclasses import dataclass
+
+WORLD_FRAME = "world"
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    depth: int = 30
+    latched: bool = False
+
+
+def joint_states(arm: str) -> Topic:
+    return Topic(f"{arm}/joint_states", "sensor_msgs/msg/JointState", depth=100)
+
+
+def joint_command(arm: str) -> Topic:
+    return Topic(f"{arm}/joint_command", "sensor_msgs/msg/JointState")
+
+
+def color(camera: str) -> Topic:
+    return Topic(f"cameras/{camera}/color/image_raw", "sensor_msgs/msg/Image", depth=10)
+
+
+def depth(camera: str) -> Topic:
+    return Topic(
+        f"cameras/{camera}/aligned_depth_to_color/image_raw", "sensor_msgs/msg/Image", depth=10
+    )
+
+
+def camera_info(camera: str) -> Topic:
+    return Topic(f"cameras/{camera}/color/camera_info", "sensor_msgs/msg/CameraInfo")
+
+
+def camera_pose(camera: str) -> Topic:
+    return Topic(f"cameras/{camera}/pose", "geometry_msgs/msg/PoseStamped")
+
+
+def camera_topics(camera: str) -> tuple[Topic, ...]:
+    return color(camera), depth(camera), camera_info(camera), camera_pose(camera)
+
+
+def optical_frame(camera: str) -> str:
+    return f"{camera}_color_optical_frame"
+
+
+def _latched(name: str, message_type: str = "std_msgs/msg/String") -> Topic:
+    return Topic(name, message_type, depth=1, latched=True)
+
+
+OBJECTS = Topic("objects", "visualization_msgs/msg/MarkerArray", depth=100)
+SPEC = _latched("episode/spec")
+INSTRUCTION = _latched("episode/instruction")
+VERDICT = _latched("episode/verdict")
+START = _latched("episode/start", "std_msgs/msg/Header")
+"""The backend's answer to a spec: when its scene stood ready, and the episode's name."""
+RECORDED = _latched("recorder/progress", "std_msgs/msg/Header")
+"""The stamp up to which the recorder has every sensor's messages."""
+SAVED = _latched("recorder/saved")
+"""The name of the last episode that is safely on disk."""
+DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
+
+# These two are in recordings only.
+TF = Topic("/tf", "tf2_msgs/msg/TFMessage", depth=100)
+TF_STATIC = _latched("/tf_static", "tf2_msgs/msg/TFMessage")
+
+
+def compressed_color(camera: str) -> Topic:
+    return Topic(f"{color(camera).name}/compressed", "sensor_msgs/msg/CompressedImage", depth=10)

@@ -1,0 +1,140 @@
+"""The strict rule: the named object, and no other, is reached, held up and left in its place."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, to_local
+from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES, Hand, Moment
+from instructmove_ros.tasks.spec import Spec
+
+REACH = 0.015
+"""From the point between the finger pads to an object's bounding box."""
+LIFT, LIFT_TIME = 0.03, 0.5
+TAKE, TAKE_TIME = 0.01, 0.15
+"""Less than a lift, so that a wrong object is noticed before the right one can score."""
+SLIP = 0.015
+"""How far a held object may move in the hand."""
+ABOVE_RIM = 0.15
+RELEASE = 0.008
+"""How much wider than they held the object the fingers must open, unless they move away."""
+REST, REST_TIME = 0.004, 0.5
+
+_EMPTY_HAND = 0.002
+_UPRIGHT = np.cos(np.radians(25))
+
+
+@dataclass
+class _Steady:
+    """Times how long a point has stayed within `tolerance` of where it was."""
+
+    tolerance: float
+    since: float = 0.0
+    anchor: Array | None = None
+
+    def update(self, time: float, point: Array | None) -> float:
+        if (
+            point is None
+            or self.anchor is None
+            or np.linalg.norm(point - self.anchor) > self.tolerance
+        ):
+            self.since, self.anchor = time, point
+        return time - self.since + 1e-6
+
+
+class StrictRule:
+    def __init__(self, spec: Spec) -> None:
+        self._goal = spec.goal
+        self._objects = spec.by_id()
+        self._sizes = {item.id: np.array(item.size) for item in spec.objects}
+        self._start_heights: dict[str, float] = {}
+        self._holds: dict[tuple[str, int], _Steady] = {}
+        self._rest = _Steady(REST)
+        self._grip_width = np.inf
+        self._lifted = self._over_container = self._placed = False
+        self.first_reached: str | None = None
+        self.wrong_objects: list[str] = []
+
+    @property
+    def stages(self) -> dict[str, bool]:
+        """Each stage needs the one before it."""
+        met = (
+            self.first_reached == self._goal.pick,
+            self._lifted and not self.wrong_objects,
+            self._over_container,
+            self._placed,
+        )
+        names = PLACE_STAGES if self._goal.place else PICK_STAGES
+        return {name: all(met[: index + 1]) for index, name in enumerate(names)}
+
+    @property
+    def ruled_out(self) -> tuple[str, ...]:
+        """The stages that nothing can earn any more."""
+        if self.first_reached not in (None, self._goal.pick):
+            return PLACE_STAGES
+        return PLACE_STAGES[1:] if self.wrong_objects else ()
+
+    def update(self, moment: Moment) -> None:
+        names = [name for name in moment.objects if name in self._objects]
+        if not names:
+            return
+        frames = np.array([moment.objects[name] for name in names])
+        sizes = np.array([self._sizes[name] for name in names])
+        fingers = np.array([hand.frame[:3, 3] for hand in moment.hands])
+        distances = box_distance(to_local(frames, fingers), sizes[:, None])
+        undersides = frames[:, 2, 3] - (np.abs(frames[:, 2, :3]) * sizes).sum(axis=1) / 2
+        if self.first_reached is None and distances.min() < REACH:
+            self.first_reached = names[distances.min(axis=1).argmin()]
+
+        holds, self._holds = self._holds, {}
+        for name, underside, near in zip(names, undersides, distances < REACH, strict=True):
+            rise = underside - self._start_heights.setdefault(name, underside)
+            if rise > TAKE:
+                for index in np.flatnonzero(near):
+                    self._follow_hold(moment, name, int(index), rise, holds)
+            if name == self._goal.pick and self._lifted:
+                self._follow_placing(moment, [moment.hands[i] for i in np.flatnonzero(near)])
+
+    def _follow_hold(
+        self,
+        moment: Moment,
+        name: str,
+        index: int,
+        rise: float,
+        holds: dict[tuple[str, int], _Steady],
+    ) -> None:
+        """An object is held while it is off the table and rides between parted fingers."""
+        hand, wanted = moment.hands[index], name == self._goal.pick
+        height, time = (LIFT, LIFT_TIME) if wanted else (TAKE, TAKE_TIME)
+        if rise <= height or hand.opening < _EMPTY_HAND or name == self._goal.place:
+            return
+        key = name, index
+        hold = self._holds[key] = holds.get(key) or _Steady(SLIP)
+        if hold.update(moment.time, to_local(hand.frame, moment.objects[name][None, :3, 3])) < time:
+            return
+        if wanted:
+            self._lifted = True
+            self._grip_width = min(self._grip_width, hand.opening)
+        elif name not in self.wrong_objects:
+            self.wrong_objects.append(name)
+
+    def _follow_placing(self, moment: Moment, nearby: list[Hand]) -> None:
+        """Unlike the other stages, `place` is lost again if the object does not stay."""
+        name = self._goal.place
+        if name not in moment.objects or (cavity := self._objects[name].cavity) is None:
+            return
+        container, target = moment.objects[name], moment.objects[self._goal.pick]
+        center = to_local(container, target[None, :3, 3])[0]
+        half_height = np.abs(container[:3, 2] @ target[:3, :3]) @ self._sizes[self._goal.pick] / 2
+        above_rim = center[2] - half_height - cavity.rim_z
+        over = (
+            container[2, 2] > _UPRIGHT
+            and cavity.spread(center, cavity.rim_size) <= 1
+            and center[2] > cavity.floor_z
+        )
+        self._over_container |= bool(over and above_rim < ABOVE_RIM)
+        released = all(hand.opening > self._grip_width + RELEASE for hand in nearby)
+        left_inside = over and above_rim < REST and released
+        self._placed = (
+            self._rest.update(moment.time, target[:3, 3] if left_inside else None) >= REST_TIME
+        )

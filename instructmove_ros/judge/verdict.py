@@ -1,0 +1,71 @@
+"""Applies both rules to one trial."""
+
+from collections.abc import Iterable
+
+from instructmove_ros.judge.moment import Moment
+from instructmove_ros.judge.paper import PaperRule
+from instructmove_ros.judge.strict import StrictRule
+from instructmove_ros.section import Section
+from instructmove_ros.tasks.spec import Spec
+
+MAX_BLIND_TIME = 0.5
+"""Seconds without sight of the goal's objects after which an unmet stage is unknown."""
+
+Stages = dict[str, bool | None]
+
+
+class Verdict(Section):
+    paper: Stages
+    strict: Stages
+    success: bool
+    wrong_objects: tuple[str, ...]
+
+
+class Judge:
+    """Give it every moment of a trial in order. It never sees where they come from."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._paper, self._strict = PaperRule(spec), StrictRule(spec)
+        self._needed = {spec.goal.pick, spec.goal.place or spec.goal.pick}
+        self._last_seen: float | None = None
+        self._missed_something = False
+
+    def update(self, moment: Moment) -> None:
+        self._paper.update(moment)
+        self._strict.update(moment)
+        if moment.time - (self._last_seen or 0) > MAX_BLIND_TIME:
+            self.lose_sight()
+        if self._needed <= moment.objects.keys():
+            self._last_seen = moment.time
+
+    def lose_sight(self) -> None:
+        """Note that something may have happened unseen."""
+        self._missed_something = True
+
+    @property
+    def decided(self) -> bool:
+        """Whether there is nothing left to wait for under either rule."""
+        return all(self._paper.stages.values()) and (
+            all(self._strict.stages.values()) or bool(self._strict.ruled_out)
+        )
+
+    @property
+    def verdict(self) -> Verdict:
+        unmet = None if self._missed_something or self._last_seen is None else False
+        strict = self._strict.stages
+        return Verdict(
+            paper={stage: met or unmet for stage, met in self._paper.stages.items()},
+            strict={
+                stage: False if stage in self._strict.ruled_out else met or unmet
+                for stage, met in strict.items()
+            },
+            success=all(strict.values()),
+            wrong_objects=tuple(self._strict.wrong_objects),
+        )
+
+
+def judge(spec: Spec, moments: Iterable[Moment]) -> Verdict:
+    referee = Judge(spec)
+    for moment in moments:
+        referee.update(moment)
+    return referee.verdict

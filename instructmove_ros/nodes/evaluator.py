@@ -1,0 +1,149 @@
+"""The node that runs trials: it sets each scene, runs the policy, judges and keeps the results."""
+
+from functools import partial
+from pathlib import Path
+
+from instructmove_ros import interface, messages
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.interface import Topic
+from instructmove_ros.nodes.base import OK, BaseNode, Health, run_node
+from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, parse_run
+from instructmove_ros.policies.names import load_agent
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.streams import Assembler, command_messages
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.report import add_video
+from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.run import new_folder
+from instructmove_ros.trials.terminal import running
+from instructmove_ros.trials.trial import Trial
+
+_START_TIMEOUT = 60.0
+_TIMEOUT = 30.0
+_RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
+
+
+class Evaluator(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("evaluator")
+        values = self.arguments(TRIAL_ARGUMENTS)
+        self._run = run = parse_run(values)
+        self._out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")
+        self._robot = load_robot(run.robot)
+        self._agent = load_agent(run.policy, self._robot, run.config.limits)
+        self._assembler = Assembler(self._robot, self._agent.cameras)
+        self._heard: dict[Topic, bytes] = {}
+        self._current = "starting"
+
+        self._commands = [interface.joint_command(arm) for arm in self._robot.arms]
+        self.advertise(*self._commands, interface.SPEC, interface.INSTRUCTION, interface.VERDICT)
+        for topic in self._assembler.topics:
+            self.listen(topic, partial(self._assembler.add, topic))
+        for topic in (interface.START, interface.RECORDED, interface.SAVED):
+            self.listen(topic, partial(self._heard.__setitem__, topic))
+
+    def run(self) -> None:
+        with running(self._out, self._run) as (folder, keep):
+            for key in folder.remaining():
+                self._await_graph()
+                result = self._run_trial(self._run.spec(key))
+                add_video(self._out, result)
+                keep(result)
+
+    def health(self) -> Health:
+        return OK, self._current, {}
+
+    def _await_graph(self) -> None:
+        def missing() -> list[str]:
+            names = [topic.name for topic in self._assembler.silent_topics()]
+            names += [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
+            return names + ["the recorder"] * (self._run.record and not self._recorded())
+
+        self.wait_for(
+            lambda: not missing(),
+            _START_TIMEOUT,
+            lambda: f"nothing answers for {', '.join(missing())}",
+        )
+        for topic in (*map(interface.joint_states, self._robot.arms), *self._commands):
+            if self.count_publishers(topic.name) > 1:
+                raise InstructMoveError(
+                    f"another node also publishes {topic.name}; end it, or set namespace:= to run beside it"
+                )
+
+    def _run_trial(self, spec: Spec) -> Result:
+        self._current = spec.name
+        trial = Trial(spec, self._agent, self._set_scene(spec))
+        while trial.stop_reason is None:
+            snapshots = self._next_snapshots()
+            for snapshot in snapshots:
+                trial.observe(snapshot)
+            action = trial.act(snapshots[-1])
+            if action is not None:
+                self._await_recorder(snapshots[-1].stamp)
+                for topic, data in command_messages(self._robot, snapshots[-1].stamp, action):
+                    self.send(topic, data)
+
+        result = trial.result(self._run.policy, self._run.backend)
+        result = result.recorded() if self._run.record else result
+        self._heard.pop(interface.SAVED, None)
+        self.send(interface.VERDICT, messages.text(result.model_dump_json()))
+        if self._run.record:
+            self.wait_for(
+                lambda: interface.SAVED in self._heard,
+                _TIMEOUT,
+                lambda: "the recorder has not saved the episode",
+            )
+        return result
+
+    def _set_scene(self, spec: Spec) -> int:
+        """Returns the stamp at which the scene stood ready."""
+
+        def started() -> bool:
+            data = self._heard.get(interface.START)
+            return data is not None and messages.decode(interface.START, data).frame_id == spec.name
+
+        self._heard.pop(interface.START, None)
+        self.send(interface.INSTRUCTION, messages.text(spec.instruction))
+        self.send(interface.SPEC, messages.text(spec.model_dump_json()))
+        self.wait_for(started, _TIMEOUT, lambda: "the backend has not set the scene")
+        return messages.stamp_of(interface.START, self._heard[interface.START])
+
+    def _next_snapshots(self) -> list[Snapshot]:
+        """All that have arrived: the judge must see each, and the policy only the newest."""
+        snapshots: list[Snapshot] = []
+
+        def arrived() -> bool:
+            snapshots.extend(self._assembler.take())
+            return bool(snapshots)
+
+        def problem() -> str:
+            return (
+                f"nothing has come on {', '.join(t.name for t in self._assembler.silent_topics())}"
+            )
+
+        self.wait_for(arrived, _TIMEOUT, problem)
+        if self._run.mode == "real_time":
+            while self.spin(0):
+                arrived()
+        return snapshots
+
+    def _await_recorder(self, stamp: int) -> None:
+        """In lockstep, a slow disk slows the simulation instead of losing frames."""
+        if self._run.record and self._run.mode == "lockstep":
+            self.wait_for(
+                lambda: self._recorded() >= stamp - _RECORDER_LAG,
+                _TIMEOUT,
+                lambda: "the recorder is stuck",
+            )
+
+    def _recorded(self) -> int:
+        return messages.stamp_of(interface.RECORDED, self._heard.get(interface.RECORDED, b""))
+
+
+def main() -> None:
+    run_node(Evaluator)
+
+
+if __name__ == "__main__":
+    main()

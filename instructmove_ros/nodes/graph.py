@@ -1,0 +1,112 @@
+"""Which processes each launch starts. `ros2 launch` and `instructmove launch` both read this."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.nodes.settings import (
+    BACKEND_ARGUMENTS,
+    CONFIG,
+    NAMESPACE,
+    OUT,
+    TRIAL_ARGUMENTS,
+    Argument,
+    parse_run,
+)
+from instructmove_ros.paths import shared
+from instructmove_ros.trials.run import RunFolder, new_folder
+
+LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
+"""A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    command: list[str]
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: tuple[Argument, ...]
+    build: Callable[[dict[str, str]], list[Process]]
+
+    def parse(self, words: Iterable[str]) -> dict[str, str]:
+        """From words of the form `key:=value`."""
+        names, given = [argument.name for argument in self.arguments], {}
+        for word in words:
+            key, separator, value = word.partition(":=")
+            if not separator:
+                raise InstructMoveError(
+                    f"write {word!r} as key:=value; keys are: {', '.join(names)}"
+                )
+            given[choose("launch argument", key, names)] = value
+        return given
+
+    def processes(self, given: Mapping[str, str]) -> list[Process]:
+        """Checks every argument, so that a mistake starts nothing."""
+        values = {argument.name: argument.default for argument in self.arguments} | dict(given)
+        if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", values["namespace"], re.ASCII):
+            raise InstructMoveError(
+                "a namespace is made of letters, digits and underscores, such as rig_1"
+            )
+        return self.build(values)
+
+
+def environment() -> dict[str, str]:
+    """Added to each node's. The user's own settings win."""
+    defaults = {
+        # Discovery multicasts by default, which would let a colleague's nodes move the arms.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(shared("config/fastdds.xml")),
+        "PYTHONUNBUFFERED": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    settings = {name: os.environ.get(name, value) for name, value in defaults.items()}
+    # A sourced ROS installation sets SUBNET for everyone, so that is not a choice of the user's.
+    if "ROS_DISTRO" in os.environ and settings["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "SUBNET":
+        settings["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    return settings | {LAUNCHER_VARIABLE: str(os.getpid())}
+
+
+def _robot(values: dict[str, str]) -> list[Process]:
+    parse_run(values)
+    return [_node("sim_bridge", "sim_bridge.node", BACKEND_ARGUMENTS, values)]
+
+
+def _evaluate(values: dict[str, str]) -> list[Process]:
+    run = parse_run(values)
+    out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")
+    RunFolder(out, run)
+    values = values | {"out": str(out)}
+    nodes = [
+        *_robot(values),
+        _node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values),
+    ]
+    if run.record:
+        nodes.append(_node("recorder", "instructmove_ros.nodes.recorder", (CONFIG, OUT), values))
+    return nodes
+
+
+def _node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
+    # -P keeps a folder such as `launch/` in the working directory from shadowing a package.
+    command = [sys.executable, "-P", "-m", module, "--ros-args"]
+    command += ["-r", f"__ns:=/{values['namespace'].removeprefix('/')}"]
+    for argument in arguments:
+        # rcl reads each value as YAML. Quoted, a folder named `1e3` or `a: b` stays text.
+        command += [
+            "-p",
+            f"{argument.name}:={json.dumps(values[argument.name], ensure_ascii=False)}",
+        ]
+    return Process(name, command)
+
+
+LAUNCHES = {
+    "robot": Launch((*BACKEND_ARGUMENTS, NAMESPACE), _robot),
+    "evaluate": Launch((*TRIAL_ARGUMENTS, NAMESPACE), _evaluate),
+}

@@ -1,0 +1,146 @@
+"""Chooses an arm and a grasp: many candidates, filtered by reach and collision, cheapest first."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice, product
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
+from instructmove_ros.planning.obstacles import Body, Obstacles
+from instructmove_ros.planning.paths import densify, with_opening
+from instructmove_ros.planning.pinches import PAD, PALM_DEPTH, TIP_CLEARANCE, pinches, surface
+from instructmove_ros.planning.placements import leaning, plan_placement
+from instructmove_ros.robot.embodiment import Arm, Robot
+
+# Tilts about the closing axis keep the pads on the same faces; rolls, across it, do not.
+_TILTS, _ROLLS, _FLIPS = np.radians(
+    list(product((0, 15, -15, 30, -30, 45, -45), (0, 12, -12), (0, 180)))
+).T
+_WRISTS = Rotation.from_euler("XYZ", np.column_stack([np.pi + _TILTS, _ROLLS, _FLIPS])).as_matrix()
+_WRIST_COSTS = 0.8 * _TILTS**2 + 3 * np.abs(_ROLLS)
+_JOINT_COST = 0.12  # For each squared radian from the present pose.
+
+_ROOM = 0.03  # The fingers open this much wider than the object.
+_STAND_OFF = 0.05  # Between the object's top and the fingertips, before the approach.
+_LIFT = 0.12
+_LIFT_LEANS = np.radians([0, 8, 16, 26, 38])
+_CLEARANCE = 0.002
+_TRIES = 14
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    arm: Arm
+    opening: float
+    approach: Array
+    """Joint angles along a straight line, from the stand-off to the grasp."""
+    lift: Array
+    """Joint angles from the grasp upwards."""
+
+
+def plan_grasp(
+    robot: Robot,
+    state: Array,
+    bodies: Mapping[str, Body],
+    target: str,
+    container: str | None = None,
+    skip: int = 0,
+) -> Grasp | None:
+    """A grasp from which the object can be lifted and, if one is named, put in the container.
+
+    The nearer arm is preferred. `skip` passes over that many of the best grasps.
+    """
+    position = bodies[target].frame[:3, 3]
+    arms = sorted(robot.arms.values(), key=lambda a: np.linalg.norm(a.chain.base[:3, 3] - position))
+    grasps = (g for arm in arms for g in _grasps(robot, arm, state, bodies, target, container))
+    best = list(islice(grasps, skip + 1))
+    return best[-1] if best else None
+
+
+def _grasps(
+    robot: Robot,
+    arm: Arm,
+    state: Array,
+    bodies: Mapping[str, Body],
+    target: str,
+    container: str | None,
+) -> Iterator[Grasp]:
+    body = bodies[target]
+    others = {name: other for name, other in bodies.items() if name != target}
+    obstacles = Obstacles(robot, arm, state, others.values())
+    for frame, opening, approach in islice(_approaches(arm, state[arm.span][:-1], body), _TRIES):
+        if obstacles.gaps(densify(arm, with_opening(approach, opening))).min() < _CLEARANCE:
+            continue
+        lift = _lift(arm, frame, approach[-1])
+        if lift is None or obstacles.gaps(densify(arm, with_opening(lift, opening))).min() < 0:
+            continue
+        lifted = state.copy()
+        lifted[arm.span] = np.append(lift[-1], opening)
+        held = Body(body.asset, invert(frame) @ body.frame)
+        if container is None or plan_placement(
+            robot, arm, lifted, others, held, container, opening
+        ):
+            yield Grasp(arm, opening, approach, lift)
+
+
+def _approaches(arm: Arm, joints: Array, body: Body) -> Iterator[tuple[Array, float, Array]]:
+    """Grasp frames that the arm can reach in a straight line, with their openings and paths."""
+    frames, openings, costs = _candidates(arm, body)
+    top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
+    backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
+    both = np.vstack([frames, frames @ transform(np.outer(backs, (0, 0, -1)))])
+    at, before = arm.solve(both, joints).reshape(2, len(frames), len(joints))
+    costs = (
+        costs + _JOINT_COST * ((at - joints) ** 2).sum(axis=1) + np.abs(at - before).max(axis=1) / 2
+    )
+    points = surface(body.asset).points[:600]
+    usable = np.flatnonzero(np.isfinite(costs))
+    for index in usable[np.argsort(costs[usable].round(6), kind="stable")]:
+        frame, opening = frames[index], float(openings[index])
+        if _hand_hits(to_local(invert(body.frame) @ frame, points), opening):
+            continue
+        line = frame @ transform(np.outer(np.linspace(backs[index], 0, 4), (0, 0, -1)))
+        approach = arm.solve(line, at[index])
+        if np.abs(np.diff(approach, axis=0)).max() < 0.4:
+            yield frame, opening, approach
+
+
+def _candidates(arm: Arm, body: Body) -> tuple[Array, Array, Array]:
+    """World grasp frames, gripper openings and costs: every pinch with every tilt of the wrist."""
+    found = pinches(body.asset)
+    level = body.frame @ transform(found.centers) @ turn_about_z(found.yaws)
+    frames = (level[:, None] @ transform(rotation=_WRISTS)).reshape(-1, 4, 4)
+    openings = np.repeat(np.minimum(found.widths + _ROOM, arm.max_opening), len(_WRISTS))
+    costs = (found.costs[:, None] + _WRIST_COSTS).ravel()
+
+    # A tilted fingertip hangs lower. Rise to clear the table, at the price of a shallower hold.
+    closing, sideways, down = np.abs(frames[:, 2, :3]).T
+    hang = closing * (openings + PAD) / 2 + (sideways + down) * PAD / 2
+    rise = np.maximum(TIP_CLEARANCE + hang - frames[:, 2, 3], 0)
+    frames[:, 2, 3] += rise
+    usable = (rise < min(0.012, body.asset.size[2] / 4)) & (frames[:, 2, 2] < -0.5)
+    return frames[usable], openings[usable], (costs + rise / 0.01)[usable]
+
+
+def _hand_hits(points: Array, opening: float) -> bool:
+    """Whether an object's points, in the grasp frame, are in the way of the palm or a finger."""
+    closing, sideways, depth = np.abs(points[:, 0]), np.abs(points[:, 1]), points[:, 2]
+    half_width = PAD / 2 + 0.003 + np.maximum(PAD / 2 - depth, 0) / 4
+    on_finger = (
+        (closing > opening / 2 - 0.003) & (sideways < half_width) & (depth < PAD / 2 + 0.002)
+    )
+    return bool((on_finger | (depth < -PALM_DEPTH)).any())
+
+
+def _lift(arm: Arm, frame: Array, joints: Array) -> Array | None:
+    """Straight up, leaning outwards as little as the joints allow."""
+    progress = np.linspace(0, 1, 5)
+    leans = leaning(arm, frame[:3, 3], np.outer(_LIFT_LEANS, progress**2).ravel())
+    positions = frame[:3, 3] + np.outer(np.tile(progress, len(_LIFT_LEANS)), (0, 0, _LIFT))
+    paths = arm.solve(transform(positions, leans @ frame[:3, :3]), joints)
+    for path in paths.reshape(len(_LIFT_LEANS), len(progress), -1):
+        if np.abs(np.diff(path, axis=0)).max() < 0.4:
+            return path
+    return None

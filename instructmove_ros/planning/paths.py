@@ -1,0 +1,82 @@
+"""Collision-free paths in joint space: a straight line if one is free, else RRT-Connect."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.robot.embodiment import Arm
+
+MARGIN = 0.02
+"""Kept from everything, unless the path starts or ends closer than that."""
+
+_SPACING = 0.025  # An upper bound on travel between checks; the true travel is about half.
+_SAMPLES = 300
+
+_IsFree = Callable[[Array, Array], bool]
+
+
+def with_opening(joints: Array, opening: float) -> Array:
+    return np.column_stack([joints, np.full(len(joints), opening)])
+
+
+def densify(arm: Arm, path: Array) -> Array:
+    """Configurations along a path, close enough together that nothing can pass between them."""
+    travelled = np.append(0, (np.abs(np.diff(path, axis=0)) @ arm.levers).cumsum())
+    return resample(
+        path, travelled, np.linspace(0, travelled[-1], 2 + int(travelled[-1] / _SPACING))
+    )
+
+
+def resample(path: Array, knots: Array, at: Array) -> Array:
+    return np.column_stack([np.interp(at, knots, column) for column in path.T])
+
+
+def route(
+    obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
+) -> Array | None:
+    """Waypoints from one configuration to another, or None if no way is found."""
+    needed = np.minimum(obstacles.gaps(np.stack([start, goal])).min(axis=0) - 0.002, MARGIN)
+
+    def is_free(a: Array, b: Array) -> bool:
+        return bool((obstacles.gaps(densify(obstacles.arm, np.stack([a, b]))) >= needed).all())
+
+    if is_free(start, goal):
+        return np.stack([start, goal])
+    path = _connect(obstacles.arm, start, goal, is_free, rng)
+    return None if path is None else _shorten(path, is_free)
+
+
+def _connect(
+    arm: Arm, start: Array, goal: Array, is_free: _IsFree, rng: np.random.Generator
+) -> list[Array] | None:
+    """Grows a tree from each end. Samples spread out from the straight line, so detours are small."""
+    trees: tuple[list[list[Array]], list[list[Array]]] = ([[start]], [[goal]])
+    for count in range(_SAMPLES):
+        sample = start + rng.uniform(0.1, 0.9) * (goal - start)
+        sample[:-1] += rng.normal(0, 0.15 + 0.01 * count, len(sample) - 1)
+        sample = np.clip(sample, arm.lower, arm.upper)
+        reached = []
+        for tree in trees:
+            branch = min(tree, key=lambda nodes: np.abs(nodes[-1] - sample) @ arm.levers)
+            if is_free(sample, sample) and is_free(branch[-1], sample):
+                tree.append([*branch, sample])
+                reached.append(tree[-1])
+        if len(reached) == 2:
+            return reached[0] + reached[1][-2::-1]
+    return None
+
+
+def _shorten(path: list[Array], is_free: _IsFree) -> Array:
+    """Drops the waypoints that are not needed, and pulls the others towards their neighbours."""
+    for _ in range(2):
+        kept = [path[0]]
+        for here, after in pairwise(path[1:]):
+            if is_free(kept[-1], after):
+                continue
+            tighter = here / 2 + (kept[-1] + after) / 4
+            kept.append(tighter if is_free(kept[-1], tighter) and is_free(tighter, after) else here)
+        path = [*kept, path[-1]]
+    return np.array(path)

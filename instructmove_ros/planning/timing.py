@@ -1,0 +1,37 @@
+"""Turns waypoints into one target for each control period, with bounded speed and acceleration."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.paths import resample
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
+from instructmove_ros.robot.limiter import Limits
+
+TRANSIT_SPEED = 0.6
+"""Of the hand, in metres a second."""
+CAREFUL_SPEED = 0.18
+
+_HEADROOM = 0.55  # The share of the speed limit that is used, so that the limiter adds little lag.
+
+
+def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Array:
+    """Moves along each leg at a steady speed, then smooths that motion over time.
+
+    A moving average bounds the acceleration and a second one the jerk. They also round the
+    corners, so check the result against obstacles.
+    """
+    joint_speed = _HEADROOM * limits.joint_speed
+    top_speeds = np.append([joint_speed] * (path.shape[1] - 1), limits.gripper_speed)
+    hand_travel = np.linalg.norm(np.diff(arm.grasp_frame(path)[:, :3, 3], axis=0), axis=1)
+    durations = np.maximum(
+        (np.abs(np.diff(path, axis=0)) / top_speeds).max(axis=1), hand_travel / hand_speeds
+    )
+    knots = np.append(0, durations.cumsum()) * CONTROL_RATE
+    targets = resample(path, knots, np.arange(np.ceil(knots[-1]) + 1))
+    reversal = 2 * joint_speed / limits.joint_acceleration
+    for window in (int(np.ceil(reversal * CONTROL_RATE)) + 1, 3):
+        padded = np.pad(targets, ((window - 1, window - 1), (0, 0)), mode="edge")
+        targets = sliding_window_view(padded, window, axis=0).mean(axis=-1)
+    targets[-1] = path[-1]
+    return targets[1:]

@@ -1,0 +1,21 @@
+"""What a trial needs from whatever moves the arms."""
+
+from typing import Protocol
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.tasks.spec import Spec
+
+
+class Agent(Protocol):
+    cameras: tuple[str, ...]
+    """The cameras whose pictures `act` needs. No others are drawn for it."""
+
+    @property
+    def wants_pictures(self) -> bool:
+        """Whether the next `act` will look at them."""
+
+    def begin(self, spec: Spec) -> None: ...
+
+    def act(self, snapshot: Snapshot) -> Array | None:
+        """The next action, or None when there is nothing more to do."""

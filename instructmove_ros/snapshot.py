@@ -1,0 +1,28 @@
+"""The world at one instant, as any backend reports it."""
+
+from dataclasses import dataclass, field
+
+from instructmove_ros.geometry import Array, Pose
+
+NANOSECONDS = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    color: Array
+    """Height x width x 3 bytes, RGB."""
+    depth: Array
+    """Height x width, 16-bit millimetres along the optical axis; 0 where there is no reading."""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    stamp: int
+    """In nanoseconds."""
+    state: Array
+    """The measured configurations of the arms."""
+    velocity: Array
+    objects: dict[str, Pose]
+    """By id. An object that tracking has lost is left out."""
+    pictures: dict[str, Picture] = field(default_factory=dict)
+    """By camera, for the cameras that someone asked for."""

@@ -1,0 +1,116 @@
+"""The episode spec: the one document that scene, expert, judge and operator all read."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.objects.asset import Cavity
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.section import Section
+
+MAX_SPEC_BYTES = 1_000_000
+MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
+
+Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+TimeLimit = Annotated[float, Field(ge=1, le=600)]
+_Coordinate = Annotated[float, Field(ge=-10, le=10)]
+
+
+def episode_name(task: str, seed: int) -> str:
+    """Names an episode on topics and in file names."""
+    return f"{task.replace('/', '_')}-{seed:06}"
+
+
+class SceneObject(Section):
+    id: str
+    asset: str
+    category: str
+    color: str
+    shape: str
+    material: str
+    size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+    position: tuple[_Coordinate, _Coordinate, _Coordinate]
+    """Of the centre of the bounding box."""
+    yaw: float
+    cavity: Cavity | None = None
+
+    @property
+    def pose(self) -> Pose:
+        return Pose.upright(self.position, self.yaw)
+
+
+class Goal(Section):
+    pick: str
+    place: str | None = None
+
+
+class Description(Section):
+    """What a noun phrase says about an object."""
+
+    category: str
+
+
+class Meaning(Section):
+    """What an instruction says, with no reference to any scene."""
+
+    pick: Description
+    place: Description | None = None
+
+
+class Spec(Section):
+    format: Literal[1] = 1
+    task: Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
+    seed: Seed
+    split: str
+    robot: str
+    instruction: str
+    meaning: Meaning
+    objects: Annotated[tuple[SceneObject, ...], Field(min_length=1, max_length=32)]
+    goal: Goal
+    candidates: tuple[Goal, ...]
+    start: tuple[float, ...]
+    """The robot's state at the start."""
+    time_limit: TimeLimit
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        by_id = self.by_id()
+        if len(by_id) != len(self.objects):
+            raise ValueError("two objects have the same id")
+        if self.goal not in self.candidates:
+            raise ValueError("the goal is not among the candidates")
+        for goal in self.candidates:
+            if goal.pick not in by_id:
+                raise ValueError(f"a goal picks {goal.pick!r}, which is not in the scene")
+            if goal.place is not None and not (goal.place in by_id and by_id[goal.place].cavity):
+                raise ValueError(f"a goal places in {goal.place!r}, which is not a container here")
+        arms = load_robot(self.robot).arms.values()
+        lower = np.concatenate([arm.lower for arm in arms])
+        upper = np.concatenate([arm.upper for arm in arms])
+        if (
+            len(self.start) != len(lower)
+            or (self.state < lower).any()
+            or (self.state > upper).any()
+        ):
+            raise ValueError(f"start must be {len(lower)} positions within the joints' ranges")
+        return self
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        if len(text) > MAX_SPEC_BYTES:
+            raise InstructMoveError(f"a spec may be {MAX_SPEC_BYTES:,} bytes at most")
+        return cls.checked(text, "spec")
+
+    @property
+    def name(self) -> str:
+        return episode_name(self.task, self.seed)
+
+    @property
+    def state(self) -> Array:
+        return np.array(self.start)
+
+    def by_id(self) -> dict[str, SceneObject]:
+        return {item.id: item for item in self.objects}

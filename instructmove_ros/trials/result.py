@@ -1,0 +1,68 @@
+"""One line of `results.jsonl`."""
+
+from typing import Literal, Self
+
+from instructmove_ros.judge.verdict import Stages, Verdict
+from instructmove_ros.section import Section
+from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.tasks.spec import Spec, episode_name
+
+StopReason = Literal["decided", "time_limit", "policy_finished", "fault"]
+
+
+def episode_path(name: str) -> str:
+    return f"episodes/{name}.mcap"
+
+
+class Result(Section):
+    format: Literal[1] = 1
+    task: str
+    seed: int
+    split: str
+    robot: str
+    policy: str
+    backend: str
+    language: str = "given"
+    instruction: str
+    candidates: int
+    paper: Stages
+    strict: Stages
+    success: bool
+    wrong_objects: tuple[str, ...]
+    duration: float
+    """In seconds."""
+    stop_reason: StopReason
+    episode: str | None = None
+    """The recording, relative to the run folder."""
+
+    @classmethod
+    def of(
+        cls,
+        spec: Spec,
+        verdict: Verdict,
+        *,
+        policy: str,
+        backend: str,
+        duration_ns: int,
+        stop_reason: StopReason,
+    ) -> Self:
+        return cls(
+            **spec.model_dump(include={"task", "seed", "split", "robot", "instruction"}),
+            **verdict.model_dump(),
+            candidates=len(spec.candidates),
+            policy=policy,
+            backend=backend,
+            duration=duration_ns / NANOSECONDS,
+            stop_reason=stop_reason,
+        )
+
+    @property
+    def name(self) -> str:
+        return episode_name(self.task, self.seed)
+
+    @property
+    def duration_ns(self) -> int:
+        return round(self.duration * NANOSECONDS)
+
+    def recorded(self) -> Self:
+        return self.model_copy(update={"episode": episode_path(self.name)})

@@ -1,0 +1,90 @@
+"""What a run shows in the terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from instructmove_ros.trials.report import write_report
+from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.summary import Summary
+
+_LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Markup is off, so that users' text stays text."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call with a line about each finished item."""
+    screen = console(stderr=True)
+    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
+    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("", total=total, completed=done)
+
+        def advance(line: str) -> None:
+            nonlocal done
+            done += 1
+            bar.advance(task)
+            logged = not screen.is_terminal and done % max(1, total // _LINES) == 0
+            if line and (total <= _LINES or logged):
+                screen.print(f"[{done}/{total}] {line}", soft_wrap=True)
+
+        yield advance
+
+
+@contextmanager
+def running(path: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
+    """Gives the folder, and a function that keeps a result. Reports even if cut short."""
+    with RunFolder(path, run).opened() as folder:
+        try:
+            with progress(len(run.tasks) * run.episodes, len(folder.results)) as advance:
+
+                def keep(result: Result) -> None:
+                    folder.add(result)
+                    advance(describe(result))
+
+                yield folder, keep
+        finally:
+            if folder.results:
+                _show(write_report(folder), folder)
+            else:
+                folder.discard_if_empty()
+
+
+def describe(result: Result) -> str:
+    unmet = next((stage for stage, met in result.strict.items() if not met), None)
+    outcome = (
+        "success"
+        if unmet is None
+        else f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
+    )
+    wrong = f", took {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
+    return f'{result.name} "{result.instruction}": {outcome}{wrong}'
+
+
+def _show(summary: Summary, folder: RunFolder) -> None:
+    table = Table("task", "stage", "paper", "strict", "strict, 95% interval", box=box.SIMPLE_HEAD)
+    for task in summary.tasks:
+        for index, (stage, rate) in enumerate(task.strict.items()):
+            table.add_row(
+                "" if index else task.task, stage, str(task.paper[stage]), str(rate), rate.percent
+            )
+    screen = console()
+    screen.print(table)
+    for task in summary.tasks:
+        line = (
+            f"{task.task}: {task.policy} succeeded in {task.success}; chance is {task.chance:.0%}"
+        )
+        screen.print(line, soft_wrap=True)
+    if left := len(folder.remaining()):
+        screen.print(f"Stopped with {left} to go. Run the same command again to resume.")
+    screen.print(f"Report: {(folder.path / 'report.html').absolute()}", soft_wrap=True)

@@ -1,0 +1,57 @@
+"""One trial, the same in a batch and on a live graph."""
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.judge.moment import moment_of
+from instructmove_ros.judge.verdict import Judge
+from instructmove_ros.policies.agent import Agent
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
+from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.result import Result, StopReason
+
+
+class Trial:
+    """Until `stop_reason` is set, show it every snapshot and ask it to act on the latest."""
+
+    def __init__(
+        self, spec: Spec, agent: Agent, start: int, *, demonstration: bool = False
+    ) -> None:
+        """A demonstration goes on after its verdict is clear, until the agent has finished."""
+        self.spec, self.agent = spec, agent
+        self._start, self._demonstration = start, demonstration
+        self._robot = load_robot(spec.robot)
+        self._judge = Judge(spec)
+        self._elapsed = 0
+        self.stop_reason: StopReason | None = None
+        agent.begin(spec)
+
+    def observe(self, snapshot: Snapshot) -> None:
+        if self.stop_reason or snapshot.stamp < self._start:
+            return
+        self._elapsed = snapshot.stamp - self._start
+        self._judge.update(moment_of(self._robot, snapshot, self._start))
+        if not self._demonstration and self._judge.decided:
+            self.stop_reason = "decided"
+        elif self._elapsed + CONTROL_PERIOD_NS > self.spec.time_limit * NANOSECONDS:
+            self.stop_reason = "time_limit"
+
+    def act(self, snapshot: Snapshot) -> Array | None:
+        if self.stop_reason or snapshot.stamp < self._start:
+            return None
+        action = self.agent.act(snapshot)
+        if action is None:
+            self.stop_reason = "policy_finished"
+        return action
+
+    def result(self, policy: str, backend: str) -> Result:
+        """If the backend cut the trial short, the stages not yet settled are unknown."""
+        if self.stop_reason is None:
+            self._judge.lose_sight()
+        return Result.of(
+            self.spec,
+            self._judge.verdict,
+            policy=policy,
+            backend=backend,
+            duration_ns=self._elapsed,
+            stop_reason=self.stop_reason or "fault",
+        )

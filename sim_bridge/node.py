@@ -1,0 +1,122 @@
+"""The node that puts MuJoCo behind the rig's topics."""
+
+import time
+from functools import partial
+
+from instructmove_ros import interface, messages
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.nodes.base import OK, WARN, BaseNode, Health, run_node
+from instructmove_ros.nodes.settings import BACKEND_ARGUMENTS, parse_run
+from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
+from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.streams import sensor_messages, sensor_topics
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.result import Result
+from sim_bridge.backend import SimBackend
+
+
+class SimBridge(BaseNode):
+    """Runs in real time, or slower if it must. In lockstep, an episode moves on only when both
+    arms have had a command for the present instant."""
+
+    def __init__(self) -> None:
+        super().__init__("sim_bridge")
+        self._run = run = parse_run(self.arguments(BACKEND_ARGUMENTS))
+        robot = load_robot(run.robot)
+        self._sim = SimBackend(robot, run.config, run.resolution, run.spec(run.trials()[0]))
+        self._in_lockstep = False
+        self._refused, self._refusal = 0, ""
+        self._checked = time.monotonic(), self._sim.world.stamp
+
+        self.advertise(*sensor_topics(robot), interface.CLOCK, interface.START)
+        for arm in robot.arms:
+            self.listen(interface.joint_command(arm), partial(self._on_command, arm))
+        self.listen(interface.SPEC, self._on_spec)
+        self.listen(interface.VERDICT, self._on_verdict)
+        for service in (self._sim.stop, self._sim.resume, self._sim.home):
+            self.offer(service.__name__, service)
+        self.create_timer(1 / CONTROL_RATE, self._on_timer)
+
+    def health(self) -> Health:
+        now, stamp = time.monotonic(), self._sim.world.stamp
+        speed = (stamp - self._checked[1]) / NANOSECONDS / (now - self._checked[0])
+        self._checked = now, stamp
+        warnings = [
+            f"{name} arm held back by {arm.blocked_by}"
+            for name, arm in self._sim.world.limiter.arms.items()
+            if arm.blocked_by
+        ]
+        warnings += ["stopped"] * self._sim.stopped + [self._refusal] * bool(self._refusal)
+        if speed < 0.9 and not self._in_lockstep:
+            warnings.append("slower than real time; lower the resolution")
+        self._refusal = ""
+        values = {"real_time_factor": f"{speed:.2f}", "refused_commands": self._refused}
+        state = "homing" if self._sim.homing else "in lockstep" if self._in_lockstep else "running"
+        return WARN if warnings else OK, "; ".join(warnings) or state, values
+
+    def close(self) -> None:
+        self._sim.close()
+
+    def _on_timer(self) -> None:
+        if not self._in_lockstep or self._sim.homing:
+            self._step()
+
+    def _on_command(self, arm: str, data: bytes) -> None:
+        topic = interface.joint_command(arm)
+        try:
+            command = messages.decode(topic, data)
+            self._sim.command(arm, messages.stamp_of(topic, data), command.name, command.position)
+        except InstructMoveError as error:
+            self._refuse(f"refused a command: {error}")
+        if self._in_lockstep and self._sim.answered:
+            self._step()
+
+    def _on_spec(self, data: bytes) -> None:
+        try:
+            self._sim.load(Spec.from_json(messages.decode(interface.SPEC, data).data))
+        except InstructMoveError as error:
+            self._refuse(f"refused a spec: {error}")
+            return
+        self._in_lockstep = self._run.mode == "lockstep"
+        self.send(interface.START, messages.header(self._sim.world.stamp, self._sim.spec.name))
+        self._publish()
+
+    def _on_verdict(self, data: bytes) -> None:
+        try:
+            result = Result.checked(messages.decode(interface.VERDICT, data).data, "verdict")
+        except InstructMoveError as error:
+            self._refuse(f"refused a {error}")
+            return
+        if result.name == self._sim.spec.name:
+            self._in_lockstep = False
+            self._sim.world.limiter.hold()
+
+    def _refuse(self, reason: str) -> None:
+        self._refused, self._refusal = self._refused + 1, reason
+        self.get_logger().warning(reason, throttle_duration_sec=5)
+
+    def _step(self) -> None:
+        self._sim.step()
+        self._publish()
+
+    def _publish(self) -> None:
+        robot = self._sim.robot
+        watched = [
+            c
+            for c in robot.cameras
+            if self.listeners(interface.color(c)) or self.listeners(interface.depth(c))
+        ]
+        snapshot = self._sim.observe(watched)
+        self.send(interface.CLOCK, messages.clock(snapshot.stamp))
+        for topic, data in sensor_messages(
+            robot, self._sim.spec.objects, snapshot, self._run.resolution
+        ):
+            self.send(topic, data)
+
+
+def main() -> None:
+    run_node(SimBridge)
+
+
+if __name__ == "__main__":
+    main()

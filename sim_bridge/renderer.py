@@ -1,0 +1,90 @@
+"""Draws what the cameras see of a snapshot."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import mujoco
+import numpy as np
+
+from instructmove_ros.config import Simulation
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.snapshot import Picture, Snapshot
+from instructmove_ros.tasks.spec import SceneObject
+from sim_bridge import scenery, skeleton
+
+
+@cache
+def gl_context() -> object:
+    """The process's one OpenGL context. Making one costs far more than a scene does."""
+    try:
+        context = mujoco.GLContext(1, 1)
+        context.make_current()
+    except Exception as error:  # Each backend, and each missing library, fails in its own way.
+        raise InstructMoveError(
+            "cannot draw without OpenGL; install it with: "
+            "sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
+        ) from error
+    return context
+
+
+class Renderer:
+    """For one scene. Close it, since OpenGL's memory is not collected."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        objects: Sequence[SceneObject],
+        resolution: tuple[int, int],
+        settings: Simulation,
+    ) -> None:
+        gl_context()
+        self._model = scenery.build(
+            robot, objects, list(robot.cameras.values()), resolution, settings
+        )
+        self._data = mujoco.MjData(self._model)
+        self._ids = [item.id for item in objects]
+        self._joints, self._to_joints = skeleton.state_map(self._model, robot)
+        self._scene = mujoco.MjvScene(self._model, self._model.ngeom)
+        self._scene.flags[int(mujoco.mjtRndFlag.mjRND_SHADOW)] = settings.quality == "shadowed"
+        self._scene.flags[int(mujoco.mjtRndFlag.mjRND_REFLECTION)] = False
+        self._options, self._view = mujoco.MjvOption(), mujoco.MjvCamera()
+        self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
+        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        self._viewport = mujoco.MjrRect(0, 0, *resolution)
+        self._color = np.empty((*resolution[::-1], 3), np.uint8)
+        self._depth = np.empty(resolution[::-1], np.float32)
+
+    def draw(self, snapshot: Snapshot, cameras: Iterable[str]) -> Snapshot:
+        """The snapshot with these cameras' pictures."""
+        model, data = self._model, self._data
+        data.qpos[self._joints] = self._to_joints @ snapshot.state
+        for index, name in enumerate(self._ids):
+            data.mocap_pos[index] = snapshot.objects[name].position
+            data.mocap_quat[index] = snapshot.objects[name].quaternion[[3, 0, 1, 2]]
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_camlight(model, data)
+        mujoco.mjv_updateScene(
+            model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
+        )
+        missing = {name: self._picture(name) for name in cameras if name not in snapshot.pictures}
+        return replace(snapshot, pictures=snapshot.pictures | missing)
+
+    def close(self) -> None:
+        self._context.free()
+
+    def _picture(self, camera: str) -> Picture:
+        self._view.fixedcamid = self._model.camera(camera).id
+        mujoco.mjv_updateCamera(self._model, self._data, self._view, self._scene)
+        mujoco.mjr_render(self._viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(self._color, self._depth, self._viewport, self._context)
+        # The buffer is linear in 1/z: 1 at the near plane, and 0 at the far one or for nothing.
+        near, far = scenery.NEAR, scenery.FAR
+        buffer = self._depth[::-1]
+        millimetres = 1000 * near * far / (near + buffer * (far - near)) + 0.5
+        return Picture(cv2.flip(self._color, 0), millimetres.astype(np.uint16) * (buffer > 0))

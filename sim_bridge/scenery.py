@@ -1,0 +1,162 @@
+"""The MuJoCo model that is drawn. It is posed from snapshots and never stepped."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import cv2
+import mujoco
+import numpy as np
+import trimesh
+
+from instructmove_ros.config import Simulation
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array, Pose, transform
+from instructmove_ros.objects import library
+from instructmove_ros.objects.asset import Surface
+from instructmove_ros.robot.cameras import Camera
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.urdf import Shape
+from instructmove_ros.tasks.spec import SceneObject
+from sim_bridge import skeleton
+
+NEAR, FAR = 0.01, 10.0
+
+_OPTICAL_TO_MUJOCO = transform(rotation=np.diag([1.0, -1, -1]))
+_VENDOR_NAMES = {"finger1": "gripper_link1", "finger2": "gripper_link2"}
+
+
+def build(
+    robot: Robot,
+    objects: Sequence[SceneObject],
+    cameras: Sequence[Camera],
+    resolution: tuple[int, int],
+    settings: Simulation,
+) -> mujoco.MjModel:
+    spec = skeleton.new_spec()
+    spec.memory = 1 << 20
+    spec.default.geom.contype = spec.default.geom.conaffinity = 0
+    _set_quality(spec, resolution, shadowed=settings.quality == "shadowed")
+    bodies = _add_robot(spec, robot, settings.vendor_meshes)
+    for camera in cameras:
+        intrinsics = camera.intrinsics(resolution)
+        bodies[f"{camera.arm}_link6" if camera.arm else "world"].add_camera(
+            name=camera.name,
+            fovy=np.degrees(2 * np.arctan(intrinsics.height / 2 / intrinsics.fy)),
+            **skeleton.placed(Pose.from_matrix(camera.mount.matrix @ _OPTICAL_TO_MUJOCO)),
+        )
+    for item in objects:
+        body = spec.worldbody.add_body(mocap=True)
+        for surface in library.load(item.asset).surfaces():
+            _add_surface(spec, body, surface)
+    # Bodies are drawn in order, so the largest come last and skip the pixels already covered.
+    _add_room(spec, spec.worldbody.add_body())
+    return spec.compile()
+
+
+def _set_quality(spec: mujoco.MjSpec, resolution: tuple[int, int], *, shadowed: bool) -> None:
+    visual = spec.visual
+    spec.stat.extent, spec.stat.center = 1, (0.4, 0, 0)
+    visual.map.znear, visual.map.zfar, visual.map.shadowclip = NEAR, FAR, 0.9
+    visual.global_.offwidth, visual.global_.offheight = resolution
+    visual.quality.offsamples, visual.quality.shadowsize = (4, 2048) if shadowed else (0, 0)
+    visual.quality.numslices, visual.quality.numstacks = (24, 1) if shadowed else (12, 1)
+    visual.quality.numquads = 1
+    visual.headlight.active = 0
+    for direction, diffuse, ambient in (
+        ((0.3, -0.25, -1), 0.58, 0.34),
+        ((-0.6, 0.7, -0.45), 0.22, 0),
+    ):
+        spec.worldbody.add_light(
+            type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
+            pos=np.array([0.4, 0, 0]) - 1.5 * np.array(direction),
+            dir=direction,
+            diffuse=[diffuse] * 3,
+            ambient=[ambient] * 3,
+            specular=[diffuse] * 3,
+            castshadow=shadowed and ambient > 0,
+        )
+
+
+def _add_robot(spec: mujoco.MjSpec, robot: Robot, meshes: Path | None) -> dict[str, mujoco.MjsBody]:
+    bodies = skeleton.add_robot(spec, robot)
+    spec.add_material(name="robot", specular=0.3, shininess=0.3)
+    for link in robot.links.values():
+        shapes = link.visuals
+        if meshes:
+            part = link.name.split("_", 1)[1]
+            shapes = (_vendor_shape(meshes, _VENDOR_NAMES.get(part, part)),)
+        for shape in shapes:
+            skeleton.add_shape(spec, bodies[link.name], shape, rgba=shape.rgba, material="robot")
+    return bodies
+
+
+@cache
+def _vendor_shape(folder: Path, name: str) -> Shape:
+    path = next((p for p in folder.glob("*") if p.name.lower() == f"{name}.stl"), None)
+    if path is None:
+        raise InstructMoveError(
+            f"{folder} holds no {name}.stl; set vendor_meshes to piper_x/meshes in agx_arm_urdf"
+        )
+    mesh = trimesh.load_mesh(path)
+    if len(mesh.faces) < 4 or mesh.extents.max() > 1:
+        raise InstructMoveError(f"{path} is not an STL mesh of an arm link, in metres")
+    return Shape("mesh", np.eye(4), mesh.vertices, mesh.faces, np.array([0.24, 0.24, 0.26, 1]))
+
+
+def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) -> None:
+    arrays = {"userface": surface.faces, "usernormal": surface.normals, "usertexcoord": surface.uv}
+    name = skeleton.add_mesh(
+        spec, surface.vertices, **{k: v for k, v in arrays.items() if v is not None}
+    )
+    material = spec.add_material(
+        name=name, rgba=(*surface.rgb, 1), specular=surface.gloss, shininess=0.2 + surface.gloss / 2
+    )
+    if surface.texture is not None:
+        height, width, _ = surface.texture.shape
+        texture = spec.add_texture(
+            name=name, type=mujoco.mjtTexture.mjTEXTURE_2D, width=width, height=height
+        )
+        texture.data = surface.texture.tobytes()
+        material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+    body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, material=name)
+
+
+def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody) -> None:
+    center, size = skeleton.TABLE_CENTER, skeleton.TABLE_SIZE
+    corners = np.array([[-1, -1, 1], [1, -1, 1], [1, 1, 1], [-1, 1, 1]]) / 2
+    top = Surface(
+        vertices=center + corners * size,
+        faces=np.array([[0, 1, 2], [0, 2, 3]]),
+        rgb=(1, 1, 1),
+        gloss=0,
+        uv=corners[:, :2] + 0.5,
+        texture=_wood(),
+    )
+    _add_surface(spec, room, top)
+    floor = -size[2]
+    for position, extents, rgb in (
+        ((0.4, 0, -0.024), (1, 1.6, 0.04), (0.62, 0.47, 0.31)),
+        ((0.4, 0, floor / 2 - 0.02), (0.8, 1.4, -floor - 0.04), (0.3, 0.31, 0.33)),
+        ((0.2, 0, floor - 0.05), (3.3, 6, 0.1), (0.42, 0.44, 0.47)),
+        ((1.85, 0, 1), (0.1, 6, 3.4), (0.95, 0.96, 0.98)),
+        ((-1.45, 0, 1), (0.1, 6, 3.4), (1, 1, 1)),
+        ((0.2, 3, 1), (3.3, 0.1, 3.4), (1, 1, 1)),
+        ((0.2, -3, 1), (3.3, 0.1, 3.4), (1, 1, 1)),
+    ):
+        box = mujoco.mjtGeom.mjGEOM_BOX
+        room.add_geom(
+            type=box, pos=position, size=np.array(extents) / 2, rgba=(*rgb, 1), castshadow=False
+        )
+
+
+@cache
+def _wood() -> Array:
+    """Grain that runs along the table's short side."""
+    rng = np.random.default_rng(0)
+    grain = sum(
+        weight * cv2.resize(rng.normal(size=shape), (128, 512), interpolation=cv2.INTER_CUBIC)
+        for shape, weight in (((14, 2), 0.03), ((70, 4), 0.025), ((260, 10), 0.02))
+    )
+    shade = 1 + np.asarray(grain)[..., None] * (1, 1.25, 1.6)
+    return (shade * (214, 178, 132)).clip(0, 255).astype(np.uint8)
