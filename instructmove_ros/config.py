@@ -70,7 +70,7 @@ class _Loader(yaml.SafeLoader):
 
     _depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self._depth += 1
         if self._depth > MAX_DEPTH or self.check_event(yaml.AliasEvent):
             problem = f"aliases, and nesting deeper than {MAX_DEPTH}, are not allowed"

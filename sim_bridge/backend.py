@@ -1,4 +1,4 @@
-"""The simulated rig as a live backend: scenes, commands, stop and home, in real time or lockstep."""
+"""The simulated rig as a live backend: scenes, commands, stop and home."""
 
 from collections.abc import Iterator, Sequence
 

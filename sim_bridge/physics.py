@@ -60,7 +60,7 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot) -> None:
     for link in robot.links.values():
         # The firmware holds a pose stiffly against gravity.
         bodies[link.name].gravcomp = 1
-        # An arm collides with everything but itself; the limiter keeps it from folding into its base.
+        # An arm collides with all but itself. The limiter keeps its hand out of its own base.
         own = 2 << next(i for i, arm in enumerate(robot.arms) if link.name.startswith(arm))
         for shape in link.collisions:
             geom = skeleton.add_shape(

@@ -64,7 +64,7 @@ def _set_quality(spec: mujoco.MjSpec, resolution: tuple[int, int], *, shadowed: 
     visual.quality.numquads = 1
     visual.headlight.active = 0
     for direction, diffuse, ambient in (
-        ((0.3, -0.25, -1), 0.58, 0.34),
+        ((0.3, -0.25, -1), 0.55, 0.42),
         ((-0.6, 0.7, -0.45), 0.22, 0),
     ):
         spec.worldbody.add_light(

@@ -10,10 +10,10 @@
 -->
 <robot name="dual_piperx">
   <mujoco><compiler meshdir="meshes" strippath="true" fusestatic="false"/></mujoco>
-  <material name="shell"><color rgba="0.27 0.28 0.3 1"/></material>
-  <material name="joint"><color rgba="0.13 0.13 0.145 1"/></material>
+  <material name="shell"><color rgba="0.36 0.37 0.4 1"/></material>
+  <material name="joint"><color rgba="0.2 0.2 0.22 1"/></material>
   <material name="accent"><color rgba="0.62 0.1 0.09 1"/></material>
-  <material name="finger"><color rgba="0.11 0.11 0.12 1"/></material>
+  <material name="finger"><color rgba="0.17 0.17 0.18 1"/></material>
   <material name="camera"><color rgba="0.72 0.73 0.76 1"/></material>
   <link name="world"/>
 

@@ -68,7 +68,7 @@ class Evaluator(BaseNode):
         for topic in (*map(interface.joint_states, self._robot.arms), *self._commands):
             if self.count_publishers(topic.name) > 1:
                 raise InstructMoveError(
-                    f"another node also publishes {topic.name}; end it, or set namespace:= to run beside it"
+                    f"another node also publishes {topic.name}; end it, or set namespace:="
                 )
 
     def _run_trial(self, spec: Spec) -> Result:

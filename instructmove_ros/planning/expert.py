@@ -64,7 +64,7 @@ class Expert:
         body = bodies.pop(target)
         held = Body(body.asset, invert(arm.grasp_frame(self.now.state[arm.span])) @ body.frame)
         placement = plan_placement(
-            self._robot, arm, self.action, bodies, held, container, grasp.opening
+            self._robot, arm, self.action, bodies, held, container, grasp.opening, margin=-0.002
         )
         if placement is None:
             raise NoPlanError(f"{target} cannot be lowered into {container}")

@@ -27,6 +27,7 @@ _STAND_OFF = 0.05  # Between the object's top and the fingertips, before the app
 _LIFT = 0.12
 _LIFT_LEANS = np.radians([0, 8, 16, 26, 38])
 _CLEARANCE = 0.002
+_PLACING_MARGIN = 0.015  # To spare, since the object will not sit in the hand exactly as planned.
 _TRIES = 14
 
 
@@ -71,16 +72,16 @@ def _grasps(
     others = {name: other for name, other in bodies.items() if name != target}
     obstacles = Obstacles(robot, arm, state, others.values())
     for frame, opening, approach in islice(_approaches(arm, state[arm.span][:-1], body), _TRIES):
-        if obstacles.gaps(densify(arm, with_opening(approach, opening))).min() < _CLEARANCE:
+        if not obstacles.clear(densify(arm, with_opening(approach, opening)), _CLEARANCE):
             continue
         lift = _lift(arm, frame, approach[-1])
-        if lift is None or obstacles.gaps(densify(arm, with_opening(lift, opening))).min() < 0:
+        if lift is None or not obstacles.clear(densify(arm, with_opening(lift, opening)), 0):
             continue
         lifted = state.copy()
         lifted[arm.span] = np.append(lift[-1], opening)
         held = Body(body.asset, invert(frame) @ body.frame)
         if container is None or plan_placement(
-            robot, arm, lifted, others, held, container, opening
+            robot, arm, lifted, others, held, container, opening, _PLACING_MARGIN
         ):
             yield Grasp(arm, opening, approach, lift)
 

@@ -66,6 +66,11 @@ class Obstacles:
         ]
         return np.minimum(np.column_stack([*columns, self._body_gaps(centers)]), _FAR)
 
+    def clear(self, path: Array, margin: float) -> bool:
+        """Whether the other arms and the bodies stay this far away, and nothing else is touched."""
+        gaps = self.gaps(path)
+        return bool(gaps[:, :3].min() >= 0 and gaps[:, 3:].min(initial=_FAR) >= margin)
+
     def _arm_gap(self, centers: Array, others: Array, radii: Array) -> Array:
         reach = (radii + self._radii.max() + _ARM_MARGIN + _FAR)[:, None]
         low, high = centers.min(axis=(0, 1)), centers.max(axis=(0, 1))

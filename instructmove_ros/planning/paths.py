@@ -10,7 +10,7 @@ from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.robot.embodiment import Arm
 
 MARGIN = 0.02
-"""Kept from everything, unless the path starts or ends closer than that."""
+"""Kept from everything, or half the gap at the nearer end of the path if that is less."""
 
 _SPACING = 0.025  # An upper bound on travel between checks; the true travel is about half.
 _SAMPLES = 300
@@ -38,7 +38,8 @@ def route(
     obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
 ) -> Array | None:
     """Waypoints from one configuration to another, or None if no way is found."""
-    needed = np.minimum(obstacles.gaps(np.stack([start, goal])).min(axis=0) - 0.002, MARGIN)
+    at_ends = obstacles.gaps(np.stack([start, goal])).min(axis=0)
+    needed = np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
 
     def is_free(a: Array, b: Array) -> bool:
         return bool((obstacles.gaps(densify(obstacles.arm, np.stack([a, b]))) >= needed).all())
@@ -52,7 +53,7 @@ def route(
 def _connect(
     arm: Arm, start: Array, goal: Array, is_free: _IsFree, rng: np.random.Generator
 ) -> list[Array] | None:
-    """Grows a tree from each end. Samples spread out from the straight line, so detours are small."""
+    """Grows a tree from each end. Samples start near the straight line, so detours are small."""
     trees: tuple[list[list[Array]], list[list[Array]]] = ([[start]], [[goal]])
     for count in range(_SAMPLES):
         sample = start + rng.uniform(0.1, 0.9) * (goal - start)

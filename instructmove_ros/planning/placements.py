@@ -19,7 +19,7 @@ _LEANS = np.radians([0, 12, 24, 36])
 _DROP = 0.006
 _HOVER = 0.04  # Between the rim and the object's underside, before it is lowered.
 _CLEARANCE = 0.004
-_TRIES = 6
+_TRIES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +57,13 @@ def plan_placement(
     held: Body,
     container: str,
     opening: float,
+    margin: float,
 ) -> Placement | None:
     """`bodies` leaves out the held object. `opening` is the gripper's as it lets go."""
     others = (body for name, body in bodies.items() if name != container)
     obstacles = Obstacles(robot, arm, state, others, held)
     for descent in _descents(arm, state[arm.span][:-1], held, bodies[container], opening):
-        if obstacles.gaps(densify(arm, with_opening(descent, opening))).min() >= 0:
+        if obstacles.clear(densify(arm, with_opening(descent, opening)), margin):
             return Placement(descent)
     return None
 

@@ -45,14 +45,14 @@ class Sweep:
 
     def gap(self, other: "Sweep", limit: float) -> float:
         """The distance between two sweeps, or `limit` if that is less."""
-        mine = self._near(other, limit)
+        mine = self.near(other, limit)
         if not mine.radii.size:
             return limit
-        theirs = other._near(mine, limit)
+        theirs = other.near(mine, limit)
         gaps = sphere_gaps(mine.centers, mine.radii, theirs.centers, theirs.radii)
         return float(gaps.min(initial=limit))
 
-    def _near(self, other: "Sweep", limit: float) -> "Sweep":
+    def near(self, other: "Sweep", limit: float) -> "Sweep":
         reach = (self.radii + (other.radii.max() + limit))[:, None]
         low, high = other.centers.min(axis=0), other.centers.max(axis=0)
         near = ((self.centers > low - reach) & (self.centers < high + reach)).all(axis=1)

@@ -32,7 +32,7 @@ def resolve(meaning: Meaning, objects: Sequence[SceneObject]) -> list[Goal]:
 
 def word(meaning: Meaning, rng: np.random.Generator) -> str:
     def any_of(options: Sequence[str]) -> str:
-        return options[rng.integers(len(options))]
+        return options[int(rng.integers(len(options)))]
 
     thing = f"the {meaning.pick.category}"
     if meaning.place is None:

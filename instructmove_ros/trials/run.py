@@ -88,7 +88,7 @@ class RunFolder:
             descriptor = os.open(self.path, os.O_RDONLY)
         except OSError as error:
             raise InstructMoveError(
-                f"cannot write to {self.path}: {error.strerror}; choose a folder that you can write to"
+                f"cannot write to {self.path}: {error.strerror}; choose another folder"
             ) from None
         try:
             self._lock(descriptor)

@@ -23,8 +23,8 @@ class Rate(Section):
     def of(cls, outcomes: Sequence[bool | None]) -> Self:
         count, unknown = outcomes.count(True), outcomes.count(None)
         trials = len(outcomes) - unknown
-        interval = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
-        return cls(count=count, trials=trials, unknown=unknown, interval=tuple(interval))
+        low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
+        return cls(count=count, trials=trials, unknown=unknown, interval=(low, high))
 
     def __str__(self) -> str:
         return f"{self.count}/{self.trials}" + (

@@ -1,0 +1,35 @@
+BIN := .venv/bin
+READY := .venv/ready$(if $(ROS_DISTRO),-$(ROS_DISTRO))
+PEER := .venv/peer
+
+.PHONY: demo setup test format bench
+
+demo: $(READY)
+	@$(BIN)/instructmove demo $(if $(OUT),--out "$(OUT)")
+
+setup: $(READY)
+
+# A sourced ROS installation brings pytest plugins that need an older pytest.
+test: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p xdist -n 2 --dist worksteal
+
+format: $(READY)
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+bench: $(READY) $(PEER)/ready
+	$(BIN)/python benchmarks/speed.py --peer $(PEER)/bin/python
+	$(BIN)/python benchmarks/baselines.py
+
+$(READY): setup.py constraints.txt scripts/setup.sh
+	@scripts/setup.sh
+	@rm -f .venv/ready* && touch $@
+
+$(PEER)/ready: benchmarks/peer-requirements.txt | $(READY)
+	$(BIN)/python -m venv $(PEER)
+	$(PEER)/bin/python -m pip install --quiet --requirement $<
+	@touch $@

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Builds .venv, and installs the system libraries where that needs no password.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python=${PYTHON:-python3}
+
+if ! "$python" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))'; then
+  echo "Python 3.11 or 3.12 is needed; name one with: make setup PYTHON=python3.12" >&2
+  exit 1
+fi
+
+libraries=$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p)
+missing=()
+grep -q 'libEGL\.so\.1' <<<"$libraries" || missing+=(libegl1)
+grep -q 'libEGL_\(mesa\|nvidia\)' <<<"$libraries" || missing+=(libegl-mesa0 libgl1-mesa-dri)
+grep -q 'libOpenGL\.so\.0' <<<"$libraries" || missing+=(libopengl0)
+grep -q 'libusb-1\.0\.so\.0' <<<"$libraries" || missing+=(libusb-1.0-0)
+"$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+
+if ((${#missing[@]})); then
+  apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends)
+  ((EUID == 0)) || apt=(sudo -n "${apt[@]}")
+  echo "Installing ${missing[*]}"
+  if ! { "${apt[@]}" update && "${apt[@]}" install "${missing[@]}"; } >/dev/null 2>&1; then
+    echo "System libraries are missing; install them with: sudo apt install ${missing[*]}" >&2
+    # Only the real cameras need libusb.
+    [[ ${missing[*]} == libusb-1.0-0 ]] || exit 1
+  fi
+fi
+
+extras=ros,test
+options=()
+if [[ -n ${ROS_DISTRO:-} ]] && "$python" -c 'import rclpy' 2>/dev/null; then
+  echo "Using the sourced ROS 2 $ROS_DISTRO"
+  extras=test
+  options=(--system-site-packages)
+fi
+
+# The pip build of ROS and a sourced one cannot share an environment.
+if [[ -f .venv/extras && $(<.venv/extras) != "$extras" ]]; then
+  options+=(--clear)
+fi
+echo "Installing instructmove_ros into .venv"
+"$python" -m venv "${options[@]}" .venv
+.venv/bin/python -m pip install --quiet --disable-pip-version-check \
+  --constraint constraints.txt --editable ".[$extras]"
+echo "$extras" >.venv/extras
