@@ -52,6 +52,7 @@ setup(
             "pytest",
             "pytest-xdist",
             "ruff",
+            "setuptools>=70.1",
             "types-PyYAML",
         ],
     },

@@ -87,5 +87,7 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(
                     problem=f"{key} is set twice", problem_mark=key_node.start_mark
                 )
-            mapping[key] = self.construct_object(value_node, deep=True)
-        return {key: value for key, value in mapping.items() if value is not None}
+            value = self.construct_object(value_node, deep=True)
+            # As text, `yes` can still be a switch but no longer the number 1.
+            mapping[key] = value_node.value if isinstance(value, bool) else value
+        return mapping

@@ -8,7 +8,10 @@ from instructmove_ros.errors import InstructMoveError, unknown
 
 
 class Section(BaseModel):
-    """Immutable, with finite numbers. An unknown key is an error that lists the known ones."""
+    """Immutable, with finite numbers.
+
+    An unknown key is an error that lists the known ones. A key with no value takes its default.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -19,6 +22,7 @@ class Section(BaseModel):
             for key in data:
                 if key not in cls.model_fields:
                     raise ValueError(str(unknown("key", key, cls.model_fields)))
+            return {key: value for key, value in data.items() if value is not None}
         return data
 
     @classmethod

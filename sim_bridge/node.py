@@ -19,8 +19,10 @@ class SimBridge(BaseNode):
     """Runs in real time, or slower if it must. In lockstep, an episode moves on only when both
     arms have had a command for the present instant."""
 
+    default_name = "sim_bridge"
+
     def __init__(self) -> None:
-        super().__init__("sim_bridge")
+        super().__init__()
         self._run = run = parse_run(self.arguments(BACKEND_ARGUMENTS))
         robot = load_robot(run.robot)
         self._sim = SimBackend(robot, run.config, run.resolution, run.spec(run.trials()[0]))

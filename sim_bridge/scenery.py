@@ -59,13 +59,13 @@ def _set_quality(spec: mujoco.MjSpec, resolution: tuple[int, int], *, shadowed: 
     spec.stat.extent, spec.stat.center = 1, (0.4, 0, 0)
     visual.map.znear, visual.map.zfar, visual.map.shadowclip = NEAR, FAR, 0.9
     visual.global_.offwidth, visual.global_.offheight = resolution
-    visual.quality.offsamples, visual.quality.shadowsize = (4, 2048) if shadowed else (0, 0)
-    visual.quality.numslices, visual.quality.numstacks = (24, 1) if shadowed else (12, 1)
+    visual.quality.offsamples, visual.quality.shadowsize = (4, 4096) if shadowed else (0, 0)
+    visual.quality.numslices, visual.quality.numstacks = (24, 2) if shadowed else (12, 2)
     visual.quality.numquads = 1
     visual.headlight.active = 0
     for direction, diffuse, ambient in (
-        ((0.3, -0.25, -1), 0.55, 0.42),
-        ((-0.6, 0.7, -0.45), 0.22, 0),
+        ((0.3, -0.25, -1), 0.5, 0),
+        ((-0.6, 0.7, -0.45), 0.28, 0.42),
     ):
         spec.worldbody.add_light(
             type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
@@ -74,7 +74,7 @@ def _set_quality(spec: mujoco.MjSpec, resolution: tuple[int, int], *, shadowed: 
             diffuse=[diffuse] * 3,
             ambient=[ambient] * 3,
             specular=[diffuse] * 3,
-            castshadow=shadowed and ambient > 0,
+            castshadow=shadowed and not ambient,
         )
 
 
@@ -104,7 +104,7 @@ def _vendor_shape(folder: Path, name: str) -> Shape:
     return Shape("mesh", np.eye(4), mesh.vertices, mesh.faces, np.array([0.24, 0.24, 0.26, 1]))
 
 
-def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) -> None:
+def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) -> mujoco.MjsGeom:
     arrays = {"userface": surface.faces, "usernormal": surface.normals, "usertexcoord": surface.uv}
     name = skeleton.add_mesh(
         spec, surface.vertices, **{k: v for k, v in arrays.items() if v is not None}
@@ -119,7 +119,7 @@ def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) ->
         )
         texture.data = surface.texture.tobytes()
         material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
-    body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, material=name)
+    return body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, material=name)
 
 
 def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody) -> None:
@@ -133,7 +133,7 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody) -> None:
         uv=corners[:, :2] + 0.5,
         texture=_wood(),
     )
-    _add_surface(spec, room, top)
+    _add_surface(spec, room, top).castshadow = False
     floor = -size[2]
     for position, extents, rgb in (
         ((0.4, 0, -0.024), (1, 1.6, 0.04), (0.62, 0.47, 0.31)),

@@ -1,8 +1,57 @@
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+
 import pytest
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+# Away from the default domain, where a real rig may be listening, and apart from other workers.
+os.environ["ROS_DOMAIN_ID"] = str(70 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 30)
+
+import sim_bridge  # noqa: F401  (Chooses the OpenGL backend before any test imports MuJoCo.)
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.families import make_spec
+
+COMMAND = [sys.executable, "-P", "-m", "instructmove_ros.cli.main"]
+
+
+def instructmove(*arguments, status=0, **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def results_in(folder):
+    return [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
+
+
+spec_for = cache(make_spec)
 
 
 @pytest.fixture(scope="session")
 def robot():
     return load_robot()
+
+
+@pytest.fixture(scope="session")
+def demonstration(tmp_path_factory):
+    """The run folder of one generated `place_a2b` episode, and that episode's file."""
+    folder = tmp_path_factory.mktemp("demonstration")
+    instructmove(
+        "generate",
+        "--task",
+        "place_a2b",
+        "--episodes",
+        1,
+        "--resolution",
+        "160x120",
+        "--out",
+        folder,
+    )
+    return folder, folder / results_in(folder)[0]["episode"]

@@ -64,4 +64,4 @@ def parse_run(
         "resolution": None if resolution is None else parse_resolution(resolution),
         "config": load_config(config),
     }
-    return Run.checked({key: value for key, value in settings.items() if value is not None}, "")
+    return Run.checked(settings, "")

@@ -20,7 +20,7 @@ _MAX_HEIGHT = 360
 def write_video(episode: Episode, path: Path) -> None:
     """Also writes its first frame beside it, as a JPEG."""
     path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(".partial")
+    partial = path.absolute().with_suffix(".partial")  # FFmpeg would read `a:b/` as a protocol.
     with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:
         options = {"preset": "veryfast", "crf": "25", "threads": "1"}
         stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=options)

@@ -33,11 +33,13 @@ class _ShutdownError(Exception):
 
 
 class BaseNode(Node):
+    default_name: str
+    status_when_stopped = 0
     ending = False
     """Set by a signal. It is acted on between callbacks, so no write is ever cut in half."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self) -> None:
+        super().__init__(self.default_name)
         self._outlets: dict[Topic, Any] = {}
         self._received = 0
         self._spinner = SingleThreadedExecutor()
@@ -119,7 +121,7 @@ class BaseNode(Node):
         self.send(interface.DIAGNOSTICS, messages.diagnostics(time.time_ns(), name, *self.health()))
 
 
-def run_node(node_class: Callable[[], BaseNode]) -> None:
+def run_node(node_class: type[BaseNode]) -> None:
     def end(*_: object) -> None:
         BaseNode.ending = True
 
@@ -134,7 +136,7 @@ def run_node(node_class: Callable[[], BaseNode]) -> None:
             node.close()
             node.destroy_node()
     except _ShutdownError:
-        pass
+        sys.exit(node_class.status_when_stopped)
     except (InstructMoveError, OSError) as error:
         print(f"Error: {explain(error)}", file=sys.stderr)
         sys.exit(EXPLAINED)

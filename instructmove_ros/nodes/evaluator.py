@@ -25,8 +25,11 @@ _RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queu
 
 
 class Evaluator(BaseNode):
+    default_name = "evaluator"
+    status_when_stopped = 130  # Its work is unfinished.
+
     def __init__(self) -> None:
-        super().__init__("evaluator")
+        super().__init__()
         values = self.arguments(TRIAL_ARGUMENTS)
         self._run = run = parse_run(values)
         self._out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")

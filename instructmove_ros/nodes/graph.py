@@ -3,15 +3,17 @@
 import json
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.nodes.settings import (
     BACKEND_ARGUMENTS,
     CONFIG,
+    DISCOVERY,
     NAMESPACE,
     OUT,
     TRIAL_ARGUMENTS,
@@ -29,6 +31,17 @@ LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
 class Process:
     name: str
     command: list[str]
+    environment: dict[str, str]
+    """Added to the launcher's."""
+    finishes: bool = False
+    """Whether it is meant to end by itself. Any node's end is the whole graph's."""
+
+    def failure(self, status: int) -> str | None:
+        """What to tell the user when this process is the first to end."""
+        if self.finishes and status == 0:
+            return None
+        how = f"status {status}" if status >= 0 else signal.Signals(-status).name
+        return f"the {self.name} node ended with {how}, so the graph was stopped"
 
 
 @dataclass(frozen=True)
@@ -58,20 +71,17 @@ class Launch:
         return self.build(values)
 
 
-def environment() -> dict[str, str]:
-    """Added to each node's. The user's own settings win."""
-    defaults = {
-        # Discovery multicasts by default, which would let a colleague's nodes move the arms.
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(shared("config/fastdds.xml")),
+def _environment(values: dict[str, str]) -> dict[str, str]:
+    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(shared("config/fastdds.xml"))
+    # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
+    discovery = choose("discovery range", values["discovery"], ("localhost", "subnet"))
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
         "PYTHONUNBUFFERED": "1",
         "OPENBLAS_NUM_THREADS": "1",
+        LAUNCHER_VARIABLE: str(os.getpid()),
     }
-    settings = {name: os.environ.get(name, value) for name, value in defaults.items()}
-    # A sourced ROS installation sets SUBNET for everyone, so that is not a choice of the user's.
-    if "ROS_DISTRO" in os.environ and settings["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "SUBNET":
-        settings["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    return settings | {LAUNCHER_VARIABLE: str(os.getpid())}
 
 
 def _robot(values: dict[str, str]) -> list[Process]:
@@ -84,10 +94,8 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")
     RunFolder(out, run)
     values = values | {"out": str(out)}
-    nodes = [
-        *_robot(values),
-        _node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values),
-    ]
+    evaluator = _node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
+    nodes = [*_robot(values), replace(evaluator, finishes=True)]
     if run.record:
         nodes.append(_node("recorder", "instructmove_ros.nodes.recorder", (CONFIG, OUT), values))
     return nodes
@@ -103,10 +111,10 @@ def _node(name: str, module: str, arguments: Iterable[Argument], values: dict[st
             "-p",
             f"{argument.name}:={json.dumps(values[argument.name], ensure_ascii=False)}",
         ]
-    return Process(name, command)
+    return Process(name, command, _environment(values))
 
 
 LAUNCHES = {
-    "robot": Launch((*BACKEND_ARGUMENTS, NAMESPACE), _robot),
-    "evaluate": Launch((*TRIAL_ARGUMENTS, NAMESPACE), _evaluate),
+    "robot": Launch((*BACKEND_ARGUMENTS, NAMESPACE, DISCOVERY), _robot),
+    "evaluate": Launch((*TRIAL_ARGUMENTS, NAMESPACE, DISCOVERY), _evaluate),
 }

@@ -18,8 +18,10 @@ from instructmove_ros.trials.run import new_folder
 
 
 class Recorder(BaseNode):
+    default_name = "recorder"
+
     def __init__(self) -> None:
-        super().__init__("recorder")
+        super().__init__()
         values = self.arguments((CONFIG, OUT))
         self._out = Path(values["out"]).expanduser() if values["out"] else new_folder("recording")
         config = load_config(Path(values["config"]).expanduser() if values["config"] else None)

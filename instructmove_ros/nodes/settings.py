@@ -30,6 +30,7 @@ class Argument(NamedTuple):
 
 
 NAMESPACE = Argument("namespace", "", "Puts every node and topic under this name.")
+DISCOVERY = Argument("discovery", "localhost", "Who may find the nodes: localhost or subnet.")
 CONFIG = Argument("config", "", "A rig configuration file; see config/rig.yaml.")
 OUT = Argument("out", "", "The run folder. By default, a new one under runs/.")
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from instructmove_ros.errors import EXPLAINED, InstructMoveError
-from instructmove_ros.nodes.graph import Process, environment
+from instructmove_ros.nodes.graph import Process
 
 _GRACE = 10.0  # Seconds for the nodes to close their files before they are killed.
 
@@ -22,24 +22,30 @@ def supervise(processes: Sequence[Process]) -> int:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
-    children: dict[str, subprocess.Popen[bytes]] = {}
+    children: list[subprocess.Popen[bytes]] = []
     try:
         for process in processes:
-            # In sessions of their own, nodes that are still importing never see Ctrl-C's traceback.
-            children[process.name] = subprocess.Popen(
+            # In sessions of their own, nodes that are still importing never see Ctrl-C.
+            child = subprocess.Popen(
                 process.command,
-                env=os.environ | environment(),
+                env=os.environ | process.environment,
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        while not signals and all(child.poll() is None for child in children.values()):
+            children.append(child)
+        while not signals and all(child.poll() is None for child in children):
             time.sleep(0.05)
-        ended = {
-            name: child.returncode for name, child in children.items() if child.poll() is not None
-        }
+        statuses = [child.poll() for child in children]
     finally:
-        _stop(list(children.values()))
-    return 128 + signals[0] if signals else _status(ended)
+        _stop(children)
+    if signals:
+        return 128 + signals[0]
+    if EXPLAINED in statuses:
+        return EXPLAINED
+    for process, status in zip(processes, statuses, strict=True):
+        if status is not None and (failure := process.failure(status)):
+            raise InstructMoveError(failure)
+    return 0
 
 
 def _stop(children: list[subprocess.Popen[bytes]]) -> None:
@@ -52,11 +58,3 @@ def _stop(children: list[subprocess.Popen[bytes]]) -> None:
         except subprocess.TimeoutExpired:
             os.killpg(child.pid, signal.SIGKILL)
             child.wait(_GRACE)
-
-
-def _status(ended: dict[str, int]) -> int:
-    name, code = max(ended.items(), key=lambda item: abs(item[1]))
-    if code not in (0, EXPLAINED):
-        how = f"status {code}" if code > 0 else signal.Signals(-code).name
-        raise InstructMoveError(f"the {name} node ended with {how}, so the others were stopped")
-    return code

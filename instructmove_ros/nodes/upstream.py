@@ -1,6 +1,7 @@
 """Our launches as descriptions for upstream's `ros2 launch`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 
 from instructmove_ros.errors import InstructMoveError, explain
-from instructmove_ros.nodes.graph import LAUNCHES, environment
+from instructmove_ros.nodes.graph import LAUNCHES, Process
 
 
 def describe(name: str) -> LaunchDescription:
@@ -35,18 +36,20 @@ def _start(context: LaunchContext, name: str) -> list[ExecuteProcess]:
         raise InstructMoveError(explain(error)) from None
     return [
         ExecuteProcess(
-            cmd=p.command, name=p.name, additional_env=environment(), output="screen", on_exit=_end
+            cmd=p.command,
+            name=p.name,
+            additional_env=p.environment,
+            output="screen",
+            on_exit=partial(_end, p),
         )
         for p in processes
     ]
 
 
-def _end(event: Any, context: LaunchContext) -> Shutdown | None:
+def _end(process: Process, event: Any, context: LaunchContext) -> Shutdown | None:
     """One node's end is the graph's. Raising is the one way to make `ros2 launch` fail."""
     if context.is_shutdown:
         return None
-    if event.returncode:
-        raise InstructMoveError(
-            f"{event.process_name} ended with status {event.returncode}, so the others were stopped"
-        )
+    if failure := process.failure(event.returncode):
+        raise InstructMoveError(failure)
     return Shutdown()

@@ -1,0 +1,208 @@
+"""The `instructmove` command, run as a user runs it."""
+
+import json
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+from conftest import COMMAND, instructmove, results_in, spec_for
+from processes import eventually, survivors
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.trials.report import write_report
+from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.summary import Rate
+
+POLICIES = """
+import numpy as np
+
+class Waver:
+    cameras = ["overhead"]
+
+    def reset(self):
+        print("reset")
+
+    def act(self, observation):
+        picture = observation.images["overhead"]
+        print(list(observation.images), picture.shape, picture.std() > 5, observation.instruction)
+        return np.tile(observation.state + 0.01, (20, 1))
+
+class Short:
+    cameras = ()
+
+    def act(self, observation):
+        return [0.0] * 7
+
+class Broken(Short):
+    def act(self, observation):
+        return 1 / 0
+"""
+
+
+def test_one_worker_and_two_give_the_same_results(tmp_path):
+    for workers in (1, 2):
+        arguments = ["--task", "place_a2b,pick_category", "--episodes", 3, "--policy", "blind"]
+        instructmove("evaluate", *arguments, "--workers", workers, "--out", tmp_path / str(workers))
+    for name in ("results.jsonl", "summary.json"):
+        assert (tmp_path / "1" / name).read_text() == (tmp_path / "2" / name).read_text()
+    results = results_in(tmp_path / "1")
+    assert [r["instruction"] for r in results] == [
+        spec_for(r["task"], r["seed"]).instruction for r in results
+    ]
+    assert {
+        (r["policy"], r["backend"], r["language"], r["candidates"], r["episode"]) for r in results
+    } == {("blind", "sim", "given", 6, None)}
+
+
+def test_scenes_and_objects_print_json_lines(tmp_path):
+    instructmove(
+        "scenes", "--task", "place_a2b", "--seed", 1, "--episodes", 2, "--out", tmp_path / "s.jsonl"
+    )
+    specs = [json.loads(line) for line in (tmp_path / "s.jsonl").read_text().splitlines()]
+    assert specs == [spec_for("place_a2b", seed).model_dump(mode="json") for seed in (1, 2)]
+    assets = [
+        json.loads(line) for line in instructmove("objects", "list", "--json").stdout.splitlines()
+    ]
+    assert len({asset["category"] for asset in assets}) >= 16
+    assert {item["asset"] for item in specs[0]["objects"]} <= {
+        a["asset"] for a in assets if a["split"] == "seen"
+    }
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
+    arguments = ["evaluate", "--episodes", "24", "--workers", "2", "--out", str(tmp_path)]
+    results = tmp_path / "results.jsonl"
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: results.exists() and results.read_text().count("\n") >= 2)
+        workers = psutil.Process(process.pid).children()
+        process.send_signal(number)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode != 0
+    assert survivors(workers) == []
+    with results.open("a") as file:
+        file.write('{"format":1,"task":"pick_')
+    instructmove(*arguments)
+    assert [result["seed"] for result in results_in(tmp_path)] == list(range(24))
+
+
+def test_a_folder_that_holds_another_run_is_never_touched(demonstration):
+    folder, _ = demonstration
+
+    def contents():
+        return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+    before = contents()
+    for arguments in (
+        ["generate", "--task", "place_a2b", "--episodes", 1, "--seed", 5, "--out", folder],
+        ["evaluate", "--task", "place_a2b", "--episodes", 1, "--out", folder],
+        ["demo", "--out", folder],
+    ):
+        assert "holds another run" in instructmove(*arguments, status=2).stderr
+    assert (
+        "not a file of specs"
+        in instructmove("scenes", "--out", folder / "results.jsonl", status=2).stderr
+    )
+    assert contents() == before
+
+
+def test_a_run_may_grow_but_not_shrink_or_share_its_folder(tmp_path):
+    def folder(episodes):
+        return RunFolder(tmp_path, Run(tasks=["pick_category"], episodes=episodes))
+
+    with (
+        folder(2).opened(),
+        pytest.raises(InstructMoveError, match="still going"),
+        folder(2).opened(),
+    ):
+        pass
+    with pytest.raises(InstructMoveError, match="with episodes 2"):
+        folder(1)
+    assert len(folder(3).remaining()) == 3
+    (tmp_path / "run.json").unlink()
+    with pytest.raises(InstructMoveError, match=r"already holds results\.jsonl"):
+        folder(2)
+
+
+def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
+    (tmp_path / "mine.py").write_text(POLICIES)
+    arguments = ["--episodes", 1, "--time-limit", 2, "--resolution", "64x48", "--out", "run"]
+    printed = instructmove("evaluate", "--policy", "mine:Waver", *arguments, cwd=tmp_path).stdout
+    seen = f"['overhead'] (48, 64, 3) True {spec_for('pick_category', 0).instruction}"
+    assert printed.splitlines()[0] == "reset"
+    assert printed.count(seen) == 3
+    assert results_in(tmp_path / "run")[0]["stop_reason"] == "time_limit"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            "evaluate --out run --task juggle",
+            "unknown task 'juggle'; choose from: pick_category, place_a2b",
+        ),
+        (
+            "evaluate --out run --policy best",
+            "unknown policy 'best'; choose from: expert, blind, faulty, idle",
+        ),
+        ("evaluate --out run --policy mine:Nope", "could not be loaded: AttributeError"),
+        ("evaluate --out run --policy mine:Short", "shape (1, 7); return 14 targets"),
+        ("evaluate --out run --policy mine:Broken --workers 2", "division by zero ("),
+        (
+            "evaluate --out run --config bad.yaml",
+            "unknown key 'speed'; choose from: format, limits",
+        ),
+        ("evaluate --out run --config none.yaml", "none.yaml: No such file"),
+        ("evaluate --out mine.py/run", "cannot write to mine.py/run"),
+        ("generate --out /proc/run", "cannot write to /proc/run"),
+        ("generate --out run --resolution 9000x9000", "WIDTHxHEIGHT, each from 16 to 2048"),
+        ("generate --out run --episodes 0", "episodes: Input should be greater"),
+        ("generate", "Missing option '--out'"),
+        ("scenes --split new", "choose from: seen, unseen_instance, unseen_category"),
+        ("launch fly", "unknown launch 'fly'; choose from: robot, evaluate"),
+        ("launch robot polcy:=idle", "unknown launch argument 'polcy'; choose from: backend"),
+        ("launch evaluate backend:=moon", "unknown backend 'moon'; choose from: sim"),
+        ("launch evaluate episodes=3", "as key:=value"),
+        ("judge mine.py", "not an MCAP file"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_leaves_the_folder_free(tmp_path, arguments, message):
+    (tmp_path / "mine.py").write_text(POLICIES)
+    (tmp_path / "bad.yaml").write_text("speed: 1")
+    (line,) = instructmove(*arguments.split(), status=2, cwd=tmp_path).stderr.splitlines()
+    assert message in line
+    assert list(tmp_path.glob("run*/*")) == []
+
+
+@pytest.mark.parametrize("command", ["generate", "demo"])
+def test_missing_opengl_gives_the_remedy_in_one_line(tmp_path, command):
+    no_drivers = os.environ | {
+        "MUJOCO_GL": "egl",
+        "__EGL_VENDOR_LIBRARY_FILENAMES": str(tmp_path / "none.json"),
+    }
+    (line,) = instructmove(command, "--out", tmp_path, status=2, env=no_drivers).stderr.splitlines()
+    assert "sudo apt install libegl1" in line
+    instructmove("evaluate", "--episodes", 1, "--out", tmp_path, env=no_drivers)
+
+
+def test_users_text_stays_text_in_the_report(demonstration, tmp_path):
+    result = Result(
+        **results_in(demonstration[0])[0] | {"instruction": "<script>alert(1)</script>"}
+    )
+    with RunFolder(tmp_path, Run(tasks=["place_a2b"], episodes=2)).opened() as folder:
+        folder.add(result)
+        write_report(folder)
+    page = (tmp_path / "report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+    assert "Unfinished, with 1 to go" in page
+
+
+def test_unknown_outcomes_are_counted_apart_from_the_wilson_interval():
+    # Newcombe (1998), Statistics in Medicine 17, table II: 81 of 263.
+    rate = Rate.of([True] * 81 + [False] * 182 + [None] * 5)
+    assert rate.interval == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert str(rate) == "81/263 (+5 unknown)"

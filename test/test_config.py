@@ -1,0 +1,60 @@
+import pytest
+import yaml
+
+from instructmove_ros.config import Config, load_config
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.paths import shared
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "rig.yaml").write_bytes(text.encode(encoding))
+    return load_config(tmp_path / "rig.yaml")
+
+
+def test_the_shipped_file_lists_every_key_with_its_default():
+    assert yaml.safe_load(shared("config/rig.yaml").read_text()) == Config().model_dump()
+    assert load_config(shared("config/rig.yaml")) == Config()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("limits:\n  joint_speed: 1.5\n", "utf-8"),
+        ("# My rig\r\n\r\nLimits:\r\n    Joint Speed: '1.5'\r\nsimulation:\r\n", "utf-8-sig"),
+        ("---\nLIMITS: {joint-speed: 15e-1}\nsimulation: {quality: Fast}", "utf-16"),
+    ],
+)
+def test_a_file_as_people_save_it_means_the_same(tmp_path, text, encoding):
+    assert load(tmp_path, text, encoding) == Config(limits={"joint_speed": 1.5})
+
+
+def test_a_mesh_folder_is_relative_to_the_file(tmp_path):
+    config = load(tmp_path, "simulation:\n  vendor_meshes: meshes")
+    assert config.simulation.vendor_meshes == tmp_path / "meshes"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("limit: {}", "unknown key 'limit'; choose from: format, limits, simulation"),
+        ("limits:\n  speed: 1", "limits: unknown key 'speed'; choose from: joint_speed"),
+        ("limits:\n  joint_sped:", "limits: unknown key 'joint_sped'"),
+        ("limits:\n  joint_speed: 30", "limits.joint_speed: .* less than or equal to 3"),
+        ("limits:\n  joint_speed: 1,5", "limits.joint_speed: .* valid number"),
+        ("limits:\n  joint_speed: .nan", "limits.joint_speed"),
+        ("limits:\n  joint_speed: yes", "limits.joint_speed"),
+        ("limits:\n  joint_speed: 1\n  Joint_Speed: 3", "line 3: joint_speed is set twice"),
+        ("limits:\n\tjoint_speed: 1", r"line 2: .*\\t"),
+        ("- limits", "key: value"),
+        ("format: 2", "format"),
+        ("a: &a [1]\nb: [*a, *a]", "aliases"),
+        ("[" * 5000, "nesting"),
+        ("#" * 100_001, "100,000 bytes at most"),
+        ("limits: !!python/object:os.system x", "line 1"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named_in_one_line(tmp_path, text, message):
+    with pytest.raises(InstructMoveError, match=message) as caught:
+        load(tmp_path, text)
+    assert "\n" not in str(caught.value)

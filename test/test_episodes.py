@@ -1,0 +1,232 @@
+"""Recordings, read back by other people's readers."""
+
+import json
+from collections import defaultdict
+
+import av
+import cv2
+import numpy as np
+import pytest
+import yaml
+from conftest import instructmove, results_in, spec_for
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from rosbags.highlevel import AnyReader
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import Config
+from instructmove_ros.episodes.inspection import inspect
+from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.episodes.recording import Recording
+from instructmove_ros.episodes.writer import EpisodeWriter
+from instructmove_ros.geometry import transform
+from instructmove_ros.streams import Assembler, sensor_topics
+from instructmove_ros.trials.rescore import rescore
+
+CAMERA_TOPICS = (
+    "color/image_raw/compressed",
+    "color/camera_info",
+    "aligned_depth_to_color/image_raw",
+    "pose",
+)
+PER_STEP = {
+    "/objects",
+    "/left/joint_states",
+    "/right/joint_states",
+    *(
+        f"/cameras/{c}/{t}"
+        for c in ("overhead", "left_wrist", "right_wrist")
+        for t in CAMERA_TOPICS
+    ),
+}
+OTHERS = {"/left/joint_command", "/right/joint_command", "/tf", "/tf_static"}
+ONCE = {"/episode/spec", "/episode/instruction", "/episode/verdict"}
+
+
+def decoded(path):
+    topics = defaultdict(list)
+    with path.open("rb") as file:
+        reader = make_reader(file, decoder_factories=[DecoderFactory()])
+        assert reader.get_header().profile == "ros2"
+        for _, channel, _, message in reader.iter_decoded_messages():
+            topics[channel.topic].append(message)
+    return topics
+
+
+def live_messages(episode):
+    """The recording's sensors as they were published, with a plain picture for each JPEG."""
+    stored = {interface.compressed_color(name): name for name in episode.robot.cameras}
+    for topic, data in episode.messages([*sensor_topics(episode.robot), *stored]):
+        if camera := stored.get(topic):
+            stamp = messages.stamp_of(topic, data)
+            yield (
+                interface.color(camera),
+                messages.image(stamp, camera, np.zeros((16, 16, 3), np.uint8)),
+            )
+        else:
+            yield topic, data
+
+
+def test_mcap_ros2_support_reads_every_topic(demonstration):
+    folder, path = demonstration
+    topics, (result,) = decoded(path), results_in(folder)
+    steps = round(result["duration"] * 30) + 1
+    assert topics.keys() == PER_STEP | OTHERS | ONCE
+    assert {len(topics[name]) for name in PER_STEP} == {steps}
+    assert len(topics["/left/joint_command"]) == steps - 1
+    assert json.loads(topics["/episode/verdict"][0].data) == result
+    assert json.loads(topics["/episode/spec"][0].data) == spec_for("place_a2b", 0).model_dump(
+        mode="json"
+    )
+    assert topics["/right/joint_states"][0].name == [
+        *(f"right_joint{n}" for n in range(1, 7)),
+        "right_gripper",
+    ]
+    depth = topics["/cameras/overhead/aligned_depth_to_color/image_raw"][0]
+    assert (depth.encoding, depth.width, depth.height, depth.step) == ("16UC1", 160, 120, 320)
+    assert 500 < np.median(np.frombuffer(depth.data, "<u2")) < 1000
+
+
+def test_rosbags_reads_every_message_with_its_qos(demonstration):
+    with AnyReader([demonstration[1]]) as reader:
+        kinds = {
+            c.topic: type(reader.deserialize(data, c.msgtype)).__name__
+            for c, _, data in reader.messages()
+        }
+    assert kinds.keys() == PER_STEP | OTHERS | ONCE
+    assert kinds["/objects"] == "visualization_msgs__msg__MarkerArray"
+    with demonstration[1].open("rb") as file:
+        channels = make_reader(file).get_summary().channels.values()
+    latched = {
+        c.topic
+        for c in channels
+        if yaml.safe_load(c.metadata["offered_qos_profiles"])[0]["durability"] == 1
+    }
+    assert latched == ONCE | {"/tf_static"}
+
+
+def test_the_tf_tree_leads_to_the_wrist_camera(demonstration, robot):
+    topics = decoded(demonstration[1])
+    edges = {
+        t.child_frame_id: t
+        for name in ("/tf_static", "/tf")
+        for m in topics[name]
+        for t in m.transforms
+    }
+
+    def world(frame):
+        if frame == "world":
+            return np.eye(4)
+        shift, turn = edges[frame].transform.translation, edges[frame].transform.rotation
+        rotation = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
+        return world(edges[frame].header.frame_id) @ transform(
+            (shift.x, shift.y, shift.z), rotation
+        )
+
+    assert robot.links.keys() <= edges.keys()
+    for arm in robot.arms:
+        expected = world(f"{arm}_link6") @ robot.cameras[f"{arm}_wrist"].mount.matrix
+        assert world(f"{arm}_wrist_color_optical_frame") == pytest.approx(expected, abs=1e-9)
+        gap = np.linalg.norm((world(f"{arm}_finger1") - world(f"{arm}_finger2"))[:3, 3])
+        assert gap == pytest.approx(topics[f"/{arm}/joint_states"][-1].position[-1], abs=1e-6)
+
+
+def test_red_stays_red_and_an_episode_without_a_verdict_is_marked_unfinished(tmp_path):
+    red = np.full((32, 32, 3), (255, 0, 0), np.uint8)
+    with EpisodeWriter(tmp_path / "a.mcap", spec_for("pick_category", 0), 1, Config()) as writer:
+        writer.write(interface.color("overhead"), messages.image(1, "overhead", red))
+    (path,) = tmp_path.iterdir()
+    (image,) = decoded(path)["/cameras/overhead/color/image_raw/compressed"]
+    assert path.name == "a.mcap.partial"
+    assert image.format == "rgb8; jpeg compressed bgr8"
+    assert cv2.imdecode(np.frombuffer(image.data, np.uint8), cv2.IMREAD_COLOR)[
+        5, 5
+    ] == pytest.approx((0, 0, 255), abs=3)
+    assert "is unfinished: it has no verdict" in inspect(path).problems
+    assert set(rescore(Episode(path)).strict.values()) == {None}
+
+
+def test_judge_reproduces_the_verdict_from_the_file_alone(demonstration, tmp_path):
+    folder, path = demonstration
+    (tmp_path / "copy.mcap").write_bytes(path.read_bytes())
+    assert (
+        json.loads(instructmove("judge", tmp_path / "copy.mcap", "--json").stdout)
+        == results_in(folder)[0]
+    )
+
+
+def test_judge_scores_the_poses_and_not_the_stored_verdict(demonstration, tmp_path):
+    episode = Episode(demonstration[1])
+    other = next(goal for goal in episode.spec.candidates if goal.pick != episode.spec.goal.pick)
+    spec = episode.spec.model_copy(update={"goal": other})
+    with EpisodeWriter(tmp_path / "a.mcap", spec, episode.start, Config()) as writer:
+        for topic, data in live_messages(episode):
+            writer.write(topic, data)
+        writer.finish(episode.text(interface.VERDICT), episode.time_of(interface.VERDICT))
+    result = rescore(Episode(tmp_path / "a.mcap"))
+    assert (result.success, result.wrong_objects) == (False, (episode.spec.goal.pick,))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_snapshots_and_recordings_do_not_depend_on_the_order_of_arrival(
+    demonstration, robot, tmp_path, seed
+):
+    episode, rng = Episode(demonstration[1]), np.random.default_rng(seed)
+    delays = {topic: rng.integers(200_000_000) for topic in sensor_topics(robot)}
+    shuffled = sorted(live_messages(episode), key=lambda m: messages.stamp_of(*m) + delays[m[0]])
+    assembler, recording, snapshots = Assembler(robot), Recording(robot, Config()), []
+    for index, (topic, data) in enumerate(shuffled):
+        if index == 40:
+            recording.begin(tmp_path / "a.mcap", episode.spec, episode.start)
+        if index == len(shuffled) - 40:
+            duration = episode.time_of(interface.VERDICT) - episode.start
+            recording.conclude(episode.text(interface.VERDICT), duration, now=0)
+        assert recording.save_if_complete(now=1) is None
+        recording.add(topic, data)
+        if topic in assembler.topics:
+            assembler.add(topic, data)
+            snapshots += assembler.take()
+    assert [s.state.tolist() for s in snapshots] == [s.state.tolist() for s in episode.snapshots()]
+    assert [recording.save_if_complete(now) for now in (1, 2)] == [None, episode.spec.name]
+    assert inspect(tmp_path / "a.mcap").problems == []
+
+
+def test_inspect_finds_dropped_frames(demonstration, tmp_path):
+    episode = Episode(demonstration[1])
+    with EpisodeWriter(tmp_path / "a.mcap", episode.spec, episode.start, Config()) as writer:
+        for topic, data in live_messages(episode):
+            if (
+                topic != interface.depth("left_wrist")
+                or not 1.01e9 < messages.stamp_of(topic, data) < 1.09e9
+            ):
+                writer.write(topic, data)
+        writer.finish(episode.text(interface.VERDICT), episode.time_of(interface.VERDICT))
+    done = instructmove("inspect", tmp_path, status=2)
+    assert (
+        "has a gap of 0.10 s in cameras/left_wrist/aligned_depth_to_color/image_raw" in done.stdout
+    )
+    assert "is whole" in instructmove("inspect", demonstration[0]).stdout
+
+
+@pytest.mark.parametrize("damage", ["empty", "text", "cut", "flipped"])
+def test_a_damaged_file_is_reported(demonstration, tmp_path, damage):
+    data = bytearray(demonstration[1].read_bytes())
+    data[len(data) // 3] ^= 0xFF
+    damaged = {"empty": b"", "text": b"hello" * 99, "cut": data[: len(data) // 4], "flipped": data}[
+        damage
+    ]
+    (tmp_path / "a.mcap").write_bytes(damaged)
+    assert inspect(tmp_path / "a.mcap").problems == ["is cut short, damaged or not an MCAP file"]
+
+
+def test_the_report_shows_a_video_in_which_things_move(demonstration):
+    folder, _ = demonstration
+    assert 'src="videos/place_a2b-000000.mp4"' in (folder / "report.html").read_text()
+    with av.open(folder / "videos/place_a2b-000000.mp4") as video:
+        frames = np.array(
+            [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)], float
+        )
+    assert frames.shape[1:] == (120, 480, 3)
+    assert len(frames) == pytest.approx(results_in(folder)[0]["duration"] * 15, abs=1.1)
+    assert np.abs(frames[len(frames) // 2] - frames[0]).mean() > 5

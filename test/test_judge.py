@@ -1,0 +1,223 @@
+"""Scripted motions, with no simulator: the judge sees only poses."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.geometry import transform
+from instructmove_ros.judge.moment import Hand, Moment
+from instructmove_ros.judge.verdict import judge
+from instructmove_ros.objects.asset import Cavity
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject, Spec
+
+DOWN = np.diag([1.0, -1, -1])
+IN_BOWL = np.array([0.45, -0.1, 0.04])
+ALL, NONE = [True] * 4, [False] * 4
+
+
+class Stage:
+    """An apple, a pear 0.12 m from it and a round bowl; hands move, and carry what they grip."""
+
+    def __init__(self, place=False, apple_width=0.06):
+        bowl = Cavity(
+            round=True, floor_size=(0.1, 0.1), rim_size=(0.19, 0.19), floor_z=-0.02, rim_z=0.03
+        )
+        things = [
+            ("apple", (apple_width, 0.06, 0.06), (0.3, 0.1, 0.03), None),
+            ("pear", (0.06, 0.06, 0.06), (0.3, 0.22, 0.03), None),
+            ("bowl", (0.2, 0.2, 0.06), (0.45, -0.1, 0.03), bowl),
+        ]
+        labels = {"color": "red", "shape": "sphere", "material": "organic", "yaw": 0}
+        goal = Goal(pick="apple", place="bowl" if place else None)
+        self.spec = Spec(
+            task="test",
+            seed=0,
+            split="seen",
+            robot="dual_piperx",
+            instruction="",
+            meaning=Meaning(pick=Description(category="apple")),
+            objects=[
+                SceneObject(
+                    id=name,
+                    asset=name,
+                    category=name,
+                    size=size,
+                    position=at,
+                    cavity=cavity,
+                    **labels,
+                )
+                for name, size, at, cavity in things
+            ],
+            goal=goal,
+            candidates=[goal],
+            start=load_robot().home.tolist(),
+            time_limit=20,
+        )
+        self.objects = {item.id: item.pose.matrix.copy() for item in self.spec.objects}
+        self.hands = np.array([[0.2, 0.3, 0.4], [0.2, -0.3, 0.4]])
+        self.openings, self.held, self.hidden, self.moments = [0.1, 0.1], {}, set(), []
+        self.wait(0.1)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds * 30)):
+            hands = tuple(
+                Hand(transform(at, DOWN), at + np.array([0, 0, 0.1258]), opening, 0.1)
+                for at, opening in zip(self.hands, self.openings, strict=True)
+            )
+            objects = {
+                name: frame.copy()
+                for name, frame in self.objects.items()
+                if name not in self.hidden
+            }
+            self.moments.append(Moment(len(self.moments) / 30, hands, objects))
+        return self
+
+    def move(self, to, hand=0, seconds=0.5):
+        step = (np.array(to) - self.hands[hand]) / round(seconds * 30)
+        for _ in range(round(seconds * 30)):
+            self.hands[hand] += step
+            if hand in self.held:
+                self.objects[self.held[hand]][:3, 3] += step
+            self.wait(1 / 30)
+        return self
+
+    def grip(self, name, hand=0):
+        at = self.objects[name][:3, 3].copy()
+        self.move((*at[:2], 0.3), hand).move(at, hand)
+        self.held[hand], self.openings[hand] = name, self.spec.by_id()[name].size[0]
+        return self.wait(0.1)
+
+    def lift(self, name, hand=0):
+        return self.grip(name, hand).move((*self.hands[hand, :2], 0.2), hand).wait(0.5)
+
+    def release(self, hand=0, opening=0.1):
+        self.held.pop(hand)
+        self.openings[hand] = opening
+        return self.wait(0.1)
+
+    def put(self, name, position, rotation=None):
+        self.objects[name] = transform(position, rotation)
+        return self.wait(1 / 30)
+
+    def carry_to_bowl(self):
+        return self.lift("apple").move((*IN_BOWL[:2], 0.2)).move(IN_BOWL)
+
+    @property
+    def verdict(self):
+        return judge(self.spec, self.moments)
+
+    @property
+    def stages(self):
+        return list(self.verdict.paper.values()), list(self.verdict.strict.values())
+
+
+def test_a_clean_pick_and_a_clean_place_pass_both_rules():
+    assert Stage().lift("apple", hand=1).stages == ([True, True], [True, True])
+    stage = Stage(place=True).carry_to_bowl().release().wait(0.6)
+    assert stage.stages == (ALL, ALL)
+    assert stage.verdict.success
+    assert list(stage.verdict.strict) == ["reach_pick", "lift_pick", "reach_place", "place"]
+
+
+def test_standing_still_scores_nothing():
+    assert Stage(place=True).wait(5).stages == (NONE, NONE)
+
+
+def test_grasping_a_neighbour_is_a_reach_only_on_paper():
+    assert Stage().grip("pear").stages == ([True, False], [False, False])
+
+
+def test_sweeping_over_the_table_is_a_reach_only_on_paper():
+    stage = Stage().move((0.3, 0.35, 0.09)).move((0.3, -0.35, 0.09), seconds=2)
+    assert stage.stages == ([True, False], [False, False])
+
+
+def test_trying_objects_in_turn_succeeds_only_on_paper():
+    stage = Stage().lift("pear").move((0.3, 0.22, 0.03)).release().lift("apple")
+    assert stage.stages == ([True, True], [False, False])
+    assert stage.verdict.wrong_objects == ("pear",)
+
+
+def test_lifting_one_object_with_each_arm_succeeds_only_on_paper():
+    stage = Stage().grip("apple").lift("pear", hand=1).move((0.3, 0.1, 0.2)).wait(1)
+    assert stage.stages == ([True, True], [True, False])
+    assert stage.verdict.wrong_objects == ("pear",)
+    assert not stage.verdict.success
+
+
+def test_flicking_is_a_lift_only_on_paper():
+    stage = Stage().grip("apple").release()
+    for height in (0.05, 0.07, 0.075, 0.07, 0.05, 0.03):
+        stage.put("apple", (0.3, 0.1, height))
+    assert stage.wait(1).stages == ([True, True], [True, False])
+
+
+def test_standing_a_long_object_on_its_end_is_a_lift_only_on_paper():
+    stage = Stage(apple_width=0.16).grip("apple").release(opening=0.06).move((0.3, 0.1, 0.08))
+    stage.put("apple", (0.3, 0.1, 0.08), Rotation.from_euler("y", 90, degrees=True).as_matrix())
+    assert stage.wait(1).stages == ([True, True], [True, False])
+
+
+def test_a_lift_that_is_dropped_at_once_counts_only_on_paper():
+    stage = (
+        Stage()
+        .grip("apple")
+        .move((0.3, 0.1, 0.1), seconds=0.3)
+        .release()
+        .put("apple", (0.3, 0.1, 0.03))
+    )
+    assert stage.wait(1).stages == ([True, True], [True, False])
+
+
+def test_an_object_that_rests_on_another_is_not_lifted():
+    stage = Stage().grip("apple").release().move((0.3, 0.1, 0.3)).put("apple", (0.3, 0.22, 0.09))
+    assert stage.wait(1).stages == ([True, True], [True, False])
+
+
+def test_letting_go_high_above_and_bouncing_out_is_a_place_only_on_paper():
+    stage = Stage(place=True).lift("apple").move((*IN_BOWL[:2], 0.35)).release()
+    stage.put("apple", IN_BOWL).put("apple", (0.6, 0.1, 0.03))
+    assert stage.wait(1).stages == (ALL, [True, True, True, False])
+
+
+def test_the_corner_beside_a_round_bowl_is_a_place_only_on_paper():
+    stage = Stage(place=True).lift("apple").move((0.355, -0.005, 0.2)).move((0.355, -0.005, 0.03))
+    assert stage.release().wait(1).stages == (ALL, [True, True, False, False])
+
+
+def test_a_wide_object_that_is_still_held_is_placed_only_on_paper():
+    stage = Stage(place=True, apple_width=0.085).carry_to_bowl().wait(1)
+    assert stage.stages == (ALL, [True, True, True, False])
+    assert stage.release().wait(0.6).stages == (ALL, ALL)
+
+
+def test_a_closed_idle_gripper_blocks_a_good_place_only_on_paper():
+    stage = Stage(place=True)
+    stage.openings[1] = 0.0
+    assert stage.carry_to_bowl().release().wait(1).stages == ([True, True, True, False], ALL)
+
+
+def test_a_place_is_lost_if_the_object_does_not_stay():
+    stage = Stage(place=True).carry_to_bowl().release().wait(1).put("apple", (0.6, 0.1, 0.03))
+    assert stage.stages == (ALL, [True, True, True, False])
+
+
+def test_the_container_is_followed_when_it_moves():
+    stage = Stage(place=True).put("bowl", (0.5, 0.2, 0.03)).carry_to_bowl().release().wait(1)
+    assert stage.stages == ([True, True, False, False],) * 2
+
+
+@pytest.mark.parametrize(("seconds", "unmet"), [(0.3, False), (1.0, None)])
+def test_a_stage_that_may_have_been_missed_is_unknown(seconds, unmet):
+    stage = Stage().grip("apple")
+    stage.hidden = {"apple"}
+    stage.wait(seconds)
+    assert stage.stages == ([True, unmet], [True, unmet])
+    assert not stage.verdict.success
+
+
+def test_a_wrong_object_is_a_failure_even_when_the_target_is_out_of_sight():
+    stage = Stage()
+    stage.hidden = {"apple"}
+    assert stage.lift("pear").stages == ([None, None], [False, False])
