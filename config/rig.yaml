@@ -1,6 +1,43 @@
 # Every key, with its default. Copy this file, keep what you change, and name the copy with
-# `--config FILE` or `config:=FILE`.
+# `--config FILE` or `config:=FILE`. `instructmove doctor --config FILE` checks it against the rig.
 format: 1
+
+arms:
+  interface: socketcan      # the python-can interface
+  buses:
+    left: can_left
+    right: can_right
+    left_leader: can_left_lead
+    right_leader: can_right_lead
+  # teach_button: four buses; press each leader's button to drag it.
+  # leader_role:  four buses; the leaders' firmware has the leader role.
+  # shared_bus:   the maker's kit, each pair on the follower's bus. The host only listens, and
+  #               can neither limit nor stop the arms.
+  wiring: teach_button
+  control: follow           # or position, which the firmware smooths, and which lags a hand
+  rate: 200                 # Hz, of commands and of feedback
+  feedback_timeout: 0.08    # s of silence after which an arm is faulted
+  gripper_effort: 1.0       # N m, from 0.5 to 3
+
+cameras:
+  resolution: 640x480       # of colour and depth, on every camera
+  rate: 30                  # Hz
+  # Give each camera its serial number, which `doctor` lists. To use a running realsense-ros node
+  # instead, give its namespace as `topics`, such as /camera/overhead.
+  overhead: {serial: "", topics: ""}
+  left_wrist: {serial: "", topics: ""}
+  right_wrist: {serial: "", topics: ""}
+
+# Where the bases and cameras really are: the name of the file that `instructmove calibrate` wrote,
+# or entries such as `right_base: {position: [0, -0.32, 0], quaternion: [0, 0, 0, 1]}` in metres.
+# Bases and `overhead` are in `world`; wrist cameras are in link 6. Those left out are where the
+# benchmark puts them. The simulation ignores this section.
+poses:
+  left_base:
+  right_base:
+  overhead:
+  left_wrist:
+  right_wrist:
 
 # The safety limiter, which every command passes.
 limits:
@@ -11,6 +48,22 @@ limits:
   arm_margin: 0.01          # m between the spheres that cover the two arms
   command_timeout: 0.5      # s; a joint whose target is older than this brakes and holds
 
+operator:
+  port: 0                   # of the operator page, on this machine only; 0 takes a free one
+  next_keys: [space, b]     # start, then keep; add whatever your foot pedal types
+  redo_keys: [backspace]
+  discard_keys: [delete]
+  gestures: true            # quick squeezes of a leader's gripper: two for next, three redo, four discard
+
 simulation:
   quality: fast             # or shadowed, which also smooths edges and is several times slower
   vendor_meshes:            # a folder of the maker's STL files, to draw in place of our shapes
+
+# backend:=emulated runs slower than the real rig, so that it fits on two cores.
+emulation:
+  arm_rate: 50              # Hz
+  feedback_timeout: 1.0     # s; the emulator shares its cores with the drivers
+  camera_rate: 15           # Hz
+  resolution: 320x240
+  firmware: 1.8-6
+  poses:                    # as above: where the emulated bases and cameras truly are

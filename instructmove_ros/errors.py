@@ -7,7 +7,7 @@ EXPLAINED = 2
 """The exit status of a process that has already printed why it failed."""
 
 
-class InstructMoveError(Exception):
+class InstructMoveError(ValueError):
     """A problem that the user can fix. Its text is one line: the cause, then the remedy."""
 
 

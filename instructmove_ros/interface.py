@@ -24,6 +24,10 @@ def joint_command(arm: str) -> Topic:
     return Topic(f"{arm}/joint_command", "sensor_msgs/msg/JointState")
 
 
+def leader_states(arm: str) -> Topic:
+    return Topic(f"{arm}/leader/joint_states", "sensor_msgs/msg/JointState")
+
+
 def color(camera: str) -> Topic:
     return Topic(f"cameras/{camera}/color/image_raw", "sensor_msgs/msg/Image", depth=10)
 
@@ -58,12 +62,17 @@ OBJECTS = Topic("objects", "visualization_msgs/msg/MarkerArray", depth=100)
 SPEC = _latched("episode/spec")
 INSTRUCTION = _latched("episode/instruction")
 VERDICT = _latched("episode/verdict")
-START = _latched("episode/start", "std_msgs/msg/Header")
+SCENE = _latched("episode/scene", "std_msgs/msg/Header")
 """The backend's answer to a spec: when its scene stood ready, and the episode's name."""
+START = _latched("episode/start", "std_msgs/msg/Header")
+"""When the episode of this name began."""
 RECORDED = _latched("recorder/progress", "std_msgs/msg/Header")
 """The stamp up to which the recorder has every sensor's messages."""
 SAVED = _latched("recorder/saved")
-"""The name of the last episode that is safely on disk."""
+"""The verdict of the last episode, once it is on disk, with what its check found."""
+COLLECTION = _latched("collection/status")
+KEYS = Topic("operator/keys", "std_msgs/msg/String")
+"""The keys held down on the operator page, with spaces between; repeated while any is held."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 

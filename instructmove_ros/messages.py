@@ -109,7 +109,7 @@ def camera_info(stamp: int, camera: str, lens: Intrinsics) -> bytes:
         height=lens.height,
         width=lens.width,
         distortion_model="plumb_bob",
-        d=np.zeros(5),
+        d=np.array(lens.distortion, float),
         k=projection[:, :3].ravel(),
         r=np.eye(3).ravel(),
         p=projection.ravel(),
@@ -118,6 +118,12 @@ def camera_info(stamp: int, camera: str, lens: Intrinsics) -> bytes:
         roi=_new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
     )
     return _encode(message)
+
+
+def read_camera_info(topic: Topic, data: bytes) -> Intrinsics:
+    info = decode(topic, data)
+    (fx, _, cx, _, fy, cy, *_), distortion = info.k.tolist(), tuple(info.d.tolist())
+    return Intrinsics(info.width, info.height, fx, fy, cx, cy, distortion or (0,) * 5)
 
 
 def pose(stamp: int, value: Pose) -> bytes:

@@ -5,7 +5,8 @@ from functools import partial
 
 from instructmove_ros import interface, messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.nodes.base import OK, WARN, BaseNode, Health, run_node
+from instructmove_ros.health import OK, WARN, Health
+from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import BACKEND_ARGUMENTS, parse_run
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.snapshot import NANOSECONDS
@@ -30,7 +31,7 @@ class SimBridge(BaseNode):
         self._refused, self._refusal = 0, ""
         self._checked = time.monotonic(), self._sim.world.stamp
 
-        self.advertise(*sensor_topics(robot), interface.CLOCK, interface.START)
+        self.advertise(*sensor_topics(robot), interface.CLOCK, interface.SCENE)
         for arm in robot.arms:
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
         self.listen(interface.SPEC, self._on_spec)
@@ -54,7 +55,7 @@ class SimBridge(BaseNode):
         self._refusal = ""
         values = {"real_time_factor": f"{speed:.2f}", "refused_commands": self._refused}
         state = "homing" if self._sim.homing else "in lockstep" if self._in_lockstep else "running"
-        return WARN if warnings else OK, "; ".join(warnings) or state, values
+        return Health(WARN if warnings else OK, "; ".join(warnings) or state, values)
 
     def close(self) -> None:
         self._sim.close()
@@ -80,7 +81,7 @@ class SimBridge(BaseNode):
             self._refuse(f"refused a spec: {error}")
             return
         self._in_lockstep = self._run.mode == "lockstep"
-        self.send(interface.START, messages.header(self._sim.world.stamp, self._sim.spec.name))
+        self.send(interface.SCENE, messages.header(self._sim.world.stamp, self._sim.spec.name))
         self._publish()
 
     def _on_verdict(self, data: bytes) -> None:

@@ -153,7 +153,7 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
         ("evaluate --out run --policy mine:Broken --workers 2", "division by zero ("),
         (
             "evaluate --out run --config bad.yaml",
-            "unknown key 'speed'; choose from: format, limits",
+            "unknown key 'speed'; choose from: format, arms",
         ),
         ("evaluate --out run --config none.yaml", "none.yaml: No such file"),
         ("evaluate --out mine.py/run", "cannot write to mine.py/run"),

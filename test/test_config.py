@@ -12,7 +12,9 @@ def load(tmp_path, text, encoding="utf-8"):
 
 
 def test_the_shipped_file_lists_every_key_with_its_default():
-    assert yaml.safe_load(shared("config/rig.yaml").read_text()) == Config().model_dump()
+    listed = yaml.safe_load(shared("config/rig.yaml").read_text())
+    for name, section in Config().model_dump(exclude={"format", "poses"}).items():
+        assert listed[name].keys() == section.keys()
     assert load_config(shared("config/rig.yaml")) == Config()
 
 
@@ -36,7 +38,7 @@ def test_a_mesh_folder_is_relative_to_the_file(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("limit: {}", "unknown key 'limit'; choose from: format, limits, simulation"),
+        ("limit: {}", "unknown key 'limit'; choose from: format, arms"),
         ("limits:\n  speed: 1", "limits: unknown key 'speed'; choose from: joint_speed"),
         ("limits:\n  joint_sped:", "limits: unknown key 'joint_sped'"),
         ("limits:\n  joint_speed: 30", "limits.joint_speed: .* less than or equal to 3"),

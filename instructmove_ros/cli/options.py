@@ -62,6 +62,6 @@ def parse_run(
     settings |= {
         "tasks": task.split(","),
         "resolution": None if resolution is None else parse_resolution(resolution),
-        "config": load_config(config),
+        "config": load_config(config, "sim"),
     }
     return Run.checked(settings, "")

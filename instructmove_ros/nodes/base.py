@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import CallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -18,18 +19,65 @@ from std_srvs.srv import Trigger
 
 from instructmove_ros import interface, messages
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.graph import LAUNCHER_VARIABLE
 from instructmove_ros.nodes.settings import Argument
 
-OK, WARN = 0, 1
-
-Health = tuple[int, str, Mapping[str, object]]
-"""A level, a summary and named values."""
-
 
 class _ShutdownError(Exception):
     """The node has been asked to end."""
+
+
+class _Polled(CallbackGroup):
+    """Keeps the executor away from a subscription."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class Inbox:
+    """A subscription that is emptied by hand. At hundreds of messages a second, rclpy's executor
+    costs several times more than the messages do."""
+
+    def __init__(self, subscription: Any) -> None:
+        self._subscription = subscription
+        self._sequence = 0
+        self.missed = 0
+        """Messages that were published but never arrived, by the publisher's own numbering."""
+
+    def take(self) -> Iterator[bytes]:
+        """What has arrived, up to the queue's depth, so that a flood cannot hold the caller."""
+        subscription = self._subscription
+        for _ in range(subscription.qos_profile.depth):
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, True)
+            if taken is None:
+                return
+            data, info = taken
+            sequence = info.get("publication_sequence_number") or 0
+            if self._sequence:
+                self.missed += max(sequence - self._sequence - 1, 0)
+            self._sequence = sequence
+            yield data
+
+
+class Caller:
+    """A Trigger service's client. Any thread may use it while the node spins."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    @property
+    def ready(self) -> bool:
+        return self._client.service_is_ready()
+
+    def call(self, answered: Callable[[bool, str], None] = lambda *_: None) -> None:
+        """`answered` gets the success and the message, in the spinning thread."""
+        future = self._client.call_async(Trigger.Request())
+        future.add_done_callback(
+            lambda done: answered(done.result().success, done.result().message)
+        )
 
 
 class BaseNode(Node):
@@ -38,24 +86,32 @@ class BaseNode(Node):
     ending = False
     """Set by a signal. It is acted on between callbacks, so no write is ever cut in half."""
 
-    def __init__(self) -> None:
-        super().__init__(self.default_name)
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__(name or self.default_name)
         self._outlets: dict[Topic, Any] = {}
         self._received = 0
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
         self.advertise(interface.DIAGNOSTICS)
-        self.create_timer(1.0, self._report_health)
+        self.create_timer(1.0, self.report_health)
 
     def run(self) -> None:
         while True:
             self.spin()
 
     def health(self) -> Health:
-        return OK, "running", {}
+        return Health(OK, "running")
 
     def close(self) -> None:
         """Called on every way out."""
+
+    def report_health(self) -> None:
+        """Done once a second. Call it as well when the health changes."""
+        health, name = self.health(), self.get_fully_qualified_name()
+        data = messages.diagnostics(
+            time.time_ns(), name, health.level, health.summary, health.values
+        )
+        self.send(interface.DIAGNOSTICS, data)
 
     def arguments(self, arguments: Iterable[Argument]) -> dict[str, str]:
         """Declare launch arguments as parameters, and read them as text whatever their type."""
@@ -80,11 +136,27 @@ class BaseNode(Node):
         return self._outlets[topic].get_subscription_count()
 
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+        """A message that the callback finds bad is logged and passed over."""
+
         def receive(data: bytes) -> None:
             self._received += 1
-            callback(data)
+            try:
+                callback(data)
+            except InstructMoveError as error:
+                self.complain(f"ignored a message on {topic.name}: {error}")
 
         self.create_subscription(_message_class(topic), topic.name, receive, _qos(topic), raw=True)
+
+    def inbox(self, topic: Topic, depth: int | None = None) -> Inbox:
+        kind, qos = _message_class(topic), _qos(topic, depth)
+        return Inbox(
+            self.create_subscription(
+                kind, topic.name, lambda _: None, qos, callback_group=_Polled(), raw=True
+            )
+        )
+
+    def complain(self, text: str) -> None:
+        self.get_logger().warning(text, throttle_duration_sec=5)
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
         """A Trigger service that answers with the action's text, or with its error's."""
@@ -92,11 +164,15 @@ class BaseNode(Node):
         def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             try:
                 response.message, response.success = action(), True
-            except InstructMoveError as error:
-                response.message, response.success = str(error), False
+            except (InstructMoveError, OSError) as error:
+                response.message, response.success = explain(error), False
+            self.report_health()
             return response
 
         self.create_service(Trigger, name, answer)
+
+    def caller(self, name: str) -> Caller:
+        return Caller(self.create_client(Trigger, name))
 
     def spin(self, timeout: float = 0.1) -> bool:
         """Run one callback. Returns whether it was for a message."""
@@ -115,10 +191,6 @@ class BaseNode(Node):
             if time.monotonic() > deadline:
                 raise InstructMoveError(f"after {timeout:g} s, {problem()}")
             self.spin()
-
-    def _report_health(self) -> None:
-        name = self.get_fully_qualified_name()
-        self.send(interface.DIAGNOSTICS, messages.diagnostics(time.time_ns(), name, *self.health()))
 
 
 def run_node(node_class: type[BaseNode]) -> None:
@@ -149,6 +221,6 @@ def _message_class(topic: Topic) -> type:
     return getattr(import_module(f"{package}.msg"), name)
 
 
-def _qos(topic: Topic) -> QoSProfile:
+def _qos(topic: Topic, depth: int | None = None) -> QoSProfile:
     durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
-    return QoSProfile(depth=topic.depth, durability=durability)
+    return QoSProfile(depth=depth or topic.depth, durability=durability)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from instructmove_ros import interface, messages
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
-from instructmove_ros.nodes.base import OK, BaseNode, Health, run_node
+from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, parse_run
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
@@ -40,10 +41,16 @@ class Evaluator(BaseNode):
         self._current = "starting"
 
         self._commands = [interface.joint_command(arm) for arm in self._robot.arms]
-        self.advertise(*self._commands, interface.SPEC, interface.INSTRUCTION, interface.VERDICT)
+        self.advertise(
+            *self._commands,
+            interface.SPEC,
+            interface.INSTRUCTION,
+            interface.START,
+            interface.VERDICT,
+        )
         for topic in self._assembler.topics:
             self.listen(topic, partial(self._assembler.add, topic))
-        for topic in (interface.START, interface.RECORDED, interface.SAVED):
+        for topic in (interface.SCENE, interface.RECORDED, interface.SAVED):
             self.listen(topic, partial(self._heard.__setitem__, topic))
 
     def run(self) -> None:
@@ -55,7 +62,7 @@ class Evaluator(BaseNode):
                 keep(result)
 
     def health(self) -> Health:
-        return OK, self._current, {}
+        return Health(OK, self._current, {})
 
     def _await_graph(self) -> None:
         def missing() -> list[str]:
@@ -103,14 +110,15 @@ class Evaluator(BaseNode):
         """Returns the stamp at which the scene stood ready."""
 
         def started() -> bool:
-            data = self._heard.get(interface.START)
-            return data is not None and messages.decode(interface.START, data).frame_id == spec.name
+            data = self._heard.get(interface.SCENE)
+            return data is not None and messages.decode(interface.SCENE, data).frame_id == spec.name
 
-        self._heard.pop(interface.START, None)
+        self._heard.pop(interface.SCENE, None)
         self.send(interface.INSTRUCTION, messages.text(spec.instruction))
         self.send(interface.SPEC, messages.text(spec.model_dump_json()))
         self.wait_for(started, _TIMEOUT, lambda: "the backend has not set the scene")
-        return messages.stamp_of(interface.START, self._heard[interface.START])
+        self.send(interface.START, self._heard[interface.SCENE])
+        return messages.stamp_of(interface.SCENE, self._heard[interface.SCENE])
 
     def _next_snapshots(self) -> list[Snapshot]:
         """All that have arrived: the judge must see each, and the policy only the newest."""

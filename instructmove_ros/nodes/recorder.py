@@ -8,8 +8,9 @@ from instructmove_ros import interface, messages
 from instructmove_ros.config import load_config
 from instructmove_ros.episodes.recording import Recording
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
-from instructmove_ros.nodes.base import OK, BaseNode, Health, run_node
+from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import CONFIG, OUT
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.spec import Spec
@@ -40,7 +41,9 @@ class Recorder(BaseNode):
 
     def health(self) -> Health:
         name = self._recording.name
-        return OK, f"recording {name}" if name else "waiting", {"saved_episodes": self._saved}
+        return Health(
+            OK, f"recording {name}" if name else "waiting", {"saved_episodes": self._saved}
+        )
 
     def close(self) -> None:
         self._recording.close()

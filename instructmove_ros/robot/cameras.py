@@ -19,6 +19,8 @@ class Intrinsics:
     fy: float
     cx: float
     cy: float
+    distortion: tuple[float, ...] = (0, 0, 0, 0, 0)
+    """OpenCV's `plumb_bob` coefficients, which `project` leaves out."""
 
     def project(self, points: Array) -> Array:
         """Pixel coordinates (..., 2) of points in the optical frame."""

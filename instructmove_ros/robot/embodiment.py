@@ -1,7 +1,7 @@
 """The robots. Joint order, names, home poses and camera placement are stated here, once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -101,6 +101,16 @@ class Robot:
 
 def load_robot(name: str = "dual_piperx") -> Robot:
     return _ROBOTS[choose("robot", name, _ROBOTS)]()
+
+
+def with_bases(robot: Robot, bases: Mapping[str, Pose]) -> Robot:
+    """The same robot with these arms mounted elsewhere."""
+    links = dict(robot.links)
+    arms = dict(robot.arms)
+    for name, pose in bases.items():
+        links[f"{name}_base_link"] = replace(links[f"{name}_base_link"], origin=pose.matrix)
+        arms[name] = _piperx(name, links, arms[name].span, arms[name].home)
+    return replace(robot, links=links, arms=arms)
 
 
 @cache

@@ -1,38 +1,18 @@
-"""The rig's configuration file. `config/rig.yaml` lists every key with its default."""
+"""Reads YAML as people type it: keys in any letter case, with spaces or hyphens in them."""
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import yaml
-from pydantic import BeforeValidator
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.section import Section
 
 MAX_CONFIG_BYTES = 100_000
 MAX_DEPTH = 8
-PIXEL_RANGE = (16, 2048)
 
 
-class Simulation(Section):
-    quality: Annotated[Literal["fast", "shadowed"], BeforeValidator(lambda x: str(x).lower())] = (
-        "fast"
-    )
-    vendor_meshes: Path | None = None
-
-
-class Config(Section):
-    format: Literal[1] = 1
-    limits: Limits = Limits()
-    simulation: Simulation = Simulation()
-
-
-def load_config(path: Path | None) -> Config:
-    """Keys may be in any letter case, with spaces or hyphens for underscores."""
-    if path is None:
-        return Config()
+def read_yaml(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         text = file.read(MAX_CONFIG_BYTES + 1)
     if len(text) > MAX_CONFIG_BYTES:
@@ -47,22 +27,7 @@ def load_config(path: Path | None) -> Config:
         ) from None
     if not isinstance(data, dict | None):
         raise InstructMoveError(f"{path}: expected lines of the form 'key: value'")
-    config = Config.checked(data or {}, str(path))
-    if meshes := config.simulation.vendor_meshes:
-        meshes = (path.parent / meshes.expanduser()).resolve()
-        simulation = config.simulation.model_copy(update={"vendor_meshes": meshes})
-        config = config.model_copy(update={"simulation": simulation})
-    return config
-
-
-def parse_resolution(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*(\d{1,5})\s*[xX\u00d7*,]\s*(\d{1,5})\s*", text)
-    low, high = PIXEL_RANGE
-    if not match or not all(low <= int(side) <= high for side in match.groups()):
-        raise InstructMoveError(
-            f"resolution {text!r} must be WIDTHxHEIGHT, each from {low} to {high}, such as 640x480"
-        )
-    return int(match[1]), int(match[2])
+    return data or {}
 
 
 class _Loader(yaml.SafeLoader):
@@ -88,6 +53,7 @@ class _Loader(yaml.SafeLoader):
                     problem=f"{key} is set twice", problem_mark=key_node.start_mark
                 )
             value = self.construct_object(value_node, deep=True)
-            # As text, `yes` can still be a switch but no longer the number 1.
-            mapping[key] = value_node.value if isinstance(value, bool) else value
+            # As text, `yes` cannot pass for 1, nor a serial number with a leading 0 for octal.
+            as_text = isinstance(value, int) and key != "format"
+            mapping[key] = value_node.value if as_text else value
         return mapping

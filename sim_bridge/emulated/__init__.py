@@ -1,0 +1,1 @@
+"""Arm firmware and software cameras that MuJoCo drives, under the real drivers and SDKs."""

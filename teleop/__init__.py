@@ -1,0 +1,1 @@
+"""Leader devices, engagement, and the workflow that collects demonstrations."""
