@@ -1,0 +1,1 @@
+"""Finds the cameras, the right base and the table from pictures of a printed board."""
