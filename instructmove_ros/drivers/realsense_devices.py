@@ -1,0 +1,123 @@
+"""Finding RealSense cameras, and what each one offers."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from instructmove_ros.errors import InstructMoveError
+
+USB3_REMEDY = "push its plug in quickly, into a USB 3 port, with a short USB 3 cable"
+
+
+def sdk() -> Any:
+    """pyrealsense2. Its wheel leaves out two system libraries, so the import may fail."""
+    try:
+        import pyrealsense2
+    except ImportError as error:
+        packages = {"libusb": "libusb-1.0-0", "libudev": "libudev1"}
+        remedy = next(
+            (
+                f"sudo apt install {package}"
+                for name, package in packages.items()
+                if name in str(error)
+            ),
+            "pip install pyrealsense2",
+        )
+        raise InstructMoveError(f"the RealSense SDK cannot load ({error}); run: {remedy}") from None
+    return pyrealsense2
+
+
+def usb_context() -> Any:
+    """The cameras plugged into this machine. The SDK's search of the network stays off."""
+    try:
+        return sdk().context(json.dumps({"dds": {"enabled": False}}))
+    except RuntimeError as error:
+        raise InstructMoveError(
+            f"the RealSense SDK cannot reach USB ({one_line(error)}); "
+            "in a container, pass /dev through"
+        ) from None
+
+
+class Mode(NamedTuple):
+    width: int
+    height: int
+    rate: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height} at {self.rate} Hz"
+
+
+@dataclass(frozen=True)
+class Identity:
+    model: str
+    serial: str
+    usb: str
+    """The link's version, such as 3.2; empty if the camera does not say."""
+
+    @classmethod
+    def of(cls, device: Any) -> "Identity":
+        info = sdk().camera_info
+        name, serial, usb = (
+            device.get_info(key) if device.supports(key) else ""
+            for key in (info.name, info.serial_number, info.usb_type_descriptor)
+        )
+        return cls(name.removeprefix("Intel ").removeprefix("RealSense "), serial, usb)
+
+    @property
+    def slow_link(self) -> bool:
+        return self.usb.startswith(("1", "2"))
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.serial}"
+
+
+def connected(context: Any, failures: list[str]) -> Iterator[tuple[Identity, Any]]:
+    """Each camera that answers. For each that does not, the SDK's reason joins `failures`."""
+    devices = context.query_devices()
+    for index in range(len(devices)):
+        try:
+            device = devices[index]
+            identity = Identity.of(device)
+        except RuntimeError as error:
+            failures.append(one_line(error))
+        else:
+            yield identity, device
+
+
+def select_profiles(device: Any, mode: Mode) -> list[tuple[Any, list[Any]]]:
+    """Each sensor to open, with its profiles. A D405 gives colour and depth from one sensor."""
+    rs = sdk()
+    wanted = ((rs.stream.color, rs.format.rgb8), (rs.stream.depth, rs.format.z16))
+    sensors = device.query_sensors()
+    offers: list[dict[Mode, tuple[int, Any]]] = [{}, {}]
+    for index, sensor in enumerate(sensors):
+        for profile in sensor.get_stream_profiles():
+            if (kind := (profile.stream_type(), profile.format())) in wanted:
+                video = profile.as_video_stream_profile()
+                offer = offers[wanted.index(kind)]
+                offer.setdefault(Mode(video.width(), video.height(), video.fps()), (index, video))
+    common = offers[0].keys() & offers[1].keys()
+    if mode not in common:
+        raise InstructMoveError(_refusal(Identity.of(device), mode, common))
+    chosen = defaultdict(list)
+    for index, profile in (offer[mode] for offer in offers):
+        chosen[index].append(profile)
+    return [(sensors[index], profiles) for index, profiles in sorted(chosen.items())]
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _refusal(identity: Identity, mode: Mode, offered: set[Mode]) -> str:
+    rates = defaultdict(list)
+    for width, height, rate in sorted(offered):
+        rates[f"{width}x{height}"].append(str(rate))
+    choices = ", ".join(f"{size} at {'/'.join(each)} Hz" for size, each in rates.items())
+    link = f" on USB {identity.usb}; {USB3_REMEDY}, or" if identity.slow_link else ";"
+    return (
+        f"{identity} cannot give both colour and depth in {mode}{link} set cameras.resolution and "
+        f"cameras.rate to one that it offers: {choices or 'none'}"
+    )

@@ -1,0 +1,98 @@
+"""The node that publishes the RealSense cameras."""
+
+from functools import partial
+from typing import Any
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import Config
+from instructmove_ros.drivers.realsense import Capture, RealSense
+from instructmove_ros.drivers.realsense_devices import Mode, usb_context
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.health import ERROR, OK, Health
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+
+
+class CameraPublishers:
+    """Publishes, on `node`, every camera that no realsense-ros node stands in for."""
+
+    def __init__(self, node: BaseNode, config: Config, context: Any) -> None:
+        serials = {name: s.serial for name, s in config.cameras.sources.items() if not s.topics}
+        if missing := [f"cameras.{name}.serial" for name, serial in serials.items() if not serial]:
+            raise InstructMoveError(
+                f"the configuration lacks {', '.join(missing)}; "
+                "`instructmove doctor` lists the serials of the connected cameras"
+            )
+        self._node = node
+        for name in serials:
+            node.advertise(
+                interface.color(name), interface.depth(name), interface.camera_info(name)
+            )
+        mode = Mode(*config.cameras.resolution, config.cameras.rate)
+        self._cameras = {
+            name: RealSense(context, serial, mode, partial(self._publish, name))
+            for name, serial in serials.items()
+        }
+        self._level = ERROR
+        # A timer, so that the node's own `health` never runs on a camera's thread.
+        self._timer = node.create_timer(0.1, self._watch)
+
+    def health(self) -> Health:
+        each = {name: camera.health() for name, camera in self._cameras.items()}
+        worst_first = sorted(each.items(), key=lambda item: -item[1].level)
+        troubles = [f"{name}: {h.summary}" for name, h in worst_first if h.level != OK]
+        return Health(
+            max((h.level for h in each.values()), default=OK),
+            ". ".join(troubles) or f"streaming {', '.join(each) or 'no camera'}",
+            {f"{name}.{key}": value for name, h in each.items() for key, value in h.values.items()},
+        )
+
+    def close(self) -> None:
+        self._timer.cancel()
+        for camera in self._cameras.values():
+            camera.stop()
+        for camera in self._cameras.values():
+            camera.close()
+
+    def _watch(self) -> None:
+        level = self.health().level
+        if level != self._level:
+            self._level = level
+            self._node.report_health()
+
+    def _publish(self, name: str, capture: Capture) -> None:
+        node, stamp, picture = self._node, capture.stamp, capture.picture
+        node.send(interface.camera_info(name), messages.camera_info(stamp, name, capture.lens))
+        for topic, pixels in (
+            (interface.color(name), picture.color),
+            (interface.depth(name), picture.depth),
+        ):
+            if node.listeners(topic):
+                node.send(topic, messages.image(stamp, name, pixels))
+
+
+class CameraNode(BaseNode):
+    default_name = "cameras"
+
+    def __init__(self) -> None:
+        super().__init__()
+        arguments = (
+            a._replace(default="real") if a.name == "backend" else a for a in RIG_ARGUMENTS
+        )
+        config = parse_config(self.arguments(arguments))
+        needed = not all(source.topics for source in config.cameras.sources.values())
+        self._cameras = CameraPublishers(self, config, usb_context() if needed else None)
+
+    def health(self) -> Health:
+        return self._cameras.health()
+
+    def close(self) -> None:
+        self._cameras.close()
+
+
+def main() -> None:
+    run_node(CameraNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,234 @@
+"""RealSense cameras in software, which the unmodified SDK finds and streams as it does real ones."""
+
+import itertools
+import json
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from instructmove_ros.config import Config
+from instructmove_ros.drivers.realsense_devices import Mode, sdk
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.cameras import Intrinsics
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.snapshot import Picture
+
+FAULTS = (
+    "stall",
+    "flow",
+    "unplug",
+    "plug",
+    "plug_usb2",
+    "freeze",
+    "lose_depth",
+    "clock_wrap",
+    "clock_ahead",
+    "clock_unsynced",
+)
+"""`flow` ends every fault but an unplugged cable and a slow link; plugging in ends them all."""
+
+_WRAP_MS = 2**32 / 1000  # The camera counts microseconds in 32 bits.
+_CLOCK_ERRORS_MS = {"clock_wrap": -_WRAP_MS, "clock_ahead": 60_000}
+_SOFTWARE_ONLY = 0x1FF  # The SDK's device mask: any product line, but no hardware.
+_CALIBRATION_MODE = Mode(256, 144, 90)  # D400s offer it for depth alone.
+_DISPARITY_NOISE = 0.08 / 430  # Radians: 0.08 pixels RMS at a focal length of 430.
+_EDGE = 0.04  # A step of this share of the range, from one pixel to the next, casts a shadow.
+_SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets, on a fixed table.
+_STREAM_IDS = itertools.count(1 << 20)  # Clear of those that the SDK gives out.
+
+
+@dataclass(frozen=True)
+class _Model:
+    name: str
+    product_id: str
+    depth_unit: float
+    """In metres."""
+    baseline: float
+    """In millimetres."""
+    nearest: float
+    """The least range in millimetres at a width of 848; it shrinks with the width."""
+    color_sensor: bool
+
+
+_D455 = _Model("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=True)
+_D405 = _Model("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
+
+
+class _Noise:
+    """Turns a clean picture into what a stereo camera makes of it, with depth in its own units."""
+
+    def __init__(self, model: _Model, mode: Mode, random: np.random.Generator) -> None:
+        pixels = mode.width * mode.height
+        self._random = random
+        self._grain = random.integers(0, 4, 3 * pixels + _SPARE, np.uint8)
+        self._scale = 0.001 / model.depth_unit
+        spread = self._scale * _DISPARITY_NOISE / model.baseline
+        self._error = random.normal(0, spread, pixels + _SPARE).astype(np.float32)
+        self._nearest = model.nearest * max(mode.width, 424) / 848
+
+    def color(self, clean: Array) -> Array:
+        brighter = cv2.add(clean, self._window(self._grain, clean))
+        return cv2.subtract(brighter, self._window(self._grain, clean))
+
+    def depth(self, clean: Array) -> Array:
+        z = clean.astype(np.float32)
+        # A fixed error in disparity is one in depth that grows with the square of the range.
+        raw = self._window(self._error, z) * z
+        raw += self._scale
+        raw *= z
+        raw += 0.5
+        # The second imager cannot see the background just to the left of anything nearer.
+        seen = (z >= self._nearest) & (raw < 0xFFFF)
+        seen[:, :-1] &= z[:, 1:] > z[:, :-1] * (1 - _EDGE)
+        raw *= seen
+        return raw.astype(np.uint16)
+
+    def _window(self, table: Array, like: Array) -> Array:
+        start = self._random.integers(_SPARE)
+        return table[start : start + like.size].reshape(like.shape)
+
+
+class _Device:
+    """A camera from when it is plugged in until it is pulled out."""
+
+    def __init__(self, model: _Model, serial: str, usb: str, lens: Intrinsics, rate: int) -> None:
+        rs = sdk()
+        self.handle = rs.software_device()
+        self.handle.register_info(rs.camera_info.name, model.name)
+        self.handle.register_info(rs.camera_info.serial_number, serial)
+        self.handle.register_info(rs.camera_info.product_id, model.product_id)
+        self.handle.register_info(rs.camera_info.usb_type_descriptor, usb)
+        stereo = imager = self.handle.add_sensor("Stereo Module")
+        stereo.add_read_only_option(rs.option.depth_units, model.depth_unit)
+        if model.color_sensor:
+            imager = self.handle.add_sensor("RGB Camera")
+            imager.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
+        mode = Mode(lens.width, lens.height, rate)
+        depth = stereo.add_video_stream(_stream("depth", mode, lens))
+        color = imager.add_video_stream(_stream("color", mode, lens))
+        if mode != _CALIBRATION_MODE:
+            stereo.add_video_stream(_stream("depth", _CALIBRATION_MODE, lens))
+        # Both pictures are rendered from one viewpoint.
+        same = rs.extrinsics()
+        same.rotation, same.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
+        depth.register_extrinsics_to(color, same)
+        self.handle.create_matcher(rs.matchers.default)
+        self._outlets = {"depth": (stereo, depth), "color": (imager, color)}
+        self._unit = model.depth_unit
+        self.listing: Any = None
+        """The context lists a software device only while this, its announcement, is kept."""
+
+    def send(self, kind: str, pixels: Array, number: int, time: float, domain: Any) -> None:
+        sensor, profile = self._outlets[kind]
+        frame = sdk().software_video_frame()
+        frame.profile = profile.as_video_stream_profile()
+        frame.pixels = pixels
+        frame.stride, frame.bpp = pixels.strides[:2]
+        frame.frame_number, frame.timestamp, frame.domain = number, time, domain
+        frame.depth_units = self._unit
+        sensor.on_video_frame(frame)
+
+
+@dataclass
+class _Camera:
+    model: _Model
+    serial: str
+    lens: Intrinsics
+    noise: _Noise
+    device: _Device | None = None
+    fault: str = "flow"
+    last: Picture | None = None
+    frames: int = 0
+
+
+class SoftwareCameras:
+    """A D455 for each fixed camera and a D405 for each wrist, visible through `context` alone."""
+
+    def __init__(self, robot: Robot, config: Config) -> None:
+        width, height = resolution = config.cameras.resolution
+        if width % 8:
+            # The SDK aligns eight pixels at a time, and would run past the end of the picture.
+            raise InstructMoveError(
+                f"an emulated camera cannot give {width}x{height}; make the width a multiple of 8"
+            )
+        self._mode = Mode(width, height, config.cameras.rate)
+        self._lock = threading.Lock()
+        self.context = sdk().context(
+            json.dumps({"dds": {"enabled": False}, "device-mask": _SOFTWARE_ONLY})
+        )
+        announced: list[Any] = []
+        self._announced = announced
+        self.context.set_devices_changed_callback(
+            lambda event: announced.append(event.get_new_devices())
+        )
+        self._cameras = {}
+        for seed, (name, source) in enumerate(config.cameras.sources.items()):
+            mounted = robot.cameras[name]
+            model = _D405 if mounted.arm else _D455
+            noise = _Noise(model, self._mode, np.random.default_rng(seed))
+            self._cameras[name] = _Camera(
+                model, source.serial, mounted.intrinsics(resolution), noise
+            )
+            self.inject(name, "plug")
+
+    def push(self, name: str, picture: Picture, stamp: int) -> None:
+        """Expose a clean picture, taken at `stamp` in wall-clock nanoseconds."""
+        camera, size = self._cameras[name], (self._mode.height, self._mode.width)
+        if picture.color.shape != (*size, 3) or picture.depth.shape != size:
+            raise InstructMoveError(f"the pictures of the emulated {name} must be {self._mode}")
+        domains = sdk().timestamp_domain
+        with self._lock:
+            if camera.device is None or camera.fault == "stall":
+                return
+            if camera.fault != "freeze" or camera.last is None:
+                noise = camera.noise
+                camera.last = Picture(noise.color(picture.color), noise.depth(picture.depth))
+            time, domain = stamp / 1e6 + _CLOCK_ERRORS_MS.get(camera.fault, 0), domains.global_time
+            if camera.fault == "clock_unsynced":
+                time, domain = time % _WRAP_MS, domains.hardware_clock
+            camera.frames += 1
+            if camera.fault != "lose_depth":
+                camera.device.send("depth", camera.last.depth, camera.frames, time, domain)
+            camera.device.send("color", camera.last.color, camera.frames, time, domain)
+
+    def inject(self, name: str, fault: str) -> None:
+        """Cause one of `FAULTS`. Any thread may call this."""
+        camera = self._cameras[choose("camera", name, self._cameras)]
+        fault = choose("camera fault", fault, FAULTS)
+        with self._lock:
+            if fault == "unplug":
+                camera.device = None
+            elif fault in ("plug", "plug_usb2"):
+                usb = "3.2" if fault == "plug" else "2.1"
+                device = _Device(camera.model, camera.serial, usb, camera.lens, self._mode.rate)
+                device.handle.add_to(self.context)
+                device.listing = self._announced.copy()
+                self._announced.clear()
+                camera.device, camera.fault, camera.frames = device, "flow", 0
+            else:
+                camera.fault = fault
+
+    def close(self) -> None:
+        for name in self._cameras:
+            self.inject(name, "unplug")
+
+
+def _stream(kind: str, mode: Mode, lens: Intrinsics) -> Any:
+    rs = sdk()
+    optics = rs.intrinsics()
+    optics.width, optics.height = mode.width, mode.height
+    optics.fx, optics.fy, optics.ppx, optics.ppy = lens.fx, lens.fy, lens.cx, lens.cy
+    stream = rs.video_stream()
+    if kind == "color":
+        optics.model, optics.coeffs = rs.distortion.inverse_brown_conrady, list(lens.distortion)
+        stream.type, stream.fmt, stream.bpp = rs.stream.color, rs.format.rgb8, 3
+    else:
+        optics.model = rs.distortion.brown_conrady
+        stream.type, stream.fmt, stream.bpp = rs.stream.depth, rs.format.z16, 2
+    stream.width, stream.height, stream.fps = mode
+    stream.uid, stream.intrinsics = next(_STREAM_IDS), optics
+    return stream
