@@ -1,5 +1,6 @@
 """A RealSense camera that is found by its serial, and found again whenever it is lost."""
 
+import atexit
 import threading
 import time
 from collections.abc import Callable
@@ -7,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 
 from instructmove_ros.drivers.realsense_devices import (
@@ -16,9 +16,8 @@ from instructmove_ros.drivers.realsense_devices import (
     Mode,
     connected,
     one_line,
-    sdk,
-    select_profiles,
 )
+from instructmove_ros.drivers.realsense_stream import Stream
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.health import ERROR, OK, WARN, Health
@@ -29,8 +28,7 @@ SILENCE = 2.0
 """Seconds without a picture after which a camera is taken to be lost."""
 
 _WARM_UP = 3  # The first picture may take this many times longer.
-_WAIT_MS = 100
-_MILLISECOND = NANOSECONDS // 1000
+_RETRY = 5.0  # Seconds.
 _OLDEST = 2 * NANOSECONDS  # No picture takes this long from exposure to arrival.
 _CLOCK_WARNING = 5.0  # Seconds for which a replaced stamp is reported.
 _OPENING = (
@@ -67,58 +65,6 @@ class Stamper:
         return self._last, False
 
 
-class _Stream:
-    """The open sensors of one camera.
-
-    An `rs.pipeline` would pair a new frame with a stale one of the other stream, and when its
-    camera is unplugged it searches for 15 s, even inside a wait with a short timeout.
-    """
-
-    def __init__(self, device: Any, mode: Mode) -> None:
-        rs = sdk()
-        self._device = device
-        self._syncer = rs.syncer(2)
-        self._align = rs.align(rs.stream.color)
-        self._sensors = select_profiles(device, mode)
-        self._opened: list[Any] = []
-        profiles = [profile for _, each in self._sensors for profile in each]
-        self.lens = _lens(next(p for p in profiles if p.stream_type() == rs.stream.color))
-
-    def start(self) -> None:
-        option = sdk().option
-        for sensor, profiles in self._sensors:
-            # With priority, auto-exposure lowers the frame rate in dim light.
-            for key, value in ((option.auto_exposure_priority, 0), (option.global_time_enabled, 1)):
-                if sensor.supports(key):
-                    sensor.set_option(key, value)
-            sensor.open(profiles)
-            self._opened.append(sensor)
-            sensor.start(self._syncer)
-
-    def close(self) -> None:
-        for sensor in self._opened:
-            for step in (sensor.stop, sensor.close):
-                with suppress(RuntimeError):  # Both fail on a camera that is gone.
-                    step()
-
-    def read(self) -> tuple[Picture, int | None, int] | None:
-        """A picture, the camera's stamp if that is on our clock, and the time of arrival."""
-        rs = sdk()
-        arrived, frames = self._syncer.try_wait_for_frames(_WAIT_MS)
-        arrival = time.time_ns()
-        if not (arrived and (color := frames.get_color_frame()) and frames.get_depth_frame()):
-            return None
-        if color.supports_frame_metadata(key := rs.frame_metadata_value.time_of_arrival):
-            arrival = min(arrival, (color.get_frame_metadata(key) + 1) * _MILLISECOND)
-        ours = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
-        claimed = round(color.get_timestamp() * 1000) * 1000 if ours else None
-        metres = frames.get_depth_frame().get_units()
-        depth = np.asanyarray(self._align.process(frames).get_depth_frame().get_data())
-        # Both are copies: a view would pin its frame, and the SDK has only 16 to lend.
-        picture = Picture(np.array(color.get_data()), cv2.multiply(depth, (metres * 1000,)))
-        return picture, claimed, arrival
-
-
 class RealSense:
     """One camera, read by a thread of its own, which is also the one that calls `deliver`."""
 
@@ -135,12 +81,16 @@ class RealSense:
         self._stamper = Stamper()
         self._identity = Identity("camera", serial, "")
         self._fault = "is starting"
+        self._searched_in_vain: int | None = None
+        """How many cameras there were, if the last search did not find this one."""
         self._sample: Array = np.zeros(0)
         self._pictures = self._connections = self._replaced = 0
         self._heard = self._changed = self._doubted = -np.inf
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"camera {serial}", daemon=True)
         self._thread.start()
+        # The process aborts if Python ends while a thread is inside the SDK.
+        atexit.register(self.close)
 
     def health(self) -> Health:
         identity, now = self._identity, time.monotonic()
@@ -163,7 +113,7 @@ class RealSense:
                 "has a clock that disagrees with this machine's, so pictures are stamped on "
                 "arrival; if this lasts, plug it in again"
             )
-        summary = ", and ".join(warnings) or f"gives {self._mode}"
+        summary = "; also, it ".join(warnings) or f"gives {self._mode}"
         return Health(WARN if warnings else OK, f"{identity} {summary}", values)
 
     def stop(self) -> None:
@@ -173,6 +123,7 @@ class RealSense:
     def close(self) -> None:
         self.stop()
         self._thread.join(10)
+        atexit.unregister(self.close)
 
     def _run(self) -> None:
         while not self._closing.is_set():
@@ -185,12 +136,21 @@ class RealSense:
                     f"{self._identity} failed ({one_line(error)}); "
                     "close any other program that uses it, or plug it in again"
                 )
-            self._closing.wait(self._silence / 4)
+            self._pause()
+
+    def _pause(self) -> None:
+        """A search disturbs the other cameras, so one that failed is repeated only slowly, or
+        when a plug has moved."""
+        deadline = time.monotonic() + _RETRY
+        while not self._closing.wait(self._silence / 4) and time.monotonic() < deadline:
+            with suppress(RuntimeError):
+                if len(self._context.query_devices()) != self._searched_in_vain:
+                    return
 
     def _serve(self) -> None:
         """Connect, and deliver pictures until they stop."""
         with _OPENING:
-            stream = _Stream(self._find(), self._mode)
+            stream = Stream(self._find(), self._mode)
         try:
             with _OPENING:
                 stream.start()
@@ -208,9 +168,10 @@ class RealSense:
 
     def _find(self) -> Any:
         failures: list[str] = []
+        self._searched_in_vain = len(self._context.query_devices())
         for identity, device in connected(self._context, failures):
             if identity.serial == self._serial:
-                self._identity = identity
+                self._identity, self._searched_in_vain = identity, None
                 return device
         unread = f" (one camera does not answer: {failures[0]})" if failures else ""
         raise InstructMoveError(
@@ -239,11 +200,3 @@ class RealSense:
             f"{self._identity} sends no pictures; check its cable, "
             "keep that away from power cables, and close any other program that uses it"
         )
-
-
-def _lens(profile: Any) -> Intrinsics:
-    # The SDK calls a D400's colour model "inverse", yet projects with it as plumb_bob does.
-    lens = profile.get_intrinsics()
-    return Intrinsics(
-        lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs)
-    )

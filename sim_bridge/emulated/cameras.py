@@ -1,4 +1,4 @@
-"""RealSense cameras in software, which the unmodified SDK finds and streams as it does real ones."""
+"""RealSense cameras in software, which the unmodified SDK finds and streams like real ones."""
 
 import itertools
 import json
@@ -38,6 +38,9 @@ _CALIBRATION_MODE = Mode(256, 144, 90)  # D400s offer it for depth alone.
 _DISPARITY_NOISE = 0.08 / 430  # Radians: 0.08 pixels RMS at a focal length of 430.
 _EDGE = 0.04  # A step of this share of the range, from one pixel to the next, casts a shadow.
 _SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets, on a fixed table.
+# The SDK pairs frames by the rates in their metadata, and drops those that come off the beat. With
+# these, in millihertz, depth waits for its colour however unevenly the pictures are rendered.
+_PAIRING_RATES = {"depth": 2_000, "color": 1_000_000}
 _STREAM_IDS = itertools.count(1 << 20)  # Clear of those that the SDK gives out.
 
 
@@ -69,6 +72,7 @@ class _Noise:
         spread = self._scale * _DISPARITY_NOISE / model.baseline
         self._error = random.normal(0, spread, pixels + _SPARE).astype(np.float32)
         self._nearest = model.nearest * max(mode.width, 424) / 848
+        self._farthest = min(0xFFFF / self._scale, 20_000)
 
     def color(self, clean: Array) -> Array:
         brighter = cv2.add(clean, self._window(self._grain, clean))
@@ -82,7 +86,7 @@ class _Noise:
         raw *= z
         raw += 0.5
         # The second imager cannot see the background just to the left of anything nearer.
-        seen = (z >= self._nearest) & (raw < 0xFFFF)
+        seen = (z >= self._nearest) & (z < self._farthest) & (raw < 0xFFFF)
         seen[:, :-1] &= z[:, 1:] > z[:, :-1] * (1 - _EDGE)
         raw *= seen
         return raw.astype(np.uint16)
@@ -130,6 +134,7 @@ class _Device:
         frame.stride, frame.bpp = pixels.strides[:2]
         frame.frame_number, frame.timestamp, frame.domain = number, time, domain
         frame.depth_units = self._unit
+        sensor.set_metadata(sdk().frame_metadata_value.actual_fps, _PAIRING_RATES[kind])
         sensor.on_video_frame(frame)
 
 
@@ -227,6 +232,8 @@ def _stream(kind: str, mode: Mode, lens: Intrinsics) -> Any:
         optics.model, optics.coeffs = rs.distortion.inverse_brown_conrady, list(lens.distortion)
         stream.type, stream.fmt, stream.bpp = rs.stream.color, rs.format.rgb8, 3
     else:
+        # Alignment truncates. Were the two grids identical, rounding errors would leave stripes.
+        optics.ppx, optics.ppy = lens.cx - 0.25, lens.cy - 0.25
         optics.model = rs.distortion.brown_conrady
         stream.type, stream.fmt, stream.bpp = rs.stream.depth, rs.format.z16, 2
     stream.width, stream.height, stream.fps = mode
