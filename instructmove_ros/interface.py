@@ -28,6 +28,11 @@ def leader_states(arm: str) -> Topic:
     return Topic(f"{arm}/leader/joint_states", "sensor_msgs/msg/JointState")
 
 
+def emulated_hand(arm: str) -> Topic:
+    """Where a hand holds the emulated leader arm."""
+    return Topic(f"emulator/{arm}_hand", "sensor_msgs/msg/JointState")
+
+
 def color(camera: str) -> Topic:
     return Topic(f"cameras/{camera}/color/image_raw", "sensor_msgs/msg/Image", depth=10)
 

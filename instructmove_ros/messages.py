@@ -182,6 +182,15 @@ def read_objects(data: bytes) -> dict[str, Pose]:
     }
 
 
+def read_boxes(data: bytes) -> list[tuple[Pose, Array]]:
+    """The pose and size of each tracked object."""
+    scales = {marker.ns: marker.scale for marker in decode(interface.OBJECTS, data).markers}
+    return [
+        (at, np.array([scales[n].x, scales[n].y, scales[n].z]))
+        for n, at in read_objects(data).items()
+    ]
+
+
 def diagnostics(
     stamp: int, name: str, level: int, summary: str, values: Mapping[str, object]
 ) -> bytes:

@@ -1,14 +1,14 @@
 """The simulated rig as a live backend: scenes, commands, stop and home."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects import library
-from instructmove_ros.planning.expert import Expert, NoPlanError
+from instructmove_ros.planning.homing import Homing
+from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -24,7 +24,7 @@ class SimBackend:
         self.spec = spec
         self.world = World(robot, config.limits, spec.objects, spec.state)
         self._renderer = Renderer(robot, spec.objects, resolution, config.simulation)
-        self._homing: Iterator[Array] | None = None
+        self._homing: dict[str, Homing] = {}
         self._answered: set[str] = set()
         self.stopped = False
 
@@ -38,12 +38,12 @@ class SimBackend:
         self._renderer = Renderer(
             self.robot, spec.objects, self._resolution, self._config.simulation
         )
-        self.spec, self._homing = spec, None
+        self.spec, self._homing = spec, {}
         self._answered.clear()
 
     @property
     def homing(self) -> bool:
-        return self._homing is not None
+        return bool(self._homing)
 
     @property
     def answered(self) -> bool:
@@ -61,17 +61,19 @@ class SimBackend:
             raise InstructMoveError(
                 "the arms are stopped" if self.stopped else "the arms are homing"
             )
-        if age > self._config.limits.command_timeout * NANOSECONDS:
-            raise InstructMoveError(f"a command is {age / NANOSECONDS:.1f} s old")
-        self.world.limiter.arms[arm].command(names, positions, self.world.seconds)
+        self.world.limiter.arms[arm].command(
+            names, positions, self.world.seconds, age / NANOSECONDS
+        )
 
     def step(self) -> None:
-        if self._homing is not None:
-            action = next(self._homing, None)
-            if action is None:
-                self._homing = None
+        now, state = self.world.seconds, self.world.snapshot().state
+        for name, homing in list(self._homing.items()):
+            limiter = self.world.limiter.arms[name]
+            target = homing.target(now, limiter.position, state[self.robot.arms[name].span])
+            if target is None:
+                del self._homing[name]
             else:
-                self.world.limiter.command(action, self.world.seconds)
+                limiter.aim(target, now)
         self.world.step()
         self._answered.clear()
 
@@ -80,7 +82,7 @@ class SimBackend:
         return self._renderer.draw(snapshot, cameras) if cameras else snapshot
 
     def stop(self) -> str:
-        self.stopped, self._homing = True, None
+        self.stopped, self._homing = True, {}
         self.world.limiter.hold()
         return "holding; commands are ignored until resume"
 
@@ -89,22 +91,27 @@ class SimBackend:
         return "taking commands"
 
     def home(self) -> str:
-        """Each arm in turn goes around the objects. Grippers stay as they are, so nothing drops."""
+        return self._go_to({name: arm.home[:-1] for name, arm in self.robot.arms.items()})
+
+    def park(self) -> str:
+        return self._go_to({name: np.zeros(6) for name in self.robot.arms})
+
+    def _go_to(self, poses: dict[str, Array]) -> str:
         if self.stopped:
             raise InstructMoveError("the arms are stopped; call resume first")
-        assets = {item.id: library.load(item.asset) for item in self.spec.objects}
-        expert = Expert(
-            self.robot, self._config.limits, assets, self.world.snapshot(), np.random.default_rng(0)
-        )
-        expert.action = np.concatenate([arm.position for arm in self.world.limiter.arms.values()])
-        actions: list[Array] = []
-        try:
-            for arm in self.robot.arms.values():
-                actions += expert.move(arm, np.append(arm.home[:-1], expert.action[arm.span][-1]))
-        except NoPlanError as error:
-            raise InstructMoveError(f"{error}; move it clear first") from None
-        self._homing = iter(actions)
-        return f"going home, which takes {len(actions) * CONTROL_PERIOD_NS / NANOSECONDS:.1f} s"
+        limiters, objects = self.world.limiter.arms, self.world.snapshot().objects
+        self.world.limiter.hold()
+        if not all(limiter.still for limiter in limiters.values()):
+            raise InstructMoveError("the arm is moving; ask again once it is still")
+        state = np.concatenate([limiter.position for limiter in limiters.values()])
+        boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
+        self._homing = {
+            name: Homing(
+                self.robot, self.robot.arms[name], state, joints, boxes, self._config.limits
+            )
+            for name, joints in poses.items()
+        }
+        return f"moving for {max(homing.duration for homing in self._homing.values()):.1f} s"
 
     def close(self) -> None:
         self._renderer.close()

@@ -36,7 +36,7 @@ class SimBridge(BaseNode):
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
         self.listen(interface.SPEC, self._on_spec)
         self.listen(interface.VERDICT, self._on_verdict)
-        for service in (self._sim.stop, self._sim.resume, self._sim.home):
+        for service in (self._sim.stop, self._sim.resume, self._sim.home, self._sim.park):
             self.offer(service.__name__, service)
         self.create_timer(1 / CONTROL_RATE, self._on_timer)
 
@@ -53,7 +53,11 @@ class SimBridge(BaseNode):
         if speed < 0.9 and not self._in_lockstep:
             warnings.append("slower than real time; lower the resolution")
         self._refusal = ""
-        values = {"real_time_factor": f"{speed:.2f}", "refused_commands": self._refused}
+        values = {
+            "real_time_factor": f"{speed:.2f}",
+            "refused_commands": self._refused,
+            "holding": self._sim.stopped or self._sim.homing,
+        }
         state = "homing" if self._sim.homing else "in lockstep" if self._in_lockstep else "running"
         return Health(WARN if warnings else OK, "; ".join(warnings) or state, values)
 
@@ -99,7 +103,10 @@ class SimBridge(BaseNode):
         self.get_logger().warning(reason, throttle_duration_sec=5)
 
     def _step(self) -> None:
+        homing = self._sim.homing
         self._sim.step()
+        if homing != self._sim.homing:
+            self.report_health()
         self._publish()
 
     def _publish(self) -> None:

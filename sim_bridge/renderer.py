@@ -10,6 +10,7 @@ import numpy as np
 
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.asset import Surface
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import Picture, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
@@ -39,11 +40,10 @@ class Renderer:
         objects: Sequence[SceneObject],
         resolution: tuple[int, int],
         settings: Simulation,
+        fixtures: Sequence[Surface] = (),
     ) -> None:
         gl_context()
-        self._model = scenery.build(
-            robot, objects, list(robot.cameras.values()), resolution, settings
-        )
+        self._model = scenery.build(robot, objects, fixtures, resolution, settings)
         self._data = mujoco.MjData(self._model)
         self._ids = [item.id for item in objects]
         self._joints, self._to_joints = skeleton.state_map(self._model, robot)

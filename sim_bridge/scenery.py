@@ -14,7 +14,6 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.asset import Surface
-from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import Shape
 from instructmove_ros.tasks.spec import SceneObject
@@ -29,7 +28,7 @@ _VENDOR_NAMES = {"finger1": "gripper_link1", "finger2": "gripper_link2"}
 def build(
     robot: Robot,
     objects: Sequence[SceneObject],
-    cameras: Sequence[Camera],
+    fixtures: Sequence[Surface],
     resolution: tuple[int, int],
     settings: Simulation,
 ) -> mujoco.MjModel:
@@ -38,7 +37,7 @@ def build(
     spec.default.geom.contype = spec.default.geom.conaffinity = 0
     _set_quality(spec, resolution, shadowed=settings.quality == "shadowed")
     bodies = _add_robot(spec, robot, settings.vendor_meshes)
-    for camera in cameras:
+    for camera in robot.cameras.values():
         intrinsics = camera.intrinsics(resolution)
         bodies[f"{camera.arm}_link6" if camera.arm else "world"].add_camera(
             name=camera.name,
@@ -49,6 +48,8 @@ def build(
         body = spec.worldbody.add_body(mocap=True)
         for surface in library.load(item.asset).surfaces():
             _add_surface(spec, body, surface)
+    for surface in fixtures:
+        _add_surface(spec, spec.worldbody, surface)
     # Bodies are drawn in order, so the largest come last and skip the pixels already covered.
     _add_room(spec, spec.worldbody.add_body())
     return spec.compile()

@@ -1,4 +1,4 @@
-"""One scene in MuJoCo, behind the safety limiter."""
+"""One scene in MuJoCo, and the same behind the safety limiter."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limiter, Limits
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
@@ -23,6 +23,59 @@ class UnstableError(InstructMoveError):
     """The simulation has failed numerically, and cannot go on."""
 
 
+class Scene:
+    def __init__(self, robot: Robot, objects: Sequence[SceneObject], state: Array) -> None:
+        self.model = physics.build(robot, objects)
+        self.data = mujoco.MjData(self.model)
+        self.timestep = float(self.model.opt.timestep)
+        self._ids = [item.id for item in objects]
+        self._joints, self._to_joints = skeleton.state_map(self.model, robot)
+        self._to_state = np.linalg.pinv(self._to_joints).round(9)
+        self._gains = self.model.actuator_gainprm.copy(), self.model.actuator_biasprm.copy()
+        self._damping: dict[str, float | None] = {}
+        self.data.qpos[self._joints] = self.data.act[:] = self._to_joints @ state
+        self.advance(state, _SETTLE_STEPS)
+
+    def advance(self, targets: Array, steps: int) -> None:
+        self.data.ctrl[:] = self._to_joints @ targets
+        if steps:
+            mujoco.mj_step(self.model, self.data, steps)
+        if not np.abs(self.data.qpos).max() < 1e3:
+            raise UnstableError("the physics became unstable; check the scene for overlaps")
+
+    def snapshot(self, stamp: int) -> Snapshot:
+        poses = self.data.qpos[len(self._joints) :].reshape(-1, 7)[:, [0, 1, 2, 4, 5, 6, 3]]
+        return Snapshot(
+            stamp=stamp,
+            state=self._to_state @ self.data.qpos[self._joints],
+            velocity=self._to_state @ self.data.qvel[self._joints],
+            objects={
+                name: Pose(row[:3], row[3:]) for name, row in zip(self._ids, poses, strict=True)
+            },
+        )
+
+    def set_power(self, arm: Arm, damping: float | None) -> None:
+        """With `damping`, for each N m of a motor's strength, the arm is left to gravity."""
+        if self._damping.get(arm.name) == damping:
+            return
+        self._damping[arm.name], model = damping, self.model
+        servos = self._to_joints[:, arm.span][:, :-1].any(axis=1)
+        model.actuator_gainprm[servos], model.actuator_biasprm[servos] = (
+            g[servos] for g in self._gains
+        )
+        if damping is not None:
+            model.actuator_gainprm[servos, 0] = model.actuator_biasprm[servos, 1] = 0
+            model.actuator_biasprm[servos, 2] = -damping * model.actuator_forcerange[servos, 1]
+        model.body_gravcomp[model.body_rootid == model.body(f"{arm.name}_base_link").id] = (
+            damping is None
+        )
+
+    def take_arms_from(self, other: "Scene") -> None:
+        for name in ("qpos", "qvel"):
+            getattr(self.data, name)[self._joints] = getattr(other.data, name)[self._joints]
+        self.data.act[:] = other.data.act
+
+
 class World:
     """Send commands to `limiter`, at the time `seconds`, then call `step`."""
 
@@ -34,18 +87,10 @@ class World:
         state: Array,
         stamp: int = FIRST_STAMP,
     ) -> None:
-        self.model = physics.build(robot, objects)
-        self.data = mujoco.MjData(self.model)
+        self.scene = Scene(robot, objects, state)
         self.limiter = Limiter(robot, limits, 1 / CONTROL_RATE, state)
         self.stamp = stamp
         self._ticks = 0
-        self._ids = [item.id for item in objects]
-        self._joints, self._to_joints = skeleton.state_map(self.model, robot)
-        self._to_state = np.linalg.pinv(self._to_joints).round(9)
-        self.data.qpos[self._joints] = self.data.ctrl[:] = self.data.act[:] = (
-            self._to_joints @ state
-        )
-        mujoco.mj_step(self.model, self.data, _SETTLE_STEPS)
 
     @property
     def seconds(self) -> float:
@@ -54,20 +99,9 @@ class World:
 
     def step(self) -> None:
         """Advance one control period."""
-        self.data.ctrl[:] = self._to_joints @ self.limiter.step(self.seconds)
-        mujoco.mj_step(self.model, self.data, physics.SUBSTEPS)
-        if not np.abs(self.data.qpos).max() < 1e3:
-            raise UnstableError("the physics became unstable; check the scene for overlaps")
+        self.scene.advance(self.limiter.step(self.seconds), physics.SUBSTEPS)
         self.stamp += CONTROL_PERIOD_NS
         self._ticks += 1
 
     def snapshot(self) -> Snapshot:
-        poses = self.data.qpos[len(self._joints) :].reshape(-1, 7)[:, [0, 1, 2, 4, 5, 6, 3]]
-        return Snapshot(
-            stamp=self.stamp,
-            state=self._to_state @ self.data.qpos[self._joints],
-            velocity=self._to_state @ self.data.qvel[self._joints],
-            objects={
-                name: Pose(row[:3], row[3:]) for name, row in zip(self._ids, poses, strict=True)
-            },
-        )
+        return self.scene.snapshot(self.stamp)

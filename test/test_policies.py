@@ -98,7 +98,7 @@ def test_a_route_goes_around_a_bottle_that_blocks_the_straight_line(robot):
     path = route(obstacles, start, goal, np.random.default_rng(0))
 
     world = World(robot, Limits(), [item], robot.home)
-    model, data = world.model, world.data
+    model, data = world.scene.model, world.scene.data
     owners = [model.body(body).name for body in model.geom_bodyid]
     pairs = [
         (a, b)

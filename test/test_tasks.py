@@ -49,11 +49,11 @@ def test_objects_lie_apart_and_at_rest_in_the_spawn_area(robot, task, seed, spli
         assert 0.25 <= item.position[0] <= 0.55
         assert abs(item.position[1]) <= 0.35
         assert world.snapshot().objects[item.id].position == pytest.approx(item.position, abs=0.001)
-    model = world.model
+    model = world.scene.model
     owners = [model.body(body).name for body in model.geom_bodyid]
     geoms = [geom for geom, owner in enumerate(owners) if owner.startswith("object")]
     gaps = [
-        mujoco.mj_geomDistance(model, world.data, a, b, 0.1, None)
+        mujoco.mj_geomDistance(model, world.scene.data, a, b, 0.1, None)
         for a, b in combinations(geoms, 2)
         if owners[a] != owners[b]
     ]

@@ -24,6 +24,9 @@ from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.graph import LAUNCHER_VARIABLE
 from instructmove_ros.nodes.settings import Argument
 
+_SPIN_PERIOD = 0.015
+_CALLBACKS_PER_SPIN = 8
+
 
 class _ShutdownError(Exception):
     """The node has been asked to end."""
@@ -182,6 +185,24 @@ class BaseNode(Node):
         before = self._received
         self._spinner.spin_once(timeout)
         return self._received != before
+
+    def ticks(self, period: float) -> Iterator[float]:
+        """Monotonic times, one for each period. Services and timers are run in between.
+
+        After a delay it does not hurry to catch up, which would make an arm hurry too.
+        """
+        due = spun = time.monotonic()
+        while True:
+            now = time.monotonic()
+            yield now
+            due = max(due + period, now + period / 2)
+            if now >= spun:
+                spun = now + _SPIN_PERIOD
+                for _ in range(_CALLBACKS_PER_SPIN):
+                    started = time.monotonic()
+                    if not self.spin(0) or started > due:
+                        break
+            time.sleep(max(due - time.monotonic(), 0))
 
     def wait_for(
         self, condition: Callable[[], object], timeout: float, problem: Callable[[], str]

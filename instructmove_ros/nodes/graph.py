@@ -9,18 +9,23 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.nodes.settings import (
+    ARM,
     BACKEND_ARGUMENTS,
-    CONFIG,
+    BOARD,
     DISCOVERY,
-    NAMESPACE,
+    EMULATOR_ARGUMENTS,
     OUT,
+    RIG_ARGUMENTS,
     TRIAL_ARGUMENTS,
     Argument,
+    parse_config,
     parse_run,
 )
 from instructmove_ros.paths import shared
+from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.run import RunFolder, new_folder
 
 LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
@@ -84,27 +89,64 @@ def _environment(values: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _robot(values: dict[str, str]) -> list[Process]:
-    parse_run(values)
-    return [_node("sim_bridge", "sim_bridge.node", BACKEND_ARGUMENTS, values)]
+def _robot(values: dict[str, str], *, leaders: bool = False) -> list[Process]:
+    run = parse_run(values)
+    if run.backend == "sim":
+        return [node("sim_bridge", "sim_bridge.node", BACKEND_ARGUMENTS, values)]
+    shared_bus = run.config.arms.wiring == "shared_bus"
+    nodes = [node("rig", "instructmove_ros.nodes.rig", RIG_ARGUMENTS, values)]
+    nodes += _for_each_arm("arm", "listener" if shared_bus else "arm", values)
+    if run.backend == "emulated":
+        values = {"board": "false"} | values | {"leaders": str(leaders)}
+        return [node("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS, values), *nodes]
+    if not all(source.topics for source in run.config.cameras.sources.values()):
+        nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
+    return nodes
+
+
+def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Process]:
+    return [
+        node(
+            f"{arm}_{role}",
+            f"instructmove_ros.nodes.{module}",
+            (*RIG_ARGUMENTS, ARM),
+            values | {"arm": arm},
+        )
+        for arm in load_robot().arms
+    ]
 
 
 def _evaluate(values: dict[str, str]) -> list[Process]:
     run = parse_run(values)
+    if run.backend == "real":
+        raise InstructMoveError(
+            "trials need tracked objects, which the real rig lacks; use sim or emulated"
+        )
+    if run.config.arms.wiring == "shared_bus":
+        raise InstructMoveError(
+            "a policy cannot command arms that share a bus with their leaders; change the wiring"
+        )
     out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")
     RunFolder(out, run)
     values = values | {"out": str(out)}
-    evaluator = _node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
+    evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
     nodes = [*_robot(values), replace(evaluator, finishes=True)]
-    if run.record:
-        nodes.append(_node("recorder", "instructmove_ros.nodes.recorder", (CONFIG, OUT), values))
-    return nodes
+    return [*nodes, _recorder(values)] if run.record else nodes
 
 
-def _node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
+def _recorder(values: dict[str, str]) -> Process:
+    return node("recorder", "instructmove_ros.nodes.recorder", (*RIG_ARGUMENTS, OUT), values)
+
+
+def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
     # -P keeps a folder such as `launch/` in the working directory from shadowing a package.
     command = [sys.executable, "-P", "-m", module, "--ros-args"]
     command += ["-r", f"__ns:=/{values['namespace'].removeprefix('/')}"]
+    command += ["-r", f"__node:={name}"]
+    for camera, source in parse_config(values).cameras.sources.items():
+        # realsense-ros names its topics as we do, under a namespace of its own.
+        for topic in interface.camera_topics(camera)[:3] if source.topics else ():
+            command += ["-r", f"{topic.name}:={source.topics}/{topic.name.split('/', 2)[2]}"]
     for argument in arguments:
         # rcl reads each value as YAML. Quoted, a folder named `1e3` or `a: b` stays text.
         command += [
@@ -115,6 +157,6 @@ def _node(name: str, module: str, arguments: Iterable[Argument], values: dict[st
 
 
 LAUNCHES = {
-    "robot": Launch((*BACKEND_ARGUMENTS, NAMESPACE, DISCOVERY), _robot),
-    "evaluate": Launch((*TRIAL_ARGUMENTS, NAMESPACE, DISCOVERY), _evaluate),
+    "robot": Launch((*BACKEND_ARGUMENTS, BOARD, DISCOVERY), _robot),
+    "evaluate": Launch((*TRIAL_ARGUMENTS, DISCOVERY), _evaluate),
 }

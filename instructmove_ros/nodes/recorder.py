@@ -5,13 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from instructmove_ros import interface, messages
-from instructmove_ros.config import load_config
 from instructmove_ros.episodes.recording import Recording
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import CONFIG, OUT
+from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, parse_config
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, episode_path
@@ -23,9 +22,9 @@ class Recorder(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        values = self.arguments((CONFIG, OUT))
+        values = self.arguments((*RIG_ARGUMENTS, OUT))
         self._out = Path(values["out"]).expanduser() if values["out"] else new_folder("recording")
-        config = load_config(Path(values["config"]).expanduser() if values["config"] else None)
+        config = parse_config(values)
         self._recording = Recording(load_robot(), config)
         self._spec: Spec | None = None
         self._start: tuple[str, int] | None = None

@@ -1,10 +1,13 @@
 """Launch arguments. The nodes take the same ones as parameters."""
 
+import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from instructmove_ros.config import BACKENDS, Config, load_config, parse_resolution
+from instructmove_ros.config import BACKENDS, Config, load_config
+from instructmove_ros.config.sections import Buses, Cameras
 from instructmove_ros.errors import choose
 from instructmove_ros.tasks.families import DEFAULT_TIME_LIMIT
 from instructmove_ros.trials.run import Run
@@ -36,7 +39,10 @@ RIG_ARGUMENTS = (
     Argument("backend", "sim", "What stands behind the topics: sim, emulated or real."),
     CONFIG,
     Argument("resolution", "", "Of every camera, as WIDTHxHEIGHT. By default, the config's."),
+    Argument("camera_rate", "", "Hz, on emulated and real. By default, the config's."),
+    NAMESPACE,
 )
+ARM = Argument("arm", "left", "left or right.")
 
 BACKEND_ARGUMENTS = (
     *RIG_ARGUMENTS,
@@ -44,6 +50,13 @@ BACKEND_ARGUMENTS = (
     Argument("task", "pick_category", "pick_category or place_a2b; several with commas."),
     Argument("split", "seen", "seen, unseen_instance or unseen_category."),
     Argument("seed", "0", "Of the first scene."),
+)
+
+BOARD = Argument("board", "false", "On emulated, lay out the calibration board instead of objects.")
+EMULATOR_ARGUMENTS = (
+    *BACKEND_ARGUMENTS,
+    BOARD,
+    Argument("leaders", "false", "Emulate the leader arms too."),
 )
 
 TRIAL_ARGUMENTS = (
@@ -59,27 +72,39 @@ TRIAL_ARGUMENTS = (
 def parse_config(values: Mapping[str, str]) -> Config:
     """The settings that hold for these `RIG_ARGUMENTS`."""
     path = Path(values["config"]).expanduser() if values["config"] else None
-    config = load_config(path, choose("backend", values["backend"], BACKENDS))
-    if not values["resolution"]:
-        return config
-    cameras = config.cameras.model_copy(
-        update={"resolution": parse_resolution(values["resolution"])}
-    )
-    return config.model_copy(update={"cameras": cameras})
+    backend = choose("backend", values["backend"], BACKENDS)
+    config = load_config(path, backend)
+    given = {"resolution": values["resolution"], "rate": values["camera_rate"] * (backend != "sim")}
+    cameras = Cameras.checked(dict(config.cameras) | {k: v for k, v in given.items() if v}, "")
+    arms = config.arms
+    if backend == "emulated":
+        # Emulated buses are named for their graph, so that several rigs can run side by side.
+        graph = (
+            f"{os.getuid()} {os.environ.get('ROS_DOMAIN_ID', '0')} {values['namespace'].strip('/')}"
+        )
+        buses = {name: f"{name}-{zlib.crc32(graph.encode()):08x}" for name, _ in arms.buses}
+        arms = arms.model_copy(update={"buses": Buses(**buses)})
+    return config.model_copy(update={"cameras": cameras, "arms": arms})
+
+
+def switch(values: Mapping[str, str], name: str) -> bool:
+    return _SWITCH[choose(f"value for {name}", values[name], _SWITCH)]
+
+
+def patience(values: Mapping[str, str]) -> float:
+    """Seconds to wait for an arm to be heard. An emulated one is itself still starting."""
+    return 3.0 if choose("backend", values["backend"], BACKENDS) == "real" else 90.0
 
 
 def parse_run(given: Mapping[str, str]) -> Run:
     values = {argument.name: argument.default for argument in TRIAL_ARGUMENTS} | dict(given)
 
-    def switch(name: str) -> bool:
-        return _SWITCH[choose(f"value for {name}", values[name], _SWITCH)]
-
     backend, config = choose("backend", values["backend"], BACKENDS), parse_config(values)
     settings = {
-        "mode": "lockstep" if switch("lockstep") and backend == "sim" else "real_time",
+        "mode": "lockstep" if switch(values, "lockstep") and backend == "sim" else "real_time",
         "backend": backend,
         "tasks": values["task"].split(","),
-        "record": switch("record"),
+        "record": switch(values, "record"),
         "resolution": config.cameras.resolution,
         "config": config,
         **{name: values[name] for name in ("split", "seed", "episodes", "policy", "time_limit")},

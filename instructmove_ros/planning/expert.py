@@ -1,7 +1,6 @@
 """The expert's primitives. Each is a generator that yields one action for each control period."""
 
 from collections.abc import Generator, Iterator, Mapping
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from instructmove_ros.geometry import Array, invert, transform
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.grasps import Grasp, plan_grasp
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.paths import MARGIN, route, with_opening
+from instructmove_ros.planning.paths import with_opening
 from instructmove_ros.planning.placements import plan_placement
-from instructmove_ros.planning.timing import CAREFUL_SPEED, TRANSIT_SPEED, time_path
+from instructmove_ros.planning.timing import CAREFUL_SPEED, time_path, travel
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import Snapshot
@@ -40,6 +39,8 @@ class Expert:
         self._skip = skip
         self._robot, self._limits, self._assets, self._rng = robot, limits, assets, rng
         self.now = now
+        self.lag = 0.0
+        """Seconds by which the arms trail the actions, beyond their servos' own lag."""
         self.action = now.state.copy()
 
     def pick(self, target: str, container: str | None = None) -> Generator[Array, None, Grasp]:
@@ -102,6 +103,7 @@ class Expert:
         """Move the fingers until they arrive or meet something."""
         index = arm.span.stop - 1
         self.action[index] = opening
+        yield from self.wait(self.lag)
         still = 0
         for _ in range(int((arm.max_opening / self._limits.gripper_speed + 1) * CONTROL_RATE)):
             before = self.now.state[index]
@@ -115,6 +117,7 @@ class Expert:
         path = with_opening(joints, self.action[arm.span][-1])
         speeds = np.full(len(path) - 1, 1.4 * CAREFUL_SPEED)
         yield from self._play(arm, time_path(arm, path, speeds, self._limits))
+        yield from self.wait(self.lag)
 
     def shift(self, arm: Arm, offset: Array) -> Iterator[Array]:
         """Move the hand along a straight line in the world, as far as it can, whatever is there."""
@@ -131,24 +134,14 @@ class Expert:
     def _travel(
         self, obstacles: Obstacles, ending: Array, opening: float | None = None
     ) -> Iterator[Array]:
-        """Route to the start of `ending`, then follow it carefully, in one smooth motion."""
         arm = obstacles.arm
         start = self.action[arm.span].copy()
         start[-1] = start[-1] if opening is None else opening
-        transit = route(obstacles, start, ending[0], self._rng)
-        if transit is None:
+        targets = travel(obstacles, start, ending, self._limits, self._rng)
+        if targets is None:
             raise NoPlanError(f"the {arm.name} arm finds no clear path")
-        path = np.vstack([transit, ending[1:]])
-        speeds = np.repeat([TRANSIT_SPEED, CAREFUL_SPEED], [len(transit) - 1, len(ending) - 1])
-        targets = time_path(arm, path, speeds, self._limits)
-        needed = np.minimum(obstacles.gaps(path).min(axis=0) - 0.004, MARGIN / 2)
-        if (obstacles.gaps(targets) < needed).any():
-            # Rounding the corners came too close to something, so stop at each of them.
-            legs = [(np.stack(leg), speeds[:1]) for leg in pairwise(transit)]
-            legs.append((ending, speeds[len(transit) - 1 :]))
-            targets = np.vstack([time_path(arm, leg, speed, self._limits) for leg, speed in legs])
         yield from self._play(arm, targets)
-        yield from self.wait(_SETTLE)
+        yield from self.wait(_SETTLE + self.lag)
 
     def _play(self, arm: Arm, targets: Array) -> Iterator[Array]:
         for target in targets:

@@ -22,15 +22,32 @@ class Body:
     asset: Asset
     frame: Array
 
+    @property
+    def size(self) -> Array:
+        return self.asset.size
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """An object that is known only by its tracked bounding box."""
+
+    frame: Array
+    size: Array
+
 
 class Obstacles:
     def __init__(
-        self, robot: Robot, arm: Arm, state: Array, bodies: Iterable[Body], held: Body | None = None
+        self,
+        robot: Robot,
+        arm: Arm,
+        state: Array,
+        bodies: Iterable[Body | Box],
+        held: Body | None = None,
     ) -> None:
         self.arm = arm
         bodies = list(bodies)
         self._frames = np.array([body.frame for body in bodies]).reshape(-1, 4, 4)
-        self._sizes = np.array([body.asset.size for body in bodies]).reshape(-1, 1, 3)
+        self._sizes = np.array([body.size for body in bodies]).reshape(-1, 1, 3)
         self._top = to_parent(self._frames, BOX_CORNERS * self._sizes)[..., 2].max(initial=0)
         others = [other for other in robot.arms.values() if other is not arm]
         self._others = [

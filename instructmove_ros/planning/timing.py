@@ -1,10 +1,13 @@
 """Turns waypoints into one target for each control period, with bounded speed and acceleration."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.paths import resample
+from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.paths import MARGIN, resample, route
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 from instructmove_ros.robot.limiter import Limits
 
@@ -35,3 +38,22 @@ def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Arra
         targets = sliding_window_view(padded, window, axis=0).mean(axis=-1)
     targets[-1] = path[-1]
     return targets[1:]
+
+
+def travel(
+    obstacles: Obstacles, start: Array, ending: Array, limits: Limits, rng: np.random.Generator
+) -> Array | None:
+    """Targets that route to the start of `ending`, then follow it carefully, in one motion."""
+    arm, transit = obstacles.arm, route(obstacles, start, ending[0], rng)
+    if transit is None:
+        return None
+    path = np.vstack([transit, ending[1:]])
+    speeds = np.repeat([TRANSIT_SPEED, CAREFUL_SPEED], [len(transit) - 1, len(ending) - 1])
+    targets = time_path(arm, path, speeds, limits)
+    needed = np.minimum(obstacles.gaps(path).min(axis=0) - 0.004, MARGIN / 2)
+    if (obstacles.gaps(targets) >= needed).all():
+        return targets
+    # Rounding the corners came too close to something, so stop at each of them.
+    legs = [(np.stack(leg), speeds[:1]) for leg in pairwise(transit)]
+    legs.append((ending, speeds[len(transit) - 1 :]))
+    return np.vstack([time_path(arm, leg, speed, limits) for leg, speed in legs])

@@ -6,7 +6,7 @@ of its own base and of everywhere that the other arm could be. So braking is alw
 is the answer to a blocked step, a stale target and a stop alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -20,6 +20,8 @@ from instructmove_ros.robot.envelope import sphere_gaps
 from instructmove_ros.section import Section
 
 _SWEEP_SPACING = 0.02  # Metres between the checked poses of a braking path.
+_MEASUREMENT_LAG = 0.1  # Seconds, of servo and transport together.
+_OVERRUN = 0.003  # Metres that an arm may run past its target, for each rad/s that it brakes from.
 _GRIPPER_ACCELERATION = 4.0  # m/s^2
 _SLIDE_HORIZON = 0.1  # Radians: how far ahead a slide along the table aims.
 _SLIDE_HEIGHT = 0.001  # Metres above the margin, since a straight line in joint space sags.
@@ -69,6 +71,7 @@ class ArmLimiter:
         self._speed_step = period * np.append(
             [limits.joint_acceleration] * joints, _GRIPPER_ACCELERATION
         )
+        self._lower, self._upper = arm.lower, arm.upper
         self._target = position.copy()
         self._expiry = np.full(len(position), -np.inf)
         self._velocity = np.zeros(len(position))
@@ -76,9 +79,15 @@ class ArmLimiter:
         self.position = position.copy()
         self.blocked_by: str | None = None
 
-    def command(self, names: Sequence[str], positions: Sequence[float], now: float) -> None:
-        """Take new targets, or refuse the whole command. Joints left out keep their targets."""
+    def narrow(self, lower: Array, upper: Array) -> None:
+        """Keep targets inside these ranges too."""
+        self._lower, self._upper = np.maximum(self._lower, lower), np.minimum(self._upper, upper)
+
+    def checked(self, names: Sequence[str], positions: Sequence[float], age: float = 0) -> Array:
+        """A command as targets in range, with NaN for joints left out. Refuses a bad one whole."""
         known = self._arm.joint_names
+        if age > self._limits.command_timeout:
+            raise InstructMoveError(f"a command is {age:.1f} s old")
         if len(names) != len(positions) or len(set(names)) != len(names):
             raise InstructMoveError("a command needs one position for each distinct joint name")
         for name in names:
@@ -86,13 +95,39 @@ class ArmLimiter:
                 raise unknown("joint", name[:40], known)
         if not np.isfinite(positions).all():
             raise InstructMoveError("a command holds a position that is not a finite number")
-        joints = [known.index(name) for name in names]
-        self._target[joints] = np.clip(positions, self._arm.lower[joints], self._arm.upper[joints])
-        self._expiry[joints] = now + self._limits.command_timeout
+        target = np.full(len(known), np.nan)
+        target[[known.index(name) for name in names]] = positions
+        return np.clip(target, self._lower, self._upper)
+
+    def command(
+        self, names: Sequence[str], positions: Sequence[float], now: float, age: float = 0
+    ) -> None:
+        self.aim(self.checked(names, positions, age), now)
+
+    def aim(self, target: Array, now: float) -> None:
+        """Take new targets. A joint whose target is NaN keeps its old one."""
+        self.steer(target)
+        self._expiry[np.isfinite(target)] = now + self._limits.command_timeout
+
+    def steer(self, target: Array) -> None:
+        """Move the targets without making them any fresher."""
+        inside = np.minimum(np.maximum(target, self._lower), self._upper)
+        self._target = np.where(np.isfinite(target), inside, self._target)
 
     def hold(self) -> None:
         """Forget the targets. The grip is kept, since the output stays where it stops."""
         self._expiry[:] = -np.inf
+
+    @property
+    def still(self) -> bool:
+        return not self._velocity.any()
+
+    def sweep_from(self, position: Array, velocity: Array) -> Sweep:
+        """For an arm known only by its measurements, which trail what it has been commanded."""
+        velocity = np.clip(velocity, -self._top_speed, self._top_speed)
+        self.position = position + velocity * _MEASUREMENT_LAG
+        path = np.vstack([np.linspace(position, self.position, 4), self._braking_path(velocity)])
+        return self._cover(self._arm.spheres(path))
 
     @property
     def sweep(self) -> Sweep:
@@ -100,13 +135,13 @@ class ArmLimiter:
             self._sweep = self._cover(self._arm.spheres(self._braking_path(self._velocity)))
         return self._sweep
 
-    def step(self, now: float, others: Sequence[Sweep]) -> Array:
+    def step(self, now: float, others: Iterable[Sweep]) -> Array:
         """Advance one period, and return the configuration to send to the arm."""
         fresh = self._expiry > now
         self.blocked_by = None
-        if not self._velocity.any() and (self._target == self.position)[fresh].all():
+        if self.still and (self._target == self.position)[fresh].all():
             return self.position
-        velocity = self._towards(self._target, fresh)
+        velocity, others = self._towards(self._target, fresh), list(others)
         self.blocked_by = self._obstacle(velocity, others)
         if self.blocked_by:
             velocity = self._give_way(velocity, fresh, others)
@@ -154,7 +189,8 @@ class ArmLimiter:
         path, envelope = self._braking_path(velocity), self._arm.envelope
         frames = self._arm.chain.frames(path[:, :-1])
         centers = envelope.centers(frames, path[:, -1])
-        table, arm = self._limits.table_margin, self._limits.arm_margin
+        table = self._limits.table_margin + _OVERRUN * np.abs(velocity[:-1]).max()
+        arm = self._limits.arm_margin
         heights = envelope.corner_heights(frames, path[:, -1]).min(axis=-1)
         if heights.min() < min(table, heights[0]) - 1e-9:
             return "the table"

@@ -1,0 +1,116 @@
+"""The node that drives one follower arm."""
+
+import time
+
+import numpy as np
+
+from instructmove_ros import interface, messages
+from instructmove_ros.drivers.follower import Follower
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.health import WARN, Health
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import ARM, RIG_ARGUMENTS, parse_config, patience
+from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.snapshot import NANOSECONDS
+
+_BRAKING_TIMEOUT = 3.0
+_OBJECTS_TIMEOUT = 2 * NANOSECONDS
+
+
+class ArmNode(BaseNode):
+    default_name = "arm"
+
+    def __init__(self) -> None:
+        super().__init__()
+        values = self.arguments((*RIG_ARGUMENTS, ARM))
+        arms = dict(load_robot().arms)
+        name = arms.pop(choose("arm", values["arm"], arms)).name
+        (self._other,) = arms.values()
+        self._driver = driver = Follower(
+            name, parse_config(values), time.monotonic, patience(values)
+        )
+        self._states, self._commands = interface.joint_states(name), interface.joint_command(name)
+        self._refused, self._complaint = 0, ""
+
+        self.advertise(self._states)
+        self._command_inbox = self.inbox(self._commands)
+        self._neighbour_inbox = self.inbox(interface.joint_states(self._other.name), depth=1)
+        self._objects_inbox = self.inbox(interface.OBJECTS, depth=1)
+        for service in (driver.stop, driver.resume, driver.reset):
+            self.offer(f"{name}/{service.__name__}", service)
+        self.offer(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
+        self.offer(f"{name}/park", lambda: self._go_to(np.zeros(6)))
+
+    def run(self) -> None:
+        refusal = None
+        for _ in self.ticks(self._driver.period):
+            self._hear_neighbour()
+            for data in self._command_inbox.take():
+                self._on_command(data)
+            for reading in self._driver.step():
+                names = self._driver.arm.joint_names
+                self.send(
+                    self._states,
+                    messages.joints(reading.stamp, names, reading.position, reading.velocity),
+                )
+            if self._driver.refusal != refusal:
+                refusal = self._driver.refusal
+                self.report_health()
+                if self._driver.fault:
+                    self.get_logger().error(refusal)
+
+    def health(self) -> Health:
+        health, complaint, self._complaint = self._driver.health(), self._complaint, ""
+        values = {**health.values, "refused_commands": self._refused}
+        if complaint and not self._driver.refusal:
+            return Health(WARN, complaint, values)
+        return Health(health.level, health.summary, values)
+
+    def close(self) -> None:
+        """Brakes, and leaves the arm enabled and holding."""
+        self._driver.stop()
+        deadline = time.monotonic() + _BRAKING_TIMEOUT
+        while not self._driver.still and time.monotonic() < deadline:
+            self._driver.step()
+            time.sleep(self._driver.period)
+        self._driver.link.close()
+
+    def _on_command(self, data: bytes) -> None:
+        try:
+            command, stamp = (
+                messages.decode(self._commands, data),
+                messages.stamp_of(self._commands, data),
+            )
+            age = (time.time_ns() - stamp) / NANOSECONDS if stamp else 0
+            self._driver.command(command.name, command.position, age)
+        except InstructMoveError as error:
+            self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
+
+    def _hear_neighbour(self) -> None:
+        topic = interface.joint_states(self._other.name)
+        for data in self._neighbour_inbox.take():
+            try:
+                self._driver.see_neighbour(
+                    *messages.read_joints(topic, data, self._other.joint_names)
+                )
+            except InstructMoveError as error:
+                self.complain(str(error))
+
+    def _go_to(self, joints: Array) -> str:
+        boxes = [
+            Box(pose.matrix, size)
+            for data in self._objects_inbox.take()
+            if time.time_ns() - messages.stamp_of(interface.OBJECTS, data) < _OBJECTS_TIMEOUT
+            for pose, size in messages.read_boxes(data)
+        ]
+        return self._driver.go_to(joints, boxes)
+
+
+def main() -> None:
+    run_node(ArmNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""The node that reads one leader arm, or one pair of arms on a shared bus."""
+
+import time
+
+from instructmove_ros import interface, messages
+from instructmove_ros.drivers.listener import NO_VETO, Listener
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.health import Health
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import ARM, RIG_ARGUMENTS, parse_config, patience
+from instructmove_ros.robot.embodiment import load_robot
+
+
+class ListenerNode(BaseNode):
+    default_name = "listener"
+
+    def __init__(self) -> None:
+        super().__init__()
+        values = self.arguments((*RIG_ARGUMENTS, ARM))
+        arms, settings = load_robot().arms, parse_config(values).arms
+        self._arm = arms[choose("arm", values["arm"], arms)]
+        name, shared = self._arm.name, settings.wiring == "shared_bus"
+        bus = getattr(settings.buses, name if shared else f"{name}_leader")
+        self._listener = Listener(settings, bus, time.monotonic, patience(values))
+        # On a shared bus, what the leader sends is the follower's command.
+        self._leader_topics = [
+            interface.leader_states(name),
+            *[interface.joint_command(name)] * shared,
+        ]
+        self._follower_topics = [interface.joint_states(name)] * shared
+        self.advertise(*self._leader_topics, *self._follower_topics)
+        if shared:
+            self.get_logger().warning(NO_VETO)
+            for service in ("stop", "resume", "home", "park"):
+                self.offer(f"{name}/{service}", _refuse)
+
+    def run(self) -> None:
+        level = None
+        # Waiting on the bus, instead of on a timer, passes each reading on as soon as it comes.
+        for _ in self.ticks(0.0005):
+            leader, follower = self._listener.step(wait=0.02)
+            for topics, readings in (
+                (self._leader_topics, leader),
+                (self._follower_topics, follower),
+            ):
+                for reading in readings:
+                    data = messages.joints(
+                        reading.stamp, self._arm.joint_names, reading.position, reading.velocity
+                    )
+                    for topic in topics:
+                        self.send(topic, data)
+            if not leader and self.health().level != level:
+                level = self.health().level
+                self.report_health()
+
+    def health(self) -> Health:
+        return self._listener.health()
+
+    def close(self) -> None:
+        self._listener.link.close()
+
+
+def _refuse() -> str:
+    raise InstructMoveError(f"{NO_VETO}; use the leaders, or the power switch")
+
+
+def main() -> None:
+    run_node(ListenerNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""The node that makes separate drivers one rig: its services, its camera poses, and a stop for
+both arms when either faults."""
+
+import time
+from dataclasses import dataclass, field
+from functools import partial
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import robot_of
+from instructmove_ros.health import ERROR, HealthBoard
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.robot.camera_poses import CameraPoses
+from instructmove_ros.tasks.spec import Spec
+
+_SERVICES = ("stop", "resume", "home", "park")
+_ANSWER_TIMEOUT = 10.0
+
+
+@dataclass
+class _Request:
+    deadline: float
+    done: Future = field(default_factory=Future)
+    answers: dict[str, tuple[bool, str]] = field(default_factory=dict)
+
+
+class RigNode(BaseNode):
+    default_name = "rig"
+
+    def __init__(self) -> None:
+        super().__init__()
+        values = self.arguments(RIG_ARGUMENTS)
+        self._robot = robot = robot_of(parse_config(values).poses)
+        self._poses, self._board = CameraPoses(robot), HealthBoard(self.get_namespace())
+        self._faulted: set[str] = set()
+        self._requests: list[_Request] = []
+
+        self.advertise(*map(interface.camera_pose, robot.cameras))
+        self._joints = {name: self.inbox(interface.joint_states(name)) for name in robot.arms}
+        self._pictures = {name: self.inbox(interface.camera_info(name)) for name in robot.cameras}
+        self._diagnostics = self.inbox(interface.DIAGNOSTICS)
+        self._callers = {
+            (arm, s): self.caller(f"{arm}/{s}") for arm in robot.arms for s in _SERVICES
+        }
+        for service in _SERVICES:
+            self._offer_for_both_arms(service)
+        if values["backend"] == "real":
+            self.advertise(interface.SCENE)
+            self.listen(interface.SPEC, self._on_spec)
+
+    def run(self) -> None:
+        for now in self.ticks(0.02):
+            self._watch_arms(now)
+            self._publish_poses()
+            for request in list(self._requests):
+                if len(request.answers) == len(self._robot.arms) or now > request.deadline:
+                    self._requests.remove(request)
+                    request.done.set_result(None)
+
+    def _offer_for_both_arms(self, service: str) -> None:
+        async def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            request = _Request(time.monotonic() + _ANSWER_TIMEOUT)
+            for arm in self._robot.arms:
+                self._callers[arm, service].call(partial(_note, request, arm))
+            self._requests.append(request)
+            await request.done
+            answers = {
+                arm: request.answers.get(arm, (False, "its driver does not answer"))
+                for arm in self._robot.arms
+            }
+            response.success = all(success for success, _ in answers.values())
+            texts = {text for _, text in answers.values()}
+            response.message = (
+                texts.pop()
+                if len(texts) == 1
+                else "; ".join(f"{a}: {t}" for a, (_, t) in answers.items())
+            )
+            return response
+
+        self.create_service(Trigger, service, answer, callback_group=ReentrantCallbackGroup())
+
+    def _watch_arms(self, now: float) -> None:
+        for data in self._diagnostics.take():
+            self._board.update(data, now)
+            entries = self._board.entries(now)
+            faulted = {
+                arm
+                for arm in self._robot.arms
+                if (h := entries.get(f"{arm}_arm")) and h.level >= ERROR
+            }
+            if faulted - self._faulted:
+                for arm in self._robot.arms:
+                    self._callers[arm, "stop"].call()
+            self._faulted = faulted
+
+    def _publish_poses(self) -> None:
+        for name, inbox in self._joints.items():
+            topic, names = interface.joint_states(name), self._robot.arms[name].joint_names
+            for data in inbox.take():
+                self._poses.add_joints(
+                    name,
+                    messages.stamp_of(topic, data),
+                    messages.read_joints(topic, data, names)[0],
+                )
+        for name, inbox in self._pictures.items():
+            for data in inbox.take():
+                self._poses.add_picture(name, messages.stamp_of(interface.camera_info(name), data))
+        for name, stamp, pose in self._poses.take():
+            self.send(interface.camera_pose(name), messages.pose(stamp, pose))
+
+    def _on_spec(self, data: bytes) -> None:
+        """A real scene is set by the operator, who says when to start."""
+        spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
+        self.send(interface.SCENE, messages.header(time.time_ns(), spec.name))
+
+
+def _note(request: _Request, arm: str, success: bool, text: str) -> None:  # noqa: FBT001
+    request.answers[arm] = success, text
+
+
+def main() -> None:
+    run_node(RigNode)
+
+
+if __name__ == "__main__":
+    main()

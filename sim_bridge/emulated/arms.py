@@ -1,0 +1,132 @@
+"""Four emulated arms on their buses: two followers that are bodies in MuJoCo, and two leaders
+that are wherever a hand holds them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from instructmove_ros.config import Config, robot_of
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.spec import SceneObject
+from sim_bridge.emulated.can_bus import Frame, Wire
+from sim_bridge.emulated.firmware import Firmware
+from sim_bridge.world import Scene
+
+_DAMPING = {"hold": None, "sink": 0.5, "fall": 0.004}  # N m s/rad, for each N m that a motor has.
+
+
+def _setting(**values: object) -> Callable[[Firmware, Wire], None]:
+    return lambda firmware, _: vars(firmware).update(values)
+
+
+def _power_on(firmware: Firmware, _: Wire) -> None:
+    firmware.reset()
+    firmware.powered = True
+
+
+FAULTS: dict[str, Callable[[Firmware, Wire], None]] = {
+    "bus_off": lambda _, wire: setattr(wire, "off", True),
+    "bus_on": lambda _, wire: setattr(wire, "off", False),
+    "power_off": _setting(powered=False),
+    "power_on": _power_on,
+    "emergency_stop": lambda firmware, _: firmware.emergency_stop(),
+    "trip": lambda firmware, _: firmware.trip(),
+    "press_button": lambda firmware, _: firmware.press_button(),
+    "left_following": _setting(mode=1, following=True),
+    "shifted_ids": _setting(id_offset=0x100),
+    "bad_limits": _setting(ranges=np.radians(np.full((6, 2), -0.1))),
+    "no_stroke": _setting(stroke=0),
+    "quiet_when_still": _setting(quiet_when_still=True),
+}
+
+
+class EmulatedArms:
+    """Arms are named `left`, `right`, `left_leader` and `right_leader`."""
+
+    def __init__(self, config: Config, objects: Sequence[SceneObject], *, leaders: bool) -> None:
+        self.robot = robot_of(config.emulation.poses)
+        self.scene = Scene(self.robot, objects, self.robot.home)
+        self.hands = {name: arm.home.copy() for name, arm in self.robot.arms.items()}
+        """Where each leader is held."""
+        self.firmware: dict[str, Firmware] = {}
+        self.wires: dict[str, Wire] = {}
+        self.on_host_frame: Callable[[str, Frame], None] = lambda *_: None
+        self._owed = 0.0
+        wiring = config.arms.wiring
+        for name, arm in self.robot.arms.items():
+            ranges = np.column_stack([arm.chain.lower, arm.chain.upper])
+            self.firmware[name] = Firmware(config.emulation.firmware, arm.home, ranges)
+            self.wires[name] = _wire(getattr(config.arms.buses, name))
+            if leaders or wiring == "shared_bus":
+                leader = self.firmware[f"{name}_leader"] = Firmware(
+                    config.emulation.firmware, arm.home, ranges
+                )
+                leader.leader_role = wiring != "teach_button"
+                leader.press_button()
+                bus = getattr(config.arms.buses, f"{name}_leader")
+                self.wires[f"{name}_leader"] = (
+                    self.wires[name] if wiring == "shared_bus" else _wire(bus)
+                )
+
+    def inject(self, arm: str, fault: str) -> None:
+        arm = choose("arm", arm, self.firmware)
+        FAULTS[choose("arm fault", fault, FAULTS)](self.firmware[arm], self.wires[arm])
+
+    def replace_scene(self, scene: Scene) -> None:
+        """New objects, around arms that stay exactly as they are."""
+        scene.take_arms_from(self.scene)
+        self.scene = scene
+
+    def step(self, period: float, stamp: int) -> Snapshot:
+        """Take the hosts' frames, let `period` seconds pass, and report as at `stamp`."""
+        self._receive(stamp)
+        before = self.scene.snapshot(stamp)
+        for name, arm in self.robot.arms.items():
+            follower = self.firmware[name]
+            follower.update(before.state[arm.span], before.velocity[arm.span], period)
+            self.scene.set_power(arm, _DAMPING[follower.drive])
+        self._owed += period / self.scene.timestep
+        steps, self._owed = divmod(self._owed, 1)
+        self.scene.advance(
+            np.concatenate([self.firmware[name].setpoint for name in self.robot.arms]), int(steps)
+        )
+        snapshot = self.scene.snapshot(stamp)
+        for name, arm in self.robot.arms.items():
+            self._measure(name, snapshot.state[arm.span], snapshot.velocity[arm.span], stamp)
+            if leader := self.firmware.get(f"{name}_leader"):
+                held = self.hands[name].copy()
+                self._measure(f"{name}_leader", held, (held - leader.position) / period, stamp)
+        return snapshot
+
+    def close(self) -> None:
+        for wire in self.wires.values():
+            wire.close()
+
+    def _receive(self, stamp: int) -> None:
+        for name, wire in self.wires.items():
+            if wire is self.wires.get(name.removesuffix("_leader")) and name.endswith("_leader"):
+                continue
+            for frame in wire.receive():
+                self.on_host_frame(name, frame)
+                wire.send(self.firmware[name].receive(*frame), stamp / NANOSECONDS)
+
+    def _measure(self, name: str, position: Array, velocity: Array, stamp: int) -> None:
+        firmware, wire = self.firmware[name], self.wires[name]
+        firmware.position, firmware.velocity = position, velocity
+        frames = list(firmware.report())
+        wire.send(frames, stamp / NANOSECONDS)
+        follower = name.removesuffix("_leader")
+        if follower != name and wire is self.wires[follower] and not wire.off:
+            for frame in frames:
+                self.firmware[follower].receive(*frame)
+
+
+def _wire(name: str) -> Wire:
+    try:
+        return Wire(name)
+    except OSError:
+        raise InstructMoveError(
+            "an emulated rig is already running here; end it, or set namespace:="
+        ) from None

@@ -1,0 +1,102 @@
+"""A CAN bus made of a Unix socket: the emulator's end, and the python-can backend for the host's.
+
+Like SocketCAN with local loopback off, hosts hear the arms but neither themselves nor each other.
+"""
+
+import select
+import socket
+import struct
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import can
+
+Frame = tuple[int, bytes]
+
+_FRAME = struct.Struct("<dHB8s")  # Time, id, length, data. A packet holds any number of them.
+_MAX_PACKET = 65536
+
+
+def _address(name: str) -> str:
+    """In the abstract namespace, which leaves no file behind."""
+    return f"\0instructmove-can-{name}"
+
+
+class EmulatedBus(can.BusABC):
+    """The python-can interface `instructmove_emulated`."""
+
+    def __init__(self, channel: str, **options: Any) -> None:
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
+        self._received: deque[tuple[float, int, int, bytes]] = deque()
+        self._cut = False
+        try:
+            self._socket.connect(_address(channel))
+        except OSError as error:
+            self._socket.close()
+            raise can.CanInitializationError(f"no emulated bus {channel}") from error
+        super().__init__(channel)
+
+    def send(self, msg: can.Message, timeout: float | None = None) -> None:
+        try:
+            self._socket.send(_FRAME.pack(0, msg.arbitration_id, len(msg.data), bytes(msg.data)))
+        except OSError as error:
+            raise can.CanOperationError("the bus is off") from error
+
+    def _recv_internal(self, timeout: float | None) -> tuple[can.Message | None, bool]:
+        if (
+            not self._received
+            and select.select([] if self._cut else [self._socket], [], [], timeout)[0]
+        ):
+            packet = b""
+            with suppress(OSError):
+                packet = self._socket.recv(_MAX_PACKET)
+            self._cut = not packet
+            self._received.extend(_FRAME.iter_unpack(packet))
+        if not self._received:
+            return None, False
+        time, frame_id, length, data = self._received.popleft()
+        return can.Message(time, frame_id, is_extended_id=False, data=data[:length]), True
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        self._socket.close()
+
+
+class Wire:
+    """The emulator's end."""
+
+    def __init__(self, name: str) -> None:
+        self._server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
+        self._server.bind(_address(name))
+        self._server.listen()
+        self._hosts: list[socket.socket] = []
+        self.off = False
+        """Bus-off: sends fail, nothing is heard, and hosts must open the bus again afterwards."""
+
+    def receive(self) -> list[Frame]:
+        with suppress(BlockingIOError):
+            while True:
+                host, _ = self._server.accept()
+                host.setblocking(False)
+                self._hosts.append(host)
+        frames: list[Frame] = []
+        for host in list(self._hosts):
+            with suppress(BlockingIOError):
+                with suppress(ConnectionError):
+                    while not self.off and (packet := host.recv(_MAX_PACKET)):
+                        frames += ((i, data[:n]) for _, i, n, data in _FRAME.iter_unpack(packet))
+                self._hosts.remove(host)
+                host.close()
+        return frames
+
+    def send(self, frames: Iterable[Frame], time: float) -> None:
+        packet = b"".join(_FRAME.pack(time, frame_id, len(data), data) for frame_id, data in frames)
+        for host in self._hosts if packet and not self.off else ():
+            with suppress(OSError):  # The SDK never reads the socket that it sends on.
+                host.send(packet)
+
+    def close(self) -> None:
+        for each in (self._server, *self._hosts):
+            each.close()

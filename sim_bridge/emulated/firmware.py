@@ -1,0 +1,156 @@
+"""A PiperX controller, as its CAN protocol and its users' reports describe it.
+
+It is written from the protocol's byte layout and shares no code with piper_sdk.
+"""
+
+import struct
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from sim_bridge.emulated.can_bus import Frame
+
+Drive = Literal["hold", "sink", "fall"]
+
+_STANDBY, _CAN, _TEACH = 0, 1, 2
+_EMERGENCY_STOP, _PAST_LIMIT, _JOINT_FAULT = 1, 4, 9
+_MILLIDEGREES = 1000 * 180 / np.pi
+_POSITION_SPEED, _POSITION_ACCELERATION = 3.0, 5.0
+_TRIP_SPEED = 4.0  # rad/s. The real threshold is unknown; reports say that fast following trips.
+_DEAF_AFTER_TEACHING = 0.3
+_SWITCHES_MODE_SAFELY = (1, 8, 6)
+
+
+class Firmware:
+    """Give it frames and measurements; it sets `drive` and `setpoint`, and reports."""
+
+    def __init__(self, version: str, position: Array, ranges: Array) -> None:
+        """It starts as an earlier run leaves an arm: enabled, and holding."""
+        self.version = version
+        self.ranges = ranges.copy()
+        self.stroke = 100
+        self.id_offset = 0
+        self.leader_role = self.quiet_when_still = False
+        self.powered = self.enabled = True
+        self.mode, self.condition, self.teach_status = _STANDBY, 0, 0
+        self.following = False
+        self.position, self.velocity = position.copy(), np.zeros(7)
+        self.target, self.setpoint = position.copy(), position.copy()
+        self._speed, self._speed_share = np.zeros(6), 1.0
+        self._enables_needed, self._deaf, self._cycle = 1, 0.0, 0
+        self._limp = False
+
+    @property
+    def drive(self) -> Drive:
+        if not (self.powered and self.enabled) or self._limp:
+            return "fall"
+        return "sink" if self.condition == _EMERGENCY_STOP else "hold"
+
+    def press_button(self) -> None:
+        self.mode, self.teach_status = _TEACH, 2 if self.teach_status == 1 else 1
+
+    def emergency_stop(self) -> None:
+        self.condition = _EMERGENCY_STOP
+
+    def trip(self) -> None:
+        """It freezes where it is."""
+        self.condition, self.setpoint = _JOINT_FAULT, self.position.copy()
+
+    def reset(self) -> None:
+        self.enabled = self.following = self._limp = False
+        self.mode, self.condition, self.teach_status = _STANDBY, 0, 0
+        self._enables_needed = 2
+
+    def receive(self, frame_id: int, data: bytes) -> list[Frame]:
+        """Returns the replies."""
+        if not self.powered or self.leader_role or len(data) != 8:
+            return []
+        if frame_id == 0x150 and data[0]:
+            self.emergency_stop() if data[0] == 1 else self.reset()
+        elif frame_id == 0x151:
+            self._set_mode(data)
+        elif frame_id in (0x155, 0x156, 0x157) and self._deaf <= 0:
+            first = 2 * (frame_id - 0x155)
+            self.target[first : first + 2] = np.array(struct.unpack(">ii", data)) / _MILLIDEGREES
+        elif frame_id == 0x159 and data[6] & 1 and self.stroke:
+            self.target[6] = np.clip(struct.unpack_from(">i", data)[0] / 1e6, 0, self.stroke / 1000)
+        elif frame_id == 0x471:
+            self._enables_needed -= data[1] == 2
+            self.enabled = data[1] == 2 and self._enables_needed <= 0
+        return self._answer(frame_id, data)
+
+    def update(self, position: Array, velocity: Array, period: float) -> None:
+        self.position, self.velocity = position, velocity
+        self._deaf -= period
+        if self.drive != "hold" or self.teach_status == 1:
+            self.setpoint, self._speed = position.copy(), np.zeros(6)
+        elif self.mode == _CAN and self.condition in (0, _PAST_LIMIT):
+            wanted = np.clip(self.target[:6], *self.ranges.T)
+            self.condition = _PAST_LIMIT if np.abs(wanted - self.target[:6]).max() > 0.05 else 0
+            self.setpoint = np.append(
+                wanted if self.following else self._smoothed(wanted, period), self.target[6]
+            )
+            if self.following and np.abs(velocity[:6]).max() > _TRIP_SPEED:
+                self.trip()
+
+    def report(self) -> Iterator[Frame]:
+        """One cycle of frames: a follower's feedback, or a leader's commands."""
+        if not self.powered or (self.quiet_when_still and not self.velocity.any()):
+            return
+        angles = np.rint(self.position[:6] * _MILLIDEGREES).astype(int).reshape(3, 2).tolist()
+        opening = round(self.position[6] * 1e6) * bool(self.stroke)
+        if self.leader_role:
+            yield 0x151, bytes([_CAN, 1, 100, 0xAD, 0, 0, 0, 0])
+            yield from ((0x155 + n, struct.pack(">ii", *pair)) for n, pair in enumerate(angles))
+            yield 0x159, struct.pack(">iHBB", opening, 1000, 1, 0)
+            return
+        base = 0x2A1 + self.id_offset
+        moving = self._deaf <= 0 and np.abs(self.target - self.position)[:6].max() > 0.01
+        yield base, bytes([self.mode, self.condition, 1, self.teach_status, bool(moving), 0, 0, 0])
+        # The flange pose is for the standard Piper, so nothing reads it. It only loads the bus.
+        yield from ((base + n, bytes(8)) for n in (1, 2, 3))
+        yield from ((base + 4 + n, struct.pack(">ii", *pair)) for n, pair in enumerate(angles))
+        yield base + 7, struct.pack(">ihBB", opening, 0, 0xC0, 0)
+        for motor, speed in enumerate(np.clip(self.velocity[:6] * 1000, -32000, 32000).tolist()):
+            yield 0x251 + motor, struct.pack(">hhi", round(speed), 0, 0)
+            if self._cycle % 5 == 0:
+                yield 0x261 + motor, struct.pack(">HhbBH", 240, 35, 30, 0x40 * self.enabled, 0)
+        self._cycle += 1
+
+    def _set_mode(self, data: bytes) -> None:
+        if data[0] != _CAN or self.teach_status == 1:
+            return
+        following = data[3] == 0xAD
+        version = tuple(map(int, self.version.replace("-", ".").split(".")))
+        if (
+            (self.following or self.mode == _TEACH)
+            and not following
+            and version < _SWITCHES_MODE_SAFELY
+        ):
+            self._limp = True
+        if self.mode == _TEACH:
+            self.target, self._deaf = self.position.copy(), _DEAF_AFTER_TEACHING
+        self.mode, self.teach_status = _CAN, 0
+        self.following, self._speed_share = following, data[2] / 100
+
+    def _smoothed(self, wanted: Array, period: float) -> Array:
+        error, change = wanted - self.setpoint[:6], _POSITION_ACCELERATION * period
+        braking = np.minimum(
+            np.sqrt(_POSITION_ACCELERATION * np.abs(error)), np.abs(error) / period
+        )
+        speed = np.sign(error) * np.minimum(braking, _POSITION_SPEED * self._speed_share)
+        self._speed = np.clip(speed, self._speed - change, self._speed + change)
+        return self.setpoint[:6] + self._speed * period
+
+    def _answer(self, frame_id: int, data: bytes) -> list[Frame]:
+        if frame_id == 0x4AF:
+            text = f"H-V1.2-1\0\0\0\0S-V{self.version}".encode().ljust(32, b"\0")
+            return [(0x4AF, text[start : start + 8]) for start in range(0, len(text), 8)]
+        if frame_id == 0x472 and data[1] == 1 and 1 <= data[0] <= 6:
+            lower, upper = np.rint(np.degrees(self.ranges[data[0] - 1]) * 10).astype(int)
+            return [(0x473, struct.pack(">BhhHB", data[0], upper, lower, 3000, 0))]
+        if frame_id == 0x477 and data[0] == 4:
+            return [(0x47E, bytes([100, self.stroke, 1, 0, 0, 0, 0, 0]))]
+        return []

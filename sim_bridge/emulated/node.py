@@ -1,0 +1,147 @@
+"""The node that runs the emulated rig, and the camera driver, since software cameras are visible
+only inside their own process."""
+
+import sys
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+
+from instructmove_ros import interface, messages
+from instructmove_ros.calibration.board import board_surface
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.health import WARN, Health
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.cameras import CameraPublishers
+from instructmove_ros.nodes.settings import EMULATOR_ARGUMENTS, parse_config, parse_run, switch
+from instructmove_ros.robot.embodiment import CONTROL_RATE
+from instructmove_ros.tasks.spec import SceneObject, Spec
+from sim_bridge.emulated.arms import EmulatedArms
+from sim_bridge.emulated.cameras import SoftwareCameras
+from sim_bridge.emulated.filming import Filming
+from sim_bridge.world import Scene
+
+_LONGEST_STEP = 0.1  # Seconds. After a longer stall, emulated time falls behind instead.
+
+
+class Emulator(BaseNode):
+    default_name = "emulator"
+
+    def __init__(self) -> None:
+        super().__init__()
+        sys.setswitchinterval(0.001)  # So that drawing does not hold up the buses.
+        values = self.arguments(EMULATOR_ARGUMENTS) | {"backend": "emulated"}
+        self._config, run, board = parse_config(values), parse_run(values), switch(values, "board")
+        self._objects: tuple[SceneObject, ...] = () if board else run.spec(run.trials()[0]).objects
+        leaders = switch(values, "leaders")
+        self._arms = EmulatedArms(self._config, self._objects, leaders=leaders)
+        robot = self._arms.robot
+        self._cameras = SoftwareCameras(robot, self._config)
+        self._filming = Filming(
+            robot, self._config, self._cameras, [board_surface()] if board else []
+        )
+        self._publishers = CameraPublishers(self, self._config, self._cameras.context)
+        self._builder = ThreadPoolExecutor(1)
+        self._next: tuple[Spec, Future[Scene]] | None = None
+        self._counted = time.monotonic(), 0
+
+        self.advertise(interface.OBJECTS, interface.SCENE)
+        self.listen(interface.SPEC, self._on_spec)
+        self._hands = {
+            name: self.inbox(interface.emulated_hand(name), 1) for name in robot.arms if leaders
+        }
+        self.declare_parameter(
+            "inject",
+            "",
+            ParameterDescriptor(description="A device and a fault, such as 'left bus_off'."),
+        )
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self.get_logger().info(self._rates())
+
+    def run(self) -> None:
+        last = objects_due = time.monotonic()
+        for now in self.ticks(1 / self._config.arms.rate):
+            self._filming.check()
+            self._move_hands()
+            changed = self._change_scene()
+            snapshot = self._arms.step(min(max(now - last, 1e-4), _LONGEST_STEP), time.time_ns())
+            last, self._filming.view = now, (self._objects, snapshot)
+            if changed:
+                self.send(interface.SCENE, messages.header(snapshot.stamp, changed.name))
+            if self._objects and (changed or now >= objects_due):
+                objects_due = max(objects_due + 1 / CONTROL_RATE, now)
+                self.send(
+                    interface.OBJECTS,
+                    messages.objects(snapshot.stamp, self._objects, snapshot.objects),
+                )
+
+    def health(self) -> Health:
+        cameras, (since, frames) = self._publishers.health(), self._counted
+        if (elapsed := time.monotonic() - since) > 0.5:
+            self._counted = since + elapsed, self._filming.frames
+            if (
+                not cameras.level
+                and self._filming.frames - frames + 1 < 0.9 * self._config.cameras.rate * elapsed
+            ):
+                return Health(
+                    WARN, "the cameras cannot keep up; lower emulation.resolution or camera_rate"
+                )
+        return cameras if cameras.level else Health(cameras.level, self._rates(), cameras.values)
+
+    def close(self) -> None:
+        self._filming.close()
+        self._publishers.close()
+        self._cameras.close()
+        self._arms.close()
+
+    def _rates(self) -> str:
+        cameras = self._config.cameras
+        return "emulating arms at {} Hz (real: 200) and {}x{} cameras at {} Hz".format(
+            self._config.arms.rate, *cameras.resolution, cameras.rate
+        )
+
+    def _on_spec(self, data: bytes) -> None:
+        spec, robot = Spec.from_json(messages.decode(interface.SPEC, data).data), self._arms.robot
+        self._next = spec, self._builder.submit(Scene, robot, spec.objects, robot.home)
+
+    def _change_scene(self) -> Spec | None:
+        """As an operator would: the objects change, and the arms stay where they are."""
+        if self._next is None or not self._next[1].done():
+            return None
+        (spec, built), self._next = self._next, None
+        try:
+            self._arms.replace_scene(built.result())
+        except InstructMoveError as error:
+            self.complain(f"refused a spec: {error}")
+            return None
+        self._objects = spec.objects
+        return spec
+
+    def _move_hands(self) -> None:
+        for name, inbox in self._hands.items():
+            for data in inbox.take():
+                names = self._arms.robot.arms[name].joint_names
+                self._arms.hands[name], _ = messages.read_joints(
+                    interface.emulated_hand(name), data, names
+                )
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        try:
+            for text in (str(p.value) for p in parameters if p.name == "inject"):
+                device, _, fault = text.strip().partition(" ")
+                device = choose("device", device, [*self._arms.firmware, *self._arms.robot.cameras])
+                (self._arms if device in self._arms.firmware else self._cameras).inject(
+                    device, fault
+                )
+        except InstructMoveError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+
+def main() -> None:
+    run_node(Emulator)
+
+
+if __name__ == "__main__":
+    main()
