@@ -4,11 +4,13 @@ The board's frame is at the centre of the pattern: x to the right of the page, y
 out of the paper. Lengths are in metres.
 """
 
+from contextlib import suppress
 from functools import cache
 
 import cv2
 import numpy as np
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, to_parent
 from instructmove_ros.objects.asset import Surface
 
@@ -30,6 +32,15 @@ PLACE = Pose.upright((0.3, 0, THICKNESS), -np.pi / 2)
 _LAID_BY_EYE = Pose.upright((0.322, -0.018, THICKNESS), np.radians(-86))
 
 _TEXELS = 3200  # To a metre, which makes a cell a whole number of them.
+
+
+def parse_square(millimetres: str) -> float:
+    with suppress(ValueError):
+        if 20 <= (size := float(millimetres.strip().lower().removesuffix("mm"))) <= 55:
+            return size / 1000
+    raise InstructMoveError(
+        f"square {millimetres!r} must be one square's side in millimetres, from 20 to 55"
+    )
 
 
 @cache

@@ -1,0 +1,98 @@
+"""The command that calibrates the rig."""
+
+import os
+from pathlib import Path
+
+import click
+
+from instructmove_ros.errors import InstructMoveError, choose
+
+_CAMERA_MODES = {
+    "real": {"resolution": "1280x720", "camera_rate": "15"},
+    "emulated": {"resolution": "640x480", "camera_rate": "5"},  # What two cores can draw.
+}
+_WARNING = (
+    "Both arms will open their grippers and move over the board, one at a time, for about a minute."
+    "\nClear the table of all else, and stand back. Ctrl-C stops them."
+)
+
+
+@click.command()
+@click.option("--pdf", type=Path, metavar="FILE", help="Write the board to print, and do no more.")
+@click.option(
+    "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
+)
+@click.option("--backend", default="real", metavar="NAME", help="real or emulated.")
+@click.option(
+    "--out", type=Path, default="poses.yaml", metavar="FILE", help="An earlier one is kept too."
+)
+@click.option("--square", metavar="MM", help="The measured size of a square.  [default: 35]")
+@click.option(
+    "--resolution", metavar="WxH", help="Of every camera.  [default: 1280x720; emulated, 640x480]"
+)
+@click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
+def calibrate(
+    pdf: Path | None,
+    config: Path | None,
+    backend: str,
+    out: Path,
+    square: str | None,
+    resolution: str | None,
+    *,
+    yes: bool,
+) -> int:
+    """Find the cameras, the right base and the table from a printed board."""
+    if pdf:
+        if square:
+            raise InstructMoveError("--square is the size that you measure after printing; omit it")
+        return _write_board(pdf.expanduser())
+    backend = choose("backend", backend, _CAMERA_MODES)
+    given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
+    given |= {"resolution": resolution} if resolution else {}
+    if backend == "emulated":
+        # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
+        given |= {"board": "true", "namespace": f"calibrate_{os.getpid()}"}
+    return _run(given, out.expanduser(), square, ask=backend == "real" and not yes)
+
+
+def _write_board(path: Path) -> int:
+    from instructmove_ros.calibration.output import save
+    from instructmove_ros.calibration.printing import board_pdf
+
+    click.echo(f"{save(path, board_pdf())}. Print it at 100%, on A4 or Letter.")
+    return 0
+
+
+def _run(given: dict[str, str], out: Path, square: str | None, *, ask: bool) -> int:
+    from dataclasses import replace
+
+    from instructmove_ros.calibration.board import parse_square
+    from instructmove_ros.calibration.output import check_writable
+    from instructmove_ros.nodes.graph import LAUNCHES, node
+    from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, Argument
+    from instructmove_ros.nodes.supervisor import supervise
+
+    launch = LAUNCHES["robot"]
+    rig = launch.processes(given)
+    check_writable(out)
+    if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
+        raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
+    arguments = [*RIG_ARGUMENTS, OUT]
+    values = {a.name: a.default for a in launch.arguments} | given | {"out": str(out)}
+    if square is not None:
+        parse_square(square)
+        arguments.append(Argument("square", "", ""))
+        values["square"] = square
+    calibrator = node("calibrator", "instructmove_ros.nodes.calibrator", arguments, values)
+
+    click.echo(_WARNING)
+    if ask and not _agreed():
+        raise InstructMoveError("nothing was moved; answer y, or pass --yes")
+    return supervise([*rig, replace(calibrator, finishes=True)])
+
+
+def _agreed() -> bool:
+    try:
+        return click.confirm("Move the arms?")
+    except click.Abort:
+        return False
