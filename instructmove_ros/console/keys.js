@@ -1,0 +1,87 @@
+// The keyboard, and foot pedals, which are keyboards too.
+
+import { Link } from "./links.js";
+
+const REPEAT_MS = 1000 / 15;
+
+const position = (event) => event.code.replace(/^(Key|Digit)/, "").toLowerCase();
+
+/** What a key may be called in the configuration. */
+function names(event) {
+  const typed = event.key.toLowerCase();
+  // A pedal set to "b" types another letter when the layout is not Latin.
+  if (!/^[!-~]+$/.test(typed)) return [typed === " " ? "space" : position(event), typed];
+  return [typed, typed.replace(/^arrow/, "")];
+}
+
+export class Keyboard {
+  #act;
+  #link = new Link("keys");
+  #shortcuts = {};
+  #driveKeys = [];
+  #held = new Set();
+  #repeater = null;
+
+  constructor(act) {
+    this.#act = act;
+    addEventListener("keydown", (event) => this.#down(event), true);
+    addEventListener("keyup", (event) => this.#up(event), true);
+    // After any of these, a key's release would never be heard of.
+    for (const name of ["blur", "pagehide", "contextmenu"]) {
+      addEventListener(name, () => this.release());
+    }
+    document.addEventListener("visibilitychange", () => this.release());
+  }
+
+  /** `driveKeys` is empty unless the keyboard is the leader. */
+  configure(shortcuts, driveKeys) {
+    this.#shortcuts = shortcuts;
+    this.#driveKeys = driveKeys;
+    if (!driveKeys.length) this.release();
+    this.#link.want(driveKeys.length > 0);
+  }
+
+  release() {
+    if (!this.#held.size) return;
+    this.#held.clear();
+    this.#changed();
+  }
+
+  #down(event) {
+    spareButtons(event);
+    if (event.key === "Escape") {
+      event.preventDefault();
+      if (!event.repeat) this.#act("stop");
+    } else if (event.ctrlKey || event.metaKey || event.altKey) {
+      // These belong to the browser, and macOS reports no releases while Command is down.
+      this.release();
+    } else if (this.#driveKeys.includes(position(event))) {
+      event.preventDefault();
+      if (event.repeat) return;
+      this.#held.add(position(event));
+      this.#changed();
+    } else {
+      const matches = ([, keys]) => names(event).some((name) => keys.includes(name));
+      const [action] = Object.entries(this.#shortcuts).find(matches) ?? [];
+      if (action) event.preventDefault();
+      if (action && !event.repeat) this.#act(action);
+    }
+  }
+
+  #up(event) {
+    spareButtons(event);
+    if (this.#held.delete(position(event))) this.#changed();
+  }
+
+  #changed() {
+    const send = () => this.#link.send([...this.#held].join(" "));
+    send();
+    clearInterval(this.#repeater);
+    if (this.#held.size) this.#repeater = setInterval(send, REPEAT_MS);
+  }
+}
+
+/** Otherwise a pedal would also press whichever button was clicked last. */
+function spareButtons(event) {
+  if (event.key === " " || event.key === "Enter") event.preventDefault();
+}

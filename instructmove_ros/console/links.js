@@ -1,0 +1,58 @@
+// The connections to the node. Each feed has a socket to itself and actions are plain requests,
+// so STOP shares a queue with no picture.
+
+const RETRY_MS = 1000;
+const ANSWER_MS = 8000; // Longer than the node's own deadline, whose answer says more.
+
+/** A websocket that reopens by itself for as long as it is wanted. */
+export class Link {
+  #url;
+  #receive;
+  #socket = null;
+  #wanted = false;
+
+  constructor(path, receive = () => {}) {
+    this.#url = new URL(path, location.href).href.replace(/^http/, "ws");
+    this.#receive = receive;
+    setInterval(() => this.#open(), RETRY_MS);
+  }
+
+  want(wanted) {
+    if (wanted === this.#wanted) return;
+    this.#wanted = wanted;
+    if (wanted) return this.#open();
+    this.#socket?.close();
+    this.#socket = null;
+  }
+
+  send(text) {
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(text);
+  }
+
+  #open() {
+    if (!this.#wanted || (this.#socket && this.#socket.readyState !== WebSocket.CLOSED)) return;
+    const socket = (this.#socket = new WebSocket(this.#url));
+    socket.onmessage = async ({ data }) => {
+      try {
+        await this.#receive(data);
+      } finally {
+        // The node sends nothing more until it has this.
+        if (socket === this.#socket) this.send("");
+      }
+    };
+  }
+}
+
+/** Resolves to the service's answer, or to one that says why there is none. */
+export async function call(action) {
+  try {
+    const response = await fetch(`actions/${action}`, {
+      method: "POST",
+      priority: "high",
+      signal: AbortSignal.timeout(ANSWER_MS),
+    });
+    return response.ok ? await response.json() : { success: false, message: await response.text() };
+  } catch {
+    return { success: false, message: "the page cannot reach the rig" };
+  }
+}

@@ -1,0 +1,178 @@
+import { Keyboard } from "./keys.js";
+import { Link, call } from "./links.js";
+
+const STALL_MS = 1500;
+const LOST_MS = 2500;
+const ANSWER_SHOWN_MS = 10000;
+const LONG_INSTRUCTION = 80; // Characters; about two lines of the largest type.
+
+const byId = (id) => document.getElementById(id);
+const buttons = [...document.querySelectorAll("nav button")];
+const keyboard = new Keyboard(act);
+const cameras = new Map();
+let view = { status: null, health: [], holding: null, cameras: [], shortcuts: {}, drive_keys: [] };
+let viewText = "";
+let heard = performance.now();
+let lost = false;
+let busy = false;
+let alarmed = false;
+let answerTimer = null;
+
+class Camera {
+  #figure = byId("camera").content.firstElementChild.cloneNode(true);
+  #link;
+  #drawn = null;
+
+  constructor(name) {
+    this.#figure.dataset.camera = name;
+    this.#figure.querySelector("figcaption").textContent = name.replaceAll("_", " ");
+    byId("cameras").append(this.#figure);
+    this.#link = new Link(`cameras/${name}`, (jpeg) => this.#draw(jpeg));
+  }
+
+  check() {
+    // A camera that nobody watches costs the rig nothing.
+    this.#link.want(!document.hidden);
+    const age = performance.now() - (this.#drawn ?? -Infinity);
+    this.#figure.classList.toggle("stalled", age > STALL_MS);
+    if (this.#drawn !== null && age > STALL_MS) {
+      write(this.#figure.querySelector("strong"), `Stalled for ${Math.floor(age / 1000)} s`);
+    }
+  }
+
+  async #draw(jpeg) {
+    const arrived = performance.now();
+    const picture = await createImageBitmap(jpeg);
+    const canvas = this.#figure.querySelector("canvas");
+    [canvas.width, canvas.height] = [picture.width, picture.height];
+    canvas.getContext("2d").drawImage(picture, 0, 0);
+    picture.close();
+    this.#drawn = arrived;
+    this.check();
+  }
+}
+
+function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function list(id, texts) {
+  const items = texts.map((textContent) =>
+    Object.assign(document.createElement("li"), { textContent }),
+  );
+  byId(id).replaceChildren(...items);
+  return items;
+}
+
+function clock(seconds) {
+  const whole = Math.max(Math.floor(seconds), 0);
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}
+
+function showStatus(status) {
+  const { state = "", instruction = "", objects = [], problems = [], last = "" } = status ?? {};
+  document.body.dataset.state = state;
+  write(byId("state"), state || (viewText ? "No collection" : "Connecting"));
+  write(byId("timer"), ["recording", "saving"].includes(state) ? clock(status.seconds) : "");
+  write(byId("hint"), status?.hint ?? "");
+  write(byId("instruction"), instruction);
+  byId("instruction").classList.toggle("long", instruction.length > LONG_INSTRUCTION);
+  byId("table").hidden = !list("objects", objects).length;
+  write(byId("last"), last);
+  byId("take").hidden = !list("problems", problems).length && !last;
+  write(byId("keys-help"), status?.keys_help ?? "");
+  byId("driving").hidden = !status?.keys_help;
+  byId("counts").hidden = !status;
+  if (!status) return;
+  write(byId("kept"), status.wanted ? `${status.kept} of ${status.wanted}` : `${status.kept}`);
+  write(byId("discarded"), `${status.discarded}`);
+}
+
+function showControls({ status, shortcuts, drive_keys }) {
+  const driveKeys = status?.keys_help ? drive_keys : [];
+  for (const button of buttons) {
+    const { action, shortcut, rig } = button.dataset;
+    button.disabled = lost || (rig === undefined && !status?.actions.includes(action));
+    const keys = (shortcuts[shortcut] ?? []).filter((key) => !driveKeys.includes(key));
+    if (shortcut) write(button.querySelector("kbd"), keys.join(" or "));
+  }
+  // Nobody should drive by a page that is out of date.
+  keyboard.configure(shortcuts, lost ? [] : driveKeys);
+}
+
+function render() {
+  showStatus(view.status);
+  showControls(view);
+  list("health", view.health.map(({ name, summary }) => `${name}: ${summary}`)).forEach(
+    (item, index) => (item.dataset.level = view.health[index].level),
+  );
+  document.body.classList.toggle("holding", Boolean(view.holding));
+  byId("holding").hidden = !view.holding || lost;
+  write(byId("holding"), `The arms are holding. ${view.holding ?? ""}`);
+  document.body.classList.toggle("lost", lost);
+  byId("lost").hidden = !lost;
+  write(
+    byId("lost"),
+    view.status?.state === "finished"
+      ? "The collection is over, and this page is no longer connected."
+      : "Connection lost. This page is out of date, and STOP may not reach the arms.",
+  );
+  for (const name of view.cameras) if (!cameras.has(name)) cameras.set(name, new Camera(name));
+}
+
+function receive(text) {
+  heard = performance.now();
+  if (text === viewText && !lost) return;
+  [view, viewText, lost] = [JSON.parse(text), text, false];
+  render();
+}
+
+function check() {
+  if (!lost && performance.now() - heard > LOST_MS) {
+    lost = true;
+    render();
+  }
+  byId("unfocused").hidden = lost || document.hasFocus();
+  for (const camera of cameras.values()) camera.check();
+}
+
+/** An alarm stays until the operator acts again, whatever else is answered meanwhile. */
+function say(text, kind = "") {
+  if (alarmed) return;
+  alarmed = kind === "alarm";
+  Object.assign(byId("answer"), { textContent: text, className: kind });
+  clearTimeout(answerTimer);
+  if (text) answerTimer = setTimeout(() => say(""), ANSWER_SHOWN_MS);
+}
+
+async function stop() {
+  const answer = call("stop");
+  keyboard.release();
+  alarmed = false;
+  say("Stopping\u2026");
+  const { success, message } = await answer;
+  alarmed = false;
+  if (success) say(message ? `Stopped: ${message}` : "Stopped");
+  else say(`STOP FAILED: ${message}. Use the emergency stop.`, "alarm");
+}
+
+async function act(action) {
+  if (action === "stop") return stop();
+  // One at a time, so that they never take up the few connections that a browser allows.
+  if (busy || lost) return;
+  const name = action[0].toUpperCase() + action.slice(1);
+  [busy, alarmed] = [true, false];
+  say(`${name}\u2026`);
+  const { success, message } = await call(action);
+  busy = false;
+  if (success) say(message ? `${name}: ${message}` : "");
+  else say(`${name} failed: ${message}`, "refused");
+}
+
+for (const button of buttons) button.addEventListener("click", () => act(button.dataset.action));
+// A press counts at once, even if the pointer then slides off. Assistive software sends only a click.
+byId("stop").addEventListener("pointerdown", stop);
+byId("stop").addEventListener("click", (event) => event.detail === 0 && stop());
+document.addEventListener("visibilitychange", check);
+setInterval(check, 200);
+new Link("view", receive).want(true);

@@ -1,0 +1,102 @@
+"""The node behind the operator page."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import cv2
+
+from instructmove_ros import interface, messages
+from instructmove_ros.console.server import SERVICES, PageServer
+from instructmove_ros.console.status import Status
+from instructmove_ros.console.view import View
+from instructmove_ros.health import HealthBoard
+from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.robot.embodiment import load_robot
+
+_PERIOD = 0.1  # Seconds between updates of an open page.
+
+
+class ConsoleNode(BaseNode):
+    default_name = "console"
+
+    def __init__(self) -> None:
+        super().__init__()
+        config = parse_config(self.arguments(RIG_ARGUMENTS))
+        cv2.setNumThreads(1)  # Its pool would take cores from the arms and the recorder.
+        self._status: Status | None = None
+        self._board = HealthBoard(self.get_namespace())
+        self._pictures: dict[str, Inbox] = {}
+        self._stamps: dict[str, int] = {}
+        self._callers = {service: self.caller(service) for service in SERVICES.values()}
+
+        self.advertise(interface.KEYS)
+        self.listen(interface.COLLECTION, self._on_status)
+        self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
+        self._server = PageServer(self, list(load_robot().cameras), config.operator)
+        print(f"Operator page: {self._server.url}", flush=True)
+
+    def run(self) -> None:
+        while True:
+            due = time.monotonic() + _PERIOD
+            self._follow_watchers()
+            if self._server.is_open:
+                self._show_view()
+            for camera, inbox in self._pictures.items():
+                for data in inbox.take():
+                    self._show_picture(camera, data)
+            self.spin(max(due - time.monotonic(), 0))
+            while (left := due - time.monotonic()) > 0:
+                self.spin(left)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
+        if self._callers[service].ready:
+            self._callers[service].call(answered)
+        else:
+            answered(False, f"no node offers {service}")
+
+    def hold(self, keys: Sequence[str]) -> None:
+        self.send(interface.KEYS, messages.text(" ".join(keys)))
+
+    def _on_status(self, data: bytes) -> None:
+        self._status = Status.checked(messages.decode(interface.COLLECTION, data).data, "status")
+
+    def _follow_watchers(self) -> None:
+        """The simulation draws only the cameras that have a subscriber."""
+        watched = self._server.watched()
+        for camera in watched - self._pictures.keys():
+            self._pictures[camera] = self.inbox(interface.color(camera), depth=1)
+        for camera in self._pictures.keys() - watched:
+            del self._pictures[camera]
+            name = self.resolve_topic_name(interface.color(camera).name)
+            self.destroy_subscription(next(s for s in self.subscriptions if s.topic_name == name))
+
+    def _show_view(self) -> None:
+        # The last status of a collection that has died would go on saying "recording".
+        running = self.count_publishers(self.resolve_topic_name(interface.COLLECTION.name))
+        finished = self._status and self._status.state == "finished"
+        status = self._status if running or finished else None
+        health = self._board.entries(time.monotonic())
+        self._server.show(View(status, health, self._board.holding()))
+
+    def _show_picture(self, camera: str, data: bytes) -> None:
+        topic = interface.color(camera)
+        stamp = messages.stamp_of(topic, data)
+        if stamp and stamp == self._stamps.get(camera):
+            return  # A driver that repeats its last frame has stalled.
+        self._stamps[camera] = stamp
+        try:
+            self._server.show_picture(camera, messages.read_image(topic, data))
+        except ValueError as error:
+            self.complain(f"ignored a message on {topic.name}: {error}")
+
+
+def main() -> None:
+    run_node(ConsoleNode)
+
+
+if __name__ == "__main__":
+    main()
