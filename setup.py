@@ -69,6 +69,7 @@ setup(
         "can.interface": ["instructmove_emulated = sim_bridge.emulated.can_bus:EmulatedBus"],
         "instructmove.commands": [
             "evaluate = sim_bridge.commands:evaluate",
+            "restore = teleop.commands:restore",
             "generate = sim_bridge.commands:generate",
         ],
     },

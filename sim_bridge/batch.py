@@ -93,7 +93,9 @@ def _record(
     run: Run, path: Path, trial: Trial, steps: Iterable[Step], renderer: Renderer
 ) -> Result:
     spec, robot = trial.spec, load_robot(run.robot)
-    with EpisodeWriter(path / episode_path(spec.name), spec, FIRST_STAMP, run.config) as writer:
+    with closing(
+        EpisodeWriter(path / episode_path(spec.name), spec, FIRST_STAMP, run.config)
+    ) as writer:
         for step in steps:
             snapshot = renderer.draw(step.snapshot, robot.cameras)
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):
@@ -102,8 +104,9 @@ def _record(
                 for topic, data in command_messages(robot, snapshot.stamp, step.action):
                     writer.write(topic, data)
         result = trial.result(run.policy, run.backend).recorded()
-        writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
-    return result
+        return Result.model_validate_json(
+            writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
+        )
 
 
 def _renderer(run: Run, spec: Spec) -> Renderer:

@@ -132,6 +132,7 @@ def test_recovery_from_a_firmware_stop_warns_needs_confirming_and_retries_the_en
     rig.until(
         lambda: hand_height(rig) < 0.15 and np.abs(rig.snapshot.velocity).max() < 0.03, seconds=40
     )
+    rig.run(2)
     with pytest.raises(InstructMoveError, match="cuts the motors' power"):
         left.reset()
     rig.run(0.1)

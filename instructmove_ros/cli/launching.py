@@ -15,7 +15,7 @@ from instructmove_ros.errors import choose
 @click.argument("arguments", nargs=-1, metavar="[KEY:=VALUE]...")
 @click.option("-s", "--show-args", is_flag=True, help="List the launch's arguments.")
 def launch(name: str, arguments: tuple[str, ...], *, show_args: bool) -> int:
-    """Start the robot or evaluate graph, as `ros2 launch` does."""
+    """Start the robot, teleop or evaluate graph, as `ros2 launch` does."""
     from instructmove_ros.nodes.graph import LAUNCHES
     from instructmove_ros.nodes.supervisor import supervise
 
@@ -35,7 +35,7 @@ def demo(out: Path | None) -> int:
     """Run four scored, recorded trials on a live ROS graph."""
     from instructmove_ros.nodes.graph import LAUNCHES
     from instructmove_ros.nodes.supervisor import supervise
-    from instructmove_ros.trials.run import new_folder
+    from instructmove_ros.trials.folder import new_folder
 
     out = out or new_folder("demo")
     # A namespace of its own keeps the demo's commands from any other graph on this machine.

@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 import click
 
 from instructmove_ros import __version__
-from instructmove_ros.cli import launching, library, recordings
+from instructmove_ros.cli import calibrating, doctor, launching, library, recordings
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 
 
@@ -25,6 +25,9 @@ for _command in (
     library.objects,
     recordings.judge,
     recordings.inspect,
+    recordings.recover,
+    doctor.doctor,
+    calibrating.calibrate,
 ):
     instructmove.add_command(_command)
 for _entry in entry_points(group="instructmove.commands"):

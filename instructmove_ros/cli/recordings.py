@@ -44,12 +44,23 @@ def inspect(path: Path) -> None:
     files, faulty = inspection.find_episodes(path), 0
     for found in map(inspection.inspect, files):
         faulty += bool(found.problems)
-        state = (
-            "; ".join(found.problems) or f'is whole: {found.duration:.1f} s, "{found.instruction}"'
-        )
-        click.echo(f"{found.path} {state}")
+        whole = f'is whole: {found.duration:.1f} s, "{found.instruction}"'
+        click.echo(f"{found.path} {'; '.join([*(found.problems or [whole]), *found.warnings])}")
         if not path.is_dir():
             for topic, count in found.counts.items():
                 click.echo(f"{count:7}  {topic}")
     if faulty:
         raise InstructMoveError(f"{faulty} of {len(files)} recordings are not whole")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def recover(folder: Path) -> None:
+    """Mend the recordings in a folder that a crash cut short."""
+    from instructmove_ros.trials import recovery
+
+    unfinished = recovery.unfinished_in(folder)
+    for path in unfinished:
+        click.echo(recovery.recover(path))
+    if not unfinished:
+        click.echo(f"Nothing in {folder} is unfinished.")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from instructmove_ros.config.sections import Arms, Cameras, CameraSource, Config, Poses
+from instructmove_ros.config.sections import Arms, Buses, Cameras, CameraSource, Config, Poses
 from instructmove_ros.config.yaml_file import read_yaml
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot, with_bases
 
@@ -17,7 +17,7 @@ def load_config(path: Path | None, backend: str = "real") -> Config:
     if backend == "sim":
         # The simulated rig is the benchmark's, whatever the lab's own looks like.
         cameras = Cameras(resolution=config.cameras.resolution, rate=CONTROL_RATE)
-        changes = {"arms": Arms(rate=CONTROL_RATE), "cameras": cameras, "poses": Poses()}
+        changes = {"arms": _with_own_leaders(config.arms), "cameras": cameras, "poses": Poses()}
     elif backend == "emulated":
         slow = config.emulation
         arms = {
@@ -44,6 +44,19 @@ def robot_of(poses: Poses, name: str = "dual_piperx") -> Robot:
     bases = {arm: placed[f"{arm}_base"] for arm in robot.arms if f"{arm}_base" in placed}
     cameras = {key: replace(c, mount=placed.get(key, c.mount)) for key, c in robot.cameras.items()}
     return replace(with_bases(robot, bases), cameras=cameras)
+
+
+def _with_own_leaders(arms: Arms) -> Arms:
+    """Real leaders may drive the simulation. Those of the shared-bus kit have the leader role."""
+    if arms.wiring == "shared_bus":
+        buses = {
+            "left_leader": arms.buses.left,
+            "right_leader": arms.buses.right,
+            "left": "sim_left",
+            "right": "sim_right",
+        }
+        arms = arms.model_copy(update={"wiring": "leader_role", "buses": Buses(**buses)})
+    return arms.model_copy(update={"rate": CONTROL_RATE})
 
 
 def _read(path: Path) -> Config:

@@ -46,7 +46,7 @@ def hear(link: PiperLink, ids: tuple[int, ...], patience: float, clock: Clock) -
     if not (yield from until(link.open, patience, clock)):
         raise InstructMoveError(
             f"cannot open {link.bus}; plug in its adapter, then run: "
-            f"sudo ip link set {link.bus} up type can bitrate 1000000 restart-ms 100"
+            f"sudo ip link set {link.bus} up type can bitrate 1000000"
         )
     link.heard.clear()
     if ids and not (yield from until(lambda: link.age(ids, clock()) < _FRESH, patience, clock)):

@@ -1,25 +1,25 @@
 """Checks that a recording is whole."""
 
+import json
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from instructmove_ros import interface, messages
+from instructmove_ros.episodes.file import UNFINISHED_SUFFIX
 from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.writer import UNFINISHED_SUFFIX
+from instructmove_ros.episodes.stream_check import Finding, StreamCheck
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import sensor_topics
-
-_MAX_GAP = 1.5 * CONTROL_PERIOD_NS
 
 
 @dataclass(frozen=True)
 class Inspection:
     path: Path
     problems: list[str]
+    """What keeps it from being whole."""
+    warnings: list[str] = field(default_factory=list)
     instruction: str = ""
     duration: float = 0.0
     counts: dict[str, int] = field(default_factory=dict)
@@ -45,27 +45,40 @@ def inspect(path: Path) -> Inspection:
 def _inspect(episode: Episode) -> Inspection:
     robot = episode.robot
     stored = {interface.color(name): interface.compressed_color(name) for name in robot.cameras}
-    sensors = [stored.get(topic, topic) for topic in sensor_topics(robot)]
-    commands = [interface.joint_command(name) for name in robot.arms]
-    stamps: dict[interface.Topic, list[int]] = {topic: [] for topic in sensors + commands}
-    for topic, data in episode.messages(stamps):
-        stamps[topic].append(messages.stamp_of(topic, data))
+    topics = [stored.get(topic, topic) for topic in sensor_topics(robot)]
+    topics += [
+        kind(arm)
+        for kind in (interface.joint_command, interface.leader_states)
+        for arm in robot.arms
+    ]
+    check = StreamCheck(robot, episode.config, episode.backend, episode.start)
+    counts, last = Counter[str](), episode.start
+    for topic, data in episode.messages(topics):
+        counts[topic.name] += 1
+        check.add(topic, messages.stamp_of(topic, data), data)
+        if topic.name.endswith("image_raw"):
+            last = messages.stamp_of(topic, data)
 
     # Streams may stop a little apart, so the episode's end is the one that its verdict gives.
-    verdict_time = episode.time_of(interface.VERDICT)
-    end = verdict_time or max(stamps[interface.OBJECTS], default=episode.start)
-    problems = [] if verdict_time else ["is unfinished: it has no verdict"]
-    for topic in sensors:
-        gaps = np.diff([episode.start, *(stamp for stamp in stamps[topic] if stamp < end), end])
-        if not stamps[topic]:
-            problems.append(f"has no {topic.name}")
-        elif gaps.max() > _MAX_GAP:
-            problems.append(f"has a gap of {gaps.max() / NANOSECONDS:.2f} s in {topic.name}")
-    counts = {topic.name: len(values) for topic, values in stamps.items()}
+    end = episode.time_of(interface.VERDICT) or last
+    findings = _verdict_findings(episode.text(interface.VERDICT)) + check.findings(end)
     return Inspection(
         episode.path,
-        problems,
-        episode.spec.instruction,
-        (end - episode.start) / NANOSECONDS,
-        counts,
+        problems=[finding.text for finding in findings if finding.serious],
+        warnings=[finding.text for finding in findings if not finding.serious],
+        instruction=episode.spec.instruction,
+        duration=(end - episode.start) / NANOSECONDS,
+        counts=dict(sorted(counts.items())),
     )
+
+
+def _verdict_findings(text: str | None) -> list[Finding]:
+    if text is None:
+        return [Finding("is unfinished: it has no verdict", True)]
+    verdict = json.loads(text)
+    findings = [
+        Finding(f"lost {count} on {name}", False) for name, count in verdict.get("lost", {}).items()
+    ]
+    if verdict.get("stop_reason") == "incomplete":
+        findings.append(Finding("is incomplete: it was recovered after a crash", True))
+    return findings

@@ -7,15 +7,15 @@ from pathlib import Path
 from mcap.reader import SeekingReader
 
 from instructmove_ros import interface, messages
-from instructmove_ros.episodes.writer import FORMAT, METADATA_NAME, recorded_name
+from instructmove_ros.config import Config, robot_of
+from instructmove_ros.episodes.file import FORMAT, METADATA_NAME, recorded_name
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
-from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.streams import Assembler, Message
 from instructmove_ros.tasks.spec import Spec
 
-_MAX_RECORD_BYTES = 256 << 20
+MAX_RECORD_BYTES = 256 << 20
 
 
 class Episode:
@@ -31,12 +31,13 @@ class Episode:
                 raise InstructMoveError(
                     f"{path} has format {facts['format']}; upgrade instructmove_ros to read it"
                 )
-            self.start = int(facts["start"])
+            self.start, self.backend = int(facts["start"]), facts["backend"]
+            self.config = Config.checked(facts["config"], f"{path}: config")
         spec = self.text(interface.SPEC)
         if spec is None:
             raise InstructMoveError(f"{path} holds no episode spec")
         self.spec = Spec.from_json(spec)
-        self.robot = load_robot(self.spec.robot)
+        self.robot = robot_of(self.config.poses, self.spec.robot)
 
     def messages(self, topics: Iterable[Topic]) -> Iterator[Message]:
         """In the order of their stamps."""
@@ -66,7 +67,7 @@ class Episode:
     def _reader(self) -> Iterator[SeekingReader]:
         with self.path.open("rb") as file:
             try:
-                yield SeekingReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES)
+                yield SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
             except InstructMoveError:
                 raise
             except Exception as error:  # Damage surfaces in the parser, in zstd or in a seek.

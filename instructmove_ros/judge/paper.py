@@ -4,7 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES, Moment
-from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tasks.spec import Goal, Spec
 
 REACH = 0.20
 LIFT = 0.03
@@ -16,10 +16,10 @@ _WRIST_MASS_OFFSET = 0.0035  # The paper measures from link 6's centre of mass, 
 class PaperRule:
     """Stages are tested in order, and once met they stay met."""
 
-    def __init__(self, spec: Spec) -> None:
-        self._goal = spec.goal
+    def __init__(self, spec: Spec, goal: Goal) -> None:
+        self._goal = goal
         self._objects = spec.by_id()
-        self._stages = PLACE_STAGES if spec.goal.place else PICK_STAGES
+        self._stages = PLACE_STAGES if goal.place else PICK_STAGES
         self._met = 0
         self._start_height: float | None = None
 

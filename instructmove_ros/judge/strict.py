@@ -6,7 +6,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, to_local
 from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES, Hand, Moment
-from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tasks.spec import Goal, Spec
 
 REACH = 0.015
 """From the point between the finger pads to an object's bounding box."""
@@ -43,8 +43,8 @@ class _Steady:
 
 
 class StrictRule:
-    def __init__(self, spec: Spec) -> None:
-        self._goal = spec.goal
+    def __init__(self, spec: Spec, goal: Goal) -> None:
+        self._goal = goal
         self._objects = spec.by_id()
         self._sizes = {item.id: np.array(item.size) for item in spec.objects}
         self._start_heights: dict[str, float] = {}

@@ -6,7 +6,7 @@ from instructmove_ros.judge.moment import Moment
 from instructmove_ros.judge.paper import PaperRule
 from instructmove_ros.judge.strict import StrictRule
 from instructmove_ros.section import Section
-from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tasks.spec import Goal, Spec
 
 MAX_BLIND_TIME = 0.5
 """Seconds without sight of the goal's objects after which an unmet stage is unknown."""
@@ -24,9 +24,9 @@ class Verdict(Section):
 class Judge:
     """Give it every moment of a trial in order. It never sees where they come from."""
 
-    def __init__(self, spec: Spec) -> None:
-        self._paper, self._strict = PaperRule(spec), StrictRule(spec)
-        self._needed = {spec.goal.pick, spec.goal.place or spec.goal.pick}
+    def __init__(self, spec: Spec, goal: Goal) -> None:
+        self._paper, self._strict = PaperRule(spec, goal), StrictRule(spec, goal)
+        self._needed = {goal.pick, goal.place or goal.pick}
         self._last_seen: float | None = None
         self._missed_something = False
 
@@ -64,8 +64,13 @@ class Judge:
         )
 
 
-def judge(spec: Spec, moments: Iterable[Moment]) -> Verdict:
-    referee = Judge(spec)
+def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:
+    """An instruction of the user's own has no goal, and so no stages."""
+    if spec.goal is None:
+        return Verdict(paper={}, strict={}, success=False, wrong_objects=())
+    referee = Judge(spec, spec.goal)
     for moment in moments:
         referee.update(moment)
+    if cut_short:
+        referee.lose_sight()
     return referee.verdict

@@ -1,27 +1,29 @@
 """The node that runs trials: it sets each scene, runs the policy, judges and keeps the results."""
 
+import time
 from functools import partial
-from pathlib import Path
 
 from instructmove_ros import interface, messages
+from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, Health
+from instructmove_ros.health import OK, Health, HealthBoard
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, parse_run
+from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, out_folder, parse_run
 from instructmove_ros.policies.names import load_agent
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.streams import Assembler, command_messages
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.report import add_video
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import new_folder
 from instructmove_ros.trials.terminal import running
 from instructmove_ros.trials.trial import Trial
 
-_START_TIMEOUT = 60.0
+_LAG = 0.2  # Seconds that the built-in policies allow for the drivers.
+_START_TIMEOUT = 120.0
 _TIMEOUT = 30.0
+_SAVE_TIMEOUT = 120.0
 _RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
 
 
@@ -33,13 +35,17 @@ class Evaluator(BaseNode):
         super().__init__()
         values = self.arguments(TRIAL_ARGUMENTS)
         self._run = run = parse_run(values)
-        self._out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")
-        self._robot = load_robot(run.robot)
-        self._agent = load_agent(run.policy, self._robot, run.config.limits)
+        self._out = out_folder(values, "evaluate")
+        self._robot = robot_of(run.config.poses, run.robot)
+        self._agent = load_agent(
+            run.policy, self._robot, run.config.limits, 0 if run.backend == "sim" else _LAG
+        )
         self._assembler = Assembler(self._robot, self._agent.cameras)
         self._heard: dict[Topic, bytes] = {}
         self._current = "starting"
+        self._board = HealthBoard(self.get_namespace())
 
+        self._home = self.caller("home")
         self._commands = [interface.joint_command(arm) for arm in self._robot.arms]
         self.advertise(
             *self._commands,
@@ -52,11 +58,14 @@ class Evaluator(BaseNode):
             self.listen(topic, partial(self._assembler.add, topic))
         for topic in (interface.SCENE, interface.RECORDED, interface.SAVED):
             self.listen(topic, partial(self._heard.__setitem__, topic))
+        self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
 
     def run(self) -> None:
         with running(self._out, self._run) as (folder, keep):
             for key in folder.remaining():
                 self._await_graph()
+                if self._run.backend != "sim":
+                    self._send_home()
                 result = self._run_trial(self._run.spec(key))
                 add_video(self._out, result)
                 keep(result)
@@ -67,13 +76,14 @@ class Evaluator(BaseNode):
     def _await_graph(self) -> None:
         def missing() -> list[str]:
             names = [topic.name for topic in self._assembler.silent_topics()]
+            names += filter(None, [self._board.holding()])
             names += [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
             return names + ["the recorder"] * (self._run.record and not self._recorded())
 
         self.wait_for(
             lambda: not missing(),
             _START_TIMEOUT,
-            lambda: f"nothing answers for {', '.join(missing())}",
+            lambda: f"still waiting for {', '.join(missing())}",
         )
         for topic in (*map(interface.joint_states, self._robot.arms), *self._commands):
             if self.count_publishers(topic.name) > 1:
@@ -81,11 +91,25 @@ class Evaluator(BaseNode):
                     f"another node also publishes {topic.name}; end it, or set namespace:="
                 )
 
+    def _send_home(self) -> None:
+        """Only the simulation can put the arms at a spec's start by itself."""
+        answers: list[tuple[bool, str]] = []
+        self.wait_for(lambda: self._home.ready, _TIMEOUT, lambda: "there is no home service")
+        self._home.call(lambda *answer: answers.append(answer))
+        self.wait_for(lambda: answers, _TIMEOUT, lambda: "the home service has not answered")
+        if not answers[0][0]:
+            raise InstructMoveError(f"the arms cannot go home: {answers[0][1]}")
+        quiet = time.monotonic() + 0.5  # For the news that they are homing to arrive.
+        self.wait_for(
+            lambda: time.monotonic() > quiet and not self._board.holding(),
+            _START_TIMEOUT,
+            lambda: "the arms are not home",
+        )
+
     def _run_trial(self, spec: Spec) -> Result:
         self._current = spec.name
-        trial = Trial(spec, self._agent, self._set_scene(spec))
-        while trial.stop_reason is None:
-            snapshots = self._next_snapshots()
+        trial = Trial(spec, self._agent, self._set_scene(spec), robot=self._robot)
+        while trial.stop_reason is None and (snapshots := self._next_snapshots()):
             for snapshot in snapshots:
                 trial.observe(snapshot)
             action = trial.act(snapshots[-1])
@@ -98,12 +122,18 @@ class Evaluator(BaseNode):
         result = result.recorded() if self._run.record else result
         self._heard.pop(interface.SAVED, None)
         self.send(interface.VERDICT, messages.text(result.model_dump_json()))
-        if self._run.record:
-            self.wait_for(
-                lambda: interface.SAVED in self._heard,
-                _TIMEOUT,
-                lambda: "the recorder has not saved the episode",
-            )
+        if not self._run.record:
+            return result
+        self.wait_for(
+            lambda: interface.SAVED in self._heard,
+            _SAVE_TIMEOUT,
+            lambda: "the episode is not saved",
+        )
+        result = Result.checked(
+            messages.decode(interface.SAVED, self._heard[interface.SAVED]).data, "verdict"
+        )
+        if result.episode is None:
+            raise InstructMoveError(f"{result.name} {result.problems[0]}")
         return result
 
     def _set_scene(self, spec: Spec) -> int:
@@ -121,12 +151,15 @@ class Evaluator(BaseNode):
         return messages.stamp_of(interface.SCENE, self._heard[interface.SCENE])
 
     def _next_snapshots(self) -> list[Snapshot]:
-        """All that have arrived: the judge must see each, and the policy only the newest."""
+        """All that have arrived: the judge must see each, and the policy only the newest.
+
+        None once the arms have been stopped or have faulted, which ends the trial unjudged.
+        """
         snapshots: list[Snapshot] = []
 
         def arrived() -> bool:
             snapshots.extend(self._assembler.take())
-            return bool(snapshots)
+            return bool(snapshots or self._board.holding())
 
         def problem() -> str:
             return (
@@ -137,7 +170,7 @@ class Evaluator(BaseNode):
         if self._run.mode == "real_time":
             while self.spin(0):
                 arrived()
-        return snapshots
+        return [] if self._board.holding() else snapshots
 
     def _await_recorder(self, stamp: int) -> None:
         """In lockstep, a slow disk slows the simulation instead of losing frames."""

@@ -7,7 +7,6 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
@@ -19,14 +18,18 @@ from instructmove_ros.nodes.settings import (
     EMULATOR_ARGUMENTS,
     OUT,
     RIG_ARGUMENTS,
+    TELEOP_ARGUMENTS,
     TRIAL_ARGUMENTS,
     Argument,
+    out_folder,
+    parse_collection,
     parse_config,
     parse_run,
 )
 from instructmove_ros.paths import shared
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.trials.run import RunFolder, new_folder
+from instructmove_ros.trials.folder import ResultsFolder
+from instructmove_ros.trials.run import RunFolder
 
 LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
 """A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
@@ -126,12 +129,32 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
         raise InstructMoveError(
             "a policy cannot command arms that share a bus with their leaders; change the wiring"
         )
-    out = Path(values["out"]).expanduser() if values["out"] else new_folder("evaluate")
+    out = out_folder(values, "evaluate")
     RunFolder(out, run)
     values = values | {"out": str(out)}
     evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
     nodes = [*_robot(values), replace(evaluator, finishes=True)]
     return [*nodes, _recorder(values)] if run.record else nodes
+
+
+def _teleop(values: dict[str, str]) -> list[Process]:
+    collection, out = parse_collection(values), out_folder(values, "teleop")
+    ResultsFolder(out, collection.settings)
+    values = values | {"out": str(out), "lockstep": "false"}
+    leader_arms = collection.leader == "piper" or (collection.leader, collection.backend) == (
+        "scripted",
+        "emulated",
+    )
+    nodes = _robot(values, leaders=leader_arms)
+    if parse_config(values).arms.wiring != "shared_bus":
+        nodes.append(node("teleop", "teleop.nodes.coupling", RIG_ARGUMENTS, values))
+        nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
+    if collection.leader != "piper":
+        module = f"teleop.nodes.{collection.leader}"
+        nodes.append(node(f"{collection.leader}_leader", module, RIG_ARGUMENTS, values))
+    collector = node("collector", "teleop.nodes.collector", TELEOP_ARGUMENTS, values)
+    console = node("console", "instructmove_ros.nodes.console", RIG_ARGUMENTS, values)
+    return [*nodes, _recorder(values), console, replace(collector, finishes=True)]
 
 
 def _recorder(values: dict[str, str]) -> Process:
@@ -158,5 +181,6 @@ def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str
 
 LAUNCHES = {
     "robot": Launch((*BACKEND_ARGUMENTS, BOARD, DISCOVERY), _robot),
+    "teleop": Launch((*TELEOP_ARGUMENTS, DISCOVERY), _teleop),
     "evaluate": Launch((*TRIAL_ARGUMENTS, DISCOVERY), _evaluate),
 }

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from instructmove_ros.config import BACKENDS, Config, load_config
 from instructmove_ros.config.sections import Buses, Cameras
-from instructmove_ros.errors import choose
+from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.tasks.families import DEFAULT_TIME_LIMIT
+from instructmove_ros.tasks.own_list import read_instructions
+from instructmove_ros.trials.collection import LEADERS, Collection
+from instructmove_ros.trials.folder import new_folder
 from instructmove_ros.trials.run import Run
 
 _SWITCH = {
@@ -69,6 +72,40 @@ TRIAL_ARGUMENTS = (
 )
 
 
+TELEOP_ARGUMENTS = (
+    *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
+    Argument(
+        "leader", "", "piper, keyboard or scripted. By default, piper on real, else keyboard."
+    ),
+    Argument("instructions", "", "A file of your own instructions, to use instead of the task's."),
+    Argument("episodes", "200", "How many to keep, in all."),
+    Argument("time_limit", "120", "Seconds after which a take ends by itself, and is kept."),
+    OUT,
+)
+
+
+def out_folder(values: Mapping[str, str], kind: str) -> Path:
+    return Path(values["out"]).expanduser() if values["out"] else new_folder(kind)
+
+
+def parse_collection(values: Mapping[str, str]) -> Collection:
+    run, file = parse_run(values), values["instructions"]
+    leader = choose(
+        "leader", values["leader"] or ("piper" if run.backend == "real" else "keyboard"), LEADERS
+    )
+    if leader == "scripted" and (run.backend == "real" or file):
+        raise InstructMoveError("the scripted leader needs a task, on the sim or emulated backend")
+    if run.config.arms.wiring == "shared_bus" and leader == "keyboard":
+        raise InstructMoveError(
+            "arms that share a bus follow only their own leaders; set leader:=piper"
+        )
+    return Collection(
+        **run.model_dump(include={"backend", "tasks", "split", "seed", "episodes", "time_limit"}),
+        leader=leader,
+        instructions=read_instructions(Path(file).expanduser()) if file else (),
+    )
+
+
 def parse_config(values: Mapping[str, str]) -> Config:
     """The settings that hold for these `RIG_ARGUMENTS`."""
     path = Path(values["config"]).expanduser() if values["config"] else None
@@ -93,7 +130,7 @@ def switch(values: Mapping[str, str], name: str) -> bool:
 
 def patience(values: Mapping[str, str]) -> float:
     """Seconds to wait for an arm to be heard. An emulated one is itself still starting."""
-    return 3.0 if choose("backend", values["backend"], BACKENDS) == "real" else 90.0
+    return 90.0 if choose("backend", values["backend"], BACKENDS) == "emulated" else 3.0
 
 
 def parse_run(given: Mapping[str, str]) -> Run:

@@ -20,6 +20,6 @@ def policy_name(text: str) -> str:
     raise unknown("policy", text, [*SCRIPTS, "package.module:Class"])
 
 
-def load_agent(text: str, robot: Robot, limits: Limits) -> Agent:
+def load_agent(text: str, robot: Robot, limits: Limits, lag: float = 0) -> Agent:
     name = policy_name(text)
-    return Scripted(SCRIPTS[name], limits) if name in SCRIPTS else UserPolicy(name, robot)
+    return Scripted(SCRIPTS[name], limits, lag=lag) if name in SCRIPTS else UserPolicy(name, robot)

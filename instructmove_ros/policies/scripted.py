@@ -14,7 +14,7 @@ from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.families import stream
 from instructmove_ros.tasks.spec import Goal, Spec
 
-Script = Callable[[Expert, Spec], Iterator[Array]]
+Script = Callable[[Expert, Spec, Goal], Iterator[Array]]
 
 FAULTS = ("miss", "drop", "knock", "wrong_object")
 
@@ -23,9 +23,10 @@ class Scripted:
     cameras: tuple[str, ...] = ()
     wants_pictures = False
 
-    def __init__(self, script: Script, limits: Limits, attempt: int = 0) -> None:
+    def __init__(self, script: Script, limits: Limits, attempt: int = 0, lag: float = 0) -> None:
         """Each `attempt` at the same spec takes another grasp and other paths."""
         self._script, self._limits, self._attempt = script, limits, attempt
+        self._lag = lag
 
     def begin(self, spec: Spec) -> None:
         self._spec = spec
@@ -38,6 +39,7 @@ class Scripted:
             rng = stream("paths", spec.task, spec.seed, self._attempt)
             robot = load_robot(spec.robot)
             self._expert = Expert(robot, self._limits, assets, snapshot, rng, skip=self._attempt)
+            self._expert.lag = self._lag
             self._actions = self._run(self._expert)
         self._expert.now = snapshot
         return next(self._actions, None)
@@ -45,7 +47,8 @@ class Scripted:
     def _run(self, expert: Expert) -> Iterator[Array]:
         # With no plan the arms hold, and the judge scores what was done up to then.
         with suppress(NoPlanError):
-            yield from self._script(expert, self._spec)
+            if self._spec.goal:
+                yield from self._script(expert, self._spec, self._spec.goal)
         yield from expert.wait(0.7)
 
 
@@ -53,30 +56,29 @@ def _achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
     grasp = yield from expert.pick(goal.pick, goal.place)
     if goal.place:
         yield from expert.place(grasp, goal.pick, goal.place)
-        # The paper's rule wants the gripper open while the object is in the container.
         yield from expert.move(grasp.arm, grasp.arm.home)
 
 
-def _expert(expert: Expert, spec: Spec) -> Iterator[Array]:
-    return _achieve(expert, spec.goal)
+def _expert(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    return _achieve(expert, goal)
 
 
-def _blind(expert: Expert, spec: Spec) -> Iterator[Array]:
+def _blind(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     rng = stream("blind", spec.task, spec.split, spec.seed)
     return _achieve(expert, spec.candidates[rng.integers(len(spec.candidates))])
 
 
-def _idle(expert: Expert, spec: Spec) -> Iterator[Array]:
+def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     return expert.wait(spec.time_limit)
 
 
-def _faulty(expert: Expert, spec: Spec) -> Iterator[Array]:
+def _faulty(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Commits the faults in turn, by seed."""
     fault = FAULTS[spec.seed % len(FAULTS)]
     if fault == "wrong_object":
-        yield from _achieve(expert, next(g for g in spec.candidates if g.pick != spec.goal.pick))
+        yield from _achieve(expert, next(g for g in spec.candidates if g.pick != goal.pick))
         return
-    grasp = expert.choose_grasp(spec.goal.pick)
+    grasp = expert.choose_grasp(goal.pick)
     arm = grasp.arm
     yield from expert.reach(grasp)
     if fault == "miss":
@@ -88,7 +90,7 @@ def _faulty(expert: Expert, spec: Spec) -> Iterator[Array]:
         yield from expert.grip(arm, arm.max_opening)
     else:
         closing = arm.grasp_frame(expert.action[arm.span])[:3, 0] * (1, 1, 0)
-        inward = arm.chain.base[:3, 3] - expert.now.objects[spec.goal.pick].position
+        inward = arm.chain.base[:3, 3] - expert.now.objects[goal.pick].position
         yield from expert.shift(arm, 0.08 * closing * np.sign(closing @ inward))
     yield from expert.shift(arm, np.array([0, 0, 0.05]))
 

@@ -220,7 +220,8 @@ class ArmLimiter:
         target = self.position + offset * _SLIDE_HORIZON / largest
         frames = self._arm.chain.frames(target[:-1])
         lowest = self._arm.envelope.corner_heights(frames, target[-1]).min()
-        frames[-1, 2, 3] += max(self._limits.table_margin + _SLIDE_HEIGHT - lowest, 0)
+        overrun = _OVERRUN * (np.abs(self._velocity) + self._speed_step)[:-1].max()
+        frames[-1, 2, 3] += max(self._limits.table_margin + overrun + _SLIDE_HEIGHT - lowest, 0)
         (raised,) = self._arm.inverse(frames[-1:], target[:-1])
         if np.abs(raised - target[:-1]).max() < 3 * _SLIDE_HORIZON:
             return np.append(raised, target[-1])

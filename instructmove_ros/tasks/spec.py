@@ -15,13 +15,14 @@ MAX_SPEC_BYTES = 1_000_000
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
 
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+TaskName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
 TimeLimit = Annotated[float, Field(ge=1, le=600)]
 _Coordinate = Annotated[float, Field(ge=-10, le=10)]
 
 
-def episode_name(task: str, seed: int) -> str:
+def episode_name(task: str, seed: int, take: int = 1) -> str:
     """Names an episode on topics and in file names."""
-    return f"{task.replace('/', '_')}-{seed:06}"
+    return f"{task.replace('/', '_')}-{seed:06}" + (f"-take{take}" if take > 1 else "")
 
 
 class SceneObject(Section):
@@ -62,15 +63,18 @@ class Meaning(Section):
 
 class Spec(Section):
     format: Literal[1] = 1
-    task: Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
+    task: TaskName
     seed: Seed
+    take: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    """An operator may record the same episode more than once."""
     split: str
     robot: str
     instruction: str
-    meaning: Meaning
-    objects: Annotated[tuple[SceneObject, ...], Field(min_length=1, max_length=32)]
-    goal: Goal
-    candidates: tuple[Goal, ...]
+    meaning: Meaning | None = None
+    """None, as is `goal`, for an instruction of the user's own."""
+    objects: Annotated[tuple[SceneObject, ...], Field(max_length=32)] = ()
+    goal: Goal | None = None
+    candidates: tuple[Goal, ...] = ()
     start: tuple[float, ...]
     """The robot's state at the start."""
     time_limit: TimeLimit
@@ -80,7 +84,7 @@ class Spec(Section):
         by_id = self.by_id()
         if len(by_id) != len(self.objects):
             raise ValueError("two objects have the same id")
-        if self.goal not in self.candidates:
+        if self.goal and self.goal not in self.candidates:
             raise ValueError("the goal is not among the candidates")
         for goal in self.candidates:
             if goal.pick not in by_id:
@@ -106,7 +110,7 @@ class Spec(Section):
 
     @property
     def name(self) -> str:
-        return episode_name(self.task, self.seed)
+        return episode_name(self.task, self.seed, self.take)
 
     @property
     def state(self) -> Array:

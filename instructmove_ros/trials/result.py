@@ -2,12 +2,16 @@
 
 from typing import Literal, Self
 
+from pydantic import Field
+
 from instructmove_ros.judge.verdict import Stages, Verdict
 from instructmove_ros.section import Section
 from instructmove_ros.snapshot import NANOSECONDS
-from instructmove_ros.tasks.spec import Spec, episode_name
+from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
 
-StopReason = Literal["decided", "time_limit", "policy_finished", "fault"]
+StopReason = Literal[
+    "decided", "time_limit", "policy_finished", "fault", "kept", "discarded", "incomplete"
+]
 
 
 def episode_path(name: str) -> str:
@@ -16,8 +20,9 @@ def episode_path(name: str) -> str:
 
 class Result(Section):
     format: Literal[1] = 1
-    task: str
+    task: TaskName
     seed: int
+    take: int = 1
     split: str
     robot: str
     policy: str
@@ -34,6 +39,10 @@ class Result(Section):
     stop_reason: StopReason
     episode: str | None = None
     """The recording, relative to the run folder."""
+    lost: dict[str, int] = Field(default_factory=dict)
+    """Messages missing from the recording, by topic."""
+    problems: tuple[str, ...] = ()
+    """What the recording's check found."""
 
     @classmethod
     def of(
@@ -47,7 +56,7 @@ class Result(Section):
         stop_reason: StopReason,
     ) -> Self:
         return cls(
-            **spec.model_dump(include={"task", "seed", "split", "robot", "instruction"}),
+            **spec.model_dump(include={"task", "seed", "take", "split", "robot", "instruction"}),
             **verdict.model_dump(),
             candidates=len(spec.candidates),
             policy=policy,
@@ -58,11 +67,16 @@ class Result(Section):
 
     @property
     def name(self) -> str:
-        return episode_name(self.task, self.seed)
+        return episode_name(self.task, self.seed, self.take)
 
     @property
     def duration_ns(self) -> int:
         return round(self.duration * NANOSECONDS)
+
+    @property
+    def outcome(self) -> bool | None:
+        """`success`, or None if no stage is known to have failed."""
+        return self.success or (False if False in self.strict.values() else None)
 
     def recorded(self) -> Self:
         return self.model_copy(update={"episode": episode_path(self.name)})

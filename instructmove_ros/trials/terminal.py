@@ -55,7 +55,7 @@ def running(path: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result]
                 yield folder, keep
         finally:
             if folder.results:
-                _show(write_report(folder), folder)
+                _show(write_report(folder, len(folder.remaining())), folder)
             else:
                 folder.discard_if_empty()
 
@@ -68,6 +68,7 @@ def describe(result: Result) -> str:
         else f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
     )
     wrong = f", took {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
+    outcome = outcome if result.strict else "no goal to judge"
     return f'{result.name} "{result.instruction}": {outcome}{wrong}'
 
 

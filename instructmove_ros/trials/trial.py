@@ -1,10 +1,11 @@
 """One trial, the same in a batch and on a live graph."""
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.judge.verdict import Judge
 from instructmove_ros.policies.agent import Agent
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, StopReason
@@ -14,13 +15,21 @@ class Trial:
     """Until `stop_reason` is set, show it every snapshot and ask it to act on the latest."""
 
     def __init__(
-        self, spec: Spec, agent: Agent, start: int, *, demonstration: bool = False
+        self,
+        spec: Spec,
+        agent: Agent,
+        start: int,
+        *,
+        demonstration: bool = False,
+        robot: Robot | None = None,
     ) -> None:
         """A demonstration goes on after its verdict is clear, until the agent has finished."""
         self.spec, self.agent = spec, agent
         self._start, self._demonstration = start, demonstration
-        self._robot = load_robot(spec.robot)
-        self._judge = Judge(spec)
+        self._robot = robot or load_robot(spec.robot)
+        if spec.goal is None:
+            raise InstructMoveError(f"{spec.name} has no goal to judge")
+        self._judge = Judge(spec, spec.goal)
         self._elapsed = 0
         self.stop_reason: StopReason | None = None
         agent.begin(spec)

@@ -23,6 +23,8 @@ class Filming:
         self._robot, self._config, self._cameras, self._fixtures = robot, config, cameras, fixtures
         self.view: tuple[Sequence[SceneObject], Snapshot] | None = None
         self.frames = 0
+        self.shown: Sequence[SceneObject] | None = None
+        """The objects in the latest frames."""
         self._error: InstructMoveError | None = None
         self._ending = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -58,7 +60,7 @@ class Filming:
                     )
                 for name, picture in renderer.draw(snapshot, self._robot.cameras).pictures.items():
                     self._cameras.push(name, picture, snapshot.stamp)
-                self.frames += 1
+                self.frames, self.shown = self.frames + 1, objects
         except InstructMoveError as error:
             self._error = error
         finally:

@@ -41,7 +41,7 @@ class Emulator(BaseNode):
         self._filming = Filming(
             robot, self._config, self._cameras, [board_surface()] if board else []
         )
-        self._publishers = CameraPublishers(self, self._config, self._cameras.context)
+        self._driver = CameraPublishers(self, self._config, self._cameras.context)
         self._builder = ThreadPoolExecutor(1)
         self._next: tuple[Spec, Future[Scene]] | None = None
         self._counted = time.monotonic(), 0
@@ -61,15 +61,17 @@ class Emulator(BaseNode):
 
     def run(self) -> None:
         last = objects_due = time.monotonic()
+        unanswered = None
         for now in self.ticks(1 / self._config.arms.rate):
             self._filming.check()
             self._move_hands()
-            changed = self._change_scene()
+            unanswered = self._change_scene() or unanswered
             snapshot = self._arms.step(min(max(now - last, 1e-4), _LONGEST_STEP), time.time_ns())
             last, self._filming.view = now, (self._objects, snapshot)
-            if changed:
-                self.send(interface.SCENE, messages.header(snapshot.stamp, changed.name))
-            if self._objects and (changed or now >= objects_due):
+            if unanswered and self._filming.shown is self._objects:
+                self.send(interface.SCENE, messages.header(snapshot.stamp, unanswered.name))
+                unanswered = None
+            if self._objects and now >= objects_due:
                 objects_due = max(objects_due + 1 / CONTROL_RATE, now)
                 self.send(
                     interface.OBJECTS,
@@ -77,7 +79,7 @@ class Emulator(BaseNode):
                 )
 
     def health(self) -> Health:
-        cameras, (since, frames) = self._publishers.health(), self._counted
+        cameras, (since, frames) = self._driver.health(), self._counted
         if (elapsed := time.monotonic() - since) > 0.5:
             self._counted = since + elapsed, self._filming.frames
             if (
@@ -91,7 +93,7 @@ class Emulator(BaseNode):
 
     def close(self) -> None:
         self._filming.close()
-        self._publishers.close()
+        self._driver.close()
         self._cameras.close()
         self._arms.close()
 

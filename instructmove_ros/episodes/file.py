@@ -1,0 +1,94 @@
+"""The MCAP file of an episode, as rosbag2 expects one."""
+
+import fcntl
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import yaml
+from mcap.writer import CompressionType, Writer
+
+from instructmove_ros import __version__, messages
+from instructmove_ros.interface import Topic
+
+FORMAT = 1
+METADATA_NAME = "instructmove"
+UNFINISHED_SUFFIX = ".partial"
+
+
+class EpisodeFile:
+    """It gets its name only in `finish`. Until then it ends in `.partial`, and is locked."""
+
+    def __init__(self, path: Path, facts: Mapping[str, str], *, live: bool = False) -> None:
+        """A `live` file is compressed with LZ4, which keeps up with three noisy depth streams."""
+        self._path, self._partial = path, path.with_name(path.name + UNFINISHED_SUFFIX)
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[Topic, int] = {}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._partial.open("wb")
+        fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        self._writer = Writer(
+            self._file, compression=CompressionType.LZ4 if live else CompressionType.ZSTD
+        )
+        self._writer.start(profile="ros2", library=f"instructmove_ros {__version__}")
+        self._writer.add_metadata(METADATA_NAME, dict(facts))
+
+    def add(self, topic: Topic, stamp: int, data: bytes) -> None:
+        if topic.type not in self._schemas:
+            self._schemas[topic.type] = self._writer.register_schema(
+                topic.type, "ros2msg", _definition(topic.type)
+            )
+        if topic not in self._channels:
+            qos = {"offered_qos_profiles": _qos(topic)}
+            self._channels[topic] = self._writer.register_channel(
+                recorded_name(topic), "cdr", self._schemas[topic.type], qos
+            )
+        self._writer.add_message(
+            self._channels[topic], log_time=stamp, data=data, publish_time=stamp
+        )
+
+    def sync(self) -> None:
+        """Everything added so far will survive a crash or a power cut."""
+        self._writer.flush()
+        os.fdatasync(self._file.fileno())
+
+    def close(self) -> None:
+        """Leaves it readable, and unfinished."""
+        if not self._file.closed:
+            with self._file:
+                self._writer.finish()
+                self._file.flush()
+                os.fsync(self._file.fileno())
+
+    def finish(self) -> None:
+        self.close()
+        self._partial.replace(self._path)
+
+
+def recorded_name(topic: Topic) -> str:
+    """Absolute, as rosbag2 expects, and without the namespace that it was recorded in."""
+    return "/" + topic.name.removeprefix("/")
+
+
+@cache
+def _definition(message_type: str) -> bytes:
+    return messages.typestore().generate_msgdef(message_type, ros_version=2)[0].encode()
+
+
+@cache
+def _qos(topic: Topic) -> str:
+    """Policies as rmw's integers, which every rosbag2 version reads."""
+    profile = {
+        "history": 1,
+        "depth": topic.depth,
+        "reliability": 1,
+        "durability": 1 if topic.latched else 2,
+        **{
+            key: {"sec": 0, "nsec": 0}
+            for key in ("deadline", "lifespan", "liveliness_lease_duration")
+        },
+        "liveliness": 1,
+        "avoid_ros_namespace_conventions": False,
+    }
+    return yaml.safe_dump([profile])

@@ -1,0 +1,129 @@
+"""A folder of results, which belongs to one run or collection and to one process at a time."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.trials.result import Result
+
+_PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos")
+
+
+class ResultsFolder:
+    """Results are appended as they come, so work that is cut short resumes where it was."""
+
+    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+        """Checks that the folder is free for these settings. Nothing is written yet."""
+        self.path, self.settings = path, settings
+        self._results_file = path / "results.jsonl"
+        self._settings_file = path / "run.json"
+        self.results: dict[str, Result] = {}
+        existing = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+            raise InstructMoveError(
+                f"cannot write to {path}; choose a folder that you can write to"
+            )
+        self._refuse_another_run()
+
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise InstructMoveError(
+                f"cannot write to {self.path}: {error.strerror}; choose another folder"
+            ) from None
+        try:
+            self._lock(descriptor)
+            self._refuse_another_run()
+            write_whole(self._settings_file, json.dumps(self.settings, indent=2) + "\n")
+            self._load_results()
+            yield self
+        finally:
+            os.close(descriptor)
+
+    def add(self, result: Result) -> None:
+        with self._results_file.open("a", encoding="utf-8") as file:
+            file.write(result.model_dump_json() + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        self.results[result.name] = result
+
+    def sort_results(self) -> None:
+        """So that the file is the same whichever worker finished first."""
+        ordered = sorted(self.results.values(), key=lambda r: (r.task, r.seed, r.take))
+        self.results = {result.name: result for result in ordered}
+        write_whole(self._results_file, (result.model_dump_json() + "\n" for result in ordered))
+
+    def discard_if_empty(self) -> None:
+        """Work that ended before it made anything leaves its folder free for other work."""
+        if not self.results and not (self.path / "episodes").exists():
+            self._results_file.unlink()
+            self._settings_file.unlink()
+
+    def _lock(self, descriptor: int) -> None:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InstructMoveError(
+                f"{self.path} is in use by a run that is still going; choose another folder"
+            ) from None
+
+    def _refuse_another_run(self) -> None:
+        if not self._settings_file.exists():
+            for name in _PRODUCTS:
+                if (self.path / name).exists():
+                    raise InstructMoveError(
+                        f"{self.path} already holds {name} from another run; choose another folder"
+                    )
+            return
+        for key, old in read_settings(self.path).items():
+            new = self.settings.get(key)
+            if new != old and not (key == "episodes" and isinstance(old, int) and (new or 0) > old):
+                was = "another config" if key == "config" else f"{key} {json.dumps(old)}"
+                raise InstructMoveError(
+                    f"{self.path} holds another run, with {was}; choose another folder"
+                )
+
+    def _load_results(self) -> None:
+        if self._results_file.exists():
+            *lines, last = self._results_file.read_bytes().split(b"\n")
+            with suppress(ValueError):  # A crash can cut the last line short.
+                json.loads(last)
+                lines.append(last)
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    result = Result.checked(line, f"{self._results_file}, line {number}")
+                    self.results[result.name] = result
+        self.sort_results()
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    with suppress(ValueError):
+        settings = json.loads((folder / "run.json").read_bytes())
+        if isinstance(settings, dict) and "mode" in settings:
+            return settings
+    raise InstructMoveError(
+        f"{folder} holds a run.json that is damaged or not ours; choose another folder"
+    )
+
+
+def new_folder(kind: str) -> Path:
+    return Path("runs") / f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+
+
+def write_whole(path: Path, text: str | Iterable[str]) -> None:
+    """Replace a file in one step, so that a crash leaves either the old text or the new."""
+    partial = path.with_name(path.name + ".partial")
+    with partial.open("w", encoding="utf-8") as file:
+        file.writelines([text] if isinstance(text, str) else text)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

@@ -1,0 +1,114 @@
+"""Mends the recordings that a crash cut short."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from mcap.records import Channel, McapRecord, Message, Metadata, Schema
+from mcap.stream_reader import StreamReader
+
+from instructmove_ros import interface, messages
+from instructmove_ros.episodes.file import (
+    METADATA_NAME,
+    UNFINISHED_SUFFIX,
+    EpisodeFile,
+    recorded_name,
+)
+from instructmove_ros.episodes.reader import MAX_RECORD_BYTES, Episode
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.interface import Topic
+from instructmove_ros.judge.verdict import judge
+from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.result import Result
+
+_LATCHED = {
+    recorded_name(t): t
+    for t in (interface.SPEC, interface.INSTRUCTION, interface.VERDICT, interface.TF_STATIC)
+}
+
+
+def unfinished_in(folder: Path) -> list[Path]:
+    # A `.recovered` one is only what an earlier attempt at recovery left.
+    return sorted(
+        p for p in folder.rglob(f"*.mcap{UNFINISHED_SUFFIX}") if ".recovered" not in p.name
+    )
+
+
+def recover(partial: Path) -> str:
+    """Copies everything readable into `NAME.recovered.mcap`, and says what came of it.
+
+    The original goes only once the copy has been read back.
+    """
+    stem = partial.name.removesuffix(f".mcap{UNFINISHED_SUFFIX}")
+    paths = (partial.with_name(f"{stem}.recovered{n if n > 1 else ''}.mcap") for n in count(1))
+    target = next(path for path in paths if not path.exists())
+    with partial.open("rb") as source:
+        try:
+            fcntl.flock(source, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return f"{partial} is still being recorded, and was left alone"
+        seconds = _copy(source, target)
+    if seconds is None:
+        return f"{partial} ends before its first message, and was left alone"
+    Episode(target)
+    partial.unlink()
+    return f"{target} holds {seconds:.1f} s"
+
+
+def _copy(source: BinaryIO, target: Path) -> float | None:
+    facts: dict[str, str] = {}
+    file, spec, end, has_verdict = None, None, 0, False
+    for topic, message in _messages(source, facts):
+        if file is None:
+            if topic != interface.SPEC or "start" not in facts:
+                raise InstructMoveError(f"{source.name} is not an instructmove episode")
+            file, spec = (
+                EpisodeFile(target, facts),
+                Spec.from_json(messages.decode(topic, message.data).data),
+            )
+        file.add(topic, message.log_time, message.data)
+        end, has_verdict = max(end, message.log_time), has_verdict or topic == interface.VERDICT
+    if file is None or spec is None:
+        return None
+    duration = end - int(facts["start"])
+    if not has_verdict:
+        result = Result.of(
+            spec,
+            judge(spec, ()),
+            policy="unknown",
+            backend=facts["backend"],
+            duration_ns=duration,
+            stop_reason="incomplete",
+        )
+        file.add(interface.VERDICT, end, messages.text(result.model_dump_json()))
+    file.finish()
+    return duration / NANOSECONDS
+
+
+def _messages(source: BinaryIO, facts: dict[str, str]) -> Iterator[tuple[Topic, Message]]:
+    """Fills in `facts` on the way."""
+    types: dict[int, str] = {}
+    topics: dict[int, Topic] = {}
+    for record in _readable_records(source):
+        if isinstance(record, Metadata) and record.name == METADATA_NAME:
+            facts.update(record.metadata)
+        elif isinstance(record, Schema):
+            types[record.id] = record.name
+        elif isinstance(record, Channel):
+            topics[record.id] = _LATCHED.get(record.topic) or Topic(
+                record.topic, types[record.schema_id]
+            )
+        elif isinstance(record, Message):
+            yield topics[record.channel_id], record
+
+
+def _readable_records(source: BinaryIO) -> Iterator[McapRecord]:
+    # A torn end surfaces in the parser, the checksum or the decompressor, each in its own way.
+    with suppress(Exception):
+        yield from StreamReader(
+            source, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
+        ).records

@@ -1,0 +1,9 @@
+"""Collecting teleoperated demonstrations."""
+
+from launch import LaunchDescription
+
+from instructmove_ros.nodes.upstream import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe("teleop")

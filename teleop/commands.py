@@ -1,0 +1,30 @@
+"""The `instructmove` command for collections."""
+
+from pathlib import Path
+
+import click
+
+from instructmove_ros.errors import InstructMoveError
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1)
+def restore(folder: Path, names: tuple[str, ...]) -> None:
+    """Bring discarded takes back into a collection, or list them."""
+    from instructmove_ros.trials.folder import read_settings
+    from instructmove_ros.trials.report import add_video, write_report
+    from teleop.shelf import Shelf
+
+    settings = read_settings(folder)
+    if settings["mode"] != "teleop":
+        raise InstructMoveError(f"{folder} is not a collection of teleoperated demonstrations")
+    shelf = Shelf(folder, settings)
+    if not names:
+        click.echo("\n".join(shelf.discarded()) or "Nothing has been discarded.")
+        return
+    with shelf.opened():
+        for name in names:
+            add_video(folder, shelf.restore(Path(name).name))
+            click.echo(f"{name} restored")
+        write_report(shelf)

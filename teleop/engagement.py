@@ -1,0 +1,48 @@
+"""Couples a follower to its leader without ever commanding a step."""
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import Arm
+
+APPROACH_SPEED = 0.35
+"""Radians a second."""
+
+_APPROACH_GRIPPER_SPEED = 0.05
+_AGREEMENT = 0.04  # Radians; the gripper's opening counts in proportion to its speed.
+_HAND_SPEED = 4.0  # Radians a second. A leader that seems faster has glitched, or been dropped.
+_MAX_LAG = 0.6  # Radians behind its command at which a follower is no longer following.
+_LONGEST_PAUSE = 0.15
+
+
+class Engagement:
+    """Until the two agree, the command creeps from the follower's pose towards the leader's."""
+
+    def __init__(self, arm: Arm) -> None:
+        self._arm = arm
+        self._speeds = np.append([APPROACH_SPEED] * (len(arm.home) - 1), _APPROACH_GRIPPER_SPEED)
+        self._command: Array | None = None
+        self._last = 0.0
+        self.engaged = False
+
+    def release(self) -> None:
+        """Start again from wherever the follower is next."""
+        self._command, self.engaged = None, False
+
+    def follow(self, leader: Array, follower: Array, time: float) -> Array:
+        """The command for one reading of the leader, taken at `time` seconds."""
+        leader = np.clip(leader, self._arm.lower, self._arm.upper)
+        elapsed, self._last = time - self._last, time
+        elapsed = elapsed if 0 < elapsed < _LONGEST_PAUSE else 0
+        if self._command is None or np.abs(self._command - follower)[:-1].max() > _MAX_LAG:
+            self._command, self.engaged = follower.copy(), False
+        gap = leader - self._command
+        if self.engaged:
+            self.engaged = np.abs(gap[:-1]).max() <= _AGREEMENT + _HAND_SPEED * elapsed
+        else:
+            self.engaged = np.abs(gap / self._speeds).max() <= _AGREEMENT / APPROACH_SPEED
+        if not self.engaged:
+            # Along a straight line in joint space, the way that a hand would have taken it.
+            gap = gap * min(1, elapsed / np.abs(gap / self._speeds).max())
+        self._command = self._command + gap
+        return self._command

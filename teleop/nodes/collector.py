@@ -1,0 +1,164 @@
+"""The node that runs the collection workflow."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import robot_of
+from instructmove_ros.console.status import ACTIONS
+from instructmove_ros.episodes.spool import free_space
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.health import HealthBoard
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import (
+    TELEOP_ARGUMENTS,
+    out_folder,
+    parse_collection,
+    parse_config,
+)
+from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.streams import Assembler
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.recovery import unfinished_in
+from instructmove_ros.trials.result import Result
+from teleop import keyboard
+from teleop.gestures import Squeezes
+from teleop.shelf import Shelf
+from teleop.workflow import Rig, Workflow
+from teleop.wrapping_up import reporting
+
+_MIN_FREE = 2 << 30
+_RECORDER_LAG = 2 * NANOSECONDS
+
+
+class Collector(BaseNode):
+    default_name = "collector"
+    status_when_stopped = 130  # Its work is unfinished.
+
+    def __init__(self) -> None:
+        super().__init__()
+        values = self.arguments(TELEOP_ARGUMENTS)
+        self._collection, self._config = parse_collection(values), parse_config(values)
+        self._shelf = Shelf(out_folder(values, "teleop"), self._collection.settings)
+        self._robot = robot = robot_of(self._config.poses)
+        self._assembler, self._board = Assembler(robot), HealthBoard(self.get_namespace())
+        self._state, self._stamp, self._recorded = np.full(len(robot.home), np.nan), 0, 0
+
+        self.advertise(
+            interface.SPEC,
+            interface.INSTRUCTION,
+            interface.START,
+            interface.VERDICT,
+            interface.COLLECTION,
+        )
+        topics = (
+            *self._assembler.topics,
+            interface.DIAGNOSTICS,
+            interface.RECORDED,
+            interface.SCENE,
+            interface.SAVED,
+        )
+        self._inboxes = {topic: self.inbox(topic) for topic in topics}
+        gestures = self._config.operator.gestures and self._collection.leader == "piper"
+        self._leaders = {
+            name: (self.inbox(interface.leader_states(name)), Squeezes())
+            for name in robot.arms
+            if gestures
+        }
+
+    def run(self) -> None:
+        with self._shelf.opened(), reporting(self._shelf) as self._film:
+            if unfinished_in(self._shelf.path):
+                print(
+                    f"A take was cut short; mend it with: instructmove recover {self._shelf.path}"
+                )
+            workflow, shown = Workflow(self._collection, self._shelf, self._robot, self), None
+            for action in (*ACTIONS, "next"):
+                self.offer(f"collection/{action}", partial(workflow.act, action))
+            help_text = keyboard.HELP if self._collection.leader == "keyboard" else ""
+            for now in self.ticks(0.03):
+                self._read_topics(workflow, now)
+                self._read_gestures(workflow, now)
+                if not np.isnan(self._state).any():
+                    fault = self._board.holding() or next(iter(self._board.errors(now)), None)
+                    workflow.update(Rig(self._stamp, self._state, fault, self._not_ready(now)), now)
+                if (status := workflow.status()) != shown:
+                    shown, text = (
+                        status,
+                        status.model_copy(update={"keys_help": help_text}).model_dump_json(),
+                    )
+                    self.send(interface.COLLECTION, messages.text(text))
+                if workflow.finished:
+                    return
+
+    def set_scene(self, spec: Spec) -> None:
+        self.send(interface.INSTRUCTION, messages.text(spec.instruction))
+        self.send(interface.SPEC, messages.text(spec.model_dump_json()))
+
+    def begin(self, name: str, stamp: int) -> None:
+        self.send(interface.START, messages.header(stamp, name))
+
+    def conclude(self, result: Result) -> None:
+        self.send(interface.VERDICT, messages.text(result.model_dump_json()))
+
+    def announce(self, text: str, kept: Result | None) -> None:
+        problems = "".join(f"\n  it {problem}" for problem in kept.problems) if kept else ""
+        print(f"[{len(self._shelf.results)}/{self._collection.episodes}] {text}{problems}")
+        if kept:
+            self._film(kept)
+
+    def _read_topics(self, workflow: Workflow, now: float) -> None:
+        arms = {interface.joint_states(name): arm for name, arm in self._robot.arms.items()}
+        for topic, inbox in self._inboxes.items():
+            received = list(inbox.take())
+            for data in received:
+                if topic in self._assembler.topics:
+                    self._assembler.add(topic, data)
+                elif topic == interface.DIAGNOSTICS:
+                    self._board.update(data, now)
+                elif topic == interface.RECORDED:
+                    self._recorded = messages.stamp_of(topic, data)
+                elif topic == interface.SCENE:
+                    workflow.scene_is_set(messages.decode(topic, data).frame_id)
+                else:
+                    workflow.saved(Result.checked(messages.decode(topic, data).data, "verdict"))
+            if received and (arm := arms.get(topic)):
+                self._state[arm.span], _ = messages.read_joints(
+                    topic, received[-1], arm.joint_names
+                )
+                self._stamp = max(self._stamp, messages.stamp_of(topic, received[-1]))
+        for snapshot in self._assembler.take():
+            workflow.observe(snapshot)
+
+    def _read_gestures(self, workflow: Workflow, now: float) -> None:
+        for name, (inbox, squeezes) in self._leaders.items():
+            arm = self._robot.arms[name]
+            for data in inbox.take():
+                position, _ = messages.read_joints(
+                    interface.leader_states(name), data, arm.joint_names
+                )
+                squeezes.update(position[-1] / arm.max_opening, now)
+            if gesture := squeezes.take(now):
+                with suppress(InstructMoveError):  # The page already shows why it cannot be done.
+                    workflow.act(*gesture)
+
+    def _not_ready(self, now: float) -> str | None:
+        coupling = self._board.entries(now).get("teleop")
+        coupled_by_firmware = self._config.arms.wiring == "shared_bus"
+        if not coupled_by_firmware and not (coupling and coupling.values.get("engaged") == "True"):
+            return coupling.summary if coupling else "waiting for teleoperation to start"
+        if self._stamp - self._recorded > _RECORDER_LAG or not self._recorded:
+            return "waiting for the recorder to hear every arm and camera"
+        if free_space(self._shelf.path) < _MIN_FREE:
+            return f"less than {_MIN_FREE >> 30} GB is free in {self._shelf.path}; make room"
+        return None
+
+
+def main() -> None:
+    run_node(Collector)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""The node that passes each leader's motion to its follower."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from instructmove_ros import interface, messages
+from instructmove_ros.geometry import Array
+from instructmove_ros.health import OK, WARN, Health, HealthBoard
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.robot.embodiment import Arm, load_robot
+from instructmove_ros.snapshot import NANOSECONDS
+from teleop.engagement import Engagement
+
+_SILENCE = 1.0
+
+
+class Coupling(BaseNode):
+    default_name = "teleop"
+
+    def __init__(self) -> None:
+        super().__init__()
+        arms = load_robot().arms
+        self._may_be_silent = (
+            parse_config(self.arguments(RIG_ARGUMENTS)).arms.wiring == "leader_role"
+        )
+        self._engagements = {name: Engagement(arm) for name, arm in arms.items()}
+        self._followers: dict[str, tuple[float, int, Array]] = {}
+        self._led = dict.fromkeys(arms, -np.inf)
+        self._board = HealthBoard(self.get_namespace())
+        self._holding: str | None = None
+
+        self.advertise(*map(interface.joint_command, arms))
+        self._inboxes = {name: self.inbox(interface.joint_states(name), depth=1) for name in arms}
+        for name, arm in arms.items():
+            self.listen(interface.leader_states(name), partial(self._on_leader, arm))
+        self.listen(interface.DIAGNOSTICS, self._on_diagnostics)
+
+    def health(self) -> Health:
+        waiting = []
+        for name, engagement in self._engagements.items():
+            silence = time.monotonic() - self._led[name]
+            if silence == np.inf or (silence > _SILENCE and not self._may_be_silent):
+                waiting.append(f"waiting for the {name} leader")
+            elif not engagement.engaged:
+                waiting.append(f"the {name} arm is slowly approaching its leader")
+        summary = "the arms are holding" if self._holding else "; ".join(waiting)
+        return Health(WARN if summary else OK, summary or "following", {"engaged": not summary})
+
+    def _on_diagnostics(self, data: bytes) -> None:
+        self._board.update(data, time.monotonic())
+        self._holding = self._board.holding()
+        if self._holding:
+            for engagement in self._engagements.values():
+                engagement.release()
+
+    def _on_leader(self, arm: Arm, data: bytes) -> None:
+        now, topic, engagement = (
+            time.monotonic(),
+            interface.leader_states(arm.name),
+            self._engagements[arm.name],
+        )
+        leader, _ = messages.read_joints(topic, data, arm.joint_names)
+        self._hear_follower(arm, now)
+        heard, stamp, follower = self._followers.get(arm.name, (-np.inf, 0, leader))
+        self._led[arm.name], engaged = now, engagement.engaged
+        if self._holding or now - heard > _SILENCE or not np.isfinite(leader).all():
+            engagement.release()
+            return
+        command = engagement.follow(
+            leader, follower, messages.stamp_of(topic, data) / NANOSECONDS or now
+        )
+        # On the follower's clock, which in simulation is not the leader's.
+        self.send(
+            interface.joint_command(arm.name), messages.joints(stamp, arm.joint_names, command)
+        )
+        if engagement.engaged != engaged:
+            self.report_health()
+
+    def _hear_follower(self, arm: Arm, now: float) -> None:
+        topic = interface.joint_states(arm.name)
+        for data in self._inboxes[arm.name].take():
+            position, _ = messages.read_joints(topic, data, arm.joint_names)
+            self._followers[arm.name] = now, messages.stamp_of(topic, data), position
+
+
+def main() -> None:
+    run_node(Coupling)
+
+
+if __name__ == "__main__":
+    main()

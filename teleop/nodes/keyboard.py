@@ -1,0 +1,66 @@
+"""The node that turns the operator page's keys into leader arms."""
+
+import time
+
+import numpy as np
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import robot_of
+from instructmove_ros.health import HealthBoard
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.robot.embodiment import CONTROL_RATE
+from teleop.keyboard import KeyboardLeader
+
+_KEY_TIMEOUT = (
+    0.3  # Seconds. Keys count as released unless the page keeps saying that they are held.
+)
+
+
+class KeyboardNode(BaseNode):
+    default_name = "keyboard_leader"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._robot = robot_of(parse_config(self.arguments(RIG_ARGUMENTS)).poses)
+        self._keys, self._pressed = set[str](), -np.inf
+        self._board = HealthBoard(self.get_namespace())
+        self.advertise(*map(interface.leader_states, self._robot.arms))
+        self._inboxes = {
+            name: self.inbox(interface.joint_states(name), 1) for name in self._robot.arms
+        }
+        self.listen(interface.KEYS, self._on_keys)
+        self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
+
+    def run(self) -> None:
+        robot, leader = self._robot, None
+        measured = np.full(len(robot.home), np.nan)
+        for now in self.ticks(1 / CONTROL_RATE):
+            for name, arm in robot.arms.items():
+                for data in self._inboxes[name].take():
+                    measured[arm.span], _ = messages.read_joints(
+                        interface.joint_states(name), data, arm.joint_names
+                    )
+            if np.isnan(measured).any():
+                continue
+            # While the arms are stopped or homing, the leader goes where they go.
+            leader = leader or KeyboardLeader(robot, measured)
+            if self._board.holding():
+                leader.rest_at(measured)
+            elif now - self._pressed < _KEY_TIMEOUT:
+                leader.press(self._keys, 1 / CONTROL_RATE)
+            for name, arm in robot.arms.items():
+                data = messages.joints(time.time_ns(), arm.joint_names, leader.state[arm.span])
+                self.send(interface.leader_states(name), data)
+
+    def _on_keys(self, data: bytes) -> None:
+        self._keys = set(messages.decode(interface.KEYS, data).data.split())
+        self._pressed = time.monotonic()
+
+
+def main() -> None:
+    run_node(KeyboardNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""The node in which the expert plays the operator, for rehearsals and tests."""
+
+import time
+
+from instructmove_ros import interface, messages
+from instructmove_ros.console.status import ACTIONS, Status
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_run
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.streams import Assembler
+from instructmove_ros.tasks.spec import Spec
+from teleop.rehearsal import Rehearsal
+
+_RETRY = 1.0
+
+
+class ScriptedNode(BaseNode):
+    default_name = "scripted_leader"
+
+    def __init__(self) -> None:
+        super().__init__()
+        run, self._robot = parse_run(self.arguments(RIG_ARGUMENTS)), load_robot()
+        self._rehearsal = Rehearsal(self._robot, run.config, self._robot.home)
+        self._assembler = Assembler(self._robot)
+        self._status, self._asked = Status(state="waiting"), ("", 0.0)
+        self._spec: Spec | None = None
+
+        # On the emulated rig it holds the leader arms, and their drivers do the rest.
+        leader = interface.emulated_hand if run.backend == "emulated" else interface.leader_states
+        self._topics = {leader(name): arm for name, arm in self._robot.arms.items()}
+        self.advertise(*self._topics)
+        self._inboxes = {topic: self.inbox(topic) for topic in self._assembler.topics}
+        self._callers = {action: self.caller(f"collection/{action}") for action in ACTIONS}
+        self.listen(interface.COLLECTION, self._on_status)
+        self.listen(interface.SPEC, self._on_spec)
+
+    def run(self) -> None:
+        for now in self.ticks(0.01):
+            for topic, inbox in self._inboxes.items():
+                for data in inbox.take():
+                    self._assembler.add(topic, data)
+            # Only the newest, so that time spent planning is not made up for with a leap.
+            for snapshot in list(self._assembler.take())[-1:]:
+                action = self._spec and self._rehearsal.step(snapshot, self._status, self._spec)
+                if action and (action != self._asked[0] or now > self._asked[1] + _RETRY):
+                    self._asked = action, now
+                    self._callers[action].call()
+                for topic, arm in self._topics.items():
+                    self.send(
+                        topic,
+                        messages.joints(
+                            time.time_ns(), arm.joint_names, self._rehearsal.state[arm.span]
+                        ),
+                    )
+
+    def _on_status(self, data: bytes) -> None:
+        self._status = Status.checked(messages.decode(interface.COLLECTION, data).data, "status")
+
+    def _on_spec(self, data: bytes) -> None:
+        self._spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
+
+
+def main() -> None:
+    run_node(ScriptedNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""The expert as an operator: it moves the leaders, and starts, keeps or redoes each take."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from instructmove_ros.config import Config
+from instructmove_ros.console.status import Status
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.timing import TRANSIT_SPEED, time_path
+from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.trial import Trial
+
+_LAG = 0.25  # Seconds from a leader's motion to the follower's.
+_MAX_LEAD = 0.3  # Radians ahead of the follower at which it waits, as a person would.
+_TAKES = 3
+
+
+class Rehearsal:
+    def __init__(self, robot: Robot, config: Config, state: Array) -> None:
+        self._robot, self._limits = robot, config.limits
+        self.state = state.copy()
+        """Of the leaders."""
+        self._trial: Trial | None = None
+        self._returning: Iterator[Array] = iter(())
+        self._handled = ""
+
+    def step(self, snapshot: Snapshot, status: Status, spec: Spec) -> str | None:
+        """Move on by one control period. Returns the collection action to take, if any."""
+        if status.state == "recording" and spec.name != self._handled:
+            return self._demonstrate(snapshot, spec)
+        if self._trial:
+            self._trial, self._returning = None, self._way_home()
+        action = next(self._returning, None)
+        if action is not None:
+            self.state = action
+            return None
+        return "start" if status.state == "ready" else None
+
+    def _demonstrate(self, snapshot: Snapshot, spec: Spec) -> str | None:
+        if self._trial is None:
+            agent = Scripted(SCRIPTS["expert"], self._limits, attempt=spec.take - 1, lag=_LAG)
+            self._trial = Trial(spec, agent, snapshot.stamp, demonstration=True)
+        self._trial.observe(snapshot)
+        if np.abs(self.state - snapshot.state).max() < _MAX_LEAD:
+            action = self._trial.act(snapshot)
+            self.state = self.state if action is None else action
+        if self._trial.stop_reason is None:
+            return None
+        self._handled = spec.name
+        if self._trial.result("expert", "").success:
+            return "keep"
+        return "redo" if spec.take < _TAKES else "discard"
+
+    def _way_home(self) -> Iterator[Array]:
+        """Straight, since the scene is about to be cleared anyway."""
+        state = self.state.copy()
+        for arm in self._robot.arms.values():
+            if np.abs(state[arm.span] - arm.home).max() > 0.01:
+                path = np.stack([state[arm.span], arm.home])
+                for target in time_path(arm, path, np.array([TRANSIT_SPEED]), self._limits):
+                    state[arm.span] = target
+                    yield state.copy()

@@ -1,0 +1,78 @@
+"""A collection's folder. Its files are the truth, so a crash at any moment loses no kept take."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from instructmove_ros import interface
+from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.tasks.spec import episode_name
+from instructmove_ros.trials.folder import ResultsFolder
+from instructmove_ros.trials.result import Result, episode_path
+
+_DISCARDED = ".mcap.discarded"
+
+
+class Shelf(ResultsFolder):
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        with super().opened():
+            self._reconcile()
+            yield self
+
+    def discarded(self) -> list[str]:
+        """Their names, the most recently discarded last."""
+        files = sorted(
+            self.path.glob(f"discarded/*{_DISCARDED}"), key=lambda file: file.stat().st_ctime_ns
+        )
+        return [file.name.removesuffix(_DISCARDED) for file in files]
+
+    def next_take(self, task: str, seed: int) -> int:
+        """One that no file has, kept, discarded or unfinished."""
+        take = 1
+        while any(self.path.glob(f"*/{episode_name(task, seed, take)}.*")):
+            take += 1
+        return take
+
+    def file(self, result: Result) -> bool:
+        """Shelve a take that has just been saved. Returns whether it was kept."""
+        if result.stop_reason in ("kept", "time_limit"):
+            self.add(result)
+            return True
+        self.discard(result.name)
+        return False
+
+    def discard(self, name: str) -> None:
+        self._bin(name).parent.mkdir(exist_ok=True)
+        (self.path / episode_path(name)).rename(self._bin(name))
+        if self.results.pop(name, None):
+            self.sort_results()
+
+    def restore(self, name: str) -> Result:
+        if not self.discarded():
+            raise InstructMoveError("nothing has been discarded")
+        name = choose("discarded take", name.removesuffix(_DISCARDED), self.discarded())
+        result = _verdict(self._bin(name))
+        self.add(result)
+        self._bin(name).rename(self.path / episode_path(name))
+        return result
+
+    def _bin(self, name: str) -> Path:
+        return self.path / "discarded" / f"{name}{_DISCARDED}"
+
+    def _reconcile(self) -> None:
+        files = {
+            file.stem: file for file in self.path.glob("episodes/*.mcap") if "." not in file.stem
+        }
+        self.results = {name: result for name, result in self.results.items() if name in files}
+        for name in sorted(files.keys() - self.results.keys()):
+            result = _verdict(files[name])
+            if result.name == name:
+                self.file(result)
+        self.sort_results()
+
+
+def _verdict(path: Path) -> Result:
+    return Result.checked(Episode(path).text(interface.VERDICT) or "", f"{path}: verdict")
