@@ -12,7 +12,7 @@ _CAMERA_MODES = {
     "emulated": {"resolution": "640x480", "camera_rate": "5"},  # What two cores can draw.
 }
 _WARNING = (
-    "Both arms will open their grippers and move over the board, one at a time, for about a minute."
+    "Both arms will open their grippers and move over the board in turn, for a minute or two."
     "\nClear the table of all else, and stand back. Ctrl-C stops them."
 )
 
@@ -69,16 +69,20 @@ def _run(given: dict[str, str], out: Path, square: str | None, *, ask: bool) -> 
     from instructmove_ros.calibration.board import parse_square
     from instructmove_ros.calibration.output import check_writable
     from instructmove_ros.nodes.graph import LAUNCHES, node
-    from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, Argument
+    from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, Argument, parse_config
     from instructmove_ros.nodes.supervisor import supervise
 
     launch = LAUNCHES["robot"]
     rig = launch.processes(given)
+    values = {a.name: a.default for a in launch.arguments} | given | {"out": str(out)}
+    if parse_config(values).arms.wiring == "shared_bus":
+        raise InstructMoveError(
+            "calibration cannot command arms that share a bus with their leaders; change the wiring"
+        )
     check_writable(out)
     if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
         raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
     arguments = [*RIG_ARGUMENTS, OUT]
-    values = {a.name: a.default for a in launch.arguments} | given | {"out": str(out)}
     if square is not None:
         parse_square(square)
         arguments.append(Argument("square", "", ""))
