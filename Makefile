@@ -24,6 +24,9 @@ format: $(READY)
 bench: $(READY) $(PEER)/ready
 	$(BIN)/python benchmarks/speed.py --peer $(PEER)/bin/python
 	$(BIN)/python benchmarks/baselines.py
+	$(BIN)/python benchmarks/latency.py
+	$(BIN)/python benchmarks/recording.py
+	$(BIN)/python benchmarks/calibration.py
 
 $(READY): setup.py constraints.txt scripts/setup.sh
 	@scripts/setup.sh

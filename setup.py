@@ -3,6 +3,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "instructmove_ros"
+NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig")
+TELEOP_NODES = ("collector", "coupling", "keyboard", "scripted")
 
 
 def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
@@ -26,10 +28,11 @@ setup(
         shared("urdf/meshes", "*.obj"),
     ],
     install_requires=[
+        "aiohttp>=3.10",
         "av>=14",
         "click>=8.2",
         "jinja2>=3.1",
-        "mcap>=1.2",
+        "mcap>=1.6",
         "mujoco>=4.2,<5",
         "numpy>=1.26",
         "opencv-python-headless>=4.8",
@@ -38,6 +41,7 @@ setup(
         "pyrealsense2>=2.56",
         "python-can>=4.4,<5",
         "pyyaml>=6",
+        "reportlab>=4",
         "rich>=13",
         "rosbags>=0.11",
         "scipy>=1.11",
@@ -51,20 +55,24 @@ setup(
             "import-linter",
             "mcap-ros2-support",
             "mypy",
+            "playwright",
             "psutil",
+            "pypdfium2",
             "pytest",
             "pytest-xdist",
             "ruff",
             "setuptools>=70.1",
             "types-PyYAML",
+            "types-reportlab",
         ],
     },
     entry_points={
         "console_scripts": [
             f"instructmove = {NAME}.cli.main:main",
-            f"evaluator = {NAME}.nodes.evaluator:main",
-            f"recorder = {NAME}.nodes.recorder:main",
             "sim_bridge = sim_bridge.node:main",
+            "emulator = sim_bridge.emulated.node:main",
+            *(f"{name} = {NAME}.nodes.{name}:main" for name in NODES),
+            *(f"{name} = teleop.nodes.{name}:main" for name in TELEOP_NODES),
         ],
         "can.interface": ["instructmove_emulated = sim_bridge.emulated.can_bus:EmulatedBus"],
         "instructmove.commands": [

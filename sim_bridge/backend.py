@@ -26,7 +26,9 @@ class SimBackend:
         self._renderer = Renderer(robot, spec.objects, resolution, config.simulation)
         self._homing: dict[str, Homing] = {}
         self._answered: set[str] = set()
-        self.stopped = False
+        self.stopped = self._then_stop = False
+        self.failure = ""
+        """Of the last move home, if it failed."""
 
     def load(self, spec: Spec) -> None:
         """Replace the scene. The clock goes on from where it was."""
@@ -68,12 +70,10 @@ class SimBackend:
     def step(self) -> None:
         now, state = self.world.seconds, self.world.snapshot().state
         for name, homing in list(self._homing.items()):
-            limiter = self.world.limiter.arms[name]
-            target = homing.target(now, limiter.position, state[self.robot.arms[name].span])
-            if target is None:
+            if not homing.advance(now, self.world.limiter.arms[name], state):
                 del self._homing[name]
-            else:
-                limiter.aim(target, now)
+                self.failure = homing.failure or self.failure
+                self.stopped = self._then_stop and not self._homing
         self.world.step()
         self._answered.clear()
 
@@ -94,24 +94,19 @@ class SimBackend:
         return self._go_to({name: arm.home[:-1] for name, arm in self.robot.arms.items()})
 
     def park(self) -> str:
-        return self._go_to({name: np.zeros(6) for name in self.robot.arms})
+        return self._go_to({name: np.zeros(6) for name in self.robot.arms}, then_stop=True)
 
-    def _go_to(self, poses: dict[str, Array]) -> str:
+    def _go_to(self, poses: dict[str, Array], *, then_stop: bool = False) -> str:
         if self.stopped:
             raise InstructMoveError("the arms are stopped; call resume first")
-        limiters, objects = self.world.limiter.arms, self.world.snapshot().objects
-        self.world.limiter.hold()
-        if not all(limiter.still for limiter in limiters.values()):
-            raise InstructMoveError("the arm is moving; ask again once it is still")
-        state = np.concatenate([limiter.position for limiter in limiters.values()])
+        objects, limits = self.world.snapshot().objects, self._config.limits
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
         self._homing = {
-            name: Homing(
-                self.robot, self.robot.arms[name], state, joints, boxes, self._config.limits
-            )
+            name: Homing(self.robot, self.robot.arms[name], joints, boxes, limits)
             for name, joints in poses.items()
         }
-        return f"moving for {max(homing.duration for homing in self._homing.values()):.1f} s"
+        self._then_stop, self.failure = then_stop, ""
+        return "moving"
 
     def close(self) -> None:
         self._renderer.close()

@@ -49,7 +49,7 @@ class SimBridge(BaseNode):
             for name, arm in self._sim.world.limiter.arms.items()
             if arm.blocked_by
         ]
-        warnings += ["stopped"] * self._sim.stopped + [self._refusal] * bool(self._refusal)
+        warnings += filter(None, ("stopped" * self._sim.stopped, self._refusal, self._sim.failure))
         if speed < 0.9 and not self._in_lockstep:
             warnings.append("slower than real time; lower the resolution")
         self._refusal = ""

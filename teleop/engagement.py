@@ -22,7 +22,7 @@ class Engagement:
         self._arm = arm
         self._speeds = np.append([APPROACH_SPEED] * (len(arm.home) - 1), _APPROACH_GRIPPER_SPEED)
         self._command: Array | None = None
-        self._last = 0.0
+        self._last = self._slack = 0.0
         self.engaged = False
 
     def release(self) -> None:
@@ -38,11 +38,16 @@ class Engagement:
             self._command, self.engaged = follower.copy(), False
         gap = leader - self._command
         if self.engaged:
-            self.engaged = np.abs(gap[:-1]).max() <= _AGREEMENT + _HAND_SPEED * elapsed
+            # Slack for jitter is earned at a hand's speed, so it cannot add up over readings.
+            self._slack = (
+                min(self._slack, _AGREEMENT) + _HAND_SPEED * elapsed - np.abs(gap[:-1]).max()
+            )
+            self.engaged = self._slack >= 0
         else:
+            self._slack = _AGREEMENT
             self.engaged = np.abs(gap / self._speeds).max() <= _AGREEMENT / APPROACH_SPEED
         if not self.engaged:
             # Along a straight line in joint space, the way that a hand would have taken it.
-            gap = gap * min(1, elapsed / np.abs(gap / self._speeds).max())
+            gap = gap * min(1, elapsed / max(np.abs(gap / self._speeds).max(), 1e-9))
         self._command = self._command + gap
         return self._command

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -31,14 +32,15 @@ class Shelf(ResultsFolder):
 
     def next_take(self, task: str, seed: int) -> int:
         """One that no file has, kept, discarded or unfinished."""
-        take = 1
-        while any(self.path.glob(f"*/{episode_name(task, seed, take)}.*")):
-            take += 1
+        for take in count(1):
+            name = episode_name(task, seed, take)
+            if name not in self.results and not any(self.path.glob(f"*/{name}.*")):
+                break
         return take
 
     def file(self, result: Result) -> bool:
         """Shelve a take that has just been saved. Returns whether it was kept."""
-        if result.stop_reason in ("kept", "time_limit"):
+        if result.stop_reason in ("kept", "time_limit") and not result.damaged:
             self.add(result)
             return True
         self.discard(result.name)
@@ -55,6 +57,8 @@ class Shelf(ResultsFolder):
             raise InstructMoveError("nothing has been discarded")
         name = choose("discarded take", name.removesuffix(_DISCARDED), self.discarded())
         result = _verdict(self._bin(name))
+        if result.stop_reason == "discarded":
+            result = result.model_copy(update={"stop_reason": "kept"})
         self.add(result)
         self._bin(name).rename(self.path / episode_path(name))
         return result
@@ -66,7 +70,9 @@ class Shelf(ResultsFolder):
         files = {
             file.stem: file for file in self.path.glob("episodes/*.mcap") if "." not in file.stem
         }
-        self.results = {name: result for name, result in self.results.items() if name in files}
+        # A take whose file is gone stays listed: it may have been moved elsewhere to make room.
+        binned = set(self.discarded()) - files.keys()
+        self.results = {name: r for name, r in self.results.items() if name not in binned}
         for name in sorted(files.keys() - self.results.keys()):
             result = _verdict(files[name])
             if result.name == name:

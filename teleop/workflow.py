@@ -53,6 +53,7 @@ class Workflow:
         self._phase: _Phase = "clearing"
         self._rig = Rig(0, robot.home, None, "waiting for the arms")
         self._spec: Spec | None = None
+        self._lapses: dict[str, None] = {}
         self._moments: list[Moment] = []
         self._start = self._end = 0
         self._now = self._deadline = 0.0
@@ -68,6 +69,8 @@ class Workflow:
 
     def update(self, rig: Rig, now: float) -> None:
         self._rig, self._now = rig, now
+        if self._phase == "recording" and rig.not_ready:
+            self._lapses[f"has a lapse: {rig.not_ready}"] = None
         if self._phase == "clearing":
             self._prepare()
         elif self._phase == "recording" and rig.fault:
@@ -93,9 +96,10 @@ class Workflow:
             return
         kept = result.episode is not None and self._shelf.file(result)
         self._last_kept = result.name if kept else ""
-        self._seed += self._move_on and result.episode is not None
+        self._seed += self._move_on and (kept or result.stop_reason == "discarded")
         self._phase, self._problems = "clearing", result.problems
         outcome = "kept" if kept else "discarded" if result.episode else "lost"
+        self._why = " as damaged" if result.damaged and self._reason == "kept" else self._why
         unmet = next((stage for stage, met in result.strict.items() if met is False), None)
         judged = f"; the judge saw no {unmet}" if kept and unmet else ""
         self._announce(
@@ -107,7 +111,7 @@ class Workflow:
         """`took` is how long the gesture lasted, which is left out of the take."""
         if action == "next":
             action = "keep" if self._phase == "recording" else "start"
-        if action not in self._actions():
+        if action not in self._actions(took):
             raise InstructMoveError(f"cannot {action} now: {self.status().hint}")
         if self._phase == "recording":
             self._finish(
@@ -116,6 +120,7 @@ class Workflow:
             return "saving"
         if action == "start" and self._spec:
             self._phase, self._start, self._moments = "recording", self._rig.stamp, []
+            self._lapses = {}
             self._outlet.begin(self._spec.name, self._start)
             return "recording"
         if action == "restore":
@@ -160,9 +165,9 @@ class Workflow:
     def _seconds(self) -> float:
         return (self._rig.stamp - self._start) / NANOSECONDS
 
-    def _actions(self) -> tuple[str, ...]:
+    def _actions(self, took: float = 0) -> tuple[str, ...]:
         if self._phase == "recording":
-            return ("keep", "redo", "discard")[self._seconds < _SHORTEST_TAKE :]
+            return ("keep", "redo", "discard")[self._seconds - took < _SHORTEST_TAKE :]
         if self._phase not in ("clearing", "set"):
             return ()
         ready = self._phase == "set" and not (self._rig.fault or self._rig.not_ready)
@@ -206,7 +211,9 @@ class Workflow:
             stop_reason=self._reason,
         )
         self._phase, self._deadline = "saving", self._now + _SAVE_TIMEOUT
-        self._outlet.conclude(result.recorded())
+        self._outlet.conclude(
+            result.recorded().model_copy(update={"problems": tuple(self._lapses)})
+        )
 
     def _take_back(self, *, again: bool) -> None:
         """Discard the take that was just kept."""

@@ -55,3 +55,15 @@ def demonstration(tmp_path_factory):
         folder,
     )
     return folder, folder / results_in(folder)[0]["episode"]
+
+
+@pytest.fixture
+def client():
+    import rclpy
+    from live import Client
+
+    rclpy.init()
+    client = Client()
+    yield client
+    client.node.destroy_node()
+    rclpy.shutdown()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from emulation import ARMS, Bench, emulated_config, running_arms
-from test_limiter import touching
+from test_limiter import pointing_down, touching
 
 from instructmove_ros.drivers.follower import Follower
 from instructmove_ros.drivers.listener import Listener
@@ -166,15 +166,55 @@ def test_a_trip_is_named_and_never_reset(bench):
     assert hand_height(rig) == pytest.approx(height, abs=1e-3)
 
 
-def test_an_arm_that_stops_following_is_faulted_and_does_not_leap_when_freed(bench):
+@pytest.mark.parametrize("target", [0.3, 1.5])
+def test_an_arm_that_stops_following_is_faulted_and_does_not_leap_when_freed(bench, target):
     rig = bench()
     left = rig.start()
     rig.arms.scene.model.joint("left_joint1").range[1] = 0
-    rig.until(lambda: left.fault, each=turning(left, 1.5))
+    rig.until(lambda: left.fault, each=turning(left, target))
+    assert rig.sent_targets()[:, 0].max() < 0.6  # The lag allowed, and the way to brake.
     assert "joint 1 is not following" in left.fault
     rig.run(0.1)
     rig.arms.scene.model.joint("left_joint1").range[1] = 2
     assert rig.run(1)[0] == pytest.approx(0, abs=0.1)
+
+
+def test_a_fault_that_is_there_at_launch_can_be_mended_through_the_driver(bench):
+    rig = bench(rate=50)
+    rig.arms.inject("left", "emergency_stop")
+    rig.run(10)
+    rig.followers = {name: Follower(name, rig.config, rig.clock) for name in ARMS}
+    left = rig.followers["left"]
+    rig.until(lambda: left.fault)
+    assert rig.sent_ids() == QUERIES
+    with pytest.raises(InstructMoveError, match="call again"):
+        left.reset()
+    left.reset()
+    rig.run(1)
+    left.resume()
+    rig.until(lambda: not left.refusal)
+
+
+def test_a_tripped_arm_that_hovers_just_over_the_table_is_not_reset(bench, robot):
+    rig = bench(rate=50)
+    left, low = rig.start(), pointing_down(robot, "left", (0.35, 0.3, 0.02))[:7]
+    rig.run(2, lambda: left.command(left.arm.joint_names, low))
+    rig.arms.inject("left", "trip")
+    rig.run(0.3)
+    with pytest.raises(InstructMoveError, match="would drop the arm"):
+        left.reset()
+
+
+def test_resuming_after_teaching_does_not_switch_old_firmware_to_position_control(bench):
+    rig = bench(firmware="1.8-2", control="position", rate=50)
+    left = rig.start()
+    for _ in range(2):
+        rig.arms.inject("left", "press_button")
+        rig.run(0.2)
+    left.resume()
+    rig.until(lambda: left.fault)
+    assert "can leave the arm limp" in left.fault
+    assert rig.arms.firmware["left"].drive == "hold"
 
 
 def test_old_firmware_is_not_switched_to_position_control(bench):
@@ -202,7 +242,7 @@ def test_after_teaching_no_command_is_lost_and_arrival_is_measured(bench, robot)
     assert rig.run(0.2, turning(left, 0))[0] > -0.2
 
     rig.run(1)
-    rig.arms.scene.model.joint("left_joint1").range[0] = -0.1
+    rig.arms.scene.model.joint("left_joint1").range[0] = -0.22
     left.go_to(robot.home[:6], [])
     rig.until(lambda: not left.refusal)
     assert "did not arrive" in left.health().summary
@@ -215,7 +255,6 @@ def test_after_teaching_no_command_is_lost_and_arrival_is_measured(bench, robot)
         ("bad_limits", "joint 1 reports an impossible range"),
         ("power_off", "nothing is heard; check the arm's power"),
         ("no_stroke", "no stroke set"),
-        ("trip", "a joint has tripped"),
     ],
 )
 def test_preflight_tells_faults_apart_and_only_ever_asks(bench, fault, message):
@@ -313,14 +352,16 @@ def test_a_jittery_30_hz_leader_becomes_smooth_motion_with_bounded_lag(
     assert min(errors) < 0.03
 
 
-def test_park_folds_the_arms_and_home_unfolds_them(bench, robot):
-    rig = bench()
-    rig.start()
-    for pose in (np.zeros(14), robot.home):
+def test_home_brakes_first_and_a_parked_arm_stays_parked(bench, robot):
+    rig = bench(rate=100)
+    left = rig.start()
+    rig.run(0.3, turning(left, 2))
+    for pose, refusal in ((robot.home, None), (np.zeros(14), "stopped")):
         for driver in rig.followers.values():
-            driver.go_to(pose[driver.arm.span][:-1], [])
-        rig.until(lambda: not any(driver.refusal for driver in rig.followers.values()))
+            driver.go_to(pose[driver.arm.span][:-1], [], then_stop=bool(refusal))
+        rig.until(lambda: all(driver.refusal != "homing" for driver in rig.followers.values()))
         assert np.delete(rig.run(0.3) - pose, [6, 13]) == pytest.approx(0, abs=0.005)
+        assert left.refusal == refusal
 
 
 def listen(rig, bus):

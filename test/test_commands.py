@@ -162,10 +162,13 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
         ("generate --out run --episodes 0", "episodes: Input should be greater"),
         ("generate", "Missing option '--out'"),
         ("scenes --split new", "choose from: seen, unseen_instance, unseen_category"),
-        ("launch fly", "unknown launch 'fly'; choose from: robot, evaluate"),
+        ("launch fly", "unknown launch 'fly'; choose from: robot, teleop, evaluate"),
         ("launch robot polcy:=idle", "unknown launch argument 'polcy'; choose from: backend"),
         ("launch evaluate backend:=moon", "unknown backend 'moon'; choose from: sim"),
         ("launch evaluate episodes=3", "as key:=value"),
+        ("launch teleop leader:=glove", "unknown leader 'glove'; choose from: piper, keyboard"),
+        ("launch teleop backend:=real leader:=scripted", "scripted leader needs a task"),
+        ("launch teleop instructions:=none.txt", "none.txt: No such file"),
         ("judge mine.py", "not an MCAP file"),
     ],
 )
@@ -194,15 +197,15 @@ def test_users_text_stays_text_in_the_report(demonstration, tmp_path):
     )
     with RunFolder(tmp_path, Run(tasks=["place_a2b"], episodes=2)).opened() as folder:
         folder.add(result)
-        write_report(folder)
+        write_report(folder, len(folder.remaining()))
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert "Unfinished, with 1 to go" in page
 
 
-def test_unknown_outcomes_are_counted_apart_from_the_wilson_interval():
+def test_unknown_outcomes_never_raise_a_rate():
     # Newcombe (1998), Statistics in Medicine 17, table II: 81 of 263.
-    rate = Rate.of([True] * 81 + [False] * 182 + [None] * 5)
+    rate = Rate.of([True] * 81 + [False] * 177 + [None] * 5)
     assert rate.interval == pytest.approx((0.2553, 0.3662), abs=1e-4)
-    assert str(rate) == "81/263 (+5 unknown)"
+    assert str(rate) == "81/263 (5 unknown)"

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from contextlib import closing
 
 import av
 import cv2
@@ -11,11 +12,12 @@ import yaml
 from conftest import instructmove, results_in, spec_for
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
+from processes import eventually
 from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros import interface, messages
-from instructmove_ros.config import Config
+from instructmove_ros.config import load_config
 from instructmove_ros.episodes.inspection import inspect
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.recording import Recording
@@ -24,6 +26,7 @@ from instructmove_ros.geometry import transform
 from instructmove_ros.streams import Assembler, sensor_topics
 from instructmove_ros.trials.rescore import rescore
 
+SIM = load_config(None, "sim")
 CAMERA_TOPICS = (
     "color/image_raw/compressed",
     "color/camera_info",
@@ -134,7 +137,9 @@ def test_the_tf_tree_leads_to_the_wrist_camera(demonstration, robot):
 
 def test_red_stays_red_and_an_episode_without_a_verdict_is_marked_unfinished(tmp_path):
     red = np.full((32, 32, 3), (255, 0, 0), np.uint8)
-    with EpisodeWriter(tmp_path / "a.mcap", spec_for("pick_category", 0), 1, Config()) as writer:
+    with closing(
+        EpisodeWriter(tmp_path / "a.mcap", spec_for("pick_category", 0), 1, SIM)
+    ) as writer:
         writer.write(interface.color("overhead"), messages.image(1, "overhead", red))
     (path,) = tmp_path.iterdir()
     (image,) = decoded(path)["/cameras/overhead/color/image_raw/compressed"]
@@ -160,7 +165,7 @@ def test_judge_scores_the_poses_and_not_the_stored_verdict(demonstration, tmp_pa
     episode = Episode(demonstration[1])
     other = next(goal for goal in episode.spec.candidates if goal.pick != episode.spec.goal.pick)
     spec = episode.spec.model_copy(update={"goal": other})
-    with EpisodeWriter(tmp_path / "a.mcap", spec, episode.start, Config()) as writer:
+    with closing(EpisodeWriter(tmp_path / "a.mcap", spec, episode.start, SIM)) as writer:
         for topic, data in live_messages(episode):
             writer.write(topic, data)
         writer.finish(episode.text(interface.VERDICT), episode.time_of(interface.VERDICT))
@@ -175,38 +180,40 @@ def test_snapshots_and_recordings_do_not_depend_on_the_order_of_arrival(
     episode, rng = Episode(demonstration[1]), np.random.default_rng(seed)
     delays = {topic: rng.integers(200_000_000) for topic in sensor_topics(robot)}
     shuffled = sorted(live_messages(episode), key=lambda m: messages.stamp_of(*m) + delays[m[0]])
-    assembler, recording, snapshots = Assembler(robot), Recording(robot, Config()), []
+    assembler, recording, snapshots = Assembler(robot), Recording(SIM, "sim"), []
     for index, (topic, data) in enumerate(shuffled):
         if index == 40:
             recording.begin(tmp_path / "a.mcap", episode.spec, episode.start)
         if index == len(shuffled) - 40:
             duration = episode.time_of(interface.VERDICT) - episode.start
             recording.conclude(episode.text(interface.VERDICT), duration, now=0)
-        assert recording.save_if_complete(now=1) is None
+        assert recording.saved(now=1) is None
         recording.add(topic, data)
         if topic in assembler.topics:
             assembler.add(topic, data)
             snapshots += assembler.take()
     assert [s.state.tolist() for s in snapshots] == [s.state.tolist() for s in episode.snapshots()]
-    assert [recording.save_if_complete(now) for now in (1, 2)] == [None, episode.spec.name]
+    assert recording.saved(now=1) is None
+    assert json.loads(eventually(lambda: recording.saved(now=2)))["problems"] == []
     assert inspect(tmp_path / "a.mcap").problems == []
 
 
-def test_inspect_finds_dropped_frames(demonstration, tmp_path):
+@pytest.mark.parametrize(("until", "gap", "status"), [(1.09e9, "0.10", 0), (1.99e9, "1.00", 2)])
+def test_dropped_frames_are_found_on_writing_and_by_inspect(
+    demonstration, tmp_path, until, gap, status
+):
     episode = Episode(demonstration[1])
-    with EpisodeWriter(tmp_path / "a.mcap", episode.spec, episode.start, Config()) as writer:
+    with closing(EpisodeWriter(tmp_path / "a.mcap", episode.spec, episode.start, SIM)) as writer:
         for topic, data in live_messages(episode):
             if (
                 topic != interface.depth("left_wrist")
-                or not 1.01e9 < messages.stamp_of(topic, data) < 1.09e9
+                or not 1.01e9 < messages.stamp_of(topic, data) < until
             ):
                 writer.write(topic, data)
-        writer.finish(episode.text(interface.VERDICT), episode.time_of(interface.VERDICT))
-    done = instructmove("inspect", tmp_path, status=2)
-    assert (
-        "has a gap of 0.10 s in cameras/left_wrist/aligned_depth_to_color/image_raw" in done.stdout
-    )
-    assert "is whole" in instructmove("inspect", demonstration[0]).stdout
+        verdict = writer.finish(episode.text(interface.VERDICT), episode.time_of(interface.VERDICT))
+    found = f"has a gap of {gap} s in cameras/left_wrist/aligned_depth_to_color/image_raw"
+    assert found in json.loads(verdict)["problems"]
+    assert found in instructmove("inspect", tmp_path, status=status).stdout
 
 
 @pytest.mark.parametrize("damage", ["empty", "text", "cut", "flipped"])

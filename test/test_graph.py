@@ -5,143 +5,23 @@ import os
 import signal
 import subprocess
 import sys
-import uuid
-from collections import defaultdict
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
-import rclpy
-from conftest import COMMAND, instructmove, results_in, spec_for
+from conftest import instructmove, results_in, spec_for
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
+from live import LATCHED, launched
 from processes import eventually, survivors
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from instructmove_ros import interface
 from instructmove_ros.episodes.inspection import inspect
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.trials.rescore import rescore
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-@contextmanager
-def launched(*arguments):
-    command = [*COMMAND, "launch", *map(str, arguments), "resolution:=96x72"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-            process.wait(60)
-
-
-class Client:
-    def __init__(self):
-        self.namespace = f"test_{uuid.uuid4().hex}"
-        self.node = rclpy.create_node("client", namespace=self.namespace)
-        self.heard = defaultdict(list)
-
-    def until(self, condition):
-        return eventually(condition, pause=lambda: rclpy.spin_once(self.node, timeout_sec=0.05))
-
-    def latest(self, topic, kind, qos=100):
-        if topic not in self.heard:
-            self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
-        return self.until(lambda: self.heard[topic])[-1]
-
-    def publisher(self, topic, kind, qos=10):
-        publisher = self.node.create_publisher(kind, topic, qos)
-        self.until(publisher.get_subscription_count)
-        return publisher
-
-    def call(self, service):
-        client = self.node.create_client(Trigger, service)
-        self.until(client.service_is_ready)
-        future = client.call_async(Trigger.Request())
-        return self.until(future.result)
-
-    def joint(self, index):
-        return self.latest("left/joint_states", JointState).position[index]
-
-    def keep_sending(self, publisher, message, steps):
-        for _ in range(steps):
-            publisher.publish(message)
-            count = len(self.heard["left/joint_states"])
-            self.until(lambda count=count: len(self.heard["left/joint_states"]) > count)
-
-
-@pytest.fixture
-def client():
-    rclpy.init()
-    client = Client()
-    yield client
-    client.node.destroy_node()
-    rclpy.shutdown()
-
-
-def test_the_backend_publishes_every_topic(client):
-    spec = spec_for("pick_category", 0)
-    with launched("robot", f"namespace:={client.namespace}"):
-        for arm, start in (("left", spec.start[:7]), ("right", spec.start[7:])):
-            state = client.latest(f"{arm}/joint_states", JointState)
-            assert state.name == [*(f"{arm}_joint{n}" for n in range(1, 7)), f"{arm}_gripper"]
-            assert list(state.position) == pytest.approx(start, abs=1e-3)
-        for camera in ("overhead", "left_wrist", "right_wrist"):
-            color = client.latest(f"cameras/{camera}/color/image_raw", Image)
-            depth = client.latest(f"cameras/{camera}/aligned_depth_to_color/image_raw", Image)
-            info = client.latest(f"cameras/{camera}/color/camera_info", CameraInfo)
-            assert (color.encoding, color.width, color.height, len(color.data)) == (
-                "rgb8",
-                96,
-                72,
-                96 * 72 * 3,
-            )
-            assert (depth.encoding, info.width, info.k[2]) == ("16UC1", 96, 47.5)
-            assert 300 < np.median(np.frombuffer(depth.data, "<u2")) < 1000
-            assert color.header.frame_id == info.header.frame_id == f"{camera}_color_optical_frame"
-            assert client.latest(f"cameras/{camera}/pose", PoseStamped).header.frame_id == "world"
-        markers = client.latest("objects", MarkerArray).markers
-        assert [marker.ns for marker in markers] == [item.id for item in spec.objects]
-        assert markers[0].pose.position.y == pytest.approx(spec.objects[0].position[1], abs=1e-3)
-        assert client.latest("/clock", Clock).clock.sec >= 1
-        assert client.latest("/diagnostics", DiagnosticArray).status[0].name.endswith("/sim_bridge")
-
-
-def test_commands_pass_the_limiter_and_the_services_work(client, robot):
-    with launched("robot", f"namespace:={client.namespace}"):
-        commands, start = client.publisher("left/joint_command", JointState), client.joint(0)
-        client.latest("/diagnostics", DiagnosticArray)
-        client.keep_sending(commands, JointState(name=["left_joint1"], position=[float("nan")]), 5)
-        client.until(
-            lambda: any("finite" in m.status[0].message for m in client.heard["/diagnostics"])
-        )
-
-        assert client.call("stop").success
-        client.keep_sending(commands, JointState(name=["left_joint1"], position=[1.0]), 10)
-        assert not client.call("home").success
-        assert client.joint(0) == pytest.approx(start, abs=1e-3)
-
-        assert client.call("resume").success
-        far = JointState(name=["left_joint1"], position=[99.0])
-        client.until(lambda: client.keep_sending(commands, far, 1) or client.joint(0) > 2.617)
-        states = client.heard["left/joint_states"]
-        assert max(state.position[0] for state in states) < 2.62
-        assert max(state.velocity[0] for state in states) < 2.7
-
-        assert client.call("home").success
-        client.until(lambda: abs(client.joint(0) - robot.home[0]) < 1e-3)
 
 
 def test_in_lockstep_time_waits_for_both_arms(client):
@@ -278,6 +158,17 @@ def test_the_launch_files_run_under_ros2_launch(client, tmp_path):
         process.communicate(timeout=200)
     assert process.returncode == 0
     assert results_in(tmp_path / "run")[0]["success"]
+
+    with ros2(
+        "teleop",
+        "leader:=scripted",
+        "episodes:=1",
+        "resolution:=96x72",
+        f"out:={tmp_path / 'takes'}",
+    ) as process:
+        process.communicate(timeout=200)
+    assert process.returncode == 0
+    assert results_in(tmp_path / "takes")[0]["success"]
 
     with ros2("robot", "polcy:=idle") as process:
         assert "unknown launch argument 'polcy'; choose from" in process.communicate(timeout=60)[0]

@@ -175,6 +175,19 @@ def test_an_object_that_rests_on_another_is_not_lifted():
     assert stage.wait(1).stages == ([True, True], [True, False])
 
 
+def test_an_open_hand_beside_a_raised_object_is_no_lift():
+    stage = Stage().grip("apple").release().put("apple", (0.3, 0.22, 0.09)).move((0.3, 0.22, 0.1))
+    assert stage.wait(1).stages == ([True, True], [True, False])
+
+
+def test_regrasping_by_a_wider_side_is_no_release():
+    stage = Stage(place=True, apple_width=0.03).lift("apple").move((0.3, 0.1, 0.03)).release()
+    stage.put("apple", (0.3, 0.1, 0.03), Rotation.from_euler("z", 90, degrees=True).as_matrix())
+    stage.grip("apple").openings[0] = 0.06
+    stage.move((0.3, 0.1, 0.2)).move((*IN_BOWL[:2], 0.2)).move(IN_BOWL).wait(1)
+    assert stage.stages == ([True, True, True, False],) * 2
+
+
 def test_letting_go_high_above_and_bouncing_out_is_a_place_only_on_paper():
     stage = Stage(place=True).lift("apple").move((*IN_BOWL[:2], 0.35)).release()
     stage.put("apple", IN_BOWL).put("apple", (0.6, 0.1, 0.03))

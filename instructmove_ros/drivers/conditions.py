@@ -2,7 +2,7 @@
 
 from instructmove_ros.drivers.piper import Status
 
-RESET_REMEDY = "rest the arm on the table or fold it, then call its reset service"
+RESET_REMEDY = "once it rests on the table, call its reset service"
 
 _CONDITIONS = {
     1: f"the firmware's emergency stop is latched and the arm is sinking; {RESET_REMEDY}",

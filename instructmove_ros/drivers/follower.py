@@ -10,8 +10,16 @@ import numpy as np
 
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.drivers import conditions
-from instructmove_ros.drivers.piper import CAN_CONTROL, FEEDBACK, MOTORS, STATUS, PiperLink, Reading
-from instructmove_ros.drivers.preflight import Clock, survey, until
+from instructmove_ros.drivers.piper import (
+    CAN_CONTROL,
+    EMERGENCY_STOP,
+    FEEDBACK,
+    MOTORS,
+    STATUS,
+    PiperLink,
+    Reading,
+)
+from instructmove_ros.drivers.preflight import Clock, FirmwareFaultError, survey, until
 from instructmove_ros.drivers.ramp import Ramp
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -23,7 +31,9 @@ from instructmove_ros.robot.limiter import ArmLimiter, Sweep
 _ENABLE_TIMEOUT = 5.0
 _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
 _FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
-_MAX_LAG, _MAX_LAG_TIME = 0.4, 0.5  # Radians, for seconds.
+_MAX_LAG = 0.35  # Radians behind the command, beyond which the command waits for the arm.
+_STUCK_LAG, _STILL = 0.15, 0.05  # The same for a joint that is slower than this, in rad/s.
+_MAX_LAG_TIME = 0.5  # Seconds of either that make a fault.
 _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
 _REOPEN_EVERY = 1.0
 _CONFIRM_WITHIN = 15.0
@@ -51,10 +61,12 @@ class Follower:
         self._homing: Homing | None = None
         self._starting: Iterator[None] | None = self._start(patience)
         self._description = self._note = ""
-        self._failed_sends = 0
+        self._failed_sends, self._then_stop = 0, False
         self._kept_up = self._reopened = self._reset_asked = -np.inf
         self.fault: str | None = None
         self.stopped = False
+        self.contested = False
+        """Set while another backend shares the topics, whose commands are not meant for this."""
 
     @property
     def refusal(self) -> str | None:
@@ -63,6 +75,7 @@ class Follower:
             (self.fault, f"{self.fault}; then call resume"),
             (self._starting, "enabling"),
             (self.stopped, "stopped"),
+            (self.contested, "holding while another backend uses these topics; set namespace:="),
             (not self._sees_neighbour(), f"holding until the {self._other.name} arm is heard"),
             (self._homing, "homing"),
         )
@@ -88,7 +101,8 @@ class Follower:
                 self._watch(now)
                 self._drive(now)
         except InstructMoveError as error:
-            if not self._description:
+            # A firmware fault is mended through this driver, so that must stay up.
+            if not self._description and not isinstance(error, FirmwareFaultError):
                 raise
             self._hold()
             self.fault, self._starting = str(error), None
@@ -118,17 +132,13 @@ class Follower:
             return "enabling again, from the measured pose"
         return "taking commands"
 
-    def go_to(self, joints: Array, boxes: Sequence[Box]) -> str:
-        if (refusal := self.refusal) or self._neighbour is None:
+    def go_to(self, joints: Array, boxes: Sequence[Box], *, then_stop: bool = False) -> str:
+        if refusal := self.refusal:
             raise InstructMoveError(f"the arm cannot move: {refusal}")
-        if not self._limiter.still:
-            self._hold()
-            raise InstructMoveError("the arm is moving; ask again once it is still")
-        state = self._robot.home
-        state[self.arm.span], state[self._other.span] = self._limiter.position, self._neighbour[1]
         self._hold()
-        self._homing = Homing(self._robot, self.arm, state, joints, boxes, self._limits)
-        return f"moving for {self._homing.duration:.1f} s"
+        self._homing = Homing(self._robot, self.arm, joints, boxes, self._limits)
+        self._then_stop = then_stop
+        return "moving"
 
     def reset(self) -> str:
         """Clears a firmware fault, which cuts the motors' power. It must be asked for twice."""
@@ -137,8 +147,8 @@ class Follower:
             raise InstructMoveError("a reset is only for an arm that is faulted and can be heard")
         if not self._is_parked():
             raise InstructMoveError(
-                "a reset would drop the arm from where it is; lower it onto the table, or hold it "
-                "up by hand and switch off its power"
+                "a reset would drop the arm from where it is; hold it up by hand, and switch off "
+                "its power instead"
             )
         asked, self._reset_asked = self._reset_asked, now
         if now - asked > _CONFIRM_WITHIN:
@@ -156,10 +166,9 @@ class Follower:
 
     def _start(self, patience: float) -> Iterator[None]:
         link, clock = self.link, self._clock
-        settings = self._settings
-        if self._description:  # The mode is our own by now, so there is no switch to fear.
-            settings = settings.model_copy(update={"control": "follow"})
-        description = yield from survey(link, settings, patience, clock)
+        description = yield from survey(
+            link, self._settings, patience, clock, again=bool(self._description)
+        )
         enabled = yield from until(
             lambda: link.status.enabled,
             _ENABLE_TIMEOUT,
@@ -203,7 +212,8 @@ class Follower:
                 "the arm has left CAN control; press its teach button if it is lit"
             )
         lag = np.abs(link.measured.position - self._limiter.position)[:-1]
-        if lag.max() < _MAX_LAG:
+        stuck = (lag > _STUCK_LAG) & (np.abs(link.measured.velocity[:-1]) < _STILL)
+        if lag.max() < _MAX_LAG and not stuck.any():
             self._kept_up = now
         elif now - self._kept_up > max(_MAX_LAG_TIME, timeout):
             # Left with its last target, it would go on pushing, or leap when it came free.
@@ -212,14 +222,21 @@ class Follower:
             raise InstructMoveError(f"joint {lag.argmax() + 1} is not following; free the arm")
 
     def _drive(self, now: float) -> None:
-        if not self._sees_neighbour():
-            self._hold()
+        if (
+            self._neighbour is None
+            or not self._sees_neighbour()
+            or self.contested
+            or self._kept_up != now
+        ):
+            self._limiter.hold()
         elif self._homing:
-            target = self._homing.target(now, self._limiter.position, self.link.measured.position)
-            if target is None:
-                self._note, self._homing = self._homing.failure, None
-            else:
-                self._limiter.aim(target, now)
+            state = self._robot.home
+            state[self.arm.span], state[self._other.span] = (
+                self.link.measured.position,
+                self._neighbour[1],
+            )
+            if not self._homing.advance(now, self._limiter, state):
+                self._note, self._homing, self.stopped = self._homing.failure, None, self._then_stop
         else:
             self._limiter.steer(self._ramp.at(now))
         self._limiter.step(now, self._neighbour_sweeps())
@@ -249,9 +266,10 @@ class Follower:
             self.link.open()
 
     def _is_parked(self) -> bool:
-        """Still, and either folded or resting on the table."""
-        reading = self.link.measured
+        """Still, and either folded or sunk onto the table. A powered arm only hovers there."""
+        reading, status = self.link.measured, self.link.status
         frames = self.arm.chain.frames(reading.position[:-1])
         lowest = self.arm.envelope.corner_heights(frames, reading.position[-1]).min()
+        sunk = lowest < 0.015 and (status.condition == EMERGENCY_STOP or not status.enabled)
         folded = np.abs(reading.position[1:3]).max() < 0.15
-        return bool((folded or lowest < 0.015) and np.abs(reading.velocity[:-1]).max() < 0.05)
+        return bool((folded or sunk) and np.abs(reading.velocity[:-1]).max() < _STILL)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from instructmove_ros.config.sections import Arms
 from instructmove_ros.drivers import conditions
-from instructmove_ros.drivers.piper import FEEDBACK, MOTORS, STATUS, TARGETS, PiperLink
+from instructmove_ros.drivers.piper import CAN_CONTROL, FEEDBACK, MOTORS, STATUS, TARGETS, PiperLink
 from instructmove_ros.errors import InstructMoveError
 
 Clock = Callable[[], float]
@@ -20,6 +20,10 @@ SWITCHES_MODE_SAFELY = (1, 8, 6)
 _FRESH = 0.5
 _REPLY_TIMEOUT = 3.0
 _NARROWEST_RANGE = 0.5  # Radians.
+
+
+class FirmwareFaultError(InstructMoveError):
+    """The arm itself reports a fault."""
 
 
 def until(
@@ -53,13 +57,20 @@ def hear(link: PiperLink, ids: tuple[int, ...], patience: float, clock: Clock) -
         raise InstructMoveError(_why_silent(link, ids))
 
 
-def survey(link: PiperLink, arms: Arms, patience: float, clock: Clock) -> Steps:
-    """Refuses, with the cause and the remedy, a follower that is not safe to enable."""
+def survey(
+    link: PiperLink, arms: Arms, patience: float, clock: Clock, *, again: bool = False
+) -> Steps:
+    """Refuses, with the cause and the remedy, a follower that is not safe to enable.
+
+    `again` says that this driver has had it in the configured mode before.
+    """
     yield from hear(link, (STATUS, *FEEDBACK, *MOTORS), patience, clock)
     version = yield from _identify(link, clock)
-    problem = _settings_problem(link, version) or _state_problem(link, arms, version)
+    problem = _settings_problem(link, version) or _state_problem(link, arms, version, again=again)
     if problem:
         raise InstructMoveError(f"{link.bus}: {problem}")
+    if problem := conditions.describe(link.status):
+        raise FirmwareFaultError(f"{link.bus}: {problem}")
     return f"firmware {_spelled(version)}"
 
 
@@ -139,18 +150,21 @@ def _settings_problem(link: PiperLink, version: tuple[int, ...]) -> str | None:
     return None
 
 
-def _state_problem(link: PiperLink, arms: Arms, version: tuple[int, ...]) -> str | None:
+def _state_problem(
+    link: PiperLink, arms: Arms, version: tuple[int, ...], *, again: bool
+) -> str | None:
     status = link.status
     if link.heard.keys() & set(TARGETS[:3]):
         return "something else is commanding this arm; end that program, or unplug the leader"
     if status.dragged:
         return "the arm is being dragged; press its teach button"
-    if arms.control == "position" and status.mode and version < SWITCHES_MODE_SAFELY:
+    switching = status.mode and not (again and status.mode == CAN_CONTROL)
+    if arms.control == "position" and switching and version < SWITCHES_MODE_SAFELY:
         return (
             f"on firmware {_spelled(version)}, position control can leave the arm limp; "
             "set control: follow, or fold the arm and power-cycle it"
         )
-    return conditions.describe(status)
+    return None
 
 
 def _spelled(version: tuple[int, ...]) -> str:

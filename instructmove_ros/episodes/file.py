@@ -64,6 +64,11 @@ class EpisodeFile:
     def finish(self) -> None:
         self.close()
         self._partial.replace(self._path)
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def recorded_name(topic: Topic) -> str:

@@ -18,7 +18,9 @@ _MAX_HEIGHT = 360
 
 
 def write_video(episode: Episode, path: Path) -> None:
-    """Also writes its first frame beside it, as a JPEG."""
+    """Also writes its first frame beside it, as a JPEG. With no pictures, it writes nothing."""
+    if next(_views(episode), None) is None:
+        return
     path.parent.mkdir(exist_ok=True)
     partial = path.absolute().with_suffix(".partial")  # FFmpeg would read `a:b/` as a protocol.
     with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:

@@ -86,12 +86,12 @@ class EpisodeWriter:
 
     def finish(self, verdict: str, end: int) -> str:
         """Returns the verdict as stored, with what was lost and what the check found."""
-        problems = [finding.text for finding in self._check.findings(end)]
+        fields, findings = json.loads(verdict), self._check.findings(end)
+        problems = [*fields.get("problems", ()), *(finding.text for finding in findings)]
         if self.lost:
             problems.append(f"lost {self.lost.total()} messages")
-        verdict = json.dumps(
-            json.loads(verdict) | {"lost": dict(sorted(self.lost.items())), "problems": problems}
-        )
+        fields["lost"], fields["problems"] = dict(sorted(self.lost.items())), problems
+        verdict = json.dumps(fields | {"damaged": any(finding.serious for finding in findings)})
         self._add(interface.VERDICT, end, messages.text(verdict))
         self._sink.finish()
         return verdict

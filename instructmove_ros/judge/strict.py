@@ -31,6 +31,8 @@ class _Steady:
     tolerance: float
     since: float = 0.0
     anchor: Array | None = None
+    narrowest: float = np.inf
+    """For a hold: the least that the fingers have been open."""
 
     def update(self, time: float, point: Array | None) -> float:
         if (
@@ -103,18 +105,23 @@ class StrictRule:
         rise: float,
         holds: dict[tuple[str, int], _Steady],
     ) -> None:
-        """An object is held while it is off the table and rides between parted fingers."""
+        """An object is held while it is off the table and rides between fingers closed on it."""
         hand, wanted = moment.hands[index], name == self._goal.pick
         height, time = (LIFT, LIFT_TIME) if wanted else (TAKE, TAKE_TIME)
-        if rise <= height or hand.opening < _EMPTY_HAND or name == self._goal.place:
+        width = np.abs(hand.frame[:3, 0] @ moment.objects[name][:3, :3]) @ self._sizes[name]
+        gripped = _EMPTY_HAND <= hand.opening <= width + RELEASE
+        if rise <= height or not gripped or name == self._goal.place:
             return
         key = name, index
         hold = self._holds[key] = holds.get(key) or _Steady(SLIP)
-        if hold.update(moment.time, to_local(hand.frame, moment.objects[name][None, :3, 3])) < time:
+        held_for = hold.update(moment.time, to_local(hand.frame, moment.objects[name][None, :3, 3]))
+        hold.narrowest = min(hold.narrowest, hand.opening)
+        if wanted and held_for >= TAKE_TIME:
+            self._grip_width = hold.narrowest
+        if held_for < time:
             return
         if wanted:
             self._lifted = True
-            self._grip_width = min(self._grip_width, hand.opening)
         elif name not in self.wrong_objects:
             self.wrong_objects.append(name)
 

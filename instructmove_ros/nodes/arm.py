@@ -41,7 +41,8 @@ class ArmNode(BaseNode):
         for service in (driver.stop, driver.resume, driver.reset):
             self.offer(f"{name}/{service.__name__}", service)
         self.offer(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
-        self.offer(f"{name}/park", lambda: self._go_to(np.zeros(6)))
+        self.offer(f"{name}/park", lambda: self._go_to(np.zeros(6), then_stop=True))
+        self.create_timer(0.2, self._look_for_rivals)
 
     def run(self) -> None:
         refusal = None
@@ -77,6 +78,9 @@ class ArmNode(BaseNode):
             time.sleep(self._driver.period)
         self._driver.link.close()
 
+    def _look_for_rivals(self) -> None:
+        self._driver.contested = self.count_publishers(self._states.name) > 1
+
     def _on_command(self, data: bytes) -> None:
         try:
             command, stamp = (
@@ -98,14 +102,14 @@ class ArmNode(BaseNode):
             except InstructMoveError as error:
                 self.complain(str(error))
 
-    def _go_to(self, joints: Array) -> str:
+    def _go_to(self, joints: Array, *, then_stop: bool = False) -> str:
         boxes = [
             Box(pose.matrix, size)
             for data in self._objects_inbox.take()
             if time.time_ns() - messages.stamp_of(interface.OBJECTS, data) < _OBJECTS_TIMEOUT
             for pose, size in messages.read_boxes(data)
         ]
-        return self._driver.go_to(joints, boxes)
+        return self._driver.go_to(joints, boxes, then_stop=then_stop)
 
 
 def main() -> None:

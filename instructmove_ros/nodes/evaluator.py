@@ -3,6 +3,8 @@
 import time
 from functools import partial
 
+import numpy as np
+
 from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
@@ -20,9 +22,11 @@ from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.terminal import running
 from instructmove_ros.trials.trial import Trial
 
+_HOME_TOLERANCE = 0.05
 _LAG = 0.2  # Seconds that the built-in policies allow for the drivers.
 _START_TIMEOUT = 120.0
 _TIMEOUT = 30.0
+_LEASE = 22.0  # DDS takes 20 s to forget the nodes of a graph that was killed.
 _SAVE_TIMEOUT = 120.0
 _RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
 
@@ -85,11 +89,12 @@ class Evaluator(BaseNode):
             _START_TIMEOUT,
             lambda: f"still waiting for {', '.join(missing())}",
         )
-        for topic in (*map(interface.joint_states, self._robot.arms), *self._commands):
-            if self.count_publishers(topic.name) > 1:
-                raise InstructMoveError(
-                    f"another node also publishes {topic.name}; end it, or set namespace:="
-                )
+        topics = (*map(interface.joint_states, self._robot.arms), *self._commands)
+        self.wait_for(
+            lambda: all(self.count_publishers(topic.name) <= 1 for topic in topics),
+            _LEASE,
+            lambda: "another node also publishes the arms' topics; end it, or set namespace:=",
+        )
 
     def _send_home(self) -> None:
         """Only the simulation can put the arms at a spec's start by itself."""
@@ -99,11 +104,25 @@ class Evaluator(BaseNode):
         self.wait_for(lambda: answers, _TIMEOUT, lambda: "the home service has not answered")
         if not answers[0][0]:
             raise InstructMoveError(f"the arms cannot go home: {answers[0][1]}")
+
+        def at_home() -> bool:
+            states = [snapshot.state for snapshot in self._assembler.take()]
+            offsets = [
+                (states[-1][arm.span] - arm.home)[:-1]
+                for arm in self._robot.arms.values()
+                if states
+            ]
+            return (
+                bool(offsets)
+                and np.abs(offsets).max() < _HOME_TOLERANCE
+                and not self._board.holding()
+            )
+
         quiet = time.monotonic() + 0.5  # For the news that they are homing to arrive.
         self.wait_for(
-            lambda: time.monotonic() > quiet and not self._board.holding(),
-            _START_TIMEOUT,
-            lambda: "the arms are not home",
+            lambda: at_home() and time.monotonic() > quiet,
+            2 * _TIMEOUT,
+            lambda: "the arms are not home; see /diagnostics",
         )
 
     def _run_trial(self, spec: Spec) -> Result:

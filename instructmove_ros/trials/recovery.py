@@ -54,7 +54,9 @@ def recover(partial: Path) -> str:
         seconds = _copy(source, target)
     if seconds is None:
         return f"{partial} ends before its first message, and was left alone"
-    Episode(target)
+    verdict = Result.checked(Episode(target).text(interface.VERDICT) or "", f"{target}: verdict")
+    if verdict.stop_reason != "incomplete" and not (name := partial.with_suffix("")).exists():
+        target = target.rename(name)  # It had been finished in all but its name.
     partial.unlink()
     return f"{target} holds {seconds:.1f} s"
 

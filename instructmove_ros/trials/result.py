@@ -43,6 +43,8 @@ class Result(Section):
     """Messages missing from the recording, by topic."""
     problems: tuple[str, ...] = ()
     """What the recording's check found."""
+    damaged: bool = False
+    """Whether a stream is missing, or stopped or froze for more than half a second."""
 
     @classmethod
     def of(

@@ -14,21 +14,21 @@ from instructmove_ros.trials.result import Result
 class Rate(Section):
     count: int
     trials: int
-    """Those with a known outcome."""
     unknown: int
+    """Counted as not met. Leaving them out would flatter: only failures turn unknown."""
     interval: tuple[float, float]
     """Wilson's, at 95%."""
 
     @classmethod
     def of(cls, outcomes: Sequence[bool | None]) -> Self:
         count, unknown = outcomes.count(True), outcomes.count(None)
-        trials = len(outcomes) - unknown
+        trials = len(outcomes)
         low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
         return cls(count=count, trials=trials, unknown=unknown, interval=(low, high))
 
     def __str__(self) -> str:
         return f"{self.count}/{self.trials}" + (
-            f" (+{self.unknown} unknown)" if self.unknown else ""
+            f" ({self.unknown} unknown)" if self.unknown else ""
         )
 
     @property
@@ -36,7 +36,7 @@ class Rate(Section):
         low, high = self.interval
         return (
             f"{self.count / self.trials:.0%} ({low * 100:.0f}-{high:.0%})"
-            if self.trials
+            if self.unknown < self.trials
             else "unknown"
         )
 

@@ -28,6 +28,7 @@ class Coupling(BaseNode):
         )
         self._engagements = {name: Engagement(arm) for name, arm in arms.items()}
         self._followers: dict[str, tuple[float, int, Array]] = {}
+        self._leaders: dict[str, Array] = {}
         self._led = dict.fromkeys(arms, -np.inf)
         self._board = HealthBoard(self.get_namespace())
         self._holding: str | None = None
@@ -37,6 +38,8 @@ class Coupling(BaseNode):
         for name, arm in arms.items():
             self.listen(interface.leader_states(name), partial(self._on_leader, arm))
         self.listen(interface.DIAGNOSTICS, self._on_diagnostics)
+        if self._may_be_silent:
+            self.create_timer(0.02, self._approach_silent_leaders)
 
     def health(self) -> Health:
         waiting = []
@@ -57,21 +60,31 @@ class Coupling(BaseNode):
                 engagement.release()
 
     def _on_leader(self, arm: Arm, data: bytes) -> None:
-        now, topic, engagement = (
+        topic = interface.leader_states(arm.name)
+        self._leaders[arm.name], _ = messages.read_joints(topic, data, arm.joint_names)
+        self._led[arm.name] = time.monotonic()
+        self._follow(arm, (messages.stamp_of(topic, data) or time.time_ns()) / NANOSECONDS)
+
+    def _approach_silent_leaders(self) -> None:
+        """An arm in the leader role may send nothing while it is still."""
+        for arm in load_robot().arms.values():
+            silent = arm.name in self._leaders and time.monotonic() - self._led[arm.name] > 0.1
+            if silent and not self._engagements[arm.name].engaged:
+                self._follow(arm, time.time())
+
+    def _follow(self, arm: Arm, taken: float) -> None:
+        now, leader, engagement = (
             time.monotonic(),
-            interface.leader_states(arm.name),
+            self._leaders[arm.name],
             self._engagements[arm.name],
         )
-        leader, _ = messages.read_joints(topic, data, arm.joint_names)
         self._hear_follower(arm, now)
         heard, stamp, follower = self._followers.get(arm.name, (-np.inf, 0, leader))
-        self._led[arm.name], engaged = now, engagement.engaged
+        engaged = engagement.engaged
         if self._holding or now - heard > _SILENCE or not np.isfinite(leader).all():
             engagement.release()
             return
-        command = engagement.follow(
-            leader, follower, messages.stamp_of(topic, data) / NANOSECONDS or now
-        )
+        command = engagement.follow(leader, follower, taken)
         # On the follower's clock, which in simulation is not the leader's.
         self.send(
             interface.joint_command(arm.name), messages.joints(stamp, arm.joint_names, command)

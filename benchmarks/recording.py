@@ -1,0 +1,161 @@
+"""The recorder node under the real rig's load: what it loses, and its CPU time and memory.
+
+This process publishes three 640x480 RGB-D streams at 30 Hz, and both arms' states, commands and
+leaders at 200 Hz. The pictures are drawn frames of a trial, with sensor noise added.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import click
+import numpy as np
+import psutil
+import rclpy
+from mcap.reader import make_reader
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import Config
+from instructmove_ros.interface import Topic
+from instructmove_ros.judge.verdict import judge
+from instructmove_ros.nodes.base import BaseNode
+from instructmove_ros.nodes.graph import LAUNCHES
+from instructmove_ros.policies.names import load_agent
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.snapshot import Picture
+from instructmove_ros.streams import sensor_topics
+from instructmove_ros.tasks.families import make_spec
+from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.trial import Trial
+from sim_bridge.episode import play
+from sim_bridge.renderer import Renderer
+from sim_bridge.world import FIRST_STAMP
+
+SIZE = (640, 480)
+ARM_TOPICS = (interface.joint_states, interface.joint_command, interface.leader_states)
+ROBOT, SPEC = load_robot(), make_spec("place_a2b", 0)
+
+
+def noisy_frames() -> list[dict[str, Picture]]:
+    config, rng, frames = Config(), np.random.default_rng(0), []
+    trial = Trial(SPEC, load_agent("expert", ROBOT, config.limits), FIRST_STAMP)
+    with closing(Renderer(ROBOT, SPEC.objects, SIZE, config.simulation)) as renderer:
+        for step in islice(play(trial, config.limits, None), 0, None, 10):
+            pictures = renderer.draw(step.snapshot, ROBOT.cameras).pictures
+            for name, clean in pictures.items():
+                color = (clean.color + rng.normal(0, 2, clean.color.shape)).clip(0, 255)
+                depth = clean.depth * rng.normal(1, 0.003, clean.depth.shape)
+                pictures[name] = Picture(color.astype(np.uint8), depth.astype(np.uint16))
+            frames.append(pictures)
+    return frames
+
+
+class Source(BaseNode):
+    default_name = "source"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.frames, self.heard = noisy_frames(), {}
+        self.advertise(
+            *{*sensor_topics(ROBOT), *(kind(arm) for kind in ARM_TOPICS for arm in ROBOT.arms)}
+        )
+        self.advertise(interface.SPEC, interface.START, interface.VERDICT)
+        for topic in (interface.RECORDED, interface.SAVED):
+            self.listen(topic, lambda data, topic=topic: self.heard.update({topic: data}))
+
+    def stream(self, seconds: float) -> Iterator[tuple[float, Topic]]:
+        """Keeps to the rates exactly, catching up after a delay, as the devices' buffers would."""
+        began, frame = time.monotonic(), 0
+        for tick in range(round(seconds * 200)):
+            time.sleep(max(began + tick / 200 - time.monotonic(), 0))
+            batch = list(self._arms())
+            if frame <= tick * 30 / 200:
+                batch += self._cameras(self.frames[frame % len(self.frames)])
+                frame += 1
+                self.spin(0)
+            for topic, data in batch:
+                self.send(topic, data)
+                yield tick / 200, topic
+
+    def _arms(self) -> Iterator[tuple[Topic, bytes]]:
+        for name, arm in ROBOT.arms.items():
+            data = messages.joints(time.time_ns(), arm.joint_names, arm.home, 0 * arm.home)
+            yield from ((kind(name), data) for kind in ARM_TOPICS)
+
+    def _cameras(self, pictures: dict[str, Picture]) -> Iterator[tuple[Topic, bytes]]:
+        for name, camera in ROBOT.cameras.items():
+            stamp = time.time_ns()
+            yield interface.color(name), messages.image(stamp, name, pictures[name].color)
+            yield interface.depth(name), messages.image(stamp, name, pictures[name].depth)
+            yield (
+                interface.camera_info(name),
+                messages.camera_info(stamp, name, camera.intrinsics(SIZE)),
+            )
+            yield interface.camera_pose(name), messages.pose(stamp, camera.mount)
+
+
+def record(source: Source, recorder: psutil.Process, seconds: float) -> tuple[Counter[str], dict]:
+    if not any(interface.RECORDED in source.heard for _ in source.stream(60)):
+        sys.exit("the recorder did not start")
+    start, cpu, sent, memory = time.time_ns(), sum(recorder.cpu_times()[:2]), Counter(), {}
+    source.send(interface.SPEC, messages.text(SPEC.model_dump_json()))
+    source.send(interface.START, messages.header(start, SPEC.name))
+    for elapsed, topic in source.stream(seconds):
+        sent[topic.name] += 1
+        if int(elapsed) not in memory:
+            memory[int(elapsed)] = recorder.memory_info().rss / 2**20
+    duration = time.time_ns() - start
+    cores = (sum(recorder.cpu_times()[:2]) - cpu) / (duration / 1e9)
+    result = Result.of(
+        SPEC,
+        judge(SPEC, ()),
+        policy="none",
+        backend="real",
+        duration_ns=duration,
+        stop_reason="kept",
+    )
+    source.send(interface.VERDICT, messages.text(result.recorded().model_dump_json()))
+    source.wait_for(lambda: interface.SAVED in source.heard, 120, lambda: "nothing was saved")
+    fifths = [f"{np.median(part):.0f}" for part in np.array_split(list(memory.values()), 5)]
+    print(f"recorder: {cores:.2f} of a core over {duration / 1e9:.0f} s")
+    print(
+        f"median memory in each fifth: {', '.join(fifths)} MB; peak {max(memory.values()):.0f} MB"
+    )
+    return sent, json.loads(messages.decode(interface.SAVED, source.heard[interface.SAVED]).data)
+
+
+@click.command(help=__doc__)
+@click.option("--seconds", default=600.0, help="It writes about 50 MB for each.")
+def main(seconds: float) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        values = {"backend": "real", "out": folder, "namespace": f"bench_{os.getpid()}"}
+        (process,) = (p for p in LAUNCHES["teleop"].processes(values) if p.name == "recorder")
+        child = subprocess.Popen(process.command, env=os.environ | process.environment)
+        os.environ.update({k: v for k, v in process.environment.items() if "LAUNCHER" not in k})
+        rclpy.init(args=["--ros-args", "-r", f"__ns:=/{values['namespace']}"])
+        try:
+            sent, verdict = record(Source(), psutil.Process(child.pid), seconds)
+        finally:
+            child.terminate()
+            child.wait(30)
+        with Path(folder, verdict["episode"]).open("rb") as file:
+            summary = make_reader(file).get_summary()
+            megabytes = file.seek(0, os.SEEK_END) / 1e6
+    counts = summary.statistics.channel_message_counts
+    stored = Counter(
+        {c.topic[1:].removesuffix("/compressed"): counts[i] for i, c in summary.channels.items()}
+    )
+    print(f"{sent.total()} messages sent, {(sent - stored).total()} missing from the file")
+    print(f"{megabytes / seconds:.0f} MB/s; lost {verdict['lost']}; problems {verdict['problems']}")
+
+
+if __name__ == "__main__":
+    main()

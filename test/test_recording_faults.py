@@ -1,0 +1,176 @@
+"""Slow and full disks, frozen cameras and crashes."""
+
+import json
+import os
+import threading
+from functools import partial
+
+import numpy as np
+import pytest
+from conftest import instructmove, spec_for
+from mcap.reader import make_reader
+from processes import eventually
+
+from instructmove_ros import interface
+from instructmove_ros.config import load_config
+from instructmove_ros.episodes.inspection import inspect
+from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.episodes.recording import Recording
+from instructmove_ros.episodes.spool import RESERVE, Spool
+from instructmove_ros.judge.verdict import judge
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
+from instructmove_ros.snapshot import Picture, Snapshot
+from instructmove_ros.streams import sensor_messages
+from instructmove_ros.trials.recovery import recover
+from instructmove_ros.trials.rescore import rescore
+from instructmove_ros.trials.result import Result
+
+START = 10**9
+DEPTH = interface.depth("overhead").name
+
+
+class Take:
+    """Feeds a recording with noisy 30 Hz sensors."""
+
+    def __init__(self, path, backend="sim", **spool):
+        self.path, self.steps, self.spec = path, 0, spec_for("pick_category", 0)
+        self.rng = np.random.default_rng(0)
+        self.recording = Recording(load_config(None, "sim"), backend, partial(Spool, **spool))
+        self.recording.begin(path, self.spec, START)
+
+    def feed(self, steps, frozen=()):
+        robot, objects = load_robot(), {item.id: item.pose for item in self.spec.objects}
+        for _ in range(steps):
+            color = self.rng.integers(0, 255, (48, 64, 3), np.uint8)
+            depth = self.rng.integers(0, 2000, (48, 64), np.uint16)
+            pictures = {
+                name: Picture(color * (name not in frozen), depth) for name in robot.cameras
+            }
+            snapshot = Snapshot(
+                START + self.steps * CONTROL_PERIOD_NS,
+                robot.home,
+                0 * robot.home,
+                objects,
+                pictures,
+            )
+            for topic, data in sensor_messages(robot, self.spec.objects, snapshot, (64, 48)):
+                self.recording.add(topic, data)
+            self.steps += 1
+
+    def conclude(self):
+        duration = (self.steps - 1) * CONTROL_PERIOD_NS
+        result = Result.of(
+            self.spec,
+            judge(self.spec, ()),
+            policy="p",
+            backend="sim",
+            duration_ns=duration,
+            stop_reason="kept",
+        )
+        self.recording.conclude(result.recorded().model_dump_json(), duration, now=0)
+
+    def save(self):
+        self.conclude()
+        return json.loads(eventually(lambda: self.recording.saved(now=10)))
+
+
+def test_a_blocked_disk_never_blocks_the_caller_and_every_loss_is_counted(tmp_path, monkeypatch):
+    unblocked, sync = threading.Event(), os.fdatasync
+    monkeypatch.setattr(
+        os, "fdatasync", lambda descriptor: unblocked.wait(120) and sync(descriptor)
+    )
+    take = Take(tmp_path / "a.mcap", budget=1 << 20)
+    take.feed(150)
+    assert take.recording.congested
+    unblocked.set()
+    eventually(lambda: not take.recording.congested)
+    take.feed(5)
+    verdict, counts = take.save(), inspect(take.path).counts
+    assert verdict == json.loads(Episode(take.path).text(interface.VERDICT))
+    assert verdict["lost"][DEPTH] > 100
+    assert {
+        name: count + verdict["lost"].get(name, 0) for name, count in counts.items()
+    } == dict.fromkeys(counts, 155)
+    assert any(problem.startswith("has a gap") for problem in verdict["problems"])
+
+
+def test_a_disk_that_fills_up_still_gets_a_whole_file_with_its_losses_counted(tmp_path):
+    def space(path):
+        return RESERVE + 1_000_000 - sum(file.stat().st_size for file in tmp_path.iterdir())
+
+    take = Take(tmp_path / "a.mcap", space=space)
+    eventually(lambda: list(tmp_path.iterdir()))
+    take.feed(100)
+    verdict = take.save()
+    assert take.path.stat().st_size < 1_200_000
+    assert inspect(take.path).counts[DEPTH] + verdict["lost"][DEPTH] == 100
+
+
+def test_a_disk_that_fails_is_reported_and_no_episode_is_claimed(tmp_path):
+    (tmp_path / "a.mcap.partial").symlink_to("/dev/full")
+    take = Take(tmp_path / "a.mcap")
+    take.feed(40)
+    verdict = take.save()
+    assert verdict["episode"] is None
+    assert verdict["problems"][0].startswith("was not saved: No space left on device")
+    assert not take.path.exists()
+
+
+def test_a_frozen_camera_and_missed_messages_are_reported(tmp_path):
+    take = Take(tmp_path / "a.mcap", backend="emulated")
+    take.feed(10)
+    take.feed(20, frozen=["left_wrist"])
+    take.recording.note_missed(interface.joint_states("left"), 2)
+    verdict = take.save()
+    frozen = "has cameras/left_wrist/color/image_raw/compressed frozen for 20 frames"
+    assert (verdict["problems"], verdict["lost"]) == (
+        [frozen, "lost 2 messages"],
+        {"left/joint_states": 2},
+    )
+    assert inspect(take.path).problems == [frozen]
+
+
+def test_ending_the_recorder_finishes_a_take_that_has_its_verdict(tmp_path):
+    take = Take(tmp_path / "a.mcap")
+    take.feed(10)
+    take.conclude()
+    take.recording.close(timeout=60)
+    assert inspect(take.path).problems == []
+
+
+@pytest.fixture(scope="module")
+def interrupted(tmp_path_factory):
+    """A file that was still being written: its bytes, and the stamps in each of its chunks."""
+    take = Take(tmp_path_factory.mktemp("take") / "a.mcap")
+    take.feed(120)
+    partial_file = take.path.with_suffix(".mcap.partial")
+    eventually(partial_file.exists)
+    assert "still being recorded" in eventually(
+        lambda: partial_file.stat().st_size and recover(partial_file)
+    )
+    take.recording.close(timeout=60)
+    with partial_file.open("rb") as file:
+        return partial_file.read_bytes(), make_reader(file).get_summary().chunk_indexes
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_file_cut_anywhere_is_recovered_up_to_its_last_whole_chunk(interrupted, tmp_path, seed):
+    data, chunks = interrupted
+    rng = np.random.default_rng(seed)
+    cut = rng.integers(chunks[0].chunk_start_offset + chunks[0].chunk_length, len(data))
+    # A power cut can also leave zeros where data had not yet reached the disk.
+    (tmp_path / "a.mcap.partial").write_bytes(data[:cut] + bytes(5000 * (seed % 2)))
+    recover(tmp_path / "a.mcap.partial")
+    (path,) = tmp_path.iterdir()
+    whole = [chunk for chunk in chunks if chunk.chunk_start_offset + chunk.chunk_length <= cut]
+    episode = Episode(path)
+    assert episode.time_of(interface.VERDICT) == whole[-1].message_end_time
+    assert (path.name, rescore(episode).stop_reason) == ("a.recovered.mcap", "incomplete")
+    assert "is incomplete: it was recovered after a crash" in inspect(path).problems
+
+
+def test_recover_leaves_alone_what_it_cannot_mend(interrupted, tmp_path):
+    (tmp_path / "a.mcap.partial").write_bytes(interrupted[0][:100])
+    (tmp_path / "b.mcap.partial").write_bytes(b"")
+    assert instructmove("recover", tmp_path).stdout.count("was left alone") == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.mcap.partial", "b.mcap.partial"]
