@@ -133,7 +133,7 @@ def record(source: Source, recorder: psutil.Process, seconds: float) -> tuple[Co
 
 
 @click.command(help=__doc__)
-@click.option("--seconds", default=600.0, help="It writes about 50 MB for each.")
+@click.option("--seconds", default=600.0, help="It writes about 60 MB for each.")
 def main(seconds: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         values = {"backend": "real", "out": folder, "namespace": f"bench_{os.getpid()}"}

@@ -16,7 +16,9 @@ def load_config(path: Path | None, backend: str = "real") -> Config:
     config = Config() if path is None else _read(path)
     if backend == "sim":
         # The simulated rig is the benchmark's, whatever the lab's own looks like.
-        cameras = Cameras(resolution=config.cameras.resolution, rate=CONTROL_RATE)
+        cameras = Cameras(
+            resolution=config.cameras.resolution, rate=CONTROL_RATE, compress_depth=True
+        )
         changes = {"arms": _with_own_leaders(config.arms), "cameras": cameras, "poses": Poses()}
     elif backend == "emulated":
         slow = config.emulation
@@ -29,7 +31,9 @@ def load_config(path: Path | None, backend: str = "real") -> Config:
             name: CameraSource(serial=f"{n:012}")
             for n, name in enumerate(config.cameras.sources, 1)
         }
-        cameras = Cameras(resolution=slow.resolution, rate=slow.camera_rate, **serials)
+        cameras = Cameras(
+            resolution=slow.resolution, rate=slow.camera_rate, compress_depth=True, **serials
+        )
         changes = {"arms": config.arms.model_copy(update=arms), "cameras": cameras}
     else:
         changes = {}

@@ -77,6 +77,7 @@ class CameraSource(Section):
 class Cameras(Section):
     resolution: _Resolution = (640, 480)
     rate: Annotated[int, Field(ge=5, le=90)] = 30
+    compress_depth: bool = False
     overhead: CameraSource = CameraSource()
     left_wrist: CameraSource = CameraSource()
     right_wrist: CameraSource = CameraSource()

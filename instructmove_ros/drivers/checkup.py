@@ -27,7 +27,7 @@ from instructmove_ros.errors import InstructMoveError, explain
 
 _BITRATE = 1_000_000
 _RESTART_MS = 100
-_BYTES_PER_PIXEL = 1.5  # Colour and depth together, as they are compressed in a recording.
+_BYTES_PER_PIXEL = {False: 2.2, True: 1.5}  # Colour and depth, by whether depth is compressed.
 _MODELS = {"overhead": "D455", "left_wrist": "D405", "right_wrist": "D405"}
 _FEW_MINUTES, _ENOUGH_MINUTES = 5, 30
 _GOOD_RESIDUAL, _BAD_RESIDUAL = 2.0, 5.0  # Pixels, RMS. `calibrate` itself refuses the latter.
@@ -122,7 +122,13 @@ def check_disk(cameras: Cameras, out: Path) -> Iterator[Finding]:
     if not folder.is_dir():
         raise InstructMoveError(f"{folder} is a file; give --out a folder")
     width, height = cameras.resolution
-    needed = width * height * _BYTES_PER_PIXEL * cameras.rate * len(cameras.sources)
+    needed = (
+        width
+        * height
+        * _BYTES_PER_PIXEL[cameras.compress_depth]
+        * cameras.rate
+        * len(cameras.sources)
+    )
     free = shutil.disk_usage(folder).free
     yield judge_space(folder, free, needed)
     if free > 2 * _BLOCK * _BLOCKS:

@@ -146,7 +146,7 @@ def _settings_problem(link: PiperLink, version: tuple[int, ...]) -> str | None:
                 "restore the default limits with the maker's tool"
             )
     if link.stroke == 0:
-        return "the gripper has no stroke set, so it ignores commands; set 100 mm with the maker's tool"
+        return "the gripper has no stroke set and will not move; set 100 mm with the maker's tool"
     return None
 
 

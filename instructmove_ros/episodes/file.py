@@ -20,17 +20,15 @@ UNFINISHED_SUFFIX = ".partial"
 class EpisodeFile:
     """It gets its name only in `finish`. Until then it ends in `.partial`, and is locked."""
 
-    def __init__(self, path: Path, facts: Mapping[str, str], *, live: bool = False) -> None:
-        """A `live` file is compressed with LZ4, which keeps up with three noisy depth streams."""
+    def __init__(self, path: Path, facts: Mapping[str, str], compression: str = "zstd") -> None:
+        """`compression` is zstd, lz4 or none."""
         self._path, self._partial = path, path.with_name(path.name + UNFINISHED_SUFFIX)
         self._schemas: dict[str, int] = {}
         self._channels: dict[Topic, int] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self._partial.open("wb")
         fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        self._writer = Writer(
-            self._file, compression=CompressionType.LZ4 if live else CompressionType.ZSTD
-        )
+        self._writer = Writer(self._file, compression=CompressionType[compression.upper()])
         self._writer.start(profile="ros2", library=f"instructmove_ros {__version__}")
         self._writer.add_metadata(METADATA_NAME, dict(facts))
 

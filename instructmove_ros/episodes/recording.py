@@ -24,7 +24,10 @@ class Recording:
     """Topics overtake each other, so it keeps the latest messages until it knows the start."""
 
     def __init__(
-        self, config: Config, backend: str, spool: Callable[[Path, dict[str, str]], Spool] = Spool
+        self,
+        config: Config,
+        backend: str,
+        spool: Callable[[Path, dict[str, str], str], Spool] = Spool,
     ) -> None:
         self._config, self._backend, self._new_spool = config, backend, spool
         robot = robot_of(config.poses)
@@ -82,7 +85,9 @@ class Recording:
 
     def begin(self, path: Path, spec: Spec, start: int) -> None:
         def spool(path: Path, facts: dict[str, str]) -> Spool:
-            self._spool = self._new_spool(path, facts)
+            # zstd is too slow for three noisy depth streams.
+            compression = "lz4" if self._config.cameras.compress_depth else "none"
+            self._spool = self._new_spool(path, facts, compression)
             return self._spool
 
         self.close(timeout=0)

@@ -34,10 +34,12 @@ class Spool:
         self,
         path: Path,
         facts: dict[str, str],
+        compression: str,
         budget: int = BUDGET,
         space: Callable[[Path], int] = free_space,
     ) -> None:
         self._path, self._facts, self._budget, self._space = path, facts, budget, space
+        self._compression = compression
         self._queue: queue.SimpleQueue[tuple[Topic, int, bytes] | str] = queue.SimpleQueue()
         # Each count has one thread that writes it.
         self._queued = self._written = 0
@@ -68,7 +70,7 @@ class Spool:
         file = None
         try:
             self._measure_room()
-            file = EpisodeFile(self._path, self._facts, live=True)
+            file = EpisodeFile(self._path, self._facts, self._compression)
             file.finish() if self._drain(file) == "finish" else file.close()
         except OSError as error:
             self.error = error
