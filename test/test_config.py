@@ -21,7 +21,7 @@ def test_the_shipped_file_lists_every_key_with_its_default():
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("limits:\n  joint_speed: 1.5\n", "utf-8"),
+        ("limits:\n  joint_speed:\u00a01.5\n", "utf-8"),
         ("# My rig\r\n\r\nLimits:\r\n    Joint Speed: '1.5'\r\nsimulation:\r\n", "utf-8-sig"),
         ("---\nLIMITS: {joint-speed: 15e-1}\nsimulation: {quality: Fast}", "utf-16"),
     ],

@@ -18,7 +18,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if len(text) > MAX_CONFIG_BYTES:
         raise InstructMoveError(f"{path}: a config may be {MAX_CONFIG_BYTES:,} bytes at most")
     try:
-        data = yaml.load(text, _Loader)
+        # Text copied from a web page has no-break spaces.
+        data = yaml.load(text.replace("\u00a0".encode(), b" "), _Loader)
     except yaml.YAMLError as error:
         problem = " ".join(line for line in str(error).splitlines() if not line.startswith(" "))
         mark = getattr(error, "problem_mark", None)

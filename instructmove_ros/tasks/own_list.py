@@ -12,6 +12,7 @@ MAX_LENGTH = 500
 
 _HEADING = re.compile(r"\s*instructions?\s*:?\s*", re.IGNORECASE)
 _BULLET = re.compile(r"^(\d+[.)]|[-*\u2022])\s+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SEPARATORS = ",;\t|"
 
 
@@ -34,7 +35,7 @@ def read_instructions(path: Path) -> tuple[str, ...]:
         if cell and not cell.startswith("#") and not _HEADING.fullmatch(cell)
     )
     for instruction in instructions:
-        if len(instruction) > MAX_LENGTH or not instruction.isprintable():
+        if len(instruction) > MAX_LENGTH or _CONTROL.search(instruction):
             raise InstructMoveError(
                 f"{path}: {instruction[:30]!r} is not up to {MAX_LENGTH} characters of plain text"
             )
