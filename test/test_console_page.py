@@ -106,7 +106,7 @@ def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
         "problems li": list(RECORDING.problems),
     }.items():
         expect(page.locator(f"#{name}")).to_have_text(text)
-    assert enabled(page) == ["stop", "keep", "redo", "discard", "resume", "home"]
+    assert enabled(page) == ["stop", "keep", "redo", "discard", "resume", "home", "park"]
 
     rig.answers["collection/keep"] = False, "the take is too short"
     page.click("[data-action=keep]")
@@ -115,7 +115,7 @@ def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
     rig.view = View(None, {"arms": Health(ERROR, "no feedback")}, "arms: no feedback")
     expect(page.locator("#health [data-level='2']")).to_have_text("arms: no feedback")
     expect(page.locator("#holding")).to_be_visible()
-    assert enabled(page) == ["stop", "resume", "home"]
+    assert enabled(page) == ["stop", "resume", "home", "park"]
 
 
 def test_markup_stays_text_and_no_amount_of_it_hides_stop(page, rig):

@@ -25,7 +25,7 @@ from instructmove_ros.geometry import Array
 
 SERVICES = {
     **{action: f"collection/{action}" for action in (*ACTIONS, "next")},
-    **{action: action for action in ("stop", "resume", "home")},
+    **{action: action for action in ("stop", "resume", "home", "park")},
 }
 """The Trigger service behind each of the page's actions."""
 
