@@ -198,6 +198,19 @@ def test_snapshots_and_recordings_do_not_depend_on_the_order_of_arrival(
     assert inspect(tmp_path / "a.mcap").problems == []
 
 
+def test_a_policy_is_shown_nothing_while_its_camera_is_stalled_so_the_arms_hold(
+    demonstration, robot
+):
+    assembler, shown = Assembler(robot, ["left_wrist"]), []
+    for topic, data in live_messages(Episode(demonstration[1])):
+        stalled = "left_wrist" in topic.name and 2e9 < messages.stamp_of(topic, data) < 3e9
+        if topic in assembler.topics and not stalled:
+            assembler.add(topic, data)
+            shown += [snapshot.stamp / 1e9 for snapshot in assembler.take()]
+    assert min(shown) < 2 < 3 < max(shown)
+    assert [stamp for stamp in shown if 2.21 < stamp < 3] == []
+
+
 @pytest.mark.parametrize(("until", "gap", "status"), [(1.09e9, "0.10", 0), (1.99e9, "1.00", 2)])
 def test_dropped_frames_are_found_on_writing_and_by_inspect(
     demonstration, tmp_path, until, gap, status
