@@ -67,3 +67,19 @@ def client():
     yield client
     client.node.destroy_node()
     rclpy.shutdown()
+
+
+@pytest.fixture
+def bench():
+    """Makes emulated arms with the given settings."""
+    from emulation import Bench, emulated_config
+
+    benches = []
+
+    def make(**settings):
+        benches.append(Bench(emulated_config(**settings)))
+        return benches[-1]
+
+    yield make
+    for each in benches:
+        each.close()

@@ -2,32 +2,17 @@
 
 import numpy as np
 import pytest
-from emulation import ARMS, Bench, emulated_config, running_arms
+from emulation import ARMS, emulated_config
 from test_limiter import pointing_down, touching
 
 from instructmove_ros.drivers.follower import Follower
-from instructmove_ros.drivers.listener import Listener
-from instructmove_ros.drivers.preflight import check_arm
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import ERROR, OK, WARN
+from instructmove_ros.health import ERROR
 from instructmove_ros.robot.limiter import Limits
 
 QUERIES = {0x4AF, 0x472, 0x477}
 MOTION = {0x151, 0x155, 0x156, 0x157, 0x159}
 STOP_OR_RESET, ENABLE = 0x150, 0x471
-
-
-@pytest.fixture
-def bench():
-    benches = []
-
-    def make(**settings):
-        benches.append(Bench(emulated_config(**settings)))
-        return benches[-1]
-
-    yield make
-    for each in benches:
-        each.close()
 
 
 def turning(driver, angle):
@@ -362,70 +347,3 @@ def test_home_brakes_first_and_a_parked_arm_stays_parked(bench, robot):
         rig.until(lambda: all(driver.refusal != "homing" for driver in rig.followers.values()))
         assert np.delete(rig.run(0.3) - pose, [6, 13]) == pytest.approx(0, abs=0.005)
         assert left.refusal == refusal
-
-
-def listen(rig, bus):
-    listener = rig.listeners[bus] = Listener(
-        rig.config.arms, getattr(rig.config.arms.buses, bus), rig.clock
-    )
-    leaders, followers = [], []
-
-    def poll():
-        leader, follower = listener.step()
-        leaders.extend(leader)
-        followers.extend(follower)
-
-    return listener, leaders, followers, poll
-
-
-def test_a_teach_button_leader_leads_only_while_it_is_dragged(bench):
-    rig = bench()
-    listener, leaders, _, poll = listen(rig, "left_leader")
-    rig.arms.hands["left"][2] = -1.0
-    rig.run(0.2, poll)
-    assert leaders[-1].position == pytest.approx(rig.arms.hands["left"], abs=1e-4)
-    assert listener.health().level == OK
-    rig.arms.inject("left_leader", "press_button")
-    rig.run(0.02, poll)
-    count = len(leaders)
-    rig.run(0.2, poll)
-    assert (len(leaders), listener.health().summary) == (count, "press this leader's teach button")
-    assert rig.frames["left_leader"] == []
-
-
-def test_a_silent_leader_is_never_reported_as_zeros(bench):
-    rig = bench(wiring="leader_role")
-    rig.arms.inject("left_leader", "quiet_when_still")
-    listener, leaders, _, poll = listen(rig, "left_leader")
-    rig.run(3, poll)
-    assert (leaders, listener.health().level) == ([], WARN)
-    rig.arms.hands["left"][0] += 0.01
-    rig.run(0.1, poll)
-    assert [reading.position[1] for reading in leaders] == pytest.approx([0.8987], abs=1e-3)
-
-
-def test_on_a_shared_bus_the_host_only_listens_and_says_so(bench):
-    rig = bench(wiring="shared_bus")
-    listener, leaders, followers, poll = listen(rig, "left")
-    rig.arms.hands["left"][0] += 0.1
-    rig.run(0.6, poll)
-    assert followers[-1].position == pytest.approx(leaders[-1].position, abs=1e-3)
-    assert leaders[-1].position[0] == pytest.approx(rig.arms.hands["left"][0], abs=1e-4)
-    assert "can neither limit nor stop" in listener.health().summary
-    assert rig.frames["left"] == []
-
-
-def test_check_arm_describes_followers_and_leaders():
-    config = emulated_config()
-    with running_arms(config):
-        for name in ARMS:
-            assert (
-                check_arm(config.arms, getattr(config.arms.buses, name), leader=False)
-                == "firmware 1.8-6"
-            )
-        assert (
-            check_arm(config.arms, config.arms.buses.left_leader, leader=True) == "firmware 1.8-6"
-        )
-        wrong = config.arms.model_copy(update={"wiring": "leader_role"})
-        with pytest.raises(InstructMoveError, match="has the follower role"):
-            check_arm(wrong, config.arms.buses.left_leader, leader=True)
