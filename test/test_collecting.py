@@ -7,6 +7,7 @@ import numpy as np
 import psutil
 import pytest
 from conftest import instructmove, results_in
+from emulation import emulated_config, running_arms
 from live import LATCHED, launched
 from processes import eventually, survivors
 from sensor_msgs.msg import Image, JointState
@@ -204,3 +205,17 @@ def test_the_shared_bus_kit_is_recorded_and_stop_says_that_it_cannot_veto(client
         assert process.wait(120) == 0
     (result,) = results_in(tmp_path / "run")
     assert inspect(tmp_path / "run" / result["episode"]).counts["left/joint_command"] > 10
+
+
+def test_leader_arms_drive_the_simulation(client, tmp_path, robot):
+    config = emulated_config(feedback_timeout=2)
+    (tmp_path / "rig.yaml").write_text(json.dumps({"arms": config.arms.model_dump()}))
+    arguments = ["leader:=piper", f"config:={tmp_path / 'rig.yaml'}", f"out:={tmp_path / 'run'}"]
+    with (
+        running_arms(config) as arms,
+        launched("teleop", *arguments, f"namespace:={client.namespace}"),
+    ):
+        arms.hands["left"][[0, 6]] = 0.3, 0.04
+        client.until(lambda: status(client)["state"] == "ready" and client.joint(0) > 0.299)
+        client.until(lambda: abs(client.joint(6) - 0.04) < 0.001)
+        assert client.joint(1) == pytest.approx(robot.home[1], abs=0.002)
