@@ -63,7 +63,7 @@ simulation:
 # backend:=emulated runs slower than the real rig, so that it fits on two cores.
 emulation:
   arm_rate: 50              # Hz
-  feedback_timeout: 1.0     # s; the emulator shares its cores with the drivers
+  feedback_timeout: 2.0     # s; the emulator shares its cores with the drivers
   camera_rate: 15           # Hz
   resolution: 320x240
   firmware: 1.8-6

@@ -150,7 +150,7 @@ class Simulation(Section):
 
 class Emulation(Section):
     arm_rate: Annotated[int, Field(ge=30, le=200)] = 50
-    feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 1.0
+    feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 2.0
     camera_rate: Annotated[int, Field(ge=5, le=30)] = 15
     resolution: _Resolution = (320, 240)
     firmware: Annotated[str, Field(pattern=r"^\d\.\d-\d{1,2}$")] = "1.8-6"

@@ -1,5 +1,6 @@
 """The node that writes one MCAP file for each episode."""
 
+import time
 from functools import partial
 
 from instructmove_ros import interface, messages
@@ -32,19 +33,18 @@ class Recorder(BaseNode):
         self._saved = 0
 
         self.advertise(interface.RECORDED, interface.SAVED)
+        self._verdicts = self.inbox(interface.VERDICT)
         self._inboxes = {
             topic: self.inbox(topic, 3 * topic.depth) for topic in self._recording.topics
         }
-        for topic in (interface.SPEC, interface.START, interface.VERDICT):
+        for topic in (interface.SPEC, interface.START):
             self.listen(topic, partial(self._on_episode, topic))
 
     def run(self) -> None:
         recording, reported = self._recording, 0
         for now in self.ticks(0.02):
             self._empty_inboxes()
-            if self._verdict and self._verdict.name == recording.name:
-                recording.conclude(self._verdict.model_dump_json(), self._verdict.duration_ns, now)
-                self._verdict = None
+            self._hear_verdict()
             if recording.progress != reported and not recording.congested:
                 reported = recording.progress
                 self.send(interface.RECORDED, messages.header(reported, ""))
@@ -67,6 +67,8 @@ class Recorder(BaseNode):
     def _empty_inboxes(self) -> None:
         for topic, inbox in self._inboxes.items():
             for data in inbox.take():
+                # A message from after the end must not overtake the verdict that says so.
+                self._hear_verdict()
                 if inbox.missed:
                     self._recording.note_missed(topic, inbox.missed)
                     inbox.missed = 0
@@ -76,14 +78,25 @@ class Recorder(BaseNode):
                     self._recording.note_missed(topic, 1)
                     self.complain(str(error))
 
+    def _hear_verdict(self) -> None:
+        for data in self._verdicts.take():
+            try:
+                text = messages.decode(interface.VERDICT, data).data
+                self._verdict = Result.checked(text, "verdict")
+            except InstructMoveError as error:
+                self.complain(f"ignored a {error}")
+        if (verdict := self._verdict) and verdict.name == self._recording.name:
+            self._recording.conclude(
+                verdict.model_dump_json(), verdict.duration_ns, time.monotonic()
+            )
+            self._verdict = None
+
     def _on_episode(self, topic: Topic, data: bytes) -> None:
         message = messages.decode(topic, data)
         if topic == interface.SPEC:
             self._spec = Spec.from_json(message.data)
-        elif topic == interface.START:
-            self._start = message.frame_id, messages.stamp_of(topic, data)
         else:
-            self._verdict = Result.checked(message.data, "verdict")
+            self._start = message.frame_id, messages.stamp_of(topic, data)
         if self._spec and self._start and self._start[0] == self._spec.name:
             self._recording.begin(
                 self._out / episode_path(self._spec.name), self._spec, self._start[1]

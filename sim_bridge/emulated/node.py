@@ -60,6 +60,9 @@ class Emulator(BaseNode):
         self.get_logger().info(self._rates())
 
     def run(self) -> None:
+        # The first drawing holds up the whole process, so the arms speak only once it is done.
+        self._filming.view = self._objects, self._arms.scene.snapshot(time.time_ns())
+        self.wait_for(self._has_drawn, 60, lambda: "the emulated cameras have drawn nothing")
         last = objects_due = time.monotonic()
         unanswered = None
         for now in self.ticks(1 / self._config.arms.rate):
@@ -96,6 +99,10 @@ class Emulator(BaseNode):
         self._driver.close()
         self._cameras.close()
         self._arms.close()
+
+    def _has_drawn(self) -> bool:
+        self._filming.check()
+        return self._filming.frames > 0
 
     def _rates(self) -> str:
         cameras = self._config.cameras
