@@ -75,6 +75,10 @@ setup(
             *(f"{name} = teleop.nodes.{name}:main" for name in TELEOP_NODES),
         ],
         "can.interface": ["instructmove_emulated = sim_bridge.emulated.can_bus:EmulatedBus"],
+        "instructmove.objects": [
+            "check = sim_bridge.object_commands:check",
+            "sheet = sim_bridge.object_commands:sheet",
+        ],
         "instructmove.commands": [
             "evaluate = sim_bridge.commands:evaluate",
             "restore = teleop.commands:restore",

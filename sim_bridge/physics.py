@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from instructmove_ros.objects import library
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge import skeleton
@@ -96,13 +95,14 @@ def _add_servos(spec: mujoco.MjSpec, robot: Robot, arm: Arm) -> None:
 
 
 def _add_object(spec: mujoco.MjSpec, name: str, item: SceneObject) -> None:
-    asset = library.load(item.asset)
+    asset = item.load()
     body = spec.worldbody.add_body(name=name, **skeleton.placed(item.pose))
     body.add_freejoint(align=False)
-    skeleton.set_inertia(body, asset.mass, asset.center_of_mass, asset.inertia)
+    mass = item.mass or asset.mass
+    skeleton.set_inertia(body, mass, asset.center_of_mass, asset.inertia * mass / asset.mass)
     for hull in asset.hulls:
         body.add_geom(
             type=mujoco.mjtGeom.mjGEOM_MESH,
             meshname=skeleton.add_mesh(spec, hull),
-            friction=(asset.friction, 0.005, 0.0001),
+            friction=(item.friction or asset.friction, 0.005, 0.0001),
         )

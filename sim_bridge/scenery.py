@@ -12,7 +12,6 @@ import trimesh
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, transform
-from instructmove_ros.objects import library
 from instructmove_ros.objects.asset import Surface
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import Shape
@@ -39,14 +38,14 @@ def build(
     bodies = _add_robot(spec, robot, settings.vendor_meshes)
     for camera in robot.cameras.values():
         intrinsics = camera.intrinsics(resolution)
-        bodies[f"{camera.arm}_link6" if camera.arm else "world"].add_camera(
+        bodies[robot.arms[camera.arm].flange_link if camera.arm else "world"].add_camera(
             name=camera.name,
             fovy=np.degrees(2 * np.arctan(intrinsics.height / 2 / intrinsics.fy)),
             **skeleton.placed(Pose.from_matrix(camera.mount.matrix @ _OPTICAL_TO_MUJOCO)),
         )
     for item in objects:
         body = spec.worldbody.add_body(mocap=True)
-        for surface in library.load(item.asset).surfaces():
+        for surface in item.load().surfaces():
             _add_surface(spec, body, surface)
     for surface in fixtures:
         _add_surface(spec, spec.worldbody, surface)

@@ -11,15 +11,11 @@ from scipy.spatial import ConvexHull
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import library
 from instructmove_ros.objects.catalog import CATALOG
+from instructmove_ros.objects.labels import MATERIALS, SHAPES
 from instructmove_ros.objects.mesh import circle, ring, rounded
 from instructmove_ros.objects.paint import COLORS
 
-SHAPES = {"sphere", "hemisphere", "ellipsoid", "cylinder", "cone", "cube", "cuboid", "disk"}
-SHAPES |= {"ring", "L-shape", "T-shape", "flat", "elongated", "irregular"}
-MATERIALS = {"plastic", "metal", "wood", "ceramic", "glass", "fabric", "rubber", "paper"}
-MATERIALS |= {"silicone", "leather", "stone", "organic", "wicker"}
-
-CONTAINERS = [noun for noun, category in CATALOG.items() if category.preposition]
+CONTAINERS = [noun for noun, category in CATALOG.items() if category.noun.preposition]
 GRASPABLES = [noun for noun in CATALOG if noun not in CONTAINERS]
 
 

@@ -32,6 +32,8 @@ for _command in (
     instructmove.add_command(_command)
 for _entry in entry_points(group="instructmove.commands"):
     instructmove.add_command(_entry.load(), _entry.name)
+for _entry in entry_points(group="instructmove.objects"):
+    library.objects.add_command(_entry.load(), _entry.name)
 
 
 def main() -> None:

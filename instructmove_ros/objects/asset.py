@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.objects.labels import Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +55,9 @@ class Cavity:
 
 
 @dataclass(frozen=True, eq=False)
-class Asset:
+class Asset(Labels):
     """One object of the library."""
 
-    name: str
-    category: str
-    """The noun that instructions use, such as "apple" or "tennis ball"."""
-    split: str
-    color: str
-    shape: str
-    material: str
     size: Array
     mass: float
     center_of_mass: Array

@@ -5,20 +5,16 @@ from functools import cache, lru_cache
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG
-from instructmove_ros.objects.model import Category, build
-
-SPLITS = ("seen", "unseen_instance", "unseen_category")
-
-_NUMBERS = range(17)
-_UNSEEN_NUMBERS = range(13, 17)
+from instructmove_ros.objects.labels import SPLITS, Labels, Noun
+from instructmove_ros.objects.model import INSTANCES, build
 
 
 def categories(split: str, *, containers: bool) -> tuple[str, ...]:
     """The sorted nouns that have instances in a split: containers, or things to pick up."""
     return tuple(
-        noun
-        for noun, category in CATALOG.items()
-        if (category.preposition is not None) == containers and instances(noun, split)
+        name
+        for name in CATALOG
+        if (noun(name).preposition is not None) == containers and instances(name, split)
     )
 
 
@@ -27,54 +23,44 @@ def instances(category: str, split: str) -> tuple[str, ...]:
     """The names of a category's assets in a split, which may be none."""
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
-    entry = _category(category)
-    return tuple(_name(entry, number) for number in _NUMBERS if _split(entry, number) == split)
+    name = noun(category).name
+    return tuple(e.name for e in _index().values() if (e.category, e.split) == (name, split))
 
 
 def names() -> tuple[str, ...]:
     return tuple(_index())
 
 
-@lru_cache(maxsize=256)
-def load(name: str) -> Asset:
+@lru_cache(maxsize=512)
+def load(name: str, folder: str | None = None) -> Asset:
     """Generate an asset. The same name always gives the same one."""
     if name not in _index():
         raise InstructMoveError(
             f"unknown object {name!r}; use a category and a number from 000 to "
-            f"{_NUMBERS[-1]:03}, such as {names()[0]}"
+            f"{INSTANCES - 1:03}, such as {names()[0]}"
         )
-    category, number = _index()[name]
-    return build(name, number, category, _split(category, number))
+    labels = _index()[name]
+    return build(CATALOG[labels.category], labels)
 
 
 def answers_to(category: str) -> frozenset[str]:
     """The category, and the others whose nouns a person might use for it."""
-    return frozenset((category, *_category(category).resembles))
+    return frozenset((category, *noun(category).resembles))
 
 
 def preposition(category: str) -> str:
     """Whether things go "in" or "on" a container."""
-    if (word := _category(category).preposition) is None:
-        raise unknown("container", category, (n for n, c in CATALOG.items() if c.preposition))
+    if (word := noun(category).preposition) is None:
+        raise unknown("container", category, (n for n in CATALOG if noun(n).preposition))
     return word
 
 
-def _category(noun: str) -> Category:
-    if noun not in CATALOG:
-        raise unknown("category", noun, CATALOG)
-    return CATALOG[noun]
-
-
-def _name(category: Category, number: int) -> str:
-    return f"{category.noun.replace(' ', '_')}_{number:03}"
-
-
-def _split(category: Category, number: int) -> str:
-    if category.held_out:
-        return "unseen_category"
-    return "unseen_instance" if number in _UNSEEN_NUMBERS else "seen"
+def noun(category: str) -> Noun:
+    if category not in CATALOG:
+        raise unknown("category", category, CATALOG)
+    return CATALOG[category].noun
 
 
 @cache
-def _index() -> dict[str, tuple[Category, int]]:
-    return {_name(entry, n): (entry, n) for entry in CATALOG.values() for n in _NUMBERS}
+def _index() -> dict[str, Labels]:
+    return {labels.name: labels for entry in CATALOG.values() for labels in entry.instances()}

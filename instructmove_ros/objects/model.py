@@ -2,31 +2,39 @@
 
 import random
 import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset, Cavity, Surface
+from instructmove_ros.objects.labels import Labels, Noun, friction_of
 from instructmove_ros.objects.mesh import Mesh
 from instructmove_ros.objects.paint import Look, Rgb, rgb
 from instructmove_ros.objects.solid import hull, mass_properties
 
 T = TypeVar("T")
+Words = str | Sequence[str]
+"""A list, or the same with spaces between."""
 
 MILLIMETRE = 0.001
 
-_FRICTION = {"metal": 0.7, "glass": 0.7, "ceramic": 0.75, "rubber": 1.0, "fabric": 0.95}
+INSTANCES = 17
+
+_SHARES = {"seen": 13, "unseen_instance": INSTANCES - 13}
 _QUARTER_TURN = np.array([(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
 
 
 class Draw:
     """The choices that make one instance. Calling it draws a number from a range."""
 
-    def __init__(self, name: str, number: int) -> None:
-        seed = zlib.crc32(name.encode())
+    def __init__(self, labels: Labels, number: int) -> None:
+        self.color, self.shape, self.material = labels.color, labels.shape, labels.material
+        """What the instance must look like."""
+        seed = zlib.crc32(labels.name.encode())
         # Python promises the same sequence in every version for `random()` alone.
         self._next = random.Random(seed).random
         self._number = number
@@ -55,9 +63,6 @@ class Model:
     looks: dict[Look, Mesh]
     solids: Sequence[Mesh | Array]
     """Each mesh collides as its convex hull. An array is taken as a hull's vertices."""
-    color: str
-    shape: str
-    material: str
     grams: float
     densities: Sequence[float] = ()
     """Of each solid, relative to the others. Without them, all are alike."""
@@ -68,18 +73,66 @@ class Model:
 class Category:
     """A noun and the generator of its instances."""
 
-    noun: str
+    noun: Noun
     generate: Callable[[Draw], Model]
-    preposition: str | None = None
-    """Set for containers: whether things go "in" or "on" them."""
-    held_out: bool = False
-    resembles: tuple[str, ...] = ()
-    """Other nouns that a person might use for it."""
+    shapes: tuple[str, ...]
+    colors: Mapping[str, tuple[str, ...]]
+    """By material."""
+    held_out: bool
+
+    def instances(self) -> list[Labels]:
+        """Labels are dealt like cards, afresh for each split, so that each gets all that it can."""
+        splits = {"unseen_category": INSTANCES} if self.held_out else _SHARES
+        dealt: list[Labels] = []
+        for split, count in splits.items():
+            rng = random.Random(zlib.crc32(f"{self.noun.name} {split}".encode()))
+            shapes, materials = _deal(self.shapes, rng), _deal(tuple(self.colors), rng)
+            colors = {material: _deal(names, rng) for material, names in self.colors.items()}
+            for material in islice(materials, count):
+                name = f"{self.noun.name.replace(' ', '_')}_{len(dealt):03}"
+                color = next(colors[material])
+                dealt.append(Labels(name, self.noun.name, split, color, next(shapes), material))
+        return dealt
 
 
-def build(name: str, number: int, category: Category, split: str) -> Asset:
+def category(
+    noun: str,
+    shapes: Words,
+    colors: Mapping[str, Words],
+    *,
+    preposition: str | None = None,
+    held_out: bool = False,
+    resembles: tuple[str, ...] = (),
+    synonyms: tuple[str, ...] = (),
+    unseen_synonyms: tuple[str, ...] = (),
+) -> Callable[[Callable[[Draw], Model]], Category]:
+    """Declares a generator's category. `colors` gives those that each material comes in.
+
+    A shape or colour that is repeated comes up more often. `Noun` describes the other arguments.
+    """
+
+    def declare(generate: Callable[[Draw], Model]) -> Category:
+        module = generate.__module__
+        domain = module.partition(".catalog.")[2].split(".")[0] or module
+        names = Noun(noun, domain, preposition, resembles, synonyms, unseen_synonyms)
+        by_material = {material: _words(words) for material, words in colors.items()}
+        return Category(names, generate, _words(shapes), by_material, held_out)
+
+    return declare
+
+
+def _words(words: Words) -> tuple[str, ...]:
+    return tuple(words.split() if isinstance(words, str) else words)
+
+
+def _deal(cards: Sequence[str], rng: random.Random) -> Iterator[str]:
+    while True:
+        yield from sorted(cards, key=lambda _: rng.random())
+
+
+def build(category: Category, labels: Labels) -> Asset:
     """Generate an instance and bring it into an asset's frame and units."""
-    model = category.generate(Draw(name, number))
+    model = category.generate(Draw(labels, int(labels.name[-3:])))
     drawn = np.vstack([mesh.points for mesh in model.looks.values()])
     ground = drawn[:, 2].min()
     parts = [hull(solid, ground) if isinstance(solid, Mesh) else solid for solid in model.solids]
@@ -91,17 +144,12 @@ def build(name: str, number: int, category: Category, split: str) -> Asset:
     mass = model.grams / 1000
     center, inertia = mass_properties(hulls, model.densities or [1] * len(hulls), mass)
     return Asset(
-        name=name,
-        category=category.noun,
-        split=split,
-        color=model.color,
-        shape=model.shape,
-        material=model.material,
+        **asdict(labels),
         size=_frozen(size @ np.abs(turn) * MILLIMETRE),
         mass=mass,
         center_of_mass=_frozen(center),
         inertia=_frozen(inertia),
-        friction=_FRICTION.get(model.material, 0.85),
+        friction=friction_of(labels.material),
         hulls=hulls,
         cavity=model.cavity and _place_cavity(model.cavity, middle[2], turn),
         surfaces=lambda: tuple(_surface(*pair, middle, turn) for pair in model.looks.items()),

@@ -25,6 +25,7 @@ COLORS: dict[str, Rgb] = {
     "gray": (0.45, 0.46, 0.48),
     "silver": (0.76, 0.78, 0.82),
     "golden": (0.83, 0.63, 0.16),
+    "beige": (0.87, 0.78, 0.62),
 }
 BRIGHT = ("red", "blue", "green", "yellow", "purple", "orange", "pink")
 PLAIN = ("white", "black", "gray")
@@ -43,7 +44,7 @@ def rgb(color: str | Rgb, shade: float = 1) -> Rgb:
 
 def ink(color: str) -> str:
     """The colour that print shows best in on this one."""
-    return "black" if color in ("white", "yellow", "pink", "silver", "golden") else "white"
+    return "black" if color in ("white", "yellow", "pink", "silver", "golden", "beige") else "white"
 
 
 @dataclass(frozen=True, eq=False)

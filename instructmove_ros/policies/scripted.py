@@ -6,7 +6,6 @@ from contextlib import suppress
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects import library
 from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -35,7 +34,7 @@ class Scripted:
     def act(self, snapshot: Snapshot) -> Array | None:
         if self._expert is None:
             spec = self._spec
-            assets = {item.id: library.load(item.asset) for item in spec.objects}
+            assets = {item.id: item.load() for item in spec.objects}
             rng = stream("paths", spec.task, spec.seed, self._attempt)
             robot = load_robot(spec.robot)
             self._expert = Expert(robot, self._limits, assets, snapshot, rng, skip=self._attempt)

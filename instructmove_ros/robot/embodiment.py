@@ -30,6 +30,8 @@ class Arm:
     span: slice
     """Where this arm's configuration lies in the robot's state."""
     chain: Chain
+    flange_link: str
+    """The link whose frame is the flange's."""
     inverse: Callable[[Array, Array], Array]
     envelope: Envelope
     fingers: tuple[Link, ...]
@@ -142,6 +144,7 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
         joint_names=(*(link.joint for link in moving), f"{name}_gripper"),
         span=span,
         chain=chain,
+        flange_link=moving[-1].name,
         inverse=PiperXInverse(chain),
         envelope=Envelope(_parts([base, *moving], links), len(moving) + 1),
         fingers=(links[f"{name}_finger1"], links[f"{name}_finger2"]),

@@ -62,7 +62,6 @@ def _find_spot(
     robot: Robot, asset: Asset, bodies: Mapping[str, Body], rng: np.random.Generator
 ) -> SceneObject | None:
     bases = np.array([arm.chain.base[:2, 3] for arm in robot.arms.values()])
-    size = np.round(asset.size, 5)
     for x, y, yaw in rng.uniform(
         (*SPAWN_LOW, -np.pi), (*SPAWN_HIGH, np.pi), (_SPOTS_TRIED, 3)
     ).round(4):
@@ -70,18 +69,7 @@ def _find_spot(
             continue
         axes = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
         if all(_apart(np.array([x, y]), axes, asset.size[:2], body) for body in bodies.values()):
-            return SceneObject(
-                id=asset.name,
-                asset=asset.name,
-                category=asset.category,
-                color=asset.color,
-                shape=asset.shape,
-                material=asset.material,
-                size=tuple(size),
-                position=(x, y, size[2] / 2),
-                yaw=yaw,
-                cavity=asset.cavity,
-            )
+            return SceneObject.of(asset, x, y, yaw)
     return None
 
 

@@ -7,7 +7,8 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose
-from instructmove_ros.objects.asset import Cavity
+from instructmove_ros.objects import library
+from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.section import Section
 
@@ -37,6 +38,32 @@ class SceneObject(Section):
     """Of the centre of the bounding box."""
     yaw: float
     cavity: Cavity | None = None
+    mass: Annotated[float, Field(gt=0, le=50)] | None = None
+    """Set, like `friction`, where it differs from the asset's."""
+    friction: Annotated[float, Field(gt=0, le=5)] | None = None
+    library: str | None = None
+    """The folder that an imported asset is in."""
+
+    @classmethod
+    def of(cls, asset: Asset, x: float, y: float, yaw: float, ground: float = 0) -> Self:
+        """The asset, standing upright at the height `ground`."""
+        size = np.round(asset.size, 5)
+        return cls(
+            id=asset.name,
+            asset=asset.name,
+            category=asset.category,
+            color=asset.color,
+            shape=asset.shape,
+            material=asset.material,
+            size=tuple(size),
+            position=(x, y, round(ground + size[2] / 2, 6)),
+            yaw=yaw,
+            cavity=asset.cavity,
+            library=asset.folder,
+        )
+
+    def load(self) -> Asset:
+        return library.load(self.asset, self.library)
 
     @property
     def pose(self) -> Pose:

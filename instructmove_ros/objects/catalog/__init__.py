@@ -1,16 +1,18 @@
-"""The categories, one module for each domain. Generators work in millimetres and grams."""
+"""The categories: a module, or a package of them, for each domain.
 
-from instructmove_ros.objects.catalog import (
-    bathroom,
-    bedroom,
-    desktop,
-    food,
-    kitchen,
-    living_room,
-    tools,
-)
+Generators work in millimetres and grams. Every module here is found by itself.
+"""
 
-_DOMAINS = (bathroom, bedroom, desktop, food, kitchen, living_room, tools)
-_ALL = [category for domain in _DOMAINS for category in domain.CATEGORIES]
+import importlib
+import pkgutil
 
-CATALOG = {category.noun: category for category in sorted(_ALL, key=lambda entry: entry.noun)}
+from instructmove_ros.objects.model import Category
+
+_FOUND = [
+    value
+    for module in pkgutil.walk_packages(__path__, f"{__name__}.")
+    for value in vars(importlib.import_module(module.name)).values()
+    if isinstance(value, Category)
+]
+
+CATALOG = {category.noun.name: category for category in sorted(_FOUND, key=lambda c: c.noun.name)}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from instructmove_ros.objects.mesh import box, circle, ellipsoid, fuselage, lathe, rod
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import BRIGHT, Look, Mask, ink, metal, patch, spot, text
 
 
@@ -11,10 +11,9 @@ def _swoosh(row: float) -> Mask:
     return lambda u, v: np.abs(v - row - 0.03 * np.sin(9 * u)) < 0.028
 
 
+@category("toothpaste", "elongated", {"plastic": "white blue white green red"})
 def toothpaste(d: Draw) -> Model:
-    color, accent = d.cycle(
-        ("white", "blue"), ("blue", "white"), ("white", "red"), ("green", "white"), ("red", "white")
-    )
+    color, accent = d.color, d.pick("blue", "red") if d.color == "white" else "white"
     length, width, cap = d(105, 160), d(24, 33), d(13, 19)
     seam, flat = length - cap, 1.5 * width
     stations = [(0, flat, 0.0, 1.5), (8, flat, 0, 2), (0.4 * seam, 1.28 * width, 0, 0.64 * width)]
@@ -27,13 +26,14 @@ def toothpaste(d: Draw) -> Model:
     for offset, stripe in ((0.62, accent), (0.68, (0.2, 0.75, 0.8))):
         look = look.coat(stripe, _swoosh(offset))
     looks = {look: tube, Look(accent, 0.5): lid}
-    return Model(
-        looks, [tube, lid], color, "elongated", "plastic", length * width**2 / 1200, (1, 0.4)
-    )
+    return Model(looks, [tube, lid], length * width**2 / 1200, (1, 0.4))
 
 
+@category(
+    "rubber duck", "irregular", {"rubber": "yellow yellow pink yellow blue white"}, held_out=True
+)
 def rubber_duck(d: Draw) -> Model:
-    color = d.cycle("yellow", "yellow", "pink", "yellow", "blue", "yellow", "white")
+    color = d.color
     half, wide, tall, skull, perk = d(32, 42), d(24, 30), d(19, 23), d(16, 20), d(18, 28)
     egg = ellipsoid(tall, wide, half, 12, 9).lying()
     body = egg.warped(
@@ -48,12 +48,18 @@ def rubber_duck(d: Draw) -> Model:
     eyes = [spot(u, 0.37, 0.028, 0.06) for u in (0.39, 0.61)]
     looks = {skin: body + wings, skin.coat("black", *eyes): head, Look((1, 0.33, 0.03), 0.5): beak}
     solids = [*(body + wings).split("x", -0.6 * half), head, beak]
-    return Model(looks, solids, color, "irregular", "rubber", half * wide / 24, (0.5, 1, 0.6, 0.5))
+    return Model(looks, solids, half * wide / 24, (0.5, 1, 0.6, 0.5))
 
 
+@category(
+    "soap dispenser",
+    "cylinder cuboid",
+    {"plastic": (*BRIGHT, "white", "black")},
+    resembles=("bottle",),
+)
 def soap_dispenser(d: Draw) -> Model:
-    color = d.cycle(*BRIGHT, "white", "black")
-    radius, height, square = d(25, 33), d(70, 100), d.cycle(True, False, False)
+    color = d.color
+    radius, height, square = d(25, 33), d(70, 100), d.shape == "cuboid"
     side = [(radius - 3, 0), (radius, 4), (radius, height - 16), (0.75 * radius, height - 5)]
     body = lathe([*side, (11, height)]).banded().tiled(2)
     if square:
@@ -68,12 +74,5 @@ def soap_dispenser(d: Draw) -> Model:
     look = look.coat(ink(paper), text("SOAP", 0.24, 0.47, 0.76, 0.63))
     pump = d.pick(Look("white", 0.5), metal(d.seed), Look("gray" if color == "black" else "black"))
     solids = [body, rod(12, height, height + 10), rod(4, height + 10, height + 27), head + spout]
-    shape, grams = "cuboid" if square else "cylinder", radius**2 * height / 330
-    return Model({look: body, pump: neck + head + spout}, solids, color, shape, "plastic", grams)
-
-
-CATEGORIES = (
-    Category("rubber duck", rubber_duck, held_out=True),
-    Category("soap dispenser", soap_dispenser, resembles=("bottle",)),
-    Category("toothpaste", toothpaste),
-)
+    grams = radius**2 * height / 330
+    return Model({look: body, pump: neck + head + spout}, solids, grams)

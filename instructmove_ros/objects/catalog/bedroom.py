@@ -4,7 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import arc, box, join, lathe, rod, sweep
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import BRIGHT, Look, Mask, metal, rgb, spot, weave
 from instructmove_ros.objects.vessel import FLOOR, Wall, round_vessel, square_vessel
 
@@ -19,8 +19,9 @@ def _hand(turns: float, length: float, width: float) -> Mask:
     return hand
 
 
+@category("alarm clock", "irregular", {"metal": (*BRIGHT, "black")}, held_out=True)
 def alarm_clock(d: Draw) -> Model:
-    color = d.cycle(*BRIGHT, "black")
+    color = d.color
     radius, half, bell, spread = d(31, 41), d(16, 21), d(15, 19), d(30, 36)
     case = lathe(
         [(radius - 2, -half), (radius, 2 - half), (radius, half - 2), (radius - 2, half)], 18
@@ -41,25 +42,24 @@ def alarm_clock(d: Draw) -> Model:
         metal(d.seed, d.pick("silver", "golden")): join([*bells, legs, loop]),
     }
     solids = [case, legs, *bells, loop]
-    return Model(
-        looks, solids, color, "irregular", "metal", radius**2 * half / 140, (1, 0.2, 1, 1, 0.2)
-    )
+    return Model(looks, solids, radius**2 * half / 140, (1, 0.2, 1, 1, 0.2))
 
 
+@category(
+    "basket",
+    "cylinder cuboid",
+    {"wicker": "brown brown blue brown red green"},
+    preposition="in",
+    resembles=("bowl", "box"),
+)
 def basket(d: Draw) -> Model:
-    color = d.cycle("brown", "brown", "blue", "brown", "red", "brown", "green")
+    color = d.color
     wall = Wall(d(52, 76), d(12, 22), 6)
-    if d.cycle(True, True, False):
-        vessel, shape = round_vessel(d(79, 88), wall, oval=d.pick(1, 1.1, 1.18)), "cylinder"
+    if d.shape == "cylinder":
+        vessel = round_vessel(d(79, 88), wall, oval=d.pick(1, 1.1, 1.18))
     else:
-        vessel, shape = square_vessel(d(180, 210), d(162, 176), wall, 9), "cuboid"
+        vessel = square_vessel(d(180, 210), d(162, 176), wall, 9)
     straw = d.pick((0.66, 0.38, 0.12), (0.52, 0.27, 0.1)) if color == "brown" else rgb(color)
     floor, sides = vessel.skin.split("z", FLOOR + 0.1)
     looks = {weave(d.seed, straw): sides.tiled(d.pick(6, 7, 8), 5) + floor.printed().tiled(3, 3)}
-    return Model(looks, vessel.hulls, color, shape, "wicker", d(155, 230), (), vessel.cavity)
-
-
-CATEGORIES = (
-    Category("alarm clock", alarm_clock, held_out=True),
-    Category("basket", basket, "in", resembles=("bowl", "box")),
-)
+    return Model(looks, vessel.hulls, d(155, 230), (), vessel.cavity)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from instructmove_ros.objects.mesh import arc, box, fuselage, lathe, rounded
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import (
     BRIGHT,
     Look,
@@ -20,8 +20,14 @@ from instructmove_ros.objects.paint import (
 from instructmove_ros.objects.vessel import FLOOR, Wall, square_vessel
 
 
+@category(
+    "stapler",
+    "elongated",
+    {"plastic": "black red blue gray green purple pink yellow"},
+    held_out=True,
+)
 def stapler(d: Draw) -> Model:
-    color = d.cycle("black", "red", "blue", "gray", "green", "purple", "pink", "yellow")
+    color = d.color
     length, width, height = d(95, 150), d(26, 34), d(44, 56)
     base = box(length, width, 8, 8, 1.5).at(length / 2)
     hinge = box(22, width - 4, 22, 3).at(13, 0, 7)
@@ -34,11 +40,12 @@ def stapler(d: Draw) -> Model:
     anvil = box(22, 0.6 * width, 1, 3).at(length - 16, 0, 8)
     looks = {Look(d.tint(color), 0.6): base + arm, metal(d.seed): hinge + magazine + anvil}
     solids = [base + anvil, hinge, arm, magazine]
-    return Model(looks, solids, color, "elongated", "plastic", length * width / 26)
+    return Model(looks, solids, length * width / 26)
 
 
+@category("marker", "elongated", {"plastic": ("black", *BRIGHT)})
 def marker(d: Draw) -> Model:
-    color = d.cycle("black", *BRIGHT)
+    color = d.color
     length, radius, cap = d(112, 140), d(7.8, 10), d(0.6, 0.68)
     seam, wide = cap * length, radius + 0.8
     barrel = lathe([(radius, 7), (radius, seam)], 12, caps=False).banded()
@@ -50,11 +57,12 @@ def marker(d: Draw) -> Model:
     label = label.coat(color, lambda u, v: np.rot90(word(u, v)))
     looks = {label: barrel.lying(), Look(label.color, 0.6): (plug + lid + clip).lying()}
     solids = [(barrel + plug + lid).lying(), clip.lying()]
-    return Model(looks, solids, color, "elongated", "plastic", d(17, 28))
+    return Model(looks, solids, d(17, 28))
 
 
+@category("computer mouse", "ellipsoid", {"plastic": "black white gray blue red pink green"})
 def computer_mouse(d: Draw) -> Model:
-    color = d.cycle("black", "white", "gray", "blue", "red", "pink", "green")
+    color = d.color
     length, width, height, waist = d(92, 120), d(54, 66), d(29, 39), d(0.9, 1)
     shape = [(0, 0.3, 0.25), (0.05, 0.62, 0.55), (0.17, 0.9, 0.85), (0.36, 1, 1)]
     shape += [(0.58, waist, 0.94), (0.8, waist - 0.04, 0.72), (0.95, 0.7, 0.48), (1, 0.4, 0.3)]
@@ -67,11 +75,18 @@ def computer_mouse(d: Draw) -> Model:
     )
     shell = shell.coat(seam, spot(0.78, 0.5, 0.12, 0.09))
     looks = {shell: body, Look("gray"): wheel}
-    return Model(looks, [body], color, "ellipsoid", "plastic", length * width / 70)
+    return Model(looks, [body], length * width / 70)
 
 
+@category(
+    "calculator",
+    "flat",
+    {"plastic": "black gray white blue pink green red"},
+    held_out=True,
+    resembles=("remote control",),
+)
 def calculator(d: Draw) -> Model:
-    color = d.cycle("black", "gray", "white", "blue", "pink", "green", "red")
+    color = d.color
     length, width, height, rise = d(100, 128), d(62, 76), d(14.5, 17), d(0, 7)
     slab = box(width, length, height, d(4, 10), 1.5)
     body = slab.warped(lambda x, y, z: (x, y, z * (1 + rise / height * (y / length + 0.5))))
@@ -84,11 +99,18 @@ def calculator(d: Draw) -> Model:
     for index, digit in enumerate("789456123"):
         left, top = 0.15 + 0.21 * (index % 3), 0.95 - 0.61 / rows * (3.75 - index // 3)
         face = face.coat(color, text(digit, left, top, left + 0.07, top + 0.3 / rows))
-    return Model({face: body.printed()}, [body], color, "flat", "plastic", length * width / 85)
+    return Model({face: body.printed()}, [body], length * width / 85)
 
 
+@category(
+    "box",
+    "cuboid",
+    {"paper": "brown white brown blue red green"},
+    preposition="in",
+    resembles=("basket",),
+)
 def open_box(d: Draw) -> Model:
-    color = d.cycle("brown", "white", "brown", "blue", "brown", "red", "green")
+    color = d.color
     length, width, height = d(160, 195), d(152, 180), d(52, 78)
     vessel = square_vessel(length, width, Wall(height, 0, 4.2))
     card = d.tint((0.55, 0.35, 0.17) if color == "brown" else color)
@@ -101,13 +123,4 @@ def open_box(d: Draw) -> Model:
     floor, rest = vessel.skin.split("z", FLOOR + 0.1)
     outer = rest.corners[..., 2].min(axis=1) == 0
     looks = {label: rest.only(outer).boxed(), walls: rest.only(~outer), taped: floor.printed()}
-    return Model(looks, vessel.hulls, color, "cuboid", "paper", d(155, 210), (), vessel.cavity)
-
-
-CATEGORIES = (
-    Category("calculator", calculator, held_out=True, resembles=("remote control",)),
-    Category("computer mouse", computer_mouse),
-    Category("marker", marker),
-    Category("stapler", stapler, held_out=True),
-    Category("box", open_box, "in", resembles=("basket",)),
-)
+    return Model(looks, vessel.hulls, d(155, 210), (), vessel.cavity)

@@ -4,7 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import Mesh, arc, box, ellipsoid, join, lathe, rod, sweep
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import (
     BRIGHT,
     Look,
@@ -35,8 +35,9 @@ def _leaf(d: Draw, z: float) -> Mesh:
     return blade.turned("y", d(68, 80)).turned("z", d(90, 270)).at(z=z)
 
 
+@category("apple", "sphere", {"organic": "red green red yellow"})
 def apple(d: Draw) -> Model:
-    color = d.cycle("red", "green", "red", "yellow", "red", "green")
+    color = d.color
     radius, hip = d(31, 38), d(0.74, 0.88)
     height = radius * d(1.7, 2)
     side = [(0, 0.05), (0.42, 0), (hip, 0.14), (hip / 3 + 0.68, 0.38), (1, 0.6), (0.92, 0.81)]
@@ -52,11 +53,12 @@ def apple(d: Draw) -> Model:
     if d.pick(True, True, False):
         looks[LEAF] = _leaf(d, height + 1)
     solids = list(looks.values())
-    return Model(looks, solids, color, "sphere", "organic", radius**2 * height / 480)
+    return Model(looks, solids, radius**2 * height / 480)
 
 
+@category("banana", "elongated", {"organic": "yellow yellow yellow green"})
 def banana(d: Draw) -> Model:
-    color = d.cycle("yellow", "yellow", "yellow", "yellow", "green")
+    color = d.color
     length, bend, radius = d(150, 185), d(34, 52), d(15, 18)
     reach = length / np.radians(2 * bend)
     along = np.array([0, 0.03, 0.11, 0.22, 0.35, 0.5, 0.63, 0.74, 0.83, 0.89, 1])
@@ -72,9 +74,10 @@ def banana(d: Draw) -> Model:
     x, y, _ = body.corners.mean(axis=1).T
     piece = np.searchsorted(angles[[3, 5, 7, 9]], np.arctan2(x, y))
     solids = [body.only(piece == index) for index in range(5)]
-    return Model({peel: body}, solids, color, "elongated", "organic", length * radius**2 / 370)
+    return Model({peel: body}, solids, length * radius**2 / 370)
 
 
+@category("orange", "sphere", {"organic": "orange"})
 def orange(d: Draw) -> Model:
     radius, squash = d(29, 38), d(0.84, 1)
     body = ellipsoid(radius, radius, radius * squash, 18, 10)
@@ -86,9 +89,10 @@ def orange(d: Draw) -> Model:
     if d.cycle(True, False):
         solids.append(calyx := calyx + _leaf(d, top))
     grams = radius**3 * squash / 260
-    return Model({peel: body, LEAF: calyx}, solids, "orange", "sphere", "organic", grams)
+    return Model({peel: body, LEAF: calyx}, solids, grams)
 
 
+@category("lemon", "ellipsoid", {"organic": "yellow"}, held_out=True)
 def lemon(d: Draw) -> Model:
     radius, half, tip = d(24, 30), d(36, 45), d(0.14, 0.2)
     side = [(0, -0.98), (0.2, -0.94), (0.36, -0.82), (0.7, -0.62), (0.93, -0.32), (1, 0)]
@@ -97,11 +101,12 @@ def lemon(d: Draw) -> Model:
     peel = Look(d.tint((1, 0.88, 0.1)), 0.4)
     peel = peel.coat((0.82, 0.66, 0), noise(d.seed, 90, 64, 0.5), opacity=0.6)
     peel = peel.coat((0.45, 0.55, 0.1), fade(d(0.85, 0.95), 1))
-    return Model({peel: body}, [body], "yellow", "ellipsoid", "organic", radius**2 * half / 280)
+    return Model({peel: body}, [body], radius**2 * half / 280)
 
 
+@category("pear", "irregular", {"organic": "green yellow green brown red"})
 def pear(d: Draw) -> Model:
-    color = d.cycle("green", "yellow", "green", "brown", "green", "red")
+    color = d.color
     radius, height, neck, lean = d(28, 34), d(78, 98), d(0.44, 0.55), d(0, 6)
     side = [
         (0.4, 0),
@@ -121,9 +126,10 @@ def pear(d: Draw) -> Model:
     stalk = _stalk(d, height - 2, d(14, 20)).at(lean)
     solids = [*body.split("z", 0.7 * height), stalk]
     grams = radius**2 * height / 520
-    return Model({skin: body, STALK: stalk}, solids, color, "irregular", "organic", grams)
+    return Model({skin: body, STALK: stalk}, solids, grams)
 
 
+@category("carrot", "elongated", {"organic": "orange"})
 def carrot(d: Draw) -> Model:
     length, radius, tip, tuft = d(105, 145), d(13, 18), d(0.3, 0.45), d(26, 38)
     side = [(0, 0), (0.7 * tip, 0.025), (tip, 0.08), (1, 0.9), (0.85, 0.97), (0.4, 1)]
@@ -136,11 +142,12 @@ def carrot(d: Draw) -> Model:
     skin = skin.coat((0.65, 0.24, 0.03), noise(d.seed, 4, 60, 0.6), opacity=0.7)
     grams = length * radius**2 / 520
     looks = {skin: root, LEAF: top}
-    return Model(looks, [root, top], "orange", "elongated", "organic", grams, (1, 0.05))
+    return Model(looks, [root, top], grams, (1, 0.05))
 
 
+@category("bell pepper", "irregular", {"organic": "red green yellow orange"}, held_out=True)
 def bell_pepper(d: Draw) -> Model:
-    color = d.cycle("red", "green", "yellow", "orange")
+    color = d.color
     radius, height, hip, lobes = d(31, 37), d(68, 88), d(0.72, 0.88), d.pick(3, 4, 4)
 
     def lobed(x: Array, y: Array, z: Array) -> tuple[Array, Array, Array]:
@@ -153,11 +160,12 @@ def bell_pepper(d: Draw) -> Model:
     stalk = _stalk(d, 0.9 * height, d(20, 26), 4)
     calyx = lathe([(13, 0.94 * height), (4, 0.98 * height)], 6)
     looks = {Look(d.tint(color), 0.8): body, Look((0.24, 0.4, 0.1)): stalk + calyx}
-    return Model(looks, [body, stalk], color, "irregular", "organic", radius**2 * height / 600)
+    return Model(looks, [body, stalk], radius**2 * height / 600)
 
 
+@category("donut", "ring", {"organic": "pink brown white blue purple"})
 def donut(d: Draw) -> Model:
-    color = d.cycle("pink", "brown", "white", "pink", "brown", "blue", "purple")
+    color = d.color
     radius, tube, half = d(34, 39), d(12.5, 14.5), d(12, 16)
     body = lathe(arc(tube, half, -90, 270, 11) + np.array([radius - tube, 0]), 20, caps=False)
     drips = d.pick(5, 7, 9)
@@ -172,11 +180,12 @@ def donut(d: Draw) -> Model:
         look = look.coat(sprinkle, noise(d.seed + index, 48, 30, 0.88, 0.9))
     look = look.coat((0.8, 0.5, 0.2), lambda u, v: 1 - icing(u, v))
     solids = [part for side in body.split("x", 0) for part in side.split("y", 0)]
-    return Model({look: body}, solids, color, "ring", "organic", radius * tube * half / 130)
+    return Model({look: body}, solids, radius * tube * half / 130)
 
 
+@category("can", "cylinder", {"metal": BRIGHT})
 def can(d: Draw) -> Model:
-    color, drink = d.cycle(*BRIGHT), d.cycle(True, False)
+    color, drink = d.color, d.cycle(True, False)
     radius, height = (d(26, 33), d(92, 122)) if drink else (d(30, 37), d(62, 100))
     lip, neck = (radius - 4.5, 11) if drink else (radius + 0.7, 3)
     wall = lathe([(radius, 5), (radius, height - neck), (lip - 0.7, height - 2)], caps=False)
@@ -192,12 +201,12 @@ def can(d: Draw) -> Model:
     steel = steel.coat("black", spot(0.72, 0.5, 0.11, 0.13), opacity=float(drink))
     looks = {label: wall.tiled(2), steel: base + lid}
     body = lathe([(radius, 0), (radius, height - neck), (lip, height)])
-    return Model(looks, [body], color, "cylinder", "metal", min(radius**2 * height / 360, 340))
+    return Model(looks, [body], min(radius**2 * height / 360, 340))
 
 
+@category("bottle", "cylinder", {"glass": "green brown blue", "plastic": (*BRIGHT, "white")})
 def bottle(d: Draw) -> Model:
-    glass = d.cycle(True, False)
-    color = d.pick("green", "brown", "blue") if glass else d.pick(*BRIGHT, "white")
+    color, glass = d.color, d.material == "glass"
     radius, height, neck = d(22, 28), d(130, 158), d(10, 12) if glass else d(12, 15)
     shoulder = height * (d(0.5, 0.58) if glass else d(0.62, 0.68))
     throat = shoulder + d(24, 30)
@@ -210,14 +219,13 @@ def bottle(d: Draw) -> Model:
     look = look.coat("black", text(word, 0.2, top + 0.05, 0.8, top + 0.15))
     looks = {look: body, Look("golden" if glass else d.pick("white", "blue", "red")): cap}
     lower, upper = body.split("z", throat)
-    material, grams = "glass" if glass else "plastic", radius**2 * height / (380 if glass else 480)
-    return Model(looks, [lower, upper + cap], color, "cylinder", material, grams)
+    grams = radius**2 * height / (380 if glass else 480)
+    return Model(looks, [lower, upper + cap], grams)
 
 
+@category("milk carton", "cuboid", {"paper": "white blue white green"}, resembles=("box",))
 def milk_carton(d: Draw) -> Model:
-    color, accent = d.cycle(
-        ("white", "blue"), ("blue", "white"), ("white", "red"), ("green", "white")
-    )
+    color, accent = d.color, d.pick("blue", "red") if d.color == "white" else "white"
     length, width, height, roof = d(52, 64), d(48, 58), d(68, 95), d(16, 22)
     body = box(length, width, height).boxed()
     gable = box(length, width, roof).warped(lambda x, y, z: (x, y * (1 - 0.96 * z / roof), z))
@@ -229,19 +237,4 @@ def milk_carton(d: Draw) -> Model:
     look = look.coat(accent, lambda u, v: (v - 0.78 + 0.04 * np.sin(2 * np.pi * waves * u)) * 100)
     looks = {look: body, Look(color, 0.2): gable, Look(accent): fin + cap}
     grams = length * width * height / 1050
-    return Model(looks, [body + gable, fin, cap], color, "cuboid", "paper", grams)
-
-
-CATEGORIES = (
-    Category("apple", apple),
-    Category("banana", banana),
-    Category("bell pepper", bell_pepper, held_out=True),
-    Category("bottle", bottle),
-    Category("can", can),
-    Category("carrot", carrot),
-    Category("donut", donut),
-    Category("lemon", lemon, held_out=True),
-    Category("milk carton", milk_carton, resembles=("box",)),
-    Category("orange", orange),
-    Category("pear", pear),
-)
+    return Model(looks, [body + gable, fin, cap], grams)

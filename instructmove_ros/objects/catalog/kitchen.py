@@ -2,7 +2,7 @@
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import Mesh, arc, box, lathe, sweep
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import (
     BRIGHT,
     PLAIN,
@@ -28,8 +28,9 @@ def _pair(handle: Mesh) -> list[Mesh]:
     return [handle, handle.turned("z", 180)]
 
 
+@category("mug", "cylinder", {"ceramic": BRIGHT + PLAIN}, resembles=("cup",))
 def mug(d: Draw) -> Model:
-    color = d.cycle(*BRIGHT, *PLAIN)
+    color = d.color
     radius, height, reach = d(33, 38), d(68, 95), d(22, 28)
     base = radius * d.pick(1, 1, 0.88)
     outside = [(base - 3, 0), (base, 4), (radius, height - 1), (radius - 2, height)]
@@ -47,11 +48,12 @@ def mug(d: Draw) -> Model:
         Look(d.pick(rgb(glaze, 0.8), rgb("white", 0.9)), 0.5): lining,
     }
     solids = [lathe([(base, 0), (radius, height)]), *handle.split("z", 0.4 * height, 0.64 * height)]
-    return Model(looks, solids, color, "cylinder", "ceramic", radius * height / 12)
+    return Model(looks, solids, radius * height / 12)
 
 
+@category("cup", "cylinder", {"plastic": BRIGHT, "paper": (*BRIGHT, "white")}, resembles=("mug",))
 def cup(d: Draw) -> Model:
-    color, material = d.cycle(*BRIGHT, "white"), d.cycle("plastic", "paper", "plastic")
+    color, material = d.color, d.material
     radius, height = d(32, 38), d(70, 105)
     base = radius * d(0.66, 0.78)
     lip = [(radius - 1.5, height - 3), (radius, height - 2), (radius - 1.5, height)]
@@ -68,13 +70,12 @@ def cup(d: Draw) -> Model:
         look = look.coat(rgb(color, 0.65), grid(band(0, 0.25), 1, 3, (0, 0.15, 1, 0.45)))
     looks = {look: body, Look(rgb("white" if material == "paper" else color, 0.85)): lining}
     solids = [lathe([(base, 0), (radius, height)])]
-    return Model(
-        looks, solids, color, "cylinder", material, d(16, 22) if material == "paper" else d(30, 55)
-    )
+    return Model(looks, solids, d(16, 22) if material == "paper" else d(30, 55))
 
 
+@category("sponge", "cuboid", {"plastic": "yellow blue yellow pink orange green"})
 def sponge(d: Draw) -> Model:
-    color = d.cycle("yellow", "blue", "yellow", "pink", "orange", "green")
+    color = d.color
     length, width, height, pad = d(82, 112), d(54, 70), d(22, 32), d(6, 8)
     corner = d.pick(4, 8, 16)
     foam, scourer = (
@@ -84,12 +85,17 @@ def sponge(d: Draw) -> Model:
     pores = Look(rgb(color, 1.12), 0).coat(rgb(color, 0.5), noise(d.seed, 44, 30, 0.68, 0.95))
     fibres = Look((0.06, 0.3, 0.15), 0).coat("black", noise(d.seed, 90, 20), opacity=0.5)
     looks = {pores: foam.boxed(), fibres: scourer.boxed()}
-    return Model(looks, [foam + scourer], color, "cuboid", "plastic", d(15, 22))
+    return Model(looks, [foam + scourer], d(15, 22))
 
 
+@category(
+    "bowl",
+    "hemisphere",
+    {"ceramic": (*BRIGHT, "white", "black"), "plastic": BRIGHT, "wood": "brown", "metal": "silver"},
+    preposition="in",
+)
 def bowl(d: Draw) -> Model:
-    material = d.cycle("ceramic", "plastic", "ceramic", "wood", "ceramic", "metal")
-    color = {"wood": "brown", "metal": "silver"}.get(material) or d.pick(*BRIGHT, "white", "black")
+    color, material = d.color, d.material
     rim = d(80, 98)
     vessel = round_vessel(rim, Wall(d(48, 70), rim * d(0.34, 0.46), belly=2.5))
     look = Look(d.tint(color), 0.7).coat(rgb(color, 0.8), band(0, 0.17))
@@ -98,13 +104,12 @@ def bowl(d: Draw) -> Model:
     look = {"wood": wood(d.seed), "metal": metal(d.seed)}.get(material, look)
     skin = vessel.skin.printed() if material == "wood" else vessel.skin
     grams = rim * (4.5 if material == "ceramic" else 2.2)
-    return Model(
-        {look: skin}, vessel.hulls, color, "hemisphere", material, grams, (), vessel.cavity
-    )
+    return Model({look: skin}, vessel.hulls, grams, (), vessel.cavity)
 
 
+@category("plate", "disk", {"ceramic": ("white", *BRIGHT, *PLAIN)}, preposition="on")
 def plate(d: Draw) -> Model:
-    color = d.cycle("white", *BRIGHT, "white", "black", "gray")
+    color = d.color
     rim, flare = d(88, 106), d(22, 32)
     vessel = round_vessel(rim, Wall(d(17, 22), flare))
     edge = (rim - flare) / (rim + 5) / 2
@@ -113,14 +118,18 @@ def plate(d: Draw) -> Model:
     pattern = d.pick(dots, band(0.43, 0.46), band(edge + 0.05, edge + 0.07))
     look = Look(d.tint(color), 0.7).coat(rgb(color, 0.75), band(edge - 0.02, edge))
     look = look.coat(_trim(d, color), pattern)
-    return Model(
-        {look: vessel.skin}, vessel.hulls, color, "disk", "ceramic", 4 * rim, (), vessel.cavity
-    )
+    return Model({look: vessel.skin}, vessel.hulls, 4 * rim, (), vessel.cavity)
 
 
+@category(
+    "tray",
+    "flat",
+    {"plastic": BRIGHT + PLAIN, "wood": "brown", "metal": "silver"},
+    preposition="on",
+    resembles=("plate",),
+)
 def tray(d: Draw) -> Model:
-    material = d.cycle("plastic", "wood", "plastic", "metal")
-    color = {"wood": "brown", "metal": "silver"}.get(material) or d.pick(*BRIGHT, *PLAIN)
+    color, material = d.color, d.material
     length, width = d(200, 218), d(160, 178)
     flare, corner = (2, 0) if material == "wood" else (d(7, 12), d(7, 9))
     vessel = square_vessel(length, width, Wall(d(18, 26), flare), corner)
@@ -129,11 +138,19 @@ def tray(d: Draw) -> Model:
     floor, rim = vessel.skin.printed("y", "x").split("z", FLOOR + 0.1)
     # Under light from above, only a darker floor sets so low a rim apart.
     looks = {look.coat("black", band(0, 1), opacity=0.25): floor, look: rim}
-    return Model(looks, vessel.hulls, color, "flat", material, d(200, 340), (), vessel.cavity)
+    return Model(looks, vessel.hulls, d(200, 340), (), vessel.cavity)
 
 
+@category(
+    "pot",
+    "cylinder",
+    {"metal": "silver red black silver blue green orange"},
+    preposition="in",
+    held_out=True,
+    resembles=("bowl",),
+)
 def pot(d: Draw) -> Model:
-    color = d.cycle("silver", "red", "black", "silver", "blue", "green", "orange")
+    color = d.color
     rim, height = d(78, 85), d(64, 79)
     vessel = round_vessel(rim, Wall(height, d(1, 6), 4.5), segments=10)
     grip = sweep(arc(d(16, 19), d(22, 30), -90, 90), 4, 6).at(rim + 1, 0, height - 10)
@@ -147,11 +164,19 @@ def pot(d: Draw) -> Model:
         Look("gray" if color == "black" else "black"): handles[0] + handles[1],
     }
     solids: list[Mesh | Array] = [*vessel.hulls, *_pair(grip.between("x", rim + 3))]
-    return Model(looks, solids, color, "cylinder", "metal", d(450, 800), (), vessel.cavity)
+    return Model(looks, solids, d(450, 800), (), vessel.cavity)
 
 
+@category(
+    "baking dish",
+    "cuboid",
+    {"ceramic": (*BRIGHT, "white")},
+    preposition="in",
+    held_out=True,
+    resembles=("tray",),
+)
 def baking_dish(d: Draw) -> Model:
-    color = d.cycle(*BRIGHT, "white")
+    color = d.color
     length, width, height = d(180, 190), d(160, 170), d(40, 56)
     vessel = square_vessel(length, width, Wall(height, d(6, 10), 5.5), d(8, 9.5))
     handles = _pair(box(16, d(60, 95), 6, 6).at(length / 2 + 11, 0, height - 6.5))
@@ -161,16 +186,4 @@ def baking_dish(d: Draw) -> Model:
         glaze: handles[0] + handles[1],
     }
     solids: list[Mesh | Array] = [*vessel.hulls, *handles]
-    return Model(looks, solids, color, "cuboid", "ceramic", d(650, 950), (), vessel.cavity)
-
-
-CATEGORIES = (
-    Category("cup", cup, resembles=("mug",)),
-    Category("mug", mug, resembles=("cup",)),
-    Category("sponge", sponge),
-    Category("baking dish", baking_dish, "in", held_out=True, resembles=("tray",)),
-    Category("bowl", bowl, "in"),
-    Category("plate", plate, "on"),
-    Category("pot", pot, "in", held_out=True, resembles=("bowl",)),
-    Category("tray", tray, "on", resembles=("plate",)),
-)
+    return Model(looks, solids, d(650, 950), (), vessel.cavity)

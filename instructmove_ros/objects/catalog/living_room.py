@@ -4,7 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import box, ellipsoid, fuselage, join, lathe, rod, rounded
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import (
     BRIGHT,
     Look,
@@ -20,8 +20,9 @@ from instructmove_ros.objects.paint import (
 )
 
 
+@category("remote control", "elongated", {"plastic": "black gray black white silver"})
 def remote_control(d: Draw) -> Model:
-    color = d.cycle("black", "gray", "black", "white", "silver")
+    color = d.color
     length, width, height, taper = d(128, 185), d(38, 48), d(16, 22), d(0, 0.2)
     slab = box(width, length, height, d(6, 16), 3)
     body = slab.warped(lambda x, y, z: (x * (1 + taper * (y / length - 0.5)), y, z)).printed()
@@ -36,11 +37,12 @@ def remote_control(d: Draw) -> Model:
         face = face.coat(paint, patch(0.2 + 0.16 * index, 0.87, 0.32 + 0.16 * index, 0.91))
     top = body.between("z", height - 0.1)
     looks = {face: top, Look(face.color, 0.4): body.between("z", high=height - 0.1)}
-    return Model(looks, [body], color, "elongated", "plastic", length * width / 65)
+    return Model(looks, [body], length * width / 65)
 
 
+@category("candle", "cylinder", {"organic": ("white", *BRIGHT)})
 def candle(d: Draw) -> Model:
-    color = d.cycle("white", *BRIGHT)
+    color = d.color
     radius, height, dish = d(18, 30), d(50, 100), d.cycle(True, False, True)
     side = [(radius, 0), (radius, height - 2), (radius - 3, height), (0.5 * radius, height - 3)]
     wax = lathe(side).banded()
@@ -57,11 +59,12 @@ def candle(d: Draw) -> Model:
         saucer = lathe([(radius + 3, -3), (radius + 9, 4), (radius, 1)])
         looks[metal(d.seed, d.pick("golden", "silver"))] = saucer
         solids.append(saucer)
-    return Model(looks, solids, color, "cylinder", "organic", radius**2 * height / 350)
+    return Model(looks, solids, radius**2 * height / 350)
 
 
+@category("tennis ball", "sphere", {"fabric": "yellow green yellow orange yellow pink"})
 def tennis_ball(d: Draw) -> Model:
-    color = d.cycle("yellow", "green", "yellow", "yellow", "green", "orange", "yellow", "pink")
+    color = d.color
     radius, swing = d(31, 36), d(0.19, 0.24)
     ball = ellipsoid(radius, radius, radius, 18, 11).turned("x", d(0, 180)).turned("z", d(0, 180))
 
@@ -72,11 +75,12 @@ def tennis_ball(d: Draw) -> Model:
 
     dye = d.tint({"yellow": (0.97, 0.94, 0.12), "green": (0.4, 0.82, 0.14)}.get(color, color))
     felt = Look(dye, 0).coat(rgb(dye, 0.8), noise(d.seed, 128, 64, 0.3), opacity=0.6)
-    return Model({felt.coat("white", seam): ball}, [ball], color, "sphere", "fabric", d(54, 60))
+    return Model({felt.coat("white", seam): ball}, [ball], d(54, 60))
 
 
+@category("toy car", "irregular", {"plastic": (*BRIGHT, "white")}, held_out=True)
 def toy_car(d: Draw) -> Model:
-    color = d.cycle(*BRIGHT, "white")
+    color = d.color
     length, width, tyre, roof = d(85, 125), d(38, 50), d(10, 13), d(14, 19)
     sill, belt = 0.5 * tyre, 2 * tyre + 3
     shape = [(-0.5, 0.85, 0.85), (-0.45, 1, 1), (0.25, 1, 1), (0.45, 0.97, 0.88), (0.5, 0.8, 0.68)]
@@ -99,12 +103,4 @@ def toy_car(d: Draw) -> Model:
         Look("black", 0.1).coat("silver", spot(0.5, 0.5, 0.26, 0.26)): wheels,
     }
     solids = [body, cabin, *wheels.split("x", 0)]
-    return Model(looks, solids, color, "irregular", "plastic", length * width / 55)
-
-
-CATEGORIES = (
-    Category("candle", candle),
-    Category("remote control", remote_control),
-    Category("tennis ball", tennis_ball),
-    Category("toy car", toy_car, held_out=True),
-)
+    return Model(looks, solids, length * width / 55)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from instructmove_ros.objects.mesh import fuselage, lathe, rod, rounded, sweep
-from instructmove_ros.objects.model import Category, Draw, Model
+from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import BRIGHT, Look, band, grid, metal, patch, rgb, spot, wood
 
 
+@category("hammer", "T-shape", {"wood": "brown", "metal": "red blue yellow black"})
 def hammer(d: Draw) -> Model:
-    color = d.cycle("brown", "red", "brown", "blue", "yellow", "brown", "black")
+    color = d.color
     length, half, face = d(150, 172), d(34, 43), d(10, 11.5)
     along = np.array([0, 0.03, 0.3, 0.55, 0.8, 1]) * length
     girth = np.array([0.85, 1.15, 1.15, 0.9, 0.78, 0.78]) * face
@@ -27,12 +28,12 @@ def hammer(d: Draw) -> Model:
     grip = Look(d.tint(color), 0.4).coat("gray" if color == "black" else "black", band(0.64, 0.93))
     grip = wood(d.seed, (0.48, 0.24, 0.09)) if color == "brown" else grip
     looks = {grip: handle, metal(d.seed, "gray"): head + peen}
-    material = "wood" if color == "brown" else "metal"
-    return Model(looks, [handle, head, peen], color, "T-shape", material, d(190, 290), (1, 5, 5))
+    return Model(looks, [handle, head, peen], d(190, 290), (1, 5, 5))
 
 
+@category("screwdriver", "elongated", {"plastic": "red yellow blue green orange black"})
 def screwdriver(d: Draw) -> Model:
-    color = d.cycle("red", "yellow", "blue", "green", "orange", "black")
+    color = d.color
     grip, radius, reach, waist = d(76, 98), d(11, 15), d(48, 88), d(0.68, 0.85)
     side = [(0.5, 0), (0.9, 0.04), (1, 0.12), (1, 0.66), (waist, 0.78), (0.95, 0.9), (0.5, 1)]
     handle = lathe(np.array(side) * (radius, grip), 12).banded().lying()
@@ -43,11 +44,12 @@ def screwdriver(d: Draw) -> Model:
     flutes = grid(d.pick(patch(0, 0, 0.35, 1), spot(0.5, 0.5, 0.3, 0.5)), 6, 1, (0, 0.34, 1, 0.9))
     looks = {Look(d.tint(color), 0.6).coat(trim, flutes): handle, Look("silver", 0.9): shaft}
     grams = grip * radius**2 / 300 + reach / 4
-    return Model(looks, [handle, shaft], color, "elongated", "plastic", grams, (1, 2))
+    return Model(looks, [handle, shaft], grams, (1, 2))
 
 
+@category("flashlight", "cylinder", {"metal": "black silver", "plastic": BRIGHT}, held_out=True)
 def flashlight(d: Draw) -> Model:
-    color = d.cycle("black", "silver", *BRIGHT)
+    color = d.color
     length, radius, flare, bell = d(105, 160), d(12, 16), d(6, 10), d(32, 42)
     head, neck = radius + flare, length - bell
     barrel = lathe([(radius - 2, 0), (radius, 2), (radius, neck)], 12).banded()
@@ -66,14 +68,4 @@ def flashlight(d: Draw) -> Model:
         Look((0.85, 0.9, 0.95), 1).coat((1, 0.95, 0.5), spot(0.5, 0.5, 0.25, 0.25)): lens,
         Look("red" if color in ("black", "silver") else "black"): switch,
     }
-    material = "metal" if color in ("black", "silver") else "plastic"
-    return Model(
-        looks, [barrel, hood, switch], color, "cylinder", material, length * radius**2 / 190
-    )
-
-
-CATEGORIES = (
-    Category("flashlight", flashlight, held_out=True),
-    Category("hammer", hammer),
-    Category("screwdriver", screwdriver),
-)
+    return Model(looks, [barrel, hood, switch], length * radius**2 / 190)

@@ -1,0 +1,60 @@
+"""What can be said of an object. The vocabularies are the InstructMove benchmark's."""
+
+from dataclasses import KW_ONLY, dataclass
+
+SPLITS = ("seen", "unseen_instance", "unseen_category")
+UNKNOWN = "unknown"
+"""A label that an imported asset lacks. No instruction rests on it."""
+
+COLORS = (
+    *("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"),
+    *("black", "white", "gray", "silver", "golden", "beige", "transparent"),
+)
+SHAPES = (
+    *("sphere", "hemisphere", "ellipsoid", "cylinder", "cone", "cube", "cuboid", "disk", "ring"),
+    *("L-shape", "T-shape", "flat", "elongated", "irregular"),
+)
+MATERIALS = (
+    *("plastic", "metal", "wood", "ceramic", "glass", "fabric", "rubber", "paper", "silicone"),
+    *("leather", "stone", "organic", "wicker"),
+)
+
+_FRICTION = {"metal": 0.7, "glass": 0.7, "ceramic": 0.75, "rubber": 1.0, "fabric": 0.95}
+
+
+@dataclass(frozen=True)
+class Noun:
+    """What a category is called."""
+
+    name: str
+    domain: str
+    preposition: str | None = None
+    """Set for containers: whether things go "in" or "on" them."""
+    resembles: tuple[str, ...] = ()
+    """Other categories whose names a person might use for it."""
+    synonyms: tuple[str, ...] = ()
+    unseen_synonyms: tuple[str, ...] = ()
+    """Held out: only the unseen wordings use them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What is known of an asset without building it."""
+
+    name: str
+    category: str
+    """The noun that instructions use, such as "apple" or "tennis ball"."""
+    split: str
+    color: str
+    shape: str
+    material: str
+    _: KW_ONLY
+    folder: str | None = None
+    """The library that an imported asset is in."""
+    captions: tuple[str, ...] = ()
+    """Those that an imported asset came with. Without them, they are made from its labels."""
+    unseen_captions: tuple[str, ...] = ()
+
+
+def friction_of(material: str) -> float:
+    return _FRICTION.get(material, 0.85)
