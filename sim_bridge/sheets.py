@@ -20,13 +20,13 @@ from sim_bridge.renderer import Renderer
 COLUMNS, ROWS = 9, 6
 
 _TILE, _CAPTION = 176, 42
-_SPOT = np.array([0.4, 0, 0.03])
+_SPOT = (0.4, 0.0)
 _FIELD = 0.2  # Metres across a tile, unless the asset needs more.
 
 
 def portrait(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
     """From where the overhead camera is, with a longer lens. RGB."""
-    robot, item = load_robot(), SceneObject.of(asset, *_SPOT[:2], yaw)
+    robot, item = load_robot(), SceneObject.of(asset, *_SPOT, yaw)
     eye = robot.cameras["overhead"].mount.position
     ahead = np.array(item.position) - eye
     distance = np.linalg.norm(ahead)
