@@ -5,6 +5,7 @@ from setuptools import find_packages, setup
 NAME = "instructmove_ros"
 NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig")
 TELEOP_NODES = ("collector", "coupling", "keyboard", "scripted")
+IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 
 
 def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
@@ -31,6 +32,7 @@ setup(
         "aiohttp>=3.10",
         "av>=14",
         "click>=8.2",
+        "gymnasium>=1.0",
         "jinja2>=3.1",
         "mcap>=1.6",
         "mujoco>=4.2,<5",
@@ -50,7 +52,9 @@ setup(
     extras_require={
         # Third-party builds of ROS 2 Jazzy, for machines with no installation of their own.
         "ros": ["ros-jazzy-rclpy[fastrtps]>=7.1.6", "ros-jazzy-common-interfaces>=5.3.6"],
+        "import": IMPORT,
         "test": [
+            *IMPORT,
             "build",
             "import-linter",
             "mcap-ros2-support",
@@ -79,6 +83,7 @@ setup(
             "check = sim_bridge.object_commands:check",
             "sheet = sim_bridge.object_commands:sheet",
         ],
+        "instructmove.simulators": ["baseline = sim_bridge.batch:play_baseline"],
         "instructmove.commands": [
             "evaluate = sim_bridge.commands:evaluate",
             "restore = teleop.commands:restore",

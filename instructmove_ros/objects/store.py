@@ -1,0 +1,225 @@
+"""A library of imported assets on disk.
+
+Each asset is one zip file, `assets/NAME.npz`, so that one rename adds or replaces it whole. It
+holds `asset.json` and NumPy arrays.
+"""
+
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects.asset import Asset, Cavity, Surface
+from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.section import Section
+
+NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
+MAX_HULLS = 64
+MAX_SURFACES = 16
+MAX_BYTES = 32_000_000
+"""Of an asset's file, packed or unpacked."""
+
+_RECORD = "asset.json"
+_MAX_RECORD_BYTES = 200_000
+_Triple = tuple[float, float, float]
+_Length = Annotated[float, Field(gt=0, le=2)]
+
+
+class Finish(Section):
+    rgb: _Triple
+    gloss: float = 0.2
+
+
+class Record(Section):
+    """All of an asset but its arrays. Fields that `Asset` has too mean the same."""
+
+    format: Literal[1] = 1
+    noun: Noun
+    split: Literal["seen", "unseen_instance", "unseen_category"]
+    color: str
+    shape: str
+    material: str
+    captions: tuple[str, ...] = ()
+    unseen_captions: tuple[str, ...] = ()
+    labelled_by: Literal["source", "user", "model"]
+    labeller: str | None = None
+    """The model's name, if one gave any label."""
+    size: tuple[_Length, _Length, _Length]
+    mass: Annotated[float, Field(gt=0, le=50)]
+    mass_estimated: bool = False
+    center_of_mass: _Triple
+    inertia: tuple[_Triple, _Triple, _Triple]
+    friction: Annotated[PositiveFloat, Field(le=5)]
+    cavity: Cavity | None = None
+    hulls: Annotated[int, Field(ge=1, le=MAX_HULLS)]
+    finishes: Annotated[tuple[Finish, ...], Field(min_length=1, max_length=MAX_SURFACES)]
+    """One for each surface."""
+    flaw: str | None = None
+    """Why no task may use the asset."""
+    fingerprint: str = ""
+    """Of the files and options that it was imported from."""
+
+    def labels(self, name: str, folder: Path) -> dict[str, Any]:
+        shared = {"split", "color", "shape", "material", "captions", "unseen_captions"}
+        own = {"name": name, "category": self.noun.name, "folder": str(folder.resolve())}
+        return own | self.model_dump(include=shared)
+
+
+def names(folder: Path) -> list[str]:
+    """Of every asset, fit or not, sorted."""
+    return sorted(path.stem for path in _assets(folder).glob("*.npz") if NAME.fullmatch(path.stem))
+
+
+def read_index(folder: Path) -> list[tuple[Labels, Noun]]:
+    """The fit assets, sorted by name."""
+    records = ((name, read_record(folder, name)) for name in names(folder))
+    return [(Labels(**r.labels(name, folder)), r.noun) for name, r in records if r.flaw is None]
+
+
+def labelled_by(folder: Path, name: str) -> str:
+    """One of "source", "user" and "model". Users are shown the last as model-labelled."""
+    return read_record(folder, name).labelled_by
+
+
+def read_record(folder: Path, name: str) -> Record:
+    with _opened(folder, name) as arrays:
+        return _record(arrays)
+
+
+def read_asset(folder: Path, name: str) -> Asset:
+    """Any asset of the library, fit or not."""
+    folder = folder.resolve()
+    with _opened(folder, name) as arrays:
+        record = _record(arrays)
+        hulls = tuple(_table(arrays[f"hull{index}"], 3) for index in range(record.hulls))
+        if any(len(hull) > 256 or np.linalg.matrix_rank(hull - hull[0]) < 3 for hull in hulls):
+            raise ValueError("a collision part is flat or too detailed")
+    return Asset(
+        **record.labels(name, folder),
+        size=_frozen(record.size),
+        mass=record.mass,
+        center_of_mass=_frozen(record.center_of_mass),
+        inertia=_frozen(record.inertia),
+        friction=record.friction,
+        hulls=hulls,
+        cavity=record.cavity,
+        surfaces=lambda: _read_surfaces(folder, name),
+    )
+
+
+def write_asset(
+    folder: Path, name: str, record: Record, hulls: Sequence[Array], surfaces: Sequence[Surface]
+) -> None:
+    """Add or replace an asset, whole or not at all."""
+    arrays: dict[str, Any] = {f"hull{index}": hull for index, hull in enumerate(hulls)}
+    for index, surface in enumerate(surfaces):
+        for field in ("vertices", "faces", "normals", "uv", "texture"):
+            if (array := getattr(surface, field)) is not None:
+                arrays[f"{field}{index}"] = array
+    (folder / "assets").mkdir(parents=True, exist_ok=True)
+    with replacing(path_of(folder, name)) as file:
+        np.savez_compressed(file, **arrays)
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr(_RECORD, record.model_dump_json(indent=1))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is complete."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def path_of(folder: Path, name: str) -> Path:
+    if not NAME.fullmatch(name):
+        raise InstructMoveError(
+            f"{name[:120]!r} cannot name an asset; use up to 100 of a-z, 0-9 and the underscore"
+        )
+    return _assets(folder) / f"{name}.npz"
+
+
+def _assets(folder: Path) -> Path:
+    if not os.path.isdir(folder / "assets"):  # noqa: PTH112  (Path's raises on too long a name.)
+        raise InstructMoveError(
+            f"{folder} is not an object library; make one with `instructmove objects import`"
+        )
+    return folder / "assets"
+
+
+@contextmanager
+def _opened(folder: Path, name: str) -> Iterator[Any]:
+    path = path_of(folder, name)
+    if not path.is_file():
+        raise InstructMoveError(f"{folder} holds no object {name!r}; import it first")
+    with path.open("rb") as file:
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise ValueError(f"over {MAX_BYTES:,} bytes")
+            arrays: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            with arrays:
+                if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+                    raise ValueError(f"over {MAX_BYTES:,} bytes when unpacked")
+                yield arrays
+        except (
+            *(ValueError, LookupError, TypeError, EOFError, MemoryError, RuntimeError, OSError),
+            *(zipfile.BadZipFile, zlib.error),
+        ) as error:
+            raise InstructMoveError(
+                f"{path} cannot be read ({error}); import it again, or delete it"
+            ) from None
+
+
+def _record(arrays: Any) -> Record:
+    with arrays.zip.open(_RECORD) as file:
+        return Record.checked(file.read(_MAX_RECORD_BYTES), _RECORD)
+
+
+def _read_surfaces(folder: Path, name: str) -> tuple[Surface, ...]:
+    with _opened(folder, name) as arrays:
+        return tuple(_surface(arrays, *pair) for pair in enumerate(_record(arrays).finishes))
+
+
+def _surface(arrays: Any, index: int, finish: Finish) -> Surface:
+    vertices = _table(arrays[f"vertices{index}"], 3)
+    faces = _table(arrays[f"faces{index}"], 3).astype(np.int32)
+    normals, uv = (
+        _table(arrays[key], columns) if key in arrays else None
+        for key, columns in ((f"normals{index}", 3), (f"uv{index}", 2))
+    )
+    texture = arrays.get(f"texture{index}")
+    if (
+        not 0 <= faces.min() <= faces.max() < len(vertices)
+        or any(array is not None and len(array) != len(vertices) for array in (normals, uv))
+        or (texture is not None and (texture.dtype, texture.shape[2:]) != (np.uint8, (3,)))
+    ):
+        raise ValueError("a surface's arrays do not match")
+    return Surface(vertices, faces, finish.rgb, finish.gloss, normals, uv, texture)
+
+
+def _table(array: Array, columns: int) -> Array:
+    if np.shape(array)[1:] != (columns,) or not len(array) or not np.isfinite(array).all():
+        raise ValueError(f"expected rows of {columns} numbers")
+    return _frozen(array)
+
+
+def _frozen(values: Any) -> Array:
+    """Assets are cached, so one caller's edit would reach every other."""
+    array = np.array(values, float)
+    array.flags.writeable = False
+    return array
