@@ -11,13 +11,10 @@ from instructmove_ros.objects.paint import (
     grid,
     ink,
     metal,
-    noise,
     patch,
-    rgb,
     spot,
     text,
 )
-from instructmove_ros.objects.vessel import FLOOR, Wall, square_vessel
 
 
 @category(
@@ -100,27 +97,3 @@ def calculator(d: Draw) -> Model:
         left, top = 0.15 + 0.21 * (index % 3), 0.95 - 0.61 / rows * (3.75 - index // 3)
         face = face.coat(color, text(digit, left, top, left + 0.07, top + 0.3 / rows))
     return Model({face: body.printed()}, [body], length * width / 85)
-
-
-@category(
-    "box",
-    "cuboid",
-    {"paper": "brown white brown blue red green"},
-    preposition="in",
-    resembles=("basket",),
-)
-def open_box(d: Draw) -> Model:
-    color = d.color
-    length, width, height = d(160, 195), d(152, 180), d(52, 78)
-    vessel = square_vessel(length, width, Wall(height, 0, 4.2))
-    card = d.tint((0.55, 0.35, 0.17) if color == "brown" else color)
-    walls = Look(card, 0.05).coat(rgb(card, 0.75), noise(d.seed, 64, 2), opacity=0.35)
-    label = walls.coat(ink(color), patch(0.56, 0.4, 0.9, 0.8))
-    label = label.coat(card, grid(patch(0, 0, 0.5, 1), 7, 1, (0.6, 0.5, 0.86, 0.72)))
-    label = label.coat("black", text("FRAGILE", 0.08, 0.5, 0.48, 0.72))
-    taped = walls.coat(rgb(card, 0.75), patch(0, 0, 1, 1), opacity=0.6)
-    taped = taped.coat(rgb(card, 1.3), band(0.4, 0.6)).coat(rgb(card, 0.4), band(0.495, 0.505))
-    floor, rest = vessel.skin.split("z", FLOOR + 0.1)
-    outer = rest.corners[..., 2].min(axis=1) == 0
-    looks = {label: rest.only(outer).boxed(), walls: rest.only(~outer), taped: floor.printed()}
-    return Model(looks, vessel.hulls, d(155, 210), (), vessel.cavity)

@@ -1,0 +1,1 @@
+"""What lies on an office desk."""
