@@ -7,7 +7,7 @@ from itertools import islice, product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
+from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, with_opening
 from instructmove_ros.planning.pinches import PAD, PALM_DEPTH, TIP_CLEARANCE, pinches, surface
@@ -70,8 +70,10 @@ def _grasps(
 ) -> Iterator[Grasp]:
     body = bodies[target]
     others = {name: other for name, other in bodies.items() if name != target}
-    obstacles = Obstacles(robot, arm, state, others.values())
-    for frame, opening, approach in islice(_approaches(arm, state[arm.span][:-1], body), _TRIES):
+    support = next((other for other in others.values() if _stands_on(body, other)), None)
+    obstacles = Obstacles(robot, arm, state, (b for b in others.values() if b is not support))
+    approaches = _approaches(arm, state[arm.span][:-1], body, support)
+    for frame, opening, approach in islice(approaches, _TRIES):
         if not obstacles.clear(densify(arm, with_opening(approach, opening)), _CLEARANCE):
             continue
         lift = _lift(arm, frame, approach[-1])
@@ -86,9 +88,17 @@ def _grasps(
             yield Grasp(arm, opening, approach, lift)
 
 
-def _approaches(arm: Arm, joints: Array, body: Body) -> Iterator[tuple[Array, float, Array]]:
+def _stands_on(body: Body, other: Body) -> bool:
+    return (
+        other.asset.cavity is not None and 0 < other.headroom(body.frame[None, :3, 3])[0] < np.inf
+    )
+
+
+def _approaches(
+    arm: Arm, joints: Array, body: Body, support: Body | None
+) -> Iterator[tuple[Array, float, Array]]:
     """Grasp frames that the arm can reach in a straight line, with their openings and paths."""
-    frames, openings, costs = _candidates(arm, body)
+    frames, openings, costs = _candidates(arm, body, support)
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
     both = np.vstack([frames, frames @ transform(np.outer(backs, (0, 0, -1)))])
@@ -103,12 +113,14 @@ def _approaches(arm: Arm, joints: Array, body: Body) -> Iterator[tuple[Array, fl
         if _hand_hits(to_local(invert(body.frame) @ frame, points), opening):
             continue
         line = frame @ transform(np.outer(np.linspace(backs[index], 0, 4), (0, 0, -1)))
+        if support and _strikes(support, arm, frame, opening, backs[index]):
+            continue
         approach = arm.solve(line, at[index])
         if np.abs(np.diff(approach, axis=0)).max() < 0.4:
             yield frame, opening, approach
 
 
-def _candidates(arm: Arm, body: Body) -> tuple[Array, Array, Array]:
+def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Array, Array]:
     """World grasp frames, gripper openings and costs: every pinch with every tilt of the wrist."""
     found = pinches(body.asset)
     level = body.frame @ transform(found.centers) @ turn_about_z(found.yaws)
@@ -116,13 +128,22 @@ def _candidates(arm: Arm, body: Body) -> tuple[Array, Array, Array]:
     openings = np.repeat(np.minimum(found.widths + _ROOM, arm.max_opening), len(_WRISTS))
     costs = (found.costs[:, None] + _WRIST_COSTS).ravel()
 
-    # A tilted fingertip hangs lower. Rise to clear the table, at the price of a shallower hold.
+    # A tilted fingertip hangs lower. Rise to clear the ground, at the price of a shallower hold.
     closing, sideways, down = np.abs(frames[:, 2, :3]).T
     hang = closing * (openings + PAD) / 2 + (sideways + down) * PAD / 2
-    rise = np.maximum(TIP_CLEARANCE + hang - frames[:, 2, 3], 0)
+    heights = frames[:, 2, 3]
+    if support:
+        heights = np.minimum(heights, support.headroom(frames[:, :3, 3]))
+    rise = np.maximum(TIP_CLEARANCE + hang - heights, 0)
     frames[:, 2, 3] += rise
     usable = (rise < min(0.012, body.asset.size[2] / 4)) & (frames[:, 2, 2] < -0.5)
     return frames[usable], openings[usable], (costs + rise / 0.01)[usable]
+
+
+def _strikes(support: Body, arm: Arm, frame: Array, opening: float, back: float) -> bool:
+    """Whether the hand, coming from this far back, touches the support's floor, wall or rim."""
+    line = frame @ transform(np.outer(np.arange(0, back, 0.01), (0, 0, -1)))
+    return bool(support.headroom(to_parent(line, arm.hand_outline(opening))).min() < _CLEARANCE)
 
 
 def _hand_hits(points: Array, opening: float) -> bool:

@@ -13,6 +13,8 @@ from instructmove_ros.robot.envelope import cover_box, sphere_gaps
 _FAR = 0.06  # Gaps beyond this are reported as this.
 _BETWEEN_FINGERS = 0.018  # Radius kept clear there, so that passing by never looks like reaching.
 _ARM_MARGIN = 0.04  # Beyond the limiter's, which also counts the distance needed to brake.
+_BESIDE = 0.005  # Kept from a container's outside.
+_WALL_ROOM = 1.05  # Keeps a twentieth of the way to the middle from a container's inside.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,15 @@ class Body:
     @property
     def size(self) -> Array:
         return self.asset.size
+
+    def headroom(self, points: Array) -> Array:
+        """How far points are above a container's floor, wall or rim; infinite beside it."""
+        local, cavity = to_local(self.frame, points), self.asset.cavity
+        over = (np.abs(local[..., :2]) < self.size[:2] / 2 + _BESIDE).all(axis=-1)
+        ground = (
+            cavity.ground_z(local * (_WALL_ROOM, _WALL_ROOM, 1)) if cavity else self.size[2] / 2
+        )
+        return np.where(over, local[..., 2] - ground, np.inf)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
-from instructmove_ros.objects.asset import Asset, Cavity
+from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
+from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, with_opening
 from instructmove_ros.planning.pinches import surface
@@ -91,8 +91,8 @@ def _descents(
     cost = 0.1 * ((above - joints) ** 2).sum(axis=1) + 2 * leans + 20 * height
     usable = np.flatnonzero(inside & np.isfinite(cost) & np.isfinite(release[:, 0]))
     for index in usable[np.argsort(cost[usable], kind="stable")][:_TRIES]:
-        spheres = arm.spheres(np.append(release[index], opening))
-        low = height[index] + _overlap(container, cavity, spheres, arm.envelope.radii)
+        outline = to_parent(_raised(hands[index], height[index]), arm.hand_outline(opening))
+        low = height[index] + max(_CLEARANCE - container.headroom(outline).min(), 0)
         heights = np.linspace(max(hover[index], low + _HOVER), low, 4)
         descent = arm.solve(_raised(hands[index], heights), release[index])
         if np.abs(np.diff(descent, axis=0)).max() < 0.5:
@@ -101,13 +101,3 @@ def _descents(
 
 def _raised(frames: Array, heights: Array) -> Array:
     return transform(heights[..., None] * (0, 0, 1)) @ frames
-
-
-def _overlap(container: Body, cavity: Cavity, centers: Array, radii: Array) -> float:
-    """How far spheres must rise to clear a container's floor, walls and rim."""
-    local = to_local(container.frame, centers)
-    over = (np.abs(local[:, :2]) < container.asset.size[:2] / 2 + radii[:, None]).all(axis=1)
-    distance = np.maximum(np.linalg.norm(local[:, :2], axis=1), 1e-6)
-    outermost = local * (1 + 0.7 * radii / distance)[:, None]
-    sunk = cavity.ground_z(outermost) + _CLEARANCE - (local[:, 2] - 0.7 * radii)
-    return float(sunk[over].max(initial=0))

@@ -66,6 +66,10 @@ class Arm:
         """Joint angles for grasp frames (N, 4, 4); NaN where out of reach."""
         return self.inverse(grasp_frames @ transform((0, 0, -self.pad_offset)), near)
 
+    def hand_outline(self, opening: float) -> Array:
+        """Points along every edge of the hand, in the grasp frame."""
+        return self.envelope.hand_outline(opening) - (0, 0, self.pad_offset)
+
     def spheres(self, configuration: Array) -> Array:
         frames = self.chain.frames(configuration[..., :-1])
         return self.envelope.centers(frames, configuration[..., -1])

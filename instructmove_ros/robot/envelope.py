@@ -1,18 +1,21 @@
 """The room that an arm takes up, from its URDF collision shapes.
 
 Corners are exact against a plane, so they guard the table. Spheres, which cover the shapes with a
-little to spare, guard against everything else.
+little to spare, guard against everything else. The hand also has an outline, for work inside
+a container, where spheres are too coarse.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import trimesh
 
 from instructmove_ros.geometry import Array, to_parent
 from instructmove_ros.robot.urdf import Shape
 
 _LARGEST_CELL = 0.05  # Metres. Smaller cells hug the shapes better, with more spheres to check.
+_OUTLINE_SPACING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,13 @@ class Envelope:
         self._corners = _Points(moving, links)
         self._hand = np.flatnonzero(self.links >= links - 2)
         self._trunk = np.flatnonzero(self.links <= 1)
+        edges = [(part, _edge_points(part.shape)) for part in parts if part.link == links - 1]
+        self._outline = np.vstack([to_parent(part.frame, points) for part, points in edges])
+        self._slides = np.vstack([np.tile(part.slide, (len(points), 1)) for part, points in edges])
+
+    def hand_outline(self, opening: float) -> Array:
+        """Points along every edge of the hand, in the flange's frame."""
+        return self._outline + opening * self._slides
 
     def centers(self, frames: Array, opening: Array) -> Array:
         return self._spheres.place(frames, opening)
@@ -95,6 +105,13 @@ def cover_box(size: Array, largest_cell: float) -> tuple[Array, float]:
     cell = size / counts
     grid = np.indices(tuple(counts.astype(int))).reshape(3, -1).T
     return (grid + 0.5) * cell - size / 2, float(np.linalg.norm(cell)) / 2
+
+
+def _edge_points(shape: Shape) -> Array:
+    hull = trimesh.convex.convex_hull(shape.vertices)
+    ends = hull.vertices[hull.face_adjacency_edges[hull.face_adjacency_angles > 0.1]]
+    lines = [np.linspace(a, b, 2 + int(np.linalg.norm(b - a) / _OUTLINE_SPACING)) for a, b in ends]
+    return np.unique(np.vstack(lines).round(6), axis=0)
 
 
 def _cover(shape: Shape) -> tuple[Array, float]:
