@@ -31,7 +31,7 @@ class SimBackend:
         """Of the last move home, if it failed."""
 
     def load(self, spec: Spec) -> None:
-        """Replace the scene. The clock goes on from where it was."""
+        """Replace the scene. The clock goes on from where it was, and so does a move to park."""
         if spec.robot != self.robot.name:
             raise InstructMoveError(f"the spec is for {spec.robot}, and this is {self.robot.name}")
         stamp = self.world.stamp + CONTROL_PERIOD_NS
@@ -40,8 +40,11 @@ class SimBackend:
         self._renderer = Renderer(
             self.robot, spec.objects, self._resolution, self._config.simulation
         )
+        parking = self.homing and self._then_stop
         self.spec, self._homing = spec, {}
         self._answered.clear()
+        if parking:
+            self.park()
 
     @property
     def homing(self) -> bool:
@@ -68,8 +71,8 @@ class SimBackend:
         )
 
     def step(self) -> None:
-        now, state = self.world.seconds, self.world.snapshot().state
         for name, homing in list(self._homing.items()):
+            now, state = self.world.seconds, self.world.snapshot().state
             if not homing.advance(now, self.world.limiter.arms[name], state):
                 del self._homing[name]
                 self.failure = homing.failure or self.failure
@@ -94,7 +97,9 @@ class SimBackend:
         return self._go_to({name: arm.home[:-1] for name, arm in self.robot.arms.items()})
 
     def park(self) -> str:
-        return self._go_to({name: np.zeros(6) for name in self.robot.arms}, then_stop=True)
+        return self._go_to(
+            {name: arm.parked for name, arm in self.robot.arms.items()}, then_stop=True
+        )
 
     def _go_to(self, poses: dict[str, Array], *, then_stop: bool = False) -> str:
         if self.stopped:

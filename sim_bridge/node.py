@@ -17,8 +17,8 @@ from sim_bridge.backend import SimBackend
 
 
 class SimBridge(BaseNode):
-    """Runs in real time, or slower if it must. In lockstep, an episode moves on only when both
-    arms have had a command for the present instant."""
+    """Runs in real time, or slower if it must. In lockstep, an episode moves on only when every
+    arm has had a command for the present instant."""
 
     default_name = "sim_bridge"
 

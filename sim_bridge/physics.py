@@ -16,6 +16,7 @@ _STIFFNESS_PER_EFFORT = 40.0  # Each joint gives its full torque at an error of 
 _ARMATURE_PER_EFFORT = 0.004  # Rotor inertia: large motors have more.
 _FINGER_STIFFNESS = 3000.0
 _FINGER_ARMATURE = 0.5
+_GRIP = 20.0  # Newtons. Both hands let the user set it, and the Franka Hand can give far more.
 _PAD_FRICTION = (1.0, 0.006, 0.0001)
 _TABLE_FRICTION = 0.6
 
@@ -83,7 +84,8 @@ def _add_servos(spec: mujoco.MjSpec, robot: Robot, arm: Arm) -> None:
         servo = spec.add_actuator(target=link.joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         # Half the lag is damping. The other half smooths the steps between 30 Hz targets.
         servo.set_to_position(kp=stiffness, kv=stiffness * _SERVO_LAG / 2, timeconst=_SERVO_LAG / 2)
-        servo.forcerange = (-link.effort, link.effort)
+        effort = _GRIP if finger else link.effort
+        servo.forcerange = (-effort, effort)
     first, second = arm.fingers
     spec.add_equality(
         type=mujoco.mjtEq.mjEQ_JOINT,

@@ -40,7 +40,8 @@ def add_robot(spec: mujoco.MjSpec, robot: Robot) -> dict[str, mujoco.MjsBody]:
     bodies = {"world": spec.worldbody}
     for link in robot.links.values():
         body = bodies[link.parent].add_body(name=link.name, **placed(Pose.from_matrix(link.origin)))
-        set_inertia(body, link.mass, link.center_of_mass, link.inertia)
+        if link.mass:
+            set_inertia(body, link.mass, link.center_of_mass, link.inertia)
         if link.kind != "fixed":
             kind, limits = _JOINT_TYPES[link.kind], (link.lower, link.upper)
             body.add_joint(name=link.joint, type=kind, axis=(0, 0, 1), range=limits)

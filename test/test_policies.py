@@ -7,9 +7,9 @@ from conftest import spec_for
 
 from instructmove_ros.geometry import transform
 from instructmove_ros.objects import library
+from instructmove_ros.planning.grasps import graspable
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, route
-from instructmove_ros.planning.pinches import pinches
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.scripted import FAULTS
 from instructmove_ros.robot.embodiment import load_robot
@@ -80,7 +80,7 @@ def test_faulty_commits_each_fault_and_never_succeeds(seed):
 
 def test_every_object_that_may_be_asked_for_has_a_pinch():
     assets = [library.load(name) for name in library.names()[::5]]
-    assert [a.name for a in assets if not a.cavity and not len(pinches(a).widths)] == []
+    assert [a.name for a in assets if not a.cavity and not graspable(a, load_robot())] == []
 
 
 def test_a_route_goes_around_a_bottle_that_blocks_the_straight_line(robot):

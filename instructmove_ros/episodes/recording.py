@@ -28,9 +28,10 @@ class Recording:
         config: Config,
         backend: str,
         spool: Callable[[Path, dict[str, str], str], Spool] = Spool,
+        robot_name: str = "dual_piperx",
     ) -> None:
         self._config, self._backend, self._new_spool = config, backend, spool
-        robot = robot_of(config.poses)
+        robot = robot_of(config.poses, robot_name)
         sensors = sensor_topics(robot)
         actions = [
             kind(arm)

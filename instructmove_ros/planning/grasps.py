@@ -8,11 +8,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
+from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, with_opening
-from instructmove_ros.planning.pinches import PAD, PALM_DEPTH, TIP_CLEARANCE, pinches, surface
+from instructmove_ros.planning.pinches import TIP_CLEARANCE, pinches, surface
 from instructmove_ros.planning.placements import leaning, plan_placement
-from instructmove_ros.robot.embodiment import Arm, Robot
+from instructmove_ros.robot.embodiment import Arm, Gripper, Robot
 
 # Tilts about the closing axis keep the pads on the same faces; rolls, across it, do not.
 _TILTS, _ROLLS, _FLIPS = np.radians(
@@ -58,6 +59,11 @@ def plan_grasp(
     grasps = (g for arm in arms for g in _grasps(robot, arm, state, bodies, target, container))
     best = list(islice(grasps, skip + 1))
     return best[-1] if best else None
+
+
+def graspable(asset: Asset, robot: Robot) -> bool:
+    """Whether any of the robot's hands can close on the asset, wherever it stands."""
+    return any(len(pinches(asset, arm.gripper).widths) for arm in robot.arms.values())
 
 
 def _grasps(
@@ -110,7 +116,7 @@ def _approaches(
     usable = np.flatnonzero(np.isfinite(costs))
     for index in usable[np.argsort(costs[usable].round(6), kind="stable")]:
         frame, opening = frames[index], float(openings[index])
-        if _hand_hits(to_local(invert(body.frame) @ frame, points), opening):
+        if _hand_hits(arm.gripper, to_local(invert(body.frame) @ frame, points), opening):
             continue
         line = frame @ transform(np.outer(np.linspace(backs[index], 0, 4), (0, 0, -1)))
         if support and _strikes(support, arm, frame, opening, backs[index]):
@@ -122,7 +128,7 @@ def _approaches(
 
 def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Array, Array]:
     """World grasp frames, gripper openings and costs: every pinch with every tilt of the wrist."""
-    found = pinches(body.asset)
+    found = pinches(body.asset, arm.gripper)
     level = body.frame @ transform(found.centers) @ turn_about_z(found.yaws)
     frames = (level[:, None] @ transform(rotation=_WRISTS)).reshape(-1, 4, 4)
     openings = np.repeat(np.minimum(found.widths + _ROOM, arm.max_opening), len(_WRISTS))
@@ -130,7 +136,7 @@ def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Arra
 
     # A tilted fingertip hangs lower. Rise to clear the ground, at the price of a shallower hold.
     closing, sideways, down = np.abs(frames[:, 2, :3]).T
-    hang = closing * (openings + PAD) / 2 + (sideways + down) * PAD / 2
+    hang = closing * (openings / 2 + arm.gripper.tip) + (sideways + down) * arm.gripper.pad / 2
     heights = frames[:, 2, 3]
     if support:
         heights = np.minimum(heights, support.headroom(frames[:, :3, 3]))
@@ -146,14 +152,13 @@ def _strikes(support: Body, arm: Arm, frame: Array, opening: float, back: float)
     return bool(support.headroom(to_parent(line, arm.hand_outline(opening))).min() < _CLEARANCE)
 
 
-def _hand_hits(points: Array, opening: float) -> bool:
+def _hand_hits(gripper: Gripper, points: Array, opening: float) -> bool:
     """Whether an object's points, in the grasp frame, are in the way of the palm or a finger."""
     closing, sideways, depth = np.abs(points[:, 0]), np.abs(points[:, 1]), points[:, 2]
-    half_width = PAD / 2 + 0.003 + np.maximum(PAD / 2 - depth, 0) / 4
-    on_finger = (
-        (closing > opening / 2 - 0.003) & (sideways < half_width) & (depth < PAD / 2 + 0.002)
-    )
-    return bool((on_finger | (depth < -PALM_DEPTH)).any())
+    half = gripper.pad / 2
+    half_width = half + 0.003 + np.maximum(half - depth, 0) * gripper.taper
+    on_finger = (closing > opening / 2 - 0.0025) & (sideways < half_width) & (depth < half + 0.002)
+    return bool((on_finger | (depth < -gripper.palm_depth)).any())
 
 
 def _lift(arm: Arm, frame: Array, joints: Array) -> Array | None:

@@ -8,16 +8,13 @@ from scipy.spatial import ConvexHull
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset
+from instructmove_ros.robot.embodiment import Gripper
 
-PAD = 0.02
-"""The side of a finger pad."""
-PALM_DEPTH = 0.055
-"""How far an object may reach into the hand past the middle of the pads."""
 TIP_CLEARANCE = 0.004
-"""Kept between the fingertips and the table."""
+"""Kept between the fingertips and whatever the object stands on."""
 
 _POINTS = 2500
-_WIDTHS = (0.006, 0.088)
+_NARROWEST = 0.006
 _MAX_SLANT = np.radians(20)  # Well inside the friction cone of the most slippery asset.
 _OFFSETS = np.array([0, 0.012, -0.012, 0.026, -0.026, 0.042, -0.042])
 
@@ -60,31 +57,31 @@ def surface(asset: Asset) -> Surface:
 
 
 @lru_cache(maxsize=2048)
-def pinches(asset: Asset) -> Pinches:
+def pinches(asset: Asset, gripper: Gripper) -> Pinches:
     """The best pinch in each of twelve directions, where there is one."""
-    found = (_best_pinch(asset, yaw) for yaw in np.arange(12) * np.pi / 12)
+    found = (_best_pinch(asset, gripper, yaw) for yaw in np.arange(12) * np.pi / 12)
     rows = np.array([row for row in found if row is not None]).reshape(-1, 6)
     return Pinches(rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5])
 
 
-def _best_pinch(asset: Asset, yaw: float) -> Array | None:
+def _best_pinch(asset: Asset, gripper: Gripper, yaw: float) -> Array | None:
     closing, sideways = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0]])
     skin, mass_center = surface(asset), asset.center_of_mass
-    top = asset.size[2] / 2
-    lowest = max(-top + PAD / 2 + TIP_CLEARANCE, top - PALM_DEPTH + 0.008)
+    top, pad = asset.size[2] / 2, gripper.pad
+    lowest = max(-top + pad / 2 + TIP_CLEARANCE, top - gripper.palm_depth + 0.008)
     offset, height = (
         grid.ravel()
         for grid in np.meshgrid(_OFFSETS, np.arange(lowest, max(lowest, top - 0.01) + 1e-6, 0.01))
     )
     side = offset + mass_center @ sideways
-    upper = skin.points[:, 2] > lowest - PAD / 2
+    upper = skin.points[:, 2] > lowest - pad / 2
     points, normals = skin.points[upper], skin.normals[upper]
     along = points @ closing
 
     # Rows are pad positions. The fingers above the pads must not touch first.
     rise = points[:, 2] - height[:, None]
-    swept = (np.abs(points @ sideways - side[:, None]) < PAD / 2) & (rise > -PAD / 2)
-    on_pad = swept & (rise < PAD / 2)
+    swept = (np.abs(points @ sideways - side[:, None]) < pad / 2) & (rise > -pad / 2)
+    on_pad = swept & (rise < pad / 2)
     far = np.where(swept, along, -1).max(axis=1)
     near = np.where(swept, along, 1).min(axis=1)
     touch_far = on_pad & (along > far[:, None] - 0.001)
@@ -93,17 +90,19 @@ def _best_pinch(asset: Asset, yaw: float) -> Array | None:
         _squareness(touch_far, normals, closing), _squareness(touch_near, normals, -closing)
     )
     slant, width = np.arccos(np.clip(square, -1, 1)), far - near
-    bite = np.where(on_pad, rise, -PAD / 2).max(axis=1) + PAD / 2
+    bite = np.where(on_pad, rise, -pad / 2).max(axis=1) + pad / 2
 
-    valid = (slant < _MAX_SLANT) & (width > _WIDTHS[0]) & (width < _WIDTHS[1]) & (bite > PAD / 3)
+    valid = (
+        (slant < _MAX_SLANT) & (width > _NARROWEST) & (width < gripper.widest) & (bite > pad / 3)
+    )
     if not valid.any():
         return None
     cost = (
         np.abs(offset) / 0.03
         + (slant / _MAX_SLANT) ** 2
         + np.abs(height - mass_center[2] - 0.005) / 0.1
-        + (1 - bite / PAD)
-        + np.maximum(width - 0.06, 0) / 0.04
+        + (1 - bite / pad)
+        + np.maximum(width / gripper.widest - 0.7, 0) * 2.2
     )
     best = np.where(valid, cost, np.inf).argmin()
     center = closing * (far + near)[best] / 2 + sideways * side[best] + (0, 0, height[best])

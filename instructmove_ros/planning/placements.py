@@ -42,7 +42,7 @@ def fits(asset: Asset, container: Asset) -> bool:
 def leaning(arm: Arm, points: Array, angles: Array) -> Array:
     """Rotations that swing a downward hand at these points away from the arm's base.
 
-    Joint 4's range forbids pointing straight down when the hand is high or far out.
+    The PiperX's joint 4 forbids pointing straight down when the hand is high or far out.
     """
     outward = (points - arm.chain.base[:3, 3])[..., :2]
     axes = outward @ np.array([[0, -1, 0], [1, 0, 0]]) / np.linalg.norm(outward, axis=-1)[..., None]

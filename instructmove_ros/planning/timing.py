@@ -24,15 +24,15 @@ def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Arra
     A moving average bounds the acceleration and a second one the jerk. They also round the
     corners, so check the result against obstacles.
     """
-    joint_speed = _HEADROOM * limits.joint_speed
-    top_speeds = np.append([joint_speed] * (path.shape[1] - 1), limits.gripper_speed)
+    top_speeds = limits.speeds(arm)
+    top_speeds[:-1] *= _HEADROOM
     hand_travel = np.linalg.norm(np.diff(arm.grasp_frame(path)[:, :3, 3], axis=0), axis=1)
     durations = np.maximum(
         (np.abs(np.diff(path, axis=0)) / top_speeds).max(axis=1), hand_travel / hand_speeds
     )
     knots = np.append(0, durations.cumsum()) * CONTROL_RATE
     targets = resample(path, knots, np.arange(np.ceil(knots[-1]) + 1))
-    reversal = 2 * joint_speed / limits.joint_acceleration
+    reversal = 2 * top_speeds[:-1].max() / limits.joint_acceleration
     for window in (int(np.ceil(reversal * CONTROL_RATE)) + 1, 3):
         padded = np.pad(targets, ((window - 1, window - 1), (0, 0)), mode="edge")
         targets = sliding_window_view(padded, window, axis=0).mean(axis=-1)

@@ -1,21 +1,38 @@
 """The robots. Joint order, names, home poses and camera placement are stated here, once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from instructmove_ros.errors import choose
-from instructmove_ros.geometry import Array, Pose, transform
+from instructmove_ros.geometry import Array, Pose, invert, transform
 from instructmove_ros.paths import shared
 from instructmove_ros.robot.cameras import Camera
-from instructmove_ros.robot.envelope import Envelope, Part
+from instructmove_ros.robot.envelope import Envelope, parts_of
 from instructmove_ros.robot.kinematics import Chain, PiperXInverse
+from instructmove_ros.robot.redundant import NewtonInverse
 from instructmove_ros.robot.urdf import Link, read_links
 
 CONTROL_RATE = 30
 CONTROL_PERIOD_NS = 1_000_000_000 // CONTROL_RATE
+
+
+@dataclass(frozen=True)
+class Gripper:
+    """What choosing a grasp needs to know of a hand, in metres."""
+
+    pad: float
+    """The side of a finger pad."""
+    tip: float
+    """A fingertip's thickness."""
+    taper: float
+    """How much each edge of a finger spreads, for each metre from its tip."""
+    palm_depth: float
+    """How far an object may reach into the hand past the middle of the pads."""
+    widest: float
+    """The widest thing to pinch, which leaves the open fingers room to pass it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +53,11 @@ class Arm:
     envelope: Envelope
     fingers: tuple[Link, ...]
     home: Array
+    parked: Array
+    """The joint angles in which the power may be switched off."""
     pad_offset: float
     """From the flange to the middle of the finger pads."""
+    gripper: Gripper
 
     @cached_property
     def max_opening(self) -> float:
@@ -50,6 +70,11 @@ class Arm:
     @cached_property
     def upper(self) -> Array:
         return np.append(self.chain.upper, self.max_opening)
+
+    @cached_property
+    def speeds(self) -> Array:
+        """The maker's ceilings."""
+        return np.append(self.chain.speeds, sum(finger.speed for finger in self.fingers))
 
     @cached_property
     def levers(self) -> Array:
@@ -110,7 +135,7 @@ def load_robot(name: str = "dual_piperx") -> Robot:
 
 
 def with_bases(robot: Robot, bases: Mapping[str, Pose]) -> Robot:
-    """The same robot with these arms mounted elsewhere."""
+    """The same robot with these PiperX arms mounted elsewhere."""
     links = dict(robot.links)
     arms = dict(robot.arms)
     for name, pose in bases.items():
@@ -128,8 +153,8 @@ def _dual_piperx() -> Robot:
         _piperx("left", links, slice(0, 7), np.array([-0.319669, *bent])),
         _piperx("right", links, slice(7, 14), np.array([0.319669, *bent])),
     )
-    overhead = Pose(np.array([0, 0, 0.603636]), np.array([-0.67438, 0.67438, -0.21263, 0.21263]))
-    wrist = Pose(np.array([-0.009649, -0.080094, 0.042795]), np.array([-0.173648, 0, 0, 0.984808]))
+    overhead = _pose((0, 0, 0.603636), (-0.67438, 0.67438, -0.21263, 0.21263))
+    wrist = _pose((-0.009649, -0.080094, 0.042795), (-0.173648, 0, 0, 0.984808))
     cameras = (
         Camera("overhead", None, overhead, 640.0),
         Camera("left_wrist", "left", wrist, 710.79),
@@ -150,26 +175,56 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
         chain=chain,
         flange_link=moving[-1].name,
         inverse=PiperXInverse(chain),
-        envelope=Envelope(_parts([base, *moving], links), len(moving) + 1),
+        envelope=Envelope(parts_of([base, *moving], links, np.eye(4)), len(moving) + 1),
         fingers=(links[f"{name}_finger1"], links[f"{name}_finger2"]),
         home=home,
+        parked=np.zeros(6),
         pad_offset=0.1258,  # The 20 mm pads end at the fingertips, 0.1358 m from the flange.
+        gripper=Gripper(pad=0.02, tip=0.01, taper=0.25, palm_depth=0.055, widest=0.088),
     )
 
 
-def _parts(chain: list[Link], links: dict[str, Link]) -> list[Part]:
-    """The collision shapes of a chain and of everything that hangs from it."""
-    placed = {link.name: (index, np.eye(4)) for index, link in enumerate(chain)}
-    parts = []
-    for link in links.values():
-        if link.name not in placed and link.parent in placed:
-            index, frame = placed[link.parent]
-            placed[link.name] = index, frame @ link.origin
-        if link.name in placed:
-            index, frame = placed[link.name]
-            slide = frame[:3, 2] / 2 if link.kind == "prismatic" else np.zeros(3)
-            parts += [Part(shape, index, frame @ shape.origin, slide) for shape in link.collisions]
-    return parts
+@cache
+def _franka() -> Robot:
+    """The home pose and cameras are those of the InstructMove benchmark."""
+    links = read_links(shared("urdf/franka.urdf"))
+    ext1 = _pose((0.403975, 0.473188, 0.271706), (-0.150215, 0.730150, -0.640818, 0.183491))
+    ext2 = _pose((0.259676, -0.366263, 0.248493), (-0.716781, 0.267332, -0.225794, 0.603139))
+    in_hand = _pose((0.123995, -0.001845, -0.049207), (-0.109776, -0.155358, 0.708408, 0.679685))
+    wrist = Pose.from_matrix(invert(links["panda_tool"].origin) @ in_hand.matrix)
+    cameras = (
+        Camera("ext1", None, ext1, 500.0),
+        Camera("ext2", None, ext2, 531.86),
+        Camera("wrist", "panda", wrist, 666.67),
+    )
+    return Robot("franka", links, {"panda": _panda(links)}, {c.name: c for c in cameras})
 
 
-_ROBOTS = {"dual_piperx": _dual_piperx}
+def _panda(links: dict[str, Link]) -> Arm:
+    base, *moving = (links[f"panda_link{number}"] for number in range(8))
+    # The way from link 7 to the tool is along and about joint 7's axis, so it can come before it.
+    tool = links["panda_link8"].origin @ links["panda_hand"].origin @ links["panda_tool"].origin
+    chain = Chain(base.origin, [*moving[:-1], replace(moving[-1], origin=moving[-1].origin @ tool)])
+    home = np.array([0, -0.569, 0, -1.97, 0, 1.5, 0.741, 0.08])
+    home.flags.writeable = False
+    return Arm(
+        name="panda",
+        joint_names=(*(link.joint for link in moving), "panda_gripper"),
+        span=slice(0, 8),
+        chain=chain,
+        flange_link="panda_tool",
+        inverse=NewtonInverse(chain),
+        envelope=Envelope(parts_of([base, *moving], links, tool), len(moving) + 1),
+        fingers=(links["panda_leftfinger"], links["panda_rightfinger"]),
+        home=home,
+        parked=np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1]),  # The maker's start pose.
+        pad_offset=0.1034,  # The maker's tool centre point.
+        gripper=Gripper(pad=0.018, tip=0.015, taper=0.06, palm_depth=0.034, widest=0.074),
+    )
+
+
+def _pose(position: Sequence[float], quaternion: Sequence[float]) -> Pose:
+    return Pose(np.array(position), np.array(quaternion))
+
+
+_ROBOTS = {"dual_piperx": _dual_piperx, "franka": _franka}

@@ -5,14 +5,14 @@ little to spare, guard against everything else. The hand also has an outline, fo
 a container, where spheres are too coarse.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import trimesh
 
-from instructmove_ros.geometry import Array, to_parent
-from instructmove_ros.robot.urdf import Shape
+from instructmove_ros.geometry import Array, invert, to_parent
+from instructmove_ros.robot.urdf import Link, Shape
 
 _LARGEST_CELL = 0.05  # Metres. Smaller cells hug the shapes better, with more spheres to check.
 _OUTLINE_SPACING = 0.01
@@ -29,6 +29,25 @@ class Part:
     """Of the shape in that link, with the gripper closed."""
     slide: Array
     """How far the shape moves in that link for each metre of gripper opening."""
+
+
+def parts_of(chain: Sequence[Link], links: Mapping[str, Link], flange: Array) -> list[Part]:
+    """The collision shapes of a chain and of everything that hangs from it.
+
+    Those of the last link are placed in `flange`, which is a frame in that link.
+    """
+    placed = {link.name: (index, np.eye(4)) for index, link in enumerate(chain)}
+    placed[chain[-1].name] = len(chain) - 1, invert(flange)
+    parts = []
+    for link in links.values():
+        if link.name not in placed and link.parent in placed:
+            index, frame = placed[link.parent]
+            placed[link.name] = index, frame @ link.origin
+        if link.name in placed:
+            index, frame = placed[link.name]
+            slide = frame[:3, 2] / 2 if link.kind == "prismatic" else np.zeros(3)
+            parts += [Part(shape, index, frame @ shape.origin, slide) for shape in link.collisions]
+    return parts
 
 
 class _Points:

@@ -18,6 +18,7 @@ class Chain:
         self.origins = np.array([link.origin for link in links])
         self.lower = np.array([link.lower for link in links])
         self.upper = np.array([link.upper for link in links])
+        self.speeds = np.array([link.speed for link in links])
         # origin @ Rz(q) is linear in cos(q) and sin(q).
         quarter_turn = np.zeros((4, 4))
         quarter_turn[0, 1], quarter_turn[1, 0] = -1, 1

@@ -28,7 +28,7 @@ _SLIDE_HEIGHT = 0.001  # Metres above the margin, since a straight line in joint
 
 
 class Limits(Section):
-    """The speed ceilings are the PiperX firmware's and the URDF's."""
+    """The speed ceilings are the PiperX's. A slower arm keeps to its own as well."""
 
     joint_speed: Annotated[float, Field(ge=0.1, le=3)] = 2.5
     joint_acceleration: Annotated[float, Field(ge=1, le=50)] = 15.0
@@ -36,6 +36,11 @@ class Limits(Section):
     table_margin: Annotated[float, Field(ge=0, le=0.1)] = 0.001
     arm_margin: Annotated[float, Field(ge=0, le=0.2)] = 0.01
     command_timeout: Annotated[float, Field(ge=0.05, le=5)] = 0.5
+
+    def speeds(self, arm: Arm) -> Array:
+        """The top speed of each joint, then of the gripper."""
+        wanted = np.append([self.joint_speed] * len(arm.chain.speeds), self.gripper_speed)
+        return np.minimum(wanted, arm.speeds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +72,7 @@ class ArmLimiter:
     def __init__(self, arm: Arm, limits: Limits, period: float, position: Array) -> None:
         self._arm, self._limits, self._period = arm, limits, period
         joints = len(position) - 1
-        self._top_speed = np.append([limits.joint_speed] * joints, limits.gripper_speed)
+        self._top_speed = limits.speeds(arm)
         self._speed_step = period * np.append(
             [limits.joint_acceleration] * joints, _GRIPPER_ACCELERATION
         )

@@ -41,6 +41,7 @@ class Link:
     lower: float
     upper: float
     effort: float
+    speed: float
     mass: float
     center_of_mass: Array
     inertia: Array
@@ -74,6 +75,7 @@ def _link(joint: Element, link: Element, colors: dict[str, Array]) -> Link:
         lower=float(_text(joint, "limit", "lower")),
         upper=float(_text(joint, "limit", "upper")),
         effort=float(_text(joint, "limit", "effort")),
+        speed=float(_text(joint, "limit", "velocity")),
         mass=float(_text(link, "inertial/mass", "value")),
         center_of_mass=_numbers(link, "inertial/origin", "xyz"),
         inertia=np.array(inertia),

@@ -1,13 +1,13 @@
-"""How much of each object the fixed camera sees."""
+"""How much of each object the fixed cameras see."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local, to_parent
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.planning.pinches import surface
-from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
+from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import Robot
 
 _RAYS = 60
@@ -16,25 +16,33 @@ _RAYS = 60
 def visible_shares(robot: Robot, state: Array, bodies: Mapping[str, Body]) -> dict[str, float]:
     """The share of each object that is in frame with neither an arm nor an object in front.
 
-    Boxes and spheres stand in for what is in front, so the true share is no smaller.
+    Each object counts the fixed camera that sees it best. Boxes and spheres stand in for what is
+    in front, so the true share is no smaller.
     """
-    camera = next(camera for camera in robot.cameras.values() if camera.arm is None)
-    eye = camera.mount.position
-    centers = np.vstack([arm.spheres(state[arm.span]) for arm in robot.arms.values()]) - eye
+    cameras = [camera for camera in robot.cameras.values() if camera.arm is None]
+    centers = np.vstack([arm.spheres(state[arm.span]) for arm in robot.arms.values()])
     radii = np.concatenate([arm.envelope.radii for arm in robot.arms.values()])
     shares = {}
     for name, body in bodies.items():
         points = to_parent(body.frame, surface(body.asset).points[:_RAYS])
-        clear = camera.intrinsics(NATIVE_RESOLUTION).sees(to_local(camera.mount.matrix, points))
-        rays = points - eye
-        along = np.clip(rays @ centers.T / (rays * rays).sum(axis=1)[:, None], 0, 1)
-        misses = np.linalg.norm(along[..., None] * rays[:, None] - centers, axis=-1) > radii
-        clear &= misses.all(axis=1)
-        for other in bodies.values():
-            if other is not body:
-                clear &= ~_crosses(other, eye, points)
-        shares[name] = float(clear.mean())
+        others = [other for other in bodies.values() if other is not body]
+        shares[name] = max(_share(camera, points, centers, radii, others) for camera in cameras)
     return shares
+
+
+def _share(
+    camera: Camera, points: Array, centers: Array, radii: Array, others: Iterable[Body]
+) -> float:
+    eye = camera.mount.position
+    clear = camera.intrinsics(NATIVE_RESOLUTION).sees(to_local(camera.mount.matrix, points))
+    rays, centers = points - eye, centers - eye
+    lengths, overlaps = (rays * rays).sum(axis=1)[:, None], rays @ centers.T
+    along = np.clip(overlaps / lengths, 0, 1)
+    misses = along * (along * lengths - 2 * overlaps) + (centers * centers).sum(axis=1) > radii**2
+    clear &= misses.all(axis=1)
+    for other in others:
+        clear &= ~_crosses(other, eye, points)
+    return float(clear.mean())
 
 
 def _crosses(body: Body, eye: Array, points: Array) -> Array:
