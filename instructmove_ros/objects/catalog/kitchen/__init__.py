@@ -1,0 +1,1 @@
+"""Tableware, cookware and what stands on a kitchen counter."""
