@@ -51,6 +51,11 @@ def _polygon(corners: Array) -> Mask:
     return inside
 
 
+def _flap(length: float, width: float, height: float) -> Mesh:
+    """Folded out from the wall that faces +y, and drooping so that the rim stays the top."""
+    return box(length, 22, 3).at(0, 11, -3).turned("x", -35).at(0, width / 2 + 4, height - 0.5)
+
+
 @category(
     "box",
     "cuboid",
@@ -63,6 +68,9 @@ def _polygon(corners: Array) -> Mask:
 def open_box(d: Draw) -> Model:
     color = d.color
     length, width, height = d(160, 195), d(152, 180), d(52, 78)
+    flaps = d.cycle((0, 180), (0, 90, 180, 270), ())
+    if flaps:
+        length, width = d(158, 168), d(152, 158)
     vessel = square_vessel(length, width, Wall(height, 0, 4.2))
     card = d.tint((0.55, 0.35, 0.17) if color == "brown" else color)
     walls = Look(card, 0.05).coat(rgb(card, 0.75), noise(d.seed, 64, 2), opacity=0.35)
@@ -73,8 +81,13 @@ def open_box(d: Draw) -> Model:
     taped = taped.coat(rgb(card, 1.3), band(0.4, 0.6)).coat(rgb(card, 0.4), band(0.495, 0.505))
     floor, rest = vessel.skin.split("z", FLOOR + 0.1)
     outer = rest.corners[..., 2].min(axis=1) == 0
-    looks = {label: rest.only(outer).boxed(), walls: rest.only(~outer), taped: floor.printed()}
-    return Model(looks, vessel.hulls, d(155, 210), (), vessel.cavity)
+    hung = [
+        _flap(*((width, length) if turn % 180 else (length, width)), height).turned("z", turn)
+        for turn in flaps
+    ]
+    inner = join([rest.only(~outer), *hung])
+    looks = {label: rest.only(outer).boxed(), walls: inner, taped: floor.printed()}
+    return Model(looks, [*vessel.hulls, *hung], d(155, 210), (), vessel.cavity)
 
 
 @category(
