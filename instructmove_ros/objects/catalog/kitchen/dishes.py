@@ -17,11 +17,6 @@ from instructmove_ros.objects.paint import (
 from instructmove_ros.objects.vessel import FLOOR, Wall, round_vessel, square_vessel
 
 
-def _shaded(look: Look) -> Look:
-    """Under light from above, only a darker floor sets a wall apart."""
-    return look.coat("black", band(0, 1), opacity=0.22)
-
-
 def _pair(handle: Mesh) -> list[Mesh]:
     return [handle, handle.turned("z", 180)]
 
@@ -36,13 +31,13 @@ def _pair(handle: Mesh) -> list[Mesh]:
 )
 def bowl(d: Draw) -> Model:
     rim = d(80, 98)
-    height, flare, belly = d.cycle((65, 0.36, 2.5), (50, 0.4, 2.5), (62, 0.46, 1))
-    height += d(-5, 5)
+    depth, flare, belly = d.cycle((65, 0.36, 2.5), (50, 0.4, 2.5), (62, 0.46, 1))
+    height = depth + d(-5, 5)
     vessel = round_vessel(rim, Wall(height, rim * flare * d(0.95, 1.02), belly=belly))
     skin = vessel.skin.printed() if d.material == "wood" else vessel.skin
     floor, wall, lip = skin.split("z", FLOOR + 0.1, height - 4)
     look, edge = finish(d), trim(d) if d.material == "ceramic" else rgb(d.color, 1.4)
-    looks = {_shaded(look): floor, look: wall, Look(edge, 0.6): lip}
+    looks = {look: floor, look.coat("black", band(0, 1), opacity=0.1): wall, Look(edge, 0.6): lip}
     grams = rim * (4.5 if d.material == "ceramic" else 2.2)
     return Model(looks, vessel.hulls, grams, (), vessel.cavity)
 
@@ -86,7 +81,8 @@ def tray(d: Draw) -> Model:
     handles = _pair(sweep(path, 2.6, 6).at(length / 2 + 4, 0, height - 3))
     floor, rim = vessel.skin.printed("y", "x").split("z", FLOOR + 0.1)
     look = finish(d)
-    looks = {_shaded(look): floor, look: join([rim, *handles])}
+    # Under light from above, only a darker floor sets so low a rim apart.
+    looks = {look.coat("black", band(0, 1), opacity=0.22): floor, look: join([rim, *handles])}
     solids: list[Mesh | Array] = [*vessel.hulls, *handles]
     return Model(looks, solids, d(200, 340), (), vessel.cavity)
 

@@ -1,0 +1,1 @@
+"""Toiletries and bath toys."""
