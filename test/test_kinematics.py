@@ -4,6 +4,9 @@ import pytest
 
 from instructmove_ros.geometry import invert, to_parent, transform
 from instructmove_ros.paths import shared
+from instructmove_ros.robot.embodiment import load_robot
+
+each_robot = pytest.mark.parametrize("kind", ["dual_piperx", "franka"])
 
 
 def random_joints(arm, count, seed=0):
@@ -63,8 +66,9 @@ def test_inverse_says_when_a_pose_is_out_of_reach(robot):
     assert np.isnan(arm.solve(poses, arm.home[:-1])).any(axis=1).tolist() == [False, True, True]
 
 
-def test_inertias_are_possible_for_each_links_size(robot):
-    for link in robot.links.values():
+@each_robot
+def test_inertias_are_possible_for_each_links_size(kind):
+    for link in (link for link in load_robot(kind).links.values() if link.mass):
         low, middle, high = np.linalg.eigvalsh(link.inertia)
         points = np.vstack([to_parent(shape.origin, shape.vertices) for shape in link.visuals])
         radius = np.linalg.norm(points - link.center_of_mass, axis=1).max()
@@ -78,11 +82,13 @@ def test_both_arms_are_described_alike():
     assert left.replace("left_", "right_").replace('"0 0.3 0"', '"0 -0.3 0"') == right
 
 
-def test_spheres_cover_the_collision_shapes(robot):
-    model = mujoco.MjModel.from_xml_path(str(shared("urdf/dual_piperx.urdf")))
+@each_robot
+def test_spheres_cover_the_collision_shapes(kind):
+    robot = load_robot(kind)
+    model = mujoco.MjModel.from_xml_path(str(shared(f"urdf/{kind}.urdf")))
     data = mujoco.MjData(model)
     state = robot.home
-    state[6] = 0.04
+    state[-1] = 0.04
     for name, position in robot.link_positions(state).items():
         data.joint(name).qpos = position
     mujoco.mj_forward(model, data)

@@ -30,6 +30,7 @@ _LIFT_LEANS = np.radians([0, 8, 16, 26, 38])
 _CLEARANCE = 0.002
 _PLACING_MARGIN = 0.015  # To spare, since the object will not sit in the hand exactly as planned.
 _TRIES = 14
+_FIRST_BATCH = 72
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,23 +108,35 @@ def _approaches(
     frames, openings, costs = _candidates(arm, body, support)
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
-    both = np.vstack([frames, frames @ transform(np.outer(backs, (0, 0, -1)))])
-    at, before = arm.solve(both, joints).reshape(2, len(frames), len(joints))
-    costs = (
-        costs + _JOINT_COST * ((at - joints) ** 2).sum(axis=1) + np.abs(at - before).max(axis=1) / 2
-    )
     points = surface(body.asset).points[:600]
-    usable = np.flatnonzero(np.isfinite(costs))
-    for index in usable[np.argsort(costs[usable].round(6), kind="stable")]:
+    for index, at in _reachable(arm, joints, frames, backs, costs):
         frame, opening = frames[index], float(openings[index])
         if _hand_hits(arm.gripper, to_local(invert(body.frame) @ frame, points), opening):
             continue
-        line = frame @ transform(np.outer(np.linspace(backs[index], 0, 4), (0, 0, -1)))
         if support and _strikes(support, arm, frame, opening, backs[index]):
             continue
-        approach = arm.solve(line, at[index])
+        approach = arm.solve(_backed(frame, np.linspace(backs[index], 0, 4)), at)
         if np.abs(np.diff(approach, axis=0)).max() < 0.4:
             yield frame, opening, approach
+
+
+def _reachable(
+    arm: Arm, joints: Array, frames: Array, backs: Array, costs: Array
+) -> Iterator[tuple[int, Array]]:
+    """Candidates by index, with their joints. The poor ones are solved only if they are needed."""
+    for batch in np.split(np.argsort(costs.round(6), kind="stable"), [_FIRST_BATCH]):
+        if not len(batch):
+            return
+        both = np.vstack([frames[batch], _backed(frames[batch], backs[batch])])
+        at, before = arm.solve(both, joints).reshape(2, len(batch), len(joints))
+        travel = _JOINT_COST * ((at - joints) ** 2).sum(axis=1)
+        total = costs[batch] + travel + np.abs(at - before).max(axis=1) / 2
+        for row in np.argsort(total.round(6), kind="stable")[: np.isfinite(total).sum()]:
+            yield batch[row], at[row]
+
+
+def _backed(frames: Array, distances: Array) -> Array:
+    return frames @ transform(np.outer(distances, (0, 0, -1)))
 
 
 def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Array, Array]:
@@ -148,7 +161,7 @@ def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Arra
 
 def _strikes(support: Body, arm: Arm, frame: Array, opening: float, back: float) -> bool:
     """Whether the hand, coming from this far back, touches the support's floor, wall or rim."""
-    line = frame @ transform(np.outer(np.arange(0, back, 0.01), (0, 0, -1)))
+    line = _backed(frame, np.arange(0, back, 0.01))
     return bool(support.headroom(to_parent(line, arm.hand_outline(opening))).min() < _CLEARANCE)
 
 

@@ -94,10 +94,14 @@ class Obstacles:
         ]
         return np.minimum(np.column_stack([*columns, self._body_gaps(centers)]), _FAR)
 
-    def clear(self, path: Array, margin: float) -> bool:
-        """Whether the other arms and the bodies stay this far away, and nothing else is touched."""
+    def free(self, path: Array, margin: float) -> Array:
+        """Where the other arms and the bodies are this far away, and nothing else is touched."""
         gaps = self.gaps(path)
-        return bool(gaps[:, :3].min() >= 0 and gaps[:, 3:].min(initial=_FAR) >= margin)
+        gaps[:, 3:] -= margin
+        return gaps.min(axis=1) >= 0
+
+    def clear(self, path: Array, margin: float) -> bool:
+        return bool(self.free(path, margin).all())
 
     def _arm_gap(self, centers: Array, others: Array, radii: Array) -> Array:
         reach = (radii + self._radii.max() + _ARM_MARGIN + _FAR)[:, None]

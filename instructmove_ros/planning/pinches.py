@@ -41,7 +41,7 @@ class Pinches:
     """About 0 for parallel faces on a line through the centre of mass, and 1 for a poor hold."""
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=512)
 def surface(asset: Asset) -> Surface:
     hulls = [ConvexHull(vertices) for vertices in asset.hulls]
     triangles = np.vstack([hull.points[hull.simplices] for hull in hulls])

@@ -1,6 +1,6 @@
 """Ways to set a held object down in a container."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,8 @@ _LEANS = np.radians([0, 12, 24, 36])
 _DROP = 0.006
 _HOVER = 0.04  # Between the rim and the object's underside, before it is lowered.
 _CLEARANCE = 0.004
-_TRIES = 10
+_TRIES = 12
+_WAYPOINTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +63,21 @@ def plan_placement(
     """`bodies` leaves out the held object. `opening` is the gripper's as it lets go."""
     others = (body for name, body in bodies.items() if name != container)
     obstacles = Obstacles(robot, arm, state, others, held)
-    for descent in _descents(arm, state[arm.span][:-1], held, bodies[container], opening):
+    descents = _descents(arm, state[arm.span][:-1], held, bodies[container], opening)
+    if not len(descents):
+        return None
+    # Nearly every descent that is blocked is blocked at its end, which is far quicker to check.
+    for descent in descents[obstacles.free(with_opening(descents[:, -1], opening), margin)]:
         if obstacles.clear(densify(arm, with_opening(descent, opening)), margin):
             return Placement(descent)
     return None
 
 
-def _descents(
-    arm: Arm, joints: Array, held: Body, container: Body, opening: float
-) -> Iterator[Array]:
+def _descents(arm: Arm, joints: Array, held: Body, container: Body, opening: float) -> Array:
     """The cheapest few descents that the arm can make with the hand clear of the container."""
     cavity = container.asset.cavity
     if cavity is None:
-        return
+        return np.empty(0)
     yaws, leans = (grid.ravel() for grid in np.meshgrid(_YAWS, _LEANS))
     center = container.frame[:3, 3]
     level = (container.frame @ turn_about_z(yaws))[:, :3, :3]
@@ -85,18 +88,21 @@ def _descents(
     hover = cavity.rim_z - points[..., 2].min(axis=1) + _HOVER
     hands = poses @ invert(held.frame)
 
-    release, above = arm.solve(
-        _raised(hands, np.stack([height, hover])).reshape(-1, 4, 4), joints
-    ).reshape(2, len(hands), -1)
+    above = arm.solve(_raised(hands, hover), joints)
     cost = 0.1 * ((above - joints) ** 2).sum(axis=1) + 2 * leans + 20 * height
-    usable = np.flatnonzero(inside & np.isfinite(cost) & np.isfinite(release[:, 0]))
-    for index in usable[np.argsort(cost[usable], kind="stable")][:_TRIES]:
-        outline = to_parent(_raised(hands[index], height[index]), arm.hand_outline(opening))
-        low = height[index] + max(_CLEARANCE - container.headroom(outline).min(), 0)
-        heights = np.linspace(max(hover[index], low + _HOVER), low, 4)
-        descent = arm.solve(_raised(hands[index], heights), release[index])
-        if np.abs(np.diff(descent, axis=0)).max() < 0.5:
-            yield descent
+    usable = np.flatnonzero(inside & np.isfinite(cost))
+    best = usable[np.argsort(cost[usable], kind="stable")][:_TRIES]
+    if not len(best):
+        return np.empty(0)
+
+    outlines = to_parent(_raised(hands[best], height[best]), arm.hand_outline(opening))
+    low = height[best] + np.maximum(_CLEARANCE - container.headroom(outlines).min(axis=1), 0)
+    heights = np.linspace(np.maximum(hover[best], low + _HOVER), low, _WAYPOINTS, axis=1)
+    descents = arm.solve(
+        _raised(hands[best, None], heights).reshape(-1, 4, 4),
+        above[best].repeat(_WAYPOINTS, axis=0),
+    ).reshape(len(best), _WAYPOINTS, -1)
+    return descents[np.abs(np.diff(descents, axis=1)).max(axis=(1, 2)) < 0.5]
 
 
 def _raised(frames: Array, heights: Array) -> Array:

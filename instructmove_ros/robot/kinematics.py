@@ -22,20 +22,21 @@ class Chain:
         # origin @ Rz(q) is linear in cos(q) and sin(q).
         quarter_turn = np.zeros((4, 4))
         quarter_turn[0, 1], quarter_turn[1, 0] = -1, 1
-        self._cos = self.origins @ np.diag([1.0, 1, 0, 0])
-        self._sin = self.origins @ quarter_turn
-        self._fixed = self.origins @ np.diag([0.0, 0, 1, 1])
+        terms = np.array([np.diag([1.0, 1, 0, 0]), quarter_turn, np.diag([0.0, 0, 1, 1])])
+        self._terms = (self.origins[:, None] @ terms).reshape(-1, 3, 16)
 
     def frames(self, joints: Array) -> Array:
         """World frames (..., N + 1, 4, 4) of the base and each link, for joints (..., N)."""
-        angles = joints[..., None, None]
-        local = self._cos * np.cos(angles) + self._sin * np.sin(angles) + self._fixed
         count = len(self.origins)
-        frames = np.empty((*joints.shape[:-1], count + 1, 4, 4))
-        frames[..., 0, :, :] = frame = self.base
+        angles = joints.reshape(-1, count).T
+        weights = np.ones((*angles.shape, 3))
+        weights[..., 0], weights[..., 1] = np.cos(angles), np.sin(angles)
+        local = (weights @ self._terms).reshape(count, -1, 4, 4)
+        frames = np.empty((angles.shape[1], count + 1, 4, 4))
+        frames[:, 0] = frame = self.base
         for index in range(count):
-            frames[..., index + 1, :, :] = frame = frame @ local[..., index, :, :]
-        return frames
+            frames[:, index + 1] = frame = frame @ local[index]
+        return frames.reshape(*joints.shape[:-1], count + 1, 4, 4)
 
     def flange(self, joints: Array) -> Array:
         return self.frames(joints)[..., -1, :, :]

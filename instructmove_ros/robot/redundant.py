@@ -66,7 +66,8 @@ def _error(flanges: Array, wanted: Array) -> tuple[Array, Array]:
 
 def _step(frames: Array, error: Array) -> Array:
     axes, levers = frames[..., :3, 2], frames[:, -1:, :3, 3] - frames[..., :3, 3]
-    motions = np.concatenate([np.cross(axes, levers), axes], axis=-1)
+    moves = axes[..., _NEXT] * levers[..., _LAST] - axes[..., _LAST] * levers[..., _NEXT]
+    motions = np.concatenate([moves, axes], axis=-1)
     weights = np.linalg.solve(np.swapaxes(motions, 1, 2) @ motions + _DAMPING, error[..., None])
     step = (motions @ weights)[..., 0]
     return step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
