@@ -1,0 +1,1 @@
+"""Bedside things and personal belongings."""

@@ -1,0 +1,1 @@
+"""Ornaments, toys and gadgets."""
