@@ -52,7 +52,7 @@ def wallet(d: Draw) -> Model:
         threads = grid(patch(0, 0, 0.4, 1), 21, 1), grid(patch(0, 0, 1, 0.4), 1, 16)
         cover = Look(color, 0).coat(rgb(color, 0.5), *threads, opacity=0.35)
     wide, long = d.cycle((22, 32), (30, 26), (0.6 * length, 28))
-    tab = box(wide, long, 2.5, 8).printed().at(0, (long - width) / 2, height)
+    tab = box(wide, long, 1.5, 8).printed().at(0, (long - width) / 2, height)
     snap = spot(0.5, 0.36, 5 / wide, 5 / long)
     clasp = Look(rgb(color, 1.15 if d.color == "black" else 0.65)).coat("golden", snap)
     note = box(46, 42, 1).printed().turned("z", d(6, 14)).at(length / 2 - 6, 3, height - 6)

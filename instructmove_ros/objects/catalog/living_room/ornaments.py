@@ -39,13 +39,15 @@ def candle(d: Draw) -> Model:
     elif d.shape == "cuboid":
         wax = box(1.9 * radius, 1.9 * radius, 0.85 * height)
     elif d.shape == "sphere":
-        wax = _globe(d(25, 28))
+        wax = _globe(d(24, 27))
     else:
         # Fingers slide off a cone that is much blunter than this.
         wax = lathe([(radius, 0), (3.5, d(3.3, 3.6) * radius)])
     top = wax.points[:, 2].max()
-    wick = rod(1.8, top - 3, top + 10, 4)
-    flame = lathe([(0, 7), (7.5, 11), (6.6, 15), (3, 22), (0, 32)], 8).banded().at(z=top)
+    wick = rod(1.8, top - 3, top + 6, 4)
+    # The flame leans, which shows its outline from above and lets short fingers reach the wax.
+    flame = lathe([(0, 0), (6.5, 5), (6.2, 10), (3, 18), (0, 27)], 8).banded()
+    flame = flame.turned("y", 62).at(-1, 0, top + 4)
     drips, reach = noise(d.seed, 14, 1), d.cycle(0.3, 0.15, 0.45)
     look = Look(d.tint(d.color), 0.25).coat(
         rgb(d.color, 1.35), lambda u, v: (reach * drips(u, v) - v + 0.05) * 60

@@ -96,19 +96,20 @@ def toy_car(d: Draw) -> Model:
     unseen_synonyms=("model aircraft",),
 )
 def toy_airplane(d: Draw) -> Model:
-    length, span, girth = d(105, 124), d(48, 60), d(22, 26)
+    length, span, girth = d(105, 124), d(52, 62), d(26, 29)
     swept, tip = d.cycle((26, 9), (0, 19), (14, 12))
     shape = [(-0.5, 0.25, 0.5, 0.85), (-0.22, 1, 0, 1), (0.32, 1, 0, 1), (0.44, 0.7, 0.1, 0.75)]
     shape += [(0.5, 0.2, 0.3, 0.45)]
     stations = [(x * length, w * girth, low * girth, top * girth) for x, w, low, top in shape]
-    body = fuselage(stations, rounded(2, 2, 0.75)).printed()
+    body = fuselage(stations, rounded(2, 2, 0.65)).printed()
     back = -swept - tip / 2
     half = [(back + 10, span), (-6, 0), (back + 10, -span), (back + 10 + tip, -span), (26, 0)]
     plan = np.array([*half, (back + 10 + tip, span)])
-    # The wings lie low, so that the fingers close on the body above them.
     wings = [extrude(plan[side], 0, 3.5) for side in ([0, 1, 4, 5], [1, 2, 3, 4])]
     tail = join(wings).scaled(0.5, 0.42, 1).at(10 - length / 2, 0, 0.6 * girth)
     fin = wings[0].scaled(0.6, 0.45, 1).turned("x", 90).at(11 - length / 2, 1.75, 0.6 * girth)
+    # Low enough for the fingers to close on the body above them.
+    wings = [wing.at(z=5) for wing in wings]
     paint, trim = Look(d.tint(d.color), 0.7), ink(d.color)
     portholes = [grid(spot(0.5, 0.5, 0.3, 0.5), 6, 1, (0.28, v, 0.74, v + 0.14)) for v in (0, 0.86)]
     cockpit = paint.coat((0.1, 0.17, 0.25), spot(0.84, 0.5, 0.055, 0.4), *portholes)
@@ -126,7 +127,7 @@ def toy_airplane(d: Draw) -> Model:
     unseen_synonyms=("play block",),
 )
 def toy_block(d: Draw) -> Model:
-    radius, height, studded = d(21, 26), d(46, 58), d.cycle(True, False, False)
+    radius, height, studded = d(21, 26), d(46, 58), d.cycle(True, False)
     letters, plain = d.pick("ABC", "XYZ", "123"), finish(d)
     if d.shape == "cuboid":
         height, spots = 0.65 * height, [(x, y) for x in (-1, 0, 1) for y in (-0.5, 0.5)]
