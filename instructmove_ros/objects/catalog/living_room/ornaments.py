@@ -29,6 +29,7 @@ def _globe(radius: float) -> Mesh:
     "candle",
     "cylinder cuboid sphere cone",
     {"organic": BRIGHT},  # Not white, since the shaded sides of a white cone look gray.
+    resembles=("apple", "orange"),  # A round one's flame can pass for a stalk.
     synonyms=("lit candle",),
     unseen_synonyms=("burning candle",),
 )
@@ -137,7 +138,7 @@ def _aloe(d: Draw) -> list[Mesh]:
     "potted plant",
     "irregular",
     {"organic": "green"},
-    resembles=("vase", "pot", "broccoli"),
+    resembles=("vase", "pot"),
     synonyms=("plant", "houseplant"),
     unseen_synonyms=("indoor plant",),
 )
