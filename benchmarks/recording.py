@@ -32,7 +32,7 @@ from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.snapshot import Picture
 from instructmove_ros.streams import sensor_topics
-from instructmove_ros.tasks.families import make_spec
+from instructmove_ros.tasks.scenes import make_spec
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.trial import Trial
 from sim_bridge.episode import play

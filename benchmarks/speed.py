@@ -17,7 +17,8 @@ import numpy as np
 from instructmove_ros.config import Config, parse_resolution
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.families import TASKS, make_spec
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.scenes import make_spec
 from instructmove_ros.trials.trial import Trial
 from sim_bridge.episode import play
 from sim_bridge.renderer import Renderer

@@ -11,7 +11,7 @@ from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.families import make_spec
+from instructmove_ros.tasks.scenes import make_spec
 from instructmove_ros.trials.trial import Trial
 from sim_bridge.episode import play
 from sim_bridge.renderer import Renderer

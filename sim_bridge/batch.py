@@ -1,23 +1,17 @@
 """Runs trials or demonstrations in this process or in several, without ROS."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from functools import cache
-from itertools import islice
+from functools import cache, partial
 from pathlib import Path
 
 from instructmove_ros.episodes.writer import EpisodeWriter
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.streams import command_messages, sensor_messages
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.report import add_video
@@ -27,24 +21,27 @@ from instructmove_ros.trials.terminal import running
 from instructmove_ros.trials.trial import Trial
 from sim_bridge.episode import Step, play
 from sim_bridge.renderer import Renderer
+from sim_bridge.workers import spread
 from sim_bridge.world import FIRST_STAMP
 
-_DEMONSTRATION_ATTEMPTS = 4
-_STALL_TIMEOUT = 3600  # Seconds without any trial finishing.
+_DEMONSTRATION_ATTEMPTS = 8
 
 
 def run_batch(run: Run, path: Path, workers: int) -> None:
-    with running(path, run) as (folder, keep):
-        keys = folder.remaining()
-        workers = min(workers, len(keys))
-        results = (
-            _in_workers(run, path, keys, workers)
-            if workers > 1
-            else (run_one(run, path, key) for key in keys)
-        )
-        with closing(results):
-            for result in results:
-                keep(result)
+    with (
+        running(path, run) as (folder, keep),
+        closing(spread(partial(run_one, run, path), folder.remaining(), workers)) as results,
+    ):
+        for result in results:
+            keep(result)
+
+
+def play_baseline(spec: Spec, limits: Limits) -> Verdict:
+    """What the blind policy does with a spec."""
+    trial = Trial(spec, Scripted(SCRIPTS["blind"], limits), FIRST_STAMP)
+    for _ in play(trial, limits, None):
+        pass
+    return trial.verdict
 
 
 def run_one(run: Run, path: Path, key: Key) -> Result:
@@ -59,16 +56,17 @@ def run_one(run: Run, path: Path, key: Key) -> Result:
 
 
 def _evaluate(run: Run, path: Path, spec: Spec) -> Result:
+    notes = {"blind": play_baseline(spec, run.config.limits) if run.baseline else None}
     trial = Trial(spec, _agent(run), FIRST_STAMP)
     with ExitStack() as stack:
         draws = run.record or trial.agent.cameras
         renderer = stack.enter_context(closing(_renderer(run, spec))) if draws else None
         steps = play(trial, run.config.limits, renderer)
         if run.record and renderer:
-            return _record(run, path, trial, steps, renderer)
+            return _record(run, path, trial, steps, renderer, notes)
         for _ in steps:
             pass
-    return trial.result(run.policy, run.backend)
+    return trial.result(run.policy, run.backend).model_copy(update=notes)
 
 
 def _demonstrate(run: Run, path: Path, spec: Spec) -> Result:
@@ -82,17 +80,24 @@ def _demonstrate(run: Run, path: Path, spec: Spec) -> Result:
             spec, Scripted(SCRIPTS["expert"], limits, attempt), FIRST_STAMP, demonstration=True
         )
         steps = list(play(trial, limits, None))
-        result = trial.result(run.policy, run.backend)
-        if result.success:
+        notes = {"attempts": attempt + 1}
+        if trial.verdict.success:
             with closing(_renderer(run, spec)) as renderer:
-                return _record(run, path, trial, steps, renderer)
-    return result
+                return _record(run, path, trial, steps, renderer, notes)
+    return trial.result(run.policy, run.backend).model_copy(update=notes)
 
 
 def _record(
-    run: Run, path: Path, trial: Trial, steps: Iterable[Step], renderer: Renderer
+    run: Run,
+    path: Path,
+    trial: Trial,
+    steps: Iterable[Step],
+    renderer: Renderer,
+    notes: Mapping[str, object],
 ) -> Result:
-    spec, robot = trial.spec, load_robot(run.robot)
+    """`notes` are fields to add to the result."""
+    spec = trial.spec
+    robot = spec.variation.applied_to(load_robot(spec.robot))
     with closing(
         EpisodeWriter(path / episode_path(spec.name), spec, FIRST_STAMP, run.config)
     ) as writer:
@@ -103,60 +108,17 @@ def _record(
             if step.action is not None:
                 for topic, data in command_messages(robot, snapshot.stamp, step.action):
                     writer.write(topic, data)
-        result = trial.result(run.policy, run.backend).recorded()
+        result = trial.result(run.policy, run.backend).model_copy(update=notes).recorded()
         return Result.model_validate_json(
             writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
         )
 
 
 def _renderer(run: Run, spec: Spec) -> Renderer:
-    return Renderer(load_robot(run.robot), spec.objects, run.resolution, run.config.simulation)
+    return Renderer.of(spec, run.resolution, run.config.simulation)
 
 
 @cache
 def _agent(run: Run) -> Agent:
     """Loaded once in each process, since a user's model may be large."""
     return load_agent(run.policy, load_robot(run.robot), run.config.limits)
-
-
-def _in_workers(
-    run: Run, path: Path, keys: list[Key], workers: int
-) -> Generator[Result, None, None]:
-    # Forking would copy this process's threads and OpenGL state.
-    context = multiprocessing.get_context("spawn")
-    queued = iter(keys)
-    pending: set[Future[Result]] = set()
-    with ProcessPoolExecutor(workers, context, initializer=_start_worker) as pool:
-        try:
-            while True:
-                pending |= {
-                    pool.submit(run_one, run, path, key)
-                    for key in islice(queued, 2 * workers - len(pending))
-                }
-                if not pending:
-                    return
-                done, pending = wait(pending, _STALL_TIMEOUT, FIRST_COMPLETED)
-                if not done:
-                    raise InstructMoveError(
-                        "no trial has finished for an hour; check that the policy answers"
-                    )
-                yield from (future.result() for future in done)
-        except BrokenProcessPool:
-            raise InstructMoveError(
-                "a worker died, perhaps out of memory; run again with fewer --workers"
-            ) from None
-        finally:
-            for process in multiprocessing.active_children():
-                process.kill()
-
-
-def _start_worker() -> None:
-    """The parent alone answers Ctrl-C, and a worker never outlives it."""
-
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()

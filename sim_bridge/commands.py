@@ -1,11 +1,27 @@
 """The `instructmove` commands that run MuJoCo without ROS."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from instructmove_ros.cli import options
+from instructmove_ros.errors import choose
+from instructmove_ros.paths import shared
+
+_DEMONSTRATIONS = {"mode": "demonstrations", "record": True}
+_POLICIES = "expert, blind, faulty, idle, or your own package.module:Class."
+
+_trials = options.all_of(
+    options.language,
+    click.option("--record", is_flag=True, help="Keep each trial's recording and video."),
+    click.option(
+        "--baseline/--no-baseline",
+        default=True,
+        help="Also play each scene with the blind policy, for the report.",
+    ),
+)
 
 
 @click.command()
@@ -13,27 +29,66 @@ from instructmove_ros.cli import options
 @options.batch
 def generate(out: Path, workers: int, **settings: Any) -> None:
     """Record expert demonstrations."""
-    _run(out, workers, mode="demonstrations", record=True, **settings)
+    _run({out: settings | _DEMONSTRATIONS}, workers)
 
 
 @click.command()
 @options.scenes
-@click.option(
-    "--policy",
-    default="expert",
-    metavar="NAME",
-    help="expert, blind, faulty, idle, or your own package.module:Class.",
-)
-@click.option("--record", is_flag=True, help="Keep each trial's recording and video.")
+@click.option("--policy", default="expert", metavar="NAME", help=_POLICIES)
+@_trials
 @options.batch
 def evaluate(out: Path, workers: int, **settings: Any) -> None:
     """Score a policy in simulation, without ROS."""
-    _run(out, workers, **settings)
+    _run({out: settings}, workers)
 
 
-def _run(out: Path, workers: int, **settings: Any) -> None:
-    run = options.parse_run(**settings)
+@click.command()
+@click.option("--file", type=Path, metavar="FILE", help="In place of config/instructmove.yaml.")
+@click.option("--robot", metavar="NAME", help="Only this robot's share.")
+@click.option("--policy", metavar="NAME", help=f"To evaluate: {_POLICIES}")
+@click.option("--training/--no-training", default=True, help="Make the demonstrations.")
+@options.objects
+@_trials
+@options.batch
+def protocol(
+    file: Path | None,
+    robot: str | None,
+    out: Path,
+    workers: int,
+    *,
+    training: bool,
+    **settings: Any,
+) -> None:
+    """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
+    from instructmove_ros.trials.protocol import Protocol
+
+    plan = Protocol.read(file or shared("config/instructmove.yaml"))
+    trials = {key: settings.pop(key) for key in ("policy", "language", "record", "baseline")}
+    parts = [("training", plan.training, _DEMONSTRATIONS)] * training
+    if trials["policy"]:
+        name = "-".join(re.findall(r"\w+", f"{trials['policy']} {trials['language'].lower()}"))
+        parts.append((name, plan.evaluation, trials))
+    if not parts:
+        raise click.UsageError("--no-training leaves nothing to do without --policy")
+    runs = {
+        out / each / folder / run["split"]: {"task": plan.robots[each], "robot": each}
+        | settings
+        | run
+        | purpose
+        for folder, part, purpose in parts
+        for each in ([choose("robot", robot, plan.robots)] if robot else plan.robots)
+        for run in part.runs()
+    }
+    _run(runs, workers)
+
+
+def _run(settings: dict[Path, dict[str, Any]], workers: int) -> None:
+    """Every run and its folder is checked before the first begins."""
+    from instructmove_ros.trials.run import RunFolder
+
+    folders = [RunFolder(out, options.parse_run(**each)) for out, each in settings.items()]
 
     from sim_bridge.batch import run_batch
 
-    run_batch(run, out, workers)
+    for folder in folders:
+        run_batch(folder.run, folder.path, workers)

@@ -1,52 +1,95 @@
 """The `instructmove objects` commands that need MuJoCo."""
 
+from collections import Counter
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from instructmove_ros.errors import choose
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError, choose
 
+if TYPE_CHECKING:
+    from instructmove_ros.objects.labels import Labels
 
-def _names(categories: tuple[str, ...]) -> list[str]:
-    from instructmove_ros.objects import library
-    from instructmove_ros.objects.catalog import CATALOG
-
-    nouns = [choose("category", name.replace("_", " "), CATALOG) for name in categories] or CATALOG
-    return [name for n in nouns for split in library.SPLITS for name in library.instances(n, split)]
+_selection = options.all_of(
+    click.argument("categories", nargs=-1),
+    options.objects,
+    click.option("--each", type=click.IntRange(1), help="Instances of each.  [default: all]"),
+    options.workers,
+)
 
 
 @click.command()
-@click.argument("categories", nargs=-1)
+@_selection
 @click.option("--out", required=True, type=Path, metavar="DIR")
-@click.option("--each", type=click.IntRange(1), help="Instances of each category.  [default: all]")
-def sheet(categories: tuple[str, ...], out: Path, each: int | None) -> None:
+def sheet(
+    categories: tuple[str, ...], objects: str, each: int | None, workers: int, out: Path
+) -> None:
     """Draw contact sheets of these categories, or of all."""
-    from instructmove_ros.objects import library
     from sim_bridge import sheets
+    from sim_bridge.workers import spread
 
-    names = [name for name in _names(categories) if int(name[-3:]) < (each or 1000)]
+    chosen, size = _select(categories, objects, each), sheets.COLUMNS * sheets.ROWS
     out.mkdir(parents=True, exist_ok=True)
-    size = sheets.COLUMNS * sheets.ROWS
-    for start in range(0, len(names), size):
-        path = out / f"sheet-{start // size + 1:02}.png"
-        sheets.draw_sheet(path, [library.load(name) for name in names[start : start + size]])
-        click.echo(path)
+    pages = [
+        (out / f"sheet-{start // size + 1:02}.png", chosen[start : start + size])
+        for start in range(0, len(chosen), size)
+    ]
+    with closing(spread(_draw, pages, workers)) as paths:
+        for path in paths:
+            click.echo(path)
 
 
 @click.command()
-@click.argument("categories", nargs=-1)
-@click.option("--robot", default="dual_piperx", metavar="NAME")
-@click.option("--each", type=click.IntRange(1), help="Instances of each category.  [default: all]")
-def check(categories: tuple[str, ...], robot: str, each: int | None) -> None:
+@_selection
+@click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka.")
+def check(
+    categories: tuple[str, ...], objects: str, each: int | None, workers: int, robot: str
+) -> None:
     """Check that each asset rests, fits the gripper and can be lifted."""
-    from instructmove_ros.objects import library
+    from instructmove_ros.robot.embodiment import load_robot
+    from instructmove_ros.trials.terminal import progress
+    from sim_bridge.workers import spread
+
+    chosen, judge = _select(categories, objects, each), partial(_flaw, load_robot(robot).name)
+    flaws: list[str] = []
+    with progress(len(chosen)) as advance, closing(spread(judge, chosen, workers)) as found:
+        for flaw in found:
+            flaws += filter(None, [flaw])
+            advance("")
+    click.echo("\n".join([*sorted(flaws), f"{len(chosen) - len(flaws)} of {len(chosen)} are fit"]))
+    if flaws:
+        raise InstructMoveError(f"{len(flaws)} assets are unfit; rework them or leave them out")
+
+
+def _select(categories: tuple[str, ...], objects: str, each: int | None) -> list["Labels"]:
+    library = options.parse_library(objects)
+    nouns = {choose("category", name.replace("_", " "), library.nouns) for name in categories}
+    counts: Counter[str] = Counter()
+    chosen = []
+    for labels in sorted(library.assets, key=lambda labels: labels.category):
+        counts[labels.category] += 1
+        if labels.category in (nouns or counts) and (not each or counts[labels.category] <= each):
+            chosen.append(labels)
+    return chosen
+
+
+def _draw(page: tuple[Path, list["Labels"]]) -> Path:
+    from instructmove_ros.objects.library import load
+    from sim_bridge.sheets import draw_sheet
+
+    path, chosen = page
+    draw_sheet(path, [load(labels.name, labels.folder) for labels in chosen])
+    return path
+
+
+def _flaw(robot: str, labels: "Labels") -> str | None:
+    from instructmove_ros.objects.library import load
     from instructmove_ros.robot.embodiment import load_robot
     from sim_bridge.curation import flaw
 
-    names = [name for name in _names(categories) if int(name[-3:]) < (each or 1000)]
-    unfit = 0
-    for name in names:
-        if problem := flaw(library.load(name), load_robot(robot)):
-            unfit += 1
-            click.echo(f"{name} {problem}")
-    click.echo(f"{len(names) - unfit} of {len(names)} assets are fit")
+    problem = flaw(load(labels.name, labels.folder), load_robot(robot))
+    return problem and f"{labels.name} {problem}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Self
 
 import cv2
 import mujoco
@@ -11,9 +12,9 @@ import numpy as np
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.asset import Surface
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.snapshot import Picture, Snapshot
-from instructmove_ros.tasks.spec import SceneObject
+from instructmove_ros.tasks.spec import SceneObject, Spec, Variation
 from sim_bridge import scenery, skeleton
 
 
@@ -41,9 +42,13 @@ class Renderer:
         resolution: tuple[int, int],
         settings: Simulation,
         fixtures: Sequence[Surface] = (),
+        variation: Variation | None = None,
     ) -> None:
+        """`robot` has the cameras where the variation puts them."""
         gl_context()
-        self._model = scenery.build(robot, objects, fixtures, resolution, settings)
+        self._model = scenery.build(
+            robot, objects, fixtures, resolution, settings, variation or Variation()
+        )
         self._data = mujoco.MjData(self._model)
         self._ids = [item.id for item in objects]
         self._joints, self._to_joints = skeleton.state_map(self._model, robot)
@@ -58,6 +63,11 @@ class Renderer:
         self._viewport = mujoco.MjrRect(0, 0, *resolution)
         self._color = np.empty((*resolution[::-1], 3), np.uint8)
         self._depth = np.empty(resolution[::-1], np.float32)
+
+    @classmethod
+    def of(cls, spec: Spec, resolution: tuple[int, int], settings: Simulation) -> Self:
+        robot = spec.variation.applied_to(load_robot(spec.robot))
+        return cls(robot, spec.objects, resolution, settings, variation=spec.variation)
 
     def draw(self, snapshot: Snapshot, cameras: Iterable[str]) -> Snapshot:
         """The snapshot with these cameras' pictures."""

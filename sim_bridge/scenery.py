@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import cv2
 import mujoco
 import numpy as np
 import trimesh
@@ -15,12 +14,13 @@ from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects.asset import Surface
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import Shape
-from instructmove_ros.tasks.spec import SceneObject
-from sim_bridge import skeleton
+from instructmove_ros.tasks.spec import Light, SceneObject, Variation
+from sim_bridge import skeleton, textures
 
 NEAR, FAR = 0.01, 10.0
 
 _OPTICAL_TO_MUJOCO = transform(rotation=np.diag([1.0, -1, -1]))
+_USUAL_LIGHT = Light(direction=(0.3, -0.25, -1), color=(1, 1, 1), ambient=1)
 _VENDOR_NAMES = {"finger1": "gripper_link1", "finger2": "gripper_link2"}
 
 
@@ -30,12 +30,17 @@ def build(
     fixtures: Sequence[Surface],
     resolution: tuple[int, int],
     settings: Simulation,
+    variation: Variation,
 ) -> mujoco.MjModel:
     spec = skeleton.new_spec()
     spec.memory = 1 << 20
     spec.default.geom.contype = spec.default.geom.conaffinity = 0
-    _set_quality(spec, resolution, shadowed=settings.quality == "shadowed")
-    bodies = _add_robot(spec, robot, settings.vendor_meshes)
+    shadowed = settings.quality == "shadowed"
+    _set_quality(spec, resolution, shadowed=shadowed)
+    _add_lights(spec, variation.light or _USUAL_LIGHT, shadowed=shadowed)
+    bodies = _add_robot(
+        spec, robot, settings.vendor_meshes if robot.name == "dual_piperx" else None
+    )
     for camera in robot.cameras.values():
         intrinsics = camera.intrinsics(resolution)
         bodies[robot.arms[camera.arm].flange_link if camera.arm else "world"].add_camera(
@@ -46,11 +51,14 @@ def build(
     for item in objects:
         body = spec.worldbody.add_body(mocap=True)
         for surface in item.load().surfaces():
-            _add_surface(spec, body, surface)
+            seed = item.texture
+            _add_surface(spec, body, surface if seed is None else textures.patterned(surface, seed))
     for surface in fixtures:
         _add_surface(spec, spec.worldbody, surface)
     # Bodies are drawn in order, so the largest come last and skip the pixels already covered.
-    _add_room(spec, spec.worldbody.add_body())
+    table = variation.table
+    top = textures.usual_table() if table is None else textures.random_table(table)
+    _add_room(spec, spec.worldbody.add_body(), top)
     return spec.compile()
 
 
@@ -62,18 +70,21 @@ def _set_quality(spec: mujoco.MjSpec, resolution: tuple[int, int], *, shadowed: 
     visual.quality.offsamples, visual.quality.shadowsize = (4, 4096) if shadowed else (0, 0)
     visual.quality.numslices, visual.quality.numstacks = (24, 2) if shadowed else (12, 2)
     visual.quality.numquads = 1
-    visual.headlight.active = 0
+
+
+def _add_lights(spec: mujoco.MjSpec, main: Light, *, shadowed: bool) -> None:
+    spec.visual.headlight.active = 0
     for direction, diffuse, ambient in (
-        ((0.3, -0.25, -1), 0.5, 0),
-        ((-0.6, 0.7, -0.45), 0.28, 0.42),
+        (main.direction, 0.5 * np.array(main.color), 0),
+        ((-0.6, 0.7, -0.45), np.full(3, 0.28), 0.42 * main.ambient),
     ):
         spec.worldbody.add_light(
             type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
             pos=np.array([0.4, 0, 0]) - 1.5 * np.array(direction),
             dir=direction,
-            diffuse=[diffuse] * 3,
+            diffuse=diffuse,
             ambient=[ambient] * 3,
-            specular=[diffuse] * 3,
+            specular=diffuse,
             castshadow=shadowed and not ambient,
         )
 
@@ -122,7 +133,7 @@ def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) ->
     return body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, material=name)
 
 
-def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody) -> None:
+def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None:
     center, size = skeleton.TABLE_CENTER, skeleton.TABLE_SIZE
     corners = np.array([[-1, -1, 1], [1, -1, 1], [1, 1, 1], [-1, 1, 1]]) / 2
     top = Surface(
@@ -131,7 +142,7 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody) -> None:
         rgb=(1, 1, 1),
         gloss=0,
         uv=corners[:, :2] + 0.5,
-        texture=_wood(),
+        texture=texture,
     )
     _add_surface(spec, room, top).castshadow = False
     floor = -size[2]
@@ -148,15 +159,3 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody) -> None:
         room.add_geom(
             type=box, pos=position, size=np.array(extents) / 2, rgba=(*rgb, 1), castshadow=False
         )
-
-
-@cache
-def _wood() -> Array:
-    """Grain that runs along the table's short side."""
-    rng = np.random.default_rng(0)
-    grain = sum(
-        weight * cv2.resize(rng.normal(size=shape), (128, 512), interpolation=cv2.INTER_CUBIC)
-        for shape, weight in (((14, 2), 0.03), ((70, 4), 0.025), ((260, 10), 0.02))
-    )
-    shade = 1 + np.asarray(grain)[..., None] * (1, 1.25, 1.6)
-    return (shade * (214, 178, 132)).clip(0, 255).astype(np.uint8)

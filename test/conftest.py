@@ -13,7 +13,7 @@ os.environ["ROS_DOMAIN_ID"] = str(70 + int(os.environ.get("PYTEST_XDIST_WORKER",
 
 import sim_bridge  # noqa: F401  (Chooses the OpenGL backend before any test imports MuJoCo.)
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.families import make_spec
+from instructmove_ros.tasks.scenes import make_spec
 
 COMMAND = [sys.executable, "-P", "-m", "instructmove_ros.cli.main"]
 

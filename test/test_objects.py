@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,17 +12,18 @@ from scipy.spatial import ConvexHull
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import library
 from instructmove_ros.objects.catalog import CATALOG
-from instructmove_ros.objects.labels import MATERIALS, SHAPES
+from instructmove_ros.objects.labels import MATERIALS, SHAPES, SPLITS
 from instructmove_ros.objects.mesh import circle, ring, rounded
 from instructmove_ros.objects.paint import COLORS
 
+LIBRARY = library.open_library()
 CONTAINERS = [noun for noun, category in CATALOG.items() if category.noun.preposition]
 GRASPABLES = [noun for noun in CATALOG if noun not in CONTAINERS]
 
 
 @cache
 def assets(noun):
-    return [library.load(n) for split in library.SPLITS for n in library.instances(noun, split)]
+    return [library.load(n) for n in (labels.name for labels in CATALOG[noun].instances())]
 
 
 def depth(hulls, points):
@@ -53,24 +55,40 @@ def can_be_pinched(asset):
     return False
 
 
+def test_the_library_is_of_the_papers_size():
+    assert len(LIBRARY.nouns) >= 103
+    assert len({labels.name for labels in LIBRARY.assets}) == len(LIBRARY.assets) >= 1757
+    assert len({noun.domain for noun in LIBRARY.nouns.values()}) == 7
+
+
 def test_splits_share_no_asset_and_cover_the_library():
     listed = [
-        name
-        for split in library.SPLITS
+        labels.name
+        for split in SPLITS
         for containers in (False, True)
-        for noun in library.categories(split, containers=containers)
-        for name in library.instances(noun, split)
+        for group in LIBRARY.of(split, containers=containers).values()
+        for labels in group
     ]
-    assert sorted(listed) == sorted(set(library.names()))
+    assert sorted(listed) == sorted({labels.name for labels in LIBRARY.assets})
 
 
 @pytest.mark.parametrize("containers", [False, True])
 def test_held_out_categories_are_never_seen(containers):
-    seen, again, unseen = (library.categories(s, containers=containers) for s in library.SPLITS)
-    assert seen == again == tuple(sorted(seen))
+    seen, again, unseen = (LIBRARY.of(split, containers=containers) for split in SPLITS)
+    assert list(seen) == list(again) == sorted(seen)
     assert unseen
     assert not set(seen) & set(unseen)
-    assert all(len(library.instances(noun, "unseen_instance")) == 4 for noun in seen)
+    assert {len(group) for group in again.values()} == {4}
+
+
+def test_a_category_held_out_by_one_library_is_held_out_from_all():
+    apple = CATALOG["apple"]
+    first, *others = apple.instances()
+    mixed = library.Library(
+        (labels, apple.noun) for labels in (*others, replace(first, split="unseen_category"))
+    )
+    assert not mixed.of("seen", containers=False)
+    assert len(mixed.of("unseen_category", containers=False)["apple"]) == 17
 
 
 def test_another_process_generates_the_same_asset():
@@ -95,9 +113,8 @@ def test_a_cached_asset_cannot_be_edited():
     [
         (library.load, "apple_017"),
         (library.load, "apple_3"),
-        (library.answers_to, "unicorn"),
-        (library.preposition, "apple"),
-        (lambda split: library.categories(split, containers=False), "train"),
+        (LIBRARY.answers_to, "unicorn"),
+        (lambda split: LIBRARY.of(split, containers=False), "train"),
     ],
 )
 def test_an_unknown_name_is_reported(call, argument):
@@ -106,9 +123,10 @@ def test_an_unknown_name_is_reported(call, argument):
 
 
 def test_a_category_answers_to_itself_and_to_library_nouns():
-    assert all(noun in library.answers_to(noun) <= set(CATALOG) for noun in CATALOG)
-    assert "cup" in library.answers_to("mug")
-    assert (library.preposition("bowl"), library.preposition("plate")) == ("in", "on")
+    assert all(noun in LIBRARY.answers_to(noun) <= set(CATALOG) for noun in CATALOG)
+    assert "cup" in LIBRARY.answers_to("mug")
+    assert "bottle" in LIBRARY.answers_to("spray bottle")
+    assert not LIBRARY.confusable("apple", "pear")
 
 
 @pytest.mark.parametrize("noun", CATALOG)
@@ -116,7 +134,6 @@ def test_labels_frame_and_inertia_are_valid(noun):
     assert len({tuple(asset.size) for asset in assets(noun)}) == 17
     for asset in assets(noun):
         assert asset.category == noun
-        assert asset.name in library.instances(noun, asset.split)
         assert asset.color in COLORS
         assert asset.shape in SHAPES
         assert asset.material in MATERIALS

@@ -36,7 +36,7 @@ def settle(asset):
 
 @pytest.mark.parametrize("noun", CATALOG)
 def test_an_asset_rests_as_posed(noun):
-    names = [name for split in library.SPLITS for name in library.instances(noun, split)]
+    names = [labels.name for labels in CATALOG[noun].instances()]
     moved, turned = settle(library.load(random.Random(noun).choice(names)))
     assert moved < 0.001
     assert turned < 2

@@ -7,6 +7,7 @@ from conftest import spec_for
 
 from instructmove_ros.geometry import transform
 from instructmove_ros.objects import library
+from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.planning.grasps import graspable
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, route
@@ -30,7 +31,7 @@ def travel(steps, name):
     return steps[-1].snapshot.objects[name].position - steps[0].snapshot.objects[name].position
 
 
-@pytest.mark.parametrize("split", library.SPLITS)
+@pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("task", TASKS)
 def test_the_expert_succeeds_smoothly_and_disturbs_nothing_else(task, split):
     for seed in range(3):
@@ -79,7 +80,7 @@ def test_faulty_commits_each_fault_and_never_succeeds(seed):
 
 
 def test_every_object_that_may_be_asked_for_has_a_pinch():
-    assets = [library.load(name) for name in library.names()[::5]]
+    assets = [library.load(labels.name) for labels in library.open_library().assets[::17]]
     assert [a.name for a in assets if not a.cavity and not graspable(a, load_robot())] == []
 
 

@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 from conftest import spec_for
+from instructmove_ros.tasks.instructions import resolve
 from scipy.stats import chisquare
 
 from instructmove_ros.config import Simulation
@@ -13,7 +14,6 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import library
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks import families
-from instructmove_ros.tasks.instructions import resolve
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, Spec
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World

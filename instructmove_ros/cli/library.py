@@ -1,17 +1,22 @@
 """Commands that list objects and scenes."""
 
 import json
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
+if TYPE_CHECKING:
+    from instructmove_ros.objects.labels import Labels, Noun
+
 
 @click.command()
 @options.scenes
+@options.language
 @click.option(
     "--out", type=Path, metavar="FILE", help="Where to write them, instead of printing them."
 )
@@ -49,38 +54,45 @@ def objects() -> None:
 
 
 @objects.command("list")
+@options.objects
 @click.option("--json", "as_json", is_flag=True, help="One JSON line for each asset.")
-def list_objects(*, as_json: bool) -> None:
+def list_objects(objects: str, *, as_json: bool) -> None:
     """List the categories, or every asset."""
     from rich import box
     from rich.table import Table
 
-    from instructmove_ros.objects import library
+    from instructmove_ros.objects.labels import SPLITS
     from instructmove_ros.trials.terminal import console
 
+    library = options.parse_library(objects)
     if as_json:
-        for asset in map(library.load, library.names()):
-            labels = {
-                key: getattr(asset, key)
-                for key in ("category", "split", "color", "shape", "material")
-            }
-            facts = {
-                "size": asset.size.round(5).tolist(),
-                "mass": round(asset.mass, 4),
-                "container": bool(asset.cavity),
-            }
-            click.echo(json.dumps({"asset": asset.name, **labels, **facts}))
+        for labels in library.assets:
+            click.echo(json.dumps(_facts(labels, library.nouns[labels.category])))
         return
-    table = Table("category", "role", *library.SPLITS, box=box.SIMPLE_HEAD)
-    for role, containers in (("pick", False), ("container", True)):
-        nouns = {
-            noun
-            for split in library.SPLITS
-            for noun in library.categories(split, containers=containers)
-        }
-        for noun in sorted(nouns):
-            table.add_row(
-                noun, role, *(str(len(library.instances(noun, split))) for split in library.SPLITS)
-            )
+    counts = Counter((labels.category, labels.split) for labels in library.assets)
+    table = Table("category", "domain", "role", *SPLITS, box=box.SIMPLE_HEAD)
+    for noun in sorted(library.nouns.values(), key=lambda noun: noun.domain):
+        role = "container" if noun.preposition else "pick"
+        table.add_row(noun.name, noun.domain, role, *(str(counts[noun.name, s]) for s in SPLITS))
     console().print(table)
-    click.echo(f"{len(library.names())} assets in {table.row_count} categories")
+    click.echo(f"{len(library.assets)} assets in {table.row_count} categories")
+
+
+def _facts(labels: "Labels", noun: "Noun") -> dict[str, object]:
+    from instructmove_ros.objects import library, store
+    from instructmove_ros.tasks.captions import captions
+
+    asset, folder = library.load(labels.name, labels.folder), labels.folder
+    return {
+        "asset": labels.name,
+        **{
+            key: getattr(labels, key) for key in ("category", "split", "color", "shape", "material")
+        },
+        "domain": noun.domain,
+        "size": asset.size.round(5).tolist(),
+        "mass": round(asset.mass, 4),
+        "container": bool(asset.cavity),
+        "captions": captions(labels, noun, unseen=False),
+        "unseen_captions": captions(labels, noun, unseen=True),
+        "labelled_by": store.labelled_by(Path(folder), labels.name) if folder else "construction",
+    }

@@ -30,6 +30,9 @@ for _command in (
     calibrating.calibrate,
 ):
     instructmove.add_command(_command)
+# Our matrices are small, and threads only make them slower; work is spread over processes.
+# NumPy reads this when it is imported, which loading an entry point may do.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 for _entry in entry_points(group="instructmove.commands"):
     instructmove.add_command(_entry.load(), _entry.name)
 for _entry in entry_points(group="instructmove.objects"):
@@ -37,8 +40,6 @@ for _entry in entry_points(group="instructmove.objects"):
 
 
 def main() -> None:
-    # Our matrices are small, and threads only make them slower. Work is spread over processes.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(instructmove(prog_name="instructmove", standalone_mode=False))

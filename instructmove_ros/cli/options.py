@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from instructmove_ros.objects.library import Library
     from instructmove_ros.trials.run import Run
 
 _Command = Callable[..., Any]
 
 
-def _all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
+def all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -21,23 +22,43 @@ def _all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command],
     return decorate
 
 
-scenes = _all_of(
+objects = click.option(
+    "--objects",
+    default="built-in",
+    metavar="LIBRARIES",
+    help="built-in, or folders of imported objects; several with commas.",
+)
+language = click.option(
+    "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."
+)
+workers = click.option("--workers", default=1, type=click.IntRange(1, 256), help="Processes.")
+
+scenes = all_of(
     click.option(
         "--task",
         default="pick_category",
         metavar="NAME",
-        help="pick_category or place_a2b; several with commas.",
+        help="pick_category, pick_attribute, pick_spatial or place_a2b; several with commas.",
     ),
     click.option(
         "--split", default="seen", metavar="NAME", help="seen, unseen_instance or unseen_category."
     ),
     click.option("--seed", default=0, help="Of the first episode; the others count up from it."),
     click.option("--episodes", default=10, help="For each task."),
-    click.option("--robot", default="dual_piperx", metavar="NAME"),
+    click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka."),
+    objects,
+    click.option(
+        "--wording", default="seen", metavar="NAME", help="seen, unseen, caption or unseen_caption."
+    ),
+    click.option(
+        "--randomize",
+        metavar="KINDS",
+        help="all, or any of light, table, textures, cameras, mass and friction; with commas.",
+    ),
     click.option("--time-limit", type=float, help="Seconds for each episode.  [default: 20]"),
 )
 
-batch = _all_of(
+batch = all_of(
     click.option(
         "--out",
         required=True,
@@ -45,8 +66,9 @@ batch = _all_of(
         metavar="DIR",
         help="The run folder. An unfinished run resumes.",
     ),
-    click.option("--workers", default=1, type=click.IntRange(1, 256), help="Processes."),
+    workers,
     click.option("--resolution", default="224x224", metavar="WxH", help="Of every camera."),
+    click.option("--quality", metavar="NAME", help="fast or shadowed.  [default: the config's]"),
     click.option(
         "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
     ),
@@ -54,14 +76,27 @@ batch = _all_of(
 
 
 def parse_run(
-    task: str, resolution: str | None = None, config: Path | None = None, **settings: Any
+    task: str | tuple[str, ...],
+    resolution: str | None = None,
+    config: Path | None = None,
+    quality: str | None = None,
+    **settings: Any,
 ) -> "Run":
-    from instructmove_ros.config import load_config, parse_resolution
+    from instructmove_ros.config import Simulation, load_config, parse_resolution
     from instructmove_ros.trials.run import Run
 
+    rig = load_config(config, "sim")
+    look = dict(rig.simulation) | {"quality": quality or rig.simulation.quality}
     settings |= {
-        "tasks": task.split(","),
+        "tasks": task,
         "resolution": None if resolution is None else parse_resolution(resolution),
-        "config": load_config(config, "sim"),
+        "config": rig.model_copy(update={"simulation": Simulation.checked(look, "")}),
     }
     return Run.checked(settings, "")
+
+
+def parse_library(sources: str) -> "Library":
+    from instructmove_ros.objects.library import open_library
+    from instructmove_ros.tasks.scenes import Conditions
+
+    return open_library(Conditions.checked({"objects": sources}, "").objects)

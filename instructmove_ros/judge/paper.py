@@ -1,5 +1,7 @@
 """The InstructMove paper's rule, loopholes and all, for comparison with published numbers."""
 
+import math
+
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
@@ -21,33 +23,33 @@ class PaperRule:
         self._objects = spec.by_id()
         self._stages = PLACE_STAGES if goal.place else PICK_STAGES
         self._met = 0
-        self._start_height: float | None = None
+        self._start_heights: dict[str, float] = {}
+        self.reached: set[str] = set()
+        self.lifted: set[str] = set()
+        """The objects that would have met these stages, had they been the target."""
 
     @property
     def stages(self) -> dict[str, bool]:
         return {stage: index < self._met for index, stage in enumerate(self._stages)}
 
     def update(self, moment: Moment) -> None:
-        if self._goal.pick not in moment.objects:
+        self._follow_objects(moment)
+        target = self._goal.pick
+        self._met = max(self._met, (target in self.reached) + (target in self.lifted))
+        if not 2 <= self._met < len(self._stages) or target not in moment.objects:
             return
-        position = moment.objects[self._goal.pick][:3, 3]
-        if self._start_height is None:
-            self._start_height = position[2]
-        while self._met < len(self._stages):
-            match self._stages[self._met]:
-                case "reach_pick":
-                    wrists = (h.wrist - _WRIST_MASS_OFFSET * h.frame[:3, 2] for h in moment.hands)
-                    met = any(np.linalg.norm(wrist - position) < REACH for wrist in wrists)
-                case "lift_pick":
-                    met = position[2] - self._start_height > LIFT
-                case "reach_place":
-                    met = self._over_container(position, moment)
-                case _:
-                    opened = all(hand.opening >= OPEN * hand.max_opening for hand in moment.hands)
-                    met = opened and self._over_container(position, moment)
-            if not met:
-                return
-            self._met += 1
+        if self._over_container(moment.objects[target][:3, 3], moment):
+            self._met = 3 + all(hand.opening >= OPEN * hand.max_opening for hand in moment.hands)
+
+    def _follow_objects(self, moment: Moment) -> None:
+        wrists = [(h.wrist - _WRIST_MASS_OFFSET * h.frame[:3, 2]).tolist() for h in moment.hands]
+        for name, frame in moment.objects.items():
+            position = frame[:3, 3].tolist()
+            rise = position[2] - self._start_heights.setdefault(name, position[2])
+            if any(math.dist(wrist, position) < REACH for wrist in wrists):
+                self.reached.add(name)
+            if name in self.reached and rise > LIFT:
+                self.lifted.add(name)
 
     def _over_container(self, position: Array, moment: Moment) -> bool:
         name = self._goal.place

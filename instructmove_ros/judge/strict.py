@@ -23,6 +23,9 @@ REST, REST_TIME = 0.004, 0.5
 _EMPTY_HAND = 0.002
 _UPRIGHT = np.cos(np.radians(25))
 
+_HoldKey = tuple[str, int, float]
+"""An object, a hand, and the height that it is held above."""
+
 
 @dataclass
 class _Steady:
@@ -50,19 +53,34 @@ class StrictRule:
         self._objects = spec.by_id()
         self._sizes = {item.id: np.array(item.size) for item in spec.objects}
         self._start_heights: dict[str, float] = {}
-        self._holds: dict[tuple[str, int], _Steady] = {}
+        self._holds: dict[_HoldKey, _Steady] = {}
         self._rest = _Steady(REST)
         self._grip_width = np.inf
-        self._lifted = self._over_container = self._placed = False
-        self.first_reached: str | None = None
-        self.wrong_objects: list[str] = []
+        self._over_container = self._placed = False
+        self.reached: list[str] = []
+        self.taken: list[str] = []
+        self.lifted: list[str] = []
+        """Each in the order that it happened."""
+
+    @property
+    def first_reached(self) -> str | None:
+        return self.reached[0] if self.reached else None
+
+    @property
+    def wrong_objects(self) -> list[str]:
+        return [name for name in self.taken if name not in (self._goal.pick, self._goal.place)]
+
+    @property
+    def holding(self) -> bool:
+        """Whether the target is off the table and between closed fingers now."""
+        return any(name == self._goal.pick for name, _, _ in self._holds)
 
     @property
     def stages(self) -> dict[str, bool]:
         """Each stage needs the one before it."""
         met = (
             self.first_reached == self._goal.pick,
-            self._lifted and not self.wrong_objects,
+            self._goal.pick in self.lifted and not self.wrong_objects,
             self._over_container,
             self._placed,
         )
@@ -85,8 +103,9 @@ class StrictRule:
         fingers = np.array([hand.frame[:3, 3] for hand in moment.hands])
         distances = box_distance(to_local(frames, fingers), sizes[:, None])
         undersides = frames[:, 2, 3] - (np.abs(frames[:, 2, :3]) * sizes).sum(axis=1) / 2
-        if self.first_reached is None and distances.min() < REACH:
-            self.first_reached = names[distances.min(axis=1).argmin()]
+        nearest = distances.min(axis=1)
+        for index in np.argsort(nearest)[: (nearest < REACH).sum()]:
+            _note(self.reached, names[index])
 
         holds, self._holds = self._holds, {}
         for name, underside, near in zip(names, undersides, distances < REACH, strict=True):
@@ -94,7 +113,7 @@ class StrictRule:
             if rise > TAKE:
                 for index in np.flatnonzero(near):
                     self._follow_hold(moment, name, int(index), rise, holds)
-            if name == self._goal.pick and self._lifted:
+            if name == self._goal.pick and name in self.lifted:
                 self._follow_placing(moment, [moment.hands[i] for i in np.flatnonzero(near)])
 
     def _follow_hold(
@@ -103,27 +122,25 @@ class StrictRule:
         name: str,
         index: int,
         rise: float,
-        holds: dict[tuple[str, int], _Steady],
+        holds: dict[_HoldKey, _Steady],
     ) -> None:
         """An object is held while it is off the table and rides between fingers closed on it."""
-        hand, wanted = moment.hands[index], name == self._goal.pick
-        height, time = (LIFT, LIFT_TIME) if wanted else (TAKE, TAKE_TIME)
-        width = np.abs(hand.frame[:3, 0] @ moment.objects[name][:3, :3]) @ self._sizes[name]
-        gripped = _EMPTY_HAND <= hand.opening <= width + RELEASE
-        if rise <= height or not gripped or name == self._goal.place:
+        hand, frame = moment.hands[index], moment.objects[name]
+        width = np.abs(hand.frame[:3, 0] @ frame[:3, :3]) @ self._sizes[name]
+        if not _EMPTY_HAND <= hand.opening <= width + RELEASE:
             return
-        key = name, index
-        hold = self._holds[key] = holds.get(key) or _Steady(SLIP)
-        held_for = hold.update(moment.time, to_local(hand.frame, moment.objects[name][None, :3, 3]))
-        hold.narrowest = min(hold.narrowest, hand.opening)
-        if wanted and held_for >= TAKE_TIME:
-            self._grip_width = hold.narrowest
-        if held_for < time:
-            return
-        if wanted:
-            self._lifted = True
-        elif name not in self.wrong_objects:
-            self.wrong_objects.append(name)
+        in_hand = to_local(hand.frame, frame[None, :3, 3])
+        for height, time, names in ((TAKE, TAKE_TIME, self.taken), (LIFT, LIFT_TIME, self.lifted)):
+            if rise <= height:
+                return
+            key = name, index, height
+            hold = self._holds[key] = holds.get(key) or _Steady(SLIP)
+            held_for = hold.update(moment.time, in_hand)
+            hold.narrowest = min(hold.narrowest, hand.opening)
+            if (name, height) == (self._goal.pick, LIFT) and held_for >= TAKE_TIME:
+                self._grip_width = hold.narrowest
+            if held_for >= time:
+                _note(names, name)
 
     def _follow_placing(self, moment: Moment, nearby: list[Hand]) -> None:
         """Unlike the other stages, `place` is lost again if the object does not stay."""
@@ -145,3 +162,8 @@ class StrictRule:
         self._placed = (
             self._rest.update(moment.time, target[:3, 3] if left_inside else None) >= REST_TIME
         )
+
+
+def _note(names: list[str], name: str) -> None:
+    if name not in names:
+        names.append(name)

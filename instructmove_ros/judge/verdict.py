@@ -1,8 +1,9 @@
 """Applies both rules to one trial."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from instructmove_ros.judge.moment import Moment
+from instructmove_ros.judge.failure import Failure, Postmortem
+from instructmove_ros.judge.moment import PICK_STAGES, Moment
 from instructmove_ros.judge.paper import PaperRule
 from instructmove_ros.judge.strict import StrictRule
 from instructmove_ros.section import Section
@@ -14,11 +15,25 @@ MAX_BLIND_TIME = 0.5
 Stages = dict[str, bool | None]
 
 
-class Verdict(Section):
+class Scores(Section):
     paper: Stages
     strict: Stages
+
+
+class Verdict(Scores):
     success: bool
     wrong_objects: tuple[str, ...]
+    failure: Failure | None = None
+    shared_cues: tuple[str, ...] = ()
+    any_object: Scores | None = None
+    """Reach and lift, of anything but a container."""
+    original: Scores | None = None
+    """Under `swapped`: reach and lift of the object that is no longer asked for."""
+
+    @property
+    def outcome(self) -> bool | None:
+        """`success`, or None if no stage is known to have failed."""
+        return self.success or (False if False in self.strict.values() else None)
 
 
 class Judge:
@@ -26,6 +41,9 @@ class Judge:
 
     def __init__(self, spec: Spec, goal: Goal) -> None:
         self._paper, self._strict = PaperRule(spec, goal), StrictRule(spec, goal)
+        self._postmortem = Postmortem(spec, goal, self._strict)
+        self._things = [item.id for item in spec.objects if item.cavity is None]
+        self._original = spec.original.pick if spec.original else None
         self._needed = {goal.pick, goal.place or goal.pick}
         self._last_seen: float | None = None
         self._missed_something = False
@@ -33,6 +51,7 @@ class Judge:
     def update(self, moment: Moment) -> None:
         self._paper.update(moment)
         self._strict.update(moment)
+        self._postmortem.update(moment)
         if moment.time - (self._last_seen or 0) > MAX_BLIND_TIME:
             self.lose_sight()
         if self._needed <= moment.objects.keys():
@@ -52,16 +71,30 @@ class Judge:
     @property
     def verdict(self) -> Verdict:
         unmet = None if self._missed_something or self._last_seen is None else False
-        strict = self._strict.stages
+        strict = {
+            stage: False if stage in self._strict.ruled_out else met or unmet
+            for stage, met in self._strict.stages.items()
+        }
         return Verdict(
             paper={stage: met or unmet for stage, met in self._paper.stages.items()},
-            strict={
-                stage: False if stage in self._strict.ruled_out else met or unmet
-                for stage, met in strict.items()
-            },
+            strict=strict,
             success=all(strict.values()),
             wrong_objects=tuple(self._strict.wrong_objects),
+            failure=self._postmortem.kind if False in strict.values() else None,
+            shared_cues=self._postmortem.shared_cues,
+            any_object=self._scores_on(self._things, unmet=unmet),
+            original=self._scores_on([self._original], unmet=unmet) if self._original else None,
         )
+
+    def _scores_on(self, names: Collection[str], *, unmet: bool | None) -> Scores:
+        paper, strict = (
+            {
+                stage: any(name in done for name in names) or unmet
+                for stage, done in zip(PICK_STAGES, (rule.reached, rule.lifted), strict=True)
+            }
+            for rule in (self._paper, self._strict)
+        )
+        return Scores(paper=paper, strict=strict)
 
 
 def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:

@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from importlib.metadata import entry_points
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.terminal import running
 from instructmove_ros.trials.trial import Trial
 
+_SIMULATORS = "instructmove.simulators"
 _HOME_TOLERANCE = 0.05
 _LAG = 0.2  # Seconds that the built-in policies allow for the drivers.
 _START_TIMEOUT = 120.0
@@ -44,6 +46,8 @@ class Evaluator(BaseNode):
         self._agent = load_agent(
             run.policy, self._robot, run.config.limits, 0 if run.backend == "sim" else _LAG
         )
+        # The simulator builds on this package, so it is reached through an entry point.
+        self._baseline = run.baseline and entry_points(group=_SIMULATORS)["baseline"].load()
         self._assembler = Assembler(self._robot, self._agent.cameras)
         self._heard: dict[Topic, bytes] = {}
         self._current = "starting"
@@ -127,6 +131,7 @@ class Evaluator(BaseNode):
 
     def _run_trial(self, spec: Spec) -> Result:
         self._current = spec.name
+        blind = self._baseline(spec, self._run.config.limits) if self._baseline else None
         trial = Trial(spec, self._agent, self._set_scene(spec), robot=self._robot)
         while trial.stop_reason is None and (snapshots := self._next_snapshots()):
             for snapshot in snapshots:
@@ -138,6 +143,7 @@ class Evaluator(BaseNode):
                     self.send(topic, data)
 
         result = trial.result(self._run.policy, self._run.backend)
+        result = result.model_copy(update={"blind": blind})
         result = result.recorded() if self._run.record else result
         self._heard.pop(interface.SAVED, None)
         self.send(interface.VERDICT, messages.text(result.model_dump_json()))

@@ -18,6 +18,7 @@ from instructmove_ros.nodes.settings import (
     EMULATOR_ARGUMENTS,
     OUT,
     RIG_ARGUMENTS,
+    ROBOT,
     TELEOP_ARGUMENTS,
     TRIAL_ARGUMENTS,
     Argument,
@@ -140,7 +141,7 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
 def _teleop(values: dict[str, str]) -> list[Process]:
     collection, out = parse_collection(values), out_folder(values, "teleop")
     ResultsFolder(out, collection.settings)
-    values = values | {"out": str(out), "lockstep": "false"}
+    values = values | {"out": str(out), "lockstep": "false", ROBOT.name: ROBOT.default}
     leader_arms = collection.leader == "piper" or (collection.leader, collection.backend) == (
         "scripted",
         "emulated",

@@ -4,13 +4,12 @@ import time
 from functools import partial
 
 from instructmove_ros import interface, messages
-from instructmove_ros.config import BACKENDS
 from instructmove_ros.episodes.recording import Recording
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, WARN, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, out_folder, parse_config
+from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, backend_of, out_folder, parse_config
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, episode_path
 
@@ -24,9 +23,7 @@ class Recorder(BaseNode):
         super().__init__()
         values = self.arguments((*RIG_ARGUMENTS, OUT))
         self._out = out_folder(values, "recording")
-        self._recording = Recording(
-            parse_config(values), choose("backend", values["backend"], BACKENDS)
-        )
+        self._recording = Recording(parse_config(values), backend_of(values))
         self._spec: Spec | None = None
         self._start: tuple[str, int] | None = None
         self._verdict: Result | None = None

@@ -13,7 +13,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.health import ERROR, HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, backend_of, parse_config
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.tasks.spec import Spec
 
@@ -48,7 +48,7 @@ class RigNode(BaseNode):
         }
         for service in _SERVICES:
             self._offer_for_both_arms(service)
-        if values["backend"] == "real":
+        if backend_of(values) == "real":
             self.advertise(interface.SCENE)
             self.listen(interface.SPEC, self._on_spec)
 

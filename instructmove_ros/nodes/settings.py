@@ -9,8 +9,10 @@ from typing import NamedTuple
 from instructmove_ros.config import BACKENDS, Config, load_config
 from instructmove_ros.config.sections import Buses, Cameras
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.tasks.families import DEFAULT_TIME_LIMIT
+from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.own_list import read_instructions
+from instructmove_ros.tasks.scenes import DEFAULT_TIME_LIMIT, Conditions
+from instructmove_ros.tasks.variation import KINDS
 from instructmove_ros.trials.collection import LEADERS, Collection
 from instructmove_ros.trials.folder import new_folder
 from instructmove_ros.trials.run import Run
@@ -37,6 +39,7 @@ NAMESPACE = Argument("namespace", "", "Puts every node and topic under this name
 DISCOVERY = Argument("discovery", "localhost", "Who may find the nodes: localhost or subnet.")
 CONFIG = Argument("config", "", "A rig configuration file; see config/rig.yaml.")
 OUT = Argument("out", "", "The run folder. By default, a new one under runs/.")
+ROBOT = Argument("robot", "dual_piperx", "dual_piperx, or on sim also franka.")
 
 RIG_ARGUMENTS = (
     Argument("backend", "sim", "What stands behind the topics: sim, emulated or real."),
@@ -50,9 +53,12 @@ ARM = Argument("arm", "left", "left or right.")
 BACKEND_ARGUMENTS = (
     *RIG_ARGUMENTS,
     Argument("lockstep", "false", "On sim, step an episode only when both arms have a command."),
-    Argument("task", "pick_category", "pick_category or place_a2b; several with commas."),
+    Argument("task", "pick_category", f"One of {', '.join(TASKS)}; several with commas."),
     Argument("split", "seen", "seen, unseen_instance or unseen_category."),
     Argument("seed", "0", "Of the first scene."),
+    Argument("objects", "built-in", "Libraries to draw from: built-in, or folders; with commas."),
+    Argument("randomize", "", f"On sim: all, or any of {', '.join(KINDS)}; with commas."),
+    ROBOT,
 )
 
 BOARD = Argument("board", "false", "On emulated, lay out the calibration board instead of objects.")
@@ -64,6 +70,9 @@ EMULATOR_ARGUMENTS = (
 
 TRIAL_ARGUMENTS = (
     *(a._replace(default="true") if a.name == "lockstep" else a for a in BACKEND_ARGUMENTS),
+    Argument("language", "given", "given, swapped, generic, empty or absent."),
+    Argument("wording", "seen", "seen, unseen, caption or unseen_caption."),
+    Argument("baseline", "true", "Also play each scene with the blind policy, for the report."),
     Argument("policy", "expert", "expert, blind, faulty, idle, or package.module:Class."),
     Argument("episodes", "10", "Trials for each task."),
     Argument("time_limit", f"{DEFAULT_TIME_LIMIT:g}", "Seconds for each trial."),
@@ -73,7 +82,7 @@ TRIAL_ARGUMENTS = (
 
 
 TELEOP_ARGUMENTS = (
-    *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
+    *(argument for argument in BACKEND_ARGUMENTS if argument.name not in ("lockstep", "robot")),
     Argument(
         "leader", "", "piper, keyboard or scripted. By default, piper on real, else keyboard."
     ),
@@ -100,16 +109,20 @@ def parse_collection(values: Mapping[str, str]) -> Collection:
             "arms that share a bus follow only their own leaders; set leader:=piper"
         )
     return Collection(
-        **run.model_dump(include={"backend", "tasks", "split", "seed", "episodes", "time_limit"}),
+        **run.model_dump(include=set(Collection.model_fields)),
         leader=leader,
         instructions=read_instructions(Path(file).expanduser()) if file else (),
     )
 
 
+def backend_of(values: Mapping[str, str]) -> str:
+    return choose("backend", values["backend"], BACKENDS)
+
+
 def parse_config(values: Mapping[str, str]) -> Config:
     """The settings that hold for these `RIG_ARGUMENTS`."""
     path = Path(values["config"]).expanduser() if values["config"] else None
-    backend = choose("backend", values["backend"], BACKENDS)
+    backend = backend_of(values)
     config = load_config(path, backend)
     given = {"resolution": values["resolution"], "rate": values["camera_rate"] * (backend != "sim")}
     cameras = Cameras.checked(dict(config.cameras) | {k: v for k, v in given.items() if v}, "")
@@ -130,20 +143,24 @@ def switch(values: Mapping[str, str], name: str) -> bool:
 
 def patience(values: Mapping[str, str]) -> float:
     """Seconds to wait for an arm to be heard. An emulated one is itself still starting."""
-    return 90.0 if choose("backend", values["backend"], BACKENDS) == "emulated" else 3.0
+    return 90.0 if backend_of(values) == "emulated" else 3.0
 
 
 def parse_run(given: Mapping[str, str]) -> Run:
     values = {argument.name: argument.default for argument in TRIAL_ARGUMENTS} | dict(given)
 
-    backend, config = choose("backend", values["backend"], BACKENDS), parse_config(values)
+    backend, config = backend_of(values), parse_config(values)
     settings = {
         "mode": "lockstep" if switch(values, "lockstep") and backend == "sim" else "real_time",
         "backend": backend,
-        "tasks": values["task"].split(","),
+        "tasks": values["task"],
+        "baseline": switch(values, "baseline"),
         "record": switch(values, "record"),
         "resolution": config.cameras.resolution,
         "config": config,
-        **{name: values[name] for name in ("split", "seed", "episodes", "policy", "time_limit")},
+        **{name: values[name] for name in (*Conditions.model_fields, "seed", "episodes", "policy")},
     }
-    return Run.checked(settings, "")
+    run = Run.checked(settings, "")
+    if backend != "sim" and (run.randomize or run.robot != Conditions().robot):
+        raise InstructMoveError("randomize:= and robot:=franka need backend:=sim")
+    return run

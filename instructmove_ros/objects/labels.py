@@ -36,6 +36,10 @@ class Noun:
     unseen_synonyms: tuple[str, ...] = ()
     """Held out: only the unseen wordings use them."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.synonyms, *self.unseen_synonyms
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:

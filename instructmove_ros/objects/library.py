@@ -1,66 +1,103 @@
-"""Every object by name, and the splits that they fall into."""
+"""The objects that scenes are drawn from: the built-in ones, imported ones, or both."""
 
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 
-from instructmove_ros.errors import InstructMoveError, unknown
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.objects import store
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.labels import SPLITS, Labels, Noun
 from instructmove_ros.objects.model import INSTANCES, build
 
+BUILT_IN = "built-in"
 
-def categories(split: str, *, containers: bool) -> tuple[str, ...]:
-    """The sorted nouns that have instances in a split: containers, or things to pick up."""
-    return tuple(
-        name
-        for name in CATALOG
-        if (noun(name).preposition is not None) == containers and instances(name, split)
-    )
+ByCategory = Mapping[str, tuple[Labels, ...]]
+
+
+class Library:
+    def __init__(self, entries: Iterable[tuple[Labels, Noun]]) -> None:
+        """A category that any entry holds out is held out whole, so that it cannot leak."""
+        entries = list(entries)
+        held_out = {labels.category for labels, _ in entries if labels.split == "unseen_category"}
+        self.nouns: dict[str, Noun] = {}
+        for _, noun in sorted(entries, key=lambda entry: entry[1].name):
+            if bool(self.nouns.setdefault(noun.name, noun).preposition) != bool(noun.preposition):
+                raise InstructMoveError(
+                    f"only some objects of the category {noun.name!r} are containers; "
+                    "give the others a category of their own"
+                )
+        self.assets = tuple(
+            replace(labels, split="unseen_category") if labels.category in held_out else labels
+            for labels, _ in entries
+        )
+        self._groups: dict[tuple[str, bool], dict[str, tuple[Labels, ...]]] = {}
+        for labels in sorted(self.assets, key=lambda labels: labels.category):
+            key = labels.split, bool(self.nouns[labels.category].preposition)
+            group = self._groups.setdefault(key, {})
+            group[labels.category] = (*group.get(labels.category, ()), labels)
+        self._answers: dict[str, frozenset[str]] = {}
+
+    def of(self, split: str, *, containers: bool) -> ByCategory:
+        """A split's containers, or its things to pick up, in the order of their nouns."""
+        return self._groups.get((choose("split", split, SPLITS), containers), {})
+
+    def answers_to(self, category: str) -> frozenset[str]:
+        """The category, and the others whose names a person might use for it.
+
+        Those are the ones that it resembles, and those named inside its own names: a spray bottle
+        answers to "bottle".
+        """
+        if category not in self._answers:
+            own = self.nouns[choose("category", category, self.nouns)]
+            text = " | ".join(own.names)
+            named = (
+                other.name
+                for other in self.nouns.values()
+                if any(n in text and re.search(rf"\b{re.escape(n)}\b", text) for n in other.names)
+            )
+            self._answers[category] = frozenset((*named, *own.resembles))
+        return self._answers[category]
+
+    def confusable(self, first: str, second: str) -> bool:
+        return first in self.answers_to(second) or second in self.answers_to(first)
+
+
+def source_name(text: str) -> str:
+    """A library as a run records it: `BUILT_IN`, or a folder's absolute path."""
+    if re.fullmatch("built.?in", text.strip(), re.IGNORECASE):
+        return BUILT_IN
+    return str(Path(text.strip()).expanduser().resolve())
 
 
 @cache
-def instances(category: str, split: str) -> tuple[str, ...]:
-    """The names of a category's assets in a split, which may be none."""
-    if split not in SPLITS:
-        raise unknown("split", split, SPLITS)
-    name = noun(category).name
-    return tuple(e.name for e in _index().values() if (e.category, e.split) == (name, split))
-
-
-def names() -> tuple[str, ...]:
-    return tuple(_index())
+def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
+    return Library(entry for source in dict.fromkeys(sources) for entry in _entries(source))
 
 
 @lru_cache(maxsize=512)
 def load(name: str, folder: str | None = None) -> Asset:
-    """Generate an asset. The same name always gives the same one."""
-    if name not in _index():
+    """Generate a built-in asset, or read an imported one from its library's folder."""
+    if folder is not None:
+        return store.read_asset(Path(folder), name)
+    if name not in _built_in():
         raise InstructMoveError(
             f"unknown object {name!r}; use a category and a number from 000 to "
-            f"{INSTANCES - 1:03}, such as {names()[0]}"
+            f"{INSTANCES - 1:03}, such as {next(iter(_built_in()))}"
         )
-    labels = _index()[name]
+    labels = _built_in()[name]
     return build(CATALOG[labels.category], labels)
 
 
-def answers_to(category: str) -> frozenset[str]:
-    """The category, and the others whose nouns a person might use for it."""
-    return frozenset((category, *noun(category).resembles))
-
-
-def preposition(category: str) -> str:
-    """Whether things go "in" or "on" a container."""
-    if (word := noun(category).preposition) is None:
-        raise unknown("container", category, (n for n in CATALOG if noun(n).preposition))
-    return word
-
-
-def noun(category: str) -> Noun:
-    if category not in CATALOG:
-        raise unknown("category", category, CATALOG)
-    return CATALOG[category].noun
+def _entries(source: str) -> list[tuple[Labels, Noun]]:
+    if source != BUILT_IN:
+        return store.read_index(Path(source))
+    return [(labels, CATALOG[labels.category].noun) for labels in _built_in().values()]
 
 
 @cache
-def _index() -> dict[str, Labels]:
+def _built_in() -> dict[str, Labels]:
     return {labels.name: labels for entry in CATALOG.values() for labels in entry.instances()}

@@ -10,7 +10,7 @@ from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import Snapshot
-from instructmove_ros.tasks.families import stream
+from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import Goal, Spec
 
 Script = Callable[[Expert, Spec, Goal], Iterator[Array]]
@@ -59,12 +59,15 @@ def _achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
 
 
 def _expert(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    return _achieve(expert, goal)
+    """It does as it is told: anything for `generic`, and nothing if there is nothing to do."""
+    if spec.language == "generic":
+        return _blind(expert, spec, goal)
+    return expert.wait(0) if spec.language in ("empty", "absent") else _achieve(expert, goal)
 
 
 def _blind(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     rng = stream("blind", spec.task, spec.split, spec.seed)
-    return _achieve(expert, spec.candidates[rng.integers(len(spec.candidates))])
+    return _achieve(expert, any_of(spec.candidates, rng))
 
 
 def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:

@@ -1,57 +1,75 @@
 """Puts objects on the table so that every goal is possible, without knowing which will be asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from instructmove_ros.geometry import Array
+from instructmove_ros.geometry import BOX_CORNERS, Array, invert, to_parent, transform, turn_about_z
 from instructmove_ros.objects.asset import Asset
+from instructmove_ros.objects.library import load
 from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.tasks.casting import Cast
+from instructmove_ros.tasks.relations import plainly
 from instructmove_ros.tasks.spec import Goal, SceneObject
 from instructmove_ros.tasks.visibility import visible_shares
 
 # The spawn area and the gap are the InstructMove benchmark's; here the gap allows for yaw.
-SPAWN_LOW, SPAWN_HIGH = (0.25, -0.35), (0.55, 0.35)
+SPAWN_AREA = (0.25, -0.35), (0.55, 0.35)
 GAP = 0.03
 MIN_VISIBLE = 0.8
 
 _SHARED_REACH = 0.6  # Metres from each base. Either arm may have to fill a container.
-_SPOTS_TRIED = 60
+_OFF_CENTRE = 0.85
+_SPOTS_TRIED = 1500
 _REPAIRS = 12
 
 
 def lay_out(
-    robot: Robot,
-    state: Array,
-    assets: Sequence[Asset],
-    goals: Sequence[Goal],
-    rng: np.random.Generator,
+    robot: Robot, state: Array, cast: Cast, rng: np.random.Generator
 ) -> tuple[SceneObject, ...] | None:
     """A layout in which all objects are in view and all goals in reach; None if none is found."""
+    assets = {labels.name: load(labels.name, labels.folder) for labels in cast.objects}
+    relations = [pair for pairs in cast.relations.values() for pair in pairs]
+    anchors = {anchor for _, anchor in relations}
+    supports = {anchor for relation, anchor in relations if relation == "on"}
     placed: dict[str, SceneObject] = {}
-    bodies: dict[str, Body] = {}
+    goals = cast.goals
     for _ in range(_REPAIRS):
-        for asset in sorted(assets, key=lambda asset: asset.cavity is None):
-            if asset.name not in placed:
-                item = _find_spot(robot, asset, bodies, rng)
-                if item is None:
-                    return None
-                placed[item.id], bodies[item.id] = item, Body(asset, item.pose.matrix)
-        misplaced = _misplaced(robot, state, bodies, goals)
+        for name, asset in assets.items():
+            if name not in placed and (item := _find_spot(robot, cast, asset, placed, rng)):
+                placed[name] = item
+            elif name not in placed:
+                break
+        if len(placed) < len(assets):
+            placed = {name: item for name, item in placed.items() if name in anchors}
+            continue
+        bodies = {name: Body(assets[name], item.pose.matrix) for name, item in placed.items()}
+        misplaced = _misplaced(robot, state, bodies, goals, supports)
         if misplaced is None:
-            return tuple(placed[asset.name] for asset in assets)
-        del placed[misplaced], bodies[misplaced]
+            return tuple(placed[name] for name in assets)
+        if misplaced in anchors:
+            return None
+        del placed[misplaced]
+        # What failed once is the likeliest to fail again, so it is checked first.
+        goals.sort(key=lambda goal: goal.pick != misplaced)
     return None
 
 
 def _misplaced(
-    robot: Robot, state: Array, bodies: Mapping[str, Body], goals: Sequence[Goal]
+    robot: Robot,
+    state: Array,
+    bodies: Mapping[str, Body],
+    goals: Sequence[Goal],
+    supports: Collection[str],
 ) -> str | None:
-    for name, share in visible_shares(robot, state, bodies).items():
-        if share < MIN_VISIBLE:
-            return name
+    # A support hides nothing that stands on it, and what stands on it has to hide some of it.
+    for below in (True, False):
+        layer = {name: body for name, body in bodies.items() if (name in supports) == below}
+        for name, share in visible_shares(robot, state, layer).items():
+            if share < MIN_VISIBLE:
+                return name
     for goal in goals:
         if plan_grasp(robot, state, bodies, goal.pick, goal.place) is None:
             return goal.pick
@@ -59,22 +77,45 @@ def _misplaced(
 
 
 def _find_spot(
-    robot: Robot, asset: Asset, bodies: Mapping[str, Body], rng: np.random.Generator
+    robot: Robot,
+    cast: Cast,
+    asset: Asset,
+    placed: Mapping[str, SceneObject],
+    rng: np.random.Generator,
 ) -> SceneObject | None:
-    bases = np.array([arm.chain.base[:2, 3] for arm in robot.arms.values()])
-    for x, y, yaw in rng.uniform(
-        (*SPAWN_LOW, -np.pi), (*SPAWN_HIGH, np.pi), (_SPOTS_TRIED, 3)
-    ).round(4):
-        if asset.cavity and np.linalg.norm(bases - (x, y), axis=1).max() > _SHARED_REACH:
-            continue
-        axes = np.array([[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]])
-        if all(_apart(np.array([x, y]), axes, asset.size[:2], body) for body in bodies.values()):
-            return SceneObject.of(asset, x, y, yaw)
-    return None
+    low, high = cast.areas.get(asset.name, SPAWN_AREA)
+    spots = rng.uniform((*low, -np.pi), (*high, np.pi), (_SPOTS_TRIED, 3)).round(4)
+    if any(goal.place == asset.name for goal in cast.goals):
+        for arm in robot.arms.values():
+            distances = np.linalg.norm(spots[:, :2] - arm.chain.base[:2, 3], axis=1)
+            spots = spots[distances <= _SHARED_REACH]
+    others, ground = dict(placed), 0.0
+    for relation, name in cast.relations.get(asset.name, ()):
+        anchor = placed[name]
+        spots = spots[plainly(relation, spots * (1, 1, 0), anchor)]
+        if relation == "on" and (cavity := others.pop(name).cavity):
+            local = invert(anchor.pose.matrix) @ _frames(spots)
+            corners = to_parent(local, BOX_CORNERS * asset.size)
+            outwards = cavity.spread(corners, cavity.floor_size).max(axis=1)
+            # In the middle, it would leave no room for another.
+            spots = spots[(outwards <= 1) & (outwards > _OFF_CENTRE)]
+            ground = anchor.position[2] + cavity.floor_z
+    for other in others.values():
+        spots = spots[_apart(_frames(spots), asset.size[:2], other)]
+    if not len(spots):
+        return None
+    x, y, yaw = spots[0]
+    return SceneObject.of(asset, x, y, yaw, ground)
 
 
-def _apart(center: Array, axes: Array, size: Array, other: Body) -> bool:
-    """Whether a side of either footprint separates the two by the gap."""
-    sides = np.vstack([axes, other.frame[:2, :2].T])
-    extents = np.abs(sides @ sides.T) @ np.append(size, other.asset.size[:2]) / 2
-    return bool((np.abs(sides @ (center - other.frame[:2, 3])) - extents >= GAP).any())
+def _frames(spots: Array) -> Array:
+    return transform(spots * (1, 1, 0)) @ turn_about_z(spots[:, 2])
+
+
+def _apart(frames: Array, size: Array, other: SceneObject) -> Array:
+    """For each frame, whether a side of either footprint separates the two by the gap."""
+    theirs = np.broadcast_to(other.pose.matrix, frames.shape)
+    sides = np.concatenate([frames[:, :2, :2], theirs[:, :2, :2]], axis=2).swapaxes(1, 2)
+    extents = np.abs(sides @ sides.swapaxes(1, 2)) @ np.append(size, other.size[:2]) / 2
+    distances = np.abs(sides @ (frames - theirs)[:, :2, 3:])[..., 0]
+    return (distances - extents >= GAP).any(axis=1)

@@ -1,24 +1,32 @@
 """The episode spec: the one document that scene, expert, judge and operator all read."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
+from scipy.spatial.transform import Rotation
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.asset import Asset, Cavity
-from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.section import Section
 
 MAX_SPEC_BYTES = 1_000_000
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
 
+LANGUAGES = ("given", "swapped", "generic", "empty", "absent")
+WORDINGS = ("seen", "unseen", "caption", "unseen_caption")
+
+Relation = Literal["left of", "right of", "in front of", "behind", "near", "far", "on"]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 TaskName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
 TimeLimit = Annotated[float, Field(ge=1, le=600)]
 _Coordinate = Annotated[float, Field(ge=-10, le=10)]
+_Vector = tuple[_Coordinate, _Coordinate, _Coordinate]
+_Level = Annotated[float, Field(ge=0, le=4)]
 
 
 def episode_name(task: str, seed: int, take: int = 1) -> str:
@@ -34,13 +42,15 @@ class SceneObject(Section):
     shape: str
     material: str
     size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
-    position: tuple[_Coordinate, _Coordinate, _Coordinate]
+    position: _Vector
     """Of the centre of the bounding box."""
     yaw: float
     cavity: Cavity | None = None
     mass: Annotated[float, Field(gt=0, le=50)] | None = None
     """Set, like `friction`, where it differs from the asset's."""
     friction: Annotated[float, Field(gt=0, le=5)] | None = None
+    texture: Seed | None = None
+    """Seeds a faint pattern over its surface."""
     library: str | None = None
     """The folder that an imported asset is in."""
 
@@ -79,6 +89,12 @@ class Description(Section):
     """What a noun phrase says about an object."""
 
     category: str
+    color: str | None = None
+    shape: str | None = None
+    material: str | None = None
+    relation: Relation | None = None
+    anchor: str | None = None
+    """The category of the object that `relation` is to."""
 
 
 class Meaning(Section):
@@ -86,6 +102,39 @@ class Meaning(Section):
 
     pick: Description
     place: Description | None = None
+
+
+class Light(Section):
+    """The main light. Its levels multiply the usual ones."""
+
+    direction: _Vector
+    color: tuple[_Level, _Level, _Level]
+    ambient: _Level
+
+
+class CameraShift(Section):
+    """In the camera's optical frame."""
+
+    position: _Vector
+    rotation: _Vector
+    """An axis times an angle."""
+
+
+class Variation(Section):
+    """How the simulated room differs from the usual one."""
+
+    light: Light | None = None
+    table: Seed | None = None
+    """Seeds its texture."""
+    cameras: dict[str, CameraShift] = Field(default_factory=dict)
+
+    def applied_to(self, robot: Robot) -> Robot:
+        cameras = dict(robot.cameras)
+        for name in self.cameras.keys() & cameras.keys():
+            shift, camera = self.cameras[name], cameras[name]
+            move = transform(shift.position, Rotation.from_rotvec(shift.rotation).as_matrix())
+            cameras[name] = replace(camera, mount=Pose.from_matrix(camera.mount.matrix @ move))
+        return replace(robot, cameras=cameras)
 
 
 class Spec(Section):
@@ -96,22 +145,28 @@ class Spec(Section):
     """An operator may record the same episode more than once."""
     split: str
     robot: str
+    language: str = "given"
+    wording: str = "seen"
     instruction: str
     meaning: Meaning | None = None
-    """None, as is `goal`, for an instruction of the user's own."""
+    """None if the words name no object, or are the user's own."""
     objects: Annotated[tuple[SceneObject, ...], Field(max_length=32)] = ()
     goal: Goal | None = None
+    """What is judged. None for an instruction of the user's own."""
+    original: Goal | None = None
+    """Under `swapped`, what would have been asked for."""
     candidates: tuple[Goal, ...] = ()
     start: tuple[float, ...]
     """The robot's state at the start."""
     time_limit: TimeLimit
+    variation: Variation = Variation()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         by_id = self.by_id()
         if len(by_id) != len(self.objects):
             raise ValueError("two objects have the same id")
-        if self.goal and self.goal not in self.candidates:
+        if any(goal and goal not in self.candidates for goal in (self.goal, self.original)):
             raise ValueError("the goal is not among the candidates")
         for goal in self.candidates:
             if goal.pick not in by_id:

@@ -7,23 +7,20 @@ from pydantic import Field
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.section import Section
-from instructmove_ros.tasks.families import make_spec
-from instructmove_ros.tasks.spec import Spec, TimeLimit
+from instructmove_ros.tasks.scenes import Conditions
+from instructmove_ros.tasks.spec import Spec
 
 OWN_TASK = "own"
 LEADERS = ("piper", "keyboard", "scripted")
 
 
-class Collection(Section):
+class Collection(Conditions):
     backend: str
     leader: str
     tasks: tuple[str, ...]
-    split: str
     seed: int
     episodes: Annotated[int, Field(ge=1)]
     """To keep, in all."""
-    time_limit: TimeLimit
     instructions: tuple[str, ...] = ()
     """The user's own, taken in turn instead of the tasks'."""
 
@@ -36,7 +33,7 @@ class Collection(Section):
             "mode": "teleop",
             "backend": self.backend,
             "tasks": tasks,
-            "split": self.split,
+            **self.model_dump(mode="json", include={"split", "objects", "randomize"}),
             "seed": self.seed,
         }
 
@@ -51,9 +48,7 @@ class Collection(Section):
         )
         fields: dict[str, Any] = {"seed": seed, "split": self.split, "robot": robot.name}
         if not self.instructions or self.backend != "real":
-            fields |= dict(
-                make_spec(self.tasks[(seed - self.seed) % len(self.tasks)], seed, split=self.split)
-            )
+            fields |= dict(self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed))
         if self.instructions:
             instruction = self.instructions[(seed - self.seed) % len(self.instructions)]
             fields |= {

@@ -32,4 +32,4 @@ def rescore(episode: Episode) -> Result:
     cut_short = (
         stored.stop_reason in ("fault", "incomplete") or stored.duration - seen > MAX_BLIND_TIME
     )
-    return stored.model_copy(update=judge(episode.spec, moments, cut_short=cut_short).model_dump())
+    return stored.model_copy(update=dict(judge(episode.spec, moments, cut_short=cut_short)))

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from instructmove_ros.judge.verdict import Stages, Verdict
+from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.section import Section
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
@@ -13,12 +13,14 @@ StopReason = Literal[
     "decided", "time_limit", "policy_finished", "fault", "kept", "discarded", "incomplete"
 ]
 
+_FROM_SPEC = {"task", "seed", "take", "split", "robot", "language", "wording", "instruction"}
+
 
 def episode_path(name: str) -> str:
     return f"episodes/{name}.mcap"
 
 
-class Result(Section):
+class _Heading(Section):
     format: Literal[1] = 1
     task: TaskName
     seed: int
@@ -28,12 +30,18 @@ class Result(Section):
     policy: str
     backend: str
     language: str = "given"
+    wording: str = "seen"
     instruction: str
     candidates: int
-    paper: Stages
-    strict: Stages
-    success: bool
-    wrong_objects: tuple[str, ...]
+    targets: int = 0
+    """How many different objects the candidates pick."""
+
+
+class Result(Verdict, _Heading):
+    blind: Verdict | None = None
+    """What the blind baseline does with the same spec, in simulation."""
+    attempts: int = 1
+    """That the expert needed, for a generated demonstration."""
     duration: float
     """In seconds."""
     stop_reason: StopReason
@@ -58,9 +66,10 @@ class Result(Section):
         stop_reason: StopReason,
     ) -> Self:
         return cls(
-            **spec.model_dump(include={"task", "seed", "take", "split", "robot", "instruction"}),
+            **spec.model_dump(include=_FROM_SPEC),
             **verdict.model_dump(),
             candidates=len(spec.candidates),
+            targets=len({goal.pick for goal in spec.candidates}),
             policy=policy,
             backend=backend,
             duration=duration_ns / NANOSECONDS,
@@ -74,11 +83,6 @@ class Result(Section):
     @property
     def duration_ns(self) -> int:
         return round(self.duration * NANOSECONDS)
-
-    @property
-    def outcome(self) -> bool | None:
-        """`success`, or None if no stage is known to have failed."""
-        return self.success or (False if False in self.strict.values() else None)
 
     def recorded(self) -> Self:
         return self.model_copy(update={"episode": episode_path(self.name)})

@@ -6,39 +6,31 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from instructmove_ros.config import Config, load_config
-from instructmove_ros.errors import choose
-from instructmove_ros.objects.library import SPLITS
 from instructmove_ros.policies.names import policy_name
-from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.section import Section
-from instructmove_ros.tasks.families import DEFAULT_TIME_LIMIT, TASKS, make_spec
-from instructmove_ros.tasks.spec import MAX_SEED, Seed, Spec, TimeLimit, episode_name
+from instructmove_ros.tasks.scenes import Conditions, Tasks
+from instructmove_ros.tasks.spec import MAX_SEED, Seed, Spec, episode_name
 from instructmove_ros.trials.folder import ResultsFolder
 
 MAX_EPISODES = 1_000_000
 
+Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 Key = tuple[str, int]
 """A task and a seed."""
 
 
-def _task_names(tasks: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(choose("task", task, TASKS) for task in tasks))
-
-
-class Run(Section):
+class Run(Conditions):
     """Stored as `run.json`. Two runs are the same if they differ at most in `episodes`."""
 
     format: Literal[1] = 1
     mode: Literal["batch", "demonstrations", "lockstep", "real_time"] = "batch"
     backend: str = "sim"
-    robot: Annotated[str, AfterValidator(lambda name: load_robot(name).name)] = "dual_piperx"
-    tasks: Annotated[tuple[str, ...], AfterValidator(_task_names)]
-    split: Annotated[str, AfterValidator(lambda name: choose("split", name, SPLITS))] = "seen"
+    tasks: Tasks
     seed: Seed = 0
-    episodes: Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+    episodes: Episodes
     """For each task."""
     policy: Annotated[str, AfterValidator(policy_name)] = "expert"
-    time_limit: TimeLimit = DEFAULT_TIME_LIMIT
+    baseline: bool = False
+    """Whether the blind policy also plays each spec."""
     record: bool = False
     resolution: tuple[int, int] = (224, 224)
     config: Config = load_config(None, "sim")
@@ -53,7 +45,7 @@ class Run(Section):
         return [(task, self.seed + index) for task in self.tasks for index in range(self.episodes)]
 
     def spec(self, key: Key) -> Spec:
-        return make_spec(*key, split=self.split, robot=self.robot, time_limit=self.time_limit)
+        return self.spec_of(*key)
 
 
 class RunFolder(ResultsFolder):

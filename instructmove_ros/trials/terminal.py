@@ -12,7 +12,7 @@ from rich.table import Table
 from instructmove_ros.trials.report import write_report
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Run, RunFolder
-from instructmove_ros.trials.summary import Summary
+from instructmove_ros.trials.summary import Summary, TaskSummary
 
 _LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
 
@@ -68,24 +68,47 @@ def describe(result: Result) -> str:
         else f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
     )
     wrong = f", took {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
+    outcome += f" ({result.failure.replace('_', ' ')})" if result.failure else ""
     outcome = outcome if result.strict else "no goal to judge"
     return f'{result.name} "{result.instruction}": {outcome}{wrong}'
 
 
 def _show(summary: Summary, folder: RunFolder) -> None:
-    table = Table("task", "stage", "paper", "strict", "strict, 95% interval", box=box.SIMPLE_HEAD)
+    columns = ("paper", "strict", "strict, 95% interval", "chance", "blind")
+    table = Table("task", "stage", *columns, box=box.SIMPLE_HEAD)
     for task in summary.tasks:
         for index, (stage, rate) in enumerate(task.strict.items()):
-            table.add_row(
-                "" if index else task.task, stage, str(task.paper[stage]), str(rate), rate.percent
+            blind = str(task.blind.strict[stage]) if task.blind else ""
+            cells = (
+                str(task.paper[stage]),
+                str(rate),
+                rate.percent,
+                f"{task.stage_chance[stage]:.0%}",
             )
+            table.add_row("" if index else task.task, stage, *cells, blind)
     screen = console()
     screen.print(table)
     for task in summary.tasks:
-        line = (
-            f"{task.task}: {task.policy} succeeded in {task.success}; chance is {task.chance:.0%}"
-        )
-        screen.print(line, soft_wrap=True)
+        screen.print(_in_words(task), soft_wrap=True)
     if left := len(folder.remaining()):
         screen.print(f"Stopped with {left} to go. Run the same command again to resume.")
     screen.print(f"Report: {(folder.path / 'report.html').absolute()}", soft_wrap=True)
+
+
+def _in_words(task: TaskSummary) -> str:
+    parts = [
+        f"{task.task}: {task.policy} succeeded in {task.success}",
+        f"chance is {task.chance:.0%}",
+    ]
+    if task.language != "given" and task.any_object:
+        reach, lift = task.any_object.paper.values()
+        parts.append(
+            f"by the paper's rule it reached some object in {reach} and lifted one in {lift}"
+        )
+    if task.retried:
+        parts.append(f"{task.retried} took more than one attempt")
+    if task.failures:
+        parts.append(
+            ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in task.failures.items())
+        )
+    return "; ".join(parts)

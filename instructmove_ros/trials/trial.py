@@ -3,7 +3,7 @@
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import Judge
+from instructmove_ros.judge.verdict import Judge, Verdict
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
@@ -11,28 +11,21 @@ from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, StopReason
 
 
-class Trial:
-    """Until `stop_reason` is set, show it every snapshot and ask it to act on the latest."""
+class Referee:
+    """Judges an episode as it goes. Show it every snapshot until `stop_reason` is set."""
 
     def __init__(
-        self,
-        spec: Spec,
-        agent: Agent,
-        start: int,
-        *,
-        demonstration: bool = False,
-        robot: Robot | None = None,
+        self, spec: Spec, start: int, *, demonstration: bool = False, robot: Robot | None = None
     ) -> None:
         """A demonstration goes on after its verdict is clear, until the agent has finished."""
-        self.spec, self.agent = spec, agent
-        self._start, self._demonstration = start, demonstration
-        self._robot = robot or load_robot(spec.robot)
         if spec.goal is None:
             raise InstructMoveError(f"{spec.name} has no goal to judge")
+        self.spec = spec
+        self._start, self._demonstration = start, demonstration
+        self._robot = robot or load_robot(spec.robot)
         self._judge = Judge(spec, spec.goal)
         self._elapsed = 0
         self.stop_reason: StopReason | None = None
-        agent.begin(spec)
 
     def observe(self, snapshot: Snapshot) -> None:
         if self.stop_reason or snapshot.stamp < self._start:
@@ -44,6 +37,40 @@ class Trial:
         elif self._elapsed + CONTROL_PERIOD_NS > self.spec.time_limit * NANOSECONDS:
             self.stop_reason = "time_limit"
 
+    @property
+    def verdict(self) -> Verdict:
+        """Once it is over. If the backend cut it short, the stages not yet settled are unknown."""
+        if self.stop_reason in (None, "fault"):
+            self._judge.lose_sight()
+        return self._judge.verdict
+
+    def result(self, policy: str, backend: str) -> Result:
+        return Result.of(
+            self.spec,
+            self.verdict,
+            policy=policy,
+            backend=backend,
+            duration_ns=self._elapsed,
+            stop_reason=self.stop_reason or "fault",
+        )
+
+
+class Trial(Referee):
+    """An episode with the agent that plays it. Ask it to act on the latest snapshot."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        agent: Agent,
+        start: int,
+        *,
+        demonstration: bool = False,
+        robot: Robot | None = None,
+    ) -> None:
+        super().__init__(spec, start, demonstration=demonstration, robot=robot)
+        self.agent = agent
+        agent.begin(spec)
+
     def act(self, snapshot: Snapshot) -> Array | None:
         if self.stop_reason or snapshot.stamp < self._start:
             return None
@@ -51,16 +78,3 @@ class Trial:
         if action is None:
             self.stop_reason = "policy_finished"
         return action
-
-    def result(self, policy: str, backend: str) -> Result:
-        """If the backend cut the trial short, the stages not yet settled are unknown."""
-        if self.stop_reason is None:
-            self._judge.lose_sight()
-        return Result.of(
-            self.spec,
-            self._judge.verdict,
-            policy=policy,
-            backend=backend,
-            duration_ns=self._elapsed,
-            stop_reason=self.stop_reason or "fault",
-        )

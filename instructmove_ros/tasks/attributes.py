@@ -1,0 +1,49 @@
+"""Which colours, shapes and materials an instruction may rest on, and which are too close."""
+
+from itertools import combinations
+from typing import Protocol
+
+from instructmove_ros.objects.labels import UNKNOWN
+
+ATTRIBUTES = ("color", "shape", "material")
+
+_VAGUE = (UNKNOWN, "flat", "elongated", "irregular", "L-shape", "T-shape", "organic")
+_BARE = {"metal": ("silver", "golden", "gray"), "wood": ("brown", "beige")}
+"""Paint hides these materials."""
+
+_ALIKE = (
+    *("red orange", "red pink", "red brown", "pink purple", "purple blue", "black gray"),
+    *("orange yellow golden", "orange brown golden", "yellow golden beige", "brown beige"),
+    *("white silver gray transparent", "white beige"),
+    *("sphere hemisphere ellipsoid disk", "disk ring", "disk cylinder", "disk cone", "cube cuboid"),
+    "plastic ceramic glass paper rubber silicone",  # To a camera, all are smooth and coloured.
+    *("stone ceramic", "wood wicker", "leather rubber", "fabric wicker"),
+)
+_CONFUSABLE = {frozenset(pair) for group in _ALIKE for pair in combinations(group.split(), 2)}
+
+
+class Labelled(Protocol):
+    @property
+    def color(self) -> str: ...
+    @property
+    def shape(self) -> str: ...
+    @property
+    def material(self) -> str: ...
+
+
+def plain_value(item: Labelled, attribute: str) -> str | None:
+    """The attribute's value, if a person could tell it by looking."""
+    value: str = getattr(item, attribute)
+    hidden = attribute == "material" and item.color not in _BARE.get(value, (item.color,))
+    return None if value in _VAGUE or hidden else value
+
+
+def could_pass_for(value: str, named: str) -> bool:
+    """Whether a person might take an object with this value to be the one named."""
+    return value in (named, UNKNOWN) or frozenset((value, named)) in _CONFUSABLE
+
+
+def cue(item: Labelled, attribute: str) -> str | None:
+    """The attribute's value, if sharing it makes two objects alike."""
+    value: str = getattr(item, attribute)
+    return None if value in (UNKNOWN, "irregular") else value

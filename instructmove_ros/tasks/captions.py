@@ -1,0 +1,55 @@
+"""Noun phrases. Each table gives the seen forms, then those that are held out."""
+
+from itertools import combinations, product
+
+from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.tasks.attributes import ATTRIBUTES, plain_value
+from instructmove_ros.tasks.seeds import shuffled, stream
+
+_Forms = tuple[tuple[str, ...], tuple[str, ...]]
+
+_COUNTS = (15, 5)  # Captions for each asset, as in the InstructMove benchmark.
+_SHAPES: dict[str, _Forms] = {
+    "sphere": (("spherical", "sphere-shaped"), ("globular",)),
+    "hemisphere": (("hemispherical",), ("dome-shaped",)),
+    "ellipsoid": (("oval", "ellipsoidal"), ("elliptical",)),
+    "cylinder": (("cylindrical", "cylinder-shaped"), ("drum-shaped",)),
+    "cone": (("conical", "cone-shaped"), ("tapered",)),
+    "cube": (("cubic", "cube-shaped"), ("cubical",)),
+    "cuboid": (("rectangular", "cuboid"), ("boxy",)),
+    "disk": (("round", "disk-shaped"), ("circular",)),
+    "ring": (("ring-shaped",), ("hoop-shaped",)),
+}
+
+
+def modifiers(attribute: str, value: str, *, unseen: bool) -> tuple[str, ...]:
+    """Ways to add an attribute to a noun phrase, with {} where that goes."""
+    if attribute == "shape":
+        return tuple(f"{word} {{}}" for word in _SHAPES[value][unseen])
+    if attribute == "color":
+        seen, held_out = ("{v} {n}", "{v}-colored {n}"), ("{n} in {v}", "{n} colored {v}")
+    else:
+        seen = ("wooden {n}" if value == "wood" else "{v} {n}", "{n} made of {v}")
+        held_out = ("{n} made from {v}", "{n} made out of {v}")
+    return tuple(form.format(v=value, n="{}") for form in (seen, held_out)[unseen])
+
+
+def captions(labels: Labels, noun: Noun, *, unseen: bool) -> tuple[str, ...]:
+    """Up to 15 ways to call an asset, or up to 5 held-out ones, that say what it looks like."""
+    if own := labels.unseen_captions if unseen else labels.captions:
+        return own
+    names = (noun.name, *(noun.unseen_synonyms if unseen else noun.synonyms))
+    # Applied from the noun outwards, as in "red cylindrical metal can".
+    options = [
+        modifiers(attribute, value, unseen=unseen)
+        for attribute in reversed(ATTRIBUTES)
+        if (value := plain_value(labels, attribute)) and value != noun.name
+    ]
+    phrases = [] if unseen and options else list(names[unseen:] or names)
+    for count in range(1, len(options) + 1):
+        for some in combinations(options, count):
+            for phrase, *forms in product(names, *some):
+                for form in forms:
+                    phrase = form.format(phrase)
+                phrases.append(phrase)
+    return tuple(shuffled(phrases, stream("captions", labels.name))[: _COUNTS[unseen]])

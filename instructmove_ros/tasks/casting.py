@@ -1,0 +1,111 @@
+"""What a task family is given, and what it returns: the objects of a scene and its instructions."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from instructmove_ros.objects.asset import Asset
+from instructmove_ros.objects.labels import Labels
+from instructmove_ros.objects.library import Library, load
+from instructmove_ros.tasks.attributes import cue
+from instructmove_ros.tasks.seeds import shuffled
+from instructmove_ros.tasks.spec import Goal, Meaning, Relation
+
+Area = tuple[tuple[float, float], tuple[float, float]]
+"""The least and the greatest (x, y)."""
+
+_LOOKALIKE_TRIES = 8
+
+
+@dataclass(frozen=True)
+class Cast:
+    objects: Sequence[Labels]
+    """Each is known by its asset's name. An anchor comes before what is placed by it."""
+    instructions: Sequence[tuple[Meaning, Goal]]
+    """All that may be asked. Each must fit its goal and no other."""
+    areas: Mapping[str, Area] = field(default_factory=dict)
+    """For objects that may not be just anywhere."""
+    relations: Mapping[str, Sequence[tuple[Relation, str]]] = field(default_factory=dict)
+    """What must plainly hold between an object and its anchors."""
+
+    @property
+    def goals(self) -> list[Goal]:
+        return list(dict.fromkeys(goal for _, goal in self.instructions))
+
+
+class Pool:
+    """The objects of one split. Every object in a scene comes from it, whatever its role."""
+
+    def __init__(self, library: Library, split: str, rng: np.random.Generator) -> None:
+        self.library, self.rng = library, rng
+        self.things = library.of(split, containers=False)
+        self.containers = library.of(split, containers=True)
+
+    def draw(
+        self,
+        count: int,
+        *,
+        beside: Sequence[Labels] = (),
+        containers: bool = False,
+        copies: int = 1,
+        like: Callable[[Labels], bool] = lambda _: True,
+        suits: Callable[[Asset], bool] | None = None,
+    ) -> list[Labels]:
+        """`copies` instances each of `count` categories, or none if there are too few.
+
+        Categories are drawn uniformly, and none can be taken for another or for one `beside`.
+        `suits` costs more than `like`, since it needs the asset built.
+        """
+        groups, drawn = self.containers if containers else self.things, list(beside)
+        for category in shuffled(list(groups), self.rng):
+            options = [labels for labels in groups[category] if like(labels)]
+            if len(options) < copies or not self.is_distinct(category, drawn):
+                continue
+            chosen = shuffled(options, self.rng)[:copies]
+            if suits is None or all(suits(load(one.name, one.folder)) for one in chosen):
+                drawn += chosen
+            if len(drawn) == len(beside) + count * copies:
+                return drawn[len(beside) :]
+        return []
+
+    def lookalikes(
+        self,
+        count: int,
+        attribute: str,
+        *,
+        beside: Sequence[Labels] = (),
+        suits: Callable[[Asset], bool] | None = None,
+    ) -> list[Labels]:
+        """Things of different categories that share a cue, unless the pool has none that do."""
+        for _ in range(_LOOKALIKE_TRIES):
+            first = self.draw(1, beside=beside, suits=suits)
+            if not first or not (value := cue(first[0], attribute)):
+                continue
+
+            def shares(other: Labels, value: str = value) -> bool:
+                return cue(other, attribute) == value
+
+            if others := self.draw(count - 1, beside=[*beside, *first], like=shares, suits=suits):
+                return first + others
+        return self.draw(count, beside=beside, suits=suits)
+
+    def is_distinct(self, category: str, others: Sequence[Labels]) -> bool:
+        return not any(self.library.confusable(category, other.category) for other in others)
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    needs: str
+    """What the objects must offer, for the message when they do not."""
+    casts: Callable[[Pool], Iterator[Cast | None]]
+    """Yields a cast, or None for a draw that failed, until one can be laid out.
+
+    What it decides before its first yield holds for the seed, however hard that is to lay out.
+    """
+
+
+def family(needs: str) -> Callable[[Callable[[Pool], Iterator[Cast | None]]], Family]:
+    """Declares a task, named after the function."""
+    return lambda casts: Family(casts.__name__, needs, casts)

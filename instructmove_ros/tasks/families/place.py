@@ -1,0 +1,46 @@
+"""Put a named object in, or on, a named container."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from instructmove_ros.objects.labels import Labels
+from instructmove_ros.objects.library import load
+from instructmove_ros.planning.placements import fits
+from instructmove_ros.tasks.attributes import ATTRIBUTES
+from instructmove_ros.tasks.casting import Cast, Pool, family
+from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.spec import Description, Goal, Meaning
+
+
+@family(needs="two kinds of container that take the same preposition, and three things that fit")
+def place_a2b(pool: Pool) -> Iterator[Cast | None]:
+    """Three things that share a cue, and two containers."""
+    attribute = any_of(ATTRIBUTES, pool.rng)
+    while True:
+        containers = _rivals(pool)
+        yield _cast(pool, attribute, containers) if containers else None
+
+
+def _rivals(pool: Pool) -> list[Labels]:
+    """Both take "in" or both take "on", or else that word would do without the noun."""
+    nouns, first = pool.library.nouns, pool.draw(1, containers=True)
+    words = [nouns[container.category].preposition for container in first]
+    second = pool.draw(
+        1, containers=True, beside=first, like=lambda c: nouns[c.category].preposition in words
+    )
+    return second and first + second
+
+
+def _cast(pool: Pool, attribute: str, containers: Sequence[Labels]) -> Cast | None:
+    rooms = [load(container.name, container.folder) for container in containers]
+    things = pool.lookalikes(
+        3, attribute, beside=containers, suits=lambda thing: all(fits(thing, r) for r in rooms)
+    )
+    instructions = [
+        (
+            Meaning(pick=Description(category=a.category), place=Description(category=b.category)),
+            Goal(pick=a.name, place=b.name),
+        )
+        for a, b in product(things, containers)
+    ]
+    return Cast([*containers, *things], instructions) if things else None

@@ -1,0 +1,58 @@
+"""The instruction that a scene is given under each language condition."""
+
+from dataclasses import dataclass
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.labels import Labels
+from instructmove_ros.tasks.attributes import ATTRIBUTES, plain_value
+from instructmove_ros.tasks.casting import Cast, Pool
+from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.spec import Goal, Meaning
+from instructmove_ros.tasks.wording import Speaker
+
+_GENERIC_PICK, _GENERIC_PLACE = "pick up an object", "pick up an object and put it away"
+
+
+@dataclass(frozen=True)
+class Request:
+    """These are the spec's fields of the same names."""
+
+    instruction: str
+    meaning: Meaning | None
+    goal: Goal
+    original: Goal | None = None
+
+
+def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> Request:
+    """`goal` is the one drawn for the seed, which `given` asks for."""
+    objects, original = list(cast.objects), None
+    if language in ("generic", "empty"):
+        generic = _GENERIC_PLACE if goal.place else _GENERIC_PICK
+        return Request(generic if language == "generic" else "", None, goal)
+    if language == "swapped":
+        rivals = [g for g in cast.goals if g.pick != goal.pick and g.place == goal.place]
+        original, goal = goal, any_of(rivals, pool.rng)
+    meaning = any_of([said for said, meant in cast.instructions if meant == goal], pool.rng)
+    if language == "absent":
+        meaning, stranger = _of_something_absent(meaning, objects, pool)
+        objects.append(stranger)
+    instruction = Speaker(pool.library, wording, objects, pool.rng).say(meaning)
+    return Request(instruction, meaning, goal, original)
+
+
+def _of_something_absent(
+    meaning: Meaning, objects: list[Labels], pool: Pool
+) -> tuple[Meaning, Labels]:
+    """The same sentence, about a thing of the split that nothing in the scene could pass for."""
+    named = [attribute for attribute in ATTRIBUTES if getattr(meaning.pick, attribute)]
+    drawn = pool.draw(
+        1,
+        beside=objects,
+        like=lambda thing: all(plain_value(thing, a) not in (None, thing.category) for a in named),
+    )
+    if not drawn:
+        raise InstructMoveError(
+            "the split has no category left to name as absent; add objects of other categories"
+        )
+    changes = {key: getattr(drawn[0], key) for key in ("category", *named)}
+    return meaning.model_copy(update={"pick": meaning.pick.model_copy(update=changes)}), drawn[0]

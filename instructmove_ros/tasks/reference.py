@@ -1,0 +1,34 @@
+"""What an instruction refers to in a scene, on the most generous reading."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from instructmove_ros.objects.library import Library
+from instructmove_ros.tasks.attributes import ATTRIBUTES, could_pass_for
+from instructmove_ros.tasks.relations import arguably
+from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject
+
+
+def resolve(meaning: Meaning, objects: Sequence[SceneObject], library: Library) -> list[Goal]:
+    """Every goal that a listener could take the instruction to ask for."""
+
+    def named(category: str | None) -> list[SceneObject]:
+        return [item for item in objects if category in library.answers_to(item.category)]
+
+    def referents(said: Description) -> list[str]:
+        return [
+            item.id
+            for item in named(said.category)
+            if all(
+                could_pass_for(getattr(item, attribute), value)
+                for attribute in ATTRIBUTES
+                if (value := getattr(said, attribute))
+            )
+            and (
+                said.relation is None
+                or any(arguably(said.relation, item, anchor) for anchor in named(said.anchor))
+            )
+        ]
+
+    places: Sequence[str | None] = referents(meaning.place) if meaning.place else [None]
+    return [Goal(pick=a, place=b) for a, b in product(referents(meaning.pick), places) if a != b]

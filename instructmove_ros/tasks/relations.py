@@ -1,0 +1,45 @@
+"""Spatial relations, between centres in plan, as the robot sees them.
+
+Left is +y. What is in front of an anchor lies between it and the robot, at a smaller x.
+A target stands `plainly` in its relation, and no rival does so even `arguably`. The gap between
+the two is the margin.
+"""
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.tasks.spec import Relation, SceneObject
+
+MIN_OFFSET, CONE = 0.08, np.radians(40)
+OTHER_SIDE = 0.03
+NEAR, NOT_FAR = 0.17, 0.2
+NOT_NEAR, FAR = 0.3, 0.34
+
+_AXES = {"left of": (0, 1), "right of": (0, -1), "in front of": (-1, 0), "behind": (1, 0)}
+
+
+def plainly(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
+    """For centres (..., 3) in the world."""
+    offsets = (centers - anchor.position)[..., :2]
+    distances = np.linalg.norm(offsets, axis=-1)
+    if relation in _AXES:
+        along = offsets @ _AXES[relation]
+        return (along >= MIN_OFFSET) & (along >= distances * np.cos(CONE))
+    if relation == "on":
+        local, cavity = (
+            to_local(anchor.pose.matrix, centers[..., None, :])[..., 0, :],
+            anchor.cavity,
+        )
+        return cavity.spread(local, cavity.floor_size) < 1 if cavity else distances < 0
+    return distances <= NEAR if relation == "near" else distances >= FAR
+
+
+def arguably(relation: Relation, item: SceneObject, anchor: SceneObject) -> bool:
+    """Whether any reasonable listener might say so."""
+    offset = np.subtract(item.position, anchor.position)[:2]
+    distance = np.linalg.norm(offset)
+    if relation in _AXES:
+        return bool(offset @ _AXES[relation] > -OTHER_SIDE)
+    if relation == "on":
+        return bool(distance < np.hypot(*anchor.size[:2]) / 2)
+    return bool(distance < NOT_NEAR if relation == "near" else distance > NOT_FAR)

@@ -1,0 +1,136 @@
+"""How a seed becomes a spec.
+
+The layout comes first and allows every candidate goal. The goal is then drawn uniformly, from a
+random stream of its own, so nothing that a policy can see says which one was drawn.
+"""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator
+
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects.labels import SPLITS
+from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
+from instructmove_ros.robot.embodiment import Robot, load_robot
+from instructmove_ros.section import Section
+from instructmove_ros.tasks.casting import Cast, Pool
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.language import request
+from instructmove_ros.tasks.layout import lay_out
+from instructmove_ros.tasks.reference import resolve
+from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, SceneObject, Spec, TimeLimit
+from instructmove_ros.tasks.variation import KINDS, vary
+
+DEFAULT_TIME_LIMIT = 20.0
+
+_START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
+_ATTEMPTS = 200
+
+
+def _one_of(kind: str, choices: tuple[str, ...]) -> AfterValidator:
+    return AfterValidator(lambda name: choose(kind, re.sub("[ -]", "_", name.strip()), choices))
+
+
+def _split_text(value: Any) -> Any:
+    return [w.strip() for w in value.split(",") if w.strip()] if isinstance(value, str) else value
+
+
+def _kinds(names: tuple[str, ...]) -> tuple[str, ...]:
+    chosen = {choose("randomisation", name, (*KINDS, "all", "none")) for name in names}
+    return tuple(kind for kind in KINDS if chosen & {kind, "all"})
+
+
+def _sources(names: tuple[str, ...]) -> tuple[str, ...]:
+    sources = tuple(dict.fromkeys(map(source_name, names))) or (BUILT_IN,)
+    open_library(sources)
+    return sources
+
+
+Listed = BeforeValidator(_split_text)
+"""A list may also be typed with commas between."""
+Tasks = Annotated[
+    tuple[str, ...],
+    Listed,
+    AfterValidator(
+        lambda names: tuple(dict.fromkeys(choose("task", n, TASKS) for n in names or [""]))
+    ),
+]
+Split = Annotated[str, _one_of("split", SPLITS)]
+
+
+class Conditions(Section):
+    """All that decides an episode, besides its task and seed."""
+
+    robot: Annotated[str, AfterValidator(lambda name: load_robot(name).name)] = "dual_piperx"
+    split: Split = "seen"
+    objects: Annotated[tuple[str, ...], Listed, AfterValidator(_sources)] = (BUILT_IN,)
+    language: Annotated[str, _one_of("language", LANGUAGES)] = "given"
+    wording: Annotated[str, _one_of("wording", WORDINGS)] = "seen"
+    randomize: Annotated[tuple[str, ...], Listed, AfterValidator(_kinds)] = ()
+    time_limit: TimeLimit = DEFAULT_TIME_LIMIT
+
+    def spec_of(self, task: str, seed: int) -> Spec:
+        task, robot = choose("task", task, TASKS), load_robot(self.robot)
+        cast, objects, start = _scene(task, seed, self.split, self.robot, self.objects)
+
+        def stream_of(purpose: str) -> np.random.Generator:
+            return stream(purpose, task, self.split, seed)
+
+        goal = any_of(cast.goals, stream_of("goal"))
+        pool = Pool(open_library(self.objects), self.split, stream_of("words"))
+        variation, objects = vary(self.randomize, robot, objects, stream_of)
+        return Spec(
+            task=task,
+            seed=seed,
+            split=self.split,
+            robot=self.robot,
+            language=self.language,
+            wording=self.wording,
+            **vars(request(cast, goal, self.language, self.wording, pool)),
+            objects=objects,
+            candidates=tuple(cast.goals),
+            start=start,
+            time_limit=self.time_limit,
+            variation=variation,
+        )
+
+
+def make_spec(task: str, seed: int, **conditions: Any) -> Spec:
+    """The episode that a seed stands for. The keywords are the fields of `Conditions`."""
+    return Conditions.checked(conditions, "").spec_of(task, seed)
+
+
+@lru_cache(maxsize=64)
+def _scene(
+    task: str, seed: int, split: str, robot_name: str, sources: tuple[str, ...]
+) -> tuple[Cast, tuple[SceneObject, ...], tuple[float, ...]]:
+    robot, library = load_robot(robot_name), open_library(sources)
+    rng = stream("layout", task, split, seed)
+    state = _start_state(robot, rng)
+    cause = f"it needs {TASKS[task].needs}"
+    for cast in islice(TASKS[task].casts(Pool(library, split, rng)), _ATTEMPTS):
+        # Two libraries may each have an asset of the same name.
+        if cast is None or len({labels.name for labels in cast.objects}) < len(cast.objects):
+            continue
+        objects = lay_out(robot, state, cast, rng)
+        if objects is None:
+            cause = f"they cannot all be laid out in view and within the {robot.name}'s grasp"
+        elif all(resolve(said, objects, library) == [goal] for said, goal in cast.instructions):
+            return cast, objects, tuple(state)
+        else:
+            cause = "an instruction fits more or fewer objects than one"
+    raise InstructMoveError(f"the {split} objects allow no {task} scene: {cause}")
+
+
+def _start_state(robot: Robot, rng: np.random.Generator) -> Array:
+    state = robot.home
+    for arm in robot.arms.values():
+        joints = arm.home[:-1] + rng.normal(0, _START_NOISE, len(arm.home) - 1)
+        state[arm.span][:-1] = np.clip(joints, arm.chain.lower + 1e-3, arm.chain.upper - 1e-3)
+    return state.round(4)

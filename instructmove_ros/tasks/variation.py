@@ -1,0 +1,68 @@
+"""Domain randomisation. Each kind draws from its own stream, and leaves the layout as it is."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.tasks.spec import CameraShift, Light, SceneObject, Variation
+
+KINDS = ("light", "table", "textures", "cameras", "mass", "friction")
+
+# A black body's colour at 4200 K and at 5800 K, the InstructMove benchmark's range.
+_WARM, _COOL = np.array([1, 0.84, 0.68]), np.array([1, 0.95, 0.91])
+_FIXED_SHIFT, _WRIST_SHIFT = (0.01, np.radians(1.5)), (0.003, np.radians(1))
+_MASS, _FRICTION = (0.7, 1.4), (0.75, 1.25)
+
+
+def vary(
+    kinds: Sequence[str],
+    robot: Robot,
+    objects: Sequence[SceneObject],
+    stream_of: Callable[[str], np.random.Generator],
+) -> tuple[Variation, tuple[SceneObject, ...]]:
+    rngs = {kind: stream_of(kind) for kind in kinds}
+    variation = Variation(
+        light=_light(rngs["light"]) if "light" in rngs else None,
+        table=_seed(rngs["table"]) if "table" in rngs else None,
+        cameras={
+            name: _shift(*(_WRIST_SHIFT if camera.arm else _FIXED_SHIFT), rngs["cameras"])
+            for name, camera in robot.cameras.items()
+            if "cameras" in rngs
+        },
+    )
+    return variation, tuple(_varied(item, rngs) for item in objects)
+
+
+def _varied(item: SceneObject, rngs: dict[str, np.random.Generator]) -> SceneObject:
+    changes: dict[str, float] = {}
+    if "textures" in rngs:
+        changes["texture"] = _seed(rngs["textures"])
+    for kind, factors in (("mass", _MASS), ("friction", _FRICTION)):
+        if kind in rngs:
+            changes[kind] = round(getattr(item.load(), kind) * rngs[kind].uniform(*factors), 4)
+    return item.model_copy(update=changes)
+
+
+def _light(rng: np.random.Generator) -> Light:
+    tilt, azimuth = rng.uniform(0.1, 0.7), rng.uniform(-np.pi, np.pi)
+    direction = np.append(
+        np.sin(tilt) * np.array([np.cos(azimuth), np.sin(azimuth)]), -np.cos(tilt)
+    )
+    color = (_WARM + rng.random() * (_COOL - _WARM) + rng.uniform(-0.1, 0.1, 3)) * rng.uniform(
+        0.6, 1.4
+    )
+    return Light(
+        direction=tuple(direction.round(4)),
+        color=tuple(color.round(4)),
+        ambient=round(rng.uniform(0.7, 1.15), 4),
+    )
+
+
+def _shift(distance: float, angle: float, rng: np.random.Generator) -> CameraShift:
+    position, rotation = (rng.uniform(-limit, limit, 3).round(5) for limit in (distance, angle))
+    return CameraShift(position=tuple(position), rotation=tuple(rotation))
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))

@@ -1,0 +1,86 @@
+"""Puts a meaning into words. Each table gives the seen forms, then those that are held out."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from instructmove_ros.objects.labels import Labels
+from instructmove_ros.objects.library import Library
+from instructmove_ros.tasks.attributes import ATTRIBUTES
+from instructmove_ros.tasks.captions import captions, modifiers
+from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.spec import Description, Meaning
+
+_PICK = (
+    ("pick up {}", "grab {}", "lift {}", "grasp {}", "take {}", "lift up {}"),
+    ("raise {}", "get hold of {}", "fetch {}", "please get {}"),
+)
+_PLACE = (
+    (
+        *(f"{put} {{thing}} {{where}}" for put in ("put", "place", "set") for _ in range(4)),
+        *(
+            f"{carry} {{thing}} and {put} {{it}} {{where}}"
+            for carry in ("pick up", "grab", "take", "lift")
+            for put in ("put", "place", "set")
+        ),
+    ),
+    (
+        "move {thing} {where}",
+        "transfer {thing} {where}",
+        "fetch {thing} and deposit {it} {where}",
+    ),
+)
+_PREPOSITIONS = {"in": (("in", "into", "inside"), ("into",)), "on": (("on", "onto"), ("onto",))}
+_RELATIONS = {
+    "left of": (("left of", "to the left of"), ("on the left-hand side of",)),
+    "right of": (("right of", "to the right of"), ("on the right-hand side of",)),
+    "in front of": (("in front of",), ("on the robot's side of",)),
+    "behind": (("behind",), ("beyond", "in back of")),
+    "near": (("near",), ("close to", "next to")),
+    "far": (("far from",), ("a long way from", "farthest from")),
+    "on": (("on", "on top of"), ("resting on", "sitting on")),
+}
+
+
+class Speaker:
+    """Says no more than the meaning does, unless the wording is one of the paper's captions."""
+
+    def __init__(
+        self, library: Library, wording: str, objects: Sequence[Labels], rng: np.random.Generator
+    ) -> None:
+        self._nouns, self._objects, self._rng = library.nouns, objects, rng
+        self._unseen, self._captioned = wording.startswith("unseen"), wording.endswith("caption")
+
+    def say(self, meaning: Meaning) -> str:
+        thing = self._phrase(meaning.pick)
+        if meaning.place is None:
+            return self._any(_PICK).format(thing)
+        preposition = self._nouns[meaning.place.category].preposition or "on"
+        where = f"{self._any(_PREPOSITIONS[preposition])} {self._phrase(meaning.place)}"
+        pronoun = "them" if _is_plural(thing, meaning.pick.category) else "it"
+        return self._any(_PLACE).format(thing=thing, it=pronoun, where=where)
+
+    def _phrase(self, said: Description) -> str:
+        noun = self._nouns[said.category]
+        alike = [labels for labels in self._objects if labels.category == said.category]
+        if self._captioned and len(alike) == 1 and said == Description(category=said.category):
+            caption = any_of(captions(alike[0], noun, unseen=self._unseen), self._rng)
+            return "the " + re.sub("^(an?|the) ", "", caption, flags=re.IGNORECASE)
+        phrase = self._any(((noun.name,), noun.unseen_synonyms or (noun.name,)))
+        for attribute in ATTRIBUTES:
+            if value := getattr(said, attribute):
+                forms = modifiers(attribute, value, unseen=self._unseen)
+                phrase = any_of(forms, self._rng).format(phrase)
+        if said.relation and said.anchor:
+            anchor = self._phrase(Description(category=said.anchor))
+            phrase += f" {self._any(_RELATIONS[said.relation])} {anchor}"
+        return f"the {phrase}"
+
+    def _any(self, forms: tuple[Sequence[str], Sequence[str]]) -> str:
+        return any_of(forms[self._unseen], self._rng)
+
+
+def _is_plural(phrase: str, category: str) -> bool:
+    """As scissors are, though a pair of them is not."""
+    return bool(re.search("[^su]s$", category)) and not re.search(r"\b(pair|bunch|set) of ", phrase)

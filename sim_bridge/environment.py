@@ -1,0 +1,126 @@
+"""The benchmark as a Gymnasium environment: `gymnasium.make("sim_bridge:InstructMove-v0")`."""
+
+import string
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from instructmove_ros.config import Simulation
+from instructmove_ros.config.sections import Cameras
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.own_list import MAX_LENGTH
+from instructmove_ros.tasks.scenes import Conditions
+from instructmove_ros.trials.trial import Referee
+from sim_bridge.renderer import Renderer
+from sim_bridge.world import FIRST_STAMP, UnstableError, World
+
+_Observation = dict[str, Any]
+
+
+class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
+    """`reset(seed=K)` gives the scene that `--seed K` does. Strict success earns a reward of 1."""
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "render_modes": ["rgb_array"],
+        "render_fps": CONTROL_RATE,
+    }
+
+    def __init__(
+        self,
+        task: str = "pick_category",
+        resolution: tuple[int, int] = (224, 224),
+        cameras: Sequence[str] | None = None,
+        quality: str = "fast",
+        render_mode: str | None = None,
+        **conditions: Any,
+    ) -> None:
+        """`conditions` are `robot`, `split`, `objects`, `language`, `wording`, `randomize` and
+        `time_limit`, as on the command line."""
+        self._task = choose("task", task, TASKS)
+        self._conditions = Conditions.checked(conditions, "")
+        self._robot = robot = load_robot(self._conditions.robot)
+        self._resolution = Cameras.checked({"resolution": resolution}, "").resolution
+        self._look = Simulation.checked({"quality": quality}, "")
+        wanted = robot.cameras if cameras is None else cameras
+        self._cameras = [choose("camera", camera, robot.cameras) for camera in wanted]
+        self._renderer: Renderer | None = None
+        self._referee: Referee | None = None
+        self.render_mode = render_mode
+
+        lower = np.concatenate([arm.lower for arm in robot.arms.values()]).astype(np.float32)
+        upper = np.concatenate([arm.upper for arm in robot.arms.values()]).astype(np.float32)
+        image = (*self._resolution[::-1], 3)
+        self._range = lower, upper
+        self.action_space = spaces.Box(lower, upper)
+        self.observation_space = spaces.Dict(
+            images=spaces.Dict({c: spaces.Box(0, 255, image, np.uint8) for c in self._cameras}),
+            state=spaces.Box(lower, upper),
+            instruction=spaces.Text(MAX_LENGTH, min_length=0, charset=string.printable),
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_Observation, dict[str, Any]]:
+        """The info's `spec` holds the answer, so keep it from the policy."""
+        super().reset(seed=seed)
+        scene = int(self.np_random.integers(2**53)) if seed is None else seed
+        spec = self._conditions.spec_of(self._task, scene)
+        self.close()
+        self._world = World(self._robot, Limits(), spec.objects, spec.state)
+        self._referee = Referee(spec, FIRST_STAMP)
+        if self._cameras or self.render_mode:
+            self._renderer = Renderer.of(spec, self._resolution, self._look)
+        return self._observe(self._referee), {"spec": spec.model_dump(mode="json")}
+
+    def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
+        """The last step's info is the verdict, as in a result line."""
+        referee = self._referee
+        if referee is None:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        targets = np.asarray(action, float)
+        if targets.shape != self.action_space.shape or not np.isfinite(targets).all():
+            raise InstructMoveError(f"an action is {len(self._robot.home)} finite targets")
+        going = referee.stop_reason is None
+        self._world.limiter.command(targets, self._world.seconds)
+        try:
+            self._world.step()
+        except UnstableError:
+            referee.stop_reason = referee.stop_reason or "fault"
+        observation = self._observe(referee)
+        if referee.stop_reason is None:
+            return observation, 0.0, False, False, {}
+        verdict, decided = referee.verdict, referee.stop_reason == "decided"
+        info = verdict.model_dump(mode="json")
+        return observation, float(verdict.success and going), decided, not decided, info
+
+    def render(self) -> Any:
+        """The three cameras, side by side."""
+        if self._renderer is None or self.render_mode is None:
+            return None
+        pictures = self._renderer.draw(self._snapshot, self._robot.cameras).pictures
+        return np.hstack([pictures[camera].color for camera in self._robot.cameras])
+
+    def close(self) -> None:
+        if self._renderer:
+            self._renderer.close()
+        self._renderer = self._referee = None
+
+    def _observe(self, referee: Referee) -> _Observation:
+        if referee.stop_reason != "fault":
+            self._snapshot = self._world.snapshot()
+            referee.observe(self._snapshot)
+        snapshot = self._snapshot
+        pictures = self._renderer.draw(snapshot, self._cameras).pictures if self._renderer else {}
+        return {
+            "images": {camera: picture.color for camera, picture in pictures.items()},
+            # A servo can rest a hair outside its joint's range.
+            "state": np.clip(snapshot.state.astype(np.float32), *self._range),
+            "instruction": referee.spec.instruction,
+        }
