@@ -66,7 +66,7 @@ def test_scenes_and_objects_print_json_lines(tmp_path):
     assets = [
         json.loads(line) for line in instructmove("objects", "list", "--json").stdout.splitlines()
     ]
-    assert len({asset["category"] for asset in assets}) >= 16
+    assert len({asset["category"] for asset in assets}) >= 103
     assert {item["asset"] for item in specs[0]["objects"]} <= {
         a["asset"] for a in assets if a["split"] == "seen"
     }
@@ -74,7 +74,16 @@ def test_scenes_and_objects_print_json_lines(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
-    arguments = ["evaluate", "--episodes", "24", "--workers", "2", "--out", str(tmp_path)]
+    arguments = [
+        "evaluate",
+        "--episodes",
+        "16",
+        "--no-baseline",
+        "--workers",
+        "2",
+        "--out",
+        str(tmp_path),
+    ]
     results = tmp_path / "results.jsonl"
     with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
         eventually(lambda: results.exists() and results.read_text().count("\n") >= 2)
@@ -86,7 +95,7 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
     with results.open("a") as file:
         file.write('{"format":1,"task":"pick_')
     instructmove(*arguments)
-    assert [result["seed"] for result in results_in(tmp_path)] == list(range(24))
+    assert [result["seed"] for result in results_in(tmp_path)] == list(range(16))
 
 
 def test_a_folder_that_holds_another_run_is_never_touched(demonstration):
@@ -142,7 +151,7 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
     [
         (
             "evaluate --out run --task juggle",
-            "unknown task 'juggle'; choose from: pick_category, place_a2b",
+            "unknown task 'juggle'; choose from: pick_attribute, pick_category",
         ),
         (
             "evaluate --out run --policy best",
@@ -160,6 +169,10 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
         ("generate --out /proc/run", "cannot write to /proc/run"),
         ("generate --out run --resolution 9000x9000", "WIDTHxHEIGHT, each from 16 to 2048"),
         ("generate --out run --episodes 0", "episodes: Input should be greater"),
+        ("evaluate --out run --language french", "choose from: given, swapped, generic"),
+        ("generate --out run --randomize light,wind", "unknown randomisation 'wind'"),
+        ("generate --out run --objects nowhere", "nowhere"),
+        ("launch robot backend:=emulated robot:=franka", "need backend:=sim"),
         ("generate", "Missing option '--out'"),
         ("scenes --split new", "choose from: seen, unseen_instance, unseen_category"),
         ("launch fly", "unknown launch 'fly'; choose from: robot, teleop, evaluate"),

@@ -17,9 +17,9 @@ ALL, NONE = [True] * 4, [False] * 4
 
 
 class Stage:
-    """An apple, a pear 0.12 m from it and a round bowl; hands move, and carry what they grip."""
+    """An apple, a pear 0.12 m from it, a bowl and a pot;  hands move, and carry what they grip."""
 
-    def __init__(self, place=False, apple_width=0.06):
+    def __init__(self, place=False, apple_width=0.06, swapped=False):
         bowl = Cavity(
             round=True, floor_size=(0.1, 0.1), rim_size=(0.19, 0.19), floor_z=-0.02, rim_z=0.03
         )
@@ -27,6 +27,7 @@ class Stage:
             ("apple", (apple_width, 0.06, 0.06), (0.3, 0.1, 0.03), None),
             ("pear", (0.06, 0.06, 0.06), (0.3, 0.22, 0.03), None),
             ("bowl", (0.2, 0.2, 0.06), (0.45, -0.1, 0.03), bowl),
+            ("pot", (0.2, 0.2, 0.06), (0.75, -0.1, 0.03), bowl),
         ]
         labels = {"color": "red", "shape": "sphere", "material": "organic", "yaw": 0}
         goal = Goal(pick="apple", place="bowl" if place else None)
@@ -50,7 +51,8 @@ class Stage:
                 for name, size, at, cavity in things
             ],
             goal=goal,
-            candidates=[goal],
+            original=Goal(pick="pear") if swapped else None,
+            candidates=[goal, Goal(pick="pear")],
             start=load_robot().home.tolist(),
             time_limit=20,
         )
@@ -234,3 +236,39 @@ def test_a_wrong_object_is_a_failure_even_when_the_target_is_out_of_sight():
     stage = Stage()
     stage.hidden = {"apple"}
     assert stage.lift("pear").stages == ([None, None], [False, False])
+
+
+@pytest.mark.parametrize(
+    ("failure", "act"),
+    [
+        (None, lambda s: s.carry_to_bowl().release()),
+        ("no_motion", lambda s: s.move((0.21, 0.3, 0.4))),
+        ("no_reach", lambda s: s.move((0.3, 0.1, 0.2))),
+        ("wrong_object", lambda s: s.grip("pear")),
+        ("missed_grasp", lambda s: s.grip("apple").release().move((0.3, 0.1, 0.3))),
+        ("drop", lambda s: s.lift("apple").release().put("apple", (0.3, 0.1, 0.03))),
+        ("wrong_place", lambda s: s.lift("apple").move((0.2, 0, 0.03)).release()),
+        (
+            "wrong_place",
+            lambda s: (
+                s.lift("apple").move((0.75, -0.1, 0.2)).release().put("apple", (0.75, -0.1, 0.04))
+            ),
+        ),
+        ("unfinished", lambda s: s.carry_to_bowl()),
+    ],
+)
+def test_each_failure_is_told_from_the_others(failure, act):
+    assert act(Stage(place=True)).wait(1).verdict.failure == failure
+
+
+def test_a_wrong_object_counts_as_any_object_and_shows_its_cues():
+    stage = Stage(swapped=True)
+    pear = stage.spec.objects[1].model_copy(update={"color": "green"})
+    objects = (stage.spec.objects[0], pear, *stage.spec.objects[2:])
+    stage.spec = stage.spec.model_copy(update={"objects": objects})
+    verdict, both = stage.lift("pear").verdict, {"reach_pick": True, "lift_pick": True}
+    assert verdict.shared_cues == ("shape", "material")
+    assert verdict.any_object.paper == verdict.any_object.strict == both
+    assert verdict.original == verdict.any_object
+    assert not any(Stage(swapped=True).lift("apple").verdict.original.strict.values())
+    assert not any(Stage().lift("bowl").verdict.any_object.strict.values())

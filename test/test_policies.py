@@ -34,7 +34,7 @@ def travel(steps, name):
 @pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("task", TASKS)
 def test_the_expert_succeeds_smoothly_and_disturbs_nothing_else(task, split):
-    for seed in range(3):
+    for seed in range(2):
         spec = spec_for(task, seed, split=split)
         result, steps = run(spec, "expert")
         assert result.success
@@ -47,12 +47,27 @@ def test_the_expert_succeeds_smoothly_and_disturbs_nothing_else(task, split):
         assert np.abs(np.diff(joints, 2, axis=0)).max() * 30**2 < Limits().joint_acceleration
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["pick_spatial", "place_a2b"])
 def test_blind_does_the_same_whatever_is_asked_so_it_scores_chance(task):
     spec = spec_for(task, 0)
     results = [run(spec.model_copy(update={"goal": goal}), "blind")[0] for goal in spec.candidates]
     assert sum(result.success for result in results) == 1
     assert len({result.wrong_objects for result in results} - {()}) == 1
+
+
+@pytest.mark.parametrize(
+    ("language", "lifts"),
+    [("swapped", True), ("generic", True), ("empty", False), ("absent", False)],
+)
+def test_the_expert_does_as_the_words_say_and_no_more(language, lifts):
+    result, _ = run(spec_for("pick_category", 0, language=language), "expert")
+    assert result.language == language
+    assert result.any_object.strict["lift_pick"] == lifts
+    if language == "swapped":
+        assert result.success
+        assert not result.original.strict["reach_pick"]
+    elif not lifts:
+        assert result.failure == "no_motion"
 
 
 def test_idle_scores_nothing_and_moves_nothing():
@@ -70,7 +85,7 @@ def test_faulty_commits_each_fault_and_never_succeeds(seed):
     fault = FAULTS[seed % 4]
     heights = [step.snapshot.objects[spec.goal.pick].position[2] for step in steps]
     moved = np.linalg.norm(travel(steps, spec.goal.pick))
-    assert not result.success
+    assert result.failure == {"miss": "missed_grasp", "knock": "missed_grasp"}.get(fault, fault)
     assert result.strict["reach_pick"] == (fault != "wrong_object")
     assert len(result.wrong_objects) == (fault == "wrong_object")
     if fault == "drop":

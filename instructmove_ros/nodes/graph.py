@@ -159,7 +159,7 @@ def _teleop(values: dict[str, str]) -> list[Process]:
 
 
 def _recorder(values: dict[str, str]) -> Process:
-    return node("recorder", "instructmove_ros.nodes.recorder", (*RIG_ARGUMENTS, OUT), values)
+    return node("recorder", "instructmove_ros.nodes.recorder", (*RIG_ARGUMENTS, ROBOT, OUT), values)
 
 
 def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:

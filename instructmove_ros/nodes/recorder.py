@@ -9,7 +9,14 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, WARN, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, backend_of, out_folder, parse_config
+from instructmove_ros.nodes.settings import (
+    OUT,
+    RIG_ARGUMENTS,
+    ROBOT,
+    backend_of,
+    out_folder,
+    parse_config,
+)
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, episode_path
 
@@ -21,9 +28,9 @@ class Recorder(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        values = self.arguments((*RIG_ARGUMENTS, OUT))
+        values = self.arguments((*RIG_ARGUMENTS, ROBOT, OUT))
         self._out = out_folder(values, "recording")
-        self._recording = Recording(parse_config(values), backend_of(values))
+        self._recording = Recording(parse_config(values), backend_of(values), values["robot"])
         self._spec: Spec | None = None
         self._start: tuple[str, int] | None = None
         self._verdict: Result | None = None

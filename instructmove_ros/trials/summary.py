@@ -54,8 +54,8 @@ class Rates(Section):
 
 class Tally(Rates):
     success: Rate
-    any_object: Rates | None
-    original: Rates | None
+    any_object: Rates | None = None
+    original: Rates | None = None
 
 
 class TaskSummary(Tally):
@@ -67,7 +67,7 @@ class TaskSummary(Tally):
     """The most that a policy can expect if it ignores the instruction."""
     stage_chance: dict[str, float]
     """The same for each strict stage."""
-    blind: Tally | None
+    blind: Tally | None = None
     """The blind baseline on the same specs, if it played them all."""
     wrong_object: int
     failures: dict[str, int]

@@ -74,8 +74,8 @@ def describe(result: Result) -> str:
 
 
 def _show(summary: Summary, folder: RunFolder) -> None:
-    columns = ("paper", "strict", "strict, 95% interval", "chance", "blind")
-    table = Table("task", "stage", *columns, box=box.SIMPLE_HEAD)
+    columns = ("paper", "strict", "95% interval", "chance", "blind")
+    table = Table("task", "stage", *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
     for task in summary.tasks:
         for index, (stage, rate) in enumerate(task.strict.items()):
             blind = str(task.blind.strict[stage]) if task.blind else ""
@@ -100,7 +100,7 @@ def _in_words(task: TaskSummary) -> str:
         f"{task.task}: {task.policy} succeeded in {task.success}",
         f"chance is {task.chance:.0%}",
     ]
-    if task.language != "given" and task.any_object:
+    if task.language not in ("given", "swapped") and task.any_object:
         reach, lift = task.any_object.paper.values()
         parts.append(
             f"by the paper's rule it reached some object in {reach} and lifted one in {lift}"
