@@ -96,7 +96,7 @@ def toy_car(d: Draw) -> Model:
     unseen_synonyms=("model aircraft",),
 )
 def toy_airplane(d: Draw) -> Model:
-    length, span, girth = d(105, 124), d(52, 62), d(26, 29)
+    length, span, girth = d(105, 124), d(53, 63), d(28, 30)
     swept, tip = d.cycle((26, 9), (0, 19), (14, 12))
     shape = [(-0.5, 0.25, 0.5, 0.85), (-0.22, 1, 0, 1), (0.32, 1, 0, 1), (0.44, 0.7, 0.1, 0.75)]
     shape += [(0.5, 0.2, 0.3, 0.45)]
@@ -109,7 +109,7 @@ def toy_airplane(d: Draw) -> Model:
     tail = join(wings).scaled(0.5, 0.42, 1).at(10 - length / 2, 0, 0.6 * girth)
     fin = wings[0].scaled(0.6, 0.45, 1).turned("x", 90).at(11 - length / 2, 1.75, 0.6 * girth)
     # Low enough for the fingers to close on the body above them.
-    wings = [wing.at(z=5) for wing in wings]
+    wings = [wing.at(-8, 0, 5) for wing in wings]
     paint, trim = Look(d.tint(d.color), 0.7), ink(d.color)
     portholes = [grid(spot(0.5, 0.5, 0.3, 0.5), 6, 1, (0.28, v, 0.74, v + 0.14)) for v in (0, 0.86)]
     cockpit = paint.coat((0.1, 0.17, 0.25), spot(0.84, 0.5, 0.055, 0.4), *portholes)
