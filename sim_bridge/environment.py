@@ -50,6 +50,8 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self._look = Simulation.checked({"quality": quality}, "")
         wanted = robot.cameras if cameras is None else cameras
         self._cameras = [choose("camera", camera, robot.cameras) for camera in wanted]
+        if not self._cameras:
+            raise InstructMoveError("name at least one camera")
         self._renderer: Renderer | None = None
         self._referee: Referee | None = None
         self.render_mode = render_mode
@@ -75,14 +77,13 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self.close()
         self._world = World(self._robot, Limits(), spec.objects, spec.state)
         self._referee = Referee(spec, FIRST_STAMP)
-        if self._cameras or self.render_mode:
-            self._renderer = Renderer.of(spec, self._resolution, self._look)
-        return self._observe(self._referee), {"spec": spec.model_dump(mode="json")}
+        self._renderer = Renderer.of(spec, self._resolution, self._look)
+        return self._observe(self._referee, self._renderer), {"spec": spec.model_dump(mode="json")}
 
     def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
         """The last step's info is the verdict, as in a result line."""
-        referee = self._referee
-        if referee is None:
+        referee, renderer = self._referee, self._renderer
+        if referee is None or renderer is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
         targets = np.asarray(action, float)
         if targets.shape != self.action_space.shape or not np.isfinite(targets).all():
@@ -93,7 +94,7 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
             self._world.step()
         except UnstableError:
             referee.stop_reason = referee.stop_reason or "fault"
-        observation = self._observe(referee)
+        observation = self._observe(referee, renderer)
         if referee.stop_reason is None:
             return observation, 0.0, False, False, {}
         verdict, decided = referee.verdict, referee.stop_reason == "decided"
@@ -112,12 +113,12 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
             self._renderer.close()
         self._renderer = self._referee = None
 
-    def _observe(self, referee: Referee) -> _Observation:
+    def _observe(self, referee: Referee, renderer: Renderer) -> _Observation:
         if referee.stop_reason != "fault":
             self._snapshot = self._world.snapshot()
             referee.observe(self._snapshot)
         snapshot = self._snapshot
-        pictures = self._renderer.draw(snapshot, self._cameras).pictures if self._renderer else {}
+        pictures = renderer.draw(snapshot, self._cameras).pictures
         return {
             "images": {camera: picture.color for camera, picture in pictures.items()},
             # A servo can rest a hair outside its joint's range.

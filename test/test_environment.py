@@ -14,6 +14,7 @@ from sim_bridge.episode import play
 from sim_bridge.world import FIRST_STAMP
 
 NAME = "sim_bridge:InstructMove-v0"
+CHEAP = {"cameras": ["left_wrist"], "resolution": (16, 16)}
 
 
 # Actions are joint angles, as on the robot, where the checker recommends a range of -1 to 1.
@@ -33,7 +34,7 @@ def test_the_experts_actions_earn_the_reward_that_a_batch_run_gives(robot):
     spec = spec_for("place_a2b", 0)
     trial = Trial(spec, load_agent("expert", robot, Limits()), FIRST_STAMP)
     actions = [step.action for step in play(trial, Limits(), None)][:-1]
-    with gymnasium.make(NAME, task="place_a2b", cameras=[]) as env:
+    with gymnasium.make(NAME, task="place_a2b", **CHEAP) as env:
         observation, info = env.reset(seed=0)
         assert (observation["instruction"], info["spec"]["seed"]) == (spec.instruction, 0)
         *before, last = (env.step(action)[1:] for action in actions)
@@ -43,7 +44,7 @@ def test_the_experts_actions_earn_the_reward_that_a_batch_run_gives(robot):
 
 
 def test_time_running_out_truncates_and_a_bad_action_is_refused():
-    with gymnasium.make(NAME, cameras=[], time_limit=1, language="empty") as env:
+    with gymnasium.make(NAME, time_limit=1, language="empty", **CHEAP) as env:
         state = env.reset(seed=0)[0]["state"]
         for bad in (state[:7], state * np.nan):
             with pytest.raises(InstructMoveError, match="14 finite targets"):

@@ -30,7 +30,9 @@ class Recorder(BaseNode):
         super().__init__()
         values = self.arguments((*RIG_ARGUMENTS, ROBOT, OUT))
         self._out = out_folder(values, "recording")
-        self._recording = Recording(parse_config(values), backend_of(values), values["robot"])
+        self._recording = Recording(
+            parse_config(values), backend_of(values), robot_name=values["robot"]
+        )
         self._spec: Spec | None = None
         self._start: tuple[str, int] | None = None
         self._verdict: Result | None = None

@@ -36,8 +36,8 @@ def _stock(pool: Pool, attribute: str) -> _Stock:
     stock: _Stock = {}
     for category, things in pool.things.items():
         for thing in things:
-            # An orange beside it would make "the orange mug" a riddle.
-            if (value := plain_value(thing, attribute)) and value != category:
+            # "The orange orange" would be a riddle.
+            if (value := plain_value(thing, attribute)) and value not in category.split():
                 stock.setdefault(category, {}).setdefault(value, []).append(thing)
     return {category: values for category, values in stock.items() if len(values) > 1}
 
