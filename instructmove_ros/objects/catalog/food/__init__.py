@@ -1,0 +1,1 @@
+"""Fruit, vegetables, snacks and groceries."""
