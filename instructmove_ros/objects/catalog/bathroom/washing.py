@@ -66,15 +66,16 @@ def soap_dispenser(d: Draw) -> Model:
         block = box(2 * radius, d(1.4, 2) * radius, height)
         sides, top = block.boxed().split("z", height - 1)
         body = sides + top.tiled(0, 0)
-    neck = lathe([(12, 0), (12, 10), (4, 11), (4, 27)], 10).at(z=height)
-    head = lathe([(8, 26), (11, 35)], 10).at(z=height)
-    nozzle = [(0, 11, 27, 35), (26, 8, 28, 34), (d(32, 38), 6, 23, 29)]
+    # A taller pump would meet the palm before the Franka's fingers reach the body.
+    neck = lathe([(12, 0), (12, 6), (4, 7), (4, 19)], 10).at(z=height)
+    head = lathe([(8, 18), (11, 26)], 10).at(z=height)
+    nozzle = [(0, 11, 19, 26), (26, 8, 19, 25), (d(32, 38), 6, 15, 21)]
     spout = fuselage(nozzle, circle(6)).at(z=height)
     paper = "blue" if color == "white" else "white"
     look = Look(d.tint(color), 0.8).coat(paper, spot(0.5, 0.55, 0.36, 0.2))
     look = look.coat(ink(paper), text("SOAP", 0.24, 0.47, 0.76, 0.63))
     pump = d.pick(Look("white", 0.5), metal(d.seed), Look("gray" if color == "black" else "black"))
-    solids = [body, rod(12, height, height + 10), rod(4, height + 10, height + 27), head + spout]
+    solids = [body, rod(12, height, height + 6), rod(4, height + 6, height + 19), head + spout]
     grams = radius**2 * height / 350
     return Model({look: body, pump: neck + head + spout}, solids, grams)
 

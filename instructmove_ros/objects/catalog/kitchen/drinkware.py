@@ -21,7 +21,7 @@ def _hollow(outside: list[tuple[float, float]], wall: float) -> tuple[Mesh, Mesh
 @category(
     "mug",
     "cylinder",
-    {"ceramic": (*BRIGHT, "white", "black"), "metal": BARE_METAL, "wood": "brown"},
+    {"ceramic": "red blue green yellow", "metal": BARE_METAL, "wood": "brown"},
     resembles=("cup",),
     synonyms=("coffee mug",),
     unseen_synonyms=("tea mug",),
