@@ -9,46 +9,39 @@ from pathlib import Path
 
 import click
 
+from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.tasks.families import TASKS
 
 RUNS = (
-    ("expert", "seen"),
-    ("expert", "unseen_instance"),
-    ("expert", "unseen_category"),
-    ("blind", "seen"),
-    ("faulty", "seen"),
-    ("idle", "seen"),
+    *(("expert", robot, split) for robot in ("dual_piperx", "franka") for split in SPLITS),
+    *((policy, "dual_piperx", "seen") for policy in ("blind", "faulty")),
 )
 
 
 @click.command(help=__doc__)
 @click.option("--episodes", default=200)
 @click.option("--workers", default=os.cpu_count())
-def main(episodes: int, workers: int) -> None:
-    print("| Policy | Split | Task | Strict | 95% interval | Paper |\n|---|---|---|---|---|---|")
-    for policy, split in RUNS:
-        with tempfile.TemporaryDirectory() as folder:
-            command = [
-                sys.executable,
-                "-m",
-                "instructmove_ros.cli.main",
-                "evaluate",
-                "--out",
-                folder,
-            ]
-            command += ["--task", ",".join(TASKS), "--policy", policy, "--split", split]
-            command += ["--episodes", str(episodes), "--workers", str(workers)]
+@click.option("--out", type=Path, help="Keeps the runs, and resumes them.")
+def main(episodes: int, workers: int, out: Path | None) -> None:
+    print(f"| Policy | Robot | Split | {' | '.join(f'`{task}`' for task in TASKS)} |")
+    print("|---" * (3 + len(TASKS)) + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for policy, robot, split in RUNS:
+            folder = Path(out or scratch, f"{policy}-{robot}-{split}")
+            command = [sys.executable, "-m", "instructmove_ros.cli.main", "evaluate"]
+            command += ["--task", ",".join(TASKS), "--policy", policy, "--robot", robot]
+            command += ["--split", split, "--episodes", str(episodes), "--no-baseline"]
+            command += ["--workers", str(workers), "--out", str(folder)]
             subprocess.run(command, capture_output=True, check=True, timeout=7200)
-            summary = json.loads(Path(folder, "summary.json").read_text())
-        for task in summary["tasks"]:
-            low, high = task["success"]["interval"]
-            *_, paper = task["paper"].values()
-            print(
-                f"| `{policy}` | `{split}` | `{task['task']}` "
-                f"| {task['success']['count']}/{episodes} "
-                f"| {low:.1%} to {high:.1%} | {paper['count']}/{episodes} |",
-                flush=True,
-            )
+            summary = json.loads((folder / "summary.json").read_text())
+            cells = {
+                task[
+                    "task"
+                ]: f"{task['success']['count']} ({[*task['paper'].values()][-1]['count']})"
+                for task in summary["tasks"]
+            }
+            row = [f"`{policy}`", f"`{robot}`", f"`{split}`", *(cells[task] for task in TASKS)]
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def random_table(seed: int) -> Array:
     if kind == 0:
         tone = colorsys.hsv_to_rgb(*rng.uniform((0.06, 0.25, 0.6), (0.12, 0.5, 0.92)))
         return _tinted(tone, _grain(rng) * rng.uniform(0.8, 2), warmth=1)
-    tone = colorsys.hsv_to_rgb(*rng.uniform((0, 0.02, 0.4), (1, 0.3, 0.88)))
+    tone = colorsys.hsv_to_rgb(*rng.uniform((0, 0.08, 0.66), (1, 0.26, 0.88)))
     rows, columns = np.indices((_ROWS, _COLUMNS))
     if kind == 1:
         veins = np.abs(_noise(rng, 9, 6) + 0.35 * _noise(rng, 30, 20))

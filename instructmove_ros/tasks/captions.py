@@ -49,6 +49,8 @@ def captions(labels: Labels, noun: Noun, *, unseen: bool) -> tuple[str, ...]:
     for count in range(1, len(options) + 1):
         for some in combinations(options, count):
             for phrase, *forms in product(names, *some):
+                if sum(form.startswith("{}") for form in forms) > 1:
+                    continue  # Two in a row after the noun read badly.
                 for form in forms:
                     phrase = form.format(phrase)
                 phrases.append(phrase)
