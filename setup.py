@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 NAME = "instructmove_ros"
 NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig")
 TELEOP_NODES = ("collector", "coupling", "keyboard", "scripted")
-IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
+IMPORT = ["charset-normalizer>=3", "coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 
 
 def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
@@ -81,6 +81,7 @@ setup(
         "can.interface": ["instructmove_emulated = sim_bridge.emulated.can_bus:EmulatedBus"],
         "instructmove.objects": [
             "check = sim_bridge.object_commands:check",
+            "import = sim_bridge.import_command:import_objects",
             "sheet = sim_bridge.object_commands:sheet",
         ],
         "instructmove.simulators": ["baseline = sim_bridge.batch:play_baseline"],

@@ -65,6 +65,8 @@ class Record(Section):
     """One for each surface."""
     flaw: str | None = None
     """Why no task may use the asset."""
+    origin: str = ""
+    """The path that it was imported from."""
     fingerprint: str = ""
     """Of the files and options that it was imported from."""
 

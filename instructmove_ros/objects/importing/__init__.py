@@ -1,0 +1,1 @@
+"""Turns meshes from elsewhere into assets. `docs/importing.md` describes the steps."""

@@ -1,0 +1,108 @@
+"""What users and sources say of an asset, in the library's words."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.objects.labels import COLORS, MATERIALS, SHAPES, SPLITS, UNKNOWN
+
+VOCABULARIES = {"color": COLORS, "shape": SHAPES, "material": MATERIALS}
+LABELS = ("category", *VOCABULARIES)
+
+_CHOICES = {
+    **{key: (*words, UNKNOWN) for key, words in VOCABULARIES.items()},
+    "split": SPLITS,
+    "container": ("in", "on", "no"),
+    "up": ("x", "y", "z", "-x", "-y", "-z"),
+}
+_SPELLINGS = {"grey": "gray", "gold": "golden", "disc": "disk", "wooden": "wood"}
+_KILOGRAMS = {"": 1, "kg": 1, "g": 0.001}
+
+
+@dataclass(frozen=True)
+class Given:
+    """None stands for what was not said."""
+
+    name: str | None = None
+    category: str | None = None
+    color: str | None = None
+    shape: str | None = None
+    material: str | None = None
+    split: str | None = None
+    container: str | None = None
+    """One of "in", "on" and "no"."""
+    mass: float | None = None
+    scale: float | None = None
+    up: str | None = None
+
+    @classmethod
+    def typed(cls, texts: Mapping[str, str | None]) -> "Given":
+        """A word outside the vocabularies is an error."""
+        said = {key: text.strip() for key, text in texts.items() if text and text.strip()}
+        return cls(**{key: _parse(key, text) for key, text in said.items()})
+
+    @classmethod
+    def found(cls, texts: Mapping[str, str | None]) -> "Given":
+        """A word outside the vocabularies is dropped. Of a list, the first known word is kept."""
+        known: dict[str, Any] = {}
+        for key, text in texts.items():
+            for word in (text or "").split(","):
+                try:
+                    if (value := _parse(key, word)) != UNKNOWN:
+                        known.setdefault(key, value)
+                except InstructMoveError:
+                    continue
+        return cls(**known)
+
+    def over(self, other: "Given") -> "Given":
+        """With gaps filled from `other`."""
+        return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
+
+
+KEYS = tuple(field.name for field in fields(Given))
+
+
+def asset_name(text: str) -> str:
+    """Empty if the text has no Latin letter or digit."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "_".join(re.findall("[a-z0-9]+", plain.lower()))[:100]
+
+
+def split_by_name(name: str) -> str:
+    """13 in 17 are seen, as in the built-in library."""
+    return "seen" if zlib.crc32(name.encode()) % 17 < 13 else "unseen_instance"
+
+
+def _parse(key: str, text: str) -> Any:
+    word = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if key in ("mass", "scale"):
+        return _amount(key, word)
+    if key == "name":
+        if not asset_name(word):
+            raise InstructMoveError(f"the name {text!r} needs a Latin letter or a digit")
+        return asset_name(word)
+    if key == "category":
+        noun = " ".join(word.replace("_", " ").split())
+        if len(noun) > 40 or not re.fullmatch(r"\w[\w'-]*( [\w'-]+){0,3}", noun) or noun == UNKNOWN:
+            raise InstructMoveError(f"{text[:60]!r} is no category; use a noun of up to four words")
+        return noun
+    joiner = "_" if key == "split" else "-"
+    word = _SPELLINGS.get(word, re.sub("[ _-]", joiner, word))
+    return choose(key, word[:60], _CHOICES[key])
+
+
+def _amount(key: str, text: str) -> float:
+    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(k?g)?", text[:40])
+    if not match or (match[2] and key != "mass") or not float(match[1].replace(",", ".")):
+        example = "0.15 (kg) or 150 g" if key == "mass" else "0.001"
+        raise InstructMoveError(f"{text!r} is no {key}; use a positive number such as {example}")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
+        raise InstructMoveError(
+            f"the {key} {text!r} is ambiguous; write {match[1].replace(',', '.')} "
+            f"or {match[1].replace(',', '')}"
+        )
+    return float(match[1].replace(",", ".")) * _KILOGRAMS[match[2] or ""]

@@ -1,0 +1,138 @@
+"""Files that speak of many assets: a labels table, and InstructMove's split file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from charset_normalizer import from_bytes
+
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.objects.importing.files import MAX_TEXT_BYTES, read_bounded
+from instructmove_ros.objects.importing.given import KEYS, Given, asset_name
+from instructmove_ros.objects.labels import SPLITS
+
+_HEADINGS = {"colour": "color", "weight": "mass", "file_name": "file", "filename": "file"}
+
+
+@dataclass(frozen=True)
+class Row:
+    file: str
+    where: str
+    """The table and the line, for messages."""
+    given: Given
+
+
+def read_table(path: Path) -> tuple[list[Row], list[str]]:
+    """The rows, and the headings that mean nothing here."""
+    (_, headings), *lines = _from_header(path)
+    columns = [_column(heading) for heading in headings]
+    keys = [key for key, _ in columns if key in ("file", *KEYS)]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise InstructMoveError(f"{path} has two columns for {repeated[0]}; remove one")
+    rows = []
+    for number, cells in lines:
+        where = f"{path}, line {number}"
+        if any(cells) and cells != headings and not cells[0].startswith("#"):
+            try:
+                rows.append(_row(columns, cells, where))
+            except InstructMoveError as error:
+                raise InstructMoveError(f"{where}: {error}") from None
+    if not rows:
+        raise InstructMoveError(f"{path} has no rows under its header; add one for each asset")
+    return rows, [heading for heading in headings if heading and _column(heading)[0] not in keys]
+
+
+def _from_header(path: Path) -> list[tuple[int, list[str]]]:
+    """Numbered rows from the header on, which also shows what the separator is."""
+    text = _text(path)
+    for separator in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise InstructMoveError(f"{path}, line {reader.line_num}: {error}") from None
+        for index, (_, cells) in enumerate(rows):
+            keys = {_column(cell)[0] for cell in cells}
+            if "file" in keys and keys & set(KEYS):
+                return rows[index:]
+    raise InstructMoveError(
+        f"{path} has no header; save it as CSV with the column file, and any of: {', '.join(KEYS)}"
+    )
+
+
+def _column(heading: str) -> tuple[str, str]:
+    """Its key, and the unit that a mass column names."""
+    key = asset_name(heading)
+    if match := re.fullmatch("(?:mass|weight)_(?:in_)?(k?g)(?:rams)?", key):
+        return "mass", match[1]
+    return _HEADINGS.get(key, key), ""
+
+
+def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> Row:
+    if any(cells[len(columns) :]):
+        raise InstructMoveError("more cells than headings; put quotes around a cell with a comma")
+    texts = {
+        key: cell + unit * cell[-1].isdigit()
+        for (key, unit), cell in zip(columns, cells, strict=False)
+        if key in ("file", *KEYS) and cell.lower() not in ("", "-", "n/a", "na", "null")
+    }
+    if "file" not in texts:
+        raise InstructMoveError("the file is not named; fill it in, or remove the row")
+    return Row(texts.pop("file"), where, Given.typed(texts))
+
+
+def read_splits(path: Path) -> dict[str, str]:
+    """The split of each uuid, in lower case."""
+    splits: dict[str, str] = {}
+    try:
+        # As nodes, a uuid of digits stays text and a repeated key is not lost.
+        for key, value in _pairs(yaml.compose(_text(path).replace("\u00a0", " "), yaml.SafeLoader)):
+            key = choose("key", key, ("schema_version", "name", *SPLITS))
+            if key == "schema_version" and value.value != "1":
+                raise _misplaced(value, "only schema_version 1 is known")
+            for uuid in _uuids(value) if key in SPLITS else ():
+                if splits.setdefault(uuid, key) != key:
+                    raise InstructMoveError(f"{uuid} is in {splits[uuid]} and {key}; remove one")
+    except (yaml.YAMLError, InstructMoveError, RecursionError) as error:
+        problem = " ".join(line for line in str(error).splitlines() if not line.startswith(" "))
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InstructMoveError(f"{path}{line}: {problem}") from None
+    if not splits:
+        raise InstructMoveError(f"{path} lists no assets; add entries such as '- uuid: ...'")
+    return splits
+
+
+def _uuids(node: yaml.Node) -> Iterator[str]:
+    if not isinstance(node, yaml.SequenceNode) and not node.tag.endswith(":null"):
+        raise _misplaced(node, "expected a list of entries such as '- uuid: ...'")
+    for entry in node.value if isinstance(node, yaml.SequenceNode) else ():
+        uuid = dict(_pairs(entry)).get("uuid")
+        if not isinstance(uuid, yaml.ScalarNode) or not uuid.value.strip():
+            raise _misplaced(entry, "this entry has no uuid")
+        yield uuid.value.strip().lower()
+
+
+def _pairs(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
+    if not isinstance(node, yaml.MappingNode) or not all(
+        isinstance(key, yaml.ScalarNode) for key, _ in node.value
+    ):
+        raise _misplaced(node, "expected 'key: value'")
+    return [(asset_name(key.value), value) for key, value in node.value]
+
+
+def _misplaced(node: yaml.Node | None, problem: str) -> yaml.YAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark if node else None)
+
+
+def _text(path: Path) -> str:
+    """In an encoding that editors and spreadsheets save in."""
+    data = read_bounded(path, MAX_TEXT_BYTES)
+    text = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    return str(text or "")

@@ -1,0 +1,205 @@
+"""Imports assets into a library, with the steps that need MuJoCo: checking and drawing them."""
+
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects import store
+from instructmove_ros.objects.asset import Asset, Surface
+from instructmove_ros.objects.importing import layouts, meshes, posing
+from instructmove_ros.objects.importing.describing import describe
+from instructmove_ros.objects.importing.files import Tree
+from instructmove_ros.objects.importing.given import LABELS, Given, split_by_name
+from instructmove_ros.objects.importing.jobs import Job
+from instructmove_ros.objects.importing.labeller import Labeller
+from instructmove_ros.objects.importing.shaping import Shape, shape_of
+from instructmove_ros.robot.embodiment import Robot
+from sim_bridge import curation, sheets
+
+MODEL_LABELLED = "model-labelled"
+
+_REVISION = 1  # Raise it when the same files would give a different asset.
+_VIEW_YAWS = (0.6, 2.7, 4.8)
+_VIEW_PIXELS = 384
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path
+    """The folder that no reference may leave."""
+    robot: Robot
+    splits: Mapping[str, str] | None = None
+    labeller: Labeller | None = None
+    convex: bool = False
+    replace: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    """One of "fit", "unfit", "unchanged" and "left out"."""
+    details: Sequence[str] = ()
+
+
+@dataclass
+class Importer:
+    folder: Path
+    settings: Settings
+    records: dict[str, store.Record] = field(default_factory=dict)
+    """Of the library's assets, but for those that cannot be read."""
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Makes the library if need be, and keeps other imports out of it."""
+        folder, assets = self.folder, self.folder / "assets"
+        if folder.exists() and not assets.is_dir() and (folder.is_file() or any(folder.iterdir())):
+            raise InstructMoveError(f"{folder} is not an object library; choose an empty folder")
+        made = [path for path in (assets, *assets.parents) if not path.exists()]
+        assets.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            raise InstructMoveError(f"another import is using {folder}; wait for it") from None
+        try:
+            for name in store.names(folder):
+                with suppress(InstructMoveError):
+                    self.records[name] = store.read_record(folder, name)
+            yield
+        finally:
+            # A first import that added nothing leaves nothing, unless it cached some work.
+            with suppress(OSError):
+                for path in [] if (folder / "cache").exists() else made:
+                    path.rmdir()
+            os.close(descriptor)
+
+    def add(self, job: Job) -> Outcome:
+        """Nothing in the library changes until the asset is complete."""
+        if job.problem:
+            raise InstructMoveError(job.problem)
+        settings, tree = self.settings, Tree(self.settings.root)
+        source = layouts.read(job.path, tree)
+        if (split := self._split(job, source)) is None:
+            return Outcome("left out", ["the split file does not list it"])
+        given = replace(job.typed.over(source.given), split=split)
+        skin = meshes.read_skin(source.visuals, tree)
+        collisions = [m for placed in source.collisions for m in meshes.read_meshes(placed, tree)]
+        model = settings.labeller and settings.labeller.model
+        options = (_REVISION, given, model, settings.convex, settings.robot.name)
+        tree.digest.update(repr(options).encode())
+        provenance = {"fingerprint": tree.digest.hexdigest(), "origin": str(job.path.resolve())}
+        old = self.records.get(job.name)
+        if old and old.fingerprint == provenance["fingerprint"] and self._is_intact(job.name):
+            return Outcome("unchanged", [old.flaw] if old.flaw else [])
+        if old and old.origin != provenance["origin"] and not settings.replace:
+            raise InstructMoveError(
+                f"the library has one of this name from {old.origin}; pass --replace or --name"
+            )
+        scale = given.scale or 1
+        posing.check_scale(np.ptp(skin.corners, axis=(0, 1)), scale, source.heights)
+        if not given.category and not settings.labeller:
+            raise InstructMoveError("it has no category; pass --category, --labels or --labeller")
+        cache = None if settings.convex else self.folder / "cache"
+        shape = shape_of(skin, collisions, scale, given.up or "z", cache)
+        return self._publish(job, source, shape, given, provenance)
+
+    def _is_intact(self, name: str) -> bool:
+        with suppress(InstructMoveError):
+            return bool(store.read_asset(self.folder, name).surfaces())
+        return False
+
+    def _split(self, job: Job, source: layouts.Source) -> str | None:
+        splits = self.settings.splits
+        if split := job.typed.split or (splits or {}).get(source.uuid):
+            return split
+        # The published tasks draw containers from outside the splits.
+        unlisted = splits is not None and "is_container" not in source.tags
+        return None if unlisted else split_by_name(job.name)
+
+    def _publish(
+        self,
+        job: Job,
+        source: layouts.Source,
+        shape: Shape,
+        given: Given,
+        provenance: dict[str, str],
+    ) -> Outcome:
+        by = "user" if any(getattr(job.typed, key) for key in LABELS) else "source"
+        # A mesh with no colour is painted as it is labelled, so a picture cannot tell its colour.
+        askable = [key for key in LABELS if key != "color" or shape.skin.textures]
+        wanted = [key for key in askable if getattr(given, key) is None]
+        if (labeller := self.settings.labeller) and wanted:
+            nameless = replace(given, category="object", container=None)
+            record, surfaces = describe(shape, source, nameless, {}, labelled_by=by)
+            with _staged(job.name, record, shape, surfaces) as asset:
+                views = [sheets.portrait(asset, yaw, _VIEW_PIXELS) for yaw in _VIEW_YAWS]
+            given = given.over(labeller.label(views, shape.size, wanted))
+            by, provenance = "model", provenance | {"labeller": labeller.model}
+        nouns = {r.noun.name: r.noun for name, r in self.records.items() if name != job.name}
+        record, surfaces = describe(shape, source, given, nouns, labelled_by=by, **provenance)
+        if job.typed.mass and record.mass_estimated:
+            raise InstructMoveError(
+                f"{job.typed.mass:g} kg is no possible mass for its size; a bare number is in "
+                "kilograms, and grams are written as in '150 g'"
+            )
+        if record.flaw is None:
+            with _staged(job.name, record, shape, surfaces) as asset:
+                record = record.model_copy(
+                    update={"flaw": curation.flaw(asset, self.settings.robot)}
+                )
+        store.write_asset(self.folder, job.name, record, shape.hulls, surfaces)
+        self.records[job.name] = record
+        return Outcome("unfit" if record.flaw else "fit", [*_summary(record), *shape.notes])
+
+    def draw_sheets(self) -> list[Path]:
+        """Of the whole library. A sheet whose assets are unchanged is not drawn again."""
+        names, size = sorted(self.records), sheets.COLUMNS * sheets.ROWS
+        folder, paths = self.folder / "sheets", []
+        for start in range(0, len(names), size):
+            folder.mkdir(exist_ok=True)
+            page = {name: self.records[name] for name in names[start : start + size]}
+            paths.append(path := folder / f"sheet-{start // size + 1:02}.png")
+            stamp = path.with_name(f".{path.stem}")
+            shown = "".join(f"{name} {record.fingerprint}\n" for name, record in page.items())
+            if not (path.exists() and stamp.exists() and stamp.read_bytes() == shown.encode()):
+                assets = [store.read_asset(self.folder, name) for name in page]
+                with tempfile.NamedTemporaryFile() as draft, store.replacing(path) as file:
+                    sheets.draw_sheet(Path(draft.name), assets, {n: _note(page[n]) for n in page})
+                    file.write(draft.read())
+                stamp.write_text(shown)
+        for stale in set(folder.glob("sheet-*.png")) - set(paths):
+            stale.unlink()
+        return paths
+
+
+@contextmanager
+def _staged(
+    name: str, record: store.Record, shape: Shape, surfaces: Sequence[Surface]
+) -> Iterator[Asset]:
+    """The simulator loads assets by name and folder, and this one is in no library yet."""
+    with tempfile.TemporaryDirectory() as scratch:
+        store.write_asset(Path(scratch), name, record, shape.hulls, surfaces)
+        yield store.read_asset(Path(scratch), name)
+
+
+def _note(record: store.Record) -> str:
+    if record.labeller:
+        return f"{MODEL_LABELLED}: {record.flaw or record.noun.name}"
+    return record.flaw or ""
+
+
+def _summary(record: store.Record) -> list[str]:
+    size = "x".join(f"{side * 1000:.0f}" for side in record.size)
+    mass = f"{record.mass * 1000:.0f} g{' (estimated)' * record.mass_estimated}"
+    role = f" (container, {record.noun.preposition})" if record.noun.preposition else ""
+    facts = f"{record.noun.name}{role}, {record.split}, {size} mm, {mass}"
+    by = record.labeller and f"{MODEL_LABELLED} by {record.labeller}"
+    return [part for part in (record.flaw, facts, by) if part]
