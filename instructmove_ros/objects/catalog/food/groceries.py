@@ -101,7 +101,9 @@ def _bottle_look(d: Draw, label: float) -> Look:
 def bottle(d: Draw) -> Model:
     radius, height = d(22, 28), d(130, 158)
     # A long neck, a square shoulder, and a long slope.
-    neck, share, slope = d.cycle((d(10, 12), 0.54, 26), (d(13, 15), 0.7, 20), (d(11, 13), 0.52, 48))
+    forms = (d(10, 12), 0.54, 26), (d(13, 15), 0.64, 18), (d(11, 13), 0.48, 42)
+    # Materials are dealt in threes, so a cycle of three would tie the form to the material.
+    neck, share, slope = d.cycle(*forms, *forms[1:], forms[0])
     shoulder = height * share
     throat = shoulder + slope
     side = [(radius - 3, 0), (radius, 4), (radius, shoulder), (0.82 * radius, throat - slope / 2)]

@@ -125,11 +125,11 @@ def hamburger(d: Draw) -> Model:
     unseen_synonyms=("fairy cake",),
 )
 def cupcake(d: Draw) -> Model:
-    radius, case, (tiers, rise) = d(26, 31), d(27, 34), d.cycle((3, 10), (2, 12), (4, 8))
+    radius, case, (tiers, rise) = d(26, 31), d(27, 34), d.cycle((3, 8.5), (2, 13), (2, 10))
     pleats = star(14, radius - 1.8, radius)
     paper = loft([ring(0.76 * pleats, 0), ring(pleats, case)])
     cake = lathe([(radius - 2, case - 1), (radius, case + 3), (radius - 3, case + 7)], 14)
-    coil = np.array([(0.84, 0), (1, 0.4), (0.8, 0.95)])
+    coil = np.array([(0.94, 0), (1, 0.5), (0.8, 0.95)])
     side = [
         coil * ((radius - 2) * (1 - n / (tiers + 0.7)), rise) + (0, n * rise) for n in range(tiers)
     ]
@@ -140,7 +140,9 @@ def cupcake(d: Draw) -> Model:
     icing = _sprinkled(d, icing) if d.pick(True, False) else icing
     folds = Look(d.color, 0.1).coat(rgb(d.color, 0.55), grid(patch(0.3, 0, 0.7, 1), 14, 1))
     looks = {folds: paper, Look(DOUGH, 0.1): cake, icing: swirl, Look("red", 0.9): cherry}
-    return Model(looks, [paper + cake, swirl, cherry], radius**2 * case / 400, (1, 0.7, 1))
+    # A shallow hand reaches only the icing, and would slide off one conical hull.
+    coils = [lathe(tier, 14).at(z=case + 5) for tier in side]
+    return Model(looks, [paper + cake, *coils, cherry], radius**2 * case / 400)
 
 
 @category(

@@ -184,16 +184,14 @@ def mushroom(d: Draw) -> Model:
 
 @category("onion", "sphere", {"organic": "purple brown"}, unseen_synonyms=("onion bulb",))
 def onion(d: Draw) -> Model:
-    radius, squash = d(27, 34), d(0.84, 1)
+    radius, (squash, tilt) = d(27, 33), d.cycle((0.84, 70), (1.04, 85), (0.94, 76))
     top, tuft = radius * squash, d(16, 22)
     bulb = lathe([*arc(radius, top, -90, 54, 9), (0.25 * radius, 1.04 * top), (4, top + 8)])
     neck = lathe([(4.5, top + 5), (2.6, top + 13), (4.5, top + tuft)], 6)
-    if d.cycle(False, True):
-        root = lathe([(0, -13), (1.4, 2)], 3)
-        roots = join([root.turned("y", d(20, 55)).turned("z", 51 * n) for n in range(7)])
-        bulb, *ends = (part.turned("y", 85) for part in (bulb, neck, roots.at(z=-top)))
-    else:
-        ends = [neck]
+    root = lathe([(0, -d(9, 14)), (1.4, 2)], 3)
+    roots = join([root.turned("y", d(20, 55)).turned("z", 51 * n) for n in range(7)])
+    # Upright, its neck would keep a shallow hand from reaching its widest part.
+    bulb, *ends = (part.turned("y", tilt) for part in (bulb, neck, roots.at(z=-top)))
     ground = d.tint((0.5, 0.12, 0.44) if d.color == "purple" else (0.64, 0.35, 0.1))
     skin = Look(ground, 0.6).coat(rgb(ground, 1.45), noise(d.seed, 30, 2, 0.45), opacity=0.7)
     skin = skin.coat(
