@@ -22,8 +22,12 @@ format: $(READY)
 	$(BIN)/ruff format
 
 bench: $(READY) $(PEER)/ready
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/speed.py --peer $(PEER)/bin/python
 	$(BIN)/python benchmarks/baselines.py
+	$(BIN)/python benchmarks/fairness.py
+	$(BIN)/instructmove objects check --workers $$(nproc)
+	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py

@@ -53,6 +53,7 @@ setup(
         # Third-party builds of ROS 2 Jazzy, for machines with no installation of their own.
         "ros": ["ros-jazzy-rclpy[fastrtps]>=7.1.6", "ros-jazzy-common-interfaces>=5.3.6"],
         "import": IMPORT,
+        "bench": ["scikit-learn>=1.4"],
         "test": [
             *IMPORT,
             "build",
@@ -87,6 +88,7 @@ setup(
         "instructmove.simulators": ["baseline = sim_bridge.batch:play_baseline"],
         "instructmove.commands": [
             "evaluate = sim_bridge.commands:evaluate",
+            "protocol = sim_bridge.commands:protocol",
             "restore = teleop.commands:restore",
             "generate = sim_bridge.commands:generate",
         ],

@@ -9,7 +9,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.homing import Homing
 from instructmove_ros.planning.obstacles import Box
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.renderer import Renderer
@@ -20,10 +20,12 @@ class SimBackend:
     def __init__(
         self, robot: Robot, config: Config, resolution: tuple[int, int], spec: Spec
     ) -> None:
-        self.robot, self._config, self._resolution = robot, config, resolution
+        self._config, self._resolution = config, resolution
+        self.robot = spec.variation.applied_to(robot)
+        """With its cameras where the present spec has them."""
         self.spec = spec
         self.world = World(robot, config.limits, spec.objects, spec.state)
-        self._renderer = Renderer(robot, spec.objects, resolution, config.simulation)
+        self._renderer = Renderer.of(spec, resolution, config.simulation)
         self._homing: dict[str, Homing] = {}
         self._answered: set[str] = set()
         self.stopped = self._then_stop = False
@@ -37,9 +39,8 @@ class SimBackend:
         stamp = self.world.stamp + CONTROL_PERIOD_NS
         self.world = World(self.robot, self._config.limits, spec.objects, spec.state, stamp)
         self._renderer.close()
-        self._renderer = Renderer(
-            self.robot, spec.objects, self._resolution, self._config.simulation
-        )
+        self._renderer = Renderer.of(spec, self._resolution, self._config.simulation)
+        self.robot = spec.variation.applied_to(load_robot(spec.robot))
         parking = self.homing and self._then_stop
         self.spec, self._homing = spec, {}
         self._answered.clear()

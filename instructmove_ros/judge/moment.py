@@ -15,7 +15,7 @@ class Hand:
     frame: Array
     """Between the finger pads, with +z along the fingers."""
     wrist: Array
-    """The position of the flange."""
+    """The end link's centre of mass, which the paper measures from."""
     opening: float
     max_opening: float
 
@@ -34,7 +34,7 @@ def moment_of(robot: Robot, snapshot: Snapshot, start: int) -> Moment:
     for arm in robot.arms.values():
         configuration = snapshot.state[arm.span]
         frame = arm.grasp_frame(configuration)
-        wrist = frame[:3, 3] - arm.pad_offset * frame[:3, 2]
+        wrist = frame[:3, 3] + (arm.mass_offset - arm.pad_offset) * frame[:3, 2]
         hands.append(Hand(frame, wrist, float(configuration[-1]), arm.max_opening))
     objects = {name: pose.matrix for name, pose in snapshot.objects.items()}
     return Moment((snapshot.stamp - start) / NANOSECONDS, tuple(hands), objects)

@@ -12,8 +12,6 @@ REACH = 0.20
 LIFT = 0.03
 OPEN = 0.8
 
-_WRIST_MASS_OFFSET = 0.0035  # The paper measures from link 6's centre of mass, behind the flange.
-
 
 class PaperRule:
     """Stages are tested in order, and once met they stay met."""
@@ -42,7 +40,7 @@ class PaperRule:
             self._met = 3 + all(hand.opening >= OPEN * hand.max_opening for hand in moment.hands)
 
     def _follow_objects(self, moment: Moment) -> None:
-        wrists = [(h.wrist - _WRIST_MASS_OFFSET * h.frame[:3, 2]).tolist() for h in moment.hands]
+        wrists = [hand.wrist.tolist() for hand in moment.hands]
         for name, frame in moment.objects.items():
             position = frame[:3, 3].tolist()
             rise = position[2] - self._start_heights.setdefault(name, position[2])

@@ -57,6 +57,8 @@ class Arm:
     """The joint angles in which the power may be switched off."""
     pad_offset: float
     """From the flange to the middle of the finger pads."""
+    mass_offset: float
+    """From the flange to the end link's centre of mass, along the fingers."""
     gripper: Gripper
 
     @cached_property
@@ -180,6 +182,7 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
         home=home,
         parked=np.zeros(6),
         pad_offset=0.1258,  # The 20 mm pads end at the fingertips, 0.1358 m from the flange.
+        mass_offset=moving[-1].center_of_mass[2],
         gripper=Gripper(pad=0.02, tip=0.01, taper=0.25, palm_depth=0.055, widest=0.088),
     )
 
@@ -219,6 +222,7 @@ def _panda(links: dict[str, Link]) -> Arm:
         home=home,
         parked=np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1]),  # The maker's start pose.
         pad_offset=0.1034,  # The maker's tool centre point.
+        mass_offset=links["panda_hand"].center_of_mass[2],
         gripper=Gripper(pad=0.018, tip=0.015, taper=0.06, palm_depth=0.034, widest=0.074),
     )
 

@@ -57,7 +57,6 @@ def alarm_clock(d: Draw) -> Model:
     "cylinder cuboid",
     {"wicker": "brown brown blue red green purple"},
     preposition="in",
-    resembles=("bowl", "box"),
     synonyms=("storage basket",),
 )
 def basket(d: Draw) -> Model:

@@ -61,7 +61,7 @@ def _flap(length: float, width: float, height: float) -> Mesh:
     "cuboid",
     {"paper": "brown white brown blue red green"},
     preposition="in",
-    resembles=("basket", "gift box"),
+    resembles=("gift box",),
     synonyms=("open box",),
     unseen_synonyms=("packing box",),
 )

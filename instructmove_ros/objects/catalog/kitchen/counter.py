@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from instructmove_ros.objects.catalog.kitchen.finishes import BARE_METAL, finish
+from instructmove_ros.objects.finishes import BARE_METAL, finish
 from instructmove_ros.objects.mesh import arc, box, ellipsoid, lathe, rod
 from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import (

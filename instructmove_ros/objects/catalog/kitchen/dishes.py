@@ -1,7 +1,7 @@
 """Dishes and cookware that things are put in or on."""
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.catalog.kitchen.finishes import finish, trim
+from instructmove_ros.objects.finishes import finish, trim
 from instructmove_ros.objects.mesh import Mesh, arc, box, join, sweep
 from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import (

@@ -4,7 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Cavity
-from instructmove_ros.objects.catalog.kitchen.finishes import finish, trim
+from instructmove_ros.objects.finishes import finish, trim
 from instructmove_ros.objects.mesh import Mesh, box, extrude, join, loft, ring, rounded
 from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import BRIGHT, Look, Mask, band, grid, patch, rgb, weave

@@ -3,7 +3,7 @@
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.catalog.kitchen.finishes import BARE_METAL, finish, lengthwise
+from instructmove_ros.objects.finishes import BARE_METAL, finish, lengthwise
 from instructmove_ros.objects.mesh import (
     Mesh,
     arc,

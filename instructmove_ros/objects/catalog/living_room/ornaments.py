@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from instructmove_ros.objects.catalog.living_room.finishes import finish
+from instructmove_ros.objects.finishes import finish
 from instructmove_ros.objects.mesh import (
     Mesh,
     arc,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.catalog.living_room.finishes import finish
+from instructmove_ros.objects.finishes import finish
 from instructmove_ros.objects.mesh import (
     Mesh,
     box,
@@ -120,7 +120,7 @@ def toy_airplane(d: Draw) -> Model:
 
 @category(
     "toy block",
-    "cuboid cylinder cone",
+    "cuboid cylinder",
     {"wood": "brown", "plastic": BRIGHT},
     resembles=("dice",),
     synonyms=("building block", "block"),
@@ -134,15 +134,13 @@ def toy_block(d: Draw) -> Model:
         body, row = box(2.8 * radius, 1.8 * radius, height).boxed(), (0.1, 0.25, 0.9, 0.75)
         sides, top = body.split("z", height - 0.1)
     else:
-        tip = radius if d.shape == "cylinder" else 4
-        height, spots = height + 1.6 * (radius - tip), list(0.62 * circle(4))
-        body, row = lathe([(radius, 0), (tip, height)]).banded(), (0.1, 0.5, 0.9, 0.88)
+        spots = list(0.62 * circle(4))
+        body, row = lathe([(radius, 0), (radius, height)]).banded(), (0.1, 0.5, 0.9, 0.88)
         sides, top = body.tiled(2).split("z", height - 0.1)
     mark = text(d.pick(*letters), 0.28, 0.2, 0.72, 0.8)
     lettered = plain.coat(ink(d.color), text(letters, *row))
-    if d.shape == "cone":
-        return Model({lettered: sides, plain: top}, [body], d(25, 36))
-    if not studded:
+    # Brown studs would read as chocolate.
+    if not studded or d.material == "wood":
         looks = {lettered: sides, plain.coat(ink(d.color), mark): top.printed()}
         return Model(looks, [body], d(40, 65))
     stud = rod(0.28 * radius, height, height + 6, 10)

@@ -1,4 +1,4 @@
-"""The surfaces that kitchenware comes in."""
+"""How each material looks, for things that come in several."""
 
 import numpy as np
 
