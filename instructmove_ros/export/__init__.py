@@ -1,0 +1,1 @@
+"""Recordings as training data, with the recipes to train on it."""
