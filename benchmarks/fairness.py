@@ -16,7 +16,7 @@ from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.scenes import make_spec
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
-from sim_bridge.workers import spread
+from instructmove_ros.workers import spread
 
 LIBRARY = open_library()
 LABELS = {"category": list(LIBRARY.nouns), "color": COLORS, "shape": SHAPES, "material": MATERIALS}

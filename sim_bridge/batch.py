@@ -19,9 +19,9 @@ from instructmove_ros.trials.result import Result, episode_path
 from instructmove_ros.trials.run import Key, Run
 from instructmove_ros.trials.terminal import running
 from instructmove_ros.trials.trial import Trial
+from instructmove_ros.workers import spread
 from sim_bridge.episode import Step, play
 from sim_bridge.renderer import Renderer
-from sim_bridge.workers import spread
 from sim_bridge.world import FIRST_STAMP
 
 _DEMONSTRATION_ATTEMPTS = 8

@@ -29,8 +29,8 @@ def sheet(
     categories: tuple[str, ...], objects: str, each: int | None, workers: int, out: Path
 ) -> None:
     """Draw contact sheets of these categories, or of all."""
+    from instructmove_ros.workers import spread
     from sim_bridge import sheets
-    from sim_bridge.workers import spread
 
     chosen, size = _select(categories, objects, each), sheets.COLUMNS * sheets.ROWS
     out.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def check(
     """Check that each asset rests, fits the gripper and can be lifted."""
     from instructmove_ros.robot.embodiment import load_robot
     from instructmove_ros.trials.terminal import progress
-    from sim_bridge.workers import spread
+    from instructmove_ros.workers import spread
 
     chosen, judge = _select(categories, objects, each), partial(_flaw, load_robot(robot).name)
     flaws: list[str] = []

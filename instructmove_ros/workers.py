@@ -38,7 +38,7 @@ def spread(work: Callable[[T], R], items: Sequence[T], workers: int) -> Generato
                 done, pending = wait(pending, _STALL_TIMEOUT, FIRST_COMPLETED)
                 if not done:
                     raise InstructMoveError(
-                        "no trial has finished for an hour; check that the policy answers"
+                        "nothing has finished for an hour; check the disk and any policy"
                     )
                 yield from (future.result() for future in done)
         except BrokenProcessPool:
