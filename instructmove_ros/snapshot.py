@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.robot.cameras import Intrinsics
 
 NANOSECONDS = 1_000_000_000
 
@@ -13,6 +14,12 @@ class Picture:
     """Height x width x 3 bytes, RGB."""
     depth: Array
     """Height x width, 16-bit millimetres along the optical axis; 0 where there is no reading."""
+    intrinsics: Intrinsics | None = None
+    """None stands for the robot's nominal ones."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.color.shape[1], self.color.shape[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,9 @@ class Assembler:
     def __init__(self, robot: Robot, cameras: Iterable[str] = ()) -> None:
         self._robot, self._cameras = robot, tuple(cameras)
         images = [
-            kind(name) for name in self._cameras for kind in (interface.color, interface.depth)
+            kind(name)
+            for name in self._cameras
+            for kind in (interface.color, interface.depth, interface.camera_info)
         ]
         self.topics = [interface.OBJECTS, *map(interface.joint_states, robot.arms), *images]
         self._queues: dict[Topic, deque[tuple[int, bytes]]] = {
@@ -96,15 +98,18 @@ class Assembler:
         return data if 0 <= stamp - taken <= _MAX_AGE else b""
 
     def _snapshot(self, stamp: int, objects: bytes, readings: dict[Topic, bytes]) -> Snapshot:
-        def image(topic: Topic) -> Array:
-            return messages.read_image(topic, readings[topic])
+        def picture(camera: str) -> Picture:
+            color, depth, info, _ = interface.camera_topics(camera)
+            return Picture(
+                messages.read_image(color, readings[color]),
+                messages.read_image(depth, readings[depth]),
+                messages.read_camera_info(info, readings[info]),
+            )
 
         arms = [
             messages.read_joints(topic, readings[topic], arm.joint_names)
             for topic, arm in zip(self.topics[1:], self._robot.arms.values(), strict=False)
         ]
         state, velocity = np.hstack(arms)
-        pictures = {
-            c: Picture(image(interface.color(c)), image(interface.depth(c))) for c in self._cameras
-        }
+        pictures = {camera: picture(camera) for camera in self._cameras}
         return Snapshot(stamp, state, velocity, messages.read_objects(objects), pictures)

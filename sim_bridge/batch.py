@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from instructmove_ros.episodes.writer import EpisodeWriter
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import load_robot
@@ -22,7 +23,7 @@ from instructmove_ros.trials.trial import Trial
 from instructmove_ros.workers import spread
 from sim_bridge.episode import Step, play
 from sim_bridge.renderer import Renderer
-from sim_bridge.world import FIRST_STAMP
+from sim_bridge.world import FIRST_STAMP, World
 
 _DEMONSTRATION_ATTEMPTS = 8
 
@@ -118,7 +119,17 @@ def _renderer(run: Run, spec: Spec) -> Renderer:
     return Renderer.of(spec, run.resolution, run.config.simulation)
 
 
-@cache
+@lru_cache(maxsize=1)
 def _agent(run: Run) -> Agent:
     """Loaded once in each process, since a user's model may be large."""
-    return load_agent(run.policy, load_robot(run.robot), run.config.limits)
+    robot, limits = load_robot(run.robot), run.config.limits
+    agent = load_agent(run.policy, robot, limits, options=run.options)
+    if isinstance(agent, Executor) and run.options.preflight != "off":
+        # Every worker checks on the same scene, so that all give the same warnings.
+        spec = run.spec((run.tasks[0], run.seed))
+        snapshot = World(robot, limits, spec.objects, spec.state).snapshot()
+        if agent.cameras:
+            with closing(_renderer(run, spec)) as renderer:
+                snapshot = renderer.draw(snapshot, agent.cameras)
+        agent.check(snapshot, *run.preflight_prompts())
+    return agent

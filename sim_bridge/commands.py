@@ -11,10 +11,13 @@ from instructmove_ros.errors import choose
 from instructmove_ros.paths import shared
 
 _DEMONSTRATIONS = {"mode": "demonstrations", "record": True}
-_POLICIES = "expert, blind, faulty, idle, or your own package.module:Class."
+_POLICIES = (
+    "expert, blind, faulty, idle, a URL such as openpi://HOST:PORT, or package.module:Class."
+)
 
 _trials = options.all_of(
     options.language,
+    options.policy,
     click.option("--record", is_flag=True, help="Keep each trial's recording and video."),
     click.option(
         "--baseline/--no-baseline",
@@ -60,10 +63,12 @@ def protocol(
     **settings: Any,
 ) -> None:
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
+    from instructmove_ros.policies.options import PolicyOptions
     from instructmove_ros.trials.protocol import Protocol
 
     plan = Protocol.read(file or shared("config/instructmove.yaml"))
-    trials = {key: settings.pop(key) for key in ("policy", "language", "record", "baseline")}
+    of_trials = ("policy", "language", "record", "baseline", *PolicyOptions.model_fields)
+    trials = {key: settings.pop(key) for key in of_trials}
     parts = [("training", plan.training, _DEMONSTRATIONS)] * training
     if trials["policy"]:
         name = "-".join(re.findall(r"\w+", f"{trials['policy']} {trials['language'].lower()}"))

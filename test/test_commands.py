@@ -139,6 +139,7 @@ def test_a_run_may_grow_but_not_shrink_or_share_its_folder(tmp_path):
 def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
     (tmp_path / "mine.py").write_text(POLICIES)
     arguments = ["--episodes", 1, "--time-limit", 2, "--resolution", "64x48", "--out", "run"]
+    arguments += ["--preflight", "off", "--no-baseline"]
     printed = instructmove("evaluate", "--policy", "mine:Waver", *arguments, cwd=tmp_path).stdout
     seen = f"['overhead'] (48, 64, 3) True {spec_for('pick_category', 0).instruction}"
     assert printed.splitlines()[0] == "reset"

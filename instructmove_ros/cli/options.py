@@ -58,6 +58,17 @@ scenes = all_of(
     click.option("--time-limit", type=float, help="Seconds for each episode.  [default: 20]"),
 )
 
+policy = all_of(
+    click.option("--manifest", metavar="PATH", help="The export that it was trained on."),
+    click.option("--layout", metavar="NAME", help="The server's keys: a preset or a file."),
+    click.option("--execution", default="sync", metavar="MODE", help="sync or async."),
+    click.option("--horizon", type=int, help="Rows to play before asking again."),
+    click.option("--latency", metavar="SECONDS", help="To charge for each answer, or measured."),
+    click.option("--timeout", default=15.0, help="Seconds for an answer; ten times for the first."),
+    click.option("--max-age", type=float, help="Seconds after which an answer is discarded."),
+    click.option("--preflight", default="warn", metavar="MODE", help="strict, warn or off."),
+)
+
 batch = all_of(
     click.option(
         "--out",
@@ -83,12 +94,15 @@ def parse_run(
     **settings: Any,
 ) -> "Run":
     from instructmove_ros.config import Simulation, load_config, parse_resolution
+    from instructmove_ros.policies.options import PolicyOptions
     from instructmove_ros.trials.run import Run
 
+    playing = {key: settings.pop(key, None) for key in PolicyOptions.model_fields}
     rig = load_config(config, "sim")
     look = dict(rig.simulation) | {"quality": quality or rig.simulation.quality}
     settings |= {
         "tasks": task,
+        "options": PolicyOptions.checked(playing, ""),
         "resolution": None if resolution is None else parse_resolution(resolution),
         "config": rig.model_copy(update={"simulation": Simulation.checked(look, "")}),
     }

@@ -13,6 +13,7 @@ from instructmove_ros.health import OK, Health, HealthBoard
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, out_folder, parse_run
+from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.snapshot import Snapshot
@@ -43,8 +44,9 @@ class Evaluator(BaseNode):
         self._run = run = parse_run(values)
         self._out = out_folder(values, "evaluate")
         self._robot = robot_of(run.config.poses, run.robot)
+        lag, real_time = 0 if run.backend == "sim" else _LAG, run.mode == "real_time"
         self._agent = load_agent(
-            run.policy, self._robot, run.config.limits, 0 if run.backend == "sim" else _LAG
+            run.policy, self._robot, run.config.limits, lag, run.options, real_time=real_time
         )
         # The simulator builds on this package, so it is reached through an entry point.
         self._baseline = run.baseline and entry_points(group=_SIMULATORS)["baseline"].load()
@@ -70,16 +72,28 @@ class Evaluator(BaseNode):
 
     def run(self) -> None:
         with running(self._out, self._run) as (folder, keep):
-            for key in folder.remaining():
+            for number, key in enumerate(folder.remaining()):
                 self._await_graph()
                 if self._run.backend != "sim":
                     self._send_home()
+                if number == 0 and isinstance(self._agent, Executor):
+                    self._preflight(self._agent)
                 result = self._run_trial(self._run.spec(key))
                 add_video(self._out, result)
                 keep(result)
 
     def health(self) -> Health:
         return Health(OK, self._current, {})
+
+    def close(self) -> None:
+        self._agent.close()
+
+    def _preflight(self, policy: Executor) -> None:
+        self._current = "preflight"
+        if snapshots := self._next_snapshots():
+            policy.check(snapshots[-1], *self._run.preflight_prompts())
+        else:
+            raise InstructMoveError(f"preflight needs arms that can move: {self._board.holding()}")
 
     def _await_graph(self) -> None:
         def missing() -> list[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from instructmove_ros.config import BACKENDS, Config, load_config
 from instructmove_ros.config.sections import Buses, Cameras
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.own_list import read_instructions
 from instructmove_ros.tasks.scenes import DEFAULT_TIME_LIMIT, Conditions
@@ -68,12 +69,24 @@ EMULATOR_ARGUMENTS = (
     Argument("leaders", "false", "Emulate the leader arms too."),
 )
 
+POLICY_ARGUMENTS = (
+    Argument("manifest", "", "The export that the policy was trained on, or its manifest."),
+    Argument("layout", "", "The server's keys: a preset or a file. By default, the protocol's."),
+    Argument("execution", "sync", "sync waits for each chunk; async asks ahead and blends."),
+    Argument("horizon", "", "Rows to play before asking again. By default all, or half in async."),
+    Argument("latency", "0", "Seconds to charge for each answer, or measured."),
+    Argument("timeout", "15", "Seconds to wait for an answer; ten times that for the first."),
+    Argument("max_age", "", "Seconds after which an answer is discarded. By default, 1 in async."),
+    Argument("preflight", "", "strict, warn or off. By default, warn on sim and else strict."),
+)
+
 TRIAL_ARGUMENTS = (
     *(a._replace(default="true") if a.name == "lockstep" else a for a in BACKEND_ARGUMENTS),
     Argument("language", "given", "given, swapped, generic, empty or absent."),
     Argument("wording", "seen", "seen, unseen, caption or unseen_caption."),
     Argument("baseline", "true", "Also play each scene with the blind policy, for the report."),
-    Argument("policy", "expert", "expert, blind, faulty, idle, or package.module:Class."),
+    Argument("policy", "expert", "A built-in, a server's URL, or package.module:Class."),
+    *POLICY_ARGUMENTS,
     Argument("episodes", "10", "Trials for each task."),
     Argument("time_limit", f"{DEFAULT_TIME_LIMIT:g}", "Seconds for each trial."),
     Argument("record", "true", "Keep each trial's recording and video."),
@@ -146,6 +159,12 @@ def patience(values: Mapping[str, str]) -> float:
     return 90.0 if backend_of(values) == "emulated" else 3.0
 
 
+def parse_policy(values: Mapping[str, str]) -> PolicyOptions:
+    given = {argument.name: values[argument.name] or None for argument in POLICY_ARGUMENTS}
+    usual = "warn" if backend_of(values) == "sim" else "strict"
+    return PolicyOptions.checked(given | {"preflight": given["preflight"] or usual}, "")
+
+
 def parse_run(given: Mapping[str, str]) -> Run:
     values = {argument.name: argument.default for argument in TRIAL_ARGUMENTS} | dict(given)
 
@@ -154,6 +173,7 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "mode": "lockstep" if switch(values, "lockstep") and backend == "sim" else "real_time",
         "backend": backend,
         "tasks": values["task"],
+        "options": parse_policy(values),
         "baseline": switch(values, "baseline"),
         "record": switch(values, "record"),
         "resolution": config.cameras.resolution,

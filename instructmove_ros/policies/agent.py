@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.policies.timing import Execution
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
 
@@ -19,3 +20,8 @@ class Agent(Protocol):
 
     def act(self, snapshot: Snapshot) -> Array | None:
         """The next action, or None when there is nothing more to do."""
+
+    def report(self) -> Execution | None:
+        """How its chunks were played in this episode, if it answers in chunks."""
+
+    def close(self) -> None: ...

@@ -4,10 +4,14 @@ import re
 
 from instructmove_ros.errors import unknown
 from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
-from instructmove_ros.policies.user import UserPolicy
+from instructmove_ros.policies.user import ClassLink
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
+
+_USUAL = PolicyOptions()
 
 
 def policy_name(text: str) -> str:
@@ -15,11 +19,23 @@ def policy_name(text: str) -> str:
     name = text.strip()
     if name.lower() in SCRIPTS:
         return name.lower()
-    if re.fullmatch(r"[\w.]+:[\w.]+", name):
+    if re.fullmatch(r"[\w.]+:[A-Za-z_][\w.]*", name):
         return name
     raise unknown("policy", text, [*SCRIPTS, "package.module:Class"])
 
 
-def load_agent(text: str, robot: Robot, limits: Limits, lag: float = 0) -> Agent:
+def load_agent(
+    text: str,
+    robot: Robot,
+    limits: Limits,
+    lag: float = 0,
+    options: PolicyOptions = _USUAL,
+    *,
+    real_time: bool = False,
+) -> Agent:
+    """`lag` is for the built-in policies, and `options` for all others."""
     name = policy_name(text)
-    return Scripted(SCRIPTS[name], limits, lag=lag) if name in SCRIPTS else UserPolicy(name, robot)
+    if name in SCRIPTS:
+        return Scripted(SCRIPTS[name], limits, lag=lag)
+    link = ClassLink(name, robot)
+    return Executor(name, link, robot, limits, options, real_time=real_time)

@@ -43,6 +43,12 @@ class Scripted:
         self._expert.now = snapshot
         return next(self._actions, None)
 
+    def report(self) -> None:
+        return None
+
+    def close(self) -> None:
+        pass
+
     def _run(self, expert: Expert) -> Iterator[Array]:
         # With no plan the arms hold, and the judge scores what was done up to then.
         with suppress(NoPlanError):

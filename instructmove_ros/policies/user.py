@@ -2,84 +2,56 @@
 
 import pkgutil
 import sys
+import time
 import traceback
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.geometry import Array
+from instructmove_ros.errors import choose
+from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.link import Observation, PolicyError, Reply
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.snapshot import Snapshot
-from instructmove_ros.tasks.spec import Spec
-
-MAX_CHUNK = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Observation:
-    """What a policy's `act` is given."""
-
-    images: Mapping[str, Array]
-    """By camera: height x width x 3 bytes, RGB."""
-    depths: Mapping[str, Array]
-    """By camera: height x width, 16-bit millimetres; 0 where there is no reading."""
-    state: Array
-    instruction: str
-
-
-class UserPolicy:
-    """Plays each chunk of actions to its end before it asks for the next."""
+class ClassLink:
+    """Python cannot interrupt a call, so whoever calls must keep the deadline."""
 
     def __init__(self, name: str, robot: Robot) -> None:
-        self._name, self._size = name, len(robot.home)
-        self._chunk: deque[Array] = deque()
+        self._name, self._robot = name, robot
+        self._policy: Any = None
+        self.cameras = tuple(robot.cameras)
+        self.manifest = Manifest(robot=robot.name)
+
+    def connect(self, timeout: float) -> None:
+        if self._policy is not None:
+            return
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
         with self._blamed("could not be loaded"):
-            self._policy = pkgutil.resolve_name(name)()
-            self._act = self._policy.act
-            wanted = getattr(self._policy, "cameras", robot.cameras)
-            self.cameras = tuple(choose("camera", camera, robot.cameras) for camera in wanted)
+            policy = pkgutil.resolve_name(self._name)()
+            self._act = policy.act
+            wanted = getattr(policy, "cameras", self.cameras)
+            self.cameras = tuple(choose("camera", name, self._robot.cameras) for name in wanted)
+            stated = getattr(policy, "manifest", self.manifest)
+            self.manifest = stated if isinstance(stated, Manifest) else Manifest.read(Path(stated))
+        self._policy = policy
 
-    @property
-    def wants_pictures(self) -> bool:
-        return not self._chunk
-
-    def begin(self, spec: Spec) -> None:
-        self._instruction = spec.instruction
-        self._chunk.clear()
+    def reset(self, timeout: float) -> None:
         if hasattr(self._policy, "reset"):
             with self._blamed("failed in reset"):
                 self._policy.reset()
 
-    def act(self, snapshot: Snapshot) -> Array:
-        if not self._chunk:
-            pictures = {camera: snapshot.pictures[camera] for camera in self.cameras}
-            observation = Observation(
-                images={camera: picture.color.copy() for camera, picture in pictures.items()},
-                depths={camera: picture.depth.copy() for camera, picture in pictures.items()},
-                state=snapshot.state.copy(),
-                instruction=self._instruction,
-            )
-            with self._blamed("failed in act"):
-                chunk = np.array(self._act(observation), float, ndmin=2)
-            self._chunk.extend(self._checked(chunk))
-        return self._chunk.popleft()
+    def infer(self, observation: Observation, timeout: float) -> Reply:
+        began = time.monotonic()
+        with self._blamed("failed in act"):
+            return Reply(np.array(self._act(observation), float), time.monotonic() - began)
 
-    def _checked(self, chunk: Array) -> Array:
-        if chunk.shape[1:] != (self._size,) or not 1 <= len(chunk) <= MAX_CHUNK:
-            raise InstructMoveError(
-                f"policy {self._name} returned an array of shape {chunk.shape}; "
-                f"return {self._size} targets, or up to {MAX_CHUNK} rows of them"
-            )
-        if not np.isfinite(chunk).all():
-            raise InstructMoveError(f"policy {self._name} returned a target that is not finite")
-        return chunk
+    def close(self) -> None:
+        pass
 
     @contextmanager
     def _blamed(self, what: str) -> Iterator[None]:
@@ -93,4 +65,4 @@ class UserPolicy:
             )
             where = f" ({frame.filename}, line {frame.lineno})" if theirs else ""
             problem = " ".join(f"{type(error).__name__}: {error}".split())
-            raise InstructMoveError(f"policy {self._name} {what}: {problem}{where}") from error
+            raise PolicyError(f"policy {self._name} {what}: {problem}{where}") from error

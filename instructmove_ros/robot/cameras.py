@@ -22,6 +22,10 @@ class Intrinsics:
     distortion: tuple[float, ...] = (0, 0, 0, 0, 0)
     """OpenCV's `plumb_bob` coefficients, which `project` leaves out."""
 
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
     def project(self, points: Array) -> Array:
         """Pixel coordinates (..., 2) of points in the optical frame."""
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)

@@ -22,7 +22,7 @@ from instructmove_ros.section import Section
 _SWEEP_SPACING = 0.02  # Metres between the checked poses of a braking path.
 _MEASUREMENT_LAG = 0.1  # Seconds, of servo and transport together.
 _OVERRUN = 0.003  # Metres that an arm may run past its target, for each rad/s that it brakes from.
-_GRIPPER_ACCELERATION = 4.0  # m/s^2
+GRIPPER_ACCELERATION = 4.0  # m/s^2
 _SLIDE_HORIZON = 0.1  # Radians: how far ahead a slide along the table aims.
 _SLIDE_HEIGHT = 0.001  # Metres above the margin, since a straight line in joint space sags.
 
@@ -74,7 +74,7 @@ class ArmLimiter:
         joints = len(position) - 1
         self._top_speed = limits.speeds(arm)
         self._speed_step = period * np.append(
-            [limits.joint_acceleration] * joints, _GRIPPER_ACCELERATION
+            [limits.joint_acceleration] * joints, GRIPPER_ACCELERATION
         )
         self._lower, self._upper = arm.lower, arm.upper
         self._target = position.copy()

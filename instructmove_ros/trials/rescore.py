@@ -30,6 +30,7 @@ def rescore(episode: Episode) -> Result:
             stop_reason="incomplete",
         )
     cut_short = (
-        stored.stop_reason in ("fault", "incomplete") or stored.duration - seen > MAX_BLIND_TIME
+        stored.stop_reason in ("fault", "error", "incomplete")
+        or stored.duration - seen > MAX_BLIND_TIME
     )
     return stored.model_copy(update=dict(judge(episode.spec, moments, cut_short=cut_short)))

@@ -5,12 +5,13 @@ from typing import Literal, Self
 from pydantic import Field
 
 from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.policies.timing import Execution
 from instructmove_ros.section import Section
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
 
 StopReason = Literal[
-    "decided", "time_limit", "policy_finished", "fault", "kept", "discarded", "incomplete"
+    "decided", "time_limit", "policy_finished", "fault", "error", "kept", "discarded", "incomplete"
 ]
 
 _FROM_SPEC = {"task", "seed", "take", "split", "robot", "language", "wording", "instruction"}
@@ -42,6 +43,7 @@ class Result(Verdict, _Heading):
     """What the blind baseline does with the same spec, in simulation."""
     attempts: int = 1
     """That the expert needed, for a generated demonstration."""
+    timing: Execution | None = None
     duration: float
     """In seconds."""
     stop_reason: StopReason

@@ -7,11 +7,15 @@ from pydantic import AfterValidator, Field, model_validator
 
 from instructmove_ros.config import Config, load_config
 from instructmove_ros.policies.names import policy_name
+from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.scenes import Conditions, Tasks
 from instructmove_ros.tasks.spec import MAX_SEED, Seed, Spec, episode_name
 from instructmove_ros.trials.folder import ResultsFolder
 
 MAX_EPISODES = 1_000_000
+
+_MAY_CHANGE = {"options": {"timeout", "preflight"}}
+"""These are how an error is answered, and they change no score."""
 
 Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 Key = tuple[str, int]
@@ -29,6 +33,7 @@ class Run(Conditions):
     episodes: Episodes
     """For each task."""
     policy: Annotated[str, AfterValidator(policy_name)] = "expert"
+    options: PolicyOptions = PolicyOptions()
     baseline: bool = False
     """Whether the blind policy also plays each spec."""
     record: bool = False
@@ -47,10 +52,18 @@ class Run(Conditions):
     def spec(self, key: Key) -> Spec:
         return self.spec_of(*key)
 
+    def preflight_prompts(self) -> tuple[str, str]:
+        """Two instructions that the first scene allows."""
+        given, swapped = (
+            self.model_copy(update={"language": name}).spec((self.tasks[0], self.seed)).instruction
+            for name in ("given", "swapped")
+        )
+        return given, swapped
+
 
 class RunFolder(ResultsFolder):
     def __init__(self, path: Path, run: Run) -> None:
-        super().__init__(path, run.model_dump(mode="json"))
+        super().__init__(path, run.model_dump(mode="json", exclude=_MAY_CHANGE))
         self.run = run
 
     def remaining(self) -> list[Key]:

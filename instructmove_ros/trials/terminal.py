@@ -44,11 +44,16 @@ def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
 @contextmanager
 def running(path: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
     """Gives the folder, and a function that keeps a result. Reports even if cut short."""
+    warned: set[str] = set()
     with RunFolder(path, run).opened() as folder:
         try:
             with progress(len(run.tasks) * run.episodes, len(folder.results)) as advance:
 
                 def keep(result: Result) -> None:
+                    for warning in result.timing.warnings if result.timing else ():
+                        if warning not in warned:
+                            warned.add(warning)
+                            console(stderr=True).print(f"Preflight: {warning}.", soft_wrap=True)
                     folder.add(result)
                     advance(describe(result))
 

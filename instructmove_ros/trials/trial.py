@@ -78,3 +78,6 @@ class Trial(Referee):
         if action is None:
             self.stop_reason = "policy_finished"
         return action
+
+    def result(self, policy: str, backend: str) -> Result:
+        return super().result(policy, backend).model_copy(update={"timing": self.agent.report()})

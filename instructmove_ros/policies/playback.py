@@ -1,0 +1,85 @@
+"""Two ways to play chunks. Each gives one action for each control period."""
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
+from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, Limits
+
+_FADE = 9  # Control periods over which a new chunk takes over from the old.
+_HEADROOM = 0.95
+_JOINT_GAIN, _GRIPPER_GAIN = 8.0, 15.0  # Per second, at which an error is made up.
+
+
+class Playback:
+    """Rows as they are, as the papers played them. Without any, it repeats the last."""
+
+    def __init__(self, action: Array) -> None:
+        self._plan, self._target = np.empty((0, len(action))), action
+
+    @property
+    def remaining(self) -> int:
+        return len(self._plan)
+
+    @property
+    def upcoming(self) -> Array:
+        return self._plan[0] if self.remaining else self._target
+
+    def take(self, rows: Array) -> None:
+        """The first is for the next step."""
+        self._plan = rows
+
+    def step(self) -> Array:
+        self._target, self._plan = self.upcoming, self._plan[1:]
+        return self._target.copy()
+
+
+class SmoothPlayback(Playback):
+    """Keeps position and speed continuous, and inside the limits, whatever the chunks do.
+
+    A new chunk fades in over the old one, since it starts from an old view of a lagging arm. The
+    output follows that plan, and is never too fast to stop where the plan runs out.
+    """
+
+    def __init__(self, action: Array, robot: Robot, limits: Limits) -> None:
+        super().__init__(action)
+        arms = robot.arms.values()
+
+        def by_joint(joint: float, gripper: float) -> Array:
+            return np.concatenate([[*[joint] * (len(a.home) - 1), gripper] for a in arms])
+
+        ceilings = np.concatenate([arm.speeds for arm in arms])
+        speeds = np.minimum(by_joint(limits.joint_speed, limits.gripper_speed), ceilings)
+        self._top_speed = _HEADROOM * speeds
+        self._acceleration = _HEADROOM * by_joint(limits.joint_acceleration, GRIPPER_ACCELERATION)
+        self._gain = by_joint(_JOINT_GAIN, _GRIPPER_GAIN)
+        self._range = [
+            np.concatenate(ends) for ends in zip(*((a.lower, a.upper) for a in arms), strict=True)
+        ]
+        self._position, self._velocity = action.copy(), np.zeros(len(action))
+
+    def take(self, rows: Array) -> None:
+        rows = np.clip(rows, *self._range)
+        old = np.vstack(
+            [self._plan, np.tile(np.vstack([self._target, self._plan])[-1], (_FADE, 1))]
+        )
+        count = min(_FADE, len(rows))
+        share = np.arange(1, count + 1)[:, None] / count
+        rows[:count] += (old[:count] - rows[:count]) * (1 - share**2 * (3 - 2 * share))
+        super().take(rows)
+
+    def step(self) -> Array:
+        before = self._target
+        way = np.abs(np.diff(np.vstack([self._position, self.upcoming, self._plan]), axis=0))
+        target = super().step()
+        # Braking, for an error or for the plan's end, counts on half the acceleration.
+        error = before - self._position
+        catch_up = np.minimum(
+            self._gain * np.abs(error), np.sqrt(self._acceleration * np.abs(error))
+        )
+        wanted = (target - before) * CONTROL_RATE + np.sign(error) * catch_up
+        top = np.minimum(self._top_speed, np.sqrt(self._acceleration * way.sum(axis=0)))
+        change = self._acceleration / CONTROL_RATE
+        self._velocity += np.clip(np.clip(wanted, -top, top) - self._velocity, -change, change)
+        self._position = self._position + self._velocity / CONTROL_RATE
+        return self._position.copy()

@@ -1,0 +1,71 @@
+"""Looks for the silent mistakes of deployment in a policy's first answers, before any motion."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.snapshot import Snapshot
+
+FIRST_STEP = 0.5
+"""Radians from the present pose, beyond which a first action is a leap."""
+
+_RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
+_ASPECT_TOLERANCE = 0.02
+
+
+def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
+    """Reasons not to let the policy move a real arm. `first` is its first action."""
+    for arm in robot.arms.values():
+        now, asked = state[arm.span], first[arm.span]
+        leaps = np.abs(asked - now)[:-1]
+        if leaps.max() > FIRST_STEP:
+            yield (
+                f"its first action is {leaps.max():.2f} rad from where "
+                f"{arm.joint_names[leaps.argmax()]} is; check that actions are absolute, and "
+                "the joints' order and signs"
+            )
+        opening, wanted = now[-1] / arm.max_opening, asked[-1] / arm.max_opening
+        if abs(wanted - opening) > 0.6 and abs(wanted + opening - 1) < 0.25:
+            yield (
+                f"{arm.joint_names[-1]} is {opening:.0%} open and its first action is "
+                f"{wanted:.0%}; its gripper may be reversed, or not in {manifest.gripper}"
+            )
+    yield from _outside_training(state, robot, manifest)
+
+
+def doubts(
+    chunks: tuple[Array, Array, Array], snapshot: Snapshot, manifest: Manifest
+) -> Iterator[str]:
+    """Reasons to distrust a score. The chunks answer one prompt twice, and then another."""
+    first, again, other = (chunk[: min(map(len, chunks))] for chunk in chunks)
+    noise, change = np.abs(again - first).mean(), np.abs(other - first).mean()
+    if change <= max(1.2 * noise, 1e-6):
+        yield (
+            "another prompt changed its first chunk no more than asking again did; check that it "
+            "was trained and is served with each episode's prompt"
+        )
+    trained = [width / height for width, height in manifest.camera_sizes]
+    for width, height in sorted({picture.size for picture in snapshot.pictures.values()}):
+        if trained and np.abs(np.divide(trained, width / height) - 1).min() > _ASPECT_TOLERANCE:
+            sizes = ", ".join(f"{w}x{h}" for w, h in manifest.camera_sizes)
+            yield f"the cameras are {width}x{height}, and it was trained on another view: {sizes}"
+
+
+def _outside_training(state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
+    if manifest.state is None:
+        return
+    low, high = np.sort(
+        manifest.from_policy(np.array([manifest.state.low, manifest.state.high])), axis=0
+    )
+    for arm in robot.arms.values():
+        scales = np.append(np.ones(len(arm.home) - 1), arm.max_opening)
+        excess = np.maximum(low - state, state - high)[arm.span] / scales
+        if excess.max() > _RANGE_MARGIN:
+            joint = arm.span.start + excess.argmax()
+            yield (
+                f"{arm.joint_names[excess.argmax()]} is at {state[joint]:.2f}, and in training it "
+                f"kept from {low[joint]:.2f} to {high[joint]:.2f}; start as its data did"
+            )

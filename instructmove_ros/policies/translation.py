@@ -1,0 +1,70 @@
+"""From our snapshots to a policy's observations, and from its replies to our actions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.learning.images import letterbox
+from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.learning.resampling import interpolate
+from instructmove_ros.policies.link import MAX_CHUNK, Observation, PolicyError
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
+from instructmove_ros.snapshot import Snapshot
+
+# A poor policy strays a little past a range, and the limiter clips that. These mean other units.
+_JOINT_EXCESS = 2.0  # Radians.
+_GRIPPER_EXCESS = 1.0  # Of its whole travel.
+
+
+def observe(
+    snapshot: Snapshot, instruction: str, cameras: Sequence[str], robot: Robot, manifest: Manifest
+) -> Observation:
+    """It owns its arrays, so a policy may change them."""
+    pictures = {camera: snapshot.pictures[camera] for camera in cameras}
+    return Observation(
+        images={c: letterbox(p.color, manifest.image_size).copy() for c, p in pictures.items()},
+        depths={camera: picture.depth.copy() for camera, picture in pictures.items()},
+        state=manifest.to_policy(snapshot.state),
+        instruction=instruction,
+        intrinsics={
+            c: (p.intrinsics or robot.cameras[c].intrinsics(p.size)).matrix
+            for c, p in pictures.items()
+        },
+        poses={camera: robot.camera_frame(camera, snapshot.state).copy() for camera in cameras},
+    )
+
+
+def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Array:
+    """One row for each control period, in our units. `name` is the policy's."""
+    rows, size = np.array(actions, float, ndmin=2), len(robot.home)
+    if rows.shape[1:] != (size,) or not 1 <= len(rows) <= MAX_CHUNK:
+        raise PolicyError(
+            f"policy {name} returned an array of shape {rows.shape}; "
+            f"return {size} targets, or up to {MAX_CHUNK} rows of them"
+        )
+    if not np.isfinite(rows).all():
+        raise PolicyError(f"policy {name} returned a target that is NaN or infinite")
+    chunk = manifest.from_policy(rows)
+    for arm in robot.arms.values():
+        excess = np.maximum(chunk[:, arm.span] - arm.upper, arm.lower - chunk[:, arm.span])
+        allowed = np.append(
+            np.full(len(arm.home) - 1, _JOINT_EXCESS), _GRIPPER_EXCESS * arm.max_opening
+        )
+        for joint, row in np.argwhere(allowed[:, None] < excess.T)[:1]:
+            advice = (
+                f"its gripper is not in {manifest.gripper}; give the manifest of its data"
+                if joint == len(arm.home) - 1
+                else "that looks like degrees, and targets are in radians"
+            )
+            raise PolicyError(
+                f"policy {name} returned {rows[row, arm.span][joint]:.4g} for "
+                f"{arm.joint_names[joint]}, far outside its range; {advice}"
+            )
+    at = np.arange(periods(len(chunk), manifest)) / CONTROL_RATE
+    return interpolate(np.arange(len(chunk)) / manifest.rate, chunk, at)
+
+
+def periods(rows: int, manifest: Manifest) -> int:
+    """How many control periods this many of a policy's rows last."""
+    return max(round(rows * CONTROL_RATE / manifest.rate), 1)
