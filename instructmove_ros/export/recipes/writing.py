@@ -1,0 +1,79 @@
+"""Which files each format gets."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from instructmove_ros.errors import choose
+from instructmove_ros.export.recipes.entries import (
+    CAMERAS,
+    LANGUAGE_KEY,
+    STEPS,
+    groot_modality,
+    groups,
+    motus_entries,
+)
+from instructmove_ros.learning.images import MOSAIC_SIZE
+from instructmove_ros.learning.manifest import MANIFEST_PATH, METADATA_KEY, MOSAIC_KEY, Manifest
+from instructmove_ros.robot.embodiment import load_robot
+
+_FORMATS = ("lerobot-v2.1", "lerobot-v3.0", "aloha-hdf5")
+
+
+def write_recipes(
+    folder: Path, manifest: Manifest, *, name: str, format: str, mosaic: bool
+) -> None:
+    """`name` is what the folder will be called. Only the README holds it, in one quoted word.
+
+    The scripts find the data from their own place, so an export may be moved or renamed.
+    """
+    robot = load_robot(manifest.robot)
+    templates = {"README.md": choose("format", format, _FORMATS) + ".md"}
+    documents: dict[str, object] = {}
+    if format == "lerobot-v2.1":
+        scripts = ["openpi_recipe.py", "groot_config.py"]
+        documents["meta/modality.json"] = groot_modality(robot)
+        if mosaic:
+            scripts += ["motus_setup.py", "motus_server.py"]
+            documents["recipes/motus.json"] = motus_entries(manifest)
+        templates |= {f"recipes/{script}": script for script in scripts}
+
+    environment = _environment(manifest)
+    texts = {path: json.dumps(data, indent=2) + "\n" for path, data in documents.items()}
+    for path, template in templates.items():
+        texts[path] = environment.get_template(f"{template}.jinja").render(name=name, mosaic=mosaic)
+    for path, text in texts.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, encoding="utf-8")
+
+
+def _environment(manifest: Manifest) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(python=repr, shell=_shell_word)
+    environment.globals.update(
+        manifest=manifest,
+        groups=groups(load_robot(manifest.robot)),
+        cameras=CAMERAS,
+        steps=STEPS,
+        language_key=LANGUAGE_KEY,
+        manifest_path=MANIFEST_PATH,
+        metadata_key=METADATA_KEY,
+        mosaic_key=MOSAIC_KEY,
+        mosaic_size=MOSAIC_SIZE,
+    )
+    return environment
+
+
+def _shell_word(text: str) -> str:
+    """On one line, since a line break in a name could end the README's code block."""
+    if text.isprintable():
+        return shlex.quote(text)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(text)) + "'"
