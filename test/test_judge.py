@@ -272,3 +272,11 @@ def test_a_wrong_object_counts_as_any_object_and_shows_its_cues():
     assert verdict.original == verdict.any_object
     assert not any(Stage(swapped=True).lift("apple").verdict.original.strict.values())
     assert not any(Stage().lift("bowl").verdict.any_object.strict.values())
+
+
+def test_a_support_is_not_reached_on_the_way_to_what_lies_on_it():
+    low_in_bowl = (*IN_BOWL[:2], 0.0)
+    assert Stage().put("apple", low_in_bowl).grip("apple").verdict.strict["reach_pick"]
+    assert (
+        not Stage(place=True).put("apple", low_in_bowl).grip("apple").verdict.strict["reach_pick"]
+    )

@@ -52,6 +52,9 @@ class StrictRule:
         self._goal = goal
         self._objects = spec.by_id()
         self._sizes = {item.id: np.array(item.size) for item in spec.objects}
+        # Fingers cannot reach a flat thing on a tray without coming as close to the tray.
+        places = {candidate.place for candidate in spec.candidates}
+        self._supports = {item.id for item in spec.objects if item.cavity} - places
         self._start_heights: dict[str, float] = {}
         self._holds: dict[_HoldKey, _Steady] = {}
         self._rest = _Steady(REST)
@@ -105,7 +108,8 @@ class StrictRule:
         undersides = frames[:, 2, 3] - (np.abs(frames[:, 2, :3]) * sizes).sum(axis=1) / 2
         nearest = distances.min(axis=1)
         for index in np.argsort(nearest)[: (nearest < REACH).sum()]:
-            _note(self.reached, names[index])
+            if names[index] not in self._supports:
+                _note(self.reached, names[index])
 
         holds, self._holds = self._holds, {}
         for name, underside, near in zip(names, undersides, distances < REACH, strict=True):
