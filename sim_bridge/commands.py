@@ -88,10 +88,13 @@ def protocol(
 
 
 def _run(settings: dict[Path, dict[str, Any]], workers: int) -> None:
-    """Every run and its folder is checked before the first begins."""
+    """Every run, its folder and its objects are checked before the first begins."""
     from instructmove_ros.trials.run import RunFolder
 
     folders = [RunFolder(out, options.parse_run(**each)) for out, each in settings.items()]
+    for run in (folder.run for folder in folders if len(folders) > 1):
+        for task in run.tasks:
+            run.spec((task, run.seed))
 
     from sim_bridge.batch import run_batch
 

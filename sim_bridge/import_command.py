@@ -94,6 +94,8 @@ def _labeller(url: str | None, model: str | None) -> "Labeller | None":
 
 
 def _run(importer: "Importer", planned: Sequence["Job"]) -> None:
+    from instructmove_ros.objects.labels import SPLITS
+
     counts: Counter[str] = Counter()
     with importer.opened():
         for number, job in enumerate(planned, 1):
@@ -102,7 +104,10 @@ def _run(importer: "Importer", planned: Sequence["Job"]) -> None:
             click.echo(f"Review {sheet}")
     records = importer.records.values()
     held_out = {record.noun.name for record in records if record.split == "unseen_category"}
-    for noun in sorted(held_out & {r.noun.name for r in records if r.split == "seen"}):
+    seen, again = ({r.noun.name for r in records if r.split == split} for split in SPLITS[:2])
+    for noun in sorted(again - seen - held_out):
+        click.echo(f"No {noun} here is seen, so its unseen_instance is a new category", err=True)
+    for noun in sorted(held_out & seen):
         click.echo(f"Every {noun} will be held out, since one is in unseen_category", err=True)
     fit = sum(record.flaw is None for record in records)
     tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))

@@ -16,7 +16,7 @@ from instructmove_ros.objects.asset import Asset, Surface
 from instructmove_ros.objects.importing import layouts, meshes, posing
 from instructmove_ros.objects.importing.describing import describe
 from instructmove_ros.objects.importing.files import Tree
-from instructmove_ros.objects.importing.given import LABELS, Given, split_by_name
+from instructmove_ros.objects.importing.given import LABELS, Given, split_by_shape
 from instructmove_ros.objects.importing.jobs import Job
 from instructmove_ros.objects.importing.labeller import Labeller
 from instructmove_ros.objects.importing.shaping import Shape, shape_of
@@ -87,10 +87,12 @@ class Importer:
             raise InstructMoveError(job.problem)
         settings, tree = self.settings, Tree(self.settings.root)
         source = layouts.read(job.path, tree)
-        if (split := self._split(job, source)) is None:
+        split = job.typed.split or (settings.splits or {}).get(source.uuid)
+        # The published tasks draw containers from outside the splits.
+        if not split and settings.splits is not None and "is_container" not in source.tags:
             return Outcome("left out", ["the split file does not list it"])
-        given = replace(job.typed.over(source.given), split=split)
         skin = meshes.read_skin(source.visuals, tree)
+        given = replace(job.typed.over(source.given), split=split or split_by_shape(skin.corners))
         collisions = [m for placed in source.collisions for m in meshes.read_meshes(placed, tree)]
         model = settings.labeller and settings.labeller.model
         options = (_REVISION, given, model, settings.convex, settings.robot.name)
@@ -115,14 +117,6 @@ class Importer:
         with suppress(InstructMoveError):
             return bool(store.read_asset(self.folder, name).surfaces())
         return False
-
-    def _split(self, job: Job, source: layouts.Source) -> str | None:
-        splits = self.settings.splits
-        if split := job.typed.split or (splits or {}).get(source.uuid):
-            return split
-        # The published tasks draw containers from outside the splits.
-        unlisted = splits is not None and "is_container" not in source.tags
-        return None if unlisted else split_by_name(job.name)
 
     def _publish(
         self,

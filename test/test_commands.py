@@ -131,6 +131,10 @@ def test_a_run_may_grow_but_not_shrink_or_share_its_folder(tmp_path):
     with pytest.raises(InstructMoveError, match="with episodes 2"):
         folder(1)
     assert len(folder(3).remaining()) == 3
+    settings = json.loads((tmp_path / "run.json").read_text())
+    (tmp_path / "run.json").write_text(json.dumps(settings | {"library": "0" * 16}))
+    with pytest.raises(InstructMoveError, match="objects that have changed"):
+        folder(3)
     (tmp_path / "run.json").unlink()
     with pytest.raises(InstructMoveError, match=r"already holds results\.jsonl"):
         folder(2)

@@ -9,7 +9,7 @@ from importing_sources import box, contents, instructmove_asset, run, saved, tex
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import store
 from instructmove_ros.objects.importing import meshes, tables
-from instructmove_ros.objects.importing.given import Given, split_by_name
+from instructmove_ros.objects.importing.given import Given, split_by_shape
 from sim_bridge import curation, import_command, sheets
 from sim_bridge.importing import Importer
 
@@ -197,6 +197,6 @@ def test_a_doubtful_table_or_split_file_is_refused(tmp_path, read, text, cause):
 
 
 def test_splits_drawn_from_names_are_about_13_to_4():
-    splits = [split_by_name(f"apple_{number:03}") for number in range(1000)]
+    splits = [split_by_shape(np.full((1, 3, 3), number / 7)) for number in range(1000)]
     assert splits.count("seen") / 1000 == pytest.approx(13 / 17, abs=0.03)
     assert set(splits) == {"seen", "unseen_instance"}

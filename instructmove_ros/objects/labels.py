@@ -58,6 +58,8 @@ class Labels:
     captions: tuple[str, ...] = ()
     """Those that an imported asset came with. Without them, they are made from its labels."""
     unseen_captions: tuple[str, ...] = ()
+    fingerprint: str = ""
+    """Of the files that it was imported from."""
 
 
 def friction_of(material: str) -> float:

@@ -1,9 +1,11 @@
 """The objects that scenes are drawn from: the built-in ones, imported ones, or both."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError, choose
@@ -40,6 +42,12 @@ class Library:
             group = self._groups.setdefault(key, {})
             group[labels.category] = (*group.get(labels.category, ()), labels)
         self._answers: dict[str, frozenset[str]] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        """It changes if an asset is added, removed, relabelled or imported anew."""
+        facts = [vars(labels) | {"folder": None} for labels in self.assets]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
     def of(self, split: str, *, containers: bool) -> ByCategory:
         """A split's containers, or its things to pick up, in the order of their nouns."""

@@ -71,7 +71,15 @@ class Record(Section):
     """Of the files and options that it was imported from."""
 
     def labels(self, name: str, folder: Path) -> dict[str, Any]:
-        shared = {"split", "color", "shape", "material", "captions", "unseen_captions"}
+        shared = {
+            "split",
+            "color",
+            "shape",
+            "material",
+            "captions",
+            "unseen_captions",
+            "fingerprint",
+        }
         own = {"name": name, "category": self.noun.name, "folder": str(folder.resolve())}
         return own | self.model_dump(include=shared)
 

@@ -28,9 +28,9 @@ class PolicyOptions(Section):
     execution: Annotated[Literal["sync", "async"], _Word] = "sync"
     horizon: Annotated[int, Field(ge=1, le=MAX_CHUNK)] | None = None
     """Rows to play before asking again. By default all of a chunk, or under `async` half."""
-    latency: Annotated[Annotated[float, Field(ge=0, le=60)] | Literal["measured"], _Word] = 0
+    latency: Annotated[Annotated[float, Field(ge=0, le=60)] | Literal["measured"], _Word] = 0.0
     """The least time that an answer takes on the episode's clock."""
-    timeout: _Seconds = 15
+    timeout: _Seconds = 15.0
     max_age: _Seconds | None = None
     preflight: Annotated[Literal["strict", "warn", "off"], _Word] = "warn"
 

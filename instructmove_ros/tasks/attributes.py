@@ -3,10 +3,11 @@
 from itertools import combinations
 from typing import Protocol
 
-from instructmove_ros.objects.labels import UNKNOWN
+from instructmove_ros.objects.labels import COLORS, MATERIALS, SHAPES, UNKNOWN
 
 ATTRIBUTES = ("color", "shape", "material")
 
+_VOCABULARIES = {"color": COLORS, "shape": SHAPES, "material": MATERIALS}
 _VAGUE = (UNKNOWN, "flat", "elongated", "irregular", "L-shape", "T-shape", "organic")
 _BARE = {"metal": ("silver", "golden", "gray"), "wood": ("brown", "beige")}
 """Paint hides these materials."""
@@ -24,6 +25,8 @@ _CONFUSABLE = {frozenset(pair) for group in _ALIKE for pair in combinations(grou
 
 class Labelled(Protocol):
     @property
+    def category(self) -> str: ...
+    @property
     def color(self) -> str: ...
     @property
     def shape(self) -> str: ...
@@ -35,7 +38,9 @@ def plain_value(item: Labelled, attribute: str) -> str | None:
     """The attribute's value, if a person could tell it by looking."""
     value: str = getattr(item, attribute)
     hidden = attribute == "material" and item.color not in _BARE.get(value, (item.color,))
-    return None if value in _VAGUE or hidden else value
+    # "The orange orange" and "the plastic rubber stamp" would be riddles.
+    in_noun = any(word in _VOCABULARIES[attribute] for word in item.category.split())
+    return None if value in _VAGUE or hidden or in_noun else value
 
 
 def could_pass_for(value: str, named: str) -> bool:

@@ -43,7 +43,7 @@ def captions(labels: Labels, noun: Noun, *, unseen: bool) -> tuple[str, ...]:
     options = [
         modifiers(attribute, value, unseen=unseen)
         for attribute in reversed(ATTRIBUTES)
-        if (value := plain_value(labels, attribute)) and value not in noun.name.split()
+        if (value := plain_value(labels, attribute))
     ]
     phrases = [] if unseen and options else list(names[unseen:] or names)
     for count in range(1, len(options) + 1):

@@ -48,7 +48,7 @@ def _of_something_absent(
     drawn = pool.draw(
         1,
         beside=objects,
-        like=lambda thing: all(plain_value(thing, a) not in (None, thing.category) for a in named),
+        like=lambda thing: all(plain_value(thing, attribute) for attribute in named),
     )
     if not drawn:
         raise InstructMoveError(

@@ -26,12 +26,15 @@ _PLACE = (
         ),
     ),
     (
-        "move {thing} {where}",
-        "transfer {thing} {where}",
-        "fetch {thing} and deposit {it} {where}",
+        "leave {thing} {where}",
+        "deposit {thing} {where}",
+        "fetch {thing} and position {it} {where}",
     ),
 )
-_PREPOSITIONS = {"in": (("in", "into", "inside"), ("into",)), "on": (("on", "onto"), ("onto",))}
+_PREPOSITIONS = {
+    "in": (("in", "into", "inside"), ("within",)),
+    "on": (("on", "onto"), ("on top of",)),
+}
 _RELATIONS = {
     "left of": (("left of", "to the left of"), ("on the left-hand side of",)),
     "right of": (("right of", "to the right of"), ("on the right-hand side of",)),
@@ -74,7 +77,8 @@ class Speaker:
                 phrase = any_of(forms, self._rng).format(phrase)
         if said.relation and said.anchor:
             anchor = self._phrase(Description(category=said.anchor))
-            phrase += f" {self._any(_RELATIONS[said.relation])} {anchor}"
+            # Without the verb, "take the apple far from the mug" asks to move it.
+            phrase += f" that {'are' if _is_plural(phrase, noun.name) else 'is'} {self._any(_RELATIONS[said.relation])} {anchor}"
         return f"the {phrase}"
 
     def _any(self, forms: tuple[Sequence[str], Sequence[str]]) -> str:

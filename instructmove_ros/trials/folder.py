@@ -12,6 +12,7 @@ from typing import Any, Self
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.trials.result import Result
 
+_IN_WORDS = {"config": "another config", "library": "objects that have changed since"}
 _PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos")
 
 
@@ -87,7 +88,7 @@ class ResultsFolder:
         for key, old in read_settings(self.path).items():
             new = self.settings.get(key)
             if new != old and not (key == "episodes" and isinstance(old, int) and (new or 0) > old):
-                was = "another config" if key == "config" else f"{key} {json.dumps(old)}"
+                was = _IN_WORDS.get(key) or f"{key} {json.dumps(old)}"
                 raise InstructMoveError(
                     f"{self.path} holds another run, with {was}; choose another folder"
                 )

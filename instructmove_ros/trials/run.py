@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from instructmove_ros.config import Config, load_config
+from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.names import policy_name
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.scenes import Conditions, Tasks
@@ -63,7 +64,8 @@ class Run(Conditions):
 
 class RunFolder(ResultsFolder):
     def __init__(self, path: Path, run: Run) -> None:
-        super().__init__(path, run.model_dump(mode="json", exclude=_MAY_CHANGE))
+        settings = run.model_dump(mode="json", exclude=_MAY_CHANGE)
+        super().__init__(path, settings | {"library": open_library(run.objects).digest})
         self.run = run
 
     def remaining(self) -> list[Key]:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import COLORS, MATERIALS, SHAPES, SPLITS, UNKNOWN
 
 VOCABULARIES = {"color": COLORS, "shape": SHAPES, "material": MATERIALS}
@@ -72,9 +73,9 @@ def asset_name(text: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", plain.lower()))[:100]
 
 
-def split_by_name(name: str) -> str:
-    """13 in 17 are seen, as in the built-in library."""
-    return "seen" if zlib.crc32(name.encode()) % 17 < 13 else "unseen_instance"
+def split_by_shape(triangles: Array) -> str:
+    """13 in 17 are seen, as in the built-in library. Copies of a mesh stay together."""
+    return "seen" if zlib.crc32(triangles.tobytes()) % 17 < 13 else "unseen_instance"
 
 
 def _parse(key: str, text: str) -> Any:

@@ -36,8 +36,7 @@ def _stock(pool: Pool, attribute: str) -> _Stock:
     stock: _Stock = {}
     for category, things in pool.things.items():
         for thing in things:
-            # "The orange orange" would be a riddle.
-            if (value := plain_value(thing, attribute)) and value not in category.split():
+            if value := plain_value(thing, attribute):
                 stock.setdefault(category, {}).setdefault(value, []).append(thing)
     return {category: values for category, values in stock.items() if len(values) > 1}
 
