@@ -196,7 +196,7 @@ def test_a_doubtful_table_or_split_file_is_refused(tmp_path, read, text, cause):
         read(tmp_path / "file")
 
 
-def test_splits_drawn_from_names_are_about_13_to_4():
+def test_splits_drawn_from_shapes_are_about_13_to_4():
     splits = [split_by_shape(np.full((1, 3, 3), number / 7)) for number in range(1000)]
     assert splits.count("seen") / 1000 == pytest.approx(13 / 17, abs=0.03)
     assert set(splits) == {"seen", "unseen_instance"}

@@ -78,7 +78,8 @@ class Speaker:
         if said.relation and said.anchor:
             anchor = self._phrase(Description(category=said.anchor))
             # Without the verb, "take the apple far from the mug" asks to move it.
-            phrase += f" that {'are' if _is_plural(phrase, noun.name) else 'is'} {self._any(_RELATIONS[said.relation])} {anchor}"
+            verb = "are" if _is_plural(phrase, noun.name) else "is"
+            phrase += f" that {verb} {self._any(_RELATIONS[said.relation])} {anchor}"
         return f"the {phrase}"
 
     def _any(self, forms: tuple[Sequence[str], Sequence[str]]) -> str:
