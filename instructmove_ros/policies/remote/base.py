@@ -1,0 +1,131 @@
+"""What every protocol's link does alike: connecting, reconnecting and naming faults."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.link import Observation, PolicyError, Reply
+from instructmove_ros.policies.remote.address import Address
+from instructmove_ros.policies.remote.faults import (
+    DownError,
+    SlowError,
+    UnansweredError,
+    WireError,
+    api_key,
+)
+from instructmove_ros.policies.remote.identify import identify
+from instructmove_ros.policies.remote.transport import Deadline, Transport
+from instructmove_ros.robot.embodiment import Robot
+
+RETRY_PERIOD = 0.2
+FIRST_TRY = 2.0
+"""Seconds. Most servers meet a foreign protocol with silence, so after this we ask what it is."""
+
+
+class RemoteLink(ABC):
+    """Any fault closes the connection, so that a late reply is never taken for the next."""
+
+    transport: Callable[[Address], Transport]
+
+    def __init__(self, address: Address, robot: Robot) -> None:
+        api_key()
+        self.cameras = tuple(robot.cameras)
+        self.manifest = Manifest(robot=robot.name)
+        self._address, self._robot = address, robot
+        self._wire: Any = None
+        self._closed = threading.Event()
+        self._described: tuple[tuple[str, ...], Manifest] | None = None
+
+    @abstractmethod
+    def _begin(self, deadline: Deadline) -> None:
+        """On a new connection: learns what the server expects, and resets its policy."""
+
+    @abstractmethod
+    def _infer(self, observation: Observation, deadline: Deadline) -> Reply: ...
+
+    def connect(self, timeout: float) -> None:
+        self._described = None
+        self.reset(timeout)
+
+    def reset(self, timeout: float) -> None:
+        self._closed.clear()
+        with self._named():
+            self._reach(Deadline(timeout))
+            described = (self.cameras, self.manifest)
+            if self._described not in (None, described):
+                self.cameras, self.manifest = self._described
+                raise WireError(
+                    "the server came back with another manifest or other cameras; "
+                    "serve the same policy, or start a new run"
+                )
+            self._described = described
+
+    def infer(self, observation: Observation, timeout: float) -> Reply:
+        with self._named():
+            if self._wire is None:
+                raise WireError("the connection is closed; start the episode again")
+            return self._infer(observation, Deadline(timeout))
+
+    def close(self) -> None:
+        self._closed.set()
+        if wire := self._wire:
+            wire.close()
+
+    def _reach(self, deadline: Deadline) -> None:
+        unproven = self._described is None
+        cause: WireError | None = None
+        while True:
+            try:
+                self._open(Deadline(min(deadline.left / 2, FIRST_TRY)) if unproven else deadline)
+                return
+            except DownError as error:
+                # An attempt that the deadline cut short says less than the one before it.
+                cause = cause if cause and deadline.left < RETRY_PERIOD / 2 else error
+            except WireError as error:
+                self._drop()
+                if unproven and not self._closed.is_set():
+                    self._refuse_other_protocols(min(deadline.left / 2, FIRST_TRY))
+                if not isinstance(error, UnansweredError):
+                    raise
+                unproven = False
+                cause = SlowError(deadline.seconds) if isinstance(error, SlowError) else error
+            if self._closed.wait(min(RETRY_PERIOD, deadline.left / 2)) or deadline.left < 0.05:
+                raise cause
+
+    def _open(self, deadline: Deadline) -> None:
+        self._drop()
+        self._wire = type(self).transport(self._address)
+        self._wire.open(deadline)
+        self._begin(deadline)
+
+    def _refuse_other_protocols(self, seconds: float) -> None:
+        scheme = identify(self._address, seconds)
+        if scheme not in (None, self._address.scheme):
+            url = replace(self._address, scheme=scheme or "")
+            raise WireError(f"wrong protocol: the server there speaks {scheme}; use {url}")
+
+    def _drop(self) -> None:
+        wire, self._wire = self._wire, None
+        if wire:
+            wire.close()
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._drop()
+            if not isinstance(error, WireError | InstructMoveError):
+                raise
+            cause = "the link was closed" if self._closed.is_set() else error
+            raise PolicyError(f"{self._address}: {cause}") from None
+
+
+def refuse_layout(address: Address, layout: str) -> None:
+    if layout:
+        raise InstructMoveError(f"{address}: this protocol fixes its keys; leave the layout out")

@@ -1,0 +1,140 @@
+"""GR00T's protocol: msgpack over ZeroMQ, with a server that describes its own keys."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.remote import codec
+from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
+from instructmove_ros.policies.remote.base import RemoteLink
+from instructmove_ros.policies.remote.faults import (
+    MalformedError,
+    RefusedError,
+    WireError,
+    api_key,
+    quoted,
+)
+from instructmove_ros.policies.remote.layouts import gather, groot_presets, load_layout, parts
+from instructmove_ros.policies.remote.transport import Deadline
+from instructmove_ros.policies.remote.zeromq import Requester
+from instructmove_ros.robot.embodiment import Robot
+
+_MODALITIES = ("video", "state", "action", "language")
+_Keys = dict[str, tuple[str, ...]]
+
+
+class _Modality(BaseModel):
+    delta_indices: list[int]
+    modality_keys: list[str]
+    action_configs: list[dict[str, Any]] | None = None
+
+
+class GrootLink(RemoteLink):
+    transport = Requester
+
+    def __init__(self, address: Address, robot: Robot, layout: str) -> None:
+        super().__init__(address, robot)
+        presets = groot_presets(robot)
+        self._layouts = (
+            [load_layout(layout, presets, robot, nested=False)] if layout else [*presets.values()]
+        )
+        self._encoder: codec.Encoder = codec.groot_array
+
+    def _begin(self, deadline: Deadline) -> None:
+        reply = self._call({"endpoint": "get_modality_config"}, deadline)
+        video, state, action, language = (_modality(reply, name) for name in _MODALITIES)
+        older = "__ModalityConfig_class__" in reply["state"]
+        self._encoder = codec.groot_npy_array if older else codec.groot_array
+        _refuse_history(video=video, state=state, language=language)
+        self._video = _inputs("video", video, [layout.cameras for layout in self._layouts])
+        self._state = _inputs("state", state, [layout.state for layout in self._layouts])
+        self._actions = _outputs(action, [layout.actions for layout in self._layouts])
+        self._language = language.modality_keys
+        self.cameras = tuple(self._video)
+        self._call({"endpoint": "reset", "data": {"options": None}}, deadline)
+
+    def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
+        state, spans = observation.state.astype(np.float32), parts(self._robot)
+        # The leading axes are batch and time.
+        inputs = {
+            "video": {key: observation.images[c][None, None] for c, (key,) in self._video.items()},
+            "state": {key: state[None, None, spans[part]] for part, (key,) in self._state.items()},
+            "language": {key: [[observation.instruction]] for key in self._language},
+        }
+        data = {"observation": inputs, "options": None}
+        reply = self._call({"endpoint": "get_action", "data": data}, deadline)
+        if not isinstance(reply, list) or len(reply) != 2:
+            raise MalformedError("the reply is not a pair of actions and information")
+        actions = gather(reply[0], self._actions, self._robot)
+        return Reply(actions[0] if actions.ndim == 3 and len(actions) == 1 else actions)
+
+    def _call(self, request: dict[str, Any], deadline: Deadline) -> Any:
+        token = {"api_token": api_key()} if api_key() else {}
+        data = self._wire.call(codec.pack(request | token, self._encoder), deadline)
+        if data == b"ERROR":
+            raise RefusedError("")
+        reply = codec.unpack(data)
+        if isinstance(reply, dict) and "error" in reply:
+            if str(reply["error"]).startswith("Unauthorized"):
+                raise WireError(f"access is denied; check {KEY_VARIABLE}")
+            raise RefusedError(reply["error"])
+        return reply
+
+
+def _modality(reply: Any, name: str) -> _Modality:
+    config = codec.field(reply, name, "as_json")
+    try:
+        if isinstance(config, str | bytes):
+            return _Modality.model_validate_json(config)
+        return _Modality.model_validate(config)
+    except ValidationError:
+        raise MalformedError(f"the {name} modality lacks its keys or indices") from None
+
+
+def _refuse_history(**modalities: _Modality) -> None:
+    """A link sees one observation for each chunk, so it has no earlier frames to give."""
+    for name, modality in modalities.items():
+        if modality.delta_indices != [0]:
+            raise WireError(
+                f"the policy wants a history of {name} (delta_indices "
+                f"{quoted(modality.delta_indices)}), which is not kept; train it with [0]"
+            )
+
+
+def _inputs(name: str, modality: _Modality, choices: list[_Keys]) -> _Keys:
+    """The part that the server asks for, of the first choice that has all of it."""
+    wanted = {(key,) for key in modality.modality_keys}
+    for keys in choices:
+        if wanted <= set(keys.values()):
+            return {ours: key for ours, key in keys.items() if key in wanted}
+    raise _mismatch(name, modality, choices)
+
+
+def _outputs(modality: _Modality, choices: list[_Keys]) -> _Keys:
+    """The first choice whose every key the server returns, as joint targets a frame apart."""
+    steps = modality.delta_indices
+    if steps not in ([*range(len(steps))], [*range(1, len(steps) + 1)]):
+        raise WireError(
+            "the policy's actions are not of the next frames in turn "
+            f"(delta_indices {quoted(steps)}); train it with 0, 1, 2 and so on"
+        )
+    configs = dict(zip(modality.modality_keys, modality.action_configs or (), strict=False))
+    for keys in choices:
+        if all(key in modality.modality_keys for (key,) in keys.values()):
+            for (key,) in keys.values():
+                if str(configs.get(key, {}).get("type")).upper() == "EEF":
+                    raise WireError(f"{key!r} is a hand's pose; train the policy on joint targets")
+            return keys
+    raise _mismatch("action", modality, choices)
+
+
+def _mismatch(name: str, modality: _Modality, choices: Iterable[_Keys]) -> WireError:
+    ours = " or ".join(f"({', '.join(key for (key,) in keys.values())})" for keys in choices)
+    theirs = quoted(", ".join(modality.modality_keys))
+    return WireError(
+        f"no layout fits: the server's {name} keys are ({theirs}) "
+        f"and ours are {ours}; give a layout file that names the server's"
+    )

@@ -1,0 +1,126 @@
+"""openpi's protocol: msgpack over a WebSocket, on which the server speaks first."""
+
+from typing import Any
+
+import numpy as np
+
+from instructmove_ros.errors import choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.learning.images import mosaic
+from instructmove_ros.learning.manifest import CAMERA_KEYS, METADATA_KEY, Manifest
+from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.remote import codec
+from instructmove_ros.policies.remote.address import Address
+from instructmove_ros.policies.remote.base import RemoteLink
+from instructmove_ros.policies.remote.faults import MalformedError, WireError, quoted
+from instructmove_ros.policies.remote.layouts import (
+    MOSAIC,
+    gather,
+    load_layout,
+    openpi_presets,
+    parts,
+)
+from instructmove_ros.policies.remote.transport import Deadline, WebSocket
+from instructmove_ros.robot.embodiment import Robot
+
+# What a handshake may hold besides the manifest.
+LAYOUT_KEY = "instructmove_layout"
+CAMERAS_KEY = "instructmove_cameras"
+DEPTH_KEY = "instructmove_depth"
+DEPTH_FIELDS = ("depths", "intrinsics", "poses")
+
+IMAGE_SIZE = (224, 224)
+DROID_RATE = 15
+
+
+class OpenpiLink(RemoteLink):
+    """The protocol has no reset: each episode gets a connection of its own."""
+
+    transport = WebSocket
+
+    def __init__(self, address: Address, robot: Robot, layout: str) -> None:
+        super().__init__(address, robot)
+        self._presets = openpi_presets(robot)
+        self._chosen = load_layout(layout, self._presets, robot, nested=True) if layout else None
+        self._adopt({})
+
+    def _begin(self, deadline: Deadline) -> None:
+        handshake = codec.unpack(self._wire.receive(deadline))
+        if not isinstance(handshake, dict):
+            raise MalformedError("the handshake is not a map")
+        try:
+            self._adopt(handshake)
+        except ValueError as error:
+            raise WireError(f"in the server's handshake: {quoted(error)}") from None
+
+    def _adopt(self, handshake: dict[str, Any]) -> None:
+        preset = str(handshake.get(LAYOUT_KEY, "aloha"))
+        self._layout = self._chosen or self._presets[choose("layout", preset, self._presets)]
+        self._depth = handshake.get(DEPTH_KEY) is True
+        self.manifest = self._conventions()
+        if METADATA_KEY in handshake:
+            self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
+        if self.manifest.robot != self._robot.name:
+            raise ValueError(f"the policy is for {self.manifest.robot}, not {self._robot.name}")
+        wanted = handshake.get(CAMERAS_KEY, [*self._robot.cameras])
+        if not isinstance(wanted, list):
+            raise ValueError(f"{CAMERAS_KEY} is not a list")
+        wanted = [choose("camera", str(camera), self._robot.cameras) for camera in wanted]
+        self.cameras = tuple(
+            camera
+            for camera in self._robot.cameras
+            if MOSAIC in self._layout.cameras
+            or (camera in self._layout.cameras and camera in wanted)
+        )
+
+    def _conventions(self) -> Manifest:
+        name = self._robot.name
+        if self._layout is self._presets.get("droid"):
+            return Manifest(
+                robot=name, image_size=IMAGE_SIZE, gripper="closed_fraction", rate=DROID_RATE
+            )
+        return Manifest(
+            robot=name, image_size=None if MOSAIC in self._layout.cameras else IMAGE_SIZE
+        )
+
+    def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
+        request = codec.pack(self._request(observation), codec.openpi_array)
+        reply = codec.unpack(self._wire.call(request, deadline))
+        return Reply(gather(reply, self._layout.actions, self._robot), _inference(reply))
+
+    def _request(self, observation: Observation) -> dict[str, Any]:
+        layout, spans = self._layout, parts(self._robot)
+        # Without the key, a server falls back on its default prompt, so it is sent even if empty.
+        values: dict[tuple[str, ...], Any] = {layout.instruction: observation.instruction}
+        for part, key in layout.state.items():
+            values[key] = observation.state[spans[part]].astype(np.float32)
+        for camera, key in layout.cameras.items():
+            if camera == MOSAIC or camera in self.cameras:
+                picture = self._picture(observation, camera)
+                values[key] = picture.transpose(2, 0, 1) if layout.channels == "first" else picture
+        for name in DEPTH_FIELDS if self._depth else ():
+            for camera in self.cameras:
+                if (value := getattr(observation, name).get(camera)) is not None:
+                    values[name, CAMERA_KEYS[camera]] = value
+        request: dict[str, Any] = {}
+        for (*outer, last), value in values.items():
+            place = request
+            for name in outer:
+                place = place.setdefault(name, {})
+            place[last] = value
+        return request
+
+    def _picture(self, observation: Observation, camera: str) -> Array:
+        if camera != MOSAIC:
+            return observation.images[camera]
+        # ALOHA's names happen to sort as high, left, right.
+        views = sorted(self.cameras, key=CAMERA_KEYS.__getitem__)
+        return mosaic(*(observation.images[view] for view in views))
+
+
+def _inference(reply: dict[str, Any]) -> float | None:
+    timing = reply.get("server_timing")
+    milliseconds = timing.get("infer_ms") if isinstance(timing, dict) else None
+    if isinstance(milliseconds, int | float) and 0 <= milliseconds < np.inf:
+        return milliseconds / 1000
+    return None

@@ -1,0 +1,52 @@
+"""RoboFollow's protocol: JSON over TCP."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.remote import codec
+from instructmove_ros.policies.remote.address import Address
+from instructmove_ros.policies.remote.base import RemoteLink, refuse_layout
+from instructmove_ros.policies.remote.faults import RefusedError
+from instructmove_ros.policies.remote.transport import Deadline, Prefixed
+from instructmove_ros.robot.embodiment import Robot
+
+_CAMERAS = {"overhead": "head_camera", "right_wrist": "right_camera", "left_wrist": "left_camera"}
+
+
+class RoboFollowLink(RemoteLink):
+    transport = Prefixed
+
+    def __init__(self, address: Address, robot: Robot, layout: str) -> None:
+        super().__init__(address, robot)
+        refuse_layout(address, layout)
+        if robot.cameras.keys() != _CAMERAS.keys():
+            raise InstructMoveError(f"{address}: this protocol is for two arms; use dual_piperx")
+        self.manifest = Manifest(robot=robot.name, image_size=(320, 240), gripper="open_fraction")
+        self._told: str | None = None
+
+    def _begin(self, deadline: Deadline) -> None:
+        self._call("reset", None, deadline)
+        self._told = None
+
+    def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
+        if observation.instruction != self._told:
+            self._call("set_instruction", observation.instruction, deadline)
+            self._told = observation.instruction
+        inputs = {
+            "observation": {key: {"rgb": observation.images[c]} for c, key in _CAMERAS.items()},
+            "joint_action": {"vector": observation.state.astype(np.float64)},
+            "instruction": observation.instruction,
+        }
+        return Reply(codec.numbers(self._call("predict", inputs, deadline), "'res'"))
+
+    def _call(self, command: str, argument: object, deadline: Deadline) -> Any:
+        request = json.dumps({"cmd": command, "obs": argument}, default=codec.robofollow_array)
+        reply = codec.parse_json(self._wire.call(request.encode(), deadline), codec.from_robofollow)
+        if isinstance(reply, dict) and "error" in reply:
+            raise RefusedError(reply["error"])
+        return codec.field(reply, "res")

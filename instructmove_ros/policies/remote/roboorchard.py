@@ -1,0 +1,215 @@
+"""RoboOrchardSim's protocol: over a WebSocket, a JSON header and then each tensor's bytes."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.remote import codec
+from instructmove_ros.policies.remote.address import Address
+from instructmove_ros.policies.remote.base import RemoteLink, refuse_layout
+from instructmove_ros.policies.remote.faults import (
+    MalformedError,
+    OversizedError,
+    RefusedError,
+    WireError,
+    quoted,
+)
+from instructmove_ros.policies.remote.transport import Deadline, WebSocket
+from instructmove_ros.robot.embodiment import Robot
+
+_LENGTH_BYTES = 8
+
+
+@dataclass(frozen=True)
+class _Manipulator:
+    """As in RoboOrchardSim's `orchard_env/embodiments/*/schema.py`."""
+
+    slot: str
+    joints: tuple[str, ...]
+    fingers: tuple[str, str]
+    coupling: str
+    terms: str
+    """How the names begin under which a policy may return the arm and the fingers instead."""
+
+    def positions(self, configuration: Array) -> Array:
+        half = configuration[-1] / 2
+        return np.append(configuration[:-1], (half, -half if self.coupling == "mirrored" else half))
+
+    def description(self) -> dict[str, Any]:
+        return {
+            "slot": self.slot,
+            "arm_joint_names": self.joints,
+            "gripper_joint_names": self.fingers,
+            "gripper_policy_representation": "first_joint",
+            "gripper_decode_coupling": self.coupling,
+            "gripper_policy_scale": 2.0,
+        }
+
+
+def _piperx(side: str) -> _Manipulator:
+    *joints, first, second = (f"{side}_joint{number}" for number in range(1, 9))
+    return _Manipulator(f"{side}_arm", tuple(joints), (first, second), "mirrored", f"{side}_robot")
+
+
+_MANIPULATORS = {
+    "left": _piperx("left"),
+    "right": _piperx("right"),
+    "panda": _Manipulator(
+        "single_arm",
+        tuple(f"panda_joint{number}" for number in range(1, 8)),
+        ("panda_finger_joint1", "panda_finger_joint2"),
+        "symmetric",
+        "robot",
+    ),
+}
+_EMBODIMENTS = {"dual_piperx": "dualarm_piperx", "franka": "franka_panda"}
+_CAMERAS = {"overhead": "base", "left_wrist": "left_wrist", "right_wrist": "right_wrist"} | {
+    camera: f"{camera}_camera" for camera in ("wrist", "ext1", "ext2")
+}
+
+
+class RoboOrchardLink(RemoteLink):
+    transport = WebSocket
+
+    def __init__(self, address: Address, robot: Robot, layout: str) -> None:
+        super().__init__(address, robot)
+        refuse_layout(address, layout)
+        self._arms = [(_MANIPULATORS[name], arm.span) for name, arm in robot.arms.items()]
+
+    def _begin(self, deadline: Deadline) -> None:
+        codec.field(self._call({"type": "reset"}, deadline), "ok")
+
+    def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
+        inputs = {
+            "format": "canonical",
+            "instruction": observation.instruction,
+            "action_layout": {
+                "embodiment_type": _EMBODIMENTS[self._robot.name],
+                "schema_version": "1",
+                "manipulator_order": [arm.slot for arm, _ in self._arms],
+                "manipulators": {arm.slot: arm.description() for arm, _ in self._arms},
+            },
+            "cameras": {_CAMERAS[name]: _camera(observation, name) for name in self.cameras},
+            "manipulators": {
+                arm.slot: {
+                    "joint_position": _Tensor(_batch(arm.positions(observation.state[span])))
+                }
+                for arm, span in self._arms
+            },
+        }
+        request = {"type": "act_sequence", "obs_data": inputs, "instruction": inputs["instruction"]}
+        steps = codec.field(self._call(request, deadline), "actions")
+        rows = [self._row(step) for step in (steps if isinstance(steps, list) else [steps])]
+        return Reply(np.array(rows).reshape(-1, len(observation.state)))
+
+    def _row(self, step: Any) -> list[float]:
+        targets: dict[str, float] = {}
+        if isinstance(step, dict) and "__joint_command__" in step:
+            command = step["__joint_command__"]
+            targets = _named(codec.field(command, "joint_names"), codec.field(command, "values"))
+        elif isinstance(step, dict):
+            for arm, _ in self._arms:
+                targets |= _named(arm.joints, codec.field(step, f"{arm.terms}_joint_position"))
+                targets |= _named(arm.fingers, codec.field(step, f"{arm.terms}_gripper_control"))
+        else:
+            raise WireError("an action does not name its joints; return a UnifiedJointCommand")
+        row = []
+        for arm, _ in self._arms:
+            *angles, first, second = (
+                codec.field(targets, name) for name in arm.joints + arm.fingers
+            )
+            row += [*angles, first - second if arm.coupling == "mirrored" else first + second]
+        return row
+
+    def _call(self, request: dict[str, Any], deadline: Deadline) -> Any:
+        reply = decode(self._wire.call(encode(request), deadline))
+        if isinstance(reply, dict) and "error" in reply:
+            raise RefusedError(reply["error"])
+        return reply
+
+
+@dataclass(frozen=True, eq=False)
+class _Tensor:
+    """An array outside a camera, which the protocol marks in another way."""
+
+    array: Array
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    blobs: list[bytes] = []
+
+    def refer(value: Array | _Tensor) -> dict[str, Any]:
+        array = value.array if isinstance(value, _Tensor) else value
+        form, index = {"dtype": array.dtype.name, "shape": array.shape}, len(blobs)
+        blobs.append(array.tobytes())
+        if isinstance(value, _Tensor):
+            return {"__tensor__": form, "__tensor_idx__": index}
+        return form | {"data": {"__bytes_idx__": index}}
+
+    header = json.dumps(message, default=refer, separators=(",", ":")).encode()
+    return b"".join(len(part).to_bytes(_LENGTH_BYTES) + part for part in (header, *blobs))
+
+
+def decode(data: bytes) -> Any:
+    codec.refuse_pickle(data)
+    blobs: list[bytes] = []
+    end = 0
+    while end < len(data) or not blobs:
+        start = end + _LENGTH_BYTES
+        end = start + int.from_bytes(data[end:start])
+        if end > len(data):
+            raise MalformedError("a part is shorter than its stated length")
+        blobs.append(data[start:end])
+        if len(blobs) > codec.MAX_VALUES:
+            raise OversizedError(f"{codec.MAX_VALUES:,} tensors")
+    tensors = dict(enumerate(blobs[1:]))
+
+    def resolve(fields: dict[str, Any]) -> Any:
+        if "__tensor__" not in fields:
+            return fields
+        form = fields["__tensor__"]
+        return codec.array_from(tensors.pop(fields["__tensor_idx__"]), form["dtype"], form["shape"])
+
+    return codec.parse_json(blobs[0], resolve)
+
+
+def _named(names: Any, values: Any) -> dict[str, float]:
+    row = codec.numbers(values, "an action")
+    if not isinstance(names, list | tuple) or row.shape != (1, len(names)):
+        raise WireError(f"an action has the shape {row.shape} for the joints {quoted(names)}")
+    return dict(zip(map(str, names), row[0].tolist(), strict=True))
+
+
+def _batch(values: Array) -> Array:
+    return values.astype(np.float32)[None]
+
+
+def _camera(observation: Observation, name: str) -> dict[str, Any]:
+    """Depth and intrinsics come at the camera's own size, and follow the picture's letterbox."""
+    picture, depth = observation.images[name], observation.depths.get(name)
+    camera: dict[str, Any] = {"rgb": picture[None]}
+    if name in observation.poses:
+        pose = Pose.from_matrix(observation.poses[name])
+        camera["pose"] = {"xyz": _batch(pose.position), "quat": _batch(np.roll(pose.quaternion, 1))}
+    if depth is None:
+        return camera
+    own, size = np.array(depth.shape[1::-1]), np.array(picture.shape[1::-1])
+    inner = np.maximum((own / max(own / size)).astype(int), 1)
+    scale, corner = inner / own, (size - inner) // 2
+    boxed = np.zeros(picture.shape[:2], depth.dtype)
+    # Blending neighbours would invent surfaces between an object and what is behind it.
+    boxed[corner[1] : corner[1] + inner[1], corner[0] : corner[0] + inner[0]] = cv2.resize(
+        depth, inner.tolist(), interpolation=cv2.INTER_NEAREST_EXACT
+    )
+    camera["depth"] = _batch(boxed[..., None] / 1000)
+    if name in observation.intrinsics:
+        # Resizing keeps the outer edges in place, half a pixel beyond the outer centres.
+        pixels = np.eye(3)
+        pixels[:2, :2], pixels[:2, 2] = np.diag(scale), corner + (scale - 1) / 2
+        camera["intrinsic_matrices"] = _batch(pixels @ observation.intrinsics[name])
+    return camera

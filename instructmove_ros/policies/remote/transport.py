@@ -1,0 +1,200 @@
+"""Requests and replies over TCP and WebSocket, each under one deadline. No proxy is used."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Protocol
+
+from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
+from websockets.frames import CloseCode
+from websockets.sync.client import connect
+
+from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
+from instructmove_ros.policies.remote.codec import refuse_pickle
+from instructmove_ros.policies.remote.faults import (
+    MAX_REPLY_BYTES,
+    ClosedError,
+    DownError,
+    MalformedError,
+    OversizedError,
+    RefusedError,
+    SlowError,
+    WireError,
+    api_key,
+)
+
+SILENT = logging.Logger(__name__, logging.CRITICAL)
+"""For websockets, which logs tracebacks for faults that we report, and keys when debugging."""
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return max(self._end - time.monotonic(), 0.0)
+
+
+class Transport(Protocol):
+    def open(self, deadline: Deadline) -> None: ...
+
+    def call(self, request: bytes, deadline: Deadline) -> bytes: ...
+
+    def close(self) -> None:
+        """From any thread. It ends a call in progress."""
+
+
+def dial(address: Address, deadline: Deadline) -> socket.socket:
+    """A connected, blocking socket. A thread makes it, as looking up a name has no timeout."""
+    dialled: Future[socket.socket] = Future()
+
+    def attempt() -> None:
+        try:
+            place = (address.host, address.port)
+            dialled.set_result(socket.create_connection(place, max(deadline.left, 0.01)))
+        except OSError as error:
+            dialled.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        stream = dialled.result(deadline.left)
+    except OSError as error:
+        dialled.add_done_callback(lambda late: None if late.exception() else late.result().close())
+        raise DownError((error.strerror or "the host does not answer").lower()) from None
+    stream.settimeout(None)
+    stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return stream
+
+
+class _Stream:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._socket: Any = None
+
+    def open(self, deadline: Deadline) -> None:
+        self._socket = dial(self._address, deadline)
+
+    def close(self) -> None:
+        self._cut()
+
+    def _cut(self) -> None:
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            self._socket.close()
+
+    @contextmanager
+    def _until(self, deadline: Deadline) -> Iterator[None]:
+        """A socket's own timeout starts again with every byte, so a timer closes it instead."""
+        timer = threading.Timer(deadline.left, self._cut)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        except (OSError, ClosedError):
+            raise (ClosedError() if deadline.left else SlowError(deadline.seconds)) from None
+        finally:
+            timer.cancel()
+
+
+class Prefixed(_Stream):
+    """Each message follows its length, in four bytes."""
+
+    def call(self, request: bytes, deadline: Deadline) -> bytes:
+        with self._until(deadline):
+            self._socket.sendall(len(request).to_bytes(4) + request)
+            prefix = self._read(4)
+            refuse_pickle(prefix)
+            if int.from_bytes(prefix) > MAX_REPLY_BYTES:
+                raise OversizedError
+            return self._read(int.from_bytes(prefix))
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            if not (part := self._socket.recv(min(size - len(data), 2**20))):
+                raise ClosedError
+            data += part
+        return bytes(data)
+
+
+class WebSocket(_Stream):
+    """Answers the server's pings but sends none: a server that is inferring cannot answer."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._cleanup = ExitStack()
+
+    def open(self, deadline: Deadline) -> None:
+        super().open(deadline)
+        key = api_key()
+        with self._until(deadline), _explained():
+            connection = connect(
+                f"ws://{self._address.authority}",
+                sock=self._socket,
+                proxy=None,
+                additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
+                compression=None,
+                open_timeout=None,
+                ping_interval=None,
+                close_timeout=0,
+                max_size=MAX_REPLY_BYTES,
+                max_queue=2,
+                logger=SILENT,
+            )
+            self._connection = self._cleanup.enter_context(connection)
+
+    def receive(self, deadline: Deadline) -> bytes:
+        with self._until(deadline), _explained():
+            return _binary(self._connection.recv(deadline.left))
+
+    def call(self, request: bytes, deadline: Deadline) -> bytes:
+        with self._until(deadline), _explained():
+            # Replies carry no id, so a spare one would be taken for the answer to this request.
+            with suppress(TimeoutError):
+                _binary(self._connection.recv(0))
+                raise MalformedError("the server sent a reply that nothing asked for")
+            with suppress(ConnectionClosed):  # The server's last words may say why.
+                self._connection.send(request)
+            return _binary(self._connection.recv(deadline.left))
+
+    def close(self) -> None:
+        """Says goodbye, without which RoboOrchardSim's server logs a failure."""
+        with suppress(ClosedError, SlowError), self._until(Deadline(0.1)):
+            self._cleanup.close()
+        self._cut()
+
+
+def _binary(message: str | bytes) -> bytes:
+    if isinstance(message, str):
+        raise RefusedError(message)
+    return message
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ConnectionClosed as error:
+        if error.rcvd and error.rcvd.code == CloseCode.MESSAGE_TOO_BIG and error.rcvd_then_sent:
+            raise WireError(
+                "the request is too big for the server; send smaller pictures"
+            ) from None
+        if error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
+            raise OversizedError from None
+        raise ClosedError from None
+    except InvalidStatus as error:
+        status = error.response.status_code
+        if status in (502, 503, 504):
+            raise DownError(f"HTTP {status}") from None
+        if status in (401, 403):
+            raise WireError(f"access is denied (HTTP {status}); check {KEY_VARIABLE}") from None
+        raise WireError(f"wrong protocol: a web server answers HTTP {status} there") from None
+    except InvalidHandshake:
+        raise ClosedError from None
