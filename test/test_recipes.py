@@ -5,7 +5,7 @@ import runpy
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
@@ -17,7 +17,10 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from instructmove_ros.export.recipes import write_recipes
+from instructmove_ros.learning import images
 from instructmove_ros.learning.manifest import METADATA_KEY, Manifest, Range
+from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.remote import open_link
 
 # The last joint never moves, and states and actions each pass the other's range at one end.
 MANIFEST = Manifest(
@@ -172,8 +175,8 @@ def array(values):
 
 
 def request(**changes):
-    images = {"cam_concatenated": array(MOSAIC)}
-    return msgpack.packb({"images": images, "state": array(STATE), "prompt": "go", **changes})
+    pictures = {"cam_concatenated": array(MOSAIC)}
+    return msgpack.packb({"images": pictures, "state": array(STATE), "prompt": "go", **changes})
 
 
 def ramp(frames):
@@ -206,6 +209,24 @@ def test_motus_is_served_in_the_datasets_units_and_frames(motus, stride):
     assert seen[0][1] == pytest.approx([0.5] * 14)
     rows = np.frombuffer(actions[b"data"], actions[b"dtype"]).reshape(actions[b"shape"])
     assert rows == pytest.approx(ramp(np.arange(16 * stride + 1)), abs=1e-6)
+
+
+def test_our_client_needs_only_the_motus_servers_address(motus, robot):
+    views = np.random.default_rng(1).integers(256, size=(3, 48, 64, 3), dtype=np.uint8)
+    cameras = dict(zip(("overhead", "left_wrist", "right_wrist"), views, strict=True))
+    seen = []
+
+    def predict(mosaic, *_):
+        seen.append(mosaic)
+        return trained_on_the_ramp()
+
+    with serving(motus, predict) as at, closing(open_link(f"openpi://{at}", robot)) as link:
+        link.connect(5)
+        link.reset(5)
+        reply = link.infer(Observation(cameras, {}, STATE, "go"), 5)
+    assert link.manifest == MANIFEST
+    assert np.array_equal(seen[0].transpose(1, 2, 0), images.mosaic(*views))
+    assert reply.actions == pytest.approx(ramp(np.arange(17)), abs=1e-6)
 
 
 @pytest.mark.parametrize(
