@@ -80,18 +80,15 @@ class _Stream:
     def open(self, deadline: Deadline) -> None:
         self._socket = dial(self._address, deadline)
 
-    def close(self) -> None:
-        self._cut()
-
     def _cut(self) -> None:
+        """Wakes every thread that waits on the socket, which closing it would not."""
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
-            self._socket.close()
 
     @contextmanager
     def _until(self, deadline: Deadline) -> Iterator[None]:
-        """A socket's own timeout starts again with every byte, so a timer closes it instead."""
+        """A socket's own timeout starts again with every byte, so a timer cuts it instead."""
         timer = threading.Timer(deadline.left, self._cut)
         timer.daemon = True
         timer.start()
@@ -114,6 +111,11 @@ class Prefixed(_Stream):
             if int.from_bytes(prefix) > MAX_REPLY_BYTES:
                 raise OversizedError
             return self._read(int.from_bytes(prefix))
+
+    def close(self) -> None:
+        self._cut()
+        if self._socket:
+            self._socket.close()
 
     def _read(self, size: int) -> bytes:
         data = bytearray()
@@ -141,7 +143,7 @@ class WebSocket(_Stream):
                 proxy=None,
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
                 compression=None,
-                open_timeout=None,
+                open_timeout=deadline.left,
                 ping_interval=None,
                 close_timeout=0,
                 max_size=MAX_REPLY_BYTES,
