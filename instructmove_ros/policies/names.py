@@ -3,6 +3,7 @@
 import re
 
 from instructmove_ros.errors import unknown
+from instructmove_ros.policies import remote
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.options import PolicyOptions
@@ -19,9 +20,12 @@ def policy_name(text: str) -> str:
     name = text.strip()
     if name.lower() in SCRIPTS:
         return name.lower()
+    if "://" in name:
+        return remote.check_url(name)
     if re.fullmatch(r"[\w.]+:[A-Za-z_][\w.]*", name):
         return name
-    raise unknown("policy", text, [*SCRIPTS, "package.module:Class"])
+    servers = (f"{scheme}://HOST:PORT" for scheme in remote.SCHEMES)
+    raise unknown("policy", text, [*SCRIPTS, *servers, "package.module:Class"])
 
 
 def load_agent(
@@ -37,5 +41,7 @@ def load_agent(
     name = policy_name(text)
     if name in SCRIPTS:
         return Scripted(SCRIPTS[name], limits, lag=lag)
-    link = ClassLink(name, robot)
+    link = (
+        remote.open_link(name, robot, options.layout) if "://" in name else ClassLink(name, robot)
+    )
     return Executor(name, link, robot, limits, options, real_time=real_time)
