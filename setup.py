@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 NAME = "instructmove_ros"
 NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig")
-TELEOP_NODES = ("collector", "coupling", "keyboard", "scripted")
+TELEOP_NODES = ("collector", "coupling", "deployer", "keyboard", "scripted")
 IMPORT = ["charset-normalizer>=3", "coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 
 

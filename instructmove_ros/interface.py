@@ -24,6 +24,11 @@ def joint_command(arm: str) -> Topic:
     return Topic(f"{arm}/joint_command", "sensor_msgs/msg/JointState")
 
 
+def dry_run_command(arm: str) -> Topic:
+    """What a dry run would have sent. No backend listens to it."""
+    return Topic(f"dry_run/{arm}/command", "sensor_msgs/msg/JointState")
+
+
 def leader_states(arm: str) -> Topic:
     return Topic(f"{arm}/leader/joint_states", "sensor_msgs/msg/JointState")
 
@@ -78,6 +83,17 @@ SAVED = _latched("recorder/saved")
 COLLECTION = _latched("collection/status")
 KEYS = Topic("operator/keys", "std_msgs/msg/String")
 """The keys held down on the operator page, with spaces between; repeated while any is held."""
+DEPLOYMENT = _latched("deployment/status")
+REQUEST = Topic("instruction", "std_msgs/msg/String")
+"""An instruction for a deployed policy to follow."""
+TYPED = Topic("operator/instruction", "std_msgs/msg/String")
+"""The same from the operator page, where a repeat is meant."""
+RECORDER_SPEC = _latched("recorder/spec")
+"""The spec of an episode that begins in the scene as it stands."""
+CONTROL = _latched("control")
+"""Who commands the arms in a deployment: policy, operator or none."""
+HANDOVER = Topic("control/changes", "std_msgs/msg/Header")
+"""The same with its stamp, so that a recording has it between the right two commands."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 

@@ -7,6 +7,8 @@ from instructmove_ros.robot.embodiment import Arm
 
 APPROACH_SPEED = 0.35
 """Radians a second."""
+SILENCE = 1.0
+"""Seconds after which an arm that has not been heard counts as gone."""
 
 _APPROACH_GRIPPER_SPEED = 0.05
 _AGREEMENT = 0.04  # Radians; the gripper's opening counts in proportion to its speed.
@@ -18,10 +20,11 @@ _LONGEST_PAUSE = 0.15
 class Engagement:
     """Until the two agree, the command creeps from the follower's pose towards the leader's."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, command: Array | None = None) -> None:
+        """`command` is the follower's last one, if something else has been driving it."""
         self._arm = arm
         self._speeds = np.append([APPROACH_SPEED] * (len(arm.home) - 1), _APPROACH_GRIPPER_SPEED)
-        self._command: Array | None = None
+        self._command = command
         self._last = self._slack = 0.0
         self.engaged = False
 

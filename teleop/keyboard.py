@@ -12,6 +12,8 @@ HELP = (
     "1, 2: left or right arm. W, S: forward, back. A, D: left, right. Q, E: up, down. "
     "I, K: tilt up, down. J, L: twist. U, O: turn. Z, X: close, open."
 )
+KEY_TIMEOUT = 0.3
+"""Seconds. Keys count as released unless the page keeps saying that they are held."""
 
 _SPEED, _TURN_SPEED, _GRIPPER_SPEED = 0.12, 0.7, 0.1
 _LOWEST = 0.008  # Metres from the table to between the finger pads.

@@ -11,7 +11,7 @@ from test_console import CAMERAS, Rig
 
 from instructmove_ros.config.sections import Operator
 from instructmove_ros.console.server import PageServer
-from instructmove_ros.console.status import Status
+from instructmove_ros.console.status import Deployed, Status
 from instructmove_ros.console.view import View
 from instructmove_ros.health import ERROR, OK, Health
 
@@ -91,7 +91,9 @@ def until(condition):
 
 
 def enabled(page):
-    return page.locator("button:enabled").evaluate_all("all => all.map(b => b.dataset.action)")
+    return page.locator("button:enabled:visible").evaluate_all(
+        "all => all.map(b => b.dataset.action)"
+    )
 
 
 def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
@@ -194,6 +196,31 @@ def test_held_keys_repeat_until_anything_lets_them_go(page, rig):
         assert rig.keys.count("") == 1
         rig.keys.clear()
     until(lambda: rig.calls == ["stop"])
+
+
+def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page, rig):
+    def show(state, control, *actions):
+        offered = ("finish", "take_over", "hand_back")
+        deployed = Deployed(policy="p", control=control, offered=offered, error="<b>lost</b>")
+        rig.view = View(Status(state=state, actions=actions, deployed=deployed))
+        until(lambda: enabled(page) == ["stop", *actions, "resume", "home", "park"])
+
+    rig.instruct = rig.calls.append
+    show("ready", "none", "run", "take_over")
+    expect(page.locator("#error")).to_have_text("<b>lost</b>")
+    page.keyboard.press("Space")
+    page.click("#words")
+    page.keyboard.type("a big boxx")
+    for key in ("Backspace", "Escape"):
+        page.keyboard.press(key)
+    until(lambda: rig.calls == ["stop"])
+    page.keyboard.press("Enter")
+    until(lambda: len(rig.calls) == 2)
+    for control, action in (("policy", "take_over"), ("operator", "hand_back")):
+        show("running", control, action)
+        page.keyboard.press("Space")
+        until(lambda action=action: rig.calls[-1] == f"deployment/{action}")
+    assert rig.calls == ["stop", "a big box", "deployment/take_over", "deployment/hand_back"]
 
 
 def test_losing_the_server_is_plain_and_leaves_only_stop(page, rig):

@@ -6,8 +6,11 @@ from hmac import compare_digest
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from instructmove_ros.tasks.own_list import MAX_LENGTH
+
 MAX_BYTES = 256
 """Of a request's body or a websocket message. The longest real one is 31."""
+_MAX_INSTRUCTION_BYTES = 4 * MAX_LENGTH  # In UTF-8.
 
 # Any port will do, because an SSH tunnel may end on another one.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
@@ -29,7 +32,9 @@ _HEADERS = {
 
 def guarded_application(token: str) -> web.Application:
     """An application that answers only local requests whose path begins with the token."""
-    application = web.Application(middlewares=[_guard(token)], client_max_size=MAX_BYTES)
+    application = web.Application(
+        middlewares=[_guard(token)], client_max_size=_MAX_INSTRUCTION_BYTES + 1
+    )
     application.on_response_prepare.append(_add_headers)
     return application
 
@@ -47,8 +52,9 @@ def _guard(token: str) -> Middleware:
             raise web.HTTPForbidden(text="Open the whole address that this run printed.")
         if "Transfer-Encoding" in request.headers:
             raise web.HTTPLengthRequired
-        if (size := request.content_length or 0) > MAX_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MAX_BYTES, size)
+        limit = _MAX_INSTRUCTION_BYTES if request.path == f"/{token}/instruction" else MAX_BYTES
+        if (size := request.content_length or 0) > limit:
+            raise web.HTTPRequestEntityTooLarge(limit, size)
         return await handler(request)
 
     return guard

@@ -5,6 +5,7 @@ import { Link } from "./links.js";
 const REPEAT_MS = 1000 / 15;
 
 const position = (event) => event.code.replace(/^(Key|Digit)/, "").toLowerCase();
+const isTyping = (event) => event.target instanceof HTMLInputElement;
 
 /** What a key may be called in the configuration. */
 function names(event) {
@@ -52,7 +53,7 @@ export class Keyboard {
     if (event.key === "Escape") {
       event.preventDefault();
       if (!event.repeat) this.#act("stop");
-    } else if (event.ctrlKey || event.metaKey || event.altKey) {
+    } else if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) {
       // These belong to the browser, and macOS reports no releases while Command is down.
       this.release();
     } else if (this.#driveKeys.includes(position(event))) {
@@ -83,5 +84,5 @@ export class Keyboard {
 
 /** Otherwise a pedal would also press whichever button was clicked last. */
 function spareButtons(event) {
-  if (event.key === " " || event.key === "Enter") event.preventDefault();
+  if ((event.key === " " || event.key === "Enter") && !isTyping(event)) event.preventDefault();
 }

@@ -44,10 +44,11 @@ export class Link {
 }
 
 /** Resolves to the service's answer, or to one that says why there is none. */
-export async function call(action) {
+export async function call(action, body) {
   try {
-    const response = await fetch(`actions/${action}`, {
+    const response = await fetch(action === "run" ? "instruction" : `actions/${action}`, {
       method: "POST",
+      body,
       priority: "high",
       signal: AbortSignal.timeout(ANSWER_MS),
     });

@@ -5,10 +5,12 @@ const STALL_MS = 1500;
 const LOST_MS = 2500;
 const ANSWER_SHOWN_MS = 10000;
 const LONG_INSTRUCTION = 80; // Characters; about two lines of the largest type.
+const IN_CONTROL = { policy: "Policy in control", operator: "You are in control" };
+const URGENT = ["finish", "take_over"]; // They end the policy's motion, so they wait for nothing.
 
 const byId = (id) => document.getElementById(id);
 const buttons = [...document.querySelectorAll("nav button")];
-const keyboard = new Keyboard(act);
+const keyboard = new Keyboard(press);
 const cameras = new Map();
 let view = { status: null, health: [], holding: null, cameras: [], shortcuts: {}, drive_keys: [] };
 let viewText = "";
@@ -73,7 +75,8 @@ function showStatus(status) {
   const { state = "", instruction = "", objects = [], problems = [], last = "" } = status ?? {};
   document.body.dataset.state = state;
   write(byId("state"), state || (viewText ? "No collection" : "Connecting"));
-  write(byId("timer"), ["recording", "saving"].includes(state) ? clock(status.seconds) : "");
+  const timed = ["running", "recording", "saving"].includes(state);
+  write(byId("timer"), timed ? clock(status.seconds) : "");
   write(byId("hint"), status?.hint ?? "");
   write(byId("instruction"), instruction);
   byId("instruction").classList.toggle("long", instruction.length > LONG_INSTRUCTION);
@@ -82,16 +85,36 @@ function showStatus(status) {
   byId("take").hidden = !list("problems", problems).length && !last;
   write(byId("keys-help"), status?.keys_help ?? "");
   byId("driving").hidden = !status?.keys_help;
-  byId("counts").hidden = !status;
+  byId("counts").hidden = !status || Boolean(status.deployed);
   if (!status) return;
   write(byId("kept"), status.wanted ? `${status.kept} of ${status.wanted}` : `${status.kept}`);
   write(byId("discarded"), `${status.discarded}`);
 }
 
+function showDeployment(deployed, actions) {
+  const { control = "none", error = "", warnings = [], commands = [] } = deployed ?? {};
+  document.body.dataset.control = control;
+  for (const [id, text] of Object.entries({ control: IN_CONTROL[control] ?? "", error })) {
+    write(byId(id), text);
+    byId(id).hidden = !text;
+  }
+  write(byId("last-heading"), deployed ? "Last run" : "Last take");
+  byId("dry-run").hidden = !deployed?.dry_run;
+  byId("preflight").hidden = !list("warnings", warnings).length;
+  byId("unsent").hidden = !list("commands", commands).length;
+  byId("ask").hidden = !deployed;
+  byId("run").disabled = lost || !actions?.includes("run");
+  // The keys must reach the arms, and not the field.
+  if (control === "operator") byId("words").blur();
+  byId("words").disabled = control === "operator";
+}
+
 function showControls({ status, shortcuts, drive_keys }) {
   const driveKeys = status?.keys_help ? drive_keys : [];
   for (const button of buttons) {
-    const { action, shortcut, rig } = button.dataset;
+    const { action, shortcut, rig, deployment } = button.dataset;
+    const offered = status?.deployed?.offered.includes(action) ?? deployment === undefined;
+    button.hidden = rig === undefined && !offered;
     button.disabled = lost || (rig === undefined && !status?.actions.includes(action));
     const keys = (shortcuts[shortcut] ?? []).filter((key) => !driveKeys.includes(key));
     if (shortcut) write(button.querySelector("kbd"), keys.join(" or "));
@@ -102,6 +125,7 @@ function showControls({ status, shortcuts, drive_keys }) {
 
 function render() {
   showStatus(view.status);
+  showDeployment(view.status?.deployed, view.status?.actions);
   showControls(view);
   list("health", view.health.map(({ name, summary }) => `${name}: ${summary}`)).forEach(
     (item, index) => (item.dataset.level = view.health[index].level),
@@ -114,7 +138,7 @@ function render() {
   write(
     byId("lost"),
     view.status?.state === "finished"
-      ? "The collection is over, and this page is no longer connected."
+      ? "The work is done, and this page is no longer connected."
       : "Connection lost. This page is out of date, and STOP may not reach the arms.",
   );
   for (const name of view.cameras) if (!cameras.has(name)) cameras.set(name, new Camera(name));
@@ -156,20 +180,33 @@ async function stop() {
   else say(`STOP FAILED: ${message}. Use the emergency stop.`, "alarm");
 }
 
-async function act(action) {
+/** In a deployment, keys act only during a run: at other times they may be meant for the field. */
+function press(shortcut) {
+  const { deployed, state } = view.status ?? {};
+  if (!deployed || shortcut === "stop") return act(shortcut);
+  if (shortcut !== "next" || state !== "running" || !deployed.offered.includes("take_over")) return;
+  act(deployed.control === "operator" ? "hand_back" : "take_over");
+}
+
+async function act(action, body) {
   if (action === "stop") return stop();
   // One at a time, so that they never take up the few connections that a browser allows.
-  if (busy || lost) return;
-  const name = action[0].toUpperCase() + action.slice(1);
+  if ((busy && !URGENT.includes(action)) || lost) return;
+  const name = action[0].toUpperCase() + action.slice(1).replace("_", " ");
   [busy, alarmed] = [true, false];
   say(`${name}\u2026`);
-  const { success, message } = await call(action);
+  const { success, message } = await call(action, body);
   busy = false;
   if (success) say(message ? `${name}: ${message}` : "");
   else say(`${name} failed: ${message}`, "refused");
 }
 
 for (const button of buttons) button.addEventListener("click", () => act(button.dataset.action));
+byId("ask").addEventListener("submit", (event) => {
+  event.preventDefault();
+  byId("words").blur(); // So that the pedal works during the run.
+  act("run", byId("words").value);
+});
 // A press counts at once, even if the pointer then slides off. Assistive software sends only a click.
 byId("stop").addEventListener("pointerdown", stop);
 byId("stop").addEventListener("click", (event) => event.detail === 0 && stop());

@@ -17,14 +17,16 @@ from aiohttp.http import HttpProcessingError
 
 from instructmove_ros.config.sections import Operator
 from instructmove_ros.console.guard import guarded_application
+from instructmove_ros.console.instruction import checked_instruction
 from instructmove_ros.console.sockets import Feed, Sockets
-from instructmove_ros.console.status import ACTIONS
+from instructmove_ros.console.status import ACTIONS, DEPLOYMENT_ACTIONS
 from instructmove_ros.console.view import DRIVE_KEYS, View, as_jpeg
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.geometry import Array
 
 SERVICES = {
     **{action: f"collection/{action}" for action in (*ACTIONS, "next")},
+    **{action: f"deployment/{action}" for action in DEPLOYMENT_ACTIONS},
     **{action: action for action in ("stop", "resume", "home", "park")},
 }
 """The Trigger service behind each of the page's actions."""
@@ -43,13 +45,16 @@ _LOG.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProce
 
 
 class Controls(Protocol):
-    """What the page acts on. Both are called in the server's thread, and must not block."""
+    """What the page acts on. All are called in the server's thread, and must not block."""
 
     def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
         """`answered` takes the success and the message, in any thread."""
 
     def hold(self, keys: Sequence[str]) -> None:
         """The drive keys that are down now."""
+
+    def instruct(self, text: str) -> None:
+        """Raises `InstructMoveError` if nothing would follow it."""
 
 
 class PageServer:
@@ -115,6 +120,7 @@ class PageServer:
                 web.get("/{token}/keys", self._read_keys),
                 *(web.get(f"/{{token}}/cameras/{c}", f.serve) for c, f in self._cameras.items()),
                 web.post("/{token}/actions/{action}", self._act),
+                web.post("/{token}/instruction", self._instruct),
                 web.get("/{token}/{file:[^/]*}", _file),
             ]
         )
@@ -145,6 +151,13 @@ class PageServer:
         except TimeoutError:
             success, message = False, f"no answer in {self._deadline:g} s; it may still take effect"
         return web.json_response({"success": success, "message": message})
+
+    async def _instruct(self, request: web.Request) -> web.Response:
+        try:
+            self._controls.instruct(checked_instruction(await request.read()))
+        except InstructMoveError as error:
+            return web.json_response({"success": False, "message": str(error)})
+        return web.json_response({"success": True, "message": ""})
 
     async def _read_keys(self, request: web.Request) -> web.WebSocketResponse:
         held: list[str] = []

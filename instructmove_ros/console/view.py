@@ -22,7 +22,7 @@ _JPEG_QUALITY = 75
 @dataclass(frozen=True)
 class View:
     status: Status | None = None
-    """None while no collection is running."""
+    """None while no collection or deployment is running."""
     health: Mapping[str, Health] = field(default_factory=dict)
     holding: str | None = None
     """Why the arms take no commands, if they do not."""

@@ -23,6 +23,8 @@ class Inspection:
     instruction: str = ""
     duration: float = 0.0
     counts: dict[str, int] = field(default_factory=dict)
+    control: list[tuple[float, str]] = field(default_factory=list)
+    """In a deployment, who commanded the arms from which second on."""
 
 
 def find_episodes(path: Path) -> list[Path]:
@@ -51,17 +53,26 @@ def _inspect(episode: Episode) -> Inspection:
         for kind in (interface.joint_command, interface.leader_states)
         for arm in robot.arms
     ]
+    topics += [interface.CONTROL, interface.HANDOVER]
     check = StreamCheck(robot, episode.config, episode.backend, episode.start)
     counts, last = Counter[str](), episode.start
+    handovers = []
     for topic, data in episode.messages(topics):
         counts[topic.name] += 1
         check.add(topic, messages.stamp_of(topic, data), data)
         if topic.name.endswith("image_raw"):
             last = messages.stamp_of(topic, data)
+        elif topic == interface.HANDOVER:
+            handovers.append(
+                (messages.stamp_of(topic, data), messages.decode(topic, data).frame_id)
+            )
 
     # Streams may stop a little apart, so the episode's end is the one that its verdict gives.
     end = episode.time_of(interface.VERDICT) or last
     findings = _verdict_findings(episode.text(interface.VERDICT)) + check.findings(end)
+    if control := [((t - episode.start) / NANOSECONDS, who) for t, who in handovers if t < end]:
+        spans = ", ".join(f"{who} from {second:.1f} s" for second, who in control)
+        findings.append(Finding(f"has in control: {spans}", False))
     return Inspection(
         episode.path,
         problems=[finding.text for finding in findings if finding.serious],
@@ -69,6 +80,7 @@ def _inspect(episode: Episode) -> Inspection:
         instruction=episode.spec.instruction,
         duration=(end - episode.start) / NANOSECONDS,
         counts=dict(sorted(counts.items())),
+        control=control,
     )
 
 

@@ -38,6 +38,7 @@ class Recording:
             for kind in (interface.joint_command, interface.leader_states)
             for arm in robot.arms
         ]
+        actions.append(interface.HANDOVER)
         self.topics = [*sensors, *actions]
         self._actions = set(actions)
         self._recent: dict[Topic, deque[tuple[int, bytes]]] = {

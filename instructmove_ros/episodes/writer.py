@@ -73,6 +73,9 @@ class EpisodeWriter:
             pixels = cv2.cvtColor(messages.read_image(topic, data), cv2.COLOR_RGB2BGR)
             _, jpeg = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
             topic, data = interface.compressed_color(camera), messages.jpeg(stamp, camera, jpeg)
+        elif topic == interface.HANDOVER:
+            who = messages.decode(topic, data).frame_id
+            self._add(interface.CONTROL, stamp, messages.text(who))
         self._add(topic, stamp, data)
         if (arm := self._arms.get(topic)) and stamp >= self._tf_due[topic]:
             self._tf_due[topic] = stamp + _TF_PERIOD

@@ -135,6 +135,9 @@ class BaseNode(Node):
     def send(self, topic: Topic, data: bytes) -> None:
         self._outlets[topic].publish(data)
 
+    def publishers_of(self, topic: Topic) -> int:
+        return self.count_publishers(self.resolve_topic_name(topic.name))
+
     def listeners(self, topic: Topic) -> int:
         return self._outlets[topic].get_subscription_count()
 

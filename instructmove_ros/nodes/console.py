@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 
@@ -9,9 +10,10 @@ from instructmove_ros import interface, messages
 from instructmove_ros.console.server import SERVICES, PageServer
 from instructmove_ros.console.status import Status
 from instructmove_ros.console.view import View
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import HealthBoard
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, ROBOT, parse_config
 from instructmove_ros.robot.embodiment import load_robot
 
 _PERIOD = 0.1  # Seconds between updates of an open page.
@@ -22,18 +24,21 @@ class ConsoleNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        config = parse_config(self.arguments(RIG_ARGUMENTS))
+        values = self.arguments((*RIG_ARGUMENTS, ROBOT))
+        config, robot = parse_config(values), load_robot(values["robot"])
         cv2.setNumThreads(1)  # Its pool would take cores from the arms and the recorder.
         self._status: Status | None = None
+        self._source = interface.COLLECTION
         self._board = HealthBoard(self.get_namespace())
         self._pictures: dict[str, Inbox] = {}
         self._stamps: dict[str, int] = {}
         self._callers = {service: self.caller(service) for service in SERVICES.values()}
 
-        self.advertise(interface.KEYS)
-        self.listen(interface.COLLECTION, self._on_status)
+        self.advertise(interface.KEYS, interface.TYPED)
+        for topic in (interface.COLLECTION, interface.DEPLOYMENT):
+            self.listen(topic, partial(self._on_status, topic))
         self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
-        self._server = PageServer(self, list(load_robot().cameras), config.operator)
+        self._server = PageServer(self, list(robot.cameras), config.operator)
         print(f"Operator page: {self._server.url}", flush=True)
 
     def run(self) -> None:
@@ -61,8 +66,17 @@ class ConsoleNode(BaseNode):
     def hold(self, keys: Sequence[str]) -> None:
         self.send(interface.KEYS, messages.text(" ".join(keys)))
 
-    def _on_status(self, data: bytes) -> None:
-        self._status = Status.checked(messages.decode(interface.COLLECTION, data).data, "status")
+    def instruct(self, text: str) -> None:
+        status = self._status
+        if status is None or not self.listeners(interface.TYPED):
+            raise InstructMoveError("no policy is deployed")
+        if "run" not in status.actions:
+            raise InstructMoveError(status.hint)
+        self.send(interface.TYPED, messages.text(text))
+
+    def _on_status(self, topic: interface.Topic, data: bytes) -> None:
+        self._status = Status.checked(messages.decode(topic, data).data, "status")
+        self._source = topic
 
     def _follow_watchers(self) -> None:
         """The simulation draws only the cameras that have a subscriber."""
@@ -76,7 +90,7 @@ class ConsoleNode(BaseNode):
 
     def _show_view(self) -> None:
         # The last status of a collection that has died would go on saying "recording".
-        running = self.count_publishers(self.resolve_topic_name(interface.COLLECTION.name))
+        running = self.publishers_of(self._source)
         finished = self._status and self._status.state == "finished"
         status = self._status if running or finished else None
         health = self._board.entries(time.monotonic())

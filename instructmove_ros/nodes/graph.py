@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.nodes.deploying import DEPLOY_ARGUMENTS, parse_plan
 from instructmove_ros.nodes.settings import (
     ARM,
     BACKEND_ARGUMENTS,
@@ -126,16 +127,34 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
         raise InstructMoveError(
             "trials need tracked objects, which the real rig lacks; use sim or emulated"
         )
-    if run.config.arms.wiring == "shared_bus":
-        raise InstructMoveError(
-            "a policy cannot command arms that share a bus with their leaders; change the wiring"
-        )
+    _refuse_shared_bus(values)
     out = out_folder(values, "evaluate")
     RunFolder(out, run)
     values = values | {"out": str(out)}
     evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
     nodes = [*_robot(values), replace(evaluator, finishes=True)]
     return [*nodes, _recorder(values)] if run.record else nodes
+
+
+def _deploy(values: dict[str, str]) -> list[Process]:
+    plan, out = parse_plan(values), out_folder(values, "deploy")
+    _refuse_shared_bus(values)
+    if plan.record:
+        ResultsFolder(out, plan.settings)
+    values = values | {"out": str(out), "lockstep": "false"}
+    leader_arms = plan.leader == "piper"
+    nodes = _robot(values | {"episodes": "1"}, leaders=leader_arms)
+    nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
+    nodes += [_recorder(values)] if plan.record else []
+    deployer = node("deployer", "teleop.nodes.deployer", DEPLOY_ARGUMENTS, values)
+    return [*nodes, _console(values), replace(deployer, finishes=True)]
+
+
+def _refuse_shared_bus(values: dict[str, str]) -> None:
+    if parse_config(values).arms.wiring == "shared_bus":
+        raise InstructMoveError(
+            "a policy cannot command arms that share a bus with their leaders; change the wiring"
+        )
 
 
 def _teleop(values: dict[str, str]) -> list[Process]:
@@ -154,8 +173,11 @@ def _teleop(values: dict[str, str]) -> list[Process]:
         module = f"teleop.nodes.{collection.leader}"
         nodes.append(node(f"{collection.leader}_leader", module, RIG_ARGUMENTS, values))
     collector = node("collector", "teleop.nodes.collector", TELEOP_ARGUMENTS, values)
-    console = node("console", "instructmove_ros.nodes.console", RIG_ARGUMENTS, values)
-    return [*nodes, _recorder(values), console, replace(collector, finishes=True)]
+    return [*nodes, _recorder(values), _console(values), replace(collector, finishes=True)]
+
+
+def _console(values: dict[str, str]) -> Process:
+    return node("console", "instructmove_ros.nodes.console", (*RIG_ARGUMENTS, ROBOT), values)
 
 
 def _recorder(values: dict[str, str]) -> Process:
@@ -184,4 +206,5 @@ LAUNCHES = {
     "robot": Launch((*BACKEND_ARGUMENTS, BOARD, DISCOVERY), _robot),
     "teleop": Launch((*TELEOP_ARGUMENTS, DISCOVERY), _teleop),
     "evaluate": Launch((*TRIAL_ARGUMENTS, DISCOVERY), _evaluate),
+    "deploy": Launch((*DEPLOY_ARGUMENTS, DISCOVERY), _deploy),
 }

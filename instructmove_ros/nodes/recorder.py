@@ -43,7 +43,7 @@ class Recorder(BaseNode):
         self._inboxes = {
             topic: self.inbox(topic, 3 * topic.depth) for topic in self._recording.topics
         }
-        for topic in (interface.SPEC, interface.START):
+        for topic in (interface.SPEC, interface.RECORDER_SPEC, interface.START):
             self.listen(topic, partial(self._on_episode, topic))
 
     def run(self) -> None:
@@ -99,7 +99,7 @@ class Recorder(BaseNode):
 
     def _on_episode(self, topic: Topic, data: bytes) -> None:
         message = messages.decode(topic, data)
-        if topic == interface.SPEC:
+        if topic != interface.START:
             self._spec = Spec.from_json(message.data)
         else:
             self._start = message.frame_id, messages.stamp_of(topic, data)

@@ -29,8 +29,8 @@ from teleop.shelf import Shelf
 from teleop.workflow import Rig, Workflow
 from teleop.wrapping_up import reporting
 
-_MIN_FREE = 2 << 30
-_RECORDER_LAG = 2 * NANOSECONDS
+MIN_FREE = 2 << 30
+RECORDER_LAG = 2 * NANOSECONDS
 
 
 class Collector(BaseNode):
@@ -149,10 +149,10 @@ class Collector(BaseNode):
         coupled_by_firmware = self._config.arms.wiring == "shared_bus"
         if not coupled_by_firmware and not (coupling and coupling.values.get("engaged") == "True"):
             return coupling.summary if coupling else "waiting for teleoperation to start"
-        if self._stamp - self._recorded > _RECORDER_LAG or not self._recorded:
+        if self._stamp - self._recorded > RECORDER_LAG or not self._recorded:
             return "waiting for the recorder to hear every arm and camera"
-        if free_space(self._shelf.path) < _MIN_FREE:
-            return f"less than {_MIN_FREE >> 30} GB is free in {self._shelf.path}; make room"
+        if free_space(self._shelf.path) < MIN_FREE:
+            return f"less than {MIN_FREE >> 30} GB is free in {self._shelf.path}; make room"
         return None
 
 

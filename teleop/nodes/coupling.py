@@ -12,9 +12,7 @@ from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
 from instructmove_ros.robot.embodiment import Arm, load_robot
 from instructmove_ros.snapshot import NANOSECONDS
-from teleop.engagement import Engagement
-
-_SILENCE = 1.0
+from teleop.engagement import SILENCE, Engagement
 
 
 class Coupling(BaseNode):
@@ -45,7 +43,7 @@ class Coupling(BaseNode):
         waiting = []
         for name, engagement in self._engagements.items():
             silence = time.monotonic() - self._led[name]
-            if silence == np.inf or (silence > _SILENCE and not self._may_be_silent):
+            if silence == np.inf or (silence > SILENCE and not self._may_be_silent):
                 waiting.append(f"waiting for the {name} leader")
             elif not engagement.engaged:
                 waiting.append(f"the {name} arm is slowly approaching its leader")
@@ -81,7 +79,7 @@ class Coupling(BaseNode):
         self._hear_follower(arm, now)
         heard, stamp, follower = self._followers.get(arm.name, (-np.inf, 0, leader))
         engaged = engagement.engaged
-        if self._holding or now - heard > _SILENCE or not np.isfinite(leader).all():
+        if self._holding or now - heard > SILENCE or not np.isfinite(leader).all():
             engagement.release()
             return
         command = engagement.follow(leader, follower, taken)

@@ -10,11 +10,7 @@ from instructmove_ros.health import HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
 from instructmove_ros.robot.embodiment import CONTROL_RATE
-from teleop.keyboard import KeyboardLeader
-
-_KEY_TIMEOUT = (
-    0.3  # Seconds. Keys count as released unless the page keeps saying that they are held.
-)
+from teleop.keyboard import KEY_TIMEOUT, KeyboardLeader
 
 
 class KeyboardNode(BaseNode):
@@ -47,7 +43,7 @@ class KeyboardNode(BaseNode):
             leader = leader or KeyboardLeader(robot, measured)
             if self._board.holding():
                 leader.rest_at(measured)
-            elif now - self._pressed < _KEY_TIMEOUT:
+            elif now - self._pressed < KEY_TIMEOUT:
                 leader.press(self._keys, 1 / CONTROL_RATE)
             for name, arm in robot.arms.items():
                 data = messages.joints(time.time_ns(), arm.joint_names, leader.state[arm.span])

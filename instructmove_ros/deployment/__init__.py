@@ -1,0 +1,1 @@
+"""A policy that follows typed instructions on a live rig."""

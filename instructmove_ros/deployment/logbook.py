@@ -1,0 +1,88 @@
+"""A deployment's runs, from each one's start to its result line."""
+
+from itertools import count
+from typing import Protocol
+
+from instructmove_ros.deployment.plan import Plan
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.judge.verdict import judge
+from instructmove_ros.policies.timing import Execution
+from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.tasks.spec import Spec, episode_name
+from instructmove_ros.trials.collection import OWN_TASK
+from instructmove_ros.trials.folder import ResultsFolder
+from instructmove_ros.trials.result import Result, StopReason
+
+_SAVE_TIMEOUT = 120.0
+_ENDINGS = {"kept": "finished", "time_limit": "reached the time limit"}
+
+
+class Outlet(Protocol):
+    def begin(self, spec: Spec, stamp: int) -> None: ...
+
+    def conclude(self, result: Result) -> None: ...
+
+    def announce(self, text: str) -> None: ...
+
+
+class Logbook:
+    """Without a folder, nothing is recorded. With one, every run is kept, however it ended."""
+
+    def __init__(self, plan: Plan, folder: ResultsFolder | None, outlet: Outlet) -> None:
+        self._plan, self._folder, self._outlet = plan, folder, outlet
+        self._start, self._take, self._deadline = 0, 0, 0.0
+        self.running: Spec | None = None
+        self.saving: str | None = None
+        self.count = 0
+        self.last, self.problems = "", tuple[str, ...]()
+
+    def seconds(self, stamp: int) -> float:
+        return (stamp - self._start) / NANOSECONDS if self.running else 0
+
+    def begin(self, scene: Spec | None, instruction: str, stamp: int, state: Array) -> None:
+        seed = scene.seed if scene else self._plan.seed
+        self._take = next(t for t in count(self._take + 1) if self._is_free(seed, t))
+        self.running = self._plan.run_spec(scene, instruction, self._take, state)
+        self._start = stamp
+        self._outlet.begin(self.running, stamp)
+        self._outlet.announce(f'{self.running.name} started: "{instruction}"')
+
+    def end(
+        self, reason: StopReason, cause: str, timing: Execution | None, stamp: int, now: float
+    ) -> None:
+        spec, self.running = self.running, None
+        if spec is None:
+            return
+        result = Result.of(
+            spec,
+            judge(spec, ()),
+            policy=self._plan.policy,
+            backend=self._plan.backend,
+            duration_ns=max(stamp - self._start, 0),
+            stop_reason=reason,
+        )
+        problems = (f"was cut short: {cause}",) if cause else ()
+        result = result.model_copy(update={"timing": timing, "problems": problems})
+        self.saving, self._deadline = spec.name, now + _SAVE_TIMEOUT
+        self._outlet.conclude(result.recorded() if self._folder else result)
+        if self._folder is None:
+            self.saved(result)
+
+    def saved(self, result: Result) -> None:
+        if result.name != self.saving:
+            return
+        if self._folder:
+            self._folder.add(result)
+        self.saving, self.count, self.problems = None, self.count + 1, result.problems
+        ending = _ENDINGS.get(result.stop_reason, "ended")
+        self.last = f"{result.name} {ending} after {result.duration:.1f} s"
+        self._outlet.announce(self.last + "".join(f"\n  it {p}" for p in result.problems))
+
+    def check_deadline(self, now: float) -> None:
+        if self.saving and now > self._deadline:
+            raise InstructMoveError(f"{self.saving} was not saved in time; check the disk")
+
+    def _is_free(self, seed: int, take: int) -> bool:
+        name, folder = episode_name(OWN_TASK, seed, take), self._folder
+        return not folder or not (name in folder.results or any(folder.path.glob(f"*/{name}.*")))
