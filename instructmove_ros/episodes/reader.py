@@ -21,7 +21,7 @@ MAX_RECORD_BYTES = 256 << 20
 class Episode:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._reader() as reader:
+        with reading(self.path) as reader:
             facts = next(
                 (m.metadata for m in reader.iter_metadata() if m.name == METADATA_NAME), None
             )
@@ -41,17 +41,21 @@ class Episode:
 
     def messages(self, topics: Iterable[Topic]) -> Iterator[Message]:
         """In the order of their stamps."""
+        return ((topic, data) for topic, _, data in self.stamped(topics))
+
+    def stamped(self, topics: Iterable[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
+        """The same with the stamps as logged, which a command has even if its header has none."""
         by_name = {recorded_name(topic): topic for topic in topics}
-        with self._reader() as reader:
+        with reading(self.path) as reader:
             for _, channel, message in reader.iter_messages(topics=list(by_name)):
-                yield by_name[channel.topic], message.data
+                yield by_name[channel.topic], message.log_time, message.data
 
     def text(self, topic: Topic) -> str | None:
         return next((messages.decode(topic, data).data for _, data in self.messages([topic])), None)
 
     def time_of(self, topic: Topic) -> int | None:
         """When the first message on a topic was logged."""
-        with self._reader() as reader:
+        with reading(self.path) as reader:
             return next(
                 (m.log_time for _, _, m in reader.iter_messages([recorded_name(topic)])), None
             )
@@ -63,14 +67,13 @@ class Episode:
             assembler.add(topic, data)
             yield from assembler.take()
 
-    @contextmanager
-    def _reader(self) -> Iterator[SeekingReader]:
-        with self.path.open("rb") as file:
-            try:
-                yield SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
-            except InstructMoveError:
-                raise
-            except Exception as error:  # Damage surfaces in the parser, in zstd or in a seek.
-                raise InstructMoveError(
-                    f"{self.path} is cut short, damaged or not an MCAP file"
-                ) from error
+
+@contextmanager
+def reading(path: Path) -> Iterator[SeekingReader]:
+    with path.open("rb") as file:
+        try:
+            yield SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
+        except InstructMoveError:
+            raise
+        except Exception as error:  # Damage surfaces in the parser, in zstd or in a seek.
+            raise InstructMoveError(f"{path} is cut short, damaged or not an MCAP file") from error

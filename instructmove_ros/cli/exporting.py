@@ -1,0 +1,88 @@
+"""The command that turns recordings into training data."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import choose
+
+
+def _choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+@click.command()
+@click.argument(
+    "paths", metavar="DIR...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+)
+@click.option(
+    "--format",
+    required=True,
+    type=_choice("lerobot-v2.1", "lerobot-v3.0", "aloha-hdf5"),
+    help="openpi, GR00T and Motus read lerobot-v2.1.",
+)
+@click.option("--out", required=True, type=Path, metavar="DIR", help="A new or empty folder.")
+@click.option("--task", metavar="NAMES", help="Only these; several with commas.")
+@click.option("--split", metavar="NAMES", help="Only these; several with commas.")
+@click.option(
+    "--verdict",
+    default="success,kept",
+    metavar="NAMES",
+    help="all, or any of success, kept (by an operator), failure and unknown; with commas.",
+)
+@click.option("--size", metavar="WxH", help="Of every picture.  [default: the smallest recorded]")
+@click.option("--rate", default=30, type=click.IntRange(1, 200), help="Rows a second.")
+@click.option(
+    "--gripper",
+    default="metres",
+    type=_choice("metres", "open_fraction", "closed_fraction"),
+    help="The opening itself, or 0 to 1 with 1 fully open, or with 1 fully closed.",
+)
+@click.option("--mosaic", is_flag=True, help="Add the three cameras in one picture, for Motus.")
+@click.option("--depth", is_flag=True, help="Add depth in millimetres; aloha-hdf5 only.")
+@click.option(
+    "--max-gap",
+    default=0.25,
+    type=click.FloatRange(0.01, 10),
+    help="Seconds without a reading that leave an episode out.",
+)
+@click.option(
+    "--instructions",
+    type=Path,
+    metavar="FILE",
+    help="For recordings that hold none, as RoboOrchardSim's demonstrations do.",
+)
+@options.workers
+def export(
+    paths: tuple[Path, ...],
+    out: Path,
+    task: str | None,
+    split: str | None,
+    verdict: str,
+    size: str | None,
+    instructions: Path | None,
+    **settings: Any,
+) -> None:
+    """Turn run folders, collections and .mcap files into one training dataset."""
+    from instructmove_ros.config import parse_resolution
+    from instructmove_ros.export import exporter
+    from instructmove_ros.export.selection import VERDICTS, Filter, read_instructions
+
+    verdicts = tuple(choose("verdict", name, ("all", *VERDICTS)) for name in verdict.split(","))
+    job = exporter.Export(
+        wanted=Filter(_names(task), _names(split), VERDICTS if "all" in verdicts else verdicts),
+        instructions=read_instructions(instructions) if instructions else {},
+        size=None if size is None else parse_resolution(size),
+        **settings,
+    )
+    totals = exporter.export(paths, out, job, lambda text: click.echo(f"Warning: {text}", err=True))
+    click.echo(
+        f"Exported {totals.episodes} episode{'s' * (totals.episodes != 1)} "
+        f"({totals.frames:,} frames at {job.rate} Hz) to {out}. Left out {totals.omitted}."
+    )
+
+
+def _names(text: str | None) -> tuple[str, ...]:
+    return tuple(filter(None, (name.strip() for name in (text or "").split(","))))

@@ -1,0 +1,135 @@
+"""Puts an episode's streams, each with its own rate and stamps, on one clock."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.export.source import Readings, View
+from instructmove_ros.geometry import Array
+from instructmove_ros.learning.resampling import interpolate, latest, ticks
+from instructmove_ros.robot.embodiment import CONTROL_RATE
+from instructmove_ros.snapshot import NANOSECONDS
+
+_PHASES = 8
+_PAUSE = 0.1  # Seconds between commands that are a pause, and no longer a slow rate.
+_BRAKING = 0.5  # Seconds after its last command by which an arm has all but stopped.
+_MOVED = 0.1  # Radians.
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    start: int
+    """The stamp of row 0."""
+    state: Array
+    velocity: Array
+    action: Array
+    frames: dict[View, Array]
+    """Which of each stream's frames each row shows."""
+
+
+def align(readings: Readings, rate: int, max_gap: float) -> Rows:
+    """Each row holds the latest readings, and the command that answered them."""
+    joints = {arm: [stamp for stamp, _ in log] for arm, log in readings.states.items()}
+    streams = {f"joint states of the {arm} arm": stamps for arm, stamps in joints.items()}
+    streams |= {f"{v.kind} from {v.camera}": stamps for v, stamps in readings.frames.items()}
+    _check_gaps(streams, max_gap)
+    if not any(readings.commands.values()):
+        raise InstructMoveError("has no commands")
+    origin = max(stamps[0] for stamps in streams.values())
+
+    def seconds(stamps: object) -> Array:
+        return (np.array(stamps, np.int64) - origin) / NANOSECONDS
+
+    end = float(seconds(min(stamps[-1] for stamps in streams.values())))
+    # Nothing answers an episode's very last observation. A longer silence is the arms holding.
+    answered = float(seconds(max(log[-1][0] for log in readings.commands.values() if log)))
+    end = answered if 0 < end - answered < _PAUSE else end
+    frames = {view: seconds(stamps) for view, stamps in readings.frames.items()}
+    at = _instants([t for view, t in frames.items() if view.kind == "colour"], end, rate)
+    arms = []
+    for arm, log in readings.states.items():
+        measured = np.array([log[index][1] for index in latest(seconds(joints[arm]), at)])
+        if not np.isfinite(measured).all():
+            raise InstructMoveError(f"has a joint state of the {arm} arm that is not a number")
+        state, velocity = np.hsplit(measured, 2)
+        times = seconds([stamp for stamp, _ in readings.commands[arm]])
+        _check_commanded(arm, state, times, at)
+        targets = np.array([state[0], *(target for _, target in readings.commands[arm])])
+        arms.append((state, velocity, _actions(times, targets, at, rate)))
+    state, velocity, action = np.concatenate(arms, axis=2)
+    shown = {view: latest(times, at) for view, times in frames.items()}
+    return Rows(origin + round(at[0] * NANOSECONDS), state, velocity, action, shown)
+
+
+def frames_by_row(rows: Rows, frames: Iterator[tuple[View, bytes]]) -> Iterator[dict[View, bytes]]:
+    """Reads no further ahead than each row needs. A frame shown twice is the same object."""
+    waiting: dict[View, deque[bytes]] = {view: deque() for view in rows.frames}
+    taken = dict.fromkeys(rows.frames, -1)
+    current: dict[View, bytes] = {}
+    for row in range(len(rows.state)):
+        for view, indices in rows.frames.items():
+            while taken[view] < indices[row]:
+                while not waiting[view]:
+                    arrived, data = next(frames)
+                    waiting[arrived].append(data)
+                current[view] = waiting[view].popleft()
+                taken[view] += 1
+        yield dict(current)
+
+
+def _check_gaps(streams: Mapping[str, list[int]], max_gap: float) -> None:
+    for name, stamps in streams.items():
+        if not stamps:
+            raise InstructMoveError(f"has no {name}")
+    first = min(stamps[0] for stamps in streams.values())
+    last = max(stamps[-1] for stamps in streams.values())
+    for name, stamps in streams.items():
+        gap = np.diff([first, *stamps, last]).max() / NANOSECONDS
+        if gap > max_gap:
+            raise InstructMoveError(f"has a gap of {gap:.2f} s in {name}, more than --max-gap")
+
+
+def _check_commanded(arm: str, state: Array, times: Array, at: Array) -> None:
+    """Commands may pause, since a still leader may be silent. Then the arm must be still too."""
+    times = np.sort(np.append(times, 0))
+    last = latest(times, at)
+    silent = at - times[last] > _BRAKING
+    for index in np.unique(last[silent]):
+        if np.ptp(state[silent & (last == index)], axis=0).max() > _MOVED:
+            raise InstructMoveError(
+                f"has a gap in the commands of the {arm} arm from {times[index]:.1f} s, "
+                "while it moves"
+            )
+
+
+def _instants(cameras: list[Array], end: float, rate: int) -> Array:
+    """At the phase that gives the freshest pictures.
+
+    Ticks that met a real camera's stamps would, by its jitter, repeat and skip frames at random.
+    """
+    phases = np.arange(_PHASES) / _PHASES / max(rate, CONTROL_RATE)
+    options = [phase + ticks(end - phase, rate) for phase in phases if phase < end]
+    if not options or len(options[0]) < 2:
+        raise InstructMoveError("is shorter than two frames")
+
+    def age(at: Array) -> float:
+        return round(float(np.mean([at - times[latest(times, at)] for times in cameras])), 3)
+
+    return min((at for at in options if len(at) > 1), key=age)
+
+
+def _actions(times: Array, targets: Array, at: Array, rate: int) -> Array:
+    """`targets` begins with the pose that the arm holds until its first command."""
+    given = np.where(np.isnan(targets), 0, np.arange(len(targets))[:, None])
+    targets = np.take_along_axis(targets, np.maximum.accumulate(given), axis=0)
+    held = targets[latest(np.append(-np.inf, times), at)]
+    distinct = np.diff(times, append=np.inf) > 0
+    times, targets = times[distinct], targets[1:][distinct]
+    # The tenth allows for jitter in commands that are meant to come at this very rate.
+    if len(times) < 2 or (period := np.median(np.diff(times))) * rate < 1.1:
+        return held
+    flowing = np.diff(times, append=np.inf)[latest(times, at)] < max(_PAUSE, 2 * period)
+    return np.where((flowing & (at >= times[0]))[:, None], interpolate(times, targets, at), held)

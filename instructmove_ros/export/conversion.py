@@ -1,0 +1,136 @@
+"""The work on one episode, which any process can do: align it, and write its pictures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from instructmove_ros.export.alignment import Rows, align, frames_by_row
+from instructmove_ros.export.selection import Candidate, open_source
+from instructmove_ros.export.source import Size, Source, View
+from instructmove_ros.geometry import Array
+from instructmove_ros.learning.images import MOSAIC_SIZE, letterbox, mosaic
+from instructmove_ros.learning.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
+from instructmove_ros.robot.embodiment import load_robot
+
+_MOSAIC_ORDER = ("cam_high", "cam_left_wrist", "cam_right_wrist")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What every episode of a dataset has in common."""
+
+    manifest: Manifest
+    size: Size
+    mosaic: bool
+    depth: bool
+    max_gap: float
+
+    @property
+    def rate(self) -> int:
+        return round(self.manifest.rate)
+
+    @property
+    def pictures(self) -> dict[str, Size]:
+        keys = sorted(CAMERA_KEYS[camera] for camera in load_robot(self.manifest.robot).cameras)
+        return dict.fromkeys(keys, self.size) | ({MOSAIC_KEY: MOSAIC_SIZE} if self.mosaic else {})
+
+    @property
+    def joint_names(self) -> list[str]:
+        arms = load_robot(self.manifest.robot).arms.values()
+        return [name for arm in arms for name in arm.joint_names]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An episode's numbers, as float32 in the dataset's units."""
+
+    source: Candidate
+    start: int
+    state: Array
+    velocity: Array
+    action: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A row's pictures, by their keys in the dataset."""
+
+    color: dict[str, Array]
+    depth: dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A converted episode that has no number yet, since those before it may still be left out."""
+
+    table: Table
+    folder: Path
+    pixels: dict[str, Array]
+    """Some RGB values from each picture key, for statistics."""
+
+
+class Dataset(Protocol):
+    """Takes parts in their final order. Close it, finished or not."""
+
+    def __init__(self, folder: Path, layout: Layout) -> None: ...
+
+    @staticmethod
+    def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part: ...
+
+    def add(self, part: Part) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def convert(kind: type[Dataset], layout: Layout, candidate: Candidate, folder: Path) -> Part:
+    """Reads the file twice, so that it never holds more than a few frames."""
+    source, to_policy = open_source(candidate.path), layout.manifest.to_policy
+    views = [View(camera) for camera in source.robot.cameras]
+    views += [View(camera, "depth") for camera in source.robot.cameras if layout.depth]
+    rows = align(source.readings(views), layout.rate, layout.max_gap)
+    velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
+    columns = to_policy(rows.state), velocity, to_policy(rows.action)
+    table = Table(candidate, rows.start, *(column.astype(np.float32) for column in columns))
+    folder.mkdir()
+    return kind.write_part(folder, layout, table, _shots(source, rows, layout))
+
+
+def _shots(source: Source, rows: Rows, layout: Layout) -> Iterator[Shot]:
+    shot, before = Shot({}, {}), dict[View, bytes]()
+    for frames in frames_by_row(rows, source.frames(list(rows.frames))):
+        shot = Shot(dict(shot.color), dict(shot.depth))
+        for view, data in frames.items():
+            if data is before.get(view):
+                continue
+            key, pixels = CAMERA_KEYS[view.camera], source.pixels(view, data)
+            if view.kind == "depth":
+                shot.depth[key] = _letterbox_depth(pixels, layout.size)
+            else:
+                shot.color[key] = letterbox(pixels, layout.size)
+        if layout.mosaic:
+            shot.color[MOSAIC_KEY] = mosaic(*(shot.color[key] for key in _MOSAIC_ORDER))
+        before = frames
+        yield shot
+
+
+def _letterbox_depth(depth: Array, size: Size) -> Array:
+    """By the nearest pixel, since a mean of two depths lies on neither surface."""
+    left, top, width, height = _inside(depth.shape, size)
+    boxed = np.zeros(size[::-1], np.uint16)
+    boxed[top : top + height, left : left + width] = cv2.resize(
+        depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT
+    )
+    return boxed
+
+
+@cache
+def _inside(shape: tuple[int, ...], size: Size) -> tuple[int, int, int, int]:
+    """Where `letterbox` puts a picture of this shape."""
+    return cv2.boundingRect(letterbox(np.ones((*shape, 3), np.uint8), size)[..., 0].copy())

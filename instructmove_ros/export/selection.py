@@ -1,0 +1,204 @@
+"""Finds the recordings under some paths, and decides which of them are exported."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from instructmove_ros.episodes.file import UNFINISHED_SUFFIX
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.export.native import NativeSource, label_of
+from instructmove_ros.export.orchard import OrchardSource, is_orchard
+from instructmove_ros.export.source import Label, Size, Source, camera_sizes
+from instructmove_ros.trials.result import Result, episode_path
+from instructmove_ros.trials.terminal import progress
+from instructmove_ros.workers import spread
+
+VERDICTS = ("success", "kept", "failure", "unknown")
+
+_RESULTS = "results.jsonl"
+_FLAWED_ENDINGS = {f".mcap{UNFINISHED_SUFFIX}": "unfinished", ".mcap.discarded": "discarded"}
+_SIDES = range(16, 2049)  # Those that a manifest can state.
+_FILES_PER_WORKER = 50  # Opening fewer takes less time than starting a process.
+
+
+@dataclass(frozen=True)
+class Filter:
+    """No tasks, or no splits, means all of them."""
+
+    tasks: tuple[str, ...] = ()
+    splits: tuple[str, ...] = ()
+    verdicts: tuple[str, ...] = ("success", "kept")
+
+    def objection(self, label: Label) -> str:
+        if label.flaw:
+            return label.flaw
+        if self.tasks and label.task not in self.tasks:
+            return f"of task {label.task}"
+        if self.splits and label.split not in self.splits:
+            return f"of split {label.split or 'unknown'}"
+        if set(label.verdicts).isdisjoint(self.verdicts):
+            return f"with the verdict {label.verdicts[0]} (see --verdict)"
+        return ""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    path: Path
+    label: Label
+    robot: str
+    sizes: tuple[Size, ...]
+
+
+@dataclass
+class Omissions:
+    counts: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+    faults: list[str] = field(default_factory=list)
+    """A line naming each file that could not be used."""
+
+    def add_fault(self, fault: str) -> None:
+        self.counts["faulty"] += 1
+        self.faults.append(fault)
+
+    def __str__(self) -> str:
+        reasons = "; ".join(f"{count} {reason}" for reason, count in self.counts.most_common())
+        return f"{self.counts.total()}: {reasons}" if reasons else "none"
+
+
+def open_source(path: Path) -> Source:
+    return OrchardSource(path) if is_orchard(path) else NativeSource(path)
+
+
+def fault_of(path: Path, error: InstructMoveError) -> str:
+    return str(error) if str(error).startswith(str(path)) else f"{path} {error}"
+
+
+def select(
+    paths: Sequence[Path],
+    wanted: Filter,
+    instructions: Mapping[Path, str],
+    workers: int,
+    omitted: Omissions,
+) -> list[Candidate]:
+    """In the order of `paths`, and by name within each."""
+    listed = {}
+    for path, label in _labelled(paths, omitted):
+        if objection := label and wanted.objection(label):
+            omitted.counts[objection] += 1
+        else:
+            listed[path] = label
+    opened: dict[Path, Candidate | str] = {}
+    workers = min(workers, len(listed) // _FILES_PER_WORKER)
+    opening = spread(_open, list(listed.items()), workers)
+    with closing(opening), progress(len(listed)) as advance:
+        for path, found in opening:
+            opened[path] = found
+            advance("")
+    chosen = []
+    for found in map(opened.__getitem__, listed):
+        if isinstance(found, str):
+            omitted.add_fault(found)
+        elif objection := wanted.objection(found.label):
+            omitted.counts[objection] += 1
+        elif (text := instructions.get(found.path, found.label.instruction)).strip():
+            chosen.append(replace(found, label=replace(found.label, instruction=text)))
+        else:
+            omitted.counts["with no instruction (see --instructions)"] += 1
+    return _without_copies(chosen, omitted)
+
+
+def read_instructions(file: Path) -> dict[Path, str]:
+    """The list that RoboOrchardSim's `render_instructions_from_mcaps` returns, saved as JSON."""
+    try:
+        found = {
+            (file.parent / entry["mcap_path"]).resolve(): entry["instruction"]
+            for entry in json.loads(file.read_bytes())
+        }
+        if all(text.encode() for text in found.values()):
+            return found
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        pass
+    raise InstructMoveError(
+        f'{file} must be a JSON list of {{"mcap_path": PATH, "instruction": TEXT}}'
+    )
+
+
+def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path, Label | None]]:
+    """Each file once. The label is that of its result line; None if it is in no run folder."""
+    results = cache(_read_results)
+    for run in {file.parent.resolve() for path in paths for file in path.rglob(_RESULTS)}:
+        absent = (name for name in results(run) or () if not (run / episode_path(name)).exists())
+        omitted.counts.update("with no recording" for _ in absent)
+    seen: set[Path] = set()
+    for file in (file.resolve() for path in paths for file in _files(path)):
+        lines = results(file.parents[1]) if file.parent.name == "episodes" else None
+        flaw = next((why for end, why in _FLAWED_ENDINGS.items() if file.name.endswith(end)), "")
+        if file in seen:
+            omitted.counts["given twice"] += 1
+        elif flaw or ".recovered" in file.name:
+            omitted.counts[flaw or "cut short by a crash"] += 1
+        elif lines is not None and file.stem not in lines:
+            omitted.counts[f"not listed in {_RESULTS}"] += 1
+        else:
+            yield file, None if lines is None else lines[file.stem]
+        seen.add(file)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    endings = (".mcap", *_FLAWED_ENDINGS)
+    found = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not p.is_dir())
+    if not found:
+        raise InstructMoveError(f"{path} holds no episodes; evaluate records them with --record")
+    return found
+
+
+def _read_results(run: Path) -> dict[str, Label] | None:
+    if not (file := run / _RESULTS).is_file():
+        return None
+    labels = {}
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                result = Result.checked(line, f"{file}, line {number}")
+                labels[result.name] = label_of(result)
+            except InstructMoveError:
+                if line.strip() and line.endswith(b"\n"):  # A crash can cut the last line short.
+                    raise
+    return labels
+
+
+def _open(item: tuple[Path, Label | None]) -> tuple[Path, Candidate | str]:
+    path, label = item
+    try:
+        if not path.is_file():
+            raise InstructMoveError("is not a file")
+        source = open_source(path)
+        sizes = tuple(sorted(camera_sizes(source)))
+        if any(side not in _SIDES for size in sizes for side in size):
+            raise InstructMoveError(f"has pictures outside {_SIDES[0]} to {_SIDES[-1]} pixels")
+        return path, Candidate(path, label or source.label(), source.robot.name, sizes)
+    except InstructMoveError as error:
+        return path, fault_of(path, error)
+
+
+def _without_copies(candidates: list[Candidate], omitted: Omissions) -> list[Candidate]:
+    """Only files of equal length are read to compare them."""
+    by_length = defaultdict(list)
+    for candidate in candidates:
+        by_length[candidate.path.stat().st_size].append(candidate.path)
+    copies = set()
+    for paths in (paths for paths in by_length.values() if len(paths) > 1):
+        first: dict[bytes, Path] = {}
+        for path in paths:
+            with path.open("rb") as file:
+                if first.setdefault(hashlib.file_digest(file, "sha256").digest(), path) != path:
+                    copies.add(path)
+    omitted.counts.update("given twice" for _ in copies)
+    return [candidate for candidate in candidates if candidate.path not in copies]

@@ -1,0 +1,79 @@
+"""What export needs of a recording, whichever program made it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import Robot
+
+Size = tuple[int, int]
+"""Width and height."""
+
+
+class View(NamedTuple):
+    camera: str
+    kind: Literal["colour", "depth"] = "colour"
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """What selection goes by."""
+
+    task: str
+    split: str
+    backend: str
+    instruction: str
+    verdicts: tuple[str, ...]
+    """One of success, failure and unknown; then kept, if an operator kept it."""
+    flaw: str = ""
+    """Why it is never exported."""
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """All of an episode but its pixels. Each list is in the order of its stamps, in nanoseconds."""
+
+    states: dict[str, list[tuple[int, Array]]]
+    """For each arm, its positions followed by its velocities."""
+    commands: dict[str, list[tuple[int, Array]]]
+    """For each arm, stamped with the observation that they answer. NaN is a joint left out."""
+    frames: dict[View, list[int]]
+
+
+class Source(Protocol):
+    robot: Robot
+
+    def label(self) -> Label: ...
+
+    def readings(self, views: Sequence[View]) -> Readings: ...
+
+    def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
+        """Still encoded, in the order of their stamps."""
+
+    def pixels(self, view: View, data: bytes) -> Array:
+        """RGB, or millimetres with 0 for no reading."""
+
+
+def decode_color(camera: str, data: Array) -> Array:
+    picture = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    if picture is None:
+        raise InstructMoveError(f"has a picture from {camera} that cannot be decoded")
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+
+
+def camera_sizes(source: Source) -> set[Size]:
+    views = [View(camera) for camera in source.robot.cameras]
+    sizes: dict[View, Size] = {}
+    for view, data in source.frames(views):
+        if view not in sizes:
+            height, width, _ = np.shape(source.pixels(view, data))
+            sizes[view] = width, height
+        if len(sizes) == len(views):
+            return set(sizes.values())
+    missing = next(view.camera for view in views if view not in sizes)
+    raise InstructMoveError(f"has no pictures from {missing}")
