@@ -16,6 +16,7 @@ from instructmove_ros.export.aloha import Aloha
 from instructmove_ros.export.conversion import Dataset, Layout, Part, convert
 from instructmove_ros.export.lerobot_v2 import LeRobotV2
 from instructmove_ros.export.lerobot_v3 import LeRobotV3
+from instructmove_ros.export.recipes import write_recipes
 from instructmove_ros.export.selection import Candidate, Filter, Omissions, fault_of, select
 from instructmove_ros.export.source import Size
 from instructmove_ros.export.staging import staged
@@ -76,6 +77,8 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
         if not totals.episodes:
             raise InstructMoveError(f"nothing to export; left out {totals.omitted}")
         (folder / MANIFEST_PATH).write_text(manifest.model_dump_json(indent=2) + "\n")
+        name = out.resolve().name
+        write_recipes(folder, manifest, name=name, format=job.format, mosaic=job.mosaic)
     return totals
 
 

@@ -18,8 +18,7 @@ _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 
 
 def label_of(result: Result) -> Label:
-    teleoperated = result.policy.startswith("teleop/")
-    kept = result.stop_reason == "kept" or (teleoperated and result.stop_reason == "time_limit")
+    kept = result.policy.startswith("teleop/") and result.stop_reason in ("kept", "time_limit")
     flaws = {"discarded": "discarded", "incomplete": "cut short by a crash"}
     return Label(
         task=result.task,
