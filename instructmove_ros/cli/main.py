@@ -8,7 +8,15 @@ from importlib.metadata import entry_points
 import click
 
 from instructmove_ros import __version__
-from instructmove_ros.cli import calibrating, doctor, launching, library, recordings, serving
+from instructmove_ros.cli import (
+    calibrating,
+    doctor,
+    exporting,
+    launching,
+    library,
+    recordings,
+    serving,
+)
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 
 
@@ -26,6 +34,7 @@ for _command in (
     recordings.judge,
     recordings.inspect,
     recordings.recover,
+    exporting.export,
     serving.serve,
     doctor.doctor,
     calibrating.calibrate,
