@@ -37,7 +37,7 @@ class _Follower:
 
 
 class LeaderArms:
-    keys_help = ""
+    keys_help, done = "", False
 
     def __init__(self, robot: Robot, *, may_be_silent: bool = False) -> None:
         """An arm in the leader role may send nothing while it is still."""

@@ -335,6 +335,20 @@ def test_the_operator_outlasts_a_run_and_a_camera_but_not_a_stop():
     assert bench.stays_still()
 
 
+def test_the_grippers_can_be_opened_between_runs_without_a_leader():
+    bench = Bench()
+    bench.run()
+    with pytest.raises(InstructMoveError, match="cannot open grippers now"):
+        bench.workflow.act("open_grippers")
+    bench.workflow.act("finish")
+    bench.step()
+    expected = np.where(np.arange(14) == 6, 0.1, bench.state)
+    bench.workflow.act("open_grippers")
+    bench.until(lambda: bench.control == "none")
+    assert bench.state == pytest.approx(expected)
+    assert bench.stays_still()
+
+
 def test_the_scene_changes_only_on_request_between_runs_with_the_hands_clear():
     bench = Bench(backend="emulated", seed=3)
     bench.run()

@@ -94,6 +94,7 @@ function showStatus(status) {
 function showDeployment(deployed, actions) {
   const { control = "none", error = "", warnings = [], commands = [] } = deployed ?? {};
   document.body.dataset.control = control;
+  document.body.classList.toggle("deployed", Boolean(deployed));
   for (const [id, text] of Object.entries({ control: IN_CONTROL[control] ?? "", error })) {
     write(byId(id), text);
     byId(id).hidden = !text;

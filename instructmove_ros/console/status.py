@@ -6,7 +6,14 @@ from instructmove_ros.section import Section
 
 ACTIONS = ("start", "keep", "redo", "discard", "restore")
 """Each is a Trigger service, `collection/<action>`. `collection/next` starts or keeps."""
-DEPLOYMENT_ACTIONS = ("finish", "take_over", "hand_back", "reset_scene", "next_scene")
+DEPLOYMENT_ACTIONS = (
+    "finish",
+    "take_over",
+    "hand_back",
+    "open_grippers",
+    "reset_scene",
+    "next_scene",
+)
 """Each is a Trigger service, `deployment/<action>`."""
 
 Control = Literal["policy", "operator", "none"]

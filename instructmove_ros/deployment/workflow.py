@@ -8,11 +8,11 @@ from typing import Protocol
 
 from instructmove_ros.console.status import Deployed, Status
 from instructmove_ros.deployment import helm, logbook
+from instructmove_ros.deployment.leaders import Leader, Opener
 from instructmove_ros.deployment.plan import Plan
 from instructmove_ros.deployment.preparation import Preparation
 from instructmove_ros.deployment.senses import Rig
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Array
 from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.policies.timing import Execution
 from instructmove_ros.robot.embodiment import Robot
@@ -33,17 +33,6 @@ class Outlet(helm.Outlet, logbook.Outlet, Protocol):
     def warn(self, text: str) -> None: ...
 
 
-class Leader(Protocol):
-    keys_help: str
-    hint: str
-    """What keeps the arms from following it, if anything."""
-
-    def take(self, pose: Array) -> None:
-        """Its commands go on from this one."""
-
-    def command(self, measured: Array, now: float) -> Array: ...
-
-
 class Workflow:
     """Call `update` once in each control period. Times are monotonic seconds."""
 
@@ -58,6 +47,7 @@ class Workflow:
     ) -> None:
         self._plan, self._robot, self._preparation = plan, robot, preparation
         self._leader, self._outlet = leader, outlet
+        self._leading: Leader = leader or Opener(robot)
         self._helm = helm.Helm(robot, outlet, dry_run=plan.dry_run)
         self.logbook = logbook.Logbook(plan, folder, outlet)
         self._scene, self._setting = plan.scene(plan.seed), False
@@ -101,8 +91,10 @@ class Workflow:
             raise InstructMoveError(f"cannot {action.replace('_', ' ')} now: {why}")
         if action == "finish":
             self._end("kept")
-        elif action == "take_over":
-            self._take_over()
+        elif action == "take_over" and self._leader:
+            self._take_over(self._leader)
+        elif action == "open_grippers":
+            self._take_over(Opener(self._robot))
         elif action == "hand_back":
             self._release()
             self._wanted = self.logbook.running.instruction if self.logbook.running else ""
@@ -130,7 +122,7 @@ class Workflow:
             "last": book.last,
             "problems": book.problems,
             "actions": self._actions(),
-            "keys_help": self._leader.keys_help if self._leader and control == "operator" else "",
+            "keys_help": self._leading.keys_help if control == "operator" else "",
             "deployed": Deployed(
                 policy=self._plan.policy,
                 control=control,
@@ -190,8 +182,10 @@ class Workflow:
         stamp, snapshot, policy = self._rig.stamp, self._rig.snapshot, self._preparation.policy
         if snapshot and policy and self._helm.control == "policy":
             self._helm.send("policy", stamp, policy.act(snapshot))
-        elif snapshot and self._leader and self._helm.control == "operator":
-            self._helm.send("operator", stamp, self._leader.command(snapshot.state, self._now))
+        elif snapshot and self._helm.control == "operator":
+            self._helm.send("operator", stamp, self._leading.command(snapshot.state, self._now))
+            if self._leading.done:
+                self._helm.give("none", stamp)
 
     def _end(self, reason: StopReason, cause: str = "") -> None:
         """An operator keeps the arms, since dropping them mid-motion would be the surprise."""
@@ -220,13 +214,13 @@ class Workflow:
         snapshot = self._rig.snapshot
         self._helm.release(self._rig.stamp, snapshot.state if snapshot else None)
 
-    def _take_over(self) -> None:
-        if self._leader and self._rig.snapshot:
+    def _take_over(self, leader: Leader) -> None:
+        if self._rig.snapshot:
             self._note_timing()
             self._helm.give("operator", self._rig.stamp)
             self._withdraw()
-            self._leader.take(self._helm.pose(self._rig.snapshot.state))
-            self._taken = self._now
+            leader.take(self._helm.pose(self._rig.snapshot.state))
+            self._leading, self._taken = leader, self._now
 
     def _set_scene(self, *, advance: bool) -> None:
         if self._scene is None or self._rig.snapshot is None:
@@ -242,7 +236,8 @@ class Workflow:
 
     def _offered(self) -> tuple[str, ...]:
         takeover = ("take_over", "hand_back") * bool(self._leader)
-        return ("finish", *takeover, *("reset_scene", "next_scene") * bool(self._scene))
+        scenes = ("reset_scene", "next_scene") * bool(self._scene)
+        return ("finish", *takeover, *("open_grippers",) * (not self._plan.dry_run), *scenes)
 
     def _actions(self) -> tuple[str, ...]:
         rig, book, control = self._rig, self.logbook, self._helm.control
@@ -257,6 +252,7 @@ class Workflow:
             "finish": busy,
             "take_over": free and control != "operator",
             "hand_back": control == "operator" and self._now - self._taken > _SHORTEST_TAKEOVER,
+            "open_grippers": idle,
             "reset_scene": idle,
             "next_scene": idle,
         }
@@ -270,8 +266,8 @@ class Workflow:
         preparing = obstacle or f"{'connecting to' if connecting else 'preflight of'} {name}"
         if self.finished:
             return "finished", "all done"
-        if self._leader and self._helm.control == "operator":
-            hint = self._leader.hint or "the arms follow you until you hand back"
+        if self._helm.control == "operator":
+            hint = self._leading.hint or "the arms follow you until you hand back"
             return "running" if book.running else "waiting", hint
         if book.running:
             return "running", preparing if self._wanted else f"{name} is following the instruction"

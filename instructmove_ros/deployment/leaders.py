@@ -1,0 +1,43 @@
+"""What commands the arms while the operator is in control."""
+
+from typing import Protocol
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
+
+_OPENING_SPEED = 0.1  # Metres a second.
+_OPEN_WITHIN = 0.003
+_LONGEST_OPENING = 5 * CONTROL_RATE  # Control periods.
+
+
+class Leader(Protocol):
+    keys_help: str
+    hint: str
+    """What the operator should know, if anything."""
+    done: bool
+    """Whether it gives the arms up by itself."""
+
+    def take(self, pose: Array) -> None:
+        """Its commands go on from this one."""
+
+    def command(self, measured: Array, now: float) -> Array: ...
+
+
+class Opener:
+    """Opens the grippers. `home` leaves them shut, and demonstrations begin with them open."""
+
+    keys_help, hint, done = "", "opening the grippers", False
+
+    def __init__(self, robot: Robot) -> None:
+        self._widths = {arm.span.stop - 1: arm.max_opening for arm in robot.arms.values()}
+
+    def take(self, pose: Array) -> None:
+        self._command, self._periods = pose.copy(), 0
+
+    def command(self, measured: Array, now: float) -> Array:
+        for index, width in self._widths.items():
+            self._command[index] = min(self._command[index] + _OPENING_SPEED / CONTROL_RATE, width)
+        self._periods += 1
+        opened = all(measured[i] > width - _OPEN_WITHIN for i, width in self._widths.items())
+        self.done = opened or self._periods > _LONGEST_OPENING
+        return self._command
