@@ -13,7 +13,7 @@ import socketserver
 import struct
 import threading
 import traceback
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 import msgpack
@@ -21,6 +21,11 @@ import numpy as np
 import zmq
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
+
+from instructmove_ros.learning.images import letterbox
+from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.remote import open_link
+from instructmove_ros.robot.embodiment import load_robot
 
 MAX_OPENING = 0.1
 GROUPS = {
@@ -42,6 +47,31 @@ def serving(protocol, policy, *, port=0, seen=None, **options):
     """Gives the URL. Every decoded request is appended to `seen`."""
     with _SERVERS[protocol](policy, port, [] if seen is None else seen, **options) as port:
         yield f"{protocol.removesuffix('-npy')}://127.0.0.1:{port}"
+
+
+def hold(state, instruction):
+    return [state] * 16
+
+
+@contextmanager
+def connected(url, layout="", robot="dual_piperx"):
+    with closing(open_link(url, load_robot(robot), layout)) as link:
+        link.connect(10)
+        yield link
+
+
+def observation_for(link, state=None, instruction="pick up the cup"):
+    """With noise for pictures, so that no two cameras agree."""
+    robot, rng, size = load_robot(link.manifest.robot), np.random.default_rng(0), (36, 64)
+    state = robot.home if state is None else state
+    pictures = {camera: rng.integers(256, size=(*size, 3), dtype="u1") for camera in link.cameras}
+    return Observation(
+        images={c: letterbox(pixels, link.manifest.image_size) for c, pixels in pictures.items()},
+        depths={camera: rng.integers(1000, size=size, dtype="u2") for camera in link.cameras},
+        state=link.manifest.to_policy(state),
+        instruction=instruction,
+        poses={camera: robot.camera_frame(camera, state) for camera in link.cameras},
+    )
 
 
 def free_port():

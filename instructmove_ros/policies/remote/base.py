@@ -12,6 +12,7 @@ from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.link import Observation, PolicyError, Reply
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.faults import (
+    ClosedError,
     DownError,
     SlowError,
     UnansweredError,
@@ -25,6 +26,11 @@ from instructmove_ros.robot.embodiment import Robot
 RETRY_PERIOD = 0.2
 FIRST_TRY = 2.0
 """Seconds. Most servers meet a foreign protocol with silence, so after this we ask what it is."""
+_IDENTIFYING = 2.0
+_HUNG_UP = (
+    "the server closed each connection before it answered: it speaks another protocol, "
+    "or is down behind a tunnel; check the URL"
+)
 
 
 class RemoteLink(ABC):
@@ -89,11 +95,12 @@ class RemoteLink(ABC):
             except WireError as error:
                 self._drop()
                 if unproven and not self._closed.is_set():
-                    self._refuse_other_protocols(min(deadline.left / 2, FIRST_TRY))
+                    self._refuse_other_protocols(min(deadline.left / 2, _IDENTIFYING))
                 if not isinstance(error, UnansweredError):
                     raise
                 unproven = False
-                cause = SlowError(deadline.seconds) if isinstance(error, SlowError) else error
+                slow = isinstance(error, SlowError)
+                cause = SlowError(deadline.seconds) if slow else WireError(_HUNG_UP)
             if self._closed.wait(min(RETRY_PERIOD, deadline.left / 2)) or deadline.left < 0.05:
                 raise cause
 
@@ -101,6 +108,8 @@ class RemoteLink(ABC):
         self._drop()
         self._wire = type(self).transport(self._address)
         self._wire.open(deadline)
+        if self._closed.is_set():
+            raise ClosedError
         self._begin(deadline)
 
     def _refuse_other_protocols(self, seconds: float) -> None:

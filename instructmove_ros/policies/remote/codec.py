@@ -46,7 +46,7 @@ def groot_array(array: Array) -> dict[bytes, Any]:
 def groot_npy_array(array: Array) -> dict[str, Any]:
     """GR00T N1.6's."""
     file = io.BytesIO()
-    np.save(file, array, allow_pickle=False)
+    np.save(file, np.ascontiguousarray(array), allow_pickle=False)
     return {"__ndarray_class__": True, "as_npy": file.getvalue()}
 
 

@@ -114,6 +114,10 @@ def load_layout(name: str, presets: Mapping[str, Layout], robot: Robot, *, neste
             f"unknown layout {name!r}; name a YAML file, or choose from: {', '.join(presets)}"
         )
     given = {key: value for key, value in read_yaml(path).items() if value is not None}
+    if not given:
+        raise InstructMoveError(f"{path}: the layout is empty; name the server's keys in it")
+    for key in () if nested else given.keys() & {"instruction", "channels"}:
+        raise InstructMoveError(f"{path}: {key} does not apply to GR00T; leave it out")
     if not nested and "state" in given:
         given.setdefault("actions", given["state"])
     layout = Layout.checked(dict(next(iter(presets.values()))) | given, str(path))

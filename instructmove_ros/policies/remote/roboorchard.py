@@ -96,9 +96,7 @@ class RoboOrchardLink(RemoteLink):
             },
             "cameras": {_CAMERAS[name]: _camera(observation, name) for name in self.cameras},
             "manipulators": {
-                arm.slot: {
-                    "joint_position": _Tensor(_batch(arm.positions(observation.state[span])))
-                }
+                arm.slot: {"joint_position": Tensor(_batch(arm.positions(observation.state[span])))}
                 for arm, span in self._arms
             },
         }
@@ -134,7 +132,7 @@ class RoboOrchardLink(RemoteLink):
 
 
 @dataclass(frozen=True, eq=False)
-class _Tensor:
+class Tensor:
     """An array outside a camera, which the protocol marks in another way."""
 
     array: Array
@@ -143,11 +141,11 @@ class _Tensor:
 def encode(message: dict[str, Any]) -> bytes:
     blobs: list[bytes] = []
 
-    def refer(value: Array | _Tensor) -> dict[str, Any]:
-        array = value.array if isinstance(value, _Tensor) else value
+    def refer(value: Array | Tensor) -> dict[str, Any]:
+        array = value.array if isinstance(value, Tensor) else value
         form, index = {"dtype": array.dtype.name, "shape": array.shape}, len(blobs)
         blobs.append(array.tobytes())
-        if isinstance(value, _Tensor):
+        if isinstance(value, Tensor):
             return {"__tensor__": form, "__tensor_idx__": index}
         return form | {"data": {"__bytes_idx__": index}}
 

@@ -29,6 +29,7 @@ from instructmove_ros.policies.remote.faults import (
 
 SILENT = logging.Logger(__name__, logging.CRITICAL)
 """For websockets, which logs tracebacks for faults that we report, and keys when debugging."""
+_GOODBYE = 0.1  # Seconds for the closing handshake.
 
 
 class Deadline:
@@ -145,7 +146,7 @@ class WebSocket(_Stream):
                 compression=None,
                 open_timeout=deadline.left,
                 ping_interval=None,
-                close_timeout=0,
+                close_timeout=_GOODBYE,
                 max_size=MAX_REPLY_BYTES,
                 max_queue=2,
                 logger=SILENT,
@@ -168,7 +169,7 @@ class WebSocket(_Stream):
 
     def close(self) -> None:
         """Says goodbye, without which RoboOrchardSim's server logs a failure."""
-        with suppress(ClosedError, SlowError), self._until(Deadline(0.1)):
+        with suppress(ClosedError, SlowError), self._until(Deadline(_GOODBYE)):
             self._cleanup.close()
         self._cut()
 

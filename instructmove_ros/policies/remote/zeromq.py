@@ -32,7 +32,10 @@ class Requester:
     def open(self, deadline: Deadline) -> None:
         # ZeroMQ never says why it cannot connect, and tries only one of a name's addresses.
         with closing(dial(self._address, deadline)) as stream:
-            peer = Address("tcp", stream.getpeername()[0], self._address.port)
+            try:
+                peer = Address("tcp", stream.getpeername()[0], self._address.port)
+            except OSError:
+                raise ClosedError from None
         with self._in_use:
             if self._closing.is_set():
                 raise ClosedError
