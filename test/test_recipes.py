@@ -109,6 +109,18 @@ def test_every_trainer_is_told_the_same_robot(tmp_path, robot, slices):
     assert (statistics["min"][-1], statistics["max"][-1]) == pytest.approx((0, 1))
 
 
+def test_openpi_learns_each_episodes_prompt_and_our_own_joint_signs(tmp_path):
+    source = written(tmp_path)["recipes/openpi_recipe.py"]
+    keywords = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.keyword))
+    settings = {node.arg: ast.unparse(node.value) for node in keywords}
+    assert settings["prompt_from_task"] == "True"
+    assert '"prompt": "prompt"' in source
+    assert "default_prompt" not in settings
+    assert settings["adapt_to_pi"] == "False"
+    assert settings["num_train_steps"] == "5000"
+    assert settings["policy_metadata"] == f"{{{METADATA_KEY!r}: MANIFEST}}"
+
+
 @pytest.mark.parametrize(
     "name", ['it\'s "$(echo x)" `echo y` {{ 1 }} ${z} \\', "-é:\n```\n# b", "not-utf8-\udcff"]
 )
