@@ -55,7 +55,9 @@ def test_exported_actions_succeed_again_through_each_protocol(recorded, tmp_path
     assert result["success"]
     assert result["timing"]["chunks"] == -(-round(result["duration"] * 30) // CHUNK)
     assert set(result["timing"]["latency"]) == {"prepare", "network", "inference", "total"}
-    assert "another prompt changed" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "another prompt changed" in page
+    assert "sent no manifest" in page
 
 
 def test_a_deployed_policy_is_shown_what_the_export_holds(demonstration, tmp_path):

@@ -85,6 +85,11 @@ class Executor:
             )
         chunks = first, chunk(instruction), chunk(other if other != instruction else "wait")
         self._warnings = [*hazards, *preflight.doubts(chunks, snapshot, self._manifest)]
+        if "://" in self._name and not (self._options.manifest or self._manifest.state):
+            self._warnings.append(
+                "the server sent no manifest, so the protocol's usual rate, gripper and picture "
+                "size are assumed; name the export that it was trained on as its manifest"
+            )
         return self._warnings
 
     def begin(self, spec: Spec) -> None:
