@@ -14,7 +14,7 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.snapshot import NANOSECONDS
 
 _PHASES = 8
-_PAUSE = 0.1  # Seconds between commands that are a pause, and no longer a slow rate.
+_PAUSE = 0.15  # Seconds between commands that are a pause, and no longer a slow rate.
 _BRAKING = 0.5  # Seconds after its last command by which an arm has all but stopped.
 _MOVED = 0.1  # Radians.
 
@@ -57,8 +57,9 @@ def align(readings: Readings, rate: int, max_gap: float) -> Rows:
         state, velocity = np.hsplit(measured, 2)
         times = seconds([stamp for stamp, _ in readings.commands[arm]])
         _check_commanded(arm, state, times, at)
-        targets = np.array([state[0], *(target for _, target in readings.commands[arm])])
-        arms.append((state, velocity, _actions(times, targets, at, rate)))
+        given = np.reshape([row for _, row in readings.commands[arm]], (-1, state.shape[1]))
+        action = [_targets(x, times, given[:, j], at, rate) for j, x in enumerate(state[0])]
+        arms.append((state, velocity, np.column_stack(action)))
     state, velocity, action = np.concatenate(arms, axis=2)
     shown = {view: latest(times, at) for view, times in frames.items()}
     return Rows(origin + round(at[0] * NANOSECONDS), state, velocity, action, shown)
@@ -121,15 +122,14 @@ def _instants(cameras: list[Array], end: float, rate: int) -> Array:
     return min((at for at in options if len(at) > 1), key=age)
 
 
-def _actions(times: Array, targets: Array, at: Array, rate: int) -> Array:
-    """`targets` begins with the pose that the arm holds until its first command."""
-    given = np.where(np.isnan(targets), 0, np.arange(len(targets))[:, None])
-    targets = np.take_along_axis(targets, np.maximum.accumulate(given), axis=0)
-    held = targets[latest(np.append(-np.inf, times), at)]
+def _targets(start: float, times: Array, given: Array, at: Array, rate: int) -> Array:
+    """One joint's, since a command may leave any out. Until its first, it stays at `start`."""
+    times, given = times[~np.isnan(given)], given[~np.isnan(given)]
+    held = np.append(start, given)[latest(np.append(-np.inf, times), at)]
     distinct = np.diff(times, append=np.inf) > 0
-    times, targets = times[distinct], targets[1:][distinct]
+    times, given = times[distinct], given[distinct]
     # The tenth allows for jitter in commands that are meant to come at this very rate.
-    if len(times) < 2 or (period := np.median(np.diff(times))) * rate < 1.1:
+    if len(times) < 2 or np.median(np.diff(times)) * rate < 1.1:
         return held
-    flowing = np.diff(times, append=np.inf)[latest(times, at)] < max(_PAUSE, 2 * period)
-    return np.where((flowing & (at >= times[0]))[:, None], interpolate(times, targets, at), held)
+    flowing = (at >= times[0]) & (np.diff(times, append=np.inf)[latest(times, at)] < _PAUSE)
+    return np.where(flowing, interpolate(times, given[:, None], at)[:, 0], held)

@@ -17,8 +17,10 @@ from instructmove_ros.trials.result import Result
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 
 
-def label_of(result: Result) -> Label:
-    kept = result.policy.startswith("teleop/") and result.stop_reason in ("kept", "time_limit")
+def label_of(result: Result, *, listed: bool = False) -> Label:
+    """A collection lists the takes that are kept, however they ended."""
+    ended_well = result.stop_reason in ("kept", "time_limit")
+    kept = result.policy.startswith("teleop/") and (listed or ended_well)
     flaws = {"discarded": "discarded", "incomplete": "cut short by a crash"}
     return Label(
         task=result.task,

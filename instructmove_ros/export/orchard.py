@@ -144,4 +144,6 @@ def _with_opening(arm: Arm, values: Array) -> Array:
         raise InstructMoveError(
             f"has {values.shape[1]} joints for the {arm.name} arm, so it is of another robot"
         )
+    if not np.isfinite(values).all():
+        raise InstructMoveError(f"has a joint value of the {arm.name} arm that is not a number")
     return np.column_stack([values[:, :-2], 2 * values[:, -2]])

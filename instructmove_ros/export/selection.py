@@ -167,7 +167,7 @@ def _read_results(run: Path) -> dict[str, Label] | None:
         for number, line in enumerate(lines, 1):
             try:
                 result = Result.checked(line, f"{file}, line {number}")
-                labels[result.name] = label_of(result)
+                labels[result.name] = label_of(result, listed=True)
             except InstructMoveError:
                 if line.strip() and line.endswith(b"\n"):  # A crash can cut the last line short.
                     raise

@@ -11,7 +11,7 @@ from instructmove_ros.geometry import Array
 # Training reads frames at random, so every second one is a keyframe, as in LeRobot's own files.
 # `stitchable` gives every file the same headers, so that files join without being encoded again.
 _OPTIONS = {
-    "preset": "veryfast",
+    "preset": "superfast",
     "crf": "20",
     "g": "2",
     "bf": "0",
