@@ -15,7 +15,7 @@ from instructmove_ros.errors import choose
 @click.argument("arguments", nargs=-1, metavar="[KEY:=VALUE]...")
 @click.option("-s", "--show-args", is_flag=True, help="List the launch's arguments.")
 def launch(name: str, arguments: tuple[str, ...], *, show_args: bool) -> int:
-    """Start the robot, teleop or evaluate graph, as `ros2 launch` does."""
+    """Start the robot, teleop, evaluate or deploy graph, as `ros2 launch` does."""
     from instructmove_ros.nodes.graph import LAUNCHES
     from instructmove_ros.nodes.supervisor import supervise
 

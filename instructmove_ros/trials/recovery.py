@@ -27,7 +27,13 @@ from instructmove_ros.trials.result import Result
 
 _LATCHED = {
     recorded_name(t): t
-    for t in (interface.SPEC, interface.INSTRUCTION, interface.VERDICT, interface.TF_STATIC)
+    for t in (
+        interface.SPEC,
+        interface.INSTRUCTION,
+        interface.VERDICT,
+        interface.TF_STATIC,
+        interface.CONTROL,
+    )
 }
 
 
