@@ -1,7 +1,6 @@
 """Puts an episode's streams, each with its own rate and stamps, on one clock."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,11 +29,13 @@ class Rows:
     """Which of each stream's frames each row shows."""
 
 
-def align(readings: Readings, rate: int, max_gap: float) -> Rows:
+def align(
+    readings: Readings, pictures: Mapping[View, list[int]], rate: int, max_gap: float
+) -> Rows:
     """Each row holds the latest readings, and the command that answered them."""
     joints = {arm: [stamp for stamp, _ in log] for arm, log in readings.states.items()}
     streams = {f"joint states of the {arm} arm": stamps for arm, stamps in joints.items()}
-    streams |= {f"{v.kind} from {v.camera}": stamps for v, stamps in readings.frames.items()}
+    streams |= {f"{v.kind} from {v.camera}": stamps for v, stamps in pictures.items()}
     _check_gaps(streams, max_gap)
     if not any(readings.commands.values()):
         raise InstructMoveError("has no commands")
@@ -47,7 +48,7 @@ def align(readings: Readings, rate: int, max_gap: float) -> Rows:
     # Nothing answers an episode's very last observation. A longer silence is the arms holding.
     answered = float(seconds(max(log[-1][0] for log in readings.commands.values() if log)))
     end = answered if 0 < end - answered < _PAUSE else end
-    frames = {view: seconds(stamps) for view, stamps in readings.frames.items()}
+    frames = {view: seconds(stamps) for view, stamps in pictures.items()}
     at = _instants([t for view, t in frames.items() if view.kind == "colour"], end, rate)
     arms = []
     for arm, log in readings.states.items():
@@ -63,22 +64,6 @@ def align(readings: Readings, rate: int, max_gap: float) -> Rows:
     state, velocity, action = np.concatenate(arms, axis=2)
     shown = {view: latest(times, at) for view, times in frames.items()}
     return Rows(origin + round(at[0] * NANOSECONDS), state, velocity, action, shown)
-
-
-def frames_by_row(rows: Rows, frames: Iterator[tuple[View, bytes]]) -> Iterator[dict[View, bytes]]:
-    """Reads no further ahead than each row needs. A frame shown twice is the same object."""
-    waiting: dict[View, deque[bytes]] = {view: deque() for view in rows.frames}
-    taken = dict.fromkeys(rows.frames, -1)
-    current: dict[View, bytes] = {}
-    for row in range(len(rows.state)):
-        for view, indices in rows.frames.items():
-            while taken[view] < indices[row]:
-                while not waiting[view]:
-                    arrived, data = next(frames)
-                    waiting[arrived].append(data)
-                current[view] = waiting[view].popleft()
-                taken[view] += 1
-        yield dict(current)
 
 
 def _check_gaps(streams: Mapping[str, list[int]], max_gap: float) -> None:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Protocol
 
 import cv2
 import numpy as np
 
-from instructmove_ros.export.alignment import Rows, align, frames_by_row
+from instructmove_ros.export.alignment import Rows, align
 from instructmove_ros.export.selection import Candidate, open_source
-from instructmove_ros.export.source import Size, Source, View
+from instructmove_ros.export.source import Film, Size, Source, View
 from instructmove_ros.geometry import Array
 from instructmove_ros.learning.images import MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.learning.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
@@ -90,33 +91,34 @@ class Dataset(Protocol):
 
 
 def convert(kind: type[Dataset], layout: Layout, candidate: Candidate, folder: Path) -> Part:
-    """Reads the file twice, so that it never holds more than a few frames."""
     source, to_policy = open_source(candidate.path), layout.manifest.to_policy
     views = [View(camera) for camera in source.robot.cameras]
     views += [View(camera, "depth") for camera in source.robot.cameras if layout.depth]
-    rows = align(source.readings(views), layout.rate, layout.max_gap)
-    velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
-    columns = to_policy(rows.state), velocity, to_policy(rows.action)
-    table = Table(candidate, rows.start, *(column.astype(np.float32) for column in columns))
     folder.mkdir()
-    return kind.write_part(folder, layout, table, _shots(source, rows, layout))
+    with TemporaryFile(dir=folder) as file:
+        film = Film(views, file)
+        rows = align(source.read(film), film.stamps, layout.rate, layout.max_gap)
+        velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
+        columns = to_policy(rows.state), velocity, to_policy(rows.action)
+        table = Table(candidate, rows.start, *(column.astype(np.float32) for column in columns))
+        return kind.write_part(folder, layout, table, _shots(source, film, rows, layout))
 
 
-def _shots(source: Source, rows: Rows, layout: Layout) -> Iterator[Shot]:
-    shot, before = Shot({}, {}), dict[View, bytes]()
-    for frames in frames_by_row(rows, source.frames(list(rows.frames))):
+def _shots(source: Source, film: Film, rows: Rows, layout: Layout) -> Iterator[Shot]:
+    shot = Shot({}, {})
+    for row in range(len(rows.state)):
         shot = Shot(dict(shot.color), dict(shot.depth))
-        for view, data in frames.items():
-            if data is before.get(view):
+        for view, shown in rows.frames.items():
+            if row and shown[row] == shown[row - 1]:
                 continue
-            key, pixels = CAMERA_KEYS[view.camera], source.pixels(view, data)
+            key = CAMERA_KEYS[view.camera]
+            pixels = source.pixels(view, film.frame(view, shown[row]))
             if view.kind == "depth":
                 shot.depth[key] = _letterbox_depth(pixels, layout.size)
             else:
                 shot.color[key] = letterbox(pixels, layout.size)
         if layout.mosaic:
             shot.color[MOSAIC_KEY] = mosaic(*(shot.color[key] for key in _MOSAIC_ORDER))
-        before = frames
         yield shot
 
 

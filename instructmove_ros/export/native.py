@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros import interface, messages
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export.source import Label, Readings, View, decode_color
+from instructmove_ros.export.source import Film, Label, Readings, View, decode_color
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Arm
@@ -43,15 +43,15 @@ class NativeSource:
             raise InstructMoveError("has no verdict")
         return label_of(Result.checked(verdict, "has a bad verdict"))
 
-    def readings(self, views: Sequence[View]) -> Readings:
-        arms, cameras = self.robot.arms, {_topic(view): view for view in views}
+    def read(self, film: Film) -> Readings:
+        arms, cameras = self.robot.arms, {_topic(view): view for view in film.stamps}
         kinds = interface.joint_states, interface.joint_command, interface.leader_states
         arm_of = {kind(name): arm for kind in kinds for name, arm in arms.items()}
         logs: dict[Topic, list[tuple[int, bytes]]] = {topic: [] for topic in arm_of}
-        found = Readings({}, {}, {view: [] for view in views})
+        found = Readings({}, {})
         for topic, stamp, data in self._episode.stamped([*arm_of, *cameras]):
             if topic in cameras:
-                found.frames[cameras[topic]].append(stamp)
+                film.add(cameras[topic], stamp, data)
             else:
                 logs[topic].append((stamp, data))
         for name, arm in arms.items():

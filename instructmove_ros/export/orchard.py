@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from google.protobuf import descriptor_pb2, json_format, message_factory
-from mcap.reader import SeekingReader
 from mcap.records import Schema
 
 from instructmove_ros.episodes.reader import reading
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export.source import Label, Readings, View, decode_color
+from instructmove_ros.export.source import Film, Label, Readings, View, decode_color
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, load_robot
 
@@ -44,6 +43,9 @@ class _ArmTopics(NamedTuple):
 
 
 def is_orchard(path: Path) -> bool:
+    with reading(path) as reader:
+        if reader.get_header().profile == "ros2":
+            return False
     return not _schemas(path).keys().isdisjoint(_ArmTopics.of(a).state for a in ("left", "panda"))
 
 
@@ -56,29 +58,24 @@ class OrchardSource:
         )
 
     def label(self) -> Label:
-        with reading(self._path) as reader:
-            found = (self._decode(topic, data) for topic, _, data in _stamped(reader, [_FACTS]))
-            facts: dict[str, Any] = next(map(json_format.MessageToDict, found), {})
+        facts: dict[str, Any] = next((data for *_, data in self._contents([_FACTS])), {})
         instruction, success = facts.get("instruction"), facts.get("task_success")
         verdict = "unknown" if success is None else "success" if success == 1 else "failure"
         return Label(
             TASK, "", "sim", instruction if isinstance(instruction, str) else "", (verdict,)
         )
 
-    def readings(self, views: Sequence[View]) -> Readings:
-        cameras = {_topic(view): view for view in views}
+    def read(self, film: Film) -> Readings:
+        cameras = {_topic(view): view for view in film.stamps}
         logs: dict[str, list[tuple[int, Array]]] = {
             topic: [] for name in self.robot.arms for topic in _ArmTopics.of(name)
         }
-        found = Readings({}, {}, {view: [] for view in views})
-        with reading(self._path) as reader:
-            for topic, stamp, data in _stamped(reader, [*logs, *cameras]):
-                if topic in cameras:
-                    found.frames[cameras[topic]].append(stamp)
-                else:
-                    joints = self._decode(topic, data).states
-                    values = [[j.position for j in joints], [j.velocity for j in joints]]
-                    logs[topic].append((stamp, np.array(values)))
+        found = Readings({}, {})
+        for topic, stamp, content in self._contents([*logs, *cameras]):
+            if topic in cameras:
+                film.add(cameras[topic], stamp, content)
+            else:
+                logs[topic].append((stamp, content))
         for name, arm in self.robot.arms.items():
             state, joints, fingers = (logs[topic] for topic in _ArmTopics.of(name))
             found.states[name] = [(stamp, _with_opening(arm, v).ravel()) for stamp, v in state]
@@ -95,9 +92,7 @@ class OrchardSource:
 
     def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
         cameras = {_topic(view): view for view in views}
-        with reading(self._path) as reader:
-            for topic, _, data in _stamped(reader, cameras):
-                yield cameras[topic], self._decode(topic, data).data
+        return ((cameras[topic], data) for topic, _, data in self._contents(cameras))
 
     def pixels(self, view: View, data: bytes) -> Array:
         encoded = np.frombuffer(data, np.uint8)
@@ -108,18 +103,27 @@ class OrchardSource:
             raise InstructMoveError(f"has depth from {view.camera} that is not a 16-bit PNG")
         return np.where(depth == _NO_DEPTH, 0, depth)
 
-    def _decode(self, topic: str, data: bytes) -> Any:
-        """Call it inside `reading`, which names the file if a message is not what it should be."""
+    def _contents(self, topics: Iterable[str]) -> Iterator[tuple[str, int, Any]]:
+        """Facts as a dict, a picture's bytes, or a row of positions over one of velocities."""
+        with reading(self._path) as reader:
+            for _, channel, record in reader.iter_messages(list(topics)):
+                message = self._type(channel.topic).FromString(record.data)
+                content: Any
+                if channel.topic == _FACTS:
+                    content = json_format.MessageToDict(message)
+                elif channel.topic.endswith("image_raw"):
+                    content = bytes(message.data)
+                else:
+                    pairs = [(joint.position, joint.velocity) for joint in message.states]
+                    content = np.reshape(pairs, (-1, 2)).T
+                yield channel.topic, record.log_time, content
+
+    def _type(self, topic: str) -> Any:
         if topic not in self._types:
             schema = self._schemas[topic]
             files = descriptor_pb2.FileDescriptorSet.FromString(schema.data).file
             self._types[topic] = message_factory.GetMessages(files)[schema.name]
-        return self._types[topic].FromString(data)
-
-
-def _stamped(reader: SeekingReader, topics: Iterable[str]) -> Iterator[tuple[str, int, bytes]]:
-    for _, channel, message in reader.iter_messages(list(topics)):
-        yield channel.topic, message.log_time, message.data
+        return self._types[topic]
 
 
 def _schemas(path: Path) -> dict[str, Schema]:

@@ -1,8 +1,9 @@
 """What export needs of a recording, whichever program made it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import IO, Literal, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -36,13 +37,31 @@ class Label:
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """All of an episode but its pixels. Each list is in the order of its stamps, in nanoseconds."""
+    """An episode's joints. Each list is in the order of its stamps, in nanoseconds."""
 
     states: dict[str, list[tuple[int, Array]]]
     """For each arm, its positions followed by its velocities."""
     commands: dict[str, list[tuple[int, Array]]]
     """For each arm, stamped with the observation that they answer. NaN is a joint left out."""
-    frames: dict[View, list[int]]
+
+
+class Film:
+    """An episode's frames, still encoded, in a scratch file: a long one would not fit in memory."""
+
+    def __init__(self, views: Sequence[View], file: IO[bytes]) -> None:
+        self.stamps: dict[View, list[int]] = {view: [] for view in views}
+        self._file = file
+        self._places: dict[View, list[tuple[int, int]]] = defaultdict(list)
+
+    def add(self, view: View, stamp: int, data: bytes) -> None:
+        self.stamps[view].append(stamp)
+        self._places[view].append((self._file.tell(), self._file.write(data)))
+
+    def frame(self, view: View, index: int) -> bytes:
+        """Once all have been added."""
+        offset, length = self._places[view][index]
+        self._file.seek(offset)
+        return self._file.read(length)
 
 
 class Source(Protocol):
@@ -50,7 +69,8 @@ class Source(Protocol):
 
     def label(self) -> Label: ...
 
-    def readings(self, views: Sequence[View]) -> Readings: ...
+    def read(self, film: Film) -> Readings:
+        """Adds the frames of the film's views to it on the way."""
 
     def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
         """Still encoded, in the order of their stamps."""

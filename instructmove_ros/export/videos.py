@@ -9,10 +9,11 @@ from instructmove_ros.export.source import Size
 from instructmove_ros.geometry import Array
 
 # Training reads frames at random, so every second one is a keyframe, as in LeRobot's own files.
+# Slower presets then gain little: on our pictures `superfast` saves 13% for 70% more time.
 # `stitchable` gives every file the same headers, so that files join without being encoded again.
 _OPTIONS = {
-    "preset": "superfast",
-    "crf": "20",
+    "preset": "ultrafast",
+    "crf": "22",
     "g": "2",
     "bf": "0",
     "threads": "1",
