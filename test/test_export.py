@@ -5,7 +5,6 @@ import json
 import h5py
 import numpy as np
 import pytest
-from conftest import instructmove
 from export_sources import (
     DEPTH,
     START,
@@ -47,7 +46,7 @@ def as_hdf5(source, **settings):
 
 def test_a_demonstration_exports_its_commands_row_for_row(demonstration, tmp_path, robot):
     folder, file = demonstration
-    said = instructmove("export", folder, "--format", "lerobot-v2.1", "--out", tmp_path).stdout
+    totals = export([folder], tmp_path, Export("lerobot-v2.1"), print)
     episode, rows = Episode(file), columns_in(tmp_path / "data/chunk-000/episode_000000.parquet")
     for name, arm in robot.arms.items():
         for column, kind in (
@@ -60,7 +59,7 @@ def test_a_demonstration_exports_its_commands_row_for_row(demonstration, tmp_pat
             unanswered = column != "action"
             expected = np.array(recorded[: len(recorded) - unanswered])
             assert rows[column][:, arm.span] == pytest.approx(expected, abs=1e-6)
-    assert f"Exported 1 episode ({len(expected)} frames at 30 Hz)" in said
+    assert (totals.episodes, totals.frames) == (1, len(expected))
     assert lines_in(tmp_path / "meta/tasks.jsonl")[0]["task"] == episode.spec.instruction
     manifest = Manifest.read(tmp_path)
     assert (manifest.image_size, manifest.camera_sizes) == ((160, 120), ((160, 120),))

@@ -56,6 +56,7 @@ def test_by_default_successes_and_kept_takes_are_exported_and_the_rest_counted(l
     said, seeds = run(tmp_path, lab)
     assert seeds == [0, 2, 4, 5]
     for words in (
+        "Exported 4 episodes (48 frames at 30 Hz)",
         "Left out 7: ",
         "1 with no recording",
         "1 with the verdict failure",
