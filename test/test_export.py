@@ -82,6 +82,7 @@ def test_v2_files_are_where_its_info_says_and_frames_match_actions(tmp_path, mon
     rows = columns_in(out / info["data_path"].format(**where))
     assert set(rows) == {name for name, f in info["features"].items() if f["dtype"] != "video"}
     assert list(rows["index"]) == list(range(24, 36))
+    assert set(rows["language_instruction"]) == {"lift the é"}
     assert set(rows["task_index"]) == set(rows["annotation.human.task_description"]) == {0}
     stats = lines_in(out / "meta/episodes_stats.jsonl")[2]["stats"]
     assert stats["action"]["std"] == pytest.approx(rows["action"].std(0))

@@ -110,12 +110,14 @@ def test_a_faulty_episode_is_left_out_by_name_and_the_others_close_up(tmp_path):
     }
     os.truncate(cut, 2000)
     record(folder, 1)
-    said, seeds = run(tmp_path / "out", folder / "episodes", format="lerobot-v2.1")
+    said, seeds = run(
+        tmp_path / "out", folder / "episodes", "--max-gap", 0.25, format="lerobot-v2.1"
+    )
     assert seeds == [1]
     assert [file.name for file in tmp_path.glob("out/data/*/*")] == ["episode_000000.parquet"]
     for file, fault in faults.items():
         assert f"{file} {fault}" in said
-    assert run(tmp_path / "lenient", next(iter(faults)), "--max-gap", 0.4)[1] == [0]
+    assert run(tmp_path / "lenient", next(iter(faults)))[1] == [0]
 
 
 @pytest.mark.parametrize(

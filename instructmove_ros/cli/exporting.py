@@ -44,7 +44,7 @@ def _choice(*names: str) -> click.Choice[str]:
 @click.option("--depth", is_flag=True, help="Add depth in millimetres; aloha-hdf5 only.")
 @click.option(
     "--max-gap",
-    default=0.25,
+    default=0.5,
     type=click.FloatRange(0.01, 10),
     help="Seconds without a reading that leave an episode out.",
 )

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from instructmove_ros.export.alignment import Rows, align
@@ -113,26 +111,9 @@ def _shots(source: Source, film: Film, rows: Rows, layout: Layout) -> Iterator[S
                 continue
             key = CAMERA_KEYS[view.camera]
             pixels = source.pixels(view, film.frame(view, shown[row]))
-            if view.kind == "depth":
-                shot.depth[key] = _letterbox_depth(pixels, layout.size)
-            else:
-                shot.color[key] = letterbox(pixels, layout.size)
+            (shot.depth if view.kind == "depth" else shot.color)[key] = letterbox(
+                pixels, layout.size
+            )
         if layout.mosaic:
             shot.color[MOSAIC_KEY] = mosaic(*(shot.color[key] for key in _MOSAIC_ORDER))
         yield shot
-
-
-def _letterbox_depth(depth: Array, size: Size) -> Array:
-    """By the nearest pixel, since a mean of two depths lies on neither surface."""
-    left, top, width, height = _inside(depth.shape, size)
-    boxed = np.zeros(size[::-1], np.uint16)
-    boxed[top : top + height, left : left + width] = cv2.resize(
-        depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT
-    )
-    return boxed
-
-
-@cache
-def _inside(shape: tuple[int, ...], size: Size) -> tuple[int, int, int, int]:
-    """Where `letterbox` puts a picture of this shape."""
-    return cv2.boundingRect(letterbox(np.ones((*shape, 3), np.uint8), size)[..., 0].copy())

@@ -44,7 +44,7 @@ class Export:
     gripper: str = "metres"
     mosaic: bool = False
     depth: bool = False
-    max_gap: float = 0.25
+    max_gap: float = 0.5
     workers: int = 1
 
     def __post_init__(self) -> None:

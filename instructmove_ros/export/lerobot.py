@@ -28,7 +28,7 @@ class LeRobot:
         self.folder, self.layout = folder, layout
         self.episodes = self.frames = 0
         self.tasks: dict[str, int] = {}
-        self._features: dict[str, Any] = {}
+        self.features: dict[str, Any] = {}
 
     @staticmethod
     def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part:
@@ -62,7 +62,7 @@ class LeRobot:
             **dict.fromkeys(("task_index", *annotations), np.full_like(frames, task)),
         }
         self.episodes, self.frames = self.episodes + 1, self.frames + len(frames)
-        self._features = self._features or _features(columns, self.layout)
+        self.features = self.features or _features(columns, self.layout)
         return columns
 
     def write_info(self, **fields: Any) -> None:
@@ -74,7 +74,7 @@ class LeRobot:
             "total_tasks": len(self.tasks),
             "chunks_size": CHUNK,
             "splits": {"train": f"0:{self.episodes}"},
-            "features": self._features,
+            "features": self.features,
         }
         self.place("meta/info.json").write_text(json.dumps(fields | info, indent=2) + "\n")
 

@@ -12,6 +12,7 @@ from instructmove_ros.export.lerobot import CHUNK, IMAGES, LeRobot, Statistics, 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
 _GROOT_LANGUAGE = "annotation.human.task_description"
+_MOTUS_LANGUAGE = "language_instruction"  # Without it, Motus gives its VLM an empty text.
 
 
 class LeRobotV2(LeRobot):
@@ -19,7 +20,11 @@ class LeRobotV2(LeRobot):
         index, instruction = self.episodes, part.table.source.label.instruction
         where = {"episode_chunk": index // CHUNK, "episode_index": index}
         columns = self.count(part.table, _GROOT_LANGUAGE)
-        parquet.write_table(arrow_table(columns), self.place(_DATA.format(**where)))
+        table = arrow_table(columns)
+        if self.layout.mosaic:
+            table = table.append_column(_MOTUS_LANGUAGE, [[instruction] * len(table)])
+            self.features[_MOTUS_LANGUAGE] = {"dtype": "string", "shape": (1,), "names": None}
+        parquet.write_table(table, self.place(_DATA.format(**where)))
         for key in self.layout.pictures:
             video = self.place(_VIDEO.format(video_key=IMAGES + key, **where))
             (part.folder / f"{key}.mp4").rename(video)

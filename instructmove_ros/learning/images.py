@@ -9,16 +9,26 @@ MOSAIC_SIZE = (320, 384)
 
 
 def letterbox(picture: Array, size: tuple[int, int] | None) -> Array:
-    """Scaled to fit a width and height, and centred between black bars, as openpi's clients do."""
+    """Scaled to fit a width and height, and centred between black bars, as openpi's clients do.
+
+    It also takes depth, which is height x width.
+    """
     height, width = picture.shape[:2]
     if size is None or (width, height) == size:
         return picture
-    ratio = max(width / size[0], height / size[1])
-    inner = _resized(picture, (max(int(width / ratio), 1), max(int(height / ratio), 1)))
-    top, left = (size[1] - inner.shape[0]) // 2, (size[0] - inner.shape[1]) // 2
-    boxed = np.zeros((size[1], size[0], 3), np.uint8)
-    boxed[top : top + inner.shape[0], left : left + inner.shape[1]] = inner
+    (left, top), (width, height) = letterbox_window((width, height), size)
+    boxed = np.zeros((size[1], size[0], *picture.shape[2:]), picture.dtype)
+    boxed[top : top + height, left : left + width] = _resized(picture, (width, height))
     return boxed
+
+
+def letterbox_window(
+    own: tuple[int, int], size: tuple[int, int]
+) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The top left corner, and the size, that `letterbox` gives a picture of its `own` size."""
+    ratio = max(own[0] / size[0], own[1] / size[1])
+    width, height = (max(int(side / ratio), 1) for side in own)
+    return ((size[0] - width) // 2, (size[1] - height) // 2), (width, height)
 
 
 def mosaic(top: Array, left: Array, right: Array) -> Array:
@@ -30,5 +40,8 @@ def mosaic(top: Array, left: Array, right: Array) -> Array:
 
 
 def _resized(picture: Array, size: tuple[int, int]) -> Array:
+    if picture.ndim == 2:
+        # A mean of two depths lies on neither surface.
+        return cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST_EXACT)
     shrinks = size[0] < picture.shape[1]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

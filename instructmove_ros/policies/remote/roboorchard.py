@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.learning.images import letterbox, letterbox_window
 from instructmove_ros.policies.link import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
@@ -196,15 +196,10 @@ def _camera(observation: Observation, name: str) -> dict[str, Any]:
         camera["pose"] = {"xyz": _batch(pose.position), "quat": _batch(np.roll(pose.quaternion, 1))}
     if depth is None:
         return camera
-    own, size = np.array(depth.shape[1::-1]), np.array(picture.shape[1::-1])
-    inner = np.maximum((own / max(own / size)).astype(int), 1)
-    scale, corner = inner / own, (size - inner) // 2
-    boxed = np.zeros(picture.shape[:2], depth.dtype)
-    # Blending neighbours would invent surfaces between an object and what is behind it.
-    boxed[corner[1] : corner[1] + inner[1], corner[0] : corner[0] + inner[0]] = cv2.resize(
-        depth, inner.tolist(), interpolation=cv2.INTER_NEAREST_EXACT
-    )
-    camera["depth"] = _batch(boxed[..., None] / 1000)
+    own, size = (depth.shape[1], depth.shape[0]), (picture.shape[1], picture.shape[0])
+    corner, inner = letterbox_window(own, size)
+    scale = np.divide(inner, own)
+    camera["depth"] = _batch(letterbox(depth, size)[..., None] / 1000)
     if name in observation.intrinsics:
         # Resizing keeps the outer edges in place, half a pixel beyond the outer centres.
         pixels = np.eye(3)
