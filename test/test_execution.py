@@ -157,6 +157,30 @@ def test_a_class_that_never_answers_is_an_error():
     release.set()
 
 
+def test_time_running_out_for_want_of_an_answer_is_an_error():
+    def lost(seen):
+        time.sleep(0.05)
+        raise PolicyError("the server is gone")
+
+    for answer, options, cause in ((lost, {}, "is gone"), (ramp(), {"latency": 5}, "no chunk")):
+        policy, _ = executor(answer, real_time=True, **options)
+        policy.act(at(0))
+        with pytest.raises(PolicyError, match=cause):
+            policy.settle()
+
+
+def test_chunks_too_short_for_the_latency_draw_a_warning():
+    for rows, warnings in ((16, 1), (32, 0)):
+        policy, _ = executor(ramp(rows), execution="async", latency=0.4)
+        drive(policy, 60)
+        assert len(policy.report().warnings) == warnings
+
+
+def test_squeezing_a_wide_object_is_not_a_reversed_gripper():
+    policy, _ = executor(lambda seen: listens(seen) * (np.arange(14) != 6), preflight="strict")
+    assert policy.check(at(0, np.where(np.arange(14) == 6, 0.085, HOME)), "go") == []
+
+
 def test_a_fresh_start_forgets_the_chunk_and_keeps_a_given_grip():
     policy, link = executor(ramp(), latency=0.1)
     drive(policy, 10)

@@ -113,5 +113,5 @@ def test_a_trial_whose_server_was_down_is_run_again(recorded, tmp_path):
     with serving("openpi", lambda *_: load_robot().home, port=port, metadata=wrong_robot):
         assert "franka" in instructmove(*command, status=2).stderr
     with serving("openpi", replaying(*recorded), port=port):
-        assert "Preflight: another prompt" in instructmove(*command).stderr
+        assert "the policy: another prompt" in instructmove(*command).stderr
     assert results_in(tmp_path)[0]["success"]

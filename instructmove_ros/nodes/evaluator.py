@@ -26,6 +26,8 @@ from instructmove_ros.trials.trial import Trial
 
 _SIMULATORS = "instructmove.simulators"
 _HOME_TOLERANCE = 0.05
+_OPEN = 0.97
+_MAX_CATCH_UP = 4  # Rows at once. After a longer stall, the arms must not leap ahead.
 _LAG = 0.2  # Seconds that the built-in policies allow for the drivers.
 _START_TIMEOUT = 120.0
 _TIMEOUT = 30.0
@@ -76,6 +78,7 @@ class Evaluator(BaseNode):
                 self._await_graph()
                 if self._run.backend != "sim":
                     self._send_home()
+                    self._open_grippers()
                 if number == 0 and isinstance(self._agent, Executor):
                     self._preflight(self._agent)
                 result = self._run_trial(self._run.spec(key))
@@ -143,18 +146,47 @@ class Evaluator(BaseNode):
             lambda: "the arms are not home; see /diagnostics",
         )
 
+    def _open_grippers(self) -> None:
+        """Going home keeps a grip, and every spec starts with empty, open hands."""
+
+        def are_open() -> bool:
+            snapshots = list(self._assembler.take())
+            if not snapshots:
+                return False
+            stamp, state = snapshots[-1].stamp, snapshots[-1].state
+            shut = [
+                a for a in self._robot.arms.values() if state[a.span][-1] < _OPEN * a.max_opening
+            ]
+            for arm in shut:
+                command = messages.joints(stamp, arm.joint_names[-1:], arm.upper[-1:])
+                self.send(interface.joint_command(arm.name), command)
+            return not shut
+
+        self.wait_for(are_open, _TIMEOUT, lambda: "the grippers have not opened; see /diagnostics")
+
     def _run_trial(self, spec: Spec) -> Result:
         self._current = spec.name
         blind = self._baseline(spec, self._run.config.limits) if self._baseline else None
-        trial = Trial(spec, self._agent, self._set_scene(spec), robot=self._robot)
+        policy = self._agent if isinstance(self._agent, Executor) else None
+        if policy:
+            policy.await_server()
+        start = self._set_scene(spec)
+        trial, played = Trial(spec, self._agent, start, robot=self._robot), 0
         while trial.stop_reason is None and (snapshots := self._next_snapshots()):
             for snapshot in snapshots:
                 trial.observe(snapshot)
-            action = trial.act(snapshots[-1])
+            stamp, action = snapshots[-1].stamp, None
+            # Slow cameras release several snapshots at once, and a chunk must keep to its rate.
+            due = round((stamp - start) / CONTROL_PERIOD_NS) + 1 - played
+            for _ in range(min(due, _MAX_CATCH_UP) if policy else 1):
+                action = trial.act(snapshots[-1])
+            played += max(due, 0)
             if action is not None:
-                self._await_recorder(snapshots[-1].stamp)
-                for topic, data in command_messages(self._robot, snapshots[-1].stamp, action):
+                self._await_recorder(stamp)
+                for topic, data in command_messages(self._robot, stamp, action):
                     self.send(topic, data)
+        if policy and trial.stop_reason == "time_limit":
+            policy.settle()
 
         result = trial.result(self._run.policy, self._run.backend)
         result = result.model_copy(update={"blind": blind})

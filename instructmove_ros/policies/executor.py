@@ -129,6 +129,21 @@ class Executor:
         self._log.actions.append(self._playback.step())
         return self._log.actions[-1].copy()
 
+    def await_server(self) -> None:
+        """Reconnects now, so that a restarted server costs the next episode none of its time."""
+        self._caller.result(self._reset())
+
+    def settle(self) -> None:
+        """For when time has run out. Raises if that was for want of an answer."""
+        if self._request:
+            self._caller.result(self._resetting)
+            self._caller.result(self._request.answer)
+        if not self.report().chunks:
+            raise PolicyError(
+                f"policy {self._name} gave no chunk within the time limit; "
+                "leave preflight on, which warms it up"
+            )
+
     def report(self) -> Execution:
         """On the episode since `start`."""
         return self._log.report(self._options.execution, self._warnings)
@@ -185,6 +200,11 @@ class Executor:
             playback.take(chunk[:horizon])
             return
         playback.take(chunk[stale:])
+        if len(chunk) < 2 * age * CONTROL_RATE:
+            self._log.warn(
+                "a chunk lasts less than twice the latency, so the arms wait between chunks; "
+                "use longer chunks, or sync execution"
+            )
         unplayed = len(chunk) - (horizon or len(chunk) // 2)
         self._ask_at = max(unplayed, round(age * CONTROL_RATE) + _LEAD)
 
@@ -194,5 +214,5 @@ class Executor:
         if self._discards >= _MAX_DISCARDS:
             raise PolicyError(
                 f"policy {self._name} answered too late {self._discards} times running, last "
-                f"after {age:.2f} s; raise max_age, or use sync execution"
+                f"after {age:.2f} s; start a new run with a higher max_age, or with sync"
             )

@@ -28,7 +28,8 @@ def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Ite
                 "the joints' order and signs"
             )
         opening, wanted = now[-1] / arm.max_opening, asked[-1] / arm.max_opening
-        if abs(wanted - opening) > 0.6 and abs(wanted + opening - 1) < 0.25:
+        # In between, it may be holding something, which takes a command to close.
+        if (opening > 0.95 and wanted < 0.25) or (opening < 0.05 and wanted > 0.75):
             yield (
                 f"{arm.joint_names[-1]} is {opening:.0%} open and its first action is "
                 f"{wanted:.0%}; its gripper may be reversed, or not in {manifest.gripper}"

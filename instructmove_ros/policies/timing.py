@@ -40,7 +40,7 @@ class Execution(Section):
     """By stage."""
     smoothness: Smoothness | None = None
     warnings: tuple[str, ...] = ()
-    """From preflight."""
+    """From preflight, and from the episode."""
 
 
 class Log:
@@ -52,7 +52,11 @@ class Log:
         self.actions: list[Array] = []
         self.discarded = self.idle_periods = 0
         self._starts: list[int] = []
+        self._warnings: dict[str, None] = {}
         self._jumps: list[float] = []
+
+    def warn(self, text: str) -> None:
+        self._warnings[text] = None
 
     def note_chunk(self, jump: Array) -> None:
         self._starts.append(len(self.actions))
@@ -72,7 +76,7 @@ class Log:
                 for stage, times in self.seconds.items()
             },
             smoothness=self._smoothness() if len(self.actions) > 2 else None,
-            warnings=tuple(warnings),
+            warnings=(*warnings, *self._warnings),
         )
 
     def _smoothness(self) -> Smoothness:

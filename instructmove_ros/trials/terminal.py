@@ -53,7 +53,9 @@ def running(path: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result]
                     for warning in result.timing.warnings if result.timing else ():
                         if warning not in warned:
                             warned.add(warning)
-                            console(stderr=True).print(f"Preflight: {warning}.", soft_wrap=True)
+                            console(stderr=True).print(
+                                f"Warning about the policy: {warning}.", soft_wrap=True
+                            )
                     folder.add(result)
                     advance(describe(result))
 
