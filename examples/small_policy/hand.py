@@ -1,0 +1,43 @@
+"""The geometry that is given rather than learned: the robot's kinematics and its camera."""
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.robot.embodiment import Arm, load_robot
+
+ROBOT = load_robot("dual_piperx")
+CAMERA = "overhead"
+
+KNOT_RATE = 10
+# The expert takes up to 1.8 s to reach, and 1.7 s more to close and lift.
+REACH_KNOTS, KNOTS = 19, 36
+
+_CAMERA = ROBOT.cameras[CAMERA]
+
+
+def hand_rows(arm: Arm, configurations: Array) -> Array:
+    """Rows (..., 10): the point between the finger pads, then the angles and the opening."""
+    return np.concatenate([arm.grasp_frame(configurations)[..., :3, 3], configurations], axis=-1)
+
+
+def configurations_of(arm: Arm, rows: Array) -> Array:
+    """A row's angles only turn the hand: an error in them would move it by centimetres."""
+    rough = np.clip(rows[:, 3:], arm.lower, arm.upper)
+    frames = arm.grasp_frame(rough)
+    frames[:, :3, 3] = rows[:, :3]
+    solved = arm.solve(frames, rough[:, :-1])
+    return np.column_stack([np.where(np.isnan(solved), rough[:, :-1], solved), rough[:, -1]])
+
+
+def pixel_of(point: Array, picture: Array) -> Array:
+    height, width = picture.shape[:2]
+    local = to_local(_CAMERA.mount.matrix, point[None])
+    return _CAMERA.intrinsics((width, height)).project(local)[0]
+
+
+def point_at(pixel: Array, z: float, picture: Array) -> Array:
+    """Where a pixel's ray is this high above the table."""
+    height, width = picture.shape[:2]
+    lens, frame = _CAMERA.intrinsics((width, height)), _CAMERA.mount.matrix
+    ray = frame[:3, :3] @ np.append((pixel - (lens.cx, lens.cy)) / (lens.fx, lens.fy), 1)
+    return frame[:3, 3] + ray * (z - frame[2, 3]) / ray[2]
