@@ -22,6 +22,7 @@ _HIT = 0.02  # Metres. The objects' centres are at least 0.07 apart.
 
 
 def train(demonstrations: Sequence[Demonstration], manifest: Manifest, steps: int) -> Model:
+    torch.set_num_threads(1)
     torch.manual_seed(0)
     model = Model(sorted({w for d in demonstrations for w in words_of(d.instruction)}), manifest)
     _fit(model.pointer, _pointing_loss(model, demonstrations), steps)
@@ -98,11 +99,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("export", type=Path)
     parser.add_argument("model", type=Path, help="the .npz file to write")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=600)
     arguments = parser.parse_args()
     if arguments.steps < 10:
         parser.error("--steps must be at least 10")
-    torch.set_num_threads(1)
     manifest = Manifest.read(arguments.export)
     demonstrations = read_export(arguments.export, manifest)
     held_out = len(demonstrations) // 10
