@@ -71,7 +71,7 @@ def test_charged_latency_is_spent_holding():
     moves = np.diff(drive(policy, 32)[:, 0], prepend=HOME[0]) > 0
     assert moves.tolist() == ([False] * 6 + [True] * 10) * 2
     report = policy.report()
-    assert (report.chunks, report.waiting, report.latency["total"].median) == (2, 0.4, 200)
+    assert (report.chunks, report.waiting, report.latency["age"].median) == (2, 0.4, 200)
     assert report.smoothness.peak_acceleration == pytest.approx(0.3 * 30)
 
 

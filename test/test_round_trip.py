@@ -54,7 +54,7 @@ def test_exported_actions_succeed_again_through_each_protocol(recorded, tmp_path
         result = evaluate(url, tmp_path, preflight="strict")
     assert result["success"]
     assert result["timing"]["chunks"] == -(-round(result["duration"] * 30) // CHUNK)
-    assert set(result["timing"]["latency"]) == {"prepare", "network", "inference", "total"}
+    assert set(result["timing"]["latency"]) == {"prepare", "network", "inference", "age"}
     page = (tmp_path / "report.html").read_text()
     assert "another prompt changed" in page
     assert "sent no manifest" in page

@@ -185,7 +185,7 @@ class Executor:
         if age + 1e-6 < (sum(answer.seconds.values()) if latency == "measured" else latency):
             return
         self._request = None
-        for stage, seconds in (answer.seconds | {"total": age}).items():
+        for stage, seconds in (answer.seconds | {"age": age}).items():
             self._log.seconds[stage].append(seconds)
         if age > self._options.oldest or request.played >= len(answer.chunk):
             self._discard(age)
