@@ -28,6 +28,7 @@ bench: $(READY) $(PEER)/ready
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
+	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py
