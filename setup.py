@@ -43,7 +43,7 @@ setup(
         "piper-sdk>=0.6.2,<0.7",
         "protobuf>=4.25",
         "pyarrow>=15",
-        "pydantic>=2.7",
+        "pydantic>=2.12",
         "pyrealsense2>=2.56",
         "python-can>=4.4,<5",
         "pyyaml>=6",

@@ -25,7 +25,7 @@ from mcap.reader import make_reader
 from instructmove_ros import interface, messages
 from instructmove_ros.config import Config
 from instructmove_ros.interface import Topic
-from instructmove_ros.judge.verdict import judge
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.graph import LAUNCHES
 from instructmove_ros.policies.names import load_agent

@@ -69,6 +69,8 @@ def _latched(name: str, message_type: str = "std_msgs/msg/String") -> Topic:
 
 
 OBJECTS = Topic("objects", "visualization_msgs/msg/MarkerArray", depth=100)
+TRUE_OBJECTS = Topic("ground_truth/objects", OBJECTS.type, depth=100)
+"""Where a simulated backend puts its own poses while the tracker publishes `objects`."""
 SPEC = _latched("episode/spec")
 INSTRUCTION = _latched("episode/instruction")
 VERDICT = _latched("episode/verdict")

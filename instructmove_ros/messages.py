@@ -23,7 +23,7 @@ from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import SceneObject
 
 _NOTHING = np.zeros(0)
-_CUBE, _ADD, _DELETE = 1, 0, 2  # Constants of visualization_msgs/Marker.
+_CUBE, _TEXT, _ADD, _DELETE = 1, 9, 0, 2  # Constants of visualization_msgs/Marker.
 _IMAGE_LAYOUTS = {"rgb8": (np.dtype(np.uint8), (3,)), "16UC1": (np.dtype("<u2"), ())}
 
 
@@ -153,8 +153,16 @@ def transforms(stamp: int, edges: Iterable[tuple[str, str, Pose]]) -> bytes:
     return _encode(_new("tf2_msgs/TFMessage", stamped))
 
 
-def objects(stamp: int, scene: Sequence[SceneObject], poses: Mapping[str, Pose]) -> bytes:
-    """One box for each object, with its id as `ns`. A lost object's marker is a deletion."""
+def objects(
+    stamp: int,
+    scene: Sequence[SceneObject],
+    poses: Mapping[str, Pose],
+    warnings: Sequence[str] = (),
+) -> bytes:
+    """One box for each object, with its id as `ns`. A lost object's marker is a deletion.
+
+    Each warning is a text marker over the table.
+    """
     head = _header(stamp, WORLD_FRAME)
     markers = [
         _new(
@@ -169,17 +177,32 @@ def objects(stamp: int, scene: Sequence[SceneObject], poses: Mapping[str, Pose])
         )
         for item in scene
     ]
+    markers += [
+        _new(
+            "visualization_msgs/Marker",
+            header=head,
+            ns="warnings",
+            action=_ADD,
+            pose=_pose(Pose.upright((0.4, 0, 0.5 + 0.04 * index), 0)),
+            scale=_new("geometry_msgs/Vector3", 0.0, 0.0, 0.03),
+            text=warning,
+            **_marker_defaults() | {"id": index + 1, "type": _TEXT},
+        )
+        for index, warning in enumerate(warnings)
+    ]
     return _encode(_new("visualization_msgs/MarkerArray", markers))
 
 
-def read_objects(data: bytes) -> dict[str, Pose]:
-    markers = decode(interface.OBJECTS, data).markers
-    poses = {marker.ns: read_pose(marker.pose) for marker in markers if marker.action == _ADD}
-    return {
+def read_objects(data: bytes) -> tuple[dict[str, Pose], tuple[str, ...]]:
+    """The poses by id, and the warnings."""
+    markers = [m for m in decode(interface.OBJECTS, data).markers if m.action == _ADD]
+    poses = {marker.ns: read_pose(marker.pose) for marker in markers if marker.type != _TEXT}
+    sound = {
         name: value
         for name, value in poses.items()
         if np.isfinite(value.position).all() and 0.5 < value.quaternion @ value.quaternion < 2
     }
+    return sound, tuple(marker.text for marker in markers if marker.type == _TEXT)
 
 
 def read_boxes(data: bytes) -> list[tuple[Pose, Array]]:
@@ -187,7 +210,7 @@ def read_boxes(data: bytes) -> list[tuple[Pose, Array]]:
     scales = {marker.ns: marker.scale for marker in decode(interface.OBJECTS, data).markers}
     return [
         (at, np.array([scales[n].x, scales[n].y, scales[n].z]))
-        for n, at in read_objects(data).items()
+        for n, at in read_objects(data)[0].items()
     ]
 
 

@@ -33,3 +33,5 @@ class Snapshot:
     """By id. An object that tracking has lost is left out."""
     pictures: dict[str, Picture] = field(default_factory=dict)
     """By camera, for the cameras that someone asked for."""
+    warnings: tuple[str, ...] = ()
+    """What tracking has found wrong with the scene or a camera, in words for the operator."""

@@ -32,7 +32,7 @@ def sensor_messages(
             interface.joint_states(name),
             messages.joints(stamp, arm.joint_names, position, velocity),
         )
-    yield interface.OBJECTS, messages.objects(stamp, scene, snapshot.objects)
+    yield interface.OBJECTS, messages.objects(stamp, scene, snapshot.objects, snapshot.warnings)
     for name, camera in robot.cameras.items():
         pose = Pose.from_matrix(robot.camera_frame(name, snapshot.state))
         yield interface.camera_pose(name), messages.pose(stamp, pose)
@@ -112,4 +112,5 @@ class Assembler:
         ]
         state, velocity = np.hstack(arms)
         pictures = {camera: picture(camera) for camera in self._cameras}
-        return Snapshot(stamp, state, velocity, messages.read_objects(objects), pictures)
+        poses, warnings = messages.read_objects(objects)
+        return Snapshot(stamp, state, velocity, poses, pictures, warnings)

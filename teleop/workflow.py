@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 from instructmove_ros.console.status import Status
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import Moment, moment_of
-from instructmove_ros.judge.verdict import judge
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec

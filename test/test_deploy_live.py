@@ -17,8 +17,8 @@ from test_console import ask
 from instructmove_ros import interface, messages
 from instructmove_ros.episodes.inspection import inspect
 from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import judge
 
 
 def status(client):

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import transform
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import Hand, Moment
-from instructmove_ros.judge.verdict import judge
 from instructmove_ros.objects.asset import Cavity
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject, Spec

@@ -17,7 +17,7 @@ from instructmove_ros.episodes.inspection import inspect
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.recording import Recording
 from instructmove_ros.episodes.spool import RESERVE, Spool
-from instructmove_ros.judge.verdict import judge
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.snapshot import Picture, Snapshot
 from instructmove_ros.streams import sensor_messages

@@ -6,7 +6,7 @@ from typing import Protocol
 from instructmove_ros.deployment.plan import Plan
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.judge.verdict import judge
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.policies.timing import Execution
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec, episode_name

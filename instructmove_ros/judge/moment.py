@@ -27,6 +27,7 @@ class Moment:
     hands: tuple[Hand, ...]
     objects: dict[str, Array]
     """World frames by id, for the objects that are being tracked."""
+    warnings: tuple[str, ...] = ()
 
 
 def moment_of(robot: Robot, snapshot: Snapshot, start: int) -> Moment:
@@ -37,4 +38,4 @@ def moment_of(robot: Robot, snapshot: Snapshot, start: int) -> Moment:
         wrist = frame[:3, 3] + (arm.mass_offset - arm.pad_offset) * frame[:3, 2]
         hands.append(Hand(frame, wrist, float(configuration[-1]), arm.max_opening))
     objects = {name: pose.matrix for name, pose in snapshot.objects.items()}
-    return Moment((snapshot.stamp - start) / NANOSECONDS, tuple(hands), objects)
+    return Moment((snapshot.stamp - start) / NANOSECONDS, tuple(hands), objects, snapshot.warnings)

@@ -1,6 +1,6 @@
 """Applies both rules to one trial."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from instructmove_ros.judge.failure import Failure, Postmortem
 from instructmove_ros.judge.moment import PICK_STAGES, Moment
@@ -29,6 +29,15 @@ class Verdict(Scores):
     """Reach and lift, of anything but a container."""
     original: Scores | None = None
     """Under `swapped`: reach and lift of the object that is no longer asked for."""
+    warnings: tuple[str, ...] = ()
+    """What tracking found wrong with the scene or a camera."""
+    intent: float | None = None
+    execution: float | None = None
+    complete: bool | None = None
+    """These three are RoboFollow's, as published. None if unknown, and for other tasks."""
+    strict_intent: float | None = None
+    strict_execution: float | None = None
+    strict_complete: bool | None = None
 
     @property
     def outcome(self) -> bool | None:
@@ -95,15 +104,3 @@ class Judge:
             for rule in (self._paper, self._strict)
         )
         return Scores(paper=paper, strict=strict)
-
-
-def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:
-    """An instruction of the user's own has no goal, and so no stages."""
-    if spec.goal is None:
-        return Verdict(paper={}, strict={}, success=False, wrong_objects=())
-    referee = Judge(spec, spec.goal)
-    for moment in moments:
-        referee.update(moment)
-    if cut_short:
-        referee.lose_sight()
-    return referee.verdict

@@ -1,5 +1,6 @@
 """The episode spec: the one document that scene, expert, judge and operator all read."""
 
+import hashlib
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
@@ -34,6 +35,17 @@ def episode_name(task: str, seed: int, take: int = 1) -> str:
     return f"{task.replace('/', '_')}-{seed:06}" + (f"-take{take}" if take > 1 else "")
 
 
+class Marker(Section):
+    """An ArUco marker of the 4x4 dictionary, in the middle of an object's top or floor.
+
+    Its top edge lies along the object's length.
+    """
+
+    id: Annotated[int, Field(ge=0, le=49)]
+    side: Annotated[float, Field(ge=0.01, le=0.2)]
+    """Of the black square, in metres."""
+
+
 class SceneObject(Section):
     id: str
     asset: str
@@ -53,6 +65,7 @@ class SceneObject(Section):
     """Seeds a faint pattern over its surface."""
     library: str | None = None
     """The folder that an imported asset is in."""
+    marker: Marker | None = None
 
     @classmethod
     def of(cls, asset: Asset, x: float, y: float, yaw: float, ground: float = 0) -> Self:
@@ -80,9 +93,29 @@ class SceneObject(Section):
         return Pose.upright(self.position, self.yaw)
 
 
+class Step(Section):
+    """One act of a RoboFollow goal."""
+
+    action: Literal["pick_up", "place_beside", "stack", "put_in", "push", "carry", "unstack"]
+    arm: str
+    source: str
+    target: str | None = None
+    """What the source goes beside, on, in or towards. For `unstack`, what it stands on."""
+    side: Relation | None = None
+    """For `place_beside`."""
+    over: str | None = None
+    avoid: str | None = None
+    yaw: float | None = None
+    """For `carry`: what to pass over, what not to, and the source's final yaw, modulo pi."""
+    spot: tuple[_Coordinate, _Coordinate] | None = None
+    """For `unstack`: the free place on the table."""
+
+
 class Goal(Section):
     pick: str
     place: str | None = None
+    steps: tuple[Step, ...] = Field(default=(), max_length=4, exclude_if=lambda steps: not steps)
+    """For RoboFollow, in order. `pick` and `place` are then the first one's source and target."""
 
 
 class Description(Section):
@@ -143,6 +176,8 @@ class Spec(Section):
     seed: Seed
     take: Annotated[int, Field(ge=1, le=1_000_000)] = 1
     """An operator may record the same episode more than once."""
+    label: Annotated[str, Field(max_length=100)] | None = None
+    """For RoboFollow: which of the cell's tasks this is."""
     split: str
     robot: str
     language: str = "given"
@@ -171,7 +206,11 @@ class Spec(Section):
         for goal in self.candidates:
             if goal.pick not in by_id:
                 raise ValueError(f"a goal picks {goal.pick!r}, which is not in the scene")
-            if goal.place is not None and not (goal.place in by_id and by_id[goal.place].cavity):
+            for step in goal.steps:
+                if {step.source, step.target, step.over, step.avoid} - {None, *by_id}:
+                    raise ValueError(f"a {step.action} step names what is not in the scene")
+            place = None if goal.steps else goal.place
+            if place is not None and not (place in by_id and by_id[place].cavity):
                 raise ValueError(f"a goal places in {goal.place!r}, which is not a container here")
         arms = load_robot(self.robot).arms.values()
         lower = np.concatenate([arm.lower for arm in arms])
@@ -197,6 +236,11 @@ class Spec(Section):
     @property
     def state(self) -> Array:
         return np.array(self.start)
+
+    @property
+    def layout_digest(self) -> str:
+        layout = [(item.id, item.position, item.yaw) for item in self.objects]
+        return hashlib.sha256(repr(layout).encode()).hexdigest()[:12]
 
     def by_id(self) -> dict[str, SceneObject]:
         return {item.id: item for item in self.objects}

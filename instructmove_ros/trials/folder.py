@@ -95,15 +95,23 @@ class ResultsFolder:
 
     def _load_results(self) -> None:
         if self._results_file.exists():
-            *lines, last = self._results_file.read_bytes().split(b"\n")
-            with suppress(ValueError):  # A crash can cut the last line short.
-                json.loads(last)
-                lines.append(last)
-            for number, line in enumerate(lines, 1):
-                if line.strip():
-                    result = Result.checked(line, f"{self._results_file}, line {number}")
-                    self.results[result.name] = result
+            self.results |= read_results(self.path)
         self.sort_results()
+
+
+def read_results(folder: Path) -> dict[str, Result]:
+    """By episode name. A later line replaces an earlier one."""
+    file = folder / "results.jsonl"
+    *lines, last = file.read_bytes().split(b"\n")
+    with suppress(ValueError):  # A crash can cut the last line short.
+        json.loads(last)
+        lines.append(last)
+    results = (
+        Result.checked(line, f"{file}, line {number}")
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    )
+    return {result.name: result for result in results}
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from instructmove_ros.episodes.file import (
 from instructmove_ros.episodes.reader import MAX_RECORD_BYTES, Episode
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
-from instructmove_ros.judge.verdict import judge
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result

@@ -5,8 +5,9 @@ from itertools import takewhile
 
 from instructmove_ros import interface
 from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import MAX_BLIND_TIME, judge
+from instructmove_ros.judge.verdict import MAX_BLIND_TIME
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.trials.result import Result
 

@@ -1,6 +1,6 @@
 """One line of `results.jsonl`."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -14,7 +14,10 @@ StopReason = Literal[
     "decided", "time_limit", "policy_finished", "fault", "error", "kept", "discarded", "incomplete"
 ]
 
-_FROM_SPEC = {"task", "seed", "take", "split", "robot", "language", "wording", "instruction"}
+_FROM_SPEC = {
+    *("task", "seed", "take", "label", "split", "robot"),
+    *("language", "wording", "instruction"),
+}
 
 
 def episode_path(name: str) -> str:
@@ -26,6 +29,7 @@ class _Heading(Section):
     task: TaskName
     seed: int
     take: int = 1
+    label: str | None = None
     split: str
     robot: str
     policy: str
@@ -36,9 +40,24 @@ class _Heading(Section):
     candidates: int
     targets: int = 0
     """How many different objects the candidates pick."""
+    scene: str = ""
+    """A digest of the layout. Trials are paired only if theirs are the same."""
+    trial: int | None = None
+    """Its number in a trial plan."""
+    tracking: Literal["truth", "rgbd"] = "truth"
+    """Where the judge's object poses came from."""
+
+
+class Override(Section):
+    """An operator's word on a trial. The automatic verdict stays beside it."""
+
+    outcome: Literal["success", "failure", "void"]
+    """A void trial counts nowhere."""
+    reason: Annotated[str, Field(min_length=1, max_length=500)]
 
 
 class Result(Verdict, _Heading):
+    override: Override | None = None
     blind: Verdict | None = None
     """What the blind baseline does with the same spec, in simulation."""
     attempts: int = 1
@@ -72,6 +91,7 @@ class Result(Verdict, _Heading):
             **verdict.model_dump(),
             candidates=len(spec.candidates),
             targets=len({goal.pick for goal in spec.candidates}),
+            scene=spec.layout_digest,
             policy=policy,
             backend=backend,
             duration=duration_ns / NANOSECONDS,

@@ -2,13 +2,17 @@
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.judge.judging import judge_of
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import Judge, Verdict
+from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, StopReason
+
+_LINGER = 0.4 * NANOSECONDS
+"""A clear verdict must stand this long, so that the recording also shows it to a slower tracker."""
 
 
 class Referee:
@@ -23,8 +27,8 @@ class Referee:
         self.spec = spec
         self._start, self._demonstration = start, demonstration
         self._robot = robot or load_robot(spec.robot)
-        self._judge = Judge(spec, spec.goal)
-        self._elapsed = 0
+        self._judge = judge_of(spec, spec.goal)
+        self._elapsed = self._undecided_until = 0
         self.stop_reason: StopReason | None = None
 
     def observe(self, snapshot: Snapshot) -> None:
@@ -32,10 +36,16 @@ class Referee:
             return
         self._elapsed = snapshot.stamp - self._start
         self._judge.update(moment_of(self._robot, snapshot, self._start))
-        if not self._demonstration and self._judge.decided:
+        if self._demonstration or not self._judge.decided:
+            self._undecided_until = self._elapsed
+        if self._elapsed - self._undecided_until > _LINGER:
             self.stop_reason = "decided"
         elif self._elapsed + CONTROL_PERIOD_NS > self.spec.time_limit * NANOSECONDS:
             self.stop_reason = "time_limit"
+
+    @property
+    def verdict_so_far(self) -> Verdict:
+        return self._judge.verdict
 
     @property
     def verdict(self) -> Verdict:

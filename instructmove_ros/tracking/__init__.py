@@ -1,0 +1,1 @@
+"""Follows objects with the RGB-D cameras."""
