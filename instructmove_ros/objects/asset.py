@@ -70,3 +70,5 @@ class Asset(Labels):
     """Set for containers, which are never picked up."""
     surfaces: Callable[[], tuple[Surface, ...]]
     """Builds the look, which only drawing needs."""
+    marker: tuple[int, float] | None = None
+    """The id and the side of the ArUco marker that a lab's own object bears."""
