@@ -15,6 +15,8 @@ import sim_bridge  # noqa: F401  (Chooses the OpenGL backend before any test imp
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.scenes import make_spec
 
+pytest_plugins = ["real_time"]
+
 COMMAND = [sys.executable, "-P", "-m", "instructmove_ros.cli.main"]
 
 

@@ -11,6 +11,8 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
+pytestmark = pytest.mark.real_time
+
 CAMERAS = ("overhead", "left_wrist", "right_wrist")
 PUBLISHED = {
     "left/joint_states": "sensor_msgs/msg/JointState",

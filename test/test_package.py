@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
 from conftest import results_in
 
 import instructmove_ros
@@ -18,6 +19,7 @@ def test_the_version_is_the_same_everywhere():
     assert declared == instructmove_ros.__version__ == version("instructmove_ros")
 
 
+@pytest.mark.real_time
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     def run(*command, **options):
         done = subprocess.run(
