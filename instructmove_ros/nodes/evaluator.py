@@ -74,14 +74,14 @@ class Evaluator(BaseNode):
 
     def run(self) -> None:
         with running(self._out, self._run) as (folder, keep):
-            for number, key in enumerate(folder.remaining()):
+            for number, assignment in enumerate(folder.remaining()):
                 self._await_graph()
                 if self._run.backend != "sim":
                     self._send_home()
                     self._open_grippers()
                 if number == 0 and isinstance(self._agent, Executor):
                     self._preflight(self._agent)
-                result = self._run_trial(self._run.spec(key))
+                result = self._run_trial(assignment.spec)
                 add_video(self._out, result)
                 keep(result)
 

@@ -9,10 +9,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.trials.result import Result
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.trials.result import Override, Result
 
-_IN_WORDS = {"config": "another config", "library": "objects that have changed since"}
+_IN_WORDS = {
+    "config": "another config",
+    "library": "objects that have changed since",
+    "plan": "another plan or none",
+}
+PENDING = "pending.json"
+"""The result that stands if the trial under way leaves no other."""
+
+_BEGUN = ("episodes", PENDING)
 _PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos")
 
 
@@ -57,6 +65,16 @@ class ResultsFolder:
             os.fsync(file.fileno())
         self.results[result.name] = result
 
+    def amend(self, name: str, override: Override) -> Result:
+        """Puts an operator's word beside a kept result, in one step."""
+        result = self.results[choose("episode", name, self.results)]
+        if result.void:
+            # Its place has gone to a new take, and one could else keep the better of the two.
+            raise InstructMoveError(f"{result.name} is void for good; override its next take")
+        self.results[result.name] = result.model_copy(update={"override": override})
+        self.sort_results()
+        return self.results[result.name]
+
     def sort_results(self) -> None:
         """So that the file is the same whichever worker finished first."""
         ordered = sorted(self.results.values(), key=lambda r: (r.task, r.seed, r.take))
@@ -65,7 +83,7 @@ class ResultsFolder:
 
     def discard_if_empty(self) -> None:
         """Work that ended before it made anything leaves its folder free for other work."""
-        if not self.results and not (self.path / "episodes").exists():
+        if not self.results and not any((self.path / name).exists() for name in _BEGUN):
             self._results_file.unlink()
             self._settings_file.unlink()
 

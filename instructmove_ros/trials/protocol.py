@@ -10,7 +10,7 @@ from instructmove_ros.config.yaml_file import read_yaml
 from instructmove_ros.section import Section
 from instructmove_ros.tasks.scenes import Conditions, Listed, Split, Tasks
 from instructmove_ros.tasks.spec import Seed
-from instructmove_ros.trials.run import Episodes
+from instructmove_ros.trials.series import Episodes
 
 
 class Part(Section):

@@ -23,7 +23,7 @@ from instructmove_ros.interface import Topic
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.result import Result, episode_path
 
 _LATCHED = {
     recorded_name(t): t
@@ -60,11 +60,31 @@ def recover(partial: Path) -> str:
         seconds = _copy(source, target)
     if seconds is None:
         return f"{partial} ends before its first message, and was left alone"
-    verdict = Result.checked(Episode(target).text(interface.VERDICT) or "", f"{target}: verdict")
-    if verdict.stop_reason != "incomplete" and not (name := partial.with_suffix("")).exists():
+    name = partial.with_suffix("")
+    if stored_result(target).stop_reason != "incomplete" and not name.exists():
         target = target.rename(name)  # It had been finished in all but its name.
     partial.unlink()
     return f"{target} holds {seconds:.1f} s"
+
+
+def stored_result(path: Path) -> Result:
+    return Result.checked(Episode(path).text(interface.VERDICT) or "", f"{path}: verdict")
+
+
+def salvage(folder: Path, name: str, noted: Result | None) -> Result | None:
+    """What a crash left of a trial that has no line in the results.
+
+    That is its finished recording's result, or else the one `noted` while it ran.
+    """
+    path = folder / episode_path(name)
+    partial = path.with_name(path.name + UNFINISHED_SUFFIX)
+    if noted and partial.exists():
+        recover(partial)
+    if path.exists():
+        return stored_result(path)
+    mended = episode_path(f"{name}.recovered")
+    episode = mended if (folder / mended).exists() else None
+    return noted and noted.model_copy(update={"episode": episode, "damaged": bool(episode)})
 
 
 def _copy(source: BinaryIO, target: Path) -> float | None:

@@ -103,6 +103,10 @@ class Result(Verdict, _Heading):
         return episode_name(self.task, self.seed, self.take)
 
     @property
+    def void(self) -> bool:
+        return self.override is not None and self.override.outcome == "void"
+
+    @property
     def duration_ns(self) -> int:
         return round(self.duration * NANOSECONDS)
 

@@ -1,38 +1,43 @@
 """A run of trials: what was asked for, and what of it is still to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from instructmove_ros.config import Config, load_config
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.judge.judging import judge
+from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.names import policy_name
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.tasks.scenes import Conditions, Tasks
-from instructmove_ros.tasks.spec import MAX_SEED, Seed, Spec, episode_name
-from instructmove_ros.trials.folder import ResultsFolder
+from instructmove_ros.tasks.spec import Spec, episode_name
+from instructmove_ros.trials.folder import PENDING, ResultsFolder, read_settings, write_whole
+from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
+from instructmove_ros.trials.recovery import salvage
+from instructmove_ros.trials.result import Override, Result
+from instructmove_ros.trials.series import Key, Series
 
-MAX_EPISODES = 1_000_000
-
-_MAY_CHANGE = {"options": {"timeout", "preflight"}}
-"""These are how an error is answered, and they change no score."""
-
-Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
-Key = tuple[str, int]
-"""A task and a seed."""
+_INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of this trial.")
 
 
-class Run(Conditions):
-    """Stored as `run.json`. Two runs are the same if they differ at most in `episodes`."""
+class Run(Series):
+    """Stored as `run.json`.
+
+    Two runs are the same if they differ at most in `episodes`, and in the options `timeout` and
+    `preflight`.
+    """
 
     format: Literal[1] = 1
     mode: Literal["batch", "demonstrations", "lockstep", "real_time"] = "batch"
     backend: str = "sim"
-    tasks: Tasks
-    seed: Seed = 0
-    episodes: Episodes
-    """For each task."""
+    tracking: Literal["truth", "rgbd"] = "truth"
+    """Where the judge's object poses come from."""
     policy: Annotated[str, AfterValidator(policy_name)] = "expert"
     options: PolicyOptions = PolicyOptions()
     baseline: bool = False
@@ -40,15 +45,50 @@ class Run(Conditions):
     record: bool = False
     resolution: tuple[int, int] = (224, 224)
     config: Config = load_config(None, "sim")
+    plan: Plan | None = Field(default=None, exclude=True)
+    """Set by `under`. `policy`, `options` and `language` are then each assignment's own."""
 
-    @model_validator(mode="after")
-    def _last_seed_is_valid(self) -> Self:
-        if self.seed + self.episodes - 1 > MAX_SEED:
-            raise ValueError(f"seeds go up to {MAX_SEED}")
-        return self
+    def under(self, plan: Plan) -> Self:
+        """This backend's share of a plan, which decides the scenes and the policies."""
+        if self.backend not in plan.backends:
+            raise InstructMoveError(
+                f"the plan has no trials on {self.backend}, only on {', '.join(plan.backends)}"
+            )
+        scenes = {key: getattr(plan, key) for key in Series.model_fields}
+        return self.model_copy(update=scenes | {"plan": plan})
 
-    def trials(self) -> list[Key]:
-        return [(task, self.seed + index) for task in self.tasks for index in range(self.episodes)]
+    def folder_in(self, out: Path) -> Path:
+        """The shares of a plan lie side by side, each in a folder named for its backend."""
+        return out / self.backend if self.plan else out
+
+    def by_policy(self) -> dict[str, Self]:
+        """An ordinary run for each policy, under the name that results give it."""
+        if self.plan is None:
+            return {self.policy: self}
+        runs = {}
+        for entrant in self.plan.policies:
+            own = entrant.model_dump(include=set(PolicyOptions.model_fields), exclude_unset=True)
+            options = PolicyOptions(**self.options.model_dump(include=MAY_CHANGE) | own)
+            changes = {"policy": entrant.policy, "options": options, "plan": None}
+            runs[entrant.label] = self.model_copy(update=changes)
+        return runs
+
+    def assignments(self) -> Iterator["Assignment"]:
+        """All of its trials, in order."""
+        if self.plan is None:
+            yield from (Assignment(self, self.policy, *key) for key in self.trials())
+            return
+        runs = {
+            (name, language): run.model_copy(update={"language": language})
+            for name, run in self.by_policy().items()
+            for language in self.plan.languages
+        }
+        for row in self.plan.order:
+            if row.backend == self.backend:
+                # The take is the place among the scene's trials, which says nothing of the policy.
+                take = (row.trial - 1) % self.plan.block_size + 1
+                run = runs[row.policy, row.language]
+                yield Assignment(run, row.policy, row.task, row.seed, take, row.trial)
 
     def spec(self, key: Key) -> Spec:
         return self.spec_of(*key)
@@ -56,17 +96,135 @@ class Run(Conditions):
     def preflight_prompts(self) -> tuple[str, str]:
         """Two instructions that the first scene allows."""
         given, swapped = (
-            self.model_copy(update={"language": name}).spec((self.tasks[0], self.seed)).instruction
+            self.model_copy(update={"language": name}).spec_of(self.tasks[0], self.seed).instruction
             for name in ("given", "swapped")
         )
         return given, swapped
 
 
-class RunFolder(ResultsFolder):
-    def __init__(self, path: Path, run: Run) -> None:
-        settings = run.model_dump(mode="json", exclude=_MAY_CHANGE)
-        super().__init__(path, settings | {"library": open_library(run.objects).digest})
-        self.run = run
+@dataclass(frozen=True)
+class Assignment:
+    """One trial to run."""
 
-    def remaining(self) -> list[Key]:
-        return [key for key in self.run.trials() if episode_name(*key) not in self.results]
+    run: Run
+    """Its `policy`, `options` and `language` are this trial's."""
+    policy: str
+    """The name that results give it. Never show it to a plan's operator."""
+    task: str
+    seed: int
+    take: int = 1
+    number: int | None = None
+    """In a plan."""
+
+    @property
+    def name(self) -> str:
+        return episode_name(self.task, self.seed, self.take)
+
+    @cached_property
+    def spec(self) -> Spec:
+        return self.run.spec_of(self.task, self.seed).model_copy(update={"take": self.take})
+
+    @property
+    def needs_baseline(self) -> bool:
+        """Whether the blind policy has to play the spec besides."""
+        return self.run.baseline and not self._is_baseline
+
+    def labelled(self, result: Result, blind: Verdict | None = None) -> Result:
+        """A trial's result with its policy's name, its number, its tracking and its baseline."""
+        if self.run.baseline and self._is_baseline:
+            blind = Verdict(**{key: getattr(result, key) for key in Verdict.model_fields})
+        notes = {"policy": self.policy, "trial": self.number, "tracking": self.run.tracking}
+        return result.model_copy(update=notes | {"blind": blind})
+
+    @property
+    def _is_baseline(self) -> bool:
+        run = self.run
+        return run.policy == "blind" and run.mode != "real_time" and run.tracking == "truth"
+
+
+class RunFolder(ResultsFolder):
+    """Opening it takes up whatever a crash left. `out` may hold several shares of a plan."""
+
+    def __init__(self, out: Path, run: Run) -> None:
+        super().__init__(run.folder_in(out), _settings(run))
+        self.run = run
+        self._pending = self.path / PENDING
+        self._stride = run.plan.block_size if run.plan else 1
+        for share in self.shares():
+            if (share / "run.json").exists() and (
+                read_settings(share).get("plan") != self.settings["plan"]
+            ):
+                raise InstructMoveError(f"{share} holds another plan; choose another folder")
+
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        with super().opened():
+            self._take_up()
+            yield self
+
+    def shares(self) -> list[Path]:
+        """The folders of all of the plan's backends."""
+        return [self.path.parent / name for name in self.run.plan.backends] if self.run.plan else []
+
+    def remaining(self) -> list[Assignment]:
+        """In order. A void trial is among them again, as a new take, so ask after each trial."""
+        left = []
+        for each in self.run.assignments():
+            while (result := self.results.get(each.name)) and result.void:
+                each = replace(each, take=each.take + self._stride)
+            if result is None:
+                left.append(each)
+        return left
+
+    def begin(self, assignment: Assignment) -> None:
+        """Call just before the arms move. If no result follows, the trial is kept as void.
+
+        So a trial that is going badly cannot be made to vanish by ending the run. Outside real
+        time nothing is noted, since the same trial is simply played again.
+        """
+        spec = assignment.spec
+        result = Result.of(
+            spec,
+            judge(spec, ()),
+            policy=assignment.policy,
+            backend=self.run.backend,
+            duration_ns=0,
+            stop_reason="incomplete",
+        )
+        self.judged(assignment.labelled(result).model_copy(update={"override": _INTERRUPTED}))
+
+    def judged(self, result: Result) -> None:
+        """Call as soon as there is a verdict. It then stands even if its recording is lost."""
+        if self.run.mode == "real_time":
+            write_whole(self._pending, result.model_dump_json())
+
+    def add(self, result: Result) -> None:
+        super().add(result)
+        self._pending.unlink(missing_ok=True)
+
+    def _take_up(self) -> None:
+        pending = None
+        if self._pending.exists():
+            pending = Result.checked(self._pending.read_bytes(), str(self._pending))
+        for each in self.remaining():
+            noted = pending if pending and pending.name == each.name else None
+            if result := salvage(self.path, each.name, noted):
+                self.add(result)
+        self._pending.unlink(missing_ok=True)
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    settings = run.model_dump(mode="json", exclude={"options": MAY_CHANGE})
+    settings = {"library": open_library(run.objects).digest, "plan": None} | settings
+    if plan := run.plan:
+        unfixed = {"__all__": MAY_CHANGE}
+        settings |= {
+            "plan": plan.digest,
+            "policy": ", ".join(run.by_policy()),
+            "language": ", ".join(plan.languages),
+            "options": PolicyOptions().model_dump(mode="json", exclude=MAY_CHANGE),
+            "policies": plan.model_dump(mode="json", exclude={"policies": unfixed})["policies"],
+            "backends": list(plan.backends),
+            "trials": plan.share_size,
+        }
+    return settings

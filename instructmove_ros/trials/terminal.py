@@ -1,7 +1,7 @@
 """What a run shows in the terminal."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from rich import box
@@ -9,7 +9,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from instructmove_ros.trials.report import write_report
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.trials.plan.blinding import hiding_policy, report_on_share, trials_left
+from instructmove_ros.trials.report import add_video, video_path, write_report
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Run, RunFolder
 from instructmove_ros.trials.summary import Summary, TaskSummary
@@ -42,15 +44,27 @@ def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
 
 
 @contextmanager
-def running(path: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
-    """Gives the folder, and a function that keeps a result. Reports even if cut short."""
+def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
+    """Gives the folder, and a function that keeps a result. Reports even if cut short.
+
+    Under a plan, neither what it prints nor a policy's error that passes through names a policy.
+    """
     warned: set[str] = set()
-    with RunFolder(path, run).opened() as folder:
+    with RunFolder(out, run).opened() as folder:
+        total = run.plan.share_size if run.plan else len(run.trials())
         try:
-            with progress(len(run.tasks) * run.episodes, len(folder.results)) as advance:
+            for result in folder.results.values():  # A crash may have come before the video.
+                whole = result.episode and not result.damaged
+                if whole and not video_path(folder.path, result).exists():
+                    with suppress(InstructMoveError, OSError):
+                        add_video(folder.path, result)
+            with (
+                hiding_policy(folder.path) if run.plan else nullcontext(),
+                progress(total, total - len(folder.remaining())) as advance,
+            ):
 
                 def keep(result: Result) -> None:
-                    for warning in result.timing.warnings if result.timing else ():
+                    for warning in result.timing.warnings if result.timing and not run.plan else ():
                         if warning not in warned:
                             warned.add(warning)
                             console(stderr=True).print(
@@ -62,9 +76,22 @@ def running(path: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result]
                 yield folder, keep
         finally:
             if folder.results:
-                _show(write_report(folder, len(folder.remaining())), folder)
+                _conclude(folder)
             else:
                 folder.discard_if_empty()
+
+
+def _conclude(folder: RunFolder) -> None:
+    if not folder.run.plan:
+        _show(write_report(folder, len(folder.remaining())), folder)
+    elif summary := report_on_share(folder):
+        _show(summary, folder)
+    else:
+        left = ", ".join(f"{n} on {name}" for name, n in trials_left(folder.path).items() if n)
+        resume = " Run the same command again to resume." * bool(folder.remaining())
+        console().print(
+            f"Trials to go: {left}. Scores stay hidden until then.{resume}", soft_wrap=True
+        )
 
 
 def describe(result: Result) -> str:

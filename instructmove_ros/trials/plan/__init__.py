@@ -1,0 +1,1 @@
+"""Trial plans: several policies on the same scenes, in a balanced order, on any backends."""

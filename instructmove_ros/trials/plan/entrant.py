@@ -1,0 +1,39 @@
+"""A policy as a plan holds it: with a name, and options of its own."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, StringConstraints, model_validator
+
+from instructmove_ros.policies.names import policy_name
+from instructmove_ros.policies.options import PolicyOptions
+
+
+def _printable(name: str) -> str:
+    if not name.isprintable():
+        raise ValueError("a name must be one line of printable text")
+    return name
+
+
+class Entrant(PolicyOptions):
+    """May be typed as `POLICY` or `NAME=POLICY`."""
+
+    policy: Annotated[str, AfterValidator(policy_name)]
+    name: Annotated[
+        str, StringConstraints(strip_whitespace=True, max_length=60), AfterValidator(_printable)
+    ] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return fields_of(data) if isinstance(data, str) else data
+
+    @property
+    def label(self) -> str:
+        """What results call it."""
+        return self.name or self.policy
+
+
+def fields_of(text: str) -> dict[str, str]:
+    # A URL may have an `=` of its own.
+    name = text.partition("://")[0].rpartition("=")[0]
+    return {"name": name, "policy": text.removeprefix(f"{name}=")}
