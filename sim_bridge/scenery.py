@@ -6,7 +6,6 @@ from pathlib import Path
 
 import mujoco
 import numpy as np
-import trimesh
 
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
@@ -104,6 +103,8 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot, meshes: Path | None) -> dict[s
 
 @cache
 def _vendor_shape(folder: Path, name: str) -> Shape:
+    import trimesh  # Slow to import, and few runs have these meshes.
+
     path = next((p for p in folder.glob("*") if p.name.lower() == f"{name}.stl"), None)
     if path is None:
         raise InstructMoveError(

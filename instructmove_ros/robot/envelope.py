@@ -9,13 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import trimesh
+from scipy.spatial import ConvexHull
 
 from instructmove_ros.geometry import Array, invert, to_parent
 from instructmove_ros.robot.urdf import Link, Shape
 
 _LARGEST_CELL = 0.05  # Metres. Smaller cells hug the shapes better, with more spheres to check.
 _OUTLINE_SPACING = 0.01
+_CREASE = 0.1  # Radians between two faces, beyond which they meet in an edge.
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +128,12 @@ def cover_box(size: Array, largest_cell: float) -> tuple[Array, float]:
 
 
 def _edge_points(shape: Shape) -> Array:
-    hull = trimesh.convex.convex_hull(shape.vertices)
-    ends = hull.vertices[hull.face_adjacency_edges[hull.face_adjacency_angles > 0.1]]
+    hull = ConvexHull(shape.vertices)
+    normals = hull.equations[:, :3]
+    creased = np.einsum("fi,fni->fn", normals, normals[hull.neighbors]) < np.cos(_CREASE)
+    # A face's nth neighbour lies across the edge opposite its nth corner.
+    edges = hull.simplices[:, [[1, 2], [2, 0], [0, 1]]][creased]
+    ends = shape.vertices[np.unique(np.sort(edges), axis=0)]
     lines = [np.linspace(a, b, 2 + int(np.linalg.norm(b - a) / _OUTLINE_SPACING)) for a, b in ends]
     return np.unique(np.vstack(lines).round(6), axis=0)
 

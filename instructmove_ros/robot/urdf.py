@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
-import trimesh
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, transform
@@ -89,8 +88,7 @@ def _shape(element: Element, colors: dict[str, Array]) -> Shape:
     faces = None
     if geometry.tag == "mesh":
         path = shared(geometry.attrib["filename"].removeprefix("package://instructmove_ros/"))
-        mesh = trimesh.load_mesh(path)
-        vertices, faces = np.array(mesh.vertices), np.array(mesh.faces)
+        vertices, faces = _mesh(path)
     elif geometry.tag == "cylinder":
         diameter = 2 * float(geometry.attrib["radius"])
         vertices = BOX_CORNERS * (diameter, diameter, float(geometry.attrib["length"]))
@@ -98,6 +96,13 @@ def _shape(element: Element, colors: dict[str, Array]) -> Shape:
         vertices = BOX_CORNERS * _numbers(element, "geometry/box", "size")
     rgba = colors.get(_text(element, "material", "name"))
     return Shape(geometry.tag, _origin(element), vertices, faces, rgba)
+
+
+def _mesh(path: Path) -> tuple[Array, Array]:
+    """Our OBJ files hold only vertices and triangles, and trimesh is slow for a node to import."""
+    rows = [line.split() for line in path.read_text().splitlines() if line]
+    vertices, faces = ([rest for first, *rest in rows if first == kind] for kind in "vf")
+    return np.array(vertices, float), np.array(faces, int) - 1
 
 
 def _origin(element: Element) -> Array:
