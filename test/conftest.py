@@ -5,8 +5,11 @@ import sys
 from functools import cache
 
 import pytest
+import warm_start
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Or every process that a test starts would compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # Away from the default domain, where a real rig may be listening, and apart from other workers.
 os.environ["ROS_DOMAIN_ID"] = str(70 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 30)
@@ -17,13 +20,17 @@ from instructmove_ros.tasks.scenes import make_spec
 
 pytest_plugins = ["real_time"]
 
-COMMAND = [sys.executable, "-P", "-m", "instructmove_ros.cli.main"]
+COMMAND = [sys.executable, "-P", "-m", warm_start.MAIN]
 
 
 def instructmove(*arguments, status=0, **options):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options
-    )
+    """Any option of `subprocess.run` but `cwd` and `input`, such as `env`, makes it start cold."""
+    arguments = list(map(str, arguments))
+    if options.keys() <= {"cwd", "input"}:
+        done = warm_start.run(arguments, **options)
+    else:
+        options |= {"capture_output": True, "text": True, "timeout": warm_start.TIMEOUT}
+        done = subprocess.run([*COMMAND, *arguments], **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
