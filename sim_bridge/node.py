@@ -7,7 +7,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, WARN, Health
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import BACKEND_ARGUMENTS, parse_run
+from instructmove_ros.nodes.settings import SIM_ARGUMENTS, parse_run, switch
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import sensor_messages, sensor_topics
@@ -18,16 +18,17 @@ from sim_bridge.backend import SimBackend
 
 class SimBridge(BaseNode):
     """Runs in real time, or slower if it must. In lockstep, an episode moves on only when every
-    arm has had a command for the present instant."""
+    arm has had a command for the present instant. A paced one also waits for the wall clock."""
 
     default_name = "sim_bridge"
 
     def __init__(self) -> None:
         super().__init__()
-        self._run = run = parse_run(self.arguments(BACKEND_ARGUMENTS))
+        values = self.arguments(SIM_ARGUMENTS)
+        self._run = run = parse_run(values)
         robot = load_robot(run.robot)
         self._sim = SimBackend(robot, run.config, run.resolution, run.spec(run.trials()[0]))
-        self._in_lockstep = False
+        self._in_lockstep = self._paced = self._due = False
         self._refused, self._refusal = 0, ""
         self._checked = time.monotonic(), self._sim.world.stamp
 
@@ -36,6 +37,8 @@ class SimBridge(BaseNode):
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
         self.listen(interface.SPEC, self._on_spec)
         self.listen(interface.VERDICT, self._on_verdict)
+        if switch(values, "paced"):
+            self.listen(interface.START, self._on_start)
         for service in (self._sim.stop, self._sim.resume, self._sim.home, self._sim.park):
             self.offer(service.__name__, service)
         self.create_timer(1 / CONTROL_RATE, self._on_timer)
@@ -65,7 +68,9 @@ class SimBridge(BaseNode):
         self._sim.close()
 
     def _on_timer(self) -> None:
-        if not self._in_lockstep or self._sim.homing:
+        self._due = True
+        waiting = self._in_lockstep or (self._paced and not self._sim.answered)
+        if not waiting or self._sim.homing:
             self._step()
 
     def _on_command(self, arm: str, data: bytes) -> None:
@@ -75,7 +80,7 @@ class SimBridge(BaseNode):
             self._sim.command(arm, messages.stamp_of(topic, data), command.name, command.position)
         except InstructMoveError as error:
             self._refuse(f"refused a command: {error}")
-        if self._in_lockstep and self._sim.answered:
+        if self._sim.answered and (self._in_lockstep or (self._paced and self._due)):
             self._step()
 
     def _on_spec(self, data: bytes) -> None:
@@ -88,6 +93,9 @@ class SimBridge(BaseNode):
         self.send(interface.SCENE, messages.header(self._sim.world.stamp, self._sim.spec.name))
         self._publish()
 
+    def _on_start(self, data: bytes) -> None:
+        self._paced = messages.decode(interface.START, data).frame_id == self._sim.spec.name
+
     def _on_verdict(self, data: bytes) -> None:
         try:
             result = Result.checked(messages.decode(interface.VERDICT, data).data, "verdict")
@@ -95,7 +103,7 @@ class SimBridge(BaseNode):
             self._refuse(f"refused a {error}")
             return
         if result.name == self._sim.spec.name:
-            self._in_lockstep = False
+            self._in_lockstep = self._paced = False
             self._sim.world.limiter.hold()
 
     def _refuse(self, reason: str) -> None:
@@ -103,7 +111,7 @@ class SimBridge(BaseNode):
         self.get_logger().warning(reason, throttle_duration_sec=5)
 
     def _step(self) -> None:
-        homing = self._sim.homing
+        homing, self._due = self._sim.homing, False
         self._sim.step()
         if homing != self._sim.homing:
             self.report_health()

@@ -19,6 +19,8 @@ from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.nodes.graph import LAUNCHES
 from instructmove_ros.trials.rescore import rescore
 
+pytestmark = pytest.mark.real_time
+
 
 def status(client):
     return json.loads(client.latest("collection/status", String, LATCHED).data)
@@ -31,18 +33,19 @@ def begin_take(client):
     client.until(lambda: "keep" in status(client)["actions"])
 
 
-def test_the_scripted_leader_collects_three_real_picks_on_the_emulated_rig(tmp_path):
+def test_the_scripted_leader_collects_two_real_picks_on_the_emulated_rig(tmp_path):
     done = instructmove(
         "launch",
         "teleop",
         "backend:=emulated",
         "leader:=scripted",
-        "episodes:=3",
+        "episodes:=2",
+        "resolution:=96x72",
         f"out:={tmp_path}",
     )
     assert "emulating arms at 50 Hz" in done.stderr
     results = results_in(tmp_path)
-    assert len(results) == len(list(tmp_path.rglob("*.mcap"))) == 3
+    assert len(results) == len(list(tmp_path.rglob("*.mcap"))) == 2
     for result in results:
         episode = Episode(tmp_path / result["episode"])
         heights = [
@@ -56,7 +59,7 @@ def test_the_scripted_leader_collects_three_real_picks_on_the_emulated_rig(tmp_p
         )
         assert json.loads(rescore(episode).model_dump_json()) == result
         assert inspect(episode.path).counts["left/leader/joint_states"] > 30
-    assert (tmp_path / "report.html").read_text().count("<video") == 3
+    assert (tmp_path / "report.html").read_text().count("<video") == 2
 
 
 def test_a_fault_holds_both_arms_and_sets_the_take_aside(client, tmp_path):

@@ -21,6 +21,8 @@ from test_console import act, over_websocket
 
 from instructmove_ros.console.status import Status
 
+pytestmark = pytest.mark.real_time
+
 COLLECTION = ("start", "keep", "redo", "discard", "restore", "next")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

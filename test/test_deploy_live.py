@@ -20,6 +20,8 @@ from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import moment_of
 
+pytestmark = pytest.mark.real_time
+
 
 def status(client):
     fields = json.loads(client.latest("deployment/status", String, LATCHED).data)

@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,8 @@ from instructmove_ros import interface
 from instructmove_ros.episodes.inspection import inspect
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.trials.rescore import rescore
+
+pytestmark = pytest.mark.real_time
 
 
 def test_in_lockstep_time_waits_for_both_arms(client):
@@ -89,18 +93,22 @@ def test_a_lockstep_graph_gives_exactly_what_a_batch_does(tmp_path, policy):
         assert next(pictures) == next(pictures)
 
 
-def test_a_trial_in_real_time_is_judged_alike_live_and_from_its_file(tmp_path):
-    instructmove(
-        "launch",
-        "evaluate",
-        "lockstep:=false",
-        "episodes:=1",
-        "resolution:=64x48",
-        f"out:={tmp_path}",
-    )
+def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its_file(tmp_path):
+    arguments = ["lockstep:=false", "episodes:=1", "baseline:=false", f"out:={tmp_path}"]
+    with launched("evaluate", *arguments) as process:
+        eventually(lambda: (tmp_path / "episodes").exists())
+        nodes = psutil.Process(process.pid).children()
+        evaluator = next(node for node in nodes if "evaluator" in node.cmdline()[3])
+        evaluator.suspend()
+        time.sleep(1.5)
+        evaluator.resume()
+        assert process.wait(120) == 0
     (result,) = results_in(tmp_path)
+    episode = Episode(tmp_path / result["episode"])
+    commanded = [stamp for _, stamp, _ in episode.stamped([interface.joint_command("left")])]
+    assert max(later - stamp for stamp, later in pairwise(commanded)) < 0.5e9
     assert result["success"]
-    assert json.loads(rescore(Episode(tmp_path / result["episode"])).model_dump_json()) == result
+    assert json.loads(rescore(episode).model_dump_json()) == result
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,7 @@ class Senses:
         blind = _first(
             troubles[t] or (t in unheard and f"waiting for {t.name}") for t in self._arms
         )
-        reporting = sum("holding" in h.values for h in self._board.entries(now).values())
-        if reporting < (1 if self._simulated else len(self._arms)):
+        if self._board.reporting_arms(now) < (1 if self._simulated else len(self._arms)):
             held = held or "waiting for the arms"
         fresh = [topic for topic in self.topics if topic not in unheard and not troubles[topic]]
         return Rig(

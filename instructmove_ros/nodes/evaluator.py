@@ -99,8 +99,11 @@ class Evaluator(BaseNode):
             raise InstructMoveError(f"preflight needs arms that can move: {self._board.holding()}")
 
     def _await_graph(self) -> None:
+        drivers = 1 if self._run.backend == "sim" else len(self._robot.arms)
+
         def missing() -> list[str]:
             names = [topic.name for topic in self._assembler.silent_topics()]
+            names += ["the arms' health"] * (self._board.reporting_arms(time.monotonic()) < drivers)
             names += filter(None, [self._board.holding()])
             names += [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
             return names + ["the recorder"] * (self._run.record and not self._recorded())

@@ -20,6 +20,7 @@ from instructmove_ros.nodes.settings import (
     OUT,
     RIG_ARGUMENTS,
     ROBOT,
+    SIM_ARGUMENTS,
     TELEOP_ARGUMENTS,
     TRIAL_ARGUMENTS,
     Argument,
@@ -97,7 +98,7 @@ def _environment(values: dict[str, str]) -> dict[str, str]:
 def _robot(values: dict[str, str], *, leaders: bool = False) -> list[Process]:
     run = parse_run(values)
     if run.backend == "sim":
-        return [node("sim_bridge", "sim_bridge.node", BACKEND_ARGUMENTS, values)]
+        return [node("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS, {"paced": "false"} | values)]
     shared_bus = run.config.arms.wiring == "shared_bus"
     nodes = [node("rig", "instructmove_ros.nodes.rig", RIG_ARGUMENTS, values)]
     nodes += _for_each_arm("arm", "listener" if shared_bus else "arm", values)
@@ -130,7 +131,8 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     _refuse_shared_bus(values)
     out = out_folder(values, "evaluate")
     RunFolder(out, run)
-    values = values | {"out": str(out)}
+    # Unpaced, a simulation would run on while a starved evaluator's commands grew too old.
+    values = values | {"out": str(out), "paced": str(run.mode == "real_time")}
     evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
     nodes = [*_robot(values), replace(evaluator, finishes=True)]
     return [*nodes, _recorder(values)] if run.record else nodes

@@ -62,6 +62,11 @@ BACKEND_ARGUMENTS = (
     ROBOT,
 )
 
+SIM_ARGUMENTS = (
+    *BACKEND_ARGUMENTS,
+    Argument("paced", "false", "Out of lockstep too, let no step of an episode go unanswered."),
+)
+
 BOARD = Argument("board", "false", "On emulated, lay out the calibration board instead of objects.")
 EMULATOR_ARGUMENTS = (
     *BACKEND_ARGUMENTS,
