@@ -14,9 +14,8 @@ from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.own_list import MAX_LENGTH
-from instructmove_ros.tasks.scenes import Conditions
+from instructmove_ros.tasks.scenes import TaskSet, task_name
 from instructmove_ros.trials.trial import Referee
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import FIRST_STAMP, UnstableError, World
@@ -43,8 +42,8 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
     ) -> None:
         """`conditions` are `robot`, `split`, `objects`, `language`, `wording`, `randomize` and
         `time_limit`, as on the command line."""
-        self._task = choose("task", task, TASKS)
-        self._conditions = Conditions.checked(conditions, "")
+        self._task = task_name(task)
+        self._conditions = TaskSet.checked(conditions | {"tasks": self._task}, "")
         self._robot = robot = load_robot(self._conditions.robot)
         self._resolution = Cameras.checked({"resolution": resolution}, "").resolution
         self._look = Simulation.checked({"quality": quality}, "")

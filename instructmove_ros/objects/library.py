@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.objects import store
+from instructmove_ros.objects import robofollow, store
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.labels import SPLITS, Labels, Noun
@@ -91,6 +91,8 @@ def load(name: str, folder: str | None = None) -> Asset:
     """Generate a built-in asset, or read an imported one from its library's folder."""
     if folder is not None:
         return store.read_asset(Path(folder), name)
+    if name in robofollow.LABELS:
+        return robofollow.build_asset(name)
     if name not in _built_in():
         raise InstructMoveError(
             f"unknown object {name!r}; use a category and a number from 000 to "

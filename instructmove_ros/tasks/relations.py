@@ -15,15 +15,15 @@ OTHER_SIDE = 0.03
 NEAR, NOT_FAR = 0.17, 0.2
 NOT_NEAR, FAR = 0.3, 0.34
 
-_AXES = {"left of": (0, 1), "right of": (0, -1), "in front of": (-1, 0), "behind": (1, 0)}
+AXES = {"left of": (0, 1), "right of": (0, -1), "in front of": (-1, 0), "behind": (1, 0)}
 
 
 def plainly(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
     """For centres (..., 3) in the world."""
     offsets = (centers - anchor.position)[..., :2]
     distances = np.linalg.norm(offsets, axis=-1)
-    if relation in _AXES:
-        along = offsets @ _AXES[relation]
+    if relation in AXES:
+        along = offsets @ AXES[relation]
         return (along >= MIN_OFFSET) & (along >= distances * np.cos(CONE))
     if relation == "on":
         local, cavity = (
@@ -38,8 +38,8 @@ def arguably(relation: Relation, item: SceneObject, anchor: SceneObject) -> bool
     """Whether any reasonable listener might say so."""
     offset = np.subtract(item.position, anchor.position)[:2]
     distance = np.linalg.norm(offset)
-    if relation in _AXES:
-        return bool(offset @ _AXES[relation] > -OTHER_SIDE)
+    if relation in AXES:
+        return bool(offset @ AXES[relation] > -OTHER_SIDE)
     if relation == "on":
         return bool(distance < np.hypot(*anchor.size[:2]) / 2)
     return bool(distance < NOT_NEAR if relation == "near" else distance > NOT_FAR)

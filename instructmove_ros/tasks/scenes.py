@@ -7,12 +7,12 @@ random stream of its own, so nothing that a policy can see says which one was dr
 import re
 from functools import lru_cache
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
@@ -23,11 +23,14 @@ from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.language import request
 from instructmove_ros.tasks.layout import lay_out
 from instructmove_ros.tasks.reference import resolve
+from instructmove_ros.tasks.robofollow import cells
+from instructmove_ros.tasks.robofollow.episodes import episode_of
 from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, SceneObject, Spec, TimeLimit
 from instructmove_ros.tasks.variation import KINDS, vary
 
 DEFAULT_TIME_LIMIT = 20.0
+ROBOFOLLOW_TIME_LIMIT = 30.0  # Its 500 targets, each held for 15 steps at 250 Hz.
 
 _START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
 _ATTEMPTS = 200
@@ -52,13 +55,29 @@ def _sources(names: tuple[str, ...]) -> tuple[str, ...]:
     return sources
 
 
+def _task_names(name: str) -> tuple[str, ...]:
+    """The tasks that a name, or a shorthand for several, stands for."""
+    try:
+        name = choose("task", name, (*TASKS, *cells.NAMES, *cells.SHORTHANDS))
+    except InstructMoveError:
+        raise unknown("task", name, (*TASKS, *cells.IN_BRIEF)) from None
+    return cells.SHORTHANDS.get(name, (name,))
+
+
+def task_name(name: str) -> str:
+    first, *others = _task_names(name)
+    if others:
+        raise InstructMoveError(f"{name} stands for several tasks; name one, such as {first}")
+    return first
+
+
 Listed = BeforeValidator(_split_text)
 """A list may also be typed with commas between."""
 Tasks = Annotated[
     tuple[str, ...],
     Listed,
     AfterValidator(
-        lambda names: tuple(dict.fromkeys(choose("task", n, TASKS) for n in names or [""]))
+        lambda names: tuple(dict.fromkeys(task for n in names or [""] for task in _task_names(n)))
     ),
 ]
 Split = Annotated[str, _one_of("split", SPLITS)]
@@ -75,35 +94,81 @@ class Conditions(Section):
     randomize: Annotated[tuple[str, ...], Listed, AfterValidator(_kinds)] = ()
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT
 
+    @model_validator(mode="before")
+    @classmethod
+    def _longer_for_robofollow(cls, data: Any) -> Any:
+        """This and the next check are for subclasses, which have `tasks`."""
+        if isinstance(data, dict) and data.get("time_limit") is None:
+            names = _split_text(data.get("tasks"))
+            if isinstance(names, list | tuple) and all(
+                "robofollow" in str(n).lower() for n in names
+            ):
+                return data | {"time_limit": ROBOFOLLOW_TIME_LIMIT}
+        return data
+
+    @model_validator(mode="after")
+    def _suits_its_tasks(self) -> Self:
+        for task in getattr(self, "tasks", ()):
+            self._check(task)
+        return self
+
+    def _check(self, task: str) -> None:
+        if task not in cells.NAMES:
+            return
+        if self.robot != "dual_piperx":
+            raise InstructMoveError(
+                f"{task} names a left or a right arm; use the dual_piperx robot"
+            )
+        if self.split != "seen" or self.objects != (BUILT_IN,):
+            raise InstructMoveError(f"{task} has objects of its own; leave out split and objects")
+        if task in cells.WIDE and self.wording not in ("seen", "unseen"):
+            raise InstructMoveError(f"{task} has no captions; use the wording seen or unseen")
+        if task not in cells.WIDE and self.wording != "seen":
+            raise InstructMoveError(
+                f"{task} has wordings of its own; leave out wording, and use L2 or L3 for new ones"
+            )
+
     def spec_of(self, task: str, seed: int) -> Spec:
-        task, robot = choose("task", task, TASKS), load_robot(self.robot)
-        cast, objects, start = _scene(task, seed, self.split, self.robot, self.objects)
+        task, robot = task_name(task), load_robot(self.robot)
+        self._check(task)
 
         def stream_of(purpose: str) -> np.random.Generator:
             return stream(purpose, task, self.split, seed)
 
-        goal = any_of(cast.goals, stream_of("goal"))
-        pool = Pool(open_library(self.objects), self.split, stream_of("words"))
+        if task in TASKS:
+            cast, objects, start = _scene(task, seed, self.split, self.robot, self.objects)
+            goal = any_of(cast.goals, stream_of("goal"))
+            pool = Pool(open_library(self.objects), self.split, stream_of("words"))
+            asked = request(cast, goal, self.language, self.wording, pool)
+            label, candidates = None, tuple(cast.goals)
+        else:
+            label, objects, candidates, asked = episode_of(task, seed, self.language, stream_of)
+            start = tuple(robot.home)
         variation, objects = vary(self.randomize, robot, objects, stream_of)
         return Spec(
             task=task,
             seed=seed,
+            label=label,
             split=self.split,
             robot=self.robot,
             language=self.language,
             wording=self.wording,
-            **vars(request(cast, goal, self.language, self.wording, pool)),
+            **vars(asked),
             objects=objects,
-            candidates=tuple(cast.goals),
+            candidates=candidates,
             start=start,
             time_limit=self.time_limit,
             variation=variation,
         )
 
 
+class TaskSet(Conditions):
+    tasks: Tasks
+
+
 def make_spec(task: str, seed: int, **conditions: Any) -> Spec:
     """The episode that a seed stands for. The keywords are the fields of `Conditions`."""
-    return Conditions.checked(conditions, "").spec_of(task, seed)
+    return TaskSet.checked(conditions | {"tasks": task_name(task)}, "").spec_of(task, seed)
 
 
 @lru_cache(maxsize=64)

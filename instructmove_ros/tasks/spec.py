@@ -22,6 +22,7 @@ LANGUAGES = ("given", "swapped", "generic", "empty", "absent")
 WORDINGS = ("seen", "unseen", "caption", "unseen_caption")
 
 Relation = Literal["left of", "right of", "in front of", "behind", "near", "far", "on"]
+Action = Literal["pick_up", "place_beside", "stack", "put_in", "push", "carry", "unstack"]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 TaskName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
 TimeLimit = Annotated[float, Field(ge=1, le=600)]
@@ -83,6 +84,7 @@ class SceneObject(Section):
             yaw=yaw,
             cavity=asset.cavity,
             library=asset.folder,
+            marker=Marker(id=asset.marker[0], side=asset.marker[1]) if asset.marker else None,
         )
 
     def load(self) -> Asset:
@@ -96,7 +98,7 @@ class SceneObject(Section):
 class Step(Section):
     """One act of a RoboFollow goal."""
 
-    action: Literal["pick_up", "place_beside", "stack", "put_in", "push", "carry", "unstack"]
+    action: Action
     arm: str
     source: str
     target: str | None = None

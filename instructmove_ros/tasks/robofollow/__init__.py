@@ -1,0 +1,1 @@
+"""The RoboFollow benchmark: four scenes, each at four levels, and their wide variants."""

@@ -1,0 +1,174 @@
+"""The one goal that an order stands for in a layout.
+
+Every comparison has a margin. Inside it a listener could go either way, so the order is unclear.
+"""
+
+import math
+from collections.abc import Sequence
+
+from instructmove_ros.tasks.relations import AXES
+from instructmove_ros.tasks.robofollow.meaning import (
+    DIRECTLY,
+    ON_THE_TABLE,
+    RANKS,
+    Act,
+    Facing,
+    If,
+    InTurn,
+    Is,
+    Order,
+    ThereIs,
+    Thing,
+    Trait,
+)
+from instructmove_ros.tasks.spec import Goal, SceneObject, Step
+
+Objects = Sequence[SceneObject]
+
+YAWS = {
+    Facing("short", "front"): 0.0,
+    Facing("long", "right"): 0.0,
+    Facing("long", "front"): math.pi / 2,
+    Facing("short", "right"): math.pi / 2,
+}
+UNSTACK_DISTANCE = 0.12  # From the anchor: one published slot.
+
+# Published neighbours are at least 0.08 m apart after jitter, and out of line by at most 0.03 m.
+_APART = 0.05
+_IN_LINE, _OUT_OF_LINE = 0.035, 0.07
+_STACKED = 0.02
+_LARGER = 1.5  # By volume.
+
+
+class UnclearError(Exception):
+    """An order has no reading in a layout, or several."""
+
+
+def goal_of(order: Order, objects: Objects) -> Goal:
+    """Only the branch that a condition selects has to name things that are there."""
+    if isinstance(order, If):
+        order = order.then if is_true(order.condition, objects) else order.otherwise
+    acts = (order.first, order.second) if isinstance(order, InTurn) else (order,)
+    steps = tuple(_step(act, objects) for act in acts)
+    return Goal(pick=steps[0].source, place=steps[0].target, steps=steps)
+
+
+def is_true(condition: ThereIs | Is, objects: Objects) -> bool:
+    if isinstance(condition, ThereIs):
+        return bool(_matches(condition.thing, objects)) != condition.negated
+    return _has(find(condition.thing, objects), condition.trait, objects, objects)
+
+
+def find(thing: Thing, objects: Objects) -> SceneObject:
+    found = _matches(thing, objects)
+    if len(found) != 1:
+        raise UnclearError(f"{len(found)} objects fit {thing}")
+    return found[0]
+
+
+def names(thing: Thing, name: str, objects: Objects) -> bool:
+    """Whether the words mean this object, and no other."""
+    try:
+        return find(thing, objects).id == name
+    except UnclearError:
+        return False
+
+
+def support_of(item: SceneObject, objects: Objects) -> SceneObject | None:
+    """What it stands on or in, if not the table."""
+    below = [
+        other
+        for other in objects
+        if _bottom(other) < _bottom(item) - 0.001
+        and math.dist(other.position[:2], item.position[:2]) < _STACKED
+    ]
+    return max(below, key=_bottom, default=None)
+
+
+def _bottom(item: SceneObject) -> float:
+    return item.position[2] - item.size[2] / 2
+
+
+def _matches(thing: Thing, objects: Objects) -> list[SceneObject]:
+    found = [item for item in objects if thing.noun in ("object", item.category)]
+    for trait in thing.traits:
+        found = [item for item in found if _has(item, trait, found, objects)]
+    return found
+
+
+def _has(item: SceneObject, trait: Trait, peers: Objects, objects: Objects) -> bool:
+    if trait.anchor:
+        holds = _stands(item, trait.word, find(trait.anchor, objects), objects)
+    elif trait.word in RANKS:
+        holds = item is _first(trait.word, peers)
+    elif trait.word == ON_THE_TABLE:
+        holds = support_of(item, objects) is None
+    else:
+        holds = trait.word in (item.color, item.category)
+    return holds != trait.negated
+
+
+def _first(rank: str, peers: Objects) -> SceneObject:
+    def margins(item: SceneObject) -> float:
+        if rank in ("leftmost", "rightmost"):
+            return item.position[1] / _APART * (1 if rank == "leftmost" else -1)
+        return math.log(math.prod(item.size), _LARGER) * (1 if rank == "larger" else -1)
+
+    first, *others = sorted(peers, key=margins, reverse=True)
+    if others and margins(first) - margins(others[0]) < 1:
+        raise UnclearError(f"{first.id} is hardly {rank} beside {others[0].id}")
+    return first
+
+
+def _stands(item: SceneObject, word: str, anchor: SceneObject, objects: Objects) -> bool:
+    if word in ("in", "on"):
+        return support_of(item, objects) is anchor
+    if word == "under":
+        return support_of(anchor, objects) is item
+    x, y = AXES[word.removeprefix(DIRECTLY)]
+    forward, left = (item.position[axis] - anchor.position[axis] for axis in (0, 1))
+    along, across = forward * x + left * y, abs(forward * y - left * x)
+    if not word.startswith(DIRECTLY):
+        holds, fails = along >= _APART, along <= -_APART
+    else:
+        holds, fails = along >= _APART and across <= _IN_LINE, along <= 0 or across >= _OUT_OF_LINE
+    if not (holds or fails):
+        raise UnclearError(f"{item.id} is arguably {word} {anchor.id}")
+    return holds
+
+
+def _step(act: Act, objects: Objects) -> Step:
+    source = find(act.source, objects)
+    if any(support_of(item, objects) is source for item in objects):
+        raise UnclearError(f"something stands on {source.id}")
+    step = Step(action=act.action, arm=act.arm, source=source.id)
+    if act.target is None:
+        return step
+    target = find(act.target, objects)
+    if target is source:
+        raise UnclearError(f"{source.id} is its own target")
+    details: dict[str, object] = {"target": target.id, "side": act.side}
+    if act.action == "unstack" and act.side:
+        support = support_of(source, objects)
+        if support is None:
+            raise UnclearError(f"{source.id} stands on nothing")
+        way = zip(target.position, AXES[act.side], strict=False)
+        spot = tuple(round(start + UNSTACK_DISTANCE * sign, 4) for start, sign in way)
+        details = {"target": support.id, "spot": spot}
+    if act.route and act.facing:
+        named = find(act.route.slab, objects)
+        pair = named.id, _partner_of(named, source, target, objects).id
+        details["over"], details["avoid"] = pair if act.route.way == "over" else pair[::-1]
+        details["yaw"] = YAWS[act.facing]
+    return step.model_copy(update=details)
+
+
+def _partner_of(
+    slab: SceneObject, source: SceneObject, target: SceneObject, objects: Objects
+) -> SceneObject:
+    """The other of the two slabs that lie across the way from the source to the target."""
+    right, left = sorted((source.position[1], target.position[1]))
+    between = [item for item in objects if right + _APART < item.position[1] < left - _APART]
+    if len(between) != 2 or slab not in between:
+        raise UnclearError(f"{slab.id} is not one of two slabs on the way")
+    return between[1 - between.index(slab)]
