@@ -14,7 +14,7 @@ from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.streams import command_messages, sensor_messages
-from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tasks.spec import LANGUAGES, Spec
 from instructmove_ros.trials.plan.design import MAX_POLICIES
 from instructmove_ros.trials.report import add_video
 from instructmove_ros.trials.result import Result, episode_path
@@ -38,8 +38,21 @@ def run_batch(run: Run, out: Path, workers: int) -> None:
             keep(result)
 
 
+def check_policies(run: Run) -> None:
+    """Loads each and lets it go, so that a misnamed one is found before any work is done."""
+    for each in run.by_policy().values():
+        load_agent(each.policy, load_robot(run.robot), run.config.limits, 0, each.options).close()
+
+
 def play_baseline(spec: Spec, limits: Limits) -> Verdict:
     """What the blind policy does with a spec."""
+    return _baseline(spec.model_dump_json(exclude={"take"}), limits)
+
+
+@lru_cache(maxsize=len(LANGUAGES))
+def _baseline(text: str, limits: Limits) -> Verdict:
+    """A plan's policies meet a scene one after another, and share its baseline."""
+    spec = Spec.from_json(text)
     trial = Trial(spec, Scripted(SCRIPTS["blind"], limits), FIRST_STAMP)
     for _ in play(trial, limits, None):
         pass

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,10 +10,11 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 from instructmove_ros.paths import shared
 
-_DEMONSTRATIONS = {"mode": "demonstrations", "record": True}
-_POLICIES = (
-    "expert, blind, faulty, idle, a URL such as openpi://HOST:PORT, or package.module:Class."
-)
+if TYPE_CHECKING:
+    from instructmove_ros.trials.run import Run
+
+_DEMONSTRATIONS: dict[str, Any] = {"mode": "demonstrations", "record": True}
+_BESIDE_A_PLAN = {"record", "baseline", "resolution", "quality", "config", "timeout", "preflight"}
 
 _trials = options.all_of(
     options.language,
@@ -32,23 +33,30 @@ _trials = options.all_of(
 @options.batch
 def generate(out: Path, workers: int, **settings: Any) -> None:
     """Record expert demonstrations."""
-    _run({out: settings | _DEMONSTRATIONS}, workers)
+    _run({out: options.parse_run(**settings | _DEMONSTRATIONS)}, workers)
 
 
 @click.command()
 @options.scenes
-@click.option("--policy", default="expert", metavar="NAME", help=_POLICIES)
+@click.option("--policy", default="expert", metavar="NAME", help=options.POLICIES)
+@click.option("--plan", type=Path, metavar="FILE", help="Run a plan's sim share, into DIR/sim.")
 @_trials
 @options.batch
-def evaluate(out: Path, workers: int, **settings: Any) -> None:
+def evaluate(out: Path, workers: int, plan: Path | None, **settings: Any) -> None:
     """Score a policy in simulation, without ROS."""
-    _run({out: settings}, workers)
+    from instructmove_ros.trials.plan.design import Plan
+
+    run = options.parse_run(**settings)
+    if plan:
+        options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN)
+        run = run.under(Plan.read(plan))
+    _run({out: run}, workers)
 
 
 @click.command()
 @click.option("--file", type=Path, metavar="FILE", help="In place of config/instructmove.yaml.")
 @click.option("--robot", metavar="NAME", help="Only this robot's share.")
-@click.option("--policy", metavar="NAME", help=f"To evaluate: {_POLICIES}")
+@click.option("--policy", metavar="NAME", help=f"To evaluate: {options.POLICIES}")
 @click.option("--training/--no-training", default=True, help="Make the demonstrations.")
 @options.objects
 @_trials
@@ -75,7 +83,7 @@ def protocol(
         parts.append((name, plan.evaluation, trials))
     if not parts:
         raise click.UsageError("--no-training leaves nothing to do without --policy")
-    runs = {
+    runs: dict[Path, dict[str, Any]] = {
         out / each / folder / run["split"]: {"task": plan.robots[each], "robot": each}
         | settings
         | run
@@ -84,19 +92,22 @@ def protocol(
         for each in ([choose("robot", robot, plan.robots)] if robot else plan.robots)
         for run in part.runs()
     }
-    _run(runs, workers)
+    _run({folder: options.parse_run(**each) for folder, each in runs.items()}, workers)
 
 
-def _run(settings: dict[Path, dict[str, Any]], workers: int) -> None:
-    """Every run, its folder and its objects are checked before the first begins."""
+def _run(runs: dict[Path, "Run"], workers: int) -> None:
+    """Every run's folder, objects and policy are checked before the first begins."""
     from instructmove_ros.trials.run import RunFolder
 
-    folders = [RunFolder(out, options.parse_run(**each)) for out, each in settings.items()]
-    for run in (folder.run for folder in folders if len(folders) > 1):
-        for task in run.tasks:
-            run.spec((task, run.seed))
+    folders = [RunFolder(out, run) for out, run in runs.items()]
 
-    from sim_bridge.batch import run_batch
+    from sim_bridge.batch import check_policies, run_batch
 
     for folder in folders:
-        run_batch(folder.run, folder.path, workers)
+        run = folder.run
+        if (len(runs) > 1 or run.plan) and folder.remaining():
+            for task in run.tasks:
+                run.spec_of(task, run.seed)
+            check_policies(run)
+    for out, run in runs.items():
+        run_batch(run, out, workers)

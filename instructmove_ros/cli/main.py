@@ -14,6 +14,7 @@ from instructmove_ros.cli import (
     exporting,
     launching,
     library,
+    planning,
     recordings,
     serving,
 )
@@ -31,6 +32,8 @@ for _command in (
     launching.launch,
     library.scenes,
     library.objects,
+    planning.plan,
+    planning.override,
     recordings.judge,
     recordings.inspect,
     recordings.recover,

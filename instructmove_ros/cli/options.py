@@ -1,16 +1,19 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 if TYPE_CHECKING:
     from instructmove_ros.objects.library import Library
     from instructmove_ros.trials.run import Run
 
 _Command = Callable[..., Any]
+
+POLICIES = "expert, blind, faulty, idle, a URL such as openpi://HOST:PORT, or package.module:Class."
 
 
 def all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
@@ -20,6 +23,27 @@ def all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], 
         return command
 
     return decorate
+
+
+def listed(*names: str, metavar: str = "NAME", **keys: Any) -> Callable[[_Command], _Command]:
+    """An option that may be repeated, and comes as one text with commas."""
+    return click.option(
+        *names, multiple=True, metavar=metavar, callback=lambda _, __, v: ",".join(v), **keys
+    )
+
+
+def typed(names: Iterable[str]) -> list[str]:
+    """Those of the present command's options that the user gave."""
+    source = click.get_current_context().get_parameter_source
+    return [name for name in names if source(name) is not ParameterSource.DEFAULT]
+
+
+def refuse_beside(option: str, names: Iterable[str]) -> None:
+    """A plan's file decides these, so to accept one would be to ignore it."""
+    given = typed(names)
+    for each in click.get_current_context().command.params:
+        if each.name in given:
+            raise click.UsageError(f"{each.opts[0]} cannot go with {option}; set it in the plan")
 
 
 objects = click.option(
@@ -34,10 +58,9 @@ language = click.option(
 workers = click.option("--workers", default=1, type=click.IntRange(1, 256), help="Processes.")
 
 scenes = all_of(
-    click.option(
+    listed(
         "--task",
-        default="pick_category",
-        metavar="NAME",
+        default=["pick_category"],
         help="pick_category, pick_attribute, pick_spatial or place_a2b; several with commas.",
     ),
     click.option(

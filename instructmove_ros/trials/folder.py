@@ -53,7 +53,8 @@ class ResultsFolder:
             self._lock(descriptor)
             self._refuse_another_run()
             write_whole(self._settings_file, json.dumps(self.settings, indent=2) + "\n")
-            self._load_results()
+            self._read_results()
+            self.sort_results()
             yield self
         finally:
             os.close(descriptor)
@@ -111,10 +112,9 @@ class ResultsFolder:
                     f"{self.path} holds another run, with {was}; choose another folder"
                 )
 
-    def _load_results(self) -> None:
+    def _read_results(self) -> None:
         if self._results_file.exists():
             self.results |= read_results(self.path)
-        self.sort_results()
 
 
 def read_results(folder: Path) -> dict[str, Result]:

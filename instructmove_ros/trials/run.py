@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from instructmove_ros.config import Config, load_config
+from instructmove_ros.config import BACKENDS, Config, load_config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.verdict import Verdict
@@ -150,21 +150,15 @@ class RunFolder(ResultsFolder):
         self.run = run
         self._pending = self.path / PENDING
         self._stride = run.plan.block_size if run.plan else 1
-        for share in self.shares():
-            if (share / "run.json").exists() and (
-                read_settings(share).get("plan") != self.settings["plan"]
-            ):
-                raise InstructMoveError(f"{share} holds another plan; choose another folder")
+        if run.plan:
+            self._refuse_other_neighbours(out)
+        self._read_results()
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
         with super().opened():
             self._take_up()
             yield self
-
-    def shares(self) -> list[Path]:
-        """The folders of all of the plan's backends."""
-        return [self.path.parent / name for name in self.run.plan.backends] if self.run.plan else []
 
     def remaining(self) -> list[Assignment]:
         """In order. A void trial is among them again, as a new take, so ask after each trial."""
@@ -201,6 +195,15 @@ class RunFolder(ResultsFolder):
     def add(self, result: Result) -> None:
         super().add(result)
         self._pending.unlink(missing_ok=True)
+
+    def _refuse_other_neighbours(self, out: Path) -> None:
+        if (out / "run.json").exists():
+            raise InstructMoveError(
+                f"{out} is itself a run folder; name the folder above it, or another"
+            )
+        for share in (out / name for name in BACKENDS if (out / name / "run.json").exists()):
+            if read_settings(share).get("plan") != self.settings["plan"]:
+                raise InstructMoveError(f"{share} is not of this plan; choose another folder")
 
     def _take_up(self) -> None:
         pending = None

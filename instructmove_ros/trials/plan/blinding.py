@@ -1,9 +1,7 @@
 """Keeps the policies' names from a plan's operator until its last trial is done."""
 
-import fcntl
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -43,38 +41,43 @@ def hiding_policy(folder: Path) -> Iterator[None]:
 
 def trials_left(share: Path) -> dict[str, int]:
     """On each of the plan's backends."""
-    settings, left = read_settings(share), {}
-    for backend in settings["backends"]:
-        folder = share if backend == settings["backend"] else share.resolve().parent / backend
-        results = read_results(folder) if (folder / "results.jsonl").exists() else {}
-        left[backend] = settings["trials"] - sum(not r.void for r in results.values())
+    settings = read_settings(share)
+    left = dict.fromkeys(settings["backends"], settings["trials"])
+    for backend, path in (_neighbours(share) | {settings["backend"]: share}).items():
+        left[backend] -= sum(not result.void for result in read_results(path).values())
     return left
 
 
 def report_on_share(folder: ResultsFolder) -> Summary | None:
-    """Seals the share's page and returns None, or opens every share's if the plan is finished."""
-    with _alone_in(folder.path.resolve().parent):
-        left = trials_left(folder.path)
-        if any(left.values()):
-            folder.sort_results()
-            summary = summarize(folder.results.values())
-            write_whole(folder.path / "summary.json", summary.model_dump_json(indent=2) + "\n")
-            write_whole(folder.path / "report.html", _SEALED_PAGE)
-            return None
-        for backend in left.keys() - {folder.settings["backend"]}:
-            path = folder.path.resolve().parent / backend
+    """Seals every share's page and returns None, or opens them if the plan is finished."""
+    summary = _report(folder)
+    for path in _neighbours(folder.path).values():
+        page = path / "report.html"
+        if summary or (page.exists() and page.read_text("utf-8") != _SEALED_PAGE):
             other = ResultsFolder(path, read_settings(path))
-            other.results = read_results(path)
-            write_report(other)
+            # One that is in use reports for itself when it ends.
+            with suppress(InstructMoveError), other.opened():
+                _report(other)
+    # Another share may have finished meanwhile, and found this one in use.
+    return summary or _report(folder)
+
+
+def _report(folder: ResultsFolder) -> Summary | None:
+    if not any(trials_left(folder.path).values()):
         return write_report(folder)
+    folder.sort_results()
+    summary = summarize(folder.results.values())
+    write_whole(folder.path / "summary.json", summary.model_dump_json(indent=2) + "\n")
+    write_whole(folder.path / "report.html", _SEALED_PAGE)
+    return None
 
 
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Two shares may finish at the same moment."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+def _neighbours(share: Path) -> dict[str, Path]:
+    """The plan's other shares that have been begun, by backend."""
+    settings = read_settings(share)
+    paths = {name: share.resolve().parent / name for name in settings["backends"]}
+    return {
+        name: path
+        for name, path in paths.items()
+        if name != settings["backend"] and (path / "results.jsonl").exists()
+    }

@@ -19,7 +19,7 @@ from instructmove_ros.tasks.scenes import Conditions, Listed
 from instructmove_ros.tasks.seeds import shuffled, stream
 from instructmove_ros.trials.plan.entrant import Entrant
 from instructmove_ros.trials.plan.order import balanced_orders
-from instructmove_ros.trials.series import Series
+from instructmove_ros.trials.series import Episodes, Series
 
 MAX_POLICIES = 16
 MAX_TRIALS = 100_000
@@ -57,6 +57,7 @@ class Plan(Series):
     """A typed plan leaves out `library` and `order`, which `listed` fills in."""
 
     format: Literal[1] = 1
+    episodes: Episodes = 10
     policies: Annotated[tuple[Entrant, ...], Listed, Field(min_length=1, max_length=MAX_POLICIES)]
     languages: Annotated[_Words, AfterValidator(_languages)] = ("given",)
     backends: Annotated[_Words, AfterValidator(_backends)] = ("sim",)
@@ -112,7 +113,9 @@ class Plan(Series):
 
     @property
     def digest(self) -> str:
-        fixed = self.model_dump_json(exclude={"policies": {"__all__": MAY_CHANGE}, "library": True})
+        fixed = self.model_dump_json(
+            exclude={"policies": {"__all__": MAY_CHANGE}, "library": True}, exclude_defaults=True
+        )
         return hashlib.sha256(fixed.encode()).hexdigest()[:16]
 
     def as_text(self) -> str:

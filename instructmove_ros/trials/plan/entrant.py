@@ -34,6 +34,6 @@ class Entrant(PolicyOptions):
 
 
 def fields_of(text: str) -> dict[str, str]:
-    # A URL may have an `=` of its own.
+    # An `=` in a URL's query must not make a key part of a name.
     name = text.partition("://")[0].rpartition("=")[0]
     return {"name": name, "policy": text.removeprefix(f"{name}=")}

@@ -1,0 +1,106 @@
+"""Commands that make a trial plan, and that put an operator's word on a trial."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError
+
+if TYPE_CHECKING:
+    from instructmove_ros.trials.plan.design import Plan
+
+
+@click.command()
+@options.listed(
+    "--policy",
+    "policies",
+    metavar="[NAME=]POLICY",
+    help=f"Several with commas, or repeated. Each is {options.POLICIES}",
+)
+@options.listed(
+    "--language",
+    "languages",
+    default=["given"],
+    help="given, swapped, generic, empty or absent; several with commas.",
+)
+@options.listed(
+    "--backend", "backends", default=["sim"], help="sim, emulated or real; several with commas."
+)
+@options.scenes
+@options.policy
+@click.option("--file", type=Path, metavar="FILE", help="A typed plan, in place of the above.")
+@click.option("--out", type=Path, metavar="FILE", help="Without it, only the forecast is shown.")
+def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
+    """List paired, blinded trials of several policies, and say what they can detect."""
+    from instructmove_ros.trials.folder import write_whole
+    from instructmove_ros.trials.plan.design import Plan
+    from instructmove_ros.trials.plan.forecast import forecast
+    from instructmove_ros.trials.terminal import progress
+
+    if file:
+        options.refuse_beside("--file", settings)
+    made = Plan.read(file) if file else _from_options(settings)
+    text = made.as_text()
+    if out and out.exists() and out.read_bytes() not in (b"", text.encode()):
+        raise InstructMoveError(f"{out} exists, and a run may depend on it; choose another name")
+    if out:
+        # A scene that cannot be laid out must not first be met at the rig.
+        with progress(len(made.trials())) as advance:
+            for task, seed in made.trials():
+                for language in made.languages:
+                    made.model_copy(update={"language": language}).spec_of(task, seed)
+                advance("")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(out, text)
+    click.echo("\n".join(forecast(made)))
+    if out:
+        click.echo(f"Wrote {out}. It says which trial is whose, so keep it from the operator.")
+
+
+def _from_options(settings: dict[str, Any]) -> "Plan":
+    from instructmove_ros.policies.options import PolicyOptions
+    from instructmove_ros.trials.plan.design import Plan
+    from instructmove_ros.trials.plan.entrant import fields_of
+
+    if not settings["policies"]:
+        raise click.UsageError("name the policies with --policy, or a typed plan with --file")
+    playing = {key: settings.pop(key) for key in PolicyOptions.model_fields}
+    shared = {key: playing[key] for key in options.typed(playing)}
+    if Path(shared.get("layout", "")).is_file():
+        shared["layout"] = str(Path(shared["layout"]).resolve())
+    texts = filter(None, map(str.strip, settings["policies"].split(",")))
+    settings["policies"] = [fields_of(text) | shared for text in texts]
+    settings["tasks"] = settings.pop("task")
+    return Plan.checked(settings, "").listed()
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("episode")
+@click.argument("outcome", type=click.Choice(["success", "failure", "void"], case_sensitive=False))
+@click.option("--reason", required=True, metavar="TEXT", help="Kept, and shown in the report.")
+def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
+    """Overrule a trial's verdict, or void it. The automatic verdict is kept."""
+    from instructmove_ros.trials.folder import ResultsFolder, read_settings
+    from instructmove_ros.trials.plan.blinding import report_on_share
+    from instructmove_ros.trials.report import write_report
+    from instructmove_ros.trials.result import Override
+
+    word = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
+    if not (folder / "results.jsonl").exists():
+        inside = " or ".join(str(f.parent) for f in sorted(folder.glob("*/results.jsonl")))
+        raise InstructMoveError(f"{folder} holds no results; name {inside or 'a run folder'}")
+    settings = read_settings(folder)
+    if settings["mode"] not in ("batch", "lockstep", "real_time"):
+        raise InstructMoveError(f"{folder} holds no trials; name the folder of an evaluation")
+    with ResultsFolder(folder, settings).opened() as results:
+        result = results.amend(Path(episode).name.removesuffix(".mcap"), word)
+        if settings.get("plan"):
+            report_on_share(results)
+        else:
+            counted = sum(not each.void for each in results.results.values())
+            write_report(results, len(settings["tasks"]) * settings["episodes"] - counted)
+    again = " Start the run again to make its new take." * result.void
+    click.echo(f"{result.name} is now marked {outcome}.{again}")

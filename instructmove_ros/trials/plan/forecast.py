@@ -1,0 +1,47 @@
+"""What a plan will take, and what it can show."""
+
+from collections.abc import Iterator
+from math import ceil, comb
+
+from instructmove_ros.trials.plan.design import Plan
+from instructmove_ros.trials.plan.power import LEVEL, POWER, detectable, independent, nested
+
+# Seconds. These are guesses: nobody has been timed at a rig.
+_NEW_SCENE = 90
+_BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
+
+
+def forecast(plan: Plan) -> Iterator[str]:
+    scenes = len(plan.tasks) * plan.episodes
+    yield (
+        f"{plan.share_size} trials on each backend ({', '.join(plan.backends)}): "
+        f"{plan.block_size} on each of {scenes} scenes."
+    )
+    if len(plan.policies) > 1:
+        yield from _power(plan)
+    if "real" in plan.backends:
+        seconds = scenes * _NEW_SCENE + plan.share_size * (plan.time_limit + _BETWEEN_TRIALS)
+        hours, minutes = divmod(5 * ceil(seconds / 300), 60)
+        yield (
+            f"The real share takes roughly {hours} h {minutes:02} min, at {_NEW_SCENE} s to set a "
+            f"scene, {plan.time_limit:g} s for a trial and {_BETWEEN_TRIALS} s between trials."
+        )
+
+
+def _power(plan: Plan) -> Iterator[str]:
+    comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.languages)
+    comparisons *= len(plan.backends)
+    usual, best = (detectable(plan.episodes, comparisons, s) for s in (independent, nested))
+    yield (
+        f"Two policies are compared on {plan.episodes} paired scenes of a task, by the exact "
+        f"McNemar test at {LEVEL:.0%}"
+        + (f", with Holm's correction for {comparisons} comparisons." if comparisons > 1 else ".")
+    )
+    if usual is None:
+        yield "That is too few to detect any difference at all; raise --episodes."
+    else:
+        yield (
+            f"That detects a difference of {usual} points in success rate {POWER:.0%} of the time, "
+            "assuming rates around 50% and independent outcomes. At best, if the better policy "
+            f"succeeds wherever the other does, it detects {best} points."
+        )
