@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from instructmove_ros.judge.moment import Moment
+from instructmove_ros.judge.robofollow.verdict import RoboFollowJudge
 from instructmove_ros.judge.verdict import Judge, Verdict
 from instructmove_ros.tasks.spec import Goal, Spec
 
@@ -26,7 +27,7 @@ class AnyJudge(Protocol):
 
 
 def judge_of(spec: Spec, goal: Goal) -> AnyJudge:
-    return Judge(spec, goal)
+    return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal)
 
 
 def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:

@@ -1,0 +1,1 @@
+"""RoboFollow's Intent, Execution and Completion, as published and under a strict rule."""

@@ -1,0 +1,81 @@
+"""Applies both of RoboFollow's rules to one trial."""
+
+from typing import Any
+
+from instructmove_ros.judge.moment import Moment, moment_of
+from instructmove_ros.judge.robofollow import paper
+from instructmove_ros.judge.robofollow.stages import Outcome
+from instructmove_ros.judge.robofollow.strict import StrictRule
+from instructmove_ros.judge.robofollow.trace import Trace
+from instructmove_ros.judge.verdict import MAX_BLIND_TIME, Stages, Verdict
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.tasks.robofollow.cells import scene_of
+from instructmove_ros.tasks.spec import Goal, Spec
+
+
+class RoboFollowJudge:
+    """Give it every moment of a trial in order."""
+
+    decided = False
+    """Any later moment can cost the finishing stage, so a trial takes all of its time."""
+
+    def __init__(self, spec: Spec, goal: Goal) -> None:
+        self._spec, self._steps = spec, goal.steps
+        self._scene = scene_of(spec)
+        named = {n for s in goal.steps for n in (s.source, s.target, s.over, s.avoid) if n}
+        self._last_seen = dict.fromkeys(named, 0.0)
+        self._moments: list[Moment] = []
+        self._blind_from: float | None = None
+
+    def update(self, moment: Moment) -> None:
+        self._moments.append(moment)
+        if moment.time - min(self._last_seen.values()) > MAX_BLIND_TIME:
+            self.lose_sight()
+        self._last_seen |= dict.fromkeys(self._last_seen.keys() & moment.objects, moment.time)
+
+    def lose_sight(self) -> None:
+        """Note that something may have happened unseen."""
+        if self._blind_from is None:
+            self._blind_from = min(self._last_seen.values())
+
+    @property
+    def verdict(self) -> Verdict:
+        """Once sight has been lost, only what was settled before that is known."""
+        seen = {name for moment in self._moments for name in moment.objects}
+        blind_from = self._blind_from if self._last_seen.keys() <= seen else 0.0
+        moments = [m for m in self._moments if blind_from is None or m.time <= blind_from]
+        trace = Trace(self._spec, moments or [_at_rest(self._spec)])
+        rule = StrictRule(trace, self._steps)
+        published, strict = paper.score(trace, self._steps, self._scene), rule.outcome
+        verdict = Verdict(
+            paper=published.named(),
+            strict=strict.named(),
+            success=strict.complete,
+            wrong_objects=rule.wrong_objects,
+            failure=rule.failure,
+            warnings=tuple(dict.fromkeys(w for moment in self._moments for w in moment.warnings)),
+            **_scores(published, ""),
+            **_scores(strict, "strict_"),
+        )
+        if blind_from is None:
+            return verdict
+        unknown = {"paper": _settled(published), "strict": _settled(strict), "success": False}
+        unknown |= dict.fromkeys(_scores(published, ""))
+        if strict.chosen is not False:
+            unknown |= dict.fromkeys([*_scores(strict, "strict_"), "failure"])
+        return verdict.model_copy(update=unknown)
+
+
+def _scores(outcome: Outcome, prefix: str) -> dict[str, Any]:
+    return {prefix + name: getattr(outcome, name) for name in ("intent", "execution", "complete")}
+
+
+def _settled(outcome: Outcome) -> Stages:
+    """A wrong choice fails every stage. A right one says nothing about the rest."""
+    stages: Stages = dict.fromkeys(outcome.named(), False if outcome.chosen is False else None)
+    return stages | {"select_intent": outcome.chosen}
+
+
+def _at_rest(spec: Spec) -> Moment:
+    return moment_of(load_robot(spec.robot), Snapshot(0, spec.state, 0 * spec.state, {}), 0)
