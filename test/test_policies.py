@@ -8,9 +8,9 @@ from conftest import spec_for
 from instructmove_ros.geometry import transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.labels import SPLITS
-from instructmove_ros.planning.grasps import graspable
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, route
+from instructmove_ros.planning.pinches import pinches
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.scripted import FAULTS
 from instructmove_ros.robot.embodiment import load_robot
@@ -96,7 +96,8 @@ def test_faulty_commits_each_fault_and_never_succeeds(seed):
 
 def test_every_object_that_may_be_asked_for_has_a_pinch():
     assets = [library.load(labels.name) for labels in library.open_library().assets[::17]]
-    assert [a.name for a in assets if not a.cavity and not graspable(a, load_robot())] == []
+    gripper = load_robot().arms["left"].gripper
+    assert [a.name for a in assets if not a.cavity and not len(pinches(a, gripper).widths)] == []
 
 
 def test_a_route_goes_around_a_bottle_that_blocks_the_straight_line(robot):

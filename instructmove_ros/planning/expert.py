@@ -1,6 +1,6 @@
 """The expert's primitives. Each is a generator that yields one action for each control period."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -36,18 +36,22 @@ class Expert:
         skip: int = 0,
     ) -> None:
         """`skip` passes over that many of the best grasps."""
-        self._skip = skip
-        self._robot, self._limits, self._assets, self._rng = robot, limits, assets, rng
+        self.skip = skip
+        self.robot, self._limits, self._assets, self._rng = robot, limits, assets, rng
         self.now = now
         self.lag = 0.0
         """Seconds by which the arms trail the actions, beyond their servos' own lag."""
-        self.action = now.state.copy()
+        self.start, self.action = now.state.copy(), now.state.copy()
 
     def pick(self, target: str, container: str | None = None) -> Generator[Array, None, Grasp]:
-        """Lift an object, with a grasp that suits the container. Tries again if it slips."""
+        """Lift an object, with a grasp that suits the container."""
+        return self.lift(target, lambda skip: self.choose_grasp(target, container, skip))
+
+    def lift(self, target: str, choose: Callable[[int], Grasp]) -> Generator[Array, None, Grasp]:
+        """Tries again if it slips. `choose` is told how many grasps to pass over."""
         for attempt in range(_GRASP_ATTEMPTS):
-            grasp = self.choose_grasp(target, container, attempt)
-            height = self._bodies()[target].frame[2, 3]
+            grasp = choose(attempt)
+            height = self.bodies()[target].frame[2, 3]
             yield from self.reach(grasp)
             yield from self.grip(grasp.arm, 0.0)
             yield from self.follow(grasp.arm, grasp.lift)
@@ -59,44 +63,47 @@ class Expert:
 
     def place(self, grasp: Grasp, target: str, container: str) -> Iterator[Array]:
         """Set the held object down in the container, let go and withdraw."""
-        arm, bodies = grasp.arm, self._bodies()
+        arm, bodies = grasp.arm, self.bodies()
         if not {target, container} <= bodies.keys():
             raise NoPlanError(f"{target} or {container} is out of sight")
         body = bodies.pop(target)
         held = Body(body.asset, invert(arm.grasp_frame(self.now.state[arm.span])) @ body.frame)
         placement = plan_placement(
-            self._robot, arm, self.action, bodies, held, container, grasp.opening, margin=-0.002
+            self.robot, arm, self.action, bodies, held, container, grasp.opening, margin=-0.002
         )
         if placement is None:
             raise NoPlanError(f"{target} cannot be lowered into {container}")
-        obstacles = Obstacles(self._robot, arm, self.action, bodies.values(), held)
-        for action in self._travel(
-            obstacles, with_opening(placement.descent, grasp.opening), grasp.opening
-        ):
-            # The path is planned for the fingers' full width, and run with them squeezing.
-            action[arm.span][-1] = 0.0
-            yield action
+        yield from self.carry(grasp, held, bodies.values(), placement.descent)
         yield from self.grip(arm, grasp.opening)
         yield from self.follow(arm, placement.descent[::-1])
 
+    def carry(
+        self, grasp: Grasp, held: Body, others: Iterable[Body], ending: Array
+    ) -> Iterator[Array]:
+        """Take the held object around the others, and then carefully through these joint angles."""
+        obstacles = Obstacles(self.robot, grasp.arm, self.action, others, held)
+        fingers = grasp.arm.span.stop - 1
+        for action in self._travel(obstacles, with_opening(ending, grasp.opening), grasp.opening):
+            # The path is planned for the fingers' full width, and run with them squeezing.
+            action[fingers] = self.action[fingers] = 0.0
+            yield action
+
     def move(self, arm: Arm, configuration: Array) -> Iterator[Array]:
-        """Go to a configuration around the objects and the other arm."""
-        obstacles = Obstacles(self._robot, arm, self.action, self._bodies().values())
-        yield from self._travel(obstacles, configuration[None])
+        """Go to a configuration, or through several, around the objects and the other arm."""
+        obstacles = Obstacles(self.robot, arm, self.action, self.bodies().values())
+        yield from self._travel(obstacles, np.atleast_2d(configuration))
 
     def choose_grasp(self, target: str, container: str | None = None, skip: int = 0) -> Grasp:
-        bodies = self._bodies()
+        bodies = self.bodies()
         if target in bodies and (container is None or container in bodies):
-            grasp = plan_grasp(
-                self._robot, self.action, bodies, target, container, self._skip + skip
-            )
+            grasp = plan_grasp(self.robot, self.action, bodies, target, container, self.skip + skip)
             if grasp:
                 return grasp
         raise NoPlanError(f"{target} cannot be grasped")
 
     def reach(self, grasp: Grasp) -> Iterator[Array]:
         """Bring the open fingers around the object."""
-        obstacles = Obstacles(self._robot, grasp.arm, self.action, self._bodies().values())
+        obstacles = Obstacles(self.robot, grasp.arm, self.action, self.bodies().values())
         yield from self._travel(obstacles, with_opening(grasp.approach, grasp.opening))
 
     def grip(self, arm: Arm, opening: float) -> Iterator[Array]:
@@ -112,10 +119,10 @@ class Expert:
             if still >= 4:
                 return
 
-    def follow(self, arm: Arm, joints: Array) -> Iterator[Array]:
+    def follow(self, arm: Arm, joints: Array, pace: float = 1.4) -> Iterator[Array]:
         """Move carefully through joint angles that are known to be clear."""
         path = with_opening(joints, self.action[arm.span][-1])
-        speeds = np.full(len(path) - 1, 1.4 * CAREFUL_SPEED)
+        speeds = np.full(len(path) - 1, pace * CAREFUL_SPEED)
         yield from self._play(arm, time_path(arm, path, speeds, self._limits))
         yield from self.wait(self.lag)
 
@@ -148,7 +155,7 @@ class Expert:
             self.action[arm.span] = target
             yield self.action.copy()
 
-    def _bodies(self) -> dict[str, Body]:
+    def bodies(self) -> dict[str, Body]:
         return {
             name: Body(self._assets[name], pose.matrix)
             for name, pose in self.now.objects.items()

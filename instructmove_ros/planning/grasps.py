@@ -8,7 +8,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
-from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, with_opening
 from instructmove_ros.planning.pinches import TIP_CLEARANCE, pinches, surface
@@ -62,11 +61,6 @@ def plan_grasp(
     return best[-1] if best else None
 
 
-def graspable(asset: Asset, robot: Robot) -> bool:
-    """Whether any of the robot's hands can close on the asset, wherever it stands."""
-    return any(len(pinches(asset, arm.gripper).widths) for arm in robot.arms.values())
-
-
 def _grasps(
     robot: Robot,
     arm: Arm,
@@ -79,11 +73,11 @@ def _grasps(
     others = {name: other for name, other in bodies.items() if name != target}
     support = next((other for other in others.values() if _stands_on(body, other)), None)
     obstacles = Obstacles(robot, arm, state, (b for b in others.values() if b is not support))
-    approaches = _approaches(arm, state[arm.span][:-1], body, support)
-    for frame, opening, approach in islice(approaches, _TRIES):
+    options = approaches(arm, state[arm.span][:-1], body, support)
+    for frame, opening, approach in islice(options, _TRIES):
         if not obstacles.clear(densify(arm, with_opening(approach, opening)), _CLEARANCE):
             continue
-        lift = _lift(arm, frame, approach[-1])
+        lift = plan_lift(arm, frame, approach[-1])
         if lift is None or not obstacles.clear(densify(arm, with_opening(lift, opening)), 0):
             continue
         lifted = state.copy()
@@ -101,11 +95,18 @@ def _stands_on(body: Body, other: Body) -> bool:
     )
 
 
-def _approaches(
-    arm: Arm, joints: Array, body: Body, support: Body | None
+def approaches(
+    arm: Arm, joints: Array, body: Body, support: Body | None, *, square: bool = False
 ) -> Iterator[tuple[Array, float, Array]]:
-    """Grasp frames that the arm can reach in a straight line, with their openings and paths."""
+    """Grasp frames that the arm can reach in a straight line, with their openings and paths.
+
+    `square` keeps those whose fingers close flat on the faces, and so do not turn the object.
+    """
     frames, openings, costs = _candidates(arm, body, support)
+    if square:
+        along = np.abs(frames[:, :3, 0] @ body.frame[:3, :3])
+        flat = along[:, 2] < 0.01 if body.round else along.max(axis=1) > 0.999
+        frames, openings, costs = frames[flat], openings[flat], costs[flat]
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
     points = surface(body.asset).points[:600]
@@ -174,7 +175,7 @@ def _hand_hits(gripper: Gripper, points: Array, opening: float) -> bool:
     return bool((on_finger | (depth < -gripper.palm_depth)).any())
 
 
-def _lift(arm: Arm, frame: Array, joints: Array) -> Array | None:
+def plan_lift(arm: Arm, frame: Array, joints: Array) -> Array | None:
     """Straight up, leaning outwards as little as the joints allow."""
     progress = np.linspace(0, 1, 5)
     leans = leaning(arm, frame[:3, 3], np.outer(_LIFT_LEANS, progress**2).ravel())

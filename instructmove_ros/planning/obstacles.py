@@ -28,6 +28,10 @@ class Body:
     def size(self) -> Array:
         return self.asset.size
 
+    @property
+    def round(self) -> bool:
+        return self.asset.shape in ("sphere", "cylinder")
+
     def headroom(self, points: Array) -> Array:
         """How far points are above a container's floor, wall or rim; infinite beside it."""
         local, cavity = to_local(self.frame, points), self.asset.cavity

@@ -7,6 +7,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.expert import Expert, NoPlanError
+from instructmove_ros.planning.steps import perform
+from instructmove_ros.policies.blunders import BLUNDERS, blunder_of
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import Snapshot
@@ -58,6 +60,9 @@ class Scripted:
 
 
 def _achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
+    if goal.steps:
+        yield from perform(expert, goal.steps)
+        return
     grasp = yield from expert.pick(goal.pick, goal.place)
     if goal.place:
         yield from expert.place(grasp, goal.pick, goal.place)
@@ -81,7 +86,10 @@ def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 
 def _faulty(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    """Commits the faults in turn, by seed."""
+    """Commits the faults in turn, by seed. RoboFollow has faults of its own."""
+    if goal.steps:
+        yield from BLUNDERS[blunder_of(spec, goal)].script(expert, spec, goal)
+        return
     fault = FAULTS[spec.seed % len(FAULTS)]
     if fault == "wrong_object":
         yield from _achieve(expert, next(g for g in spec.candidates if g.pick != goal.pick))
