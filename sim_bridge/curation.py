@@ -5,14 +5,12 @@ import numpy as np
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
-from instructmove_ros.trials.trial import Trial
 from sim_bridge import physics
-from sim_bridge.episode import play
-from sim_bridge.world import FIRST_STAMP, Scene, UnstableError
+from sim_bridge.batch import play_baseline
+from sim_bridge.world import Scene, UnstableError
 
 _DRIFT, _TURN = 0.001, np.radians(2)  # In a second on the table.
 _SPOT = (0.38, 0.15)
@@ -46,7 +44,7 @@ def _rests(item: SceneObject, robot: Robot) -> bool:
 
 
 def _is_lifted(item: SceneObject, robot: Robot) -> bool:
-    """By the expert, under the strict rule."""
+    """Under the strict rule. With one candidate, the blind policy is the expert."""
     goal = Goal(pick=item.id)
     spec = Spec(
         task="curation",
@@ -60,7 +58,4 @@ def _is_lifted(item: SceneObject, robot: Robot) -> bool:
         start=tuple(robot.home),
         time_limit=10,
     )
-    trial = Trial(spec, Scripted(SCRIPTS["expert"], Limits()), FIRST_STAMP)
-    for _ in play(trial, Limits(), None):
-        pass
-    return trial.result("expert", "sim").success
+    return play_baseline(spec, Limits()).success

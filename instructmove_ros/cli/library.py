@@ -24,7 +24,7 @@ def scenes(out: Path | None, **settings: Any) -> None:
     """Write episode specs, one JSON line each."""
     from rich.progress import track
 
-    from instructmove_ros.trials.folder import write_whole
+    from instructmove_ros.files import write_whole
     from instructmove_ros.trials.terminal import console
 
     run = options.parse_run(**settings)

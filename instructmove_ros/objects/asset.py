@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import Labels
@@ -72,3 +73,10 @@ class Asset(Labels):
     """Builds the look, which only drawing needs."""
     marker: tuple[int, float] | None = None
     """The id and the side of the ArUco marker that a lab's own object bears."""
+
+
+def read_only(values: ArrayLike) -> Array:
+    """Assets are cached, so one caller's edit would reach every other."""
+    array = np.array(values, float)
+    array.flags.writeable = False
+    return array

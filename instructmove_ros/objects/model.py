@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Asset, Cavity, Surface
+from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.labels import Labels, Noun, friction_of
 from instructmove_ros.objects.mesh import Mesh
 from instructmove_ros.objects.paint import Look, Rgb, rgb
@@ -140,26 +140,20 @@ def build(category: Category, labels: Labels) -> Asset:
     low, high = points.min(axis=0), points.max(axis=0)
     middle, size = (low + high) / 2, high - low
     turn = _QUARTER_TURN if size[1] > size[0] + 1e-6 else np.eye(3)
-    hulls = tuple(_frozen((part - middle) @ turn * MILLIMETRE) for part in parts)
+    hulls = tuple(read_only((part - middle) @ turn * MILLIMETRE) for part in parts)
     mass = model.grams / 1000
     center, inertia = mass_properties(hulls, model.densities or [1] * len(hulls), mass)
     return Asset(
         **asdict(labels),
-        size=_frozen(size @ np.abs(turn) * MILLIMETRE),
+        size=read_only(size @ np.abs(turn) * MILLIMETRE),
         mass=mass,
-        center_of_mass=_frozen(center),
-        inertia=_frozen(inertia),
+        center_of_mass=read_only(center),
+        inertia=read_only(inertia),
         friction=friction_of(labels.material),
         hulls=hulls,
         cavity=model.cavity and _place_cavity(model.cavity, middle[2], turn),
         surfaces=lambda: tuple(_surface(*pair, middle, turn) for pair in model.looks.items()),
     )
-
-
-def _frozen(array: Array) -> Array:
-    """Assets are cached, so one caller's edit would reach every other."""
-    array.flags.writeable = False
-    return array
 
 
 def _place_cavity(cavity: Cavity, middle_z: float, turn: Array) -> Cavity:

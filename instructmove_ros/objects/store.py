@@ -11,14 +11,15 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import replacing
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Asset, Cavity, Surface
+from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.labels import Labels, Noun
 from instructmove_ros.section import Section
 
@@ -115,10 +116,10 @@ def read_asset(folder: Path, name: str) -> Asset:
             raise ValueError("a collision part is flat or too detailed")
     return Asset(
         **record.labels(name, folder),
-        size=_frozen(record.size),
+        size=read_only(record.size),
         mass=record.mass,
-        center_of_mass=_frozen(record.center_of_mass),
-        inertia=_frozen(record.inertia),
+        center_of_mass=read_only(record.center_of_mass),
+        inertia=read_only(record.inertia),
         friction=record.friction,
         hulls=hulls,
         cavity=record.cavity,
@@ -140,20 +141,6 @@ def write_asset(
         np.savez_compressed(file, **arrays)
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(_RECORD, record.model_dump_json(indent=1))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is complete."""
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with draft.open("w+b") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def path_of(folder: Path, name: str) -> Path:
@@ -225,11 +212,4 @@ def _surface(arrays: Any, index: int, finish: Finish) -> Surface:
 def _table(array: Array, columns: int) -> Array:
     if np.shape(array)[1:] != (columns,) or not len(array) or not np.isfinite(array).all():
         raise ValueError(f"expected rows of {columns} numbers")
-    return _frozen(array)
-
-
-def _frozen(values: Any) -> Array:
-    """Assets are cached, so one caller's edit would reach every other."""
-    array = np.array(values, float)
-    array.flags.writeable = False
-    return array
+    return read_only(array)

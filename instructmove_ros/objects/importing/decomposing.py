@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import replacing
 from instructmove_ros.geometry import Array
 
 DEADLINE = 600
@@ -29,8 +30,6 @@ _SETTINGS = {
 
 def decompose(vertices: Array, faces: Array, cache: Path) -> list[Array]:
     """The vertices of each convex part."""
-    from instructmove_ros.objects.store import replacing
-
     content = vertices.round(3).tobytes() + faces.tobytes() + repr(_SETTINGS).encode()
     cached = cache / f"{hashlib.sha256(content).hexdigest()}.npz"
     with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
