@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.expert import Expert, NoPlanError
-from instructmove_ros.planning.steps import Job, perform
+from instructmove_ros.policies.steps import Job, perform
 from instructmove_ros.tasks.robofollow.resolving import support_of
 from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec, Step

@@ -7,8 +7,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.expert import Expert, NoPlanError
-from instructmove_ros.planning.steps import perform
 from instructmove_ros.policies.blunders import BLUNDERS, blunder_of
+from instructmove_ros.policies.steps import perform
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import Snapshot
