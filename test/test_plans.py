@@ -149,3 +149,12 @@ def test_five_pairs_can_never_reach_the_level():
     # Five of five gives p = 2/32, and six of six 2/64.
     assert detectable(5, 1, nested) is None
     assert detectable(6, 1, nested) == 97  # 0.97 ** 6 = 0.83
+
+
+def test_rounds_give_robofollows_published_numbers_of_episodes(tmp_path):
+    assert len(Run(tasks="robofollow/train", rounds=50).trials()) == 3750
+    (tmp_path / "plan.yaml").write_text("policy: idle\ntask: robofollow\nrounds: 10")
+    (tmp_path / "plan.json").write_text(Plan.read(tmp_path / "plan.yaml").as_text())
+    assert len(Plan.read(tmp_path / "plan.json").order) == 5540
+    with pytest.raises(InstructMoveError, match="has no rounds"):
+        command("generate", "--rounds", 1, "--out", tmp_path)

@@ -61,13 +61,15 @@ scenes = all_of(
     listed(
         "--task",
         default=["pick_category"],
-        help="pick_category, pick_attribute, pick_spatial or place_a2b; several with commas.",
+        help="pick_category, pick_attribute, pick_spatial, place_a2b, robofollow/<1-4>/<L0-L3>, "
+        "robofollow for all 16 of those, or robofollow/train; several with commas.",
     ),
     click.option(
         "--split", default="seen", metavar="NAME", help="seen, unseen_instance or unseen_category."
     ),
     click.option("--seed", default=0, help="Of the first episode; the others count up from it."),
-    click.option("--episodes", default=10, help="For each task."),
+    click.option("--episodes", type=int, help="For each task.  [default: 10]"),
+    click.option("--rounds", type=int, help="In place of --episodes: of each RoboFollow task."),
     click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka."),
     objects,
     click.option(
@@ -78,7 +80,9 @@ scenes = all_of(
         metavar="KINDS",
         help="all, or any of light, table, textures, cameras, mass and friction; with commas.",
     ),
-    click.option("--time-limit", type=float, help="Seconds for each episode.  [default: 20]"),
+    click.option(
+        "--time-limit", type=float, help="Seconds for each episode.  [default: 20; RoboFollow 30]"
+    ),
 )
 
 policy = all_of(

@@ -47,7 +47,7 @@ def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
         raise InstructMoveError(f"{out} exists, and a run may depend on it; choose another name")
     if out:
         # A scene that cannot be laid out must not first be met at the rig.
-        with progress(len(made.trials())) as advance:
+        with progress(made.scene_count) as advance:
             for task, seed in made.trials():
                 for language in made.languages:
                     made.model_copy(update={"language": language}).spec_of(task, seed)
@@ -87,6 +87,7 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     from instructmove_ros.trials.plan.blinding import report_on_share
     from instructmove_ros.trials.report import write_report
     from instructmove_ros.trials.result import Override
+    from instructmove_ros.trials.series import Series
 
     word = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
     if not (folder / "results.jsonl").exists():
@@ -100,7 +101,10 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
         if settings.get("plan"):
             report_on_share(results)
         else:
+            series = Series.checked(
+                {k: settings.get(k) for k in ("tasks", "episodes", "rounds")}, ""
+            )
             counted = sum(not each.void for each in results.results.values())
-            write_report(results, len(settings["tasks"]) * settings["episodes"] - counted)
+            write_report(results, series.scene_count - counted)
     again = " Start the run again to make its new take." * result.void
     click.echo(f"{result.name} is now marked {outcome}.{again}")

@@ -106,7 +106,8 @@ class ResultsFolder:
             return
         for key, old in read_settings(self.path).items():
             new = self.settings.get(key)
-            if new != old and not (key == "episodes" and isinstance(old, int) and (new or 0) > old):
+            grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
+            if new != old and not grown:
                 was = _IN_WORDS.get(key) or f"{key} {json.dumps(old)}"
                 raise InstructMoveError(
                     f"{self.path} holds another run, with {was}; choose another folder"

@@ -21,7 +21,7 @@ from instructmove_ros.trials.folder import PENDING, ResultsFolder, read_settings
 from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.trials.recovery import salvage
 from instructmove_ros.trials.result import Override, Result
-from instructmove_ros.trials.series import Key, Series
+from instructmove_ros.trials.series import Series
 
 _INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of this trial.")
 
@@ -29,8 +29,8 @@ _INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of t
 class Run(Series):
     """Stored as `run.json`.
 
-    Two runs are the same if they differ at most in `episodes`, and in the options `timeout` and
-    `preflight`.
+    Two runs are the same if they differ at most in `episodes` or `rounds`, and in the options
+    `timeout` and `preflight`.
     """
 
     format: Literal[1] = 1
@@ -90,7 +90,7 @@ class Run(Series):
                 run = runs[row.policy, row.language]
                 yield Assignment(run, row.policy, row.task, row.seed, take, row.trial)
 
-    def spec(self, key: Key) -> Spec:
+    def spec(self, key: tuple[str, int]) -> Spec:
         return self.spec_of(*key)
 
     def preflight_prompts(self) -> tuple[str, str]:

@@ -1,30 +1,53 @@
 """The scenes that a run or a plan goes through."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from instructmove_ros.tasks.robofollow.cells import round_size
 from instructmove_ros.tasks.scenes import Conditions, Tasks
 from instructmove_ros.tasks.spec import MAX_SEED, Seed
 
 MAX_EPISODES = 1_000_000
+_USUAL_EPISODES = 10
 
 Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
-Key = tuple[str, int]
-"""A task and a seed."""
 
 
 class Series(Conditions):
     tasks: Tasks
     seed: Seed = 0
-    episodes: Episodes
+    episodes: Episodes | None = None
     """For each task."""
+    rounds: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """In place of `episodes`: how often each of a RoboFollow cell's own tasks is asked."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_length(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("episodes") is data.get("rounds") is None:
+            return data | {"episodes": _USUAL_EPISODES}
+        return data
 
     @model_validator(mode="after")
-    def _last_seed_is_valid(self) -> Self:
-        if self.seed + self.episodes - 1 > MAX_SEED:
-            raise ValueError(f"seeds go up to {MAX_SEED}")
+    def _seeds_are_valid(self) -> Self:
+        if self.episodes and self.rounds:
+            raise ValueError("give episodes or rounds, not both")
+        for task in self.tasks:
+            if not self.seeds(task):
+                raise ValueError(f"{task} is drawn freely, so it has no rounds; give episodes")
+            if self.seeds(task)[-1] > MAX_SEED:
+                raise ValueError(f"seeds go up to {MAX_SEED}")
         return self
 
-    def trials(self) -> list[Key]:
-        return [(task, self.seed + index) for task in self.tasks for index in range(self.episodes)]
+    def seeds(self, task: str) -> range:
+        count = self.episodes or (self.rounds or 0) * (round_size(task) or 0)
+        return range(self.seed, self.seed + count)
+
+    @property
+    def scene_count(self) -> int:
+        return sum(len(self.seeds(task)) for task in self.tasks)
+
+    def trials(self) -> list[tuple[str, int]]:
+        """Each scene's task and seed."""
+        return [(task, seed) for task in self.tasks for seed in self.seeds(task)]

@@ -51,7 +51,7 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
     """
     warned: set[str] = set()
     with RunFolder(out, run).opened() as folder:
-        total = run.plan.share_size if run.plan else len(run.trials())
+        total = run.plan.share_size if run.plan else run.scene_count
         try:
             for result in folder.results.values():  # A crash may have come before the video.
                 whole = result.episode and not result.damaged

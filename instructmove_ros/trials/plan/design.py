@@ -19,7 +19,7 @@ from instructmove_ros.tasks.scenes import Conditions, Listed
 from instructmove_ros.tasks.seeds import shuffled, stream
 from instructmove_ros.trials.plan.entrant import Entrant
 from instructmove_ros.trials.plan.order import balanced_orders
-from instructmove_ros.trials.series import Episodes, Series
+from instructmove_ros.trials.series import Series
 
 MAX_POLICIES = 16
 MAX_TRIALS = 100_000
@@ -57,7 +57,6 @@ class Plan(Series):
     """A typed plan leaves out `library` and `order`, which `listed` fills in."""
 
     format: Literal[1] = 1
-    episodes: Episodes = 10
     policies: Annotated[tuple[Entrant, ...], Listed, Field(min_length=1, max_length=MAX_POLICIES)]
     languages: Annotated[_Words, AfterValidator(_languages)] = ("given",)
     backends: Annotated[_Words, AfterValidator(_backends)] = ("sim",)
@@ -109,7 +108,7 @@ class Plan(Series):
     @property
     def share_size(self) -> int:
         """Trials on one backend."""
-        return self.block_size * len(self.tasks) * self.episodes
+        return self.block_size * self.scene_count
 
     @property
     def digest(self) -> str:
@@ -120,7 +119,7 @@ class Plan(Series):
 
     def as_text(self) -> str:
         """JSON, with a line for each trial."""
-        head = self.model_dump(mode="json", exclude={"order", "language"})
+        head = self.model_dump(mode="json", exclude={"order", "language"}, exclude_none=True)
         head["policies"] = [e.model_dump(mode="json", exclude_unset=True) for e in self.policies]
         rows = ",\n".join(f"    {row.model_dump_json()}" for row in self.order)
         text = json.dumps({"format": self.format} | head, indent=2, ensure_ascii=False)
@@ -135,8 +134,9 @@ class Plan(Series):
         orders = {task: balanced_orders(self._block(), rng) for task in self.tasks}
         trials = (
             (task, seed, language, policy)
-            for seed in range(self.seed, self.seed + self.episodes)
+            for seed in max(map(self.seeds, self.tasks), key=len)
             for task in shuffled(self.tasks, rng)
+            if seed in self.seeds(task)
             for language, policy in next(orders[task])
         )
         return [

@@ -1,5 +1,6 @@
 """A policy as a plan holds it: with a name, and options of its own."""
 
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, StringConstraints, model_validator
@@ -9,9 +10,9 @@ from instructmove_ros.policies.options import PolicyOptions
 
 
 def _printable(name: str) -> str:
-    if not name.isprintable():
+    if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
         raise ValueError("a name must be one line of printable text")
-    return name
+    return unicodedata.normalize("NFC", name)
 
 
 class Entrant(PolicyOptions):

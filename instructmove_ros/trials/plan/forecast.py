@@ -12,11 +12,8 @@ _BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
 
 
 def forecast(plan: Plan) -> Iterator[str]:
-    scenes = len(plan.tasks) * plan.episodes
-    yield (
-        f"{plan.share_size} trials on each backend ({', '.join(plan.backends)}): "
-        f"{plan.block_size} on each of {scenes} scenes."
-    )
+    scenes = plan.scene_count
+    yield f"Scenes: {scenes}. Trials: {plan.share_size} on {' and on '.join(plan.backends)}."
     if len(plan.policies) > 1:
         yield from _power(plan)
     if "real" in plan.backends:
@@ -31,14 +28,15 @@ def forecast(plan: Plan) -> Iterator[str]:
 def _power(plan: Plan) -> Iterator[str]:
     comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.languages)
     comparisons *= len(plan.backends)
-    usual, best = (detectable(plan.episodes, comparisons, s) for s in (independent, nested))
+    sizes = sorted({len(plan.seeds(task)) for task in plan.tasks})
+    usual, best = (detectable(sizes[0], comparisons, s) for s in (independent, nested))
+    corrected = f", with Holm's correction for {comparisons} comparisons" * (comparisons > 1)
     yield (
-        f"Two policies are compared on {plan.episodes} paired scenes of a task, by the exact "
-        f"McNemar test at {LEVEL:.0%}"
-        + (f", with Holm's correction for {comparisons} comparisons." if comparisons > 1 else ".")
+        f"Pairs in each comparison of two policies: {'at least ' * (len(sizes) > 1)}{sizes[0]}. "
+        f"The test is McNemar's exact one at {LEVEL:.0%}{corrected}."
     )
     if usual is None:
-        yield "That is too few to detect any difference at all; raise --episodes."
+        yield "That is too few to detect any difference at all; plan more scenes."
     else:
         yield (
             f"That detects a difference of {usual} points in success rate {POWER:.0%} of the time, "
