@@ -1,5 +1,6 @@
 """What a run shows in the terminal."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table
+from rich.table import Column, Table
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.trials.plan.blinding import hiding_policy, report_on_share, trials_left
@@ -50,26 +51,24 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
     warned: set[str] = set()
+
+    def warn(result: Result) -> None:
+        for warning in result.timing.warnings if result.timing and not run.plan else ():
+            if warning not in warned:
+                warned.add(warning)
+                console(stderr=True).print(f"Warning about the policy: {warning}.", soft_wrap=True)
+
     with RunFolder(out, run).opened() as folder:
         total = run.plan.share_size if run.plan else run.scene_count
         try:
-            for result in folder.results.values():  # A crash may have come before the video.
-                whole = result.episode and not result.damaged
-                if whole and not video_path(folder.path, result).exists():
-                    with suppress(InstructMoveError, OSError):
-                        add_video(folder.path, result)
+            _add_missing_videos(folder)
             with (
                 hiding_policy(folder.path) if run.plan else nullcontext(),
                 progress(total, total - len(folder.remaining())) as advance,
             ):
 
                 def keep(result: Result) -> None:
-                    for warning in result.timing.warnings if result.timing and not run.plan else ():
-                        if warning not in warned:
-                            warned.add(warning)
-                            console(stderr=True).print(
-                                f"Warning about the policy: {warning}.", soft_wrap=True
-                            )
+                    warn(result)
                     folder.add(result)
                     advance(describe(result))
 
@@ -79,6 +78,14 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
                 _conclude(folder)
             else:
                 folder.discard_if_empty()
+
+
+def _add_missing_videos(folder: RunFolder) -> None:
+    """A crash may have come between a recording and its video. A recording may have been moved."""
+    for result in folder.results.values():
+        if result.episode and not video_path(folder.path, result).exists():
+            with suppress(InstructMoveError, FileNotFoundError):
+                add_video(folder.path, result)
 
 
 def _conclude(folder: RunFolder) -> None:
@@ -108,25 +115,36 @@ def describe(result: Result) -> str:
 
 
 def _show(summary: Summary, folder: RunFolder) -> None:
-    columns = ("paper", "strict", "95% interval", "chance", "blind")
-    table = Table("task", "stage", *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+    groups = defaultdict(list)
     for task in summary.tasks:
-        for index, (stage, rate) in enumerate(task.strict.items()):
-            blind = str(task.blind.strict[stage]) if task.blind else ""
-            cells = (
-                str(task.paper[stage]),
-                str(rate),
-                rate.percent,
-                f"{task.stage_chance[stage]:.0%}",
-            )
-            table.add_row("" if index else task.task, stage, *cells, blind)
+        groups[f"{task.policy}, language {task.language}"].append(task)
     screen = console()
-    screen.print(table)
-    for task in summary.tasks:
-        screen.print(_in_words(task), soft_wrap=True)
+    for heading, tasks in groups.items():
+        if len(groups) > 1:
+            screen.print(f"\n{heading}", soft_wrap=True)
+        screen.print(_table(tasks))
+        for task in tasks:
+            screen.print(_in_words(task), soft_wrap=True)
     if left := len(folder.remaining()):
         screen.print(f"Stopped with {left} to go. Run the same command again to resume.")
     screen.print(f"Report: {(folder.path / 'report.html').absolute()}", soft_wrap=True)
+
+
+def _table(tasks: list[TaskSummary]) -> Table:
+    columns = ("paper", "strict", "95% interval", "chance", "blind")
+    stages = Column("stage", no_wrap=True)
+    table = Table("task", stages, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+    for task in tasks:
+        for index, (stage, rate) in enumerate(task.strict.items()):
+            cells = (
+                str(task.paper.get(stage, "")),  # RoboFollow's strict rule has more stages.
+                str(rate),
+                rate.percent,
+                f"{task.stage_chance[stage]:.0%}",
+                str(task.blind.strict.get(stage, "")) if task.blind else "",
+            )
+            table.add_row("" if index else task.task, stage, *cells)
+    return table
 
 
 def _in_words(task: TaskSummary) -> str:
