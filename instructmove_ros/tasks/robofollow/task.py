@@ -11,7 +11,8 @@ from instructmove_ros.objects.library import load
 from instructmove_ros.objects.robofollow import asset_name
 from instructmove_ros.tasks.robofollow.meaning import Order
 from instructmove_ros.tasks.robofollow.phrasing import TRAINING, Style
-from instructmove_ros.tasks.spec import SceneObject
+from instructmove_ros.tasks.robofollow.resolving import goal_of
+from instructmove_ros.tasks.spec import Goal, SceneObject, Step
 
 _Range = tuple[float, float]
 
@@ -76,6 +77,16 @@ class Task:
     @property
     def order(self) -> Order:
         return self.wordings[0].order
+
+    @cached_property
+    def goal(self) -> Goal:
+        """Without jitter."""
+        return goal_of(self.order, self.layout.nominal)
+
+
+def motion_of(goal: Goal) -> tuple[Step, ...]:
+    """Its steps, less the one detail that jitter changes."""
+    return tuple(step.model_copy(update={"spot": None}) for step in goal.steps)
 
 
 Levels = tuple[list[Task], list[Task], list[Task], list[Task]]
