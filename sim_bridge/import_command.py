@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from instructmove_ros.objects.importing.labeller import Labeller
     from sim_bridge.importing import Importer
 
-_EXTRA = ("coacd", "fast_simplification", "PIL", "charset_normalizer")
+_EXTRA = ("coacd", "fast_simplification", "PIL")
 
 
 @click.command("import")

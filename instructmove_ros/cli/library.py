@@ -12,6 +12,8 @@ from instructmove_ros.errors import InstructMoveError
 
 if TYPE_CHECKING:
     from instructmove_ros.objects.labels import Labels, Noun
+    from instructmove_ros.objects.library import Library
+    from instructmove_ros.tasks.scenes import Conditions
 
 
 @click.command()
@@ -56,33 +58,99 @@ def objects() -> None:
 @objects.command("list")
 @options.objects
 @click.option("--json", "as_json", is_flag=True, help="One JSON line for each asset.")
-def list_objects(objects: str, *, as_json: bool) -> None:
-    """List the categories, or every asset."""
-    from rich import box
-    from rich.table import Table
+@click.option("--robot", default="dual_piperx", metavar="NAME", help="To check an inventory for.")
+def list_objects(objects: str, robot: str, *, as_json: bool) -> None:
+    """List the categories or every asset; for an inventory, its twins and the tasks it allows."""
+    from instructmove_ros.objects.inventory.twins import is_recipe
+    from instructmove_ros.objects.library import open_library
+    from instructmove_ros.tasks.scenes import Conditions
 
-    from instructmove_ros.objects.labels import SPLITS
-    from instructmove_ros.trials.terminal import console
-
-    library = options.parse_library(objects)
+    conditions = Conditions.checked({"objects": objects, "robot": robot}, "")
+    library = open_library(conditions.objects)
+    own = [labels for labels in library.assets if is_recipe(labels.folder)]
     if as_json:
         for labels in library.assets:
             click.echo(json.dumps(_facts(labels, library.nouns[labels.category])))
         return
+    if len(own) < len(library.assets) or not own:
+        _list_categories(library)
+    if own:
+        _list_twins(own, library)
+        _take_stock(own, library, conditions)
+
+
+def _list_categories(library: "Library") -> None:
+    from instructmove_ros.objects.labels import SPLITS
+
     counts = Counter((labels.category, labels.split) for labels in library.assets)
-    table = Table("category", "domain", "role", *SPLITS, box=box.SIMPLE_HEAD)
-    for noun in sorted(library.nouns.values(), key=lambda noun: noun.domain):
-        role = "container" if noun.preposition else "pick"
-        table.add_row(noun.name, noun.domain, role, *(str(counts[noun.name, s]) for s in SPLITS))
+    rows = [
+        [noun.name, noun.domain, "container" if noun.preposition else "pick"]
+        + [str(counts[noun.name, split]) for split in SPLITS]
+        for noun in sorted(library.nouns.values(), key=lambda noun: noun.domain)
+    ]
+    _print_table(["category", "domain", "role", *SPLITS], rows)
+    click.echo(f"{len(library.assets)} assets in {len(rows)} categories")
+
+
+def _list_twins(own: list["Labels"], library: "Library") -> None:
+    rows = []
+    for labels in own:
+        noun = library.nouns[labels.category]
+        facts = _facts(labels, noun)
+        size = "x".join(f"{side * 1000:.0f}" for side in facts["size"])
+        role = noun.preposition or "pick"
+        rows.append([labels.name, noun.name, role, facts["twin"], size, labels.split])
+    _print_table(["name", "category", "role", "twin", "mm", "split"], rows)
+
+
+def _take_stock(own: list["Labels"], library: "Library", conditions: "Conditions") -> None:
+    from instructmove_ros.objects.inventory.listing import is_inventory, read_inventory
+    from instructmove_ros.objects.labels import SPLITS
+    from instructmove_ros.objects.library import BUILT_IN, load
+    from instructmove_ros.robot.embodiment import load_robot
+    from instructmove_ros.tasks.families import TASKS
+    from instructmove_ros.tasks.stocktaking import hindrances, prospect
+
+    for source in conditions.objects:
+        if source != BUILT_IN and is_inventory(Path(source)):
+            for note in read_inventory(Path(source)).notes:
+                click.echo(note)
+    for labels in own:
+        for hindrance in hindrances(load(labels.name, labels.folder), load_robot(conditions.robot)):
+            click.echo(f"{labels.name}: {hindrance}")
+    for split in SPLITS:
+        count = sum(labels.split == split for labels in library.assets)
+        click.echo(f"{split}: {count or 'no'} object{'s' * (count != 1)}")
+        for task in sorted(TASKS) if count else ():
+            click.echo(
+                f"  {task}: {prospect(conditions.model_copy(update={'split': split}), task)}"
+            )
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    from instructmove_ros.trials.terminal import console
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
     console().print(table)
-    click.echo(f"{len(library.assets)} assets in {table.row_count} categories")
 
 
-def _facts(labels: "Labels", noun: "Noun") -> dict[str, object]:
+def _facts(labels: "Labels", noun: "Noun") -> dict[str, Any]:
     from instructmove_ros.objects import library, store
+    from instructmove_ros.objects.inventory.twins import from_recipe
     from instructmove_ros.tasks.captions import captions
 
     asset, folder = library.load(labels.name, labels.folder), labels.folder
+    if twin := from_recipe(folder):
+        origin = {"labelled_by": "user", "twin": twin.like}
+    else:
+        by = store.labelled_by(Path(folder), labels.name) if folder else "construction"
+        origin = {"labelled_by": by}
     return {
         "asset": labels.name,
         **{
@@ -94,5 +162,5 @@ def _facts(labels: "Labels", noun: "Noun") -> dict[str, object]:
         "container": bool(asset.cavity),
         "captions": captions(labels, noun, unseen=False),
         "unseen_captions": captions(labels, noun, unseen=True),
-        "labelled_by": store.labelled_by(Path(folder), labels.name) if folder else "construction",
+        **origin,
     }

@@ -54,7 +54,7 @@ class Labels:
     material: str
     _: KW_ONLY
     folder: str | None = None
-    """The library that an imported asset is in."""
+    """The library that an imported asset is in. For a lab's own object, its twin's recipe."""
     captions: tuple[str, ...] = ()
     """Those that an imported asset came with. Without them, they are made from its labels."""
     unseen_captions: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The objects that scenes are drawn from: the built-in ones, imported ones, or both."""
+"""The objects that scenes are drawn from: built-in ones, imported ones and a lab's own."""
 
 import hashlib
 import json
@@ -11,7 +11,9 @@ from pathlib import Path
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.objects import robofollow, store
 from instructmove_ros.objects.asset import Asset
-from instructmove_ros.objects.catalog import CATALOG
+from instructmove_ros.objects.catalog import CATALOG, instances
+from instructmove_ros.objects.inventory import twins
+from instructmove_ros.objects.inventory.listing import is_inventory, read_inventory
 from instructmove_ros.objects.labels import SPLITS, Labels, Noun
 from instructmove_ros.objects.model import INSTANCES, build
 
@@ -75,7 +77,7 @@ class Library:
 
 
 def source_name(text: str) -> str:
-    """A library as a run records it: `BUILT_IN`, or a folder's absolute path."""
+    """A library as a run records it: `BUILT_IN`, or an absolute path."""
     if re.fullmatch("built.?in", text.strip(), re.IGNORECASE):
         return BUILT_IN
     return str(Path(text.strip()).expanduser().resolve())
@@ -88,26 +90,24 @@ def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
 
 @lru_cache(maxsize=512)
 def load(name: str, folder: str | None = None) -> Asset:
-    """Generate a built-in asset, or read an imported one from its library's folder."""
+    """Generate a built-in asset, read an imported one, or make a twin from its recipe."""
+    if folder is not None and (twin := twins.from_recipe(folder)):
+        return twins.build(name, twin)
     if folder is not None:
         return store.read_asset(Path(folder), name)
     if name in robofollow.LABELS:
         return robofollow.build_asset(name)
-    if name not in _built_in():
+    if name not in instances():
         raise InstructMoveError(
             f"unknown object {name!r}; use a category and a number from 000 to "
-            f"{INSTANCES - 1:03}, such as {next(iter(_built_in()))}"
+            f"{INSTANCES - 1:03}, such as {next(iter(instances()))}"
         )
-    labels = _built_in()[name]
+    labels = instances()[name]
     return build(CATALOG[labels.category], labels)
 
 
 def _entries(source: str) -> list[tuple[Labels, Noun]]:
-    if source != BUILT_IN:
-        return store.read_index(Path(source))
-    return [(labels, CATALOG[labels.category].noun) for labels in _built_in().values()]
-
-
-@cache
-def _built_in() -> dict[str, Labels]:
-    return {labels.name: labels for entry in CATALOG.values() for labels in entry.instances()}
+    if source == BUILT_IN:
+        return [(labels, CATALOG[labels.category].noun) for labels in instances().values()]
+    path = Path(source)
+    return read_inventory(path).entries if is_inventory(path) else store.read_index(path)

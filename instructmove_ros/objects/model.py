@@ -94,6 +94,9 @@ class Category:
                 dealt.append(Labels(name, self.noun.name, split, color, next(shapes), material))
         return dealt
 
+    def model_of(self, instance: Labels) -> Model:
+        return self.generate(Draw(instance, int(instance.name[-3:])))
+
 
 def category(
     noun: str,
@@ -131,8 +134,11 @@ def _deal(cards: Sequence[str], rng: random.Random) -> Iterator[str]:
 
 
 def build(category: Category, labels: Labels) -> Asset:
-    """Generate an instance and bring it into an asset's frame and units."""
-    model = category.generate(Draw(labels, int(labels.name[-3:])))
+    return assemble(category.model_of(labels), labels)
+
+
+def assemble(model: Model, labels: Labels) -> Asset:
+    """Bring a model into an asset's frame and units."""
     drawn = np.vstack([mesh.points for mesh in model.looks.values()])
     ground = drawn[:, 2].min()
     parts = [hull(solid, ground) if isinstance(solid, Mesh) else solid for solid in model.solids]

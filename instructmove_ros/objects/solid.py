@@ -14,6 +14,13 @@ MAX_VERTICES = 48
 _FOOT = 2.0
 _CLOSE_ENOUGH = 0.4
 
+# In kg/m^3, over the whole shape: most things are hollow, so these are below the materials' own.
+_DENSITIES = {"metal": 1200, "stone": 2000, "ceramic": 1200, "glass": 1000, "organic": 800}
+_USUAL_DENSITY = 400
+_DENSEST = 12_000  # Lead.
+_LIGHTEST, _HEAVIEST = 0.001, 50
+_ESTIMATES = 0.005, 0.5
+
 
 def _spiral(count: int) -> Array:
     z = np.linspace(-1, 1, count)
@@ -86,3 +93,13 @@ def mass_properties(
     arms = np.concatenate([arms, arms.sum(axis=1, keepdims=True)], axis=1)
     moment = (arms * shares[:, None, None]).reshape(-1, 3).T @ arms.reshape(-1, 3) * mass / 20
     return center, np.trace(moment) * np.eye(3) - moment
+
+
+def estimate_mass(volume: float, material: str) -> float:
+    """In kilograms, from cubic metres."""
+    return float(np.clip(volume * _DENSITIES.get(material, _USUAL_DENSITY), *_ESTIMATES))
+
+
+def is_possible(mass: float, volume: float) -> bool:
+    """In kilograms and cubic metres."""
+    return _LIGHTEST <= mass <= min(_HEAVIEST, max(_DENSEST * volume, _LIGHTEST))

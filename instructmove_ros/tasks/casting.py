@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from instructmove_ros.objects.asset import Asset
+from instructmove_ros.objects.inventory.twins import is_recipe
 from instructmove_ros.objects.labels import Labels
-from instructmove_ros.objects.library import Library, load
+from instructmove_ros.objects.library import ByCategory, Library, load
+from instructmove_ros.planning.pinches import pinches
+from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.attributes import cue
 from instructmove_ros.tasks.seeds import shuffled
 from instructmove_ros.tasks.spec import Goal, Meaning, Relation
@@ -39,8 +43,13 @@ class Pool:
 
     def __init__(self, library: Library, split: str, rng: np.random.Generator) -> None:
         self.library, self.rng = library, rng
-        self.things = library.of(split, containers=False)
+        self.things = _graspable(library, split)
         self.containers = library.of(split, containers=True)
+
+    @property
+    def is_scarce(self) -> bool:
+        """Whether it is all a lab's own, which seldom holds more than one of a kind."""
+        return all(is_recipe(one.folder) for group in self.things.values() for one in group)
 
     def draw(
         self,
@@ -92,6 +101,23 @@ class Pool:
 
     def is_distinct(self, category: str, others: Sequence[Labels]) -> bool:
         return not any(self.library.confusable(category, other.category) for other in others)
+
+
+@lru_cache(maxsize=32)
+def _graspable(library: Library, split: str) -> ByCategory:
+    """Other assets have been curated, but a lab lists what it has.
+
+    The default robot has the widest gripper. What only another cannot hold fails to be laid out.
+    """
+    grippers = {arm.gripper for arm in load_robot().arms.values()}
+
+    def can_be_held(labels: Labels) -> bool:
+        return not is_recipe(labels.folder) or any(
+            len(pinches(load(labels.name, labels.folder), gripper).widths) for gripper in grippers
+        )
+
+    groups = library.of(split, containers=False).items()
+    return {name: held for name, group in groups if (held := tuple(filter(can_be_held, group)))}
 
 
 @dataclass(frozen=True)

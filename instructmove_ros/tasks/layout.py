@@ -21,6 +21,7 @@ GAP = 0.03
 MIN_VISIBLE = 0.8
 
 _SHARED_REACH = 0.6  # Metres from each base. Either arm may have to fill a container.
+_CLEAR_OF_BASES = 0.09  # The least x of any corner. Only what is over 0.32 m across can reach it.
 _OFF_CENTRE = 0.85
 _SPOTS_TRIED = 1500
 _REPAIRS = 12
@@ -85,6 +86,8 @@ def _find_spot(
 ) -> SceneObject | None:
     low, high = cast.areas.get(asset.name, SPAWN_AREA)
     spots = rng.uniform((*low, -np.pi), (*high, np.pi), (_SPOTS_TRIED, 3)).round(4)
+    back = np.abs([np.cos(spots[:, 2]), np.sin(spots[:, 2])]).T @ asset.size[:2] / 2
+    spots = spots[spots[:, 0] - back >= _CLEAR_OF_BASES]
     if any(goal.place == asset.name for goal in cast.goals):
         for arm in robot.arms.values():
             distances = np.linalg.norm(spots[:, :2] - arm.chain.base[:2, 3], axis=1)

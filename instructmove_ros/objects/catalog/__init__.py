@@ -5,7 +5,9 @@ Generators work in millimetres and grams. Every module here is found by itself.
 
 import importlib
 import pkgutil
+from functools import cache
 
+from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.model import Category
 
 _FOUND = [
@@ -16,3 +18,9 @@ _FOUND = [
 ]
 
 CATALOG = {category.noun.name: category for category in sorted(_FOUND, key=lambda c: c.noun.name)}
+
+
+@cache
+def instances() -> dict[str, Labels]:
+    """Every built-in asset, by name."""
+    return {labels.name: labels for entry in CATALOG.values() for labels in entry.instances()}

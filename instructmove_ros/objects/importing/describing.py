@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.asset import Cavity, Surface
 from instructmove_ros.objects.catalog import CATALOG
@@ -16,14 +14,9 @@ from instructmove_ros.objects.importing.layouts import Source
 from instructmove_ros.objects.importing.shaping import Shape
 from instructmove_ros.objects.labels import UNKNOWN, Noun, friction_of
 from instructmove_ros.objects.paint import COLORS
-from instructmove_ros.objects.solid import mass_properties
+from instructmove_ros.objects.solid import estimate_mass, is_possible, mass_properties
 from instructmove_ros.objects.store import Finish, Record
 
-# In kg/m^3, over the whole shape: most things are hollow, so these are below the materials' own.
-_DENSITIES = {"metal": 1200, "stone": 2000, "ceramic": 1200, "glass": 1000, "organic": 800}
-_USUAL_DENSITY = 400
-_DENSEST = 12_000  # Lead.
-_HEAVIEST, _LIGHTEST, _HEAVIEST_ESTIMATE = 50, 0.001, 0.5
 _WIDEST_GRIP = 0.088
 _DISH_DEPTH = 0.03
 
@@ -38,8 +31,7 @@ def describe(
     if cavity and noun.preposition == "in" and _depth(cavity) < SHALLOW:
         cavity = None
     stated = given.mass if given.mass and is_possible(given.mass, shape.volume) else None
-    estimate = shape.volume * _DENSITIES.get(material, _USUAL_DENSITY)
-    mass = stated or float(np.clip(estimate, 0.005, _HEAVIEST_ESTIMATE))
+    mass = stated or estimate_mass(shape.volume, material)
     center, inertia = mass_properties(shape.hulls, [1] * len(shape.hulls), mass)
     surfaces = decimation.surfaces(shape.skin, COLORS.get(color, COLORS["gray"]))
     record = dict(
@@ -63,10 +55,6 @@ def describe(
         **provenance,
     )
     return Record.checked(record, "its record"), surfaces
-
-
-def is_possible(mass: float, volume: float) -> bool:
-    return _LIGHTEST <= mass <= min(_HEAVIEST, max(_DENSEST * volume, _LIGHTEST))
 
 
 def _noun(shape: Shape, source: Source, given: Given, nouns: Mapping[str, Noun]) -> Noun:

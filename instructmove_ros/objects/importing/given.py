@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -20,7 +20,13 @@ _CHOICES = {
     "container": ("in", "on", "no"),
     "up": ("x", "y", "z", "-x", "-y", "-z"),
 }
-_SPELLINGS = {"grey": "gray", "gold": "golden", "disc": "disk", "wooden": "wood"}
+_SPELLINGS = {
+    **{"grey": "gray", "gold": "golden", "clear": "transparent"},
+    **{"disc": "disk", "spherical": "sphere", "cylindrical": "cylinder", "conical": "cone"},
+    **{"box": "cuboid", "rectangular": "cuboid", "oval": "ellipsoid"},
+    **{"wooden": "wood", "cardboard": "paper", "porcelain": "ceramic"},
+    **dict.fromkeys(("steel", "aluminium", "aluminum"), "metal"),
+}
 _KILOGRAMS = {"": 1, "kg": 1, "g": 0.001}
 
 
@@ -96,14 +102,27 @@ def _parse(key: str, text: str) -> Any:
     return choose(key, word[:60], _CHOICES[key])
 
 
-def _amount(key: str, text: str) -> float:
-    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(k?g)?", text[:40])
-    if not match or (match[2] and key != "mass") or not float(match[1].replace(",", ".")):
-        example = "0.15 (kg) or 150 g" if key == "mass" else "0.001"
-        raise InstructMoveError(f"{text!r} is no {key}; use a positive number such as {example}")
+def quantity(key: str, text: str, units: Collection[str], example: str) -> tuple[float, str]:
+    """A number with a decimal point or comma, and its unit: one of `units`, or empty."""
+    word = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(\D*)", word)
+    if not match or len(word) > 40 or match[2] not in ("", *units):
+        raise _no_amount(key, text, example)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
         raise InstructMoveError(
             f"the {key} {text!r} is ambiguous; write {match[1].replace(',', '.')} "
             f"or {match[1].replace(',', '')}"
         )
-    return float(match[1].replace(",", ".")) * _KILOGRAMS[match[2] or ""]
+    return float(match[1].replace(",", ".")), match[2]
+
+
+def _amount(key: str, text: str) -> float:
+    units, example = (_KILOGRAMS, "0.15 (kg) or 150 g") if key == "mass" else ({}, "0.001")
+    number, unit = quantity(key, text, units, example)
+    if not number:
+        raise _no_amount(key, text, example)
+    return number * _KILOGRAMS[unit]
+
+
+def _no_amount(key: str, text: str, example: str) -> InstructMoveError:
+    return InstructMoveError(f"{text[:60]!r} is no {key}; use a positive number such as {example}")

@@ -1,9 +1,13 @@
-"""Files that speak of many assets: a labels table, and InstructMove's split file."""
+"""Files that speak of many assets: a labels table, and InstructMove's split file.
+
+An inventory is read with the same tools.
+"""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +20,7 @@ from instructmove_ros.objects.importing.given import KEYS, Given, asset_name
 from instructmove_ros.objects.labels import SPLITS
 
 _HEADINGS = {"colour": "color", "weight": "mass", "file_name": "file", "filename": "file"}
+_COMMENT = re.compile(r"#(?!\d)")  # "#2 pencil" is a name.
 
 
 @dataclass(frozen=True)
@@ -28,25 +33,55 @@ class Row:
 
 def read_table(path: Path) -> tuple[list[Row], list[str]]:
     """The rows, and the headings that mean nothing here."""
-    (_, headings), *lines = _from_header(path)
+    headings, lines = read_rows(path, _is_header, f"the column file, and any of: {', '.join(KEYS)}")
     columns = [_column(heading) for heading in headings]
     keys = [key for key, _ in columns if key in ("file", *KEYS)]
     if repeated := [key for key in keys if keys.count(key) > 1]:
         raise InstructMoveError(f"{path} has two columns for {repeated[0]}; remove one")
     rows = []
-    for number, cells in lines:
-        where = f"{path}, line {number}"
-        if any(cells) and cells != headings and not cells[0].startswith("#"):
-            try:
-                rows.append(_row(columns, cells, where))
-            except InstructMoveError as error:
-                raise InstructMoveError(f"{where}: {error}") from None
-    if not rows:
-        raise InstructMoveError(f"{path} has no rows under its header; add one for each asset")
+    for where, cells in lines:
+        with located(where):
+            rows.append(_row(columns, cells, where))
     return rows, [heading for heading in headings if heading and _column(heading)[0] not in keys]
 
 
-def _from_header(path: Path) -> list[tuple[int, list[str]]]:
+def read_rows(
+    path: Path, is_header: Callable[[list[str]], bool], columns: str
+) -> tuple[list[str], list[tuple[str, list[str]]]]:
+    """A table's headings, and each row's place and cells. `columns` tells users what it needs."""
+    found = _from_header(path, is_header)
+    if not found:
+        raise InstructMoveError(f"{path} has no header; save it as CSV with {columns}")
+    (_, headings), *lines = found
+    rows = [
+        (f"{path}, line {number}", cells)
+        for number, cells in lines
+        if any(cells) and cells != headings and not _COMMENT.match(cells[0])
+    ]
+    for where, cells in rows:
+        if any(cells[len(headings) :]):
+            raise InstructMoveError(
+                f"{where}: more cells than headings; put quotes around a cell with a comma"
+            )
+    if not rows:
+        raise InstructMoveError(f"{path} has no rows under its header; add one for each object")
+    return headings, rows
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in ("", "-", "n/a", "na", "null")
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Says where the errors raised inside it are."""
+    try:
+        yield
+    except InstructMoveError as error:
+        raise InstructMoveError(f"{where}: {error}") from None
+
+
+def _from_header(path: Path, is_header: Callable[[list[str]], bool]) -> list[tuple[int, list[str]]]:
     """Numbered rows from the header on, which also shows what the separator is."""
     text = _text(path)
     for separator in ",;\t|":
@@ -58,12 +93,14 @@ def _from_header(path: Path) -> list[tuple[int, list[str]]]:
         except csv.Error as error:
             raise InstructMoveError(f"{path}, line {reader.line_num}: {error}") from None
         for index, (_, cells) in enumerate(rows):
-            keys = {_column(cell)[0] for cell in cells}
-            if "file" in keys and keys & set(KEYS):
+            if is_header(cells):
                 return rows[index:]
-    raise InstructMoveError(
-        f"{path} has no header; save it as CSV with the column file, and any of: {', '.join(KEYS)}"
-    )
+    return []
+
+
+def _is_header(cells: list[str]) -> bool:
+    keys = {_column(cell)[0] for cell in cells}
+    return "file" in keys and bool(keys & set(KEYS))
 
 
 def _column(heading: str) -> tuple[str, str]:
@@ -75,12 +112,10 @@ def _column(heading: str) -> tuple[str, str]:
 
 
 def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> Row:
-    if any(cells[len(columns) :]):
-        raise InstructMoveError("more cells than headings; put quotes around a cell with a comma")
     texts = {
         key: cell + unit * cell[-1].isdigit()
         for (key, unit), cell in zip(columns, cells, strict=False)
-        if key in ("file", *KEYS) and cell.lower() not in ("", "-", "n/a", "na", "null")
+        if key in ("file", *KEYS) and not is_blank(cell)
     }
     if "file" not in texts:
         raise InstructMoveError("the file is not named; fill it in, or remove the row")
@@ -90,44 +125,51 @@ def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> Row:
 def read_splits(path: Path) -> dict[str, str]:
     """The split of each uuid, in lower case."""
     splits: dict[str, str] = {}
-    try:
-        # As nodes, a uuid of digits stays text and a repeated key is not lost.
-        for key, value in _pairs(yaml.compose(_text(path).replace("\u00a0", " "), yaml.SafeLoader)):
+    with yaml_nodes(path) as root:
+        for key, value in pairs(root):
             key = choose("key", key, ("schema_version", "name", *SPLITS))
             if key == "schema_version" and value.value != "1":
-                raise _misplaced(value, "only schema_version 1 is known")
+                raise misplaced(value, "only schema_version 1 is known")
             for uuid in _uuids(value) if key in SPLITS else ():
                 if splits.setdefault(uuid, key) != key:
                     raise InstructMoveError(f"{uuid} is in {splits[uuid]} and {key}; remove one")
-    except (yaml.YAMLError, InstructMoveError, RecursionError) as error:
-        problem = " ".join(line for line in str(error).splitlines() if not line.startswith(" "))
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise InstructMoveError(f"{path}{line}: {problem}") from None
     if not splits:
         raise InstructMoveError(f"{path} lists no assets; add entries such as '- uuid: ...'")
     return splits
 
 
+@contextmanager
+def yaml_nodes(path: Path) -> Iterator[yaml.Node | None]:
+    """As nodes, digits and `on` stay text and a repeated key is not lost. Errors name the file."""
+    text = _text(path).replace("\u00a0", " ")
+    try:
+        yield yaml.compose(text, yaml.SafeLoader)
+    except (yaml.YAMLError, InstructMoveError, RecursionError) as error:
+        problem = " ".join(line for line in str(error).splitlines() if not line.startswith(" "))
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InstructMoveError(f"{path}{line}: {problem}") from None
+
+
 def _uuids(node: yaml.Node) -> Iterator[str]:
     if not isinstance(node, yaml.SequenceNode) and not node.tag.endswith(":null"):
-        raise _misplaced(node, "expected a list of entries such as '- uuid: ...'")
+        raise misplaced(node, "expected a list of entries such as '- uuid: ...'")
     for entry in node.value if isinstance(node, yaml.SequenceNode) else ():
-        uuid = dict(_pairs(entry)).get("uuid")
+        uuid = dict(pairs(entry)).get("uuid")
         if not isinstance(uuid, yaml.ScalarNode) or not uuid.value.strip():
-            raise _misplaced(entry, "this entry has no uuid")
+            raise misplaced(entry, "this entry has no uuid")
         yield uuid.value.strip().lower()
 
 
-def _pairs(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
+def pairs(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
     if not isinstance(node, yaml.MappingNode) or not all(
         isinstance(key, yaml.ScalarNode) for key, _ in node.value
     ):
-        raise _misplaced(node, "expected 'key: value'")
+        raise misplaced(node, "expected 'key: value'")
     return [(asset_name(key.value), value) for key, value in node.value]
 
 
-def _misplaced(node: yaml.Node | None, problem: str) -> yaml.YAMLError:
+def misplaced(node: yaml.Node | None, problem: str) -> yaml.YAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark if node else None)
 
 

@@ -16,20 +16,51 @@ _Stock = dict[str, dict[str, list[Labels]]]
 """By category, then by value."""
 
 
-@family(needs="two categories that both come in two plainly different colours, shapes or materials")
+@family(
+    needs="two things of one category in plainly different colours, shapes or materials, and "
+    "another thing in each of those, such as a red and a blue mug, a red apple and a blue block"
+)
 def pick_attribute(pool: Pool) -> Iterator[Cast | None]:
     """Every noun in every value, so that neither word alone picks out anything."""
-    for attribute in shuffled(ATTRIBUTES, pool.rng):
+    attributes = shuffled(ATTRIBUTES, pool.rng)
+    for attribute in attributes:
         stock = _stock(pool, attribute)
         if not any(_grid(pool, stock, category, 2, 2) for category in stock):
             continue
         while True:
             things = _grid(pool, stock, any_of(list(stock), pool.rng), *any_of(_GRIDS, pool.rng))
-            instructions = [
-                (Meaning(pick=_describe(thing, attribute)), Goal(pick=thing.name))
-                for thing in things
-            ]
-            yield Cast(things, instructions) if things else None
+            yield _cast(things, things, attribute) if things else None
+    while pool.is_scarce:
+        yield _pair_with_foils(pool, any_of(attributes, pool.rng))
+
+
+def _pair_with_foils(pool: Pool, attribute: str) -> Cast | None:
+    """Short of a grid: one noun in two values, and in each value a thing that is never named."""
+    stock = _stock(pool, attribute)
+    options = [
+        (category, values)
+        for category in stock
+        for values in combinations(stock[category], 2)
+        if _contrast(values)
+    ]
+    if not options:
+        return None
+    category, values = any_of(options, pool.rng)
+    pair = [any_of(stock[category][value], pool.rng) for value in values]
+    things = list(pair)
+    for value in values:
+
+        def shares(other: Labels, value: str = value) -> bool:
+            return plain_value(other, attribute) == value
+
+        things += pool.draw(1, beside=things, like=shares)
+    return _cast(things, pair, attribute) if len(things) == 4 else None
+
+
+def _cast(things: Sequence[Labels], named: Sequence[Labels], attribute: str) -> Cast:
+    return Cast(
+        things, [(Meaning(pick=_describe(one, attribute)), Goal(pick=one.name)) for one in named]
+    )
 
 
 def _stock(pool: Pool, attribute: str) -> _Stock:

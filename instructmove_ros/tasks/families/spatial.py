@@ -5,11 +5,13 @@ Two nouns lie in each of two places, so the noun and the relation are both neede
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice, product
 
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.tasks.casting import Area, Cast, Pool, family
-from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.seeds import any_of, shuffled
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, Relation
 
 _Place = Sequence[tuple[Relation, int]]
@@ -36,19 +38,34 @@ _ARRANGEMENTS = (
     _Arrangement([_LEFT, _RIGHT], ([("on", 0), ("far", 1)], [("on", 1), ("far", 0)]), 0.09),
 )
 
+_DRAWS, _LAYOUTS = 60, 25
+"""For each arrangement of a lab's own objects: casts to draw, and of those to try to lay out."""
 
-@family(needs="two instances each of two categories of small things, and two other things")
+
+@family(
+    needs="two instances each of two categories of things up to 16 cm, and one more such thing; "
+    "in an inventory, one pair and three more will do"
+)
 def pick_spatial(pool: Pool) -> Iterator[Cast | None]:
     has_supports = len(_anchors(pool, _ARRANGEMENTS[-1])) > 0
-    arrangement = any_of([a for a in _ARRANGEMENTS if has_supports or not a.supported], pool.rng)
-    while True:
-        yield _cast(pool, arrangement)
+    arrangements = [a for a in _ARRANGEMENTS if has_supports or not a.supported]
+    if not pool.is_scarce:
+        arrangement = any_of(arrangements, pool.rng)
+        while True:
+            yield _cast(pool, arrangement, pairs=2)
+    # A lab's few objects may allow only some arrangements, and hold only one pair.
+    for pairs, arrangement in product((2, 1), shuffled(arrangements, pool.rng)):
+        casts = (_cast(pool, arrangement, pairs) for _ in range(_DRAWS))
+        yield from islice(filter(None, casts), _LAYOUTS)
 
 
-def _cast(pool: Pool, arrangement: _Arrangement) -> Cast | None:
-    anchors = _anchors(pool, arrangement)
-    things = pool.draw(2, copies=2, beside=anchors, suits=lambda a: _is_small(a, arrangement))
-    if not (anchors and things):
+def _cast(pool: Pool, arrangement: _Arrangement, pairs: int) -> Cast | None:
+    """In place of a second pair, each place gets a thing that is never named."""
+    anchors, small = _anchors(pool, arrangement), partial(_is_small, arrangement=arrangement)
+    named = pool.draw(pairs, copies=2, beside=anchors, suits=small)
+    foils = pool.draw(2, beside=[*anchors, *named], suits=small) if pairs == 1 else []
+    things = named + foils
+    if not anchors or len(things) < 4:
         return None
     places = {thing: arrangement.places[index % 2] for index, thing in enumerate(things)}
     instructions = [
@@ -60,8 +77,8 @@ def _cast(pool: Pool, arrangement: _Arrangement) -> Cast | None:
             ),
             Goal(pick=thing.name),
         )
-        for thing, place in places.items()
-        for relation, number in place
+        for thing in named
+        for relation, number in places[thing]
     ]
     return Cast(
         [*anchors, *things],
