@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 NAME = "instructmove_ros"
 NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig")
 TELEOP_NODES = ("collector", "coupling", "deployer", "keyboard", "scripted")
-IMPORT = ["charset-normalizer>=3", "coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
+IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 
 
 def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
@@ -31,6 +31,7 @@ setup(
     install_requires=[
         "aiohttp>=3.10",
         "av>=14",
+        "charset-normalizer>=3",
         "click>=8.2",
         "gymnasium>=1.0",
         "h5py>=3.10",
