@@ -51,9 +51,9 @@ def _parts(shape: str, size: Array) -> list[Mesh]:
         handle = box(length - head, head, height).at(-head / 2, aside)
         return [handle, box(head, width, height).at((length - head) / 2)]
     if shape in ("sphere", "ellipsoid"):
-        return [ellipsoid(*size / 2, sides=_SIDES)]
+        return [ellipsoid(length / 2, width / 2, height / 2, _SIDES)]
     if shape not in (*_ROUND, "elongated"):
-        return [box(*size, radius=width / 12, bevel=min(width, height) / 20)]
+        return [box(length, width, height, width / 12, min(width, height) / 20)]
     mesh = lathe(_profile(shape), _SIDES, caps=shape != "ring")
     # The axis runs along the side that is least like the other two.
     lying = shape in ("cylinder", "cone") and length / width > max(width / height, height / width)
