@@ -88,7 +88,8 @@ def scores_of(played: Step, case: Case) -> Scores:
     # Scenes 1 and 2 complete on the final state alone, and add a bonus for it.
     complete = _nudges(played, case) if asked.action == "push" else same_end
     if complete and case.scene <= 2 and asked.action != "pick_up":
-        return Scores(*(s + _RETRY_BONUS * (s < 0.5) for s in (intent, execution)), 1)
+        intent, execution = (score + _RETRY_BONUS * (score < 0.5) for score in (intent, execution))
+        return Scores(intent, execution, 1)
     return Scores(intent, execution, 0)
 
 
