@@ -35,20 +35,20 @@ def blunder_of(spec: Spec, goal: Goal) -> str:
 
 def _fumble(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Closes above the object, pushes too little, sets a slab down askew, or fails to let go."""
-    for step in goal.steps:
-        job = Job(expert, step)
-        if step.action == "pick_up":
-            yield from _close_above(expert, job, spec.by_id()[step.source])
-        elif step.action == "push":
-            yield from job.push(0.016)
-        elif step.yaw is not None:
-            job = Job(expert, step.model_copy(update={"yaw": step.yaw + np.radians(30)}))
-            yield from job.work()
-        else:
-            yield from job.take()
-            yield from job.bring()
-            yield from job.withdraw()
-        yield from job.finish()
+    step = goal.steps[0]
+    job = Job(expert, step)
+    if step.action == "pick_up":
+        yield from _close_above(expert, job, spec.by_id()[step.source])
+    elif step.action == "push":
+        yield from job.push(0.018)
+    elif step.yaw is not None:
+        yield from Job(expert, step.model_copy(update={"yaw": step.yaw + np.radians(30)})).work()
+    else:
+        yield from job.take()
+        yield from job.bring()
+        yield from job.withdraw()
+    yield from job.finish()
+    yield from perform(expert, goal.steps[1:])
 
 
 def _close_above(expert: Expert, job: Job, item: SceneObject) -> Iterator[Array]:
@@ -139,7 +139,7 @@ def _disturb(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     yield from expert.reach(grasp)
     hand = grasp.arm.grasp_frame(expert.action[grasp.arm.span])
     outwards = hand[:3, 3] - np.mean([item.position for item in spec.objects], axis=0)
-    yield from expert.shift(grasp.arm, 0.045 * hand[:3, 0] * np.sign(hand[:3, 0] @ outwards))
+    yield from expert.shift(grasp.arm, 0.06 * hand[:3, 0] * np.sign(hand[:3, 0] @ outwards))
     yield from expert.shift(grasp.arm, np.array([0, 0, 0.08]))
     yield from perform(expert, goal.steps)
 

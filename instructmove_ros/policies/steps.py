@@ -6,8 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
-from instructmove_ros.planning import close_work
-from instructmove_ros.planning.close_work import PUSHING_OPENING, Descent, Landing
+from instructmove_ros.planning.close_work import PUSHING_OPENING, CloseWork, Descent, Landing
 from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.planning.obstacles import Body
@@ -21,7 +20,7 @@ _PUSH = 0.045  # Metres: twice what either rule asks, less what tracking may get
 _GAPS = np.arange(0.03, 0.005, -0.002)  # Between an object and its anchor, the best first.
 _CROSSING = 0.025  # The way over a slab is straight for this far on each side of its middle.
 _SHY = 0.008  # And this much further from the slab to avoid.
-_CARRYING_PACE = 0.6  # 0.11 m/s, so that 10 frames a second cannot miss the published window.
+_CARRYING_PACE = 0.45  # 0.08 m/s, so that even 5 frames a second catch the published window.
 _REST = 0.5  # With the wait that ends every script, the published 20 frames at home.
 
 
@@ -57,10 +56,7 @@ class Job:
     def grasp(self, skip: int = 0) -> Grasp:
         self._look()
         landing = None if self._step.action in ("pick_up", "push") else self._landing()
-        skip += self._expert.skip
-        found = close_work.plan_take(
-            self.arm, self._joints, self._source, self._others, landing, skip
-        )
+        found = self._planner().take(self._source, landing, self._expert.skip + skip)
         return self._needed(found, "grasped")
 
     def take(self) -> Iterator[Array]:
@@ -76,13 +72,13 @@ class Job:
         """Lower the held object to its place. `over` replaces the slab that the step names."""
         expert, step, (grasp, held) = self._expert, self._step, self._needed(self._holding, "held")
         self._look()
-        found = close_work.plan_descent(self.arm, self._joints, held, self._others, self._landing())
+        found = self._planner().descent(held, self._landing())
         self._descent = descent = self._needed(found, "set down")
         if step.over is None:
             yield from expert.carry(grasp, held, self._others, descent.joints)
             return
         waypoints = np.vstack([self._crossing(name) for name in over or [step.over]])
-        route = close_work.plan_route(self.arm, self._joints, descent.joints[0], held, waypoints)
+        route = self._planner().route(held, waypoints, descent.joints[0])
         path = np.vstack([self._needed(route, "carried"), descent.joints[1:]])
         yield from expert.follow(self.arm, path, _CARRYING_PACE)
         yield from expert.wait(0.1)
@@ -96,13 +92,9 @@ class Job:
         return self._expert.follow(self.arm, self._needed(self._descent, "left").joints[::-1])
 
     def push(self, distance: float) -> Iterator[Array]:
-        expert, target = self._expert, self._body(self._step.target)
-        line = (target.frame - self._source.frame)[:2, 3]
-        offset = distance * line / np.linalg.norm(line)
-        others = [body for body in self._others if body is not target]
-        found = close_work.plan_push(
-            self.arm, self._joints, self._source, others, offset, expert.skip
-        )
+        expert, source = self._expert, self._source
+        line = (self._body(self._step.target).frame - source.frame)[:3, 3] * (1, 1, 0)
+        found = self._planner().push(source, line / np.linalg.norm(line), distance, expert.skip)
         push = self._needed(found, "pushed")
         yield from expert.move(self.arm, with_opening(push.descent, PUSHING_OPENING))
         yield from expert.follow(self.arm, push.stroke, pace=0.35)
@@ -118,16 +110,15 @@ class Job:
         return self._expert.carry(*self._holding, self._others, home[None, :-1])
 
     @property
-    def _joints(self) -> Array:
-        return self._expert.action[self.arm.span][:-1].copy()
-
-    @property
     def _source(self) -> Body:
         return self._body(self._step.source)
 
     @property
     def _others(self) -> list[Body]:
         return [body for name, body in self._bodies.items() if name != self._step.source]
+
+    def _planner(self) -> CloseWork:
+        return CloseWork(self._expert.robot, self.arm, self._expert.action, self._others)
 
     def _look(self) -> None:
         """What the arm hides is taken to be where it was."""
@@ -162,7 +153,7 @@ class Job:
         size = self._source.size
         centers = anchor.frame[:3, 3] + np.outer((anchor.size[0] + size[0]) / 2 + _GAPS, way)
         centers[:, 2] = size[2] / 2
-        return centers[close_work.room_around(centers, self._others).round(4).argmax()]
+        return centers[self._planner().distances(centers).round(4).argmax()]
 
     def _crossing(self, name: str) -> Array:
         """Two points in plan, between which the held object passes over a slab."""

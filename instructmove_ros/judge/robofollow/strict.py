@@ -50,6 +50,9 @@ class StrictRule:
     def __init__(self, trace: Trace, steps: tuple[Step, ...]) -> None:
         self._trace, self._steps = trace, steps
         self._grasps = sorted(_grasps(trace), key=lambda grasp: grasp.start)
+        if steps[0].action == "push":
+            # A hand closes in order to push, and it may do so beside anything.
+            self._grasps = [g for g in self._grasps if trace.lasted(g.held, TAKE_TIME).any()]
         self._works = [self._work(step) for step in steps]
         ends = [work.done for work in self._works]
         self._done = trace.end if None in ends else max(filter(None, ends), default=0)
@@ -130,10 +133,11 @@ class StrictRule:
         return first(self._trace.lasted(away, TAKE_TIME))
 
     def _pushed(self) -> dict[str, int]:
-        """In a push: what else moved, with the hand nearer to it than to the source."""
+        """What the hand pushed instead of the source, and when."""
         step = self._steps[0]
         gaps = self._trace.hands[step.arm].gaps
-        moved = {name: self._moved(name) for name in gaps if step.action == "push"}
+        grasped = step.action != "push" and self._own(step)
+        moved = {name: self._moved(name) for name in gaps if not grasped}
         return {
             name: frame
             for name, frame in moved.items()
@@ -221,7 +225,7 @@ class StrictRule:
         progress = np.where(
             within_cone(moves, layout.heading, _PUSH_CONE), moves @ layout.heading, 0
         )
-        behind = (hand.points - source.centers)[:, :2] @ layout.heading < 0
+        behind = (hand.points - source.centers)[:, :2] @ layout.heading < -_STILL
         pushing = np.where(at & behind, progress, 0)
         slid = (at & (np.linalg.norm(moves, axis=1) > _PUSH_BEGUN)).any()
         on_table = source.rise.max() <= _MOVED
