@@ -67,7 +67,8 @@ class Puppet:
         return self.to(self.hands[self.arm] + offset, **how)
 
     def fingers(self, opening):
-        for self.openings[self.arm] in np.linspace(self.openings[self.arm], opening, 6):
+        for width in np.linspace(self.openings[self.arm], opening, 6):
+            self.openings[self.arm] = width
             self.wait(1 / RATE)
         return self
 

@@ -21,6 +21,7 @@ _GAPS = np.arange(0.03, 0.005, -0.002)  # Between an object and its anchor, the 
 _CROSSING = 0.025  # The way over a slab is straight for this far on each side of its middle.
 _SHY = 0.008  # And this much further from the slab to avoid.
 _CARRYING_PACE = 0.45  # 0.08 m/s, so that even 5 frames a second catch the published window.
+_GROUNDED = 0.012  # What is seen less than this above the table stands on it.
 _REST = 0.5  # With the wait that ends every script, the published 20 frames at home.
 
 
@@ -164,9 +165,9 @@ class Job:
 
 
 def _upright(body: Body) -> Body:
-    """A ball may have rolled, and tracking may call any of a cube's axes the vertical one."""
-    axes = body.frame[:3, :2].T
-    level = axes[0] if abs(axes[0, 2]) < 0.7 else axes[1]
-    return Body(
-        body.asset, transform(body.frame[:3, 3]) @ turn_about_z(np.arctan2(level[1], level[0]))
-    )
+    """A ball may have rolled, and tracking may sink a cube in the table or swap its axes."""
+    first, second = body.frame[:3, :2].T
+    level = first if abs(first[2]) < 0.7 else second
+    x, y, z = body.frame[:3, 3]
+    center = x, y, z if z > body.size[2] / 2 + _GROUNDED else body.size[2] / 2
+    return Body(body.asset, transform(center) @ turn_about_z(np.arctan2(level[1], level[0])))
