@@ -16,6 +16,7 @@ from instructmove_ros.cli import (
     library,
     planning,
     recordings,
+    reporting,
     serving,
 )
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
@@ -34,6 +35,7 @@ for _command in (
     library.objects,
     planning.plan,
     planning.override,
+    reporting.report,
     recordings.judge,
     recordings.inspect,
     recordings.recover,

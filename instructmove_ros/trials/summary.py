@@ -1,8 +1,8 @@
 """Counts and intervals, as stored in `summary.json`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from functools import lru_cache
 from statistics import fmean
 from typing import Literal, Self
 
@@ -13,6 +13,16 @@ from instructmove_ros.judge.moment import PICK_STAGES
 from instructmove_ros.judge.verdict import Scores, Stages, Verdict
 from instructmove_ros.section import Section
 from instructmove_ros.trials.result import Result
+
+OVERRULED = "overruled"
+"""The kind of a failure that only the operator saw."""
+
+
+@lru_cache(maxsize=4096)
+def wilson(count: int, trials: int) -> tuple[float, float]:
+    """The 95% interval."""
+    low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
+    return float(low), float(high)
 
 
 class Rate(Section):
@@ -27,8 +37,17 @@ class Rate(Section):
     def of(cls, outcomes: Sequence[bool | None]) -> Self:
         count, unknown = outcomes.count(True), outcomes.count(None)
         trials = len(outcomes)
-        low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
-        return cls(count=count, trials=trials, unknown=unknown, interval=(low, high))
+        return cls(count=count, trials=trials, unknown=unknown, interval=wilson(count, trials))
+
+    @classmethod
+    def sum(cls, rates: Sequence[Self]) -> Self:
+        count, trials = sum(rate.count for rate in rates), sum(rate.trials for rate in rates)
+        unknown = sum(rate.unknown for rate in rates)
+        return cls(count=count, trials=trials, unknown=unknown, interval=wilson(count, trials))
+
+    @property
+    def share(self) -> float:
+        return self.count / max(self.trials, 1)
 
     def __str__(self) -> str:
         return f"{self.count}/{self.trials}" + (
@@ -39,7 +58,7 @@ class Rate(Section):
     def percent(self) -> str:
         low, high = self.interval
         return (
-            f"{self.count / self.trials:.0%} ({low * 100:.0f}-{high:.0%})"
+            f"{self.share:.0%} ({low * 100:.0f}-{high:.0%})"
             if self.unknown < self.trials
             else "unknown"
         )
@@ -58,11 +77,41 @@ class Tally(Rates):
     original: Rates | None = None
 
 
-class TaskSummary(Tally):
+class Setting(Section):
+    """With the task and the policy, what trials must share to be counted together."""
+
+    backend: str
+    robot: str
+    split: str
+    language: str
+    wording: str
+    tracking: str
+    setup: str
+    """What is unusual about the run's objects, randomisation and time limit."""
+
+    @classmethod
+    def of(cls, result: Result, setup: str = "") -> Self:
+        return cls(**{key: getattr(result, key, setup) for key in cls.model_fields})
+
+    @property
+    def setting(self) -> "Setting":
+        """Without what a subclass adds."""
+        return Setting(**{key: getattr(self, key) for key in Setting.model_fields})
+
+    @property
+    def names_the_goal(self) -> bool:
+        return self.language in ("given", "swapped")
+
+
+class TaskSummary(Tally, Setting):
+    """`success` and `failures` follow the operator's overrides; the stages are the judge's."""
+
     task: str
     policy: str
-    language: str
     episodes: int
+    """Void trials count in `void` and nowhere else."""
+    automatic: Rate
+    """Success as the judge had it."""
     chance: float
     """The most that a policy can expect if it ignores the instruction."""
     stage_chance: dict[str, float]
@@ -75,6 +124,9 @@ class TaskSummary(Tally):
     """How many of the wrong objects had each cue in common with the target."""
     retried: int
     """Demonstrations that took the expert more than one attempt."""
+    warned: int
+    overridden: int
+    void: int
 
 
 class Summary(Section):
@@ -82,37 +134,55 @@ class Summary(Section):
     tasks: tuple[TaskSummary, ...]
 
 
+def corrected(result: Result) -> bool | None:
+    """Success, with the operator's word put before the judge's."""
+    return result.override.outcome == "success" if result.override else result.outcome
+
+
+def failure_kind(result: Result) -> str | None:
+    if corrected(result) is not False:
+        return None
+    return result.failure if result.outcome is False else OVERRULED
+
+
 def summarize(results: Iterable[Result]) -> Summary:
-    groups = groupby(sorted(results, key=_group), _group)
-    return Summary(tasks=tuple(_summarize(list(group)) for _, group in groups))
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.task, result.policy, Setting.of(result)].append(result)
+    return Summary(tasks=tuple(summarize_task(*key, group) for key, group in groups.items()))
 
 
-def _group(result: Result) -> tuple[str, str, str]:
-    return result.task, result.policy, result.language
-
-
-def _summarize(results: list[Result]) -> TaskSummary:
-    first = results[0]
+def summarize_task(
+    task: str, policy: str, setting: Setting, played: Sequence[Result]
+) -> TaskSummary:
+    results = [result for result in played if not result.void]
     blind = [result.blind for result in results if result.blind]
-    of_goal = fmean(1 / max(result.candidates, 1) for result in results)
-    of_target = fmean(1 / max(result.targets, 1) for result in results)
-    failures = Counter(result.failure for result in results)
-    cues = Counter(
-        cue for r in results if r.failure == "wrong_object" for cue in r.shared_cues or ["nothing"]
+    of_goal = fmean(1 / max(result.candidates, 1) for result in results or played)
+    of_target = fmean(
+        1 / max(result.targets or result.candidates, 1) for result in results or played
     )
+    tally = _tally(results)
+    failures = Counter(map(failure_kind, results))
+    mistaken = (result for result in results if failure_kind(result) == "wrong_object")
+    cues = Counter(cue for result in mistaken for cue in result.shared_cues or ["nothing"])
     return TaskSummary(
-        **dict(_tally(results)),
-        task=first.task,
-        policy=first.policy,
-        language=first.language,
+        **dict(setting),
+        **tally.model_dump(exclude={"success"}),
+        success=Rate.of([corrected(result) for result in results]),
+        task=task,
+        policy=policy,
         episodes=len(results),
+        automatic=tally.success,
         chance=of_goal,
-        stage_chance={s: of_target if s in PICK_STAGES else of_goal for s in first.strict},
-        blind=_tally(blind) if len(blind) == len(results) else None,
+        stage_chance={s: of_target if s in PICK_STAGES else of_goal for s in tally.strict},
+        blind=_tally(blind) if blind and len(blind) == len(results) else None,
         wrong_object=sum(bool(result.wrong_objects) for result in results),
-        failures={kind: failures[kind] for kind in FAILURES if failures[kind]},
+        failures={kind: failures[kind] for kind in (*FAILURES, OVERRULED) if failures[kind]},
         shared_cues=dict(sorted(cues.items())),
         retried=sum(result.attempts > 1 for result in results),
+        warned=sum(bool(result.warnings) for result in results),
+        overridden=sum(result.override is not None for result in results),
+        void=len(played) - len(results),
     )
 
 
@@ -131,5 +201,10 @@ def _rates(scores: Sequence[Scores]) -> Rates | None:
     return Rates(paper=_by_stage(paper), strict=_by_stage(strict)) if scores else None
 
 
-def _by_stage(trials: Sequence[Stages]) -> dict[str, Rate]:
-    return {stage: Rate.of([stages[stage] for stages in trials]) for stage in trials[0]}
+def _by_stage(trials: Iterable[Stages]) -> dict[str, Rate]:
+    """Each stage among the trials that have it, since RoboFollow's differ within a task."""
+    outcomes = defaultdict(list)
+    for stages in trials:
+        for stage, met in stages.items():
+            outcomes[stage].append(met)
+    return {stage: Rate.of(each) for stage, each in outcomes.items()}

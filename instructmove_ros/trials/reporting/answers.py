@@ -1,0 +1,73 @@
+"""Whether a policy does what it is told: its success against what ignoring the words can earn."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from instructmove_ros.trials.reporting.sources import Group, collect
+from instructmove_ros.trials.reporting.statistics import ALPHA, above_chance, holm
+from instructmove_ros.trials.summary import Rate, Setting
+
+RELIABLE = 0.8
+"""The success rate from which the answer is a plain yes. It is a convention."""
+
+Reading = Literal["yes", "partly", "chooses", "not_shown", "too_few"]
+READINGS: dict[Reading, str] = {
+    "yes": "Yes",
+    "partly": "Part of the time",
+    "chooses": "Right object, but fails",
+    "not_shown": "Not above chance",
+    "too_few": "Too few trials to say",
+}
+
+
+class Answer(Setting):
+    task: str
+    policy: str
+    reading: Reading
+    success: Rate
+    chance: float
+    blind: Rate | None = None
+    """The run's own baseline, or else the policy `blind` in the same setting."""
+    p_holm: float
+    """Against chance, one-sided, corrected for the policy's tasks in this setting."""
+
+
+def answer(groups: Sequence[Group]) -> list[Answer]:
+    asked = [group for group in groups if group.setting.names_the_goal and group.counted]
+    blind = {(g.task, g.setting): g.summary.success for g in asked if g.policy == "blind"}
+    families = collect(asked, lambda group: (group.policy, group.setting))
+    return [each for family in families.values() for each in _answers(family, blind)]
+
+
+def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Iterator[Answer]:
+    tasks = [group.summary for group in family]
+    succeeds = holm([above_chance(t.success.count, t.episodes, t.chance) for t in tasks])
+    chooses = holm([_choice_p(group) for group in family])
+    flawless = holm(
+        [above_chance(t.episodes - t.success.unknown, t.episodes, t.chance) for t in tasks]
+    )
+    for group, p, p_choice, p_best in zip(family, succeeds, chooses, flawless, strict=True):
+        task = group.summary
+        reading: Reading
+        if p < ALPHA:
+            reading = "yes" if task.success.share >= RELIABLE else "partly"
+        elif p_choice < ALPHA:
+            reading = "chooses"
+        else:
+            reading = "not_shown" if p_best < ALPHA and task.success.share < RELIABLE else "too_few"
+        yield Answer(
+            **group.heading,
+            reading=reading,
+            success=task.success,
+            chance=task.chance,
+            blind=task.blind.success if task.blind else blind.get((group.task, group.setting)),
+            p_holm=p,
+        )
+
+
+def _choice_p(group: Group) -> float:
+    """Of going for the target first, which a clumsy policy may do without ever succeeding."""
+    task = group.summary
+    if (reach := task.strict.get("reach_pick")) is None or reach.count <= task.success.count:
+        return 1
+    return above_chance(reach.count, reach.trials, task.stage_chance["reach_pick"])
