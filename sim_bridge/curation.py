@@ -7,6 +7,7 @@ from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.casting import can_hold
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
 from sim_bridge import physics
 from sim_bridge.batch import play_baseline
@@ -23,7 +24,7 @@ def flaw(asset: Asset, robot: Robot) -> str | None:
         return "does not rest as it is posed"
     if asset.cavity:
         return None
-    for yaw in _YAWS:
+    for yaw in _YAWS if can_hold(robot, asset) else ():
         item = SceneObject.of(asset, *_SPOT, yaw)
         if plan_grasp(robot, robot.home, {item.id: Body(asset, item.pose.matrix)}, item.id):
             return None if _is_lifted(item, robot) else "cannot be lifted"

@@ -91,7 +91,7 @@ def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
 @lru_cache(maxsize=512)
 def load(name: str, folder: str | None = None) -> Asset:
     """Generate a built-in asset, read an imported one, or make a twin from its recipe."""
-    if folder is not None and (twin := twins.from_recipe(folder)):
+    if twin := twins.from_recipe(folder):
         return twins.build(name, twin)
     if folder is not None:
         return store.read_asset(Path(folder), name)

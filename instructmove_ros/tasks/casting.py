@@ -10,8 +10,8 @@ from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.inventory.twins import is_recipe
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.library import ByCategory, Library, load
-from instructmove_ros.planning.pinches import pinches
-from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.planning.pinches import TIP_CLEARANCE, pinches
+from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.tasks.attributes import cue
 from instructmove_ros.tasks.seeds import shuffled
 from instructmove_ros.tasks.spec import Goal, Meaning, Relation
@@ -103,18 +103,23 @@ class Pool:
         return not any(self.library.confusable(category, other.category) for other in others)
 
 
+def can_hold(robot: Robot, asset: Asset) -> bool:
+    """Whether a gripper has a pinch for it, wherever it may lie."""
+    return asset.size[2] > 2 * TIP_CLEARANCE and any(
+        len(pinches(asset, arm.gripper).widths) for arm in robot.arms.values()
+    )
+
+
 @lru_cache(maxsize=32)
 def _graspable(library: Library, split: str) -> ByCategory:
     """Other assets have been curated, but a lab lists what it has.
 
     The default robot has the widest gripper. What only another cannot hold fails to be laid out.
     """
-    grippers = {arm.gripper for arm in load_robot().arms.values()}
+    robot = load_robot()
 
     def can_be_held(labels: Labels) -> bool:
-        return not is_recipe(labels.folder) or any(
-            len(pinches(load(labels.name, labels.folder), gripper).widths) for gripper in grippers
-        )
+        return not is_recipe(labels.folder) or can_hold(robot, load(labels.name, labels.folder))
 
     groups = library.of(split, containers=False).items()
     return {name: held for name, group in groups if (held := tuple(filter(can_be_held, group)))}

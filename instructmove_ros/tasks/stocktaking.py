@@ -2,8 +2,9 @@
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.asset import Asset
-from instructmove_ros.planning.pinches import TIP_CLEARANCE, pinches
+from instructmove_ros.planning.pinches import TIP_CLEARANCE
 from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.tasks.casting import can_hold
 from instructmove_ros.tasks.scenes import Conditions
 
 _THINNEST = 0.01  # Metres. At the overhead camera's range, depth noise hides anything flatter.
@@ -13,7 +14,7 @@ def hindrances(asset: Asset, robot: Robot) -> list[str]:
     """What stands in the way of picking the object up, or of tracking it."""
     found = []
     gripper = next(iter(robot.arms.values())).gripper
-    if not asset.cavity and not len(pinches(asset, gripper).widths):
+    if not asset.cavity and not can_hold(robot, asset):
         if asset.size[1] >= gripper.widest:
             found.append(f"too wide for the gripper, which takes {gripper.widest * 1000:.0f} mm")
         elif asset.size[2] <= TIP_CLEARANCE + gripper.pad / 2:

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import yaml
@@ -65,6 +66,10 @@ def read_rows(path: Path) -> tuple[list[Row], list[str]]:
 def _from_table(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
     columns = f"the columns {', '.join(_REQUIRED)}"
     headings, rows = tables.read_rows(path, lambda cells: len(set(_keys(cells))) > 2, columns)
+    under = [asset_name(cell) for cell in rows[0][1]]
+    if len(rows) > 1 and any(under) and {*under} <= {"", *SIZES.factors, *MASSES.factors}:
+        headings = [" ".join(pair).strip() for pair in zip_longest(headings, under, fillvalue="")]
+        del rows[0]
     with tables.located(str(path)):
         _check_headings(headings, "column")
     return [(where, list(zip(headings, cells, strict=False))) for where, cells in rows]
