@@ -14,7 +14,7 @@ from instructmove_ros.tasks.spec import Description, Goal, Meaning
 
 @family(
     needs="two kinds of container that take the same preposition, such as a bowl and a basket or "
-    "a plate and a tray, and three things of different categories that fit both"
+    "a plate and a cutting board, and three things of different categories that fit both"
 )
 def place_a2b(pool: Pool) -> Iterator[Cast | None]:
     """Three things that share a cue, and two containers."""
