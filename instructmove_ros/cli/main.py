@@ -11,6 +11,7 @@ from instructmove_ros import __version__
 from instructmove_ros.cli import (
     calibrating,
     doctor,
+    entropy,
     exporting,
     launching,
     library,
@@ -33,6 +34,7 @@ for _command in (
     launching.launch,
     library.scenes,
     library.objects,
+    entropy.entropy,
     planning.plan,
     planning.override,
     reporting.report,

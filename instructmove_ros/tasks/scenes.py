@@ -142,7 +142,8 @@ class Conditions(Section):
             asked = request(cast, goal, self.language, self.wording, pool)
             label, candidates = None, tuple(cast.goals)
         else:
-            label, objects, candidates, asked = episode_of(task, seed, self.language, stream_of)
+            episode = episode_of(task, seed, self.language, self.wording, stream_of)
+            label, objects, candidates, asked = episode
             start = tuple(robot.home)
         variation, objects = vary(self.randomize, robot, objects, stream_of)
         return Spec(

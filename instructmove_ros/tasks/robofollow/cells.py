@@ -13,17 +13,16 @@ LEVELS = ("L0", "L1", "L2", "L3")
 CELLS = {f"robofollow/{scene}/{level}": (scene, level) for scene in SCENES for level in LEVELS}
 TRAIN = "robofollow/train"
 WIDE = {f"robofollow/{scene}/wide": scene for scene in SCENES}
-NAMES = (*CELLS, TRAIN)
+NAMES = (*CELLS, TRAIN, *WIDE)
 SHORTHANDS: dict[str, tuple[str, ...]] = {
     "robofollow": tuple(CELLS),
+    "robofollow/wide": tuple(WIDE),
     **{
         f"robofollow/{part}": tuple(name for name, parts in CELLS.items() if part in parts)
         for part in (*SCENES, *LEVELS)
     },
 }
-IN_BRIEF = (
-    *("robofollow", "robofollow/<1-4>", "robofollow/<L0-L3>", "robofollow/<1-4>/<L0-L3>", TRAIN),
-)
+IN_BRIEF = ("robofollow", "robofollow/<1-4>/<L0-L3>", TRAIN, "robofollow/<1-4>/wide")
 
 
 def round_size(task: str) -> int | None:

@@ -1,23 +1,23 @@
 """How a seed becomes a RoboFollow episode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from instructmove_ros.tasks.language import Request
-from instructmove_ros.tasks.robofollow.cells import CELLS, LEVELS, TRAIN, tasks_of
-from instructmove_ros.tasks.robofollow.meaning import Act, about_the_absent
-from instructmove_ros.tasks.robofollow.phrasing import say
-from instructmove_ros.tasks.robofollow.resolving import UnclearError, goal_of
-from instructmove_ros.tasks.robofollow.task import Wording
+from instructmove_ros.tasks.robofollow.cells import CELLS, LEVELS, TRAIN, WIDE, tasks_of
+from instructmove_ros.tasks.robofollow.meaning import Act, Order, about_the_absent
+from instructmove_ros.tasks.robofollow.phrasing import HELD_OUT, TRAINING, Style, say
+from instructmove_ros.tasks.robofollow.resolving import Objects, UnclearError, goal_of
+from instructmove_ros.tasks.robofollow.wide.orders import draw, order_for
 from instructmove_ros.tasks.seeds import any_of
 from instructmove_ros.tasks.spec import Goal, SceneObject
 
 _GENERIC = "move one of the objects"
 
-Streams = Callable[[str], np.random.Generator]
+_Streams = Callable[[str], np.random.Generator]
 
 
 class Episode(NamedTuple):
@@ -27,47 +27,55 @@ class Episode(NamedTuple):
     request: Request
 
 
-def episode_of(name: str, seed: int, language: str, stream_of: Streams) -> Episode:
+def episode_of(name: str, seed: int, language: str, wording: str, stream_of: _Streams) -> Episode:
+    if name in WIDE:
+        return _drawn(WIDE[name], language, wording, stream_of)
     tasks = tasks_of(name)
     lap, turn = divmod(seed, len(tasks))
     label, task = list(tasks.items())[turn]
     objects = task.layout.objects(stream_of("layout"))
-    wording = task.wordings[lap % len(task.wordings) if name == TRAIN else 0]
-    others = [
-        other.wordings[0] for other in tasks.values() if other.layout.name == task.layout.name
-    ]
-    asked = [(other, goal_of(other.order, objects)) for other in others]
-    if language == "swapped" and len({goal for _, goal in asked}) == 1:
-        asked += _spare_pickups(name, objects)
-    request = _request(wording, asked, objects, language, stream_of("words"))
-    candidates = (goal for other, goal in asked if other in others or goal == request.goal)
-    return Episode(label, objects, tuple(dict.fromkeys(candidates)), request)
+    order, style = task.wordings[lap % len(task.wordings) if name == TRAIN else 0]
+    goal, original = goal_of(order, objects), None
+    beside = [other.order for other in tasks.values() if other.layout.name == task.layout.name]
+    asked = {goal_of(other, objects): other for other in dict.fromkeys(beside)}
+    if language == "swapped":
+        rivals = asked if len(asked) > 1 else _spare_pickups(name, objects)
+        original, goal = goal, _rival(goal, rivals, stream_of("words"))
+        order = asked[goal] = rivals[goal]
+    request = Request(_words(order, style, language), None, goal, original)
+    return Episode(label, objects, tuple(asked), request)
 
 
-def _spare_pickups(name: str, objects: Sequence[SceneObject]) -> list[tuple[Wording, Goal]]:
+def _drawn(scene: int, language: str, wording: str, stream_of: _Streams) -> Episode:
+    objects, ways = draw(scene, stream_of("layout"))
+    goal, original, rng = any_of(list(ways), stream_of("goal")), None, stream_of("words")
+    style = HELD_OUT if wording == "unseen" else any_of(TRAINING, rng)
+    if language == "swapped":
+        original, goal = goal, _rival(goal, ways, rng)
+    words = _words(order_for(goal, scene, objects, ways, rng), style, language)
+    return Episode(
+        f"{scene}.wide", tuple(objects), tuple(ways), Request(words, None, goal, original)
+    )
+
+
+def _rival(goal: Goal, goals: Collection[Goal], rng: np.random.Generator) -> Goal:
+    """With another source, if any has one."""
+    others = [other for other in goals if other != goal]
+    return any_of([other for other in others if other.pick != goal.pick] or others, rng)
+
+
+def _spare_pickups(name: str, objects: Objects) -> dict[Goal, Order]:
     """For a layout with one goal, and so nothing to swap to: the level before's, where clear."""
     scene, level = CELLS[name]
-    spare = []
+    spare: dict[Goal, Order] = {}
     for task in tasks_of(f"robofollow/{scene}/{LEVELS[LEVELS.index(level) - 1]}").values():
         if isinstance(task.order, Act) and task.order.action == "pick_up":
             with suppress(UnclearError):
-                spare.append((task.wordings[0], goal_of(task.order, objects)))
+                spare[goal_of(task.order, objects)] = task.order
     return spare
 
 
-def _request(
-    wording: Wording,
-    asked: Sequence[tuple[Wording, Goal]],
-    objects: Sequence[SceneObject],
-    language: str,
-    rng: np.random.Generator,
-) -> Request:
-    goal = goal_of(wording.order, objects)
+def _words(order: Order, style: Style, language: str) -> str:
     if language in ("generic", "empty"):
-        return Request(_GENERIC if language == "generic" else "", None, goal)
-    if language == "swapped":
-        rivals = [pair for pair in asked if pair[1].pick != goal.pick]
-        other, swapped = any_of(rivals or [pair for pair in asked if pair[1] != goal], rng)
-        return Request(say(other.order, wording.style), None, swapped, goal)
-    order = about_the_absent(wording.order) if language == "absent" else wording.order
-    return Request(say(order, wording.style), None, goal)
+        return _GENERIC if language == "generic" else ""
+    return say(about_the_absent(order) if language == "absent" else order, style)

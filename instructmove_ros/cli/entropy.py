@@ -1,0 +1,131 @@
+"""The command that measures scene entropy."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError
+
+if TYPE_CHECKING:
+    from instructmove_ros.tasks.entropy import Entropy, Sample
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@options.listed("--task", help="Task sets to measure from their definitions; several with commas.")
+@click.option(
+    "--episodes", default=20, type=click.IntRange(1, 100_000), help="For each freely drawn task."
+)
+@click.option("--json", "as_json", is_flag=True, help="One JSON line for each row.")
+def entropy(paths: tuple[Path, ...], task: str, episodes: int, *, as_json: bool) -> None:
+    """Measure H(task | scene), in bits.
+
+    PATHS are run folders, exports, recordings or files of specs, and count as one dataset.
+    """
+    from instructmove_ros.tasks.entropy import scene_entropy
+
+    if bool(paths) == bool(task):
+        raise click.UsageError("give either paths or --task, such as --task robofollow/train")
+    found = [s for path in paths for s in _read(path)] if paths else list(_defined(task, episodes))
+    samples = [sample for sample in found if sample.candidates]
+    if not samples:
+        raise InstructMoveError("no episode here has a goal; only a task's scenes can be measured")
+    if unknown := len(found) - len(samples):
+        click.echo(f"Left out {unknown} with instructions of your own, and so no goal", err=True)
+    names = sorted({sample.task for sample in samples})
+    rows = {name: scene_entropy([s for s in samples if s.task == name]) for name in names}
+    if len(rows) > 1:
+        rows["all"] = scene_entropy(samples)
+    if as_json:
+        for name, row in rows.items():
+            click.echo(json.dumps({"format": 1, "task": name, **asdict(row)}))
+    else:
+        _print(rows)
+
+
+def _print(rows: dict[str, "Entropy"]) -> None:
+    from rich.table import Column, Table
+
+    from instructmove_ros.trials.terminal import console
+
+    headings = "Episodes", "Scenes", "Labels", "By label", "By motion", "By candidate"
+    columns = (Column(heading, justify="right") for heading in headings)
+    table = Table(Column("Task", no_wrap=True), *columns, box=None, pad_edge=False)
+    for name, row in rows.items():
+        figures = (f"{v:.3f}" if isinstance(v, float) else str(v) for v in asdict(row).values())
+        table.add_row(name, *figures)
+    console().print(table)
+    if any(row.scenes == row.episodes > 1 for row in rows.values()):
+        click.echo("A layout that occurs once counts 0 bits by label; go by candidate for those.")
+
+
+def _defined(names: str, episodes: int) -> Iterator["Sample"]:
+    from instructmove_ros.tasks.entropy import Sample
+    from instructmove_ros.tasks.robofollow.cells import round_size
+    from instructmove_ros.tasks.scenes import TaskSet
+
+    chosen = TaskSet.checked({"tasks": names}, "")
+    for task in chosen.tasks:
+        for seed in range(round_size(task) or episodes):
+            yield Sample.of(chosen.spec_of(task, seed))
+
+
+def _read(path: Path) -> Iterator["Sample"]:
+    from instructmove_ros.episodes.reader import Episode
+    from instructmove_ros.export.exporter import SOURCES_PATH
+    from instructmove_ros.tasks.entropy import Sample
+    from instructmove_ros.tasks.spec import Spec
+
+    if path.suffix.lower() == ".mcap":
+        yield Sample.of(Episode(path).spec)
+    elif (path / SOURCES_PATH).is_file():
+        for where, line in _lines(path / SOURCES_PATH):
+            yield Sample.of(Episode(_recording(where, line)).spec)
+    elif path.is_dir() or path.name == "results.jsonl":
+        yield from _results(path if path.is_dir() else path.parent)
+    else:
+        for where, line in _lines(path):
+            yield Sample.of(Spec.checked(line, f"{where} is not a spec"))
+
+
+def _results(folder: Path) -> Iterator["Sample"]:
+    from instructmove_ros.tasks.entropy import Sample
+    from instructmove_ros.trials.folder import read_results
+
+    # A plan keeps one folder for each backend.
+    files = [*folder.glob("results.jsonl")] or sorted(folder.glob("*/results.jsonl"))
+    if not files:
+        raise InstructMoveError(f"{folder} holds no results; name a run folder or an export")
+    for file in files:
+        for r in read_results(file.parent).values():
+            if not (r.void or r.stop_reason in ("discarded", "incomplete")):
+                yield Sample(r.task, r.seed, r.label, r.language, r.scene, r.candidates)
+
+
+def _recording(where: str, line: bytes) -> Path:
+    try:
+        path = Path(json.loads(line)["source"])
+    except (ValueError, KeyError, TypeError):
+        raise InstructMoveError(f"{where} is damaged; name the run folders instead") from None
+    if not path.is_file():
+        raise InstructMoveError(
+            f"an export holds no layouts, and its recording {path} is gone; name the run folders"
+        )
+    return path
+
+
+def _lines(path: Path) -> Iterator[tuple[str, bytes]]:
+    from instructmove_ros.tasks.spec import MAX_SPEC_BYTES
+
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_SPEC_BYTES), b""), 1):
+            if line.startswith((b"\xff\xfe", b"\xfe\xff")):
+                raise InstructMoveError(f"{path} is UTF-16 text; save it as UTF-8")
+            if text := line.removeprefix(b"\xef\xbb\xbf").strip():
+                yield f"{path}, line {number}", text

@@ -1,0 +1,73 @@
+"""Scene entropy, H(task | scene): how many bits the scene leaves for the instruction to supply."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple, Self
+
+from instructmove_ros.errors import choose
+from instructmove_ros.tasks.robofollow.cells import round_size, tasks_of
+from instructmove_ros.tasks.robofollow.task import motion_of
+from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.spec import Spec
+
+
+class Sample(NamedTuple):
+    """What a spec and a result line both say about an episode."""
+
+    task: str
+    seed: int
+    label: str | None
+    language: str
+    layout_digest: str
+    candidates: int
+
+    @classmethod
+    def of(cls, spec: Spec) -> Self:
+        count = len(spec.candidates)
+        return cls(spec.task, spec.seed, spec.label, spec.language, spec.layout_digest, count)
+
+
+@dataclass(frozen=True)
+class Entropy:
+    episodes: int
+    scenes: int
+    labels: int
+    by_label: float
+    """In bits, as RoboFollow counts: over the episodes that share a scene."""
+    by_motion: float
+    """The same, with labels that ask for the same motion counted as one."""
+    by_candidate: float
+    """Over the goals that each scene allows, whether or not any episode asks for them."""
+
+
+def scene_entropy(samples: Sequence[Sample]) -> Entropy:
+    scenes, labels, motions = zip(*map(_identities, samples), strict=True)
+    return Entropy(
+        episodes=len(samples),
+        scenes=len(set(scenes)),
+        labels=len(set(zip(scenes, labels, strict=True))),
+        by_label=_conditional(labels, scenes),
+        by_motion=_conditional(motions, scenes),
+        by_candidate=fmean(math.log2(sample.candidates) for sample in samples),
+    )
+
+
+def _identities(sample: Sample) -> tuple[Hashable, Hashable, Hashable]:
+    """Its scene, label and motion. One of RoboFollow's layouts is one scene, jitter and all."""
+    swapped = sample.language == "swapped"
+    if round_size(sample.task) is None:
+        # A freely drawn layout comes from one seed, and so has one goal and one swapped goal.
+        return sample.layout_digest, swapped, swapped
+    tasks = tasks_of(sample.task)
+    task = tasks[choose("label", sample.label or "", tasks)]
+    if swapped and (goal := make_spec(sample.task, sample.seed, language="swapped").goal):
+        return task.layout.name, motion_of(goal), motion_of(goal)
+    return task.layout.name, sample.label, motion_of(task.goal)
+
+
+def _conditional(outcomes: Sequence[Hashable], scenes: Sequence[Hashable]) -> float:
+    sizes, pairs = Counter(scenes), Counter(zip(scenes, outcomes, strict=True))
+    return sum(n * math.log2(sizes[scene] / n) for (scene, _), n in pairs.items()) / len(scenes)

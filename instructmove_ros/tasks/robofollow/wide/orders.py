@@ -1,0 +1,186 @@
+"""Every goal that a free layout allows, and words for each."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import permutations, product
+
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.robofollow import COLORS
+from instructmove_ros.tasks.robofollow.meaning import (
+    ON_THE_TABLE,
+    RANKS,
+    Act,
+    If,
+    InTurn,
+    Is,
+    Order,
+    Route,
+    ThereIs,
+    Thing,
+    Trait,
+    pick_up,
+    the,
+)
+from instructmove_ros.tasks.robofollow.resolving import (
+    YAWS,
+    Objects,
+    UnclearError,
+    goal_of,
+    is_true,
+    names,
+    support_of,
+)
+from instructmove_ros.tasks.robofollow.scene1 import cube_at
+from instructmove_ros.tasks.robofollow.wide import layouts
+from instructmove_ros.tasks.robofollow.wide.reach import Reach
+from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.spec import Goal, Relation, SceneObject
+
+_ARMS = ("left", "right")
+_SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
+_ATTEMPTS = 200
+_CONDITIONAL = 0.7  # Of scene 4's pickups.
+
+Ways = dict[Goal, list[Order]]
+"""For each goal, the orders that ask for it."""
+
+
+def draw(scene: int, rng: np.random.Generator) -> tuple[Objects, Ways]:
+    """A layout is kept if each thing that is free to move can be, and both arms have work."""
+    lay_out, orders_in = {
+        1: (layouts.chain, _by_relation),
+        2: (layouts.solids, _by_attribute),
+        3: (layouts.columns, _by_route),
+        4: (layouts.piles, _by_logic),
+    }[scene]
+    for _ in range(_ATTEMPTS):
+        objects = lay_out(rng)
+        if objects is None:
+            continue
+        ways: Ways = {}
+        for order in orders_in(objects):
+            with suppress(UnclearError):
+                ways.setdefault(goal_of(order, objects), []).append(order)
+        reach = Reach(objects)
+        ways = {goal: orders for goal, orders in ways.items() if all(map(reach.allows, goal.steps))}
+        free = {item.id for item in _free(objects)}
+        arms = {goal.steps[0].arm for goal in ways}
+        if {goal.pick for goal in ways} == free and len(arms) == len(_ARMS):
+            return objects, ways
+    raise InstructMoveError(f"no layout of scene {scene} is within reach; try another seed")
+
+
+def order_for(
+    goal: Goal, scene: int, objects: Objects, ways: Ways, rng: np.random.Generator
+) -> Order:
+    """In scene 4 a pickup may become a branch of a condition, against any other pickup."""
+    pickups = [g for g in ways if [step.action for step in g.steps] == ["pick_up"]]
+    if scene != 4 or goal not in pickups or rng.random() > _CONDITIONAL:
+        return any_of(ways[goal], rng)
+    condition = any_of(any_of(_conditions(objects), rng), rng)
+    rival = any_of([other for other in pickups if other.pick != goal.pick], rng)
+    # By colour alone, since "the cube in the bowl" would say that the bowl is full.
+    taken, other = (
+        pick_up(each.steps[0].arm, any_of(_by_color(each.pick, objects), rng))
+        for each in (goal, rival)
+    )
+    if is_true(condition, objects):
+        return If(condition, taken, other)
+    return If(condition, other, taken)
+
+
+def _free(objects: Objects) -> list[SceneObject]:
+    """What instructions move: not containers, squares, anchors or what is underneath."""
+    covered = [support_of(item, objects) for item in objects]
+    alike = [item for item in objects if item.id[-1].isdigit()]
+    return alike or [
+        item for item in objects if item.category not in ("bowl", "square") and item not in covered
+    ]
+
+
+def _fitting(things: list[Thing], item: SceneObject, objects: Objects) -> list[Thing]:
+    return [thing for thing in things if names(thing, item.id, objects)]
+
+
+def _by_relation(objects: Objects) -> Iterator[Order]:
+    anchors = [item.id for item in objects if item.category != "cube"]
+    for arm, side, anchor in product(_ARMS, _SIDES, anchors):
+        cube = cube_at(side, anchor)
+        yield pick_up(arm, cube)
+        for target, where in product(anchors, _SIDES):
+            yield Act("place_beside", arm, cube, the(target), where)
+
+
+def _by_attribute(objects: Objects) -> Iterator[Order]:
+    def called(item: SceneObject) -> list[Thing]:
+        ranked = [f"{rank} {item.category}" for rank in RANKS]
+        ranked += [f"{rank} {item.color} object" for rank in RANKS if not item.cavity]
+        return _fitting([the(words) for words in (item.id, *ranked)], item, objects)
+
+    known = {item.id: called(item) for item in objects}
+    for arm, source in product(_ARMS, _free(objects)):
+        yield from (pick_up(arm, name) for name in known[source.id])
+        for target in objects:
+            small = source.size[0] < min(target.size[0], 0.05)
+            for pair in product(known[source.id], known[target.id]):
+                if small:
+                    yield Act("put_in" if target.cavity else "stack", arm, *pair)
+                if not target.cavity:
+                    yield Act("push", arm, *pair)
+
+
+def _by_route(objects: Objects) -> Iterator[Order]:
+    squares = [item for item in objects if item.category == "square"]
+    for (source, slab), square in product(permutations(_free(objects), 2), squares):
+        arm = "left" if square.position[1] > source.position[1] else "right"
+        for route, facing in product(
+            (Route("over", the(slab.id)), Route("avoid", the(slab.id))), YAWS
+        ):
+            yield Act("carry", arm, the(source.id), the(square.id), None, route, facing)
+
+
+def _by_logic(objects: Objects) -> Iterator[Order]:
+    def called(item: SceneObject) -> list[Thing]:
+        noun = the(item.category)
+        others = [noun.that_is_not(word) for word in ("leftmost", "rightmost", ON_THE_TABLE)]
+        return _by_color(item.id, objects) + _fitting(others, item, objects)
+
+    free = _free(objects)
+    known = {item.id: called(item) for item in free}
+    for arm, source in product(_ARMS, free):
+        for name in known[source.id]:
+            yield pick_up(arm, name)
+            for other in free:
+                flat = "ball" not in (source.category, other.category)
+                if flat and source.category == "cylinder" and support_of(other, objects) is None:
+                    yield Act("stack", arm, name, the(other.id))
+                if source.category == "cylinder" and other.category == "ball":
+                    yield from (Act("unstack", arm, name, the(other.id), side) for side in _SIDES)
+    for pair, arms in product(permutations(free, 2), permutations(_ARMS)):
+        if pair[0].category == pair[1].category:
+            for first, second in product(*(known[item.id] for item in pair)):
+                yield InTurn(pick_up(arms[0], first), pick_up(arms[1], second))
+
+
+def _by_color(name: str, objects: Objects) -> list[Thing]:
+    """Its own colour, and not that of the other of its kind."""
+    noun = the(name.split("_")[1])
+    negated = (noun.that_is_not(color) for color in COLORS)
+    return [the(name), *(thing for thing in negated if names(thing, name, objects))]
+
+
+def _conditions(objects: Objects) -> list[list[ThereIs | Is]]:
+    """By kind. With each comes its opposite, so its words do not say whether it holds."""
+    full = ThereIs(the("object").that_is("in", the("bowl")))
+    raised = ThereIs(the("cylinder").that_is_not(ON_THE_TABLE))
+    compared: list[ThereIs | Is] = []
+    for (first, second), side in product(permutations(objects, 2), _SIDES[:2]):
+        if first.category == second.category:
+            with suppress(UnclearError):
+                is_true(condition := Is(the(first.id), Trait(side, the(second.id))), objects)
+                compared.append(condition)
+    kinds: list[list[ThereIs | Is]] = [[one, replace(one, negated=True)] for one in (full, raised)]
+    return [*kinds, compared] if compared else kinds

@@ -1,0 +1,65 @@
+"""Which steps the named arm can carry out in a free layout."""
+
+import math
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.close_work import CloseWork
+from instructmove_ros.planning.obstacles import Body
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.relations import AXES
+from instructmove_ros.tasks.robofollow.resolving import Objects
+from instructmove_ros.tasks.spec import Step
+
+# From a base. A hand that points straight down gets this far at the height of a carried object.
+_NEAREST, _FURTHEST = 0.2, 0.46
+_BESIDE = 0.07  # From an anchor's centre to that of a cube set down beside it.
+_FREE = 0.07  # Around the middle of a place to set something down.
+_STROKE = 0.05
+
+
+class Reach:
+    def __init__(self, objects: Objects) -> None:
+        self._robot = load_robot()
+        self._bodies = {item.id: Body(item.load(), item.pose.matrix) for item in objects}
+        self._grasps: dict[tuple[str, str], bool] = {}
+
+    def allows(self, step: Step) -> bool:
+        start, end = self._at(step.source), self._end_of(step)
+        base = self._robot.arms[step.arm].chain.base[:2, 3]
+        if not all(_NEAREST <= math.dist(base, point) <= _FURTHEST for point in (start, end)):
+            return False
+        body = self._bodies[step.source]
+        if step.action == "push":
+            heading = np.append(end - start, 0) / _STROKE
+            clear = self._room(end, step.source, step.target) > body.size[0]
+            return clear and bool(self._planner(step).push(body, heading, _STROKE, 0))
+        if (step.side or step.spot) and self._room(end, step.side and step.target) < _FREE:
+            return False
+        if (key := (step.arm, step.source)) not in self._grasps:
+            self._grasps[key] = bool(self._planner(step).take(body, None, 0))
+        return self._grasps[key]
+
+    def _at(self, name: str) -> Array:
+        return self._bodies[name].frame[:2, 3]
+
+    def _end_of(self, step: Step) -> Array:
+        if step.spot:
+            return np.array(step.spot)
+        start, end = self._at(step.source), self._at(step.target or step.source)
+        if step.action == "push":
+            return start + _STROKE * (end - start) / math.dist(start, end)
+        return end + _BESIDE * np.array(AXES[step.side]) if step.side else end
+
+    def _room(self, point: Array, *ignored: str | None) -> float:
+        """In plan, from the point to the nearest outline."""
+        return min(
+            math.dist(point, self._at(name)) - body.size[0] / 2
+            for name, body in self._bodies.items()
+            if name not in ignored
+        )
+
+    def _planner(self, step: Step) -> CloseWork:
+        others = [body for name, body in self._bodies.items() if name != step.source]
+        return CloseWork(self._robot, self._robot.arms[step.arm], self._robot.home, others)
