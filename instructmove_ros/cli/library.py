@@ -30,7 +30,7 @@ def scenes(out: Path | None, **settings: Any) -> None:
     from instructmove_ros.trials.terminal import console
 
     run = options.parse_run(**settings)
-    lines = (run.spec(key).model_dump_json() + "\n" for key in run.trials())
+    lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.trials())
     if out is None or str(out) == "-" or (out.exists() and not out.is_file()):
         with click.open_file(out or "-", "w") as stream:
             stream.writelines(lines)
