@@ -86,6 +86,9 @@ COLLECTION = _latched("collection/status")
 KEYS = Topic("operator/keys", "std_msgs/msg/String")
 """The keys held down on the operator page, with spaces between; repeated while any is held."""
 DEPLOYMENT = _latched("deployment/status")
+EVALUATION = _latched("evaluation/status")
+RULING = Topic("operator/override", "std_msgs/msg/String")
+"""The operator's word on the trial under review, as JSON."""
 REQUEST = Topic("instruction", "std_msgs/msg/String")
 """An instruction for a deployed policy to follow."""
 TYPED = Topic("operator/instruction", "std_msgs/msg/String")

@@ -27,7 +27,7 @@ class SimBridge(BaseNode):
         values = self.arguments(SIM_ARGUMENTS)
         self._run = run = parse_run(values)
         robot = load_robot(run.robot)
-        self._sim = SimBackend(robot, run.config, run.resolution, run.spec(run.trials()[0]))
+        self._sim = SimBackend(robot, run.config, run.resolution, next(run.assignments()).spec)
         self._in_lockstep = self._paced = self._due = False
         self._refused, self._refusal = 0, ""
         self._checked = time.monotonic(), self._sim.world.stamp
@@ -68,9 +68,9 @@ class SimBridge(BaseNode):
         self._sim.close()
 
     def _on_timer(self) -> None:
-        self._due = True
-        waiting = self._in_lockstep or (self._paced and not self._sim.answered)
-        if not waiting or self._sim.homing:
+        sim, self._due = self._sim, True
+        waiting = self._in_lockstep or (self._paced and not (sim.answered or sim.stopped))
+        if not waiting or sim.homing:
             self._step()
 
     def _on_command(self, arm: str, data: bytes) -> None:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from instructmove_ros.console.placement import places_of
 from instructmove_ros.console.status import Status
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import Moment, moment_of
+from instructmove_ros.judge.verdict import MAX_BLIND_TIME
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -18,6 +20,7 @@ from teleop.shelf import Shelf
 _HANDS_CLEAR = 0.2  # Metres above the table, before simulated objects may be swapped.
 _SHORTEST_TAKE = 0.5  # Seconds. A pedal that bounces must not start a take and keep it.
 _SETTLE = NANOSECONDS // 3  # After a take ends, for its last snapshots to arrive.
+_JUDGE_PATIENCE = 3.0  # Seconds for a tracker that is later than that.
 _SAVE_TIMEOUT = 120.0
 _SCENE_TIMEOUT = 60.0
 
@@ -55,6 +58,7 @@ class Workflow:
         self._spec: Spec | None = None
         self._lapses: dict[str, None] = {}
         self._moments: list[Moment] = []
+        self._seen: Snapshot | None = None
         self._start = self._end = 0
         self._now = self._deadline = 0.0
         self._reason: StopReason = "kept"
@@ -77,19 +81,20 @@ class Workflow:
             self._finish("fault", move_on=False, why=f" after a fault ({rig.fault})")
         elif self._phase == "recording" and self._seconds >= self._collection.time_limit:
             self._finish("time_limit", move_on=True, why=" at the time limit")
-        elif self._phase == "ending" and (rig.stamp > self._end + _SETTLE or now > self._deadline):
+        elif self._phase == "ending" and (self._has_seen_the_end() or now > self._deadline):
             self._conclude()
         elif self._phase in ("setting", "saving") and now > self._deadline:
             late = "the scene was not set" if self._phase == "setting" else "the take was not saved"
             raise InstructMoveError(f"{late} in time; launch again to resume")
 
     def observe(self, snapshot: Snapshot) -> None:
+        self._seen = snapshot
         if self._phase in ("recording", "ending") and snapshot.stamp >= self._start:
             self._moments.append(moment_of(self._robot, snapshot, self._start))
 
     def scene_is_set(self, name: str) -> None:
         if self._phase == "setting" and self._spec and name == self._spec.name:
-            self._phase = "set"
+            self._phase, self._seen = "set", None
 
     def saved(self, result: Result) -> None:
         if self._phase != "saving" or self._spec is None or result.name != self._spec.name:
@@ -159,7 +164,18 @@ class Workflow:
             "problems": self._problems,
             "actions": self._actions(),
         }
-        return Status.model_validate(fields)
+        return Status.model_validate(fields | self._tracked_scene())
+
+    def _tracked_scene(self) -> dict[str, object]:
+        """The tracker finds each object by its place, so the operator has to be shown those."""
+        if self._collection.tracking == "truth" or not (self._spec and self._seen):
+            return {}
+        placing = self._spec.objects if self._phase == "set" else ()
+        return {"places": places_of(placing, self._seen.objects), "warnings": self._seen.warnings}
+
+    def _has_seen_the_end(self) -> bool:
+        behind = self._seen is not None and self._seen.stamp < self._end
+        return self._rig.stamp > self._end + _SETTLE and not behind
 
     @property
     def _seconds(self) -> float:
@@ -194,14 +210,16 @@ class Workflow:
     def _finish(self, reason: StopReason, *, move_on: bool, why: str = "", took: float = 0) -> None:
         self._end = max(self._rig.stamp - round(took * NANOSECONDS), self._start)
         self._reason, self._move_on, self._why = reason, move_on, why
-        self._phase, self._deadline = "ending", self._now + 1
+        self._phase, self._deadline = "ending", self._now + _JUDGE_PATIENCE
 
     def _conclude(self) -> None:
         if self._spec is None:
             return
         duration, collection = self._end - self._start, self._collection
         moments = [moment for moment in self._moments if moment.time <= duration / NANOSECONDS]
-        verdict = judge(self._spec, moments, cut_short=self._reason == "fault")
+        unseen = duration / NANOSECONDS - (moments[-1].time if moments else 0)
+        cut_short = self._reason == "fault" or unseen > MAX_BLIND_TIME
+        verdict = judge(self._spec, moments, cut_short=cut_short)
         result = Result.of(
             self._spec,
             verdict,
@@ -211,9 +229,8 @@ class Workflow:
             stop_reason=self._reason,
         )
         self._phase, self._deadline = "saving", self._now + _SAVE_TIMEOUT
-        self._outlet.conclude(
-            result.recorded().model_copy(update={"problems": tuple(self._lapses)})
-        )
+        notes = {"problems": tuple(self._lapses), "tracking": collection.tracking}
+        self._outlet.conclude(result.recorded().model_copy(update=notes))
 
     def _take_back(self, *, again: bool) -> None:
         """Discard the take that was just kept."""

@@ -173,7 +173,7 @@ def test_realsense_ros_stands_in_for_the_camera_driver_by_remapping(client, tmp_
         "namespace": client.namespace,
     }
     processes = {process.name: process for process in LAUNCHES["robot"].processes(values)}
-    assert processes.keys() == {"rig", "left_arm", "right_arm"}
+    assert processes.keys() == {"rig", "left_arm", "right_arm", "tracker"}
     with psutil.Popen(processes["rig"].command) as rig:
         try:
             publisher, info = (

@@ -6,12 +6,15 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from conftest import spec_for
 from processes import eventually
 from test_console import CAMERAS, Rig
 
 from instructmove_ros.config.sections import Operator
+from instructmove_ros.console.overlay import Overlay
+from instructmove_ros.console.placement import places_of
 from instructmove_ros.console.server import PageServer
-from instructmove_ros.console.status import Deployed, Status
+from instructmove_ros.console.status import Deployed, Status, Trials
 from instructmove_ros.console.view import View
 from instructmove_ros.health import ERROR, OK, Health
 
@@ -221,6 +224,41 @@ def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page,
         page.keyboard.press("Space")
         until(lambda action=action: rig.calls[-1] == f"deployment/{action}")
     assert rig.calls == ["stop", "a big box", "deployment/take_over", "deployment/hand_back"]
+
+
+def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig, robot):
+    def show(state, *actions, **trials):
+        status = Status(state=state, actions=actions, places=places, trials=Trials(**trials))
+        rig.view = View(status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48))))
+        expect(page.locator("#state")).to_have_text(state)
+
+    first, *others = spec_for("pick_category", 0).objects
+    scene, eye = [first.model_copy(update={"color": "<b>"}), *others], robot.cameras["overhead"]
+    places = places_of(scene, {item.id: item.pose for item in others})
+    rig.overrule = lambda *word: rig.calls.append(word)
+
+    show("placing", "begin_anyway", hands=True, number=2, total=40)
+    expect(page.locator("#places .astray")).to_have_text(f"1 <b> {first.category}missing")
+    expect(page.locator("[data-camera=overhead] g.met .base")).to_have_count(len(others))
+    expect(page.locator("#number")).to_have_text("2 of 40")
+    assert enabled(page) == ["stop", "begin_anyway", "resume"]
+    page.keyboard.press("Space")
+    show("starting", "cancel", countdown=3)
+    expect(page.locator("#countdown")).to_have_text("Starting in 3")
+    page.keyboard.press("k")
+    until(lambda: rig.calls == ["evaluation/cancel"])
+
+    show("review", "go_on", "override", stages={"<b>_1": True, "lift": False, "place": None})
+    expect(page.locator("#stages li")).to_have_text(["<b> 1met", "liftunmet", "placeunknown"])
+    page.click("[data-outcome=void]")
+    expect(page.locator("#answer.refused")).to_contain_text("the reason is empty")
+    page.keyboard.press("Delete")
+    page.keyboard.insert_text("é" * 500)
+    page.click("[data-outcome=void]")
+    expect(page.locator("#answer")).to_be_empty()
+    page.keyboard.press("Space")
+    until(lambda: rig.calls[1:] == [("void", "é" * 500), "evaluation/go_on"])
+    assert page.locator("b").count() == 0
 
 
 def test_losing_the_server_is_plain_and_leaves_only_stop(page, rig):

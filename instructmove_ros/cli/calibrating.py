@@ -73,7 +73,7 @@ def _run(given: dict[str, str], out: Path, square: str | None, *, ask: bool) -> 
     from instructmove_ros.nodes.supervisor import supervise
 
     launch = LAUNCHES["robot"]
-    rig = launch.processes(given)
+    rig = [process for process in launch.processes(given) if process.name != "tracker"]
     values = {a.name: a.default for a in launch.arguments} | given | {"out": str(out)}
     if parse_config(values).arms.wiring == "shared_bus":
         raise InstructMoveError(

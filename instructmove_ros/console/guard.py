@@ -10,7 +10,8 @@ from instructmove_ros.tasks.own_list import MAX_LENGTH
 
 MAX_BYTES = 256
 """Of a request's body or a websocket message. The longest real one is 31."""
-_MAX_INSTRUCTION_BYTES = 4 * MAX_LENGTH  # In UTF-8.
+_MAX_WORDS_BYTES = 4 * MAX_LENGTH  # In UTF-8.
+_WITH_WORDS = ("instruction", "override")
 
 # Any port will do, because an SSH tunnel may end on another one.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
@@ -32,9 +33,7 @@ _HEADERS = {
 
 def guarded_application(token: str) -> web.Application:
     """An application that answers only local requests whose path begins with the token."""
-    application = web.Application(
-        middlewares=[_guard(token)], client_max_size=_MAX_INSTRUCTION_BYTES + 1
-    )
+    application = web.Application(middlewares=[_guard(token)], client_max_size=_MAX_WORDS_BYTES + 1)
     application.on_response_prepare.append(_add_headers)
     return application
 
@@ -47,12 +46,12 @@ def _guard(token: str) -> Middleware:
             raise web.HTTPForbidden(text="Open this page as 127.0.0.1 or localhost.")
         if any(origin != f"http://{host}" for origin in request.headers.getall("Origin", ())):
             raise web.HTTPForbidden(text="Other sites may not use this page.")
-        given = request.path.removeprefix("/").partition("/")[0]
+        given, _, route = request.path.removeprefix("/").partition("/")
         if not compare_digest(given.encode(errors="replace"), token.encode()):
             raise web.HTTPForbidden(text="Open the whole address that this run printed.")
         if "Transfer-Encoding" in request.headers:
             raise web.HTTPLengthRequired
-        limit = _MAX_INSTRUCTION_BYTES if request.path == f"/{token}/instruction" else MAX_BYTES
+        limit = _MAX_WORDS_BYTES if route.partition("/")[0] in _WITH_WORDS else MAX_BYTES
         if (size := request.content_length or 0) > limit:
             raise web.HTTPRequestEntityTooLarge(limit, size)
         return await handler(request)

@@ -1,4 +1,4 @@
-"""Instructions that arrive while a policy is deployed."""
+"""Words that the operator types: instructions for a deployed policy, and reasons."""
 
 import unicodedata
 
@@ -10,13 +10,21 @@ REPEAT_WINDOW = 5.0
 
 
 def checked_instruction(given: str | bytes) -> str:
+    return _line(given, "instruction", "say what the arms should do")
+
+
+def checked_reason(given: str | bytes) -> str:
+    return _line(given, "reason", "say what you saw")
+
+
+def _line(given: str | bytes, noun: str, remedy: str) -> str:
     """One line of plain text. Bytes are UTF-8."""
     text = given.decode(errors="surrogateescape") if isinstance(given, bytes) else given
     text = " ".join(text.split())
     if not text:
-        raise InstructMoveError("the instruction is empty; say what the arms should do")
+        raise InstructMoveError(f"the {noun} is empty; {remedy}")
     if len(text) > MAX_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
-        raise InstructMoveError(f"an instruction is up to {MAX_LENGTH} characters of plain text")
+        raise InstructMoveError(f"the {noun} may be up to {MAX_LENGTH} characters of plain text")
     return text
 
 

@@ -22,6 +22,8 @@ export class Keyboard {
   #driveKeys = [];
   #held = new Set();
   #repeater = null;
+  /** The action that every key but Escape takes, if any. */
+  anyKey = null;
 
   constructor(act) {
     this.#act = act;
@@ -53,6 +55,8 @@ export class Keyboard {
     if (event.key === "Escape") {
       event.preventDefault();
       if (!event.repeat) this.#act("stop");
+    } else if (this.anyKey) {
+      if (!event.repeat) this.#act(this.anyKey);
     } else if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) {
       // These belong to the browser, and macOS reports no releases while Command is down.
       this.release();

@@ -45,8 +45,9 @@ export class Link {
 
 /** Resolves to the service's answer, or to one that says why there is none. */
 export async function call(action, body) {
+  const path = action === "run" ? "instruction" : body === undefined ? `actions/${action}` : action;
   try {
-    const response = await fetch(action === "run" ? "instruction" : `actions/${action}`, {
+    const response = await fetch(path, {
       method: "POST",
       body,
       priority: "high",

@@ -1,14 +1,17 @@
 import { Keyboard } from "./keys.js";
 import { Link, call } from "./links.js";
+import { byId, list, write } from "./text.js";
+import { showScene, showTrials } from "./trials.js";
 
 const STALL_MS = 1500;
 const LOST_MS = 2500;
 const ANSWER_SHOWN_MS = 10000;
 const LONG_INSTRUCTION = 80; // Characters; about two lines of the largest type.
 const IN_CONTROL = { policy: "Policy in control", operator: "You are in control" };
-const URGENT = ["finish", "take_over"]; // They end the policy's motion, so they wait for nothing.
+// They end the policy's motion, or keep it from starting, so they wait for nothing.
+const URGENT = ["finish", "take_over", "cancel", "end_trial"];
+const PEDAL_IN_TRIALS = ["end_trial", "go_on", "release", "begin"];
 
-const byId = (id) => document.getElementById(id);
 const buttons = [...document.querySelectorAll("nav button")];
 const keyboard = new Keyboard(press);
 const cameras = new Map();
@@ -54,18 +57,6 @@ class Camera {
   }
 }
 
-function write(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
-function list(id, texts) {
-  const items = texts.map((textContent) =>
-    Object.assign(document.createElement("li"), { textContent }),
-  );
-  byId(id).replaceChildren(...items);
-  return items;
-}
-
 function clock(seconds) {
   const whole = Math.max(Math.floor(seconds), 0);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
@@ -80,26 +71,27 @@ function showStatus(status) {
   write(byId("hint"), status?.hint ?? "");
   write(byId("instruction"), instruction);
   byId("instruction").classList.toggle("long", instruction.length > LONG_INSTRUCTION);
-  byId("table").hidden = !list("objects", objects).length;
+  byId("table").hidden = !list("objects", objects).length || status.places.length > 0;
   write(byId("last"), last);
   byId("take").hidden = !list("problems", problems).length && !last;
   write(byId("keys-help"), status?.keys_help ?? "");
   byId("driving").hidden = !status?.keys_help;
-  byId("counts").hidden = !status || Boolean(status.deployed);
+  byId("counts").hidden = !status || Boolean(status.deployed || status.trials);
   if (!status) return;
   write(byId("kept"), status.wanted ? `${status.kept} of ${status.wanted}` : `${status.kept}`);
   write(byId("discarded"), `${status.discarded}`);
 }
 
-function showDeployment(deployed, actions) {
-  const { control = "none", error = "", warnings = [], commands = [] } = deployed ?? {};
+function showDeployment({ deployed, trials, actions }) {
+  const { control = "none", warnings = [], commands = [] } = deployed ?? {};
+  const error = (deployed ?? trials)?.error ?? "";
   document.body.dataset.control = control;
   document.body.classList.toggle("deployed", Boolean(deployed));
   for (const [id, text] of Object.entries({ control: IN_CONTROL[control] ?? "", error })) {
     write(byId(id), text);
     byId(id).hidden = !text;
   }
-  write(byId("last-heading"), deployed ? "Last run" : "Last take");
+  write(byId("last-heading"), deployed ? "Last run" : trials ? "Last trial" : "Last take");
   byId("dry-run").hidden = !deployed?.dry_run;
   byId("preflight").hidden = !list("warnings", warnings).length;
   byId("unsent").hidden = !list("commands", commands).length;
@@ -110,23 +102,32 @@ function showDeployment(deployed, actions) {
   byId("words").disabled = control === "operator";
 }
 
+/** A trial's button is there only in the states that it lists. */
+function isOffered({ action, deployment, states }, status) {
+  if (status?.trials) return states?.split(" ").includes(status.state);
+  return status?.deployed?.offered.includes(action) ?? (deployment ?? states) === undefined;
+}
+
 function showControls({ status, shortcuts, drive_keys }) {
   const driveKeys = status?.keys_help ? drive_keys : [];
   for (const button of buttons) {
-    const { action, shortcut, rig, deployment } = button.dataset;
-    const offered = status?.deployed?.offered.includes(action) ?? deployment === undefined;
-    button.hidden = rig === undefined && !offered;
-    button.disabled = lost || (rig === undefined && !status?.actions.includes(action));
+    const { action, shortcut, rig } = button.dataset;
+    // The arms stay still while the operator is asked to reach in.
+    const barred = action !== "resume" && status?.trials?.hands;
+    button.hidden = rig === undefined && !isOffered(button.dataset, status);
+    button.disabled = lost || (rig === undefined ? !status?.actions.includes(action) : barred);
     const keys = (shortcuts[shortcut] ?? []).filter((key) => !driveKeys.includes(key));
     if (shortcut) write(button.querySelector("kbd"), keys.join(" or "));
   }
   // Nobody should drive by a page that is out of date.
   keyboard.configure(shortcuts, lost ? [] : driveKeys);
+  keyboard.anyKey = status?.actions.includes("cancel") ? "cancel" : null;
 }
 
 function render() {
   showStatus(view.status);
-  showDeployment(view.status?.deployed, view.status?.actions);
+  showDeployment(view.status ?? {});
+  showTrials(view.status, lost);
   showControls(view);
   list("health", view.health.map(({ name, summary }) => `${name}: ${summary}`)).forEach(
     (item, index) => (item.dataset.level = view.health[index].level),
@@ -143,6 +144,7 @@ function render() {
       : "Connection lost. This page is out of date, and STOP may not reach the arms.",
   );
   for (const name of view.cameras) if (!cameras.has(name)) cameras.set(name, new Camera(name));
+  showScene(view.status, view.overlay);
 }
 
 function receive(text) {
@@ -183,17 +185,25 @@ async function stop() {
 
 /** In a deployment, keys act only during a run: at other times they may be meant for the field. */
 function press(shortcut) {
-  const { deployed, state } = view.status ?? {};
+  const { deployed, trials, state } = view.status ?? {};
+  if (trials && shortcut in view.shortcuts) return pressInTrials(shortcut);
   if (!deployed || shortcut === "stop") return act(shortcut);
   if (shortcut !== "next" || state !== "running" || !deployed.offered.includes("take_over")) return;
   act(deployed.control === "operator" ? "hand_back" : "take_over");
+}
+
+/** The pedal never starts a scene that is wrong. The keys for redo and discard ask for a reason. */
+function pressInTrials(shortcut) {
+  if (shortcut !== "next") return byId("reason").focus();
+  const action = PEDAL_IN_TRIALS.find((name) => view.status.actions.includes(name));
+  if (action) act(action);
 }
 
 async function act(action, body) {
   if (action === "stop") return stop();
   // One at a time, so that they never take up the few connections that a browser allows.
   if ((busy && !URGENT.includes(action)) || lost) return;
-  const name = action[0].toUpperCase() + action.slice(1).replace("_", " ");
+  const name = action[0].toUpperCase() + action.slice(1).replace(/[_/]/, " ");
   [busy, alarmed] = [true, false];
   say(`${name}\u2026`);
   const { success, message } = await call(action, body);
@@ -208,6 +218,12 @@ byId("ask").addEventListener("submit", (event) => {
   byId("words").blur(); // So that the pedal works during the run.
   act("run", byId("words").value);
 });
+for (const button of byId("review").querySelectorAll("button")) {
+  button.addEventListener("click", () => {
+    byId("reason").blur(); // Some browsers leave the focus there, and the pedal would type.
+    act(`override/${button.dataset.outcome}`, byId("reason").value);
+  });
+}
 // A press counts at once, even if the pointer then slides off. Assistive software sends only a click.
 byId("stop").addEventListener("pointerdown", stop);
 byId("stop").addEventListener("click", (event) => event.detail === 0 && stop());

@@ -17,26 +17,28 @@ from aiohttp.http import HttpProcessingError
 
 from instructmove_ros.config.sections import Operator
 from instructmove_ros.console.guard import guarded_application
-from instructmove_ros.console.instruction import checked_instruction
+from instructmove_ros.console.instruction import checked_instruction, checked_reason
 from instructmove_ros.console.sockets import Feed, Sockets
-from instructmove_ros.console.status import ACTIONS, DEPLOYMENT_ACTIONS
+from instructmove_ros.console.status import ACTIONS, DEPLOYMENT_ACTIONS, OUTCOMES, TRIAL_ACTIONS
 from instructmove_ros.console.view import DRIVE_KEYS, View, as_jpeg
-from instructmove_ros.errors import InstructMoveError, unknown
+from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 
 SERVICES = {
     **{action: f"collection/{action}" for action in (*ACTIONS, "next")},
     **{action: f"deployment/{action}" for action in DEPLOYMENT_ACTIONS},
+    **{action: f"evaluation/{action}" for action in TRIAL_ACTIONS},
     **{action: action for action in ("stop", "resume", "home", "park")},
 }
 """The Trigger service behind each of the page's actions."""
 
 _ADDRESS = "127.0.0.1"
 _THREAD_TIMEOUT = 10.0
+_SCRIPTS = ("page.js", "links.js", "keys.js", "text.js", "trials.js")
 _FILES = {
     "": ("page.html", "text/html"),
     "page.css": ("page.css", "text/css"),
-    **{name: (name, "text/javascript") for name in ("page.js", "links.js", "keys.js")},
+    **{name: (name, "text/javascript") for name in _SCRIPTS},
 }
 
 # A malformed request gets its 400, and is not worth a traceback in the operator's terminal.
@@ -55,6 +57,9 @@ class Controls(Protocol):
 
     def instruct(self, text: str) -> None:
         """Raises `InstructMoveError` if nothing would follow it."""
+
+    def overrule(self, outcome: str, reason: str) -> None:
+        """Raises `InstructMoveError` if no trial is under review."""
 
 
 class PageServer:
@@ -121,6 +126,7 @@ class PageServer:
                 *(web.get(f"/{{token}}/cameras/{c}", f.serve) for c, f in self._cameras.items()),
                 web.post("/{token}/actions/{action}", self._act),
                 web.post("/{token}/instruction", self._instruct),
+                web.post("/{token}/override/{outcome}", self._overrule),
                 web.get("/{token}/{file:[^/]*}", _file),
             ]
         )
@@ -153,11 +159,15 @@ class PageServer:
         return web.json_response({"success": success, "message": message})
 
     async def _instruct(self, request: web.Request) -> web.Response:
-        try:
-            self._controls.instruct(checked_instruction(await request.read()))
-        except InstructMoveError as error:
-            return web.json_response({"success": False, "message": str(error)})
-        return web.json_response({"success": True, "message": ""})
+        words = await request.read()
+        return _answer(lambda: self._controls.instruct(checked_instruction(words)))
+
+    async def _overrule(self, request: web.Request) -> web.Response:
+        outcome, words = request.match_info["outcome"], await request.read()
+        overrule = self._controls.overrule
+        return _answer(
+            lambda: overrule(choose("outcome", outcome, OUTCOMES), checked_reason(words))
+        )
 
     async def _read_keys(self, request: web.Request) -> web.WebSocketResponse:
         held: list[str] = []
@@ -175,6 +185,14 @@ class PageServer:
                     self._controls.hold([])
             await keyboard.close(code=WSCloseCode.UNSUPPORTED_DATA)
         return keyboard
+
+
+def _answer(action: Callable[[], None]) -> web.Response:
+    try:
+        action()
+    except InstructMoveError as error:
+        return web.json_response({"success": False, "message": str(error)})
+    return web.json_response({"success": True, "message": ""})
 
 
 def _listen(port: int) -> socket.socket:

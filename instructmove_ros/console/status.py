@@ -1,6 +1,8 @@
-"""What the operator is shown. It travels as JSON on `collection/status` or `deployment/status`."""
+"""What the operator is shown. It travels as JSON on the workflow's `status` topic."""
 
 from typing import Literal
+
+from pydantic import Field
 
 from instructmove_ros.section import Section
 
@@ -15,8 +17,13 @@ DEPLOYMENT_ACTIONS = (
     "next_scene",
 )
 """Each is a Trigger service, `deployment/<action>`."""
+TRIAL_ACTIONS = ("go_on", "release", "begin", "begin_anyway", "cancel", "end_trial")
+"""Each is a Trigger service, `evaluation/<action>`."""
+OUTCOMES = ("success", "failure", "void")
+"""Of the action `override`, which is a `Ruling` on a topic since it has words."""
 
 Control = Literal["policy", "operator", "none"]
+_Vector = tuple[float, float, float]
 
 
 class Deployed(Section):
@@ -35,11 +42,64 @@ class Deployed(Section):
     """What a dry run would be sending, one line for each arm."""
 
 
+class Trials(Section):
+    """What only an evaluation has to show. A policy's name has no place in it."""
+
+    number: int = 0
+    total: int = 0
+    episode: str = ""
+    stages: dict[str, bool | None] = Field(default_factory=dict)
+    """As they would be if the trial ended now."""
+    countdown: int = 0
+    hands: bool = False
+    """Whether the operator is asked to reach in, so that nothing may move the arms."""
+    error: str = ""
+    """Why the run has ended."""
+
+
+class Ruling(Section):
+    episode: str
+    outcome: str
+    reason: str
+
+
+class Place(Section):
+    """Where an object belongs, in the world."""
+
+    name: str
+    color: str
+    position: _Vector
+    size: _Vector
+    yaw: float
+    round: bool
+    advice: str
+    in_place: bool
+    seen: _Vector | None = None
+    """Where it is instead."""
+
+
 class Status(Section):
-    state: Literal["waiting", "ready", "checking", "running", "recording", "saving", "finished"]
+    state: Literal[
+        "waiting",
+        "ready",
+        "checking",
+        "moving",
+        "holding",
+        "placing",
+        "starting",
+        "running",
+        "recording",
+        "saving",
+        "review",
+        "finished",
+    ]
     instruction: str = ""
     objects: tuple[str, ...] = ()
     """What belongs on the table, such as "red apple"."""
+    places: tuple[Place, ...] = ()
+    """The same in full, while the cameras check the scene."""
+    warnings: tuple[str, ...] = ()
+    """What they find wrong."""
     hint: str = ""
     """What is being waited for, or what to do next."""
     seconds: float = 0
@@ -56,3 +116,4 @@ class Status(Section):
     keys_help: str = ""
     """How to drive, if the keyboard is the leader."""
     deployed: Deployed | None = None
+    trials: Trials | None = None

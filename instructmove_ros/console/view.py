@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import cv2
 
 from instructmove_ros.config.sections import Operator
+from instructmove_ros.console.overlay import Overlay
 from instructmove_ros.console.status import Status
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -22,10 +23,12 @@ _JPEG_QUALITY = 75
 @dataclass(frozen=True)
 class View:
     status: Status | None = None
-    """None while no collection or deployment is running."""
+    """None while no collection, deployment or evaluation is running."""
     health: Mapping[str, Health] = field(default_factory=dict)
     holding: str | None = None
     """Why the arms take no commands, if they do not."""
+    overlay: Overlay | None = None
+    """The camera to draw the status's places for, once it has been heard."""
 
     def as_json(self, cameras: Sequence[str], operator: Operator) -> str:
         health = [
@@ -37,12 +40,14 @@ class View:
             "redo": operator.redo_keys,
             "discard": operator.discard_keys,
         }
+        places = self.status.places if self.status else ()
         return json.dumps(
             {
                 "status": self.status.model_dump() if self.status else None,
                 "health": health,
                 "holding": self.holding,
                 "cameras": cameras,
+                "overlay": self.overlay.drawing(places) if self.overlay and places else None,
                 "shortcuts": shortcuts,
                 "drive_keys": DRIVE_KEYS,
             }

@@ -7,6 +7,7 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
 _OPENING_SPEED = 0.1  # Metres a second.
 _OPEN_WITHIN = 0.003
+_EMPTY = 0.001  # Metres between fingers that have nothing between them.
 _LONGEST_OPENING = 5 * CONTROL_RATE  # Control periods.
 
 
@@ -30,6 +31,18 @@ class Opener:
 
     def __init__(self, robot: Robot) -> None:
         self._widths = {arm.span.stop - 1: arm.max_opening for arm in robot.arms.values()}
+        self._names = list(robot.arms)
+
+    def are_open(self, measured: Array) -> bool:
+        return all(measured[i] > width - _OPEN_WITHIN for i, width in self._widths.items())
+
+    def may_hold(self, measured: Array) -> list[str]:
+        """The arms whose grippers are neither open nor shut on nothing."""
+        return [
+            name
+            for name, (index, width) in zip(self._names, self._widths.items(), strict=True)
+            if _EMPTY < measured[index] <= width - _OPEN_WITHIN
+        ]
 
     def take(self, pose: Array) -> None:
         self._command, self._periods = pose.copy(), 0
@@ -38,6 +51,5 @@ class Opener:
         for index, width in self._widths.items():
             self._command[index] = min(self._command[index] + _OPENING_SPEED / CONTROL_RATE, width)
         self._periods += 1
-        opened = all(measured[i] > width - _OPEN_WITHIN for i, width in self._widths.items())
-        self.done = opened or self._periods > _LONGEST_OPENING
+        self.done = self.are_open(measured) or self._periods > _LONGEST_OPENING
         return self._command

@@ -34,6 +34,8 @@ class Rig:
     """What a run has to wait for."""
     halted: bool = False
     """Whether someone has stopped the arms or sent them home."""
+    stale: str | None = None
+    """The `fault`, if it is that of a stream."""
 
 
 class _Reading(NamedTuple):
@@ -43,16 +45,15 @@ class _Reading(NamedTuple):
 
 
 class Senses:
-    """Nothing paces it, since the real rig has no `objects`. Times are monotonic seconds."""
+    """Nothing paces it, since `objects` may be late or absent. Times are monotonic seconds."""
 
     def __init__(
         self, robot: Robot, config: Config, backend: str, board: HealthBoard, own_name: str
     ) -> None:
         self._robot, self._board, self._own_name = robot, board, own_name
         self._simulated = backend == "sim"
-        self._limit = (
-            _STALE_IN_SIM if self._simulated else max(_STALE, config.arms.feedback_timeout)
-        )
+        self.limit = _STALE_IN_SIM if self._simulated else max(_STALE, config.arms.feedback_timeout)
+        """Seconds after which a stream is stale."""
         self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
         self._readings: dict[Topic, _Reading] = {}
         self._unreadable: dict[Topic, str] = {}
@@ -68,7 +69,12 @@ class Senses:
 
     @property
     def sim_stamp(self) -> int:
-        return min(self._readings[t].stamp if t in self._readings else 0 for t in self._arms)
+        return self._oldest(self._arms)
+
+    @property
+    def oldest_stamp(self) -> int:
+        """Of all the latest readings, pictures included."""
+        return self._oldest(self.topics)
 
     def add(self, topic: Topic, data: bytes, now: float) -> None:
         stamp = messages.stamp_of(topic, data)
@@ -105,7 +111,11 @@ class Senses:
             fault=_first(troubles.values()) or fault,
             not_ready=_first(f"waiting for {topic.name}" for topic in unheard),
             halted=halted,
+            stale=_first(troubles.values()),
         )
+
+    def _oldest(self, topics: Iterable[Topic]) -> int:
+        return min(self._readings[t].stamp if t in self._readings else 0 for t in topics)
 
     def _note_health(self, now: float) -> None:
         others = {n: h for n, h in self._board.entries(now).items() if n != self._own_name}
@@ -131,8 +141,8 @@ class Senses:
     def _trouble(self, topic: Topic, stamp: int, now: float) -> str | None:
         if reading := self._readings.get(topic):
             age = max(now - reading.heard, (stamp - reading.stamp) / NANOSECONDS)
-            if age > self._limit and topic not in self._unreadable:
-                return f"{topic.name} has had nothing new for {self._limit:g} s; check its device"
+            if age > self.limit and topic not in self._unreadable:
+                return f"{topic.name} has had nothing new for {self.limit:g} s; check its device"
         return self._unreadable.get(topic)
 
     def _snapshot(self, fresh: list[Topic]) -> Snapshot:

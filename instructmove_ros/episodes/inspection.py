@@ -53,7 +53,7 @@ def _inspect(episode: Episode) -> Inspection:
         for kind in (interface.joint_command, interface.leader_states)
         for arm in robot.arms
     ]
-    topics += [interface.CONTROL, interface.HANDOVER]
+    topics += [interface.TRUE_OBJECTS, interface.CONTROL, interface.HANDOVER]
     check = StreamCheck(robot, episode.config, episode.backend, episode.start)
     counts, last = Counter[str](), episode.start
     handovers = []

@@ -15,6 +15,9 @@ from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import sensor_topics
 from instructmove_ros.tasks.spec import Spec
 
+RECORDER_LAG = 2 * NANOSECONDS
+"""By which `progress` may trail the arms when an episode begins."""
+
 _MAX_LEAD = NANOSECONDS  # By which a command can be ahead of the sensors.
 _LINGER = 0.2  # Seconds for commands still on their way once the sensors have reached the end.
 _PATIENCE = 3.0  # Seconds after a verdict until the episode is saved even though a sensor is late.
@@ -29,6 +32,7 @@ class Recording:
         backend: str,
         spool: Callable[[Path, dict[str, str], str], Spool] = Spool,
         robot_name: str = "dual_piperx",
+        tracking: str = "truth",
     ) -> None:
         self._config, self._backend, self._new_spool = config, backend, spool
         robot = robot_of(config.poses, robot_name)
@@ -39,14 +43,14 @@ class Recording:
             for arm in robot.arms
         ]
         actions.append(interface.HANDOVER)
-        self.topics = [*sensors, *actions]
+        self.topics = [*sensors, interface.TRUE_OBJECTS, *actions]
         self._actions = set(actions)
         self._recent: dict[Topic, deque[tuple[int, bytes]]] = {
             t: deque(maxlen=t.depth) for t in self.topics
         }
-        self._latest = {
-            topic: 0 for topic in sensors if backend != "real" or topic != interface.OBJECTS
-        }
+        # The tracker has nothing to stamp before a spec, and a verdict has waited for it.
+        tracked = backend == "real" or tracking != "truth"
+        self._latest = {t: 0 for t in sensors if not (tracked and t == interface.OBJECTS)}
         self._writer: EpisodeWriter | None = None
         self._spool: Spool | None = None
         self._start, self._verdict = 0, ""
@@ -68,7 +72,8 @@ class Recording:
         return self._writer.lost.total() if self._writer else 0
 
     def add(self, topic: Topic, data: bytes) -> None:
-        stamp = messages.stamp_of(topic, data)
+        alike = interface.OBJECTS if topic == interface.TRUE_OBJECTS else topic
+        stamp = messages.stamp_of(alike, data)
         if topic in self._latest:
             self._latest[topic] = stamp
         elif topic in self._actions:

@@ -41,6 +41,8 @@ class StreamCheck:
         self._checksums = {topic: array("L") for topic in pictures}
 
     def add(self, topic: Topic, stamp: int, data: bytes) -> None:
+        if topic == interface.TRUE_OBJECTS:
+            self._rates.pop(interface.OBJECTS, None)  # They are the tracker's, at its own rate.
         if topic in self._stamps:
             self._stamps[topic].append(stamp)
         if topic in self._checksums:

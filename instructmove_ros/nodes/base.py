@@ -48,6 +48,8 @@ class Inbox:
         self._sequence = 0
         self.missed = 0
         """Messages that were published but never arrived, by the publisher's own numbering."""
+        self.reversals = 0
+        """Times that the numbering went back, as it does all the time under two publishers."""
 
     def take(self) -> Iterator[bytes]:
         """What has arrived, up to the queue's depth, so that a flood cannot hold the caller."""
@@ -61,6 +63,7 @@ class Inbox:
             sequence = info.get("publication_sequence_number") or 0
             if self._sequence:
                 self.missed += max(sequence - self._sequence - 1, 0)
+                self.reversals += sequence <= self._sequence
             self._sequence = sequence
             yield data
 

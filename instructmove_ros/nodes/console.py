@@ -7,11 +7,12 @@ from functools import partial
 import cv2
 
 from instructmove_ros import interface, messages
+from instructmove_ros.console.overlay import Overlay
 from instructmove_ros.console.server import SERVICES, PageServer
-from instructmove_ros.console.status import Status
+from instructmove_ros.console.status import Ruling, Status
 from instructmove_ros.console.view import View
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import HealthBoard
+from instructmove_ros.health import OK, Health, HealthBoard
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
 from instructmove_ros.nodes.settings import RIG_ARGUMENTS, ROBOT, parse_config
 from instructmove_ros.robot.embodiment import load_robot
@@ -33,9 +34,14 @@ class ConsoleNode(BaseNode):
         self._pictures: dict[str, Inbox] = {}
         self._stamps: dict[str, int] = {}
         self._callers = {service: self.caller(service) for service in SERVICES.values()}
+        self._watched = False
+        self._overlay: Overlay | None = None
+        self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
 
-        self.advertise(interface.KEYS, interface.TYPED)
-        for topic in (interface.COLLECTION, interface.DEPLOYMENT):
+        self.advertise(interface.KEYS, interface.TYPED, interface.RULING)
+        self._lenses = self.inbox(interface.camera_info(self._fixed), depth=1)
+        self._poses = self.inbox(interface.camera_pose(self._fixed), depth=1)
+        for topic in (interface.COLLECTION, interface.DEPLOYMENT, interface.EVALUATION):
             self.listen(topic, partial(self._on_status, topic))
         self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
         self._server = PageServer(self, list(robot.cameras), config.operator)
@@ -54,11 +60,17 @@ class ConsoleNode(BaseNode):
             while (left := due - time.monotonic()) > 0:
                 self.spin(left)
 
+    def health(self) -> Health:
+        return Health(OK, "running", {"watched": self._watched})
+
     def close(self) -> None:
         self._server.close()
 
     def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
-        if self._callers[service].ready:
+        trials = self._status and self._status.trials
+        if trials and trials.hands and service in ("home", "park"):
+            answered(False, "the arms stay still while you are asked to reach in")
+        elif self._callers[service].ready:
             self._callers[service].call(answered)
         else:
             answered(False, f"no node offers {service}")
@@ -74,6 +86,13 @@ class ConsoleNode(BaseNode):
             raise InstructMoveError(status.hint)
         self.send(interface.TYPED, messages.text(text))
 
+    def overrule(self, outcome: str, reason: str) -> None:
+        status = self._status
+        if status is None or status.trials is None or "override" not in status.actions:
+            raise InstructMoveError("no trial is open to review")
+        ruling = Ruling(episode=status.trials.episode, outcome=outcome, reason=reason)
+        self.send(interface.RULING, messages.text(ruling.model_dump_json()))
+
     def _on_status(self, topic: interface.Topic, data: bytes) -> None:
         self._status = Status.checked(messages.decode(topic, data).data, "status")
         self._source = topic
@@ -81,6 +100,9 @@ class ConsoleNode(BaseNode):
     def _follow_watchers(self) -> None:
         """The simulation draws only the cameras that have a subscriber."""
         watched = self._server.watched()
+        if self._watched != bool(watched):
+            self._watched = bool(watched)
+            self.report_health()
         for camera in watched - self._pictures.keys():
             self._pictures[camera] = self.inbox(interface.color(camera), depth=1)
         for camera in self._pictures.keys() - watched:
@@ -94,7 +116,18 @@ class ConsoleNode(BaseNode):
         finished = self._status and self._status.state == "finished"
         status = self._status if running or finished else None
         health = self._board.entries(time.monotonic())
-        self._server.show(View(status, health, self._board.holding()))
+        if status and status.places:
+            self._find_camera()
+        self._server.show(View(status, health, self._board.holding(), self._overlay))
+
+    def _find_camera(self) -> None:
+        info, pose = interface.camera_info(self._fixed), interface.camera_pose(self._fixed)
+        for lens, at in zip(self._lenses.take(), self._poses.take(), strict=False):
+            self._overlay = Overlay(
+                self._fixed,
+                messages.read_pose(messages.decode(pose, at).pose),
+                messages.read_camera_info(info, lens),
+            )
 
     def _show_picture(self, camera: str, data: bytes) -> None:
         topic = interface.color(camera)

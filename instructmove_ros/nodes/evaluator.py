@@ -1,39 +1,30 @@
 """The node that runs trials: it sets each scene, runs the policy, judges and keeps the results."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import entry_points
 
-import numpy as np
-
 from instructmove_ros import interface, messages
-from instructmove_ros.config import robot_of
+from instructmove_ros.console.status import TRIAL_ACTIONS, Ruling, Status
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.conductor import conduct
+from instructmove_ros.evaluation.desk import Desk
 from instructmove_ros.health import OK, Health, HealthBoard
 from instructmove_ros.interface import Topic
-from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, out_folder, parse_run
-from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.names import load_agent
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
-from instructmove_ros.snapshot import Snapshot
-from instructmove_ros.streams import Assembler, command_messages
+from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
+from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, is_guided, out_folder, parse_run
+from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
+from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.report import add_video
-from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.terminal import running
-from instructmove_ros.trials.trial import Trial
+from instructmove_ros.trials.result import Override
 
-_SIMULATORS = "instructmove.simulators"
-_HOME_TOLERANCE = 0.05
-_OPEN = 0.97
-_MAX_CATCH_UP = 4  # Rows at once. After a longer stall, the arms must not leap ahead.
-_LAG = 0.2  # Seconds that the built-in policies allow for the drivers.
-_START_TIMEOUT = 120.0
-_TIMEOUT = 30.0
-_LEASE = 22.0  # DDS takes 20 s to forget the nodes of a graph that was killed.
-_SAVE_TIMEOUT = 120.0
-_RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
+_SIM_POLLS = 10  # In each control period, since the simulation waits for every command.
+_SHOW_PERIOD = 0.1
+_LAST_WORDS = 0.5  # Seconds for the page to get them before the graph ends.
+_REVERSALS = 5  # One comes of a driver that has been restarted.
+_RIVAL = "another node also publishes the arms' topics; end it, or set namespace:="
 
 
 class Evaluator(BaseNode):
@@ -43,220 +34,80 @@ class Evaluator(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         values = self.arguments(TRIAL_ARGUMENTS)
-        self._run = run = parse_run(values)
-        self._out = out_folder(values, "evaluate")
-        self._robot = robot_of(run.config.poses, run.robot)
-        lag, real_time = 0 if run.backend == "sim" else _LAG, run.mode == "real_time"
-        self._agent = load_agent(
-            run.policy, self._robot, run.config.limits, lag, run.options, real_time=real_time
-        )
-        # The simulator builds on this package, so it is reached through an entry point.
-        self._baseline = run.baseline and entry_points(group=_SIMULATORS)["baseline"].load()
-        self._assembler = Assembler(self._robot, self._agent.cameras)
-        self._heard: dict[Topic, bytes] = {}
-        self._current = "starting"
-        self._board = HealthBoard(self.get_namespace())
+        self._run, self._out = parse_run(values), out_folder(values, "evaluate")
+        self._desk = Desk(guided=is_guided(values))
+        self.board = HealthBoard(self.get_namespace())
+        self._inboxes: dict[Topic, Inbox] = {}
+        self._shown, self._show_due = Status(state="waiting"), 0.0
+        polls = _SIM_POLLS if self._run.backend == "sim" else 1
+        self._ticks = self.ticks(1 / CONTROL_RATE / polls)
 
+        arms = load_robot(self._run.robot).arms
+        self._states = list(map(interface.joint_states, arms))
+        self._commands = list(map(interface.joint_command, arms))
         self._home = self.caller("home")
-        self._commands = [interface.joint_command(arm) for arm in self._robot.arms]
-        self.advertise(
-            *self._commands,
-            interface.SPEC,
-            interface.INSTRUCTION,
-            interface.START,
-            interface.VERDICT,
-        )
-        for topic in self._assembler.topics:
-            self.listen(topic, partial(self._assembler.add, topic))
-        for topic in (interface.SCENE, interface.RECORDED, interface.SAVED):
-            self.listen(topic, partial(self._heard.__setitem__, topic))
-        self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
+        self.advertise(*self._commands, interface.SPEC, interface.INSTRUCTION, interface.START)
+        self.advertise(interface.VERDICT, interface.EVALUATION)
+        if self._desk.guided:
+            self.listen(interface.RULING, self._on_ruling)
+            for action in TRIAL_ACTIONS:
+                self.offer(f"evaluation/{action}", partial(self._desk.press, action))
 
     def run(self) -> None:
-        with running(self._out, self._run) as (folder, keep):
-            for number, assignment in enumerate(folder.remaining()):
-                self._await_graph()
-                if self._run.backend != "sim":
-                    self._send_home()
-                    self._open_grippers()
-                if number == 0 and isinstance(self._agent, Executor):
-                    self._preflight(self._agent)
-                result = self._run_trial(assignment.spec)
-                add_video(self._out, result)
-                keep(result)
+        try:
+            conduct(self._out, self._run, self, self._desk, _play_baseline)
+        except InstructMoveError as error:
+            self._sign_off("waiting", "the run has ended", error=str(error))
+            raise
+        self._sign_off("finished", "all done")
 
     def health(self) -> Health:
-        return Health(OK, self._current, {})
+        return Health(OK, self._shown.state)
 
-    def close(self) -> None:
-        self._agent.close()
+    def pause(self) -> tuple[float, int]:
+        if time.monotonic() >= self._show_due:
+            self._show()
+        return next(self._ticks), time.time_ns()
 
-    def _preflight(self, policy: Executor) -> None:
-        self._current = "preflight"
-        if snapshots := self._next_snapshots():
-            policy.check(snapshots[-1], *self._run.preflight_prompts())
-        else:
-            raise InstructMoveError(f"preflight needs arms that can move: {self._board.holding()}")
+    def receive(self, topic: Topic, depth: int) -> list[bytes]:
+        if topic not in self._inboxes:
+            self._inboxes[topic] = self.inbox(topic, depth)
+        return list(self._inboxes[topic].take())
 
-    def _await_graph(self) -> None:
-        drivers = 1 if self._run.backend == "sim" else len(self._robot.arms)
+    def go_home(self, answered: Callable[[bool, str], None]) -> None:
+        self._home.call(answered)
 
-        def missing() -> list[str]:
-            names = [topic.name for topic in self._assembler.silent_topics()]
-            names += ["the arms' health"] * (self._board.reporting_arms(time.monotonic()) < drivers)
-            names += filter(None, [self._board.holding()])
-            names += [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
-            return names + ["the recorder"] * (self._run.record and not self._recorded())
+    def obstacle(self) -> str | None:
+        if any(self.publishers_of(topic) > 1 for topic in (*self._states, *self._commands)):
+            # DDS takes 20 s to forget the nodes of a graph that was killed, but they say nothing.
+            if any(self._inboxes[topic].reversals >= _REVERSALS for topic in self._states):
+                raise InstructMoveError(_RIVAL)
+            return _RIVAL
+        deaf = [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
+        missing = deaf + ["the home service"] * (not self._home.ready)
+        return f"waiting for {missing[0]}" if missing else None
 
-        self.wait_for(
-            lambda: not missing(),
-            _START_TIMEOUT,
-            lambda: f"still waiting for {', '.join(missing())}",
-        )
-        topics = (*map(interface.joint_states, self._robot.arms), *self._commands)
-        self.wait_for(
-            lambda: all(self.count_publishers(topic.name) <= 1 for topic in topics),
-            _LEASE,
-            lambda: "another node also publishes the arms' topics; end it, or set namespace:=",
-        )
+    def _show(self) -> None:
+        now = time.monotonic()
+        status, self._show_due = self._desk.status(now), now + _SHOW_PERIOD
+        if status != self._shown:
+            self._shown = status
+            self.send(interface.EVALUATION, messages.text(status.model_dump_json()))
 
-    def _send_home(self) -> None:
-        """Only the simulation can put the arms at a spec's start by itself."""
-        answers: list[tuple[bool, str]] = []
-        self.wait_for(lambda: self._home.ready, _TIMEOUT, lambda: "there is no home service")
-        self._home.call(lambda *answer: answers.append(answer))
-        self.wait_for(lambda: answers, _TIMEOUT, lambda: "the home service has not answered")
-        if not answers[0][0]:
-            raise InstructMoveError(f"the arms cannot go home: {answers[0][1]}")
+    def _sign_off(self, state: str, hint: str, error: str = "") -> None:
+        self._desk.show(state, hint, error=error)
+        self._show()
+        time.sleep(_LAST_WORDS * self._desk.guided)
 
-        def at_home() -> bool:
-            states = [snapshot.state for snapshot in self._assembler.take()]
-            offsets = [
-                (states[-1][arm.span] - arm.home)[:-1]
-                for arm in self._robot.arms.values()
-                if states
-            ]
-            return (
-                bool(offsets)
-                and np.abs(offsets).max() < _HOME_TOLERANCE
-                and not self._board.holding()
-            )
+    def _on_ruling(self, data: bytes) -> None:
+        ruling = Ruling.checked(messages.decode(interface.RULING, data).data, "override")
+        word = Override.checked(ruling.model_dump(exclude={"episode"}), "override")
+        self._desk.overrule(ruling.episode, word)
 
-        quiet = time.monotonic() + 0.5  # For the news that they are homing to arrive.
-        self.wait_for(
-            lambda: at_home() and time.monotonic() > quiet,
-            2 * _TIMEOUT,
-            lambda: "the arms are not home; see /diagnostics",
-        )
 
-    def _open_grippers(self) -> None:
-        """Going home keeps a grip, and every spec starts with empty, open hands."""
-
-        def are_open() -> bool:
-            snapshots = list(self._assembler.take())
-            if not snapshots:
-                return False
-            stamp, state = snapshots[-1].stamp, snapshots[-1].state
-            shut = [
-                a for a in self._robot.arms.values() if state[a.span][-1] < _OPEN * a.max_opening
-            ]
-            for arm in shut:
-                command = messages.joints(stamp, arm.joint_names[-1:], arm.upper[-1:])
-                self.send(interface.joint_command(arm.name), command)
-            return not shut
-
-        self.wait_for(are_open, _TIMEOUT, lambda: "the grippers have not opened; see /diagnostics")
-
-    def _run_trial(self, spec: Spec) -> Result:
-        self._current = spec.name
-        blind = self._baseline(spec, self._run.config.limits) if self._baseline else None
-        policy = self._agent if isinstance(self._agent, Executor) else None
-        if policy:
-            policy.await_server()
-        start = self._set_scene(spec)
-        trial, played = Trial(spec, self._agent, start, robot=self._robot), 0
-        while trial.stop_reason is None and (snapshots := self._next_snapshots()):
-            for snapshot in snapshots:
-                trial.observe(snapshot)
-            stamp, action = snapshots[-1].stamp, None
-            # Slow cameras release several snapshots at once, and a chunk must keep to its rate.
-            due = round((stamp - start) / CONTROL_PERIOD_NS) + 1 - played
-            for _ in range(min(due, _MAX_CATCH_UP) if policy else 1):
-                action = trial.act(snapshots[-1])
-            played += max(due, 0)
-            if action is not None:
-                self._await_recorder(stamp)
-                for topic, data in command_messages(self._robot, stamp, action):
-                    self.send(topic, data)
-        if policy and trial.stop_reason == "time_limit":
-            policy.settle()
-
-        result = trial.result(self._run.policy, self._run.backend)
-        result = result.model_copy(update={"blind": blind})
-        result = result.recorded() if self._run.record else result
-        self._heard.pop(interface.SAVED, None)
-        self.send(interface.VERDICT, messages.text(result.model_dump_json()))
-        if not self._run.record:
-            return result
-        self.wait_for(
-            lambda: interface.SAVED in self._heard,
-            _SAVE_TIMEOUT,
-            lambda: "the episode is not saved",
-        )
-        result = Result.checked(
-            messages.decode(interface.SAVED, self._heard[interface.SAVED]).data, "verdict"
-        )
-        if result.episode is None:
-            raise InstructMoveError(f"{result.name} {result.problems[0]}")
-        return result
-
-    def _set_scene(self, spec: Spec) -> int:
-        """Returns the stamp at which the scene stood ready."""
-
-        def started() -> bool:
-            data = self._heard.get(interface.SCENE)
-            return data is not None and messages.decode(interface.SCENE, data).frame_id == spec.name
-
-        self._heard.pop(interface.SCENE, None)
-        self.send(interface.INSTRUCTION, messages.text(spec.instruction))
-        self.send(interface.SPEC, messages.text(spec.model_dump_json()))
-        self.wait_for(started, _TIMEOUT, lambda: "the backend has not set the scene")
-        self.send(interface.START, self._heard[interface.SCENE])
-        return messages.stamp_of(interface.SCENE, self._heard[interface.SCENE])
-
-    def _next_snapshots(self) -> list[Snapshot]:
-        """All that have arrived: the judge must see each, and the policy only the newest.
-
-        None once the arms have been stopped or have faulted, which ends the trial unjudged.
-        """
-        snapshots: list[Snapshot] = []
-
-        def arrived() -> bool:
-            snapshots.extend(self._assembler.take())
-            return bool(snapshots or self._board.holding())
-
-        def problem() -> str:
-            return (
-                f"nothing has come on {', '.join(t.name for t in self._assembler.silent_topics())}"
-            )
-
-        self.wait_for(arrived, _TIMEOUT, problem)
-        if self._run.mode == "real_time":
-            while self.spin(0):
-                arrived()
-        return [] if self._board.holding() else snapshots
-
-    def _await_recorder(self, stamp: int) -> None:
-        """In lockstep, a slow disk slows the simulation instead of losing frames."""
-        if self._run.record and self._run.mode == "lockstep":
-            self.wait_for(
-                lambda: self._recorded() >= stamp - _RECORDER_LAG,
-                _TIMEOUT,
-                lambda: "the recorder is stuck",
-            )
-
-    def _recorded(self) -> int:
-        return messages.stamp_of(interface.RECORDED, self._heard.get(interface.RECORDED, b""))
+def _play_baseline(spec: Spec, limits: Limits) -> Verdict:
+    """The simulator builds on this package, so it is reached through an entry point."""
+    return entry_points(group="instructmove.simulators")["baseline"].load()(spec, limits)
 
 
 def main() -> None:

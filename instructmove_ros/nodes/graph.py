@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
@@ -22,8 +23,10 @@ from instructmove_ros.nodes.settings import (
     ROBOT,
     SIM_ARGUMENTS,
     TELEOP_ARGUMENTS,
+    TRACKING,
     TRIAL_ARGUMENTS,
     Argument,
+    is_guided,
     out_folder,
     parse_collection,
     parse_config,
@@ -32,10 +35,15 @@ from instructmove_ros.nodes.settings import (
 from instructmove_ros.paths import shared
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.folder import ResultsFolder
-from instructmove_ros.trials.run import RunFolder
+from instructmove_ros.trials.run import Run, RunFolder
 
 LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
 """A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
+
+_SIMULATORS = {
+    "sim": ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
+    "emulated": ("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS),
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,9 @@ class Process:
             return None
         how = f"status {status}" if status >= 0 else signal.Signals(-status).name
         return f"the {self.name} node ended with {how}, so the graph was stopped"
+
+    def remapped(self, topic: interface.Topic, name: str) -> "Process":
+        return replace(self, command=[*self.command, "-r", f"{topic.name}:={name}"])
 
 
 @dataclass(frozen=True)
@@ -95,19 +106,33 @@ def _environment(values: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _robot(values: dict[str, str], *, leaders: bool = False) -> list[Process]:
+def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
     run = parse_run(values)
-    if run.backend == "sim":
-        return [node("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS, {"paced": "false"} | values)]
+    nodes = [] if run.backend == "sim" else _drivers(run, values)
+    if run.backend != "real":
+        name, module, arguments = _SIMULATORS[run.backend]
+        simulator = node(name, module, arguments, values | {"leaders": str(leaders)})
+        nodes.insert(0, _with_true_objects(simulator, run.tracking))
+    if tracker and run.tracking == "rgbd":
+        module = "instructmove_ros.nodes.tracker"
+        nodes.append(node("tracker", module, (*RIG_ARGUMENTS, ROBOT), values))
+    return nodes
+
+
+def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
     shared_bus = run.config.arms.wiring == "shared_bus"
     nodes = [node("rig", "instructmove_ros.nodes.rig", RIG_ARGUMENTS, values)]
     nodes += _for_each_arm("arm", "listener" if shared_bus else "arm", values)
-    if run.backend == "emulated":
-        values = {"board": "false"} | values | {"leaders": str(leaders)}
-        return [node("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS, values), *nodes]
-    if not all(source.topics for source in run.config.cameras.sources.values()):
+    if run.backend == "real" and not all(s.topics for s in run.config.cameras.sources.values()):
         nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
     return nodes
+
+
+def _with_true_objects(process: Process, tracking: str) -> Process:
+    """Leaves `objects` to the tracker, if there is one."""
+    if tracking == "truth":
+        return process
+    return process.remapped(interface.OBJECTS, interface.TRUE_OBJECTS.name)
 
 
 def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Process]:
@@ -124,18 +149,36 @@ def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Proces
 
 def _evaluate(values: dict[str, str]) -> list[Process]:
     run = parse_run(values)
-    if run.backend == "real":
-        raise InstructMoveError(
-            "trials need tracked objects, which the real rig lacks; use sim or emulated"
-        )
     _refuse_shared_bus(values)
     out = out_folder(values, "evaluate")
     RunFolder(out, run)
-    # Unpaced, a simulation would run on while a starved evaluator's commands grew too old.
-    values = values | {"out": str(out), "paced": str(run.mode == "real_time")}
+    values = values | {"out": str(out)}
+    if run.plan and len(run.plan.backends) > 1 and run.backend != "real":
+        # So that the shares can run side by side. The real rig keeps its usual names.
+        values["namespace"] = values["namespace"] or run.backend
     evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
-    nodes = [*_robot(values), replace(evaluator, finishes=True)]
-    return [*nodes, _recorder(values)] if run.record else nodes
+    others = values | _for_other_nodes(run, out)
+    nodes = _robot(others)
+    if run.plan and run.backend == "sim":
+        nodes[0] = nodes[0].remapped(interface.CLOCK, interface.CLOCK.name.removeprefix("/"))
+    nodes += [_console(others)] if is_guided(values) else []
+    nodes.append(replace(evaluator, finishes=True))
+    return [*nodes, _recorder(others)] if run.record else nodes
+
+
+def _for_other_nodes(run: Run, out: Path) -> dict[str, str]:
+    """Only the evaluator reads a plan."""
+    return {
+        "plan": "",
+        "out": str(run.folder_in(out)),
+        "task": ",".join(run.tasks),
+        "objects": ",".join(run.objects),
+        "randomize": ",".join(run.randomize),
+        **{name: str(getattr(run, name)) for name in ("seed", "split", "robot")},
+        "lockstep": str(run.mode == "lockstep"),
+        # Unpaced, a simulation would run on while a starved evaluator's commands grew too old.
+        "paced": str(run.mode == "real_time"),
+    }
 
 
 def _deploy(values: dict[str, str]) -> list[Process]:
@@ -145,7 +188,7 @@ def _deploy(values: dict[str, str]) -> list[Process]:
         ResultsFolder(out, plan.settings)
     values = values | {"out": str(out), "lockstep": "false"}
     leader_arms = plan.leader == "piper"
-    nodes = _robot(values | {"episodes": "1"}, leaders=leader_arms)
+    nodes = _robot(values | {"episodes": "1"}, leaders=leader_arms, tracker=False)
     nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
     nodes += [_recorder(values)] if plan.record else []
     deployer = node("deployer", "teleop.nodes.deployer", DEPLOY_ARGUMENTS, values)
@@ -167,13 +210,16 @@ def _teleop(values: dict[str, str]) -> list[Process]:
         "scripted",
         "emulated",
     )
-    nodes = _robot(values, leaders=leader_arms)
+    # On the real rig, instructions of the user's own come with no objects to track.
+    tracker = not (collection.instructions and collection.backend == "real")
+    nodes = _robot(values, leaders=leader_arms, tracker=tracker)
     if parse_config(values).arms.wiring != "shared_bus":
         nodes.append(node("teleop", "teleop.nodes.coupling", RIG_ARGUMENTS, values))
         nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
     if collection.leader != "piper":
         module = f"teleop.nodes.{collection.leader}"
-        nodes.append(node(f"{collection.leader}_leader", module, RIG_ARGUMENTS, values))
+        leader = node(f"{collection.leader}_leader", module, RIG_ARGUMENTS, values)
+        nodes.append(_with_true_objects(leader, collection.tracking))  # It has eyes of its own.
     collector = node("collector", "teleop.nodes.collector", TELEOP_ARGUMENTS, values)
     return [*nodes, _recorder(values), _console(values), replace(collector, finishes=True)]
 
@@ -183,7 +229,8 @@ def _console(values: dict[str, str]) -> Process:
 
 
 def _recorder(values: dict[str, str]) -> Process:
-    return node("recorder", "instructmove_ros.nodes.recorder", (*RIG_ARGUMENTS, ROBOT, OUT), values)
+    arguments = (*RIG_ARGUMENTS, ROBOT, TRACKING, OUT)
+    return node("recorder", "instructmove_ros.nodes.recorder", arguments, values)
 
 
 def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
@@ -195,17 +242,14 @@ def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str
         # realsense-ros names its topics as we do, under a namespace of its own.
         for topic in interface.camera_topics(camera)[:3] if source.topics else ():
             command += ["-r", f"{topic.name}:={source.topics}/{topic.name.split('/', 2)[2]}"]
-    for argument in arguments:
+    for key, default, _ in arguments:
         # rcl reads each value as YAML. Quoted, a folder named `1e3` or `a: b` stays text.
-        command += [
-            "-p",
-            f"{argument.name}:={json.dumps(values[argument.name], ensure_ascii=False)}",
-        ]
+        command += ["-p", f"{key}:={json.dumps(values.get(key, default), ensure_ascii=False)}"]
     return Process(name, command, _environment(values))
 
 
 LAUNCHES = {
-    "robot": Launch((*BACKEND_ARGUMENTS, BOARD, DISCOVERY), _robot),
+    "robot": Launch((*BACKEND_ARGUMENTS, TRACKING, BOARD, DISCOVERY), _robot),
     "teleop": Launch((*TELEOP_ARGUMENTS, DISCOVERY), _teleop),
     "evaluate": Launch((*TRIAL_ARGUMENTS, DISCOVERY), _evaluate),
     "deploy": Launch((*DEPLOY_ARGUMENTS, DISCOVERY), _deploy),

@@ -13,9 +13,11 @@ from instructmove_ros.nodes.settings import (
     OUT,
     RIG_ARGUMENTS,
     ROBOT,
+    TRACKING,
     backend_of,
     out_folder,
     parse_config,
+    tracking_of,
 )
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, episode_path
@@ -28,10 +30,13 @@ class Recorder(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        values = self.arguments((*RIG_ARGUMENTS, ROBOT, OUT))
+        values = self.arguments((*RIG_ARGUMENTS, ROBOT, TRACKING, OUT))
         self._out = out_folder(values, "recording")
         self._recording = Recording(
-            parse_config(values), backend_of(values), robot_name=values["robot"]
+            parse_config(values),
+            backend_of(values),
+            robot_name=values["robot"],
+            tracking=tracking_of(values),
         )
         self._spec: Spec | None = None
         self._start: tuple[str, int] | None = None

@@ -16,6 +16,7 @@ from instructmove_ros.tasks.scenes import DEFAULT_TIME_LIMIT, Conditions
 from instructmove_ros.tasks.variation import KINDS
 from instructmove_ros.trials.collection import LEADERS, Collection
 from instructmove_ros.trials.folder import new_folder
+from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.trials.run import Run
 
 _SWITCH = {
@@ -41,6 +42,9 @@ DISCOVERY = Argument("discovery", "localhost", "Who may find the nodes: localhos
 CONFIG = Argument("config", "", "A rig configuration file; see config/rig.yaml.")
 OUT = Argument("out", "", "The run folder. By default, a new one under runs/.")
 ROBOT = Argument("robot", "dual_piperx", "dual_piperx, or on sim also franka.")
+TRACKING = Argument(
+    "tracking", "", "Where object poses come from: truth, or rgbd, as always on real."
+)
 
 RIG_ARGUMENTS = (
     Argument("backend", "sim", "What stands behind the topics: sim, emulated or real."),
@@ -86,7 +90,11 @@ POLICY_ARGUMENTS = (
 )
 
 TRIAL_ARGUMENTS = (
-    *(a._replace(default="true") if a.name == "lockstep" else a for a in BACKEND_ARGUMENTS),
+    *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
+    Argument("lockstep", "", "By default true on sim, unless trials are guided or tracked."),
+    TRACKING,
+    Argument("guided", "", "Whether an operator checks each scene and verdict, as always on real."),
+    Argument("plan", "", "A trial plan, whose share for this backend is run."),
     Argument("language", "given", "given, swapped, generic, empty or absent."),
     Argument("wording", "seen", "seen, unseen, caption or unseen_caption."),
     Argument("baseline", "true", "Also play each scene with the blind policy, for the report."),
@@ -97,10 +105,14 @@ TRIAL_ARGUMENTS = (
     Argument("record", "true", "Keep each trial's recording and video."),
     OUT,
 )
-
+_SET_BY_PLAN = (
+    *(*Conditions.model_fields, "task", "seed", "episodes", "policy"),
+    *(argument.name for argument in POLICY_ARGUMENTS if argument.name not in MAY_CHANGE),
+)
 
 TELEOP_ARGUMENTS = (
     *(argument for argument in BACKEND_ARGUMENTS if argument.name not in ("lockstep", "robot")),
+    TRACKING,
     Argument(
         "leader", "", "piper, keyboard or scripted. By default, piper on real, else keyboard."
     ),
@@ -159,6 +171,33 @@ def switch(values: Mapping[str, str], name: str) -> bool:
     return _SWITCH[choose(f"value for {name}", values[name], _SWITCH)]
 
 
+def tracking_of(values: Mapping[str, str]) -> str:
+    real = backend_of(values) == "real"
+    tracking = choose("tracking", values["tracking"] or "rgbd" * real or "truth", ("truth", "rgbd"))
+    if real and tracking == "truth":
+        raise InstructMoveError("the real rig has no ground truth; leave out tracking:=")
+    return tracking
+
+
+def is_guided(values: Mapping[str, str]) -> bool:
+    real = backend_of(values) == "real"
+    guided = switch(values, "guided") if values["guided"] else real
+    if real and not guided:
+        raise InstructMoveError("a real scene needs an operator to lay it out; leave out guided:=")
+    return guided
+
+
+def _in_lockstep(values: Mapping[str, str]) -> bool:
+    """Neither an operator nor the tracker can work while time stands still."""
+    possible = not is_guided(values) and tracking_of(values) == "truth"
+    wanted = switch(values, "lockstep") if values["lockstep"] else possible
+    if wanted and not possible and backend_of(values) == "sim":
+        raise InstructMoveError(
+            "tracking:=rgbd and guided:=true need time to pass; leave out lockstep:=true"
+        )
+    return wanted and backend_of(values) == "sim"
+
+
 def patience(values: Mapping[str, str]) -> float:
     """Seconds to wait for an arm to be heard. An emulated one is itself still starting."""
     return 90.0 if backend_of(values) == "emulated" else 3.0
@@ -175,8 +214,9 @@ def parse_run(given: Mapping[str, str]) -> Run:
 
     backend, config = backend_of(values), parse_config(values)
     settings = {
-        "mode": "lockstep" if switch(values, "lockstep") and backend == "sim" else "real_time",
+        "mode": "lockstep" if _in_lockstep(values) else "real_time",
         "backend": backend,
+        "tracking": tracking_of(values),
         "tasks": values["task"],
         "options": parse_policy(values),
         "baseline": switch(values, "baseline"),
@@ -188,4 +228,11 @@ def parse_run(given: Mapping[str, str]) -> Run:
     run = Run.checked(settings, "")
     if backend != "sim" and (run.randomize or run.robot != Conditions().robot):
         raise InstructMoveError("randomize:= and robot:=franka need backend:=sim")
-    return run
+    return _under_plan(run, values) if values["plan"] else run
+
+
+def _under_plan(run: Run, values: Mapping[str, str]) -> Run:
+    for name, default, _ in TRIAL_ARGUMENTS:
+        if name in _SET_BY_PLAN and values[name] != default:
+            raise InstructMoveError(f"a plan has its own {name}; leave out {name}:=")
+    return run.under(Plan.read(Path(values["plan"]).expanduser()))

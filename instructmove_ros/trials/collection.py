@@ -16,6 +16,7 @@ LEADERS = ("piper", "keyboard", "scripted")
 
 class Collection(Conditions):
     backend: str
+    tracking: str = "truth"
     leader: str
     tasks: tuple[str, ...]
     seed: int

@@ -33,7 +33,8 @@ class Emulator(BaseNode):
         sys.setswitchinterval(0.001)  # So that drawing does not hold up the buses.
         values = self.arguments(EMULATOR_ARGUMENTS) | {"backend": "emulated"}
         self._config, run, board = parse_config(values), parse_run(values), switch(values, "board")
-        self._objects: tuple[SceneObject, ...] = () if board else run.spec(run.trials()[0]).objects
+        first = next(run.assignments())
+        self._objects: tuple[SceneObject, ...] = () if board else first.spec.objects
         leaders = switch(values, "leaders")
         self._arms = EmulatedArms(self._config, self._objects, leaders=leaders)
         robot = self._arms.robot

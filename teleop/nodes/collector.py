@@ -8,6 +8,7 @@ import numpy as np
 from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.console.status import ACTIONS
+from instructmove_ros.episodes.recording import RECORDER_LAG
 from instructmove_ros.episodes.spool import free_space
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import HealthBoard
@@ -18,7 +19,6 @@ from instructmove_ros.nodes.settings import (
     parse_collection,
     parse_config,
 )
-from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import Assembler
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.recovery import unfinished_in
@@ -30,7 +30,6 @@ from teleop.workflow import Rig, Workflow
 from teleop.wrapping_up import reporting
 
 MIN_FREE = 2 << 30
-RECORDER_LAG = 2 * NANOSECONDS
 
 
 class Collector(BaseNode):

@@ -15,6 +15,7 @@ from instructmove_ros.deployment.plan import IDLE
 from instructmove_ros.deployment.preparation import Idle, Policy, Preparation
 from instructmove_ros.deployment.senses import Rig, Senses
 from instructmove_ros.deployment.workflow import Workflow
+from instructmove_ros.episodes.recording import RECORDER_LAG
 from instructmove_ros.episodes.spool import free_space
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -28,7 +29,7 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.folder import ResultsFolder
 from instructmove_ros.trials.result import Result
-from teleop.nodes.collector import MIN_FREE, RECORDER_LAG
+from teleop.nodes.collector import MIN_FREE
 from teleop.takeover import Keys, LeaderArms
 
 _SIM_POLLS = 4  # In each control period, so that every step of the simulation gets its command.
