@@ -111,7 +111,7 @@ def test_nothing_names_a_policy_until_every_backend_has_finished(tmp_path, capsy
     assert not named()
 
     finish(tmp_path, share())
-    assert any(name in (tmp_path / "sim/report.html").read_text() for name in NAMES)
+    assert all(name in (tmp_path / "sim/report.html").read_text() for name in NAMES)
     capsys.readouterr()
     command("override", tmp_path / "emulated", FIRST, "void", "--reason", "Bumped the table")
     assert not named()
@@ -172,5 +172,5 @@ def test_a_batch_share_scores_as_ordinary_runs_do_and_plays_no_scene_twice(tmp_p
 
 def test_the_protocol_finds_a_misnamed_policy_before_any_demonstration(tmp_path):
     with pytest.raises(InstructMoveError, match="could not be loaded"):
-        command("protocol", "--policy", "no_such_module:Policy", "--out", tmp_path)
+        command("protocol", "--policy", "no_such:Policy", "--robot", "franka", "--out", tmp_path)
     assert not list(tmp_path.iterdir())

@@ -53,12 +53,11 @@ def test_no_place_and_no_predecessor_favours_anyone(count):
 
 
 def test_every_policy_meets_every_scene_together_on_every_backend(typed):
-    plan = Plan.read(typed).model_copy(update={"languages": ("given", "empty"), "order": ()})
+    typed.write_text(TYPED + "language: given, empty")
+    plan = Plan.read(typed)
     shares = {
         backend: list(
-            Run(tasks="pick_spatial", episodes=1, backend=backend)
-            .under(plan.listed())
-            .assignments()
+            Run(tasks="pick_spatial", episodes=1, backend=backend).under(plan).assignments()
         )
         for backend in plan.backends
     }

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from math import ceil, comb
 
 from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.plan.power import LEVEL, POWER, detectable, independent, nested
+from instructmove_ros.trials.plan.power import POWER, detectable, independent, nested
+from instructmove_ros.trials.reporting.statistics import ALPHA
 
 # Seconds. These are guesses: nobody has been timed at a rig.
 _NEW_SCENE = 90
@@ -33,7 +34,7 @@ def _power(plan: Plan) -> Iterator[str]:
     corrected = f", with Holm's correction for {comparisons} comparisons" * (comparisons > 1)
     yield (
         f"Pairs in each comparison of two policies: {'at least ' * (len(sizes) > 1)}{sizes[0]}. "
-        f"The test is McNemar's exact one at {LEVEL:.0%}{corrected}."
+        f"The test is McNemar's exact one at {ALPHA:.0%}{corrected}."
     )
     if usual is None:
         yield "That is too few to detect any difference at all; plan more scenes."

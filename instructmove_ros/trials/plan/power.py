@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import binom
 
-LEVEL = 0.05
+from instructmove_ros.trials.reporting.statistics import ALPHA
+
 POWER = 0.8
 
 Split = Callable[[float], tuple[float, float]]
@@ -39,6 +40,6 @@ def detectable(pairs: int, comparisons: int, split: Split) -> int | None:
 
     At worst, Holm's correction holds a comparison to the level over their number.
     """
-    points, level = range(1, 101), LEVEL / comparisons
+    points, level = range(1, 101), ALPHA / comparisons
     index = bisect_left(points, POWER, key=lambda p: power(pairs, *split(p / 100), level))
     return points[index] if index < len(points) else None
