@@ -11,6 +11,7 @@ from instructmove_ros.console.status import Place
 from instructmove_ros.geometry import Array, Pose, to_local, to_parent
 from instructmove_ros.robot.cameras import Intrinsics
 
+_MARGIN = 0.1  # Of the picture's width, that is shown around the places.
 _SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) / 2
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
@@ -23,12 +24,14 @@ class Overlay:
     lens: Intrinsics
 
     def drawing(self, places: Sequence[Place]) -> dict[str, Any]:
-        """In pixels, from the picture's top left corner."""
-        return {
-            "camera": self.camera,
-            "size": (self.lens.width, self.lens.height),
-            "outlines": [self._outline(place) for place in places],
-        }
+        """In pixels, from the picture's top left corner. `crop` is a corner and a size."""
+        outlines, size = list(map(self._outline, places)), (self.lens.width, self.lens.height)
+        points = [point for each in outlines for point in each["base"] + each["top"]]
+        corners, margin = np.clip(points or [(0, 0), size], 0, size), _MARGIN * size[0]
+        low = np.maximum(corners.min(axis=0) - margin, 0)
+        high = np.minimum(corners.max(axis=0) + margin, size)
+        crop = np.append(low, high - low).round().tolist()
+        return {"camera": self.camera, "size": size, "crop": crop, "outlines": outlines}
 
     def _outline(self, place: Place) -> dict[str, Any]:
         ring, frame = _CIRCLE if place.round else _SQUARE, Pose.upright(place.position, place.yaw)

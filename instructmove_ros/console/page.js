@@ -49,8 +49,13 @@ class Camera {
     const arrived = performance.now();
     const picture = await createImageBitmap(jpeg);
     const canvas = this.#figure.querySelector("canvas");
-    [canvas.width, canvas.height] = [picture.width, picture.height];
-    canvas.getContext("2d").drawImage(picture, 0, 0);
+    const { camera, size, crop } = view.overlay ?? {};
+    const [left, top, width, height] =
+      camera === this.#figure.dataset.camera
+        ? crop.map((pixels) => (pixels * picture.width) / size[0])
+        : [0, 0, picture.width, picture.height];
+    [canvas.width, canvas.height] = [width, height];
+    canvas.getContext("2d").drawImage(picture, -left, -top);
     picture.close();
     this.#drawn = arrived;
     this.check();

@@ -3,7 +3,7 @@
 import { byId, list, write } from "./text.js";
 
 const PAINT = { golden: "gold", transparent: "white" };
-const LABEL_SIZE = 1 / 42; // Of the picture's width.
+const LABEL_SIZE = 1 / 45; // Of the width that is shown.
 
 function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -27,7 +27,7 @@ function drawPlace({ name, color, in_place }, { base, top, way }, index, size) {
     shape("polygon", { points: base, class: "base", fill: paint(color) }),
     shape("polygon", { points: top, class: "top" }),
     ...posts.map((at) => shape("polyline", { points: [base[at], top[at]], class: "top" })),
-    shape("text", { ...label, "font-size": size }, `${index + 1} ${name}`),
+    shape("text", { ...label, "font-size": size }, `${index + 1} ${in_place ? "" : name}`),
   );
   if (way.length) {
     const [cx, cy] = way[0];
@@ -57,8 +57,8 @@ export function showScene(status, overlay) {
       svg.replaceChildren();
       continue;
     }
-    const size = overlay.size[0] * LABEL_SIZE;
-    svg.setAttribute("viewBox", `0 0 ${overlay.size.join(" ")}`);
+    const size = overlay.crop[2] * LABEL_SIZE;
+    svg.setAttribute("viewBox", overlay.crop.join(" "));
     svg.replaceChildren(...places.map((p, i) => drawPlace(p, overlay.outlines[i], i, size)));
   }
 }
