@@ -90,9 +90,6 @@ class Run(Series):
                 run = runs[row.policy, row.language]
                 yield Assignment(run, row.policy, row.task, row.seed, take, row.trial)
 
-    def spec(self, key: tuple[str, int]) -> Spec:
-        return self.spec_of(*key)
-
     def preflight_prompts(self) -> tuple[str, str]:
         """Two instructions that the first scene allows."""
         given, swapped = (
