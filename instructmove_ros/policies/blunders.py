@@ -108,7 +108,7 @@ def _cross_both(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 def _wrong_target(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     step = goal.steps[0]
-    other = _bystander(expert, spec, goal, step.arm, flat=True).source
+    other = _bystander(expert, spec, goal, step.arm).source
     return perform(expert, [step.model_copy(update={"target": other})])
 
 
@@ -134,12 +134,12 @@ def _try_another(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 
 def _disturb(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    """Shoves a bystander outwards with open fingers, before it starts."""
+    """Shoves a bystander towards its own base with open fingers, before it starts."""
     grasp = Job(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
     yield from expert.reach(grasp)
     hand = grasp.arm.grasp_frame(expert.action[grasp.arm.span])
-    outwards = hand[:3, 3] - np.mean([item.position for item in spec.objects], axis=0)
-    yield from expert.shift(grasp.arm, 0.06 * hand[:3, 0] * np.sign(hand[:3, 0] @ outwards))
+    inwards = grasp.arm.chain.base[:3, 3] - hand[:3, 3]
+    yield from expert.shift(grasp.arm, 0.06 * hand[:3, 0] * np.sign(hand[:3, 0] @ inwards))
     yield from expert.shift(grasp.arm, np.array([0, 0, 0.08]))
     yield from perform(expert, goal.steps)
 
@@ -148,10 +148,10 @@ def _other_arm(expert: Expert, step: Step) -> str:
     return next(name for name in expert.robot.arms if name != step.arm)
 
 
-def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str, *, flat: bool = False) -> Step:
+def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str) -> Step:
     """A pickup of the thing nearest to this arm that the goal leaves alone."""
     named = {name for s in goal.steps for name in (s.source, s.target, s.over, s.avoid)}
-    unfit = ("bowl", "square", "ball") if flat else ("bowl", "square")
+    unfit = ("bowl", "square")
     things = [item for item in spec.objects if item.id not in named and item.category not in unfit]
     free = [
         item

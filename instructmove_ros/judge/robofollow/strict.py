@@ -1,7 +1,7 @@
 """The strict rule: the named arm does the named thing, touches nothing else, and goes home.
 
-Camera tracking may put an object 8 mm off, and move a resting one by as much. No threshold here
-can be crossed by that alone.
+Camera tracking may put an object 8 mm off, and move a resting one by as much. That alone
+never counts as a lift, a push or a disturbance.
 """
 
 from dataclasses import dataclass, replace
