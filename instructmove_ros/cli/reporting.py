@@ -20,17 +20,15 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def report(folders: tuple[Path, ...], out: Path | None) -> None:
     """Write a page and tables about the runs at or under each DIR."""
     from instructmove_ros.trials.reporting.findings import Report
-    from instructmove_ros.trials.reporting.headlines import headlines
+    from instructmove_ros.trials.reporting.headlines import in_brief
     from instructmove_ros.trials.reporting.output import write_page, write_tables
     from instructmove_ros.trials.reporting.sources import find_sources
 
     out = (out or folders[0] / "report").expanduser()
     sources = find_sources(folders)
-    others = [
-        f"{each.name} holds {each.other_use}, not trials" for each in sources if each.other_use
-    ]
     if not any(source.results for source in sources):
-        cause = others[0] if others else "no trial has finished yet"
+        causes = (f"{s.name} holds {s.other_use}, not trials" for s in sources if s.other_use)
+        cause = next(causes, "no trial has finished yet")
         raise InstructMoveError(f"{cause}; give a folder in which evaluate has scored some")
     if (out / "results.jsonl").exists() and [each.path for each in sources] != [out.resolve()]:
         raise InstructMoveError(f"{out} is a run folder, with its own report; choose another --out")
@@ -38,18 +36,6 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     out.mkdir(parents=True, exist_ok=True)
     write_page(found, out)
     write_tables(found, out)
-
-    notes = [f"Left out: {other}." for other in others]
-    for source in sources:
-        notes += [f"Unfinished: {source.name} has {source.remaining} to go."] * bool(
-            source.remaining
-        )
-        notes += [f"Counted once: {source.repeated} trials that {source.name} repeats."] * bool(
-            source.repeated
-        )
-    for line in headlines(found):
-        who = ", ".join(filter(None, (line.policy, found.describe(line.setting))))
-        notes.append(f"{who}: {line.verdict}. {line.reason}")
-    for note in notes:
-        click.echo("".join(filter(str.isprintable, note)))
+    for line in in_brief(found):
+        click.echo("".join(filter(str.isprintable, line)))
     click.echo(f"Report: {click.format_filename((out / 'report.html').absolute())}")

@@ -5,11 +5,10 @@ from pathlib import Path
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.video import write_video
 from instructmove_ros.trials.folder import ResultsFolder
-from instructmove_ros.trials.reporting.findings import Report
+from instructmove_ros.trials.reporting.findings import Report, Summary
 from instructmove_ros.trials.reporting.output import write_page
-from instructmove_ros.trials.reporting.sources import Source, video_path
+from instructmove_ros.trials.reporting.sources import Settings, Source, video_path
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.summary import Summary
 
 
 def add_video(folder: Path, result: Result) -> None:
@@ -19,6 +18,7 @@ def add_video(folder: Path, result: Result) -> None:
 
 def write_report(folder: ResultsFolder, remaining: int = 0) -> Summary:
     folder.sort_results()
-    report = Report([Source(folder.path.resolve(), folder.settings, folder.results, remaining)])
+    settings = Settings.among(folder.settings, folder.path)
+    report = Report([Source(folder.path.resolve(), settings, folder.results, remaining)])
     write_page(report, folder.path)
-    return report.findings
+    return report.summary

@@ -4,16 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from statistics import fmean
-from typing import Literal, Self
+from typing import Self
 
 from scipy.stats import binomtest
 
 from instructmove_ros.judge.failure import FAILURES
-from instructmove_ros.judge.moment import PICK_STAGES
+from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES
 from instructmove_ros.judge.verdict import Scores, Stages, Verdict
 from instructmove_ros.section import Section
+from instructmove_ros.tasks.robofollow.cells import round_size, tasks_of
+from instructmove_ros.tasks.robofollow.task import motion_of
 from instructmove_ros.trials.result import Result
 
+NAMING = ("given", "swapped")
+"""The languages that name the goal. Under the others, success is luck and is not tested."""
 OVERRULED = "overruled"
 """The kind of a failure that only the operator saw."""
 
@@ -23,6 +27,12 @@ def wilson(count: int, trials: int) -> tuple[float, float]:
     """The 95% interval."""
     low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
     return float(low), float(high)
+
+
+def percent(share: float) -> str:
+    """A half is rounded up, but only all is 100% and only none is 0%."""
+    whole = int(100 * share + 0.5 + 1e-9)
+    return ">99%" if share < 1 and whole == 100 else "<1%" if share and not whole else f"{whole}%"
 
 
 class Rate(Section):
@@ -58,7 +68,7 @@ class Rate(Section):
     def percent(self) -> str:
         low, high = self.interval
         return (
-            f"{self.share:.0%} ({low * 100:.0f}-{high:.0%})"
+            f"{percent(self.share)} ({low * 100:.0f}-{high:.0%})"
             if self.unknown < self.trials
             else "unknown"
         )
@@ -90,7 +100,7 @@ class Setting(Section):
     """What is unusual about the run's objects, randomisation and time limit."""
 
     @classmethod
-    def of(cls, result: Result, setup: str = "") -> Self:
+    def of(cls, result: Result, setup: str) -> Self:
         return cls(**{key: getattr(result, key, setup) for key in cls.model_fields})
 
     @property
@@ -100,7 +110,7 @@ class Setting(Section):
 
     @property
     def names_the_goal(self) -> bool:
-        return self.language in ("given", "swapped")
+        return self.language in NAMING
 
 
 class TaskSummary(Tally, Setting):
@@ -115,7 +125,7 @@ class TaskSummary(Tally, Setting):
     chance: float
     """The most that a policy can expect if it ignores the instruction."""
     stage_chance: dict[str, float]
-    """The same for each strict stage."""
+    """The same for each strict stage, but for RoboFollow's."""
     blind: Tally | None = None
     """The blind baseline on the same specs, if it played them all."""
     wrong_object: int
@@ -129,11 +139,6 @@ class TaskSummary(Tally, Setting):
     void: int
 
 
-class Summary(Section):
-    format: Literal[1] = 1
-    tasks: tuple[TaskSummary, ...]
-
-
 def corrected(result: Result) -> bool | None:
     """Success, with the operator's word put before the judge's."""
     return result.override.outcome == "success" if result.override else result.outcome
@@ -145,22 +150,13 @@ def failure_kind(result: Result) -> str | None:
     return result.failure if result.outcome is False else OVERRULED
 
 
-def summarize(results: Iterable[Result]) -> Summary:
-    groups = defaultdict(list)
-    for result in results:
-        groups[result.task, result.policy, Setting.of(result)].append(result)
-    return Summary(tasks=tuple(summarize_task(*key, group) for key, group in groups.items()))
-
-
-def summarize_task(
-    task: str, policy: str, setting: Setting, played: Sequence[Result]
-) -> TaskSummary:
+def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]) -> TaskSummary:
     results = [result for result in played if not result.void]
     blind = [result.blind for result in results if result.blind]
-    of_goal = fmean(1 / max(result.candidates, 1) for result in results or played)
-    of_target = fmean(
-        1 / max(result.targets or result.candidates, 1) for result in results or played
+    of_goal = max(
+        _chance_among([r.candidates for r in results or played]), _chance_in_layouts(results)
     )
+    of_target = _chance_among([result.targets or result.candidates for result in results or played])
     tally = _tally(results)
     failures = Counter(map(failure_kind, results))
     mistaken = (result for result in results if failure_kind(result) == "wrong_object")
@@ -174,7 +170,9 @@ def summarize_task(
         episodes=len(results),
         automatic=tally.success,
         chance=of_goal,
-        stage_chance={s: of_target if s in PICK_STAGES else of_goal for s in tally.strict},
+        stage_chance={
+            s: of_target if s in PICK_STAGES else of_goal for s in PLACE_STAGES if s in tally.strict
+        },
         blind=_tally(blind) if blind and len(blind) == len(results) else None,
         wrong_object=sum(bool(result.wrong_objects) for result in results),
         failures={kind: failures[kind] for kind in (*FAILURES, OVERRULED) if failures[kind]},
@@ -184,6 +182,22 @@ def summarize_task(
         overridden=sum(result.override is not None for result in results),
         void=len(played) - len(results),
     )
+
+
+def _chance_among(choices: Sequence[int]) -> float:
+    return fmean(1 / max(count, 1) for count in choices)
+
+
+def _chance_in_layouts(results: Sequence[Result]) -> float:
+    """RoboFollow asks for some motions more often than others: the commonest in each layout."""
+    if not results or not round_size(results[0].task) or results[0].language == "swapped":
+        return 0
+    tasks = tasks_of(results[0].task)
+    layouts: dict[str, Counter[object]] = defaultdict(Counter)
+    for label, count in Counter(result.label for result in results).items():
+        if task := tasks.get(label or ""):
+            layouts[task.layout.name][motion_of(task.goal)] += count
+    return sum(max(motions.values()) for motions in layouts.values()) / len(results)
 
 
 def _tally(verdicts: Sequence[Verdict]) -> Tally:

@@ -13,9 +13,10 @@ from rich.table import Column, Table
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.trials.plan.blinding import hiding_policy, report_on_share, trials_left
 from instructmove_ros.trials.report import add_video, video_path, write_report
+from instructmove_ros.trials.reporting.findings import Summary
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Run, RunFolder
-from instructmove_ros.trials.summary import Summary, TaskSummary
+from instructmove_ros.trials.summary import TaskSummary
 
 _LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
 
@@ -140,7 +141,7 @@ def _table(tasks: list[TaskSummary]) -> Table:
                 str(task.paper.get(stage, "")),  # RoboFollow's strict rule has more stages.
                 str(rate),
                 rate.percent,
-                f"{task.stage_chance[stage]:.0%}",
+                f"{task.stage_chance[stage]:.0%}" if stage in task.stage_chance else "",
                 str(task.blind.strict.get(stage, "")) if task.blind else "",
             )
             table.add_row("" if index else task.task, stage, *cells)

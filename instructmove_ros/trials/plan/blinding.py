@@ -9,7 +9,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.trials.folder import ResultsFolder, read_results, read_settings, write_whole
 from instructmove_ros.trials.report import write_report
-from instructmove_ros.trials.summary import Summary, summarize
+from instructmove_ros.trials.reporting.findings import Summary
 
 _SEALED_PAGE = """<!doctype html>
 <html lang="en">
@@ -66,8 +66,7 @@ def _report(folder: ResultsFolder) -> Summary | None:
     if not any(trials_left(folder.path).values()):
         return write_report(folder)
     folder.sort_results()
-    summary = summarize(folder.results.values())
-    write_whole(folder.path / "summary.json", summary.model_dump_json(indent=2) + "\n")
+    (folder.path / "summary.json").unlink(missing_ok=True)
     write_whole(folder.path / "report.html", _SEALED_PAGE)
     return None
 

@@ -6,6 +6,7 @@ from math import ceil, comb
 from instructmove_ros.trials.plan.design import Plan
 from instructmove_ros.trials.plan.power import POWER, detectable, independent, nested
 from instructmove_ros.trials.reporting.statistics import ALPHA
+from instructmove_ros.trials.summary import NAMING
 
 # Seconds. These are guesses: nobody has been timed at a rig.
 _NEW_SCENE = 90
@@ -15,7 +16,7 @@ _BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
 def forecast(plan: Plan) -> Iterator[str]:
     scenes = plan.scene_count
     yield f"Scenes: {scenes}. Trials: {plan.share_size} on {' and on '.join(plan.backends)}."
-    if len(plan.policies) > 1:
+    if len(plan.policies) > 1 and {*plan.languages} & {*NAMING}:
         yield from _power(plan)
     if "real" in plan.backends:
         seconds = scenes * _NEW_SCENE + plan.share_size * (plan.time_limit + _BETWEEN_TRIALS)
@@ -27,8 +28,8 @@ def forecast(plan: Plan) -> Iterator[str]:
 
 
 def _power(plan: Plan) -> Iterator[str]:
-    comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.languages)
-    comparisons *= len(plan.backends)
+    comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.backends)
+    comparisons *= len({*plan.languages} & {*NAMING})
     sizes = sorted({len(plan.seeds(task)) for task in plan.tasks})
     usual, best = (detectable(sizes[0], comparisons, s) for s in (independent, nested))
     corrected = f", with Holm's correction for {comparisons} comparisons" * (comparisons > 1)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from instructmove_ros.trials.reporting.sources import Group, collect
+from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.statistics import ALPHA, above_chance, holm
-from instructmove_ros.trials.summary import Rate, Setting
+from instructmove_ros.trials.summary import Rate, Setting, wilson
 
 RELIABLE = 0.8
 """The success rate from which the answer is a plain yes. It is a convention."""
@@ -43,9 +43,7 @@ def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Ite
     tasks = [group.summary for group in family]
     succeeds = holm([above_chance(t.success.count, t.episodes, t.chance) for t in tasks])
     chooses = holm([_choice_p(group) for group in family])
-    flawless = holm(
-        [above_chance(t.episodes - t.success.unknown, t.episodes, t.chance) for t in tasks]
-    )
+    flawless = holm([above_chance(t.episodes, t.episodes, t.chance) for t in tasks])
     for group, p, p_choice, p_best in zip(family, succeeds, chooses, flawless, strict=True):
         task = group.summary
         reading: Reading
@@ -54,9 +52,12 @@ def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Ite
         elif p_choice < ALPHA:
             reading = "chooses"
         else:
-            reading = "not_shown" if p_best < ALPHA and task.success.share < RELIABLE else "too_few"
+            _, at_most = wilson(task.success.count + task.success.unknown, task.episodes)
+            reading = "not_shown" if p_best < ALPHA and at_most < RELIABLE else "too_few"
         yield Answer(
-            **group.heading,
+            **dict(group.setting),
+            task=group.task,
+            policy=group.policy,
             reading=reading,
             success=task.success,
             chance=task.chance,

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Literal
 
 from instructmove_ros.trials.reporting import statistics
-from instructmove_ros.trials.reporting.sources import Group, collect
+from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.summary import Rate, Setting, corrected
 
@@ -15,6 +15,7 @@ class Comparison(Setting):
 
     task: str
     policies: tuple[str, str]
+    """The more successful first."""
     test: Literal["McNemar", "Fisher"]
     success: tuple[Rate, Rate]
     """In the trials that the test used."""
@@ -30,7 +31,9 @@ class Comparison(Setting):
 
 
 def compare(groups: Sequence[Group]) -> list[Comparison]:
-    rivals = collect((g for g in groups if g.counted), lambda g: (g.setting, g.task))
+    """Only where the words name the goal: elsewhere success is luck, and would dilute the rest."""
+    asked = (group for group in groups if group.counted and group.setting.names_the_goal)
+    rivals = collect(asked, lambda group: (group.setting, group.task))
     found = [_compare(*pair) for each in rivals.values() for pair in combinations(each, 2)]
     adjusted = statistics.holm([each.p for each in found])
     return [each.model_copy(update={"p_holm": p}) for each, p in zip(found, adjusted, strict=True)]
@@ -51,6 +54,8 @@ def _compare(first: Group, second: Group) -> Comparison:
         return statistics.unpaired(*rates(outcome))
 
     difference = test(corrected)
+    if difference.estimate < 0:
+        return _compare(second, first)
     return Comparison(
         **dict(first.setting),
         task=first.task,

@@ -3,15 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 Column = tuple[str, str]
 """The heading that spans it, or "", and its own."""
 Number = int | float | None
 
-_FORMULA = re.compile(r"^(?=\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n])")
+# Some locales' Excel splits at semicolons, and some take the full-width signs too.
+_FORMULA = re.compile(r"^(?=[\t\r\n])|(?:^|(?<=[;\r\n]))(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=/)|(?<=www)\.")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -22,20 +25,22 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
+    "`": r"\texttt{\char18}",
     '"': r"\texttt{\char34}",
+    "-": "-{}",
     "\N{EN DASH}": "--",
     "\N{MINUS SIGN}": "$-$",
 }
-_LATEX_LETTERS = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
-"""What pdfLaTeX sets with no package."""
-_LATEX_ROWS = 40  # As many as fit a page.
+_NOT_FOR_LATEX = re.compile(r"--+|[^-A-Za-z0-9 !'()+,./:;=?@À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
+"""All but what pdfLaTeX sets as it is, with no package."""
+_LATEX_LINE = 50  # Characters, past which a cell is wrapped.
+_LATEX_ROWS = 32  # As many as fit a page, with a long caption.
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
-    detail: str = ""
+    details: tuple[str, ...] = ()
     """Said after the text, in smaller type."""
     numbers: dict[str, Number] = field(default_factory=dict)
     """What a spreadsheet gets instead, by the ending of each column's name."""
@@ -43,11 +48,18 @@ class Cell:
     tone: str = ""
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.detail})" if self.detail else self.text
+        return f"{self.text} ({', '.join(self.details)})" if self.details else self.text
 
 
-Row = dict[Column, Cell]
 BLANK = Cell("")
+
+
+class Row(NamedTuple):
+    band: str
+    """Its conditions in words, said once above all the rows that have them."""
+    conditions: dict[str, str]
+    """The same for a spreadsheet, in full."""
+    cells: dict[Column, Cell]
 
 
 @dataclass(frozen=True)
@@ -57,84 +69,94 @@ class Table:
     note: str
     rows: list[Row]
 
-    def columns(self, hidden: Collection[str] = ()) -> list[Column]:
+    @cached_property
+    def columns(self) -> list[Column]:
         """Those under one heading are kept together, though rows may lack some."""
-        found = list(dict.fromkeys(column for row in self.rows for column in row))
-        spans = list(dict.fromkeys(span for span, _ in found))
-        shown = (column for column in found if column[0] or column[1] not in hidden)
-        return sorted(shown, key=lambda column: spans.index(column[0]))
+        found = list(dict.fromkeys(column for row in self.rows for column in row.cells))
+        return sorted(found, key=lambda column: column[0])
 
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """With how many columns each is over. Empty if no heading spans any."""
+        spans = [(span, len([*under])) for span, under in groupby(c[0] for c in self.columns)]
+        return spans if any(span for span, _ in spans) else []
 
-def spans_of(columns: Iterable[Column]) -> list[tuple[str, int]]:
-    """Empty if no heading spans any."""
-    spans = [(span, len(list(under))) for span, under in groupby(span for span, _ in columns)]
-    return spans if any(span for span, _ in spans) else []
+    def lines(self, rows: Sequence[Row] | None = None) -> Iterator[str | list[Cell]]:
+        """Each row's cells, and each band's words where it begins."""
+        for band, under in groupby(rows or self.rows, lambda row: row.band):
+            if band:
+                yield band[0].upper() + band[1:]
+            yield from ([row.cells.get(column, BLANK) for column in self.columns] for row in under)
 
 
 def as_csv(table: Table) -> str:
     """Numbers get columns of their own, since Excel reads 3/12 as a date."""
-    endings: dict[Column, dict[str, None]] = {column: {} for column in table.columns()}
+    endings: dict[Column, dict[str, None]] = {column: {} for column in table.columns}
     for row in table.rows:
-        for column, cell in row.items():
+        for column, cell in row.cells.items():
             endings[column] |= dict.fromkeys(cell.numbers)
     fields = [(column, ending) for column, each in endings.items() for ending in each or [""]]
+    names = [" ".join(filter(None, (*column, ending))) for column, ending in fields]
     text = io.StringIO()
     text.write("\N{BYTE ORDER MARK}")  # Without it Excel does not expect UTF-8.
-    # Quoted, so that where Excel splits at semicolons, it cannot find a formula inside a name.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_inert(" ".join(filter(None, (*column, end)))) for column, end in fields)
+    writer = csv.writer(text)
+    writer.writerow(map(_for_spreadsheet, [*table.rows[0].conditions, *names]))
     for row in table.rows:
-        writer.writerow(_field(row.get(column, BLANK), ending) for column, ending in fields)
+        cells = ((row.cells.get(column, BLANK), ending) for column, ending in fields)
+        values = [
+            cell.numbers.get(end) if cell.numbers or end else str(cell) for cell, end in cells
+        ]
+        writer.writerow(map(_for_spreadsheet, [*row.conditions.values(), *values]))
     return text.getvalue()
 
 
-def _field(cell: Cell, ending: str) -> str | Number:
-    if cell.numbers or ending:
-        number = cell.numbers.get(ending)
-        return float(f"{number:.6g}") if isinstance(number, float) else number
-    return _inert(str(cell))
+def _for_spreadsheet(value: str | Number) -> str | Number:
+    """What begins with an apostrophe is taken as text."""
+    if isinstance(value, str):
+        return _FORMULA.sub("'", value)
+    return f"{value:.6g}" if isinstance(value, float) else value
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet takes what begins with an apostrophe as text."""
-    return re.sub(r";(?=\s*[-=+@])", ";'", _FORMULA.sub("'", text))
-
-
-def as_markdown(table: Table, hidden: Collection[str], context: str) -> str:
-    def escaped(text: str) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
-
+def as_markdown(table: Table, context: str) -> str:
     def line(texts: Iterable[str]) -> str:
-        return f"| {' | '.join(map(escaped, texts))} |"
+        return f"| {' | '.join(texts)} |"
 
-    columns = table.columns(hidden)
-    lines = [f"## {escaped(table.title)}", "", escaped(f"{table.note} {context}"), ""]
-    lines += [
-        line(": ".join(filter(None, column)) for column in columns),
-        line(["---"] * len(columns)),
-    ]
-    lines += [line(str(row.get(column, BLANK)) for column in columns) for row in table.rows]
+    lines = [f"## {table.title}", "", _markdown(f"{table.note} {context}"), ""]
+    lines.append(line(_markdown(": ".join(filter(None, column))) for column in table.columns))
+    lines.append(line("---" for _ in table.columns))
+    for each in table.lines():
+        if isinstance(each, str):
+            lines.append(line([f"**{_markdown(each)}**", *("" for _ in table.columns[1:])]))
+        else:
+            lines.append(line(_markdown(str(cell)) for cell in each))
     return "\n".join(lines) + "\n"
 
 
-def as_latex(table: Table, hidden: Collection[str], context: str) -> str:
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def as_latex(table: Table, context: str) -> str:
     """Floats of a page each at most. They need graphicx, to shrink what is too wide."""
-    columns = table.columns(hidden)
-    spans = [rf"\multicolumn{{{n}}}{{c}}{{{_latex(span)}}}" for span, n in spans_of(columns)]
-    head = [cells for cells in (spans, [_latex(name) for _, name in columns]) if cells]
+    width = len(table.columns)
+
+    def line(each: str | list[Cell]) -> str:
+        if isinstance(each, str):
+            return rf"\multicolumn{{{width}}}{{l}}{{\textit{{{_latex(each)}}}}} \\"
+        return " & ".join(map(_latex_cell, each)) + r" \\"
+
+    spans = " & ".join(rf"\multicolumn{{{n}}}{{l}}{{{_latex(span)}}}" for span, n in table.spans)
     floats = []
     for start in range(0, len(table.rows), _LATEX_ROWS):
-        rows = table.rows[start : start + _LATEX_ROWS]
-        body = [[_latex_cell(row.get(column, BLANK)) for column in columns] for row in rows]
-        caption = f"{table.title}{', continued.' if start else f'. {table.note} {context}'}"
+        caption = table.title + (", continued." if start else f". {table.note} {context}")
         lines = [
-            r"\begin{table}[!ht]\centering\small",
+            r"\begin{table}[!ht]\centering\footnotesize",
             rf"\caption{{{_latex(caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{'l' * len(columns)}}}\hline",
-            *(" & ".join(cells) + r" \\" for cells in head),
-            r"\hline",
-            *(" & ".join(cells) + r" \\" for cells in body),
+            rf"\begin{{tabular}}{{{'l' * width}}}\hline",
+            *([rf"{spans} \\"] if spans else []),
+            line([Cell(name) for _, name in table.columns]) + r"\hline",
+            *map(line, table.lines(table.rows[start : start + _LATEX_ROWS])),
             r"\hline\end{tabular}}",
             r"\end{table}",
         ]
@@ -143,15 +165,14 @@ def as_latex(table: Table, hidden: Collection[str], context: str) -> str:
 
 
 def _latex_cell(cell: Cell) -> str:
-    return _latex(cell.text) + (rf" {{\scriptsize({_latex(cell.detail)})}}" if cell.detail else "")
+    if len(cell.text) > _LATEX_LINE:
+        return rf"\parbox[t]{{20em}}{{\raggedright {_latex(cell.text)}\strut}}"
+    details = _latex(", ".join(cell.details))
+    return _latex(cell.text) + (rf" {{\tiny({details})}}" if details else "")
 
 
 def _latex(text: str) -> str:
-    def spelled(character: str) -> str:
-        plain = character if _LATEX_LETTERS.match(character) else f"{{[U+{ord(character):04X}]}}"
-        return _LATEX.get(character, plain)
+    def spelled(found: re.Match[str]) -> str:
+        return "".join(_LATEX.get(each) or f"{{[U+{ord(each):04X}]}}" for each in found[0])
 
-    # Two hyphens would be set as a dash.
-    return "".join(map(spelled, " ".join(text.split()).replace("--", "-\0-"))).replace(
-        "{[U+0000]}", "{}"
-    )
+    return _NOT_FOR_LATEX.sub(spelled, " ".join(text.split()))

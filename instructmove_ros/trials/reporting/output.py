@@ -12,13 +12,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from instructmove_ros import __version__
 from instructmove_ros.trials.folder import write_whole
-from instructmove_ros.trials.reporting import cells, formats, tables
+from instructmove_ros.trials.reporting import formats, tables
 from instructmove_ros.trials.reporting.answers import READINGS, RELIABLE
-from instructmove_ros.trials.reporting.findings import Report, in_words
-from instructmove_ros.trials.reporting.headlines import headlines
-from instructmove_ros.trials.reporting.sources import Group, collect, is_robofollow, video_path
+from instructmove_ros.trials.reporting.findings import Report
+from instructmove_ros.trials.reporting.groups import Group, collect
+from instructmove_ros.trials.reporting.headlines import headlines, rankings
+from instructmove_ros.trials.reporting.robofollow_tables import scores
+from instructmove_ros.trials.reporting.sources import is_robofollow, video_path
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.summary import corrected, failure_kind
+from instructmove_ros.trials.summary import corrected, failure_kind, percent
 
 _FEW = 100
 """Up to this many trials are listed unasked, with their videos in place."""
@@ -38,7 +40,7 @@ class _Entry(NamedTuple):
 
 def write_page(report: Report, out: Path) -> None:
     """`report.html` and `summary.json`."""
-    write_whole(out / "summary.json", report.findings.model_dump_json(indent=2) + "\n")
+    write_whole(out / "summary.json", report.summary.model_dump_json(indent=2) + "\n")
     pages = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -51,7 +53,8 @@ def write_page(report: Report, out: Path) -> None:
     pages.globals |= {
         "report": report,
         "tables": tables.tables_of(report),
-        "headlines": headlines(report),
+        "headlines": headlines(report.summary.answers),
+        "rankings": rankings(report.summary.comparisons),
         "entries": entries,
         "tags": {g: Counter(t for e in each for t in e.tags) for g, each in entries.items()},
         "few": len(results) <= _FEW,
@@ -61,10 +64,9 @@ def write_page(report: Report, out: Path) -> None:
             lambda group: (group.task, group.setting),
         ),
         "policies": sorted({group.policy for group in report.groups}),
-        "constant": in_words(report.constant),
+        "robofollow": scores(report, "paper"),
         "version": __version__,
-        "cells": cells,
-        "formats": formats,
+        "percent": percent,
         "STAGES": tables.STAGES,
         "READINGS": READINGS,
         "RELIABLE": RELIABLE,
@@ -74,8 +76,7 @@ def write_page(report: Report, out: Path) -> None:
 
 def write_tables(report: Report, out: Path) -> None:
     """A CSV file for each, and all together in `tables.md` and `tables.tex`."""
-    constant = in_words(report.constant)
-    context = f"Throughout: {constant}." if constant else ""
+    context = f"Throughout: {report.throughout}." if report.throughout else ""
     markdown, latex = [], [_LATEX_HEAD]
     for name, table in tables.tables_of(report).items():
         if table.rows:
@@ -83,8 +84,8 @@ def write_tables(report: Report, out: Path) -> None:
         else:  # An earlier report may have had it.
             (out / f"{name}.csv").unlink(missing_ok=True)
         if table.rows and name != "stages":
-            markdown.append(formats.as_markdown(table, report.constant, context))
-            latex.append(formats.as_latex(table, report.constant, context))
+            markdown.append(formats.as_markdown(table, context))
+            latex.append(formats.as_latex(table, context))
     write_whole(out / "tables.md", "\n".join(markdown))
     write_whole(out / "tables.tex", "\n".join(latex))
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from scipy.stats import pearsonr
 
 from instructmove_ros.section import Section
-from instructmove_ros.trials.reporting.sources import Group, collect
+from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.statistics import mmrv
 from instructmove_ros.trials.summary import Rate, Setting, corrected
 
