@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,7 +35,7 @@ _LATEX = {
 _NOT_FOR_LATEX = re.compile(r"--+|[^-A-Za-z0-9 !'()+,./:;=?@À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 """All but what pdfLaTeX sets as it is, with no package."""
 _LATEX_LINE = 50  # Characters, past which a cell is wrapped.
-_LATEX_ROWS = 32  # As many as fit a page, with a long caption.
+_LATEX_HEIGHT = 36  # As many lines as fit a page, with a long caption.
 
 
 @dataclass(frozen=True)
@@ -147,16 +148,16 @@ def as_latex(table: Table, context: str) -> str:
 
     spans = " & ".join(rf"\multicolumn{{{n}}}{{l}}{{{_latex(span)}}}" for span, n in table.spans)
     floats = []
-    for start in range(0, len(table.rows), _LATEX_ROWS):
-        caption = table.title + (", continued." if start else f". {table.note} {context}")
+    for rows in _pages(table.rows):
+        caption = table.title + (", continued." if floats else f". {table.note} {context}")
         lines = [
-            r"\begin{table}[!ht]\centering\footnotesize",
+            r"\begin{table}[!ht]\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_latex(caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * width}}}\hline",
             *([rf"{spans} \\"] if spans else []),
             line([Cell(name) for _, name in table.columns]) + r"\hline",
-            *map(line, table.lines(table.rows[start : start + _LATEX_ROWS])),
+            *map(line, table.lines(rows)),
             r"\hline\end{tabular}}",
             r"\end{table}",
         ]
@@ -164,11 +165,21 @@ def as_latex(table: Table, context: str) -> str:
     return "\\clearpage\n".join(floats)
 
 
+def _pages(rows: Iterable[Row]) -> list[list[Row]]:
+    pages: dict[int, list[Row]] = defaultdict(list)
+    height = 0
+    for row in rows:
+        pages[height // _LATEX_HEIGHT].append(row)
+        height += 1 + max(len(c.details) + len(c.text) // _LATEX_LINE for c in row.cells.values())
+    return list(pages.values())
+
+
 def _latex_cell(cell: Cell) -> str:
     if len(cell.text) > _LATEX_LINE:
         return rf"\parbox[t]{{20em}}{{\raggedright {_latex(cell.text)}\strut}}"
-    details = _latex(", ".join(cell.details))
-    return _latex(cell.text) + (rf" {{\tiny({details})}}" if details else "")
+    below = "".join(rf"\\{{\scriptsize {_latex(detail)}}}" for detail in cell.details)
+    text = _latex(cell.text)
+    return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{text}{below}\end{{tabular}}" if below else text
 
 
 def _latex(text: str) -> str:
