@@ -28,7 +28,7 @@ class SimBackend:
         self._renderer = Renderer.of(spec, resolution, config.simulation)
         self._homing: dict[str, Homing] = {}
         self._answered: set[str] = set()
-        self.stopped = self._then_stop = False
+        self.stopped = False
         self.failure = ""
         """Of the last move home, if it failed."""
 
@@ -41,7 +41,7 @@ class SimBackend:
         self._renderer.close()
         self._renderer = Renderer.of(spec, self._resolution, self._config.simulation)
         self.robot = spec.variation.applied_to(load_robot(spec.robot))
-        parking = self.homing and self._then_stop
+        parking = any(homing.then_stop for homing in self._homing.values())
         self.spec, self._homing = spec, {}
         self._answered.clear()
         if parking:
@@ -77,7 +77,7 @@ class SimBackend:
             if not homing.advance(now, self.world.limiter.arms[name], state):
                 del self._homing[name]
                 self.failure = homing.failure or self.failure
-                self.stopped = self._then_stop and not self._homing
+                self.stopped = homing.then_stop and not self._homing
         self.world.step()
         self._answered.clear()
 
@@ -108,10 +108,12 @@ class SimBackend:
         objects, limits = self.world.snapshot().objects, self._config.limits
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
         self._homing = {
-            name: Homing(self.robot, self.robot.arms[name], joints, boxes, limits)
+            name: Homing(
+                self.robot, self.robot.arms[name], joints, boxes, limits, then_stop=then_stop
+            )
             for name, joints in poses.items()
         }
-        self._then_stop, self.failure = then_stop, ""
+        self.failure = ""
         return "moving"
 
     def close(self) -> None:

@@ -61,7 +61,7 @@ class Follower:
         self._homing: Homing | None = None
         self._starting: Iterator[None] | None = self._start(patience)
         self._description = self._note = ""
-        self._failed_sends, self._then_stop = 0, False
+        self._failed_sends = 0
         self._kept_up = self._reopened = self._reset_asked = -np.inf
         self.fault: str | None = None
         self.stopped = False
@@ -136,8 +136,9 @@ class Follower:
         if refusal := self.refusal:
             raise InstructMoveError(f"the arm cannot move: {refusal}")
         self._hold()
-        self._homing = Homing(self._robot, self.arm, joints, boxes, self._limits)
-        self._then_stop = then_stop
+        self._homing = Homing(
+            self._robot, self.arm, joints, boxes, self._limits, then_stop=then_stop
+        )
         return "moving"
 
     def reset(self) -> str:
@@ -236,7 +237,8 @@ class Follower:
                 self._neighbour[1],
             )
             if not self._homing.advance(now, self._limiter, state):
-                self._note, self._homing, self.stopped = self._homing.failure, None, self._then_stop
+                self._note, self.stopped = self._homing.failure, self._homing.then_stop
+                self._homing = None
         else:
             self._limiter.steer(self._ramp.at(now))
         self._limiter.step(now, self._neighbour_sweeps())

@@ -21,13 +21,22 @@ class Homing:
     """It brakes, plans, and then moves. The gripper stays as it is, so nothing is dropped."""
 
     def __init__(
-        self, robot: Robot, arm: Arm, joints: Array, boxes: Sequence[Box], limits: Limits
+        self,
+        robot: Robot,
+        arm: Arm,
+        joints: Array,
+        boxes: Sequence[Box],
+        limits: Limits,
+        *,
+        then_stop: bool = False,
     ) -> None:
         self._robot, self._arm, self._limits = robot, arm, limits
         self._joints, self._boxes = joints, boxes
         self._targets: Array | None = None
         self._progress = self._began = self._last = 0.0
         self.failure = ""
+        self.then_stop = then_stop
+        """Whether the arm is to refuse commands once this is over, even if it has failed."""
 
     def advance(self, now: float, limiter: ArmLimiter, state: Array) -> bool:
         """Aim the limiter for one period, given the measured state. Returns False once it is over.
