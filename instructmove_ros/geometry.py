@@ -1,5 +1,6 @@
 """Rigid transforms as 4x4 matrices. Every function broadcasts over leading axes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -32,7 +33,20 @@ class Pose:
 
     @cached_property
     def matrix(self) -> Array:
-        return transform(self.position, Rotation.from_quat(self.quaternion).as_matrix())
+        """Written out, since a judge needs it at every step and SciPy is slow for one pose."""
+        x, y, z, w = map(float, self.quaternion)
+        length = math.sqrt(x * x + y * y + z * z + w * w)
+        if not length > 0:
+            raise ValueError("a quaternion has no length")
+        x, y, z, w = x / length, y / length, z / length, w / length
+        matrix = np.eye(4)
+        matrix[:3, :3] = (
+            (x * x - y * y - z * z + w * w, 2 * (x * y - z * w), 2 * (x * z + y * w)),
+            (2 * (x * y + z * w), -x * x + y * y - z * z + w * w, 2 * (y * z - x * w)),
+            (2 * (x * z - y * w), 2 * (y * z + x * w), -x * x - y * y + z * z + w * w),
+        )
+        matrix[:3, 3] = self.position
+        return matrix
 
 
 def transform(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) -> Array:

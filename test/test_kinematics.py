@@ -1,8 +1,9 @@
 import mujoco
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import invert, to_parent, transform
+from instructmove_ros.geometry import Pose, invert, to_parent, transform
 from instructmove_ros.paths import shared
 from instructmove_ros.robot.embodiment import load_robot
 
@@ -105,3 +106,11 @@ def test_spheres_cover_the_collision_shapes(kind):
             surface = start + distance * direction
             assert (np.linalg.norm(centers - surface, axis=1) - radii).min() < 1e-6
     assert hits > 1000
+
+
+def test_a_pose_turns_as_scipy_does_whatever_its_quaternions_length():
+    for row in np.random.default_rng(0).normal(size=(50, 7)):
+        expected = transform(row[:3], Rotation.from_quat(row[3:]).as_matrix())
+        assert Pose(row[:3], row[3:]).matrix == pytest.approx(expected, abs=1e-12)
+    with pytest.raises(ValueError, match="no length"):
+        _ = Pose(np.zeros(3), np.zeros(4)).matrix
