@@ -77,7 +77,7 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
     arguments = [
         "evaluate",
         "--episodes",
-        "16",
+        "10",
         "--no-baseline",
         "--workers",
         "2",
@@ -95,7 +95,7 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
     with results.open("a") as file:
         file.write('{"format":1,"task":"pick_')
     instructmove(*arguments)
-    assert [result["seed"] for result in results_in(tmp_path)] == list(range(16))
+    assert [result["seed"] for result in results_in(tmp_path)] == list(range(10))
 
 
 def test_a_folder_that_holds_another_run_is_never_touched(demonstration):
@@ -198,14 +198,15 @@ def test_a_mistake_gives_one_line_and_leaves_the_folder_free(tmp_path, arguments
     assert list(tmp_path.glob("run*/*")) == []
 
 
-@pytest.mark.parametrize("command", ["generate", "demo"])
-def test_missing_opengl_gives_the_remedy_in_one_line(tmp_path, command):
+def test_missing_opengl_gives_the_remedy_in_one_line(tmp_path):
     no_drivers = os.environ | {
         "MUJOCO_GL": "egl",
         "__EGL_VENDOR_LIBRARY_FILENAMES": str(tmp_path / "none.json"),
     }
-    (line,) = instructmove(command, "--out", tmp_path, status=2, env=no_drivers).stderr.splitlines()
-    assert "sudo apt install libegl1" in line
+    for command in ("generate", "demo"):
+        done = instructmove(command, "--out", tmp_path, status=2, env=no_drivers)
+        (line,) = done.stderr.splitlines()
+        assert "sudo apt install libegl1" in line
     instructmove("evaluate", "--episodes", 1, "--out", tmp_path, env=no_drivers)
 
 

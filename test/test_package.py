@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
 from conftest import results_in
 
 import instructmove_ros
@@ -19,7 +18,6 @@ def test_the_version_is_the_same_everywhere():
     assert declared == instructmove_ros.__version__ == version("instructmove_ros")
 
 
-@pytest.mark.real_time
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     def run(*command, **options):
         done = subprocess.run(
@@ -30,7 +28,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
     source, prefix = tmp_path / "source", tmp_path / "prefix"
     shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "*.pyc")
     )
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source)
     shutil.rmtree(source)
