@@ -147,7 +147,7 @@ def as_latex(table: Table, context: str) -> str:
         return " & ".join(map(_latex_cell, each)) + r" \\"
 
     spans = " & ".join(rf"\multicolumn{{{n}}}{{l}}{{{_latex(span)}}}" for span, n in table.spans)
-    floats = []
+    floats: list[str] = []
     for rows in _pages(table.rows):
         caption = table.title + (", continued." if floats else f". {table.note} {context}")
         lines = [

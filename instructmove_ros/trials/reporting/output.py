@@ -96,7 +96,7 @@ def _entries(group: Group, out: Path) -> Iterator[_Entry]:
         return "" if folder == out else f"{os.path.relpath(folder, out)}/"
 
     def link(folder: Path, file: Path) -> str | None:
-        inside = file.is_relative_to(folder) and os.path.isfile(file)  # noqa: PTH113
+        inside = file.is_relative_to(folder) and file.is_file()
         return quote(os.fsencode(f"{way_to(folder)}{file.relative_to(folder)}")) if inside else None
 
     for result, source in group.trials:
@@ -121,7 +121,7 @@ def _tags(result: Result) -> list[str]:
 def _policy_warnings(report: Report) -> list[tuple[str, str]]:
     found = (
         (group.policy, warning)
-        for group in report.groups
+        for group in report.tested
         for result in group.counted
         for warning in (result.timing.warnings if result.timing else ())
     )
