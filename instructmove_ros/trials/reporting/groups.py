@@ -22,6 +22,10 @@ class Trial(NamedTuple):
     source: Source
 
 
+_Series = dict[str, Trial]
+"""One folder's trials of a policy in a setting, by name."""
+
+
 @dataclass(eq=False)
 class Group:
     """One policy's trials of one task in one setting."""
@@ -82,10 +86,6 @@ def group_trials(sources: Iterable[Source]) -> list[Group]:
     for number, group in enumerate(ordered, 1):
         group.anchor = f"g{number}"
     return ordered
-
-
-_Series = dict[str, Trial]
-"""One folder's trials of a policy in a setting, by name."""
 
 
 def _without_copies(shares: Iterable[_Series]) -> list[_Series]:
