@@ -25,26 +25,30 @@ def share(facts: Iterable[bool]) -> str:
     return f"{fmean(known):.1%} of {len(known)}"
 
 
+def expected(scene: int, spec: Spec) -> list[float]:
+    """For each candidate, how often playing it completes a goal that is drawn uniformly."""
+    cases = [Case(scene, spec.objects, goal) for goal in spec.candidates]
+    return [
+        fmean(played == case.goal or scores_of(played.steps[0], case).completion for case in cases)
+        for played in spec.candidates
+    ]
+
+
 def row(task: str, specs: Sequence[Spec]) -> str:
     """The constant action is chosen on one half of the specs, and scored on the other."""
     cases = [Case(WIDE[task], spec.objects, spec.goal) for spec in specs if spec.goal]
     best = best_of(cases[::2]).step
     constant = fmean(scores_of(best, case).completion for case in cases[1::2])
-    blind = fmean(
-        fmean(
-            scores_of(goal.steps[0], case).completion or goal == case.goal
-            for goal in spec.candidates
-        )
-        for spec, case in zip(specs, cases, strict=True)
-    )
+    guesses = [expected(WIDE[task], spec) for spec in specs]
     sources = [spec.by_id()[case.goal.pick] for spec, case in zip(specs, cases, strict=True)]
     colors = Counter(item.color for item in sources).values()
     cells = (
         f"`{task}`",
         f"{scene_entropy([Sample.of(spec) for spec in specs]).by_candidate:.2f}",
         f"{fmean(1 / len(spec.candidates) for spec in specs):.1%}",
-        f"{blind:.1%}",
         f"{constant:.1%}",
+        f"{fmean(map(fmean, guesses)):.1%}",
+        f"{fmean(map(max, guesses)):.1%}",
         f"{fmean(case.goal.steps[0].arm == 'left' for case in cases):.1%}",
         f"{fmean(item.position[1] > 0 for item in sources):.1%}",
         f"{min(colors) / len(specs):.0%} to {max(colors) / len(specs):.0%}",
@@ -82,10 +86,8 @@ def is_true(spec: Spec) -> bool:
 @click.option("--scenes", default=1000)
 @click.option("--workers", default=os.cpu_count())
 def main(scenes: int, workers: int) -> None:
-    print(
-        "| Task | Bits | Chance | Blind | Constant | Left arm | Source on the left | Each colour |"
-    )
-    print("|---" * 8 + "|")
+    print("| Task | Bits | Chance | Constant | Any guess | Best guess | Left arm | Left | Colour |")
+    print("|---" * 9 + "|")
     specs = {}
     for task, scene in WIDE.items():
         with closing(spread(draw, [(task, seed) for seed in range(scenes)], workers)) as drawn:

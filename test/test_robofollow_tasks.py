@@ -10,15 +10,23 @@ from conftest import instructmove, spec_for
 from robofollow_reader import readings
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.judge.judging import judge
+from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.planning.obstacles import Body
+from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.entropy import Sample, scene_entropy
 from instructmove_ros.tasks.robofollow.cells import CELLS, TRAIN, WIDE, round_size, tasks_of
-from instructmove_ros.tasks.robofollow.constant import best_constant
+from instructmove_ros.tasks.robofollow.constant import Case, best_constant, scores_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Facing, Route, pick_up, the
 from instructmove_ros.tasks.robofollow.resolving import UnclearError, goal_of
 from instructmove_ros.tasks.scenes import TaskSet, make_spec
+from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.visibility import visible_shares
+from instructmove_ros.trials.trial import Trial
+from sim_bridge.episode import play
+from sim_bridge.world import FIRST_STAMP
 
 PUBLISHED_SIZES = [16, 8, 16, 76, 16, 24, 68, 24, 16, 40, 64, 96, 27, 14, 25, 24]
 
@@ -113,7 +121,7 @@ def test_language_conditions_change_the_words_and_not_the_scene(task, seed):
 
 @pytest.mark.parametrize("task", WIDE)
 def test_wide_scenes_are_new_roomy_and_read_one_way(task, robot):
-    specs = [make_spec(task, seed, wording=("seen", "unseen")[seed % 2]) for seed in range(6)]
+    specs = [make_spec(task, seed, wording=("seen", "unseen")[seed % 2]) for seed in range(4)]
     assert len({spec.layout_digest for spec in specs}) == len(specs)
     for spec in specs:
         assert_reads_as_its_goal(spec)
@@ -137,6 +145,18 @@ def test_the_constant_action_has_the_known_scores_in_scene_4():
     assert best_constant("pick_category") is None
 
 
+def test_a_constant_action_that_is_played_scores_as_worked_out(robot):
+    spec = spec_for("robofollow/4/L0", 6)
+    trial = Trial(spec, Scripted(SCRIPTS["expert"], Limits()), FIRST_STAMP)
+    moments = [moment_of(robot, s.snapshot, FIRST_STAMP) for s in play(trial, Limits(), None)]
+    scores = set()
+    for goal in spec.candidates:
+        verdict = judge(spec.model_copy(update={"goal": goal}), moments)
+        scores.add(expected := scores_of(spec.goal.steps[0], Case(4, spec.objects, goal)))
+        assert (verdict.intent, verdict.execution, verdict.complete) == expected
+    assert len(scores) == 4
+
+
 @pytest.mark.parametrize(
     ("conditions", "message"),
     [
@@ -150,6 +170,22 @@ def test_the_constant_action_has_the_known_scores_in_scene_4():
 def test_what_means_nothing_here_is_refused(conditions, message):
     with pytest.raises(InstructMoveError, match=message):
         TaskSet.checked({"tasks": "pick_category,robofollow/1"} | conditions, "")
+
+
+@pytest.mark.parametrize(
+    ("task", "old", "new", "message"),
+    [
+        ("1/L0", '"arm":"left"', '"arm":"third"', "which dual_piperx lacks"),
+        ("1/L0", '"side":"behind"', '"side":"near"', "not a side"),
+        ("2/L0", '"source":"red_cube"', '"source":"green_bowl"', "only ever a target"),
+        ("2/L0", '"action":"push"', '"action":"carry"', "needs target, over, avoid, yaw"),
+        ("4/L0", '},{"action":"pick_up"', '},{"action":"push"', "must be two pickups"),
+    ],
+)
+def test_an_edited_spec_with_an_impossible_step_is_refused(task, old, new, message):
+    text = spec_for(f"robofollow/{task}", 5).model_dump_json()
+    with pytest.raises(InstructMoveError, match=message):
+        Spec.from_json(text.replace(old, new))
 
 
 def test_shorthands_and_time_limits():

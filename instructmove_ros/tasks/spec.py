@@ -113,6 +113,17 @@ class Step(Section):
     """For `unstack`: the free place on the table."""
 
 
+_NEEDS: dict[Action, tuple[str, ...]] = {
+    "pick_up": (),
+    "place_beside": ("target", "side"),
+    "stack": ("target",),
+    "put_in": ("target",),
+    "push": ("target",),
+    "carry": ("target", "over", "avoid", "yaw"),
+    "unstack": ("target", "spot"),
+}
+
+
 class Goal(Section):
     pick: str
     place: str | None = None
@@ -208,9 +219,7 @@ class Spec(Section):
         for goal in self.candidates:
             if goal.pick not in by_id:
                 raise ValueError(f"a goal picks {goal.pick!r}, which is not in the scene")
-            for step in goal.steps:
-                if {step.source, step.target, step.over, step.avoid} - {None, *by_id}:
-                    raise ValueError(f"a {step.action} step names what is not in the scene")
+            self._check_steps(goal.steps, by_id)
             place = None if goal.steps else goal.place
             if place is not None and not (place in by_id and by_id[place].cavity):
                 raise ValueError(f"a goal places in {goal.place!r}, which is not a container here")
@@ -224,6 +233,22 @@ class Spec(Section):
         ):
             raise ValueError(f"start must be {len(lower)} positions within the joints' ranges")
         return self
+
+    def _check_steps(self, steps: tuple[Step, ...], by_id: dict[str, SceneObject]) -> None:
+        if len(steps) > 1 and [step.action for step in steps] != ["pick_up"] * 2:
+            raise ValueError("a goal of several steps must be two pickups")
+        for step in steps:
+            what = f"a {step.action} step"
+            if {step.source, step.target, step.over, step.avoid} - {None, *by_id}:
+                raise ValueError(f"{what} names what is not in the scene")
+            if step.arm not in load_robot(self.robot).arms:
+                raise ValueError(f"{what} names the arm {step.arm!r}, which {self.robot} lacks")
+            if any(getattr(step, key) is None for key in _NEEDS[step.action]):
+                raise ValueError(f"{what} needs {', '.join(_NEEDS[step.action])}")
+            if step.side in ("near", "far", "on"):
+                raise ValueError(f"{what} has {step.side!r}, which is not a side")
+            if by_id[step.source].category in ("bowl", "square"):
+                raise ValueError(f"{what} moves {step.source!r}, which is only ever a target")
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -31,7 +31,7 @@ YAWS = {
     Facing("long", "front"): math.pi / 2,
     Facing("short", "right"): math.pi / 2,
 }
-UNSTACK_DISTANCE = 0.12  # From the anchor: one published slot.
+_UNSTACK_DISTANCE = 0.12  # From the anchor: one published slot.
 
 # Published neighbours are at least 0.08 m apart after jitter, and out of line by at most 0.03 m.
 _APART = 0.05
@@ -153,7 +153,7 @@ def _step(act: Act, objects: Objects) -> Step:
         if support is None:
             raise UnclearError(f"{source.id} stands on nothing")
         way = zip(target.position, AXES[act.side], strict=False)
-        spot = tuple(round(start + UNSTACK_DISTANCE * sign, 4) for start, sign in way)
+        spot = tuple(round(start + _UNSTACK_DISTANCE * sign, 4) for start, sign in way)
         details = {"target": support.id, "spot": spot}
     if act.route and act.facing:
         named = find(act.route.slab, objects)
