@@ -13,6 +13,7 @@ from instructmove_ros.trials.result import Result, StopReason
 
 _LINGER = 0.4 * NANOSECONDS
 """A clear verdict must stand this long, so that the recording also shows it to a slower tracker."""
+_REFRESH = 0.2 * NANOSECONDS
 
 
 class Referee:
@@ -29,6 +30,7 @@ class Referee:
         self._robot = robot or load_robot(spec.robot)
         self._judge = judge_of(spec, spec.goal)
         self._elapsed = self._undecided_until = 0
+        self._shown: tuple[int, Verdict] | None = None
         self.stop_reason: StopReason | None = None
 
     def observe(self, snapshot: Snapshot) -> None:
@@ -45,7 +47,10 @@ class Referee:
 
     @property
     def verdict_so_far(self) -> Verdict:
-        return self._judge.verdict
+        """For display. It may be a little old, since RoboFollow's judge rereads the whole trial."""
+        if self._shown is None or self._elapsed - self._shown[0] >= _REFRESH:
+            self._shown = self._elapsed, self._judge.verdict
+        return self._shown[1]
 
     @property
     def verdict(self) -> Verdict:
