@@ -11,6 +11,7 @@ from instructmove_ros.nodes.graph import LAUNCHES
 from instructmove_ros.nodes.settings import parse_run
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.result import Override
+from instructmove_ros.trials.run import RunFolder
 
 GUIDED = {"guided": "true", "tracking": "rgbd", "record": "false", "baseline": "false"}
 
@@ -179,3 +180,16 @@ def test_a_plans_shares_keep_apart_and_the_real_one_is_tracked_and_guided(tmp_pa
     assert {"__ns:=/sim", "/clock:=clock", 'task:="place_a2b"'} <= set(sim["sim_bridge"])
     assert {"__ns:=/", f'out:="{tmp_path / "real"}"'} <= set(real["recorder"])
     assert real.keys() - sim.keys() >= {"tracker", "console"}
+
+
+def test_a_real_run_resumes_after_a_calibration_but_not_under_other_limits(tmp_path):
+    def processes(config):
+        (tmp_path / "rig.yaml").write_text(config)
+        return LAUNCHES["evaluate"].processes(given | {"config": str(tmp_path / "rig.yaml")})
+
+    given = {"backend": "real", "out": str(tmp_path / "run")}
+    with RunFolder(tmp_path / "run", parse_run(given)).opened():
+        pass
+    assert processes("poses: {overhead: {position: [0, 0.01, 0.6]}}")
+    with pytest.raises(InstructMoveError, match="another config"):
+        processes("limits: {joint_speed: 1}")

@@ -12,6 +12,7 @@ from instructmove_ros.evaluation.desk import Desk
 from instructmove_ros.evaluation.homing import make_ready
 from instructmove_ros.evaluation.play import Play
 from instructmove_ros.evaluation.reset import Start, set_scene
+from instructmove_ros.evaluation.resuming import without_upkeep
 from instructmove_ros.evaluation.watch import Graph, Watch
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
@@ -34,7 +35,7 @@ _VIDEO_TIMEOUT = 600.0
 
 def conduct(out: Path, run: Run, graph: Graph, desk: Desk, baseline: Baseline) -> None:
     robot = robot_of(run.config.poses, run.robot)
-    with running(out, run) as (folder, keep), ExitStack() as stack:
+    with running(out, without_upkeep(run)) as (folder, keep), ExitStack() as stack:
         if not folder.remaining():
             return
         agents = {
@@ -63,7 +64,7 @@ class _Conductor:
         baseline: Baseline,
     ) -> None:
         self._watch, self._desk, self._folder = watch, desk, folder
-        self._agents, self._baseline, self._run = agents, baseline, folder.run
+        self._agents, self._baseline, self._run = agents, baseline, watch.run
 
     def run(self, keep: Callable[[Result], None]) -> None:
         watch, desk, run = self._watch, self._desk, self._run
@@ -107,6 +108,8 @@ class _Conductor:
         self._folder.begin(assignment)
         play = Play(self._watch, self._desk, spec, agent, start.stamp)
         result = assignment.labelled(play.run(assignment.policy), blind)
+        if play.error and self._watch.lockstep:
+            raise play.error  # As in a batch, the very same trial is played on resuming.
         result = result.model_copy(update={"warnings": (*start.warnings, *result.warnings)})
         self._folder.judged(result)
         return self._save(result), play.error

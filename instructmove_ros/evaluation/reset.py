@@ -12,6 +12,9 @@ from instructmove_ros.evaluation.watch import TIMEOUT, Watch
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 
+HAND = "a hand"
+"""How the tracker's warning of one begins."""
+
 _STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
 _STIR = 0.01  # Metres that a still object may seem to move.
 _LONGEST_GAP = 2 * NANOSECONDS  # Between two looks, beyond which anything may have happened.
@@ -53,7 +56,7 @@ class Placing:
 
     @property
     def hand_in_view(self) -> bool:
-        return any(HAND in warning for warning in self.warnings)
+        return any(warning.startswith(HAND) for warning in self.warnings)
 
     def see(self, snapshot: Snapshot, now: float) -> None:
         last, self._last = self._last, snapshot
@@ -177,6 +180,3 @@ def _show(
     else:
         hint = unseen or ("begin when you are ready" if placing.paused else "all is in place")
         desk.show("placing", hint, "begin", hands=True, **scene)
-
-
-HAND = "a hand"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.evaluation.resuming import without_upkeep
 from instructmove_ros.nodes.deploying import DEPLOY_ARGUMENTS, parse_plan
 from instructmove_ros.nodes.settings import (
     ARM,
@@ -151,7 +152,7 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     run = parse_run(values)
     _refuse_shared_bus(values)
     out = out_folder(values, "evaluate")
-    RunFolder(out, run)
+    RunFolder(out, without_upkeep(run))
     values = values | {"out": str(out)}
     if run.plan and len(run.plan.backends) > 1 and run.backend != "real":
         # So that the shares can run side by side. The real rig keeps its usual names.
