@@ -6,7 +6,6 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 
 from instructmove_ros.config import Config
@@ -16,6 +15,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import Picture
+from sim_bridge.emulated.noise import D405, D455, Model, Noise
 
 FAULTS = (
     "stall",
@@ -35,71 +35,16 @@ _WRAP_MS = 2**32 / 1000  # The camera counts microseconds in 32 bits.
 _CLOCK_ERRORS_MS = {"clock_wrap": -_WRAP_MS, "clock_ahead": 60_000}
 _SOFTWARE_ONLY = 0x1FF  # The SDK's device mask: any product line, but no hardware.
 _CALIBRATION_MODE = Mode(256, 144, 90)  # D400s offer it for depth alone.
-_DISPARITY_NOISE = 0.08 / 430  # Radians: 0.08 pixels RMS at a focal length of 430.
-_EDGE = 0.04  # A step of this share of the range, from one pixel to the next, casts a shadow.
-_SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets, on a fixed table.
 # The SDK pairs frames by the rates in their metadata, and drops those that come off the beat. With
 # these, in millihertz, depth waits for its colour however unevenly the pictures are rendered.
 _PAIRING_RATES = {"depth": 2_000, "color": 1_000_000}
 _STREAM_IDS = itertools.count(1 << 20)  # Clear of those that the SDK gives out.
 
 
-@dataclass(frozen=True)
-class _Model:
-    name: str
-    product_id: str
-    depth_unit: float
-    """In metres."""
-    baseline: float
-    """In millimetres."""
-    nearest: float
-    """The least range in millimetres at a width of 848; it shrinks with the width."""
-    color_sensor: bool
-
-
-_D455 = _Model("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=True)
-_D405 = _Model("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
-
-
-class _Noise:
-    """Turns a clean picture into what a stereo camera makes of it, with depth in its own units."""
-
-    def __init__(self, model: _Model, mode: Mode, random: np.random.Generator) -> None:
-        pixels = mode.width * mode.height
-        self._random = random
-        self._grain = random.integers(0, 4, 3 * pixels + _SPARE, np.uint8)
-        self._scale = 0.001 / model.depth_unit
-        spread = self._scale * _DISPARITY_NOISE / model.baseline
-        self._error = random.normal(0, spread, pixels + _SPARE).astype(np.float32)
-        self._nearest = model.nearest * max(mode.width, 424) / 848
-        self._farthest = min(0xFFFF / self._scale, 20_000)
-
-    def color(self, clean: Array) -> Array:
-        brighter = cv2.add(clean, self._window(self._grain, clean))
-        return cv2.subtract(brighter, self._window(self._grain, clean))
-
-    def depth(self, clean: Array) -> Array:
-        z = clean.astype(np.float32)
-        # A fixed error in disparity is one in depth that grows with the square of the range.
-        raw = self._window(self._error, z) * z
-        raw += self._scale
-        raw *= z
-        raw += 0.5
-        # The second imager cannot see the background just to the left of anything nearer.
-        seen = (z >= self._nearest) & (z < self._farthest) & (raw < 0xFFFF)
-        seen[:, :-1] &= z[:, 1:] > z[:, :-1] * (1 - _EDGE)
-        raw *= seen
-        return raw.astype(np.uint16)
-
-    def _window(self, table: Array, like: Array) -> Array:
-        start = self._random.integers(_SPARE)
-        return table[start : start + like.size].reshape(like.shape)
-
-
 class _Device:
     """A camera from when it is plugged in until it is pulled out."""
 
-    def __init__(self, model: _Model, serial: str, usb: str, lens: Intrinsics, rate: int) -> None:
+    def __init__(self, model: Model, serial: str, usb: str, lens: Intrinsics, rate: int) -> None:
         rs = sdk()
         self.handle = rs.software_device()
         self.handle.register_info(rs.camera_info.name, model.name)
@@ -140,10 +85,10 @@ class _Device:
 
 @dataclass
 class _Camera:
-    model: _Model
+    model: Model
     serial: str
     lens: Intrinsics
-    noise: _Noise
+    noise: Noise
     device: _Device | None = None
     fault: str = "flow"
     last: Picture | None = None
@@ -173,8 +118,8 @@ class SoftwareCameras:
         self._cameras = {}
         for seed, (name, source) in enumerate(config.cameras.sources.items()):
             mounted = robot.cameras[name]
-            model = _D405 if mounted.arm else _D455
-            noise = _Noise(model, self._mode, np.random.default_rng(seed))
+            model = D405 if mounted.arm else D455
+            noise = Noise(model, resolution, np.random.default_rng(seed))
             self._cameras[name] = _Camera(
                 model, source.serial, mounted.intrinsics(resolution), noise
             )

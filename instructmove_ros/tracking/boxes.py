@@ -1,0 +1,117 @@
+"""Fits an object's bounding box to the points seen of it.
+
+Whatever is hidden, the box must hold the points. Of the poses that do, the one nearest to the
+last is taken, so a partial view does not drag an object towards the part that shows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local, transform, turn_about_z
+
+Grounds = Callable[[Array], Array]
+"""The heights at which something may stand, at a place on the table."""
+
+_STEPS = 48
+_TURNS = np.linspace(-np.pi / 2, np.pi / 2, _STEPS, endpoint=False)
+_TURN_COST = 0.003  # Metres of misfit that a turn of one radian must save.
+_TIP_COST = 0.006
+_SHORT_COST = 0.3  # Of a metre that is not seen, against one that sticks out.
+_AFLOAT = 0.012  # A top this much too high means that the object is not standing.
+_LYING = np.array(
+    [np.eye(3), [[1, 0, 0], [0, 0, -1], [0, 1, 0]], [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]]
+)
+"""As it stands, and on either of its sides."""
+
+
+class Fit(NamedTuple):
+    frame: Array
+    excess: float
+    """By how much the points are too long, wide or high for the box."""
+    shortfall: float
+    """The same the other way."""
+
+
+def extents(values: Array) -> tuple[Array, Array]:
+    """The least and the greatest of each column, but for a stray or two."""
+    skip = min(len(values) // 25, 1 + len(values) // 150)
+    ordered = np.partition(values, (skip, len(values) - 1 - skip), axis=0)
+    return ordered[skip], ordered[-1 - skip]
+
+
+def overhang(frame: Array, size: Array, points: Array) -> float:
+    """How far points stick out of a box."""
+    low, high = extents(to_local(frame, points))
+    return float((np.maximum(high, -low) - size / 2).max())
+
+
+def slide(frame: Array, size: Array, points: Array) -> Fit:
+    """Moves a box as little as will hold the points, without turning it."""
+    low, high = extents(to_local(frame, points))
+    moved = frame @ transform(_nearest(low, high, size, np.zeros(3)))
+    spare = size - (high - low)
+    return Fit(moved, max(-spare.min(), 0), max(spare.max(), 0))
+
+
+def settle(
+    frame: Array, size: Array, points: Array, grounds: Grounds, *, whole: bool, tips: bool = True
+) -> Fit:
+    """Stands a box on one of its faces. `whole` says that nothing hides the object."""
+    level = levelled(frame[:3, :3])
+    directions = np.array([np.cos(_TURNS), np.sin(_TURNS)])
+    heading = _heading(level)
+    spin = turn_about_z(heading)[:2, :2]
+    low, high = extents(np.column_stack([points[:, :2] @ spin @ directions, points[:, 2]]))
+    top, lengths = high[-1], (high - low)[:-1]
+    seen = np.array([lengths, np.roll(lengths, _STEPS // 2)]).T
+    below = grounds(points.mean(axis=0))
+    options = []
+    for lying in _LYING if tips else _LYING[:1]:
+        rotation = lying @ turn_about_z(-heading)[:3, :3] @ level
+        sides = np.abs(rotation) @ size
+        ground = below[np.argmin(_cost(top - below - sides[2]))]
+        misfits = np.column_stack([seen - sides[:2], np.full(_STEPS, top - ground - sides[2])])
+        costs = _cost(misfits).sum(axis=1) + _TURN_COST * np.abs(_TURNS)
+        best = int(costs.argmin())
+        cost = costs[best] + _TIP_COST * (lying[2, 2] == 0)
+        options.append((cost, best, rotation, sides, ground, misfits[best]))
+    _, best, rotation, sides, ground, misfit = min(options, key=lambda option: option[0])
+    axes = turn_about_z(heading + _TURNS[best])[:3, :3]
+    low, high = extents(points @ axes)
+    center = (low + high) / 2 if whole else _nearest(low, high, sides, frame[:3, 3] @ axes)
+    center[2] = top - sides[2] / 2 if misfit[2] > _AFLOAT else ground + sides[2] / 2
+    return Fit(
+        transform(axes @ center, axes @ rotation), max(misfit.max(), 0), max(-misfit.min(), 0)
+    )
+
+
+def levelled(rotation: Array) -> Array:
+    """The nearest rotation that has one of its axes straight up or down."""
+    up = int(np.abs(rotation[2]).argmax())
+    first, second = (up + 1) % 3, (up + 2) % 3
+    level = np.zeros((3, 3))
+    level[2, up] = np.sign(rotation[2, up])
+    level[:2, first] = rotation[:2, first] / np.linalg.norm(rotation[:2, first])
+    level[:, second] = np.cross(level[:, up], level[:, first])
+    return level
+
+
+def half_height(frame: Array, size: Array) -> float:
+    return float(np.abs(frame[2, :3]) @ size / 2)
+
+
+def _heading(level: Array) -> float:
+    axis = level[:, np.abs(level[2]).argmin()]
+    return float(np.arctan2(axis[1], axis[0]))
+
+
+def _cost(misfit: Array) -> Array:
+    return np.where(misfit > 0, misfit, -_SHORT_COST * misfit)
+
+
+def _nearest(low: Array, high: Array, size: Array, center: Array) -> Array:
+    slack = np.maximum(size - (high - low), 0) / 2
+    middle = (low + high) / 2
+    return np.clip(center, middle - slack, middle + slack)

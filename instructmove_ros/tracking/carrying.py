@@ -1,0 +1,90 @@
+"""Moves an object with the hand, once the wrist camera shows that it goes along.
+
+That camera sees a held object stand still whatever its calibration, so the test is a fine one.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, invert, to_local, to_parent
+from instructmove_ros.tracking.scene import Hand, Scene
+from instructmove_ros.tracking.track import SAME_COLOR, Grip, Track
+
+_EMPTY = 0.002
+_NEAR = 0.015
+_LOOSE = 0.008  # How much wider than the box the fingers may be, and still be closed on it.
+_STEADY_OPENING = 0.002
+_TELLING_SHIFT = 0.006
+_SAME_DEPTH = 0.003
+_LEAST, _MOST = 6, 120
+
+
+def carry(track: Track, scene: Scene) -> bool:
+    """Whether the object is seen to ride in a hand. If not, it is left where it last was."""
+    grip = track.grip
+    if grip is None:
+        return False
+    hand, index = scene.hands[grip.arm], scene.wrist_view(grip.arm)
+    riding = hand.frame @ grip.in_hand
+    if index is None or abs(hand.opening - grip.opening) > _STEADY_OPENING:
+        return _let_go(track, riding, scene.time)
+    view = scene.views[index]
+    rides = view.testify(grip.sight, _SAME_DEPTH).there.mean()
+    if not grip.carrying:
+        left_behind = to_local(view.calibrated, to_parent(grip.camera, grip.sight))
+        if np.linalg.norm(left_behind - grip.sight, axis=1).mean() < _TELLING_SHIFT:
+            return False
+        if rides <= view.testify(left_behind, _SAME_DEPTH).there.mean():
+            return _let_go(track, riding, scene.time)
+    if rides < 0.6:
+        return _let_go(track, riding, scene.time)
+    grip.carrying, track.frame, track.moved_at = True, riding, scene.time
+    return True
+
+
+def take_hold(tracks: Sequence[Track], scene: Scene) -> None:
+    """Note each object that lies between closed fingers."""
+    for arm, hand in scene.hands.items():
+        index = scene.wrist_view(arm)
+        if index is None or any(t.grip and t.grip.arm == arm for t in tracks):
+            continue
+        between = [
+            t for t in tracks if t.found and not t.grip and not t.flat and is_between(t, hand)
+        ]
+        if between:
+            track = min(between, key=lambda t: t.distance(hand.frame[None, :3, 3])[0])
+            sight = _sight(track, hand, scene, index)
+            if len(sight) >= _LEAST:
+                in_hand = invert(hand.frame) @ track.frame
+                track.grip = Grip(arm, hand.opening, in_hand, sight, scene.views[index].calibrated)
+
+
+def is_between(track: Track, hand: Hand) -> bool:
+    width = np.abs(hand.frame[:3, 0] @ track.frame[:3, :3]) @ track.size
+    return bool(
+        _EMPTY < hand.opening < width + _LOOSE
+        and track.distance(hand.frame[None, :3, 3])[0] < _NEAR
+    )
+
+
+def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
+    cloud = scene.raised[scene.raised.view == index]
+    in_gap = np.abs(to_local(hand.frame, cloud.points)[:, 0]) < hand.opening / 2 - 0.004
+    local = to_local(track.frame, cloud.points)
+    underside = track.frame[2, 3] - np.abs(track.frame[2, :3]) @ track.size / 2
+    own = (
+        (box_distance(local, track.size) < 0.012)
+        & (cloud.points[:, 2] > underside + 0.005)
+        & ((cloud.clearance > 0) | in_gap)
+    )
+    alike = own & (track.unlike(cloud.colors) < 1.5 * SAME_COLOR)
+    pixels = cloud.pixel[alike if alike.sum() >= 2 * _LEAST else own]
+    return scene.views[index].local_points(pixels[:: len(pixels) // _MOST + 1])
+
+
+def _let_go(track: Track, riding: Array, time: float) -> bool:
+    if track.carried:
+        track.frame, track.moved_at = riding, time
+    track.grip = None
+    return False

@@ -1,0 +1,133 @@
+"""Follows an object that no hand is known to carry: it stands, slides, falls or has to be sought."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.tracking.boxes import Fit, half_height, overhang, settle, slide
+from instructmove_ros.tracking.carrying import is_between
+from instructmove_ros.tracking.cloud import Cloud
+from instructmove_ros.tracking.scene import FIXED_ERROR, Scene
+from instructmove_ros.tracking.track import SAME_COLOR, Track, grounds_under
+
+_LEAST = 4
+_GATHER = 0.05
+_AFLOAT = 0.008
+_CALM = 0.3  # Seconds without motion, after which an object is measured again.
+_WORTH_MOVING = 0.008, np.radians(12)
+
+
+def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, strays: Cloud) -> Array:
+    """Returns which of the strays it has taken."""
+    taken = np.zeros(len(strays), bool)
+    there, gone = scene.shares(track.surface_in_world)
+    own = own[track.unlike(own.colors) < 2 * SAME_COLOR] if track.moved_at else own
+    vanished = gone > 0.2 and gone > 0.6 * there
+    held = any(is_between(track, hand) for hand in scene.hands.values())
+    falling = track.moved_at is not None and not held and _drop(track, tracks) > _AFLOAT
+    stirred = _sticks_out(track, scene, own) or vanished
+    if stirred or falling or track.moved_at is not None:
+        near = track.distance(strays.points) < _GATHER + falling * _drop(track, tracks)
+        taken[near] = track.unlike(strays.colors[near]) < SAME_COLOR
+        own += strays[taken]
+        stirred = stirred or _sticks_out(track, scene, own)
+    if len(own) < _LEAST:
+        track.gone = track.gone or vanished
+        return taken
+    if stirred or falling:
+        fit = _refit(track, tracks, _best_seen(own), held=held)
+        if fit.excess > 0.02 + 0.2 * track.size.max():
+            return np.zeros(len(strays), bool)
+        if _differs(fit.frame, track, 0.004, np.radians(10)):
+            track.frame, track.moved_at = fit.frame, scene.time
+            track.grip = None
+        track.learn(_best_seen(own))
+    elif track.moved_at is not None and scene.time - track.moved_at > _CALM and not held:
+        _measure_again(track, tracks, scene, own[own.fixed])
+    track.seen_at, track.gone, track.touched = scene.time, False, False
+    return taken
+
+
+def seek(lost: Sequence[Track], tracks: Sequence[Track], scene: Scene, strays: Cloud) -> Array:
+    """Gives each lost object the cluster that only it resembles. Returns the strays taken."""
+    taken = np.zeros(len(strays), bool)
+    claims = []
+    for indices in strays.clusters(2 * _LEAST) if lost else ():
+        cluster = _best_seen(strays[indices])
+        fits = [
+            (track, _refit(track, tracks, cluster, held=False))
+            for track in lost
+            if (track.unlike(cluster.colors) < SAME_COLOR).mean() > 0.5
+        ]
+        fits = [(t, fit) for t, fit in fits if fit.excess < 0.02 + 0.2 * t.size.max()]
+        if len(fits) == 1:
+            claims.append((indices, cluster, *fits[0]))
+    for indices, cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
+        if track.seen_at < scene.time:
+            track.frame, track.grip, track.moved_at = fit.frame, None, scene.time
+            track.seen_at, track.gone, track.touched = scene.time, False, False
+            track.learn(cluster)
+            taken[indices] = True
+    return taken
+
+
+def _sticks_out(track: Track, scene: Scene, own: Cloud) -> bool:
+    for index, view in enumerate(scene.views):
+        points = own.points[own.view == index]
+        # Whichever camera placed it last may disagree with this one.
+        error = scene.error_of(view) + FIXED_ERROR * (track.moved_at is not None)
+        if len(points) >= _LEAST and overhang(track.frame, track.size, points) > error:
+            return True
+    return False
+
+
+def _best_seen(own: Cloud) -> Cloud:
+    """One camera's points, since two cameras' would make the object seem larger."""
+    return own[own.view == np.bincount(own.view, 1 + own.fixed).argmax()]
+
+
+def _refit(track: Track, tracks: Sequence[Track], cloud: Cloud, *, held: bool) -> Fit:
+    slid = slide(track.frame, track.size, cloud.points)
+    if held and slid.excess < 0.01:
+        return slid
+    grounds = partial(grounds_under, track, tracks)
+    tips = not (track.item.cavity or track.flat)
+    points = cloud.points
+    if not tips:
+        points = points * (1, 1, 0) + (0, 0, 1) * np.minimum(
+            points, track.frame[2, 3] + track.size[2]
+        )
+    return settle(track.frame, track.size, points, grounds, whole=False, tips=tips)
+
+
+def _measure_again(track: Track, tracks: Sequence[Track], scene: Scene, cloud: Cloud) -> None:
+    if len(cloud) < 2 * _LEAST or cloud.clearance.min() < 0.02:
+        return
+    grounds = partial(grounds_under, track, tracks)
+    tips = not (track.item.cavity or track.flat)
+    fit = settle(track.frame, track.size, cloud.points, grounds, whole=True, tips=tips)
+    if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < 0.01:
+        if _differs(fit.frame, track, *_WORTH_MOVING):
+            track.frame = fit.frame
+        track.moved_at = (
+            None if overhang(track.frame, track.size, cloud.points) < 0.003 else track.moved_at
+        )
+        track.learn(cloud)
+
+
+def _drop(track: Track, tracks: Sequence[Track]) -> float:
+    """How far it would fall."""
+    center = track.frame[:3, 3]
+    return (
+        center[2]
+        - half_height(track.frame, track.size)
+        - grounds_under(track, tracks, center).max()
+    )
+
+
+def _differs(frame: Array, track: Track, distance: float, angle: float) -> bool:
+    change = np.linalg.solve(track.frame, frame)
+    turned = np.trace(change[:3, :3]) < 1 + 2 * np.cos(angle)
+    return bool(turned or np.linalg.norm(change[:3, 3]) > distance)

@@ -1,0 +1,126 @@
+"""What is known of one object."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, to_local, to_parent
+from instructmove_ros.objects.paint import COLORS
+from instructmove_ros.tasks.spec import SceneObject
+from instructmove_ros.tracking.boxes import half_height
+from instructmove_ros.tracking.cloud import Cloud
+from instructmove_ros.tracking.views import color_distance, shade_free
+
+SAME_COLOR = 0.08
+FLAT = 0.012
+"""Depth alone cannot tell anything thinner from the table."""
+
+_REMEMBERED = 64
+_COLOR_WEIGHT = 0.06  # Metres of distance that count as much as one unit of colour.
+
+
+@dataclass(eq=False)
+class Grip:
+    """Fingers that have closed around an object, and may or may not be holding it."""
+
+    arm: str
+    opening: float
+    in_hand: Array
+    """The object's frame in the grasp frame."""
+    sight: Array
+    """Points of the object, in the wrist camera's frame."""
+    camera: Array
+    """Where that camera was then."""
+    carrying: bool = False
+
+
+class Track:
+    def __init__(self, item: SceneObject) -> None:
+        self.item, self.size = item, np.array(item.size)
+        self.frame = item.pose.matrix
+        self.flat = item.size[2] < FLAT
+        self.found = False
+        """Whether it has ever been seen."""
+        self.gone = False
+        """Whether the cameras see that it is not at `frame`."""
+        self.seen_at = -np.inf
+        self.touched = False
+        """Whether an arm has been near since it was last seen."""
+        self.moved_at: float | None = None
+        """When it last moved, until it has been measured again in full view."""
+        self.grip: Grip | None = None
+        self.surface = np.zeros((0, 3))
+        """Points seen of it, in its own frame."""
+        named = COLORS.get(item.color)
+        self.palette = shade_free(200 * np.array([named])) if named else None
+
+    @property
+    def name(self) -> str:
+        """As an operator knows it."""
+        return f"{self.item.color} {self.item.category}"
+
+    @property
+    def surface_in_world(self) -> Array:
+        return to_parent(self.frame, self.surface)
+
+    @property
+    def carried(self) -> bool:
+        return self.grip is not None and self.grip.carrying
+
+    def learn(self, cloud: Cloud) -> None:
+        """Remember how it looks. The colours from its first sight are kept."""
+        some = np.linspace(0, len(cloud) - 1, min(len(cloud), _REMEMBERED)).astype(int)
+        self.surface = to_local(self.frame, cloud.points[some])
+        if not self.found:
+            self.palette, self.found = cloud.colors[some], True
+
+    def unlike(self, colors: Array) -> Array:
+        if self.palette is None:
+            return np.full(len(colors), SAME_COLOR, float)
+        return color_distance(colors, self.palette)
+
+    def distance(self, points: Array) -> Array:
+        """To its box, or from inside a container to its floor or wall."""
+        local = to_local(self.frame, points)
+        distance = np.maximum(box_distance(local, self.size), 0)
+        if cavity := self.item.cavity:
+            from_wall = (1 - cavity.spread(local, cavity.rim_size)) * min(cavity.rim_size) / 2
+            depth = np.minimum(local[:, 2] - cavity.ground_z(local), from_wall)
+            distance = np.maximum(distance, depth)
+        return distance
+
+    def height_at(self, place: Array) -> float | None:
+        """Of what it offers to stand on, if that place is over it."""
+        local = to_local(self.frame, np.array([[*place[:2], self.frame[2, 3]]]))
+        cavity = self.item.cavity
+        if cavity and self.frame[2, 2] > 0.9:
+            over = cavity.spread(local, cavity.rim_size)[0] <= 1.05
+            return self.frame[2, 3] + cavity.floor_z if over else None
+        over = box_distance(local, self.size)[0] < 0.003
+        return self.frame[2, 3] + half_height(self.frame, self.size) if over else None
+
+
+def grounds_under(track: Track, tracks: Iterable[Track], place: Array) -> Array:
+    """The heights at which an object may stand: on the table, or on what is lower than `place`."""
+    others = [t for t in tracks if t is not track and t.found and not (t.gone or t.carried)]
+    heights = [(other.height_at(place), other) for other in others]
+    below = [(z, other) for z, other in heights if z is not None and z < place[2]]
+    # Over a container's floor, the table is out of reach.
+    lowest = max((z for z, other in below if other.item.cavity or other.flat), default=0.0)
+    return np.array([lowest, *(z for z, _ in below if z > lowest)])
+
+
+def owners(tracks: Sequence[Track], cloud: Cloud, gates: Sequence[float]) -> Array:
+    """For each point, the index of the track that explains it best within its gate, or -1."""
+    best, costs = np.full(len(cloud), -1), np.full(len(cloud), np.inf)
+    for index, (track, gate) in enumerate(zip(tracks, gates, strict=True)):
+        offsets = cloud.points - track.frame[:3, 3]
+        radius = np.linalg.norm(track.size) / 2 + gate
+        near = np.flatnonzero((offsets * offsets).sum(axis=1) < radius * radius)
+        if len(near) and gate > 0:
+            distance = track.distance(cloud.points[near])
+            cost = distance + _COLOR_WEIGHT * np.minimum(track.unlike(cloud.colors[near]), 0.3)
+            better = (distance < gate) & (cost < costs[near])
+            best[near[better]], costs[near[better]] = index, cost[better]
+    return best

@@ -1,0 +1,144 @@
+"""Turns pictures and joint states into object poses.
+
+Of an object it is told what an operator knows: its name, colour and measured size, a container's
+inside, and roughly where it was put. It never loads a mesh.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.spec import SceneObject
+from instructmove_ros.tracking.arms import ArmShapes
+from instructmove_ros.tracking.carrying import carry, take_hold
+from instructmove_ros.tracking.cloud import Cloud
+from instructmove_ros.tracking.flats import flat_pixels
+from instructmove_ros.tracking.following import follow, seek
+from instructmove_ros.tracking.locating import SEARCH, locate, locate_flat
+from instructmove_ros.tracking.scene import Hand, Scene
+from instructmove_ros.tracking.track import Track, owners
+from instructmove_ros.tracking.watch import Watch
+
+_GATE = 0.02
+_TOUCH = 0.012
+_GRACE = 0.3  # Seconds for which an object that may have been moved is still vouched for.
+
+
+class Tracker:
+    """For one scene. Until `start`, it looks for every object afresh in each snapshot."""
+
+    def __init__(self, robot: Robot, objects: Sequence[SceneObject]) -> None:
+        self._robot, self._objects = robot, objects
+        self._arms, self._watch = ArmShapes(robot), Watch(robot)
+        self._tracks = [Track(item) for item in objects]
+        self._last: Scene | None = None
+
+    def start(self) -> None:
+        """From the next snapshot on, the objects are followed wherever they go."""
+        self._watch.started = True
+
+    def update(self, snapshot: Snapshot, cameras: Mapping[str, Array] | None = None) -> Snapshot:
+        """The snapshot with the objects that can be vouched for, and the warnings.
+
+        `cameras` has the optical frames of pictures that were not taken at the snapshot's stamp.
+        """
+        if not self._watch.started:
+            self._tracks = [Track(item) for item in self._objects]
+        scene = self._last = self._scene(snapshot, cameras or {})
+        overseen = any(view.camera.arm is None for view in scene.views)
+        if scene.views:
+            self._watch.check_arms(scene)
+            self._update_tracks(scene)
+        warnings = self._watch.conclude(scene.time)
+        missing = [f"the {t.name} is missing" for t in self._tracks if overseen and not t.found]
+        known = {
+            track.item.id: Pose.from_matrix(track.frame)
+            for track in self._tracks
+            if not self._watch.suspicious and _is_known(track, scene.time, overseen=overseen)
+        }
+        return replace(snapshot, objects=known, warnings=(*warnings, *missing))
+
+    def _scene(self, snapshot: Snapshot, cameras: Mapping[str, Array]) -> Scene:
+        robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
+        frames = {
+            n: cameras[n] if n in cameras else robot.camera_frame(n, state) for n in robot.cameras
+        }
+        views = self._watch.views(snapshot.pictures, frames, self._tracks)
+        self._arms.move(state)
+        hands = {}
+        for name, arm in robot.arms.items():
+            frame, speed = arm.grasp_frame(state[arm.span]), 0.0
+            if self._last and time > self._last.time:
+                travel = frame[:3, 3] - self._last.hands[name].frame[:3, 3]
+                speed = float(np.linalg.norm(travel)) / (time - self._last.time)
+            hands[name] = Hand(frame, float(state[arm.span][-1]), speed)
+        return Scene(time, views, hands, self._arms, Cloud.of(views, self._arms))
+
+    def _update_tracks(self, scene: Scene) -> None:
+        tracks = self._tracks
+        cloud = scene.raised[scene.raised.clearance > 0]
+        if not all(track.found for track in tracks):
+            self._locate(scene, cloud[cloud.fixed])
+        free = []
+        for track in tracks:
+            if carry(track, scene):
+                track.seen_at, track.gone, track.touched = scene.time, False, False
+            elif track.found:
+                free.append(track)
+        near = self._near_arms(scene)
+        owner = owners(tracks, cloud, [_GATE * track.found for track in tracks])
+        strays, calm = cloud[owner < 0], [t for t in free if t.moved_at is None and t not in near]
+        for track in free:
+            if track.flat:
+                follow(track, tracks, scene, self._flat(track, scene, _GATE), strays[:0])
+            else:
+                own = cloud[owner == tracks.index(track)]
+                strays = strays[~follow(track, tracks, scene, own, strays)]
+            track.touched |= track in near
+        lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
+        strays = strays[~seek(lost, tracks, scene, strays)]
+        take_hold(tracks, scene)
+        self._watch.check_objects(scene, tracks, [t for t in calm if t.moved_at or t.gone])
+        self._watch.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
+
+    def _locate(self, scene: Scene, cloud: Cloud) -> None:
+        tracks = self._tracks
+        for track in tracks:
+            if track.flat and not track.found:
+                locate_flat(track, self._flat(track, scene, SEARCH / 2))
+        gates = [0.007 * track.found for track in tracks]
+        locate(tracks, cloud[owners(tracks, cloud, gates) < 0])
+
+    def _flat(self, track: Track, scene: Scene, margin: float) -> Cloud:
+        pixels = [
+            np.zeros(0, np.intp) if view.camera.arm else flat_pixels(track, view, margin)
+            for view in scene.views
+        ]
+        cloud = Cloud.at(scene.views, pixels, scene.arms)
+        others = [other for other in self._tracks if other is not track and other.found]
+        theirs = owners(others, cloud, [0.004] * len(others)) >= 0
+        return cloud[(cloud.clearance > 0) & ~theirs]
+
+    def _near_arms(self, scene: Scene) -> set[Track]:
+        """The objects that an arm, or what it carries, may be touching."""
+        found = [track for track in self._tracks if track.found]
+        surfaces = [track.surface_in_world for track in found]
+        if not found:
+            return set()
+        points = np.concatenate(surfaces)
+        distances = scene.arms.distance(points)
+        for track in found:
+            if track.moved_at is not None and scene.time - track.moved_at < _GRACE:
+                distances = np.minimum(distances, track.distance(points))
+        parts = np.split(distances, np.cumsum([len(surface) for surface in surfaces])[:-1])
+        return {t for t, part in zip(found, parts, strict=True) if (part < _TOUCH).any()}
+
+
+def _is_known(track: Track, time: float, *, overseen: bool) -> bool:
+    """Out of sight, a thing stays put, as long as nothing can have come near it unseen."""
+    undisturbed = overseen and not track.touched
+    return track.found and not track.gone and (undisturbed or time - track.seen_at <= _GRACE)

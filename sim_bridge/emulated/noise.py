@@ -1,0 +1,64 @@
+"""What a RealSense camera makes of a clean picture."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from instructmove_ros.geometry import Array
+
+_DISPARITY_NOISE = 0.08 / 430  # Radians: 0.08 pixels RMS at a focal length of 430.
+_EDGE = 0.04  # A step of this share of the range, from one pixel to the next, casts a shadow.
+_SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets, on a fixed table.
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    product_id: str
+    depth_unit: float
+    """In metres."""
+    baseline: float
+    """In millimetres."""
+    nearest: float
+    """The least range in millimetres at a width of 848; it shrinks with the width."""
+    color_sensor: bool
+
+
+D455 = Model("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=True)
+D405 = Model("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
+
+
+class Noise:
+    """Turns a clean picture into what a stereo camera makes of it, with depth in its own units."""
+
+    def __init__(self, model: Model, size: tuple[int, int], random: np.random.Generator) -> None:
+        pixels = size[0] * size[1]
+        self._random = random
+        self._grain = random.integers(0, 4, 3 * pixels + _SPARE, np.uint8)
+        self._scale = 0.001 / model.depth_unit
+        spread = self._scale * _DISPARITY_NOISE / model.baseline
+        self._error = random.normal(0, spread, pixels + _SPARE).astype(np.float32)
+        self._nearest = model.nearest * max(size[0], 424) / 848
+        self._farthest = min(0xFFFF / self._scale, 20_000)
+
+    def color(self, clean: Array) -> Array:
+        brighter = cv2.add(clean, self._window(self._grain, clean))
+        return cv2.subtract(brighter, self._window(self._grain, clean))
+
+    def depth(self, clean: Array) -> Array:
+        z = clean.astype(np.float32)
+        # A fixed error in disparity is one in depth that grows with the square of the range.
+        raw = self._window(self._error, z) * z
+        raw += self._scale
+        raw *= z
+        raw += 0.5
+        # The second imager cannot see the background just to the left of anything nearer.
+        seen = (z >= self._nearest) & (z < self._farthest) & (raw < 0xFFFF)
+        seen[:, :-1] &= z[:, 1:] > z[:, :-1] * (1 - _EDGE)
+        raw *= seen
+        return raw.astype(np.uint16)
+
+    def _window(self, table: Array, like: Array) -> Array:
+        start = self._random.integers(_SPARE)
+        return table[start : start + like.size].reshape(like.shape)
