@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "instructmove_ros"
-NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig")
+NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig", "tracker")
 TELEOP_NODES = ("collector", "coupling", "deployer", "keyboard", "scripted")
 IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
@@ -90,6 +91,11 @@ def image(stamp: int, camera: str, pixels: Array) -> bytes:
 
 def read_image(topic: Topic, data: bytes) -> Array:
     message = decode(topic, data)
+    if topic.type.endswith("CompressedImage"):
+        pixels = cv2.imdecode(message.data, cv2.IMREAD_COLOR) if message.data.size else None
+        if pixels is None:
+            raise InstructMoveError(f"{topic.name} holds a picture that cannot be decoded")
+        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
     if message.encoding not in _IMAGE_LAYOUTS:
         raise InstructMoveError(f"{topic.name} is {message.encoding}; it must be rgb8 or 16UC1")
     dtype, channels = _IMAGE_LAYOUTS[message.encoding]

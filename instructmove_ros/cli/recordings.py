@@ -12,18 +12,17 @@ from instructmove_ros.errors import InstructMoveError
 @click.option(
     "--tracking",
     default="truth",
-    type=click.Choice(["truth"], case_sensitive=False),
-    expose_value=False,
-    help="Where object poses come from: the recorded objects topic.",
+    type=click.Choice(["truth", "rgbd"], case_sensitive=False),
+    help="Where object poses come from: the recorded objects topic, or the recorded cameras.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result line.")
-def judge(file: Path, *, as_json: bool) -> None:
+def judge(file: Path, tracking: str, *, as_json: bool) -> None:
     """Judge an episode from its recording alone."""
     from instructmove_ros.episodes.reader import Episode
     from instructmove_ros.trials.rescore import rescore
     from instructmove_ros.trials.terminal import describe
 
-    result = rescore(Episode(file))
+    result = rescore(Episode(file), tracking)
     if as_json:
         click.echo(result.model_dump_json())
         return
@@ -33,6 +32,8 @@ def judge(file: Path, *, as_json: bool) -> None:
         click.echo(
             f"  {rule:7}" + ", ".join(f"{stage} {words[met]}" for stage, met in stages.items())
         )
+    for warning in result.warnings:
+        click.echo(f"  warning: {warning}")
 
 
 @click.command()

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from instructmove_ros.judge.moment import Moment
 from instructmove_ros.judge.robofollow.verdict import RoboFollowJudge
-from instructmove_ros.judge.verdict import Judge, Verdict
+from instructmove_ros.judge.verdict import UNJUDGED, Judge, Verdict
 from instructmove_ros.tasks.spec import Goal, Spec
 
 
@@ -33,7 +33,7 @@ def judge_of(spec: Spec, goal: Goal) -> AnyJudge:
 def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:
     """An instruction of the user's own has no goal, and so no stages."""
     if spec.goal is None:
-        return Verdict(paper={}, strict={}, success=False, wrong_objects=())
+        return UNJUDGED
     referee = judge_of(spec, spec.goal)
     for moment in moments:
         referee.update(moment)

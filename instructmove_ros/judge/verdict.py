@@ -3,14 +3,12 @@
 from collections.abc import Collection
 
 from instructmove_ros.judge.failure import Failure, Postmortem
-from instructmove_ros.judge.moment import PICK_STAGES, Moment
+from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES, Moment
 from instructmove_ros.judge.paper import PaperRule
+from instructmove_ros.judge.sight import Sight
 from instructmove_ros.judge.strict import StrictRule
 from instructmove_ros.section import Section
 from instructmove_ros.tasks.spec import Goal, Spec
-
-MAX_BLIND_TIME = 0.5
-"""Seconds without sight of the goal's objects after which an unmet stage is unknown."""
 
 Stages = dict[str, bool | None]
 
@@ -45,6 +43,9 @@ class Verdict(Scores):
         return self.success or (False if False in self.strict.values() else None)
 
 
+UNJUDGED = Verdict(paper={}, strict={}, success=False, wrong_objects=())
+
+
 class Judge:
     """Give it every moment of a trial in order. It never sees where they come from."""
 
@@ -53,22 +54,26 @@ class Judge:
         self._postmortem = Postmortem(spec, goal, self._strict)
         self._things = [item.id for item in spec.objects if item.cavity is None]
         self._original = spec.original.pick if spec.original else None
-        self._needed = {goal.pick, goal.place or goal.pick}
-        self._last_seen: float | None = None
-        self._missed_something = False
+        self._sight = Sight(spec, {goal.pick, goal.place or goal.pick})
+        self._ruled_out: tuple[str, ...] = ()
+        self._cleanly_met: set[str] = set()
 
     def update(self, moment: Moment) -> None:
         self._paper.update(moment)
         self._strict.update(moment)
         self._postmortem.update(moment)
-        if moment.time - (self._last_seen or 0) > MAX_BLIND_TIME:
-            self.lose_sight()
-        if self._needed <= moment.objects.keys():
-            self._last_seen = moment.time
+        self._sight.update(moment)
+        # Which object came first, and whether another was taken, depend on having seen them all.
+        if not self._sight.missed_goal:
+            self._ruled_out = self._strict.ruled_out
+        elif self._strict.wrong_objects:
+            self._ruled_out = self._ruled_out or PLACE_STAGES[1:]
+        if not self._sight.missed_other:
+            self._cleanly_met = {stage for stage, met in self._strict.stages.items() if met}
 
     def lose_sight(self) -> None:
         """Note that something may have happened unseen."""
-        self._missed_something = True
+        self._sight.lose()
 
     @property
     def decided(self) -> bool:
@@ -79,9 +84,11 @@ class Judge:
 
     @property
     def verdict(self) -> Verdict:
-        unmet = None if self._missed_something or self._last_seen is None else False
+        unmet = None if self._sight.missed_goal else False
         strict = {
-            stage: False if stage in self._strict.ruled_out else met or unmet
+            stage: False
+            if stage in self._ruled_out
+            else (stage in self._cleanly_met or None if met else unmet)
             for stage, met in self._strict.stages.items()
         }
         return Verdict(
@@ -93,6 +100,7 @@ class Judge:
             shared_cues=self._postmortem.shared_cues,
             any_object=self._scores_on(self._things, unmet=unmet),
             original=self._scores_on([self._original], unmet=unmet) if self._original else None,
+            warnings=tuple(self._sight.warnings),
         )
 
     def _scores_on(self, names: Collection[str], *, unmet: bool | None) -> Scores:

@@ -22,9 +22,7 @@ class ArmShapes:
         }
         self._parts = []
         for arm in robot.arms.values():
-            chain = [
-                link for joint in arm.joint_names for link in links.values() if link.joint == joint
-            ]
+            chain = [link for link in links.values() if link.joint in arm.joint_names]
             chain.insert(0, links[chain[0].parent])
             flange = invert(chain[-1].origin) @ arm.chain.origins[-1]
             self._parts.append(parts_of(chain, links, flange))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, invert, to_local, to_parent
-from instructmove_ros.tracking.scene import Hand, Scene
+from instructmove_ros.tracking.scene import LATENCY, Hand, Scene
 from instructmove_ros.tracking.track import SAME_COLOR, Grip, Track
 
 _EMPTY = 0.002
@@ -32,8 +32,9 @@ def carry(track: Track, scene: Scene) -> bool:
     view = scene.views[index]
     rides = view.testify(grip.sight, _SAME_DEPTH).there.mean()
     if not grip.carrying:
+        telling = _TELLING_SHIFT + LATENCY * hand.speed
         left_behind = to_local(view.calibrated, to_parent(grip.camera, grip.sight))
-        if np.linalg.norm(left_behind - grip.sight, axis=1).mean() < _TELLING_SHIFT:
+        if np.linalg.norm(left_behind - grip.sight, axis=1).mean() < telling:
             return False
         if rides <= view.testify(left_behind, _SAME_DEPTH).there.mean():
             return _let_go(track, riding, scene.time)

@@ -17,6 +17,7 @@ from instructmove_ros.tracking.views import View, in_area
 TABLE_NOISE = 0.007
 """Anything lower is taken for the table."""
 
+_LOW, _UNLIKE_TABLE = 0.002, 0.1
 _CEILING = 0.55
 _VOXEL = 0.004
 _HIGH, _HIGH_VOXEL = 0.2, 0.012  # Up there are mostly arms, and close to the camera.
@@ -86,11 +87,28 @@ class Cloud:
             yield np.flatnonzero(labels == label)
 
 
+def _low_and_colored(view: View) -> Array:
+    """The pixels of straps and blades, which stand out from the table more in colour."""
+    heights = view.heights.ravel()
+    bare = np.flatnonzero(np.abs(heights[::61]) < _LOW) * 61
+    bare = bare[in_area(view.points(bare))]
+    low = np.flatnonzero((heights > _LOW) & (heights <= TABLE_NOISE))
+    if not len(bare):
+        return bare
+    table = view.colors(bare)
+    usual = np.median(table, axis=0)
+    # On a patterned table, colour says less.
+    threshold = max(_UNLIKE_TABLE, 1.5 * np.quantile(np.linalg.norm(table - usual, axis=1), 0.9))
+    return low[np.linalg.norm(view.colors(low) - usual, axis=1) > threshold]
+
+
 def _raised(view: View) -> Array:
     """A pixel for each voxel above the table."""
     mask = (view.heights > TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
     if view.camera.arm:
         mask &= view.depth < _WRIST_RANGE
+    else:
+        mask.ravel()[_low_and_colored(view)] = True
     company = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
     pixels = np.flatnonzero(mask & (company >= 3))
     points = view.points(pixels)

@@ -14,7 +14,7 @@ _MEASURABLE = 0.004
 
 def flat_pixels(track: Track, view: View, margin: float) -> Array:
     """The pixels near a flat object's place that are raised like it or coloured like it."""
-    corners = to_parent(track.frame, CORNERS * (track.size + (2 * margin, 2 * margin, 0)))
+    corners = to_parent(track.frame, CORNERS * (track.size + 2 * margin * np.array([1, 1, 0])))
     outline = view.lens.project(to_local(view.frame, corners))
     limits = (view.lens.width, view.lens.height)
     left, top = np.clip(outline.min(axis=0), 0, limits).astype(int)

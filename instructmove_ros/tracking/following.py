@@ -1,4 +1,4 @@
-"""Follows an object that no hand is known to carry: it stands, slides, falls or has to be sought."""
+"""Follows an object that no hand is known to carry: it stands, slides, falls or is sought."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -25,8 +25,10 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
     there, gone = scene.shares(track.surface_in_world)
     own = own[track.unlike(own.colors) < 2 * SAME_COLOR] if track.moved_at else own
     vanished = gone > 0.2 and gone > 0.6 * there
-    held = any(is_between(track, hand) for hand in scene.hands.values())
+    held = any(hand.squeezing and is_between(track, hand) for hand in scene.hands.values())
     falling = track.moved_at is not None and not held and _drop(track, tracks) > _AFLOAT
+    # What a hand has just let go of comes to lie flat.
+    falling |= track.moved_at is not None and not held and np.abs(track.frame[2, :3]).max() < 0.999
     stirred = _sticks_out(track, scene, own) or vanished
     if stirred or falling or track.moved_at is not None:
         near = track.distance(strays.points) < _GATHER + falling * _drop(track, tracks)
@@ -40,7 +42,7 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
         fit = _refit(track, tracks, _best_seen(own), held=held)
         if fit.excess > 0.02 + 0.2 * track.size.max():
             return np.zeros(len(strays), bool)
-        if _differs(fit.frame, track, 0.004, np.radians(10)):
+        if _differs(fit.frame, track, 0.004, np.radians(10)) or falling:
             track.frame, track.moved_at = fit.frame, scene.time
             track.grip = None
         track.learn(_best_seen(own))

@@ -100,5 +100,5 @@ def _is_plausible(track: Track, fit: Fit) -> bool:
     return bool(
         away < SEARCH
         and fit.excess < _TOO_BIG + 0.05 * track.size.max()
-        and fit.shortfall < 0.6 * track.size.max()
+        and fit.shortfall < 0.8 * track.size.max()
     )

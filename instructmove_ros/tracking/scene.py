@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,12 +13,23 @@ from instructmove_ros.tracking.views import View
 
 FIXED_ERROR, WRIST_ERROR = 0.005, 0.012
 """How far a point may seem to be from where a fixed camera first saw it."""
+LATENCY = 0.02
+"""Seconds by which a picture's stamp and the joints' may disagree."""
 
 
 class Hand(NamedTuple):
     frame: Array
     opening: float
-    speed: float
+    speed: float = 0
+    squeezing: bool = False
+    """Whether the fingers' last move was to close."""
+
+    def after(self, last: Self, seconds: float) -> Self:
+        change = self.opening - last.opening
+        return self._replace(
+            speed=float(np.linalg.norm(self.frame[:3, 3] - last.frame[:3, 3])) / seconds,
+            squeezing=change < 0 if abs(change) > 0.001 else last.squeezing,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +44,15 @@ class Scene:
     def wrist_view(self, arm: str) -> int | None:
         return next((i for i, view in enumerate(self.views) if view.camera.arm == arm), None)
 
-    def shares(self, points: Array, *, fixed_only: bool = False) -> tuple[float, float]:
-        """The shares of the points that some camera finds, and that one sees past and none finds."""
+    def shares(self, points: Array) -> tuple[float, float]:
+        """Those of the points that a camera finds, and of those that are seen to be gone."""
         there, gone = np.zeros((2, len(points)), bool)
         for view in self.views:
-            if view.camera.arm is None or not fixed_only:
-                error = self.error_of(view)
-                testimony = view.testify(to_local(view.frame, points), error)
-                there, gone = there | testimony.there, gone | testimony.gone
+            testimony = view.testify(to_local(view.frame, points), self.error_of(view))
+            there, gone = there | testimony.there, gone | testimony.gone
         count = max(len(points), 1)
         return there.sum() / count, (gone & ~there).sum() / count
 
     def error_of(self, view: View) -> float:
         arm = view.camera.arm
-        # A picture's stamp and the joints' may disagree by some 20 ms.
-        return FIXED_ERROR if arm is None else WRIST_ERROR + 0.02 * self.hands[arm].speed
+        return FIXED_ERROR if arm is None else WRIST_ERROR + LATENCY * self.hands[arm].speed

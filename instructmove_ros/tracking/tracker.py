@@ -4,12 +4,12 @@ Of an object it is told what an operator knows: its name, colour and measured si
 inside, and roughly where it was put. It never loads a mesh.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, Pose
+from instructmove_ros.geometry import Pose
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
@@ -41,14 +41,11 @@ class Tracker:
         """From the next snapshot on, the objects are followed wherever they go."""
         self._watch.started = True
 
-    def update(self, snapshot: Snapshot, cameras: Mapping[str, Array] | None = None) -> Snapshot:
-        """The snapshot with the objects that can be vouched for, and the warnings.
-
-        `cameras` has the optical frames of pictures that were not taken at the snapshot's stamp.
-        """
+    def update(self, snapshot: Snapshot) -> Snapshot:
+        """The snapshot with the objects that can be vouched for, and the warnings."""
         if not self._watch.started:
             self._tracks = [Track(item) for item in self._objects]
-        scene = self._last = self._scene(snapshot, cameras or {})
+        scene = self._last = self._scene(snapshot)
         overseen = any(view.camera.arm is None for view in scene.views)
         if scene.views:
             self._watch.check_arms(scene)
@@ -62,20 +59,17 @@ class Tracker:
         }
         return replace(snapshot, objects=known, warnings=(*warnings, *missing))
 
-    def _scene(self, snapshot: Snapshot, cameras: Mapping[str, Array]) -> Scene:
+    def _scene(self, snapshot: Snapshot) -> Scene:
         robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
-        frames = {
-            n: cameras[n] if n in cameras else robot.camera_frame(n, state) for n in robot.cameras
-        }
+        frames = {name: robot.camera_frame(name, state) for name in robot.cameras}
         views = self._watch.views(snapshot.pictures, frames, self._tracks)
         self._arms.move(state)
-        hands = {}
-        for name, arm in robot.arms.items():
-            frame, speed = arm.grasp_frame(state[arm.span]), 0.0
-            if self._last and time > self._last.time:
-                travel = frame[:3, 3] - self._last.hands[name].frame[:3, 3]
-                speed = float(np.linalg.norm(travel)) / (time - self._last.time)
-            hands[name] = Hand(frame, float(state[arm.span][-1]), speed)
+        hands = {
+            name: Hand(arm.grasp_frame(state[arm.span]), float(state[arm.span][-1]))
+            for name, arm in robot.arms.items()
+        }
+        if (last := self._last) and time > last.time:
+            hands = {n: hand.after(last.hands[n], time - last.time) for n, hand in hands.items()}
         return Scene(time, views, hands, self._arms, Cloud.of(views, self._arms))
 
     def _update_tracks(self, scene: Scene) -> None:

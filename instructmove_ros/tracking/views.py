@@ -136,11 +136,8 @@ def color_distance(colors: Array, palette: Array) -> Array:
 @lru_cache(maxsize=16)
 def _thinning(full: Intrinsics, focal: float) -> tuple[Intrinsics, Array]:
     step = max(round(full.fx / focal), 1)
-    lens = Intrinsics(
-        full.width // step,
-        full.height // step,
-        *(value / step for value in (full.fx, full.fy, full.cx, full.cy)),
-    )
+    fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
+    lens = Intrinsics(full.width // step, full.height // step, fx, fy, cx, cy)
     lookup, _ = cv2.initUndistortRectifyMap(
         full.matrix,
         np.array(full.distortion, float),

@@ -1,37 +1,65 @@
 """Judges an episode again, from its recording alone."""
 
 import math
+from collections.abc import Iterator
 from itertools import takewhile
 
 from instructmove_ros import interface
 from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.judge.judging import judge
+from instructmove_ros.judge.judging import judge_of
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import MAX_BLIND_TIME
-from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.judge.verdict import MAX_BLIND_TIME, UNJUDGED
+from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tracking.feed import Feed
+from instructmove_ros.tracking.tracker import Tracker
 from instructmove_ros.trials.result import Result
 
 
-def rescore(episode: Episode) -> Result:
-    """The stored verdict says who acted, and for how long. Its stages are not looked at."""
-    text = episode.text(interface.VERDICT)
+def rescore(episode: Episode, tracking: str = "truth") -> Result:
+    """The stored verdict says who acted, and for how long. Its stages are not looked at.
+
+    `truth` takes the recorded objects, whatever published them; `rgbd` tracks them anew.
+    """
+    spec, text = episode.spec, episode.text(interface.VERDICT)
     stored = Result.checked(text, f"{episode.path}: verdict") if text else None
     end = episode.start + stored.duration_ns if stored else math.inf
-    snapshots = takewhile(lambda snapshot: snapshot.stamp <= end, episode.snapshots())
-    moments = [moment_of(episode.robot, snapshot, episode.start) for snapshot in snapshots]
-    seen = moments[-1].time if moments else 0
-    if stored is None:
-        verdict = judge(episode.spec, moments, cut_short=True)
-        return Result.of(
-            episode.spec,
-            verdict,
-            policy="unknown",
-            backend=episode.backend,
-            duration_ns=round(seen * NANOSECONDS),
-            stop_reason="incomplete",
-        )
-    cut_short = (
-        stored.stop_reason in ("fault", "error", "incomplete")
-        or stored.duration - seen > MAX_BLIND_TIME
+    snapshots = _tracked(episode) if tracking == "rgbd" else episode.snapshots()
+    judge, seen = spec.goal and judge_of(spec, spec.goal), episode.start
+    for snapshot in takewhile(lambda snapshot: snapshot.stamp <= end, snapshots):
+        seen = snapshot.stamp
+        if judge:
+            judge.update(moment_of(episode.robot, snapshot, episode.start))
+    stored = stored or Result.of(
+        spec,
+        UNJUDGED,
+        policy="unknown",
+        backend=episode.backend,
+        duration_ns=seen - episode.start,
+        stop_reason="incomplete",
     )
-    return stored.model_copy(update=dict(judge(episode.spec, moments, cut_short=cut_short)))
+    if judge and (
+        stored.stop_reason in ("fault", "error", "incomplete")
+        or (end - seen) / NANOSECONDS > MAX_BLIND_TIME
+        # It ended as soon as another source of poses was sure, and this one may have needed longer.
+        or (stored.stop_reason == "decided" and not judge.decided)
+    ):
+        judge.lose_sight()
+    verdict = judge.verdict if judge else UNJUDGED
+    changes = dict(verdict) | ({"tracking": "rgbd"} if tracking == "rgbd" else {})
+    return stored.model_copy(update=changes)
+
+
+def _tracked(episode: Episode) -> Iterator[Snapshot]:
+    # A simulation that moved its cameras knew where they were, as a calibrated rig does.
+    robot = episode.spec.variation.applied_to(episode.robot)
+    feed, tracker = Feed(robot, recorded=True), Tracker(robot, episode.spec.objects)
+    tracker.start()
+    last = 0
+    for topic, stamp, data in episode.stamped(feed.topics):
+        # Only once all of an instant's messages are in.
+        if stamp != last and (snapshot := feed.take()):
+            yield tracker.update(snapshot)
+        feed.add(topic, data)
+        last = stamp
+    if snapshot := feed.take():
+        yield tracker.update(snapshot)

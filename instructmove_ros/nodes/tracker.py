@@ -1,0 +1,88 @@
+"""The node that publishes `objects` from the cameras and the joint states."""
+
+import time
+
+import cv2
+
+from instructmove_ros import interface, messages
+from instructmove_ros.config import robot_of
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.health import OK, WARN, Health
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, ROBOT, parse_config
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tracking.feed import Feed
+from instructmove_ros.tracking.tracker import Tracker
+
+
+class TrackerNode(BaseNode):
+    default_name = "tracker"
+
+    def __init__(self) -> None:
+        super().__init__()
+        cv2.setNumThreads(1)
+        values = self.arguments((*RIG_ARGUMENTS, ROBOT))
+        self._robot = robot_of(parse_config(values).poses, values["robot"])
+        self._feed = Feed(self._robot)
+        self._spec: Spec | None = None
+        self._tracker: Tracker | None = None
+        self._start: tuple[str, int] | None = None
+        self._latest: tuple[float, Snapshot] | None = None
+
+        self.advertise(interface.OBJECTS)
+        self._inboxes = {topic: self.inbox(topic) for topic in self._feed.topics}
+        self.listen(interface.SPEC, self._on_spec)
+        self.listen(interface.START, self._on_start)
+
+    def run(self) -> None:
+        for now in self.ticks(0.01):
+            try:
+                for topic, inbox in self._inboxes.items():
+                    for data in inbox.take():
+                        self._feed.add(topic, data)
+                if snapshot := self._feed.take():
+                    self._latest = now, self._track(snapshot)
+            except InstructMoveError as error:
+                self.complain(f"ignored a message: {error}")
+
+    def health(self) -> Health:
+        if self._latest is None or time.monotonic() - self._latest[0] > 2:
+            return Health(WARN, "waiting for joint states and pictures")
+        snapshot = self._latest[1]
+        items = self._spec.objects if self._spec else ()
+        lost = [item.id for item in items if item.id not in snapshot.objects]
+        problems = snapshot.warnings or ([f"has lost {', '.join(lost)}"] if lost else ())
+        if problems:
+            return Health(WARN, "; ".join(problems))
+        return Health(OK, f"following {len(items)} objects")
+
+    def _track(self, snapshot: Snapshot) -> Snapshot:
+        spec, tracker, start = self._spec, self._tracker, self._start
+        if spec and tracker:
+            if start and start[0] == spec.name and start[1] <= snapshot.stamp:
+                tracker.start()
+            snapshot = tracker.update(snapshot)
+        items = spec.objects if spec else ()
+        data = messages.objects(snapshot.stamp, items, snapshot.objects, snapshot.warnings)
+        self.send(interface.OBJECTS, data)
+        return snapshot
+
+    def _on_spec(self, data: bytes) -> None:
+        spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
+        if self._spec and self._spec.name == spec.name:
+            self._start = None  # That was the last attempt's.
+        self._spec = spec
+        self._tracker = Tracker(self._robot, spec.objects) if spec.objects else None
+
+    def _on_start(self, data: bytes) -> None:
+        name = messages.decode(interface.START, data).frame_id
+        self._start = name, messages.stamp_of(interface.START, data)
+
+
+def main() -> None:
+    run_node(TrackerNode)
+
+
+if __name__ == "__main__":
+    main()
