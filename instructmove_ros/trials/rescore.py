@@ -8,7 +8,8 @@ from instructmove_ros import interface
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.judge.judging import judge_of
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import MAX_BLIND_TIME, UNJUDGED
+from instructmove_ros.judge.sight import MAX_BLIND_TIME
+from instructmove_ros.judge.verdict import UNJUDGED
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tracking.feed import Feed
 from instructmove_ros.tracking.tracker import Tracker

@@ -7,7 +7,8 @@ from instructmove_ros.judge.robofollow import paper
 from instructmove_ros.judge.robofollow.stages import Outcome
 from instructmove_ros.judge.robofollow.strict import StrictRule
 from instructmove_ros.judge.robofollow.trace import Trace
-from instructmove_ros.judge.verdict import MAX_BLIND_TIME, Stages, Verdict
+from instructmove_ros.judge.sight import MAX_BLIND_TIME
+from instructmove_ros.judge.verdict import Stages, Verdict
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.robofollow.cells import scene_of
