@@ -9,7 +9,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import Moment, moment_of
-from instructmove_ros.judge.verdict import MAX_BLIND_TIME
+from instructmove_ros.judge.sight import MAX_BLIND_TIME
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec

@@ -40,7 +40,8 @@ def carry(track: Track, scene: Scene) -> bool:
             return _let_go(track, riding, scene.time)
     if rides < 0.6:
         return _let_go(track, riding, scene.time)
-    grip.carrying, track.frame, track.moved_at = True, riding, scene.time
+    track.place(riding)
+    grip.carrying, track.moved_at = True, scene.time
     return True
 
 
@@ -86,6 +87,7 @@ def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
 
 def _let_go(track: Track, riding: Array, time: float) -> bool:
     if track.carried:
-        track.frame, track.moved_at = riding, time
+        track.place(riding)
+        track.moved_at = time
     track.grip = None
     return False

@@ -39,16 +39,17 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
         track.gone = track.gone or vanished
         return taken
     if stirred or falling:
-        fit = _refit(track, tracks, _best_seen(own), held=held)
+        own = _best_seen(own)
+        fit = _refit(track, tracks, own, held=held)
         if fit.excess > 0.02 + 0.2 * track.size.max():
             return np.zeros(len(strays), bool)
         if _differs(fit.frame, track, 0.004, np.radians(10)) or falling:
-            track.frame, track.moved_at = fit.frame, scene.time
-            track.grip = None
-        track.learn(_best_seen(own))
+            track.place(fit.frame, scene.views[own.view[0]].camera.name)
+            track.grip, track.moved_at = None, scene.time
+        track.learn(own)
     elif track.moved_at is not None and scene.time - track.moved_at > _CALM and not held:
         _measure_again(track, tracks, scene, own[own.fixed])
-    track.seen_at, track.gone, track.touched = scene.time, False, False
+    track.see(scene.time)
     return taken
 
 
@@ -68,8 +69,9 @@ def seek(lost: Sequence[Track], tracks: Sequence[Track], scene: Scene, strays: C
             claims.append((indices, cluster, *fits[0]))
     for indices, cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
         if track.seen_at < scene.time:
-            track.frame, track.grip, track.moved_at = fit.frame, None, scene.time
-            track.seen_at, track.gone, track.touched = scene.time, False, False
+            track.place(fit.frame)
+            track.grip, track.moved_at = None, scene.time
+            track.see(scene.time)
             track.learn(cluster)
             taken[indices] = True
     return taken
@@ -112,7 +114,7 @@ def _measure_again(track: Track, tracks: Sequence[Track], scene: Scene, cloud: C
     fit = settle(track.frame, track.size, cloud.points, grounds, whole=True, tips=tips)
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < 0.01:
         if _differs(fit.frame, track, *_WORTH_MOVING):
-            track.frame = fit.frame
+            track.place(fit.frame, scene.views[cloud.view[0]].camera.name)
         track.moved_at = (
             None if overhang(track.frame, track.size, cloud.points) < 0.003 else track.moved_at
         )

@@ -16,6 +16,7 @@ SAME_COLOR = 0.08
 FLAT = 0.012
 """Depth alone cannot tell anything thinner from the table."""
 
+_CAMERAS_DISAGREE = 0.015
 _REMEMBERED = 64
 _COLOR_WEIGHT = 0.06  # Metres of distance that count as much as one unit of colour.
 
@@ -39,6 +40,9 @@ class Track:
     def __init__(self, item: SceneObject) -> None:
         self.item, self.size = item, np.array(item.size)
         self.frame = item.pose.matrix
+        self.shown = self.frame
+        """What is published, which does not jump just because another camera takes over."""
+        self._placed_by: str | None = None
         self.flat = item.size[2] < FLAT
         self.found = False
         """Whether it has ever been seen."""
@@ -68,11 +72,28 @@ class Track:
     def carried(self) -> bool:
         return self.grip is not None and self.grip.carrying
 
+    def place(self, frame: Array, camera: str | None = None) -> None:
+        """Move it to where a camera, or with None the hand or a first look, puts it."""
+        change = np.linalg.solve(self.shown, frame)
+        shift = frame[:3, 3] - self.shown[:3, 3]
+        disagreement = (
+            camera not in (None, self._placed_by)
+            and np.linalg.norm(shift[:2]) < _CAMERAS_DISAGREE
+            and abs(shift[2]) < 0.003
+            and np.trace(change[:3, :3]) > 1 + 2 * np.cos(np.radians(12))
+        )
+        self.frame, self._placed_by = frame, camera
+        self.shown = self.shown if disagreement else frame
+
+    def see(self, time: float) -> None:
+        self.seen_at, self.gone, self.touched = time, False, False
+
     def learn(self, cloud: Cloud) -> None:
         """Remember how it looks. The colours from its first sight are kept."""
         some = np.linspace(0, len(cloud) - 1, min(len(cloud), _REMEMBERED)).astype(int)
         self.surface = to_local(self.frame, cloud.points[some])
         if not self.found:
+            self.place(self.frame)
             self.palette, self.found = cloud.colors[some], True
 
     def unlike(self, colors: Array) -> Array:

@@ -53,7 +53,7 @@ class Tracker:
         warnings = self._watch.conclude(scene.time)
         missing = [f"the {t.name} is missing" for t in self._tracks if overseen and not t.found]
         known = {
-            track.item.id: Pose.from_matrix(track.frame)
+            track.item.id: Pose.from_matrix(track.shown)
             for track in self._tracks
             if not self._watch.suspicious and _is_known(track, scene.time, overseen=overseen)
         }
@@ -80,7 +80,7 @@ class Tracker:
         free = []
         for track in tracks:
             if carry(track, scene):
-                track.seen_at, track.gone, track.touched = scene.time, False, False
+                track.see(scene.time)
             elif track.found:
                 free.append(track)
         near = self._near_arms(scene)
