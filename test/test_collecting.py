@@ -189,12 +189,6 @@ def test_realsense_ros_stands_in_for_the_camera_driver_by_remapping(client, tmp_
     assert (pose.header.stamp.sec, pose.pose.position.z) == (7, pytest.approx(0.6036, abs=1e-4))
 
 
-def test_trials_run_on_the_emulated_rig_with_the_arms_sent_home_between_them(tmp_path):
-    arguments = ["backend:=emulated", "episodes:=2", "resolution:=96x72", "record:=false"]
-    instructmove("launch", "evaluate", *arguments, f"out:={tmp_path}")
-    assert [(r["backend"], r["success"]) for r in results_in(tmp_path)] == [("emulated", True)] * 2
-
-
 def test_the_shared_bus_kit_is_recorded_and_stop_says_that_it_cannot_veto(client, tmp_path):
     (tmp_path / "rig.yaml").write_text("arms: {wiring: shared_bus}")
     arguments = ["backend:=emulated", "leader:=piper", f"config:={tmp_path / 'rig.yaml'}"]

@@ -6,10 +6,10 @@ from conftest import results_in
 from stand_in_graph import StandInGraph
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.reset import HAND
 from instructmove_ros.nodes.graph import LAUNCHES
 from instructmove_ros.nodes.settings import parse_run
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tracking.watch import HAND
 from instructmove_ros.trials.result import Override
 from instructmove_ros.trials.run import RunFolder
 

@@ -11,9 +11,7 @@ from instructmove_ros.evaluation.desk import OPERATOR_TIMEOUT, Desk, unanswered
 from instructmove_ros.evaluation.watch import TIMEOUT, Watch
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
-
-HAND = "a hand"
-"""How the tracker's warning of one begins."""
+from instructmove_ros.tracking.watch import HAND
 
 _STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
 _STIR = 0.01  # Metres that a still object may seem to move.
@@ -52,11 +50,11 @@ class Placing:
     @property
     def noted(self) -> tuple[str, ...]:
         """For the result."""
-        return tuple(f"started anyway: {fault}" for fault in self.faults if self._anyway)
+        return _in_warnings(self.faults) if self._anyway else ()
 
     @property
     def hand_in_view(self) -> bool:
-        return any(warning.startswith(HAND) for warning in self.warnings)
+        return HAND in self.warnings
 
     def see(self, snapshot: Snapshot, now: float) -> None:
         last, self._last = self._last, snapshot
@@ -92,7 +90,7 @@ class Placing:
             return True
         if self._anyway:
             return False
-        # Against the first look and not the places, or noise at a tolerance's edge would do.
+        # Against the first look and not the places, so that noise at a tolerance's edge passes.
         return bool(snapshot.warnings) or any(
             name not in snapshot.objects
             or np.linalg.norm(snapshot.objects[name].position - pose.position) > _STIR
@@ -130,8 +128,11 @@ def _await_sight(watch: Watch, spec: Spec) -> Start | None:
         return bool(watch.trouble or (settled and watch.view()))
 
     watch.until(seen, 4 * TIMEOUT, watch.silence)
-    warnings = tuple(f"started anyway: {fault}" for fault in placing.faults)
-    return None if watch.trouble else Start(watch.rig.stamp, warnings)
+    return None if watch.trouble else Start(watch.rig.stamp, _in_warnings(placing.faults))
+
+
+def _in_warnings(faults: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"started anyway: {fault}" for fault in faults)
 
 
 def _guide(watch: Watch, desk: Desk, placing: Placing) -> Start | None:
