@@ -1,6 +1,6 @@
 """A simulated trial as a real rig would sense it, for measuring the tracker against the truth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
@@ -39,21 +39,23 @@ class ImperfectRig:
             cameras={n: replace(c, mount=self._nudged(c.mount)) for n, c in true.cameras.items()},
         )
         """As its calibration has it."""
-        self.objects = tuple(map(self._misplaced, spec.objects))
-        """As the operator was asked to put them, and measured them."""
+        self.spec = spec.model_copy(update={"objects": tuple(map(self._misplaced, spec.objects))})
+        """With the objects as the operator measured them, and was asked to put them."""
         self._models = {name: D405 if c.arm else D455 for name, c in true.cameras.items()}
         self._noise = {name: Noise(m, resolution, rng) for name, m in self._models.items()}
         self._gains = {name: rng.uniform(1 - _GAIN, 1 + _GAIN, 3) for name in true.cameras}
 
-    def film(self, truth: list[Snapshot]) -> Iterator[Snapshot]:
-        """The same instants, with pictures and without objects."""
-        with closing(Renderer.of(self._spec, self._resolution, Simulation())) as renderer:
+    def film(
+        self, truth: Iterable[Snapshot], renderer: Renderer | None = None
+    ) -> Iterator[Snapshot]:
+        """The same instants, with pictures and without objects. It closes the renderer."""
+        with closing(
+            renderer or Renderer.of(self._spec, self._resolution, Simulation())
+        ) as drawing:
             for snapshot in truth:
-                yield self.sense(renderer.draw(snapshot, self.robot.cameras))
-
-    def sense(self, drawn: Snapshot) -> Snapshot:
-        pictures = {name: self._spoiled(name, p) for name, p in drawn.pictures.items()}
-        return replace(drawn, objects={}, pictures=pictures)
+                drawn = drawing.draw(snapshot, self.robot.cameras).pictures
+                pictures = {name: self._spoiled(name, picture) for name, picture in drawn.items()}
+                yield replace(snapshot, objects={}, pictures=pictures)
 
     def _spoiled(self, camera: str, picture: Picture) -> Picture:
         model, noise = self._models[camera], self._noise[camera]

@@ -280,3 +280,17 @@ def test_a_support_is_not_reached_on_the_way_to_what_lies_on_it():
     assert (
         not Stage(place=True).put("apple", low_in_bowl).grip("apple").verdict.strict["reach_pick"]
     )
+
+
+def test_a_success_is_unknown_if_a_hand_was_at_another_object_while_that_was_lost():
+    stage = Stage()
+    stage.hidden = {"pear"}
+    stage.lift("pear").release().lift("apple")
+    assert stage.stages == ([True, True], [None, None])
+    assert stage.verdict.outcome is None
+
+
+def test_a_lost_object_that_no_hand_comes_near_changes_nothing():
+    stage = Stage()
+    stage.hidden = {"pear"}
+    assert stage.lift("apple").verdict.success

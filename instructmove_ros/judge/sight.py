@@ -22,13 +22,17 @@ class Sight:
         self._radii = {item.id: max(item.size) / 2 for item in spec.objects}
         self._unseen = set(needed)
         self._lost = False
-        self.missed_other = False
-        """Whether a hand has been at another object while that was lost."""
+        self.touched_unseen: set[str] = set()
+        """The objects that a hand has been at while they were lost."""
         self.warnings: dict[str, None] = {}
 
     @property
     def missed_goal(self) -> bool:
         return self._lost or bool(self._unseen)
+
+    @property
+    def missed_other(self) -> bool:
+        return not self.touched_unseen <= set(self._needed)
 
     def lose(self) -> None:
         self._lost = True
@@ -39,7 +43,8 @@ class Sight:
         for name, seen_at in self._seen_at.items():
             if moment.time - seen_at > MAX_BLIND_TIME:
                 self._lost |= name in self._needed
-                self.missed_other |= name not in self._needed and self._hand_at(name, moment)
+                if self._hand_at(name, moment):
+                    self.touched_unseen.add(name)
             if name in moment.objects:
                 self._seen_at[name], self._places[name] = moment.time, moment.objects[name][:3, 3]
 

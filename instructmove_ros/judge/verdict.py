@@ -64,7 +64,7 @@ class Judge:
         self._postmortem.update(moment)
         self._sight.update(moment)
         # Which object came first, and whether another was taken, depend on having seen them all.
-        if not self._sight.missed_goal:
+        if not self._sight.touched_unseen:
             self._ruled_out = self._strict.ruled_out
         elif self._strict.wrong_objects:
             self._ruled_out = self._ruled_out or PLACE_STAGES[1:]

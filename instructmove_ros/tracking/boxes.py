@@ -73,7 +73,9 @@ def settle(
         sides = np.abs(rotation) @ size
         ground = below[np.argmin(_cost(top - below - sides[2]))]
         misfits = np.column_stack([seen - sides[:2], np.full(_STEPS, top - ground - sides[2])])
-        costs = _cost(misfits).sum(axis=1) + _TURN_COST * np.abs(_TURNS)
+        # Much of a side may be hidden, and turning the box would only make it seem longer.
+        unseen = _SHORT_COST * np.array([1, 1, 1] if whole else [0.1, 0.1, 1])
+        costs = _cost(misfits, unseen).sum(axis=1) + _TURN_COST * np.abs(_TURNS)
         best = int(costs.argmin())
         cost = costs[best] + _TIP_COST * (lying[2, 2] == 0)
         options.append((cost, best, rotation, sides, ground, misfits[best]))
@@ -107,8 +109,8 @@ def _heading(level: Array) -> float:
     return float(np.arctan2(axis[1], axis[0]))
 
 
-def _cost(misfit: Array) -> Array:
-    return np.where(misfit > 0, misfit, -_SHORT_COST * misfit)
+def _cost(misfit: Array, unseen: Array | float = _SHORT_COST) -> Array:
+    return np.where(misfit > 0, misfit, -unseen * misfit)
 
 
 def _nearest(low: Array, high: Array, size: Array, center: Array) -> Array:

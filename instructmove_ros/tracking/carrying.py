@@ -41,7 +41,7 @@ def carry(track: Track, scene: Scene) -> bool:
     if rides < 0.6:
         return _let_go(track, riding, scene.time)
     track.place(riding)
-    grip.carrying, track.moved_at = True, scene.time
+    grip.carrying, track.moved_at, track.dangling_since = True, scene.time, None
     return True
 
 

@@ -9,7 +9,7 @@ from instructmove_ros.tracking.track import SAME_COLOR, Track
 from instructmove_ros.tracking.views import View, shade_free
 
 _OVER = 0.007  # Anything this far above a flat thing's top stands on it or beside it.
-_MEASURABLE = 0.004
+_MEASURABLE = 0.0045
 
 
 def flat_pixels(track: Track, view: View, margin: float) -> Array:
@@ -46,7 +46,9 @@ def _stands_out(track: Track, colors: Array, heights: Array, low: Array) -> Arra
     table = np.median(colors[edge if edge.any() else bare], axis=0)
     unlike_table = np.linalg.norm(colors - table, axis=-1)
     colored = (unlike_table > SAME_COLOR) & (unlike < unlike_table)
+    by_color = colored & (unlike < 2 * SAME_COLOR)
     if track.size[2] < _MEASURABLE:
-        return colored & (unlike < 2 * SAME_COLOR)
+        return by_color
     raised = smooth / track.size[2]
-    return (raised > 0.75) | (colored & (raised > 0.3))
+    # A thickness is measured to a millimetre or two, which may be most of it.
+    return (raised > 0.75) | (colored & (raised > 0.3)) | (by_color & (track.size[2] < 0.006))

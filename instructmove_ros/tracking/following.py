@@ -26,7 +26,9 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
     own = own[track.unlike(own.colors) < 2 * SAME_COLOR] if track.moved_at else own
     vanished = gone > 0.2 and gone > 0.6 * there
     held = any(hand.squeezing and is_between(track, hand) for hand in scene.hands.values())
-    falling = track.moved_at is not None and not held and _drop(track, tracks) > _AFLOAT
+    afloat = track.moved_at is not None and _drop(track, tracks) > _AFLOAT
+    track.dangling_since = (track.dangling_since or scene.time) if held and afloat else None
+    falling = afloat and not held
     # What a hand has just let go of comes to lie flat.
     falling |= track.moved_at is not None and not held and np.abs(track.frame[2, :3]).max() < 0.999
     stirred = _sticks_out(track, scene, own) or vanished

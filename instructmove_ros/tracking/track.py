@@ -17,6 +17,7 @@ FLAT = 0.012
 """Depth alone cannot tell anything thinner from the table."""
 
 _CAMERAS_DISAGREE = 0.015
+_PALE = np.array([[0], [0.15], [0.3]])  # A colour's name also covers its tints.
 _REMEMBERED = 64
 _COLOR_WEIGHT = 0.06  # Metres of distance that count as much as one unit of colour.
 
@@ -53,11 +54,13 @@ class Track:
         """Whether an arm has been near since it was last seen."""
         self.moved_at: float | None = None
         """When it last moved, until it has been measured again in full view."""
+        self.dangling_since: float | None = None
+        """It hangs in a hand, but no wrist camera shows how firmly."""
         self.grip: Grip | None = None
         self.surface = np.zeros((0, 3))
         """Points seen of it, in its own frame."""
         named = COLORS.get(item.color)
-        self.palette = shade_free(200 * np.array([named])) if named else None
+        self.palette = shade_free(200 * (named + _PALE * np.subtract(1, named))) if named else None
 
     @property
     def name(self) -> str:

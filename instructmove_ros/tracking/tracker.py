@@ -135,4 +135,6 @@ class Tracker:
 def _is_known(track: Track, time: float, *, overseen: bool) -> bool:
     """Out of sight, a thing stays put, as long as nothing can have come near it unseen."""
     undisturbed = overseen and not track.touched
-    return track.found and not track.gone and (undisturbed or time - track.seen_at <= _GRACE)
+    if not track.found or track.gone or time - (track.dangling_since or time) > _GRACE:
+        return False
+    return undisturbed or time - track.seen_at <= _GRACE

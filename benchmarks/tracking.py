@@ -1,0 +1,168 @@
+"""How often the cameras give the verdict that the simulator's own poses do, and how fast."""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+import click
+import cv2
+import numpy as np
+
+from instructmove_ros import messages
+from instructmove_ros.config.sections import parse_resolution
+from instructmove_ros.judge.judging import judge_of
+from instructmove_ros.judge.moment import moment_of
+from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.streams import sensor_messages
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.robofollow.cells import CELLS
+from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tracking.feed import Feed
+from instructmove_ros.tracking.tracker import Tracker
+from instructmove_ros.trials.trial import Trial
+from instructmove_ros.workers import spread
+from sim_bridge.episode import play
+from sim_bridge.imperfect import ImperfectRig
+from sim_bridge.world import FIRST_STAMP
+
+POLICIES = ("expert", "blind", "faulty")
+HELD_OUT = ("unseen_instance", "unseen_category")
+WORDS = {True: "met", False: "not met", None: "unknown"}
+
+
+class Job(NamedTuple):
+    task: str
+    split: str
+    seed: int
+    policy: str
+
+
+class Pair(NamedTuple):
+    truth: Verdict
+    tracked: Verdict
+    seconds: list[float]
+    """Of CPU for each instant, from the cameras' messages to the one on `objects`."""
+    errors: list[float]
+    """Of each object's position at the end, in metres."""
+
+
+def run(resolution: tuple[int, int], job: Job) -> Pair:
+    cv2.setNumThreads(1)
+    spec = make_spec(job.task, job.seed, split=job.split)
+    trial = Trial(spec, Scripted(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
+    truth = [step.snapshot for step in play(trial, Limits(), None)][::2]
+    rig = ImperfectRig(spec, resolution)
+    feed, tracker = Feed(rig.robot), Tracker(rig.robot, rig.spec.objects)
+    assert spec.goal
+    judge, seconds = judge_of(rig.spec, spec.goal), []
+    tracker.start()
+    for sensed in rig.film(truth):
+        published = list(sensor_messages(rig.robot, (), sensed, resolution))
+        began = time.thread_time()
+        for topic, data in published:
+            if topic in feed.topics:
+                feed.add(topic, data)
+        snapshot = feed.take()
+        assert snapshot
+        tracked = tracker.update(snapshot)
+        messages.objects(tracked.stamp, spec.objects, tracked.objects, tracked.warnings)
+        seconds.append(time.thread_time() - began)
+        judge.update(moment_of(rig.robot, tracked, FIRST_STAMP))
+    errors = [
+        float(np.linalg.norm(pose.position - truth[-1].objects[name].position))
+        for name, pose in tracked.objects.items()
+    ]
+    pair = Pair(trial.verdict, judge.verdict, seconds, errors)
+    if differing := [f"{stage} {WORDS[b]}" for stage, a, b in stages(pair) if a != b]:
+        print(*job, "tracked:", ", ".join(differing), *pair.tracked.warnings, file=sys.stderr)
+    return pair
+
+
+def stages(pair: Pair) -> Iterator[tuple[str, bool | None, bool | None]]:
+    for rule in ("paper", "strict"):
+        for stage, met in getattr(pair.truth, rule).items():
+            yield f"{rule} {stage}", met, getattr(pair.tracked, rule)[stage]
+
+
+def instructmove_jobs(trials: int, first: int) -> list[Job]:
+    """Every trial has a scene of its own. `faulty` takes its four faults in turn, by seed."""
+    cells = [(task, policy) for task in TASKS for policy in POLICIES]
+    return [
+        Job(task, HELD_OUT[n // 4 % 2], first + 1000 * POLICIES.index(policy) + n, policy)
+        for n in range(-(-trials // len(cells)))
+        for task, policy in cells
+    ]
+
+
+def robofollow_jobs(trials: int, first: int) -> list[Job]:
+    rng, cells = stream("tracking benchmark", first), [(c, p) for p in POLICIES for c in CELLS]
+    return [
+        Job(task, "seen", first + int(rng.integers(10_000)), policy)
+        for _ in range(-(-trials // len(cells)))
+        for task, policy in cells
+    ]
+
+
+def share(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({count / max(total, 1):.1%})"
+
+
+def print_results(title: str, pairs: Sequence[Pair]) -> None:
+    rows = [row for pair in pairs for row in stages(pair)]
+    print(f"\n## {title}: {len(pairs)} trials\n")
+    print("| Truth | " + " | ".join(f"Tracked: {word}" for word in WORDS.values()) + " |")
+    print("|---" * 4 + "|")
+    for rule in ("paper", "strict"):
+        counts = Counter((a, b) for stage, a, b in rows if stage.startswith(rule))
+        for met in (True, False):
+            print(f"| `{rule}`, {WORDS[met]} | {' | '.join(str(counts[met, b]) for b in WORDS)} |")
+    successes = [pair.truth.success for pair in pairs if pair.tracked.success]
+    found = [pair.tracked.success for pair in pairs if pair.truth.success]
+    wrong = [pair for pair in pairs if pair.truth.wrong_objects]
+    named = sum(pair.tracked.wrong_objects == pair.truth.wrong_objects for pair in wrong)
+    blamed = [bool(p.tracked.wrong_objects) for p in pairs if not p.truth.wrong_objects]
+    errors = 1000 * np.quantile([e for pair in pairs for e in pair.errors], (0.5, 0.95))
+    seconds = np.concatenate([pair.seconds for pair in pairs])
+    print("\nStage verdicts that agree:", share(sum(a == b for _, a, b in rows), len(rows)))
+    print("Successes that are false:", share(successes.count(False), len(successes)))
+    print("True successes found:", share(sum(found), len(found)))
+    print("Wrong objects named rightly:", share(named, len(wrong)))
+    print("Wrong objects named where there were none:", share(sum(blamed), len(blamed)))
+    print("Trials with a warning:", share(sum(bool(p.tracked.warnings) for p in pairs), len(pairs)))
+    print("Position error at the end: median {:.1f} mm, 95th percentile {:.1f} mm".format(*errors))
+    print(
+        f"CPU for an instant: mean {1000 * seconds.mean():.0f} ms ({1 / seconds.mean():.0f} Hz), "
+        f"99th percentile {1000 * np.quantile(seconds, 0.99):.0f} ms",
+        flush=True,
+    )
+
+
+@click.command(help=__doc__)
+@click.option("--instructmove", default=408, help="Trials, at least.")
+@click.option("--robofollow", default=96, help="Trials, at least.")
+@click.option("--first-seed", default=0, help="The tracker was tuned on seeds from 900000.")
+@click.option("--resolution", default="640x480")
+@click.option("--workers", default=os.cpu_count())
+def main(
+    instructmove: int, robofollow: int, first_seed: int, resolution: str, workers: int
+) -> None:
+    work = partial(run, parse_resolution(resolution))
+    for title, jobs in (
+        ("InstructMove", instructmove_jobs(instructmove, first_seed)),
+        ("RoboFollow", robofollow_jobs(robofollow, first_seed)),
+    ):
+        if jobs:
+            with closing(spread(work, jobs, workers)) as pairs:
+                print_results(title, list(pairs))
+
+
+if __name__ == "__main__":
+    main()
