@@ -42,7 +42,7 @@ def decode(topic: Topic, data: bytes) -> Any:
 
 def stamp_of(topic: Topic, data: bytes) -> int:
     """The header's stamp, or the first marker's, read without decoding the rest."""
-    offset = 8 if topic == interface.OBJECTS else 4
+    offset = 8 if topic.type == interface.OBJECTS.type else 4
     if len(data) < offset + 8:
         return 0
     seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, offset)

@@ -72,8 +72,7 @@ class Recording:
         return self._writer.lost.total() if self._writer else 0
 
     def add(self, topic: Topic, data: bytes) -> None:
-        alike = interface.OBJECTS if topic == interface.TRUE_OBJECTS else topic
-        stamp = messages.stamp_of(alike, data)
+        stamp = messages.stamp_of(topic, data)
         if topic in self._latest:
             self._latest[topic] = stamp
         elif topic in self._actions:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from instructmove_ros.geometry import Array
+from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tracking.boxes import Fit, half_height, overhang, settle, slide
 from instructmove_ros.tracking.carrying import is_between
 from instructmove_ros.tracking.cloud import Cloud
@@ -39,6 +39,8 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
         stirred = stirred or _sticks_out(track, scene, own)
     if len(own) < _LEAST:
         track.gone = track.gone or vanished
+        if track.flat and not track.gone and _glimpsed(track, scene):
+            track.see(scene.time)
         return taken
     if stirred or falling:
         own = _best_seen(own)
@@ -77,6 +79,15 @@ def seek(lost: Sequence[Track], tracks: Sequence[Track], scene: Scene, strays: C
             track.learn(cluster)
             taken[indices] = True
     return taken
+
+
+def _glimpsed(track: Track, scene: Scene) -> bool:
+    """Whether a wrist camera finds a flat thing's colour where it should be."""
+    for view in (view for view in scene.views if view.camera.arm):
+        found = view.testify(to_local(view.frame, track.surface_in_world), scene.error_of(view))
+        if (found.there & (track.unlike(view.colors(found.pixels)) < SAME_COLOR)).mean() > 0.15:
+            return True
+    return False
 
 
 def _sticks_out(track: Track, scene: Scene, own: Cloud) -> bool:

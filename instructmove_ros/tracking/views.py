@@ -28,6 +28,7 @@ class Testimony(NamedTuple):
     there: Array
     gone: Array
     """The camera sees past it."""
+    pixels: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ class View:
         seen = self.depth.ravel()[flat] * inside
         beyond = seen - ranges[:, None]
         there = ((np.abs(beyond) <= tolerance) & (seen > 0)).any(axis=1)
-        return Testimony(there, (beyond > tolerance).all(axis=1))
+        return Testimony(there, (beyond > tolerance).all(axis=1), flat[:, 0])
 
 
 def in_area(points: Array, area: Array = AREA) -> Array:
