@@ -92,14 +92,19 @@ def image(stamp: int, camera: str, pixels: Array) -> bytes:
 def read_image(topic: Topic, data: bytes) -> Array:
     message = decode(topic, data)
     if topic.type.endswith("CompressedImage"):
-        pixels = cv2.imdecode(message.data, cv2.IMREAD_COLOR) if message.data.size else None
-        if pixels is None:
-            raise InstructMoveError(f"{topic.name} holds a picture that cannot be decoded")
-        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        return decode_color(message.data, f"{topic.name} holds a picture")
     if message.encoding not in _IMAGE_LAYOUTS:
         raise InstructMoveError(f"{topic.name} is {message.encoding}; it must be rgb8 or 16UC1")
     dtype, channels = _IMAGE_LAYOUTS[message.encoding]
     return message.data.view(dtype).reshape(message.height, message.width, *channels)
+
+
+def decode_color(data: Array, what: str) -> Array:
+    """A JPEG or PNG as RGB. `what` begins the sentence that says when it is neither."""
+    pixels = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    if pixels is None:
+        raise InstructMoveError(f"{what} that cannot be decoded")
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
 
 
 def jpeg(stamp: int, camera: str, data: Array) -> bytes:

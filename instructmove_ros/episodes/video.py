@@ -12,6 +12,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE
+from instructmove_ros.streams import Message
 
 _EVERY = 2
 _MAX_HEIGHT = 360
@@ -27,27 +28,27 @@ def write_video(episode: Episode, path: Path) -> None:
         options = {"preset": "veryfast", "crf": "25", "threads": "1"}
         stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=options)
         for index, jpegs in enumerate(islice(_views(episode), 0, None, _EVERY)):
-            picture = np.hstack([_tile(jpeg) for jpeg in jpegs])
+            picture = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
             if index == 0:
                 stream.height, stream.width = picture.shape[:2]
-                path.with_suffix(".jpg").write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="bgr24")))
+                poster = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1]
+                path.with_suffix(".jpg").write_bytes(poster.tobytes())
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())
     partial.replace(path)
 
 
-def _views(episode: Episode) -> Iterator[list[Array]]:
+def _views(episode: Episode) -> Iterator[list[Message]]:
     """The latest JPEG of every camera, each time that all of them have a new one."""
     topics = [interface.compressed_color(name) for name in episode.robot.cameras]
     fresh = {}
     for topic, data in episode.messages(topics):
-        fresh[topic] = messages.decode(topic, data).data
+        fresh[topic] = data
         if len(fresh) == len(topics):
-            yield [fresh.pop(topic) for topic in topics]
+            yield [(topic, fresh.pop(topic)) for topic in topics]
 
 
-def _tile(jpeg: Array) -> Array:
-    picture = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+def _tile(picture: Array) -> Array:
     height, width, _ = picture.shape
     scale = min(1, _MAX_HEIGHT / height)
     even = [2 * round(side * scale / 2) for side in (width, height)]

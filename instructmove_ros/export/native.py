@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros import interface, messages
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export.source import Film, Label, Readings, View, decode_color
+from instructmove_ros.export.source import Film, Label, Readings, View
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Arm
@@ -73,7 +73,8 @@ class NativeSource:
     def pixels(self, view: View, data: bytes) -> Array:
         if view.kind == "depth":
             return messages.read_image(_topic(view), data)
-        return decode_color(view.camera, messages.decode(_topic(view), data).data)
+        jpeg = messages.decode(_topic(view), data).data
+        return messages.decode_color(jpeg, f"has a picture from {view.camera}")
 
 
 def _topic(view: View) -> Topic:

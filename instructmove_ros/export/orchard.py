@@ -11,8 +11,9 @@ from mcap.records import Schema
 
 from instructmove_ros.episodes.reader import reading
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export.source import Film, Label, Readings, View, decode_color
+from instructmove_ros.export.source import Film, Label, Readings, View
 from instructmove_ros.geometry import Array
+from instructmove_ros.messages import decode_color
 from instructmove_ros.robot.embodiment import Arm, load_robot
 
 TASK = "roboorchard"
@@ -97,7 +98,7 @@ class OrchardSource:
     def pixels(self, view: View, data: bytes) -> Array:
         encoded = np.frombuffer(data, np.uint8)
         if view.kind == "colour":
-            return decode_color(view.camera, encoded)
+            return decode_color(encoded, f"has a picture from {view.camera}")
         depth = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED) if data else None
         if depth is None or depth.dtype != np.uint16 or depth.ndim != 2:
             raise InstructMoveError(f"has depth from {view.camera} that is not a 16-bit PNG")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Literal, NamedTuple, Protocol
 
-import cv2
 import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
@@ -77,13 +76,6 @@ class Source(Protocol):
 
     def pixels(self, view: View, data: bytes) -> Array:
         """RGB, or millimetres with 0 for no reading."""
-
-
-def decode_color(camera: str, data: Array) -> Array:
-    picture = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    if picture is None:
-        raise InstructMoveError(f"has a picture from {camera} that cannot be decoded")
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 
 def camera_sizes(source: Source) -> set[Size]:
