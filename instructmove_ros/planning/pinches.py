@@ -75,6 +75,8 @@ def _best_pinch(asset: Asset, gripper: Gripper, yaw: float) -> Array | None:
     )
     side = offset + mass_center @ sideways
     upper = skin.points[:, 2] > lowest - pad / 2
+    if not upper.any():
+        return None
     points, normals = skin.points[upper], skin.normals[upper]
     along = points @ closing
 
