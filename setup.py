@@ -61,6 +61,7 @@ setup(
         "ros": ["ros-jazzy-rclpy[fastrtps]>=7.1.6", "ros-jazzy-common-interfaces>=5.3.6"],
         "import": IMPORT,
         "example": ["torch>=2.4"],
+        "sam": ["torch>=2.4", "transformers>=5.27"],
         "bench": ["scikit-learn>=1.4"],
         "test": [
             *IMPORT,

@@ -11,6 +11,7 @@ from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.marking import label_surface, marker_height
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import Shape
 from instructmove_ros.tasks.spec import Light, SceneObject, Variation
@@ -52,6 +53,9 @@ def build(
         for surface in item.load().surfaces():
             seed = item.texture
             _add_surface(spec, body, surface if seed is None else textures.patterned(surface, seed))
+        if marker := item.marker:
+            height = marker_height(item.size, item.cavity)
+            _add_surface(spec, body, label_surface(marker.id, marker.side, height))
     for surface in fixtures:
         _add_surface(spec, spec.worldbody, surface)
     # Bodies are drawn in order, so the largest come last and skip the pixels already covered.

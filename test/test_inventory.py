@@ -100,7 +100,7 @@ def test_a_spec_object_has_the_name_size_and_marker_that_were_typed():
     labels = next(one for one in open_library((EXAMPLE,)).assets if one.category == "matchbox")
     item = SceneObject.of(load(labels.name, labels.folder), 0.4, 0, 0)
     assert (item.id, item.size) == ("matches", (0.053, 0.036, 0.015))
-    assert item.marker == Marker(id=7, side=0.025)
+    assert item.marker == Marker(id=7, side=0.03)
     with pytest.raises(InstructMoveError, match=r"recipe.*out of range"):
         load(item.asset, item.library.replace("length=0.053", "length=53"))
 

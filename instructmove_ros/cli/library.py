@@ -79,6 +79,27 @@ def list_objects(objects: str, robot: str, *, as_json: bool) -> None:
         _take_stock(own, library, conditions)
 
 
+@objects.command()
+@click.option("--objects", required=True, metavar="FILE", help="An inventory.")
+@click.option("--out", default="markers.pdf", type=Path, metavar="FILE", help="The PDF to write.")
+def markers(objects: str, out: Path) -> None:
+    """Write an inventory's markers as a PDF, to print at their true size."""
+    from instructmove_ros.calibration.output import save
+    from instructmove_ros.calibration.printing import markers_pdf
+    from instructmove_ros.objects.inventory.twins import is_recipe
+    from instructmove_ros.objects.library import load, open_library
+    from instructmove_ros.tasks.scenes import Conditions
+
+    library = open_library(Conditions.checked({"objects": objects}, "").objects)
+    own = (load(each.name, each.folder) for each in library.assets if is_recipe(each.folder))
+    marked = {asset.name: asset.marker for asset in own if asset.marker}
+    if not marked:
+        raise InstructMoveError(
+            f"no object in {objects} has a marker; fill in the columns marker id and marker side"
+        )
+    click.echo(f"{save(out, markers_pdf(marked))}. Print it at 100%, on matt A4 or Letter.")
+
+
 def _list_categories(library: "Library") -> None:
     from instructmove_ros.objects.labels import SPLITS
 
@@ -109,7 +130,7 @@ def _take_stock(own: list["Labels"], library: "Library", conditions: "Conditions
     from instructmove_ros.objects.library import BUILT_IN, load
     from instructmove_ros.robot.embodiment import load_robot
     from instructmove_ros.tasks.families import TASKS
-    from instructmove_ros.tasks.stocktaking import hindrances, prospect
+    from instructmove_ros.trials.stocktaking import hindrances, prospect
 
     for source in conditions.objects:
         if source != BUILT_IN and is_inventory(Path(source)):

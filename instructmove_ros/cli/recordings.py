@@ -15,14 +15,49 @@ from instructmove_ros.errors import InstructMoveError
     type=click.Choice(["truth", "rgbd"], case_sensitive=False),
     help="Where object poses come from: the recorded objects topic, or the recorded cameras.",
 )
+@click.option(
+    "--masks",
+    type=click.Choice(["sam2"], case_sensitive=False),
+    help="With rgbd: let SAM 2.1 tell look-alikes apart. Slow, and needs the sam extra.",
+)
+@click.option(
+    "--masks-model",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="A folder with the model, in place of the smallest one from Hugging Face.",
+)
+@click.option(
+    "--masks-rate",
+    default=1.0,
+    type=click.FloatRange(0.1, 30),
+    metavar="HZ",
+    help="Pictures to segment for each second of the recording.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the result line.")
-def judge(file: Path, tracking: str, *, as_json: bool) -> None:
+def judge(
+    file: Path,
+    tracking: str,
+    masks: str | None,
+    masks_model: Path | None,
+    masks_rate: float,
+    *,
+    as_json: bool,
+) -> None:
     """Judge an episode from its recording alone."""
     from instructmove_ros.episodes.reader import Episode
-    from instructmove_ros.trials.rescore import rescore
+    from instructmove_ros.tracking.masks import Masks
+    from instructmove_ros.tracking.sam import Sam2
+    from instructmove_ros.trials.rescore import check_trackable, rescore
     from instructmove_ros.trials.terminal import describe
 
-    result = rescore(Episode(file), tracking)
+    if masks and tracking != "rgbd":
+        raise InstructMoveError("masks help only the camera tracker; add --tracking rgbd")
+    if masks_model and not masks:
+        raise InstructMoveError("--masks-model is for masks; add --masks sam2")
+    episode = Episode(file)
+    if masks:
+        check_trackable(episode)  # Before any model is downloaded.
+    result = rescore(episode, tracking, Masks(Sam2(masks_model), masks_rate) if masks else None)
     if as_json:
         click.echo(result.model_dump_json())
         return
@@ -32,8 +67,21 @@ def judge(file: Path, tracking: str, *, as_json: bool) -> None:
         click.echo(
             f"  {rule:7}" + ", ".join(f"{stage} {words[met]}" for stage, met in stages.items())
         )
+    for rule, intent, execution, complete in (
+        ("strict", result.strict_intent, result.strict_execution, result.strict_complete),
+        ("paper", result.intent, result.execution, result.complete),
+    ):
+        if (intent, execution, complete) != (None, None, None):
+            click.echo(
+                f"  {rule:7}Intent {_score(intent)}, Execution {_score(execution)}, "
+                f"Completion {words[complete]}"
+            )
     for warning in result.warnings:
         click.echo(f"  warning: {warning}")
+
+
+def _score(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:.2f}"
 
 
 @click.command()

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from instructmove_ros.geometry import Pose
+from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
@@ -19,6 +19,8 @@ from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.flats import flat_pixels
 from instructmove_ros.tracking.following import follow, seek
 from instructmove_ros.tracking.locating import SEARCH, locate, locate_flat
+from instructmove_ros.tracking.markers import Markers
+from instructmove_ros.tracking.masks import Masks, overrule, refind
 from instructmove_ros.tracking.scene import Hand, Scene
 from instructmove_ros.tracking.track import Track, owners
 from instructmove_ros.tracking.watch import Watch
@@ -31,10 +33,12 @@ _GRACE = 0.3  # Seconds for which an object that may have been moved is still vo
 class Tracker:
     """For one scene. Until `start`, it looks for every object afresh in each snapshot."""
 
-    def __init__(self, robot: Robot, objects: Sequence[SceneObject]) -> None:
-        self._robot, self._objects = robot, objects
+    def __init__(
+        self, robot: Robot, objects: Sequence[SceneObject], masks: Masks | None = None
+    ) -> None:
+        self._robot, self._objects, self._masks = robot, objects, masks
         self._arms, self._watch = ArmShapes(robot), Watch(robot)
-        self._tracks = [Track(item) for item in objects]
+        self._forget()
         self._last: Scene | None = None
 
     def start(self) -> None:
@@ -44,7 +48,7 @@ class Tracker:
     def update(self, snapshot: Snapshot) -> Snapshot:
         """The snapshot with the objects that can be vouched for, and the warnings."""
         if not self._watch.started:
-            self._tracks = [Track(item) for item in self._objects]
+            self._forget()
         scene = self._last = self._scene(snapshot)
         overseen = any(view.camera.arm is None for view in scene.views)
         if scene.views:
@@ -58,6 +62,10 @@ class Tracker:
             if not self._watch.suspicious and _is_known(track, scene.time, overseen=overseen)
         }
         return replace(snapshot, objects=known, warnings=(*warnings, *missing))
+
+    def _forget(self) -> None:
+        self._tracks = [Track(item) for item in self._objects]
+        self._markers = Markers(self._tracks)
 
     def _scene(self, snapshot: Snapshot) -> Scene:
         robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
@@ -75,16 +83,27 @@ class Tracker:
     def _update_tracks(self, scene: Scene) -> None:
         tracks = self._tracks
         cloud = scene.raised[scene.raised.clearance > 0]
+        marked = self._markers.update(scene)
         if not all(track.found for track in tracks):
             self._locate(scene, cloud[cloud.fixed])
         free = []
         for track in tracks:
+            if track in marked:
+                continue
             if carry(track, scene):
                 track.see(scene.time)
             elif track.found:
                 free.append(track)
         near = self._near_arms(scene)
-        owner = owners(tracks, cloud, [_GATE * track.found for track in tracks])
+        owner = self._owners(scene, cloud)
+        for track in marked:
+            own = (
+                self._flat(track, scene, _GATE)
+                if track.flat
+                else cloud[owner == tracks.index(track)]
+            )
+            self._markers.learn(track, own)
+            track.touched |= track in near
         strays, calm = cloud[owner < 0], [t for t in free if t.moved_at is None and t not in near]
         for track in free:
             if track.flat:
@@ -98,6 +117,14 @@ class Tracker:
         take_hold(tracks, scene)
         self._watch.check_objects(scene, tracks, [t for t in calm if t.moved_at or t.gone])
         self._watch.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
+
+    def _owners(self, scene: Scene, cloud: Cloud) -> Array:
+        tracks, gates = self._tracks, [_GATE * track.found for track in self._tracks]
+        if self._masks is None:
+            return owners(tracks, cloud, gates)
+        labels = self._masks.label(scene, tracks, cloud)
+        refind(tracks, scene, cloud, labels)
+        return overrule(tracks, cloud, owners(tracks, cloud, gates), labels)
 
     def _locate(self, scene: Scene, cloud: Cloud) -> None:
         tracks = self._tracks

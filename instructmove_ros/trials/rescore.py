@@ -6,17 +6,19 @@ from itertools import takewhile
 
 from instructmove_ros import interface
 from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.judge.judging import judge_of
 from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.judge.sight import MAX_BLIND_TIME
 from instructmove_ros.judge.verdict import UNJUDGED
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tracking.feed import Feed
+from instructmove_ros.tracking.masks import Masks
 from instructmove_ros.tracking.tracker import Tracker
 from instructmove_ros.trials.result import Result
 
 
-def rescore(episode: Episode, tracking: str = "truth") -> Result:
+def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = None) -> Result:
     """The stored verdict says who acted, and for how long. Its stages are not looked at.
 
     `truth` takes the recorded objects, whatever published them; `rgbd` tracks them anew.
@@ -24,7 +26,7 @@ def rescore(episode: Episode, tracking: str = "truth") -> Result:
     spec, text = episode.spec, episode.text(interface.VERDICT)
     stored = Result.checked(text, f"{episode.path}: verdict") if text else None
     end = episode.start + stored.duration_ns if stored else math.inf
-    snapshots = _tracked(episode) if tracking == "rgbd" else episode.snapshots()
+    snapshots = _tracked(episode, masks) if tracking == "rgbd" else episode.snapshots()
     judge, seen = spec.goal and judge_of(spec, spec.goal), episode.start
     for snapshot in takewhile(lambda snapshot: snapshot.stamp <= end, snapshots):
         seen = snapshot.stamp
@@ -46,14 +48,35 @@ def rescore(episode: Episode, tracking: str = "truth") -> Result:
     ):
         judge.lose_sight()
     verdict = judge.verdict if judge else UNJUDGED
-    changes = dict(verdict) | ({"tracking": "rgbd"} if tracking == "rgbd" else {})
-    return stored.model_copy(update=changes)
+    source = {"tracking": "rgbd", "masks": masks and "sam2"} if tracking == "rgbd" else {}
+    return stored.model_copy(update=dict(verdict) | source)
 
 
-def _tracked(episode: Episode) -> Iterator[Snapshot]:
+def check_trackable(episode: Episode) -> None:
+    path, cameras = episode.path, episode.robot.cameras.values()
+    if not episode.spec.objects:
+        raise InstructMoveError(
+            f"{path} lists no objects, so there is nothing to track; record it with a task"
+        )
+    # Objects are first located by a fixed camera.
+    for name in (camera.name for camera in cameras if camera.arm is None):
+        for kind, topic in (
+            ("depth", interface.depth(name)),
+            ("colour", interface.compressed_color(name)),
+            ("intrinsics", interface.camera_info(name)),
+        ):
+            if episode.time_of(topic) is None:
+                raise InstructMoveError(
+                    f"{path} has no {kind} from the {name} camera, which tracking needs; "
+                    "use --tracking truth"
+                )
+
+
+def _tracked(episode: Episode, masks: Masks | None) -> Iterator[Snapshot]:
+    check_trackable(episode)
     # A simulation that moved its cameras knew where they were, as a calibrated rig does.
     robot = episode.spec.variation.applied_to(episode.robot)
-    feed, tracker = Feed(robot, recorded=True), Tracker(robot, episode.spec.objects)
+    feed, tracker = Feed(robot, recorded=True), Tracker(robot, episode.spec.objects, masks)
     tracker.start()
     last = 0
     for topic, stamp, data in episode.stamped(feed.topics):

@@ -46,6 +46,8 @@ class _Heading(Section):
     """Its number in a trial plan."""
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses came from."""
+    masks: Literal["sam2"] | None = Field(default=None, exclude_if=lambda masks: masks is None)
+    """What helped the tracker to tell objects apart."""
 
 
 class Override(Section):

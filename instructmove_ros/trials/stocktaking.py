@@ -3,11 +3,12 @@
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.pinches import TIP_CLEARANCE
+from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import can_hold
 from instructmove_ros.tasks.scenes import Conditions
-
-_THINNEST = 0.01  # Metres. At the overhead camera's range, depth noise hides anything flatter.
+from instructmove_ros.tracking.sightings import least_side
+from instructmove_ros.tracking.track import FLAT
 
 
 def hindrances(asset: Asset, robot: Robot) -> list[str]:
@@ -21,11 +22,23 @@ def hindrances(asset: Asset, robot: Robot) -> list[str]:
             found.append("too flat for the gripper")
         else:
             found.append("its twin has no sides that the gripper can hold")
-    if not asset.marker and asset.size[2] < _THINNEST:
-        found.append("too thin for depth; give it a marker")
-    elif not asset.marker and asset.color == "transparent":
+    if asset.marker:
+        found += _illegible(asset.marker[1], robot)
+    elif asset.color == "transparent":
         found.append("depth passes through it; give it a marker")
+    elif asset.size[2] < FLAT:
+        found.append(
+            "too thin for depth, so it is found by colour and lost in a hand; give it a marker"
+        )
     return found
+
+
+def _illegible(side: float, robot: Robot) -> list[str]:
+    overhead = next(camera for camera in robot.cameras.values() if camera.arm is None)
+    least = {size: least_side(overhead, size) for size in ((640, 480), NATIVE_RESOLUTION)}
+    needs = " and ".join(f"{need * 1000:.0f} mm at {w}x{h}" for (w, h), need in least.items())
+    small = round(side, 3) < round(max(least.values()), 3)
+    return [f"its {side * 1000:g} mm marker is small; the overhead camera needs {needs}"] * small
 
 
 def prospect(conditions: Conditions, task: str) -> str:

@@ -1,0 +1,67 @@
+"""How often the overhead camera reads a marker that lies on the table, by its side."""
+
+from contextlib import closing
+from itertools import product
+
+import click
+import cv2
+import numpy as np
+
+import sim_bridge  # noqa: F401  (Chooses the OpenGL backend.)
+from instructmove_ros.config import Simulation
+from instructmove_ros.objects.inventory.twins import Twin, build
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.snapshot import Picture, Snapshot
+from instructmove_ros.tasks.layout import SPAWN_AREA
+from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.spec import Marker, SceneObject
+from instructmove_ros.tracking.sightings import sight_near
+from instructmove_ros.tracking.views import View
+from sim_bridge.imperfect import ImperfectRig
+from sim_bridge.renderer import Renderer
+
+SIDES = {(640, 480): (20, 25, 30, 35, 40, 45), (1280, 720): (10, 12, 15, 18, 20)}
+_GRID = list(product(*map(np.linspace, *SPAWN_AREA, (3, 6))))
+PLACES = _GRID[1:5] + _GRID[6:]  # The arms hide the two nearest corners.
+
+
+def share_read(resolution: tuple[int, int], side: float, scenes: int) -> float:
+    robot, spec = load_robot(), make_spec("pick_category", 0)
+    rig, rng = ImperfectRig(spec, resolution), np.random.default_rng(0)
+    card = build(
+        "card", Twin(category="card", color="blue", length=0.085, width=0.085, height=0.002)
+    )
+    camera, read = robot.cameras["overhead"], []
+    aside = robot.home
+    aside[[0, 7]] = 2.4, -2.4  # Turned away from the table.
+    for _ in range(scenes):
+        cards = [
+            SceneObject.of(card, *place, rng.uniform(-np.pi, np.pi)).model_copy(
+                update={"id": str(number), "marker": Marker(id=int(number), side=side)}
+            )
+            for place, number in zip(PLACES, rng.permutation(50), strict=False)
+        ]
+        truth = Snapshot(0, aside, aside * 0, {item.id: item.pose for item in cards})
+        with closing(Renderer(robot, cards, resolution, Simulation())) as renderer:
+            picture = rig.sense(renderer.draw(truth, [camera.name])).pictures[camera.name]
+        jpeg = cv2.imencode(".jpg", picture.color, (cv2.IMWRITE_JPEG_QUALITY, 90))[
+            1
+        ]  # As recorded.
+        picture = Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), picture.depth)
+        view = View.of(camera, picture, camera.mount.matrix)
+        read += [sight_near(view, item.marker, item.pose.position) is not None for item in cards]
+    return float(np.mean(read))
+
+
+@click.command(help=__doc__)
+@click.option("--scenes", default=6, help=f"Each has {len(PLACES)} markers.")
+def main(scenes: int) -> None:
+    for (width, height), sides in SIDES.items():
+        shares = (
+            f"{side} mm {share_read((width, height), side / 1000, scenes):.0%}" for side in sides
+        )
+        print(f"{width}x{height}: {', '.join(shares)}")
+
+
+if __name__ == "__main__":
+    main()
