@@ -1,6 +1,5 @@
 """How often the overhead camera reads a marker that lies on the table, by its side."""
 
-from contextlib import closing
 from itertools import product
 
 import click
@@ -21,6 +20,7 @@ from sim_bridge.imperfect import ImperfectRig
 from sim_bridge.renderer import Renderer
 
 SIDES = {(640, 480): (20, 25, 30, 35, 40, 45), (1280, 720): (10, 12, 15, 18, 20)}
+_AS_RECORDED = cv2.IMWRITE_JPEG_QUALITY, 90
 _GRID = list(product(*map(np.linspace, *SPAWN_AREA, (3, 6))))
 PLACES = _GRID[1:5] + _GRID[6:]  # The arms hide the two nearest corners.
 
@@ -42,11 +42,9 @@ def share_read(resolution: tuple[int, int], side: float, scenes: int) -> float:
             for place, number in zip(PLACES, rng.permutation(50), strict=False)
         ]
         truth = Snapshot(0, aside, aside * 0, {item.id: item.pose for item in cards})
-        with closing(Renderer(robot, cards, resolution, Simulation())) as renderer:
-            picture = rig.sense(renderer.draw(truth, [camera.name])).pictures[camera.name]
-        jpeg = cv2.imencode(".jpg", picture.color, (cv2.IMWRITE_JPEG_QUALITY, 90))[
-            1
-        ]  # As recorded.
+        (sensed,) = rig.film([truth], Renderer(robot, cards, resolution, Simulation()))
+        picture = sensed.pictures[camera.name]
+        _, jpeg = cv2.imencode(".jpg", picture.color, _AS_RECORDED)
         picture = Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), picture.depth)
         view = View.of(camera, picture, camera.mount.matrix)
         read += [sight_near(view, item.marker, item.pose.position) is not None for item in cards]

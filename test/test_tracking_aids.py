@@ -95,7 +95,7 @@ def trial(lab, robot):
 
 def test_a_marker_is_followed_through_a_pick_and_a_place(trial, robot):
     spec, rig, truth, frames = trial
-    seen, name = tracked(rig.robot, rig.objects, frames), spec.goal.pick
+    seen, name = tracked(rig.robot, rig.spec.objects, frames), spec.goal.pick
     assert errors(seen, truth, name).max() < 0.02
     for resting in (seen[:10], seen[-4:]):
         assert np.ptp([s.objects[name].position for s in resting], axis=0).max() < 0.001
@@ -106,7 +106,7 @@ def test_a_marker_is_followed_through_a_pick_and_a_place(trial, robot):
     assert true.success
     assert (verdict.strict, verdict.paper, verdict.warnings) == (true.strict, true.paper, ())
 
-    unmarked = [item.model_copy(update={"marker": None}) for item in rig.objects]
+    unmarked = [item.model_copy(update={"marker": None}) for item in rig.spec.objects]
     assert name not in tracked(rig.robot, unmarked, frames[:1])[0].objects
 
 
@@ -118,7 +118,7 @@ def test_an_object_whose_marker_is_hidden_in_the_hand_is_lost(trial):
         replace(f, pictures={n: Picture(p.color * 0, p.depth) for n, p in f.pictures.items()})
         for f in frames[lifted : lifted + 4]
     ]
-    seen = tracked(rig.robot, rig.objects, [frames[0], *frames[lifted - 9 : lifted], *dark])
+    seen = tracked(rig.robot, rig.spec.objects, [frames[0], *frames[lifted - 9 : lifted], *dark])
     assert name in seen[-5].objects
     assert name not in seen[-1].objects
 
