@@ -21,7 +21,6 @@ from instructmove_ros.tracking.track import Track, grounds_under
 
 _STILL = 0.003
 _CAMERAS_DISAGREE = FIXED_ERROR + WRIST_ERROR
-_SLIP = 0.002  # Of the fingers' opening.
 _SEARCH_PERIOD = 0.25  # Seconds between searches of whole pictures, which are slow.
 _CALM = 0.3
 _LEAST_POINTS = 8
@@ -30,7 +29,6 @@ _LEAST_POINTS = 8
 @dataclass(eq=False)
 class _Hold:
     arm: str
-    opening: float
     start: Array
     """The object's frame when the fingers closed."""
     in_hand: Array
@@ -79,16 +77,19 @@ class _Marked:
     def _rides(self, hold: _Hold, sightings: Sequence[Sighting], scene: Scene) -> bool:
         hand, index = scene.hands[hold.arm], scene.wrist_view(hold.arm)
         riding = hand.frame @ hold.in_hand
-        if abs(hand.opening - hold.opening) > _SLIP:
+        if not hand.squeezing:
             return False
         if index is not None and hold.in_camera is not None:
             view = scene.views[index]
             expected = view.frame @ hold.in_camera
             read = next((sighting for sighting in sightings if sighting.view is view), None)
             if own := read or glimpse(view, self.marker, expected):
-                # Once it has clearly come along, it may shift a little between the fingers.
-                along = np.linalg.norm(riding[:3, 3] - hold.start[:3, 3]) > 2 * WRIST_ERROR
-                return own.miss(expected) < (WRIST_ERROR if along else _STILL)
+                if np.linalg.norm(riding[:3, 3] - hold.start[:3, 3]) < 2 * WRIST_ERROR:
+                    return bool(np.linalg.norm((own.local - hold.in_camera)[:3, 3]) < _STILL)
+                # It has clearly come along, and may go on turning between the fingers.
+                hold.in_hand = invert(hand.frame) @ own.frame @ invert(expected) @ riding
+                hold.in_camera = own.local
+                return own.miss(expected) < WRIST_ERROR
         if not sightings:
             return False
         best = min(sightings, key=lambda sighting: sighting.slack)
@@ -100,7 +101,7 @@ class _Marked:
         for arm, hand in scene.hands.items():
             if hand.squeezing and is_between(self.track, hand):
                 seen = next((s.local for s in sightings if s.view.camera.arm == arm), None)
-                self._hold = _Hold(arm, hand.opening, frame, invert(hand.frame) @ frame, seen)
+                self._hold = _Hold(arm, frame, invert(hand.frame) @ frame, seen)
 
     def _place(self, sighting: Sighting, tracks: Sequence[Track], scene: Scene) -> None:
         track, camera = self.track, sighting.view.camera
