@@ -205,6 +205,18 @@ def test_a_nudge_completes_only_the_published_push(distance, expected):
     assert scores(puppet(2, "push").push(distance).home().verdict) == expected
 
 
+def test_pushing_the_target_too_loses_the_strict_finish():
+    p = puppet(2, "push").push(0.03)
+    assert scores(p.push(0.04, p.step.target).home().verdict) == (FULL, UNFINISHED)
+
+
+def test_what_falls_into_place_while_the_fingers_open_is_placed():
+    p = puppet(1, "place_beside").take()
+    p.lower(place_of(p) + np.array([0, 0, 0.03])).fingers(0.05).moments.pop()
+    p.frames[p.step.source][:3, 3] = place_of(p)
+    assert scores(p.release().home().verdict) == (FULL, FULL)
+
+
 def test_carrying_is_not_pushing():
     p = puppet(2, "push").take()
     end = p.at(p.step.source) + np.array([0.03, 0, -0.1])
@@ -217,6 +229,14 @@ def test_crossing_the_forbidden_slab_fails_only_strictly_even_between_frames():
     p.over(p.at(p.step.avoid) + beside).over(p.at(p.step.avoid) - beside, frames=1)
     verdict = cross(p, p.step.over).release().home().verdict
     assert scores(verdict) == (FULL, (0.24, 0.24, False))
+
+
+def test_weaving_between_the_slabs_passes_for_either_route_only_as_published():
+    p = puppet(3, "carry").take()
+    right, wrong = p.at(p.step.over), p.at(p.step.avoid)
+    way = np.array([0.041 * np.sign(right[0] - wrong[0]), 0, 0])
+    p.over(np.append((wrong + way)[0], right[1])).over(np.append((right - way)[0], wrong[1]))
+    assert scores(cross(p).release().home().verdict) == (FULL, (0.24, 0.24, False))
 
 
 def test_a_fast_crossing_is_missed_only_by_the_published_window():
@@ -297,6 +317,14 @@ def test_losing_a_needed_object_for_long_leaves_the_scores_unknown():
         assert scores(verdict) == (UNKNOWN, UNKNOWN)
         assert (verdict.outcome, verdict.failure) == (None, None)
         assert verdict.paper == dict.fromkeys(verdict.paper) | {"select_intent": selected}
+
+
+def test_a_hand_at_a_lost_bystander_leaves_strict_credit_unknown():
+    p = puppet(2, "pick_up")
+    work(p.to(p.at("red_cube")).wait(1)).home()
+    assert p.verdict.success
+    verdict = judge(p.spec, without(p, "red_cube", 0.2, 99))
+    assert (scores(verdict), verdict.outcome) == ((FULL, UNKNOWN), None)
 
 
 def test_a_trial_cut_short_is_unknown_unless_the_choice_was_already_wrong():

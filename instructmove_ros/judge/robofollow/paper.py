@@ -12,7 +12,7 @@ from instructmove_ros.judge.robofollow.trace import CLOSED, Closing, Trace, firs
 from instructmove_ros.tasks.spec import Step
 
 _NEAR, _LIFT, _ON_TABLE = 0.07, 0.01, 0.02
-_CLOSED_TO_PUSH = 0.25
+_CLOSED_TO_PUSH, _OPEN = 0.25, 0.7
 _RETRY_BONUS, _WRONG_ARM, _LIFTED_SUPPORT = 0.3, 0.2, 0.3
 _PICKED_UP = 0.8
 _WORK_AREA = np.array([(0.21, -0.175, 0), (0.51, 0.175, 0.26)])  # Moved with the scenes.
@@ -43,6 +43,7 @@ class _Task:
         closings = self._hand.closings(share)
         self._closed = bool(closings)
         self._closing = closings[0] if closings else Closing(trace.end, trace.end, released=False)
+        self._release = self._hand.opened(self._closing, _OPEN)
         self._after = np.arange(trace.end + 1) > self._closing.start
         self._lifted = np.logical_or.accumulate(self._after & (self._source.rise >= _LIFT))
         self._wrong_arm = [c.start for h in trace.others(step.arm) for c in h.closings(share)]
@@ -128,14 +129,14 @@ class _Task:
         there = self._layout.beside & (np.abs(self._source.rise) <= _ON_TABLE)
         final = there[self._trace.last(9 * FRAME)].all()
         placed = there & self._lifted
-        return self._released(placed, placed[self._closing.last], final)
+        return self._released(placed, placed[self._release], final)
 
     def _stack(self) -> _Action:
-        layout, last = self._layout, self._closing.last
+        layout, release = self._layout, self._release
         higher = layout.above > 0.005
         in_hand = self._source.away_from(self._hand.points) <= _NEAR
         on = higher & (layout.apart <= 0.03)
-        stayed = on[last] and on[-1] and layout.above[last:].min() > 0.002
+        stayed = on[release] and on[-1] and layout.above[release:].min() > 0.002
         return self._released(self._lifted & higher & in_hand, stayed, on[-1])
 
     def _put_in(self) -> _Action:
@@ -144,7 +145,7 @@ class _Task:
         bowls = [track for track in self._trace.objects.values() if track.item.cavity]
         nearest = layout.apart <= np.min([source.away_from(b.centers) for b in bowls], axis=0)
         lowered = self._after & inside & nearest & (source.rise < 0.06)
-        stayed = inside[self._closing.last] and inside[-1]
+        stayed = inside[self._release] and inside[-1]
         return self._released(lowered, stayed, inside[-1] and nearest[-1])
 
     def _put_at_height(self) -> _Action:
@@ -152,14 +153,14 @@ class _Task:
         error = np.abs(layout.above_top - 0.002 if stacking else layout.above_table - 0.001)
         near = self._after & (layout.apart <= 0.07) & (error <= (0.06 if stacking else 0.07))
         there = (layout.apart <= 0.05) & (error <= 0.05)
-        return self._released(near, there[self._closing.last] and there[-1], None)
+        return self._released(near, there[self._release] and there[-1], None)
 
     def _released(self, intended: Array, executed: object, final: object) -> _Action:
         closing = self._closing
         return _Action(
             bool(intended.any()),
             closing.released and bool(executed),
-            closing.last + 1 if closing.released else first(intended),
+            self._release if closing.released else first(intended),
             None if final is None else bool(final),
         )
 

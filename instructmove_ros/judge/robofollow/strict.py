@@ -151,6 +151,7 @@ class StrictRule:
             and all(trace.hands[a].from_start[trace.last(REST_TIME)].max() <= HOME for a in arms)
             and all(hand.from_start.max() <= ASTRAY for hand in trace.others(*arms))
             and all(grasp.start <= self._done for grasp in self._grasps)
+            and not self._pushed()
         )
 
     def _own(self, step: Step) -> list[_Grasp]:
@@ -216,7 +217,9 @@ class StrictRule:
         slab = self._trace.objects[step.avoid or step.source]
         local = to_local(slab.frames[0], slab.centers[0] + np.pad(avoid, ((0, 0), (0, 1))))
         crossed = (np.abs(local) <= np.array(slab.item.size) / 2).all(axis=1)
-        return bool((on_route(over, avoid) & carried).any() and not crossed.any())
+        # Weaving along the gap between the slabs would otherwise pass for either route.
+        strayed = crossed | on_route(avoid, over)
+        return bool((on_route(over, avoid) & carried).any() and not strayed.any())
 
     def _push(self, layout: Layout) -> _Work:
         source, hand = layout.source, self._trace.hands[layout.step.arm]

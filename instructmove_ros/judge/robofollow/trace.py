@@ -17,6 +17,7 @@ CLOSED = 0.35
 
 _STALL = 0.006  # Fingers this near to an object's width have met it.
 _SQUEEZE = 0.004  # They must also have narrowed, or sliding over a snug object would count.
+_WIDENING = 0.0005  # In one frame, by fingers that are still opening.
 _FLAT = 0.008  # A square on the table is thinner than this.
 
 
@@ -96,6 +97,12 @@ class HandTrack:
         if start is not None:
             closings.append(Closing(start, len(narrow) - 1, released=False))
         return closings
+
+    def opened(self, closing: Closing, share: float) -> int:
+        """The frame after it in which the fingers reach `share` of their travel, or stop short."""
+        stopped = np.diff(self.openings, append=0) < _WIDENING
+        wide = self.openings >= share * self._max_opening
+        return first(wide | stopped, closing.last + 1) or closing.last
 
     @cached_property
     def _stalled(self) -> Array:

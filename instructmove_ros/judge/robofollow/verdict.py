@@ -7,7 +7,7 @@ from instructmove_ros.judge.robofollow import paper
 from instructmove_ros.judge.robofollow.stages import Outcome
 from instructmove_ros.judge.robofollow.strict import StrictRule
 from instructmove_ros.judge.robofollow.trace import Trace
-from instructmove_ros.judge.sight import MAX_BLIND_TIME
+from instructmove_ros.judge.sight import Sight
 from instructmove_ros.judge.verdict import Stages, Verdict
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.snapshot import Snapshot
@@ -25,26 +25,21 @@ class RoboFollowJudge:
         self._spec, self._steps = spec, goal.steps
         self._scene = scene_of(spec)
         named = {n for s in goal.steps for n in (s.source, s.target, s.over, s.avoid) if n}
-        self._last_seen = dict.fromkeys(named, 0.0)
+        self._sight = Sight(spec, named)
         self._moments: list[Moment] = []
-        self._blind_from: float | None = None
 
     def update(self, moment: Moment) -> None:
         self._moments.append(moment)
-        if moment.time - min(self._last_seen.values()) > MAX_BLIND_TIME:
-            self.lose_sight()
-        self._last_seen |= dict.fromkeys(self._last_seen.keys() & moment.objects, moment.time)
+        self._sight.update(moment)
 
     def lose_sight(self) -> None:
         """Note that something may have happened unseen."""
-        if self._blind_from is None:
-            self._blind_from = min(self._last_seen.values())
+        self._sight.lose()
 
     @property
     def verdict(self) -> Verdict:
         """Once sight has been lost, only what was settled before that is known."""
-        seen = {name for moment in self._moments for name in moment.objects}
-        blind_from = self._blind_from if self._last_seen.keys() <= seen else 0.0
+        blind_from = self._sight.blind_from
         moments = [m for m in self._moments if blind_from is None or m.time <= blind_from]
         trace = Trace(self._spec, moments or [_at_rest(self._spec)])
         rule = StrictRule(trace, self._steps)
@@ -55,17 +50,28 @@ class RoboFollowJudge:
             success=strict.complete,
             wrong_objects=rule.wrong_objects,
             failure=rule.failure,
-            warnings=tuple(dict.fromkeys(w for moment in self._moments for w in moment.warnings)),
+            warnings=tuple(self._sight.warnings),
             **_scores(published, ""),
             **_scores(strict, "strict_"),
         )
-        if blind_from is None:
-            return verdict
-        unknown = {"paper": _settled(published), "strict": _settled(strict), "success": False}
-        unknown |= dict.fromkeys(_scores(published, ""))
-        if strict.chosen is not False:
-            unknown |= dict.fromkeys([*_scores(strict, "strict_"), "failure"])
-        return verdict.model_copy(update=unknown)
+        if blind_from is not None:
+            return _settled_only(verdict, published, strict)
+        return _unproven(verdict, strict) if self._sight.missed_other else verdict
+
+
+def _settled_only(verdict: Verdict, published: Outcome, strict: Outcome) -> Verdict:
+    unknown = {"paper": _settled(published), "strict": _settled(strict), "success": False}
+    unknown |= dict.fromkeys(_scores(published, ""))
+    if strict.chosen is not False:
+        unknown |= dict.fromkeys([*_scores(strict, "strict_"), "failure"])
+    return verdict.model_copy(update=unknown)
+
+
+def _unproven(verdict: Verdict, strict: Outcome) -> Verdict:
+    """A bystander may have been taken unseen, which would cost all that was strictly earned."""
+    earned = [name for name, score in _scores(strict, "strict_").items() if score]
+    stages = {stage: None if met else met for stage, met in verdict.strict.items()}
+    return verdict.model_copy(update={**dict.fromkeys(earned), "strict": stages, "success": False})
 
 
 def _scores(outcome: Outcome, prefix: str) -> dict[str, Any]:
