@@ -12,7 +12,8 @@ from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.own_list import read_instructions
-from instructmove_ros.tasks.scenes import DEFAULT_TIME_LIMIT, Conditions
+from instructmove_ros.tasks.robofollow.cells import IN_BRIEF
+from instructmove_ros.tasks.scenes import Conditions
 from instructmove_ros.tasks.variation import KINDS
 from instructmove_ros.trials.collection import LEADERS, Collection
 from instructmove_ros.trials.folder import new_folder
@@ -58,7 +59,9 @@ ARM = Argument("arm", "left", "left or right.")
 BACKEND_ARGUMENTS = (
     *RIG_ARGUMENTS,
     Argument("lockstep", "false", "On sim, step an episode only when both arms have a command."),
-    Argument("task", "pick_category", f"One of {', '.join(TASKS)}; several with commas."),
+    Argument(
+        "task", "pick_category", f"One of {', '.join((*TASKS, *IN_BRIEF))}; several with commas."
+    ),
     Argument("split", "seen", "seen, unseen_instance or unseen_category."),
     Argument("seed", "0", "Of the first scene."),
     Argument("objects", "built-in", "Libraries to draw from: built-in, or folders; with commas."),
@@ -101,7 +104,7 @@ TRIAL_ARGUMENTS = (
     Argument("policy", "expert", "A built-in, a server's URL, or package.module:Class."),
     *POLICY_ARGUMENTS,
     Argument("episodes", "10", "Trials for each task."),
-    Argument("time_limit", f"{DEFAULT_TIME_LIMIT:g}", "Seconds for each trial."),
+    Argument("time_limit", "", "Seconds for each trial. By default 20, or 30 for RoboFollow."),
     Argument("record", "true", "Keep each trial's recording and video."),
     OUT,
 )
@@ -224,6 +227,7 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "resolution": config.cameras.resolution,
         "config": config,
         **{name: values[name] for name in (*Conditions.model_fields, "seed", "episodes", "policy")},
+        "time_limit": values["time_limit"] or None,
     }
     run = Run.checked(settings, "")
     if backend != "sim" and (run.randomize or run.robot != Conditions().robot):
