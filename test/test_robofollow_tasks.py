@@ -12,6 +12,7 @@ from robofollow_reader import readings
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import moment_of
+from instructmove_ros.nodes.settings import parse_run
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
@@ -173,12 +174,23 @@ def test_what_means_nothing_here_is_refused(conditions, message):
 
 
 @pytest.mark.parametrize(
+    ("task", "given", "limit"),
+    [("robofollow/1", "", 30), ("robofollow/1", "9", 9), ("place_a2b", "", 20)],
+)
+def test_a_launch_allows_the_published_time(task, given, limit):
+    values = {"task": task} | ({"time_limit": given} if given else {})
+    assert parse_run(values).time_limit == limit
+
+
+@pytest.mark.parametrize(
     ("task", "old", "new", "message"),
     [
         ("1/L0", '"arm":"left"', '"arm":"third"', "which dual_piperx lacks"),
         ("1/L0", '"side":"behind"', '"side":"near"', "not a side"),
         ("2/L0", '"source":"red_cube"', '"source":"green_bowl"', "only ever a target"),
         ("2/L0", '"action":"push"', '"action":"carry"', "needs target, over, avoid, yaw"),
+        ("2/L0", '"target":"blue_cube"', '"target":"blue_cylinder"', "names one object twice"),
+        ("2/L0", '"pick":"red_cube"', '"pick":"blue_cube"', "its first step moves another"),
         ("4/L0", '},{"action":"pick_up"', '},{"action":"push"', "must be two pickups"),
     ],
 )

@@ -10,7 +10,7 @@ from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.policies.steps import Job, perform
 from instructmove_ros.tasks.robofollow.resolving import support_of
 from instructmove_ros.tasks.seeds import any_of, stream
-from instructmove_ros.tasks.spec import Goal, SceneObject, Spec, Step
+from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, SceneObject, Spec, Step
 
 _PUT = ("place_beside", "stack", "put_in", "unstack", "carry")
 _SINGLE = ("pick_up", "push", *_PUT)
@@ -151,8 +151,9 @@ def _other_arm(expert: Expert, step: Step) -> str:
 def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str) -> Step:
     """A pickup of the thing nearest to this arm that the goal leaves alone."""
     named = {name for s in goal.steps for name in (s.source, s.target, s.over, s.avoid)}
-    unfit = ("bowl", "square")
-    things = [item for item in spec.objects if item.id not in named and item.category not in unfit]
+    things = [
+        item for item in spec.objects if item.id not in named and item.category not in ONLY_TARGETS
+    ]
     free = [
         item
         for item in things

@@ -113,6 +113,9 @@ class Step(Section):
     """For `unstack`: the free place on the table."""
 
 
+ONLY_TARGETS = ("bowl", "square")
+"""The categories that no step moves."""
+
 _NEEDS: dict[Action, tuple[str, ...]] = {
     "pick_up": (),
     "place_beside": ("target", "side"),
@@ -220,6 +223,8 @@ class Spec(Section):
             if goal.pick not in by_id:
                 raise ValueError(f"a goal picks {goal.pick!r}, which is not in the scene")
             self._check_steps(goal.steps, by_id)
+            if goal.steps and goal.pick != goal.steps[0].source:
+                raise ValueError(f"a goal picks {goal.pick!r}, but its first step moves another")
             place = None if goal.steps else goal.place
             if place is not None and not (place in by_id and by_id[place].cavity):
                 raise ValueError(f"a goal places in {goal.place!r}, which is not a container here")
@@ -247,8 +252,11 @@ class Spec(Section):
                 raise ValueError(f"{what} needs {', '.join(_NEEDS[step.action])}")
             if step.side in ("near", "far", "on"):
                 raise ValueError(f"{what} has {step.side!r}, which is not a side")
-            if by_id[step.source].category in ("bowl", "square"):
+            if by_id[step.source].category in ONLY_TARGETS:
                 raise ValueError(f"{what} moves {step.source!r}, which is only ever a target")
+            named = [name for name in (step.source, step.target, step.over, step.avoid) if name]
+            if len(set(named)) < len(named):
+                raise ValueError(f"{what} names one object twice")
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -10,7 +10,7 @@ from instructmove_ros.geometry import Array, box_distance, to_local
 from instructmove_ros.judge.moment import Moment
 from instructmove_ros.judge.strict import REACH, RELEASE
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.spec import SceneObject, Spec
+from instructmove_ros.tasks.spec import ONLY_TARGETS, SceneObject, Spec
 
 CLOSED = 0.35
 """The published share of its travel at which a gripper counts as closed."""
@@ -18,7 +18,6 @@ CLOSED = 0.35
 _STALL = 0.006  # Fingers this near to an object's width have met it.
 _SQUEEZE = 0.004  # They must also have narrowed, or sliding over a snug object would count.
 _WIDENING = 0.0005  # In one frame, by fingers that are still opening.
-_FLAT = 0.008  # A square on the table is thinner than this.
 
 
 @dataclass(frozen=True)
@@ -124,9 +123,9 @@ class Trace:
         self.things = {
             name: track
             for name, track in self.objects.items()
-            if track.item.cavity is None and track.height > _FLAT
+            if track.item.category not in ONLY_TARGETS
         }
-        """The objects that a hand may choose: all but bowls and squares."""
+        """The objects that a hand may choose."""
         self.hands = {
             arm: HandTrack(moments, index, self.things)
             for index, arm in enumerate(load_robot(spec.robot).arms)

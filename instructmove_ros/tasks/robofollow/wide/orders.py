@@ -37,7 +37,7 @@ from instructmove_ros.tasks.robofollow.scene1 import cube_at
 from instructmove_ros.tasks.robofollow.wide import layouts
 from instructmove_ros.tasks.robofollow.wide.reach import Reach
 from instructmove_ros.tasks.seeds import any_of
-from instructmove_ros.tasks.spec import Goal, Relation, SceneObject
+from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, Relation, SceneObject
 
 _ARMS = ("left", "right")
 _SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
@@ -97,7 +97,7 @@ def _free(objects: Objects) -> list[SceneObject]:
     covered = [support_of(item, objects) for item in objects]
     alike = [item for item in objects if item.id[-1].isdigit()]
     return alike or [
-        item for item in objects if item.category not in ("bowl", "square") and item not in covered
+        item for item in objects if item.category not in ONLY_TARGETS and item not in covered
     ]
 
 
