@@ -6,11 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from instructmove_ros import interface
-from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.tasks.spec import episode_name
 from instructmove_ros.trials.folder import ResultsFolder
+from instructmove_ros.trials.recovery import stored_result
 from instructmove_ros.trials.result import Result, episode_path
 
 _DISCARDED = ".mcap.discarded"
@@ -56,7 +55,7 @@ class Shelf(ResultsFolder):
         if not self.discarded():
             raise InstructMoveError("nothing has been discarded")
         name = choose("discarded take", name.removesuffix(_DISCARDED), self.discarded())
-        result = _verdict(self._bin(name))
+        result = stored_result(self._bin(name))
         if result.stop_reason == "discarded":
             result = result.model_copy(update={"stop_reason": "kept"})
         self.add(result)
@@ -74,11 +73,7 @@ class Shelf(ResultsFolder):
         binned = set(self.discarded()) - files.keys()
         self.results = {name: r for name, r in self.results.items() if name not in binned}
         for name in sorted(files.keys() - self.results.keys()):
-            result = _verdict(files[name])
+            result = stored_result(files[name])
             if result.name == name:
                 self.file(result)
         self.sort_results()
-
-
-def _verdict(path: Path) -> Result:
-    return Result.checked(Episode(path).text(interface.VERDICT) or "", f"{path}: verdict")

@@ -157,6 +157,7 @@ def test_a_policys_error_leaves_a_void_result_that_names_it(tmp_path):
     [
         ("evaluate", "backend:=real tracking:=truth", "no ground truth"),
         ("teleop", "backend:=real tracking:=truth", "no ground truth"),
+        ("teleop", "task:=robofollow/L0", "one cell at a time"),
         ("evaluate", "backend:=real guided:=false", "needs an operator"),
         ("evaluate", "guided:=true lockstep:=true", "need time to pass"),
         ("robot", "tracking:=rgbd lockstep:=true", "need time to pass"),
@@ -167,6 +168,11 @@ def test_a_policys_error_leaves_a_void_result_that_names_it(tmp_path):
 def test_arguments_that_cannot_work_together_start_nothing(launch, words, problem):
     with pytest.raises(InstructMoveError, match=problem):
         LAUNCHES[launch].processes(LAUNCHES[launch].parse(words.split()))
+
+
+def test_a_launch_gives_each_task_its_usual_time():
+    given = ({}, {"task": "robofollow"}, {"task": "robofollow", "time_limit": "20"})
+    assert [parse_run(each).time_limit for each in given] == [20, 30, 20]
 
 
 def test_a_plans_shares_keep_apart_and_the_real_one_is_tracked_and_guided(tmp_path):

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=Path, metavar="FILE", help="Without it, only the forecast is shown.")
 def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
     """List paired, blinded trials of several policies, and say what they can detect."""
-    from instructmove_ros.trials.folder import write_whole
+    from instructmove_ros.files import write_whole
     from instructmove_ros.trials.plan.design import Plan
     from instructmove_ros.trials.plan.forecast import forecast
     from instructmove_ros.trials.terminal import progress

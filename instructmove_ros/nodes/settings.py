@@ -12,7 +12,7 @@ from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.own_list import read_instructions
-from instructmove_ros.tasks.robofollow.cells import IN_BRIEF
+from instructmove_ros.tasks.robofollow.cells import IN_BRIEF, TRAIN, round_size
 from instructmove_ros.tasks.scenes import Conditions
 from instructmove_ros.tasks.variation import KINDS
 from instructmove_ros.trials.collection import LEADERS, Collection
@@ -64,7 +64,7 @@ BACKEND_ARGUMENTS = (
     ),
     Argument("split", "seen", "seen, unseen_instance or unseen_category."),
     Argument("seed", "0", "Of the first scene."),
-    Argument("objects", "built-in", "Libraries to draw from: built-in, or folders; with commas."),
+    Argument("objects", "built-in", "built-in, an inventory or a library's folder; with commas."),
     Argument("randomize", "", f"On sim: all, or any of {', '.join(KINDS)}; with commas."),
     ROBOT,
 )
@@ -140,6 +140,12 @@ def parse_collection(values: Mapping[str, str]) -> Collection:
     if run.config.arms.wiring == "shared_bus" and leader == "keyboard":
         raise InstructMoveError(
             "arms that share a bus follow only their own leaders; set leader:=piper"
+        )
+    if len(run.tasks) > 1 and not file and (cell := next(filter(round_size, run.tasks), None)):
+        # The seeds are dealt out among the tasks, and a cell's labels follow the seed.
+        raise InstructMoveError(
+            f"among other tasks, {cell} would get only some of its instructions; "
+            f"collect one cell at a time, or {TRAIN}"
         )
     return Collection(
         **run.model_dump(include=set(Collection.model_fields)),

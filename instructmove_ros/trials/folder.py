@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.files import write_whole
 from instructmove_ros.trials.result import Override, Result
 
 _IN_WORDS = {
@@ -145,13 +146,3 @@ def read_settings(folder: Path) -> dict[str, Any]:
 
 def new_folder(kind: str) -> Path:
     return Path("runs") / f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-
-
-def write_whole(path: Path, text: str | Iterable[str]) -> None:
-    """Replace a file in one step, so that a crash leaves either the old text or the new."""
-    partial = path.with_name(path.name + ".partial")
-    with partial.open("w", encoding="utf-8") as file:
-        file.writelines([text] if isinstance(text, str) else text)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)

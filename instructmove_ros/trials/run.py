@@ -11,13 +11,14 @@ from pydantic import AfterValidator, Field
 
 from instructmove_ros.config import BACKENDS, Config, load_config
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import write_whole
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.names import policy_name
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.spec import Spec, episode_name
-from instructmove_ros.trials.folder import PENDING, ResultsFolder, read_settings, write_whole
+from instructmove_ros.trials.folder import PENDING, ResultsFolder, read_settings
 from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.trials.recovery import salvage
 from instructmove_ros.trials.result import Override, Result

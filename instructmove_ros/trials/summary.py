@@ -6,8 +6,6 @@ from functools import lru_cache
 from statistics import fmean
 from typing import Self
 
-from scipy.stats import binomtest
-
 from instructmove_ros.judge.failure import FAILURES
 from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES
 from instructmove_ros.judge.verdict import Scores, Stages, Verdict
@@ -25,6 +23,8 @@ OVERRULED = "overruled"
 @lru_cache(maxsize=4096)
 def wilson(count: int, trials: int) -> tuple[float, float]:
     """The 95% interval."""
+    from scipy.stats import binomtest  # At the top, it would slow the start of every node.
+
     low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
     return float(low), float(high)
 

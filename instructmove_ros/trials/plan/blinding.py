@@ -6,8 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import write_whole
 from instructmove_ros.policies.link import PolicyError
-from instructmove_ros.trials.folder import ResultsFolder, read_results, read_settings, write_whole
+from instructmove_ros.trials.folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.trials.report import write_report
 from instructmove_ros.trials.reporting.findings import Summary
 

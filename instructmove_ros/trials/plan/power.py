@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import binom
 
 from instructmove_ros.trials.reporting.statistics import ALPHA
 
@@ -27,6 +26,8 @@ def nested(difference: float) -> tuple[float, float]:
 
 def power(pairs: int, only_better: float, only_worse: float, level: float) -> float:
     """The chance that the exact, two-sided McNemar test finds for the better policy."""
+    from scipy.stats import binom
+
     discordant, share = np.arange(pairs + 1), only_better + only_worse
     # The most pairs that the worse one may win, with p still no more than the level.
     critical = binom.ppf(level / 2, discordant, 0.5)

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from instructmove_ros import __version__
-from instructmove_ros.trials.folder import write_whole
+from instructmove_ros.files import write_whole
 from instructmove_ros.trials.reporting import formats, tables
 from instructmove_ros.trials.reporting.answers import READINGS, RELIABLE
 from instructmove_ros.trials.reporting.findings import Report

@@ -1,4 +1,4 @@
-"""Tests and measures, on plain numbers."""
+"""Tests and measures, on plain numbers. SciPy is imported late, so that nodes start sooner."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,6 @@ from math import hypot, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest, fisher_exact
 
 from instructmove_ros.trials.summary import Rate, wilson
 
@@ -23,12 +22,16 @@ class Difference(NamedTuple):
 
 def unpaired(first: Rate, second: Rate) -> Difference:
     """Fisher's test, and Newcombe's interval (Statistics in Medicine 17, 873, method 10)."""
+    from scipy.stats import fisher_exact
+
     table = [[rate.count, rate.trials - rate.count] for rate in (first, second)]
     return _difference(first, second, 0, fisher_exact(table).pvalue)
 
 
 def paired(pairs: Iterable[tuple[bool, bool]]) -> Difference:
     """McNemar's test, and Newcombe's interval (Statistics in Medicine 17, 2635, method 10)."""
+    from scipy.stats import binomtest
+
     counts = Counter(pairs)
     both, neither = counts[True, True], counts[False, False]
     only_first, only_second = counts[True, False], counts[False, True]
@@ -57,6 +60,8 @@ def _difference(first: Rate, second: Rate, correlation: float, p: float) -> Diff
 
 def above_chance(count: int, trials: int, chance: float) -> float:
     """The one-sided exact p-value. Where chance varies by scene, its mean errs on the safe side."""
+    from scipy.stats import binomtest
+
     return float(binomtest(count, trials, chance, alternative="greater").pvalue)
 
 

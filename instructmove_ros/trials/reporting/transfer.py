@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from scipy.stats import pearsonr
-
 from instructmove_ros.section import Section
 from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.statistics import mmrv
@@ -88,6 +86,8 @@ def _shares(points: Sequence[Point]) -> tuple[list[float], list[float]]:
 
 
 def _measures(task: str | None, points: Sequence[Point], violation: float | None) -> Measures:
+    from scipy.stats import pearsonr
+
     sim, rig = _shares(points)
     varies = len(set(sim)) > 1 and len(set(rig)) > 1
     fit = pearsonr(sim, rig) if varies and len(points) > 2 else None  # Two always lie on a line.
