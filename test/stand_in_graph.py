@@ -25,7 +25,7 @@ class StandInGraph:
         self.board, self.desk = HealthBoard("/"), Desk(guided=True)
         self.now, self.steps, self.status = 0.0, 0, None
         self.watched, self.warnings, self.shift = True, (), 0.0
-        self.shown, self.commanded = [], []
+        self.shown, self.commanded, self.missing = [], [], None
         self._queues, self._tracked = defaultdict(list), deque()
 
     def conduct(self, out, operator):
@@ -83,7 +83,7 @@ class StandInGraph:
             answered(False, str(error))
 
     def obstacle(self):
-        return None
+        return self.missing
 
     def _publish(self, snapshot):
         scene = self.sim.spec.objects

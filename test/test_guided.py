@@ -143,6 +143,32 @@ def test_a_stopped_trial_is_unknown_a_void_one_comes_back_and_no_wait_is_for_eve
     assert not any(word in s.model_dump_json() for s in graph.shown for word in ("Ada", "idle"))
 
 
+def test_a_late_cancel_ends_the_trial_and_a_word_to_go_on_lapses_in_a_wait(tmp_path):
+    graph = graph_for(policy="idle")
+
+    def operator():
+        yield from to_the_scene(graph)
+        while not (tmp_path / "pending.json").exists():
+            yield
+        assert graph.status.state == "starting"
+        graph.desk.press("cancel")
+        yield from graph.until("review", seconds=2)
+        with pytest.raises(InstructMoveError, match="cannot cancel now"):
+            graph.desk.press("cancel")
+        graph.missing = "a wrist camera is unplugged"
+        yield from graph.until("review", "go_on")
+        yield from graph.until("waiting")
+        yield from graph.stays("waiting", 2)
+        graph.missing = None  # By a hand between the arms.
+        yield from graph.until("ready", seconds=1)
+        assert not graph.sim.homing
+        yield from graph.until("ready", "go_on")
+
+    graph.conduct(tmp_path, operator())
+    assert results_in(tmp_path)[0]["problems"] == ["was cut short: the operator ended it"]
+    assert any(status.state == "ready" for status in graph.shown[-300:])
+
+
 def test_a_policys_error_leaves_a_void_result_that_names_it(tmp_path):
     graph = graph_for(policy="test_guided:Failing", preflight="off")
     with pytest.raises(InstructMoveError, match="out of memory"):

@@ -40,7 +40,8 @@ class Desk:
         self._fields = {"state": state, "hint": hint, **fields}
         self._offered = {action: self._offered.get(action) for action in actions}
         self._ripe = tuple(a for a in actions if a in self._ripe or a in _AT_ONCE)
-        self._pressed = self._pressed if self._pressed in actions else None
+        pressed = self._pressed and self._meant_by(self._pressed)
+        self._pressed = pressed if pressed in actions else None
 
     def ask(self, watch: Watch, state: str, hint: str, *actions: str, **fields: Any) -> str:
         self.show(state, hint, *actions, **fields)
@@ -53,6 +54,7 @@ class Desk:
         return pressed
 
     def press(self, action: str) -> str:
+        action = self._meant_by(action)
         if action not in self._ripe or self._pressed:
             hint = self._fields["hint"]
             raise InstructMoveError(f"cannot {action.replace('_', ' ')} now: {hint}")
@@ -73,3 +75,7 @@ class Desk:
         fields = self._lasting | self._fields | {"actions": self._ripe}
         trials = {name: fields.pop(name) for name in Trials.model_fields if name in fields}
         return Status.model_validate(fields | {"trials": trials})
+
+    def _meant_by(self, action: str) -> str:
+        """A cancel that comes just too late must still stop the arms."""
+        return "end_trial" if action == "cancel" and "end_trial" in self._offered else action

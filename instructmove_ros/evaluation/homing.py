@@ -15,6 +15,7 @@ from instructmove_ros.geometry import Array
 _START_TIMEOUT = 120.0
 _HOME_TOLERANCE = 0.05  # Radians.
 _NEWS = 0.5  # Seconds for the news that the arms are homing to arrive.
+_WORD_HOLDS = 1.0  # Seconds. After a longer wait, the operator may be reaching for its cause.
 
 
 def make_ready(watch: Watch, desk: Desk, *, cleared: bool) -> None:
@@ -38,12 +39,12 @@ def make_ready(watch: Watch, desk: Desk, *, cleared: bool) -> None:
 
 
 def _await_rig(watch: Watch, desk: Desk) -> tuple[Array, bool]:
-    """The arms' state, and whether it had to wait for them to take commands."""
-    waited = False
+    """The arms' state, and whether the wait has outlasted any word to move them."""
+    waited, began = False, watch.now
 
     def ready() -> bool:
         nonlocal waited
-        waited |= bool(watch.rig.holding)
+        waited |= bool(watch.rig.holding) or watch.now > began + _WORD_HOLDS
         obstacle = watch.obstacle
         desk.show("waiting", obstacle or "")
         return obstacle is None
