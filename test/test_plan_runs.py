@@ -4,6 +4,7 @@ import json
 
 import pytest
 from conftest import results_in
+from reports import reported, rows_of
 from test_plans import command
 
 from instructmove_ros import interface, messages
@@ -131,6 +132,9 @@ def test_an_override_keeps_the_verdict_and_only_a_void_trial_is_run_again(tmp_pa
         folder.amend(FIRST, Override(outcome="void", reason="A cable came loose"))
         again = folder.remaining()[0]
         assert (again.number, again.policy, again.take) == (1, stopped.policy, 3)
+    reported(folder.path, out=tmp_path / "report")
+    (row,) = rows_of(tmp_path / "report/overrides.csv")
+    assert (row["reason"], row["said before"]) == ("A cable came loose", "success: =It was in <b>")
     with pytest.raises(InstructMoveError, match="void for good"):
         command("override", folder.path, FIRST, "success", "--reason", "The rerun went worse")
     with pytest.raises(InstructMoveError, match=r"name .*emulated"):

@@ -1,5 +1,6 @@
 """What the report counts together, and what it writes."""
 
+import json
 import shutil
 
 import pytest
@@ -9,6 +10,8 @@ from reports import reported, result, rows_of, run_folder, scoring
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.tasks.robofollow.cells import tasks_of
 from instructmove_ros.trials.result import Override
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.terminal import running
 
 NAMES = ["=cmd|x", r"a_b & 50% \input{x}", "<script>", "[x](y) *z*;@SUM(1)", "π--梨\n-1"]
 
@@ -35,6 +38,14 @@ def test_a_folder_or_an_older_copy_of_it_counts_once(tmp_path, capsys):
     assert "Unfinished" not in shown
 
 
+def test_results_that_an_editor_or_jq_has_saved_give_the_same_report(tmp_path):
+    run = run_folder(tmp_path / "run", scoring(2, 3))
+    clean, file = reported(run, out=tmp_path / "out"), run / "results.jsonl"
+    lines = (json.dumps(json.loads(line), sort_keys=True) for line in file.read_text().splitlines())
+    file.write_text("\r".join(lines), encoding="utf-8-sig")
+    assert json.dumps(reported(run, out=tmp_path / "out")) == json.dumps(clean)
+
+
 def test_runs_on_further_seeds_are_pooled(tmp_path):
     run_folder(tmp_path / "monday", scoring(3, 5))
     run_folder(tmp_path / "tuesday", scoring(1, 5, first=5), options={"execution": "sync"})
@@ -47,6 +58,9 @@ def test_runs_on_further_seeds_are_pooled(tmp_path):
         (0, {}),
         (5, {"options": {"horizon": 4}}),
         (5, {"mode": "real_time"}),
+        (5, {"library": "edited"}),
+        (5, {"resolution": [64, 64]}),
+        (5, {"config": {"limits": {"joint_speed": 1}}}),
         (5, {"policies": [{"name": "a", "policy": "idle"}]}),
     ],
 )
@@ -113,6 +127,7 @@ def test_a_run_that_is_still_going_is_read_and_left_alone(tmp_path, capsys):
         (["begun"], "out", "no trial has finished yet"),
         (["deployed"], "out", "holds a deployment, not trials"),
         (["edited"], "out", "run.json: time_limit"),
+        (["joined"], "out", "line 2: pick_category-000000 already has another result"),
         (["run"], "begun", "is a run folder"),
     ],
 )
@@ -120,6 +135,7 @@ def test_a_mistake_is_named_and_nothing_is_written(tmp_path, folders, out, messa
     (tmp_path / "empty").mkdir()
     run_folder(tmp_path / "run", scoring(1, 1))
     run_folder(tmp_path / "begun", [])
+    run_folder(tmp_path / "joined", [result(0, False), result(0, True, policy="b")])
     run_folder(tmp_path / "deployed", scoring(1, 1), mode="deploy")
     run_folder(tmp_path / "edited", scoring(1, 1), time_limit="long")
     with pytest.raises(InstructMoveError, match=message):
@@ -201,6 +217,15 @@ def test_robofollow_is_averaged_as_published(tmp_path):
     assert "| 70.0 | 55.0 | 66.7 | 4 (1 unknown, 2 of 14 tasks) |" in (
         (tmp_path / "out/tables.md").read_text()
     )
+
+
+def test_the_terminal_gives_robofollows_scores_under_the_cells_whole_name(tmp_path, capsys):
+    label, *_ = tasks_of("robofollow/4/L1")
+    with running(tmp_path, Run(tasks="robofollow/4/L1", episodes=1)) as (_, keep):
+        keep(scored(0, label, 0.8, 0.4, False))
+    words = " ".join(capsys.readouterr().out.split())
+    assert "rule Intent Execution Completion" in words
+    assert "robofollow/4/L1 paper 80% 40% 0% 0 strict 40% 20% 0% 0" in words
 
 
 def test_robofollow_has_the_control_and_the_constant_action_beside_it(tmp_path):

@@ -38,7 +38,7 @@ def test_unpaired_trials_get_fishers_test_through_the_command(tmp_path, count, p
 
 
 def test_intervals_of_differences_are_newcombes():
-    # His worked examples of method 10, in Statistics in Medicine 17, pages 873 and 2635.
+    # From statsmodels: confint_proportions_2indep(method="newcomb").
     for first, second, interval in [
         ((56, 70), (48, 80), (0.0524, 0.3339)),
         ((9, 10), (3, 10), (0.1705, 0.8090)),
@@ -46,9 +46,12 @@ def test_intervals_of_differences_are_newcombes():
     ]:
         found = statistics.unpaired(rate(*first), rate(*second))
         assert found.interval == pytest.approx(interval, abs=1e-4)
+    # Method 10 in Table III of Statistics in Medicine 17, 2635, as others' test suites quote it.
     for table, interval in [
         ((36, 12, 2, 0), (0.0569, 0.3404)),
         ((20, 12, 2, 16), (0.0562, 0.3292)),
+        ((0, 30, 0, 0), (0.8395, 1)),
+        ((30, 0, 0, 24), (-0.0358, 0.0358)),
     ]:
         assert statistics.paired(pairs(*table)).interval == pytest.approx(interval, abs=1e-4)
 
@@ -88,6 +91,7 @@ def test_trials_are_paired_only_on_the_same_layout_and_corrected_together(tmp_pa
 
 
 CLUMSY = {"strict": {"reach_pick": True, "lift_pick": False}}
+LOST = {"strict": {"reach_pick": True, "lift_pick": None}}
 
 
 @pytest.mark.parametrize(
@@ -98,6 +102,9 @@ CLUMSY = {"strict": {"reach_pick": True, "lift_pick": False}}
         (scoring(8, 20), "not_shown"),  # And here 0.102.
         (scoring(0, 20, **CLUMSY), "chooses"),
         (scoring(2, 2), "too_few"),
+        (scoring(3, 3), "above"),
+        ([*scoring(12, 12), *(result(seed, None) for seed in range(12, 20))], "above"),
+        ([result(seed, None, **LOST) for seed in range(20)], "too_few"),
         (scoring(0, 2), "too_few"),
         ([result(seed, None) for seed in range(20)], "too_few"),
     ],

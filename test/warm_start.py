@@ -20,7 +20,12 @@ from tempfile import TemporaryDirectory
 MAIN = "instructmove_ros.cli.main"
 TIMEOUT = 400
 
-_IMPORTS = ("sim_bridge.batch", "instructmove_ros.nodes.graph", "instructmove_ros.export.exporter")
+_IMPORTS = (
+    "sim_bridge.batch",
+    "instructmove_ros.nodes.graph",
+    "instructmove_ros.export.exporter",
+    "scipy.stats",
+)
 _one_at_a_time = threading.Lock()
 
 

@@ -50,7 +50,7 @@ objects = click.option(
     "--objects",
     default="built-in",
     metavar="LIBRARIES",
-    help="built-in, an inventory (CSV or YAML), or a folder of imported objects; several with commas.",
+    help="built-in, an inventory file, or a folder of imported objects; several with commas.",
 )
 language = click.option(
     "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."

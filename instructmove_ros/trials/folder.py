@@ -1,9 +1,11 @@
 """A folder of results, which belongs to one run or collection and to one process at a time."""
 
+import codecs
 import fcntl
 import json
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -73,7 +75,9 @@ class ResultsFolder:
         if result.void:
             # Its place has gone to a new take, and one could else keep the better of the two.
             raise InstructMoveError(f"{result.name} is void for good; override its next take")
-        self.results[result.name] = result.model_copy(update={"override": override})
+        earlier = (*result.earlier_overrides, result.override) if result.override else ()
+        words = {"override": override, "earlier_overrides": earlier}
+        self.results[result.name] = result.model_copy(update=words)
         self.sort_results()
         return self.results[result.name]
 
@@ -120,18 +124,22 @@ class ResultsFolder:
 
 
 def read_results(folder: Path) -> dict[str, Result]:
-    """By episode name. A later line replaces an earlier one."""
+    """By episode name."""
     file = folder / "results.jsonl"
-    *lines, last = file.read_bytes().split(b"\n")
+    *lines, last = re.split(rb"\r\n?|\n", file.read_bytes().removeprefix(codecs.BOM_UTF8))
     with suppress(ValueError):  # A crash can cut the last line short.
         json.loads(last)
         lines.append(last)
-    results = (
-        Result.checked(line, f"{file}, line {number}")
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    )
-    return {result.name: result for result in results}
+    results: dict[str, Result] = {}
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            result = Result.checked(line, f"{file}, line {number}")
+            if results.setdefault(result.name, result) != result:
+                raise InstructMoveError(
+                    f"{file}, line {number}: {result.name} already has another result; "
+                    "keep each run's results in a folder of its own"
+                )
+    return results
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

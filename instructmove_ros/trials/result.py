@@ -60,6 +60,8 @@ class Override(Section):
 
 class Result(Verdict, _Heading):
     override: Override | None = None
+    earlier_overrides: tuple[Override, ...] = ()
+    """Those that it replaced, the oldest first."""
     blind: Verdict | None = None
     """What the blind baseline does with the same spec, in simulation."""
     attempts: int = 1

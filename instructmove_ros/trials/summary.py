@@ -217,8 +217,9 @@ def _rates(scores: Sequence[Scores]) -> Rates | None:
 
 def _by_stage(trials: Iterable[Stages]) -> dict[str, Rate]:
     """Each stage among the trials that have it, since RoboFollow's differ within a task."""
-    outcomes = defaultdict(list)
+    # These first, since a tool such as jq may have sorted a result's keys.
+    outcomes: dict[str, list[bool | None]] = {stage: [] for stage in PLACE_STAGES}
     for stages in trials:
         for stage, met in stages.items():
-            outcomes[stage].append(met)
-    return {stage: Rate.of(each) for stage, each in outcomes.items()}
+            outcomes.setdefault(stage, []).append(met)
+    return {stage: Rate.of(each) for stage, each in outcomes.items() if each}

@@ -14,9 +14,11 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.trials.plan.blinding import hiding_policy, report_on_share, trials_left
 from instructmove_ros.trials.report import add_video, video_path, write_report
 from instructmove_ros.trials.reporting.findings import Summary
+from instructmove_ros.trials.reporting.robofollow import CellScores
+from instructmove_ros.trials.reporting.sources import is_robofollow
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Run, RunFolder
-from instructmove_ros.trials.summary import TaskSummary
+from instructmove_ros.trials.summary import NAMING, TaskSummary, percent
 
 _LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
 
@@ -118,17 +120,36 @@ def describe(result: Result) -> str:
 def _show(summary: Summary, folder: RunFolder) -> None:
     groups = defaultdict(list)
     for task in summary.tasks:
-        groups[f"{task.policy}, language {task.language}"].append(task)
+        groups[_heading(task)].append(task)
     screen = console()
     for heading, tasks in groups.items():
         if len(groups) > 1:
             screen.print(f"\n{heading}", soft_wrap=True)
-        screen.print(_table(tasks))
+        if staged := [task for task in tasks if not is_robofollow(task.task)]:
+            screen.print(_table(staged))
+        if cells := [cell for cell in summary.robofollow if _heading(cell) == heading]:
+            screen.print(_robofollow_table(cells))
         for task in tasks:
             screen.print(_in_words(task), soft_wrap=True)
     if left := len(folder.remaining()):
         screen.print(f"Stopped with {left} to go. Run the same command again to resume.")
     screen.print(f"Report: {(folder.path / 'report.html').absolute()}", soft_wrap=True)
+
+
+def _heading(scores: TaskSummary | CellScores) -> str:
+    return f"{scores.policy}, language {scores.language}"
+
+
+def _robofollow_table(cells: list[CellScores]) -> Table:
+    columns = ("rule", "Intent", "Execution", "Completion", "unknown")
+    table = Table(Column("task", no_wrap=True), *columns, box=box.SIMPLE_HEAD)
+    for cell in cells:
+        rules = {"paper": cell.paper, "strict": cell.strict}
+        rules |= {"blind, paper": cell.blind.paper} if cell.blind else {}
+        for index, (rule, means) in enumerate(rules.items()):
+            scores = map(percent, (means.intent, means.execution, means.completion))
+            table.add_row("" if index else cell.task, rule, *scores, str(means.unknown))
+    return table
 
 
 def _table(tasks: list[TaskSummary]) -> Table:
@@ -138,11 +159,11 @@ def _table(tasks: list[TaskSummary]) -> Table:
     for task in tasks:
         for index, (stage, rate) in enumerate(task.strict.items()):
             cells = (
-                str(task.paper.get(stage, "")),  # RoboFollow's strict rule has more stages.
+                str(task.paper[stage]),
                 str(rate),
                 rate.percent,
-                f"{task.stage_chance[stage]:.0%}" if stage in task.stage_chance else "",
-                str(task.blind.strict.get(stage, "")) if task.blind else "",
+                percent(task.stage_chance[stage]),
+                str(task.blind.strict[stage]) if task.blind else "",
             )
             table.add_row("" if index else task.task, stage, *cells)
     return table
@@ -151,9 +172,9 @@ def _table(tasks: list[TaskSummary]) -> Table:
 def _in_words(task: TaskSummary) -> str:
     parts = [
         f"{task.task}: {task.policy} succeeded in {task.success}",
-        f"chance is {task.chance:.0%}",
+        f"chance is {percent(task.chance)}",
     ]
-    if task.language not in ("given", "swapped") and task.any_object:
+    if task.language not in NAMING and task.any_object:
         reach, lift = task.any_object.paper.values()
         parts.append(
             f"by the paper's rule it reached some object in {reach} and lifted one in {lift}"

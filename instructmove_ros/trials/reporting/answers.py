@@ -10,9 +10,10 @@ from instructmove_ros.trials.summary import Rate, Setting, wilson
 RELIABLE = 0.8
 """The success rate from which the answer is a plain yes. It is a convention."""
 
-Reading = Literal["yes", "partly", "chooses", "not_shown", "too_few"]
+Reading = Literal["yes", "above", "partly", "chooses", "not_shown", "too_few"]
 READINGS: dict[Reading, str] = {
     "yes": "Yes",
+    "above": "Above chance",
     "partly": "Part of the time",
     "chooses": "Right object, but fails",
     "not_shown": "Not above chance",
@@ -46,24 +47,29 @@ def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Ite
     flawless = holm([above_chance(t.episodes, t.episodes, t.chance) for t in tasks])
     for group, p, p_choice, p_best in zip(family, succeeds, chooses, flawless, strict=True):
         task = group.summary
-        reading: Reading
-        if p < ALPHA:
-            reading = "yes" if task.success.share >= RELIABLE else "partly"
-        elif p_choice < ALPHA:
-            reading = "chooses"
-        else:
-            _, at_most = wilson(task.success.count + task.success.unknown, task.episodes)
-            reading = "not_shown" if p_best < ALPHA and at_most < RELIABLE else "too_few"
         yield Answer(
             **dict(group.setting),
             task=group.task,
             policy=group.policy,
-            reading=reading,
+            reading=_reading(task.success, p, p_choice, p_best),
             success=task.success,
             chance=task.chance,
             blind=task.blind.success if task.blind else blind.get((group.task, group.setting)),
             p_holm=p,
         )
+
+
+def _reading(success: Rate, p: float, p_choice: float, p_best: float) -> Reading:
+    """An unknown counts against a policy's success, but is no evidence that it fails."""
+    at_best = success.count + success.unknown
+    fails = at_best / success.trials < RELIABLE
+    if p < ALPHA:
+        reliable = success.share >= RELIABLE and success.interval[0] > 1 / 2
+        return "yes" if reliable else "partly" if fails else "above"
+    if p_choice < ALPHA and fails:
+        return "chooses"
+    _, at_most = wilson(at_best, success.trials)
+    return "not_shown" if p_best < ALPHA and at_most < RELIABLE else "too_few"
 
 
 def _choice_p(group: Group) -> float:

@@ -13,7 +13,7 @@ from instructmove_ros.trials.summary import Setting, TaskSummary, summarize
 
 _Key = TypeVar("_Key")
 
-_ADDED_LATER = {"override", "episode", "blind", "lost", "problems", "damaged"}
+_ADDED_LATER = {"override", "earlier_overrides", "episode", "blind", "lost", "problems", "damaged"}
 """A copy of a folder may differ from it in these."""
 
 
@@ -114,9 +114,10 @@ def _agree(first: _Series, second: _Series) -> bool:
     )
 
 
-def _worth(trial: Trial) -> tuple[bool, ...]:
+def _worth(trial: Trial) -> tuple[int, ...]:
     result, source = trial
-    return result.void, bool(result.override), video_path(source.path, result).exists()
+    words = bool(result.override) + len(result.earlier_overrides)
+    return result.void, words, video_path(source.path, result).exists()
 
 
 def _named(policy: str, series: list[_Series]) -> Iterator[tuple[str, list[Trial]]]:

@@ -13,11 +13,14 @@ from instructmove_ros.trials.summary import Setting, percent
 
 _CLAUSES: dict[Reading, str] = {
     "yes": "does as it is told",
+    "above": "beats chance with too few judged trials to say how reliably",
     "partly": "beats chance but often fails",
-    "chooses": "goes for the right object but succeeds no more than chance",
+    "chooses": "goes for the right object but is not shown to succeed more than chance",
     "not_shown": "is not measurably better than ignoring the words",
     "too_few": "has too few judged trials to tell from luck",
 }
+_BEATS_CHANCE: tuple[Reading, ...] = ("partly", "above", "yes")
+"""The weakest first, since that one speaks for a policy's tasks."""
 
 
 class Headline(NamedTuple):
@@ -75,9 +78,9 @@ def in_brief(report: Report) -> Iterator[str]:
 
 def _verdict(answers: list[Answer]) -> tuple[Reading, str]:
     readings = {answer.reading for answer in answers}
-    if readings & {"yes", "partly"} and readings - {"yes", "partly"}:
+    if readings & {*_BEATS_CHANCE} and readings - {*_BEATS_CHANCE}:
         return "partly", "On some tasks"
-    reading = "partly" if "partly" in readings else next(r for r in READINGS if r in readings)
+    reading = next(each for each in (*_BEATS_CHANCE, *READINGS) if each in readings)
     return reading, READINGS[reading]
 
 
@@ -101,9 +104,10 @@ def _figures(answers: list[Answer]) -> str:
         f"{scored} of trials" if answers[1:] else f"{success.count} of {success.trials} ({scored})"
     )
     blind = [answer.blind.share for answer in answers if answer.blind]
-    return f"It succeeded in {scored}, where chance is {_span([a.chance for a in answers])}" + (
-        f" and the blind baseline scored {_span(blind)}." if blind else "."
-    )
+    words = f"It succeeded in {scored}, where chance is {_span([a.chance for a in answers])}"
+    words += f" and the blind baseline scored {_span(blind)}." if blind else "."
+    unknown = sum(answer.success.unknown for answer in answers)
+    return words + f" That counts {unknown} unknown as failed." * bool(unknown)
 
 
 def _span(shares: list[float]) -> str:

@@ -1,5 +1,6 @@
 """Finds run folders, and reads what a report needs from them."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -44,6 +45,9 @@ class Settings(Section):
     objects: tuple[str, ...] = (BUILT_IN,)
     randomize: tuple[str, ...] = ()
     time_limit: float | None = None
+    library: str = ""
+    resolution: tuple[int, ...] = ()
+    config: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, Any] = Field(default_factory=dict)
     policies: tuple[dict[str, Any], ...] = ()
     trials: int = 0
@@ -114,7 +118,9 @@ class Source:
         named = (e for e in self.settings.policies if policy == (e.get("name") or e.get("policy")))
         entry = next(named, self.settings.options | {"policy": policy})
         unusual = {k: v for k, v in entry.items() if k != "name" and v != _USUAL_OPTIONS.get(k)}
-        return repr((sorted(unusual.items()), self.settings.mode == "real_time"))
+        run = self.settings
+        rig = run.mode == "real_time", run.library, run.resolution, run.config.get("limits")
+        return json.dumps((unusual, rig), sort_keys=True)
 
 
 def find_sources(folders: Sequence[Path]) -> list[Source]:

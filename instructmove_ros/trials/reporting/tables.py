@@ -240,7 +240,7 @@ def _overrides(report: Report) -> Table:
         for result, _ in group.trials:
             if override := result.override:
                 link = f"{group.anchor}-{'void' if result.void else 'overridden'}"
-                cells: Cells = {
+                cells: dict[str, Cell | str] = {
                     "policy": group.policy,
                     "trial": Cell(result.name, link=link),
                     "instruction": Cell(result.instruction, tone="words"),
@@ -248,6 +248,8 @@ def _overrides(report: Report) -> Table:
                     "operator": override.outcome,
                     "reason": Cell(override.reason, tone="words"),
                 }
+                if earlier := [f"{o.outcome}: {o.reason}" for o in result.earlier_overrides]:
+                    cells["said before"] = Cell("; ".join(earlier), tone="words")
                 rows.append(report.row(group.setting, cells))
     return Table("overrides", "Overridden and void trials", "Each with its reason.", rows)
 
