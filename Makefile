@@ -28,6 +28,9 @@ bench: $(READY) $(PEER)/ready
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
+	$(BIN)/python benchmarks/tracking.py
+	$(BIN)/python benchmarks/robofollow.py --rounds 3
+	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
 	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py

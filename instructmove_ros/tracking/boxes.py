@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, to_local, transform, turn_about_z
+from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
 
 Grounds = Callable[[Array], Array]
 """The heights at which something may stand, at a place on the table."""
@@ -102,6 +102,13 @@ def levelled(rotation: Array) -> Array:
 
 def half_height(frame: Array, size: Array) -> float:
     return float(np.abs(frame[2, :3]) @ size / 2)
+
+
+def differ(first: Array, second: Array, distance: float, angle: float) -> bool:
+    """Whether two frames are further apart, or more turned, than this."""
+    change = invert(first) @ second
+    turned = np.trace(change[:3, :3]) < 1 + 2 * np.cos(angle)
+    return bool(turned or np.linalg.norm(change[:3, 3]) > distance)
 
 
 def _heading(level: Array) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, invert, to_local, to_parent
+from instructmove_ros.tracking.boxes import half_height
 from instructmove_ros.tracking.scene import LATENCY, Hand, Scene
 from instructmove_ros.tracking.track import SAME_COLOR, Grip, Track
 
@@ -74,7 +75,7 @@ def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
     cloud = scene.raised[scene.raised.view == index]
     in_gap = np.abs(to_local(hand.frame, cloud.points)[:, 0]) < hand.opening / 2 - 0.004
     local = to_local(track.frame, cloud.points)
-    underside = track.frame[2, 3] - np.abs(track.frame[2, :3]) @ track.size / 2
+    underside = track.frame[2, 3] - half_height(track.frame, track.size)
     own = (
         (box_distance(local, track.size) < 0.012)
         & (cloud.points[:, 2] > underside + 0.005)

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from instructmove_ros.geometry import BOX_CORNERS as CORNERS
-from instructmove_ros.geometry import Array, box_distance, to_local, to_parent
+from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, to_local, to_parent
 from instructmove_ros.tracking.track import SAME_COLOR, Track
 from instructmove_ros.tracking.views import View, shade_free
 
@@ -14,7 +13,7 @@ _MEASURABLE = 0.0045
 
 def flat_pixels(track: Track, view: View, margin: float) -> Array:
     """The pixels near a flat object's place that are raised like it or coloured like it."""
-    corners = to_parent(track.frame, CORNERS * (track.size + 2 * margin * np.array([1, 1, 0])))
+    corners = to_parent(track.frame, BOX_CORNERS * (track.size + 2 * margin * np.array([1, 1, 0])))
     outline = view.lens.project(to_local(view.frame, corners))
     limits = (view.lens.width, view.lens.height)
     left, top = np.clip(outline.min(axis=0), 0, limits).astype(int)

@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
-from instructmove_ros.tracking.boxes import Fit, half_height, overhang, settle, slide
+from instructmove_ros.tracking.boxes import Fit, differ, half_height, overhang, settle, slide
 from instructmove_ros.tracking.carrying import is_between
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.scene import FIXED_ERROR, Scene
 from instructmove_ros.tracking.track import SAME_COLOR, Track, grounds_under
 
 _LEAST = 4
-_GATHER = 0.05
+_GATHER = 0.05  # How far from its box an object that moves may have got since the last picture.
+_SNUG = 0.01
+_MOTION = 0.004, np.radians(10)
 _AFLOAT = 0.008
 _CALM = 0.3  # Seconds without motion, after which an object is measured again.
 _WORTH_MOVING = 0.008, np.radians(12)
@@ -45,9 +47,9 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
     if stirred or falling:
         own = _best_seen(own)
         fit = _refit(track, tracks, own, held=held)
-        if fit.excess > 0.02 + 0.2 * track.size.max():
+        if _too_big(track, fit):
             return np.zeros(len(strays), bool)
-        if _differs(fit.frame, track, 0.004, np.radians(10)) or falling:
+        if differ(track.frame, fit.frame, *_MOTION) or falling:
             track.place(fit.frame, scene.views[own.view[0]].camera.name)
             track.grip, track.moved_at = None, scene.time
         track.learn(own)
@@ -68,7 +70,7 @@ def seek(lost: Sequence[Track], tracks: Sequence[Track], scene: Scene, strays: C
             for track in lost
             if (track.unlike(cluster.colors) < SAME_COLOR).mean() > 0.5
         ]
-        fits = [(t, fit) for t, fit in fits if fit.excess < 0.02 + 0.2 * t.size.max()]
+        fits = [(t, fit) for t, fit in fits if not _too_big(t, fit)]
         if len(fits) == 1:
             claims.append((indices, cluster, *fits[0]))
     for indices, cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
@@ -106,45 +108,37 @@ def _best_seen(own: Cloud) -> Cloud:
 
 
 def _refit(track: Track, tracks: Sequence[Track], cloud: Cloud, *, held: bool) -> Fit:
-    slid = slide(track.frame, track.size, cloud.points)
-    if held and slid.excess < 0.01:
+    if held and (slid := slide(track.frame, track.size, cloud.points)).excess < _SNUG:
         return slid
-    grounds = partial(grounds_under, track, tracks)
-    tips = not (track.item.cavity or track.flat)
-    points = cloud.points
-    if not tips:
-        points = points * (1, 1, 0) + (0, 0, 1) * np.minimum(
-            points, track.frame[2, 3] + track.size[2]
-        )
-    return settle(track.frame, track.size, points, grounds, whole=False, tips=tips)
+    return _stand(track, tracks, cloud, whole=False)
 
 
 def _measure_again(track: Track, tracks: Sequence[Track], scene: Scene, cloud: Cloud) -> None:
     if len(cloud) < 2 * _LEAST or cloud.clearance.min() < 0.02:
         return
-    grounds = partial(grounds_under, track, tracks)
-    tips = not (track.item.cavity or track.flat)
-    fit = settle(track.frame, track.size, cloud.points, grounds, whole=True, tips=tips)
-    if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < 0.01:
-        if _differs(fit.frame, track, *_WORTH_MOVING):
+    fit = _stand(track, tracks, cloud, whole=True)
+    if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _SNUG:
+        if differ(track.frame, fit.frame, *_WORTH_MOVING):
             track.place(fit.frame, scene.views[cloud.view[0]].camera.name)
-        track.moved_at = (
-            None if overhang(track.frame, track.size, cloud.points) < 0.003 else track.moved_at
-        )
+        if overhang(track.frame, track.size, cloud.points) < 0.003:
+            track.moved_at = None
         track.learn(cloud)
+
+
+def _stand(track: Track, tracks: Sequence[Track], cloud: Cloud, *, whole: bool) -> Fit:
+    points, tips = cloud.points.copy(), not (track.item.cavity or track.flat)
+    if not tips:  # What stands in or on it does not lift it.
+        points[:, 2] = np.minimum(points[:, 2], track.frame[2, 3] + track.size[2])
+    grounds = partial(grounds_under, track, tracks)
+    return settle(track.frame, track.size, points, grounds, whole=whole, tips=tips)
+
+
+def _too_big(track: Track, fit: Fit) -> bool:
+    """Generously, since an object may lie at any angle."""
+    return bool(fit.excess > 0.02 + 0.2 * track.size.max())
 
 
 def _drop(track: Track, tracks: Sequence[Track]) -> float:
     """How far it would fall."""
-    center = track.frame[:3, 3]
-    return (
-        center[2]
-        - half_height(track.frame, track.size)
-        - grounds_under(track, tracks, center).max()
-    )
-
-
-def _differs(frame: Array, track: Track, distance: float, angle: float) -> bool:
-    change = np.linalg.solve(track.frame, frame)
-    turned = np.trace(change[:3, :3]) < 1 + 2 * np.cos(angle)
-    return bool(turned or np.linalg.norm(change[:3, 3]) > distance)
+    underside = track.frame[2, 3] - half_height(track.frame, track.size)
+    return underside - grounds_under(track, tracks, track.frame[:3, 3]).max()

@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.geometry import Array, box_distance, to_local, to_parent
 from instructmove_ros.objects.paint import COLORS
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.tracking.boxes import half_height
+from instructmove_ros.tracking.boxes import differ, half_height
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.views import color_distance, shade_free
 
@@ -16,7 +16,7 @@ SAME_COLOR = 0.08
 FLAT = 0.012
 """Depth alone cannot tell anything thinner from the table."""
 
-_CAMERAS_DISAGREE = 0.015
+_CAMERAS_DISAGREE = 0.015, np.radians(12)
 _PALE = np.array([[0], [0.15], [0.3]])  # A colour's name also covers its tints.
 _REMEMBERED = 64
 _COLOR_WEIGHT = 0.06  # Metres of distance that count as much as one unit of colour.
@@ -77,13 +77,10 @@ class Track:
 
     def place(self, frame: Array, camera: str | None = None) -> None:
         """Move it to where a camera, or with None the hand or a first look, puts it."""
-        change = np.linalg.solve(self.shown, frame)
-        shift = frame[:3, 3] - self.shown[:3, 3]
         disagreement = (
             camera not in (None, self._placed_by)
-            and np.linalg.norm(shift[:2]) < _CAMERAS_DISAGREE
-            and abs(shift[2]) < 0.003
-            and np.trace(change[:3, :3]) > 1 + 2 * np.cos(np.radians(12))
+            and not differ(self.shown, frame, *_CAMERAS_DISAGREE)
+            and abs(frame[2, 3] - self.shown[2, 3]) < 0.003
         )
         self.frame, self._placed_by = frame, camera
         self.shown = self.shown if disagreement else frame

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import Picture
+from instructmove_ros.tracking.boxes import differ
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.scene import Scene
 from instructmove_ros.tracking.track import Track
@@ -93,8 +93,8 @@ class Watch:
     def _accept(self, view: View, correction: Array) -> bool:
         name = view.camera.name
         first = self._at_start.setdefault(name, correction) if self.started else correction
-        bumped = view.camera.arm is None and _exceeds(np.linalg.solve(first, correction), *_BUMP)
-        if bumped or _exceeds(correction, *_MISCALIBRATED):
+        bumped = view.camera.arm is None and differ(first, correction, *_BUMP)
+        if bumped or differ(np.eye(4), correction, *_MISCALIBRATED):
             self._moved(view)
             return False
         # Once a trial is on, a fixed camera's noise must not shake the objects.
@@ -108,8 +108,3 @@ class Watch:
     def _spoil(self, sign: str) -> None:
         if self.started and sign not in self._spoilers:
             self._spoilers.append(sign)
-
-
-def _exceeds(change: Array, distance: float, angle: float) -> bool:
-    turn = Rotation.from_matrix(change[:3, :3]).magnitude()
-    return bool(np.linalg.norm(change[:3, 3]) > distance or turn > angle)
