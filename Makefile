@@ -29,6 +29,7 @@ bench: $(READY) $(PEER)/ready
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
 	$(BIN)/python benchmarks/tracking.py
+	$(BIN)/python benchmarks/markers.py
 	$(BIN)/python benchmarks/robofollow.py --rounds 3
 	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
 	$(BIN)/python benchmarks/export.py

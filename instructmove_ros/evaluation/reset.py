@@ -12,6 +12,7 @@ from instructmove_ros.evaluation.watch import TIMEOUT, Watch
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tracking.watch import HAND
+from instructmove_ros.trials.result import STARTED_ANYWAY
 
 _STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
 _STIR = 0.01  # Metres that a still object may seem to move.
@@ -132,7 +133,7 @@ def _await_sight(watch: Watch, spec: Spec) -> Start | None:
 
 
 def _in_warnings(faults: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f"started anyway: {fault}" for fault in faults)
+    return tuple(STARTED_ANYWAY + fault for fault in faults)
 
 
 def _guide(watch: Watch, desk: Desk, placing: Placing) -> Start | None:

@@ -56,9 +56,19 @@ def slide(frame: Array, size: Array, points: Array) -> Fit:
 
 
 def settle(
-    frame: Array, size: Array, points: Array, grounds: Grounds, *, whole: bool, tips: bool = True
+    frame: Array,
+    size: Array,
+    points: Array,
+    grounds: Grounds,
+    *,
+    whole: bool,
+    tips: bool = True,
+    yaws: bool = True,
 ) -> Fit:
-    """Stands a box on one of its faces. `whole` says that nothing hides the object."""
+    """Stands a box on one of its faces. `whole` says that nothing hides the object.
+
+    Without `tips` it keeps its upper face, and without `yaws` its yaw while it is upright.
+    """
     level = levelled(frame[:3, :3])
     directions = np.array([np.cos(_TURNS), np.sin(_TURNS)])
     heading = _heading(level)
@@ -76,7 +86,7 @@ def settle(
         # Much of a side may be hidden, and turning the box would only make it seem longer.
         unseen = _SHORT_COST * np.array([1, 1, 1] if whole else [0.1, 0.1, 1])
         costs = _cost(misfits, unseen).sum(axis=1) + _TURN_COST * np.abs(_TURNS)
-        best = int(costs.argmin())
+        best = int(costs.argmin()) if yaws or abs(rotation[2, 2]) < 0.5 else _STEPS // 2
         cost = costs[best] + _TIP_COST * (lying[2, 2] == 0)
         options.append((cost, best, rotation, sides, ground, misfits[best]))
     _, best, rotation, sides, ground, misfit = min(options, key=lambda option: option[0])

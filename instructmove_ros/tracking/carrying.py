@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, invert, to_local, to_parent
-from instructmove_ros.tracking.boxes import half_height
+from instructmove_ros.tracking.boxes import differ, half_height
 from instructmove_ros.tracking.scene import LATENCY, Hand, Scene
 from instructmove_ros.tracking.track import SAME_COLOR, Grip, Track
 
@@ -22,13 +22,17 @@ _LEAST, _MOST = 6, 120
 
 
 def carry(track: Track, scene: Scene) -> bool:
-    """Whether the object is seen to ride in a hand. If not, it is left where it last was."""
+    """Whether the object rides in a hand. If not, it is left where it last was."""
     grip = track.grip
     if grip is None:
         return False
     hand, index = scene.hands[grip.arm], scene.wrist_view(grip.arm)
     riding = hand.frame @ grip.in_hand
-    if index is None or abs(hand.opening - grip.opening) > _STEADY_OPENING:
+    if abs(hand.opening - grip.opening) > _STEADY_OPENING:
+        return _let_go(track, riding, scene.time)
+    if index is None:
+        return _carry_unseen(track, grip, riding, scene)
+    if not len(grip.sight):
         return _let_go(track, riding, scene.time)
     view = scene.views[index]
     rides = view.testify(grip.sight, _SAME_DEPTH).there.mean()
@@ -50,17 +54,17 @@ def take_hold(tracks: Sequence[Track], scene: Scene) -> None:
     """Note each object that lies between closed fingers."""
     for arm, hand in scene.hands.items():
         index = scene.wrist_view(arm)
-        if index is None or any(t.grip and t.grip.arm == arm for t in tracks):
+        if any(t.grip and t.grip.arm == arm for t in tracks):
             continue
-        between = [
-            t for t in tracks if t.found and not t.grip and not t.flat and is_between(t, hand)
-        ]
-        if between:
-            track = min(between, key=lambda t: t.distance(hand.frame[None, :3, 3])[0])
-            sight = _sight(track, hand, scene, index)
-            if len(sight) >= _LEAST:
-                in_hand = invert(hand.frame) @ track.frame
-                track.grip = Grip(arm, hand.opening, in_hand, sight, scene.views[index].calibrated)
+        between = [t for t in tracks if t.found and not (t.grip or t.flat) and is_between(t, hand)]
+        if not between:
+            continue
+        track = min(between, key=lambda t: t.distance(hand.frame[None, :3, 3])[0])
+        in_hand = invert(hand.frame) @ track.frame
+        if index is None:
+            track.grip = Grip(arm, hand.opening, in_hand, np.zeros((0, 3)), np.eye(4))
+        elif len(sight := _sight(track, hand, scene, index)) >= _LEAST:
+            track.grip = Grip(arm, hand.opening, in_hand, sight, scene.views[index].calibrated)
 
 
 def is_between(track: Track, hand: Hand) -> bool:
@@ -84,6 +88,19 @@ def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
     alike = own & (track.unlike(cloud.colors) < 1.5 * SAME_COLOR)
     pixels = cloud.pixel[alike if alike.sum() >= 2 * _LEAST else own]
     return scene.views[index].local_points(pixels[:: len(pixels) // _MOST + 1])
+
+
+def _carry_unseen(track: Track, grip: Grip, riding: Array, scene: Scene) -> bool:
+    """With no wrist camera it is lost, unless seen to stay behind, until the fingers open."""
+    if not grip.carrying:
+        if not differ(track.frame, riding, _TELLING_SHIFT, np.pi):
+            return False
+        there, gone = scene.shares(track.surface_in_world)
+        if there > 0.5 and gone < 0.15:
+            return False
+    track.place(riding)
+    grip.carrying, track.moved_at, track.dangling_since = True, scene.time, -np.inf
+    return True
 
 
 def _let_go(track: Track, riding: Array, time: float) -> bool:

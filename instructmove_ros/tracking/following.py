@@ -54,7 +54,7 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
             track.grip, track.moved_at = None, scene.time
         track.learn(own)
     elif track.moved_at is not None and scene.time - track.moved_at > _CALM and not held:
-        _measure_again(track, tracks, scene, own[own.fixed])
+        _measure_again(track, tracks, own[own.fixed])
     track.see(scene.time)
     return taken
 
@@ -113,13 +113,13 @@ def _refit(track: Track, tracks: Sequence[Track], cloud: Cloud, *, held: bool) -
     return _stand(track, tracks, cloud, whole=False)
 
 
-def _measure_again(track: Track, tracks: Sequence[Track], scene: Scene, cloud: Cloud) -> None:
+def _measure_again(track: Track, tracks: Sequence[Track], cloud: Cloud) -> None:
     if len(cloud) < 2 * _LEAST or cloud.clearance.min() < 0.02:
         return
     fit = _stand(track, tracks, cloud, whole=True)
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _SNUG:
         if differ(track.frame, fit.frame, *_WORTH_MOVING):
-            track.place(fit.frame, scene.views[cloud.view[0]].camera.name)
+            track.place(fit.frame, "full view")
         if overhang(track.frame, track.size, cloud.points) < 0.003:
             track.moved_at = None
         track.learn(cloud)
@@ -130,7 +130,9 @@ def _stand(track: Track, tracks: Sequence[Track], cloud: Cloud, *, whole: bool) 
     if not tips:  # What stands in or on it does not lift it.
         points[:, 2] = np.minimum(points[:, 2], track.frame[2, 3] + track.size[2])
     grounds = partial(grounds_under, track, tracks)
-    return settle(track.frame, track.size, points, grounds, whole=whole, tips=tips)
+    return settle(
+        track.frame, track.size, points, grounds, whole=whole, tips=tips, yaws=not track.round
+    )
 
 
 def _too_big(track: Track, fit: Fit) -> bool:

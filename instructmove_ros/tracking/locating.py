@@ -88,7 +88,8 @@ def _fit(track: Track, cloud: Cloud) -> Fit:
     if item.cavity or track.flat:
         points[:, 2] = np.minimum(points[:, 2], top)  # Its contents may stand above it.
     grounds = partial(_only, ground)
-    return settle(item.pose.matrix, track.size, points, grounds, whole=True, tips=False)
+    options = {"whole": True, "tips": False, "yaws": not track.round}
+    return settle(item.pose.matrix, track.size, points, grounds, **options)
 
 
 def _only(ground: float, _: Array) -> Array:

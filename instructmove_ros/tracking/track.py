@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, box_distance, to_local, to_parent
+from instructmove_ros.geometry import Array, box_distance, to_local, to_parent, transform
 from instructmove_ros.objects.paint import COLORS
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.tracking.boxes import differ, half_height
+from instructmove_ros.tracking.boxes import half_height
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.views import color_distance, shade_free
 
@@ -16,8 +16,9 @@ SAME_COLOR = 0.08
 FLAT = 0.012
 """Depth alone cannot tell anything thinner from the table."""
 
-_CAMERAS_DISAGREE = 0.015, np.radians(12)
+_CAMERAS_DISAGREE = 0.015
 _PALE = np.array([[0], [0.15], [0.3]])  # A colour's name also covers its tints.
+_ROUND = ("sphere", "hemisphere", "cylinder", "cone", "disk", "ring")
 _REMEMBERED = 64
 _COLOR_WEIGHT = 0.06  # Metres of distance that count as much as one unit of colour.
 
@@ -42,9 +43,10 @@ class Track:
         self.item, self.size = item, np.array(item.size)
         self.frame = item.pose.matrix
         self.shown = self.frame
-        """What is published, which does not jump just because another camera takes over."""
+        """What is published, which does not jump just because it is measured another way."""
         self._placed_by: str | None = None
         self.flat = item.size[2] < FLAT
+        self.round = item.shape in _ROUND and max(item.size[:2]) < 1.1 * min(item.size[:2])
         self.found = False
         """Whether it has ever been seen."""
         self.gone = False
@@ -75,15 +77,13 @@ class Track:
     def carried(self) -> bool:
         return self.grip is not None and self.grip.carrying
 
-    def place(self, frame: Array, camera: str | None = None) -> None:
-        """Move it to where a camera, or with None the hand or a first look, puts it."""
-        disagreement = (
-            camera not in (None, self._placed_by)
-            and not differ(self.shown, frame, *_CAMERAS_DISAGREE)
-            and abs(frame[2, 3] - self.shown[2, 3]) < 0.003
-        )
-        self.frame, self._placed_by = frame, camera
-        self.shown = self.shown if disagreement else frame
+    def place(self, frame: Array, source: str | None = None) -> None:
+        """`source` names the camera or the way of measuring. None is always believed."""
+        shift = frame[:3, 3] - self.shown[:3, 3]
+        slight = np.linalg.norm(shift) < _CAMERAS_DISAGREE and abs(shift[2]) < 0.003
+        stays = slight and source not in (None, self._placed_by)
+        self.shown = transform(self.shown[:3, 3], frame[:3, :3]) if stays else frame
+        self.frame, self._placed_by = frame, source
 
     def see(self, time: float) -> None:
         self.seen_at, self.gone, self.touched = time, False, False

@@ -15,7 +15,7 @@ from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tracking.feed import Feed
 from instructmove_ros.tracking.masks import Masks
 from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.result import STARTED_ANYWAY, Result
 
 
 def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = None) -> Result:
@@ -49,7 +49,9 @@ def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = Non
         judge.lose_sight()
     verdict = judge.verdict if judge else UNJUDGED
     source = {"tracking": "rgbd", "masks": masks and "sam2"} if tracking == "rgbd" else {}
-    return stored.model_copy(update=dict(verdict) | source)
+    notes = [warning for warning in stored.warnings if warning.startswith(STARTED_ANYWAY)]
+    warnings = {"warnings": (*notes, *verdict.warnings)}
+    return stored.model_copy(update=dict(verdict) | source | warnings)
 
 
 def check_trackable(episode: Episode) -> None:

@@ -14,6 +14,9 @@ StopReason = Literal[
     "decided", "time_limit", "policy_finished", "fault", "error", "kept", "discarded", "incomplete"
 ]
 
+STARTED_ANYWAY = "started anyway: "
+"""Begins a warning that is the operator's doing, and not the tracker's."""
+
 _FROM_SPEC = {
     *("task", "seed", "take", "label", "split", "robot"),
     *("language", "wording", "instruction"),
