@@ -1,5 +1,6 @@
 """What export leaves out, what it refuses, and what an interruption leaves behind."""
 
+import json
 import os
 import resource
 import shutil
@@ -16,6 +17,7 @@ from export_sources import STEPS, lines_in, record, record_orchard
 
 from instructmove_ros import interface, messages
 from instructmove_ros.cli.exporting import export
+from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.exporter import FORMATS
 from instructmove_ros.export.staging import staged
@@ -93,6 +95,16 @@ def test_an_episode_counts_once_and_a_lone_file_goes_by_its_own_verdict(lab, tmp
     assert seeds == [5, 4]
     assert "2 given twice" in said
     assert "1 discarded" in said
+
+
+def test_an_operators_word_goes_before_the_judges(tmp_path):
+    folder, lines = tmp_path / "run", []
+    for seed, outcome in enumerate([None, "failure", "void"]):
+        line = json.loads(Episode(record(folder, seed)).text(interface.VERDICT))
+        lines.append(line | {"override": outcome and {"outcome": outcome, "reason": "seen by eye"}})
+    (folder / "results.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert run(tmp_path / "usual", folder)[1] == [0]
+    assert run(tmp_path / "all", folder, "--verdict", "all")[1] == [0, 1]
 
 
 def test_a_faulty_episode_is_left_out_by_name_and_the_others_close_up(tmp_path):

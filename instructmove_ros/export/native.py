@@ -13,6 +13,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.summary import corrected
 
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 
@@ -22,13 +23,14 @@ def label_of(result: Result, *, listed: bool = False) -> Label:
     ended_well = result.stop_reason in ("kept", "time_limit")
     kept = result.policy.startswith("teleop/") and (listed or ended_well)
     flaws = {"discarded": "discarded", "incomplete": "cut short by a crash"}
+    flaw = "void" if result.void else flaws.get(result.stop_reason, "")
     return Label(
         task=result.task,
         split=result.split,
         backend=result.backend,
         instruction=result.instruction,
-        verdicts=(_OUTCOMES[result.outcome], *["kept"] * kept),
-        flaw="damaged" if result.damaged else flaws.get(result.stop_reason, ""),
+        verdicts=(_OUTCOMES[corrected(result)], *["kept"] * kept),
+        flaw="damaged" if result.damaged else flaw,
     )
 
 

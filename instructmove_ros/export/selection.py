@@ -14,7 +14,8 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.native import NativeSource, label_of
 from instructmove_ros.export.orchard import OrchardSource, is_orchard
 from instructmove_ros.export.source import Label, Size, Source, camera_sizes
-from instructmove_ros.trials.result import Result, episode_path
+from instructmove_ros.trials.folder import read_results
+from instructmove_ros.trials.result import episode_path
 from instructmove_ros.trials.terminal import progress
 from instructmove_ros.workers import spread
 
@@ -160,18 +161,9 @@ def _files(path: Path) -> list[Path]:
 
 
 def _read_results(run: Path) -> dict[str, Label] | None:
-    if not (file := run / _RESULTS).is_file():
+    if not (run / _RESULTS).is_file():
         return None
-    labels = {}
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                result = Result.checked(line, f"{file}, line {number}")
-                labels[result.name] = label_of(result, listed=True)
-            except InstructMoveError:
-                if line.strip() and line.endswith(b"\n"):  # A crash can cut the last line short.
-                    raise
-    return labels
+    return {name: label_of(result, listed=True) for name, result in read_results(run).items()}
 
 
 def _open(item: tuple[Path, Label | None]) -> tuple[Path, Candidate | str]:
