@@ -4,6 +4,7 @@ Nodes publish and receive these bytes as they are, and batch runs write them str
 there is one translation, and it needs no ROS installation.
 """
 
+import math
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -25,7 +26,10 @@ from instructmove_ros.tasks.spec import SceneObject
 
 _NOTHING = np.zeros(0)
 _CUBE, _TEXT, _ADD, _DELETE = 1, 9, 0, 2  # Constants of visualization_msgs/Marker.
-_IMAGE_LAYOUTS = {"rgb8": (np.dtype(np.uint8), (3,)), "16UC1": (np.dtype("<u2"), ())}
+_IMAGE_LAYOUTS: dict[str, tuple[Any, tuple[int, ...]]] = {
+    "rgb8": (np.dtype(np.uint8), (3,)),
+    "16UC1": (np.dtype("<u2"), ()),
+}
 
 
 @cache
@@ -96,7 +100,11 @@ def read_image(topic: Topic, data: bytes) -> Array:
     if message.encoding not in _IMAGE_LAYOUTS:
         raise InstructMoveError(f"{topic.name} is {message.encoding}; it must be rgb8 or 16UC1")
     dtype, channels = _IMAGE_LAYOUTS[message.encoding]
-    return message.data.view(dtype).reshape(message.height, message.width, *channels)
+    row = message.width * np.dtype(dtype).itemsize * math.prod(channels)
+    if message.step < row or message.data.size != message.step * message.height:
+        raise InstructMoveError(f"{topic.name} holds a picture of another size than it says")
+    rows = np.ascontiguousarray(message.data.reshape(message.height, message.step)[:, :row])
+    return rows.view(dtype).reshape(message.height, message.width, *channels)
 
 
 def decode_color(data: Array, what: str) -> Array:

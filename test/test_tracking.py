@@ -11,7 +11,7 @@ import trimesh
 from conftest import instructmove, spec_for
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros import interface
+from instructmove_ros import interface, messages
 from instructmove_ros.config import Simulation
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.geometry import to_parent, transform, turn_about_z
@@ -185,6 +185,35 @@ def test_a_missing_object_is_named(pick, role):
     assert verdict.outcome is (None if role == "target" else False)
 
 
+def test_two_objects_in_each_others_places_are_not_taken_for_each_other():
+    spec = spec_for("robofollow/3/L0", 0)
+    poses = {item.id: item.pose for item in spec.objects}
+    poses["red_slab"], poses["green_slab"] = poses["green_slab"], poses["red_slab"]
+    rig = ImperfectRig(spec, SIZE)
+    (frame,) = rig.film([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
+    seen = Tracker(rig.robot, rig.spec.objects).update(frame)
+    assert {"the red slab is missing", "the green slab is missing"} <= set(seen.warnings)
+    assert seen.objects.keys() == poses.keys() - {"red_slab", "green_slab"}
+
+
+def test_wrist_pictures_that_drop_out_now_and_then_fail_nothing(pick):
+    frames = [
+        replace(frame, pictures={"overhead": frame.pictures["overhead"]}) if n % 5 == 4 else frame
+        for n, frame in enumerate(pick.frames)
+    ]
+    assert pick.track(frames)[1].success
+
+
+def test_an_object_too_close_for_the_wrist_camera_is_lost_and_not_failed(pick):
+    def beyond(picture):
+        return replace(picture, depth=picture.depth * (picture.depth > 130))
+
+    frames = [
+        replace(f, pictures={n: beyond(p) for n, p in f.pictures.items()}) for f in pick.frames
+    ]
+    assert pick.track(frames)[1].strict == {"reach_pick": True, "lift_pick": None}
+
+
 def test_an_extra_object_is_a_warning(pick):
     extra = next(item.id for item in pick.spec.objects if item.id != pick.spec.goal.pick)
     told = tuple(item for item in pick.rig.spec.objects if item.id != extra)
@@ -237,6 +266,20 @@ def test_a_lens_that_distorts_is_undone():
     picture = Picture(np.zeros((480, 640, 3), np.uint8), depth, lens)
     view = View.of(load_robot().cameras["overhead"], picture, np.eye(4))
     assert view.points(np.flatnonzero(view.depth)).mean(axis=0) == pytest.approx(point[0], abs=1e-3)
+
+
+def test_the_feed_outlives_a_clock_set_back_and_an_uncalibrated_camera(robot):
+    feed, info = Feed(robot), interface.camera_info("overhead")
+    blank = Picture(np.zeros((16, 16, 3), np.uint8), np.zeros((16, 16), np.uint16))
+    for stamp in (100 * 10**9, 40 * 10**9):
+        pictures = dict.fromkeys(robot.cameras, blank)
+        snapshot = Snapshot(stamp, robot.home, robot.home * 0, {}, pictures)
+        sent = dict(sensor_messages(robot, (), snapshot, blank.size))
+        sent[info] = messages.camera_info(stamp, "overhead", Intrinsics(16, 16, 0, 0, 0, 0))
+        for topic in feed.topics:
+            feed.add(topic, sent[topic])
+        taken = feed.take()
+        assert (taken.stamp, list(taken.pictures)) == (stamp, ["left_wrist", "right_wrist"])
 
 
 def test_a_camera_that_stalls_is_left_out_and_holds_nothing_up(robot):

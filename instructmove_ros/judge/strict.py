@@ -111,7 +111,9 @@ class StrictRule:
             if names[index] not in self._supports:
                 _note(self.reached, names[index])
 
-        holds, self._holds = self._holds, {}
+        # A hold outlasts a moment in which its object is not tracked.
+        holds = self._holds
+        self._holds = {key: hold for key, hold in holds.items() if key[0] not in names}
         for name, underside, near in zip(names, undersides, distances < REACH, strict=True):
             rise = underside - self._start_heights.setdefault(name, underside)
             if rise > TAKE:

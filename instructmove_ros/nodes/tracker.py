@@ -70,10 +70,12 @@ class TrackerNode(BaseNode):
 
     def _on_spec(self, data: bytes) -> None:
         spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
-        if self._spec and self._spec.name == spec.name:
-            self._start = None  # That was the last attempt's.
-        self._spec = spec
-        self._tracker = Tracker(self._robot, spec.objects) if spec.objects else None
+        if spec.robot != self._robot.name:
+            raise InstructMoveError(f"{spec.name} is for the {spec.robot}")
+        if self._spec and self._start and self._start[0] == self._spec.name:
+            self._start = None  # It must not also start a later attempt at that episode.
+        robot = spec.variation.applied_to(self._robot)
+        self._spec, self._tracker = spec, Tracker(robot, spec.objects) if spec.objects else None
 
     def _on_start(self, data: bytes) -> None:
         name = messages.decode(interface.START, data).frame_id

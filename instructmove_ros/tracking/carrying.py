@@ -19,6 +19,7 @@ _STEADY_OPENING = 0.002
 _TELLING_SHIFT = 0.006
 _SAME_DEPTH = 0.003
 _LEAST, _MOST = 6, 120
+_NO_SIGHT = np.zeros((0, 3))
 
 
 def carry(track: Track, scene: Scene) -> bool:
@@ -30,10 +31,11 @@ def carry(track: Track, scene: Scene) -> bool:
     riding = hand.frame @ grip.in_hand
     if abs(hand.opening - grip.opening) > _STEADY_OPENING:
         return _let_go(track, riding, scene.time)
-    if index is None:
-        return _carry_unseen(track, grip, riding, scene)
-    if not len(grip.sight):
-        return _let_go(track, riding, scene.time)
+    if index is None or not len(grip.sight):
+        unseen = _carry_unseen(track, grip, riding, scene)
+        if index is not None and len(_sight(track, hand, scene, index)):
+            track.grip = None  # So that it is taken hold of anew, with that sight.
+        return unseen
     view = scene.views[index]
     rides = view.testify(grip.sight, _SAME_DEPTH).there.mean()
     if not grip.carrying:
@@ -61,10 +63,9 @@ def take_hold(tracks: Sequence[Track], scene: Scene) -> None:
             continue
         track = min(between, key=lambda t: t.distance(hand.frame[None, :3, 3])[0])
         in_hand = invert(hand.frame) @ track.frame
-        if index is None:
-            track.grip = Grip(arm, hand.opening, in_hand, np.zeros((0, 3)), np.eye(4))
-        elif len(sight := _sight(track, hand, scene, index)) >= _LEAST:
-            track.grip = Grip(arm, hand.opening, in_hand, sight, scene.views[index].calibrated)
+        sight = _NO_SIGHT if index is None else _sight(track, hand, scene, index)
+        camera = np.eye(4) if index is None else scene.views[index].calibrated
+        track.grip = Grip(arm, hand.opening, in_hand, sight, camera)
 
 
 def is_between(track: Track, hand: Hand) -> bool:
@@ -87,11 +88,13 @@ def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
     )
     alike = own & (track.unlike(cloud.colors) < 1.5 * SAME_COLOR)
     pixels = cloud.pixel[alike if alike.sum() >= 2 * _LEAST else own]
+    if len(pixels) < _LEAST:
+        return _NO_SIGHT
     return scene.views[index].local_points(pixels[:: len(pixels) // _MOST + 1])
 
 
 def _carry_unseen(track: Track, grip: Grip, riding: Array, scene: Scene) -> bool:
-    """With no wrist camera it is lost, unless seen to stay behind, until the fingers open."""
+    """Out of the wrist camera's sight it is lost, unless seen to stay behind."""
     if not grip.carrying:
         if not differ(track.frame, riding, _TELLING_SHIFT, np.pi):
             return False

@@ -11,9 +11,10 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Picture, Snapshot
 
 _PERIOD = NANOSECONDS // 16  # Every second picture at 30 Hz, and each one at 15.
-_APART = NANOSECONDS // 10  # Between pictures that are taken as one instant's.
+_APART = NANOSECONDS // 18  # Between pictures that are taken as one instant's.
 _NEARLY = NANOSECONDS // 50
 _STALLED = NANOSECONDS * 2 // 5
+_DISTORTION_TERMS = (0, 4, 5, 8, 12, 14)  # OpenCV's models.
 _JOINT_GAP = NANOSECONDS // 2
 
 
@@ -35,13 +36,21 @@ class Feed:
         self._last = 0
 
     def add(self, topic: Topic, data: bytes) -> None:
-        self._queues[topic].append((messages.stamp_of(topic, data), data))
+        stamp = messages.stamp_of(topic, data)
+        if stamp < self._newest(topic) - NANOSECONDS:  # The clock has been set back.
+            for queue in self._queues.values():
+                queue.clear()
+            self._last = 0
+        self._queues[topic].append((stamp, data))
 
     def take(self) -> Snapshot | None:
         """The newest instant that is complete. Those before it are passed over."""
-        now = min(map(self._newest, self._arms))
+        if not (now := min(map(self._newest, self._arms))):
+            return None
         heard = (min(map(self._newest, topics)) for topics in self._cameras.values())
-        live = {n: at for n, at in zip(self._cameras, heard, strict=True) if now - at < _STALLED}
+        live = {
+            n: at for n, at in zip(self._cameras, heard, strict=True) if at and now - at < _STALLED
+        }
         if live:
             until = min(now, min(live.values()) + _NEARLY)
             pacer = self._queues[self._cameras[next(iter(live))][1]]
@@ -78,9 +87,14 @@ class Feed:
         nearest = {t: min(self._queues[t], key=lambda m: abs(m[0] - stamp)) for t in topics}
         if any(abs(at - stamp) > _APART for at, _ in nearest.values()):
             return None
-        picture = Picture(
-            messages.read_image(color, nearest[color][1]),
-            messages.read_image(depth, nearest[depth][1]),
-            messages.read_camera_info(info, nearest[info][1]),
+        lens = messages.read_camera_info(info, nearest[info][1])
+        colors, depths = (messages.read_image(t, nearest[t][1]) for t in (color, depth))
+        sound = (
+            colors.shape == (lens.height, lens.width, 3)
+            and depths.shape == colors.shape[:2]
+            and len(lens.distortion) in _DISTORTION_TERMS
+            and np.isfinite([*lens.matrix.flat, *lens.distortion]).all()
+            and 0 < lens.fx < 8 * min(lens.width, lens.height)
+            and lens.fy > 0
         )
-        return picture if picture.color.shape[:2] == picture.depth.shape else None
+        return Picture(colors, depths, lens) if sound else None

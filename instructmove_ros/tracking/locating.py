@@ -1,6 +1,6 @@
 """Finds each object near the place where an operator was asked to put it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ SEARCH = 0.08
 
 _LEAST = 4
 _TOO_BIG = 0.015
+_CLEARLY = 0.03
 _HOPELESS = 1e3
 
 
@@ -52,11 +53,27 @@ def locate(tracks: Sequence[Track], cloud: Cloud) -> None:
         fits = {t: _fit(t, share) for t, share in shares.items() if len(share) >= _LEAST}
         for track, fit in fits.items():
             track.frame = fit.frame
+    placed = {t: shares[t] for t, fit in fits.items() if _is_plausible(t, fit)}
+    swapped = _swapped(placed)
     for track in wanted:
-        if track in fits and _is_plausible(track, fits[track]):
+        if track in placed and track not in swapped:
             track.learn(shares[track])
         else:
             track.frame = track.item.pose.matrix
+
+
+def _swapped(placed: Mapping[Track, Cloud]) -> set[Track]:
+    """Those that have each other's colours. One that merely belies its own may have a label."""
+    unlike = {
+        (track, place): np.minimum(track.unlike(cloud.colors), 0.3).mean()
+        for track in placed
+        for place, cloud in placed.items()
+    }
+    return {
+        a
+        for a, b in unlike
+        if unlike[a, a] - unlike[b, a] > _CLEARLY and unlike[b, b] - unlike[a, b] > _CLEARLY
+    }
 
 
 def _match(tracks: Sequence[Track], clusters: Sequence[Cloud]) -> dict[Track, Cloud]:

@@ -44,7 +44,7 @@ class Watch:
         views = []
         for name, camera in self._robot.cameras.items():
             if name not in pictures:
-                self._signs[f"the {name} camera sends no pictures"] = False
+                self._signs[f"the {name} camera sends no usable pictures"] = False
                 continue
             view = View.of(camera, pictures[name], frames[name])
             correction = view.find_table(*boxes)
