@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -19,6 +20,9 @@ from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.scenes import make_spec
 
 pytest_plugins = ["real_time"]
+
+# A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 COMMAND = [sys.executable, "-P", "-m", warm_start.MAIN]
 
