@@ -94,6 +94,7 @@ def covered(frames, cameras, depth=0):
         ("pick_spatial", 2, "faulty"),  # A knock.
         ("place_a2b", 3, "faulty"),  # The wrong object, into a container.
         ("robofollow/2/L0", 4, "expert"),  # A stack.
+        ("robofollow/2/L1", 2953, "expert"),  # A large object, held up by the overhead camera.
     ],
 )
 def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):

@@ -52,8 +52,8 @@ class Tracker:
         scene = self._last = self._scene(snapshot)
         overseen = any(view.camera.arm is None for view in scene.views)
         if scene.views:
-            self._watch.check_arms(scene)
             self._update_tracks(scene)
+            self._watch.check_arms(scene, self._tracks)
         warnings = self._watch.conclude(scene.time)
         missing = [f"the {t.name} is missing" for t in self._tracks if overseen and not t.found]
         known = {

@@ -10,7 +10,7 @@ from instructmove_ros.snapshot import Picture
 from instructmove_ros.tracking.boxes import differ
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.scene import Scene
-from instructmove_ros.tracking.track import Track
+from instructmove_ros.tracking.track import Track, owners
 from instructmove_ros.tracking.views import View, in_area
 
 HAND = "a hand or something else reaches into the scene"
@@ -55,13 +55,16 @@ class Watch:
                 views.append(view.corrected(self._corrections[name]))
         return views
 
-    def check_arms(self, scene: Scene) -> None:
+    def check_arms(self, scene: Scene, tracks: Sequence[Track]) -> None:
         """A camera that has turned about the vertical still sees a level table."""
+        high = scene.raised[scene.raised.fixed & (scene.raised.points[:, 2] > 0.2)]
+        # What a hand holds up there lies beside the arm by right.
+        held = owners(tracks, high, [0.02 * track.found for track in tracks]) >= 0
+        high = high[~held | (high.clearance <= 0)]
         for index, view in enumerate(scene.views):
-            high = (scene.raised.view == index) & (scene.raised.points[:, 2] > 0.2)
-            clearance = scene.raised.clearance[high]
+            clearance = high.clearance[high.view == index]
             near = clearance[clearance < 0.04]
-            if view.camera.arm is None and len(near) > 100 and (near > 0).mean() > 0.3:
+            if len(near) > 100 and (near > 0).mean() > 0.3:
                 self._moved(view)
 
     def check_objects(self, scene: Scene, tracks: Sequence[Track], alone: Sequence[Track]) -> None:
