@@ -28,9 +28,11 @@ bench: $(READY) $(PEER)/ready
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
-	$(BIN)/python benchmarks/tracking.py
+	$(BIN)/python benchmarks/tracking.py --robofollow 0
+	$(BIN)/python benchmarks/tracking.py --instructmove 0 --first-seed 20000
 	$(BIN)/python benchmarks/markers.py
-	$(BIN)/python benchmarks/robofollow.py --rounds 3
+	$(BIN)/python benchmarks/robofollow.py --rounds 3 --first-round 10 --table expert
+	$(BIN)/python benchmarks/robofollow.py --rounds 1 --first-round 10 --table faults
 	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
 	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/latency.py

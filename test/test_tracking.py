@@ -43,11 +43,11 @@ MISHAP = 4  # The frame at which things go wrong, well before the hand arrives.
 class Filmed:
     """A trial at 10 Hz."""
 
-    def __init__(self, task, seed, policy):
+    def __init__(self, task, seed, policy, size=SIZE):
         self.spec = spec_for(task, seed)
         trial = Trial(self.spec, Scripted(SCRIPTS[policy], Limits()), FIRST_STAMP)
         self.truth = [step.snapshot for step in play(trial, Limits(), None)][::3]
-        self.verdict, self.rig = trial.verdict, ImperfectRig(self.spec, SIZE)
+        self.verdict, self.rig = trial.verdict, ImperfectRig(self.spec, size)
         self.frames = list(self.rig.film(self.truth))
 
     def track(self, frames=None, objects=None):
@@ -94,7 +94,6 @@ def covered(frames, cameras, depth=0):
         ("pick_spatial", 2, "faulty"),  # A knock.
         ("place_a2b", 3, "faulty"),  # The wrong object, into a container.
         ("robofollow/2/L0", 4, "expert"),  # A stack.
-        ("robofollow/2/L1", 2953, "expert"),  # A large object, held up by the overhead camera.
     ],
 )
 def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):
@@ -160,6 +159,11 @@ def test_a_camera_that_was_bumped_before_the_trial_is_noticed(pick):
     seen = Tracker(pick.rig.robot, pick.rig.spec.objects).update(frame)
     assert seen.warnings == ("the overhead camera has moved; calibrate again",)
     assert seen.objects == {}
+
+
+def test_a_large_object_held_high_is_not_taken_for_a_moved_camera():
+    _, verdict = Filmed("robofollow/2/L1", 2953, "expert", (640, 480)).track()
+    assert (verdict.success, verdict.warnings) == (True, ())
 
 
 def test_a_hand_in_the_scene_makes_the_rest_of_the_trial_unknown(pick):
