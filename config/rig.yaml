@@ -49,6 +49,8 @@ limits:
   arm_margin: 0.01          # m between the spheres that cover the two arms
   command_timeout: 0.5      # s; a joint whose target is older than this brakes and holds
 
+planner: builtin            # or moveit, for homing, calibration and the expert on a live graph
+
 operator:
   port: 0                   # of the operator page, on this machine only; 0 takes a free one
   next_keys: [space, b]     # start, then keep; add whatever your foot pedal types

@@ -24,6 +24,15 @@ def joint_command(arm: str) -> Topic:
     return Topic(f"{arm}/joint_command", "sensor_msgs/msg/JointState")
 
 
+def joint_trajectory(arm: str) -> Topic:
+    return Topic(f"{arm}/joint_trajectory", "trajectory_msgs/msg/JointTrajectory", depth=10)
+
+
+def trajectory_action(arm: str) -> str:
+    """A control_msgs/action/FollowJointTrajectory."""
+    return f"{arm}/follow_joint_trajectory"
+
+
 def dry_run_command(arm: str) -> Topic:
     """What a dry run would have sent. No backend listens to it."""
     return Topic(f"dry_run/{arm}/command", "sensor_msgs/msg/JointState")

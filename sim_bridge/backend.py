@@ -9,6 +9,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.homing import Homing
 from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -21,6 +22,7 @@ class SimBackend:
         self, robot: Robot, config: Config, resolution: tuple[int, int], spec: Spec
     ) -> None:
         self._config, self._resolution = config, resolution
+        self._planner = load_planner(config.planner, robot)
         self.robot = spec.variation.applied_to(robot)
         """With its cameras where the present spec has them."""
         self.spec = spec
@@ -109,7 +111,13 @@ class SimBackend:
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
         self._homing = {
             name: Homing(
-                self.robot, self.robot.arms[name], joints, boxes, limits, then_stop=then_stop
+                self.robot,
+                self.robot.arms[name],
+                joints,
+                boxes,
+                limits,
+                self._planner,
+                then_stop=then_stop,
             )
             for name, joints in poses.items()
         }

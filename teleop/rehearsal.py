@@ -7,6 +7,7 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.console.status import Status
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.planning.timing import TRANSIT_SPEED, time_path
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import Robot
@@ -22,6 +23,7 @@ _TAKES = 3
 class Rehearsal:
     def __init__(self, robot: Robot, config: Config, state: Array) -> None:
         self._robot, self._limits = robot, config.limits
+        self._planner = load_planner(config.planner, robot)
         self.state = state.copy()
         """Of the leaders."""
         self._trial: Trial | None = None
@@ -42,7 +44,7 @@ class Rehearsal:
 
     def _demonstrate(self, snapshot: Snapshot, spec: Spec) -> str | None:
         if self._trial is None:
-            agent = Scripted(SCRIPTS["expert"], self._limits, attempt=spec.take - 1, lag=_LAG)
+            agent = Scripted(SCRIPTS["expert"], self._limits, spec.take - 1, _LAG, self._planner)
             self._trial = Trial(spec, agent, snapshot.stamp, demonstration=True)
         self._trial.observe(snapshot)
         if np.abs(self.state - snapshot.state).max() < _MAX_LEAD:

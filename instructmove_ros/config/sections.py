@@ -164,6 +164,7 @@ class Config(Section):
     cameras: Cameras = Cameras()
     poses: Poses = Poses()
     limits: Limits = Limits()
+    planner: Annotated[Literal["builtin", "moveit"], _Word] = "builtin"
     operator: Operator = Operator()
     simulation: Simulation = Simulation()
     emulation: Emulation = Emulation()

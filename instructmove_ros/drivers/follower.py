@@ -26,6 +26,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.health import ERROR, OK, WARN, Health
 from instructmove_ros.planning.homing import Homing
 from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.limiter import ArmLimiter, Sweep
 
 _ENABLE_TIMEOUT = 5.0
@@ -52,6 +53,7 @@ class Follower:
         if config.arms.control == "position":
             gentler = min(config.limits.joint_acceleration, _POSITION_MODE_ACCELERATION)
             self._limits = config.limits.model_copy(update={"joint_acceleration": gentler})
+        self._planner = load_planner(config.planner, self._robot)
         self.link = PiperLink(config.arms.interface, getattr(config.arms.buses, name))
         self.link.claim()
         self._limiter = ArmLimiter(self.arm, self._limits, self.period, self.arm.home)
@@ -137,7 +139,7 @@ class Follower:
             raise InstructMoveError(f"the arm cannot move: {refusal}")
         self._hold()
         self._homing = Homing(
-            self._robot, self.arm, joints, boxes, self._limits, then_stop=then_stop
+            self._robot, self.arm, joints, boxes, self._limits, self._planner, then_stop=then_stop
         )
         return "moving"
 

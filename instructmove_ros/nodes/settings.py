@@ -52,6 +52,7 @@ RIG_ARGUMENTS = (
     CONFIG,
     Argument("resolution", "", "Of every camera, as WIDTHxHEIGHT. By default, the config's."),
     Argument("camera_rate", "", "Hz, on emulated and real. By default, the config's."),
+    Argument("planner", "", "builtin or moveit. By default, the config's."),
     NAMESPACE,
 )
 ARM = Argument("arm", "left", "left or right.")
@@ -173,7 +174,8 @@ def parse_config(values: Mapping[str, str]) -> Config:
         )
         buses = {name: f"{name}-{zlib.crc32(graph.encode()):08x}" for name, _ in arms.buses}
         arms = arms.model_copy(update={"buses": Buses(**buses)})
-    return config.model_copy(update={"cameras": cameras, "arms": arms})
+    planner = choose("planner", values.get("planner") or config.planner, ("builtin", "moveit"))
+    return config.model_copy(update={"cameras": cameras, "arms": arms, "planner": planner})
 
 
 def switch(values: Mapping[str, str], name: str) -> bool:

@@ -8,8 +8,9 @@ from instructmove_ros.geometry import Array, invert, transform
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.grasps import Grasp, plan_grasp
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.paths import with_opening
+from instructmove_ros.planning.paths import route, with_opening
 from instructmove_ros.planning.placements import plan_placement
+from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.timing import CAREFUL_SPEED, time_path, travel
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
@@ -34,9 +35,10 @@ class Expert:
         now: Snapshot,
         rng: np.random.Generator,
         skip: int = 0,
+        planner: Planner = route,
     ) -> None:
         """`skip` passes over that many of the best grasps."""
-        self.skip = skip
+        self.skip, self._planner = skip, planner
         self.robot, self._limits, self._assets, self._rng = robot, limits, assets, rng
         self.now = now
         self.lag = 0.0
@@ -144,7 +146,7 @@ class Expert:
         arm = obstacles.arm
         start = self.action[arm.span].copy()
         start[-1] = start[-1] if opening is None else opening
-        targets = travel(obstacles, start, ending, self._limits, self._rng)
+        targets = travel(obstacles, start, ending, self._limits, self._rng, self._planner)
         if targets is None:
             raise NoPlanError(f"the {arm.name} arm finds no clear path")
         yield from self._play(arm, targets)

@@ -7,6 +7,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.paths import resample
+from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.timing import travel
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
@@ -27,11 +28,12 @@ class Homing:
         joints: Array,
         boxes: Sequence[Box],
         limits: Limits,
+        planner: Planner,
         *,
         then_stop: bool = False,
     ) -> None:
         self._robot, self._arm, self._limits = robot, arm, limits
-        self._joints, self._boxes = joints, boxes
+        self._joints, self._boxes, self._planner = joints, boxes, planner
         self._targets: Array | None = None
         self._progress = self._began = self._last = 0.0
         self.failure = ""
@@ -69,7 +71,8 @@ class Homing:
     def _plan(self, start: Array, state: Array) -> None:
         obstacles = Obstacles(self._robot, self._arm, state, self._boxes)
         goal = np.append(self._joints, start[-1])
-        targets = travel(obstacles, start, goal[None], self._limits, np.random.default_rng(0))
+        rng = np.random.default_rng(0)
+        targets = travel(obstacles, start, goal[None], self._limits, rng, self._planner)
         if targets is None:
             self.failure = f"the {self._arm.name} arm finds no clear path; move it clear first"
         else:

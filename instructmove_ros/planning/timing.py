@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.planning.paths import MARGIN, resample, route
+from instructmove_ros.planning.planners import Planner
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 from instructmove_ros.robot.limiter import Limits
 
@@ -41,10 +42,15 @@ def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Arra
 
 
 def travel(
-    obstacles: Obstacles, start: Array, ending: Array, limits: Limits, rng: np.random.Generator
+    obstacles: Obstacles,
+    start: Array,
+    ending: Array,
+    limits: Limits,
+    rng: np.random.Generator,
+    planner: Planner = route,
 ) -> Array | None:
     """Targets that route to the start of `ending`, then follow it carefully, in one motion."""
-    arm, transit = obstacles.arm, route(obstacles, start, ending[0], rng)
+    arm, transit = obstacles.arm, planner(obstacles, start, ending[0], rng)
     if transit is None:
         return None
     path = np.vstack([transit, ending[1:]])

@@ -7,6 +7,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.expert import Expert, NoPlanError
+from instructmove_ros.planning.paths import route
+from instructmove_ros.planning.planners import Planner
 from instructmove_ros.policies.blunders import BLUNDERS, blunder_of
 from instructmove_ros.policies.steps import perform
 from instructmove_ros.robot.embodiment import load_robot
@@ -24,10 +26,17 @@ class Scripted:
     cameras: tuple[str, ...] = ()
     wants_pictures = False
 
-    def __init__(self, script: Script, limits: Limits, attempt: int = 0, lag: float = 0) -> None:
+    def __init__(
+        self,
+        script: Script,
+        limits: Limits,
+        attempt: int = 0,
+        lag: float = 0,
+        planner: Planner = route,
+    ) -> None:
         """Each `attempt` at the same spec takes another grasp and other paths."""
         self._script, self._limits, self._attempt = script, limits, attempt
-        self._lag = lag
+        self._lag, self._planner = lag, planner
 
     def begin(self, spec: Spec) -> None:
         self._spec = spec
@@ -39,7 +48,9 @@ class Scripted:
             assets = {item.id: item.load() for item in spec.objects}
             rng = stream("paths", spec.task, spec.seed, self._attempt)
             robot = load_robot(spec.robot)
-            self._expert = Expert(robot, self._limits, assets, snapshot, rng, skip=self._attempt)
+            self._expert = Expert(
+                robot, self._limits, assets, snapshot, rng, self._attempt, self._planner
+            )
             self._expert.lag = self._lag
             self._actions = self._run(self._expert)
         self._expert.now = snapshot
