@@ -13,7 +13,8 @@ def load(tmp_path, text, encoding="utf-8"):
 
 def test_the_shipped_file_lists_every_key_with_its_default():
     listed = yaml.safe_load(shared("config/rig.yaml").read_text())
-    for name, section in Config().model_dump(exclude={"format", "poses"}).items():
+    assert listed.keys() == Config.model_fields.keys()
+    for name, section in Config().model_dump(exclude={"format", "poses", "planner"}).items():
         assert listed[name].keys() == section.keys()
     assert load_config(shared("config/rig.yaml")) == Config()
 
