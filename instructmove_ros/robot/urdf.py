@@ -60,6 +60,10 @@ def read_links(path: Path) -> dict[str, Link]:
     return {link.name: link for link in links}
 
 
+def mesh_path(uri: str) -> Path:
+    return shared(uri.removeprefix("package://instructmove_ros/"))
+
+
 def _link(joint: Element, link: Element, colors: dict[str, Array]) -> Link:
     inertia = [
         [float(_text(link, "inertial/inertia", "i" + "".join(sorted(a + b)))) for b in "xyz"]
@@ -87,8 +91,7 @@ def _shape(element: Element, colors: dict[str, Array]) -> Shape:
     (geometry,) = element.findall("geometry/*")
     faces = None
     if geometry.tag == "mesh":
-        path = shared(geometry.attrib["filename"].removeprefix("package://instructmove_ros/"))
-        vertices, faces = _mesh(path)
+        vertices, faces = _mesh(mesh_path(geometry.attrib["filename"]))
     elif geometry.tag == "cylinder":
         diameter = 2 * float(geometry.attrib["radius"])
         vertices = BOX_CORNERS * (diameter, diameter, float(geometry.attrib["length"]))

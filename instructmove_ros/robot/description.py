@@ -1,0 +1,46 @@
+"""A robot as it stands, in URDF. `Robot.link_positions` gives the positions of its joints."""
+
+import warnings
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.interface import WORLD_FRAME, optical_frame
+from instructmove_ros.paths import shared
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.urdf import mesh_path
+
+
+def urdf_of(robot: Robot) -> str:
+    """With the robot's own base poses, and a link for each camera's optical frame."""
+    root = ElementTree.parse(shared(f"urdf/{robot.name}.urdf")).getroot()
+    for extension in root.findall("mujoco"):
+        root.remove(extension)
+    for link in robot.links.values():
+        if link.parent == WORLD_FRAME:
+            (origin,) = root.findall(f"joint[@name='{link.joint}']/origin")
+            origin.attrib = _origin(link.origin)
+    for mesh in root.iter("mesh"):
+        # package:// resolves only where our workspace is sourced, and never after a pip install.
+        mesh.set("filename", mesh_path(mesh.attrib["filename"]).as_uri())
+    for name, camera in robot.cameras.items():
+        parent = WORLD_FRAME if camera.arm is None else robot.arms[camera.arm].flange_link
+        _add_frame(root, optical_frame(name), parent, camera.mount.matrix)
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _add_frame(root: Element, name: str, parent: str, mount: Array) -> None:
+    joint = SubElement(root, "joint", name=f"{name}_joint", type="fixed")
+    SubElement(joint, "parent", link=parent)
+    SubElement(joint, "child", link=name)
+    SubElement(joint, "origin", _origin(mount))
+    SubElement(root, "link", name=name)
+
+
+def _origin(matrix: Array) -> dict[str, str]:
+    with warnings.catch_warnings(action="ignore"):  # In gimbal lock, any solution will do.
+        angles = Rotation.from_matrix(matrix[:3, :3]).as_euler("xyz")
+    parts = {"xyz": matrix[:3, 3], "rpy": angles}
+    return {key: " ".join(f"{number:.9f}" for number in part) for key, part in parts.items()}
