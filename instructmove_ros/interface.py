@@ -110,6 +110,7 @@ HANDOVER = Topic("control/changes", "std_msgs/msg/Header")
 """The same with its stamp, so that a recording has it between the right two commands."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
+DESCRIPTION = _latched("robot_description")
 
 # These two are in recordings only.
 TF = Topic("/tf", "tf2_msgs/msg/TFMessage", depth=100)
