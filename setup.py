@@ -1,15 +1,32 @@
+import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "instructmove_ros"
-NODES = ("arm", "cameras", "console", "evaluator", "listener", "recorder", "rig", "tracker")
-TELEOP_NODES = ("collector", "coupling", "deployer", "keyboard", "scripted")
 IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
+NODES = {
+    "sim_bridge": "sim_bridge.node",
+    "emulator": "sim_bridge.emulated.node",
+    **{
+        file.stem: f"{package}.nodes.{file.stem}"
+        for package in (NAME, "teleop")
+        for file in sorted(Path(package, "nodes").glob("*.py"))
+        if "__main__" in file.read_text(encoding="utf-8")
+    },
+}
+# colcon runs this file itself, and keeps scripts out of PATH. pip goes through the build backend,
+# and would put names such as `arm` and `console` in bin/.
+UNDER_COLCON = "setuptools.build_meta" not in sys.modules
 
 
-def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
-    return f"share/{NAME}/{folder}", sorted(map(str, Path(folder).glob(pattern)))
+def shared(*folders: str) -> list[tuple[str, list[str]]]:
+    files = [file for folder in folders for file in sorted(Path(folder).rglob("[!.]*.*"))]
+    return [
+        (f"share/{NAME}/{file.parent}", [str(file)])
+        for file in files
+        if file.is_file() and file.suffix != ".pyc"
+    ]
 
 
 setup(
@@ -23,10 +40,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        shared("config", "*.*"),
-        shared("launch", "*.launch.py"),
-        shared("urdf", "*.urdf"),
-        shared("urdf/meshes", "*.obj"),
+        *shared("config", "launch", "urdf"),
+        *[("bin", ["scripts/instructmove"])] * UNDER_COLCON,
     ],
     install_requires=[
         "aiohttp>=3.10",
@@ -75,19 +90,18 @@ setup(
             "pytest",
             "pytest-xdist",
             "ruff",
-            "setuptools>=70.1",
+            "setuptools>=68",
             "types-PyYAML",
             "types-reportlab",
+            "wheel",
         ],
     },
     entry_points={
         "console_scripts": [
             f"instructmove = {NAME}.cli.main:main",
-            "sim_bridge = sim_bridge.node:main",
-            "emulator = sim_bridge.emulated.node:main",
-            *(f"{name} = {NAME}.nodes.{name}:main" for name in NODES),
-            *(f"{name} = teleop.nodes.{name}:main" for name in TELEOP_NODES),
+            *(f"{name} = {NAME}.nodes.alone:main" for name in NODES if UNDER_COLCON),
         ],
+        "instructmove.nodes": [f"{name} = {module}:main" for name, module in NODES.items()],
         "can.interface": ["instructmove_emulated = sim_bridge.emulated.can_bus:EmulatedBus"],
         "instructmove.objects": [
             "check = sim_bridge.object_commands:check",

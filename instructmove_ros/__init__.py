@@ -1,3 +1,7 @@
 """Measure whether robot policies follow their instructions, in simulation and on real arms."""
 
+from instructmove_ros.interpreter import use_active_environment
+
 __version__ = "0.1.0"
+
+use_active_environment()

@@ -156,6 +156,8 @@ def parse_collection(values: Mapping[str, str]) -> Collection:
 
 
 def backend_of(values: Mapping[str, str]) -> str:
+    if not values["backend"]:
+        raise InstructMoveError("no backend is named; set backend:= to sim, emulated or real")
     return choose("backend", values["backend"], BACKENDS)
 
 
