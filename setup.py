@@ -8,6 +8,7 @@ IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 NODES = {
     "sim_bridge": "sim_bridge.node",
     "emulator": "sim_bridge.emulated.node",
+    "viewer": "sim_bridge.viewer",
     **{
         file.stem: f"{package}.nodes.{file.stem}"
         for package in (NAME, "teleop")

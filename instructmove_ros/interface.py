@@ -77,6 +77,8 @@ def _latched(name: str, message_type: str = "std_msgs/msg/String") -> Topic:
     return Topic(name, message_type, depth=1, latched=True)
 
 
+JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
+"""Every moving joint of the description, at one instant."""
 OBJECTS = Topic("objects", "visualization_msgs/msg/MarkerArray", depth=100)
 TRUE_OBJECTS = Topic("ground_truth/objects", OBJECTS.type, depth=100)
 """Where a simulated backend puts its own poses while the tracker publishes `objects`."""
@@ -112,7 +114,7 @@ DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 DESCRIPTION = _latched("robot_description")
 
-# These two are in recordings only.
+# In a live graph, these two are robot_state_publisher's.
 TF = Topic("/tf", "tf2_msgs/msg/TFMessage", depth=100)
 TF_STATIC = _latched("/tf_static", "tf2_msgs/msg/TFMessage")
 

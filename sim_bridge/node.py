@@ -7,6 +7,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, WARN, Health
 from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.describer import Describer
 from instructmove_ros.nodes.settings import SIM_ARGUMENTS, parse_run, switch
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.snapshot import NANOSECONDS
@@ -32,6 +33,7 @@ class SimBridge(BaseNode):
         self._refused, self._refusal = 0, ""
         self._checked = time.monotonic(), self._sim.world.stamp
 
+        self._describer = Describer(self, robot)
         self.advertise(*sensor_topics(robot), interface.CLOCK, interface.SCENE)
         for arm in robot.arms:
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
@@ -126,6 +128,7 @@ class SimBridge(BaseNode):
         ]
         snapshot = self._sim.observe(watched)
         self.send(interface.CLOCK, messages.clock(snapshot.stamp))
+        self._describer.publish(robot, snapshot.stamp, snapshot.state)
         for topic, data in sensor_messages(
             robot, self._sim.spec.objects, snapshot, self._run.resolution
         ):

@@ -172,7 +172,7 @@ def test_realsense_ros_stands_in_for_the_camera_driver_by_remapping(client, tmp_
         "config": str(tmp_path / "rig.yaml"),
         "namespace": client.namespace,
     }
-    processes = {process.name: process for process in LAUNCHES["robot"].processes(values)}
+    processes = {p.name: p for p in LAUNCHES["robot"].processes(values) if p.needed}
     assert processes.keys() == {"rig", "left_arm", "right_arm", "tracker"}
     with psutil.Popen(processes["rig"].command) as rig:
         try:

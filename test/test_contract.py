@@ -17,6 +17,8 @@ CAMERAS = ("overhead", "left_wrist", "right_wrist")
 PUBLISHED = {
     "left/joint_states": "sensor_msgs/msg/JointState",
     "right/joint_states": "sensor_msgs/msg/JointState",
+    "joint_states": "sensor_msgs/msg/JointState",
+    "robot_description": "std_msgs/msg/String",
     "objects": "visualization_msgs/msg/MarkerArray",
     "episode/scene": "std_msgs/msg/Header",
     **{f"cameras/{c}/color/image_raw": "sensor_msgs/msg/Image" for c in CAMERAS},
@@ -91,6 +93,7 @@ def test_the_same_topics_carry_the_same_things(rig, robot):
             name.removeprefix(prefix): i
             for name in names
             for i in rig.node.get_publishers_info_by_topic(name)
+            if i.topic_type not in ("rosgraph_msgs/msg/Clock", "tf2_msgs/msg/TFMessage")
         }
 
     rig.until(lambda: publishers().keys() >= PUBLISHED.keys())
@@ -98,7 +101,7 @@ def test_the_same_topics_carry_the_same_things(rig, robot):
     for name, info in publishers().items():
         assert info.qos_profile.reliability == ReliabilityPolicy.RELIABLE
         assert (info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL) == (
-            name == "episode/scene"
+            name in ("episode/scene", "robot_description")
         )
 
     spec = spec_for("place_a2b", 0)

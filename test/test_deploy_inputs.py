@@ -40,7 +40,7 @@ def test_a_mistake_starts_nothing(arguments, problem, tmp_path, monkeypatch):
 def test_the_real_graph_has_one_node_that_commands_and_a_dry_run_no_recorder(tmp_path):
     def names(**arguments):
         given = {"backend": "real", "out": str(tmp_path)} | arguments
-        return {process.name for process in LAUNCHES["deploy"].processes(given)}
+        return {p.name for p in LAUNCHES["deploy"].processes(given) if p.needed}
 
     always = {"rig", "left_arm", "right_arm", "cameras", "console", "deployer"}
     assert names(dry_run="true") == always

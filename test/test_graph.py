@@ -23,6 +23,8 @@ from visualization_msgs.msg import MarkerArray
 from instructmove_ros import interface
 from instructmove_ros.episodes.inspection import inspect
 from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.nodes.process import installed
+from instructmove_ros.nodes.viewers import STATE_PUBLISHER
 from instructmove_ros.trials.rescore import rescore
 
 pytestmark = pytest.mark.real_time
@@ -126,7 +128,7 @@ def test_ctrl_c_or_a_dead_process_ends_the_whole_graph(tmp_path, victim, number)
         nodes = psutil.Process(process.pid).children()
         next((node for node in nodes if victim in node.cmdline()[3]), process).send_signal(number)
         output = process.communicate(timeout=60)[0]
-    assert len(nodes) == 3
+    assert len(nodes) == 3 + bool(installed(STATE_PUBLISHER, STATE_PUBLISHER))
     assert survivors(nodes) == []
     assert process.returncode != 0
     assert "Traceback" not in output

@@ -13,6 +13,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import CallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
@@ -21,7 +22,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
-from instructmove_ros.nodes.graph import LAUNCHER_VARIABLE
+from instructmove_ros.nodes.process import LAUNCHER_VARIABLE
 from instructmove_ros.nodes.settings import Argument
 
 _SPIN_PERIOD = 0.015
@@ -93,7 +94,9 @@ class BaseNode(Node):
     """Set by a signal. It is acted on between callbacks, so no write is ever cut in half."""
 
     def __init__(self, name: str | None = None) -> None:
-        super().__init__(name or self.default_name)
+        # Our times come from stamps. On `/clock`, the simulation's timer would wait for itself.
+        wall_clock = Parameter("use_sim_time", value=False)
+        super().__init__(name or self.default_name, parameter_overrides=[wall_clock])
         self._outlets: dict[Topic, Any] = {}
         self._received = 0
         self._spinner = SingleThreadedExecutor()
@@ -127,6 +130,11 @@ class BaseNode(Node):
                 description=description, read_only=True, dynamic_typing=True
             )
             values[name] = str(self.declare_parameter(name, default, descriptor).value)
+        namespace = values.get("namespace", "").strip("/")
+        if namespace and f"/{namespace}" != self.get_namespace():
+            raise InstructMoveError(
+                f"the namespace parameter does not move a node; add -r __ns:=/{namespace}"
+            )
         return values
 
     def advertise(self, *topics: Topic) -> None:

@@ -1,10 +1,6 @@
 """Which processes each launch starts. `ros2 launch` and `instructmove launch` both read this."""
 
-import json
-import os
 import re
-import signal
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +9,7 @@ from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.evaluation.resuming import without_upkeep
 from instructmove_ros.nodes.deploying import DEPLOY_ARGUMENTS, parse_plan
+from instructmove_ros.nodes.process import Process, node
 from instructmove_ros.nodes.settings import (
     ARM,
     BACKEND_ARGUMENTS,
@@ -27,44 +24,23 @@ from instructmove_ros.nodes.settings import (
     TRACKING,
     TRIAL_ARGUMENTS,
     Argument,
+    backend_of,
     is_guided,
     out_folder,
     parse_collection,
     parse_config,
     parse_run,
 )
-from instructmove_ros.paths import shared
+from instructmove_ros.nodes.viewers import VIEWER_ARGUMENTS, viewers
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.folder import ResultsFolder
 from instructmove_ros.trials.run import Run, RunFolder
 
-LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
-"""A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
-
+_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY)
 _SIMULATORS = {
     "sim": ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
     "emulated": ("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS),
 }
-
-
-@dataclass(frozen=True)
-class Process:
-    name: str
-    command: list[str]
-    environment: dict[str, str]
-    """Added to the launcher's."""
-    finishes: bool = False
-    """Whether it is meant to end by itself. Any node's end is the whole graph's."""
-
-    def failure(self, status: int) -> str | None:
-        """What to tell the user when this process is the first to end."""
-        if self.finishes and status == 0:
-            return None
-        how = f"status {status}" if status >= 0 else signal.Signals(-status).name
-        return f"the {self.name} node ended with {how}, so the graph was stopped"
-
-    def remapped(self, topic: interface.Topic, name: str) -> "Process":
-        return replace(self, command=[*self.command, "-r", f"{topic.name}:={name}"])
 
 
 @dataclass(frozen=True)
@@ -87,24 +63,12 @@ class Launch:
     def processes(self, given: Mapping[str, str]) -> list[Process]:
         """Checks every argument, so that a mistake starts nothing."""
         values = {argument.name: argument.default for argument in self.arguments} | dict(given)
-        if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", values["namespace"], re.ASCII):
+        namespace = values["namespace"].strip().strip("/")
+        if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
             raise InstructMoveError(
                 "a namespace is made of letters, digits and underscores, such as rig_1"
             )
-        return self.build(values)
-
-
-def _environment(values: dict[str, str]) -> dict[str, str]:
-    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(shared("config/fastdds.xml"))
-    # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
-    discovery = choose("discovery range", values["discovery"], ("localhost", "subnet"))
-    return {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
-        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
-        "PYTHONUNBUFFERED": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-        LAUNCHER_VARIABLE: str(os.getpid()),
-    }
+        return self.build(values | {"backend": backend_of(values), "namespace": namespace})
 
 
 def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
@@ -117,7 +81,7 @@ def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = Tru
     if tracker and run.tracking == "rgbd":
         module = "instructmove_ros.nodes.tracker"
         nodes.append(node("tracker", module, (*RIG_ARGUMENTS, ROBOT), values))
-    return nodes
+    return nodes + viewers(run, values)
 
 
 def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
@@ -160,8 +124,6 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
     others = values | _for_other_nodes(run, out)
     nodes = _robot(others)
-    if run.plan and run.backend == "sim":
-        nodes[0] = nodes[0].remapped(interface.CLOCK, interface.CLOCK.name.removeprefix("/"))
     nodes += [_console(others)] if is_guided(values) else []
     nodes.append(replace(evaluator, finishes=True))
     return [*nodes, _recorder(others)] if run.record else nodes
@@ -234,24 +196,9 @@ def _recorder(values: dict[str, str]) -> Process:
     return node("recorder", "instructmove_ros.nodes.recorder", arguments, values)
 
 
-def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
-    # -P keeps a folder such as `launch/` in the working directory from shadowing a package.
-    command = [sys.executable, "-P", "-m", module, "--ros-args"]
-    command += ["-r", f"__ns:=/{values['namespace'].removeprefix('/')}"]
-    command += ["-r", f"__node:={name}"]
-    for camera, source in parse_config(values).cameras.sources.items():
-        # realsense-ros names its topics as we do, under a namespace of its own.
-        for topic in interface.camera_topics(camera)[:3] if source.topics else ():
-            command += ["-r", f"{topic.name}:={source.topics}/{topic.name.split('/', 2)[2]}"]
-    for key, default, _ in arguments:
-        # rcl reads each value as YAML. Quoted, a folder named `1e3` or `a: b` stays text.
-        command += ["-p", f"{key}:={json.dumps(values.get(key, default), ensure_ascii=False)}"]
-    return Process(name, command, _environment(values))
-
-
 LAUNCHES = {
-    "robot": Launch((*BACKEND_ARGUMENTS, TRACKING, BOARD, DISCOVERY), _robot),
-    "teleop": Launch((*TELEOP_ARGUMENTS, DISCOVERY), _teleop),
-    "evaluate": Launch((*TRIAL_ARGUMENTS, DISCOVERY), _evaluate),
-    "deploy": Launch((*DEPLOY_ARGUMENTS, DISCOVERY), _deploy),
+    "robot": Launch((*BACKEND_ARGUMENTS, TRACKING, BOARD, *_FOR_THE_LAUNCHER), _robot),
+    "teleop": Launch((*TELEOP_ARGUMENTS, *_FOR_THE_LAUNCHER), _teleop),
+    "evaluate": Launch((*TRIAL_ARGUMENTS, *_FOR_THE_LAUNCHER), _evaluate),
+    "deploy": Launch((*DEPLOY_ARGUMENTS, *_FOR_THE_LAUNCHER), _deploy),
 }

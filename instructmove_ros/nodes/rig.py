@@ -13,6 +13,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.health import ERROR, HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.describer import Describer
 from instructmove_ros.nodes.settings import RIG_ARGUMENTS, backend_of, parse_config
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.tasks.spec import Spec
@@ -39,6 +40,7 @@ class RigNode(BaseNode):
         self._faulted: set[str] = set()
         self._requests: list[_Request] = []
 
+        self._describer = Describer(self, robot)
         self.advertise(*map(interface.camera_pose, robot.cameras))
         self._joints = {name: self.inbox(interface.joint_states(name)) for name in robot.arms}
         self._pictures = {name: self.inbox(interface.camera_info(name)) for name in robot.cameras}
@@ -56,6 +58,7 @@ class RigNode(BaseNode):
         for now in self.ticks(0.02):
             self._watch_arms(now)
             self._publish_poses()
+            self._describer.publish(self._robot, *self._poses.latest_state())
             for request in list(self._requests):
                 if len(request.answers) == len(self._robot.arms) or now > request.deadline:
                     self._requests.remove(request)

@@ -104,13 +104,14 @@ TRIAL_ARGUMENTS = (
     Argument("baseline", "true", "Also play each scene with the blind policy, for the report."),
     Argument("policy", "expert", "A built-in, a server's URL, or package.module:Class."),
     *POLICY_ARGUMENTS,
-    Argument("episodes", "10", "Trials for each task."),
+    Argument("episodes", "", "Trials for each task. By default, 10."),
+    Argument("rounds", "", "In place of episodes: how often each RoboFollow task is asked."),
     Argument("time_limit", "", "Seconds for each trial. By default 20, or 30 for RoboFollow."),
     Argument("record", "true", "Keep each trial's recording and video."),
     OUT,
 )
 _SET_BY_PLAN = (
-    *(*Conditions.model_fields, "task", "seed", "episodes", "policy"),
+    *(*Conditions.model_fields, "task", "seed", "episodes", "rounds", "policy"),
     *(argument.name for argument in POLICY_ARGUMENTS if argument.name not in MAY_CHANGE),
 )
 
@@ -128,7 +129,10 @@ TELEOP_ARGUMENTS = (
 
 
 def out_folder(values: Mapping[str, str], kind: str) -> Path:
-    return Path(values["out"]).expanduser() if values["out"] else new_folder(kind)
+    if values["out"]:
+        return Path(values["out"]).expanduser()
+    # Graphs that are launched together start within the same second.
+    return new_folder("-".join(filter(None, (kind, *values["namespace"].split("/")))))
 
 
 def parse_collection(values: Mapping[str, str]) -> Collection:
@@ -236,8 +240,8 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "record": switch(values, "record"),
         "resolution": config.cameras.resolution,
         "config": config,
-        **{name: values[name] for name in (*Conditions.model_fields, "seed", "episodes", "policy")},
-        "time_limit": values["time_limit"] or None,
+        **{name: values[name] for name in (*Conditions.model_fields, "seed", "policy")},
+        **{name: values[name] or None for name in ("episodes", "rounds", "time_limit")},
     }
     run = Run.checked(settings, "")
     if backend != "sim" and (run.randomize or run.robot != Conditions().robot):

@@ -3,18 +3,19 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from importlib.util import find_spec
 
 from instructmove_ros.errors import EXPLAINED, InstructMoveError
-from instructmove_ros.nodes.graph import Process
+from instructmove_ros.nodes.process import Process
 
 _GRACE = 10.0  # Seconds for the nodes to close their files before they are killed.
 
 
 def supervise(processes: Sequence[Process]) -> int:
-    """Run until one process ends or a signal comes, end them all, and return an exit status."""
+    """Run until a needed process ends or a signal comes, end them all, and return a status."""
     if find_spec("rclpy") is None:
         raise InstructMoveError(
             "ROS 2 is missing; source an installation, or run: pip install 'instructmove-ros[ros]'"
@@ -33,19 +34,33 @@ def supervise(processes: Sequence[Process]) -> int:
                 start_new_session=True,
             )
             children.append(child)
-        while not signals and all(child.poll() is None for child in children):
-            time.sleep(0.05)
-        statuses = [child.poll() for child in children]
+        ended = _watch(list(zip(processes, children, strict=True)), signals)
     finally:
         _stop(children)
     if signals:
         return 128 + signals[0]
-    if EXPLAINED in statuses:
+    if any(status == EXPLAINED for _, status in ended):
         return EXPLAINED
-    for process, status in zip(processes, statuses, strict=True):
-        if status is not None and (failure := process.failure(status)):
+    for process, status in ended:
+        if failure := process.failure(status):
             raise InstructMoveError(failure)
     return 0
+
+
+def _watch(
+    running: list[tuple[Process, subprocess.Popen[bytes]]], signals: list[int]
+) -> list[tuple[Process, int]]:
+    """The first needed processes to end, each with its status."""
+    while not signals:
+        ended = [(p, child.returncode) for p, child in running if child.poll() is not None]
+        if needed := [(process, status) for process, status in ended if process.needed]:
+            return needed
+        for process, status in ended:
+            if failure := process.failure(status):
+                print(f"Warning: {failure}", file=sys.stderr)
+        running = [(process, child) for process, child in running if child.returncode is None]
+        time.sleep(0.05)
+    return []
 
 
 def _stop(children: list[subprocess.Popen[bytes]]) -> None:

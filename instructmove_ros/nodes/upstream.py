@@ -1,55 +1,86 @@
 """Our launches as descriptions for upstream's `ros2 launch`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    GroupAction,
+    OpaqueFunction,
+)
+from launch.events.process import ShutdownProcess
+from launch.logging import get_logger
+from launch_ros.utilities import prefix_namespace
 
 from instructmove_ros.errors import InstructMoveError, explain
-from instructmove_ros.nodes.graph import LAUNCHES, Process
+from instructmove_ros.nodes.graph import LAUNCHES, Launch
+from instructmove_ros.nodes.process import LAUNCHER_VARIABLE, Process
+
+_PACKAGE = "instructmove_ros"
 
 
 def describe(name: str) -> LaunchDescription:
-    arguments = LAUNCHES[name].arguments
+    launch = LAUNCHES[name]
     declared = [
         DeclareLaunchArgument(a.name, default_value=a.default, description=a.description)
-        for a in arguments
+        for a in launch.arguments
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=_start, args=[name])])
+    # The group keeps our defaults from whatever an including file declares or includes next.
+    start = OpaqueFunction(function=_start, args=[launch])
+    return LaunchDescription([GroupAction([*declared, start])])
 
 
-def _start(context: LaunchContext, name: str) -> list[ExecuteProcess]:
-    launch = LAUNCHES[name]
-    values = {
-        argument.name: context.launch_configurations[argument.name] for argument in launch.arguments
-    }
-    # Upstream accepts any argument. When this file is included by another, the command line's
-    # arguments are that file's to check.
-    if any(Path(word).name == f"{name}.launch.py" for word in sys.argv):
-        values |= launch.parse(word for word in sys.argv if ":=" in word)
+def _start(context: LaunchContext, launch: Launch) -> list[ExecuteProcess]:
+    given, alone = context.launch_configurations, _is_on_the_command_line(context)
+    if alone:  # Upstream accepts any argument. An including file's are its own to check.
+        launch.parse(w for w in sys.argv if ":=" in w and not w.startswith(("-", "launch-prefix")))
+    values = {argument.name: given[argument.name] for argument in launch.arguments}
+    pushed = prefix_namespace(given.get("ros_namespace"), values["namespace"] or None)
     try:
-        processes = launch.processes(values)
+        processes = launch.processes(values | {"namespace": pushed or ""})
     except OSError as error:
         raise InstructMoveError(explain(error)) from None
-    return [
-        ExecuteProcess(
-            cmd=p.command,
-            name=p.name,
-            additional_env=p.environment,
+    return _Graph(processes, context, alone=alone).actions
+
+
+def _is_on_the_command_line(context: LaunchContext) -> bool:
+    """A user's file that includes ours may well have the same name."""
+    ours = Path(getattr(context.locals, "current_launch_file_path", "")).resolve()
+    by_package = _PACKAGE in sys.argv and ours.name in sys.argv
+    return by_package or any(Path(w).resolve() == ours for w in sys.argv if w.endswith(ours.name))
+
+
+class _Graph:
+    """Processes that end together, and leave the rest of an including launch running."""
+
+    def __init__(self, processes: list[Process], context: LaunchContext, *, alone: bool) -> None:
+        self._alone, self._ending = alone, False
+        self.actions = [self._action(p, context.launch_configurations) for p in processes]
+
+    def _action(self, process: Process, given: dict[str, Any]) -> ExecuteProcess:
+        rules = [("-r", f"{old}:={new}") for old, new in given.get("ros_remaps", ())]
+        # Under a prefix such as gdb, the launcher is not the node's parent.
+        unwatched = {LAUNCHER_VARIABLE: ""} if given.get("launch-prefix") else {}
+        return ExecuteProcess(
+            cmd=[*process.command, *(word for rule in rules for word in rule)],
+            name=process.name,
+            additional_env=process.environment | unwatched,
             output="screen",
-            on_exit=partial(_end, p),
+            on_exit=lambda event, context: self._on_exit(process, event.returncode, context),
         )
-        for p in processes
-    ]
 
-
-def _end(process: Process, event: Any, context: LaunchContext) -> Shutdown | None:
-    """One node's end is the graph's. Raising is the one way to make `ros2 launch` fail."""
-    if context.is_shutdown:
-        return None
-    if failure := process.failure(event.returncode):
-        raise InstructMoveError(failure)
-    return Shutdown()
+    def _on_exit(self, process: Process, status: int, context: LaunchContext) -> list[EmitEvent]:
+        if context.is_shutdown or self._ending:
+            return []
+        if failure := process.failure(status):
+            if self._alone and process.needed:
+                raise InstructMoveError(failure)  # The one way to make `ros2 launch` fail.
+            get_logger(_PACKAGE).error(failure)
+        if not process.needed:
+            return []
+        self._ending = True
+        return [EmitEvent(event=ShutdownProcess(process_matcher=self.actions.__contains__))]

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
+
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS
@@ -35,15 +37,27 @@ class CameraPoses:
             history, chain = self._joints[camera.arm], self._robot.arms[camera.arm].chain
             while waiting and history and waiting[0] <= history[-1][0]:
                 stamp = waiting.popleft()
-                for (after, later), (before, earlier) in pairwise(reversed(history)):
-                    if before <= stamp:
-                        if 0 < after - before <= _MAX_GAP:
-                            joints = earlier + (later - earlier) * (stamp - before) / (
-                                after - before
-                            )
-                            yield (
-                                name,
-                                stamp,
-                                Pose.from_matrix(chain.flange(joints[:-1]) @ camera.mount.matrix),
-                            )
-                        break
+                if (joints := self._joints_at(camera.arm, stamp)) is not None:
+                    frame = chain.flange(joints[:-1]) @ camera.mount.matrix
+                    yield name, stamp, Pose.from_matrix(frame)
+
+    def latest_state(self) -> tuple[int, Array]:
+        """The last instant that every live arm has reached, and the robot's state then.
+
+        A silent arm's part is NaN. The stamp is zero until an arm has been heard.
+        """
+        heard = [history[-1][0] for history in self._joints.values() if history]
+        stamp = min((last for last in heard if max(heard) - last <= _MAX_GAP), default=0)
+        state = np.full(len(self._robot.home), np.nan)
+        for name, arm in self._robot.arms.items():
+            if (joints := self._joints_at(name, stamp)) is not None:
+                state[arm.span] = joints
+        return stamp, state
+
+    def _joints_at(self, arm: str, stamp: int) -> Array | None:
+        for (after, later), (before, earlier) in pairwise(reversed(self._joints[arm])):
+            if before <= stamp:
+                if stamp <= after and 0 < after - before <= _MAX_GAP:
+                    return earlier + (later - earlier) * (stamp - before) / (after - before)
+                break
+        return None

@@ -1,16 +1,13 @@
-"""The published URDF, as an independent reader understands it."""
+"""The published URDF, as an independent reader understands it, and the state of its joints."""
 
-from urllib.parse import unquote, urlsplit
-from xml.etree import ElementTree
-
-import mujoco
 import numpy as np
 import pytest
+from urdf_reader import frames_by_mujoco
 
 from instructmove_ros import interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.config.sections import Poses
-from instructmove_ros.geometry import transform
+from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.robot.description import urdf_of
 
 CALIBRATED = Poses(
@@ -18,22 +15,6 @@ CALIBRATED = Poses(
     overhead={"position": (0.1, 0, 0.7), "quaternion": (0, 0.5**0.5, 0, 0.5**0.5)},  # Gimbal lock.
     right_wrist={"position": (0.01, -0.07, 0.05), "quaternion": (-0.2, 0.03, 0.01, 0.9793)},
 )
-
-
-def frames_by_mujoco(urdf, positions):
-    root = ElementTree.fromstring(urdf)
-    for mesh in root.iter("mesh"):
-        mesh.set("filename", unquote(urlsplit(mesh.get("filename")).path))
-    spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
-    spec.compiler.fusestatic = spec.strippath = False
-    model = spec.compile()
-    data = mujoco.MjData(model)
-    assert {model.joint(index).name for index in range(model.njnt)} == set(positions)
-    for name, position in positions.items():
-        data.joint(name).qpos = position
-    mujoco.mj_kinematics(model, data)
-    bodies = map(data.body, range(model.nbody))
-    return {body.name: transform(body.xpos, body.xmat.reshape(3, 3)) for body in bodies}
 
 
 @pytest.mark.parametrize(("name", "poses"), [("dual_piperx", CALIBRATED), ("franka", Poses())])
@@ -45,3 +26,19 @@ def test_the_description_puts_every_camera_where_the_robot_has_it(name, poses):
     for camera in robot.cameras:
         expected = robot.camera_frame(camera, state)
         np.testing.assert_allclose(frames[interface.optical_frame(camera)], expected, atol=1e-6)
+
+
+def test_arms_heard_at_different_times_are_merged_at_one_instant_until_one_falls_silent(robot):
+    poses, millisecond = CameraPoses(robot), 10**6
+
+    def hear(arm, *times):
+        for time in times:
+            poses.add_joints(arm, time * millisecond, np.full(7, float(time)))
+        stamp, state = poses.latest_state()
+        return stamp / millisecond, state.tolist()
+
+    assert hear("left")[0] == 0
+    hear("left", 10, 20, 30)
+    assert hear("right", 14, 24) == (24, pytest.approx([24] * 14))
+    assert hear("left", 400) == (24, pytest.approx([24] * 14))
+    assert hear("left", 800) == (800, pytest.approx([800] * 7 + [np.nan] * 7, nan_ok=True))

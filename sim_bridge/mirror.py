@@ -1,0 +1,44 @@
+"""A model of one scene to look at from outside, posed from what the topics say."""
+
+from collections.abc import Mapping
+
+import mujoco
+import numpy as np
+
+from instructmove_ros.config import Simulation
+from instructmove_ros.geometry import Pose
+from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.tasks.spec import Spec
+from sim_bridge import scenery, skeleton
+
+_OUT_OF_SIGHT = Pose.upright((0, 0, -2 * scenery.FAR), 0)
+
+
+class Mirror:
+    def __init__(self, robot: Robot, spec: Spec, settings: Simulation) -> None:
+        robot = spec.variation.applied_to(robot)
+        self.model = model = scenery.build(
+            robot, spec.objects, (), NATIVE_RESOLUTION, settings, spec.variation
+        )
+        # The first view is from across the table.
+        model.vis.global_.azimuth, model.vis.global_.elevation = 200, -30
+        model.stat.center = 0.25, 0, 0.1
+        self.data = mujoco.MjData(model)
+        self._ids = [item.id for item in spec.objects]
+        self._addresses = dict(
+            zip(robot.link_positions(robot.home), skeleton.state_map(model, robot)[0], strict=True)
+        )
+        self.move_joints(robot.link_positions(robot.home))
+        self.move_objects({})
+
+    def move_joints(self, positions: Mapping[str, float]) -> None:
+        for name in positions.keys() & self._addresses.keys():
+            if np.isfinite(positions[name]):
+                self.data.qpos[self._addresses[name]] = positions[name]
+
+    def move_objects(self, poses: Mapping[str, Pose]) -> None:
+        """Those that have no pose are hidden."""
+        for index, name in enumerate(self._ids):
+            placed = skeleton.placed(poses.get(name, _OUT_OF_SIGHT))
+            self.data.mocap_pos[index], self.data.mocap_quat[index] = placed["pos"], placed["quat"]
