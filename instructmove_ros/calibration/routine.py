@@ -13,6 +13,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.planning.paths import route
+from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.timing import CAREFUL_SPEED, time_path
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import Limits
@@ -31,7 +32,9 @@ class Rig(Protocol):
         """The board, if it shows in a picture that was taken with the arms still."""
 
 
-def collect(rig: Rig, robot: Robot, limits: Limits, say: Callable[[str], None]) -> list[View]:
+def collect(
+    rig: Rig, robot: Robot, limits: Limits, say: Callable[[str], None], planner: Planner = route
+) -> list[View]:
     """Leaves the arms at home, where they hide nothing from the fixed cameras.
 
     Those look first and last, so that a board which has slipped in between is noticed.
@@ -44,16 +47,16 @@ def collect(rig: Rig, robot: Robot, limits: Limits, say: Callable[[str], None]) 
     ]
     say("Moving the arms home")
     for arm in robot.arms.values():
-        _move(rig, robot, arm, arm.home, slow)
+        _move(rig, robot, arm, arm.home, slow, planner)
     views = _from_fixed_cameras(rig, robot)
     for camera, arm, stops in tours:
         for number, stop in enumerate(stops, 1):
-            _move(rig, robot, arm, stop, slow)
+            _move(rig, robot, arm, stop, slow, planner)
             view = rig.look(camera)
             found = f"{len(view.ids)} corners" if view else "no board"
             say(f"{camera}, view {number} of {len(stops)}: {found}")
             views += [view] if view else []
-        _move(rig, robot, arm, arm.home, slow)
+        _move(rig, robot, arm, arm.home, slow, planner)
     return views + _from_fixed_cameras(rig, robot)
 
 
@@ -71,10 +74,10 @@ def _from_fixed_cameras(rig: Rig, robot: Robot) -> list[View]:
     return views
 
 
-def _move(rig: Rig, robot: Robot, arm: Arm, goal: Array, limits: Limits) -> None:
+def _move(rig: Rig, robot: Robot, arm: Arm, goal: Array, limits: Limits, planner: Planner) -> None:
     state = rig.state()
     start = np.clip(state[arm.span], arm.lower, arm.upper)
-    path = route(Obstacles(robot, arm, state, ()), start, goal, np.random.default_rng(0))
+    path = planner(Obstacles(robot, arm, state, ()), start, goal, np.random.default_rng(0))
     if path is None:
         raise InstructMoveError(
             f"the {arm.name} arm finds no clear path; move the arms apart, and try again"

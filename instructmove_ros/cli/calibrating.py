@@ -30,6 +30,7 @@ _WARNING = (
 @click.option(
     "--resolution", metavar="WxH", help="Of every camera.  [default: 1280x720; emulated, 640x480]"
 )
+@click.option("--planner", metavar="NAME", help="builtin or moveit.  [default: the config's]")
 @click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
 def calibrate(
     pdf: Path | None,
@@ -38,6 +39,7 @@ def calibrate(
     out: Path,
     square: str | None,
     resolution: str | None,
+    planner: str | None,
     *,
     yes: bool,
 ) -> int:
@@ -49,6 +51,7 @@ def calibrate(
     backend = choose("backend", backend, _CAMERA_MODES)
     given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
     given |= {"resolution": resolution} if resolution else {}
+    given["planner"] = planner or ""
     if backend == "emulated":
         # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
         given |= {"board": "true", "namespace": f"calibrate_{os.getpid()}"}

@@ -1,10 +1,17 @@
 """The command that checks a real rig."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from instructmove_ros.errors import InstructMoveError
+
+if TYPE_CHECKING:
+    from instructmove_ros.config import Config
+    from instructmove_ros.drivers.checkup import Finding
 
 _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -19,11 +26,24 @@ def doctor(config: Path | None, out: Path) -> None:
     from instructmove_ros.config import load_config
     from instructmove_ros.drivers.checkup import check_rig
 
-    problems = 0
-    for finding in check_rig(load_config(config), out):
+    problems, settings = 0, load_config(config)
+    for finding in chain(check_rig(settings, out), _check_planner(settings)):
         problems += finding.level == "problem"
         level = click.style(f"{finding.level:8}", fg=_COLORS[finding.level])
         click.echo(f"{level} {finding.subject}: {' '.join(finding.text.splitlines())}")
     if problems:
         count = "1 problem" if problems == 1 else f"{problems} problems"
         raise InstructMoveError(f"the rig has {count}; each is above, with its remedy")
+
+
+def _check_planner(config: "Config") -> Iterator["Finding"]:
+    from instructmove_ros.config import robot_of
+    from instructmove_ros.drivers.checkup import Finding
+    from instructmove_ros.planning.planners import load_planner
+
+    if config.planner == "moveit":
+        try:
+            load_planner(config.planner, robot_of(config.poses))
+            yield Finding("ok", "planner", "MoveIt starts, and loads the robot")
+        except InstructMoveError as error:
+            yield Finding("problem", "planner", str(error))

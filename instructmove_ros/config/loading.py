@@ -12,8 +12,11 @@ BACKENDS = ("sim", "emulated", "real")
 EMULATED_INTERFACE = "instructmove_emulated"
 
 
-def load_config(path: Path | None, backend: str = "real") -> Config:
+def load_config(path: Path | None, backend: str = "real", *, live: bool = False) -> Config:
+    """A simulation that is not `live` has no ROS, and so has only the built-in planner."""
     config = Config() if path is None else _read(path)
+    if backend == "sim" and not live:
+        config = config.model_copy(update={"planner": "builtin"})
     if backend == "sim":
         # The simulated rig is the benchmark's, whatever the lab's own looks like.
         cameras = Cameras(

@@ -50,8 +50,10 @@ def conduct(out: Path, run: Run, graph: Graph, desk: Desk, baseline: Baseline) -
 
 def _load(run: Run, robot: Robot) -> Agent:
     lag = _DRIVER_LAG * (run.backend != "sim") + _TRACKER_LAG * (run.tracking != "truth")
-    real_time = run.mode == "real_time"
-    return load_agent(run.policy, robot, run.config.limits, lag, run.options, real_time=real_time)
+    limits, planner, real_time = run.config.limits, run.config.planner, run.mode == "real_time"
+    return load_agent(
+        run.policy, robot, limits, lag, run.options, real_time=real_time, planner=planner
+    )
 
 
 class _Conductor:

@@ -22,6 +22,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.health import OK, Health, HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import RIG_ARGUMENTS, Argument, parse_config
+from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 
@@ -49,6 +50,7 @@ class Calibrator(BaseNode):
         self._out, self._square = Path(values["out"]), board.parse_square(values["square"])
         check_writable(self._out)
         self._robot = robot = robot_of(self._config.poses)
+        self._planner = load_planner(self._config.planner, robot)
         self._health = HealthBoard(self.get_namespace())
         self._readings = {name: Readings() for name in robot.arms}
         self._lenses: dict[str, Intrinsics] = {}
@@ -63,7 +65,7 @@ class Calibrator(BaseNode):
 
     def run(self) -> None:
         self._await_rig()
-        views = collect(self, self._robot, self._config.limits, self._say)
+        views = collect(self, self._robot, self._config.limits, self._say, self._planner)
         found = solve(self._robot, views, self._square)
         print(summary(found))
         print(save(self._out, poses_yaml(found.poses, self._backend)))

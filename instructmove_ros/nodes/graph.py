@@ -32,6 +32,7 @@ from instructmove_ros.nodes.settings import (
     parse_run,
 )
 from instructmove_ros.nodes.viewers import VIEWER_ARGUMENTS, viewers
+from instructmove_ros.planning.planners import require_planner
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.folder import ResultsFolder
 from instructmove_ros.trials.run import Run, RunFolder
@@ -73,6 +74,7 @@ class Launch:
 
 def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
     run = parse_run(values)
+    require_planner(run.config.planner)
     nodes = [] if run.backend == "sim" else _drivers(run, values)
     if run.backend != "real":
         name, module, arguments = _SIMULATORS[run.backend]

@@ -169,7 +169,7 @@ def parse_config(values: Mapping[str, str]) -> Config:
     """The settings that hold for these `RIG_ARGUMENTS`."""
     path = Path(values["config"]).expanduser() if values["config"] else None
     backend = backend_of(values)
-    config = load_config(path, backend)
+    config = load_config(path, backend, live=True)
     given = {"resolution": values["resolution"], "rate": values["camera_rate"] * (backend != "sim")}
     cameras = Cameras.checked(dict(config.cameras) | {k: v for k, v in given.items() if v}, "")
     arms = config.arms

@@ -1,13 +1,14 @@
 """Takes an arm to a named pose on a live rig, around whatever is tracked."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
 import numpy as np
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.paths import resample
-from instructmove_ros.planning.planners import Planner
+from instructmove_ros.planning.planners import Planner, gradually
 from instructmove_ros.planning.timing import travel
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
@@ -34,6 +35,7 @@ class Homing:
     ) -> None:
         self._robot, self._arm, self._limits = robot, arm, limits
         self._joints, self._boxes, self._planner = joints, boxes, planner
+        self._planning: Generator[None, None, None] | None = None
         self._targets: Array | None = None
         self._progress = self._began = self._last = 0.0
         self.failure = ""
@@ -43,13 +45,15 @@ class Homing:
     def advance(self, now: float, limiter: ArmLimiter, state: Array) -> bool:
         """Aim the limiter for one period, given the measured state. Returns False once it is over.
 
-        Arrival is measured, since firmware can misreport it.
+        Planning is spread over many periods, so that the caller's loop keeps its rate. Arrival is
+        measured, since firmware can misreport it.
         """
         if self._targets is None:
             limiter.hold()
             if limiter.still:
                 self._began = self._last = now
-                self._plan(limiter.position, state)
+                self._planning = self._planning or self._plan(limiter.position.copy(), state)
+                next(self._planning, None)
             return not self.failure
         times = np.arange(len(self._targets)) / CONTROL_RATE / _PACE
         target = resample(self._targets, times, np.array([self._progress]))[0]
@@ -68,11 +72,16 @@ class Homing:
             self.failure = f"the {self._arm.name} arm did not arrive, and is holding"
         return not self.failure
 
-    def _plan(self, start: Array, state: Array) -> None:
+    def _plan(self, start: Array, state: Array) -> Generator[None, None, None]:
         obstacles = Obstacles(self._robot, self._arm, state, self._boxes)
         goal = np.append(self._joints, start[-1])
         rng = np.random.default_rng(0)
-        targets = travel(obstacles, start, goal[None], self._limits, rng, self._planner)
+        try:
+            path = yield from gradually(self._planner, obstacles, start, goal, rng)
+        except InstructMoveError as error:
+            self.failure = f"the {self._arm.name} arm is holding: {error}"
+            return
+        targets = travel(obstacles, start, goal[None], self._limits, rng, lambda *_: path)
         if targets is None:
             self.failure = f"the {self._arm.name} arm finds no clear path; move it clear first"
         else:

@@ -1,6 +1,6 @@
 """Collision-free paths in joint space: a straight line if one is free, else RRT-Connect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,11 @@ MARGIN = 0.02
 
 _SPACING = 0.025  # An upper bound on travel between checks; the true travel is about half.
 _SAMPLES = 300
+_SAMPLES_AT_A_TIME = 3  # Each takes about 3 ms among obstacles.
+_SUNK = 0.03  # An overlap beyond what the arm's spheres have to spare.
+
+Search = Generator[None, None, Array | None]
+"""Pauses often, and in the end returns waypoints, or None if no way is found."""
 
 _IsFree = Callable[[Array, Array], bool]
 
@@ -34,28 +39,54 @@ def resample(path: Array, knots: Array, at: Array) -> Array:
     return np.column_stack([np.interp(at, knots, column) for column in path.T])
 
 
+def clearances(obstacles: Obstacles, start: Array, goal: Array) -> Array | None:
+    """The gap that a path must keep to each obstacle, or None if the goal lies inside one.
+
+    An arm may leave, or stay in, what it starts in, such as the box of an object that it holds.
+    """
+    at_start, at_goal = obstacles.gaps(np.stack([start, goal]))
+    sunk = at_goal < np.minimum(at_start, 0) - _SUNK
+    # Another arm may be on its way out, and the limiter waits for that.
+    sunk[3 : 3 + len(obstacles._others)] = False  # noqa: SLF001
+    at_ends = np.minimum(at_start, at_goal)
+    return None if sunk.any() else np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
+
+
 def route(
     obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
 ) -> Array | None:
     """Waypoints from one configuration to another, or None if no way is found."""
-    at_ends = obstacles.gaps(np.stack([start, goal])).min(axis=0)
-    needed = np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
+    steps = search(obstacles, start, goal, rng)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
+
+
+def search(obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator) -> Search:
+    """`route`, a little at a time."""
+    needed = clearances(obstacles, start, goal)
+    if needed is None:
+        return None
 
     def is_free(a: Array, b: Array) -> bool:
         return bool((obstacles.gaps(densify(obstacles.arm, np.stack([a, b]))) >= needed).all())
 
     if is_free(start, goal):
         return np.stack([start, goal])
-    path = _connect(obstacles.arm, start, goal, is_free, rng)
-    return None if path is None else _shorten(path, is_free)
+    path = yield from _connect(obstacles.arm, start, goal, is_free, rng)
+    return None if path is None else (yield from _shorten(path, is_free))
 
 
 def _connect(
     arm: Arm, start: Array, goal: Array, is_free: _IsFree, rng: np.random.Generator
-) -> list[Array] | None:
+) -> Generator[None, None, list[Array] | None]:
     """Grows a tree from each end. Samples start near the straight line, so detours are small."""
     trees: tuple[list[list[Array]], list[list[Array]]] = ([[start]], [[goal]])
     for count in range(_SAMPLES):
+        if count % _SAMPLES_AT_A_TIME == 0:
+            yield
         sample = start + rng.uniform(0.1, 0.9) * (goal - start)
         sample[:-1] += rng.normal(0, 0.15 + 0.01 * count, len(sample) - 1)
         sample = np.clip(sample, arm.lower, arm.upper)
@@ -70,9 +101,10 @@ def _connect(
     return None
 
 
-def _shorten(path: list[Array], is_free: _IsFree) -> Array:
+def _shorten(path: list[Array], is_free: _IsFree) -> Search:
     """Drops the waypoints that are not needed, and pulls the others towards their neighbours."""
     for _ in range(2):
+        yield
         kept = [path[0]]
         for here, after in pairwise(path[1:]):
             if is_free(kept[-1], after):

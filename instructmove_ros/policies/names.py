@@ -3,6 +3,7 @@
 import re
 
 from instructmove_ros.errors import unknown
+from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.policies import remote
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
@@ -36,11 +37,12 @@ def load_agent(
     options: PolicyOptions = _USUAL,
     *,
     real_time: bool = False,
+    planner: str = "builtin",
 ) -> Agent:
-    """`lag` is for the built-in policies, and `options` for all others."""
+    """`lag` and `planner` are for the built-in policies, and `options` for all others."""
     name = policy_name(text)
     if name in SCRIPTS:
-        return Scripted(SCRIPTS[name], limits, lag=lag)
+        return Scripted(SCRIPTS[name], limits, lag=lag, planner=load_planner(planner, robot))
     link = (
         remote.open_link(name, robot, options.layout) if "://" in name else ClassLink(name, robot)
     )

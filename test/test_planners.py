@@ -1,0 +1,237 @@
+"""What every planner must do. MuJoCo judges the motion that comes out of the limiter."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import count, islice
+from types import SimpleNamespace
+
+import mujoco
+import numpy as np
+import pytest
+from test_limiter import pointing_down
+
+from instructmove_ros.config import Poses, robot_of
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Pose, transform
+from instructmove_ros.planning.homing import Homing
+from instructmove_ros.planning.obstacles import Body, Box, Obstacles
+from instructmove_ros.planning.paths import route
+from instructmove_ros.planning.planners import load_planner, require_planner
+from instructmove_ros.planning.timing import travel
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot
+from instructmove_ros.robot.limiter import Limiter, Limits
+from sim_bridge.skeleton import add_robot, add_shape, new_spec, placed, state_map
+
+LIMITS, ROBOT = Limits(), load_robot()
+PATIENCE = 120  # Seconds. Only a planner with no deadline of its own takes that long.
+
+
+def box(position, size):
+    return Box(transform(position), np.array(size, float))
+
+
+def down(x, y, z, opening=0.06, arm="left", robot=ROBOT):
+    joints = pointing_down(robot, arm, (x, y, z))[robot.arms[arm].span][:-1]
+    return np.append(joints, opening)
+
+
+@dataclass
+class Case:
+    start: np.ndarray
+    goal: np.ndarray
+    boxes: list = field(default_factory=list)
+    held: Body | None = None
+    in_the_way: str | None = None
+    """What the straight line would hit."""
+    other: np.ndarray | None = None
+    robot: Robot = ROBOT
+    arm_name: str = "left"
+
+    @property
+    def arm(self):
+        return self.robot.arms[self.arm_name]
+
+    @property
+    def state(self):
+        state = self.robot.home
+        if self.other is not None:
+            state[7:] = self.other
+        state[self.arm.span] = self.start
+        return state
+
+    @property
+    def obstacles(self):
+        return Obstacles(self.robot, self.arm, self.state, self.boxes, self.held)
+
+
+HOME, PARKED = ROBOT.home[:7], np.array([0, 0, 0, 0, 0, 0, 0.1])
+NEAR_SIDE, FAR_SIDE = (0.3, 0.1), (0.3, 0.5)
+POST = box((0.37, 0.3, 0.1), (0.08, 0.06, 0.2))
+ROD = Body(SimpleNamespace(size=np.array([0.03, 0.03, 0.12])), transform((0, 0, 0.04)))
+MOVED = robot_of(Poses(right_base={"position": (0.05, -0.4, 0), "quaternion": (0, 0, 0.6, 0.8)}))
+FRANKA = load_robot("franka")
+
+POSSIBLE = {
+    "nowhere": Case(HOME, HOME),
+    "to park": Case(HOME, PARKED),
+    "from just out of range": Case(PARKED + np.array([0, -0.002, 0.002, 0, 0, 0, 0]), HOME),
+    "from around an object": Case(
+        down(*NEAR_SIDE, 0.02), HOME, [box((*NEAR_SIDE, 0.02), (0.03, 0.03, 0.04))]
+    ),
+    "over the table": Case(
+        np.array([0, 1.8, -0.1, -1.4, 0, 0, 0.06]),
+        np.array([0, 2.5, -2.4, 1.3, 0, 0, 0.06]),
+        in_the_way="table",
+    ),
+    "around a box": Case(
+        down(*NEAR_SIDE, 0.05), down(*FAR_SIDE, 0.05, 0.1), [POST], in_the_way="box"
+    ),
+    "with a held object": Case(
+        down(*NEAR_SIDE, 0.11, 0.03),
+        down(*FAR_SIDE, 0.11, 0.03),
+        [box((0.37, 0.3, 0.025), (0.3, 0.04, 0.05))],
+        ROD,
+        "box",
+    ),
+    "around the other arm": Case(
+        down(0.4, 0.2, 0.1),
+        np.array([-2.5, *down(0.4, 0.2, 0.1)[1:]]),
+        other=down(0.05, -0.07, 0.1, arm="right"),
+        in_the_way="right",
+    ),
+    "from a calibrated base": Case(
+        *(down(x, -0.1, 0.05, arm="right", robot=MOVED) for x in (0.35, -0.05)),
+        [box((0.19, -0.04, 0.1), (0.06, 0.08, 0.2))],
+        in_the_way="box",
+        robot=MOVED,
+        arm_name="right",
+    ),
+    "on the Franka": Case(
+        *(down(0.45, y, 0.08, arm="panda", robot=FRANKA) for y in (-0.3, 0.3)),
+        [box((0.54, 0, 0.1), (0.1, 0.06, 0.2))],
+        in_the_way="box",
+        robot=FRANKA,
+        arm_name="panda",
+    ),
+}
+
+# It has a hole for the shoulder, and none for the elbow.
+WALL = [
+    box((0, 0.3, 0.8), (2, 0.05, 1)),
+    *(box((x, 0.3, 0.15), (0.8, 0.05, 0.3)) for x in (-0.6, 0.6)),
+]
+REACHING = np.array([2.0, -1.5, 0.5, 0, 0, 0.06])
+IMPOSSIBLE = {
+    "into a box": Case(HOME, down(0.37, 0.3, 0.1), [POST]),
+    "into the table": Case(HOME, down(0.35, 0.3, -0.05)),
+    "through a wall": Case(np.append(1.2, REACHING), np.append(-0.7, REACHING), WALL),
+}
+
+
+@pytest.fixture(params=["builtin", "moveit"])
+def planner_for(request):
+    try:
+        require_planner(request.param)
+    except InstructMoveError:
+        pytest.skip("moveit_py is not installed")
+    return lambda case: _planner(request.param, case.robot)
+
+
+_planner = cache(load_planner)
+
+
+def touched(case, configurations):
+    """What the arm, or the thing that it holds, touches in MuJoCo."""
+    robot, spec = case.robot, new_spec()
+    bodies, cube = add_robot(spec, robot), mujoco.mjtGeom.mjGEOM_BOX
+    mine, theirs = {"contype": 1, "conaffinity": 0}, {"contype": 0, "conaffinity": 1}
+    for name, link in robot.links.items():
+        for number, shape in enumerate(link.collisions):
+            side = mine if name.startswith(case.arm_name) else theirs
+            add_shape(spec, bodies[name], shape, name=f"{name}_{number}", **side)
+    spec.worldbody.add_geom(name="table", type=cube, size=(2, 2, 0.5), pos=(0, 0, -0.5), **theirs)
+    for number, each in enumerate(case.boxes):
+        where = placed(Pose.from_matrix(each.frame))
+        spec.worldbody.add_geom(
+            name=f"box_{number}", type=cube, size=each.size / 2, **where, **theirs
+        )
+    if case.held:
+        where = placed(Pose.from_matrix(transform((0, 0, case.arm.pad_offset)) @ case.held.frame))
+        bodies[case.arm.flange_link].add_geom(type=cube, size=case.held.size / 2, **where, **mine)
+    model = spec.compile()
+    data, (indices, matrix) = mujoco.MjData(model), state_map(model, robot)
+    state, names = case.state, set()
+    for configuration in configurations:
+        state[case.arm.span] = configuration
+        data.qpos[indices] = matrix @ state
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        names |= {
+            model.geom(g).name for g in data.contact.geom.ravel() if model.geom_conaffinity[g]
+        }
+    return {name.split("_")[0] for name in names}
+
+
+@pytest.mark.parametrize("case", POSSIBLE.values(), ids=POSSIBLE)
+def test_the_arm_gets_there_within_its_limits_and_touches_nothing(planner_for, case):
+    assert touched(case, np.linspace(case.start, case.goal, 50)) == {case.in_the_way} - {None}
+    arm, rng = case.arm, np.random.default_rng(0)
+    targets = travel(case.obstacles, case.start, case.goal[None], LIMITS, rng, planner_for(case))
+    assert targets is not None
+
+    path = np.vstack([case.start, case.start, targets, case.goal])
+    assert (path >= np.minimum(arm.lower, case.start) - 1e-9).all()
+    assert (path <= np.maximum(arm.upper, case.start) + 1e-9).all()
+    assert (np.abs(np.diff(path, axis=0)) * CONTROL_RATE <= LIMITS.speeds(arm) + 1e-9).all()
+    acceleration = np.abs(np.diff(path[:, :-1], 2, axis=0)).max() * CONTROL_RATE**2
+    assert acceleration <= LIMITS.joint_acceleration
+    # Fingers that opened on the way would drop what they hold.
+    assert np.abs(np.diff(path[:, -1])).sum() == pytest.approx(abs(case.goal[-1] - case.start[-1]))
+
+    limiter, outputs = Limiter(case.robot, LIMITS, 1 / CONTROL_RATE, case.state), []
+    for step, target in enumerate([*targets, *[case.goal] * 5]):
+        limiter.arms[arm.name].aim(target, step / CONTROL_RATE)
+        outputs.append(limiter.step(step / CONTROL_RATE)[arm.span])
+        assert limiter.arms[arm.name].blocked_by is None
+    assert outputs[-1] == pytest.approx(case.goal, abs=1e-6)
+    assert touched(case, outputs) == set()
+
+
+@pytest.mark.parametrize("case", IMPOSSIBLE.values(), ids=IMPOSSIBLE)
+def test_the_impossible_is_refused_in_words_and_the_arm_holds(planner_for, case):
+    assert touched(case, [case.start]) == set()
+    homing = Homing(case.robot, case.arm, case.goal[:-1], case.boxes, LIMITS, planner_for(case))
+    limiter = Limiter(case.robot, LIMITS, 1 / CONTROL_RATE, case.state)
+    deadline, now = time.monotonic() + PATIENCE, 0.0
+    while homing.advance(now, limiter.arms["left"], case.state):
+        assert limiter.step(now) == pytest.approx(case.state)
+        assert time.monotonic() < deadline
+        now += 1 / CONTROL_RATE
+        time.sleep(0.001)
+    assert homing.failure == "the left arm finds no clear path; move it clear first"
+
+
+def homing_states(case):
+    homing = Homing(ROBOT, case.arm, case.goal[:-1], case.boxes, LIMITS, route)
+    limiter, state = Limiter(ROBOT, LIMITS, 1 / CONTROL_RATE, case.state), case.state
+    for now in count(0, 1 / CONTROL_RATE):
+        if not homing.advance(now, limiter.arms["left"], state):
+            return
+        state = limiter.step(now)
+        yield state
+
+
+def test_the_built_in_planner_homes_alike_every_time():
+    case = POSSIBLE["around a box"]
+    first, second = (np.array(list(homing_states(case))) for _ in range(2))
+    assert first[-1, :6] == pytest.approx(case.goal[:6], abs=0.01)
+    assert np.array_equal(first, second)
+
+
+def test_the_built_in_planner_does_little_in_each_period(monkeypatch):
+    checks, gaps = [], Obstacles.gaps
+    monkeypatch.setattr(Obstacles, "gaps", lambda *given: checks.append(0) or gaps(*given))
+    so_far = [len(checks) for _ in islice(homing_states(IMPOSSIBLE["through a wall"]), 10)]
+    assert len(so_far) == 10
+    assert np.diff([0, *so_far]).max() <= 12 < so_far[-1]
