@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import mujoco
-import numpy as np
 
 from instructmove_ros.config import Simulation
 from instructmove_ros.geometry import Pose
@@ -18,24 +17,19 @@ _OUT_OF_SIGHT = Pose.upright((0, 0, -2 * scenery.FAR), 0)
 class Mirror:
     def __init__(self, robot: Robot, spec: Spec, settings: Simulation) -> None:
         robot = spec.variation.applied_to(robot)
-        self.model = model = scenery.build(
+        self.model = scenery.build(
             robot, spec.objects, (), NATIVE_RESOLUTION, settings, spec.variation
         )
-        # The first view is from across the table.
-        model.vis.global_.azimuth, model.vis.global_.elevation = 200, -30
-        model.stat.center = 0.25, 0, 0.1
-        self.data = mujoco.MjData(model)
+        self.data = mujoco.MjData(self.model)
         self._ids = [item.id for item in spec.objects]
-        self._addresses = dict(
-            zip(robot.link_positions(robot.home), skeleton.state_map(model, robot)[0], strict=True)
-        )
-        self.move_joints(robot.link_positions(robot.home))
+        home = robot.link_positions(robot.home)
+        self._joints = home.keys()
+        self.move_joints(home)
         self.move_objects({})
 
     def move_joints(self, positions: Mapping[str, float]) -> None:
-        for name in positions.keys() & self._addresses.keys():
-            if np.isfinite(positions[name]):
-                self.data.qpos[self._addresses[name]] = positions[name]
+        for name in positions.keys() & self._joints:
+            self.data.joint(name).qpos = positions[name]
 
     def move_objects(self, poses: Mapping[str, Pose]) -> None:
         """Those that have no pose are hidden."""

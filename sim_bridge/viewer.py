@@ -63,9 +63,13 @@ class Viewer(BaseNode):
 def _open(mirror: Mirror) -> mujoco.viewer.Handle:
     if not glfw.init():  # MuJoCo would wait for its window for ever.
         raise InstructMoveError("the viewer cannot open a window; check DISPLAY")
-    return mujoco.viewer.launch_passive(
+    window = mujoco.viewer.launch_passive(
         mirror.model, mirror.data, show_left_ui=False, show_right_ui=False
     )
+    with window.lock():  # From across the table.
+        view = window.cam
+        view.lookat, view.distance, view.azimuth, view.elevation = (0.3, 0, 0.1), 1.3, 195, -30
+    return window
 
 
 def _simulate(window: mujoco.viewer.Handle) -> mujoco.viewer._Simulate:

@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from instructmove_ros import interface
-from instructmove_ros.errors import choose
+from instructmove_ros.nodes.environment import node_environment
 from instructmove_ros.nodes.settings import Argument, parse_config
-from instructmove_ros.paths import shared
 
 LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
 """A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
@@ -80,7 +79,8 @@ def _process(
     for key, value in parameters.items():
         # rcl reads each value as YAML. Quoted, a folder named `1e3` or `a: b` stays text.
         command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
-    return Process(name, command, _environment(values))
+    environment = node_environment(values["discovery"]) | {LAUNCHER_VARIABLE: str(os.getpid())}
+    return Process(name, command, environment)
 
 
 def _remappings(values: dict[str, str]) -> dict[str, str]:
@@ -92,16 +92,3 @@ def _remappings(values: dict[str, str]) -> dict[str, str]:
         for topic in interface.camera_topics(camera)[:3] if source.topics else ():
             names[topic.name] = f"{source.topics}/{topic.name.split('/', 2)[2]}"
     return names
-
-
-def _environment(values: dict[str, str]) -> dict[str, str]:
-    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(shared("config/fastdds.xml"))
-    # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
-    discovery = choose("discovery range", values["discovery"], ("localhost", "subnet"))
-    return {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
-        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
-        "PYTHONUNBUFFERED": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-        LAUNCHER_VARIABLE: str(os.getpid()),
-    }
