@@ -1,5 +1,6 @@
 """Our launches as descriptions for upstream's `ros2 launch`."""
 
+import posixpath
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from launch.actions import (
 )
 from launch.events.process import ShutdownProcess
 from launch.logging import get_logger
-from launch_ros.utilities import prefix_namespace
 
 from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.nodes.graph import LAUNCHES, Launch
@@ -39,9 +39,10 @@ def _start(context: LaunchContext, launch: Launch) -> list[ExecuteProcess]:
     if alone:  # Upstream accepts any argument. An including file's are its own to check.
         launch.parse(w for w in sys.argv if ":=" in w and not w.startswith(("-", "launch-prefix")))
     values = {argument.name: given[argument.name] for argument in launch.arguments}
-    pushed = prefix_namespace(given.get("ros_namespace"), values["namespace"] or None)
+    # PushRosNamespace sets this one. As for any node, an absolute namespace overrides it.
+    values["namespace"] = posixpath.join(given.get("ros_namespace", ""), values["namespace"])
     try:
-        processes = launch.processes(values | {"namespace": pushed or ""})
+        processes = launch.processes(values)
     except OSError as error:
         raise InstructMoveError(explain(error)) from None
     return _Graph(processes, context, alone=alone).actions
