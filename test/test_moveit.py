@@ -4,6 +4,7 @@ import json
 import runpy
 import sys
 import threading
+from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
@@ -17,6 +18,9 @@ from instructmove_ros.cli import options
 from instructmove_ros.cli.calibrating import calibrate
 from instructmove_ros.cli.launching import launch
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.nodes import move_group
+from instructmove_ros.nodes.graph import LAUNCHES
+from instructmove_ros.nodes.process import program
 from instructmove_ros.nodes.settings import BACKEND_ARGUMENTS, parse_run
 from instructmove_ros.paths import shared
 from instructmove_ros.planning import moveit
@@ -125,6 +129,34 @@ def test_a_batch_says_that_it_used_the_built_in_planner_and_a_live_run_keeps_its
     assert options.parse_run("pick_category", config=config).config.planner == "builtin"
     values = {a.name: a.default for a in BACKEND_ARGUMENTS} | {"config": str(config)}
     assert parse_run(values).config.planner == "moveit"
+
+
+def test_rviz_gets_a_move_group_whose_parameters_ros_can_read(client, monkeypatch):
+    import rclpy
+
+    monkeypatch.setattr(move_group, "installed", lambda *_: Path("move_group"))
+    values = {a.name: a.default for a in LAUNCHES["robot"].arguments} | {"planner": "moveit"}
+    run, viewers = parse_run(values), [program("rviz", ["rviz2"], {}, values)]
+    assert move_group.with_move_group([], run, values) == []
+    builtin = parse_run(values | {"planner": "builtin"})
+    assert move_group.with_move_group(viewers, builtin, values) == viewers
+
+    def parameters(process):
+        arguments = process.command[process.command.index("--ros-args") :]
+        node = rclpy.create_node(
+            "any", cli_args=arguments, automatically_declare_parameters_from_overrides=True
+        )
+        found = {key: each.value for key, each in node.get_parameters_by_prefix("").items()}
+        node.destroy_node()
+        return found
+
+    rviz, server = map(parameters, move_group.with_move_group(viewers, run, values))
+    assert "KDL" in rviz["robot_description_kinematics.left_arm.kinematics_solver"]
+    assert (
+        server["robot_description_semantic"] == shared("config/moveit/dual_piperx.srdf").read_text()
+    )
+    assert server["moveit_simple_controller_manager.controller_names"] == ["left", "right"]
+    assert server["robot_description_planning.joint_limits.left_joint1.max_velocity"] == 2.0
 
 
 def stand_in(monkeypatch, answer):

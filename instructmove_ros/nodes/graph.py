@@ -9,6 +9,7 @@ from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.evaluation.resuming import without_upkeep
 from instructmove_ros.nodes.deploying import DEPLOY_ARGUMENTS, parse_plan
+from instructmove_ros.nodes.move_group import with_move_group
 from instructmove_ros.nodes.process import Process, node
 from instructmove_ros.nodes.settings import (
     ARM,
@@ -83,7 +84,7 @@ def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = Tru
     if tracker and run.tracking == "rgbd":
         module = "instructmove_ros.nodes.tracker"
         nodes.append(node("tracker", module, (*RIG_ARGUMENTS, ROBOT), values))
-    return nodes + viewers(run, values)
+    return nodes + with_move_group(viewers(run, values), run, values)
 
 
 def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
