@@ -44,7 +44,7 @@ PER_STEP = {
     ),
 }
 OTHERS = {"/left/joint_command", "/right/joint_command", "/tf", "/tf_static"}
-ONCE = {"/episode/spec", "/episode/instruction", "/episode/verdict"}
+ONCE = {"/episode/spec", "/episode/instruction", "/episode/verdict", "/robot_description"}
 
 
 def decoded(path):
@@ -127,9 +127,9 @@ def test_the_tf_tree_leads_to_the_wrist_camera(demonstration, robot):
             (shift.x, shift.y, shift.z), rotation
         )
 
-    assert robot.links.keys() <= edges.keys()
+    assert edges.keys() == {*robot.links, *map(interface.optical_frame, robot.cameras)}
     for arm in robot.arms:
-        expected = world(f"{arm}_link6") @ robot.cameras[f"{arm}_wrist"].mount.matrix
+        expected = messages.read_pose(topics[f"/cameras/{arm}_wrist/pose"][-1].pose).matrix
         assert world(f"{arm}_wrist_color_optical_frame") == pytest.approx(expected, abs=1e-9)
         gap = np.linalg.norm((world(f"{arm}_finger1") - world(f"{arm}_finger2"))[:3, 3])
         assert gap == pytest.approx(topics[f"/{arm}/joint_states"][-1].position[-1], abs=1e-6)

@@ -2,14 +2,14 @@
 
 import fcntl
 import os
+from collections import Counter
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 
-import yaml
 from mcap.writer import CompressionType, Writer
 
-from instructmove_ros import __version__, messages
+from instructmove_ros import __version__
+from instructmove_ros.episodes import rosbag
 from instructmove_ros.interface import Topic
 
 FORMAT = 1
@@ -25,6 +25,8 @@ class EpisodeFile:
         self._path, self._partial = path, path.with_name(path.name + UNFINISHED_SUFFIX)
         self._schemas: dict[str, int] = {}
         self._channels: dict[Topic, int] = {}
+        self._counts: Counter[Topic] = Counter()
+        self._span = 0, 0
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self._partial.open("wb")
         fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -35,13 +37,18 @@ class EpisodeFile:
     def add(self, topic: Topic, stamp: int, data: bytes) -> None:
         if topic.type not in self._schemas:
             self._schemas[topic.type] = self._writer.register_schema(
-                topic.type, "ros2msg", _definition(topic.type)
+                topic.type, "ros2msg", rosbag.definition(topic.type)
             )
         if topic not in self._channels:
-            qos = {"offered_qos_profiles": _qos(topic)}
             self._channels[topic] = self._writer.register_channel(
-                recorded_name(topic), "cdr", self._schemas[topic.type], qos
+                rosbag.recorded_name(topic),
+                "cdr",
+                self._schemas[topic.type],
+                rosbag.channel_metadata(topic),
             )
+        first, last = self._span if self._counts else (stamp, stamp)
+        self._span = min(first, stamp), max(last, stamp)
+        self._counts[topic] += 1
         self._writer.add_message(
             self._channels[topic], log_time=stamp, data=data, publish_time=stamp
         )
@@ -55,6 +62,8 @@ class EpisodeFile:
         """Leaves it readable, and unfinished."""
         if not self._file.closed:
             with self._file:
+                bag = rosbag.bag_metadata(self._path.name, self._counts, *self._span)
+                self._writer.add_metadata(rosbag.RECORD_NAME, bag)
                 self._writer.finish()
                 self._file.flush()
                 os.fsync(self._file.fileno())
@@ -67,31 +76,3 @@ class EpisodeFile:
             os.fsync(folder)
         finally:
             os.close(folder)
-
-
-def recorded_name(topic: Topic) -> str:
-    """Absolute, as rosbag2 expects, and without the namespace that it was recorded in."""
-    return "/" + topic.name.removeprefix("/")
-
-
-@cache
-def _definition(message_type: str) -> bytes:
-    return messages.typestore().generate_msgdef(message_type, ros_version=2)[0].encode()
-
-
-@cache
-def _qos(topic: Topic) -> str:
-    """Policies as rmw's integers, which every rosbag2 version reads."""
-    profile = {
-        "history": 1,
-        "depth": topic.depth,
-        "reliability": 1,
-        "durability": 1 if topic.latched else 2,
-        **{
-            key: {"sec": 0, "nsec": 0}
-            for key in ("deadline", "lifespan", "liveliness_lease_duration")
-        },
-        "liveliness": 1,
-        "avoid_ros_namespace_conventions": False,
-    }
-    return yaml.safe_dump([profile])

@@ -1,20 +1,44 @@
-"""The tf tree of a recording, worked out from the URDF and the joint states."""
+"""What viewers need to draw a recording's robot: its description, and its tf tree."""
 
 from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import SubElement
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, Pose, transform, turn_about_z
+from instructmove_ros.geometry import Array, Pose, to_parent, transform, turn_about_z
+from instructmove_ros.interface import WORLD_FRAME, optical_frame
+from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Arm, Robot
 
 Edge = tuple[str, str, Pose]
+
+
+def description(robot: Robot) -> str:
+    """The URDF, with boxes for meshes, whose files a reader on another machine would not find."""
+    root = ElementTree.fromstring(urdf_of(robot))
+    for link in root.findall("link/*/geometry/mesh/../../.."):
+        materials = link.findall("visual/material")[:1]
+        for part in (*link.findall("visual"), *link.findall("collision")):
+            link.remove(part)
+        for shape in robot.links[link.attrib["name"]].collisions:
+            corners = to_parent(shape.origin, shape.vertices)
+            low, high = corners.min(axis=0), corners.max(axis=0)
+            visual = SubElement(link, "visual")
+            SubElement(visual, "origin", xyz=_numbers((low + high) / 2))
+            SubElement(SubElement(visual, "geometry"), "box", size=_numbers(high - low))
+            visual.extend(materials)
+    return ElementTree.tostring(root, encoding="unicode")
 
 
 def fixed_edges(robot: Robot) -> Iterator[Edge]:
     for link in robot.links.values():
         if link.kind == "fixed":
             yield link.parent, link.name, Pose.from_matrix(link.origin)
+    for name, camera in robot.cameras.items():
+        parent = WORLD_FRAME if camera.arm is None else robot.arms[camera.arm].flange_link
+        yield parent, optical_frame(name), camera.mount
 
 
 def moving_edges(robot: Robot, arm: Arm, configuration: Array) -> Iterator[Edge]:
@@ -28,3 +52,7 @@ def moving_edges(robot: Robot, arm: Arm, configuration: Array) -> Iterator[Edge]
     quaternions = Rotation.from_matrix(frames[:, :3, :3]).as_quat()
     for link, frame, quaternion in zip(links, frames, quaternions, strict=True):
         yield link.parent, link.name, Pose(frame[:3, 3], quaternion)
+
+
+def _numbers(vector: Array) -> str:
+    return " ".join(f"{number:.5f}" for number in vector)

@@ -8,7 +8,8 @@ from mcap.reader import SeekingReader
 
 from instructmove_ros import interface, messages
 from instructmove_ros.config import Config, robot_of
-from instructmove_ros.episodes.file import FORMAT, METADATA_NAME, recorded_name
+from instructmove_ros.episodes.file import FORMAT, METADATA_NAME
+from instructmove_ros.episodes.rosbag import recorded_name
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
 from instructmove_ros.snapshot import Snapshot

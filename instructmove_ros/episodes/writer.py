@@ -47,9 +47,8 @@ class EpisodeWriter:
         backend: str = "sim",
         sink: Callable[[Path, dict[str, str]], Sink] = EpisodeFile,
     ) -> None:
-        self._robot = robot = robot_of(config.poses, spec.robot)
+        self._robot = robot = spec.variation.applied_to(robot_of(config.poses, spec.robot))
         self._colors = {interface.color(name): name for name in robot.cameras}
-        self._poses = {interface.camera_pose(name): name for name in robot.cameras}
         self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
         self._tf_due = dict.fromkeys(self._arms, 0)
         self._check = StreamCheck(robot, config, backend, start)
@@ -64,6 +63,7 @@ class EpisodeWriter:
         self._sink = sink(path, facts | _versions())
         self._add(interface.SPEC, start, messages.text(spec.model_dump_json()))
         self._add(interface.INSTRUCTION, start, messages.text(spec.instruction))
+        self._add(interface.DESCRIPTION, start, messages.text(frames.description(robot)))
         self._add(interface.TF_STATIC, start, messages.transforms(start, frames.fixed_edges(robot)))
 
     def write(self, topic: Topic, data: bytes, stamp: int | None = None) -> None:
@@ -82,10 +82,6 @@ class EpisodeWriter:
             position, _ = messages.read_joints(topic, data, arm.joint_names)
             edges = frames.moving_edges(self._robot, arm, position)
             self._add(interface.TF, stamp, messages.transforms(stamp, edges))
-        elif camera := self._poses.get(topic):
-            pose = messages.read_pose(messages.decode(topic, data).pose)
-            edge = interface.WORLD_FRAME, interface.optical_frame(camera), pose
-            self._add(interface.TF, stamp, messages.transforms(stamp, [edge]))
 
     def finish(self, verdict: str, end: int) -> str:
         """Returns the verdict as stored, with what was lost and what the check found."""

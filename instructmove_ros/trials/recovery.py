@@ -11,13 +11,9 @@ from mcap.records import Channel, McapRecord, Message, Metadata, Schema
 from mcap.stream_reader import StreamReader
 
 from instructmove_ros import interface, messages
-from instructmove_ros.episodes.file import (
-    METADATA_NAME,
-    UNFINISHED_SUFFIX,
-    EpisodeFile,
-    recorded_name,
-)
+from instructmove_ros.episodes.file import METADATA_NAME, UNFINISHED_SUFFIX, EpisodeFile
 from instructmove_ros.episodes.reader import MAX_RECORD_BYTES, Episode
+from instructmove_ros.episodes.rosbag import recorded_name, topic_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
 from instructmove_ros.judge.judging import judge
@@ -25,16 +21,7 @@ from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result, episode_path
 
-_LATCHED = {
-    recorded_name(t): t
-    for t in (
-        interface.SPEC,
-        interface.INSTRUCTION,
-        interface.VERDICT,
-        interface.TF_STATIC,
-        interface.CONTROL,
-    )
-}
+_SPEC, _VERDICT = recorded_name(interface.SPEC), recorded_name(interface.VERDICT)
 
 
 def unfinished_in(folder: Path) -> list[Path]:
@@ -92,14 +79,14 @@ def _copy(source: BinaryIO, target: Path) -> float | None:
     file, spec, end, has_verdict = None, None, 0, False
     for topic, message in _messages(source, facts):
         if file is None:
-            if topic != interface.SPEC or "start" not in facts:
-                raise InstructMoveError(f"{source.name} is not an instructmove episode")
+            if topic.name != _SPEC:
+                raise InstructMoveError(f"{source.name} does not begin with an episode spec")
             file, spec = (
                 EpisodeFile(target, facts),
                 Spec.from_json(messages.decode(topic, message.data).data),
             )
         file.add(topic, message.log_time, message.data)
-        end, has_verdict = max(end, message.log_time), has_verdict or topic == interface.VERDICT
+        end, has_verdict = max(end, message.log_time), has_verdict or topic.name == _VERDICT
     if file is None or spec is None:
         return None
     duration = end - int(facts["start"])
@@ -119,17 +106,17 @@ def _copy(source: BinaryIO, target: Path) -> float | None:
 
 def _messages(source: BinaryIO, facts: dict[str, str]) -> Iterator[tuple[Topic, Message]]:
     """Fills in `facts` on the way."""
-    types: dict[int, str] = {}
+    schemas: dict[int, Schema] = {}
     topics: dict[int, Topic] = {}
     for record in _readable_records(source):
         if isinstance(record, Metadata) and record.name == METADATA_NAME:
             facts.update(record.metadata)
         elif isinstance(record, Schema):
-            types[record.id] = record.name
+            schemas[record.id] = record
         elif isinstance(record, Channel):
-            topics[record.id] = _LATCHED.get(record.topic) or Topic(
-                record.topic, types[record.schema_id]
-            )
+            if "start" not in facts:
+                raise InstructMoveError(f"{source.name} is not an instructmove episode")
+            topics[record.id] = topic_of(record, schemas[record.schema_id])
         elif isinstance(record, Message):
             yield topics[record.channel_id], record
 
