@@ -1,6 +1,5 @@
 """The command that calibrates the rig."""
 
-import os
 from pathlib import Path
 
 import click
@@ -51,11 +50,8 @@ def calibrate(
     backend = choose("backend", backend, _CAMERA_MODES)
     given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
     given |= {"resolution": resolution} if resolution else {}
-    given["planner"] = planner or ""
-    if backend == "emulated":
-        # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
-        given |= {"board": "true", "namespace": f"calibrate_{os.getpid()}"}
-    return _run(given, out.expanduser(), square, ask=backend == "real" and not yes)
+    given |= {"planner": planner or "", "board": str(backend == "emulated")}
+    return _run(given, out.expanduser(), square, yes=yes)
 
 
 def _write_board(path: Path) -> int:
@@ -66,40 +62,16 @@ def _write_board(path: Path) -> int:
     return 0
 
 
-def _run(given: dict[str, str], out: Path, square: str | None, *, ask: bool) -> int:
-    from dataclasses import replace
-
+def _run(given: dict[str, str], out: Path, square: str | None, *, yes: bool) -> int:
     from instructmove_ros.calibration.board import parse_square
     from instructmove_ros.calibration.output import check_writable
-    from instructmove_ros.nodes.graph import LAUNCHES, node
-    from instructmove_ros.nodes.settings import OUT, RIG_ARGUMENTS, Argument, parse_config
-    from instructmove_ros.nodes.supervisor import supervise
+    from instructmove_ros.cli.moving import Job
 
-    launch = LAUNCHES["robot"]
-    rig = [process for process in launch.processes(given) if process.name != "tracker"]
-    values = {a.name: a.default for a in launch.arguments} | given | {"out": str(out)}
-    if parse_config(values).arms.wiring == "shared_bus":
-        raise InstructMoveError(
-            "calibration cannot command arms that share a bus with their leaders; change the wiring"
-        )
+    own = {"out": str(out)} | ({} if square is None else {"square": square})
+    job = Job("calibrator", given, own, without=("tracker",))
     check_writable(out)
     if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
         raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
-    arguments = [*RIG_ARGUMENTS, OUT]
     if square is not None:
         parse_square(square)
-        arguments.append(Argument("square", "", ""))
-        values["square"] = square
-    calibrator = node("calibrator", "instructmove_ros.nodes.calibrator", arguments, values)
-
-    click.echo(_WARNING)
-    if ask and not _agreed():
-        raise InstructMoveError("nothing was moved; answer y, or pass --yes")
-    return supervise([*rig, replace(calibrator, finishes=True)])
-
-
-def _agreed() -> bool:
-    try:
-        return click.confirm("Move the arms?")
-    except click.Abort:
-        return False
+    return job.run(_WARNING, yes=yes)
