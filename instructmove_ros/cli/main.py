@@ -17,6 +17,7 @@ from instructmove_ros.cli import (
     library,
     planning,
     recordings,
+    replaying,
     reporting,
     serving,
 )
@@ -41,6 +42,7 @@ for _command in (
     recordings.judge,
     recordings.inspect,
     recordings.recover,
+    replaying.replay,
     exporting.export,
     serving.serve,
     doctor.doctor,

@@ -1,0 +1,1 @@
+"""Runs a recorded episode's commands again."""
