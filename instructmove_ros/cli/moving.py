@@ -26,6 +26,7 @@ class Job:
         launch = LAUNCHES["robot"]
         values = {argument.name: argument.default for argument in launch.arguments} | dict(rig)
         self._real = values["backend"] == "real"
+        values["namespace"] = values["namespace"].strip().strip("/")
         if not self._real:
             # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
             values["namespace"] = values["namespace"] or f"{name}_{os.getpid()}"

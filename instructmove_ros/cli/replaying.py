@@ -29,6 +29,8 @@ _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 @click.option("--tracking", metavar="NAME", help="truth, or rgbd, as always on real.")
 @click.option("--resolution", metavar="WxH", help="Of every camera. By default, the config's.")
 @click.option("--namespace", metavar="NAME", help="By default none on real, and else a new one.")
+@click.option("--viewer", is_flag=True, help="Open MuJoCo's window.")
+@click.option("--rviz", is_flag=True, help="Open RViz.")
 @click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
 def replay(
     file: Path, backend: str, speed: float, *, no_objects: bool, yes: bool, **options: object
@@ -55,7 +57,7 @@ def replay(
     lines = [f'Replaying {spec.name} on {backend}: "{spec.instruction}"']
     lines += _base_warnings(script, robot_of(job.config.poses, spec.robot))
     lines += _briefing(spec, script.result.duration / speed) if backend == "real" else []
-    stop = "/".join(filter(None, (job.namespace.strip("/"), "stop")))
+    stop = "/".join(filter(None, (job.namespace, "stop")))
     return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the arms."]), yes=yes)
 
 
