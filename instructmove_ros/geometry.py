@@ -15,6 +15,8 @@ Array = NDArray[Any]
 BOX_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 """The corners of a unit box centred on the origin."""
 
+_UNTURNED = np.eye(3)
+
 
 @dataclass(frozen=True, eq=False)
 class Pose:
@@ -34,25 +36,26 @@ class Pose:
     @cached_property
     def matrix(self) -> Array:
         """Written out, since a judge needs it at every step and SciPy is slow for one pose."""
-        x, y, z, w = map(float, self.quaternion)
+        x, y, z, w = self.quaternion.tolist()
         length = math.sqrt(x * x + y * y + z * z + w * w)
         if not length > 0:
             raise ValueError("a quaternion has no length")
         x, y, z, w = x / length, y / length, z / length, w / length
-        matrix = np.eye(4)
-        matrix[:3, :3] = (
-            (x * x - y * y - z * z + w * w, 2 * (x * y - z * w), 2 * (x * z + y * w)),
-            (2 * (x * y + z * w), -x * x + y * y - z * z + w * w, 2 * (y * z - x * w)),
-            (2 * (x * z - y * w), 2 * (y * z + x * w), -x * x - y * y + z * z + w * w),
+        a, b, c = self.position.tolist()
+        return np.array(
+            (
+                (x * x - y * y - z * z + w * w, 2 * (x * y - z * w), 2 * (x * z + y * w), a),
+                (2 * (x * y + z * w), -x * x + y * y - z * z + w * w, 2 * (y * z - x * w), b),
+                (2 * (x * z - y * w), 2 * (y * z + x * w), -x * x - y * y + z * z + w * w, c),
+                (0.0, 0.0, 0.0, 1.0),
+            )
         )
-        matrix[:3, 3] = self.position
-        return matrix
 
 
 def transform(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) -> Array:
     """The transform with this translation (..., 3) and rotation (..., 3, 3)."""
-    rotation = np.eye(3) if rotation is None else rotation
-    matrix = np.zeros((*np.broadcast_shapes(np.shape(position)[:-1], rotation.shape[:-2]), 4, 4))
+    position, rotation = np.asarray(position), _UNTURNED if rotation is None else rotation
+    matrix = np.zeros((*np.broadcast(position[..., 0], rotation[..., 0, 0]).shape, 4, 4))
     matrix[..., :3, :3] = rotation
     matrix[..., :3, 3] = position
     matrix[..., 3, 3] = 1
@@ -69,13 +72,13 @@ def turn_about_z(angle: ArrayLike) -> Array:
 
 
 def invert(matrix: Array) -> Array:
-    rotation = np.swapaxes(matrix[..., :3, :3], -1, -2)
+    rotation = matrix[..., :3, :3].swapaxes(-1, -2)
     return transform(-(rotation @ matrix[..., :3, 3:])[..., 0], rotation)
 
 
 def to_parent(frame: Array, points: Array) -> Array:
     """Points (..., N, 3) given in `frame` (..., 4, 4), in the frame's parent."""
-    return points @ np.swapaxes(frame[..., :3, :3], -1, -2) + frame[..., None, :3, 3]
+    return points @ frame[..., :3, :3].swapaxes(-1, -2) + frame[..., None, :3, 3]
 
 
 def to_local(frame: Array, points: Array) -> Array:
@@ -87,4 +90,6 @@ def box_distance(points: Array, size: Array) -> Array:
     """Distance from points to a box centred on the origin; negative inside it."""
     excess = np.abs(points) - size / 2
     outside = np.maximum(excess, 0)
-    return np.sqrt((outside * outside).sum(axis=-1)) + np.minimum(excess.max(axis=-1), 0)
+    # Reducing an axis of three is several times slower than this.
+    deepest = np.maximum(np.maximum(excess[..., 0], excess[..., 1]), excess[..., 2])
+    return np.sqrt(np.einsum("...i,...i", outside, outside)) + np.minimum(deepest, 0)

@@ -1,6 +1,7 @@
 """The MuJoCo model that is stepped. It holds nothing that is only for the eye."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import mujoco
 import numpy as np
@@ -22,7 +23,16 @@ _TABLE_FRICTION = 0.6
 
 
 def build(robot: Robot, objects: Sequence[SceneObject]) -> mujoco.MjModel:
+    spec = _without_objects(robot).copy()
+    for index, item in enumerate(objects):
+        _add_object(spec, f"object{index}", item)
+    return spec.compile()
+
+
+@lru_cache(maxsize=4)
+def _without_objects(robot: Robot) -> mujoco.MjSpec:
     spec = skeleton.new_spec()
+    spec.compiler.usethread = False  # Starting threads costs more than these small meshes do.
     spec.memory = 8 << 20
     spec.option.timestep = 1 / (CONTROL_RATE * SUBSTEPS)
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -36,9 +46,7 @@ def build(robot: Robot, objects: Sequence[SceneObject]) -> mujoco.MjModel:
 
     _add_room(spec)
     _add_robot(spec, robot)
-    for index, item in enumerate(objects):
-        _add_object(spec, f"object{index}", item)
-    return spec.compile()
+    return spec
 
 
 def _add_room(spec: mujoco.MjSpec) -> None:

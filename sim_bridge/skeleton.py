@@ -1,6 +1,5 @@
 """The bodies and joints that the physics model and the drawn model share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -72,9 +71,9 @@ def add_mesh(spec: mujoco.MjSpec, vertices: Array, **arrays: Array) -> str:
     return name
 
 
-def state_map(model: mujoco.MjModel, robot: Robot) -> tuple[Sequence[int], Array]:
+def state_map(model: mujoco.MjModel, robot: Robot) -> tuple[Array, Array]:
     """The robot's indices in `qpos` and `qvel`, and the matrix that takes a state to them."""
     size = len(robot.home)
     columns = [list(robot.link_positions(unit).values()) for unit in np.eye(size)]
     indices = [int(model.joint(name).qposadr[0]) for name in robot.link_positions(robot.home)]
-    return indices, np.array(columns).T
+    return np.array(indices), np.array(columns).T

@@ -17,6 +17,7 @@ FIRST_STAMP = NANOSECONDS
 """Not zero, which ROS reads as no time at all."""
 
 _SETTLE_STEPS = 120
+_W_LAST = np.array([0, 1, 2, 4, 5, 6, 3])
 
 
 class UnstableError(InstructMoveError):
@@ -29,6 +30,8 @@ class Scene:
         self.data = mujoco.MjData(self.model)
         self.timestep = float(self.model.opt.timestep)
         self._ids = [item.id for item in objects]
+        self._rows = np.full((len(objects), 7), np.nan)
+        self._poses: dict[str, Pose] = {}
         self._joints, self._to_joints = skeleton.state_map(self.model, robot)
         self._to_state = np.linalg.pinv(self._to_joints).round(9)
         self._gains = self.model.actuator_gainprm.copy(), self.model.actuator_biasprm.copy()
@@ -44,14 +47,17 @@ class Scene:
             raise UnstableError("the physics became unstable; check the scene for overlaps")
 
     def snapshot(self, stamp: int) -> Snapshot:
-        poses = self.data.qpos[len(self._joints) :].reshape(-1, 7)[:, [0, 1, 2, 4, 5, 6, 3]]
+        qpos = self.data.qpos
+        rows = qpos[len(self._joints) :].reshape(-1, 7).take(_W_LAST, axis=1)
+        # An object that lies still keeps its `Pose`, whose matrix is then worked out once.
+        for index in np.flatnonzero((rows != self._rows).any(axis=1)):
+            self._poses[self._ids[index]] = Pose(rows[index, :3], rows[index, 3:])
+        self._rows = rows
         return Snapshot(
             stamp=stamp,
-            state=self._to_state @ self.data.qpos[self._joints],
+            state=self._to_state @ qpos[self._joints],
             velocity=self._to_state @ self.data.qvel[self._joints],
-            objects={
-                name: Pose(row[:3], row[3:]) for name, row in zip(self._ids, poses, strict=True)
-            },
+            objects=dict(self._poses),
         )
 
     def set_power(self, arm: Arm, damping: float | None) -> None:

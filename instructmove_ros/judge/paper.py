@@ -44,7 +44,7 @@ class PaperRule:
         for name, frame in moment.objects.items():
             position = frame[:3, 3].tolist()
             rise = position[2] - self._start_heights.setdefault(name, position[2])
-            if any(math.dist(wrist, position) < REACH for wrist in wrists):
+            if name not in self.reached and any(math.dist(w, position) < REACH for w in wrists):
                 self.reached.add(name)
             if name in self.reached and rise > LIFT:
                 self.lifted.add(name)

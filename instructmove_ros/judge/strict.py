@@ -1,5 +1,6 @@
 """The strict rule: the named object, and no other, is reached, held up and left in its place."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,11 +39,7 @@ class _Steady:
     """For a hold: the least that the fingers have been open."""
 
     def update(self, time: float, point: Array | None) -> float:
-        if (
-            point is None
-            or self.anchor is None
-            or np.linalg.norm(point - self.anchor) > self.tolerance
-        ):
+        if point is None or self.anchor is None or math.dist(point, self.anchor) > self.tolerance:
             self.since, self.anchor = time, point
         return time - self.since + 1e-6
 
@@ -98,29 +95,36 @@ class StrictRule:
         return PLACE_STAGES[1:] if self.wrong_objects else ()
 
     def update(self, moment: Moment) -> None:
-        names = [name for name in moment.objects if name in self._objects]
-        if not names:
-            return
-        frames = np.array([moment.objects[name] for name in names])
-        sizes = np.array([self._sizes[name] for name in names])
-        fingers = np.array([hand.frame[:3, 3] for hand in moment.hands])
-        distances = box_distance(to_local(frames, fingers), sizes[:, None])
-        undersides = frames[:, 2, 3] - (np.abs(frames[:, 2, :3]) * sizes).sum(axis=1) / 2
-        nearest = distances.min(axis=1)
-        for index in np.argsort(nearest)[: (nearest < REACH).sum()]:
-            if names[index] not in self._supports:
-                _note(self.reached, names[index])
+        frames = {name: frame for name, frame in moment.objects.items() if name in self._objects}
+        fingers = [hand.frame[:3, 3].tolist() for hand in moment.hands]
+        near = {name: self._within_reach(name, frame, fingers) for name, frame in frames.items()}
+        for name in sorted(filter(near.get, near), key=lambda name: min(near[name].values())):
+            if name not in self._supports:
+                _note(self.reached, name)
 
         # A hold outlasts a moment in which its object is not tracked.
         holds = self._holds
-        self._holds = {key: hold for key, hold in holds.items() if key[0] not in names}
-        for name, underside, near in zip(names, undersides, distances < REACH, strict=True):
-            rise = underside - self._start_heights.setdefault(name, underside)
-            if rise > TAKE:
-                for index in np.flatnonzero(near):
-                    self._follow_hold(moment, name, int(index), rise, holds)
+        self._holds = {key: hold for key, hold in holds.items() if key[0] not in frames}
+        for name, frame in frames.items():
+            if near[name] or name not in self._start_heights:
+                underside = frame[2, 3] - np.abs(frame[2, :3]) @ self._sizes[name] / 2
+                rise = underside - self._start_heights.setdefault(name, underside)
+                for index in near[name] if rise > TAKE else ():
+                    self._follow_hold(moment, name, index, rise, holds)
             if name == self._goal.pick and name in self.lifted:
-                self._follow_placing(moment, [moment.hands[i] for i in np.flatnonzero(near)])
+                self._follow_placing(moment, [moment.hands[index] for index in near[name]])
+
+    def _within_reach(
+        self, name: str, frame: Array, fingers: list[list[float]]
+    ) -> dict[int, float]:
+        """The hands that are at an object, with their distances from it."""
+        center, radius = frame[:3, 3].tolist(), math.hypot(*self._objects[name].size) / 2
+        distances = {
+            index: box_distance(to_local(frame, np.array([point])), self._sizes[name]).item()
+            for index, point in enumerate(fingers)
+            if math.dist(point, center) < radius + REACH
+        }
+        return {index: distance for index, distance in distances.items() if distance < REACH}
 
     def _follow_hold(
         self,
@@ -135,7 +139,7 @@ class StrictRule:
         width = np.abs(hand.frame[:3, 0] @ frame[:3, :3]) @ self._sizes[name]
         if not _EMPTY_HAND <= hand.opening <= width + RELEASE:
             return
-        in_hand = to_local(hand.frame, frame[None, :3, 3])
+        in_hand = to_local(hand.frame, frame[None, :3, 3])[0]
         for height, time, names in ((TAKE, TAKE_TIME, self.taken), (LIFT, LIFT_TIME, self.lifted)):
             if rise <= height:
                 return

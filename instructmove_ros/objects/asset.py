@@ -43,8 +43,8 @@ class Cavity:
 
     def spread(self, points: Array, size: tuple[float, float]) -> Array:
         """How far out points lie in plan: 0 on the axis, 1 on the outline of this size."""
-        scaled = np.abs(points[..., :2]) / (np.array(size) / 2)
-        return np.linalg.norm(scaled, axis=-1) if self.round else scaled.max(axis=-1)
+        x, y = points[..., 0] / (size[0] / 2), points[..., 1] / (size[1] / 2)
+        return np.sqrt(x * x + y * y) if self.round else np.maximum(np.abs(x), np.abs(y))
 
     def ground_z(self, points: Array) -> Array:
         """The height of the floor, wall or rim that lies under each point."""

@@ -88,7 +88,7 @@ def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
     return Library(entry for source in dict.fromkeys(sources) for entry in _entries(source))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def load(name: str, folder: str | None = None) -> Asset:
     """Generate a built-in asset, read an imported one, or make a twin from its recipe."""
     if twin := twins.from_recipe(folder):

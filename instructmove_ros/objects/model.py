@@ -134,7 +134,12 @@ def _deal(cards: Sequence[str], rng: random.Random) -> Iterator[str]:
 
 
 def build(category: Category, labels: Labels) -> Asset:
-    return assemble(category.model_of(labels), labels)
+    """The look is generated again when it is drawn, so that a whole library fits in a cache."""
+
+    def generate() -> Asset:
+        return assemble(category.model_of(labels), labels)
+
+    return replace(generate(), surfaces=lambda: generate().surfaces())
 
 
 def assemble(model: Model, labels: Labels) -> Asset:

@@ -109,7 +109,7 @@ def approaches(
         frames, openings, costs = frames[flat], openings[flat], costs[flat]
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
-    points = surface(body.asset).points[:600]
+    points = surface(body.asset).points
     for index, at in _reachable(arm, joints, frames, backs, costs):
         frame, opening = frames[index], float(openings[index])
         if _hand_hits(arm.gripper, to_local(invert(body.frame) @ frame, points), opening):

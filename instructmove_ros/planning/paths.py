@@ -36,7 +36,7 @@ def densify(arm: Arm, path: Array) -> Array:
 
 
 def resample(path: Array, knots: Array, at: Array) -> Array:
-    return np.column_stack([np.interp(at, knots, column) for column in path.T])
+    return np.array([np.interp(at, knots, column) for column in path.T]).T
 
 
 def clearances(obstacles: Obstacles, start: Array, goal: Array) -> Array | None:

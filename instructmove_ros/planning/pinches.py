@@ -14,6 +14,7 @@ TIP_CLEARANCE = 0.004
 """Kept between the fingertips and whatever the object stands on."""
 
 _POINTS = 2500
+_KEPT = 600  # Of them, once the pinches are known.
 _NARROWEST = 0.006
 _MAX_SLANT = np.radians(20)  # Well inside the friction cone of the most slippery asset.
 _OFFSETS = np.array([0, 0.012, -0.012, 0.026, -0.026, 0.042, -0.042])
@@ -24,7 +25,6 @@ class Surface:
     """Points spread evenly and in random order over an asset's hulls."""
 
     points: Array
-    normals: Array
     corners: Array
     """The vertices of the whole asset's convex hull."""
 
@@ -41,8 +41,15 @@ class Pinches:
     """About 0 for parallel faces on a line through the centre of mass, and 1 for a poor hold."""
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def surface(asset: Asset) -> Surface:
+    whole = ConvexHull(np.vstack(asset.hulls))
+    return Surface(_sample(asset)[0][:_KEPT].copy(), whole.points[whole.vertices])
+
+
+@lru_cache(maxsize=32)
+def _sample(asset: Asset) -> tuple[Array, Array]:
+    """Points and their normals."""
     hulls = [ConvexHull(vertices) for vertices in asset.hulls]
     triangles = np.vstack([hull.points[hull.simplices] for hull in hulls])
     normals = np.vstack([hull.equations[:, :3] for hull in hulls])
@@ -52,48 +59,38 @@ def surface(asset: Asset) -> Surface:
     chosen = np.searchsorted(areas.cumsum(), rng.uniform(0, areas.sum(), _POINTS))
     weights = np.diff(np.sort(rng.random((_POINTS, 2))), prepend=0, append=1)
     points = (weights[:, None] @ triangles[chosen])[:, 0]
-    whole = ConvexHull(np.vstack(asset.hulls))
-    return Surface(points, normals[chosen], whole.points[whole.vertices])
+    return points, normals[chosen]
 
 
 @lru_cache(maxsize=2048)
 def pinches(asset: Asset, gripper: Gripper) -> Pinches:
     """The best pinch in each of twelve directions, where there is one."""
-    found = (_best_pinch(asset, gripper, yaw) for yaw in np.arange(12) * np.pi / 12)
+    top, pad = asset.size[2] / 2, gripper.pad
+    lowest = max(-top + pad / 2 + TIP_CLEARANCE, top - gripper.palm_depth + 0.008)
+    heights = np.arange(lowest, max(lowest, top - 0.01) + 1e-6, 0.01)
+    points, normals = _sample(asset)
+    upper = points[:, 2] > lowest - pad / 2
+    skin = points[upper], normals[upper]
+    yaws = np.arange(12) * np.pi / 12 if upper.any() else ()
+    found = (_best_pinch(asset, gripper, *skin, heights, yaw) for yaw in yaws)
     rows = np.array([row for row in found if row is not None]).reshape(-1, 6)
     return Pinches(rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5])
 
 
-def _best_pinch(asset: Asset, gripper: Gripper, yaw: float) -> Array | None:
+def _best_pinch(
+    asset: Asset, gripper: Gripper, points: Array, normals: Array, heights: Array, yaw: float
+) -> Array | None:
     closing, sideways = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0]])
-    skin, mass_center = surface(asset), asset.center_of_mass
-    top, pad = asset.size[2] / 2, gripper.pad
-    lowest = max(-top + pad / 2 + TIP_CLEARANCE, top - gripper.palm_depth + 0.008)
-    offset, height = (
-        grid.ravel()
-        for grid in np.meshgrid(_OFFSETS, np.arange(lowest, max(lowest, top - 0.01) + 1e-6, 0.01))
-    )
-    side = offset + mass_center @ sideways
-    upper = skin.points[:, 2] > lowest - pad / 2
-    if not upper.any():
+    mass_center, pad = asset.center_of_mass, gripper.pad
+    sides = _OFFSETS + mass_center @ sideways
+    strips = np.abs(points @ sideways - sides[:, None]) < pad / 2
+    used = strips.any(axis=1)
+    if not used.any():
         return None
-    points, normals = skin.points[upper], skin.normals[upper]
-    along = points @ closing
-
-    # Rows are pad positions. The fingers above the pads must not touch first.
-    rise = points[:, 2] - height[:, None]
-    swept = (np.abs(points @ sideways - side[:, None]) < pad / 2) & (rise > -pad / 2)
-    on_pad = swept & (rise < pad / 2)
-    far = np.where(swept, along, -1).max(axis=1)
-    near = np.where(swept, along, 1).min(axis=1)
-    touch_far = on_pad & (along > far[:, None] - 0.001)
-    touch_near = on_pad & (along < near[:, None] + 0.001)
-    square = np.minimum(
-        _squareness(touch_far, normals, closing), _squareness(touch_near, normals, -closing)
-    )
-    slant, width = np.arccos(np.clip(square, -1, 1)), far - near
-    bite = np.where(on_pad, rise, -pad / 2).max(axis=1) + pad / 2
-
+    contact = _contacts(strips[used], points, normals, heights, closing, pad)
+    far, near, slant, bite = (values.ravel() for values in contact)
+    offset, side = np.tile(_OFFSETS[used], len(heights)), np.tile(sides[used], len(heights))
+    height, width = heights.repeat(used.sum()), far - near
     valid = (
         (slant < _MAX_SLANT) & (width > _NARROWEST) & (width < gripper.widest) & (bite > pad / 3)
     )
@@ -111,9 +108,32 @@ def _best_pinch(asset: Asset, gripper: Gripper, yaw: float) -> Array | None:
     return np.array([*center, yaw, width[best], cost[best]])
 
 
-def _squareness(touching: Array, normals: Array, outward: Array) -> Array:
-    """The cosine of each pad's slant to what it touches: one face, or the faces of a ridge."""
-    facing = normals @ outward
-    ridge = (touching & (facing > 0.5)) @ normals
-    on_ridge = ridge @ outward / np.maximum(np.linalg.norm(ridge, axis=1), 1e-9)
-    return np.maximum((touching * facing).max(axis=1), on_ridge)
+def _contacts(
+    strips: Array, points: Array, normals: Array, heights: Array, closing: Array, pad: float
+) -> tuple[Array, Array, Array, Array]:
+    """For pads at each height in each strip of points: where along `closing` the two stop, the
+    worse one's slant to what it touches, and how much of their height is used."""
+    strip, index = strips.nonzero()
+    starts = strip.searchsorted(np.arange(len(strips)))
+    along, rise = (points @ closing)[index], points[index, 2] - heights[:, None]
+    # The fingers above the pads must not touch first.
+    swept = rise > -pad / 2
+    on_pad = swept & (rise < pad / 2)
+
+    def most(values: Array) -> Array:
+        return np.maximum.reduceat(values, starts, axis=1)
+
+    def stop(sign: int) -> tuple[Array, Array]:
+        """With the cosine of the slant: to one face, or to the faces of a ridge."""
+        reach = most(np.where(swept, sign * along, -1))
+        level, at = (on_pad & (sign * along > reach[:, strip] - 0.001)).nonzero()
+        touched, cell = normals[index[at]], level * len(strips) + strip[at]
+        facing, face = sign * touched @ closing, np.zeros(reach.size)
+        np.maximum.at(face, cell, facing)
+        ridge = np.array([np.bincount(cell, n * (facing > 0.5), reach.size) for n in touched.T])
+        on_ridge = sign * closing @ ridge / np.maximum(np.linalg.norm(ridge, axis=0), 1e-9)
+        return sign * reach, np.maximum(face, on_ridge)
+
+    (far, far_square), (near, near_square) = stop(1), stop(-1)
+    slant = np.arccos(np.minimum(np.minimum(far_square, near_square), 1))
+    return far, near, slant, most(np.where(on_pad, rise, -pad / 2)) + pad / 2

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
-from instructmove_ros.objects.asset import Asset
+from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.paths import densify, with_opening
 from instructmove_ros.planning.pinches import surface
@@ -66,8 +67,11 @@ def plan_placement(
     descents = _descents(arm, state[arm.span][:-1], held, bodies[container], opening)
     if not len(descents):
         return None
-    # Nearly every descent that is blocked is blocked at its end, which is far quicker to check.
-    for descent in descents[obstacles.free(with_opening(descents[:, -1], opening), margin)]:
+    # Nearly every descent that is blocked is blocked at an end, which is far quicker to check.
+    ends = np.vstack([descents[:, 0], descents[:, -1]])
+    for descent in descents[
+        obstacles.free(with_opening(ends, opening), margin).reshape(2, -1).all(0)
+    ]:
         if obstacles.clear(densify(arm, with_opening(descent, opening)), margin):
             return Placement(descent)
     return None
@@ -78,19 +82,12 @@ def _descents(arm: Arm, joints: Array, held: Body, container: Body, opening: flo
     cavity = container.asset.cavity
     if cavity is None:
         return np.empty(0)
-    yaws, leans = (grid.ravel() for grid in np.meshgrid(_YAWS, _LEANS))
-    center = container.frame[:3, 3]
-    level = (container.frame @ turn_about_z(yaws))[:, :3, :3]
-    poses = transform(center, leaning(arm, center, leans) @ level)
-    points = to_parent(invert(container.frame) @ poses, surface(held.asset).corners)
-    inside = cavity.spread(points, cavity.rim_size).max(axis=1) <= (1 + _FILL) / 2
-    height = (cavity.ground_z(points) - points[..., 2]).max(axis=1) + _DROP
-    hover = cavity.rim_z - points[..., 2].min(axis=1) + _HOVER
+    poses, height, hover, lean = _resting(arm, held.asset, container, cavity)
     hands = poses @ invert(held.frame)
 
     above = arm.solve(_raised(hands, hover), joints)
-    cost = 0.1 * ((above - joints) ** 2).sum(axis=1) + 2 * leans + 20 * height
-    usable = np.flatnonzero(inside & np.isfinite(cost))
+    cost = 0.1 * ((above - joints) ** 2).sum(axis=1) + 2 * lean + 20 * height
+    usable = np.flatnonzero(np.isfinite(cost))
     best = usable[np.argsort(cost[usable], kind="stable")][:_TRIES]
     if not len(best):
         return np.empty(0)
@@ -103,6 +100,24 @@ def _descents(arm: Arm, joints: Array, held: Body, container: Body, opening: flo
         above[best].repeat(_WAYPOINTS, axis=0),
     ).reshape(len(best), _WAYPOINTS, -1)
     return descents[np.abs(np.diff(descents, axis=1)).max(axis=(1, 2)) < 0.5]
+
+
+@lru_cache(maxsize=8)
+def _resting(arm: Arm, asset: Asset, container: Body, cavity: Cavity) -> tuple[Array, ...]:
+    """Poses in which an object fits the opening, whatever the grasp.
+
+    With each come the heights above it to let go at and to hover at, and its lean.
+    """
+    yaws, leans = np.tile(_YAWS, len(_LEANS)), _LEANS.repeat(len(_YAWS))
+    center = container.frame[:3, 3]
+    level = (container.frame @ turn_about_z(yaws))[:, :3, :3]
+    poses = transform(center, leaning(arm, center, leans) @ level)
+    points = to_parent(invert(container.frame) @ poses, surface(asset).corners)
+    inside = cavity.spread(points, cavity.rim_size).max(axis=1) <= (1 + _FILL) / 2
+    points = points[inside]
+    height = (cavity.ground_z(points) - points[..., 2]).max(axis=1) + _DROP
+    hover = cavity.rim_z - points[..., 2].min(axis=1) + _HOVER
+    return poses[inside], height, hover, leans[inside]
 
 
 def _raised(frames: Array, heights: Array) -> Array:

@@ -85,13 +85,21 @@ class Arm:
         hand = np.hypot(self.pad_offset, self.max_opening)
         return np.append(np.append(np.cumsum(lengths[::-1])[::-1], 0) + hand, 0.5)
 
+    @cached_property
+    def _to_pads(self) -> Array:
+        return transform((0, 0, self.pad_offset))
+
+    @cached_property
+    def _from_pads(self) -> Array:
+        return invert(self._to_pads)
+
     def grasp_frame(self, configuration: Array) -> Array:
         """The flange's frame, moved to between the finger pads."""
-        return self.chain.flange(configuration[..., :-1]) @ transform((0, 0, self.pad_offset))
+        return self.chain.flange(configuration[..., :-1]) @ self._to_pads
 
     def solve(self, grasp_frames: Array, near: Array) -> Array:
         """Joint angles for grasp frames (N, 4, 4); NaN where out of reach."""
-        return self.inverse(grasp_frames @ transform((0, 0, -self.pad_offset)), near)
+        return self.inverse(grasp_frames @ self._from_pads, near)
 
     def hand_outline(self, opening: float) -> Array:
         """Points along every edge of the hand, in the grasp frame."""

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from instructmove_ros.geometry import Array, invert, to_parent
+from instructmove_ros.robot.sweep import Sweep, separation, sphere_gaps
 from instructmove_ros.robot.urdf import Link, Shape
 
 _LARGEST_CELL = 0.05  # Metres. Smaller cells hug the shapes better, with more spheres to check.
@@ -63,18 +64,22 @@ class _Points:
             weights[1, :, part.link, :3] = part.slide
             fixed.append(weights[0].reshape(len(points), -1))
             sliding.append(weights[1].reshape(len(points), -1))
-        self._weights = np.hstack([np.vstack(fixed), np.vstack(sliding)])
+        # Only the last link has parts that slide.
+        self._weights = np.hstack([np.vstack(fixed), np.vstack(sliding)[:, -4:]]).T.copy()
 
-    def place(self, frames: Array, opening: Array) -> Array:
-        axes = np.swapaxes(frames[..., :3, :], -1, -2).reshape(*frames.shape[:-3], -1, 3)
-        return self._weights @ np.concatenate([axes, axes * opening[..., None, None]], axis=-2)
+    def place(self, rows: Array, opening: Array) -> Array:
+        """From rows (..., links, R, 4) of the links' frames, those coordinates (..., R, points)."""
+        rows = rows.swapaxes(-2, -3)
+        slid = rows[..., -1:, :] * opening[..., None, None, None]
+        terms = np.concatenate([rows, slid], axis=-2).reshape(-1, len(self._weights))
+        return (terms @ self._weights).reshape(*rows.shape[:-2], self._weights.shape[1])
 
 
 class Envelope:
     """Methods take link frames (..., links, 4, 4) and gripper openings (...)."""
 
     def __init__(self, parts: list[Part], links: int) -> None:
-        covers = [(part, *_cover(part.shape)) for part in parts]
+        covers = [(part, *_cover(part.shape)) for part in sorted(parts, key=lambda p: p.link)]
         self._spheres = _Points(((part, centers) for part, centers, _ in covers), links)
         self.radii = np.concatenate([[radius] * len(centers) for _, centers, radius in covers])
         self.links = np.concatenate([[part.link] * len(centers) for part, centers, _ in covers])
@@ -84,8 +89,9 @@ class Envelope:
         # The base and the first link can never get any closer to the table.
         moving = [(part, part.shape.vertices) for part in parts if part.link > 1]
         self._corners = _Points(moving, links)
-        self._hand = np.flatnonzero(self.links >= links - 2)
-        self._trunk = np.flatnonzero(self.links <= 1)
+        self.trunk = slice(0, int((self.links <= 1).sum()))
+        """The spheres of the base and the first link."""
+        self._hand = slice(int((self.links < links - 2).sum()), len(self.links))
         edges = [(part, _edge_points(part.shape)) for part in parts if part.link == links - 1]
         self._outline = np.vstack([to_parent(part.frame, points) for part, points in edges])
         self._slides = np.vstack([np.tile(part.slide, (len(points), 1)) for part, points in edges])
@@ -95,28 +101,18 @@ class Envelope:
         return self._outline + opening * self._slides
 
     def centers(self, frames: Array, opening: Array) -> Array:
-        return self._spheres.place(frames, opening)
+        return self._spheres.place(frames[..., :3, :], opening).swapaxes(-1, -2)
 
     def corner_heights(self, frames: Array, opening: Array) -> Array:
-        return self._corners.place(frames, opening)[..., 2]
+        return self._corners.place(frames[..., 2:3, :], opening)[..., 0, :]
 
-    def self_gap(self, centers: Array) -> Array:
-        """The gap between the hand and the arm's own base."""
-        hand, trunk = self._hand, self._trunk
-        gaps = sphere_gaps(
-            centers[..., hand, :], self.radii[hand], centers[..., trunk, :], self.radii[trunk]
-        )
-        return gaps.min(axis=(-1, -2))
-
-
-def sphere_gaps(centers: Array, radii: Array, others: Array, other_radii: Array) -> Array:
-    """Surface distances (..., N, M) between spheres (..., N, 3) and (..., M, 3)."""
-    squared = (
-        (centers * centers).sum(axis=-1)[..., :, None]
-        + (others * others).sum(axis=-1)[..., None, :]
-        - 2 * centers @ np.swapaxes(others, -1, -2)
-    )
-    return np.sqrt(np.maximum(squared, 0)) - radii[:, None] - other_radii
+    def self_gap(self, sweep: Sweep, limit: float) -> Array:
+        """For each pose, the gap between the hand and the arm's own base, up to `limit`."""
+        hand, trunk, centers = self._hand, self.trunk, sweep.centers
+        if separation(sweep.bounds(hand), sweep.bounds(trunk)) >= limit:
+            return np.full(len(centers), limit)
+        gaps = sphere_gaps(centers[:, hand], self.radii[hand], centers[:, trunk], self.radii[trunk])
+        return gaps.min(axis=(1, 2), initial=limit)
 
 
 def cover_box(size: Array, largest_cell: float) -> tuple[Array, float]:

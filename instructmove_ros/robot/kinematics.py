@@ -1,6 +1,7 @@
 """Forward kinematics of a serial arm, and the PiperX's closed-form inverse."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -27,19 +28,24 @@ class Chain:
 
     def frames(self, joints: Array) -> Array:
         """World frames (..., N + 1, 4, 4) of the base and each link, for joints (..., N)."""
-        count = len(self.origins)
-        angles = joints.reshape(-1, count).T
-        weights = np.ones((*angles.shape, 3))
-        weights[..., 0], weights[..., 1] = np.cos(angles), np.sin(angles)
-        local = (weights @ self._terms).reshape(count, -1, 4, 4)
-        frames = np.empty((angles.shape[1], count + 1, 4, 4))
-        frames[:, 0] = frame = self.base
-        for index in range(count):
-            frames[:, index + 1] = frame = frame @ local[index]
-        return frames.reshape(*joints.shape[:-1], count + 1, 4, 4)
+        local = self._local(joints)
+        frames = np.empty((len(local) + 1, *local.shape[1:]))
+        frames[0] = self.base
+        for index, step in enumerate(local):
+            np.matmul(frames[index], step, out=frames[index + 1])
+        return frames.swapaxes(0, 1).reshape(*joints.shape[:-1], len(frames), 4, 4)
 
     def flange(self, joints: Array) -> Array:
-        return self.frames(joints)[..., -1, :, :]
+        if joints.ndim > 1:
+            return self.frames(joints)[..., -1, :, :]
+        return reduce(np.dot, self._local(joints)[:, 0], self.base)
+
+    def _local(self, joints: Array) -> Array:
+        """Each link's frame in the one before: (links, configurations, 4, 4)."""
+        angles = joints.reshape(-1, len(self.origins)).T
+        weights = np.empty((*angles.shape, 3))
+        weights[..., 0], weights[..., 1], weights[..., 2] = np.cos(angles), np.sin(angles), 1
+        return (weights @ self._terms).reshape(*angles.shape, 4, 4)
 
 
 class PiperXInverse:

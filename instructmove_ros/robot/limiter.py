@@ -7,7 +7,6 @@ is the answer to a blocked step, a stale target and a stop alike.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -16,10 +15,9 @@ from pydantic import Field
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.robot.envelope import sphere_gaps
+from instructmove_ros.robot.sweep import SPACING, Sweep
 from instructmove_ros.section import Section
 
-_SWEEP_SPACING = 0.02  # Metres between the checked poses of a braking path.
 _MEASUREMENT_LAG = 0.1  # Seconds, of servo and transport together.
 _OVERRUN = 0.003  # Metres that an arm may run past its target, for each rad/s that it brakes from.
 GRIPPER_ACCELERATION = 4.0  # m/s^2
@@ -43,29 +41,6 @@ class Limits(Section):
         return np.minimum(wanted, arm.speeds)
 
 
-@dataclass(frozen=True, eq=False)
-class Sweep:
-    """Spheres that cover an arm all the way to a stop."""
-
-    centers: Array
-    radii: Array
-
-    def gap(self, other: "Sweep", limit: float) -> float:
-        """The distance between two sweeps, or `limit` if that is less."""
-        mine = self.near(other, limit)
-        if not mine.radii.size:
-            return limit
-        theirs = other.near(mine, limit)
-        gaps = sphere_gaps(mine.centers, mine.radii, theirs.centers, theirs.radii)
-        return float(gaps.min(initial=limit))
-
-    def near(self, other: "Sweep", limit: float) -> "Sweep":
-        reach = (self.radii + (other.radii.max() + limit))[:, None]
-        low, high = other.centers.min(axis=0), other.centers.max(axis=0)
-        near = ((self.centers > low - reach) & (self.centers < high + reach)).all(axis=1)
-        return Sweep(self.centers[near], self.radii[near])
-
-
 class ArmLimiter:
     """One arm's limiter. Times are in seconds on any one clock."""
 
@@ -77,7 +52,7 @@ class ArmLimiter:
             [limits.joint_acceleration] * joints, GRIPPER_ACCELERATION
         )
         self._lower, self._upper = arm.lower, arm.upper
-        self._target = position.copy()
+        self._target = position.astype(float)
         self._expiry = np.full(len(position), -np.inf)
         self._velocity = np.zeros(len(position))
         self._sweep: Sweep | None = None
@@ -98,8 +73,7 @@ class ArmLimiter:
         for name in names:
             if name not in known:
                 raise unknown("joint", name[:40], known)
-        if not np.isfinite(positions).all():
-            raise InstructMoveError("a command holds a position that is not a finite number")
+        _require_finite(positions)
         target = np.full(len(known), np.nan)
         target[[known.index(name) for name in names]] = positions
         return np.clip(target, self._lower, self._upper)
@@ -111,13 +85,13 @@ class ArmLimiter:
 
     def aim(self, target: Array, now: float) -> None:
         """Take new targets. A joint whose target is NaN keeps its old one."""
-        self.steer(target)
-        self._expiry[np.isfinite(target)] = now + self._limits.command_timeout
+        self._expiry[self.steer(target)] = now + self._limits.command_timeout
 
-    def steer(self, target: Array) -> None:
-        """Move the targets without making them any fresher."""
-        inside = np.minimum(np.maximum(target, self._lower), self._upper)
-        self._target = np.where(np.isfinite(target), inside, self._target)
+    def steer(self, target: Array) -> Array:
+        """Move the targets without making them any fresher. Returns which were given."""
+        given = np.isfinite(target)
+        np.minimum(np.maximum(target, self._lower), self._upper, out=self._target, where=given)
+        return given
 
     def hold(self) -> None:
         """Forget the targets. The grip is kept, since the output stays where it stops."""
@@ -125,7 +99,7 @@ class ArmLimiter:
 
     @property
     def still(self) -> bool:
-        return not self._velocity.any()
+        return not np.count_nonzero(self._velocity)
 
     def sweep_from(self, position: Array, velocity: Array) -> Sweep:
         """For an arm known only by its measurements, which trail what it has been commanded."""
@@ -144,7 +118,7 @@ class ArmLimiter:
         """Advance one period, and return the configuration to send to the arm."""
         fresh = self._expiry > now
         self.blocked_by = None
-        if self.still and (self._target == self.position)[fresh].all():
+        if self.still and not np.count_nonzero((self._target != self.position) & fresh):
             return self.position
         velocity, others = self._towards(self._target, fresh), list(others)
         self.blocked_by = self._obstacle(velocity, others)
@@ -153,7 +127,7 @@ class ArmLimiter:
         self._velocity = np.where(np.abs(velocity) < 1e-9, 0, velocity)
         self.position = self.position + velocity * self._period
         arrived = fresh & (np.abs(self._target - self.position) < 1e-9)
-        self.position[arrived] = self._target[arrived]
+        np.copyto(self.position, self._target, where=arrived)
         return self.position
 
     def _give_way(self, wanted: Array, fresh: Array, others: Sequence[Sweep]) -> Array:
@@ -183,7 +157,7 @@ class ArmLimiter:
         """
         speed, change = np.abs(velocity), self._speed_step
         periods = np.ceil(speed / change)
-        splits = 1 + int(speed @ self._arm.levers * self._period / _SWEEP_SPACING)
+        splits = 1 + int(speed @ self._arm.levers * self._period / SPACING)
         elapsed = np.minimum(np.arange(periods.max() * splits + 1)[:, None] / splits, periods)
         whole = np.floor(elapsed)
         distance = speed * elapsed - change * whole * (elapsed - (whole + 1) / 2)
@@ -199,10 +173,10 @@ class ArmLimiter:
         heights = envelope.corner_heights(frames, path[:, -1]).min(axis=-1)
         if heights.min() < min(table, heights[0]) - 1e-9:
             return "the table"
-        gaps = envelope.self_gap(centers)
-        if gaps.min() < min(0, gaps[0]) - 1e-9:
-            return "its own base"
         sweep = self._cover(centers)
+        gaps = envelope.self_gap(sweep, 0.0)
+        if gaps.min() < gaps[0] - 1e-9:
+            return "its own base"
         for other in others:
             gap = sweep.gap(other, arm)
             if gap < arm and gap < self._cover(centers[:1]).gap(other, arm) - 1e-9:
@@ -211,12 +185,7 @@ class ArmLimiter:
         return None
 
     def _cover(self, centers: Array) -> Sweep:
-        """Thins a path's spheres (poses, spheres, 3) to about one for each `_SWEEP_SPACING`."""
-        moves = np.linalg.norm(np.diff(centers, axis=0), axis=-1)
-        keep = np.ones(centers.shape[:2], bool)
-        keep[1:] = np.diff(moves.cumsum(axis=0) // _SWEEP_SPACING, axis=0, prepend=0) > 0
-        keep[-1] = True
-        return Sweep(centers[keep], self._arm.envelope.radii[keep.nonzero()[1]])
+        return Sweep(centers, self._arm.envelope.radii)
 
     def _above_table(self, fresh: Array) -> Array:
         """A target a little way towards the real one, with the hand raised out of the table."""
@@ -244,8 +213,10 @@ class Limiter:
         }
 
     def command(self, action: Array, now: float) -> None:
+        """Refuses a bad action whole."""
+        _require_finite(action)
         for name, arm in self._robot.arms.items():
-            self.arms[name].command(arm.joint_names, action[arm.span].tolist(), now)
+            self.arms[name].aim(action[arm.span], now)
 
     def hold(self) -> None:
         for limiter in self.arms.values():
@@ -259,3 +230,8 @@ class Limiter:
                 for arm in limiters
             ]
         )
+
+
+def _require_finite(positions: Sequence[float] | Array) -> None:
+    if not np.isfinite(positions).all():
+        raise InstructMoveError("a command holds a position that is not a finite number")

@@ -1,6 +1,6 @@
 """Puts objects on the table so that every goal is possible, without knowing which will be asked."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -23,7 +23,7 @@ MIN_VISIBLE = 0.8
 _SHARED_REACH = 0.6  # Metres from each base. Either arm may have to fill a container.
 _CLEAR_OF_BASES = 0.09  # The least x of any corner. Only what is over 0.32 m across can reach it.
 _OFF_CENTRE = 0.85
-_SPOTS_TRIED = 1500
+_SPOTS_TRIED, _SPOTS_TRIED_FIRST = 1500, 60
 _REPAIRS = 12
 
 
@@ -86,7 +86,7 @@ def _find_spot(
 ) -> SceneObject | None:
     low, high = cast.areas.get(asset.name, SPAWN_AREA)
     spots = rng.uniform((*low, -np.pi), (*high, np.pi), (_SPOTS_TRIED, 3)).round(4)
-    back = np.abs([np.cos(spots[:, 2]), np.sin(spots[:, 2])]).T @ asset.size[:2] / 2
+    back = asset.size[:2] @ np.abs([np.cos(spots[:, 2]), np.sin(spots[:, 2])]) / 2
     spots = spots[spots[:, 0] - back >= _CLEAR_OF_BASES]
     if any(goal.place == asset.name for goal in cast.goals):
         for arm in robot.arms.values():
@@ -103,22 +103,29 @@ def _find_spot(
             # In the middle, it would leave no room for another.
             spots = spots[(outwards <= 1) & (outwards > _OFF_CENTRE)]
             ground = anchor.position[2] + cavity.floor_z
-    for other in others.values():
-        spots = spots[_apart(_frames(spots), asset.size[:2], other)]
-    if not len(spots):
-        return None
-    x, y, yaw = spots[0]
-    return SceneObject.of(asset, x, y, yaw, ground)
+    # One of the first few is nearly always free.
+    for batch in (spots[:_SPOTS_TRIED_FIRST], spots[_SPOTS_TRIED_FIRST:]):
+        free = batch[_apart(batch, asset.size[:2], others.values())]
+        if len(free):
+            x, y, yaw = free[0]
+            return SceneObject.of(asset, x, y, yaw, ground)
+    return None
 
 
 def _frames(spots: Array) -> Array:
     return transform(spots * (1, 1, 0)) @ turn_about_z(spots[:, 2])
 
 
-def _apart(frames: Array, size: Array, other: SceneObject) -> Array:
-    """For each frame, whether a side of either footprint separates the two by the gap."""
-    theirs = np.broadcast_to(other.pose.matrix, frames.shape)
-    sides = np.concatenate([frames[:, :2, :2], theirs[:, :2, :2]], axis=2).swapaxes(1, 2)
-    extents = np.abs(sides @ sides.swapaxes(1, 2)) @ np.append(size, other.size[:2]) / 2
-    distances = np.abs(sides @ (frames - theirs)[:, :2, 3:])[..., 0]
-    return (distances - extents >= GAP).any(axis=1)
+def _apart(spots: Array, size: Array, others: Iterable[SceneObject]) -> Array:
+    """For each spot, whether a side of either footprint keeps it the gap away from every other."""
+    rows = [(*other.position[:2], other.yaw, *other.size[:2]) for other in others]
+    x, y, yaw, *their_size = np.array(rows).reshape(-1, 5).T[..., None]
+    offset = spots[:, 0] - x + 1j * (spots[:, 1] - y)
+    turn = np.exp(1j * (spots[:, 2] - yaw))
+    cos, sin = np.abs(turn.real), np.abs(turn.imag)
+    apart: Array = np.zeros(offset.shape, bool)
+    for angle, own, (length, width) in ((spots[:, 2], size, their_size), (yaw, their_size, size)):
+        local = offset * np.exp(-1j * angle)
+        apart |= np.abs(local.real) - (own[0] + cos * length + sin * width) / 2 >= GAP
+        apart |= np.abs(local.imag) - (own[1] + sin * length + cos * width) / 2 >= GAP
+    return np.asarray(apart.all(axis=0))

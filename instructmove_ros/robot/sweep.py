@@ -1,0 +1,82 @@
+"""Spheres that cover an arm along a path.
+
+Nearly everything is far from nearly everything else, so upright bounding boxes are compared
+first. They only ever save work: each gap that is under its `limit` is exact.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+
+SPACING = 0.02
+"""Metres between the poses of a sweep that are compared with another."""
+
+Bounds = tuple[Array, Array]
+"""The least and the greatest corners (..., 3) of upright boxes."""
+
+
+class Sweep:
+    def __init__(self, centers: Array, radii: Array) -> None:
+        """`centers` is (poses, spheres, 3)."""
+        self.centers, self.radii = centers, radii
+        self.each: Bounds = (
+            centers.min(axis=0) - radii[:, None],
+            centers.max(axis=0) + radii[:, None],
+        )
+        """Around each sphere's whole path."""
+
+    def bounds(self, spheres: slice = slice(None)) -> Bounds:
+        return self.each[0][spheres].min(axis=0), self.each[1][spheres].max(axis=0)
+
+    @cached_property
+    def whole(self) -> Bounds:
+        return self.bounds()
+
+    def gap(self, other: "Sweep", limit: float) -> float:
+        """The least distance between any pose of this and any of the other, up to `limit`."""
+        mine = separation(self.each, other.whole) < limit
+        if not mine.any():
+            return limit
+        theirs = separation(other.each, self.whole) < limit
+        return float(
+            sphere_gaps(*_thinned(self, mine), *_thinned(other, theirs)).min(initial=limit)
+        )
+
+    def gaps(self, still: "Sweep", limit: float) -> Array | float:
+        """The same for each pose of this, against a sweep that has only one."""
+        mine = separation(self.each, still.whole) < limit
+        if not mine.any():
+            return limit
+        near = self.each[0][mine].min(axis=0), self.each[1][mine].max(axis=0)
+        theirs = separation(still.each, near) < limit
+        gaps = sphere_gaps(
+            self.centers[:, mine], self.radii[mine], still.centers[0, theirs], still.radii[theirs]
+        )
+        return gaps.min(axis=(1, 2), initial=limit)
+
+
+def _thinned(sweep: Sweep, spheres: Array) -> tuple[Array, Array]:
+    """The centres and radii of these spheres, about once in each `SPACING` of their paths."""
+    centers = sweep.centers[:, spheres]
+    moves = np.linalg.norm(centers[1:] - centers[:-1], axis=-1)
+    keep = np.ones(centers.shape[:2], bool)
+    keep[1:] = np.diff(moves.cumsum(axis=0) // SPACING, axis=0, prepend=0) > 0
+    keep[-1] = True
+    return centers[keep], sweep.radii[spheres][keep.nonzero()[1]]
+
+
+def separation(first: Bounds, second: Bounds) -> Array:
+    """No more than the distance between two boxes, or between anything in them."""
+    return np.maximum(first[0] - second[1], second[0] - first[1]).max(axis=-1)
+
+
+def sphere_gaps(centers: Array, radii: Array, others: Array, other_radii: Array) -> Array:
+    """Surface distances (..., N, M) between spheres (..., N, 3) and (..., M, 3)."""
+    squared = centers @ (-2 * others.swapaxes(-1, -2))
+    squared += np.einsum("...i,...i", centers, centers)[..., :, None]
+    squared += np.einsum("...i,...i", others, others)[..., None, :]
+    gaps = np.sqrt(np.abs(squared, out=squared), out=squared)
+    gaps -= radii[:, None] + other_radii
+    return gaps
