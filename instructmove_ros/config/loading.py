@@ -10,6 +10,8 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot, w
 
 BACKENDS = ("sim", "emulated", "real")
 EMULATED_INTERFACE = "instructmove_emulated"
+SIMULATED_BUSES = {"left": "sim_left", "right": "sim_right"}
+"""What the followers' buses are called on sim, so that its settings never lead to a real arm."""
 
 
 def load_config(path: Path | None, backend: str = "real", *, live: bool = False) -> Config:
@@ -55,15 +57,11 @@ def robot_of(poses: Poses, name: str = "dual_piperx") -> Robot:
 
 def _with_own_leaders(arms: Arms) -> Arms:
     """Real leaders may drive the simulation. Those of the shared-bus kit have the leader role."""
-    if arms.wiring == "shared_bus":
-        buses = {
-            "left_leader": arms.buses.left,
-            "right_leader": arms.buses.right,
-            "left": "sim_left",
-            "right": "sim_right",
-        }
-        arms = arms.model_copy(update={"wiring": "leader_role", "buses": Buses(**buses)})
-    return arms.model_copy(update={"rate": CONTROL_RATE})
+    buses, wiring = dict(arms.buses) | SIMULATED_BUSES, arms.wiring
+    if wiring == "shared_bus":
+        buses |= {"left_leader": arms.buses.left, "right_leader": arms.buses.right}
+        wiring = "leader_role"
+    return arms.model_copy(update={"wiring": wiring, "buses": Buses(**buses), "rate": CONTROL_RATE})
 
 
 def _read(path: Path) -> Config:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
+from instructmove_ros.config.loading import SIMULATED_BUSES
 from instructmove_ros.config.sections import Arms
 from instructmove_ros.drivers import conditions
 from instructmove_ros.drivers.piper import CAN_CONTROL, FEEDBACK, MOTORS, STATUS, TARGETS, PiperLink
@@ -64,6 +65,8 @@ def survey(
 
     `again` says that this driver has had it in the configured mode before.
     """
+    if link.bus in SIMULATED_BUSES.values():
+        raise InstructMoveError("sim needs no arm driver; set backend:= to real or emulated")
     yield from hear(link, (STATUS, *FEEDBACK, *MOTORS), patience, clock)
     version = yield from _identify(link, clock)
     problem = _settings_problem(link, version) or _state_problem(link, arms, version, again=again)
@@ -156,6 +159,10 @@ def _state_problem(
     status = link.status
     if link.heard.keys() & set(TARGETS[:3]):
         return "something else is commanding this arm; end that program, or unplug the leader"
+    if arms.wiring == "shared_bus":  # A leader that is not being moved may be silent.
+        return (
+            "this arm shares its bus with its leader; run the listener node, or change the wiring"
+        )
     if status.dragged:
         return "the arm is being dragged; press its teach button"
     switching = status.mode and not (again and status.mode == CAN_CONTROL)
