@@ -77,7 +77,7 @@ def test_the_flange_is_the_makers_hand_turned_so_that_the_fingers_close_along_x(
 def test_the_wrist_camera_is_where_the_benchmark_has_it_and_sees_the_fingers():
     mount = invert(hand_frame(PANDA.home[:-1])) @ FRANKA.camera_frame("wrist", FRANKA.home)
     assert mount[:3, 3] == pytest.approx((0.123995, -0.001845, -0.049207), abs=1e-6)
-    turned = Rotation.from_quat((0.679685, -0.109776, -0.155358, 0.708408), scalar_first=True)
+    turned = Rotation.from_quat((-0.109776, -0.155358, 0.708408, 0.679685))
     assert mount[:3, :3] == pytest.approx(turned.as_matrix(), abs=1e-6)
 
     renderer = Renderer(FRANKA, (), (320, 180), Config().simulation)

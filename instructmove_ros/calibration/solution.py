@@ -91,7 +91,9 @@ def _onto_table(base: Array, sheet: Array, *, levelled: bool) -> Array:
     """The change of world that puts the table at z = 0, and keeps the base's x, y and yaw."""
     turn = np.eye(4)
     if levelled:
-        turn = transform(rotation=Rotation.align_vectors((0, 0, 1), sheet[:3, 2])[0].as_matrix())
+        # The shortest turn from the sheet's normal to +z. SciPy 1.11 cannot align one vector.
+        x, y, z = sheet[:3, 2]
+        turn = transform(rotation=Rotation.from_quat((y, -x, 0, 1 + z)).as_matrix())
         before, after = (np.arctan2(frame[1, 0], frame[0, 0]) for frame in (base, turn @ base))
         turn = turn_about_z(before - after) @ turn
     x, y, _ = (base - turn @ base)[:3, 3]
