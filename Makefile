@@ -1,6 +1,7 @@
 BIN := .venv/bin
 READY := .venv/ready$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 PEER := .venv/peer
+JAZZY := .venv/jazzy
 
 .PHONY: demo setup test format bench
 
@@ -9,8 +10,8 @@ demo: $(READY)
 
 setup: $(READY)
 
-# A sourced ROS installation brings pytest plugins that need an older pytest.
-test: $(READY)
+# A sourced ROS installation brings pytest plugins of its own.
+test: $(READY) $(JAZZY)/ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -22,7 +23,7 @@ format: $(READY)
 	$(BIN)/ruff format
 
 bench: $(READY) $(PEER)/ready
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/speed.py --peer $(PEER)/bin/python
 	$(BIN)/python benchmarks/baselines.py
 	$(BIN)/python benchmarks/fairness.py
@@ -39,9 +40,16 @@ bench: $(READY) $(PEER)/ready
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py
 
-$(READY): setup.py constraints.txt scripts/setup.sh
+$(READY): setup.py constraints.txt constraints-jazzy.txt scripts/setup.sh
 	@scripts/setup.sh
 	@rm -f .venv/ready* && touch $@
+
+# Ubuntu 24.04's Python packages and colcon, which test/test_workspace.py puts first on the path.
+$(JAZZY)/ready: constraints-jazzy.txt test/colcon-requirements.txt | $(READY)
+	@rm -rf $(JAZZY)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
+		--target $(JAZZY) $(addprefix --requirement ,$^)
+	@touch $@
 
 $(PEER)/ready: benchmarks/peer-requirements.txt | $(READY)
 	$(BIN)/python -m venv $(PEER)

@@ -46,7 +46,7 @@ setup(
     ],
     install_requires=[
         "aiohttp>=3.10",
-        "av>=14",
+        "av>=14.2",
         "charset-normalizer>=3",
         "click>=8.2",
         "gymnasium>=1.0",
@@ -86,7 +86,7 @@ setup(
             "mcap-ros2-support",
             "mypy",
             "playwright",
-            "psutil",
+            "psutil>=6",
             "pypdfium2",
             "pytest",
             "pytest-xdist",

@@ -4,6 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 
+# `ros2` runs under the system's Python, whichever one conda or pyenv has put first.
+if [[ -n ${ROS_DISTRO:-} && -z ${PYTHON:-} ]] && /usr/bin/python3 -c 'import rclpy' 2>/dev/null; then
+  python=/usr/bin/python3
+fi
+
 if ! "$python" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))'; then
   echo "Python 3.11 or 3.12 is needed; name one with: make setup PYTHON=python3.12" >&2
   exit 1
@@ -30,10 +35,16 @@ fi
 
 extras=ros,test
 options=()
+constraints=$(<constraints.txt)
 if [[ -n ${ROS_DISTRO:-} ]] && "$python" -c 'import rclpy' 2>/dev/null; then
   echo "Using the sourced ROS 2 $ROS_DISTRO"
   extras=test
   options=(--system-site-packages)
+  replaced=$(grep -o '^[a-z].*==' constraints-jazzy.txt | sed 's/^/^/')
+  constraints=$(grep -v "$replaced" constraints.txt && cat constraints-jazzy.txt)
+elif [[ ${PYTHONPATH:-} == */opt/ros/* ]]; then
+  echo "The sourced ROS does not work with $python; source Jazzy, or use a shell without ROS" >&2
+  exit 1
 fi
 
 # The pip build of ROS and a sourced one cannot share an environment.
@@ -42,6 +53,7 @@ if [[ -f .venv/extras && $(<.venv/extras) != "$extras" ]]; then
 fi
 echo "Installing instructmove_ros into .venv"
 "$python" -m venv "${options[@]}" .venv
+echo "$constraints" >.venv/constraints.txt
 .venv/bin/python -m pip install --quiet --disable-pip-version-check \
-  --constraint constraints.txt --editable ".[$extras]"
+  --constraint .venv/constraints.txt --editable ".[$extras]"
 echo "$extras" >.venv/extras

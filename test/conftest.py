@@ -15,9 +15,13 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # Away from the default domain, where a real rig may be listening, and apart from other workers.
 os.environ["ROS_DOMAIN_ID"] = str(70 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 30)
 
-import sim_bridge  # noqa: F401  (Chooses the OpenGL backend before any test imports MuJoCo.)
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.scenes import make_spec
+
+# isort: split
+# Chooses the OpenGL backend before any test imports MuJoCo. Under `colcon test`, its dependencies
+# are found only once instructmove_ros has been imported.
+import sim_bridge  # noqa: F401
 
 pytest_plugins = ["real_time"]
 
@@ -25,6 +29,25 @@ pytest_plugins = ["real_time"]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 COMMAND = [sys.executable, "-P", "-m", warm_start.MAIN]
+
+_OF_THE_EXTRAS = {"coacd", "fast_simplification", "mcap_ros2", "PIL", "pypdfium2", "rclpy"}
+
+
+class _Module(pytest.Module):
+    """Skips a module that imports a missing extra, which would otherwise end the whole run."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            cause = error.__cause__
+            if isinstance(cause, ModuleNotFoundError) and cause.name in _OF_THE_EXTRAS:
+                pytest.skip(f"{self.name} needs {cause.name}; run: make setup")
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Module.from_parent(parent, path=module_path)
 
 
 def instructmove(*arguments, status=0, **options):

@@ -1,16 +1,14 @@
+"""The package as pip installs it."""
+
 import os
-import shutil
-import subprocess
 import sys
 from importlib.metadata import version
-from pathlib import Path
 from xml.etree import ElementTree
 
-from conftest import results_in
+import pytest
+from installing import ROOT, check_installation, copy_checkout, run
 
 import instructmove_ros
-
-ROOT = Path(__file__).parents[1]
 
 
 def test_the_version_is_the_same_everywhere():
@@ -18,41 +16,18 @@ def test_the_version_is_the_same_everywhere():
     assert declared == instructmove_ros.__version__ == version("instructmove_ros")
 
 
-def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
-    def run(*command, **options):
-        done = subprocess.run(
-            command, capture_output=True, text=True, timeout=600, cwd=tmp_path, **options
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    source, prefix = tmp_path / "source", tmp_path / "prefix"
-    shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "*.pyc")
-    )
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source)
-    shutil.rmtree(source)
+def test_a_wheel_holds_everything_and_puts_one_command_in_bin(tmp_path):
+    pytest.importorskip("build")
+    source, prefix = copy_checkout(tmp_path / "source"), tmp_path / "prefix"
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", source, cwd=tmp_path)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-index",
-        "--no-deps",
-        "--ignore-installed",
-        "--prefix",
-        prefix,
-        wheel,
-    )
+    options = "--no-index", "--no-deps", "--no-compile", "--ignore-installed", "--prefix", prefix
+    run(sys.executable, "-m", "pip", "install", *options, wheel)
 
     (packages,) = prefix.glob("lib/*/site-packages")
-    environment = os.environ | {
-        "PYTHONPATH": f"{packages}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
-    }
+    check_installation(prefix, packages)
+    assert [script.name for script in (prefix / "bin").iterdir()] == ["instructmove"]
+    path = f"{packages}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
     where = "from instructmove_ros.paths import shared; print(shared('launch/robot.launch.py'))"
-    assert run(sys.executable, "-c", where, env=environment).startswith(str(prefix / "share"))
-    assert "Report:" in run(prefix / "bin/instructmove", "demo", "--out", "demo", env=environment)
-    results = results_in(tmp_path / "demo")
-    assert [result["success"] for result in results] == [True] * 4
-    assert (tmp_path / "demo/report.html").read_text().count("<video") == 4
+    found = run(sys.executable, "-P", "-c", where, env=os.environ | {"PYTHONPATH": path})
+    assert found.startswith(str(prefix / "share"))
