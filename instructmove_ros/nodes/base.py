@@ -234,6 +234,10 @@ def run_node(node_class: type[BaseNode]) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, end)
+    # `ros2 launch` starts us with Ctrl-C held back, so that it cuts no import short.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    if BaseNode.ending:
+        sys.exit(node_class.status_when_stopped)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()

@@ -21,6 +21,7 @@ from instructmove_ros.nodes.graph import LAUNCHES, Launch
 from instructmove_ros.nodes.process import LAUNCHER_VARIABLE, Process
 
 _PACKAGE = "instructmove_ros"
+_UPSTREAMS_OWN = ("-", "launch-prefix", "sigterm_timeout:=", "sigkill_timeout:=", "emulate_tty:=")
 
 
 def describe(name: str) -> LaunchDescription:
@@ -37,7 +38,7 @@ def describe(name: str) -> LaunchDescription:
 def _start(context: LaunchContext, launch: Launch) -> list[ExecuteProcess]:
     given, alone = context.launch_configurations, _is_on_the_command_line(context)
     if alone:  # Upstream accepts any argument. An including file's are its own to check.
-        launch.parse(w for w in sys.argv if ":=" in w and not w.startswith(("-", "launch-prefix")))
+        launch.parse(w for w in sys.argv if ":=" in w and not w.startswith(_UPSTREAMS_OWN))
     values = {argument.name: given[argument.name] for argument in launch.arguments}
     # PushRosNamespace sets this one. As for any node, an absolute namespace overrides it.
     values["namespace"] = posixpath.join(given.get("ros_namespace", ""), values["namespace"])
@@ -64,12 +65,16 @@ class _Graph:
 
     def _action(self, process: Process, given: dict[str, Any]) -> ExecuteProcess:
         rules = [("-r", f"{old}:={new}") for old, new in given.get("ros_remaps", ())]
-        # Under a prefix such as gdb, the launcher is not the node's parent.
-        unwatched = {LAUNCHER_VARIABLE: ""} if given.get("launch-prefix") else {}
+        command = [*process.command, *(word for rule in rules for word in rule)]
+        environment = dict(process.environment)
+        if given.get("launch-prefix"):  # Such as gdb, which is then the node's parent.
+            del environment[LAUNCHER_VARIABLE]
+        elif command[0] == sys.executable:  # `run_node` takes the signal once it is ready to.
+            command = ["env", "--block-signal=INT", *command]
         return ExecuteProcess(
-            cmd=[*process.command, *(word for rule in rules for word in rule)],
+            cmd=command,
             name=process.name,
-            additional_env=process.environment | unwatched,
+            additional_env=environment,
             output="screen",
             on_exit=lambda event, context: self._on_exit(process, event.returncode, context),
         )
