@@ -1,4 +1,4 @@
-"""The simulated rig as a live backend: scenes, commands, stop and home."""
+"""The simulated rig as a live backend: scenes, commands, trajectories, stop and home."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,11 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.homing import Homing
+from instructmove_ros.motion.goal import Goal
+from instructmove_ros.motion.pilot import Pilot
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.renderer import Renderer
@@ -22,17 +23,18 @@ class SimBackend:
         self, robot: Robot, config: Config, resolution: tuple[int, int], spec: Spec
     ) -> None:
         self._config, self._resolution = config, resolution
-        self._planner = load_planner(config.planner, robot)
+        planner = load_planner(config.planner, robot)
         self.robot = spec.variation.applied_to(robot)
         """With its cameras where the present spec has them."""
         self.spec = spec
         self.world = World(robot, config.limits, spec.objects, spec.state)
         self._renderer = Renderer.of(spec, resolution, config.simulation)
-        self._homing: dict[str, Homing] = {}
+        limiters = self.world.limiter.arms
+        self._pilots = {
+            name: Pilot(robot, arm, config.limits, 1 / CONTROL_RATE, planner, limiters[name])
+            for name, arm in robot.arms.items()
+        }
         self._answered: set[str] = set()
-        self.stopped = False
-        self.failure = ""
-        """Of the last move home, if it failed."""
 
     def load(self, spec: Spec) -> None:
         """Replace the scene. The clock goes on from where it was, and so does a move to park."""
@@ -43,15 +45,27 @@ class SimBackend:
         self._renderer.close()
         self._renderer = Renderer.of(spec, self._resolution, self._config.simulation)
         self.robot = spec.variation.applied_to(load_robot(spec.robot))
-        parking = any(homing.then_stop for homing in self._homing.values())
-        self.spec, self._homing = spec, {}
+        parking, self.spec = any(pilot.parking for pilot in self._pilots.values()), spec
+        for name, pilot in self._pilots.items():
+            pilot.hold("a new scene was loaded")
+            pilot.limiter = self.world.limiter.arms[name]
         self._answered.clear()
         if parking:
+            self.resume()  # One arm may have got there already.
             self.park()
 
     @property
     def homing(self) -> bool:
-        return bool(self._homing)
+        return any(pilot.homing for pilot in self._pilots.values())
+
+    @property
+    def stopped(self) -> bool:
+        return not self.homing and any(pilot.stopped for pilot in self._pilots.values())
+
+    @property
+    def failure(self) -> str:
+        """Of the last move home, if it failed."""
+        return "; ".join(filter(None, (pilot.failure for pilot in self._pilots.values())))
 
     @property
     def answered(self) -> bool:
@@ -65,21 +79,29 @@ class SimBackend:
         age = self.world.stamp - stamp if stamp else 0
         if age <= 0:
             self._answered.add(arm)
-        if self.stopped or self.homing:
-            raise InstructMoveError(
-                "the arms are stopped" if self.stopped else "the arms are homing"
-            )
-        self.world.limiter.arms[arm].command(
-            names, positions, self.world.seconds, age / NANOSECONDS
-        )
+        if refusal := self._refusal:
+            raise InstructMoveError(refusal)
+        pilot = self._pilots[arm]
+        target = pilot.limiter.checked(names, positions, age / NANOSECONDS)
+        pilot.yield_to_command()
+        pilot.limiter.aim(target, self.world.seconds)
+
+    def follow(self, arm: str, goal: Goal, refusal: str | None = None) -> None:
+        """Start a trajectory at its stamp, or refuse it."""
+        world = self.world
+        wait = (goal.stamp - world.stamp) / NANOSECONDS if goal.stamp else 0
+        measured = world.snapshot().state[self.robot.arms[arm].span]
+        self._pilots[arm].follow(goal, world.seconds, wait, measured, self._refusal or refusal)
 
     def step(self) -> None:
-        for name, homing in list(self._homing.items()):
-            now, state = self.world.seconds, self.world.snapshot().state
-            if not homing.advance(now, self.world.limiter.arms[name], state):
-                del self._homing[name]
-                self.failure = homing.failure or self.failure
-                self.stopped = homing.then_stop and not self._homing
+        snapshot = None
+        for name, pilot in self._pilots.items():
+            if pilot.busy:
+                snapshot = snapshot or self.world.snapshot()
+                velocity = snapshot.velocity[self.robot.arms[name].span]
+                pilot.advance(self.world.seconds, snapshot.state, velocity)
+            else:
+                pilot.idle()
         self.world.step()
         self._answered.clear()
 
@@ -88,12 +110,13 @@ class SimBackend:
         return self._renderer.draw(snapshot, cameras) if cameras else snapshot
 
     def stop(self) -> str:
-        self.stopped, self._homing = True, {}
-        self.world.limiter.hold()
+        for pilot in self._pilots.values():
+            pilot.stop()
         return "holding; commands are ignored until resume"
 
     def resume(self) -> str:
-        self.stopped = False
+        for pilot in self._pilots.values():
+            pilot.stopped = False
         return "taking commands"
 
     def home(self) -> str:
@@ -104,24 +127,23 @@ class SimBackend:
             {name: arm.parked for name, arm in self.robot.arms.items()}, then_stop=True
         )
 
+    @property
+    def _refusal(self) -> str | None:
+        return (
+            "the arms are stopped"
+            if self.stopped
+            else "the arms are homing"
+            if self.homing
+            else None
+        )
+
     def _go_to(self, poses: dict[str, Array], *, then_stop: bool = False) -> str:
         if self.stopped:
             raise InstructMoveError("the arms are stopped; call resume first")
-        objects, limits = self.world.snapshot().objects, self._config.limits
+        objects = self.world.snapshot().objects
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
-        self._homing = {
-            name: Homing(
-                self.robot,
-                self.robot.arms[name],
-                joints,
-                boxes,
-                limits,
-                self._planner,
-                then_stop=then_stop,
-            )
-            for name, joints in poses.items()
-        }
-        self.failure = ""
+        for name, joints in poses.items():
+            self._pilots[name].go_to(joints, boxes, then_stop=then_stop)
         return "moving"
 
     def close(self) -> None:

@@ -6,15 +6,19 @@ from functools import partial
 from instructmove_ros import interface, messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, WARN, Health
+from instructmove_ros.motion.goal import Goal
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.describer import Describer
 from instructmove_ros.nodes.settings import SIM_ARGUMENTS, parse_run, switch
+from instructmove_ros.nodes.trajectories import Trajectories
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import sensor_messages, sensor_topics
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result
 from sim_bridge.backend import SimBackend
+
+_SPEED_WINDOW = 0.5  # Seconds. Over less, a step more or fewer would look like a change of speed.
 
 
 class SimBridge(BaseNode):
@@ -32,11 +36,13 @@ class SimBridge(BaseNode):
         self._in_lockstep = self._paced = self._due = False
         self._refused, self._refusal = 0, ""
         self._checked = time.monotonic(), self._sim.world.stamp
+        self._speed = 1.0
 
         self._describer = Describer(self, robot)
         self.advertise(*sensor_topics(robot), interface.CLOCK, interface.SCENE)
         for arm in robot.arms:
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
+        self._trajectories = Trajectories(self, robot.arms.values(), self._follow)
         self.listen(interface.SPEC, self._on_spec)
         self.listen(interface.VERDICT, self._on_verdict)
         if switch(values, "paced"):
@@ -47,30 +53,34 @@ class SimBridge(BaseNode):
 
     def health(self) -> Health:
         now, stamp = time.monotonic(), self._sim.world.stamp
-        speed = (stamp - self._checked[1]) / NANOSECONDS / (now - self._checked[0])
-        self._checked = now, stamp
+        if now - self._checked[0] > _SPEED_WINDOW:
+            self._speed = (stamp - self._checked[1]) / NANOSECONDS / (now - self._checked[0])
+            self._checked = now, stamp
         warnings = [
             f"{name} arm held back by {arm.blocked_by}"
             for name, arm in self._sim.world.limiter.arms.items()
             if arm.blocked_by
         ]
         warnings += filter(None, ("stopped" * self._sim.stopped, self._refusal, self._sim.failure))
-        if speed < 0.9 and not self._in_lockstep:
+        if self._speed < 0.9 and not self._in_lockstep:
             warnings.append("slower than real time; lower the resolution")
         self._refusal = ""
         values = {
-            "real_time_factor": f"{speed:.2f}",
+            "real_time_factor": f"{self._speed:.2f}",
             "refused_commands": self._refused,
             "holding": self._sim.stopped or self._sim.homing,
         }
         state = "homing" if self._sim.homing else "in lockstep" if self._in_lockstep else "running"
-        return Health(WARN if warnings else OK, "; ".join(warnings) or state, values)
+        health = Health(WARN if warnings else OK, "; ".join(warnings) or state, values)
+        return self._trajectories.added_to(health)
 
     def close(self) -> None:
+        self._trajectories.close()
         self._sim.close()
 
     def _on_timer(self) -> None:
         sim, self._due = self._sim, True
+        self._trajectories.take()
         waiting = self._in_lockstep or (self._paced and not (sim.answered or sim.stopped))
         if not waiting or sim.homing:
             self._step()
@@ -84,6 +94,12 @@ class SimBridge(BaseNode):
             self._refuse(f"refused a command: {error}")
         if self._sim.answered and (self._in_lockstep or (self._paced and self._due)):
             self._step()
+
+    def _follow(self, arm: str, goal: Goal) -> None:
+        waits = self._in_lockstep or self._paced
+        self._sim.follow(
+            arm, goal, "time moves on only with this trial's commands" if waits else None
+        )
 
     def _on_spec(self, data: bytes) -> None:
         try:
@@ -113,8 +129,9 @@ class SimBridge(BaseNode):
         self.get_logger().warning(reason, throttle_duration_sec=5)
 
     def _step(self) -> None:
-        homing, self._due = self._sim.homing, False
+        homing, stamp, self._due = self._sim.homing, self._sim.world.stamp, False
         self._sim.step()
+        self._trajectories.report(stamp)
         if homing != self._sim.homing:
             self.report_health()
         self._publish()

@@ -24,7 +24,9 @@ from instructmove_ros.drivers.ramp import Ramp
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.health import ERROR, OK, WARN, Health
-from instructmove_ros.planning.homing import Homing
+from instructmove_ros.motion.following import STILL, lagging_joint
+from instructmove_ros.motion.goal import Goal
+from instructmove_ros.motion.pilot import Pilot
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.limiter import ArmLimiter, Sweep
@@ -32,9 +34,7 @@ from instructmove_ros.robot.limiter import ArmLimiter, Sweep
 _ENABLE_TIMEOUT = 5.0
 _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
 _FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
-_MAX_LAG = 0.35  # Radians behind the command, beyond which the command waits for the arm.
-_STUCK_LAG, _STILL = 0.15, 0.05  # The same for a joint that is slower than this, in rad/s.
-_MAX_LAG_TIME = 0.5  # Seconds of either that make a fault.
+_MAX_LAG_TIME = 0.5  # Seconds of lagging that make a fault.
 _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
 _REOPEN_EVERY = 1.0
 _CONFIRM_WITHIN = 15.0
@@ -53,20 +53,19 @@ class Follower:
         if config.arms.control == "position":
             gentler = min(config.limits.joint_acceleration, _POSITION_MODE_ACCELERATION)
             self._limits = config.limits.model_copy(update={"joint_acceleration": gentler})
-        self._planner = load_planner(config.planner, self._robot)
+        planner = load_planner(config.planner, self._robot)
         self.link = PiperLink(config.arms.interface, getattr(config.arms.buses, name))
         self.link.claim()
-        self._limiter = ArmLimiter(self.arm, self._limits, self.period, self.arm.home)
+        limiter = ArmLimiter(self.arm, self._limits, self.period, self.arm.home)
+        self._pilot = Pilot(self._robot, self.arm, self._limits, self.period, planner, limiter)
         self._shadow = ArmLimiter(self._other, self._limits, self.period, self._other.home)
         self._neighbour: tuple[float, Array, Array] | None = None
         self._ramp = Ramp(len(self.arm.home), self.period)
-        self._homing: Homing | None = None
         self._starting: Iterator[None] | None = self._start(patience)
-        self._description = self._note = ""
+        self._description = ""
         self._failed_sends = 0
         self._kept_up = self._reopened = self._reset_asked = -np.inf
         self.fault: str | None = None
-        self.stopped = False
         self.contested = False
         """Set while another backend shares the topics, whose commands are not meant for this."""
 
@@ -76,16 +75,16 @@ class Follower:
         reasons = (
             (self.fault, f"{self.fault}; then call resume"),
             (self._starting, "enabling"),
-            (self.stopped, "stopped"),
+            (self._pilot.stopped, "stopped"),
             (self.contested, "holding while another backend uses these topics; set namespace:="),
             (not self._sees_neighbour(), f"holding until the {self._other.name} arm is heard"),
-            (self._homing, "homing"),
+            (self._pilot.homing, "homing"),
         )
         return next((words for applies, words in reasons if applies), None)
 
     def health(self) -> Health:
         refusal, blocked = self.refusal, self._limiter.blocked_by
-        warning = refusal or (f"held back by {blocked}" if blocked else self._note)
+        warning = refusal or (f"held back by {blocked}" if blocked else self._pilot.failure)
         level = ERROR if self.fault else WARN if warning else OK
         return Health(level, warning or f"running, {self._description}", {"holding": bool(refusal)})
 
@@ -106,7 +105,8 @@ class Follower:
             # A firmware fault is mended through this driver, so that must stay up.
             if not self._description and not isinstance(error, FirmwareFaultError):
                 raise
-            self._hold()
+            self._pilot.hold(str(error))
+            self._forget_commands()
             self.fault, self._starting = str(error), None
         return self.link.feedback.take()
 
@@ -114,21 +114,28 @@ class Follower:
         if refusal := self.refusal:
             raise InstructMoveError(refusal)
         target = self._limiter.checked(names, positions, age)
+        self._pilot.yield_to_command()
         self._limiter.aim(target, self._clock())
         self._ramp.aim(target, self._clock())
-        self._note = ""
+
+    def follow(self, goal: Goal, wait: float = 0) -> None:
+        """Start a trajectory after `wait` seconds, or refuse it."""
+        refusal = self.refusal and f"the arm cannot move: {self.refusal}"
+        # An arm that refuses may never have been heard.
+        measured = self._limiter.position if refusal else self.link.measured.position
+        self._pilot.follow(goal, self._clock(), wait, measured, refusal)
 
     def see_neighbour(self, position: Array, velocity: Array) -> None:
         if np.isfinite(position).all() and np.isfinite(velocity).all():
             self._neighbour = self._clock(), position, velocity
 
     def stop(self) -> str:
-        self.stopped = True
-        self._hold()
+        self._pilot.stop()
+        self._forget_commands()
         return "holding"
 
     def resume(self) -> str:
-        self.stopped = False
+        self._pilot.stopped = False
         if self.fault:
             self.fault, self._starting = None, self._start(patience=1)
             return "enabling again, from the measured pose"
@@ -137,10 +144,7 @@ class Follower:
     def go_to(self, joints: Array, boxes: Sequence[Box], *, then_stop: bool = False) -> str:
         if refusal := self.refusal:
             raise InstructMoveError(f"the arm cannot move: {refusal}")
-        self._hold()
-        self._homing = Homing(
-            self._robot, self.arm, joints, boxes, self._limits, self._planner, then_stop=then_stop
-        )
+        self._pilot.go_to(joints, boxes, then_stop=then_stop)
         return "moving"
 
     def reset(self) -> str:
@@ -167,6 +171,10 @@ class Follower:
     def still(self) -> bool:
         return bool(self.fault or self._starting) or self._limiter.still
 
+    @property
+    def _limiter(self) -> ArmLimiter:
+        return self._pilot.limiter
+
     def _start(self, patience: float) -> Iterator[None]:
         link, clock = self.link, self._clock
         description = yield from survey(
@@ -182,7 +190,7 @@ class Follower:
         pose = link.measured.position.copy()
         if self._description:
             pose[-1] = min(pose[-1], self._limiter.position[-1])  # Keep any grip.
-        self._limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
+        self._pilot.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
         lower, upper = np.array([link.ranges[motor] for motor in range(1, 7)]).T
         self._limiter.narrow(np.append(lower, 0), np.append(upper, link.stroke or np.inf))
         if not enabled or not (
@@ -214,34 +222,30 @@ class Follower:
             raise InstructMoveError(
                 "the arm has left CAN control; press its teach button if it is lit"
             )
-        lag = np.abs(link.measured.position - self._limiter.position)[:-1]
-        stuck = (lag > _STUCK_LAG) & (np.abs(link.measured.velocity[:-1]) < _STILL)
-        if lag.max() < _MAX_LAG and not stuck.any():
+        lagging = lagging_joint(
+            self._limiter.position, link.measured.position, link.measured.velocity
+        )
+        if lagging is None:
             self._kept_up = now
         elif now - self._kept_up > max(_MAX_LAG_TIME, timeout):
             # Left with its last target, it would go on pushing, or leap when it came free.
             self._limiter.position[:-1] = link.measured.position[:-1]
             self._send()
-            raise InstructMoveError(f"joint {lag.argmax() + 1} is not following; free the arm")
+            raise InstructMoveError(f"joint {lagging + 1} is not following; free the arm")
 
     def _drive(self, now: float) -> None:
-        if (
-            self._neighbour is None
-            or not self._sees_neighbour()
-            or self.contested
-            or self._kept_up != now
-        ):
-            self._limiter.hold()
-        elif self._homing:
+        pilot, measured = self._pilot, self.link.measured
+        if self._neighbour is None or not self._sees_neighbour() or self.contested:
+            pilot.pause(f"the arm is {self.refusal}")
+        elif self._kept_up != now:
+            pilot.pause("the arm is not following")
+        elif pilot.busy:
+            self._forget_commands()
             state = self._robot.home
-            state[self.arm.span], state[self._other.span] = (
-                self.link.measured.position,
-                self._neighbour[1],
-            )
-            if not self._homing.advance(now, self._limiter, state):
-                self._note, self.stopped = self._homing.failure, self._homing.then_stop
-                self._homing = None
+            state[self.arm.span], state[self._other.span] = measured.position, self._neighbour[1]
+            pilot.advance(now, state, measured.velocity)
         else:
+            pilot.idle()
             self._limiter.steer(self._ramp.at(now))
         self._limiter.step(now, self._neighbour_sweeps())
         self._send()
@@ -259,9 +263,8 @@ class Follower:
         sent = self.link.move(self._limiter.position, follow=follow, effort=effort)
         self._failed_sends = 0 if sent else self._failed_sends + 1
 
-    def _hold(self) -> None:
-        self._limiter.hold()
-        self._ramp, self._homing = Ramp(len(self.arm.home), self.period), None
+    def _forget_commands(self) -> None:
+        self._ramp = Ramp(len(self.arm.home), self.period)
 
     def _reconnect(self, now: float) -> None:
         """The SDK never recovers a bus by itself."""
@@ -276,4 +279,4 @@ class Follower:
         lowest = self.arm.envelope.corner_heights(frames, reading.position[-1]).min()
         sunk = lowest < 0.015 and (status.condition == EMERGENCY_STOP or not status.enabled)
         folded = np.abs(reading.position[1:3]).max() < 0.15
-        return bool((folded or sunk) and np.abs(reading.velocity[:-1]).max() < _STILL)
+        return bool((folded or sunk) and np.abs(reading.velocity[:-1]).max() < STILL)

@@ -9,8 +9,10 @@ from instructmove_ros.drivers.follower import Follower
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.health import WARN, Health
+from instructmove_ros.motion.goal import Goal
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import ARM, RIG_ARGUMENTS, parse_config, patience
+from instructmove_ros.nodes.trajectories import Trajectories
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.snapshot import NANOSECONDS
@@ -36,6 +38,7 @@ class ArmNode(BaseNode):
 
         self.advertise(self._states)
         self._command_inbox = self.inbox(self._commands)
+        self._trajectories = Trajectories(self, [driver.arm], self._follow)
         self._neighbour_inbox = self.inbox(interface.joint_states(self._other.name), depth=1)
         self._objects_inbox = self.inbox(interface.OBJECTS, depth=1)
         for service in (driver.stop, driver.resume, driver.reset):
@@ -45,17 +48,19 @@ class ArmNode(BaseNode):
         self.create_timer(0.2, self._look_for_rivals)
 
     def run(self) -> None:
-        refusal = None
+        refusal, measured_at = None, 0
         for _ in self.ticks(self._driver.period):
+            self._trajectories.take()
             self._hear_neighbour()
             for data in self._command_inbox.take():
                 self._on_command(data)
             for reading in self._driver.step():
-                names = self._driver.arm.joint_names
+                names, measured_at = self._driver.arm.joint_names, reading.stamp
                 self.send(
                     self._states,
                     messages.joints(reading.stamp, names, reading.position, reading.velocity),
                 )
+            self._trajectories.report(measured_at)
             if self._driver.refusal != refusal:
                 refusal = self._driver.refusal
                 self.report_health()
@@ -66,8 +71,8 @@ class ArmNode(BaseNode):
         health, complaint, self._complaint = self._driver.health(), self._complaint, ""
         values = {**health.values, "refused_commands": self._refused}
         if complaint and not self._driver.refusal:
-            return Health(WARN, complaint, values)
-        return Health(health.level, health.summary, values)
+            health = Health(WARN, complaint)
+        return self._trajectories.added_to(Health(health.level, health.summary, values))
 
     def close(self) -> None:
         """Brakes, and leaves the arm enabled and holding."""
@@ -77,6 +82,7 @@ class ArmNode(BaseNode):
             self._driver.step()
             time.sleep(self._driver.period)
         self._driver.link.close()
+        self._trajectories.close()
 
     def _look_for_rivals(self) -> None:
         self._driver.contested = self.count_publishers(self._states.name) > 1
@@ -91,6 +97,9 @@ class ArmNode(BaseNode):
             self._driver.command(command.name, command.position, age)
         except InstructMoveError as error:
             self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
+
+    def _follow(self, _: str, goal: Goal) -> None:
+        self._driver.follow(goal, (goal.stamp - time.time_ns()) / NANOSECONDS if goal.stamp else 0)
 
     def _hear_neighbour(self) -> None:
         topic = interface.joint_states(self._other.name)

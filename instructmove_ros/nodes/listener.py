@@ -33,6 +33,7 @@ class ListenerNode(BaseNode):
             self.get_logger().warning(NO_VETO)
             for service in ("stop", "resume", "home", "park"):
                 self.offer(f"{name}/{service}", _refuse)
+            self.listen(interface.joint_trajectory(name), self._on_trajectory)
 
     def run(self) -> None:
         level = None
@@ -58,6 +59,9 @@ class ListenerNode(BaseNode):
 
     def close(self) -> None:
         self._listener.link.close()
+
+    def _on_trajectory(self, _: bytes) -> None:
+        _refuse()
 
 
 def _refuse() -> str:

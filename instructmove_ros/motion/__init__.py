@@ -1,0 +1,1 @@
+"""Motions that a backend carries out by itself: trajectories, and going home."""
