@@ -43,6 +43,10 @@ def test_the_topic_refuses_with_a_reason_and_follows(rig):
     assert any("refused: it starts" in m.status[0].message for m in rig.heard["/diagnostics"])
     assert rig.joint(0) == pytest.approx(start, abs=1e-3)
 
+    topic.publish(trajectory([1], [100], [start]))
+    until_told(rig, "following")
+    topic.publish(JointTrajectory())
+    until_told(rig, "stopped")
     topic.publish(trajectory(["left_finger_joint1", 1], [0.4], [[0.04, start + 0.1]]))
     until_told(rig, "arrived")
     rig.until(lambda: [rig.joint(0), rig.joint(6)] == pytest.approx([start + 0.1, 0.08], abs=1e-3))

@@ -50,10 +50,10 @@ class ArmNode(BaseNode):
     def run(self) -> None:
         refusal, measured_at = None, 0
         for _ in self.ticks(self._driver.period):
-            self._trajectories.take()
             self._hear_neighbour()
             for data in self._command_inbox.take():
                 self._on_command(data)
+            self._trajectories.take()
             for reading in self._driver.step():
                 names, measured_at = self._driver.arm.joint_names, reading.stamp
                 self.send(

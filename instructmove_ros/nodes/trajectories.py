@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Callable, Iterable
-from importlib.util import find_spec
 
 from instructmove_ros import interface, messages
 from instructmove_ros.errors import InstructMoveError
@@ -25,10 +24,11 @@ class Trajectories:
         self._running: dict[str, Goal] = {}
         self._states = dict.fromkeys(self._arms, "none")
         self._warning = ""
-        self._actions = None
-        if find_spec("control_msgs"):
+        try:
             from instructmove_ros.nodes.trajectory_actions import TrajectoryActions
-
+        except ImportError:
+            self._actions = None
+        else:
             self._actions = TrajectoryActions(node, self._arms.values())
 
     def take(self) -> None:
@@ -77,11 +77,13 @@ class Trajectories:
             self._follow(name, goal)
         except InstructMoveError as error:
             goal.outcome = refused(error)
-        if goal.outcome and goal.outcome.code:
-            self._tell(name, goal.outcome)
-        else:
+        if not goal.outcome:
             self._running[name] = goal
             self._show(name, "following")
+            return
+        if not goal.times.size:  # To be stopped on request is no failure of the last one.
+            self._running.pop(name, None)
+        self._tell(name, goal.outcome)
 
     def _tell(self, name: str, outcome: Outcome) -> None:
         if outcome.code:
