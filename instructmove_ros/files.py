@@ -24,3 +24,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def write_whole(path: Path, text: str | Iterable[str]) -> None:
     with replacing(path) as file:
         file.writelines(part.encode() for part in ([text] if isinstance(text, str) else text))
+
+
+def sync(path: Path) -> None:
+    """A file or a folder's entries will then survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

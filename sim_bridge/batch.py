@@ -1,47 +1,58 @@
-"""Runs trials or demonstrations in this process or in several, without ROS."""
+"""Runs trials or demonstrations in MuJoCo, without ROS."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from instructmove_ros.cluster.drafts import new_draft
+from instructmove_ros.cluster.shards import Shard
+from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.episodes.video import write_video
 from instructmove_ros.episodes.writer import EpisodeWriter
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.names import load_agent
+from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.replicas import Client, Replicas, Servers
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.streams import command_messages, sensor_messages
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
+from instructmove_ros.trials import parcels
+from instructmove_ros.trials.dispatch import Batch, Outcome
 from instructmove_ros.trials.plan.design import MAX_POLICIES
-from instructmove_ros.trials.report import add_video
-from instructmove_ros.trials.result import Result, episode_path
+from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Assignment, Run
-from instructmove_ros.trials.terminal import running
 from instructmove_ros.trials.trial import Trial
-from instructmove_ros.workers import spread
+from instructmove_ros.workers import Crew
 from sim_bridge.episode import Step, play
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import FIRST_STAMP, World
 
 _DEMONSTRATION_ATTEMPTS = 8
+_NONE = Replicas()
 
 
-def run_batch(run: Run, out: Path, workers: int) -> None:
-    with (
-        running(out, run) as (folder, keep),
-        closing(spread(partial(_run_one, folder.path), folder.remaining(), workers)) as results,
-    ):
-        for result in results:
-            keep(result)
+def run_batch(run: Run, out: Path, workers: int | Crew, replicas: Replicas = _NONE) -> None:
+    Batch(run, _run_one, workers, replicas).complete(out)
 
 
-def check_policies(run: Run) -> None:
+def run_shard(
+    run: Run, out: Path, shard: Shard, workers: int | Crew, replicas: Replicas
+) -> str | None:
+    return Batch(run, _run_one, workers, replicas).contribute(out, shard)
+
+
+def check_policies(run: Run, replicated: Collection[str]) -> None:
     """Loads each and lets it go, so that a misnamed one is found before any work is done."""
+    robot = load_robot(run.robot)
     for each in run.by_policy().values():
-        load_agent(each.policy, load_robot(run.robot), run.config.limits, 0, each.options).close()
+        if each.policy not in replicated:
+            load_agent(each.policy, robot, run.config.limits, 0, each.options).close()
 
 
 def play_baseline(spec: Spec, limits: Limits) -> Verdict:
@@ -59,19 +70,35 @@ def _baseline(text: str, limits: Limits) -> Verdict:
     return trial.verdict
 
 
-def _run_one(path: Path, assignment: Assignment) -> Result:
-    perform = _demonstrate if assignment.run.mode == "demonstrations" else _evaluate
-    result = perform(path, assignment)
-    add_video(path, result)
-    return result
+def _run_one(drafts: Path, servers: Mapping[str, Servers], assignment: Assignment) -> Outcome:
+    assignment = replace(assignment)  # Or the run's list would keep every spec that was drawn.
+    run, faults = assignment.run, list[str]()
+    parcel = new_draft(drafts) if run.record else None
+    path = (parcel or drafts) / parcels.RECORDING
+    if run.mode == "demonstrations":
+        result = _demonstrate(path, assignment)
+    else:
+        result, faults = _evaluate(path, assignment, servers.get(run.policy))
+    if parcel and result.episode:
+        write_video(Episode(path), parcel / parcels.VIDEO)
+    return Outcome(result, parcel, faults)
 
 
-def _evaluate(path: Path, assignment: Assignment) -> Result:
+def _evaluate(
+    path: Path, assignment: Assignment, servers: Servers | None
+) -> tuple[Result, list[str]]:
     run, spec = assignment.run, assignment.spec
     blind = play_baseline(spec, run.config.limits) if assignment.needs_baseline else None
-    label = partial(assignment.labelled, blind=blind)
+    episode = partial(_play, path, run, spec, partial(assignment.labelled, blind=blind))
     # A policy is the same one under every language.
-    trial = Trial(spec, _agent(run.model_copy(update={"language": "given"})), FIRST_STAMP)
+    run = run.model_copy(update={"language": "given"})
+    return _client(run, servers).play(episode) if servers else (episode(_agent(run)), [])
+
+
+def _play(
+    path: Path, run: Run, spec: Spec, label: Callable[[Result], Result], agent: Agent
+) -> Result:
+    trial = Trial(spec, agent, FIRST_STAMP)
     with ExitStack() as stack:
         draws = run.record or trial.agent.cameras
         renderer = stack.enter_context(closing(_renderer(run, spec))) if draws else None
@@ -113,9 +140,7 @@ def _record(
     """`label` completes the result before it is stored."""
     spec = trial.spec
     robot = spec.variation.applied_to(load_robot(spec.robot))
-    with closing(
-        EpisodeWriter(path / episode_path(spec.name), spec, FIRST_STAMP, run.config)
-    ) as writer:
+    with closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config)) as writer:
         for step in steps:
             snapshot = renderer.draw(step.snapshot, robot.cameras)
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):
@@ -137,7 +162,21 @@ def _renderer(run: Run, spec: Spec) -> Renderer:
 def _agent(run: Run) -> Agent:
     """Loaded once in each process, since a user's model may be large."""
     robot, limits = load_robot(run.robot), run.config.limits
-    agent = load_agent(run.policy, robot, limits, options=run.options)
+    return _preflown(run, load_agent(run.policy, robot, limits, options=run.options))
+
+
+@lru_cache(maxsize=MAX_POLICIES)
+def _client(run: Run, servers: Servers) -> Client:
+    robot, limits = load_robot(run.robot), run.config.limits
+    return Client(
+        servers,
+        partial(open_link, robot=robot, layout=run.options.layout),
+        lambda link: _preflown(run, Executor(run.policy, link, robot, limits, run.options)),
+    )
+
+
+def _preflown(run: Run, agent: Agent) -> Agent:
+    robot, limits = load_robot(run.robot), run.config.limits
     if isinstance(agent, Executor) and run.options.preflight != "off":
         # Every worker checks on the same scene, so that all give the same warnings.
         spec = run.spec_of(run.tasks[0], run.seed)

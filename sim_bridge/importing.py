@@ -1,7 +1,5 @@
 """Imports assets into a library, with the steps that need MuJoCo: checking and drawing them."""
 
-import fcntl
-import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +10,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.files import replacing
+from instructmove_ros.locks import holding
 from instructmove_ros.objects import store
 from instructmove_ros.objects.asset import Asset, Surface
 from instructmove_ros.objects.importing import layouts, meshes, posing
@@ -64,23 +63,17 @@ class Importer:
             raise InstructMoveError(f"{folder} is not an object library; choose an empty folder")
         made = [path for path in (assets, *assets.parents) if not path.exists()]
         assets.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            raise InstructMoveError(f"another import is using {folder}; wait for it") from None
-        try:
-            for name in store.names(folder):
-                with suppress(InstructMoveError):
-                    self.records[name] = store.read_record(folder, name)
-            yield
+            with holding(folder, f"another import is using {folder}; wait for it"):
+                for name in store.names(folder):
+                    with suppress(InstructMoveError):
+                        self.records[name] = store.read_record(folder, name)
+                yield
         finally:
             # A first import that added nothing leaves nothing, unless it cached some work.
             with suppress(OSError):
                 for path in [] if (folder / "cache").exists() else made:
                     path.rmdir()
-            os.close(descriptor)
 
     def add(self, job: Job) -> Outcome:
         """Nothing in the library changes until the asset is complete."""

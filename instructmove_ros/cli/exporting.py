@@ -1,12 +1,16 @@
 """The command that turns recordings into training data."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import click
 
 from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
+
+if TYPE_CHECKING:
+    from instructmove_ros.cluster.shards import Shard
 
 
 def _choice(*names: str) -> click.Choice[str]:
@@ -24,8 +28,8 @@ def _choice(*names: str) -> click.Choice[str]:
     help="openpi, GR00T and Motus read lerobot-v2.1.",
 )
 @click.option("--out", required=True, type=Path, metavar="DIR", help="A new or empty folder.")
-@click.option("--task", metavar="NAMES", help="Only these; several with commas.")
-@click.option("--split", metavar="NAMES", help="Only these; several with commas.")
+@click.option("--task", default="", metavar="NAMES", help="Only these; several with commas.")
+@click.option("--split", default="", metavar="NAMES", help="Only these; several with commas.")
 @click.option(
     "--verdict",
     default="success,kept",
@@ -54,35 +58,42 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="FILE",
     help="For recordings that hold none, as RoboOrchardSim's demonstrations do.",
 )
-@options.workers
+@options.spreading
 def export(
     paths: tuple[Path, ...],
     out: Path,
-    task: str | None,
-    split: str | None,
+    task: str,
+    split: str,
     verdict: str,
     size: str | None,
     instructions: Path | None,
+    shard: "Shard | None",
     **settings: Any,
 ) -> None:
     """Turn run folders, collections and .mcap files into one training dataset."""
+    from pydantic import TypeAdapter
+
     from instructmove_ros.config import parse_resolution
     from instructmove_ros.export import exporter
     from instructmove_ros.export.selection import VERDICTS, Filter, read_instructions
+    from instructmove_ros.tasks.scenes import Listed
 
+    names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python
     verdicts = tuple(choose("verdict", name, ("all", *VERDICTS)) for name in verdict.split(","))
+    crew = options.crew(settings)
     job = exporter.Export(
-        wanted=Filter(_names(task), _names(split), VERDICTS if "all" in verdicts else verdicts),
+        wanted=Filter(names(task), names(split), VERDICTS if "all" in verdicts else verdicts),
         instructions=read_instructions(instructions) if instructions else {},
         size=None if size is None else parse_resolution(size),
         **settings,
     )
-    totals = exporter.export(paths, out, job, lambda text: click.echo(f"Warning: {text}", err=True))
+    with crew as workers:
+        job = replace(job, workers=workers)
+        if shard and (words := exporter.export_shard(paths, out, job, shard)):
+            click.echo(words)
+            return
+        totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
     click.echo(
         f"Exported {totals.episodes} episode{'s' * (totals.episodes != 1)} "
         f"({totals.frames:,} frames at {job.rate} Hz) to {out}. Left out {totals.omitted}."
     )
-
-
-def _names(text: str | None) -> tuple[str, ...]:
-    return tuple(filter(None, (name.strip() for name in (text or "").split(","))))

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,13 @@ import click
 from click.core import ParameterSource
 
 if TYPE_CHECKING:
+    from instructmove_ros.cluster.shards import Shard
     from instructmove_ros.objects.library import Library
     from instructmove_ros.trials.run import Run
+    from instructmove_ros.workers import Crew
 
 _Command = Callable[..., Any]
+_MAX_PROCESSES = 256
 
 POLICIES = "expert, blind, faulty, idle, a URL such as openpi://HOST:PORT, or package.module:Class."
 
@@ -46,6 +50,12 @@ def refuse_beside(option: str, names: Iterable[str]) -> None:
             raise click.UsageError(f"{each.opts[0]} cannot go with {option}; set it in the plan")
 
 
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> "Shard | None":
+    from instructmove_ros.cluster.shards import Shard
+
+    return None if text is None else Shard.parse(text)
+
+
 objects = click.option(
     "--objects",
     default="built-in",
@@ -55,7 +65,35 @@ objects = click.option(
 language = click.option(
     "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."
 )
-workers = click.option("--workers", default=1, type=click.IntRange(1, 256), help="Processes.")
+workers = click.option(
+    "--workers", default=1, type=click.IntRange(1, _MAX_PROCESSES), help="Processes."
+)
+
+spreading = all_of(
+    click.option(
+        "--workers",
+        type=click.IntRange(1, 10_000),
+        metavar="N",
+        help="Processes.  [default: 1; with --ray, as many as fit]",
+    ),
+    click.option(
+        "--shard",
+        metavar="I/N",
+        callback=_shard,
+        help="Do one of N shares; I may count from 0 or 1. The last to finish gathers them.",
+    ),
+    click.option("--ray", metavar="ADDRESS", help="Work on a Ray cluster: HOST:PORT or auto."),
+    click.option(
+        "--gpus", default=0.0, metavar="N", help="With --ray: for each worker, such as 1 or 0.25."
+    ),
+    click.option(
+        "--patience",
+        default=300,
+        type=click.IntRange(1, 86_400),
+        metavar="SECONDS",
+        help="With --ray: to wait for the cluster, or for any worker.",
+    ),
+)
 
 scenes = all_of(
     listed(
@@ -104,13 +142,30 @@ batch = all_of(
         metavar="DIR",
         help="The run folder. An unfinished run resumes.",
     ),
-    workers,
+    spreading,
     click.option("--resolution", default="224x224", metavar="WxH", help="Of every camera."),
     click.option("--quality", metavar="NAME", help="fast or shadowed.  [default: the config's]"),
     click.option(
         "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
     ),
 )
+
+
+def crew(settings: dict[str, Any]) -> AbstractContextManager["int | Crew"]:
+    """Takes the options of `spreading`, but for the shard, out of `settings`."""
+    workers, address, gpus, patience = map(settings.pop, ("workers", "ray", "gpus", "patience"))
+    if address is None:
+        if given := typed(("gpus", "patience")):
+            raise click.UsageError(f"--{given[0]} is for a cluster; add --ray, or leave it out")
+        if (workers or 1) > _MAX_PROCESSES:
+            raise click.UsageError(f"--workers goes up to {_MAX_PROCESSES}; for more, use --ray")
+        return nullcontext(workers or 1)
+    if not (gpus == 0 or 0.001 <= gpus < 1 or (1 <= gpus <= 64 and gpus.is_integer())):
+        raise click.UsageError("--gpus is a share of one GPU, such as 0.25, or a whole number")
+
+    from instructmove_ros.cluster.ray_crew import connected
+
+    return connected(address, workers, gpus, patience)
 
 
 def parse_run(

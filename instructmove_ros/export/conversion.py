@@ -92,7 +92,6 @@ def convert(kind: type[Dataset], layout: Layout, candidate: Candidate, folder: P
     source, to_policy = open_source(candidate.path), layout.manifest.to_policy
     views = [View(camera) for camera in source.robot.cameras]
     views += [View(camera, "depth") for camera in source.robot.cameras if layout.depth]
-    folder.mkdir()
     with TemporaryFile(dir=folder) as file:
         film = Film(views, file)
         rows = align(source.read(film), film.stamps, layout.rate, layout.max_gap)

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,19 +11,23 @@ from pathlib import Path
 
 import numpy as np
 
+from instructmove_ros.cluster.drafts import drafting
+from instructmove_ros.cluster.sameness import setup, software
+from instructmove_ros.cluster.shards import Depot, Shard
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.aloha import Aloha
-from instructmove_ros.export.conversion import Dataset, Layout, Part, convert
+from instructmove_ros.export.conversion import Dataset, Layout, Part
 from instructmove_ros.export.lerobot_v2 import LeRobotV2
 from instructmove_ros.export.lerobot_v3 import LeRobotV3
+from instructmove_ros.export.parts import Converter
 from instructmove_ros.export.recipes import write_recipes
-from instructmove_ros.export.selection import Candidate, Filter, Omissions, fault_of, select
+from instructmove_ros.export.selection import Candidate, Filter, Omissions, Spread, select
 from instructmove_ros.export.source import Size
-from instructmove_ros.export.staging import staged
+from instructmove_ros.export.staging import being_written, staged, workshop
 from instructmove_ros.learning.manifest import MANIFEST_PATH, Manifest, Range
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.trials.terminal import progress
-from instructmove_ros.workers import spread
+from instructmove_ros.workers import Crew, spread
 
 FORMATS: dict[str, type[Dataset]] = {
     "lerobot-v2.1": LeRobotV2,
@@ -45,13 +49,22 @@ class Export:
     mosaic: bool = False
     depth: bool = False
     max_gap: float = 0.5
-    workers: int = 1
+    workers: int | Crew = 1
 
     def __post_init__(self) -> None:
         if self.depth and self.format != "aloha-hdf5":
             raise InstructMoveError("only aloha-hdf5 holds depth; use that, or leave out --depth")
         if self.size and self.format != "aloha-hdf5" and any(side % 2 for side in self.size):
             raise InstructMoveError("a video needs an even width and height; change --size")
+
+    def terms(self) -> dict[str, str]:
+        """What parts must have in common to go into one dataset."""
+        options = ("format", "size", "rate", "gripper", "mosaic", "depth", "max_gap")
+        given = {f"--{name.replace('_', '-')}": str(getattr(self, name)) for name in options}
+        return software() | given
+
+    def spread(self, drafts: Path) -> Spread:
+        return partial(spread, workers=self.workers, needs=partial(setup, drafts))
 
 
 @dataclass
@@ -62,15 +75,23 @@ class Totals:
 
 
 def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], None]) -> Totals:
+    """Takes up whatever shards, or a killed export on a cluster, have converted already."""
     totals = Totals()
-    with staged(out) as folder:
-        chosen = select(paths, job.wanted, job.instructions, job.workers, totals.omitted)
+    with staged(out) as folder, drafting(folder.parent) as drafts:
+        depot, spread = Depot(folder.parent), job.spread(drafts)
+        if depot.terms:
+            depot.check(job.terms())
+        chosen = select(paths, job.wanted, job.instructions, spread, totals.omitted)
         try:
             if chosen:
-                layout = _layout(chosen, job)
-                for warning in _warnings(chosen, layout):
+                converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
+                for warning in (*totals.omitted.unfinished, *_warnings(chosen, converter.layout)):
                     warn(warning)
-                manifest = _write(folder, chosen, job, layout, totals)
+                if not isinstance(job.workers, int):
+                    depot.join(job.terms())
+                    converter.store(chosen, depot, spread)
+                with closing(converter.parts(chosen, depot, spread)) as parts:
+                    manifest = _write(folder, converter, parts, len(chosen), totals)
         finally:
             for fault in totals.omitted.faults:
                 warn(f"left out: {fault}")
@@ -80,6 +101,18 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
         name = out.resolve().name
         write_recipes(folder, manifest, name=name, format=job.format, mosaic=job.mosaic)
     return totals
+
+
+def export_shard(paths: Sequence[Path], out: Path, job: Export, shard: Shard) -> str | None:
+    """Converts a share of the episodes. Gives what to say, or None if `export` is to follow."""
+    with workshop(out) as folder:
+        depot = Depot(folder)
+        with depot.worked_by(shard, job.terms(), being_written(out)) as drafts:
+            spread = job.spread(drafts)
+            if chosen := select(paths, job.wanted, job.instructions, spread, Omissions(), shard):
+                converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
+                converter.store(chosen, depot, spread)
+        return depot.finish(shard)
 
 
 def _layout(chosen: Sequence[Candidate], job: Export) -> Layout:
@@ -113,18 +146,16 @@ def _warnings(chosen: Sequence[Candidate], layout: Layout) -> list[str]:
 
 
 def _write(
-    folder: Path, chosen: Sequence[Candidate], job: Export, layout: Layout, totals: Totals
+    folder: Path, converter: Converter, parts: Iterable[Part | str], count: int, totals: Totals
 ) -> Manifest:
     """Writes the episodes, and returns the manifest with their ranges."""
-    kind, scratch = FORMATS[job.format], folder / "parts"
+    layout = converter.layout
     low = np.full((2, len(layout.joint_names)), np.inf)
     high = -low
-    scratch.mkdir()
     (folder / SOURCES_PATH).parent.mkdir()
-    converted = spread(partial(_convert, kind, layout, scratch), [*enumerate(chosen)], job.workers)
-    with closing(kind(folder, layout)) as dataset, closing(converted):
-        with (folder / SOURCES_PATH).open("w") as sources, progress(len(chosen)) as advance:
-            for part in _in_order(converted):
+    with closing(converter.kind(folder, layout)) as dataset:
+        with (folder / SOURCES_PATH).open("w") as sources, progress(count) as advance:
+            for part in parts:
                 if isinstance(part, str):
                     totals.omitted.add_fault(part)
                     advance("")
@@ -139,31 +170,8 @@ def _write(
         if not totals.episodes:
             return layout.manifest
         dataset.finish()
-    shutil.rmtree(scratch)
     state, action = (Range(low=a, high=b) for a, b in zip(low.tolist(), high.tolist(), strict=True))
     return layout.manifest.model_copy(update={"state": state, "action": action})
-
-
-def _convert(
-    kind: type[Dataset], layout: Layout, scratch: Path, item: tuple[int, Candidate]
-) -> tuple[int, Part | str]:
-    number, candidate = item
-    try:
-        return number, convert(kind, layout, candidate, scratch / str(number))
-    except InstructMoveError as error:
-        return number, fault_of(candidate.path, error)
-
-
-def _in_order(
-    converted: Generator[tuple[int, Part | str], None, None],
-) -> Generator[Part | str, None, None]:
-    """So that the dataset is the same whichever worker finished first."""
-    early, due = {}, 0
-    for number, part in converted:
-        early[number] = part
-        while due in early:
-            yield early.pop(due)
-            due += 1
 
 
 def _provenance(index: int, part: Part) -> str:

@@ -2,26 +2,32 @@
 
 import hashlib
 import json
+import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from instructmove_ros.cluster.shards import Shard, refuse_ungathered
 from instructmove_ros.episodes.file import UNFINISHED_SUFFIX
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.native import NativeSource, label_of
 from instructmove_ros.export.orchard import OrchardSource, is_orchard
 from instructmove_ros.export.source import Label, Size, Source, camera_sizes
-from instructmove_ros.trials.folder import read_results
+from instructmove_ros.trials.folder import read_results, read_settings
+from instructmove_ros.trials.reporting.sources import Settings
 from instructmove_ros.trials.result import episode_path
 from instructmove_ros.trials.terminal import progress
-from instructmove_ros.workers import spread
 
 VERDICTS = ("success", "kept", "failure", "unknown")
 
+Spread = Callable[..., Generator]
+"""`workers.spread`, with its workers given."""
+
 _RESULTS = "results.jsonl"
+_OPEN_ENDED = ("teleop", "deploy")
 _FLAWED_ENDINGS = {f".mcap{UNFINISHED_SUFFIX}": "unfinished", ".mcap.discarded": "discarded"}
 _SIDES = range(16, 2049)  # Those that a manifest can state.
 _FILES_PER_WORKER = 50  # Opening fewer takes less time than starting a process.
@@ -53,6 +59,8 @@ class Candidate:
     label: Label
     robot: str
     sizes: tuple[Size, ...]
+    length: int | None
+    """In bytes."""
 
 
 @dataclass
@@ -61,6 +69,8 @@ class Omissions:
     """By reason."""
     faults: list[str] = field(default_factory=list)
     """A line naming each file that could not be used."""
+    unfinished: list[str] = field(default_factory=list)
+    """A line naming each run that has episodes still to make."""
 
     def add_fault(self, fault: str) -> None:
         self.counts["faulty"] += 1
@@ -79,12 +89,22 @@ def fault_of(path: Path, error: InstructMoveError) -> str:
     return str(error) if str(error).startswith(str(path)) else f"{path} {error}"
 
 
+def check_visible(path: Path, length: int | None) -> None:
+    """Or a machine with another copy of a file, or none, would take it for a faulty one."""
+    if _length(path) != length:
+        raise InstructMoveError(
+            f"{path} is missing, unreadable or has changed; "
+            "export finished recordings, from a file system that every worker shares"
+        )
+
+
 def select(
     paths: Sequence[Path],
     wanted: Filter,
     instructions: Mapping[Path, str],
-    workers: int,
+    spread: Spread,
     omitted: Omissions,
+    shard: Shard | None = None,
 ) -> list[Candidate]:
     """In the order of `paths`, and by name within each."""
     listed = {}
@@ -94,8 +114,9 @@ def select(
         else:
             listed[path] = label
     opened: dict[Path, Candidate | str] = {}
-    workers = min(workers, len(listed) // _FILES_PER_WORKER)
-    opening = spread(_open, list(listed.items()), workers)
+    listed = dict(shard.share(listed.items())) if shard else listed
+    files = [(path, _length(path), label) for path, label in listed.items()]
+    opening = spread(_open, files, most=len(files) // _FILES_PER_WORKER)
     with closing(opening), progress(len(listed)) as advance:
         for path, found in opening:
             opened[path] = found
@@ -131,7 +152,9 @@ def read_instructions(file: Path) -> dict[Path, str]:
 
 def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path, Label | None]]:
     """Each file once. The label is that of its result line; None if it is in no run folder."""
-    results = cache(_read_results)
+    results = cache(partial(_read_results, omitted))
+    for path in paths:
+        refuse_ungathered(path)
     for run in {file.parent.resolve() for path in paths for file in path.rglob(_RESULTS)}:
         absent = (name for name in results(run) or () if not (run / episode_path(name)).exists())
         omitted.counts.update("with no recording" for _ in absent)
@@ -160,14 +183,25 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def _read_results(run: Path) -> dict[str, Label] | None:
+def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
     if not (run / _RESULTS).is_file():
         return None
-    return {name: label_of(result, listed=True) for name, result in read_results(run).items()}
+    results = read_results(run)
+    with suppress(InstructMoveError, FileNotFoundError):  # Export itself needs no `run.json`.
+        settings = Settings.among(read_settings(run), run)
+        left = settings.intended - sum(not result.void for result in results.values())
+        if left > 0 and settings.mode not in _OPEN_ENDED:
+            omitted.unfinished.append(f"{run} is unfinished, with {left} to go")
+    return {name: label_of(result, listed=True) for name, result in results.items()}
 
 
-def _open(item: tuple[Path, Label | None]) -> tuple[Path, Candidate | str]:
-    path, label = item
+def _length(path: Path) -> int | None:
+    return path.stat().st_size if os.access(path, os.R_OK) else None
+
+
+def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Candidate | str]:
+    path, length, label = item
+    check_visible(path, length)
     try:
         if not path.is_file():
             raise InstructMoveError("is not a file")
@@ -175,7 +209,7 @@ def _open(item: tuple[Path, Label | None]) -> tuple[Path, Candidate | str]:
         sizes = tuple(sorted(camera_sizes(source)))
         if any(side not in _SIDES for size in sizes for side in size):
             raise InstructMoveError(f"has pictures outside {_SIDES[0]} to {_SIDES[-1]} pixels")
-        return path, Candidate(path, label or source.label(), source.robot.name, sizes)
+        return path, Candidate(path, label or source.label(), source.robot.name, sizes, length)
     except InstructMoveError as error:
         return path, fault_of(path, error)
 
@@ -184,7 +218,7 @@ def _without_copies(candidates: list[Candidate], omitted: Omissions) -> list[Can
     """Only files of equal length are read to compare them."""
     by_length = defaultdict(list)
     for candidate in candidates:
-        by_length[candidate.path.stat().st_size].append(candidate.path)
+        by_length[candidate.length].append(candidate.path)
     copies = set()
     for paths in (paths for paths in by_length.values() if len(paths) > 1):
         first: dict[bytes, Path] = {}

@@ -1,7 +1,6 @@
 """A folder of results, which belongs to one run or collection and to one process at a time."""
 
 import codecs
-import fcntl
 import json
 import os
 import re
@@ -11,8 +10,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from instructmove_ros.cluster.shards import SETTINGS, Depot
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.files import write_whole
+from instructmove_ros.locks import holding
 from instructmove_ros.trials.result import Override, Result
 
 _IN_WORDS = {
@@ -47,20 +48,16 @@ class ResultsFolder:
     def opened(self) -> Iterator[Self]:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.path, os.O_RDONLY)
         except OSError as error:
             raise InstructMoveError(
                 f"cannot write to {self.path}: {error.strerror}; choose another folder"
             ) from None
-        try:
-            self._lock(descriptor)
+        with holding(self.path, in_use(self.path)):
             self._refuse_another_run()
             write_whole(self._settings_file, json.dumps(self.settings, indent=2) + "\n")
             self._read_results()
             self.sort_results()
             yield self
-        finally:
-            os.close(descriptor)
 
     def add(self, result: Result) -> None:
         with self._results_file.open("a", encoding="utf-8") as file:
@@ -93,15 +90,8 @@ class ResultsFolder:
             self._results_file.unlink()
             self._settings_file.unlink()
 
-    def _lock(self, descriptor: int) -> None:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InstructMoveError(
-                f"{self.path} is in use by a run that is still going; choose another folder"
-            ) from None
-
     def _refuse_another_run(self) -> None:
+        self._refuse_other_settings((Depot(self.path).terms or {}).get(SETTINGS, {}))
         if not self._settings_file.exists():
             for name in _PRODUCTS:
                 if (self.path / name).exists():
@@ -109,7 +99,10 @@ class ResultsFolder:
                         f"{self.path} already holds {name} from another run; choose another folder"
                     )
             return
-        for key, old in read_settings(self.path).items():
+        self._refuse_other_settings(read_settings(self.path))
+
+    def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
+        for key, old in settings.items():
             new = self.settings.get(key)
             grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
             if new != old and not grown:
@@ -121,6 +114,10 @@ class ResultsFolder:
     def _read_results(self) -> None:
         if self._results_file.exists():
             self.results |= read_results(self.path)
+
+
+def in_use(folder: Path) -> str:
+    return f"{folder} is in use by a run that is still going; choose another folder"
 
 
 def read_results(folder: Path) -> dict[str, Result]:

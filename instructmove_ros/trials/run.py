@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from instructmove_ros.cluster.drafts import clear_drafts
+from instructmove_ros.cluster.shards import Depot
 from instructmove_ros.config import BACKENDS, Config, load_config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.files import write_whole
@@ -18,6 +20,7 @@ from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.names import policy_name
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.spec import Spec, episode_name
+from instructmove_ros.trials import parcels
 from instructmove_ros.trials.folder import PENDING, ResultsFolder, read_settings
 from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.trials.recovery import salvage
@@ -141,7 +144,7 @@ class Assignment:
 
 
 class RunFolder(ResultsFolder):
-    """Opening it takes up whatever a crash left. `out` may hold several shares of a plan."""
+    """Opening it takes up what shards or a crash left. `out` may hold several shares of a plan."""
 
     def __init__(self, out: Path, run: Run) -> None:
         super().__init__(run.folder_in(out), _settings(run))
@@ -155,6 +158,8 @@ class RunFolder(ResultsFolder):
     @contextmanager
     def opened(self) -> Iterator[Self]:
         with super().opened():
+            clear_drafts(self.path)
+            self._gather()
             self._take_up()
             yield self
 
@@ -202,6 +207,17 @@ class RunFolder(ResultsFolder):
         for share in (out / name for name in BACKENDS if (out / name / "run.json").exists()):
             if read_settings(share).get("plan") != self.settings["plan"]:
                 raise InstructMoveError(f"{share} is not of this plan; choose another folder")
+
+    def _gather(self) -> None:
+        depot = Depot(self.path)
+        if names := depot.names():
+            for each in self.remaining():
+                if each.name in names:
+                    result = parcels.read_result(depot.parcel(each.name))
+                    parcels.unpack(depot.parcel(each.name), result, self.path)
+                    self.results[each.name] = result
+            self.sort_results()
+        depot.remove()
 
     def _take_up(self) -> None:
         pending = None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
 
 from rich import box
@@ -47,33 +48,43 @@ def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
         yield advance
 
 
+def warner() -> Callable[[str], None]:
+    """Gives a function that prints each line the first time only."""
+    return cache(partial(console(stderr=True).print, soft_wrap=True))
+
+
 @contextmanager
-def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
-    """Gives the folder, and a function that keeps a result. Reports even if cut short.
+def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Result], None]]:
+    """Gives a function that shows a result.
 
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
-    warned: set[str] = set()
+    plan, warn = folder.run.plan, warner()
+    with (
+        hiding_policy(folder.path) if plan else nullcontext(),
+        progress(total, total - left) as advance,
+    ):
 
-    def warn(result: Result) -> None:
-        for warning in result.timing.warnings if result.timing and not run.plan else ():
-            if warning not in warned:
-                warned.add(warning)
-                console(stderr=True).print(f"Warning about the policy: {warning}.", soft_wrap=True)
+        def show(result: Result) -> None:
+            for warning in result.timing.warnings if result.timing and not plan else ():
+                warn(f"Warning about the policy: {warning}.")
+            advance(describe(result))
 
+        yield show
+
+
+@contextmanager
+def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
+    """Gives the folder, and a function that keeps a result. Reports even if cut short."""
     with RunFolder(out, run).opened() as folder:
         total = run.plan.share_size if run.plan else run.scene_count
         try:
             _add_missing_videos(folder)
-            with (
-                hiding_policy(folder.path) if run.plan else nullcontext(),
-                progress(total, total - len(folder.remaining())) as advance,
-            ):
+            with watching(folder, total, len(folder.remaining())) as show:
 
                 def keep(result: Result) -> None:
-                    warn(result)
                     folder.add(result)
-                    advance(describe(result))
+                    show(result)
 
                 yield folder, keep
         finally:

@@ -41,6 +41,11 @@ class Address:
         return cls(scheme, host, port or DEFAULT_PORTS[scheme])
 
     @property
+    def is_local(self) -> bool:
+        """Whether it means another server on each machine."""
+        return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host))
+
+    @property
     def authority(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 

@@ -42,6 +42,8 @@ class RemoteLink(ABC):
         api_key()
         self.cameras = tuple(robot.cameras)
         self.manifest = Manifest(robot=robot.name)
+        self.metadata: dict[Any, Any] = {}
+        """All that the server last said of itself, by which its replicas are compared."""
         self._address, self._robot = address, robot
         self._wire: Any = None
         self._closed = threading.Event()

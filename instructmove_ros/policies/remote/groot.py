@@ -46,6 +46,7 @@ class GrootLink(RemoteLink):
     def _begin(self, deadline: Deadline) -> None:
         reply = self._call({"endpoint": "get_modality_config"}, deadline)
         video, state, action, language = (_modality(reply, name) for name in _MODALITIES)
+        self.metadata = reply
         older = "__ModalityConfig_class__" in reply["state"]
         self._encoder = codec.groot_npy_array if older else codec.groot_array
         _refuse_history(video=video, state=state, language=language)

@@ -48,6 +48,7 @@ class OpenpiLink(RemoteLink):
         handshake = codec.unpack(self._wire.receive(deadline))
         if not isinstance(handshake, dict):
             raise MalformedError("the handshake is not a map")
+        self.metadata = handshake
         try:
             self._adopt(handshake)
         except ValueError as error:

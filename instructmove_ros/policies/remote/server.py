@@ -33,6 +33,7 @@ from instructmove_ros.robot.embodiment import Robot
 
 MAX_REQUEST_BYTES = 64 * 2**20
 """Three cameras of 2048x2048, with depth, take 60 MiB."""
+_CLASS_KEY = "instructmove_class"  # So that another class is not taken for a replica.
 _NO_LIMIT = float("inf")
 
 
@@ -63,6 +64,7 @@ class PolicyServer:
                 f"the manifest is for {self._manifest.robot}, not {robot.name}; set --robot"
             )
         self._handshake = {
+            _CLASS_KEY: name,
             METADATA_KEY: self._manifest.model_dump_json(),
             CAMERAS_KEY: self._cameras,
             DEPTH_KEY: depth,

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from instructmove_ros.cluster.shards import refuse_ungathered
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.library import BUILT_IN
 from instructmove_ros.policies.options import PolicyOptions
@@ -145,6 +146,7 @@ def _run_folders(top: Path) -> Iterator[Path]:
     seen = set()
     for folder, below, files in os.walk(top, onerror=refuse, followlinks=True):
         path = Path(folder).resolve()
+        refuse_ungathered(Path(folder), below=False)
         if path in seen:
             below.clear()
         elif "results.jsonl" in files:

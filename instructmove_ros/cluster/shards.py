@@ -1,0 +1,163 @@
+"""The jobs of an array, and the depot where they leave their work until it is gathered.
+
+No two processes ever write to one file here, since appending is not sound on NFS.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from instructmove_ros.cluster.drafts import clear_drafts, drafting, propose, settle, terms_of
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.locks import holding
+
+T = TypeVar("T")
+
+DEPOT = "shards"
+SETTINGS = "settings"
+"""Among the terms of a run's shards: what its `run.json` will hold."""
+
+_FORMAT = 1
+_MAX_SHARDS = 100_000
+_NAMED = 10  # Shards in a message.
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    """From 1."""
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """0 is the same shard as N, so an array covers them all whichever it counts from."""
+        match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+        number, count = map(int, match.groups()) if match else (0, 0)
+        if not 1 <= count <= _MAX_SHARDS or number > count:
+            raise InstructMoveError(
+                f"--shard {text!r} is not I/N; give N from 1 to {_MAX_SHARDS:,}, "
+                "and I from 1 to N or from 0 to N-1"
+            )
+        return cls(number or count, count)
+
+    def share(self, items: Iterable[T]) -> list[T]:
+        """Dealt in turn, so that each gets some of every task."""
+        return list(islice(items, self.number - 1, None, self.count))
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
+class Depot:
+    """Holds parcels: folders of finished work, each of which appears whole and only once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.path = folder.absolute() / DEPOT
+        self._parcels, self._marks = self.path / "parcels", self.path / "marks"
+
+    @property
+    def terms(self) -> dict[str, Any] | None:
+        """What all who add to it have in common. None if there is no depot."""
+        return terms_of(self.path)
+
+    def join(self, terms: Mapping[str, Any]) -> None:
+        """Makes the depot, unless there is one on the same terms."""
+        propose(self.path, {"format": _FORMAT, **terms})
+        self.check(terms)
+        self._parcels.mkdir(exist_ok=True)
+        self._marks.mkdir(exist_ok=True)
+
+    def check(self, terms: Mapping[str, Any]) -> None:
+        if (standing := self.terms) is None:
+            return
+        for key, ours in {"format": _FORMAT, **terms}.items():
+            if (theirs := standing.get(key)) != ours:
+                both = f" ({theirs} there, {ours} here)" * isinstance(ours, str | int | float)
+                raise InstructMoveError(
+                    f"{self.path} holds work that differs in its {key}{both}; "
+                    "give every job the same, or delete that folder to begin again"
+                )
+
+    def keep(self, draft: Path, name: str) -> None:
+        settle(draft, self.parcel(name))
+
+    def parcel(self, name: str) -> Path:
+        return self._parcels / name
+
+    def names(self) -> set[str]:
+        return {path.name for path in self._parcels.glob("*")}
+
+    def remove(self) -> None:
+        """In one step, so that no crash leaves half a parcel."""
+        if self.terms is not None:
+            with drafting(self._folder) as drafts:
+                self.path.rename(drafts / DEPOT)
+
+    def remove_if_empty(self) -> None:
+        """So that a mistyped command that made nothing leaves the folder free for the right one."""
+        if not any(self._parcels.glob("*")):
+            self.remove()
+
+    @contextmanager
+    def worked_by(self, shard: Shard, terms: Mapping[str, Any], refusal: str) -> Iterator[Path]:
+        """Gives a folder for drafts. `refusal` is for when another command has the folder."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with holding(self._folder, refusal, shared=True), drafting(self._folder) as drafts:
+                self.join(terms)
+                self._mark(shard, "begun").touch()
+                yield drafts
+        except BaseException:
+            with suppress(InstructMoveError, OSError), holding(self._folder, refusal):
+                clear_drafts(self._folder)
+                self.remove_if_empty()
+            raise
+
+    def finish(self, shard: Shard) -> str | None:
+        """Call after `worked_by`. Gives what to say, or None to the one that is to gather."""
+        with suppress(FileExistsError, FileNotFoundError):
+            self._mark(shard, "finished").touch()
+            if left := self._unfinished(shard.count):
+                return f"Shard {shard} is done. Still to finish: {_in_brief(left, shard.count)}."
+            (self._marks / "gathering").mkdir()
+            return None
+        return (
+            f"Shard {shard} is done, and another has begun to gather them. "
+            "If that one was killed, run the same command without --shard."
+        )
+
+    def state(self) -> str:
+        """That of the array which was last at work."""
+        latest = max(self._marks.glob("*-of-*"), key=lambda p: p.stat().st_mtime, default=None)
+        count = int(latest.stem.rpartition("-")[2]) if latest else 0
+        left = self._unfinished(count)
+        return f"still to finish: {_in_brief(left, count)}" if left else "not yet gathered"
+
+    def _unfinished(self, count: int) -> list[int]:
+        marks = set(self._marks.iterdir()) if count else set()
+        numbers = range(1, count + 1)
+        return [n for n in numbers if self._mark(Shard(n, count), "finished") not in marks]
+
+    def _mark(self, shard: Shard, what: str) -> Path:
+        return self._marks / f"{shard.number}-of-{shard.count}.{what}"
+
+
+def refuse_ungathered(top: Path, *, below: bool = True) -> None:
+    """For commands that read runs, which would else see a part and take it for the whole."""
+    for path in top.rglob(DEPOT) if below else [top / DEPOT]:
+        depot = Depot(path.parent)
+        if SETTINGS in (depot.terms or ()):
+            raise InstructMoveError(
+                f"{path.parent} is incomplete, in shards ({depot.state()}); "
+                "run those, or the same command without --shard"
+            )
+
+
+def _in_brief(numbers: list[int], count: int) -> str:
+    more = f" and {len(numbers) - _NAMED} more" * (len(numbers) > _NAMED)
+    return f"{', '.join(map(str, numbers[:_NAMED]))}{more} of {count}"

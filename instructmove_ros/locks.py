@@ -1,0 +1,63 @@
+"""Locks that end with their process, however it ends.
+
+They are on files opened for writing, since NFS passes no other kind on to its server.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from instructmove_ros.errors import InstructMoveError
+
+_NAME = ".lock"
+_LOCAL_ONLY = {"nolock", "local_lock=all", "local_lock=flock", "localflock"}  # NFS's and Lustre's.
+
+
+def try_lock(path: Path, *, shared: bool = False) -> IO[bytes] | None:
+    """A file to close when done, or None if another holds the lock."""
+    file = path.open("a+b")
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except OSError as error:
+        file.close()
+        if isinstance(error, BlockingIOError):
+            return None
+        raise InstructMoveError(
+            f"{path.parent} is on a file system without locks; choose a folder on another"
+        ) from None
+    return file
+
+
+@contextmanager
+def holding(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[None]:
+    """Keeps other processes out of a folder, except that those which share it admit each other."""
+    path = folder / _NAME
+    while file := try_lock(path, shared=shared):
+        with file:
+            # The last holder may have removed the file between our opening and locking it.
+            if _is_at(file, path):
+                try:
+                    yield
+                finally:
+                    if not shared:
+                        path.unlink(missing_ok=True)
+                return
+    raise InstructMoveError(refusal)
+
+
+def local_only(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:
+    """The mount option, if any, that hides this machine's locks there from other machines."""
+    rows = (line.split() for line in mounts.read_text(errors="replace").splitlines())
+    options = {Path(row[1].replace(r"\040", " ")): row[3].split(",") for row in rows}
+    folder = folder.resolve()
+    mounted = next((options[each] for each in (folder, *folder.parents) if each in options), [])
+    return next((option for option in mounted if option in _LOCAL_ONLY), None)
+
+
+def _is_at(file: IO[bytes], path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    return False

@@ -1,0 +1,145 @@
+"""Hands a run's trials to workers, and keeps what comes back."""
+
+import shutil
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from instructmove_ros.cluster import sameness
+from instructmove_ros.cluster.drafts import drafting, new_draft
+from instructmove_ros.cluster.shards import SETTINGS, Depot, Shard
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.learning.manifest import MANIFEST_PATH
+from instructmove_ros.locks import local_only
+from instructmove_ros.objects.library import open_library
+from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.replicas import Replicas, Servers
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.trials import parcels
+from instructmove_ros.trials.folder import in_use
+from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.run import Assignment, Run, RunFolder
+from instructmove_ros.trials.terminal import running, warner, watching
+from instructmove_ros.workers import Crew, spread
+
+_SERVERS = "servers"
+_WORKERS_PER_PLACE = 2  # One can play the baseline or write a video while another has the server.
+
+
+class Outcome(NamedTuple):
+    result: Result
+    parcel: Path | None
+    """The draft that holds its files, if the run records."""
+    faults: list[str]
+    """Of the servers that failed before one played it."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    run: Run
+    perform: Callable[[Path, Mapping[str, Servers], Assignment], Outcome]
+    """Takes the folder for drafts, and the servers by policy. It runs in the workers."""
+    workers: int | Crew
+    replicas: Replicas
+
+    def complete(self, out: Path) -> None:
+        """Gathers what any shards have done, and does the rest."""
+        if (depot := Depot(self.run.folder_in(out))).terms:
+            depot.check(sameness.software() | _inputs(self.run))
+        with (
+            running(out, self.run) as (folder, keep),
+            drafting(folder.path) as drafts,
+            closing(self._outcomes(folder.remaining(), drafts, drafts)) as outcomes,
+        ):
+            for result, parcel, _ in outcomes:
+                if parcel:
+                    parcels.unpack(parcel, result, folder.path)
+                    shutil.rmtree(parcel, ignore_errors=True)
+                keep(result)
+
+    def contribute(self, out: Path, shard: Shard) -> str | None:
+        """Does a share of the scenes. Gives what to say, or None if `complete` is to follow."""
+        folder = RunFolder(out, self.run)
+        depot, remaining = Depot(folder.path), folder.remaining()
+        if not remaining and not depot.terms:
+            reported = (folder.path / "report.html").exists()  # Unless gathering was cut short.
+            return f"{folder.path} is complete already." if reported else None
+        terms = sameness.software() | _inputs(self.run) | {SETTINGS: folder.settings}
+        with depot.worked_by(shard, terms, in_use(folder.path)) as drafts:
+            scenes, kept = set(shard.share(self.run.trials())), depot.names()
+            share = [each for each in remaining if (each.task, each.seed) in scenes]
+            todo = [each for each in share if each.name not in kept]
+            with (
+                watching(folder, len(share), len(todo)) as show,
+                closing(self._outcomes(todo, drafts, depot.path)) as outcomes,
+            ):
+                for result, parcel, _ in outcomes:
+                    parcel = parcel or new_draft(drafts)
+                    parcels.store_result(parcel, result)
+                    depot.keep(parcel, result.name)
+                    show(result)
+        return depot.finish(shard)
+
+    def _outcomes(
+        self, todo: Sequence[Assignment], drafts: Path, common: Path
+    ) -> Generator[Outcome, None, None]:
+        """`common` is the folder in which all who use the run's servers meet."""
+        if not todo:
+            return
+        policies = {each.policy: each for each in self.run.by_policy().values()}
+        servers, warn = self.replicas.servers(policies, common / _SERVERS), warner()
+
+        def lost(fault: str) -> None:
+            cause = "it is not named, since the plan is blind" if self.run.plan else fault
+            warn(f"Warning: going on without a replica ({cause}).")
+
+        for policy, each in servers.items():
+            if each.limit and (common != drafts or not isinstance(self.workers, int)):
+                _refuse_local_locks(drafts.parent)
+            each.folder.mkdir(exist_ok=True)
+            options, robot = policies[policy].options, load_robot(self.run.robot)
+            link = partial(open_link, robot=robot, layout=options.layout)
+            for fault in each.survey(link, options.timeout) if each.urls[1:] else ():
+                lost(fault)
+        places = [servers[name].places or 0 if name in servers else 0 for name in policies]
+        outcomes = spread(
+            partial(self.perform, drafts, servers),
+            todo,
+            self.workers,
+            needs=partial(_needs, self.run, drafts),
+            most=_WORKERS_PER_PLACE * sum(places) if all(places) else None,
+        )
+        with closing(outcomes):
+            for outcome in outcomes:
+                for fault in outcome.faults:
+                    lost(fault)
+                yield outcome
+
+
+def _needs(run: Run, drafts: Path) -> dict[str, str]:
+    return sameness.setup(drafts) | _inputs(run)
+
+
+def _inputs(run: Run) -> dict[str, str]:
+    """The files that workers read for themselves."""
+    found = {"objects": open_library(run.objects).digest}
+    for each in run.by_policy().values():
+        module, colon, rest = each.policy.partition(":")
+        if colon and not rest.startswith("//"):
+            found[f"module {module}"] = sameness.module_digest(module)
+        if manifest := each.options.manifest:
+            found[f"manifest {manifest}"] = sameness.digest([manifest, manifest / MANIFEST_PATH])
+        if layout := each.options.layout.strip():
+            found[f"layout {layout}"] = sameness.digest([Path(layout).expanduser()])
+    return found
+
+
+def _refuse_local_locks(folder: Path) -> None:
+    if option := local_only(folder):
+        raise InstructMoveError(
+            f"{folder} is mounted with {option}, so machines cannot take turns at a policy "
+            "server; choose a folder whose locks they share"
+        )
