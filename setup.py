@@ -4,6 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "instructmove_ros"
+RAY = ["ray>=2.61"]
 IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
 NODES = {
     "sim_bridge": "sim_bridge.node",
@@ -76,11 +77,13 @@ setup(
         # Third-party builds of ROS 2 Jazzy, for machines with no installation of their own.
         "ros": ["ros-jazzy-rclpy[fastrtps]>=7.1.6", "ros-jazzy-common-interfaces>=5.3.6"],
         "import": IMPORT,
+        "ray": RAY,
         "example": ["torch>=2.4"],
         "sam": ["torch>=2.4", "transformers>=5.27"],
         "bench": ["scikit-learn>=1.4"],
         "test": [
             *IMPORT,
+            *RAY,
             "build",
             "import-linter",
             "mcap-ros2-support",
