@@ -67,6 +67,8 @@ class Evaluator(BaseNode):
     def pause(self) -> tuple[float, int]:
         if time.monotonic() >= self._show_due:
             self._show()
+            if self._run.backend == "sim":  # Unlike a driver, it does not hold for a rival.
+                self._has_rival()
         return next(self._ticks), time.time_ns()
 
     def receive(self, topic: Topic, depth: int) -> list[bytes]:
@@ -78,14 +80,22 @@ class Evaluator(BaseNode):
         self._home.call(answered)
 
     def obstacle(self) -> str | None:
-        if any(self.publishers_of(topic) > 1 for topic in (*self._states, *self._commands)):
-            # DDS takes 20 s to forget the nodes of a graph that was killed, but they say nothing.
-            if any(self._inboxes[topic].reversals >= _REVERSALS for topic in self._states):
-                raise InstructMoveError(_RIVAL)
+        if self._has_rival():
             return _RIVAL
         deaf = [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
         missing = deaf + ["the home service"] * (not self._home.ready)
         return f"waiting for {missing[0]}" if missing else None
+
+    def _has_rival(self) -> bool:
+        """Raises if it speaks, as a bag that is being played does."""
+        if not any(self.publishers_of(topic) > 1 for topic in (*self._states, *self._commands)):
+            return False
+        # DDS takes 20 s to forget the nodes of a graph that was killed, but they say nothing.
+        heard = (self._inboxes[topic] for topic in self._states if topic in self._inboxes)
+        enough = 1 if self._run.backend == "sim" else _REVERSALS
+        if any(inbox.reversals >= enough for inbox in heard):
+            raise InstructMoveError(_RIVAL)
+        return True
 
     def _show(self) -> None:
         now = time.monotonic()
