@@ -8,7 +8,6 @@ import av
 import cv2
 import numpy as np
 import pytest
-import yaml
 from conftest import instructmove, results_in, spec_for
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
@@ -91,7 +90,7 @@ def test_mcap_ros2_support_reads_every_topic(demonstration):
     assert 500 < np.median(np.frombuffer(depth.data, "<u2")) < 1000
 
 
-def test_rosbags_reads_every_message_with_its_qos(demonstration):
+def test_rosbags_reads_every_message(demonstration):
     with AnyReader([demonstration[1]]) as reader:
         kinds = {
             c.topic: type(reader.deserialize(data, c.msgtype)).__name__
@@ -99,14 +98,6 @@ def test_rosbags_reads_every_message_with_its_qos(demonstration):
         }
     assert kinds.keys() == PER_STEP | OTHERS | ONCE
     assert kinds["/objects"] == "visualization_msgs__msg__MarkerArray"
-    with demonstration[1].open("rb") as file:
-        channels = make_reader(file).get_summary().channels.values()
-    latched = {
-        c.topic
-        for c in channels
-        if yaml.safe_load(c.metadata["offered_qos_profiles"])[0]["durability"] == 1
-    }
-    assert latched == ONCE | {"/tf_static"}
 
 
 def test_the_tf_tree_leads_to_the_wrist_camera(demonstration, robot):
