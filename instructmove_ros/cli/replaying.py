@@ -91,6 +91,7 @@ def _briefing(spec: "Spec", seconds: float) -> list[str]:
 def _place(item: "SceneObject") -> str:
     ahead, left, _ = (100 * metres for metres in item.position)
     return (
-        f"  {item.id}: {ahead:.0f} cm ahead, {abs(left):.0f} cm {'left' if left > 0 else 'right'}, "
+        f"  {item.color} {item.category} ({item.id}): "
+        f"{ahead:.0f} cm ahead, {abs(left):.0f} cm {'left' if left > 0 else 'right'}, "
         f"its length {math.degrees(item.yaw) % 180:.0f} degrees anticlockwise from ahead"
     )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.replay.approach import approach
 from instructmove_ros.replay.playing import play
-from instructmove_ros.replay.script import load_script
+from instructmove_ros.replay.script import PAUSE, load_script
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.streams import Assembler
@@ -35,7 +36,7 @@ _ARGUMENTS = (
     Argument("objects", "true", "Whether the recording's objects are on the table."),
 )
 
-_SCENE_TIMEOUT = 60.0
+_SCENE_TIMEOUT, _STOP_TIMEOUT = 60.0, 2.0
 _LOOKING = 5 * NANOSECONDS  # For the tracker to find objects that are in their places.
 _SIM_POLLS = 10  # In each control period, since the simulation waits for every command.
 _STALL = 0.5  # Seconds without a reading, or the driver's own timeout if that is longer.
@@ -73,25 +74,24 @@ class Replayer(BaseNode):
         mover.await_rig()
         boxes, limits = self._set_scene(), self._config.limits
         moves = approach(self._robot, self.state(), script.first_pose, boxes, limits, self._planner)
-        for arm, targets in moves:
-            self._say(f"Moving the {arm.name} arm to the first pose")
-            mover.play(arm, targets)
-        self._say(f"Playing {script.result.duration:.1f} s at {self._speed:.0%} speed")
-        start = self._begin()
-        following, late = play(script, self, self._speed)
+        try:
+            for arm, targets in moves:
+                self._say(f"Moving the {arm.name} arm to the first pose")
+                mover.play(arm, targets)
+            self._say(f"Playing {script.result.duration:.1f} s at {self._speed:.0%} speed")
+            start = self._begin()
+            following, late = play(script, self, self._speed, limits)
+        except InstructMoveError:
+            self._stop_arms()
+            raise
         print("Difference from the recording:", *following, sep="\n  ")
-        if late > 0.1:
+        if late > PAUSE:
             print(f"It ran {late:.1f} s late in all, since this computer was busy.")
         if self._spec.goal:
             print(f"Recorded: {describe(script.result)}\nReplayed: {self._verdict(start)}")
 
     def health(self) -> Health:
         return Health(OK, self._doing)
-
-    def close(self) -> None:
-        """Or the arms would go on towards their last targets until the drivers end."""
-        if self._stop.ready:
-            self._stop.call()
 
     def state(self) -> Array:
         return self._mover.state()
@@ -133,6 +133,13 @@ class Replayer(BaseNode):
     def _say(self, text: str) -> None:
         self._doing = text
         print(text)
+
+    def _stop_arms(self) -> None:
+        """Or they would go on towards their last targets until the drivers end, and brake."""
+        answers: list[object] = []
+        self._stop.call(lambda *answer: answers.append(answer))
+        with suppress(InstructMoveError):
+            self.wait_for(lambda: answers, _STOP_TIMEOUT, str)
 
     def _set_scene(self) -> dict[str, Box]:
         """The objects as they are seen, once they are seen to be where the recording had them."""

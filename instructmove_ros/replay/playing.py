@@ -9,6 +9,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.replay.script import PAUSE, Script
 from instructmove_ros.robot.embodiment import Arm
+from instructmove_ros.robot.limiter import Limits
 
 _LINGER = 0.5  # Seconds after the end, for the arms and the tracker to reach it too.
 _ASTRAY = 0.25  # Radians from everywhere that the recorded arm was, within `_WINDOW` seconds.
@@ -44,17 +45,19 @@ class Following:
         return f"{self.arm.name}: {'; '.join(figures)}"
 
 
-def play(script: Script, rig: Rig, speed: float) -> tuple[list[Following], float]:
+def play(script: Script, rig: Rig, speed: float, limits: Limits) -> tuple[list[Following], float]:
     """Also gives the seconds by which it ran late. After a delay it goes on, and never skips."""
     arms = script.robot.arms.values()
     # A slow replay must not let a command expire any earlier in the motion.
     kept = PAUSE + script.limits.command_timeout * (1 - speed)
     top_speeds = speed * np.concatenate([script.limits.speeds(arm) for arm in arms])
+    # Where the limiter set the recorded pace, a faster one would let the arms run ahead.
+    restrained = (top_speeds < np.concatenate([limits.speeds(arm) for arm in arms])).any()
     time, late, passed, last = 0.0, 0.0, 0.0, script.first_pose
     times, states = list[float](), list[Array]()
     while time < script.result.duration + _LINGER * speed:
         action = np.concatenate([script.commands[arm.name].at(time, kept) for arm in arms])
-        if speed < 1:  # Where the limiter set the recorded pace, slower commands alone would not.
+        if restrained:
             action = np.clip(action, last - top_speeds * passed, last + top_speeds * passed)
             last = np.where(np.isnan(action), last, action)
         passed = min(waited := rig.step(action), PAUSE)
