@@ -52,9 +52,11 @@ class Viewer(BaseNode):
 
     def _on_spec(self, data: bytes) -> None:
         spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
-        if spec.robot == self._robot.name and self._window.is_running():
-            mirror = Mirror(self._robot, spec, self._run.config.simulation)
-            mirror.data.qpos = self._mirror.data.qpos
+        if spec.robot != self._robot.name:
+            return
+        mirror = Mirror(self._robot, spec, self._run.config.simulation)
+        mirror.data.qpos = self._mirror.data.qpos
+        if self._window.is_running():
             # Under the same file name, the view stays where the user has put it.
             _simulate(self._window).load(mirror.model, mirror.data, "")
             self._mirror = mirror
@@ -68,7 +70,7 @@ def _open(mirror: Mirror) -> mujoco.viewer.Handle:
     )
     with window.lock():  # From across the table.
         view = window.cam
-        view.lookat, view.distance, view.azimuth, view.elevation = (0.3, 0, 0.1), 1.3, 195, -30
+        view.lookat, view.distance, view.azimuth, view.elevation = (0.3, 0, 0.2), 1.4, 195, -30
     return window
 
 

@@ -24,13 +24,11 @@ def with_move_group(viewers: list[Process], run: Run, values: dict[str, str]) ->
     robot = robot_of(run.config.poses, run.robot)
     parameters = dict(_flattened(move_group_parameters(robot, run.config.limits)))
     server = program(_NAME, [executable], parameters, values)
-    # It makes several nodes, which would otherwise all take this name.
-    command = [f"{_NAME}:{w}" if w.startswith("__node:=") else w for w in server.command]
-    panel = [part for word in command if word.startswith(_FOR_RVIZ) for part in ("-p", word)]
+    panel = [part for w in server.command if w.startswith(_FOR_RVIZ) for part in ("-p", w)]
     return [
         *(process for process in viewers if process is not rviz),
         replace(rviz, command=[*rviz.command, *panel]),
-        replace(server, command=command),
+        server,
     ]
 
 

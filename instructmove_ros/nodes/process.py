@@ -44,9 +44,10 @@ class Process:
 
 
 def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
-    # -P keeps a folder such as `launch/` in the working directory from shadowing a package.
     parameters = {key: values.get(key, default) for key, default, _ in arguments}
-    return _process(name, [sys.executable, "-P", "-m", module], parameters, values)
+    # -P keeps a folder such as `launch/` in the working directory from shadowing a package.
+    words = [sys.executable, "-P", "-m", module, "--ros-args", "-r", f"__node:={name}"]
+    return _process(name, words, parameters, values)
 
 
 def installed(package: str, executable: str) -> Path | None:
@@ -67,14 +68,16 @@ def program(
     # It knows nothing of LAUNCHER_VARIABLE, so the kernel is asked to end it with the launcher.
     tie = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
     parameters = {"use_sim_time": values["backend"] == "sim", **parameters}
-    return replace(_process(name, [*tie, *map(str, words)], parameters, values), needed=False)
+    # Its name is left alone, since a rule would rename every node that it makes.
+    command = [*tie, *map(str, words), "--ros-args"]
+    return replace(_process(name, command, parameters, values), needed=False)
 
 
 def _process(
     name: str, words: list[str], parameters: Mapping[str, object], values: dict[str, str]
 ) -> Process:
-    command = [*words, "--ros-args"]
-    for old, new in ({"__node": name} | _remappings(values)).items():
+    command = list(words)
+    for old, new in _remappings(values).items():
         command += ["-r", f"{old}:={new}"]
     for key, value in parameters.items():
         # rcl reads each value as YAML. Quoted, a folder named `1e3` or `a: b` stays text.
