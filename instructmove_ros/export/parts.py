@@ -91,10 +91,11 @@ class Converter:
 
 def _pack(part: Part) -> None:
     arrays: dict[str, Any] = {name: getattr(part.table, name) for name in ("start", *_COLUMNS)}
+    arrays |= part.pixels
     for path in part.folder.iterdir():
         sync(path)
     with replacing(part.folder / _NUMBERS) as file:
-        np.savez(file, **arrays | part.pixels)
+        np.savez(file, **arrays)
 
 
 def _link(source: str, target: str) -> None:
