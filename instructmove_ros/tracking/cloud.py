@@ -45,10 +45,6 @@ class Cloud:
 
     @classmethod
     def at(cls, views: Sequence[View], pixels: Sequence[Array], arms: ArmShapes) -> Self:
-        if not views:
-            return cls(
-                np.zeros((0, 3)), np.zeros((0, 4)), *np.zeros((2, 0), int), *np.zeros((2, 0), bool)
-            )
         pairs = list(zip(views, pixels, strict=True))
         points = np.concatenate([view.points(some) for view, some in pairs])
         ranges = np.concatenate([view.depth.ravel()[some] for view, some in pairs])

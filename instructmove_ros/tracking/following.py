@@ -126,10 +126,8 @@ def _measure_again(track: Track, tracks: Sequence[Track], cloud: Cloud) -> None:
 
 
 def _stand(track: Track, tracks: Sequence[Track], cloud: Cloud, *, whole: bool) -> Fit:
-    points, tips = cloud.points.copy(), not (track.item.cavity or track.flat)
-    if not tips:  # What stands in or on it does not lift it.
-        points[:, 2] = np.minimum(points[:, 2], track.frame[2, 3] + track.size[2])
-    grounds = partial(grounds_under, track, tracks)
+    points = track.without_load(cloud.points, track.frame[2, 3] + track.size[2])
+    grounds, tips = partial(grounds_under, track, tracks), not track.bears
     return settle(
         track.frame, track.size, points, grounds, whole=whole, tips=tips, yaws=not track.round
     )

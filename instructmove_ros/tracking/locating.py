@@ -100,11 +100,9 @@ def _mismatch(track: Track, cluster: Cloud) -> float:
 
 
 def _fit(track: Track, cloud: Cloud) -> Fit:
-    item, points = track.item, cloud.points.copy()
+    item = track.item
     ground, top = item.position[2] - item.size[2] / 2, item.position[2] + item.size[2] / 2
-    if item.cavity or track.flat:
-        points[:, 2] = np.minimum(points[:, 2], top)  # Its contents may stand above it.
-    grounds = partial(_only, ground)
+    points, grounds = track.without_load(cloud.points, top), partial(_only, ground)
     options = {"whole": True, "tips": False, "yaws": not track.round}
     return settle(item.pose.matrix, track.size, points, grounds, **options)
 

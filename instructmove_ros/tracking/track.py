@@ -46,6 +46,8 @@ class Track:
         """What is published, which does not jump just because it is measured another way."""
         self._placed_by: str | None = None
         self.flat = item.size[2] < FLAT
+        self.bears = bool(item.cavity) or self.flat
+        """Whether other objects may stand in or on it."""
         self.round = item.shape in _ROUND and max(item.size[:2]) < 1.1 * min(item.size[:2])
         self.found = False
         """Whether it has ever been seen."""
@@ -96,6 +98,12 @@ class Track:
             self.place(self.frame)
             self.palette, self.found = cloud.colors[some], True
 
+    def without_load(self, points: Array, top: float) -> Array:
+        """Its points, with whatever stands in or on it pressed down to this height."""
+        return (
+            np.minimum(points, (np.inf, np.inf, top), dtype=points.dtype) if self.bears else points
+        )
+
     def unlike(self, colors: Array) -> Array:
         if self.palette is None:
             return np.full(len(colors), SAME_COLOR, float)
@@ -128,7 +136,7 @@ def grounds_under(track: Track, tracks: Iterable[Track], place: Array) -> Array:
     heights = [(other.height_at(place), other) for other in others]
     below = [(z, other) for z, other in heights if z is not None and z < place[2]]
     # Over a container's floor, the table is out of reach.
-    lowest = max((z for z, other in below if other.item.cavity or other.flat), default=0.0)
+    lowest = max((z for z, other in below if other.bears), default=0.0)
     return np.array([lowest, *(z for z, _ in below if z > lowest)])
 
 

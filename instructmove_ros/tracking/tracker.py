@@ -39,7 +39,8 @@ class Tracker:
         self._robot, self._objects, self._masks = robot, objects, masks
         self._arms, self._watch = ArmShapes(robot), Watch(robot)
         self._forget()
-        self._last: Scene | None = None
+        self._hands: dict[str, Hand] = {}
+        self._time = 0.0
 
     def start(self) -> None:
         """From the next snapshot on, the objects are followed wherever they go."""
@@ -49,17 +50,21 @@ class Tracker:
         """The snapshot with the objects that can be vouched for, and the warnings."""
         if not self._watch.started:
             self._forget()
-        scene = self._last = self._scene(snapshot)
-        overseen = any(view.camera.arm is None for view in scene.views)
-        if scene.views:
+        robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
+        frames = {name: robot.camera_frame(name, state) for name in robot.cameras}
+        views = self._watch.views(snapshot.pictures, frames, self._tracks)
+        self._move_hands(state, time)
+        overseen = any(view.camera.arm is None for view in views)
+        if views:
+            scene = Scene(time, views, self._hands, self._arms, Cloud.of(views, self._arms))
             self._update_tracks(scene)
             self._watch.check_arms(scene, self._tracks)
-        warnings = self._watch.conclude(scene.time)
+        warnings = self._watch.conclude(time)
         missing = [f"the {t.name} is missing" for t in self._tracks if overseen and not t.found]
         known = {
             track.item.id: Pose.from_matrix(track.shown)
             for track in self._tracks
-            if not self._watch.suspicious and _is_known(track, scene.time, overseen=overseen)
+            if not self._watch.suspicious and _is_known(track, time, overseen=overseen)
         }
         return replace(snapshot, objects=known, warnings=(*warnings, *missing))
 
@@ -67,55 +72,43 @@ class Tracker:
         self._tracks = [Track(item) for item in self._objects]
         self._markers = Markers(self._tracks)
 
-    def _scene(self, snapshot: Snapshot) -> Scene:
-        robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
-        frames = {name: robot.camera_frame(name, state) for name in robot.cameras}
-        views = self._watch.views(snapshot.pictures, frames, self._tracks)
-        self._arms.move(state)
+    def _move_hands(self, state: Array, time: float) -> None:
         hands = {
             name: Hand(arm.grasp_frame(state[arm.span]), float(state[arm.span][-1]))
-            for name, arm in robot.arms.items()
+            for name, arm in self._robot.arms.items()
         }
-        if (last := self._last) and time > last.time:
-            hands = {n: hand.after(last.hands[n], time - last.time) for n, hand in hands.items()}
-        return Scene(time, views, hands, self._arms, Cloud.of(views, self._arms))
+        if self._hands and time > self._time:
+            hands = {n: hand.after(self._hands[n], time - self._time) for n, hand in hands.items()}
+        self._hands, self._time = hands, time
+        self._arms.move(state)
 
     def _update_tracks(self, scene: Scene) -> None:
-        tracks = self._tracks
-        cloud = scene.raised[scene.raised.clearance > 0]
+        tracks, cloud = self._tracks, scene.raised[scene.raised.clearance > 0]
         marked = self._markers.update(scene)
         if not all(track.found for track in tracks):
             self._locate(scene, cloud[cloud.fixed])
-        free = []
-        for track in tracks:
-            if track in marked:
-                continue
-            if carry(track, scene):
-                track.see(scene.time)
-            elif track.found:
-                free.append(track)
-        near = self._near_arms(scene)
-        owner = self._owners(scene, cloud)
+        free = _carry_along([track for track in tracks if track not in marked], scene)
+        near, owner = self._near_arms(scene), self._owners(scene, cloud)
+
+        def own(track: Track) -> Cloud:
+            if track.flat:
+                return self._flat(track, scene, _GATE)
+            return cloud[owner == tracks.index(track)]
+
         for track in marked:
-            own = (
-                self._flat(track, scene, _GATE)
-                if track.flat
-                else cloud[owner == tracks.index(track)]
-            )
-            self._markers.learn(track, own)
-            track.touched |= track in near
+            self._markers.learn(track, own(track))
         strays, calm = cloud[owner < 0], [t for t in free if t.moved_at is None and t not in near]
         for track in free:
             if track.flat:
-                follow(track, tracks, scene, self._flat(track, scene, _GATE), strays[:0])
+                follow(track, tracks, scene, own(track), strays[:0])
             else:
-                own = cloud[owner == tracks.index(track)]
-                strays = strays[~follow(track, tracks, scene, own, strays)]
-            track.touched |= track in near
+                strays = strays[~follow(track, tracks, scene, own(track), strays)]
+        for track in near.intersection([*marked, *free]):
+            track.touched = True
         lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
         strays = strays[~seek(lost, tracks, scene, strays)]
         take_hold(tracks, scene)
-        self._watch.check_objects(scene, tracks, [t for t in calm if t.moved_at or t.gone])
+        self._watch.check_objects(tracks, [t for t in calm if t.moved_at or t.gone])
         self._watch.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
 
     def _owners(self, scene: Scene, cloud: Cloud) -> Array:
@@ -157,6 +150,17 @@ class Tracker:
                 distances = np.minimum(distances, track.distance(points))
         parts = np.split(distances, np.cumsum([len(surface) for surface in surfaces])[:-1])
         return {t for t, part in zip(found, parts, strict=True) if (part < _TOUCH).any()}
+
+
+def _carry_along(tracks: Sequence[Track], scene: Scene) -> list[Track]:
+    """Moves those that ride in a hand. Returns the others that have been found."""
+    free = []
+    for track in tracks:
+        if carry(track, scene):
+            track.see(scene.time)
+        elif track.found:
+            free.append(track)
+    return free
 
 
 def _is_known(track: Track, time: float, *, overseen: bool) -> bool:

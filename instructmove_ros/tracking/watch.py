@@ -67,7 +67,7 @@ class Watch:
             if len(near) > 100 and (near > 0).mean() > 0.3:
                 self._moved(view)
 
-    def check_objects(self, scene: Scene, tracks: Sequence[Track], alone: Sequence[Track]) -> None:
+    def check_objects(self, tracks: Sequence[Track], alone: Sequence[Track]) -> None:
         """`alone` are those that have just moved with no arm near them."""
         if len(alone) >= 2 and len(alone) > 0.4 * sum(track.found for track in tracks):
             self._spoil("several objects moved by themselves, so the table or a camera was bumped")
