@@ -28,7 +28,7 @@ from instructmove_ros.trials.terminal import describe, running
 
 Baseline = Callable[[Spec, Limits], Verdict]
 
-_DRIVER_LAG, _TRACKER_LAG = 0.2, 0.3  # Seconds that the built-in policies allow for each.
+_DRIVER_LAG = 0.2  # Seconds that the built-in policies allow for it.
 _SAVE_TIMEOUT = 120.0
 _VIDEO_TIMEOUT = 600.0
 
@@ -49,7 +49,7 @@ def conduct(out: Path, run: Run, graph: Graph, desk: Desk, baseline: Baseline) -
 
 
 def _load(run: Run, robot: Robot) -> Agent:
-    lag = _DRIVER_LAG * (run.backend != "sim") + _TRACKER_LAG * (run.tracking != "truth")
+    lag = _DRIVER_LAG * (run.backend != "sim")
     limits, planner, real_time = run.config.limits, run.config.planner, run.mode == "real_time"
     return load_agent(
         run.policy, robot, limits, lag, run.options, real_time=real_time, planner=planner

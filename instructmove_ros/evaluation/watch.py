@@ -9,7 +9,6 @@ from instructmove_ros import interface, messages
 from instructmove_ros.deployment.senses import Rig, Senses
 from instructmove_ros.episodes.recording import RECORDER_LAG
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Pose
 from instructmove_ros.health import HealthBoard
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Robot
@@ -57,7 +56,6 @@ class Watch:
         self._depths |= {topic: 3 * topic.depth for topic in self._assembler.topics}
         self._depths |= dict.fromkeys((interface.SCENE, interface.RECORDED, interface.SAVED), 1)
         self._latest: dict[Topic, bytes] = {}
-        self._poses: dict[str, Pose] = {}
         self._snapshot: Snapshot | None = None
         self.since = 0
         """The stamp at which the present scene stood ready. Earlier snapshots are passed over."""
@@ -101,22 +99,23 @@ class Watch:
         self._latest.pop(topic, None)
 
     def new_scene(self, stamp: int) -> None:
-        self.since, self._poses, self._snapshot = stamp, {}, None
+        self.since, self._snapshot = stamp, None
 
     def snapshots(self) -> list[Snapshot]:
         """Those that are new, in order."""
         new = [snapshot for snapshot in self._assembler.take() if snapshot.stamp >= self.since]
-        for snapshot in new:
-            self._poses, self._snapshot = self._poses | snapshot.objects, snapshot
+        self._snapshot = new[-1] if new else self._snapshot
         return new
 
     def view(self) -> Snapshot | None:
-        """What a policy is given. An object that is lost stays where it was last seen."""
+        """What a policy is given."""
         if self.lockstep:
             return self._snapshot
         if self.rig.snapshot is None or self._senses.oldest_stamp < max(self.since, 1):
             return None
-        return replace(self.rig.snapshot, objects=self._poses)
+        if self._snapshot and self.run.tracking != "truth":
+            return replace(self.rig.snapshot, sighting=self._snapshot)
+        return replace(self.rig.snapshot, objects=self._snapshot.objects if self._snapshot else {})
 
     def await_view(self) -> Snapshot:
         def view() -> Snapshot | None:

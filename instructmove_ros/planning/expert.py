@@ -25,7 +25,7 @@ class NoPlanError(Exception):
 
 
 class Expert:
-    """Set `now` to the latest snapshot before taking each action from a primitive."""
+    """Let it `see` the latest snapshot before taking each action from a primitive."""
 
     def __init__(
         self,
@@ -45,6 +45,13 @@ class Expert:
         """Seconds by which the arms trail the actions, beyond their servos' own lag."""
         self.start, self.action = now.state.copy(), now.state.copy()
 
+    def see(self, snapshot: Snapshot) -> None:
+        self.now = snapshot
+
+    def look(self, name: str) -> Iterator[Array]:
+        """Wait until it is known where an object is, which true poses always say."""
+        return self.wait(0)
+
     def pick(self, target: str, container: str | None = None) -> Generator[Array, None, Grasp]:
         """Lift an object, with a grasp that suits the container."""
         return self.lift(target, lambda skip: self.choose_grasp(target, container, skip))
@@ -52,12 +59,14 @@ class Expert:
     def lift(self, target: str, choose: Callable[[int], Grasp]) -> Generator[Array, None, Grasp]:
         """Tries again if it slips. `choose` is told how many grasps to pass over."""
         for attempt in range(_GRASP_ATTEMPTS):
+            yield from self.look(target)
             grasp = choose(attempt)
             height = self.bodies()[target].frame[2, 3]
             yield from self.reach(grasp)
             yield from self.grip(grasp.arm, 0.0)
             yield from self.follow(grasp.arm, grasp.lift)
-            if target in self.now.objects and self.now.objects[target].position[2] > height + 0.06:
+            yield from self.look(target)
+            if self._has_lifted(grasp.arm, target, height):
                 return grasp
             yield from self.grip(grasp.arm, grasp.arm.max_opening)
             yield from self.wait(0.5)
@@ -139,6 +148,9 @@ class Expert:
     def wait(self, seconds: float) -> Iterator[Array]:
         for _ in range(round(seconds * CONTROL_RATE)):
             yield self.action.copy()
+
+    def _has_lifted(self, arm: Arm, target: str, height: float) -> bool:
+        return target in self.now.objects and self.now.objects[target].position[2] > height + 0.06
 
     def _travel(
         self, obstacles: Obstacles, ending: Array, opening: float | None = None

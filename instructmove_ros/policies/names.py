@@ -42,7 +42,7 @@ def load_agent(
     """`lag` and `planner` are for the built-in policies, and `options` for all others."""
     name = policy_name(text)
     if name in SCRIPTS:
-        return Scripted(SCRIPTS[name], limits, lag=lag, planner=load_planner(planner, robot))
+        return Scripted(SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot)
     link = (
         remote.open_link(name, robot, options.layout) if "://" in name else ClassLink(name, robot)
     )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,17 +11,21 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.paths import route
 from instructmove_ros.planning.planners import Planner
+from instructmove_ros.planning.tracked import TrackedExpert
 from instructmove_ros.policies.blunders import BLUNDERS, blunder_of
 from instructmove_ros.policies.steps import perform
-from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import Goal, Spec
 
+E = TypeVar("E", bound=Expert)
 Script = Callable[[Expert, Spec, Goal], Iterator[Array]]
 
 FAULTS = ("miss", "drop", "knock", "wrong_object")
+LINGER = 0.7
+"""Seconds that end every script, for the judge to see that the last stage lasts."""
 
 
 class Scripted:
@@ -33,10 +39,15 @@ class Scripted:
         attempt: int = 0,
         lag: float = 0,
         planner: Planner = route,
+        *,
+        robot: Robot | None = None,
     ) -> None:
-        """Each `attempt` at the same spec takes another grasp and other paths."""
+        """Each `attempt` at the same spec takes another grasp and other paths.
+
+        `robot` is the spec's, with its bases where a calibration has found them.
+        """
         self._script, self._limits, self._attempt = script, limits, attempt
-        self._lag, self._planner = lag, planner
+        self._lag, self._planner, self._robot = lag, planner, robot
 
     def begin(self, spec: Spec) -> None:
         self._spec = spec
@@ -44,16 +55,18 @@ class Scripted:
 
     def act(self, snapshot: Snapshot) -> Array | None:
         if self._expert is None:
-            spec = self._spec
-            assets = {item.id: item.load() for item in spec.objects}
-            rng = stream("paths", spec.task, spec.seed, self._attempt)
-            robot = load_robot(spec.robot)
-            self._expert = Expert(
-                robot, self._limits, assets, snapshot, rng, self._attempt, self._planner
+            self._expert = expert_for(
+                TrackedExpert if snapshot.sighting else Expert,
+                self._spec,
+                snapshot,
+                self._robot or load_robot(self._spec.robot),
+                self._limits,
+                self._attempt,
+                self._planner,
             )
             self._expert.lag = self._lag
             self._actions = self._run(self._expert)
-        self._expert.now = snapshot
+        self._expert.see(snapshot)
         return next(self._actions, None)
 
     def report(self) -> None:
@@ -67,7 +80,22 @@ class Scripted:
         with suppress(NoPlanError):
             if self._spec.goal:
                 yield from self._script(expert, self._spec, self._spec.goal)
-        yield from expert.wait(0.7)
+        yield from expert.wait(LINGER)
+
+
+def expert_for(
+    kind: type[E],
+    spec: Spec,
+    now: Snapshot,
+    robot: Robot,
+    limits: Limits,
+    attempt: int = 0,
+    planner: Planner = route,
+) -> E:
+    assets = {item.id: item.load() for item in spec.objects}
+    now = replace(now, objects={item.id: item.pose for item in spec.objects} | now.objects)
+    rng = stream("paths", spec.task, spec.seed, attempt)
+    return kind(robot, limits, assets, now, rng, attempt, planner)
 
 
 def _achieve(expert: Expert, goal: Goal) -> Iterator[Array]:

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
+from instructmove_ros.geometry import Array, invert, to_local
+from instructmove_ros.planning.belief import stood_up
 from instructmove_ros.planning.close_work import PUSHING_OPENING, CloseWork, Descent, Landing
 from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.grasps import Grasp
@@ -166,8 +167,7 @@ class Job:
 
 def _upright(body: Body) -> Body:
     """A ball may have rolled, and tracking may sink a cube in the table or swap its axes."""
-    first, second = body.frame[:3, :2].T
-    level = first if abs(first[2]) < 0.7 else second
-    x, y, z = body.frame[:3, 3]
-    center = x, y, z if z > body.size[2] / 2 + _GROUNDED else body.size[2] / 2
-    return Body(body.asset, transform(center) @ turn_about_z(np.arctan2(level[1], level[0])))
+    frame = stood_up(body.frame)
+    if frame[2, 3] <= body.size[2] / 2 + _GROUNDED:
+        frame[2, 3] = body.size[2] / 2
+    return Body(body.asset, frame)

@@ -1,0 +1,158 @@
+"""How often the expert succeeds when it sees only what the tracker makes of imperfect cameras."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import click
+import cv2
+import numpy as np
+
+from instructmove_ros.config.sections import parse_resolution
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects.inventory.twins import PLAIN, from_recipe
+from instructmove_ros.planning.expert import NoPlanError
+from instructmove_ros.planning.tracked import GENTLE_PACE, TrackedExpert
+from instructmove_ros.policies.scripted import LINGER, SCRIPTS, expert_for
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, load_robot
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tasks.spec import SceneObject, Spec
+from instructmove_ros.tracking.tracker import Tracker
+from instructmove_ros.trials.trial import Referee
+from instructmove_ros.workers import spread
+from sim_bridge.imperfect import ImperfectRig
+from sim_bridge.world import FIRST_STAMP, World
+
+LATE = 6 * CONTROL_PERIOD_NS
+NUDGE = 0.01  # Metres that an object may move, and count as left alone.
+
+
+class Outcome(NamedTuple):
+    objects: str
+    task: str
+    success: bool
+    kept: bool
+    disturbed: bool
+    """Whether anything but the target was moved, in the take or on the way back."""
+    home: bool
+    """Whether it put back what it held and went home, without the operator."""
+
+
+def as_told(item: SceneObject, rng: np.random.Generator) -> SceneObject:
+    """Half lie the other way round, and of a lab's own the expert knows only a plain form."""
+    changes: dict[str, object] = {"yaw": item.yaw + np.pi * rng.integers(2)}
+    if twin := from_recipe(item.library):
+        plain = twin.model_copy(update={"like": PLAIN})
+        changes["library"] = plain.labels(item.asset).folder
+    return item.model_copy(update=changes)
+
+
+class Loop:
+    """The simulation, its cameras, the tracker and both judges."""
+
+    def __init__(self, spec: Spec, resolution: tuple[int, int], rate: int) -> None:
+        rig = ImperfectRig(spec, resolution)
+        rng = stream("ends", spec.task, spec.seed)
+        told = [as_told(item, rng) for item in rig.spec.objects]
+        self.spec, self.robot = rig.spec.model_copy(update={"objects": tuple(told)}), rig.robot
+        self.world = World(load_robot(), Limits(), spec.objects, spec.state)
+        self.truth = Referee(spec, FIRST_STAMP, demonstration=True)
+        self.tracked = Referee(self.spec, FIRST_STAMP, demonstration=True)
+        self.film = rig.film(iter(self.world.snapshot, None))
+        self._tracker, self._period = Tracker(rig.robot, told), CONTROL_RATE // rate
+        self._tracker.start()
+        self._sightings: deque[Snapshot] = deque()
+        self._steps = 0
+
+    def sense(self) -> Snapshot:
+        now, sightings = self.world.snapshot(), self._sightings
+        self.truth.observe(now)
+        if self._steps % self._period == 0:
+            sightings.append(self._tracker.update(next(self.film)))
+            self.tracked.observe(sightings[-1])
+        while len(sightings) > 1 and sightings[1].stamp <= now.stamp - LATE:
+            sightings.popleft()
+        return replace(now, objects={}, sighting=sightings[0])
+
+    def play(self, expert: TrackedExpert, actions: Iterable[Array]) -> str:
+        """Returns why the expert gave up, if it did."""
+        try:
+            for action in actions:
+                self.world.limiter.command(action, self.world.seconds)
+                self.world.step()
+                self._steps += 1
+                expert.see(self.sense())
+        except NoPlanError as error:
+            return str(error)
+        return ""
+
+
+def run(resolution: tuple[int, int], rate: int, job: tuple[str, str, int]) -> Outcome:
+    cv2.setNumThreads(1)
+    objects, task, seed = job
+    spec = make_spec(task, seed, objects=objects, time_limit=120)
+    assert spec.goal
+    loop = Loop(spec, resolution, rate)
+    with closing(loop.film):
+        expert = expert_for(TrackedExpert, loop.spec, loop.sense(), loop.robot, Limits())
+        expert.pace = GENTLE_PACE
+        take = SCRIPTS["expert"](expert, loop.spec, spec.goal)
+        gave_up = loop.play(expert, chain(take, expert.wait(LINGER)))
+        loop.truth.stop_reason = loop.tracked.stop_reason = "policy_finished"
+        stuck = loop.play(expert, expert.withdraw())
+    truth, kept = loop.truth.verdict, loop.tracked.verdict.success and not gave_up
+    end = loop.world.snapshot().objects
+    moved = [
+        item.id
+        for item in spec.objects
+        if item.id != spec.goal.pick
+        and np.linalg.norm(end[item.id].position - item.position) > NUDGE
+    ]
+    notes = (truth.failure, "kept" if kept else "redone", gave_up, stuck, *moved)
+    print(*job, spec.goal.pick, *filter(None, notes), sep=", ", file=sys.stderr)
+    return Outcome(objects, task, truth.success, kept, bool(moved), not stuck)
+
+
+def rows(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    yield "| Objects | Task | Takes | True successes | Kept | Kept failures | Disturbed | Home |"
+    yield "|---" * 8 + "|"
+    for cell in sorted({outcome[:2] for outcome in outcomes}):
+        own = [outcome for outcome in outcomes if outcome[:2] == cell]
+        flags = [(1, o.success, o.kept, o.kept and not o.success, o.disturbed, o.home) for o in own]
+        yield "| " + " | ".join(map(str, (*cell, *np.sum(flags, axis=0)))) + " |"
+
+
+@click.command(help=__doc__)
+@click.option("--seeds", default=50, help="For each task and set of objects.")
+@click.option("--first-seed", default=0, help="The expert was tuned on seeds from 900000.")
+@click.option("--objects", multiple=True, default=("built-in", "config/inventory.csv"))
+@click.option("--task", "tasks", multiple=True, default=tuple(TASKS))
+@click.option("--resolution", default="640x480")
+@click.option("--rate", default=10, type=click.IntRange(1, CONTROL_RATE), help="The tracker's, Hz.")
+@click.option("--workers", default=os.cpu_count())
+def main(
+    seeds: int,
+    first_seed: int,
+    objects: tuple[str, ...],
+    tasks: tuple[str, ...],
+    resolution: str,
+    rate: int,
+    workers: int,
+) -> None:
+    jobs = [(o, task, first_seed + n) for n in range(seeds) for o in objects for task in tasks]
+    with closing(spread(partial(run, parse_resolution(resolution), rate), jobs, workers)) as done:
+        print(*rows(list(done)), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
