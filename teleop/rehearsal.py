@@ -1,4 +1,4 @@
-"""The expert as an operator: it moves the leaders, and starts, keeps or redoes each take."""
+"""The expert as an operator, on true poses: it moves the leaders, and starts and keeps takes."""
 
 from collections.abc import Iterator
 
@@ -15,9 +15,12 @@ from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.trial import Trial
 
-_LAG = 0.25  # Seconds from a leader's motion to the follower's.
+LAG = 0.25
+"""Seconds from the expert's action to the follower's motion."""
+TAKES = 3
+"""That the expert tries of one scene."""
+
 _MAX_LEAD = 0.3  # Radians ahead of the follower at which it waits, as a person would.
-_TAKES = 3
 
 
 class Rehearsal:
@@ -44,7 +47,7 @@ class Rehearsal:
 
     def _demonstrate(self, snapshot: Snapshot, spec: Spec) -> str | None:
         if self._trial is None:
-            agent = Scripted(SCRIPTS["expert"], self._limits, spec.take - 1, _LAG, self._planner)
+            agent = Scripted(SCRIPTS["expert"], self._limits, spec.take - 1, LAG, self._planner)
             self._trial = Trial(spec, agent, snapshot.stamp, demonstration=True)
         self._trial.observe(snapshot)
         if np.abs(self.state - snapshot.state).max() < _MAX_LEAD:
@@ -55,7 +58,7 @@ class Rehearsal:
         self._handled = spec.name
         if self._trial.result("expert", "").success:
             return "keep"
-        return "redo" if spec.take < _TAKES else "discard"
+        return "redo" if spec.take < TAKES else "discard"
 
     def _way_home(self) -> Iterator[Array]:
         """Straight, since the scene is about to be cleared anyway."""

@@ -10,6 +10,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import Moment, moment_of
 from instructmove_ros.judge.sight import MAX_BLIND_TIME
+from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -133,7 +134,7 @@ class Workflow:
             self._announce(f"{result.name} restored", result)
         else:
             self._take_back(again=action == "redo")
-        if len(self._shelf.results) >= self._collection.episodes:
+        if self._is_complete():
             self._phase = "clearing"
         return self._last
 
@@ -193,8 +194,11 @@ class Workflow:
             + ("restore",) * bool(self._discarded)
         )
 
+    def _is_complete(self) -> bool:
+        return len(self._shelf.results) >= self._collection.episodes
+
     def _prepare(self) -> None:
-        if len(self._shelf.results) >= self._collection.episodes:
+        if self._is_complete():
             self._phase = "finished"
             return
         rig, arms = self._rig, self._robot.arms.values()
@@ -212,20 +216,22 @@ class Workflow:
         self._reason, self._move_on, self._why = reason, move_on, why
         self._phase, self._deadline = "ending", self._now + _JUDGE_PATIENCE
 
+    def _judge(self, spec: Spec) -> Verdict:
+        duration = (self._end - self._start) / NANOSECONDS
+        moments = [moment for moment in self._moments if moment.time <= duration]
+        unseen = duration - (moments[-1].time if moments else 0)
+        return judge(spec, moments, cut_short=self._reason == "fault" or unseen > MAX_BLIND_TIME)
+
     def _conclude(self) -> None:
         if self._spec is None:
             return
-        duration, collection = self._end - self._start, self._collection
-        moments = [moment for moment in self._moments if moment.time <= duration / NANOSECONDS]
-        unseen = duration / NANOSECONDS - (moments[-1].time if moments else 0)
-        cut_short = self._reason == "fault" or unseen > MAX_BLIND_TIME
-        verdict = judge(self._spec, moments, cut_short=cut_short)
+        collection, verdict = self._collection, self._judge(self._spec)
         result = Result.of(
             self._spec,
             verdict,
-            policy=f"teleop/{collection.leader}",
+            policy=collection.policy,
             backend=collection.backend,
-            duration_ns=duration,
+            duration_ns=self._end - self._start,
             stop_reason=self._reason,
         )
         self._phase, self._deadline = "saving", self._now + _SAVE_TIMEOUT

@@ -185,7 +185,7 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
         ("launch evaluate backend:=moon", "unknown backend 'moon'; choose from: sim"),
         ("launch evaluate episodes=3", "as key:=value"),
         ("launch teleop leader:=glove", "unknown leader 'glove'; choose from: piper, keyboard"),
-        ("launch teleop backend:=real leader:=scripted", "scripted leader needs a task"),
+        ("launch teleop leader:=scripted instructions:=mine.py", "scripted leader needs a task"),
         ("launch teleop instructions:=none.txt", "none.txt: No such file"),
         ("judge mine.py", "not an MCAP file"),
     ],

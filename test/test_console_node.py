@@ -23,7 +23,7 @@ from instructmove_ros.console.status import Status
 
 pytestmark = pytest.mark.real_time
 
-COLLECTION = ("start", "keep", "redo", "discard", "restore", "next")
+COLLECTION = ("start", "keep", "redo", "discard", "restore", "next", "cancel", "skip")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

@@ -227,8 +227,9 @@ def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page,
 
 
 def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig, robot):
-    def show(state, *actions, **trials):
-        status = Status(state=state, actions=actions, places=places, trials=Trials(**trials))
+    def show(state, *actions, countdown=0, **trials):
+        fields = {"places": places, "countdown": countdown, "trials": Trials(**trials)}
+        status = Status(state=state, actions=actions, **fields)
         rig.view = View(status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48))))
         expect(page.locator("#state")).to_have_text(state)
 
@@ -259,6 +260,17 @@ def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig
     page.keyboard.press("Space")
     until(lambda: rig.calls[1:] == [("void", "é" * 500), "evaluation/go_on"])
     assert page.locator("b").count() == 0
+
+
+def test_any_key_stops_a_collections_expert_and_its_buttons_come_as_they_are_needed(page, rig):
+    rig.view = View(Status(state="placing", actions=("start", "skip")))
+    expect(page.locator("[data-action=skip]")).to_be_visible()
+    rig.view = View(Status(state="recording", actions=("cancel", "keep", "redo", "discard")))
+    expect(page.locator("[data-action=skip]")).to_be_hidden()
+    expect(page.locator("[data-action=keep] kbd")).to_be_empty()
+    page.keyboard.press("Space")
+    until(lambda: len(rig.calls) == 1)
+    assert rig.calls[0].endswith("/cancel")
 
 
 def test_losing_the_server_is_plain_and_leaves_only_stop(page, rig):

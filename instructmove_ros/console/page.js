@@ -107,14 +107,16 @@ function showDeployment({ deployed, trials, actions }) {
   byId("words").disabled = control === "operator";
 }
 
-/** A trial's button is there only in the states that it lists. */
+/** A trial's button is there in the states that it lists, and in a collection when it can act. */
 function isOffered({ action, deployment, states }, status) {
   if (status?.trials) return states?.split(" ").includes(status.state);
+  if (!status?.deployed && status?.actions.includes(action)) return true;
   return status?.deployed?.offered.includes(action) ?? (deployment ?? states) === undefined;
 }
 
 function showControls({ status, shortcuts, drive_keys }) {
   const driveKeys = status?.keys_help ? drive_keys : [];
+  keyboard.anyKey = status?.actions.includes("cancel") ? "cancel" : null;
   for (const button of buttons) {
     const { action, shortcut, rig } = button.dataset;
     // The arms stay still while the operator is asked to reach in.
@@ -122,11 +124,10 @@ function showControls({ status, shortcuts, drive_keys }) {
     button.hidden = rig === undefined && !isOffered(button.dataset, status);
     button.disabled = lost || (rig === undefined ? !status?.actions.includes(action) : barred);
     const keys = (shortcuts[shortcut] ?? []).filter((key) => !driveKeys.includes(key));
-    if (shortcut) write(button.querySelector("kbd"), keys.join(" or "));
+    if (shortcut) write(button.querySelector("kbd"), keyboard.anyKey ? "" : keys.join(" or "));
   }
   // Nobody should drive by a page that is out of date.
   keyboard.configure(shortcuts, lost ? [] : driveKeys);
-  keyboard.anyKey = status?.actions.includes("cancel") ? "cancel" : null;
 }
 
 function render() {

@@ -19,18 +19,24 @@ from instructmove_ros.config.sections import Operator
 from instructmove_ros.console.guard import guarded_application
 from instructmove_ros.console.instruction import checked_instruction, checked_reason
 from instructmove_ros.console.sockets import Feed, Sockets
-from instructmove_ros.console.status import ACTIONS, DEPLOYMENT_ACTIONS, OUTCOMES, TRIAL_ACTIONS
+from instructmove_ros.console.status import (
+    ACTIONS,
+    DEPLOYMENT_ACTIONS,
+    EXPERT_ACTIONS,
+    OUTCOMES,
+    TRIAL_ACTIONS,
+)
 from instructmove_ros.console.view import DRIVE_KEYS, View, as_jpeg
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 
 SERVICES = {
-    **{action: f"collection/{action}" for action in (*ACTIONS, "next")},
+    **{action: f"collection/{action}" for action in (*ACTIONS, *EXPERT_ACTIONS, "next")},
     **{action: f"deployment/{action}" for action in DEPLOYMENT_ACTIONS},
     **{action: f"evaluation/{action}" for action in TRIAL_ACTIONS},
     **{action: action for action in ("stop", "resume", "home", "park")},
 }
-"""The Trigger service behind each of the page's actions."""
+"""The Trigger service behind each of the page's actions. A collection borrows some of a trial's."""
 
 _ADDRESS = "127.0.0.1"
 _THREAD_TIMEOUT = 10.0

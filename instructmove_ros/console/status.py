@@ -8,6 +8,8 @@ from instructmove_ros.section import Section
 
 ACTIONS = ("start", "keep", "redo", "discard", "restore")
 """Each is a Trigger service, `collection/<action>`. `collection/next` starts or keeps."""
+EXPERT_ACTIONS = ("go_on", "release", "cancel", "skip")
+"""The same, in a collection whose expert commands the arms."""
 DEPLOYMENT_ACTIONS = (
     "finish",
     "take_over",
@@ -50,7 +52,6 @@ class Trials(Section):
     episode: str = ""
     stages: dict[str, bool | None] = Field(default_factory=dict)
     """As they would be if the trial ended now."""
-    countdown: int = 0
     hands: bool = False
     """Whether the operator is asked to reach in, so that nothing may move the arms."""
     error: str = ""
@@ -104,6 +105,8 @@ class Status(Section):
     """What is being waited for, or what to do next."""
     seconds: float = 0
     """Of the take so far."""
+    countdown: int = 0
+    """Seconds until the arms move."""
     kept: int = 0
     wanted: int = 0
     discarded: int = 0

@@ -64,7 +64,8 @@ export function showScene(status, overlay) {
 }
 
 export function showTrials(status, lost) {
-  const { number = 0, total = 0, stages = {}, countdown = 0 } = status?.trials ?? {};
+  const { number = 0, total = 0, stages = {} } = status?.trials ?? {};
+  const countdown = status?.countdown;
   document.body.classList.toggle("trials", Boolean(status?.trials));
   byId("progress").hidden = !total;
   write(byId("number"), `${number} of ${total}`);

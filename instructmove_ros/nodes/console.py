@@ -9,7 +9,7 @@ import cv2
 from instructmove_ros import interface, messages
 from instructmove_ros.console.overlay import Overlay
 from instructmove_ros.console.server import SERVICES, PageServer
-from instructmove_ros.console.status import Ruling, Status
+from instructmove_ros.console.status import EXPERT_ACTIONS, Ruling, Status
 from instructmove_ros.console.view import View
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import OK, Health, HealthBoard
@@ -18,6 +18,7 @@ from instructmove_ros.nodes.settings import RIG_ARGUMENTS, ROBOT, parse_config
 from instructmove_ros.robot.embodiment import load_robot
 
 _PERIOD = 0.1  # Seconds between updates of an open page.
+_BORROWED = {SERVICES[action]: f"collection/{action}" for action in EXPERT_ACTIONS}
 
 
 class ConsoleNode(BaseNode):
@@ -33,7 +34,8 @@ class ConsoleNode(BaseNode):
         self._board = HealthBoard(self.get_namespace())
         self._pictures: dict[str, Inbox] = {}
         self._stamps: dict[str, int] = {}
-        self._callers = {service: self.caller(service) for service in SERVICES.values()}
+        services = {*SERVICES.values(), *_BORROWED.values()}
+        self._callers = {service: self.caller(service) for service in services}
         self._watched = False
         self._overlay: Overlay | None = None
         self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
@@ -68,6 +70,7 @@ class ConsoleNode(BaseNode):
 
     def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
         trials = self._status and self._status.trials
+        service = service if trials else _BORROWED.get(service, service)
         if trials and trials.hands and service in ("home", "park"):
             answered(False, "the arms stay still while you are asked to reach in")
         elif self._callers[service].ready:

@@ -172,20 +172,16 @@ def _teleop(values: dict[str, str]) -> list[Process]:
     collection, out = parse_collection(values), out_folder(values, "teleop")
     ResultsFolder(out, collection.settings)
     values = values | {"out": str(out), "lockstep": "false", ROBOT.name: ROBOT.default}
-    leader_arms = collection.leader == "piper" or (collection.leader, collection.backend) == (
-        "scripted",
-        "emulated",
-    )
+    leader = None if collection.expert_drives else collection.leader  # The collector plays it.
+    leader_arms = leader == "piper" or (leader, collection.backend) == ("scripted", "emulated")
     # On the real rig, instructions of the user's own come with no objects to track.
     tracker = not (collection.instructions and collection.backend == "real")
     nodes = _robot(values, leaders=leader_arms, tracker=tracker)
-    if parse_config(values).arms.wiring != "shared_bus":
+    if leader and parse_config(values).arms.wiring != "shared_bus":
         nodes.append(node("teleop", "teleop.nodes.coupling", RIG_ARGUMENTS, values))
         nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
-    if collection.leader != "piper":
-        module = f"teleop.nodes.{collection.leader}"
-        leader = node(f"{collection.leader}_leader", module, RIG_ARGUMENTS, values)
-        nodes.append(_with_true_objects(leader, collection.tracking))  # It has eyes of its own.
+    if leader and leader != "piper":
+        nodes.append(node(f"{leader}_leader", f"teleop.nodes.{leader}", RIG_ARGUMENTS, values))
     collector = node("collector", "teleop.nodes.collector", TELEOP_ARGUMENTS, values)
     return [*nodes, _recorder(values), _console(values), replace(collector, finishes=True)]
 

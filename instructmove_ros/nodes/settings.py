@@ -121,6 +121,7 @@ TELEOP_ARGUMENTS = (
     Argument(
         "leader", "", "piper, keyboard or scripted. By default, piper on real, else keyboard."
     ),
+    Argument("guided", "", "Whether the scripted leader waits for an operator, as always on real."),
     Argument("instructions", "", "A file of your own instructions, to use instead of the task's."),
     Argument("episodes", "200", "How many to keep, in all."),
     Argument("time_limit", "120", "Seconds after which a take ends by itself, and is kept."),
@@ -140,9 +141,12 @@ def parse_collection(values: Mapping[str, str]) -> Collection:
     leader = choose(
         "leader", values["leader"] or ("piper" if run.backend == "real" else "keyboard"), LEADERS
     )
-    if leader == "scripted" and (run.backend == "real" or file):
-        raise InstructMoveError("the scripted leader needs a task, on the sim or emulated backend")
-    if run.config.arms.wiring == "shared_bus" and leader == "keyboard":
+    tracked_expert, guided = leader == "scripted" and run.tracking != "truth", is_guided(values)
+    if leader == "scripted" and file:
+        raise InstructMoveError("the scripted leader needs a task; leave out instructions:=")
+    if leader == "scripted" and guided and not tracked_expert:
+        raise InstructMoveError("the scripted leader is guided by the tracker; set tracking:=rgbd")
+    if run.config.arms.wiring == "shared_bus" and (leader == "keyboard" or tracked_expert):
         raise InstructMoveError(
             "arms that share a bus follow only their own leaders; set leader:=piper"
         )
@@ -155,6 +159,7 @@ def parse_collection(values: Mapping[str, str]) -> Collection:
     return Collection(
         **run.model_dump(include=set(Collection.model_fields)),
         leader=leader,
+        guided=guided,
         instructions=read_instructions(Path(file).expanduser()) if file else (),
     )
 

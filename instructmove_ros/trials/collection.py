@@ -18,12 +18,24 @@ class Collection(Conditions):
     backend: str
     tracking: str = "truth"
     leader: str
+    guided: bool = False
+    """Whether the expert waits for an operator's word."""
     tasks: tuple[str, ...]
     seed: int
     episodes: Annotated[int, Field(ge=1)]
     """To keep, in all."""
     instructions: tuple[str, ...] = ()
     """The user's own, taken in turn instead of the tasks'."""
+
+    @property
+    def expert_drives(self) -> bool:
+        """On tracked objects it commands the arms. On true ones it plays at moving the leaders."""
+        return self.leader == "scripted" and self.tracking != "truth"
+
+    @property
+    def policy(self) -> str:
+        """As results name it."""
+        return f"teleop/{'expert' if self.leader == 'scripted' else self.leader}"
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -7,10 +7,11 @@ import numpy as np
 
 from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
-from instructmove_ros.console.status import ACTIONS
+from instructmove_ros.console.status import ACTIONS, EXPERT_ACTIONS
 from instructmove_ros.episodes.recording import RECORDER_LAG
 from instructmove_ros.episodes.spool import free_space
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
 from instructmove_ros.health import HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.settings import (
@@ -19,11 +20,13 @@ from instructmove_ros.nodes.settings import (
     parse_collection,
     parse_config,
 )
-from instructmove_ros.streams import Assembler
+from instructmove_ros.robot.embodiment import CONTROL_RATE
+from instructmove_ros.streams import Assembler, command_messages
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.recovery import unfinished_in
 from instructmove_ros.trials.result import Result
 from teleop import keyboard
+from teleop.demonstrator import Demonstrator
 from teleop.gestures import Squeezes
 from teleop.shelf import Shelf
 from teleop.workflow import Rig, Workflow
@@ -44,8 +47,11 @@ class Collector(BaseNode):
         self._robot = robot = robot_of(self._config.poses)
         self._assembler, self._board = Assembler(robot), HealthBoard(self.get_namespace())
         self._state, self._stamp, self._recorded = np.full(len(robot.home), np.nan), 0, 0
+        drives = self._collection.expert_drives
+        self._commands = [interface.joint_command(name) for name in robot.arms if drives]
 
         self.advertise(
+            *self._commands,
             interface.SPEC,
             interface.INSTRUCTION,
             interface.START,
@@ -59,7 +65,8 @@ class Collector(BaseNode):
             interface.SCENE,
             interface.SAVED,
         )
-        self._inboxes = {topic: self.inbox(topic) for topic in topics}
+        # Deep enough to outlast the expert's planning.
+        self._inboxes = {t: self.inbox(t, t.depth if t.latched else 3 * t.depth) for t in topics}
         gestures = self._config.operator.gestures and self._collection.leader == "piper"
         self._leaders = {
             name: (self.inbox(interface.leader_states(name)), Squeezes())
@@ -73,11 +80,11 @@ class Collector(BaseNode):
                 print(
                     f"A take was cut short; mend it with: instructmove recover {self._shelf.path}"
                 )
-            workflow, shown = Workflow(self._collection, self._shelf, self._robot, self), None
-            for action in (*ACTIONS, "next"):
+            workflow, shown = self._workflow(), None
+            for action in (*ACTIONS, *EXPERT_ACTIONS * bool(self._commands), "next"):
                 self.offer(f"collection/{action}", partial(workflow.act, action))
             help_text = keyboard.HELP if self._collection.leader == "keyboard" else ""
-            for now in self.ticks(0.03):
+            for now in self.ticks(1 / CONTROL_RATE):
                 self._read_topics(workflow, now)
                 self._read_gestures(workflow, now)
                 if not np.isnan(self._state).any():
@@ -102,11 +109,19 @@ class Collector(BaseNode):
     def conclude(self, result: Result) -> None:
         self.send(interface.VERDICT, messages.text(result.model_dump_json()))
 
+    def command(self, stamp: int, action: Array) -> None:
+        for topic, data in command_messages(self._robot, stamp, action):
+            self.send(topic, data)
+
     def announce(self, text: str, kept: Result | None) -> None:
         problems = "".join(f"\n  it {problem}" for problem in kept.problems) if kept else ""
         print(f"[{len(self._shelf.results)}/{self._collection.episodes}] {text}{problems}")
         if kept:
             self._film(kept)
+
+    def _workflow(self) -> Workflow:
+        parts = self._collection, self._shelf, self._robot, self
+        return Demonstrator(*parts, self._config) if self._commands else Workflow(*parts)
 
     def _read_topics(self, workflow: Workflow, now: float) -> None:
         arms = {interface.joint_states(name): arm for name, arm in self._robot.arms.items()}
@@ -145,8 +160,13 @@ class Collector(BaseNode):
 
     def _not_ready(self, now: float) -> str | None:
         coupling = self._board.entries(now).get("teleop")
-        coupled_by_firmware = self._config.arms.wiring == "shared_bus"
-        if not coupled_by_firmware and not (coupling and coupling.values.get("engaged") == "True"):
+        if self._commands:
+            # An arm's driver and the recorder.
+            if not self._board.reporting_arms(now) or min(map(self.listeners, self._commands)) < 2:
+                return "waiting for the arms"
+        elif self._config.arms.wiring != "shared_bus" and not (
+            coupling and coupling.values.get("engaged") == "True"
+        ):
             return coupling.summary if coupling else "waiting for teleoperation to start"
         if self._stamp - self._recorded > RECORDER_LAG or not self._recorded:
             return "waiting for the recorder to hear every arm and camera"

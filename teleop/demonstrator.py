@@ -1,0 +1,297 @@
+"""A collection in which the expert commands the arms, from what the tracker reports.
+
+A person reaches in between takes, so the arms leave their place only on that person's word.
+"""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
+from typing import Protocol
+
+import numpy as np
+
+from instructmove_ros.config import Config
+from instructmove_ros.console.placement import places_of
+from instructmove_ros.console.status import EXPERT_ACTIONS, Control, Status
+from instructmove_ros.deployment.helm import Helm
+from instructmove_ros.deployment.leaders import Opener
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.desk import OPERATOR_TIMEOUT, Desk, unanswered
+from instructmove_ros.evaluation.reset import Placing
+from instructmove_ros.geometry import Array
+from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.planning.belief import hazards
+from instructmove_ros.planning.expert import NoPlanError
+from instructmove_ros.planning.planners import load_planner
+from instructmove_ros.planning.tracked import GENTLE_PACE, TrackedExpert
+from instructmove_ros.policies.scripted import LINGER, SCRIPTS, expert_for
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.collection import Collection
+from instructmove_ros.trials.result import Result
+from teleop.rehearsal import LAG, TAKES
+from teleop.shelf import Shelf
+from teleop.workflow import Outlet, Rig, Workflow
+
+_AT_HOME = 0.05  # Radians.
+_PEDAL = ("cancel", "go_on", "release", "start")
+# With no operator: for the tracker to find what a backend has laid out, and for a take to be kept.
+_FINDING, _BARREN = 10 * NANOSECONDS, 600.0
+
+
+class Arms(Outlet, Protocol):
+    def command(self, stamp: int, action: Array) -> None: ...
+
+
+class Demonstrator(Workflow):
+    """Each `update` is one control period. Unguided, it gives itself the operator's word."""
+
+    def __init__(
+        self, collection: Collection, shelf: Shelf, robot: Robot, outlet: Arms, config: Config
+    ) -> None:
+        super().__init__(collection, shelf, robot, outlet)
+        self.command = outlet.command
+        self._limits, self._planner = config.limits, load_planner(config.planner, robot)
+        self._desk, self._opener = Desk(guided=collection.guided), Opener(robot)
+        self._helm = Helm(robot, self, dry_run=False)
+        self._placing: Placing | None = None
+        self._attended: float | None = None
+        self._away = False
+        """Whether the arms have yet to come home, so that the scene must stay."""
+        self._following = False
+        """Whether the tracker is following a take, and so takes no warning back."""
+        self._to_be_judged = False
+        self._steps = self._run()
+
+    def hand_over(self, stamp: int, control: Control) -> None:
+        """Nothing else commands the arms."""
+
+    def update(self, rig: Rig, now: float) -> None:
+        super().update(rig, now)
+        if rig.fault:
+            self._helm.interrupt(rig.stamp)
+        if not self.finished:
+            next(self._steps)
+        self._check_patience(now)
+
+    def observe(self, snapshot: Snapshot) -> None:
+        super().observe(snapshot)
+        if placing := self._placing:
+            placing.see(snapshot, self._now)
+            if placing.countdown(self._now) is None:
+                placing.cancel()  # It would begin again by itself.
+
+    def act(self, action: str, took: float = 0) -> str:
+        self._attended = None
+        if action == "next":
+            action = next((a for a in _PEDAL if a in self.status().actions), "start")
+        if action in (*EXPERT_ACTIONS, "start"):
+            return self._desk.press(action)
+        answer = super().act(action, took)
+        if action == "restore" and any(r.seed == self._seed for r in self._shelf.results.values()):
+            self._skip()
+        return answer
+
+    def status(self) -> Status:
+        status, shown = super().status(), self._desk.status(self._now)
+        if self.finished:
+            return status
+        actions = (*shown.actions, *(action for action in status.actions if action != "start"))
+        own = shown.model_dump(include={"state", "hint", "countdown"})
+        return status.model_copy(
+            update=own | {"actions": actions, "places": shown.places or status.places}
+        )
+
+    def _run(self) -> Iterator[None]:
+        while True:
+            while self._phase != "set" or self._seen is None or self._spec is None:
+                hint = "waiting for the tracker" if self._phase == "set" else super().status().hint
+                self._desk.show("waiting", hint)
+                yield
+            spec, self._following = self._spec, False
+            if not self._at_rest():
+                self._away = True
+                yield from self._bring_home(spec, self._expert(spec), cleared=False)
+                self._phase = "clearing"  # Since a spec says where the arms start.
+            elif (yield from self._lay_out(spec)):
+                self._away = True
+                yield from self._demonstrate(spec)
+                yield from self._last_word()
+            self._away = False
+
+    def _lay_out(self, spec: Spec) -> Generator[None, None, bool]:
+        """Returns whether the take is to start: not if the arms or the scene have changed."""
+        placing = self._placing = Placing(spec)
+        placing.cancel()
+        left, began = None, self._rig.stamp
+        while left != 0 and self._phase == "set" and self._at_rest():
+            obstacle, pressed = self._rig.fault or self._rig.not_ready, self._desk.take()
+            if not self._collection.guided and left is None and not obstacle:
+                lost = placing.faults and self._rig.stamp > began + _FINDING
+                pressed = "skip" if lost else "start"
+            if obstacle or pressed == "cancel":
+                placing.cancel()
+            elif pressed == "start" and not placing.faults:
+                placing.begin(self._now)
+            elif pressed == "skip":
+                self._announce("; ".join((f"{spec.name} skipped", *placing.faults)), None)
+                self._skip()
+            left = placing.countdown(self._now)
+            self._show_placing(placing, left, obstacle)
+            if left != 0:
+                yield
+        self._placing = None
+        return left == 0 and self._phase == "set" and self._at_rest()
+
+    def _show_placing(self, placing: Placing, left: float | None, obstacle: str | None) -> None:
+        if left is not None:
+            seconds = max(math.ceil(left), 1)
+            self._desk.show("starting", "keep clear; any key cancels", "cancel", countdown=seconds)
+        elif obstacle or placing.faults:
+            hint = obstacle or "put each object in its place, then take your hands away"
+            self._desk.show("placing", hint, "skip")
+        else:
+            self._desk.show("placing", "all is in place; keep clear, and start", "start", "skip")
+
+    def _demonstrate(self, spec: Spec) -> Iterator[None]:
+        assert spec.goal
+        expert, self._following, self._to_be_judged = self._expert(spec), True, False
+        super().act("start")
+        self._desk.show(
+            "recording", "keep clear: the expert is at work; any key stops it", "cancel"
+        )
+        actions = chain(SCRIPTS["expert"](expert, spec, spec.goal), expert.wait(LINGER))
+        try:
+            cause = yield from self._drive(expert, actions, lambda: self._phase == "recording")
+            cleared = not cause
+        except NoPlanError as error:
+            cause, cleared = str(error), not self._hazards()
+        if self._phase == "recording" and cause:
+            last_try = cleared and spec.take >= TAKES
+            self._finish("discarded", move_on=last_try, why=f" ({cause})")
+        elif self._phase == "recording":
+            self._to_be_judged = True
+            self._finish("kept", move_on=True)
+        yield from self._bring_home(spec, expert, cleared=cleared)
+
+    def _judge(self, spec: Spec) -> Verdict:
+        """A take is kept if the cameras saw it succeed, or if the operator says so."""
+        verdict = super()._judge(spec)
+        if self._reason == "time_limit" or (self._to_be_judged and not verdict.success):
+            self._reason, self._move_on = "discarded", spec.take >= TAKES
+            unmet = next((stage for stage, met in verdict.strict.items() if not met), "success")
+            self._why = self._why or f" (the judge saw no {unmet})"
+        return verdict
+
+    def _bring_home(self, spec: Spec, expert: TrackedExpert, *, cleared: bool) -> Iterator[None]:
+        """`cleared` says that nothing has happened since the operator last said to go."""
+        problem = ""
+        while not self._at_rest():
+            word = "go_on" if cleared else self._ask(spec, problem)
+            cleared = False
+            if word == "release":
+                self._desk.show("moving", self._opener.hint)
+                yield from self._drive(expert, self._opening(expert.action))
+            elif word == "go_on":
+                self._desk.show("moving", "keep clear: the arms are going home", "cancel")
+                try:
+                    problem = yield from self._drive(expert, expert.withdraw())
+                except NoPlanError as error:
+                    problem = str(error)
+            yield
+
+    def _ask(self, spec: Spec, problem: str) -> str | None:
+        """Shows what the way home is waiting for. Returns the operator's word, once it is given."""
+        desk, why, action = self._desk, f"{problem}; " if problem else "", None
+        if self._rig.fault:
+            desk.show("waiting", self._rig.fault)
+        elif full := self._opener.may_hold(self._rig.state):
+            hint = f"take hold of anything in the {' and the '.join(full)} gripper, then release"
+            desk.show("holding", why + hint, action := "release")
+        elif self._hazards() and self._seen:
+            if self._following and self._phase == "clearing":
+                self._following = False
+                self._outlet.set_scene(spec)  # So that the tracker looks afresh.
+            hint = "take away whatever is not in its place, and then your hands"
+            desk.show("placing", hint, places=places_of(spec.objects, self._seen.objects))
+        else:
+            hint = f"{why}keep clear of the arms, and go on to send them home"
+            desk.show("ready", hint, action := "go_on")
+        return desk.take() if self._collection.guided else action
+
+    def _last_word(self) -> Iterator[None]:
+        """The take that completes the collection can be overruled like any other."""
+        while self._phase != "clearing":
+            self._desk.show("saving", "saving")
+            yield
+        while self._collection.guided and self._is_complete() and not self._desk.take():
+            self._desk.show("review", "that was the last take; go on to finish", "go_on")
+            yield
+
+    def _drive(
+        self,
+        expert: TrackedExpert,
+        actions: Iterator[Array],
+        wanted: Callable[[], bool] = lambda: True,
+    ) -> Generator[None, None, str]:
+        """Returns what cut it short, if anything did. However it ends, the arms hold."""
+        helm, stepped = self._helm, 0
+        expert.action[:] = helm.pose(self._rig.state)
+        helm.give("policy", self._rig.stamp)
+        while wanted() and not self._rig.fault and not self._desk.take():
+            if self._rig.stamp != stepped:
+                stepped = self._rig.stamp
+                expert.see(self._view())
+                if (action := next(actions, None)) is None:
+                    return ""
+                helm.send("policy", stepped, action)
+            yield
+        helm.release(self._rig.stamp, self._rig.state)
+        return self._rig.fault or "you stopped it"
+
+    def _opening(self, pose: Array) -> Iterator[Array]:
+        self._opener.take(pose)
+        yield self._opener.command(self._rig.state, self._now)
+        while not self._opener.done:
+            yield self._opener.command(self._rig.state, self._now)
+
+    def _expert(self, spec: Spec) -> TrackedExpert:
+        attempt = (spec.take - 1) % TAKES
+        expert = expert_for(
+            TrackedExpert, spec, self._view(), self._robot, self._limits, attempt, self._planner
+        )
+        expert.lag, expert.pace = LAG, GENTLE_PACE
+        return expert
+
+    def _view(self) -> Snapshot:
+        rig = self._rig
+        return Snapshot(rig.stamp, rig.state.copy(), rig.state * 0, {}, sighting=self._seen)
+
+    def _hazards(self) -> list[str]:
+        return hazards(self._seen.warnings) if self._seen else []
+
+    def _at_rest(self) -> bool:
+        state = self._rig.state
+        return self._opener.are_open(state) and np.abs(state - self._robot.home).max() < _AT_HOME
+
+    def _prepare(self) -> None:
+        if not self._away:
+            super()._prepare()
+
+    def _skip(self) -> None:
+        self._seed, self._phase = self._seed + 1, "clearing"
+
+    def _announce(self, text: str, kept: Result | None) -> None:
+        super()._announce(text, kept)
+        self._attended = None if kept else self._attended
+
+    def _check_patience(self, now: float) -> None:
+        self._attended = now if self._attended is None else self._attended
+        if self._collection.guided and now > self._attended + OPERATOR_TIMEOUT:
+            raise InstructMoveError(unanswered())
+        if not self._collection.guided and now > self._attended + _BARREN:
+            raise InstructMoveError(
+                f"no take has been kept for {_BARREN / 60:g} minutes; "
+                "watch the operator page under guided:=true"
+            )
