@@ -11,6 +11,7 @@ import numpy as np
 
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Surface
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.snapshot import Picture, Snapshot
@@ -63,6 +64,7 @@ class Renderer:
         self._viewport = mujoco.MjrRect(0, 0, *resolution)
         self._color = np.empty((*resolution[::-1], 3), np.uint8)
         self._depth = np.empty(resolution[::-1], np.float32)
+        self._whole = np.empty(resolution[::-1], np.uint16)
 
     @classmethod
     def of(cls, spec: Spec, resolution: tuple[int, int], settings: Simulation) -> Self:
@@ -93,8 +95,15 @@ class Renderer:
         mujoco.mjv_updateCamera(self._model, self._data, self._view, self._scene)
         mujoco.mjr_render(self._viewport, self._scene, self._context)
         mujoco.mjr_readPixels(self._color, self._depth, self._viewport, self._context)
+        return Picture(cv2.flip(self._color, 0), cv2.flip(self._millimetres(), 0))
+
+    def _millimetres(self) -> Array:
+        """In place, since making large arrays takes longer than filling them."""
         # The buffer is linear in 1/z: 1 at the near plane, and 0 at the far one or for nothing.
-        near, far = scenery.NEAR, scenery.FAR
-        buffer = self._depth[::-1]
-        millimetres = 1000 * near * far / (near + buffer * (far - near)) + 0.5
-        return Picture(cv2.flip(self._color, 0), millimetres.astype(np.uint16) * (buffer > 0))
+        near, far, depth = 1000 * scenery.NEAR, 1000 * scenery.FAR, self._depth
+        depth *= far - near
+        depth += near
+        np.divide(near * far, depth, out=depth)
+        depth += 0.5
+        np.copyto(self._whole, depth, casting="unsafe")
+        return cv2.threshold(self._whole, far - 1, 0, cv2.THRESH_TOZERO_INV, self._whole)[1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import mujoco
@@ -151,9 +152,16 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None
     )
     _add_surface(spec, room, top).castshadow = False
     floor = -size[2]
+    # Faces under the top are left out, since even hidden pixels cost time.
+    around = np.array([[[i, 4 + i, 4 + j], [i, 4 + j, j]] for i, j in pairwise((0, 1, 2, 3, 0))])
+    for plan, heights, rgb in (
+        (size[:2], (0, -0.044), (0.62, 0.47, 0.31)),
+        (size[:2] - 0.2, (-0.044, floor), (0.3, 0.31, 0.33)),
+    ):
+        rim = center[:2] + corners[:, :2] * plan
+        vertices = np.array([(*point, z) for z in heights for point in rim])
+        _add_surface(spec, room, Surface(vertices, around.reshape(-1, 3), rgb)).castshadow = False
     for position, extents, rgb in (
-        ((0.4, 0, -0.024), (1, 1.6, 0.04), (0.62, 0.47, 0.31)),
-        ((0.4, 0, floor / 2 - 0.02), (0.8, 1.4, -floor - 0.04), (0.3, 0.31, 0.33)),
         ((0.2, 0, floor - 0.05), (3.3, 6, 0.1), (0.42, 0.44, 0.47)),
         ((1.85, 0, 1), (0.1, 6, 3.4), (0.95, 0.96, 0.98)),
         ((-1.45, 0, 1), (0.1, 6, 3.4), (1, 1, 1)),
