@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.transform import Rotation
 
 Array = NDArray[Any]
 
@@ -27,7 +26,17 @@ class Pose:
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> Self:
-        return cls(matrix[:3, 3].copy(), Rotation.from_matrix(matrix[:3, :3]).as_quat())
+        """Written out, like `matrix`, since a recording needs several at every step."""
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix[:3, :3].tolist()
+        # Each row is a multiple of the quaternion. The longest is the most accurate.
+        rows = (
+            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+        )
+        row = rows[max(range(4), key=lambda index: rows[index][index])]
+        return cls(matrix[:3, 3].copy(), np.array(row) / math.hypot(*row))
 
     @classmethod
     def upright(cls, position: ArrayLike, yaw: float) -> Self:

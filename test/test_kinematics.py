@@ -112,5 +112,7 @@ def test_a_pose_turns_as_scipy_does_whatever_its_quaternions_length():
     for row in np.random.default_rng(0).normal(size=(50, 7)):
         expected = transform(row[:3], Rotation.from_quat(row[3:]).as_matrix())
         assert Pose(row[:3], row[3:]).matrix == pytest.approx(expected, abs=1e-12)
+        wanted = Rotation.from_matrix(expected[:3, :3]).as_quat()
+        assert Pose.from_matrix(expected).quaternion == pytest.approx(wanted, abs=1e-12)
     with pytest.raises(ValueError, match="no length"):
         _ = Pose(np.zeros(3), np.zeros(4)).matrix
