@@ -1,6 +1,6 @@
 BIN := .venv/bin
 READY := .venv/ready$(if $(ROS_DISTRO),-$(ROS_DISTRO))
-PEER := .venv/peer
+PEERS := .venv/peers
 JAZZY := .venv/jazzy
 
 .PHONY: demo setup test format bench
@@ -22,9 +22,12 @@ format: $(READY)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
-bench: $(READY) $(PEER)/ready
+bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
-	$(BIN)/python benchmarks/speed.py --peer $(PEER)/bin/python
+	$(BIN)/python benchmarks/speed.py --gym-aloha $(PEERS)/gym_aloha/bin/python \
+		--robosuite $(PEERS)/robosuite/bin/python
+	$(BIN)/python benchmarks/episode.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/baselines.py
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
@@ -35,7 +38,6 @@ bench: $(READY) $(PEER)/ready
 	$(BIN)/python benchmarks/robofollow.py --rounds 3 --first-round 10 --table expert
 	$(BIN)/python benchmarks/robofollow.py --rounds 1 --first-round 10 --table faults
 	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
-	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py
@@ -51,7 +53,7 @@ $(JAZZY)/ready: constraints-jazzy.txt test/colcon-requirements.txt | $(READY)
 		--target $(JAZZY) $(addprefix --requirement ,$^)
 	@touch $@
 
-$(PEER)/ready: benchmarks/peer-requirements.txt | $(READY)
-	$(BIN)/python -m venv $(PEER)
-	$(PEER)/bin/python -m pip install --quiet --requirement $<
+$(PEERS)/%/ready: benchmarks/peer_%.txt | $(READY)
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
