@@ -28,6 +28,11 @@ def joint_trajectory(arm: str) -> Topic:
     return Topic(f"{arm}/joint_trajectory", "trajectory_msgs/msg/JointTrajectory", depth=10)
 
 
+def trajectory_command(arm: str) -> Topic:
+    """Where a trajectory has the arm in each period. Recordings keep it as `joint_command`."""
+    return Topic(f"{arm}/trajectory_command", "sensor_msgs/msg/JointState")
+
+
 def trajectory_action(arm: str) -> str:
     """A control_msgs/action/FollowJointTrajectory."""
     return f"{arm}/follow_joint_trajectory"

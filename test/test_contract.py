@@ -9,6 +9,8 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header, String
+from trajectories import trajectory
+from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 pytestmark = pytest.mark.real_time
@@ -19,6 +21,7 @@ PUBLISHED = {
     "right/joint_states": "sensor_msgs/msg/JointState",
     "joint_states": "sensor_msgs/msg/JointState",
     "robot_description": "std_msgs/msg/String",
+    **{f"{arm}/trajectory_command": "sensor_msgs/msg/JointState" for arm in ("left", "right")},
     "objects": "visualization_msgs/msg/MarkerArray",
     "episode/scene": "std_msgs/msg/Header",
     **{f"cameras/{c}/color/image_raw": "sensor_msgs/msg/Image" for c in CAMERAS},
@@ -32,6 +35,7 @@ PUBLISHED = {
 def rig(request, client):
     with launched("robot", f"backend:={request.param}", f"namespace:={client.namespace}"):
         client.taking_commands(request.param)
+        client.driver = "sim_bridge" if request.param == "sim" else "left_arm"
         yield client
 
 
@@ -112,7 +116,42 @@ def test_the_same_topics_carry_the_same_things(rig, robot):
     assert markers[0].pose.position.y == pytest.approx(spec.objects[0].position[1], abs=1e-3)
 
 
+def until_told(rig, words):
+    def latest():
+        return {pair.key: pair.value for pair in rig.health(rig.driver).values}["left_trajectory"]
+
+    rig.until(lambda: words in latest())
+
+
+def check_trajectories(rig):
+    """The moves are small, so that a slow machine cannot make the arm lag too far."""
+    topic, start = rig.publisher("left/joint_trajectory", JointTrajectory), rig.joint(0)
+    too_many = trajectory([1, "left_gripper"], [1], [[start, 0]])
+    too_many.points *= 5000
+    for reason, message in {
+        "refused: it starts 1.": trajectory([1], [0, 2], [start + 1.5, start]),
+        "refused: its stamp is": trajectory([1], [1], [start + 0.1], stamp=1),
+        "refused: it has 5000 points": too_many,
+    }.items():
+        topic.publish(message)
+        until_told(rig, reason)
+    assert any("refused: it starts" in m.status[0].message for m in rig.heard["/diagnostics"])
+    assert rig.joint(0) == pytest.approx(start, abs=1e-3)
+
+    topic.publish(trajectory([1], [100], [start]))
+    until_told(rig, "following")
+    assert rig.latest("left/trajectory_command", JointState).position[0] == pytest.approx(
+        start, abs=1e-3
+    )
+    topic.publish(JointTrajectory())
+    until_told(rig, "stopped")
+    topic.publish(trajectory(["left_finger_joint1", 1], [0.4], [[0.04, start + 0.1]]))
+    until_told(rig, "arrived")
+    rig.until(lambda: [rig.joint(0), rig.joint(6)] == pytest.approx([start + 0.1, 0.08], abs=1e-3))
+
+
 def test_commands_pass_the_limiter_and_the_services_work(rig, robot):
+    check_trajectories(rig)
     commands, start = rig.publisher("left/joint_command", JointState), rig.joint(0)
     bad = JointState(name=["left_joint1"], position=[float("nan")])
     rig.until(

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from conftest import spec_for
 from test_arm_driver import assert_within_limits
+from test_recording_faults import START, Take
 from test_simulation import backend, step  # noqa: F401  (`backend` is a fixture.)
 from trajectories import trajectory
 
+from instructmove_ros import interface, messages
 from instructmove_ros.drivers.follower import Follower
+from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.motion.goal import Code, Goal, TrajectoryError
 
 
@@ -111,3 +114,14 @@ def test_a_driver_that_has_not_heard_its_arm_refuses(bench, robot):
     rig.followers = {"left": Follower("left", rig.config, rig.clock)}
     with pytest.raises(TrajectoryError, match="the arm cannot move: enabling"):
         rig.followers["left"].follow(swing(robot))
+
+
+def test_a_recording_keeps_a_trajectorys_targets_as_its_commands(tmp_path, robot):
+    take, topic = Take(tmp_path / "a.mcap"), interface.trajectory_command("left")
+    data = messages.joints(START, robot.arms["left"].joint_names, robot.home[:7])
+    assert topic in take.recording.topics
+    take.recording.add(topic, data)
+    take.feed(2)
+    take.save()
+    stored = interface.joint_command("left")
+    assert list(Episode(take.path).messages([stored])) == [(stored, data)]

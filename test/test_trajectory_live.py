@@ -1,5 +1,5 @@
-"""Trajectories through a live graph. The moves are small, so that a slow machine cannot make the
-arm lag too far."""
+"""The FollowJointTrajectory action on a live graph. The moves are small, so that a slow machine
+cannot make the arm lag too far."""
 
 from importlib.util import find_spec
 
@@ -7,7 +7,6 @@ import pytest
 from live import launched
 from rclpy.action import ActionClient
 from trajectories import trajectory
-from trajectory_msgs.msg import JointTrajectory
 
 pytestmark = pytest.mark.real_time
 
@@ -18,38 +17,7 @@ SUCCEEDED, CANCELED, ABORTED = 4, 5, 6  # Of action_msgs/GoalStatus.
 def rig(request, client):
     with launched("robot", f"backend:={request.param}", f"namespace:={client.namespace}"):
         client.taking_commands(request.param)
-        client.driver = "sim_bridge" if request.param == "sim" else "left_arm"
         yield client
-
-
-def until_told(rig, words):
-    def latest():
-        return {pair.key: pair.value for pair in rig.health(rig.driver).values}["left_trajectory"]
-
-    rig.until(lambda: words in latest())
-
-
-def test_the_topic_refuses_with_a_reason_and_follows(rig):
-    topic, start = rig.publisher("left/joint_trajectory", JointTrajectory), rig.joint(0)
-    too_many = trajectory([1, "left_gripper"], [1], [[start, 0]])
-    too_many.points *= 5000
-    for reason, message in {
-        "refused: it starts 1.": trajectory([1], [0, 2], [start + 1.5, start]),
-        "refused: its stamp is": trajectory([1], [1], [start + 0.1], stamp=1),
-        "refused: it has 5000 points": too_many,
-    }.items():
-        topic.publish(message)
-        until_told(rig, reason)
-    assert any("refused: it starts" in m.status[0].message for m in rig.heard["/diagnostics"])
-    assert rig.joint(0) == pytest.approx(start, abs=1e-3)
-
-    topic.publish(trajectory([1], [100], [start]))
-    until_told(rig, "following")
-    topic.publish(JointTrajectory())
-    until_told(rig, "stopped")
-    topic.publish(trajectory(["left_finger_joint1", 1], [0.4], [[0.04, start + 0.1]]))
-    until_told(rig, "arrived")
-    rig.until(lambda: [rig.joint(0), rig.joint(6)] == pytest.approx([start + 0.1, 0.08], abs=1e-3))
 
 
 @pytest.mark.skipif(not find_spec("control_msgs"), reason="control_msgs is not installed")

@@ -43,7 +43,10 @@ class Recording:
             for arm in robot.arms
         ]
         actions.append(interface.HANDOVER)
-        self.topics = [*sensors, interface.TRUE_OBJECTS, *actions]
+        self._stored_as = {
+            interface.trajectory_command(arm): interface.joint_command(arm) for arm in robot.arms
+        }
+        self.topics = [*sensors, interface.TRUE_OBJECTS, *actions, *self._stored_as]
         self._actions = set(actions)
         self._recent: dict[Topic, deque[tuple[int, bytes]]] = {
             t: deque(maxlen=t.depth) for t in self.topics
@@ -72,7 +75,7 @@ class Recording:
         return self._writer.lost.total() if self._writer else 0
 
     def add(self, topic: Topic, data: bytes) -> None:
-        stamp = messages.stamp_of(topic, data)
+        topic, stamp = self._stored_as.get(topic, topic), messages.stamp_of(topic, data)
         if topic in self._latest:
             self._latest[topic] = stamp
         elif topic in self._actions:

@@ -21,6 +21,7 @@ class Trajectories:
     ) -> None:
         self._node, self._arms, self._follow = node, {arm.name: arm for arm in arms}, follow
         self._inboxes = {name: node.inbox(interface.joint_trajectory(name)) for name in self._arms}
+        node.advertise(*map(interface.trajectory_command, self._arms))
         self._running: dict[str, Goal] = {}
         self._states = dict.fromkeys(self._arms, "none")
         self._warning = ""
@@ -47,6 +48,10 @@ class Trajectories:
                 self._tell(name, goal.outcome)
             elif goal.progress:
                 goal.measured_at = stamp
+                data = messages.joints(
+                    stamp, self._arms[name].joint_names, goal.progress.desired[0]
+                )
+                self._node.send(interface.trajectory_command(name), data)
 
     def added_to(self, health: Health) -> Health:
         """With what has become of each arm's latest trajectory. A failure warns once."""
