@@ -164,7 +164,7 @@ def stand_in(monkeypatch, answer):
 
     It tests our side of the pipe alone.
     """
-    code = f"import sys, time\ninput()\nprint('{{}}', flush=True)\nfor _ in sys.stdin: {answer}"
+    code = f"import os, sys, time\ninput()\nprint('{{}}', flush=True)\nfor _ in sys.stdin: {answer}"
     monkeypatch.setattr(moveit, "_SERVER", (sys.executable, "-uc", code))
     return moveit.MoveIt(ROBOT)
 
@@ -179,7 +179,11 @@ def test_a_path_that_comes_too_close_is_refused_with_the_reason(monkeypatch, cap
 
 @pytest.mark.parametrize(
     ("answer", "cause"),
-    [("sys.exit('no plugin')", r"has ended \(no plugin\)"), ("time.sleep(60)", "has not answered")],
+    [
+        ("sys.exit('no plugin')", r"has ended \(no plugin\)"),
+        ("os.kill(os.getpid(), 9)", r"has ended \(SIGKILL\)"),
+        ("time.sleep(60)", "has not answered"),
+    ],
 )
 def test_a_breakdown_is_explained_and_leaves_no_process(monkeypatch, answer, cause):
     before, case = psutil.Process().children(), POSSIBLE["to park"]

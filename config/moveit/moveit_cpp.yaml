@@ -11,6 +11,6 @@ plan_request_params:
   planning_pipeline: ompl
   planner_id: Corners       # from ompl_planning.yaml
   planning_attempts: 1
-  planning_time: 3.0        # s, to find a path and shorten it
+  planning_time: 5.0        # s, to find a path and shorten it
   max_velocity_scaling_factor: 1.0
   max_acceleration_scaling_factor: 1.0

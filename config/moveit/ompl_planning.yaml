@@ -17,6 +17,7 @@ planner_configs:
     type: geometric::RRTstar
   Corners:                  # for planner:=moveit, which wants no points on the straight stretches
     type: geometric::RRTConnect
+    range: 1.0              # rad; the default of 4 starts from paths twice as long
     interpolate: 0          # MoveIt cannot read false here
 
 # A fraction is of the sum of a group's joint ranges: 0.002 is 0.044 rad for one PiperX.

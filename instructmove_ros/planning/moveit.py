@@ -3,13 +3,14 @@
 import json
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from instructmove_ros.robot.embodiment import Robot
 
 _SERVER = (sys.executable, "-P", "-m", "instructmove_ros.planning.moveit_server")
 _START_TIMEOUT = 60.0
-_GRACE = 10.0  # Seconds beyond the planning time, after which MoveIt is taken to hang.
+_GRACE = 20.0  # Seconds beyond the planning time, since OMPL always shortens a path once.
 _ATTEMPTS = 3  # Paths to ask for, if they come too close to something.
 _TOLERANCE = 0.002  # Metres, for what lies between the states that OMPL checks.
 _CAUSES = {  # By moveit_msgs/MoveItErrorCodes.
@@ -48,7 +49,7 @@ class _Server:
         self._answers = stack.enter_context(self._socket).makefile(encoding="utf-8")
         with theirs:
             # In a session of its own it never sees Ctrl-C, which is for its node to answer.
-            process = subprocess.Popen(
+            self._process = process = subprocess.Popen(
                 _SERVER,
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
@@ -71,14 +72,20 @@ class _Server:
         except TimeoutError:
             cause = f"has not answered in {timeout:g} s"
         except (OSError, ValueError):
-            self._output.seek(0)
-            lines = [line for line in self._output if line.strip() and "[INFO]" not in line]
-            cause = f"has ended ({lines[-1].strip()[:300]})" if lines else "has ended"
+            cause = f"has ended ({self._last_words()})"
         self._end()
         raise InstructMoveError(
             f"MoveIt {cause}; check its installation and config/moveit, "
             "or choose the builtin planner"
         )
+
+    def _last_words(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            if (status := self._process.wait(1)) < 0:
+                return signal.Signals(-status).name
+        self._output.seek(0)
+        lines = [line.strip() for line in self._output if line.strip() and "[INFO]" not in line]
+        return lines[-1][:300] if lines else "without a word"
 
 
 class MoveIt:

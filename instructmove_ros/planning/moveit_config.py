@@ -46,7 +46,9 @@ def joint_limits(robot: Robot, limits: Limits) -> dict[str, dict[str, float]]:
 
 def planning_parameters(robot: Robot) -> dict[str, Any]:
     """For a MoveItPy that plans, and has no way to move an arm."""
-    return {**_model(robot), **_read("moveit_cpp"), "moveit_controller_manager": ""}
+    # It crashes without a manager, so it gets one with no controllers.
+    manager = "moveit_controller_manager"
+    return {**_model(robot), **_read("moveit_cpp"), manager: _read("moveit_controllers")[manager]}
 
 
 def move_group_parameters(robot: Robot, limits: Limits) -> dict[str, Any]:
