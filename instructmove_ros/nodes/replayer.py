@@ -1,7 +1,6 @@
 """The node that takes the arms to a recording's first pose, and plays its commands."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,14 +54,12 @@ class Replayer(BaseNode):
         self._speed = float(values["speed"])
         self._robot = robot = robot_of(self._config.poses, self._spec.robot)
         self._planner = load_planner(self._config.planner, robot)
-        self._mover, self._stop = (
-            Mover(self, robot, values["backend"], "the replay"),
-            self.caller("stop"),
-        )
+        self._mover = Mover(self, robot, values["backend"], "the replay")
+        self._stop = self.caller("stop")
         self._assembler, self._seen = Assembler(robot), list[Snapshot]()
         self._doing, self._stepped = "waiting for the rig", 0.0
         rate = np.clip(self._script.rate * self._speed, CONTROL_RATE, self._config.arms.rate)
-        self._ticks: Iterator[float] = self.ticks(1 / rate / (_SIM_POLLS if self._simulated else 1))
+        self._ticks = self.ticks(1 / rate / (_SIM_POLLS if self._simulated else 1))
 
         self.advertise(interface.SPEC, interface.INSTRUCTION, interface.START)
         self._scenes = self.inbox(interface.SCENE)
@@ -172,6 +169,7 @@ class Replayer(BaseNode):
         if placing.faults:
             raise InstructMoveError(
                 f"nothing was moved, since the scene differs: {'; '.join(placing.faults)}"
+                "; put it right, or clear the table and pass --no-objects"
             )
         return self._seen[-1]
 
