@@ -20,7 +20,7 @@ from instructmove_ros.evaluation.desk import OPERATOR_TIMEOUT, Desk, unanswered
 from instructmove_ros.evaluation.reset import Placing
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.verdict import Verdict
-from instructmove_ros.planning.belief import hazards
+from instructmove_ros.planning.belief import hazards, is_watching
 from instructmove_ros.planning.expert import NoPlanError
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.planning.tracked import GENTLE_PACE, TrackedExpert
@@ -56,6 +56,7 @@ class Demonstrator(Workflow):
         self._desk, self._opener = Desk(guided=collection.guided), Opener(robot)
         self._helm = Helm(robot, self, dry_run=False)
         self._placing: Placing | None = None
+        self._noted: tuple[str, ...] = ()
         self._attended: float | None = None
         self._away = False
         """Whether the arms have yet to come home, so that the scene must stay."""
@@ -128,20 +129,19 @@ class Demonstrator(Workflow):
         while left != 0 and self._phase == "set" and self._at_rest():
             obstacle, pressed = self._rig.fault or self._rig.not_ready, self._desk.take()
             if not self._collection.guided and left is None and not obstacle:
-                lost = placing.faults and self._rig.stamp > began + _FINDING
-                pressed = "skip" if lost else "start"
-            if obstacle or pressed == "cancel":
+                pressed = _unguided_word(placing, self._rig.stamp - began)
+            if obstacle or placing.warnings or pressed == "cancel":
                 placing.cancel()
-            elif pressed == "start" and not placing.faults:
+            elif pressed == "begin_anyway" or (pressed == "start" and not placing.faults):
                 placing.begin(self._now)
-            elif pressed == "skip":
+            if pressed == "skip":
                 self._announce("; ".join((f"{spec.name} skipped", *placing.faults)), None)
                 self._skip()
             left = placing.countdown(self._now)
             self._show_placing(placing, left, obstacle)
             if left != 0:
                 yield
-        self._placing = None
+        self._placing, self._noted = None, placing.noted
         return left == 0 and self._phase == "set" and self._at_rest()
 
     def _show_placing(self, placing: Placing, left: float | None, obstacle: str | None) -> None:
@@ -150,7 +150,8 @@ class Demonstrator(Workflow):
             self._desk.show("starting", "keep clear; any key cancels", "cancel", countdown=seconds)
         elif obstacle or placing.faults:
             hint = obstacle or "put each object in its place, then take your hands away"
-            self._desk.show("placing", hint, "skip")
+            anyway = ("begin_anyway",) * (not obstacle and not placing.warnings)
+            self._desk.show("placing", hint, *anyway, "skip")
         else:
             self._desk.show("placing", "all is in place; keep clear, and start", "start", "skip")
 
@@ -182,7 +183,7 @@ class Demonstrator(Workflow):
             self._reason, self._move_on = "discarded", spec.take >= TAKES
             unmet = next((stage for stage, met in verdict.strict.items() if not met), "success")
             self._why = self._why or f" (the judge saw no {unmet})"
-        return verdict
+        return verdict.model_copy(update={"warnings": (*self._noted, *verdict.warnings)})
 
     def _bring_home(self, spec: Spec, expert: TrackedExpert, *, cleared: bool) -> Iterator[None]:
         """`cleared` says that nothing has happened since the operator last said to go."""
@@ -215,6 +216,8 @@ class Demonstrator(Workflow):
                 self._outlet.set_scene(spec)  # So that the tracker looks afresh.
             hint = "take away whatever is not in its place, and then your hands"
             desk.show("placing", hint, places=places_of(spec.objects, self._seen.objects))
+        elif not is_watching(self._view()):
+            desk.show("waiting", "waiting for the tracker")
         else:
             hint = f"{why}keep clear of the arms, and go on to send them home"
             desk.show("ready", hint, action := "go_on")
@@ -295,3 +298,10 @@ class Demonstrator(Workflow):
                 f"no take has been kept for {_BARREN / 60:g} minutes; "
                 "watch the operator page under guided:=true"
             )
+
+
+def _unguided_word(placing: Placing, waited: int) -> str:
+    if not placing.faults or waited < _FINDING:
+        return "start"
+    # Another scene would not mend a camera.
+    return "skip" if any("camera" not in w for w in placing.warnings) else "begin_anyway"

@@ -120,6 +120,7 @@ def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_fo
         lab.until("placing")
         with pytest.raises(InstructMoveError, match="cannot start now: put each object"):
             lab.workflow.act("next")
+        assert lab.status.actions in ((), ("skip",))
         lab.warnings = ()
         lab.stays_still(4.5, "placing")
     lab.press("start")
@@ -132,13 +133,20 @@ def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_fo
 
 def test_a_take_is_gentle_and_kept_and_its_object_put_back(lab_for, robot):
     lab = lab_for()
+    *others, last = lab.spec.objects
+    astray = last.model_copy(update={"position": tuple(np.add(last.position, (0.03, 0, 0)))})
+    lab.world = World(robot, Limits(), [*others, astray], robot.home, lab.world.stamp)
     before = lab.world.snapshot().objects
-    lab.press("start")
+    lab.until("begin_anyway")
+    with pytest.raises(InstructMoveError, match="cannot start now"):
+        lab.workflow.act("next")
+    lab.workflow.act("begin_anyway")
     lab.until_lifted()
     lab.hidden = [item.id for item in lab.spec.objects if item.id != lab.spec.goal.pick]
     lab.until("review")
     (result,) = lab.shelf.results.values()
     assert (result.policy, result.tracking, result.success) == ("teleop/expert", "rgbd", True)
+    assert result.warnings[0].startswith(f"started anyway: {last.color} {last.category}: move it")
     for name, pose in lab.world.snapshot().objects.items():
         assert pose.position == pytest.approx(before[name].position, abs=0.01)
     assert lab.state == pytest.approx(robot.home, abs=0.02)

@@ -14,6 +14,7 @@ from instructmove_ros.policies.scripted import expert_for
 from instructmove_ros.robot.embodiment import with_bases
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
+from instructmove_ros.tracking.tracker import Tracker
 from sim_bridge.world import World
 
 MUG, BLOCK, BOWL = "mug_000", "toy_block_000", "bowl_000"
@@ -69,6 +70,15 @@ def changed(name, change):
 @pytest.fixture
 def table(robot):
     return Table(robot)
+
+
+def test_the_trackers_own_words_for_a_blind_camera_hold_the_arms(table, robot):
+    now = table.world.snapshot()
+    blind = Tracker(robot, spec_of(robot, MUG).objects).update(now)
+    table.sense = lambda: replace(table.world.snapshot(), sighting=replace(blind, stamp=2**62))
+    with pytest.raises(NoPlanError, match="sees nothing new"):
+        table.play(table.expert.move(robot.arms["left"], robot.home[:7] + np.eye(7)[0] * 0.3))
+    assert table.world.snapshot().state == pytest.approx(robot.home, abs=0.002)
 
 
 def test_a_mug_is_lifted_whichever_side_its_handle_is_on(table):

@@ -8,7 +8,7 @@ from instructmove_ros.section import Section
 
 ACTIONS = ("start", "keep", "redo", "discard", "restore")
 """Each is a Trigger service, `collection/<action>`. `collection/next` starts or keeps."""
-EXPERT_ACTIONS = ("go_on", "release", "cancel", "skip")
+EXPERT_ACTIONS = ("go_on", "release", "begin_anyway", "cancel", "skip")
 """The same, in a collection whose expert commands the arms."""
 DEPLOYMENT_ACTIONS = (
     "finish",

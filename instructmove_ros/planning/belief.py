@@ -13,12 +13,13 @@ from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 
 _EMPTY = 0.003  # Metres between fingers that hold nothing; half the narrowest pinch.
-_LOOSE = 0.005  # By which they open to let go.
+_STALE = 1.0 * NANOSECONDS
 _STEADY_TIME = 0.25 * NANOSECONDS
 _STEADY = 0.004  # Metres that the tracker lets a still object stray.
 _AS_HIGH = 0.006  # A box this nearly as high on its side as upright may be reported either way.
 _IN_HAND = 0.04  # Metres from where the fingers closed on it, beyond which it is not in them.
-_HARMLESS = re.compile("is missing$|wrist camera")
+_BLIND = "the overhead camera sends no usable pictures"
+_HARMLESS = re.compile(f"is missing$|wrist camera|{_BLIND}")
 
 
 def stood_up(frame: Array) -> Array:
@@ -33,13 +34,18 @@ def hazards(warnings: Sequence[str]) -> list[str]:
     return [warning for warning in warnings if not _HARMLESS.search(warning)]
 
 
+def is_watching(now: Snapshot) -> bool:
+    """Whether the tracker has lately had a look at the table."""
+    seen = now.sighting
+    return seen is not None and now.stamp - seen.stamp < _STALE and _BLIND not in seen.warnings
+
+
 @dataclass(eq=False)
 class Hold:
     name: str
     in_hand: Array
     """The object's frame in the grasp frame."""
     since: int
-    opening: float
     doubted: bool = False
     """Whether the cameras have the object somewhere else."""
 
@@ -63,16 +69,16 @@ class Belief:
             self._see(sighting)
         for arm, hold in list(self.holds.items()):
             self._frames[hold.name] = arm.grasp_frame(now.state[arm.span]) @ hold.in_hand
-            if not _EMPTY <= now.state[arm.span][-1] < hold.opening + _LOOSE:
+            if now.state[arm.span][-1] < _EMPTY:
                 del self.holds[arm]
 
     def take_hold(self, arm: Arm, now: Snapshot) -> None:
         """Note what is between fingers that have just closed, if anything is."""
-        hand, opening = arm.grasp_frame(now.state[arm.span]), float(now.state[arm.span][-1])
+        hand = arm.grasp_frame(now.state[arm.span])
         things = [name for name in self._frames if self._assets[name].cavity is None]
-        if things and opening >= _EMPTY:
+        if things and now.state[arm.span][-1] >= _EMPTY:
             name = min(things, key=lambda n: np.linalg.norm((self._frames[n] - hand)[:3, 3]))
-            self.holds[arm] = Hold(name, invert(hand) @ self._frames[name], now.stamp, opening)
+            self.holds[arm] = Hold(name, invert(hand) @ self._frames[name], now.stamp)
 
     def is_steady(self, name: str, since: int) -> bool:
         """Whether an object has been seen standing still, at this stamp or after it."""

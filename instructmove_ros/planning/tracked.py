@@ -9,7 +9,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, Pose, turn_about_z
 from instructmove_ros.objects.asset import Asset
-from instructmove_ros.planning.belief import Belief, hazards
+from instructmove_ros.planning.belief import Belief, hazards, is_watching
 from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.grasps import Grasp, plan_lift
 from instructmove_ros.planning.obstacles import Body, Obstacles
@@ -28,8 +28,7 @@ _MARGINS = (0.012, 0.006)
 _WIDER = 0.02  # Than the fingers would open for an object whose place is known exactly.
 _SQUARE = 1.1  # A footprint's length over its width, below which the tracker cannot tell them.
 _MAX_LEAD = 0.3  # Radians ahead of the arm at which its targets wait for it.
-_STALE = 1.0 * NANOSECONDS  # The age of a sighting at which the arms wait for a newer one.
-_PATIENCE = 10.0  # Seconds for either.
+_PATIENCE = 5.0  # Seconds for an arm or the tracker to catch up.
 _GLANCE = 1.5 * NANOSECONDS  # Of sightings, for an object to show and come to rest.
 _UNMOVED, _NEAR = 0.02, 0.01  # Metres.
 _ARRIVED = 0.02  # Radians.
@@ -60,6 +59,9 @@ class TrackedExpert(Expert):
     def see(self, snapshot: Snapshot) -> None:
         assert snapshot.sighting
         self._sighting = snapshot.sighting
+        for arm in self.robot.arms.values():
+            if self.action[arm.span][-1] > 0:
+                self._belief.holds.pop(arm, None)
         self._belief.update(snapshot, self._sighting)
         self.now = replace(snapshot, objects=self._belief.poses)
 
@@ -190,10 +192,10 @@ class TrackedExpert(Expert):
             if warnings := hazards(self._sighting.warnings):
                 raise NoPlanError(warnings[0])
             behind = np.abs(self.action - self.now.state).max() > _MAX_LEAD
-            if not behind and self.now.stamp - self._sighting.stamp < _STALE and condition():
+            if not behind and is_watching(self.now) and condition():
                 return
             yield self.action.copy()
-        raise NoPlanError("an arm does not follow" if behind else "the tracker does not keep up")
+        raise NoPlanError("an arm does not follow" if behind else "the tracker sees nothing new")
 
 
 @lru_cache(maxsize=64)
