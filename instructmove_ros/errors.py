@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 EXPLAINED = 2
 """The exit status of a process that has already printed why it failed."""
 
+_MAX_NAME = 200  # Characters of a user's own that a message repeats.
+
 
 class InstructMoveError(ValueError):
     """A problem that the user can fix. Its text is one line: the cause, then the remedy."""
@@ -25,7 +27,22 @@ def explain(error: InstructMoveError | OSError) -> str:
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InstructMoveError:
     """The error for a name that is not among `choices`."""
-    return InstructMoveError(f"unknown {kind} {name!r}; choose from: {', '.join(choices)}")
+    shown = repr(name)[:_MAX_NAME]
+    return InstructMoveError(f"unknown {kind} {shown}; choose from: {', '.join(choices)}")
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InstructMoveError(f"{what} may be {limit:,} bytes at most; make it smaller")
+
+
+def check_format(what: str, found: object, newest: int = 1) -> None:
+    """Call it before anything else is read, since a newer format may differ in any way."""
+    if str(found) not in map(str, range(1, newest + 1)):
+        raise InstructMoveError(
+            f"{what} has format {str(found)[:_MAX_NAME]}, and this release knows up to {newest}; "
+            "upgrade instructmove_ros to read it"
+        )
 
 
 def choose(kind: str, name: str, choices: Collection[str]) -> str:

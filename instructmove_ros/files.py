@@ -1,10 +1,26 @@
-"""Replaces files in one step, so that a crash leaves either the old content or the new."""
+"""Reads files within limits, and replaces them in one step, so that a crash leaves old or new."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, BinaryIO
+
+from instructmove_ros.errors import InstructMoveError, check_size
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """A pipe could keep us waiting for ever, and would be empty for the next process to read it."""
+    if path.is_fifo() or path.is_char_device() or path.is_block_device():
+        raise InstructMoveError(f"{path} is a pipe or a device; name an ordinary file")
+    return path.open("rb")
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    with open_regular(path) as file:
+        data = file.read(limit + 1)
+    check_size(str(path), len(data), limit)
+    return data
 
 
 @contextmanager

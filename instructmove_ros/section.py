@@ -4,7 +4,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from instructmove_ros.errors import InstructMoveError, unknown
+from instructmove_ros.errors import InstructMoveError, check_format, check_size, unknown
+
+MAX_JSON_BYTES = 1_000_000
+"""Of one document: a spec, a result, a manifest or a run's settings."""
 
 
 class Section(BaseModel):
@@ -19,6 +22,8 @@ class Section(BaseModel):
     @classmethod
     def _known_keys_only(cls, data: Any) -> Any:
         if isinstance(data, dict):
+            if data.get("format") is not None and "format" in cls.model_fields:
+                check_format("it", data["format"], cls.model_fields["format"].default)
             for key in data:
                 if key not in cls.model_fields:
                     raise ValueError(str(unknown("key", key, cls.model_fields)))
@@ -30,6 +35,7 @@ class Section(BaseModel):
         """Validate JSON text or parsed data. `source` names it in the error."""
         try:
             if isinstance(data, str | bytes):
+                check_size(source, len(data), MAX_JSON_BYTES)
                 return cls.model_validate_json(data)
             return cls.model_validate(data)
         except ValidationError as error:

@@ -87,7 +87,7 @@ class Importer:
             return Outcome("left out", ["the split file does not list it"])
         skin = meshes.read_skin(source.visuals, tree)
         given = replace(job.typed.over(source.given), split=split or split_by_shape(skin.corners))
-        collisions = [m for placed in source.collisions for m in meshes.read_meshes(placed, tree)]
+        collisions = meshes.read_collisions(source.collisions, tree)
         model = settings.labeller and settings.labeller.model
         options = (_REVISION, given, model, settings.convex, settings.robot.name)
         tree.digest.update(repr(options).encode())

@@ -1,5 +1,6 @@
 """The MuJoCo model that is drawn. It is posed from snapshots and never stepped."""
 
+import io
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -10,8 +11,11 @@ import numpy as np
 
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import read_bounded
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.importing.files import MAX_FILE_BYTES
+from instructmove_ros.objects.importing.sizes import check_triangles
 from instructmove_ros.objects.marking import label_surface, marker_height
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import Shape
@@ -115,7 +119,8 @@ def _vendor_shape(folder: Path, name: str) -> Shape:
         raise InstructMoveError(
             f"{folder} holds no {name}.stl; set vendor_meshes to piper_x/meshes in agx_arm_urdf"
         )
-    mesh = trimesh.load_mesh(path)
+    mesh = trimesh.load_mesh(io.BytesIO(read_bounded(path, MAX_FILE_BYTES)), "stl")
+    check_triangles(len(mesh.faces), path)
     if len(mesh.faces) < 4 or mesh.extents.max() > 1:
         raise InstructMoveError(f"{path} is not an STL mesh of an arm link, in metres")
     return Shape("mesh", np.eye(4), mesh.vertices, mesh.faces, np.array([0.24, 0.24, 0.26, 1]))

@@ -8,7 +8,7 @@ from importing_sources import box, contents, instructmove_asset, run, saved, tex
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import store
-from instructmove_ros.objects.importing import meshes, tables
+from instructmove_ros.objects.importing import meshes, sizes, tables
 from instructmove_ros.objects.importing.given import Given, split_by_shape
 from sim_bridge import curation, import_command, sheets
 from sim_bridge.importing import Importer
@@ -47,7 +47,7 @@ def refusal(source, library, *options):
         ("mesh/texture.png", lambda data: data[:80], "the texture is broken"),
         ("cup.urdf", lambda data: data[:90], "not valid XML"),
         ("cup.urdf", lambda data: b"<!DOCTYPE robot>" + data, "DOCTYPE"),
-        ("cup.urdf", lambda data: data + b" " * 2_000_000, "limit of 2 MB"),
+        ("cup.urdf", lambda data: data + b" " * 2_000_000, "2,000,000 bytes at most"),
         ("cup.urdf", lambda data: data.replace(b"mesh/cup.obj", b"../cup.obj"), "is outside"),
         ("cup.urdf", lambda data: data.replace(b"0.1 0 0", b"0.1 0"), 'xyz="0.1 0"'),
         ("cup.urdf", lambda data: data.replace(b">0.05<", b">0.3<"), "height of 0.3"),
@@ -85,10 +85,11 @@ def test_a_bad_option_is_refused(tmp_path, library, options, cause):
 
 
 @pytest.mark.parametrize(
-    ("limit", "cause"), [("MAX_TRIANGLES", "12 triangles"), ("MAX_TEXTURE_PIXELS", "10 pixels")]
+    ("module", "limit", "cause"),
+    [(sizes, "MAX_TRIANGLES", "12 triangles"), (meshes, "MAX_TEXTURE_PIXELS", "10 pixels")],
 )
-def test_size_limits_hold(tmp_path, library, monkeypatch, limit, cause):
-    monkeypatch.setattr(meshes, limit, 10)
+def test_size_limits_hold(tmp_path, library, monkeypatch, module, limit, cause):
+    monkeypatch.setattr(module, limit, 10)
     assert cause in refusal(textured(box(), tmp_path / "bar.obj"), library, "--category", "bar")
 
 

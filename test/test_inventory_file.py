@@ -91,7 +91,7 @@ def test_what_was_assumed_or_ignored_is_said(tmp_path):
         ("name,category,length,height\nMug,mug,1,1", "no column for width"),
         (MUG, "no header"),
         pytest.param(HEAD + f"\n{MUG}" * 201, "over 200 objects", id="rows"),
-        pytest.param(f"{HEAD}\n{MUG}" + "\n" * 2_000_000, "over the limit of 2 MB", id="bytes"),
+        pytest.param(f"{HEAD}\n{MUG}" + "\n" * 2_000_000, "bytes at most", id="bytes"),
     ],
 )
 def test_a_faulty_table_names_the_cause(tmp_path, text, cause):
@@ -102,7 +102,7 @@ def test_a_faulty_table_names_the_cause(tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.yaml", "format: 2", "only format 1"),
+        ("a.yaml", "format: 2", "has format 2"),
         ("a.yaml", "", "lists no objects"),
         ("a.yaml", "- name: [a, [b]]", "line 1: expected a word"),
         ("a.yaml", "objects:\n- name: a\n  name: b", "line 2: there are two keys for name"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from instructmove_ros.cli import options
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_size
 
 if TYPE_CHECKING:
     from instructmove_ros.tasks.entropy import Entropy, Sample
@@ -111,7 +111,7 @@ def _results(folder: Path) -> Iterator["Sample"]:
 def _recording(where: str, line: bytes) -> Path:
     try:
         path = Path(json.loads(line)["source"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise InstructMoveError(f"{where} is damaged; name the run folders instead") from None
     if not path.is_file():
         raise InstructMoveError(
@@ -121,10 +121,11 @@ def _recording(where: str, line: bytes) -> Path:
 
 
 def _lines(path: Path) -> Iterator[tuple[str, bytes]]:
-    from instructmove_ros.tasks.spec import MAX_SPEC_BYTES
+    from instructmove_ros.section import MAX_JSON_BYTES
 
     with path.open("rb") as file:
-        for number, line in enumerate(iter(partial(file.readline, MAX_SPEC_BYTES), b""), 1):
+        for number, line in enumerate(iter(partial(file.readline, MAX_JSON_BYTES + 1), b""), 1):
+            check_size(f"{path}, line {number}", len(line), MAX_JSON_BYTES)
             if line.startswith((b"\xff\xfe", b"\xfe\xff")):
                 raise InstructMoveError(f"{path} is UTF-16 text; save it as UTF-8")
             if text := line.removeprefix(b"\xef\xbb\xbf").strip():

@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 @click.option("--out", type=Path, metavar="FILE", help="Without it, only the forecast is shown.")
 def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
     """List paired, blinded trials of several policies, and say what they can detect."""
-    from instructmove_ros.files import write_whole
-    from instructmove_ros.trials.plan.design import Plan
+    from instructmove_ros.files import read_bounded, write_whole
+    from instructmove_ros.trials.plan.design import MAX_PLAN_BYTES, Plan
     from instructmove_ros.trials.plan.forecast import forecast
     from instructmove_ros.trials.terminal import progress
 
@@ -43,7 +43,7 @@ def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
         options.refuse_beside("--file", settings)
     made = Plan.read(file) if file else _from_options(settings)
     text = made.as_text()
-    if out and out.exists() and out.read_bytes() not in (b"", text.encode()):
+    if out and out.exists() and read_bounded(out, MAX_PLAN_BYTES) not in (b"", text.encode()):
         raise InstructMoveError(f"{out} exists, and a run may depend on it; choose another name")
     if out:
         # A scene that cannot be laid out must not first be met at the rig.

@@ -6,16 +6,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import read_bounded
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot
-from instructmove_ros.section import Section
+from instructmove_ros.section import MAX_JSON_BYTES, Section
 
 MANIFEST_PATH = "meta/instructmove.json"
 """In an export."""
 METADATA_KEY = "instructmove_manifest"
 """In an openpi server's handshake, where its value is the manifest's JSON text."""
-MAX_MANIFEST_BYTES = 1_000_000
 
 CAMERA_KEYS = {
     "overhead": "cam_high",
@@ -67,13 +66,7 @@ class Manifest(Section):
     def read(cls, path: Path) -> Self:
         """From the file, or from the folder of the export that holds it."""
         path = path / MANIFEST_PATH if path.is_dir() else path
-        with path.open("rb") as file:
-            text = file.read(MAX_MANIFEST_BYTES + 1)
-        if len(text) > MAX_MANIFEST_BYTES:
-            raise InstructMoveError(
-                f"{path}: a manifest may be {MAX_MANIFEST_BYTES:,} bytes at most"
-            )
-        return cls.checked(text, str(path))
+        return cls.checked(read_bounded(path, MAX_JSON_BYTES), str(path))
 
     def to_policy(self, positions: Array) -> Array:
         """States or actions (..., D), from our units to the dataset's."""

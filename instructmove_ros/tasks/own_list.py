@@ -6,27 +6,29 @@ import re
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import read_bounded
 
-MAX_BYTES = 1_000_000
 MAX_LENGTH = 500
 
-_HEADING = re.compile(r"\s*instructions?\s*:?\s*", re.IGNORECASE)
+_MAX_BYTES = 1_000_000
+_HEADING = re.compile(r"\s*instructions?\s*(:\s*)?", re.IGNORECASE)
 _BULLET = re.compile(r"^(\d+[.)]|[-*\u2022])\s+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SEPARATORS = ",;\t|"
 
 
 def read_instructions(path: Path) -> tuple[str, ...]:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InstructMoveError(f"{path}: a list may be {MAX_BYTES:,} bytes at most")
+    data = read_bounded(path, _MAX_BYTES)
     try:
         text = data.decode("utf-8-sig")
         cells = _column(text) or _lines(path, text)
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError:
         raise InstructMoveError(
             f"{path} is not UTF-8 text; save it as UTF-8, or as CSV UTF-8"
+        ) from None
+    except csv.Error:
+        raise InstructMoveError(
+            f"{path} has a line that is far too long, or a quote that is never closed; mend it"
         ) from None
     cleaned = (_BULLET.sub("", " ".join(cell.split())) for cell in cells)
     instructions = tuple(

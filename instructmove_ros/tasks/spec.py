@@ -15,8 +15,8 @@ from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.section import Section
 
-MAX_SPEC_BYTES = 1_000_000
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
+_SIZE_TOLERANCE = 0.001  # Metres. A spec typed by hand may round to millimetres.
 
 LANGUAGES = ("given", "swapped", "generic", "empty", "absent")
 WORDINGS = ("seen", "unseen", "caption", "unseen_caption")
@@ -88,7 +88,14 @@ class SceneObject(Section):
         )
 
     def load(self) -> Asset:
-        return library.load(self.asset, self.library)
+        """Refuses an asset of another size, which would be another scene under this one's name."""
+        asset = library.load(self.asset, self.library)
+        if np.abs(asset.size - self.size).max() > _SIZE_TOLERANCE:
+            raise InstructMoveError(
+                f"{self.asset} has another size than when this scene was made; "
+                "restore its library, or make the scene again"
+            )
+        return asset
 
     @property
     def pose(self) -> Pose:
@@ -260,8 +267,6 @@ class Spec(Section):
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        if len(text) > MAX_SPEC_BYTES:
-            raise InstructMoveError(f"a spec may be {MAX_SPEC_BYTES:,} bytes at most")
         return cls.checked(text, "spec")
 
     @property

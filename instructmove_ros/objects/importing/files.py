@@ -5,20 +5,15 @@ import os
 from pathlib import Path
 from xml.etree import ElementTree
 
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_size
+from instructmove_ros.files import read_bounded
 
 MAX_FILE_BYTES = 100_000_000
 """Of a mesh or a texture."""
 MAX_TEXT_BYTES = 2_000_000
 """Of XML, captions, a labels table or a split file."""
 
-
-def read_bounded(path: Path, limit: int) -> bytes:
-    with path.open("rb") as file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise InstructMoveError(f"{path} is over the limit of {limit // 10**6} MB; make it smaller")
-    return data
+_MAX_TOTAL_BYTES = 1_000_000_000
 
 
 class Tree:
@@ -26,6 +21,7 @@ class Tree:
 
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
+        self._total = 0
         self.digest = hashlib.sha256()
 
     def read(self, path: Path, kind: str, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -37,6 +33,8 @@ class Tree:
         if not path.is_file():
             raise InstructMoveError(f"the {kind} {path} is missing; put it back")
         data = read_bounded(path, limit)
+        self._total += len(data)
+        check_size(f"the asset that uses {path}", self._total, _MAX_TOTAL_BYTES)
         if data.startswith(b"version https://git-lfs"):
             raise InstructMoveError(f"the {kind} {path} is only a pointer; run `git lfs pull`")
         self.digest.update(hashlib.sha256(data).digest())

@@ -91,16 +91,17 @@ def read(path: Path, tree: Tree) -> Source:
     suffix = path.suffix.lower()
     if suffix in MESHES:
         return Source((Placed(path),), given=Given(up="y" if suffix == ".glb" else None))
-    source = (_instructmove if suffix == ".urdf" else _scanned)(path, tree)
-    if not 0 < len(source.visuals) <= MAX_MESHES - len(source.collisions):
-        raise InstructMoveError(
-            f"{path} must refer to a visual mesh, and to {MAX_MESHES} meshes at most"
-        )
+    root = tree.xml(path)
+    if len(root.findall("link/*/geometry/mesh") + root.findall("worldbody/body/geom")) > MAX_MESHES:
+        raise InstructMoveError(f"{path} may refer to {MAX_MESHES} meshes at most; join them")
+    source = _instructmove(path, root, tree) if suffix == ".urdf" else _scanned(path, root)
+    if not source.visuals:
+        raise InstructMoveError(f"{path} must refer to a visual mesh; add one")
     return source
 
 
-def _instructmove(path: Path, tree: Tree) -> Source:
-    links = tree.xml(path).findall("link")
+def _instructmove(path: Path, root: Element, tree: Tree) -> Source:
+    links = root.findall("link")
     if len(links) != 1:
         raise InstructMoveError(f"{path} has {len(links)} links; an object has exactly one")
     link = links[0]
@@ -159,8 +160,7 @@ def _captions(path: Path, link: str | None, tree: Tree) -> list[tuple[str, ...]]
     ]
 
 
-def _scanned(path: Path, tree: Tree) -> Source:
-    root = tree.xml(path)
+def _scanned(path: Path, root: Element) -> Source:
     unread = ("euler", "axisangle", "xyaxes", "zaxis", "refquat", "refpos", "meshdir", "assetdir")
     geoms = root.findall("worldbody/body/geom")
     if (

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,9 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.importing.files import Tree, beside
 from instructmove_ros.objects.importing.layouts import MESHES, Placed
+from instructmove_ros.objects.importing.sizes import check_stated, check_triangles
 from instructmove_ros.objects.store import MAX_SURFACES
 
-MAX_TRIANGLES = 1_000_000
 MAX_TEXTURE_PIXELS = 8192 * 8192
 TEXTURE_SIDE = 512
 """Of a stored texture. An object spans about 100 pixels of the overhead camera."""
@@ -53,6 +54,7 @@ def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
     painted = False
     for placed in visuals:
         override = placed.texture and _open(tree.read(placed.texture, "texture"), placed.texture)
+        shrunk = {id(None): _PALETTE}  # Many meshes may share one large picture.
         for mesh in read_meshes(placed, tree, materials=override is None):
             image = override or _image_of(mesh)
             if image is None:
@@ -61,7 +63,9 @@ def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
                 uvs.append(_palette_uv(_UNPAINTED if colors is None else colors, len(mesh.faces)))
             else:
                 uvs.append(_texture_uv(mesh, placed.path))
-            pixels = _shrunk(image, placed) if image else _PALETTE
+            if id(image) not in shrunk:
+                shrunk[id(image)] = _shrunk(image, placed)
+            pixels = shrunk[id(image)]
             textures.setdefault(key := pixels.tobytes(), pixels)
             corners.append(mesh.triangles)
             paints.append(np.full(len(mesh.faces), list(textures).index(key)))
@@ -70,9 +74,17 @@ def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
                 raise InstructMoveError(
                     f"{placed.path} has over {MAX_SURFACES} textures; bake them into one"
                 )
-        _check_count(sum(map(len, corners)), placed.path)
+        check_triangles(sum(map(len, corners)), placed.path)
     kept = tuple(textures.values()) if painted else ()
     return Skin(np.vstack(corners), np.vstack(uvs), np.concatenate(paints), kept)
+
+
+def read_collisions(collisions: Sequence[Placed], tree: Tree) -> list[Any]:
+    meshes = []
+    for placed in collisions:
+        meshes += read_meshes(placed, tree)
+        check_triangles(sum(len(mesh.faces) for mesh in meshes), placed.path)
+    return meshes
 
 
 def read_meshes(placed: Placed, tree: Tree, *, materials: bool = False) -> list[Any]:
@@ -82,6 +94,7 @@ def read_meshes(placed: Placed, tree: Tree, *, materials: bool = False) -> list[
         raise InstructMoveError(f"{path} is not a mesh; convert it to one of {', '.join(MESHES)}")
     data, companions = tree.read(path, "mesh"), _Companions(path, tree)
     try:
+        check_stated(data, path)
         with warnings.catch_warnings(action="ignore"):
             scene = trimesh.load_scene(
                 io.BytesIO(data),
@@ -110,7 +123,7 @@ def _flattened(scene: Any, placed: Placed) -> list[Any]:
     ]
     if not solid:
         raise ValueError("it has no triangles")
-    _check_count(sum(len(mesh.faces) for _, mesh in solid), placed.path)
+    check_triangles(sum(len(mesh.faces) for _, mesh in solid), placed.path)
     meshes = []
     for matrix, mesh in solid:
         if not np.isfinite(mesh.vertices[mesh.faces]).all() or mesh.vertices.shape[1] != 3:
@@ -118,13 +131,6 @@ def _flattened(scene: Any, placed: Placed) -> list[Any]:
         moved = trimesh.Trimesh(mesh.vertices, mesh.faces, visual=mesh.visual, process=False)
         meshes.append(moved.apply_transform(placed.matrix @ matrix))
     return meshes
-
-
-def _check_count(triangles: int, path: Path) -> None:
-    if triangles > MAX_TRIANGLES:
-        raise InstructMoveError(
-            f"{path} has {triangles:,} triangles, over the limit of {MAX_TRIANGLES:,}; decimate it"
-        )
 
 
 class _Companions(dict[str, bytes]):
@@ -180,7 +186,8 @@ def _shrunk(image: Any, placed: Placed) -> Array:
         if image.format not in _FORMATS:
             raise ValueError(f"it is {image.format}")
         size = [min(side, TEXTURE_SIDE) for side in image.size]
-        return np.asarray(image.convert("RGB").resize(size, Image.Resampling.BOX))
+        with closing(image):  # Its mesh would keep it at full size.
+            return np.asarray(image.convert("RGB").resize(size, Image.Resampling.BOX))
     except (OSError, ValueError, SyntaxError) as error:
         raise InstructMoveError(f"{path}: the texture is broken ({error}); save it again") from None
 

@@ -15,12 +15,16 @@ import yaml
 from charset_normalizer import from_bytes
 
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.objects.importing.files import MAX_TEXT_BYTES, read_bounded
+from instructmove_ros.files import read_bounded
+from instructmove_ros.objects.importing.files import MAX_TEXT_BYTES
 from instructmove_ros.objects.importing.given import KEYS, Given, asset_name
 from instructmove_ros.objects.labels import SPLITS
+from instructmove_ros.plain_yaml import PlainLoader, in_one_line
 
 _HEADINGS = {"colour": "color", "weight": "mass", "file_name": "file", "filename": "file"}
 _COMMENT = re.compile(r"#(?!\d)")  # "#2 pencil" is a name.
+_MAX_COLUMNS = 256
+_MAX_PREAMBLE = 1000  # Rows among which the header is looked for.
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ def read_rows(
     if not found:
         raise InstructMoveError(f"{path} has no header; save it as CSV with {columns}")
     (_, headings), *lines = found
+    if sum(map(bool, headings)) > _MAX_COLUMNS:
+        raise InstructMoveError(f"{path} has over {_MAX_COLUMNS} columns; remove some")
     rows = [
         (f"{path}, line {number}", cells)
         for number, cells in lines
@@ -92,8 +98,8 @@ def _from_header(path: Path, is_header: Callable[[list[str]], bool]) -> list[tup
             rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:
             raise InstructMoveError(f"{path}, line {reader.line_num}: {error}") from None
-        for index, (_, cells) in enumerate(rows):
-            if is_header(cells):
+        for index, (_, cells) in enumerate(rows[:_MAX_PREAMBLE]):
+            if is_header(cells[:_MAX_COLUMNS]):
                 return rows[index:]
     return []
 
@@ -143,12 +149,9 @@ def yaml_nodes(path: Path) -> Iterator[yaml.Node | None]:
     """As nodes, digits and `on` stay text and a repeated key is not lost. Errors name the file."""
     text = _text(path).replace("\u00a0", " ")
     try:
-        yield yaml.compose(text, yaml.SafeLoader)
-    except (yaml.YAMLError, InstructMoveError, RecursionError) as error:
-        problem = " ".join(line for line in str(error).splitlines() if not line.startswith(" "))
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise InstructMoveError(f"{path}{line}: {problem}") from None
+        yield yaml.compose(text, PlainLoader)
+    except (yaml.YAMLError, InstructMoveError) as error:
+        raise in_one_line(path, error) from None
 
 
 def _uuids(node: yaml.Node) -> Iterator[str]:
@@ -166,6 +169,8 @@ def pairs(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
         isinstance(key, yaml.ScalarNode) for key, _ in node.value
     ):
         raise misplaced(node, "expected 'key: value'")
+    if len(node.value) > _MAX_COLUMNS:
+        raise misplaced(node, f"there are over {_MAX_COLUMNS} keys; remove some")
     return [(asset_name(key.value), value) for key, value in node.value]
 
 

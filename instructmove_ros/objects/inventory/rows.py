@@ -4,12 +4,13 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 
 import yaml
 
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_format
 from instructmove_ros.objects.importing import tables
 from instructmove_ros.objects.importing.given import asset_name
 from instructmove_ros.objects.inventory.units import MASSES, SIZES
@@ -97,8 +98,8 @@ def _entries(root: yaml.Node | None) -> Iterator[yaml.Node]:
         yield from root.value
         return
     for key, value in tables.pairs(root) if root else ():
-        if key == "format" and value.value != "1":
-            raise tables.misplaced(value, "only format 1 is known")
+        if key == "format":
+            check_format("it", _yaml_cell(value))
         if key == "objects":
             if not isinstance(value, yaml.SequenceNode):
                 raise tables.misplaced(value, "expected a list of entries such as '- name: ...'")
@@ -107,12 +108,10 @@ def _entries(root: yaml.Node | None) -> Iterator[yaml.Node]:
 
 def _yaml_cell(node: yaml.Node) -> str:
     """A list reads as its items with commas between."""
-    items = node.value[:_MAX_CELL] if isinstance(node, yaml.SequenceNode) else [node]
+    items = node.value if isinstance(node, yaml.SequenceNode) else [node]
     if not all(isinstance(item, yaml.ScalarNode) for item in items):
         raise tables.misplaced(node, "expected a word, a number or a list of words")
-    return ", ".join(
-        item.value.strip()[: _MAX_CELL + 1] for item in items if not item.tag.endswith(":null")
-    )
+    return ", ".join(item.value.strip() for item in items if not item.tag.endswith(":null"))
 
 
 def _check_headings(headings: list[str], kind: str) -> None:
@@ -132,6 +131,7 @@ def _keys(headings: Iterable[str]) -> list[str]:
     return [key for key, _ in map(_column, headings) if key]
 
 
+@lru_cache(maxsize=1024)  # Every row has the same headings.
 def _column(heading: str) -> tuple[str, str]:
     """Its key and its unit. Either may be empty."""
     squashed = asset_name(heading).replace("_", "")

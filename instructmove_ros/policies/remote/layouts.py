@@ -36,6 +36,7 @@ _Parts = Annotated[
 class Layout(Section):
     """Each mapping leads from our name to the server's."""
 
+    format: Literal[1] = 1
     cameras: dict[str, Key]
     state: _Parts
     actions: _Parts

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 from instructmove_ros.config import BACKENDS
 from instructmove_ros.config.yaml_file import read_yaml
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.files import read_bounded
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
 from instructmove_ros.section import Section
 from instructmove_ros.tasks.scenes import Conditions, Listed
@@ -28,11 +29,15 @@ MAX_PLAN_BYTES = 50_000_000
 MAY_CHANGE = {"timeout", "preflight"}
 """A policy's options that say how an error is answered, and change no score."""
 
+# A value of three bytes can take a hundred in memory. A trial has six, and its policy's name may
+# hold commas too.
+_MAX_VALUES = 10 * MAX_TRIALS
 _PLURALS = {"policy": "policies", "task": "tasks", "language": "languages", "backend": "backends"}
 
 
 def _languages(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(Conditions.checked({"language": n}, "").language for n in names))
+    checked = (Conditions.checked({"language": name}, "") for name in dict.fromkeys(names))
+    return tuple(dict.fromkeys(each.language for each in checked))
 
 
 def _backends(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -62,7 +67,7 @@ class Plan(Series):
     backends: Annotated[_Words, AfterValidator(_backends)] = ("sim",)
     library: str = ""
     """The digest of the objects that it was made for."""
-    order: tuple[Row, ...] = Field(default=(), repr=False)
+    order: tuple[Row, ...] = Field(default=(), repr=False, fail_fast=True)
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -84,11 +89,11 @@ class Plan(Series):
     @classmethod
     def read(cls, path: Path) -> Self:
         """A file that `instructmove plan` wrote, or a typed one."""
-        if path.stat().st_size > MAX_PLAN_BYTES:
-            raise InstructMoveError(f"{path}: a plan may be {MAX_PLAN_BYTES:,} bytes at most")
-        data = None
+        text, data = read_bounded(path, MAX_PLAN_BYTES), None
+        if text.count(b",") > _MAX_VALUES:
+            raise InstructMoveError(f"{path} holds over {_MAX_VALUES:,} values; plan fewer trials")
         with suppress(ValueError, RecursionError):
-            data = json.loads(path.read_bytes())
+            data = json.loads(text)
         typed = data if isinstance(data, dict) else read_yaml(path)
         fields = {_PLURALS.get(key, key): value for key, value in typed.items()}
         if len(fields) < len(typed):
