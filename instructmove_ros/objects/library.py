@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError, choose
@@ -47,8 +48,15 @@ class Library:
 
     @cached_property
     def digest(self) -> str:
-        """It changes if an asset is added, removed, relabelled or imported anew."""
-        facts = [vars(labels) | {"folder": None} for labels in self.assets]
+        """It changes if an asset is added, removed, relabelled or imported anew.
+
+        Plans and runs store it, so a field that `Labels` gains must not change it.
+        """
+        fields = attrgetter(
+            *("name", "category", "split", "color", "shape", "material"),
+            *("captions", "unseen_captions", "fingerprint"),
+        )
+        facts = list(map(fields, self.assets))
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
     def of(self, split: str, *, containers: bool) -> ByCategory:

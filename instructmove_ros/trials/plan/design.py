@@ -117,8 +117,9 @@ class Plan(Series):
 
     @property
     def digest(self) -> str:
+        """Objects count by `library`, so that their files may move."""
         fixed = self.model_dump_json(
-            exclude={"policies": {"__all__": MAY_CHANGE}, "library": True}, exclude_defaults=True
+            exclude={"policies": {"__all__": MAY_CHANGE}, "objects": True}, exclude_defaults=True
         )
         return hashlib.sha256(fixed.encode()).hexdigest()[:16]
 
