@@ -6,8 +6,9 @@ Like SocketCAN with local loopback off, hosts hear the arms but neither themselv
 import select
 import socket
 import struct
+import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -39,8 +40,9 @@ class EmulatedBus(can.BusABC):
         super().__init__(channel)
 
     def send(self, msg: can.Message, timeout: float | None = None) -> None:
+        packet = _FRAME.pack(time.monotonic(), msg.arbitration_id, len(msg.data), bytes(msg.data))
         try:
-            self._socket.send(_FRAME.pack(0, msg.arbitration_id, len(msg.data), bytes(msg.data)))
+            self._socket.send(packet)
         except OSError as error:
             raise can.CanOperationError("the bus is off") from error
 
@@ -56,8 +58,8 @@ class EmulatedBus(can.BusABC):
             self._received.extend(_FRAME.iter_unpack(packet))
         if not self._received:
             return None, False
-        time, frame_id, length, data = self._received.popleft()
-        return can.Message(time, frame_id, is_extended_id=False, data=data[:length]), True
+        stamp, frame_id, length, data = self._received.popleft()
+        return can.Message(stamp, frame_id, is_extended_id=False, data=data[:length]), True
 
     def shutdown(self) -> None:
         super().shutdown()
@@ -74,6 +76,8 @@ class Wire:
         self._hosts: list[socket.socket] = []
         self.off = False
         """Bus-off: sends fail, nothing is heard, and hosts must open the bus again afterwards."""
+        self.tap: Callable[[float, int, bytes], None] = lambda *_: None
+        """Gets each frame from a host, after the monotonic time at which it was sent."""
 
     def receive(self) -> list[Frame]:
         with suppress(BlockingIOError):
@@ -86,13 +90,15 @@ class Wire:
             with suppress(BlockingIOError):
                 with suppress(ConnectionError):
                     while not self.off and (packet := host.recv(_MAX_PACKET)):
-                        frames += ((i, data[:n]) for _, i, n, data in _FRAME.iter_unpack(packet))
+                        for sent, frame_id, length, data in _FRAME.iter_unpack(packet):
+                            self.tap(sent, frame_id, data[:length])
+                            frames.append((frame_id, data[:length]))
                 self._hosts.remove(host)
                 host.close()
         return frames
 
-    def send(self, frames: Iterable[Frame], time: float) -> None:
-        packet = b"".join(_FRAME.pack(time, frame_id, len(data), data) for frame_id, data in frames)
+    def send(self, frames: Iterable[Frame], stamp: float) -> None:
+        packet = b"".join(_FRAME.pack(stamp, i, len(data), data) for i, data in frames)
         for host in self._hosts if packet and not self.off else ():
             with suppress(OSError):  # The SDK never reads the socket that it sends on.
                 host.send(packet)
