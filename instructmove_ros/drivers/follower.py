@@ -10,6 +10,7 @@ import numpy as np
 
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.drivers import conditions
+from instructmove_ros.drivers.grip import Grip, first_target
 from instructmove_ros.drivers.piper import (
     CAN_CONTROL,
     EMERGENCY_STOP,
@@ -36,6 +37,9 @@ _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may 
 _FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
 _MAX_LAG_TIME = 0.5  # Seconds of lagging that make a fault.
 _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
+# An arm that gets no new target for its servos' lag has lost most of its speed. At low rates, a
+# few periods must pass as well, or ordinary jitter would count.
+_PAUSE, _PAUSE_PERIODS = 0.04, 5
 _REOPEN_EVERY = 1.0
 _CONFIRM_WITHIN = 15.0
 _POSITION_MODE_ACCELERATION = 4.0  # rad/s^2, under the firmware's 5, so that it keeps to the path.
@@ -60,11 +64,11 @@ class Follower:
         self._pilot = Pilot(self._robot, self.arm, self._limits, self.period, planner, limiter)
         self._shadow = ArmLimiter(self._other, self._limits, self.period, self._other.home)
         self._neighbour: tuple[float, Array, Array] | None = None
-        self._ramp = Ramp(len(self.arm.home), self.period)
+        self._forget_commands()
         self._starting: Iterator[None] | None = self._start(patience)
         self._description = ""
         self._failed_sends = 0
-        self._kept_up = self._reopened = self._reset_asked = -np.inf
+        self._kept_up = self._awake = self._reopened = self._reset_asked = -np.inf
         self.fault: str | None = None
         self.contested = False
         """Set while another backend shares the topics, whose commands are not meant for this."""
@@ -114,6 +118,8 @@ class Follower:
         if refusal := self.refusal:
             raise InstructMoveError(refusal)
         target = self._limiter.checked(names, positions, age)
+        opening = self.link.measured.position[-1]
+        target[-1] = self._grip.passed(target[-1], self._limiter.position[-1], opening)
         self._pilot.yield_to_command()
         self._limiter.aim(target, self._clock())
         self._ramp.aim(target, self._clock())
@@ -190,6 +196,8 @@ class Follower:
         pose = link.measured.position.copy()
         if self._description:
             pose[-1] = min(pose[-1], self._limiter.position[-1])  # Keep any grip.
+        else:
+            pose[-1] = first_target(pose[-1], link.gripper_effort, self.arm.max_opening)
         self._pilot.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
         lower, upper = np.array([link.ranges[motor] for motor in range(1, 7)]).T
         self._limiter.narrow(np.append(lower, 0), np.append(upper, link.stroke or np.inf))
@@ -247,8 +255,16 @@ class Follower:
         else:
             pilot.idle()
             self._limiter.steer(self._ramp.at(now))
+        self._halt_if_held_up()
         self._limiter.step(now, self._neighbour_sweeps())
         self._send()
+        self._halt_if_held_up()
+
+    def _halt_if_held_up(self) -> None:
+        """The arm has stopped meanwhile, and to go on at the old speed would be a leap."""
+        before, self._awake = self._awake, self._clock()
+        if self._awake - before > max(_PAUSE, _PAUSE_PERIODS * self.period):
+            self._pilot.halt()
 
     def _neighbour_sweeps(self) -> Iterator[Sweep]:
         if self._neighbour:
@@ -264,7 +280,7 @@ class Follower:
         self._failed_sends = 0 if sent else self._failed_sends + 1
 
     def _forget_commands(self) -> None:
-        self._ramp = Ramp(len(self.arm.home), self.period)
+        self._ramp, self._grip = Ramp(len(self.arm.home), self.period), Grip()
 
     def _reconnect(self, now: float) -> None:
         """The SDK never recovers a bus by itself."""

@@ -167,6 +167,11 @@ class PiperLink:
         return self.feedback.history[-1]
 
     @property
+    def gripper_effort(self) -> float:
+        """In N m."""
+        return self._sdk.GetArmGripperMsgs().gripper_state.grippers_effort / 1000
+
+    @property
     def status(self) -> Status:
         arm, drivers = self._sdk.GetArmStatus().arm_status, self._sdk.GetArmLowSpdInfoMsgs()
         return Status(

@@ -16,6 +16,7 @@ _MAX_LAG = 0.35  # Radians behind the command, beyond which the command waits fo
 _STUCK_LAG = 0.15  # The same for a joint at rest.
 _MAX_WAIT = 60.0  # Seconds. A stamp further ahead is taken to be from another clock.
 _SAME_OPENING = 0.001
+_REGAIN = 0.5  # Seconds from a halt to the course's own speed; at most 6 rad/s^2.
 
 
 def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | None:
@@ -38,6 +39,7 @@ class Following:
         self._still = np.append([STILL] * count, _GRIPPER_STILL)
         self._moved = goal.joints
         self._start = self._seconds = 0.0
+        self._pace = 1.0
 
     def begin(self, now: float, wait: float, velocity: Array, measured: Array) -> None:
         """Refuses the goal, or readies it to start after `wait`. `velocity` is as commanded."""
@@ -65,7 +67,9 @@ class Following:
         if self._seconds and limiter.blocked_by:
             reason = f"the arm is held back by {limiter.blocked_by}"
             raise TrajectoryError(reason, Code.PATH_TOLERANCE_VIOLATED)
-        here, there = (self._at(self._seconds + ahead) for ahead in (0, self._period))
+        self._pace = min(self._pace + self._period / _REGAIN, 1)
+        step = self._pace * self._period
+        here, there = self._at(self._seconds), self._at(self._seconds + step)
         speed = (there - here) / self._period
         if (joint := lagging_joint(here, position, velocity)) is not None:
             reason = f"{self._arm.joint_names[joint]} is not following"
@@ -79,8 +83,12 @@ class Following:
         target = np.full(len(here), np.nan)
         target[moved] = (here + self._reach(speed))[moved]
         limiter.aim(target, now)
-        self._seconds += self._period
+        self._seconds += step
         return True
+
+    def halt(self) -> None:
+        """The course's clock starts again from rest, so that the arm keeps to its path."""
+        self._pace = 0.0
 
     @property
     def _speed_step(self) -> Array:

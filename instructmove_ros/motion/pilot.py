@@ -57,6 +57,12 @@ class Pilot:
         self._homing = None
         self.limiter.hold()
 
+    def halt(self) -> None:
+        """Go on with whatever is under way, but from rest."""
+        if self._following and not self.limiter.still:
+            self._following.halt()
+        self.limiter.halt()
+
     def yield_to_command(self) -> None:
         """A command wins over a trajectory, so that an operator can always take the arm."""
         self._abandon("a joint_command has taken over")

@@ -97,6 +97,10 @@ class ArmLimiter:
         """Forget the targets. The grip is kept, since the output stays where it stops."""
         self._expiry[:] = -np.inf
 
+    def halt(self) -> None:
+        """Go on from rest, for an arm that has had to wait for its next step."""
+        self._velocity, self._sweep = np.zeros_like(self._velocity), None
+
     @property
     def still(self) -> bool:
         return not np.count_nonzero(self._velocity)

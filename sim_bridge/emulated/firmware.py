@@ -19,6 +19,7 @@ _EMERGENCY_STOP, _PAST_LIMIT, _JOINT_FAULT = 1, 4, 9
 _MILLIDEGREES = 1000 * 180 / np.pi
 _POSITION_SPEED, _POSITION_ACCELERATION = 3.0, 5.0
 _TRIP_SPEED = 4.0  # rad/s. The real threshold is unknown; reports say that fast following trips.
+_FULL_SQUEEZE = 0.013  # Metres inside an object at which the fingers' servos saturate.
 _DEAF_AFTER_TEACHING = 0.3
 _SWITCHES_MODE_SAFELY = (1, 8, 6)
 
@@ -40,7 +41,7 @@ class Firmware:
         self.target, self.setpoint = position.copy(), position.copy()
         self._speed, self._speed_share = np.zeros(6), 1.0
         self._enables_needed, self._deaf, self._cycle = 1, 0.0, 0
-        self._limp = False
+        self._limp, self._effort = False, 0
 
     @property
     def drive(self) -> Drive:
@@ -75,7 +76,8 @@ class Firmware:
             first = 2 * (frame_id - 0x155)
             self.target[first : first + 2] = np.array(struct.unpack(">ii", data)) / _MILLIDEGREES
         elif frame_id == 0x159 and data[6] & 1 and self.stroke:
-            self.target[6] = np.clip(struct.unpack_from(">i", data)[0] / 1e6, 0, self.stroke / 1000)
+            opening, self._effort = struct.unpack_from(">iH", data)
+            self.target[6] = np.clip(opening / 1e6, 0, self.stroke / 1000)
         elif frame_id == 0x471:
             self._enables_needed -= data[1] == 2
             self.enabled = data[1] == 2 and self._enables_needed <= 0
@@ -112,7 +114,8 @@ class Firmware:
         # The flange pose is for the standard Piper, so nothing reads it. It only loads the bus.
         yield from ((base + n, bytes(8)) for n in (1, 2, 3))
         yield from ((base + 4 + n, struct.pack(">ii", *pair)) for n, pair in enumerate(angles))
-        yield base + 7, struct.pack(">ihBB", opening, 0, 0xC0, 0)
+        load = np.clip((self.setpoint[6] - self.position[6]) / _FULL_SQUEEZE, -1, 1)
+        yield base + 7, struct.pack(">ihBB", opening, round(load * self._effort), 0xC0, 0)
         for motor, speed in enumerate(np.clip(self.velocity[:6] * 1000, -32000, 32000).tolist()):
             yield 0x251 + motor, struct.pack(">hhi", round(speed), 0, 0)
             if self._cycle % 5 == 0:
