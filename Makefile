@@ -41,6 +41,8 @@ bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/endurance collection
+	$(BIN)/python benchmarks/endurance trials
 
 $(READY): setup.py constraints.txt constraints-jazzy.txt scripts/setup.sh
 	@scripts/setup.sh
