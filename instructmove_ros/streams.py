@@ -15,6 +15,7 @@ from instructmove_ros.tasks.spec import SceneObject
 Message = tuple[Topic, bytes]
 
 _MAX_AGE = NANOSECONDS // 5  # A reading older than this says nothing about a later instant.
+_BACKLOG = 3000  # Messages, other than pictures: 15 s of an arm at 200 Hz.
 
 
 def sensor_topics(robot: Robot) -> list[Topic]:
@@ -68,8 +69,10 @@ class Assembler:
             for kind in (interface.color, interface.depth, interface.camera_info)
         ]
         self.topics = [interface.OBJECTS, *map(interface.joint_states, robot.arms), *images]
+        self.depths = {t: 3 * t.depth if t in images else _BACKLOG for t in self.topics}
+        """How many may wait while the caller is busy, as it is while a built-in policy plans."""
         self._queues: dict[Topic, deque[tuple[int, bytes]]] = {
-            topic: deque(maxlen=3 * topic.depth) for topic in self.topics
+            topic: deque(maxlen=depth) for topic, depth in self.depths.items()
         }
 
     def add(self, topic: Topic, data: bytes) -> None:

@@ -17,6 +17,7 @@ BUDGET = 384 << 20
 RESERVE = 64 << 20
 """Bytes left free on the disk, so that the verdict and the index always fit."""
 
+_MIN_FREE = 2 << 30
 _SYNC_PERIOD = 0.4
 _OVERHEAD = 200  # Bytes of memory that a queued message takes beyond its own.
 
@@ -25,6 +26,13 @@ def free_space(path: Path) -> int:
     return shutil.disk_usage(
         next(folder for folder in (path, *path.absolute().parents) if folder.exists())
     ).free
+
+
+def lack_of_room(path: Path) -> str | None:
+    """Why no live episode should start there, if that is so."""
+    if free_space(path) < _MIN_FREE:
+        return f"less than {_MIN_FREE >> 30} GB is free in {path}; make room"
+    return None
 
 
 class Spool:

@@ -51,9 +51,7 @@ class Watch:
         self._senses.cameras = () if self.lockstep else cameras
         if run.backend == "sim":
             self._senses.limit = math.inf  # It is never ahead of its streams, however slow.
-        self._depths = dict.fromkeys(self._senses.topics, 1)
-        # Deep enough to outlast a built-in policy's planning.
-        self._depths |= {topic: 3 * topic.depth for topic in self._assembler.topics}
+        self._depths = dict.fromkeys(self._senses.topics, 1) | self._assembler.depths
         self._depths |= dict.fromkeys((interface.SCENE, interface.RECORDED, interface.SAVED), 1)
         self._latest: dict[Topic, bytes] = {}
         self._snapshot: Snapshot | None = None

@@ -7,6 +7,7 @@ from importlib.metadata import entry_points
 
 from instructmove_ros import interface, messages
 from instructmove_ros.console.status import TRIAL_ACTIONS, Ruling, Status
+from instructmove_ros.episodes.spool import lack_of_room
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.conductor import conduct
 from instructmove_ros.evaluation.desk import Desk
@@ -84,7 +85,9 @@ class Evaluator(BaseNode):
             return _RIVAL
         deaf = [t.name for t in self._commands if self.listeners(t) < 1 + self._run.record]
         missing = deaf + ["the home service"] * (not self._home.ready)
-        return f"waiting for {missing[0]}" if missing else None
+        if missing:
+            return f"waiting for {missing[0]}"
+        return lack_of_room(self._out) if self._run.record and self._run.backend != "sim" else None
 
     def _has_rival(self) -> bool:
         """Raises if it speaks, as a bag that is being played does."""

@@ -9,7 +9,7 @@ from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.console.status import ACTIONS, EXPERT_ACTIONS
 from instructmove_ros.episodes.recording import RECORDER_LAG
-from instructmove_ros.episodes.spool import free_space
+from instructmove_ros.episodes.spool import lack_of_room
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.health import HealthBoard
@@ -31,8 +31,6 @@ from teleop.gestures import Squeezes
 from teleop.shelf import Shelf
 from teleop.workflow import Rig, Workflow
 from teleop.wrapping_up import reporting
-
-MIN_FREE = 2 << 30
 
 
 class Collector(BaseNode):
@@ -58,15 +56,9 @@ class Collector(BaseNode):
             interface.VERDICT,
             interface.COLLECTION,
         )
-        topics = (
-            *self._assembler.topics,
-            interface.DIAGNOSTICS,
-            interface.RECORDED,
-            interface.SCENE,
-            interface.SAVED,
-        )
-        # Deep enough to outlast the expert's planning.
-        self._inboxes = {t: self.inbox(t, t.depth if t.latched else 3 * t.depth) for t in topics}
+        depths = self._assembler.depths | {interface.DIAGNOSTICS: 200}
+        depths |= dict.fromkeys((interface.RECORDED, interface.SCENE, interface.SAVED), 1)
+        self._inboxes = {topic: self.inbox(topic, depth) for topic, depth in depths.items()}
         gestures = self._config.operator.gestures and self._collection.leader == "piper"
         self._leaders = {
             name: (self.inbox(interface.leader_states(name)), Squeezes())
@@ -170,9 +162,7 @@ class Collector(BaseNode):
             return coupling.summary if coupling else "waiting for teleoperation to start"
         if self._stamp - self._recorded > RECORDER_LAG or not self._recorded:
             return "waiting for the recorder to hear every arm and camera"
-        if free_space(self._shelf.path) < MIN_FREE:
-            return f"less than {MIN_FREE >> 30} GB is free in {self._shelf.path}; make room"
-        return None
+        return lack_of_room(self._shelf.path)
 
 
 def main() -> None:

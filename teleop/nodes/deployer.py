@@ -16,7 +16,7 @@ from instructmove_ros.deployment.preparation import Idle, Policy, Preparation
 from instructmove_ros.deployment.senses import Rig, Senses
 from instructmove_ros.deployment.workflow import Workflow
 from instructmove_ros.episodes.recording import RECORDER_LAG
-from instructmove_ros.episodes.spool import free_space
+from instructmove_ros.episodes.spool import lack_of_room
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.health import ERROR, OK, WARN, Health, HealthBoard
@@ -29,7 +29,6 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.folder import ResultsFolder
 from instructmove_ros.trials.result import Result
-from teleop.nodes.collector import MIN_FREE
 from teleop.takeover import Keys, LeaderArms
 
 _SIM_POLLS = 4  # In each control period, so that every step of the simulation gets its command.
@@ -194,9 +193,7 @@ class Deployer(BaseNode):
             return None
         if not self._recorded or stamp - self._recorded > RECORDER_LAG:
             return "waiting for the recorder to hear every arm and camera"
-        if free_space(self._folder.path) < MIN_FREE:
-            return f"less than {MIN_FREE >> 30} GB is free in {self._folder.path}; make room"
-        return None
+        return lack_of_room(self._folder.path)
 
     def _show(self, now: float) -> None:
         status, shown = self._workflow.status(), self._shown
