@@ -76,7 +76,7 @@ class Campaign:
         rig.say(f"{kind} {target}{f' for {seconds:g} s' * (kind != 'kill')}, {moment}")
         self.struck[kind] += 1
         self.moments[moment] += 1
-        rig.attended = False
+        rig.attended = kind == "fill"  # A launch onto a full disk must lose nothing either.
         if kind == "kill":
             rig.send_signal(target, signal.SIGKILL)
             if not rig.until(lambda: not rig.running, _RECOVERY_TIMEOUT):
