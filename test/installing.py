@@ -27,7 +27,7 @@ def copy_checkout(to):
 
 def files_in(root, *folders):
     found = (file for folder in folders for file in (root / folder).rglob("[!.]*"))
-    return {f.relative_to(root) for f in found if f.is_file() and f.suffix != ".pyc"}
+    return {f.relative_to(root) for f in found if f.is_file() and "__pycache__" not in f.parts}
 
 
 def node_modules():

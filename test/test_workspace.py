@@ -81,7 +81,7 @@ def test_the_install_space_holds_every_file_node_and_plugin(installed):
     assert {node.module for node in nodes} == node_modules()
     executables = {file.name for file in installed.scripts.iterdir() if os.access(file, os.X_OK)}
     assert executables == {"instructmove", *nodes.names}
-    assert os.listdir(installed.prefix / "bin") == ["instructmove"]  # noqa: PTH208
+    assert [file.name for file in (installed.prefix / "bin").iterdir()] == ["instructmove"]
     assert "EmulatedBus" in installed.python(
         "import instructmove_ros, can.interface;"
         "print(can.interface._get_class_for_interface('instructmove_emulated'))"
@@ -110,6 +110,13 @@ def test_a_node_run_alone_says_in_one_line_what_it_lacks(installed):
     ):
         assert cause in said
         assert len(said.splitlines()) == 1
+
+
+def test_with_no_environment_active_the_command_says_how_to_get_one(installed):
+    # -S, since this machine's own Python may have the dependencies.
+    command = SYSTEM_PYTHON, "-S", installed.scripts / "instructmove"
+    (said,) = installed.run(*command, status=2, VIRTUAL_ENV="").splitlines()
+    assert said.endswith("make setup && source .venv/bin/activate")
 
 
 def test_a_symlink_build_follows_the_source_and_colcon_tests_it(tmp_path):
