@@ -23,6 +23,8 @@ def use_active_environment() -> None:
         packages = Path(active, "lib", f"python3.{sys.version_info.minor}", "site-packages")
         if (packages / _SIGN).is_dir():
             _add_before_the_system(packages)
+            # A plugin of ros2's or pytest's may have loaded Ubuntu's, too old for pydantic.
+            sys.modules.pop("typing_extensions", None)
             # So the nodes and workers that this process starts run in the environment itself.
             sys.executable = str(Path(active, "bin", "python"))
     if "AMENT_PREFIX_PATH" in os.environ and find_spec(_SIGN) is None:

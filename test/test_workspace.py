@@ -119,6 +119,11 @@ def test_with_no_environment_active_the_command_says_how_to_get_one(installed):
     assert said.endswith("make setup && source .venv/bin/activate")
 
 
+def test_a_stale_module_that_ros_loaded_first_does_not_break_pydantic(installed):
+    stale = "import sys; sys.modules['typing_extensions'] = type(sys)('old')"
+    assert installed.python(f"{stale}; import instructmove_ros.config") == ""
+
+
 def test_a_symlink_build_follows_the_source_and_colcon_tests_it(tmp_path):
     workspace = Workspace(tmp_path, "--symlink-install")
     (workspace.source / "instructmove_ros/cli/main.py").write_text("def main(): print('edited')")
