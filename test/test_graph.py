@@ -139,6 +139,16 @@ def test_ctrl_c_or_a_dead_process_ends_the_whole_graph(tmp_path, victim, number)
         assert Episode(unfinished).spec.task == "pick_category"
 
 
+def test_a_driver_of_any_name_reports_as_the_arm_that_the_rig_watches(client):
+    command = [sys.executable, "-m", "instructmove_ros.nodes.arm", "--ros-args"]
+    command += ["-r", f"__ns:=/{client.namespace}", "-p", f"namespace:={client.namespace}"]
+    with subprocess.Popen([*command, "-p", "backend:=emulated", "-p", "arm:=right"]) as driver:
+        try:
+            assert client.health("right_arm").message == "enabling"
+        finally:
+            driver.terminate()
+
+
 def test_a_second_backend_on_the_same_topics_is_refused(client, tmp_path):
     with launched("robot", f"namespace:={client.namespace}"):
         client.joint(0)

@@ -30,6 +30,7 @@ class ArmNode(BaseNode):
         arms = dict(load_robot().arms)
         name = arms.pop(choose("arm", values["arm"], arms)).name
         (self._other,) = arms.values()
+        self.role = f"{name}_arm"  # However the node is named, its fault stops the other arm.
         self._driver = driver = Follower(
             name, parse_config(values), time.monotonic, patience(values)
         )

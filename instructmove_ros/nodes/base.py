@@ -97,6 +97,8 @@ class BaseNode(Node):
         # Our times come from stamps. On `/clock`, the simulation's timer would wait for itself.
         wall_clock = Parameter("use_sim_time", value=False)
         super().__init__(name or self.default_name, parameter_overrides=[wall_clock])
+        self.role = self.get_name()
+        """The name under which other nodes look for its health."""
         self._outlets: dict[Topic, Any] = {}
         self._received = 0
         self._spinner = SingleThreadedExecutor()
@@ -116,7 +118,7 @@ class BaseNode(Node):
 
     def report_health(self) -> None:
         """Done once a second. Call it as well when the health changes."""
-        health, name = self.health(), self.get_fully_qualified_name()
+        health, name = self.health(), f"{self.get_namespace().rstrip('/')}/{self.role}"
         data = messages.diagnostics(
             time.time_ns(), name, health.level, health.summary, health.values
         )
