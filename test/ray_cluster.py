@@ -22,8 +22,13 @@ ADDRESS = "127.0.0.2:6379"
 
 _AS_USER = os.geteuid() != 0
 _UNSHARE = ["unshare", "--net", *["--map-root-user"] * _AS_USER]
-# Unless it is 0, Ray looks up its route to the internet. A node that joins a head needs 1.
-_MANY_MACHINES = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+# The `ray` command, which would else look up its route to the internet even if told its address.
+_RAY = """
+from ray._private import ray_constants, services
+from ray.scripts.scripts import main
+ray_constants.ENABLE_RAY_CLUSTER, services.get_node_ip_address = True, lambda *_: "127.0.0.1"
+main()
+"""
 _SET_FLAGS, _UP = 0x8914, 1  # SIOCSIFFLAGS and IFF_UP.
 
 
@@ -41,7 +46,7 @@ class Cluster:
     def __init__(self, namespace, home):
         user = ["--user", "--preserve-credentials"] * _AS_USER
         self._enter = ["nsenter", "--target", str(namespace), "--net", *user]
-        self._home, self._nodes, self.processes = home, 0, []
+        self._home, self.nodes, self.processes = home, [], []
         # With reporting off, a head still asks the clouds' metadata addresses where it is unless
         # this file exists, and still posts one notice unless it has no URL for it.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
@@ -51,7 +56,9 @@ class Cluster:
             "RAY_TMPDIR": str(home),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "",
-            _MANY_MACHINES: "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Nor do its other processes, then.
+            "RAY_agent_register_timeout_ms": "120000",
+            "RAY_worker_register_timeout_seconds": "180",
             "RAY_enable_worker_prestart": "0",
             "RAY_prestart_worker_first_driver": "0",
             # A killed node refuses each check at once, so a slow one is still given its time.
@@ -66,33 +73,31 @@ class Cluster:
         self.processes.append(process)
         return process
 
-    def add_nodes(self, *nodes):
-        """Each is a dict that may have `cpus`, `gpus`, `env`, and a `prefix` for its command."""
-        started = [self._start_node(**node) for node in nodes]
-        for process, log in started:
-            eventually(lambda: "--block" in log.read_text() or process.poll() is not None)  # noqa: B023
-            assert process.poll() is None, log.read_text()
-        return [process for process, _ in started]
-
-    def _start_node(self, cpus=1, gpus=0, env=None, prefix=()):
+    def add_node(self, cpus=1, gpus=0, env=None, prefix=()):
+        """The first is the head. `prefix` goes before its command."""
+        number, log = len(self.nodes), self._home / "start.log"
         head = ["--head", "--include-dashboard=false", "--no-monitor"]
-        role = [f"--address={ADDRESS}"] if self._nodes else head
-        first_port = 10_000 + 1000 * self._nodes
         options = {
-            "node-ip-address": f"127.0.0.{2 + self._nodes}",
+            "node-ip-address": f"127.0.0.{2 + number}",
             "num-cpus": cpus,
             "num-gpus": gpus,
             "object-store-memory": 80 * 2**20,
-            "min-worker-port": first_port + 10,
-            "max-worker-port": first_port + 999,
-            "dashboard-agent-listen-port": first_port,
+            "include-log-monitor": False,
+            "dashboard-agent-listen-port": 10_000 + 1000 * number,
+            "min-worker-port": 10_010 + 1000 * number,
+            "max-worker-port": 10_999 + 1000 * number,
         }
-        ray = [*prefix, Path(sys.executable).with_name("ray"), "start", "--disable-usage-stats"]
-        words = [*ray, "--block", *role, *(f"--{key}={value}" for key, value in options.items())]
-        log, self._nodes = self._home / f"node{self._nodes}.log", self._nodes + 1
-        with log.open("w") as file:
-            env = {"PYTHONUNBUFFERED": "1", _MANY_MACHINES: str(int(role != head))} | (env or {})
-            return self.start(*words, env=env, stdout=file, cwd=self._home), log
+        words = [*prefix, sys.executable, "-uc", _RAY, "start", "--disable-usage-stats", "--block"]
+        words += [f"--address={ADDRESS}"] if number else head
+        words += [f"--{key}={value}" for key, value in options.items()]
+        for _ in range(3):  # Ray gives a node a fixed time to start, which a busy machine may miss.
+            with log.open("w") as file:
+                node = self.start(*words, env=env, stdout=file, cwd=self._home)
+            eventually(lambda n=node: "--block" in log.read_text() or n.poll() is not None, 300)
+            if node.poll() is None:
+                self.nodes.append(node)
+                return node
+        raise AssertionError(log.read_text())
 
 
 def signal_all(root, number=signal.SIGKILL):
@@ -117,7 +122,7 @@ def is_recording(root):
 
 @contextmanager
 def cluster():
-    """With no nodes yet. The first one added is the head."""
+    """With no nodes yet."""
     command = [*_UNSHARE, sys.executable, __file__]
     with (
         # Short, since Ray puts sockets in it.

@@ -42,8 +42,8 @@ def test_a_cluster_that_loses_a_node_makes_the_same_files_as_one_machine(tmp_pat
             said = process.communicate(timeout=300)[0]
             assert process.returncode == 0, said
 
-        cluster.add_nodes({"gpus": 1})
-        (doomed,) = cluster.add_nodes({})
+        cluster.add_node(gpus=1)
+        doomed = cluster.add_node()
         driver = start(*generate, "ray")
         eventually(lambda: is_recording(doomed) or driver.poll() is not None)
         assert driver.poll() is None, driver.communicate()[0]
