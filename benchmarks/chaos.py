@@ -39,6 +39,12 @@ class Still:
         time.sleep(0.2)
         return [observation.state] * 10
 """
+SILENT_SERVER = """
+import signal, socket
+with socket.create_server(("127.0.0.2", 8000)):
+    print("listening")
+    signal.pause()
+"""
 _TIMEOUT = 900
 
 
@@ -84,7 +90,8 @@ def failures(nodes: Cluster) -> None:
     driver = nodes.start(*export, "a/data", *RAY)
     eventually(lambda: any(Path("a").glob(".*/shards/parcels/*")), _TIMEOUT)
     driver.kill()
-    assert "[1/8] pick_category-000000.mcap\n" not in finish(nodes.start(*export, "a/data", *RAY))
+    resumed = finish(nodes.start(*export, "a/data", *RAY))
+    assert sum(line.endswith(".mcap") for line in resumed.splitlines()) < 8, "converted anew"
     finish(nodes.start(*export, "b/data"))
     same("a", "b")
 
@@ -107,12 +114,22 @@ def replicas(nodes: Cluster) -> None:
     assert found == [(seed, "openpi://127.0.0.1:8000") for seed in range(10)]
 
 
+def gpus(nodes: Cluster) -> None:
+    """A policy class is given the one GPU that a node claims to have."""
+    Path("mine.py").write_text(f"import os\nassert os.environ['CUDA_VISIBLE_DEVICES']\n{POLICY}")
+    nodes.add_node()
+    nodes.add_node(cpus=2, gpus=1)
+    options = ["--policy", "mine:Still", "--episodes", 4, "--gpus", 0.5, *QUICK, *RAY]
+    finish(nodes.start(*COMMAND, "evaluate", *options, "--out", "run"))
+    assert count("run") == 4
+
+
 def mistakes(nodes: Cluster) -> None:
     """Each must end in an error, which is printed."""
 
     def refused(*options: object, **keys: Any) -> None:
         said = finish(nodes.start(*COMMAND, *options, **keys), 2)
-        assert "Traceback" not in said, said
+        assert len(said.splitlines()) == 1, said
         print(f"  {said}", flush=True)
 
     private = Path("private").absolute()
@@ -121,7 +138,9 @@ def mistakes(nodes: Cluster) -> None:
     shutil.copy(ROOT / "config/inventory.csv", private)
     evaluate = ["evaluate", "--episodes", 1, *QUICK, *RAY, "--out", Path("run").absolute()]
     refused(*evaluate, "--patience", 30)
-    refused(*evaluate, "--ray", "127.0.0.2:10000", "--patience", 10)
+    refused(*evaluate, "--ray", "127.0.0.2:8000")
+    nodes.start(sys.executable, "-uc", SILENT_SERVER).stdout.readline()
+    refused(*evaluate, "--ray", "127.0.0.2:8000", "--patience", 10)
     hiding = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', private]
     node = nodes.add_node(prefix=hiding)
     refused(*evaluate, "--out", private / "run")
@@ -192,7 +211,7 @@ def drive(how: str, episodes: int) -> None:
 
 
 TRIALS: dict[str, Callable[[Cluster], None]] = {
-    each.__name__: each for each in (failures, replicas, mistakes, head, growth)
+    each.__name__: each for each in (failures, replicas, gpus, mistakes, head, growth)
 }
 
 

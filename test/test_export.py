@@ -22,7 +22,7 @@ from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export import lerobot_v2, lerobot_v3
 from instructmove_ros.export.exporter import Export, export
-from instructmove_ros.export.selection import read_instructions
+from instructmove_ros.export.instructions import read_instructions
 from instructmove_ros.export.statistics import Tally
 from instructmove_ros.learning.images import letterbox, mosaic
 from instructmove_ros.learning.manifest import Manifest
@@ -221,8 +221,15 @@ def test_roboorchard_demonstrations_take_their_instructions_from_a_list(tmp_path
     with pytest.raises(InstructMoveError, match="1 with no instruction"):
         as_hdf5(file)
     listing = tmp_path / "list.json"
-    listing.write_text('[{"mcap_path": "data/a/env0_data.mcap", "instruction": "Lift it"}]')
+    listing.write_text('[{"mcap_path": "data/a/env0_data.mcap", "instruction": " Lift\\u00a0it"}]')
     assert as_hdf5(file, instructions=read_instructions(listing))["instruction"] == "Lift it"
-    listing.write_text('{"a": 1}')
-    with pytest.raises(InstructMoveError, match="must be a JSON list"):
-        read_instructions(listing)
+    entry = '{"mcap_path": "a", "instruction": "Lift it"}'
+    for text, cause in {
+        '{"a": 1}': "must be a JSON list",
+        f"[\n{entry},]": "is not JSON .* line 2",
+        f'[{entry}, {{"mcap_path": "b"}}]': "entry 2: it has no text as its instruction",
+        f"[{entry}, {entry.replace('Lift', 'Drop')}]": "entry 2: .* has another instruction",
+    }.items():
+        listing.write_text(text)
+        with pytest.raises(InstructMoveError, match=cause):
+            read_instructions(listing)

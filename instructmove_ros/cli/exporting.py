@@ -75,7 +75,8 @@ def export(
 
     from instructmove_ros.config import parse_resolution
     from instructmove_ros.export import exporter
-    from instructmove_ros.export.selection import VERDICTS, Filter, read_instructions
+    from instructmove_ros.export.instructions import read_instructions
+    from instructmove_ros.export.selection import VERDICTS, Filter
     from instructmove_ros.tasks.scenes import Listed
 
     names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python

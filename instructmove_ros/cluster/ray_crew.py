@@ -18,10 +18,9 @@ from urllib.parse import urlsplit
 from instructmove_ros.errors import EXPLAINED, InstructMoveError
 from instructmove_ros.workers import DiedError, Needs, Worker
 
-# Ray reads these as it is imported. The last keeps its retries out of the terminal.
+# Ray reads these as it is imported. Under `uv run` it would upload the current folder.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "error")
 
 try:
     import ray

@@ -82,10 +82,12 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
         if depot.terms:
             depot.check(job.terms())
         chosen = select(paths, job.wanted, job.instructions, spread, totals.omitted)
+        for doubt in totals.omitted.doubts:
+            warn(doubt)
         try:
             if chosen:
                 converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
-                for warning in (*totals.omitted.unfinished, *_warnings(chosen, converter.layout)):
+                for warning in _warnings(chosen, converter.layout):
                     warn(warning)
                 if not isinstance(job.workers, int):
                     depot.join(job.terms())

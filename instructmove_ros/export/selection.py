@@ -1,7 +1,6 @@
 """Finds the recordings under some paths, and decides which of them are exported."""
 
 import hashlib
-import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -69,8 +68,8 @@ class Omissions:
     """By reason."""
     faults: list[str] = field(default_factory=list)
     """A line naming each file that could not be used."""
-    unfinished: list[str] = field(default_factory=list)
-    """A line naming each run that has episodes still to make."""
+    doubts: list[str] = field(default_factory=list)
+    """A line about each thing that the user may have expected to be there."""
 
     def add_fault(self, fault: str) -> None:
         self.counts["faulty"] += 1
@@ -107,6 +106,8 @@ def select(
     shard: Shard | None = None,
 ) -> list[Candidate]:
     """In the order of `paths`, and by name within each."""
+    if strays := [path for path in instructions if not os.access(path, os.F_OK)]:
+        omitted.doubts.append(f"{len(strays)} instructions are for no file, such as {strays[0]}")
     listed = {}
     for path, label in _labelled(paths, omitted):
         if objection := label and wanted.objection(label):
@@ -132,22 +133,6 @@ def select(
         else:
             omitted.counts["with no instruction (see --instructions)"] += 1
     return _without_copies(chosen, omitted)
-
-
-def read_instructions(file: Path) -> dict[Path, str]:
-    """The list that RoboOrchardSim's `render_instructions_from_mcaps` returns, saved as JSON."""
-    try:
-        found = {
-            (file.parent / entry["mcap_path"]).resolve(): entry["instruction"]
-            for entry in json.loads(file.read_bytes())
-        }
-        if all(text.encode() for text in found.values()):
-            return found
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
-    raise InstructMoveError(
-        f'{file} must be a JSON list of {{"mcap_path": PATH, "instruction": TEXT}}'
-    )
 
 
 def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path, Label | None]]:
@@ -191,7 +176,7 @@ def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
         settings = Settings.among(read_settings(run), run)
         left = settings.intended - sum(not result.void for result in results.values())
         if left > 0 and settings.mode not in _OPEN_ENDED:
-            omitted.unfinished.append(f"{run} is unfinished, with {left} to go")
+            omitted.doubts.append(f"{run} is unfinished, with {left} to go")
     return {name: label_of(result, listed=True) for name, result in results.items()}
 
 

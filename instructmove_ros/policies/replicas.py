@@ -20,10 +20,12 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.locks import try_lock
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.link import Link, PolicyError
-from instructmove_ros.policies.remote import check_url
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.policies.remote import check_url, open_link
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.base import RemoteLink
 from instructmove_ros.policies.remote.faults import quoted
+from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.workers import STALL_TIMEOUT
 
 T = TypeVar("T")
@@ -58,15 +60,16 @@ class Servers:
         machine = socket.gethostname() * Address.parse(url).is_local
         return try_lock(self.folder / _digest((machine, url, place)))
 
-    def survey(self, open_link: Callable[[str], RemoteLink], timeout: float) -> list[str]:
-        """Refuses servers that differ. Gives a line about each that does not answer."""
+    def survey(self, robot: Robot, options: PolicyOptions) -> list[str]:
+        """Call it first. Refuses replicas that differ, and gives a line on each that is down."""
+        self.folder.mkdir(exist_ok=True)
         found, faults = {}, []
-        for url in self.urls:
+        for url in self.urls if len(self.urls) > 1 else ():
             # Connecting resets a policy, so one that is busy is left to the shard that has it.
             if lock := self.take(url, 0):
-                with lock, closing(open_link(url)) as link:
+                with lock, closing(open_link(url, robot, options.layout)) as link:
                     try:
-                        link.connect(timeout)
+                        link.connect(options.timeout)
                         found[url] = _description(link)
                     except PolicyError as error:
                         faults.append(str(error))
@@ -124,7 +127,7 @@ class Client:
     """One worker's dealings with a policy's servers."""
 
     servers: Servers
-    open_link: Callable[[str], RemoteLink]
+    make_link: Callable[[str], RemoteLink]
     make_agent: Callable[[Link], Agent]
     """Connects, and runs preflight."""
     _agents: dict[str, tuple[Agent, RemoteLink]] = field(default_factory=dict)
@@ -150,7 +153,7 @@ class Client:
         raise _all_failed(faults)
 
     def _play_on(self, url: str, episode: Callable[[Agent], T]) -> T:
-        agent, link = self._agents.get(url) or (None, self.open_link(url))
+        agent, link = self._agents.get(url) or (None, self.make_link(url))
         # Some servers attend to nobody else while a client is connected.
         with closing(link):
             if agent is None:

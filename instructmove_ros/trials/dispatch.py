@@ -15,7 +15,6 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import MANIFEST_PATH
 from instructmove_ros.locks import local_only
 from instructmove_ros.objects.library import open_library
-from instructmove_ros.policies.remote import open_link
 from instructmove_ros.policies.replicas import Replicas, Servers
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials import parcels
@@ -52,7 +51,7 @@ class Batch:
         with (
             running(out, self.run) as (folder, keep),
             drafting(folder.path) as drafts,
-            closing(self._outcomes(folder.remaining(), drafts, drafts)) as outcomes,
+            closing(self._outcomes(folder.remaining(), drafts)) as outcomes,
         ):
             for result, parcel, _ in outcomes:
                 if parcel:
@@ -74,7 +73,7 @@ class Batch:
             todo = [each for each in share if each.name not in kept]
             with (
                 watching(folder, len(share), len(todo)) as show,
-                closing(self._outcomes(todo, drafts, depot.path)) as outcomes,
+                closing(self._outcomes(todo, drafts, depot)) as outcomes,
             ):
                 for result, parcel, _ in outcomes:
                     parcel = parcel or new_draft(drafts)
@@ -84,39 +83,35 @@ class Batch:
         return depot.finish(shard)
 
     def _outcomes(
-        self, todo: Sequence[Assignment], drafts: Path, common: Path
+        self, todo: Sequence[Assignment], drafts: Path, depot: Depot | None = None
     ) -> Generator[Outcome, None, None]:
-        """`common` is the folder in which all who use the run's servers meet."""
+        """Shards take their turns at servers in the depot."""
         if not todo:
             return
-        policies = {each.policy: each for each in self.run.by_policy().values()}
-        servers, warn = self.replicas.servers(policies, common / _SERVERS), warner()
-
-        def lost(fault: str) -> None:
-            cause = "it is not named, since the plan is blind" if self.run.plan else fault
-            warn(f"Warning: going on without a replica ({cause}).")
-
+        policies = {each.policy: each.options for each in self.run.by_policy().values()}
+        servers = self.replicas.servers(policies, (depot.path if depot else drafts) / _SERVERS)
+        warn = partial(self._warn, warner())
         for policy, each in servers.items():
-            if each.limit and (common != drafts or not isinstance(self.workers, int)):
+            if each.limit and (depot or not isinstance(self.workers, int)):
                 _refuse_local_locks(drafts.parent)
-            each.folder.mkdir(exist_ok=True)
-            options, robot = policies[policy].options, load_robot(self.run.robot)
-            link = partial(open_link, robot=robot, layout=options.layout)
-            for fault in each.survey(link, options.timeout) if each.urls[1:] else ():
-                lost(fault)
-        places = [servers[name].places or 0 if name in servers else 0 for name in policies]
+            warn(each.survey(load_robot(self.run.robot), policies[policy]))
+        places = [each.places for each in servers.values() if each.places]
         outcomes = spread(
             partial(self.perform, drafts, servers),
             todo,
             self.workers,
             needs=partial(_needs, self.run, drafts),
-            most=_WORKERS_PER_PLACE * sum(places) if all(places) else None,
+            most=_WORKERS_PER_PLACE * sum(places) if len(places) == len(policies) else None,
         )
         with closing(outcomes):
             for outcome in outcomes:
-                for fault in outcome.faults:
-                    lost(fault)
+                warn(outcome.faults)
                 yield outcome
+
+    def _warn(self, say: Callable[[str], None], faults: Sequence[str]) -> None:
+        for fault in faults:
+            cause = "it is not named, since the plan is blind" if self.run.plan else fault
+            say(f"Warning: going on without a replica ({cause}).")
 
 
 def _needs(run: Run, drafts: Path) -> dict[str, str]:
