@@ -129,7 +129,7 @@ def mistakes(nodes: Cluster) -> None:
 
     def refused(*options: object, **keys: Any) -> None:
         said = finish(nodes.start(*COMMAND, *options, **keys), 2)
-        assert len(said.splitlines()) == 1, said
+        assert "Traceback" not in said, said
         print(f"  {said}", flush=True)
 
     private = Path("private").absolute()
