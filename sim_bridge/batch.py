@@ -73,9 +73,10 @@ def _baseline(text: str, limits: Limits) -> Verdict:
 def _run_one(drafts: Path, servers: Mapping[str, Servers], assignment: Assignment) -> Outcome:
     assignment = replace(assignment)  # Or the run's list would keep every spec that was drawn.
     run, faults = assignment.run, list[str]()
-    parcel = new_draft(drafts) if run.record else None
+    demonstration = run.mode == "demonstrations"
+    parcel = new_draft(drafts) if run.record or demonstration else None
     path = (parcel or drafts) / parcels.RECORDING
-    if run.mode == "demonstrations":
+    if demonstration:
         result = _demonstrate(path, assignment)
     else:
         result, faults = _evaluate(path, assignment, servers.get(run.policy))
