@@ -167,7 +167,7 @@ class Demonstrator(Workflow):
             cause = yield from self._drive(expert, actions, lambda: self._phase == "recording")
             cleared = not cause
         except NoPlanError as error:
-            cause, cleared = str(error), not self._hazards()
+            cause, cleared = str(error), is_watching(self._view()) and not self._hazards()
         if self._phase == "recording" and cause:
             last_try = cleared and spec.take >= TAKES
             self._finish("discarded", move_on=last_try, why=f" ({cause})")

@@ -193,8 +193,9 @@ def test_an_interrupted_arm_holds_and_goes_home_only_on_a_word(lab_for, cause):
         until = lab.steps + 55
         lab.until(lambda: lab.steps > until)
         lab.stays_still(1, "recording")
+        lab.until(lambda: lab.status.state != "recording")
         lab.tracking = True
-    if cause == "fault":
+    elif cause == "fault":
         lab.fault = "left_arm: stopped"
         lab.until("waiting")
         lab.fault = None
