@@ -1,10 +1,9 @@
 """What every planner must do. MuJoCo judges the motion that comes out of the limiter."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count, islice
-from types import SimpleNamespace
 
 import mujoco
 import numpy as np
@@ -15,7 +14,7 @@ from instructmove_ros.config import Poses, robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.homing import Homing
-from instructmove_ros.planning.obstacles import Body, Box, Obstacles
+from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.paths import route
 from instructmove_ros.planning.planners import load_planner, require_planner
 from instructmove_ros.planning.timing import travel
@@ -41,7 +40,7 @@ class Case:
     start: np.ndarray
     goal: np.ndarray
     boxes: list = field(default_factory=list)
-    held: Body | None = None
+    held: Box | None = None
     in_the_way: str | None = None
     """What the straight line would hit."""
     other: np.ndarray | None = None
@@ -68,7 +67,7 @@ class Case:
 HOME, PARKED = ROBOT.home[:7], np.array([0, 0, 0, 0, 0, 0, 0.1])
 NEAR_SIDE, FAR_SIDE = (0.3, 0.1), (0.3, 0.5)
 POST = box((0.37, 0.3, 0.1), (0.08, 0.06, 0.2))
-ROD = Body(SimpleNamespace(size=np.array([0.03, 0.03, 0.12])), transform((0, 0, 0.04)))
+ROD = box((0, 0, 0.04), (0.03, 0.03, 0.12))
 MOVED = robot_of(Poses(right_base={"position": (0.05, -0.4, 0), "quaternion": (0, 0, 0.6, 0.8)}))
 FRANKA = load_robot("franka")
 
@@ -220,6 +219,17 @@ def homing_states(case):
             return
         state = limiter.step(now)
         yield state
+
+
+def test_homing_takes_a_gripped_object_along_and_leaves_one_that_the_fingers_only_surround():
+    case = POSSIBLE["with a held object"]
+    tracked = [*case.boxes, Box(case.arm.grasp_frame(case.start) @ ROD.frame, ROD.size)]
+    states = np.array(list(homing_states(replace(case, boxes=tracked))))
+    assert states[-1, :6] == pytest.approx(case.goal[:6], abs=0.01)
+    assert touched(case, states[:, :7]) == set()
+    for opening in (0, 0.07):
+        state = replace(case, start=np.append(case.start[:-1], opening)).state
+        assert len(Obstacles.among(ROBOT, case.arm, state, tracked).frames) == 2
 
 
 def test_the_built_in_planner_homes_alike_every_time():

@@ -73,7 +73,7 @@ class Homing:
         return not self.failure
 
     def _plan(self, start: Array, state: Array) -> Generator[None, None, None]:
-        obstacles = Obstacles(self._robot, self._arm, state, self._boxes)
+        obstacles = Obstacles.among(self._robot, self._arm, state, self._boxes)
         goal = np.append(self._joints, start[-1])
         rng = np.random.default_rng(0)
         try:

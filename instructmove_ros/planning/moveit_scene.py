@@ -5,8 +5,6 @@ larger than its links. So those spheres are attached to the links, and each obst
 the gap to be kept from it. MoveIt then holds free what the built-in planner does.
 """
 
-# ruff: noqa: SLF001
-
 from collections.abc import Iterable
 from itertools import product
 from typing import Any, NamedTuple
@@ -15,7 +13,7 @@ import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, Pose, invert, to_parent, transform
 from instructmove_ros.planning.moveit_config import moving_links
-from instructmove_ros.planning.obstacles import _ARM_MARGIN, Obstacles
+from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.robot.embodiment import Robot
 
 _TABLE = np.array([4.0, 4.0, 1.0])  # Out of reach on every side, since the limiter's has no edge.
@@ -33,8 +31,8 @@ class _Solid(NamedTuple):
 
 def obstacle_names(obstacles: Obstacles) -> list[str]:
     """Of the columns of `Obstacles.gaps`."""
-    objects = (f"object {number}" for number in range(1, len(obstacles._frames) + 1))
-    arms = ["the other arm"] * len(obstacles._others)
+    objects = (f"object {number}" for number in range(1, len(obstacles.frames) + 1))
+    arms = ["the other arm"] * len(obstacles.others)
     return ["the table", "the table", "its own base", *arms, *objects]
 
 
@@ -73,9 +71,9 @@ def scene_of(robot: Robot, obstacles: Obstacles, start: Array, needed: Array) ->
 def _in_hand(obstacles: Obstacles, start: Array, link: str) -> tuple[_Solid, _Solid]:
     """The spheres between the fingers and around a held object, and that object's own box."""
     flange = obstacles.arm.chain.flange(start[:-1])
-    radii = obstacles._radii[len(obstacles.arm.envelope.radii) :]
-    spheres = _spheres(to_parent(flange, obstacles._carried), radii)
-    corners, box = to_parent(flange, obstacles._held_corners), []
+    radii = obstacles.radii[len(obstacles.arm.envelope.radii) :]
+    spheres = _spheres(to_parent(flange, obstacles.carried), radii)
+    corners, box = to_parent(flange, obstacles.held_corners), []
     if len(corners) == len(BOX_CORNERS):
         edges = corners.T @ BOX_CORNERS / 2
         size = np.linalg.norm(edges, axis=0)
@@ -85,13 +83,13 @@ def _in_hand(obstacles: Obstacles, start: Array, link: str) -> tuple[_Solid, _So
 
 def _others(obstacles: Obstacles, needed: Array) -> list[_Solid]:
     """The other arms where they stand, and the objects."""
-    arms = len(obstacles._others)
+    arms = len(obstacles.others)
     solids = [
-        _Solid(f"arm {index}", "", _spheres(centers, radii + _ARM_MARGIN + needed[index]))
-        for index, (centers, radii) in enumerate(obstacles._others)
+        _Solid(f"arm {index}", "", _spheres(other.centers[0], other.radii + needed[index]))
+        for index, other in enumerate(obstacles.others)
     ]
-    sizes = obstacles._sizes[:, 0] + 2 * needed[arms:, None]
-    for index, (frame, size) in enumerate(zip(obstacles._frames, sizes, strict=True)):
+    sizes = obstacles.sizes + 2 * needed[arms:, None]
+    for index, (frame, size) in enumerate(zip(obstacles.frames, sizes, strict=True)):
         # Nothing is left of an object that the arm starts deep inside.
         solids.append(_Solid(f"object {index + 1}", "", [(frame, size)] * bool(size.min() > 0)))
     return solids

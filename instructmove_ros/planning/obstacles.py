@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, to_local, to_parent
+from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, invert, to_local, to_parent
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.envelope import cover_box
@@ -14,6 +15,8 @@ from instructmove_ros.robot.sweep import Sweep, separation
 _FAR = 0.06  # Gaps beyond this are reported as this.
 _BETWEEN_FINGERS = 0.018  # Radius kept clear there, so that passing by never looks like reaching.
 _ARM_MARGIN = 0.04  # Beyond the limiter's, which also counts the distance needed to brake.
+_GRIPPED = 0.008  # Metres of tracking error, in telling whether a box is held.
+_THINNEST_PART = 0.1  # Of its box's width. Fingers that are closer than that hold nothing.
 _BESIDE = 0.005  # Kept from a container's outside.
 _WALL_ROOM = 1.05  # Keeps a twentieth of the way to the middle from a container's inside.
 
@@ -57,31 +60,48 @@ class Obstacles:
         arm: Arm,
         state: Array,
         bodies: Iterable[Body | Box],
-        held: Body | None = None,
+        held: Body | Box | None = None,
     ) -> None:
         self.arm = arm
         bodies = list(bodies)
-        self._frames = np.array([body.frame for body in bodies]).reshape(-1, 4, 4)
-        self._sizes = np.array([body.size for body in bodies]).reshape(-1, 1, 3)
-        reach = self._sizes @ np.abs(self._frames[:, :3, :3]).swapaxes(1, 2) / 2
-        middles = self._frames[:, None, :3, 3]
+        self.frames = np.array([body.frame for body in bodies]).reshape(-1, 4, 4)
+        self.sizes = np.array([body.size for body in bodies]).reshape(-1, 3)
+        reach = self.sizes[:, None] @ np.abs(self.frames[:, :3, :3]).swapaxes(1, 2) / 2
+        middles = self.frames[:, None, :3, 3]
         self._bounds = middles - reach, middles + reach
-        others = [other for other in robot.arms.values() if other is not arm]
-        self._others = [
-            (other.spheres(state[other.span]), other.envelope.radii) for other in others
+        self.others = [
+            Sweep(other.spheres(state[None, other.span]), other.envelope.radii + _ARM_MARGIN)
+            for other in robot.arms.values()
+            if other is not arm
         ]
-        self._still = [Sweep(at[None], radii + _ARM_MARGIN) for at, radii in self._others]
+        """The other arms, with their margin."""
 
         carried, radii = np.zeros((1, 3)), [_BETWEEN_FINGERS]
         corners = carried
         if held:
-            centers, radius = cover_box(held.asset.size, 0.03)
+            centers, radius = cover_box(held.size, 0.03)
             carried = np.vstack([carried, to_parent(held.frame, centers)])
             radii += [radius] * len(centers)
-            corners = to_parent(held.frame, BOX_CORNERS * held.asset.size)
+            corners = to_parent(held.frame, BOX_CORNERS * held.size)
         pads = np.array([0, 0, arm.pad_offset])
-        self._carried, self._held_corners = carried + pads, corners + pads
-        self._radii = np.append(arm.envelope.radii, radii)
+        self.carried, self.held_corners = carried + pads, corners + pads
+        """In the flange's frame: spheres between the fingers and around what they hold, and the
+        corners of that."""
+        self.radii = np.append(arm.envelope.radii, radii)
+        """Of the arm's own spheres, and then of those."""
+
+    @classmethod
+    def among(cls, robot: Robot, arm: Arm, state: Array, boxes: Iterable[Box]) -> Self:
+        """A box on which the fingers are closed, by the measured `state`, goes with the hand."""
+        boxes, configuration = list(boxes), state[arm.span]
+        to_hand = invert(arm.grasp_frame(configuration))
+        for box in boxes:
+            held = Box(to_hand @ box.frame, box.size)
+            width = np.abs(held.frame[0, :3]) @ box.size
+            gap = box_distance(to_local(held.frame, np.zeros((1, 3))), box.size).item()
+            if gap < _GRIPPED and width * _THINNEST_PART < configuration[-1] < width + _GRIPPED:
+                return cls(robot, arm, state, (other for other in boxes if other is not box), held)
+        return cls(robot, arm, state, boxes)
 
     def gaps(self, path: Array, limit: float = _FAR) -> Array:
         """For configurations (N, joints + 1), the distance (N, M) to each obstacle, up to `limit`.
@@ -93,21 +113,21 @@ class Obstacles:
         frames = self.arm.chain.frames(path[:, :-1])
         # With the spheres along the last axis in memory, NumPy's loops are long ones.
         own, flange = envelope.centers(frames, opening).swapaxes(1, 2), frames[:, -1, :3]
-        carried = flange[..., :3] @ self._carried.T + flange[..., 3:]
+        carried = flange[..., :3] @ self.carried.T + flange[..., 3:]
         centers = np.concatenate([own, carried], axis=2)
-        sweep = Sweep(centers.swapaxes(1, 2), self._radii)
-        gaps = np.full((len(path), 3 + len(self._others) + len(self._frames)), limit, float)
+        sweep = Sweep(centers.swapaxes(1, 2), self.radii)
+        gaps = np.full((len(path), 3 + len(self.others) + len(self.frames)), limit, float)
         gaps[:, 0] = envelope.corner_heights(frames, opening).min(axis=1)
-        gaps[:, 1] = (flange[:, 2, :3] @ self._held_corners.T).min(axis=1) + flange[:, 2, 3]
+        gaps[:, 1] = (flange[:, 2, :3] @ self.held_corners.T).min(axis=1) + flange[:, 2, 3]
         gaps[:, 2] = envelope.self_gap(sweep, limit)
-        for column, other in enumerate(self._still, 3):
+        for column, other in enumerate(self.others, 3):
             gaps[:, column] = sweep.gaps(other, limit)
         near = separation(sweep.each, self._bounds) < limit
         near[:, envelope.trunk] = False
         for body in np.flatnonzero(near.any(axis=1)):
-            local = to_local(self._frames[body], sweep.centers[:, near[body]])
-            distances = box_distance(local, self._sizes[body]) - self._radii[near[body]]
-            gaps[:, 3 + len(self._others) + body] = distances.min(axis=1)
+            local = to_local(self.frames[body], sweep.centers[:, near[body]])
+            distances = box_distance(local, self.sizes[body]) - self.radii[near[body]]
+            gaps[:, 3 + len(self.others) + body] = distances.min(axis=1)
         return np.minimum(gaps, limit)
 
     def free(self, path: Array, margin: float) -> Array:

@@ -47,7 +47,7 @@ def clearances(obstacles: Obstacles, start: Array, goal: Array) -> Array | None:
     at_start, at_goal = obstacles.gaps(np.stack([start, goal]))
     sunk = at_goal < np.minimum(at_start, 0) - _SUNK
     # Another arm may be on its way out, and the limiter waits for that.
-    sunk[3 : 3 + len(obstacles._others)] = False  # noqa: SLF001
+    sunk[3 : 3 + len(obstacles.others)] = False
     at_ends = np.minimum(at_start, at_goal)
     return None if sunk.any() else np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
 
