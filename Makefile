@@ -28,6 +28,7 @@ bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 		--robosuite $(PEERS)/robosuite/bin/python
 	$(BIN)/python benchmarks/episode.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/chaos.py
 	$(BIN)/python benchmarks/baselines.py
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/instructmove objects check --workers $$(nproc)

@@ -41,7 +41,11 @@ def test_shards_at_once_and_a_killed_one_make_the_files_of_one_command(tmp_path)
         eventually(lambda: any(out.glob("shards/parcels/*000000")))
         killed.kill()
     instructmove(*command, tmp_path / "runs/whole")
-    for reader in (["report"], ["export", "--format", "aloha-hdf5", "--out", tmp_path / "data"]):
+    for reader in (
+        ["report"],
+        ["inspect"],
+        ["export", "--format", "aloha-hdf5", "--out", tmp_path / "data"],
+    ):
         said = instructmove(*reader, tmp_path / "runs", status=2).stderr
         assert "sharded is incomplete, in shards (still to finish: 1 of 2)" in said
     other = instructmove(*command, out, "--seed", 9, "--shard", "1/2", status=2)

@@ -88,8 +88,10 @@ def _score(value: float | None) -> str:
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 def inspect(path: Path) -> None:
     """Check a recording, or all those in a folder, for damage and gaps."""
+    from instructmove_ros.cluster.shards import refuse_ungathered
     from instructmove_ros.episodes import inspection
 
+    refuse_ungathered(path)
     files, faulty = inspection.find_episodes(path), 0
     for found in map(inspection.inspect, files):
         faulty += bool(found.problems)
