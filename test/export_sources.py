@@ -63,7 +63,6 @@ def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **o
     )
     result = result.recorded().model_copy(update=options)
     log = [(0, interface.SPEC, messages.text(spec.model_dump_json())), *extra]
-    log.append((0, interface.VERDICT, messages.text(result.model_dump_json())))
     for name, arm in body.arms.items():
         for t in streams["joints"]:
             data = messages.joints(0, arm.joint_names, pose(arm, t), np.full(len(arm.home), 0.1))
@@ -79,6 +78,8 @@ def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **o
             data = messages.jpeg(0, camera, jpeg(picture(number, index, size)))
             log.append((t, interface.compressed_color(camera), data))
             log.append((t, interface.depth(camera), messages.image(0, camera, depth)))
+    end = max(t for t, _, _ in log)
+    log.append((end, interface.VERDICT, messages.text(result.model_dump_json())))
     facts = {"format": "1", "start": str(START), "backend": result.backend}
     file = EpisodeFile(folder / result.episode, facts | {"config": Config().model_dump_json()})
     for t, topic, data in sorted(log, key=lambda entry: entry[0]):

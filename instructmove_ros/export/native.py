@@ -51,7 +51,11 @@ class NativeSource:
         arm_of = {kind(name): arm for kind in kinds for name, arm in arms.items()}
         logs: dict[Topic, list[tuple[int, bytes]]] = {topic: [] for topic in arm_of}
         found = Readings({}, {})
+        # A live recording runs on until its verdict arrives, through the gesture that ended it.
+        end = self._episode.time_of(interface.VERDICT) or np.inf
         for topic, stamp, data in self._episode.stamped([*arm_of, *cameras]):
+            if stamp > end:
+                break
             if topic in cameras:
                 film.add(cameras[topic], stamp, data)
             else:
