@@ -53,6 +53,7 @@ setup(
         "gymnasium>=1.0",
         "h5py>=3.10",
         "jinja2>=3.1",
+        "lz4>=4",
         "mcap>=1.6",
         "msgpack>=1.0",
         "mujoco>=4.2,<5",
@@ -72,6 +73,7 @@ setup(
         "scipy>=1.11",
         "trimesh>=4.6",
         "websockets>=15",
+        "zstandard>=0.22",
     ],
     extras_require={
         # Third-party builds of ROS 2 Jazzy, for machines with no installation of their own.

@@ -36,7 +36,7 @@ def check_size(what: str, size: int, limit: int) -> None:
         raise InstructMoveError(f"{what} may be {limit:,} bytes at most; make it smaller")
 
 
-def check_format(what: str, found: object, newest: int = 1) -> None:
+def check_format(what: str, found: object, newest: int) -> None:
     """Call it before anything else is read, since a newer format may differ in any way."""
     if str(found) not in map(str, range(1, newest + 1)):
         raise InstructMoveError(

@@ -17,9 +17,10 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from instructmove_ros import interface
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_size
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.interface import WORLD_FRAME, Topic
+from instructmove_ros.pictures import decode_picture
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import SceneObject
@@ -30,6 +31,9 @@ _IMAGE_LAYOUTS: dict[str, tuple[Any, tuple[int, ...]]] = {
     "rgb8": (np.dtype(np.uint8), (3,)),
     "16UC1": (np.dtype("<u2"), ()),
 }
+# A JointState is decoded inside an arm's control period.
+_MAX_BYTES = {"JointState": 10_000, "Image": 64 << 20, "CompressedImage": 64 << 20}
+_MAX_OTHER_BYTES = 2_000_000
 
 
 @cache
@@ -38,6 +42,8 @@ def typestore() -> Typestore:
 
 
 def decode(topic: Topic, data: bytes) -> Any:
+    limit = _MAX_BYTES.get(topic.type.rpartition("/")[2], _MAX_OTHER_BYTES)
+    check_size(f"a message on {topic.name}", len(data), limit)
     try:
         return typestore().deserialize_cdr(data, topic.type)
     except (SerdeError, AssertionError, ValueError, struct.error) as error:
@@ -109,10 +115,7 @@ def read_image(topic: Topic, data: bytes) -> Array:
 
 def decode_color(data: Array, what: str) -> Array:
     """A JPEG or PNG as RGB. `what` begins the sentence that says when it is neither."""
-    pixels = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    if pixels is None:
-        raise InstructMoveError(f"{what} that cannot be decoded")
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(decode_picture(data, cv2.IMREAD_COLOR, what), cv2.COLOR_BGR2RGB)
 
 
 def jpeg(stamp: int, camera: str, data: Array) -> bytes:

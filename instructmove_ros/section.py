@@ -1,13 +1,25 @@
 """The base of every validated document: config sections, specs and results."""
 
+import json
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from instructmove_ros.errors import InstructMoveError, check_format, check_size, unknown
+from instructmove_ros.files import read_bounded
 
 MAX_JSON_BYTES = 1_000_000
 """Of one document: a spec, a result, a manifest or a run's settings."""
+
+
+def json_object(text: bytes) -> dict[str, Any] | None:
+    """None if it is anything else."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) else None
 
 
 class Section(BaseModel):
@@ -29,6 +41,11 @@ class Section(BaseModel):
                     raise ValueError(str(unknown("key", key, cls.model_fields)))
             return {key: value for key, value in data.items() if value is not None}
         return data
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        """One of JSON."""
+        return cls.checked(read_bounded(path, MAX_JSON_BYTES), str(path))
 
     @classmethod
     def checked(cls, data: object, source: str) -> Self:

@@ -75,7 +75,7 @@ def _run_one(drafts: Path, servers: Mapping[str, Servers], assignment: Assignmen
     run, faults = assignment.run, list[str]()
     demonstration = run.mode == "demonstrations"
     parcel = new_draft(drafts) if run.record or demonstration else None
-    path = (parcel or drafts) / parcels.RECORDING
+    path = parcels.recording_in(parcel or drafts, assignment.name)
     if demonstration:
         result = _demonstrate(path, assignment)
     else:

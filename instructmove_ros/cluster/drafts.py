@@ -13,7 +13,8 @@ from typing import Any
 from uuid import uuid4
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.files import write_whole
+from instructmove_ros.files import read_bounded, write_whole
+from instructmove_ros.section import MAX_JSON_BYTES, json_object
 
 _PREFIX = ".drafts-"
 _TERMS = "terms.json"
@@ -65,11 +66,9 @@ def propose(target: Path, terms: dict[str, Any]) -> dict[str, Any]:
 
 def terms_of(folder: Path) -> dict[str, Any] | None:
     try:
-        terms = json.loads((folder / _TERMS).read_bytes())
+        terms = json_object(read_bounded(folder / _TERMS, MAX_JSON_BYTES))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except ValueError:
-        terms = None
-    if not isinstance(terms, dict):
+    if terms is None:
         raise InstructMoveError(f"{folder / _TERMS} is damaged; delete {folder} to begin again")
     return terms

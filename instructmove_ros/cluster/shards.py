@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from instructmove_ros.cluster.drafts import clear_drafts, drafting, propose, settle, terms_of
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_format
 from instructmove_ros.locks import holding
 
 T = TypeVar("T")
@@ -63,7 +63,9 @@ class Depot:
     @property
     def terms(self) -> dict[str, Any] | None:
         """What all who add to it have in common. None if there is no depot."""
-        return terms_of(self.path)
+        if terms := terms_of(self.path):
+            check_format(str(self.path), terms.get("format"), _FORMAT)
+        return terms
 
     def join(self, terms: Mapping[str, Any]) -> None:
         """Makes the depot, unless there is one on the same terms."""
@@ -75,7 +77,7 @@ class Depot:
     def check(self, terms: Mapping[str, Any]) -> None:
         if (standing := self.terms) is None:
             return
-        for key, ours in {"format": _FORMAT, **terms}.items():
+        for key, ours in terms.items():
             if (theirs := standing.get(key)) != ours:
                 both = f" ({theirs} there, {ours} here)" * isinstance(ours, str | int | float)
                 raise InstructMoveError(

@@ -62,7 +62,9 @@ class EpisodeFile:
         """Leaves it readable, and unfinished."""
         if not self._file.closed:
             with self._file:
-                bag = rosbag.bag_metadata(self._path.name, self._counts, *self._span)
+                # What follows `.mcap` is dropped when the file is moved to its place.
+                name = "".join(self._path.name.rpartition(".mcap")[:2]) or self._path.name
+                bag = rosbag.bag_metadata(name, self._counts, *self._span)
                 self._writer.add_metadata(rosbag.RECORD_NAME, bag)
                 self._writer.finish()
                 self._file.flush()

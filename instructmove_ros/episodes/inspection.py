@@ -1,6 +1,5 @@
 """Checks that a recording is whole."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from instructmove_ros.episodes.file import UNFINISHED_SUFFIX
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.stream_check import Finding, StreamCheck
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.section import json_object
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import sensor_topics
 
@@ -87,7 +87,8 @@ def _inspect(episode: Episode) -> Inspection:
 def _verdict_findings(text: str | None) -> list[Finding]:
     if text is None:
         return [Finding("is unfinished: it has no verdict", True)]
-    verdict = json.loads(text)
+    if (verdict := json_object(text.encode())) is None:
+        return [Finding("has a verdict that is not a JSON object", True)]
     findings = [
         Finding(f"lost {count} on {name}", False) for name, count in verdict.get("lost", {}).items()
     ]

@@ -8,15 +8,15 @@ from mcap.reader import SeekingReader
 
 from instructmove_ros import interface, messages
 from instructmove_ros.config import Config, robot_of
+from instructmove_ros.episodes.chunks import MAX_RECORD_BYTES, check_chunks
 from instructmove_ros.episodes.file import FORMAT, METADATA_NAME
 from instructmove_ros.episodes.rosbag import recorded_name
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_format
+from instructmove_ros.files import open_regular
 from instructmove_ros.interface import Topic
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.streams import Assembler, Message
 from instructmove_ros.tasks.spec import Spec
-
-MAX_RECORD_BYTES = 256 << 20
 
 
 class Episode:
@@ -28,10 +28,7 @@ class Episode:
             )
             if facts is None:
                 raise InstructMoveError(f"{path} is an MCAP file, but not an instructmove episode")
-            if facts["format"] != str(FORMAT):
-                raise InstructMoveError(
-                    f"{path} has format {facts['format']}; upgrade instructmove_ros to read it"
-                )
+            check_format(str(path), facts["format"], FORMAT)
             self.start, self.backend = int(facts["start"]), facts["backend"]
             self.config = Config.checked(facts["config"], f"{path}: config")
         spec = self.text(interface.SPEC)
@@ -71,9 +68,11 @@ class Episode:
 
 @contextmanager
 def reading(path: Path) -> Iterator[SeekingReader]:
-    with path.open("rb") as file:
+    with open_regular(path) as file:
         try:
-            yield SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
+            reader = SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
+            check_chunks(file)
+            yield reader
         except InstructMoveError:
             raise
         except Exception as error:  # Damage surfaces in the parser, in zstd or in a seek.

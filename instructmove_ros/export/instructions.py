@@ -5,6 +5,7 @@ from pathlib import Path
 
 from instructmove_ros.console.instruction import checked_instruction
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import read_bounded
 
 _MAX_BYTES = 200_000_000  # A million entries.
 _KEYS = ("mcap_path", "instruction")
@@ -13,10 +14,9 @@ _FORM = '{"mcap_path": PATH, "instruction": TEXT}'
 
 def read_instructions(file: Path) -> dict[Path, str]:
     """By recording."""
-    if file.stat().st_size > _MAX_BYTES:
-        raise InstructMoveError(f"{file}: a list may be {_MAX_BYTES:,} bytes at most")
+    listed = read_bounded(file, _MAX_BYTES)
     try:
-        entries = json.loads(file.read_bytes())
+        entries = json.loads(listed)
     except (ValueError, RecursionError) as error:
         raise InstructMoveError(f"{file} is not JSON ({error}); save a list of {_FORM}") from None
     if not isinstance(entries, list):

@@ -14,6 +14,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.source import Film, Label, Readings, View
 from instructmove_ros.geometry import Array
 from instructmove_ros.messages import decode_color
+from instructmove_ros.pictures import decode_picture
 from instructmove_ros.robot.embodiment import Arm, load_robot
 
 TASK = "roboorchard"
@@ -99,8 +100,8 @@ class OrchardSource:
         encoded = np.frombuffer(data, np.uint8)
         if view.kind == "colour":
             return decode_color(encoded, f"has a picture from {view.camera}")
-        depth = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED) if data else None
-        if depth is None or depth.dtype != np.uint16 or depth.ndim != 2:
+        depth = decode_picture(encoded, cv2.IMREAD_UNCHANGED, f"has depth from {view.camera}")
+        if depth.dtype != np.uint16 or depth.ndim != 2:
             raise InstructMoveError(f"has depth from {view.camera} that is not a 16-bit PNG")
         return np.where(depth == _NO_DEPTH, 0, depth)
 

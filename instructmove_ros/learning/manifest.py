@@ -6,10 +6,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from instructmove_ros.files import read_bounded
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot
-from instructmove_ros.section import MAX_JSON_BYTES, Section
+from instructmove_ros.section import Section
 
 MANIFEST_PATH = "meta/instructmove.json"
 """In an export."""
@@ -65,8 +64,7 @@ class Manifest(Section):
     @classmethod
     def read(cls, path: Path) -> Self:
         """From the file, or from the folder of the export that holds it."""
-        path = path / MANIFEST_PATH if path.is_dir() else path
-        return cls.checked(read_bounded(path, MAX_JSON_BYTES), str(path))
+        return cls.from_file(path / MANIFEST_PATH if path.is_dir() else path)
 
     def to_policy(self, positions: Array) -> Array:
         """States or actions (..., D), from our units to the dataset's."""

@@ -45,9 +45,9 @@ class Batch:
     replicas: Replicas
 
     def complete(self, out: Path) -> None:
-        """Gathers what any shards have done, and does the rest."""
+        """Gathers what any shards have done, and does the rest. A later release may do so."""
         if (depot := Depot(self.run.folder_in(out))).terms:
-            depot.check(sameness.software() | _inputs(self.run))
+            depot.check(_inputs(self.run))
         with (
             running(out, self.run) as (folder, keep),
             drafting(folder.path) as drafts,

@@ -1,19 +1,20 @@
 """A folder of results, which belongs to one run or collection and to one process at a time."""
 
 import codecs
+import io
 import json
 import os
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
 from instructmove_ros.cluster.shards import SETTINGS, Depot
-from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.files import write_whole
+from instructmove_ros.errors import InstructMoveError, check_format, check_size, choose
+from instructmove_ros.files import open_regular, read_bounded, write_whole
 from instructmove_ros.locks import holding
+from instructmove_ros.section import MAX_JSON_BYTES, json_object
 from instructmove_ros.trials.result import Override, Result
 
 _IN_WORDS = {
@@ -24,6 +25,7 @@ _IN_WORDS = {
 PENDING = "pending.json"
 """The result that stands if the trial under way leaves no other."""
 
+_FORMAT = 1
 _BEGUN = ("episodes", PENDING)
 _PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos")
 
@@ -123,12 +125,8 @@ def in_use(folder: Path) -> str:
 def read_results(folder: Path) -> dict[str, Result]:
     """By episode name."""
     file = folder / "results.jsonl"
-    *lines, last = re.split(rb"\r\n?|\n", file.read_bytes().removeprefix(codecs.BOM_UTF8))
-    with suppress(ValueError):  # A crash can cut the last line short.
-        json.loads(last)
-        lines.append(last)
     results: dict[str, Result] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_whole_lines(file), 1):
         if line.strip():
             result = Result.checked(line, f"{file}, line {number}")
             if results.setdefault(result.name, result) != result:
@@ -139,11 +137,22 @@ def read_results(folder: Path) -> dict[str, Result]:
     return results
 
 
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """Whichever way they end. A crash can cut the last one short."""
+    with io.TextIOWrapper(open_regular(path), "latin-1") as file:
+        while line := file.readline(MAX_JSON_BYTES + 1).encode("latin-1"):
+            check_size(f"a line of {path}", len(line), MAX_JSON_BYTES)
+            line = line.removeprefix(codecs.BOM_UTF8)
+            if line.endswith(b"\n") or json_object(line) is not None:
+                yield line
+
+
 def read_settings(folder: Path) -> dict[str, Any]:
-    with suppress(ValueError):
-        settings = json.loads((folder / "run.json").read_bytes())
-        if isinstance(settings, dict) and "mode" in settings:
-            return settings
+    path = folder / "run.json"
+    settings = json_object(read_bounded(path, MAX_JSON_BYTES)) or {}
+    check_format(str(path), settings.get("format", _FORMAT), _FORMAT)
+    if "mode" in settings:
+        return settings
     raise InstructMoveError(
         f"{folder} holds a run.json that is damaged or not ours; choose another folder"
     )

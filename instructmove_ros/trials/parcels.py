@@ -7,11 +7,14 @@ from instructmove_ros.files import write_whole
 from instructmove_ros.trials.reporting.sources import video_path
 from instructmove_ros.trials.result import Result
 
-RECORDING = "recording"
-"""Not an `.mcap` yet, so that no command counts it among the run's episodes."""
 VIDEO = "video.mp4"
 
 _RESULT = "result.json"
+
+
+def recording_in(parcel: Path, name: str) -> Path:
+    """Not an `.mcap` yet, so that no command counts it among the run's episodes."""
+    return parcel / f"{name}.mcap.parcel"
 
 
 def store_result(parcel: Path, result: Result) -> None:
@@ -19,7 +22,7 @@ def store_result(parcel: Path, result: Result) -> None:
 
 
 def read_result(parcel: Path) -> Result:
-    return Result.checked((parcel / _RESULT).read_bytes(), str(parcel / _RESULT))
+    return Result.from_file(parcel / _RESULT)
 
 
 def unpack(parcel: Path, result: Result, folder: Path) -> None:
@@ -32,5 +35,5 @@ def unpack(parcel: Path, result: Result, folder: Path) -> None:
     for suffix in (".jpg", video.suffix):
         with suppress(FileNotFoundError):  # A missing video is made again.
             (parcel / VIDEO).with_suffix(suffix).replace(video.with_suffix(suffix))
-    if (parcel / RECORDING).exists() or not recording.exists():
-        (parcel / RECORDING).replace(recording)
+    if (packed := recording_in(parcel, result.name)).exists() or not recording.exists():
+        packed.replace(recording)

@@ -7,14 +7,16 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from mcap.records import Channel, McapRecord, Message, Metadata, Schema
-from mcap.stream_reader import StreamReader
+from mcap.records import Channel, Chunk, McapRecord, Message, Metadata, Schema
+from mcap.stream_reader import StreamReader, breakup_chunk
 
 from instructmove_ros import interface, messages
-from instructmove_ros.episodes.file import METADATA_NAME, UNFINISHED_SUFFIX, EpisodeFile
-from instructmove_ros.episodes.reader import MAX_RECORD_BYTES, Episode
+from instructmove_ros.episodes.chunks import MAX_RECORD_BYTES, check_chunk
+from instructmove_ros.episodes.file import FORMAT, METADATA_NAME, UNFINISHED_SUFFIX, EpisodeFile
+from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.rosbag import recorded_name, topic_of
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, check_format
+from instructmove_ros.files import open_regular
 from instructmove_ros.interface import Topic
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.snapshot import NANOSECONDS
@@ -39,7 +41,7 @@ def recover(partial: Path) -> str:
     stem = partial.name.removesuffix(f".mcap{UNFINISHED_SUFFIX}")
     paths = (partial.with_name(f"{stem}.recovered{n if n > 1 else ''}.mcap") for n in count(1))
     target = next(path for path in paths if not path.exists())
-    with partial.open("rb") as source:
+    with open_regular(partial) as source:
         try:
             fcntl.flock(source, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -110,6 +112,7 @@ def _messages(source: BinaryIO, facts: dict[str, str]) -> Iterator[tuple[Topic, 
     topics: dict[int, Topic] = {}
     for record in _readable_records(source):
         if isinstance(record, Metadata) and record.name == METADATA_NAME:
+            check_format(source.name, record.metadata.get("format"), FORMAT)
             facts.update(record.metadata)
         elif isinstance(record, Schema):
             schemas[record.id] = record
@@ -124,6 +127,11 @@ def _messages(source: BinaryIO, facts: dict[str, str]) -> Iterator[tuple[Topic, 
 def _readable_records(source: BinaryIO) -> Iterator[McapRecord]:
     # A torn end surfaces in the parser, the checksum or the decompressor, each in its own way.
     with suppress(Exception):
-        yield from StreamReader(
-            source, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
-        ).records
+        for record in StreamReader(
+            source, emit_chunks=True, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES
+        ).records:
+            if isinstance(record, Chunk):
+                check_chunk(source.name, record)
+                yield from breakup_chunk(record, validate_crc=True)
+            else:
+                yield record

@@ -199,6 +199,9 @@ class RunFolder(ResultsFolder):
         super().add(result)
         self._pending.unlink(missing_ok=True)
 
+    def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
+        super()._refuse_other_settings(settings and _decisive(settings, self.path))
+
     def _refuse_other_neighbours(self, out: Path) -> None:
         if (out / "run.json").exists():
             raise InstructMoveError(
@@ -220,14 +223,25 @@ class RunFolder(ResultsFolder):
         depot.remove()
 
     def _take_up(self) -> None:
-        pending = None
-        if self._pending.exists():
-            pending = Result.checked(self._pending.read_bytes(), str(self._pending))
+        pending = Result.from_file(self._pending) if self._pending.exists() else None
         for each in self.remaining():
             noted = pending if pending and pending.name == each.name else None
             if result := salvage(self.path, each.name, noted):
                 self.add(result)
         self._pending.unlink(missing_ok=True)
+
+
+def _decisive(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Stored settings as they are compared. One that an earlier release lacked had its default."""
+    usual = Run.model_validate({"tasks": "pick_category"}).model_dump(mode="json")
+    settings = stored | {key: value for key, value in usual.items() if key not in stored}
+    source = str(folder / "run.json")
+    config = Config.checked(settings["config"], f"{source}: config")
+    options = PolicyOptions.checked(settings["options"], f"{source}: options")
+    settings["config"] = config.model_dump(mode="json")
+    settings["options"] = options.model_dump(mode="json", exclude=MAY_CHANGE)
+    # The digests `library` and `plan` speak for these, wherever the files now lie.
+    return {key: value for key, value in settings.items() if key not in ("objects", "policies")}
 
 
 def _settings(run: Run) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from instructmove_ros.objects.inventory.units import MASSES, SIZES
 MAX_OBJECTS = 200
 YAML_SUFFIXES = (".yaml", ".yml")
 
+_FORMAT = 1
 _REQUIRED = ("name", "category", "length", "width", "height")
 _SPELLINGS = {
     "name": "(?:object|item)?name",
@@ -99,7 +100,7 @@ def _entries(root: yaml.Node | None) -> Iterator[yaml.Node]:
         return
     for key, value in tables.pairs(root) if root else ():
         if key == "format":
-            check_format("it", _yaml_cell(value))
+            check_format("it", _yaml_cell(value), _FORMAT)
         if key == "objects":
             if not isinstance(value, yaml.SequenceNode):
                 raise tables.misplaced(value, "expected a list of entries such as '- name: ...'")

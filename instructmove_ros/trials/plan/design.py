@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import Counter
-from contextlib import suppress
 from itertools import groupby, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,7 +14,7 @@ from instructmove_ros.config.yaml_file import read_yaml
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.files import read_bounded
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
-from instructmove_ros.section import Section
+from instructmove_ros.section import Section, json_object
 from instructmove_ros.tasks.scenes import Conditions, Listed
 from instructmove_ros.tasks.seeds import shuffled, stream
 from instructmove_ros.trials.plan.entrant import Entrant
@@ -89,12 +88,10 @@ class Plan(Series):
     @classmethod
     def read(cls, path: Path) -> Self:
         """A file that `instructmove plan` wrote, or a typed one."""
-        text, data = read_bounded(path, MAX_PLAN_BYTES), None
+        text = read_bounded(path, MAX_PLAN_BYTES)
         if text.count(b",") > _MAX_VALUES:
             raise InstructMoveError(f"{path} holds over {_MAX_VALUES:,} values; plan fewer trials")
-        with suppress(ValueError, RecursionError):
-            data = json.loads(text)
-        typed = data if isinstance(data, dict) else read_yaml(path)
+        typed = json_object(text) or read_yaml(path)
         fields = {_PLURALS.get(key, key): value for key, value in typed.items()}
         if len(fields) < len(typed):
             raise InstructMoveError(f"{path}: a key is set twice, as singular and as plural")

@@ -1,0 +1,59 @@
+"""Bounds what an MCAP file unpacks to. The mcap package bounds only the packed bytes."""
+
+import io
+import struct
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import BinaryIO
+
+import lz4.frame
+import zstandard
+from mcap.opcode import Opcode
+from mcap.records import Chunk
+from mcap.stream_reader import MAGIC_SIZE
+
+from instructmove_ros.errors import check_size
+
+MAX_RECORD_BYTES = 256 << 20
+
+_MAX_OVERLAP_BYTES = 2 << 30
+_RECORD_HEAD = struct.Struct("<BQ")
+_CHUNK_HEAD = struct.Struct("<QQQII")
+_FRAME_HEAD_BYTES = 32  # zstd and LZ4 both state a frame's size within these.
+
+
+def check_chunk(name: str, chunk: Chunk) -> int:
+    """Gives its unpacked size. A decompressor goes by its frame, whatever the chunk says."""
+    size = chunk.uncompressed_size
+    if chunk.compression == "zstd":
+        size = max(size, zstandard.frame_content_size(chunk.data))
+    elif chunk.compression == "lz4":
+        size = max(size, lz4.frame.get_frame_info(chunk.data)["content_size"])
+    check_size(f"{name} has a chunk that", size, MAX_RECORD_BYTES)
+    return size
+
+
+def check_chunks(file: BinaryIO) -> None:
+    """Those that overlap in time are unpacked together, to put their messages in order."""
+    changes = []
+    for chunk in _beginnings(file):
+        size = check_chunk(file.name, chunk)
+        changes += [(chunk.message_start_time, size), (chunk.message_end_time + 1, -size)]
+    most = max(accumulate(change for _, change in sorted(changes)), default=0)
+    check_size(f"{file.name} has overlapping chunks, which", most, _MAX_OVERLAP_BYTES)
+
+
+def _beginnings(file: BinaryIO) -> Iterator[Chunk]:
+    """Each chunk, with only the first bytes of its data."""
+    place = MAGIC_SIZE
+    while True:
+        file.seek(place)
+        opcode, length = _RECORD_HEAD.unpack(file.read(_RECORD_HEAD.size))
+        if opcode in (0, Opcode.DATA_END, Opcode.FOOTER):
+            return
+        if opcode == Opcode.CHUNK:
+            start, end, size, crc, letters = _CHUNK_HEAD.unpack(file.read(_CHUNK_HEAD.size))
+            compression = file.read(min(letters, _FRAME_HEAD_BYTES)).decode()
+            file.seek(8, io.SEEK_CUR)  # The length of its data.
+            yield Chunk(compression, file.read(_FRAME_HEAD_BYTES), end, start, crc, size)
+        place += _RECORD_HEAD.size + length

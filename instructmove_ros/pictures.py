@@ -1,0 +1,38 @@
+"""Decodes JPEG and PNG, but not a small file that claims to be a huge picture."""
+
+import re
+import struct
+
+import cv2
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+
+MAX_SIDE = 4096
+
+_JPEG_MARKER = re.compile(rb"\xff+([^\xff])(..)", re.DOTALL)
+_JPEG_FRAMES = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
+
+
+def decode_picture(data: Array, flags: int, what: str) -> Array:
+    """`flags` are `cv2.imdecode`'s. `what` begins the sentence that says why it is refused."""
+    sides = _stated_sides(data.tobytes())
+    if sides and max(sides) > MAX_SIDE:
+        raise InstructMoveError(f"{what} with a side of over {MAX_SIDE:,} pixels")
+    pixels = cv2.imdecode(data, flags) if sides else None
+    if pixels is None:
+        raise InstructMoveError(f"{what} that cannot be decoded")
+    return np.asarray(pixels)
+
+
+def _stated_sides(data: bytes) -> tuple[int, ...]:
+    """Empty if it is neither format."""
+    if data.startswith(b"\x89PNG") and len(data) >= 24:
+        return struct.unpack_from(">II", data, 16)
+    place = 2
+    while data.startswith(b"\xff\xd8") and (marker := _JPEG_MARKER.match(data, place)):
+        if marker[1][0] in _JPEG_FRAMES and len(data) >= marker.end() + 5:
+            return struct.unpack_from(">xHH", data, marker.end())
+        place = marker.start(2) + int.from_bytes(marker[2])
+    return ()
