@@ -64,10 +64,13 @@ class Loop:
         rig = ImperfectRig(spec, resolution)
         rng = stream("ends", spec.task, spec.seed)
         told = [as_told(item, rng) for item in rig.spec.objects]
-        self.spec, self.robot = rig.spec.model_copy(update={"objects": tuple(told)}), rig.robot
+        self.robot, sizes = rig.robot, {item.id: {"size": item.size} for item in spec.objects}
+        # A model is loaded only at its own size, so only the tracker is told a wrong one.
+        modelled = tuple(item.model_copy(update=sizes[item.id]) for item in told)
+        self.spec = spec.model_copy(update={"objects": modelled})
         self.world = World(load_robot(), Limits(), spec.objects, spec.state)
         self.truth = Referee(spec, FIRST_STAMP, demonstration=True)
-        self.tracked = Referee(self.spec, FIRST_STAMP, demonstration=True)
+        self.tracked = Referee(rig.spec, FIRST_STAMP, demonstration=True)
         self.film = rig.film(iter(self.world.snapshot, None))
         self._tracker, self._period = Tracker(rig.robot, told), CONTROL_RATE // rate
         self._tracker.start()
