@@ -223,6 +223,17 @@ def test_a_gripper_that_closes_on_something_arrives_and_keeps_its_grip_until_ope
     assert rig.run()[-1, 6] == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize(("grip", "to"), [(0, 0), (0.025, 0), (0.025, 0.03)])
+def test_a_gripper_that_is_closed_again_from_its_measured_opening_never_lets_go(grip, to):
+    rig = IdealArm(30)
+    rig.send(trajectory([GRIPPER], [0.6], [grip]))
+    held, rig.lag[-1] = len(rig.run()), 0.04 - grip
+    goal = rig.send(trajectory([GRIPPER], [0, 1], [0.04, to]))
+    openings = rig.run()[held:, -1]
+    assert (openings.max(), openings[-1]) == pytest.approx((grip, min(grip, to)))
+    assert goal.outcome.words == "arrived"
+
+
 def test_the_table_ends_a_trajectory_instead_of_bending_it(robot):
     rig, sunk = IdealArm(), pointing_down(robot, "left", (0.35, 0.3, -0.05))[:6]
     goal = rig.send(trajectory(range(1, 7), [2, 4], [sunk, HOME[:6]]))

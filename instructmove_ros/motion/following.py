@@ -39,7 +39,7 @@ class Following:
         self._still = np.append([STILL] * count, _GRIPPER_STILL)
         self._moved = goal.joints
         self._start = self._seconds = 0.0
-        self._pace = 1.0
+        self._pace, self._widest = 1.0, np.inf
 
     def begin(self, now: float, wait: float, velocity: Array, measured: Array) -> None:
         """Refuses the goal, or readies it to start after `wait`. `velocity` is as commanded."""
@@ -54,6 +54,8 @@ class Following:
         if not velocity[-1] and self._keeps_grip(measured):
             self._moved, points = self._moved[:-1], points.copy()
             points[0, :, -1], points[1:, :, -1] = position[-1], points[1:, :, -1] * 0
+        elif not velocity[-1] and self._closes_from(measured):
+            self._widest = position[-1]
         self._course = Course(times, points, self._joints(position, velocity, measured))
 
     def advance(self, now: float, position: Array, velocity: Array) -> bool:
@@ -104,12 +106,20 @@ class Following:
     def _at(self, seconds: float) -> Array:
         pose = self._limiter.position.copy()
         pose[self.goal.joints] = self._course.at(seconds)
+        pose[-1] = min(pose[-1], self._widest)
         return pose
 
     def _keeps_grip(self, measured: Array) -> bool:
         """Whether the gripper is only told to stay where it is, which would let go of a load."""
         named = self.goal.joints[-1] == len(measured) - 1
         return named and np.abs(self.goal.points[0, :, -1] - measured[-1]).max() < _SAME_OPENING
+
+    def _closes_from(self, measured: Array) -> bool:
+        """Whether it only closes, but from the measured opening, which would let go too."""
+        goal = self.goal
+        beyond = goal.points[0, :, -1] - measured[-1]
+        named = goal.joints[-1] == len(measured) - 1
+        return named and not goal.times[0] and max(-beyond[0], beyond.max()) < _SAME_OPENING
 
     def _joints(self, position: Array, velocity: Array, measured: Array) -> Joints:
         arm, named = self._arm, self.goal.joints
