@@ -121,7 +121,8 @@ def test_a_recording_keeps_a_trajectorys_targets_as_its_commands(tmp_path, robot
     data = messages.joints(START, robot.arms["left"].joint_names, robot.home[:7])
     assert topic in take.recording.topics
     take.recording.add(topic, data)
+    take.recording.note_missed(topic, 2)
     take.feed(2)
-    take.save()
+    assert take.save()["lost"] == {"left/joint_command": 2}  # For which `replay` refuses it.
     stored = interface.joint_command("left")
     assert list(Episode(take.path).messages([stored])) == [(stored, data)]

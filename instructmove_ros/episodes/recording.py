@@ -89,6 +89,7 @@ class Recording:
 
     def note_missed(self, topic: Topic, count: int) -> None:
         """Messages that were published and never arrived."""
+        topic = self._stored_as.get(topic, topic)
         if self._writer and (self._end is None or self._latest.get(topic, 0) <= self._end):
             self._writer.lost[topic.name] += count
 
