@@ -23,6 +23,7 @@ from instructmove_ros.planning.paths import route
 from instructmove_ros.replay.approach import approach
 from instructmove_ros.replay.playing import play
 from instructmove_ros.replay.script import Series, load_script
+from instructmove_ros.replay.speed import checked_speed
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.streams import sensor_topics
 from sim_bridge.world import FIRST_STAMP, World
@@ -147,6 +148,22 @@ def test_partial_commands_at_200_hz_give_the_same_motion(rewrite, script):
     assert np.linalg.norm((poses[goal.pick].position - poses[goal.place].position)[:2]) < 0.06
 
 
+def test_partial_commands_of_one_instant_all_count_and_each_expires_by_itself(rewrite, script):
+    """The gripper has messages of its own. The last joint is commanded only at first."""
+
+    def split(topic, time, data):
+        if topic != COMMANDS[0]:
+            return [(time, data)]
+        command = messages.decode(topic, data)
+        parts = slice(6 if time < 0.2 else 5), slice(6, None)
+        return [(time, messages.joints(0, command.name[p], command.position[p])) for p in parts]
+
+    whole, parts = script.commands["left"], load_script(rewrite(split), "sim").commands["left"]
+    assert parts.at(0.5)[[0, 6]] == pytest.approx(whole.at(0.5)[[0, 6]])
+    assert np.isfinite(parts.at(0.5)).all()
+    assert np.isnan(parts.at(1)).tolist() == [False] * 5 + [True, False]
+
+
 def test_a_slow_replay_is_slow_even_where_the_limiter_set_the_pace(script):
     """The command jumps by a radian, and is not repeated."""
     target, recorded = script.first_pose[:7] + np.eye(7)[0], Simulated(script)
@@ -230,6 +247,12 @@ def test_a_mistake_or_a_no_starts_nothing(demonstration, script, tmp_path, argum
     assert problem in line
     asked = all(f"({item.id}): " in done.stdout for item in script.spec.objects)
     assert asked == (problem == "nothing was moved")
+
+
+@pytest.mark.parametrize("speed", ["5", "0", "half"])
+def test_a_speed_that_is_given_to_the_node_itself_is_checked_too(speed):
+    with pytest.raises(InstructMoveError, match=r"from 0\.1 to 1"):
+        checked_speed(speed)
 
 
 def pointing_down(arm, position, opening):

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 
 import click
 
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import choose
+from instructmove_ros.replay.speed import SLOWEST, checked_speed
 
 if TYPE_CHECKING:
     from instructmove_ros.replay.script import Script
     from instructmove_ros.robot.embodiment import Robot
     from instructmove_ros.tasks.spec import SceneObject, Spec
 
-_SLOWEST = 0.1
 _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 
 
 @click.command()
 @click.argument("file", type=Path)
 @click.option("--backend", default="sim", metavar="NAME", help="sim, emulated or real.")
-@click.option("--speed", default=1.0, help=f"A share of the recorded speed, from {_SLOWEST} to 1.")
+@click.option("--speed", default=1.0, help=f"A share of the recorded speed, from {SLOWEST} to 1.")
 @click.option("--no-objects", is_flag=True, help="Play over an empty table, and track nothing.")
 @click.option(
     "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
@@ -41,8 +41,7 @@ def replay(
     from instructmove_ros.replay.script import load_script
 
     backend, file = choose("backend", backend, BACKENDS), file.expanduser()
-    if not _SLOWEST <= speed <= 1:
-        raise InstructMoveError(f"--speed is a share of the recorded speed, from {_SLOWEST} to 1")
+    speed = checked_speed(speed)
     script = load_script(file, backend)
     spec = script.scene(backend, objects=not no_objects)
     for item in spec.objects if backend != "real" else ():

@@ -23,6 +23,7 @@ from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.replay.approach import approach
 from instructmove_ros.replay.playing import play
 from instructmove_ros.replay.script import PAUSE, load_script
+from instructmove_ros.replay.speed import checked_speed
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.streams import Assembler
@@ -48,10 +49,10 @@ class Replayer(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         values = self.arguments(_ARGUMENTS)
+        self._speed = checked_speed(values["speed"])
         self._config, self._simulated = parse_config(values), values["backend"] == "sim"
         self._script = load_script(Path(values["file"]), values["backend"])
         self._spec = self._script.scene(values["backend"], objects=switch(values, "objects"))
-        self._speed = float(values["speed"])
         self._robot = robot = robot_of(self._config.poses, self._spec.robot)
         self._planner = load_planner(self._config.planner, robot)
         self._mover = Mover(self, robot, values["backend"], "the replay")

@@ -1,7 +1,7 @@
 """What a recording says to do, and what came of it then. Times are seconds from its start."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,10 +27,12 @@ _BRAKING = 0.5  # Seconds for an arm to come to rest once its command has expire
 _UNCOMMANDED = 0.1  # Radians that a resting arm does not move by itself.
 _SHIFTED, _TURNED, _RAISED = 0.005, 0.1, 0.015  # Metres and radians; more than a tracker's noise.
 
+_Log = list[tuple[float, bytes]]
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One arm's configurations. In commands, a joint is NaN until it is first given."""
+    """One arm's configurations. In commands, a joint is NaN while it has no fresh target."""
 
     times: Array
     rows: Array
@@ -118,50 +120,50 @@ def _read(
     topics = [
         kind(arm) for kind in (interface.joint_command, interface.joint_states) for arm in arms
     ]
-    logs: dict[Topic, dict[float, bytes]] = {
-        topic: {} for topic in (*topics, interface.OBJECTS, interface.TRUE_OBJECTS)
+    logs: dict[Topic, _Log] = {
+        topic: [] for topic in (*topics, interface.OBJECTS, interface.TRUE_OBJECTS)
     }
     for topic, stamp, data in episode.stamped(logs):
         time, log = (stamp - episode.start) / NANOSECONDS, logs[topic]
         if time <= duration and (topic in topics or not log):
-            log[time] = data  # Of several commands for one instant, the last is what counted.
+            log.append((time, data))
     first = logs[interface.TRUE_OBJECTS] or logs[interface.OBJECTS]
     limits = episode.config.limits
     return (
         {n: _commands(arm, limits, logs[interface.joint_command(n)]) for n, arm in arms.items()},
         {n: _states(arm, logs[interface.joint_states(n)]) for n, arm in arms.items()},
-        next((messages.read_objects(data)[0] for data in first.values()), {}),
+        next((messages.read_objects(data)[0] for _, data in first), {}),
     )
 
 
-def _commands(arm: Arm, limits: Limits, log: Mapping[float, bytes]) -> Series:
-    """As the limiter took them."""
+def _commands(arm: Arm, limits: Limits, log: _Log) -> Series:
+    """As the limiter took them: each joint keeps its latest target until that expires."""
     limiter = ArmLimiter(arm, limits, 1 / CONTROL_RATE, arm.home)
-    times, rows, row = [], [], np.full(len(arm.home), np.nan)
-    for time, data in log.items():
+    rows, row, expiry = {}, np.full(len(arm.home), np.nan), np.zeros(len(arm.home))
+    for time, data in log:
         with suppress(InstructMoveError):  # It was refused then too.
             command = messages.decode(interface.joint_command(arm.name), data)
             given = limiter.checked(command.name, command.position)
+            expiry[np.isfinite(given)] = time + limits.command_timeout
             row = np.where(np.isnan(given), row, given)
-            times.append(time)
-            rows.append(row)
-    return _series(arm, times, rows)
+            rows[time] = np.where(expiry > time, row, np.nan)
+    return _series(arm, rows)
 
 
-def _states(arm: Arm, log: Mapping[float, bytes]) -> Series:
+def _states(arm: Arm, log: _Log) -> Series:
     topic = interface.joint_states(arm.name)
-    rows = [messages.read_joints(topic, data, arm.joint_names)[0] for data in log.values()]
-    if not rows or not np.isfinite(rows).all():
+    rows = {time: messages.read_joints(topic, data, arm.joint_names)[0] for time, data in log}
+    if not rows or not np.isfinite([*rows.values()]).all():
         raise InstructMoveError(f"{topic.name} is unsound in this recording; replay another")
-    return _series(arm, list(log), rows)
+    return _series(arm, rows)
 
 
-def _series(arm: Arm, times: Sequence[float], rows: Sequence[Array]) -> Series:
-    return Series(np.array(times), np.array(rows).reshape(-1, len(arm.home)))
+def _series(arm: Arm, rows: Mapping[float, Array]) -> Series:
+    return Series(np.array([*rows]), np.array([*rows.values()]).reshape(-1, len(arm.home)))
 
 
 def _moved_uncommanded(commands: Series, states: Series, limits: Limits) -> float | None:
-    """When commands go on from where `home`, a trajectory or a hand has taken the arm."""
+    """When commands go on from where `home` or a hand has taken the arm."""
     rests = np.append(0, commands.times + limits.command_timeout + _BRAKING)[:-1]
     for rest, end in zip(rests, commands.times, strict=True):
         if end > rest and np.ptp(states.between(rest, end)[:, :-1], axis=0).max() > _UNCOMMANDED:
