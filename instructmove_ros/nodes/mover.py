@@ -73,6 +73,7 @@ class Mover:
 
     def play(self, arm: Arm, targets: Array) -> None:
         """When this node or the arm is late, the motion slows down; it never skips ahead."""
+        self.pass_a_period()  # Planning has left the readings stale, and may have hidden a stop.
         for target in targets:
             self._drive(arm, target, _MAX_LAG)
         self._drive(arm, targets[-1], _ARRIVED)
