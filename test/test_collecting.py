@@ -10,8 +10,11 @@ from conftest import instructmove, results_in
 from emulation import emulated_config, running_arms
 from live import LATCHED, launched
 from processes import eventually, survivors
+from rcl_interfaces.msg import Log
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
+from trajectories import trajectory
+from trajectory_msgs.msg import JointTrajectory
 
 from instructmove_ros import interface, messages
 from instructmove_ros.episodes.inspection import inspect
@@ -194,10 +197,16 @@ def test_the_shared_bus_kit_is_recorded_and_stop_says_that_it_cannot_veto(client
     arguments = ["backend:=emulated", "leader:=piper", f"config:={tmp_path / 'rig.yaml'}"]
     arguments += ["episodes:=1", f"out:={tmp_path / 'run'}", f"namespace:={client.namespace}"]
     with launched("teleop", *arguments) as process:
+        client.node.create_subscription(Log, "/rosout", client.heard["/rosout"].append, 100)
         begin_take(client)
         answer = client.call("stop")
         assert not answer.success
         assert "can neither limit nor stop" in answer.message
+        swing = trajectory([1], [1], [0])
+        client.publisher("left/joint_trajectory", JointTrajectory).publish(swing)
+        client.until(
+            lambda: any("left/joint_trajectory: " in x.msg for x in client.heard["/rosout"])
+        )
         client.call("collection/keep")
         assert process.wait(120) == 0
     (result,) = results_in(tmp_path / "run")

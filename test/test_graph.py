@@ -18,6 +18,8 @@ from live import LATCHED, launched
 from processes import eventually, survivors
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from trajectories import trajectory
+from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from instructmove_ros import interface
@@ -30,7 +32,7 @@ from instructmove_ros.trials.rescore import rescore
 pytestmark = pytest.mark.real_time
 
 
-def test_in_lockstep_time_waits_for_both_arms(client):
+def test_in_lockstep_time_waits_for_both_arms_and_a_trajectory_is_refused(client):
     with launched("robot", "lockstep:=true", f"namespace:={client.namespace}"):
         arms = [client.publisher(f"{arm}/joint_command", JointState) for arm in ("left", "right")]
         specs, spec = client.publisher("episode/spec", String, LATCHED), spec_for("place_a2b", 0)
@@ -42,11 +44,16 @@ def test_in_lockstep_time_waits_for_both_arms(client):
             return [m for m in client.heard["objects"] if m.markers[0].ns == spec.objects[0].id]
 
         def health_reports(count):
-            client.latest("/diagnostics", DiagnosticArray)
             wanted = len(client.heard["/diagnostics"]) + count
             client.until(lambda: len(client.heard["/diagnostics"]) >= wanted)
 
         client.until(frames)
+        client.latest("/diagnostics", DiagnosticArray)
+        client.publisher("left/joint_trajectory", JointTrajectory).publish(
+            trajectory([1], [1], [0])
+        )
+        reports, refusal = client.heard["/diagnostics"], "refused: time moves on only with"
+        client.until(lambda: any(refusal in report.status[0].message for report in reports))
         arms[0].publish(JointState())
         health_reports(2)
         assert len(frames()) == 1
