@@ -117,6 +117,8 @@ HANDOVER = Topic("control/changes", "std_msgs/msg/Header")
 """The same with its stamp, so that a recording has it between the right two commands."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
+OWN_CLOCK = Topic("clock", CLOCK.type)
+"""The same in the graph's namespace, which no other simulation shares."""
 DESCRIPTION = _latched("robot_description")
 
 # In a live graph, these two are robot_state_publisher's.

@@ -39,7 +39,10 @@ class SimBridge(BaseNode):
         self._speed = 1.0
 
         self._describer = Describer(self, robot)
-        self.advertise(*sensor_topics(robot), interface.CLOCK, interface.SCENE)
+        self.advertise(*sensor_topics(robot), interface.OWN_CLOCK, interface.SCENE)
+        self._namespaced = self.get_namespace() != "/"
+        if self._namespaced:
+            self.advertise(interface.CLOCK)
         for arm in robot.arms:
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
         self._trajectories = Trajectories(self, robot.arms.values(), self._follow)
@@ -144,7 +147,11 @@ class SimBridge(BaseNode):
             if self.listeners(interface.color(c)) or self.listeners(interface.depth(c))
         ]
         snapshot = self._sim.observe(watched)
-        self.send(interface.CLOCK, messages.clock(snapshot.stamp))
+        clock = messages.clock(snapshot.stamp)
+        self.send(interface.OWN_CLOCK, clock)
+        # Two simulations' times on one topic would be of use to nobody.
+        if self._namespaced and self.publishers_of(interface.CLOCK) <= 1:
+            self.send(interface.CLOCK, clock)
         self._describer.publish(robot, snapshot.stamp, snapshot.state)
         for topic, data in sensor_messages(
             robot, self._sim.spec.objects, snapshot, self._run.resolution

@@ -209,7 +209,7 @@ def test_a_plans_shares_keep_apart_and_the_real_one_is_tracked_and_guided(tmp_pa
         {p.name: p.command for p in LAUNCHES["evaluate"].processes(given | {"backend": backend})}
         for backend in ("sim", "real")
     )
-    assert {"__ns:=/sim", "/clock:=clock", 'task:="place_a2b"'} <= set(sim["sim_bridge"])
+    assert {"__ns:=/sim", 'task:="place_a2b"'} <= set(sim["sim_bridge"])
     assert {"__ns:=/", f'out:="{tmp_path / "real"}"'} <= set(real["recorder"])
     assert real.keys() - sim.keys() >= {"tracker", "console"}
 

@@ -8,6 +8,7 @@ from conftest import spec_for
 from geometry_msgs.msg import PoseStamped
 from live import LATCHED, launched
 from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 from urdf_reader import frames_by_mujoco
@@ -99,5 +100,6 @@ def check_names_and_parameters(client):
         namespace, _, name = f"{root}/{node}".rpartition("/")
         topics = dict(client.node.get_publisher_names_and_types_by_node(name, namespace))
         outside = {topic for topic in topics if not topic.startswith(f"{namespace}/")}
-        assert outside <= {"/diagnostics", "/rosout", "/parameter_events"}
-    assert f"{root}/sim/clock" in topics
+        assert outside <= {"/clock", "/diagnostics", "/rosout", "/parameter_events"}
+    assert client.latest("sim/clock", Clock).clock.sec > 0
+    assert client.latest("/clock", Clock).clock.sec > 0

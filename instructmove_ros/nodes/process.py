@@ -16,8 +16,8 @@ from instructmove_ros.nodes.settings import Argument, parse_config
 LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
 """A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
 
-# ROS gives these absolute names, but two graphs have the same frames and different times.
-_MOVED_WITH_NAMESPACE = (interface.CLOCK, interface.TF, interface.TF_STATIC)
+# ROS gives these absolute names, but two graphs have the same frames.
+_MOVED_WITH_NAMESPACE = (interface.TF, interface.TF_STATIC)
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,8 @@ def program(
     parameters = {"use_sim_time": values["backend"] == "sim", **parameters}
     # Its name is left alone, since a rule would rename every node that it makes.
     command = [*tie, *map(str, words), "--ros-args"]
+    if values["namespace"]:
+        command += ["-r", f"{interface.CLOCK.name}:={interface.OWN_CLOCK.name}"]
     return replace(_process(name, command, parameters, values), needed=False)
 
 
