@@ -38,7 +38,7 @@ def check_size(what: str, size: int, limit: int) -> None:
 
 def check_format(what: str, found: object, newest: int) -> None:
     """Call it before anything else is read, since a newer format may differ in any way."""
-    if str(found) not in map(str, range(1, newest + 1)):
+    if str(found).removesuffix(".0") not in map(str, range(1, newest + 1)):
         raise InstructMoveError(
             f"{what} has format {str(found)[:_MAX_NAME]}, and this release knows up to {newest}; "
             "upgrade instructmove_ros to read it"
