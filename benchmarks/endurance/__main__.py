@@ -115,7 +115,7 @@ def _findings(rig: Rig, campaign: Campaign, logs: Path, *, trials: bool) -> dict
     for file in run.glob("*.jsonl"):
         shutil.copy(file, logs)
     for name, (minutes, size, slope) in sorted(audit.slopes(rig.memory).items()):
-        short = minutes < _LONG_ENOUGH
+        short = bool(minutes < _LONG_ENOUGH)
         seen = f"{size:4.0f} MB {slope:+6.2f} MB/min over {minutes:.1f} min"
         seen += ", too short to judge" * short
         rows[name] = seen, ["its memory grows"] * bool(slope > _GROWTH and not short)

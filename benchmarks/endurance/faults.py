@@ -29,6 +29,8 @@ class Fault(NamedTuple):
     target: str
     moment: str
     seconds: float
+    delay: float = 0
+    """Or it would always strike an episode's first move."""
 
 
 def schedule(nodes: Sequence[str], kinds: Sequence[str], rng: random.Random) -> Iterator[Fault]:
@@ -42,7 +44,7 @@ def schedule(nodes: Sequence[str], kinds: Sequence[str], rng: random.Random) -> 
             for kind, target in (deck.pop() for deck in decks):
                 # Either side of the timeouts for commands, feedback and health: 0.5, 2 and 5 s.
                 seconds = 20.0 if kind == "fill" else rng.choice((0.4, 1.5, 3.0, 7.0))
-                yield Fault(kind, target, rng.choice(_MOMENTS), seconds)
+                yield Fault(kind, target, rng.choice(_MOMENTS), seconds, rng.uniform(0, 5))
 
 
 class Campaign:
@@ -70,7 +72,8 @@ class Campaign:
             self._strike(fault)
 
     def _strike(self, fault: Fault) -> None:
-        rig, (kind, target, moment, seconds) = self._rig, fault
+        rig, (kind, target, moment, seconds, delay) = self._rig, fault
+        rig.wait(delay)
         met = rig.until(lambda: self._is_now(moment, target), _MOMENT_TIMEOUT)
         moment = moment if met else "at another moment"
         rig.say(f"{kind} {target}{f' for {seconds:g} s' * (kind != 'kill')}, {moment}")
