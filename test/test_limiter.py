@@ -109,7 +109,8 @@ def test_silence_stops_the_arm_and_keeps_the_grip(robot):
 
 def test_a_joint_left_out_stays_put(robot):
     limiter = Limiter(robot, LIMITS, 1 / 30, robot.home)
-    limiter.arms["right"].command(["right_joint6"], [0.3], 0)
+    right = limiter.arms["right"]
+    right.aim(right.checked(["right_joint6"], [0.3]), 0)
     expected = robot.home
     expected[12] = 0.3
     assert drive(limiter, [None] * 14, 1 / 30)[-1].tolist() == expected.tolist()
@@ -127,5 +128,5 @@ def test_a_joint_left_out_stays_put(robot):
 def test_a_bad_command_is_refused_whole(robot, names, positions, message):
     limiter = Limiter(robot, LIMITS, 1 / 30, robot.home)
     with pytest.raises(InstructMoveError, match=message):
-        limiter.arms["left"].command(names, positions, 0)
+        limiter.arms["left"].checked(names, positions)
     assert limiter.step(0).tolist() == robot.home.tolist()

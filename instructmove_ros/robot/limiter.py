@@ -78,11 +78,6 @@ class ArmLimiter:
         target[[known.index(name) for name in names]] = positions
         return np.clip(target, self._lower, self._upper)
 
-    def command(
-        self, names: Sequence[str], positions: Sequence[float], now: float, age: float = 0
-    ) -> None:
-        self.aim(self.checked(names, positions, age), now)
-
     def aim(self, target: Array, now: float) -> None:
         """Take new targets. A joint whose target is NaN keeps its old one."""
         self._expiry[self.steer(target)] = now + self._limits.command_timeout
