@@ -36,6 +36,7 @@ from teleop.workflow import Outlet, Rig, Workflow
 
 _AT_HOME = 0.05  # Radians.
 _PEDAL = ("cancel", "go_on", "release", "start")
+_CALM = 1.5  # Seconds without a press, before a pedal that has stopped the arms may move them.
 # With no operator: for the tracker to find what a backend has laid out, and for a take to be kept.
 _FINDING, _BARREN = 10 * NANOSECONDS, 600.0
 
@@ -63,6 +64,7 @@ class Demonstrator(Workflow):
         self._following = False
         """Whether the tracker is following a take, and so takes no warning back."""
         self._to_be_judged = False
+        self._alarmed_until = -math.inf
         self._steps = self._run()
 
     def hand_over(self, stamp: int, control: Control) -> None:
@@ -85,8 +87,12 @@ class Demonstrator(Workflow):
 
     def act(self, action: str, took: float = 0) -> str:
         self._attended = None
-        if action == "next":
+        if action == "next" and self._now < self._alarmed_until:
+            action = "cancel"
+        elif action == "next":
             action = next((a for a in _PEDAL if a in self.status().actions), "start")
+        if action == "cancel":
+            self._alarmed_until = self._now + _CALM
         if action in (*EXPERT_ACTIONS, "start"):
             return self._desk.press(action)
         answer = super().act(action, took)
@@ -167,7 +173,8 @@ class Demonstrator(Workflow):
             cause = yield from self._drive(expert, actions, lambda: self._phase == "recording")
             cleared = not cause
         except NoPlanError as error:
-            cause, cleared = str(error), is_watching(self._view()) and not self._hazards()
+            cause = str(error)
+            cleared = expert.is_watched and not (expert.is_held_back or self._hazards())
         if self._phase == "recording" and cause:
             last_try = cleared and spec.take >= TAKES
             self._finish("discarded", move_on=last_try, why=f" ({cause})")
@@ -179,7 +186,10 @@ class Demonstrator(Workflow):
     def _judge(self, spec: Spec) -> Verdict:
         """A take is kept if the cameras saw it succeed, or if the operator says so."""
         verdict = super()._judge(spec)
-        if self._reason == "time_limit" or (self._to_be_judged and not verdict.success):
+        if self._to_be_judged and (warnings := hazards(verdict.warnings)):
+            # The expert heeds them only while it moves, and they come late.
+            self._reason, self._move_on, self._why = "discarded", False, f" ({warnings[0]})"
+        elif self._reason == "time_limit" or (self._to_be_judged and not verdict.success):
             self._reason, self._move_on = "discarded", spec.take >= TAKES
             unmet = next((stage for stage, met in verdict.strict.items() if not met), "success")
             self._why = self._why or f" (the judge saw no {unmet})"
@@ -205,6 +215,7 @@ class Demonstrator(Workflow):
     def _ask(self, spec: Spec, problem: str) -> str | None:
         """Shows what the way home is waiting for. Returns the operator's word, once it is given."""
         desk, why, action = self._desk, f"{problem}; " if problem else "", None
+        self._helm.interrupt(self._rig.stamp)  # A trajectory may move them, and is no fault.
         if self._rig.fault:
             desk.show("waiting", self._rig.fault)
         elif full := self._opener.may_hold(self._rig.state):
@@ -246,8 +257,13 @@ class Demonstrator(Workflow):
             if self._rig.stamp != stepped:
                 stepped = self._rig.stamp
                 expert.see(self._view())
-                if (action := next(actions, None)) is None:
+                try:
+                    action = next(actions)
+                except StopIteration:
                     return ""
+                except NoPlanError:
+                    helm.release(stepped, self._rig.state)
+                    raise
                 helm.send("policy", stepped, action)
             yield
         helm.release(self._rig.stamp, self._rig.state)

@@ -1,6 +1,7 @@
 """The expert collecting beside an operator, on physics and a poor stand-in for the tracker."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -32,6 +33,7 @@ class Lab(Operator):
         self.workflow = Demonstrator(collection, shelf, robot, self, load_config(None))
         self.warnings, self.hidden, self.fault, self.tracking = (), (), None, True
         self.steps, self.scenes, self.commands, self._late = 0, [], [], deque()
+        self.announced = ""
         self.until("placing")
         self.lay_out()
 
@@ -250,3 +252,56 @@ def test_what_cannot_be_watched_or_stopped_is_refused(tmp_path, monkeypatch, giv
     (tmp_path / "kit.yaml").write_text("arms: {wiring: shared_bus}")
     with pytest.raises(InstructMoveError, match=message):
         LAUNCHES["teleop"].processes({"leader": "scripted"} | given)
+
+
+def test_stamping_on_the_pedal_only_ever_stops(lab_for):
+    lab = lab_for()
+    lab.lay_out(lab.robot.home + np.eye(14)[0] * 0.5)
+    lab.press("go_on")
+    lab.press("cancel")
+    lab.step()
+    sent = len(lab.commands)
+    for step in range(1, 61):
+        lab.step()
+        if step % 20 == 0:
+            with suppress(InstructMoveError):
+                lab.workflow.act("next")
+    assert len(lab.commands) == sent
+    lab.stays_still(1.6, "ready")
+    lab.press("go_on")
+    lab.until("moving")
+
+
+def test_arms_that_were_moved_meanwhile_go_on_from_where_they_are(lab_for, robot):
+    lab = lab_for()
+    lab.lay_out(robot.home + np.eye(14)[0] * 0.5)
+    lab.press("go_on")
+    lab.until(lambda: lab.commands)
+    lab.press("cancel")
+    lab.until("ready")
+    moved = robot.home - np.eye(14)[0] * 0.3  # As by a trajectory, which is no fault.
+    lab.lay_out(moved)
+    lab.commands.clear()
+    lab.until("go_on")
+    lab.workflow.act("go_on")
+    lab.until(lambda: lab.commands)
+    assert lab.commands[0] == pytest.approx(moved, abs=0.02)
+
+
+def test_an_arm_that_was_held_back_is_not_sent_home_unasked(lab_for):
+    lab = lab_for()
+    lab.press("start")
+    lab.until(lambda: np.abs(lab.state - lab.robot.home).max() > 0.1)
+    lab.world.limiter.command = lambda action, now: None
+    lab.until(lambda: lab.status.state != "recording")
+    assert lab.status.state in ("ready", "holding")
+
+
+def test_a_hand_at_the_very_end_still_discards_the_take(lab_for):
+    lab = lab_for()
+    lab.press("start")
+    lab.until_lifted()
+    lab.until(lambda: np.ptp(lab.commands[-14:], axis=0).max() == 0)
+    lab.warnings = (HAND,)
+    lab.until(lambda: lab.announced)
+    assert f"discarded ({HAND})" in lab.announced

@@ -14,7 +14,9 @@ from instructmove_ros.policies.scripted import expert_for
 from instructmove_ros.robot.embodiment import with_bases
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
+from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.tracker import Tracker
+from instructmove_ros.tracking.watch import HAND, Watch
 from sim_bridge.world import World
 
 MUG, BLOCK, BOWL = "mug_000", "toy_block_000", "bowl_000"
@@ -145,3 +147,23 @@ def test_the_expert_as_a_policy_reaches_from_the_calibrated_bases(robot):
         world.step()
         now = world.snapshot()
     assert now.objects[BLOCK].position[2] > 0.08
+
+
+def test_after_an_outage_the_cameras_get_time_to_find_a_hand(table, robot):
+    watch, first = Watch(robot), table.sense().sighting
+    watch.started, ones = True, np.ones(80)
+    points = np.linspace((0.3, -0.4, 0.1), (0.3, -0.1, 0.1), len(ones))
+    forearm = Cloud(points, points, ones, ones, fixed=ones > 0, clearance=ones)
+
+    def sense():
+        now = table.world.snapshot()
+        if table.world.seconds < 1.5:
+            return replace(now, sighting=first)
+        watch.check_strays(forearm, any_lost=False)
+        return replace(now, sighting=replace(now, warnings=watch.conclude(table.world.seconds)))
+
+    table.sense = sense
+    table.play(table.expert.wait(1.2))
+    with pytest.raises(NoPlanError, match=HAND):
+        table.play(table.expert.follow(robot.arms["left"], robot.home[:6] + np.eye(2, 6, -1) * 0.3))
+    assert table.expert.action == pytest.approx(robot.home, abs=1e-3)

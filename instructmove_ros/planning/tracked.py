@@ -30,6 +30,7 @@ _SQUARE = 1.1  # A footprint's length over its width, below which the tracker ca
 _MAX_LEAD = 0.3  # Radians ahead of the arm at which its targets wait for it.
 _PATIENCE = 5.0  # Seconds for an arm or the tracker to catch up.
 _GLANCE = 1.5 * NANOSECONDS  # Of sightings, for an object to show and come to rest.
+_SEARCH = 0.3 * NANOSECONDS  # Of sightings, since a hand is reported only once it has lasted.
 _UNMOVED, _NEAR = 0.02, 0.01  # Metres.
 _ARRIVED = 0.02  # Radians.
 
@@ -54,11 +55,27 @@ class TrackedExpert(Expert):
         self._belief = Belief(assets, now.objects)
         self._margin, self._target = 0.0, ""
         self._taken: dict[Arm, tuple[Grasp, dict[str, Pose]]] = {}
+        self._searched_by: float | None = 0
+        """The stamp by which a hand that came during an outage is reported. None during one."""
         self.see(now)
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether an arm is far behind its targets."""
+        return bool(np.abs(self.action - self.now.state).max() > _MAX_LEAD)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether the tracker would have warned of a hand by now."""
+        return is_watching(self.now) and self._has_searched()
 
     def see(self, snapshot: Snapshot) -> None:
         assert snapshot.sighting
         self._sighting = snapshot.sighting
+        if not is_watching(snapshot) and self._has_searched():
+            self._searched_by = None
+        elif is_watching(snapshot) and self._searched_by is None:
+            self._searched_by = self._sighting.stamp + _SEARCH
         for arm in self.robot.arms.values():
             if self.action[arm.span][-1] > 0:
                 self._belief.holds.pop(arm, None)
@@ -177,6 +194,9 @@ class TrackedExpert(Expert):
             yield from self._await(lambda: True)
             yield from super()._play(arm, target[None])
 
+    def _has_searched(self) -> bool:
+        return self._searched_by is not None and self._sighting.stamp >= self._searched_by
+
     def _glance(self, name: str) -> Generator[Array, None, bool]:
         since = self.now.stamp
 
@@ -191,11 +211,12 @@ class TrackedExpert(Expert):
         for _ in range(round(_PATIENCE * CONTROL_RATE)):
             if warnings := hazards(self._sighting.warnings):
                 raise NoPlanError(warnings[0])
-            behind = np.abs(self.action - self.now.state).max() > _MAX_LEAD
-            if not behind and is_watching(self.now) and condition():
+            if not self.is_held_back and self.is_watched and condition():
                 return
             yield self.action.copy()
-        raise NoPlanError("an arm does not follow" if behind else "the tracker sees nothing new")
+        raise NoPlanError(
+            "an arm does not follow" if self.is_held_back else "the tracker sees nothing new"
+        )
 
 
 @lru_cache(maxsize=64)
