@@ -106,6 +106,7 @@ class Demonstrator(Workflow):
             return status
         actions = (*shown.actions, *(action for action in status.actions if action != "start"))
         own = shown.model_dump(include={"state", "hint", "countdown"})
+        own["hands"] = shown.state in ("placing", "holding")
         return status.model_copy(
             update=own | {"actions": actions, "places": shown.places or status.places}
         )

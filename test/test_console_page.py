@@ -227,9 +227,9 @@ def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page,
 
 
 def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig, robot):
-    def show(state, *actions, countdown=0, **trials):
+    def show(state, *actions, countdown=0, hands=False, **trials):
         fields = {"places": places, "countdown": countdown, "trials": Trials(**trials)}
-        status = Status(state=state, actions=actions, **fields)
+        status = Status(state=state, actions=actions, hands=hands, **fields)
         rig.view = View(status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48))))
         expect(page.locator("#state")).to_have_text(state)
 

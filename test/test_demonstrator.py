@@ -115,9 +115,11 @@ def lab_for(tmp_path, robot):
 def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_for):
     lab = lab_for()
     lab.stays_still(5, "placing")
+    assert lab.status.hands
     for warning in (HAND, EXTRA):
         lab.press("start")
         lab.until("starting")
+        assert not lab.status.hands
         lab.warnings = (warning,)
         lab.until("placing")
         with pytest.raises(InstructMoveError, match="cannot start now: put each object"):

@@ -120,7 +120,7 @@ function showControls({ status, shortcuts, drive_keys }) {
   for (const button of buttons) {
     const { action, shortcut, rig } = button.dataset;
     // The arms stay still while the operator is asked to reach in.
-    const barred = action !== "resume" && status?.trials?.hands;
+    const barred = action !== "resume" && status?.hands;
     button.hidden = rig === undefined && !isOffered(button.dataset, status);
     button.disabled = lost || (rig === undefined ? !status?.actions.includes(action) : barred);
     const keys = (shortcuts[shortcut] ?? []).filter((key) => !driveKeys.includes(key));

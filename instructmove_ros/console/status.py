@@ -52,8 +52,6 @@ class Trials(Section):
     episode: str = ""
     stages: dict[str, bool | None] = Field(default_factory=dict)
     """As they would be if the trial ended now."""
-    hands: bool = False
-    """Whether the operator is asked to reach in, so that nothing may move the arms."""
     error: str = ""
     """Why the run has ended."""
 
@@ -103,6 +101,8 @@ class Status(Section):
     """What they find wrong."""
     hint: str = ""
     """What is being waited for, or what to do next."""
+    hands: bool = False
+    """Whether the operator is asked to reach in, so that nothing may move the arms."""
     seconds: float = 0
     """Of the take so far."""
     countdown: int = 0

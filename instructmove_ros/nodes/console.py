@@ -71,7 +71,7 @@ class ConsoleNode(BaseNode):
     def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
         trials = self._status and self._status.trials
         service = service if trials else _BORROWED.get(service, service)
-        if trials and trials.hands and service in ("home", "park"):
+        if self._status and self._status.hands and service in ("home", "park"):
             answered(False, "the arms stay still while you are asked to reach in")
         elif self._callers[service].ready:
             self._callers[service].call(answered)
