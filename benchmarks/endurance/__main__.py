@@ -1,9 +1,10 @@
-"""Collection or trials on the emulated rig, under a seeded hail of faults. Exits 1 on a violation.
+"""Collection or trials on the emulated rig, under seeded faults. Exits 1 on a violation.
 
 Further KEY:=VALUE arguments go to the launch. The run folder is in memory, and takes about 100 MB
 a minute. It needs Linux's user namespaces.
 """
 
+import json
 import os
 import random
 import shutil
@@ -31,7 +32,9 @@ _LAUNCHES = {
     "collection": ("teleop", ["leader:=scripted"]),
     "trials": ("evaluate", ["policy:=expert"]),
 }
-_ARGUMENTS = ["task:=place_a2b", "episodes:=1000", "resolution:=160x120"]
+# A lab's few objects, since the whole library would take hours to fill the nodes' bounded caches.
+_OBJECTS = Path(__file__).absolute().parents[2] / "config/inventory.csv"
+_ARGUMENTS = ["task:=place_a2b", f"objects:={_OBJECTS}", "episodes:=1000", "resolution:=160x120"]
 _GROWTH, _LONG_ENOUGH = 1.0, 5.0  # Megabytes a minute, and the minutes that it takes to tell.
 
 
@@ -114,6 +117,7 @@ def _findings(rig: Rig, campaign: Campaign, logs: Path, *, trials: bool) -> dict
     rows["episodes"] = audit.episodes(run, run.parent / "export")
     for file in run.glob("*.jsonl"):
         shutil.copy(file, logs)
+    (logs / "memory.json").write_text(json.dumps(list(rig.memory.items())))
     for name, (minutes, size, slope) in sorted(audit.slopes(rig.memory).items()):
         short = bool(minutes < _LONG_ENOUGH)
         seen = f"{size:4.0f} MB {slope:+6.2f} MB/min over {minutes:.1f} min"
