@@ -102,7 +102,7 @@ def _findings(rig: Rig, campaign: Campaign, logs: Path, *, trials: bool) -> dict
             campaign.failures,
         ),
         "clean exits": (
-            f"{shutil.disk_usage('/dev/shm').used >> 20} MB left in /dev/shm",
+            f"{shutil.disk_usage('/dev/shm').used >> 20} MB in /dev/shm at the end",
             rig.orphans + ["a traceback is in the log"] * log.count("Traceback"),
         ),
         "monitor": (watched, ["it saw no target"] * (not monitor.counts["targets"])),
