@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 from typing import Any, Self
 
@@ -99,6 +99,5 @@ def box_distance(points: Array, size: Array) -> Array:
     """Distance from points to a box centred on the origin; negative inside it."""
     excess = np.abs(points) - size / 2
     outside = np.maximum(excess, 0)
-    # Reducing an axis of three is several times slower than this.
-    deepest = np.maximum(np.maximum(excess[..., 0], excess[..., 1]), excess[..., 2])
+    deepest = reduce(np.maximum, excess.T).T  # Several times faster than `max` over a short axis.
     return np.sqrt(np.einsum("...i,...i", outside, outside)) + np.minimum(deepest, 0)

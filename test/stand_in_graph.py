@@ -56,7 +56,7 @@ class StandInGraph:
         self._publish(self.sim.observe(()))
         self.status = self.desk.status(self.now)
         self.shown.append(self.status)
-        if self.status.trials.hands:
+        if self.status.hands:
             assert not self.sim.homing
         next(self._operator, None)
         return self.now, 0

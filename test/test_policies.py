@@ -16,6 +16,7 @@ from instructmove_ros.policies.scripted import FAULTS
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.trials.trial import Trial
 from sim_bridge.episode import play
 from sim_bridge.world import FIRST_STAMP, World
@@ -106,11 +107,7 @@ def test_a_route_goes_around_a_bottle_that_blocks_the_straight_line(robot):
     ends = arm.solve(transform([(0.35, 0.1, 0.05), (0.35, 0.5, 0.05)], down), arm.home[:-1])
     start, goal = np.column_stack([ends, [0.05, 0.05]])
     bottle = library.load("bottle_000")
-    item = (
-        spec_for("pick_category", 0)
-        .objects[0]
-        .model_copy(update={"asset": bottle.name, "position": (0.4, 0.3, bottle.size[2] / 2)})
-    )
+    item = SceneObject.of(bottle, 0.4, 0.3, 0.3549)
     obstacles = Obstacles(robot, arm, robot.home, [Body(bottle, item.pose.matrix)])
     path = route(obstacles, start, goal, np.random.default_rng(0))
 
