@@ -115,7 +115,7 @@ def is_recording(root):
     """Whether a process below this one is part of the way through a recording."""
     for process in root.children(recursive=True):
         with suppress(psutil.Error):
-            if any(file.path.endswith(".mcap.partial") for file in process.open_files()):
+            if any(file.path.endswith(".partial") for file in process.open_files()):
                 return True
     return False
 
