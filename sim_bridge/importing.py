@@ -23,7 +23,7 @@ from instructmove_ros.objects.importing.shaping import Shape, shape_of
 from instructmove_ros.robot.embodiment import Robot
 from sim_bridge import curation, sheets
 
-MODEL_LABELLED = "model-labelled"
+_MODEL_LABELLED = "model-labelled"
 
 _REVISION = 1  # Raise it when the same files would give a different asset.
 _VIEW_YAWS = (0.6, 2.7, 4.8)
@@ -180,7 +180,7 @@ def _staged(
 
 def _note(record: store.Record) -> str:
     if record.labeller:
-        return f"{MODEL_LABELLED}: {record.flaw or record.noun.name}"
+        return f"{_MODEL_LABELLED}: {record.flaw or record.noun.name}"
     return record.flaw or ""
 
 
@@ -189,5 +189,5 @@ def _summary(record: store.Record) -> list[str]:
     mass = f"{record.mass * 1000:.0f} g{' (estimated)' * record.mass_estimated}"
     role = f" (container, {record.noun.preposition})" if record.noun.preposition else ""
     facts = f"{record.noun.name}{role}, {record.split}, {size} mm, {mass}"
-    by = record.labeller and f"{MODEL_LABELLED} by {record.labeller}"
+    by = record.labeller and f"{_MODEL_LABELLED} by {record.labeller}"
     return [part for part in (record.flaw, facts, by) if part]

@@ -18,7 +18,7 @@ FAILURES: tuple[Failure, ...] = get_args(Failure)
 
 MOTION = 0.03
 """A hand that stays this close to where it began has not moved."""
-FALL = 0.04
+_FALL = 0.04
 """An object that ends this far below where it was last held has been dropped."""
 
 
@@ -55,7 +55,7 @@ class Postmortem:
             return "missed_grasp"
         container = self._container()
         if target not in rule.lifted or container is None:
-            fell = self._held_height - self._frames[target][2, 3] > FALL
+            fell = self._held_height - self._frames[target][2, 3] > _FALL
             return "wrong_place" if target in rule.lifted and not fell else "drop"
         return "unfinished" if container == self._goal.place else "wrong_place"
 

@@ -8,9 +8,9 @@ from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.judge.moment import PICK_STAGES, PLACE_STAGES, Moment
 from instructmove_ros.tasks.spec import Goal, Spec
 
-REACH = 0.20
-LIFT = 0.03
-OPEN = 0.8
+_REACH = 0.20
+_LIFT = 0.03
+_OPEN = 0.8
 
 
 class PaperRule:
@@ -37,16 +37,16 @@ class PaperRule:
         if not 2 <= self._met < len(self._stages) or target not in moment.objects:
             return
         if self._over_container(moment.objects[target][:3, 3], moment):
-            self._met = 3 + all(hand.opening >= OPEN * hand.max_opening for hand in moment.hands)
+            self._met = 3 + all(hand.opening >= _OPEN * hand.max_opening for hand in moment.hands)
 
     def _follow_objects(self, moment: Moment) -> None:
         wrists = [hand.wrist.tolist() for hand in moment.hands]
         for name, frame in moment.objects.items():
             position = frame[:3, 3].tolist()
             rise = position[2] - self._start_heights.setdefault(name, position[2])
-            if name not in self.reached and any(math.dist(w, position) < REACH for w in wrists):
+            if name not in self.reached and any(math.dist(w, position) < _REACH for w in wrists):
                 self.reached.add(name)
-            if name in self.reached and rise > LIFT:
+            if name in self.reached and rise > _LIFT:
                 self.lifted.add(name)
 
     def _over_container(self, position: Array, moment: Moment) -> bool:

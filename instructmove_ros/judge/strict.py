@@ -12,14 +12,14 @@ from instructmove_ros.tasks.spec import Goal, Spec
 REACH = 0.015
 """From the point between the finger pads to an object's bounding box."""
 LIFT, LIFT_TIME = 0.03, 0.5
-TAKE, TAKE_TIME = 0.01, 0.15
+_TAKE, TAKE_TIME = 0.01, 0.15
 """Less than a lift, so that a wrong object is noticed before the right one can score."""
-SLIP = 0.015
+_SLIP = 0.015
 """How far a held object may move in the hand."""
-ABOVE_RIM = 0.15
+_ABOVE_RIM = 0.15
 RELEASE = 0.008
 """How much wider than they held the object the fingers must open, unless they move away."""
-REST, REST_TIME = 0.004, 0.5
+_REST, REST_TIME = 0.004, 0.5
 
 _EMPTY_HAND = 0.002
 _UPRIGHT = np.cos(np.radians(25))
@@ -54,7 +54,7 @@ class StrictRule:
         self._supports = {item.id for item in spec.objects if item.cavity} - places
         self._start_heights: dict[str, float] = {}
         self._holds: dict[_HoldKey, _Steady] = {}
-        self._rest = _Steady(REST)
+        self._rest = _Steady(_REST)
         self._grip_width = np.inf
         self._over_container = self._placed = False
         self.reached: list[str] = []
@@ -109,7 +109,7 @@ class StrictRule:
             if near[name] or name not in self._start_heights:
                 underside = frame[2, 3] - np.abs(frame[2, :3]) @ self._sizes[name] / 2
                 rise = underside - self._start_heights.setdefault(name, underside)
-                for index in near[name] if rise > TAKE else ():
+                for index in near[name] if rise > _TAKE else ():
                     self._follow_hold(moment, name, index, rise, holds)
             if name == self._goal.pick and name in self.lifted:
                 self._follow_placing(moment, [moment.hands[index] for index in near[name]])
@@ -140,11 +140,11 @@ class StrictRule:
         if not _EMPTY_HAND <= hand.opening <= width + RELEASE:
             return
         in_hand = to_local(hand.frame, frame[None, :3, 3])[0]
-        for height, time, names in ((TAKE, TAKE_TIME, self.taken), (LIFT, LIFT_TIME, self.lifted)):
+        for height, time, names in ((_TAKE, TAKE_TIME, self.taken), (LIFT, LIFT_TIME, self.lifted)):
             if rise <= height:
                 return
             key = name, index, height
-            hold = self._holds[key] = holds.get(key) or _Steady(SLIP)
+            hold = self._holds[key] = holds.get(key) or _Steady(_SLIP)
             held_for = hold.update(moment.time, in_hand)
             hold.narrowest = min(hold.narrowest, hand.opening)
             if (name, height) == (self._goal.pick, LIFT) and held_for >= TAKE_TIME:
@@ -166,9 +166,9 @@ class StrictRule:
             and cavity.spread(center, cavity.rim_size) <= 1
             and center[2] > cavity.floor_z
         )
-        self._over_container |= bool(over and above_rim < ABOVE_RIM)
+        self._over_container |= bool(over and above_rim < _ABOVE_RIM)
         released = all(hand.opening > self._grip_width + RELEASE for hand in nearby)
-        left_inside = over and above_rim < REST and released
+        left_inside = over and above_rim < _REST and released
         self._placed = (
             self._rest.update(moment.time, target[:3, 3] if left_inside else None) >= REST_TIME
         )

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from instructmove_ros.geometry import Array
 
-Profile = Sequence[tuple[float, float]] | Array
+_Profile = Sequence[tuple[float, float]] | Array
 
 # Just above the 60 degrees between the sides of a six-sided rod, which should look round.
 _CREASE = np.cos(np.radians(65))
@@ -164,7 +164,7 @@ def ring(outline: ArrayLike, z: float) -> Array:
     return np.column_stack([points, np.full(len(points), z)])
 
 
-def lathe(profile: Profile, sides: int = 16, *, caps: bool = True) -> Mesh:
+def lathe(profile: _Profile, sides: int = 16, *, caps: bool = True) -> Mesh:
     """(radius, z) points, from the bottom up, spun about the z axis."""
     radius, z = np.asarray(profile, float).T[..., None, None]
     return loft(radius * ring(circle(sides), 0) + z * (0, 0, 1), caps=caps)

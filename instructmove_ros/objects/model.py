@@ -20,7 +20,7 @@ T = TypeVar("T")
 Words = str | Sequence[str]
 """A list, or the same with spaces between."""
 
-MILLIMETRE = 0.001
+_MILLIMETRE = 0.001
 
 INSTANCES = 17
 
@@ -151,12 +151,12 @@ def assemble(model: Model, labels: Labels) -> Asset:
     low, high = points.min(axis=0), points.max(axis=0)
     middle, size = (low + high) / 2, high - low
     turn = _QUARTER_TURN if size[1] > size[0] + 1e-6 else np.eye(3)
-    hulls = tuple(read_only((part - middle) @ turn * MILLIMETRE) for part in parts)
+    hulls = tuple(read_only((part - middle) @ turn * _MILLIMETRE) for part in parts)
     mass = model.grams / 1000
     center, inertia = mass_properties(hulls, model.densities or [1] * len(hulls), mass)
     return Asset(
         **asdict(labels),
-        size=read_only(size @ np.abs(turn) * MILLIMETRE),
+        size=read_only(size @ np.abs(turn) * _MILLIMETRE),
         mass=mass,
         center_of_mass=read_only(center),
         inertia=read_only(inertia),
@@ -168,14 +168,14 @@ def assemble(model: Model, labels: Labels) -> Asset:
 
 
 def _place_cavity(cavity: Cavity, middle_z: float, turn: Array) -> Cavity:
-    sizes = np.array([cavity.floor_size, cavity.rim_size]) @ np.abs(turn[:2, :2]) * MILLIMETRE
+    sizes = np.array([cavity.floor_size, cavity.rim_size]) @ np.abs(turn[:2, :2]) * _MILLIMETRE
     floor_size, rim_size = map(tuple, sizes.tolist())
-    floor_z, rim_z = (float(z - middle_z) * MILLIMETRE for z in (cavity.floor_z, cavity.rim_z))
+    floor_z, rim_z = (float(z - middle_z) * _MILLIMETRE for z in (cavity.floor_z, cavity.rim_z))
     return replace(cavity, floor_size=floor_size, rim_size=rim_size, floor_z=floor_z, rim_z=rim_z)
 
 
 def _surface(look: Look, mesh: Mesh, middle: Array, turn: Array) -> Surface:
     vertices, faces, normals, uv = mesh.shaded()
-    vertices = (vertices - middle) @ turn * MILLIMETRE
+    vertices = (vertices - middle) @ turn * _MILLIMETRE
     plain = Surface(vertices, faces, rgb(look.color), look.gloss, normals @ turn)
     return replace(plain, rgb=(1, 1, 1), uv=uv, texture=look.texture()) if look.coats else plain

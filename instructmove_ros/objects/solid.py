@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import Mesh, circle, ring
 
-MAX_VERTICES = 48
+_MAX_VERTICES = 48
 
 # The lowest 2 mm of a shape become a flat foot, so that round things stay where they are put.
 _FOOT = 2.0
@@ -35,7 +35,7 @@ _COMPASS = circle(72)[1::9]
 
 
 def hull(mesh: Mesh, ground: float) -> Array:
-    """At most `MAX_VERTICES` points that span the mesh, flat where it meets the ground."""
+    """At most `_MAX_VERTICES` points that span the mesh, flat where it meets the ground."""
     points, level = mesh.points, ground + _FOOT
     ends = np.roll(mesh.corners, 1, axis=1).reshape(-1, 3)
     rising = (points[:, 2] < level) & (ends[:, 2] >= level)
@@ -64,10 +64,10 @@ def _outermost(points: Array, kept: list[Array]) -> Array:
     full = reach[np.arange(len(reach)), furthest]
     kept = kept or [points[furthest[0]]]
     missing = full - (np.array(kept) @ directions.T).max(axis=0)
-    while len(kept) < MAX_VERTICES and missing[worst := missing.argmax()] > _CLOSE_ENOUGH:
+    while len(kept) < _MAX_VERTICES and missing[worst := missing.argmax()] > _CLOSE_ENOUGH:
         kept.append(points[furthest[worst]])
         missing = np.minimum(missing, full - reach[:, furthest[worst]])
-    return _swollen(np.array(kept), missing.max() / 3 if len(kept) == MAX_VERTICES else 0)
+    return _swollen(np.array(kept), missing.max() / 3 if len(kept) == _MAX_VERTICES else 0)
 
 
 def _swollen(points: Array, by: float) -> Array:

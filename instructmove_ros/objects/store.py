@@ -23,8 +23,8 @@ from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.labels import Labels, Noun
 from instructmove_ros.section import Section
 
-NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
-MAX_HULLS = 64
+_NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
+_MAX_HULLS = 64
 MAX_SURFACES = 16
 MAX_BYTES = 32_000_000
 """Of an asset's file, packed or unpacked."""
@@ -61,7 +61,7 @@ class Record(Section):
     inertia: tuple[_Triple, _Triple, _Triple]
     friction: Annotated[PositiveFloat, Field(le=5)]
     cavity: Cavity | None = None
-    hulls: Annotated[int, Field(ge=1, le=MAX_HULLS)]
+    hulls: Annotated[int, Field(ge=1, le=_MAX_HULLS)]
     finishes: Annotated[tuple[Finish, ...], Field(min_length=1, max_length=MAX_SURFACES)]
     """One for each surface."""
     flaw: str | None = None
@@ -87,7 +87,7 @@ class Record(Section):
 
 def names(folder: Path) -> list[str]:
     """Of every asset, fit or not, sorted."""
-    return sorted(path.stem for path in _assets(folder).glob("*.npz") if NAME.fullmatch(path.stem))
+    return sorted(path.stem for path in _assets(folder).glob("*.npz") if _NAME.fullmatch(path.stem))
 
 
 def read_index(folder: Path) -> list[tuple[Labels, Noun]]:
@@ -137,14 +137,14 @@ def write_asset(
             if (array := getattr(surface, field)) is not None:
                 arrays[f"{field}{index}"] = array
     (folder / "assets").mkdir(parents=True, exist_ok=True)
-    with replacing(path_of(folder, name)) as file:
+    with replacing(_path_of(folder, name)) as file:
         np.savez_compressed(file, **arrays)
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(_RECORD, record.model_dump_json(indent=1))
 
 
-def path_of(folder: Path, name: str) -> Path:
-    if not NAME.fullmatch(name):
+def _path_of(folder: Path, name: str) -> Path:
+    if not _NAME.fullmatch(name):
         raise InstructMoveError(
             f"{name[:120]!r} cannot name an asset; use up to 100 of a-z, 0-9 and the underscore"
         )
@@ -161,7 +161,7 @@ def _assets(folder: Path) -> Path:
 
 @contextmanager
 def _opened(folder: Path, name: str) -> Iterator[Any]:
-    path = path_of(folder, name)
+    path = _path_of(folder, name)
     if not path.is_file():
         raise InstructMoveError(f"{folder} holds no object {name!r}; import it first")
     with path.open("rb") as file:

@@ -14,7 +14,7 @@ FLOOR = 6.0
 # Walls stop short of the table, so that a container at rest touches it with one hull.
 _WALL_LIFT = 1.0
 
-Outline = Callable[[float], Array]
+_Outline = Callable[[float], Array]
 """The plan of a vessel, this many millimetres outside the edge of its floor."""
 
 
@@ -80,7 +80,7 @@ def square_vessel(length: float, width: float, wall: Wall, corner: float = 0) ->
     return Vessel(skin, hulls, Cavity(False, sizes[0], sizes[1], FLOOR, wall.height))
 
 
-def _shell(outline: Outline, wall: Wall, spans: Array, push: float) -> tuple[Mesh, list[Array]]:
+def _shell(outline: _Outline, wall: Wall, spans: Array, push: float) -> tuple[Mesh, list[Array]]:
     """`spans` lists the first, middle and last corner of the plan for each wall segment."""
     inside, outside = (
         np.array([ring(outline(offset), z) for offset, z in side]) for side in wall.section()

@@ -23,7 +23,7 @@ _ALIKE = (
 _CONFUSABLE = {frozenset(pair) for group in _ALIKE for pair in combinations(group.split(), 2)}
 
 
-class Labelled(Protocol):
+class _Labelled(Protocol):
     @property
     def category(self) -> str: ...
     @property
@@ -34,7 +34,7 @@ class Labelled(Protocol):
     def material(self) -> str: ...
 
 
-def plain_value(item: Labelled, attribute: str) -> str | None:
+def plain_value(item: _Labelled, attribute: str) -> str | None:
     """The attribute's value, if a person could tell it by looking."""
     value: str = getattr(item, attribute)
     hidden = attribute == "material" and item.color not in _BARE.get(value, (item.color,))
@@ -48,7 +48,7 @@ def could_pass_for(value: str, named: str) -> bool:
     return value in (named, UNKNOWN) or frozenset((value, named)) in _CONFUSABLE
 
 
-def cue(item: Labelled, attribute: str) -> str | None:
+def cue(item: _Labelled, attribute: str) -> str | None:
     """The attribute's value, if sharing it makes two objects alike."""
     value: str = getattr(item, attribute)
     return None if value in (UNKNOWN, "irregular") else value

@@ -17,8 +17,8 @@ from instructmove_ros.tasks.visibility import visible_shares
 
 # The spawn area and the gap are the InstructMove benchmark's; here the gap allows for yaw.
 SPAWN_AREA = (0.25, -0.35), (0.55, 0.35)
-GAP = 0.03
-MIN_VISIBLE = 0.8
+_GAP = 0.03
+_MIN_VISIBLE = 0.8
 
 _SHARED_REACH = 0.6  # Metres from each base. Either arm may have to fill a container.
 _CLEAR_OF_BASES = 0.09  # The least x of any corner. Only what is over 0.32 m across can reach it.
@@ -69,7 +69,7 @@ def _misplaced(
     for below in (True, False):
         layer = {name: body for name, body in bodies.items() if (name in supports) == below}
         for name, share in visible_shares(robot, state, layer).items():
-            if share < MIN_VISIBLE:
+            if share < _MIN_VISIBLE:
                 return name
     for goal in goals:
         if plan_grasp(robot, state, bodies, goal.pick, goal.place) is None:
@@ -126,6 +126,6 @@ def _apart(spots: Array, size: Array, others: Iterable[SceneObject]) -> Array:
     apart: Array = np.zeros(offset.shape, bool)
     for angle, own, (length, width) in ((spots[:, 2], size, their_size), (yaw, their_size, size)):
         local = offset * np.exp(-1j * angle)
-        apart |= np.abs(local.real) - (own[0] + cos * length + sin * width) / 2 >= GAP
-        apart |= np.abs(local.imag) - (own[1] + sin * length + cos * width) / 2 >= GAP
+        apart |= np.abs(local.real) - (own[0] + cos * length + sin * width) / 2 >= _GAP
+        apart |= np.abs(local.imag) - (own[1] + sin * length + cos * width) / 2 >= _GAP
     return np.asarray(apart.all(axis=0))

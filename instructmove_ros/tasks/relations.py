@@ -10,10 +10,10 @@ import numpy as np
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tasks.spec import Relation, SceneObject
 
-MIN_OFFSET, CONE = 0.08, np.radians(40)
-OTHER_SIDE = 0.03
-NEAR, NOT_FAR = 0.17, 0.2
-NOT_NEAR, FAR = 0.3, 0.34
+_MIN_OFFSET, _CONE = 0.08, np.radians(40)
+_OTHER_SIDE = 0.03
+_NEAR, _NOT_FAR = 0.17, 0.2
+_NOT_NEAR, _FAR = 0.3, 0.34
 
 AXES = {"left of": (0, 1), "right of": (0, -1), "in front of": (-1, 0), "behind": (1, 0)}
 
@@ -24,14 +24,14 @@ def plainly(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
     distances = np.linalg.norm(offsets, axis=-1)
     if relation in AXES:
         along = offsets @ AXES[relation]
-        return (along >= MIN_OFFSET) & (along >= distances * np.cos(CONE))
+        return (along >= _MIN_OFFSET) & (along >= distances * np.cos(_CONE))
     if relation == "on":
         local, cavity = (
             to_local(anchor.pose.matrix, centers[..., None, :])[..., 0, :],
             anchor.cavity,
         )
         return cavity.spread(local, cavity.floor_size) < 1 if cavity else distances < 0
-    return distances <= NEAR if relation == "near" else distances >= FAR
+    return distances <= _NEAR if relation == "near" else distances >= _FAR
 
 
 def arguably(relation: Relation, item: SceneObject, anchor: SceneObject) -> bool:
@@ -39,7 +39,7 @@ def arguably(relation: Relation, item: SceneObject, anchor: SceneObject) -> bool
     offset = np.subtract(item.position, anchor.position)[:2]
     distance = np.linalg.norm(offset)
     if relation in AXES:
-        return bool(offset @ AXES[relation] > -OTHER_SIDE)
+        return bool(offset @ AXES[relation] > -_OTHER_SIDE)
     if relation == "on":
         return bool(distance < np.hypot(*anchor.size[:2]) / 2)
-    return bool(distance < NOT_NEAR if relation == "near" else distance > NOT_FAR)
+    return bool(distance < _NOT_NEAR if relation == "near" else distance > _NOT_FAR)

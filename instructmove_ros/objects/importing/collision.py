@@ -15,7 +15,7 @@ from instructmove_ros.objects.importing.decimation import sample, welded
 from instructmove_ros.objects.importing.layouts import MAX_MESHES
 from instructmove_ros.objects.mesh import Mesh
 
-MAX_PARTS = 32  # As the scanned objects have. Fewer cut far into a bowl.
+_MAX_PARTS = 32  # As the scanned objects have. Fewer cut far into a bowl.
 
 _DENT, _SPACING = 5.0, 2.0
 _THINNEST = 1.0
@@ -58,8 +58,8 @@ def _convex_pieces(corners: Array, faces: Array) -> list[Array]:
 
 
 def merged(parts: Sequence[Array]) -> list[Array]:
-    """At most `MAX_PARTS`. Each time, the two whose common hull adds least become one."""
-    hulls = dict(enumerate(ConvexHull(thickened(part)) for part in parts))
+    """At most `_MAX_PARTS`. Each time, the two whose common hull adds least become one."""
+    hulls = dict(enumerate(ConvexHull(_thickened(part)) for part in parts))
     volume, whole = sum(hull.volume for hull in hulls.values()), _joined(*hulls.values())
     if volume > 0.95 * whole.volume:
         return [whole.points[whole.vertices]]
@@ -71,7 +71,7 @@ def merged(parts: Sequence[Array]) -> list[Array]:
     costs = {pair: growth(*pair) for pair in combinations(hulls, 2)}
     while costs:
         first, second = cheapest = min(costs, key=costs.__getitem__)
-        if len(hulls) <= MAX_PARTS and costs[cheapest] > _FREE_GROWTH * volume:
+        if len(hulls) <= _MAX_PARTS and costs[cheapest] > _FREE_GROWTH * volume:
             break
         hulls[first] = _joined(hulls[first], hulls.pop(second))
         costs = {
@@ -86,7 +86,7 @@ def _joined(*hulls: ConvexHull) -> ConvexHull:
     return ConvexHull(np.vstack([hull.points[hull.vertices] for hull in hulls]))
 
 
-def thickened(points: Array) -> Array:
+def _thickened(points: Array) -> Array:
     """Grown along any axis on which it is too thin to have a hull."""
     for axis in np.linalg.eigh(np.cov(points.T))[1].T:
         if (lack := _THINNEST - np.ptp(points @ axis)) > 0:

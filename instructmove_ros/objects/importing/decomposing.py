@@ -14,7 +14,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.files import replacing
 from instructmove_ros.geometry import Array
 
-DEADLINE = 600
+_DEADLINE = 600
 """Seconds."""
 
 # A far shorter search than CoACD's default, which takes minutes.
@@ -39,7 +39,7 @@ def decompose(vertices: Array, faces: Array, cache: Path) -> list[Array]:
         np.savez(exchange, vertices, faces)
         try:
             command = [sys.executable, "-P", "-m", __name__, str(exchange)]
-            subprocess.run(command, capture_output=True, check=True, timeout=DEADLINE)
+            subprocess.run(command, capture_output=True, check=True, timeout=_DEADLINE)
         except subprocess.SubprocessError as error:
             ending = "ran out of time" if isinstance(error, subprocess.TimeoutExpired) else "failed"
             raise InstructMoveError(

@@ -20,7 +20,7 @@ from instructmove_ros.objects.importing.sizes import check_stated, check_triangl
 from instructmove_ros.objects.store import MAX_SURFACES
 
 MAX_TEXTURE_PIXELS = 8192 * 8192
-TEXTURE_SIDE = 512
+_TEXTURE_SIDE = 512
 """Of a stored texture. An object spans about 100 pixels of the overhead camera."""
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TGA", "WEBP", "TIFF")
@@ -55,7 +55,7 @@ def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
     for placed in visuals:
         override = placed.texture and _open(tree.read(placed.texture, "texture"), placed.texture)
         shrunk = {id(None): _PALETTE}  # Many meshes may share one large picture.
-        for mesh in read_meshes(placed, tree, materials=override is None):
+        for mesh in _read_meshes(placed, tree, materials=override is None):
             image = override or _image_of(mesh)
             if image is None:
                 colors = _face_colors(mesh)
@@ -82,12 +82,12 @@ def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
 def read_collisions(collisions: Sequence[Placed], tree: Tree) -> list[Any]:
     meshes = []
     for placed in collisions:
-        meshes += read_meshes(placed, tree)
+        meshes += _read_meshes(placed, tree)
         check_triangles(sum(len(mesh.faces) for mesh in meshes), placed.path)
     return meshes
 
 
-def read_meshes(placed: Placed, tree: Tree, *, materials: bool = False) -> list[Any]:
+def _read_meshes(placed: Placed, tree: Tree, *, materials: bool = False) -> list[Any]:
     """A file's `Trimesh` objects, in the source's frame."""
     path, suffix = placed.path, placed.path.suffix.lower()
     if suffix not in MESHES:
@@ -185,7 +185,7 @@ def _shrunk(image: Any, placed: Placed) -> Array:
     try:
         if image.format not in _FORMATS:
             raise ValueError(f"it is {image.format}")
-        size = [min(side, TEXTURE_SIDE) for side in image.size]
+        size = [min(side, _TEXTURE_SIDE) for side in image.size]
         with closing(image):  # Its mesh would keep it at full size.
             return np.asarray(image.convert("RGB").resize(size, Image.Resampling.BOX))
     except (OSError, ValueError, SyntaxError) as error:

@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull, QhullError
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 
-LONGEST = (0.01, 0.6)
+_LONGEST = (0.01, 0.6)
 """Metres: the range of an object's longest side."""
 
 _USUAL = (0.02, 0.45)
@@ -32,12 +32,12 @@ def check_scale(size: Array, scale: float, heights: tuple[float, float] | None) 
         tall = (size * factor >= low / _HEIGHT_SLACK) & (size * factor <= high * _HEIGHT_SLACK)
         return bool(longest[0] <= size.max() * factor <= longest[1] and tall.any())
 
-    if fits(scale, LONGEST):
+    if fits(scale, _LONGEST):
         return
-    if LONGEST[0] <= size.max() * scale <= LONGEST[1] and heights:
+    if _LONGEST[0] <= size.max() * scale <= _LONGEST[1] and heights:
         expected = f"its URDF gives a height of {heights[0]:g} to {heights[1]:g} m"
     else:
-        expected = f"an object is {LONGEST[0]:g} to {LONGEST[1]:g} m long"
+        expected = f"an object is {_LONGEST[0]:g} to {_LONGEST[1]:g} m long"
     remedies = [
         f"if it is {unit}, pass --scale {factor:g} ({size.max() * factor * 1000:.0f} mm long)"
         for factor, unit in _UNITS.items()

@@ -15,7 +15,7 @@ from instructmove_ros.objects.importing import tables
 from instructmove_ros.objects.importing.given import asset_name
 from instructmove_ros.objects.inventory.units import MASSES, SIZES
 
-MAX_OBJECTS = 200
+_MAX_OBJECTS = 200
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _FORMAT = 1
@@ -55,8 +55,8 @@ class Row:
 def read_rows(path: Path) -> tuple[list[Row], list[str]]:
     """The rows, and the headings that mean nothing here."""
     listed = _from_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else _from_table(path)
-    if len(listed) > MAX_OBJECTS:
-        raise InstructMoveError(f"{path} lists over {MAX_OBJECTS} objects; split it in two")
+    if len(listed) > _MAX_OBJECTS:
+        raise InstructMoveError(f"{path} lists over {_MAX_OBJECTS} objects; split it in two")
     rows, ignored = [], set()
     for where, pairs in listed:
         with tables.located(where):
@@ -87,7 +87,7 @@ def _from_yaml(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
             except InstructMoveError as error:
                 raise tables.misplaced(entry, str(error)) from None
             listed.append((f"{path}, line {entry.start_mark.line + 1}", pairs))
-            if len(listed) > MAX_OBJECTS:
+            if len(listed) > _MAX_OBJECTS:
                 break
     if not listed:
         raise InstructMoveError(f"{path} lists no objects; add '- name: ...' under 'objects:'")

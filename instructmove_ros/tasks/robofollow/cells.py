@@ -7,19 +7,19 @@ from instructmove_ros.tasks.robofollow import scene1, scene2, scene3, scene4
 from instructmove_ros.tasks.robofollow.task import Task
 from instructmove_ros.tasks.spec import Spec
 
-SCENES = (1, 2, 3, 4)
+_SCENES = (1, 2, 3, 4)
 LEVELS = ("L0", "L1", "L2", "L3")
 
-CELLS = {f"robofollow/{scene}/{level}": (scene, level) for scene in SCENES for level in LEVELS}
+CELLS = {f"robofollow/{scene}/{level}": (scene, level) for scene in _SCENES for level in LEVELS}
 TRAIN = "robofollow/train"
-WIDE = {f"robofollow/{scene}/wide": scene for scene in SCENES}
+WIDE = {f"robofollow/{scene}/wide": scene for scene in _SCENES}
 NAMES = (*CELLS, TRAIN, *WIDE)
 SHORTHANDS: dict[str, tuple[str, ...]] = {
     "robofollow": tuple(CELLS),
     "robofollow/wide": tuple(WIDE),
     **{
         f"robofollow/{part}": tuple(name for name, parts in CELLS.items() if part in parts)
-        for part in (*SCENES, *LEVELS)
+        for part in (*_SCENES, *LEVELS)
     },
 }
 IN_BRIEF = ("robofollow", "robofollow/<1-4>/<L0-L3>", TRAIN, "robofollow/<1-4>/wide")

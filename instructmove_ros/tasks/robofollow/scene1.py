@@ -17,16 +17,16 @@ _SLOTS = tuple(
     for x, inwards in ((0.32, (-0.015, 0)), (0.18, (0, 0.015)))
     for y in (0.12, 0, -0.12)
 )
-TRAINING = Layout(
+_TRAINING = Layout(
     "1.0",
     _SLOTS,
     (_RED, _B1, _CYLINDER, _B2, _GREEN, _B3),
     {"cube": 40, "ball": 40, "cylinder": 50},
 )
 _NEW = (
-    TRAINING.holding("1.1", _CYLINDER, _B1, _GREEN, _B2, _RED, _B3),
-    TRAINING.holding("1.2", _GREEN, _B1, _CYLINDER, _B2, _RED, _B3),
-    TRAINING.holding("1.3", _RED, _B1, _GREEN, _B2, _CYLINDER, _B3),
+    _TRAINING.holding("1.1", _CYLINDER, _B1, _GREEN, _B2, _RED, _B3),
+    _TRAINING.holding("1.2", _GREEN, _B1, _CYLINDER, _B2, _RED, _B3),
+    _TRAINING.holding("1.3", _RED, _B1, _GREEN, _B2, _CYLINDER, _B3),
 )
 
 # For each cube, the arms that pick it up, and the slots that each arm sets it down beside.
@@ -58,11 +58,11 @@ def levels() -> Levels:
     untrained = [phrase for phrase in every if phrase not in trained]
     first, second, third = _NEW
     return (
-        tasks(TRAINING, _motions(TRAINING, trained)),
+        tasks(_TRAINING, _motions(_TRAINING, trained)),
         tasks(first, [pick_up("left", left_of_green), pick_up("right", right_of_red)])
         + tasks(second, _acts(second, "right", right_of_red, [_BACK_RIGHT]))
         + tasks(third, _acts(third, "left", left_of_green, [_BACK_LEFT])),
-        tasks(TRAINING, _motions(TRAINING, reworded)),
+        tasks(_TRAINING, _motions(_TRAINING, reworded)),
         [task for layout in _NEW for task in tasks(layout, _motions(layout, untrained))],
     )
 

@@ -13,7 +13,7 @@ _RC, _BQ, _RQ, _BC = "red_cylinder", "blue_cube", "red_cube", "blue_cylinder"
 _BOWLS = "green_bowl", "yellow_bowl"
 
 _STILL = (0, 0)
-TRAINING = Layout(
+_TRAINING = Layout(
     "2.0",
     (
         *(
@@ -57,9 +57,9 @@ def levels() -> Levels:
     others = _STACKS + _PUSHES + _INTO_BOWLS
     moved = _moved()
     return (
-        [_trained_pickup(act) for act in _PICKUPS] + tasks(TRAINING, others),
+        [_trained_pickup(act) for act in _PICKUPS] + tasks(_TRAINING, others),
         [Task(layout, (Wording(act),)) for layout, act in moved],
-        tasks(TRAINING, (new for act in _PICKUPS + others for new in _renamed(act, TRAINING))),
+        tasks(_TRAINING, (new for act in _PICKUPS + others for new in _renamed(act, _TRAINING))),
         _moved_and_renamed(moved),
     )
 
@@ -68,18 +68,18 @@ def _trained_pickup(act: Act) -> Task:
     wordings = [Wording(act, style) for style in phrasing.TRAINING]
     if second := _SECOND_NAMES.get(act.source):
         wordings += [Wording(pick_up(act.arm, second), style) for style in phrasing.TRAINING[:2]]
-    return Task(TRAINING, tuple(wordings))
+    return Task(_TRAINING, tuple(wordings))
 
 
 def _moved() -> list[tuple[Layout, Act]]:
     red, blue = ([pick_up("left", name) for name in pair] for pair in _SECOND_NAMES.items())
     asked = {
-        TRAINING.swapping("2.1", (_RC, _BQ)): [*red, _PICKUPS[1], _PUSHES[0], _PUSHES[2]],
-        TRAINING.swapping("2.2", (_BQ, _BC)): blue,
-        TRAINING.swapping("2.3", (_RQ, _BC)): [_PICKUPS[2], *blue, *_INTO_BOWLS],
-        TRAINING.swapping("2.4", (_RC, _RQ)): red,
-        TRAINING.swapping("2.5", _BOWLS): _INTO_BOWLS,
-        TRAINING.swapping("2.6", (_RQ, _BC), _BOWLS): _INTO_BOWLS,
+        _TRAINING.swapping("2.1", (_RC, _BQ)): [*red, _PICKUPS[1], _PUSHES[0], _PUSHES[2]],
+        _TRAINING.swapping("2.2", (_BQ, _BC)): blue,
+        _TRAINING.swapping("2.3", (_RQ, _BC)): [_PICKUPS[2], *blue, *_INTO_BOWLS],
+        _TRAINING.swapping("2.4", (_RC, _RQ)): red,
+        _TRAINING.swapping("2.5", _BOWLS): _INTO_BOWLS,
+        _TRAINING.swapping("2.6", (_RQ, _BC), _BOWLS): _INTO_BOWLS,
     }
     return [(layout, act) for layout, acts in asked.items() for act in acts]
 

@@ -10,7 +10,7 @@ from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, Task, W
 
 _RED, _GREEN, _YELLOW, _BLUE = "red_slab", "green_slab", "yellow_slab", "blue_slab"
 
-TRAINING = Layout(
+_TRAINING = Layout(
     "3.0",
     (
         *(Slot(x, y) for y in (0.05, -0.05) for x in (0.19, 0.27)),
@@ -27,17 +27,17 @@ def levels() -> Levels:
         [_BLUE, _YELLOW], [_RED, _GREEN]
     )
     moved = {
-        TRAINING.swapping("3.1", (_RED, _GREEN)): trained,
-        TRAINING.swapping("3.2", (_YELLOW, _BLUE)): trained,
-        TRAINING.swapping("3.3", (_RED, _YELLOW)): _rightwards([_GREEN], [_BLUE])
+        _TRAINING.swapping("3.1", (_RED, _GREEN)): trained,
+        _TRAINING.swapping("3.2", (_YELLOW, _BLUE)): trained,
+        _TRAINING.swapping("3.3", (_RED, _YELLOW)): _rightwards([_GREEN], [_BLUE])
         + _leftwards([_BLUE], [_GREEN]),
-        TRAINING.swapping("3.4", (_GREEN, _BLUE)): _rightwards([_RED], [_YELLOW])
+        _TRAINING.swapping("3.4", (_GREEN, _BLUE)): _rightwards([_RED], [_YELLOW])
         + _leftwards([_YELLOW], [_RED]),
     }
     return (
-        tasks(TRAINING, trained),
+        tasks(_TRAINING, trained),
         [task for layout, acts in moved.items() for task in tasks(layout, acts)],
-        _reworded(TRAINING, trained),
+        _reworded(_TRAINING, trained),
         [
             task
             for layout, acts in moved.items()

@@ -19,21 +19,21 @@ _SLOTS = [Slot(x, y) for x in (0.30, 0.18) for y in (0.12, 0, -0.12)]
 _FULL, _TOWER = "green_bowl red_cube", "blue_cube green_cylinder"
 _BALLS = "blue_ball", "red_ball"
 
-TRAINING = Layout(
+_TRAINING = Layout(
     "4.1",
     (_SLOTS[0]._replace(along_x=(0, 0), along_y=(0, 0)), *_SLOTS[1:]),
     (_FULL, "yellow_cylinder", _TOWER, *_BALLS, ""),
     {"cube": 48, "ball": 48, "cylinder": 48, "bowl": 130},
 )
-_L42 = TRAINING.swapping("4.2", (_FULL, "green_bowl"), _BALLS)
-_L43 = TRAINING.holding(
+_L42 = _TRAINING.swapping("4.2", (_FULL, "green_bowl"), _BALLS)
+_L43 = _TRAINING.holding(
     "4.3", "green_bowl", "yellow_cylinder blue_cube", "green_cylinder", "blue_ball", "", "red_ball"
 )
-_L44 = TRAINING.swapping("4.4", (_FULL, "green_bowl"))
-_L45 = TRAINING.swapping("4.5", _BALLS)
-_L46 = TRAINING.holding("4.6", _FULL, "yellow_cylinder green_cylinder", "blue_cube", *_BALLS, "")
-_L47 = TRAINING.swapping("4.7", ("yellow_cylinder", _TOWER))
-_L48 = TRAINING.swapping("4.8", ("red_ball", ""))
+_L44 = _TRAINING.swapping("4.4", (_FULL, "green_bowl"))
+_L45 = _TRAINING.swapping("4.5", _BALLS)
+_L46 = _TRAINING.holding("4.6", _FULL, "yellow_cylinder green_cylinder", "blue_cube", *_BALLS, "")
+_L47 = _TRAINING.swapping("4.7", ("yellow_cylinder", _TOWER))
+_L48 = _TRAINING.swapping("4.8", ("red_ball", ""))
 
 _BLUE, _RED, _BOWL = the("blue ball"), the("red ball"), the("bowl")
 _YELLOW, _GREEN = the("yellow cylinder"), the("green cylinder")
@@ -89,7 +89,7 @@ def _trained() -> dict[Layout, list[Order]]:
         If(_BLUE_IS_RIGHT, _LEFT_BLUE, _STACK),
     )
     return {
-        TRAINING: [
+        _TRAINING: [
             *(_LEFT_CUBE, _LEFT_YELLOW, pick_up("right", _GREEN.that_is("on", _RIGHT_CUBE))),
             *(_LEFT_BLUE, _LEFT_RED, _unstack(_ON_CUBE, _RED), _STACK),
             _but("blue object", "cube"),
@@ -145,7 +145,7 @@ def _reworded() -> dict[Layout, list[Order]]:
     ]
     raised = _raised("object", "right")
     return {
-        TRAINING: [*shared, _raised("cube", "left")],
+        _TRAINING: [*shared, _raised("cube", "left")],
         _L42: [*shared, _raised("object", "left")],
         _L43: [
             *(_but("ball", "red"), _but("ball", "rightmost"), _but("cylinder", "yellow", "right")),

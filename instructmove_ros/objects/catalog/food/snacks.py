@@ -27,8 +27,8 @@ from instructmove_ros.objects.mesh import (
 from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import Look, band, fade, grid, noise, patch, rgb, text
 
-DOUGH = (0.8, 0.5, 0.2)
-COCOA = (0.2, 0.1, 0.05)
+_DOUGH = (0.8, 0.5, 0.2)
+_COCOA = (0.2, 0.1, 0.05)
 
 
 def _sprinkled(d: Draw, look: Look) -> Look:
@@ -57,8 +57,8 @@ def donut(d: Draw) -> Model:
         look = _sprinkled(d, look)
     else:
         drizzle = grid(lambda u, v: 3 - 30 * np.abs(u - v), 11, 1)
-        look = look.coat(COCOA if d.color == "white" else "white", drizzle)
-    return Model({look.coat(DOUGH, bare): body}, quarters(body), radius * tube * half / 130)
+        look = look.coat(_COCOA if d.color == "white" else "white", drizzle)
+    return Model({look.coat(_DOUGH, bare): body}, quarters(body), radius * tube * half / 130)
 
 
 @category(
@@ -81,7 +81,7 @@ def croissant(d: Draw) -> Model:
     parts = roll.split("x", *(length * np.array([-0.345, -0.13, 0.13, 0.345])))
     parts = [bent(part, length, bend) for part in parts]
     crust = Look(d.tint((0.64, 0.33, 0.08)), 0.5).coat(
-        DOUGH, noise(d.seed, 4, 70, 0.5), opacity=0.7
+        _DOUGH, noise(d.seed, 4, 70, 0.5), opacity=0.7
     )
     for seam in (0.13, 0.26, 0.4, 0.6, 0.74, 0.87):
         crust = crust.coat((0.96, 0.76, 0.4), band(seam - 0.018, seam + 0.018), opacity=0.8)
@@ -139,7 +139,7 @@ def cupcake(d: Draw) -> Model:
     icing = icing.coat(rgb(d.color, 0.6), grid(fade(0.55, 1), 1, tiers), opacity=0.8)
     icing = _sprinkled(d, icing) if d.pick(True, False) else icing
     folds = Look(d.color, 0.1).coat(rgb(d.color, 0.55), grid(patch(0.3, 0, 0.7, 1), 14, 1))
-    looks = {folds: paper, Look(DOUGH, 0.1): cake, icing: swirl, Look("red", 0.9): cherry}
+    looks = {folds: paper, Look(_DOUGH, 0.1): cake, icing: swirl, Look("red", 0.9): cherry}
     # A shallow hand reaches only the icing, and would slide off one conical hull.
     coils = [lathe(tier, 14).at(z=case + 5) for tier in side]
     return Model(looks, [paper + cake, *coils, cherry], radius**2 * case / 400)
@@ -165,9 +165,9 @@ def cookie(d: Draw) -> Model:
         wafer = lathe(edge, 20)
     ground = d.pick((0.64, 0.39, 0.16), (0.54, 0.31, 0.13))
     crumb = Look(d.tint(ground), 0.05).coat(
-        rgb(DOUGH, 0.9), noise(d.seed, 22, 22, 0.5), opacity=0.6
+        rgb(_DOUGH, 0.9), noise(d.seed, 22, 22, 0.5), opacity=0.6
     )
-    crumb = crumb.coat(rgb(COCOA, 0.7), *scattered(d, 4, 4, 0.065, 0.06))
+    crumb = crumb.coat(rgb(_COCOA, 0.7), *scattered(d, 4, 4, 0.065, 0.06))
     looks = {crumb: (wafer + wafer.at(z=height - thickness) if filled else wafer).printed()}
     if filled:
         cream = wafer.scaled(0.97, 0.97, 1).at(z=(height - thickness) / 2)

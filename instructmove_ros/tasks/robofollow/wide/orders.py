@@ -44,11 +44,11 @@ _SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
 _ATTEMPTS = 200
 _CONDITIONAL = 0.7  # Of scene 4's pickups.
 
-Ways = dict[Goal, list[Order]]
+_Ways = dict[Goal, list[Order]]
 """For each goal, the orders that ask for it."""
 
 
-def draw(scene: int, rng: np.random.Generator) -> tuple[Objects, Ways]:
+def draw(scene: int, rng: np.random.Generator) -> tuple[Objects, _Ways]:
     """A layout is kept if each thing that is free to move can be, and both arms have work."""
     lay_out, orders_in = {
         1: (layouts.chain, _by_relation),
@@ -60,7 +60,7 @@ def draw(scene: int, rng: np.random.Generator) -> tuple[Objects, Ways]:
         objects = lay_out(rng)
         if objects is None:
             continue
-        ways: Ways = {}
+        ways: _Ways = {}
         for order in orders_in(objects):
             with suppress(UnclearError):
                 ways.setdefault(goal_of(order, objects), []).append(order)
@@ -74,7 +74,7 @@ def draw(scene: int, rng: np.random.Generator) -> tuple[Objects, Ways]:
 
 
 def order_for(
-    goal: Goal, scene: int, objects: Objects, ways: Ways, rng: np.random.Generator
+    goal: Goal, scene: int, objects: Objects, ways: _Ways, rng: np.random.Generator
 ) -> Order:
     """In scene 4 a pickup may become a branch of a condition, against any other pickup."""
     pickups = [g for g in ways if [step.action for step in g.steps] == ["pick_up"]]
