@@ -95,7 +95,7 @@ class _Shift(Generic[T, R]):
         self._queue = deque(range(len(items)))
         self._idle: list[Worker] = []
         self._awaited: dict[Future[Any], tuple[Worker, int | None]] = {}
-        """With the item's index, or None while the worker starts."""
+        """With the item's index, or None while the worker starts or shows that it lives."""
         self._deaths = Counter[int | None]()
 
     def results(self, size: int) -> Generator[R, None, None]:
@@ -139,7 +139,7 @@ class _Shift(Generic[T, R]):
 
     def _replace(self, worker: Worker, index: int | None, cause: str) -> None:
         self._deaths[index] += 1
-        # A lost machine takes all of its starting workers at once.
+        # A lost machine takes all of its starting or idle workers at once.
         if self._deaths[index] >= _ATTEMPTS * (len(self.workers) if index is None else 1):
             when = "as they started" if index is None else "on one piece of work"
             raise InstructMoveError(
@@ -151,6 +151,10 @@ class _Shift(Generic[T, R]):
         if index is not None:
             self._queue.appendleft(index)
         self._add_worker()
+        # Idle ones may have gone with it, and their deaths must not be laid on an item.
+        while self._idle:
+            idle = self._idle.pop()
+            self._awaited[idle.submit(bool, None)] = idle, None
 
 
 @dataclass(frozen=True)

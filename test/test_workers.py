@@ -1,14 +1,16 @@
-"""Local workers that die."""
+"""Workers that die."""
 
 import os
 import signal
+from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.workers import spread
+from instructmove_ros.workers import DiedError, spread
 
 
 def die_at_three(folder, times, number):
@@ -29,3 +31,35 @@ def test_an_item_that_kills_every_worker_is_given_up(tmp_path):
     results = spread(partial(die_at_three, tmp_path, 99), [3, 4], 2)
     with closing(results), pytest.raises(InstructMoveError, match=r"4 workers died .*status -9"):
         list(results)
+
+
+class OnDoomedMachine:
+    """Answers at once. The first eight share a machine, which is lost during the last item."""
+
+    def __init__(self, hired, lost):
+        hired.append(self)
+        self._doomed, self._lost = len(hired) <= 8, lost
+        self.started = self.submit(bool, None)
+
+    def submit(self, work, item):
+        future = Future()
+        if item == "last":
+            self._lost.append(self)
+        if self._doomed and self._lost:
+            future.set_exception(DiedError("the node is gone"))
+        else:
+            future.set_result(work(item))
+        return future
+
+    def answer(self, future):
+        return future.result()
+
+    def dismiss(self):
+        pass
+
+
+def test_idle_workers_that_go_with_a_machine_do_not_count_against_its_item():
+    hire = partial(OnDoomedMachine, [], [])
+    crew = SimpleNamespace(size=8, patience=60, shortage="", hiring=lambda needs: hire)
+    items = [*"abcdefgh", "last"]
+    assert sorted(spread(str, items, crew)) == items
