@@ -16,6 +16,10 @@ _NAME = ".lock"
 _LOCAL_ONLY = {"nolock", "local_lock=all", "local_lock=flock", "localflock"}  # NFS's and Lustre's.
 
 
+class InUseError(InstructMoveError):
+    """Another process holds a folder."""
+
+
 def try_lock(path: Path, *, shared: bool = False) -> IO[bytes] | None:
     """A file to close when done, or None if another holds the lock."""
     file = path.open("a+b")
@@ -45,7 +49,7 @@ def holding(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[Non
                     if not shared:
                         path.unlink(missing_ok=True)
                 return
-    raise InstructMoveError(refusal)
+    raise InUseError(refusal)
 
 
 def local_only(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:

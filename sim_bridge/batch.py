@@ -1,5 +1,6 @@
 """Runs trials or demonstrations in MuJoCo, without ROS."""
 
+import gc
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -36,15 +37,22 @@ from sim_bridge.world import FIRST_STAMP, World
 _DEMONSTRATION_ATTEMPTS = 8
 _NONE = Replicas()
 
+_loaded = ExitStack()
+
 
 def run_batch(run: Run, out: Path, workers: int | Crew, replicas: Replicas = _NONE) -> None:
     Batch(run, _run_one, workers, replicas).complete(out)
+    _release_policies()
 
 
 def run_shard(
-    run: Run, out: Path, shard: Shard, workers: int | Crew, replicas: Replicas
+    run: Run, out: Path, shard: Shard, workers: int | Crew, replicas: Replicas, turns: Path | None
 ) -> str | None:
-    return Batch(run, _run_one, workers, replicas).contribute(out, shard)
+    """Gathers the shards if it is the last. Else it gives what to say."""
+    batch = Batch(run, _run_one, workers, replicas, turns)
+    words = batch.contribute(out, shard) or shard.gather(partial(batch.complete, out))
+    _release_policies()
+    return words
 
 
 def check_policies(run: Run, replicated: Collection[str]) -> None:
@@ -163,7 +171,15 @@ def _renderer(run: Run, spec: Spec) -> Renderer:
 def _agent(run: Run) -> Agent:
     """Loaded once in each process, since a user's model may be large."""
     robot, limits = load_robot(run.robot), run.config.limits
-    return _preflown(run, load_agent(run.policy, robot, limits, options=run.options))
+    gc.collect()  # An earlier run's model may still fill the GPU.
+    agent = load_agent(run.policy, robot, limits, options=run.options)
+    return _preflown(run, _loaded.enter_context(closing(agent)))
+
+
+def _release_policies() -> None:
+    """Or one process would end a protocol with a copy of the model for each of its runs."""
+    _agent.cache_clear()
+    _loaded.close()
 
 
 @lru_cache(maxsize=MAX_POLICIES)

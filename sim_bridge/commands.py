@@ -134,6 +134,9 @@ def _run(runs: dict[Path, "Run"], means: _Means) -> None:
 
     policies = {each.policy for run in runs.values() for each in run.by_policy().values()}
     replicas = Replicas.parse(policies, means.replicas, means.per_server)
+    # Shards move on to the next run each in its own time, and the servers are the same for all.
+    served = [out for out, run in runs.items() if "://" in run.policy]
+    turns = served[0].with_name(".servers") if len(served) > 1 else None
     with means.crew as workers:
         for run in (run for run in waiting if len(runs) > 1 or run.plan):
             for task in run.tasks:
@@ -142,7 +145,7 @@ def _run(runs: dict[Path, "Run"], means: _Means) -> None:
             if isinstance(workers, int) and not means.shard:
                 check_policies(run, replicas.others)
         for out, run in runs.items():
-            if means.shard and (words := run_shard(run, out, means.shard, workers, replicas)):
-                click.echo(words)
-            else:
+            if means.shard is None:
                 run_batch(run, out, workers, replicas)
+            elif words := run_shard(run, out, means.shard, workers, replicas, turns):
+                click.echo(words)

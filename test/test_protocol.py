@@ -64,6 +64,24 @@ def test_one_command_makes_the_demonstrations_and_reports_the_trials(tmp_path):
     assert "in common with the target" in page
 
 
+def test_one_runs_model_is_let_go_before_the_next_loads_its_own(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import weakref\n"
+        "class Model:\n"
+        " cameras, alive = (), weakref.WeakSet()\n"
+        " def __init__(self): self.cycle = self; self.alive.add(self)\n"
+        " def act(self, seen): print('copies', len(self.alive)); return [seen.state] * 30\n"
+    )
+    parts = "[seen, unseen_instance], seed: 1, episodes: 1, time_limit: 1"
+    (tmp_path / "p.yaml").write_text(
+        SMALL.replace("[Unseen-Instance], seed: 100000, episodes: 4", parts)
+    )
+    options = ["--file", "p.yaml", "--policy", "mine:Model", "--no-training", "--no-baseline"]
+    said = instructmove("protocol", *options, "--out", "run", cwd=tmp_path).stdout
+    assert said.count("Report: ") == 2
+    assert {line for line in said.splitlines() if "copies" in line} == {"copies 1"}
+
+
 @pytest.mark.parametrize(("failures", "attempts"), [(1, 2), (99, 8)])
 def test_generation_keeps_the_goal_through_failures_and_counts_them(
     monkeypatch, tmp_path, failures, attempts

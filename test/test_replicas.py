@@ -11,6 +11,7 @@ from conftest import COMMAND, instructmove, results_in
 from policy_servers import LANGUAGE, free_port, hold, serving
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.locks import try_lock
 from instructmove_ros.policies.replicas import Replicas
 
 QUICK = ["--time-limit", 1, "--resolution", "16x16", "--no-baseline", "--preflight", "off"]
@@ -46,6 +47,27 @@ def test_a_server_with_state_plays_one_episode_at_a_time_among_shards_and_worker
         words = "".join(map(prompt_or_bar, log))
         heard += [episode for episode in words.split("|") if episode]
     assert sorted(heard) == sorted(f"{r['instruction']};" * r["timing"]["chunks"] for r in results)
+
+
+def test_a_protocols_shards_take_turns_at_a_server_whichever_run_each_has_reached(tmp_path):
+    def watched(state, instruction):
+        held.extend(path for path in tmp_path.rglob("*servers/*") if path.is_file() and busy(path))
+        return [state] * 30
+
+    def busy(path):
+        return not (lock := try_lock(path)) or lock.close()
+
+    held = []
+    (tmp_path / "p.yaml").write_text(
+        "robots: {dual_piperx: pick_category}\ntraining: {splits: seen, seed: 0, episodes: 1}\n"
+        "evaluation: {splits: [seen, unseen_instance], seed: 1, episodes: 1, time_limit: 1}\n"
+    )
+    with serving("groot", watched, video=["cam_high"]) as url:
+        command = ["protocol", "--file", "p.yaml", "--no-training", "--policy", url, *QUICK[2:]]
+        instructmove(*command, "--shard", "1/1", "--out", "run", cwd=tmp_path)
+    assert len(list(tmp_path.rglob("results.jsonl"))) == 2
+    assert len(held) >= 2
+    assert len(set(held)) == 1
 
 
 def test_an_episode_whose_server_fails_is_played_again_on_another(tmp_path):

@@ -7,11 +7,16 @@ import pytest
 from conftest import COMMAND, instructmove
 from export_sources import record
 from processes import eventually
+from reports import result
 
 from instructmove_ros.cluster.drafts import new_draft, propose
 from instructmove_ros.cluster.shards import Depot, Shard
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.locks import holding, local_only
+from instructmove_ros.policies.replicas import Replicas
+from instructmove_ros.trials import terminal
+from instructmove_ros.trials.dispatch import Batch, Outcome
+from instructmove_ros.trials.run import Run
 
 QUICK = ["--policy", "faulty", "--time-limit", 1, "--no-baseline"]
 
@@ -58,6 +63,60 @@ def test_shards_at_once_and_a_killed_one_make_the_files_of_one_command(tmp_path)
     assert contents(out) == contents(tmp_path / "runs/whole")
 
 
+def batch_of(episodes):
+    """Its trials take no time."""
+    run = Run(tasks="pick_category", episodes=episodes)
+    return Batch(run, lambda *given: Outcome(result(given[-1].seed, True), None, []), 1, Replicas())
+
+
+def job(batch, out, text):
+    shard = Shard.parse(text)
+    return batch.contribute(out, shard) or shard.gather(lambda: batch.complete(out))
+
+
+@pytest.mark.parametrize("step", [(Depot, "names"), (Depot, "remove"), (terminal, "write_report")])
+def test_a_shard_that_ended_while_gathering_takes_that_up_again(tmp_path, monkeypatch, step):
+    batch_of(2).complete(tmp_path)  # Its report must not pass for that of the grown run.
+    batch = batch_of(4)
+    assert [bool(batch.contribute(tmp_path, Shard(n, 2))) for n in (1, 2)] == [True, False]
+    monkeypatch.setattr(*step, None)
+    with pytest.raises(TypeError):
+        batch.complete(tmp_path)
+    monkeypatch.undo()
+    assert job(batch, tmp_path, "2/2") is None
+    assert json.loads((tmp_path / "summary.json").read_text())["tasks"][0]["episodes"] == 4
+    assert not (tmp_path / "shards").exists()
+
+
+@pytest.mark.parametrize("twin", [True, False])
+def test_a_shard_leaves_the_gathering_to_a_twin_or_to_one_that_has_begun(tmp_path, twin):
+    batch = batch_of(2)
+    job(batch, tmp_path, "1/2")
+    if not twin:
+        batch.contribute(tmp_path, Shard(2, 2))
+    with holding(tmp_path, "", shared=twin):
+        assert "the gathering is left to another" in job(batch, tmp_path, "2/2")
+    assert job(batch, tmp_path, "1/2") is None
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_shard_that_comes_as_a_run_is_completed_leaves_it_complete(tmp_path, monkeypatch):
+    def overtaken(*_):
+        monkeypatch.undo()
+        batch_of(2).complete(tmp_path)
+
+    monkeypatch.setattr(Depot, "check", overtaken)
+    with pytest.raises(InstructMoveError, match="just completed"):
+        job(batch_of(2), tmp_path, "1/2")
+    assert not (tmp_path / "shards").exists()
+
+
+def test_the_setting_in_which_shards_differ_is_named(tmp_path):
+    job(batch_of(2), tmp_path, "1/2")
+    with pytest.raises(InstructMoveError, match=r"differs in its episodes \(2 there, 3 here\)"):
+        job(batch_of(3), tmp_path, "2/2")
+
+
 def test_the_plain_command_gathers_a_plans_shards_and_does_the_rest(tmp_path):
     (tmp_path / "plan.yaml").write_text(
         "policies: [idle, faulty]\ntasks: pick_category\nepisodes: 2\ntime_limit: 1\n"
@@ -92,8 +151,13 @@ def test_sharded_export_makes_the_same_dataset(tmp_path):
     command = ["export", tmp_path / "run", "--format", "lerobot-v3.0", "--out"]
     instructmove(*command, tmp_path / "a/data", "--shard", "2/2")
     assert not (tmp_path / "a/data").exists()
-    other = instructmove(*command, tmp_path / "a/data", "--shard", "1/2", "--rate", 10, status=2)
-    assert "differs in its --rate (30 there, 10 here)" in other.stderr
+    for change, difference in (
+        (["--rate", 10], "--rate (30 there, 10 here)"),
+        (["--verdict", "failure"], "--verdict (kept,success there, failure here)"),
+        ([tmp_path / "run/episodes"], "list of folders"),
+    ):
+        other = instructmove(*command, tmp_path / "a/data", "--shard", "1/2", *change, status=2)
+        assert f"differs in its {difference}" in other.stderr
     last = instructmove(*command, tmp_path / "a/data", "--shard", "1/2")
     assert "Exported 4 episodes" in last.stdout
     assert "has no commands" in last.stderr

@@ -1,6 +1,7 @@
 """The command that turns recordings into training data."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ from instructmove_ros.errors import choose
 
 if TYPE_CHECKING:
     from instructmove_ros.cluster.shards import Shard
+    from instructmove_ros.export.exporter import Export
 
 
 def _choice(*names: str) -> click.Choice[str]:
@@ -90,10 +92,17 @@ def export(
     )
     with crew as workers:
         job = replace(job, workers=workers)
-        if shard and (words := exporter.export_shard(paths, out, job, shard)):
+        finish = partial(_write, paths, out, job)
+        if shard is None:
+            finish()
+        elif words := exporter.export_shard(paths, out, job, shard) or shard.gather(finish):
             click.echo(words)
-            return
-        totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
+
+
+def _write(paths: tuple[Path, ...], out: Path, job: "Export") -> None:
+    from instructmove_ros.export import exporter
+
+    totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
     click.echo(
         f"Exported {totals.episodes} episode{'s' * (totals.episodes != 1)} "
         f"({totals.frames:,} frames at {job.rate} Hz) to {out}. Left out {totals.omitted}."

@@ -47,6 +47,11 @@ def digest(files: Iterable[Path]) -> str:
     return total.hexdigest()[:12] if count else "missing"
 
 
+def fingerprint(facts: object) -> str:
+    """Of plain values: texts and numbers, in lists and tuples."""
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
 def module_digest(name: str) -> str:
     """Of a module's own file, without importing it or its package, which may need a GPU."""
     if str(Path.cwd()) not in sys.path:  # Where a policy's module is also looked for.

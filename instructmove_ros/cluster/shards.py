@@ -4,7 +4,7 @@ No two processes ever write to one file here, since appending is not sound on NF
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -13,14 +13,14 @@ from typing import Any, Self, TypeVar
 
 from instructmove_ros.cluster.drafts import clear_drafts, drafting, propose, settle, terms_of
 from instructmove_ros.errors import InstructMoveError, check_format
-from instructmove_ros.locks import holding
+from instructmove_ros.locks import InUseError, holding
 
 T = TypeVar("T")
 
-DEPOT = "shards"
 SETTINGS = "settings"
 """Among the terms of a run's shards: what its `run.json` will hold."""
 
+_DEPOT = "shards"
 _FORMAT = 1
 _MAX_SHARDS = 100_000
 _NAMED = 10  # Shards in a message.
@@ -48,6 +48,20 @@ class Shard:
         """Dealt in turn, so that each gets some of every task."""
         return list(islice(items, self.number - 1, None, self.count))
 
+    def gather(self, finish: Callable[[], None]) -> str | None:
+        """Of all that try at once, the folder's lock admits one. Gives what the others say.
+
+        So a shard that was killed while it gathered takes that up when it is run again.
+        """
+        try:
+            finish()
+        except InUseError:
+            return self.outrun()
+        return None
+
+    def outrun(self) -> str:
+        return f"Shard {self} is done, and the gathering is left to another."
+
     def __str__(self) -> str:
         return f"{self.number}/{self.count}"
 
@@ -57,7 +71,7 @@ class Depot:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.path = folder.absolute() / DEPOT
+        self.path = folder.absolute() / _DEPOT
         self._parcels, self._marks = self.path / "parcels", self.path / "marks"
 
     @property
@@ -75,15 +89,12 @@ class Depot:
         self._marks.mkdir(exist_ok=True)
 
     def check(self, terms: Mapping[str, Any]) -> None:
-        if (standing := self.terms) is None:
-            return
-        for key, ours in terms.items():
-            if (theirs := standing.get(key)) != ours:
-                both = f" ({theirs} there, {ours} here)" * isinstance(ours, str | int | float)
-                raise InstructMoveError(
-                    f"{self.path} holds work that differs in its {key}{both}; "
-                    "give every job the same, or delete that folder to begin again"
-                )
+        """Against those that it was made with. A cluster's export states fewer than a shard's."""
+        if difference := _difference(self.terms or {}, terms):
+            raise InstructMoveError(
+                f"{self.path} holds work that differs in its {difference}; "
+                "give every job the same, or delete that folder to begin again"
+            )
 
     def keep(self, draft: Path, name: str) -> None:
         settle(draft, self.parcel(name))
@@ -98,7 +109,7 @@ class Depot:
         """In one step, so that no crash leaves half a parcel."""
         if self.terms is not None:
             with drafting(self._folder) as drafts:
-                self.path.rename(drafts / DEPOT)
+                self.path.rename(drafts / _DEPOT)
 
     def remove_if_empty(self) -> None:
         """So that a mistyped command that made nothing leaves the folder free for the right one."""
@@ -114,24 +125,25 @@ class Depot:
                 self.join(terms)
                 self._mark(shard, "begun").touch()
                 yield drafts
+                self._mark(shard, "finished").touch()
         except BaseException:
             with suppress(InstructMoveError, OSError), holding(self._folder, refusal):
                 clear_drafts(self._folder)
                 self.remove_if_empty()
             raise
 
-    def finish(self, shard: Shard) -> str | None:
-        """Call after `worked_by`. Gives what to say, or None to the one that is to gather."""
-        with suppress(FileExistsError, FileNotFoundError):
-            self._mark(shard, "finished").touch()
-            if left := self._unfinished(shard.count):
-                return f"Shard {shard} is done. Still to finish: {_in_brief(left, shard.count)}."
-            (self._marks / "gathering").mkdir()
+    def awaited(self, shard: Shard) -> str | None:
+        """What a shard that is done says, or None if the whole array is ready to be gathered.
+
+        Ask only outside `worked_by`, or the last two might each leave the gathering to the other.
+        """
+        try:
+            left = self._unfinished(shard.count)
+        except FileNotFoundError:
+            return shard.outrun()
+        if not left:
             return None
-        return (
-            f"Shard {shard} is done, and another has begun to gather them. "
-            "If that one was killed, run the same command without --shard."
-        )
+        return f"Shard {shard} is done. Still to finish: {_in_brief(left, shard.count)}."
 
     def state(self) -> str:
         """That of the array which was last at work."""
@@ -151,13 +163,23 @@ class Depot:
 
 def refuse_ungathered(top: Path, *, below: bool = True) -> None:
     """For commands that read runs, which would else see a part and take it for the whole."""
-    for path in top.rglob(DEPOT) if below else [top / DEPOT]:
+    for path in top.rglob(_DEPOT) if below else [top / _DEPOT]:
         depot = Depot(path.parent)
         if SETTINGS in (depot.terms or ()):
             raise InstructMoveError(
                 f"{path.parent} is incomplete, in shards ({depot.state()}); "
                 "run those, or the same command without --shard"
             )
+
+
+def _difference(standing: Mapping[str, Any], terms: Mapping[str, Any]) -> str | None:
+    for key, ours in terms.items():
+        if (theirs := standing.get(key, ours)) == ours:
+            continue
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            return _difference(theirs, ours) or key
+        return f"{key} ({theirs} there, {ours} here)"
+    return None
 
 
 def _in_brief(numbers: list[int], count: int) -> str:

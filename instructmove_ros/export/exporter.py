@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from instructmove_ros.cluster.drafts import drafting
-from instructmove_ros.cluster.sameness import setup, software
+from instructmove_ros.cluster.sameness import fingerprint, setup, software
 from instructmove_ros.cluster.shards import Depot, Shard
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.aloha import Aloha
@@ -63,6 +63,17 @@ class Export:
         given = {f"--{name.replace('_', '-')}": str(getattr(self, name)) for name in options}
         return software() | given
 
+    def choice(self, paths: Sequence[Path]) -> dict[str, str]:
+        """Shards must agree on this too, or the dataset would be that of whichever ended last."""
+        wanted = self.wanted
+        filters = {"--task": wanted.tasks, "--split": wanted.splits, "--verdict": wanted.verdicts}
+        return {key: ",".join(sorted(set(names))) or "all" for key, names in filters.items()} | {
+            "list of folders": fingerprint([str(path.resolve()) for path in paths]),
+            "--instructions": fingerprint(
+                sorted((str(k), v) for k, v in self.instructions.items())
+            ),
+        }
+
     def spread(self, drafts: Path) -> Spread:
         return partial(spread, workers=self.workers, needs=partial(setup, drafts))
 
@@ -109,12 +120,12 @@ def export_shard(paths: Sequence[Path], out: Path, job: Export, shard: Shard) ->
     """Converts a share of the episodes. Gives what to say, or None if `export` is to follow."""
     with workshop(out) as folder:
         depot = Depot(folder)
-        with depot.worked_by(shard, job.terms(), being_written(out)) as drafts:
+        with depot.worked_by(shard, job.terms() | job.choice(paths), being_written(out)) as drafts:
             spread = job.spread(drafts)
             if chosen := select(paths, job.wanted, job.instructions, spread, Omissions(), shard):
                 converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
                 converter.store(chosen, depot, spread)
-        return depot.finish(shard)
+        return depot.awaited(shard)
 
 
 def _layout(chosen: Sequence[Candidate], job: Export) -> Layout:

@@ -1,6 +1,5 @@
 """Converts episodes, and keeps those of shards and of a cluster until the dataset is written."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Generator, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.cluster.drafts import new_draft
+from instructmove_ros.cluster.sameness import fingerprint
 from instructmove_ros.cluster.shards import Depot
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.conversion import Dataset, Layout, Part, Table, convert
@@ -66,8 +66,7 @@ class Converter:
         """
         label, status = candidate.label, candidate.path.stat()
         source = str(candidate.path), status.st_size, status.st_mtime_ns
-        facts = source, label.instruction, label.backend, self.layout.size
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+        return fingerprint((source, label.instruction, label.backend, self.layout.size))
 
     def _convert(self, item: tuple[int, Candidate]) -> tuple[int, Part | str]:
         number, candidate = item

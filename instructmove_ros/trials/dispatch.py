@@ -43,6 +43,8 @@ class Batch:
     """Takes the folder for drafts, and the servers by policy. It runs in the workers."""
     workers: int | Crew
     replicas: Replicas
+    turns: Path | None = None
+    """Where it takes its turns at servers, if it shares them with other runs."""
 
     def complete(self, out: Path) -> None:
         """Gathers what any shards have done, and does the rest. A later release may do so."""
@@ -62,25 +64,34 @@ class Batch:
     def contribute(self, out: Path, shard: Shard) -> str | None:
         """Does a share of the scenes. Gives what to say, or None if `complete` is to follow."""
         folder = RunFolder(out, self.run)
-        depot, remaining = Depot(folder.path), folder.remaining()
-        if not remaining and not depot.terms:
-            reported = (folder.path / "report.html").exists()  # Unless gathering was cut short.
-            return f"{folder.path} is complete already." if reported else None
+        depot = Depot(folder.path)
+        if not folder.remaining():
+            gathered = not depot.terms and (folder.path / "report.html").exists()
+            return f"{folder.path} is complete already." if gathered else None
         terms = sameness.software() | _inputs(self.run) | {SETTINGS: folder.settings}
-        with depot.worked_by(shard, terms, in_use(folder.path)) as drafts:
-            scenes, kept = set(shard.share(self.run.trials())), depot.names()
-            share = [each for each in remaining if (each.task, each.seed) in scenes]
-            todo = [each for each in share if each.name not in kept]
-            with (
-                watching(folder, len(share), len(todo)) as show,
-                closing(self._outcomes(todo, drafts, depot)) as outcomes,
-            ):
-                for result, parcel, _ in outcomes:
-                    parcel = parcel or new_draft(drafts)
-                    parcels.store_result(parcel, result)
-                    depot.keep(parcel, result.name)
-                    show(result)
-        return depot.finish(shard)
+        depot.check(terms)
+        # If all are done it keeps out of the gathering's way, since it may have more runs to do.
+        if depot.awaited(shard):
+            with depot.worked_by(shard, terms, in_use(folder.path)) as drafts:
+                self._fill(depot, RunFolder(out, self.run), shard, drafts)
+        return depot.awaited(shard)
+
+    def _fill(self, depot: Depot, folder: RunFolder, shard: Shard, drafts: Path) -> None:
+        """`folder` is as read under the lock, since another command may just have finished it."""
+        if not (remaining := folder.remaining()):
+            raise InstructMoveError(f"another command has just completed {folder.path}")
+        scenes, kept = set(shard.share(self.run.trials())), depot.names()
+        share = [each for each in remaining if (each.task, each.seed) in scenes]
+        todo = [each for each in share if each.name not in kept]
+        with (
+            watching(folder, len(share), len(todo)) as show,
+            closing(self._outcomes(todo, drafts, depot)) as outcomes,
+        ):
+            for result, parcel, _ in outcomes:
+                parcel = parcel or new_draft(drafts)
+                parcels.store_result(parcel, result)
+                depot.keep(parcel, result.name)
+                show(result)
 
     def _outcomes(
         self, todo: Sequence[Assignment], drafts: Path, depot: Depot | None = None
@@ -89,7 +100,8 @@ class Batch:
         if not todo:
             return
         policies = {each.policy: each.options for each in self.run.by_policy().values()}
-        servers = self.replicas.servers(policies, (depot.path if depot else drafts) / _SERVERS)
+        turns = self.turns or (depot.path if depot else drafts) / _SERVERS
+        servers = self.replicas.servers(policies, turns)
         warn = partial(self._warn, warner())
         for policy, each in servers.items():
             if each.limit and (depot or not isinstance(self.workers, int)):

@@ -94,14 +94,14 @@ class ResultsFolder:
 
     def _refuse_another_run(self) -> None:
         self._refuse_other_settings((Depot(self.path).terms or {}).get(SETTINGS, {}))
-        if not self._settings_file.exists():
-            for name in _PRODUCTS:
-                if (self.path / name).exists():
-                    raise InstructMoveError(
-                        f"{self.path} already holds {name} from another run; choose another folder"
-                    )
-            return
-        self._refuse_other_settings(read_settings(self.path))
+        # In this order, since a shard that is gathering meanwhile writes the settings first.
+        product = next((name for name in _PRODUCTS if (self.path / name).exists()), None)
+        if self._settings_file.exists():
+            self._refuse_other_settings(read_settings(self.path))
+        elif product:
+            raise InstructMoveError(
+                f"{self.path} already holds {product} from another run; choose another folder"
+            )
 
     def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
         for key, old in settings.items():

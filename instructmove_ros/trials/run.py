@@ -214,6 +214,8 @@ class RunFolder(ResultsFolder):
     def _gather(self) -> None:
         depot = Depot(self.path)
         if names := depot.names():
+            # An earlier one would tell a shard that the gathering had been finished.
+            (self.path / "report.html").unlink(missing_ok=True)
             for each in self.remaining():
                 if each.name in names:
                     result = parcels.read_result(depot.parcel(each.name))
