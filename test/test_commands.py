@@ -118,6 +118,17 @@ def test_a_folder_that_holds_another_run_is_never_touched(demonstration):
     assert contents() == before
 
 
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [(r"a\0b", "a NUL character"), ("~no such user/a", "no user's name"), ("loop/a", "links")],
+)
+def test_a_path_that_cannot_exist_is_explained(tmp_path, path, cause):
+    (tmp_path / "loop").symlink_to("loop")
+    policies = f'policies: [{{policy: idle, manifest: "{path}"}}]'
+    (tmp_path / "plan.yaml").write_text(f"tasks: pick_category\n{policies}\n")
+    assert cause in instructmove("plan", "--file", "plan.yaml", cwd=tmp_path, status=2).stderr
+
+
 def test_a_run_may_grow_but_not_shrink_or_share_its_folder(tmp_path):
     def folder(episodes):
         return RunFolder(tmp_path, Run(tasks=["pick_category"], episodes=episodes))

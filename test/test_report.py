@@ -226,6 +226,20 @@ def test_the_terminal_gives_robofollows_scores_under_the_cells_whole_name(tmp_pa
     words = " ".join(capsys.readouterr().out.split())
     assert "rule Intent Execution Completion" in words
     assert "robofollow/4/L1 paper 80% 40% 0% 0 strict 40% 20% 0% 0" in words
+    assert "succeeded in 0/1; too few to tell from chance" in words
+
+
+@pytest.mark.parametrize(
+    ("tasks", "limit", "warned"),
+    [
+        ("robofollow/4/L1,place_a2b", None, 1),
+        ("robofollow/4/L1,place_a2b", 30, 0),
+        ("robofollow", 20, 0),
+    ],
+)
+def test_robofollow_among_other_tasks_is_said_to_lose_time(tmp_path, capsys, tasks, limit, warned):
+    with running(tmp_path, Run(tasks=tasks, time_limit=limit)):
+        assert capsys.readouterr().err.count("RoboFollow gets 20 s and not its own 30 s") == warned
 
 
 def test_robofollow_has_the_control_and_the_constant_action_beside_it(tmp_path):

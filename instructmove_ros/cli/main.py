@@ -58,6 +58,14 @@ for _entry in entry_points(group="instructmove.objects"):
     library.objects.add_command(_entry.load(), _entry.name)
 
 
+# Faults in a path for which pathlib raises no OSError, by the words that it uses.
+_BAD_PATHS = {
+    "embedded null": "a path holds a NUL character; remove it",
+    "Could not determine home directory": "a path begins with ~ and no user's name; write it out",
+    "Symlink loop": "a path's links lead in a circle; mend them",
+}
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -70,6 +78,11 @@ def main() -> None:
         sys.exit(128 + signal.SIGINT)
     except (InstructMoveError, OSError) as error:
         click.echo(f"Error: {explain(error)}", err=True)
+    except (ValueError, RuntimeError) as error:
+        cause = next((cause for words, cause in _BAD_PATHS.items() if words in str(error)), None)
+        if cause is None:
+            raise
+        click.echo(f"Error: {cause}", err=True)
     sys.exit(EXPLAINED)
 
 

@@ -5,13 +5,21 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from instructmove_ros.tasks.robofollow.cells import round_size
-from instructmove_ros.tasks.scenes import Conditions, Tasks
+from instructmove_ros.tasks.scenes import (
+    DEFAULT_TIME_LIMIT,
+    ROBOFOLLOW_TIME_LIMIT,
+    Conditions,
+    Tasks,
+)
 from instructmove_ros.tasks.spec import MAX_SEED, Seed
 
-MAX_EPISODES = 1_000_000
 _USUAL_EPISODES = 10
 
-Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+def is_robofollow(task: str) -> bool:
+    return task.startswith("robofollow/")
 
 
 class Series(Conditions):
@@ -47,6 +55,16 @@ class Series(Conditions):
     @property
     def scene_count(self) -> int:
         return sum(len(self.seeds(task)) for task in self.tasks)
+
+    def warnings(self) -> list[str]:
+        mixed = len(set(map(is_robofollow, self.tasks))) > 1
+        if not mixed or self.time_limit != DEFAULT_TIME_LIMIT:
+            return []
+        return [
+            f"Warning: tasks that run together share one time limit, so RoboFollow gets "
+            f"{self.time_limit:g} s and not its own {ROBOFOLLOW_TIME_LIMIT:g} s. "
+            "Run it by itself to compare with published scores."
+        ]
 
     def trials(self) -> list[tuple[str, int]]:
         """Each scene's task and seed."""

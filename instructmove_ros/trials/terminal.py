@@ -16,9 +16,9 @@ from instructmove_ros.trials.plan.blinding import hiding_policy, report_on_share
 from instructmove_ros.trials.report import add_video, video_path, write_report
 from instructmove_ros.trials.reporting.findings import Summary
 from instructmove_ros.trials.reporting.robofollow import CellScores
-from instructmove_ros.trials.reporting.sources import is_robofollow
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import NAMING, TaskSummary, percent
 
 _LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
@@ -60,6 +60,8 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
     plan, warn = folder.run.plan, warner()
+    for warning in folder.run.warnings():
+        warn(warning)
     with (
         hiding_policy(folder.path) if plan else nullcontext(),
         progress(total, total - left) as advance,
@@ -181,10 +183,11 @@ def _table(tasks: list[TaskSummary]) -> Table:
 
 
 def _in_words(task: TaskSummary) -> str:
-    parts = [
-        f"{task.task}: {task.policy} succeeded in {task.success}",
-        f"chance is {percent(task.chance)}",
-    ]
+    parts = [f"{task.task}: {task.policy} succeeded in {task.success}"]
+    if task.chance == 1 and is_robofollow(task.task):
+        parts.append("too few to tell from chance, since no layout was asked for two motions")
+    else:
+        parts.append(f"chance is {percent(task.chance)}")
     if task.language not in NAMING and task.any_object:
         reach, lift = task.any_object.paper.values()
         parts.append(

@@ -16,6 +16,7 @@ _BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
 def forecast(plan: Plan) -> Iterator[str]:
     scenes = plan.scene_count
     yield f"Scenes: {scenes}. Trials: {plan.share_size} on {' and on '.join(plan.backends)}."
+    yield from plan.warnings()
     if len(plan.policies) > 1 and {*plan.languages} & {*NAMING}:
         yield from _power(plan)
     if "real" in plan.backends:

@@ -18,8 +18,9 @@ from instructmove_ros.trials.reporting.findings import Report
 from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.headlines import headlines, rankings
 from instructmove_ros.trials.reporting.robofollow_tables import scores
-from instructmove_ros.trials.reporting.sources import is_robofollow, video_path
+from instructmove_ros.trials.reporting.sources import video_path
 from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import corrected, failure_kind, percent
 
 _FEW = 100

@@ -9,7 +9,7 @@ from instructmove_ros.section import Section
 from instructmove_ros.tasks.robofollow.cells import CELLS, round_size, tasks_of
 from instructmove_ros.tasks.robofollow.constant import best_constant
 from instructmove_ros.trials.reporting.groups import Group
-from instructmove_ros.trials.reporting.sources import is_robofollow
+from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import Setting
 
 

@@ -19,6 +19,7 @@ from instructmove_ros.tasks.robofollow.cells import round_size
 from instructmove_ros.tasks.scenes import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.trials.folder import read_results, read_settings
 from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.series import is_robofollow
 
 _NOT_TRIALS = {
     "demonstrations": "the expert's demonstrations",
@@ -30,10 +31,6 @@ _USUAL_OPTIONS = PolicyOptions().model_dump(mode="json")
 
 def video_path(folder: Path, result: Result) -> Path:
     return folder / "videos" / f"{result.name}.mp4"
-
-
-def is_robofollow(task: str) -> bool:
-    return task.startswith("robofollow/")
 
 
 class Settings(Section):

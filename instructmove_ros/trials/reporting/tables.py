@@ -19,9 +19,9 @@ from instructmove_ros.trials.reporting.findings import Report
 from instructmove_ros.trials.reporting.formats import Cell, Row, Table
 from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.robofollow_tables import robofollow_tables
-from instructmove_ros.trials.reporting.sources import is_robofollow
 from instructmove_ros.trials.reporting.statistics import ALPHA
 from instructmove_ros.trials.reporting.transfer import Transfer
+from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import OVERRULED, Rates
 
 STAGES = {"reach_pick": "Reach", "lift_pick": "Lift", "reach_place": "Over", "place": "Place"}
