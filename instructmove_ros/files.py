@@ -42,6 +42,11 @@ def write_whole(path: Path, text: str | Iterable[str]) -> None:
         file.writelines(part.encode() for part in ([text] if isinstance(text, str) else text))
 
 
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or else the one under which it would be made."""
+    return next(each for each in (path, *path.absolute().parents) if each.exists())
+
+
 def sync(path: Path) -> None:
     """A file or a folder's entries will then survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError, choose
 
 _CAMERA_MODES = {
@@ -18,9 +19,7 @@ _WARNING = (
 
 @click.command()
 @click.option("--pdf", type=Path, metavar="FILE", help="Write the board to print, and do no more.")
-@click.option(
-    "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
-)
+@options.config
 @click.option("--backend", default="real", metavar="NAME", help="real or emulated.")
 @click.option(
     "--out", type=Path, default="poses.yaml", metavar="FILE", help="An earlier one is kept too."

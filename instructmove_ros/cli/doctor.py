@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
 if TYPE_CHECKING:
@@ -17,9 +18,7 @@ _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 @click.command()
-@click.option(
-    "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
-)
+@options.config
 @click.option("--out", default="runs", type=Path, metavar="DIR", help="Where you will record.")
 def doctor(config: Path | None, out: Path) -> None:
     """Check the buses, arms, cameras, disk and calibration. Nothing moves."""

@@ -62,6 +62,9 @@ objects = click.option(
     metavar="LIBRARIES",
     help="built-in, an inventory file, or a folder of imported objects; several with commas.",
 )
+config = click.option(
+    "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
+)
 language = click.option(
     "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."
 )
@@ -145,9 +148,7 @@ batch = all_of(
     spreading,
     click.option("--resolution", default="224x224", metavar="WxH", help="Of every camera."),
     click.option("--quality", metavar="NAME", help="fast or shadowed.  [default: the config's]"),
-    click.option(
-        "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
-    ),
+    config,
 )
 
 

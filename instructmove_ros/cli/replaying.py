@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 from instructmove_ros.replay.speed import SLOWEST, checked_speed
 
@@ -22,9 +23,7 @@ _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 @click.option("--backend", default="sim", metavar="NAME", help="sim, emulated or real.")
 @click.option("--speed", default=1.0, help=f"A share of the recorded speed, from {SLOWEST} to 1.")
 @click.option("--no-objects", is_flag=True, help="Play over an empty table, and track nothing.")
-@click.option(
-    "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
-)
+@options.config
 @click.option("--planner", metavar="NAME", help="builtin or moveit. By default, the config's.")
 @click.option("--tracking", metavar="NAME", help="truth, or rgbd, as always on real.")
 @click.option("--resolution", metavar="WxH", help="Of every camera. By default, the config's.")
@@ -33,7 +32,7 @@ _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 @click.option("--rviz", is_flag=True, help="Open RViz.")
 @click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
 def replay(
-    file: Path, backend: str, speed: float, *, no_objects: bool, yes: bool, **options: object
+    file: Path, backend: str, speed: float, *, no_objects: bool, yes: bool, **given: object
 ) -> int:
     """Run a recording's commands again, after a safe approach to its first pose."""
     from instructmove_ros.cli.moving import Job
@@ -46,7 +45,7 @@ def replay(
     spec = script.scene(backend, objects=not no_objects)
     for item in spec.objects if backend != "real" else ():
         item.load()  # An imported object's library may be gone.
-    rig = {key: str(value) for key, value in options.items() if value}
+    rig = {key: str(value) for key, value in given.items() if value}
     job = Job(
         "replayer",
         rig | {"backend": backend, "robot": spec.robot, "paced": "true"},

@@ -36,7 +36,7 @@ _DIAL_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
-class RayCrew:
+class _RayCrew:
     size: int
     gpus: float
     """For each worker."""
@@ -56,7 +56,9 @@ class RayCrew:
 
 
 @contextmanager
-def connected(address: str, workers: int | None, gpus: float, patience: float) -> Iterator[RayCrew]:
+def connected(
+    address: str, workers: int | None, gpus: float, patience: float
+) -> Iterator[_RayCrew]:
     """With no number of workers, there are as many as the cluster has room for now."""
     _connect(address.strip(), patience)
     try:
@@ -65,7 +67,7 @@ def connected(address: str, workers: int | None, gpus: float, patience: float) -
             int(min(node.get("CPU", 0), node.get("GPU", 0) / gpus + 1e-6 if gpus else float("inf")))
             for node in nodes
         )
-        yield RayCrew(workers or max(room, 1), gpus, patience)
+        yield _RayCrew(workers or max(room, 1), gpus, patience)
     finally:
         ray.shutdown()
 

@@ -10,6 +10,7 @@ from mcap.writer import CompressionType, Writer
 
 from instructmove_ros import __version__
 from instructmove_ros.episodes import rosbag
+from instructmove_ros.files import sync
 from instructmove_ros.interface import Topic
 
 FORMAT = 1
@@ -73,8 +74,4 @@ class EpisodeFile:
     def finish(self) -> None:
         self.close()
         self._partial.replace(self._path)
-        folder = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync(self._path.parent)

@@ -12,7 +12,7 @@ from instructmove_ros.interface import WORLD_FRAME, optical_frame
 from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Arm, Robot
 
-Edge = tuple[str, str, Pose]
+_Edge = tuple[str, str, Pose]
 
 
 def description(robot: Robot) -> str:
@@ -32,7 +32,7 @@ def description(robot: Robot) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def fixed_edges(robot: Robot) -> Iterator[Edge]:
+def fixed_edges(robot: Robot) -> Iterator[_Edge]:
     for link in robot.links.values():
         if link.kind == "fixed":
             yield link.parent, link.name, Pose.from_matrix(link.origin)
@@ -41,7 +41,7 @@ def fixed_edges(robot: Robot) -> Iterator[Edge]:
         yield parent, optical_frame(name), camera.mount
 
 
-def moving_edges(robot: Robot, arm: Arm, configuration: Array) -> Iterator[Edge]:
+def moving_edges(robot: Robot, arm: Arm, configuration: Array) -> Iterator[_Edge]:
     links = [
         *(link for link in robot.links.values() if link.joint in arm.joint_names),
         *arm.fingers,

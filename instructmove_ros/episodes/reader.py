@@ -53,10 +53,7 @@ class Episode:
 
     def time_of(self, topic: Topic) -> int | None:
         """When the first message on a topic was logged."""
-        with reading(self.path) as reader:
-            return next(
-                (m.log_time for _, _, m in reader.iter_messages([recorded_name(topic)])), None
-            )
+        return next((stamp for _, stamp, _ in self.stamped([topic])), None)
 
     def snapshots(self) -> Iterator[Snapshot]:
         """Without pictures."""

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from instructmove_ros.episodes.file import EpisodeFile
 from instructmove_ros.episodes.writer import FullError
+from instructmove_ros.files import nearest_existing
 from instructmove_ros.interface import Topic
 
-BUDGET = 384 << 20
+_BUDGET = 384 << 20
 """Bytes that may wait for the disk: about six seconds of three 640x480 cameras."""
 RESERVE = 64 << 20
 """Bytes left free on the disk, so that the verdict and the index always fit."""
@@ -22,15 +23,13 @@ _SYNC_PERIOD = 0.4
 _OVERHEAD = 200  # Bytes of memory that a queued message takes beyond its own.
 
 
-def free_space(path: Path) -> int:
-    return shutil.disk_usage(
-        next(folder for folder in (path, *path.absolute().parents) if folder.exists())
-    ).free
+def _free_space(path: Path) -> int:
+    return shutil.disk_usage(nearest_existing(path)).free
 
 
 def lack_of_room(path: Path) -> str | None:
     """Why no live episode should start there, if that is so."""
-    if free_space(path) < _MIN_FREE:
+    if _free_space(path) < _MIN_FREE:
         return f"less than {_MIN_FREE >> 30} GB is free in {path}; make room"
     return None
 
@@ -43,8 +42,8 @@ class Spool:
         path: Path,
         facts: dict[str, str],
         compression: str,
-        budget: int = BUDGET,
-        space: Callable[[Path], int] = free_space,
+        budget: int = _BUDGET,
+        space: Callable[[Path], int] = _free_space,
     ) -> None:
         self._path, self._facts, self._budget, self._space = path, facts, budget, space
         self._compression = compression

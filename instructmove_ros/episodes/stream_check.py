@@ -2,6 +2,7 @@
 
 import zlib
 from array import array
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -49,32 +50,20 @@ class StreamCheck:
             self._checksums[topic].append(zlib.crc32(memoryview(data)[_STAMP_END:]))
 
     def findings(self, end: int) -> list[Finding]:
-        found = []
-        for topic, rate in self._rates.items():
-            stamps = np.array(self._stamps[topic])
-            if not stamps.size:
-                found.append(Finding(f"has no {topic.name}", True))
-                continue
-            gaps = np.diff([self._start, *stamps[stamps < end], end]) / NANOSECONDS
-            if gaps.max() > max(_GAP, _GAP_PERIODS / rate):
-                found.append(
-                    Finding(
-                        f"has a gap of {gaps.max():.2f} s in {topic.name}", gaps.max() > _SERIOUS
-                    )
-                )
-            if len(gaps) + 1 < _MIN_RATE * rate * gaps.sum():
-                found.append(
-                    Finding(
-                        f"has {topic.name} at {len(gaps) / gaps.sum():.0f} Hz, not {rate}", False
-                    )
-                )
-            if (frames := self._longest_repeat(topic)) >= _FROZEN_FRAMES:
-                found.append(
-                    Finding(
-                        f"has {topic.name} frozen for {frames} frames", frames / rate > _SERIOUS
-                    )
-                )
-        return found
+        return [finding for topic in self._rates for finding in self._findings_on(topic, end)]
+
+    def _findings_on(self, topic: Topic, end: int) -> Iterator[Finding]:
+        name, rate, stamps = topic.name, self._rates[topic], np.array(self._stamps[topic])
+        if not stamps.size:
+            yield Finding(f"has no {name}", True)
+            return
+        gaps = np.diff([self._start, *stamps[stamps < end], end]) / NANOSECONDS
+        if gaps.max() > max(_GAP, _GAP_PERIODS / rate):
+            yield Finding(f"has a gap of {gaps.max():.2f} s in {name}", gaps.max() > _SERIOUS)
+        if len(gaps) + 1 < _MIN_RATE * rate * gaps.sum():
+            yield Finding(f"has {name} at {len(gaps) / gaps.sum():.0f} Hz, not {rate}", False)
+        if (frames := self._longest_repeat(topic)) >= _FROZEN_FRAMES:
+            yield Finding(f"has {name} frozen for {frames} frames", frames / rate > _SERIOUS)
 
     def _longest_repeat(self, topic: Topic) -> int:
         checksums = np.array(self._checksums.get(topic, ()), np.int64)

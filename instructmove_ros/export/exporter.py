@@ -90,7 +90,7 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
     totals = Totals()
     with staged(out) as folder, drafting(folder.parent) as drafts:
         depot, spread = Depot(folder.parent), job.spread(drafts)
-        if depot.terms:
+        if depot.terms:  # Else the terms, which read all of the code, are not needed.
             depot.check(job.terms())
         chosen = select(paths, job.wanted, job.instructions, spread, totals.omitted)
         for doubt in totals.omitted.doubts:

@@ -8,10 +8,10 @@ from pyarrow import parquet
 
 from instructmove_ros.export.conversion import Part
 from instructmove_ros.export.lerobot import CHUNK, IMAGES, LeRobot, Statistics, arrow_table
+from instructmove_ros.export.recipes.entries import LANGUAGE_KEY
 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
-_GROOT_LANGUAGE = "annotation.human.task_description"
 _MOTUS_LANGUAGE = "language_instruction"  # Without it, Motus gives its VLM an empty text.
 
 
@@ -19,7 +19,7 @@ class LeRobotV2(LeRobot):
     def add(self, part: Part) -> None:
         index, instruction = self.episodes, part.table.source.label.instruction
         where = {"episode_chunk": index // CHUNK, "episode_index": index}
-        columns = self.count(part.table, _GROOT_LANGUAGE)
+        columns = self.count(part.table, LANGUAGE_KEY)
         table = arrow_table(columns)
         if self.layout.mosaic:
             table = table.append_column(_MOTUS_LANGUAGE, [[instruction] * len(table)])

@@ -114,16 +114,8 @@ def select(
             omitted.counts[objection] += 1
         else:
             listed[path] = label
-    opened: dict[Path, Candidate | str] = {}
-    listed = dict(shard.share(listed.items())) if shard else listed
-    files = [(path, _length(path), label) for path, label in listed.items()]
-    opening = spread(_open, files, most=len(files) // _FILES_PER_WORKER)
-    with closing(opening), progress(len(listed)) as advance:
-        for path, found in opening:
-            opened[path] = found
-            advance("")
     chosen = []
-    for found in map(opened.__getitem__, listed):
+    for found in _open_all(dict(shard.share(listed.items())) if shard else listed, spread):
         if isinstance(found, str):
             omitted.add_fault(found)
         elif objection := wanted.objection(found.label):
@@ -182,6 +174,18 @@ def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
 
 def _length(path: Path) -> int | None:
     return path.stat().st_size if os.access(path, os.R_OK) else None
+
+
+def _open_all(listed: Mapping[Path, Label | None], spread: Spread) -> list[Candidate | str]:
+    """Each one's candidate or fault, in order."""
+    opened: dict[Path, Candidate | str] = {}
+    files = [(path, _length(path), label) for path, label in listed.items()]
+    opening = spread(_open, files, most=len(files) // _FILES_PER_WORKER)
+    with closing(opening), progress(len(listed)) as advance:
+        for path, found in opening:
+            opened[path] = found
+            advance("")
+    return [opened[path] for path in listed]
 
 
 def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Candidate | str]:

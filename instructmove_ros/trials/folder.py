@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from instructmove_ros.cluster.shards import SETTINGS, Depot
 from instructmove_ros.errors import InstructMoveError, check_format, check_size, choose
-from instructmove_ros.files import open_regular, read_bounded, write_whole
+from instructmove_ros.files import nearest_existing, open_regular, read_bounded, write_whole
 from instructmove_ros.locks import holding
 from instructmove_ros.section import MAX_JSON_BYTES, json_object
 from instructmove_ros.trials.result import Override, Result
@@ -39,7 +39,7 @@ class ResultsFolder:
         self._results_file = path / "results.jsonl"
         self._settings_file = path / "run.json"
         self.results: dict[str, Result] = {}
-        existing = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
+        existing = nearest_existing(path)
         if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
             raise InstructMoveError(
                 f"cannot write to {path}; choose a folder that you can write to"

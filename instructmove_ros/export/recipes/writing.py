@@ -7,7 +7,6 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from instructmove_ros.errors import choose
 from instructmove_ros.export.recipes.entries import (
     CAMERAS,
     LANGUAGE_KEY,
@@ -20,8 +19,6 @@ from instructmove_ros.learning.images import MOSAIC_SIZE
 from instructmove_ros.learning.manifest import MANIFEST_PATH, METADATA_KEY, MOSAIC_KEY, Manifest
 from instructmove_ros.robot.embodiment import load_robot
 
-_FORMATS = ("lerobot-v2.1", "lerobot-v3.0", "aloha-hdf5")
-
 
 def write_recipes(
     folder: Path, manifest: Manifest, *, name: str, format: str, mosaic: bool
@@ -31,7 +28,7 @@ def write_recipes(
     The scripts find the data from their own place, so an export may be moved or renamed.
     """
     robot = load_robot(manifest.robot)
-    templates = {"README.md": choose("format", format, _FORMATS) + ".md"}
+    templates = {"README.md": f"{format}.md"}
     documents: dict[str, object] = {}
     if format == "lerobot-v2.1":
         scripts = ["openpi_recipe.py", "groot_config.py"]

@@ -22,7 +22,7 @@ from instructmove_ros.trials.plan.order import balanced_orders
 from instructmove_ros.trials.series import Series
 
 MAX_POLICIES = 16
-MAX_TRIALS = 100_000
+_MAX_TRIALS = 100_000
 MAX_PLAN_BYTES = 50_000_000
 
 MAY_CHANGE = {"timeout", "preflight"}
@@ -30,7 +30,7 @@ MAY_CHANGE = {"timeout", "preflight"}
 
 # A value of three bytes can take a hundred in memory. A trial has six, and its policy's name may
 # hold commas too.
-_MAX_VALUES = 10 * MAX_TRIALS
+_MAX_VALUES = 10 * _MAX_TRIALS
 _PLURALS = {"policy": "policies", "task": "tasks", "language": "languages", "backend": "backends"}
 
 
@@ -73,8 +73,8 @@ class Plan(Series):
         label, count = Counter(entrant.label for entrant in self.policies).most_common(1)[0]
         if count > 1:
             raise ValueError(f"two policies are called {label!r}; name them apart, as NAME=POLICY")
-        if self.share_size * len(self.backends) > MAX_TRIALS:
-            raise ValueError(f"a plan may have {MAX_TRIALS:,} trials at most")
+        if self.share_size * len(self.backends) > _MAX_TRIALS:
+            raise ValueError(f"a plan may have {_MAX_TRIALS:,} trials at most")
         if self.backends != ("sim",) and (self.randomize or self.robot != Conditions().robot):
             raise ValueError("only a plan for sim alone can randomize, or use another robot")
         if self.library not in ("", open_library(self.objects).digest):

@@ -9,7 +9,7 @@ from instructmove_ros.trials.reporting.statistics import ALPHA
 
 POWER = 0.8
 
-Split = Callable[[float], tuple[float, float]]
+_Split = Callable[[float], tuple[float, float]]
 """From a difference in rates to the chances that only the better, or the worse, succeeds."""
 
 
@@ -36,7 +36,7 @@ def power(pairs: int, only_better: float, only_worse: float, level: float) -> fl
     return float(binom.pmf(discordant, pairs, share) @ rejects)
 
 
-def detectable(pairs: int, comparisons: int, split: Split) -> int | None:
+def detectable(pairs: int, comparisons: int, split: _Split) -> int | None:
     """In percentage points, or None if no difference will do.
 
     At worst, Holm's correction holds a comparison to the level over their number.

@@ -52,7 +52,7 @@ class Cell:
         return f"{self.text} ({', '.join(self.details)})" if self.details else self.text
 
 
-BLANK = Cell("")
+_BLANK = Cell("")
 
 
 class Row(NamedTuple):
@@ -87,7 +87,7 @@ class Table:
         for band, under in groupby(rows or self.rows, lambda row: row.band):
             if band:
                 yield band[0].upper() + band[1:]
-            yield from ([row.cells.get(column, BLANK) for column in self.columns] for row in under)
+            yield from ([row.cells.get(column, _BLANK) for column in self.columns] for row in under)
 
 
 def as_csv(table: Table) -> str:
@@ -103,7 +103,7 @@ def as_csv(table: Table) -> str:
     writer = csv.writer(text)
     writer.writerow(map(_for_spreadsheet, [*table.rows[0].conditions, *names]))
     for row in table.rows:
-        cells = ((row.cells.get(column, BLANK), ending) for column, ending in fields)
+        cells = ((row.cells.get(column, _BLANK), ending) for column, ending in fields)
         values = [
             cell.numbers.get(end) if cell.numbers or end else str(cell) for cell, end in cells
         ]

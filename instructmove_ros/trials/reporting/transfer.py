@@ -8,7 +8,7 @@ from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.statistics import mmrv
 from instructmove_ros.trials.summary import Rate, Setting, corrected
 
-ENOUGH_POINTS = 5
+_ENOUGH_POINTS = 5
 """With fewer, even a perfect ranking comes by luck more than 1 time in 25."""
 
 
@@ -92,12 +92,12 @@ def _measures(task: str | None, points: Sequence[Point], violation: float | None
     varies = len(set(sim)) > 1 and len(set(rig)) > 1
     fit = pearsonr(sim, rig) if varies and len(points) > 2 else None  # Two always lie on a line.
     policies = len({point.policy for point in points})
-    if len(points) < ENOUGH_POINTS:
+    if len(points) < _ENOUGH_POINTS:
         caution = "too few points for r or MMRV to mean much"
     elif not varies:
         caution = "no r, since one side's rates are all the same"
     else:
-        caution = "too few policies for MMRV to mean much" * (policies < ENOUGH_POINTS)
+        caution = "too few policies for MMRV to mean much" * (policies < _ENOUGH_POINTS)
     return Measures(
         task=task,
         points=len(points),
