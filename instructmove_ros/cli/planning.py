@@ -35,9 +35,9 @@ if TYPE_CHECKING:
 def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
     """List paired, blinded trials of several policies, and say what they can detect."""
     from instructmove_ros.files import read_bounded, write_whole
+    from instructmove_ros.progress import progress
     from instructmove_ros.trials.plan.design import MAX_PLAN_BYTES, Plan
     from instructmove_ros.trials.plan.forecast import forecast
-    from instructmove_ros.trials.terminal import progress
 
     if file:
         options.refuse_beside("--file", settings)

@@ -25,8 +25,8 @@ from instructmove_ros.export.selection import Candidate, Filter, Omissions, Spre
 from instructmove_ros.export.source import Size
 from instructmove_ros.export.staging import being_written, staged, workshop
 from instructmove_ros.learning.manifest import MANIFEST_PATH, Manifest, Range
+from instructmove_ros.progress import progress
 from instructmove_ros.robot.embodiment import CONTROL_RATE
-from instructmove_ros.trials.terminal import progress
 from instructmove_ros.workers import Crew, spread
 
 FORMATS: dict[str, type[Dataset]] = {

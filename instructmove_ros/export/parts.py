@@ -17,7 +17,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.conversion import Dataset, Layout, Part, Table, convert
 from instructmove_ros.export.selection import Candidate, Spread, check_visible, fault_of
 from instructmove_ros.files import replacing, sync
-from instructmove_ros.trials.terminal import progress
+from instructmove_ros.progress import progress
 
 _NUMBERS = "numbers.npz"
 _COLUMNS = ("state", "velocity", "action")

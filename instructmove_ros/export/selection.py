@@ -15,10 +15,10 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.native import NativeSource, label_of
 from instructmove_ros.export.orchard import OrchardSource, is_orchard
 from instructmove_ros.export.source import Label, Size, Source, camera_sizes
+from instructmove_ros.progress import progress
 from instructmove_ros.trials.folder import read_results, read_settings
 from instructmove_ros.trials.reporting.sources import Settings
 from instructmove_ros.trials.result import episode_path
-from instructmove_ros.trials.terminal import progress
 
 VERDICTS = ("success", "kept", "failure", "unknown")
 

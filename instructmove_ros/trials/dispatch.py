@@ -16,12 +16,13 @@ from instructmove_ros.learning.manifest import MANIFEST_PATH
 from instructmove_ros.locks import local_only
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.replicas import Replicas, Servers
+from instructmove_ros.progress import warner
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials import parcels
 from instructmove_ros.trials.folder import in_use
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Assignment, Run, RunFolder
-from instructmove_ros.trials.terminal import running, warner, watching
+from instructmove_ros.trials.terminal import running, watching
 from instructmove_ros.workers import Crew, spread
 
 _SERVERS = "servers"

@@ -3,54 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cache, partial
 from pathlib import Path
 
 from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.progress import console, progress, warner
 from instructmove_ros.trials.plan.blinding import hiding_policy, report_on_share, trials_left
-from instructmove_ros.trials.report import add_video, video_path, write_report
+from instructmove_ros.trials.report import add_video, write_report
 from instructmove_ros.trials.reporting.findings import Summary
 from instructmove_ros.trials.reporting.robofollow import CellScores
+from instructmove_ros.trials.reporting.sources import video_path
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Run, RunFolder
 from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import NAMING, TaskSummary, percent
-
-_LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
-
-
-def console(*, stderr: bool = False) -> Console:
-    """Markup is off, so that users' text stays text."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-
-
-@contextmanager
-def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call with a line about each finished item."""
-    screen = console(stderr=True)
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
-    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
-        task = bar.add_task("", total=total, completed=done)
-
-        def advance(line: str) -> None:
-            nonlocal done
-            done += 1
-            bar.advance(task)
-            logged = not screen.is_terminal and done % max(1, total // _LINES) == 0
-            if line and (total <= _LINES or logged):
-                screen.print(f"[{done}/{total}] {line}", soft_wrap=True)
-
-        yield advance
-
-
-def warner() -> Callable[[str], None]:
-    """Gives a function that prints each line the first time only."""
-    return cache(partial(console(stderr=True).print, soft_wrap=True))
 
 
 @contextmanager

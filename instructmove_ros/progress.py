@@ -1,0 +1,39 @@
+"""What long work shows in the terminal as it goes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+_LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Markup is off, so that users' text stays text."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call with a line about each finished item."""
+    screen = console(stderr=True)
+    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
+    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("", total=total, completed=done)
+
+        def advance(line: str) -> None:
+            nonlocal done
+            done += 1
+            bar.advance(task)
+            logged = not screen.is_terminal and done % max(1, total // _LINES) == 0
+            if line and (total <= _LINES or logged):
+                screen.print(f"[{done}/{total}] {line}", soft_wrap=True)
+
+        yield advance
+
+
+def warner() -> Callable[[str], None]:
+    """Gives a function that prints each line the first time only."""
+    return cache(partial(console(stderr=True).print, soft_wrap=True))
