@@ -24,6 +24,7 @@ class HealthBoard:
     def __init__(self, namespace: str) -> None:
         self._prefix = namespace.rstrip("/") + "/"
         self._heard: dict[str, tuple[float, Health]] = {}
+        self._held: str | None = None
 
     def update(self, data: bytes, now: float) -> None:
         for status in messages.decode(interface.DIAGNOSTICS, data).status:
@@ -31,6 +32,7 @@ class HealthBoard:
             if status.name.startswith(self._prefix) and "/" not in name:
                 values = {pair.key: pair.value for pair in status.values}
                 self._heard[name] = now, Health(status.level, status.message, values)
+                self._held = self._held or self.holding()
 
     def entries(self, now: float) -> dict[str, Health]:
         return {
@@ -46,6 +48,14 @@ class HealthBoard:
             if h.values.get("holding") == "True"
         ]
         return "{1}: {2}".format(*max(held)) if held else None
+
+    def take_hold(self) -> str | None:
+        """The same, or else why they have held since this was last called.
+
+        So a stop is noticed however soon `resume` follows, and however long the caller was busy.
+        """
+        held, self._held = self._held, None
+        return self.holding() or held
 
     def reporting_arms(self, now: float) -> int:
         """How many nodes say whether they hold: one for each driver, or one for a simulation."""

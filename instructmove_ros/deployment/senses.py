@@ -57,7 +57,6 @@ class Senses:
         self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
         self._readings: dict[Topic, _Reading] = {}
         self._unreadable: dict[Topic, str] = {}
-        self._held: str | None = None
         self._fault: str | None = None
         self._halted = False
         self.cameras: tuple[str, ...] = ()
@@ -87,14 +86,14 @@ class Senses:
             self._unreadable[topic] = str(error)
 
     def add_health(self, data: bytes, now: float) -> None:
-        """Each report counts, so that a stop is noticed however soon `resume` follows."""
+        """Each report counts, so that a fault or a halt is noticed however brief it is."""
         self._board.update(data, now)
         self._note_health(now)
 
     def rig(self, now: float, wall_stamp: int) -> Rig:
         self._note_health(now)
-        held, fault, halted = self._held, self._fault, self._halted
-        self._held, self._fault, self._halted = None, None, False
+        held, fault, halted = self._board.take_hold(), self._fault, self._halted
+        self._fault, self._halted = None, False
         stamp = self.sim_stamp if self._simulated else wall_stamp
         troubles = {topic: self._trouble(topic, stamp, now) for topic in self.topics}
         unheard = [topic for topic in self.topics if topic not in self._readings]
@@ -120,7 +119,6 @@ class Senses:
     def _note_health(self, now: float) -> None:
         others = {n: h for n, h in self._board.entries(now).items() if n != self._own_name}
         errors = (f"{name}: {h.summary}" for name, h in others.items() if h.level >= ERROR)
-        self._held = self._board.holding() or self._held
         self._fault = _first(errors) or self._fault
         reasons = " ".join(h.summary for h in others.values() if h.values.get("holding") == "True")
         # Unlike a driver, the simulation holds for no other reason.

@@ -31,11 +31,10 @@ class Mover:
         self._node, self._robot, self._work = node, robot, work
         self._drivers = 1 if backend == "sim" else len(robot.arms)
         self._health = HealthBoard(node.get_namespace())
-        self._held: str | None = None
         self.readings = {name: Readings() for name in robot.arms}
 
         node.advertise(*map(interface.joint_command, robot.arms))
-        node.listen(interface.DIAGNOSTICS, self._on_health)
+        node.listen(interface.DIAGNOSTICS, lambda data: self._health.update(data, time.monotonic()))
         self._joints = {name: node.inbox(interface.joint_states(name)) for name in robot.arms}
 
     def await_rig(self, also_silent: Callable[[], list[Topic]] = list) -> None:
@@ -55,7 +54,7 @@ class Mover:
             return health.holding() or "; ".join(errors) or f"{missing()[0]} is still silent"
 
         node.wait_for(lambda: not missing() and not health.holding(), _START_TIMEOUT, problem)
-        self._held = None
+        health.take_hold()  # Drivers hold while they start.
         for topic in (*states, *commands):
             if node.publishers_of(topic) > 1:
                 raise InstructMoveError(f"another node also publishes {topic.name}; end it first")
@@ -93,10 +92,8 @@ class Mover:
     def hear(self) -> None:
         """Takes the new readings, and raises once the arms have been stopped or have faulted."""
         self._take_joints()
-        if self._held:
-            raise InstructMoveError(
-                f"{self._work} was abandoned, since the arms hold ({self._held})"
-            )
+        if held := self._health.take_hold():
+            raise InstructMoveError(f"{self._work} was abandoned, since the arms hold ({held})")
 
     def _drive(self, arm: Arm, target: Array, tolerance: float) -> None:
         """Send a target each period until the arm is this near it, and at least once."""
@@ -107,11 +104,6 @@ class Mover:
             return bool(np.abs(self.readings[arm.name].latest - target)[:-1].max() <= tolerance)
 
         self.repeat(near, f"the {arm.name} arm has not followed; check that nothing is in its way")
-
-    def _on_health(self, data: bytes) -> None:
-        """Each report counts, so that a stop is noticed however soon `resume` follows."""
-        self._health.update(data, time.monotonic())
-        self._held = self._held or self._health.holding()
 
     def _take_joints(self) -> None:
         for name, arm in self._robot.arms.items():

@@ -77,17 +77,14 @@ class Collector(BaseNode):
                 self.offer(f"collection/{action}", partial(workflow.act, action))
             help_text = keyboard.HELP if self._collection.leader == "keyboard" else ""
             for now in self.ticks(1 / CONTROL_RATE):
-                held = self._read_topics(workflow, now)
+                self._read_topics(workflow, now)
                 self._read_gestures(workflow, now)
                 if not np.isnan(self._state).any():
-                    fault = held or next(iter(self._board.errors(now)), None)
+                    fault = self._board.take_hold() or next(iter(self._board.errors(now)), None)
                     workflow.update(Rig(self._stamp, self._state, fault, self._not_ready(now)), now)
                 if (status := workflow.status()) != shown:
-                    shown, text = (
-                        status,
-                        status.model_copy(update={"keys_help": help_text}).model_dump_json(),
-                    )
-                    self.send(interface.COLLECTION, messages.text(text))
+                    shown, helped = status, status.model_copy(update={"keys_help": help_text})
+                    self.send(interface.COLLECTION, messages.text(helped.model_dump_json()))
                 if workflow.finished:
                     return
 
@@ -115,9 +112,7 @@ class Collector(BaseNode):
         parts = self._collection, self._shelf, self._robot, self
         return Demonstrator(*parts, self._config) if self._commands else Workflow(*parts)
 
-    def _read_topics(self, workflow: Workflow, now: float) -> str | None:
-        """Returns why the arms hold or held: a stop and a resume can both fall in one plan."""
-        held = None
+    def _read_topics(self, workflow: Workflow, now: float) -> None:
         arms = {interface.joint_states(name): arm for name, arm in self._robot.arms.items()}
         for topic, inbox in self._inboxes.items():
             received = list(inbox.take())
@@ -126,7 +121,6 @@ class Collector(BaseNode):
                     self._assembler.add(topic, data)
                 elif topic == interface.DIAGNOSTICS:
                     self._board.update(data, now)
-                    held = held or self._board.holding()
                 elif topic == interface.RECORDED:
                     self._recorded = messages.stamp_of(topic, data)
                 elif topic == interface.SCENE:
@@ -140,7 +134,6 @@ class Collector(BaseNode):
                 self._stamp = max(self._stamp, messages.stamp_of(topic, received[-1]))
         for snapshot in self._assembler.take():
             workflow.observe(snapshot)
-        return self._board.holding() or held
 
     def _read_gestures(self, workflow: Workflow, now: float) -> None:
         for name, (inbox, squeezes) in self._leaders.items():
