@@ -17,7 +17,6 @@ from instructmove_ros.deployment.helm import Helm
 from instructmove_ros.deployment.leaders import Opener
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.desk import OPERATOR_TIMEOUT, Desk, unanswered
-from instructmove_ros.evaluation.reset import Placing
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.planning.belief import hazards, is_watching
@@ -26,10 +25,11 @@ from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.planning.tracked import GENTLE_PACE, TrackedExpert
 from instructmove_ros.policies.scripted import LINGER, SCRIPTS, expert_for
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.collection import Collection
 from instructmove_ros.trials.result import Result
+from teleop.laying_out import LayingOut
 from teleop.rehearsal import LAG, TAKES
 from teleop.shelf import Shelf
 from teleop.workflow import Outlet, Rig, Workflow
@@ -37,8 +37,7 @@ from teleop.workflow import Outlet, Rig, Workflow
 _AT_HOME = 0.05  # Radians.
 _PEDAL = ("cancel", "go_on", "release", "start")
 _CALM = 1.5  # Seconds without a press, before a pedal that has stopped the arms may move them.
-# With no operator: for the tracker to find what a backend has laid out, and for a take to be kept.
-_FINDING, _BARREN = 10 * NANOSECONDS, 600.0
+_BARREN = 600.0  # Seconds without an operator in which a take must be kept.
 
 
 class Arms(Outlet, Protocol):
@@ -56,7 +55,7 @@ class Demonstrator(Workflow):
         self._limits, self._planner = config.limits, load_planner(config.planner, robot)
         self._desk, self._opener = Desk(guided=collection.guided), Opener(robot)
         self._helm = Helm(robot, self, dry_run=False)
-        self._placing: Placing | None = None
+        self._laying: LayingOut | None = None
         self._noted: tuple[str, ...] = ()
         self._attended: float | None = None
         self._away = False
@@ -80,10 +79,8 @@ class Demonstrator(Workflow):
 
     def observe(self, snapshot: Snapshot) -> None:
         super().observe(snapshot)
-        if placing := self._placing:
-            placing.see(snapshot, self._now)
-            if placing.countdown(self._now) is None:
-                placing.cancel()  # It would begin again by itself.
+        if self._laying:
+            self._laying.see(snapshot, self._now)
 
     def act(self, action: str, took: float = 0) -> str:
         self._attended = None
@@ -130,37 +127,15 @@ class Demonstrator(Workflow):
 
     def _lay_out(self, spec: Spec) -> Generator[None, None, bool]:
         """Returns whether the take is to start: not if the arms or the scene have changed."""
-        placing = self._placing = Placing(spec)
-        placing.cancel()
-        left, began = None, self._rig.stamp
-        while left != 0 and self._phase == "set" and self._at_rest():
-            obstacle, pressed = self._rig.fault or self._rig.not_ready, self._desk.take()
-            if not self._collection.guided and left is None and not obstacle:
-                pressed = _unguided_word(placing, self._rig.stamp - began)
-            if obstacle or placing.warnings or pressed == "cancel":
-                placing.cancel()
-            elif pressed == "begin_anyway" or (pressed == "start" and not placing.faults):
-                placing.begin(self._now)
-            if pressed == "skip":
-                self._announce("; ".join((f"{spec.name} skipped", *placing.faults)), None)
+        laying = self._laying = LayingOut(spec, self._desk, self._rig.stamp)
+        while not laying.due and self._phase == "set" and self._at_rest():
+            if laying.step(self._rig, self._now) == "skip":
+                self._announce("; ".join((f"{spec.name} skipped", *laying.placing.faults)), None)
                 self._skip()
-            left = placing.countdown(self._now)
-            self._show_placing(placing, left, obstacle)
-            if left != 0:
+            if not laying.due:
                 yield
-        self._placing, self._noted = None, placing.noted
-        return left == 0 and self._phase == "set" and self._at_rest()
-
-    def _show_placing(self, placing: Placing, left: float | None, obstacle: str | None) -> None:
-        if left is not None:
-            seconds = max(math.ceil(left), 1)
-            self._desk.show("starting", "keep clear; any key cancels", "cancel", countdown=seconds)
-        elif obstacle or placing.faults:
-            hint = obstacle or "put each object in its place, then take your hands away"
-            anyway = ("begin_anyway",) * (not obstacle and not placing.warnings)
-            self._desk.show("placing", hint, *anyway, "skip")
-        else:
-            self._desk.show("placing", "all is in place; keep clear, and start", "start", "skip")
+        self._laying, self._noted = None, laying.placing.noted
+        return laying.due and self._phase == "set" and self._at_rest()
 
     def _demonstrate(self, spec: Spec) -> Iterator[None]:
         assert spec.goal
@@ -315,10 +290,3 @@ class Demonstrator(Workflow):
                 f"no take has been kept for {_BARREN / 60:g} minutes; "
                 "watch the operator page under guided:=true"
             )
-
-
-def _unguided_word(placing: Placing, waited: int) -> str:
-    if not placing.faults or waited < _FINDING:
-        return "start"
-    # Another scene would not mend a camera.
-    return "skip" if any("camera" not in w for w in placing.warnings) else "begin_anyway"

@@ -3,20 +3,13 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from instructmove_ros import interface, messages
-from instructmove_ros.console.placement import places_of
 from instructmove_ros.evaluation.desk import OPERATOR_TIMEOUT, Desk, unanswered
+from instructmove_ros.evaluation.placing import Placing
 from instructmove_ros.evaluation.watch import TIMEOUT, Watch
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.tracking.watch import HAND
-from instructmove_ros.trials.result import STARTED_ANYWAY
 
-_STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
-_STIR = 0.01  # Metres that a still object may seem to move.
-_LONGEST_GAP = 2 * NANOSECONDS  # Between two looks, beyond which anything may have happened.
 _UNGUIDED_PATIENCE = 5 * NANOSECONDS  # For the tracker to find what a backend has laid out.
 
 
@@ -25,78 +18,6 @@ class Start:
     stamp: int
     warnings: tuple[str, ...] = ()
     """What was wrong with the scene."""
-
-
-class Placing:
-    """Shown every snapshot of a scene, it counts down once that is in place, still and unwarned.
-
-    Seconds count only as they pass both on the wall and in the snapshots, so the operator gets all
-    of them, and the cameras have looked at all of them.
-    """
-
-    def __init__(self, spec: Spec) -> None:
-        self._objects = spec.objects
-        self._last: Snapshot | None = None
-        self._anchor: tuple[Snapshot, float] | None = None
-        self._steady, self._anyway = _STEADY, False
-        self.places, self.warnings = places_of(spec.objects, {}), tuple[str, ...]()
-        self.paused = False
-        """After a cancel, only the operator starts it again."""
-
-    @property
-    def faults(self) -> tuple[str, ...]:
-        misplaced = (f"{p.name}: {p.advice}" for p in self.places if not p.in_place)
-        return (*misplaced, *self.warnings)
-
-    @property
-    def noted(self) -> tuple[str, ...]:
-        """For the result."""
-        return _in_warnings(self.faults) if self._anyway else ()
-
-    @property
-    def hand_in_view(self) -> bool:
-        return HAND in self.warnings
-
-    def see(self, snapshot: Snapshot, now: float) -> None:
-        last, self._last = self._last, snapshot
-        self.places, self.warnings = places_of(self._objects, snapshot.objects), snapshot.warnings
-        if self._anchor and last and self._upsets(snapshot, last, self._anchor[0]):
-            self.interrupt()
-        if self._anchor is None and not (self.faults or self.paused):
-            self._anchor = snapshot, now
-
-    def countdown(self, now: float) -> float | None:
-        """Seconds to go, if it is counting."""
-        if self._anchor is None or self._last is None:
-            return None
-        first, began = self._anchor
-        passed = min(now - began, (self._last.stamp - first.stamp) / NANOSECONDS) - self._steady
-        return max(_COUNTDOWN - passed, 0) if passed >= 0 else None
-
-    def begin(self, now: float) -> None:
-        """On the operator's word, whatever else is wrong."""
-        if self._last and not self.hand_in_view:
-            self._anchor, self._steady = (self._last, now), 0
-            self._anyway, self.paused = bool(self.faults), False
-
-    def interrupt(self) -> None:
-        self._anchor, self._steady, self._anyway = None, _STEADY, False
-
-    def cancel(self) -> None:
-        self.interrupt()
-        self.paused = True
-
-    def _upsets(self, snapshot: Snapshot, last: Snapshot, first: Snapshot) -> bool:
-        if snapshot.stamp - last.stamp > _LONGEST_GAP or self.hand_in_view:
-            return True
-        if self._anyway:
-            return False
-        # Against the first look and not the places, so that noise at a tolerance's edge passes.
-        return bool(snapshot.warnings) or any(
-            name not in snapshot.objects
-            or np.linalg.norm(snapshot.objects[name].position - pose.position) > _STIR
-            for name, pose in first.objects.items()
-        )
 
 
 def set_scene(watch: Watch, desk: Desk, spec: Spec) -> Start | None:
@@ -129,11 +50,7 @@ def _await_sight(watch: Watch, spec: Spec) -> Start | None:
         return bool(watch.trouble or (settled and watch.view()))
 
     watch.until(seen, 4 * TIMEOUT, watch.silence)
-    return None if watch.trouble else Start(watch.rig.stamp, _in_warnings(placing.faults))
-
-
-def _in_warnings(faults: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(STARTED_ANYWAY + fault for fault in faults)
+    return None if watch.trouble else Start(watch.rig.stamp, placing.as_warnings)
 
 
 def _guide(watch: Watch, desk: Desk, placing: Placing) -> Start | None:

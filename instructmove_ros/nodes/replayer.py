@@ -9,7 +9,7 @@ import numpy as np
 from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.reset import Placing
+from instructmove_ros.evaluation.placing import Placing
 from instructmove_ros.geometry import Array
 from instructmove_ros.health import OK, Health
 from instructmove_ros.judge.judging import judge
