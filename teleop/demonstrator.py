@@ -194,8 +194,7 @@ class Demonstrator(Workflow):
         self._helm.interrupt(self._rig.stamp)  # A trajectory may move them, and is no fault.
         if self._rig.fault:
             desk.show("waiting", self._rig.fault)
-        elif full := self._opener.may_hold(self._rig.state):
-            hint = f"take hold of anything in the {' and the '.join(full)} gripper, then release"
+        elif hint := self._opener.precaution(self._rig.state):
             desk.show("holding", why + hint, action := "release")
         elif self._hazards() and self._seen:
             if self._following and self._phase == "clearing":

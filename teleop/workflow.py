@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from instructmove_ros.console.placement import places_of
 from instructmove_ros.console.status import Status
+from instructmove_ros.deployment.readiness import has_low_hand
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.judging import judge
@@ -18,7 +19,6 @@ from instructmove_ros.trials.collection import Collection
 from instructmove_ros.trials.result import Result, StopReason
 from teleop.shelf import Shelf
 
-_HANDS_CLEAR = 0.2  # Metres above the table, before simulated objects may be swapped.
 _SHORTEST_TAKE = 0.5  # Seconds. A pedal that bounces must not start a take and keep it.
 _SETTLE = NANOSECONDS // 3  # After a take ends, for its last snapshots to arrive.
 _JUDGE_PATIENCE = 3.0  # Seconds for a tracker that is later than that.
@@ -201,11 +201,9 @@ class Workflow:
         if self._is_complete():
             self._phase = "finished"
             return
-        rig, arms = self._rig, self._robot.arms.values()
-        if self._collection.backend != "real":
-            low = min(arm.grasp_frame(rig.state[arm.span])[2, 3] for arm in arms) < _HANDS_CLEAR
-            if low or rig.fault or rig.not_ready:
-                return
+        rig, simulated = self._rig, self._collection.backend != "real"
+        if simulated and (has_low_hand(self._robot, rig.state) or rig.fault or rig.not_ready):
+            return
         take = self._shelf.next_take(self._collection.task_of(self._seed), self._seed)
         self._spec = self._collection.spec(self._seed, take, rig.state)
         self._phase, self._deadline = "setting", self._now + _SCENE_TIMEOUT

@@ -36,13 +36,14 @@ class Opener:
     def are_open(self, measured: Array) -> bool:
         return all(measured[i] > width - _OPEN_WITHIN for i, width in self._widths.items())
 
-    def may_hold(self, measured: Array) -> list[str]:
-        """The arms whose grippers are neither open nor shut on nothing."""
-        return [
+    def precaution(self, measured: Array) -> str | None:
+        """What to ask of the operator first, if a gripper is neither open nor shut on nothing."""
+        full = " and the ".join(
             name
             for name, (index, width) in zip(self._names, self._widths.items(), strict=True)
             if _EMPTY < measured[index] <= width - _OPEN_WITHIN
-        ]
+        )
+        return f"take hold of anything in the {full} gripper, then release" if full else None
 
     def take(self, pose: Array) -> None:
         self._command, self._periods = pose.copy(), 0

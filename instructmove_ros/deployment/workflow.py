@@ -11,6 +11,7 @@ from instructmove_ros.deployment import helm, logbook
 from instructmove_ros.deployment.leaders import Leader, Opener
 from instructmove_ros.deployment.plan import Plan
 from instructmove_ros.deployment.preparation import Preparation
+from instructmove_ros.deployment.readiness import has_low_hand
 from instructmove_ros.deployment.senses import Rig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.link import PolicyError
@@ -24,7 +25,6 @@ _START_TIMEOUT = 120.0
 _READY_TIMEOUT = 10.0  # Seconds. Nobody expects the arms to start on words older than this.
 _SCENE_TIMEOUT = 60.0
 _SHORTEST_TAKEOVER = 1.0  # Seconds. A second press in alarm must not restart the policy.
-_HANDS_CLEAR = 0.2  # Metres above the table, before emulated objects may be swapped.
 
 
 class Outlet(helm.Outlet, logbook.Outlet, Protocol):
@@ -225,9 +225,7 @@ class Workflow:
     def _set_scene(self, *, advance: bool) -> None:
         if self._scene is None or self._rig.snapshot is None:
             return
-        state, arms = self._rig.snapshot.state, self._robot.arms.values()
-        lowest = min(arm.grasp_frame(state[arm.span])[2, 3] for arm in arms)
-        if self._plan.backend == "emulated" and lowest < _HANDS_CLEAR:
+        if self._plan.backend == "emulated" and has_low_hand(self._robot, self._rig.snapshot.state):
             raise InstructMoveError("objects could appear inside a hand; send the arms home first")
         if scene := self._plan.scene(self._scene.seed + advance):
             self._scene, self._setting = scene, True

@@ -75,11 +75,10 @@ def _go_home(watch: Watch, desk: Desk) -> str:
 
 
 def _open_grippers(watch: Watch, desk: Desk, opener: Opener, state: Array) -> None:
-    full = opener.may_hold(state) if desk.guided else []
-    if full:
-        hint = f"take hold of anything in the {' and the '.join(full)} gripper, then release"
+    hint = opener.precaution(state) if desk.guided else None
+    if hint:
         desk.ask(watch, "holding", hint, "release", hands=True)
-    desk.show("moving", opener.hint, hands=bool(full))
+    desk.show("moving", opener.hint, hands=bool(hint))
     opener.take(state)
 
     def done() -> bool:

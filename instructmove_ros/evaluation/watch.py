@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from instructmove_ros import interface, messages
+from instructmove_ros.deployment.readiness import recorder_behind
 from instructmove_ros.deployment.senses import Rig, Senses
-from instructmove_ros.episodes.recording import RECORDER_LAG
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.health import HealthBoard
 from instructmove_ros.interface import Topic
@@ -138,12 +138,11 @@ class Watch:
         """What keeps one from starting."""
         rig, recorded = self.rig, self.stamp_on(interface.RECORDED)
         unheard = (f"waiting for {t.name}" for t in self._assembler.topics if t not in self._latest)
-        behind = self.run.record and (not recorded or rig.stamp - recorded > RECORDER_LAG)
         return (
             self.graph.obstacle()
             or rig.holding
             or rig.stale
             or rig.not_ready
             or next(unheard, None)
-            or ("waiting for the recorder to hear every arm and camera" if behind else None)
+            or (recorder_behind(recorded, rig.stamp) if self.run.record else None)
         )

@@ -2,8 +2,6 @@
 
 import time
 
-import numpy as np
-
 from instructmove_ros import interface, messages
 from instructmove_ros.drivers.follower import Follower
 from instructmove_ros.errors import InstructMoveError, choose
@@ -45,7 +43,7 @@ class ArmNode(BaseNode):
         for service in (driver.stop, driver.resume, driver.reset):
             self.offer(f"{name}/{service.__name__}", service)
         self.offer(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
-        self.offer(f"{name}/park", lambda: self._go_to(np.zeros(6), then_stop=True))
+        self.offer(f"{name}/park", lambda: self._go_to(driver.arm.parked, then_stop=True))
         self.create_timer(0.2, self._look_for_rivals)
 
     def run(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
 from instructmove_ros.console.status import ACTIONS, EXPERT_ACTIONS
-from instructmove_ros.episodes.recording import RECORDER_LAG
+from instructmove_ros.deployment.readiness import recorder_behind
 from instructmove_ros.episodes.spool import lack_of_room
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -157,9 +157,7 @@ class Collector(BaseNode):
             coupling and coupling.values.get("engaged") == "True"
         ):
             return coupling.summary if coupling else "waiting for teleoperation to start"
-        if self._stamp - self._recorded > RECORDER_LAG or not self._recorded:
-            return "waiting for the recorder to hear every arm and camera"
-        return lack_of_room(self._shelf.path)
+        return recorder_behind(self._recorded, self._stamp) or lack_of_room(self._shelf.path)
 
 
 def main() -> None:

@@ -13,9 +13,9 @@ from instructmove_ros.console.instruction import REPEAT_WINDOW, Repeats, checked
 from instructmove_ros.console.status import DEPLOYMENT_ACTIONS, Control, Status
 from instructmove_ros.deployment.plan import IDLE
 from instructmove_ros.deployment.preparation import Idle, Policy, Preparation
+from instructmove_ros.deployment.readiness import recorder_behind
 from instructmove_ros.deployment.senses import Rig, Senses
 from instructmove_ros.deployment.workflow import Workflow
-from instructmove_ros.episodes.recording import RECORDER_LAG
 from instructmove_ros.episodes.spool import lack_of_room
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -191,9 +191,7 @@ class Deployer(BaseNode):
             return "waiting for the arms to listen"
         if self._folder is None or self._workflow.logbook.running:
             return None
-        if not self._recorded or stamp - self._recorded > RECORDER_LAG:
-            return "waiting for the recorder to hear every arm and camera"
-        return lack_of_room(self._folder.path)
+        return recorder_behind(self._recorded, stamp) or lack_of_room(self._folder.path)
 
     def _show(self, now: float) -> None:
         status, shown = self._workflow.status(), self._shown
