@@ -46,9 +46,7 @@ class View:
 
     @property
     def _optics(self) -> tuple[Array, Array]:
-        lens = self.lens
-        matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
-        return matrix, np.array(lens.distortion, float)
+        return self.lens.matrix, np.array(self.lens.distortion, float)
 
 
 def detect(camera: str, state: Array, lens: Intrinsics, color: Array) -> View | None:

@@ -10,6 +10,7 @@ import yaml
 from instructmove_ros.calibration.solution import Calibration
 from instructmove_ros.config import Poses
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.files import replacing
 
 
 def summary(found: Calibration) -> str:
@@ -51,10 +52,6 @@ def save(path: Path, content: bytes) -> str:
         kept = next(name for name in names if not os.path.lexists(name))
         kept.write_bytes(earlier)
         note += f"; the earlier file is now {kept}"
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(content)
     return note
