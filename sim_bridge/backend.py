@@ -129,13 +129,9 @@ class SimBackend:
 
     @property
     def _refusal(self) -> str | None:
-        return (
-            "the arms are stopped"
-            if self.stopped
-            else "the arms are homing"
-            if self.homing
-            else None
-        )
+        if self.stopped:
+            return "the arms are stopped"
+        return "the arms are homing" if self.homing else None
 
     def _go_to(self, poses: dict[str, Array], *, then_stop: bool = False) -> str:
         if self.stopped:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-ACTIONS = {2: "next", 3: "redo", 4: "discard"}
+_ACTIONS = {2: "next", 3: "redo", 4: "discard"}
 
 _CLOSED, _OPEN = 0.2, 0.5  # Shares of the full opening.
 _QUICK = 0.4  # Seconds. A longer squeeze is a grasp.
@@ -38,5 +38,5 @@ class Squeezes:
             return None
         if self._closed and now - self._last_open < _QUICK:
             return None
-        action, self._count = ACTIONS.get(self._count), 0
+        action, self._count = _ACTIONS.get(self._count), 0
         return Gesture(action, now - self._began) if action and not self._closed else None

@@ -12,7 +12,7 @@ from instructmove_ros.calibration import board
 from instructmove_ros.geometry import Array, to_parent, transform
 from instructmove_ros.robot.cameras import Intrinsics
 
-MIN_CORNERS = 12
+_MIN_CORNERS = 12
 """Half of them, which cannot all lie on one line."""
 
 _FLAT = 32  # Pixels across a square, once the board's perspective is undone.
@@ -56,10 +56,10 @@ def detect(camera: str, state: Array, lens: Intrinsics, color: Array) -> View | 
     for zoom in (1, 2):  # Markers that are barely 15 pixels wide read better enlarged.
         enlarged = cv2.resize(gray, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         found, ids, *_ = detector.detectBoard(enlarged)
-        if ids is not None and len(ids) >= MIN_CORNERS:
+        if ids is not None and len(ids) >= _MIN_CORNERS:
             pixels = (found.reshape(-1, 2).astype(float) + 0.5) / zoom - 0.5
             view = _refined(View(camera, state, lens, ids.ravel(), pixels), gray)
-            if len(view.ids) >= MIN_CORNERS:
+            if len(view.ids) >= _MIN_CORNERS:
                 return view
     return None
 

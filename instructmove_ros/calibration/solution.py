@@ -14,9 +14,9 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, transform, turn_about_z
 from instructmove_ros.robot.embodiment import Robot
 
-MIN_VIEWS = 8
+_MIN_VIEWS = 8
 """For each wrist camera."""
-LEAST_TILT = np.radians(0.3)
+_LEAST_TILT = np.radians(0.3)
 """A sheet that lifts by 1 mm along one edge leans this much, so less says nothing of the table."""
 
 _MAX_TILT = np.radians(5)
@@ -64,7 +64,7 @@ def solve(robot: Robot, views: Sequence[View], square: float = board.SQUARE) -> 
     believed = believed_frames(robot)
     tilt = float(np.arccos(np.clip(fit.frames[BOARD][2, 2], -1, 1)))
     _check_tilt(tilt)
-    levelled = tilt > max(LEAST_TILT, _SIGNIFICANT * np.linalg.norm(fit.spreads[BOARD][3:5]))
+    levelled = tilt > max(_LEAST_TILT, _SIGNIFICANT * np.linalg.norm(fit.spreads[BOARD][3:5]))
     world = _onto_table(next(iter(believed.values())), fit.frames[BOARD], levelled=levelled)
     on_wrists = [name for name, camera in robot.cameras.items() if camera.arm]
     found = {n: fit.frames[n] if n in on_wrists else world @ fit.frames[n] for n in believed}
@@ -114,7 +114,7 @@ def _without_outliers(robot: Robot, views: Sequence[View], fit: Fit) -> list[Vie
 def _check_views(robot: Robot, views: Sequence[View]) -> None:
     for name, camera in robot.cameras.items():
         own = [view for view in views if view.camera == name]
-        if len(own) < (needed := MIN_VIEWS if camera.arm else 1):
+        if len(own) < (needed := _MIN_VIEWS if camera.arm else 1):
             raise InstructMoveError(
                 f"{name} has {len(own)} good views of the board and needs {needed}; check where "
                 f"the board lies, the light, and that poses.{name} is roughly right"

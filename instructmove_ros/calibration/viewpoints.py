@@ -11,7 +11,7 @@ from instructmove_ros.planning.paths import with_opening
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import Arm, Robot
 
-VIEWS = 14
+_VIEWS = 14
 """For each wrist camera."""
 
 _CANDIDATES = 3000
@@ -34,7 +34,7 @@ def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:
         gaps = Obstacles(robot, arm, robot.home, ()).gaps(found)
         high = arm.grasp_frame(found)[:, 2, 3] > _HEIGHT
         found = found[high & (gaps[:, :3].min(axis=1) > 0) & (gaps[:, 3:].min(axis=1) > _CLEARANCE)]
-    if len(found) < VIEWS:
+    if len(found) < _VIEWS:
         raise InstructMoveError(
             f"the {arm.name} arm cannot bring its camera over the board; check "
             f"poses.{arm.name}_base and poses.{camera.name} in the configuration"
@@ -70,7 +70,7 @@ def _most_varied(flanges: Array) -> list[int]:
     features = np.hstack([flanges[:, :3, 0], 2 * flanges[:, :3, 2], 4 * flanges[:, :3, 3]])
     distances = np.linalg.norm(features[:, None] - features, axis=-1)
     chosen = [int(distances.sum(axis=1).argmax())]
-    while len(chosen) < VIEWS:
+    while len(chosen) < _VIEWS:
         chosen.append(int(distances[chosen].min(axis=0).argmax()))
     return chosen
 

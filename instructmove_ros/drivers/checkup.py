@@ -122,13 +122,8 @@ def check_disk(cameras: Cameras, out: Path) -> Iterator[Finding]:
     if not folder.is_dir():
         raise InstructMoveError(f"{folder} is a file; give --out a folder")
     width, height = cameras.resolution
-    needed = (
-        width
-        * height
-        * _BYTES_PER_PIXEL[cameras.compress_depth]
-        * cameras.rate
-        * len(cameras.sources)
-    )
+    pixel_rate = width * height * cameras.rate * len(cameras.sources)
+    needed = pixel_rate * _BYTES_PER_PIXEL[cameras.compress_depth]
     free = shutil.disk_usage(folder).free
     yield judge_space(folder, free, needed)
     if free > 2 * _BLOCK * _BLOCKS:

@@ -2,10 +2,10 @@
 
 from instructmove_ros.drivers.piper import Status
 
-RESET_REMEDY = "once it rests on the table, call its reset service"
+_RESET_REMEDY = "once it rests on the table, call its reset service"
 
 _CONDITIONS = {
-    1: f"the firmware's emergency stop is latched and the arm is sinking; {RESET_REMEDY}",
+    1: f"the firmware's emergency stop is latched and the arm is sinking; {_RESET_REMEDY}",
     2: "the firmware found no solution for a Cartesian target",
     3: "the firmware met a singularity",
     4: "a target was past the firmware's joint limit",

@@ -11,12 +11,12 @@ from instructmove_ros.drivers.piper import CAN_CONTROL, FEEDBACK, MOTORS, STATUS
 from instructmove_ros.errors import InstructMoveError
 
 Clock = Callable[[], float]
-Steps = Generator[None, None, str]
+_Steps = Generator[None, None, str]
 """Advance it once after each poll of the bus. It ends with a description of the arm."""
 
-OLDEST_FIRMWARE = (1, 6, 3)
+_OLDEST_FIRMWARE = (1, 6, 3)
 """Earlier versions put the joints' zeros elsewhere."""
-SWITCHES_MODE_SAFELY = (1, 8, 6)
+_SWITCHES_MODE_SAFELY = (1, 8, 6)
 
 _FRESH = 0.5
 _REPLY_TIMEOUT = 3.0
@@ -60,7 +60,7 @@ def hear(link: PiperLink, ids: tuple[int, ...], patience: float, clock: Clock) -
 
 def survey(
     link: PiperLink, arms: Arms, patience: float, clock: Clock, *, again: bool = False
-) -> Steps:
+) -> _Steps:
     """Refuses, with the cause and the remedy, a follower that is not safe to enable.
 
     `again` says that this driver has had it in the configured mode before.
@@ -94,7 +94,7 @@ def check_arm(arms: Arms, bus: str, *, leader: bool) -> str:
             time.sleep(0.01)
 
 
-def _listen(link: PiperLink, arms: Arms, *, leader: bool) -> Steps:
+def _listen(link: PiperLink, arms: Arms, *, leader: bool) -> _Steps:
     if leader and arms.wiring != "teach_button":
         yield from hear(link, TARGETS, 2, time.monotonic)
         return "in the leader role"
@@ -140,8 +140,10 @@ def _why_silent(link: PiperLink, ids: tuple[int, ...]) -> str:
 
 
 def _settings_problem(link: PiperLink, version: tuple[int, ...]) -> str | None:
-    if version < OLDEST_FIRMWARE:
-        return f"firmware {_spelled(version)} is too old; {_spelled(OLDEST_FIRMWARE)} is the oldest"
+    if version < _OLDEST_FIRMWARE:
+        return (
+            f"firmware {_spelled(version)} is too old; {_spelled(_OLDEST_FIRMWARE)} is the oldest"
+        )
     for motor, (lower, upper) in sorted(link.ranges.items()):
         if upper - lower < _NARROWEST_RANGE:
             return (
@@ -166,7 +168,7 @@ def _state_problem(
     if status.dragged:
         return "the arm is being dragged; press its teach button"
     switching = status.mode and not (again and status.mode == CAN_CONTROL)
-    if arms.control == "position" and switching and version < SWITCHES_MODE_SAFELY:
+    if arms.control == "position" and switching and version < _SWITCHES_MODE_SAFELY:
         return (
             f"on firmware {_spelled(version)}, position control can leave the arm limp; "
             "set control: follow, or fold the arm and power-cycle it"

@@ -24,16 +24,15 @@ from instructmove_ros.health import ERROR, OK, WARN, Health
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.snapshot import NANOSECONDS, Picture
 
-SILENCE = 2.0
+_SILENCE = 2.0
 """Seconds without a picture after which a camera is taken to be lost."""
 
 _WARM_UP = 3  # The first picture may take this many times longer.
 _RETRY = 5.0  # Seconds.
 _OLDEST = 2 * NANOSECONDS  # No picture takes this long from exposure to arrival.
 _CLOCK_WARNING = 5.0  # Seconds for which a replaced stamp is reported.
-_OPENING = (
-    threading.Lock()
-)  # A search opens every camera, also one that another thread is starting.
+# A search opens every camera, also one that another thread is starting.
+_OPENING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +73,7 @@ class RealSense:
         serial: str,
         mode: Mode,
         deliver: Callable[[Capture], None],
-        silence: float = SILENCE,
+        silence: float = _SILENCE,
     ) -> None:
         self._context, self._serial, self._mode = context, serial, mode
         self._deliver, self._silence = deliver, silence

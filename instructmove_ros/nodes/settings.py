@@ -38,9 +38,7 @@ class Argument(NamedTuple):
     description: str
 
 
-NAMESPACE = Argument("namespace", "", "Puts every node and topic under this name.")
 DISCOVERY = Argument("discovery", "localhost", "Who may find the nodes: localhost or subnet.")
-CONFIG = Argument("config", "", "A rig configuration file; see config/rig.yaml.")
 OUT = Argument("out", "", "The run folder. By default, a new one under runs/.")
 ROBOT = Argument("robot", "dual_piperx", "dual_piperx, or on sim also franka.")
 TRACKING = Argument(
@@ -49,11 +47,11 @@ TRACKING = Argument(
 
 RIG_ARGUMENTS = (
     Argument("backend", "sim", "What stands behind the topics: sim, emulated or real."),
-    CONFIG,
+    Argument("config", "", "A rig configuration file; see config/rig.yaml."),
     Argument("resolution", "", "Of every camera, as WIDTHxHEIGHT. By default, the config's."),
     Argument("camera_rate", "", "Hz, on emulated and real. By default, the config's."),
     Argument("planner", "", "builtin or moveit. By default, the config's."),
-    NAMESPACE,
+    Argument("namespace", "", "Puts every node and topic under this name."),
 )
 ARM = Argument("arm", "left", "left or right.")
 
@@ -225,7 +223,7 @@ def patience(values: Mapping[str, str]) -> float:
     return 90.0 if backend_of(values) == "emulated" else 3.0
 
 
-def parse_policy(values: Mapping[str, str]) -> PolicyOptions:
+def _parse_policy(values: Mapping[str, str]) -> PolicyOptions:
     given = {argument.name: values[argument.name] or None for argument in POLICY_ARGUMENTS}
     usual = "warn" if backend_of(values) == "sim" else "strict"
     return PolicyOptions.checked(given | {"preflight": given["preflight"] or usual}, "")
@@ -240,7 +238,7 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "backend": backend,
         "tracking": tracking_of(values),
         "tasks": values["task"],
-        "options": parse_policy(values),
+        "options": _parse_policy(values),
         "baseline": switch(values, "baseline"),
         "record": switch(values, "record"),
         "resolution": config.cameras.resolution,

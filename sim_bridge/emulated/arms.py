@@ -26,7 +26,7 @@ def _power_on(firmware: Firmware, _: Wire) -> None:
     firmware.powered = True
 
 
-FAULTS: dict[str, Callable[[Firmware, Wire], None]] = {
+_FAULTS: dict[str, Callable[[Firmware, Wire], None]] = {
     "bus_off": lambda _, wire: setattr(wire, "off", True),
     "bus_on": lambda _, wire: setattr(wire, "off", False),
     "power_off": _setting(powered=False),
@@ -72,7 +72,7 @@ class EmulatedArms:
 
     def inject(self, arm: str, fault: str) -> None:
         arm = choose("arm", arm, self.firmware)
-        FAULTS[choose("arm fault", fault, FAULTS)](self.firmware[arm], self.wires[arm])
+        _FAULTS[choose("arm fault", fault, _FAULTS)](self.firmware[arm], self.wires[arm])
 
     def replace_scene(self, scene: Scene) -> None:
         """New objects, around arms that stay exactly as they are."""

@@ -17,7 +17,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import Picture
 from sim_bridge.emulated.noise import D405, D455, Model, Noise
 
-FAULTS = (
+_FAULTS = (
     "stall",
     "flow",
     "unplug",
@@ -146,9 +146,9 @@ class SoftwareCameras:
             camera.device.send("color", camera.last.color, camera.frames, time, domain)
 
     def inject(self, name: str, fault: str) -> None:
-        """Cause one of `FAULTS`. Any thread may call this."""
+        """Cause one of `_FAULTS`. Any thread may call this."""
         camera = self._cameras[choose("camera", name, self._cameras)]
-        fault = choose("camera fault", fault, FAULTS)
+        fault = choose("camera fault", fault, _FAULTS)
         with self._lock:
             if fault == "unplug":
                 camera.device = None

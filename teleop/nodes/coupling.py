@@ -71,11 +71,8 @@ class Coupling(BaseNode):
                 self._follow(arm, time.time())
 
     def _follow(self, arm: Arm, taken: float) -> None:
-        now, leader, engagement = (
-            time.monotonic(),
-            self._leaders[arm.name],
-            self._engagements[arm.name],
-        )
+        now = time.monotonic()
+        leader, engagement = self._leaders[arm.name], self._engagements[arm.name]
         self._hear_follower(arm, now)
         heard, stamp, follower = self._followers.get(arm.name, (-np.inf, 0, leader))
         engaged = engagement.engaged
