@@ -51,10 +51,12 @@ class Shelf(ResultsFolder):
         if self.results.pop(name, None):
             self.sort_results()
 
-    def restore(self, name: str) -> Result:
-        if not self.discarded():
+    def restore(self, name: str | None = None) -> Result:
+        """By default, the take that was discarded last."""
+        if not (names := self.discarded()):
             raise InstructMoveError("nothing has been discarded")
-        name = choose("discarded take", name.removesuffix(_DISCARDED), self.discarded())
+        name = names[-1] if name is None else name.removesuffix(_DISCARDED)
+        name = choose("discarded take", name, names)
         result = stored_result(self._bin(name))
         if result.stop_reason == "discarded":
             result = result.model_copy(update={"stop_reason": "kept"})

@@ -130,7 +130,7 @@ class Workflow:
             self._outlet.begin(self._spec.name, self._start)
             return "recording"
         if action == "restore":
-            result = self._shelf.restore(self._shelf.discarded()[-1])
+            result = self._shelf.restore()
             self._announce(f"{result.name} restored", result)
         else:
             self._take_back(again=action == "redo")
@@ -239,9 +239,10 @@ class Workflow:
     def _take_back(self, *, again: bool) -> None:
         """Discard the take that was just kept."""
         name, self._last_kept = self._last_kept, ""
+        seed = self._shelf.results[name].seed
+        self._shelf.discard(name)  # First, since its file may have been moved away to make room.
         if again:
-            self._seed, self._phase = self._shelf.results[name].seed, "clearing"
-        self._shelf.discard(name)
+            self._seed, self._phase = seed, "clearing"
         self._announce(f"{name} discarded", None)
 
     def _announce(self, text: str, kept: Result | None) -> None:

@@ -268,6 +268,23 @@ def test_a_kept_take_can_be_taken_back_and_a_discarded_one_restored(operator):
         operator.workflow.act("restore")
 
 
+def test_restoring_from_a_bin_that_was_emptied_to_make_room_is_refused(operator, tmp_path):
+    operator.take("discard")
+    (tmp_path / "discarded/own-000000.mcap.discarded").unlink()
+    with pytest.raises(InstructMoveError, match="nothing has been discarded"):
+        operator.workflow.act("restore")
+
+
+def test_a_take_that_was_moved_away_to_make_room_is_not_recorded_twice(operator, tmp_path):
+    operator.take("keep")
+    (tmp_path / "episodes/own-000000.mcap").unlink()
+    with pytest.raises(FileNotFoundError):
+        operator.workflow.act("redo")
+    operator.wait(0.5)
+    operator.take("keep")
+    assert operator.kept == [("a", 1), ("b", 1)]
+
+
 def test_a_bouncing_pedal_a_fault_and_the_time_limit(operator):
     operator.workflow.act("next")
     with pytest.raises(InstructMoveError, match="cannot keep now"):
