@@ -15,7 +15,7 @@ from instructmove_ros.policies.remote import check_url, codec, open_link, roboor
 from instructmove_ros.policies.remote.faults import WireError, last_line
 from instructmove_ros.policies.remote.layouts import load_layout, openpi_presets
 
-# What each project's own encoder makes of this array; docs/policy-servers.md has the revisions.
+# What each project's own encoder makes of this array; docs/performance.md has the revisions.
 ARRAY = np.array([[0.5, -2], [3, 4]], np.float32)
 DATA = b"\x00\x00\x00?\x00\x00\x00\xc0\x00\x00@@\x00\x00\x80@"
 OPENPI = (

@@ -1,1 +1,1 @@
-"""Turns meshes from elsewhere into assets. `docs/importing.md` describes the steps."""
+"""Turns meshes from elsewhere into assets. `docs/benchmarks.md` describes how."""
