@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +34,11 @@ def cost_of(*arguments: object) -> Cost:
     return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def require_real(first: Array, last: Array) -> None:
-    """Of one camera's first and last colour pictures: neither blank, nor noise, nor stuck."""
-    for picture in (first.astype(float), last.astype(float)):
+def require_real(views: Sequence[tuple[Array, Array]]) -> None:
+    """Of each camera's first and last colour pictures: neither blank, nor noise, nor stuck."""
+    for picture in np.array(views, float).reshape(-1, *views[0][0].shape):
         if picture.std() < 5 or np.abs(np.diff(picture, axis=1)).mean() > 10:
             sys.exit("a camera did not give a real picture")
-    if np.array_equal(first, last):
+    # The camera of an idle arm may see nothing move.
+    if sum(np.array_equal(first, last) for first, last in views) > 1:
         sys.exit("the pictures did not change")

@@ -24,10 +24,11 @@ def play(command: str, out: Path, episodes: int, *options: object) -> Cost:
     if sum(result["success"] and not result["damaged"] for result in results) != episodes:
         sys.exit(f"{command} did not give {episodes} sound successes")
     for path in filter(None, (result["episode"] for result in results[::50])):
-        episode = Episode(out / path)
+        episode, views = Episode(out / path), []
         for topic in map(interface.compressed_color, episode.robot.cameras):
             first, *_, last = (messages.read_image(*each) for each in episode.messages([topic]))
-            require_real(first, last)
+            views.append((first, last))
+        require_real(views)
     return cost
 
 

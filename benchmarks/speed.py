@@ -35,8 +35,7 @@ def our_rate(resolution: tuple[int, int], seed: int) -> float:
             for action in actions:
                 last = env.step(action)[0]
             seconds, steps = seconds + time.process_time() - began, steps + len(actions)
-        for camera, picture in last["images"].items():
-            require_real(first["images"][camera], picture)
+        require_real([(first["images"][name], seen) for name, seen in last["images"].items()])
     return steps / seconds
 
 
