@@ -9,7 +9,7 @@ import numpy as np
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 
-MAX_SIDE = 4096
+_MAX_SIDE = 4096
 
 _JPEG_MARKER = re.compile(rb"\xff+([^\xff])(..)", re.DOTALL)
 _JPEG_FRAMES = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
@@ -18,8 +18,8 @@ _JPEG_FRAMES = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
 def decode_picture(data: Array, flags: int, what: str) -> Array:
     """`flags` are `cv2.imdecode`'s. `what` begins the sentence that says why it is refused."""
     sides = _stated_sides(data.tobytes())
-    if sides and max(sides) > MAX_SIDE:
-        raise InstructMoveError(f"{what} with a side of over {MAX_SIDE:,} pixels")
+    if sides and max(sides) > _MAX_SIDE:
+        raise InstructMoveError(f"{what} with a side of over {_MAX_SIDE:,} pixels")
     pixels = cv2.imdecode(data, flags) if sides else None
     if pixels is None:
         raise InstructMoveError(f"{what} that cannot be decoded")

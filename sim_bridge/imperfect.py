@@ -17,9 +17,9 @@ from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.noise import D405, D455, Noise
 from sim_bridge.renderer import Renderer
 
-CAMERA_SHIFT, CAMERA_TURN = 0.005, np.radians(0.5)
-PLACE_SHIFT, PLACE_TURN = 0.02, np.radians(15)
-SIZE_ERROR = 0.002
+_CAMERA_SHIFT, _CAMERA_TURN = 0.005, np.radians(0.5)
+_PLACE_SHIFT, _PLACE_TURN = 0.02, np.radians(15)
+_SIZE_ERROR = 0.002
 
 _BLOTCH = 12  # Pixels at a width of 640. Stereo matching errs in patches, not pixel by pixel.
 _BLOTCH_ERROR = 0.08 / 430  # As much again as the emulated cameras' own.
@@ -73,16 +73,16 @@ class ImperfectRig:
         return cv2.resize(coarse, self._resolution, interpolation=cv2.INTER_CUBIC)
 
     def _nudged(self, mount: Pose) -> Pose:
-        turn = Rotation.from_rotvec(CAMERA_TURN * self._direction(3)).as_matrix()
-        return Pose.from_matrix(mount.matrix @ transform(CAMERA_SHIFT * self._direction(3), turn))
+        turn = Rotation.from_rotvec(_CAMERA_TURN * self._direction(3)).as_matrix()
+        return Pose.from_matrix(mount.matrix @ transform(_CAMERA_SHIFT * self._direction(3), turn))
 
     def _misplaced(self, item: SceneObject) -> SceneObject:
-        size = np.maximum(item.size + self._rng.uniform(-SIZE_ERROR, SIZE_ERROR, 3), 0.001)
-        shift = (*PLACE_SHIFT * self._direction(2), (size[2] - item.size[2]) / 2)
+        size = np.maximum(item.size + self._rng.uniform(-_SIZE_ERROR, _SIZE_ERROR, 3), 0.001)
+        shift = (*_PLACE_SHIFT * self._direction(2), (size[2] - item.size[2]) / 2)
         return item.model_copy(
             update={
                 "position": tuple(np.add(item.position, shift)),
-                "yaw": item.yaw + self._rng.uniform(-PLACE_TURN, PLACE_TURN),
+                "yaw": item.yaw + self._rng.uniform(-_PLACE_TURN, _PLACE_TURN),
                 "size": tuple(size),
             }
         )

@@ -50,8 +50,8 @@ def check(
     categories: tuple[str, ...], objects: str, each: int | None, workers: int, robot: str
 ) -> None:
     """Check that each asset rests, fits the gripper and can be lifted."""
+    from instructmove_ros.progress import progress
     from instructmove_ros.robot.embodiment import load_robot
-    from instructmove_ros.trials.terminal import progress
     from instructmove_ros.workers import spread
 
     chosen, judge = _select(categories, objects, each), partial(_flaw, load_robot(robot).name)

@@ -20,7 +20,7 @@ from sim_bridge import scenery, skeleton
 
 
 @cache
-def gl_context() -> object:
+def _gl_context() -> object:
     """The process's one OpenGL context. Making one costs far more than a scene does."""
     try:
         context = mujoco.GLContext(1, 1)
@@ -46,7 +46,7 @@ class Renderer:
         variation: Variation | None = None,
     ) -> None:
         """`robot` has the cameras where the variation puts them."""
-        gl_context()
+        _gl_context()
         self._model = scenery.build(
             robot, objects, fixtures, resolution, settings, variation or Variation()
         )

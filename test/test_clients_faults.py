@@ -260,7 +260,7 @@ def test_a_spare_reply_is_not_taken_for_the_next():
     ],
 )
 def test_the_wrong_protocol_is_answered_with_the_right_url(robot, monkeypatch, spoken, typed):
-    monkeypatch.setattr(base, "FIRST_TRY", 0.2)
+    monkeypatch.setattr(base, "_FIRST_TRY", 0.2)
     with serving(spoken, hold) as url:
         wrong = url.replace(spoken, typed)
         with fails(wrong, f"wrong protocol: .* use {url}$"):

@@ -19,7 +19,8 @@ from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.judge.verdict import UNJUDGED
 from instructmove_ros.objects.inventory.twins import Twin, build
-from instructmove_ros.policies.scripted import SCRIPTS, Limits, Scripted
+from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import NANOSECONDS, Picture, Snapshot
 from instructmove_ros.tasks.scenes import make_spec
 from instructmove_ros.tasks.spec import SceneObject

@@ -12,12 +12,12 @@ from instructmove_ros.geometry import Pose
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.section import Section
 
-PIXEL_RANGE = (16, 2048)
+_PIXEL_RANGE = (16, 2048)
 
 
 def parse_resolution(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d{1,5})\s*[xX\u00d7*,]\s*(\d{1,5})\s*", text)
-    low, high = PIXEL_RANGE
+    low, high = _PIXEL_RANGE
     if not match or not all(low <= int(side) <= high for side in match.groups()):
         raise InstructMoveError(
             f"resolution {text!r} must be WIDTHxHEIGHT, each from {low} to {high}, such as 640x480"

@@ -9,7 +9,7 @@ from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import Snapshot
 
-FIRST_STEP = 0.5
+_FIRST_STEP = 0.5
 """Radians from the present pose, beyond which a first action is a leap."""
 
 _RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
@@ -21,7 +21,7 @@ def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Ite
     for arm in robot.arms.values():
         now, asked = state[arm.span], first[arm.span]
         leaps = np.abs(asked - now)[:-1]
-        if leaps.max() > FIRST_STEP:
+        if leaps.max() > _FIRST_STEP:
             yield (
                 f"its first action is {leaps.max():.2f} rad from where "
                 f"{arm.joint_names[leaps.argmax()]} is; check that actions are absolute, and "

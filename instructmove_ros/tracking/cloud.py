@@ -14,7 +14,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.tracking.arms import ArmShapes
 from instructmove_ros.tracking.views import View, in_area
 
-TABLE_NOISE = 0.007
+_TABLE_NOISE = 0.007
 """Anything lower is taken for the table."""
 
 _LOW, _UNLIKE_TABLE = 0.002, 0.1
@@ -88,7 +88,7 @@ def _low_and_colored(view: View) -> Array:
     heights = view.heights.ravel()
     bare = np.flatnonzero(np.abs(heights[::61]) < _LOW) * 61
     bare = bare[in_area(view.points(bare))]
-    low = np.flatnonzero((heights > _LOW) & (heights <= TABLE_NOISE))
+    low = np.flatnonzero((heights > _LOW) & (heights <= _TABLE_NOISE))
     if not len(bare):
         return bare
     table = view.colors(bare)
@@ -100,7 +100,7 @@ def _low_and_colored(view: View) -> Array:
 
 def _raised(view: View) -> Array:
     """A pixel for each voxel above the table."""
-    mask = (view.heights > TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
+    mask = (view.heights > _TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
     if view.camera.arm:
         mask &= view.depth < _WRIST_RANGE
     else:

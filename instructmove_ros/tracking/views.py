@@ -12,7 +12,7 @@ from instructmove_ros.geometry import Array, box_distance, to_local, transform
 from instructmove_ros.robot.cameras import Camera, Intrinsics
 from instructmove_ros.snapshot import Picture
 
-AREA = np.array([(0.0, -0.7), (0.85, 0.7)])
+_AREA = np.array([(0.0, -0.7), (0.85, 0.7)])
 """The corners of the part of the table in which objects are followed."""
 
 # Focal lengths in pixels after thinning: a pixel then covers 2 to 5 mm of what matters.
@@ -117,7 +117,7 @@ class View:
         return Testimony(there, (beyond > tolerance).all(axis=1), flat[:, 0])
 
 
-def in_area(points: Array, area: Array = AREA) -> Array:
+def in_area(points: Array, area: Array = _AREA) -> Array:
     return ((points[:, :2] > area[0]) & (points[:, :2] < area[1])).all(axis=1)
 
 

@@ -23,8 +23,8 @@ from instructmove_ros.policies.remote.identify import identify
 from instructmove_ros.policies.remote.transport import Deadline, Transport
 from instructmove_ros.robot.embodiment import Robot
 
-RETRY_PERIOD = 0.2
-FIRST_TRY = 2.0
+_RETRY_PERIOD = 0.2
+_FIRST_TRY = 2.0
 """Seconds. Most servers meet a foreign protocol with silence, so after this we ask what it is."""
 _IDENTIFYING = 2.0
 _HUNG_UP = (
@@ -89,11 +89,11 @@ class RemoteLink(ABC):
         cause: WireError | None = None
         while True:
             try:
-                self._open(Deadline(min(deadline.left / 2, FIRST_TRY)) if unproven else deadline)
+                self._open(Deadline(min(deadline.left / 2, _FIRST_TRY)) if unproven else deadline)
                 return
             except DownError as error:
                 # An attempt that the deadline cut short says less than the one before it.
-                cause = cause if cause and deadline.left < RETRY_PERIOD / 2 else error
+                cause = cause if cause and deadline.left < _RETRY_PERIOD / 2 else error
             except WireError as error:
                 self._drop()
                 if unproven and not self._closed.is_set():
@@ -103,7 +103,7 @@ class RemoteLink(ABC):
                 unproven = False
                 slow = isinstance(error, SlowError)
                 cause = SlowError(deadline.seconds) if slow else WireError(_HUNG_UP)
-            if self._closed.wait(min(RETRY_PERIOD, deadline.left / 2)) or deadline.left < 0.05:
+            if self._closed.wait(min(_RETRY_PERIOD, deadline.left / 2)) or deadline.left < 0.05:
                 raise cause
 
     def _open(self, deadline: Deadline) -> None:

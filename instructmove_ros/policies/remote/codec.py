@@ -22,7 +22,7 @@ from instructmove_ros.policies.remote.faults import (
     quoted,
 )
 
-MAX_DEPTH = 16
+_MAX_DEPTH = 16
 MAX_VALUES = 200_000
 """Outside arrays. A byte on the wire can become sixty in memory, so bytes alone are no limit."""
 _MAX_LIST = 20_000
@@ -99,7 +99,7 @@ def from_robofollow(fields: dict[str, Any]) -> Any:
 def array_from(data: bytes, dtype: object, shape: Any) -> Array:
     """A read-only view of the bytes."""
     element = _dtype(dtype)
-    if len(shape) > MAX_DEPTH or not all(type(side) is int and side >= 0 for side in shape):
+    if len(shape) > _MAX_DEPTH or not all(type(side) is int and side >= 0 for side in shape):
         raise MalformedError(f"an array has the shape {quoted(shape)}")
     if math.prod(shape) * element.itemsize != len(data):
         raise MalformedError(
@@ -196,8 +196,8 @@ def _all_numeric(rows: list[Any]) -> bool:
 
 
 def _shallow(message: Any) -> Any:
-    if sum(1 for _ in _levels(message)) > MAX_DEPTH:
-        raise MalformedError(f"it is nested more than {MAX_DEPTH} deep")
+    if sum(1 for _ in _levels(message)) > _MAX_DEPTH:
+        raise MalformedError(f"it is nested more than {_MAX_DEPTH} deep")
     return message
 
 
@@ -206,7 +206,7 @@ def _parsing(encoding: str) -> Iterator[None]:
     try:
         yield
     except (RecursionError, msgpack.StackError):
-        raise MalformedError(f"it is nested more than {MAX_DEPTH} deep") from None
+        raise MalformedError(f"it is nested more than {_MAX_DEPTH} deep") from None
     except (ValueError, TypeError, LookupError, OverflowError, SyntaxError, TokenError) as error:
         reason = quoted(f"{type(error).__name__}: {error}").removesuffix(":")
         raise MalformedError(f"it is not {encoding} of the expected form ({reason})") from None

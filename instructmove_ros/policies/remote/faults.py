@@ -8,7 +8,7 @@ from instructmove_ros.policies.remote.address import KEY_VARIABLE
 
 MAX_REPLY_BYTES = 16 * 2**20
 """The longest chunk takes 112 kB. The rest is room for what servers add, such as pictures."""
-MAX_QUOTE = 300
+_MAX_QUOTE = 300
 
 
 class WireError(Exception):
@@ -77,9 +77,9 @@ def last_line(text: str) -> str:
 
 def quoted(value: object) -> str:
     """Another program's words, made fit for one line on a terminal."""
-    text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", _without_key(str(value))[: 10 * MAX_QUOTE])
+    text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", _without_key(str(value))[: 10 * _MAX_QUOTE])
     text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
-    return text if len(text) <= MAX_QUOTE else f"{text[:MAX_QUOTE]}..."
+    return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}..."
 
 
 def _without_key(text: str) -> str:

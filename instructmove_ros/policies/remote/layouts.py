@@ -19,7 +19,7 @@ from instructmove_ros.section import Section
 
 MOSAIC = "mosaic"
 """Stands in a layout where a camera's name would."""
-WHOLE = "all"
+_WHOLE = "all"
 
 _Name = Annotated[str, Field(min_length=1)]
 Key = Annotated[
@@ -29,7 +29,7 @@ Key = Annotated[
 ]
 """Nested keys, outermost first. No character separates them: real keys hold dots and slashes."""
 _Parts = Annotated[
-    dict[str, Key], BeforeValidator(lambda keys: keys if isinstance(keys, dict) else {WHOLE: keys})
+    dict[str, Key], BeforeValidator(lambda keys: keys if isinstance(keys, dict) else {_WHOLE: keys})
 ]
 
 
@@ -48,7 +48,7 @@ class Layout(Section):
 
 def parts(robot: Robot) -> dict[str, slice]:
     """The names for pieces of a state or an action."""
-    spans = {WHOLE: slice(0, len(robot.home))}
+    spans = {_WHOLE: slice(0, len(robot.home))}
     for arm in robot.arms.values():
         side = f"{arm.name}_" if len(robot.arms) > 1 else ""
         spans[f"{side}arm"] = slice(arm.span.start, arm.span.stop - 1)
@@ -58,7 +58,7 @@ def parts(robot: Robot) -> dict[str, slice]:
 
 def openpi_presets(robot: Robot) -> dict[str, Layout]:
     cameras: dict[str, Key] = {camera: ("images", CAMERA_KEYS[camera]) for camera in robot.cameras}
-    aloha = Layout(cameras=cameras, state={WHOLE: ("state",)}, actions={WHOLE: ("actions",)})
+    aloha = Layout(cameras=cameras, state={_WHOLE: ("state",)}, actions={_WHOLE: ("actions",)})
     motus = aloha.model_copy(update={"cameras": {MOSAIC: ("images", MOSAIC_KEY)}})
     if robot.name != "franka":
         return {"aloha": aloha, "motus": motus}
@@ -79,7 +79,7 @@ def openpi_presets(robot: Robot) -> dict[str, Layout]:
 
 def groot_presets(robot: Robot) -> dict[str, Layout]:
     """The second is from RoboOrchardSim's `policy/configs/groot_*.yaml`."""
-    groups = [part for part in parts(robot) if part != WHOLE]
+    groups = [part for part in parts(robot) if part != _WHOLE]
     theirs = {
         "overhead": "static_camera",
         "left_wrist": "left_hand_camera",
@@ -133,8 +133,8 @@ def gather(reply: Any, keys: Mapping[str, tuple[str, ...]], robot: Robot) -> Arr
     """The actions in a reply, with their parts side by side."""
     spans = parts(robot)
     found = {part: numbers(field(reply, *key), repr(key[-1])) for part, key in keys.items()}
-    if WHOLE in found:
-        return found[WHOLE]
+    if _WHOLE in found:
+        return found[_WHOLE]
     order = sorted(found, key=lambda part: spans[part].start)
     rows = found[order[0]].shape[:-1]
     for part in order:
@@ -152,8 +152,8 @@ def _check(layout: Layout, robot: Robot, *, nested: bool) -> None:
         choose("camera", camera, (*robot.cameras, MOSAIC) if nested else robot.cameras)
     for part in (*layout.state, *layout.actions):
         choose("part", part, parts(robot))
-    groups = parts(robot).keys() - {WHOLE}
-    if layout.actions.keys() not in ({WHOLE}, groups):
+    groups = parts(robot).keys() - {_WHOLE}
+    if layout.actions.keys() not in ({_WHOLE}, groups):
         raise InstructMoveError(
             f"actions needs one key, or one each for {', '.join(sorted(groups))}"
         )

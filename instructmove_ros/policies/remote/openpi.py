@@ -24,13 +24,13 @@ from instructmove_ros.policies.remote.transport import Deadline, WebSocket
 from instructmove_ros.robot.embodiment import Robot
 
 # What a handshake may hold besides the manifest.
-LAYOUT_KEY = "instructmove_layout"
+_LAYOUT_KEY = "instructmove_layout"
 CAMERAS_KEY = "instructmove_cameras"
 DEPTH_KEY = "instructmove_depth"
 DEPTH_FIELDS = ("depths", "intrinsics", "poses")
 
-IMAGE_SIZE = (224, 224)
-DROID_RATE = 15
+_IMAGE_SIZE = (224, 224)
+_DROID_RATE = 15
 
 
 class OpenpiLink(RemoteLink):
@@ -55,7 +55,7 @@ class OpenpiLink(RemoteLink):
             raise WireError(f"in the server's handshake: {quoted(error)}") from None
 
     def _adopt(self, handshake: dict[str, Any]) -> None:
-        preset = str(handshake.get(LAYOUT_KEY, "aloha"))
+        preset = str(handshake.get(_LAYOUT_KEY, "aloha"))
         self._layout = self._chosen or self._presets[choose("layout", preset, self._presets)]
         self._depth = handshake.get(DEPTH_KEY) is True
         self.manifest = self._conventions()
@@ -78,10 +78,10 @@ class OpenpiLink(RemoteLink):
         name = self._robot.name
         if self._layout is self._presets.get("droid"):
             return Manifest(
-                robot=name, image_size=IMAGE_SIZE, gripper="closed_fraction", rate=DROID_RATE
+                robot=name, image_size=_IMAGE_SIZE, gripper="closed_fraction", rate=_DROID_RATE
             )
         return Manifest(
-            robot=name, image_size=None if MOSAIC in self._layout.cameras else IMAGE_SIZE
+            robot=name, image_size=None if MOSAIC in self._layout.cameras else _IMAGE_SIZE
         )
 
     def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
