@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from instructmove_ros.geometry import Array, Pose
-from instructmove_ros.robot.cameras import Intrinsics
+from instructmove_ros.robot.cameras import Camera, Intrinsics
 
 NANOSECONDS = 1_000_000_000
 
@@ -20,6 +20,9 @@ class Picture:
     @property
     def size(self) -> tuple[int, int]:
         return self.color.shape[1], self.color.shape[0]
+
+    def lens(self, camera: Camera) -> Intrinsics:
+        return self.intrinsics or camera.intrinsics(self.size)
 
 
 @dataclass(frozen=True, eq=False)

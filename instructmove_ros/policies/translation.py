@@ -27,10 +27,7 @@ def observe(
         depths={camera: picture.depth.copy() for camera, picture in pictures.items()},
         state=manifest.to_policy(snapshot.state),
         instruction=instruction,
-        intrinsics={
-            c: (p.intrinsics or robot.cameras[c].intrinsics(p.size)).matrix
-            for c, p in pictures.items()
-        },
+        intrinsics={c: p.lens(robot.cameras[c]).matrix for c, p in pictures.items()},
         poses={camera: robot.camera_frame(camera, snapshot.state).copy() for camera in cameras},
     )
 

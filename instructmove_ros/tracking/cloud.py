@@ -1,4 +1,4 @@
-"""The points that stand on the table and are no part of an arm."""
+"""Points in the world from several cameras, and the pixels that rise above the table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -38,25 +38,20 @@ class Cloud:
     """From the arms, less what calibration may be off by."""
 
     @classmethod
-    def of(cls, views: Sequence[View], arms: ArmShapes) -> Self:
-        """The arms' own points are among them, with no clearance."""
-        pixels = [_raised(view) for view in views]
-        return cls.at(views, pixels, arms)
-
-    @classmethod
-    def at(cls, views: Sequence[View], pixels: Sequence[Array], arms: ArmShapes) -> Self:
+    def of(cls, views: Sequence[View], pixels: Sequence[Array], arms: ArmShapes) -> Self:
+        """From some pixels of each view. The arms' own points stay, with no clearance."""
         pairs = list(zip(views, pixels, strict=True))
         points = np.concatenate([view.points(some) for view, some in pairs])
         ranges = np.concatenate([view.depth.ravel()[some] for view, some in pairs])
         index = np.repeat(np.arange(len(views)), [len(some) for some in pixels])
         return cls(
-            points,
-            np.concatenate([view.colors(some) for view, some in pairs]),
-            index,
-            np.concatenate(pixels),
-            np.array([view.camera.arm is None for view in views])[index],
+            points=points,
+            colors=np.concatenate([view.colors(some) for view, some in pairs]),
+            view=index,
+            pixel=np.concatenate(pixels),
+            fixed=np.array([view.camera.arm is None for view in views])[index],
             # A calibration is good to about 5 mm and half a degree.
-            arms.distance(points) - 0.008 - 0.009 * ranges,
+            clearance=arms.distance(points) - 0.008 - 0.009 * ranges,
         )
 
     def __len__(self) -> int:
@@ -98,7 +93,7 @@ def _low_and_colored(view: View) -> Array:
     return low[np.linalg.norm(view.colors(low) - usual, axis=1) > threshold]
 
 
-def _raised(view: View) -> Array:
+def raised_pixels(view: View) -> Array:
     """A pixel for each voxel above the table."""
     mask = (view.heights > _TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
     if view.camera.arm:

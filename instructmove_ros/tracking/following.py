@@ -6,18 +6,17 @@ from functools import partial
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
-from instructmove_ros.tracking.boxes import Fit, differ, half_height, overhang, settle, slide
+from instructmove_ros.tracking.boxes import Fit, differ, half_height, overhang, slide
 from instructmove_ros.tracking.carrying import is_between
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.scene import FIXED_ERROR, Scene
-from instructmove_ros.tracking.track import SAME_COLOR, Track, grounds_under
+from instructmove_ros.tracking.track import CALM, SAME_COLOR, Track, grounds_under
 
 _LEAST = 4
 _GATHER = 0.05  # How far from its box an object that moves may have got since the last picture.
 _SNUG = 0.01
 _MOTION = 0.004, np.radians(10)
 _AFLOAT = 0.008
-_CALM = 0.3  # Seconds without motion, after which an object is measured again.
 _WORTH_MOVING = 0.008, np.radians(12)
 
 
@@ -53,7 +52,7 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
             track.place(fit.frame, scene.views[own.view[0]].camera.name)
             track.grip, track.moved_at = None, scene.time
         track.learn(own)
-    elif track.moved_at is not None and scene.time - track.moved_at > _CALM and not held:
+    elif track.moved_at is not None and scene.time - track.moved_at > CALM and not held:
         _measure_again(track, tracks, own[own.fixed])
     track.see(scene.time)
     return taken
@@ -126,11 +125,8 @@ def _measure_again(track: Track, tracks: Sequence[Track], cloud: Cloud) -> None:
 
 
 def _stand(track: Track, tracks: Sequence[Track], cloud: Cloud, *, whole: bool) -> Fit:
-    points = track.without_load(cloud.points, track.frame[2, 3] + track.size[2])
-    grounds, tips = partial(grounds_under, track, tracks), not track.bears
-    return settle(
-        track.frame, track.size, points, grounds, whole=whole, tips=tips, yaws=not track.round
-    )
+    top, grounds = track.frame[2, 3] + track.size[2], partial(grounds_under, track, tracks)
+    return track.fit(track.frame, top, cloud, grounds, whole=whole, tips=not track.bears)
 
 
 def _too_big(track: Track, fit: Fit) -> bool:

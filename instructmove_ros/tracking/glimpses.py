@@ -10,7 +10,7 @@ import numpy as np
 from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
 from instructmove_ros.objects.marking import CELLS, CORNERS, label_cells
 from instructmove_ros.tasks.spec import Marker
-from instructmove_ros.tracking.sightings import Sighting, lens_of
+from instructmove_ros.tracking.sightings import Sighting
 from instructmove_ros.tracking.views import View
 
 _RANGE = 0.03, 0.2
@@ -45,12 +45,12 @@ def glimpse(view: View, marker: Marker, expected: Array) -> Sighting | None:
         return None
     square = CORNERS * marker.side
     corners = to_parent(found, square)
-    return Sighting(view, square, corners / corners[:, 2:], 1 / lens_of(view).fx, found)
+    return Sighting(view, square, corners / corners[:, 2:], 1 / view.full_lens.fx, found)
 
 
 def _sampled(view: View, points: Array) -> tuple[Array, Array]:
     """The grey level at each point of the optical frame, and 1 where the picture holds it."""
-    lens, ahead = lens_of(view), points.copy()
+    lens, ahead = view.full_lens, points.copy()
     ahead[..., 2] = np.maximum(ahead[..., 2], 1e-3)
     pixels = lens.project(ahead).astype(np.float32)
     color = cv2.remap(

@@ -1,13 +1,12 @@
 """Finds each object near the place where an operator was asked to put it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from instructmove_ros.geometry import Array, box_distance, to_local
-from instructmove_ros.tracking.boxes import Fit, settle
+from instructmove_ros.geometry import box_distance, to_local
+from instructmove_ros.tracking.boxes import Fit
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.track import Track, owners
 
@@ -102,13 +101,8 @@ def _mismatch(track: Track, cluster: Cloud) -> float:
 def _fit(track: Track, cloud: Cloud) -> Fit:
     item = track.item
     ground, top = item.position[2] - item.size[2] / 2, item.position[2] + item.size[2] / 2
-    points, grounds = track.without_load(cloud.points, top), partial(_only, ground)
-    options = {"whole": True, "tips": False, "yaws": not track.round}
-    return settle(item.pose.matrix, track.size, points, grounds, **options)
-
-
-def _only(ground: float, _: Array) -> Array:
-    return np.array([ground])
+    grounds = np.array([ground])
+    return track.fit(item.pose.matrix, top, cloud, lambda _: grounds, whole=True, tips=False)
 
 
 def _is_plausible(track: Track, fit: Fit) -> bool:

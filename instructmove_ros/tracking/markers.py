@@ -17,12 +17,11 @@ from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.glimpses import glimpse
 from instructmove_ros.tracking.scene import FIXED_ERROR, LATENCY, WRIST_ERROR, Scene
 from instructmove_ros.tracking.sightings import Sighting, sight_anywhere, sight_near
-from instructmove_ros.tracking.track import Track, grounds_under
+from instructmove_ros.tracking.track import CALM, Track, grounds_under
 
 _STILL = 0.003
 _CAMERAS_DISAGREE = FIXED_ERROR + WRIST_ERROR
 _SEARCH_PERIOD = 0.25  # Seconds between searches of whole pictures, which are slow.
-_CALM = 0.3
 _LEAST_POINTS = 8
 
 
@@ -109,7 +108,7 @@ class _Marked:
         if self._resting_by != camera.name:
             error = max(error, _CAMERAS_DISAGREE)
         if self._resting_by and sighting.miss(self.frame) < error:
-            if track.moved_at is not None and scene.time - track.moved_at > _CALM:
+            if track.moved_at is not None and scene.time - track.moved_at > CALM:
                 track.moved_at = None
             return
         level = self._standing(sighting, tracks)

@@ -9,7 +9,6 @@ from instructmove_ros.geometry import BOX_CORNERS, Array, to_local, to_parent
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.following import seek
 from instructmove_ros.tracking.scene import FIXED_ERROR, Scene
-from instructmove_ros.tracking.sightings import lens_of
 from instructmove_ros.tracking.track import SAME_COLOR, Track, owners
 from instructmove_ros.tracking.views import View
 
@@ -78,7 +77,7 @@ def _pixels(view: View, points: Array) -> Array:
     """In the picture as it came."""
     if not len(points):
         return np.zeros((0, 2))
-    lens, none = lens_of(view), np.zeros(3)
+    lens, none = view.full_lens, np.zeros(3)
     local, distortion = to_local(view.frame, points), np.array(lens.distortion, float)
     pixels = cv2.projectPoints(local, none, none, lens.matrix, distortion)[0][:, 0]
     return np.clip(pixels, 0, np.subtract(view.picture.size, 1))

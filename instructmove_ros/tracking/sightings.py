@@ -9,7 +9,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local, to_parent, transform, turn_about_z
 from instructmove_ros.objects.marking import CORNERS, DICTIONARY
-from instructmove_ros.robot.cameras import Camera, Intrinsics
+from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.tasks.spec import Marker
 from instructmove_ros.tracking.views import View
 
@@ -35,7 +35,7 @@ class Sighting:
 
     @classmethod
     def of(cls, view: View, marker: Marker, pixels: Array) -> Self:
-        lens, square = lens_of(view), CORNERS * marker.side
+        lens, square = view.full_lens, CORNERS * marker.side
         flat = cv2.undistortPoints(pixels[:, None], lens.matrix, np.array(lens.distortion, float))
         _, turn, place = cv2.solvePnP(square, flat, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
         local = transform(place.ravel(), cv2.Rodrigues(turn)[0])
@@ -70,10 +70,6 @@ class Sighting:
         return transform(corners.mean(axis=0)) @ turn_about_z(yaw)
 
 
-def lens_of(view: View) -> Intrinsics:
-    return view.picture.intrinsics or view.camera.intrinsics(view.picture.size)
-
-
 def least_side(camera: Camera, resolution: tuple[int, int]) -> float:
     """Of a marker that the overhead camera reads wherever objects are laid out."""
     return _LEGIBLE / camera.intrinsics(resolution).fx
@@ -81,7 +77,7 @@ def least_side(camera: Camera, resolution: tuple[int, int]) -> float:
 
 def sight_near(view: View, marker: Marker, place: Array) -> Sighting | None:
     """Looks only around a place in the world, which is quick, and enlarges what is small."""
-    lens, local = lens_of(view), to_local(view.frame, place[None])[0]
+    lens, local = view.full_lens, to_local(view.frame, place[None])[0]
     if local[2] < 0.02:
         return None
     scale = lens.fx / local[2]
@@ -95,7 +91,7 @@ def sight_near(view: View, marker: Marker, place: Array) -> Sighting | None:
 
 
 def sight_anywhere(view: View, markers: set[Marker]) -> dict[Marker, Sighting]:
-    read = _read(view.picture.color, 1 if view.camera.arm else max(640 / lens_of(view).fx, 1))
+    read = _read(view.picture.color, 1 if view.camera.arm else max(640 / view.full_lens.fx, 1))
     return {m: Sighting.of(view, m, read[m.id]) for m in markers if m.id in read}
 
 

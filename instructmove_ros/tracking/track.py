@@ -8,13 +8,15 @@ import numpy as np
 from instructmove_ros.geometry import Array, box_distance, to_local, to_parent, transform
 from instructmove_ros.objects.paint import COLORS
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.tracking.boxes import half_height
+from instructmove_ros.tracking.boxes import Fit, Grounds, half_height, settle
 from instructmove_ros.tracking.cloud import Cloud
 from instructmove_ros.tracking.views import color_distance, shade_free
 
 SAME_COLOR = 0.08
 FLAT = 0.012
 """Depth alone cannot tell anything thinner from the table."""
+CALM = 0.3
+"""Seconds without motion, after which an object has come to rest."""
 
 _CAMERAS_DISAGREE = 0.015
 _PALE = np.array([[0], [0.15], [0.3]])  # A colour's name also covers its tints.
@@ -98,10 +100,15 @@ class Track:
             self.place(self.frame)
             self.palette, self.found = cloud.colors[some], True
 
-    def without_load(self, points: Array, top: float) -> Array:
-        """Its points, with whatever stands in or on it pressed down to this height."""
-        return (
-            np.minimum(points, (np.inf, np.inf, top), dtype=points.dtype) if self.bears else points
+    def fit(
+        self, frame: Array, top: float, cloud: Cloud, grounds: Grounds, *, whole: bool, tips: bool
+    ) -> Fit:
+        """As `settle` does from `frame`. Whatever stands in or on it is pressed down to `top`."""
+        points = cloud.points
+        if self.bears:
+            points = np.minimum(points, (np.inf, np.inf, top), dtype=points.dtype)
+        return settle(
+            frame, self.size, points, grounds, whole=whole, tips=tips, yaws=not self.round
         )
 
     def unlike(self, colors: Array) -> Array:

@@ -4,8 +4,9 @@ Of an object it is told what an operator knows: its name, colour and measured si
 inside, and roughly where it was put. It never loads a mesh.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.tracking.arms import ArmShapes
 from instructmove_ros.tracking.carrying import carry, take_hold
-from instructmove_ros.tracking.cloud import Cloud
+from instructmove_ros.tracking.cloud import Cloud, raised_pixels
 from instructmove_ros.tracking.flats import flat_pixels
 from instructmove_ros.tracking.following import follow, seek
 from instructmove_ros.tracking.locating import SEARCH, locate, locate_flat
@@ -56,7 +57,8 @@ class Tracker:
         self._move_hands(state, time)
         overseen = any(view.camera.arm is None for view in views)
         if views:
-            scene = Scene(time, views, self._hands, self._arms, Cloud.of(views, self._arms))
+            raised = Cloud.of(views, [raised_pixels(view) for view in views], self._arms)
+            scene = Scene(time, views, self._hands, self._arms, raised)
             self._update_tracks(scene)
             self._watch.check_arms(scene, self._tracks)
         warnings = self._watch.conclude(time)
@@ -89,20 +91,11 @@ class Tracker:
             self._locate(scene, cloud[cloud.fixed])
         free = _carry_along([track for track in tracks if track not in marked], scene)
         near, owner = self._near_arms(scene), self._owners(scene, cloud)
-
-        def own(track: Track) -> Cloud:
-            if track.flat:
-                return self._flat(track, scene, _GATE)
-            return cloud[owner == tracks.index(track)]
-
+        own = partial(self._own, scene, cloud, owner)
         for track in marked:
             self._markers.learn(track, own(track))
-        strays, calm = cloud[owner < 0], [t for t in free if t.moved_at is None and t not in near]
-        for track in free:
-            if track.flat:
-                follow(track, tracks, scene, own(track), strays[:0])
-            else:
-                strays = strays[~follow(track, tracks, scene, own(track), strays)]
+        calm = [track for track in free if track.moved_at is None and track not in near]
+        strays = self._follow(free, scene, own, cloud[owner < 0])
         for track in near.intersection([*marked, *free]):
             track.touched = True
         lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
@@ -110,6 +103,22 @@ class Tracker:
         take_hold(tracks, scene)
         self._watch.check_objects(tracks, [t for t in calm if t.moved_at or t.gone])
         self._watch.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
+
+    def _follow(
+        self, free: Sequence[Track], scene: Scene, own: Callable[[Track], Cloud], strays: Cloud
+    ) -> Cloud:
+        """Returns the strays that none has taken. A flat thing takes none."""
+        for track in free:
+            if track.flat:
+                follow(track, self._tracks, scene, own(track), strays[:0])
+            else:
+                strays = strays[~follow(track, self._tracks, scene, own(track), strays)]
+        return strays
+
+    def _own(self, scene: Scene, cloud: Cloud, owner: Array, track: Track) -> Cloud:
+        if track.flat:
+            return self._flat(track, scene, _GATE)
+        return cloud[owner == self._tracks.index(track)]
 
     def _owners(self, scene: Scene, cloud: Cloud) -> Array:
         tracks, gates = self._tracks, [_GATE * track.found for track in self._tracks]
@@ -132,7 +141,7 @@ class Tracker:
             np.zeros(0, np.intp) if view.camera.arm else flat_pixels(track, view, margin)
             for view in scene.views
         ]
-        cloud = Cloud.at(scene.views, pixels, scene.arms)
+        cloud = Cloud.of(scene.views, pixels, scene.arms)
         others = [other for other in self._tracks if other is not track and other.found]
         theirs = owners(others, cloud, [0.004] * len(others)) >= 0
         return cloud[(cloud.clearance > 0) & ~theirs]

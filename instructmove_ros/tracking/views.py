@@ -47,13 +47,17 @@ class View:
 
     @classmethod
     def of(cls, camera: Camera, picture: Picture, frame: Array) -> Self:
-        full = picture.intrinsics or camera.intrinsics(picture.size)
-        lens, lookup = _thinning(full, _WRIST_FOCAL if camera.arm else _FIXED_FOCAL)
+        lens, lookup = _thinning(picture.lens(camera), _WRIST_FOCAL if camera.arm else _FIXED_FOCAL)
         depth, color = (
             cv2.remap(image, lookup, None, cv2.INTER_NEAREST)
             for image in (picture.depth, picture.color)
         )
         return cls(camera, picture, lens, depth * np.float32(0.001), color, frame, frame)
+
+    @property
+    def full_lens(self) -> Intrinsics:
+        """That of `picture`."""
+        return self.picture.lens(self.camera)
 
     @cached_property
     def heights(self) -> Array:
