@@ -4,13 +4,15 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from instructmove_ros.errors import InstructMoveError, check_format, check_size, unknown
 from instructmove_ros.files import read_bounded
 
 MAX_JSON_BYTES = 1_000_000
 """Of one document: a spec, a result, a manifest or a run's settings."""
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+"""For a `Literal` of words that people type."""
 
 
 def json_object(text: bytes) -> dict[str, Any] | None:

@@ -55,8 +55,7 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self._referee: Referee | None = None
         self.render_mode = render_mode
 
-        lower = np.concatenate([arm.lower for arm in robot.arms.values()]).astype(np.float32)
-        upper = np.concatenate([arm.upper for arm in robot.arms.values()]).astype(np.float32)
+        lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
         image = (*self._resolution[::-1], 3)
         self._range = lower, upper
         self.action_space = spaces.Box(lower, upper)

@@ -1,22 +1,17 @@
 """How a policy's chunks are asked for and played."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from instructmove_ros.policies.link import MAX_CHUNK
-from instructmove_ros.section import Section
+from instructmove_ros.section import AnyCase, Section
 
 _ASYNC_MAX_AGE = 1.0
 _WARM_UP_FACTOR = 10  # A first call may have to compile the model.
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-_Word = BeforeValidator(_lower)
 _Seconds = Annotated[float, Field(gt=0, le=600)]
 
 
@@ -25,14 +20,14 @@ class PolicyOptions(Section):
 
     manifest: Annotated[Path, AfterValidator(lambda p: p.expanduser().resolve())] | None = None
     layout: str = ""
-    execution: Annotated[Literal["sync", "async"], _Word] = "sync"
+    execution: Annotated[Literal["sync", "async"], AnyCase] = "sync"
     horizon: Annotated[int, Field(ge=1, le=MAX_CHUNK)] | None = None
     """Rows to play before asking again. By default all of a chunk, or under `async` half."""
-    latency: Annotated[Annotated[float, Field(ge=0, le=60)] | Literal["measured"], _Word] = 0.0
+    latency: Annotated[Annotated[float, Field(ge=0, le=60)] | Literal["measured"], AnyCase] = 0.0
     """The least time that an answer takes on the episode's clock."""
     timeout: _Seconds = 15.0
     max_age: _Seconds | None = None
-    preflight: Annotated[Literal["strict", "warn", "off"], _Word] = "warn"
+    preflight: Annotated[Literal["strict", "warn", "off"], AnyCase] = "warn"
 
     @property
     def warm_up_timeout(self) -> float:

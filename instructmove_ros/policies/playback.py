@@ -48,14 +48,10 @@ class SmoothPlayback(Playback):
         def by_joint(joint: float, gripper: float) -> Array:
             return np.concatenate([[*[joint] * (len(a.home) - 1), gripper] for a in arms])
 
-        ceilings = np.concatenate([arm.speeds for arm in arms])
-        speeds = np.minimum(by_joint(limits.joint_speed, limits.gripper_speed), ceilings)
-        self._top_speed = _HEADROOM * speeds
+        self._top_speed = _HEADROOM * np.concatenate([limits.speeds(arm) for arm in arms])
         self._acceleration = _HEADROOM * by_joint(limits.joint_acceleration, GRIPPER_ACCELERATION)
         self._gain = by_joint(_JOINT_GAIN, _GRIPPER_GAIN)
-        self._range = [
-            np.concatenate(ends) for ends in zip(*((a.lower, a.upper) for a in arms), strict=True)
-        ]
+        self._range = robot.lower, robot.upper
         self._position, self._velocity = action.copy(), np.zeros(len(action))
 
     def take(self, rows: Array) -> None:

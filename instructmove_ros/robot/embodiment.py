@@ -123,6 +123,14 @@ class Robot:
     def home(self) -> Array:
         return np.concatenate([arm.home for arm in self.arms.values()])
 
+    @property
+    def lower(self) -> Array:
+        return np.concatenate([arm.lower for arm in self.arms.values()])
+
+    @property
+    def upper(self) -> Array:
+        return np.concatenate([arm.upper for arm in self.arms.values()])
+
     def link_positions(self, state: Array) -> dict[str, float]:
         """The position of every moving URDF joint, by joint name."""
         positions: dict[str, float] = {}

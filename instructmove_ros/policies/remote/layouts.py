@@ -15,7 +15,7 @@ from instructmove_ros.learning.manifest import CAMERA_KEYS, MOSAIC_KEY
 from instructmove_ros.policies.remote.codec import field, numbers
 from instructmove_ros.policies.remote.faults import WireError
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.section import Section
+from instructmove_ros.section import AnyCase, Section
 
 MOSAIC = "mosaic"
 """Stands in a layout where a camera's name would."""
@@ -41,9 +41,7 @@ class Layout(Section):
     state: _Parts
     actions: _Parts
     instruction: Key = ("prompt",)
-    channels: Annotated[
-        Literal["first", "last"], BeforeValidator(lambda word: str(word).strip().lower())
-    ] = "first"
+    channels: Annotated[Literal["first", "last"], AnyCase] = "first"
 
 
 def parts(robot: Robot) -> dict[str, slice]:
