@@ -3,13 +3,16 @@
 import threading
 import time
 from collections import deque
+from contextlib import closing
 
 import numpy as np
 import pytest
+from processes import eventually
 
 from instructmove_ros.learning.manifest import Manifest, Range
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.link import PolicyError, Reply
+from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -34,6 +37,13 @@ class Function:
         pass
 
     reset = close = connect
+
+
+class Exits:
+    cameras = ()
+
+    def act(self, observation):
+        raise SystemExit(0)
 
 
 def executor(answer, manifest=None, real_time=False, **options):
@@ -155,6 +165,21 @@ def test_a_class_that_never_answers_is_an_error():
     with pytest.raises(PolicyError, match="has not answered"):
         policy.act(at(0))
     release.set()
+
+
+def test_a_class_that_exits_is_an_error_and_not_the_end_of_the_run():
+    policy = load_agent(f"{__name__}:Exits", ROBOT, Limits())
+    with closing(policy), pytest.raises(PolicyError, match="failed in act: SystemExit"):
+        policy.check(at(0), "go")
+
+
+def test_a_policy_that_is_refused_leaves_no_thread_or_connection():
+    link, closed, before = Function(None, Manifest(robot="franka")), [], set(threading.enumerate())
+    link.close = lambda: closed.append(link)
+    with pytest.raises(PolicyError, match="is for franka"):
+        Executor("test", link, ROBOT, Limits(), PolicyOptions())
+    assert closed
+    eventually(lambda: set(threading.enumerate()) <= before, 10)
 
 
 def test_time_running_out_for_want_of_an_answer_is_an_error():

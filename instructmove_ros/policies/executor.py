@@ -58,11 +58,15 @@ class Executor:
         self._options, self._real_time = options, real_time
         stated = options.manifest and Manifest.read(options.manifest)
         self._caller = Caller(name)
-        connecting = partial(link.connect, options.timeout)
-        self._caller.result(self._caller.submit(connecting, options.warm_up_timeout))
-        self.cameras, self._manifest = link.cameras, stated or link.manifest
-        if self._manifest.robot != robot.name:
-            raise PolicyError(f"policy {name} is for {self._manifest.robot}, not {robot.name}")
+        try:
+            connecting = partial(link.connect, options.timeout)
+            self._caller.result(self._caller.submit(connecting, options.warm_up_timeout))
+            self.cameras, self._manifest = link.cameras, stated or link.manifest
+            if self._manifest.robot != robot.name:
+                raise PolicyError(f"policy {name} is for {self._manifest.robot}, not {robot.name}")
+        except BaseException:
+            self.close()
+            raise
         self._warnings: list[str] = []
         self._request: _Request | None = None
         self._warm = False

@@ -57,7 +57,7 @@ class ClassLink:
     def _blamed(self, what: str) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # Its `sys.exit` must not end the run.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             theirs = Path(frame.filename).is_file() and frame.filename not in (
                 __file__,

@@ -141,8 +141,6 @@ class PolicyServer:
             actions = np.atleast_2d(link.infer(observation, _NO_LIMIT).actions)
         except (WireError, InstructMoveError) as error:
             return quoted(error)
-        except SystemExit:
-            return f"policy {self._name} tried to end the process"
         return {
             "actions": actions,
             "server_timing": {"infer_ms": 1000 * (time.monotonic() - began)},
