@@ -125,6 +125,12 @@ def test_lists_of_replicas_go_to_their_policies():
     }
 
 
+@pytest.mark.parametrize("host", ["localhost", "127.0.1.1", "[::1]", "0.0.0.0"])
+def test_a_server_on_each_machine_sets_no_limit_on_a_cluster(host):
+    (servers,) = Replicas().servers([f"groot://{host}:5555"], Path()).values()
+    assert (servers.limit, servers.places) == (1, None)
+
+
 @pytest.mark.parametrize(
     ("policies", "text", "message"),
     [

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from ipaddress import ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -43,7 +44,12 @@ class Address:
     @property
     def is_local(self) -> bool:
         """Whether it means another server on each machine."""
-        return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host))
+        try:
+            number = ip_address(self.host)
+        except ValueError:
+            return self.host == "localhost"
+        # Servers print 0.0.0.0 as their address, and a connection to it stays on the machine.
+        return number.is_loopback or number.is_unspecified
 
     @property
     def authority(self) -> str:
