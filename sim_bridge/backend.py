@@ -40,11 +40,12 @@ class SimBackend:
         """Replace the scene. The clock goes on from where it was, and so does a move to park."""
         if spec.robot != self.robot.name:
             raise InstructMoveError(f"the spec is for {spec.robot}, and this is {self.robot.name}")
-        stamp = self.world.stamp + CONTROL_PERIOD_NS
-        self.world = World(self.robot, self._config.limits, spec.objects, spec.state, stamp)
+        robot, stamp = load_robot(spec.robot), self.world.stamp + CONTROL_PERIOD_NS
+        # Either may refuse the spec, and the old scene must then go on as it was.
+        world = World(robot, self._config.limits, spec.objects, spec.state, stamp)
+        renderer = Renderer.of(spec, self._resolution, self._config.simulation)
         self._renderer.close()
-        self._renderer = Renderer.of(spec, self._resolution, self._config.simulation)
-        self.robot = spec.variation.applied_to(load_robot(spec.robot))
+        self.world, self._renderer, self.robot = world, renderer, spec.variation.applied_to(robot)
         parking, self.spec = any(pilot.parking for pilot in self._pilots.values()), spec
         for name, pilot in self._pilots.items():
             pilot.hold("a new scene was loaded")

@@ -10,6 +10,7 @@ from instructmove_ros.geometry import to_local, to_parent
 from instructmove_ros.objects import library
 from instructmove_ros.planning.expert import Expert
 from instructmove_ros.robot.limiter import Limits
+from sim_bridge import scenery
 from sim_bridge.backend import SimBackend
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
@@ -124,6 +125,19 @@ def test_stop_holds_until_resume_and_nothing_is_remembered(backend):
     backend.resume()
     assert held[0] < 0.5
     assert step(backend, 15) == pytest.approx(held, abs=1e-3)
+
+
+def test_a_scene_that_cannot_be_drawn_is_refused_and_the_old_one_goes_on(backend, monkeypatch):
+    def unreadable(*_):
+        raise InstructMoveError("a texture is damaged")
+
+    before = backend.observe(["overhead"]).pictures["overhead"].color
+    monkeypatch.setattr(scenery, "build", unreadable)
+    with pytest.raises(InstructMoveError, match="damaged"):
+        backend.load(spec_for("pick_category", 1))
+    assert np.array_equal(backend.observe(["overhead"]).pictures["overhead"].color, before)
+    backend.command("left", 0, ["left_joint6"], [0.3])
+    assert step(backend, 15)[5] == pytest.approx(0.3, abs=0.01)
 
 
 def test_an_old_command_is_refused(backend):
