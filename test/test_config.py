@@ -49,6 +49,7 @@ def test_a_mesh_folder_is_relative_to_the_file(tmp_path):
         ("limits:\n  joint_speed: 1\n  Joint_Speed: 3", "line 3: joint_speed is set twice"),
         ("limits:\n\tjoint_speed: 1", r"line 2: .*\\t"),
         ("- limits", "key: value"),
+        ("- 2026-13-45", "key: value"),
         ("format: 2", "format"),
         ("a: &a [1]\nb: [*a, *a]", "aliases"),
         ("[" * 5000, "nesting"),

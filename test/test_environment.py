@@ -54,6 +54,19 @@ def test_time_running_out_truncates_and_a_bad_action_is_refused():
     assert ends[-1][4]["failure"] == "no_motion"
 
 
+def test_two_environments_in_one_process_each_draw_their_own_scene():
+    options = {"cameras": ["overhead"], "resolution": (32, 24), "render_mode": "rgb_array"}
+    with gymnasium.make(NAME, **options) as first, gymnasium.make(NAME, **options) as second:
+        first.reset(seed=0)
+        alone = first.render()
+        second.reset(seed=1)
+        other = second.render()
+        assert not np.array_equal(alone, other)
+        assert np.array_equal(first.render(), alone)
+        first.close()
+        assert np.array_equal(second.render(), other)
+
+
 def test_an_unknown_option_is_refused():
     with pytest.raises(InstructMoveError, match="unknown key 'colour'"):
         gymnasium.make(NAME, colour="red")

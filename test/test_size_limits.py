@@ -13,7 +13,7 @@ import pytest
 import zstandard
 from mcap.writer import Writer
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface, messages, plain_yaml
 from instructmove_ros.config import load_config
 from instructmove_ros.console import guard
 from instructmove_ros.console.instruction import checked_instruction
@@ -121,10 +121,17 @@ def test_deep_nesting_is_one_line(tmp_path, name):
 
 @pytest.mark.parametrize("read", [load_config, read_inventory, tables.read_splits])
 def test_yaml_cannot_expand(tmp_path, read):
-    (depth,) = stated("Any YAML")
+    depth = stated("Any YAML")[0]
     for text in ("a: &a [x]\nb: [*a, *a]", "a: " + "[" * depth + "]" * depth):
         with pytest.raises(InstructMoveError, match=f"aliases, and nesting deeper than {depth}"):
             read(written(tmp_path / "a.yaml", text))
+
+
+@pytest.mark.parametrize("read", [load_config, read_inventory, tables.read_splits])
+def test_yaml_is_read_no_further_than_its_limit_of_values(tmp_path, monkeypatch, read):
+    monkeypatch.setattr(plain_yaml, "_MAX_VALUES", 10)
+    with pytest.raises(InstructMoveError, match="line 9: there are over 10 keys and values"):
+        read(written(tmp_path / "a.yaml", "a:\n" + "- x\n" * 20))
 
 
 @pytest.mark.parametrize("value", ["2026-13-45", "9" * 5000, "!!int x"], ids=range(3))

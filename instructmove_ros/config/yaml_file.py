@@ -11,6 +11,7 @@ from instructmove_ros.files import read_bounded
 from instructmove_ros.plain_yaml import PlainLoader, in_one_line
 
 _MAX_BYTES = 100_000
+_UNBUILDABLE = (ValueError, LookupError, TypeError, AttributeError)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -20,6 +21,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         data = yaml.load(text.replace("\u00a0".encode(), b" "), _Loader)
     except yaml.YAMLError as error:
         raise in_one_line(path, error) from None
+    except _UNBUILDABLE:  # Under a key, the loader has named it. So this is no mapping.
+        data = text
     if not isinstance(data, dict | None):
         raise InstructMoveError(f"{path}: expected lines of the form 'key: value'")
     return data or {}
@@ -38,7 +41,7 @@ class _Loader(PlainLoader):
                 )
             try:
                 value = self.construct_object(value_node, deep=True)
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except _UNBUILDABLE:
                 # Such as 2026-13-45, which YAML takes for a date, or a number of 5,000 digits.
                 raise yaml.MarkedYAMLError(
                     problem=f"{key} cannot be read; put it in quotes if it is text",
