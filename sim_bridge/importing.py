@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.files import replacing
 from instructmove_ros.locks import holding
 from instructmove_ros.objects import store
 from instructmove_ros.objects.asset import Asset, Surface
@@ -159,9 +158,7 @@ class Importer:
             shown = "".join(f"{name} {record.fingerprint}\n" for name, record in page.items())
             if not (path.exists() and stamp.exists() and stamp.read_bytes() == shown.encode()):
                 assets = [store.read_asset(self.folder, name) for name in page]
-                with tempfile.NamedTemporaryFile() as draft, replacing(path) as file:
-                    sheets.draw_sheet(Path(draft.name), assets, {n: _note(page[n]) for n in page})
-                    file.write(draft.read())
+                sheets.draw_sheet(path, assets, {name: _note(page[name]) for name in page})
                 stamp.write_text(shown)
         for stale in set(folder.glob("sheet-*.png")) - set(paths):
             stale.unlink()

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from instructmove_ros.config import Simulation
+from instructmove_ros.files import replacing
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
@@ -62,4 +63,5 @@ def draw_sheet(path: Path, assets: Sequence[Asset], notes: Mapping[str, str] | N
             ink = (200, 0, 0) if note else (0, 0, 0)
             origin = (2, _TILE + 11 + 13 * row)
             cv2.putText(tile, line, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.38, ink, 1, cv2.LINE_AA)
-    path.write_bytes(cv2.imencode(".png", page[..., ::-1])[1].tobytes())
+    with replacing(path) as file:
+        file.write(cv2.imencode(".png", page[..., ::-1])[1].tobytes())

@@ -60,7 +60,10 @@ def test_an_instructmove_tree_is_imported_checked_and_drawn(tmp_path):
     )
     assert (tin.color, tin.shape, tin.material) == ("gray", "cuboid", "unknown")
     assert (tin.captions, tin.unseen_captions) == (("small red thing",), ("crimson thing",))
-    assert (tin.folder, store.labelled_by(library, "tin_001")) == (str(library), "source")
+    assert (tin.folder, store.read_record(library, "tin_001").labelled_by) == (
+        str(library),
+        "source",
+    )
     asset = store.read_asset(library, "tin_001")
     assert asset.size == pytest.approx([0.07, 0.04, 0.05], abs=1e-4)
     assert (asset.mass, asset.friction) == (0.12, 0.9)
@@ -97,7 +100,7 @@ def test_a_scanned_object_keeps_its_parts_and_texture(tmp_path, quick):
     assert surface.texture.shape == (512, 512, 3)
     ends = surface.uv[[surface.vertices[:, 2].argmax(), surface.vertices[:, 2].argmin()]]
     assert colors_at(surface, ends).tolist() == [list(RED), list(BLUE)]
-    assert store.labelled_by(tmp_path / "library", "big_bracket") == "user"
+    assert store.read_record(tmp_path / "library", "big_bracket").labelled_by == "user"
 
 
 @pytest.mark.parametrize(
@@ -200,7 +203,7 @@ def test_a_model_fills_only_missing_labels_and_is_credited(tmp_path, quick, endp
     assert "model-labelled by seer" in run(path, library, *options).text
     ((labels, _),) = store.read_index(library)
     assert (labels.category, labels.color, labels.shape) == ("soap", "red", "cuboid")
-    assert store.labelled_by(library, "bar") == "model"
+    assert store.read_record(library, "bar").labelled_by == "model"
     assert drawn == {"bar": "model-labelled: soap"}
     assert run(path, library, *options).ok
     ((route, key, body),) = endpoint.asked

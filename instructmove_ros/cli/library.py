@@ -170,7 +170,7 @@ def _facts(labels: "Labels", noun: "Noun") -> dict[str, Any]:
     if twin := from_recipe(folder):
         origin = {"labelled_by": "user", "twin": twin.like}
     else:
-        by = store.labelled_by(Path(folder), labels.name) if folder else "construction"
+        by = store.read_record(Path(folder), labels.name).labelled_by if folder else "construction"
         origin = {"labelled_by": by}
     return {
         "asset": labels.name,

@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import Labels
 
+QUARTER_TURN = np.array([(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
+"""`points @ QUARTER_TURN` lays along x what lay along y."""
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:

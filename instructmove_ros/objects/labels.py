@@ -18,6 +18,7 @@ MATERIALS = (
     *("plastic", "metal", "wood", "ceramic", "glass", "fabric", "rubber", "paper", "silicone"),
     *("leather", "stone", "organic", "wicker"),
 )
+VOCABULARIES = {"color": COLORS, "shape": SHAPES, "material": MATERIALS}
 
 _FRICTION = {"metal": 0.7, "glass": 0.7, "ceramic": 0.75, "rubber": 1.0, "fabric": 0.95}
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
+from instructmove_ros.objects.asset import QUARTER_TURN, Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.labels import Labels, Noun, friction_of
 from instructmove_ros.objects.mesh import Mesh
 from instructmove_ros.objects.paint import Look, Rgb, rgb
@@ -25,7 +25,6 @@ _MILLIMETRE = 0.001
 INSTANCES = 17
 
 _SHARES = {"seen": 13, "unseen_instance": INSTANCES - 13}
-_QUARTER_TURN = np.array([(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
 
 
 class Draw:
@@ -150,7 +149,7 @@ def assemble(model: Model, labels: Labels) -> Asset:
     points = np.vstack([drawn, *parts])
     low, high = points.min(axis=0), points.max(axis=0)
     middle, size = (low + high) / 2, high - low
-    turn = _QUARTER_TURN if size[1] > size[0] + 1e-6 else np.eye(3)
+    turn = QUARTER_TURN if size[1] > size[0] + 1e-6 else np.eye(3)
     hulls = tuple(read_only((part - middle) @ turn * _MILLIMETRE) for part in parts)
     mass = model.grams / 1000
     center, inertia = mass_properties(hulls, model.densities or [1] * len(hulls), mass)

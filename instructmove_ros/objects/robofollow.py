@@ -4,9 +4,9 @@ from dataclasses import replace
 from itertools import product
 
 from instructmove_ros.objects.asset import Asset
-from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.mesh import box, ellipsoid, rod
-from instructmove_ros.objects.model import Category, Model, build
+from instructmove_ros.objects.model import Model, assemble
 from instructmove_ros.objects.paint import Look, rgb
 from instructmove_ros.objects.vessel import Wall, round_vessel
 
@@ -39,9 +39,7 @@ LABELS = {
 def build_asset(name: str) -> Asset:
     labels = LABELS[name]
     model = _model(labels.category, labels.color, int(name[-3:]))
-    noun = Noun(labels.category, "robofollow")
-    asset = build(Category(noun, lambda _: model, (), {}, held_out=False), labels)
-    return replace(asset, friction=_FRICTION)
+    return replace(assemble(model, labels), friction=_FRICTION)
 
 
 def _model(category: str, color: str, length: int) -> Model:

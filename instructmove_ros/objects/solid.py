@@ -11,7 +11,7 @@ from instructmove_ros.objects.mesh import Mesh, circle, ring
 _MAX_VERTICES = 48
 
 # The lowest 2 mm of a shape become a flat foot, so that round things stay where they are put.
-_FOOT = 2.0
+FOOT = 2.0
 _CLOSE_ENOUGH = 0.4
 
 # In kg/m^3, over the whole shape: most things are hollow, so these are below the materials' own.
@@ -36,7 +36,7 @@ _COMPASS = circle(72)[1::9]
 
 def hull(mesh: Mesh, ground: float) -> Array:
     """At most `_MAX_VERTICES` points that span the mesh, flat where it meets the ground."""
-    points, level = mesh.points, ground + _FOOT
+    points, level = mesh.points, ground + FOOT
     ends = np.roll(mesh.corners, 1, axis=1).reshape(-1, 3)
     rising = (points[:, 2] < level) & (ends[:, 2] >= level)
     low, high = points[rising], ends[rising]

@@ -52,6 +52,7 @@ class Record(Section):
     captions: tuple[str, ...] = ()
     unseen_captions: tuple[str, ...] = ()
     labelled_by: Literal["source", "user", "model"]
+    """Users are shown the last as model-labelled."""
     labeller: str | None = None
     """The model's name, if one gave any label."""
     size: tuple[_Length, _Length, _Length]
@@ -94,11 +95,6 @@ def read_index(folder: Path) -> list[tuple[Labels, Noun]]:
     """The fit assets, sorted by name."""
     records = ((name, read_record(folder, name)) for name in names(folder))
     return [(Labels(**r.labels(name, folder)), r.noun) for name, r in records if r.flaw is None]
-
-
-def labelled_by(folder: Path, name: str) -> str:
-    """One of "source", "user" and "model". Users are shown the last as model-labelled."""
-    return read_record(folder, name).labelled_by
 
 
 def read_record(folder: Path, name: str) -> Record:

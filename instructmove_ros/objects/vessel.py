@@ -44,9 +44,8 @@ class Wall:
         lip = np.array([self.flare + self.thickness, self.height - self.thickness * -out[1]])
         waist = middle + (self.thickness + self.belly) * out
         keep = slice(None, None, 1 if self.belly else 2)
-        return np.array([foot, middle, top])[keep], np.array([lip, waist, (self.thickness, 0)])[
-            keep
-        ]
+        inside, outside = [foot, middle, top], [lip, waist, np.array([self.thickness, 0])]
+        return np.array(inside[keep]), np.array(outside[keep])
 
 
 def round_vessel(rim: float, wall: Wall, *, oval: float = 1, segments: int = 12) -> Vessel:

@@ -3,11 +3,10 @@
 from itertools import combinations
 from typing import Protocol
 
-from instructmove_ros.objects.labels import COLORS, MATERIALS, SHAPES, UNKNOWN
+from instructmove_ros.objects.labels import UNKNOWN, VOCABULARIES
 
 ATTRIBUTES = ("color", "shape", "material")
 
-_VOCABULARIES = {"color": COLORS, "shape": SHAPES, "material": MATERIALS}
 _VAGUE = (UNKNOWN, "flat", "elongated", "irregular", "L-shape", "T-shape", "organic")
 _BARE = {"metal": ("silver", "golden", "gray"), "wood": ("brown", "beige")}
 """Paint hides these materials."""
@@ -39,7 +38,7 @@ def plain_value(item: _Labelled, attribute: str) -> str | None:
     value: str = getattr(item, attribute)
     hidden = attribute == "material" and item.color not in _BARE.get(value, (item.color,))
     # "The orange orange" and "the plastic rubber stamp" would be riddles.
-    in_noun = any(word in _VOCABULARIES[attribute] for word in item.category.split())
+    in_noun = any(word in VOCABULARIES[attribute] for word in item.category.split())
     return None if value in _VAGUE or hidden or in_noun else value
 
 

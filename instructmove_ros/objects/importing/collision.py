@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
-from instructmove_ros.geometry import Array
+from instructmove_ros.geometry import BOX_CORNERS, Array
 from instructmove_ros.objects import solid
 from instructmove_ros.objects.importing.decimation import sample, welded
 from instructmove_ros.objects.importing.layouts import MAX_MESHES
@@ -109,6 +109,4 @@ def _box_around(points: Array) -> Array:
     """For a sliver that is thinner than `solid.hull` can tell."""
     axes = np.linalg.eigh(np.cov(points.T))[1]
     along = points @ axes
-    return (
-        along.min(axis=0) + np.indices((2, 2, 2)).reshape(3, -1).T * np.ptp(along, axis=0)
-    ) @ axes.T
+    return (along.min(axis=0) + (BOX_CORNERS + 0.5) * np.ptp(along, axis=0)) @ axes.T

@@ -9,9 +9,8 @@ from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.labels import COLORS, MATERIALS, SHAPES, SPLITS, UNKNOWN
+from instructmove_ros.objects.labels import SPLITS, UNKNOWN, VOCABULARIES
 
-VOCABULARIES = {"color": COLORS, "shape": SHAPES, "material": MATERIALS}
 LABELS = ("category", *VOCABULARIES)
 
 _CHOICES = {

@@ -13,7 +13,8 @@ import cv2
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.importing.given import VOCABULARIES, Given
+from instructmove_ros.objects.importing.given import Given
+from instructmove_ros.objects.labels import VOCABULARIES
 
 MAX_REPLY_BYTES = 200_000
 

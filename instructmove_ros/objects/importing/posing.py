@@ -6,6 +6,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.objects.solid import FOOT
 
 _LONGEST = (0.01, 0.6)
 """Metres: the range of an object's longest side."""
@@ -20,7 +21,6 @@ _UNITS = {
     1000: "scaled from millimetres twice",
 }
 _HEIGHT_SLACK = 1.5  # A source's heights are a language model's estimates.
-_FOOT = 2.0
 _LEAN = np.tan(np.radians(5))
 
 
@@ -71,7 +71,7 @@ def _lean(points: Array) -> float:
     """The tangent of the tilt that topples points whose centre of mass is the origin."""
     ground = points[:, 2].min()
     try:
-        foot = ConvexHull(points[points[:, 2] < ground + _FOOT, :2])
+        foot = ConvexHull(points[points[:, 2] < ground + FOOT, :2])
     except QhullError:
         return -1e9
     return foot.equations[:, 2].max() / ground

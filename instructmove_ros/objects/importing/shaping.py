@@ -10,12 +10,12 @@ from scipy.spatial import ConvexHull
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.objects.asset import QUARTER_TURN
 from instructmove_ros.objects.importing import collision, decimation, posing
 from instructmove_ros.objects.importing.decomposing import decompose
 from instructmove_ros.objects.importing.meshes import Skin
 from instructmove_ros.objects.solid import mass_properties
 
-_QUARTER_TURN = np.array([(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
 _TIPPED = np.cos(np.radians(15))
 _OPEN = 0.1  # A cube without one face has 0.2.
 _MISMATCH = 0.15  # Of the longest side.
@@ -78,7 +78,7 @@ def _framed(skin: Skin, parts: list[Array], notes: list[str]) -> Shape:
     low, high = points.min(axis=0), points.max(axis=0)
     low[2] = ground
     middle, size = (low + high) / 2, high - low
-    turn = _QUARTER_TURN if size[1] > size[0] else np.eye(3)
+    turn = QUARTER_TURN if size[1] > size[0] else np.eye(3)
     placed = tuple((hull - middle) @ turn / 1000 for hull in hulls)
     return Shape(
         skin=replace(skin, corners=(skin.corners - middle) @ turn),
