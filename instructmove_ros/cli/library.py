@@ -1,4 +1,4 @@
-"""Commands that list objects and scenes."""
+"""The `instructmove objects` commands that need no simulator."""
 
 import json
 from collections import Counter
@@ -14,40 +14,6 @@ if TYPE_CHECKING:
     from instructmove_ros.objects.labels import Labels, Noun
     from instructmove_ros.objects.library import Library
     from instructmove_ros.tasks.scenes import Conditions
-
-
-@click.command()
-@options.scenes
-@options.language
-@click.option(
-    "--out", type=Path, metavar="FILE", help="Where to write them, instead of printing them."
-)
-def scenes(out: Path | None, **settings: Any) -> None:
-    """Write episode specs, one JSON line each."""
-    from rich.progress import track
-
-    from instructmove_ros.files import write_whole
-    from instructmove_ros.trials.terminal import console
-
-    run = options.parse_run(**settings)
-    lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.trials())
-    if out is None or str(out) == "-" or (out.exists() and not out.is_file()):
-        with click.open_file(out or "-", "w") as stream:
-            stream.writelines(lines)
-        return
-    if out.exists() and out.stat().st_size and not _holds_specs(out):
-        raise InstructMoveError(f"{out} exists and is not a file of specs; choose another name")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(
-        out, track(lines, "", len(run.trials()), console=console(stderr=True), transient=True)
-    )
-    click.echo(f"Wrote {len(run.trials())} specs to {out}", err=True)
-
-
-def _holds_specs(path: Path) -> bool:
-    """Specs can be made again from their seeds, so only they may be replaced."""
-    with path.open("rb") as file:
-        return b'"meaning":' in file.readline(4096)
 
 
 @click.group()

@@ -19,6 +19,7 @@ from instructmove_ros.cli import (
     recordings,
     replaying,
     reporting,
+    scenes,
     serving,
 )
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
@@ -33,7 +34,7 @@ def instructmove() -> None:
 for _command in (
     launching.demo,
     launching.launch,
-    library.scenes,
+    scenes.scenes,
     library.objects,
     entropy.entropy,
     planning.plan,
