@@ -168,6 +168,7 @@ def test_the_store_refuses_what_is_not_its_own(tmp_path, library):
             "cp1252",
         ),
         ("file\tMass (g)\tcategory\tcolor\t\ncafé.obj\t150\t tea_tin \tgray\t\n", "utf-16"),
+        ("file,category,color,Mass in kilograms\ncafé.obj,tea tin,gray,0.15", "utf-8"),
         ('sep=,\n"file","category","color","mass"\n"café.obj","tea tin",gray,150 g', "utf-8-sig"),
     ],
 )

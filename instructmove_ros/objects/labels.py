@@ -1,5 +1,7 @@
 """What can be said of an object. The vocabularies are the InstructMove benchmark's."""
 
+import re
+import unicodedata
 from dataclasses import KW_ONLY, dataclass
 
 SPLITS = ("seen", "unseen_instance", "unseen_category")
@@ -65,3 +67,9 @@ class Labels:
 
 def friction_of(material: str) -> float:
     return _FRICTION.get(material, 0.85)
+
+
+def asset_name(text: str) -> str:
+    """Empty if the text has no Latin letter or digit."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "_".join(re.findall("[a-z0-9]+", plain.lower()))[:100]

@@ -7,11 +7,10 @@ from xml.etree import ElementTree
 
 from instructmove_ros.errors import InstructMoveError, check_size
 from instructmove_ros.files import read_bounded
+from instructmove_ros.objects.user_files import MAX_TEXT_BYTES
 
 MAX_FILE_BYTES = 100_000_000
 """Of a mesh or a texture."""
-MAX_TEXT_BYTES = 2_000_000
-"""Of XML, captions, a labels table or a split file."""
 
 _MAX_TOTAL_BYTES = 1_000_000_000
 

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.labels import SPLITS, UNKNOWN, VOCABULARIES
+from instructmove_ros.objects.labels import SPLITS, UNKNOWN, VOCABULARIES, asset_name
+from instructmove_ros.objects.units import MASSES, no_amount, quantity
 
 LABELS = ("category", *VOCABULARIES)
 
@@ -26,7 +27,6 @@ _SPELLINGS = {
     **{"wooden": "wood", "cardboard": "paper", "porcelain": "ceramic"},
     **dict.fromkeys(("steel", "aluminium", "aluminum"), "metal"),
 }
-_KILOGRAMS = {"": 1, "kg": 1, "g": 0.001}
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,6 @@ class Given:
 KEYS = tuple(field.name for field in fields(Given))
 
 
-def asset_name(text: str) -> str:
-    """Empty if the text has no Latin letter or digit."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return "_".join(re.findall("[a-z0-9]+", plain.lower()))[:100]
-
-
 def split_by_shape(triangles: Array) -> str:
     """13 in 17 are seen, as in the built-in library. Copies of a mesh stay together."""
     return "seen" if zlib.crc32(triangles.tobytes()) % 17 < 13 else "unseen_instance"
@@ -101,27 +95,9 @@ def _parse(key: str, text: str) -> Any:
     return choose(key, word[:60], _CHOICES[key])
 
 
-def quantity(key: str, text: str, units: Collection[str], example: str) -> tuple[float, str]:
-    """A number with a decimal point or comma, and its unit: one of `units`, or empty."""
-    word = " ".join(unicodedata.normalize("NFKC", text).lower().split())
-    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(\D*)", word)
-    if not match or len(word) > 40 or match[2] not in ("", *units):
-        raise _no_amount(key, text, example)
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
-        raise InstructMoveError(
-            f"the {key} {text!r} is ambiguous; write {match[1].replace(',', '.')} "
-            f"or {match[1].replace(',', '')}"
-        )
-    return float(match[1].replace(",", ".")), match[2]
-
-
 def _amount(key: str, text: str) -> float:
-    units, example = (_KILOGRAMS, "0.15 (kg) or 150 g") if key == "mass" else ({}, "0.001")
+    units, example = (MASSES.factors, "0.15 (kg) or 150 g") if key == "mass" else ({}, "0.001")
     number, unit = quantity(key, text, units, example)
     if not number:
-        raise _no_amount(key, text, example)
-    return number * _KILOGRAMS[unit]
-
-
-def _no_amount(key: str, text: str, example: str) -> InstructMoveError:
-    return InstructMoveError(f"{text[:60]!r} is no {key}; use a positive number such as {example}")
+        raise no_amount(key, text, example)
+    return number * units.get(unit, 1)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.importing import layouts
-from instructmove_ros.objects.importing.given import Given, asset_name
+from instructmove_ros.objects.importing.given import Given
 from instructmove_ros.objects.importing.tables import Row
+from instructmove_ros.objects.labels import asset_name
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, transform
-from instructmove_ros.objects.importing.files import MAX_TEXT_BYTES, Tree, beside
-from instructmove_ros.objects.importing.given import LABELS, Given, asset_name
+from instructmove_ros.objects.importing.files import Tree, beside
+from instructmove_ros.objects.importing.given import LABELS, Given
+from instructmove_ros.objects.labels import asset_name
+from instructmove_ros.objects.user_files import MAX_TEXT_BYTES
 
 MESHES = (".obj", ".stl", ".ply", ".glb")
 MAX_MESHES = 256

@@ -10,12 +10,12 @@ from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.objects.importing.given import Given
-from instructmove_ros.objects.importing.tables import located
 from instructmove_ros.objects.inventory import matching
 from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, Row, read_rows
 from instructmove_ros.objects.inventory.twins import Twin
-from instructmove_ros.objects.inventory.units import MASSES, SIZES, Units
 from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.objects.units import MASSES, SIZES, Units
+from instructmove_ros.objects.user_files import located
 
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
 _WORDS = ("name", "category", "color", "shape", "material", "split", "container")

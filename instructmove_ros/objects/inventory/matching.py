@@ -9,9 +9,8 @@ import numpy as np
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.catalog import CATALOG, instances
-from instructmove_ros.objects.importing.given import asset_name
 from instructmove_ros.objects.inventory.twins import PLAIN, Twin
-from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.objects.labels import Labels, Noun, asset_name
 from instructmove_ros.objects.model import build
 
 _NOUNS = {name: entry.noun for entry in CATALOG.values() for name in entry.noun.names} | {

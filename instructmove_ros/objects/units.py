@@ -1,9 +1,11 @@
-"""The units that an inventory may be typed in."""
+"""The units that sizes and masses may be typed in."""
 
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from instructmove_ros.objects.importing.given import quantity
+from instructmove_ros.errors import InstructMoveError
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,21 @@ MASSES = Units(
     "Mass (g)",
     "150 g",
 )
+
+
+def quantity(key: str, text: str, units: Collection[str], example: str) -> tuple[float, str]:
+    """A number with a decimal point or comma, and its unit: one of `units`, or empty."""
+    word = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(\D*)", word)
+    if not match or len(word) > 40 or match[2] not in ("", *units):
+        raise no_amount(key, text, example)
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
+        raise InstructMoveError(
+            f"the {key} {text!r} is ambiguous; write {match[1].replace(',', '.')} "
+            f"or {match[1].replace(',', '')}"
+        )
+    return float(match[1].replace(",", ".")), match[2]
+
+
+def no_amount(key: str, text: str, example: str) -> InstructMoveError:
+    return InstructMoveError(f"{text[:60]!r} is no {key}; use a positive number such as {example}")
