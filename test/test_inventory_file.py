@@ -89,6 +89,7 @@ def test_what_was_assumed_or_ignored_is_said(tmp_path):
         (f"{HEAD},materail\n{MUG},wood", "perhaps to material"),
         (f"{HEAD},colour\n{MUG},red", "two columns for color"),
         ("name,category,length,height\nMug,mug,1,1", "no column for width"),
+        (f'{HEAD},note\n{MUG},"chipped\nb,cup,red,60,60,80', "line 2: a quote is never closed"),
         (MUG, "no header"),
         pytest.param(HEAD + f"\n{MUG}" * 201, "over 200 objects", id="rows"),
         pytest.param(f"{HEAD}\n{MUG}" + "\n" * 2_000_000, "bytes at most", id="bytes"),

@@ -169,8 +169,10 @@ def test_a_list_as_people_save_it_means_the_same(tmp_path, name, text):
         ("caf\u00e9".encode("utf-16"), "not UTF-8"),
         (b"x" * 501, "500 characters"),
         (b"x\n" * 500_001, "bytes at most"),
+        (b"id,instruction\n1,stack red, then blue\n", "line 2: more cells than headings"),
+        (b'id,instruction\n1,"fold the towel\n2,wave\n', "line 2: a quote is never closed"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_list_that_cannot_be_read_names_the_cause(tmp_path, data, message):
     (tmp_path / "a.csv").write_bytes(data)

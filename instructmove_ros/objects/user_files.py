@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 from charset_normalizer import from_bytes
@@ -17,20 +18,59 @@ from instructmove_ros.plain_yaml import PlainLoader, in_one_line
 
 MAX_TEXT_BYTES = 2_000_000
 """Of XML, captions, an inventory, a labels table or a split file."""
+SEPARATORS = ",;\t|"
 
 _COMMENT = re.compile(r"#(?!\d)")  # "#2 pencil" is a name.
 _MAX_COLUMNS = 256
 _MAX_PREAMBLE = 1000  # Rows among which the header is looked for.
 
 
-def read_rows(
-    path: Path, is_header: Callable[[list[str]], bool], columns: str
-) -> tuple[list[str], list[tuple[str, list[str]]]]:
-    """A table's headings, and each row's place and cells. `columns` tells users what it needs."""
-    found = _from_header(path, is_header)
-    if not found:
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[tuple[str, list[str]]]
+    """Each one's file and line, for messages, and its cells."""
+
+
+def read_rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Table:
+    """`columns` tells users what the table needs."""
+    table = table_in(path, _text(path), is_header)
+    if table is None:
         raise InstructMoveError(f"{path} has no header; save it as CSV with {columns}")
-    (_, headings), *lines = found
+    if not table.rows:
+        raise InstructMoveError(f"{path} has no rows under its header; add one for each object")
+    return table
+
+
+def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
+    """None if the text has no header, which is also what shows the separator."""
+    for separator in SEPARATORS:
+        lines = _lines(path, text, separator)
+        for index, (_, cells) in enumerate(lines[:_MAX_PREAMBLE]):
+            if is_header(cells[:_MAX_COLUMNS]):
+                return _table(path, cells, lines[index:])
+    return None
+
+
+def _lines(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """Each row with the line that it begins on. The last is empty, unless a quote is left open."""
+    file = io.StringIO(text + "\n\n", newline=None)
+    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+    lines, start = [], 1
+    try:
+        for cells in reader:
+            lines.append((start, [cell.strip() for cell in cells]))
+            start = reader.line_num + 1
+    except csv.Error:
+        raise InstructMoveError(
+            f"{path}, line {start}: a cell is far too long, or a quote is never closed; mend it"
+        ) from None
+    return lines
+
+
+def _table(path: Path, headings: list[str], lines: list[tuple[int, list[str]]]) -> Table:
+    # An open quote makes one cell of all that follows, and those rows would silently be lost.
+    if lines[-1][1]:
+        raise InstructMoveError(f"{path}, line {lines[-1][0]}: a quote is never closed; close it")
     if sum(map(bool, headings)) > _MAX_COLUMNS:
         raise InstructMoveError(f"{path} has over {_MAX_COLUMNS} columns; remove some")
     rows = [
@@ -43,9 +83,7 @@ def read_rows(
             raise InstructMoveError(
                 f"{where}: more cells than headings; put quotes around a cell with a comma"
             )
-    if not rows:
-        raise InstructMoveError(f"{path} has no rows under its header; add one for each object")
-    return headings, rows
+    return Table(headings, rows)
 
 
 def is_blank(cell: str) -> bool:
@@ -59,23 +97,6 @@ def located(where: str) -> Iterator[None]:
         yield
     except InstructMoveError as error:
         raise InstructMoveError(f"{where}: {error}") from None
-
-
-def _from_header(path: Path, is_header: Callable[[list[str]], bool]) -> list[tuple[int, list[str]]]:
-    """Numbered rows from the header on, which also shows what the separator is."""
-    text = _text(path)
-    for separator in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise InstructMoveError(f"{path}, line {reader.line_num}: {error}") from None
-        for index, (_, cells) in enumerate(rows[:_MAX_PREAMBLE]):
-            if is_header(cells[:_MAX_COLUMNS]):
-                return rows[index:]
-    return []
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """A user's own instructions: one to a line, or a spreadsheet's column headed "instruction"."""
 
-import csv
-import io
 import re
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.files import read_bounded
+from instructmove_ros.objects.user_files import SEPARATORS, Table, table_in
 
 MAX_LENGTH = 500
 
@@ -14,22 +13,18 @@ _MAX_BYTES = 1_000_000
 _HEADING = re.compile(r"\s*instructions?\s*(:\s*)?", re.IGNORECASE)
 _BULLET = re.compile(r"^(\d+[.)]|[-*\u2022])\s+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_SEPARATORS = ",;\t|"
 
 
 def read_instructions(path: Path) -> tuple[str, ...]:
     data = read_bounded(path, _MAX_BYTES)
     try:
         text = data.decode("utf-8-sig")
-        cells = _column(text) or _lines(path, text)
     except UnicodeDecodeError:
         raise InstructMoveError(
             f"{path} is not UTF-8 text; save it as UTF-8, or as CSV UTF-8"
         ) from None
-    except csv.Error:
-        raise InstructMoveError(
-            f"{path} has a line that is far too long, or a quote that is never closed; mend it"
-        ) from None
+    table = table_in(path, text, _is_header)
+    cells = _column(table) if table else _lines(path, text)
     cleaned = (_BULLET.sub("", " ".join(cell.split())) for cell in cells)
     instructions = tuple(
         cell
@@ -46,19 +41,14 @@ def read_instructions(path: Path) -> tuple[str, ...]:
     return instructions
 
 
-def _column(text: str) -> list[str]:
-    """What lies under the heading, if there is one beside others."""
-    for separator in _SEPARATORS:
-        rows = list(
-            csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        )
-        for number, row in enumerate(rows):
-            columns = [index for index, cell in enumerate(row) if _HEADING.fullmatch(cell)]
-            if columns and len(row) > 1:
-                return [
-                    below[columns[0]] for below in rows[number + 1 :] if len(below) > columns[0]
-                ] or [""]
-    return []
+def _is_header(cells: list[str]) -> bool:
+    """Under a heading that stands alone, a comma separates nothing."""
+    return len(cells) > 1 and any(map(_HEADING.fullmatch, cells))
+
+
+def _column(table: Table) -> list[str]:
+    column = next(n for n, heading in enumerate(table.headings) if _HEADING.fullmatch(heading))
+    return [cells[column] for _, cells in table.rows if len(cells) > column]
 
 
 def _lines(path: Path, text: str) -> list[str]:
@@ -66,11 +56,7 @@ def _lines(path: Path, text: str) -> list[str]:
     start = next(
         (number + 1 for number, line in enumerate(lines) if _HEADING.fullmatch(line.strip('"'))), 0
     )
-    if (
-        not start
-        and path.suffix.lower() in (".csv", ".tsv")
-        and any(c in text for c in _SEPARATORS)
-    ):
+    if not start and path.suffix.lower() in (".csv", ".tsv") and any(c in text for c in SEPARATORS):
         raise InstructMoveError(
             f'{path}: head the column of instructions with the word "instruction"'
         )
