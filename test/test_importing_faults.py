@@ -8,7 +8,7 @@ from importing_sources import box, contents, instructmove_asset, run, saved, tex
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import store
-from instructmove_ros.objects.importing import meshes, sizes, tables
+from instructmove_ros.objects.importing import jobs, meshes, sizes, tables
 from instructmove_ros.objects.importing.given import Given, split_by_shape
 from sim_bridge import curation, import_command, sheets
 from sim_bridge.importing import Importer
@@ -103,6 +103,12 @@ def test_bad_assets_among_many_are_named_and_the_rest_go_in(tmp_path, library):
     assert "bad: failed" in done.text
     assert "line 3: no assets" in done.text
     assert store.names(library) == ["block", "good"]
+
+
+def test_a_table_finds_a_file_however_its_accent_is_stored(tmp_path):
+    (path := tmp_path / "cafe\u0301.stl").touch()
+    (job,) = jobs.plan(tmp_path, Given(), [tables.Row("caf\u00e9.stl", "line 2", Given())])
+    assert (job.path, job.problem) == (path, None)
 
 
 def test_a_solid_is_no_container(tmp_path, library):

@@ -1,6 +1,7 @@
 """Decides which assets to import, under which names and with which of the user's labels."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +41,9 @@ def plan(source: Path, flags: Given, rows: Sequence[Row] | None) -> list[Job]:
 
 
 def _plain(text: str) -> str:
-    return text.replace("\\", "/").removeprefix("./").strip("/").casefold()
+    """A Mac stores an accent apart from its letter, and a keyboard types the two as one."""
+    composed = unicodedata.normalize("NFKC", text)
+    return composed.replace("\\", "/").removeprefix("./").strip("/").casefold()
 
 
 def _spellings(path: Path) -> set[str]:
