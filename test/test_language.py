@@ -2,17 +2,21 @@
 
 import re
 
+import numpy as np
 import pytest
 from conftest import spec_for
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks import scenes
 from instructmove_ros.tasks.captions import captions
+from instructmove_ros.tasks.casting import Cast, Pool
 from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.language import request
 from instructmove_ros.tasks.reference import resolve
 from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Description, Meaning
+from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Description, Goal, Meaning
 
 LIBRARY = open_library()
 
@@ -96,6 +100,15 @@ def test_held_out_wordings_never_occur_among_the_seen(monkeypatch, task):
     )
     assert min(len(seen), len(unseen)) > 12
     assert not (seen | captioned) & (unseen | unseen_captioned)
+
+
+def test_a_task_with_one_goal_cannot_be_swapped():
+    pool = Pool(LIBRARY, "seen", np.random.default_rng(0))
+    (thing,) = pool.draw(1)
+    goal = Goal(pick=thing.name)
+    cast = Cast([thing], [(Meaning(pick=Description(category=thing.category)), goal)])
+    with pytest.raises(InstructMoveError, match="no other object to ask for"):
+        request(cast, goal, "swapped", "seen", pool)
 
 
 def test_every_asset_has_captions_and_others_held_out():

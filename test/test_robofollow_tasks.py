@@ -190,6 +190,7 @@ def test_a_launch_allows_the_published_time(task, given, limit):
         ("2/L0", '"source":"red_cube"', '"source":"green_bowl"', "only ever a target"),
         ("2/L0", '"action":"push"', '"action":"carry"', "needs target, over, avoid, yaw"),
         ("2/L0", '"target":"blue_cube"', '"target":"blue_cylinder"', "names one object twice"),
+        ("2/L0", '"action":"stack"', '"action":"put_in"', "not a container"),
         ("2/L0", '"pick":"red_cube"', '"pick":"blue_cube"', "its first step moves another"),
         ("4/L0", '},{"action":"pick_up"', '},{"action":"push"', "must be two pickups"),
     ],

@@ -31,6 +31,10 @@ def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> 
         return Request(generic if language == "generic" else "", None, goal)
     if language == "swapped":
         rivals = [g for g in cast.goals if g.pick != goal.pick and g.place == goal.place]
+        if not rivals:
+            raise InstructMoveError(
+                "the scene has no other object to ask for; give the task a second goal to swap to"
+            )
         original, goal = goal, any_of(rivals, pool.rng)
     meaning = any_of([said for said, meant in cast.instructions if meant == goal], pool.rng)
     if language == "absent":

@@ -261,6 +261,8 @@ class Spec(Section):
                 raise ValueError(f"{what} has {step.side!r}, which is not a side")
             if by_id[step.source].category in ONLY_TARGETS:
                 raise ValueError(f"{what} moves {step.source!r}, which is only ever a target")
+            if step.action == "put_in" and not by_id[str(step.target)].cavity:
+                raise ValueError(f"{what} has {step.target!r}, which is not a container")
             named = [name for name in (step.source, step.target, step.over, step.avoid) if name]
             if len(set(named)) < len(named):
                 raise ValueError(f"{what} names one object twice")
