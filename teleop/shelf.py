@@ -30,12 +30,7 @@ class Shelf(ResultsFolder):
         return [file.name.removesuffix(_DISCARDED) for file in files]
 
     def next_take(self, task: str, seed: int) -> int:
-        """One that no file has, kept, discarded or unfinished."""
-        for take in count(1):
-            name = episode_name(task, seed, take)
-            if name not in self.results and not any(self.path.glob(f"*/{name}.*")):
-                break
-        return take
+        return next(take for take in count(1) if self.is_unused(episode_name(task, seed, take)))
 
     def file(self, result: Result) -> bool:
         """Shelve a take that has just been saved. Returns whether it was kept."""
@@ -46,8 +41,10 @@ class Shelf(ResultsFolder):
         return False
 
     def discard(self, name: str) -> None:
+        if not (file := self.path / episode_path(name)).exists():
+            raise InstructMoveError(f"{file} has been moved away, so it cannot be discarded")
         self._bin(name).parent.mkdir(exist_ok=True)
-        (self.path / episode_path(name)).rename(self._bin(name))
+        file.rename(self._bin(name))
         if self.results.pop(name, None):
             self.sort_results()
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.trials.report import add_video, video_path, write_report
+from instructmove_ros.trials.report import add_video, write_report
+from instructmove_ros.trials.reporting.sources import video_path
 from instructmove_ros.trials.result import Result
 from teleop.shelf import Shelf
 

@@ -280,7 +280,7 @@ def test_restoring_from_a_bin_that_was_emptied_to_make_room_is_refused(operator,
 def test_a_take_that_was_moved_away_to_make_room_is_not_recorded_twice(operator, tmp_path):
     operator.take("keep")
     (tmp_path / "episodes/own-000000.mcap").unlink()
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(InstructMoveError, match="has been moved away"):
         operator.workflow.act("redo")
     operator.wait(0.5)
     operator.take("keep")

@@ -24,9 +24,8 @@ class Job:
         `own` are the parameters that the node `name` has beyond those of every rig node.
         """
         launch = LAUNCHES["robot"]
-        values = {argument.name: argument.default for argument in launch.arguments} | dict(rig)
+        values = launch.values(rig)
         self._real = values["backend"] == "real"
-        values["namespace"] = values["namespace"].strip().strip("/")
         if not self._real:
             # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
             values["namespace"] = values["namespace"] or f"{name}_{os.getpid()}"

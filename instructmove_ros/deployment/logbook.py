@@ -84,5 +84,4 @@ class Logbook:
             raise InstructMoveError(f"{self.saving} was not saved in time; check the disk")
 
     def _is_free(self, seed: int, take: int) -> bool:
-        name, folder = episode_name(OWN_TASK, seed, take), self._folder
-        return not folder or not (name in folder.results or any(folder.path.glob(f"*/{name}.*")))
+        return self._folder is None or self._folder.is_unused(episode_name(OWN_TASK, seed, take))

@@ -24,6 +24,7 @@ from instructmove_ros.drivers.realsense_devices import (
     usb_context,
 )
 from instructmove_ros.errors import InstructMoveError, explain
+from instructmove_ros.files import nearest_existing
 
 _BITRATE = 1_000_000
 _RESTART_MS = 100
@@ -117,8 +118,7 @@ def check_cameras(cameras: Cameras, context: Any = None) -> Iterator[Finding]:
 
 
 def check_disk(cameras: Cameras, out: Path) -> Iterator[Finding]:
-    out = out.expanduser().absolute()
-    folder = next(path for path in (out, *out.parents) if path.exists())
+    folder = nearest_existing(out.expanduser().absolute())
     if not folder.is_dir():
         raise InstructMoveError(f"{folder} is a file; give --out a folder")
     width, height = cameras.resolution

@@ -69,8 +69,7 @@ class _Conductor:
         self._agents, self._baseline, self._run = agents, baseline, watch.run
 
     def run(self, keep: Callable[[Result], None]) -> None:
-        watch, desk, run = self._watch, self._desk, self._run
-        total = run.plan.share_size if run.plan else len(run.trials())
+        watch, desk, total = self._watch, self._desk, self._run.trial_count
         make_ready(watch, desk, cleared=False)
         self._preflight()
         while left := self._folder.remaining():

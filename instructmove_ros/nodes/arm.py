@@ -40,6 +40,7 @@ class ArmNode(BaseNode):
         self._trajectories = Trajectories(self, [driver.arm], self._follow)
         self._neighbour_inbox = self.inbox(interface.joint_states(self._other.name), depth=1)
         self._objects_inbox = self.inbox(interface.OBJECTS, depth=1)
+        self._objects: list[bytes] = []
         for service in (driver.stop, driver.resume, driver.reset):
             self.offer(f"{name}/{service.__name__}", service)
         self.offer(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
@@ -111,9 +112,11 @@ class ArmNode(BaseNode):
                 self.complain(str(error))
 
     def _go_to(self, joints: Array, *, then_stop: bool = False) -> str:
+        # Kept, since another call may come before the tracker has spoken again.
+        self._objects = list(self._objects_inbox.take()) or self._objects
         boxes = [
             Box(pose.matrix, size)
-            for data in self._objects_inbox.take()
+            for data in self._objects
             if time.time_ns() - messages.stamp_of(interface.OBJECTS, data) < _OBJECTS_TIMEOUT
             for pose, size in messages.read_boxes(data)
         ]

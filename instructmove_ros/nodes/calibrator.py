@@ -18,7 +18,7 @@ from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.mover import TIMEOUT, Mover
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, Argument, parse_config
+from instructmove_ros.nodes.settings import RIG_ARGUMENTS, Argument, backend_of, parse_config
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Arm
@@ -39,7 +39,7 @@ class Calibrator(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         values = self.arguments(_ARGUMENTS)
-        self._config, self._backend = parse_config(values), values["backend"]
+        self._config, self._backend = parse_config(values), backend_of(values)
         self._out, self._square = Path(values["out"]), board.parse_square(values["square"])
         check_writable(self._out)
         self._robot = robot = robot_of(self._config.poses)

@@ -62,15 +62,19 @@ class Launch:
             given[choose("launch argument", key, names)] = value
         return given
 
-    def processes(self, given: Mapping[str, str]) -> list[Process]:
-        """Checks every argument, so that a mistake starts nothing."""
+    def values(self, given: Mapping[str, str]) -> dict[str, str]:
+        """Of every argument, with the backend and the namespace in their one spelling."""
         values = {argument.name: argument.default for argument in self.arguments} | dict(given)
         namespace = values["namespace"].strip().strip("/")
         if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
             raise InstructMoveError(
                 "a namespace is made of letters, digits and underscores, such as rig_1"
             )
-        return self.build(values | {"backend": backend_of(values), "namespace": namespace})
+        return values | {"backend": backend_of(values), "namespace": namespace}
+
+    def processes(self, given: Mapping[str, str]) -> list[Process]:
+        """Checks every argument, so that a mistake starts nothing."""
+        return self.build(self.values(given))
 
 
 def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:

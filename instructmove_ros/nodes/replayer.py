@@ -17,7 +17,13 @@ from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.judge.sight import MAX_BLIND_TIME
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.mover import Mover
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, Argument, parse_config, switch
+from instructmove_ros.nodes.settings import (
+    RIG_ARGUMENTS,
+    Argument,
+    backend_of,
+    parse_config,
+    switch,
+)
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.replay.approach import approach
@@ -49,13 +55,13 @@ class Replayer(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         values = self.arguments(_ARGUMENTS)
-        self._speed = checked_speed(values["speed"])
-        self._config, self._simulated = parse_config(values), values["backend"] == "sim"
-        self._script = load_script(Path(values["file"]), values["backend"])
-        self._spec = self._script.scene(values["backend"], objects=switch(values, "objects"))
+        self._speed, backend = checked_speed(values["speed"]), backend_of(values)
+        self._config, self._simulated = parse_config(values), backend == "sim"
+        self._script = load_script(Path(values["file"]), backend)
+        self._spec = self._script.scene(backend, objects=switch(values, "objects"))
         self._robot = robot = robot_of(self._config.poses, self._spec.robot)
         self._planner = load_planner(self._config.planner, robot)
-        self._mover = Mover(self, robot, values["backend"], "the replay")
+        self._mover = Mover(self, robot, backend, "the replay")
         self._stop = self.caller("stop")
         self._assembler, self._seen = Assembler(robot), list[Snapshot]()
         self._doing, self._stepped = "waiting for the rig", 0.0

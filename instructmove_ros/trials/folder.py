@@ -68,6 +68,10 @@ class ResultsFolder:
             os.fsync(file.fileno())
         self.results[result.name] = result
 
+    def is_unused(self, name: str) -> bool:
+        """Whether no episode has this name, be it kept, discarded or unfinished."""
+        return name not in self.results and not any(self.path.glob(f"*/{name}.*"))
+
     def amend(self, name: str, override: Override) -> Result:
         """Puts an operator's word beside a kept result, in one step."""
         result = self.results[choose("episode", name, self.results)]

@@ -61,6 +61,10 @@ class Run(Series):
         scenes = {key: getattr(plan, key) for key in Series.model_fields}
         return self.model_copy(update=scenes | {"plan": plan})
 
+    @property
+    def trial_count(self) -> int:
+        return self.plan.share_size if self.plan else self.scene_count
+
     def folder_in(self, out: Path) -> Path:
         """The shares of a plan lie side by side, each in a folder named for its backend."""
         return out / self.backend if self.plan else out

@@ -47,10 +47,9 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
 def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
     """Gives the folder, and a function that keeps a result. Reports even if cut short."""
     with RunFolder(out, run).opened() as folder:
-        total = run.plan.share_size if run.plan else run.scene_count
         try:
             _add_missing_videos(folder)
-            with watching(folder, total, len(folder.remaining())) as show:
+            with watching(folder, run.trial_count, len(folder.remaining())) as show:
 
                 def keep(result: Result) -> None:
                     folder.add(result)
