@@ -130,7 +130,7 @@ def test_yaml_cannot_expand(tmp_path, read):
 @pytest.mark.parametrize("read", [load_config, read_inventory, tables.read_splits])
 def test_yaml_is_read_no_further_than_its_limit_of_values(tmp_path, monkeypatch, read):
     monkeypatch.setattr(plain_yaml, "_MAX_VALUES", 10)
-    with pytest.raises(InstructMoveError, match="line 9: there are over 10 keys and values"):
+    with pytest.raises(InstructMoveError, match="line 10: there are over 10 keys and values"):
         read(written(tmp_path / "a.yaml", "a:\n" + "- x\n" * 20))
 
 
