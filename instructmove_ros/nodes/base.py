@@ -1,5 +1,6 @@
 """What every node shares: topics as bytes, parameters, health, and a clean exit."""
 
+import gc
 import os
 import signal
 import sys
@@ -240,6 +241,7 @@ def run_node(node_class: type[BaseNode]) -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     if BaseNode.ending:
         sys.exit(node_class.status_when_stopped)
+    gc.freeze()  # Searching the imports for garbage would stall a control loop for 80 ms.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
