@@ -3,19 +3,21 @@ READY := .venv/ready$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 PEERS := .venv/peers
 JAZZY := .venv/jazzy
 
-.PHONY: demo setup test format bench
+.PHONY: demo setup lint test format bench bench-scores bench-live
 
 demo: $(READY)
 	@$(BIN)/instructmove demo $(if $(OUT),--out "$(OUT)")
 
 setup: $(READY)
 
-# A sourced ROS installation brings pytest plugins of its own.
-test: $(READY) $(JAZZY)/ready
+lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A sourced ROS installation brings pytest plugins of its own.
+test: lint $(JAZZY)/ready
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p xdist -n 2 --dist worksteal
 
 format: $(READY)
@@ -23,12 +25,13 @@ format: $(READY)
 	$(BIN)/ruff format
 
 bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
-	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/speed.py --gym-aloha $(PEERS)/gym_aloha/bin/python \
 		--robosuite $(PEERS)/robosuite/bin/python
 	$(BIN)/python benchmarks/episode.py
 	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/chaos.py
+
+bench-scores: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/baselines.py
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
@@ -39,9 +42,13 @@ bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 	$(BIN)/python benchmarks/robofollow.py --rounds 3 --first-round 10 --table expert
 	$(BIN)/python benchmarks/robofollow.py --rounds 1 --first-round 10 --table faults
 	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
+	$(BIN)/python benchmarks/tracked_expert.py --seeds 10
+
+bench-live: $(READY)
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py
+	$(BIN)/python benchmarks/chaos.py
 	$(BIN)/python benchmarks/endurance collection
 	$(BIN)/python benchmarks/endurance trials
 

@@ -218,7 +218,7 @@ def test_missing_opengl_gives_the_remedy_in_one_line(tmp_path):
         done = instructmove(command, "--out", tmp_path, status=2, env=no_drivers)
         (line,) = done.stderr.splitlines()
         assert "sudo apt install libegl1" in line
-    instructmove("evaluate", "--episodes", 1, "--out", tmp_path, env=no_drivers)
+    instructmove("evaluate", "--episodes", 1, "--no-baseline", "--out", tmp_path, env=no_drivers)
 
 
 def test_users_text_stays_text_in_the_report(demonstration, tmp_path):

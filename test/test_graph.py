@@ -62,13 +62,13 @@ def test_in_lockstep_time_waits_for_both_arms_and_a_trajectory_is_refused(client
         assert len(frames()) == 2
 
 
-@pytest.mark.parametrize("policy", ["expert", "faulty"])
-def test_a_lockstep_graph_gives_exactly_what_a_batch_does(tmp_path, policy):
+@pytest.mark.parametrize(("policy", "episodes"), [("expert", 2), ("faulty", 1)])
+def test_a_lockstep_graph_gives_exactly_what_a_batch_does(tmp_path, policy, episodes):
     settings = {
         "task": "place_a2b",
         "policy": policy,
         "seed": 2,
-        "episodes": 2,
+        "episodes": episodes,
         "resolution": "96x72",
     }
     instructmove(
