@@ -31,8 +31,8 @@ MOSAIC = np.random.default_rng(0).integers(256, size=(3, 384, 320), dtype=np.uin
 STATE = np.array([1.0] * 13 + [0.5], np.float32)
 
 
-def written(folder, manifest=MANIFEST, name="data", format="lerobot-v2.1", mosaic=True):
-    write_recipes(folder, manifest, name=name, format=format, mosaic=mosaic)
+def written(folder, manifest=MANIFEST, name="data", format="lerobot-v2.1", mosaic=True, tasks=()):
+    write_recipes(folder, manifest, name=name, format=format, mosaic=mosaic, tasks=tasks)
     files = (path for path in folder.rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_text() for path in files}
 
@@ -107,6 +107,20 @@ def test_every_trainer_is_told_the_same_robot(tmp_path, robot, slices):
     (statistics,) = motus["statistics"].values()
     assert motus["config"]["common"]["action_dim"] == len(statistics["min"]) == len(joints)
     assert (statistics["min"][-1], statistics["max"][-1]) == pytest.approx((0, 1))
+
+
+@pytest.mark.parametrize(
+    ("tasks", "options"),
+    [
+        ({"pick_spatial", "pick_category"}, "pick_category,pick_spatial --seed 100000 --episodes"),
+        ({"robofollow/train"}, "robofollow --seed 100000 --rounds"),
+        ({"roboorchard", "$(echo x)"}, "place_a2b --seed 100000 --episodes"),
+    ],
+)
+def test_the_readme_evaluates_the_exported_tasks_on_new_seeds(tmp_path, tasks, options):
+    readme = written(tmp_path, tasks=tasks)["README.md"]
+    assert readme.count(f"--task {options}") == readme.count("instructmove evaluate") == 3
+    assert len(set(re.findall(r"--out (\S+)", readme))) == 3
 
 
 def test_openpi_learns_each_episodes_prompt_and_our_own_joint_signs(tmp_path):

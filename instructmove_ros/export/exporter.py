@@ -111,8 +111,10 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
         if not totals.episodes:
             raise InstructMoveError(f"nothing to export; left out {totals.omitted}")
         (folder / MANIFEST_PATH).write_text(manifest.model_dump_json(indent=2) + "\n")
-        name = out.resolve().name
-        write_recipes(folder, manifest, name=name, format=job.format, mosaic=job.mosaic)
+        name, tasks = out.resolve().name, {candidate.label.task for candidate in chosen}
+        write_recipes(
+            folder, manifest, name=name, format=job.format, mosaic=job.mosaic, tasks=tasks
+        )
     return totals
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,10 +19,18 @@ from instructmove_ros.export.recipes.entries import (
 from instructmove_ros.learning.images import MOSAIC_SIZE
 from instructmove_ros.learning.manifest import MANIFEST_PATH, METADATA_KEY, MOSAIC_KEY, Manifest
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.trials.series import is_robofollow
 
 
 def write_recipes(
-    folder: Path, manifest: Manifest, *, name: str, format: str, mosaic: bool
+    folder: Path,
+    manifest: Manifest,
+    *,
+    name: str,
+    format: str,
+    mosaic: bool,
+    tasks: Collection[str],
 ) -> None:
     """`name` is what the folder will be called. Only the README holds it, in one quoted word.
 
@@ -39,12 +48,21 @@ def write_recipes(
         templates |= {f"recipes/{script}": script for script in scripts}
 
     environment = _environment(manifest)
+    environment.globals.update(trials=_trials(tasks))
     texts = {path: json.dumps(data, indent=2) + "\n" for path, data in documents.items()}
     for path, template in templates.items():
         texts[path] = environment.get_template(f"{template}.jinja").render(name=name, mosaic=mosaic)
     for path, text in texts.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
+
+
+def _trials(tasks: Collection[str]) -> str:
+    """Options that evaluate what the data teaches, far from the seeds that `generate` begins at."""
+    ours = [task for task in TASKS if task in tasks]
+    if not ours and any(map(is_robofollow, tasks)):
+        return "--task robofollow --seed 100000 --rounds 10"
+    return f"--task {','.join(ours) or 'place_a2b'} --seed 100000 --episodes 100"
 
 
 def _environment(manifest: Manifest) -> Environment:
