@@ -118,6 +118,19 @@ def test_nothing_names_a_policy_until_every_backend_has_finished(tmp_path, capsy
     assert not named()
 
 
+def test_a_report_says_which_share_is_missing(tmp_path, capsys):
+    def notices():
+        reported(tmp_path / "study", out=tmp_path / "out")
+        texts = capsys.readouterr().out, (tmp_path / "out/report.html").read_text()
+        return ["the plan of sim also has 2 trials on emulated" in text for text in texts]
+
+    finish(tmp_path / "study", share("sim"))
+    assert all(notices())
+    finish(tmp_path / "study", share())
+    assert not any(notices())
+    assert "Missing" not in (tmp_path / "study/sim/report.html").read_text()
+
+
 def test_an_override_keeps_the_verdict_and_only_a_void_trial_is_run_again(tmp_path):
     with RunFolder(tmp_path, share()).opened() as folder:
         stopped = failure(folder.remaining()[0]).model_copy(update={"stop_reason": "fault"})

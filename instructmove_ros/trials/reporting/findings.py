@@ -54,6 +54,20 @@ class Report:
         return self._index[task, policy, setting.setting]
 
     @property
+    def missing_shares(self) -> list[str]:
+        """A notice for each share that a plan has and these folders lack."""
+        # A share's own page, whose source has no name, is not meant to hold the others.
+        plans = {each.settings.plan: each for each in self.sources if each.name}
+        present = {(each.settings.plan, each.settings.backend) for each in self.sources}
+        return [
+            f"Missing: the plan of {source.name} also has {source.settings.trials} trials on "
+            f"{backend}. Until they have run, keep this report from the operator."
+            for plan, source in plans.items()
+            for backend in source.settings.backends
+            if (plan, backend) not in present
+        ]
+
+    @property
     def throughout(self) -> str:
         """The conditions that every trial shares."""
         return _in_words([item for item in self.groups[0].setting if item in self._shared])

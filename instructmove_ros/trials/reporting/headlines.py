@@ -71,6 +71,7 @@ def in_brief(report: Report) -> Iterator[str]:
             yield f"Unfinished: {source.name} has {source.remaining} to go."
         if source.repeated:
             yield f"Counted once: {source.repeated} trials that {source.name} repeats."
+    yield from report.missing_shares
     for line in headlines(report.summary.answers):
         who = ", ".join(filter(None, (line.policy, report.describe(line.setting))))
         yield f"{who}: {line.verdict}. {line.reason}"

@@ -47,9 +47,12 @@ class Settings(Section):
     resolution: tuple[int, ...] = ()
     config: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, Any] = Field(default_factory=dict)
+    backend: str = ""
+    plan: str = ""
     policies: tuple[dict[str, Any], ...] = ()
+    backends: tuple[str, ...] = ()
     trials: int = 0
-    """These two are a plan's."""
+    """These four are a plan's."""
 
     @classmethod
     def among(cls, settings: dict[str, Any], folder: Path) -> Self:
