@@ -39,6 +39,13 @@ class Short:
 class Broken(Short):
     def act(self, observation):
         return 1 / 0
+
+class Silent(Short):
+    def act(self, observation):
+        pass
+
+class Misplaced(Short):
+    cameras = ["head"]
 """
 
 
@@ -174,6 +181,10 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
             "unknown policy 'best'; choose from: expert, blind, faulty, idle",
         ),
         ("evaluate --out run --policy mine:Nope", "could not be loaded: AttributeError"),
+        ("evaluate --out run --policy mine.py:Short", "mine.py is a file; name its module"),
+        ("serve mine --port 0", "add its class, as in mine:Policy"),
+        ("evaluate --out run --policy mine:Misplaced", "loaded: unknown camera 'head'"),
+        ("evaluate --out run --policy mine:Silent", "failed in act: it returned None"),
         ("evaluate --out run --policy mine:Short", "shape (1, 7); return 14 targets"),
         ("evaluate --out run --policy mine:Broken --workers 2", "division by zero ("),
         (

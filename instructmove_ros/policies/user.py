@@ -7,11 +7,12 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from instructmove_ros.errors import choose
+from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.link import Observation, PolicyError, Reply
 from instructmove_ros.robot.embodiment import Robot
@@ -32,7 +33,7 @@ class ClassLink:
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
         with self._blamed("could not be loaded"):
-            policy = pkgutil.resolve_name(self._name)()
+            policy = _resolve(self._name)()
             self._act = policy.act
             wanted = getattr(policy, "cameras", self.cameras)
             self.cameras = tuple(choose("camera", name, self._robot.cameras) for name in wanted)
@@ -48,7 +49,10 @@ class ClassLink:
     def infer(self, observation: Observation, timeout: float) -> Reply:
         began = time.monotonic()
         with self._blamed("failed in act"):
-            return Reply(np.array(self._act(observation), float), time.monotonic() - began)
+            actions = self._act(observation)
+            if actions is None:
+                raise InstructMoveError("it returned None; return the targets")
+            return Reply(np.array(actions, float), time.monotonic() - began)
 
     def close(self) -> None:
         pass
@@ -58,6 +62,8 @@ class ClassLink:
         try:
             yield
         except (Exception, SystemExit) as error:  # Its `sys.exit` must not end the run.
+            if isinstance(error, InstructMoveError):  # It explains itself, and its line is ours.
+                raise PolicyError(f"policy {self._name} {what}: {error}") from error
             frame = traceback.extract_tb(error.__traceback__)[-1]
             theirs = Path(frame.filename).is_file() and frame.filename not in (
                 __file__,
@@ -66,3 +72,18 @@ class ClassLink:
             where = f" ({frame.filename}, line {frame.lineno})" if theirs else ""
             problem = " ".join(f"{type(error).__name__}: {error}".split())
             raise PolicyError(f"policy {self._name} {what}: {problem}{where}") from error
+
+
+def _resolve(name: str) -> Any:
+    module = name.partition(":")[0]
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ModuleNotFoundError, ValueError):
+        if not (module.endswith(".py") and Path(module).is_file()):
+            raise
+        raise InstructMoveError(
+            f"{module} is a file; name its module, as in package.module:Class"
+        ) from None
+    if isinstance(found, ModuleType):
+        raise InstructMoveError(f"that is a module; add its class, as in {module}:Policy")
+    return found
