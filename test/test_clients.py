@@ -81,7 +81,7 @@ def test_a_handshake_sets_the_manifest_and_the_cameras():
 @pytest.mark.parametrize(
     ("metadata", "cause"),
     [
-        ({METADATA_KEY: '{"robot": "franka"}'}, "for franka, not dual_piperx"),
+        ({METADATA_KEY: '{"robot": "franka"}'}, "for franka, not dual_piperx; choose that robot"),
         ({METADATA_KEY: '{"units": "degrees"}'}, "units"),
         ({METADATA_KEY: np.zeros(3)}, METADATA_KEY),
         ({"instructmove_cameras": ["head"]}, "unknown camera 'head'"),

@@ -62,7 +62,10 @@ class OpenpiLink(RemoteLink):
         if METADATA_KEY in handshake:
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
         if self.manifest.robot != self._robot.name:
-            raise ValueError(f"the policy is for {self.manifest.robot}, not {self._robot.name}")
+            raise ValueError(
+                f"the policy is for {self.manifest.robot}, not {self._robot.name}; "
+                "choose that robot, or serve another policy"
+            )
         wanted = handshake.get(CAMERAS_KEY, [*self._robot.cameras])
         if not isinstance(wanted, list):
             raise ValueError(f"{CAMERAS_KEY} is not a list")
