@@ -10,6 +10,7 @@ from test_plans import command
 from instructmove_ros import interface, messages
 from instructmove_ros.episodes.writer import EpisodeWriter
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.paths import shared
 from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.trials import terminal
 from instructmove_ros.trials.plan.design import Plan
@@ -129,6 +130,12 @@ def test_a_report_says_which_share_is_missing(tmp_path, capsys):
     finish(tmp_path / "study", share())
     assert not any(notices())
     assert "Missing" not in (tmp_path / "study/sim/report.html").read_text()
+
+
+def test_another_plan_with_other_objects_is_not_taken_for_a_changed_inventory(tmp_path):
+    finish(tmp_path, share())
+    with pytest.raises(InstructMoveError, match="with another plan"):
+        RunFolder(tmp_path, share(objects=str(shared("config/inventory.csv"))))
 
 
 def test_an_override_keeps_the_verdict_and_only_a_void_trial_is_run_again(tmp_path):

@@ -108,7 +108,8 @@ class ResultsFolder:
             )
 
     def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
-        for key, old in settings.items():
+        # The library comes last, since other objects or another plan would differ in it too.
+        for key, old in sorted(settings.items(), key=lambda item: item[0] == "library"):
             new = self.settings.get(key)
             grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
             if new != old and not grown:
