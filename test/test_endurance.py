@@ -74,6 +74,26 @@ def test_a_grip_outlasts_its_driver(bench):
     assert weakest_grip(rig, 0.3) == pytest.approx(20)
 
 
+def test_a_gripper_resumes_from_the_last_target_that_reached_it(bench):
+    rig = bench(rate=50)
+    left = rig.start()
+
+    def close():
+        left.command(["left_gripper"], [0.0])
+
+    rig.run(0.16, close)
+    rig.arms.inject("left", "bus_off")
+    rig.until(lambda: left.fault or close())
+    rig.arms.inject("left", "bus_on")
+    rig.run(3)
+    opening = rig.snapshot.state[6]
+    assert 0.01 < opening < 0.095
+    left.resume()
+    rig.run(1.5)
+    assert not left.refusal
+    assert rig.snapshot.state[6] == pytest.approx(opening, abs=5e-4)
+
+
 @pytest.mark.parametrize("leader_opening", [0.0, 0.1])
 def test_engaging_again_keeps_a_grip_unless_the_leader_is_open(bench, leader_opening):
     rig = gripping(bench)

@@ -4,6 +4,7 @@ After any fault it stops sending, which leaves the arm holding its last target. 
 only on `resume`, and then from where it is measured to be.
 """
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -40,6 +41,7 @@ _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
 # An arm that gets no new target for its servos' lag has lost most of its speed. At low rates, a
 # few periods must pass as well, or ordinary jitter would count.
 _PAUSE, _PAUSE_PERIODS = 0.04, 5
+_IN_FLIGHT = 3  # Targets that an adapter may have accepted, and lost with the bus.
 _REOPEN_EVERY = 1.0
 _CONFIRM_WITHIN = 15.0
 _POSITION_MODE_ACCELERATION = 4.0  # rad/s^2, under the firmware's 5, so that it keeps to the path.
@@ -68,6 +70,7 @@ class Follower:
         self._starting: Iterator[None] | None = self._start(patience)
         self._description = ""
         self._failed_sends = 0
+        self._sent_openings = deque[float](maxlen=_IN_FLIGHT + 1)
         self._kept_up = self._awake = self._reopened = self._reset_asked = -np.inf
         self.fault: str | None = None
         self.contested = False
@@ -195,9 +198,10 @@ class Follower:
         )
         pose = link.measured.position.copy()
         if self._description:
-            pose[-1] = min(pose[-1], self._limiter.position[-1])  # Keep any grip.
+            pose[-1] = min(pose[-1], max(self._sent_openings))  # Keep any grip.
         else:
             pose[-1] = first_target(pose[-1], link.gripper_effort, self.arm.max_opening)
+        self._sent_openings.append(pose[-1])
         self._pilot.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
         lower, upper = np.array([link.ranges[motor] for motor in range(1, 7)]).T
         self._limiter.narrow(np.append(lower, 0), np.append(upper, link.stroke or np.inf))
@@ -278,6 +282,8 @@ class Follower:
         follow, effort = self._settings.control == "follow", self._settings.gripper_effort
         sent = self.link.move(self._limiter.position, follow=follow, effort=effort)
         self._failed_sends = 0 if sent else self._failed_sends + 1
+        if sent:
+            self._sent_openings.append(self._limiter.position[-1])
 
     def _forget_commands(self) -> None:
         self._ramp, self._grip = Ramp(len(self.arm.home), self.period), Grip()
