@@ -87,6 +87,13 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
     assert states == ["recording", "saving"]
 
 
+def test_a_collection_that_cannot_start_says_why_once(unplugged, tmp_path, capsys):
+    node = unplugged(collector.Collector, out=tmp_path)
+    node.ticks = lambda _: range(100)
+    node.run()
+    assert capsys.readouterr().out.count("No take can start: waiting for the arms") == 1
+
+
 def test_a_second_call_home_avoids_the_objects_that_the_first_saw(unplugged, monkeypatch):
     monkeypatch.setattr(Follower, "go_to", lambda _, joints, boxes, then_stop: len(boxes))
     node, objects = unplugged(ArmNode, backend="emulated"), spec_for("pick_category", 0).objects

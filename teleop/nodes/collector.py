@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros import interface, messages
 from instructmove_ros.config import robot_of
-from instructmove_ros.console.status import ACTIONS, EXPERT_ACTIONS
+from instructmove_ros.console.status import ACTIONS, EXPERT_ACTIONS, Status
 from instructmove_ros.deployment.readiness import recorder_behind
 from instructmove_ros.episodes.spool import lack_of_room
 from instructmove_ros.errors import InstructMoveError
@@ -32,6 +32,8 @@ from teleop.shelf import Shelf
 from teleop.workflow import Rig, Workflow
 from teleop.wrapping_up import reporting
 
+_PATIENCE = 30.0  # Seconds, after which the terminal too says what the collection waits for.
+
 
 class Collector(BaseNode):
     default_name = "collector"
@@ -45,6 +47,7 @@ class Collector(BaseNode):
         self._robot = robot = robot_of(self._config.poses)
         self._assembler, self._board = Assembler(robot), HealthBoard(self.get_namespace())
         self._state, self._stamp, self._recorded = np.full(len(robot.home), np.nan), 0, 0
+        self._tell_at: float | None = None
         drives = self._collection.expert_drives
         self._commands = [interface.joint_command(name) for name in robot.arms if drives]
 
@@ -85,6 +88,7 @@ class Collector(BaseNode):
                 if (status := workflow.status()) != shown:
                     shown, helped = status, status.model_copy(update={"keys_help": help_text})
                     self.send(interface.COLLECTION, messages.text(helped.model_dump_json()))
+                self._tell_of_a_long_wait(status, now)
                 if workflow.finished:
                     return
 
@@ -107,6 +111,15 @@ class Collector(BaseNode):
         print(f"[{len(self._shelf.results)}/{self._collection.episodes}] {text}{problems}")
         if kept:
             self._film(kept)
+
+    def _tell_of_a_long_wait(self, status: Status, now: float) -> None:
+        if status.state != "waiting":
+            self._tell_at = None
+        elif self._tell_at is None:
+            self._tell_at = now + _PATIENCE
+        elif now > self._tell_at:
+            self._tell_at = np.inf
+            print(f"No take can start: {status.hint}")
 
     def _workflow(self) -> Workflow:
         parts = self._collection, self._shelf, self._robot, self
