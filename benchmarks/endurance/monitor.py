@@ -137,7 +137,7 @@ class _Arm:
         ]
 
     def _loses_grip(self, asked: float | None, seconds_still: float) -> bool:
-        """Only a command for more than the object's width may loosen a grip."""
+        """Only commands that open gradually, or past the object's width, may loosen a grip."""
         opening = self._state[6]
         target = opening if self._gripper.target is None else self._gripper.target[0]
         if self.grip is None:
@@ -147,7 +147,7 @@ class _Arm:
                 self.grip, self._squeezed, self._released = opening, 0, False
             return False
         if asked is not None:
-            self._released |= asked > opening + _SLACK / 2
+            self._released |= _SLACK < self.grip - asked < _SQUEEZE or asked > opening + _SLACK / 2
         if opening < self.grip - _SQUEEZE:  # The object has slipped out, or the scene has changed.
             self.grip = None
         elif target > self.grip - _SLACK:

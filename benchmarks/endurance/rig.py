@@ -39,6 +39,7 @@ class Rig(BaseNode):
         self.names = [*(node.name for node in nodes), "launcher"]
         self.run_folder, self.log, self.monitor = run, logs / "graph.log", Monitor()
         self.began, self.launches, self.resumes, self.state = time.monotonic(), 0, 0, ""
+        self._hint = ""
         self.attended = True
         """Whether the operator mends things. Not while a fault lasts."""
         self.orphans: list[str] = []
@@ -108,7 +109,7 @@ class Rig(BaseNode):
 
     @property
     def trouble(self) -> str:
-        return "; ".join([self.state, *self._board.errors(time.monotonic())])
+        return "; ".join([self.state, self._hint, *self._board.errors(time.monotonic())])
 
     def finish(self) -> None:
         """Ctrl-C, and then long enough for an arm to fall."""
@@ -139,7 +140,8 @@ class Rig(BaseNode):
                 elif topic == interface.START:
                     self.begun[messages.decode(topic, data).frame_id] = None
                 else:
-                    self.state = json.loads(messages.decode(topic, data).data)["state"]
+                    status = json.loads(messages.decode(topic, data).data)
+                    self.state, self._hint = status["state"], status["hint"]
 
     def _sample(self, now: float) -> None:
         self._sampled = now
