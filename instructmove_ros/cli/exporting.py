@@ -30,8 +30,20 @@ def _choice(*names: str) -> click.Choice[str]:
     help="openpi, GR00T and Motus read lerobot-v2.1.",
 )
 @click.option("--out", required=True, type=Path, metavar="DIR", help="A new or empty folder.")
-@click.option("--task", default="", metavar="NAMES", help="Only these; several with commas.")
-@click.option("--split", default="", metavar="NAMES", help="Only these; several with commas.")
+@click.option(
+    "--task",
+    default="",
+    show_default=False,
+    metavar="NAMES",
+    help="Only these; several with commas.",
+)
+@click.option(
+    "--split",
+    default="",
+    show_default=False,
+    metavar="NAMES",
+    help="Only these; several with commas.",
+)
 @click.option(
     "--verdict",
     default="success,kept",

@@ -63,7 +63,8 @@ def _by_stage(report: Report, rule: str) -> Table:
             cells = {STAGES.get(stage, stage): rate(met, group.anchor) for stage, met in stages}
             rows[-1].cells.update(under(group.task, cells))
     title = "Stages by the " + ("paper's rule" if rule == "paper" else "strict rule")
-    note = f"As the judge had them. Over is the stage reach_place. {_COUNTS}"
+    over = any("reach_place" in getattr(group.summary, rule) for group in report.groups)
+    note = f"As the judge had them. {'Over is the stage reach_place. ' * over}{_COUNTS}"
     return Table(f"stages-{rule}", title, note, rows)
 
 
