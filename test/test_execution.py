@@ -4,12 +4,13 @@ import threading
 import time
 from collections import deque
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from processes import eventually
 
-from instructmove_ros.learning.manifest import Manifest, Range
+from instructmove_ros.learning.manifest import Manifest, Range, Seeds
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.link import PolicyError, Reply
 from instructmove_ros.policies.names import load_agent
@@ -257,6 +258,27 @@ def test_preflight_finds_each_hazard(answer, manifest, finding):
     with pytest.raises(PolicyError, match=f"failed preflight: .*{finding}"):
         executor(answer, Manifest(**manifest), preflight="strict")[0].check(at(0), "go")
     assert executor(answer, Manifest(**manifest))[0].check(at(0), "go")
+
+
+@pytest.mark.parametrize(
+    ("task", "split", "seed", "span"),
+    [
+        ("pick_category", "seen", 0, "0 to 2"),
+        ("pick_category", "seen", 1, "0 to 2"),
+        ("pick_category", "seen", 3, None),
+        ("pick_category", "seen", 500, "500 to 500"),
+        ("pick_category", "unseen_instance", 0, None),
+        ("place_a2b", "seen", 0, None),
+    ],
+)
+def test_a_trial_on_a_training_seed_is_warned_of(task, split, seed, span):
+    trained = [("pick_category", "seen", n) for n in (500, 2, 0, 2)] + [("place_a2b", "seen", 9)]
+    policy, _ = executor(listens, Manifest(seeds=Seeds.spanning(trained)))
+    policy.begin(SimpleNamespace(instruction="go", task=task, split=split, seed=seed))
+    drive(policy, 5)
+    assert [text.partition(" of ")[0] for text in policy.report().warnings] == (
+        [f"it was trained on seeds {span}"] if span else []
+    )
 
 
 def test_preflight_tells_listening_from_noise_and_notices_another_view():

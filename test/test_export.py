@@ -64,6 +64,9 @@ def test_a_demonstration_exports_its_commands_row_for_row(demonstration, tmp_pat
     manifest = Manifest.read(tmp_path)
     assert (manifest.image_size, manifest.camera_sizes) == ((160, 120), ((160, 120),))
     assert manifest.action.high == tuple(rows["action"].max(0))
+    assert [(s.task, s.split, s.low, s.high) for s in manifest.seeds] == [
+        ("place_a2b", "seen", 0, 0)
+    ]
     assert manifest.state.low == tuple(rows["observation.state"].min(0))
     assert (tmp_path / "recipes/openpi_recipe.py").exists()
 

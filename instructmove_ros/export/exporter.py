@@ -24,7 +24,7 @@ from instructmove_ros.export.recipes import write_recipes
 from instructmove_ros.export.selection import Candidate, Filter, Omissions, Spread, select
 from instructmove_ros.export.source import Size
 from instructmove_ros.export.staging import being_written, staged, workshop
-from instructmove_ros.learning.manifest import MANIFEST_PATH, Manifest, Range
+from instructmove_ros.learning.manifest import MANIFEST_PATH, Manifest, Range, Seeds
 from instructmove_ros.progress import progress
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.workers import Crew, spread
@@ -110,8 +110,11 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
                 warn(f"left out: {fault}")
         if not totals.episodes:
             raise InstructMoveError(f"nothing to export; left out {totals.omitted}")
+        labels = [candidate.label for candidate in chosen]
+        seeds = Seeds.spanning((x.task, x.split, x.seed) for x in labels if x.seed is not None)
+        manifest = manifest.model_copy(update={"seeds": seeds})
         (folder / MANIFEST_PATH).write_text(manifest.model_dump_json(indent=2) + "\n")
-        name, tasks = out.resolve().name, {candidate.label.task for candidate in chosen}
+        name, tasks = out.resolve().name, {label.task for label in labels}
         write_recipes(
             folder, manifest, name=name, format=job.format, mosaic=job.mosaic, tasks=tasks
         )

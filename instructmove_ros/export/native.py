@@ -31,6 +31,7 @@ def label_of(result: Result, *, listed: bool = False) -> Label:
         instruction=result.instruction,
         verdicts=(_OUTCOMES[corrected(result)], *["kept"] * kept),
         flaw="damaged" if result.damaged else flaw,
+        seed=result.seed,
     )
 
 

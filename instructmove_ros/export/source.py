@@ -32,6 +32,7 @@ class Label:
     """One of success, failure and unknown; then kept, if an operator kept it."""
     flaw: str = ""
     """Why it is never exported."""
+    seed: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The facts about a dataset that no policy server states. Export writes them; deployment reads."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -26,6 +27,8 @@ CAMERA_KEYS = {
 """ALOHA's names, which datasets use for both robots since the trainers know them."""
 MOSAIC_KEY = "cam_concatenated"
 
+_SEED_GAP = 100  # Seeds this close share a span, which keeps the manifest small.
+
 _Side = Annotated[int, Field(ge=16, le=2048)]
 
 
@@ -34,6 +37,29 @@ class Range(Section):
 
     low: tuple[float, ...]
     high: tuple[float, ...]
+
+
+class Seeds(Section):
+    """A span of the scenes that the episodes were of, both ends included."""
+
+    task: str
+    split: str
+    low: int
+    high: int
+
+    @classmethod
+    def spanning(cls, scenes: Iterable[tuple[str, str, int]]) -> tuple[Self, ...]:
+        """Each scene is a task, a split and a seed."""
+        spans: list[Self] = []
+        for task, split, seed in sorted(scenes):
+            joins = spans and spans[-1].holds(task, split, seed, _SEED_GAP)
+            spans.append(
+                cls(task=task, split=split, low=spans.pop().low if joins else seed, high=seed)
+            )
+        return tuple(spans)
+
+    def holds(self, task: str, split: str, seed: int, beyond: int = 0) -> bool:
+        return (task, split) == (self.task, self.split) and self.low <= seed <= self.high + beyond
 
 
 class Manifest(Section):
@@ -52,6 +78,7 @@ class Manifest(Section):
     """Those that the episodes were recorded at."""
     state: Range | None = None
     action: Range | None = None
+    seeds: tuple[Seeds, ...] = ()
 
     @model_validator(mode="after")
     def _fits_the_robot(self) -> Self:

@@ -68,6 +68,7 @@ class Executor:
             self.close()
             raise
         self._warnings: list[str] = []
+        self._familiar: list[str] = []
         self._request: _Request | None = None
         self._warm = False
 
@@ -98,6 +99,12 @@ class Executor:
 
     def begin(self, spec: Spec) -> None:
         self.start(spec.instruction)
+        self._familiar = [
+            f"it was trained on seeds {span.low} to {span.high} of {span.task}, so it may know "
+            "these scenes; evaluate with another seed"
+            for span in self._manifest.seeds
+            if span.holds(spec.task, spec.split, spec.seed)
+        ]
 
     def start(self, instruction: str, command: Array | None = None) -> None:
         """Forgets every chunk. Until the first comes it holds `command`, or else the pose."""
@@ -150,7 +157,7 @@ class Executor:
 
     def report(self) -> Execution:
         """On the episode since `start`."""
-        return self._log.report(self._options.execution, self._warnings)
+        return self._log.report(self._options.execution, self._warnings + self._familiar)
 
     def close(self) -> None:
         self._caller.close()
