@@ -28,6 +28,7 @@ class _Host:
             Monitor(),
         )
         self._tap, self._bus = Tap(self.arms), EmulatedBus(buses["left"])
+        self._asked: dict[str, float] = {}
         self._home = self.arms.robot.arms["left"].home
         self.send(0x151, bytes([1, 1, 100, 0xAD, 0, 0, 0, 0]))
         self.turn([0, 0, 0])
@@ -45,13 +46,14 @@ class _Host:
                 time.sleep(period)
 
     def squeeze(self, opening: float) -> None:
+        self._asked = {"left": opening}
         self.send(0x159, struct.pack(">iHBB", round(opening * 1e6), 1000, 1, 0))
         self.idle(1)
 
     def idle(self, seconds: float) -> None:
         for _ in range(round(seconds / PERIOD)):
             self.arms.step(PERIOD, time.time_ns())
-            self.monitor.add(self._tap.record(PERIOD, {}))
+            self.monitor.add(self._tap.record(PERIOD, self._asked))
 
     def close(self) -> None:
         self._bus.shutdown()
@@ -73,7 +75,7 @@ def _drop(host: _Host) -> None:
 def _let_go(host: _Host) -> None:
     host.arms.scene.model.joint("left_finger_joint1").range[0] = 0.025  # As if on an object.
     host.squeeze(0)
-    host.squeeze(0.05)
+    host.squeeze(host.arms.firmware["left"].position[-1])  # An echo, which it should not obey.
 
 
 _MISDEEDS: dict[tuple[str, ...], Callable[[_Host], None]] = {

@@ -92,7 +92,7 @@ class _Arm:
             2 * ranges[6:], limits["gripper_speed"], _GRIPPER_ACCELERATION, _METRE
         )
         self._angles, self._state = np.zeros(6), np.zeros(7)
-        self._steady = self._squeezed = 0.0
+        self._steady = self._squeezed = self._asked = 0.0
         self._released = False
         self.grip: float | None = None
         """The width of what it holds."""
@@ -138,7 +138,8 @@ class _Arm:
 
     def _loses_grip(self, asked: float | None, seconds_still: float) -> bool:
         """Only commands that open gradually, or past the object's width, may loosen a grip."""
-        opening = self._state[6]
+        opening, before = self._state[6], self._asked
+        self._asked = before if asked is None else asked
         target = opening if self._gripper.target is None else self._gripper.target[0]
         if self.grip is None:
             squeezing = seconds_still and opening - target > _SQUEEZE
@@ -147,7 +148,8 @@ class _Arm:
                 self.grip, self._squeezed, self._released = opening, 0, False
             return False
         if asked is not None:
-            self._released |= _SLACK < self.grip - asked < _SQUEEZE or asked > opening + _SLACK / 2
+            nearing = asked > before and _SLACK < self.grip - asked < 2 * _SQUEEZE
+            self._released |= nearing or asked > opening + _SLACK / 2
         if opening < self.grip - _SQUEEZE:  # The object has slipped out, or the scene has changed.
             self.grip = None
         elif target > self.grip - _SLACK:
