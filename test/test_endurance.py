@@ -10,8 +10,10 @@ from test_arm_driver import assert_within_limits, turning
 from trajectories import trajectory
 
 from instructmove_ros import interface, messages
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation import homing
 from instructmove_ros.evaluation.watch import Watch
-from instructmove_ros.health import HealthBoard
+from instructmove_ros.health import OK, WARN, HealthBoard
 from instructmove_ros.motion.goal import Goal
 from instructmove_ros.nodes.evaluator import Evaluator
 from instructmove_ros.trials.run import Run
@@ -124,6 +126,22 @@ def test_the_judge_misses_nothing_while_a_policy_blocks_for_five_seconds(robot):
     waiting[interface.OBJECTS] = [messages.objects(stamp, scene, poses) for stamp in stamps[::10]]
     watch.tick()
     assert len(watch.snapshots()) == 100
+
+
+def test_a_run_that_ends_away_from_home_repeats_the_arms_reason(robot, monkeypatch):
+    monkeypatch.setattr(homing, "_state", lambda _: robot.home + 0.5)
+    board, reason = HealthBoard("/"), "the right arm finds no clear path; move it clear first"
+    for node, level, summary in (("left_arm", OK, "running"), ("right_arm", WARN, reason)):
+        board.update(messages.diagnostics(0, f"/{node}", level, summary, {"holding": False}), 0)
+    watch = SimpleNamespace(
+        graph=SimpleNamespace(board=board, go_home=lambda answered: answered(True, "moving")),
+        run=SimpleNamespace(backend="real"),
+        robot=robot,
+        now=0,
+        until=lambda *_: None,
+    )
+    with pytest.raises(InstructMoveError, match=f"did not get home; {reason}; see"):
+        homing.make_ready(watch, SimpleNamespace(guided=False, show=print), cleared=True)
 
 
 @pytest.mark.parametrize(("free", "starts"), [(1 << 30, False), (3 << 30, True)])

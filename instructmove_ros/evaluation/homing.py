@@ -71,7 +71,12 @@ def _go_home(watch: Watch, desk: Desk) -> str:
 
     timeout = OPERATOR_TIMEOUT if desk.guided else 2 * TIMEOUT
     watch.until(over, timeout, lambda: "the arms are not home; see /diagnostics")
-    return "" if _at_home(watch) else "the arms did not get home; "
+    if _at_home(watch):
+        return ""
+    # Repeated here, since /diagnostics ends with the graph.
+    reports = watch.graph.board.entries(watch.now).values()
+    causes = [each.summary for each in reports if each.level and "holding" in each.values]
+    return "".join(f"{words}; " for words in ("the arms did not get home", *causes))
 
 
 def _open_grippers(watch: Watch, desk: Desk, opener: Opener, state: Array) -> None:
