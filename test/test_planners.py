@@ -232,6 +232,22 @@ def test_homing_takes_a_gripped_object_along_and_leaves_one_that_the_fingers_onl
         assert len(Obstacles.among(ROBOT, case.arm, state, tracked).frames) == 2
 
 
+@pytest.mark.parametrize("opening", [0.06, 0.1], ids=["holding", "having let go"])
+@pytest.mark.parametrize("place", [(0.3, 0.1), (0.25, 0.6), (0.38, 0.3)])
+def test_homing_lifts_the_hand_out_of_a_bowl_whose_box_shows_no_walls(place, opening):
+    case = Case(down(*place, 0.045, opening), HOME)
+    hand, gripped = case.arm.grasp_frame(case.start), box((0, 0, 0.005), (0.06, 0.06, 0.07))
+    can, middle = Box(hand @ gripped.frame, gripped.size), np.append(place, 0.035)
+    tracked = [box(middle, (0.16, 0.16, 0.07)), can]
+    states = np.array(list(homing_states(replace(case, boxes=tracked))))
+    assert states[-1, :7] == pytest.approx(np.append(HOME[:6], opening), abs=0.01)
+
+    sides = 0.08 * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+    walls = [box(middle + side, np.array([0.16, 0.16, 0.07]) - 1.98 * abs(side)) for side in sides]
+    truth = {"boxes": walls, "held": gripped} if opening < 0.1 else {"boxes": [*walls, can]}
+    assert touched(replace(case, **truth), states[:, :7]) == set()
+
+
 def test_the_built_in_planner_homes_alike_every_time():
     case = POSSIBLE["around a box"]
     first, second = (np.array(list(homing_states(case))) for _ in range(2))

@@ -6,10 +6,11 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.escape import lift_clear
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.paths import resample
 from instructmove_ros.planning.planners import Planner, gradually
-from instructmove_ros.planning.timing import travel
+from instructmove_ros.planning.timing import CAREFUL_SPEED, time_path, travel
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
@@ -75,14 +76,17 @@ class Homing:
     def _plan(self, start: Array, state: Array) -> Generator[None, None, None]:
         obstacles = Obstacles.among(self._robot, self._arm, state, self._boxes)
         goal = np.append(self._joints, start[-1])
-        rng = np.random.default_rng(0)
+        rng, lift = np.random.default_rng(0), lift_clear(obstacles, start)
         try:
-            path = yield from gradually(self._planner, obstacles, start, goal, rng)
+            path = yield from gradually(self._planner, obstacles, lift[-1], goal, rng)
         except InstructMoveError as error:
             self.failure = f"the {self._arm.name} arm is holding: {error}"
             return
-        targets = travel(obstacles, start, goal[None], self._limits, rng, lambda *_: path)
+        targets = travel(obstacles, lift[-1], goal[None], self._limits, rng, lambda *_: path)
         if targets is None:
             self.failure = f"the {self._arm.name} arm finds no clear path; move it clear first"
-        else:
-            self._targets = np.vstack([start, targets])
+            return
+        if len(lift) > 1:
+            rising = time_path(self._arm, lift, np.array([CAREFUL_SPEED]), self._limits)
+            targets = np.vstack([rising, targets])
+        self._targets = np.vstack([start, targets])

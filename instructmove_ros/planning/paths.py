@@ -11,11 +11,12 @@ from instructmove_ros.robot.embodiment import Arm
 
 MARGIN = 0.02
 """Kept from everything, or half the gap at the nearer end of the path if that is less."""
+SUNK = 0.03
+"""An overlap beyond what the arm's spheres have to spare."""
 
 _SPACING = 0.025  # An upper bound on travel between checks; the true travel is about half.
 _SAMPLES = 300
 _SAMPLES_AT_A_TIME = 3  # Each takes about 3 ms among obstacles.
-_SUNK = 0.03  # An overlap beyond what the arm's spheres have to spare.
 
 Search = Generator[None, None, Array | None]
 """Pauses often, and in the end returns waypoints, or None if no way is found."""
@@ -45,7 +46,7 @@ def clearances(obstacles: Obstacles, start: Array, goal: Array) -> Array | None:
     An arm may leave, or stay in, what it starts in, such as the box of an object that it holds.
     """
     at_start, at_goal = obstacles.gaps(np.stack([start, goal]))
-    sunk = at_goal < np.minimum(at_start, 0) - _SUNK
+    sunk = at_goal < np.minimum(at_start, 0) - SUNK
     # Another arm may be on its way out, and the limiter waits for that.
     sunk[3 : 3 + len(obstacles.others)] = False
     at_ends = np.minimum(at_start, at_goal)
