@@ -101,7 +101,8 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
     assert survivors(workers) == []
     with results.open("a") as file:
         file.write('{"format":1,"task":"pick_')
-    instructmove(*arguments)
+    assert "complete already" not in instructmove(*arguments).stderr
+    assert f"{tmp_path} is complete already" in instructmove(*arguments).stderr
     assert [result["seed"] for result in results_in(tmp_path)] == list(range(10))
 
 
@@ -182,6 +183,7 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
         ),
         ("evaluate --out run --policy mine:Nope", "could not be loaded: AttributeError"),
         ("evaluate --out run --policy mine.py:Short", "mine.py is a file; name its module"),
+        ("serve mine.py --port 0", "mine.py is a file; name its module"),
         ("serve mine --port 0", "add its class, as in mine:Policy"),
         ("evaluate --out run --policy mine:Misplaced", "loaded: unknown camera 'head'"),
         ("evaluate --out run --policy mine:Silent", "failed in act: it returned None"),

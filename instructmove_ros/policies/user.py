@@ -78,7 +78,7 @@ def _resolve(name: str) -> Any:
     module = name.partition(":")[0]
     try:
         found = pkgutil.resolve_name(name)
-    except (ModuleNotFoundError, ValueError):
+    except (ModuleNotFoundError, AttributeError, ValueError):
         if not (module.endswith(".py") and Path(module).is_file()):
             raise
         raise InstructMoveError(

@@ -49,6 +49,8 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
     with RunFolder(out, run).opened() as folder:
         try:
             _add_missing_videos(folder)
+            if not folder.remaining():
+                warner()(f"{folder.path} is complete already.")
             with watching(folder, run.trial_count, len(folder.remaining())) as show:
 
                 def keep(result: Result) -> None:
