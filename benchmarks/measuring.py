@@ -1,9 +1,7 @@
 """What several benchmarks need: the cost of a command, and a check that a picture is one."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,26 +10,31 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 
+# Linux counts a parent's memory in its child's peak, so a small process must be the parent.
+_MEASURE = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr, timeout=4 * 3600)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
 
 class Cost(NamedTuple):
     wall: float
-    cpu: float
-    """Seconds, of the command and its workers together."""
     megabytes: float
-    """The peak of the largest process."""
+    """The peak of the largest process, of the command and its workers."""
 
 
 def cost_of(*arguments: object) -> Cost:
     """Runs `instructmove` with these arguments, start-up included."""
     command = [sys.executable, "-m", "instructmove_ros.cli.main", *map(str, arguments)]
     began = time.monotonic()
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(["timeout", "4h", *command], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{' '.join(command[3:])} failed:\n{log.read()[-2000:]}")
-    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command], capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        sys.exit(f"{' '.join(command[3:])} failed:\n{done.stderr[-2000:]}")
+    return Cost(time.monotonic() - began, int(done.stdout) / 1024)
 
 
 def require_real(views: Sequence[tuple[Array, Array]]) -> None:
