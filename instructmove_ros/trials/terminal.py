@@ -46,10 +46,12 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
 @contextmanager
 def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
     """Gives the folder, and a function that keeps a result. Reports even if cut short."""
-    with RunFolder(out, run).opened() as folder:
+    folder = RunFolder(out, run)
+    was_complete = not folder.remaining()  # Asked first, since opening gathers the shards.
+    with folder.opened():
         try:
             _add_missing_videos(folder)
-            if not folder.remaining():
+            if was_complete:
                 warner()(f"{folder.path} is complete already.")
             with watching(folder, run.trial_count, len(folder.remaining())) as show:
 
