@@ -16,6 +16,9 @@ from instructmove_ros.streams import Message
 
 _EVERY = 2
 _MAX_HEIGHT = 360
+# Without `cpu-independent`, x264's AVX-512 code for the macroblock tree reads memory that it has
+# not set, so the bytes would depend on what the process did before.
+_OPTIONS = {"preset": "veryfast", "crf": "25", "threads": "1", "x264-params": "cpu-independent=1"}
 
 
 def write_video(episode: Episode, path: Path) -> None:
@@ -25,8 +28,7 @@ def write_video(episode: Episode, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     partial = path.absolute().with_suffix(".partial")  # FFmpeg would read `a:b/` as a protocol.
     with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:
-        options = {"preset": "veryfast", "crf": "25", "threads": "1"}
-        stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=options)
+        stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=_OPTIONS)
         for index, jpegs in enumerate(islice(_views(episode), 0, None, _EVERY)):
             picture = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
             if index == 0:
