@@ -1,8 +1,8 @@
 """Draws what the cameras see of a snapshot."""
 
+import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Self
 
 import cv2
@@ -10,31 +10,16 @@ import mujoco
 import numpy as np
 
 from instructmove_ros.config import Simulation
-from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Surface
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.snapshot import Picture, Snapshot
 from instructmove_ros.tasks.spec import SceneObject, Spec, Variation
-from sim_bridge import scenery, skeleton
-
-
-@cache
-def _gl_context() -> object:
-    """The process's one OpenGL context. Making one costs far more than a scene does."""
-    try:
-        context = mujoco.GLContext(1, 1)
-        context.make_current()
-    except Exception as error:  # Each backend, and each missing library, fails in its own way.
-        raise InstructMoveError(
-            "cannot draw without OpenGL; install it with: "
-            "sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
-        ) from error
-    return context
+from sim_bridge import opengl, scenery, skeleton
 
 
 class Renderer:
-    """For one scene. Close it, since OpenGL's memory is not collected."""
+    """For one scene, from any thread. Closing it frees OpenGL's memory at once."""
 
     def __init__(
         self,
@@ -46,7 +31,6 @@ class Renderer:
         variation: Variation | None = None,
     ) -> None:
         """`robot` has the cameras where the variation puts them."""
-        _gl_context()
         self._model = scenery.build(
             robot, objects, fixtures, resolution, settings, variation or Variation()
         )
@@ -58,7 +42,10 @@ class Renderer:
         self._scene.flags[int(mujoco.mjtRndFlag.mjRND_REFLECTION)] = False
         self._options, self._view = mujoco.MjvOption(), mujoco.MjvCamera()
         self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
-        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        with opengl.current():
+            self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+            self._unclosed = weakref.finalize(self, opengl.free_later, self._context)
+        self._unclosed.atexit = False
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         self._viewport = mujoco.MjrRect(0, 0, *resolution)
         self._color = np.empty((*resolution[::-1], 3), np.uint8)
@@ -72,6 +59,22 @@ class Renderer:
 
     def draw(self, snapshot: Snapshot, cameras: Iterable[str]) -> Snapshot:
         """The snapshot with these cameras' pictures."""
+        wanted = [name for name in cameras if name not in snapshot.pictures]
+        with opengl.current():
+            if not self._unclosed.alive:
+                raise RuntimeError("the renderer is closed")
+            self._pose(snapshot)
+            # Another renderer of this process may have chosen its own buffer since.
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+            missing = {name: self._picture(name) for name in wanted}
+        return replace(snapshot, pictures=snapshot.pictures | missing)
+
+    def close(self) -> None:
+        with opengl.current():
+            if self._unclosed.detach():
+                self._context.free()
+
+    def _pose(self, snapshot: Snapshot) -> None:
         model, data = self._model, self._data
         data.qpos[self._joints] = self._to_joints @ snapshot.state
         for index, name in enumerate(self._ids):
@@ -83,13 +86,6 @@ class Renderer:
         mujoco.mjv_updateScene(
             model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
         )
-        # Another renderer of this process may have chosen its own buffer since.
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        missing = {name: self._picture(name) for name in cameras if name not in snapshot.pictures}
-        return replace(snapshot, pictures=snapshot.pictures | missing)
-
-    def close(self) -> None:
-        self._context.free()
 
     def _picture(self, camera: str) -> Picture:
         self._view.fixedcamid = self._model.camera(camera).id
