@@ -1,6 +1,5 @@
 """The benchmark as a Gymnasium environment: `gymnasium.make("sim_bridge:InstructMove-v0")`."""
 
-import string
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -10,17 +9,23 @@ from gymnasium import spaces
 
 from instructmove_ros.config import Simulation
 from instructmove_ros.config.sections import Cameras
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks.own_list import MAX_LENGTH
-from instructmove_ros.tasks.scenes import TaskSet, task_name
+from instructmove_ros.tasks.scenes import Conditions, TaskSet, task_name
 from instructmove_ros.trials.trial import Referee
+from sim_bridge.info import info_of
+from sim_bridge.instruction_space import InstructionSpace
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import FIRST_STAMP, UnstableError, World
 
 _Observation = dict[str, Any]
+
+DEFAULT_RESOLUTION = (224, 224)
+
+_FIXED = ("robot", "resolution", "cameras", "quality", "render_mode")
+_OPTIONS = ("task", *(name for name in Conditions.model_fields if name not in _FIXED))
 
 
 class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
@@ -34,7 +39,7 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
     def __init__(
         self,
         task: str = "pick_category",
-        resolution: tuple[int, int] = (224, 224),
+        resolution: tuple[int, int] = DEFAULT_RESOLUTION,
         cameras: Sequence[str] | None = None,
         quality: str = "fast",
         render_mode: str | None = None,
@@ -42,12 +47,16 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
     ) -> None:
         """`conditions` are `robot`, `split`, `objects`, `language`, `wording`, `randomize` and
         `time_limit`, as on the command line."""
-        self._task = task_name(task)
-        self._conditions = TaskSet.checked(conditions | {"tasks": self._task}, "")
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise unknown("render_mode", render_mode, self.metadata["render_modes"])
+        # Only those that were given, since the default time limit depends on the task.
+        self._given = Conditions.checked(conditions, "").model_dump(exclude_unset=True)
+        self._conditions = _one_task(task, self._given)
         self._robot = robot = load_robot(self._conditions.robot)
         self._resolution = Cameras.checked({"resolution": resolution}, "").resolution
         self._look = Simulation.checked({"quality": quality}, "")
         wanted = robot.cameras if cameras is None else cameras
+        wanted = [wanted] if isinstance(wanted, str) else wanted
         self._cameras = [choose("camera", camera, robot.cameras) for camera in wanted]
         if not self._cameras:
             raise InstructMoveError("name at least one camera")
@@ -62,21 +71,27 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self.observation_space = spaces.Dict(
             images=spaces.Dict({c: spaces.Box(0, 255, image, np.uint8) for c in self._cameras}),
             state=spaces.Box(lower, upper),
-            instruction=spaces.Text(MAX_LENGTH, min_length=0, charset=string.printable),
+            instruction=InstructionSpace(),
         )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
-        """The info's `spec` holds the answer, so keep it from the policy."""
+        """`options` may set `task` and any condition but `robot`, for this episode only.
+
+        The info's `spec` holds the answer, so keep it from the policy.
+        """
+        conditions = self._with(options) if options else self._conditions
         super().reset(seed=seed)
         scene = int(self.np_random.integers(2**53)) if seed is None else seed
-        spec = self._conditions.spec_of(self._task, scene)
+        # Any of these may refuse, and the running episode must then go on as it was.
+        spec = conditions.spec_of(conditions.tasks[0], scene)
+        world = World(self._robot, Limits(), spec.objects, spec.state)
+        referee = Referee(spec, FIRST_STAMP)
+        renderer = Renderer.of(spec, self._resolution, self._look)
         self.close()
-        self._world = World(self._robot, Limits(), spec.objects, spec.state)
-        self._referee = Referee(spec, FIRST_STAMP)
-        self._renderer = Renderer.of(spec, self._resolution, self._look)
-        return self._observe(self._referee, self._renderer), {"spec": spec.model_dump(mode="json")}
+        self._world, self._referee, self._renderer = world, referee, renderer
+        return self._observe(referee, renderer), {"spec": info_of(spec)}
 
     def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
         """The last step's info is the verdict, as in a result line."""
@@ -96,7 +111,7 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         if referee.stop_reason is None:
             return observation, 0.0, False, False, {}
         verdict, decided = referee.verdict, referee.stop_reason == "decided"
-        info = verdict.model_dump(mode="json")
+        info = info_of(verdict)
         return observation, float(verdict.success and going), decided, not decided, info
 
     def render(self) -> Any:
@@ -111,6 +126,16 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
             self._renderer.close()
         self._renderer = self._referee = None
 
+    def _with(self, options: dict[str, Any]) -> TaskSet:
+        for key in options:
+            if key in _FIXED:
+                raise InstructMoveError(f"reset cannot change {key}; give it to gymnasium.make")
+            if key not in _OPTIONS:
+                raise unknown("reset option", key, _OPTIONS)
+        changes = {key: value for key, value in options.items() if value is not None}
+        task = changes.pop("task", self._conditions.tasks[0])
+        return _one_task(task, self._given | changes)
+
     def _observe(self, referee: Referee, renderer: Renderer) -> _Observation:
         if referee.stop_reason != "fault":
             self._snapshot = self._world.snapshot()
@@ -123,3 +148,7 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
             "state": np.clip(snapshot.state.astype(np.float32), *self._range),
             "instruction": referee.spec.instruction,
         }
+
+
+def _one_task(task: object, conditions: dict[str, Any]) -> TaskSet:
+    return TaskSet.checked(conditions | {"tasks": task_name(str(task))}, "")

@@ -6,8 +6,10 @@ the calling thread, and says nothing if that is another library's or none.
 
 import ctypes
 import os
+import sys
 import threading
 import warnings
+import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,10 +22,11 @@ from instructmove_ros.errors import InstructMoveError
 
 _PATIENCE = 120.0  # Seconds to wait for other threads' pictures.
 _WINDOWED = ("glfw", "glx")
-_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
+_EGL_DRAW, _EGL_READ, _EGL_PLATFORM_SURFACELESS_MESA = 0x3059, 0x305A, 0x31DD
 
 _lock = threading.RLock()
-_abandoned: deque[mujoco.MjrContext] = deque()
+_abandoned: deque[tuple[int, mujoco.MjrContext]] = deque()  # Each with its process's id.
+_inherited: list[Any] = []  # The parent's, from a fork. Neither to be used nor to be freed.
 
 
 @contextmanager
@@ -35,22 +38,101 @@ def current() -> Iterator[None]:
         )
     try:
         with _others_set_aside(), _context().as_current():
-            while _abandoned:
-                _abandoned.pop().free()
+            _free_abandoned()
             yield
     finally:
         _lock.release()
 
 
-def free_later(resources: mujoco.MjrContext) -> None:
-    """For the garbage collector, which may run in the middle of anybody's picture. Left to
-    itself, MuJoCo would delete whatever has the same numbers in the context of that moment."""
-    _abandoned.append(resources)
+class Resources:
+    """A model's meshes, textures and buffers in the context. Use it inside `current`."""
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._model = model
+        self._upload()
+
+    def get(self) -> mujoco.MjrContext:
+        if not self._abandon.alive:
+            raise RuntimeError("the renderer is closed")
+        if self._process != os.getpid():
+            self._abandon()
+            self._upload()
+        return self._uploaded
+
+    def free(self) -> None:
+        self._abandon()
+        _free_abandoned()
+
+    def _upload(self) -> None:
+        self._uploaded = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._uploaded.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        self._process = os.getpid()
+        # The garbage collector may run in the middle of anybody's picture, where MuJoCo would
+        # delete whatever has the same numbers in the context of that moment.
+        self._abandon = weakref.finalize(self, _abandoned.append, (self._process, self._uploaded))
+        self._abandon.atexit = False
+
+
+class _ContextAfterFork:
+    """On an EGL display of its own. The parent's would wait for ever for its threads, which
+    a fork does not copy, as soon as it had a new shader to store."""
+
+    def __init__(self, parents_display: Any) -> None:
+        from mujoco.egl import EGL, EGL_ATTRIBUTES
+
+        if b"Mesa" not in EGL.eglQueryString(parents_display, EGL.EGL_VENDOR):
+            raise RuntimeError("only Mesa is known to start afresh after a fork")
+        self._egl = EGL
+        self._display = EGL.eglGetPlatformDisplayEXT(_EGL_PLATFORM_SURFACELESS_MESA, None, None)
+        EGL.eglInitialize(self._display, None, None)
+        configs = (EGL.EGLConfig * 1)()
+        EGL.eglChooseConfig(self._display, EGL_ATTRIBUTES, configs, 1, ctypes.c_long())
+        EGL.eglBindAPI(EGL.EGL_OPENGL_API)
+        self._context = EGL.eglCreateContext(self._display, configs[0], EGL.EGL_NO_CONTEXT, None)
+        if not self._context:
+            raise RuntimeError("EGL made no context")
+
+    @contextmanager
+    def as_current(self) -> Iterator[None]:
+        egl, nothing = self._egl, self._egl.EGL_NO_SURFACE
+        egl.eglMakeCurrent(self._display, nothing, nothing, self._context)
+        try:
+            yield
+        finally:
+            egl.eglMakeCurrent(self._display, nothing, nothing, egl.EGL_NO_CONTEXT)
+
+
+def _free_abandoned() -> None:
+    while _abandoned:
+        process, uploaded = _abandoned.pop()
+        if process == os.getpid():
+            uploaded.free()
+        else:
+            _inherited.append(uploaded)
+
+
+def _before_fork() -> None:
+    _lock.acquire(timeout=_PATIENCE)
+
+
+def _in_child() -> None:
+    if _context.cache_info().currsize:
+        _inherited.append(_context())
+        _context.cache_clear()
+    if display := _mujocos_display():  # Another library may have drawn, if this one has not.
+        _inherited.append(display)
+    _lock.release()
+
+
+def _mujocos_display() -> Any:
+    return getattr(sys.modules.get("mujoco.egl"), "EGL_DISPLAY", None)
 
 
 @cache
 def _context() -> Any:
     """Not `mujoco.GLContext`, which needs a display if MuJoCo was imported before this package."""
+    if _inherited:
+        return _context_after_fork()
     backend = os.environ.get("MUJOCO_GL", "").strip().lower()
     try:
         if backend in _WINDOWED:
@@ -62,6 +144,20 @@ def _context() -> Any:
         return GLContext(1, 1)
     except Exception as error:  # Each backend, and each missing library, fails in its own way.
         raise InstructMoveError(_why_not(backend)) from error
+
+
+def _context_after_fork() -> _ContextAfterFork:
+    refusal = InstructMoveError(
+        "cannot draw in a fork of a process that has drawn; fork before the first picture, or "
+        'start processes with "spawn", as in vector_kwargs={"context": "spawn"}'
+    )
+    display = _mujocos_display()
+    if not display or any(isinstance(item, _ContextAfterFork) for item in _inherited):
+        raise refusal
+    try:
+        return _ContextAfterFork(display)
+    except Exception as error:
+        raise refusal from error
 
 
 def _hidden_window() -> Any:
@@ -121,3 +217,6 @@ def _library(name: str) -> ctypes.CDLL | None:
 def _handle(function: Any, *arguments: int) -> ctypes.c_void_p:
     function.restype = ctypes.c_void_p
     return ctypes.c_void_p(function(*arguments))
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_lock.release, after_in_child=_in_child)

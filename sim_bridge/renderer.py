@@ -1,6 +1,5 @@
 """Draws what the cameras see of a snapshot."""
 
-import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Self
@@ -43,10 +42,7 @@ class Renderer:
         self._options, self._view = mujoco.MjvOption(), mujoco.MjvCamera()
         self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
         with opengl.current():
-            self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
-            self._unclosed = weakref.finalize(self, opengl.free_later, self._context)
-        self._unclosed.atexit = False
-        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+            self._resources = opengl.Resources(self._model)
         self._viewport = mujoco.MjrRect(0, 0, *resolution)
         self._color = np.empty((*resolution[::-1], 3), np.uint8)
         self._depth = np.empty(resolution[::-1], np.float32)
@@ -61,18 +57,16 @@ class Renderer:
         """The snapshot with these cameras' pictures."""
         wanted = [name for name in cameras if name not in snapshot.pictures]
         with opengl.current():
-            if not self._unclosed.alive:
-                raise RuntimeError("the renderer is closed")
+            context = self._resources.get()
             self._pose(snapshot)
             # Another renderer of this process may have chosen its own buffer since.
-            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-            missing = {name: self._picture(name) for name in wanted}
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
+            missing = {name: self._picture(name, context) for name in wanted}
         return replace(snapshot, pictures=snapshot.pictures | missing)
 
     def close(self) -> None:
         with opengl.current():
-            if self._unclosed.detach():
-                self._context.free()
+            self._resources.free()
 
     def _pose(self, snapshot: Snapshot) -> None:
         model, data = self._model, self._data
@@ -87,11 +81,11 @@ class Renderer:
             model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
         )
 
-    def _picture(self, camera: str) -> Picture:
+    def _picture(self, camera: str, context: mujoco.MjrContext) -> Picture:
         self._view.fixedcamid = self._model.camera(camera).id
         mujoco.mjv_updateCamera(self._model, self._data, self._view, self._scene)
-        mujoco.mjr_render(self._viewport, self._scene, self._context)
-        mujoco.mjr_readPixels(self._color, self._depth, self._viewport, self._context)
+        mujoco.mjr_render(self._viewport, self._scene, context)
+        mujoco.mjr_readPixels(self._color, self._depth, self._viewport, context)
         return Picture(cv2.flip(self._color, 0), cv2.flip(self._millimetres(), 0))
 
     def _millimetres(self) -> Array:

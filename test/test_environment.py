@@ -1,20 +1,31 @@
 """The Gymnasium environment."""
 
+import pickle
+import string
+from contextlib import closing
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
 from conftest import spec_for
+from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+from gymnasium.wrappers import FlattenObservation, TransformObservation
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.trials.trial import Trial
 from sim_bridge.episode import play
+from sim_bridge.instruction_space import InstructionSpace
 from sim_bridge.world import FIRST_STAMP
 
 NAME = "sim_bridge:InstructMove-v0"
 CHEAP = {"cameras": ["left_wrist"], "resolution": (16, 16)}
+PATIENCE = 120
+FOREIGN = "prends la théière, 拿起杯子 🍎"
 
 
 # Actions are joint angles, as on the robot, where the checker recommends a range of -1 to 1.
@@ -67,6 +78,154 @@ def test_two_environments_in_one_process_each_draw_their_own_scene():
         assert np.array_equal(second.render(), other)
 
 
-def test_an_unknown_option_is_refused():
-    with pytest.raises(InstructMoveError, match="unknown key 'colour'"):
-        gymnasium.make(NAME, colour="red")
+@pytest.mark.filterwarnings("ignore:.*not in the possible render_modes")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"colour": "red"}, "unknown key 'colour'"),
+        ({"tasks": "place_a2b"}, "unknown key 'tasks'"),
+        ({"render_mode": "depth"}, "unknown render_mode 'depth'; choose from: rgb_array"),
+    ],
+)
+def test_an_unknown_argument_is_refused(arguments, message):
+    with pytest.raises(InstructMoveError, match=message):
+        gymnasium.make(NAME, **arguments)
+
+
+def assert_same(observation, truth):
+    assert observation["instruction"] == truth["instruction"]
+    assert np.array_equal(observation["state"], truth["state"])
+    assert np.array_equal(observation["images"]["left_wrist"], truth["images"]["left_wrist"])
+
+
+def assert_batch_of(batch, truths):
+    assert batch["instruction"] == tuple(truth["instruction"] for truth in truths)
+    assert {type(instruction) for instruction in batch["instruction"]} == {str}
+    assert np.array_equal(
+        batch["images"]["left_wrist"], [truth["images"]["left_wrist"] for truth in truths]
+    )
+
+
+def assert_plays_as(vector, singles):
+    """Through a reset, and an episode's end with the reset that follows by itself."""
+    try:
+        truths = [env.reset(seed=seed)[0] for seed, env in enumerate(singles)]
+        vector.reset_async(seed=0)
+        first = batch = vector.reset_wait(PATIENCE)[0]
+        assert_batch_of(batch, truths)
+        assert vector.observation_space.contains(batch)
+        ended = False
+        while not ended:
+            vector.step_async(batch["state"])
+            batch, _, _, truncated, _ = vector.step_wait(PATIENCE)
+            ended = truncated.all()
+        vector.step_async(batch["state"])
+        assert_batch_of(vector.step_wait(PATIENCE)[0], [env.reset()[0] for env in singles])
+        if vector.copy:
+            assert type(first["instruction"]) is tuple
+            assert_batch_of(first, truths)
+    finally:
+        vector.close(terminate=True)
+
+
+def test_an_async_vector_with_default_arguments_gives_the_true_instructions():
+    with gymnasium.make(NAME, **CHEAP) as first, gymnasium.make(NAME, **CHEAP) as second:
+        first.reset(seed=0)
+        vector = gymnasium.make_vec(NAME, 2, vectorization_mode="async", time_limit=1, **CHEAP)
+        assert_plays_as(vector, [first, second])
+
+
+@pytest.mark.parametrize(
+    ("context", "shared_memory", "copy"),
+    [("fork", True, False), ("fork", False, True), ("spawn", True, True)],
+)
+def test_empty_and_foreign_instructions_cross_between_processes(context, shared_memory, copy):
+    def foreign():
+        env = gymnasium.make(NAME, time_limit=1, **CHEAP)
+        return TransformObservation(
+            env, lambda seen: seen | {"instruction": f"{FOREIGN} {seen['instruction']}"}, None
+        )
+
+    makers = [partial(gymnasium.make, NAME, time_limit=1, language="empty", **CHEAP), foreign]
+    vector = AsyncVectorEnv(makers, shared_memory=shared_memory, copy=copy, context=context)
+    assert_plays_as(vector, [make() for make in makers])
+
+
+def test_flattening_keeps_any_instruction():
+    space, plain = InstructionSpace(), spaces.Text(500, min_length=0, charset=string.printable)
+    for text in ("", FOREIGN, "é" * 500, string.printable):
+        flat = spaces.flatten(space, text)
+        assert text in space
+        assert flat in spaces.flatten_space(space)
+        assert spaces.unflatten(space, flat) == text
+    assert np.array_equal(flat, spaces.flatten(plain, string.printable))
+    with FlattenObservation(gymnasium.make(NAME, **CHEAP)) as env:
+        flat = env.reset(seed=0)[0]
+        assert flat in env.observation_space
+        whole = spaces.unflatten(env.unwrapped.observation_space, flat)
+        assert_same(whole, env.unwrapped.reset(seed=0)[0])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_vector_may_mix_tasks_and_conditions(order):
+    kinds = [{}, {"task": "place_a2b", "language": "swapped", "randomize": "all"}][::order]
+    makers = [partial(gymnasium.make, NAME, time_limit=1, **CHEAP, **kind) for kind in kinds]
+    with closing(SyncVectorEnv(makers)) as vector:
+        batch, infos = vector.reset(seed=0)
+        for _ in range(30):
+            verdicts = vector.step(batch["state"])[4]
+    swapped = [False, True][::order]
+    assert list(infos["spec"]["_original"]) == list(verdicts["_original"]) == swapped
+    assert list(infos["spec"]["meaning"]["_place"]) == swapped
+    assert list(verdicts["failure"]) == ["no_motion"] * 2
+
+
+def test_the_info_is_the_whole_spec():
+    with gymnasium.make(NAME, **CHEAP) as env:
+        info = env.reset(seed=0)[1]
+    truth = {"spec": spec_for("pick_category", 0).model_dump(mode="json")}
+    assert info == pickle.loads(pickle.dumps(info)) == truth
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"task": "place_a2b", "split": "unseen_instance", "randomize": "all", "time_limit": 3},
+        {"task": "robofollow/1/L0", "language": "given"},
+    ],
+)
+def test_options_of_reset_hold_for_one_episode(options):
+    made = CHEAP | {"language": "swapped"}
+    with gymnasium.make(NAME, **made) as env, gymnasium.make(NAME, **made | options) as truth:
+        usual = env.reset(seed=1)[1]
+        observation, info = env.reset(seed=1, options=options)
+        true_observation, true_info = truth.reset(seed=1)
+        assert_same(observation, true_observation)
+        assert info == true_info != usual
+        assert env.reset(seed=1)[1] == usual
+
+
+def test_a_vector_passes_options_to_those_that_it_resets():
+    with closing(gymnasium.make_vec(NAME, 2, vectorization_mode="sync", **CHEAP)) as vector:
+        before = vector.reset(seed=0)[0]["instruction"]
+        options = {"reset_mask": np.array([False, True]), "language": "empty"}
+        assert vector.reset(options=options)[0]["instruction"] == (before[0], "")
+
+
+def test_a_refused_reset_leaves_the_episode_as_it_was():
+    refused = {
+        "unknown reset option 'colour'; choose from: task, split": {"colour": "red"},
+        "cannot change robot": {"robot": "franka"},
+        "cannot change resolution": {"resolution": (8, 8)},
+        "cannot change cameras": {"cameras": ["overhead"]},
+        "unknown task '3'": {"task": 3},
+        "unknown split 'new'": {"split": "new"},
+    }
+    with gymnasium.make(NAME, **CHEAP) as env, gymnasium.make(NAME, **CHEAP) as truth:
+        action = env.reset(seed=0)[0]["state"] + 0.1
+        truth.reset(seed=0)
+        for message, options in refused.items():
+            with pytest.raises(InstructMoveError, match=message):
+                env.reset(seed=5, options=options)
+            assert_same(env.step(action)[0], truth.step(action)[0])
+        assert_same(env.reset()[0], truth.reset()[0])
