@@ -124,7 +124,13 @@ def test_v3_episodes_share_files_until_those_are_full(tmp_path, monkeypatch):
             assert number_in(shown) / 300 + 0.5 == pytest.approx(action[0])
             actions.append(action)
     stats = json.loads((out / "meta/stats.json").read_text())["action"]
-    assert stats["q99"] == pytest.approx(np.quantile(actions, 0.99, axis=0))
+    moving = np.ptp(actions, axis=0) > 0.1
+    assert stats["q99"] == pytest.approx(np.quantile(actions, 0.99, axis=0) + 0.02 * ~moving)
+    # A trainer divides by these, also for the joints that never moved.
+    assert not moving.all()
+    assert stats["std"] == pytest.approx(np.where(moving, np.std(actions, axis=0), 0.01))
+    for low, high in (("min", "max"), ("q01", "q99"), ("q10", "q90")):
+        assert np.subtract(stats[high], stats[low]).min() == pytest.approx(0.04)
     assert stats["count"] == [35]
     tasks = parquet.read_table(out / "meta/tasks.parquet")
     assert tasks.schema.pandas_metadata["index_columns"] == ["task"]

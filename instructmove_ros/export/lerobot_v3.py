@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 from instructmove_ros.export.conversion import Layout, Part
 from instructmove_ros.export.lerobot import CHUNK, IMAGES, LeRobot, Statistics, arrow_table
+from instructmove_ros.export.statistics import divisible
 from instructmove_ros.export.videos import Reel
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
@@ -77,6 +78,7 @@ class LeRobotV3(LeRobot):
         table = pa.table(tasks, metadata={"pandas": json.dumps(_TASKS_AS_PANDAS)})
         parquet.write_table(table, self.place("meta/tasks.parquet"))
         stats = self._statistics.summary(quantiles=True)
+        stats |= {name: divisible(stats[name]) for name in ("observation.state", "action")}
         self.place("meta/stats.json").write_text(json.dumps(stats) + "\n")
         self.write_info(
             codebase_version="v3.0",

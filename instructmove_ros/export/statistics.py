@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.learning.ranges import NARROWEST, widened
 
 _QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 _SAMPLE = 20_000  # Rows. The rank of q01 and q99 then has a standard error of 0.07%.
@@ -42,3 +43,11 @@ class Tally:
             found |= dict(zip(_QUANTILES, levels, strict=True))
         lists = {name: values.reshape(shape).tolist() for name, values in found.items()}
         return lists | {"count": [self._frames]}
+
+
+def divisible(summary: dict[str, Any]) -> dict[str, Any]:
+    """A summary with quantiles, in which no spread is so narrow that it magnifies noise."""
+    found = {"std": np.maximum(summary["std"], NARROWEST / 4)}
+    for low, high in (("min", "max"), ("q01", "q99"), ("q10", "q90")):
+        found[low], found[high] = widened(np.array(summary[low]), np.array(summary[high]))
+    return summary | {name: values.tolist() for name, values in found.items()}

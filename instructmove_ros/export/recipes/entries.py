@@ -8,14 +8,14 @@ import numpy as np
 
 from instructmove_ros.learning.images import MOSAIC_SIZE
 from instructmove_ros.learning.manifest import CAMERA_KEYS, Manifest
+from instructmove_ros.learning.ranges import widened
 from instructmove_ros.robot.embodiment import Robot, load_robot
 
 STEPS = 5000  # The InstructMove paper's fine-tuning budget.
+SAVE_EVERY = 1000  # Steps. The last checkpoint is not always the best.
 CAMERAS = tuple(dict.fromkeys(CAMERA_KEYS.values()))
 LANGUAGE_KEY = "annotation.human.task_description"
-
-# Motus divides by each range. That of a joint which never moved is only its sensor's noise.
-_NARROWEST_RANGE = 0.01
+_MOTUS_NARROWEST = 0.01
 
 
 class Group(NamedTuple):
@@ -86,6 +86,5 @@ def _motus_range(manifest: Manifest) -> dict[str, list[float]]:
     if not rows:
         arms = load_robot(manifest.robot).arms.values()
         rows = manifest.to_policy(np.hstack([(arm.lower, arm.upper) for arm in arms]))
-    low, high = np.min(rows, axis=0), np.max(rows, axis=0)
-    margin = np.maximum(_NARROWEST_RANGE - (high - low), 0) / 2
-    return {"min": (low - margin).tolist(), "max": (high + margin).tolist()}
+    low, high = widened(np.min(rows, axis=0), np.max(rows, axis=0), _MOTUS_NARROWEST)
+    return {"min": low.tolist(), "max": high.tolist()}

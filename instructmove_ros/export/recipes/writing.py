@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from instructmove_ros.export.recipes.entries import (
     CAMERAS,
     LANGUAGE_KEY,
+    SAVE_EVERY,
     STEPS,
     groot_modality,
     groups,
@@ -21,6 +22,8 @@ from instructmove_ros.learning.manifest import MANIFEST_PATH, METADATA_KEY, MOSA
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.trials.series import is_robofollow
+
+_FIRST_CELL = "robofollow/1/L0"
 
 
 def write_recipes(
@@ -48,7 +51,7 @@ def write_recipes(
         templates |= {f"recipes/{script}": script for script in scripts}
 
     environment = _environment(manifest)
-    environment.globals.update(trials=_trials(tasks))
+    environment.globals.update(trials=_trials(tasks), first_task=_tasks(tasks)[0])
     texts = {path: json.dumps(data, indent=2) + "\n" for path, data in documents.items()}
     for path, template in templates.items():
         texts[path] = environment.get_template(f"{template}.jinja").render(name=name, mosaic=mosaic)
@@ -57,12 +60,17 @@ def write_recipes(
         (folder / path).write_text(text, encoding="utf-8")
 
 
-def _trials(tasks: Collection[str]) -> str:
-    """Options that evaluate what the data teaches, far from the seeds that `generate` begins at."""
-    ours = [task for task in TASKS if task in tasks]
-    if not ours and any(map(is_robofollow, tasks)):
+def _tasks(exported: Collection[str]) -> list[str]:
+    """Those that evaluate what the data teaches."""
+    ours = [task for task in TASKS if task in exported]
+    return ours or [_FIRST_CELL if any(map(is_robofollow, exported)) else "place_a2b"]
+
+
+def _trials(exported: Collection[str]) -> str:
+    """Options that evaluate those, far from the seeds that `generate` begins at."""
+    if (tasks := _tasks(exported)) == [_FIRST_CELL]:
         return "--task robofollow --seed 100000 --rounds 10"
-    return f"--task {','.join(ours) or 'place_a2b'} --seed 100000 --episodes 100"
+    return f"--task {','.join(tasks)} --seed 100000 --episodes 100"
 
 
 def _environment(manifest: Manifest) -> Environment:
@@ -78,6 +86,7 @@ def _environment(manifest: Manifest) -> Environment:
         groups=groups(load_robot(manifest.robot)),
         cameras=CAMERAS,
         steps=STEPS,
+        save_every=SAVE_EVERY,
         language_key=LANGUAGE_KEY,
         manifest_path=MANIFEST_PATH,
         metadata_key=METADATA_KEY,
