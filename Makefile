@@ -2,13 +2,16 @@ BIN := .venv/bin
 READY := .venv/ready$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 PEERS := .venv/peers
 JAZZY := .venv/jazzy
+LEROBOT := .venv/lerobot
 
-.PHONY: demo setup lint test format bench bench-scores bench-live
+.PHONY: demo setup setup-lerobot lint test test-lerobot format bench bench-scores bench-live
 
 demo: $(READY)
 	@$(BIN)/instructmove demo $(if $(OUT),--out "$(OUT)")
 
 setup: $(READY)
+
+setup-lerobot: $(LEROBOT)/ready
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -20,6 +23,10 @@ lint: $(READY)
 test: lint $(JAZZY)/ready
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p xdist -n 2 --dist worksteal
 
+test-lerobot: $(LEROBOT)/ready
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(LEROBOT)/bin/pytest -p xdist -n 2 --dist loadgroup \
+		test/test_lerobot.py
+
 format: $(READY)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
@@ -29,6 +36,7 @@ bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 		--robosuite $(PEERS)/robosuite/bin/python
 	$(BIN)/python benchmarks/episode.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/batching.py
 
 bench-scores: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
@@ -61,6 +69,10 @@ $(JAZZY)/ready: constraints-jazzy.txt test/colcon-requirements.txt | $(READY)
 	@rm -rf $(JAZZY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
 		--target $(JAZZY) $(addprefix --requirement ,$^)
+	@touch $@
+
+$(LEROBOT)/ready: setup.py constraints-lerobot.txt scripts/setup_lerobot.sh | $(READY)
+	@scripts/setup_lerobot.sh $(LEROBOT)
 	@touch $@
 
 $(PEERS)/%/ready: benchmarks/peer_%.txt | $(READY)

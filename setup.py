@@ -6,6 +6,7 @@ from setuptools import find_packages, setup
 NAME = "instructmove_ros"
 RAY = ["ray>=2.61"]
 IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
+PLUGIN = Path("plugins/lerobot_env_instructmove").absolute()
 NODES = {
     "sim_bridge": "sim_bridge.node",
     "emulator": "sim_bridge.emulated.node",
@@ -80,6 +81,10 @@ setup(
         "ros": ["ros-jazzy-rclpy[fastrtps]>=7.1.6", "ros-jazzy-common-interfaces>=5.3.6"],
         "import": IMPORT,
         "ray": RAY,
+        "lerobot": [
+            "lerobot[training,diffusion,smolvla,pi]>=0.7.1,<0.8",
+            f"{PLUGIN.name} @ {PLUGIN.as_uri()}",
+        ],
         "example": ["torch>=2.4"],
         "sam": ["torch>=2.4", "transformers>=5.27"],
         "bench": ["scikit-learn>=1.4"],

@@ -190,12 +190,12 @@ def drive(how: str, episodes: int) -> None:
     from instructmove_ros.policies.replicas import Replicas
     from instructmove_ros.trials.dispatch import Batch, Outcome
     from instructmove_ros.trials.run import Run
-    from sim_bridge.batch import run_batch
+    from sim_bridge.batch import perform
 
-    def copy(result: Any, drafts: Path, servers: Any, assignment: Any) -> Outcome:
-        return Outcome(result.model_copy(update={"seed": assignment.seed}, deep=True), None, [])
+    def copy(result: Any, drafts: Path, servers: Any, group: Any) -> list[Outcome]:
+        return [Outcome(result.model_copy(update={"seed": group[0].seed}, deep=True), None, [])]
 
-    run_batch(Run(tasks=["pick_category"], episodes=1), Path("one"), 1)
+    Batch(Run(tasks=["pick_category"], episodes=1), perform, 1, Replicas()).complete(Path("one"))
     (result,) = read_results(Path("one")).values()
     run, out = Run(tasks=["pick_category"], episodes=episodes), Path(f"{how}-{episodes}")
     with connected(ADDRESS, None, 0, _TIMEOUT) if how == "ray" else nullcontext(1) as workers:

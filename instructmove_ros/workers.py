@@ -73,7 +73,7 @@ def spread(
     `work` is done again if its worker dies, so it must leave nothing half done where that matters.
     One local worker is this process, and so is a crew if `most` workers are of use and that is 0.
     """
-    crew: Crew = _Processes(workers) if isinstance(workers, int) else workers
+    crew: Crew = Processes(workers) if isinstance(workers, int) else workers
     size = min(crew.size, len(items), crew.size if most is None else most)
     if size == 0 or (size == 1 and isinstance(workers, int)):
         yield from map(work, items)
@@ -158,7 +158,9 @@ class _Shift(Generic[T, R]):
 
 
 @dataclass(frozen=True)
-class _Processes:
+class Processes:
+    """A crew on this machine. Even a single one of them is not this process."""
+
     size: int
     patience: float = STALL_TIMEOUT
     shortage: str = "no worker has started for an hour; check the disk"

@@ -1,9 +1,7 @@
 """The `instructmove` commands that run MuJoCo without ROS."""
 
-import re
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,15 +10,14 @@ from instructmove_ros.errors import choose
 from instructmove_ros.paths import shared
 
 if TYPE_CHECKING:
-    from instructmove_ros.cluster.shards import Shard
-    from instructmove_ros.trials.run import Run
-    from instructmove_ros.workers import Crew
+    from instructmove_ros.trials.study import Study
 
 _DEMONSTRATIONS: dict[str, Any] = {"mode": "demonstrations", "record": True}
 _BESIDE_A_PLAN = {"record", "baseline", "resolution", "quality", "config", "timeout", "preflight"}
 
 _trials = options.all_of(
-    options.language,
+    options.names,
+    options.languages,
     options.policy,
     click.option("--record", is_flag=True, help="Keep each trial's recording and video."),
     click.option(
@@ -37,21 +34,14 @@ _trials = options.all_of(
         metavar="N",
         help="Episodes that a server plays at once.  [default: 1; any number for openpi]",
     ),
+    click.option(
+        "--batch",
+        default=1,
+        type=click.IntRange(1, 256),
+        metavar="N",
+        help="Trials that each worker plays side by side, which one call of the model answers.",
+    ),
 )
-
-
-class _Means(NamedTuple):
-    """The options that decide where work is done, and change no result."""
-
-    crew: AbstractContextManager["int | Crew"]
-    shard: "Shard | None"
-    replicas: tuple[str, ...]
-    per_server: int | None
-
-    @classmethod
-    def out_of(cls, settings: dict[str, Any]) -> Self:
-        servers = settings.pop("replicas", ()), settings.pop("per_server", None)
-        return cls(options.crew(settings), settings.pop("shard"), *servers)
 
 
 @click.command()
@@ -59,32 +49,48 @@ class _Means(NamedTuple):
 @options.batch
 def generate(out: Path, **settings: Any) -> None:
     """Record expert demonstrations."""
-    means = _Means.out_of(settings)
-    _run({out: options.parse_run(**settings | _DEMONSTRATIONS)}, means)
+    from sim_bridge.running import Means
+
+    means = Means.out_of(settings)
+    means.run({out: options.parse_run(**settings | _DEMONSTRATIONS)})
 
 
 @click.command()
 @options.scenes
-@click.option("--policy", default="expert", metavar="NAME", help=options.POLICIES)
+@options.policies(default=["expert"])
 @click.option("--plan", type=Path, metavar="FILE", help="Run a plan's sim share, into DIR/sim.")
 @_trials
 @options.batch
 def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
-    """Score a policy in simulation, without ROS."""
-    from instructmove_ros.trials.plan.design import Plan
+    """Score policies in simulation, without ROS.
 
-    means = _Means.out_of(settings)
-    run = options.parse_run(**settings)
+    With several policies, languages or splits, each run goes into DIR/POLICY-LANGUAGE/SPLIT.
+    """
+    from instructmove_ros.trials.plan.design import Plan
+    from instructmove_ros.trials.study import conditions, refuse_run_folder
+    from sim_bridge.running import Means
+
+    means = Means.out_of(settings)
     if plan:
         options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN)
-        run = run.under(Plan.read(plan))
-    _run({out: run}, means)
+    study, splits = _study_out_of(settings), conditions("split", settings.pop("split"))
+    runs = {
+        out / folder / split: options.parse_run(**settings | own, split=split)
+        for folder, own in study.settings.items()
+        for split in splits
+    }
+    if study.is_single and len(runs) == 1:
+        (run,) = runs.values()
+        means.run({out: run.under(Plan.read(plan)) if plan else run})
+    else:
+        refuse_run_folder(out)
+        means.run(runs, report_in=out)
 
 
 @click.command()
 @click.option("--file", type=Path, metavar="FILE", help="In place of config/instructmove.yaml.")
 @click.option("--robot", metavar="NAME", help="Only this robot's share.")
-@click.option("--policy", metavar="NAME", help=f"To evaluate: {options.POLICIES}")
+@options.policies()
 @click.option("--training/--no-training", default=True, help="Make the demonstrations.")
 @options.objects
 @_trials
@@ -100,15 +106,15 @@ def protocol(
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
     from instructmove_ros.policies.options import PolicyOptions
     from instructmove_ros.trials.protocol import Protocol
+    from sim_bridge.running import Means
 
-    means = _Means.out_of(settings)
+    means = Means.out_of(settings)
     plan = Protocol.read(file or shared("config/instructmove.yaml"))
-    of_trials = ("policy", "language", "record", "baseline", *PolicyOptions.model_fields)
-    trials = {key: settings.pop(key) for key in of_trials}
-    parts = [("training", plan.training, _DEMONSTRATIONS)] * training
-    if trials["policy"]:
-        name = "-".join(re.findall(r"\w+", f"{trials['policy']} {trials['language'].lower()}"))
-        parts.append((name, plan.evaluation, trials))
+    study = _study_out_of(settings)
+    of_trials = ("record", "baseline", *PolicyOptions.model_fields)
+    trials = {key: settings.pop(key, None) for key in of_trials}
+    parts = [("training", plan.training, _DEMONSTRATIONS)] if training else []
+    parts += [(name, plan.evaluation, trials | own) for name, own in study.settings.items()]
     if not parts:
         raise click.UsageError("--no-training leaves nothing to do without --policy")
     runs: dict[Path, dict[str, Any]] = {
@@ -120,32 +126,13 @@ def protocol(
         for each in ([choose("robot", robot, plan.robots)] if robot else plan.robots)
         for run in part.runs()
     }
-    _run({folder: options.parse_run(**each) for folder, each in runs.items()}, means)
+    means.run(
+        {folder: options.parse_run(**each) for folder, each in runs.items()},
+        report_in=out if len(study.settings) > 1 else None,
+    )
 
 
-def _run(runs: dict[Path, "Run"], means: _Means) -> None:
-    """Every run's folder, objects and policy are checked before the first begins."""
-    from instructmove_ros.trials.run import RunFolder
+def _study_out_of(settings: dict[str, Any]) -> "Study":
+    from instructmove_ros.trials.study import Study
 
-    waiting = [run for out, run in runs.items() if RunFolder(out, run).remaining()]
-
-    from instructmove_ros.policies.replicas import Replicas
-    from sim_bridge.batch import check_policies, run_batch, run_shard
-
-    policies = {each.policy for run in runs.values() for each in run.by_policy().values()}
-    replicas = Replicas.parse(policies, means.replicas, means.per_server)
-    # Shards move on to the next run each in its own time, and the servers are the same for all.
-    served = [out for out, run in runs.items() if "://" in run.policy]
-    turns = served[0].with_name(".servers") if len(served) > 1 else None
-    with means.crew as workers:
-        for run in (run for run in waiting if len(runs) > 1 or run.plan):
-            for task in run.tasks:
-                run.spec_of(task, run.seed)
-            # A cluster's driver may have no GPU, and a shard would reset a server that is in use.
-            if isinstance(workers, int) and not means.shard:
-                check_policies(run, replicas.others)
-        for out, run in runs.items():
-            if means.shard is None:
-                run_batch(run, out, workers, replicas)
-            elif words := run_shard(run, out, means.shard, workers, replicas, turns):
-                click.echo(words)
+    return Study.parse(*map(settings.pop, ("policies", "names", "policy_args", "languages")))

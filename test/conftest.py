@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from functools import cache
 
 import pytest
@@ -21,7 +22,7 @@ from instructmove_ros.tasks.scenes import make_spec
 # isort: split
 # Chooses the OpenGL backend before any test imports MuJoCo. Under `colcon test`, its dependencies
 # are found only once instructmove_ros has been imported.
-import sim_bridge  # noqa: F401
+from sim_bridge.running import Means
 
 pytest_plugins = ["real_time"]
 
@@ -61,6 +62,11 @@ def instructmove(*arguments, status=0, **options):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def run_batch(run, out):
+    """In this process, so that a test's patches hold."""
+    Means(nullcontext(1), None, (), None, 1, resolution_is_typed=True).run({out: run})
 
 
 def results_in(folder):

@@ -201,9 +201,10 @@ def _groot(policy, port, seen, *, npy, groups=GROUPS, video=VIDEO, token=None, c
     def get_action(observation, options):
         pictures = [observation["video"][key] for key in video]
         pieces = [observation["state"][key] for key in groups]
-        assert all(picture.shape[:2] + picture.shape[4:] == (1, 1, 3) for picture in pictures)
+        frames = len(configs["video"]["as_json"]["delta_indices"])
+        assert all(picture.shape[:2] + picture.shape[4:] == (1, frames, 3) for picture in pictures)
         assert all(piece.dtype == np.float32 for piece in pieces)
-        [[state]], [[words]] = np.concatenate(pieces, 2), observation["language"][LANGUAGE]
+        [[*_, state]], [[words]] = np.concatenate(pieces, 2), observation["language"][LANGUAGE]
         rows = policy(state.astype(float), words)
         if isinstance(rows, Raw):
             return rows

@@ -15,6 +15,7 @@ def result(seed, outcome, **fields):
         **{"policy": "a", "instruction": "lift the pear", "candidates": 4, "targets": 4},
         **{"paper": stages, "strict": stages, "success": bool(outcome), "wrong_objects": ()},
         **{"duration": 5, "stop_reason": "decided", "scene": f"layout{seed}"},
+        "fingerprint": {"weights": "a1"},
         "failure": "no_reach" if outcome is False else None,
     }
     return Result(seed=seed, **usual | fields)

@@ -16,6 +16,7 @@ from instructmove_ros.deployment.workflow import Workflow
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.link import PolicyError, Reply
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
@@ -38,13 +39,14 @@ def turn(observation):
 
 
 class Server:
-    cameras, manifest = (), Manifest()
+    cameras, history, manifest, states_manifest = (), (), Manifest(), False
+    fingerprint = Fingerprint(handshake="a1")
 
     def __init__(self):
         self.answer, self.up, self.thinking = turn, True, threading.Event()
         self.thinking.set()
 
-    def connect(self, timeout):
+    def connect(self, timeout, seed=0):
         if not self.up:
             raise PolicyError("nothing listens")
 

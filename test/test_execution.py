@@ -12,6 +12,7 @@ from processes import eventually
 
 from instructmove_ros.learning.manifest import Manifest, Range, Seeds
 from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.link import PolicyError, Reply
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.options import PolicyOptions
@@ -25,7 +26,8 @@ FIRST_JOINT = np.eye(14)[0]
 
 
 class Function:
-    cameras = ()
+    cameras = history = ()
+    states_manifest, fingerprint = False, Fingerprint()
 
     def __init__(self, answer, manifest):
         self.answer, self.manifest, self.seen = answer, manifest, []
@@ -34,7 +36,7 @@ class Function:
         self.seen.append(observation)
         return Reply(self.answer(observation))
 
-    def connect(self, timeout=None):
+    def connect(self, timeout=None, seed=0):
         pass
 
     reset = close = connect

@@ -3,14 +3,13 @@
 import json
 
 import pytest
-from conftest import instructmove, results_in
+from conftest import instructmove, results_in, run_batch
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.paths import shared
 from instructmove_ros.policies import scripted
 from instructmove_ros.trials.protocol import Protocol
 from instructmove_ros.trials.run import Run
-from sim_bridge.batch import run_batch
 
 SMALL = """
 robots:
@@ -94,7 +93,7 @@ def test_generation_keeps_the_goal_through_failures_and_counts_them(
 
     monkeypatch.setitem(scripted.SCRIPTS, "expert", unreliable)
     run = Run(tasks="pick_category", episodes=1, mode="demonstrations", resolution=(32, 32))
-    run_batch(run, tmp_path, 1)
+    run_batch(run, tmp_path)
     (result,) = results_in(tmp_path)
     assert len(set(goals)) == 1
     assert (result["attempts"], result["success"]) == (attempts, failures < attempts)

@@ -5,7 +5,7 @@ import json
 import h5py
 import numpy as np
 import pytest
-from conftest import instructmove, results_in, spec_for
+from conftest import instructmove, results_in, run_batch, spec_for
 from policy_servers import PROTOCOLS, Raw, free_port, serving
 
 from instructmove_ros.learning.manifest import Manifest
@@ -13,7 +13,6 @@ from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.run import Run
-from sim_bridge.batch import run_batch
 
 CHUNK = 16
 
@@ -44,7 +43,7 @@ def replaying(first_state, actions):
 def evaluate(url, out, resolution=(32, 24), **options):
     options = PolicyOptions(**options)
     run = Run(tasks="place_a2b", episodes=1, policy=url, resolution=resolution, options=options)
-    run_batch(run, out, 1)
+    run_batch(run, out)
     return results_in(out)[0]
 
 

@@ -53,10 +53,10 @@ REQUEST = {
 
 
 @contextmanager
-def served(folder, *options, **environment):
+def served(folder, *options, policy="counter:Counter", **environment):
     (folder / "counter.py").write_text(POLICY)
     with subprocess.Popen(
-        [*COMMAND, "serve", "counter:Counter", "--port", "0", *options],
+        [*COMMAND, "serve", policy, "--port", "0", *options],
         cwd=folder,
         env=os.environ | environment,
         stdout=subprocess.PIPE,

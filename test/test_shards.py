@@ -67,7 +67,11 @@ def test_shards_at_once_and_a_killed_one_make_the_files_of_one_command(tmp_path)
 def batch_of(episodes):
     """Its trials take no time."""
     run = Run(tasks="pick_category", episodes=episodes)
-    return Batch(run, lambda *given: Outcome(result(given[-1].seed, True), None, []), 1, Replicas())
+
+    def perform(drafts, servers, group):
+        return [Outcome(result(each.seed, True), None, []) for each in group]
+
+    return Batch(run, perform, 1, Replicas())
 
 
 def job(batch, out, text):
@@ -135,7 +139,7 @@ def test_shards_of_other_code_are_not_mixed_and_a_mistake_leaves_the_folder_free
     command = ["evaluate", "--policy", "mine:Still", "--episodes", 2, "--time-limit", 1]
     command += ["--no-baseline", "--out", "run"]
     instructmove(*command, "--shard", "1/2", cwd=tmp_path, status=2)
-    assert not any((tmp_path / "run").iterdir())
+    assert not any(tmp_path.glob("run/*"))
     code = "class Still:\n cameras = ()\n def act(self, seen): return [seen.state] * 30\n"
     (tmp_path / "mine.py").write_text(code)
     instructmove(*command, "--shard", "1/2", cwd=tmp_path)

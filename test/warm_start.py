@@ -21,7 +21,7 @@ MAIN = "instructmove_ros.cli.main"
 TIMEOUT = 400
 
 _IMPORTS = (
-    "sim_bridge.batch",
+    "sim_bridge.running",
     "instructmove_ros.nodes.graph",
     "instructmove_ros.export.exporter",
     "scipy.stats",

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from importlib.metadata import entry_points
 
 import click
@@ -23,6 +22,7 @@ from instructmove_ros.cli import (
     serving,
 )
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.exiting import exit_with
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -69,14 +69,19 @@ _BAD_PATHS = {
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    exit_with(_run())
+
+
+def _run() -> int:
+    """Gives the exit status."""
     try:
-        sys.exit(instructmove(prog_name="instructmove", standalone_mode=False))
+        return instructmove(prog_name="instructmove", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:
         click.echo(f"Error: {error.format_message()}", err=True)
     except click.Abort:
-        sys.exit(128 + signal.SIGINT)
+        return 128 + signal.SIGINT
     except (InstructMoveError, OSError) as error:
         click.echo(f"Error: {explain(error)}", err=True)
     except (ValueError, RuntimeError) as error:
@@ -84,7 +89,7 @@ def main() -> None:
         if cause is None:
             raise
         click.echo(f"Error: {cause}", err=True)
-    sys.exit(EXPLAINED)
+    return EXPLAINED
 
 
 if __name__ == "__main__":

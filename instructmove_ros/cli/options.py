@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 _Command = Callable[..., Any]
 _MAX_PROCESSES = 256
 
-POLICIES = "expert, blind, faulty, idle, a URL such as openpi://HOST:PORT, or package.module:Class."
-
 
 def all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
@@ -33,6 +31,18 @@ def listed(*names: str, metavar: str = "NAME", **keys: Any) -> Callable[[_Comman
     """An option that may be repeated, and comes as one text with commas."""
     return click.option(
         *names, multiple=True, metavar=metavar, callback=lambda _, __, v: ",".join(v), **keys
+    )
+
+
+def policies(**keys: Any) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--policy",
+        "policies",
+        multiple=True,
+        metavar="[NAME=]POLICY",
+        help="expert, blind, faulty, idle, lerobot:PATH, a URL such as openpi://HOST:PORT, or "
+        "package.module:Class; several with commas, or repeated.",
+        **keys,
     )
 
 
@@ -65,8 +75,21 @@ objects = click.option(
 config = click.option(
     "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
 )
-language = click.option(
-    "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."
+languages = listed(
+    "--language",
+    "languages",
+    default=["given"],
+    help="given, swapped, generic, empty or absent; several with commas.",
+)
+names = click.option(
+    "--name", "names", multiple=True, metavar="NAME", help="For each policy, in order."
+)
+policy_args = click.option(
+    "--policy-arg",
+    "policy_args",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="An argument of the class, or a change to the checkpoint's config; may be repeated.",
 )
 workers = click.option(
     "--workers", default=1, type=click.IntRange(1, _MAX_PROCESSES), help="Processes."
@@ -105,8 +128,10 @@ scenes = all_of(
         help="pick_category, pick_attribute, pick_spatial, place_a2b, robofollow/<1-4>/<L0-L3>, "
         "robofollow for all 16 of those, or robofollow/train; several with commas.",
     ),
-    click.option(
-        "--split", default="seen", metavar="NAME", help="seen, unseen_instance or unseen_category."
+    listed(
+        "--split",
+        default=["seen"],
+        help="seen, unseen_instance or unseen_category; in evaluate, several with commas.",
     ),
     click.option("--seed", default=0, help="Of the first episode; the others count up from it."),
     click.option("--episodes", type=int, help="For each task.  [default: 10]"),
@@ -127,6 +152,7 @@ scenes = all_of(
 )
 
 policy = all_of(
+    policy_args,
     click.option("--manifest", metavar="PATH", help="The export that it was trained on."),
     click.option("--layout", metavar="NAME", help="The server's keys: a preset or a file."),
     click.option("--execution", default="sync", metavar="MODE", help="sync or async."),
@@ -146,7 +172,11 @@ batch = all_of(
         help="The run folder. An unfinished run resumes.",
     ),
     spreading,
-    click.option("--resolution", default="224x224", metavar="WxH", help="Of every camera."),
+    click.option(
+        "--resolution",
+        metavar="WxH",
+        help="Of every camera.  [default: that of the policy's training data, or else 224x224]",
+    ),
     click.option("--quality", metavar="NAME", help="fast or shadowed.  [default: the config's]"),
     config,
 )

@@ -13,18 +13,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@options.listed(
-    "--policy",
-    "policies",
-    metavar="[NAME=]POLICY",
-    help=f"Several with commas, or repeated. Each is {options.POLICIES}",
-)
-@options.listed(
-    "--language",
-    "languages",
-    default=["given"],
-    help="given, swapped, generic, empty or absent; several with commas.",
-)
+@options.policies()
+@options.names
+@options.languages
 @options.listed(
     "--backend", "backends", default=["sim"], help="sim, emulated or real; several with commas."
 )
@@ -62,16 +53,16 @@ def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
 def _from_options(settings: dict[str, Any]) -> "Plan":
     from instructmove_ros.policies.options import PolicyOptions
     from instructmove_ros.trials.plan.design import Plan
-    from instructmove_ros.trials.plan.entrant import fields_of
+    from instructmove_ros.trials.plan.entrant import entries_of, with_checkpoints
 
     if not settings["policies"]:
         raise click.UsageError("name the policies with --policy, or a typed plan with --file")
-    playing = {key: settings.pop(key) for key in PolicyOptions.model_fields}
+    entries = entries_of(*map(settings.pop, ("policies", "names", "policy_args")))
+    playing = {key: settings.pop(key) for key in PolicyOptions.model_fields if key in settings}
     shared = {key: playing[key] for key in options.typed(playing)}
     if Path(shared.get("layout", "")).is_file():
         shared["layout"] = str(Path(shared["layout"]).resolve())
-    texts = filter(None, map(str.strip, settings["policies"].split(",")))
-    settings["policies"] = [fields_of(text) | shared for text in texts]
+    settings["policies"] = [e | shared for each in entries for e in with_checkpoints(each, Path())]
     settings["tasks"] = settings.pop("task")
     return Plan.checked(settings, "").listed()
 

@@ -11,7 +11,9 @@ from instructmove_ros.errors import InstructMoveError
 
 @click.command()
 @options.scenes
-@options.language
+@click.option(
+    "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."
+)
 @click.option(
     "--out", type=Path, metavar="FILE", help="Where to write them, instead of printing them."
 )

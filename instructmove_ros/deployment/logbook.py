@@ -7,6 +7,7 @@ from instructmove_ros.deployment.plan import Plan
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.judging import judge
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.timing import Execution
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec, episode_name
@@ -32,6 +33,7 @@ class Logbook:
     def __init__(self, plan: Plan, folder: ResultsFolder | None, outlet: Outlet) -> None:
         self._plan, self._folder, self._outlet = plan, folder, outlet
         self._start, self._take, self._deadline = 0, 0, 0.0
+        self._fingerprint: Fingerprint | None = None
         self.running: Spec | None = None
         self.saving: str | None = None
         self.count = 0
@@ -39,6 +41,12 @@ class Logbook:
 
     def seconds(self, stamp: int) -> float:
         return (stamp - self._start) / NANOSECONDS if self.running else 0
+
+    def check_policy(self, fingerprint: Fingerprint | None) -> None:
+        """Call before it gets the arms. A folder holds the runs of one policy."""
+        if self._folder:
+            self._folder.check_policy(self._plan.label, fingerprint)
+        self._fingerprint = fingerprint
 
     def begin(self, scene: Spec | None, instruction: str, stamp: int, state: Array) -> None:
         seed = scene.seed if scene else self._plan.seed
@@ -57,13 +65,14 @@ class Logbook:
         result = Result.of(
             spec,
             judge(spec, ()),
-            policy=self._plan.policy,
+            policy=self._plan.label,
             backend=self._plan.backend,
             duration_ns=max(stamp - self._start, 0),
             stop_reason=reason,
         )
         problems = (f"was cut short: {cause}",) if cause else ()
-        result = result.model_copy(update={"timing": timing, "problems": problems})
+        notes = {"timing": timing, "problems": problems, "fingerprint": self._fingerprint}
+        result = result.model_copy(update=notes)
         self.saving, self._deadline = spec.name, now + _SAVE_TIMEOUT
         self._outlet.conclude(result.recorded() if self._folder else result)
         if self._folder is None:

@@ -19,6 +19,7 @@ LEADERS = ("none", "piper", "keyboard")
 class Plan(Conditions):
     backend: str
     policy: str
+    name: str = ""
     options: PolicyOptions = PolicyOptions()
     leader: str = "none"
     tasks: tuple[str, ...]
@@ -29,6 +30,11 @@ class Plan(Conditions):
     """For the first run."""
     record: bool = True
     dry_run: bool = False
+
+    @property
+    def label(self) -> str:
+        """What the page and the results call its policy."""
+        return self.name or self.policy
 
     @property
     def settings(self) -> dict[str, Any]:

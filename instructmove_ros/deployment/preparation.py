@@ -6,6 +6,7 @@ from typing import Protocol
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.caller import Caller
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.timing import Execution
 from instructmove_ros.snapshot import Snapshot
@@ -17,6 +18,9 @@ class Policy(Protocol):
     """The part of `Executor` that a deployment uses."""
 
     cameras: tuple[str, ...]
+
+    @property
+    def fingerprint(self) -> Fingerprint | None: ...
 
     def check(self, snapshot: Snapshot, instruction: str) -> list[str]: ...
 
@@ -33,6 +37,7 @@ class Idle:
     """Holds the pose. It is for trying out the page, takeover and recording."""
 
     cameras: tuple[str, ...] = ()
+    fingerprint = None
 
     def check(self, snapshot: Snapshot, instruction: str) -> list[str]:
         return []

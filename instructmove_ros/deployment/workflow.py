@@ -124,7 +124,7 @@ class Workflow:
             "actions": self._actions(),
             "keys_help": self._leading.keys_help if control == "operator" else "",
             "deployed": Deployed(
-                policy=self._plan.policy,
+                policy=self._plan.label,
                 control=control,
                 offered=self._offered(),
                 error=self.error,
@@ -164,6 +164,7 @@ class Workflow:
         elif warnings is None:
             preparation.check(policy, rig.snapshot, self._wanted)
         else:
+            self.logbook.check_policy(policy.fingerprint)
             self.warnings, self._unattended = tuple(warnings), False
             for warning in warnings:
                 self._outlet.warn(f"preflight: {warning}")
@@ -258,7 +259,7 @@ class Workflow:
         return ("run",) * run + tuple(action for action in self._offered() if possible[action])
 
     def _state(self) -> tuple[str, str]:
-        rig, book, name = self._rig, self.logbook, self._plan.policy
+        rig, book, name = self._rig, self.logbook, self._plan.label
         obstacle = rig.holding or rig.fault or rig.not_ready
         connecting = self._preparation.busy and self._preparation.policy is None
         preparing = obstacle or f"{'connecting to' if connecting else 'preflight of'} {name}"

@@ -21,6 +21,8 @@ from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.trials.plan.blinding import hiding_policy
+from instructmove_ros.trials.probing import Prober
 from instructmove_ros.trials.report import add_video
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Assignment, Run, RunFolder
@@ -35,17 +37,32 @@ _VIDEO_TIMEOUT = 600.0
 
 def conduct(out: Path, run: Run, graph: Graph, desk: Desk, baseline: Baseline) -> None:
     robot = robot_of(run.config.poses, run.robot)
-    with running(out, without_upkeep(run)) as (folder, keep), ExitStack() as stack:
+    with ExitStack() as stack:
+        # Before the folder is opened, which would record a larger number of episodes.
+        agents = _checked_agents(RunFolder(out, without_upkeep(run)), run, robot, stack)
+        folder, keep = stack.enter_context(running(out, without_upkeep(run)))
         if not folder.remaining():
             return
-        agents = {
-            name: stack.enter_context(closing(_load(own, robot)))
-            for name, own in run.by_policy().items()
-        }
         # All of them throughout, so that not even the load on the machine tells which is playing.
         cameras = tuple(c for c in robot.cameras if any(c in a.cameras for a in agents.values()))
         watch = Watch(graph, run, robot, cameras)
         _Conductor(watch, desk, folder, agents, baseline).run(keep)
+
+
+def _checked_agents(
+    folder: RunFolder, run: Run, robot: Robot, stack: ExitStack
+) -> dict[str, Agent]:
+    """By name, or none if the run is complete. It refuses one that has changed."""
+    agents = {}
+    folder.refuse_if_in_use()
+    with hiding_policy(folder.path, run):
+        if not folder.remaining():
+            Prober(1).check(folder, every=False)
+            return {}
+        for name, own in run.by_policy().items():
+            agents[name] = stack.enter_context(closing(_load(own, robot)))
+            folder.check_policy(name, agents[name].fingerprint)
+    return agents
 
 
 def _load(run: Run, robot: Robot) -> Agent:
@@ -105,8 +122,9 @@ class _Conductor:
         blind = self._baseline(spec, self._run.config.limits) if assignment.needs_baseline else None
         if isinstance(agent, Executor):
             agent.await_server()
+        self._folder.check_policy(assignment.policy, agent.fingerprint)
         start = self._reset(spec)
-        self._folder.begin(assignment)
+        self._folder.begin(assignment, agent.fingerprint)
         play = Play(self._watch, self._desk, spec, agent, start.stamp)
         result = assignment.labelled(play.run(assignment.policy), blind)
         if play.error and self._watch.lockstep:

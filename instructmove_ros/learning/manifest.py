@@ -1,5 +1,6 @@
 """The facts about a dataset that no policy server states. Export writes them; deployment reads."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -27,6 +28,7 @@ CAMERA_KEYS = {
 """ALOHA's names, which datasets use for both robots since the trainers know them."""
 MOSAIC_KEY = "cam_concatenated"
 
+_OF_THE_DATA = ("camera_sizes", "state", "action", "seeds")  # They change no conversion.
 _SEED_GAP = 100  # Seeds this close share a span, which keeps the manifest small.
 
 _Side = Annotated[int, Field(ge=16, le=2048)]
@@ -92,6 +94,20 @@ class Manifest(Section):
     def read(cls, path: Path) -> Self:
         """From the file, or from the folder of the export that holds it."""
         return cls.from_file(path / MANIFEST_PATH if path.is_dir() else path)
+
+    def disagreement(self, other: Self) -> tuple[str, str] | None:
+        """What each says of the first fact on which they differ. One may leave out its data's."""
+        ours, theirs = self.model_dump(mode="json"), other.model_dump(mode="json")
+        for key in ours:
+            both_say = key not in _OF_THE_DATA or (ours[key] and theirs[key])
+            if both_say and ours[key] != theirs[key]:
+                first, second = (json.dumps(each[key])[:60] for each in (ours, theirs))
+                return f"{key} {first}", f"{key} {second}"
+        return None
+
+    def completed_by(self, other: Self) -> Self:
+        missing = {key: getattr(other, key) for key in _OF_THE_DATA if not getattr(self, key)}
+        return self.model_copy(update=missing)
 
     def to_policy(self, positions: Array) -> Array:
         """States or actions (..., D), from our units to the dataset's."""

@@ -21,6 +21,7 @@ from std_srvs.srv import Trigger
 
 from instructmove_ros import interface, messages
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.exiting import exit_with
 from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.process import LAUNCHER_VARIABLE
@@ -232,6 +233,10 @@ class BaseNode(Node):
 
 
 def run_node(node_class: type[BaseNode]) -> None:
+    exit_with(_status_of(node_class))
+
+
+def _status_of(node_class: type[BaseNode]) -> int:
     def end(*_: object) -> None:
         BaseNode.ending = True
 
@@ -240,7 +245,7 @@ def run_node(node_class: type[BaseNode]) -> None:
     # `ros2 launch` starts us with Ctrl-C held back, so that it cuts no import short.
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     if BaseNode.ending:
-        sys.exit(node_class.status_when_stopped)
+        return node_class.status_when_stopped
     gc.freeze()  # Searching the imports for garbage would stall a control loop for 80 ms.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -251,12 +256,13 @@ def run_node(node_class: type[BaseNode]) -> None:
             node.close()
             node.destroy_node()
     except _ShutdownError:
-        sys.exit(node_class.status_when_stopped)
+        return node_class.status_when_stopped
     except (InstructMoveError, OSError) as error:
         print(f"Error: {explain(error)}", file=sys.stderr)
-        sys.exit(EXPLAINED)
+        return EXPLAINED
     finally:
         rclpy.shutdown()
+    return 0
 
 
 def _message_class(topic: Topic) -> type:

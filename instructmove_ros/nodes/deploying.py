@@ -7,6 +7,7 @@ from instructmove_ros.deployment.plan import IDLE, LEADERS, Plan
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.nodes.settings import (
     BACKEND_ARGUMENTS,
+    NAME,
     OUT,
     POLICY_ARGUMENTS,
     Argument,
@@ -18,7 +19,8 @@ from instructmove_ros.robot.embodiment import load_robot
 
 DEPLOY_ARGUMENTS = (
     *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
-    Argument("policy", IDLE, "A server's URL, package.module:Class, or idle, which holds still."),
+    Argument("policy", IDLE, "lerobot:PATH, a URL, package.module:Class, or idle to hold still."),
+    NAME,
     *POLICY_ARGUMENTS,
     Argument("instruction", "", "The first one, which runs as soon as the rig is ready."),
     Argument("dry_run", "false", "Show the policy's commands, and send and record nothing."),
@@ -35,8 +37,8 @@ def parse_plan(values: Mapping[str, str]) -> Plan:
     leader = choose("leader", values["leader"], LEADERS)
     if run.policy in SCRIPTS and run.policy != IDLE:
         raise InstructMoveError(
-            f"the {run.policy} policy cannot read an instruction; deploy a server's URL or "
-            "package.module:Class, or use the evaluate launch"
+            f"the {run.policy} policy cannot read an instruction; deploy lerobot:PATH, a server's "
+            "URL or package.module:Class, or use the evaluate launch"
         )
     if leader != "none" and dry_run:
         raise InstructMoveError("a dry run sends no commands, so it takes no leader; leave one out")

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from instructmove_ros import interface
+from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.evaluation.resuming import without_upkeep
 from instructmove_ros.nodes.deploying import DEPLOY_ARGUMENTS, parse_plan
@@ -34,8 +36,12 @@ from instructmove_ros.nodes.settings import (
 )
 from instructmove_ros.nodes.viewers import VIEWER_ARGUMENTS, viewers
 from instructmove_ros.planning.planners import require_planner
+from instructmove_ros.policies.link import PolicyError
+from instructmove_ros.policies.names import is_server
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.folder import ResultsFolder
+from instructmove_ros.trials.plan.blinding import hiding_policy
+from instructmove_ros.trials.probing import QUICK_TIMEOUT, Prober, with_timeout
 from instructmove_ros.trials.run import Run, RunFolder
 
 _FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY)
@@ -120,9 +126,12 @@ def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Proces
 
 
 def _evaluate(values: dict[str, str]) -> list[Process]:
-    run = parse_run(values)
     _refuse_shared_bus(values)
     out = out_folder(values, "evaluate")
+    run = parse_run(values)
+    with hiding_policy(run.folder_in(out), run):
+        values = _with_policys_resolution(values, run, out)
+    run = parse_run(values)
     RunFolder(out, without_upkeep(run))
     values = values | {"out": str(out)}
     if run.plan and len(run.plan.backends) > 1 and run.backend != "real":
@@ -156,6 +165,10 @@ def _deploy(values: dict[str, str]) -> list[Process]:
     _refuse_shared_bus(values)
     if plan.record:
         ResultsFolder(out, plan.settings)
+    with suppress(PolicyError):  # The page says so, and a server may yet be started.
+        run = parse_run(values | {"episodes": "1"})
+        run = with_timeout(run, QUICK_TIMEOUT) if is_server(run.policy) else run
+        values = _with_policys_resolution(values, run, None)
     values = values | {"out": str(out), "lockstep": "false"}
     leader_arms = plan.leader == "piper"
     nodes = _robot(values | {"episodes": "1"}, leaders=leader_arms, tracker=False)
@@ -163,6 +176,15 @@ def _deploy(values: dict[str, str]) -> list[Process]:
     nodes += [_recorder(values)] if plan.record else []
     deployer = node("deployer", "teleop.nodes.deployer", DEPLOY_ARGUMENTS, values)
     return [*nodes, _console(values), replace(deployer, finishes=True)]
+
+
+def _with_policys_resolution(values: dict[str, str], run: Run, out: Path | None) -> dict[str, str]:
+    """On sim, unless an argument or the configuration file sets it."""
+    config = load_config(Path(values["config"]).expanduser() if values["config"] else None)
+    is_set = values["resolution"] or "resolution" in config.cameras.model_fields_set
+    if is_set or run.backend != "sim":
+        return values
+    return values | {"resolution": "{}x{}".format(*Prober().resolution(run, out))}
 
 
 def _refuse_shared_bus(values: dict[str, str]) -> None:

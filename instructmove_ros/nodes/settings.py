@@ -48,7 +48,7 @@ TRACKING = Argument(
 RIG_ARGUMENTS = (
     Argument("backend", "sim", "What stands behind the topics: sim, emulated or real."),
     Argument("config", "", "A rig configuration file; see config/rig.yaml."),
-    Argument("resolution", "", "Of every camera, as WIDTHxHEIGHT. By default, the config's."),
+    Argument("resolution", "", "WIDTHxHEIGHT. By default the config's, or on sim the policy's."),
     Argument("camera_rate", "", "Hz, on emulated and real. By default, the config's."),
     Argument("planner", "", "builtin or moveit. By default, the config's."),
     Argument("namespace", "", "Puts every node and topic under this name."),
@@ -80,7 +80,9 @@ EMULATOR_ARGUMENTS = (
     Argument("leaders", "false", "Emulate the leader arms too."),
 )
 
+NAME = Argument("name", "", "What results call the policy.")
 POLICY_ARGUMENTS = (
+    Argument("policy_args", "", "For a class or a checkpoint: KEY=VALUE, several with spaces."),
     Argument("manifest", "", "The export that the policy was trained on, or its manifest."),
     Argument("layout", "", "The server's keys: a preset or a file. By default, the protocol's."),
     Argument("execution", "sync", "sync waits for each chunk; async asks ahead and blends."),
@@ -100,7 +102,8 @@ TRIAL_ARGUMENTS = (
     Argument("language", "given", "given, swapped, generic, empty or absent."),
     Argument("wording", "seen", "seen, unseen, caption or unseen_caption."),
     Argument("baseline", "true", "Also play each scene with the blind policy, for the report."),
-    Argument("policy", "expert", "A built-in, a server's URL, or package.module:Class."),
+    Argument("policy", "expert", "A built-in, lerobot:PATH, a URL, or package.module:Class."),
+    NAME,
     *POLICY_ARGUMENTS,
     Argument("episodes", "", "Trials for each task. By default, 10."),
     Argument("rounds", "", "In place of episodes: how often each RoboFollow task is asked."),
@@ -109,7 +112,7 @@ TRIAL_ARGUMENTS = (
     OUT,
 )
 _SET_BY_PLAN = (
-    *(*Conditions.model_fields, "task", "seed", "episodes", "rounds", "policy"),
+    *(*Conditions.model_fields, "task", "seed", "episodes", "rounds", "policy", "name"),
     *(argument.name for argument in POLICY_ARGUMENTS if argument.name not in MAY_CHANGE),
 )
 
@@ -243,7 +246,7 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "record": switch(values, "record"),
         "resolution": config.cameras.resolution,
         "config": config,
-        **{name: values[name] for name in (*Conditions.model_fields, "seed", "policy")},
+        **{name: values[name] for name in (*Conditions.model_fields, "seed", "policy", "name")},
         **{name: values[name] or None for name in ("episodes", "rounds", "time_limit")},
     }
     run = Run.checked(settings, "")

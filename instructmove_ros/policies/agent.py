@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.timing import Execution
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -15,6 +16,10 @@ class Agent(Protocol):
     @property
     def wants_pictures(self) -> bool:
         """Whether the next `act` will look at them."""
+
+    @property
+    def fingerprint(self) -> Fingerprint | None:
+        """None for a built-in policy, which its name identifies."""
 
     def begin(self, spec: Spec) -> None: ...
 

@@ -1,42 +1,42 @@
 """Runs a policy that answers in chunks: when to ask it, which answers to use, and how."""
 
-import time
 from concurrent.futures import Future
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from threading import Event
+from typing import Any, Self, TypeVar, cast
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies import preflight
+from instructmove_ros.policies.asking import Answer, Asker
 from instructmove_ros.policies.caller import Caller
+from instructmove_ros.policies.fingerprint import Fingerprint, digest
+from instructmove_ros.policies.history import Frame, History
 from instructmove_ros.policies.link import Link, PolicyError
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.playback import Playback, SmoothPlayback
+from instructmove_ros.policies.seeding import seed_of
 from instructmove_ros.policies.timing import Execution, Log
-from instructmove_ros.policies.translation import chunk_of, observe, periods
+from instructmove_ros.policies.translation import periods
+from instructmove_ros.policies.user import ClassLink
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
+
+T = TypeVar("T")
 
 _MAX_DISCARDS = 3  # In a row. The arms would otherwise stand until the time limit, and score 0.
 _LEAD = 6  # Control periods in which to brake, beyond the latency, that `async` asks ahead by.
 _OTHER_PROMPT = "put the green banana in the basket on the left"
 
 
-@dataclass(frozen=True, eq=False)
-class _Answer:
-    chunk: Array
-    seconds: dict[str, float]
-    """By stage."""
-
-
 @dataclass
 class _Request:
     stamp: int
     """Of its observation."""
-    answer: Future[_Answer]
+    answer: Future[Answer]
     played: int = 0
     """Rows played since, by which the answer will be out of date."""
 
@@ -56,41 +56,60 @@ class Executor:
     ) -> None:
         self._name, self._link, self._robot, self._limits = name, link, robot, limits
         self._options, self._real_time = options, real_time
-        stated = options.manifest and Manifest.read(options.manifest)
-        self._caller = Caller(name)
+        caller = Caller(name)
         try:
             connecting = partial(link.connect, options.timeout)
-            self._caller.result(self._caller.submit(connecting, options.warm_up_timeout))
-            self.cameras, self._manifest = link.cameras, stated or link.manifest
-            if self._manifest.robot != robot.name:
-                raise PolicyError(f"policy {name} is for {self._manifest.robot}, not {robot.name}")
+            caller.result(caller.submit(connecting, options.warm_up_timeout))
+            self.cameras = link.cameras
+            self.manifest = preflight.agreed_manifest(name, link, options.manifest)
+            if self.manifest.robot != robot.name:
+                raise PolicyError(f"policy {name} is for {self.manifest.robot}, not {robot.name}")
         except BaseException:
-            self.close()
+            link.close()
+            caller.close()
             raise
+        self._asker = Asker(name, link, caller, self.cameras, robot, self.manifest, options)
         self._warnings: list[str] = []
         self._familiar: list[str] = []
         self._request: _Request | None = None
-        self._warm = False
+        self._seed = 0
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        manifest = digest(self.manifest.model_dump(exclude_defaults=True))
+        return self._link.fingerprint.model_copy(update={"manifest": manifest})
+
+    def for_batch(self, trials: int, stop: Event) -> list[Self]:
+        """Executors that share this one's class, for trials that play side by side in threads.
+
+        Close each as its trial ends, since the others wait for it until `stop` is set.
+        """
+        executors = [copy(self) for _ in range(trials)]
+        askers = self._asker.for_batch(cast(ClassLink, self._link), trials, stop)
+        for executor, asker in zip(executors, askers, strict=True):
+            executor._asker = asker  # noqa: SLF001
+        return executors
 
     def check(self, snapshot: Snapshot, instruction: str, other: str = _OTHER_PROMPT) -> list[str]:
         """Warms the policy up and runs preflight. Returns warnings. `other` is a second prompt."""
         if self._options.preflight == "off":
             return []
 
-        def chunk(prompt: str) -> Array:
-            self._caller.result(self._reset())
-            return self._caller.result(self._ask(snapshot, prompt)).chunk
+        def chunk(prompt: str, seed: int) -> Array:
+            frames = [Frame(0, snapshot)] * (len(self._link.history) + 1)
+            self._await(self._asker.reset(seed))
+            return self._await(self._asker.ask(frames, prompt, seed)).chunk
 
-        first = chunk(instruction)
-        hazards = list(preflight.hazards(first[0], snapshot.state, self._robot, self._manifest))
+        first = chunk(instruction, 0)
+        hazards = list(preflight.hazards(first[0], snapshot.state, self._robot, self.manifest))
         if hazards and self._options.preflight == "strict":
             raise PolicyError(
                 f"policy {self._name} failed preflight: {hazards[0]}. "
                 "To run it anyway, set preflight to warn"
             )
-        chunks = first, chunk(instruction), chunk(other if other != instruction else "wait")
-        self._warnings = [*hazards, *preflight.doubts(chunks, snapshot, self._manifest)]
-        if "://" in self._name and not (self._options.manifest or self._manifest.state):
+        chunks = first, chunk(instruction, 1), chunk(other if other != instruction else "wait", 2)
+        self._warnings = [*hazards, *preflight.doubts(chunks, snapshot, self.manifest)]
+        if "://" in self._name and not (self._options.manifest or self.manifest.state):
             self._warnings.append(
                 "the server sent no manifest, so the protocol's usual rate, gripper and picture "
                 "size are assumed; name the export that it was trained on as its manifest"
@@ -98,11 +117,12 @@ class Executor:
         return self._warnings
 
     def begin(self, spec: Spec) -> None:
+        self._seed = seed_of(spec.task, spec.split, spec.seed)
         self.start(spec.instruction)
         self._familiar = [
             f"it was trained on seeds {span.low} to {span.high} of {span.task}, so it may know "
             "these scenes; evaluate with another seed"
-            for span in self._manifest.seeds
+            for span in self.manifest.seeds
             if span.holds(spec.task, spec.split, spec.seed)
         ]
 
@@ -111,16 +131,22 @@ class Executor:
         if self._request:
             self._request.answer.cancel()
         self._instruction, self._command = instruction, command
-        self._resetting, self._request = self._reset(), None
+        self._seed = seed_of(self._seed)  # So that a second start does not repeat the first.
+        self._resetting, self._request = self._asker.reset(seed_of(self._seed, 0)), None
+        self._history = History(self._link.history, self.manifest.rate, self.cameras)
         self._playback: Playback | None = None
         self._log = Log(self._robot)
         self._ask_at = self._discards = 0
 
     @property
     def wants_pictures(self) -> bool:
-        return self._request is None and (
-            self._playback is None or self._playback.remaining <= self._ask_at
-        )
+        if self._request:  # The answer may be short, and the next question soon.
+            return self._history.span > 0
+        return self._steps_until_asking <= self._history.span
+
+    @property
+    def _steps_until_asking(self) -> int:
+        return self._playback.remaining - self._ask_at if self._playback else 0
 
     def act(self, snapshot: Snapshot) -> Array:
         if self._playback is None:
@@ -130,7 +156,10 @@ class Executor:
                 SmoothPlayback(held, self._robot, self._limits) if smooth else Playback(held)
             )
         if self.wants_pictures:
-            self._request = _Request(snapshot.stamp, self._ask(snapshot, self._instruction))
+            self._history.add(snapshot)
+        if self._request is None and self._steps_until_asking <= 0:
+            answer = self._asker.ask(self._history.frames(), self._instruction, self._seed)
+            self._request = _Request(snapshot.stamp, answer)
         if self._request:
             self._receive(self._request, self._playback, snapshot.stamp)
         if not self._playback.remaining:
@@ -142,13 +171,13 @@ class Executor:
 
     def await_server(self) -> None:
         """Reconnects now, so that a restarted server costs the next episode none of its time."""
-        self._caller.result(self._reset())
+        self._await(self._asker.reset(0))
 
     def settle(self) -> None:
         """For when time has run out. Raises if that was for want of an answer."""
         if self._request:
-            self._caller.result(self._resetting)
-            self._caller.result(self._request.answer)
+            self._await(self._resetting)
+            self._await(self._request.answer)
         if not self.report().chunks:
             raise PolicyError(
                 f"policy {self._name} gave no chunk within the time limit; "
@@ -160,37 +189,17 @@ class Executor:
         return self._log.report(self._options.execution, self._warnings + self._familiar)
 
     def close(self) -> None:
-        self._caller.close()
-        self._link.close()
+        self._asker.close()
 
-    def _reset(self) -> Future[None]:
-        timeout = self._options.timeout
-        return self._caller.submit(partial(self._link.reset, timeout), timeout)
-
-    def _ask(self, snapshot: Snapshot, prompt: str) -> Future[_Answer]:
-        timeout = self._options.timeout if self._warm else self._options.warm_up_timeout
-        self._warm = True
-
-        def call() -> _Answer:
-            began = time.monotonic()
-            observation = observe(snapshot, prompt, self.cameras, self._robot, self._manifest)
-            sent = time.monotonic()
-            reply = self._link.infer(observation, timeout)
-            trip = time.monotonic() - sent
-            inference = trip if reply.inference is None else min(max(0, reply.inference), trip)
-            return _Answer(
-                chunk_of(reply.actions, self._name, self._robot, self._manifest),
-                {"prepare": sent - began, "network": trip - inference, "inference": inference},
-            )
-
-        return self._caller.submit(call, timeout)
+    def _await(self, future: Future[T]) -> T:
+        return self._asker.caller.result(future)
 
     def _receive(self, request: _Request, playback: Playback, now: int) -> None:
         awaited: list[Future[Any]] = [self._resetting, request.answer]
         for future in awaited:
-            if self._real_time and not self._caller.finished(future):
+            if self._real_time and not self._asker.caller.finished(future):
                 return
-            self._caller.result(future)
+            self._await(future)
         answer, latency = request.answer.result(), self._options.latency
         age = (now - request.stamp) / NANOSECONDS
         if age + 1e-6 < (sum(answer.seconds.values()) if latency == "measured" else latency):
@@ -204,7 +213,7 @@ class Executor:
             self._play(answer.chunk, request.played, age, playback)
 
     def _play(self, chunk: Array, stale: int, age: float, playback: Playback) -> None:
-        horizon = self._options.horizon and periods(self._options.horizon, self._manifest)
+        horizon = self._options.horizon and periods(self._options.horizon, self.manifest)
         self._log.note_chunk(chunk[stale] - playback.upcoming)
         self._discards = 0
         if self._options.execution == "sync":

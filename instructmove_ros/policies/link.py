@@ -2,17 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.fingerprint import Fingerprint
 
 MAX_CHUNK = 1000
 
 
 class PolicyError(InstructMoveError):
     """The policy gave no usable answer. That is an error to run again, and never a score."""
+
+
+def refuse_changed(name: str, earlier: Fingerprint, now: Fingerprint, folder: Path) -> None:
+    if changes := earlier.differences(now):
+        raise PolicyError(
+            f"policy {name} has changed since it played in {folder} ({changes}); "
+            "restore it, or choose another folder"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +39,16 @@ class Observation:
     """By camera: the 3x3 matrix, at its own size."""
     poses: Mapping[str, Array] = field(default_factory=dict)
     """By camera: its optical frame in the world, 4x4."""
+    hands: Mapping[str, Array] = field(default_factory=dict)
+    """By arm: the frame between its pads in the world, 4x4."""
+    step: int = 0
+    """Control periods since the trial began."""
+    time: float = 0.0
+    """The same in seconds."""
+    seed: int = 0
+    """For sampling. It depends on the trial and the step alone."""
+    history: tuple["Observation", ...] = ()
+    """The earlier frames that the policy asked for, the oldest first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +59,33 @@ class Reply:
     """Seconds, if the server says how long it took."""
 
 
-class Link(Protocol):
+class Channel(Protocol):
     """Used by one thread at a time. Every method raises `PolicyError` or returns in time."""
 
-    cameras: tuple[str, ...]
-    """Those that `infer` needs. Known once `connect` has returned, as is `manifest`."""
-    manifest: Manifest
-    """What the policy says of itself, or else the conventions of its protocol."""
-
-    def connect(self, timeout: float) -> None:
-        """Waits this long for a server that is still starting."""
-
-    def reset(self, timeout: float) -> None:
+    def reset(self, timeout: float, seed: int = 0) -> None:
         """Begins an episode, over a new connection if the old one is lost."""
 
     def infer(self, observation: Observation, timeout: float) -> Reply: ...
 
     def close(self) -> None:
         """May be called from another thread, and more than once."""
+
+
+class Link(Channel, Protocol):
+    """A channel that also describes its policy, once `connect` has returned."""
+
+    cameras: tuple[str, ...]
+    """Those that `infer` needs."""
+    history: tuple[int, ...]
+    """The earlier frames that it needs, as negative offsets in order."""
+    manifest: Manifest
+    """What the policy says of itself, or else the conventions of its protocol."""
+    states_manifest: bool
+    """Whether that is the policy's own word."""
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        """Of the policy as it was at the last `connect` or `reset`."""
+
+    def connect(self, timeout: float) -> None:
+        """Waits this long for a server that is still starting."""

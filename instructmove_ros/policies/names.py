@@ -1,32 +1,83 @@
 """From what a user types as `policy` to the agent that it stands for."""
 
+import os
 import re
+import unicodedata
+from typing import Annotated
 
-from instructmove_ros.errors import unknown
+from pydantic import AfterValidator, StringConstraints
+
+from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.policies import remote
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.lerobot.checkpoint import PREFIX
+from instructmove_ros.policies.lerobot.link import LerobotLink
+from instructmove_ros.policies.link import Link
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.policies.user import ClassLink
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
 
+MAX_NAME = 60
 _USUAL = PolicyOptions()
 
 
+def _printable(name: str) -> str:
+    if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
+        raise ValueError("a name must be one line of printable text")
+    return unicodedata.normalize("NFC", name)
+
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME), AfterValidator(_printable)
+]
+"""What a user calls a policy."""
+
+
 def policy_name(text: str) -> str:
-    """The name as results record it."""
+    """The text as a run stores it."""
     name = text.strip()
     if name.lower() in SCRIPTS:
         return name.lower()
-    if "://" in name:
+    if name.lower().startswith(PREFIX):
+        path = _printable(name[len(PREFIX) :].strip())
+        if not path or "://" in name:
+            raise InstructMoveError(
+                f"{PREFIX} takes a folder or a Hub id, as in {PREFIX}outputs/act"
+            )
+        return PREFIX + os.path.normpath(path)
+    if is_server(name):
         return remote.check_url(name)
     if re.fullmatch(r"[\w.]+:[A-Za-z_][\w.]*", name):
         return name
     servers = (f"{scheme}://HOST:PORT" for scheme in remote.SCHEMES)
-    raise unknown("policy", text, [*SCRIPTS, *servers, "package.module:Class"])
+    raise unknown("policy", text, [*SCRIPTS, *servers, f"{PREFIX}PATH", "package.module:Class"])
+
+
+def is_server(policy: str) -> bool:
+    return "://" in policy
+
+
+def is_local(policy: str) -> bool:
+    """Whether it is a class or a checkpoint, which is loaded into this process."""
+    return policy not in SCRIPTS and not is_server(policy)
+
+
+def check_arguments(policy: str, options: PolicyOptions) -> None:
+    if options.policy_args and not is_local(policy):
+        raise InstructMoveError(
+            f"policy {policy} takes no arguments; they are for a class or a lerobot checkpoint"
+        )
+
+
+def local_link(policy: str, robot: Robot, options: PolicyOptions) -> ClassLink:
+    """A link that is not yet connected."""
+    if policy.startswith(PREFIX):
+        return LerobotLink(policy, robot, options.policy_args, options.manifest)
+    return ClassLink(policy, robot, options.policy_args)
 
 
 def load_agent(
@@ -43,7 +94,8 @@ def load_agent(
     name = policy_name(text)
     if name in SCRIPTS:
         return Scripted(SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot)
-    link = (
-        remote.open_link(name, robot, options.layout) if "://" in name else ClassLink(name, robot)
-    )
+    if is_server(name):
+        link: Link = remote.open_link(name, robot, options.layout)
+    else:
+        link = local_link(name, robot, options)
     return Executor(name, link, robot, limits, options, real_time=real_time)

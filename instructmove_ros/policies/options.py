@@ -1,9 +1,10 @@
 """How a policy's chunks are asked for and played."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from instructmove_ros.policies.link import MAX_CHUNK
 from instructmove_ros.section import AnyCase, Section
@@ -11,13 +12,38 @@ from instructmove_ros.section import AnyCase, Section
 _ASYNC_MAX_AGE = 1.0
 _WARM_UP_FACTOR = 10  # A first call may have to compile the model.
 
-
 _Seconds = Annotated[float, Field(gt=0, le=600)]
+
+Arguments = tuple[tuple[str, str], ...]
+"""Keyword arguments, in the order of their keys."""
+
+
+def _arguments(typed: Any) -> Arguments:
+    """From a map, from a list of `KEY=VALUE`, or from one text of those with spaces between."""
+    items = shlex.split(typed) if isinstance(typed, str) else typed
+    if not isinstance(items, dict | list | tuple):
+        raise ValueError("give them as KEY=VALUE")
+    found: dict[str, str] = {}
+    for item in items.items() if isinstance(items, dict) else items:
+        pair = item.split("=", 1) if isinstance(item, str) else item
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise ValueError(f"{str(item)[:80]!r} is not KEY=VALUE")
+        key, value = str(pair[0]).strip(), pair[1]
+        if not key.isidentifier() or key in found:
+            raise ValueError(f"{key[:80]!r} must be the name of one argument, given once")
+        if not isinstance(value, str | int | float):
+            raise ValueError(f"the value of {key} must be a text or a number; put it in quotes")
+        found[key] = str(value).lower() if isinstance(value, bool) else str(value)
+    return tuple(sorted(found.items()))
 
 
 class PolicyOptions(Section):
     """Times are in seconds."""
 
+    policy_args: Annotated[
+        Arguments, BeforeValidator(_arguments), PlainSerializer(dict, return_type=dict[str, str])
+    ] = Field(default=(), exclude_if=lambda arguments: not arguments)
+    """For a class, or changes to a lerobot checkpoint's configuration."""
     manifest: Annotated[Path, AfterValidator(lambda p: p.expanduser().resolve())] | None = None
     layout: str = ""
     execution: Annotated[Literal["sync", "async"], AnyCase] = "sync"

@@ -1,11 +1,13 @@
 """Looks for the silent mistakes of deployment in a policy's first answers, before any motion."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.link import Link, PolicyError
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.snapshot import Snapshot
 
@@ -14,6 +16,19 @@ _FIRST_STEP = 0.5
 
 _RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
 _ASPECT_TOLERANCE = 0.02
+
+
+def agreed_manifest(name: str, link: Link, path: Path | None) -> Manifest:
+    """The one at the path, unless the policy says otherwise of itself. With no path, the link's."""
+    given = Manifest.read(path) if path else link.manifest
+    if not link.states_manifest:
+        return given
+    if words := given.disagreement(link.manifest):
+        raise PolicyError(
+            f"the manifest {path} has {words[0]}, and policy {name} itself says {words[1]}; "
+            "name the export that trained it, or leave the manifest out"
+        )
+    return given.completed_by(link.manifest)
 
 
 def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:

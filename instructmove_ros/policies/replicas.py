@@ -74,7 +74,7 @@ class Servers:
                     except PolicyError as error:
                         faults.append(str(error))
         if len(faults) == len(self.urls):
-            raise _all_failed(faults)
+            raise all_failed(faults)
         for url, description in found.items():
             first = next(iter(found))
             _refuse_difference(url, description, first, found[first])
@@ -150,7 +150,7 @@ class Client:
                     untried.remove(url)
                     faults.append(str(error))
                     self._resting_until[url] = time.monotonic() + _REST
-        raise _all_failed(faults)
+        raise all_failed(faults)
 
     def _play_on(self, url: str, episode: Callable[[Agent], T]) -> T:
         agent, link = self._agents.get(url) or (None, self.make_link(url))
@@ -205,7 +205,7 @@ def _sorted_out(text: str, policies: Collection[str]) -> tuple[str, list[str]]:
     return policy, urls
 
 
-def _all_failed(faults: Sequence[str]) -> PolicyError:
+def all_failed(faults: Sequence[str]) -> PolicyError:
     return PolicyError(f"all {len(faults)} servers failed, first " * (len(faults) > 1) + faults[0])
 
 

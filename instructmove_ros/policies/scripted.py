@@ -31,6 +31,7 @@ LINGER = 0.7
 class Scripted:
     cameras: tuple[str, ...] = ()
     wants_pictures = False
+    fingerprint = None
 
     def __init__(
         self,

@@ -8,9 +8,10 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.learning.images import letterbox
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.learning.resampling import interpolate
+from instructmove_ros.policies.history import Frame
 from instructmove_ros.policies.link import MAX_CHUNK, Observation, PolicyError
+from instructmove_ros.policies.seeding import seed_of
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
-from instructmove_ros.snapshot import Snapshot
 
 # A poor policy strays a little past a range, and the limiter clips that. These mean other units.
 _JOINT_EXCESS = 2.0  # Radians.
@@ -18,17 +19,31 @@ _GRIPPER_EXCESS = 1.0  # Of its whole travel.
 
 
 def observe(
-    snapshot: Snapshot, instruction: str, cameras: Sequence[str], robot: Robot, manifest: Manifest
+    frames: Sequence[Frame],
+    instruction: str,
+    seed: int,
+    cameras: Sequence[str],
+    robot: Robot,
+    manifest: Manifest,
 ) -> Observation:
-    """It owns its arrays, so a policy may change them."""
-    pictures = {camera: snapshot.pictures[camera] for camera in cameras}
+    """Of the last frame, with the others as its history. `seed` is the trial's.
+
+    It owns its arrays, so a policy may change them.
+    """
+    *earlier, (step, snapshot) = frames
+    pictures, state = {camera: snapshot.pictures[camera] for camera in cameras}, snapshot.state
     return Observation(
         images={c: letterbox(p.color, manifest.image_size).copy() for c, p in pictures.items()},
         depths={camera: picture.depth.copy() for camera, picture in pictures.items()},
-        state=manifest.to_policy(snapshot.state),
+        state=manifest.to_policy(state),
         instruction=instruction,
         intrinsics={c: p.lens(robot.cameras[c]).matrix for c, p in pictures.items()},
-        poses={camera: robot.camera_frame(camera, snapshot.state).copy() for camera in cameras},
+        poses={camera: robot.camera_frame(camera, state).copy() for camera in cameras},
+        hands={name: arm.grasp_frame(state[arm.span]) for name, arm in robot.arms.items()},
+        step=step,
+        time=step / CONTROL_RATE,
+        seed=seed_of(seed, step),
+        history=tuple(observe([f], instruction, seed, cameras, robot, manifest) for f in earlier),
     )
 
 

@@ -6,6 +6,8 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import xor
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,49 +15,92 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
 from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.class_fingerprint import class_fingerprint, noting_files
+from instructmove_ros.policies.fingerprint import Fingerprint
+from instructmove_ros.policies.history import frame_offsets
 from instructmove_ros.policies.link import Observation, PolicyError, Reply
+from instructmove_ros.policies.options import Arguments
+from instructmove_ros.policies.seeding import seed_generators
 from instructmove_ros.robot.embodiment import Robot
 
 
 class ClassLink:
     """Python cannot interrupt a call, so whoever calls must keep the deadline."""
 
-    def __init__(self, name: str, robot: Robot) -> None:
-        self._name, self._robot = name, robot
+    def __init__(self, name: str, robot: Robot, arguments: Arguments = ()) -> None:
+        self._name, self._robot, self._arguments = name, robot, dict(arguments)
         self._policy: Any = None
         self.cameras = tuple(robot.cameras)
-        self.manifest = Manifest(robot=robot.name)
+        self.history: tuple[int, ...] = ()
+        self.manifest, self.states_manifest = Manifest(robot=robot.name), False
+        self.fingerprint = Fingerprint()
 
     def connect(self, timeout: float) -> None:
         if self._policy is not None:
             return
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
         with self._blamed("could not be loaded"):
-            policy = _resolve(self._name)()
-            self._act = policy.act
+            seed_generators(0)
+            policy, self.fingerprint = self._load()
+            if not hasattr(policy, "act") and not hasattr(policy, "act_batch"):
+                raise InstructMoveError("it has no attribute 'act'; give it that method")
             wanted = getattr(policy, "cameras", self.cameras)
             self.cameras = tuple(choose("camera", name, self._robot.cameras) for name in wanted)
-            stated = getattr(policy, "manifest", self.manifest)
-            self.manifest = stated if isinstance(stated, Manifest) else Manifest.read(Path(stated))
+            self.history = frame_offsets(getattr(policy, "history", 0))
+            if (own := getattr(policy, "manifest", None)) is not None:
+                self.manifest = own if isinstance(own, Manifest) else Manifest.read(Path(own))
+                self.states_manifest = True
         self._policy = policy
 
-    def reset(self, timeout: float) -> None:
+    @property
+    def takes_batches(self) -> bool:
+        return hasattr(self._policy, "act_batch")
+
+    def require_batches(self) -> None:
+        if not self.takes_batches:
+            raise PolicyError(
+                f"policy {self._name} answers one trial at a time, having no act_batch; "
+                "leave out --batch"
+            )
+
+    def reset(self, timeout: float, seed: int = 0) -> None:
+        seed_generators(seed)
         if hasattr(self._policy, "reset"):
             with self._blamed("failed in reset"):
                 self._policy.reset()
 
     def infer(self, observation: Observation, timeout: float) -> Reply:
+        if not hasattr(self._policy, "act"):
+            return self.infer_batch([observation])[0]
+        seed_generators(observation.seed)
         began = time.monotonic()
         with self._blamed("failed in act"):
-            actions = self._act(observation)
-            if actions is None:
-                raise InstructMoveError("it returned None; return the targets")
-            return Reply(np.array(actions, float), time.monotonic() - began)
+            return Reply(_targets(self._policy.act(observation)), time.monotonic() - began)
+
+    def infer_batch(self, observations: list[Observation]) -> list[Reply]:
+        seed_generators(reduce(xor, (observation.seed for observation in observations)))
+        began, count = time.monotonic(), len(observations)
+        with self._blamed("failed in act_batch"):
+            chunks = self._policy.act_batch(observations)
+            chunks = [] if chunks is None else list(chunks)
+            if len(chunks) != count:
+                raise InstructMoveError(
+                    f"it returned {len(chunks)} chunks for {count} observations; return one each"
+                )
+            return [Reply(_targets(chunk), time.monotonic() - began) for chunk in chunks]
 
     def close(self) -> None:
         pass
+
+    def _load(self) -> tuple[Any, Fingerprint]:
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        with noting_files(self._name, self._arguments):
+            kind = _resolve(self._name)
+            seed_generators(0)  # The module may have imported torch.
+            policy = kind(**self._arguments)
+        return policy, class_fingerprint(self._name, self._arguments, policy)
 
     @contextmanager
     def _blamed(self, what: str) -> Iterator[None]:
@@ -72,6 +117,12 @@ class ClassLink:
             where = f" ({frame.filename}, line {frame.lineno})" if theirs else ""
             problem = " ".join(f"{type(error).__name__}: {error}".split())
             raise PolicyError(f"policy {self._name} {what}: {problem}{where}") from error
+
+
+def _targets(actions: Any) -> Array:
+    if actions is None:
+        raise InstructMoveError("it returned None; return the targets")
+    return np.array(actions, float)
 
 
 def _resolve(name: str) -> Any:

@@ -1,20 +1,26 @@
 """Hands a run's trials to workers, and keeps what comes back."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from instructmove_ros.cluster import sameness
-from instructmove_ros.cluster.drafts import drafting, new_draft
+from instructmove_ros.cluster.drafts import drafting, new_draft, propose, terms_of
 from instructmove_ros.cluster.shards import SETTINGS, Depot, Shard
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import MANIFEST_PATH
 from instructmove_ros.locks import local_only
 from instructmove_ros.objects.library import open_library
+from instructmove_ros.policies.fingerprint import Fingerprint, digest
+from instructmove_ros.policies.lerobot.checkpoint import PREFIX
+from instructmove_ros.policies.link import refuse_changed
+from instructmove_ros.policies.names import is_local
 from instructmove_ros.policies.replicas import Replicas, Servers
 from instructmove_ros.progress import warner
 from instructmove_ros.robot.embodiment import load_robot
@@ -40,12 +46,15 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Batch:
     run: Run
-    perform: Callable[[Path, Mapping[str, Servers], Assignment], Outcome]
-    """Takes the folder for drafts, and the servers by policy. It runs in the workers."""
+    perform: Callable[[Path, Mapping[str, Servers], Sequence[Assignment]], list[Outcome]]
+    """Takes the folder for drafts, the servers by policy, and trials of one policy to play side by
+    side. It runs in the workers."""
     workers: int | Crew
     replicas: Replicas
     turns: Path | None = None
     """Where it takes its turns at servers, if it shares them with other runs."""
+    size: int = 1
+    """How many trials a worker plays side by side."""
 
     def complete(self, out: Path) -> None:
         """Gathers what any shards have done, and does the rest. A later release may do so."""
@@ -57,6 +66,7 @@ class Batch:
             closing(self._outcomes(folder.remaining(), drafts)) as outcomes,
         ):
             for result, parcel, _ in outcomes:
+                folder.check_policy(result.policy, result.fingerprint)
                 if parcel:
                     parcels.unpack(parcel, result, folder.path)
                     shutil.rmtree(parcel, ignore_errors=True)
@@ -89,6 +99,8 @@ class Batch:
             closing(self._outcomes(todo, drafts, depot)) as outcomes,
         ):
             for result, parcel, _ in outcomes:
+                folder.check_policy(result.policy, result.fingerprint)
+                check_depot(depot, result.policy, result.fingerprint, adding=True)
                 parcel = parcel or new_draft(drafts)
                 parcels.store_result(parcel, result)
                 depot.keep(parcel, result.name)
@@ -111,13 +123,13 @@ class Batch:
         places = [each.places for each in servers.values() if each.places]
         outcomes = spread(
             partial(self.perform, drafts, servers),
-            todo,
+            _in_groups(todo, self.size),
             self.workers,
-            needs=partial(_needs, self.run, drafts),
+            needs=partial(needs_of, self.run, drafts),
             most=_WORKERS_PER_PLACE * sum(places) if len(places) == len(policies) else None,
         )
         with closing(outcomes):
-            for outcome in outcomes:
+            for outcome in chain.from_iterable(outcomes):
                 warn(outcome.faults)
                 yield outcome
 
@@ -127,16 +139,37 @@ class Batch:
             say(f"Warning: going on without a replica ({cause}).")
 
 
-def _needs(run: Run, drafts: Path) -> dict[str, str]:
-    return sameness.setup(drafts) | _inputs(run)
+def check_depot(depot: Depot, name: str, fingerprint: Fingerprint | None, *, adding: bool) -> None:
+    """Refuses a policy that is not the one with which the shards began."""
+    if fingerprint:
+        place, ours = depot.path / f"policy-{digest(name)}", fingerprint.model_dump()
+        first = propose(place, ours) if adding else terms_of(place) or ours
+        refuse_changed(name, Fingerprint.checked(first, str(place)), fingerprint, depot.path)
+
+
+def needs_of(run: Run, drafts: Path | None = None) -> dict[str, str]:
+    """What a cluster's nodes must have in common with this one."""
+    return (sameness.setup(drafts) if drafts else sameness.software()) | _inputs(run)
+
+
+def _in_groups(todo: Sequence[Assignment], size: int) -> list[list[Assignment]]:
+    """Each is of one policy, and they come in the order of their first trials."""
+    groups: list[list[Assignment]] = []
+    latest = defaultdict[str, list[Assignment]](list)
+    for each in todo:
+        if len(latest[each.policy]) in (0, size):
+            latest[each.policy] = []
+            groups.append(latest[each.policy])
+        latest[each.policy].append(each)
+    return groups
 
 
 def _inputs(run: Run) -> dict[str, str]:
     """The files that workers read for themselves."""
     found = {"objects": open_library(run.objects).digest}
     for each in run.by_policy().values():
-        module, colon, rest = each.policy.partition(":")
-        if colon and not rest.startswith("//"):
+        if is_local(each.policy) and not each.policy.startswith(PREFIX):
+            module = each.policy.partition(":")[0]
             found[f"module {module}"] = sameness.module_digest(module)
         if manifest := each.options.manifest:
             found[f"manifest {manifest}"] = sameness.digest([manifest, manifest / MANIFEST_PATH])

@@ -14,6 +14,8 @@ from instructmove_ros.cluster.shards import SETTINGS, Depot
 from instructmove_ros.errors import InstructMoveError, check_format, check_size, choose
 from instructmove_ros.files import nearest_existing, open_regular, read_bounded, write_whole
 from instructmove_ros.locks import holding
+from instructmove_ros.policies.fingerprint import Fingerprint
+from instructmove_ros.policies.link import refuse_changed
 from instructmove_ros.section import MAX_JSON_BYTES, json_object
 from instructmove_ros.trials.result import Override, Result
 
@@ -61,12 +63,28 @@ class ResultsFolder:
             self.sort_results()
             yield self
 
+    def refuse_if_in_use(self) -> None:
+        """Call it before connecting to a server, which that run may be using."""
+        if self.path.is_dir():
+            with holding(self.path, in_use(self.path)):
+                pass
+
     def add(self, result: Result) -> None:
         with self._results_file.open("a", encoding="utf-8") as file:
             file.write(result.model_dump_json() + "\n")
             file.flush()
             os.fsync(file.fileno())
         self.results[result.name] = result
+
+    def fingerprinted(self) -> set[str]:
+        """The names of the policies whose results have a fingerprint."""
+        return {result.policy for result in self.results.values() if result.fingerprint}
+
+    def check_policy(self, name: str, fingerprint: Fingerprint | None) -> None:
+        """Refuses a policy that is not the one whose results are here under that name."""
+        earlier = (r.fingerprint for r in self.results.values() if r.policy == name)
+        if fingerprint and (first := next(filter(None, earlier), None)):
+            refuse_changed(name, first, fingerprint, self.path)
 
     def is_unused(self, name: str) -> bool:
         """Whether no episode has this name, be it kept, discarded or unfinished."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.timing import Execution
 from instructmove_ros.section import Section
 from instructmove_ros.snapshot import NANOSECONDS
@@ -36,6 +37,8 @@ class _Heading(Section):
     split: str
     robot: str
     policy: str
+    fingerprint: Fingerprint | None = Field(default=None, exclude_if=lambda f: f is None)
+    """Of the policy that played. A built-in has none."""
     backend: str
     language: str = "given"
     wording: str = "seen"

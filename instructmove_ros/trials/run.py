@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from instructmove_ros.cluster.drafts import clear_drafts
 from instructmove_ros.cluster.shards import Depot
@@ -17,7 +17,8 @@ from instructmove_ros.files import write_whole
 from instructmove_ros.judge.judging import judge
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.objects.library import open_library
-from instructmove_ros.policies.names import policy_name
+from instructmove_ros.policies.fingerprint import Fingerprint
+from instructmove_ros.policies.names import Name, check_arguments, policy_name
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.spec import Spec, episode_name
 from instructmove_ros.trials import parcels
@@ -43,6 +44,7 @@ class Run(Series):
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses come from."""
     policy: Annotated[str, AfterValidator(policy_name)] = "expert"
+    name: Name = Field(default="", exclude_if=lambda name: not name)
     options: PolicyOptions = PolicyOptions()
     baseline: bool = False
     """Whether the blind policy also plays each spec."""
@@ -51,6 +53,16 @@ class Run(Series):
     config: Config = load_config(None, "sim")
     plan: Plan | None = Field(default=None, exclude=True)
     """Set by `under`. `policy`, `options` and `language` are then each assignment's own."""
+
+    @model_validator(mode="after")
+    def _takes_its_arguments(self) -> Self:
+        check_arguments(self.policy, self.options)
+        return self
+
+    @property
+    def label(self) -> str:
+        """What results call its policy."""
+        return self.name or self.policy
 
     def under(self, plan: Plan) -> Self:
         """This backend's share of a plan, which decides the scenes and the policies."""
@@ -72,7 +84,7 @@ class Run(Series):
     def by_policy(self) -> dict[str, Self]:
         """An ordinary run for each policy, under the name that results give it."""
         if self.plan is None:
-            return {self.policy: self}
+            return {self.label: self}
         runs = {}
         for entrant in self.plan.policies:
             own = entrant.model_dump(include=set(PolicyOptions.model_fields), exclude_unset=True)
@@ -84,7 +96,7 @@ class Run(Series):
     def assignments(self) -> Iterator["Assignment"]:
         """All of its trials, in order."""
         if self.plan is None:
-            yield from (Assignment(self, self.policy, *key) for key in self.trials())
+            yield from (Assignment(self, self.label, *key) for key in self.trials())
             return
         runs = {
             (name, language): run.model_copy(update={"language": language})
@@ -177,7 +189,7 @@ class RunFolder(ResultsFolder):
                 left.append(each)
         return left
 
-    def begin(self, assignment: Assignment) -> None:
+    def begin(self, assignment: Assignment, fingerprint: Fingerprint | None = None) -> None:
         """Call just before the arms move. If no result follows, the trial is kept as void.
 
         So a trial that is going badly cannot be made to vanish by ending the run. Outside real
@@ -192,7 +204,8 @@ class RunFolder(ResultsFolder):
             duration_ns=0,
             stop_reason="incomplete",
         )
-        self.judged(assignment.labelled(result).model_copy(update={"override": _INTERRUPTED}))
+        notes = {"override": _INTERRUPTED, "fingerprint": fingerprint}
+        self.judged(assignment.labelled(result).model_copy(update=notes))
 
     def judged(self, result: Result) -> None:
         """Call as soon as there is a verdict. It then stands even if its recording is lost."""
@@ -241,6 +254,7 @@ def _decisive(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Stored settings as they are compared. One that an earlier release lacked had its default."""
     usual = Run.model_validate({"tasks": "pick_category"}).model_dump(mode="json")
     settings = stored | {key: value for key, value in usual.items() if key not in stored}
+    settings.setdefault("name", None)
     source = str(folder / "run.json")
     config = Config.checked(settings["config"], f"{source}: config")
     options = PolicyOptions.checked(settings["options"], f"{source}: options")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich import box
@@ -31,7 +31,7 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
     for warning in folder.run.warnings():
         warn(warning)
     with (
-        hiding_policy(folder.path) if plan else nullcontext(),
+        hiding_policy(folder.path, folder.run),
         progress(total, total - left) as advance,
     ):
 

@@ -95,4 +95,5 @@ class Trial(Referee):
         return action
 
     def result(self, policy: str, backend: str) -> Result:
-        return super().result(policy, backend).model_copy(update={"timing": self.agent.report()})
+        notes = {"timing": self.agent.report(), "fingerprint": self.agent.fingerprint}
+        return super().result(policy, backend).model_copy(update=notes)

@@ -9,6 +9,7 @@ from typing import Any
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.fingerprint import Fingerprint, digest
 from instructmove_ros.policies.link import Observation, PolicyError, Reply
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.faults import (
@@ -41,13 +42,14 @@ class RemoteLink(ABC):
     def __init__(self, address: Address, robot: Robot) -> None:
         api_key()
         self.cameras = tuple(robot.cameras)
-        self.manifest = Manifest(robot=robot.name)
+        self.history: tuple[int, ...] = ()
+        self.manifest, self.states_manifest = Manifest(robot=robot.name), False
         self.metadata: dict[Any, Any] = {}
         """All that the server last said of itself, by which its replicas are compared."""
         self._address, self._robot = address, robot
         self._wire: Any = None
         self._closed = threading.Event()
-        self._described: tuple[tuple[str, ...], Manifest] | None = None
+        self._described: tuple[tuple[str, ...], tuple[int, ...], Manifest] | None = None
 
     @abstractmethod
     def _begin(self, deadline: Deadline) -> None:
@@ -56,17 +58,21 @@ class RemoteLink(ABC):
     @abstractmethod
     def _infer(self, observation: Observation, deadline: Deadline) -> Reply: ...
 
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(handshake=digest(self.metadata))
+
     def connect(self, timeout: float) -> None:
         self._described = None
         self.reset(timeout)
 
-    def reset(self, timeout: float) -> None:
+    def reset(self, timeout: float, seed: int = 0) -> None:
         self._closed.clear()
         with self._named():
             self._reach(Deadline(timeout))
-            described = (self.cameras, self.manifest)
+            described = (self.cameras, self.history, self.manifest)
             if self._described not in (None, described):
-                self.cameras, self.manifest = self._described
+                self.cameras, self.history, self.manifest = self._described
                 raise WireError(
                     "the server came back with another manifest or other cameras; "
                     "serve the same policy, or start a new run"

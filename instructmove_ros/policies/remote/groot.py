@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from instructmove_ros.policies.history import MAX_FRAMES, frame_offsets
 from instructmove_ros.policies.link import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
@@ -49,7 +50,8 @@ class GrootLink(RemoteLink):
         self.metadata = reply
         older = "__ModalityConfig_class__" in reply["state"]
         self._encoder = codec.groot_npy_array if older else codec.groot_array
-        _refuse_history(video=video, state=state, language=language)
+        self._frames = _frames(video=video, state=state, language=language)
+        self.history = frame_offsets([*{i for each in self._frames.values() for i in each if i}])
         self._video = _inputs("video", video, [layout.cameras for layout in self._layouts])
         self._state = _inputs("state", state, [layout.state for layout in self._layouts])
         self._actions = _outputs(action, [layout.actions for layout in self._layouts])
@@ -58,12 +60,20 @@ class GrootLink(RemoteLink):
         self._call({"endpoint": "reset", "data": {"options": None}}, deadline)
 
     def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
-        state, spans = observation.state.astype(np.float32), parts(self._robot)
+        by_offset = dict(zip((*self.history, 0), (*observation.history, observation), strict=True))
+        frames = {name: [by_offset[i] for i in each] for name, each in self._frames.items()}
         # The leading axes are batch and time.
+        state, spans = (
+            np.array([[f.state for f in frames["state"]]], np.float32),
+            parts(self._robot),
+        )
         inputs = {
-            "video": {key: observation.images[c][None, None] for c, (key,) in self._video.items()},
-            "state": {key: state[None, None, spans[part]] for part, (key,) in self._state.items()},
-            "language": {key: [[observation.instruction]] for key in self._language},
+            "video": {
+                key: np.array([[frame.images[camera] for frame in frames["video"]]])
+                for camera, (key,) in self._video.items()
+            },
+            "state": {key: state[..., spans[part]] for part, (key,) in self._state.items()},
+            "language": {k: [[f.instruction for f in frames["language"]]] for k in self._language},
         }
         data = {"observation": inputs, "options": None}
         reply = self._call({"endpoint": "get_action", "data": data}, deadline)
@@ -95,14 +105,16 @@ def _modality(reply: Any, name: str) -> _Modality:
         raise MalformedError(f"the {name} modality lacks its keys or indices") from None
 
 
-def _refuse_history(**modalities: _Modality) -> None:
-    """A link sees one observation for each chunk, so it has no earlier frames to give."""
+def _frames(**modalities: _Modality) -> dict[str, list[int]]:
+    """By modality, the offsets of the frames that it takes, in the server's order."""
     for name, modality in modalities.items():
-        if modality.delta_indices != [0]:
+        offsets = modality.delta_indices
+        if not 0 < len(offsets) <= MAX_FRAMES or max(offsets) > 0:
             raise WireError(
-                f"the policy wants a history of {name} (delta_indices "
-                f"{quoted(modality.delta_indices)}), which is not kept; train it with [0]"
+                f"the policy wants frames of {name} that cannot be given (delta_indices "
+                f"{quoted(offsets)}); train it with up to {MAX_FRAMES} present or earlier ones"
             )
+    return {name: modality.delta_indices for name, modality in modalities.items()}
 
 
 def _inputs(name: str, modality: _Modality, choices: list[_Keys]) -> _Keys:

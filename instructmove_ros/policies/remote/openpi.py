@@ -8,6 +8,8 @@ from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.learning.images import mosaic
 from instructmove_ros.learning.manifest import CAMERA_KEYS, METADATA_KEY, Manifest
+from instructmove_ros.policies.fingerprint import Fingerprint
+from instructmove_ros.policies.history import frame_offsets
 from instructmove_ros.policies.link import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
@@ -28,6 +30,10 @@ _LAYOUT_KEY = "instructmove_layout"
 CAMERAS_KEY = "instructmove_cameras"
 DEPTH_KEY = "instructmove_depth"
 DEPTH_FIELDS = ("depths", "intrinsics", "poses")
+FINGERPRINT_KEY = "instructmove_fingerprint"
+HISTORY_KEY = "instructmove_history"
+TRIAL_KEY = "instructmove_trial"
+TRIAL_FIELDS = ("step", "time", "seed", "hands")
 
 _IMAGE_SIZE = (224, 224)
 _DROID_RATE = 15
@@ -40,9 +46,13 @@ class OpenpiLink(RemoteLink):
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
-        self._presets = openpi_presets(robot)
+        self._presets, self._layout_name = openpi_presets(robot), layout
         self._chosen = load_layout(layout, self._presets, robot, nested=True) if layout else None
         self._adopt({})
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self._reported or super().fingerprint
 
     def _begin(self, deadline: Deadline) -> None:
         handshake = codec.unpack(self._wire.receive(deadline))
@@ -57,9 +67,18 @@ class OpenpiLink(RemoteLink):
     def _adopt(self, handshake: dict[str, Any]) -> None:
         preset = str(handshake.get(_LAYOUT_KEY, "aloha"))
         self._layout = self._chosen or self._presets[choose("layout", preset, self._presets)]
-        self._depth = handshake.get(DEPTH_KEY) is True
-        self.manifest = self._conventions()
-        if METADATA_KEY in handshake:
+        if _LAYOUT_KEY in handshake and self._layout != self._presets.get(preset.strip().lower()):
+            raise ValueError(
+                f"its layout is {quoted(preset)}, and {self._layout_name} was given; "
+                "leave the layout out"
+            )
+        self._depth, self._trial = (handshake.get(key) is True for key in (DEPTH_KEY, TRIAL_KEY))
+        self.history = frame_offsets(handshake.get(HISTORY_KEY, 0))
+        self._reported: Fingerprint | None = None
+        if FINGERPRINT_KEY in handshake:
+            self._reported = Fingerprint.checked(handshake[FINGERPRINT_KEY], FINGERPRINT_KEY)
+        self.manifest, self.states_manifest = self._conventions(), METADATA_KEY in handshake
+        if self.states_manifest:
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
         if self.manifest.robot != self._robot.name:
             raise ValueError(
@@ -106,6 +125,10 @@ class OpenpiLink(RemoteLink):
             for camera in self.cameras:
                 if (value := getattr(observation, name).get(camera)) is not None:
                     values[name, CAMERA_KEYS[camera]] = value
+        for name in TRIAL_FIELDS if self._trial else ():
+            values[name,] = getattr(observation, name)
+        if observation.history:
+            values["history",] = [self._request(earlier) for earlier in observation.history]
         request: dict[str, Any] = {}
         for (*outer, last), value in values.items():
             place = request

@@ -11,6 +11,7 @@ from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.trials.folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.trials.report import write_report
 from instructmove_ros.trials.reporting.findings import Summary
+from instructmove_ros.trials.run import Run
 
 _SEALED_PAGE = """<!doctype html>
 <html lang="en">
@@ -26,11 +27,14 @@ the operator stays blind. Anyone else can see them now, with <code>instructmove 
 
 
 @contextmanager
-def hiding_policy(folder: Path) -> Iterator[None]:
-    """A policy's error gives away which it is, so its text goes to a file instead."""
+def hiding_policy(folder: Path, run: Run) -> Iterator[None]:
+    """Under a plan, a policy's error would give away which it is, so it goes to a file."""
     try:
         yield
     except PolicyError as error:
+        if run.plan is None:
+            raise
+        folder.mkdir(parents=True, exist_ok=True)
         log = folder / "policy-errors.log"
         with log.open("a", encoding="utf-8") as file:
             file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {error}\n")

@@ -17,7 +17,12 @@ from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
 from instructmove_ros.section import Section, json_object
 from instructmove_ros.tasks.scenes import Conditions, Listed
 from instructmove_ros.tasks.seeds import shuffled, stream
-from instructmove_ros.trials.plan.entrant import Entrant
+from instructmove_ros.trials.plan.entrant import (
+    Entrant,
+    fields_of,
+    split_policies,
+    with_checkpoints,
+)
 from instructmove_ros.trials.plan.order import balanced_orders
 from instructmove_ros.trials.series import Series
 
@@ -166,6 +171,14 @@ def _with_paths_from(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
         return (folder / Path(str(name).strip()).expanduser()).resolve()
 
     policies, objects = fields.get("policies"), fields.get("objects")
+    policies = split_policies(policies) if isinstance(policies, str) else policies
+    if isinstance(policies, list) and not fields.get("order"):
+        entries = (fields_of(each) if isinstance(each, str) else each for each in policies)
+        fields["policies"] = policies = [
+            each
+            for entry in entries
+            for each in (with_checkpoints(entry, folder) if isinstance(entry, dict) else [entry])
+        ]
     for entry in policies if isinstance(policies, list) else ():
         if isinstance(entry, dict) and entry.get("manifest"):
             entry["manifest"] = beside(entry["manifest"])

@@ -35,7 +35,8 @@ class Answer(Setting):
 
 def answer(groups: Sequence[Group]) -> list[Answer]:
     asked = [group for group in groups if group.setting.names_the_goal and group.counted]
-    blind = {(g.task, g.setting): g.summary.success for g in asked if g.policy == "blind"}
+    baselines = (g for g in asked if g.policy == g.trials[0].policy == "blind")
+    blind = {(group.task, group.setting): group.summary.success for group in baselines}
     families = collect(asked, lambda group: (group.policy, group.setting))
     return [each for family in families.values() for each in _answers(family, blind)]
 

@@ -7,6 +7,7 @@ from instructmove_ros.section import Section
 from instructmove_ros.trials.reporting.answers import Answer, answer
 from instructmove_ros.trials.reporting.cells import Cells, under
 from instructmove_ros.trials.reporting.comparisons import Comparison, compare
+from instructmove_ros.trials.reporting.curves import Curve, curves
 from instructmove_ros.trials.reporting.formats import Row
 from instructmove_ros.trials.reporting.groups import Group, group_trials
 from instructmove_ros.trials.reporting.robofollow import CellScores, score_cells
@@ -31,6 +32,7 @@ class Summary(Section):
     comparisons: tuple[Comparison, ...]
     sim_to_real: tuple[Transfer, ...]
     robofollow: tuple[CellScores, ...]
+    curves: tuple[Curve, ...] = ()
 
 
 class Report:
@@ -46,6 +48,7 @@ class Report:
             comparisons=tuple(compare(self.tested)),
             sim_to_real=tuple(transfers(self.tested)),
             robofollow=tuple(score_cells(self.tested)),
+            curves=tuple(curves(self.tested)),
         )
         self._index = {(g.task, g.policy, g.setting): g for g in self.groups}
         self._shared = set.intersection(*(set(group.setting) for group in self.groups))

@@ -1,11 +1,14 @@
 """Sorts trials into groups that may be counted together, each trial once."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
+from instructmove_ros.policies.fingerprint import Fingerprint, digest
+from instructmove_ros.policies.scripted import SCRIPTS
 from instructmove_ros.tasks.spec import LANGUAGES
 from instructmove_ros.trials.reporting.sources import Source, video_path
 from instructmove_ros.trials.result import Result
@@ -20,6 +23,11 @@ _ADDED_LATER = {"override", "earlier_overrides", "episode", "blind", "lost", "pr
 class Trial(NamedTuple):
     result: Result
     source: Source
+
+    @property
+    def policy(self) -> str:
+        """What its policy's name stood for."""
+        return str(self.source.entry(self.result.policy).get("policy"))
 
 
 _Series = dict[str, Trial]
@@ -70,15 +78,14 @@ def collect(groups: Iterable[Group], key: Callable[[Group], _Key]) -> dict[_Key,
     return dict(collected)
 
 
-def group_trials(sources: Iterable[Source]) -> list[Group]:
-    shares: dict[tuple[str, Setting], dict[Source, _Series]] = defaultdict(dict)
-    for source in sources:
-        for name, result in source.results.items():
-            share = shares[result.policy, Setting.of(result, source.setups[result.task])]
-            share.setdefault(source, {})[name] = Trial(result, source)
+def group_trials(sources: Sequence[Source]) -> list[Group]:
+    shares: dict[tuple[str, str, Setting], dict[Source, _Series]] = defaultdict(dict)
+    for label, (result, source) in _told_apart(sources):
+        share = shares[label, result.policy, Setting.of(result, source.setups[result.task])]
+        share.setdefault(source, {})[result.name] = Trial(result, source)
     groups: dict[tuple[str, str, Setting], Group] = {}
-    for (policy, setting), share in shares.items():
-        for name, trials in _named(policy, _without_copies(share.values())):
+    for (label, policy, setting), share in shares.items():
+        for name, trials in _named(label, policy, _without_copies(share.values())):
             for trial in sorted(trials, key=lambda t: (t.result.seed, t.result.take)):
                 key = trial.result.task, name, setting
                 groups.setdefault(key, Group(*key)).trials.append(trial)
@@ -86,6 +93,30 @@ def group_trials(sources: Iterable[Source]) -> list[Group]:
     for number, group in enumerate(ordered, 1):
         group.anchor = f"g{number}"
     return ordered
+
+
+def _told_apart(sources: Sequence[Source]) -> Iterator[tuple[str, Trial]]:
+    """Each trial with a label. Policies of one name get their own if their fingerprints differ.
+
+    Else one's trials in simulation would be set against the other's on the rig, and so on.
+    """
+    first: dict[str, dict[Fingerprint, Source]] = defaultdict(dict)
+    here: dict[tuple[str, Source], set[Fingerprint | None]] = defaultdict(set)
+    trials = [Trial(result, source) for source in sources for result in source.results.values()]
+    for result, source in trials:
+        here[result.policy, source].add(result.fingerprint)
+        if result.fingerprint:
+            first[result.policy].setdefault(result.fingerprint, source)
+    for result, source in trials:
+        policy, fingerprint, notes = result.policy, result.fingerprint, []
+        if fingerprint and len(first[policy]) > 1:
+            source_of_first = first[policy][fingerprint]
+            notes.append(_folder(Trial(result, source_of_first)))
+            if len(here[policy, source_of_first] - {None}) > 1:
+                notes.append(digest(fingerprint.model_dump())[:6])
+        elif not fingerprint and len(here[policy, source]) > 1:
+            notes = [_folder(Trial(result, source)), "no fingerprint"]
+        yield _with_notes(policy, *notes), Trial(result, source)
 
 
 def _without_copies(shares: Iterable[_Series]) -> list[_Series]:
@@ -120,26 +151,44 @@ def _worth(trial: Trial) -> tuple[int, ...]:
     return result.void, words, video_path(source.path, result).exists()
 
 
-def _named(policy: str, series: list[_Series]) -> Iterator[tuple[str, list[Trial]]]:
+def _named(label: str, policy: str, series: list[_Series]) -> Iterator[tuple[str, list[Trial]]]:
     """Folders that carry on with other seeds are pooled. Others are named after their folders.
 
     One address may have served two checkpoints, and a scene played twice is not two scenes.
     """
-    sources = [next(iter(each.values())).source for each in series]
+    firsts = [next(iter(each.values())) for each in series]
     scenes = [{(result.task, result.seed) for result, _ in each.values()} for each in series]
     apart = len(set().union(*scenes)) == sum(map(len, scenes))
-    if apart and len({source.manner(policy) for source in sources}) == 1:
-        yield policy, [trial for each in series for trial in each.values()]
+    alike = len({source.manner(policy) for _, source in firsts}) == 1
+    if len(series) == 1 or (apart and alike and all(map(_is_identified, firsts))):
+        yield label, [trial for each in series for trial in each.values()]
         return
-    for source, each in zip(sources, series, strict=True):
-        trials = list(each.values())
-        # A plan's shares then have one name on every backend.
-        folder = source.name.removesuffix(f"/{trials[0].result.backend}")
-        yield f"{policy} ({folder})", trials
+    for first, each in zip(firsts, series, strict=True):
+        yield _with_notes(policy, _folder(first)), list(each.values())
+
+
+def _is_identified(trial: Trial) -> bool:
+    """Whether every other trial with its label is known to be of the same policy."""
+    fingerprint = trial.result.fingerprint
+    return fingerprint.is_conclusive if fingerprint else trial.policy in SCRIPTS
+
+
+def _folder(trial: Trial) -> str:
+    """A plan's shares have one name on every backend."""
+    return trial.source.name.removesuffix(f"/{trial.result.backend}")
+
+
+def _with_notes(policy: str, *notes: str) -> str:
+    return f"{policy} ({', '.join(filter(None, notes))})" if any(notes) else policy
+
+
+def policy_order(policy: str) -> str:
+    """A key by which checkpoints sort as their steps do."""
+    return re.sub(r"(?<=@)[0-9]+", lambda step: step[0].zfill(12), policy)
 
 
 def _order(group: Group) -> tuple[Any, ...]:
     setting = group.setting
     language = LANGUAGES.index(setting.language) if setting.language in LANGUAGES else 0
     backend = {"real": 0, "emulated": 1}.get(setting.backend, 2)
-    return backend, language, *dict(setting).values(), group.policy, group.task
+    return backend, language, *dict(setting).values(), policy_order(group.policy), group.task

@@ -15,7 +15,7 @@ from instructmove_ros.files import write_whole
 from instructmove_ros.trials.reporting import formats, tables
 from instructmove_ros.trials.reporting.answers import READINGS, RELIABLE
 from instructmove_ros.trials.reporting.findings import Report
-from instructmove_ros.trials.reporting.groups import Group, collect
+from instructmove_ros.trials.reporting.groups import Group, collect, policy_order
 from instructmove_ros.trials.reporting.headlines import headlines, rankings
 from instructmove_ros.trials.reporting.robofollow_tables import scores
 from instructmove_ros.trials.reporting.sources import video_path
@@ -64,7 +64,7 @@ def write_page(report: Report, out: Path) -> None:
             (g for g in report.tested if g.counted and not is_robofollow(g.task)),
             lambda group: (group.task, group.setting),
         ),
-        "policies": sorted({group.policy for group in report.groups}),
+        "policies": sorted({group.policy for group in report.groups}, key=policy_order),
         "robofollow": scores(report, "paper"),
         "version": __version__,
         "percent": percent,

@@ -47,6 +47,7 @@ class Settings(Section):
     resolution: tuple[int, ...] = ()
     config: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, Any] = Field(default_factory=dict)
+    policy: str = ""
     backend: str = ""
     plan: str = ""
     policies: tuple[dict[str, Any], ...] = ()
@@ -114,10 +115,14 @@ class Source:
         tasks = {result.task for result in self.results.values()}
         return {task: self.settings.setup(task) for task in tasks}
 
-    def manner(self, policy: str) -> str:
+    def entry(self, name: str) -> dict[str, Any]:
+        """The policy that a name stood for here, with its options."""
+        named = (e for e in self.settings.policies if name == (e.get("name") or e.get("policy")))
+        return next(named, self.settings.options | {"policy": self.settings.policy or name})
+
+    def manner(self, name: str) -> str:
         """What the name stood for here, and how that was run."""
-        named = (e for e in self.settings.policies if policy == (e.get("name") or e.get("policy")))
-        entry = next(named, self.settings.options | {"policy": policy})
+        entry = self.entry(name)
         unusual = {k: v for k, v in entry.items() if k != "name" and v != _USUAL_OPTIONS.get(k)}
         run = self.settings
         rig = run.mode == "real_time", run.library, run.resolution, run.config.get("limits")

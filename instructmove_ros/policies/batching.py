@@ -1,0 +1,90 @@
+"""Lets trials that play side by side, each in a thread, be answered in one call of a model."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
+from contextlib import ExitStack, closing
+from typing import TypeVar
+
+from instructmove_ros.policies.caller import Caller
+from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.workers import STALL_TIMEOUT
+
+T = TypeVar("T")
+
+_POLL = 0.2  # Seconds. A signal that lands on another thread does not end a wait.
+
+
+def side_by_side(jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
+    """Their results, in order. On the first error it sets `stop`, which each must heed."""
+    if len(jobs) == 1:
+        return [jobs[0]()]
+    with ExitStack() as stack:
+        threads = [stack.enter_context(closing(Caller("batch"))) for _ in jobs]
+        stack.callback(stop.set)
+        futures = [t.submit(job, STALL_TIMEOUT) for t, job in zip(threads, jobs, strict=True)]
+        while not all(map(Caller.finished, threads, futures)):
+            for future in wait(futures, _POLL, FIRST_EXCEPTION).done:
+                future.result()
+        return [future.result() for future in futures]
+
+
+class Batcher:
+    """It calls once every trial that is still going has asked.
+
+    So who shares a call depends on the trials alone, and not on how fast each thread runs.
+    """
+
+    def __init__(
+        self,
+        infer: Callable[[list[Observation]], Sequence[Reply]],
+        trials: int,
+        stop: threading.Event,
+    ) -> None:
+        self._infer, self._playing, self._stop = infer, set(range(trials)), stop
+        self._asked: dict[int, tuple[Observation, Future[Reply]]] = {}
+        self._lock = threading.Lock()
+
+    def infer(self, trial: int, observation: Observation) -> Reply:
+        reply: Future[Reply] = Future()
+        with self._lock:
+            self._asked[trial] = observation, reply
+            self._answer_if_all_asked()
+        while not wait([reply], _POLL).done:
+            if self._stop.is_set():
+                raise CancelledError
+        return reply.result()
+
+    def leave(self, trial: int) -> None:
+        with self._lock:
+            self._playing.discard(trial)
+            self._answer_if_all_asked()
+
+    def _answer_if_all_asked(self) -> None:
+        if not self._asked or self._asked.keys() < self._playing or self._stop.is_set():
+            return
+        asked = [self._asked.pop(trial) for trial in sorted(self._asked)]
+        try:
+            replies = self._infer([observation for observation, _ in asked])
+        except Exception as error:  # Raised again in every thread that asked.
+            for _, future in asked:
+                future.set_exception(error)
+            return
+        for (_, future), reply in zip(asked, replies, strict=True):
+            future.set_result(reply)
+
+
+class BatchedChannel:
+    """One trial's channel to a model that is loaded already. Close it when the trial ends."""
+
+    def __init__(self, batcher: Batcher, trial: int) -> None:
+        self._batcher, self._trial = batcher, trial
+
+    def reset(self, timeout: float, seed: int = 0) -> None:
+        """A shared model keeps no state of a trial."""
+
+    def infer(self, observation: Observation, timeout: float) -> Reply:
+        return self._batcher.infer(self._trial, observation)
+
+    def close(self) -> None:
+        self._batcher.leave(self._trial)

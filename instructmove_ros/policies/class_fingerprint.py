@@ -1,0 +1,187 @@
+"""Finds the code and the weights of a user's class, which does not say where they are."""
+
+import ast
+import hashlib
+import os
+import site
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
+from types import FrameType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from instructmove_ros.paths import shared
+from instructmove_ros.policies.fingerprint import Fingerprint, digest, file_digests
+
+_OUR_PACKAGES = ("instructmove_ros", "sim_bridge", "teleop")
+_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr", "~/.cache", "~/.config")
+_WEIGHT_SUFFIXES = {".bin", ".ckpt", ".engine", ".gguf", ".onnx", ".pt", ".pth", ".safetensors"}
+_FILE_SUFFIXES = {*_WEIGHT_SUFFIXES, ".h5", ".npy", ".npz"}  # In a folder these may well be data.
+_MAX_DEPTH = 6  # Of attributes within attributes.
+
+# These last as long as the process, since a second load may find everything imported or cached.
+_read: dict[object, set[str]] = defaultdict(set)
+"""By the file of the module whose import read them, or else by the class and its arguments."""
+_written: set[str] = set()
+_loading = threading.local()
+
+
+@contextmanager
+def noting_files(name: str, arguments: Mapping[str, str]) -> Iterator[None]:
+    """Notes the files that this thread opens while the class is imported and made."""
+    _install_hook()
+    _loading.key = name, digest(dict(arguments))
+    try:
+        yield
+    finally:
+        _loading.key = None
+
+
+def class_fingerprint(name: str, arguments: Mapping[str, str], policy: object) -> Fingerprint:
+    """Of an instance that has just been made under `noting_files`."""
+    code = _source_files(name.partition(":")[0])
+    keys = (name, digest(dict(arguments))), *map(str, code)
+    read = {Path(file) for key in keys for file in _read[key] - _written}
+    held = list(_contents([policy, dict(arguments)], set(), _MAX_DEPTH))
+    named = {file for each in held if isinstance(each, Path) for file in _weight_files(each)}
+    named |= {file for source in code for file in _files_named_in(source)}
+    arrays = sorted({each for each in held if isinstance(each, str)})
+    return Fingerprint(
+        code=digest((name.partition(":")[2], file_digests(code))),
+        arguments=digest(dict(arguments)),
+        weights=digest((file_digests(named | set(filter(_is_data, read))), arrays)),
+    )
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_note_open)
+
+
+def _note_open(event: str, details: tuple[Any, ...]) -> None:
+    key = getattr(_loading, "key", None) if event == "open" else None
+    if key is None or isinstance(details[0], int):
+        return
+    file = os.path.abspath(os.fsdecode(details[0]))  # noqa: PTH100
+    if details[2] & (os.O_WRONLY | os.O_RDWR):
+        _written.add(file)
+        return
+    frame: FrameType | None = sys._getframe()  # noqa: SLF001
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    _read[os.path.abspath(frame.f_code.co_filename) if frame else key].add(file)  # noqa: PTH100
+
+
+def _is_data(file: Path) -> bool:
+    """Libraries read files of their own, and only on their first use."""
+    folders = (*_SYSTEM_FOLDERS, shared("urdf"), shared("config"))
+    elsewhere = any(file.is_relative_to(Path(folder).expanduser()) for folder in folders)
+    is_code = file.suffix in (".py", ".pyc")
+    return file.is_file() and not (elsewhere or is_code or _is_installed(file))
+
+
+def _is_installed(file: Path) -> bool:
+    folders = (Path(os.__file__).parent, *site.getsitepackages(), site.getusersitepackages())
+    return any(file.is_relative_to(str(folder)) for folder in folders)
+
+
+def _source_files(module: str) -> set[Path]:
+    """The module, and all that it imports of its own package or of code that is not installed.
+
+    They are found from the text, since what a process has imported depends on its past.
+    """
+    own, files = module.partition(".")[0], set[Path]()
+    waiting, seen = [module], set[str]()
+    while waiting:
+        name = waiting.pop()
+        top = name.partition(".")[0]
+        if not name or name in seen or (top != own and top in _OUR_PACKAGES):
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        file, _ = _locate(name)
+        if file and (top == own or not _is_installed(file)):
+            files.add(file)
+            waiting += _imports(name, file)
+    return files
+
+
+def _locate(name: str) -> tuple[Path | None, list[str]]:
+    """A module's file, and the folders of its submodules. Nothing is imported."""
+    parent, _, last = name.rpartition(".")
+    spec = None
+    if parent:
+        spec = PathFinder.find_spec(last, _locate(parent)[1])
+    else:
+        finders = (finder.find_spec(name, None) for finder in sys.meta_path)
+        spec = next(filter(None, finders), None) if name not in sys.stdlib_module_names else None
+    file = Path(spec.origin).absolute() if spec and spec.origin and spec.has_location else None
+    return file, list((spec and spec.submodule_search_locations) or ())
+
+
+def _imports(name: str, file: Path) -> Iterator[str]:
+    package = name if file.name == "__init__.py" else name.rpartition(".")[0]
+    # A module that cannot be read is one that the class has not imported.
+    with suppress(SyntaxError, ValueError, ImportError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def _files_named_in(source: Path) -> Iterator[Path]:
+    """Weights that the code may read only at its first call."""
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source.read_bytes())):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                for path in {Path(node.value), source.parent / node.value}:
+                    yield from _weight_files(path) if path.suffix in _FILE_SUFFIXES else ()
+
+
+def _contents(value: Any, seen: set[int], depth: int) -> Iterator[str | Path]:
+    """A digest of each array and tensor that it holds, and each text that may name a file."""
+    if id(value) in seen or isinstance(value, type | ModuleType):
+        return
+    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
+    if isinstance(value, str | Path):
+        yield Path(value)
+    elif torch and isinstance(value, torch.nn.Module):
+        for tensor in value.state_dict().values():
+            yield from _contents(tensor, set(), 0)
+    elif torch and isinstance(value, torch.Tensor):
+        # As bytes, since NumPy has no bfloat16. A sparse or absent tensor has none to give.
+        with suppress(RuntimeError, TypeError):
+            yield _array_digest(value.detach().cpu().reshape(-1).view(torch.uint8).numpy())
+    elif isinstance(value, np.ndarray) or (jax and isinstance(value, jax.Array)):
+        if not np.asarray(value).dtype.hasobject:
+            yield _array_digest(np.asarray(value))
+    elif depth:
+        seen.add(id(value))
+        inner = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
+        for item in list(inner.values() if isinstance(inner, dict) else inner):
+            yield from _contents(item, seen, depth - 1)
+
+
+def _array_digest(array: Any) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()
+
+
+def _weight_files(path: Path) -> list[Path]:
+    """Those that it names. They may be read later, or by a library that Python does not see."""
+    with suppress(OSError, ValueError, RuntimeError):  # Most texts are no path.
+        path = path.expanduser()
+        if path.suffix in _FILE_SUFFIXES and path.is_file():
+            return [path]
+        if path.name and path.is_dir():
+            return [f for f in path.iterdir() if f.suffix in _WEIGHT_SUFFIXES and f.is_file()]
+    return []

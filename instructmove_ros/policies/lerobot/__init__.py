@@ -1,0 +1,1 @@
+"""Policies that lerobot trained. Only `policy` imports it."""

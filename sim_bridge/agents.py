@@ -1,0 +1,80 @@
+"""The agents that play a worker's trials: loaded, past preflight, and shared by a batch."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache, partial
+from threading import Event
+from typing import cast
+
+from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.loaded import loaded_agent, release_agents
+from instructmove_ros.policies.names import is_local
+from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.replicas import Client, Servers
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.run import Run
+from sim_bridge.renderer import Renderer
+from sim_bridge.world import World
+
+Episode = Callable[[Agent], Result]
+Player = Callable[[Episode], tuple[Result, list[str]]]
+"""Plays one episode. It also gives the faults of the servers that failed before one played it."""
+
+
+def players(
+    run: Run, servers: Servers | None, trials: int, stop: Event, *, batched: bool
+) -> Sequence[Player]:
+    """One for each of these trials of the run's policy, which may play side by side."""
+    run = run.model_copy(update={"language": "given"})  # It is one policy under every language.
+    if servers:
+        return [_client(run, servers, slot).play for slot in range(trials)]
+    if batched and is_local(run.policy):
+        sharing = cast(Executor, _agent(run, 0)).for_batch(trials, stop)
+        return [partial(_play_and_leave, agent) for agent in sharing]
+    return [partial(_play, run, slot) for slot in range(trials)]
+
+
+def release_players() -> None:
+    """Or one process would end a study with every one of its models."""
+    _agent.cache_clear()
+    _client.cache_clear()
+    release_agents()
+
+
+def _play(run: Run, slot: int, episode: Episode) -> tuple[Result, list[str]]:
+    return episode(_agent(run, slot)), []
+
+
+def _play_and_leave(agent: Agent, episode: Episode) -> tuple[Result, list[str]]:
+    with closing(agent):
+        return episode(agent), []
+
+
+@cache
+def _agent(run: Run, slot: int) -> Agent:
+    return _preflown(run, loaded_agent(run.policy, run.robot, run.config.limits, run.options, slot))
+
+
+@cache
+def _client(run: Run, servers: Servers, slot: int) -> Client:
+    robot, limits = load_robot(run.robot), run.config.limits
+    return Client(
+        servers,
+        partial(open_link, robot=robot, layout=run.options.layout),
+        lambda link: _preflown(run, Executor(run.policy, link, robot, limits, run.options)),
+    )
+
+
+def _preflown(run: Run, agent: Agent) -> Agent:
+    robot, limits = load_robot(run.robot), run.config.limits
+    if isinstance(agent, Executor) and run.options.preflight != "off":
+        # Every worker checks on the same scene, so that all give the same warnings.
+        spec = run.spec_of(run.tasks[0], run.seed)
+        snapshot = World(robot, limits, spec.objects, spec.state).snapshot()
+        if agent.cameras:
+            with closing(Renderer.of(spec, run.resolution, run.config.simulation)) as renderer:
+                snapshot = renderer.draw(snapshot, agent.cameras)
+        agent.check(snapshot, *run.preflight_prompts())
+    return agent

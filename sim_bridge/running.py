@@ -1,0 +1,97 @@
+"""Carries out a command's runs: checks them all, and then plays each in turn."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Self
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.cluster.shards import Shard
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.policies.names import is_server
+from instructmove_ros.policies.replicas import Replicas
+from instructmove_ros.policies.scripted import SCRIPTS
+from instructmove_ros.trials.dispatch import Batch
+from instructmove_ros.trials.probing import Prober
+from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.study import write_study_report
+from instructmove_ros.workers import Crew
+from sim_bridge.agents import release_players
+from sim_bridge.batch import perform
+
+
+@dataclass(frozen=True)
+class Means:
+    """The options that decide where and how work is done, and change no result."""
+
+    crew: AbstractContextManager[int | Crew]
+    shard: Shard | None
+    replicas: tuple[str, ...]
+    per_server: int | None
+    batch: int
+    resolution_is_typed: bool
+
+    @classmethod
+    def out_of(cls, settings: dict[str, Any]) -> Self:
+        servers = settings.pop("replicas", ()), settings.pop("per_server", None)
+        batch, typed = settings.pop("batch", 1), settings["resolution"] is not None
+        return cls(options.crew(settings), settings.pop("shard"), *servers, batch, typed)
+
+    def run(self, runs: Mapping[Path, Run], report_in: Path | None = None) -> None:
+        """`report_in` gets a page on all of them."""
+        own = [each for run in runs.values() for each in run.by_policy().values()]
+        replicas = Replicas.parse({run.policy for run in own}, self.replicas, self.per_server)
+        self._check_batch(own)
+        with self.crew as workers, ExitStack() as stack:
+            stack.callback(release_players)
+            prober = Prober(workers, replicas.others, sharded=self.shard is not None)
+            ready = {out: self._checked(run, out, prober, len(runs)) for out, run in runs.items()}
+            self._play(ready, workers, replicas)
+        if report_in and (page := write_study_report(report_in)):
+            click.echo(f"Report on all runs: {click.format_filename(page.absolute())}")
+
+    def _check_batch(self, runs: list[Run]) -> None:
+        if self.batch > 1 and all(run.policy in SCRIPTS for run in runs):
+            raise InstructMoveError("a built-in policy has no model to share; leave out --batch")
+        if self.batch > 1 and any(run.options.latency == "measured" for run in runs):
+            raise InstructMoveError(
+                "a measured latency would include the wait for the other trials; "
+                "give it in seconds, or leave out --batch"
+            )
+
+    def _checked(self, run: Run, out: Path, prober: Prober, runs: int) -> Run:
+        """With its camera size. Its folder, objects and policies are checked before any begins."""
+        if not self.resolution_is_typed and run.mode != "demonstrations":
+            run = run.model_copy(update={"resolution": prober.resolution(run, out)})
+        folder = RunFolder(out, run)
+        if self.shard is None:
+            folder.refuse_if_in_use()
+        among_others = bool(folder.remaining()) and (runs > 1 or run.plan is not None)
+        for task in run.tasks if among_others else ():
+            run.spec_of(task, run.seed)
+        prober.check(folder, every=among_others and self.shard is None)
+        return run
+
+    def _play(self, runs: Mapping[Path, Run], workers: int | Crew, replicas: Replicas) -> None:
+        # Shards move on to the next run each in its own time, and the servers are the same for all.
+        served = [out for out, run in runs.items() if is_server(run.policy)]
+        turns = served[0].with_name(".servers") if self.shard and len(served) > 1 else None
+        work = partial(perform, batched=self.batch > 1)
+        if len({run.policy for run in runs.values()}) > 1:
+            release_players()  # The one that was checked last.
+        for _, of_one_policy in groupby(runs, lambda out: runs[out].policy):
+            for out in of_one_policy:
+                self._play_one(Batch(runs[out], work, workers, replicas, turns, self.batch), out)
+            release_players()
+
+    def _play_one(self, batch: Batch, out: Path) -> None:
+        """The last shard to finish gathers them all."""
+        if (shard := self.shard) is None:
+            batch.complete(out)
+        elif words := batch.contribute(out, shard) or shard.gather(partial(batch.complete, out)):
+            click.echo(words)
