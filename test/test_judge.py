@@ -274,12 +274,10 @@ def test_a_wrong_object_counts_as_any_object_and_shows_its_cues():
     assert not any(Stage().lift("bowl").verdict.any_object.strict.values())
 
 
-def test_a_support_is_not_reached_on_the_way_to_what_lies_on_it():
-    low_in_bowl = (*IN_BOWL[:2], 0.0)
-    assert Stage().put("apple", low_in_bowl).grip("apple").verdict.strict["reach_pick"]
-    assert (
-        not Stage(place=True).put("apple", low_in_bowl).grip("apple").verdict.strict["reach_pick"]
-    )
+@pytest.mark.parametrize("place", [False, True])
+def test_a_container_is_not_chosen_on_the_way_to_what_lies_in_it(place):
+    stage = Stage(place=place).put("apple", (*IN_BOWL[:2], 0.0)).grip("apple")
+    assert stage.verdict.strict["reach_pick"]
 
 
 def test_a_success_is_unknown_if_a_hand_was_at_another_object_while_that_was_lost():

@@ -51,8 +51,8 @@ class Filmed:
         self.frames = list(self.rig.film(self.truth))
 
     def track(self, frames=None, objects=None):
-        spec = self.rig.spec.model_copy(update={"objects": objects or self.rig.spec.objects})
-        tracker = Tracker(self.rig.robot, spec.objects)
+        spec = self.rig.spec
+        tracker = Tracker(self.rig.robot, objects or spec.objects)
         tracker.start()
         tracked = [tracker.update(frame) for frame in frames or self.frames]
         return tracked, judge(spec, [moment_of(self.rig.robot, s, FIRST_STAMP) for s in tracked])
@@ -99,7 +99,9 @@ def covered(frames, cameras, depth=0):
 def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):
     trial = filmed(task, seed, policy)
     tracked, verdict = trial.track()
-    assert verdict == trial.verdict
+    # A verdict gives the spec's positions, and the tracker's spec has them 2 cm off.
+    told = {key: {"position"} for key in ("target", "chosen", "container", "chosen_container")}
+    assert verdict.model_dump(exclude=told) == trial.verdict.model_dump(exclude=told)
     for seen, true in ((tracked[0], trial.truth[0]), (tracked[-1], trial.truth[-1])):
         assert seen.objects.keys() == true.objects.keys()
         for name, pose in seen.objects.items():

@@ -1,5 +1,6 @@
 """Says how a trial failed under the strict rule."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -7,12 +8,20 @@ import numpy as np
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.judge.moment import Moment
 from instructmove_ros.judge.strict import StrictRule
+from instructmove_ros.judge.words import stands_as_said
 from instructmove_ros.tasks.attributes import ATTRIBUTES, cue
-from instructmove_ros.tasks.relations import arguably
 from instructmove_ros.tasks.spec import Goal, Spec
 
 Failure = Literal[
-    "wrong_object", "missed_grasp", "drop", "wrong_place", "no_motion", "no_reach", "unfinished"
+    "wrong_object",
+    "wrong_arm",
+    "missed_grasp",
+    "drop",
+    "wrong_place",
+    "no_motion",
+    "no_reach",
+    "unfinished",
+    "bad_action",  # Never the judge's own: the policy gave an action that cannot be played.
 ]
 FAILURES: tuple[Failure, ...] = get_args(Failure)
 
@@ -35,23 +44,24 @@ class Postmortem:
 
     def update(self, moment: Moment) -> None:
         self._frames |= moment.objects
-        if self._rule.holding:
+        if self._rule.handling.is_held(self._goal.pick):
             self._held_height = self._frames[self._goal.pick][2, 3]
         if not self._moved:
             hands = np.array([hand.frame[:3, 3] for hand in moment.hands])
             self._first_hands = hands if self._first_hands is None else self._first_hands
             self._moved = bool(np.linalg.norm(hands - self._first_hands, axis=1).max() > MOTION)
 
-    @property
-    def kind(self) -> Failure:
+    def kind(self, wrong_objects: Sequence[str]) -> Failure:
         rule, target = self._rule, self._goal.pick
-        if self._wrong_object:
+        if wrong_objects:
             return "wrong_object"
-        if not rule.reached:
+        if rule.chosen != target:
             return "no_reach" if self._moved else "no_motion"
-        if rule.holding:
+        if rule.left_in not in (None, self._goal.place):
+            return "wrong_place"
+        if rule.handling.is_held(target):
             return "unfinished"
-        if target not in rule.taken:
+        if target not in rule.handling.taken:
             return "missed_grasp"
         container = self._container()
         if target not in rule.lifted or container is None:
@@ -59,24 +69,14 @@ class Postmortem:
             return "wrong_place" if target in rule.lifted and not fell else "drop"
         return "unfinished" if container == self._goal.place else "wrong_place"
 
-    @property
-    def shared_cues(self) -> tuple[str, ...]:
-        """What the first wrong object had in common with the target."""
-        if not self._wrong_object:
-            return ()
-        wrong, target = self._objects[self._wrong_object], self._objects[self._goal.pick]
+    def shared_cues(self, name: str) -> tuple[str, ...]:
+        """What a wrong object had in common with the target."""
+        wrong, target = self._objects[name], self._objects[self._goal.pick]
         shared = ["category"] * (wrong.category == target.category)
         shared += [a for a in ATTRIBUTES if cue(wrong, a) and cue(wrong, a) == cue(target, a)]
-        said = self._spec.meaning and self._spec.meaning.pick
-        if said and said.relation and wrong.category != said.anchor:
-            anchors = [item for item in self._spec.objects if item.category == said.anchor]
-            shared += ["relation"] * any(arguably(said.relation, wrong, a) for a in anchors)
+        if self._spec.meaning and stands_as_said(self._spec, wrong, self._spec.meaning.pick):
+            shared.append("relation")
         return tuple(shared)
-
-    @property
-    def _wrong_object(self) -> str | None:
-        first = self._rule.first_reached
-        return next(iter(self._rule.wrong_objects), None if first == self._goal.pick else first)
 
     def _container(self) -> str | None:
         """The one that the target has ended up over."""

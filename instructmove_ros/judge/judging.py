@@ -22,19 +22,24 @@ class AnyJudge(Protocol):
         """Whether there is nothing left to wait for."""
 
     @property
+    def success_is_final(self) -> bool:
+        """Whether the strict rule is met, and nothing that follows can count against it."""
+
+    @property
     def verdict(self) -> Verdict:
         """As it would be if the trial ended now."""
 
 
-def judge_of(spec: Spec, goal: Goal) -> AnyJudge:
-    return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal)
+def judge_of(spec: Spec, goal: Goal, *, whole: bool = False) -> AnyJudge:
+    """A demonstration is judged `whole`: what follows a success is learnt too, and can spoil it."""
+    return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal, whole=whole)
 
 
 def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:
-    """An instruction of the user's own has no goal, and so no stages."""
+    """Judges a take as a whole. An instruction of the user's own has no goal, and so no stages."""
     if spec.goal is None:
         return UNJUDGED
-    referee = judge_of(spec, spec.goal)
+    referee = judge_of(spec, spec.goal, whole=True)
     for moment in moments:
         referee.update(moment)
     if cut_short:

@@ -99,7 +99,7 @@ def expert_for(
     return kind(robot, limits, assets, now, rng, attempt, planner)
 
 
-def _achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
+def achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
     if goal.steps:
         yield from perform(expert, goal.steps)
         return
@@ -113,12 +113,12 @@ def _expert(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """It does as it is told: anything for `generic`, and nothing if there is nothing to do."""
     if spec.language == "generic":
         return _blind(expert, spec, goal)
-    return expert.wait(0) if spec.language in ("empty", "absent") else _achieve(expert, goal)
+    return expert.wait(0) if spec.language in ("empty", "absent") else achieve(expert, goal)
 
 
 def _blind(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     rng = stream("blind", spec.task, spec.split, spec.seed)
-    return _achieve(expert, any_of(spec.candidates, rng))
+    return achieve(expert, any_of(spec.candidates, rng))
 
 
 def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
@@ -132,7 +132,7 @@ def _faulty(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
         return
     fault = FAULTS[spec.seed % len(FAULTS)]
     if fault == "wrong_object":
-        yield from _achieve(expert, next(g for g in spec.candidates if g.pick != goal.pick))
+        yield from achieve(expert, next(g for g in spec.candidates if g.pick != goal.pick))
         return
     grasp = expert.choose_grasp(goal.pick)
     arm = grasp.arm

@@ -39,10 +39,7 @@ class Layout:
 
     @property
     def beside(self) -> Array:
-        """The published test: within 0.12 m of the anchor, and 45 degrees of the named side."""
-        offsets = (self.source.centers - self.target.centers)[:, :2]
-        axis = np.array(AXES[self.step.side or ""])
-        return (self.apart <= 0.12) & within_cone(offsets, axis, 45)
+        return is_beside((self.source.centers - self.target.centers)[:, :2], self.step.side or "")
 
     @property
     def heading(self) -> Array:
@@ -57,6 +54,12 @@ class Layout:
     def from_slab(self, name: str | None) -> Array:
         """The source's offsets in plan."""
         return (self.source.centers - self._trace.objects[name or self.step.source].centers)[:, :2]
+
+
+def is_beside(offsets: Array, side: str) -> Array:
+    """The published test: within 0.12 m of the anchor in plan, and 45 degrees of the named side."""
+    near = np.linalg.norm(offsets, axis=-1) <= 0.12
+    return near & within_cone(offsets, np.array(AXES[side]), 45)
 
 
 def on_route(from_over: Array, from_avoid: Array) -> Array:

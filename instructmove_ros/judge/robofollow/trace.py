@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, to_local
+from instructmove_ros.judge.handling import REACH, RELEASE
 from instructmove_ros.judge.moment import Moment
-from instructmove_ros.judge.strict import REACH, RELEASE
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.spec import ONLY_TARGETS, SceneObject, Spec
 

@@ -4,11 +4,14 @@ from typing import Any
 
 from instructmove_ros.judge.moment import Moment, moment_of
 from instructmove_ros.judge.robofollow import paper
+from instructmove_ros.judge.robofollow.choice import Act
+from instructmove_ros.judge.robofollow.places import goals_at_once
 from instructmove_ros.judge.robofollow.stages import Outcome
 from instructmove_ros.judge.robofollow.strict import StrictRule
 from instructmove_ros.judge.robofollow.trace import Trace
 from instructmove_ros.judge.sight import Sight
-from instructmove_ros.judge.verdict import Stages, Verdict
+from instructmove_ros.judge.verdict import RULES, Stages, Verdict
+from instructmove_ros.judge.words import Described
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.snapshot import Snapshot
 from instructmove_ros.tasks.robofollow.cells import scene_of
@@ -18,12 +21,12 @@ from instructmove_ros.tasks.spec import Goal, Spec
 class RoboFollowJudge:
     """Give it every moment of a trial in order."""
 
-    decided = False
+    decided = success_is_final = False
     """Any later moment can cost the finishing stage, so a trial takes all of its time."""
 
     def __init__(self, spec: Spec, goal: Goal) -> None:
-        self._spec, self._steps = spec, goal.steps
-        self._scene = scene_of(spec)
+        self._spec, self._goal = spec, goal
+        self._scene, self._goals_at_once = scene_of(spec), goals_at_once(spec)
         named = {n for s in goal.steps for n in (s.source, s.target, s.over, s.avoid) if n}
         self._sight = Sight(spec, named)
         self._moments: list[Moment] = []
@@ -42,9 +45,11 @@ class RoboFollowJudge:
         blind_from = self._sight.blind_from
         moments = [m for m in self._moments if blind_from is None or m.time <= blind_from]
         trace = Trace(self._spec, moments or [_at_rest(self._spec)])
-        rule = StrictRule(trace, self._steps)
-        published, strict = paper.score(trace, self._steps, self._scene), rule.outcome
+        rule = StrictRule(trace, self._goal, self._spec.candidates)
+        published, strict = paper.score(trace, self._goal.steps, self._scene), rule.outcome
+        seen = not self._sight.missed_other and (blind_from is None or rule.has_acted)
         verdict = Verdict(
+            rules=RULES,
             paper=published.named(),
             strict=strict.named(),
             success=strict.complete,
@@ -53,10 +58,33 @@ class RoboFollowJudge:
             warnings=tuple(self._sight.warnings),
             **_scores(published, ""),
             **_scores(strict, "strict_"),
+            **self._choices(trace, rule.choice if seen else None),
+            goals_at_once=self._goals_at_once,
         )
         if blind_from is not None:
             return _settled_only(verdict, published, strict)
         return _unproven(verdict, strict) if self._sight.missed_other else verdict
+
+    def _choices(self, trace: Trace, choice: Act | None) -> dict[str, Any]:
+        spec, step = self._spec, self._goal.steps[0]
+        bowl = step.target if step.action == "put_in" else None
+        ended_in = _bowl_under(trace, choice.thing) if bowl and choice else None
+        return {
+            "target": Described.of(spec, step.source),
+            "chosen": Described.of(spec, choice.thing if choice else None),
+            "container": Described.of(spec, bowl),
+            "chosen_container": Described.of(spec, ended_in),
+            "arm": choice.arm if choice else None,
+        }
+
+
+def _bowl_under(trace: Trace, name: str) -> str | None:
+    """At the end of the trial."""
+    for bowl, track in trace.objects.items():
+        apart = track.away_from(trace.objects[name].centers)[-1]
+        if track.item.cavity and apart <= track.item.size[0] / 2:
+            return bowl
+    return None
 
 
 def _settled_only(verdict: Verdict, published: Outcome, strict: Outcome) -> Verdict:
@@ -64,6 +92,7 @@ def _settled_only(verdict: Verdict, published: Outcome, strict: Outcome) -> Verd
     unknown |= dict.fromkeys(_scores(published, ""))
     if strict.chosen is not False:
         unknown |= dict.fromkeys([*_scores(strict, "strict_"), "failure"])
+        unknown["wrong_objects"] = verdict.wrong_objects if strict.chosen else ()
     return verdict.model_copy(update=unknown)
 
 
