@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>instructmove_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Measures whether robot policies follow their instructions, on a dual-arm AgileX PiperX.</description>
   <maintainer email="maintainers@instructmove-ros.example">The instructmove_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -34,7 +34,7 @@ def shared(*folders: str) -> list[tuple[str, list[str]]]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Measures whether robot policies follow their instructions",
     license="Apache-2.0",
     python_requires=">=3.11",

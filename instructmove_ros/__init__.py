@@ -2,6 +2,6 @@
 
 from instructmove_ros.interpreter import use_active_environment
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 use_active_environment()

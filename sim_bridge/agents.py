@@ -69,6 +69,8 @@ def _client(run: Run, servers: Servers, slot: int) -> Client:
 
 def _preflown(run: Run, agent: Agent) -> Agent:
     robot, limits = load_robot(run.robot), run.config.limits
+    if isinstance(agent, Executor):
+        run.check_manifest(agent.manifest)
     if isinstance(agent, Executor) and run.options.preflight != "off":
         # Every worker checks on the same scene, so that all give the same warnings.
         spec = run.spec_of(run.tasks[0], run.seed)

@@ -15,6 +15,7 @@ from instructmove_ros.episodes.writer import EpisodeWriter
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.batching import side_by_side
+from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.policies.replicas import Servers
 from instructmove_ros.policies.scripted import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import load_robot
@@ -26,6 +27,7 @@ from instructmove_ros.trials.dispatch import Outcome
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Assignment, Run
 from instructmove_ros.trials.trial import Trial
+from instructmove_ros.trials.voids import note_void
 from sim_bridge.agents import Player, players
 from sim_bridge.episode import Step, play
 from sim_bridge.renderer import Renderer
@@ -77,10 +79,20 @@ def _run_one(
         spec, limits = assignment.spec, run.config.limits
         blind = play_baseline(spec, limits) if assignment.needs_baseline else None
         label = partial(assignment.labelled, blind=blind)
-        result, faults = player(partial(_play, path, run, spec, label, stop))
+        episode = partial(_play, path, run, spec, label, stop)
+        result, faults = player(partial(_counted, drafts.parent, spec, episode))
     if parcel and result.episode:
         write_video(Episode(path), parcel / parcels.VIDEO)
     return Outcome(result, parcel, faults)
+
+
+def _counted(folder: Path, spec: Spec, episode: Callable[[Agent], Result], agent: Agent) -> Result:
+    """An error that ends the trial is noted, since the trial will be played again."""
+    try:
+        return episode(agent)
+    except PolicyError:
+        note_void(folder, spec.name, agent.fingerprint)
+        raise
 
 
 def _play(

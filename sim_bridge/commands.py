@@ -1,5 +1,6 @@
 """The `instructmove` commands that run MuJoCo without ROS."""
 
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from instructmove_ros.trials.study import Study
 
 _DEMONSTRATIONS: dict[str, Any] = {"mode": "demonstrations", "record": True}
-_BESIDE_A_PLAN = {"record", "baseline", "resolution", "quality", "config", "timeout", "preflight"}
+_BESIDE_A_PLAN = {"record", "baseline", "resolution", "quality", "config"}
 
 _trials = options.all_of(
     options.names,
@@ -66,25 +67,25 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
 
     With several policies, languages or splits, each run goes into DIR/POLICY-LANGUAGE/SPLIT.
     """
-    from instructmove_ros.trials.plan.design import Plan
+    from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
+    from instructmove_ros.trials.probing import first_seed
     from instructmove_ros.trials.study import conditions, refuse_run_folder
     from sim_bridge.running import Means
 
     means = Means.out_of(settings)
     if plan:
-        options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN)
+        options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN - MAY_CHANGE)
     study, splits = _study_out_of(settings), conditions("split", settings.pop("split"))
-    runs = {
-        out / folder / split: options.parse_run(**settings | own, split=split)
-        for folder, own in study.settings.items()
-        for split in splits
-    }
-    if study.is_single and len(runs) == 1:
-        (run,) = runs.values()
-        means.run({out: run.under(Plan.read(plan)) if plan else run})
-    else:
+    is_single, seed = study.is_single and len(splits) == 1, settings.pop("seed")
+    runs = {}
+    for (name, own), split in product(study.settings.items(), splits):
+        folder = out if is_single else out / name / split
+        first = first_seed(folder) if seed is None else seed
+        run = options.parse_run(**settings | own, split=split, seed=first)
+        runs[folder] = run.under(Plan.read(plan)) if plan else run
+    if not is_single:
         refuse_run_folder(out)
-        means.run(runs, report_in=out)
+    means.run(runs, report_in=None if is_single else out)
 
 
 @click.command()

@@ -1,7 +1,6 @@
 """The Gymnasium environment as lerobot takes one: in an export's keys, units, size and rate."""
 
 import math
-import warnings
 from typing import Any
 
 import gymnasium
@@ -9,11 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from instructmove_ros.config import parse_resolution
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.learning.images import MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.learning.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.tasks.scenes import TaskSet, task_name
+from instructmove_ros.trials.series import EVALUATION_SEED
 from sim_bridge.environment import DEFAULT_RESOLUTION, InstructMoveEnv
 
 _Observation = dict[str, Any]
@@ -30,6 +31,7 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
         resolution: str | None = None,
         quality: str = "fast",
         mosaic: bool = False,
+        training_scenes: bool = False,
         **conditions: Any,
     ) -> None:
         """`manifest` is JSON text."""
@@ -38,7 +40,8 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
         usual = DEFAULT_RESOLUTION if DEFAULT_RESOLUTION in sizes else min(sizes)
         size = parse_resolution(resolution) if resolution else usual
         self._env = InstructMoveEnv(task, size, quality=quality, robot=own.robot, **conditions)
-        self._mosaic, self._steps, self._periods = mosaic, 0, 0
+        self._mosaic, self._training_scenes = mosaic, training_scenes
+        self._steps = self._periods = 0
         self.task, self.task_description = task_name(task), ""
         seconds = TaskSet.checked(conditions | {"tasks": task}, "").spec_of(self.task, 0).time_limit
         self._max_episode_steps = math.ceil(seconds * own.rate) + 1  # The judge ends it first.
@@ -55,12 +58,19 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
+        """lerobot's seeds are low, as the demonstrations' are, so they count from evaluation's."""
         super().reset(seed=seed)
+        if seed is not None and seed < EVALUATION_SEED and not self._training_scenes:
+            seed += EVALUATION_SEED
         self._seen, info = self._env.reset(seed=seed, options=options)
         self._steps = self._periods = 0
         self.task_description, spec = self._seen["instruction"], info["spec"]
-        if any(s.holds(spec["task"], spec["split"], spec["seed"]) for s in self._manifest.seeds):
-            warnings.warn("the policy was trained on this scene; set another --seed", stacklevel=1)
+        scene = spec["task"], spec["split"], spec["seed"]
+        if not self._training_scenes and any(span.holds(*scene) for span in self._manifest.seeds):
+            raise InstructMoveError(
+                f"the policy was trained on seed {spec['seed']}; "
+                "set another --seed, or --env.training_scenes=true"
+            )
         return self._observation(), {"is_success": False}
 
     def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:

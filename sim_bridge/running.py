@@ -18,7 +18,9 @@ from instructmove_ros.policies.replicas import Replicas
 from instructmove_ros.policies.scripted import SCRIPTS
 from instructmove_ros.trials.dispatch import Batch
 from instructmove_ros.trials.probing import Prober
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.reporting.own_files import refuse_others_page
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
 from instructmove_ros.trials.study import write_study_report
 from instructmove_ros.workers import Crew
 from sim_bridge.agents import release_players
@@ -47,6 +49,8 @@ class Means:
         own = [each for run in runs.values() for each in run.by_policy().values()]
         replicas = Replicas.parse({run.policy for run in own}, self.replicas, self.per_server)
         self._check_batch(own)
+        if report_in:
+            refuse_others_page(report_in)
         with self.crew as workers, ExitStack() as stack:
             stack.callback(release_players)
             prober = Prober(workers, replicas.others, sharded=self.shard is not None)

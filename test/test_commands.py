@@ -13,7 +13,8 @@ from processes import eventually, survivors
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.trials.report import write_report
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
 from instructmove_ros.trials.summary import Rate
 
 POLICIES = """
@@ -164,7 +165,7 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
     arguments = ["--episodes", 1, "--time-limit", 2, "--resolution", "64x48", "--out", "run"]
     arguments += ["--preflight", "off", "--no-baseline"]
     printed = instructmove("evaluate", "--policy", "mine:Waver", *arguments, cwd=tmp_path).stdout
-    seen = f"['overhead'] (48, 64, 3) True {spec_for('pick_category', 0).instruction}"
+    seen = f"['overhead'] (48, 64, 3) True {spec_for('pick_category', 100_000).instruction}"
     assert printed.splitlines()[0] == "reset"
     assert printed.count(seen) == 3
     assert results_in(tmp_path / "run")[0]["stop_reason"] == "time_limit"
@@ -244,7 +245,7 @@ def test_users_text_stays_text_in_the_report(demonstration, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
-    assert "Unfinished, with 1 to go" in page
+    assert "Unfinished: this run is short of 1 of its 2 trials" in page
 
 
 def test_unknown_outcomes_never_raise_a_rate():

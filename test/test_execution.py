@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from contextlib import closing
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,12 +13,13 @@ from processes import eventually
 from instructmove_ros.learning.manifest import Manifest, Range, Seeds
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.fingerprint import Fingerprint
-from instructmove_ros.policies.link import PolicyError, Reply
+from instructmove_ros.policies.link import BadActionError, PolicyError, Reply
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.snapshot import Picture, Snapshot
+from instructmove_ros.trials.run import Run
 
 ROBOT = load_robot()
 HOME, JOINTS = ROBOT.home, np.delete(np.arange(14), [6, 13])
@@ -230,9 +231,11 @@ def test_a_fresh_start_forgets_the_chunk_and_keeps_a_given_grip():
     ],
 )
 def test_an_unusable_reply_is_an_error_that_names_the_cause(reply, cause):
-    policy, _ = executor(lambda _: reply)
+    policy, _ = executor(lambda _: reply, preflight="strict")
     with pytest.raises(PolicyError, match=cause):
         policy.check(at(0), "go")
+    with pytest.raises(BadActionError, match=cause):
+        drive(policy, 1)
 
 
 def listens(seen):
@@ -273,14 +276,15 @@ def test_preflight_finds_each_hazard(answer, manifest, finding):
         ("place_a2b", "seen", 0, None),
     ],
 )
-def test_a_trial_on_a_training_seed_is_warned_of(task, split, seed, span):
+def test_a_trial_on_a_training_seed_is_marked_and_a_run_of_it_refused(task, split, seed, span):
     trained = [("pick_category", "seen", n) for n in (500, 2, 0, 2)] + [("place_a2b", "seen", 9)]
     policy, _ = executor(listens, Manifest(seeds=Seeds.spanning(trained)))
     policy.begin(SimpleNamespace(instruction="go", task=task, split=split, seed=seed))
     drive(policy, 5)
-    assert [text.partition(" of ")[0] for text in policy.report().warnings] == (
-        [f"it was trained on seeds {span}"] if span else []
-    )
+    assert policy.report().training_scene == bool(span)
+    run = Run(tasks=task, split=split, seed=seed, episodes=1)
+    with pytest.raises(PolicyError, match=f"seeds {span} of") if span else nullcontext():
+        run.check_manifest(policy.manifest)
 
 
 def test_preflight_tells_listening_from_noise_and_notices_another_view():

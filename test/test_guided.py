@@ -11,7 +11,7 @@ from instructmove_ros.nodes.settings import parse_run
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tracking.watch import HAND
 from instructmove_ros.trials.result import Override
-from instructmove_ros.trials.run import RunFolder
+from instructmove_ros.trials.run_folder import RunFolder
 
 GUIDED = {"guided": "true", "tracking": "rgbd", "record": "false", "baseline": "false"}
 

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from conftest import spec_for
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.images import letterbox
-from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.learning.manifest import Manifest, Seeds
 from instructmove_ros.policies.names import load_agent
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -31,7 +32,7 @@ def test_the_experts_actions_succeed_in_an_exports_rate_units_and_size():
     spec = spec_for("pick_category", 3)
     trial = Trial(spec, load_agent("expert", load_robot(), Limits()), FIRST_STAMP)
     actions = [step.action for step in play(trial, Limits(), None)][:-1:2]
-    with made(manifest, mosaic=True) as env:
+    with made(manifest, mosaic=True, training_scenes=True) as env:
         seen = env.reset(seed=3)[0]
         assert seen in env.observation_space
         assert env.task_description == spec.instruction
@@ -53,3 +54,12 @@ def test_the_time_limit_holds_at_any_rate(rate):
         while not env.step(state)[3]:
             steps += 1
         assert rate - 1 <= steps <= env.get_wrapper_attr("_max_episode_steps") == rate + 1
+
+
+def test_lerobots_low_seeds_lead_to_no_training_scene():
+    spans = Seeds.spanning(("pick_category", "seen", seed) for seed in (1000, 500_000))
+    with made(Manifest(seeds=spans), resolution="16x16") as env:
+        env.reset(seed=1000)
+        assert env.task_description == spec_for("pick_category", 101_000).instruction
+        with pytest.raises(InstructMoveError, match="trained on seed 500000"):
+            env.reset(seed=500_000)

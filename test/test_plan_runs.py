@@ -15,7 +15,8 @@ from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.trials import terminal
 from instructmove_ros.trials.plan.design import Plan
 from instructmove_ros.trials.result import Override, Result, Verdict, episode_path
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
 from sim_bridge import batch
 
 NAMES = ("Aardvark", "Zebra")
@@ -145,7 +146,7 @@ def test_an_override_keeps_the_verdict_and_only_a_void_trial_is_run_again(tmp_pa
         assert [each.number for each in folder.remaining()] == [2]
     command("override", folder.path, f"{FIRST}.mcap", "Success", "--reason", "=It was in <b>")
     (line,) = results_in(folder.path)
-    assert line["override"] == {"outcome": "success", "reason": "=It was in <b>"}
+    assert line["override"].items() >= {"outcome": "success", "reason": "=It was in <b>"}.items()
     assert line | {"override": None} == json.loads(stopped.model_dump_json())
 
     with RunFolder(tmp_path, share()).opened() as folder:

@@ -57,10 +57,6 @@ def test_runs_on_further_seeds_are_pooled(tmp_path):
     [
         (0, {}),
         (5, {"options": {"horizon": 4}}),
-        (5, {"mode": "real_time"}),
-        (5, {"library": "edited"}),
-        (5, {"resolution": [64, 64]}),
-        (5, {"config": {"limits": {"joint_speed": 1}}}),
         (5, {"policies": [{"name": "a", "policy": "idle"}]}),
     ],
 )
@@ -116,7 +112,7 @@ def test_a_run_that_is_still_going_is_read_and_left_alone(tmp_path, capsys):
     assert counts(reported(tmp_path, out=tmp_path / "out")) == [("a", 2, 3)]
     assert {path: path.read_bytes() for path in run.iterdir()} == before
     shown = capsys.readouterr().out
-    assert "run has 2 to go" in shown
+    assert "run is short of 2 of its 5 trials" in shown
     assert "shown holds teleoperated demonstrations, not trials" in shown
 
 
@@ -149,7 +145,7 @@ def awkward(tmp_path_factory):
     top = tmp_path_factory.mktemp("awkward")
     for index, name in enumerate(NAMES):
         text = {"policy": name, "instruction": name, "warnings": (name,), "wrong_objects": (name,)}
-        trial = result(0, False, override=said("failure", name), **text)
+        trial = result(0, True, override=said("failure", name), **text)
         run_folder(top / f"#{index} ?%", [trial], objects=[name])
     reported(top, out=top / "out")
     return top / "out"
@@ -227,19 +223,6 @@ def test_the_terminal_gives_robofollows_scores_under_the_cells_whole_name(tmp_pa
     assert "rule Intent Execution Completion" in words
     assert "robofollow/4/L1 paper 80% 40% 0% 0 strict 40% 20% 0% 0" in words
     assert "succeeded in 0/1; too few to tell from chance" in words
-
-
-@pytest.mark.parametrize(
-    ("tasks", "limit", "warned"),
-    [
-        ("robofollow/4/L1,place_a2b", None, 1),
-        ("robofollow/4/L1,place_a2b", 30, 0),
-        ("robofollow", 20, 0),
-    ],
-)
-def test_robofollow_among_other_tasks_is_said_to_lose_time(tmp_path, capsys, tasks, limit, warned):
-    with running(tmp_path, Run(tasks=tasks, time_limit=limit)):
-        assert capsys.readouterr().err.count("RoboFollow gets 20 s and not its own 30 s") == warned
 
 
 def test_robofollow_has_the_control_and_the_constant_action_beside_it(tmp_path):

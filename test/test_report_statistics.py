@@ -99,7 +99,8 @@ LOST = {"strict": {"reach_pick": True, "lift_pick": None}}
     [
         (scoring(18, 20), "yes"),
         (scoring(9, 20), "partly"),  # At a chance of a quarter, p is 0.041.
-        (scoring(8, 20), "not_shown"),  # And here 0.102.
+        (scoring(8, 20), "too_few"),  # And here 0.102, with up to 61% not ruled out.
+        (scoring(5, 20), "not_shown"),
         (scoring(0, 20, **CLUMSY), "chooses"),
         (scoring(2, 2), "too_few"),
         (scoring(3, 3), "above"),

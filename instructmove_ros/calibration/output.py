@@ -12,6 +12,8 @@ from instructmove_ros.config import Poses
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.files import replacing
 
+_HEADING = "# From `instructmove calibrate`"
+
 
 def summary(found: Calibration) -> str:
     def amount(pair: tuple[float, float] | None) -> str:
@@ -31,7 +33,7 @@ def summary(found: Calibration) -> str:
 
 
 def poses_yaml(poses: Poses, backend: str) -> bytes:
-    heading = f"# From `instructmove calibrate` on the {backend} rig. Name it as `poses: FILE`.\n"
+    heading = f"{_HEADING} on the {backend} rig. Name it as `poses: FILE`.\n"
     data = poses.model_dump(mode="json")
     return (heading + yaml.safe_dump(data, sort_keys=False, default_flow_style=None)).encode()
 
@@ -39,8 +41,15 @@ def poses_yaml(poses: Poses, backend: str) -> bytes:
 def check_writable(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InstructMoveError(f"{path} is not a file; give a file's name")
+    if path.exists() and not _is_a_calibration(path):
+        raise InstructMoveError(f"{path} is not from calibrate; move it, or choose another --out")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InstructMoveError(f"cannot write in {path.parent}; choose a folder that you can")
+
+
+def _is_a_calibration(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_HEADING)) in (b"", _HEADING.encode())
 
 
 def save(path: Path, content: bytes) -> str:

@@ -133,7 +133,11 @@ scenes = all_of(
         default=["seen"],
         help="seen, unseen_instance or unseen_category; in evaluate, several with commas.",
     ),
-    click.option("--seed", default=0, help="Of the first episode; the others count up from it."),
+    click.option(
+        "--seed",
+        type=int,
+        help="Of the first episode; the others count up from it.  [default: 0; for trials, 100000]",
+    ),
     click.option("--episodes", type=int, help="For each task.  [default: 10]"),
     click.option("--rounds", type=int, help="In place of --episodes: of each RoboFollow task."),
     click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka."),
@@ -161,6 +165,7 @@ policy = all_of(
     click.option("--timeout", default=15.0, help="Seconds for an answer; ten times for the first."),
     click.option("--max-age", type=float, help="Seconds after which an answer is discarded."),
     click.option("--preflight", default="warn", metavar="MODE", help="strict, warn or off."),
+    click.option("--training-scenes", is_flag=True, help="Allow scenes that it was trained on."),
 )
 
 batch = all_of(

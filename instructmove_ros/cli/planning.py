@@ -54,6 +54,7 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
     from instructmove_ros.policies.options import PolicyOptions
     from instructmove_ros.trials.plan.design import Plan
     from instructmove_ros.trials.plan.entrant import entries_of, with_checkpoints
+    from instructmove_ros.trials.series import EVALUATION_SEED
 
     if not settings["policies"]:
         raise click.UsageError("name the policies with --policy, or a typed plan with --file")
@@ -63,6 +64,7 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
     if Path(shared.get("layout", "")).is_file():
         shared["layout"] = str(Path(shared["layout"]).resolve())
     settings["policies"] = [e | shared for each in entries for e in with_checkpoints(each, Path())]
+    settings["seed"] = EVALUATION_SEED if settings["seed"] is None else settings["seed"]
     settings["tasks"] = settings.pop("task")
     return Plan.checked(settings, "").listed()
 
@@ -75,7 +77,7 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
 def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     """Overrule a trial's verdict, or void it. The automatic verdict is kept."""
     from instructmove_ros.trials.folder import ResultsFolder, read_settings
-    from instructmove_ros.trials.plan.blinding import report_on_share
+    from instructmove_ros.trials.plan.blinding import report_on_share, trials_left
     from instructmove_ros.trials.report import write_report
     from instructmove_ros.trials.result import Override
     from instructmove_ros.trials.series import Series
@@ -88,6 +90,8 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     if settings["mode"] not in ("batch", "lockstep", "real_time"):
         raise InstructMoveError(f"{folder} holds no trials; name the folder of an evaluation")
     with ResultsFolder(folder, settings).opened() as results:
+        blind = bool(settings.get("plan")) and any(trials_left(folder).values())
+        word = word.given_now(blind=blind)
         result = results.amend(Path(episode).name.removesuffix(".mcap"), word)
         if settings.get("plan"):
             report_on_share(results)

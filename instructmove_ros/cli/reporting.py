@@ -21,7 +21,8 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     """Write a page and tables about the runs at or under each DIR."""
     from instructmove_ros.trials.reporting.findings import Report
     from instructmove_ros.trials.reporting.headlines import in_brief
-    from instructmove_ros.trials.reporting.output import write_page, write_tables
+    from instructmove_ros.trials.reporting.output import tables_for, write_page
+    from instructmove_ros.trials.reporting.own_files import refuse_others_page
     from instructmove_ros.trials.reporting.sources import find_sources
 
     out = (out or folders[0] / "report").expanduser()
@@ -33,9 +34,11 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     if (out / "results.jsonl").exists() and [each.path for each in sources] != [out.resolve()]:
         raise InstructMoveError(f"{out} is a run folder, with its own report; choose another --out")
     found = Report(sources)
+    refuse_others_page(out)
+    tables = tables_for(found, out)
     out.mkdir(parents=True, exist_ok=True)
+    tables.write()
     write_page(found, out)
-    write_tables(found, out)
     for line in in_brief(found):
         click.echo("".join(filter(str.isprintable, line)))
     click.echo(f"Report: {click.format_filename((out / 'report.html').absolute())}")

@@ -8,6 +8,8 @@ import click
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
+_OF_A_SPEC = {"format", "task", "seed", "meaning", "candidates"}
+
 
 @click.command()
 @options.scenes
@@ -41,5 +43,8 @@ def scenes(out: Path | None, **settings: Any) -> None:
 
 def _holds_specs(path: Path) -> bool:
     """Specs can be made again from their seeds, so only they may be replaced."""
+    from instructmove_ros.section import MAX_JSON_BYTES, json_object
+
     with path.open("rb") as file:
-        return b'"meaning":' in file.readline(4096)
+        lines = iter(lambda: file.readline(MAX_JSON_BYTES), b"")
+        return all((json_object(line) or {}).keys() >= _OF_A_SPEC for line in lines)

@@ -144,7 +144,7 @@ class Workflow:
             self._note_timing()
             self._helm.interrupt(rig.stamp)
         if trouble and self._started and (self._wanted or self.logbook.running):
-            self._end("fault", trouble)
+            self._end("stopped" if rig.halted and not rig.fault else "fault", trouble)
         elif self.logbook.seconds(rig.stamp) >= self._plan.time_limit:
             self._end("time_limit")
 

@@ -25,8 +25,10 @@ from instructmove_ros.trials.plan.blinding import hiding_policy
 from instructmove_ros.trials.probing import Prober
 from instructmove_ros.trials.report import add_video
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Assignment, Run, RunFolder
+from instructmove_ros.trials.run import Assignment, Run
+from instructmove_ros.trials.run_folder import RunFolder
 from instructmove_ros.trials.terminal import describe, running
+from instructmove_ros.trials.voids import note_void
 
 Baseline = Callable[[Spec, Limits], Verdict]
 
@@ -60,8 +62,10 @@ def _checked_agents(
             Prober(1).check(folder, every=False)
             return {}
         for name, own in run.by_policy().items():
-            agents[name] = stack.enter_context(closing(_load(own, robot)))
-            folder.check_policy(name, agents[name].fingerprint)
+            agents[name] = agent = stack.enter_context(closing(_load(own, robot)))
+            folder.check_policy(name, agent.fingerprint)
+            if isinstance(agent, Executor):
+                own.check_manifest(agent.manifest)
     return agents
 
 
@@ -128,6 +132,7 @@ class _Conductor:
         play = Play(self._watch, self._desk, spec, agent, start.stamp)
         result = assignment.labelled(play.run(assignment.policy), blind)
         if play.error and self._watch.lockstep:
+            note_void(self._folder.path, spec.name, agent.fingerprint)
             raise play.error  # As in a batch, the very same trial is played on resuming.
         result = result.model_copy(update={"warnings": (*start.warnings, *result.warnings)})
         self._folder.judged(result)
@@ -166,4 +171,5 @@ class _Conductor:
             actions = ("go_on",) if result.void else ("go_on", "override")
             if desk.ask(self._watch, "review", hint, *actions) == "go_on" or not desk.override:
                 return
-            result = self._folder.amend(result.name, desk.override)
+            word = desk.override.given_now(blind=self._run.plan is not None)
+            result = self._folder.amend(result.name, word)

@@ -71,8 +71,12 @@ class Play:
         """Returns whether the trial has moved on."""
         watch, trial = self._watch, self._trial
         self._judge()
-        if cause := watch.trouble or (self._desk.take() and "the operator ended it"):
-            self._reason, self._cause = "fault", cause
+        if watch.trouble and watch.rig.halted and not watch.rig.fault:
+            self._reason, self._cause = "stopped", "the operator stopped the arms"
+        elif watch.trouble:
+            self._reason, self._cause = "fault", watch.trouble
+        elif self._desk.take():
+            self._reason, self._cause = "stopped", "the operator ended it"
         elif not watch.lockstep and self._seconds >= trial.spec.time_limit:
             self._reason = "time_limit"
         if self._reason or trial.stop_reason:
@@ -138,6 +142,6 @@ class Play:
             self._trial.stop_reason = "fault"
         result = self._trial.result(policy, self._watch.run.backend)
         cause = str(self.error or "") or self._cause
-        notes: dict[str, object] = {"problems": (f"was cut short: {cause}",) if cause else ()}
+        notes: dict[str, object] = {"problems": (f"was cut short: {cause}",)} if cause else {}
         notes |= {"stop_reason": "error", "override": _NO_SCORE} if self.error else {}
         return result.model_copy(update=notes)

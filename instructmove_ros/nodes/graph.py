@@ -41,8 +41,9 @@ from instructmove_ros.policies.names import is_server
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.folder import ResultsFolder
 from instructmove_ros.trials.plan.blinding import hiding_policy
-from instructmove_ros.trials.probing import QUICK_TIMEOUT, Prober, with_timeout
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.probing import QUICK_TIMEOUT, Prober, first_seed, with_timeout
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
 
 _FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY)
 _SIMULATORS = {
@@ -128,6 +129,8 @@ def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Proces
 def _evaluate(values: dict[str, str]) -> list[Process]:
     _refuse_shared_bus(values)
     out = out_folder(values, "evaluate")
+    if not (values["seed"] or values["plan"]):
+        values = values | {"seed": str(first_seed(out))}
     run = parse_run(values)
     with hiding_policy(run.folder_in(out), run):
         values = _with_policys_resolution(values, run, out)

@@ -19,6 +19,7 @@ from instructmove_ros.trials.collection import LEADERS, Collection
 from instructmove_ros.trials.folder import new_folder
 from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.series import EVALUATION_SEED
 
 _SWITCH = {
     "true": True,
@@ -94,7 +95,9 @@ POLICY_ARGUMENTS = (
 )
 
 TRIAL_ARGUMENTS = (
-    *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
+    *(argument for argument in BACKEND_ARGUMENTS if argument.name not in ("lockstep", "seed")),
+    Argument("seed", "", f"Of the first scene. By default, {EVALUATION_SEED}."),
+    Argument("training_scenes", "false", "Allow scenes that the policy was trained on."),
     Argument("lockstep", "", "By default true on sim, unless trials are guided or tracked."),
     TRACKING,
     Argument("guided", "", "Whether an operator checks each scene and verdict, as always on real."),
@@ -229,7 +232,11 @@ def patience(values: Mapping[str, str]) -> float:
 def _parse_policy(values: Mapping[str, str]) -> PolicyOptions:
     given = {argument.name: values[argument.name] or None for argument in POLICY_ARGUMENTS}
     usual = "warn" if backend_of(values) == "sim" else "strict"
-    return PolicyOptions.checked(given | {"preflight": given["preflight"] or usual}, "")
+    own = {
+        "preflight": given["preflight"] or usual,
+        "training_scenes": switch(values, "training_scenes"),
+    }
+    return PolicyOptions.checked(given | own, "")
 
 
 def parse_run(given: Mapping[str, str]) -> Run:
@@ -246,7 +253,8 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "record": switch(values, "record"),
         "resolution": config.cameras.resolution,
         "config": config,
-        **{name: values[name] for name in (*Conditions.model_fields, "seed", "policy", "name")},
+        **{name: values[name] for name in (*Conditions.model_fields, "policy", "name")},
+        "seed": values["seed"] or EVALUATION_SEED,
         **{name: values[name] or None for name in ("episodes", "rounds", "time_limit")},
     }
     run = Run.checked(settings, "")

@@ -1,19 +1,22 @@
 """Runs a policy that answers in chunks: when to ask it, which answers to use, and how."""
 
 from concurrent.futures import Future
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from threading import Event
 from typing import Any, Self, TypeVar, cast
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies import preflight
 from instructmove_ros.policies.asking import Answer, Asker
 from instructmove_ros.policies.caller import Caller
-from instructmove_ros.policies.fingerprint import Fingerprint, digest
+from instructmove_ros.policies.fingerprint import Fingerprint, digest, file_digests
 from instructmove_ros.policies.history import Frame, History
-from instructmove_ros.policies.link import Link, PolicyError
+from instructmove_ros.policies.link import BadActionError, BadShapeError, Link, PolicyError
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.playback import Playback, SmoothPlayback
 from instructmove_ros.policies.seeding import seed_of
@@ -69,15 +72,15 @@ class Executor:
             caller.close()
             raise
         self._asker = Asker(name, link, caller, self.cameras, robot, self.manifest, options)
+        self._conversions = _digest_of_conversions(self.manifest, options.layout)
         self._warnings: list[str] = []
-        self._familiar: list[str] = []
+        self._training_scene = False
         self._request: _Request | None = None
         self._seed = 0
 
     @property
     def fingerprint(self) -> Fingerprint:
-        manifest = digest(self.manifest.model_dump(exclude_defaults=True))
-        return self._link.fingerprint.model_copy(update={"manifest": manifest})
+        return self._link.fingerprint.model_copy(update={"manifest": self._conversions})
 
     def for_batch(self, trials: int, stop: Event) -> list[Self]:
         """Executors that share this one's class, for trials that play side by side in threads.
@@ -94,7 +97,15 @@ class Executor:
         """Warms the policy up and runs preflight. Returns warnings. `other` is a second prompt."""
         if self._options.preflight == "off":
             return []
+        try:
+            self._warnings = self._preflight(snapshot, instruction, other)
+        except BadActionError as error:
+            if self._options.preflight == "strict" or isinstance(error, BadShapeError):
+                raise
+            self._warnings = [f"it {error.cause}"]
+        return self._warnings
 
+    def _preflight(self, snapshot: Snapshot, instruction: str, other: str) -> list[str]:
         def chunk(prompt: str, seed: int) -> Array:
             frames = [Frame(0, snapshot)] * (len(self._link.history) + 1)
             self._await(self._asker.reset(seed))
@@ -108,23 +119,19 @@ class Executor:
                 "To run it anyway, set preflight to warn"
             )
         chunks = first, chunk(instruction, 1), chunk(other if other != instruction else "wait", 2)
-        self._warnings = [*hazards, *preflight.doubts(chunks, snapshot, self.manifest)]
+        warnings = [*hazards, *preflight.doubts(chunks, snapshot, self.manifest)]
         if "://" in self._name and not (self._options.manifest or self.manifest.state):
-            self._warnings.append(
+            warnings.append(
                 "the server sent no manifest, so the protocol's usual rate, gripper and picture "
                 "size are assumed; name the export that it was trained on as its manifest"
             )
-        return self._warnings
+        return warnings
 
     def begin(self, spec: Spec) -> None:
         self._seed = seed_of(spec.task, spec.split, spec.seed)
         self.start(spec.instruction)
-        self._familiar = [
-            f"it was trained on seeds {span.low} to {span.high} of {span.task}, so it may know "
-            "these scenes; evaluate with another seed"
-            for span in self.manifest.seeds
-            if span.holds(spec.task, spec.split, spec.seed)
-        ]
+        spans = self.manifest.seeds
+        self._training_scene = any(s.holds(spec.task, spec.split, spec.seed) for s in spans)
 
     def start(self, instruction: str, command: Array | None = None) -> None:
         """Forgets every chunk. Until the first comes it holds `command`, or else the pose."""
@@ -177,7 +184,8 @@ class Executor:
         """For when time has run out. Raises if that was for want of an answer."""
         if self._request:
             self._await(self._resetting)
-            self._await(self._request.answer)
+            with suppress(BadActionError):  # It came too late to be played.
+                self._await(self._request.answer)
         if not self.report().chunks:
             raise PolicyError(
                 f"policy {self._name} gave no chunk within the time limit; "
@@ -186,7 +194,8 @@ class Executor:
 
     def report(self) -> Execution:
         """On the episode since `start`."""
-        return self._log.report(self._options.execution, self._warnings + self._familiar)
+        report = self._log.report(self._options.execution, self._warnings)
+        return report.model_copy(update={"training_scene": self._training_scene})
 
     def close(self) -> None:
         self._asker.close()
@@ -236,3 +245,9 @@ class Executor:
                 f"policy {self._name} answered too late {self._discards} times running, last "
                 f"after {age:.2f} s; start a new run with a higher max_age, or with sync"
             )
+
+
+def _digest_of_conversions(manifest: Manifest, layout: str) -> str:
+    """A layout's file counts by its content, as the manifest does."""
+    files = filter(Path.is_file, [Path(layout.strip()).expanduser()])
+    return digest((manifest.model_dump(exclude_defaults=True), file_digests(files)))

@@ -14,7 +14,23 @@ MAX_CHUNK = 1000
 
 
 class PolicyError(InstructMoveError):
-    """The policy gave no usable answer. That is an error to run again, and never a score."""
+    """The policy gave no usable answer. A trial that it ends is void, and is played again."""
+
+
+class BadActionError(PolicyError):
+    """The policy answered with what no arm can play. In a trial, that is its failure."""
+
+    def __init__(self, policy: str, cause: str) -> None:
+        super().__init__(policy, cause)
+        self.cause = cause
+        """It does not name the policy, which a plan may be hiding."""
+
+    def __str__(self) -> str:
+        return "policy {} {}".format(*self.args)
+
+
+class BadShapeError(BadActionError):
+    """In preflight, this one shows that the policy is for another robot or interface."""
 
 
 def refuse_changed(name: str, earlier: Fingerprint, now: Fingerprint, folder: Path) -> None:

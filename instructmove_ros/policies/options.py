@@ -54,6 +54,8 @@ class PolicyOptions(Section):
     timeout: _Seconds = 15.0
     max_age: _Seconds | None = None
     preflight: Annotated[Literal["strict", "warn", "off"], AnyCase] = "warn"
+    training_scenes: bool = False
+    """Whether it may be scored on scenes that its manifest lists."""
 
     @property
     def warm_up_timeout(self) -> float:

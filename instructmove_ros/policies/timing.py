@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
+from pydantic import Field
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
@@ -41,6 +42,8 @@ class Execution(Section):
     smoothness: Smoothness | None = None
     warnings: tuple[str, ...] = ()
     """From preflight, and from the episode."""
+    training_scene: bool = Field(default=False, exclude_if=lambda known: not known)
+    """Whether the policy's manifest lists this scene."""
 
 
 class Log:

@@ -9,7 +9,7 @@ from instructmove_ros.learning.images import letterbox
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.learning.resampling import interpolate
 from instructmove_ros.policies.history import Frame
-from instructmove_ros.policies.link import MAX_CHUNK, Observation, PolicyError
+from instructmove_ros.policies.link import MAX_CHUNK, BadActionError, BadShapeError, Observation
 from instructmove_ros.policies.seeding import seed_of
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
@@ -51,12 +51,13 @@ def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Arr
     """One row for each control period, in our units. `name` is the policy's."""
     rows, size = np.array(actions, float, ndmin=2), len(robot.home)
     if rows.shape[1:] != (size,) or not 1 <= len(rows) <= MAX_CHUNK:
-        raise PolicyError(
-            f"policy {name} returned an array of shape {rows.shape}; "
-            f"return {size} targets, or up to {MAX_CHUNK} rows of them"
+        raise BadShapeError(
+            name,
+            f"returned an array of shape {rows.shape}; "
+            f"return {size} targets, or up to {MAX_CHUNK} rows of them",
         )
     if not np.isfinite(rows).all():
-        raise PolicyError(f"policy {name} returned a target that is NaN or infinite")
+        raise BadActionError(name, "returned a target that is NaN or infinite")
     chunk = manifest.from_policy(rows)
     for arm in robot.arms.values():
         excess = np.maximum(chunk[:, arm.span] - arm.upper, arm.lower - chunk[:, arm.span])
@@ -69,9 +70,10 @@ def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Arr
                 if joint == len(arm.home) - 1
                 else "that looks like degrees, and targets are in radians"
             )
-            raise PolicyError(
-                f"policy {name} returned {rows[row, arm.span][joint]:.4g} for "
-                f"{arm.joint_names[joint]}, far outside its range; {advice}"
+            raise BadActionError(
+                name,
+                f"returned {rows[row, arm.span][joint]:.4g} for "
+                f"{arm.joint_names[joint]}, far outside its range; {advice}",
             )
     at = np.arange(periods(len(chunk), manifest)) / CONTROL_RATE
     return interpolate(np.arange(len(chunk)) / manifest.rate, chunk, at)

@@ -44,6 +44,13 @@ def _split_text(value: Any) -> Any:
     return [w.strip() for w in value.split(",") if w.strip()] if isinstance(value, str) else value
 
 
+def names_robofollow(tasks: Any) -> set[bool]:
+    """For each of the tasks as they were typed, whether it is RoboFollow's."""
+    names = _split_text(tasks)
+    listed = names if isinstance(names, list | tuple) else ()
+    return {"robofollow" in str(name).lower() for name in listed}
+
+
 def _kinds(names: tuple[str, ...]) -> tuple[str, ...]:
     chosen = {choose("randomisation", name, (*KINDS, "all", "none")) for name in names}
     return tuple(kind for kind in KINDS if chosen & {kind, "all"})
@@ -98,12 +105,9 @@ class Conditions(Section):
     @classmethod
     def _longer_for_robofollow(cls, data: Any) -> Any:
         """This and the next check are for subclasses, which have `tasks`."""
-        if isinstance(data, dict) and data.get("time_limit") is None:
-            names = _split_text(data.get("tasks"))
-            if isinstance(names, list | tuple) and all(
-                "robofollow" in str(n).lower() for n in names
-            ):
-                return data | {"time_limit": ROBOFOLLOW_TIME_LIMIT}
+        unlimited = isinstance(data, dict) and data.get("time_limit") is None
+        if unlimited and names_robofollow(data.get("tasks")) == {True}:
+            return data | {"time_limit": ROBOFOLLOW_TIME_LIMIT}
         return data
 
     @model_validator(mode="after")
@@ -127,6 +131,9 @@ class Conditions(Section):
             raise InstructMoveError(
                 f"{task} has wordings of its own; leave out wording, and use L2 or L3 for new ones"
             )
+
+    def time_limit_of(self, task: str) -> float:
+        return self.time_limit
 
     def spec_of(self, task: str, seed: int) -> Spec:
         task, robot = task_name(task), load_robot(self.robot)
@@ -158,7 +165,7 @@ class Conditions(Section):
             objects=objects,
             candidates=candidates,
             start=start,
-            time_limit=self.time_limit,
+            time_limit=self.time_limit_of(task),
             variation=variation,
         )
 

@@ -27,7 +27,8 @@ from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials import parcels
 from instructmove_ros.trials.folder import in_use
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Assignment, Run, RunFolder
+from instructmove_ros.trials.run import Assignment, Run
+from instructmove_ros.trials.run_folder import RunFolder
 from instructmove_ros.trials.terminal import running, watching
 from instructmove_ros.workers import Crew, spread
 

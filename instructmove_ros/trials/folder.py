@@ -18,18 +18,21 @@ from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.link import refuse_changed
 from instructmove_ros.section import MAX_JSON_BYTES, json_object
 from instructmove_ros.trials.result import Override, Result
+from instructmove_ros.versions import versions
 
 _IN_WORDS = {
     "config": "another config",
     "library": "objects that have changed since",
     "plan": "another plan or none",
+    "robofollow_time_limit": "one time limit for all tasks, or with one for each",
 }
 PENDING = "pending.json"
 """The result that stands if the trial under way leaves no other."""
 
 _FORMAT = 1
+_VERSIONS = "versions"  # Of the last command to add to the folder. Each result has its own.
 _BEGUN = ("episodes", PENDING)
-_PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos")
+_PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos", PENDING)
 
 
 class ResultsFolder:
@@ -58,7 +61,8 @@ class ResultsFolder:
             ) from None
         with holding(self.path, in_use(self.path)):
             self._refuse_another_run()
-            write_whole(self._settings_file, json.dumps(self.settings, indent=2) + "\n")
+            stored = self.settings | {_VERSIONS: self.settings.get(_VERSIONS) or versions()}
+            write_whole(self._settings_file, json.dumps(stored, indent=2) + "\n")
             self._read_results()
             self.sort_results()
             yield self
@@ -130,7 +134,7 @@ class ResultsFolder:
         for key, old in sorted(settings.items(), key=lambda item: item[0] == "library"):
             new = self.settings.get(key)
             grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
-            if new != old and not grown:
+            if new != old and not grown and key != _VERSIONS:
                 was = _IN_WORDS.get(key) or f"{key} {json.dumps(old)}"
                 raise InstructMoveError(
                     f"{self.path} holds another run, with {was}; choose another folder"

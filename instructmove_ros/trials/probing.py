@@ -1,11 +1,11 @@
-"""Asks a run's policies what they are, before any trial: their fingerprints and camera sizes."""
+"""Asks a run's policies what they are, before any trial: their fingerprints and manifests."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from instructmove_ros.cluster.shards import SETTINGS, Depot
 from instructmove_ros.errors import InstructMoveError
@@ -22,7 +22,9 @@ from instructmove_ros.progress import warner
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.dispatch import check_depot, needs_of
 from instructmove_ros.trials.folder import read_settings
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
+from instructmove_ros.trials.series import EVALUATION_SEED
 from instructmove_ros.workers import Crew, Processes, spread
 
 _Size = tuple[int, int]
@@ -34,7 +36,7 @@ QUICK_TIMEOUT = 2.0
 
 class Description(NamedTuple):
     fingerprint: Fingerprint
-    camera_sizes: tuple[_Size, ...]
+    manifest: Manifest
 
 
 @dataclass
@@ -52,7 +54,7 @@ class Prober:
 
     def resolution(self, run: Run, out: Path | None) -> _Size:
         """That of the trials in `out`, or else of the policies' data, or else the run's own."""
-        if stored := out and _stored_resolution(run.folder_in(out)):
+        if stored := out and stored_setting(run.folder_in(out), "resolution"):
             return stored
         sizes = {name: self._camera_sizes(own) for name, own in run.by_policy().items()}
         stated = {name: set(each) for name, each in sizes.items() if each}
@@ -75,8 +77,10 @@ class Prober:
             if complete and is_server(own.policy):
                 self._check_if_up(folder, name, own)
                 continue
-            fingerprint = self.describe(own).fingerprint
+            fingerprint, manifest = self.describe(own)
             folder.check_policy(name, fingerprint)
+            if not complete:
+                own.check_manifest(manifest)
             if begun is None:
                 check_depot(depot, name, fingerprint, adding=False)
 
@@ -116,7 +120,7 @@ class Prober:
         if sizes := given and Manifest.read(given).camera_sizes:
             return sizes
         may_say = is_local(run.policy) or run.policy.startswith(_OPENPI)
-        return self.describe(run).camera_sizes if may_say else ()
+        return self.describe(run).manifest.camera_sizes if may_say else ()
 
 
 def with_timeout(run: Run, seconds: float) -> Run:
@@ -145,16 +149,23 @@ def _describe_server(replicas: Sequence[str], run: Run) -> Description:
 
 def _description(agent: object) -> Description:
     executor = cast(Executor, agent)
-    return Description(executor.fingerprint, executor.manifest.camera_sizes)
+    return Description(executor.fingerprint, executor.manifest)
 
 
-def _stored_resolution(folder: Path) -> _Size | None:
+def stored_setting(folder: Path, key: str) -> Any:
+    """That of the run which has begun there, or None. It stands where the user gives none."""
     settings = (Depot(folder).terms or {}).get(SETTINGS, {})
     settings = read_settings(folder) if (folder / "run.json").exists() else settings
-    if settings.get("resolution") is None:
+    if settings.get(key) is None:
         return None
-    stored = {"tasks": "pick_category", "resolution": settings["resolution"]}
-    return Run.checked(stored, str(folder / "run.json")).resolution
+    stored = {"tasks": "pick_category", key: settings[key]}
+    return getattr(Run.checked(stored, str(folder / "run.json")), key)
+
+
+def first_seed(folder: Path) -> int:
+    """Of the trials there, where the user gives none."""
+    stored = stored_setting(folder, "seed")
+    return EVALUATION_SEED if stored is None else stored
 
 
 def _in_words(sizes: set[_Size]) -> str:

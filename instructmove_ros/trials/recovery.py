@@ -60,6 +60,21 @@ def stored_result(path: Path) -> Result:
     return Result.checked(Episode(path).text(interface.VERDICT) or "", f"{path}: verdict")
 
 
+def has_recording(folder: Path, result: Result) -> bool:
+    """Whether the recording that it names, if any, is there and is its own, from start to end."""
+    try:
+        return not result.episode or Episode(folder / result.episode).spec.name == result.name
+    except (InstructMoveError, FileNotFoundError):
+        return False
+
+
+def set_aside(recording: Path) -> None:
+    """A damaged one makes way for a new one, and is kept."""
+    if recording.exists():
+        names = (recording.with_name(f"{recording.name}.damaged{n or ''}") for n in count())
+        recording.rename(next(name for name in names if not name.exists()))
+
+
 def salvage(folder: Path, name: str, noted: Result | None) -> Result | None:
     """What a crash left of a trial that has no line in the results.
 

@@ -1,5 +1,6 @@
 """One line of `results.jsonl`."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import Field
@@ -10,10 +11,23 @@ from instructmove_ros.policies.timing import Execution
 from instructmove_ros.section import Section
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
+from instructmove_ros.versions import versions
 
 StopReason = Literal[
-    "decided", "time_limit", "policy_finished", "fault", "error", "kept", "discarded", "incomplete"
+    "decided",
+    "time_limit",
+    "policy_finished",
+    "bad_action",
+    "stopped",
+    "fault",
+    "error",
+    "kept",
+    "discarded",
+    "incomplete",
 ]
+
+CUT_SHORT: tuple[StopReason, ...] = ("stopped", "fault", "error", "incomplete")
+"""After these, a stage that was not yet settled is unknown."""
 
 STARTED_ANYWAY = "started anyway: "
 """Begins a warning that is the operator's doing, and not the tracker's."""
@@ -62,12 +76,22 @@ class Override(Section):
     outcome: Literal["success", "failure", "void"]
     """A void trial counts nowhere."""
     reason: Annotated[str, Field(min_length=1, max_length=500)]
+    time: str | None = Field(default=None, exclude_if=lambda time: time is None)
+    """When the operator gave it, in ISO 8601."""
+    blind: bool | None = Field(default=None, exclude_if=lambda blind: blind is None)
+    """Whether a plan still hid the policy's name then."""
+
+    def given_now(self, *, blind: bool) -> Self:
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        return self.model_copy(update={"time": now, "blind": blind})
 
 
 class Result(Verdict, _Heading):
     override: Override | None = None
     earlier_overrides: tuple[Override, ...] = ()
     """Those that it replaced, the oldest first."""
+    earlier_voids: int = Field(default=0, ge=0, exclude_if=lambda count: not count)
+    """Plays of this very trial that an error ended, or whose recording was lost."""
     blind: Verdict | None = None
     """What the blind baseline does with the same spec, in simulation."""
     attempts: int = 1
@@ -84,6 +108,7 @@ class Result(Verdict, _Heading):
     """What the recording's check found."""
     damaged: bool = False
     """Whether a stream is missing, or stopped or froze for more than half a second."""
+    versions: dict[str, str] = Field(default_factory=dict, exclude_if=lambda found: not found)
 
     @classmethod
     def of(
@@ -106,6 +131,7 @@ class Result(Verdict, _Heading):
             backend=backend,
             duration=duration_ns / NANOSECONDS,
             stop_reason=stop_reason,
+            versions=versions(),
         )
 
     @property
@@ -117,8 +143,27 @@ class Result(Verdict, _Heading):
         return self.override is not None and self.override.outcome == "void"
 
     @property
+    def voided_by_error(self) -> bool:
+        """By a crash or a policy's error, and not by the operator."""
+        return self.void and self.stop_reason in ("error", "incomplete")
+
+    @property
+    def overridden(self) -> bool:
+        """Whether the operator's word changed the outcome."""
+        word = self.override
+        return bool(word and not self.void and (word.outcome == "success") is not self.outcome)
+
+    @property
     def duration_ns(self) -> int:
         return round(self.duration * NANOSECONDS)
+
+    def after_bad_action(self) -> Self:
+        """A failure, whatever the policy had achieved until then."""
+        strict = {stage: bool(met) for stage, met in self.strict.items()}
+        strict |= dict.fromkeys(list(strict)[-1:], False)
+        failed: dict[str, object] = {"strict": strict, "success": False, "failure": "bad_action"}
+        failed |= {} if self.strict_complete is None else {"strict_complete": False}
+        return self.model_copy(update=failed | {"stop_reason": "bad_action"})
 
     def recorded(self) -> Self:
         return self.model_copy(update={"episode": episode_path(self.name)})

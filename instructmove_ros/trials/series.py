@@ -4,16 +4,20 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.policies.link import PolicyError
 from instructmove_ros.tasks.robofollow.cells import round_size
 from instructmove_ros.tasks.scenes import (
-    DEFAULT_TIME_LIMIT,
     ROBOFOLLOW_TIME_LIMIT,
     Conditions,
     Tasks,
+    names_robofollow,
 )
-from instructmove_ros.tasks.spec import MAX_SEED, Seed
+from instructmove_ros.tasks.spec import MAX_SEED, Seed, TimeLimit
 
 _USUAL_EPISODES = 10
+EVALUATION_SEED = 100_000
+"""Where trials begin by default. Demonstrations begin at 0."""
 
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -29,12 +33,22 @@ class Series(Conditions):
     """For each task."""
     rounds: Annotated[int, Field(ge=1, le=1000)] | None = None
     """In place of `episodes`: how often each of a RoboFollow cell's own tasks is asked."""
+    robofollow_time_limit: TimeLimit | None = Field(default=None, exclude_if=lambda s: s is None)
+    """Where no limit is given, and other tasks run too, RoboFollow keeps its own."""
 
     @model_validator(mode="before")
     @classmethod
     def _with_a_length(cls, data: Any) -> Any:
         if isinstance(data, dict) and data.get("episodes") is data.get("rounds") is None:
             return data | {"episodes": _USUAL_EPISODES}
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_each_benchmarks_limit(cls, data: Any) -> Any:
+        unlimited = isinstance(data, dict) and data.get("time_limit") is None
+        if unlimited and names_robofollow(data.get("tasks")) == {True, False}:
+            return data | {"robofollow_time_limit": ROBOFOLLOW_TIME_LIMIT}
         return data
 
     @model_validator(mode="after")
@@ -56,15 +70,19 @@ class Series(Conditions):
     def scene_count(self) -> int:
         return sum(len(self.seeds(task)) for task in self.tasks)
 
-    def warnings(self) -> list[str]:
-        mixed = len(set(map(is_robofollow, self.tasks))) > 1
-        if not mixed or self.time_limit != DEFAULT_TIME_LIMIT:
-            return []
-        return [
-            f"Warning: tasks that run together share one time limit, so RoboFollow gets "
-            f"{self.time_limit:g} s and not its own {ROBOFOLLOW_TIME_LIMIT:g} s. "
-            "Run it by itself to compare with published scores."
-        ]
+    def time_limit_of(self, task: str) -> float:
+        return (self.robofollow_time_limit if is_robofollow(task) else None) or self.time_limit
+
+    def refuse_training_scenes(self, policy: str, manifest: Manifest) -> None:
+        for span in manifest.seeds:
+            seeds = self.seeds(span.task) if span.task in self.tasks else range(0)
+            first = max(span.low, seeds.start)
+            if first in seeds and span.holds(span.task, self.split, first):
+                raise PolicyError(
+                    f"policy {policy} was trained on seeds {span.low} to {span.high} of "
+                    f"{span.task}; choose another seed, or to score it on those, add "
+                    "--training-scenes (in a launch, training_scenes:=true)"
+                )
 
     def trials(self) -> list[tuple[str, int]]:
         """Each scene's task and seed."""

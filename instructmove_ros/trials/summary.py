@@ -97,11 +97,28 @@ class Setting(Section):
     wording: str
     tracking: str
     setup: str
-    """What is unusual about the run's objects, randomisation and time limit."""
+    """What is unusual about the run's objects, randomisation, time limit and scenes."""
+    rig: str
+    """What is unusual about its clock, cameras, limits and drivers."""
+    library: str
+    """The digest of its objects."""
+    simulator: str
+    rules: str
+    """The version of the strict rules."""
 
     @classmethod
-    def of(cls, result: Result, setup: str) -> Self:
-        return cls(**{key: getattr(result, key, setup) for key in cls.model_fields})
+    def of(cls, result: Result, setup: str, rig: str, library: str) -> Self:
+        familiar = "training scenes" if result.timing and result.timing.training_scene else ""
+        mujoco = result.versions.get("mujoco") if result.backend != "real" else None
+        return cls(
+            **result.model_dump(include={"backend", "robot", "split", "language", "wording"}),
+            tracking=" and ".join(filter(None, (result.tracking, result.masks))),
+            setup=", ".join(filter(None, (setup, familiar))),
+            rig=rig,
+            library=library,
+            simulator=f"MuJoCo {mujoco}" if mujoco else "",
+            rules=str(result.rules),
+        )
 
     @property
     def setting(self) -> "Setting":
@@ -136,6 +153,7 @@ class TaskSummary(Tally, Setting):
     """Demonstrations that took the expert more than one attempt."""
     warned: int
     overridden: int
+    """Trials whose outcome the operator changed."""
     void: int
 
 
@@ -179,8 +197,8 @@ def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]
         shared_cues=dict(sorted(cues.items())),
         retried=sum(result.attempts > 1 for result in results),
         warned=sum(bool(result.warnings) for result in results),
-        overridden=sum(result.override is not None for result in results),
-        void=len(played) - len(results),
+        overridden=sum(result.overridden for result in results),
+        void=sum(result.void + result.earlier_voids for result in played),
     )
 
 

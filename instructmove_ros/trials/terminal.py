@@ -16,7 +16,8 @@ from instructmove_ros.trials.reporting.findings import Summary
 from instructmove_ros.trials.reporting.robofollow import CellScores
 from instructmove_ros.trials.reporting.sources import video_path
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
 from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import NAMING, TaskSummary, percent
 
@@ -28,8 +29,6 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
     plan, warn = folder.run.plan, warner()
-    for warning in folder.run.warnings():
-        warn(warning)
     with (
         hiding_policy(folder.path, folder.run),
         progress(total, total - left) as advance,
@@ -39,6 +38,8 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
             for warning in result.timing.warnings if result.timing and not plan else ():
                 warn(f"Warning about the policy: {warning}.")
             advance(describe(result))
+            for problem in result.problems if result.failure == "bad_action" and not plan else ():
+                warn(f"Warning: a trial {problem}.")
 
         yield show
 
@@ -51,6 +52,8 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
     with folder.opened():
         try:
             _add_missing_videos(folder)
+            for line in folder.losses:
+                warner()(f"Warning: {line}.")
             if was_complete:
                 warner()(f"{folder.path} is complete already.")
             with watching(folder, run.trial_count, len(folder.remaining())) as show:
@@ -70,9 +73,18 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
 def _add_missing_videos(folder: RunFolder) -> None:
     """A crash may have come between a recording and its video. A recording may have been moved."""
     for result in folder.results.values():
-        if result.episode and not video_path(folder.path, result).exists():
+        if result.episode and not _plays(video_path(folder.path, result)):
             with suppress(InstructMoveError, FileNotFoundError):
                 add_video(folder.path, result)
+
+
+def _plays(video: Path) -> bool:
+    import av
+
+    with suppress(av.FFmpegError, OSError), av.open(video) as container:
+        stream = container.streams.video[0]
+        return 0 < stream.frames == sum(packet.size > 0 for packet in container.demux(stream))
+    return False
 
 
 def _conclude(folder: RunFolder) -> None:
@@ -164,6 +176,8 @@ def _in_words(task: TaskSummary) -> str:
         parts.append(
             f"by the paper's rule it reached some object in {reach} and lifted one in {lift}"
         )
+    if task.void:
+        parts.append(f"{task.void} more void")
     if task.retried:
         parts.append(f"{task.retried} took more than one attempt")
     if task.failures:

@@ -6,10 +6,11 @@ from instructmove_ros.judge.judging import judge_of
 from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.link import BadActionError
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.result import Result, StopReason
+from instructmove_ros.trials.result import CUT_SHORT, Result, StopReason
 
 _LINGER = 0.4 * NANOSECONDS
 """A clear verdict must stand this long, so that the recording also shows it to a slower tracker."""
@@ -55,7 +56,7 @@ class Referee:
     @property
     def verdict(self) -> Verdict:
         """Once it is over. If the backend cut it short, the stages not yet settled are unknown."""
-        if self.stop_reason in (None, "fault"):
+        if self.stop_reason in (None, *CUT_SHORT):
             self._judge.lose_sight()
         return self._judge.verdict
 
@@ -84,16 +85,25 @@ class Trial(Referee):
     ) -> None:
         super().__init__(spec, start, demonstration=demonstration, robot=robot)
         self.agent = agent
+        self._bad_action = ""
         agent.begin(spec)
 
     def act(self, snapshot: Snapshot) -> Array | None:
         if self.stop_reason or snapshot.stamp < self._start:
             return None
-        action = self.agent.act(snapshot)
+        try:
+            action = self.agent.act(snapshot)
+        except BadActionError as error:
+            self.stop_reason, self._bad_action = "bad_action", error.cause
+            return None
         if action is None:
             self.stop_reason = "policy_finished"
         return action
 
     def result(self, policy: str, backend: str) -> Result:
         notes = {"timing": self.agent.report(), "fingerprint": self.agent.fingerprint}
-        return super().result(policy, backend).model_copy(update=notes)
+        result = super().result(policy, backend).model_copy(update=notes)
+        if not self._bad_action:
+            return result
+        problems = (f"was cut short: the policy {self._bad_action}",)
+        return result.after_bad_action().model_copy(update={"problems": problems})

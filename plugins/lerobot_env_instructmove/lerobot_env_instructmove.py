@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _PASSED_ON = (
     *("task", "split", "objects", "language", "wording", "randomize", "time_limit"),
-    *("resolution", "quality", "mosaic"),
+    *("resolution", "quality", "mosaic", "training_scenes"),
 )
 
 
@@ -32,6 +32,8 @@ class InstructMoveEnvConfig(EnvConfig):
     quality: str | None = None
     # Also gives the frame that `instructmove export --mosaic` adds.
     mosaic: bool = False
+    # Takes --seed as it is, and allows the scenes that the policy was trained on.
+    training_scenes: bool = False
     # The export that the policy is trained on. By default, the dataset's or the checkpoint's.
     manifest: Path | None = None
 

@@ -24,14 +24,14 @@ from instructmove_ros.trials.plan.entrant import (
     with_checkpoints,
 )
 from instructmove_ros.trials.plan.order import balanced_orders
-from instructmove_ros.trials.series import Series
+from instructmove_ros.trials.series import EVALUATION_SEED, Series
 
 MAX_POLICIES = 16
 _MAX_TRIALS = 100_000
 MAX_PLAN_BYTES = 50_000_000
 
-MAY_CHANGE = {"timeout", "preflight"}
-"""A policy's options that say how an error is answered, and change no score."""
+MAY_CHANGE = {"timeout", "preflight", "training_scenes"}
+"""A policy's options that say what is refused, and change no score."""
 
 # A value of three bytes can take a hundred in memory. A trial has six, and its policy's name may
 # hold commas too.
@@ -100,6 +100,8 @@ class Plan(Series):
         fields = {_PLURALS.get(key, key): value for key, value in typed.items()}
         if len(fields) < len(typed):
             raise InstructMoveError(f"{path}: a key is set twice, as singular and as plural")
+        if fields.get("seed") is None:
+            fields["seed"] = EVALUATION_SEED
         return cls.checked(_with_paths_from(path.parent, fields), str(path)).listed()
 
     def listed(self) -> Self:

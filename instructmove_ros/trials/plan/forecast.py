@@ -16,15 +16,15 @@ _BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
 def forecast(plan: Plan) -> Iterator[str]:
     scenes = plan.scene_count
     yield f"Scenes: {scenes}. Trials: {plan.share_size} on {' and on '.join(plan.backends)}."
-    yield from plan.warnings()
     if len(plan.policies) > 1 and {*plan.languages} & {*NAMING}:
         yield from _power(plan)
     if "real" in plan.backends:
-        seconds = scenes * _NEW_SCENE + plan.share_size * (plan.time_limit + _BETWEEN_TRIALS)
+        limit = max(map(plan.time_limit_of, plan.tasks))
+        seconds = scenes * _NEW_SCENE + plan.share_size * (limit + _BETWEEN_TRIALS)
         hours, minutes = divmod(5 * ceil(seconds / 300), 60)
         yield (
             f"The real share takes roughly {hours} h {minutes:02} min, at {_NEW_SCENE} s to set a "
-            f"scene, {plan.time_limit:g} s for a trial and {_BETWEEN_TRIALS} s between trials."
+            f"scene, {limit:g} s for a trial and {_BETWEEN_TRIALS} s between trials."
         )
 
 

@@ -9,6 +9,8 @@ from instructmove_ros.trials.summary import Rate, Setting, wilson
 
 RELIABLE = 0.8
 """The success rate from which the answer is a plain yes. It is a convention."""
+MARGIN = 0.25
+"""A plain no needs enough trials to rule out a success rate this far above chance."""
 
 Reading = Literal["yes", "above", "partly", "chooses", "not_shown", "too_few"]
 READINGS: dict[Reading, str] = {
@@ -52,7 +54,7 @@ def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Ite
             **dict(group.setting),
             task=group.task,
             policy=group.policy,
-            reading=_reading(task.success, p, p_choice, p_best),
+            reading=_reading(task.success, task.chance, p, p_choice, p_best),
             success=task.success,
             chance=task.chance,
             blind=task.blind.success if task.blind else blind.get((group.task, group.setting)),
@@ -60,7 +62,7 @@ def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Ite
         )
 
 
-def _reading(success: Rate, p: float, p_choice: float, p_best: float) -> Reading:
+def _reading(success: Rate, chance: float, p: float, p_choice: float, p_best: float) -> Reading:
     """An unknown counts against a policy's success, but is no evidence that it fails."""
     at_best = success.count + success.unknown
     fails = at_best / success.trials < RELIABLE
@@ -70,7 +72,7 @@ def _reading(success: Rate, p: float, p_choice: float, p_best: float) -> Reading
     if p_choice < ALPHA and fails:
         return "chooses"
     _, at_most = wilson(at_best, success.trials)
-    return "not_shown" if p_best < ALPHA and at_most < RELIABLE else "too_few"
+    return "not_shown" if p_best < ALPHA and at_most < min(chance + MARGIN, RELIABLE) else "too_few"
 
 
 def _choice_p(group: Group) -> float:

@@ -10,9 +10,11 @@ from instructmove_ros.trials.reporting.comparisons import Comparison, compare
 from instructmove_ros.trials.reporting.curves import Curve, curves
 from instructmove_ros.trials.reporting.formats import Row
 from instructmove_ros.trials.reporting.groups import Group, group_trials
+from instructmove_ros.trials.reporting.notices import notices
 from instructmove_ros.trials.reporting.robofollow import CellScores, score_cells
 from instructmove_ros.trials.reporting.sources import Source
 from instructmove_ros.trials.reporting.transfer import Transfer, transfers
+from instructmove_ros.trials.reporting.words import WordScore, word_scores
 from instructmove_ros.trials.summary import Setting, TaskSummary
 
 _WORDS = {
@@ -23,15 +25,25 @@ _WORDS = {
     ("tracking", "rgbd"): "judged from the cameras",
     ("language", "given"): "",
 }
+_FORMS = {
+    **dict.fromkeys(("robot", "setup", "rig", "simulator"), "{}"),
+    "library": "objects' digest {}",
+    "rules": "strict rules version {}",
+}
 
 
 class Summary(Section):
     format: Literal[1] = 1
+    notices: tuple[str, ...] = ()
+    """What must be said beside any of these figures."""
+    remaining: int = 0
+    """Trials that its runs have yet to play."""
     tasks: tuple[TaskSummary, ...]
     answers: tuple[Answer, ...]
     comparisons: tuple[Comparison, ...]
     sim_to_real: tuple[Transfer, ...]
     robofollow: tuple[CellScores, ...]
+    words: tuple[WordScore, ...] = ()
     curves: tuple[Curve, ...] = ()
 
 
@@ -43,11 +55,14 @@ class Report:
         self.tested = [group for group in self.groups if not group.trials[0].source.other_use]
         """Empty for a folder of demonstrations, from which nothing is concluded."""
         self.summary = Summary(
+            notices=tuple(notices(sources, self.groups)),
+            remaining=sum(source.remaining for source in sources if source.unfinished),
             tasks=tuple(group.summary for group in self.groups),
             answers=tuple(answer(self.tested)),
             comparisons=tuple(compare(self.tested)),
             sim_to_real=tuple(transfers(self.tested)),
             robofollow=tuple(score_cells(self.tested)),
+            words=tuple(word_scores(self.tested)),
             curves=tuple(curves(self.tested)),
         )
         self._index = {(g.task, g.policy, g.setting): g for g in self.groups}
@@ -57,23 +72,10 @@ class Report:
         return self._index[task, policy, setting.setting]
 
     @property
-    def missing_shares(self) -> list[str]:
-        """A notice for each share that a plan has and these folders lack."""
-        # A share's own page, whose source has no name, is not meant to hold the others.
-        plans = {each.settings.plan: each for each in self.sources if each.name}
-        present = {(each.settings.plan, each.settings.backend) for each in self.sources}
-        return [
-            f"Missing: the plan of {source.name} also has {source.settings.trials} trials on "
-            f"{backend}. Until they have run, keep this report from the operator."
-            for plan, source in plans.items()
-            for backend in source.settings.backends
-            if (plan, backend) not in present
-        ]
-
-    @property
     def throughout(self) -> str:
         """The conditions that every trial shares."""
-        return _in_words([item for item in self.groups[0].setting if item in self._shared])
+        shared = (item for item in self.groups[0].setting if item in self._shared)
+        return _in_words([(key, value) for key, value in shared if key != "library"])
 
     def describe(self, setting: Setting) -> str:
         """What sets it apart from the report's others. Empty only if there are none."""
@@ -94,7 +96,8 @@ class Report:
 
 def _in_words(conditions: list[tuple[str, str]]) -> str:
     words = (
-        _WORDS.get((key, value), value if key in ("robot", "setup") else f"{key} {value}")
+        _WORDS.get((key, value), _FORMS.get(key, f"{key} {{}}").format(value))
         for key, value in conditions
+        if value
     )
     return ", ".join(filter(None, words))

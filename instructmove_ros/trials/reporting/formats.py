@@ -90,7 +90,7 @@ class Table:
             yield from ([row.cells.get(column, _BLANK) for column in self.columns] for row in under)
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: Table, notices: str) -> str:
     """Numbers get columns of their own, since Excel reads 3/12 as a date."""
     endings: dict[Column, dict[str, None]] = {column: {} for column in table.columns}
     for row in table.rows:
@@ -101,13 +101,13 @@ def as_csv(table: Table) -> str:
     text = io.StringIO()
     text.write("\N{BYTE ORDER MARK}")  # Without it Excel does not expect UTF-8.
     writer = csv.writer(text)
-    writer.writerow(map(_for_spreadsheet, [*table.rows[0].conditions, *names]))
+    writer.writerow(map(_for_spreadsheet, [*table.rows[0].conditions, *names, "notices"]))
     for row in table.rows:
         cells = ((row.cells.get(column, _BLANK), ending) for column, ending in fields)
         values = [
             cell.numbers.get(end) if cell.numbers or end else str(cell) for cell, end in cells
         ]
-        writer.writerow(map(_for_spreadsheet, [*row.conditions.values(), *values]))
+        writer.writerow(map(_for_spreadsheet, [*row.conditions.values(), *values, notices]))
     return text.getvalue()
 
 
@@ -149,7 +149,9 @@ def as_latex(table: Table, context: str) -> str:
     spans = " & ".join(rf"\multicolumn{{{n}}}{{l}}{{{_latex(span)}}}" for span, n in table.spans)
     floats: list[str] = []
     for rows in _pages(table.rows):
-        caption = table.title + (", continued." if floats else f". {table.note} {context}")
+        caption = table.title + (
+            f", continued. {context}" if floats else f". {table.note} {context}"
+        )
         lines = [
             r"\begin{table}[!ht]\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_latex(caption)}}}\smallskip",

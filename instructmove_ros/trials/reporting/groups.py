@@ -16,7 +16,10 @@ from instructmove_ros.trials.summary import Setting, TaskSummary, summarize
 
 _Key = TypeVar("_Key")
 
-_ADDED_LATER = {"override", "earlier_overrides", "episode", "blind", "lost", "problems", "damaged"}
+_ADDED_LATER = {
+    *("override", "earlier_overrides", "earlier_voids"),
+    *("episode", "blind", "lost", "problems", "damaged"),
+}
 """A copy of a folder may differ from it in these."""
 
 
@@ -81,7 +84,7 @@ def collect(groups: Iterable[Group], key: Callable[[Group], _Key]) -> dict[_Key,
 def group_trials(sources: Sequence[Source]) -> list[Group]:
     shares: dict[tuple[str, str, Setting], dict[Source, _Series]] = defaultdict(dict)
     for label, (result, source) in _told_apart(sources):
-        share = shares[label, result.policy, Setting.of(result, source.setups[result.task])]
+        share = shares[label, result.policy, source.setting_of(result)]
         share.setdefault(source, {})[result.name] = Trial(result, source)
     groups: dict[tuple[str, str, Setting], Group] = {}
     for (label, policy, setting), share in shares.items():

@@ -9,6 +9,7 @@ from instructmove_ros.trials.reporting.answers import READINGS, Answer, Reading
 from instructmove_ros.trials.reporting.comparisons import Comparison
 from instructmove_ros.trials.reporting.findings import Report
 from instructmove_ros.trials.reporting.statistics import ALPHA
+from instructmove_ros.trials.reporting.words import word_sentences
 from instructmove_ros.trials.summary import Setting, percent
 
 _CLAUSES: dict[Reading, str] = {
@@ -67,14 +68,14 @@ def in_brief(report: Report) -> Iterator[str]:
     for source in report.sources:
         if source.other_use:
             yield f"Left out: {source.name} holds {source.other_use}, not trials."
-        if source.unfinished:
-            yield f"Unfinished: {source.name} has {source.remaining} to go."
         if source.repeated:
             yield f"Counted once: {source.repeated} trials that {source.name} repeats."
-    yield from report.missing_shares
+    yield from report.summary.notices
+    words = word_sentences(report.summary.words)
     for line in headlines(report.summary.answers):
         who = ", ".join(filter(None, (line.policy, report.describe(line.setting))))
-        yield f"{who}: {line.verdict}. {line.reason}"
+        used = words.get((line.policy, line.setting), "")
+        yield f"{who}: {line.verdict}. {line.reason} {used}".rstrip()
 
 
 def _verdict(answers: list[Answer]) -> tuple[Reading, str]:

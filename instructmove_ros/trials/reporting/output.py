@@ -17,8 +17,10 @@ from instructmove_ros.trials.reporting.answers import READINGS, RELIABLE
 from instructmove_ros.trials.reporting.findings import Report
 from instructmove_ros.trials.reporting.groups import Group, collect, policy_order
 from instructmove_ros.trials.reporting.headlines import headlines, rankings
+from instructmove_ros.trials.reporting.own_files import OwnTables
 from instructmove_ros.trials.reporting.robofollow_tables import scores
 from instructmove_ros.trials.reporting.sources import video_path
+from instructmove_ros.trials.reporting.words import word_sentences
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import corrected, failure_kind, percent
@@ -55,6 +57,7 @@ def write_page(report: Report, out: Path) -> None:
         "report": report,
         "tables": tables.tables_of(report),
         "headlines": headlines(report.summary.answers),
+        "word_sentences": word_sentences(report.summary.words),
         "rankings": rankings(report.summary.comparisons),
         "entries": entries,
         "tags": {g: Counter(t for e in each for t in e.tags) for g, each in entries.items()},
@@ -75,20 +78,20 @@ def write_page(report: Report, out: Path) -> None:
     write_whole(out / "report.html", pages.get_template("page.html.jinja").generate())
 
 
-def write_tables(report: Report, out: Path) -> None:
+def tables_for(report: Report, out: Path) -> OwnTables:
     """A CSV file for each, and all together in `tables.md` and `tables.tex`."""
-    context = f"Throughout: {report.throughout}." if report.throughout else ""
+    notices = " ".join(report.summary.notices)
+    context = f"Throughout: {report.throughout}. {notices}" if report.throughout else notices
+    files: dict[str, str | None] = {}
     markdown, latex = [], [_LATEX_HEAD]
     for name, table in tables.tables_of(report).items():
-        if table.rows:
-            write_whole(out / f"{name}.csv", formats.as_csv(table))
-        else:  # An earlier report may have had it.
-            (out / f"{name}.csv").unlink(missing_ok=True)
+        files[f"{name}.csv"] = formats.as_csv(table, notices) if table.rows else None
         if table.rows and name != "stages":
             markdown.append(formats.as_markdown(table, context))
             latex.append(formats.as_latex(table, context))
-    write_whole(out / "tables.md", "\n".join(markdown))
-    write_whole(out / "tables.tex", "\n".join(latex))
+    return OwnTables(
+        out, files | {"tables.md": "\n".join(markdown), "tables.tex": "\n".join(latex)}
+    )
 
 
 def _entries(group: Group, out: Path) -> Iterator[_Entry]:
@@ -114,7 +117,8 @@ def _tags(result: Result) -> list[str]:
     notes = {
         "unknown": result.outcome is None and result.override,
         "warned": result.warnings,
-        "overridden": result.override,
+        "overridden": result.overridden,
+        "void": result.earlier_voids,
     }
     return [outcome, *(tag for tag, applies in notes.items() if applies)]
 

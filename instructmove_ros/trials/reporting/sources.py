@@ -11,15 +11,19 @@ from typing import Any, Self
 from pydantic import Field
 
 from instructmove_ros.cluster.shards import refuse_ungathered
+from instructmove_ros.config import BACKENDS, load_config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.library import BUILT_IN
+from instructmove_ros.policies.fingerprint import digest
 from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.section import Section
 from instructmove_ros.tasks.robofollow.cells import round_size
 from instructmove_ros.tasks.scenes import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.trials.folder import read_results, read_settings
 from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.series import is_robofollow
+from instructmove_ros.trials.summary import Setting
 
 _NOT_TRIALS = {
     "demonstrations": "the expert's demonstrations",
@@ -27,6 +31,16 @@ _NOT_TRIALS = {
     "deploy": "a deployment",
 }
 _USUAL_OPTIONS = PolicyOptions().model_dump(mode="json")
+_USUAL_RESOLUTION = (224, 224)
+_OF_THE_SCORE = {
+    "limits": tuple(Limits.model_fields),
+    "arms": ("control", "rate", "gripper_effort"),
+    "cameras": ("rate",),
+    "simulation": ("quality", "vendor_meshes"),
+    "emulation": ("firmware", "poses"),
+}
+"""The parts of a configuration that can change one."""
+_PLAYING = ("execution", "horizon", "latency", "max_age", "policy_args")
 
 
 def video_path(folder: Path, result: Result) -> Path:
@@ -43,6 +57,7 @@ class Settings(Section):
     objects: tuple[str, ...] = (BUILT_IN,)
     randomize: tuple[str, ...] = ()
     time_limit: float | None = None
+    robofollow_time_limit: float | None = None
     library: str = ""
     resolution: tuple[int, ...] = ()
     config: dict[str, Any] = Field(default_factory=dict)
@@ -69,13 +84,26 @@ class Settings(Section):
     def setup(self, task: str) -> str:
         """What is unusual about its scenes."""
         usual = ROBOFOLLOW_TIME_LIMIT if is_robofollow(task) else DEFAULT_TIME_LIMIT
+        limit = (is_robofollow(task) and self.robofollow_time_limit) or self.time_limit
         objects = [Path(each).name for each in self.objects]
         parts = (
             objects != [BUILT_IN] and f"objects {' + '.join(objects)}",
             self.randomize and f"randomised {' + '.join(self.randomize)}",
-            self.time_limit not in (None, usual) and f"{self.time_limit:g} s limit",
+            limit not in (None, usual) and f"{limit:g} s limit",
         )
         return ", ".join(part for part in parts if part)
+
+    def rig(self) -> str:
+        """What else is unusual, of all that can change a score."""
+        backend = self.backend if self.backend in BACKENDS else "sim"
+        usual = _by_name(load_config(None, backend).model_dump(mode="json"), backend)
+        own = _by_name(self.config, backend).items()
+        parts = [f"{name} {value}" for name, value in own if value != usual.get(name)]
+        if self.resolution and self.resolution != _USUAL_RESOLUTION:
+            parts.insert(0, "{}x{} cameras".format(*self.resolution))
+        if self.mode == "real_time" and backend == "sim":
+            parts.insert(0, "in real time")
+        return ", ".join(parts)
 
 
 @dataclass(eq=False)
@@ -105,15 +133,21 @@ class Source:
         return _NOT_TRIALS.get(self.settings.mode)
 
     @property
+    def intended(self) -> int:
+        return self.remaining + sum(not result.void for result in self.results.values())
+
+    @property
     def unfinished(self) -> bool:
         """A mere copy is not, since the folder that it repeats speaks for the run."""
         return self.remaining > 0 and not 0 < self.repeated == len(self.results)
 
     @cached_property
-    def setups(self) -> dict[str, str]:
-        """By task."""
-        tasks = {result.task for result in self.results.values()}
-        return {task: self.settings.setup(task) for task in tasks}
+    def _rig(self) -> str:
+        return self.settings.rig()
+
+    def setting_of(self, result: Result) -> Setting:
+        run = self.settings
+        return Setting.of(result, run.setup(result.task), self._rig, run.library[:8])
 
     def entry(self, name: str) -> dict[str, Any]:
         """The policy that a name stood for here, with its options."""
@@ -124,9 +158,30 @@ class Source:
         """What the name stood for here, and how that was run."""
         entry = self.entry(name)
         unusual = {k: v for k, v in entry.items() if k != "name" and v != _USUAL_OPTIONS.get(k)}
-        run = self.settings
-        rig = run.mode == "real_time", run.library, run.resolution, run.config.get("limits")
-        return json.dumps((unusual, rig), sort_keys=True)
+        return json.dumps(unusual, sort_keys=True)
+
+    def options_in_words(self, name: str) -> str:
+        """How that policy's chunks were played, and its arguments, where unusual."""
+        entry = self.entry(name)
+        own = {k: entry[k] for k in _PLAYING if entry.get(k) not in (None, _USUAL_OPTIONS.get(k))}
+        arguments = own.pop("policy_args", None)
+        own |= arguments if isinstance(arguments, dict) else {}
+        return ", ".join(f"{key} {value}" for key, value in own.items())
+
+
+def _by_name(config: dict[str, Any], backend: str) -> dict[str, Any]:
+    found = {"planner": config["planner"]} if "planner" in config else {}
+    for section, keys in _OF_THE_SCORE.items():
+        values = config.get(section)
+        if isinstance(values, dict) and (section != "emulation" or backend == "emulated"):
+            found |= {f"{section}.{key}": _short(values[key]) for key in keys if key in values}
+    return found
+
+
+def _short(value: Any) -> Any:
+    if isinstance(value, dict):
+        return digest(value)[:6]
+    return Path(value).name if isinstance(value, str) else value
 
 
 def find_sources(folders: Sequence[Path]) -> list[Source]:

@@ -21,6 +21,8 @@ from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.robofollow_tables import robofollow_tables
 from instructmove_ros.trials.reporting.statistics import ALPHA
 from instructmove_ros.trials.reporting.transfer import Transfer
+from instructmove_ros.trials.reporting.words_table import words_table
+from instructmove_ros.trials.result import Override, Result
 from instructmove_ros.trials.series import is_robofollow
 from instructmove_ros.trials.summary import OVERRULED, Rates
 
@@ -36,6 +38,7 @@ def tables_of(report: Report) -> dict[str, Table]:
         *(_by_stage(report, rule) for rule in _RULES),
         *robofollow_tables(report),
         _success(report),
+        words_table(report),
         _language(report),
         _comparisons(report),
         _sim_to_real(report),
@@ -76,6 +79,7 @@ def _success(report: Report) -> Table:
         cells = {
             "success": rate(task.success, group.anchor),
             "automatic": rate(task.automatic, group.anchor),
+            "void": number(task.void),
             "chance": fraction(task.chance),
             "blind": rate(task.blind.success if task.blind else None),
         }
@@ -154,6 +158,7 @@ def _across(report: Report, transfer: Transfer, cells: Cells) -> Row:
     rig, sim = transfer.rig, transfer.sim
     band = f"{report.describe(rig)}; against {report.describe(sim)}"
     conditions = dict(rig) | {"sim tracking": sim.tracking, "sim setup": sim.setup}
+    conditions["sim rig"] = sim.rig
     return Row(band, conditions, under("", cells))
 
 
@@ -217,7 +222,7 @@ def _failures(report: Report) -> Table:
 def _quality(report: Report) -> Table:
     rows = []
     for group in report.groups:
-        task, played = group.summary, len(group.trials)
+        task, played = group.summary, group.summary.episodes + group.summary.void
         counts = {
             "unknown": (task.automatic.unknown, task.episodes),
             "warned": (task.warned, task.episodes),
@@ -228,31 +233,39 @@ def _quality(report: Report) -> Table:
         rows.append(_row(report, group, {"played": number(played, link=group.anchor)} | cells))
     note = (
         "Unknown: the judge lost sight of an object, or the trial was cut short. Warned: tracking "
-        "found something wrong with the scene or a camera. Overridden: the operator gave the "
-        "outcome. A void trial counts nowhere else."
+        "found something wrong with the scene or a camera. Overridden: the operator changed the "
+        "outcome. A void trial is in no rate, and is played again."
     )
     return Table("quality", "Unknowns, warnings, overrides and voids", note, rows)
 
 
 def _overrides(report: Report) -> Table:
-    words = {True: "success", False: "failure", None: "unknown"}
-    rows = []
-    for group in report.groups:
-        for result, _ in group.trials:
-            if override := result.override:
-                link = f"{group.anchor}-{'void' if result.void else 'overridden'}"
-                cells: dict[str, Cell | str] = {
-                    "policy": group.policy,
-                    "trial": Cell(result.name, link=link),
-                    "instruction": Cell(result.instruction, tone="words"),
-                    "judge": words[result.outcome],
-                    "operator": override.outcome,
-                    "reason": Cell(override.reason, tone="words"),
-                }
-                if earlier := [f"{o.outcome}: {o.reason}" for o in result.earlier_overrides]:
-                    cells["said before"] = Cell("; ".join(earlier), tone="words")
-                rows.append(report.row(group.setting, cells))
-    return Table("overrides", "Overridden and void trials", "Each with its reason.", rows)
+    rows = [
+        report.row(group.setting, _override(group, result, result.override))
+        for group in report.groups
+        for result, _ in group.trials
+        if result.override and (result.void or result.overridden or result.earlier_overrides)
+    ]
+    note = "Each with its reason. Blind: a plan still hid the policy's name."
+    return Table("overrides", "Overridden and void trials", note, rows)
+
+
+def _override(group: Group, result: Result, override: Override) -> Cells:
+    link = f"{group.anchor}-{'void' if result.void else 'overridden'}"
+    cells: dict[str, Cell | str] = {
+        "policy": group.policy,
+        "trial": Cell(result.name, link=link if result.void or result.overridden else group.anchor),
+        "instruction": Cell(result.instruction, tone="words"),
+        "judge": {True: "success", False: "failure", None: "unknown"}[result.outcome],
+        "operator": "" if result.voided_by_error else override.outcome,
+        "counted as": override.outcome,
+        "reason": Cell(override.reason, tone="words"),
+        "time": override.time or "",
+        "blind": {True: "yes", False: "no", None: ""}[override.blind],
+    }
+    if earlier := [f"{o.outcome}: {o.reason}" for o in result.earlier_overrides]:
+        cells["said before"] = Cell("; ".join(earlier), tone="words")
+    return cells
 
 
 def _stages(report: Report) -> Table:

@@ -55,7 +55,7 @@ def transfers(groups: Sequence[Group]) -> Iterator[Transfer]:
 
 
 def _question(setting: Setting) -> tuple[str, ...]:
-    return setting.robot, setting.split, setting.language, setting.wording
+    return setting.robot, setting.split, setting.language, setting.wording, setting.rules
 
 
 def _point(sim: Group, rig: Group) -> Point:
