@@ -42,6 +42,7 @@ bench-scores: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/baselines.py
 	$(BIN)/python benchmarks/fairness.py
+	$(BIN)/python benchmarks/strategies
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
 	$(BIN)/python benchmarks/tracking.py --robofollow 0

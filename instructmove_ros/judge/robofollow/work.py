@@ -68,13 +68,13 @@ def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
     pushed = np.where(at & behind, advance, 0)
     slid = (at & (source.away_from(source.centers[0]) > _PUSH_BEGUN)).any()
     on_table = source.rise.max() <= MOVED
-    kept = min(pushed.max(), advance[-1])
+    kept = float(min(pushed.max(), advance[-1]))
     elsewhere = any(
         trace.lasted((progress(Layout(trace, rival)) >= _PUSH) & (advance == 0), LEFT_TIME).any()
         for rival in rivals
         if rival.action == "push"
     )
-    meant = kept >= _PUSH_BEGUN and on_table and not elsewhere
+    meant = bool(kept >= _PUSH_BEGUN and on_table and not elsewhere)
     stages = [
         Stage("select", 0.4, bool(at.any()), slid and on_table),
         Stage("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),

@@ -1,0 +1,124 @@
+"""Plays a strategy in MuJoCo, and judges it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sloppy
+import word_blind
+from moves import Actions
+
+from instructmove_ros.judge.judging import judge
+from instructmove_ros.judge.moment import PICK_STAGES, moment_of
+from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.planning.expert import Expert, NoPlanError
+from instructmove_ros.policies.scripted import Scripted
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.seeds import shuffled, stream
+from instructmove_ros.tasks.spec import Goal, Spec
+from instructmove_ros.trials.trial import Referee, Trial
+from sim_bridge.episode import play
+from sim_bridge.world import FIRST_STAMP
+
+_TIME_LIMIT = 60  # Longer than usual, so that no strategy is beaten by the clock.
+
+
+class Job(NamedTuple):
+    strategy: str
+    task: str
+    seed: int
+
+    @property
+    def spec(self) -> Spec:
+        return make_spec(self.task, self.seed, time_limit=_TIME_LIMIT)
+
+
+class Credit(NamedTuple):
+    """What one word-blind motion earns: shares of the scene's goals, each as likely to be asked."""
+
+    job: Job
+    strict: float
+    paper: float
+    chance: float
+    excess: tuple[str, ...]
+    """The strict stages that it earns more often than chance allows."""
+
+
+class Outcome(NamedTuple):
+    job: Job
+    verdict: Verdict | None
+    """None if the planner found no way to play the strategy."""
+
+
+def play_blind(job: Job) -> Credit | None:
+    """The motion does not depend on the goal, so it is played once and judged against each."""
+    spec = job.spec
+    if not word_blind.suits(job.strategy, spec.candidates):
+        return None
+    goals = shuffled(spec.candidates, stream("word-blind", *job))
+
+    def script(expert: Expert, spec: Spec, goal: Goal) -> Actions:
+        return word_blind.WORD_BLIND[job.strategy](expert, goals)
+
+    trial = Trial(spec, Scripted(script, Limits()), FIRST_STAMP, demonstration=True)
+    verdicts = _against_each_goal(spec, [step.snapshot for step in play(trial, Limits(), None)])
+    each = verdicts.values()
+    return Credit(
+        job,
+        strict=sum(verdict.success for verdict in each) / len(each),
+        paper=sum(bool(v.complete if v.intent is not None else all(v.paper.values())) for v in each)
+        / len(each),
+        chance=verdicts[goals[0]].goals_at_once / len(each),
+        excess=_excess(verdicts),
+    )
+
+
+def play_sloppy(job: Job) -> Outcome | None:
+    spec, planned = job.spec, True
+    if not (spec.goal and sloppy.suits(job.strategy, spec.goal)):
+        return None
+
+    def script(expert: Expert, spec: Spec, goal: Goal) -> Actions:
+        nonlocal planned
+        try:
+            yield from sloppy.SLOPPY[job.strategy](expert, spec, goal)
+            yield from expert.wait(2)  # For what rolls to come to rest.
+        except NoPlanError:
+            planned = False
+
+    trial = Trial(spec, Scripted(script, Limits()), FIRST_STAMP)
+    for _ in play(trial, Limits(), None):
+        pass
+    return Outcome(job, trial.verdict if planned else None)
+
+
+def _against_each_goal(spec: Spec, snapshots: Sequence[Snapshot]) -> dict[Goal, Verdict]:
+    """Each trial ends where it would have, had that goal been asked for."""
+    specs = {g: spec.model_copy(update={"goal": g, "meaning": None}) for g in spec.candidates}
+    if spec.candidates[0].steps:  # RoboFollow's trials never end early.
+        moments = [moment_of(load_robot(spec.robot), each, FIRST_STAMP) for each in snapshots]
+        return {goal: judge(asked, moments) for goal, asked in specs.items()}
+    verdicts = {}
+    for goal, asked in specs.items():
+        referee = Referee(asked, FIRST_STAMP)
+        for snapshot in snapshots:
+            referee.observe(snapshot)
+        referee.stop_reason = referee.stop_reason or "policy_finished"
+        verdicts[goal] = referee.verdict
+    return verdicts
+
+
+def _excess(verdicts: dict[Goal, Verdict]) -> tuple[str, ...]:
+    """A motion may earn the first stages for one object, and the last for one goal."""
+    most = next(iter(verdicts.values())).goals_at_once
+    excess = ["success"] * (sum(verdict.success for verdict in verdicts.values()) > most)
+    for stage in (*PICK_STAGES, "select_intent"):
+        met = [goal for goal, verdict in verdicts.items() if verdict.strict.get(stage)]
+        if len({(goal.pick, goal.steps and goal.steps[0].arm) for goal in met}) > 1:
+            excess.append(stage)
+    for stage in ("reach_place", "action_execution", "pose_execution"):
+        if sum(bool(verdict.strict.get(stage)) for verdict in verdicts.values()) > most:
+            excess.append(stage)
+    return tuple(excess)
