@@ -19,6 +19,8 @@ from instructmove_ros.trials.result import Result
 from sim_bridge.backend import SimBackend
 
 _SPEED_WINDOW = 0.5  # Seconds. Over less, a step more or fewer would look like a change of speed.
+_MOST_CALLBACKS = 200  # Between two steps: both arms' queues, but no endless flood.
+_TIMERS = 2  # Callbacks that may come in a row while a message waits.
 
 
 class SimBridge(BaseNode):
@@ -33,7 +35,7 @@ class SimBridge(BaseNode):
         self._run = run = parse_run(values)
         robot = load_robot(run.robot)
         self._sim = SimBackend(robot, run.config, run.resolution, next(run.assignments()).spec)
-        self._in_lockstep = self._paced = self._due = False
+        self._in_lockstep = self._paced = self._due = self._ticked = False
         self._refused, self._refusal = 0, ""
         self._checked = time.monotonic(), self._sim.world.stamp
         self._speed = 1.0
@@ -53,6 +55,13 @@ class SimBridge(BaseNode):
         for service in (self._sim.stop, self._sim.resume, self._sim.home, self._sim.park):
             self.offer(service.__name__, service)
         self.create_timer(1 / CONTROL_RATE, self._on_timer)
+
+    def run(self) -> None:
+        while True:
+            self.spin()
+            if self._ticked:
+                self._catch_up()
+                self._tick()
 
     def health(self) -> Health:
         now, stamp = time.monotonic(), self._sim.world.stamp
@@ -82,7 +91,19 @@ class SimBridge(BaseNode):
         self._sim.close()
 
     def _on_timer(self) -> None:
-        sim, self._due = self._sim, True
+        self._ticked = True
+
+    def _catch_up(self) -> None:
+        """Hears every waiting command. The executor takes one of each topic for each turn of the
+        timer, so behind a slow step they would queue up until they were stale."""
+        idle = 0
+        for _ in range(_MOST_CALLBACKS):
+            idle = 0 if self.spin(0) else idle + 1
+            if idle > _TIMERS:
+                return
+
+    def _tick(self) -> None:
+        sim, self._due, self._ticked = self._sim, True, False
         self._trajectories.take()
         waiting = self._in_lockstep or (self._paced and not (sim.answered or sim.stopped))
         if not waiting or sim.homing:
