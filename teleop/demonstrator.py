@@ -92,10 +92,7 @@ class Demonstrator(Workflow):
             self._alarmed_until = self._now + _CALM
         if action in (*EXPERT_ACTIONS, "start"):
             return self._desk.press(action)
-        answer = super().act(action, took)
-        if action == "restore" and any(r.seed == self._seed for r in self._shelf.results.values()):
-            self._skip()
-        return answer
+        return super().act(action, took)
 
     def status(self) -> Status:
         status, shown = super().status(), self._desk.status(self._now)
@@ -272,9 +269,6 @@ class Demonstrator(Workflow):
     def _prepare(self) -> None:
         if not self._away:
             super()._prepare()
-
-    def _skip(self) -> None:
-        self._seed, self._phase = self._seed + 1, "clearing"
 
     def _announce(self, text: str, kept: Result | None) -> None:
         super()._announce(text, kept)

@@ -1,5 +1,6 @@
 """A collection's folder. Its files are the truth, so a crash at any moment loses no kept take."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -43,8 +44,7 @@ class Shelf(ResultsFolder):
     def discard(self, name: str) -> None:
         if not (file := self.path / episode_path(name)).exists():
             raise InstructMoveError(f"{file} has been moved away, so it cannot be discarded")
-        self._bin(name).parent.mkdir(exist_ok=True)
-        file.rename(self._bin(name))
+        file.rename(_vacant(self._bin(name)))
         if self.results.pop(name, None):
             self.sort_results()
 
@@ -54,11 +54,11 @@ class Shelf(ResultsFolder):
             raise InstructMoveError("nothing has been discarded")
         name = names[-1] if name is None else name.removesuffix(_DISCARDED)
         name = choose("discarded take", name, names)
-        result = stored_result(self._bin(name))
+        result, place = stored_result(self._bin(name)), _vacant(self.path / episode_path(name))
         if result.stop_reason == "discarded":
             result = result.model_copy(update={"stop_reason": "kept"})
         self.add(result)
-        self._bin(name).rename(self.path / episode_path(name))
+        self._bin(name).rename(place)
         return result
 
     def _bin(self, name: str) -> Path:
@@ -76,3 +76,11 @@ class Shelf(ResultsFolder):
             if result.name == name:
                 self.file(result)
         self.sort_results()
+
+
+def _vacant(path: Path) -> Path:
+    """The path, with its folder made. A rename would silently replace a file there."""
+    if os.path.lexists(path):
+        raise InstructMoveError(f"{path} is in the way; move it, and try again")
+    path.parent.mkdir(exist_ok=True)
+    return path

@@ -17,6 +17,7 @@ from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.collection import Collection
 from instructmove_ros.trials.result import Result, StopReason
+from teleop.rehearsal import TAKES
 from teleop.shelf import Shelf
 
 _SHORTEST_TAKE = 0.5  # Seconds. A pedal that bounces must not start a take and keep it.
@@ -108,6 +109,8 @@ class Workflow:
         self._why = " as damaged" if result.damaged and self._reason == "kept" else self._why
         unmet = next((stage for stage, met in result.strict.items() if met is False), None)
         judged = f"; the judge saw no {unmet}" if kept and unmet else ""
+        if kept and result.wrong_objects and result.tracking == "truth":
+            judged = "; a wrong object was taken, so export leaves it out"
         self._announce(
             f"{result.name} {outcome}{self._why}, {result.duration:.1f} s{judged}",
             result if kept else None,
@@ -132,6 +135,8 @@ class Workflow:
         if action == "restore":
             result = self._shelf.restore()
             self._announce(f"{result.name} restored", result)
+            if result.seed == self._seed:
+                self._skip()
         else:
             self._take_back(again=action == "redo")
         if self._is_complete():
@@ -224,6 +229,10 @@ class Workflow:
         if self._spec is None:
             return
         collection, verdict = self._collection, self._judge(self._spec)
+        if self._reason == "time_limit" and (verdict.wrong_objects or not verdict.success):
+            # Neither the judge nor the operator has said that it does what it was told.
+            self._reason = "discarded"
+            self._move_on = collection.leader == "scripted" and self._spec.take >= TAKES
         result = Result.of(
             self._spec,
             verdict,
@@ -235,6 +244,9 @@ class Workflow:
         self._phase, self._deadline = "saving", self._now + _SAVE_TIMEOUT
         notes = {"problems": tuple(self._lapses), "tracking": collection.tracking}
         self._outlet.conclude(result.recorded().model_copy(update=notes))
+
+    def _skip(self) -> None:
+        self._seed, self._phase = self._seed + 1, "clearing"
 
     def _take_back(self, *, again: bool) -> None:
         """Discard the take that was just kept."""

@@ -15,6 +15,7 @@ from instructmove_ros.drivers.listener import Listener
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.writer import EpisodeWriter
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.tasks.own_list import read_instructions
 from instructmove_ros.trials.collection import Collection
@@ -298,8 +299,37 @@ def test_a_bouncing_pedal_a_fault_and_the_time_limit(operator):
     operator.wait(0.2)
     operator.workflow.act("start")
     operator.wait(7)
-    assert operator.kept == [("a", 2)]
+    assert "discarded at the time limit" in operator.announced
+    assert (operator.kept, operator.spec.name) == ([], "own-000000-take3")
     assert "has no left/joint_states" in operator.workflow.status().problems
+    operator.workflow.act("restore")
+    operator.wait(0.5)
+    assert (operator.kept, operator.workflow.status().instruction) == ([("a", 2)], "b")
+
+
+@pytest.mark.parametrize(
+    ("success", "wrong", "kept"), [(True, (), 1), (False, ("mug",), 0), (True, ("mug",), 0)]
+)
+def test_the_time_limit_keeps_only_a_clean_success(operator, monkeypatch, success, wrong, kept):
+    verdict = Verdict(paper={}, strict={"lift_pick": success}, success=success, wrong_objects=wrong)
+    monkeypatch.setattr(Workflow, "_judge", lambda *_: verdict)
+    operator.workflow.act("start")
+    operator.wait(7)
+    assert (len(operator.kept), len(operator.shelf.discarded())) == (kept, 1 - kept)
+
+
+def test_restoring_and_discarding_replace_no_file(operator, tmp_path):
+    for ending in ("discard", "keep"):
+        operator.take(ending)
+    for action, name in (
+        ("restore", "episodes/own-000000.mcap"),
+        ("discard", "discarded/own-000001.mcap.discarded"),
+    ):
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(InstructMoveError, match="is in the way"):
+            operator.workflow.act(action)
+        assert (tmp_path / name).read_text() == "mine"
+    assert operator.kept == [("b", 1)]
 
 
 def test_a_damaged_take_is_set_aside_and_a_lapse_is_noted(operator):
