@@ -10,7 +10,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.locks import holding
-from instructmove_ros.objects import store
+from instructmove_ros.objects import printouts, store
 from instructmove_ros.objects.asset import Asset, Surface
 from instructmove_ros.objects.importing import layouts, meshes, posing
 from instructmove_ros.objects.importing.describing import describe
@@ -94,10 +94,8 @@ class Importer:
         old = self.records.get(job.name)
         if old and old.fingerprint == provenance["fingerprint"] and self._is_intact(job.name):
             return Outcome("unchanged", [old.flaw] if old.flaw else [])
-        if old and old.origin != provenance["origin"] and not settings.replace:
-            raise InstructMoveError(
-                f"the library has one of this name from {old.origin}; pass --replace or --name"
-            )
+        if not settings.replace:
+            self._refuse_namesake(job.name, provenance["origin"])
         scale = given.scale or 1
         posing.check_scale(np.ptp(skin.corners, axis=(0, 1)), scale, source.heights)
         if not given.category and not settings.labeller:
@@ -105,6 +103,17 @@ class Importer:
         cache = None if settings.convex else self.folder / "cache"
         shape = shape_of(skin, collisions, scale, given.up or "z", cache)
         return self._publish(job, source, shape, given, provenance)
+
+    def _refuse_namesake(self, name: str, origin: str) -> None:
+        old = self.records.get(name)
+        if old and old.origin != origin:
+            raise InstructMoveError(
+                f"the library has one of this name from {old.origin}; pass --replace or --name"
+            )
+        if not old and store.is_foreign(self.folder, name):
+            raise InstructMoveError(
+                f"{self.folder / 'assets' / name}.npz is no asset; pass --replace or --name"
+            )
 
     def _is_intact(self, name: str) -> bool:
         with suppress(InstructMoveError):
@@ -153,14 +162,14 @@ class Importer:
         for start in range(0, len(names), size):
             folder.mkdir(exist_ok=True)
             page = {name: self.records[name] for name in names[start : start + size]}
-            paths.append(path := folder / f"sheet-{start // size + 1:02}.png")
+            paths.append(path := sheets.sheet_path(folder, start // size))
             stamp = path.with_name(f".{path.stem}")
             shown = "".join(f"{name} {record.fingerprint}\n" for name, record in page.items())
             if not (path.exists() and stamp.exists() and stamp.read_bytes() == shown.encode()):
                 assets = [store.read_asset(self.folder, name) for name in page]
                 sheets.draw_sheet(path, assets, {name: _note(page[name]) for name in page})
                 stamp.write_text(shown)
-        for stale in set(folder.glob("sheet-*.png")) - set(paths):
+        for stale in filter(printouts.is_replaceable, set(folder.glob("sheet-*.png")) - set(paths)):
             stale.unlink()
         return paths
 

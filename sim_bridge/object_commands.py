@@ -35,7 +35,7 @@ def sheet(
     chosen, size = _select(categories, objects, each), sheets.COLUMNS * sheets.ROWS
     out.mkdir(parents=True, exist_ok=True)
     pages = [
-        (out / f"sheet-{start // size + 1:02}.png", chosen[start : start + size])
+        (sheets.sheet_path(out, start // size), chosen[start : start + size])
         for start in range(0, len(chosen), size)
     ]
     with closing(spread(_draw, pages, workers)) as paths:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from instructmove_ros.config import Simulation
-from instructmove_ros.files import replacing
 from instructmove_ros.geometry import Array, Pose, transform
+from instructmove_ros.objects import printouts
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import load_robot
@@ -44,6 +45,13 @@ def portrait(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
     return cv2.resize(picture, (pixels, pixels), interpolation=cv2.INTER_AREA)
 
 
+def sheet_path(folder: Path, index: int) -> Path:
+    """For the page of that index. It passes over a name that another's file has."""
+    stem = f"sheet-{index + 1:02}"
+    paths = (folder / (f"{stem}.{n}.png" if n else f"{stem}.png") for n in count())
+    return next(filter(printouts.is_replaceable, paths))
+
+
 def draw_sheet(path: Path, assets: Sequence[Asset], notes: Mapping[str, str] | None = None) -> None:
     """Up to `COLUMNS` x `ROWS` assets, as a PNG. A note, by asset, is printed in red."""
     height = _TILE + _CAPTION
@@ -63,5 +71,4 @@ def draw_sheet(path: Path, assets: Sequence[Asset], notes: Mapping[str, str] | N
             ink = (200, 0, 0) if note else (0, 0, 0)
             origin = (2, _TILE + 11 + 13 * row)
             cv2.putText(tile, line, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.38, ink, 1, cv2.LINE_AA)
-    with replacing(path) as file:
-        file.write(cv2.imencode(".png", page[..., ::-1])[1].tobytes())
+    printouts.write(path, cv2.imencode(".png", page[..., ::-1])[1].tobytes())

@@ -144,6 +144,16 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     assert "needs coacd" in run(tmp_path, tmp_path).text
 
 
+def test_an_import_leaves_others_files_in_the_library_alone(tmp_path, library):
+    np.savez(library / "assets/cup.npz", weights=np.ones(3))
+    (library / "sheets/sheet-notes.png").write_text("mine")
+    arguments = tmp_path / "block.stl", library, "--category", "block", "--name", "cup"
+    assert "cup.npz is no asset; pass --replace" in run(*arguments).text
+    assert list(np.load(library / "assets/cup.npz")) == ["weights"]
+    assert "cup: fit" in run(*arguments, "--replace").text
+    assert (library / "sheets/sheet-notes.png").read_text() == "mine"
+
+
 def test_the_store_refuses_what_is_not_its_own(tmp_path, library):
     with pytest.raises(InstructMoveError, match="not an object library"):
         store.read_index(tmp_path)

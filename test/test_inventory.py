@@ -3,22 +3,26 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import trimesh
 from conftest import instructmove, results_in
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.inventory.twins import Twin, build, from_recipe
+from instructmove_ros.objects.catalog import instances
+from instructmove_ros.objects.inventory.twins import PLAIN, Twin, build, from_recipe, is_recipe
 from instructmove_ros.objects.labels import SHAPES
-from instructmove_ros.objects.library import load, open_library
+from instructmove_ros.objects.library import ANY_SPLIT, load, open_library
 from instructmove_ros.paths import shared
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.scenes import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
 
 EXAMPLE = str(shared("config/inventory.csv"))
-HEAD = "name,category,color,shape,length mm,width mm,height mm,container,inner depth mm,twin\n"
+HEAD = (
+    "name,category,color,shape,length mm,width mm,height mm,container,inner depth mm,twin,split\n"
+)
 ONE_PAIR = """\
 ../red <mug>,mug,red,,100,70,80
 blue mug,mug,blue,,100,70,80
@@ -43,13 +47,14 @@ def twin_of(folder, row):
 @pytest.mark.parametrize(
     ("row", "like"),
     [
-        ("torch,red,,120,30,30", "flashlight_"),
+        ("torch,red,,120,30,30,,,,unseen_category", "flashlight_"),
+        ("torch,red,,120,30,30", "plain"),
         ("soup can,red,cylinder,66,66,100", "can_"),
         ("can,red,cylinder,115,66,66", "plain"),
         ("bottle,red,cuboid,50,50,130", "plain"),
         ("cereal box,red,cuboid,150,50,200", "plain"),
         ("box,red,cuboid,200,150,60", "box_"),
-        ("gizmo,red,,100,50,40,,,Toy Car", "toy_car_"),
+        ("gizmo,red,,100,50,40,,,Toy Car,unseen_instance", "toy_car_"),
         ("gizmo,red,,100,50,40,,,soap_004", "soap_004"),
     ],
 )
@@ -57,6 +62,61 @@ def test_a_twin_is_the_closest_asset_and_keeps_the_noun(tmp_path, row, like):
     found, asset = twin_of(tmp_path, row)
     assert found.startswith(like)
     assert asset.category == row.partition(",")[0]
+
+
+def twin_splits(*sources):
+    """Each object's split, with that of the asset which plays it."""
+    own = [labels for labels in open_library(sources).assets if is_recipe(labels.folder)]
+    likes = [(labels, from_recipe(labels.folder).like) for labels in own]
+    return {one.name: (one.split, instances()[like].split) for one, like in likes if like != PLAIN}
+
+
+def test_no_twin_crosses_the_splits(tmp_path):
+    assert set(twin_splits(EXAMPLE).values()) == {("seen", "seen")}
+    rows = """\
+a,mug,red,,105,76,85,,,,unseen_instance
+b,apple,red,,70,70,68,,,,unseen_category
+c,apple,green,,70,70,68
+d,gizmo,pink,,85,55,28,,,soap
+"""
+    assert twin_splits(inventory(tmp_path, rows)) == {
+        "a": ("unseen_instance", "unseen_instance"),
+        **dict.fromkeys("bc", ("unseen_category", "unseen_instance")),
+        "d": ("seen", "seen"),
+    }
+
+
+@pytest.mark.parametrize("choice", ["soap_013", "lemon", "soap_004,unseen_instance"])
+def test_a_chosen_twin_that_crosses_the_splits_is_refused_unless_asked_for(tmp_path, choice):
+    path = inventory(tmp_path, f"a,gizmo,red,,85,55,28,,,{choice}")
+    with pytest.raises(InstructMoveError, match=r"line 2: this object is .*; leave twin empty"):
+        open_library((path,))
+    assert [
+        (own == "seen") != (its == "seen") for own, its in twin_splits(path + ANY_SPLIT).values()
+    ] == [True]
+
+
+def test_another_source_cannot_hold_out_a_twins_category(tmp_path):
+    other = inventory(tmp_path, "a,mug,red,,105,76,85,,,,unseen_category")
+    assert twin_splits("built-in", other) == {"a": ("unseen_category", "unseen_instance")}
+    with pytest.raises(
+        InstructMoveError, match="blue_mug and its twin mug_007 in different splits"
+    ):
+        open_library((EXAMPLE, other))
+
+
+def test_sheets_and_markers_replace_only_their_own_files(tmp_path):
+    sheet, pdf = tmp_path / "sheet-01.png", tmp_path / "markers.pdf"
+    sheet.write_text("mine")
+    for _ in range(2):
+        instructmove("objects", "sheet", "mug", "--each", 1, "--out", tmp_path)
+        instructmove("objects", "markers", "--objects", EXAMPLE, "--out", pdf)
+    assert {path.name for path in tmp_path.iterdir()} == {sheet.name, "sheet-01.1.png", pdf.name}
+    assert cv2.imread(str(tmp_path / "sheet-01.1.png")).any()
+    pdf.write_bytes(edited := pdf.read_bytes().replace(b"%PDF", b"%PDF ", 1))
+    said = instructmove("objects", "markers", "--objects", EXAMPLE, "--out", pdf, status=2).stderr
+    assert "has been edited" in said
+    assert (sheet.read_text(), pdf.read_bytes()) == ("mine", edited)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -50,8 +50,8 @@ def list_objects(objects: str, robot: str, *, as_json: bool) -> None:
 @click.option("--out", default="markers.pdf", type=Path, metavar="FILE", help="The PDF to write.")
 def markers(objects: str, out: Path) -> None:
     """Write an inventory's markers as a PDF, to print at their true size."""
-    from instructmove_ros.calibration.output import save
     from instructmove_ros.calibration.printing import markers_pdf
+    from instructmove_ros.objects import printouts
     from instructmove_ros.objects.inventory.twins import is_recipe
     from instructmove_ros.objects.library import load, open_library
     from instructmove_ros.tasks.scenes import Conditions
@@ -63,7 +63,8 @@ def markers(objects: str, out: Path) -> None:
         raise InstructMoveError(
             f"no object in {objects} has a marker; fill in the columns marker id and marker side"
         )
-    click.echo(f"{save(out, markers_pdf(marked))}. Print it at 100%, on matt A4 or Letter.")
+    printouts.write(out, markers_pdf(marked))
+    click.echo(f"Wrote {out}. Print it at 100%, on matt A4 or Letter.")
 
 
 def _list_categories(library: "Library") -> None:
@@ -91,17 +92,15 @@ def _list_twins(own: list["Labels"], library: "Library") -> None:
 
 
 def _take_stock(own: list["Labels"], library: "Library", conditions: "Conditions") -> None:
-    from instructmove_ros.objects.inventory.listing import is_inventory, read_inventory
     from instructmove_ros.objects.labels import SPLITS
-    from instructmove_ros.objects.library import BUILT_IN, load
+    from instructmove_ros.objects.library import inventory_of, load
     from instructmove_ros.robot.embodiment import load_robot
     from instructmove_ros.tasks.families import TASKS
     from instructmove_ros.trials.stocktaking import hindrances, prospect
 
-    for source in conditions.objects:
-        if source != BUILT_IN and is_inventory(Path(source)):
-            for note in read_inventory(Path(source)).notes:
-                click.echo(note)
+    for inventory in filter(None, map(inventory_of, conditions.objects)):
+        for note in inventory.notes:
+            click.echo(note)
     for labels in own:
         for hindrance in hindrances(load(labels.name, labels.folder), load_robot(conditions.robot)):
             click.echo(f"{labels.name}: {hindrance}")

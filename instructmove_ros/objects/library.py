@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from operator import attrgetter
@@ -14,7 +15,8 @@ from instructmove_ros.objects import robofollow, store
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG, instances
 from instructmove_ros.objects.inventory import twins
-from instructmove_ros.objects.inventory.listing import is_inventory, read_inventory
+from instructmove_ros.objects.inventory.listing import Inventory, is_inventory, read_inventory
+from instructmove_ros.objects.inventory.matching import ANY_SPLIT, crosses_splits
 from instructmove_ros.objects.labels import SPLITS, Labels, Noun
 from instructmove_ros.objects.model import INSTANCES, build
 
@@ -93,7 +95,28 @@ def source_name(text: str) -> str:
 
 @cache
 def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
-    return Library(entry for source in dict.fromkeys(sources) for entry in _entries(source))
+    library = Library(entry for source in dict.fromkeys(sources) for entry in _entries(source))
+    if not any(source.endswith(ANY_SPLIT) for source in sources):
+        _refuse_crossed_twins(library)
+    return library
+
+
+def inventory_of(source: str) -> Inventory | None:
+    """None for the built-in library, and for a folder of imported objects."""
+    path = Path(source.removesuffix(ANY_SPLIT))
+    if source == BUILT_IN or not is_inventory(path):
+        return None
+    return read_inventory(path, any_split=source.endswith(ANY_SPLIT))
+
+
+def sources_as_begun(sources: tuple[str, ...], digest: str) -> tuple[str, ...]:
+    """Those with which a run or a plan of this digest goes on, so that it keeps its twins."""
+    loose = tuple(s + ANY_SPLIT if s != BUILT_IN and is_inventory(Path(s)) else s for s in sources)
+    for choice in (sources, loose):
+        with suppress(InstructMoveError):  # Whoever opens them next is told.
+            if open_library(choice).digest == digest:
+                return choice
+    return sources
 
 
 @lru_cache(maxsize=2048)
@@ -117,5 +140,23 @@ def load(name: str, folder: str | None = None) -> Asset:
 def _entries(source: str) -> list[tuple[Labels, Noun]]:
     if source == BUILT_IN:
         return [(labels, CATALOG[labels.category].noun) for labels in instances().values()]
-    path = Path(source)
-    return read_inventory(path).entries if is_inventory(path) else store.read_index(path)
+    inventory = inventory_of(source)
+    return inventory.entries if inventory else store.read_index(Path(source))
+
+
+def _refuse_crossed_twins(library: Library) -> None:
+    """An inventory keeps its own twins apart, but another source may hold out their category."""
+    assets = library.assets
+    withheld = {each.name for each in assets if each.folder is None and each.split != "seen"}
+    for labels in assets:
+        if twin := twins.from_recipe(labels.folder):
+            held_out = labels.split != "seen"
+            if twin.like in withheld:
+                crosses = not held_out
+            else:
+                crosses = crosses_splits(twin.like, held_out=held_out)
+            if crosses:
+                raise InstructMoveError(
+                    f"together, these objects put {labels.name} and its twin {twin.like} in "
+                    f"different splits; give it the twin {twins.PLAIN}"
+                )

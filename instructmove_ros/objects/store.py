@@ -30,6 +30,7 @@ MAX_BYTES = 32_000_000
 """Of an asset's file, packed or unpacked."""
 
 _RECORD = "asset.json"
+_FIRST_MEMBER = b"hull0.npy"
 _MAX_RECORD_BYTES = 200_000
 _Triple = tuple[float, float, float]
 _Length = Annotated[float, Field(gt=0, le=2)]
@@ -89,6 +90,15 @@ class Record(Section):
 def names(folder: Path) -> list[str]:
     """Of every asset, fit or not, sorted."""
     return sorted(path.stem for path in _assets(folder).glob("*.npz") if _NAME.fullmatch(path.stem))
+
+
+def is_foreign(folder: Path, name: str) -> bool:
+    """Whether a file has this asset's place, and does not even begin as an asset does."""
+    path = _path_of(folder, name)
+    if not path.is_file():
+        return os.path.lexists(path)
+    with path.open("rb") as file:
+        return _FIRST_MEMBER not in file.read(64)
 
 
 def read_index(folder: Path) -> list[tuple[Labels, Noun]]:

@@ -41,7 +41,8 @@ def is_inventory(path: Path) -> bool:
 
 
 @cache
-def read_inventory(path: Path) -> Inventory:
+def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
+    """With `any_split`, a twin is the closest asset whatever its split."""
     if path.suffix.lower() in _WORKBOOKS:
         raise InstructMoveError(f"{path} is a workbook; save its sheet as CSV")
     try:
@@ -55,11 +56,17 @@ def read_inventory(path: Path) -> Inventory:
     sized, size_note = _measured(path, rows, fields, _SIZES, SIZES)
     weighed, mass_note = _measured(path, rows, sized, ("mass",), MASSES)
     entries = []
+    whole = {known["category"] for known in fields if known["split"] == "unseen_category"}
     for row, name, known in zip(rows, names, weighed, strict=True):
         with located(row.where):
-            twin = matching.matched(Twin.checked(known, ""), row.cells.get("twin"))
+            twin = Twin.checked(known, "")
+            held_out = None if any_split else twin.split != "seen" or twin.category in whole
+            twin = matching.matched(twin, row.cells.get("twin"), held_out=held_out)
         entries.append((twin.labels(name, nouns[twin.category]), nouns[twin.category]))
     notes = [size_note, mass_note, f"Ignored: {', '.join(map(repr, ignored))}." if ignored else ""]
+    seen = {labels.category for labels, _ in entries if labels.split == "seen"} - whole
+    if not any_split and (plain := sorted(filter(matching.is_held_out, seen))):
+        notes.append(f"Held out in the built-in library, so no twin here: {', '.join(plain)}.")
     return Inventory(sorted(entries, key=lambda entry: entry[0].name), list(filter(None, notes)))
 
 

@@ -18,6 +18,9 @@ _NOUNS = {name: entry.noun for entry in CATALOG.values() for name in entry.noun.
 }
 """By every name that they go by."""
 
+ANY_SPLIT = "@any-split"
+"""After an inventory's name, it lets a twin be an asset of any split."""
+
 _TRIED = 4  # Each instance has to be built to be measured.
 _MOST_STRETCH = np.log(3)
 _ROUND, _OVAL = 1.1, 1.5  # Length over width.
@@ -37,6 +40,11 @@ def usual_role(category: str) -> str | None:
     return _NOUNS[category].preposition if category in _NOUNS else None
 
 
+def is_held_out(category: str) -> bool:
+    """Whether the built-in library keeps the whole category for testing."""
+    return category in _NOUNS and CATALOG[_NOUNS[category].name].held_out
+
+
 def related(nouns: Mapping[str, Noun]) -> dict[str, Noun]:
     """A lab's nouns, with the library's other names for them and its knowledge of what is alike."""
     kin = {name: found for name, noun in nouns.items() if (found := _kin(noun))}
@@ -52,13 +60,36 @@ def related(nouns: Mapping[str, Noun]) -> dict[str, Noun]:
     return result
 
 
-def matched(twin: Twin, wish: str | None) -> Twin:
-    """With `like` chosen. `wish` is the user's choice: an asset, a category or `PLAIN`."""
+def matched(twin: Twin, wish: str | None, *, held_out: bool | None) -> Twin:
+    """With `like` chosen. `wish` is the user's choice: an asset, a category or `PLAIN`.
+
+    The asset is `held_out` if the object is, and only then. None lets it be either.
+    """
     if wish:
         options = _wished(twin, wish)
     else:
         kin = _kin(Noun(twin.category, "", twin.container))
         options = [one for one in _instances_of(kin) if twin.container or _could_be(twin, one)]
+    like = _closest(twin, options, wish)
+    if held_out is not None and crosses_splits(like, held_out=held_out):
+        options = [one for one in options if not crosses_splits(one.name, held_out=held_out)]
+        if wish and not options:
+            own, other = ("held out", "for training") if held_out else ("seen", "held out")
+            raise InstructMoveError(
+                f"this object is {own}, and its twin {wish!r} is {other}; leave twin empty, "
+                f"write {PLAIN}, or choose an asset that is {own} in `objects list --json`; "
+                f"to allow it, put {ANY_SPLIT} after the inventory's name"
+            )
+        like = _closest(twin, options, wish)
+    return twin.model_copy(update={"like": like})
+
+
+def crosses_splits(like: str, *, held_out: bool) -> bool:
+    """Whether this asset would show a policy in training what it is tested on."""
+    return like != PLAIN and (instances()[like].split != "seen") != held_out
+
+
+def _closest(twin: Twin, options: list[Labels], wish: str | None) -> str:
     for key in ("shape", "material"):
         options = [one for one in options if getattr(one, key) == getattr(twin, key)] or options
     options = sorted(options, key=lambda one: one.color != twin.color)[:_TRIED]
@@ -71,7 +102,7 @@ def matched(twin: Twin, wish: str | None) -> Twin:
         raise InstructMoveError(
             f"the twin {wish!r} cannot have this inner depth; choose another, or {PLAIN}"
         )
-    return twin.model_copy(update={"like": min(costs, key=costs.__getitem__, default=PLAIN)})
+    return min(costs, key=costs.__getitem__, default=PLAIN)
 
 
 def _kin(noun: Noun) -> Noun | None:
