@@ -1,6 +1,7 @@
 """Small recordings whose pictures and joints say when they were taken."""
 
 import json
+from functools import partial
 
 import av
 import cv2
@@ -45,7 +46,12 @@ def pose(arm, seconds, offset=0.0):
 
 
 def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **options):
-    """Commands are 0.5 ahead of the state. `line` is what results.jsonl says differently."""
+    """Commands are 0.5 ahead of the state. `line` is what results.jsonl says differently.
+
+    `state` and `command` give other positions, from an arm and the time.
+    """
+    state, command = options.pop("state", pose), options.pop("command", partial(pose, offset=0.5))
+    facts = {"format": "1", "start": str(START)} | options.pop("facts", {})
     streams = {key: options.pop(key, STEPS) for key in ("joints", "frames")}
     commands = options.pop("commands", streams["joints"][:-1])
     command_topic = options.pop("command_topic", interface.joint_command)
@@ -65,12 +71,11 @@ def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **o
     log = [(0, interface.SPEC, messages.text(spec.model_dump_json())), *extra]
     for name, arm in body.arms.items():
         for t in streams["joints"]:
-            data = messages.joints(0, arm.joint_names, pose(arm, t), np.full(len(arm.home), 0.1))
+            data = messages.joints(0, arm.joint_names, state(arm, t), np.full(len(arm.home), 0.1))
             log.append((t, interface.joint_states(name), data))
         for t in commands:
-            log.append(
-                (t, command_topic(name), messages.joints(0, arm.joint_names, pose(arm, t, 0.5)))
-            )
+            data = messages.joints(0, arm.joint_names, command(arm, t))
+            log.append((t, command_topic(name), data))
     depth = np.full(size[::-1], DEPTH, np.uint16)
     depth[:, size[0] // 2 + 1 :] = 3 * DEPTH
     for index, camera in enumerate(body.cameras):
@@ -80,8 +85,8 @@ def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **o
             log.append((t, interface.depth(camera), messages.image(0, camera, depth)))
     end = max(t for t, _, _ in log)
     log.append((end, interface.VERDICT, messages.text(result.model_dump_json())))
-    facts = {"format": "1", "start": str(START), "backend": result.backend}
-    file = EpisodeFile(folder / result.episode, facts | {"config": Config().model_dump_json()})
+    facts |= {"backend": result.backend, "config": Config().model_dump_json()}
+    file = EpisodeFile(folder / result.episode, facts)
     for t, topic, data in sorted(log, key=lambda entry: entry[0]):
         file.add(topic, START + round(t * 1e9), data)
     file.finish()

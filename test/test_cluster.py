@@ -19,7 +19,8 @@ def test_a_cluster_that_loses_a_node_makes_the_same_files_as_one_machine(tmp_pat
         pytest.skip(f"no network namespace can be made: {reason}")
     evaluate = ["evaluate", "--episodes", 2, "--time-limit", 1, "--no-baseline", "--record"]
     evaluate += ["--resolution", "16x16", "--out"]
-    export = ["export", tmp_path / "ray", "--verdict", "all", "--format", "lerobot-v3.0", "--out"]
+    export = ["export", tmp_path / "ray", "--verdict", "all", "--include", "trials"]
+    export += ["--format", "lerobot-v3.0", "--out"]
     with ray_cluster.cluster() as cluster:
 
         def start(*arguments):

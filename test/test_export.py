@@ -88,7 +88,7 @@ def test_v2_files_are_where_its_info_says_and_frames_match_actions(tmp_path, mon
     assert set(rows["language_instruction"]) == {"lift the é"}
     assert set(rows["task_index"]) == set(rows["annotation.human.task_description"]) == {0}
     stats = lines_in(out / "meta/episodes_stats.jsonl")[2]["stats"]
-    assert stats["action"]["std"] == pytest.approx(rows["action"].std(0))
+    assert stats["action"]["std"] == pytest.approx(np.maximum(rows["action"].std(0), 0.01))
     for channel, key in enumerate(f"observation.images.{key}" for key in KEYS):
         frames = frames_in(out / info["video_path"].format(video_key=key, **where))
         times, pictures = zip(*frames, strict=True)
@@ -124,7 +124,7 @@ def test_v3_episodes_share_files_until_those_are_full(tmp_path, monkeypatch):
             assert number_in(shown) / 300 + 0.5 == pytest.approx(action[0])
             actions.append(action)
     stats = json.loads((out / "meta/stats.json").read_text())["action"]
-    moving = np.ptp(actions, axis=0) > 0.1
+    moving = np.ptp(actions, axis=0) > 0.01
     assert stats["q99"] == pytest.approx(np.quantile(actions, 0.99, axis=0) + 0.02 * ~moving)
     # A trainer divides by these, also for the joints that never moved.
     assert not moving.all()
@@ -150,7 +150,7 @@ def test_statistics_of_many_rows_match_numpys():
 
 
 def test_hdf5_holds_the_shared_image_path_and_depth_in_millimetres(tmp_path):
-    file = record(tmp_path / "run", backend="real")
+    file = record(tmp_path / "run", backend="real", policy="teleop/piper")
     settings = {"size": (32, 32), "mosaic": True, "depth": True, "gripper": "closed_fraction"}
     found = as_hdf5(file, **settings)
     assert (found["sim"], found["rate"], found["instruction"]) == (False, 30, "pick up thing 0")

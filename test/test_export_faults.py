@@ -39,8 +39,9 @@ def lab(tmp_path_factory):
     sim, real = lab / "protocol/a/seen", lab / "rig"
     first = record(sim, 0)
     record(sim, 1, success=False)
-    record(sim, 2, task="place_a2b", split="unseen_instance")
+    record(sim, 2, task="place_a2b")
     record(sim, 3).unlink()
+    record(sim, 8, split="unseen_instance")
     shutil.copy(first, first.with_suffix(".recovered.mcap"))
     shutil.copy(first, first.with_name("stray.mcap"))
     shutil.copy(first, first.with_suffix(".mcap.partial"))
@@ -50,7 +51,7 @@ def lab(tmp_path_factory):
     record(real, 4, stop_reason="kept", **take)
     record(real, 5, stop_reason="discarded", line={"stop_reason": "kept"}, **take)
     record(real, 6, stop_reason="kept", damaged=True, **take)
-    record(real, 7, stop_reason="kept", **take | {"policy": "openpi://server:8000"})
+    record(real, 7, task="own", stop_reason="kept", **take | {"policy": "openpi://server:8000"})
     return lab
 
 
@@ -59,16 +60,16 @@ def test_by_default_successes_and_kept_takes_are_exported_and_the_rest_counted(l
     assert seeds == [0, 2, 4, 5]
     for words in (
         "Exported 4 episodes (48 frames at 30 Hz)",
-        "Left out 7: ",
+        "Left out 8: ",
         "1 with no recording",
         "1 with the verdict failure",
-        "1 with the verdict unknown",
+        "1 from a deployment (see --verdict unknown)",
         "1 cut short by a crash",
         "1 not listed in results.jsonl",
         "1 unfinished",
         "1 damaged",
         "differ in aspect ratio (32x32, 64x48)",
-        "held-out split unseen_instance",
+        "1 with held-out objects (see --include held-out)",
     ):
         assert words in said
     manifest = Manifest.read(tmp_path)
@@ -79,9 +80,11 @@ def test_by_default_successes_and_kept_takes_are_exported_and_the_rest_counted(l
     ("options", "expected"),
     [
         ("--task place_a2b", [2]),
-        ("--split seen --verdict success", [0]),
+        ("--split seen --verdict success", [0, 2]),
+        ("--split unseen_instance", [8]),
+        ("--include held-out", [0, 8, 2, 4, 5]),
         ("--verdict failure,kept", [1, 4, 5]),
-        ("--verdict all", [0, 1, 2, 4, 5, 7]),
+        ("--verdict all", [0, 1, 2, 7, 4, 5]),
     ],
 )
 def test_filters(lab, tmp_path, options, expected):
@@ -90,7 +93,7 @@ def test_filters(lab, tmp_path, options, expected):
 
 def test_an_episode_counts_once_and_a_lone_file_goes_by_its_own_verdict(lab, tmp_path):
     restored = lab / "rig/episodes/pick_category-000005.mcap"
-    copies = [shutil.copy(file, tmp_path) for file in sorted(lab.glob("rig/episodes/*"))[:2]]
+    copies = [shutil.copy(file, tmp_path) for file in sorted(lab.glob("rig/episodes/pick*"))[:2]]
     said, seeds = run(tmp_path / "out", restored, *copies, lab / "rig")
     assert seeds == [5, 4]
     assert "2 given twice" in said
@@ -138,6 +141,7 @@ def test_a_faulty_episode_is_left_out_by_name_and_the_others_close_up(tmp_path):
         ("--depth", "only aloha-hdf5 holds depth"),
         ("--size 33x32", "even width and height"),
         ("--verdict good", "unknown verdict 'good'"),
+        ("--include best", "unknown kind to include 'best'"),
         ("--task place", "nothing to export.* of task pick_category"),
     ],
 )

@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 
 from instructmove_ros.export.recipes import write_recipes
 from instructmove_ros.learning import images
-from instructmove_ros.learning.manifest import METADATA_KEY, Manifest, Range
+from instructmove_ros.learning.manifest import METADATA_KEY, Manifest, Range, Seeds
 from instructmove_ros.policies.link import Observation
 from instructmove_ros.policies.remote import open_link
 
@@ -45,7 +45,8 @@ def constant(source, name):
     return eval(ast.unparse(value), {"ActionRepresentation": kinds})
 
 
-V21 = {"README.md", "meta/modality.json", "recipes/openpi_recipe.py", "recipes/groot_config.py"}
+V30 = {"README.md", "recipes/widen_statistics.py"}
+V21 = V30 | {"meta/modality.json", "recipes/openpi_recipe.py", "recipes/groot_config.py"}
 MOTUS = {"recipes/motus.json", "recipes/motus_setup.py", "recipes/motus_server.py"}
 
 
@@ -54,7 +55,7 @@ MOTUS = {"recipes/motus.json", "recipes/motus_setup.py", "recipes/motus_server.p
     [
         ("lerobot-v2.1", True, V21 | MOTUS),
         ("lerobot-v2.1", False, V21),
-        ("lerobot-v3.0", True, {"README.md"}),
+        ("lerobot-v3.0", True, V30),
         ("aloha-hdf5", False, {"README.md"}),
     ],
 )
@@ -121,6 +122,12 @@ def test_the_readme_evaluates_the_exported_tasks_on_new_seeds(tmp_path, tasks, o
     readme = written(tmp_path, tasks=tasks)["README.md"]
     assert readme.count(f"--task {options}") == readme.count("instructmove evaluate") == 3
     assert len(set(re.findall(r"--out (\S+)", readme))) == 3
+
+
+def test_the_readme_evaluates_beyond_every_exported_seed(tmp_path):
+    manifest = Manifest(seeds=Seeds.spanning([("place_a2b", "seen", 100_009)]))
+    readme = written(tmp_path, manifest, format="lerobot-v3.0")["README.md"]
+    assert set(re.findall(r"--seed[ =](\d+)", readme)) == {"100010"}
 
 
 def test_openpi_learns_each_episodes_prompt_and_our_own_joint_signs(tmp_path):

@@ -1,5 +1,6 @@
 """The command that turns recordings into training data."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -50,6 +51,15 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="NAMES",
     help="all, or any of success, kept (by an operator), failure and unknown; with commas.",
 )
+@click.option(
+    "--include",
+    default="",
+    show_default=False,
+    metavar="NAMES",
+    help="Besides demonstrations for training: all, or any of trials, controls, held-out, "
+    "unseen-wording and test-cells; with commas.",
+)
+@click.option("--keep-idle", is_flag=True, help="Keep the rows at rest at each episode's ends.")
 @click.option("--size", metavar="WxH", help="Of every picture.  [default: the smallest recorded]")
 @click.option("--rate", default=30, type=click.IntRange(1, 200), help="Rows a second.")
 @click.option(
@@ -79,6 +89,7 @@ def export(
     task: str,
     split: str,
     verdict: str,
+    include: str,
     size: str | None,
     instructions: Path | None,
     shard: "Shard | None",
@@ -90,14 +101,16 @@ def export(
     from instructmove_ros.config import parse_resolution
     from instructmove_ros.export import exporter
     from instructmove_ros.export.instructions import read_instructions
+    from instructmove_ros.export.labelling import KINDS
     from instructmove_ros.export.selection import VERDICTS, Filter
     from instructmove_ros.tasks.scenes import Listed
 
     names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python
-    verdicts = tuple(choose("verdict", name, ("all", *VERDICTS)) for name in verdict.split(","))
+    verdicts = _any_of("verdict", verdict.split(","), VERDICTS)
+    kinds = _any_of("kind to include", names(include), KINDS)
     crew = options.crew(settings)
     job = exporter.Export(
-        wanted=Filter(names(task), names(split), VERDICTS if "all" in verdicts else verdicts),
+        wanted=Filter(names(task), names(split), verdicts, kinds),
         instructions=read_instructions(instructions) if instructions else {},
         size=None if size is None else parse_resolution(size),
         **settings,
@@ -111,11 +124,17 @@ def export(
             click.echo(words)
 
 
+def _any_of(what: str, names: Iterable[str], choices: Collection[str]) -> tuple[str, ...]:
+    chosen = tuple(choose(what, name, ("all", *choices)) for name in names)
+    return tuple(choices) if "all" in chosen else chosen
+
+
 def _write(paths: tuple[Path, ...], out: Path, job: "Export") -> None:
     from instructmove_ros.export import exporter
 
     totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
+    idle = f" Trimmed {totals.idle:,} idle frames." if totals.idle else ""
     click.echo(
         f"Exported {totals.episodes} episode{'s' * (totals.episodes != 1)} "
-        f"({totals.frames:,} frames at {job.rate} Hz) to {out}. Left out {totals.omitted}."
+        f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} Left out {totals.omitted}."
     )

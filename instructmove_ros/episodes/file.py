@@ -16,6 +16,8 @@ from instructmove_ros.interface import Topic
 FORMAT = 1
 METADATA_NAME = "instructmove"
 UNFINISHED_SUFFIX = ".partial"
+VERSIONS = ("instructmove_ros", "python", "mujoco", "numpy")
+"""The facts that name the software which made an episode."""
 
 
 class EpisodeFile:

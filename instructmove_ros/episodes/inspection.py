@@ -6,9 +6,12 @@ from pathlib import Path
 
 from instructmove_ros import interface, messages
 from instructmove_ros.episodes.file import UNFINISHED_SUFFIX
+from instructmove_ros.episodes.following import FollowingCheck, is_take
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.episodes.stream_check import Finding, StreamCheck
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.interface import Topic
+from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.section import json_object
 from instructmove_ros.snapshot import NANOSECONDS
 from instructmove_ros.streams import sensor_topics
@@ -44,8 +47,7 @@ def inspect(path: Path) -> Inspection:
         return Inspection(path, [str(error).removeprefix(f"{path} ")])
 
 
-def _inspect(episode: Episode) -> Inspection:
-    robot = episode.robot
+def _checked_topics(robot: Robot) -> list[Topic]:
     stored = {interface.color(name): interface.compressed_color(name) for name in robot.cameras}
     topics = [stored.get(topic, topic) for topic in sensor_topics(robot)]
     topics += [
@@ -53,11 +55,16 @@ def _inspect(episode: Episode) -> Inspection:
         for kind in (interface.joint_command, interface.leader_states)
         for arm in robot.arms
     ]
-    topics += [interface.TRUE_OBJECTS, interface.CONTROL, interface.HANDOVER]
+    return [*topics, interface.TRUE_OBJECTS, interface.CONTROL, interface.HANDOVER]
+
+
+def _inspect(episode: Episode) -> Inspection:
+    robot = episode.robot
     check = StreamCheck(robot, episode.config, episode.backend, episode.start)
     counts, last = Counter[str](), episode.start
-    handovers = []
-    for topic, data in episode.messages(topics):
+    following, handovers = FollowingCheck(robot), []
+    for topic, logged, data in episode.stamped(_checked_topics(robot)):
+        following.add(topic, logged, data)
         counts[topic.name] += 1
         check.add(topic, messages.stamp_of(topic, data), data)
         if topic.name.endswith("image_raw"):
@@ -69,7 +76,8 @@ def _inspect(episode: Episode) -> Inspection:
 
     # Streams may stop a little apart, so the episode's end is the one that its verdict gives.
     end = episode.time_of(interface.VERDICT) or last
-    findings = _verdict_findings(episode.text(interface.VERDICT)) + check.findings(end)
+    findings = _verdict_findings(episode.text(interface.VERDICT), following.problems(end))
+    findings += check.findings(end)
     if control := [((t - episode.start) / NANOSECONDS, who) for t, who in handovers if t < end]:
         spans = ", ".join(f"{who} from {second:.1f} s" for second, who in control)
         findings.append(Finding(f"has in control: {spans}", False))
@@ -84,7 +92,7 @@ def _inspect(episode: Episode) -> Inspection:
     )
 
 
-def _verdict_findings(text: str | None) -> list[Finding]:
+def _verdict_findings(text: str | None, unfollowed: list[str]) -> list[Finding]:
     if text is None:
         return [Finding("is unfinished: it has no verdict", True)]
     if (verdict := json_object(text.encode())) is None:
@@ -94,4 +102,4 @@ def _verdict_findings(text: str | None) -> list[Finding]:
     ]
     if verdict.get("stop_reason") == "incomplete":
         findings.append(Finding("is incomplete: it was recovered after a crash", True))
-    return findings
+    return findings + [Finding(problem, is_take(verdict)) for problem in unfollowed]

@@ -9,7 +9,7 @@ from mcap.reader import SeekingReader
 from instructmove_ros import interface, messages
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.episodes.chunks import MAX_RECORD_BYTES, check_chunks
-from instructmove_ros.episodes.file import FORMAT, METADATA_NAME
+from instructmove_ros.episodes.file import FORMAT, METADATA_NAME, VERSIONS
 from instructmove_ros.episodes.rosbag import recorded_name
 from instructmove_ros.errors import InstructMoveError, check_format
 from instructmove_ros.files import open_regular
@@ -30,6 +30,8 @@ class Episode:
                 raise InstructMoveError(f"{path} is an MCAP file, but not an instructmove episode")
             check_format(str(path), facts["format"], FORMAT)
             self.start, self.backend = int(facts["start"]), facts["backend"]
+            self.mode = facts.get("mode", "")
+            self.versions = {name: facts[name] for name in VERSIONS if name in facts}
             self.config = Config.checked(facts["config"], f"{path}: config")
         spec = self.text(interface.SPEC)
         if spec is None:

@@ -101,7 +101,7 @@ class Recording:
             return self._spool
 
         self.close(timeout=0)
-        self._writer = EpisodeWriter(path, spec, start, self._config, self._backend, spool)
+        self._writer = EpisodeWriter(path, spec, start, self._config, self._backend, spool, "live")
         self.name, self._start = spec.name, start
         for topic, recent in self._recent.items():
             for stamp, data in recent:

@@ -11,13 +11,15 @@ from typing import Protocol
 
 import cv2
 
-from instructmove_ros import __version__, interface, messages
+from instructmove_ros import interface, messages
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.episodes import frames
 from instructmove_ros.episodes.file import FORMAT, EpisodeFile
-from instructmove_ros.episodes.stream_check import StreamCheck
+from instructmove_ros.episodes.following import FollowingCheck, is_take
+from instructmove_ros.episodes.stream_check import Finding, StreamCheck
 from instructmove_ros.interface import Topic
 from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.versions import versions
 
 _JPEG_QUALITY = 90
 _TF_PERIOD = 25_000_000  # Nanoseconds. Joint states are kept in full, and `/tf` is for viewing.
@@ -46,21 +48,25 @@ class EpisodeWriter:
         config: Config,
         backend: str = "sim",
         sink: Callable[[Path, dict[str, str]], Sink] = EpisodeFile,
+        mode: str = "",
     ) -> None:
+        """`mode` is that of its run, or `live`. It tells a moved demonstration from a trial."""
         self._robot = robot = spec.variation.applied_to(robot_of(config.poses, spec.robot))
         self._colors = {interface.color(name): name for name in robot.cameras}
         self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
         self._tf_due = dict.fromkeys(self._arms, 0)
         self._check = StreamCheck(robot, config, backend, start)
+        self._following = FollowingCheck(robot)
         self.lost: Counter[str] = Counter()
         """Messages that will not be in the file, by topic."""
         facts = {
             "format": str(FORMAT),
             "start": str(start),
             "backend": backend,
+            "mode": mode,
             "config": config.model_dump_json(),
         }
-        self._sink = sink(path, facts | _versions())
+        self._sink = sink(path, facts | software_versions())
         self._add(interface.SPEC, start, messages.text(spec.model_dump_json()))
         self._add(interface.INSTRUCTION, start, messages.text(spec.instruction))
         self._add(interface.DESCRIPTION, start, messages.text(frames.description(robot)))
@@ -86,6 +92,8 @@ class EpisodeWriter:
     def finish(self, verdict: str, end: int) -> str:
         """Returns the verdict as stored, with what was lost and what the check found."""
         fields, findings = json.loads(verdict), self._check.findings(end)
+        if is_take(fields):
+            findings += [Finding(text, True) for text in self._following.problems(end)]
         problems = [*fields.get("problems", ()), *(finding.text for finding in findings)]
         if self.lost:
             problems.append(f"lost {self.lost.total()} messages")
@@ -105,9 +113,9 @@ class EpisodeWriter:
             self.lost[topic.name] += 1
         else:
             self._check.add(topic, stamp, data)
+            self._following.add(topic, stamp, data)
 
 
 @cache
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("mujoco", "numpy")}
-    return {"instructmove_ros": __version__, "python": python_version(), **libraries}
+def software_versions() -> dict[str, str]:
+    return versions() | {"python": python_version(), "numpy": version("numpy")}

@@ -27,6 +27,8 @@ class Rows:
     action: Array
     frames: dict[View, Array]
     """Which of each stream's frames each row shows."""
+    idle: int = 0
+    """How many rows were trimmed off its ends."""
 
 
 def align(

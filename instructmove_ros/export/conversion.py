@@ -8,9 +8,13 @@ from typing import Protocol
 
 import numpy as np
 
+from instructmove_ros.episodes.following import not_following
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.alignment import Rows, align
+from instructmove_ros.export.framing import aspect_of, cropped
 from instructmove_ros.export.selection import Candidate, open_source
 from instructmove_ros.export.source import Film, Size, Source, View
+from instructmove_ros.export.trimming import trimmed
 from instructmove_ros.geometry import Array
 from instructmove_ros.learning.images import MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.learning.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
@@ -28,6 +32,9 @@ class Layout:
     mosaic: bool
     depth: bool
     max_gap: float
+    keep_idle: bool
+    aspect: float | None
+    """The ratio that simulated pictures are cropped to."""
 
     @property
     def rate(self) -> int:
@@ -50,6 +57,8 @@ class Table:
 
     source: Candidate
     start: int
+    idle: int
+    """How many rows were trimmed off its ends."""
     state: Array
     velocity: Array
     action: Array
@@ -94,14 +103,26 @@ def convert(kind: type[Dataset], layout: Layout, candidate: Candidate, folder: P
     views += [View(camera, "depth") for camera in source.robot.cameras if layout.depth]
     with TemporaryFile(dir=folder) as file:
         film = Film(views, file)
-        rows = align(source.read(film), film.stamps, layout.rate, layout.max_gap)
+        rows = _rows(source, film, layout)
         velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
         columns = to_policy(rows.state), velocity, to_policy(rows.action)
-        table = Table(candidate, rows.start, *(column.astype(np.float32) for column in columns))
-        return kind.write_part(folder, layout, table, _shots(source, film, rows, layout))
+        table = Table(candidate, rows.start, rows.idle, *(x.astype(np.float32) for x in columns))
+        shots = _shots(source, film, rows, layout, aspect_of(candidate, layout.aspect))
+        return kind.write_part(folder, layout, table, shots)
 
 
-def _shots(source: Source, film: Film, rows: Rows, layout: Layout) -> Iterator[Shot]:
+def _rows(source: Source, film: Film, layout: Layout) -> Rows:
+    readings = source.read(film)
+    rows = align(readings, film.stamps, layout.rate, layout.max_gap)
+    for name, arm in source.robot.arms.items():
+        if problem := not_following(arm, readings.states[name], readings.commands[name]):
+            raise InstructMoveError(problem)
+    return rows if layout.keep_idle else trimmed(rows, source.robot, layout.rate)
+
+
+def _shots(
+    source: Source, film: Film, rows: Rows, layout: Layout, aspect: float | None
+) -> Iterator[Shot]:
     shot = Shot({}, {})
     for row in range(len(rows.state)):
         shot = Shot(dict(shot.color), dict(shot.depth))
@@ -111,7 +132,7 @@ def _shots(source: Source, film: Film, rows: Rows, layout: Layout) -> Iterator[S
             key = CAMERA_KEYS[view.camera]
             pixels = source.pixels(view, film.frame(view, shown[row]))
             (shot.depth if view.kind == "depth" else shot.color)[key] = letterbox(
-                pixels, layout.size
+                cropped(pixels, aspect), layout.size
             )
         if layout.mosaic:
             shot.color[MOSAIC_KEY] = mosaic(*(shot.color[key] for key in _MOSAIC_ORDER))

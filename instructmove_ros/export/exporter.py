@@ -1,8 +1,6 @@
 """Makes one training dataset of many recordings."""
 
-import json
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -17,14 +15,16 @@ from instructmove_ros.cluster.shards import Depot, Shard
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.export.aloha import Aloha
 from instructmove_ros.export.conversion import Dataset, Layout, Part
+from instructmove_ros.export.framing import camera_sizes, common_aspect, differ_in_aspect
 from instructmove_ros.export.lerobot_v2 import LeRobotV2
 from instructmove_ros.export.lerobot_v3 import LeRobotV3
 from instructmove_ros.export.parts import Converter
+from instructmove_ros.export.provenance import Provenance
 from instructmove_ros.export.recipes import write_recipes
 from instructmove_ros.export.selection import Candidate, Filter, Omissions, Spread, select
 from instructmove_ros.export.source import Size
 from instructmove_ros.export.staging import being_written, staged, workshop
-from instructmove_ros.learning.manifest import MANIFEST_PATH, Manifest, Range, Seeds
+from instructmove_ros.learning.manifest import MANIFEST_PATH, Manifest, Range
 from instructmove_ros.progress import progress
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.workers import Crew, spread
@@ -49,6 +49,7 @@ class Export:
     mosaic: bool = False
     depth: bool = False
     max_gap: float = 0.5
+    keep_idle: bool = False
     workers: int | Crew = 1
 
     def __post_init__(self) -> None:
@@ -59,7 +60,7 @@ class Export:
 
     def terms(self) -> dict[str, str]:
         """What parts must have in common to go into one dataset."""
-        options = ("format", "size", "rate", "gripper", "mosaic", "depth", "max_gap")
+        options = ("format", "size", "rate", "gripper", "mosaic", "depth", "max_gap", "keep_idle")
         given = {f"--{name.replace('_', '-')}": str(getattr(self, name)) for name in options}
         return software() | given
 
@@ -68,6 +69,7 @@ class Export:
         wanted = self.wanted
         filters = {"--task": wanted.tasks, "--split": wanted.splits, "--verdict": wanted.verdicts}
         return {key: ",".join(sorted(set(names))) or "all" for key, names in filters.items()} | {
+            "--include": ",".join(sorted(set(wanted.include))) or "none",
             "list of folders": fingerprint([str(path.resolve()) for path in paths]),
             "--instructions": fingerprint(
                 sorted((str(k), v) for k, v in self.instructions.items())
@@ -82,6 +84,8 @@ class Export:
 class Totals:
     episodes: int = 0
     frames: int = 0
+    idle: int = 0
+    """Frames that were trimmed."""
     omitted: Omissions = field(default_factory=Omissions)
 
 
@@ -90,6 +94,7 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
     totals = Totals()
     with staged(out) as folder, drafting(folder.parent) as drafts:
         depot, spread = Depot(folder.parent), job.spread(drafts)
+        provenance = Provenance(folder / SOURCES_PATH, paths)
         if depot.terms:  # Else the terms, which read all of the code, are not needed.
             depot.check(job.terms())
         chosen = select(paths, job.wanted, job.instructions, spread, totals.omitted)
@@ -98,23 +103,20 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
         try:
             if chosen:
                 converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
-                for warning in _warnings(chosen, converter.layout):
-                    warn(warning)
+                _warn_of_black_bars(converter.layout.manifest.camera_sizes, warn)
                 if not isinstance(job.workers, int):
                     depot.join(job.terms())
                     converter.store(chosen, depot, spread)
                 with closing(converter.parts(chosen, depot, spread)) as parts:
-                    manifest = _write(folder, converter, parts, len(chosen), totals)
+                    manifest = _write(folder, provenance, converter, parts, len(chosen), totals)
         finally:
             for fault in totals.omitted.faults:
                 warn(f"left out: {fault}")
         if not totals.episodes:
             raise InstructMoveError(f"nothing to export; left out {totals.omitted}")
-        labels = [candidate.label for candidate in chosen]
-        seeds = Seeds.spanning((x.task, x.split, x.seed) for x in labels if x.seed is not None)
-        manifest = manifest.model_copy(update={"seeds": seeds})
+        manifest = manifest.model_copy(update={"seeds": provenance.seeds()})
         (folder / MANIFEST_PATH).write_text(manifest.model_dump_json(indent=2) + "\n")
-        name, tasks = out.resolve().name, {label.task for label in labels}
+        name, tasks = out.resolve().name, {label.task for label in provenance.labels}
         write_recipes(
             folder, manifest, name=name, format=job.format, mosaic=job.mosaic, tasks=tasks
         )
@@ -139,40 +141,40 @@ def _layout(chosen: Sequence[Candidate], job: Export) -> Layout:
     if len(robots) > 1:
         examples = " and ".join(f"{robot} ({path})" for robot, path in robots.items())
         raise InstructMoveError(f"these episodes are of {examples}; export each robot by itself")
-    sizes = sorted({size for candidate in chosen for size in candidate.sizes})
+    aspect = common_aspect(chosen)
+    sizes = camera_sizes(chosen, aspect)
     width, height = job.size or min(sizes, key=lambda size: size[0] * size[1])
     if job.format != "aloha-hdf5":
         width, height = width + width % 2, height + height % 2
     fields = {"robot": chosen[0].robot, "rate": job.rate, "gripper": job.gripper}
     manifest = Manifest.checked(fields | {"image_size": (width, height), "camera_sizes": sizes}, "")
-    return Layout(manifest, (width, height), job.mosaic, job.depth, job.max_gap)
+    return Layout(
+        manifest, (width, height), job.mosaic, job.depth, job.max_gap, job.keep_idle, aspect
+    )
 
 
-def _warnings(chosen: Sequence[Candidate], layout: Layout) -> list[str]:
-    found = []
-    sizes = layout.manifest.camera_sizes
-    ratios = [width / height for width, height in sizes]
-    if max(ratios) > 1.02 * min(ratios):
-        found.append(
+def _warn_of_black_bars(sizes: Sequence[Size], warn: Callable[[str], None]) -> None:
+    if differ_in_aspect(sizes):
+        warn(
             f"the pictures differ in aspect ratio ({', '.join(f'{w}x{h}' for w, h in sizes)}), so "
             "black bars tell their sources apart; generate with the rig's ratio to avoid that"
         )
-    splits = Counter(c.label.split for c in chosen if c.label.split.startswith("unseen"))
-    for split, count in splits.items():
-        found.append(f"the held-out split {split} is in {count} episodes; --split seen omits them")
-    return found
 
 
 def _write(
-    folder: Path, converter: Converter, parts: Iterable[Part | str], count: int, totals: Totals
+    folder: Path,
+    provenance: Provenance,
+    converter: Converter,
+    parts: Iterable[Part | str],
+    count: int,
+    totals: Totals,
 ) -> Manifest:
     """Writes the episodes, and returns the manifest with their ranges."""
     layout = converter.layout
     low = np.full((2, len(layout.joint_names)), np.inf)
     high = -low
-    (folder / SOURCES_PATH).parent.mkdir()
     with closing(converter.kind(folder, layout)) as dataset:
-        with (folder / SOURCES_PATH).open("w") as sources, progress(count) as advance:
+        with progress(count) as advance:
             for part in parts:
                 if isinstance(part, str):
                     totals.omitted.add_fault(part)
@@ -180,26 +182,14 @@ def _write(
                     continue
                 dataset.add(part)
                 shutil.rmtree(part.folder)
-                sources.write(_provenance(totals.episodes, part))
+                provenance.add(part.table)
                 both = np.stack([part.table.state, part.table.action])
                 low, high = np.minimum(low, both.min(1)), np.maximum(high, both.max(1))
                 totals.episodes, totals.frames = totals.episodes + 1, totals.frames + both.shape[1]
+                totals.idle += part.table.idle
                 advance(f'{part.table.source.path.name} "{part.table.source.label.instruction}"')
         if not totals.episodes:
             return layout.manifest
         dataset.finish()
     state, action = (Range(low=a, high=b) for a, b in zip(low.tolist(), high.tolist(), strict=True))
     return layout.manifest.model_copy(update={"state": state, "action": action})
-
-
-def _provenance(index: int, part: Part) -> str:
-    source = part.table.source
-    line = {
-        "episode_index": index,
-        "source": str(source.path),
-        "task": source.label.task,
-        "backend": source.label.backend,
-        "verdicts": source.label.verdicts,
-        "start": part.table.start,
-    }
-    return json.dumps(line) + "\n"

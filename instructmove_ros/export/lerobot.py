@@ -10,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from instructmove_ros.export.conversion import Layout, Part, Shot, Table
-from instructmove_ros.export.statistics import Tally
+from instructmove_ros.export.statistics import Tally, divisible
 from instructmove_ros.export.videos import Encoder
 from instructmove_ros.geometry import Array
 
 CHUNK = 1000
 """Files in a folder."""
 IMAGES = "observation.images."
+DIVIDED = ("observation.state", "action")
+"""The features that trainers divide by their spreads."""
 
 _SAMPLED_PIXELS = 64  # Of each frame.
 
@@ -29,6 +31,7 @@ class LeRobot:
         self.episodes = self.frames = 0
         self.tasks: dict[str, int] = {}
         self.features: dict[str, Any] = {}
+        self.statistics = Statistics()
 
     @staticmethod
     def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part:
@@ -64,6 +67,13 @@ class LeRobot:
         self.episodes, self.frames = self.episodes + 1, self.frames + len(frames)
         self.features = self.features or _features(columns, self.layout)
         return columns
+
+    def write_statistics(self) -> dict[str, dict[str, Any]]:
+        """Those of the whole dataset, which it also returns."""
+        stats = self.statistics.summary(quantiles=True)
+        stats |= {name: divisible(stats[name]) for name in DIVIDED}
+        self.place("meta/stats.json").write_text(json.dumps(stats) + "\n")
+        return stats
 
     def write_info(self, **fields: Any) -> None:
         info = {

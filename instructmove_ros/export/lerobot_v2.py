@@ -7,8 +7,10 @@ from typing import Any
 from pyarrow import parquet
 
 from instructmove_ros.export.conversion import Part
-from instructmove_ros.export.lerobot import CHUNK, IMAGES, LeRobot, Statistics, arrow_table
+from instructmove_ros.export.lerobot import CHUNK, DIVIDED, IMAGES, LeRobot, Statistics, arrow_table
 from instructmove_ros.export.recipes.entries import LANGUAGE_KEY
+from instructmove_ros.export.statistics import divisible
+from instructmove_ros.files import write_whole
 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
@@ -32,8 +34,12 @@ class LeRobotV2(LeRobot):
         length = len(part.table.state)
         self._append("episodes", episode_index=index, tasks=[instruction], length=length)
         self._append("episodes_stats", episode_index=index, stats=stats)
+        self.statistics.add(columns, part)
 
     def finish(self) -> None:
+        whole, path = self.write_statistics(), self.place("meta/episodes_stats.jsonl")
+        with path.open() as lines:
+            write_whole(path, (_widened(line, whole) for line in lines))
         for task, index in self.tasks.items():
             self._append("tasks", task_index=index, task=task)
         self.write_info(
@@ -50,3 +56,9 @@ class LeRobotV2(LeRobot):
     def _append(self, name: str, **line: Any) -> None:
         with self.place(f"meta/{name}.jsonl").open("a") as file:
             file.write(json.dumps(line) + "\n")
+
+
+def _widened(line: str, whole: dict[str, dict[str, Any]]) -> str:
+    episode = json.loads(line)
+    episode["stats"] |= {name: divisible(episode["stats"][name], whole[name]) for name in DIVIDED}
+    return json.dumps(episode) + "\n"

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack, closing
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from instructmove_ros.export.conversion import Layout, Part
-from instructmove_ros.export.lerobot import CHUNK, IMAGES, LeRobot, Statistics, arrow_table
+from instructmove_ros.export.lerobot import CHUNK, DIVIDED, IMAGES, LeRobot, Statistics, arrow_table
 from instructmove_ros.export.statistics import divisible
 from instructmove_ros.export.videos import Reel
 
@@ -37,7 +38,7 @@ class LeRobotV3(LeRobot):
 
     def __init__(self, folder: Path, layout: Layout) -> None:
         super().__init__(folder, layout)
-        self._statistics, self._open = Statistics(), ExitStack()
+        self._open = ExitStack()
         self._files = self._first_frame = 0
         self._where: dict[str, int] = {}
         self._table: parquet.ParquetWriter = None
@@ -70,16 +71,16 @@ class LeRobotV3(LeRobot):
         for name, stats in Statistics().add(columns, part).summary(quantiles=True).items():
             line |= _under(f"stats/{name}", stats)
         self._lines.append(line | _under("meta/episodes", self._where))
-        self._statistics.add(columns, part)
+        self.statistics.add(columns, part)
 
     def finish(self) -> None:
         self._end_files()
         tasks = {"task_index": list(self.tasks.values()), "task": list(self.tasks)}
         table = pa.table(tasks, metadata={"pandas": json.dumps(_TASKS_AS_PANDAS)})
         parquet.write_table(table, self.place("meta/tasks.parquet"))
-        stats = self._statistics.summary(quantiles=True)
-        stats |= {name: divisible(stats[name]) for name in ("observation.state", "action")}
-        self.place("meta/stats.json").write_text(json.dumps(stats) + "\n")
+        whole = self.write_statistics()
+        for path in self.folder.glob("meta/episodes/*/*.parquet"):
+            _widen(path, whole)
         self.write_info(
             codebase_version="v3.0",
             data_files_size_in_mb=_DATA_MEGABYTES,
@@ -112,6 +113,15 @@ class LeRobotV3(LeRobot):
             path = self.place(_EPISODES.format(**self._where))
             parquet.write_table(pa.Table.from_pylist(self._lines), path)
             self._lines = []
+
+
+def _widen(path: Path, whole: dict[str, dict[str, Any]]) -> None:
+    """lerobot aggregates the episodes' statistics when it splits, merges or prunes a dataset."""
+    lines = parquet.read_table(path).to_pylist()
+    for line, name in product(lines, DIVIDED):
+        stats = {key: line[f"stats/{name}/{key}"] for key in whole[name]}
+        line.update(_under(f"stats/{name}", divisible(stats, whole[name])))
+    parquet.write_table(pa.Table.from_pylist(lines), path)
 
 
 def _under(prefix: str, fields: dict[str, Any]) -> dict[str, Any]:

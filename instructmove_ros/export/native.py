@@ -6,45 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from instructmove_ros import interface, messages
+from instructmove_ros.episodes.following import targets_in
 from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.export.labelling import label_of
 from instructmove_ros.export.source import Film, Label, Readings, View
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
-from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.summary import corrected
-
-_OUTCOMES = {True: "success", False: "failure", None: "unknown"}
-
-
-def label_of(result: Result, *, listed: bool = False) -> Label:
-    """A collection lists the takes that are kept, however they ended."""
-    ended_well = result.stop_reason in ("kept", "time_limit")
-    kept = result.policy.startswith("teleop/") and (listed or ended_well)
-    flaws = {"discarded": "discarded", "incomplete": "cut short by a crash"}
-    flaw = "void" if result.void else flaws.get(result.stop_reason, "")
-    return Label(
-        task=result.task,
-        split=result.split,
-        backend=result.backend,
-        instruction=result.instruction,
-        verdicts=(_OUTCOMES[corrected(result)], *["kept"] * kept),
-        flaw="damaged" if result.damaged else flaw,
-        seed=result.seed,
-    )
 
 
 class NativeSource:
     def __init__(self, path: Path) -> None:
         self._episode = Episode(path)
-        self.robot = self._episode.robot
+        self.robot, self.versions = self._episode.robot, self._episode.versions
 
     def label(self) -> Label:
         verdict = self._episode.text(interface.VERDICT)
         if verdict is None:
             raise InstructMoveError("has no verdict")
-        return label_of(Result.checked(verdict, "has a bad verdict"))
+        return label_of(Result.checked(verdict, "has a bad verdict"), self._episode.mode)
 
     def read(self, film: Film) -> Readings:
         arms, cameras = self.robot.arms, {_topic(view): view for view in film.stamps}
@@ -69,7 +50,7 @@ class NativeSource:
             ]
             # Where the leader drives the follower directly, it is the only record of the command.
             topic = commands if logs[commands] else leader
-            targets = ((stamp, _targets(arm, topic, data)) for stamp, data in logs[topic])
+            targets = ((stamp, targets_in(arm, topic, data)) for stamp, data in logs[topic])
             found.commands[name] = [(stamp, row) for stamp, row in targets if row is not None]
         return found
 
@@ -86,13 +67,3 @@ class NativeSource:
 
 def _topic(view: View) -> Topic:
     return (interface.depth if view.kind == "depth" else interface.compressed_color)(view.camera)
-
-
-def _targets(arm: Arm, topic: Topic, data: bytes) -> Array | None:
-    """As the arm took them: within its ranges, and None for a command that it refuses whole."""
-    command = messages.decode(topic, data)
-    named = dict(zip(command.name, command.position, strict=False))
-    whole = len(named) == len(command.name) == len(command.position)
-    if not (whole and named.keys() <= set(arm.joint_names) and np.isfinite(command.position).all()):
-        return None
-    return np.clip([named.get(name, np.nan) for name in arm.joint_names], arm.lower, arm.upper)

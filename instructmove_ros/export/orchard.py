@@ -55,6 +55,7 @@ class OrchardSource:
     def __init__(self, path: Path) -> None:
         self._path, self._schemas = path, _schemas(path)
         self._types: dict[str, Any] = {}
+        self.versions: dict[str, str] = {}
         self.robot = load_robot(
             "franka" if _ArmTopics.of("panda").state in self._schemas else "dual_piperx"
         )

@@ -20,6 +20,7 @@ from instructmove_ros.files import replacing, sync
 from instructmove_ros.progress import progress
 
 _NUMBERS = "numbers.npz"
+_COUNTS = ("start", "idle")
 _COLUMNS = ("state", "velocity", "action")
 
 
@@ -66,7 +67,8 @@ class Converter:
         """
         label, status = candidate.label, candidate.path.stat()
         source = str(candidate.path), status.st_size, status.st_mtime_ns
-        return fingerprint((source, label.instruction, label.backend, self.layout.size))
+        framing = self.layout.size, self.layout.aspect
+        return fingerprint((source, label.instruction, label.backend, framing))
 
     def _convert(self, item: tuple[int, Candidate]) -> tuple[int, Part | str]:
         number, candidate = item
@@ -84,12 +86,13 @@ class Converter:
         shutil.copytree(parcel, folder, copy_function=_link, dirs_exist_ok=True)
         with np.load(folder / _NUMBERS, allow_pickle=False) as stored:
             arrays = dict(stored)
-        table = Table(candidate, int(arrays.pop("start")), *map(arrays.pop, _COLUMNS))
+        start, idle = (int(arrays.pop(name)) for name in _COUNTS)
+        table = Table(candidate, start, idle, *map(arrays.pop, _COLUMNS))
         return Part(table, folder, arrays)
 
 
 def _pack(part: Part) -> None:
-    arrays: dict[str, Any] = {name: getattr(part.table, name) for name in ("start", *_COLUMNS)}
+    arrays: dict[str, Any] = {name: getattr(part.table, name) for name in (*_COUNTS, *_COLUMNS)}
     arrays |= part.pixels
     for path in part.folder.iterdir():
         sync(path)

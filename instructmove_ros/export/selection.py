@@ -12,7 +12,8 @@ from pathlib import Path
 from instructmove_ros.cluster.shards import Shard, refuse_ungathered
 from instructmove_ros.episodes.file import UNFINISHED_SUFFIX
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export.native import NativeSource, label_of
+from instructmove_ros.export.labelling import KINDS, label_of
+from instructmove_ros.export.native import NativeSource
 from instructmove_ros.export.orchard import OrchardSource, is_orchard
 from instructmove_ros.export.source import Label, Size, Source, camera_sizes
 from instructmove_ros.progress import progress
@@ -39,6 +40,8 @@ class Filter:
     tasks: tuple[str, ...] = ()
     splits: tuple[str, ...] = ()
     verdicts: tuple[str, ...] = ("success", "kept")
+    include: tuple[str, ...] = ()
+    """Of `KINDS`, those that are taken besides demonstrations for training."""
 
     def objection(self, label: Label) -> str:
         if label.flaw:
@@ -47,9 +50,18 @@ class Filter:
             return f"of task {label.task}"
         if self.splits and label.split not in self.splits:
             return f"of split {label.split or 'unknown'}"
+        if kind := next((kind for kind in label.kinds if not self._asks_for(kind, label)), None):
+            return f"{KINDS[kind]} (see --include {kind})"
         if set(label.verdicts).isdisjoint(self.verdicts):
+            if label.deployed:
+                return "from a deployment (see --verdict unknown)"
             return f"with the verdict {label.verdicts[0]} (see --verdict)"
         return ""
+
+    def _asks_for(self, kind: str, label: Label) -> bool:
+        """To name a held-out split or cell is to ask for it."""
+        named = {"held-out": label.split in self.splits, "test-cells": label.task in self.tasks}
+        return kind in self.include or named.get(kind, False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +72,7 @@ class Candidate:
     sizes: tuple[Size, ...]
     length: int | None
     """In bytes."""
+    versions: Mapping[str, str]
 
 
 @dataclass
@@ -163,13 +176,14 @@ def _files(path: Path) -> list[Path]:
 def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
     if not (run / _RESULTS).is_file():
         return None
-    results = read_results(run)
+    results, mode = read_results(run), ""
     with suppress(InstructMoveError, FileNotFoundError):  # Export itself needs no `run.json`.
         settings = Settings.among(read_settings(run), run)
+        mode = settings.mode
         left = settings.intended - sum(not result.void for result in results.values())
         if left > 0 and settings.mode not in _OPEN_ENDED:
             omitted.doubts.append(f"{run} is unfinished, with {left} to go")
-    return {name: label_of(result, listed=True) for name, result in results.items()}
+    return {name: label_of(result, mode, listed=True) for name, result in results.items()}
 
 
 def _length(path: Path) -> int | None:
@@ -198,7 +212,8 @@ def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Candidate 
         sizes = tuple(sorted(camera_sizes(source)))
         if any(side not in _SIDES for size in sizes for side in size):
             raise InstructMoveError(f"has pictures outside {_SIDES[0]} to {_SIDES[-1]} pixels")
-        return path, Candidate(path, label or source.label(), source.robot.name, sizes, length)
+        label = label or source.label()
+        return path, Candidate(path, label, source.robot.name, sizes, length, source.versions)
     except InstructMoveError as error:
         return path, fault_of(path, error)
 

@@ -1,8 +1,8 @@
 """What export needs of a recording, whichever program made it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import IO, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -29,10 +29,16 @@ class Label:
     backend: str
     instruction: str
     verdicts: tuple[str, ...]
-    """One of success, failure and unknown; then kept, if an operator kept it."""
+    """One of success, failure and unknown; then kept, if an operator vouched for it."""
     flaw: str = ""
     """Why it is never exported."""
     seed: int | None = None
+    """None unless a seed drew its scene."""
+    kinds: tuple[str, ...] = ()
+    """What sets it apart from a demonstration for training, as `--include` names it."""
+    deployed: bool = False
+    drawn: Mapping[str, object] = field(default_factory=dict)
+    """More of how its scene and goal were drawn, so that an export's entropy can be measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +72,8 @@ class Film:
 
 class Source(Protocol):
     robot: Robot
+    versions: dict[str, str]
+    """Of the software that made it, as far as it says."""
 
     def label(self) -> Label: ...
 

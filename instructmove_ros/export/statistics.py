@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.ranges import NARROWEST, widened
+from instructmove_ros.learning.ranges import LEAST_DEVIATION, RANGES, widened
 
 _QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 _SAMPLE = 20_000  # Rows. The rank of q01 and q99 then has a standard error of 0.07%.
@@ -45,9 +45,17 @@ class Tally:
         return lists | {"count": [self._frames]}
 
 
-def divisible(summary: dict[str, Any]) -> dict[str, Any]:
-    """A summary with quantiles, in which no spread is so narrow that it magnifies noise."""
-    found = {"std": np.maximum(summary["std"], NARROWEST / 4)}
-    for low, high in (("min", "max"), ("q01", "q99"), ("q10", "q90")):
+def divisible(summary: dict[str, Any], whole: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A summary in which no spread is so narrow that it magnifies noise.
+
+    An episode's range stays inside that of the `whole` dataset, which lerobot so gets back when
+    it aggregates the episodes' ranges.
+    """
+    found = {"std": np.maximum(summary["std"], LEAST_DEVIATION)}
+    for low, high in (pair for pair in RANGES if pair[0] in summary):
         found[low], found[high] = widened(np.array(summary[low]), np.array(summary[high]))
+    if whole:
+        shift = np.maximum(whole["min"] - found["min"], 0)
+        shift += np.minimum(whole["max"] - found["max"], 0)
+        found["min"], found["max"] = found["min"] + shift, found["max"] + shift
     return summary | {name: values.tolist() for name, values in found.items()}

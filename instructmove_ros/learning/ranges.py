@@ -6,6 +6,9 @@ from instructmove_ros.geometry import Array
 
 NARROWEST = 0.04
 """In the dataset's units. It is about how far a resting arm may be from where it was recorded."""
+LEAST_DEVIATION = NARROWEST / 4
+RANGES = (("min", "max"), ("q01", "q99"), ("q10", "q90"))
+"""The statistics whose difference a trainer may divide by."""
 
 
 def widened(low: Array, high: Array, narrowest: float = NARROWEST) -> tuple[Array, Array]:

@@ -19,9 +19,10 @@ from instructmove_ros.export.recipes.entries import (
 )
 from instructmove_ros.learning.images import MOSAIC_SIZE
 from instructmove_ros.learning.manifest import MANIFEST_PATH, METADATA_KEY, MOSAIC_KEY, Manifest
+from instructmove_ros.learning.ranges import LEAST_DEVIATION, NARROWEST, RANGES
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.trials.series import is_robofollow
+from instructmove_ros.trials.series import EVALUATION_SEED, is_robofollow
 
 _FIRST_CELL = "robofollow/1/L0"
 
@@ -42,16 +43,18 @@ def write_recipes(
     robot = load_robot(manifest.robot)
     templates = {"README.md": f"{format}.md"}
     documents: dict[str, object] = {}
+    scripts = [] if format == "aloha-hdf5" else ["widen_statistics.py"]
     if format == "lerobot-v2.1":
-        scripts = ["openpi_recipe.py", "groot_config.py"]
+        scripts += ["openpi_recipe.py", "groot_config.py"]
         documents["meta/modality.json"] = groot_modality(robot)
         if mosaic:
             scripts += ["motus_setup.py", "motus_server.py"]
             documents["recipes/motus.json"] = motus_entries(manifest)
-        templates |= {f"recipes/{script}": script for script in scripts}
+    templates |= {f"recipes/{script}": script for script in scripts}
 
     environment = _environment(manifest)
-    environment.globals.update(trials=_trials(tasks), first_task=_tasks(tasks)[0])
+    seed = max([EVALUATION_SEED, *(span.high + 1 for span in manifest.seeds)])
+    environment.globals.update(trials=_trials(tasks, seed), first_task=_tasks(tasks)[0], seed=seed)
     texts = {path: json.dumps(data, indent=2) + "\n" for path, data in documents.items()}
     for path, template in templates.items():
         texts[path] = environment.get_template(f"{template}.jinja").render(name=name, mosaic=mosaic)
@@ -66,11 +69,11 @@ def _tasks(exported: Collection[str]) -> list[str]:
     return ours or [_FIRST_CELL if any(map(is_robofollow, exported)) else "place_a2b"]
 
 
-def _trials(exported: Collection[str]) -> str:
-    """Options that evaluate those, far from the seeds that `generate` begins at."""
+def _trials(exported: Collection[str], seed: int) -> str:
+    """Options that evaluate those, from that seed on."""
     if (tasks := _tasks(exported)) == [_FIRST_CELL]:
-        return "--task robofollow --seed 100000 --rounds 10"
-    return f"--task {','.join(tasks)} --seed 100000 --episodes 100"
+        return f"--task robofollow --seed {seed} --rounds 10"
+    return f"--task {','.join(tasks)} --seed {seed} --episodes 100"
 
 
 def _environment(manifest: Manifest) -> Environment:
@@ -92,6 +95,9 @@ def _environment(manifest: Manifest) -> Environment:
         metadata_key=METADATA_KEY,
         mosaic_key=MOSAIC_KEY,
         mosaic_size=MOSAIC_SIZE,
+        narrowest=NARROWEST,
+        least_deviation=LEAST_DEVIATION,
+        ranges=RANGES,
     )
     return environment
 
