@@ -31,6 +31,7 @@ def main(episodes: int, workers: int, out: Path | None) -> None:
             command = [sys.executable, "-m", "instructmove_ros.cli.main", "evaluate"]
             command += ["--task", ",".join(TASKS), "--policy", policy, "--robot", robot]
             command += ["--split", split, "--episodes", str(episodes), "--no-baseline"]
+            command += ["--seed", "0"]
             command += ["--workers", str(workers), "--out", str(folder)]
             subprocess.run(command, capture_output=True, check=True, timeout=7200)
             summary = json.loads((folder / "summary.json").read_text())

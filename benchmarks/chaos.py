@@ -111,7 +111,7 @@ def replicas(nodes: Cluster) -> None:
     servers[0].kill()
     print(*(f"  {line}" for line in finish(driver).splitlines() if "replica" in line), sep="\n")
     found = [(result.seed, result.policy) for result in read_results(Path("run")).values()]
-    assert found == [(seed, "openpi://127.0.0.1:8000") for seed in range(10)]
+    assert found == [(seed, "openpi://127.0.0.1:8000") for seed in range(100_000, 100_010)]
 
 
 def gpus(nodes: Cluster) -> None:

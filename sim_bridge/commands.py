@@ -82,7 +82,7 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
         folder = out if is_single else out / name / split
         first = first_seed(folder) if seed is None else seed
         run = options.parse_run(**settings | own, split=split, seed=first)
-        runs[folder] = run.under(Plan.read(plan)) if plan else run
+        runs[folder] = run.under(Plan.read(plan, first)) if plan else run
     if not is_single:
         refuse_run_folder(out)
     means.run(runs, report_in=None if is_single else out)

@@ -205,7 +205,8 @@ def test_after_one_period_of_trouble_the_policy_never_goes_on_by_itself(trouble,
     assert bench.stays_still()
     assert bool(bench.workflow.error) == is_error
     (result,) = bench.results
-    assert result.stop_reason == ("fault" if phase == "running" else "kept")
+    cause = "fault" if is_error else "stopped"
+    assert result.stop_reason == (cause if phase == "running" else "kept")
 
     count = len(bench.sent)
     bench.run("right")

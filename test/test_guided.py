@@ -67,7 +67,8 @@ def test_a_late_tracker_paces_no_policy_and_nothing_moves_or_drops_without_a_wor
     graph.conduct(tmp_path, operator())
     (result,) = results_in(tmp_path)
     assert (result["success"], result["tracking"], result["warnings"]) == (True, "rgbd", [])
-    assert result["override"] == {"outcome": "failure", "reason": "it bent"}
+    assert result["override"].items() >= {"reason": "it bent", "blind": False}.items()
+    assert result["override"]["outcome"] == "failure"
     live = [tuple(s.trials.stages.values()) for s in graph.shown if s.state == "running"]
     assert [*dict.fromkeys(filter(None, live))] == [(False, False), (True, False), (True, True)]
     assert graph.sim.observe(()).state == pytest.approx(load_robot().home, abs=0.03)

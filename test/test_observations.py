@@ -122,4 +122,4 @@ def test_a_sampling_policy_repeats_each_trial_whatever_was_played_before(tmp_pat
     (tmp_path / "mine.py").write_text(POLICY)
     first, second = motions("both", "--episodes", 2)
     assert first != second
-    assert motions("last", "--episodes", 1, "--seed", 1, "--preflight", "off") == [second]
+    assert motions("last", "--episodes", 1, "--seed", 100_001, "--preflight", "off") == [second]

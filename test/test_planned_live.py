@@ -74,9 +74,9 @@ def run_the_plan(folder, page):
     run = folder / "run"
     with share(folder, "emulated") as (_, log):
         with share(folder, "sim") as (_, sim_log):
-            eventually((run / "sim/episodes/pick_category-000000-take2.mcap.partial").exists)
+            eventually((run / "sim/episodes/pick_category-100000-take2.mcap.partial").exists)
         operate(
-            page, log, (run / "emulated/episodes/pick_category-000000-take2.mcap.partial").exists
+            page, log, (run / "emulated/episodes/pick_category-100000-take2.mcap.partial").exists
         )
         assert page.text_content("#number") == "2 of 2"
     before = {backend: results_in(run / backend) for backend in SHARES}

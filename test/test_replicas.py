@@ -41,7 +41,7 @@ def test_a_server_with_state_plays_one_episode_at_a_time_among_shards_and_worker
         ]
         assert [shard.wait(300) for shard in shards] == [0, 0]
     results = results_in(tmp_path)
-    assert [(r["seed"], r["policy"]) for r in results] == [(seed, first) for seed in range(6)]
+    assert [(r["seed"], r["policy"]) for r in results] == [(100_000 + n, first) for n in range(6)]
     heard = []
     for log in logs:
         words = "".join(map(prompt_or_bar, log))
@@ -87,6 +87,7 @@ def test_an_episode_whose_server_fails_is_played_again_on_another(tmp_path):
     assert f"without a replica (openpi://{down}: the server is down" in said
     assert f"without a replica ({first}: the server reported an error" in said
     shared, alone = (results_in(tmp_path / name) for name in "ab")
+    assert [result.pop("earlier_voids", 0) for result in shared] == [1, 0]
     for result in (*shared, *alone):
         del result["timing"]["latency"]
     assert shared == [result | {"policy": first} for result in alone]

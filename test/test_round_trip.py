@@ -67,7 +67,8 @@ def test_a_deployed_policy_is_shown_what_the_export_holds(demonstration, tmp_pat
         pictures = {key: frames[0] for key, frames in file["observations/images"].items()}
     seen = []
     with serving("openpi", replaying(states[0], actions), seen=seen) as url:
-        result = evaluate(url, tmp_path / "run", (160, 120), manifest=tmp_path / "data")
+        own = {"manifest": tmp_path / "data", "training_scenes": True}
+        result = evaluate(url, tmp_path / "run", (160, 120), **own)
     assert result["success"]
     assert Manifest.read(tmp_path / "data").image_size == (96, 96)
     first, later = seen[3:5]
@@ -89,7 +90,9 @@ def test_a_deployed_policy_is_shown_what_the_export_holds(demonstration, tmp_pat
         (lambda rows: Raw(b"\x80\x04\x95\x02\x00\x00\x00\x00\x00\x00\x00K\x01."), "pickle"),
     ],
 )
-def test_a_bad_answer_in_mid_trial_is_no_score(recorded, tmp_path, spoil, cause):
+def test_a_bad_answer_in_mid_trial_is_a_failure_and_a_broken_reply_an_error(
+    recorded, tmp_path, spoil, cause
+):
     first_state, actions = recorded
     replay = replaying(first_state, actions)
 
@@ -97,14 +100,21 @@ def test_a_bad_answer_in_mid_trial_is_no_score(recorded, tmp_path, spoil, cause)
         rows = replay(state, instruction)
         return rows if (rows[0] == actions[0]).all() else spoil(rows)
 
-    with serving("openpi", policy) as url, pytest.raises(PolicyError, match=cause):
-        evaluate(url, tmp_path)
-    assert not (tmp_path / "results.jsonl").exists()
+    with serving("openpi", policy) as url:
+        if cause == "pickle":
+            with pytest.raises(PolicyError, match=cause):
+                evaluate(url, tmp_path)
+            assert not (tmp_path / "results.jsonl").exists()
+        else:
+            result = evaluate(url, tmp_path)
+            assert result["failure"] == "bad_action"
+            assert cause in result["problems"][0]
 
 
 def test_a_trial_whose_server_was_down_is_run_again(recorded, tmp_path):
     port = free_port()
     command = ["evaluate", "--task", "place_a2b", "--episodes", 1, "--resolution", "32x24"]
+    command += ["--seed", 0]
     command += ["--policy", f"OpenPI://127.0.0.1:{port}", "--no-baseline", "--out", tmp_path]
     (line,) = instructmove(*command, "--timeout", 0.3, status=2).stderr.splitlines()
     assert f"openpi://127.0.0.1:{port}" in line

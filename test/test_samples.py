@@ -26,7 +26,7 @@ from instructmove_ros.episodes.reader import Episode
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.nodes.settings import parse_run
-from instructmove_ros.objects.library import load, open_library
+from instructmove_ros.objects.library import load, open_library, sources_as_begun
 from instructmove_ros.policies.remote.layouts import load_layout, openpi_presets
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.own_list import read_instructions
@@ -35,9 +35,11 @@ from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.collection import Collection
 from instructmove_ros.trials.folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.trials.plan.design import Plan
+from instructmove_ros.trials.probing import first_seed
 from instructmove_ros.trials.protocol import Protocol
 from instructmove_ros.trials.recovery import recover
-from instructmove_ros.trials.run import Run, RunFolder
+from instructmove_ros.trials.run import Run
+from instructmove_ros.trials.run_folder import RunFolder
 from teleop.shelf import Shelf
 
 ROOT = Path(__file__).parents[1]
@@ -165,8 +167,13 @@ def test_inventories_give_the_same_twins():
     table = SAMPLES / "typed/inventory.csv"
     recipes = {labels.name: labels.folder for labels in open_library((str(table),)).assets}
     assert len(recipes) == len(table.read_text().splitlines()) - 1
+    # Their digest is the one that runs stored while twins ignored the splits.
+    begun = open_library(sources_as_begun((str(table),), "7656adad3e69fe74"))
+    former = {labels.name: labels.folder for labels in begun.assets}
     for item in lines(SAMPLES / "specs.jsonl")[-1]["objects"]:
-        assert recipes[item["asset"]] == item["library"]
+        assert former[item["asset"]] == item["library"]
+    changed = {name for name in recipes if recipes[name] != former[name]}
+    assert changed == {"duck", "lemon", "mouse", "salad_bowl", "soap"}
 
 
 @pytest.mark.parametrize("folder", ["demonstrations", "collection", "deployment"])
@@ -218,6 +225,7 @@ def test_a_recording_that_a_crash_cut_is_recovered(lab):
 def test_a_crashed_live_run_takes_up_its_void_trial(lab):
     pending = json.loads((lab / "crashed/pending.json").read_text())
     given = {"policy": "idle", "episodes": "1", "lockstep": "false", "baseline": "false"}
+    given["seed"] = str(first_seed(lab / "crashed"))
     with RunFolder(lab / "crashed", parse_run(given | {"resolution": "32x24"})).opened() as folder:
         (result,) = folder.results.values()
         assert [each.take for each in folder.remaining()] == [2]

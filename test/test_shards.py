@@ -43,7 +43,7 @@ def test_shards_at_once_and_a_killed_one_make_the_files_of_one_command(tmp_path)
     out = tmp_path / "runs/sharded"
     words = [*COMMAND, *map(str, command), out, "--shard"]
     with subprocess.Popen([*words, "1/2"]) as killed, subprocess.Popen([*words, "0/2"]):
-        eventually(lambda: any(out.glob("shards/parcels/*000000")))
+        eventually(lambda: any(out.glob("shards/parcels/*100000")))
         killed.kill()
     instructmove(*command, tmp_path / "runs/whole")
     for reader in (
@@ -130,7 +130,7 @@ def test_the_plain_command_gathers_a_plans_shards_and_does_the_rest(tmp_path):
     shard = instructmove(*command, "a", "--shard", "2/2", cwd=tmp_path)
     assert "idle" not in shard.stdout + shard.stderr
     rest = instructmove(*command, "a", cwd=tmp_path).stderr
-    assert (rest.count("-000000"), rest.count("-000001")) == (2, 0)
+    assert (rest.count("-100000"), rest.count("-100001")) == (2, 0)
     instructmove(*command, "b", cwd=tmp_path)
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
@@ -146,7 +146,7 @@ def test_shards_of_other_code_are_not_mixed_and_a_mistake_leaves_the_folder_free
     (tmp_path / "mine.py").write_text(code.replace("30", "3"))
     for rest in (["--shard", "2/2"], []):
         said = instructmove(*command, *rest, cwd=tmp_path, status=2).stderr
-        assert "differs in its module mine" in said
+        assert ("differs in its module mine" if rest else "has changed since it played") in said
 
 
 def test_sharded_export_makes_the_same_dataset(tmp_path):

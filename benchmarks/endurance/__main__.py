@@ -30,7 +30,7 @@ from instructmove_ros.nodes.environment import node_environment
 _INSIDE = "INSTRUCTMOVE_ENDURANCE"
 _LAUNCHES = {
     "collection": ("teleop", ["leader:=scripted"]),
-    "trials": ("evaluate", ["policy:=expert"]),
+    "trials": ("evaluate", ["policy:=expert", "seed:=0"]),
 }
 # A lab's few objects, since the whole library would take hours to fill the nodes' bounded caches.
 _OBJECTS = Path(__file__).absolute().parents[2] / "config/inventory.csv"

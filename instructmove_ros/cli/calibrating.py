@@ -68,9 +68,9 @@ def _run(given: dict[str, str], out: Path, square: str | None, *, yes: bool) -> 
 
     own = {"out": str(out)} | ({} if square is None else {"square": square})
     job = Job("calibrator", given, own, without=("tracker",))
-    check_writable(out)
     if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
         raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
+    check_writable(out)
     if square is not None:
         parse_square(square)
     return job.run(_WARNING, yes=yes)

@@ -18,6 +18,7 @@ from instructmove_ros.tasks.variation import KINDS
 from instructmove_ros.trials.collection import LEADERS, Collection
 from instructmove_ros.trials.folder import new_folder
 from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
+from instructmove_ros.trials.probing import first_seed
 from instructmove_ros.trials.run import Run
 from instructmove_ros.trials.series import EVALUATION_SEED
 
@@ -267,4 +268,5 @@ def _under_plan(run: Run, values: Mapping[str, str]) -> Run:
     for name, default, _ in TRIAL_ARGUMENTS:
         if name in _SET_BY_PLAN and values[name] != default:
             raise InstructMoveError(f"a plan has its own {name}; leave out {name}:=")
-    return run.under(Plan.read(Path(values["plan"]).expanduser()))
+    seed = first_seed(Path(values["out"]).expanduser()) if values["out"] else EVALUATION_SEED
+    return run.under(Plan.read(Path(values["plan"]).expanduser(), seed))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from instructmove_ros.cluster.shards import SETTINGS, Depot
+from instructmove_ros.config import BACKENDS
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.executor import Executor
@@ -163,9 +164,9 @@ def stored_setting(folder: Path, key: str) -> Any:
 
 
 def first_seed(folder: Path) -> int:
-    """Of the trials there, where the user gives none."""
-    stored = stored_setting(folder, "seed")
-    return EVALUATION_SEED if stored is None else stored
+    """Of the trials there, or of a plan's shares under it, where the user gives none."""
+    stored = (stored_setting(folder / name, "seed") for name in ("", *BACKENDS))
+    return next((seed for seed in stored if seed is not None), EVALUATION_SEED)
 
 
 def _in_words(sizes: set[_Size]) -> str:

@@ -15,7 +15,7 @@ from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tracking.feed import Feed
 from instructmove_ros.tracking.masks import Masks
 from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.trials.result import STARTED_ANYWAY, Result
+from instructmove_ros.trials.result import CUT_SHORT, STARTED_ANYWAY, Result
 
 
 def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = None) -> Result:
@@ -27,7 +27,8 @@ def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = Non
     stored = Result.checked(text, f"{episode.path}: verdict") if text else None
     end = episode.start + stored.duration_ns if stored else math.inf
     snapshots = _tracked(episode, masks) if tracking == "rgbd" else episode.snapshots()
-    judge, seen = spec.goal and judge_of(spec, spec.goal), episode.start
+    demonstrated = stored is not None and stored.policy.startswith("teleop/")
+    judge, seen = spec.goal and judge_of(spec, spec.goal, whole=demonstrated), episode.start
     for snapshot in takewhile(lambda snapshot: snapshot.stamp <= end, snapshots):
         seen = snapshot.stamp
         if judge:
@@ -41,7 +42,7 @@ def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = Non
         stop_reason="incomplete",
     )
     if judge and (
-        stored.stop_reason in ("fault", "error", "incomplete")
+        stored.stop_reason in CUT_SHORT
         or (end - seen) / NANOSECONDS > MAX_BLIND_TIME
         # It ended as soon as another source of poses was sure, and this one may have needed longer.
         or (stored.stop_reason == "decided" and not judge.decided)
@@ -51,7 +52,9 @@ def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = Non
     source = {"tracking": "rgbd", "masks": masks and "sam2"} if tracking == "rgbd" else {}
     notes = [warning for warning in stored.warnings if warning.startswith(STARTED_ANYWAY)]
     warnings = {"warnings": (*notes, *verdict.warnings)}
-    return stored.model_copy(update=dict(verdict) | source | warnings)
+    result = stored.model_copy(update=dict(verdict) | source | warnings)
+    # The poses cannot show an action that was never played.
+    return result.after_bad_action() if stored.failure == "bad_action" else result
 
 
 def check_trackable(episode: Episode) -> None:

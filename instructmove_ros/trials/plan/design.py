@@ -91,8 +91,8 @@ class Plan(Series):
         return self
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        """A file that `instructmove plan` wrote, or a typed one."""
+    def read(cls, path: Path, seed: int = EVALUATION_SEED) -> Self:
+        """A file that `instructmove plan` wrote, or a typed one. `seed` is for one that has none."""
         text = read_bounded(path, MAX_PLAN_BYTES)
         if text.count(b",") > _MAX_VALUES:
             raise InstructMoveError(f"{path} holds over {_MAX_VALUES:,} values; plan fewer trials")
@@ -101,7 +101,7 @@ class Plan(Series):
         if len(fields) < len(typed):
             raise InstructMoveError(f"{path}: a key is set twice, as singular and as plural")
         if fields.get("seed") is None:
-            fields["seed"] = EVALUATION_SEED
+            fields["seed"] = seed
         return cls.checked(_with_paths_from(path.parent, fields), str(path)).listed()
 
     def listed(self) -> Self:
