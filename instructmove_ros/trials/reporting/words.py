@@ -85,7 +85,8 @@ def _reading(right: Rate, chance: float, p: float) -> WordReading:
         return "not_needed"
     if p < ALPHA:
         return "yes"
-    return "not_shown" if right.interval[1] < min(chance + MARGIN, 1) else "too_few"
+    could_have = chance**right.trials < ALPHA  # Had every choice been right.
+    return "not_shown" if could_have and right.interval[1] < chance + MARGIN else "too_few"
 
 
 def _sentence(scores: Sequence[WordScore]) -> str:
