@@ -141,6 +141,11 @@ def test_following_allows_for_lag_contact_and_noise(robot, state, command, follo
     assert (not_following(arm, states, commands) is None) == follows
 
 
+def test_a_clock_that_jumped_by_years_is_not_sampled(robot):
+    arm = robot.arms["left"]
+    assert not_following(arm, [(0, arm.home), (START, arm.home)], [(0, reach(arm, 1))]) is None
+
+
 @pytest.mark.parametrize("noise", [0, 0.003])
 def test_idle_ends_are_trimmed_and_pictures_go_with_their_rows(tmp_path, noise):
     random = np.random.default_rng(0)

@@ -38,9 +38,11 @@ def not_following(arm: Arm, states: Log, commands: Log) -> str | None:
     if not states or not commands:
         return None
     origin, width = states[0][0], len(arm.joint_names)
-    at = ticks((states[-1][0] - origin) / NANOSECONDS, CONTROL_RATE)
-    if len(at) <= _WINDOW:
+    seconds = (states[-1][0] - origin) / NANOSECONDS
+    # Under a reading a second, as after a clock has jumped, the stream itself is at fault.
+    if not _WINDOW / CONTROL_RATE <= seconds <= len(states):
         return None
+    at = ticks(seconds, CONTROL_RATE)
     state, _ = _sampled(states, origin, at)
     target, age = _sampled(commands, origin, at)
     target[(age < -1 / CONTROL_RATE) | (age > _PATIENCE)] = np.nan
