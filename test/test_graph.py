@@ -131,7 +131,7 @@ def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its
 )
 def test_ctrl_c_or_a_dead_process_ends_the_whole_graph(tmp_path, victim, number):
     with launched("evaluate", "episodes:=50", f"out:={tmp_path}") as process:
-        eventually(lambda: (tmp_path / "episodes/pick_category-000001.mcap.partial").exists())
+        eventually(lambda: (tmp_path / "episodes/pick_category-100001.mcap.partial").exists())
         nodes = psutil.Process(process.pid).children()
         next((node for node in nodes if victim in node.cmdline()[3]), process).send_signal(number)
         output = process.communicate(timeout=60)[0]
