@@ -67,10 +67,12 @@ def spread(
     *,
     needs: Needs = dict,
     most: int | None = None,
+    lost: Callable[[T], None] = lambda item: None,
 ) -> Generator[R, None, None]:
     """Results in the order that they finish, one for each item. Close the generator.
 
     `work` is done again if its worker dies, so it must leave nothing half done where that matters.
+    `lost` is then told of the item.
     One local worker is this process, and so is a crew if `most` workers are of use and that is 0.
     """
     crew: Crew = Processes(workers) if isinstance(workers, int) else workers
@@ -78,7 +80,7 @@ def spread(
     if size == 0 or (size == 1 and isinstance(workers, int)):
         yield from map(work, items)
         return
-    shift = _Shift(work, items, crew, crew.hiring(needs))
+    shift = _Shift(work, items, crew, crew.hiring(needs), lost)
     try:
         yield from shift.results(size)
     finally:
@@ -88,9 +90,15 @@ def spread(
 
 class _Shift(Generic[T, R]):
     def __init__(
-        self, work: Callable[[T], R], items: Sequence[T], crew: Crew, hire: Callable[[], Worker]
+        self,
+        work: Callable[[T], R],
+        items: Sequence[T],
+        crew: Crew,
+        hire: Callable[[], Worker],
+        lost: Callable[[T], None],
     ) -> None:
         self._work, self._items, self._crew, self._hire = work, items, crew, hire
+        self._lost = lost
         self.workers: set[Worker] = set()
         self._queue = deque(range(len(items)))
         self._idle: list[Worker] = []
@@ -139,6 +147,8 @@ class _Shift(Generic[T, R]):
 
     def _replace(self, worker: Worker, index: int | None, cause: str) -> None:
         self._deaths[index] += 1
+        if index is not None:
+            self._lost(self._items[index])
         # A lost machine takes all of its starting or idle workers at once.
         if self._deaths[index] >= _ATTEMPTS * (len(self.workers) if index is None else 1):
             when = "as they started" if index is None else "on one piece of work"

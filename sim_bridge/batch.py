@@ -91,7 +91,7 @@ def _counted(folder: Path, spec: Spec, episode: Callable[[Agent], Result], agent
     try:
         return episode(agent)
     except PolicyError:
-        note_void(folder, spec.name, agent.fingerprint)
+        note_void(folder, spec, agent.fingerprint)
         raise
 
 

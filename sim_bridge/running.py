@@ -17,7 +17,7 @@ from instructmove_ros.policies.names import is_server
 from instructmove_ros.policies.replicas import Replicas
 from instructmove_ros.policies.scripted import SCRIPTS
 from instructmove_ros.trials.dispatch import Batch
-from instructmove_ros.trials.probing import Prober
+from instructmove_ros.trials.probing import Prober, stored_setting
 from instructmove_ros.trials.reporting.own_files import refuse_others_page
 from instructmove_ros.trials.run import Run
 from instructmove_ros.trials.run_folder import RunFolder
@@ -54,9 +54,11 @@ class Means:
         with self.crew as workers, ExitStack() as stack:
             stack.callback(release_players)
             prober = Prober(workers, replicas.others, sharded=self.shard is not None)
-            ready = {out: self._checked(run, out, prober, len(runs)) for out, run in runs.items()}
-            self._play(ready, workers, replicas)
-        if report_in and (page := write_study_report(report_in)):
+            sized = runs if self.resolution_is_typed else _with_resolutions(runs, prober)
+            for out, run in sized.items():
+                self._check(run, out, prober, len(runs))
+            self._play(sized, workers, replicas)
+        if report_in and (page := write_study_report(report_in, sharded=bool(self.shard))):
             click.echo(f"Report on all runs: {click.format_filename(page.absolute())}")
 
     def _check_batch(self, runs: list[Run]) -> None:
@@ -68,10 +70,8 @@ class Means:
                 "give it in seconds, or leave out --batch"
             )
 
-    def _checked(self, run: Run, out: Path, prober: Prober, runs: int) -> Run:
-        """With its camera size. Its folder, objects and policies are checked before any begins."""
-        if not self.resolution_is_typed and run.mode != "demonstrations":
-            run = run.model_copy(update={"resolution": prober.resolution(run, out)})
+    def _check(self, run: Run, out: Path, prober: Prober, runs: int) -> None:
+        """Each run's folder, objects and policies are checked before any begins."""
         folder = RunFolder(out, run)
         if self.shard is None:
             folder.refuse_if_in_use()
@@ -79,7 +79,6 @@ class Means:
         for task in run.tasks if among_others else ():
             run.spec_of(task, run.seed)
         prober.check(folder, every=among_others and self.shard is None)
-        return run
 
     def _play(self, runs: Mapping[Path, Run], workers: int | Crew, replicas: Replicas) -> None:
         # Shards move on to the next run each in its own time, and the servers are the same for all.
@@ -99,3 +98,18 @@ class Means:
             batch.complete(out)
         elif words := batch.contribute(out, shard) or shard.gather(partial(batch.complete, out)):
             click.echo(words)
+
+
+def _with_resolutions(runs: Mapping[Path, Run], prober: Prober) -> dict[Path, Run]:
+    """A built-in policy takes the others' size, if they have one, to be compared with them."""
+    trials = {out: run for out, run in runs.items() if run.mode != "demonstrations"}
+    sizes = {out: prober.resolution(run, out) for out, run in trials.items()}
+    others = {sizes[out] for out, run in trials.items() if run.policy not in SCRIPTS}
+    if len(others) == 1:
+        for out, run in trials.items():
+            if run.policy in SCRIPTS:
+                sizes[out] = stored_setting(out, "resolution") or min(others)
+    return {
+        out: run.model_copy(update={"resolution": sizes.get(out, run.resolution)})
+        for out, run in runs.items()
+    }

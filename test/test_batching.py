@@ -3,10 +3,15 @@
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 from conftest import COMMAND, instructmove, results_in
 from processes import eventually
 from test_serve import served
+
+from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.user import ClassLink
+from instructmove_ros.robot.embodiment import load_robot
 
 POLICY = """
 import os, time, zlib
@@ -101,6 +106,18 @@ def test_a_server_answers_its_clients_in_one_call_of_one_model(lab):
 def test_a_batch_that_cannot_be_answered_is_an_error_and_no_score(lab, policy, options, message):
     assert message in evaluate(lab, "run", "--batch", 3, *options, policy=policy, status=2).stderr
     assert not (lab / "run/results.jsonl").exists()
+
+
+def test_trials_of_one_scene_in_a_batch_do_not_cancel_each_others_seeds():
+    link = ClassLink("test_batching:Drawing", load_robot())
+    link.connect(60)
+    pairs = ([Observation({}, {}, np.zeros(14), "", seed=seed)] * 2 for seed in range(3))
+    assert len({link.infer_batch(pair)[0].actions[0] for pair in pairs}) == 3
+
+
+class Drawing:
+    def act_batch(self, observations):
+        return np.random.random((len(observations), 14))
 
 
 def test_ctrl_c_ends_a_batch_in_the_middle_of_a_call(lab):

@@ -15,6 +15,8 @@ from instructmove_ros.trials.result import Override
 from instructmove_ros.trials.run import Run
 
 POLICY = """
+import os
+from contextlib import suppress
 from pathlib import Path
 import numpy as np
 from instructmove_ros.learning.manifest import Manifest, Seeds
@@ -29,8 +31,13 @@ class Policy:
     def act(self, observation):
         if observation.step and Path("outage").exists():
             raise ConnectionError("the GPU has gone")
+        if observation.step:
+            with suppress(FileNotFoundError):
+                Path("crash").unlink()
+                os._exit(1)
         if self.bad and self.on in observation.instruction:
-            return {"nan": np.full(14, np.nan), "wild": np.full(14, 90), "none": []}[self.bad]
+            kinds = {"nan": np.full(14, np.nan), "wild": np.full(14, 90), "ragged": [[1], []]}
+            return kinds.get(self.bad)
         return [observation.state] * 10
 """
 SHORT = ("--time-limit", 1, "--no-baseline")
@@ -67,7 +74,9 @@ def test_training_scenes_are_refused_unless_asked_for_and_then_named_in_the_tabl
     assert "training scenes" in (lab / "out/tables.tex").read_text()
 
 
-@pytest.mark.parametrize(("bad", "scene"), [("nan", 0), ("wild", 0), ("wild", 1), ("none", 1)])
+@pytest.mark.parametrize(
+    ("bad", "scene"), [("nan", 0), ("wild", 0), ("wild", 1), ("none", 1), ("ragged", 1)]
+)
 def test_a_bad_action_is_the_policys_failure_and_the_run_goes_on(lab, bad, scene):
     words = Run(tasks="pick_category").spec_of("pick_category", 100_000 + scene).instruction
     evaluate(lab, "--policy-arg", f"bad={bad}", "--policy-arg", f"on={words}", "--record")
@@ -100,6 +109,17 @@ def test_a_trial_that_an_error_ended_is_counted_as_void_in_every_table(lab, shar
     assert (task["episodes"], task["void"]) == (2, 2)
     assert_in_every_table(lab / "out", "Void trials, which are in no rate: mine:Policy 2.")
     assert not (lab / "run/.voids").exists()
+
+
+def test_a_void_is_told_before_its_trial_has_a_result_and_a_dead_worker_leaves_one(lab):
+    evaluate(lab, "--episodes", 1)
+    (lab / "outage").touch()
+    evaluate(lab, status=2)
+    notices = reported(lab / "run", out=lab / "out")["notices"]
+    assert "Void plays of those trials so far: 1." in notices
+    (lab / "outage").rename(lab / "crash")
+    evaluate(lab, "--episodes", 3, "--workers", 2)
+    assert sum(each.get("earlier_voids", 0) for each in results_in(lab / "run")) == 2
 
 
 def assert_in_every_table(out, notice):

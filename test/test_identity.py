@@ -74,6 +74,39 @@ def test_the_same_class_resumes_in_other_workers_and_pools_from_another_folder(l
     assert 'with name "ours"' in evaluate(lab, episodes=3, status=2).stderr
 
 
+FILES = """
+import numpy as np
+from pathlib import Path
+
+class Policy:
+    cameras = ()
+
+    def __init__(self, late, folder):
+        self.chosen = Path(folder, "100.pt").read_bytes()
+        self.cached = Path("~/.cache/lab.json").expanduser().read_text()
+
+    def act(self, observation):
+        np.save("debug.npy", observation.seed)
+        return [observation.state] * 30
+"""
+
+
+def test_a_classs_weights_count_wherever_they_lie_and_its_outputs_do_not(lab, monkeypatch):
+    monkeypatch.setenv("HOME", str(lab))
+    (lab / "mine.py").write_text(FILES)
+    for name in (".cache/lab.json", "steps/100.pt", "late.dat"):
+        (lab / name).parent.mkdir(exist_ok=True)
+        (lab / name).write_text("1")
+    options = ("--policy-arg", "late=late.dat", "--policy-arg", "folder=steps")
+    evaluate(lab, *options)
+    (lab / "steps/200.pt").write_text("2")
+    evaluate(lab, *options, episodes=2)
+    for name in (".cache/lab.json", "steps/100.pt", "late.dat"):
+        (lab / name).write_text("2")
+        assert "has changed" in evaluate(lab, *options, episodes=2, status=2).stderr
+        (lab / name).write_text("1")
+
+
 def test_shards_refuse_a_class_that_changed_between_them(lab):
     evaluate(lab, "--shard", "1/2", episodes=2)
     CHANGES["weights read at the start"](lab)
@@ -152,6 +185,6 @@ def test_a_run_from_before_fingerprints_resumes_and_its_earlier_trials_are_count
     (result,) = results_in(lab / "run")
     del result["fingerprint"]
     (lab / "run/results.jsonl").write_text(json.dumps(result) + "\n")
-    evaluate(lab, episodes=3)
+    assert "may have changed" in evaluate(lab, episodes=3).stderr
     summary = json.loads((lab / "run/summary.json").read_text())
     assert names_and_trials(summary) == [("mine:Policy", 2), ("mine:Policy (no fingerprint)", 1)]

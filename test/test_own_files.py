@@ -1,8 +1,5 @@
 """No command replaces or deletes a file that it did not write, or trusts one that is not whole."""
 
-import json
-import os
-
 import pytest
 from conftest import instructmove, results_in
 from reports import reported, run_folder, scoring
@@ -48,15 +45,15 @@ def test_a_report_replaces_and_deletes_its_own_tables_and_no_others(runs):
     assert contents(paper) == before
 
 
-def test_the_tables_of_a_report_without_digests_are_known_by_their_time(runs):
+def test_the_tables_of_a_report_without_digests_are_kept_aside(runs):
     paper = runs.with_name("paper")
-    summary = reported(runs, out=paper)
-    del summary["notices"]
-    (paper / "summary.json").write_text(json.dumps(summary))
+    reported(runs, out=paper)
+    with (paper / "tables.tex").open("a") as file:
+        file.write("% Tuned by hand.\n")
     (paper / ".tables.json").unlink()
     (paper / "language.csv").write_text("mine")
-    os.utime(paper / "language.csv", (0, 0))
     reported(runs / "a", out=paper)
+    assert "Tuned by hand" in (paper / "earlier-tables/tables.tex").read_text()
     assert not (paper / "comparisons.csv").exists()
     assert (paper / "language.csv").read_text() == "mine"
 

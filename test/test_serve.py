@@ -6,7 +6,7 @@ import pickle
 import signal
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -17,6 +17,10 @@ from websockets.sync.client import connect
 
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.link import PolicyError
+from instructmove_ros.policies.names import load_agent
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.limiter import Limits
 
 POLICY = """
 import time
@@ -164,6 +168,16 @@ def test_an_oversized_request_is_refused_by_its_header(url):
 def test_a_web_page_is_turned_away(url):
     with pytest.raises(InvalidStatus, match="403"), bare(url, origin="http://localhost"):
         pass
+
+
+def test_a_class_that_has_no_manifest_takes_the_clients(tmp_path):
+    (tmp_path / "manifest.json").write_text(MANIFEST.model_dump_json())
+    options = PolicyOptions(manifest=tmp_path / "manifest.json")
+    with (
+        served(tmp_path) as (_, url),
+        closing(load_agent(url, load_robot(), Limits(), options=options)) as agent,
+    ):
+        assert agent.manifest == MANIFEST
 
 
 def test_a_port_in_use_is_explained(url, tmp_path):

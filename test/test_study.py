@@ -141,6 +141,12 @@ def test_the_cameras_have_the_size_of_the_training_data_unless_told(tmp_path, op
     assert f"saw {shape}" in instructmove(*command, "--episodes", 2, cwd=tmp_path).stdout
 
 
+def test_a_built_in_plays_at_the_others_size_and_so_is_compared_with_them(tmp_path):
+    (tmp_path / "mine.py").write_text(POLICY)
+    instructmove("evaluate", "--policy", "mine:Policy,idle", *SHORT, "--out", "all", cwd=tmp_path)
+    assert len(json.loads((tmp_path / "all/summary.json").read_text())["comparisons"]) == 1
+
+
 def test_a_plan_of_policies_with_other_camera_sizes_names_both(tmp_path):
     (tmp_path / "mine.py").write_text(POLICY)
     (tmp_path / "plan.yaml").write_text(

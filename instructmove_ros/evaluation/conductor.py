@@ -132,7 +132,7 @@ class _Conductor:
         play = Play(self._watch, self._desk, spec, agent, start.stamp)
         result = assignment.labelled(play.run(assignment.policy), blind)
         if play.error and self._watch.lockstep:
-            note_void(self._folder.path, spec.name, agent.fingerprint)
+            note_void(self._folder.path, spec, agent.fingerprint)
             raise play.error  # As in a batch, the very same trial is played on resuming.
         result = result.model_copy(update={"warnings": (*start.warnings, *result.warnings)})
         self._folder.judged(result)

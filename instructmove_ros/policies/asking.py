@@ -13,7 +13,7 @@ from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.batching import BatchedChannel, Batcher
 from instructmove_ros.policies.caller import Caller, DirectCaller
 from instructmove_ros.policies.history import Frame
-from instructmove_ros.policies.link import Channel, Observation, Reply
+from instructmove_ros.policies.link import BadShapeError, Channel, Observation, Reply
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.translation import chunk_of, observe
 from instructmove_ros.policies.user import ClassLink
@@ -52,6 +52,8 @@ class Asker:
             observation = observe(frames, prompt, seed, self.cameras, self.robot, self.manifest)
             sent = time.monotonic()
             reply = self.channel.infer(observation, timeout)
+            if reply.fault:
+                raise BadShapeError(self.name, reply.fault)
             trip = time.monotonic() - sent
             inference = trip if reply.inference is None else min(max(0, reply.inference), trip)
             return Answer(

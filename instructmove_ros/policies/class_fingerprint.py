@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import os
+import re
 import site
 import sys
 import threading
@@ -22,15 +23,22 @@ from instructmove_ros.paths import shared
 from instructmove_ros.policies.fingerprint import Fingerprint, digest, file_digests
 
 _OUR_PACKAGES = ("instructmove_ros", "sim_bridge", "teleop")
-_SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr", "~/.cache", "~/.config")
+_SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
+_LIBRARIES_FOLDERS = ("/etc", "/run", "/usr", "~/.cache", "~/.config")
 _WEIGHT_SUFFIXES = {".bin", ".ckpt", ".engine", ".gguf", ".onnx", ".pt", ".pth", ".safetensors"}
-_FILE_SUFFIXES = {*_WEIGHT_SUFFIXES, ".h5", ".npy", ".npz"}  # In a folder these may well be data.
+# In a folder, these may well be something else.
+_FILE_SUFFIXES = {*_WEIGHT_SUFFIXES, ".h5", ".joblib", ".msgpack", ".npy", ".npz", ".pkl"}
+_OUTPUT_SUFFIXES = {".csv", ".jpg", ".jsonl", ".log", ".mp4", ".png", ".txt"}
+_WRITING = re.compile("save|dump|write|to_")  # In the name of a function.
+_STANDARD = sys.stdlib_module_names
 _MAX_DEPTH = 6  # Of attributes within attributes.
 
 # These last as long as the process, since a second load may find everything imported or cached.
 _read: dict[object, set[str]] = defaultdict(set)
 """By the file of the module whose import read them, or else by the class and its arguments."""
 _written: set[str] = set()
+_opened_directly: set[Path] = set()
+"""By code that is not installed, and not by a library on its behalf."""
 _loading = threading.local()
 
 
@@ -49,15 +57,21 @@ def class_fingerprint(name: str, arguments: Mapping[str, str], policy: object) -
     """Of an instance that has just been made under `noting_files`."""
     code = _source_files(name.partition(":")[0])
     keys = (name, digest(dict(arguments))), *map(str, code)
-    read = {Path(file) for key in keys for file in _read[key] - _written}
+    read = set(filter(_is_data, (Path(file) for key in keys for file in _read[key] - _written)))
     held = list(_contents([policy, dict(arguments)], set(), _MAX_DEPTH))
-    named = {file for each in held if isinstance(each, Path) for file in _weight_files(each)}
-    named |= {file for source in code for file in _files_named_in(source)}
     arrays = sorted({each for each in held if isinstance(each, str)})
+    # These may be read only at the first call, or by a library that Python does not see.
+    paths = [each for each in held if isinstance(each, Path)]
+    paths += [path for source in code for path in _paths_in(source)]
+    named = {path for path in map(_existing, paths) if path and path.suffix in _FILE_SUFFIXES}
+    given = (_existing(Path(value)) for value in arguments.values())
+    named |= {path for path in given if path and path.suffix not in _OUTPUT_SUFFIXES}
+    if not (read or arrays):  # Else it has chosen among a folder's files, and others may come.
+        named |= {file for each in held if isinstance(each, Path) for file in _weights_in(each)}
     return Fingerprint(
         code=digest((name.partition(":")[2], file_digests(code))),
         arguments=digest(dict(arguments)),
-        weights=digest((file_digests(named | set(filter(_is_data, read))), arrays)),
+        weights=digest((file_digests(named | read), arrays)),
     )
 
 
@@ -75,6 +89,11 @@ def _note_open(event: str, details: tuple[Any, ...]) -> None:
         _written.add(file)
         return
     frame: FrameType | None = sys._getframe()  # noqa: SLF001
+    opener = frame and frame.f_back
+    while opener and opener.f_globals.get("__name__", "").partition(".")[0] in _STANDARD:
+        opener = opener.f_back
+    if opener and not _is_installed(Path(opener.f_code.co_filename)):
+        _opened_directly.add(Path(file))
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
     _read[os.path.abspath(frame.f_code.co_filename) if frame else key].add(file)  # noqa: PTH100
@@ -82,7 +101,9 @@ def _note_open(event: str, details: tuple[Any, ...]) -> None:
 
 def _is_data(file: Path) -> bool:
     """Libraries read files of their own, and only on their first use."""
-    folders = (*_SYSTEM_FOLDERS, shared("urdf"), shared("config"))
+    folders = [*_SYSTEM_FOLDERS, str(shared("urdf")), str(shared("config"))]
+    if file not in _opened_directly and file.suffix not in _FILE_SUFFIXES:
+        folders += _LIBRARIES_FOLDERS
     elsewhere = any(file.is_relative_to(Path(folder).expanduser()) for folder in folders)
     is_code = file.suffix in (".py", ".pyc")
     return file.is_file() and not (elsewhere or is_code or _is_installed(file))
@@ -139,13 +160,16 @@ def _imports(name: str, file: Path) -> Iterator[str]:
                 yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
-def _files_named_in(source: Path) -> Iterator[Path]:
-    """Weights that the code may read only at its first call."""
+def _paths_in(source: Path) -> Iterator[Path]:
+    """Its texts as paths, from here and from its own folder, but for those that it writes to."""
     with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(source.read_bytes())):
+        nodes = list(ast.walk(ast.parse(source.read_bytes())))
+        calls = (node for node in nodes if isinstance(node, ast.Call))
+        writing = (call for call in calls if _WRITING.search(ast.unparse(call.func)))
+        outputs = {node for call in writing for node in ast.walk(call)}
+        for node in nodes:
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                for path in {Path(node.value), source.parent / node.value}:
-                    yield from _weight_files(path) if path.suffix in _FILE_SUFFIXES else ()
+                yield from () if node in outputs else (Path(node.value), source.parent / node.value)
 
 
 def _contents(value: Any, seen: set[int], depth: int) -> Iterator[str | Path]:
@@ -176,12 +200,15 @@ def _array_digest(array: Any) -> str:
     return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()
 
 
-def _weight_files(path: Path) -> list[Path]:
-    """Those that it names. They may be read later, or by a library that Python does not see."""
+def _existing(path: Path) -> Path | None:
     with suppress(OSError, ValueError, RuntimeError):  # Most texts are no path.
-        path = path.expanduser()
-        if path.suffix in _FILE_SUFFIXES and path.is_file():
-            return [path]
-        if path.name and path.is_dir():
-            return [f for f in path.iterdir() if f.suffix in _WEIGHT_SUFFIXES and f.is_file()]
+        if path.expanduser().is_file():
+            return path.expanduser()
+    return None
+
+
+def _weights_in(folder: Path) -> list[Path]:
+    with suppress(OSError, ValueError, RuntimeError):
+        files = folder.expanduser().iterdir() if folder.name else ()
+        return [file for file in files if file.suffix in _WEIGHT_SUFFIXES and file.is_file()]
     return []

@@ -41,12 +41,12 @@ def digest(facts: object) -> str:
     return hashlib.sha256(ascii(_plain(facts)).encode()).hexdigest()[:_LENGTH]
 
 
-def file_digests(files: Iterable[Path]) -> list[str]:
-    """Of their contents alone and in no order of names, since a policy may lie anywhere."""
+def file_digests(files: Iterable[Path]) -> list[tuple[str, str]]:
+    """Each with its name but not its folder, since a policy may lie anywhere."""
     found = set()
     for file in files:
         with file.open("rb") as opened:
-            found.add(hashlib.file_digest(opened, "sha256").hexdigest())
+            found.add((file.name, hashlib.file_digest(opened, "sha256").hexdigest()))
     return sorted(found)
 
 

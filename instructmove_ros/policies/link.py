@@ -73,6 +73,8 @@ class Reply:
     """As they came: not yet checked, and in the manifest's units."""
     inference: float | None = None
     """Seconds, if the server says how long it took."""
+    fault: str = ""
+    """Why there are no actions."""
 
 
 class Channel(Protocol):

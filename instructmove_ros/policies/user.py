@@ -6,8 +6,6 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
-from operator import xor
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,14 +13,13 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.geometry import Array
 from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies.class_fingerprint import class_fingerprint, noting_files
 from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.history import frame_offsets
 from instructmove_ros.policies.link import Observation, PolicyError, Reply
 from instructmove_ros.policies.options import Arguments
-from instructmove_ros.policies.seeding import seed_generators
+from instructmove_ros.policies.seeding import seed_generators, seed_of
 from instructmove_ros.robot.embodiment import Robot
 
 
@@ -76,10 +73,11 @@ class ClassLink:
         seed_generators(observation.seed)
         began = time.monotonic()
         with self._blamed("failed in act"):
-            return Reply(_targets(self._policy.act(observation)), time.monotonic() - began)
+            return _reply(self._policy.act(observation), time.monotonic() - began)
 
     def infer_batch(self, observations: list[Observation]) -> list[Reply]:
-        seed_generators(reduce(xor, (observation.seed for observation in observations)))
+        first, *others = seeds = [observation.seed for observation in observations]
+        seed_generators(seed_of(*seeds) if others else first)
         began, count = time.monotonic(), len(observations)
         with self._blamed("failed in act_batch"):
             chunks = self._policy.act_batch(observations)
@@ -88,7 +86,7 @@ class ClassLink:
                 raise InstructMoveError(
                     f"it returned {len(chunks)} chunks for {count} observations; return one each"
                 )
-            return [Reply(_targets(chunk), time.monotonic() - began) for chunk in chunks]
+            return [_reply(chunk, time.monotonic() - began) for chunk in chunks]
 
     def close(self) -> None:
         pass
@@ -119,10 +117,14 @@ class ClassLink:
             raise PolicyError(f"policy {self._name} {what}: {problem}{where}") from error
 
 
-def _targets(actions: Any) -> Array:
+def _reply(actions: Any, seconds: float) -> Reply:
+    """What is no array of numbers is a bad action of one trial, and not an error of its batch."""
     if actions is None:
-        raise InstructMoveError("it returned None; return the targets")
-    return np.array(actions, float)
+        return Reply(np.empty(0), seconds, "returned None; return the targets")
+    try:
+        return Reply(np.array(actions, float), seconds)
+    except (ValueError, TypeError) as error:
+        return Reply(np.empty(0), seconds, f"returned no array of numbers ({error})")
 
 
 def _resolve(name: str) -> Any:

@@ -22,6 +22,7 @@ from instructmove_ros.policies.lerobot.checkpoint import PREFIX
 from instructmove_ros.policies.link import refuse_changed
 from instructmove_ros.policies.names import is_local
 from instructmove_ros.policies.replicas import Replicas, Servers
+from instructmove_ros.policies.scripted import SCRIPTS
 from instructmove_ros.progress import warner
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials import parcels
@@ -30,6 +31,7 @@ from instructmove_ros.trials.result import Result
 from instructmove_ros.trials.run import Assignment, Run
 from instructmove_ros.trials.run_folder import RunFolder
 from instructmove_ros.trials.terminal import running, watching
+from instructmove_ros.trials.voids import note_void
 from instructmove_ros.workers import Crew, spread
 
 _SERVERS = "servers"
@@ -127,6 +129,7 @@ class Batch:
             _in_groups(todo, self.size),
             self.workers,
             needs=partial(needs_of, self.run, drafts),
+            lost=partial(_note_lost, drafts.parent),
             most=_WORKERS_PER_PLACE * sum(places) if len(places) == len(policies) else None,
         )
         with closing(outcomes):
@@ -151,6 +154,13 @@ def check_depot(depot: Depot, name: str, fingerprint: Fingerprint | None, *, add
 def needs_of(run: Run, drafts: Path | None = None) -> dict[str, str]:
     """What a cluster's nodes must have in common with this one."""
     return (sameness.setup(drafts) if drafts else sameness.software()) | _inputs(run)
+
+
+def _note_lost(folder: Path, group: Sequence[Assignment]) -> None:
+    """Their worker has died, and any policy but a built-in may have been the cause."""
+    for each in group:
+        if each.run.policy not in SCRIPTS:
+            note_void(folder, each.spec, None)
 
 
 def _in_groups(todo: Sequence[Assignment], size: int) -> list[list[Assignment]]:

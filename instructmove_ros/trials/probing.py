@@ -73,6 +73,7 @@ class Prober:
         depot, complete = Depot(folder.path), not folder.remaining()
         begun = folder.fingerprinted() if self.sharded or not depot.terms else None
         for name, own in folder.run.by_policy().items():
+            _warn_if_unknown(folder, name, own.policy)
             if not (every or begun is None or name in begun) or not self._may_ask(own.policy):
                 continue
             if complete and is_server(own.policy):
@@ -122,6 +123,17 @@ class Prober:
             return sizes
         may_say = is_local(run.policy) or run.policy.startswith(_OPENPI)
         return self.describe(run).manifest.camera_sizes if may_say else ()
+
+
+def _warn_if_unknown(folder: RunFolder, name: str, policy: str) -> None:
+    """Of earlier trials that nothing can show to be this very policy's."""
+    earlier = [result.fingerprint for result in folder.results.values() if result.policy == name]
+    if policy in SCRIPTS or folder.run.plan:
+        return
+    if None in earlier:
+        warner()(f"Warning: trials in {folder.path} have no fingerprint; {name} may have changed.")
+    elif folder.remaining() and not all(each and each.is_conclusive for each in earlier):
+        warner()(f"Warning: {name} does not tell its weights; go on only if they are the same.")
 
 
 def with_timeout(run: Run, seconds: float) -> Run:

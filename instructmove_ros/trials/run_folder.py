@@ -108,7 +108,7 @@ class RunFolder(ResultsFolder):
             set_aside(self.path / str(result.episode))
             # Or deleting a recording would give a policy that samples another try.
             for _ in range(result.earlier_voids + 1 if result.fingerprint else 0):
-                note_void(self.path, result.name, result.fingerprint)
+                note_void(self.path, result, result.fingerprint)
 
     def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
         super()._refuse_other_settings(settings and _decisive(settings, self.path))

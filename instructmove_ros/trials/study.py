@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -59,9 +59,9 @@ def refuse_run_folder(out: Path) -> None:
         )
 
 
-def write_study_report(out: Path) -> Path | None:
+def write_study_report(out: Path, *, sharded: bool) -> Path | None:
     """Of every run under it. There is none while shards are at work, or before any result."""
-    with suppress(InstructMoveError, FileNotFoundError):
+    with suppress(InstructMoveError, FileNotFoundError) if sharded else nullcontext():
         sources = find_sources([out])
         if any(source.results for source in sources):
             write_page(Report(sources), out)

@@ -8,20 +8,28 @@ from pathlib import Path
 from uuid import uuid4
 
 from instructmove_ros.policies.fingerprint import Fingerprint, digest
+from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import Result
 
 _FOLDER = ".voids"
 
 
-def note_void(folder: Path, name: str, fingerprint: Fingerprint | None) -> None:
+def note_void(folder: Path, trial: Spec | Result, fingerprint: Fingerprint | None) -> None:
+    """With no fingerprint, it counts for whichever policy plays that trial next."""
     (folder / _FOLDER).mkdir(exist_ok=True)
-    (folder / _FOLDER / f"{_stem(name, fingerprint)}.{uuid4().hex}").touch()
+    (folder / _FOLDER / f"{_stem(trial, fingerprint)}.{uuid4().hex}").touch()
 
 
 def with_voids(folder: Path, result: Result) -> Result:
     """Those of another policy do not count, as when a class has been mended since."""
-    count = len(list(folder.glob(f"{_FOLDER}/{_stem(result.name, result.fingerprint)}.*")))
+    stems = {_stem(result, result.fingerprint), _stem(result, None)}
+    count = sum(1 for stem in stems for _ in folder.glob(f"{_FOLDER}/{stem}.*"))
     return result.model_copy(update={"earlier_voids": result.earlier_voids + count})
+
+
+def pending_voids(folder: Path) -> int:
+    """Those of trials that have no result yet."""
+    return len(list(folder.glob(f"{_FOLDER}/*")))
 
 
 def forget_voids(folder: Path, name: str) -> None:
@@ -32,5 +40,6 @@ def forget_voids(folder: Path, name: str) -> None:
         (folder / _FOLDER).rmdir()
 
 
-def _stem(name: str, fingerprint: Fingerprint | None) -> str:
-    return f"{name}.{digest(fingerprint and fingerprint.model_dump())}"
+def _stem(trial: Spec | Result, fingerprint: Fingerprint | None) -> str:
+    facts = trial.split, trial.instruction, fingerprint and fingerprint.model_dump()
+    return f"{trial.name}.{digest(facts)}"

@@ -89,10 +89,9 @@ class Checkpoint:
     def files(self) -> list[Path]:
         """Those that decide what the policy does."""
         others = (_TRAINING, Path(MANIFEST_PATH).name)
-        found = (
-            file for pattern in ("*.json", "*.safetensors") for file in self.folder.glob(pattern)
-        )
-        return [file for file in found if file.name not in others]
+        patterns = ("*.json", "*.safetensors", "*tokenizer*/*", "*processor*/*")
+        found = (file for pattern in patterns for file in self.folder.glob(pattern))
+        return [file for file in found if file.is_file() and file.name not in others]
 
     def manifest(self, given: Path | None) -> Manifest:
         """That of the export which trained it. `given` counts where that is no longer found."""
@@ -128,7 +127,9 @@ class Checkpoint:
 
     def _difference(self, manifest: Manifest) -> str:
         """What shows that it was trained on other data, as when a folder was exported anew."""
-        return self._other_size(manifest) or self._other_range(manifest)
+        with suppress(AttributeError, TypeError, IndexError):  # Loading names the damage.
+            return self._other_size(manifest) or self._other_range(manifest)
+        return ""
 
     def _other_size(self, manifest: Manifest) -> str:
         """A policy that began as another may keep that one's shapes, which then say nothing."""

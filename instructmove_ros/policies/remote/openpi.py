@@ -27,6 +27,7 @@ from instructmove_ros.robot.embodiment import Robot
 
 # What a handshake may hold besides the manifest.
 _LAYOUT_KEY = "instructmove_layout"
+ASSUMED_KEY = "instructmove_manifest_is_assumed"
 CAMERAS_KEY = "instructmove_cameras"
 DEPTH_KEY = "instructmove_depth"
 DEPTH_FIELDS = ("depths", "intrinsics", "poses")
@@ -77,8 +78,9 @@ class OpenpiLink(RemoteLink):
         self._reported: Fingerprint | None = None
         if FINGERPRINT_KEY in handshake:
             self._reported = Fingerprint.checked(handshake[FINGERPRINT_KEY], FINGERPRINT_KEY)
-        self.manifest, self.states_manifest = self._conventions(), METADATA_KEY in handshake
-        if self.states_manifest:
+        self.states_manifest = METADATA_KEY in handshake and handshake.get(ASSUMED_KEY) is not True
+        self.manifest = self._conventions()
+        if METADATA_KEY in handshake:
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
         if self.manifest.robot != self._robot.name:
             raise ValueError(

@@ -75,6 +75,7 @@ class PolicyServer:
             openpi.HISTORY_KEY: link.history,
             openpi.TRIAL_KEY: True,
             METADATA_KEY: manifest.model_dump_json(),
+            openpi.ASSUMED_KEY: not (link.states_manifest or options.manifest),
         }
 
     async def run(self, host: str, port: int) -> None:

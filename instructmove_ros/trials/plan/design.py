@@ -92,7 +92,7 @@ class Plan(Series):
 
     @classmethod
     def read(cls, path: Path, seed: int = EVALUATION_SEED) -> Self:
-        """A file that `instructmove plan` wrote, or a typed one. `seed` is for one that has none."""
+        """A file that `instructmove plan` wrote, or a typed one. `seed` is the default."""
         text = read_bounded(path, MAX_PLAN_BYTES)
         if text.count(b",") > _MAX_VALUES:
             raise InstructMoveError(f"{path} holds over {_MAX_VALUES:,} values; plan fewer trials")

@@ -162,12 +162,18 @@ def _named(label: str, policy: str, series: list[_Series]) -> Iterator[tuple[str
     firsts = [next(iter(each.values())) for each in series]
     scenes = [{(result.task, result.seed) for result, _ in each.values()} for each in series]
     apart = len(set().union(*scenes)) == sum(map(len, scenes))
-    alike = len({source.manner(policy) for _, source in firsts}) == 1
+    alike = len(set(map(_manner, firsts))) == 1
     if len(series) == 1 or (apart and alike and all(map(_is_identified, firsts))):
         yield label, [trial for each in series for trial in each.values()]
         return
     for first, each in zip(firsts, series, strict=True):
         yield _with_notes(policy, _folder(first)), list(each.values())
+
+
+def _manner(trial: Trial) -> tuple[str, str]:
+    """How it was played. Where a policy lay or was served does not count."""
+    built_in = trial.policy if trial.policy in SCRIPTS else ""
+    return built_in, trial.source.options_in_words(trial.result.policy)
 
 
 def _is_identified(trial: Trial) -> bool:

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from instructmove_ros.trials.reporting.groups import Group
+from instructmove_ros.trials.reporting.groups import Group, collect
 from instructmove_ros.trials.reporting.sources import Source
 from instructmove_ros.trials.result import Result
+from instructmove_ros.trials.voids import pending_voids
 
 
 def notices(sources: Sequence[Source], groups: Sequence[Group]) -> Iterator[str]:
     for source in (source for source in sources if source.unfinished):
         where = f"{source.name} is" if source.name else "this run is"
         yield f"Unfinished: {where} short of {source.remaining} of its {source.intended} trials."
+        if voids := pending_voids(source.path):
+            yield f"Void plays of those trials so far: {voids}."
     yield from _missing_shares(sources)
     if any(group.setting.backend == "emulated" for group in groups):
         yield (
@@ -28,6 +31,7 @@ def notices(sources: Sequence[Source], groups: Sequence[Group]) -> Iterator[str]
         if found := _by_policy(groups, count):
             yield f"{what}: {'; '.join(f'{policy} {n}' for policy, n in found.items())}."
     yield from _options(groups)
+    yield from _not_compared(groups)
 
 
 def _missing_shares(sources: Sequence[Source]) -> Iterator[str]:
@@ -53,6 +57,17 @@ def _by_policy(groups: Sequence[Group], count: Callable[[Result], int]) -> Count
     for group in groups:
         found[group.policy] += sum(count(trial.result) for trial in group.trials)
     return +found
+
+
+def _not_compared(groups: Sequence[Group]) -> Iterator[str]:
+    def question(group: Group) -> object:
+        setting = group.setting
+        return group.task, setting.backend, setting.robot, setting.split, setting.language
+
+    for rivals in collect(groups, question).values():
+        if len({group.policy for group in rivals}) > 1 and len({g.setting for g in rivals}) > 1:
+            yield "Policies that played a task in different settings are not compared."
+            return
 
 
 def _options(groups: Sequence[Group]) -> Iterator[str]:

@@ -15,7 +15,13 @@ _SIGNS = {
     "summary.json": b'"stage_chance"',
     "report.html": b'<p class="note">instructmove_ros ',
 }
-_WRITING_TIME = 60  # Seconds.
+_FIRST_SIGNS = {
+    ".csv": b"backend,robot,split,",
+    ".md": b"## Success against chance",
+    ".tex": b"% \\input this file, or copy a table from it.",
+}
+"""Of the tables of release 0.1, which kept no digests."""
+_EARLIER = "earlier-tables"
 
 
 def refuse_others_page(out: Path) -> None:
@@ -32,12 +38,19 @@ class OwnTables:
         self._out, self._tables = out, tables
         record = out / _DIGESTS
         known = json_object(read_bounded(record, MAX_JSON_BYTES)) if record.exists() else None
-        self._own = {name for name in tables if self._is_own(name, known)}
+        self._own = {name for name in tables if self._is_own(name, known or {})}
+        unrecorded = () if known is not None or (out / _EARLIER).exists() else tables
+        self._earlier = {
+            name for name in unrecorded if _is_of_first_release(out / name)
+        } - self._own
         for name, text in tables.items():
-            if text is not None and (out / name).exists() and name not in self._own:
+            if text is not None and (out / name).exists() and name not in self._own | self._earlier:
                 raise _refusal(out / name)
 
     def write(self) -> None:
+        for name in self._earlier:  # Any of them may have been edited.
+            (self._out / _EARLIER).mkdir(exist_ok=True)
+            (self._out / name).rename(self._out / _EARLIER / name)
         digests = {name: _digest(text.encode()) for name, text in self._tables.items() if text}
         for name, text in self._tables.items():
             if text is not None:
@@ -46,21 +59,16 @@ class OwnTables:
                 (self._out / name).unlink()
         write_whole(self._out / _DIGESTS, json.dumps(digests, indent=2) + "\n")
 
-    def _is_own(self, name: str, known: Mapping[str, object] | None) -> bool:
+    def _is_own(self, name: str, known: Mapping[str, object]) -> bool:
         path, text = self._out / name, self._tables[name]
-        if not path.is_file():
-            return False
-        found = _digest(path.read_bytes())
-        if found == (known or {}).get(name) or (text and found == _digest(text.encode())):
-            return True
-        return known is None and self._is_of_format_1(path)
+        ours = known.get(name), text and _digest(text.encode())
+        return path.is_file() and _digest(path.read_bytes()) in ours
 
-    def _is_of_format_1(self, path: Path) -> bool:
-        """The first reports kept no digests, and wrote their tables just after their summary."""
-        summary = self._out / "summary.json"
-        if not (summary.is_file() and _has_sign(summary)) or b'"notices"' in _ends(summary):
-            return False
-        return abs(path.stat().st_mtime - summary.stat().st_mtime) < _WRITING_TIME
+
+def _is_of_first_release(table: Path) -> bool:
+    summary = table.with_name("summary.json")
+    beside_ours = summary.is_file() and _has_sign(summary)
+    return beside_ours and table.is_file() and _FIRST_SIGNS[table.suffix] in _ends(table)
 
 
 def _has_sign(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """Finds run folders, and reads what a report needs from them."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -153,12 +152,6 @@ class Source:
         """The policy that a name stood for here, with its options."""
         named = (e for e in self.settings.policies if name == (e.get("name") or e.get("policy")))
         return next(named, self.settings.options | {"policy": self.settings.policy or name})
-
-    def manner(self, name: str) -> str:
-        """What the name stood for here, and how that was run."""
-        entry = self.entry(name)
-        unusual = {k: v for k, v in entry.items() if k != "name" and v != _USUAL_OPTIONS.get(k)}
-        return json.dumps(unusual, sort_keys=True)
 
     def options_in_words(self, name: str) -> str:
         """How that policy's chunks were played, and its arguments, where unusual."""
