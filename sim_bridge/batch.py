@@ -152,7 +152,7 @@ def _record(
     """`label` completes the result before it is stored."""
     spec = trial.spec
     robot = spec.variation.applied_to(load_robot(spec.robot))
-    with closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config)) as writer:
+    with closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config, mode=run.mode)) as writer:
         for step in steps:
             snapshot = renderer.draw(step.snapshot, robot.cameras)
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):

@@ -17,7 +17,7 @@ from instructmove_ros.policies.names import is_server
 from instructmove_ros.policies.replicas import Replicas
 from instructmove_ros.policies.scripted import SCRIPTS
 from instructmove_ros.trials.dispatch import Batch
-from instructmove_ros.trials.probing import Prober, stored_setting
+from instructmove_ros.trials.probing import Prober, objects_as_begun, stored_setting
 from instructmove_ros.trials.reporting.own_files import refuse_others_page
 from instructmove_ros.trials.run import Run
 from instructmove_ros.trials.run_folder import RunFolder
@@ -54,6 +54,7 @@ class Means:
         with self.crew as workers, ExitStack() as stack:
             stack.callback(release_players)
             prober = Prober(workers, replicas.others, sharded=self.shard is not None)
+            runs = {out: _with_stored_twins(run, out) for out, run in runs.items()}
             sized = runs if self.resolution_is_typed else _with_resolutions(runs, prober)
             for out, run in sized.items():
                 self._check(run, out, prober, len(runs))
@@ -98,6 +99,13 @@ class Means:
             batch.complete(out)
         elif words := batch.contribute(out, shard) or shard.gather(partial(batch.complete, out)):
             click.echo(words)
+
+
+def _with_stored_twins(run: Run, out: Path) -> Run:
+    if (objects := objects_as_begun(run, out)) == run.objects:
+        return run
+    plan = run.plan and run.plan.model_copy(update={"objects": objects}).listed()
+    return run.under(plan) if plan else run.model_copy(update={"objects": objects})
 
 
 def _with_resolutions(runs: Mapping[Path, Run], prober: Prober) -> dict[Path, Run]:

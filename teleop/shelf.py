@@ -10,7 +10,7 @@ from typing import Self
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.tasks.spec import episode_name
 from instructmove_ros.trials.folder import ResultsFolder
-from instructmove_ros.trials.recovery import stored_result
+from instructmove_ros.trials.recovery import has_recording, stored_result
 from instructmove_ros.trials.result import Result, episode_path
 
 _DISCARDED = ".mcap.discarded"
@@ -68,9 +68,14 @@ class Shelf(ResultsFolder):
         files = {
             file.stem: file for file in self.path.glob("episodes/*.mcap") if "." not in file.stem
         }
-        # A take whose file is gone stays listed: it may have been moved elsewhere to make room.
         binned = set(self.discarded()) - files.keys()
         self.results = {name: r for name, r in self.results.items() if name not in binned}
+        for result in self.results.values():
+            if not has_recording(self.path, result):
+                raise InstructMoveError(
+                    f"{self.path / str(result.episode)} is missing or damaged; put it back, or a "
+                    "link to it, or delete it and its line of results.jsonl to collect it again"
+                )
         for name in sorted(files.keys() - self.results.keys()):
             result = stored_result(files[name])
             if result.name == name:

@@ -71,6 +71,7 @@ def stand_in(monkeypatch, *names):
 def test_the_openpi_recipe_widens_what_openpi_computed(tmp_path, monkeypatch):
     written(tmp_path)
     stand_in(monkeypatch, "openpi", "openpi.models", "openpi.policies", "openpi.training")
+    stand_in(monkeypatch, "openpi.shared")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["recipe"])
     monkeypatch.setenv("HF_LEROBOT_HOME", "")

@@ -1,4 +1,5 @@
 import ast
+import hashlib
 import json
 import re
 import runpy
@@ -6,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing, contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import ProxyHandler, build_opener
 
@@ -19,8 +21,10 @@ from websockets.sync.client import connect
 from instructmove_ros.export.recipes import write_recipes
 from instructmove_ros.learning import images
 from instructmove_ros.learning.manifest import METADATA_KEY, Manifest, Range, Seeds
+from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.link import Observation
 from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.remote.openpi import FINGERPRINT_KEY
 
 # The last joint never moves, and states and actions each pass the other's range at one end.
 MANIFEST = Manifest(
@@ -128,6 +132,24 @@ def test_the_readme_evaluates_beyond_every_exported_seed(tmp_path):
     manifest = Manifest(seeds=Seeds.spanning([("place_a2b", "seen", 100_009)]))
     readme = written(tmp_path, manifest, format="lerobot-v3.0")["README.md"]
     assert set(re.findall(r"--seed[ =](\d+)", readme)) == {"100010"}
+
+
+@pytest.mark.parametrize("script", ["openpi_recipe.py", "motus_server.py"])
+def test_a_recipes_server_tells_its_weights(tmp_path, script):
+    source = written(tmp_path)[f"recipes/{script}"]
+    (function,) = (n for n in ast.parse(source).body if getattr(n, "name", "") == "fingerprint")
+    names = {"Path": Path, "hashlib": hashlib, "__file__": tmp_path / "recipes" / script}
+    exec(ast.unparse(function), names)
+
+    def told(file, content):
+        (tmp_path / "step" / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "step" / file).write_text(content)
+        return Fingerprint(**names["fingerprint"](tmp_path / "step")[FINGERPRINT_KEY])
+
+    first = told("params/a", "1")
+    assert first.is_conclusive
+    assert told("train_state/a", "2") == first != told("params/a", "3")
+    assert source.count("fingerprint(") == 2
 
 
 def test_openpi_learns_each_episodes_prompt_and_our_own_joint_signs(tmp_path):

@@ -240,5 +240,9 @@ def test_entropy_of_files_and_run_folders(tmp_path, demonstration):
     assert rows["robofollow/3/L0"]["by_label"] == 4
     assert (rows["place_a2b"]["scenes"], rows["place_a2b"]["by_label"]) == (1, 0)
     assert rows["place_a2b"]["by_candidate"] == pytest.approx(math.log2(6))
+    instructmove(
+        "export", folder, "--format", "aloha-hdf5", "--size", "16x16", "--out", tmp_path / "a"
+    )
+    assert entropy_rows(tmp_path / "a") == entropy_rows(folder)
     specs.write_text(lines[0][:-9])
     assert "line 1 is not a spec" in instructmove("entropy", specs, status=2).stderr

@@ -273,6 +273,18 @@ def test_a_plan_makes_up_its_void_trial_on_the_same_scene(lab):
     assert [again[key] for key in same] == [earlier[0][key] for key in same]
 
 
+def test_a_run_and_a_plan_keep_the_twins_that_they_began_with(lab):
+    table = str(lab / "typed/inventory.csv")
+    loose = table + "@any-split"
+    options = "--policy", "idle", "--time-limit", 1, "--no-baseline", "--out", lab / "twins"
+    instructmove("evaluate", *options, "--objects", loose, "--episodes", 1)
+    instructmove("evaluate", *options, "--objects", table, "--episodes", 2)
+    assert read_settings(lab / "twins")["objects"] == [loose]
+    plan = Plan(policies="idle", tasks="pick_category", objects=loose).listed()
+    (lab / "twins.json").write_text(plan.as_text().replace(loose, table))
+    assert Plan.read(lab / "twins.json") == plan
+
+
 def test_a_plan_is_the_same_wherever_its_objects_lie(lab):
     here, there, other = (
         Plan(policies="idle", tasks="pick_category", objects=str(objects)).listed().digest

@@ -353,8 +353,10 @@ def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path, robot):
         for ending in ("keep", "discard"):
             operator.take(ending)
     # One was moved elsewhere to make room. A crash came before the other was set aside.
-    (tmp_path / "episodes/own-000000.mcap").unlink()
+    moved = (tmp_path / "episodes/own-000000.mcap").rename(tmp_path / "elsewhere")
     (tmp_path / "discarded/own-000001.mcap.discarded").rename(tmp_path / "episodes/own-000001.mcap")
+    assert "is missing or damaged" in instructmove("restore", tmp_path, "x", status=2).stderr
+    (tmp_path / "episodes/own-000000.mcap").symlink_to(moved)
     with Shelf(tmp_path, COLLECTION.settings).opened() as shelf:
         operator = Operator(shelf, robot)
         assert (operator.kept, operator.spec.name) == ([("a", 1)], "own-000001-take2")

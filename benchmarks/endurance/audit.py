@@ -85,7 +85,7 @@ def episodes(run: Path, export: Path) -> Findings:
             wrong.append(problem or f"{path.name} pauses for {gap:.2f} s, and is not flagged")
         elif f"{path} is whole" not in inspected:
             wrong.append(f"{path.name} fails inspect, and is not flagged")
-    options = "--format", "lerobot-v2.1", "--verdict", "all", "--size", "64x48"
+    options = "--format", "lerobot-v2.1", "--verdict", "all", "--include", "all", "--size", "64x48"
     said = _instructmove("export", run, *options, "--out", export)
     if not sound or len(list(export.rglob("episode_*.parquet"))) != len(sound):
         wrong.append(f"{len(sound)} are sound, but export says: {said.strip()}")

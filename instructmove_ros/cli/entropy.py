@@ -86,7 +86,7 @@ def _read(path: Path) -> Iterator["Sample"]:
         yield Sample.of(Episode(path).spec)
     elif (path / SOURCES_PATH).is_file():
         for where, line in _lines(path / SOURCES_PATH):
-            yield Sample.of(Episode(_recording(where, line)).spec)
+            yield _exported(where, line)
     elif path.is_dir() or path.name == "results.jsonl":
         yield from _results(path if path.is_dir() else path.parent)
     else:
@@ -108,16 +108,24 @@ def _results(folder: Path) -> Iterator["Sample"]:
                 yield Sample(r.task, r.seed, r.label, r.language, r.scene, r.candidates)
 
 
-def _recording(where: str, line: bytes) -> Path:
+def _exported(where: str, line: bytes) -> "Sample":
+    """The first exports gave only their recordings' paths."""
+    from instructmove_ros.episodes.reader import Episode
+    from instructmove_ros.tasks.entropy import Sample
+
     try:
-        path = Path(json.loads(line)["source"])
-    except (ValueError, KeyError, TypeError, RecursionError):
+        source = json.loads(line)
+        if "seed" in source:
+            keys = "task", "seed", "label", "language", "scene", "candidates"
+            return Sample(*map(source.get, keys))
+        path = Path(source["source"])
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InstructMoveError(f"{where} is damaged; name the run folders instead") from None
     if not path.is_file():
         raise InstructMoveError(
-            f"an export holds no layouts, and its recording {path} is gone; name the run folders"
+            f"this export holds no layouts, and its recording {path} is gone; name the run folders"
         )
-    return path
+    return Sample.of(Episode(path).spec)
 
 
 def _lines(path: Path) -> Iterator[tuple[str, bytes]]:

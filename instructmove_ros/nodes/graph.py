@@ -41,7 +41,13 @@ from instructmove_ros.policies.names import is_server
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.trials.folder import ResultsFolder
 from instructmove_ros.trials.plan.blinding import hiding_policy
-from instructmove_ros.trials.probing import QUICK_TIMEOUT, Prober, first_seed, with_timeout
+from instructmove_ros.trials.probing import (
+    QUICK_TIMEOUT,
+    Prober,
+    first_seed,
+    objects_as_begun,
+    with_timeout,
+)
 from instructmove_ros.trials.run import Run
 from instructmove_ros.trials.run_folder import RunFolder
 
@@ -134,6 +140,8 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     run = parse_run(values)
     with hiding_policy(run.folder_in(out), run):
         values = _with_policys_resolution(values, run, out)
+    if not run.plan:
+        values = values | {"objects": ",".join(objects_as_begun(run, out))}
     run = parse_run(values)
     RunFolder(out, without_upkeep(run))
     values = values | {"out": str(out)}

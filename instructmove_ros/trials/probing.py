@@ -11,6 +11,7 @@ from instructmove_ros.cluster.shards import SETTINGS, Depot
 from instructmove_ros.config import BACKENDS
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.objects.library import sources_as_begun
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX, Checkpoint
@@ -167,12 +168,23 @@ def _description(agent: object) -> Description:
 
 def stored_setting(folder: Path, key: str) -> Any:
     """That of the run which has begun there, or None. It stands where the user gives none."""
-    settings = (Depot(folder).terms or {}).get(SETTINGS, {})
-    settings = read_settings(folder) if (folder / "run.json").exists() else settings
+    settings = _stored_settings(folder)
     if settings.get(key) is None:
         return None
     stored = {"tasks": "pick_category", key: settings[key]}
     return getattr(Run.checked(stored, str(folder / "run.json")), key)
+
+
+def _stored_settings(folder: Path) -> dict[str, Any]:
+    if (folder / "run.json").exists():
+        return read_settings(folder)
+    return dict((Depot(folder).terms or {}).get(SETTINGS, {}))
+
+
+def objects_as_begun(run: Run, out: Path) -> tuple[str, ...]:
+    """A run that began while twins ignored the splits goes on with those twins."""
+    digest = _stored_settings(run.folder_in(out)).get("library")
+    return sources_as_begun(run.objects, digest) if digest else run.objects
 
 
 def first_seed(folder: Path) -> int:

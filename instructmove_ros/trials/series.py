@@ -14,6 +14,7 @@ from instructmove_ros.tasks.scenes import (
     names_robofollow,
 )
 from instructmove_ros.tasks.spec import MAX_SEED, Seed, TimeLimit
+from instructmove_ros.trials.collection import OWN_TASK
 
 _USUAL_EPISODES = 10
 EVALUATION_SEED = 100_000
@@ -75,7 +76,9 @@ class Series(Conditions):
 
     def refuse_training_scenes(self, policy: str, manifest: Manifest) -> None:
         for span in manifest.seeds:
-            seeds = self.seeds(span.task) if span.task in self.tasks else range(0)
+            # A simulated take of one's own words stood in some task's scene.
+            tasks = [task for task in self.tasks if span.task in (task, OWN_TASK)]
+            seeds = max(map(self.seeds, tasks), key=len, default=range(0))
             first = max(span.low, seeds.start)
             if first in seeds and span.holds(span.task, self.split, first):
                 raise PolicyError(

@@ -13,7 +13,7 @@ from instructmove_ros.config import BACKENDS
 from instructmove_ros.config.yaml_file import read_yaml
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.files import read_bounded
-from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
+from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_as_begun
 from instructmove_ros.section import Section, json_object
 from instructmove_ros.tasks.scenes import Conditions, Listed
 from instructmove_ros.tasks.seeds import shuffled, stream
@@ -102,7 +102,10 @@ class Plan(Series):
             raise InstructMoveError(f"{path}: a key is set twice, as singular and as plural")
         if fields.get("seed") is None:
             fields["seed"] = seed
-        return cls.checked(_with_paths_from(path.parent, fields), str(path)).listed()
+        fields = _with_paths_from(path.parent, fields)
+        if fields.get("library") and isinstance(objects := fields.get("objects"), list):
+            fields["objects"] = sources_as_begun(tuple(objects), fields["library"])
+        return cls.checked(fields, str(path)).listed()
 
     def listed(self) -> Self:
         order = self.order or tuple(row for name in self.backends for row in self._draw(name))
