@@ -191,6 +191,15 @@ def test_robofollow_names_the_object_or_says_that_it_was_the_arm():
     assert (verdict.failure, verdict.wrong_objects) == ("wrong_object", (second.source,))
 
 
+def test_a_sequence_whose_first_grasp_misses_keeps_its_intent_and_is_no_pickup_of_the_second():
+    p = puppet(4, "pick_up", 2)
+    first, second = p.spec.goal.steps
+    p.to(above(p, first.source, 0.02)).fingers(0).home().using(second.arm).take(second.source)
+    assert (scores(p.home().verdict)[1], p.verdict.failure) == ((1, 0, False), "missed_grasp")
+    alone = p.spec.model_copy(update={"goal": Goal(pick=second.source, steps=(second,))})
+    assert scores(judge(alone, p.moments))[1] == NOTHING
+
+
 def rival(p, **same):
     steps = (goal.steps[0] for goal in p.spec.candidates if goal != p.spec.goal)
     own = {"action": p.step.action, "arm": p.step.arm, "source": p.step.source}

@@ -47,10 +47,14 @@ class Choices:
     def first(self) -> Act | None:
         """The first thing gripped, else pushed, else closed at, else the one visited longest.
 
-        There is one choice in a trial, so trying more earns nothing.
+        There is one choice in a trial, so trying more earns nothing. It is that of the arm which
+        acted first, so that a sequence whose first grasp misses keeps its intent.
         """
         acts = [*self.grips, *self.pushes, *(grasp.act for grasp in self.grasps)]
-        return acts[0] if acts else self._longest_stay()
+        if not acts:
+            return self._longest_stay()
+        arm = min(acts, key=lambda act: act.start).arm
+        return next(act for act in acts if act.arm == arm)
 
     def lifted(self, name: str, held: Array) -> int | None:
         up = held & (self._trace.objects[name].rise > MOVED)
