@@ -77,7 +77,7 @@ def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
     meant = bool(kept >= _PUSH_BEGUN and on_table and not elsewhere)
     stages = [
         Stage("select", 0.4, bool(at.any()), slid and on_table),
-        Stage("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),
+        Stage("action", 0.4, meant, kept >= _PUSH and abs(float(source.rise[-1])) < _STILL),
     ]
     done = first(pushed >= min(pushed.max(), _PUSH)) if meant else None
     return Work(stages, done, "wrong_place" if at.any() else "no_reach")
