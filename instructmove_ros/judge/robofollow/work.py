@@ -66,7 +66,7 @@ def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
     at = hand.gaps[step.source] < AT
     behind = (hand.points - source.centers)[:, :2] @ layout.heading < -_STILL
     pushed = np.where(at & behind, advance, 0)
-    slid = (at & (source.away_from(source.centers[0]) > _PUSH_BEGUN)).any()
+    slid = bool((at & (source.away_from(source.centers[0]) > _PUSH_BEGUN)).any())
     on_table = source.rise.max() <= MOVED
     kept = float(min(pushed.max(), advance[-1]))
     elsewhere = any(
@@ -77,7 +77,7 @@ def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
     meant = bool(kept >= _PUSH_BEGUN and on_table and not elsewhere)
     stages = [
         Stage("select", 0.4, bool(at.any()), slid and on_table),
-        Stage("action", 0.4, meant, kept >= _PUSH and abs(float(source.rise[-1])) < _STILL),
+        Stage("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),
     ]
     done = first(pushed >= min(pushed.max(), _PUSH)) if meant else None
     return Work(stages, done, "wrong_place" if at.any() else "no_reach")
