@@ -17,5 +17,7 @@ else
   echo "lerobot needs Python 3.12; install python3.12 or micromamba" >&2
   exit 1
 fi
-"$folder/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
-  --constraint constraints-lerobot.txt --editable '.[ros,lerobot]' psutil pytest pytest-xdist
+pip=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore)
+"${pip[@]}" --constraint constraints-lerobot.txt --editable '.[ros,lerobot]' psutil pytest pytest-xdist
+# The extra installs a copy of the plugin, which would fall behind the checkout.
+"${pip[@]}" --no-deps --editable plugins/lerobot_env_instructmove

@@ -172,7 +172,8 @@ def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]
     results = [result for result in played if not result.void]
     blind = [result.blind for result in results if result.blind]
     of_goal = max(
-        _chance_among([r.candidates for r in results or played]), _chance_in_layouts(results)
+        _chance_among([r.candidates / r.goals_at_once for r in results or played]),
+        _chance_in_layouts(results),
     )
     of_target = _chance_among([result.targets or result.candidates for result in results or played])
     tally = _tally(results)
@@ -202,7 +203,7 @@ def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]
     )
 
 
-def _chance_among(choices: Sequence[int]) -> float:
+def _chance_among(choices: Sequence[float]) -> float:
     return fmean(1 / max(count, 1) for count in choices)
 
 

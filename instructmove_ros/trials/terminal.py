@@ -107,7 +107,7 @@ def describe(result: Result) -> str:
         if unmet is None
         else f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
     )
-    wrong = f", took {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
+    wrong = f", chose {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
     outcome += f" ({result.failure.replace('_', ' ')})" if result.failure else ""
     outcome = outcome if result.strict else "no goal to judge"
     return f'{result.name} "{result.instruction}": {outcome}{wrong}'

@@ -4,7 +4,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.judge.judging import judge_of
 from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.judge.verdict import STANDING, Verdict
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.link import BadActionError
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
@@ -12,7 +12,7 @@ from instructmove_ros.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.trials.result import CUT_SHORT, Result, StopReason
 
-_LINGER = 0.4 * NANOSECONDS
+_LINGER = STANDING * NANOSECONDS
 """A clear verdict must stand this long, so that the recording also shows it to a slower tracker."""
 _REFRESH = 0.2 * NANOSECONDS
 
@@ -29,7 +29,7 @@ class Referee:
         self.spec = spec
         self._start, self._demonstration = start, demonstration
         self._robot = robot or load_robot(spec.robot)
-        self._judge = judge_of(spec, spec.goal)
+        self._judge = judge_of(spec, spec.goal, whole=demonstration)
         self._elapsed = self._undecided_until = 0
         self._shown: tuple[int, Verdict] | None = None
         self.stop_reason: StopReason | None = None
@@ -106,4 +106,6 @@ class Trial(Referee):
         if not self._bad_action:
             return result
         problems = (f"was cut short: the policy {self._bad_action}",)
-        return result.after_bad_action().model_copy(update={"problems": problems})
+        # After a final success, the trial went on for the paper's rule alone.
+        result = result if self._judge.success_is_final else result.after_bad_action()
+        return result.model_copy(update={"problems": problems})
