@@ -104,7 +104,7 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
         file.write('{"format":1,"task":"pick_')
     assert "complete already" not in instructmove(*arguments).stderr
     assert f"{tmp_path} is complete already" in instructmove(*arguments).stderr
-    assert [result["seed"] for result in results_in(tmp_path)] == list(range(10))
+    assert [result["seed"] for result in results_in(tmp_path)] == [*range(100_000, 100_010)]
 
 
 def test_a_folder_that_holds_another_run_is_never_touched(demonstration):
@@ -187,7 +187,7 @@ def test_a_users_policy_sees_only_its_cameras_once_for_each_chunk(tmp_path):
         ("serve mine.py --port 0", "mine.py is a file; name its module"),
         ("serve mine --port 0", "add its class, as in mine:Policy"),
         ("evaluate --out run --policy mine:Misplaced", "loaded: unknown camera 'head'"),
-        ("evaluate --out run --policy mine:Silent", "failed in act: it returned None"),
+        ("evaluate --out run --policy mine:Silent", "mine:Silent returned None"),
         ("evaluate --out run --policy mine:Short", "shape (1, 7); return 14 targets"),
         ("evaluate --out run --policy mine:Broken --workers 2", "division by zero ("),
         (

@@ -135,7 +135,7 @@ def test_an_export_succeeds_again_on_the_emulated_rig_and_a_lost_server_leaves_i
         assert re.search("Error: the last run was cut short: .*left_wrist", graph.stdout.read())
 
     results = results_in(out)
-    assert [result["stop_reason"] for result in results] == ["kept", "error", "stopped"]
+    assert [result["stop_reason"] for result in results] == ["kept", "error", "fault"]
     replay, _, shared = (Episode(out / result["episode"]) for result in results)
     moments = [moment_of(robot, snapshot, replay.start) for snapshot in replay.snapshots()]
     assert judge(spec, moments).success

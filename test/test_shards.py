@@ -54,9 +54,9 @@ def test_shards_at_once_and_a_killed_one_make_the_files_of_one_command(tmp_path)
         said = instructmove(*reader, tmp_path / "runs", status=2).stderr
         assert "sharded is incomplete, in shards (still to finish: 1 of 2)" in said
     other = instructmove(*command, out, "--seed", 9, "--shard", "1/2", status=2)
-    assert "holds another run, with seed 0" in other.stderr
+    assert "holds another run, with seed 100000" in other.stderr
     last = instructmove(*command, out, "--shard", "1/2")
-    assert "-000000" not in last.stderr
+    assert "-100000" not in last.stderr
     assert "Report: " in last.stdout
     assert "complete already" not in last.stderr
     assert "complete already" in instructmove(*command, out, "--shard", "2/2").stdout
