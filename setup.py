@@ -110,14 +110,14 @@ setup(
     entry_points={
         "console_scripts": [
             f"instructmove = {NAME}.cli.main:main",
-            *(f"{name} = {NAME}.nodes.alone:main" for name in NODES if UNDER_COLCON),
+            *(f"{name} = {NAME}.nodes.bringup.ros2_run:main" for name in NODES if UNDER_COLCON),
         ],
         "instructmove.nodes": [f"{name} = {module}:main" for name, module in NODES.items()],
         "can.interface": ["instructmove_emulated = sim_bridge.emulated.can_bus:EmulatedBus"],
         "instructmove.objects": [
-            "check = sim_bridge.object_commands:check",
-            "import = sim_bridge.import_command:import_objects",
-            "sheet = sim_bridge.object_commands:sheet",
+            "check = sim_bridge.assets.commands:check",
+            "import = sim_bridge.assets.import_command:import_objects",
+            "sheet = sim_bridge.assets.commands:sheet",
         ],
         "instructmove.simulators": ["baseline = sim_bridge.batch:play_baseline"],
         "instructmove.commands": [

@@ -11,11 +11,10 @@ import click
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.calibration.adjustment import believed_frames
-from instructmove_ros.calibration.solution import difference
-from instructmove_ros.config import Poses, load_config, robot_of
-from instructmove_ros.config.sections import Placement
+from instructmove_ros.config import Placement, Poses, load_config, robot_of
 from instructmove_ros.geometry import Pose, transform
+from instructmove_ros.rig.calibration.bundle_adjustment import believed_frames
+from instructmove_ros.rig.calibration.solution import difference
 
 DISTANCE, ANGLE = 0.015, np.radians(3)
 

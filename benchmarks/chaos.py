@@ -24,7 +24,7 @@ sys.path.append(str(ROOT / "test"))
 from processes import eventually  # noqa: E402
 from ray_cluster import ADDRESS, Cluster, cluster, is_recording, signal_all  # noqa: E402
 
-from instructmove_ros.trials.folder import read_results  # noqa: E402
+from instructmove_ros.data.results_folder import read_results  # noqa: E402
 
 COMMAND = [sys.executable, "-P", "-m", "instructmove_ros.cli.main"]
 RAY = ["--ray", ADDRESS]
@@ -185,11 +185,11 @@ def growth(nodes: Cluster) -> None:
 
 
 def drive(how: str, episodes: int) -> None:
-    from instructmove_ros.cluster.ray_crew import connected
-    from instructmove_ros.cluster.shards import Shard
-    from instructmove_ros.policies.replicas import Replicas
-    from instructmove_ros.trials.dispatch import Batch, Outcome
-    from instructmove_ros.trials.run import Run
+    from instructmove_ros.evaluation.batch import Batch, Outcome
+    from instructmove_ros.evaluation.run import Run
+    from instructmove_ros.policies.remote.replicas import Replicas
+    from instructmove_ros.utils.parallel.ray_pool import connected
+    from instructmove_ros.utils.parallel.shards import Shard
     from sim_bridge.batch import perform
 
     def copy(result: Any, drafts: Path, servers: Any, group: Any) -> list[Outcome]:

@@ -14,9 +14,9 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from instructmove_ros.objects.labels import COLORS, MATERIALS, SHAPES, SPLITS
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
-from instructmove_ros.workers import spread
+from instructmove_ros.utils.parallel.pool import spread
 
 LIBRARY = open_library()
 LABELS = {"category": list(LIBRARY.nouns), "color": COLORS, "shape": SHAPES, "material": MATERIALS}

@@ -15,10 +15,11 @@ import click
 import numpy as np
 import rclpy
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.nodes.settings import parse_config
+from instructmove_ros.nodes.bringup.arguments import parse_config
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.robot.embodiment import load_robot
 from sim_bridge.emulated.can_bus import Wire
 from sim_bridge.emulated.firmware import Firmware

@@ -9,14 +9,14 @@ import numpy as np
 import sim_bridge  # noqa: F401  (Chooses the OpenGL backend.)
 from instructmove_ros.config import Simulation
 from instructmove_ros.objects.inventory.twins import Twin, build
+from instructmove_ros.rig.tracking.marker_detection import sight_near
+from instructmove_ros.rig.tracking.views import View
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import Picture, Snapshot
 from instructmove_ros.tasks.layout import SPAWN_AREA
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
-from instructmove_ros.tracking.sightings import sight_near
-from instructmove_ros.tracking.views import View
-from sim_bridge.imperfect import ImperfectRig
+from sim_bridge.emulated.noisy_rig import ImperfectRig
 from sim_bridge.renderer import Renderer
 
 SIDES = {(640, 480): (20, 25, 30, 35, 40, 45), (1280, 720): (10, 12, 15, 18, 20)}

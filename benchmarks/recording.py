@@ -22,21 +22,22 @@ import psutil
 import rclpy
 from mcap.reader import make_reader
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import Config
+from instructmove_ros.data import messages
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.streams import sensor_topics
+from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.interface import Topic
-from instructmove_ros.judge.judging import judge
 from instructmove_ros.nodes.base import BaseNode
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.snapshot import Picture
-from instructmove_ros.streams import sensor_topics
-from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from instructmove_ros.robot.snapshot import Picture
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.renderer import Renderer
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 SIZE = (640, 480)

@@ -8,15 +8,15 @@ from contextlib import closing
 import click
 import numpy as np
 
-from instructmove_ros.judge.verdict import Verdict
-from instructmove_ros.policies.blunders import BLUNDERS
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.robofollow.cells import CELLS, TRAIN, WIDE, round_size
-from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.trials.trial import Trial
-from instructmove_ros.workers import spread
-from sim_bridge.episode import play
+from instructmove_ros.tasks.sampling import make_spec
+from instructmove_ros.utils.parallel.pool import spread
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 TABLES = ("expert", "blind", "faults")

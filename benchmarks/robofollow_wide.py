@@ -11,9 +11,9 @@ import click
 from instructmove_ros.tasks.entropy import Sample, scene_entropy
 from instructmove_ros.tasks.robofollow.cells import WIDE
 from instructmove_ros.tasks.robofollow.constant import Case, best_of, scores_of
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.workers import spread
+from instructmove_ros.utils.parallel.pool import spread
 
 
 def draw(key: tuple[str, int]) -> Spec:

@@ -10,9 +10,10 @@ from pathlib import Path
 import click
 from measuring import Cost, cost_of, require_real
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.export.exporter import FORMATS
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.export.exporter import FORMATS
+from instructmove_ros.data.recording.reader import Episode
 from instructmove_ros.tasks.families import TASKS
 
 

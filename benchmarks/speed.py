@@ -12,11 +12,11 @@ import numpy as np
 from measuring import require_real
 
 from instructmove_ros.config import Config
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from instructmove_ros.tasks.sampling import make_spec
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 _STEPS = {"gym_aloha": 100, "robosuite": 30}

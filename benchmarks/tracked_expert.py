@@ -14,23 +14,23 @@ import click
 import cv2
 import numpy as np
 
-from instructmove_ros.config.sections import parse_resolution
+from instructmove_ros.config import parse_resolution
+from instructmove_ros.evaluation.trial import Referee
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.inventory.twins import PLAIN, from_recipe
-from instructmove_ros.planning.expert import NoPlanError
-from instructmove_ros.planning.tracked import GENTLE_PACE, TrackedExpert
-from instructmove_ros.policies.scripted import LINGER, SCRIPTS, expert_for
+from instructmove_ros.policies.scripted.agents import LINGER, SCRIPTS, expert_for
+from instructmove_ros.policies.scripted.expert import NoPlanError
+from instructmove_ros.policies.scripted.tracked_expert import GENTLE_PACE, TrackedExpert
+from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
-from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.trials.trial import Referee
-from instructmove_ros.workers import spread
-from sim_bridge.imperfect import ImperfectRig
+from instructmove_ros.utils.parallel.pool import spread
+from sim_bridge.emulated.noisy_rig import ImperfectRig
 from sim_bridge.world import FIRST_STAMP, World
 
 LATE = 6 * CONTROL_PERIOD_NS

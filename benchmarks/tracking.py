@@ -13,24 +13,24 @@ import click
 import cv2
 import numpy as np
 
-from instructmove_ros import messages
-from instructmove_ros.config.sections import parse_resolution
-from instructmove_ros.judge.judging import judge_of
-from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import Verdict
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.config import parse_resolution
+from instructmove_ros.data import messages
+from instructmove_ros.data.streams import sensor_messages
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.streams import sensor_messages
 from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.judge.score import judge_of
+from instructmove_ros.tasks.judge.verdict import Verdict
+from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.robofollow.cells import CELLS
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import stream
-from instructmove_ros.tracking.feed import Feed
-from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.trials.trial import Trial
-from instructmove_ros.workers import spread
-from sim_bridge.episode import play
-from sim_bridge.imperfect import ImperfectRig
+from instructmove_ros.utils.parallel.pool import spread
+from sim_bridge.emulated.noisy_rig import ImperfectRig
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 POLICIES = ("expert", "blind", "faulty")

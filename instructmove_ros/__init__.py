@@ -1,6 +1,6 @@
 """Measure whether robot policies follow their instructions, in simulation and on real arms."""
 
-from instructmove_ros.interpreter import use_active_environment
+from instructmove_ros.utils.venv import use_active_environment
 
 __version__ = "0.2.0"
 

@@ -51,3 +51,7 @@ def choose(kind: str, name: str, choices: Collection[str]) -> str:
         if choice.lower() == name.strip().lower():
             return choice
     raise unknown(kind, name, choices)
+
+
+class PolicyError(InstructMoveError):
+    """The policy gave no usable answer. A trial that it ends is void, and is played again."""

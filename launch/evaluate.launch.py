@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from instructmove_ros.nodes.upstream import describe
+from instructmove_ros.nodes.bringup.ros2_launch import describe
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from instructmove_ros.config import Config, Simulation
+from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Pose, transform
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.renderer import Renderer
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 SEED, PROGRESS = 3, 0.5

@@ -13,11 +13,11 @@ import numpy as np
 import yaml
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.paths import shared
 from instructmove_ros.planning.moveit_config import arm_group, joint_limits, moving_links
 from instructmove_ros.robot.embodiment import Arm, Robot, load_robot
 from instructmove_ros.robot.limiter import Limits
-from sim_bridge.skeleton import add_robot, add_shape, new_spec, state_map
+from instructmove_ros.utils.paths import shared
+from sim_bridge.model.bodies import add_robot, add_shape, new_spec, state_map
 
 ROBOTS = ("dual_piperx", "franka")
 SAMPLES = 5000

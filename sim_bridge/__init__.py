@@ -14,12 +14,12 @@ if os.environ.get("MUJOCO_GL", "").strip().lower() not in _BACKENDS | _SWITCHES:
     os.environ["MUJOCO_GL"] = "egl"
 os.environ.setdefault("LP_NUM_THREADS", "0")
 
-gymnasium.register("InstructMove-v0", "sim_bridge.environment:InstructMoveEnv")
+gymnasium.register("InstructMove-v0", "sim_bridge.gym.env:InstructMoveEnv")
 # lerobot imports what stands before the slash. It reads the instruction from the outermost object,
 # so no wrapper may go around this one.
 gymnasium.register(
     "sim_bridge/Lerobot-v0",
-    "sim_bridge.lerobot_environment:LerobotEnv",
+    "sim_bridge.gym.lerobot_env:LerobotEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

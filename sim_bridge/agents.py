@@ -6,15 +6,15 @@ from functools import cache, partial
 from threading import Event
 from typing import cast
 
+from instructmove_ros.data.result import Result
+from instructmove_ros.evaluation.run import Run
 from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.cache import loaded_agent, release_agents
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.loaded import loaded_agent, release_agents
-from instructmove_ros.policies.names import is_local
+from instructmove_ros.policies.loading import is_local
 from instructmove_ros.policies.remote import open_link
-from instructmove_ros.policies.replicas import Client, Servers
+from instructmove_ros.policies.remote.replicas import Client, Servers
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Run
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
 

@@ -7,12 +7,12 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.motion.goal import Goal
-from instructmove_ros.motion.pilot import Pilot
+from instructmove_ros.planning.execution.arm_controller import Pilot
+from instructmove_ros.planning.execution.trajectory_goal import Goal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Robot, load_robot
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World

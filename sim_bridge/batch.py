@@ -8,29 +8,29 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from instructmove_ros.cluster.drafts import new_draft
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.video import write_video
-from instructmove_ros.episodes.writer import EpisodeWriter
-from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.video import write_video
+from instructmove_ros.data.recording.writer import EpisodeWriter
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.streams import command_messages, sensor_messages
+from instructmove_ros.errors import PolicyError
+from instructmove_ros.evaluation import batch_outputs
+from instructmove_ros.evaluation.batch import Outcome
+from instructmove_ros.evaluation.run import Assignment, Run
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.evaluation.void_trials import note_void
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.batching import side_by_side
-from instructmove_ros.policies.link import PolicyError
-from instructmove_ros.policies.replicas import Servers
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.policies.remote.replicas import Servers
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.streams import command_messages, sensor_messages
+from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
-from instructmove_ros.trials import parcels
-from instructmove_ros.trials.dispatch import Outcome
-from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Assignment, Run
-from instructmove_ros.trials.trial import Trial
-from instructmove_ros.trials.voids import note_void
+from instructmove_ros.utils.parallel.staging import new_draft
 from sim_bridge.agents import Player, players
-from sim_bridge.episode import Step, play
 from sim_bridge.renderer import Renderer
+from sim_bridge.rollout import Step, play
 from sim_bridge.world import FIRST_STAMP
 
 _DEMONSTRATION_ATTEMPTS = 8
@@ -72,7 +72,7 @@ def _run_one(
     run, faults = assignment.run, list[str]()
     demonstration = run.mode == "demonstrations"
     parcel = new_draft(drafts) if run.record or demonstration else None
-    path = parcels.recording_in(parcel or drafts, assignment.name)
+    path = batch_outputs.recording_in(parcel or drafts, assignment.name)
     if demonstration:
         result = _demonstrate(path, assignment)
     else:
@@ -82,7 +82,7 @@ def _run_one(
         episode = partial(_play, path, run, spec, label, stop)
         result, faults = player(partial(_counted, drafts.parent, spec, episode))
     if parcel and result.episode:
-        write_video(Episode(path), parcel / parcels.VIDEO)
+        write_video(Episode(path), parcel / batch_outputs.VIDEO)
     return Outcome(result, parcel, faults)
 
 

@@ -8,10 +8,10 @@ import click
 
 from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
-from instructmove_ros.paths import shared
+from instructmove_ros.utils.paths import shared
 
 if TYPE_CHECKING:
-    from instructmove_ros.trials.study import Study
+    from instructmove_ros.evaluation.study import Study
 
 _DEMONSTRATIONS: dict[str, Any] = {"mode": "demonstrations", "record": True}
 _BESIDE_A_PLAN = {"record", "baseline", "resolution", "quality", "config"}
@@ -50,7 +50,7 @@ _trials = options.all_of(
 @options.batch
 def generate(out: Path, **settings: Any) -> None:
     """Record expert demonstrations."""
-    from sim_bridge.running import Means
+    from sim_bridge.runner import Means
 
     means = Means.out_of(settings)
     means.run({out: options.parse_run(**settings | _DEMONSTRATIONS)})
@@ -67,10 +67,10 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
 
     With several policies, languages or splits, each run goes into DIR/POLICY-LANGUAGE/SPLIT.
     """
-    from instructmove_ros.trials.plan.design import MAY_CHANGE, Plan
-    from instructmove_ros.trials.probing import first_seed
-    from instructmove_ros.trials.study import conditions, refuse_run_folder
-    from sim_bridge.running import Means
+    from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
+    from instructmove_ros.evaluation.policy_probe import first_seed
+    from instructmove_ros.evaluation.study import conditions, refuse_run_folder
+    from sim_bridge.runner import Means
 
     means = Means.out_of(settings)
     if plan:
@@ -105,9 +105,9 @@ def protocol(
     **settings: Any,
 ) -> None:
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
+    from instructmove_ros.evaluation.protocol import Protocol
     from instructmove_ros.policies.options import PolicyOptions
-    from instructmove_ros.trials.protocol import Protocol
-    from sim_bridge.running import Means
+    from sim_bridge.runner import Means
 
     means = Means.out_of(settings)
     plan = Protocol.read(file or shared("config/instructmove.yaml"))
@@ -134,6 +134,6 @@ def protocol(
 
 
 def _study_out_of(settings: dict[str, Any]) -> "Study":
-    from instructmove_ros.trials.study import Study
+    from instructmove_ros.evaluation.study import Study
 
     return Study.parse(*map(settings.pop, ("policies", "names", "policy_args", "languages")))

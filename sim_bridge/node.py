@@ -3,19 +3,20 @@
 import time
 from functools import partial
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.streams import sensor_messages, sensor_topics
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, WARN, Health
-from instructmove_ros.motion.goal import Goal
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.describer import Describer
-from instructmove_ros.nodes.settings import SIM_ARGUMENTS, parse_run, switch
-from instructmove_ros.nodes.trajectories import Trajectories
+from instructmove_ros.nodes.bringup.arguments import SIM_ARGUMENTS, parse_run, switch
+from instructmove_ros.nodes.description_publisher import Describer
+from instructmove_ros.nodes.trajectory_server import Trajectories
+from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
-from instructmove_ros.snapshot import NANOSECONDS
-from instructmove_ros.streams import sensor_messages, sensor_topics
+from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.result import Result
 from sim_bridge.backend import SimBackend
 
 _SPEED_WINDOW = 0.5  # Seconds. Over less, a step more or fewer would look like a change of speed.

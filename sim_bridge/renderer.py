@@ -12,9 +12,10 @@ from instructmove_ros.config import Simulation
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Surface
 from instructmove_ros.robot.embodiment import Robot, load_robot
-from instructmove_ros.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import Picture, Snapshot
 from instructmove_ros.tasks.spec import SceneObject, Spec, Variation
-from sim_bridge import opengl, scenery, skeleton
+from sim_bridge import opengl
+from sim_bridge.model import bodies, visual
 
 
 class Renderer:
@@ -30,12 +31,12 @@ class Renderer:
         variation: Variation | None = None,
     ) -> None:
         """`robot` has the cameras where the variation puts them."""
-        self._model = scenery.build(
+        self._model = visual.build(
             robot, objects, fixtures, resolution, settings, variation or Variation()
         )
         self._data = mujoco.MjData(self._model)
         self._ids = [item.id for item in objects]
-        self._joints, self._to_joints = skeleton.state_map(self._model, robot)
+        self._joints, self._to_joints = bodies.state_map(self._model, robot)
         self._scene = mujoco.MjvScene(self._model, self._model.ngeom)
         self._scene.flags[int(mujoco.mjtRndFlag.mjRND_SHADOW)] = settings.quality == "shadowed"
         self._scene.flags[int(mujoco.mjtRndFlag.mjRND_REFLECTION)] = False
@@ -91,7 +92,7 @@ class Renderer:
     def _millimetres(self) -> Array:
         """In place, since making large arrays takes longer than filling them."""
         # The buffer is linear in 1/z: 1 at the near plane, and 0 at the far one or for nothing.
-        near, far, depth = 1000 * scenery.NEAR, 1000 * scenery.FAR, self._depth
+        near, far, depth = 1000 * visual.NEAR, 1000 * visual.FAR, self._depth
         depth *= far - near
         depth += near
         np.divide(near * far, depth, out=depth)

@@ -6,14 +6,15 @@ import glfw
 import mujoco
 import mujoco.viewer
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import BACKEND_ARGUMENTS, parse_run
+from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, parse_run
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
-from sim_bridge.mirror import Mirror
+from sim_bridge.model.viewer_model import Mirror
 
 _CLOSING = 5.0  # Seconds for the window's thread to end.
 

@@ -9,9 +9,9 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limiter, Limits
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
-from sim_bridge import physics, skeleton
+from sim_bridge.model import bodies, physics
 
 FIRST_STAMP = NANOSECONDS
 """Not zero, which ROS reads as no time at all."""
@@ -32,7 +32,7 @@ class Scene:
         self._ids = [item.id for item in objects]
         self._rows = np.full((len(objects), 7), np.nan)
         self._poses: dict[str, Pose] = {}
-        self._joints, self._to_joints = skeleton.state_map(self.model, robot)
+        self._joints, self._to_joints = bodies.state_map(self.model, robot)
         self._to_state = np.linalg.pinv(self._to_joints).round(9)
         self._gains = self.model.actuator_gainprm.copy(), self.model.actuator_biasprm.copy()
         self._damping: dict[str, float | None] = {}

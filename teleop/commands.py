@@ -12,9 +12,9 @@ from instructmove_ros.errors import InstructMoveError
 @click.argument("names", nargs=-1)
 def restore(folder: Path, names: tuple[str, ...]) -> None:
     """Bring discarded takes back into a collection, or list them."""
-    from instructmove_ros.trials.folder import read_settings
-    from instructmove_ros.trials.report import add_video, write_report
-    from teleop.shelf import Shelf
+    from instructmove_ros.data.results_folder import read_settings
+    from instructmove_ros.evaluation.report.write import add_video, write_report
+    from teleop.collection_folder import Shelf
 
     settings = read_settings(folder)
     if settings["mode"] != "teleop":

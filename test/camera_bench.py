@@ -6,10 +6,10 @@ from collections import defaultdict
 import numpy as np
 from processes import eventually
 
-from instructmove_ros.config.sections import Cameras, CameraSource, Config
-from instructmove_ros.drivers.realsense import RealSense
-from instructmove_ros.drivers.realsense_devices import Mode, connected
-from instructmove_ros.snapshot import Picture
+from instructmove_ros.config import Cameras, CameraSource, Config
+from instructmove_ros.rig.drivers.realsense import RealSense
+from instructmove_ros.rig.drivers.realsense_devices import Mode, connected
+from instructmove_ros.robot.snapshot import Picture
 from sim_bridge.emulated.cameras import SoftwareCameras
 
 MODE = Mode(160, 120, 30)

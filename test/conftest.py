@@ -17,12 +17,12 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(70 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 30)
 
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 
 # isort: split
 # Chooses the OpenGL backend before any test imports MuJoCo. Under `colcon test`, its dependencies
 # are found only once instructmove_ros has been imported.
-from sim_bridge.running import Means
+from sim_bridge.runner import Means
 
 pytest_plugins = ["real_time"]
 

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from instructmove_ros.config import Config
-from instructmove_ros.config.loading import EMULATED_INTERFACE
-from instructmove_ros.drivers.follower import Follower
+from instructmove_ros.config import EMULATED_INTERFACE, Config
+from instructmove_ros.rig.drivers.follower import Follower
 from sim_bridge.emulated.arms import EmulatedArms
 
 ARMS = ("left", "right")

@@ -11,12 +11,13 @@ from google.protobuf import descriptor_pb2, message_factory, struct_pb2
 from mcap.writer import Writer
 from pyarrow import parquet
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import Config
-from instructmove_ros.episodes.file import EpisodeFile
-from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.mcap_file import EpisodeFile
+from instructmove_ros.data.result import Result
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.trials.result import Result
+from instructmove_ros.tasks.judge.verdict import Verdict
 
 START = 1_700_000_000 * 10**9
 STEPS = np.arange(13) / 30

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from instructmove_ros.errors import InstructMoveError
-from sim_bridge.import_command import import_objects
+from sim_bridge.assets.import_command import import_objects
 
 RED, BLUE = (220, 20, 20), (20, 20, 220)
 

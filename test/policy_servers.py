@@ -22,8 +22,8 @@ import zmq
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from instructmove_ros.learning.images import letterbox
-from instructmove_ros.policies.link import Observation
+from instructmove_ros.data.images import letterbox
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.policies.remote import open_link
 from instructmove_ros.robot.embodiment import load_robot
 

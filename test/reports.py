@@ -3,8 +3,8 @@
 import csv
 import json
 
-from instructmove_ros.cli.reporting import report
-from instructmove_ros.trials.result import Result
+from instructmove_ros.cli.report import report
+from instructmove_ros.data.result import Result
 
 
 def result(seed, outcome, **fields):

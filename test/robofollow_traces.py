@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from instructmove_ros.geometry import transform, turn_about_z
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import Hand, Moment
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import Hand, Moment
 from instructmove_ros.tasks.robofollow.cells import tasks_of
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 
 RATE = 30
 DOWN = np.array([[0, -1.0, 0], [-1, 0, 0], [0, 0, -1]])

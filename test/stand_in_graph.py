@@ -2,14 +2,15 @@
 
 from collections import defaultdict, deque
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.conductor import conduct
-from instructmove_ros.evaluation.desk import Desk
+from instructmove_ros.evaluation.live.prompts import Desk
+from instructmove_ros.evaluation.live.session import conduct
 from instructmove_ros.geometry import Pose
-from instructmove_ros.health import HealthBoard
+from instructmove_ros.rig.health import HealthBoard
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.streams import sensor_messages
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.backend import SimBackend
 

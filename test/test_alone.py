@@ -2,8 +2,7 @@
 
 import pytest
 
-from instructmove_ros.config import load_config
-from instructmove_ros.config.loading import EMULATED_INTERFACE
+from instructmove_ros.config import EMULATED_INTERFACE, load_config
 from instructmove_ros.errors import InstructMoveError
 
 

@@ -5,9 +5,9 @@ import pytest
 from emulation import ARMS, emulated_config
 from test_limiter import pointing_down, touching
 
-from instructmove_ros.drivers.follower import Follower
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import ERROR
+from instructmove_ros.rig.drivers.follower import Follower
+from instructmove_ros.rig.health import ERROR
 from instructmove_ros.robot.limiter import Limits
 
 QUERIES = {0x4AF, 0x472, 0x477}

@@ -19,8 +19,8 @@ from std_msgs.msg import Header
 from test_episodes import ONCE, decoded
 
 from instructmove_ros import interface
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.trials.recovery import recover
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.recovery import recover
 
 LAYOUT = json.loads((Path(__file__).parents[1] / "config/foxglove.json").read_text())
 

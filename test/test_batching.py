@@ -9,8 +9,8 @@ from conftest import COMMAND, instructmove, results_in
 from processes import eventually
 from test_serve import served
 
-from instructmove_ros.policies.link import Observation
-from instructmove_ros.policies.user import ClassLink
+from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.embodiment import load_robot
 
 POLICY = """

@@ -10,19 +10,18 @@ import pytest
 from conftest import instructmove
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.calibration import board
-from instructmove_ros.calibration.adjustment import believed_frames
-from instructmove_ros.calibration.detection import detect
-from instructmove_ros.calibration.output import poses_yaml, save
-from instructmove_ros.calibration.routine import collect
-from instructmove_ros.calibration.solution import solve
-from instructmove_ros.calibration.stillness import SETTLE, Readings
-from instructmove_ros.config import Config, Poses, Simulation, load_config, robot_of
-from instructmove_ros.config.sections import Placement
+from instructmove_ros.config import Config, Placement, Poses, Simulation, load_config, robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.rig.calibration import board
+from instructmove_ros.rig.calibration.bundle_adjustment import believed_frames
+from instructmove_ros.rig.calibration.detection import detect
+from instructmove_ros.rig.calibration.output import poses_yaml, save
+from instructmove_ros.rig.calibration.routine import collect
+from instructmove_ros.rig.calibration.solution import solve
+from instructmove_ros.rig.joint_history import SETTLE, Readings
+from instructmove_ros.robot.snapshot import Snapshot
 from sim_bridge.renderer import Renderer
 
 RESOLUTION = (640, 480)

@@ -19,15 +19,15 @@ from diagnostic_msgs.msg import DiagnosticArray
 from processes import eventually
 from sensor_msgs.msg import CameraInfo, Image
 
-from instructmove_ros.config.sections import CameraSource, Config
-from instructmove_ros.drivers.realsense import Stamper
-from instructmove_ros.drivers.realsense_devices import Mode
+from instructmove_ros.config import CameraSource, Config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import ERROR, OK, WARN
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.cameras import CameraPublishers
+from instructmove_ros.rig.drivers.realsense import Stamper
+from instructmove_ros.rig.drivers.realsense_devices import Mode
+from instructmove_ros.rig.health import ERROR, OK, WARN
 from instructmove_ros.robot.cameras import Camera
-from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.robot.snapshot import NANOSECONDS
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from robofollow_traces import Puppet, as_tracked, scores, spec_of
 from test_judge import ALL, IN_BOWL, Stage
 from test_robofollow_judge import FULL, NOTHING, cross, place_of, puppet, work
 
-from instructmove_ros.judge.judging import judge, judge_of
-from instructmove_ros.judge.verdict import RULES, UNJUDGED, Verdict
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.judge.score import judge, judge_of
+from instructmove_ros.tasks.judge.verdict import RULES, UNJUDGED, Verdict
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Goal
 
 IN_POT = np.array([0.75, -0.1, 0.04])

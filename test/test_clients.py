@@ -21,10 +21,9 @@ from processes import eventually
 from scipy.ndimage import center_of_mass
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.images import letterbox, mosaic
-from instructmove_ros.learning.manifest import METADATA_KEY, Manifest
-from instructmove_ros.policies.link import PolicyError
+from instructmove_ros.data.images import letterbox, mosaic
+from instructmove_ros.data.manifest import METADATA_KEY, Manifest
+from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.policies.remote import open_link
 from instructmove_ros.robot.embodiment import load_robot
 

@@ -12,8 +12,8 @@ import pytest
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.remote import check_url, codec, open_link, roboorchard
-from instructmove_ros.policies.remote.faults import WireError, last_line
-from instructmove_ros.policies.remote.layouts import load_layout, openpi_presets
+from instructmove_ros.policies.remote.errors import WireError, last_line
+from instructmove_ros.policies.remote.key_maps import load_layout, openpi_presets
 
 # What each project's own encoder makes of this array; docs/performance.md has the revisions.
 ARRAY = np.array([[0.5, -2], [3, 4]], np.float32)

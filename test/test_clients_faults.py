@@ -26,8 +26,8 @@ from policy_servers import (
 )
 from processes import eventually
 
-from instructmove_ros.learning.manifest import METADATA_KEY
-from instructmove_ros.policies.link import PolicyError
+from instructmove_ros.data.manifest import METADATA_KEY
+from instructmove_ros.errors import PolicyError
 from instructmove_ros.policies.remote import SCHEMES, base, open_link
 
 SLACK = 2.0  # Seconds past a deadline, for a busy machine.

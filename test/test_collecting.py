@@ -16,11 +16,12 @@ from std_msgs.msg import String
 from trajectories import trajectory
 from trajectory_msgs.msg import JointTrajectory
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.trials.rescore import rescore
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.evaluation.rescore import rescore
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
 
 pytestmark = pytest.mark.real_time
 

@@ -10,12 +10,12 @@ import pytest
 from conftest import COMMAND, instructmove, results_in, spec_for
 from processes import eventually, survivors
 
+from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.trials.report import write_report
-from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.run import Run
-from instructmove_ros.trials.run_folder import RunFolder
-from instructmove_ros.trials.summary import Rate
+from instructmove_ros.evaluation.report.write import write_report
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.evaluation.summary import Rate
 
 POLICIES = """
 import numpy as np

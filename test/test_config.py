@@ -3,7 +3,7 @@ import yaml
 
 from instructmove_ros.config import Config, load_config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.paths import shared
+from instructmove_ros.utils.paths import shared
 
 
 def load(tmp_path, text, encoding="utf-8"):

@@ -16,9 +16,9 @@ import psutil
 import pytest
 from processes import eventually
 
-from instructmove_ros.config.sections import Operator
-from instructmove_ros.console.server import PageServer
+from instructmove_ros.config import Operator
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.console.server import PageServer
 
 CAMERAS = ("overhead", "left_wrist", "right_wrist")
 UPGRADE = {
@@ -195,5 +195,5 @@ def test_a_slow_viewer_misses_pictures_and_does_not_hold_up_stop(server):
 
 
 def test_the_server_imports_no_ros():
-    check = "import sys, instructmove_ros.console.server; sys.exit('rclpy' in sys.modules)"
+    check = "import sys, instructmove_ros.rig.console.server; sys.exit('rclpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True, timeout=60)

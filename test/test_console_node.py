@@ -19,7 +19,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from test_console import act, over_websocket
 
-from instructmove_ros.console.status import Status
+from instructmove_ros.rig.console.status import Status
 
 pytestmark = pytest.mark.real_time
 

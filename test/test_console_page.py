@@ -10,13 +10,13 @@ from conftest import spec_for
 from processes import eventually
 from test_console import CAMERAS, Rig
 
-from instructmove_ros.config.sections import Operator
-from instructmove_ros.console.overlay import Overlay
-from instructmove_ros.console.placement import places_of
-from instructmove_ros.console.server import PageServer
-from instructmove_ros.console.status import Deployed, Status, Trials
-from instructmove_ros.console.view import View
-from instructmove_ros.health import ERROR, OK, Health
+from instructmove_ros.config import Operator
+from instructmove_ros.rig.console.overlay import Overlay
+from instructmove_ros.rig.console.placement import places_of
+from instructmove_ros.rig.console.server import PageServer
+from instructmove_ros.rig.console.status import Deployed, Status, Trials
+from instructmove_ros.rig.console.view import View
+from instructmove_ros.rig.health import ERROR, OK, Health
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright drives the browser")
 expect = playwright.expect

@@ -9,17 +9,17 @@ from conftest import instructmove, results_in
 from reports import reported, result, rows_of, run_folder, scoring
 
 from instructmove_ros import __version__
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.result import Override
-from instructmove_ros.trials.run import Run
+from instructmove_ros.data.result import Override
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
 
 POLICY = """
 import os
 from contextlib import suppress
 from pathlib import Path
 import numpy as np
-from instructmove_ros.learning.manifest import Manifest, Seeds
+from instructmove_ros.data.manifest import Manifest, Seeds
 
 class Policy:
     cameras = ()

@@ -10,15 +10,15 @@ from test_teleop import Operator
 
 from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.collection_config import Collection
 from instructmove_ros.geometry import Pose, transform, turn_about_z
-from instructmove_ros.nodes.graph import LAUNCHES
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.rig.tracking.scene_monitor import EXTRA, HAND
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tracking.watch import EXTRA, HAND
-from instructmove_ros.trials.collection import Collection
 from sim_bridge.world import World
-from teleop.demonstrator import Demonstrator
-from teleop.shelf import Shelf
-from teleop.workflow import Rig
+from teleop.collection_folder import Shelf
+from teleop.expert_session import Demonstrator
+from teleop.session import Rig
 
 EVERY, LATE = 4, 8  # Control periods.
 OFF, OTHER_END = transform((0.004, -0.004, 0)), turn_about_z(np.pi)

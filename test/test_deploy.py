@@ -9,22 +9,22 @@ import pytest
 from conftest import results_in
 from processes import eventually
 
-from instructmove_ros.deployment.plan import Plan
-from instructmove_ros.deployment.preparation import Preparation
-from instructmove_ros.deployment.senses import Rig
-from instructmove_ros.deployment.workflow import Workflow
-from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.data.results_folder import ResultsFolder
+from instructmove_ros.errors import InstructMoveError, PolicyError
+from instructmove_ros.evaluation.deploy.config import Plan
+from instructmove_ros.evaluation.deploy.policy_loader import Preparation
+from instructmove_ros.evaluation.deploy.session import Workflow
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.fingerprint import Fingerprint
-from instructmove_ros.policies.link import PolicyError, Reply
 from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.policies.policy import Reply
+from instructmove_ros.rig.monitor import Rig
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Snapshot
-from instructmove_ros.trials.folder import ResultsFolder
-from teleop.engagement import APPROACH_SPEED
-from teleop.takeover import Keys, LeaderArms
+from instructmove_ros.robot.snapshot import Snapshot
+from teleop.leaders.engagement import APPROACH_SPEED
+from teleop.leaders.takeover import Keys, LeaderArms
 
 ROBOT = load_robot()
 OBJECT = 0.04  # The width of what is between the left fingers.

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from test_console import CAMERAS, Rig, ask
 
-from instructmove_ros import interface, messages
-from instructmove_ros.config import load_config
-from instructmove_ros.config.sections import Operator
-from instructmove_ros.console.instruction import Repeats
-from instructmove_ros.console.server import PageServer
-from instructmove_ros.deployment.senses import Senses
+from instructmove_ros import interface
+from instructmove_ros.config import Operator, load_config
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import ERROR, OK, WARN, HealthBoard
-from instructmove_ros.nodes.graph import LAUNCHES
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.rig.console.server import PageServer
+from instructmove_ros.rig.health import ERROR, OK, WARN, HealthBoard
+from instructmove_ros.rig.monitor import Senses
+from instructmove_ros.tasks.typed_text import Repeats
 
 
 @pytest.mark.parametrize(

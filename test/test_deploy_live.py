@@ -14,11 +14,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from test_console import ask
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import moment_of
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import moment_of
 
 pytestmark = pytest.mark.real_time
 

@@ -5,8 +5,7 @@ import pytest
 from urdf_reader import frames_by_mujoco
 
 from instructmove_ros import interface
-from instructmove_ros.config import robot_of
-from instructmove_ros.config.sections import Poses
+from instructmove_ros.config import Poses, robot_of
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.robot.description import urdf_of
 

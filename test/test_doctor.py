@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from emulation import emulated_config, running_arms
 
 from instructmove_ros.cli.doctor import doctor
-from instructmove_ros.config.sections import CameraSource, Config
-from instructmove_ros.drivers import checkup
+from instructmove_ros.config import CameraSource, Config
+from instructmove_ros.rig.drivers import doctor as checkup
 from sim_bridge.emulated.cameras import SoftwareCameras
 
 POSES = {name: {"position": [0, 0, 0.1]} for name in SERIALS}

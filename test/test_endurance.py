@@ -9,15 +9,16 @@ from conftest import spec_for
 from test_arm_driver import assert_within_limits, turning
 from trajectories import trajectory
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation import homing
-from instructmove_ros.evaluation.watch import Watch
-from instructmove_ros.health import OK, WARN, HealthBoard
-from instructmove_ros.motion.goal import Goal
+from instructmove_ros.evaluation.live import homing
+from instructmove_ros.evaluation.live.rig_client import Watch
+from instructmove_ros.evaluation.run import Run
 from instructmove_ros.nodes.evaluator import Evaluator
-from instructmove_ros.trials.run import Run
-from teleop.engagement import Engagement
+from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.rig.health import OK, WARN, HealthBoard
+from teleop.leaders.engagement import Engagement
 
 WIDTH = 0.05
 

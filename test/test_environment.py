@@ -15,11 +15,11 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from gymnasium.wrappers import FlattenObservation, TransformObservation
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
-from sim_bridge.instruction_space import InstructionSpace
+from sim_bridge.gym.instruction_space import InstructionSpace
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 NAME = "sim_bridge:InstructMove-v0"

@@ -15,15 +15,16 @@ from processes import eventually
 from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.recording import Recording
-from instructmove_ros.episodes.writer import EpisodeWriter
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.recorder import Recording
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.data.recording.writer import EpisodeWriter
+from instructmove_ros.data.streams import Assembler, sensor_topics
+from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.geometry import transform
-from instructmove_ros.streams import Assembler, sensor_topics
-from instructmove_ros.trials.rescore import rescore
 
 SIM = load_config(None, "sim")
 CAMERA_TOPICS = (

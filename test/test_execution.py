@@ -10,16 +10,17 @@ import numpy as np
 import pytest
 from processes import eventually
 
-from instructmove_ros.learning.manifest import Manifest, Range, Seeds
+from instructmove_ros.data.manifest import Manifest, Range, Seeds
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.errors import PolicyError
+from instructmove_ros.evaluation.run import Run
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.fingerprint import Fingerprint
-from instructmove_ros.policies.link import BadActionError, PolicyError, Reply
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.policies.policy import BadActionError, Reply
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Picture, Snapshot
-from instructmove_ros.trials.run import Run
+from instructmove_ros.robot.snapshot import Picture, Snapshot
 
 ROBOT = load_robot()
 HOME, JOINTS = ROBOT.home, np.delete(np.arange(14), [6, 13])

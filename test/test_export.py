@@ -17,15 +17,16 @@ from export_sources import (
 )
 from pyarrow import parquet
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.export import lerobot_v2, lerobot_v3
+from instructmove_ros.data.export.exporter import Export, export
+from instructmove_ros.data.export.instructions import read_instructions
+from instructmove_ros.data.export.statistics import Tally
+from instructmove_ros.data.images import letterbox, mosaic
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.recording.reader import Episode
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export import lerobot_v2, lerobot_v3
-from instructmove_ros.export.exporter import Export, export
-from instructmove_ros.export.instructions import read_instructions
-from instructmove_ros.export.statistics import Tally
-from instructmove_ros.learning.images import letterbox, mosaic
-from instructmove_ros.learning.manifest import Manifest
 
 KEYS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
 

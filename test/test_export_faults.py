@@ -15,13 +15,14 @@ from click.testing import CliRunner
 from conftest import COMMAND, instructmove
 from export_sources import STEPS, lines_in, record, record_orchard
 
-from instructmove_ros import interface, messages
-from instructmove_ros.cli.exporting import export
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros import interface
+from instructmove_ros.cli.export import export
+from instructmove_ros.data import messages
+from instructmove_ros.data.export.exporter import FORMATS
+from instructmove_ros.data.export.staging import staged
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.recording.reader import Episode
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export.exporter import FORMATS
-from instructmove_ros.export.staging import staged
-from instructmove_ros.learning.manifest import Manifest
 
 
 def run(out, *arguments, format="aloha-hdf5"):

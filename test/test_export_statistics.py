@@ -14,8 +14,8 @@ from pyarrow import parquet
 from test_export_faults import run
 from test_recipes import written
 
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.learning.ranges import widened
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.ranges import widened
 
 RESTING = {"mean": [0.5, 1], "std": [0, 0.3], "q01": [0.5, 0], "q99": [0.5, 2]}
 WIDENED = {"mean": [0.5, 1], "std": [0.01, 0.3], "q01": [0.48, 0], "q99": [0.52, 2]}

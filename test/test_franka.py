@@ -8,19 +8,19 @@ from conftest import instructmove, results_in, spec_for
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.config import Config
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.geometry import invert, to_local, transform
 from instructmove_ros.objects import library
-from instructmove_ros.paths import shared
-from instructmove_ros.planning.expert import Expert
 from instructmove_ros.planning.obstacles import Body
+from instructmove_ros.policies.scripted.expert import Expert
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.tasks.visibility import visible_shares
-from instructmove_ros.trials.rescore import rescore
+from instructmove_ros.utils.paths import shared
 from sim_bridge.backend import SimBackend
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World

@@ -23,11 +23,11 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from instructmove_ros import interface
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.nodes.process import installed
-from instructmove_ros.nodes.viewers import STATE_PUBLISHER
-from instructmove_ros.trials.rescore import rescore
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.evaluation.rescore import rescore
+from instructmove_ros.nodes.bringup.process import installed
+from instructmove_ros.nodes.bringup.viewers import STATE_PUBLISHER
 
 pytestmark = pytest.mark.real_time
 

@@ -5,13 +5,13 @@ import pytest
 from conftest import results_in
 from stand_in_graph import StandInGraph
 
+from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.nodes.settings import parse_run
+from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.nodes.bringup.arguments import parse_run
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.rig.tracking.scene_monitor import HAND
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tracking.watch import HAND
-from instructmove_ros.trials.result import Override
-from instructmove_ros.trials.run_folder import RunFolder
 
 GUIDED = {"guided": "true", "tracking": "rgbd", "record": "false", "baseline": "false"}
 

@@ -1,7 +1,7 @@
 """The board on which nodes collect each other's health."""
 
-from instructmove_ros import messages
-from instructmove_ros.health import ERROR, OK, WARN, HealthBoard
+from instructmove_ros.data import messages
+from instructmove_ros.rig.health import ERROR, OK, WARN, HealthBoard
 
 
 def report(board, name, level, summary):

@@ -9,7 +9,7 @@ from conftest import instructmove, results_in
 from policy_servers import free_port, hold, serving
 from reports import reported, run_folder, scoring
 
-from instructmove_ros.learning.manifest import METADATA_KEY, Manifest
+from instructmove_ros.data.manifest import METADATA_KEY, Manifest
 
 POLICY = """
 import numpy as np

@@ -22,18 +22,18 @@ from importing_sources import (
 )
 
 from instructmove_ros.objects import store
-from instructmove_ros.objects.importing import decimation, labeller
-from instructmove_ros.objects.importing.hollow import find_cavity
-from instructmove_ros.objects.importing.meshes import Skin
+from instructmove_ros.objects.importers import decimation, labeller
+from instructmove_ros.objects.importers.cavity import find_cavity
+from instructmove_ros.objects.importers.meshes import Skin
 from instructmove_ros.objects.library import load
-from sim_bridge import curation, sheets
+from sim_bridge.assets import checks, contact_sheets
 
 
 @pytest.fixture
 def quick(monkeypatch):
     """Leaves out the lift and the sheet, for tests of other steps."""
-    monkeypatch.setattr(curation, "flaw", lambda *_: None)
-    monkeypatch.setattr(sheets, "draw_sheet", lambda *_: None)
+    monkeypatch.setattr(checks, "flaw", lambda *_: None)
+    monkeypatch.setattr(contact_sheets, "draw_sheet", lambda *_: None)
 
 
 def test_an_instructmove_tree_is_imported_checked_and_drawn(tmp_path):
@@ -76,7 +76,7 @@ def test_an_instructmove_tree_is_imported_checked_and_drawn(tmp_path):
     assert (cavity.floor_z, cavity.rim_z) == pytest.approx((-0.02, 0.025), abs=0.001)
 
     captions = cv2.imread(str(library / "sheets/sheet-01.png"))[-40:].astype(int)
-    reddened = (captions[..., 2] - captions[..., 0] > 100).reshape(40, sheets.COLUMNS, -1)
+    reddened = (captions[..., 2] - captions[..., 0] > 100).reshape(40, contact_sheets.COLUMNS, -1)
     assert np.flatnonzero(reddened.any(axis=(0, 2))).tolist() == [1]
 
     before = contents(library)
@@ -124,7 +124,7 @@ def test_a_plain_mesh_shows_its_own_colour_or_else_its_label(tmp_path, quick, su
 
 
 def test_a_cone_on_its_point_is_tipped_over_and_then_rests(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "draw_sheet", lambda *_: None)
+    monkeypatch.setattr(contact_sheets, "draw_sheet", lambda *_: None)
     path = saved(trimesh.creation.cone(0.02, 0.1), tmp_path / "cone.stl")
     done = run(path, tmp_path / "library", "--category", "carrot", "--up", "-z")
     assert "cone: fit" in done.text
@@ -195,7 +195,7 @@ def endpoint(monkeypatch):
 
 def test_a_model_fills_only_missing_labels_and_is_credited(tmp_path, quick, endpoint, monkeypatch):
     drawn = {}
-    monkeypatch.setattr(sheets, "draw_sheet", lambda _, __, notes: drawn.update(notes))
+    monkeypatch.setattr(contact_sheets, "draw_sheet", lambda _, __, notes: drawn.update(notes))
     endpoint.answer = """Sure: ```json
         {"category": "Soap", "color": "green", "shape": "Cuboid", "material": "unknown"}```"""
     path, library = textured(box(), tmp_path / "bar.obj"), tmp_path / "library"

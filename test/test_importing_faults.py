@@ -8,17 +8,17 @@ from importing_sources import box, contents, instructmove_asset, run, saved, tex
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import store
-from instructmove_ros.objects.importing import jobs, meshes, sizes, tables
-from instructmove_ros.objects.importing.given import Given, split_by_shape
-from sim_bridge import curation, import_command, sheets
-from sim_bridge.importing import Importer
+from instructmove_ros.objects.importers import jobs, limits, meshes, tables
+from instructmove_ros.objects.importers.metadata import Given, split_by_shape
+from sim_bridge.assets import checks, contact_sheets, import_command
+from sim_bridge.assets.importer import Importer
 
 
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     """Holds one block. The lift and the sheet, which `test_importing` covers, are left out."""
-    monkeypatch.setattr(curation, "flaw", lambda *_: None)
-    monkeypatch.setattr(sheets, "draw_sheet", lambda *_: None)
+    monkeypatch.setattr(checks, "flaw", lambda *_: None)
+    monkeypatch.setattr(contact_sheets, "draw_sheet", lambda *_: None)
     assert run(saved(box(), tmp_path / "block.stl"), tmp_path / "library", "--category", "block").ok
     return tmp_path / "library"
 
@@ -86,7 +86,7 @@ def test_a_bad_option_is_refused(tmp_path, library, options, cause):
 
 @pytest.mark.parametrize(
     ("module", "limit", "cause"),
-    [(sizes, "MAX_TRIANGLES", "12 triangles"), (meshes, "MAX_TEXTURE_PIXELS", "10 pixels")],
+    [(limits, "MAX_TRIANGLES", "12 triangles"), (meshes, "MAX_TEXTURE_PIXELS", "10 pixels")],
 )
 def test_size_limits_hold(tmp_path, library, monkeypatch, module, limit, cause):
     monkeypatch.setattr(module, limit, 10)

@@ -14,10 +14,10 @@ from instructmove_ros.objects.catalog import instances
 from instructmove_ros.objects.inventory.twins import PLAIN, Twin, build, from_recipe, is_recipe
 from instructmove_ros.objects.labels import SHAPES
 from instructmove_ros.objects.library import ANY_SPLIT, load, open_library
-from instructmove_ros.paths import shared
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
+from instructmove_ros.utils.paths import shared
 
 EXAMPLE = str(shared("config/inventory.csv"))
 HEAD = (

@@ -3,7 +3,7 @@
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.inventory.listing import read_inventory
+from instructmove_ros.objects.inventory.inventory import read_inventory
 from instructmove_ros.objects.library import load, open_library
 
 HEAD = "name,category,color,length (mm),width (mm),height (mm)"

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import transform
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import Hand, Moment
 from instructmove_ros.objects.asset import Cavity
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import Hand, Moment
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject, Spec
 
 DOWN = np.diag([1.0, -1, -1])

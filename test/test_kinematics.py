@@ -4,8 +4,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Pose, invert, to_parent, transform
-from instructmove_ros.paths import shared
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.utils.paths import shared
 
 each_robot = pytest.mark.parametrize("kind", ["dual_piperx", "franka"])
 

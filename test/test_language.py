@@ -9,13 +9,13 @@ from conftest import spec_for
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import open_library
-from instructmove_ros.tasks import scenes
+from instructmove_ros.tasks import sampling
 from instructmove_ros.tasks.captions import captions
 from instructmove_ros.tasks.casting import Cast, Pool
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.language import request
-from instructmove_ros.tasks.reference import resolve
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.grounding import resolve
+from instructmove_ros.tasks.language_conditions import request
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Description, Goal, Meaning
 
 LIBRARY = open_library()
@@ -92,8 +92,8 @@ def test_language_and_wording_change_only_the_words(task):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_held_out_wordings_never_occur_among_the_seen(monkeypatch, task):
-    scene = scenes._scene(task, 0, "seen", "dual_piperx", ("built-in",))  # noqa: SLF001
-    monkeypatch.setattr(scenes, "_scene", lambda *_: scene)
+    scene = sampling._scene(task, 0, "seen", "dual_piperx", ("built-in",))  # noqa: SLF001
+    monkeypatch.setattr(sampling, "_scene", lambda *_: scene)
     seen, unseen, captioned, unseen_captioned = (
         {make_spec(task, seed, wording=name).instruction for seed in range(100)}
         for name in WORDINGS

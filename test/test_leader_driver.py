@@ -3,10 +3,10 @@
 import pytest
 from emulation import ARMS, emulated_config, running_arms
 
-from instructmove_ros.drivers.listener import Listener
-from instructmove_ros.drivers.preflight import check_arm
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, WARN
+from instructmove_ros.rig.drivers.passive_arm import Listener
+from instructmove_ros.rig.drivers.piper_checks import check_arm
+from instructmove_ros.rig.health import OK, WARN
 
 
 def listen(rig, bus):

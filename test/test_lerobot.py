@@ -15,13 +15,13 @@ import numpy as np
 import pytest
 from conftest import instructmove, results_in
 
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data.manifest import CAMERA_KEYS, MANIFEST_PATH, Manifest
+from instructmove_ros.data.recording.reader import Episode
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import CAMERA_KEYS, MANIFEST_PATH, Manifest
 from instructmove_ros.policies.lerobot.checkpoint import Checkpoint
-from instructmove_ros.policies.link import Observation
-from instructmove_ros.policies.names import local_link
+from instructmove_ros.policies.loading import local_link
 from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.embodiment import load_robot
 
 os.environ["OMP_NUM_THREADS"] = "1"

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from conftest import spec_for
 
+from instructmove_ros.data.images import letterbox
+from instructmove_ros.data.manifest import Manifest, Seeds
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.images import letterbox
-from instructmove_ros.learning.manifest import Manifest, Seeds
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 

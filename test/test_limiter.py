@@ -4,8 +4,8 @@ import pytest
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import transform
-from instructmove_ros.paths import shared
 from instructmove_ros.robot.limiter import Limiter, Limits
+from instructmove_ros.utils.paths import shared
 
 LIMITS = Limits()
 ARM_JOINTS = [*range(6), *range(7, 13)]

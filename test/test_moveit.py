@@ -15,20 +15,20 @@ from test_planners import HOME, LIMITS, POSSIBLE, ROBOT
 
 from instructmove_ros import interface
 from instructmove_ros.cli import options
-from instructmove_ros.cli.calibrating import calibrate
-from instructmove_ros.cli.launching import launch
+from instructmove_ros.cli.calibrate import calibrate
+from instructmove_ros.cli.launch import launch
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.nodes import move_group
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.nodes.process import program
-from instructmove_ros.nodes.settings import BACKEND_ARGUMENTS, parse_run
-from instructmove_ros.paths import shared
+from instructmove_ros.nodes.bringup import move_group
+from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, parse_run
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.nodes.bringup.process import program
 from instructmove_ros.planning import moveit
-from instructmove_ros.planning.homing import Homing
+from instructmove_ros.planning.execution.homing import Homing
 from instructmove_ros.planning.moveit_config import move_group_parameters
 from instructmove_ros.planning.planners import require_planner
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
+from instructmove_ros.utils.paths import shared
 
 ROBOTS = ("dual_piperx", "franka")
 
@@ -112,7 +112,7 @@ def test_without_moveit_it_says_what_to_install_and_starts_nothing(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
-        "instructmove_ros.nodes.supervisor.supervise", lambda _: pytest.fail("it ran")
+        "instructmove_ros.nodes.bringup.supervisor.supervise", lambda _: pytest.fail("it ran")
     )
     (tmp_path / "rig.yaml").write_text("planner: moveit\n")
     (tmp_path / "moveit").mkdir()  # A user's folder, which Python takes for a package.

@@ -10,15 +10,16 @@ import pytest
 import rclpy
 from conftest import spec_for
 
-from instructmove_ros import interface, messages
-from instructmove_ros.cli import moving
-from instructmove_ros.console.status import Status
-from instructmove_ros.drivers.follower import Follower
+from instructmove_ros import interface
+from instructmove_ros.cli import rig_job
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, WARN
 from instructmove_ros.nodes.arm import ArmNode
 from instructmove_ros.nodes.replayer import Replayer
-from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.rig.console.status import Status
+from instructmove_ros.rig.drivers.follower import Follower
+from instructmove_ros.rig.health import OK, WARN
+from instructmove_ros.robot.snapshot import NANOSECONDS
 from teleop.nodes import collector
 
 
@@ -115,6 +116,6 @@ def test_a_node_takes_its_backend_in_any_letter_case(unplugged, monkeypatch):
 
 def test_real_arms_wait_for_consent_however_their_backend_is_spelled(monkeypatch):
     monkeypatch.setattr(click, "confirm", lambda _: False)
-    monkeypatch.setattr(moving, "supervise", lambda _: 0)
+    monkeypatch.setattr(rig_job, "supervise", lambda _: 0)
     with pytest.raises(InstructMoveError, match="nothing was moved"):
-        moving.Job("calibrator", {"backend": " Real"}, {}, ()).run("", yes=False)
+        rig_job.Job("calibrator", {"backend": " Real"}, {}, ()).run("", yes=False)

@@ -9,7 +9,7 @@ import pytest
 from instructmove_ros.geometry import BOX_CORNERS
 from instructmove_ros.objects import library
 from instructmove_ros.objects.catalog import CATALOG
-from instructmove_ros.objects.solid import mass_properties
+from instructmove_ros.objects.mass_properties import mass_properties
 
 
 def settle(asset):

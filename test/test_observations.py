@@ -10,12 +10,12 @@ from policy_servers import serving
 from test_execution import FIRST_JOINT, HOME, ROBOT, Function, at
 from test_serve import served
 
-from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Picture
+from instructmove_ros.robot.snapshot import Picture
 
 POLICY = """
 import json, random, zlib

@@ -4,8 +4,8 @@ import pytest
 from conftest import instructmove, results_in
 from reports import reported, run_folder, scoring
 
-from instructmove_ros.calibration.output import check_writable
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.calibration.output import check_writable
 
 
 def contents(folder):

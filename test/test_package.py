@@ -28,6 +28,8 @@ def test_a_wheel_holds_everything_and_puts_one_command_in_bin(tmp_path):
     check_installation(prefix, packages)
     assert [script.name for script in (prefix / "bin").iterdir()] == ["instructmove"]
     path = f"{packages}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
-    where = "from instructmove_ros.paths import shared; print(shared('launch/robot.launch.py'))"
+    where = (
+        "from instructmove_ros.utils.paths import shared; print(shared('launch/robot.launch.py'))"
+    )
     found = run(sys.executable, "-P", "-c", where, env=os.environ | {"PYTHONPATH": path})
     assert found.startswith(str(prefix / "share"))

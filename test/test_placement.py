@@ -5,9 +5,9 @@ import pytest
 from conftest import spec_for
 
 from instructmove_ros.config import load_config
-from instructmove_ros.console.overlay import Overlay
-from instructmove_ros.console.placement import places_of
 from instructmove_ros.geometry import Pose
+from instructmove_ros.rig.console.overlay import Overlay
+from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge.backend import SimBackend
 

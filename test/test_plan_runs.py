@@ -7,16 +7,16 @@ from conftest import results_in
 from reports import reported, rows_of
 from test_plans import command
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.writer import EpisodeWriter
-from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.paths import shared
-from instructmove_ros.policies.link import PolicyError
-from instructmove_ros.trials import terminal
-from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.result import Override, Result, Verdict, episode_path
-from instructmove_ros.trials.run import Run
-from instructmove_ros.trials.run_folder import RunFolder
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.writer import EpisodeWriter
+from instructmove_ros.data.result import Override, Result, Verdict, episode_path
+from instructmove_ros.errors import InstructMoveError, PolicyError
+from instructmove_ros.evaluation import terminal
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.utils.paths import shared
 from sim_bridge import batch
 
 NAMES = ("Aardvark", "Zebra")

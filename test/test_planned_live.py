@@ -14,9 +14,10 @@ from conftest import COMMAND, instructmove, results_in
 from processes import eventually, survivors
 from test_console_page import CHROMIUM, playwright
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.validation import inspect
 
 pytestmark = [
     pytest.mark.real_time,

@@ -13,14 +13,14 @@ from test_limiter import pointing_down
 from instructmove_ros.config import Poses, robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
-from instructmove_ros.planning.homing import Homing
+from instructmove_ros.planning.execution.homing import Homing
 from instructmove_ros.planning.obstacles import Box, Obstacles
-from instructmove_ros.planning.paths import route
 from instructmove_ros.planning.planners import load_planner, require_planner
-from instructmove_ros.planning.timing import travel
+from instructmove_ros.planning.retiming import travel
+from instructmove_ros.planning.rrt import route
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot
 from instructmove_ros.robot.limiter import Limiter, Limits
-from sim_bridge.skeleton import add_robot, add_shape, new_spec, placed, state_map
+from sim_bridge.model.bodies import add_robot, add_shape, new_spec, placed, state_map
 
 LIMITS, ROBOT = Limits(), load_robot()
 PATIENCE = 120  # Seconds. Only a planner with no deadline of its own takes that long.

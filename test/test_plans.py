@@ -11,10 +11,10 @@ from scipy.stats import binomtest
 
 from instructmove_ros.cli.main import instructmove
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.plan.order import balanced_orders
-from instructmove_ros.trials.plan.power import detectable, independent, nested, power
-from instructmove_ros.trials.run import Run
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
+from instructmove_ros.evaluation.plan.power import detectable, independent, nested, power
+from instructmove_ros.evaluation.run import Run
 
 TYPED = """\
 Policies:

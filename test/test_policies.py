@@ -5,20 +5,20 @@ import numpy as np
 import pytest
 from conftest import spec_for
 
+from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.labels import SPLITS
+from instructmove_ros.planning.grasp_sampling import pinches
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.paths import densify, route
-from instructmove_ros.planning.pinches import pinches
-from instructmove_ros.policies.names import load_agent
-from instructmove_ros.policies.scripted import FAULTS
+from instructmove_ros.planning.rrt import densify, route
+from instructmove_ros.policies.loading import load_agent
+from instructmove_ros.policies.scripted.agents import FAULTS
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP, World
 
 

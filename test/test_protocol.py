@@ -6,10 +6,10 @@ import pytest
 from conftest import instructmove, results_in, run_batch
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.paths import shared
-from instructmove_ros.policies import scripted
-from instructmove_ros.trials.protocol import Protocol
-from instructmove_ros.trials.run import Run
+from instructmove_ros.evaluation.protocol import Protocol
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.policies.scripted import agents
+from instructmove_ros.utils.paths import shared
 
 SMALL = """
 robots:
@@ -85,13 +85,13 @@ def test_one_runs_model_is_let_go_before_the_next_loads_its_own(tmp_path):
 def test_generation_keeps_the_goal_through_failures_and_counts_them(
     monkeypatch, tmp_path, failures, attempts
 ):
-    goals, expert = [], scripted.SCRIPTS["expert"]
+    goals, expert = [], agents.SCRIPTS["expert"]
 
     def unreliable(hands, spec, goal):
         goals.append(goal)
         return hands.wait(0) if len(goals) <= failures else expert(hands, spec, goal)
 
-    monkeypatch.setitem(scripted.SCRIPTS, "expert", unreliable)
+    monkeypatch.setitem(agents.SCRIPTS, "expert", unreliable)
     run = Run(tasks="pick_category", episodes=1, mode="demonstrations", resolution=(32, 32))
     run_batch(run, tmp_path)
     (result,) = results_in(tmp_path)

@@ -18,11 +18,11 @@ import yaml
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
-from instructmove_ros.export.recipes import write_recipes
-from instructmove_ros.learning import images
-from instructmove_ros.learning.manifest import METADATA_KEY, Manifest, Range, Seeds
-from instructmove_ros.policies.fingerprint import Fingerprint
-from instructmove_ros.policies.link import Observation
+from instructmove_ros.data import images
+from instructmove_ros.data.export.recipes import write_recipes
+from instructmove_ros.data.manifest import METADATA_KEY, Manifest, Range, Seeds
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.policies.remote import open_link
 from instructmove_ros.policies.remote.openpi import FINGERPRINT_KEY
 

@@ -13,17 +13,17 @@ from processes import eventually
 
 from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.recording import Recording
-from instructmove_ros.episodes.spool import RESERVE, Spool
-from instructmove_ros.judge.judging import judge
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.recorder import Recording
+from instructmove_ros.data.recording.recovery import recover
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.data.recording.write_queue import RESERVE, Spool
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.streams import sensor_messages
+from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
-from instructmove_ros.snapshot import Picture, Snapshot
-from instructmove_ros.streams import sensor_messages
-from instructmove_ros.trials.recovery import recover
-from instructmove_ros.trials.rescore import rescore
-from instructmove_ros.trials.result import Result
+from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.tasks.judge.score import judge
 
 START = 10**9
 DEPTH = interface.depth("overhead").name

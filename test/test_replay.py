@@ -12,20 +12,21 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import JointState
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.episodes.file import EpisodeFile
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.mcap_file import EpisodeFile
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.streams import sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.obstacles import Box
-from instructmove_ros.planning.paths import route
-from instructmove_ros.replay.approach import approach
-from instructmove_ros.replay.playing import play
-from instructmove_ros.replay.script import Series, load_script
-from instructmove_ros.replay.speed import checked_speed
+from instructmove_ros.planning.rrt import route
+from instructmove_ros.rig.replay.approach import approach
+from instructmove_ros.rig.replay.commands import Series, load_script
+from instructmove_ros.rig.replay.player import play
+from instructmove_ros.rig.replay.speed import checked_speed
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.streams import sensor_topics
 from sim_bridge.world import FIRST_STAMP, World
 
 SIM = load_config(None, "sim")

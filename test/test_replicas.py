@@ -11,8 +11,8 @@ from conftest import COMMAND, instructmove, results_in
 from policy_servers import LANGUAGE, free_port, hold, serving
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.locks import try_lock
-from instructmove_ros.policies.replicas import Replicas
+from instructmove_ros.policies.remote.replicas import Replicas
+from instructmove_ros.utils.locks import try_lock
 
 QUICK = ["--time-limit", 1, "--resolution", "16x16", "--no-baseline", "--preflight", "off"]
 

@@ -7,11 +7,11 @@ import pytest
 from markdown_it import MarkdownIt
 from reports import reported, result, rows_of, run_folder, scoring
 
+from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.terminal import running
 from instructmove_ros.tasks.robofollow.cells import tasks_of
-from instructmove_ros.trials.result import Override
-from instructmove_ros.trials.run import Run
-from instructmove_ros.trials.terminal import running
 
 NAMES = ["=cmd|x", r"a_b & 50% \input{x}", "<script>", "[x](y) *z*;@SUM(1)", "π--梨\n-1"]
 

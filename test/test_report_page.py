@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlparse
 import pytest
 from reports import reported, result, run_folder, scoring
 
-from instructmove_ros.trials.result import Override
+from instructmove_ros.data.result import Override
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright drives the browser")
 

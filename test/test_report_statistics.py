@@ -7,9 +7,9 @@ import pytest
 from conftest import instructmove
 from reports import reported, result, rows_of, run_folder, scoring
 
-from instructmove_ros.trials.reporting import statistics
-from instructmove_ros.trials.result import Override
-from instructmove_ros.trials.summary import Rate
+from instructmove_ros.data.result import Override
+from instructmove_ros.evaluation.report import statistics
+from instructmove_ros.evaluation.summary import Rate
 
 
 def rate(count, trials):

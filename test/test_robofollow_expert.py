@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from robofollow_traces import as_tracked, scores, spec_of
 
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.policies.blunders import BLUNDERS, blunder_of
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS, blunder_of
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.sampling import make_spec
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 FULL, NOTHING = (1, 1, True), (0, 0, False)

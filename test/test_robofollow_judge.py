@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from robofollow_traces import Puppet, as_tracked, scores, spec_of
 
-from instructmove_ros.judge.judging import judge, judge_of
+from instructmove_ros.tasks.judge.score import judge, judge_of
 
 FULL, NOTHING, UNFINISHED = (1, 1, True), (0, 0, False), (0.8, 0.8, False)
 UNKNOWN = (None, None, None)

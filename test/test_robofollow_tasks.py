@@ -10,23 +10,23 @@ from conftest import instructmove, spec_for
 from robofollow_reader import readings
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.nodes.settings import parse_run
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.planning.obstacles import Body
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.entropy import Sample, scene_entropy
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.robofollow.cells import CELLS, TRAIN, WIDE, round_size, tasks_of
 from instructmove_ros.tasks.robofollow.constant import Case, best_constant, scores_of
+from instructmove_ros.tasks.robofollow.grounding import UnclearError, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Facing, Route, pick_up, the
-from instructmove_ros.tasks.robofollow.resolving import UnclearError, goal_of
-from instructmove_ros.tasks.scenes import TaskSet, make_spec
+from instructmove_ros.tasks.sampling import TaskSet, make_spec
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.visibility import visible_shares
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 PUBLISHED_SIZES = [16, 8, 16, 76, 16, 24, 68, 24, 16, 40, 64, 96, 27, 14, 25, 24]

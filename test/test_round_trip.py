@@ -8,11 +8,11 @@ import pytest
 from conftest import instructmove, results_in, run_batch, spec_for
 from policy_servers import PROTOCOLS, Raw, free_port, serving
 
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.policies.link import PolicyError
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.errors import PolicyError
+from instructmove_ros.evaluation.run import Run
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.trials.run import Run
 
 CHUNK = 16
 

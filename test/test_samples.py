@@ -20,52 +20,52 @@ from mcap.records import Message
 from mcap.stream_reader import StreamReader
 
 from instructmove_ros.config import load_config
-from instructmove_ros.deployment.plan import Plan as Deployment
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.recovery import recover
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.nodes.settings import parse_run
+from instructmove_ros.evaluation.collection_config import Collection
+from instructmove_ros.evaluation.deploy.config import Plan as Deployment
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.policy_probe import first_seed
+from instructmove_ros.evaluation.protocol import Protocol
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.objects.library import load, open_library, sources_as_begun
-from instructmove_ros.policies.remote.layouts import load_layout, openpi_presets
+from instructmove_ros.policies.remote.key_maps import load_layout, openpi_presets
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.own_list import read_instructions
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.collection import Collection
-from instructmove_ros.trials.folder import ResultsFolder, read_results, read_settings
-from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.probing import first_seed
-from instructmove_ros.trials.protocol import Protocol
-from instructmove_ros.trials.recovery import recover
-from instructmove_ros.trials.run import Run
-from instructmove_ros.trials.run_folder import RunFolder
-from teleop.shelf import Shelf
+from instructmove_ros.tasks.user_instructions import read_instructions
+from teleop.collection_folder import Shelf
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "test/samples/format-1"
 FIRST = "episodes/pick_category-000000.mcap"
 
 STORED = {
-    "cluster/shards.py": ["sharded/shards/terms.json"],
     "cli/entropy.py": ["entropy.jsonl"],
-    "config/sections.py": ["typed/poses.yaml", "typed/rig.yaml"],
-    "deployment/plan.py": ["deployment/run.json"],
-    "episodes/file.py": [f"demonstrations/{FIRST}"],
-    "export/recipes/entries.py": ["export/recipes/motus.json"],
-    "learning/manifest.py": ["export/meta/instructmove.json"],
+    "config.py": ["typed/poses.yaml", "typed/rig.yaml"],
+    "data/export/recipes/entries.py": ["export/recipes/motus.json"],
+    "data/manifest.py": ["export/meta/instructmove.json"],
+    "data/recording/mcap_file.py": [f"demonstrations/{FIRST}"],
+    "data/result.py": ["trials/results.jsonl"],
+    "data/results_folder.py": ["trials/run.json"],
+    "evaluation/collection_config.py": ["collection/run.json"],
+    "evaluation/deploy/config.py": ["deployment/run.json"],
+    "evaluation/plan/design.py": ["plan.json"],
+    "evaluation/protocol.py": ["typed/protocol.yaml"],
+    "evaluation/report/findings.py": ["trials/summary.json"],
+    "evaluation/run.py": ["trials/run.json"],
     "objects/inventory/rows.py": ["typed/inventory.yaml"],
     "objects/inventory/twins.py": ["specs.jsonl"],
     "objects/store.py": ["library/assets/brick.npz"],
-    "policies/remote/layouts.py": ["typed/layout.yaml"],
+    "policies/remote/key_maps.py": ["typed/layout.yaml"],
     "tasks/spec.py": ["specs.jsonl"],
-    "trials/collection.py": ["collection/run.json"],
-    "trials/folder.py": ["trials/run.json"],
-    "trials/plan/design.py": ["plan.json"],
-    "trials/protocol.py": ["typed/protocol.yaml"],
-    "trials/reporting/findings.py": ["trials/summary.json"],
-    "trials/result.py": ["trials/results.jsonl"],
-    "trials/run.py": ["trials/run.json"],
+    "utils/parallel/shards.py": ["sharded/shards/terms.json"],
 }
 """A sample for each format number in the source, in order."""
 

@@ -15,9 +15,9 @@ from policy_servers import connected, observation_for, openpi_pack, openpi_unpac
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.policies.link import PolicyError
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.errors import PolicyError
+from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits

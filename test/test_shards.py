@@ -9,14 +9,14 @@ from export_sources import record
 from processes import eventually
 from reports import result
 
-from instructmove_ros.cluster.drafts import new_draft, propose
-from instructmove_ros.cluster.shards import Depot, Shard
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.locks import holding, local_only
-from instructmove_ros.policies.replicas import Replicas
-from instructmove_ros.trials import terminal
-from instructmove_ros.trials.dispatch import Batch, Outcome
-from instructmove_ros.trials.run import Run
+from instructmove_ros.evaluation import terminal
+from instructmove_ros.evaluation.batch import Batch, Outcome
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.policies.remote.replicas import Replicas
+from instructmove_ros.utils.locks import holding, local_only
+from instructmove_ros.utils.parallel.shards import Depot, Shard
+from instructmove_ros.utils.parallel.staging import new_draft, propose
 
 QUICK = ["--policy", "faulty", "--time-limit", 1, "--no-baseline"]
 

@@ -14,7 +14,8 @@ from std_msgs.msg import Header, String
 from urdf_reader import frames_by_mujoco
 from visualization_msgs.msg import MarkerArray
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.tasks.spec import CameraShift, Variation
 
 pytestmark = pytest.mark.real_time

@@ -8,10 +8,10 @@ from instructmove_ros.config import Config, Simulation
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import to_local, to_parent
 from instructmove_ros.objects import library
-from instructmove_ros.planning.expert import Expert
+from instructmove_ros.policies.scripted.expert import Expert
 from instructmove_ros.robot.limiter import Limits
-from sim_bridge import scenery
 from sim_bridge.backend import SimBackend
+from sim_bridge.model import visual
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
 
@@ -132,7 +132,7 @@ def test_a_scene_that_cannot_be_drawn_is_refused_and_the_old_one_goes_on(backend
         raise InstructMoveError("a texture is damaged")
 
     before = backend.observe(["overhead"]).pictures["overhead"].color
-    monkeypatch.setattr(scenery, "build", unreadable)
+    monkeypatch.setattr(visual, "build", unreadable)
     with pytest.raises(InstructMoveError, match="damaged"):
         backend.load(spec_for("pick_category", 1))
     assert np.array_equal(backend.observe(["overhead"]).pictures["overhead"].color, before)

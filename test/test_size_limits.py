@@ -13,27 +13,29 @@ import pytest
 import zstandard
 from mcap.writer import Writer
 
-from instructmove_ros import interface, messages, plain_yaml
+from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.console import guard
-from instructmove_ros.console.instruction import checked_instruction
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data import messages
+from instructmove_ros.data.export import instructions
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.recovery import recover
+from instructmove_ros.data.results_folder import read_results, read_settings
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.export import instructions
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.motion import goal
+from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.objects import store
-from instructmove_ros.objects.importing import files, labeller, layouts, meshes, sizes, tables
-from instructmove_ros.objects.importing.files import Tree
-from instructmove_ros.objects.inventory.listing import read_inventory
-from instructmove_ros.policies import link
-from instructmove_ros.policies.remote import codec, faults, server
-from instructmove_ros.policies.remote.faults import WireError
-from instructmove_ros.tasks.own_list import read_instructions
+from instructmove_ros.objects.importers import files, labeller, limits, meshes, sources, tables
+from instructmove_ros.objects.importers.files import Tree
+from instructmove_ros.objects.inventory.inventory import read_inventory
+from instructmove_ros.planning.execution import trajectory_goal
+from instructmove_ros.policies import policy
+from instructmove_ros.policies.remote import codec, errors, server
+from instructmove_ros.policies.remote.errors import WireError
+from instructmove_ros.rig.console import auth
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.folder import read_results, read_settings
-from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.recovery import recover
+from instructmove_ros.tasks.typed_text import checked_instruction
+from instructmove_ros.tasks.user_instructions import read_instructions
+from instructmove_ros.utils import plain_yaml
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "test/samples/format-1"
@@ -55,7 +57,7 @@ def written(path, data):
 
 
 def skin(path):
-    return meshes.read_skin([layouts.Placed(path)], Tree(path.parent))
+    return meshes.read_skin([sources.Placed(path)], Tree(path.parent))
 
 
 def results(path):
@@ -199,7 +201,7 @@ COUNTS = [
     ("An inventory, ", 1, "a.csv", lambda n: inventory(columns=n), read_inventory),
     ("An inventory's", 0, "a.csv", inventory, read_inventory),
     ("An inventory's", 1, "a.csv", lambda n: inventory(cell=n), read_inventory),
-    ("An imported asset", 1, "model.xml", scanned, lambda p: layouts.read(p, Tree(p.parent))),
+    ("An imported asset", 1, "model.xml", scanned, lambda p: sources.read(p, Tree(p.parent))),
     ("A JPEG or PNG", 0, "a", picture(".png"), decoded),
     ("A JPEG or PNG", 0, "a", picture(".jpg"), decoded),
     ("A message", 2, "a", lambda n: messages.text("x" * (n - 9)), on(interface.KEYS)),
@@ -249,9 +251,9 @@ def test_an_asset_may_not_read_one_file_without_end(tmp_path, monkeypatch):
 
 
 def test_collision_meshes_are_counted_together(tmp_path, monkeypatch):
-    assert stated("An imported asset")[2:] == [store.MAX_SURFACES, sizes.MAX_TRIANGLES]
-    monkeypatch.setattr(sizes, "MAX_TRIANGLES", 2)
-    placed = layouts.Placed(written(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"))
+    assert stated("An imported asset")[2:] == [store.MAX_SURFACES, limits.MAX_TRIANGLES]
+    monkeypatch.setattr(limits, "MAX_TRIANGLES", 2)
+    placed = sources.Placed(written(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"))
     assert len(meshes.read_collisions([placed] * 2, Tree(tmp_path))) == 2
     with pytest.raises(InstructMoveError, match="has 3 triangles"):
         meshes.read_collisions([placed] * 3, Tree(tmp_path))
@@ -286,10 +288,10 @@ def test_a_recording_is_refused_before_it_unpacks_to_too_much(tmp_path):
 @pytest.mark.parametrize(
     ("row", "figures"),
     [
-        ("A policy's reply", [faults.MAX_REPLY_BYTES, link.MAX_CHUNK]),
+        ("A policy's reply", [errors.MAX_REPLY_BYTES, policy.MAX_CHUNK]),
         ("A request to", [server.MAX_REQUEST_BYTES]),
-        ("The operator page", [guard.MAX_BYTES]),
-        ("A trajectory", [goal.MAX_POINTS, goal.MAX_DURATION]),
+        ("The operator page", [auth.MAX_BYTES]),
+        ("A trajectory", [trajectory_goal.MAX_POINTS, trajectory_goal.MAX_DURATION]),
         ("A texture", [meshes.MAX_TEXTURE_PIXELS**0.5] * 2),
         ("A library's", [store.MAX_BYTES]),
         ("A labeller's", [labeller.MAX_REPLY_BYTES]),

@@ -12,9 +12,9 @@ from examples.small_policy.demonstrations import Demonstration
 from examples.small_policy.hand import KNOTS, REACH_KNOTS, ROBOT, hand_rows, pixel_of
 from examples.small_policy.policy import Policy
 from examples.small_policy.train import train
+from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.geometry import transform
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.policy import Observation
 
 COLORS = {"red": (200, 30, 30), "blue": (30, 30, 200)}
 ARMS = list(ROBOT.arms.values())

@@ -7,16 +7,16 @@ from conftest import instructmove, results_in
 from policy_servers import hold, serving
 from reports import reported, run_folder, scoring
 
+from instructmove_ros.data.manifest import METADATA_KEY, Manifest
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import METADATA_KEY, Manifest
-from instructmove_ros.nodes.graph import LAUNCHES
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.study import Study
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.policies.lerobot.checkpoint import Checkpoint
-from instructmove_ros.trials.plan.design import Plan
-from instructmove_ros.trials.study import Study
 
 SHORT = ("--time-limit", 1, "--no-baseline", "--episodes", 1)
 POLICY = """
-from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.data.manifest import Manifest
 
 class Policy:
     cameras = ["overhead"]

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from instructmove_ros.geometry import transform
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.robot.sweep import Sweep
+from instructmove_ros.robot.swept_volume import Sweep
 
 
 def test_a_gap_under_its_limit_is_that_of_the_nearest_two_spheres():

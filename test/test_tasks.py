@@ -16,7 +16,7 @@ from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import Library, open_library
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks import scenes
+from instructmove_ros.tasks import sampling
 from instructmove_ros.tasks.casting import Pool
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.spec import Spec
@@ -162,9 +162,9 @@ def test_the_overhead_camera_sees_every_target(robot, task, seed, split):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_goal_is_uniform_whatever_the_layout(monkeypatch, task):
-    scene = scenes._scene(task, 0, "seen", "dual_piperx", ("built-in",))  # noqa: SLF001
-    monkeypatch.setattr(scenes, "_scene", lambda *_: scene)
-    goals = [scenes.make_spec(task, seed).goal for seed in range(600)]
+    scene = sampling._scene(task, 0, "seen", "dual_piperx", ("built-in",))  # noqa: SLF001
+    monkeypatch.setattr(sampling, "_scene", lambda *_: scene)
+    goals = [sampling.make_spec(task, seed).goal for seed in range(600)]
     assert chisquare([goals.count(goal) for goal in scene[0].goals]).pvalue > 0.01
 
 
@@ -172,7 +172,7 @@ def test_another_process_draws_the_same_specs_and_they_survive_json():
     options = ["--task", ",".join(TASKS), "--episodes", 1, "--randomize", "all"]
     printed = instructmove("scenes", *options, env=os.environ | {"PYTHONHASHSEED": "7"}).stdout
     assert list(map(Spec.from_json, printed.splitlines())) == [
-        scenes.make_spec(task.upper(), 0, randomize="all") for task in TASKS
+        sampling.make_spec(task.upper(), 0, randomize="all") for task in TASKS
     ]
     assert spec_for("place_a2b", 1).objects != spec_for("place_a2b", 0).objects
 
@@ -189,9 +189,9 @@ def test_another_process_draws_the_same_specs_and_they_survive_json():
 def test_a_library_that_is_too_small_says_what_it_lacks(monkeypatch, task, cause):
     few = [CATALOG["orange"], CATALOG["carrot"]]
     library = Library((labels, entry.noun) for entry in few for labels in entry.instances())
-    monkeypatch.setattr(scenes, "open_library", lambda _: library)
+    monkeypatch.setattr(sampling, "open_library", lambda _: library)
     with pytest.raises(InstructMoveError, match=f"allow no {task} scene: it needs.*{cause}"):
-        scenes.make_spec(task, 987654)
+        sampling.make_spec(task, 987654)
 
 
 @pytest.mark.parametrize(

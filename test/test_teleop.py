@@ -11,20 +11,20 @@ from test_episodes import live_messages
 
 from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.drivers.listener import Listener
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.writer import EpisodeWriter
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.writer import EpisodeWriter
+from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.judge.verdict import Verdict
+from instructmove_ros.evaluation.collection_config import Collection
+from instructmove_ros.rig.drivers.passive_arm import Listener
 from instructmove_ros.robot.camera_poses import CameraPoses
-from instructmove_ros.tasks.own_list import read_instructions
-from instructmove_ros.trials.collection import Collection
-from instructmove_ros.trials.result import Result
-from teleop.engagement import APPROACH_SPEED, Engagement
-from teleop.gestures import Squeezes
-from teleop.keyboard import KeyboardLeader
-from teleop.shelf import Shelf
-from teleop.workflow import Rig, Workflow
+from instructmove_ros.tasks.judge.verdict import Verdict
+from instructmove_ros.tasks.user_instructions import read_instructions
+from teleop.collection_folder import Shelf
+from teleop.leaders.engagement import APPROACH_SPEED, Engagement
+from teleop.leaders.gestures import Squeezes
+from teleop.leaders.keyboard import KeyboardLeader
+from teleop.session import Rig, Workflow
 
 
 @pytest.mark.parametrize("wiring", ["teach_button", "leader_role"])

@@ -14,10 +14,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from test_side_by_side import POSES
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.geometry import transform
-from instructmove_ros.nodes.process import installed
-from instructmove_ros.nodes.viewers import STATE_PUBLISHER
+from instructmove_ros.nodes.bringup.process import installed
+from instructmove_ros.nodes.bringup.viewers import STATE_PUBLISHER
 from instructmove_ros.robot.embodiment import load_robot
 
 pytestmark = [

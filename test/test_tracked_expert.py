@@ -7,16 +7,16 @@ import pytest
 
 from instructmove_ros.geometry import Pose, transform, turn_about_z
 from instructmove_ros.objects.library import load
-from instructmove_ros.planning.expert import NoPlanError
-from instructmove_ros.planning.tracked import TrackedExpert
-from instructmove_ros.policies.names import load_agent
-from instructmove_ros.policies.scripted import expert_for
+from instructmove_ros.policies.loading import load_agent
+from instructmove_ros.policies.scripted.agents import expert_for
+from instructmove_ros.policies.scripted.expert import NoPlanError
+from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
+from instructmove_ros.rig.tracking.point_cloud import Cloud
+from instructmove_ros.rig.tracking.scene_monitor import HAND, Watch
+from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.embodiment import with_bases
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
-from instructmove_ros.tracking.cloud import Cloud
-from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.tracking.watch import HAND, Watch
 from sim_bridge.world import World
 
 MUG, BLOCK, BOWL = "mug_000", "toy_block_000", "bowl_000"

@@ -11,29 +11,30 @@ import trimesh
 from conftest import instructmove, spec_for
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import Simulation
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.streams import sensor_messages
+from instructmove_ros.evaluation.rescore import rescore
+from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import to_parent, transform, turn_about_z
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import moment_of
 from instructmove_ros.objects.asset import Surface
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.rig.tracking.box_fitting import settle
+from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.tracker import Tracker
+from instructmove_ros.rig.tracking.views import View
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Picture, Snapshot
-from instructmove_ros.streams import sensor_messages
+from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.spec import CameraShift, Variation
-from instructmove_ros.tracking.boxes import settle
-from instructmove_ros.tracking.feed import Feed
-from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.tracking.views import View
-from instructmove_ros.trials.rescore import rescore
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
-from sim_bridge.imperfect import ImperfectRig
+from sim_bridge.emulated.noisy_rig import ImperfectRig
 from sim_bridge.renderer import Renderer
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 SIZE = (320, 240)

@@ -11,29 +11,29 @@ import pytest
 from conftest import instructmove
 
 from instructmove_ros.config import Config, Simulation
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.writer import EpisodeWriter
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.writer import EpisodeWriter
+from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.rescore import rescore
+from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import BOX_CORNERS, Pose, to_local, to_parent
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.verdict import UNJUDGED
 from instructmove_ros.objects.inventory.twins import Twin, build
-from instructmove_ros.policies.scripted import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.rig.inventory_check import hindrances
+from instructmove_ros.rig.tracking.masks import Masks
+from instructmove_ros.rig.tracking.sam import Sam2
+from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import NANOSECONDS, Picture, Snapshot
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.robot.snapshot import NANOSECONDS, Picture, Snapshot
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.verdict import UNJUDGED
+from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.tracking.masks import Masks
-from instructmove_ros.tracking.sam import Sam2
-from instructmove_ros.tracking.tracker import Tracker
-from instructmove_ros.trials.rescore import rescore
-from instructmove_ros.trials.result import Result
-from instructmove_ros.trials.stocktaking import hindrances
-from instructmove_ros.trials.trial import Trial
-from sim_bridge.episode import play
-from sim_bridge.imperfect import ImperfectRig
+from sim_bridge.emulated.noisy_rig import ImperfectRig
 from sim_bridge.renderer import Renderer
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 SIZE = (320, 240)

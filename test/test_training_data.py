@@ -15,11 +15,11 @@ from test_export import as_hdf5
 from test_export_faults import run
 
 from instructmove_ros import __version__, interface
-from instructmove_ros.episodes.following import not_following
-from instructmove_ros.episodes.inspection import inspect
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.writer import EpisodeWriter
-from instructmove_ros.learning.manifest import Manifest
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.recording.following_check import not_following
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.validation import inspect
+from instructmove_ros.data.recording.writer import EpisodeWriter
 
 TAKE = {"policy": "teleop/piper", "stop_reason": "kept"}
 

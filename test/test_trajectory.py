@@ -8,9 +8,15 @@ from scipy.interpolate import BPoly
 from test_limiter import pointing_down
 from trajectories import trajectory
 
-from instructmove_ros.motion.goal import MAX_POINTS, Code, Goal, TrajectoryError, read_tolerances
-from instructmove_ros.motion.pilot import Pilot
-from instructmove_ros.planning.paths import route
+from instructmove_ros.planning.execution.arm_controller import Pilot
+from instructmove_ros.planning.execution.trajectory_goal import (
+    MAX_POINTS,
+    Code,
+    Goal,
+    TrajectoryError,
+    read_tolerances,
+)
+from instructmove_ros.planning.rrt import route
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 

@@ -8,10 +8,11 @@ from test_recording_faults import START, Take
 from test_simulation import backend, step  # noqa: F401  (`backend` is a fixture.)
 from trajectories import trajectory
 
-from instructmove_ros import interface, messages
-from instructmove_ros.drivers.follower import Follower
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.motion.goal import Code, Goal, TrajectoryError
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.planning.execution.trajectory_goal import Code, Goal, TrajectoryError
+from instructmove_ros.rig.drivers.follower import Follower
 
 
 def swing(robot, to=1.0, seconds=1.5, **options):

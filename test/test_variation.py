@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from conftest import instructmove, results_in, spec_for
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import Simulation
-from instructmove_ros.episodes.reader import Episode
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.reader import Episode
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks.scenes import make_spec
-from instructmove_ros.tasks.variation import KINDS
+from instructmove_ros.tasks.randomization import KINDS
+from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
 

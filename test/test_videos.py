@@ -9,9 +9,9 @@ import sys
 from contextlib import closing
 from pathlib import Path
 import numpy as np
-from instructmove_ros.episodes.reader import Episode
-from instructmove_ros.episodes.video import write_video
-from instructmove_ros.export.videos import Encoder
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.video import write_video
+from instructmove_ros.data.export.videos import Encoder
 
 recording, out = map(Path, sys.argv[1:])
 write_video(Episode(recording), out / "preview.mp4")

@@ -14,13 +14,13 @@ from conftest import spec_for
 from instructmove_ros import interface
 from instructmove_ros.config import Simulation
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.nodes.graph import LAUNCHES
-from instructmove_ros.nodes.process import Process
-from instructmove_ros.nodes.settings import parse_run
-from instructmove_ros.nodes.supervisor import supervise
-from instructmove_ros.paths import shared
+from instructmove_ros.nodes.bringup.arguments import parse_run
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.nodes.bringup.process import Process
+from instructmove_ros.nodes.bringup.supervisor import supervise
 from instructmove_ros.robot.embodiment import load_robot
-from sim_bridge.mirror import Mirror
+from instructmove_ros.utils.paths import shared
+from sim_bridge.model.viewer_model import Mirror
 
 DISPLAY_TYPES = {
     "rviz_default_plugins/RobotModel": "std_msgs/msg/String",

@@ -6,17 +6,17 @@ from conftest import spec_for
 from reports import result, run_folder
 from test_judge import IN_BOWL, Stage
 
-from instructmove_ros.judge.words import WordChoice, judge_words
+from instructmove_ros.data.result import Result
+from instructmove_ros.evaluation.report.findings import Report
+from instructmove_ros.evaluation.report.runs import find_sources
+from instructmove_ros.evaluation.report.word_scores import word_sentences
+from instructmove_ros.evaluation.report.word_table import words_table
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks.attributes import ATTRIBUTES
-from instructmove_ros.tasks.reference import resolve
+from instructmove_ros.tasks.grounding import resolve
+from instructmove_ros.tasks.judge.word_choices import WordChoice, judge_words
 from instructmove_ros.tasks.relations import plainly
 from instructmove_ros.tasks.spec import Description, Goal, Meaning
-from instructmove_ros.trials.reporting.findings import Report
-from instructmove_ros.trials.reporting.sources import find_sources
-from instructmove_ros.trials.reporting.words import word_sentences
-from instructmove_ros.trials.reporting.words_table import words_table
-from instructmove_ros.trials.result import Result
 
 OPPOSITES = {"left of": "right of", "in front of": "behind", "near": "far", "on": "far"}
 WORDS_OF = {

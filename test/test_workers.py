@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.workers import DiedError, spread
+from instructmove_ros.utils.parallel.pool import DiedError, spread
 
 
 def die_at_three(folder, times, number):

@@ -21,9 +21,9 @@ MAIN = "instructmove_ros.cli.main"
 TIMEOUT = 400
 
 _IMPORTS = (
-    "sim_bridge.running",
-    "instructmove_ros.nodes.graph",
-    "instructmove_ros.export.exporter",
+    "sim_bridge.runner",
+    "instructmove_ros.nodes.bringup.launches",
+    "instructmove_ros.data.export.exporter",
     "scipy.stats",
 )
 _one_at_a_time = threading.Lock()
@@ -49,7 +49,7 @@ def _server():
 def _serve():
     for name in _IMPORTS:
         import_module(name)
-    import_module("instructmove_ros.messages").typestore()
+    import_module("instructmove_ros.data.messages").typestore()
     gc.freeze()
     while request := sys.stdin.readline():
         if not (child := os.fork()):

@@ -25,7 +25,7 @@ from faults import GENTLE, KINDS, Campaign, Fault, schedule
 from monitor import CHECKS
 from rig import Rig
 
-from instructmove_ros.nodes.environment import node_environment
+from instructmove_ros.nodes.bringup.environment import node_environment
 
 _INSIDE = "INSTRUCTMOVE_ENDURANCE"
 _LAUNCHES = {

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from tap import Tap
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import run_node
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from sim_bridge.emulated.node import Emulator
 
 

@@ -16,10 +16,11 @@ from monitor import Monitor
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
-from instructmove_ros import interface, messages
-from instructmove_ros.health import HealthBoard
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode
-from instructmove_ros.nodes.graph import LAUNCHES
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.rig.health import HealthBoard
 
 _HERE = Path(__file__).parent
 _ORPHAN_TIME = 30.0  # Seconds for the nodes to follow their launcher.

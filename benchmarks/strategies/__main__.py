@@ -18,7 +18,7 @@ from word_blind import WORD_BLIND
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import CELLS, WIDE
 from instructmove_ros.tasks.seeds import stream
-from instructmove_ros.workers import spread
+from instructmove_ros.utils.parallel.pool import spread
 
 R = TypeVar("R", Credit, Outcome)
 

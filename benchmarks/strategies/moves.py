@@ -6,9 +6,9 @@ from contextlib import suppress
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.grasps import Grasp
-from instructmove_ros.policies.steps import Job
+from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
+from instructmove_ros.policies.scripted.robofollow_skills import Job
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.tasks.spec import Goal, Step
 

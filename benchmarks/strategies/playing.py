@@ -7,19 +7,19 @@ import sloppy
 import word_blind
 from moves import Actions
 
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import PICK_STAGES, moment_of
-from instructmove_ros.judge.verdict import Verdict
-from instructmove_ros.planning.expert import Expert, NoPlanError
-from instructmove_ros.policies.scripted import Scripted
+from instructmove_ros.evaluation.trial import Referee, Trial
+from instructmove_ros.policies.scripted.agents import Scripted
+from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import Snapshot
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.robot.snapshot import Snapshot
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.verdict import Verdict
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, moment_of
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import shuffled, stream
 from instructmove_ros.tasks.spec import Goal, Spec
-from instructmove_ros.trials.trial import Referee, Trial
-from sim_bridge.episode import play
+from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
 _TIME_LIMIT = 60  # Longer than usual, so that no strategy is beaten by the clock.

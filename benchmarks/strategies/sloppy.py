@@ -19,10 +19,10 @@ from moves import (
     top_of,
 )
 
-from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.grasps import Grasp
-from instructmove_ros.policies.scripted import Script, achieve
-from instructmove_ros.tasks.robofollow.resolving import support_of
+from instructmove_ros.policies.scripted.agents import Script, achieve
+from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
+from instructmove_ros.tasks.robofollow.grounding import support_of
 from instructmove_ros.tasks.seeds import stream
 from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, Spec
 

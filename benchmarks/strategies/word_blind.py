@@ -23,10 +23,10 @@ from moves import (
     top_of,
 )
 
-from instructmove_ros.planning.expert import Expert, NoPlanError
 from instructmove_ros.planning.grasps import Grasp
-from instructmove_ros.policies.scripted import achieve
-from instructmove_ros.policies.steps import Job
+from instructmove_ros.policies.scripted.agents import achieve
+from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
+from instructmove_ros.policies.scripted.robofollow_skills import Job
 from instructmove_ros.tasks.spec import Goal
 
 Strategy = Callable[[Expert, Sequence[Goal]], Actions]

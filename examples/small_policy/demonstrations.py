@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow.parquet
 
 from examples.small_policy.hand import CAMERA, KNOTS, REACH_KNOTS, ROBOT, hand_rows
+from instructmove_ros.data.manifest import CAMERA_KEYS, Manifest
+from instructmove_ros.data.resampling import interpolate
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.manifest import CAMERA_KEYS, Manifest
-from instructmove_ros.learning.resampling import interpolate
 
 _CLOSED = 0.01  # Metres. The expert commands 0 to grasp, and at least 0.03 before that.
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from examples.small_policy.hand import KNOTS, ROBOT, point_at
+from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.manifest import Manifest
 
 STRIDE = 4
 """Pixels between the cells of the heat map."""

@@ -16,9 +16,9 @@ from examples.small_policy.hand import (
     hand_rows,
 )
 from examples.small_policy.networks import Model
+from instructmove_ros.data.resampling import ticks
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.resampling import ticks
-from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.policy import Observation
 
 _CHUNK = 5.0  # Seconds. The last pose is held, since a lift must last before it counts.
 

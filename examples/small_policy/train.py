@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from examples.small_policy.demonstrations import Demonstration, read_export
 from examples.small_policy.hand import pixel_of
 from examples.small_policy.networks import HEIGHT_UNIT, STRIDE, Model, Mover, cells, words_of
+from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
-from instructmove_ros.learning.manifest import Manifest
 
 _BATCH = 16
 _SILENT = 0.15  # The share of examples with no words, so that it still picks something without.

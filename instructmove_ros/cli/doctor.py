@@ -12,7 +12,7 @@ from instructmove_ros.errors import InstructMoveError
 
 if TYPE_CHECKING:
     from instructmove_ros.config import Config
-    from instructmove_ros.drivers.checkup import Finding
+    from instructmove_ros.rig.drivers.doctor import Finding
 
 _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -23,7 +23,7 @@ _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 def doctor(config: Path | None, out: Path) -> None:
     """Check the buses, arms, cameras, disk and calibration. Nothing moves."""
     from instructmove_ros.config import load_config
-    from instructmove_ros.drivers.checkup import check_rig
+    from instructmove_ros.rig.drivers.doctor import check_rig
 
     problems, settings = 0, load_config(config)
     for finding in chain(check_rig(settings, out), _check_planner(settings)):
@@ -37,8 +37,8 @@ def doctor(config: Path | None, out: Path) -> None:
 
 def _check_planner(config: "Config") -> Iterator["Finding"]:
     from instructmove_ros.config import robot_of
-    from instructmove_ros.drivers.checkup import Finding
     from instructmove_ros.planning.planners import load_planner
+    from instructmove_ros.rig.drivers.doctor import Finding
 
     if config.planner == "moveit":
         try:

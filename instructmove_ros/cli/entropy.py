@@ -52,7 +52,7 @@ def entropy(paths: tuple[Path, ...], task: str, episodes: int, *, as_json: bool)
 def _print(rows: dict[str, "Entropy"]) -> None:
     from rich.table import Column, Table
 
-    from instructmove_ros.trials.terminal import console
+    from instructmove_ros.evaluation.terminal import console
 
     headings = "Episodes", "Scenes", "Labels", "By label", "By motion", "By candidate"
     columns = (Column(heading, justify="right") for heading in headings)
@@ -68,7 +68,7 @@ def _print(rows: dict[str, "Entropy"]) -> None:
 def _defined(names: str, episodes: int) -> Iterator["Sample"]:
     from instructmove_ros.tasks.entropy import Sample
     from instructmove_ros.tasks.robofollow.cells import round_size
-    from instructmove_ros.tasks.scenes import TaskSet
+    from instructmove_ros.tasks.sampling import TaskSet
 
     chosen = TaskSet.checked({"tasks": names}, "")
     for task in chosen.tasks:
@@ -77,8 +77,8 @@ def _defined(names: str, episodes: int) -> Iterator["Sample"]:
 
 
 def _read(path: Path) -> Iterator["Sample"]:
-    from instructmove_ros.episodes.reader import Episode
-    from instructmove_ros.export.exporter import SOURCES_PATH
+    from instructmove_ros.data.export.exporter import SOURCES_PATH
+    from instructmove_ros.data.recording.reader import Episode
     from instructmove_ros.tasks.entropy import Sample
     from instructmove_ros.tasks.spec import Spec
 
@@ -95,8 +95,8 @@ def _read(path: Path) -> Iterator["Sample"]:
 
 
 def _results(folder: Path) -> Iterator["Sample"]:
+    from instructmove_ros.data.results_folder import read_results
     from instructmove_ros.tasks.entropy import Sample
-    from instructmove_ros.trials.folder import read_results
 
     # A plan keeps one folder for each backend.
     files = [*folder.glob("results.jsonl")] or sorted(folder.glob("*/results.jsonl"))
@@ -110,7 +110,7 @@ def _results(folder: Path) -> Iterator["Sample"]:
 
 def _exported(where: str, line: bytes) -> "Sample":
     """The first exports gave only their recordings' paths."""
-    from instructmove_ros.episodes.reader import Episode
+    from instructmove_ros.data.recording.reader import Episode
     from instructmove_ros.tasks.entropy import Sample
 
     try:
@@ -129,7 +129,7 @@ def _exported(where: str, line: bytes) -> "Sample":
 
 
 def _lines(path: Path) -> Iterator[tuple[str, bytes]]:
-    from instructmove_ros.section import MAX_JSON_BYTES
+    from instructmove_ros.utils.schema import MAX_JSON_BYTES
 
     with path.open("rb") as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_JSON_BYTES + 1), b""), 1):

@@ -8,21 +8,21 @@ import click
 
 from instructmove_ros import __version__
 from instructmove_ros.cli import (
-    calibrating,
+    calibrate,
     doctor,
     entropy,
-    exporting,
-    launching,
-    library,
-    planning,
+    export,
+    launch,
+    objects,
+    plan,
     recordings,
-    replaying,
-    reporting,
+    replay,
+    report,
     scenes,
-    serving,
+    serve,
 )
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
-from instructmove_ros.exiting import exit_with
+from instructmove_ros.utils.process_exit import exit_with
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -32,22 +32,22 @@ def instructmove() -> None:
 
 
 for _command in (
-    launching.demo,
-    launching.launch,
+    launch.demo,
+    launch.launch,
     scenes.scenes,
-    library.objects,
+    objects.objects,
     entropy.entropy,
-    planning.plan,
-    planning.override,
-    reporting.report,
+    plan.plan,
+    plan.override,
+    report.report,
     recordings.judge,
     recordings.inspect,
     recordings.recover,
-    replaying.replay,
-    exporting.export,
-    serving.serve,
+    replay.replay,
+    export.export,
+    serve.serve,
     doctor.doctor,
-    calibrating.calibrate,
+    calibrate.calibrate,
 ):
     instructmove.add_command(_command)
 # Our matrices are small, and threads only make them slower; work is spread over processes.
@@ -56,7 +56,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 for _entry in entry_points(group="instructmove.commands"):
     instructmove.add_command(_entry.load(), _entry.name)
 for _entry in entry_points(group="instructmove.objects"):
-    library.objects.add_command(_entry.load(), _entry.name)
+    objects.objects.add_command(_entry.load(), _entry.name)
 
 
 # Faults in a path for which pathlib raises no OSError, by the words that it uses.

@@ -9,10 +9,10 @@ import click
 from click.core import ParameterSource
 
 if TYPE_CHECKING:
-    from instructmove_ros.cluster.shards import Shard
+    from instructmove_ros.evaluation.run import Run
     from instructmove_ros.objects.library import Library
-    from instructmove_ros.trials.run import Run
-    from instructmove_ros.workers import Crew
+    from instructmove_ros.utils.parallel.pool import Crew
+    from instructmove_ros.utils.parallel.shards import Shard
 
 _Command = Callable[..., Any]
 _MAX_PROCESSES = 256
@@ -61,7 +61,7 @@ def refuse_beside(option: str, names: Iterable[str]) -> None:
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> "Shard | None":
-    from instructmove_ros.cluster.shards import Shard
+    from instructmove_ros.utils.parallel.shards import Shard
 
     return None if text is None else Shard.parse(text)
 
@@ -199,7 +199,7 @@ def crew(settings: dict[str, Any]) -> AbstractContextManager["int | Crew"]:
     if not (gpus == 0 or 0.001 <= gpus < 1 or (1 <= gpus <= 64 and gpus.is_integer())):
         raise click.UsageError("--gpus is a share of one GPU, such as 0.25, or a whole number")
 
-    from instructmove_ros.cluster.ray_crew import connected
+    from instructmove_ros.utils.parallel.ray_pool import connected
 
     return connected(address, workers, gpus, patience)
 
@@ -212,8 +212,8 @@ def parse_run(
     **settings: Any,
 ) -> "Run":
     from instructmove_ros.config import Simulation, load_config, parse_resolution
+    from instructmove_ros.evaluation.run import Run
     from instructmove_ros.policies.options import PolicyOptions
-    from instructmove_ros.trials.run import Run
 
     playing = {key: settings.pop(key, None) for key in PolicyOptions.model_fields}
     rig = load_config(config, "sim")
@@ -229,6 +229,6 @@ def parse_run(
 
 def parse_library(sources: str) -> "Library":
     from instructmove_ros.objects.library import open_library
-    from instructmove_ros.tasks.scenes import Conditions
+    from instructmove_ros.tasks.sampling import Conditions
 
     return open_library(Conditions.checked({"objects": sources}, "").objects)

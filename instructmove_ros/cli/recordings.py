@@ -44,11 +44,11 @@ def judge(
     as_json: bool,
 ) -> None:
     """Judge an episode from its recording alone."""
-    from instructmove_ros.episodes.reader import Episode
-    from instructmove_ros.tracking.masks import Masks
-    from instructmove_ros.tracking.sam import Sam2
-    from instructmove_ros.trials.rescore import check_trackable, rescore
-    from instructmove_ros.trials.terminal import describe
+    from instructmove_ros.data.recording.reader import Episode
+    from instructmove_ros.evaluation.rescore import check_trackable, rescore
+    from instructmove_ros.evaluation.terminal import describe
+    from instructmove_ros.rig.tracking.masks import Masks
+    from instructmove_ros.rig.tracking.sam import Sam2
 
     if masks and tracking != "rgbd":
         raise InstructMoveError("masks help only the camera tracker; add --tracking rgbd")
@@ -88,12 +88,12 @@ def _score(value: float | None) -> str:
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 def inspect(path: Path) -> None:
     """Check a recording, or all those in a folder, for damage and gaps."""
-    from instructmove_ros.cluster.shards import refuse_ungathered
-    from instructmove_ros.episodes import inspection
+    from instructmove_ros.data.recording import validation
+    from instructmove_ros.utils.parallel.shards import refuse_ungathered
 
     refuse_ungathered(path)
-    files, faulty = inspection.find_episodes(path), 0
-    for found in map(inspection.inspect, files):
+    files, faulty = validation.find_episodes(path), 0
+    for found in map(validation.inspect, files):
         faulty += bool(found.problems)
         whole = f'is whole: {found.duration:.1f} s, "{found.instruction}"'
         click.echo(f"{found.path} {'; '.join([*(found.problems or [whole]), *found.warnings])}")
@@ -108,7 +108,7 @@ def inspect(path: Path) -> None:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def recover(folder: Path) -> None:
     """Mend the recordings in a folder that a crash cut short."""
-    from instructmove_ros.trials import recovery
+    from instructmove_ros.data.recording import recovery
 
     unfinished = recovery.unfinished_in(folder)
     for path in unfinished:

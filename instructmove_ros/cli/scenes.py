@@ -23,8 +23,8 @@ def scenes(out: Path | None, **settings: Any) -> None:
     """Write episode specs, one JSON line each."""
     from rich.progress import track
 
-    from instructmove_ros.files import write_whole
-    from instructmove_ros.trials.terminal import console
+    from instructmove_ros.evaluation.terminal import console
+    from instructmove_ros.utils.files import write_whole
 
     run = options.parse_run(**settings)
     lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.trials())
@@ -43,7 +43,7 @@ def scenes(out: Path | None, **settings: Any) -> None:
 
 def _holds_specs(path: Path) -> bool:
     """Specs can be made again from their seeds, so only they may be replaced."""
-    from instructmove_ros.section import MAX_JSON_BYTES, json_object
+    from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
     with path.open("rb") as file:
         lines = iter(lambda: file.readline(MAX_JSON_BYTES), b"")

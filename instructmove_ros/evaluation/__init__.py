@@ -1,1 +1,1 @@
-"""Trials on a live graph: from one scene to the next, with or without an operator."""
+"""Running trials, and the folder, statistics and report that they leave."""

@@ -2,18 +2,19 @@
 
 import time
 
-from instructmove_ros import interface, messages
-from instructmove_ros.drivers.follower import Follower
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.health import WARN, Health
-from instructmove_ros.motion.goal import Goal
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import ARM, RIG_ARGUMENTS, parse_config, patience
-from instructmove_ros.nodes.trajectories import Trajectories
+from instructmove_ros.nodes.bringup.arguments import ARM, RIG_ARGUMENTS, parse_config, patience
+from instructmove_ros.nodes.trajectory_server import Trajectories
+from instructmove_ros.planning.execution.trajectory_goal import Goal
 from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.rig.drivers.follower import Follower
+from instructmove_ros.rig.health import WARN, Health
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _BRAKING_TIMEOUT = 3.0
 _OBJECTS_TIMEOUT = 2 * NANOSECONDS

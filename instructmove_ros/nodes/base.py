@@ -19,13 +19,14 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
-from instructmove_ros.exiting import exit_with
-from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
-from instructmove_ros.nodes.process import LAUNCHER_VARIABLE
-from instructmove_ros.nodes.settings import Argument
+from instructmove_ros.nodes.bringup.arguments import Argument
+from instructmove_ros.nodes.bringup.process import LAUNCHER_VARIABLE
+from instructmove_ros.rig.health import OK, Health
+from instructmove_ros.utils.process_exit import exit_with
 
 _SPIN_PERIOD = 0.015
 _CALLBACKS_PER_SPIN = 8

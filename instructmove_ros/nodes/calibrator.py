@@ -5,21 +5,27 @@ from pathlib import Path
 
 import numpy as np
 
-from instructmove_ros import interface, messages
-from instructmove_ros.calibration import board
-from instructmove_ros.calibration.detection import View, detect
-from instructmove_ros.calibration.output import check_writable, poses_yaml, save, summary
-from instructmove_ros.calibration.routine import collect
-from instructmove_ros.calibration.solution import solve
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.health import OK, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.mover import TIMEOUT, Mover
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, Argument, backend_of, parse_config
+from instructmove_ros.nodes.bringup.arguments import (
+    RIG_ARGUMENTS,
+    Argument,
+    backend_of,
+    parse_config,
+)
+from instructmove_ros.nodes.motion_client import TIMEOUT, Mover
 from instructmove_ros.planning.planners import load_planner
+from instructmove_ros.rig.calibration import board
+from instructmove_ros.rig.calibration.detection import View, detect
+from instructmove_ros.rig.calibration.output import check_writable, poses_yaml, save, summary
+from instructmove_ros.rig.calibration.routine import collect
+from instructmove_ros.rig.calibration.solution import solve
+from instructmove_ros.rig.health import OK, Health
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Arm
 

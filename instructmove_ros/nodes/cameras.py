@@ -3,14 +3,15 @@
 from functools import partial
 from typing import Any
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import Config
-from instructmove_ros.drivers.realsense import Capture, RealSense
-from instructmove_ros.drivers.realsense_devices import Mode, usb_context
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import ERROR, OK, Health
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.rig.drivers.realsense import Capture, RealSense
+from instructmove_ros.rig.drivers.realsense_devices import Mode, usb_context
+from instructmove_ros.rig.health import ERROR, OK, Health
 
 
 class CameraPublishers:

@@ -6,15 +6,16 @@ from functools import partial
 
 import cv2
 
-from instructmove_ros import interface, messages
-from instructmove_ros.console.overlay import Overlay
-from instructmove_ros.console.server import SERVICES, PageServer
-from instructmove_ros.console.status import EXPERT_ACTIONS, Ruling, Status
-from instructmove_ros.console.view import View
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, Health, HealthBoard
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, ROBOT, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, ROBOT, parse_config
+from instructmove_ros.rig.console.overlay import Overlay
+from instructmove_ros.rig.console.server import SERVICES, PageServer
+from instructmove_ros.rig.console.status import EXPERT_ACTIONS, Ruling, Status
+from instructmove_ros.rig.console.view import View
+from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import load_robot
 
 _PERIOD = 0.1  # Seconds between updates of an open page.

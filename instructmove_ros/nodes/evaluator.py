@@ -5,21 +5,27 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import entry_points
 
-from instructmove_ros import interface, messages
-from instructmove_ros.console.status import TRIAL_ACTIONS, Ruling, Status
-from instructmove_ros.episodes.spool import lack_of_room
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.write_queue import lack_of_room
+from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.conductor import conduct
-from instructmove_ros.evaluation.desk import Desk
-from instructmove_ros.health import OK, Health, HealthBoard
+from instructmove_ros.evaluation.live.prompts import Desk
+from instructmove_ros.evaluation.live.session import conduct
 from instructmove_ros.interface import Topic
-from instructmove_ros.judge.verdict import Verdict
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.settings import TRIAL_ARGUMENTS, is_guided, out_folder, parse_run
+from instructmove_ros.nodes.bringup.arguments import (
+    TRIAL_ARGUMENTS,
+    is_guided,
+    out_folder,
+    parse_run,
+)
+from instructmove_ros.rig.console.status import TRIAL_ACTIONS, Ruling, Status
+from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.result import Override
 
 _SIM_POLLS = 10  # In each control period, since the simulation waits for every command.
 _SHOW_PERIOD = 0.1

@@ -2,12 +2,13 @@
 
 import time
 
-from instructmove_ros import interface, messages
-from instructmove_ros.drivers.listener import NO_VETO, Listener
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.health import Health
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import ARM, RIG_ARGUMENTS, parse_config, patience
+from instructmove_ros.nodes.bringup.arguments import ARM, RIG_ARGUMENTS, parse_config, patience
+from instructmove_ros.rig.drivers.passive_arm import NO_VETO, Listener
+from instructmove_ros.rig.health import Health
 from instructmove_ros.robot.embodiment import load_robot
 
 

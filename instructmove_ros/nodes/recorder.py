@@ -3,13 +3,14 @@
 import time
 from functools import partial
 
-from instructmove_ros import interface, messages
-from instructmove_ros.episodes.recording import Recording
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.recorder import Recording
+from instructmove_ros.data.result import Result, episode_path
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, WARN, Health
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import (
+from instructmove_ros.nodes.bringup.arguments import (
     OUT,
     RIG_ARGUMENTS,
     ROBOT,
@@ -19,8 +20,8 @@ from instructmove_ros.nodes.settings import (
     parse_config,
     tracking_of,
 )
+from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.result import Result, episode_path
 
 _CLOSE_TIMEOUT = 4.0  # Seconds; `ros2 launch` loses patience after five.
 

@@ -6,34 +6,35 @@ from pathlib import Path
 
 import numpy as np
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
+from instructmove_ros.data import messages
+from instructmove_ros.data.streams import Assembler
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.placing import Placing
+from instructmove_ros.evaluation.terminal import describe
 from instructmove_ros.geometry import Array
-from instructmove_ros.health import OK, Health
-from instructmove_ros.judge.judging import judge
-from instructmove_ros.judge.moment import moment_of
-from instructmove_ros.judge.sight import MAX_BLIND_TIME
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.mover import Mover
-from instructmove_ros.nodes.settings import (
+from instructmove_ros.nodes.bringup.arguments import (
     RIG_ARGUMENTS,
     Argument,
     backend_of,
     parse_config,
     switch,
 )
+from instructmove_ros.nodes.motion_client import Mover
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
-from instructmove_ros.replay.approach import approach
-from instructmove_ros.replay.playing import play
-from instructmove_ros.replay.script import PAUSE, load_script
-from instructmove_ros.replay.speed import checked_speed
+from instructmove_ros.rig.health import OK, Health
+from instructmove_ros.rig.replay.approach import approach
+from instructmove_ros.rig.replay.commands import PAUSE, load_script
+from instructmove_ros.rig.replay.player import play
+from instructmove_ros.rig.replay.speed import checked_speed
+from instructmove_ros.rig.scene_setup import Placing
 from instructmove_ros.robot.embodiment import CONTROL_RATE
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.streams import Assembler
-from instructmove_ros.trials.terminal import describe
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.tasks.judge.world_state import moment_of
 
 _ARGUMENTS = (
     *RIG_ARGUMENTS,

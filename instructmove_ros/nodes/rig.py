@@ -9,12 +9,13 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
-from instructmove_ros.health import ERROR, HealthBoard
+from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.describer import Describer
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, backend_of, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, backend_of, parse_config
+from instructmove_ros.nodes.description_publisher import Describer
+from instructmove_ros.rig.health import ERROR, HealthBoard
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.tasks.spec import Spec
 

@@ -4,16 +4,17 @@ import time
 
 import cv2
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.health import OK, WARN, Health
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, ROBOT, parse_config
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, ROBOT, parse_config
+from instructmove_ros.rig.health import OK, WARN, Health
+from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.tracker import Tracker
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.tracking.feed import Feed
-from instructmove_ros.tracking.tracker import Tracker
 
 
 class TrackerNode(BaseNode):

@@ -21,9 +21,15 @@ from rclpy.task import Future
 
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.motion.goal import Code, Goal, Outcome, read_tolerances, refused
+from instructmove_ros.planning.execution.trajectory_goal import (
+    Code,
+    Goal,
+    Outcome,
+    read_tolerances,
+    refused,
+)
 from instructmove_ros.robot.embodiment import Arm
-from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _FEEDBACK_PERIOD = 0.05  # As ros2_control's.
 _SWITCH_INTERVAL = 0.0005  # The loop waits this long for this thread after each system call.

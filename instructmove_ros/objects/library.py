@@ -15,7 +15,7 @@ from instructmove_ros.objects import robofollow, store
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG, instances
 from instructmove_ros.objects.inventory import twins
-from instructmove_ros.objects.inventory.listing import Inventory, is_inventory, read_inventory
+from instructmove_ros.objects.inventory.inventory import Inventory, is_inventory, read_inventory
 from instructmove_ros.objects.inventory.matching import ANY_SPLIT, crosses_splits
 from instructmove_ros.objects.labels import SPLITS, Labels, Noun
 from instructmove_ros.objects.model import INSTANCES, build

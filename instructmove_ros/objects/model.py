@@ -12,9 +12,9 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import QUARTER_TURN, Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.labels import Labels, Noun, friction_of
+from instructmove_ros.objects.mass_properties import hull, mass_properties
 from instructmove_ros.objects.mesh import Mesh
 from instructmove_ros.objects.paint import Look, Rgb, rgb
-from instructmove_ros.objects.solid import hull, mass_properties
 
 T = TypeVar("T")
 Words = str | Sequence[str]

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.files import replacing
+from instructmove_ros.utils.files import replacing
 
 _MAX_BYTES = 100_000_000
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from itertools import product
 
 from instructmove_ros.objects.asset import Asset
+from instructmove_ros.objects.containers import Wall, round_vessel
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.mesh import box, ellipsoid, rod
 from instructmove_ros.objects.model import Model, assemble
 from instructmove_ros.objects.paint import Look, rgb
-from instructmove_ros.objects.vessel import Wall, round_vessel
 
 COLORS = ("red", "green", "yellow", "blue")
 

@@ -17,11 +17,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.files import replacing
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.labels import Labels, Noun
-from instructmove_ros.section import Section
+from instructmove_ros.utils.files import replacing
+from instructmove_ros.utils.schema import Section
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
 _MAX_HULLS = 64

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
+from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, pinches, surface
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.paths import densify, with_opening
-from instructmove_ros.planning.pinches import TIP_CLEARANCE, pinches, surface
 from instructmove_ros.planning.placements import leaning, plan_placement
+from instructmove_ros.planning.rrt import densify, with_opening
 from instructmove_ros.robot.embodiment import Arm, Gripper, Robot
 
 # Tilts about the closing axis keep the pads on the same faces; rolls, across it, do not.

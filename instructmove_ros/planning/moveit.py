@@ -20,7 +20,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.planning.moveit_config import arm_group, planning_parameters
 from instructmove_ros.planning.moveit_scene import obstacle_names, scene_of
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.planning.paths import clearances, densify, with_opening
+from instructmove_ros.planning.rrt import clearances, densify, with_opening
 from instructmove_ros.robot.embodiment import Robot
 
 _SERVER = (sys.executable, "-P", "-m", "instructmove_ros.planning.moveit_server")

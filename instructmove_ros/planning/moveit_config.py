@@ -5,10 +5,10 @@ from typing import Any
 import yaml
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.paths import shared
 from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, Limits
+from instructmove_ros.utils.paths import shared
 
 _HEADROOM = 0.8  # Of the limiter's limits, which MoveIt's timing can otherwise just exceed.
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, invert, to_local, to_parent
 from instructmove_ros.objects.asset import Asset
+from instructmove_ros.robot.collision_model import cover_box
 from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.robot.envelope import cover_box
-from instructmove_ros.robot.sweep import Sweep, separation
+from instructmove_ros.robot.swept_volume import Sweep, separation
 
 _FAR = 0.06  # Gaps beyond this are reported as this.
 _BETWEEN_FINGERS = 0.018  # Radius kept clear there, so that passing by never looks like reaching.

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
 from instructmove_ros.objects.asset import Asset, Cavity
+from instructmove_ros.planning.grasp_sampling import surface
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.paths import densify, with_opening
-from instructmove_ros.planning.pinches import surface
+from instructmove_ros.planning.rrt import densify, with_opening
 from instructmove_ros.robot.embodiment import Arm, Robot
 
 _FILL = 0.9  # The share of a container's opening that an object may span.

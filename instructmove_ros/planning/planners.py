@@ -12,7 +12,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.moveit import MoveIt
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.planning.paths import Search, route, search
+from instructmove_ros.planning.rrt import Search, route, search
 from instructmove_ros.robot.embodiment import Robot
 
 Planner = Callable[[Obstacles, Array, Array, np.random.Generator], Array | None]

@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
+from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.fingerprint import Fingerprint
-from instructmove_ros.policies.timing import Execution
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
 
 

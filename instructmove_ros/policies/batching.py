@@ -6,9 +6,9 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
-from instructmove_ros.policies.caller import Caller
-from instructmove_ros.policies.link import Observation, Reply
-from instructmove_ros.workers import STALL_TIMEOUT
+from instructmove_ros.policies.inference_thread import Caller
+from instructmove_ros.policies.policy import Observation, Reply
+from instructmove_ros.utils.parallel.pool import STALL_TIMEOUT
 
 T = TypeVar("T")
 

@@ -19,8 +19,8 @@ from typing import Any
 
 import numpy as np
 
-from instructmove_ros.paths import shared
-from instructmove_ros.policies.fingerprint import Fingerprint, digest, file_digests
+from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
+from instructmove_ros.utils.paths import shared
 
 _OUR_PACKAGES = ("instructmove_ros", "sim_bridge", "teleop")
 _SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")

@@ -9,23 +9,24 @@ from pathlib import Path
 from threading import Event
 from typing import Any, Self, TypeVar, cast
 
+from instructmove_ros.data.execution_stats import Execution, Log
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
+from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.manifest import Manifest
 from instructmove_ros.policies import preflight
-from instructmove_ros.policies.asking import Answer, Asker
-from instructmove_ros.policies.caller import Caller
-from instructmove_ros.policies.fingerprint import Fingerprint, digest, file_digests
+from instructmove_ros.policies.chunking import Playback, SmoothPlayback
 from instructmove_ros.policies.history import Frame, History
-from instructmove_ros.policies.link import BadActionError, BadShapeError, Link, PolicyError
+from instructmove_ros.policies.inference import Answer, Asker
+from instructmove_ros.policies.inference_thread import Caller
+from instructmove_ros.policies.local import ClassLink
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.playback import Playback, SmoothPlayback
+from instructmove_ros.policies.policy import BadActionError, BadShapeError, Link
 from instructmove_ros.policies.seeding import seed_of
-from instructmove_ros.policies.timing import Execution, Log
-from instructmove_ros.policies.translation import periods
-from instructmove_ros.policies.user import ClassLink
+from instructmove_ros.policies.transforms import periods
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 
 MAX_FRAMES = 64
 _MAX_OFFSET = 300  # Frames. The pictures of all that time are kept.

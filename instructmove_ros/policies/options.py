@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from instructmove_ros.policies.link import MAX_CHUNK
-from instructmove_ros.section import AnyCase, Section
+from instructmove_ros.policies.policy import MAX_CHUNK
+from instructmove_ros.utils.schema import AnyCase, Section
 
 _ASYNC_MAX_AGE = 1.0
 _WARM_UP_FACTOR = 10  # A first call may have to compile the model.

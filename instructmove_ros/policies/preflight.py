@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.policies.link import Link, PolicyError
+from instructmove_ros.policies.policy import Link
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.snapshot import Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 
 _FIRST_STEP = 0.5
 """Radians from the present pose, beyond which a first action is a leap."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.snapshot import NANOSECONDS
+from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _MAX_GAP = NANOSECONDS // 2  # Between two joint states that a pose may be interpolated over.
 

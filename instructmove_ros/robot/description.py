@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import WORLD_FRAME, optical_frame
-from instructmove_ros.paths import shared
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import mesh_path
+from instructmove_ros.utils.paths import shared
 
 
 def urdf_of(robot: Robot) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 
 from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array, Pose, invert, transform
-from instructmove_ros.paths import shared
 from instructmove_ros.robot.cameras import Camera
-from instructmove_ros.robot.envelope import Envelope, parts_of
+from instructmove_ros.robot.collision_model import Envelope, parts_of
 from instructmove_ros.robot.kinematics import Chain, PiperXInverse
-from instructmove_ros.robot.redundant import NewtonInverse
+from instructmove_ros.robot.numerical_ik import NewtonInverse
 from instructmove_ros.robot.urdf import Link, read_links
+from instructmove_ros.utils.paths import shared
 
 CONTROL_RATE = 30
 CONTROL_PERIOD_NS = 1_000_000_000 // CONTROL_RATE

@@ -15,8 +15,8 @@ from pydantic import Field
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.robot.sweep import SPACING, Sweep
-from instructmove_ros.section import Section
+from instructmove_ros.robot.swept_volume import SPACING, Sweep
+from instructmove_ros.utils.schema import Section
 
 _MEASUREMENT_LAG = 0.1  # Seconds, of servo and transport together.
 _OVERRUN = 0.003  # Metres that an arm may run past its target, for each rad/s that it brakes from.

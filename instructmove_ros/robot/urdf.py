@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, transform
-from instructmove_ros.paths import shared
+from instructmove_ros.utils.paths import shared
 
 
 @dataclass(frozen=True, eq=False)

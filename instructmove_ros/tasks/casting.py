@@ -10,7 +10,7 @@ from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.inventory.twins import is_recipe
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.library import ByCategory, Library, load
-from instructmove_ros.planning.pinches import TIP_CLEARANCE, pinches
+from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, pinches
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.tasks.attributes import cue
 from instructmove_ros.tasks.seeds import shuffled

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from instructmove_ros.errors import choose
 from instructmove_ros.tasks.robofollow.cells import round_size, tasks_of
 from instructmove_ros.tasks.robofollow.task import motion_of
-from instructmove_ros.tasks.scenes import make_spec
+from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
 
 

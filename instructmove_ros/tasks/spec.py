@@ -13,7 +13,7 @@ from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.robot.embodiment import Robot, load_robot
-from instructmove_ros.section import Section
+from instructmove_ros.utils.schema import Section
 
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
 _SIZE_TOLERANCE = 0.001  # Metres. A spec typed by hand may round to millimetres.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local, to_parent
+from instructmove_ros.planning.grasp_sampling import surface
 from instructmove_ros.planning.obstacles import Body
-from instructmove_ros.planning.pinches import surface
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import Robot
 

@@ -8,7 +8,7 @@ from lerobot.configs import parser
 from lerobot.envs.configs import EnvConfig
 
 if TYPE_CHECKING:
-    from instructmove_ros.learning.manifest import Manifest
+    from instructmove_ros.data.manifest import Manifest
 
 _PASSED_ON = (
     *("task", "split", "objects", "language", "wording", "randomize", "time_limit"),
@@ -39,7 +39,7 @@ class InstructMoveEnvConfig(EnvConfig):
 
     def __post_init__(self) -> None:
         """A mistake must not first show at the evaluation, hours into a training."""
-        from sim_bridge.lerobot_environment import LerobotEnv
+        from sim_bridge.gym.lerobot_env import LerobotEnv
 
         settings = self.sim_settings()
         LerobotEnv(**settings["kwargs"]["gym_kwargs"]).close()
@@ -70,7 +70,7 @@ class InstructMoveEnvConfig(EnvConfig):
 
     def _manifest(self) -> "Manifest":
         """lerobot tells an environment nothing of the policy, so this reads the command line."""
-        from instructmove_ros.learning.manifest import Manifest
+        from instructmove_ros.data.manifest import Manifest
         from instructmove_ros.policies.lerobot.checkpoint import Checkpoint, training_manifest
 
         root, repo, settings = map(

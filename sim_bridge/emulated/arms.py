@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge.emulated.can_bus import Frame, Wire
 from sim_bridge.emulated.firmware import Firmware

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.config import Config
-from instructmove_ros.drivers.realsense_devices import Mode, sdk
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
+from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.snapshot import Picture
+from instructmove_ros.robot.snapshot import Picture
 from sim_bridge.emulated.noise import D405, D455, Model, Noise
 
 _FAULTS = (

@@ -8,18 +8,24 @@ from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 
-from instructmove_ros import interface, messages
-from instructmove_ros.calibration.board import board_surface
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.health import WARN, Health
 from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.bringup.arguments import (
+    EMULATOR_ARGUMENTS,
+    parse_config,
+    parse_run,
+    switch,
+)
 from instructmove_ros.nodes.cameras import CameraPublishers
-from instructmove_ros.nodes.settings import EMULATOR_ARGUMENTS, parse_config, parse_run, switch
+from instructmove_ros.rig.calibration.board import board_surface
+from instructmove_ros.rig.health import WARN, Health
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.arms import EmulatedArms
 from sim_bridge.emulated.cameras import SoftwareCameras
-from sim_bridge.emulated.filming import Filming
+from sim_bridge.emulated.render_thread import Filming
 from sim_bridge.world import Scene
 
 _LONGEST_STEP = 0.1  # Seconds. After a longer stall, emulated time falls behind instead.

@@ -5,32 +5,33 @@ from functools import partial
 
 import numpy as np
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
-from instructmove_ros.console.status import ACTIONS, EXPERT_ACTIONS, Status
-from instructmove_ros.deployment.readiness import recorder_behind
-from instructmove_ros.episodes.spool import lack_of_room
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.recovery import unfinished_in
+from instructmove_ros.data.recording.write_queue import lack_of_room
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.streams import Assembler, command_messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.health import HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import (
+from instructmove_ros.nodes.bringup.arguments import (
     TELEOP_ARGUMENTS,
     out_folder,
     parse_collection,
     parse_config,
 )
+from instructmove_ros.rig.console.status import ACTIONS, EXPERT_ACTIONS, Status
+from instructmove_ros.rig.health import HealthBoard
+from instructmove_ros.rig.readiness import recorder_behind
 from instructmove_ros.robot.embodiment import CONTROL_RATE
-from instructmove_ros.streams import Assembler, command_messages
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.recovery import unfinished_in
-from instructmove_ros.trials.result import Result
-from teleop import keyboard
-from teleop.demonstrator import Demonstrator
-from teleop.gestures import Squeezes
-from teleop.shelf import Shelf
-from teleop.workflow import Rig, Workflow
-from teleop.wrapping_up import reporting
+from teleop.background_report import reporting
+from teleop.collection_folder import Shelf
+from teleop.expert_session import Demonstrator
+from teleop.leaders import keyboard
+from teleop.leaders.gestures import Squeezes
+from teleop.session import Rig, Workflow
 
 _PATIENCE = 30.0  # Seconds, after which the terminal too says what the collection waits for.
 

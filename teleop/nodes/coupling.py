@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
-from instructmove_ros.health import OK, WARN, Health, HealthBoard
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.rig.health import OK, WARN, Health, HealthBoard
 from instructmove_ros.robot.embodiment import Arm, load_robot
-from instructmove_ros.snapshot import NANOSECONDS
-from teleop.engagement import SILENCE, Engagement
+from instructmove_ros.robot.snapshot import NANOSECONDS
+from teleop.leaders.engagement import SILENCE, Engagement
 
 
 class Coupling(BaseNode):

@@ -7,29 +7,30 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
-from instructmove_ros.console.instruction import REPEAT_WINDOW, Repeats, checked_instruction
-from instructmove_ros.console.status import DEPLOYMENT_ACTIONS, Control, Status
-from instructmove_ros.deployment.plan import IDLE
-from instructmove_ros.deployment.preparation import Idle, Policy, Preparation
-from instructmove_ros.deployment.readiness import recorder_behind
-from instructmove_ros.deployment.senses import Rig, Senses
-from instructmove_ros.deployment.workflow import Workflow
-from instructmove_ros.episodes.spool import lack_of_room
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.write_queue import lack_of_room
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.deploy.config import IDLE
+from instructmove_ros.evaluation.deploy.policy_loader import Idle, Policy, Preparation
+from instructmove_ros.evaluation.deploy.session import Workflow
 from instructmove_ros.geometry import Array
-from instructmove_ros.health import ERROR, OK, WARN, Health, HealthBoard
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.deploying import DEPLOY_ARGUMENTS, parse_plan
-from instructmove_ros.nodes.settings import out_folder, parse_config
-from instructmove_ros.policies.names import load_agent
+from instructmove_ros.nodes.bringup.arguments import out_folder, parse_config
+from instructmove_ros.nodes.bringup.deploy_arguments import DEPLOY_ARGUMENTS, parse_plan
+from instructmove_ros.policies.loading import load_agent
+from instructmove_ros.rig.console.status import DEPLOYMENT_ACTIONS, Control, Status
+from instructmove_ros.rig.health import ERROR, OK, WARN, Health, HealthBoard
+from instructmove_ros.rig.monitor import Rig, Senses
+from instructmove_ros.rig.readiness import recorder_behind
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.trials.folder import ResultsFolder
-from instructmove_ros.trials.result import Result
-from teleop.takeover import Keys, LeaderArms
+from instructmove_ros.tasks.typed_text import REPEAT_WINDOW, Repeats, checked_instruction
+from teleop.leaders.takeover import Keys, LeaderArms
 
 _SIM_POLLS = 4  # In each control period, so that every step of the simulation gets its command.
 _SIM_PATIENCE = 0.2  # Seconds without a step after which the rig is looked at anyway.

@@ -4,13 +4,14 @@ import time
 
 import numpy as np
 
-from instructmove_ros import interface, messages
+from instructmove_ros import interface
 from instructmove_ros.config import robot_of
-from instructmove_ros.health import HealthBoard
+from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.rig.health import HealthBoard
 from instructmove_ros.robot.embodiment import CONTROL_RATE
-from teleop.keyboard import KEY_TIMEOUT, KeyboardLeader
+from teleop.leaders.keyboard import KEY_TIMEOUT, KeyboardLeader
 
 
 class KeyboardNode(BaseNode):

@@ -2,14 +2,15 @@
 
 import time
 
-from instructmove_ros import interface, messages
-from instructmove_ros.console.status import ACTIONS, Status
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.data.streams import Assembler
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.settings import RIG_ARGUMENTS, parse_run
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_run
+from instructmove_ros.rig.console.status import ACTIONS, Status
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.streams import Assembler
 from instructmove_ros.tasks.spec import Spec
-from teleop.rehearsal import Rehearsal
+from teleop.leaders.scripted import Rehearsal
 
 _RETRY = 1.0
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from instructmove_ros.errors import InstructMoveError, check_format
-from instructmove_ros.objects import user_files
+from instructmove_ros.objects import spreadsheets
 from instructmove_ros.objects.labels import asset_name
 from instructmove_ros.objects.units import MASSES, SIZES
 
@@ -59,7 +59,7 @@ def read_rows(path: Path) -> tuple[list[Row], list[str]]:
         raise InstructMoveError(f"{path} lists over {_MAX_OBJECTS} objects; split it in two")
     rows, ignored = [], set()
     for where, pairs in listed:
-        with user_files.located(where):
+        with spreadsheets.located(where):
             rows.append(_row(where, pairs))
         ignored |= {heading for heading, cell in pairs if cell and not _column(heading)[0]}
     return rows, sorted(ignored - {""})
@@ -67,25 +67,25 @@ def read_rows(path: Path) -> tuple[list[Row], list[str]]:
 
 def _from_table(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
     columns = f"the columns {', '.join(_REQUIRED)}"
-    headings, rows = user_files.read_rows(path, lambda cells: len(set(_keys(cells))) > 2, columns)
+    headings, rows = spreadsheets.read_rows(path, lambda cells: len(set(_keys(cells))) > 2, columns)
     under = [asset_name(cell) for cell in rows[0][1]]
     if len(rows) > 1 and any(under) and {*under} <= {"", *SIZES.factors, *MASSES.factors}:
         headings = [" ".join(pair).strip() for pair in zip_longest(headings, under, fillvalue="")]
         del rows[0]
-    with user_files.located(str(path)):
+    with spreadsheets.located(str(path)):
         _check_headings(headings, "column")
     return [(where, list(zip(headings, cells, strict=False))) for where, cells in rows]
 
 
 def _from_yaml(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
     listed = []
-    with user_files.yaml_nodes(path) as root:
+    with spreadsheets.yaml_nodes(path) as root:
         for entry in _entries(root):
-            pairs = [(key, _yaml_cell(value)) for key, value in user_files.pairs(entry)]
+            pairs = [(key, _yaml_cell(value)) for key, value in spreadsheets.pairs(entry)]
             try:
                 _check_headings([key for key, _ in pairs], "key")
             except InstructMoveError as error:
-                raise user_files.misplaced(entry, str(error)) from None
+                raise spreadsheets.misplaced(entry, str(error)) from None
             listed.append((f"{path}, line {entry.start_mark.line + 1}", pairs))
             if len(listed) > _MAX_OBJECTS:
                 break
@@ -98,12 +98,12 @@ def _entries(root: yaml.Node | None) -> Iterator[yaml.Node]:
     if isinstance(root, yaml.SequenceNode):
         yield from root.value
         return
-    for key, value in user_files.pairs(root) if root else ():
+    for key, value in spreadsheets.pairs(root) if root else ():
         if key == "format":
             check_format("it", _yaml_cell(value), _FORMAT)
         if key == "objects":
             if not isinstance(value, yaml.SequenceNode):
-                raise user_files.misplaced(
+                raise spreadsheets.misplaced(
                     value, "expected a list of entries such as '- name: ...'"
                 )
             yield from value.value
@@ -113,7 +113,7 @@ def _yaml_cell(node: yaml.Node) -> str:
     """A list reads as its items with commas between."""
     items = node.value if isinstance(node, yaml.SequenceNode) else [node]
     if not all(isinstance(item, yaml.ScalarNode) for item in items):
-        raise user_files.misplaced(node, "expected a word, a number or a list of words")
+        raise spreadsheets.misplaced(node, "expected a word, a number or a list of words")
     return ", ".join(item.value.strip() for item in items if not item.tag.endswith(":null"))
 
 
@@ -151,7 +151,7 @@ def _row(where: str, pairs: list[tuple[str, str]]) -> Row:
         key, unit = _column(heading)
         if key and len(cell) > _MAX_CELL:
             raise InstructMoveError(f"{heading} is over {_MAX_CELL} characters; shorten it")
-        if key and not user_files.is_blank(cell):
+        if key and not spreadsheets.is_blank(cell):
             row.cells[key], row.units[key] = cell, unit
     if missing := [key for key in _REQUIRED if key not in row.cells]:
         raise InstructMoveError(f"the {missing[0]} is missing; fill it in, or remove the object")

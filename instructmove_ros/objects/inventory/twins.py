@@ -17,13 +17,13 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
 from instructmove_ros.objects.catalog import CATALOG, instances
 from instructmove_ros.objects.finishes import finish
-from instructmove_ros.objects.inventory import forms
-from instructmove_ros.objects.inventory.repainting import repainted
+from instructmove_ros.objects.inventory import primitives
+from instructmove_ros.objects.inventory.recolouring import repainted
 from instructmove_ros.objects.labels import UNKNOWN, Labels, Noun, friction_of
+from instructmove_ros.objects.mass_properties import estimate_mass, is_possible, mass_properties
 from instructmove_ros.objects.model import Draw, Model, assemble
 from instructmove_ros.objects.paint import COLORS
-from instructmove_ros.objects.solid import estimate_mass, is_possible, mass_properties
-from instructmove_ros.section import Section
+from instructmove_ros.utils.schema import Section
 
 PLAIN = "plain"
 """Stands for a plain form of the object's shape."""
@@ -154,7 +154,9 @@ def _original(twin: Twin) -> tuple[Labels, Model]:
     color = "brown" if twin.material == "wood" else _paint(twin, "gray")
     like = Labels(PLAIN, twin.category, twin.split, color, twin.shape, twin.material)
     hollow = twin.container == "in" or twin.inner_depth
-    form = forms.thing if not twin.container else forms.vessel if hollow else forms.slab
+    form = (
+        primitives.thing if not twin.container else primitives.vessel if hollow else primitives.slab
+    )
     size = np.maximum(twin.size * 1000, _FORM_MILLIMETRES)
     return like, form(twin.shape, size, finish(Draw(like, 0)))
 

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from instructmove_ros.data.manifest import CAMERA_KEYS, MANIFEST_PATH, Manifest
+from instructmove_ros.data.ranges import widened
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.files import read_bounded
-from instructmove_ros.learning.manifest import CAMERA_KEYS, MANIFEST_PATH, Manifest
-from instructmove_ros.learning.ranges import widened
-from instructmove_ros.section import MAX_JSON_BYTES, json_object
+from instructmove_ros.utils.files import read_bounded
+from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 PREFIX = "lerobot:"
 

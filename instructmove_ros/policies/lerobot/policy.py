@@ -14,11 +14,11 @@ from lerobot.processor import policy_output_to_transition, transition_to_policy_
 from lerobot.utils.import_utils import register_third_party_plugins
 from safetensors import safe_open
 
+from instructmove_ros.data.images import mosaic
+from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.images import mosaic
-from instructmove_ros.learning.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
-from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.embodiment import load_robot
 
 _STATE, _IMAGES = "observation.state", "observation.images."

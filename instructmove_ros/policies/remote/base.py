@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.policies.fingerprint import Fingerprint, digest
-from instructmove_ros.policies.link import Observation, PolicyError, Reply
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.policy_fingerprint import Fingerprint, digest
+from instructmove_ros.errors import InstructMoveError, PolicyError
+from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.faults import (
+from instructmove_ros.policies.remote.errors import (
     ClosedError,
     DownError,
     SlowError,

@@ -14,7 +14,7 @@ import msgpack
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.remote.faults import (
+from instructmove_ros.policies.remote.errors import (
     MalformedError,
     OversizedError,
     PickledError,

@@ -7,18 +7,18 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from instructmove_ros.policies.history import MAX_FRAMES, frame_offsets
-from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
 from instructmove_ros.policies.remote.base import RemoteLink
-from instructmove_ros.policies.remote.faults import (
+from instructmove_ros.policies.remote.errors import (
     MalformedError,
     RefusedError,
     WireError,
     api_key,
     quoted,
 )
-from instructmove_ros.policies.remote.layouts import gather, groot_presets, load_layout, parts
+from instructmove_ros.policies.remote.key_maps import gather, groot_presets, load_layout, parts
 from instructmove_ros.policies.remote.transport import Deadline
 from instructmove_ros.policies.remote.zeromq import Requester
 from instructmove_ros.robot.embodiment import Robot

@@ -5,7 +5,7 @@ import os
 import socket
 
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.faults import DownError
+from instructmove_ros.policies.remote.errors import DownError
 from instructmove_ros.policies.remote.transport import Deadline, dial
 
 

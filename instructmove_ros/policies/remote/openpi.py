@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros.data.images import mosaic
+from instructmove_ros.data.manifest import CAMERA_KEYS, METADATA_KEY, Manifest
+from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.images import mosaic
-from instructmove_ros.learning.manifest import CAMERA_KEYS, METADATA_KEY, Manifest
-from instructmove_ros.policies.fingerprint import Fingerprint
 from instructmove_ros.policies.history import frame_offsets
-from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.base import RemoteLink
-from instructmove_ros.policies.remote.faults import MalformedError, WireError, quoted
-from instructmove_ros.policies.remote.layouts import (
+from instructmove_ros.policies.remote.errors import MalformedError, WireError, quoted
+from instructmove_ros.policies.remote.key_maps import (
     MOSAIC,
     gather,
     load_layout,

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros.data.images import letterbox
+from instructmove_ros.data.manifest import CAMERA_KEYS, Manifest
 from instructmove_ros.geometry import Array
-from instructmove_ros.learning.images import letterbox
-from instructmove_ros.learning.manifest import CAMERA_KEYS, Manifest
-from instructmove_ros.policies.link import Observation
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.policies.remote import codec
-from instructmove_ros.policies.remote.faults import WireError
+from instructmove_ros.policies.remote.errors import WireError
 from instructmove_ros.policies.remote.openpi import DEPTH_FIELDS
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import Manifest
-from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.base import RemoteLink, refuse_layout
-from instructmove_ros.policies.remote.faults import RefusedError
+from instructmove_ros.policies.remote.errors import RefusedError
 from instructmove_ros.policies.remote.transport import Deadline, Prefixed
 from instructmove_ros.robot.embodiment import Robot
 

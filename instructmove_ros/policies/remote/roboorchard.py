@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros.data.images import letterbox, letterbox_window
 from instructmove_ros.geometry import Array, Pose
-from instructmove_ros.learning.images import letterbox, letterbox_window
-from instructmove_ros.policies.link import Observation, Reply
+from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.base import RemoteLink, refuse_layout
-from instructmove_ros.policies.remote.faults import (
+from instructmove_ros.policies.remote.errors import (
     MalformedError,
     OversizedError,
     RefusedError,

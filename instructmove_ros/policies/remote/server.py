@@ -16,20 +16,20 @@ from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
+from instructmove_ros.data.manifest import METADATA_KEY
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.learning.manifest import METADATA_KEY
-from instructmove_ros.policies.caller import Caller
-from instructmove_ros.policies.lerobot.link import LerobotLink
-from instructmove_ros.policies.names import local_link
+from instructmove_ros.policies.inference_thread import Caller
+from instructmove_ros.policies.lerobot.client import LerobotLink
+from instructmove_ros.policies.loading import local_link
+from instructmove_ros.policies.local import ClassLink
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.preflight import agreed_manifest
 from instructmove_ros.policies.remote import codec, openpi
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.faults import WireError, api_key, quoted
-from instructmove_ros.policies.remote.models import NO_LIMIT, Instances, SharedModel
+from instructmove_ros.policies.remote.errors import WireError, api_key, quoted
 from instructmove_ros.policies.remote.requests import RequestReader
+from instructmove_ros.policies.remote.served_models import NO_LIMIT, Instances, SharedModel
 from instructmove_ros.policies.remote.transport import SILENT
-from instructmove_ros.policies.user import ClassLink
 from instructmove_ros.robot.embodiment import Robot
 
 MAX_REQUEST_BYTES = 64 * 2**20

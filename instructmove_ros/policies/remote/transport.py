@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 
 from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
 from instructmove_ros.policies.remote.codec import refuse_pickle
-from instructmove_ros.policies.remote.faults import (
+from instructmove_ros.policies.remote.errors import (
     MAX_REPLY_BYTES,
     ClosedError,
     DownError,

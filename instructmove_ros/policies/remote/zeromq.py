@@ -7,7 +7,7 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.faults import (
+from instructmove_ros.policies.remote.errors import (
     MAX_REPLY_BYTES,
     ClosedError,
     MalformedError,

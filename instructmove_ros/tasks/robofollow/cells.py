@@ -43,3 +43,7 @@ def tasks_of(name: str) -> Mapping[str, Task]:
 def scene_of(spec: Spec) -> int | None:
     """Which of the four scenes it is; None if it is not RoboFollow's."""
     return int(spec.label[0]) if spec.label and spec.label[0] in "1234" else None
+
+
+def is_robofollow(task: str) -> bool:
+    return task.startswith("robofollow/")

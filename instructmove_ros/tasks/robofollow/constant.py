@@ -11,10 +11,10 @@ import numpy as np
 
 from instructmove_ros.errors import choose
 from instructmove_ros.tasks.robofollow.cells import CELLS, tasks_of
+from instructmove_ros.tasks.robofollow.grounding import YAWS
 from instructmove_ros.tasks.robofollow.meaning import Act, Route, the
-from instructmove_ros.tasks.robofollow.phrasing import Style, say
-from instructmove_ros.tasks.robofollow.resolving import YAWS
 from instructmove_ros.tasks.robofollow.task import motion_of
+from instructmove_ros.tasks.robofollow.wording import Style, say
 from instructmove_ros.tasks.spec import Goal, SceneObject, Step
 
 # The published weights, summed up to the last stage that is met.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instructmove_ros.tasks.language import Request
+from instructmove_ros.tasks.language_conditions import Request
 from instructmove_ros.tasks.robofollow.cells import CELLS, LEVELS, TRAIN, WIDE, tasks_of
+from instructmove_ros.tasks.robofollow.grounding import Objects, UnclearError, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Order, about_the_absent
-from instructmove_ros.tasks.robofollow.phrasing import HELD_OUT, TRAINING, Style, say
-from instructmove_ros.tasks.robofollow.resolving import Objects, UnclearError, goal_of
 from instructmove_ros.tasks.robofollow.wide.orders import draw, order_for
+from instructmove_ros.tasks.robofollow.wording import HELD_OUT, TRAINING, Style, say
 from instructmove_ros.tasks.seeds import any_of
 from instructmove_ros.tasks.spec import Goal, SceneObject
 

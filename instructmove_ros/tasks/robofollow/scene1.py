@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from instructmove_ros.tasks.relations import AXES
+from instructmove_ros.tasks.robofollow.grounding import names
 from instructmove_ros.tasks.robofollow.meaning import DIRECTLY, Act, Thing, pick_up, the
-from instructmove_ros.tasks.robofollow.resolving import names
 from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, tasks
 from instructmove_ros.tasks.spec import Relation
 

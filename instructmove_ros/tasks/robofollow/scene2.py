@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from itertools import product
 
-from instructmove_ros.tasks.robofollow import phrasing
+from instructmove_ros.tasks.robofollow import wording
+from instructmove_ros.tasks.robofollow.grounding import find, names
 from instructmove_ros.tasks.robofollow.meaning import Act, Thing, pick_up, the
-from instructmove_ros.tasks.robofollow.resolving import find, names
 from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, Task, Wording, tasks
 
 _RC, _BQ, _RQ, _BC = "red_cylinder", "blue_cube", "red_cube", "blue_cylinder"
@@ -65,9 +65,9 @@ def levels() -> Levels:
 
 
 def _trained_pickup(act: Act) -> Task:
-    wordings = [Wording(act, style) for style in phrasing.TRAINING]
+    wordings = [Wording(act, style) for style in wording.TRAINING]
     if second := _SECOND_NAMES.get(act.source):
-        wordings += [Wording(pick_up(act.arm, second), style) for style in phrasing.TRAINING[:2]]
+        wordings += [Wording(pick_up(act.arm, second), style) for style in wording.TRAINING[:2]]
     return Task(_TRAINING, tuple(wordings))
 
 
@@ -101,6 +101,6 @@ def _moved_and_renamed(moved: list[tuple[Layout, Act]]) -> list[Task]:
     for turn, (layout, old) in enumerate(moved):
         choices = _renamed(old, layout)
         act = choices[turn % len(choices)]
-        made.append(Task(layout, (Wording(act, phrasing.TRAINING[used[layout, act]]),)))
+        made.append(Task(layout, (Wording(act, wording.TRAINING[used[layout, act]]),)))
         used[layout, act] += 1
     return made

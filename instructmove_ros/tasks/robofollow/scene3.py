@@ -3,10 +3,10 @@
 from dataclasses import replace
 from itertools import product
 
+from instructmove_ros.tasks.robofollow.grounding import YAWS, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Facing, Route, the
-from instructmove_ros.tasks.robofollow.phrasing import Style
-from instructmove_ros.tasks.robofollow.resolving import YAWS, goal_of
 from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, Task, Wording, tasks
+from instructmove_ros.tasks.robofollow.wording import Style
 
 _RED, _GREEN, _YELLOW, _BLUE = "red_slab", "green_slab", "yellow_slab", "blue_slab"
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from instructmove_ros.objects.library import load
 from instructmove_ros.objects.robofollow import asset_name
+from instructmove_ros.tasks.robofollow.grounding import goal_of
 from instructmove_ros.tasks.robofollow.meaning import Order
-from instructmove_ros.tasks.robofollow.phrasing import TRAINING, Style
-from instructmove_ros.tasks.robofollow.resolving import goal_of
+from instructmove_ros.tasks.robofollow.wording import TRAINING, Style
 from instructmove_ros.tasks.spec import Goal, SceneObject, Step
 
 _Range = tuple[float, float]

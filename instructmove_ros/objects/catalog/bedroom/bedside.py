@@ -3,6 +3,7 @@
 import numpy as np
 
 from instructmove_ros.objects.catalog.bedroom.faces import decal, dial, display, rings
+from instructmove_ros.objects.containers import FLOOR, Wall, round_vessel, square_vessel
 from instructmove_ros.objects.mesh import (
     arc,
     box,
@@ -16,7 +17,6 @@ from instructmove_ros.objects.mesh import (
 )
 from instructmove_ros.objects.model import Draw, Model, category
 from instructmove_ros.objects.paint import BRIGHT, Look, grid, metal, noise, rgb, spot, weave
-from instructmove_ros.objects.vessel import FLOOR, Wall, round_vessel, square_vessel
 
 
 @category(

@@ -4,6 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Cavity
+from instructmove_ros.objects.containers import FLOOR, Wall, square_vessel
 from instructmove_ros.objects.mesh import (
     Mesh,
     arc,
@@ -33,7 +34,6 @@ from instructmove_ros.objects.paint import (
     text,
     wood,
 )
-from instructmove_ros.objects.vessel import FLOOR, Wall, square_vessel
 
 _POINTER = np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)]) / 20
 

@@ -1,6 +1,7 @@
 """Dishes and cookware that things are put in or on."""
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.objects.containers import FLOOR, Wall, round_vessel, square_vessel
 from instructmove_ros.objects.finishes import finish, trim
 from instructmove_ros.objects.mesh import Mesh, arc, box, join, sweep
 from instructmove_ros.objects.model import Draw, Model, category
@@ -14,7 +15,6 @@ from instructmove_ros.objects.paint import (
     rgb,
     spot,
 )
-from instructmove_ros.objects.vessel import FLOOR, Wall, round_vessel, square_vessel
 
 
 def _pair(handle: Mesh) -> list[Mesh]:

@@ -7,7 +7,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.robofollow import COLORS
 from instructmove_ros.tasks.relations import AXES
-from instructmove_ros.tasks.robofollow.resolving import Objects
+from instructmove_ros.tasks.robofollow.grounding import Objects
 from instructmove_ros.tasks.robofollow.task import Layout, Slot
 from instructmove_ros.tasks.seeds import any_of, shuffled
 

@@ -9,6 +9,15 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.robofollow import COLORS
+from instructmove_ros.tasks.robofollow.grounding import (
+    YAWS,
+    Objects,
+    UnclearError,
+    goal_of,
+    is_true,
+    names,
+    support_of,
+)
 from instructmove_ros.tasks.robofollow.meaning import (
     ON_THE_TABLE,
     RANKS,
@@ -23,15 +32,6 @@ from instructmove_ros.tasks.robofollow.meaning import (
     Trait,
     pick_up,
     the,
-)
-from instructmove_ros.tasks.robofollow.resolving import (
-    YAWS,
-    Objects,
-    UnclearError,
-    goal_of,
-    is_true,
-    names,
-    support_of,
 )
 from instructmove_ros.tasks.robofollow.scene1 import cube_at
 from instructmove_ros.tasks.robofollow.wide import layouts

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.close_work import CloseWork
+from instructmove_ros.planning.clutter import CloseWork
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.relations import AXES
-from instructmove_ros.tasks.robofollow.resolving import Objects
+from instructmove_ros.tasks.robofollow.grounding import Objects
 from instructmove_ros.tasks.spec import Step
 
 # From a base. A hand that points straight down gets this far at the height of a carried object.

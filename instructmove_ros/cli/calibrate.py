@@ -1,0 +1,76 @@
+"""The command that calibrates the rig."""
+
+from pathlib import Path
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError, choose
+
+_CAMERA_MODES = {
+    "real": {"resolution": "1280x720", "camera_rate": "15"},
+    "emulated": {"resolution": "640x480", "camera_rate": "5"},  # What two cores can draw.
+}
+_WARNING = (
+    "Both arms will open their grippers and move over the board in turn, for a minute or two."
+    "\nClear the table of all else, and stand back. Ctrl-C stops them."
+)
+
+
+@click.command()
+@click.option("--pdf", type=Path, metavar="FILE", help="Write the board to print, and do no more.")
+@options.config
+@click.option("--backend", default="real", metavar="NAME", help="real or emulated.")
+@click.option(
+    "--out", type=Path, default="poses.yaml", metavar="FILE", help="An earlier one is kept too."
+)
+@click.option("--square", metavar="MM", help="The measured size of a square.  [default: 35]")
+@click.option(
+    "--resolution", metavar="WxH", help="Of every camera.  [default: 1280x720; emulated, 640x480]"
+)
+@click.option("--planner", metavar="NAME", help="builtin or moveit.  [default: the config's]")
+@click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
+def calibrate(
+    pdf: Path | None,
+    config: Path | None,
+    backend: str,
+    out: Path,
+    square: str | None,
+    resolution: str | None,
+    planner: str | None,
+    *,
+    yes: bool,
+) -> int:
+    """Find the cameras, the right base and the table from a printed board."""
+    if pdf:
+        if square:
+            raise InstructMoveError("--square is the size that you measure after printing; omit it")
+        return _write_board(pdf.expanduser())
+    backend = choose("backend", backend, _CAMERA_MODES)
+    given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
+    given |= {"resolution": resolution} if resolution else {}
+    given |= {"planner": planner or "", "board": str(backend == "emulated")}
+    return _run(given, out.expanduser(), square, yes=yes)
+
+
+def _write_board(path: Path) -> int:
+    from instructmove_ros.rig.calibration.output import save
+    from instructmove_ros.rig.calibration.pdf import board_pdf
+
+    click.echo(f"{save(path, board_pdf())}. Print it at 100%, on A4 or Letter.")
+    return 0
+
+
+def _run(given: dict[str, str], out: Path, square: str | None, *, yes: bool) -> int:
+    from instructmove_ros.cli.rig_job import Job
+    from instructmove_ros.rig.calibration.board import parse_square
+    from instructmove_ros.rig.calibration.output import check_writable
+
+    own = {"out": str(out)} | ({} if square is None else {"square": square})
+    job = Job("calibrator", given, own, without=("tracker",))
+    if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
+        raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
+    check_writable(out)
+    if square is not None:
+        parse_square(square)
+    return job.run(_WARNING, yes=yes)

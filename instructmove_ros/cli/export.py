@@ -1,0 +1,140 @@
+"""The command that turns recordings into training data."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import choose
+
+if TYPE_CHECKING:
+    from instructmove_ros.data.export.exporter import Export
+    from instructmove_ros.utils.parallel.shards import Shard
+
+
+def _choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+@click.command()
+@click.argument(
+    "paths", metavar="DIR...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+)
+@click.option(
+    "--format",
+    required=True,
+    type=_choice("lerobot-v2.1", "lerobot-v3.0", "aloha-hdf5"),
+    help="openpi, GR00T and Motus read lerobot-v2.1.",
+)
+@click.option("--out", required=True, type=Path, metavar="DIR", help="A new or empty folder.")
+@click.option(
+    "--task",
+    default="",
+    show_default=False,
+    metavar="NAMES",
+    help="Only these; several with commas.",
+)
+@click.option(
+    "--split",
+    default="",
+    show_default=False,
+    metavar="NAMES",
+    help="Only these; several with commas.",
+)
+@click.option(
+    "--verdict",
+    default="success,kept",
+    metavar="NAMES",
+    help="all, or any of success, kept (by an operator), failure and unknown; with commas.",
+)
+@click.option(
+    "--include",
+    default="",
+    show_default=False,
+    metavar="NAMES",
+    help="Besides demonstrations for training: all, or any of trials, controls, held-out, "
+    "unseen-wording and test-cells; with commas.",
+)
+@click.option("--keep-idle", is_flag=True, help="Keep the rows at rest at each episode's ends.")
+@click.option("--size", metavar="WxH", help="Of every picture.  [default: the smallest recorded]")
+@click.option("--rate", default=30, type=click.IntRange(1, 200), help="Rows a second.")
+@click.option(
+    "--gripper",
+    default="metres",
+    type=_choice("metres", "open_fraction", "closed_fraction"),
+    help="The opening itself, or 0 to 1 with 1 fully open, or with 1 fully closed.",
+)
+@click.option("--mosaic", is_flag=True, help="Add the three cameras in one picture, for Motus.")
+@click.option("--depth", is_flag=True, help="Add depth in millimetres; aloha-hdf5 only.")
+@click.option(
+    "--max-gap",
+    default=0.5,
+    type=click.FloatRange(0.01, 10),
+    help="Seconds without a reading that leave an episode out.",
+)
+@click.option(
+    "--instructions",
+    type=Path,
+    metavar="FILE",
+    help="For recordings that hold none, as RoboOrchardSim's demonstrations do.",
+)
+@options.spreading
+def export(
+    paths: tuple[Path, ...],
+    out: Path,
+    task: str,
+    split: str,
+    verdict: str,
+    include: str,
+    size: str | None,
+    instructions: Path | None,
+    shard: "Shard | None",
+    **settings: Any,
+) -> None:
+    """Turn run folders, collections and .mcap files into one training dataset."""
+    from pydantic import TypeAdapter
+
+    from instructmove_ros.config import parse_resolution
+    from instructmove_ros.data.export import exporter
+    from instructmove_ros.data.export.instructions import read_instructions
+    from instructmove_ros.data.export.labels import KINDS
+    from instructmove_ros.data.export.selection import VERDICTS, Filter
+    from instructmove_ros.tasks.sampling import Listed
+
+    names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python
+    verdicts = _any_of("verdict", verdict.split(","), VERDICTS)
+    kinds = _any_of("kind to include", names(include), KINDS)
+    crew = options.crew(settings)
+    job = exporter.Export(
+        wanted=Filter(names(task), names(split), verdicts, kinds),
+        instructions=read_instructions(instructions) if instructions else {},
+        size=None if size is None else parse_resolution(size),
+        **settings,
+    )
+    with crew as workers:
+        job = replace(job, workers=workers)
+        finish = partial(_write, paths, out, job)
+        if shard is None:
+            finish()
+        elif words := exporter.export_shard(paths, out, job, shard) or shard.gather(finish):
+            click.echo(words)
+
+
+def _any_of(what: str, names: Iterable[str], choices: Collection[str]) -> tuple[str, ...]:
+    chosen = tuple(choose(what, name, ("all", *choices)) for name in names)
+    return tuple(choices) if "all" in chosen else chosen
+
+
+def _write(paths: tuple[Path, ...], out: Path, job: "Export") -> None:
+    from instructmove_ros.data.export import exporter
+
+    totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
+    idle = f" Trimmed {totals.idle:,} idle frames." if totals.idle else ""
+    click.echo(
+        f"Exported {totals.episodes} episode{'s' * (totals.episodes != 1)} "
+        f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} Left out {totals.omitted}."
+    )

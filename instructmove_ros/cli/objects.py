@@ -1,0 +1,152 @@
+"""The `instructmove objects` commands that need no simulator."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError
+
+if TYPE_CHECKING:
+    from instructmove_ros.objects.labels import Labels, Noun
+    from instructmove_ros.objects.library import Library
+    from instructmove_ros.tasks.sampling import Conditions
+
+
+@click.group()
+def objects() -> None:
+    """The object library."""
+
+
+@objects.command("list")
+@options.objects
+@click.option("--json", "as_json", is_flag=True, help="One JSON line for each asset.")
+@click.option("--robot", default="dual_piperx", metavar="NAME", help="To check an inventory for.")
+def list_objects(objects: str, robot: str, *, as_json: bool) -> None:
+    """List the categories or every asset; for an inventory, its twins and the tasks it allows."""
+    from instructmove_ros.objects.inventory.twins import is_recipe
+    from instructmove_ros.objects.library import open_library
+    from instructmove_ros.tasks.sampling import Conditions
+
+    conditions = Conditions.checked({"objects": objects, "robot": robot}, "")
+    library = open_library(conditions.objects)
+    own = [labels for labels in library.assets if is_recipe(labels.folder)]
+    if as_json:
+        for labels in library.assets:
+            click.echo(json.dumps(_facts(labels, library.nouns[labels.category])))
+        return
+    if len(own) < len(library.assets) or not own:
+        _list_categories(library)
+    if own:
+        _list_twins(own, library)
+        _take_stock(own, library, conditions)
+
+
+@objects.command()
+@click.option("--objects", required=True, metavar="FILE", help="An inventory.")
+@click.option("--out", default="markers.pdf", type=Path, metavar="FILE", help="The PDF to write.")
+def markers(objects: str, out: Path) -> None:
+    """Write an inventory's markers as a PDF, to print at their true size."""
+    from instructmove_ros.objects import printouts
+    from instructmove_ros.objects.inventory.twins import is_recipe
+    from instructmove_ros.objects.library import load, open_library
+    from instructmove_ros.rig.calibration.pdf import markers_pdf
+    from instructmove_ros.tasks.sampling import Conditions
+
+    library = open_library(Conditions.checked({"objects": objects}, "").objects)
+    own = (load(each.name, each.folder) for each in library.assets if is_recipe(each.folder))
+    marked = {asset.name: asset.marker for asset in own if asset.marker}
+    if not marked:
+        raise InstructMoveError(
+            f"no object in {objects} has a marker; fill in the columns marker id and marker side"
+        )
+    printouts.write(out, markers_pdf(marked))
+    click.echo(f"Wrote {out}. Print it at 100%, on matt A4 or Letter.")
+
+
+def _list_categories(library: "Library") -> None:
+    from instructmove_ros.objects.labels import SPLITS
+
+    counts = Counter((labels.category, labels.split) for labels in library.assets)
+    rows = [
+        [noun.name, noun.domain, "container" if noun.preposition else "pick"]
+        + [str(counts[noun.name, split]) for split in SPLITS]
+        for noun in sorted(library.nouns.values(), key=lambda noun: noun.domain)
+    ]
+    _print_table(["category", "domain", "role", *SPLITS], rows)
+    click.echo(f"{len(library.assets)} assets in {len(rows)} categories")
+
+
+def _list_twins(own: list["Labels"], library: "Library") -> None:
+    rows = []
+    for labels in own:
+        noun = library.nouns[labels.category]
+        facts = _facts(labels, noun)
+        size = "x".join(f"{side * 1000:.0f}" for side in facts["size"])
+        role = noun.preposition or "pick"
+        rows.append([labels.name, noun.name, role, facts["twin"], size, labels.split])
+    _print_table(["name", "category", "role", "twin", "mm", "split"], rows)
+
+
+def _take_stock(own: list["Labels"], library: "Library", conditions: "Conditions") -> None:
+    from instructmove_ros.objects.labels import SPLITS
+    from instructmove_ros.objects.library import inventory_of, load
+    from instructmove_ros.rig.inventory_check import hindrances, prospect
+    from instructmove_ros.robot.embodiment import load_robot
+    from instructmove_ros.tasks.families import TASKS
+
+    for inventory in filter(None, map(inventory_of, conditions.objects)):
+        for note in inventory.notes:
+            click.echo(note)
+    for labels in own:
+        for hindrance in hindrances(load(labels.name, labels.folder), load_robot(conditions.robot)):
+            click.echo(f"{labels.name}: {hindrance}")
+    for split in SPLITS:
+        count = sum(labels.split == split for labels in library.assets)
+        click.echo(f"{split}: {count or 'no'} object{'s' * (count != 1)}")
+        for task in sorted(TASKS) if count else ():
+            click.echo(
+                f"  {task}: {prospect(conditions.model_copy(update={'split': split}), task)}"
+            )
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    from instructmove_ros.evaluation.terminal import console
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console().print(table)
+
+
+def _facts(labels: "Labels", noun: "Noun") -> dict[str, Any]:
+    from instructmove_ros.objects import library, store
+    from instructmove_ros.objects.inventory.twins import from_recipe
+    from instructmove_ros.tasks.captions import captions
+
+    asset, folder = library.load(labels.name, labels.folder), labels.folder
+    if twin := from_recipe(folder):
+        origin = {"labelled_by": "user", "twin": twin.like}
+    else:
+        by = store.read_record(Path(folder), labels.name).labelled_by if folder else "construction"
+        origin = {"labelled_by": by}
+    return {
+        "asset": labels.name,
+        **{
+            key: getattr(labels, key) for key in ("category", "split", "color", "shape", "material")
+        },
+        "domain": noun.domain,
+        "size": asset.size.round(5).tolist(),
+        "mass": round(asset.mass, 4),
+        "container": bool(asset.cavity),
+        "captions": captions(labels, noun, unseen=False),
+        "unseen_captions": captions(labels, noun, unseen=True),
+        **origin,
+    }

@@ -1,0 +1,105 @@
+"""Commands that make a trial plan, and that put an operator's word on a trial."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError
+
+if TYPE_CHECKING:
+    from instructmove_ros.evaluation.plan.design import Plan
+
+
+@click.command()
+@options.policies()
+@options.names
+@options.languages
+@options.listed(
+    "--backend", "backends", default=["sim"], help="sim, emulated or real; several with commas."
+)
+@options.scenes
+@options.policy
+@click.option("--file", type=Path, metavar="FILE", help="A typed plan, in place of the above.")
+@click.option("--out", type=Path, metavar="FILE", help="Without it, only the forecast is shown.")
+def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
+    """List paired, blinded trials of several policies, and say what they can detect."""
+    from instructmove_ros.evaluation.plan.design import MAX_PLAN_BYTES, Plan
+    from instructmove_ros.evaluation.plan.estimates import forecast
+    from instructmove_ros.utils.files import read_bounded, write_whole
+    from instructmove_ros.utils.progress import progress
+
+    if file:
+        options.refuse_beside("--file", settings)
+    made = Plan.read(file) if file else _from_options(settings)
+    text = made.as_text()
+    if out and out.exists() and read_bounded(out, MAX_PLAN_BYTES) not in (b"", text.encode()):
+        raise InstructMoveError(f"{out} exists, and a run may depend on it; choose another name")
+    if out:
+        # A scene that cannot be laid out must not first be met at the rig.
+        with progress(made.scene_count) as advance:
+            for task, seed in made.trials():
+                for language in made.languages:
+                    made.model_copy(update={"language": language}).spec_of(task, seed)
+                advance("")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(out, text)
+    click.echo("\n".join(forecast(made)))
+    if out:
+        click.echo(f"Wrote {out}. It says which trial is whose, so keep it from the operator.")
+
+
+def _from_options(settings: dict[str, Any]) -> "Plan":
+    from instructmove_ros.evaluation.plan.design import Plan
+    from instructmove_ros.evaluation.plan.policy_entry import entries_of, with_checkpoints
+    from instructmove_ros.policies.options import PolicyOptions
+    from instructmove_ros.tasks.seeds import EVALUATION_SEED
+
+    if not settings["policies"]:
+        raise click.UsageError("name the policies with --policy, or a typed plan with --file")
+    entries = entries_of(*map(settings.pop, ("policies", "names", "policy_args")))
+    playing = {key: settings.pop(key) for key in PolicyOptions.model_fields if key in settings}
+    shared = {key: playing[key] for key in options.typed(playing)}
+    if Path(shared.get("layout", "")).is_file():
+        shared["layout"] = str(Path(shared["layout"]).resolve())
+    settings["policies"] = [e | shared for each in entries for e in with_checkpoints(each, Path())]
+    settings["seed"] = EVALUATION_SEED if settings["seed"] is None else settings["seed"]
+    settings["tasks"] = settings.pop("task")
+    return Plan.checked(settings, "").listed()
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("episode")
+@click.argument("outcome", type=click.Choice(["success", "failure", "void"], case_sensitive=False))
+@click.option("--reason", required=True, metavar="TEXT", help="Kept, and shown in the report.")
+def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
+    """Overrule a trial's verdict, or void it. The automatic verdict is kept."""
+    from instructmove_ros.data.result import Override
+    from instructmove_ros.data.results_folder import ResultsFolder, read_settings
+    from instructmove_ros.evaluation.plan.blinding import report_on_share, trials_left
+    from instructmove_ros.evaluation.report.write import write_report
+    from instructmove_ros.evaluation.scene_sequence import Series
+
+    word = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
+    if not (folder / "results.jsonl").exists():
+        inside = " or ".join(str(f.parent) for f in sorted(folder.glob("*/results.jsonl")))
+        raise InstructMoveError(f"{folder} holds no results; name {inside or 'a run folder'}")
+    settings = read_settings(folder)
+    if settings["mode"] not in ("batch", "lockstep", "real_time"):
+        raise InstructMoveError(f"{folder} holds no trials; name the folder of an evaluation")
+    with ResultsFolder(folder, settings).opened() as results:
+        blind = bool(settings.get("plan")) and any(trials_left(folder).values())
+        word = word.given_now(blind=blind)
+        result = results.amend(Path(episode).name.removesuffix(".mcap"), word)
+        if settings.get("plan"):
+            report_on_share(results)
+        else:
+            series = Series.checked(
+                {k: settings.get(k) for k in ("tasks", "episodes", "rounds")}, ""
+            )
+            counted = sum(not each.void for each in results.results.values())
+            write_report(results, series.scene_count - counted)
+    again = " Start the run again to make its new take." * result.void
+    click.echo(f"{result.name} is now marked {outcome}.{again}")

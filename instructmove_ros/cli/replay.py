@@ -1,0 +1,95 @@
+"""The command that runs a recording's commands again."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import choose
+from instructmove_ros.rig.replay.speed import SLOWEST, checked_speed
+
+if TYPE_CHECKING:
+    from instructmove_ros.rig.replay.commands import Script
+    from instructmove_ros.robot.embodiment import Robot
+    from instructmove_ros.tasks.spec import SceneObject, Spec
+
+_BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
+
+
+@click.command()
+@click.argument("file", type=Path)
+@click.option("--backend", default="sim", metavar="NAME", help="sim, emulated or real.")
+@click.option("--speed", default=1.0, help=f"A share of the recorded speed, from {SLOWEST} to 1.")
+@click.option("--no-objects", is_flag=True, help="Play over an empty table, and track nothing.")
+@options.config
+@click.option("--planner", metavar="NAME", help="builtin or moveit. By default, the config's.")
+@click.option("--tracking", metavar="NAME", help="truth, or rgbd, as always on real.")
+@click.option("--resolution", metavar="WxH", help="Of every camera. By default, the config's.")
+@click.option("--namespace", metavar="NAME", help="By default none on real, and else a new one.")
+@click.option("--viewer", is_flag=True, help="Open MuJoCo's window.")
+@click.option("--rviz", is_flag=True, help="Open RViz.")
+@click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
+def replay(
+    file: Path, backend: str, speed: float, *, no_objects: bool, yes: bool, **given: object
+) -> int:
+    """Run a recording's commands again, after a safe approach to its first pose."""
+    from instructmove_ros.cli.rig_job import Job
+    from instructmove_ros.config import BACKENDS, robot_of
+    from instructmove_ros.rig.replay.commands import load_script
+
+    backend, file = choose("backend", backend, BACKENDS), file.expanduser()
+    speed = checked_speed(speed)
+    script = load_script(file, backend)
+    spec = script.scene(backend, objects=not no_objects)
+    for item in spec.objects if backend != "real" else ():
+        item.load()  # An imported object's library may be gone.
+    rig = {key: str(value) for key, value in given.items() if value}
+    job = Job(
+        "replayer",
+        rig | {"backend": backend, "robot": spec.robot, "paced": "true"},
+        {"file": str(file), "speed": str(speed), "objects": str(not no_objects)},
+        without=() if spec.objects else ("tracker", "cameras"),
+    )
+    lines = [f'Replaying {spec.name} on {backend}: "{spec.instruction}"']
+    lines += _base_warnings(script, robot_of(job.config.poses, spec.robot))
+    lines += _briefing(spec, script.result.duration / speed) if backend == "real" else []
+    stop = "/".join(filter(None, (job.namespace, "stop")))
+    return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the arms."]), yes=yes)
+
+
+def _base_warnings(script: "Script", robot: "Robot") -> list[str]:
+    """The joints go where they went, so the hands do not if the bases stand otherwise."""
+    warnings = []
+    for name, arm in robot.arms.items():
+        rows = script.states[name].rows[::10]
+        shifts = arm.grasp_frame(rows) - script.robot.arms[name].grasp_frame(rows)
+        if (shift := max(math.hypot(*row) for row in shifts[:, :3, 3])) > _BASE_SHIFT:
+            warnings.append(
+                f"Warning: the {name} base stands otherwise than in the recording, "
+                f"so its hand will be up to {shift * 1000:.0f} mm off."
+            )
+    return warnings
+
+
+def _briefing(spec: "Spec", seconds: float) -> list[str]:
+    scene = ["Clear the table: nothing on it is tracked or avoided."]
+    if spec.objects:
+        scene = ["Put these on the table, measured from between the bases, and nothing else:"]
+        scene += map(_place, spec.objects)
+    return [
+        *scene,
+        "Take anything out of the grippers, which will open, and stand back.",
+        "Each arm in turn will go slowly to the recording's first pose. Both will then repeat "
+        f"its motion for {seconds:.0f} s, whatever is in their way.",
+    ]
+
+
+def _place(item: "SceneObject") -> str:
+    ahead, left, _ = (100 * metres for metres in item.position)
+    return (
+        f"  {item.color} {item.category} ({item.id}): "
+        f"{ahead:.0f} cm ahead, {abs(left):.0f} cm {'left' if left > 0 else 'right'}, "
+        f"its length {math.degrees(item.yaw) % 180:.0f} degrees anticlockwise from ahead"
+    )

@@ -1,0 +1,44 @@
+"""The command that reports on run folders."""
+
+from pathlib import Path
+
+import click
+
+from instructmove_ros.errors import InstructMoveError
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, type=_FOLDER, metavar="DIR...")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where to write. By default, report in the first DIR.",
+)
+def report(folders: tuple[Path, ...], out: Path | None) -> None:
+    """Write a page and tables about the runs at or under each DIR."""
+    from instructmove_ros.evaluation.report.findings import Report
+    from instructmove_ros.evaluation.report.headlines import in_brief
+    from instructmove_ros.evaluation.report.own_files import refuse_others_page
+    from instructmove_ros.evaluation.report.page import tables_for, write_page
+    from instructmove_ros.evaluation.report.runs import find_sources
+
+    out = (out or folders[0] / "report").expanduser()
+    sources = find_sources(folders)
+    if not any(source.results for source in sources):
+        causes = (f"{s.name} holds {s.other_use}, not trials" for s in sources if s.other_use)
+        cause = next(causes, "no trial has finished yet")
+        raise InstructMoveError(f"{cause}; give a folder in which evaluate has scored some")
+    if (out / "results.jsonl").exists() and [each.path for each in sources] != [out.resolve()]:
+        raise InstructMoveError(f"{out} is a run folder, with its own report; choose another --out")
+    found = Report(sources)
+    refuse_others_page(out)
+    tables = tables_for(found, out)
+    out.mkdir(parents=True, exist_ok=True)
+    tables.write()
+    write_page(found, out)
+    for line in in_brief(found):
+        click.echo("".join(filter(str.isprintable, line)))
+    click.echo(f"Report: {click.format_filename((out / 'report.html').absolute())}")

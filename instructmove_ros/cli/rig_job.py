@@ -1,0 +1,54 @@
+"""What the commands that start a rig and move it by themselves have in common."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import click
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, Argument, parse_config
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.nodes.bringup.process import node
+from instructmove_ros.nodes.bringup.supervisor import supervise
+
+
+class Job:
+    """A backend, and one node that commands it and then ends. Making one checks its settings."""
+
+    def __init__(
+        self, name: str, rig: Mapping[str, str], own: Mapping[str, str], without: Collection[str]
+    ) -> None:
+        """`rig` are arguments of the `robot` launch, and `without` are nodes of it to leave out.
+
+        `own` are the parameters that the node `name` has beyond those of every rig node.
+        """
+        launch = LAUNCHES["robot"]
+        values = launch.values(rig)
+        self._real = values["backend"] == "real"
+        if not self._real:
+            # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
+            values["namespace"] = values["namespace"] or f"{name}_{os.getpid()}"
+        self._processes = [p for p in launch.processes(values) if p.name not in without]
+        self.config, self.namespace = parse_config(values), values["namespace"]
+        if self.config.arms.wiring == "shared_bus":
+            raise InstructMoveError(
+                "arms that share a bus with their leaders take no commands; change the wiring"
+            )
+        arguments = (*RIG_ARGUMENTS, *(Argument(key, "", "") for key in own))
+        worker = node(name, f"instructmove_ros.nodes.{name}", arguments, values | dict(own))
+        self._processes.append(replace(worker, finishes=True))
+
+    def run(self, warning: str, *, yes: bool) -> int:
+        """Nothing is started, and so no real arm is enabled, until the user has agreed."""
+        click.echo(warning)
+        if self._real and not yes and not _agreed():
+            raise InstructMoveError("nothing was moved; answer y, or pass --yes")
+        return supervise(self._processes)
+
+
+def _agreed() -> bool:
+    try:
+        return click.confirm("Move the arms?")
+    except click.Abort:
+        return False

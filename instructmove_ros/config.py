@@ -1,0 +1,243 @@
+"""The rig's configuration file. `config/rig.yaml` lists every key with its default."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Pose
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot, with_bases
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.yaml_file import read_yaml
+
+BACKENDS = ("sim", "emulated", "real")
+EMULATED_INTERFACE = "instructmove_emulated"
+SIMULATED_BUSES = {"left": "sim_left", "right": "sim_right"}
+"""What the followers' buses are called on sim, so that its settings never lead to a real arm."""
+
+_PIXEL_RANGE = (16, 2048)
+
+
+def parse_resolution(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,5})\s*[xX\u00d7*,]\s*(\d{1,5})\s*", text)
+    low, high = _PIXEL_RANGE
+    if not match or not all(low <= int(side) <= high for side in match.groups()):
+        raise InstructMoveError(
+            f"resolution {text!r} must be WIDTHxHEIGHT, each from {low} to {high}, such as 640x480"
+        )
+    return int(match[1]), int(match[2])
+
+
+def _resolution(value: Any) -> tuple[int, int]:
+    return parse_resolution(
+        "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    )
+
+
+_Word = BeforeValidator(lambda value: re.sub(r"[ -]", "_", str(value).strip().lower()))
+_Resolution = Annotated[tuple[int, int], BeforeValidator(_resolution)]
+_Bus = Annotated[str, Field(min_length=1, max_length=100)]
+_Keys = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda v: [str(key).lower() for key in (v if isinstance(v, list | tuple) else [v])]
+    ),
+]
+_Metres = Annotated[float, Field(ge=-3, le=3)]
+
+
+class Buses(Section):
+    left: _Bus = "can_left"
+    right: _Bus = "can_right"
+    left_leader: _Bus = "can_left_lead"
+    right_leader: _Bus = "can_right_lead"
+
+    @model_validator(mode="after")
+    def _are_distinct(self) -> Self:
+        if len(set(self.model_dump().values())) < 4:
+            raise ValueError(
+                "each arm needs its own; for the shared-bus kit, set wiring: shared_bus"
+            )
+        return self
+
+
+class Arms(Section):
+    interface: str = "socketcan"
+    buses: Buses = Buses()
+    wiring: Annotated[Literal["teach_button", "leader_role", "shared_bus"], _Word] = "teach_button"
+    control: Annotated[Literal["follow", "position"], _Word] = "follow"
+    rate: Annotated[int, Field(ge=30, le=200)] = 200
+    feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 0.08
+    gripper_effort: Annotated[float, Field(ge=0.5, le=3)] = 1.0
+
+
+class CameraSource(Section):
+    serial: Annotated[str, Field(pattern=r"^\d{0,20}$")] = ""
+    topics: Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)*$")] = ""
+    """A realsense-ros namespace that stands in for our driver."""
+
+
+class Cameras(Section):
+    resolution: _Resolution = (640, 480)
+    rate: Annotated[int, Field(ge=5, le=90)] = 30
+    compress_depth: bool = False
+    overhead: CameraSource = CameraSource()
+    left_wrist: CameraSource = CameraSource()
+    right_wrist: CameraSource = CameraSource()
+
+    @property
+    def sources(self) -> dict[str, CameraSource]:
+        return {name: value for name, value in self if isinstance(value, CameraSource)}
+
+    @model_validator(mode="after")
+    def _serials_differ(self) -> Self:
+        serials = [source.serial for source in self.sources.values() if source.serial]
+        if len(set(serials)) < len(serials):
+            raise ValueError("two cameras have the same serial")
+        return self
+
+
+class Placement(Section):
+    position: tuple[_Metres, _Metres, _Metres]
+    quaternion: tuple[float, float, float, float] = (0, 0, 0, 1)
+    """x, y, z, w."""
+
+    @model_validator(mode="after")
+    def _is_a_rotation(self) -> Self:
+        if abs(np.linalg.norm(self.quaternion) - 1) > 0.01:
+            raise ValueError("quaternion must be [x, y, z, w], of length 1")
+        return self
+
+    @classmethod
+    def of(cls, pose: Pose) -> Self:
+        return cls(
+            position=tuple(pose.position.round(6)), quaternion=tuple(pose.quaternion.round(7))
+        )
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(
+            np.array(self.position), np.array(self.quaternion) / np.linalg.norm(self.quaternion)
+        )
+
+
+class Poses(Section):
+    """Where things really are. One that is left out is where the benchmark puts it.
+
+    Bases and the overhead camera are in `world`, whose z = 0 is the table top. A wrist camera is
+    in its arm's link 6.
+    """
+
+    format: Literal[1] = 1
+    left_base: Placement | None = None
+    right_base: Placement | None = None
+    overhead: Placement | None = None
+    left_wrist: Placement | None = None
+    right_wrist: Placement | None = None
+    residual: Annotated[float, Field(ge=0)] | None = None
+    """Of the calibration that found them: pixels, RMS."""
+
+
+class Operator(Section):
+    port: Annotated[int, Field(ge=0, le=65535)] = 0
+    next_keys: _Keys = ("space", "b")
+    redo_keys: _Keys = ("backspace",)
+    discard_keys: _Keys = ("delete",)
+    gestures: bool = True
+
+
+class Simulation(Section):
+    quality: Annotated[Literal["fast", "shadowed"], _Word] = "fast"
+    vendor_meshes: Path | None = None
+
+
+class Emulation(Section):
+    arm_rate: Annotated[int, Field(ge=30, le=200)] = 50
+    feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 2.0
+    camera_rate: Annotated[int, Field(ge=5, le=30)] = 15
+    resolution: _Resolution = (320, 240)
+    firmware: Annotated[str, Field(pattern=r"^\d\.\d-\d{1,2}$")] = "1.8-6"
+    poses: Poses = Poses()
+    """The truth, which the rig's own `poses` may have wrong."""
+
+
+class Config(Section):
+    format: Literal[1] = 1
+    arms: Arms = Arms()
+    cameras: Cameras = Cameras()
+    poses: Poses = Poses()
+    limits: Limits = Limits()
+    planner: Annotated[Literal["builtin", "moveit"], _Word] = "builtin"
+    operator: Operator = Operator()
+    simulation: Simulation = Simulation()
+    emulation: Emulation = Emulation()
+
+
+def load_config(path: Path | None, backend: str = "real", *, live: bool = False) -> Config:
+    """A simulation that is not `live` has no ROS, and so has only the built-in planner."""
+    config = Config() if path is None else _read(path)
+    if backend == "sim" and not live:
+        config = config.model_copy(update={"planner": "builtin"})
+    if backend == "sim":
+        # The simulated rig is the benchmark's, whatever the lab's own looks like.
+        cameras = Cameras(
+            resolution=config.cameras.resolution, rate=CONTROL_RATE, compress_depth=True
+        )
+        changes = {"arms": _with_own_leaders(config.arms), "cameras": cameras, "poses": Poses()}
+    elif backend == "emulated":
+        slow = config.emulation
+        arms = {
+            "interface": EMULATED_INTERFACE,
+            "rate": slow.arm_rate,
+            "feedback_timeout": slow.feedback_timeout,
+        }
+        serials = {
+            name: CameraSource(serial=f"{n:012}")
+            for n, name in enumerate(config.cameras.sources, 1)
+        }
+        cameras = Cameras(
+            resolution=slow.resolution, rate=slow.camera_rate, compress_depth=True, **serials
+        )
+        changes = {"arms": config.arms.model_copy(update=arms), "cameras": cameras}
+    else:
+        changes = {}
+    return config.model_copy(update=changes)
+
+
+@cache
+def robot_of(poses: Poses, name: str = "dual_piperx") -> Robot:
+    """The robot with its bases and cameras where `poses` says they are."""
+    robot = load_robot(name)
+    placed = {key: value.pose for key, value in poses if hasattr(value, "pose")}
+    bases = {arm: placed[f"{arm}_base"] for arm in robot.arms if f"{arm}_base" in placed}
+    cameras = {key: replace(c, mount=placed.get(key, c.mount)) for key, c in robot.cameras.items()}
+    return replace(with_bases(robot, bases), cameras=cameras)
+
+
+def _with_own_leaders(arms: Arms) -> Arms:
+    """Real leaders may drive the simulation. Those of the shared-bus kit have the leader role."""
+    buses, wiring = dict(arms.buses) | SIMULATED_BUSES, arms.wiring
+    if wiring == "shared_bus":
+        buses |= {"left_leader": arms.buses.left, "right_leader": arms.buses.right}
+        wiring = "leader_role"
+    return arms.model_copy(update={"wiring": wiring, "buses": Buses(**buses), "rate": CONTROL_RATE})
+
+
+def _read(path: Path) -> Config:
+    def beside(name: object) -> Path:
+        return (path.parent / Path(str(name)).expanduser()).resolve()
+
+    data = read_yaml(path)
+    if isinstance(data.get("poses"), str):
+        file = beside(data["poses"])
+        data["poses"] = Poses.checked(read_yaml(file), str(file))
+    simulation = data.get("simulation")
+    if isinstance(simulation, dict) and simulation.get("vendor_meshes"):
+        simulation["vendor_meshes"] = beside(simulation["vendor_meshes"])
+    return Config.checked(data, str(path))

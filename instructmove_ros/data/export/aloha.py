@@ -1,0 +1,83 @@
+"""ALOHA's format: one HDF5 file for each episode, and all of one length."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from instructmove_ros.data.export.conversion import Layout, Part, Shot, Table
+from instructmove_ros.geometry import Array
+
+_NAME = "episode.hdf5"
+_VELOCITY = "observations/qvel"
+
+
+class Aloha:
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self._folder = folder
+        self._lengths: dict[Path, int] = {}
+
+    @staticmethod
+    def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part:
+        label = table.source.label
+        # Through a Python file, so that a full disk is an OSError that says so.
+        with (folder / _NAME).open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
+            file.attrs.update(
+                sim=label.backend != "real",
+                instruction=label.instruction,
+                rate=layout.rate,
+                length=len(table.state),
+            )
+            for name, rows in {
+                "action": table.action,
+                "observations/qpos": table.state,
+                _VELOCITY: table.velocity,
+                "observations/effort": np.zeros_like(table.state),
+            }.items():
+                file.create_dataset(name, data=rows, maxshape=(None, rows.shape[1]))
+            arrays: dict[str, h5py.Dataset] = {}
+            for row, shot in enumerate(shots):
+                pictures = {f"observations/images/{key}": p for key, p in shot.color.items()}
+                pictures |= {f"observations/depths/{key}": p for key, p in shot.depth.items()}
+                for name, picture in pictures.items():
+                    if name not in arrays:
+                        arrays[name] = _film(file, name, picture, len(table.state))
+                    arrays[name][row] = picture
+        return Part(table, folder, {})
+
+    def add(self, part: Part) -> None:
+        path = (part.folder / _NAME).rename(self._folder / f"episode_{len(self._lengths)}.hdf5")
+        self._lengths[path] = len(part.table.state)
+
+    def finish(self) -> None:
+        """ACT's loader stacks whole episodes, for its statistics and in every batch."""
+        longest = max(self._lengths.values())
+        for path, length in self._lengths.items():
+            if length < longest:
+                _pad(path, length, longest)
+
+    def close(self) -> None:
+        pass
+
+
+def _film(file: h5py.File, name: str, picture: Array, length: int) -> h5py.Dataset:
+    shape = picture.shape
+    return file.create_dataset(
+        name, (length, *shape), picture.dtype, chunks=(1, *shape), maxshape=(None, *shape)
+    )
+
+
+def _pad(path: Path, length: int, longest: int) -> None:
+    """The arms hold where the episode left them."""
+    if path.stat().st_nlink > 1:  # It is a shard's file too, which must stay as it is.
+        Path(shutil.copy(path, path.with_suffix(".copy"))).replace(path)
+    with path.open("r+b") as stream, h5py.File(stream, "r+", rdcc_nbytes=0) as file:
+        names: list[str] = []
+        file.visit(names.append)
+        for name in names:
+            if isinstance(array := file[name], h5py.Dataset):
+                last = array[length - 1] * (name != _VELOCITY)
+                array.resize(longest, axis=0)
+                array[length:] = last

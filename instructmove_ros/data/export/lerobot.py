@@ -1,0 +1,156 @@
+"""What both versions of LeRobot's format share: the columns, the features and the videos."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from instructmove_ros.data.export.conversion import Layout, Part, Shot, Table
+from instructmove_ros.data.export.statistics import Tally, divisible
+from instructmove_ros.data.export.videos import Encoder
+from instructmove_ros.geometry import Array
+
+CHUNK = 1000
+"""Files in a folder."""
+IMAGES = "observation.images."
+DIVIDED = ("observation.state", "action")
+"""The features that trainers divide by their spreads."""
+
+_SAMPLED_PIXELS = 64  # Of each frame.
+
+
+class LeRobot:
+    """Counts episodes, frames and instructions. A subclass lays out the files."""
+
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        self.folder, self.layout = folder, layout
+        self.episodes = self.frames = 0
+        self.tasks: dict[str, int] = {}
+        self.features: dict[str, Any] = {}
+        self.statistics = Statistics()
+
+    @staticmethod
+    def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part:
+        random = np.random.default_rng(0)
+        samples: dict[str, list[Array]] = {key: [] for key in layout.pictures}
+        with ExitStack() as stack:
+            encoders = {
+                key: stack.enter_context(closing(Encoder(folder / f"{key}.mp4", size, layout.rate)))
+                for key, size in layout.pictures.items()
+            }
+            for shot in shots:
+                for key, picture in shot.color.items():
+                    encoders[key].add(picture)
+                    pixels = picture.reshape(-1, 3)
+                    samples[key].append(pixels[random.integers(len(pixels), size=_SAMPLED_PIXELS)])
+            for encoder in encoders.values():
+                encoder.finish()
+        return Part(table, folder, {key: np.vstack(rows) for key, rows in samples.items()})
+
+    def count(self, table: Table, *annotations: str) -> dict[str, Array]:
+        """Numbers an episode, and gives its columns. `annotations` repeat the task index."""
+        frames = np.arange(len(table.state))
+        task = self.tasks.setdefault(table.source.label.instruction, len(self.tasks))
+        columns = {
+            "observation.state": table.state,
+            "action": table.action,
+            "timestamp": (frames / self.layout.rate).astype(np.float32),
+            "frame_index": frames,
+            "episode_index": np.full_like(frames, self.episodes),
+            "index": self.frames + frames,
+            **dict.fromkeys(("task_index", *annotations), np.full_like(frames, task)),
+        }
+        self.episodes, self.frames = self.episodes + 1, self.frames + len(frames)
+        self.features = self.features or _features(columns, self.layout)
+        return columns
+
+    def write_statistics(self) -> dict[str, dict[str, Any]]:
+        """Those of the whole dataset, which it also returns."""
+        stats = self.statistics.summary(quantiles=True)
+        stats |= {name: divisible(stats[name]) for name in DIVIDED}
+        self.place("meta/stats.json").write_text(json.dumps(stats) + "\n")
+        return stats
+
+    def write_info(self, **fields: Any) -> None:
+        info = {
+            "robot_type": self.layout.manifest.robot,
+            "fps": self.layout.rate,
+            "total_episodes": self.episodes,
+            "total_frames": self.frames,
+            "total_tasks": len(self.tasks),
+            "chunks_size": CHUNK,
+            "splits": {"train": f"0:{self.episodes}"},
+            "features": self.features,
+        }
+        self.place("meta/info.json").write_text(json.dumps(fields | info, indent=2) + "\n")
+
+    def place(self, name: str) -> Path:
+        """The path of a file in the dataset, with its folder made."""
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.folder / name
+
+
+class Statistics:
+    """Of every feature. Those of pictures are for each channel, from 0 to 1."""
+
+    def __init__(self) -> None:
+        self._tallies: dict[str, Tally] = {}
+
+    def add(self, columns: dict[str, Array], part: Part) -> "Statistics":
+        frames = len(part.table.state)
+        features = {name: values.reshape(frames, -1) for name, values in columns.items()}
+        features |= {IMAGES + key: pixels / 255 for key, pixels in part.pixels.items()}
+        for name, rows in features.items():
+            if name not in self._tallies:
+                self._tallies[name] = Tally(rows.shape[1])
+            self._tallies[name].add(rows, frames)
+        return self
+
+    def summary(self, *, quantiles: bool) -> dict[str, dict[str, Any]]:
+        return {
+            name: tally.summary(
+                (3, 1, 1) if name.startswith(IMAGES) else (-1,), quantiles=quantiles
+            )
+            for name, tally in self._tallies.items()
+        }
+
+
+def arrow_table(columns: dict[str, Array]) -> pa.Table:
+    def column(values: Array) -> pa.Array:
+        flat = pa.array(values.ravel())
+        return (
+            flat if values.ndim == 1 else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
+        )
+
+    return pa.table({name: column(values) for name, values in columns.items()})
+
+
+def _features(columns: dict[str, Array], layout: Layout) -> dict[str, Any]:
+    features: dict[str, Any] = {
+        name: {
+            "dtype": values.dtype.name,
+            "shape": values.shape[1:] or (1,),
+            "names": layout.joint_names if values.ndim > 1 else None,
+        }
+        for name, values in columns.items()
+    }
+    for key, (width, height) in layout.pictures.items():
+        video: dict[str, Any] = {
+            "height": height,
+            "width": width,
+            "channels": 3,
+            "fps": layout.rate,
+        }
+        video |= {"codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
+        features[IMAGES + key] = {
+            "dtype": "video",
+            "shape": (height, width, 3),
+            "names": ("height", "width", "channels"),
+            "info": {f"video.{name}": value for name, value in video.items()}
+            | {"has_audio": False},
+        }
+    return features

@@ -1,0 +1,135 @@
+"""LeRobot v3.0, in which episodes share their tables and videos."""
+
+import json
+from contextlib import ExitStack, closing
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from instructmove_ros.data.export.conversion import Layout, Part
+from instructmove_ros.data.export.lerobot import (
+    CHUNK,
+    DIVIDED,
+    IMAGES,
+    LeRobot,
+    Statistics,
+    arrow_table,
+)
+from instructmove_ros.data.export.statistics import divisible
+from instructmove_ros.data.export.videos import Reel
+
+_FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+_DATA, _EPISODES = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
+_VIDEO = "videos/{video_key}/" + _FILE + ".mp4"
+_DATA_MEGABYTES, _VIDEO_MEGABYTES = 100, 200
+# The loader matches times in a video as float32, to 0.1 ms, which is too fine beyond 1,024 s.
+# A table of this length is far below its limit.
+_MAX_SECONDS = 1000
+
+# LeRobot reads the instructions as a pandas index. This is how pandas marks one in Parquet.
+_TASKS_AS_PANDAS = {
+    "index_columns": ["task"],
+    "column_indexes": [],
+    "columns": [
+        {"name": n, "field_name": n, "pandas_type": kind, "numpy_type": dtype, "metadata": None}
+        for n, kind, dtype in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
+    ],
+}
+
+
+class LeRobotV3(LeRobot):
+    """The table, the videos and the list of episodes all move on to a new file together."""
+
+    def __init__(self, folder: Path, layout: Layout) -> None:
+        super().__init__(folder, layout)
+        self._open = ExitStack()
+        self._files = self._first_frame = 0
+        self._where: dict[str, int] = {}
+        self._table: parquet.ParquetWriter = None
+        self._reels: dict[str, Reel] = {}
+        self._lines: list[dict[str, Any]] = []
+
+    def add(self, part: Part) -> None:
+        index, first = self.episodes, self.frames
+        columns = self.count(part.table)
+        table = arrow_table(columns)
+        if not self._files or self._would_overflow(part):
+            self._end_files()
+            self._begin_files(table.schema, first)
+        self._table.write_table(table)
+        line = {
+            "episode_index": index,
+            "tasks": [part.table.source.label.instruction],
+            "length": len(table),
+            **_under("data", self._where),
+            "dataset_from_index": first,
+            "dataset_to_index": self.frames,
+        }
+        span = {
+            "from_timestamp": (first - self._first_frame) / self.layout.rate,
+            "to_timestamp": (self.frames - self._first_frame) / self.layout.rate,
+        }
+        for key, reel in self._reels.items():
+            reel.add(part.folder / f"{key}.mp4")
+            line |= _under(f"videos/{IMAGES}{key}", self._where | span)
+        for name, stats in Statistics().add(columns, part).summary(quantiles=True).items():
+            line |= _under(f"stats/{name}", stats)
+        self._lines.append(line | _under("meta/episodes", self._where))
+        self.statistics.add(columns, part)
+
+    def finish(self) -> None:
+        self._end_files()
+        tasks = {"task_index": list(self.tasks.values()), "task": list(self.tasks)}
+        table = pa.table(tasks, metadata={"pandas": json.dumps(_TASKS_AS_PANDAS)})
+        parquet.write_table(table, self.place("meta/tasks.parquet"))
+        whole = self.write_statistics()
+        for path in self.folder.glob("meta/episodes/*/*.parquet"):
+            _widen(path, whole)
+        self.write_info(
+            codebase_version="v3.0",
+            data_files_size_in_mb=_DATA_MEGABYTES,
+            video_files_size_in_mb=_VIDEO_MEGABYTES,
+            data_path=_DATA,
+            video_path=_VIDEO,
+        )
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _would_overflow(self, part: Part) -> bool:
+        return self.frames - self._first_frame > _MAX_SECONDS * self.layout.rate or any(
+            reel.bytes + (part.folder / f"{key}.mp4").stat().st_size > _VIDEO_MEGABYTES << 20
+            for key, reel in self._reels.items()
+        )
+
+    def _begin_files(self, schema: pa.Schema, first_frame: int) -> None:
+        self._where = {"chunk_index": self._files // CHUNK, "file_index": self._files % CHUNK}
+        self._files, self._first_frame = self._files + 1, first_frame
+        path = self.place(_DATA.format(**self._where))
+        self._table = self._open.enter_context(parquet.ParquetWriter(path, schema))
+        for key in self.layout.pictures:
+            path = self.place(_VIDEO.format(video_key=IMAGES + key, **self._where))
+            self._reels[key] = self._open.enter_context(closing(Reel(path, self.layout.rate)))
+
+    def _end_files(self) -> None:
+        self._open.close()
+        if self._lines:
+            path = self.place(_EPISODES.format(**self._where))
+            parquet.write_table(pa.Table.from_pylist(self._lines), path)
+            self._lines = []
+
+
+def _widen(path: Path, whole: dict[str, dict[str, Any]]) -> None:
+    """lerobot aggregates the episodes' statistics when it splits, merges or prunes a dataset."""
+    lines = parquet.read_table(path).to_pylist()
+    for line, name in product(lines, DIVIDED):
+        stats = {key: line[f"stats/{name}/{key}"] for key in whole[name]}
+        line.update(_under(f"stats/{name}", divisible(stats, whole[name])))
+    parquet.write_table(pa.Table.from_pylist(lines), path)
+
+
+def _under(prefix: str, fields: dict[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}/{name}": value for name, value in fields.items()}

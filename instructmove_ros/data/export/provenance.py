@@ -1,0 +1,70 @@
+"""Where an export's episodes came from, in terms that are safe to publish."""
+
+import getpass
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from instructmove_ros.data.export.conversion import Table
+from instructmove_ros.data.export.source import Label
+from instructmove_ros.data.manifest import Seeds
+from instructmove_ros.data.recording.writer import software_versions
+
+_VERSIONS = "versions.json"
+
+
+class Provenance:
+    """The versions stay out of the manifest, whose digest is part of a policy's fingerprint."""
+
+    def __init__(self, file: Path, paths: Sequence[Path]) -> None:
+        """`file` gets a line for each episode. `paths` are those that the user named."""
+        self._file = file
+        self.labels: list[Label] = []
+        """Of the episodes that are in the dataset."""
+        self._paths, self._user = [path.resolve() for path in paths], _user_names()
+        file.parent.mkdir()
+        file.with_name(_VERSIONS).write_text(json.dumps(software_versions(), indent=2) + "\n")
+
+    def add(self, table: Table) -> None:
+        label = table.source.label
+        line = {
+            "episode_index": len(self.labels),
+            "source": self._public_name(table.source.path),
+            "task": label.task,
+            "split": label.split,
+            "seed": label.seed,
+            **label.drawn,
+            "backend": label.backend,
+            "verdicts": label.verdicts,
+            "start": table.start,
+            "length": len(table.state),
+            "trimmed": table.idle,
+            "versions": table.source.versions,
+        }
+        with self._file.open("a") as sources:
+            sources.write(json.dumps(line) + "\n")
+        self.labels.append(label)
+
+    def seeds(self) -> tuple[Seeds, ...]:
+        return Seeds.spanning((x.task, x.split, x.seed) for x in self.labels if x.seed is not None)
+
+    def _public_name(self, file: Path) -> str:
+        """From the folder that the user named, or from below any that bears the user's name."""
+        top = next((path for path in self._paths if path in file.parents), file)
+        parts = [file.name]
+        for folder in file.parents:
+            private = any(name in folder.name.lower() for name in self._user)
+            if private or not folder.name or not folder.is_relative_to(top):
+                break
+            parts.insert(0, folder.name)
+        return "/".join(parts)
+
+
+def _user_names() -> set[str]:
+    names = set()
+    with suppress(KeyError, OSError, RuntimeError):  # A container's user may have no name or home.
+        names.add(Path.home().name)
+    with suppress(KeyError, OSError):
+        names.add(getpass.getuser())
+    return {name.lower() for name in names if name}

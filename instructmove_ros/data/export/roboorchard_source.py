@@ -1,0 +1,156 @@
+"""RoboOrchardSim's recordings as a source. They are protobuf, and carry their own descriptors."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from google.protobuf import descriptor_pb2, json_format, message_factory
+from mcap.records import Schema
+
+from instructmove_ros.data.export.source import Film, Label, Readings, View
+from instructmove_ros.data.messages import decode_color
+from instructmove_ros.data.recording.reader import reading
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import Arm, load_robot
+from instructmove_ros.utils.image_decoding import decode_picture
+
+TASK = "roboorchard"
+"""The files do not say which task they are of."""
+
+_FACTS = "/meta_data"
+_NO_DEPTH = 65535
+_CAMERAS = {
+    "overhead": "static_camera",
+    "left_wrist": "left_hand_camera",
+    "right_wrist": "right_hand_camera",
+    "ext1": "ext1_camera",
+    "ext2": "ext2_camera",
+    "wrist": "wrist_camera",
+}
+
+
+class _ArmTopics(NamedTuple):
+    state: str
+    joints: str
+    fingers: str
+
+    @classmethod
+    def of(cls, arm: str) -> "_ArmTopics":
+        folder, prefix = ("", "") if arm == "panda" else (f"{arm}/", f"{arm}_")
+        actions = (f"/action/robot_state/{prefix}{p}/joint_states" for p in ("joint", "gripper"))
+        return cls(f"/robot/{folder}joint_states", *actions)
+
+
+def is_orchard(path: Path) -> bool:
+    with reading(path) as reader:
+        if reader.get_header().profile == "ros2":
+            return False
+    return not _schemas(path).keys().isdisjoint(_ArmTopics.of(a).state for a in ("left", "panda"))
+
+
+class OrchardSource:
+    def __init__(self, path: Path) -> None:
+        self._path, self._schemas = path, _schemas(path)
+        self._types: dict[str, Any] = {}
+        self.versions: dict[str, str] = {}
+        self.robot = load_robot(
+            "franka" if _ArmTopics.of("panda").state in self._schemas else "dual_piperx"
+        )
+
+    def label(self) -> Label:
+        facts: dict[str, Any] = next((data for *_, data in self._contents([_FACTS])), {})
+        instruction, success = facts.get("instruction"), facts.get("task_success")
+        verdict = "unknown" if success is None else "success" if success == 1 else "failure"
+        return Label(
+            TASK, "", "sim", instruction if isinstance(instruction, str) else "", (verdict,)
+        )
+
+    def read(self, film: Film) -> Readings:
+        cameras = {_topic(view): view for view in film.stamps}
+        logs: dict[str, list[tuple[int, Array]]] = {
+            topic: [] for name in self.robot.arms for topic in _ArmTopics.of(name)
+        }
+        found = Readings({}, {})
+        for topic, stamp, content in self._contents([*logs, *cameras]):
+            if topic in cameras:
+                film.add(cameras[topic], stamp, content)
+            else:
+                logs[topic].append((stamp, content))
+        for name, arm in self.robot.arms.items():
+            state, joints, fingers = (logs[topic] for topic in _ArmTopics.of(name))
+            found.states[name] = [(stamp, _with_opening(arm, v).ravel()) for stamp, v in state]
+            if [stamp for stamp, _ in joints] != [stamp for stamp, _ in fingers]:
+                raise InstructMoveError(f"has {name} arm and gripper actions at different times")
+            # Each step logs the action that led to it, which answered the step before.
+            found.commands[name] = [
+                (before, _with_opening(arm, np.hstack([angles, grip]))[0])
+                for (before, _), (_, angles), (_, grip) in zip(
+                    joints, joints[1:], fingers[1:], strict=False
+                )
+            ]
+        return found
+
+    def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
+        cameras = {_topic(view): view for view in views}
+        return ((cameras[topic], data) for topic, _, data in self._contents(cameras))
+
+    def pixels(self, view: View, data: bytes) -> Array:
+        encoded = np.frombuffer(data, np.uint8)
+        if view.kind == "colour":
+            return decode_color(encoded, f"has a picture from {view.camera}")
+        depth = decode_picture(encoded, cv2.IMREAD_UNCHANGED, f"has depth from {view.camera}")
+        if depth.dtype != np.uint16 or depth.ndim != 2:
+            raise InstructMoveError(f"has depth from {view.camera} that is not a 16-bit PNG")
+        return np.where(depth == _NO_DEPTH, 0, depth)
+
+    def _contents(self, topics: Iterable[str]) -> Iterator[tuple[str, int, Any]]:
+        """Facts as a dict, a picture's bytes, or a row of positions over one of velocities."""
+        with reading(self._path) as reader:
+            for _, channel, record in reader.iter_messages(list(topics)):
+                message = self._type(channel.topic).FromString(record.data)
+                content: Any
+                if channel.topic == _FACTS:
+                    content = json_format.MessageToDict(message)
+                elif channel.topic.endswith("image_raw"):
+                    content = bytes(message.data)
+                else:
+                    pairs = [(joint.position, joint.velocity) for joint in message.states]
+                    content = np.reshape(pairs, (-1, 2)).T
+                yield channel.topic, record.log_time, content
+
+    def _type(self, topic: str) -> Any:
+        if topic not in self._types:
+            schema = self._schemas[topic]
+            files = descriptor_pb2.FileDescriptorSet.FromString(schema.data).file
+            self._types[topic] = message_factory.GetMessages(files)[schema.name]
+        return self._types[topic]
+
+
+def _schemas(path: Path) -> dict[str, Schema]:
+    """Those of its protobuf topics."""
+    with reading(path) as reader:
+        summary = reader.get_summary()
+        return {
+            channel.topic: summary.schemas[channel.schema_id]
+            for channel in (summary.channels.values() if summary else ())
+            if summary and channel.message_encoding == "protobuf"
+        }
+
+
+def _topic(view: View) -> str:
+    kind = "depth" if view.kind == "depth" else "color"
+    return f"/observation/cameras/{_CAMERAS[view.camera]}/{kind}_image/image_raw"
+
+
+def _with_opening(arm: Arm, values: Array) -> Array:
+    """Their rows end in two fingers. Their policies, like ours, see twice the first."""
+    if values.shape[1] != len(arm.joint_names) + 1:
+        raise InstructMoveError(
+            f"has {values.shape[1]} joints for the {arm.name} arm, so it is of another robot"
+        )
+    if not np.isfinite(values).all():
+        raise InstructMoveError(f"has a joint value of the {arm.name} arm that is not a number")
+    return np.column_stack([values[:, :-2], 2 * values[:, -2]])

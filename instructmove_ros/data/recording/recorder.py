@@ -1,0 +1,144 @@
+"""Cuts live topics into episodes: each runs from its start to its verdict's end."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from instructmove_ros import interface
+from instructmove_ros.config import Config, robot_of
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording.write_queue import Spool
+from instructmove_ros.data.recording.writer import EpisodeWriter
+from instructmove_ros.data.streams import sensor_topics
+from instructmove_ros.errors import explain
+from instructmove_ros.interface import Topic
+from instructmove_ros.robot.snapshot import NANOSECONDS
+from instructmove_ros.tasks.spec import Spec
+
+RECORDER_LAG = 2 * NANOSECONDS
+"""By which `progress` may trail the arms when an episode begins."""
+
+_MAX_LEAD = NANOSECONDS  # By which a command can be ahead of the sensors.
+_LINGER = 0.2  # Seconds for commands still on their way once the sensors have reached the end.
+_PATIENCE = 3.0  # Seconds after a verdict until the episode is saved even though a sensor is late.
+
+
+class Recording:
+    """Topics overtake each other, so it keeps the latest messages until it knows the start."""
+
+    def __init__(
+        self,
+        config: Config,
+        backend: str,
+        spool: Callable[[Path, dict[str, str], str], Spool] = Spool,
+        robot_name: str = "dual_piperx",
+        tracking: str = "truth",
+    ) -> None:
+        self._config, self._backend, self._new_spool = config, backend, spool
+        robot = robot_of(config.poses, robot_name)
+        sensors = sensor_topics(robot)
+        actions = [
+            kind(arm)
+            for kind in (interface.joint_command, interface.leader_states)
+            for arm in robot.arms
+        ]
+        actions.append(interface.HANDOVER)
+        self._stored_as = {
+            interface.trajectory_command(arm): interface.joint_command(arm) for arm in robot.arms
+        }
+        self.topics = [*sensors, interface.TRUE_OBJECTS, *actions, *self._stored_as]
+        self._actions = set(actions)
+        self._recent: dict[Topic, deque[tuple[int, bytes]]] = {
+            t: deque(maxlen=t.depth) for t in self.topics
+        }
+        # The tracker has nothing to stamp before a spec, and a verdict has waited for it.
+        tracked = backend == "real" or tracking != "truth"
+        self._latest = {t: 0 for t in sensors if not (tracked and t == interface.OBJECTS)}
+        self._writer: EpisodeWriter | None = None
+        self._spool: Spool | None = None
+        self._start, self._verdict = 0, ""
+        self._end: int | None = None
+        self._deadline = float("inf")
+        self.name: str | None = None
+
+    @property
+    def progress(self) -> int:
+        """The stamp that every sensor has reached."""
+        return min(self._latest.values())
+
+    @property
+    def congested(self) -> bool:
+        return self._spool is not None and self._spool.congested
+
+    @property
+    def lost(self) -> int:
+        return self._writer.lost.total() if self._writer else 0
+
+    def add(self, topic: Topic, data: bytes) -> None:
+        topic, stamp = self._stored_as.get(topic, topic), messages.stamp_of(topic, data)
+        if topic in self._latest:
+            self._latest[topic] = stamp
+        elif topic in self._actions:
+            # A command or a leader may have no stamp, or one from another clock.
+            newest = max(self._latest.values())
+            stamp = stamp if 0 < stamp <= newest + _MAX_LEAD else newest
+        if self._writer is None or (self._end is not None and stamp > self._end):
+            self._recent[topic].append((stamp, data))
+        elif stamp >= self._start:
+            self._writer.write(topic, data, stamp)
+
+    def note_missed(self, topic: Topic, count: int) -> None:
+        """Messages that were published and never arrived."""
+        topic = self._stored_as.get(topic, topic)
+        if self._writer and (self._end is None or self._latest.get(topic, 0) <= self._end):
+            self._writer.lost[topic.name] += count
+
+    def begin(self, path: Path, spec: Spec, start: int) -> None:
+        def spool(path: Path, facts: dict[str, str]) -> Spool:
+            # zstd is too slow for three noisy depth streams.
+            compression = "lz4" if self._config.cameras.compress_depth else "none"
+            self._spool = self._new_spool(path, facts, compression)
+            return self._spool
+
+        self.close(timeout=0)
+        self._writer = EpisodeWriter(path, spec, start, self._config, self._backend, spool, "live")
+        self.name, self._start = spec.name, start
+        for topic, recent in self._recent.items():
+            for stamp, data in recent:
+                if stamp >= start:
+                    self._writer.write(topic, data, stamp)
+            recent.clear()
+
+    def conclude(self, verdict: str, duration: int, now: float) -> None:
+        self._verdict, self._end, self._deadline = verdict, self._start + duration, now + _PATIENCE
+
+    def saved(self, now: float) -> str | None:
+        """Once, the verdict as stored. If the disk failed, its `episode` is null."""
+        if self._spool is None or self._end is None:
+            return None
+        if self._writer:
+            if self.progress >= self._end:
+                self._deadline = min(self._deadline, now + _LINGER)
+            if now >= self._deadline:
+                self._verdict, self._writer = self._writer.finish(self._verdict, self._end), None
+        if self._writer or not self._spool.done.is_set():
+            return None
+        verdict = json.loads(self._verdict)
+        if error := self._spool.error:
+            verdict |= {
+                "episode": None,
+                "problems": [f"was not saved: {explain(error)}", *verdict["problems"]],
+            }
+        self._spool = self._end = self.name = None
+        return json.dumps(verdict)
+
+    def close(self, timeout: float) -> None:
+        """An episode with a verdict is finished. One without stays on disk as unfinished."""
+        if self._writer and self._end is not None:
+            self._writer.finish(self._verdict, self._end)
+        elif self._writer:
+            self._writer.close()
+        if self._spool:
+            self._spool.done.wait(timeout)
+        self._writer = self._spool = self._end = self.name = None

@@ -1,0 +1,105 @@
+"""Puts a thread and a bounded queue between a live recording and its disk."""
+
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from instructmove_ros.data.recording.mcap_file import EpisodeFile
+from instructmove_ros.data.recording.writer import FullError
+from instructmove_ros.interface import Topic
+from instructmove_ros.utils.files import nearest_existing
+
+_BUDGET = 384 << 20
+"""Bytes that may wait for the disk: about six seconds of three 640x480 cameras."""
+RESERVE = 64 << 20
+"""Bytes left free on the disk, so that the verdict and the index always fit."""
+
+_MIN_FREE = 2 << 30
+_SYNC_PERIOD = 0.4
+_OVERHEAD = 200  # Bytes of memory that a queued message takes beyond its own.
+
+
+def _free_space(path: Path) -> int:
+    return shutil.disk_usage(nearest_existing(path)).free
+
+
+def lack_of_room(path: Path) -> str | None:
+    """Why no live episode should start there, if that is so."""
+    if _free_space(path) < _MIN_FREE:
+        return f"less than {_MIN_FREE >> 30} GB is free in {path}; make room"
+    return None
+
+
+class Spool:
+    """No method waits for the disk. `done` is set once the file is closed, or has failed."""
+
+    def __init__(
+        self,
+        path: Path,
+        facts: dict[str, str],
+        compression: str,
+        budget: int = _BUDGET,
+        space: Callable[[Path], int] = _free_space,
+    ) -> None:
+        self._path, self._facts, self._budget, self._space = path, facts, budget, space
+        self._compression = compression
+        self._queue: queue.SimpleQueue[tuple[Topic, int, bytes] | str] = queue.SimpleQueue()
+        # Each count has one thread that writes it.
+        self._queued = self._written = 0
+        self._room_until = budget
+        self.error: OSError | None = None
+        self.done = threading.Event()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    @property
+    def congested(self) -> bool:
+        return self._queued - self._written > self._budget / 2 and not self.done.is_set()
+
+    def add(self, topic: Topic, stamp: int, data: bytes) -> None:
+        queued = self._queued + len(data) + _OVERHEAD
+        full = queued - self._written > self._budget or queued > self._room_until
+        if self.error or (full and not topic.latched):
+            raise FullError
+        self._queued = queued
+        self._queue.put((topic, stamp, data))
+
+    def finish(self) -> None:
+        self._queue.put("finish")
+
+    def close(self) -> None:
+        self._queue.put("close")
+
+    def _run(self) -> None:
+        file = None
+        try:
+            self._measure_room()
+            file = EpisodeFile(self._path, self._facts, self._compression)
+            file.finish() if self._drain(file) == "finish" else file.close()
+        except OSError as error:
+            self.error = error
+            with suppress(OSError):
+                if file:
+                    file.close()
+        finally:
+            self.done.set()
+
+    def _drain(self, file: EpisodeFile) -> str:
+        due = time.monotonic()
+        while True:
+            with suppress(queue.Empty):
+                item = self._queue.get(timeout=_SYNC_PERIOD / 2)
+                if isinstance(item, str):
+                    return item
+                file.add(*item)
+                self._written += len(item[2]) + _OVERHEAD
+            if time.monotonic() > due:
+                file.sync()
+                self._measure_room()
+                due = time.monotonic() + _SYNC_PERIOD
+
+    def _measure_room(self) -> None:
+        self._room_until = self._written + self._space(self._path) - RESERVE

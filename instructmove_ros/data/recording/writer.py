@@ -1,0 +1,124 @@
+"""Turns live messages into those that an episode stores."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Protocol
+
+import cv2
+
+from instructmove_ros import interface
+from instructmove_ros.config import Config, robot_of
+from instructmove_ros.data import messages
+from instructmove_ros.data.recording import tf_frames
+from instructmove_ros.data.recording.following_check import FollowingCheck, is_take
+from instructmove_ros.data.recording.mcap_file import FORMAT, EpisodeFile
+from instructmove_ros.data.recording.stream_check import Finding, StreamCheck
+from instructmove_ros.interface import Topic
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.utils.versions import versions
+
+_JPEG_QUALITY = 90
+_TF_PERIOD = 25_000_000  # Nanoseconds. Joint states are kept in full, and `/tf` is for viewing.
+
+
+class Sink(Protocol):
+    def add(self, topic: Topic, stamp: int, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+    def finish(self) -> None: ...
+
+
+class FullError(Exception):
+    """A sink has no room for this message, and goes on without it."""
+
+
+class EpisodeWriter:
+    """Takes messages as they appear on the live topics. Close it, finished or not."""
+
+    def __init__(
+        self,
+        path: Path,
+        spec: Spec,
+        start: int,
+        config: Config,
+        backend: str = "sim",
+        sink: Callable[[Path, dict[str, str]], Sink] = EpisodeFile,
+        mode: str = "",
+    ) -> None:
+        """`mode` is that of its run, or `live`. It tells a moved demonstration from a trial."""
+        self._robot = robot = spec.variation.applied_to(robot_of(config.poses, spec.robot))
+        self._colors = {interface.color(name): name for name in robot.cameras}
+        self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
+        self._tf_due = dict.fromkeys(self._arms, 0)
+        self._check = StreamCheck(robot, config, backend, start)
+        self._following = FollowingCheck(robot)
+        self.lost: Counter[str] = Counter()
+        """Messages that will not be in the file, by topic."""
+        facts = {
+            "format": str(FORMAT),
+            "start": str(start),
+            "backend": backend,
+            "mode": mode,
+            "config": config.model_dump_json(),
+        }
+        self._sink = sink(path, facts | software_versions())
+        self._add(interface.SPEC, start, messages.text(spec.model_dump_json()))
+        self._add(interface.INSTRUCTION, start, messages.text(spec.instruction))
+        self._add(interface.DESCRIPTION, start, messages.text(tf_frames.description(robot)))
+        self._add(
+            interface.TF_STATIC, start, messages.transforms(start, tf_frames.fixed_edges(robot))
+        )
+
+    def write(self, topic: Topic, data: bytes, stamp: int | None = None) -> None:
+        """`stamp` is for a message whose header has none on this clock."""
+        stamp = stamp or messages.stamp_of(topic, data)
+        if camera := self._colors.get(topic):
+            pixels = cv2.cvtColor(messages.read_image(topic, data), cv2.COLOR_RGB2BGR)
+            _, jpeg = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
+            topic, data = interface.compressed_color(camera), messages.jpeg(stamp, camera, jpeg)
+        elif topic == interface.HANDOVER:
+            who = messages.decode(topic, data).frame_id
+            self._add(interface.CONTROL, stamp, messages.text(who))
+        self._add(topic, stamp, data)
+        if (arm := self._arms.get(topic)) and stamp >= self._tf_due[topic]:
+            self._tf_due[topic] = stamp + _TF_PERIOD
+            position, _ = messages.read_joints(topic, data, arm.joint_names)
+            edges = tf_frames.moving_edges(self._robot, arm, position)
+            self._add(interface.TF, stamp, messages.transforms(stamp, edges))
+
+    def finish(self, verdict: str, end: int) -> str:
+        """Returns the verdict as stored, with what was lost and what the check found."""
+        fields, findings = json.loads(verdict), self._check.findings(end)
+        if is_take(fields):
+            findings += [Finding(text, True) for text in self._following.problems(end)]
+        problems = [*fields.get("problems", ()), *(finding.text for finding in findings)]
+        if self.lost:
+            problems.append(f"lost {self.lost.total()} messages")
+        fields["lost"], fields["problems"] = dict(sorted(self.lost.items())), problems
+        verdict = json.dumps(fields | {"damaged": any(finding.serious for finding in findings)})
+        self._add(interface.VERDICT, end, messages.text(verdict))
+        self._sink.finish()
+        return verdict
+
+    def close(self) -> None:
+        self._sink.close()
+
+    def _add(self, topic: Topic, stamp: int, data: bytes) -> None:
+        try:
+            self._sink.add(topic, stamp, data)
+        except FullError:
+            self.lost[topic.name] += 1
+        else:
+            self._check.add(topic, stamp, data)
+            self._following.add(topic, stamp, data)
+
+
+@cache
+def software_versions() -> dict[str, str]:
+    return versions() | {"python": python_version(), "numpy": version("numpy")}

@@ -1,0 +1,179 @@
+"""One line of `results.jsonl`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.robot.snapshot import NANOSECONDS
+from instructmove_ros.tasks.judge.verdict import Verdict
+from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
+from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.versions import versions
+
+StopReason = Literal[
+    "decided",
+    "time_limit",
+    "policy_finished",
+    "bad_action",
+    "stopped",
+    "fault",
+    "error",
+    "kept",
+    "discarded",
+    "incomplete",
+]
+
+CUT_SHORT: tuple[StopReason, ...] = ("stopped", "fault", "error", "incomplete")
+"""After these, a stage that was not yet settled is unknown."""
+
+STARTED_ANYWAY = "started anyway: "
+"""Begins a warning that is the operator's doing, and not the tracker's."""
+
+_FROM_SPEC = {
+    *("task", "seed", "take", "label", "split", "robot"),
+    *("language", "wording", "instruction"),
+}
+
+
+def episode_path(name: str) -> str:
+    return f"episodes/{name}.mcap"
+
+
+class _Heading(Section):
+    format: Literal[1] = 1
+    task: TaskName
+    seed: int
+    take: int = 1
+    label: str | None = None
+    split: str
+    robot: str
+    policy: str
+    fingerprint: Fingerprint | None = Field(default=None, exclude_if=lambda f: f is None)
+    """Of the policy that played. A built-in has none."""
+    backend: str
+    language: str = "given"
+    wording: str = "seen"
+    instruction: str
+    candidates: int
+    targets: int = 0
+    """How many different objects the candidates pick."""
+    scene: str = ""
+    """A digest of the layout. Trials are paired only if theirs are the same."""
+    trial: int | None = None
+    """Its number in a trial plan."""
+    tracking: Literal["truth", "rgbd"] = "truth"
+    """Where the judge's object poses came from."""
+    masks: Literal["sam2"] | None = Field(default=None, exclude_if=lambda masks: masks is None)
+    """What helped the tracker to tell objects apart."""
+
+
+class Override(Section):
+    """An operator's word on a trial. The automatic verdict stays beside it."""
+
+    outcome: Literal["success", "failure", "void"]
+    """A void trial counts nowhere."""
+    reason: Annotated[str, Field(min_length=1, max_length=500)]
+    time: str | None = Field(default=None, exclude_if=lambda time: time is None)
+    """When the operator gave it, in ISO 8601."""
+    blind: bool | None = Field(default=None, exclude_if=lambda blind: blind is None)
+    """Whether a plan still hid the policy's name then."""
+
+    def given_now(self, *, blind: bool) -> Self:
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        return self.model_copy(update={"time": now, "blind": blind})
+
+
+class Result(Verdict, _Heading):
+    override: Override | None = None
+    earlier_overrides: tuple[Override, ...] = ()
+    """Those that it replaced, the oldest first."""
+    earlier_voids: int = Field(default=0, ge=0, exclude_if=lambda count: not count)
+    """Plays of this very trial that an error ended, or whose recording was lost."""
+    blind: Verdict | None = None
+    """What the blind baseline does with the same spec, in simulation."""
+    attempts: int = 1
+    """That the expert needed, for a generated demonstration."""
+    timing: Execution | None = None
+    duration: float
+    """In seconds."""
+    stop_reason: StopReason
+    episode: str | None = None
+    """The recording, relative to the run folder."""
+    lost: dict[str, int] = Field(default_factory=dict)
+    """Messages missing from the recording, by topic."""
+    problems: tuple[str, ...] = ()
+    """What the recording's check found."""
+    damaged: bool = False
+    """Whether a stream is missing, or stopped or froze for more than half a second."""
+    versions: dict[str, str] = Field(default_factory=dict, exclude_if=lambda found: not found)
+
+    @classmethod
+    def of(
+        cls,
+        spec: Spec,
+        verdict: Verdict,
+        *,
+        policy: str,
+        backend: str,
+        duration_ns: int,
+        stop_reason: StopReason,
+    ) -> Self:
+        return cls(
+            **spec.model_dump(include=_FROM_SPEC),
+            **verdict.model_dump(),
+            candidates=len(spec.candidates),
+            targets=len({goal.pick for goal in spec.candidates}),
+            scene=spec.layout_digest,
+            policy=policy,
+            backend=backend,
+            duration=duration_ns / NANOSECONDS,
+            stop_reason=stop_reason,
+            versions=versions(),
+        )
+
+    @property
+    def name(self) -> str:
+        return episode_name(self.task, self.seed, self.take)
+
+    @property
+    def void(self) -> bool:
+        return self.override is not None and self.override.outcome == "void"
+
+    @property
+    def voided_by_error(self) -> bool:
+        """By a crash or a policy's error, and not by the operator."""
+        return self.void and self.stop_reason in ("error", "incomplete")
+
+    @property
+    def overridden(self) -> bool:
+        """Whether the operator's word changed the outcome."""
+        word = self.override
+        return bool(word and not self.void and (word.outcome == "success") is not self.outcome)
+
+    @property
+    def duration_ns(self) -> int:
+        return round(self.duration * NANOSECONDS)
+
+    def after_bad_action(self) -> Self:
+        """A failure, whatever the policy had achieved until then."""
+        strict = {stage: bool(met) for stage, met in self.strict.items()}
+        strict |= dict.fromkeys(list(strict)[-1:], False)
+        failed: dict[str, object] = {"strict": strict, "success": False, "failure": "bad_action"}
+        failed |= {} if self.strict_complete is None else {"strict_complete": False}
+        return self.model_copy(update=failed | {"stop_reason": "bad_action"})
+
+    def recorded(self) -> Self:
+        return self.model_copy(update={"episode": episode_path(self.name)})
+
+
+def video_path(folder: Path, result: Result) -> Path:
+    return folder / "videos" / f"{result.name}.mp4"
+
+
+def corrected(result: Result) -> bool | None:
+    """Success, with the operator's word put before the judge's."""
+    return result.override.outcome == "success" if result.override else result.outcome

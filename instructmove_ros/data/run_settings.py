@@ -1,0 +1,98 @@
+"""The part of a stored `run.json` that reports and exports read."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
+
+from instructmove_ros.config import BACKENDS, load_config
+from instructmove_ros.data.policy_fingerprint import digest
+from instructmove_ros.objects.library import BUILT_IN
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
+from instructmove_ros.tasks.sampling import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
+from instructmove_ros.utils.schema import Section
+
+_USUAL_RESOLUTION = (224, 224)
+_OF_THE_SCORE = {
+    "limits": tuple(Limits.model_fields),
+    "arms": ("control", "rate", "gripper_effort"),
+    "cameras": ("rate",),
+    "simulation": ("quality", "vendor_meshes"),
+    "emulation": ("firmware", "poses"),
+}
+"""The parts of a configuration that can change one."""
+
+
+class Settings(Section):
+    """The part of `run.json` that a report needs. The files that it names may be long gone."""
+
+    mode: str = "batch"
+    tasks: tuple[str, ...] = ()
+    episodes: int = 0
+    rounds: int = 0
+    objects: tuple[str, ...] = (BUILT_IN,)
+    randomize: tuple[str, ...] = ()
+    time_limit: float | None = None
+    robofollow_time_limit: float | None = None
+    library: str = ""
+    resolution: tuple[int, ...] = ()
+    config: dict[str, Any] = Field(default_factory=dict)
+    options: dict[str, Any] = Field(default_factory=dict)
+    policy: str = ""
+    backend: str = ""
+    plan: str = ""
+    policies: tuple[dict[str, Any], ...] = ()
+    backends: tuple[str, ...] = ()
+    trials: int = 0
+    """These four are a plan's."""
+
+    @classmethod
+    def among(cls, settings: dict[str, Any], folder: Path) -> Self:
+        needed = {key: settings.get(key) for key in cls.model_fields}
+        return cls.checked(needed, str(folder / "run.json"))
+
+    @property
+    def intended(self) -> int:
+        """How many trials the run set out to do."""
+        each = (self.episodes or self.rounds * (round_size(task) or 0) for task in self.tasks)
+        return self.trials or sum(each)
+
+    def setup(self, task: str) -> str:
+        """What is unusual about its scenes."""
+        usual = ROBOFOLLOW_TIME_LIMIT if is_robofollow(task) else DEFAULT_TIME_LIMIT
+        limit = (is_robofollow(task) and self.robofollow_time_limit) or self.time_limit
+        objects = [Path(each).name for each in self.objects]
+        parts = (
+            objects != [BUILT_IN] and f"objects {' + '.join(objects)}",
+            self.randomize and f"randomised {' + '.join(self.randomize)}",
+            limit not in (None, usual) and f"{limit:g} s limit",
+        )
+        return ", ".join(part for part in parts if part)
+
+    def rig(self) -> str:
+        """What else is unusual, of all that can change a score."""
+        backend = self.backend if self.backend in BACKENDS else "sim"
+        usual = _by_name(load_config(None, backend).model_dump(mode="json"), backend)
+        own = _by_name(self.config, backend).items()
+        parts = [f"{name} {value}" for name, value in own if value != usual.get(name)]
+        if self.resolution and self.resolution != _USUAL_RESOLUTION:
+            parts.insert(0, "{}x{} cameras".format(*self.resolution))
+        if self.mode == "real_time" and backend == "sim":
+            parts.insert(0, "in real time")
+        return ", ".join(parts)
+
+
+def _by_name(config: dict[str, Any], backend: str) -> dict[str, Any]:
+    found = {"planner": config["planner"]} if "planner" in config else {}
+    for section, keys in _OF_THE_SCORE.items():
+        values = config.get(section)
+        if isinstance(values, dict) and (section != "emulation" or backend == "emulated"):
+            found |= {f"{section}.{key}": _short(values[key]) for key in keys if key in values}
+    return found
+
+
+def _short(value: Any) -> Any:
+    if isinstance(value, dict):
+        return digest(value)[:6]
+    return Path(value).name if isinstance(value, str) else value

@@ -1,0 +1,76 @@
+"""A collection of demonstrations: what is asked of the operator."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.sampling import Conditions
+from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tasks.user_instructions import OWN_TASK
+
+LEADERS = ("piper", "keyboard", "scripted")
+
+
+class Collection(Conditions):
+    backend: str
+    tracking: str = "truth"
+    leader: str
+    guided: bool = False
+    """Whether the expert waits for an operator's word."""
+    tasks: tuple[str, ...]
+    seed: int
+    episodes: Annotated[int, Field(ge=1)]
+    """To keep, in all."""
+    instructions: tuple[str, ...] = ()
+    """The user's own, taken in turn instead of the tasks'."""
+
+    @property
+    def expert_drives(self) -> bool:
+        """On tracked objects it commands the arms. On true ones it plays at moving the leaders."""
+        return self.leader == "scripted" and self.tracking != "truth"
+
+    @property
+    def policy(self) -> str:
+        """As results name it."""
+        return f"teleop/{'expert' if self.leader == 'scripted' else self.leader}"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What must stay the same for a folder to be resumed. The rig may be recalibrated."""
+        tasks = [OWN_TASK] if self.instructions else list(self.tasks)
+        return {
+            "format": 1,
+            "mode": "teleop",
+            "backend": self.backend,
+            "tasks": tasks,
+            **self.model_dump(mode="json", include={"split", "objects", "randomize"}),
+            "seed": self.seed,
+        }
+
+    def task_of(self, seed: int) -> str:
+        return OWN_TASK if self.instructions else self.tasks[(seed - self.seed) % len(self.tasks)]
+
+    def spec(self, seed: int, take: int, state: Array) -> Spec:
+        """It starts from where the arms are, since they are following their leaders."""
+        robot = load_robot()
+        start = np.concatenate(
+            [np.clip(state[arm.span], arm.lower, arm.upper) for arm in robot.arms.values()]
+        )
+        fields: dict[str, Any] = {"seed": seed, "split": self.split, "robot": robot.name}
+        if not self.instructions or self.backend != "real":
+            fields |= dict(self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed))
+        if self.instructions:
+            instruction = self.instructions[(seed - self.seed) % len(self.instructions)]
+            fields |= {
+                "task": OWN_TASK,
+                "instruction": instruction,
+                "meaning": None,
+                "goal": None,
+                "candidates": (),
+            }
+        return Spec.model_validate(
+            fields | {"take": take, "start": start.tolist(), "time_limit": self.time_limit}
+        )

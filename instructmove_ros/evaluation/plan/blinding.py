@@ -1,0 +1,86 @@
+"""Keeps the policies' names from a plan's operator until its last trial is done."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
+from instructmove_ros.errors import InstructMoveError, PolicyError
+from instructmove_ros.evaluation.report.findings import Summary
+from instructmove_ros.evaluation.report.write import write_report
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.utils.files import write_whole
+
+_SEALED_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>The plan is unfinished</title>
+<body style="font: 16px/1.5 system-ui, sans-serif; max-width: 40em; margin: 4em auto">
+<h1>The plan is unfinished</h1>
+<p>Scores and the policies' names appear here once every backend has run its last trial, so that
+the operator stays blind. Anyone else can see them now, with <code>instructmove report</code>.</p>
+</body>
+</html>
+"""
+
+
+@contextmanager
+def hiding_policy(folder: Path, run: Run) -> Iterator[None]:
+    """Under a plan, a policy's error would give away which it is, so it goes to a file."""
+    try:
+        yield
+    except PolicyError as error:
+        if run.plan is None:
+            raise
+        folder.mkdir(parents=True, exist_ok=True)
+        log = folder / "policy-errors.log"
+        with log.open("a", encoding="utf-8") as file:
+            file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {error}\n")
+        raise InstructMoveError(
+            f"this trial's policy gave an error; {log} names the policy and the cause, so have "
+            "someone other than the operator read it, then run the same command again"
+        ) from None
+
+
+def trials_left(share: Path) -> dict[str, int]:
+    """On each of the plan's backends."""
+    settings = read_settings(share)
+    left = dict.fromkeys(settings["backends"], settings["trials"])
+    for backend, path in (_neighbours(share) | {settings["backend"]: share}).items():
+        left[backend] -= sum(not result.void for result in read_results(path).values())
+    return left
+
+
+def report_on_share(folder: ResultsFolder) -> Summary | None:
+    """Seals every share's page and returns None, or opens them if the plan is finished."""
+    summary = _report(folder)
+    for path in _neighbours(folder.path).values():
+        page = path / "report.html"
+        if summary or (page.exists() and page.read_text("utf-8") != _SEALED_PAGE):
+            other = ResultsFolder(path, read_settings(path))
+            # One that is in use reports for itself when it ends.
+            with suppress(InstructMoveError), other.opened():
+                _report(other)
+    # Another share may have finished meanwhile, and found this one in use.
+    return summary or _report(folder)
+
+
+def _report(folder: ResultsFolder) -> Summary | None:
+    if not any(trials_left(folder.path).values()):
+        return write_report(folder)
+    folder.sort_results()
+    (folder.path / "summary.json").unlink(missing_ok=True)
+    write_whole(folder.path / "report.html", _SEALED_PAGE)
+    return None
+
+
+def _neighbours(share: Path) -> dict[str, Path]:
+    """The plan's other shares that have been begun, by backend."""
+    settings = read_settings(share)
+    paths = {name: share.resolve().parent / name for name in settings["backends"]}
+    return {
+        name: path
+        for name, path in paths.items()
+        if name != settings["backend"] and (path / "results.jsonl").exists()
+    }

@@ -1,0 +1,197 @@
+"""What a plan crosses, and the list of trials that comes of it."""
+
+import hashlib
+import json
+from collections import Counter
+from itertools import groupby, product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from instructmove_ros.config import BACKENDS
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
+from instructmove_ros.evaluation.plan.policy_entry import (
+    Entrant,
+    fields_of,
+    split_policies,
+    with_checkpoints,
+)
+from instructmove_ros.evaluation.scene_sequence import Series
+from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_as_begun
+from instructmove_ros.tasks.sampling import Conditions, Listed
+from instructmove_ros.tasks.seeds import EVALUATION_SEED, shuffled, stream
+from instructmove_ros.utils.files import read_bounded
+from instructmove_ros.utils.schema import Section, json_object
+from instructmove_ros.utils.yaml_file import read_yaml
+
+MAX_POLICIES = 16
+_MAX_TRIALS = 100_000
+MAX_PLAN_BYTES = 50_000_000
+
+MAY_CHANGE = {"timeout", "preflight", "training_scenes"}
+"""A policy's options that say what is refused, and change no score."""
+
+# A value of three bytes can take a hundred in memory. A trial has six, and its policy's name may
+# hold commas too.
+_MAX_VALUES = 10 * _MAX_TRIALS
+_PLURALS = {"policy": "policies", "task": "tasks", "language": "languages", "backend": "backends"}
+
+
+def _languages(names: tuple[str, ...]) -> tuple[str, ...]:
+    checked = (Conditions.checked({"language": name}, "") for name in dict.fromkeys(names))
+    return tuple(dict.fromkeys(each.language for each in checked))
+
+
+def _backends(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(choose("backend", name, BACKENDS) for name in names))
+
+
+_Words = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
+
+
+class Row(Section):
+    trial: int
+    """Counts from 1 on each backend."""
+    backend: str
+    task: str
+    seed: int
+    language: str
+    policy: str
+    """An entrant's label."""
+
+
+class Plan(Series):
+    """A typed plan leaves out `library` and `order`, which `listed` fills in."""
+
+    format: Literal[1] = 1
+    policies: Annotated[tuple[Entrant, ...], Listed, Field(min_length=1, max_length=MAX_POLICIES)]
+    languages: Annotated[_Words, AfterValidator(_languages)] = ("given",)
+    backends: Annotated[_Words, AfterValidator(_backends)] = ("sim",)
+    library: str = ""
+    """The digest of the objects that it was made for."""
+    order: tuple[Row, ...] = Field(default=(), repr=False, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        label, count = Counter(entrant.label for entrant in self.policies).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"two policies are called {label!r}; name them apart, as NAME=POLICY")
+        if self.share_size * len(self.backends) > _MAX_TRIALS:
+            raise ValueError(f"a plan may have {_MAX_TRIALS:,} trials at most")
+        if self.backends != ("sim",) and (self.randomize or self.robot != Conditions().robot):
+            raise ValueError("only a plan for sim alone can randomize, or use another robot")
+        if self.library not in ("", open_library(self.objects).digest):
+            raise ValueError(
+                "the objects have changed since this plan was made; restore them, or plan anew"
+            )
+        if self.order and not self._order_fits():
+            raise ValueError("its list of trials does not fit the rest; plan anew, not by editing")
+        return self
+
+    @classmethod
+    def read(cls, path: Path, seed: int = EVALUATION_SEED) -> Self:
+        """A file that `instructmove plan` wrote, or a typed one. `seed` is the default."""
+        text = read_bounded(path, MAX_PLAN_BYTES)
+        if text.count(b",") > _MAX_VALUES:
+            raise InstructMoveError(f"{path} holds over {_MAX_VALUES:,} values; plan fewer trials")
+        typed = json_object(text) or read_yaml(path)
+        fields = {_PLURALS.get(key, key): value for key, value in typed.items()}
+        if len(fields) < len(typed):
+            raise InstructMoveError(f"{path}: a key is set twice, as singular and as plural")
+        if fields.get("seed") is None:
+            fields["seed"] = seed
+        fields = _with_paths_from(path.parent, fields)
+        if fields.get("library") and isinstance(objects := fields.get("objects"), list):
+            fields["objects"] = sources_as_begun(tuple(objects), fields["library"])
+        return cls.checked(fields, str(path)).listed()
+
+    def listed(self) -> Self:
+        order = self.order or tuple(row for name in self.backends for row in self._draw(name))
+        library = open_library(self.objects).digest
+        return self.model_copy(update={"order": order, "library": library})
+
+    @property
+    def block_size(self) -> int:
+        """Trials on one scene and backend."""
+        return len(self.policies) * len(self.languages)
+
+    @property
+    def share_size(self) -> int:
+        """Trials on one backend."""
+        return self.block_size * self.scene_count
+
+    @property
+    def digest(self) -> str:
+        """Objects count by `library`, so that their files may move."""
+        fixed = self.model_dump_json(
+            exclude={"policies": {"__all__": MAY_CHANGE}, "objects": True}, exclude_defaults=True
+        )
+        return hashlib.sha256(fixed.encode()).hexdigest()[:16]
+
+    def as_text(self) -> str:
+        """JSON, with a line for each trial."""
+        head = self.model_dump(mode="json", exclude={"order", "language"}, exclude_none=True)
+        head["policies"] = [e.model_dump(mode="json", exclude_unset=True) for e in self.policies]
+        rows = ",\n".join(f"    {row.model_dump_json()}" for row in self.order)
+        text = json.dumps({"format": self.format} | head, indent=2, ensure_ascii=False)
+        return text.removesuffix("\n}") + f',\n  "order": [\n{rows}\n  ]\n}}\n'
+
+    def _block(self) -> list[tuple[str, str]]:
+        return list(product(self.languages, (entrant.label for entrant in self.policies)))
+
+    def _draw(self, backend: str) -> list[Row]:
+        """Each backend has its own order, so that one's results do not give away another's."""
+        rng = stream("plan", backend, self.seed)
+        orders = {task: balanced_orders(self._block(), rng) for task in self.tasks}
+        trials = (
+            (task, seed, language, policy)
+            for seed in max(map(self.seeds, self.tasks), key=len)
+            for task in shuffled(self.tasks, rng)
+            if seed in self.seeds(task)
+            for language, policy in next(orders[task])
+        )
+        return [
+            Row(trial=n, backend=backend, task=task, seed=seed, language=language, policy=policy)
+            for n, (task, seed, language, policy) in enumerate(trials, 1)
+        ]
+
+    def _order_fits(self) -> bool:
+        blocks = [
+            (scene, sorted((row.language, row.policy) for row in rows))
+            for scene, rows in groupby(self.order, lambda row: (row.backend, (row.task, row.seed)))
+        ]
+        scenes, block = product(self.backends, self.trials()), sorted(self._block())
+        numbers = product(self.backends, range(1, self.share_size + 1))
+        return sorted(blocks) == sorted((scene, block) for scene in scenes) and [
+            (row.backend, row.trial) for row in self.order
+        ] == list(numbers)
+
+
+def _with_paths_from(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
+    """A path in a file starts at the file, wherever the command is run."""
+
+    def beside(name: object) -> Path:
+        return (folder / Path(str(name).strip()).expanduser()).resolve()
+
+    policies, objects = fields.get("policies"), fields.get("objects")
+    policies = split_policies(policies) if isinstance(policies, str) else policies
+    if isinstance(policies, list) and not fields.get("order"):
+        entries = (fields_of(each) if isinstance(each, str) else each for each in policies)
+        fields["policies"] = policies = [
+            each
+            for entry in entries
+            for each in (with_checkpoints(entry, folder) if isinstance(entry, dict) else [entry])
+        ]
+    for entry in policies if isinstance(policies, list) else ():
+        if isinstance(entry, dict) and entry.get("manifest"):
+            entry["manifest"] = beside(entry["manifest"])
+        if isinstance(entry, dict) and entry.get("layout") and beside(entry["layout"]).is_file():
+            entry["layout"] = str(beside(entry["layout"]))
+    if isinstance(objects, str | list):
+        names = map(str, objects.split(",") if isinstance(objects, str) else objects)
+        fields["objects"] = [
+            n if source_name(n) == BUILT_IN else str(beside(n)) for n in names if n.strip()
+        ]
+    return fields

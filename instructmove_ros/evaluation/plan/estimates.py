@@ -1,0 +1,48 @@
+"""What a plan will take, and what it can show."""
+
+from collections.abc import Iterator
+from math import ceil, comb
+
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.plan.power import POWER, detectable, independent, nested
+from instructmove_ros.evaluation.report.statistics import ALPHA
+from instructmove_ros.evaluation.summary import NAMING
+
+# Seconds. These are guesses: nobody has been timed at a rig.
+_NEW_SCENE = 90
+_BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
+
+
+def forecast(plan: Plan) -> Iterator[str]:
+    scenes = plan.scene_count
+    yield f"Scenes: {scenes}. Trials: {plan.share_size} on {' and on '.join(plan.backends)}."
+    if len(plan.policies) > 1 and {*plan.languages} & {*NAMING}:
+        yield from _power(plan)
+    if "real" in plan.backends:
+        limit = max(map(plan.time_limit_of, plan.tasks))
+        seconds = scenes * _NEW_SCENE + plan.share_size * (limit + _BETWEEN_TRIALS)
+        hours, minutes = divmod(5 * ceil(seconds / 300), 60)
+        yield (
+            f"The real share takes roughly {hours} h {minutes:02} min, at {_NEW_SCENE} s to set a "
+            f"scene, {limit:g} s for a trial and {_BETWEEN_TRIALS} s between trials."
+        )
+
+
+def _power(plan: Plan) -> Iterator[str]:
+    comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.backends)
+    comparisons *= len({*plan.languages} & {*NAMING})
+    sizes = sorted({len(plan.seeds(task)) for task in plan.tasks})
+    usual, best = (detectable(sizes[0], comparisons, s) for s in (independent, nested))
+    corrected = f", with Holm's correction for {comparisons} comparisons" * (comparisons > 1)
+    yield (
+        f"Pairs in each comparison of two policies: {'at least ' * (len(sizes) > 1)}{sizes[0]}. "
+        f"The test is McNemar's exact one at {ALPHA:.0%}{corrected}."
+    )
+    if usual is None:
+        yield "That is too few to detect any difference at all; plan more scenes."
+    else:
+        yield (
+            f"That detects a difference of {usual} points in success rate {POWER:.0%} of the time, "
+            "assuming rates around 50% and independent outcomes. At best, if the better policy "
+            f"succeeds wherever the other does, it detects {best} points."
+        )

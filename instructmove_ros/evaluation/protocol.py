@@ -1,0 +1,51 @@
+"""A benchmark's protocol: which demonstrations are made, and which trials are held out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from instructmove_ros.evaluation.scene_sequence import Episodes
+from instructmove_ros.tasks.sampling import Conditions, Listed, Split, Tasks
+from instructmove_ros.tasks.spec import Seed
+from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.yaml_file import read_yaml
+
+
+class Part(Section):
+    splits: Annotated[tuple[Split, ...], Listed, Field(min_length=1)]
+    seed: Seed
+    episodes: Episodes
+    """For each task and split."""
+    wording: str = "seen"
+    randomize: Annotated[tuple[str, ...], Listed] = ()
+    time_limit: float | None = None
+
+    def runs(self) -> Iterator[dict[str, Any]]:
+        for split in dict.fromkeys(self.splits):
+            yield {"split": split, **self.model_dump(exclude={"splits"})}
+
+
+class Protocol(Section):
+    format: Literal[1] = 1
+    robots: Annotated[dict[str, Tasks], Field(min_length=1)]
+    training: Part
+    evaluation: Part
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        training, evaluation = self.training, self.evaluation
+        for robot in self.robots:
+            for part in (training, evaluation):
+                fields = part.model_dump(include=set(Conditions.model_fields))
+                Conditions.checked(fields | {"robot": robot}, "")
+        if set(training.splits) & set(evaluation.splits) and (
+            -evaluation.episodes < evaluation.seed - training.seed < training.episodes
+        ):
+            raise ValueError("training and evaluation share scenes; move their seeds apart")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.checked(read_yaml(path), str(path))

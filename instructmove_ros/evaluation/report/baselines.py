@@ -1,0 +1,83 @@
+"""Whether a policy does what it is told: its success against what ignoring the words can earn."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.statistics import ALPHA, above_chance, holm
+from instructmove_ros.evaluation.summary import Rate, Setting, wilson
+
+RELIABLE = 0.8
+"""The success rate from which the answer is a plain yes. It is a convention."""
+MARGIN = 0.25
+"""A plain no needs enough trials to rule out a success rate this far above chance."""
+
+Reading = Literal["yes", "above", "partly", "chooses", "not_shown", "too_few"]
+READINGS: dict[Reading, str] = {
+    "yes": "Yes",
+    "above": "Above chance",
+    "partly": "Part of the time",
+    "chooses": "Right object, but fails",
+    "not_shown": "Not above chance",
+    "too_few": "Too few trials to say",
+}
+
+
+class Answer(Setting):
+    task: str
+    policy: str
+    reading: Reading
+    success: Rate
+    chance: float
+    blind: Rate | None = None
+    """The run's own baseline, or else the policy `blind` in the same setting."""
+    p_holm: float
+    """Against chance, one-sided, corrected for the policy's tasks in this setting."""
+
+
+def answer(groups: Sequence[Group]) -> list[Answer]:
+    asked = [group for group in groups if group.setting.names_the_goal and group.counted]
+    baselines = (g for g in asked if g.policy == g.trials[0].policy == "blind")
+    blind = {(group.task, group.setting): group.summary.success for group in baselines}
+    families = collect(asked, lambda group: (group.policy, group.setting))
+    return [each for family in families.values() for each in _answers(family, blind)]
+
+
+def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Iterator[Answer]:
+    tasks = [group.summary for group in family]
+    succeeds = holm([above_chance(t.success.count, t.episodes, t.chance) for t in tasks])
+    chooses = holm([_choice_p(group) for group in family])
+    flawless = holm([above_chance(t.episodes, t.episodes, t.chance) for t in tasks])
+    for group, p, p_choice, p_best in zip(family, succeeds, chooses, flawless, strict=True):
+        task = group.summary
+        yield Answer(
+            **dict(group.setting),
+            task=group.task,
+            policy=group.policy,
+            reading=_reading(task.success, task.chance, p, p_choice, p_best),
+            success=task.success,
+            chance=task.chance,
+            blind=task.blind.success if task.blind else blind.get((group.task, group.setting)),
+            p_holm=p,
+        )
+
+
+def _reading(success: Rate, chance: float, p: float, p_choice: float, p_best: float) -> Reading:
+    """An unknown counts against a policy's success, but is no evidence that it fails."""
+    at_best = success.count + success.unknown
+    fails = at_best / success.trials < RELIABLE
+    if p < ALPHA:
+        reliable = success.share >= RELIABLE and success.interval[0] > 1 / 2
+        return "yes" if reliable else "partly" if fails else "above"
+    if p_choice < ALPHA and fails:
+        return "chooses"
+    _, at_most = wilson(at_best, success.trials)
+    return "not_shown" if p_best < ALPHA and at_most < min(chance + MARGIN, RELIABLE) else "too_few"
+
+
+def _choice_p(group: Group) -> float:
+    """Of going for the target first, which a clumsy policy may do without ever succeeding."""
+    task = group.summary
+    if (reach := task.strict.get("reach_pick")) is None or reach.count <= task.success.count:
+        return 1
+    return above_chance(reach.count, reach.trials, task.stage_chance["reach_pick"])

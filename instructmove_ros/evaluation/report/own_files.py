@@ -1,0 +1,92 @@
+"""Tells a report's own files from others of the same names, which it never replaces or deletes."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.utils.files import open_regular, read_bounded, write_whole
+from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
+
+_DIGESTS = ".tables.json"
+_END = 100_000  # Bytes of a file's start and end that tell whose it is.
+_SIGNS = {
+    "summary.json": b'"stage_chance"',
+    "report.html": b'<p class="note">instructmove_ros ',
+}
+_FIRST_SIGNS = {
+    ".csv": b"backend,robot,split,",
+    ".md": b"## Success against chance",
+    ".tex": b"% \\input this file, or copy a table from it.",
+}
+"""Of the tables of release 0.1, which kept no digests."""
+_EARLIER = "earlier-tables"
+
+
+def refuse_others_page(out: Path) -> None:
+    for name in _SIGNS:
+        if (out / name).exists() and not _has_sign(out / name):
+            raise _refusal(out / name)
+
+
+class OwnTables:
+    """Those that a report wrote into a folder, and nobody has edited since."""
+
+    def __init__(self, out: Path, tables: Mapping[str, str | None]) -> None:
+        """`tables` has each file's text, or None if it is not needed. Nothing is written yet."""
+        self._out, self._tables = out, tables
+        record = out / _DIGESTS
+        known = json_object(read_bounded(record, MAX_JSON_BYTES)) if record.exists() else None
+        self._own = {name for name in tables if self._is_own(name, known or {})}
+        unrecorded = () if known is not None or (out / _EARLIER).exists() else tables
+        self._earlier = {
+            name for name in unrecorded if _is_of_first_release(out / name)
+        } - self._own
+        for name, text in tables.items():
+            if text is not None and (out / name).exists() and name not in self._own | self._earlier:
+                raise _refusal(out / name)
+
+    def write(self) -> None:
+        for name in self._earlier:  # Any of them may have been edited.
+            (self._out / _EARLIER).mkdir(exist_ok=True)
+            (self._out / name).rename(self._out / _EARLIER / name)
+        digests = {name: _digest(text.encode()) for name, text in self._tables.items() if text}
+        for name, text in self._tables.items():
+            if text is not None:
+                write_whole(self._out / name, text)
+            elif name in self._own:
+                (self._out / name).unlink()
+        write_whole(self._out / _DIGESTS, json.dumps(digests, indent=2) + "\n")
+
+    def _is_own(self, name: str, known: Mapping[str, object]) -> bool:
+        path, text = self._out / name, self._tables[name]
+        ours = known.get(name), text and _digest(text.encode())
+        return path.is_file() and _digest(path.read_bytes()) in ours
+
+
+def _is_of_first_release(table: Path) -> bool:
+    summary = table.with_name("summary.json")
+    beside_ours = summary.is_file() and _has_sign(summary)
+    return beside_ours and table.is_file() and _FIRST_SIGNS[table.suffix] in _ends(table)
+
+
+def _has_sign(path: Path) -> bool:
+    return _SIGNS[path.name] in _ends(path)
+
+
+def _ends(path: Path) -> bytes:
+    with open_regular(path) as file:
+        start = file.read(_END)
+        file.seek(max(path.stat().st_size - _END, 0))
+        return start + file.read()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _refusal(path: Path) -> InstructMoveError:
+    return InstructMoveError(
+        f"{path} is not a report's own, or has been edited; move it, or choose another --out"
+    )

@@ -1,0 +1,90 @@
+"""RoboFollow's Intent, Execution and Completion Rate in each cell, averaged as published."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+
+from instructmove_ros.evaluation.report.groups import Group
+from instructmove_ros.evaluation.summary import Setting
+from instructmove_ros.tasks.judge.verdict import Verdict
+from instructmove_ros.tasks.robofollow.cells import CELLS, is_robofollow, round_size, tasks_of
+from instructmove_ros.tasks.robofollow.constant import best_constant
+from instructmove_ros.utils.schema import Section
+
+
+class Means(Section):
+    """From 0 to 1, an unknown counting as 0."""
+
+    intent: float
+    execution: float
+    """These two are over episodes."""
+    completion: float
+    """For each label, then equally over the labels."""
+    unknown: int = 0
+
+
+class Rules(Section):
+    paper: Means
+    strict: Means
+
+
+class ConstantAction(Means):
+    """By the paper's rule, on the labels that were played."""
+
+    words: str
+
+
+class CellScores(Rules, Setting):
+    """The judge's own: an operator's success or failure changes no score."""
+
+    task: str
+    policy: str
+    episodes: int
+    labels: int
+    """How many of the cell's tasks were played."""
+    labels_in_cell: int | None = None
+    blind: Rules | None = None
+    constant: ConstantAction | None = None
+
+
+def score_cells(groups: Iterable[Group]) -> Iterator[CellScores]:
+    for group in groups:
+        if is_robofollow(group.task) and (results := group.counted):
+            labels = [result.label or "" for result in results]
+            blind = [result.blind for result in results if result.blind]
+            yield CellScores(
+                **dict(group.setting),
+                **dict(_rules(labels, results)),
+                task=group.task,
+                policy=group.policy,
+                episodes=len(results),
+                labels=len(set(labels)),
+                labels_in_cell=round_size(group.task),
+                blind=_rules(labels, blind) if len(blind) == len(results) else None,
+                constant=_constant(group, set(labels)),
+            )
+
+
+def _rules(labels: Sequence[str], verdicts: Sequence[Verdict]) -> Rules:
+    paper = [(v.intent, v.execution, v.complete) for v in verdicts]
+    strict = [(v.strict_intent, v.strict_execution, v.strict_complete) for v in verdicts]
+    return Rules(paper=_means(labels, paper), strict=_means(labels, strict))
+
+
+def _means(labels: Sequence[str], scores: Sequence[tuple[float | None, ...]]) -> Means:
+    by_label = defaultdict(list)
+    for label, (_, _, complete) in zip(labels, scores, strict=True):
+        by_label[label].append(bool(complete))
+    return Means(
+        intent=fmean(intent or 0 for intent, _, _ in scores),
+        execution=fmean(execution or 0 for _, execution, _ in scores),
+        completion=fmean(map(fmean, by_label.values())),
+        unknown=sum(None in each for each in scores),
+    )
+
+
+def _constant(group: Group, labels: set[str]) -> ConstantAction | None:
+    """Under `swapped` the goal is not the label's, so nothing follows from the labels."""
+    known = group.task in CELLS and labels <= tasks_of(group.task).keys()
+    best = known and group.setting.language != "swapped" and best_constant(group.task, labels)
+    return ConstantAction(**best.scores._asdict(), words=best.words) if best else None

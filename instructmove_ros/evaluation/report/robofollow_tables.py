@@ -1,0 +1,104 @@
+"""RoboFollow's scene-by-level tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from instructmove_ros.evaluation.report.findings import Report
+from instructmove_ros.evaluation.report.robofollow import CellScores, Means
+from instructmove_ros.evaluation.report.table_cells import number, under
+from instructmove_ros.evaluation.report.table_formats import Cell, Row, Table
+
+_CONSTANT, _BLIND = "best constant action", "blind baseline"
+
+
+class Score(NamedTuple):
+    """A place in the table, and a mark in the chart."""
+
+    cell: CellScores
+    baseline: str
+    """Empty for the policy's own."""
+    means: Means
+
+    @property
+    def scene(self) -> str:
+        return self.cell.task.removeprefix("robofollow/").rpartition("/")[0] or "all"
+
+    @property
+    def level(self) -> str:
+        return self.cell.task.rpartition("/")[2]
+
+
+def robofollow_tables(report: Report) -> Iterator[Table]:
+    yield from (_by_level(report, rule) for rule in ("paper", "strict"))
+    rows = []
+    for cell in (score.cell for score in _flat(report, "paper") if score.baseline == _CONSTANT):
+        if best := cell.constant:
+            cells = {"task": Cell(cell.task), "action": Cell(best.words, tone="words")}
+            rows.append(report.row_of_any_language(cell, cells | _cells(best, "")))
+    note = (
+        "One motion, done perfectly whatever the instruction. Its scores by the paper's rule are "
+        "worked out from the goals of the tasks that were played, not measured."
+    )
+    yield Table("robofollow-constant", "The best constant action", note, rows)
+
+
+def scores(report: Report, rule: str) -> dict[str, list[Score]]:
+    """By band. A cell's baselines are those of the run that played the most of it."""
+    bands = defaultdict(list)
+    for cell in report.summary.robofollow:
+        band = report.row_of_any_language(cell, {}).band
+        bands[band].append(Score(cell, "", getattr(cell, rule)))
+    for band, own in bands.items():
+        baselines = {}
+        for cell in sorted((s.cell for s in own), key=lambda c: (c.labels, c.episodes)):
+            if cell.blind and cell.language != "swapped":
+                baselines[_BLIND, cell.task] = Score(cell, _BLIND, getattr(cell.blind, rule))
+            if cell.constant and rule == "paper":
+                baselines[_CONSTANT, cell.task] = Score(cell, _CONSTANT, cell.constant)
+        bands[band] = sorted([*own, *baselines.values()], key=_order)
+    return dict(bands)
+
+
+def _order(score: Score) -> tuple[object, ...]:
+    cell = score.cell
+    who = () if score.baseline else (cell.policy, cell.language != "given", cell.language)
+    return score.scene, score.baseline, who, score.level
+
+
+def _flat(report: Report, rule: str) -> Iterator[Score]:
+    return (score for band in scores(report, rule).values() for score in band)
+
+
+def _by_level(report: Report, rule: str) -> Table:
+    rows: dict[object, Row] = {}
+    for score in _flat(report, rule):
+        cell = score.cell
+        who = (score.baseline, "") if score.baseline else (cell.policy, cell.language)
+        heading = {"scene": score.scene, "policy": who[0], "language": who[1]}
+        row = report.row_of_any_language(cell, heading)
+        link = "" if score.baseline else report.group(cell.task, cell.policy, cell).anchor
+        cells = _cells(score.means, link) | ({} if score.baseline else {"trials": _trials(score)})
+        rows.setdefault((row.band, score.scene, who), row).cells.update(under(score.level, cells))
+    title = "RoboFollow by the " + ("paper's rule" if rule == "paper" else "strict rule")
+    note = (
+        "In percent, as the judge had them. Intent (IS) and Execution (ES) are means over "
+        "episodes; the Completion Rate (CR) is taken for each task, then equally over the tasks. "
+        "An unknown counts as 0. Under the language empty the policy was told nothing."
+    )
+    note += " The constant action is worked out for the paper's rule alone." * (rule == "strict")
+    return Table(f"robofollow-{rule}", title, note, list(rows.values()))
+
+
+def _cells(means: Means, link: str) -> dict[str, Cell]:
+    values = {"IS": means.intent, "ES": means.execution, "CR": means.completion}
+    return {name: number(100 * value, ".1f", link) for name, value in values.items()}
+
+
+def _trials(score: Score) -> Cell:
+    cell, unknown = score.cell, score.means.unknown
+    details = [f"{unknown} unknown"] * bool(unknown)
+    if cell.labels < (cell.labels_in_cell or 0):
+        details.append(f"{cell.labels} of {cell.labels_in_cell} tasks")
+    numbers = {"": cell.episodes, "unknown": unknown, "tasks": cell.labels}
+    return Cell(str(cell.episodes), tuple(details), {**numbers}, tone="dim")

@@ -1,0 +1,111 @@
+"""Finds run folders, and reads what a report needs from them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.results_folder import read_results, read_settings
+from instructmove_ros.data.run_settings import Settings
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.summary import Setting
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.utils.parallel.shards import refuse_ungathered
+
+_NOT_TRIALS = {
+    "demonstrations": "the expert's demonstrations",
+    "teleop": "teleoperated demonstrations",
+    "deploy": "a deployment",
+}
+_USUAL_OPTIONS = PolicyOptions().model_dump(mode="json")
+_PLAYING = ("execution", "horizon", "latency", "max_age", "policy_args")
+
+
+@dataclass(eq=False)
+class Source:
+    """A run folder, as it was when read."""
+
+    path: Path
+    settings: Settings
+    results: dict[str, Result]
+    remaining: int = 0
+    name: str = ""
+    repeated: int = 0
+    """How many of its results are counted from another folder."""
+
+    @classmethod
+    def read(cls, path: Path, name: str) -> Self:
+        settings = Settings.among(read_settings(path) if (path / "run.json").exists() else {}, path)
+        if settings.mode in _NOT_TRIALS:
+            return cls(path, settings, {}, name=name)
+        results = read_results(path)
+        done = sum(not result.void for result in results.values())
+        return cls(path, settings, results, max(settings.intended - done, 0), name)
+
+    @property
+    def other_use(self) -> str | None:
+        """What it holds, if not trials."""
+        return _NOT_TRIALS.get(self.settings.mode)
+
+    @property
+    def intended(self) -> int:
+        return self.remaining + sum(not result.void for result in self.results.values())
+
+    @property
+    def unfinished(self) -> bool:
+        """A mere copy is not, since the folder that it repeats speaks for the run."""
+        return self.remaining > 0 and not 0 < self.repeated == len(self.results)
+
+    @cached_property
+    def _rig(self) -> str:
+        return self.settings.rig()
+
+    def setting_of(self, result: Result) -> Setting:
+        run = self.settings
+        return Setting.of(result, run.setup(result.task), self._rig, run.library[:8])
+
+    def entry(self, name: str) -> dict[str, Any]:
+        """The policy that a name stood for here, with its options."""
+        named = (e for e in self.settings.policies if name == (e.get("name") or e.get("policy")))
+        return next(named, self.settings.options | {"policy": self.settings.policy or name})
+
+    def options_in_words(self, name: str) -> str:
+        """How that policy's chunks were played, and its arguments, where unusual."""
+        entry = self.entry(name)
+        own = {k: entry[k] for k in _PLAYING if entry.get(k) not in (None, _USUAL_OPTIONS.get(k))}
+        arguments = own.pop("policy_args", None)
+        own |= arguments if isinstance(arguments, dict) else {}
+        return ", ".join(f"{key} {value}" for key, value in own.items())
+
+
+def find_sources(folders: Sequence[Path]) -> list[Source]:
+    """Every run folder at or under these, once."""
+    found: set[Path] = set()
+    for folder in folders:
+        here = set(_run_folders(folder))
+        if not here:
+            raise InstructMoveError(
+                f"there is no results.jsonl at or under {folder}; give a run's folder"
+            )
+        found |= here
+    parent = os.path.commonpath([path.parent for path in found])
+    names = {path: os.fsencode(path.relative_to(parent)).decode(errors="replace") for path in found}
+    return [Source.read(path, names[path]) for path in sorted(found)]
+
+
+def _run_folders(top: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    seen = set()
+    for folder, below, files in os.walk(top, onerror=refuse, followlinks=True):
+        path = Path(folder).resolve()
+        refuse_ungathered(Path(folder), below=False)
+        if path in seen:
+            below.clear()
+        elif "results.jsonl" in files:
+            yield path
+        seen.add(path)

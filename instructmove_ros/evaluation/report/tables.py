@@ -1,0 +1,279 @@
+"""The report's tables. A cell's link is to the trials behind it."""
+
+from collections.abc import Iterator
+
+from instructmove_ros.data.result import Override, Result
+from instructmove_ros.evaluation.report.baselines import READINGS
+from instructmove_ros.evaluation.report.findings import Report
+from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.robofollow_tables import robofollow_tables
+from instructmove_ros.evaluation.report.sim_to_real import Transfer
+from instructmove_ros.evaluation.report.statistics import ALPHA
+from instructmove_ros.evaluation.report.table_cells import (
+    Cells,
+    estimate,
+    fraction,
+    number,
+    p_value,
+    rate,
+    share,
+    under,
+)
+from instructmove_ros.evaluation.report.table_formats import Cell, Row, Table
+from instructmove_ros.evaluation.report.word_table import words_table
+from instructmove_ros.evaluation.summary import OVERRULED, Rates
+from instructmove_ros.tasks.judge.failure_modes import FAILURES
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES
+from instructmove_ros.tasks.robofollow.cells import is_robofollow
+
+STAGES = {"reach_pick": "Reach", "lift_pick": "Lift", "reach_place": "Over", "place": "Place"}
+
+_RULES = ("paper", "strict")
+_COUNTS = "Counts have their percentage and its 95% Wilson interval. An unknown counts as not met."
+
+
+def tables_of(report: Report) -> dict[str, Table]:
+    """By name. One with nothing to say has no rows."""
+    tables = (
+        *(_by_stage(report, rule) for rule in _RULES),
+        *robofollow_tables(report),
+        _success(report),
+        words_table(report),
+        _language(report),
+        _comparisons(report),
+        _sim_to_real(report),
+        _sim_to_real_points(report),
+        _failures(report),
+        _quality(report),
+        _overrides(report),
+        _stages(report),
+    )
+    return {table.name: table for table in tables}
+
+
+def _row(report: Report, group: Group, cells: Cells) -> Row:
+    return report.row(group.setting, {"policy": group.policy, "task": group.task, **cells})
+
+
+def _by_stage(report: Report, rule: str) -> Table:
+    """A row for each policy, with each task's stages side by side."""
+    groups = (g for g in report.groups if g.setting.names_the_goal and not is_robofollow(g.task))
+    rows = []
+    for (policy, setting), tasks in collect(groups, lambda g: (g.policy, g.setting)).items():
+        rows.append(report.row(setting, {"policy": policy}))
+        for group in tasks:
+            stages = getattr(group.summary, rule).items()
+            cells = {STAGES.get(stage, stage): rate(met, group.anchor) for stage, met in stages}
+            rows[-1].cells.update(under(group.task, cells))
+    title = "Stages by the " + ("paper's rule" if rule == "paper" else "strict rule")
+    over = any("reach_place" in getattr(group.summary, rule) for group in report.groups)
+    note = f"As the judge had them. {'Over is the stage reach_place. ' * over}{_COUNTS}"
+    return Table(f"stages-{rule}", title, note, rows)
+
+
+def _success(report: Report) -> Table:
+    answers = {report.group(a.task, a.policy, a): a for a in report.summary.answers}
+    rows = []
+    for group in report.groups:
+        task, answer = group.summary, answers.get(group)
+        cells = {
+            "success": rate(task.success, group.anchor),
+            "automatic": rate(task.automatic, group.anchor),
+            "void": number(task.void),
+            "chance": fraction(task.chance),
+            "blind": rate(task.blind.success if task.blind else None),
+        }
+        if answer:
+            cells["blind"] = rate(answer.blind)
+            cells["p (Holm)"] = p_value(answer.p_holm)
+            cells["does as told"] = Cell(READINGS[answer.reading], tone=answer.reading)
+        rows.append(_row(report, group, cells))
+    note = (
+        "Success is every strict stage, after the operator's overrides; automatic is before them. "
+        f"The p-value is of success against chance. {_COUNTS}"
+    )
+    return Table("success", "Success against chance", note, rows)
+
+
+def _language(report: Report) -> Table:
+    def question(group: Group) -> object:
+        return group.policy, group.task, group.setting.model_copy(update={"language": ""})
+
+    families = collect((g for g in report.groups if g.summary.any_object), question).values()
+    changed = [f for f in families if any(group.setting.language != "given" for group in f)]
+    rows = []
+    for group, rule in ((g, rule) for family in changed for rule in _RULES for g in family):
+        heading = {"policy": group.policy, "task": group.task, "rule": rule}
+        row = report.row_of_any_language(
+            group.setting, heading | {"language": group.setting.language}
+        )
+        for span, rates in _objects(group):
+            stages = getattr(rates, rule)
+            met = {STAGES[stage]: rate(stages.get(stage), group.anchor) for stage in PICK_STAGES}
+            row.cells.update(under(span, met))
+        rows.append(row)
+    note = (
+        "Under swapped, the target is the newly named object. Under generic, empty and absent it "
+        f"is not named, so a policy that still lifts something is acting on the scene. {_COUNTS}"
+    )
+    return Table("language", "When the words change", note, rows)
+
+
+def _objects(group: Group) -> Iterator[tuple[str, Rates]]:
+    task = group.summary
+    kinds = {"target": task, "any object": task.any_object, "first named": task.original}
+    return ((name, rates) for name, rates in kinds.items() if rates)
+
+
+def _comparisons(report: Report) -> Table:
+    rows = []
+    overridden = any(group.summary.overridden for group in report.groups)
+    for each in report.summary.comparisons:
+        cells: dict[str, Cell | str] = {"task": each.task}
+        for side, policy, success in zip("AB", each.policies, each.success, strict=True):
+            anchor = report.group(each.task, policy, each).anchor
+            cells |= {side: policy, f"{side} success": rate(success, anchor)}
+        low, high = (100 * limit for limit in each.interval)
+        how = ["paired" if each.test == "McNemar" else "unpaired"]
+        how += [f"{each.left_out} left out"] * bool(each.left_out)
+        cells["lead, points"] = estimate(100 * each.difference, (low, high), "+z.0f")
+        cells["test"] = Cell(each.test, tuple(how))
+        cells["p"] = p_value(each.p)
+        if overridden:
+            cells["p, automatic"] = p_value(each.p_automatic)
+        cells["p (Holm)"] = p_value(each.p_holm)
+        better = each.p_holm < ALPHA
+        cells["A is better"] = Cell("yes", tone="yes") if better else Cell("unclear", tone="dim")
+        rows.append(report.row(each, cells))
+    note = (
+        "Exact two-sided tests of success after the operator's overrides, an unknown counting as a "
+        "failure. McNemar's uses the scenes that both played; Fisher's is used where under half "
+        "were shared. A's lead has Newcombe's 95% interval, uncorrected. A is called better if p "
+        f"is under {ALPHA} after Holm's correction, over {len(rows)} in all."
+    )
+    return Table("comparisons", "Policy against policy", note, rows)
+
+
+def _across(report: Report, transfer: Transfer, cells: Cells) -> Row:
+    rig, sim = transfer.rig, transfer.sim
+    band = f"{report.describe(rig)}; against {report.describe(sim)}"
+    conditions = dict(rig) | {"sim tracking": sim.tracking, "sim setup": sim.setup}
+    conditions["sim rig"] = sim.rig
+    return Row(band, conditions, under("", cells))
+
+
+def _sim_to_real(report: Report) -> Table:
+    rows = []
+    for transfer in report.summary.sim_to_real:
+        for each in transfer.measures:
+            cells = {
+                "task": Cell(each.task or "all"),
+                "points": number(each.points),
+                "Pearson r": estimate(each.pearson, each.pearson_interval, "z.2f"),
+                "MMRV": number(each.mmrv, ".3f"),
+                "same outcome": rate(each.agreement),
+                "caution": Cell(each.caution, tone="dim"),
+            }
+            rows.append(_across(report, transfer, cells))
+    note = (
+        "A point is one policy's success on one task. MMRV, the mean maximum rank violation, is 0 "
+        "if simulation ranks the policies as the rig does, and 1 at worst; for all tasks it is the "
+        "mean of theirs, and r also reflects which tasks are hard. Same outcome is over the scenes "
+        "that both played."
+    )
+    return Table("sim-to-real", "Simulation against the rig", note, rows)
+
+
+def _sim_to_real_points(report: Report) -> Table:
+    rows = []
+    for transfer in report.summary.sim_to_real:
+        for point in transfer.points:
+            sim = report.group(point.task, point.policy, transfer.sim).anchor
+            rig = report.group(point.task, point.policy, transfer.rig).anchor
+            cells = {
+                "policy": Cell(point.policy),
+                "task": Cell(point.task),
+                "in simulation": rate(point.sim, sim),
+                "on the rig": rate(point.rig, rig),
+                "same outcome": rate(point.agreement, rig),
+                "only in simulation": number(point.only_sim, link=sim),
+                "only on the rig": number(point.only_rig, link=rig),
+            }
+            rows.append(_across(report, transfer, cells))
+    return Table("sim-to-real-points", "Success in simulation and on the rig", _COUNTS, rows)
+
+
+def _failures(report: Report) -> Table:
+    seen = {kind for group in report.groups for kind in group.summary.failures}
+    kinds = [kind for kind in (*FAILURES, OVERRULED) if kind in seen]
+    rows = []
+    for group in report.groups if kinds else ():
+        task = group.summary
+        cells = {"trials": number(task.episodes, link=group.anchor)}
+        for kind in kinds:
+            count = task.failures.get(kind, 0)
+            cells[kind.replace("_", " ")] = share(count, task.episodes, f"{group.anchor}-{kind}")
+        rows.append(_row(report, group, cells))
+    note = "A failed trial is of one kind."
+    note += " Overruled is a failure that only the operator saw." * (OVERRULED in seen)
+    return Table("failures", "Kinds of failure", note, rows)
+
+
+def _quality(report: Report) -> Table:
+    rows = []
+    for group in report.groups:
+        task, played = group.summary, group.summary.episodes + group.summary.void
+        counts = {
+            "unknown": (task.automatic.unknown, task.episodes),
+            "warned": (task.warned, task.episodes),
+            "overridden": (task.overridden, task.episodes),
+            "void": (task.void, played),
+        }
+        cells = {name: share(*each, f"{group.anchor}-{name}") for name, each in counts.items()}
+        rows.append(_row(report, group, {"played": number(played, link=group.anchor)} | cells))
+    note = (
+        "Unknown: the judge lost sight of an object, or the trial was cut short. Warned: tracking "
+        "found something wrong with the scene or a camera. Overridden: the operator changed the "
+        "outcome. A void trial is in no rate, and is played again."
+    )
+    return Table("quality", "Unknowns, warnings, overrides and voids", note, rows)
+
+
+def _overrides(report: Report) -> Table:
+    rows = [
+        report.row(group.setting, _override(group, result, result.override))
+        for group in report.groups
+        for result, _ in group.trials
+        if result.override and (result.void or result.overridden or result.earlier_overrides)
+    ]
+    note = "Each with its reason. Blind: a plan still hid the policy's name."
+    return Table("overrides", "Overridden and void trials", note, rows)
+
+
+def _override(group: Group, result: Result, override: Override) -> Cells:
+    link = f"{group.anchor}-{'void' if result.void else 'overridden'}"
+    cells: dict[str, Cell | str] = {
+        "policy": group.policy,
+        "trial": Cell(result.name, link=link if result.void or result.overridden else group.anchor),
+        "instruction": Cell(result.instruction, tone="words"),
+        "judge": {True: "success", False: "failure", None: "unknown"}[result.outcome],
+        "operator": "" if result.voided_by_error else override.outcome,
+        "counted as": override.outcome,
+        "reason": Cell(override.reason, tone="words"),
+        "time": override.time or "",
+        "blind": {True: "yes", False: "no", None: ""}[override.blind],
+    }
+    if earlier := [f"{o.outcome}: {o.reason}" for o in result.earlier_overrides]:
+        cells["said before"] = Cell("; ".join(earlier), tone="words")
+    return cells
+
+
+def _stages(report: Report) -> Table:
+    rows = [
+        _row(report, group, {"object": name, "rule": rule, "stage": stage, "met": rate(met)})
+        for group in report.groups
+        for name, rates in _objects(group)
+        for rule in _RULES
+        for stage, met in getattr(rates, rule).items()
+    ]
+    return Table("stages", "Every stage", _COUNTS, rows)

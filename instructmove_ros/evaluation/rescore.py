@@ -1,0 +1,94 @@
+"""Judges an episode again, from its recording alone."""
+
+import math
+from collections.abc import Iterator
+from itertools import takewhile
+
+from instructmove_ros import interface
+from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.result import CUT_SHORT, STARTED_ANYWAY, Result
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.tracking.masks import Masks
+from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.tracker import Tracker
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
+from instructmove_ros.tasks.judge.score import judge_of
+from instructmove_ros.tasks.judge.verdict import UNJUDGED
+from instructmove_ros.tasks.judge.world_state import moment_of
+
+
+def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = None) -> Result:
+    """The stored verdict says who acted, and for how long. Its stages are not looked at.
+
+    `truth` takes the recorded objects, whatever published them; `rgbd` tracks them anew.
+    """
+    spec, text = episode.spec, episode.text(interface.VERDICT)
+    stored = Result.checked(text, f"{episode.path}: verdict") if text else None
+    end = episode.start + stored.duration_ns if stored else math.inf
+    snapshots = _tracked(episode, masks) if tracking == "rgbd" else episode.snapshots()
+    demonstrated = stored is not None and stored.policy.startswith("teleop/")
+    judge, seen = spec.goal and judge_of(spec, spec.goal, whole=demonstrated), episode.start
+    for snapshot in takewhile(lambda snapshot: snapshot.stamp <= end, snapshots):
+        seen = snapshot.stamp
+        if judge:
+            judge.update(moment_of(episode.robot, snapshot, episode.start))
+    stored = stored or Result.of(
+        spec,
+        UNJUDGED,
+        policy="unknown",
+        backend=episode.backend,
+        duration_ns=seen - episode.start,
+        stop_reason="incomplete",
+    )
+    if judge and (
+        stored.stop_reason in CUT_SHORT
+        or (end - seen) / NANOSECONDS > MAX_BLIND_TIME
+        # It ended as soon as another source of poses was sure, and this one may have needed longer.
+        or (stored.stop_reason == "decided" and not judge.decided)
+    ):
+        judge.lose_sight()
+    verdict = judge.verdict if judge else UNJUDGED
+    source = {"tracking": "rgbd", "masks": masks and "sam2"} if tracking == "rgbd" else {}
+    notes = [warning for warning in stored.warnings if warning.startswith(STARTED_ANYWAY)]
+    warnings = {"warnings": (*notes, *verdict.warnings)}
+    result = stored.model_copy(update=dict(verdict) | source | warnings)
+    # The poses cannot show an action that was never played.
+    return result.after_bad_action() if stored.failure == "bad_action" else result
+
+
+def check_trackable(episode: Episode) -> None:
+    path, cameras = episode.path, episode.robot.cameras.values()
+    if not episode.spec.objects:
+        raise InstructMoveError(
+            f"{path} lists no objects, so there is nothing to track; record it with a task"
+        )
+    # Objects are first located by a fixed camera.
+    for name in (camera.name for camera in cameras if camera.arm is None):
+        for kind, topic in (
+            ("depth", interface.depth(name)),
+            ("colour", interface.compressed_color(name)),
+            ("intrinsics", interface.camera_info(name)),
+        ):
+            if episode.time_of(topic) is None:
+                raise InstructMoveError(
+                    f"{path} has no {kind} from the {name} camera, which tracking needs; "
+                    "use --tracking truth"
+                )
+
+
+def _tracked(episode: Episode, masks: Masks | None) -> Iterator[Snapshot]:
+    check_trackable(episode)
+    # A simulation that moved its cameras knew where they were, as a calibrated rig does.
+    robot = episode.spec.variation.applied_to(episode.robot)
+    feed, tracker = Feed(robot, recorded=True), Tracker(robot, episode.spec.objects, masks)
+    tracker.start()
+    last = 0
+    for topic, stamp, data in episode.stamped(feed.topics):
+        # Only once all of an instant's messages are in.
+        if stamp != last and (snapshot := feed.take()):
+            yield tracker.update(snapshot)
+        feed.add(topic, data)
+        last = stamp
+    if snapshot := feed.take():
+        yield tracker.update(snapshot)

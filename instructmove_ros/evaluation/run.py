@@ -1,0 +1,153 @@
+"""A run of trials as it was asked for, and each of its trials."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from instructmove_ros.config import Config, load_config
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.result import Result
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
+from instructmove_ros.evaluation.scene_sequence import Series
+from instructmove_ros.policies.loading import Name, check_arguments, policy_name
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.tasks.judge.verdict import Verdict
+from instructmove_ros.tasks.spec import Spec, episode_name
+
+
+class Run(Series):
+    """Stored as `run.json`.
+
+    Two runs are the same if they differ at most in `episodes` or `rounds`, and in the options
+    of `MAY_CHANGE`.
+    """
+
+    format: Literal[1] = 1
+    mode: Literal["batch", "demonstrations", "lockstep", "real_time"] = "batch"
+    backend: str = "sim"
+    tracking: Literal["truth", "rgbd"] = "truth"
+    """Where the judge's object poses come from."""
+    policy: Annotated[str, AfterValidator(policy_name)] = "expert"
+    name: Name = Field(default="", exclude_if=lambda name: not name)
+    options: PolicyOptions = PolicyOptions()
+    baseline: bool = False
+    """Whether the blind policy also plays each spec."""
+    record: bool = False
+    resolution: tuple[int, int] = (224, 224)
+    config: Config = load_config(None, "sim")
+    plan: Plan | None = Field(default=None, exclude=True)
+    """Set by `under`. `policy`, `options` and `language` are then each assignment's own."""
+
+    @model_validator(mode="after")
+    def _takes_its_arguments(self) -> Self:
+        check_arguments(self.policy, self.options)
+        return self
+
+    @property
+    def label(self) -> str:
+        """What results call its policy."""
+        return self.name or self.policy
+
+    def under(self, plan: Plan) -> Self:
+        """This backend's share of a plan, which decides the scenes and the policies."""
+        if self.backend not in plan.backends:
+            raise InstructMoveError(
+                f"the plan has no trials on {self.backend}, only on {', '.join(plan.backends)}"
+            )
+        scenes = {key: getattr(plan, key) for key in Series.model_fields}
+        return self.model_copy(update=scenes | {"plan": plan})
+
+    @property
+    def trial_count(self) -> int:
+        return self.plan.share_size if self.plan else self.scene_count
+
+    def folder_in(self, out: Path) -> Path:
+        """The shares of a plan lie side by side, each in a folder named for its backend."""
+        return out / self.backend if self.plan else out
+
+    def by_policy(self) -> dict[str, Self]:
+        """An ordinary run for each policy, under the name that results give it."""
+        if self.plan is None:
+            return {self.label: self}
+        runs = {}
+        for entrant in self.plan.policies:
+            own = entrant.model_dump(include=set(PolicyOptions.model_fields), exclude_unset=True)
+            options = PolicyOptions(**self.options.model_dump(include=MAY_CHANGE) | own)
+            changes = {"policy": entrant.policy, "options": options, "plan": None}
+            runs[entrant.label] = self.model_copy(update=changes)
+        return runs
+
+    def assignments(self) -> Iterator["Assignment"]:
+        """All of its trials, in order."""
+        if self.plan is None:
+            yield from (Assignment(self, self.label, *key) for key in self.trials())
+            return
+        runs = {
+            (name, language): run.model_copy(update={"language": language})
+            for name, run in self.by_policy().items()
+            for language in self.plan.languages
+        }
+        for row in self.plan.order:
+            if row.backend == self.backend:
+                # The take is the place among the scene's trials, which says nothing of the policy.
+                take = (row.trial - 1) % self.plan.block_size + 1
+                run = runs[row.policy, row.language]
+                yield Assignment(run, row.policy, row.task, row.seed, take, row.trial)
+
+    def check_manifest(self, manifest: Manifest) -> None:
+        """Of its policy, which must not have been trained on these scenes."""
+        if not self.options.training_scenes:
+            self.refuse_training_scenes(self.policy, manifest)
+
+    def preflight_prompts(self) -> tuple[str, str]:
+        """Two instructions that the first scene allows."""
+        given, swapped = (
+            self.model_copy(update={"language": name}).spec_of(self.tasks[0], self.seed).instruction
+            for name in ("given", "swapped")
+        )
+        return given, swapped
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One trial to run."""
+
+    run: Run
+    """Its `policy`, `options` and `language` are this trial's."""
+    policy: str
+    """The name that results give it. Never show it to a plan's operator."""
+    task: str
+    seed: int
+    take: int = 1
+    number: int | None = None
+    """In a plan."""
+
+    @property
+    def name(self) -> str:
+        return episode_name(self.task, self.seed, self.take)
+
+    @cached_property
+    def spec(self) -> Spec:
+        return self.run.spec_of(self.task, self.seed).model_copy(update={"take": self.take})
+
+    @property
+    def needs_baseline(self) -> bool:
+        """Whether the blind policy has to play the spec besides."""
+        return self.run.baseline and not self._is_baseline
+
+    def labelled(self, result: Result, blind: Verdict | None = None) -> Result:
+        """A trial's result with its policy's name, its number, its tracking and its baseline."""
+        if self.run.baseline and self._is_baseline:
+            blind = Verdict(**{key: getattr(result, key) for key in Verdict.model_fields})
+        notes = {"policy": self.policy, "trial": self.number, "tracking": self.run.tracking}
+        return result.model_copy(update=notes | {"blind": blind})
+
+    @property
+    def _is_baseline(self) -> bool:
+        run = self.run
+        return run.policy == "blind" and run.mode != "real_time" and run.tracking == "truth"

@@ -1,0 +1,185 @@
+"""The folder of a run of trials: what of the run is still to do, and what a crash left."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from instructmove_ros.config import BACKENDS, Config
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.data.recording.recovery import has_recording, salvage, set_aside
+from instructmove_ros.data.result import Override, Result
+from instructmove_ros.data.results_folder import PENDING, ResultsFolder, read_settings
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation import batch_outputs
+from instructmove_ros.evaluation.plan.design import MAY_CHANGE
+from instructmove_ros.evaluation.run import Assignment, Run
+from instructmove_ros.evaluation.void_trials import forget_voids, note_void, with_voids
+from instructmove_ros.objects.library import open_library
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.tasks.judge.score import judge
+from instructmove_ros.utils.files import write_whole
+from instructmove_ros.utils.parallel.shards import Depot
+from instructmove_ros.utils.parallel.staging import clear_drafts
+
+_INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of this trial.")
+
+
+class RunFolder(ResultsFolder):
+    """Opening it takes up what shards or a crash left. `out` may hold several shares of a plan."""
+
+    def __init__(self, out: Path, run: Run) -> None:
+        super().__init__(run.folder_in(out), _settings(run))
+        self.run = run
+        self._pending = self.path / PENDING
+        self._lost: dict[str, Result] = {}
+        self._stride = run.plan.block_size if run.plan else 1
+        if run.plan:
+            self._refuse_other_neighbours(out)
+        self._read_results()
+
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        with super().opened():
+            clear_drafts(self.path)
+            self._set_lost_aside()
+            self._gather()
+            self._take_up()
+            yield self
+
+    def remaining(self) -> list[Assignment]:
+        """In order. A void trial is among them again, as a new take, so ask after each trial."""
+        left = []
+        for each in self.run.assignments():
+            while (result := self.results.get(each.name)) and result.void:
+                each = replace(each, take=each.take + self._stride)
+            if result is None:
+                left.append(each)
+        return left
+
+    def begin(self, assignment: Assignment, fingerprint: Fingerprint | None = None) -> None:
+        """Call just before the arms move. If no result follows, the trial is kept as void.
+
+        So a trial that is going badly cannot be made to vanish by ending the run. Outside real
+        time nothing is noted, since the same trial is simply played again.
+        """
+        spec = assignment.spec
+        result = Result.of(
+            spec,
+            judge(spec, ()),
+            policy=assignment.policy,
+            backend=self.run.backend,
+            duration_ns=0,
+            stop_reason="incomplete",
+        )
+        notes = {"override": _INTERRUPTED, "fingerprint": fingerprint}
+        self.judged(assignment.labelled(result).model_copy(update=notes))
+
+    def judged(self, result: Result) -> None:
+        """Call as soon as there is a verdict. It then stands even if its recording is lost."""
+        if self.run.mode == "real_time":
+            write_whole(self._pending, result.model_dump_json())
+
+    def add(self, result: Result) -> None:
+        super().add(with_voids(self.path, result))
+        forget_voids(self.path, result.name)
+        self._pending.unlink(missing_ok=True)
+
+    @property
+    def losses(self) -> Iterator[str]:
+        """A line on each recording that is not whole."""
+        for result in self._lost.values():
+            remedy = "it is played again" if self._can_redo(result) else "its verdict stands"
+            yield f"{self.path / str(result.episode)} is missing or damaged; {remedy}"
+
+    def _read_results(self) -> None:
+        """A trial whose recording is no longer whole is to do again, where that is the same."""
+        super()._read_results()
+        self._lost = {n: r for n, r in self.results.items() if not has_recording(self.path, r)}
+        for result in filter(self._can_redo, self._lost.values()):
+            del self.results[result.name]
+
+    def _can_redo(self, result: Result) -> bool:
+        return self.run.mode != "real_time" and result.override is None
+
+    def _set_lost_aside(self) -> None:
+        for result in filter(self._can_redo, self._lost.values()):
+            set_aside(self.path / str(result.episode))
+            # Or deleting a recording would give a policy that samples another try.
+            for _ in range(result.earlier_voids + 1 if result.fingerprint else 0):
+                note_void(self.path, result, result.fingerprint)
+
+    def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
+        super()._refuse_other_settings(settings and _decisive(settings, self.path))
+
+    def _refuse_other_neighbours(self, out: Path) -> None:
+        if (out / "run.json").exists():
+            raise InstructMoveError(
+                f"{out} is itself a run folder; name the folder above it, or another"
+            )
+        for share in (out / name for name in BACKENDS if (out / name / "run.json").exists()):
+            if read_settings(share).get("plan") != self.settings["plan"]:
+                raise InstructMoveError(f"{share} is not of this plan; choose another folder")
+
+    def _gather(self) -> None:
+        depot = Depot(self.path)
+        if names := depot.names():
+            # An earlier one would tell a shard that the gathering had been finished.
+            (self.path / "report.html").unlink(missing_ok=True)
+            for each in self.remaining():
+                if each.name in names:
+                    self._unpack(depot.parcel(each.name))
+            self.sort_results()
+            for name in names & self.results.keys():
+                forget_voids(self.path, name)
+        depot.remove()
+
+    def _unpack(self, parcel: Path) -> None:
+        """One whose recording is not whole is left to do again."""
+        result = batch_outputs.read_result(parcel)
+        with suppress(FileNotFoundError):
+            batch_outputs.unpack(parcel, result, self.path)
+        if has_recording(self.path, result):
+            self.results[result.name] = with_voids(self.path, result)
+        else:
+            set_aside(self.path / str(result.episode))
+
+    def _take_up(self) -> None:
+        pending = Result.from_file(self._pending) if self._pending.exists() else None
+        for each in self.remaining():
+            noted = pending if pending and pending.name == each.name else None
+            if result := salvage(self.path, each.name, noted):
+                self.add(result)
+        self._pending.unlink(missing_ok=True)
+
+
+def _decisive(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Stored settings as they are compared. One that an earlier release lacked had its default."""
+    usual = Run.model_validate({"tasks": "pick_category"}).model_dump(mode="json")
+    settings = stored | {key: value for key, value in usual.items() if key not in stored}
+    settings = {"name": None, "robofollow_time_limit": None} | settings
+    source = str(folder / "run.json")
+    config = Config.checked(settings["config"], f"{source}: config")
+    options = PolicyOptions.checked(settings["options"], f"{source}: options")
+    settings["config"] = config.model_dump(mode="json")
+    settings["options"] = options.model_dump(mode="json", exclude=MAY_CHANGE)
+    # The digests `library` and `plan` speak for these, wherever the files now lie.
+    return {key: value for key, value in settings.items() if key not in ("objects", "policies")}
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    settings = run.model_dump(mode="json", exclude={"options": MAY_CHANGE})
+    settings = {"library": open_library(run.objects).digest, "plan": None} | settings
+    if plan := run.plan:
+        unfixed = {"__all__": MAY_CHANGE}
+        settings |= {
+            "plan": plan.digest,
+            "policy": ", ".join(run.by_policy()),
+            "language": ", ".join(plan.languages),
+            "options": PolicyOptions().model_dump(mode="json", exclude=MAY_CHANGE),
+            "policies": plan.model_dump(mode="json", exclude={"policies": unfixed})["policies"],
+            "backends": list(plan.backends),
+            "trials": plan.share_size,
+        }
+    return settings

@@ -1,0 +1,86 @@
+"""The scenes that a run or a plan goes through."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.errors import PolicyError
+from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
+from instructmove_ros.tasks.sampling import (
+    ROBOFOLLOW_TIME_LIMIT,
+    Conditions,
+    Tasks,
+    names_robofollow,
+)
+from instructmove_ros.tasks.spec import MAX_SEED, Seed, TimeLimit
+from instructmove_ros.tasks.user_instructions import OWN_TASK
+
+_USUAL_EPISODES = 10
+
+Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class Series(Conditions):
+    tasks: Tasks
+    seed: Seed = 0
+    episodes: Episodes | None = None
+    """For each task."""
+    rounds: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """In place of `episodes`: how often each of a RoboFollow cell's own tasks is asked."""
+    robofollow_time_limit: TimeLimit | None = Field(default=None, exclude_if=lambda s: s is None)
+    """Where no limit is given, and other tasks run too, RoboFollow keeps its own."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_length(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("episodes") is data.get("rounds") is None:
+            return data | {"episodes": _USUAL_EPISODES}
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_each_benchmarks_limit(cls, data: Any) -> Any:
+        unlimited = isinstance(data, dict) and data.get("time_limit") is None
+        if unlimited and names_robofollow(data.get("tasks")) == {True, False}:
+            return data | {"robofollow_time_limit": ROBOFOLLOW_TIME_LIMIT}
+        return data
+
+    @model_validator(mode="after")
+    def _seeds_are_valid(self) -> Self:
+        if self.episodes and self.rounds:
+            raise ValueError("give episodes or rounds, not both")
+        for task in self.tasks:
+            if not self.seeds(task):
+                raise ValueError(f"{task} is drawn freely, so it has no rounds; give episodes")
+            if self.seeds(task)[-1] > MAX_SEED:
+                raise ValueError(f"seeds go up to {MAX_SEED}")
+        return self
+
+    def seeds(self, task: str) -> range:
+        count = self.episodes or (self.rounds or 0) * (round_size(task) or 0)
+        return range(self.seed, self.seed + count)
+
+    @property
+    def scene_count(self) -> int:
+        return sum(len(self.seeds(task)) for task in self.tasks)
+
+    def time_limit_of(self, task: str) -> float:
+        return (self.robofollow_time_limit if is_robofollow(task) else None) or self.time_limit
+
+    def refuse_training_scenes(self, policy: str, manifest: Manifest) -> None:
+        for span in manifest.seeds:
+            # A simulated take of one's own words stood in some task's scene.
+            tasks = [task for task in self.tasks if span.task in (task, OWN_TASK)]
+            seeds = max(map(self.seeds, tasks), key=len, default=range(0))
+            first = max(span.low, seeds.start)
+            if first in seeds and span.holds(span.task, self.split, first):
+                raise PolicyError(
+                    f"policy {policy} was trained on seeds {span.low} to {span.high} of "
+                    f"{span.task}; choose another seed, or to score it on those, add "
+                    "--training-scenes (in a launch, training_scenes:=true)"
+                )
+
+    def trials(self) -> list[tuple[str, int]]:
+        """Each scene's task and seed."""
+        return [(task, seed) for task in self.tasks for seed in self.seeds(task)]

@@ -1,0 +1,111 @@
+"""One trial, the same in a batch and on a live graph."""
+
+from instructmove_ros.data.result import CUT_SHORT, Result, StopReason
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.policy import BadActionError
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.judge.score import judge_of
+from instructmove_ros.tasks.judge.verdict import STANDING, Verdict
+from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.spec import Spec
+
+_LINGER = STANDING * NANOSECONDS
+"""A clear verdict must stand this long, so that the recording also shows it to a slower tracker."""
+_REFRESH = 0.2 * NANOSECONDS
+
+
+class Referee:
+    """Judges an episode as it goes. Show it every snapshot until `stop_reason` is set."""
+
+    def __init__(
+        self, spec: Spec, start: int, *, demonstration: bool = False, robot: Robot | None = None
+    ) -> None:
+        """A demonstration goes on after its verdict is clear, until the agent has finished."""
+        if spec.goal is None:
+            raise InstructMoveError(f"{spec.name} has no goal to judge")
+        self.spec = spec
+        self._start, self._demonstration = start, demonstration
+        self._robot = robot or load_robot(spec.robot)
+        self._judge = judge_of(spec, spec.goal, whole=demonstration)
+        self._elapsed = self._undecided_until = 0
+        self._shown: tuple[int, Verdict] | None = None
+        self.stop_reason: StopReason | None = None
+
+    def observe(self, snapshot: Snapshot) -> None:
+        if self.stop_reason or snapshot.stamp < self._start:
+            return
+        self._elapsed = snapshot.stamp - self._start
+        self._judge.update(moment_of(self._robot, snapshot, self._start))
+        if self._demonstration or not self._judge.decided:
+            self._undecided_until = self._elapsed
+        if self._elapsed - self._undecided_until > _LINGER:
+            self.stop_reason = "decided"
+        elif self._elapsed + CONTROL_PERIOD_NS > self.spec.time_limit * NANOSECONDS:
+            self.stop_reason = "time_limit"
+
+    @property
+    def verdict_so_far(self) -> Verdict:
+        """For display. It may be a little old, since RoboFollow's judge rereads the whole trial."""
+        if self._shown is None or self._elapsed - self._shown[0] >= _REFRESH:
+            self._shown = self._elapsed, self._judge.verdict
+        return self._shown[1]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Once it is over. If the backend cut it short, the stages not yet settled are unknown."""
+        if self.stop_reason in (None, *CUT_SHORT):
+            self._judge.lose_sight()
+        return self._judge.verdict
+
+    def result(self, policy: str, backend: str) -> Result:
+        return Result.of(
+            self.spec,
+            self.verdict,
+            policy=policy,
+            backend=backend,
+            duration_ns=self._elapsed,
+            stop_reason=self.stop_reason or "fault",
+        )
+
+
+class Trial(Referee):
+    """An episode with the agent that plays it. Ask it to act on the latest snapshot."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        agent: Agent,
+        start: int,
+        *,
+        demonstration: bool = False,
+        robot: Robot | None = None,
+    ) -> None:
+        super().__init__(spec, start, demonstration=demonstration, robot=robot)
+        self.agent = agent
+        self._bad_action = ""
+        agent.begin(spec)
+
+    def act(self, snapshot: Snapshot) -> Array | None:
+        if self.stop_reason or snapshot.stamp < self._start:
+            return None
+        try:
+            action = self.agent.act(snapshot)
+        except BadActionError as error:
+            self.stop_reason, self._bad_action = "bad_action", error.cause
+            return None
+        if action is None:
+            self.stop_reason = "policy_finished"
+        return action
+
+    def result(self, policy: str, backend: str) -> Result:
+        notes = {"timing": self.agent.report(), "fingerprint": self.agent.fingerprint}
+        result = super().result(policy, backend).model_copy(update=notes)
+        if not self._bad_action:
+            return result
+        problems = (f"was cut short: the policy {self._bad_action}",)
+        # After a final success, the trial went on for the paper's rule alone.
+        result = result if self._judge.success_is_final else result.after_bad_action()
+        return result.model_copy(update={"problems": problems})

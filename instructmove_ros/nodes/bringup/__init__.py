@@ -1,0 +1,1 @@
+"""Launch arguments, and the processes that each launch starts."""

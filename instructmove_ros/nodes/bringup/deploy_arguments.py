@@ -1,0 +1,57 @@
+"""The arguments of the `deploy` launch."""
+
+from collections.abc import Mapping
+
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.evaluation.deploy.config import IDLE, LEADERS, Plan
+from instructmove_ros.nodes.bringup.arguments import (
+    BACKEND_ARGUMENTS,
+    NAME,
+    OUT,
+    POLICY_ARGUMENTS,
+    Argument,
+    parse_run,
+    switch,
+)
+from instructmove_ros.policies.scripted.agents import SCRIPTS
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.typed_text import checked_instruction
+
+DEPLOY_ARGUMENTS = (
+    *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
+    Argument("policy", IDLE, "lerobot:PATH, a URL, package.module:Class, or idle to hold still."),
+    NAME,
+    *POLICY_ARGUMENTS,
+    Argument("instruction", "", "The first one, which runs as soon as the rig is ready."),
+    Argument("dry_run", "false", "Show the policy's commands, and send and record nothing."),
+    Argument("leader", "none", "What the operator takes over with: none, piper or keyboard."),
+    Argument("episodes", "", "Runs after which the launch ends. By default, it goes on."),
+    Argument("time_limit", "60", "Seconds after which a run ends by itself."),
+    Argument("record", "true", "Keep each run's recording and result line."),
+    OUT,
+)
+
+
+def parse_plan(values: Mapping[str, str]) -> Plan:
+    run, dry_run = parse_run({**values, "episodes": "1"}), switch(values, "dry_run")
+    leader = choose("leader", values["leader"], LEADERS)
+    if run.policy in SCRIPTS and run.policy != IDLE:
+        raise InstructMoveError(
+            f"the {run.policy} policy cannot read an instruction; deploy lerobot:PATH, a server's "
+            "URL or package.module:Class, or use the evaluate launch"
+        )
+    if leader != "none" and dry_run:
+        raise InstructMoveError("a dry run sends no commands, so it takes no leader; leave one out")
+    if leader != "none" and len(load_robot(run.robot).arms) != 2:
+        raise InstructMoveError(f"nothing can lead the {run.robot}; leave out leader:=")
+    # Nothing moves in a dry run, and a policy that fails preflight is the one to look at.
+    lenient = {"preflight": "warn"} if dry_run and run.options.preflight == "strict" else {}
+    fields = {
+        "options": run.options.model_copy(update=lenient),
+        "leader": leader,
+        "episodes": values["episodes"] or None,
+        "instruction": values["instruction"] and checked_instruction(values["instruction"]),
+        "record": run.record and not dry_run,
+        "dry_run": dry_run,
+    }
+    return Plan.checked(run.model_dump(include=set(Plan.model_fields)) | fields, "")

@@ -1,0 +1,18 @@
+"""The variables that every node runs with. They are read by rclpy and NumPy as those start."""
+
+import os
+
+from instructmove_ros.errors import choose
+from instructmove_ros.utils.paths import shared
+
+
+def node_environment(discovery: str) -> dict[str, str]:
+    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(shared("config/fastdds.xml"))
+    # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
+    discovery = choose("discovery range", discovery, ("localhost", "subnet"))
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+        "PYTHONUNBUFFERED": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }

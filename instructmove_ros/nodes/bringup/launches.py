@@ -1,0 +1,239 @@
+"""Which processes each launch starts. `ros2 launch` and `instructmove launch` both read this."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from instructmove_ros import interface
+from instructmove_ros.config import load_config
+from instructmove_ros.data.results_folder import ResultsFolder
+from instructmove_ros.errors import InstructMoveError, PolicyError, choose
+from instructmove_ros.evaluation.live.resuming import without_upkeep
+from instructmove_ros.evaluation.plan.blinding import hiding_policy
+from instructmove_ros.evaluation.policy_probe import (
+    QUICK_TIMEOUT,
+    Prober,
+    first_seed,
+    objects_as_begun,
+    with_timeout,
+)
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.nodes.bringup.arguments import (
+    ARM,
+    BACKEND_ARGUMENTS,
+    BOARD,
+    DISCOVERY,
+    EMULATOR_ARGUMENTS,
+    OUT,
+    RIG_ARGUMENTS,
+    ROBOT,
+    SIM_ARGUMENTS,
+    TELEOP_ARGUMENTS,
+    TRACKING,
+    TRIAL_ARGUMENTS,
+    Argument,
+    backend_of,
+    is_guided,
+    out_folder,
+    parse_collection,
+    parse_config,
+    parse_run,
+)
+from instructmove_ros.nodes.bringup.deploy_arguments import DEPLOY_ARGUMENTS, parse_plan
+from instructmove_ros.nodes.bringup.move_group import with_move_group
+from instructmove_ros.nodes.bringup.process import Process, node
+from instructmove_ros.nodes.bringup.viewers import VIEWER_ARGUMENTS, viewers
+from instructmove_ros.planning.planners import require_planner
+from instructmove_ros.policies.loading import is_server
+from instructmove_ros.robot.embodiment import load_robot
+
+_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY)
+_SIMULATORS = {
+    "sim": ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
+    "emulated": ("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS),
+}
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: tuple[Argument, ...]
+    build: Callable[[dict[str, str]], list[Process]]
+
+    def parse(self, words: Iterable[str]) -> dict[str, str]:
+        """From words of the form `key:=value`."""
+        names, given = [argument.name for argument in self.arguments], {}
+        for word in words:
+            key, separator, value = word.partition(":=")
+            if not separator:
+                raise InstructMoveError(
+                    f"write {word!r} as key:=value; keys are: {', '.join(names)}"
+                )
+            given[choose("launch argument", key, names)] = value
+        return given
+
+    def values(self, given: Mapping[str, str]) -> dict[str, str]:
+        """Of every argument, with the backend and the namespace in their one spelling."""
+        values = {argument.name: argument.default for argument in self.arguments} | dict(given)
+        namespace = values["namespace"].strip().strip("/")
+        if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
+            raise InstructMoveError(
+                "a namespace is made of letters, digits and underscores, such as rig_1"
+            )
+        return values | {"backend": backend_of(values), "namespace": namespace}
+
+    def processes(self, given: Mapping[str, str]) -> list[Process]:
+        """Checks every argument, so that a mistake starts nothing."""
+        return self.build(self.values(given))
+
+
+def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
+    run = parse_run(values)
+    require_planner(run.config.planner)
+    nodes = [] if run.backend == "sim" else _drivers(run, values)
+    if run.backend != "real":
+        name, module, arguments = _SIMULATORS[run.backend]
+        simulator = node(name, module, arguments, values | {"leaders": str(leaders)})
+        nodes.insert(0, _with_true_objects(simulator, run.tracking))
+    if tracker and run.tracking == "rgbd":
+        module = "instructmove_ros.nodes.tracker"
+        nodes.append(node("tracker", module, (*RIG_ARGUMENTS, ROBOT), values))
+    return nodes + with_move_group(viewers(run, values), run, values)
+
+
+def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
+    shared_bus = run.config.arms.wiring == "shared_bus"
+    nodes = [node("rig", "instructmove_ros.nodes.rig", RIG_ARGUMENTS, values)]
+    nodes += _for_each_arm("arm", "listener" if shared_bus else "arm", values)
+    if run.backend == "real" and not all(s.topics for s in run.config.cameras.sources.values()):
+        nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
+    return nodes
+
+
+def _with_true_objects(process: Process, tracking: str) -> Process:
+    """Leaves `objects` to the tracker, if there is one."""
+    if tracking == "truth":
+        return process
+    return process.remapped(interface.OBJECTS, interface.TRUE_OBJECTS.name)
+
+
+def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Process]:
+    return [
+        node(
+            f"{arm}_{role}",
+            f"instructmove_ros.nodes.{module}",
+            (*RIG_ARGUMENTS, ARM),
+            values | {"arm": arm},
+        )
+        for arm in load_robot().arms
+    ]
+
+
+def _evaluate(values: dict[str, str]) -> list[Process]:
+    _refuse_shared_bus(values)
+    out = out_folder(values, "evaluate")
+    if not (values["seed"] or values["plan"]):
+        values = values | {"seed": str(first_seed(out))}
+    run = parse_run(values)
+    with hiding_policy(run.folder_in(out), run):
+        values = _with_policys_resolution(values, run, out)
+    if not run.plan:
+        values = values | {"objects": ",".join(objects_as_begun(run, out))}
+    run = parse_run(values)
+    RunFolder(out, without_upkeep(run))
+    values = values | {"out": str(out)}
+    if run.plan and len(run.plan.backends) > 1 and run.backend != "real":
+        # So that the shares can run side by side. The real rig keeps its usual names.
+        values["namespace"] = values["namespace"] or run.backend
+    evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
+    others = values | _for_other_nodes(run, out)
+    nodes = _robot(others)
+    nodes += [_console(others)] if is_guided(values) else []
+    nodes.append(replace(evaluator, finishes=True))
+    return [*nodes, _recorder(others)] if run.record else nodes
+
+
+def _for_other_nodes(run: Run, out: Path) -> dict[str, str]:
+    """Only the evaluator reads a plan."""
+    return {
+        "plan": "",
+        "out": str(run.folder_in(out)),
+        "task": ",".join(run.tasks),
+        "objects": ",".join(run.objects),
+        "randomize": ",".join(run.randomize),
+        **{name: str(getattr(run, name)) for name in ("seed", "split", "robot")},
+        "lockstep": str(run.mode == "lockstep"),
+        # Unpaced, a simulation would run on while a starved evaluator's commands grew too old.
+        "paced": str(run.mode == "real_time"),
+    }
+
+
+def _deploy(values: dict[str, str]) -> list[Process]:
+    plan, out = parse_plan(values), out_folder(values, "deploy")
+    _refuse_shared_bus(values)
+    if plan.record:
+        ResultsFolder(out, plan.settings)
+    with suppress(PolicyError):  # The page says so, and a server may yet be started.
+        run = parse_run(values | {"episodes": "1"})
+        run = with_timeout(run, QUICK_TIMEOUT) if is_server(run.policy) else run
+        values = _with_policys_resolution(values, run, None)
+    values = values | {"out": str(out), "lockstep": "false"}
+    leader_arms = plan.leader == "piper"
+    nodes = _robot(values | {"episodes": "1"}, leaders=leader_arms, tracker=False)
+    nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
+    nodes += [_recorder(values)] if plan.record else []
+    deployer = node("deployer", "teleop.nodes.deployer", DEPLOY_ARGUMENTS, values)
+    return [*nodes, _console(values), replace(deployer, finishes=True)]
+
+
+def _with_policys_resolution(values: dict[str, str], run: Run, out: Path | None) -> dict[str, str]:
+    """On sim, unless an argument or the configuration file sets it."""
+    config = load_config(Path(values["config"]).expanduser() if values["config"] else None)
+    is_set = values["resolution"] or "resolution" in config.cameras.model_fields_set
+    if is_set or run.backend != "sim":
+        return values
+    return values | {"resolution": "{}x{}".format(*Prober().resolution(run, out))}
+
+
+def _refuse_shared_bus(values: dict[str, str]) -> None:
+    if parse_config(values).arms.wiring == "shared_bus":
+        raise InstructMoveError(
+            "a policy cannot command arms that share a bus with their leaders; change the wiring"
+        )
+
+
+def _teleop(values: dict[str, str]) -> list[Process]:
+    collection, out = parse_collection(values), out_folder(values, "teleop")
+    ResultsFolder(out, collection.settings)
+    values = values | {"out": str(out), "lockstep": "false", ROBOT.name: ROBOT.default}
+    leader = None if collection.expert_drives else collection.leader  # The collector plays it.
+    leader_arms = leader == "piper" or (leader, collection.backend) == ("scripted", "emulated")
+    # On the real rig, instructions of the user's own come with no objects to track.
+    tracker = not (collection.instructions and collection.backend == "real")
+    nodes = _robot(values, leaders=leader_arms, tracker=tracker)
+    if leader and parse_config(values).arms.wiring != "shared_bus":
+        nodes.append(node("teleop", "teleop.nodes.coupling", RIG_ARGUMENTS, values))
+        nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
+    if leader and leader != "piper":
+        nodes.append(node(f"{leader}_leader", f"teleop.nodes.{leader}", RIG_ARGUMENTS, values))
+    collector = node("collector", "teleop.nodes.collector", TELEOP_ARGUMENTS, values)
+    return [*nodes, _recorder(values), _console(values), replace(collector, finishes=True)]
+
+
+def _console(values: dict[str, str]) -> Process:
+    return node("console", "instructmove_ros.nodes.console", (*RIG_ARGUMENTS, ROBOT), values)
+
+
+def _recorder(values: dict[str, str]) -> Process:
+    arguments = (*RIG_ARGUMENTS, ROBOT, TRACKING, OUT)
+    return node("recorder", "instructmove_ros.nodes.recorder", arguments, values)
+
+
+LAUNCHES = {
+    "robot": Launch((*BACKEND_ARGUMENTS, TRACKING, BOARD, *_FOR_THE_LAUNCHER), _robot),
+    "teleop": Launch((*TELEOP_ARGUMENTS, *_FOR_THE_LAUNCHER), _teleop),
+    "evaluate": Launch((*TRIAL_ARGUMENTS, *_FOR_THE_LAUNCHER), _evaluate),
+    "deploy": Launch((*DEPLOY_ARGUMENTS, *_FOR_THE_LAUNCHER), _deploy),
+}

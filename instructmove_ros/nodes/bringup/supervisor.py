@@ -1,0 +1,75 @@
+"""Starts and stops a launch's processes where upstream's launch package is missing."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from instructmove_ros.errors import EXPLAINED, InstructMoveError
+from instructmove_ros.nodes.bringup.process import Process
+
+_GRACE = 10.0  # Seconds for the nodes to close their files before they are killed.
+
+
+def supervise(processes: Sequence[Process]) -> int:
+    """Run until a needed process ends or a signal comes, end them all, and return a status."""
+    if find_spec("rclpy") is None:
+        raise InstructMoveError(
+            "ROS 2 is missing; source an installation, or run: pip install 'instructmove-ros[ros]'"
+        )
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    children: list[subprocess.Popen[bytes]] = []
+    try:
+        for process in processes:
+            # In sessions of their own, nodes that are still importing never see Ctrl-C.
+            child = subprocess.Popen(
+                process.command,
+                env=os.environ | process.environment,
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            children.append(child)
+        ended = _watch(list(zip(processes, children, strict=True)), signals)
+    finally:
+        _stop(children)
+    if signals:
+        return 128 + signals[0]
+    if any(status == EXPLAINED for _, status in ended):
+        return EXPLAINED
+    for process, status in ended:
+        if failure := process.failure(status):
+            raise InstructMoveError(failure)
+    return 0
+
+
+def _watch(
+    running: list[tuple[Process, subprocess.Popen[bytes]]], signals: list[int]
+) -> list[tuple[Process, int]]:
+    """The first needed processes to end, each with its status."""
+    while not signals:
+        ended = [(p, child.returncode) for p, child in running if child.poll() is not None]
+        if needed := [(process, status) for process, status in ended if process.needed]:
+            return needed
+        for process, status in ended:
+            if failure := process.failure(status):
+                print(f"Warning: {failure}", file=sys.stderr)
+        running = [(process, child) for process, child in running if child.returncode is None]
+        time.sleep(0.05)
+    return []
+
+
+def _stop(children: list[subprocess.Popen[bytes]]) -> None:
+    for child in children:
+        child.terminate()
+    deadline = time.monotonic() + _GRACE
+    for child in children:
+        try:
+            child.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGKILL)
+            child.wait(_GRACE)

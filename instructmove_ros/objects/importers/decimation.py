@@ -1,0 +1,118 @@
+"""Fewer triangles that look the same."""
+
+from dataclasses import replace
+
+import fast_simplification
+import numpy as np
+import trimesh
+from scipy.spatial import KDTree
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.importers.meshes import Skin
+from instructmove_ros.objects.paint import Rgb
+
+TRIANGLES = 3000
+
+_SAMPLES = 60_000
+_STEPS = 6
+_CREASE = np.cos(np.radians(35))
+_NORMAL_WEIGHT = 1.5  # Millimetres. Tells the two sides of a thin wall apart.
+
+
+def welded(corners: Array) -> tuple[Array, Array]:
+    """Vertices and faces. Lengths in this module are in millimetres."""
+    points = corners.reshape(-1, 3)
+    first, faces = trimesh.grouping.unique_rows(points, digits=3)
+    return points[first], faces.reshape(-1, 3)
+
+
+def areas(corners: Array) -> Array:
+    """Along each triangle's normal."""
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+
+def sample(corners: Array, count: int) -> tuple[Array, Array]:
+    """Points spread evenly over triangles, and the triangle that each is on."""
+    rng, total = np.random.default_rng(0), np.linalg.norm(areas(corners), axis=1).cumsum()
+    chosen = np.searchsorted(total, rng.uniform(0, total[-1], count))
+    return (rng.dirichlet((1, 1, 1), count)[:, None] @ corners[chosen])[:, 0], chosen
+
+
+def decimated(skin: Skin) -> Skin:
+    """Without slivers, the right side out, and with about `TRIANGLES` triangles at most."""
+    real = np.linalg.norm(areas(skin.corners), axis=1) > 1e-8
+    corners, uv = skin.corners[real], skin.uv[real]
+    if len(corners) < 4:
+        raise InstructMoveError("the mesh is broken (its triangles have no area); export it again")
+    if np.linalg.det(corners - corners.mean(axis=(0, 1))).sum() < 0:
+        corners, uv = corners[:, ::-1], uv[:, ::-1]
+    skin = Skin(corners, uv, skin.paints[real], skin.textures)
+    if len(corners) <= TRIANGLES:
+        return skin
+    vertices, faces = welded(corners)
+    # The library's error thresholds are absolute, and suit a shape of about this size.
+    unit = np.ptp(vertices, axis=0).max() / 10
+    vertices, faces = fast_simplification.simplify(vertices / unit, faces, target_count=TRIANGLES)
+    coarse = (vertices * unit)[faces]
+    coarse = coarse[np.linalg.norm(areas(coarse), axis=1) > 1e-8]
+    if not 4 <= len(coarse) <= 2 * TRIANGLES:
+        raise InstructMoveError(
+            f"the mesh is broken (too many loose pieces to decimate to {TRIANGLES:,} triangles); "
+            "merge its vertices, or remesh it"
+        )
+    return _painted_like(coarse, skin)
+
+
+def _painted_like(coarse: Array, fine: Skin) -> Skin:
+    """Walks from each triangle's middle to its corners, and stops short at a seam.
+
+    A triangle whose corners lay on both sides of a seam would show all the texture between.
+    """
+    normals = _unit(areas(fine.corners)) * _NORMAL_WEIGHT
+    points, owners = sample(fine.corners, _SAMPLES)
+    tree = KDTree(np.hstack([points, normals[owners]]))
+    facing = np.repeat(_unit(areas(coarse)) * _NORMAL_WEIGHT, 3, axis=0)
+
+    def look_up(places: Array) -> tuple[Array, Array, Array]:
+        faces = owners[tree.query(np.hstack([places, facing]))[1]]
+        corners, uv = fine.corners[faces], fine.uv[faces]
+        slopes = np.linalg.pinv(corners[:, 1:] - corners[:, :1]) @ (uv[:, 1:] - uv[:, :1])
+        return faces, uv[:, 0] + ((places - corners[:, 0])[:, None] @ slopes)[:, 0], slopes
+
+    middles = np.repeat(coarse.mean(axis=1), 3, axis=0)
+    step = (coarse.reshape(-1, 3) - middles) / _STEPS
+    start, uv, slopes = look_up(middles)
+    reach = np.linalg.norm(slopes, axis=(1, 2)) * (2 * np.linalg.norm(step, axis=1) + 0.5)
+    walking = np.ones(len(uv), bool)
+    for count in range(1, _STEPS + 1):
+        faces, ahead, _ = look_up(middles + count * step)
+        walking &= fine.paints[faces] == fine.paints[start]
+        walking &= np.linalg.norm(ahead - uv, axis=1) <= reach
+        uv = np.where(walking[:, None], ahead, uv)
+    return replace(fine, corners=coarse, uv=uv.reshape(-1, 3, 2), paints=fine.paints[start[::3]])
+
+
+def surfaces(skin: Skin, plain: Rgb) -> tuple[Surface, ...]:
+    """In metres. `plain` is the colour of a skin that has none."""
+    vertices, faces = welded(skin.corners)
+    area, summed = areas(skin.corners)[:, None], np.zeros_like(vertices)
+    np.add.at(summed, faces, area)
+    smooth, flat = _unit(summed)[faces], _unit(area)
+    normals = np.where((smooth * flat).sum(axis=2, keepdims=True) > _CREASE, smooth, flat)
+    rows = np.concatenate([skin.corners / 1000, normals, skin.uv], axis=2).round(6)
+    made = []
+    for paint in np.unique(skin.paints):
+        table, index = np.unique(
+            rows[skin.paints == paint].reshape(-1, 8), return_inverse=True, axis=0
+        )
+        surface = Surface(table[:, :3], index.reshape(-1, 3), plain, normals=table[:, 3:6])
+        if skin.textures:
+            surface = replace(surface, rgb=(1, 1, 1), uv=table[:, 6:], texture=skin.textures[paint])
+        made.append(surface)
+    return tuple(made)
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

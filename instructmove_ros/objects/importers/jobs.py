@@ -1,0 +1,73 @@
+"""Decides which assets to import, under which names and with which of the user's labels."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.importers import sources
+from instructmove_ros.objects.importers.metadata import Given
+from instructmove_ros.objects.importers.tables import Row
+from instructmove_ros.objects.labels import asset_name
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    path: Path
+    typed: Given
+    problem: str | None = None
+    """Why it cannot be done, if that is known already."""
+
+
+def plan(source: Path, flags: Given, rows: Sequence[Row] | None) -> list[Job]:
+    """With a table, only the assets that it lists. Its cells override the flags."""
+    paths = sources.find(source)
+    if rows is None:
+        jobs = [Job(flags.name or sources.name_of(path), path, flags) for path in paths]
+    else:
+        spellings = defaultdict(set)
+        for path in paths:
+            for spelling in _spellings(path):
+                spellings[spelling].add(path)
+        jobs = [_listed(row, spellings[_plain(row.file)], flags, source) for row in rows]
+    if flags.name and len(jobs) > 1:
+        raise InstructMoveError(f"--name is for one asset, and {source} holds {len(jobs)}")
+    first: dict[str, Job] = {}
+    return [_uniquely_named(job, first.setdefault(job.name, job)) for job in jobs]
+
+
+def _plain(text: str) -> str:
+    """A Mac stores an accent apart from its letter, and a keyboard types the two as one."""
+    composed = unicodedata.normalize("NFKC", text)
+    return composed.replace("\\", "/").removeprefix("./").strip("/").casefold()
+
+
+def _spellings(path: Path) -> set[str]:
+    """Any tail of its path, with or without the suffix, or of its folder's if it is named so."""
+    whole = Path(os.path.abspath(path))  # noqa: PTH100  (`resolve` would rename a link.)
+    forms = [whole, whole.with_suffix("")]
+    if sources.name_of(path) != asset_name(path.stem):
+        forms.append(whole.parent)
+    tails = {"/".join(form.parts[start:]) for form in forms for start in range(1, len(form.parts))}
+    return {_plain(tail) for tail in tails}
+
+
+def _listed(row: Row, matches: set[Path], flags: Given, source: Path) -> Job:
+    typed = row.given.over(flags)
+    if len(matches) == 1:
+        (path,) = matches
+        return Job(typed.name or sources.name_of(path), path, typed)
+    problem = f"{len(matches) or 'no'} assets in {source} go by this name; give the file's path"
+    return Job(row.file, source, typed, f"{row.where}: {problem}")
+
+
+def _uniquely_named(job: Job, first: Job) -> Job:
+    if job.problem or (job.name and job is first):
+        return job
+    cause = f"has the same name as {first.path}" if job.name else "has no Latin letter in its name"
+    problem = f"{job.path} {cause}; give it another with --name or a name column"
+    return Job(job.name or job.path.name, job.path, job.typed, problem)

@@ -1,0 +1,87 @@
+"""Puts a shape and what is said of it together as the record that a library stores."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.asset import Cavity, Surface
+from instructmove_ros.objects.catalog import CATALOG
+from instructmove_ros.objects.importers import decimation
+from instructmove_ros.objects.importers.cavity import SHALLOW, find_cavity
+from instructmove_ros.objects.importers.metadata import Given
+from instructmove_ros.objects.importers.normalize import Shape
+from instructmove_ros.objects.importers.sources import Source
+from instructmove_ros.objects.labels import UNKNOWN, Noun, friction_of
+from instructmove_ros.objects.mass_properties import estimate_mass, is_possible, mass_properties
+from instructmove_ros.objects.paint import COLORS
+from instructmove_ros.objects.store import Finish, Record
+
+_WIDEST_GRIP = 0.088
+_DISH_DEPTH = 0.03
+
+
+def describe(
+    shape: Shape, source: Source, given: Given, nouns: Mapping[str, Noun], **provenance: Any
+) -> tuple[Record, tuple[Surface, ...]]:
+    """`given` has a category and a split. `nouns` are those of the library's other assets."""
+    color, material = given.color or UNKNOWN, given.material or UNKNOWN
+    noun = _noun(shape, source, given, nouns)
+    cavity = find_cavity(shape.hulls) if noun.preposition else None
+    if cavity and noun.preposition == "in" and _depth(cavity) < SHALLOW:
+        cavity = None
+    stated = given.mass if given.mass and is_possible(given.mass, shape.volume) else None
+    mass = stated or estimate_mass(shape.volume, material)
+    center, inertia = mass_properties(shape.hulls, [1] * len(shape.hulls), mass)
+    surfaces = decimation.surfaces(shape.skin, COLORS.get(color, COLORS["gray"]))
+    record = dict(
+        noun=noun,
+        split=given.split,
+        color=color,
+        shape=given.shape or UNKNOWN,
+        material=material,
+        captions=source.captions,
+        unseen_captions=source.unseen_captions,
+        size=shape.size.tolist(),
+        mass=mass,
+        mass_estimated=stated is None,
+        center_of_mass=center.tolist(),
+        inertia=inertia.tolist(),
+        friction=source.friction or friction_of(material),
+        cavity=cavity,
+        hulls=len(shape.hulls),
+        finishes=[Finish(rgb=surface.rgb, gloss=surface.gloss) for surface in surfaces],
+        flaw="has no room on top" if noun.preposition and not cavity else None,
+        **provenance,
+    )
+    return Record.checked(record, "its record"), surfaces
+
+
+def _noun(shape: Shape, source: Source, given: Given, nouns: Mapping[str, Noun]) -> Noun:
+    """A category has one role, so the library's other assets decide it before anything else."""
+    name = str(given.category)
+    typed = None if given.container == "no" else given.container
+    if name in nouns:
+        if given.container and typed != nouns[name].preposition:
+            raise InstructMoveError(
+                f"every other {name} in the library has --container "
+                f"{nouns[name].preposition or 'no'}; give the same, or another category"
+            )
+        return nouns[name]
+    if name in CATALOG:
+        noun = CATALOG[name].noun
+    else:
+        noun = Noun(name, source.domain or "imported", _tagged_role(shape, source))
+    return replace(noun, preposition=typed) if given.container else noun
+
+
+def _tagged_role(shape: Shape, source: Source) -> str | None:
+    """A cup is tagged as both. It is something to pick up if the gripper can span it."""
+    small = "is_graspable" in source.tags and shape.size[1] < _WIDEST_GRIP
+    if "is_container" not in source.tags or small or not (cavity := find_cavity(shape.hulls)):
+        return None
+    return "in" if _depth(cavity) > _DISH_DEPTH else "on"
+
+
+def _depth(cavity: Cavity) -> float:
+    return cavity.rim_z - cavity.floor_z

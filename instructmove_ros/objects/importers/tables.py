@@ -1,0 +1,95 @@
+"""Files that speak of many assets: a labels table, and InstructMove's split file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.objects.importers.metadata import KEYS, Given
+from instructmove_ros.objects.labels import SPLITS, asset_name
+from instructmove_ros.objects.spreadsheets import (
+    is_blank,
+    located,
+    misplaced,
+    pairs,
+    read_rows,
+    yaml_nodes,
+)
+from instructmove_ros.objects.units import MASSES
+
+_HEADINGS = {"colour": "color", "weight": "mass", "file_name": "file", "filename": "file"}
+
+
+@dataclass(frozen=True)
+class Row:
+    file: str
+    where: str
+    """The table and the line, for messages."""
+    given: Given
+
+
+def read_table(path: Path) -> tuple[list[Row], list[str]]:
+    """The rows, and the headings that mean nothing here."""
+    headings, lines = read_rows(path, _is_header, f"the column file, and any of: {', '.join(KEYS)}")
+    columns = [_column(heading) for heading in headings]
+    keys = [key for key, _ in columns if key in ("file", *KEYS)]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise InstructMoveError(f"{path} has two columns for {repeated[0]}; remove one")
+    rows = []
+    for where, cells in lines:
+        with located(where):
+            rows.append(_row(columns, cells, where))
+    return rows, [heading for heading in headings if heading and _column(heading)[0] not in keys]
+
+
+def _is_header(cells: list[str]) -> bool:
+    keys = {_column(cell)[0] for cell in cells}
+    return "file" in keys and bool(keys & set(KEYS))
+
+
+def _column(heading: str) -> tuple[str, str]:
+    """Its key, and the unit that a mass column names."""
+    key = asset_name(heading)
+    if match := re.fullmatch(f"(?:mass|weight)_(?:in_)?({'|'.join(MASSES.factors)})", key):
+        return "mass", match[1]
+    return _HEADINGS.get(key, key), ""
+
+
+def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> Row:
+    texts = {
+        key: cell + unit * cell[-1].isdigit()
+        for (key, unit), cell in zip(columns, cells, strict=False)
+        if key in ("file", *KEYS) and not is_blank(cell)
+    }
+    if "file" not in texts:
+        raise InstructMoveError("the file is not named; fill it in, or remove the row")
+    return Row(texts.pop("file"), where, Given.typed(texts))
+
+
+def read_splits(path: Path) -> dict[str, str]:
+    """The split of each uuid, in lower case."""
+    splits: dict[str, str] = {}
+    with yaml_nodes(path) as root:
+        for key, value in pairs(root):
+            key = choose("key", key, ("schema_version", "name", *SPLITS))
+            if key == "schema_version" and value.value != "1":
+                raise misplaced(value, "only schema_version 1 is known")
+            for uuid in _uuids(value) if key in SPLITS else ():
+                if splits.setdefault(uuid, key) != key:
+                    raise InstructMoveError(f"{uuid} is in {splits[uuid]} and {key}; remove one")
+    if not splits:
+        raise InstructMoveError(f"{path} lists no assets; add entries such as '- uuid: ...'")
+    return splits
+
+
+def _uuids(node: yaml.Node) -> Iterator[str]:
+    if not isinstance(node, yaml.SequenceNode) and not node.tag.endswith(":null"):
+        raise misplaced(node, "expected a list of entries such as '- uuid: ...'")
+    for entry in node.value if isinstance(node, yaml.SequenceNode) else ():
+        uuid = dict(pairs(entry)).get("uuid")
+        if not isinstance(uuid, yaml.ScalarNode) or not uuid.value.strip():
+            raise misplaced(entry, "this entry has no uuid")
+        yield uuid.value.strip().lower()

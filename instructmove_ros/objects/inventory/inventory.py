@@ -1,0 +1,156 @@
+"""Turns an inventory's rows into a library's entries."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from instructmove_ros.errors import InstructMoveError, explain
+from instructmove_ros.objects.importers.metadata import Given
+from instructmove_ros.objects.inventory import matching
+from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, Row, read_rows
+from instructmove_ros.objects.inventory.twins import Twin
+from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.objects.spreadsheets import located
+from instructmove_ros.objects.units import MASSES, SIZES, Units
+
+_WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
+_WORDS = ("name", "category", "color", "shape", "material", "split", "container")
+_SIZES = ("length", "width", "height", "inner_depth", "marker_side")
+
+_Fields = dict[str, Any]
+"""Of a `Twin`, as far as they are known."""
+
+
+@dataclass(frozen=True)
+class Inventory:
+    entries: list[tuple[Labels, Noun]]
+    """By name, so that sorting the spreadsheet changes no scene."""
+    notes: list[str]
+    """What was assumed or ignored."""
+
+
+def is_inventory(path: Path) -> bool:
+    """As opposed to a folder of imported objects. A missing one is known by its suffix."""
+    named = path.suffix.lower() in (".csv", ".tsv", *YAML_SUFFIXES)
+    # Path's own tests raise on too long a name.
+    return os.path.isfile(path) or (named and not os.path.exists(path))  # noqa: PTH110, PTH113
+
+
+@cache
+def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
+    """With `any_split`, a twin is the closest asset whatever its split."""
+    if path.suffix.lower() in _WORKBOOKS:
+        raise InstructMoveError(f"{path} is a workbook; save its sheet as CSV")
+    try:
+        rows, ignored = read_rows(path)
+    except OSError as error:
+        raise InstructMoveError(explain(error)) from None
+    names, fields = zip(*map(_words, rows), strict=True)
+    _refuse_repeats(rows, "name", names)
+    _refuse_repeats(rows, "marker", [known.get("marker_id") for known in fields])
+    nouns = _nouns(rows, fields)
+    sized, size_note = _measured(path, rows, fields, _SIZES, SIZES)
+    weighed, mass_note = _measured(path, rows, sized, ("mass",), MASSES)
+    entries = []
+    whole = {known["category"] for known in fields if known["split"] == "unseen_category"}
+    for row, name, known in zip(rows, names, weighed, strict=True):
+        with located(row.where):
+            twin = Twin.checked(known, "")
+            held_out = None if any_split else twin.split != "seen" or twin.category in whole
+            twin = matching.matched(twin, row.cells.get("twin"), held_out=held_out)
+        entries.append((twin.labels(name, nouns[twin.category]), nouns[twin.category]))
+    notes = [size_note, mass_note, f"Ignored: {', '.join(map(repr, ignored))}." if ignored else ""]
+    seen = {labels.category for labels, _ in entries if labels.split == "seen"} - whole
+    if not any_split and (plain := sorted(filter(matching.is_held_out, seen))):
+        notes.append(f"Held out in the built-in library, so no twin here: {', '.join(plain)}.")
+    return Inventory(sorted(entries, key=lambda entry: entry[0].name), list(filter(None, notes)))
+
+
+def _words(row: Row) -> tuple[str, _Fields]:
+    """The object's name, and all that is not a measurement."""
+    with located(row.where):
+        given = Given.typed({key: row.cells.get(key) for key in _WORDS})
+        fields = {key: getattr(given, key) for key in _WORDS[1:]}
+        container = given.container or matching.usual_role(str(given.category))
+        fields["container"] = None if container == "no" else container
+        if marker := row.cells.get("marker_id"):
+            if not (number := re.fullmatch(r"0*([1-4]?[0-9])(?:[.,]0+)?", marker)):
+                raise InstructMoveError(f"{marker!r} is no marker id; use a number from 0 to 49")
+            fields["marker_id"] = int(number[1])
+    return str(given.name), fields
+
+
+def _refuse_repeats(rows: Sequence[Row], what: str, values: Sequence[object]) -> None:
+    for index, (row, value) in enumerate(zip(rows, values, strict=True)):
+        if value is not None and (first := values.index(value)) < index:
+            raise InstructMoveError(
+                f"{row.where}: the {what} {value} is taken by {rows[first].cells['name']!r}; "
+                f"give each object its own"
+            )
+
+
+def _nouns(rows: Sequence[Row], fields: Sequence[_Fields]) -> dict[str, Noun]:
+    nouns: dict[str, Noun] = {}
+    for row, known in zip(rows, fields, strict=True):
+        name, role = known["category"], known["container"]
+        noun = nouns.get(name, Noun(name, "inventory", role))
+        with located(row.where):
+            if role != noun.preposition:
+                raise InstructMoveError(
+                    f"another {name} has container {noun.preposition or 'no'}; "
+                    "give the same, or another category"
+                )
+            typed = re.split("[,;/|\n]", row.cells.get("other_names", ""))
+            others = {Given.typed({"category": text}).category or name for text in typed} - {name}
+        nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others})))
+    return matching.related(nouns)
+
+
+def _measured(
+    path: Path, rows: Sequence[Row], fields: Sequence[_Fields], keys: Sequence[str], units: Units
+) -> tuple[list[_Fields], str]:
+    """The fields with these measurements added, and a note if their unit had to be worked out.
+
+    Bare numbers are read in the one unit in which every object is possible.
+    """
+    readings, problems = {}, {}
+    for unit in units.usual:
+        readings[unit] = [
+            known | _read(row, keys, units, unit) for row, known in zip(rows, fields, strict=True)
+        ]
+        problems[unit] = list(filter(None, map(_problem, rows, readings[unit])))
+    best = min(units.usual, key=lambda unit: len(problems[unit]))
+    bare = any(reading != readings[best] for reading in readings.values())
+    remedy = f"name the unit, as in {units.heading!r} or {units.cell!r}"
+    if problems[best]:
+        guess = f" (bare numbers were read as {best}, unless you {remedy})" if bare else ""
+        raise InstructMoveError(problems[best][0] + guess)
+    if bare and len(possible := [unit for unit in units.usual if not problems[unit]]) > 1:
+        raise InstructMoveError(
+            f"{path}: {units.what} without a unit could be in {' or '.join(possible)}; {remedy}"
+        )
+    return readings[best], f"Read {units.what} without a unit as {best}." if bare else ""
+
+
+def _read(row: Row, keys: Sequence[str], units: Units, assumed: str) -> _Fields:
+    with located(row.where):
+        read = {
+            key: units.read(key, row.cells[key], row.units[key] or assumed)
+            for key in keys
+            if key in row.cells
+        }
+    if "width" in read:
+        read["width"], read["length"] = sorted((read["width"], read["length"]))
+    return read
+
+
+def _problem(row: Row, fields: _Fields) -> str | None:
+    try:
+        Twin.checked(fields, row.where)
+    except InstructMoveError as error:
+        return str(error)
+    return None

@@ -1,0 +1,197 @@
+"""Grasps, set-downs, carries and pushes among plain solids that stand a finger's width apart.
+
+The spheres that guard a transit are too coarse for that, so these check the hand's outline.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import TypeVar
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.geometry import (
+    Array,
+    box_distance,
+    invert,
+    to_local,
+    to_parent,
+    transform,
+    turn_about_z,
+)
+from instructmove_ros.planning.grasps import Grasp, approaches, plan_lift
+from instructmove_ros.planning.obstacles import Body, Obstacles
+from instructmove_ros.planning.placements import leaning
+from instructmove_ros.planning.rrt import resample, with_opening
+from instructmove_ros.robot.embodiment import Arm, Robot
+
+T = TypeVar("T")
+
+PUSHING_OPENING = 0.018
+"""Two fingertips this far apart keep an object straight, and still count as closed."""
+
+_AMPLE, _LEAST = 0.008, -0.001  # Room around the hand: what is looked for, and what will do.
+_GRASP_TRIES, _LANDING_TRIES = 60, 6
+_LET_GO = 0.022  # The fingers open this much wider than the object.
+_DROP = 0.003
+_HOVER = 0.035  # Between the held object and the tallest thing nearby, before it is lowered.
+_NEARBY = 0.12
+_JUMP = 0.5  # Radians between waypoints that mean another branch of the inverse kinematics.
+_CARRY_LEANS = np.radians([0, 10, 20])
+_PUSH_HEIGHT, _RUN_UP = 0.022, 0.02
+# The fingers taper, so they must lean back for their tips to touch first, below the tipping point.
+_PUSH_LEANS = np.radians([22, 15, 30, 8, 0, -8])
+
+
+@dataclass(frozen=True, eq=False)
+class Landing:
+    """Where an object's centre is to rest, and the yaws that will do."""
+
+    center: Array
+    yaws: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    joints: Array
+    opening: float
+    """Of the gripper as it lets go."""
+
+
+@dataclass(frozen=True, eq=False)
+class Push:
+    descent: Array
+    stroke: Array
+    """Joint angles down to behind the object, and from there along the table."""
+
+
+class CloseWork:
+    """Plans for one arm from this state. `others` leaves out the object that it works on."""
+
+    def __init__(self, robot: Robot, arm: Arm, state: Array, others: Sequence[Body]) -> None:
+        self._arm, self._joints, self._others = arm, state[arm.span][:-1].copy(), others
+        self._robot_and_table = Obstacles(robot, arm, state, ())
+
+    def take(self, body: Body, landing: Landing | None, skip: int) -> Grasp | None:
+        """A grasp that leaves the others alone, here and at the landing."""
+        return _roomiest(self._grasps(body, landing), skip)
+
+    def descent(self, held: Body, landing: Landing) -> Descent | None:
+        # The grasp had room, but the object may since have been measured a little differently.
+        return _roomiest(self._descents(self._joints, held, landing), 0, least=-_AMPLE)
+
+    def route(self, held: Body, waypoints: Array, end: Array) -> Array | None:
+        """Joint angles that take the held object over points in plan, turning it on the way."""
+        arm, start = self._arm, self._joints
+        ends = (arm.grasp_frame(with_opening(np.stack([start, end]), 0)) @ held.frame)[:, :3, 3]
+        corners = np.vstack([ends[0, :2], waypoints, ends[1, :2]])
+        knots = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
+        knots /= knots[-1]
+        shares = np.union1d(knots, np.linspace(0, 1, 12))
+        heights = np.interp(shares, (0, 1), ends[:, 2])
+        centers = np.column_stack([resample(corners, knots, shares), heights])
+        guide = start + np.outer(shares, end - start)
+        for lean in _CARRY_LEANS:
+            leans = leaning(arm, centers, lean * np.sin(np.pi * shares))
+            turns = leans @ arm.chain.flange(guide)[:, :3, :3]
+            path = arm.solve(transform(centers - turns @ held.frame[:3, 3], turns), guide)
+            if _smooth(path) and self._room(path, held.size[1]) > _LEAST:
+                return path
+        return None
+
+    def push(self, body: Body, heading: Array, distance: float, skip: int) -> Push | None:
+        """Slides the body along a level unit vector."""
+        return _roomiest(self._pushes(body, heading, distance), skip)
+
+    def distances(self, points: Array) -> Array:
+        """From each point to the nearest of the others, or down to the inside of a bowl."""
+        nearest = np.full(points.shape[:-1], np.inf)
+        for body in self._others:
+            if body.asset.cavity:
+                nearest = np.minimum(nearest, body.headroom(points))
+                continue
+            local, size = to_local(body.frame, points), body.size
+            if body.round:
+                radial = np.linalg.norm(local[..., :2], axis=-1)
+                local, size = np.stack([radial, local[..., 2]], axis=-1), size[1:]
+            nearest = np.minimum(nearest, box_distance(local, size))
+        return nearest
+
+    def _grasps(self, body: Body, landing: Landing | None) -> Iterator[tuple[float, Grasp]]:
+        found = approaches(self._arm, self._joints, body, None, square=True)
+        for frame, opening, approach in islice(found, _GRASP_TRIES):
+            room = self._room(approach, opening)
+            lift = plan_lift(self._arm, frame, approach[-1]) if room > _LEAST else None
+            if lift is None or not self._robot_and_table.clear(with_opening(lift, opening), 0):
+                continue
+            if landing:
+                held = Body(body.asset, invert(frame) @ body.frame)
+                rooms = (room for room, _ in self._descents(lift[-1], held, landing))
+                room = min(room, max(rooms, default=-np.inf))
+            yield room, Grasp(self._arm, opening, approach, lift)
+
+    def _descents(
+        self, joints: Array, held: Body, landing: Landing
+    ) -> Iterator[tuple[float, Descent]]:
+        arm, center = self._arm, landing.center
+        opening = min(_width(held, np.array([1, 0, 0])) + _LET_GO, arm.max_opening)
+        nearby = (
+            b for b in self._others if np.linalg.norm((b.frame[:3, 3] - center)[:2]) < _NEARBY
+        )
+        hover = max(_top(nearby) + held.size[2] / 2 - center[2], 0) + _HOVER
+        hands = transform(center) @ turn_about_z(landing.yaws) @ invert(held.frame)
+        lifts = transform(np.outer(np.linspace(hover, _DROP, 4), (0, 0, 1)))
+        paths = arm.solve((lifts @ hands[:, None]).reshape(-1, 4, 4), joints)
+        usable = filter(_smooth, paths.reshape(len(hands), len(lifts), -1))
+        for path in sorted(usable, key=lambda p: ((p[0] - joints) ** 2).sum())[:_LANDING_TRIES]:
+            yield self._room(path, opening), Descent(path, opening)
+
+    def _pushes(self, body: Body, heading: Array, distance: float) -> Iterator[tuple[float, Push]]:
+        ahead = turn_about_z(np.arctan2(heading[1], heading[0]))[:3, :3]
+        back = np.append(body.frame[:2, 3], _PUSH_HEIGHT) - _width(body, heading) / 2 * heading
+        outline = self._arm.hand_outline(PUSHING_OPENING)
+        for lean, flip in product(_PUSH_LEANS, (np.pi / 2, -np.pi / 2)):
+            turn = ahead @ Rotation.from_euler("YZ", (np.pi - lean, flip)).as_matrix()
+            points = outline @ turn.T
+            lead = (points[points[:, 2] < body.size[2] - _PUSH_HEIGHT] @ heading).max()
+            line = back + np.outer(np.linspace(-_RUN_UP, distance, 4) - lead, heading)
+            down = line[0] + np.outer(np.linspace(body.size[2] + _HOVER, 0, 4), (0, 0, 1))
+            path = self._arm.solve(transform(np.vstack([down, line[1:]]), turn), self._joints)
+            if _smooth(path):
+                yield self._room(path, PUSHING_OPENING), Push(path[:4], path[3:])
+
+    def _room(self, joints: Array, opening: float) -> float:
+        """Around the hand, anywhere on a path."""
+        path = with_opening(joints, opening)
+        if not self._robot_and_table.clear(path, 0):
+            return -np.inf
+        points = to_parent(self._arm.grasp_frame(path), self._arm.hand_outline(opening))
+        low = points[points[..., 2] < _top(self._others) + _AMPLE]
+        return float(self.distances(low).min(initial=_AMPLE))
+
+
+def _top(bodies: Iterable[Body]) -> float:
+    return max((body.frame[2, 3] + body.size[2] / 2 for body in bodies), default=0)
+
+
+def _width(body: Body, axis: Array) -> float:
+    return float(body.size[0] if body.round else np.abs(axis @ body.frame[:3, :3]) @ body.size)
+
+
+def _smooth(path: Array) -> bool:
+    """False as well if any of it is out of reach."""
+    return bool(np.abs(np.diff(path, axis=0)).max() < _JUMP)
+
+
+def _roomiest(options: Iterable[tuple[float, T]], skip: int, least: float = _LEAST) -> T | None:
+    """The first option with ample room, or else the one with most. `skip` passes over some."""
+    usable, ample = [], 0
+    for room, option in options:
+        if room > least:
+            usable.append((min(room, _AMPLE), option))
+        ample += room >= _AMPLE
+        if ample > skip:
+            break
+    usable.sort(key=lambda pair: -round(pair[0], 3))
+    return usable[min(skip, len(usable) - 1)][1] if usable else None

@@ -1,0 +1,129 @@
+"""Decides what moves one arm, on every backend: commands, a trajectory, homing, or nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.homing import Homing
+from instructmove_ros.planning.execution.trajectory_follower import Following
+from instructmove_ros.planning.execution.trajectory_goal import Code, Goal, Outcome, TrajectoryError
+from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.planning.planners import Planner
+from instructmove_ros.robot.embodiment import Arm, Robot
+from instructmove_ros.robot.limiter import ArmLimiter, Limits
+
+
+class Pilot:
+    """Before each of the limiter's steps, call one of `advance`, `idle` and `pause`."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        arm: Arm,
+        limits: Limits,
+        period: float,
+        planner: Planner,
+        limiter: ArmLimiter,
+    ) -> None:
+        self._robot, self._arm, self._limits = robot, arm, limits
+        self._period, self._planner = period, planner
+        self._homing: Homing | None = None
+        self._following: Following | None = None
+        self.limiter, self._before = limiter, limiter.position.copy()
+        self.stopped = False
+        self.failure = ""
+        """Of the last move home, if it failed."""
+
+    @property
+    def homing(self) -> bool:
+        return self._homing is not None
+
+    @property
+    def parking(self) -> bool:
+        return self._homing is not None and self._homing.then_stop
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._homing or self._following)
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.hold("stop was called")
+
+    def hold(self, reason: str) -> None:
+        """Give up whatever is under way, and brake."""
+        self._abandon(reason)
+        self._homing = None
+        self.limiter.hold()
+
+    def halt(self) -> None:
+        """Go on with whatever is under way, but from rest."""
+        if self._following and not self.limiter.still:
+            self._following.halt()
+        self.limiter.halt()
+
+    def yield_to_command(self) -> None:
+        """A command wins over a trajectory, so that an operator can always take the arm."""
+        self._abandon("a joint_command has taken over")
+        self.failure = ""
+
+    def go_to(self, joints: Array, boxes: Sequence[Box], *, then_stop: bool) -> None:
+        self.hold(f"{'park' if then_stop else 'home'} was called")
+        self.stopped, self.failure = False, ""
+        self._homing = Homing(
+            self._robot, self._arm, joints, boxes, self._limits, self._planner, then_stop=then_stop
+        )
+
+    def follow(
+        self, goal: Goal, now: float, wait: float, measured: Array, refusal: str | None
+    ) -> None:
+        """Start a trajectory after `wait` seconds, unless the backend has a `refusal`.
+
+        One that is refused changes nothing. An empty one stops the last, and is never refused.
+        """
+        if not goal.times.size:
+            self._abandon("an empty trajectory has stopped it")
+            goal.outcome = Outcome(Code.SUCCESSFUL, "stopped")
+            return
+        if refusal:
+            raise TrajectoryError(refusal)
+        limiter = self.limiter
+        velocity = (limiter.position - self._before) / self._period
+        following = Following(goal, self._arm, self._limits, self._period, limiter)
+        following.begin(now, wait, np.zeros_like(velocity) if limiter.still else velocity, measured)
+        self.hold("another trajectory has replaced it")
+        self._following, self.failure = following, ""
+
+    def advance(self, now: float, state: Array, velocity: Array) -> None:
+        """Aim the limiter while `busy`, given the robot's measured state and the arm's velocity."""
+        self.idle()
+        if self._homing and not self._homing.advance(now, self.limiter, state):
+            self.failure, self.stopped = self._homing.failure, self._homing.then_stop
+            self._homing = None
+        elif self._following and self._following.goal.cancelled:
+            self._finish(Outcome(Code.SUCCESSFUL, "cancelled"))
+        elif self._following:
+            try:
+                if not self._following.advance(now, state[self._arm.span], velocity):
+                    self._finish(Outcome(Code.SUCCESSFUL, "arrived"))
+            except TrajectoryError as error:
+                self._abandon(str(error), error.code)
+
+    def idle(self) -> None:
+        """Leave the limiter to commands."""
+        self._before = self.limiter.position.copy()
+
+    def pause(self, reason: str) -> None:
+        """Brake for now. Homing can go on later, but a trajectory has lost its timing."""
+        self.idle()
+        self._abandon(reason, Code.PATH_TOLERANCE_VIOLATED)
+        self.limiter.hold()
+
+    def _abandon(self, reason: str, code: Code = Code.INVALID_GOAL) -> None:
+        self._finish(Outcome(code, f"abandoned: {reason}"))
+
+    def _finish(self, outcome: Outcome) -> None:
+        if self._following:
+            self._following.goal.outcome, self._following = outcome, None
+            self.limiter.hold()

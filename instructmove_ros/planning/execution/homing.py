@@ -1,0 +1,92 @@
+"""Takes an arm to a named pose on a live rig, around whatever is tracked."""
+
+from collections.abc import Generator, Sequence
+
+import numpy as np
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.retreat import lift_clear
+from instructmove_ros.planning.obstacles import Box, Obstacles
+from instructmove_ros.planning.planners import Planner, gradually
+from instructmove_ros.planning.retiming import CAREFUL_SPEED, time_path, travel
+from instructmove_ros.planning.rrt import resample
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
+from instructmove_ros.robot.limiter import ArmLimiter, Limits
+
+_PACE = 0.6  # Of the expert's, since people may be near.
+_MAX_LEAD = 0.15  # Radians by which the target may run ahead of an arm that is held back.
+_ARRIVED = 0.03
+_PATIENCE = 5.0
+
+
+class Homing:
+    """It brakes, plans, and then moves. The gripper stays as it is, so nothing is dropped."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        arm: Arm,
+        joints: Array,
+        boxes: Sequence[Box],
+        limits: Limits,
+        planner: Planner,
+        *,
+        then_stop: bool = False,
+    ) -> None:
+        self._robot, self._arm, self._limits = robot, arm, limits
+        self._joints, self._boxes, self._planner = joints, boxes, planner
+        self._planning: Generator[None, None, None] | None = None
+        self._targets: Array | None = None
+        self._progress = self._began = self._last = 0.0
+        self.failure = ""
+        self.then_stop = then_stop
+        """Whether the arm is to refuse commands once this is over, even if it has failed."""
+
+    def advance(self, now: float, limiter: ArmLimiter, state: Array) -> bool:
+        """Aim the limiter for one period, given the measured state. Returns False once it is over.
+
+        Planning is spread over many periods, so that the caller's loop keeps its rate. Arrival is
+        measured, since firmware can misreport it.
+        """
+        if self._targets is None:
+            limiter.hold()
+            if limiter.still:
+                self._began = self._last = now
+                self._planning = self._planning or self._plan(limiter.position.copy(), state)
+                next(self._planning, None)
+            return not self.failure
+        times = np.arange(len(self._targets)) / CONTROL_RATE / _PACE
+        target = resample(self._targets, times, np.array([self._progress]))[0]
+        if np.abs(target - limiter.position).max() < _MAX_LEAD:
+            self._progress += min(now - self._last, 0.1)
+        self._last = now
+        limiter.aim(target, now)
+        if (
+            self._progress > times[-1]
+            and limiter.still
+            and np.abs(self._joints - state[self._arm.span][:-1]).max() < _ARRIVED
+        ):
+            return False
+        if now - self._began > 2 * times[-1] + _PATIENCE:
+            limiter.hold()
+            self.failure = f"the {self._arm.name} arm did not arrive, and is holding"
+        return not self.failure
+
+    def _plan(self, start: Array, state: Array) -> Generator[None, None, None]:
+        obstacles = Obstacles.among(self._robot, self._arm, state, self._boxes)
+        goal = np.append(self._joints, start[-1])
+        rng, lift = np.random.default_rng(0), lift_clear(obstacles, start)
+        try:
+            path = yield from gradually(self._planner, obstacles, lift[-1], goal, rng)
+        except InstructMoveError as error:
+            self.failure = f"the {self._arm.name} arm is holding: {error}"
+            return
+        targets = travel(obstacles, lift[-1], goal[None], self._limits, rng, lambda *_: path)
+        if targets is None:
+            self.failure = f"the {self._arm.name} arm finds no clear path; move it clear first"
+            return
+        if len(lift) > 1:
+            rising = time_path(self._arm, lift, np.array([CAREFUL_SPEED]), self._limits)
+            targets = np.vstack([rising, targets])
+        self._targets = np.vstack([start, targets])

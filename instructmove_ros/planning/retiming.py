@@ -1,0 +1,65 @@
+"""Turns waypoints into one target for each control period, with bounded speed and acceleration."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.planners import Planner
+from instructmove_ros.planning.rrt import MARGIN, resample, route
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
+from instructmove_ros.robot.limiter import Limits
+
+TRANSIT_SPEED = 0.6
+"""Of the hand, in metres a second."""
+CAREFUL_SPEED = 0.18
+
+_HEADROOM = 0.55  # The share of the speed limit that is used, so that the limiter adds little lag.
+
+
+def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Array:
+    """Moves along each leg at a steady speed, then smooths that motion over time.
+
+    A moving average bounds the acceleration and a second one the jerk. They also round the
+    corners, so check the result against obstacles.
+    """
+    top_speeds = limits.speeds(arm)
+    top_speeds[:-1] *= _HEADROOM
+    hand_travel = np.linalg.norm(np.diff(arm.grasp_frame(path)[:, :3, 3], axis=0), axis=1)
+    durations = np.maximum(
+        (np.abs(np.diff(path, axis=0)) / top_speeds).max(axis=1), hand_travel / hand_speeds
+    )
+    knots = np.append(0, durations.cumsum()) * CONTROL_RATE
+    targets = resample(path, knots, np.arange(np.ceil(knots[-1]) + 1))
+    reversal = 2 * top_speeds[:-1].max() / limits.joint_acceleration
+    for window in (int(np.ceil(reversal * CONTROL_RATE)) + 1, 3):
+        padded = np.pad(targets, ((window - 1, window - 1), (0, 0)), mode="edge")
+        targets = sliding_window_view(padded, window, axis=0).mean(axis=-1)
+    targets[-1] = path[-1]
+    return targets[1:]
+
+
+def travel(
+    obstacles: Obstacles,
+    start: Array,
+    ending: Array,
+    limits: Limits,
+    rng: np.random.Generator,
+    planner: Planner = route,
+) -> Array | None:
+    """Targets that route to the start of `ending`, then follow it carefully, in one motion."""
+    arm, transit = obstacles.arm, planner(obstacles, start, ending[0], rng)
+    if transit is None:
+        return None
+    path = np.vstack([transit, ending[1:]])
+    speeds = np.repeat([TRANSIT_SPEED, CAREFUL_SPEED], [len(transit) - 1, len(ending) - 1])
+    targets = time_path(arm, path, speeds, limits)
+    needed = np.minimum(obstacles.gaps(path).min(axis=0) - 0.004, MARGIN / 2)
+    if (obstacles.gaps(targets) >= needed).all():
+        return targets
+    # Rounding the corners came too close to something, so stop at each of them.
+    legs = [(np.stack(leg), speeds[:1]) for leg in pairwise(transit)]
+    legs.append((ending, speeds[len(transit) - 1 :]))
+    return np.vstack([time_path(arm, leg, speed, limits) for leg, speed in legs])

@@ -1,0 +1,28 @@
+"""The policies that this process has loaded. Each is loaded once, since a model may be large."""
+
+import gc
+from contextlib import ExitStack, closing
+from functools import cache
+
+from instructmove_ros.policies.agent import Agent
+from instructmove_ros.policies.loading import load_agent
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.limiter import Limits
+
+_open = ExitStack()
+
+
+@cache
+def loaded_agent(
+    policy: str, robot: str, limits: Limits, options: PolicyOptions, slot: int
+) -> Agent:
+    """Trials that play side by side have a `slot` each, unless they share the model."""
+    agent = load_agent(policy, load_robot(robot), limits, options=options)
+    return _open.enter_context(closing(agent))
+
+
+def release_agents() -> None:
+    loaded_agent.cache_clear()
+    _open.close()
+    gc.collect()  # Or the model may still fill the GPU when the next is loaded.

@@ -1,0 +1,88 @@
+"""Asks a policy for chunks, under a deadline and in the policy's own units."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Event
+from typing import Self
+
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.geometry import Array
+from instructmove_ros.policies.batching import BatchedChannel, Batcher
+from instructmove_ros.policies.history import Frame
+from instructmove_ros.policies.inference_thread import Caller, DirectCaller
+from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.policies.policy import BadShapeError, Channel, Observation, Reply
+from instructmove_ros.policies.transforms import chunk_of, observe
+from instructmove_ros.robot.embodiment import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    chunk: Array
+    seconds: dict[str, float]
+    """By stage."""
+
+
+@dataclass
+class Asker:
+    """The calls of one connected policy. Each gives a future, for `caller` to wait on."""
+
+    name: str
+    channel: Channel
+    caller: Caller | DirectCaller
+    cameras: tuple[str, ...]
+    robot: Robot
+    manifest: Manifest
+    options: PolicyOptions
+    _warm: bool = False
+
+    def reset(self, seed: int) -> Future[None]:
+        timeout = self.options.timeout
+        return self.caller.submit(partial(self.channel.reset, timeout, seed), timeout)
+
+    def ask(self, frames: Sequence[Frame], prompt: str, seed: int) -> Future[Answer]:
+        timeout = self._next_timeout()
+
+        def call() -> Answer:
+            began = time.monotonic()
+            observation = observe(frames, prompt, seed, self.cameras, self.robot, self.manifest)
+            sent = time.monotonic()
+            reply = self.channel.infer(observation, timeout)
+            if reply.fault:
+                raise BadShapeError(self.name, reply.fault)
+            trip = time.monotonic() - sent
+            inference = trip if reply.inference is None else min(max(0, reply.inference), trip)
+            return Answer(
+                chunk_of(reply.actions, self.name, self.robot, self.manifest),
+                {"prepare": sent - began, "network": trip - inference, "inference": inference},
+            )
+
+        return self.caller.submit(call, timeout)
+
+    def for_batch(self, link: ClassLink, trials: int, stop: Event) -> list[Self]:
+        """One for each trial of a batch. The deadline is the joint call's, and not a trial's."""
+
+        def infer(observations: list[Observation]) -> list[Reply]:
+            call = partial(link.infer_batch, observations)
+            return self.caller.result(self.caller.submit(call, self._next_timeout()))
+
+        link.require_batches()
+        self.caller.result(self.reset(0))
+        self._warm = False  # A model may have to be compiled again for the batch's size.
+        batcher = Batcher(infer, trials, stop)
+        return [
+            replace(self, channel=BatchedChannel(batcher, trial), caller=DirectCaller())
+            for trial in range(trials)
+        ]
+
+    def close(self) -> None:
+        self.channel.close()  # First, since that ends a call to a server.
+        self.caller.close()
+
+    def _next_timeout(self) -> float:
+        warm, self._warm = self._warm, True
+        return self.options.timeout if warm else self.options.warm_up_timeout

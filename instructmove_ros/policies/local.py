@@ -1,0 +1,142 @@
+"""A user's own policy class, which sees the cameras, the joints and the instruction only."""
+
+import pkgutil
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.errors import InstructMoveError, PolicyError, choose
+from instructmove_ros.policies.class_fingerprint import class_fingerprint, noting_files
+from instructmove_ros.policies.history import frame_offsets
+from instructmove_ros.policies.options import Arguments
+from instructmove_ros.policies.policy import Observation, Reply
+from instructmove_ros.policies.seeding import seed_generators, seed_of
+from instructmove_ros.robot.embodiment import Robot
+
+
+class ClassLink:
+    """Python cannot interrupt a call, so whoever calls must keep the deadline."""
+
+    def __init__(self, name: str, robot: Robot, arguments: Arguments = ()) -> None:
+        self._name, self._robot, self._arguments = name, robot, dict(arguments)
+        self._policy: Any = None
+        self.cameras = tuple(robot.cameras)
+        self.history: tuple[int, ...] = ()
+        self.manifest, self.states_manifest = Manifest(robot=robot.name), False
+        self.fingerprint = Fingerprint()
+
+    def connect(self, timeout: float) -> None:
+        if self._policy is not None:
+            return
+        with self._blamed("could not be loaded"):
+            seed_generators(0)
+            policy, self.fingerprint = self._load()
+            if not hasattr(policy, "act") and not hasattr(policy, "act_batch"):
+                raise InstructMoveError("it has no attribute 'act'; give it that method")
+            wanted = getattr(policy, "cameras", self.cameras)
+            self.cameras = tuple(choose("camera", name, self._robot.cameras) for name in wanted)
+            self.history = frame_offsets(getattr(policy, "history", 0))
+            if (own := getattr(policy, "manifest", None)) is not None:
+                self.manifest = own if isinstance(own, Manifest) else Manifest.read(Path(own))
+                self.states_manifest = True
+        self._policy = policy
+
+    @property
+    def takes_batches(self) -> bool:
+        return hasattr(self._policy, "act_batch")
+
+    def require_batches(self) -> None:
+        if not self.takes_batches:
+            raise PolicyError(
+                f"policy {self._name} answers one trial at a time, having no act_batch; "
+                "leave out --batch"
+            )
+
+    def reset(self, timeout: float, seed: int = 0) -> None:
+        seed_generators(seed)
+        if hasattr(self._policy, "reset"):
+            with self._blamed("failed in reset"):
+                self._policy.reset()
+
+    def infer(self, observation: Observation, timeout: float) -> Reply:
+        if not hasattr(self._policy, "act"):
+            return self.infer_batch([observation])[0]
+        seed_generators(observation.seed)
+        began = time.monotonic()
+        with self._blamed("failed in act"):
+            return _reply(self._policy.act(observation), time.monotonic() - began)
+
+    def infer_batch(self, observations: list[Observation]) -> list[Reply]:
+        first, *others = seeds = [observation.seed for observation in observations]
+        seed_generators(seed_of(*seeds) if others else first)
+        began, count = time.monotonic(), len(observations)
+        with self._blamed("failed in act_batch"):
+            chunks = self._policy.act_batch(observations)
+            chunks = [] if chunks is None else list(chunks)
+            if len(chunks) != count:
+                raise InstructMoveError(
+                    f"it returned {len(chunks)} chunks for {count} observations; return one each"
+                )
+            return [_reply(chunk, time.monotonic() - began) for chunk in chunks]
+
+    def close(self) -> None:
+        pass
+
+    def _load(self) -> tuple[Any, Fingerprint]:
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        with noting_files(self._name, self._arguments):
+            kind = _resolve(self._name)
+            seed_generators(0)  # The module may have imported torch.
+            policy = kind(**self._arguments)
+        return policy, class_fingerprint(self._name, self._arguments, policy)
+
+    @contextmanager
+    def _blamed(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # Its `sys.exit` must not end the run.
+            if isinstance(error, InstructMoveError):  # It explains itself, and its line is ours.
+                raise PolicyError(f"policy {self._name} {what}: {error}") from error
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            theirs = Path(frame.filename).is_file() and frame.filename not in (
+                __file__,
+                pkgutil.__file__,
+            )
+            where = f" ({frame.filename}, line {frame.lineno})" if theirs else ""
+            problem = " ".join(f"{type(error).__name__}: {error}".split())
+            raise PolicyError(f"policy {self._name} {what}: {problem}{where}") from error
+
+
+def _reply(actions: Any, seconds: float) -> Reply:
+    """What is no array of numbers is a bad action of one trial, and not an error of its batch."""
+    if actions is None:
+        return Reply(np.empty(0), seconds, "returned None; return the targets")
+    try:
+        return Reply(np.array(actions, float), seconds)
+    except (ValueError, TypeError) as error:
+        return Reply(np.empty(0), seconds, f"returned no array of numbers ({error})")
+
+
+def _resolve(name: str) -> Any:
+    module = name.partition(":")[0]
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ModuleNotFoundError, AttributeError, ValueError):
+        if not (module.endswith(".py") and Path(module).is_file()):
+            raise
+        raise InstructMoveError(
+            f"{module} is a file; name its module, as in package.module:Class"
+        ) from None
+    if isinstance(found, ModuleType):
+        raise InstructMoveError(f"that is a module; add its class, as in {module}:Policy")
+    return found

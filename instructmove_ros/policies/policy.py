@@ -1,0 +1,96 @@
+"""What execution needs from a policy, wherever it runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.policy_fingerprint import Fingerprint
+from instructmove_ros.errors import PolicyError
+from instructmove_ros.geometry import Array
+
+MAX_CHUNK = 1000
+
+
+class BadActionError(PolicyError):
+    """The policy answered with what no arm can play. In a trial, that is its failure."""
+
+    def __init__(self, policy: str, cause: str) -> None:
+        super().__init__(policy, cause)
+        self.cause = cause
+        """It does not name the policy, which a plan may be hiding."""
+
+    def __str__(self) -> str:
+        return "policy {} {}".format(*self.args)
+
+
+class BadShapeError(BadActionError):
+    """In preflight, this one shows that the policy is for another robot or interface."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """What a policy's `act` is given. Sizes and units are its manifest's."""
+
+    images: Mapping[str, Array]
+    """By camera: height x width x 3 bytes, RGB."""
+    depths: Mapping[str, Array]
+    """By camera, at its own size: height x width, 16-bit millimetres; 0 for no reading."""
+    state: Array
+    instruction: str
+    intrinsics: Mapping[str, Array] = field(default_factory=dict)
+    """By camera: the 3x3 matrix, at its own size."""
+    poses: Mapping[str, Array] = field(default_factory=dict)
+    """By camera: its optical frame in the world, 4x4."""
+    hands: Mapping[str, Array] = field(default_factory=dict)
+    """By arm: the frame between its pads in the world, 4x4."""
+    step: int = 0
+    """Control periods since the trial began."""
+    time: float = 0.0
+    """The same in seconds."""
+    seed: int = 0
+    """For sampling. It depends on the trial and the step alone."""
+    history: tuple["Observation", ...] = ()
+    """The earlier frames that the policy asked for, the oldest first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    actions: Array
+    """As they came: not yet checked, and in the manifest's units."""
+    inference: float | None = None
+    """Seconds, if the server says how long it took."""
+    fault: str = ""
+    """Why there are no actions."""
+
+
+class Channel(Protocol):
+    """Used by one thread at a time. Every method raises `PolicyError` or returns in time."""
+
+    def reset(self, timeout: float, seed: int = 0) -> None:
+        """Begins an episode, over a new connection if the old one is lost."""
+
+    def infer(self, observation: Observation, timeout: float) -> Reply: ...
+
+    def close(self) -> None:
+        """May be called from another thread, and more than once."""
+
+
+class Link(Channel, Protocol):
+    """A channel that also describes its policy, once `connect` has returned."""
+
+    cameras: tuple[str, ...]
+    """Those that `infer` needs."""
+    history: tuple[int, ...]
+    """The earlier frames that it needs, as negative offsets in order."""
+    manifest: Manifest
+    """What the policy says of itself, or else the conventions of its protocol."""
+    states_manifest: bool
+    """Whether that is the policy's own word."""
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        """Of the policy as it was at the last `connect` or `reset`."""
+
+    def connect(self, timeout: float) -> None:
+        """Waits this long for a server that is still starting."""

@@ -1,0 +1,166 @@
+"""Under which keys a server expects the pictures and the state, and returns the actions."""
+
+from collections.abc import Mapping
+from itertools import permutations
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY
+from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.geometry import Array
+from instructmove_ros.policies.remote.codec import field, numbers
+from instructmove_ros.policies.remote.errors import WireError
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.utils.schema import AnyCase, Section
+from instructmove_ros.utils.yaml_file import read_yaml
+
+MOSAIC = "mosaic"
+"""Stands in a layout where a camera's name would."""
+_WHOLE = "all"
+
+_Name = Annotated[str, Field(min_length=1)]
+Key = Annotated[
+    tuple[_Name, ...],
+    BeforeValidator(lambda key: (key,) if isinstance(key, str) else key),
+    Field(min_length=1),
+]
+"""Nested keys, outermost first. No character separates them: real keys hold dots and slashes."""
+_Parts = Annotated[
+    dict[str, Key], BeforeValidator(lambda keys: keys if isinstance(keys, dict) else {_WHOLE: keys})
+]
+
+
+class Layout(Section):
+    """Each mapping leads from our name to the server's."""
+
+    format: Literal[1] = 1
+    cameras: dict[str, Key]
+    state: _Parts
+    actions: _Parts
+    instruction: Key = ("prompt",)
+    channels: Annotated[Literal["first", "last"], AnyCase] = "first"
+
+
+def parts(robot: Robot) -> dict[str, slice]:
+    """The names for pieces of a state or an action."""
+    spans = {_WHOLE: slice(0, len(robot.home))}
+    for arm in robot.arms.values():
+        side = f"{arm.name}_" if len(robot.arms) > 1 else ""
+        spans[f"{side}arm"] = slice(arm.span.start, arm.span.stop - 1)
+        spans[f"{side}gripper"] = slice(arm.span.stop - 1, arm.span.stop)
+    return spans
+
+
+def openpi_presets(robot: Robot) -> dict[str, Layout]:
+    cameras: dict[str, Key] = {camera: ("images", CAMERA_KEYS[camera]) for camera in robot.cameras}
+    aloha = Layout(cameras=cameras, state={_WHOLE: ("state",)}, actions={_WHOLE: ("actions",)})
+    motus = aloha.model_copy(update={"cameras": {MOSAIC: ("images", MOSAIC_KEY)}})
+    if robot.name != "franka":
+        return {"aloha": aloha, "motus": motus}
+    droid = Layout(
+        cameras={
+            "ext1": ("observation/exterior_image_1_left",),
+            "wrist": ("observation/wrist_image_left",),
+        },
+        state={
+            "arm": ("observation/joint_position",),
+            "gripper": ("observation/gripper_position",),
+        },
+        actions=aloha.actions,
+        channels="last",
+    )
+    return {"aloha": aloha, "motus": motus, "droid": droid}
+
+
+def groot_presets(robot: Robot) -> dict[str, Layout]:
+    """The second is from RoboOrchardSim's `policy/configs/groot_*.yaml`."""
+    groups = [part for part in parts(robot) if part != _WHOLE]
+    theirs = {
+        "overhead": "static_camera",
+        "left_wrist": "left_hand_camera",
+        "right_wrist": "right_hand_camera",
+    }
+    names = {
+        "instructmove": (CAMERA_KEYS, {part: part for part in groups}),
+        "roboorchard": (
+            {camera: theirs.get(camera, f"{camera}_camera") for camera in robot.cameras},
+            {part: f"{part.replace('arm', 'joint')}_pos" for part in groups},
+        ),
+    }
+    return {
+        name: Layout(
+            cameras={camera: (video[camera],) for camera in robot.cameras},
+            state={part: (key,) for part, key in state.items()},
+            actions={part: (key,) for part, key in state.items()},
+        )
+        for name, (video, state) in names.items()
+    }
+
+
+def load_layout(name: str, presets: Mapping[str, Layout], robot: Robot, *, nested: bool) -> Layout:
+    """A preset, or a file, in which what is left out is as in the first preset.
+
+    Without `nested`, as for GR00T, keys are single names, and actions default to the state's.
+    """
+    if name.lower() in presets:
+        return presets[name.lower()]
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise InstructMoveError(
+            f"unknown layout {name!r}; name a YAML file, or choose from: {', '.join(presets)}"
+        )
+    given = {key: value for key, value in read_yaml(path).items() if value is not None}
+    if not given:
+        raise InstructMoveError(f"{path}: the layout is empty; name the server's keys in it")
+    for key in () if nested else given.keys() & {"instruction", "channels"}:
+        raise InstructMoveError(f"{path}: {key} does not apply to GR00T; leave it out")
+    if not nested and "state" in given:
+        given.setdefault("actions", given["state"])
+    layout = Layout.checked(dict(next(iter(presets.values()))) | given, str(path))
+    try:
+        _check(layout, robot, nested=nested)
+    except InstructMoveError as error:
+        raise InstructMoveError(f"{path}: {error}") from None
+    return layout
+
+
+def gather(reply: Any, keys: Mapping[str, tuple[str, ...]], robot: Robot) -> Array:
+    """The actions in a reply, with their parts side by side."""
+    spans = parts(robot)
+    found = {part: numbers(field(reply, *key), repr(key[-1])) for part, key in keys.items()}
+    if _WHOLE in found:
+        return found[_WHOLE]
+    order = sorted(found, key=lambda part: spans[part].start)
+    rows = found[order[0]].shape[:-1]
+    for part in order:
+        expected = (*rows, spans[part].stop - spans[part].start)
+        if found[part].shape != expected:
+            raise WireError(
+                f"{keys[part][-1]!r} has the shape {found[part].shape}, not {expected}; "
+                "check that the policy was trained for this robot"
+            )
+    return np.concatenate([found[part] for part in order], axis=-1)
+
+
+def _check(layout: Layout, robot: Robot, *, nested: bool) -> None:
+    for camera in layout.cameras:
+        choose("camera", camera, (*robot.cameras, MOSAIC) if nested else robot.cameras)
+    for part in (*layout.state, *layout.actions):
+        choose("part", part, parts(robot))
+    groups = parts(robot).keys() - {_WHOLE}
+    if layout.actions.keys() not in ({_WHOLE}, groups):
+        raise InstructMoveError(
+            f"actions needs one key, or one each for {', '.join(sorted(groups))}"
+        )
+    cameras, state = [*layout.cameras.values()], [*layout.state.values()]
+    actions = [*layout.actions.values()]
+    if not nested and any(len(key) > 1 for key in cameras + state + actions):
+        raise InstructMoveError("GR00T's keys are single names, not lists")
+    inputs = [[*cameras, *state, layout.instruction]] if nested else [cameras, state]
+    for keys in (*inputs, actions):
+        for outer, inner in permutations(keys, 2):
+            if inner[: len(outer)] == outer:
+                raise InstructMoveError(f"the key {outer[-1]!r} is used twice")

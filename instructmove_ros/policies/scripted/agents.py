@@ -1,0 +1,154 @@
+"""The built-in policies. They read the spec and the tracked objects, and use no camera."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.planners import Planner
+from instructmove_ros.planning.rrt import route
+from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
+from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS, blunder_of
+from instructmove_ros.policies.scripted.robofollow_skills import perform
+from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
+from instructmove_ros.robot.embodiment import Robot, load_robot
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.robot.snapshot import Snapshot
+from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.spec import Goal, Spec
+
+E = TypeVar("E", bound=Expert)
+Script = Callable[[Expert, Spec, Goal], Iterator[Array]]
+
+FAULTS = ("miss", "drop", "knock", "wrong_object")
+LINGER = 0.7
+"""Seconds that end every script, for the judge to see that the last stage lasts."""
+
+
+class Scripted:
+    cameras: tuple[str, ...] = ()
+    wants_pictures = False
+    fingerprint = None
+
+    def __init__(
+        self,
+        script: Script,
+        limits: Limits,
+        attempt: int = 0,
+        lag: float = 0,
+        planner: Planner = route,
+        *,
+        robot: Robot | None = None,
+    ) -> None:
+        """Each `attempt` at the same spec takes another grasp and other paths.
+
+        `robot` is the spec's, with its bases where a calibration has found them.
+        """
+        self._script, self._limits, self._attempt = script, limits, attempt
+        self._lag, self._planner, self._robot = lag, planner, robot
+
+    def begin(self, spec: Spec) -> None:
+        self._spec = spec
+        self._expert: Expert | None = None
+
+    def act(self, snapshot: Snapshot) -> Array | None:
+        if self._expert is None:
+            self._expert = expert_for(
+                TrackedExpert if snapshot.sighting else Expert,
+                self._spec,
+                snapshot,
+                self._robot or load_robot(self._spec.robot),
+                self._limits,
+                self._attempt,
+                self._planner,
+            )
+            self._expert.lag = self._lag
+            self._actions = self._run(self._expert)
+        self._expert.see(snapshot)
+        return next(self._actions, None)
+
+    def report(self) -> None:
+        return None
+
+    def close(self) -> None:
+        pass
+
+    def _run(self, expert: Expert) -> Iterator[Array]:
+        # With no plan the arms hold, and the judge scores what was done up to then.
+        with suppress(NoPlanError):
+            if self._spec.goal:
+                yield from self._script(expert, self._spec, self._spec.goal)
+        yield from expert.wait(LINGER)
+
+
+def expert_for(
+    kind: type[E],
+    spec: Spec,
+    now: Snapshot,
+    robot: Robot,
+    limits: Limits,
+    attempt: int = 0,
+    planner: Planner = route,
+) -> E:
+    assets = {item.id: item.load() for item in spec.objects}
+    now = replace(now, objects={item.id: item.pose for item in spec.objects} | now.objects)
+    rng = stream("paths", spec.task, spec.seed, attempt)
+    return kind(robot, limits, assets, now, rng, attempt, planner)
+
+
+def achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
+    if goal.steps:
+        yield from perform(expert, goal.steps)
+        return
+    grasp = yield from expert.pick(goal.pick, goal.place)
+    if goal.place:
+        yield from expert.place(grasp, goal.pick, goal.place)
+        yield from expert.move(grasp.arm, grasp.arm.home)
+
+
+def _expert(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    """It does as it is told: anything for `generic`, and nothing if there is nothing to do."""
+    if spec.language == "generic":
+        return _blind(expert, spec, goal)
+    return expert.wait(0) if spec.language in ("empty", "absent") else achieve(expert, goal)
+
+
+def _blind(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    rng = stream("blind", spec.task, spec.split, spec.seed)
+    return achieve(expert, any_of(spec.candidates, rng))
+
+
+def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    return expert.wait(spec.time_limit)
+
+
+def _faulty(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    """Commits the faults in turn, by seed. RoboFollow has faults of its own."""
+    if goal.steps:
+        yield from BLUNDERS[blunder_of(spec, goal)].script(expert, spec, goal)
+        return
+    fault = FAULTS[spec.seed % len(FAULTS)]
+    if fault == "wrong_object":
+        yield from achieve(expert, next(g for g in spec.candidates if g.pick != goal.pick))
+        return
+    grasp = expert.choose_grasp(goal.pick)
+    arm = grasp.arm
+    yield from expert.reach(grasp)
+    if fault == "miss":
+        yield from expert.follow(arm, grasp.approach[::-1])
+        yield from expert.grip(arm, 0.0)
+    elif fault == "drop":
+        yield from expert.grip(arm, 0.0)
+        yield from expert.shift(arm, np.array([0, 0, 0.025]))
+        yield from expert.grip(arm, arm.max_opening)
+    else:
+        closing = arm.grasp_frame(expert.action[arm.span])[:3, 0] * (1, 1, 0)
+        inward = arm.chain.base[:3, 3] - expert.now.objects[goal.pick].position
+        yield from expert.shift(arm, 0.08 * closing * np.sign(closing @ inward))
+    yield from expert.shift(arm, np.array([0, 0, 0.05]))
+
+
+SCRIPTS: dict[str, Script] = {"expert": _expert, "blind": _blind, "faulty": _faulty, "idle": _idle}

@@ -1,0 +1,106 @@
+"""Where the expert takes things to be, from a tracker that is noisy, late and sometimes blind."""
+
+import re
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, Pose, invert, transform, turn_about_z
+from instructmove_ros.objects.asset import Asset
+from instructmove_ros.robot.embodiment import Arm
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+
+_EMPTY = 0.003  # Metres between fingers that hold nothing; half the narrowest pinch.
+_STALE = 1.0 * NANOSECONDS
+_STEADY_TIME = 0.25 * NANOSECONDS
+_STEADY = 0.004  # Metres that the tracker lets a still object stray.
+_AS_HIGH = 0.006  # A box this nearly as high on its side as upright may be reported either way.
+_IN_HAND = 0.04  # Metres from where the fingers closed on it, beyond which it is not in them.
+_BLIND = "the overhead camera sends no usable pictures"
+_HARMLESS = re.compile(f"is missing$|wrist camera|{_BLIND}")
+
+
+def stood_up(frame: Array) -> Array:
+    """The same place and heading, with +z up."""
+    first, second = frame[:3, :2].T
+    level = first if abs(first[2]) < 0.7 else second
+    return transform(frame[:3, 3]) @ turn_about_z(np.arctan2(level[1], level[0]))
+
+
+def hazards(warnings: Sequence[str]) -> list[str]:
+    """Those of the tracker's warnings under which something unknown may be in the arms' way."""
+    return [warning for warning in warnings if not _HARMLESS.search(warning)]
+
+
+def is_watching(now: Snapshot) -> bool:
+    """Whether the tracker has lately had a look at the table."""
+    seen = now.sighting
+    return seen is not None and now.stamp - seen.stamp < _STALE and _BLIND not in seen.warnings
+
+
+@dataclass(eq=False)
+class Hold:
+    name: str
+    in_hand: Array
+    """The object's frame in the grasp frame."""
+    since: int
+    doubted: bool = False
+    """Whether the cameras have the object somewhere else."""
+
+
+class Belief:
+    """What is hidden stays where it was last seen, and what is held goes with the measured hand."""
+
+    def __init__(self, assets: Mapping[str, Asset], places: Mapping[str, Pose]) -> None:
+        """`places` stand in for the objects that have not been seen yet."""
+        self._assets = assets
+        self._frames = {name: pose.matrix for name, pose in places.items() if name in assets}
+        self._sightings: deque[Snapshot] = deque(maxlen=32)
+        self.holds: dict[Arm, Hold] = {}
+
+    @property
+    def poses(self) -> dict[str, Pose]:
+        return {name: Pose.from_matrix(frame) for name, frame in self._frames.items()}
+
+    def update(self, now: Snapshot, sighting: Snapshot) -> None:
+        if not self._sightings or sighting.stamp > self._sightings[-1].stamp:
+            self._see(sighting)
+        for arm, hold in list(self.holds.items()):
+            self._frames[hold.name] = arm.grasp_frame(now.state[arm.span]) @ hold.in_hand
+            if now.state[arm.span][-1] < _EMPTY:
+                del self.holds[arm]
+
+    def take_hold(self, arm: Arm, now: Snapshot) -> None:
+        """Note what is between fingers that have just closed, if anything is."""
+        hand = arm.grasp_frame(now.state[arm.span])
+        things = [name for name in self._frames if self._assets[name].cavity is None]
+        if things and now.state[arm.span][-1] >= _EMPTY:
+            name = min(things, key=lambda n: np.linalg.norm((self._frames[n] - hand)[:3, 3]))
+            self.holds[arm] = Hold(name, invert(hand) @ self._frames[name], now.stamp)
+
+    def is_steady(self, name: str, since: int) -> bool:
+        """Whether an object has been seen standing still, at this stamp or after it."""
+        last = self._sightings[-1]
+        for sighting in reversed(self._sightings):
+            if last.stamp < since or name not in sighting.objects:
+                break
+            shift = sighting.objects[name].position - last.objects[name].position
+            if np.linalg.norm(shift) > _STEADY:
+                break
+            if last.stamp - sighting.stamp >= _STEADY_TIME:
+                return True
+        return False
+
+    def _see(self, sighting: Snapshot) -> None:
+        self._sightings.append(sighting)
+        for name in sighting.objects.keys() & self._assets.keys():
+            frame, size = sighting.objects[name].matrix, self._assets[name].size
+            upright = abs(np.abs(frame[2, :3]) @ size - size[2]) < _AS_HIGH
+            self._frames[name] = stood_up(frame) if upright else frame
+        for arm, hold in self.holds.items():
+            if hold.name in sighting.objects and sighting.stamp > hold.since:
+                hand = arm.grasp_frame(sighting.state[arm.span])
+                seen = invert(hand) @ sighting.objects[hold.name].matrix
+                hold.doubted = bool(np.linalg.norm((seen - hold.in_hand)[:3, 3]) > _IN_HAND)

@@ -1,0 +1,183 @@
+"""The faults that `faulty` commits on RoboFollow. Each shows one way in which the scores part."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
+from instructmove_ros.policies.scripted.robofollow_skills import Job, perform
+from instructmove_ros.tasks.robofollow.grounding import support_of
+from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, SceneObject, Spec, Step
+
+_PUT = ("place_beside", "stack", "put_in", "unstack", "carry")
+_SINGLE = ("pick_up", "push", *_PUT)
+_ANY = (*_SINGLE, "sequence")
+
+
+@dataclass(frozen=True)
+class Blunder:
+    script: Callable[[Expert, Spec, Goal], Iterator[Array]]
+    kinds: tuple[str, ...]
+    """The actions, or `sequence`, that allow it."""
+
+    def suits(self, goal: Goal) -> bool:
+        return (goal.steps[0].action if len(goal.steps) == 1 else "sequence") in self.kinds
+
+
+def blunder_of(spec: Spec, goal: Goal) -> str:
+    """Drawn, since seeds already go through a cell's tasks in turn."""
+    names = [name for name, blunder in BLUNDERS.items() if blunder.suits(goal)]
+    return any_of(names, stream("blunder", spec.task, spec.seed))
+
+
+def _fumble(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    """Closes above the object, pushes too little, sets a slab down askew, or fails to let go."""
+    step = goal.steps[0]
+    job = Job(expert, step)
+    if step.action == "pick_up":
+        yield from _close_above(expert, job, spec.by_id()[step.source])
+    elif step.action == "push":
+        yield from job.push(0.018)
+    elif step.yaw is not None:
+        yield from Job(expert, step.model_copy(update={"yaw": step.yaw + np.radians(30)})).work()
+    else:
+        yield from job.take()
+        yield from job.bring()
+        yield from job.withdraw()
+    yield from job.finish()
+    yield from perform(expert, goal.steps[1:])
+
+
+def _close_above(expert: Expert, job: Job, item: SceneObject) -> Iterator[Array]:
+    grasp, arm = job.grasp(), job.arm
+    yield from expert.move(arm, np.append(grasp.approach[0], grasp.opening))
+    above = np.add(item.position, (0, 0, item.size[2] / 2 + 0.021))
+    yield from expert.shift(arm, above - arm.grasp_frame(expert.action[arm.span])[:3, 3])
+    yield from expert.grip(arm, 0.0)
+
+
+def _wrong_choice(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    rivals = [other.steps for other in spec.candidates if other.pick != goal.pick]
+    if rivals:
+        return perform(expert, any_of(rivals, stream("rival", spec.task, spec.seed)))
+    return perform(expert, [_bystander(expert, spec, goal, goal.steps[0].arm)])
+
+
+def _move_on(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    yield from perform(expert, goal.steps)
+    yield from expert.shift(expert.robot.arms[goal.steps[0].arm], np.array([0.12, 0, -0.14]))
+
+
+def _stay(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    return Job(expert, goal.steps[0]).work()
+
+
+def _drop(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    job = Job(expert, goal.steps[0])
+    yield from job.take()
+    yield from expert.shift(job.arm, np.array([0, 0, -0.07]))
+    yield from job.let_go()
+    yield from expert.shift(job.arm, np.array([0, 0, 0.07]))
+    yield from job.finish()
+
+
+def _hold_on(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    job = Job(expert, goal.steps[0])
+    yield from job.take()
+    yield from job.bring()
+
+
+def _nudge(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    job = Job(expert, goal.steps[0])
+    yield from job.push(0.008)
+    yield from job.finish()
+
+
+def _cross_both(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    step = goal.steps[0]
+    job = Job(expert, step)
+    yield from job.take()
+    yield from job.bring(over=[name for name in (step.avoid, step.over) if name])
+    yield from job.let_go()
+    yield from job.withdraw()
+    yield from job.finish()
+
+
+def _wrong_target(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    step = goal.steps[0]
+    other = _bystander(expert, spec, goal, step.arm).source
+    return perform(expert, [step.model_copy(update={"target": other})])
+
+
+def _wrong_arm(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    step = goal.steps[0]
+    return perform(expert, [step.model_copy(update={"arm": _other_arm(expert, step)})])
+
+
+def _both_arms(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    spare = _bystander(expert, spec, goal, _other_arm(expert, goal.steps[0]))
+    return perform(expert, [spare, *goal.steps])
+
+
+def _try_another(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    """Lifts something else and puts it back, before it starts."""
+    grasp = Job(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
+    yield from expert.reach(grasp)
+    yield from expert.grip(grasp.arm, 0.0)
+    yield from expert.follow(grasp.arm, np.vstack([grasp.lift, grasp.lift[-2::-1]]))
+    yield from expert.grip(grasp.arm, grasp.opening)
+    yield from expert.follow(grasp.arm, grasp.approach[::-1])
+    yield from perform(expert, goal.steps)
+
+
+def _disturb(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    """Shoves a bystander towards its own base with open fingers, before it starts."""
+    grasp = Job(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
+    yield from expert.reach(grasp)
+    hand = grasp.arm.grasp_frame(expert.action[grasp.arm.span])
+    inwards = grasp.arm.chain.base[:3, 3] - hand[:3, 3]
+    yield from expert.shift(grasp.arm, 0.06 * hand[:3, 0] * np.sign(hand[:3, 0] @ inwards))
+    yield from expert.shift(grasp.arm, np.array([0, 0, 0.08]))
+    yield from perform(expert, goal.steps)
+
+
+def _other_arm(expert: Expert, step: Step) -> str:
+    return next(name for name in expert.robot.arms if name != step.arm)
+
+
+def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str) -> Step:
+    """A pickup of the thing nearest to this arm that the goal leaves alone."""
+    named = {name for s in goal.steps for name in (s.source, s.target, s.over, s.avoid)}
+    things = [
+        item for item in spec.objects if item.id not in named and item.category not in ONLY_TARGETS
+    ]
+    free = [
+        item
+        for item in things
+        if not any(support_of(i, spec.objects) is item for i in spec.objects)
+    ]
+    if not free:
+        raise NoPlanError("the goal leaves nothing alone")
+    base = expert.robot.arms[arm].chain.base[:3, 3]
+    nearest = min(free, key=lambda item: float(np.linalg.norm(item.position - base)))
+    return Step(action="pick_up", arm=arm, source=nearest.id)
+
+
+BLUNDERS = {
+    "fumble": Blunder(_fumble, _ANY),
+    "wrong_choice": Blunder(_wrong_choice, _ANY),
+    "move_on": Blunder(_move_on, _ANY),
+    "no_finish": Blunder(_stay, _SINGLE),
+    "drop": Blunder(_drop, ("pick_up",)),
+    "hold_on": Blunder(_hold_on, _PUT),
+    "nudge": Blunder(_nudge, ("push",)),
+    "cross_both": Blunder(_cross_both, ("carry",)),
+    "wrong_target": Blunder(_wrong_target, ("stack",)),
+    "wrong_arm": Blunder(_wrong_arm, _SINGLE),
+    "both_arms": Blunder(_both_arms, _SINGLE),
+    "try_another": Blunder(_try_another, ("sequence",)),
+    "disturb": Blunder(_disturb, _ANY),
+}

@@ -1,0 +1,84 @@
+"""From our snapshots to a policy's observations, and from its replies to our actions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from instructmove_ros.data.images import letterbox
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.resampling import interpolate
+from instructmove_ros.geometry import Array
+from instructmove_ros.policies.history import Frame
+from instructmove_ros.policies.policy import MAX_CHUNK, BadActionError, BadShapeError, Observation
+from instructmove_ros.policies.seeding import seed_of
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
+
+# A poor policy strays a little past a range, and the limiter clips that. These mean other units.
+_JOINT_EXCESS = 2.0  # Radians.
+_GRIPPER_EXCESS = 1.0  # Of its whole travel.
+
+
+def observe(
+    frames: Sequence[Frame],
+    instruction: str,
+    seed: int,
+    cameras: Sequence[str],
+    robot: Robot,
+    manifest: Manifest,
+) -> Observation:
+    """Of the last frame, with the others as its history. `seed` is the trial's.
+
+    It owns its arrays, so a policy may change them.
+    """
+    *earlier, (step, snapshot) = frames
+    pictures, state = {camera: snapshot.pictures[camera] for camera in cameras}, snapshot.state
+    return Observation(
+        images={c: letterbox(p.color, manifest.image_size).copy() for c, p in pictures.items()},
+        depths={camera: picture.depth.copy() for camera, picture in pictures.items()},
+        state=manifest.to_policy(state),
+        instruction=instruction,
+        intrinsics={c: p.lens(robot.cameras[c]).matrix for c, p in pictures.items()},
+        poses={camera: robot.camera_frame(camera, state).copy() for camera in cameras},
+        hands={name: arm.grasp_frame(state[arm.span]) for name, arm in robot.arms.items()},
+        step=step,
+        time=step / CONTROL_RATE,
+        seed=seed_of(seed, step),
+        history=tuple(observe([f], instruction, seed, cameras, robot, manifest) for f in earlier),
+    )
+
+
+def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Array:
+    """One row for each control period, in our units. `name` is the policy's."""
+    rows, size = np.array(actions, float, ndmin=2), len(robot.home)
+    if rows.shape[1:] != (size,) or not 1 <= len(rows) <= MAX_CHUNK:
+        raise BadShapeError(
+            name,
+            f"returned an array of shape {rows.shape}; "
+            f"return {size} targets, or up to {MAX_CHUNK} rows of them",
+        )
+    if not np.isfinite(rows).all():
+        raise BadActionError(name, "returned a target that is NaN or infinite")
+    chunk = manifest.from_policy(rows)
+    for arm in robot.arms.values():
+        excess = np.maximum(chunk[:, arm.span] - arm.upper, arm.lower - chunk[:, arm.span])
+        allowed = np.append(
+            np.full(len(arm.home) - 1, _JOINT_EXCESS), _GRIPPER_EXCESS * arm.max_opening
+        )
+        for joint, row in np.argwhere(allowed[:, None] < excess.T)[:1]:
+            advice = (
+                f"its gripper is not in {manifest.gripper}; give the manifest of its data"
+                if joint == len(arm.home) - 1
+                else "that looks like degrees, and targets are in radians"
+            )
+            raise BadActionError(
+                name,
+                f"returned {rows[row, arm.span][joint]:.4g} for "
+                f"{arm.joint_names[joint]}, far outside its range; {advice}",
+            )
+    at = np.arange(periods(len(chunk), manifest)) / CONTROL_RATE
+    return interpolate(np.arange(len(chunk)) / manifest.rate, chunk, at)
+
+
+def periods(rows: int, manifest: Manifest) -> int:
+    """How many control periods this many of a policy's rows last."""
+    return max(round(rows * CONTROL_RATE / manifest.rate), 1)

@@ -1,0 +1,1 @@
+"""The live rig: its drivers, calibration, object tracking and operator page."""

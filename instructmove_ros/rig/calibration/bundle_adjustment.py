@@ -1,0 +1,152 @@
+"""One bundle adjustment of every camera, the board, and the bases other than the first.
+
+The first arm's base stays where it is believed to be, and the joint angles are taken as measured.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform
+from instructmove_ros.rig.calibration import board
+from instructmove_ros.rig.calibration.detection import View
+from instructmove_ros.robot.embodiment import Robot
+
+BOARD = "board"
+
+_SOFT_BEYOND = 1.0  # Pixels. A larger error pulls little harder than one of this size.
+_USUAL = 5  # Times the median error, within which an error counts in full.
+_STEPS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    frames: dict[str, Array]
+    """The board, and the keys of `Poses` in the frames that those are stated in."""
+    square: float
+    errors: list[Array]
+    """For each view, how far each corner is from where the fit puts it, in pixels."""
+    spreads: dict[str, Array]
+    """For each frame that was fitted, standard errors along its axes and then about them."""
+    square_spread: float
+
+
+def believed_frames(robot: Robot) -> dict[str, Array]:
+    bases = {f"{name}_base": arm.chain.base for name, arm in robot.arms.items()}
+    return bases | {name: camera.mount.matrix for name, camera in robot.cameras.items()}
+
+
+def adjust(robot: Robot, views: Sequence[View], square: float, *, fit_square: bool = False) -> Fit:
+    problem = _Problem(robot, views, square)
+    minimise = partial(
+        least_squares, problem.residuals, loss="soft_l1", x_scale="jac", ftol=1e-6, max_nfev=_STEPS
+    )
+    rough = minimise(np.zeros(6 * len(problem.free) + fit_square), f_scale=_SOFT_BEYOND)
+    # An arm with play in its joints makes errors of several pixels that are not outliers.
+    soft_beyond = max(_SOFT_BEYOND, _USUAL * float(np.median(np.abs(rough.fun))))
+    solved = minimise(rough.x, f_scale=soft_beyond)
+    starts = np.cumsum([2 * len(view.ids) for view in views])[:-1]
+    residuals = np.split(solved.fun, starts)
+    moving = [robot.cameras[view.camera].arm is not None for view in views]
+    # SciPy has weighted the Jacobian for the robust loss; these residuals give it its gradient.
+    weighted = solved.fun * (1 + (solved.fun / soft_beyond) ** 2) ** 0.25
+    spread = _jackknife(np.split(solved.jac, starts), np.split(weighted, starts), moving)
+    frames, fitted_square = problem.unpack(solved.x)
+    return Fit(
+        frames=frames,
+        square=fitted_square,
+        errors=[np.linalg.norm(rows.reshape(-1, 2), axis=1) for rows in residuals],
+        spreads={name: spread[6 * n : 6 * n + 6] for n, name in enumerate(problem.free)},
+        square_spread=square * spread[-1] if fit_square else 0.0,
+    )
+
+
+class _Problem:
+    """The unknowns are a small motion of each free frame, then perhaps the board's scale."""
+
+    def __init__(self, robot: Robot, views: Sequence[View], square: float) -> None:
+        self._robot, self._views, self._square = robot, views, square
+        self._corners = board.corners(1.0)
+        self._flanges = [self._flange_in_base(view) for view in views]
+        self._by_lens = {
+            view.lens: [n for n, other in enumerate(views) if other.lens == view.lens]
+            for view in views
+        }
+        self._start = believed_frames(robot)
+        self._guess_board_and_fixed_cameras()
+        self.free = list(self._start)[1:]
+
+    def unpack(self, unknowns: Array) -> tuple[dict[str, Array], float]:
+        steps, growth = np.split(unknowns, [6 * len(self.free)])
+        steps = steps.reshape(-1, 6)
+        motions = transform(steps[:, :3], Rotation.from_rotvec(steps[:, 3:]).as_matrix())
+        moved = {name: self._start[name] @ m for name, m in zip(self.free, motions, strict=True)}
+        return self._start | moved, self._square * (1 + growth.sum())
+
+    def residuals(self, unknowns: Array) -> Array:
+        frames, square = self.unpack(unknowns)
+        points = to_parent(frames[BOARD], self._corners * square)
+        seen = to_local(
+            np.array([self._camera(frames, n) for n in range(len(self._views))]), points
+        )
+        pixels = np.empty((*seen.shape[:2], 2))
+        for alike in self._by_lens.values():
+            projected = self._views[alike[0]].project(seen[alike].reshape(-1, 3))
+            pixels[alike] = projected.reshape(len(alike), -1, 2)
+        errors = [
+            row[view.ids] - view.pixels for row, view in zip(pixels, self._views, strict=True)
+        ]
+        return np.vstack(errors).ravel()
+
+    def _camera(self, frames: dict[str, Array], index: int) -> Array:
+        camera = self._robot.cameras[self._views[index].camera]
+        if camera.arm is None:
+            return frames[camera.name]
+        return frames[f"{camera.arm}_base"] @ self._flanges[index] @ frames[camera.name]
+
+    def _flange_in_base(self, view: View) -> Array:
+        name = self._robot.cameras[view.camera].arm
+        if name is None:
+            return np.eye(4)
+        arm = self._robot.arms[name]
+        return invert(arm.chain.base) @ arm.chain.flange(view.state[arm.span][:-1])
+
+    def _guess_board_and_fixed_cameras(self) -> None:
+        """From the pictures, so that neither need be anywhere near where it is believed to be."""
+        arms = [self._robot.cameras[view.camera].arm for view in self._views]
+        first = next(iter(self._robot.arms))
+        guesses = np.array(
+            [
+                self._camera(self._start, n) @ view.board_frame(self._square)
+                for n, view in enumerate(self._views)
+                if arms[n] == first
+            ]
+        )
+        self._start[BOARD] = transform(
+            np.median(guesses[:, :3, 3], axis=0),
+            Rotation.from_matrix(guesses[:, :3, :3]).mean().as_matrix(),
+        )
+        for view, arm in zip(self._views, arms, strict=True):
+            if arm is None:
+                self._start[view.camera] = self._start[BOARD] @ invert(
+                    view.board_frame(self._square)
+                )
+
+
+def _jackknife(jacobians: list[Array], residuals: list[Array], moving: list[bool]) -> Array:
+    """Standard errors, from how far the fit shifts as each view from an arm is left out.
+
+    An arm's error moves all the corners of a view together, so they are not independent samples.
+    The usual estimate is added for the noise in the pictures, which the fixed cameras show.
+    """
+    normal = sum(rows.T @ rows for rows in jacobians) + 1e-6 * np.eye(jacobians[0].shape[1])
+    fixed = [errors for errors, on_arm in zip(residuals, moving, strict=True) if not on_arm]
+    variance = np.mean(np.concatenate(fixed) ** 2) * np.diag(np.linalg.inv(normal))
+    for rows, errors, on_arm in zip(jacobians, residuals, moving, strict=True):
+        if on_arm:
+            variance += np.linalg.solve(normal - rows.T @ rows, rows.T @ errors) ** 2
+    return np.sqrt(variance)

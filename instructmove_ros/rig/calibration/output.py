@@ -1,0 +1,66 @@
+"""What a calibration prints and writes."""
+
+import os
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from instructmove_ros.config import Poses
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.calibration.solution import Calibration
+from instructmove_ros.utils.files import replacing
+
+_HEADING = "# From `instructmove calibrate`"
+
+
+def summary(found: Calibration) -> str:
+    def amount(pair: tuple[float, float] | None) -> str:
+        return f"{pair[0] * 1000:6.1f} mm {np.degrees(pair[1]):5.2f} deg" if pair else ""
+
+    dropped = f"; {found.dropped} more disagreed and were left out" * bool(found.dropped)
+    tilt = "the world is levelled to it" if found.levelled else "too little to tell, so ignored"
+    lines = [
+        f"Residual: {found.poses.residual:.2f} pixels RMS over {found.views} views{dropped}",
+        f"Table height: {found.height * 1000:+.1f} mm from where it was believed to be",
+        f"Table tilt: {np.degrees(found.tilt):.2f} degrees ({tilt})",
+        f"{'':12}{'Moved by':>19}  {'Standard error':>19}",
+    ]
+    for name, move in found.moves.items():
+        lines.append(f"{name:12}{amount(move)}  {amount(found.spreads.get(name))}".rstrip())
+    return "\n".join(lines)
+
+
+def poses_yaml(poses: Poses, backend: str) -> bytes:
+    heading = f"{_HEADING} on the {backend} rig. Name it as `poses: FILE`.\n"
+    data = poses.model_dump(mode="json")
+    return (heading + yaml.safe_dump(data, sort_keys=False, default_flow_style=None)).encode()
+
+
+def check_writable(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise InstructMoveError(f"{path} is not a file; give a file's name")
+    if path.exists() and not _is_a_calibration(path):
+        raise InstructMoveError(f"{path} is not from calibrate; move it, or choose another --out")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InstructMoveError(f"cannot write in {path.parent}; choose a folder that you can")
+
+
+def _is_a_calibration(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_HEADING)) in (b"", _HEADING.encode())
+
+
+def save(path: Path, content: bytes) -> str:
+    """Write the file whole, keeping any earlier one beside it. Returns what to tell the user."""
+    check_writable(path)
+    note = f"Wrote {path}"
+    if path.exists() and (earlier := path.read_bytes()) != content:
+        names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(1))
+        kept = next(name for name in names if not os.path.lexists(name))
+        kept.write_bytes(earlier)
+        note += f"; the earlier file is now {kept}"
+    with replacing(path) as file:
+        file.write(content)
+    return note

@@ -1,0 +1,104 @@
+"""The board and objects' markers as PDF pages, at their true size."""
+
+from collections.abc import Mapping
+from io import BytesIO
+
+import numpy as np
+from reportlab.lib.units import mm
+from reportlab.pdfgen.canvas import Canvas
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects import markers as marking
+from instructmove_ros.rig.calibration import board
+
+_SQUARE_MM = round(board.SQUARE * 1000)
+_LENGTH_MM = board.COLUMNS * _SQUARE_MM
+_CAPTION = (
+    f"Print at 100%. The ruler and the {board.COLUMNS} squares above it are {_LENGTH_MM} mm long. "
+    f"If not, divide their length by {board.COLUMNS} and give that as --square.",
+    f"Tape the sheet flat on the table, its middle {board.PLACE.position[0] * 100:.0f} cm in front "
+    "of the point between the arms' bases, with this edge towards them.",
+)
+_MARKER_CAPTION = (
+    f"Print at 100%: the ruler is {_LENGTH_MM} mm long. Cut along the grey lines, or outside them.",
+    "Stick each flat in the middle of its object's top, or of a container's floor, with the edge "
+    "that is at the top here along the object's length.",
+)
+_SHELF_HEIGHT_MM = 178  # Between the ruler and the top margin.
+_NAME_MM = 6
+
+
+def board_pdf() -> bytes:
+    file = BytesIO()
+    page = _document(file, "InstructMove calibration board")
+    _begin_page(page, _CAPTION)
+    _draw_cells(page, board.cells(), _SQUARE_MM / board.CELLS)
+    page.save()
+    return file.getvalue()
+
+
+def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
+    """By the object's name, each marker's id and side. They are set in rows, largest first."""
+    file = BytesIO()
+    page = _document(file, "InstructMove object markers")
+    _begin_page(page, _MARKER_CAPTION)
+    left, top, bottom = 0.0, float(_SHELF_HEIGHT_MM), float(_SHELF_HEIGHT_MM)
+    for name, (number, side) in sorted(markers.items(), key=lambda item: -item[1][1]):
+        cells, cell = marking.label_cells(number), side * 1000 / marking.CELLS
+        text, size = f"{name[:60]}: id {number}, {side * 1000:g} mm", len(cells) * cell
+        if size + _NAME_MM > _SHELF_HEIGHT_MM:
+            most = int((_SHELF_HEIGHT_MM - _NAME_MM) * marking.CELLS / len(cells))
+            raise InstructMoveError(f"the marker of {name} fits no page; make it {most} mm or less")
+        width = max(size, page.stringWidth(text))
+        if left + width > _LENGTH_MM:
+            left, top = 0, bottom
+        if top - size - _NAME_MM < 0:
+            page.showPage()
+            _begin_page(page, _MARKER_CAPTION)
+            left, top, bottom = 0, _SHELF_HEIGHT_MM, _SHELF_HEIGHT_MM
+        page.saveState()
+        page.translate(left, top - size)
+        _draw_cells(page, cells, cell)
+        page.setStrokeGray(0.75)
+        page.rect(0, 0, size, size)
+        page.drawString(0, -3.5, text)
+        page.restoreState()
+        left, bottom = left + width + 4, min(bottom, top - size - _NAME_MM)
+    page.save()
+    return file.getvalue()
+
+
+def _document(file: BytesIO, title: str) -> Canvas:
+    width, height = (side * 1000 * mm for side in board.SHEET)
+    page = Canvas(file, pagesize=(width, height), invariant=True)
+    page.setTitle(title)
+    page.setViewerPreference("PrintScaling", "None")
+    return page
+
+
+def _begin_page(page: Canvas, caption: tuple[str, ...]) -> None:
+    """Leaves it in millimetres, with the origin above the start of the ruler."""
+    page.scale(mm, mm)
+    page.translate(*(side * 1000 for side in board.PATTERN_CORNER))
+    _draw_ruler(page)
+    page.setFont("Helvetica", 2.8)
+    for line, text in enumerate(caption):
+        page.drawString(0, -14.5 - 3.5 * line, text)
+
+
+def _draw_cells(page: Canvas, cells: Array, cell: float) -> None:
+    """As one path, since cells that are filled one by one leave hairlines between them."""
+    ink = page.beginPath()
+    for row, column in np.argwhere(cells[::-1] == 0).tolist():
+        ink.rect(column * cell, row * cell, cell, cell)
+    page.drawPath(ink, stroke=0, fill=1)
+
+
+def _draw_ruler(page: Canvas) -> None:
+    page.setLineWidth(0.15)
+    page.setFont("Helvetica", 2.4)
+    for mark in range(_LENGTH_MM + 1):
+        page.line(mark, -5, mark, -8 if mark % 10 == 0 else -7.2 if mark % 5 == 0 else -6.4)
+        if mark % 10 == 0:
+            page.drawCentredString(mark, -10.6, str(mark))

@@ -1,0 +1,182 @@
+"""From views of the board to the rig's poses, or to the reason why they cannot be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.config import Placement, Poses
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array, Pose, transform, turn_about_z
+from instructmove_ros.rig.calibration import board
+from instructmove_ros.rig.calibration.bundle_adjustment import BOARD, Fit, adjust, believed_frames
+from instructmove_ros.rig.calibration.detection import View
+from instructmove_ros.robot.embodiment import Robot
+
+_MIN_VIEWS = 8
+"""For each wrist camera."""
+_LEAST_TILT = np.radians(0.3)
+"""A sheet that lifts by 1 mm along one edge leans this much, so less says nothing of the table."""
+
+_MAX_TILT = np.radians(5)
+_MAX_RESIDUAL = np.radians(0.5)  # Seen from the camera; about 6 pixels at 1280x720.
+_MAX_SPREAD = 0.01, np.radians(1.5)
+_MAX_SCALE_ERROR = 0.01  # Printers that fit to the page shrink it by 3% or more.
+_MAX_SLIP = 0.0015  # Radians seen from a fixed camera; about 1 mm of the table.
+_OUTLIER = 5  # Times the median view's error.
+_SIGNIFICANT = 3  # Standard errors.
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    poses: Poses
+    """With the RMS residual."""
+    views: int
+    dropped: int
+    """Views that disagreed with the rest."""
+    height: float
+    """Of the table under the board, in the world as it was believed to be."""
+    tilt: float
+    """Of the board in that world, in radians."""
+    levelled: bool
+    """Whether the new world follows that tilt."""
+    moves: dict[str, tuple[float, float]]
+    """How far each pose is from the believed one: metres, and radians."""
+    spreads: dict[str, tuple[float, float]]
+    """The standard error of each pose but the first base's: metres, and radians."""
+
+
+def solve(robot: Robot, views: Sequence[View], square: float = board.SQUARE) -> Calibration:
+    """`robot` is the rig as it is believed to be, and `square` the printed size in metres."""
+    _check_views(robot, views)
+    # With the scale free, a misprinted board is told apart from a poor fit.
+    scaled = adjust(robot, views, square, fit_square=True)
+    kept = _without_outliers(robot, views, scaled)
+    if len(kept) < len(views):
+        _check_views(robot, kept)
+        scaled = adjust(robot, kept, square, fit_square=True)
+    _check_residual(kept, scaled)
+    _check_spreads(scaled)
+    _check_scale(scaled, square)
+    fit = adjust(robot, kept, square)
+
+    believed = believed_frames(robot)
+    tilt = float(np.arccos(np.clip(fit.frames[BOARD][2, 2], -1, 1)))
+    _check_tilt(tilt)
+    levelled = tilt > max(_LEAST_TILT, _SIGNIFICANT * np.linalg.norm(fit.spreads[BOARD][3:5]))
+    world = _onto_table(next(iter(believed.values())), fit.frames[BOARD], levelled=levelled)
+    on_wrists = [name for name, camera in robot.cameras.items() if camera.arm]
+    found = {n: fit.frames[n] if n in on_wrists else world @ fit.frames[n] for n in believed}
+    placements = {name: Placement.of(Pose.from_matrix(frame)) for name, frame in found.items()}
+    return Calibration(
+        poses=Poses.checked(placements | {"residual": round(_rms(fit.errors), 3)}, "calibration"),
+        views=len(kept),
+        dropped=len(views) - len(kept),
+        height=fit.frames[BOARD][2, 3] - board.THICKNESS,
+        tilt=tilt,
+        levelled=bool(levelled),
+        moves={name: difference(believed[name], frame) for name, frame in found.items()},
+        spreads={name: _lengths(s) for name, s in fit.spreads.items() if name != BOARD},
+    )
+
+
+def difference(a: Array, b: Array) -> tuple[float, float]:
+    """The distance and the angle between two frames."""
+    turn = Rotation.from_matrix(a[:3, :3].T @ b[:3, :3])
+    return float(np.linalg.norm(a[:3, 3] - b[:3, 3])), float(turn.magnitude())
+
+
+def _onto_table(base: Array, sheet: Array, *, levelled: bool) -> Array:
+    """The change of world that puts the table at z = 0, and keeps the base's x, y and yaw."""
+    turn = np.eye(4)
+    if levelled:
+        # The shortest turn from the sheet's normal to +z. SciPy 1.11 cannot align one vector.
+        x, y, z = sheet[:3, 2]
+        turn = transform(rotation=Rotation.from_quat((y, -x, 0, 1 + z)).as_matrix())
+        before, after = (np.arctan2(frame[1, 0], frame[0, 0]) for frame in (base, turn @ base))
+        turn = turn_about_z(before - after) @ turn
+    x, y, _ = (base - turn @ base)[:3, 3]
+    return transform((x, y, board.THICKNESS - (turn @ sheet)[2, 3])) @ turn
+
+
+def _without_outliers(robot: Robot, views: Sequence[View], fit: Fit) -> list[View]:
+    errors = [_rms([corners]) for corners in fit.errors]
+    limit = _OUTLIER * float(np.median(errors))
+    return [
+        view
+        for view, error in zip(views, errors, strict=True)
+        if error <= max(limit, _MAX_RESIDUAL * view.lens.fx / 2)
+        or robot.cameras[view.camera].arm is None
+    ]
+
+
+def _check_views(robot: Robot, views: Sequence[View]) -> None:
+    for name, camera in robot.cameras.items():
+        own = [view for view in views if view.camera == name]
+        if len(own) < (needed := _MIN_VIEWS if camera.arm else 1):
+            raise InstructMoveError(
+                f"{name} has {len(own)} good views of the board and needs {needed}; check where "
+                f"the board lies, the light, and that poses.{name} is roughly right"
+            )
+        if camera.arm is None and _shift(own[0], own[-1]) > _MAX_SLIP:
+            raise InstructMoveError(
+                f"the board or the {name} camera moved meanwhile; fix both in place, and try again"
+            )
+
+
+def _shift(first: View, last: View) -> float:
+    _, here, there = np.intersect1d(first.ids, last.ids, return_indices=True)
+    distances = np.linalg.norm(first.pixels[here] - last.pixels[there], axis=1)
+    return float(np.median(distances)) / first.lens.fx if len(distances) else np.inf
+
+
+def _check_residual(views: Sequence[View], fit: Fit) -> None:
+    worst = []
+    for name, lens in {view.camera: view.lens for view in views}.items():
+        residual = _rms(
+            [e for e, view in zip(fit.errors, views, strict=True) if view.camera == name]
+        )
+        worst.append((residual / lens.fx, residual, name))
+    angle, residual, name = max(worst)
+    if not angle <= _MAX_RESIDUAL:
+        raise InstructMoveError(
+            f"the fit is poor: {name} is off by {residual:.1f} pixels RMS, and "
+            f"{residual * _MAX_RESIDUAL / angle:.1f} are allowed; tape the board flat, tighten the "
+            "mounts, and check that each camera has the right serial number"
+        )
+
+
+def _check_spreads(fit: Fit) -> None:
+    for name, spread in fit.spreads.items():
+        distance, angle = _lengths(spread)
+        if not (distance <= _MAX_SPREAD[0] and angle <= _MAX_SPREAD[1]):
+            raise InstructMoveError(
+                f"the views fix {name} only to {distance * 1000:.1f} mm and "
+                f"{np.degrees(angle):.1f} degrees; tape the board flat where every view shows it, "
+                "tighten the mounts, and check the joints' zeros"
+            )
+
+
+def _check_scale(fit: Fit, square: float) -> None:
+    if abs(fit.square - square) > max(_MAX_SCALE_ERROR * square, _SIGNIFICANT * fit.square_spread):
+        raise InstructMoveError(
+            f"the board's squares seem to be {fit.square * 1000:.1f} mm, not {square * 1000:g}; "
+            "measure them, and give their size as --square"
+        )
+
+
+def _check_tilt(tilt: float) -> None:
+    if tilt > _MAX_TILT:
+        raise InstructMoveError(
+            f"the board leans by {np.degrees(tilt):.1f} degrees; lay it flat on the table, or "
+            "correct poses.left_base in the configuration"
+        )
+
+
+def _rms(errors: Sequence[Array]) -> float:
+    return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+
+
+def _lengths(spread: Array) -> tuple[float, float]:
+    return float(np.linalg.norm(spread[:3])), float(np.linalg.norm(spread[3:]))

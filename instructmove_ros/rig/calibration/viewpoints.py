@@ -1,0 +1,92 @@
+"""Chooses where an arm holds its camera to look at the board."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform
+from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.rrt import with_opening
+from instructmove_ros.rig.calibration import board
+from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
+from instructmove_ros.robot.embodiment import Arm, Robot
+
+_VIEWS = 14
+"""For each wrist camera."""
+
+_CANDIDATES = 3000
+_DISTANCES = (0.25, 0.42)  # From the camera to the middle of the board.
+_STEEPEST = np.radians(42)  # From straight down. Corners are found less well beyond it.
+_HEIGHT = 0.1  # Of the hand above the table, which may not be where it is believed to be.
+_CLEARANCE = 0.04  # From the other arm, beyond the planner's own margin, for the same reason.
+_JOINT_MARGIN = 0.1  # Radians from the ends of each joint's range.
+_CORNERS_WITHIN = ((0.15, 0.15), (0.85, 0.7))  # Of the picture, whose bottom shows the fingers.
+
+
+def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:
+    """Configurations in the order to visit them from home, while the other arm stays there."""
+    frames = _camera_frames(np.random.default_rng(0))
+    frames = frames[_frames_the_board(camera, frames)]
+    joints = arm.inverse(frames @ invert(camera.mount.matrix), arm.home[:-1])
+    inside = (joints > arm.chain.lower + _JOINT_MARGIN) & (joints < arm.chain.upper - _JOINT_MARGIN)
+    found = with_opening(joints[inside.all(axis=1)], arm.home[-1])
+    if len(found):
+        gaps = Obstacles(robot, arm, robot.home, ()).gaps(found)
+        high = arm.grasp_frame(found)[:, 2, 3] > _HEIGHT
+        found = found[high & (gaps[:, :3].min(axis=1) > 0) & (gaps[:, 3:].min(axis=1) > _CLEARANCE)]
+    if len(found) < _VIEWS:
+        raise InstructMoveError(
+            f"the {arm.name} arm cannot bring its camera over the board; check "
+            f"poses.{arm.name}_base and poses.{camera.name} in the configuration"
+        )
+    return _tour(arm.home, found[_most_varied(arm.chain.flange(found[:, :-1]))])
+
+
+def _camera_frames(rng: np.random.Generator) -> Array:
+    """Random optical frames that look roughly at the board, with its far side roughly up."""
+    bearing = rng.uniform(-np.pi, np.pi, _CANDIDATES)
+    slope = _STEEPEST * np.sqrt(rng.uniform(size=_CANDIDATES))
+    leaning = np.column_stack([np.cos(bearing), np.sin(bearing), np.zeros(_CANDIDATES)])
+    down = Rotation.from_matrix([[0, -1, 0], [-1, 0, 0], [0, 0, -1]])
+    aimed = Rotation.from_rotvec(leaning * slope[:, None]) * down
+    position = board.PLACE.position - aimed.apply((0, 0, 1)) * rng.uniform(
+        *_DISTANCES, (_CANDIDATES, 1)
+    )
+    askew = Rotation.from_euler(
+        "ZXY", rng.uniform((-1.2, -0.25, -0.35), (1.2, 0.1, 0.35), (_CANDIDATES, 3))
+    )
+    return transform(position, (aimed * askew).as_matrix())
+
+
+def _frames_the_board(camera: Camera, frames: Array) -> Array:
+    points = to_local(frames, to_parent(board.PLACE.matrix, board.corners()))
+    shares = camera.intrinsics(NATIVE_RESOLUTION).project(points) / NATIVE_RESOLUTION
+    low, high = _CORNERS_WITHIN
+    return np.asarray(((shares > low) & (shares < high)).all(axis=(1, 2)))
+
+
+def _most_varied(flanges: Array) -> list[int]:
+    """Only turns about different axes tell a camera's offset from the board's position."""
+    features = np.hstack([flanges[:, :3, 0], 2 * flanges[:, :3, 2], 4 * flanges[:, :3, 3]])
+    distances = np.linalg.norm(features[:, None] - features, axis=-1)
+    chosen = [int(distances.sum(axis=1).argmax())]
+    while len(chosen) < _VIEWS:
+        chosen.append(int(distances[chosen].min(axis=0).argmax()))
+    return chosen
+
+
+def _tour(home: Array, stops: Array) -> Array:
+    """Orders the stops for a short round trip, by reversing stretches while that helps."""
+    places = np.vstack([home, stops])
+    cost = np.abs(places[:, None] - places).max(axis=-1)
+    order = [*range(len(places)), 0]
+    for _ in places:
+        for i in range(1, len(stops)):
+            for j in range(i + 1, len(places)):
+                before, first, last, after = order[i - 1], order[i], order[j], order[j + 1]
+                if (
+                    cost[before, last] + cost[first, after]
+                    < cost[before, first] + cost[last, after]
+                ):
+                    order[i : j + 1] = order[j : i - 1 : -1]
+    return places[order[1:-1]]

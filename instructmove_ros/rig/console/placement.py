@@ -1,0 +1,68 @@
+"""Tells the operator how each object stands to its place. Left is +y, as in the overhead view."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from instructmove_ros.geometry import Pose
+from instructmove_ros.rig.console.status import Place
+from instructmove_ros.tasks.spec import SceneObject
+
+_NEAR = 0.02  # Metres; what a hand manages by eye, and well inside the scenes' margins.
+_TURN = math.radians(15)
+_OBLONG = 1.25  # A footprint's length over its width, from which it has a direction.
+_ROUND = ("sphere", "hemisphere", "ellipsoid", "cylinder", "cone", "disk", "ring")
+_SQUARE = ("cube", "cuboid")
+_WAYS = (("towards the arms", "away from the arms"), ("right", "left"))
+
+
+def places_of(scene: Sequence[SceneObject], seen: Mapping[str, Pose]) -> tuple[Place, ...]:
+    return tuple(_place(item, seen.get(item.id)) for item in scene)
+
+
+def _place(item: SceneObject, pose: Pose | None) -> Place:
+    advice = "missing" if pose is None else ", and ".join(_corrections(item, pose))
+    return Place(
+        name=f"{item.color} {item.category}".removeprefix("unknown "),
+        color=item.color,
+        position=item.position,
+        size=item.size,
+        yaw=item.yaw,
+        round=item.shape in _ROUND and not _is_oblong(item),
+        advice=advice or "in place",
+        in_place=not advice,
+        seen=tuple(pose.position.round(3)) if pose and advice else None,
+    )
+
+
+def _corrections(item: SceneObject, pose: Pose) -> list[str]:
+    *way, rise = item.position - pose.position
+    corrections = []
+    if math.hypot(*way) > _NEAR:
+        moves = [
+            f"{abs(metres) * 100:.0f} cm {words[int(metres > 0)]}"
+            for metres, words in zip(way, _WAYS, strict=True)
+            if abs(metres) >= _NEAR / 2
+        ]
+        corrections.append(f"move it {' and '.join(reversed(moves))}")
+    if abs(rise) > _NEAR:
+        corrections.append(f"stand it as drawn ({abs(rise) * 100:.0f} cm too {_height(rise)})")
+    elif abs(turn := _turn(item, pose)) > _TURN:
+        sense = "anticlockwise" if turn > 0 else "clockwise"
+        corrections.append(f"turn it {5 * round(abs(math.degrees(turn)) / 5)}\u00b0 {sense}")
+    return corrections
+
+
+def _height(rise: float) -> str:
+    return "low" if rise > 0 else "high"
+
+
+def _is_oblong(item: SceneObject) -> bool:
+    return max(item.size[:2]) >= _OBLONG * min(item.size[:2])
+
+
+def _turn(item: SceneObject, pose: Pose) -> float:
+    """The least that lines its footprint up. An outline does not tell one end from the other."""
+    if not _is_oblong(item) and item.shape not in _SQUARE:
+        return 0
+    yaw = math.atan2(pose.matrix[1, 0], pose.matrix[0, 0])
+    return math.remainder(item.yaw - yaw, math.pi if _is_oblong(item) else math.pi / 2)

@@ -1,0 +1,223 @@
+"""The page's web server. It has a thread of its own, so STOP never waits for the node's work."""
+
+import asyncio
+import logging
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from importlib.resources import files
+from typing import Protocol
+
+from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp.http import HttpProcessingError
+
+from instructmove_ros.config import Operator
+from instructmove_ros.errors import InstructMoveError, choose, unknown
+from instructmove_ros.geometry import Array
+from instructmove_ros.rig.console.auth import guarded_application
+from instructmove_ros.rig.console.sockets import Feed, Sockets
+from instructmove_ros.rig.console.status import (
+    ACTIONS,
+    DEPLOYMENT_ACTIONS,
+    EXPERT_ACTIONS,
+    OUTCOMES,
+    TRIAL_ACTIONS,
+)
+from instructmove_ros.rig.console.view import DRIVE_KEYS, View, as_jpeg
+from instructmove_ros.tasks.typed_text import checked_instruction, checked_reason
+
+SERVICES = {
+    **{action: f"collection/{action}" for action in (*ACTIONS, *EXPERT_ACTIONS, "next")},
+    **{action: f"deployment/{action}" for action in DEPLOYMENT_ACTIONS},
+    **{action: f"evaluation/{action}" for action in TRIAL_ACTIONS},
+    **{action: action for action in ("stop", "resume", "home", "park")},
+}
+"""The Trigger service behind each of the page's actions. A collection borrows some of a trial's."""
+
+_ADDRESS = "127.0.0.1"
+_THREAD_TIMEOUT = 10.0
+_SCRIPTS = ("page.js", "links.js", "keys.js", "text.js", "trials.js")
+_FILES = {
+    "": ("page.html", "text/html"),
+    "page.css": ("page.css", "text/css"),
+    **{name: (name, "text/javascript") for name in _SCRIPTS},
+}
+
+# A malformed request gets its 400, and is not worth a traceback in the operator's terminal.
+_LOG = logging.getLogger(__name__)
+_LOG.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError)))
+
+
+class Controls(Protocol):
+    """What the page acts on. All are called in the server's thread, and must not block."""
+
+    def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
+        """`answered` takes the success and the message, in any thread."""
+
+    def hold(self, keys: Sequence[str]) -> None:
+        """The drive keys that are down now."""
+
+    def instruct(self, text: str) -> None:
+        """Raises `InstructMoveError` if nothing would follow it."""
+
+    def overrule(self, outcome: str, reason: str) -> None:
+        """Raises `InstructMoveError` if no trial is under review."""
+
+
+class PageServer:
+    """Serves from when it is made until `close`. `deadline` is the seconds a service may take."""
+
+    def __init__(
+        self, controls: Controls, cameras: Sequence[str], operator: Operator, deadline: float = 5.0
+    ) -> None:
+        self._controls, self._operator, self._deadline = controls, operator, deadline
+        self._view, self._keyboards = Feed(), Sockets()
+        self._cameras = {camera: Feed() for camera in cameras}
+        # Hexadecimal, so that a terminal takes all of it as part of the link.
+        listener, token = _listen(operator.port), secrets.token_hex(16)
+        self.url = f"http://{_ADDRESS}:{listener.getsockname()[1]}/{token}/"
+        self._runner = web.AppRunner(
+            self._application(token), access_log=None, logger=_LOG, shutdown_timeout=1.0
+        )
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, name="page", daemon=True)
+        self._thread.start()
+        self._submit(self._start(listener)).result(_THREAD_TIMEOUT)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether any browser has the page open."""
+        return len(self._view) > 0
+
+    def watched(self) -> set[str]:
+        """The cameras that are on somebody's screen."""
+        return {camera for camera, feed in self._cameras.items() if len(feed)}
+
+    def show(self, view: View) -> None:
+        """Call it several times a second while `is_open`: the page takes silence for a fault."""
+        self._submit(self._view.send(view.as_json(list(self._cameras), self._operator)))
+
+    def show_picture(self, camera: str, pixels: Array) -> None:
+        """The picture is compressed in the caller's thread."""
+        self._submit(self._cameras[camera].send(as_jpeg(pixels)))
+
+    def close(self) -> None:
+        if self._loop.is_closed():
+            return
+        with suppress(TimeoutError):
+            self._submit(self._runner.cleanup()).result(_THREAD_TIMEOUT)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join(_THREAD_TIMEOUT)
+
+    def _run(self) -> None:
+        # On the way out, the runner cancels the tasks that are left and closes the loop.
+        with asyncio.Runner(loop_factory=lambda: self._loop):
+            self._loop.run_forever()
+
+    def _submit(self, work: Coroutine[None, None, None]) -> Future[None]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def _application(self, token: str) -> web.Application:
+        # The guard has compared the token by the time that any handler runs.
+        application = guarded_application(token)
+        application.add_routes(
+            [
+                web.get("/{token}", _add_slash),
+                web.get("/{token}/view", self._view.serve),
+                web.get("/{token}/keys", self._read_keys),
+                *(web.get(f"/{{token}}/cameras/{c}", f.serve) for c, f in self._cameras.items()),
+                web.post("/{token}/actions/{action}", self._act),
+                web.post("/{token}/instruction", self._instruct),
+                web.post("/{token}/override/{outcome}", self._overrule),
+                web.get("/{token}/{file:[^/]*}", _file),
+            ]
+        )
+        application.on_shutdown.append(self._close_sockets)
+        return application
+
+    async def _start(self, listener: socket.socket) -> None:
+        await self._runner.setup()
+        await web.SockSite(self._runner, listener).start()
+
+    async def _close_sockets(self, _: web.Application) -> None:
+        routes = self._keyboards, self._view, *self._cameras.values()
+        await asyncio.gather(*(sockets.close() for sockets in routes))
+
+    async def _act(self, request: web.Request) -> web.Response:
+        action = request.match_info["action"]
+        if action not in SERVICES:
+            raise web.HTTPNotFound(text=str(unknown("action", action, SERVICES)))
+        answer: Future[tuple[bool, str]] = Future()
+
+        def answered(success: bool, message: str) -> None:  # noqa: FBT001
+            with suppress(InvalidStateError):  # It came after the deadline.
+                answer.set_result((success, message))
+
+        self._controls.call(SERVICES[action], answered)
+        try:
+            success, message = await asyncio.wait_for(asyncio.wrap_future(answer), self._deadline)
+        except TimeoutError:
+            success, message = False, f"no answer in {self._deadline:g} s; it may still take effect"
+        return web.json_response({"success": success, "message": message})
+
+    async def _instruct(self, request: web.Request) -> web.Response:
+        words = await request.read()
+        return _answer(lambda: self._controls.instruct(checked_instruction(words)))
+
+    async def _overrule(self, request: web.Request) -> web.Response:
+        outcome, words = request.match_info["outcome"], await request.read()
+        overrule = self._controls.overrule
+        return _answer(
+            lambda: overrule(choose("outcome", outcome, OUTCOMES), checked_reason(words))
+        )
+
+    async def _read_keys(self, request: web.Request) -> web.WebSocketResponse:
+        held: list[str] = []
+        async with self._keyboards.accept(request) as keyboard:
+            try:
+                async for message in keyboard:
+                    if message.type != WSMsgType.TEXT:
+                        break
+                    if not (keys := set(message.data.split())) <= set(DRIVE_KEYS):
+                        break
+                    held = sorted(keys)
+                    self._controls.hold(held)
+            finally:
+                if held:
+                    self._controls.hold([])
+            await keyboard.close(code=WSCloseCode.UNSUPPORTED_DATA)
+        return keyboard
+
+
+def _answer(action: Callable[[], None]) -> web.Response:
+    try:
+        action()
+    except InstructMoveError as error:
+        return web.json_response({"success": False, "message": str(error)})
+    return web.json_response({"success": True, "message": ""})
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_ADDRESS, port))
+    except OSError as error:
+        raise InstructMoveError(
+            f"the operator page cannot use port {port} ({os.strerror(error.errno or 0)}); "
+            "set operator.port to another, or to 0 for a free one"
+        ) from None
+
+
+async def _add_slash(request: web.Request) -> web.Response:
+    raise web.HTTPFound(f"{request.path}/")
+
+
+async def _file(request: web.Request) -> web.Response:
+    if request.match_info["file"] not in _FILES:
+        raise web.HTTPNotFound
+    name, kind = _FILES[request.match_info["file"]]
+    body = files("instructmove_ros.rig.console").joinpath(name).read_bytes()
+    return web.Response(body=body, content_type=kind, charset="utf-8")

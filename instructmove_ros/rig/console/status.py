@@ -1,0 +1,122 @@
+"""What the operator is shown. It travels as JSON on the workflow's `status` topic."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from instructmove_ros.utils.schema import Section
+
+ACTIONS = ("start", "keep", "redo", "discard", "restore")
+"""Each is a Trigger service, `collection/<action>`. `collection/next` starts or keeps."""
+EXPERT_ACTIONS = ("go_on", "release", "begin_anyway", "cancel", "skip")
+"""The same, in a collection whose expert commands the arms."""
+DEPLOYMENT_ACTIONS = (
+    "finish",
+    "take_over",
+    "hand_back",
+    "open_grippers",
+    "reset_scene",
+    "next_scene",
+)
+"""Each is a Trigger service, `deployment/<action>`."""
+TRIAL_ACTIONS = ("go_on", "release", "begin", "begin_anyway", "cancel", "end_trial")
+"""Each is a Trigger service, `evaluation/<action>`."""
+OUTCOMES = ("success", "failure", "void")
+"""Of the action `override`, which is a `Ruling` on a topic since it has words."""
+
+Control = Literal["policy", "operator", "none"]
+_Vector = tuple[float, float, float]
+
+
+class Deployed(Section):
+    """What only a deployment has to show."""
+
+    policy: str
+    control: Control = "none"
+    offered: tuple[str, ...] = ()
+    """The actions that this launch has at all."""
+    error: str = ""
+    """Why the last instruction did not start, or did not end well."""
+    warnings: tuple[str, ...] = ()
+    """Of the last preflight."""
+    dry_run: bool = False
+    commands: tuple[str, ...] = ()
+    """What a dry run would be sending, one line for each arm."""
+
+
+class Trials(Section):
+    """What only an evaluation has to show. A policy's name has no place in it."""
+
+    number: int = 0
+    total: int = 0
+    episode: str = ""
+    stages: dict[str, bool | None] = Field(default_factory=dict)
+    """As they would be if the trial ended now."""
+    error: str = ""
+    """Why the run has ended."""
+
+
+class Ruling(Section):
+    episode: str
+    outcome: str
+    reason: str
+
+
+class Place(Section):
+    """Where an object belongs, in the world."""
+
+    name: str
+    color: str
+    position: _Vector
+    size: _Vector
+    yaw: float
+    round: bool
+    advice: str
+    in_place: bool
+    seen: _Vector | None = None
+    """Where it is instead."""
+
+
+class Status(Section):
+    state: Literal[
+        "waiting",
+        "ready",
+        "checking",
+        "moving",
+        "holding",
+        "placing",
+        "starting",
+        "running",
+        "recording",
+        "saving",
+        "review",
+        "finished",
+    ]
+    instruction: str = ""
+    objects: tuple[str, ...] = ()
+    """What belongs on the table, such as "red apple"."""
+    places: tuple[Place, ...] = ()
+    """The same in full, while the cameras check the scene."""
+    warnings: tuple[str, ...] = ()
+    """What they find wrong."""
+    hint: str = ""
+    """What is being waited for, or what to do next."""
+    hands: bool = False
+    """Whether the operator is asked to reach in, so that nothing may move the arms."""
+    seconds: float = 0
+    """Of the take so far."""
+    countdown: int = 0
+    """Seconds until the arms move."""
+    kept: int = 0
+    wanted: int = 0
+    discarded: int = 0
+    last: str = ""
+    """What became of the last take."""
+    problems: tuple[str, ...] = ()
+    """That its check found."""
+    actions: tuple[str, ...] = ()
+    """Those that can be taken now."""
+    keys_help: str = ""
+    """How to drive, if the keyboard is the leader."""
+    deployed: Deployed | None = None
+    trials: Trials | None = None

@@ -1,0 +1,275 @@
+"""One PiperX's CAN bus, through piper_sdk, in SI units.
+
+The SDK encodes and decodes. Its threads are not started: it sends from one shared buffer, spins
+when a bus fails, and lets a read mix two cycles. So frames are handed to it from the caller's
+thread, which also lets this class note when each kind was last heard.
+"""
+
+import itertools
+import logging
+import re
+import socket
+import struct
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import can
+import numpy as np
+from piper_sdk import C_PiperInterface_V2
+from piper_sdk.utils import global_area
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.snapshot import NANOSECONDS
+
+STATUS = 0x2A1
+FEEDBACK = (0x2A5, 0x2A6, 0x2A7, 0x2A8)
+"""Three frames of joint angles, then the gripper's."""
+TARGETS = (0x155, 0x156, 0x157, 0x159)
+"""The same, as a host or an arm in the leader role sends them."""
+MOTORS = tuple(range(0x261, 0x267))
+
+CAN_CONTROL, TEACHING = 1, 2
+EMERGENCY_STOP = 1
+
+_RANGE, _FIRMWARE, _STROKE = 0x473, 0x4AF, 0x47E
+_DECODED = {STATUS, *FEEDBACK, *TARGETS, *MOTORS, _STROKE}
+_COUNTS = np.append([1000 * 180 / np.pi] * 6, 1e6)  # For each radian, and each metre of opening.
+_MAX_FRAMES = 4000  # In one poll, so that a babbling bus cannot hold the caller.
+_SPEED_SPAN = 4  # Readings over which speed is measured.
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    stamp: int
+    """When its frames were received: wall-clock nanoseconds."""
+    position: Array
+    velocity: Array
+
+
+@dataclass(frozen=True)
+class Status:
+    mode: int
+    condition: int
+    """The firmware's `arm_status`; 0 is normal."""
+    dragged: bool
+    error_code: int
+    motors: tuple[int, ...]
+    """Each driver's status bits."""
+
+    @property
+    def enabled(self) -> bool:
+        return all(bits & 0x40 for bits in self.motors)
+
+
+class _ErrorCount(logging.Handler):
+    """A log record is the only sign that the SDK gives of a failed send."""
+
+    count = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.count += record.levelno >= logging.ERROR
+
+
+_errors = _ErrorCount()
+logging.getLogger(global_area).handlers = [_errors]
+_instance_names = (f"arm{number}" for number in itertools.count())
+
+
+class _Stream:
+    """Turns each whole cycle of four frames into one reading."""
+
+    def __init__(self, ids: tuple[int, ...]) -> None:
+        self.ids = ids
+        self.seen: set[int] = set()
+        self.history: deque[Reading] = deque(maxlen=_SPEED_SPAN)
+        self.unread: deque[Reading] = deque(maxlen=8)
+
+    def add(self, stamp: int, counts: Iterable[int]) -> None:
+        position, velocity = np.array(list(counts)) / _COUNTS, np.zeros(7)
+        if self.history:
+            stamp = max(stamp, self.history[-1].stamp + 1)
+            oldest = self.history[0]
+            velocity = (position - oldest.position) / max(
+                (stamp - oldest.stamp) / NANOSECONDS, 0.004
+            )
+        self.history.append(Reading(stamp, position, velocity))
+        self.unread.append(self.history[-1])
+
+    def take(self) -> list[Reading]:
+        readings = list(self.unread)
+        self.unread.clear()
+        return readings
+
+
+class PiperLink:
+    """Times are seconds on the caller's monotonic clock."""
+
+    def __init__(self, interface: str, bus: str) -> None:
+        self.interface, self.bus = interface, bus
+        # The SDK keeps one instance for each name, for ever.
+        self._sdk = C_PiperInterface_V2(
+            next(_instance_names), judge_flag=False, can_auto_init=False
+        )
+        self._receiver: can.BusABC | None = None
+        self._claim: socket.socket | None = None
+        self.feedback, self.targets = _Stream(FEEDBACK), _Stream(TARGETS)
+        self.heard: dict[int, float] = {}
+        self.ranges: dict[int, tuple[float, float]] = {}
+        self._firmware_text = b""
+
+    def open(self) -> bool:
+        """Open the bus, or open it afresh. Returns whether that worked."""
+        self._close_bus()
+        try:
+            self._sdk.CreateCanBus(self.bus, bustype=self.interface, judge_flag=False)
+        except ConnectionError:
+            return False
+        self._receiver = self._sdk.GetCanBus().recv_bus
+        return self._receiver is not None
+
+    def claim(self) -> None:
+        """Be this bus's only commander. The SDK's sockets do not hear each other's frames."""
+        self._claim = socket.socket(socket.AF_UNIX)
+        try:
+            self._claim.bind(f"\0instructmove-driver-{self.bus}"[:107])
+        except OSError:
+            raise InstructMoveError(
+                f"another driver is already commanding {self.bus}; end it first"
+            ) from None
+
+    def close(self) -> None:
+        """Sends nothing, so the arm keeps its last target."""
+        self._close_bus()
+        if self._claim:
+            self._claim.close()
+
+    def poll(self, now: float, wait: float = 0) -> None:
+        """Decode what has arrived, waiting up to `wait` for the first frame."""
+        for _ in range(_MAX_FRAMES):
+            try:
+                frame = self._receiver.recv(wait) if self._receiver else None
+            except (can.CanError, OSError):
+                return
+            if frame is None:
+                return
+            wait = 0
+            if not frame.is_error_frame and not frame.is_extended_id:
+                self._decode(frame, now)
+
+    def age(self, ids: Iterable[int], now: float) -> float:
+        """Seconds since every one of these frames was heard."""
+        return now - min(self.heard.get(frame_id, -np.inf) for frame_id in ids)
+
+    @property
+    def measured(self) -> Reading:
+        return self.feedback.history[-1]
+
+    @property
+    def gripper_effort(self) -> float:
+        """In N m."""
+        return self._sdk.GetArmGripperMsgs().gripper_state.grippers_effort / 1000
+
+    @property
+    def status(self) -> Status:
+        arm, drivers = self._sdk.GetArmStatus().arm_status, self._sdk.GetArmLowSpdInfoMsgs()
+        return Status(
+            mode=int(arm.ctrl_mode),
+            condition=int(arm.arm_status),
+            dragged=int(arm.ctrl_mode) == TEACHING and int(arm.teach_status) == 1,
+            error_code=arm.err_code,
+            motors=tuple(getattr(drivers, f"motor_{n}").foc_status_code for n in range(1, 7)),
+        )
+
+    @property
+    def firmware(self) -> tuple[int, ...] | None:
+        """Read from the frames, since the SDK cuts `1.8-10` down to `1.8-1`."""
+        match = re.search(rb"S-V(\d+)\.(\d+)-(\d+)", self._firmware_text)
+        return tuple(map(int, match.groups())) if match else None
+
+    @property
+    def stroke(self) -> float | None:
+        """The gripper's configured stroke, if the arm has said."""
+        reply = self._sdk.GetGripperTeachingPendantParamFeedback()
+        return (
+            reply.arm_gripper_teaching_param_feedback.max_range_config / 1000
+            if _STROKE in self.heard
+            else None
+        )
+
+    def ask(self) -> None:
+        """Query the firmware version, joint ranges and gripper stroke. Changes nothing."""
+        self._firmware_text, self.ranges = b"", {}
+        self._sdk.SearchPiperFirmwareVersion()
+        self._sdk.SearchAllMotorMaxAngleSpd()
+        self._sdk.ArmParamEnquiryAndConfig(param_enquiry=4)
+
+    def enable(self, joints: Array) -> None:
+        """The target goes first, or the motors could wake to one left by an earlier run."""
+        self._sdk.JointCtrl(*_counts(joints))
+        self._sdk.EnableArm(7)
+
+    def move(self, configuration: Array, *, follow: bool, effort: float) -> bool:
+        """Returns whether every frame went out."""
+        errors = _errors.count
+        *joints, opening = _counts(configuration)
+        self._sdk.MotionCtrl_2(CAN_CONTROL, 1, 100, 0xAD if follow else 0)
+        self._sdk.JointCtrl(*joints)
+        self._sdk.GripperCtrl(max(opening, 0), round(effort * 1000), 1, 0)
+        return _errors.count == errors
+
+    def cut_power_and_clear_errors(self) -> None:
+        """The SDK's reset. The arm falls."""
+        self._sdk.ResetPiper()
+
+    def _close_bus(self) -> None:
+        if self._receiver:
+            self._sdk.GetCanBus().Close()
+        self._receiver = None
+
+    def _decode(self, frame: can.Message, now: float) -> None:
+        frame_id = frame.arbitration_id
+        if frame_id == _FIRMWARE:
+            self._firmware_text = (self._firmware_text + frame.data)[-256:]
+        if len(frame.data) != 8:
+            return
+        self.heard[frame_id] = now
+        if frame_id == _RANGE:
+            # The SDK keeps one reply object for all six motors, so each overwrites the last.
+            motor, upper, lower = struct.unpack_from(">Bhh", frame.data)
+            self.ranges[motor] = np.radians(lower / 10), np.radians(upper / 10)
+        if frame_id not in _DECODED:
+            return
+        self._sdk.ParseCANFrame(frame)
+        for stream in (self.feedback, self.targets):
+            if frame_id in stream.ids:
+                stream.seen.add(frame_id)
+                if self._cycle_is_whole(stream, frame_id):
+                    stream.seen.clear()
+                    stream.add(round(frame.timestamp * NANOSECONDS), self._counts_of(stream))
+
+    def _cycle_is_whole(self, stream: _Stream, frame_id: int) -> bool:
+        if stream is self.feedback:
+            if frame_id == FEEDBACK[0]:
+                stream.seen &= {frame_id, FEEDBACK[3]}
+            return len(stream.seen) == len(FEEDBACK)
+        # A leader may send only what has moved. Until it has sent each, the SDK holds zeros.
+        return frame_id in TARGETS[2:] and self.heard.keys() >= set(TARGETS)
+
+    def _counts_of(self, stream: _Stream) -> list[int]:
+        if stream is self.feedback:
+            joints, gripper = (
+                self._sdk.GetArmJointMsgs().joint_state,
+                self._sdk.GetArmGripperMsgs().gripper_state,
+            )
+        else:
+            joints, gripper = (
+                self._sdk.GetArmJointCtrl().joint_ctrl,
+                self._sdk.GetArmGripperCtrl().gripper_ctrl,
+            )
+        return [*(getattr(joints, f"joint_{n}") for n in range(1, 7)), gripper.grippers_angle]
+
+
+def _counts(values: Array) -> list[int]:
+    return np.rint(values * _COUNTS[: len(values)]).astype(int).tolist()

@@ -1,0 +1,75 @@
+"""The open sensors of one RealSense camera, read as aligned pairs of colour and depth.
+
+An `rs.pipeline` does not survive faults: it fills in a missing frame with a stale one, and searches
+15 s for an unplugged camera, even inside a wait with a short timeout.
+"""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import cv2
+import numpy as np
+
+from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk, select_profiles
+from instructmove_ros.robot.cameras import Intrinsics
+from instructmove_ros.robot.snapshot import NANOSECONDS, Picture
+
+_WAIT_MS = 100
+_MILLISECOND = NANOSECONDS // 1000
+_QUEUED = 4  # Pairs, of the 16 that the SDK has to lend.
+
+
+class Stream:
+    def __init__(self, device: Any, mode: Mode) -> None:
+        rs = sdk()
+        self._device = device
+        self._sensors = select_profiles(device, mode)
+        self._opened: list[Any] = []
+        self._syncer = rs.syncer(_QUEUED)
+        self._align = rs.align(rs.stream.color)
+        profiles = [profile for _, each in self._sensors for profile in each]
+        self.lens = _lens(next(p for p in profiles if p.stream_type() == rs.stream.color))
+
+    def start(self) -> None:
+        option = sdk().option
+        for sensor, profiles in self._sensors:
+            # With priority, auto-exposure lowers the frame rate in dim light.
+            for key, value in ((option.auto_exposure_priority, 0), (option.global_time_enabled, 1)):
+                if sensor.supports(key):
+                    sensor.set_option(key, value)
+            sensor.open(profiles)
+            self._opened.append(sensor)
+            sensor.start(self._syncer)
+
+    def close(self) -> None:
+        for sensor in self._opened:
+            for step in (sensor.stop, sensor.close):
+                with suppress(RuntimeError):  # Both fail on a camera that is gone.
+                    step()
+
+    def read(self) -> tuple[Picture, int | None, int] | None:
+        """After a short wait at most: a picture, the camera's stamp if that is on our clock, and
+        the time of arrival, both in nanoseconds."""
+        rs = sdk()
+        arrived, frames = self._syncer.try_wait_for_frames(_WAIT_MS)
+        arrival = time.time_ns()
+        if not (arrived and (color := frames.get_color_frame()) and frames.get_depth_frame()):
+            return None
+        if color.supports_frame_metadata(key := rs.frame_metadata_value.time_of_arrival):
+            arrival = min(arrival, (color.get_frame_metadata(key) + 1) * _MILLISECOND)
+        ours = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
+        claimed = round(color.get_timestamp() * 1000) * 1000 if ours else None
+        millimetres = frames.get_depth_frame().get_units() * 1000
+        raw = np.asanyarray(self._align.process(frames).get_depth_frame().get_data())
+        # Both are copies: a view would pin its frame, and the stream would soon run out of them.
+        depth = cv2.addWeighted(raw, millimetres, raw, 0, 0)
+        return Picture(np.array(color.get_data()), depth), claimed, arrival
+
+
+def _lens(profile: Any) -> Intrinsics:
+    # The SDK calls a D400's colour model "inverse", yet projects with it as plumb_bob does.
+    lens = profile.get_intrinsics()
+    return Intrinsics(
+        lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs)
+    )

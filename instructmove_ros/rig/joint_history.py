@@ -1,0 +1,44 @@
+"""Tells from an arm's measured joints whether it stood still."""
+
+from collections import deque
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.snapshot import NANOSECONDS
+
+SETTLE = NANOSECONDS // 2
+"""How long an arm is still before a picture counts. It also covers a camera's late stamps."""
+
+_TREMOR = 0.001  # Radians: about half a pixel.
+_KEPT = 2000  # Ten seconds at the fastest rate.
+
+
+class Readings:
+    """The recent configurations of one arm, with their stamps."""
+
+    def __init__(self) -> None:
+        self._readings: deque[tuple[int, Array]] = deque(maxlen=_KEPT)
+
+    def add(self, stamp: int, configuration: Array) -> None:
+        if stamp > self.stamp and np.isfinite(configuration).all():
+            self._readings.append((stamp, configuration))
+
+    @property
+    def stamp(self) -> int:
+        """Of the latest, or zero."""
+        return self._readings[-1][0] if self._readings else 0
+
+    @property
+    def latest(self) -> Array:
+        return self._readings[-1][1]
+
+    def still_at(self, stamp: int) -> Array | None:
+        """The configuration at `stamp`, if readings on both sides show that the arm had settled."""
+        stamps = np.array([taken for taken, _ in self._readings])
+        first = int(np.searchsorted(stamps, stamp - SETTLE, "right")) - 1
+        last = int(np.searchsorted(stamps, stamp))
+        if first < 0 or last == len(stamps):
+            return None
+        span = np.array([self._readings[index][1] for index in range(first, last + 1)])
+        return span[-1] if np.ptp(span[:, :-1], axis=0).max() <= _TREMOR else None

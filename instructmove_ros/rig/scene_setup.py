@@ -1,0 +1,90 @@
+"""Compares a scene with its spec, and counts down to the arms' first move."""
+
+import numpy as np
+
+from instructmove_ros.data.result import STARTED_ANYWAY
+from instructmove_ros.rig.console.placement import places_of
+from instructmove_ros.rig.tracking.scene_monitor import HAND
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.tasks.spec import Spec
+
+_STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
+_STIR = 0.01  # Metres that a still object may seem to move.
+_LONGEST_GAP = 2 * NANOSECONDS  # Between two looks, beyond which anything may have happened.
+
+
+class Placing:
+    """Shown every snapshot of a scene, it counts down once that is in place, still and unwarned.
+
+    Seconds count only as they pass both on the wall and in the snapshots, so the operator gets all
+    of them, and the cameras have looked at all of them.
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        self._objects = spec.objects
+        self._last: Snapshot | None = None
+        self._anchor: tuple[Snapshot, float] | None = None
+        self._steady, self._anyway = _STEADY, False
+        self.places, self.warnings = places_of(spec.objects, {}), tuple[str, ...]()
+        self.paused = False
+        """After a cancel, only the operator starts it again."""
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        misplaced = (f"{p.name}: {p.advice}" for p in self.places if not p.in_place)
+        return (*misplaced, *self.warnings)
+
+    @property
+    def as_warnings(self) -> tuple[str, ...]:
+        """The faults, for the result of a trial that starts in spite of them."""
+        return tuple(STARTED_ANYWAY + fault for fault in self.faults)
+
+    @property
+    def noted(self) -> tuple[str, ...]:
+        """The same, if the operator has said to begin anyway."""
+        return self.as_warnings if self._anyway else ()
+
+    @property
+    def hand_in_view(self) -> bool:
+        return HAND in self.warnings
+
+    def see(self, snapshot: Snapshot, now: float) -> None:
+        last, self._last = self._last, snapshot
+        self.places, self.warnings = places_of(self._objects, snapshot.objects), snapshot.warnings
+        if self._anchor and last and self._upsets(snapshot, last, self._anchor[0]):
+            self.interrupt()
+        if self._anchor is None and not (self.faults or self.paused):
+            self._anchor = snapshot, now
+
+    def countdown(self, now: float) -> float | None:
+        """Seconds to go, if it is counting."""
+        if self._anchor is None or self._last is None:
+            return None
+        first, began = self._anchor
+        passed = min(now - began, (self._last.stamp - first.stamp) / NANOSECONDS) - self._steady
+        return max(_COUNTDOWN - passed, 0) if passed >= 0 else None
+
+    def begin(self, now: float) -> None:
+        """On the operator's word, whatever else is wrong."""
+        if self._last and not self.hand_in_view:
+            self._anchor, self._steady = (self._last, now), 0
+            self._anyway, self.paused = bool(self.faults), False
+
+    def interrupt(self) -> None:
+        self._anchor, self._steady, self._anyway = None, _STEADY, False
+
+    def cancel(self) -> None:
+        self.interrupt()
+        self.paused = True
+
+    def _upsets(self, snapshot: Snapshot, last: Snapshot, first: Snapshot) -> bool:
+        if snapshot.stamp - last.stamp > _LONGEST_GAP or self.hand_in_view:
+            return True
+        if self._anyway:
+            return False
+        # Against the first look and not the places, so that noise at a tolerance's edge passes.
+        return bool(snapshot.warnings) or any(
+            name not in snapshot.objects
+            or np.linalg.norm(snapshot.objects[name].position - pose.position) > _STIR
+            for name, pose in first.objects.items()
+        )

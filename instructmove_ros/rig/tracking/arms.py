@@ -1,0 +1,55 @@
+"""How far points are from the arms, whose shapes are taken as boxes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, invert, transform
+from instructmove_ros.robot.collision_model import parts_of
+from instructmove_ros.robot.embodiment import Robot
+
+FAR = 0.06
+"""No greater distance is told apart."""
+
+
+class ArmShapes:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        # What is seen of a link, but for a finger, whose collision shapes follow its taper.
+        links = {
+            name: link if link.kind == "prismatic" else replace(link, collisions=link.visuals)
+            for name, link in robot.links.items()
+        }
+        self._parts = []
+        for arm in robot.arms.values():
+            chain = [link for link in links.values() if link.joint in arm.joint_names]
+            chain.insert(0, links[chain[0].parent])
+            flange = invert(chain[-1].origin) @ arm.chain.origins[-1]
+            self._parts.append(parts_of(chain, links, flange))
+        shapes = [part.shape for parts in self._parts for part in parts]
+        self._sizes = np.array([shape.size for shape in shapes])
+        self._centers = transform(np.array([s.vertices.min(axis=0) + s.size / 2 for s in shapes]))
+        self._reach = (np.linalg.norm(self._sizes, axis=1) / 2 + FAR) ** 2
+        self.move(robot.home)
+
+    def move(self, state: Array) -> None:
+        frames = []
+        for arm, parts in zip(self._robot.arms.values(), self._parts, strict=True):
+            configuration = state[arm.span]
+            in_links = np.array([part.frame for part in parts])
+            in_links[:, :3, 3] += configuration[-1] * np.array([part.slide for part in parts])
+            links = arm.chain.frames(configuration[:-1])
+            frames.append(links[[part.link for part in parts]] @ in_links)
+        self._frames = np.concatenate(frames) @ self._centers
+
+    def distance(self, points: Array) -> Array:
+        distances = np.full(len(points), FAR)
+        centers = self._frames[:, :3, 3]
+        squares = (points * points).sum(axis=1) - 2 * centers @ points.T
+        within = squares < (self._reach - (centers * centers).sum(axis=1))[:, None]
+        for index in np.flatnonzero(within.any(axis=1)):
+            # Most of an arm's points lie in several shapes, and the first is enough.
+            near = np.flatnonzero(within[index] & (distances > 0.003))
+            local = (points[near] - centers[index]) @ self._frames[index, :3, :3]
+            distances[near] = np.minimum(distances[near], box_distance(local, self._sizes[index]))
+        return distances

@@ -1,0 +1,53 @@
+"""Finds mats, boards and printed squares, which are too thin for depth alone."""
+
+import cv2
+import numpy as np
+
+from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, to_local, to_parent
+from instructmove_ros.rig.tracking.track import SAME_COLOR, Track
+from instructmove_ros.rig.tracking.views import View, shade_free
+
+_OVER = 0.007  # Anything this far above a flat thing's top stands on it or beside it.
+_MEASURABLE = 0.0045
+
+
+def flat_pixels(track: Track, view: View, margin: float) -> Array:
+    """The pixels near a flat object's place that are raised like it or coloured like it."""
+    corners = to_parent(track.frame, BOX_CORNERS * (track.size + 2 * margin * np.array([1, 1, 0])))
+    outline = view.lens.project(to_local(view.frame, corners))
+    limits = (view.lens.width, view.lens.height)
+    left, top = np.clip(outline.min(axis=0), 0, limits).astype(int)
+    right, bottom = np.clip(outline.max(axis=0) + 1, 0, limits).astype(int)
+    if min(right - left, bottom - top) < 3:
+        return np.zeros(0, np.intp)
+    window = np.s_[top:bottom, left:right]
+    heights, read = view.heights[window], view.depth[window] > 0
+    thickness = track.size[2]
+    tall = read & (heights > thickness + _OVER)
+    low = read & ~cv2.dilate(tall.view(np.uint8), np.ones((3, 3))).view(bool)
+    mask = low & _stands_out(track, shade_free(view.color[window]), heights, low)
+    mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+    rows, columns = np.nonzero(mask)
+    pixels = (rows + top) * view.lens.width + columns + left
+    return pixels[box_distance(to_local(track.frame, view.points(pixels)), track.size) < margin]
+
+
+def _stands_out(track: Track, colors: Array, heights: Array, low: Array) -> Array:
+    unlike = track.unlike(colors.reshape(-1, 4)).reshape(low.shape)
+    weights = cv2.blur(low.astype(np.float32), (5, 5))
+    smooth = cv2.blur(heights * low, (5, 5)) / np.maximum(weights, 0.01)
+    bare = low & (smooth < 0.002)
+    if not bare.any():
+        return low
+    # The table is what is seen most around the edge of the window.
+    edge = bare.copy()
+    edge[2:-2, 2:-2] = False
+    table = np.median(colors[edge if edge.any() else bare], axis=0)
+    unlike_table = np.linalg.norm(colors - table, axis=-1)
+    colored = (unlike_table > SAME_COLOR) & (unlike < unlike_table)
+    by_color = colored & (unlike < 2 * SAME_COLOR)
+    if track.size[2] < _MEASURABLE:
+        return by_color
+    raised = smooth / track.size[2]
+    # A thickness is measured to a millimetre or two, which may be most of it.
+    return (raised > 0.75) | (colored & (raised > 0.3)) | (by_color & (track.size[2] < 0.006))

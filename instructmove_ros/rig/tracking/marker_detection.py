@@ -1,0 +1,119 @@
+"""Reads objects' markers in the cameras' pictures, at their full resolution."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import cv2
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local, to_parent, transform, turn_about_z
+from instructmove_ros.objects.markers import CORNERS, DICTIONARY
+from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.robot.cameras import Camera
+from instructmove_ros.tasks.spec import Marker
+
+_CORNER_ERROR = 0.7  # Pixels.
+_PRINT_ERROR = 0.02  # Of a side.
+_EASY = 48  # Pixels to a side. Smaller markers are enlarged towards it, and larger ones shrunk.
+_MOST_ZOOM = 3
+_AROUND = 0.06  # How far from its last place a marker is looked for first.
+_LEGIBLE = 0.03 * 320  # Side times focal length, measured by benchmarks/markers.py.
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    view: View
+    square: Array
+    """The corners in the marker's own frame."""
+    rays: Array
+    """To the corners in the optical frame, with z = 1."""
+    pixel: float
+    """The angle that one pixel covers."""
+    local: Array
+    """The marker's frame in the optical one, by its outline alone. Range and tilt are rough."""
+
+    @classmethod
+    def of(cls, view: View, marker: Marker, pixels: Array) -> Self:
+        lens, square = view.full_lens, CORNERS * marker.side
+        flat = cv2.undistortPoints(pixels[:, None], lens.matrix, np.array(lens.distortion, float))
+        _, turn, place = cv2.solvePnP(square, flat, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
+        local = transform(place.ravel(), cv2.Rodrigues(turn)[0])
+        return cls(view, square, np.column_stack([flat[:, 0], np.ones(4)]), 1 / lens.fx, local)
+
+    @property
+    def frame(self) -> Array:
+        return self.view.frame @ self.local
+
+    @property
+    def blur(self) -> float:
+        """How far a corner may be off across the line of sight."""
+        return float(_CORNER_ERROR * self.pixel * self.local[2, 3])
+
+    @property
+    def slack(self) -> float:
+        """How far the marker may be off along it."""
+        return float(self.local[2, 3] * (_PRINT_ERROR + self.blur / np.ptp(self.square[:, 0])))
+
+    def miss(self, frame: Array) -> float:
+        """How far the marker is from a frame in the world, beyond what the picture leaves open."""
+        corners = to_local(self.view.frame, to_parent(frame, self.square))
+        across = np.linalg.norm(self.rays * corners[:, 2:] - corners, axis=1).max()
+        along = abs(corners[:, 2].mean() - self.local[2, 3])
+        return float(max(across - self.blur, along - self.slack, 0))
+
+    def level_at(self, height: float) -> Array:
+        """The marker's frame in the world, if it lay level at that height."""
+        eye, rays = self.view.frame[:3, 3], self.rays @ self.view.frame[:3, :3].T
+        corners = eye + rays * (height - eye[2]) / np.minimum(rays[:, 2:], -1e-6)
+        yaw = np.angle(np.vdot(self.square @ (1, 1j, 0), corners @ (1, 1j, 0)))
+        return transform(corners.mean(axis=0)) @ turn_about_z(yaw)
+
+
+def least_side(camera: Camera, resolution: tuple[int, int]) -> float:
+    """Of a marker that the overhead camera reads wherever objects are laid out."""
+    return _LEGIBLE / camera.intrinsics(resolution).fx
+
+
+def sight_near(view: View, marker: Marker, place: Array) -> Sighting | None:
+    """Looks only around a place in the world, which is quick, and enlarges what is small."""
+    lens, local = view.full_lens, to_local(view.frame, place[None])[0]
+    if local[2] < 0.02:
+        return None
+    scale = lens.fx / local[2]
+    middle, reach = lens.project(local), scale * (marker.side + _AROUND)
+    low, high = np.clip([middle - reach, middle + reach], 0, view.picture.size).astype(int)
+    if (high - low).min() < scale * marker.side / 2:
+        return None
+    window = view.picture.color[low[1] : high[1], low[0] : high[0]]
+    pixels = _read(window, min(_EASY / (scale * marker.side), _MOST_ZOOM)).get(marker.id)
+    return None if pixels is None else Sighting.of(view, marker, pixels + low)
+
+
+def sight_anywhere(view: View, markers: set[Marker]) -> dict[Marker, Sighting]:
+    read = _read(view.picture.color, 1 if view.camera.arm else max(640 / view.full_lens.fx, 1))
+    return {m: Sighting.of(view, m, read[m.id]) for m in markers if m.id in read}
+
+
+def _read(color: Array, zoom: float) -> dict[int, Array]:
+    """The corners by id. An id that shows twice is left out, since either may be the object."""
+    how = cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
+    gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
+    corners, ids, _ = _detector().detectMarkers(cv2.resize(gray, None, None, zoom, zoom, how))
+    numbers = [] if ids is None else ids.ravel().tolist()
+    return {
+        number: (found.reshape(4, 2).astype(float) + 0.5) / zoom - 0.5
+        for number, found in zip(numbers, corners, strict=True)
+        if numbers.count(number) == 1
+    }
+
+
+@cache
+def _detector() -> cv2.aruco.ArucoDetector:
+    settings = cv2.aruco.DetectorParameters()
+    settings.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
+    settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = 13
+    settings.perspectiveRemovePixelPerCell, settings.perspectiveRemoveIgnoredMarginPerCell = 8, 0.25
+    # Or the label's own outline, on a dark object, would be taken in place of the square's.
+    settings.minMarkerDistanceRate = 0.05
+    return cv2.aruco.ArucoDetector(DICTIONARY, settings)

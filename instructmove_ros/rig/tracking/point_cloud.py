@@ -1,0 +1,111 @@
+"""Points in the world from several cameras, and the pixels that rise above the table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.rig.tracking.arms import ArmShapes
+from instructmove_ros.rig.tracking.views import View, in_area
+
+_TABLE_NOISE = 0.007
+"""Anything lower is taken for the table."""
+
+_LOW, _UNLIKE_TABLE = 0.002, 0.1
+_CEILING = 0.55
+_VOXEL = 0.004
+_HIGH, _HIGH_VOXEL = 0.2, 0.012  # Up there are mostly arms, and close to the camera.
+_WRIST_RANGE = 0.35  # A D405's noise passes 1.3 mm there, and grows with the square.
+_LINK = 0.013
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    points: Array
+    colors: Array
+    view: Array
+    """The index of each point's view."""
+    pixel: Array
+    fixed: Array
+    """Whether that view's camera is fixed in the world."""
+    clearance: Array
+    """From the arms, less what calibration may be off by."""
+
+    @classmethod
+    def of(cls, views: Sequence[View], pixels: Sequence[Array], arms: ArmShapes) -> Self:
+        """From some pixels of each view. The arms' own points stay, with no clearance."""
+        pairs = list(zip(views, pixels, strict=True))
+        points = np.concatenate([view.points(some) for view, some in pairs])
+        ranges = np.concatenate([view.depth.ravel()[some] for view, some in pairs])
+        index = np.repeat(np.arange(len(views)), [len(some) for some in pixels])
+        return cls(
+            points=points,
+            colors=np.concatenate([view.colors(some) for view, some in pairs]),
+            view=index,
+            pixel=np.concatenate(pixels),
+            fixed=np.array([view.camera.arm is None for view in views])[index],
+            # A calibration is good to about 5 mm and half a degree.
+            clearance=arms.distance(points) - 0.008 - 0.009 * ranges,
+        )
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, which: Array | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def __add__(self, other: Self) -> Self:
+        names = [field.name for field in fields(self)]
+        return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+
+    def clusters(self, least: int = 3) -> Iterator[Array]:
+        """The indices of each group of points that touch."""
+        if len(self) < least:
+            return
+        # Where points are sparse, as on a small picture, neighbours are further apart.
+        tree = KDTree(self.points)
+        spacing = np.median(tree.query(self.points[::4], 2)[0][:, 1])
+        pairs = tree.query_pairs(np.clip(3 * spacing, _LINK, 2 * _LINK), output_type="ndarray")
+        graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(self),) * 2)
+        labels = connected_components(graph, directed=False)[1]
+        for label in np.flatnonzero(np.bincount(labels) >= least):
+            yield np.flatnonzero(labels == label)
+
+
+def _low_and_colored(view: View) -> Array:
+    """The pixels of straps and blades, which stand out from the table more in colour."""
+    heights = view.heights.ravel()
+    bare = np.flatnonzero(np.abs(heights[::61]) < _LOW) * 61
+    bare = bare[in_area(view.points(bare))]
+    low = np.flatnonzero((heights > _LOW) & (heights <= _TABLE_NOISE))
+    if not len(bare):
+        return bare
+    table = view.colors(bare)
+    usual = np.median(table, axis=0)
+    # On a patterned table, colour says less.
+    threshold = max(_UNLIKE_TABLE, 1.5 * np.quantile(np.linalg.norm(table - usual, axis=1), 0.9))
+    return low[np.linalg.norm(view.colors(low) - usual, axis=1) > threshold]
+
+
+def raised_pixels(view: View) -> Array:
+    """A pixel for each voxel above the table."""
+    mask = (view.heights > _TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
+    if view.camera.arm:
+        mask &= view.depth < _WRIST_RANGE
+    else:
+        mask.ravel()[_low_and_colored(view)] = True
+    company = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
+    pixels = np.flatnonzero(mask & (company >= 3))
+    points = view.points(pixels)
+    inside = in_area(points)
+    pixels, points = pixels[inside], points[inside]
+    coarse = (points[:, 2:] > _HIGH) & (view.camera.arm is None)
+    cells = np.floor(points / np.where(coarse, _HIGH_VOXEL, _VOXEL)).astype(np.int64)
+    keys = cells @ (1 << 24, 1 << 12, 2) + coarse[:, 0]
+    return pixels[np.unique(keys, return_index=True)[1]]

@@ -1,0 +1,101 @@
+"""Gathers camera and joint messages into the snapshots that the tracker takes."""
+
+from collections import deque
+
+import numpy as np
+
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.geometry import Array
+from instructmove_ros.interface import Topic
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Picture, Snapshot
+
+_PERIOD = NANOSECONDS // 16  # Every second picture at 30 Hz, and each one at 15.
+_APART = NANOSECONDS // 18  # Between pictures that are taken as one instant's.
+_NEARLY = NANOSECONDS // 50
+_STALLED = NANOSECONDS * 2 // 5
+_DISTORTION_TERMS = (0, 4, 5, 8, 12, 14)  # OpenCV's models.
+_JOINT_GAP = NANOSECONDS // 2
+
+
+class Feed:
+    """Paced by the first camera. A camera that stalls is left out, and holds nothing up."""
+
+    def __init__(self, robot: Robot, *, recorded: bool = False) -> None:
+        color = interface.compressed_color if recorded else interface.color
+        self._cameras = {
+            name: (color(name), interface.depth(name), interface.camera_info(name))
+            for name in robot.cameras
+        }
+        self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
+        self._queues: dict[Topic, deque[tuple[int, bytes]]] = {
+            **{topic: deque(maxlen=400) for topic in self._arms},
+            **{topic: deque(maxlen=16) for topics in self._cameras.values() for topic in topics},
+        }
+        self.topics = list(self._queues)
+        self._last = 0
+
+    def add(self, topic: Topic, data: bytes) -> None:
+        stamp = messages.stamp_of(topic, data)
+        if stamp < self._newest(topic) - NANOSECONDS:  # The clock has been set back.
+            for queue in self._queues.values():
+                queue.clear()
+            self._last = 0
+        self._queues[topic].append((stamp, data))
+
+    def take(self) -> Snapshot | None:
+        """The newest instant that is complete. Those before it are passed over."""
+        if not (now := min(map(self._newest, self._arms))):
+            return None
+        heard = (min(map(self._newest, topics)) for topics in self._cameras.values())
+        live = {
+            n: at for n, at in zip(self._cameras, heard, strict=True) if at and now - at < _STALLED
+        }
+        if live:
+            until = min(now, min(live.values()) + _NEARLY)
+            pacer = self._queues[self._cameras[next(iter(live))][1]]
+            stamp = max((at for at, _ in pacer if at <= until), default=0)
+        else:
+            stamp = now - _STALLED
+        if stamp < self._last + _PERIOD:
+            return None
+        self._last = stamp
+        arms = [self._joints(topic, stamp) for topic in self._arms]
+        if any(joints is None for joints in arms):
+            return None
+        state, velocity = np.hstack([joints for joints in arms if joints is not None])
+        pictures = {name: p for name in live if (p := self._picture(name, stamp))}
+        return Snapshot(stamp, state, velocity, {}, pictures)
+
+    def _newest(self, topic: Topic) -> int:
+        return self._queues[topic][-1][0] if self._queues[topic] else 0
+
+    def _joints(self, topic: Topic, stamp: int) -> Array | None:
+        """Between the readings on either side."""
+        queue, names = self._queues[topic], self._arms[topic].joint_names
+        while len(queue) > 1 and queue[1][0] <= stamp:
+            queue.popleft()
+        (before, first), (after, second) = queue[0], queue[min(1, len(queue) - 1)]
+        if before > stamp or (before < stamp and after - before > _JOINT_GAP):
+            return None
+        start, end = (np.array(messages.read_joints(topic, d, names)) for d in (first, second))
+        joints = start + (end - start) * (stamp - before) / max(after - before, 1)
+        return joints if np.isfinite(joints).all() else None
+
+    def _picture(self, camera: str, stamp: int) -> Picture | None:
+        topics = color, depth, info = self._cameras[camera]
+        nearest = {t: min(self._queues[t], key=lambda m: abs(m[0] - stamp)) for t in topics}
+        if any(abs(at - stamp) > _APART for at, _ in nearest.values()):
+            return None
+        lens = messages.read_camera_info(info, nearest[info][1])
+        colors, depths = (messages.read_image(t, nearest[t][1]) for t in (color, depth))
+        sound = (
+            colors.shape == (lens.height, lens.width, 3)
+            and depths.shape == colors.shape[:2]
+            and len(lens.distortion) in _DISTORTION_TERMS
+            and np.isfinite([*lens.matrix.flat, *lens.distortion]).all()
+            and 0 < lens.fx < 8 * min(lens.width, lens.height)
+            and lens.fy > 0
+        )
+        return Picture(colors, depths, lens) if sound else None

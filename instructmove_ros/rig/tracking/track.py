@@ -1,0 +1,162 @@
+"""What is known of one object."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, to_local, to_parent, transform
+from instructmove_ros.objects.paint import COLORS
+from instructmove_ros.rig.tracking.box_fitting import Fit, Grounds, half_height, settle
+from instructmove_ros.rig.tracking.point_cloud import Cloud
+from instructmove_ros.rig.tracking.views import color_distance, shade_free
+from instructmove_ros.tasks.spec import SceneObject
+
+SAME_COLOR = 0.08
+FLAT = 0.012
+"""Depth alone cannot tell anything thinner from the table."""
+CALM = 0.3
+"""Seconds without motion, after which an object has come to rest."""
+
+_CAMERAS_DISAGREE = 0.015
+_PALE = np.array([[0], [0.15], [0.3]])  # A colour's name also covers its tints.
+_ROUND = ("sphere", "hemisphere", "cylinder", "cone", "disk", "ring")
+_REMEMBERED = 64
+_COLOR_WEIGHT = 0.06  # Metres of distance that count as much as one unit of colour.
+
+
+@dataclass(eq=False)
+class Grip:
+    """Fingers that have closed around an object, and may or may not be holding it."""
+
+    arm: str
+    opening: float
+    in_hand: Array
+    """The object's frame in the grasp frame."""
+    sight: Array
+    """Points of the object, in the wrist camera's frame."""
+    camera: Array
+    """Where that camera was then."""
+    carrying: bool = False
+
+
+class Track:
+    def __init__(self, item: SceneObject) -> None:
+        self.item, self.size = item, np.array(item.size)
+        self.frame = item.pose.matrix
+        self.shown = self.frame
+        """What is published, which does not jump just because it is measured another way."""
+        self._placed_by: str | None = None
+        self.flat = item.size[2] < FLAT
+        self.bears = bool(item.cavity) or self.flat
+        """Whether other objects may stand in or on it."""
+        self.round = item.shape in _ROUND and max(item.size[:2]) < 1.1 * min(item.size[:2])
+        self.found = False
+        """Whether it has ever been seen."""
+        self.gone = False
+        """Whether the cameras see that it is not at `frame`."""
+        self.seen_at = -np.inf
+        self.touched = False
+        """Whether an arm has been near since it was last seen."""
+        self.moved_at: float | None = None
+        """When it last moved, until it has been measured again in full view."""
+        self.dangling_since: float | None = None
+        """It hangs in a hand, but no wrist camera shows how firmly."""
+        self.grip: Grip | None = None
+        self.surface = np.zeros((0, 3))
+        """Points seen of it, in its own frame."""
+        named = COLORS.get(item.color)
+        self.palette = shade_free(200 * (named + _PALE * np.subtract(1, named))) if named else None
+
+    @property
+    def name(self) -> str:
+        """As an operator knows it."""
+        return f"{self.item.color} {self.item.category}"
+
+    @property
+    def surface_in_world(self) -> Array:
+        return to_parent(self.frame, self.surface)
+
+    @property
+    def carried(self) -> bool:
+        return self.grip is not None and self.grip.carrying
+
+    def place(self, frame: Array, source: str | None = None) -> None:
+        """`source` names the camera or the way of measuring. None is always believed."""
+        shift = frame[:3, 3] - self.shown[:3, 3]
+        slight = np.linalg.norm(shift) < _CAMERAS_DISAGREE and abs(shift[2]) < 0.003
+        stays = slight and source not in (None, self._placed_by)
+        self.shown = transform(self.shown[:3, 3], frame[:3, :3]) if stays else frame
+        self.frame, self._placed_by = frame, source
+
+    def see(self, time: float) -> None:
+        self.seen_at, self.gone, self.touched = time, False, False
+
+    def learn(self, cloud: Cloud) -> None:
+        """Remember how it looks. The colours from its first sight are kept."""
+        some = np.linspace(0, len(cloud) - 1, min(len(cloud), _REMEMBERED)).astype(int)
+        self.surface = to_local(self.frame, cloud.points[some])
+        if not self.found:
+            self.place(self.frame)
+            self.palette, self.found = cloud.colors[some], True
+
+    def fit(
+        self, frame: Array, top: float, cloud: Cloud, grounds: Grounds, *, whole: bool, tips: bool
+    ) -> Fit:
+        """As `settle` does from `frame`. Whatever stands in or on it is pressed down to `top`."""
+        points = cloud.points
+        if self.bears:
+            points = np.minimum(points, (np.inf, np.inf, top), dtype=points.dtype)
+        return settle(
+            frame, self.size, points, grounds, whole=whole, tips=tips, yaws=not self.round
+        )
+
+    def unlike(self, colors: Array) -> Array:
+        if self.palette is None:
+            return np.full(len(colors), SAME_COLOR, float)
+        return color_distance(colors, self.palette)
+
+    def distance(self, points: Array) -> Array:
+        """To its box, or from inside a container to its floor or wall."""
+        local = to_local(self.frame, points)
+        distance = np.maximum(box_distance(local, self.size), 0)
+        if cavity := self.item.cavity:
+            from_wall = (1 - cavity.spread(local, cavity.rim_size)) * min(cavity.rim_size) / 2
+            depth = np.minimum(local[:, 2] - cavity.ground_z(local), from_wall)
+            distance = np.maximum(distance, depth)
+        return distance
+
+    def height_at(self, place: Array) -> float | None:
+        """Of what it offers to stand on, if that place is over it."""
+        local = to_local(self.frame, np.array([[*place[:2], self.frame[2, 3]]]))
+        cavity = self.item.cavity
+        if cavity and self.frame[2, 2] > 0.9:
+            over = cavity.spread(local, cavity.rim_size)[0] <= 1.05
+            return self.frame[2, 3] + cavity.floor_z if over else None
+        over = box_distance(local, self.size)[0] < 0.003
+        return self.frame[2, 3] + half_height(self.frame, self.size) if over else None
+
+
+def grounds_under(track: Track, tracks: Iterable[Track], place: Array) -> Array:
+    """The heights at which an object may stand: on the table, or on what is lower than `place`."""
+    others = [t for t in tracks if t is not track and t.found and not (t.gone or t.carried)]
+    heights = [(other.height_at(place), other) for other in others]
+    below = [(z, other) for z, other in heights if z is not None and z < place[2]]
+    # Over a container's floor, the table is out of reach.
+    lowest = max((z for z, other in below if other.bears), default=0.0)
+    return np.array([lowest, *(z for z, _ in below if z > lowest)])
+
+
+def owners(tracks: Sequence[Track], cloud: Cloud, gates: Sequence[float]) -> Array:
+    """For each point, the index of the track that explains it best within its gate, or -1."""
+    best, costs = np.full(len(cloud), -1), np.full(len(cloud), np.inf)
+    for index, (track, gate) in enumerate(zip(tracks, gates, strict=True)):
+        offsets = cloud.points - track.frame[:3, 3]
+        radius = np.linalg.norm(track.size) / 2 + gate
+        near = np.flatnonzero((offsets * offsets).sum(axis=1) < radius * radius)
+        if len(near) and gate > 0:
+            distance = track.distance(cloud.points[near])
+            cost = distance + _COLOR_WEIGHT * np.minimum(track.unlike(cloud.colors[near]), 0.3)
+            better = (distance < gate) & (cost < costs[near])
+            best[near[better]], costs[near[better]] = index, cost[better]
+    return best

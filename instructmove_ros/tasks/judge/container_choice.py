@@ -1,0 +1,73 @@
+"""Which container the chosen object is brought to. It does not depend on the goal."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.tasks.judge.object_choice import Steady
+from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.spec import Spec
+
+_REST, REST_TIME = 0.004, 0.5
+_LEFT, LEFT_TIME = 0.012, 0.2
+"""Looser than a rest, so that a wrong container is noticed before the right one can score."""
+_ABOVE_RIM = 0.15
+_UPRIGHT = np.cos(np.radians(25))
+
+
+class Placing:
+    """Give it every moment in which the object is tracked, from when it was taken."""
+
+    def __init__(self, spec: Spec, name: str) -> None:
+        item = spec.by_id()[name]
+        self._name, self._size = name, np.array(item.size)
+        self._frames = {other.id: other.pose.matrix for other in spec.objects}
+        self._cavities = {o.id: o.cavity for o in spec.objects if o.cavity and o is not item}
+        if start := self._over(item.pose.matrix):
+            del self._cavities[start[0]]  # Putting it back on its tray chooses nothing.
+        self._left, self._rest = Steady(_LEFT), Steady(_REST)
+        self._seconds_over: dict[str, float] = defaultdict(float)
+        self._time: float | None = None
+        self.left_in: str | None = None
+        """The first container that it was let go in."""
+        self.rests_in: str | None = None
+        """Unlike that, this is lost again if the object does not stay."""
+
+    @property
+    def choice(self) -> str | None:
+        """The first container that it was let go in, or else the one that it was over longest."""
+        longest = max(self._seconds_over, key=self._seconds_over.__getitem__, default=None)
+        return self.left_in or longest
+
+    def update(self, moment: Moment, *, released: bool) -> None:
+        self._frames |= moment.objects
+        frame = self._frames[self._name]
+        container, above_rim = self._over(frame) or (None, np.inf)
+        if container:
+            self._seconds_over[container] += moment.time - (self._time or moment.time)
+        self._time = moment.time
+        let_go = frame[:3, 3] if container and released else None
+        if self._left.update(moment.time, let_go) >= LEFT_TIME:
+            self.left_in = self.left_in or container
+        # A container that is out of sight may have moved.
+        if container is None or container in moment.objects:
+            rested = self._rest.update(moment.time, let_go if above_rim < _REST else None)
+            self.rests_in = container if rested >= REST_TIME else None
+
+    def _over(self, frame: Array) -> tuple[str, float] | None:
+        """The topmost upright container under it, and how far its underside is above the rim."""
+        found = []
+        for name, cavity in self._cavities.items():
+            container = self._frames[name]
+            center = to_local(container, frame[None, :3, 3])[0]
+            half_height = np.abs(container[:3, 2] @ frame[:3, :3]) @ self._size / 2
+            above_rim = float(center[2] - half_height - cavity.rim_z)
+            if (
+                container[2, 2] > _UPRIGHT
+                and cavity.spread(center, cavity.rim_size) <= 1
+                and center[2] > cavity.floor_z
+                and above_rim < _ABOVE_RIM
+            ):
+                found.append((center[2] - cavity.floor_z, name, above_rim))
+        return min(found)[1:] if found else None

@@ -1,0 +1,89 @@
+"""Says how a trial failed under the strict rule."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.tasks.attributes import ATTRIBUTES, cue
+from instructmove_ros.tasks.judge.strict import StrictRule
+from instructmove_ros.tasks.judge.word_choices import stands_as_said
+from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.spec import Goal, Spec
+
+Failure = Literal[
+    "wrong_object",
+    "wrong_arm",
+    "missed_grasp",
+    "drop",
+    "wrong_place",
+    "no_motion",
+    "no_reach",
+    "unfinished",
+    "bad_action",  # Never the judge's own: the policy gave an action that cannot be played.
+]
+FAILURES: tuple[Failure, ...] = get_args(Failure)
+
+MOTION = 0.03
+"""A hand that stays this close to where it began has not moved."""
+_FALL = 0.04
+"""An object that ends this far below where it was last held has been dropped."""
+
+
+class Postmortem:
+    """Update it after the rule, with every moment."""
+
+    def __init__(self, spec: Spec, goal: Goal, rule: StrictRule) -> None:
+        self._spec, self._goal, self._rule = spec, goal, rule
+        self._objects = spec.by_id()
+        self._first_hands: Array | None = None
+        self._moved = False
+        self._held_height = 0.0
+        self._frames: dict[str, Array] = {}
+
+    def update(self, moment: Moment) -> None:
+        self._frames |= moment.objects
+        if self._rule.handling.is_held(self._goal.pick):
+            self._held_height = self._frames[self._goal.pick][2, 3]
+        if not self._moved:
+            hands = np.array([hand.frame[:3, 3] for hand in moment.hands])
+            self._first_hands = hands if self._first_hands is None else self._first_hands
+            self._moved = bool(np.linalg.norm(hands - self._first_hands, axis=1).max() > MOTION)
+
+    def kind(self, wrong_objects: Sequence[str]) -> Failure:
+        rule, target = self._rule, self._goal.pick
+        if wrong_objects:
+            return "wrong_object"
+        if rule.chosen != target:
+            return "no_reach" if self._moved else "no_motion"
+        if rule.left_in not in (None, self._goal.place):
+            return "wrong_place"
+        if rule.handling.is_held(target):
+            return "unfinished"
+        if target not in rule.handling.taken:
+            return "missed_grasp"
+        container = self._container()
+        if target not in rule.lifted or container is None:
+            fell = self._held_height - self._frames[target][2, 3] > _FALL
+            return "wrong_place" if target in rule.lifted and not fell else "drop"
+        return "unfinished" if container == self._goal.place else "wrong_place"
+
+    def shared_cues(self, name: str) -> tuple[str, ...]:
+        """What a wrong object had in common with the target."""
+        wrong, target = self._objects[name], self._objects[self._goal.pick]
+        shared = ["category"] * (wrong.category == target.category)
+        shared += [a for a in ATTRIBUTES if cue(wrong, a) and cue(wrong, a) == cue(target, a)]
+        if self._spec.meaning and stands_as_said(self._spec, wrong, self._spec.meaning.pick):
+            shared.append("relation")
+        return tuple(shared)
+
+    def _container(self) -> str | None:
+        """The one that the target has ended up over."""
+        center = self._frames[self._goal.pick][None, :3, 3]
+        for item in self._spec.objects:
+            if (cavity := item.cavity) and item.id in self._frames:
+                local = to_local(self._frames[item.id], center)[0]
+                if cavity.spread(local, cavity.rim_size) <= 1:
+                    return item.id
+        return None

@@ -1,0 +1,188 @@
+"""What the hands do to the objects, and which one they choose. It does not depend on the goal."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, to_local
+from instructmove_ros.tasks.judge.world_state import Hand, Moment
+from instructmove_ros.tasks.spec import Spec
+
+REACH = 0.015
+"""From the point between the finger pads to an object's bounding box."""
+BETWEEN = 0.005
+"""The same, for an object that is between the pads and not just under or beside them."""
+LIFT, LIFT_TIME = 0.03, 0.5
+_TAKE, TAKE_TIME = 0.01, 0.15
+"""Less than a lift, so that a wrong object is noticed before the right one can score."""
+RELEASE = 0.008
+"""How much wider than they held the object the fingers must open, unless they move away."""
+STALLED = 0.002
+"""Fingers whose opening changes less than this have stopped."""
+
+_SLIP = 0.015  # How far a held object may move in the hand.
+_EMPTY_HAND = 0.002
+
+_HoldKey = tuple[str, int, float]
+"""An object, a hand, and the height that it is held above."""
+
+
+class Choice(NamedTuple):
+    name: str
+    hand: int
+
+
+@dataclass
+class Steady:
+    """Times how long a point has stayed within `tolerance` of where it was."""
+
+    tolerance: float
+    since: float = 0.0
+    anchor: Array | None = None
+
+    def update(self, time: float, point: Array | None) -> float:
+        if point is None or self.anchor is None or math.dist(point, self.anchor) > self.tolerance:
+            self.since, self.anchor = time, point
+        return time - self.since + 1e-6
+
+
+@dataclass
+class _Hold:
+    in_hand: Steady
+    narrowest: float = np.inf
+
+
+@dataclass
+class _Visit:
+    """One stay of a hand at an object."""
+
+    stall: Steady
+    widest: float = 0.0
+
+
+class Handling:
+    """Give it every moment in order."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._sizes = {item.id: np.array(item.size) for item in spec.objects}
+        # Fingers cannot reach a flat thing on a tray without coming as close to the tray.
+        self._things = {item.id for item in spec.objects if item.cavity is None}
+        self._things |= {goal.pick for goal in spec.candidates}
+        self._start_heights: dict[str, float] = {}
+        self._holds: dict[_HoldKey, _Hold] = {}
+        self._grip_widths: dict[str, dict[float, float]] = defaultdict(dict)
+        self._visits: dict[Choice, _Visit] = {}
+        self._seconds_at: dict[Choice, float] = defaultdict(float)
+        self._near: dict[str, dict[int, float]] = {}
+        self._closed_at: Choice | None = None
+        self._time = 0.0
+        self.gripped: Choice | None = None
+        """The first thing that fingers closed on, or took."""
+        self.reached: set[str] = set()
+        self.lifted: set[str] = set()
+        self.taken: list[str] = []
+        """In the order that it happened."""
+
+    @property
+    def choice(self) -> Choice | None:
+        """The first thing gripped, else the first closed at, else the one visited longest.
+
+        Only the first is final. There is one choice in a trial, so trying more earns nothing.
+        """
+        longest = max(self._seconds_at, key=self._seconds_at.__getitem__, default=None)
+        return self.gripped or self._closed_at or longest
+
+    def is_held(self, name: str) -> bool:
+        """Whether it is off the table and between closed fingers now."""
+        return any(held == name for held, _, _ in self._holds)
+
+    def is_released(self, name: str, moment: Moment) -> bool:
+        """For an object that has been taken, and is tracked in the latest moment."""
+        widths = self._grip_widths[name]
+        widest = widths.get(LIFT, widths[_TAKE]) + RELEASE
+        return not any(_EMPTY_HAND <= moment.hands[i].opening <= widest for i in self._near[name])
+
+    def update(self, moment: Moment) -> None:
+        frames = {name: frame for name, frame in moment.objects.items() if name in self._sizes}
+        fingers = [hand.frame[:3, 3].tolist() for hand in moment.hands]
+        self._near = {name: self._hands_at(name, frame, fingers) for name, frame in frames.items()}
+        self._follow_visits(moment)
+        self._time = moment.time
+
+        # A hold outlasts a moment in which its object is not tracked.
+        holds = self._holds
+        self._holds = {key: hold for key, hold in holds.items() if key[0] not in frames}
+        for name, frame in frames.items():
+            if self._near[name] or name not in self._start_heights:
+                underside = frame[2, 3] - np.abs(frame[2, :3]) @ self._sizes[name] / 2
+                rise = underside - self._start_heights.setdefault(name, underside)
+                for index in self._near[name] if rise > _TAKE else ():
+                    self._follow_hold(moment, name, index, rise, holds)
+
+    def _hands_at(self, name: str, frame: Array, fingers: list[list[float]]) -> dict[int, float]:
+        """The hands that are at an object, with their distances from it."""
+        center, radius = frame[:3, 3].tolist(), math.hypot(*self._sizes[name]) / 2
+        distances = {
+            index: box_distance(to_local(frame, np.array([point])), self._sizes[name]).item()
+            for index, point in enumerate(fingers)
+            if math.dist(point, center) < radius + REACH
+        }
+        return {index: distance for index, distance in distances.items() if distance < REACH}
+
+    def _follow_visits(self, moment: Moment) -> None:
+        """A hand that is at several things visits the nearest."""
+        nearest: dict[int, str] = {}
+        for name, hands in self._near.items():
+            for index, distance in hands.items() if name in self._things else ():
+                self.reached.add(name)
+                if index not in nearest or distance < self._near[nearest[index]][index]:
+                    nearest[index] = name
+        visits = self._visits
+        self._visits = {at: visit for at, visit in visits.items() if at.name not in self._near}
+        for index, name in nearest.items():
+            at, hand = Choice(name, index), moment.hands[index]
+            visit = self._visits[at] = visits.get(at) or _Visit(Steady(STALLED))
+            self._seconds_at[at] += moment.time - self._time
+            visit.widest = max(visit.widest, hand.opening)
+            closed = hand.opening <= visit.widest - RELEASE
+            on_it = closed and self._fills(hand, name, moment.objects[name], index)
+            stalled_for = visit.stall.update(
+                moment.time, np.array([hand.opening]) if on_it else None
+            )
+            if closed:
+                self._closed_at = self._closed_at or at
+            if stalled_for >= TAKE_TIME:
+                self.gripped = self.gripped or at
+
+    def _fills(self, hand: Hand, name: str, frame: Array, index: int) -> bool:
+        """Whether the object is between the pads, and wide enough to have stopped them."""
+        size, across = self._sizes[name], np.abs(hand.frame[:3, 0] @ frame[:3, :3])
+        width = min((size / np.maximum(across, 1e-9)).min(), size.max())
+        return self._near[name][index] < BETWEEN and _EMPTY_HAND <= hand.opening <= width + STALLED
+
+    def _follow_hold(
+        self, moment: Moment, name: str, index: int, rise: float, holds: dict[_HoldKey, _Hold]
+    ) -> None:
+        """An object is held while it is off the table and rides between fingers closed on it."""
+        hand, frame = moment.hands[index], moment.objects[name]
+        width = np.abs(hand.frame[:3, 0] @ frame[:3, :3]) @ self._sizes[name]
+        if not _EMPTY_HAND <= hand.opening <= width + RELEASE:
+            return
+        in_hand = to_local(hand.frame, frame[None, :3, 3])[0]
+        for height in (_TAKE, LIFT) if rise > LIFT else (_TAKE,):
+            key = name, index, height
+            hold = self._holds[key] = holds.get(key) or _Hold(Steady(_SLIP))
+            held_for = hold.in_hand.update(moment.time, in_hand)
+            hold.narrowest = min(hold.narrowest, hand.opening)
+            if held_for < TAKE_TIME:
+                continue
+            self._grip_widths[name][height] = hold.narrowest
+            if height == LIFT and held_for >= LIFT_TIME:
+                self.lifted.add(name)
+            if height == _TAKE and name not in self.taken:
+                self.taken.append(name)
+            if name in self._things:
+                self.gripped = self.gripped or Choice(name, index)

@@ -1,0 +1,57 @@
+"""The InstructMove paper's rule, loopholes and all, for comparison with published numbers."""
+
+import math
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, Moment
+from instructmove_ros.tasks.spec import Goal, Spec
+
+_REACH = 0.20
+_LIFT = 0.03
+_OPEN = 0.8
+
+
+class PaperRule:
+    """Stages are tested in order, and once met they stay met."""
+
+    def __init__(self, spec: Spec, goal: Goal) -> None:
+        self._goal = goal
+        self._objects = spec.by_id()
+        self._stages = PLACE_STAGES if goal.place else PICK_STAGES
+        self._met = 0
+        self._start_heights: dict[str, float] = {}
+        self.reached: set[str] = set()
+        self.lifted: set[str] = set()
+        """The objects that would have met these stages, had they been the target."""
+
+    @property
+    def stages(self) -> dict[str, bool]:
+        return {stage: index < self._met for index, stage in enumerate(self._stages)}
+
+    def update(self, moment: Moment) -> None:
+        self._follow_objects(moment)
+        target = self._goal.pick
+        self._met = max(self._met, (target in self.reached) + (target in self.lifted))
+        if not 2 <= self._met < len(self._stages) or target not in moment.objects:
+            return
+        if self._over_container(moment.objects[target][:3, 3], moment):
+            self._met = 3 + all(hand.opening >= _OPEN * hand.max_opening for hand in moment.hands)
+
+    def _follow_objects(self, moment: Moment) -> None:
+        wrists = [hand.wrist.tolist() for hand in moment.hands]
+        for name, frame in moment.objects.items():
+            position = frame[:3, 3].tolist()
+            rise = position[2] - self._start_heights.setdefault(name, position[2])
+            if name not in self.reached and any(math.dist(w, position) < _REACH for w in wrists):
+                self.reached.add(name)
+            if name in self.reached and rise > _LIFT:
+                self.lifted.add(name)
+
+    def _over_container(self, position: Array, moment: Moment) -> bool:
+        name = self._goal.place
+        if name is None or name not in moment.objects:
+            return False
+        local = to_local(moment.objects[name], position[None])[0]
+        return bool((np.abs(local[:2]) <= np.array(self._objects[name].size[:2]) / 2).all())

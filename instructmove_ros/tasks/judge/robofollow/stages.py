@@ -1,0 +1,49 @@
+"""Stages, their gates and their sums, which both rules share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from instructmove_ros.tasks.judge.verdict import Stages
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    weight: float
+    intent: bool
+    execution: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stages: Sequence[Stage]
+    intent: float
+    execution: float
+    complete: bool
+    chosen: bool | None
+    """The first stage's intent, once nothing that follows could change it."""
+
+    def named(self) -> Stages:
+        return {
+            f"{stage.name}_{score}": met
+            for stage in self.stages
+            for score, met in (("intent", stage.intent), ("execution", stage.execution))
+        }
+
+
+def gated(stages: Sequence[Stage]) -> list[Stage]:
+    """Intent needs every earlier intent. Execution needs those, its own, and every earlier one."""
+    kept, intent, execution = [], True, True
+    for stage in stages:
+        intent = intent and bool(stage.intent)
+        execution = execution and intent and bool(stage.execution)
+        kept.append(Stage(stage.name, stage.weight, intent, execution))
+    return kept
+
+
+def totals(stages: Sequence[Stage]) -> tuple[float, float]:
+    """Intent and Execution, rounded so that 0.4 + 0.4 + 0.2 is 1."""
+    return (
+        round(sum(stage.weight * stage.intent for stage in stages), 6),
+        round(sum(stage.weight * stage.execution for stage in stages), 6),
+    )

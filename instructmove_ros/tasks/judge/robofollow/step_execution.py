@@ -1,0 +1,135 @@
+"""How one step went under the strict rule, apart from whatever else was done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.tasks.judge.container_choice import LEFT_TIME, REST_TIME
+from instructmove_ros.tasks.judge.failure_modes import Failure
+from instructmove_ros.tasks.judge.object_choice import LIFT, LIFT_TIME
+from instructmove_ros.tasks.judge.robofollow.goal_distance import Layout, on_route
+from instructmove_ros.tasks.judge.robofollow.goal_regions import LEVEL, aimed, in_place, progress
+from instructmove_ros.tasks.judge.robofollow.object_choice import AT, MOVED, Grasp
+from instructmove_ros.tasks.judge.robofollow.stages import Stage
+from instructmove_ros.tasks.judge.robofollow.trace import Trace, Track, first
+from instructmove_ros.tasks.spec import Step
+
+_STILL = 0.012  # For one tracked pose.
+_PUSH_BEGUN, _PUSH = 0.012, 0.025
+_SLIPPED = 0.04  # What lies this near to where it began has fallen back, and not been put there.
+_PIECES = 25  # Between frames: 3 mm apart at 0.75 m/s and 10 frames a second.
+
+
+@dataclass(frozen=True)
+class Work:
+    stages: list[Stage]
+    done: int | None
+    """The frame in which it was over, well or badly."""
+    failure: Failure
+
+
+def picking_up(trace: Trace, step: Step, own: Sequence[Grasp], lifted: int | None) -> Work:
+    """`own` are the named hand's closings at the source, and `lifted` is when it first rose."""
+    held = held_in(trace, own)
+    up = trace.lasted(held & (trace.objects[step.source].rise > LIFT), LIFT_TIME)
+    # A pickup that is dropped and made again is over at its last lift.
+    done = first(up, int(np.flatnonzero(~up)[-1])) if up[-1] else first(up)
+    lost: Failure = "unfinished" if held[-1] else "drop"
+    stage = Stage("select", 1, bool(own), up[-1])
+    return Work([stage], done, _missed(own) if lifted is None else lost)
+
+
+def placing(
+    trace: Trace, step: Step, own: Sequence[Grasp], lifted: int | None, rivals: Sequence[Step]
+) -> Work:
+    """`rivals` are the steps of the scene's other goals that move the same source."""
+    layout, held = Layout(trace, step), held_in(trace, own)
+    let_go = _put_down(trace, layout.source, held)
+    meant = aimed(layout)[let_go] and not _was_left_elsewhere(trace, layout, held, rivals)
+    left = in_place(layout)[-1] and _rests(trace, layout.source, held)
+    stages = [Stage("select", 0.4, bool(own), lifted is not None)]
+    if step.action == "carry":
+        passed = _keeps_to_route(trace, layout, held)
+        stages = [replace(stages[0], weight=0.3), Stage("route", 0.3, passed, passed)]
+    stages.append(Stage("pose" if step.action == "carry" else "action", 0.4, meant, left))
+    if lifted is None:
+        return Work(stages, None, _missed(own))
+    fell = layout.source.rise[let_go] - layout.source.rise[-1] > LIFT
+    return Work(stages, let_go, "unfinished" if held[-1] else "drop" if fell else "wrong_place")
+
+
+def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
+    layout = Layout(trace, step)
+    source, hand, advance = layout.source, trace.hands[step.arm], progress(layout)
+    at = hand.gaps[step.source] < AT
+    behind = (hand.points - source.centers)[:, :2] @ layout.heading < -_STILL
+    pushed = np.where(at & behind, advance, 0)
+    slid = bool((at & (source.away_from(source.centers[0]) > _PUSH_BEGUN)).any())
+    on_table = source.rise.max() <= MOVED
+    kept = float(min(pushed.max(), advance[-1]))
+    elsewhere = any(
+        trace.lasted((progress(Layout(trace, rival)) >= _PUSH) & (advance == 0), LEFT_TIME).any()
+        for rival in rivals
+        if rival.action == "push"
+    )
+    meant = bool(kept >= _PUSH_BEGUN and on_table and not elsewhere)
+    stages = [
+        Stage("select", 0.4, bool(at.any()), slid and on_table),
+        Stage("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),
+    ]
+    done = first(pushed >= min(pushed.max(), _PUSH)) if meant else None
+    return Work(stages, done, "wrong_place" if at.any() else "no_reach")
+
+
+def held_in(trace: Trace, grasps: Sequence[Grasp]) -> Array:
+    return np.any([np.zeros(trace.end + 1, bool), *(grasp.held for grasp in grasps)], axis=0)
+
+
+def _missed(own: Sequence[Grasp]) -> Failure:
+    return "missed_grasp" if own else "no_reach"
+
+
+def _was_left_elsewhere(trace: Trace, layout: Layout, held: Array, rivals: Sequence[Step]) -> bool:
+    """Whether the source was let go where another goal wants it, before it was in its own place."""
+    source = layout.source
+    let_go = ~held & (source.away_from(source.centers[0]) > _SLIPPED) & ~aimed(layout)
+    places = (Layout(trace, rival) for rival in rivals if rival.action not in ("pick_up", "push"))
+    regrasped = np.logical_or.accumulate(held[::-1])[::-1]
+    return any(trace.lasted(let_go & regrasped & in_place(p), LEFT_TIME).any() for p in places)
+
+
+def _put_down(trace: Trace, source: Track, held: Array) -> int:
+    """The frame in which it was let go. If it never was, the last in which it was down."""
+    underside = source.centers[:, 2] - source.height / 2
+    down = underside <= LEVEL
+    for other in trace.objects.values():
+        if other is not source:
+            over = other.away_from(source.centers) <= other.item.size[0] / 2
+            down |= over & (underside <= other.centers[:, 2] + other.height / 2 + LEVEL)
+    frames = np.flatnonzero(held & down if held[-1] else held)
+    return int(frames[-1]) if len(frames) else trace.end
+
+
+def _rests(trace: Trace, source: Track, held: Array) -> bool:
+    ending = trace.last(REST_TIME)
+    centers = source.centers[ending]
+    return not held[ending].any() and np.linalg.norm(centers - centers[-1], axis=1).max() < _STILL
+
+
+def _keeps_to_route(trace: Trace, layout: Layout, held: Array) -> bool:
+    """Tested between the frames as well, since a slab can be crossed in less than one."""
+    step, frames = layout.step, np.arange(trace.end + 1)
+    between = np.linspace(0, frames[-1], frames[-1] * _PIECES + 1)
+    over, avoid = (
+        np.column_stack([np.interp(between, frames, axis) for axis in layout.from_slab(name).T])
+        for name in (step.over, step.avoid)
+    )
+    carried = (held & (layout.source.rise > MOVED))[between.round().astype(int)]
+    slab = trace.objects[step.avoid or step.source]
+    local = to_local(slab.frames[0], slab.centers[0] + np.pad(avoid, ((0, 0), (0, 1))))
+    crossed = (np.abs(local) <= np.array(slab.item.size) / 2).all(axis=1)
+    # Weaving along the gap between the slabs would otherwise pass for either route.
+    strayed = crossed | on_route(avoid, over)
+    return bool((on_route(over, avoid) & carried).any() and not strayed.any())

@@ -1,0 +1,138 @@
+"""The strict rule: the named arm does the named thing, moves nothing else, and goes home.
+
+Camera tracking may put an object 8 mm off, and move a resting one by as much. That alone
+never counts as a lift, a push or a disturbance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from instructmove_ros.tasks.judge.container_choice import REST_TIME
+from instructmove_ros.tasks.judge.failure_modes import MOTION, Failure
+from instructmove_ros.tasks.judge.robofollow.finishing import ASTRAY, HOME, goes_home
+from instructmove_ros.tasks.judge.robofollow.object_choice import Act, Choices
+from instructmove_ros.tasks.judge.robofollow.stages import Outcome, Stage, gated, totals
+from instructmove_ros.tasks.judge.robofollow.step_execution import (
+    Work,
+    held_in,
+    picking_up,
+    placing,
+    pushing,
+)
+from instructmove_ros.tasks.judge.robofollow.trace import Trace
+from instructmove_ros.tasks.spec import Goal, Step
+
+_FINISH = 0.2
+
+
+class StrictRule:
+    def __init__(self, trace: Trace, goal: Goal, candidates: Sequence[Goal]) -> None:
+        self._trace, self._steps, self._choices = trace, goal.steps, Choices(trace)
+        self._rivals = [step for other in candidates if other != goal for step in other.steps]
+        self.choice = self._choices.first
+        self._turns: dict[str, int] = {}
+        """The frame from which each source may be grasped."""
+        self._works = self._work_through()
+        ends = [work.done for work in self._works]
+        self._done = trace.end if None in ends else max(filter(None, ends), default=0)
+        self._strays = self._stray_acts()
+        self._disturbed = self._disturbances()
+        misled = self.choice is not None and not self._is_asked(self.choice)
+        self._wrong_choice = misled or any(act.start <= self._done for act in self._strays)
+        self._stages = self._gated_stages()
+
+    @property
+    def outcome(self) -> Outcome:
+        stages, over = self._stages, self._done < self._trace.end
+        settled = (self._wrong_choice and self.has_acted) or (over and stages[0].intent)
+        chosen = stages[0].intent if settled else None
+        return Outcome(stages, *totals(stages), stages[-1].execution, chosen)
+
+    @property
+    def has_acted(self) -> bool:
+        """Whether a hand has gripped or pushed anything, as opposed to only going to it."""
+        return bool(self._choices.grips or self._choices.pushes)
+
+    @property
+    def wrong_objects(self) -> tuple[str, ...]:
+        """Those that were chosen, gripped or pushed, though no step asked for them then."""
+        acts = [self.choice, *self._strays] if self.choice else self._strays
+        return tuple(dict.fromkeys(act.thing for act in acts if not self._is_in_turn(act)))
+
+    @property
+    def failure(self) -> Failure | None:
+        if self._stages[-1].execution:
+            return None
+        if self._wrong_choice:
+            return "wrong_object" if self.wrong_objects else "wrong_arm"
+        if all(hand.from_start.max() <= MOTION for hand in self._trace.hands.values()):
+            return "no_motion"
+        for work in self._works:
+            if not all(stage.intent and stage.execution for stage in work.stages):
+                return work.failure
+        return "wrong_place" if self._disturbed else "unfinished"
+
+    def _work_through(self) -> list[Work]:
+        """A step's turn comes when the source of the one before has been lifted."""
+        trace, works, turn = self._trace, [], 0
+        for step in self._steps:
+            self._turns[step.source] = turn
+            own = [g for g in self._choices.grasps if self._is_of(step, g.act)]
+            lifted = self._choices.lifted(step.source, held_in(trace, own))
+            rivals = [rival for rival in self._rivals if rival.source == step.source]
+            if step.action == "push":
+                works.append(pushing(trace, step, rivals))
+            elif step.action == "pick_up":
+                works.append(picking_up(trace, step, own, lifted))
+            else:
+                works.append(placing(trace, step, own, lifted, rivals))
+            turn = lifted or (own[0].act.start if own else trace.end + 1)
+        return works
+
+    def _is_in_turn(self, act: Act) -> bool:
+        return act.start >= self._turns.get(act.thing, np.inf)
+
+    def _is_of(self, step: Step, act: Act) -> bool:
+        return (act.arm, act.thing) == (step.arm, step.source) and self._is_in_turn(act)
+
+    def _is_asked(self, act: Act) -> bool:
+        return any(self._is_of(step, act) for step in self._steps)
+
+    def _stray_acts(self) -> list[Act]:
+        """Grips of the wrong thing, with the wrong arm or out of turn. For a push, pushes too."""
+        pushes = self._choices.pushes if self._steps[0].action == "push" else []
+        return [act for act in (*self._choices.grips, *pushes) if not self._is_asked(act)]
+
+    def _gated_stages(self) -> list[Stage]:
+        stages = [stage for work in self._works for stage in work.stages]
+        if len(self._works) > 1:
+            stages[1] = replace(stages[1], name="second")
+        share = (1 - _FINISH) / sum(stage.weight for stage in stages)
+        stages = [replace(stage, weight=stage.weight * share) for stage in stages]
+        if self._wrong_choice or not (self.choice and self._is_of(self._steps[0], self.choice)):
+            stages[0] = replace(stages[0], intent=False)
+        if any(frame <= self._done for frame in self._disturbed.values()):
+            stages[-1] = replace(stages[-1], execution=False)
+        finished = self._finished()
+        return gated(
+            [*stages, Stage("finish", _FINISH, finished, finished and not self._disturbed)]
+        )
+
+    def _disturbances(self) -> dict[str, int]:
+        """The frame in which each bystander moved. A push may run into its target."""
+        exempt = {step.source for step in self._steps}
+        exempt |= {step.target for step in self._steps if step.action == "push" and step.target}
+        moved = {name: self._choices.moved(name) for name in self._trace.objects.keys() - exempt}
+        return {name: frame for name, frame in moved.items() if frame is not None}
+
+    def _finished(self) -> bool:
+        trace, arms = self._trace, [step.arm for step in self._steps]
+        return (
+            all(goes_home(trace, trace.hands[arm], self._done) for arm in arms)
+            and all(trace.hands[a].from_start[trace.last(REST_TIME)].max() <= HOME for a in arms)
+            and all(hand.from_start.max() <= ASTRAY for hand in trace.others(*arms))
+            and all(grip.start <= self._done for grip in self._choices.grips)
+            and not self._strays
+        )

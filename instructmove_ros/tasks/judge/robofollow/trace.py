@@ -1,0 +1,161 @@
+"""A whole trial as arrays. RoboFollow is scored in hindsight, from what each hand closed on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from instructmove_ros.geometry import Array, box_distance, to_local
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.tasks.judge.object_choice import REACH, RELEASE
+from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.spec import ONLY_TARGETS, SceneObject, Spec
+
+CLOSED = 0.35
+"""The published share of its travel at which a gripper counts as closed."""
+
+_STALL = 0.006  # Fingers this near to an object's width have met it.
+_SQUEEZE = 0.004  # They must also have narrowed, or sliding over a snug object would count.
+_WIDENING = 0.0005  # In one frame, by fingers that are still opening.
+
+
+@dataclass(frozen=True)
+class Closing:
+    """One spell of closed fingers, in frames."""
+
+    start: int
+    last: int
+    released: bool
+    """Whether the fingers opened after `last`, as opposed to the trial ending."""
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One object. While it is out of sight it stays where it was last seen."""
+
+    item: SceneObject
+    frames: Array
+
+    @cached_property
+    def centers(self) -> Array:
+        return self.frames[:, :3, 3]
+
+    @cached_property
+    def rise(self) -> Array:
+        return self.centers[:, 2] - self.centers[0, 2]
+
+    @property
+    def height(self) -> float:
+        return self.item.size[2]
+
+    def away_from(self, points: Array) -> Array:
+        """The distance in plan, in each frame."""
+        return np.linalg.norm(self.centers[:, :2] - points[..., :2], axis=-1)
+
+    def yaw_error(self, yaw: float) -> Array:
+        """Of the longest side in plan, which looks the same after half a turn."""
+        along = self.frames[:, :2, np.argmax(self.item.size)]
+        return np.abs((np.arctan2(along[:, 1], along[:, 0]) - yaw + np.pi / 2) % np.pi - np.pi / 2)
+
+
+class HandTrack:
+    def __init__(self, moments: Sequence[Moment], index: int, things: Mapping[str, Track]) -> None:
+        hands = [moment.hands[index] for moment in moments]
+        self._frames = np.array([hand.frame for hand in hands])
+        self._max_opening, self._things = hands[0].max_opening, things
+        self.points = self._frames[:, :3, 3]
+        self.openings = np.array([hand.opening for hand in hands])
+        self.from_start = np.linalg.norm(self.points - self.points[0], axis=1)
+
+    @cached_property
+    def gaps(self) -> dict[str, Array]:
+        """From between the pads to each thing's bounding box."""
+        return {
+            name: box_distance(
+                to_local(thing.frames, self.points[:, None])[:, 0], np.array(thing.item.size)
+            )
+            for name, thing in self._things.items()
+        }
+
+    def closings(self, share: float = CLOSED) -> list[Closing]:
+        """Upstream reads the command, but measured fingers stop at whatever is between them.
+
+        So they close on coming down to `share` of their travel, or to the width of such a thing.
+        """
+        narrow = (self.openings <= share * self._max_opening).tolist()
+        closings, start, widest, narrowest = [], None, 0.0, np.inf
+        for frame, opening in enumerate(self.openings.tolist()):
+            widest, narrowest = max(widest, opening), min(narrowest, opening)
+            if start is None:
+                if narrow[frame] or (self._stalled[frame] and opening <= widest - _SQUEEZE):
+                    start, narrowest = frame, opening
+            elif not narrow[frame] and opening >= narrowest + RELEASE:
+                closings.append(Closing(start, frame - 1, released=True))
+                start, widest = None, opening
+        if start is not None:
+            closings.append(Closing(start, len(narrow) - 1, released=False))
+        return closings
+
+    def opened(self, closing: Closing, share: float) -> int:
+        """The frame after it in which the fingers reach `share` of their travel, or stop short."""
+        stopped = np.diff(self.openings, append=0) < _WIDENING
+        wide = self.openings >= share * self._max_opening
+        return first(wide | stopped, closing.last + 1) or closing.last
+
+    @cached_property
+    def _stalled(self) -> Array:
+        stalled = np.zeros(len(self.points), bool)
+        for name, thing in self._things.items():
+            size = thing.item.size
+            across = np.abs(self._frames[:, None, :3, 0] @ thing.frames[:, :3, :3])[:, 0] @ size
+            # A round thing is no wider across the corners of its box.
+            width = np.minimum(across, max(size))
+            stalled |= (self.gaps[name] < REACH) & (self.openings <= width + _STALL)
+        return stalled
+
+
+class Trace:
+    def __init__(self, spec: Spec, moments: Sequence[Moment]) -> None:
+        self.times = np.array([moment.time for moment in moments])
+        self.end = len(moments) - 1
+        self.objects = {item.id: _track(item, moments) for item in spec.objects}
+        self.things = {
+            name: track
+            for name, track in self.objects.items()
+            if track.item.category not in ONLY_TARGETS
+        }
+        """The objects that a hand may choose."""
+        self.hands = {
+            arm: HandTrack(moments, index, self.things)
+            for index, arm in enumerate(load_robot(spec.robot).arms)
+        }
+
+    def others(self, *arms: str) -> list[HandTrack]:
+        return [hand for arm, hand in self.hands.items() if arm not in arms]
+
+    def last(self, seconds: float) -> slice:
+        """The frames that cover the end of the trial."""
+        return slice(max(int(np.searchsorted(self.times, self.times[-1] - seconds)) - 1, 0), None)
+
+    def lasted(self, met: Array, seconds: float) -> Array:
+        """The frames by which `met` has been true for this long."""
+        frames = np.arange(len(met))
+        began = np.minimum(np.maximum.accumulate(np.where(met, 0, frames + 1)), self.end)
+        return met & (self.times - self.times[began] >= seconds - 1e-6)
+
+
+def first(met: Array, start: int = 0) -> int | None:
+    found = np.flatnonzero(met[start:])
+    return start + int(found[0]) if len(found) else None
+
+
+def within_cone(offsets: Array, axis: Array, degrees: float) -> Array:
+    """For offsets in plan, and a unit axis."""
+    return offsets @ axis >= np.linalg.norm(offsets, axis=-1) * np.cos(np.radians(degrees)) + 1e-9
+
+
+def _track(item: SceneObject, moments: Sequence[Moment]) -> Track:
+    sightings = (moment.objects[item.id] for moment in moments if item.id in moment.objects)
+    frame = next(sightings, item.pose.matrix)
+    return Track(item, np.array([frame := m.objects.get(item.id, frame) for m in moments]))

@@ -1,0 +1,77 @@
+"""The strict rule: the named object, and no other, is chosen, held up and left in its place."""
+
+from instructmove_ros.tasks.judge.container_choice import Placing
+from instructmove_ros.tasks.judge.object_choice import Handling
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, Moment
+from instructmove_ros.tasks.spec import Goal, Spec
+
+
+class StrictRule:
+    """Compares the goal with the one object and the one container that were chosen."""
+
+    def __init__(self, spec: Spec, goal: Goal) -> None:
+        self._spec, self._goal = spec, goal
+        self.handling = Handling(spec)
+        self._placing: Placing | None = None
+
+    def update(self, moment: Moment) -> None:
+        handling = self.handling
+        handling.update(moment)
+        name = handling.gripped.name if handling.gripped else ""
+        if self._goal.place and name in handling.taken and name in moment.objects:
+            self._placing = self._placing or Placing(self._spec, name)
+            self._placing.update(moment, released=handling.is_released(name, moment))
+
+    @property
+    def chosen(self) -> str | None:
+        choice = self.handling.choice
+        return choice.name if choice else None
+
+    @property
+    def chosen_container(self) -> str | None:
+        return self._placing.choice if self._placing else None
+
+    @property
+    def left_in(self) -> str | None:
+        """The first container that the chosen object was let go in."""
+        return self._placing.left_in if self._placing else None
+
+    @property
+    def lifted(self) -> set[str]:
+        """What was carried into a container counts, however low or quick the carry."""
+        carried = {self.chosen} if self.chosen and self.left_in else set()
+        return self.handling.lifted | carried
+
+    @property
+    def wrongly_taken(self) -> list[str]:
+        goal = self._goal
+        return [name for name in self.handling.taken if name not in (goal.pick, goal.place)]
+
+    @property
+    def stages(self) -> dict[str, bool]:
+        """Each stage needs the one before it."""
+        goal = self._goal
+        met = (
+            self.chosen == goal.pick,
+            goal.pick in self.lifted and not self.wrongly_taken,
+            self.chosen_container == goal.place,
+            self._placing is not None and self._placing.rests_in == goal.place,
+        )
+        names = PLACE_STAGES if goal.place else PICK_STAGES
+        return {name: all(met[: index + 1]) for index, name in enumerate(names)}
+
+    @property
+    def provisional(self) -> tuple[str, ...]:
+        """The stages that rest on a choice which may yet change."""
+        if self.handling.gripped is None:
+            return PLACE_STAGES
+        return () if self.left_in else PLACE_STAGES[2:]
+
+    @property
+    def ruled_out(self) -> tuple[str, ...]:
+        """The stages that nothing can earn any more."""
+        if self.handling.gripped and self.chosen != self._goal.pick:
+            return PLACE_STAGES
+        if self.wrongly_taken:
+            return PLACE_STAGES[1:]
+        return () if self.left_in in (None, self._goal.place) else PLACE_STAGES[2:]

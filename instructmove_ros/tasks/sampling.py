@@ -1,0 +1,209 @@
+"""How a seed becomes a spec.
+
+The layout comes first and allows every candidate goal. The goal is then drawn uniformly, from a
+random stream of its own, so nothing that a policy can see says which one was drawn.
+"""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from instructmove_ros.errors import InstructMoveError, choose, unknown
+from instructmove_ros.geometry import Array
+from instructmove_ros.objects.labels import SPLITS
+from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
+from instructmove_ros.robot.embodiment import Robot, load_robot
+from instructmove_ros.tasks.casting import Cast, Pool
+from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.grounding import resolve
+from instructmove_ros.tasks.language_conditions import request
+from instructmove_ros.tasks.layout import lay_out
+from instructmove_ros.tasks.randomization import KINDS, vary
+from instructmove_ros.tasks.robofollow import cells
+from instructmove_ros.tasks.robofollow.episodes import episode_of
+from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, SceneObject, Spec, TimeLimit
+from instructmove_ros.utils.schema import Section
+
+DEFAULT_TIME_LIMIT = 20.0
+ROBOFOLLOW_TIME_LIMIT = 30.0  # Its 500 targets, each held for 15 steps at 250 Hz.
+
+_START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
+_ATTEMPTS = 200
+
+
+def _one_of(kind: str, choices: tuple[str, ...]) -> AfterValidator:
+    return AfterValidator(lambda name: choose(kind, re.sub("[ -]", "_", name.strip()), choices))
+
+
+def _split_text(value: Any) -> Any:
+    return [w.strip() for w in value.split(",") if w.strip()] if isinstance(value, str) else value
+
+
+def names_robofollow(tasks: Any) -> set[bool]:
+    """For each of the tasks as they were typed, whether it is RoboFollow's."""
+    names = _split_text(tasks)
+    listed = names if isinstance(names, list | tuple) else ()
+    return {"robofollow" in str(name).lower() for name in listed}
+
+
+def _kinds(names: tuple[str, ...]) -> tuple[str, ...]:
+    chosen = {choose("randomisation", name, (*KINDS, "all", "none")) for name in names}
+    return tuple(kind for kind in KINDS if chosen & {kind, "all"})
+
+
+def _sources(names: tuple[str, ...]) -> tuple[str, ...]:
+    sources = tuple(dict.fromkeys(map(source_name, names))) or (BUILT_IN,)
+    open_library(sources)
+    return sources
+
+
+def _task_names(name: str) -> tuple[str, ...]:
+    """The tasks that a name, or a shorthand for several, stands for."""
+    try:
+        name = choose("task", name, (*TASKS, *cells.NAMES, *cells.SHORTHANDS))
+    except InstructMoveError:
+        raise unknown("task", name, (*TASKS, *cells.IN_BRIEF)) from None
+    return cells.SHORTHANDS.get(name, (name,))
+
+
+def task_name(name: str) -> str:
+    first, *others = _task_names(name)
+    if others:
+        raise InstructMoveError(f"{name} stands for several tasks; name one, such as {first}")
+    return first
+
+
+Listed = BeforeValidator(_split_text)
+"""A list may also be typed with commas between."""
+Tasks = Annotated[
+    tuple[str, ...],
+    Listed,
+    AfterValidator(
+        lambda names: tuple(dict.fromkeys(task for n in names or [""] for task in _task_names(n)))
+    ),
+]
+Split = Annotated[str, _one_of("split", SPLITS)]
+
+
+class Conditions(Section):
+    """All that decides an episode, besides its task and seed."""
+
+    robot: Annotated[str, AfterValidator(lambda name: load_robot(name).name)] = "dual_piperx"
+    split: Split = "seen"
+    objects: Annotated[tuple[str, ...], Listed, AfterValidator(_sources)] = (BUILT_IN,)
+    language: Annotated[str, _one_of("language", LANGUAGES)] = "given"
+    wording: Annotated[str, _one_of("wording", WORDINGS)] = "seen"
+    randomize: Annotated[tuple[str, ...], Listed, AfterValidator(_kinds)] = ()
+    time_limit: TimeLimit = DEFAULT_TIME_LIMIT
+
+    @model_validator(mode="before")
+    @classmethod
+    def _longer_for_robofollow(cls, data: Any) -> Any:
+        """This and the next check are for subclasses, which have `tasks`."""
+        unlimited = isinstance(data, dict) and data.get("time_limit") is None
+        if unlimited and names_robofollow(data.get("tasks")) == {True}:
+            return data | {"time_limit": ROBOFOLLOW_TIME_LIMIT}
+        return data
+
+    @model_validator(mode="after")
+    def _suits_its_tasks(self) -> Self:
+        for task in getattr(self, "tasks", ()):
+            self._check(task)
+        return self
+
+    def _check(self, task: str) -> None:
+        if task not in cells.NAMES:
+            return
+        if self.robot != "dual_piperx":
+            raise InstructMoveError(
+                f"{task} names a left or a right arm; use the dual_piperx robot"
+            )
+        if self.split != "seen" or self.objects != (BUILT_IN,):
+            raise InstructMoveError(f"{task} has objects of its own; leave out split and objects")
+        if task in cells.WIDE and self.wording not in ("seen", "unseen"):
+            raise InstructMoveError(f"{task} has no captions; use the wording seen or unseen")
+        if task not in cells.WIDE and self.wording != "seen":
+            raise InstructMoveError(
+                f"{task} has wordings of its own; leave out wording, and use L2 or L3 for new ones"
+            )
+
+    def time_limit_of(self, task: str) -> float:
+        return self.time_limit
+
+    def spec_of(self, task: str, seed: int) -> Spec:
+        task, robot = task_name(task), load_robot(self.robot)
+        self._check(task)
+
+        def stream_of(purpose: str) -> np.random.Generator:
+            return stream(purpose, task, self.split, seed)
+
+        if task in TASKS:
+            cast, objects, start = _scene(task, seed, self.split, self.robot, self.objects)
+            goal = any_of(cast.goals, stream_of("goal"))
+            pool = Pool(open_library(self.objects), self.split, stream_of("words"))
+            asked = request(cast, goal, self.language, self.wording, pool)
+            label, candidates = None, tuple(cast.goals)
+        else:
+            episode = episode_of(task, seed, self.language, self.wording, stream_of)
+            label, objects, candidates, asked = episode
+            start = tuple(robot.home)
+        variation, objects = vary(self.randomize, robot, objects, stream_of)
+        return Spec(
+            task=task,
+            seed=seed,
+            label=label,
+            split=self.split,
+            robot=self.robot,
+            language=self.language,
+            wording=self.wording,
+            **vars(asked),
+            objects=objects,
+            candidates=candidates,
+            start=start,
+            time_limit=self.time_limit_of(task),
+            variation=variation,
+        )
+
+
+class TaskSet(Conditions):
+    tasks: Tasks
+
+
+def make_spec(task: str, seed: int, **conditions: Any) -> Spec:
+    """The episode that a seed stands for. The keywords are the fields of `Conditions`."""
+    return TaskSet.checked(conditions | {"tasks": task_name(task)}, "").spec_of(task, seed)
+
+
+@lru_cache(maxsize=64)
+def _scene(
+    task: str, seed: int, split: str, robot_name: str, sources: tuple[str, ...]
+) -> tuple[Cast, tuple[SceneObject, ...], tuple[float, ...]]:
+    robot, library = load_robot(robot_name), open_library(sources)
+    rng = stream("layout", task, split, seed)
+    state = _start_state(robot, rng)
+    cause = f"it needs {TASKS[task].needs}"
+    for cast in islice(TASKS[task].casts(Pool(library, split, rng)), _ATTEMPTS):
+        # Two libraries may each have an asset of the same name.
+        if cast is None or len({labels.name for labels in cast.objects}) < len(cast.objects):
+            continue
+        objects = lay_out(robot, state, cast, rng)
+        if objects is None:
+            cause = f"they cannot all be laid out in view and within the {robot.name}'s grasp"
+        elif all(resolve(said, objects, library) == [goal] for said, goal in cast.instructions):
+            return cast, objects, tuple(state)
+        else:
+            cause = "an instruction fits more or fewer objects than one"
+    raise InstructMoveError(f"the {split} objects allow no {task} scene: {cause}")
+
+
+def _start_state(robot: Robot, rng: np.random.Generator) -> Array:
+    state = robot.home
+    for arm in robot.arms.values():
+        joints = arm.home[:-1] + rng.normal(0, _START_NOISE, len(arm.home) - 1)
+        state[arm.span][:-1] = np.clip(joints, arm.chain.lower + 1e-3, arm.chain.upper - 1e-3)
+    return state.round(4)

@@ -1,0 +1,42 @@
+"""Words that the operator types: instructions for a deployed policy, and reasons."""
+
+import unicodedata
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.tasks.user_instructions import MAX_LENGTH
+
+REPEAT_WINDOW = 5.0
+"""Seconds. `ros2 topic pub` sends its message again every second, unless told otherwise."""
+
+
+def checked_instruction(given: str | bytes) -> str:
+    return _line(given, "instruction", "say what the arms should do")
+
+
+def checked_reason(given: str | bytes) -> str:
+    return _line(given, "reason", "say what you saw")
+
+
+def _line(given: str | bytes, noun: str, remedy: str) -> str:
+    """One line of plain text. Bytes are UTF-8."""
+    text = given.decode(errors="surrogateescape") if isinstance(given, bytes) else given
+    text = " ".join(text.split())
+    if not text:
+        raise InstructMoveError(f"the {noun} is empty; {remedy}")
+    if len(text) > MAX_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
+        raise InstructMoveError(f"the {noun} may be up to {MAX_LENGTH} characters of plain text")
+    return text
+
+
+class Repeats:
+    """A publisher that keeps repeating itself asks once. Otherwise it would start the arms again
+    after every stop."""
+
+    def __init__(self) -> None:
+        self._heard: dict[str, float] = {}
+
+    def is_new(self, text: str, now: float) -> bool:
+        self._heard = {t: heard for t, heard in self._heard.items() if now - heard < REPEAT_WINDOW}
+        new = text not in self._heard
+        self._heard[text] = now
+        return new

@@ -1,0 +1,69 @@
+"""A user's own instructions: one to a line, or a spreadsheet's column headed "instruction"."""
+
+import re
+from pathlib import Path
+
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.spreadsheets import SEPARATORS, Table, table_in
+from instructmove_ros.utils.files import read_bounded
+
+OWN_TASK = "own"
+
+MAX_LENGTH = 500
+
+_MAX_BYTES = 1_000_000
+_HEADING = re.compile(r"\s*instructions?\s*(:\s*)?", re.IGNORECASE)
+_BULLET = re.compile(r"^(\d+[.)]|[-*\u2022])\s+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def read_instructions(path: Path) -> tuple[str, ...]:
+    data = read_bounded(path, _MAX_BYTES)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InstructMoveError(
+            f"{path} is not UTF-8 text; save it as UTF-8, or as CSV UTF-8"
+        ) from None
+    table = table_in(path, text, _is_header)
+    cells = _column(table) if table else _lines(path, text)
+    cleaned = (_BULLET.sub("", " ".join(cell.split())) for cell in cells)
+    instructions = tuple(
+        cell
+        for cell in cleaned
+        if cell and not cell.startswith("#") and not _HEADING.fullmatch(cell)
+    )
+    for instruction in instructions:
+        if len(instruction) > MAX_LENGTH or _CONTROL.search(instruction):
+            raise InstructMoveError(
+                f"{path}: {instruction[:30]!r} is not up to {MAX_LENGTH} characters of plain text"
+            )
+    if not instructions:
+        raise InstructMoveError(f"{path} holds no instructions; write one on each line")
+    return instructions
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Under a heading that stands alone, a comma separates nothing."""
+    return len(cells) > 1 and any(map(_HEADING.fullmatch, cells))
+
+
+def _column(table: Table) -> list[str]:
+    column = next(n for n, heading in enumerate(table.headings) if _HEADING.fullmatch(heading))
+    return [cells[column] for _, cells in table.rows if len(cells) > column]
+
+
+def _lines(path: Path, text: str) -> list[str]:
+    lines = text.splitlines()
+    start = next(
+        (number + 1 for number, line in enumerate(lines) if _HEADING.fullmatch(line.strip('"'))), 0
+    )
+    if not start and path.suffix.lower() in (".csv", ".tsv") and any(c in text for c in SEPARATORS):
+        raise InstructMoveError(
+            f'{path}: head the column of instructions with the word "instruction"'
+        )
+    # A spreadsheet quotes a lone cell that holds a comma.
+    return [
+        line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line
+        for line in lines[start:]
+    ]

@@ -1,1 +1,0 @@
-"""Running trials, and the folder, statistics and report that they leave."""

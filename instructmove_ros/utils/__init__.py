@@ -1,0 +1,1 @@
+"""Files, YAML, locks and worker processes. Nothing here knows of robots."""

@@ -1,0 +1,69 @@
+"""What must be alike on all machines, for their work to be that of one."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+
+from instructmove_ros import __version__
+from instructmove_ros.utils.paths import shared
+
+_PACKAGES = ("instructmove_ros", "sim_bridge")
+_LIBRARIES = ("mujoco", "numpy", "scipy", "av")  # They compute or encode what is stored.
+
+
+@cache
+def software() -> dict[str, str]:
+    """The code counts besides its version number, which two checkouts may share."""
+    folders = (path for name in _PACKAGES for path in _locations(name))
+    code = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
+    return {
+        "version of instructmove_ros": __version__,
+        "code of instructmove_ros": digest([*code, *sorted(shared("urdf").glob("*.urdf"))]),
+        "version of Python": "{}.{}".format(*sys.version_info),
+        "version of OpenCV": cv2.__version__,
+        **{f"version of {name}": version(name) for name in _LIBRARIES},
+    }
+
+
+def setup(drafts: Path) -> dict[str, str]:
+    """`drafts` has only just been made, so only a machine that shares its folder sees it."""
+    access = "writable" if os.access(drafts, os.W_OK | os.X_OK) else "read-only"
+    return software() | {f"view of {drafts.parent}": access if drafts.is_dir() else "not shared"}
+
+
+def digest(files: Iterable[Path]) -> str:
+    """Of their contents alone, since an installation may lie anywhere."""
+    total, count = hashlib.sha256(), 0
+    for file in filter(Path.is_file, files):
+        total.update(file.read_bytes())
+        count += 1
+    return total.hexdigest()[:12] if count else "missing"
+
+
+def fingerprint(facts: object) -> str:
+    """Of plain values: texts and numbers, in lists and tuples."""
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
+def module_digest(name: str) -> str:
+    """Of a module's own file, without importing it or its package, which may need a GPU."""
+    if str(Path.cwd()) not in sys.path:  # Where a policy's module is also looked for.
+        sys.path.append(str(Path.cwd()))
+    top, *inner = name.split(".")
+    if not inner:
+        spec = find_spec(top)
+        return digest([Path(spec.origin)] if spec and spec.origin else [])
+    places = [folder.joinpath(*inner) for folder in _locations(top)]
+    return digest(f for place in places for f in (place.with_suffix(".py"), place / "__init__.py"))
+
+
+def _locations(package: str) -> list[Path]:
+    spec = find_spec(package) if package else None
+    return [Path(each) for each in (spec and spec.submodule_search_locations) or ()]

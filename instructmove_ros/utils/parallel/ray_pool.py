@@ -1,0 +1,183 @@
+"""Workers on a Ray cluster that is already running. They share this process's file system."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from instructmove_ros.errors import EXPLAINED, InstructMoveError
+from instructmove_ros.utils.parallel.pool import DiedError, Needs, Worker
+
+# Ray reads these as it is imported. Under `uv run` it would upload the current folder.
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+
+try:
+    import ray
+    from ray import cloudpickle
+    from ray.exceptions import RayError, RayTaskError
+except ModuleNotFoundError as error:
+    raise InstructMoveError(
+        f"--ray needs {error.name}; install it with: pip install 'instructmove_ros[ray]'"
+    ) from None
+
+_PASSED_ON = ("INSTRUCTMOVE_POLICY_KEY", "OPENBLAS_NUM_THREADS")
+_DIAL_TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class _RayCrew:
+    size: int
+    gpus: float
+    """For each worker."""
+    patience: float
+
+    @property
+    def shortage(self) -> str:
+        wanted = "a CPU" + f" and {self.gpus:g} GPU" * bool(self.gpus)
+        return (
+            f"the Ray cluster has started no worker in {self.patience:g} s, and each needs "
+            f"{wanted}; add nodes or free some, or raise --patience"
+        )
+
+    def hiring(self, needs: Needs) -> Callable[[], Worker]:
+        kind: Any = ray.remote(num_cpus=1, num_gpus=self.gpus)(_agent_class())
+        return partial(_Actor, kind, cloudpickle.dumps(needs), needs())
+
+
+@contextmanager
+def connected(
+    address: str, workers: int | None, gpus: float, patience: float
+) -> Iterator[_RayCrew]:
+    """With no number of workers, there are as many as the cluster has room for now."""
+    _connect(address.strip(), patience)
+    try:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        room = sum(
+            int(min(node.get("CPU", 0), node.get("GPU", 0) / gpus + 1e-6 if gpus else float("inf")))
+            for node in nodes
+        )
+        yield _RayCrew(workers or max(room, 1), gpus, patience)
+    finally:
+        ray.shutdown()
+
+
+def _connect(address: str, patience: float) -> None:
+    def give_up() -> None:
+        # Nothing can interrupt Ray's own retries, and nothing has been written yet.
+        cause = f"no Ray cluster answered at {address} in {patience:g} s"
+        print(f"Error: {cause}; check the address, or raise --patience", file=sys.stderr)
+        os._exit(EXPLAINED)
+
+    if address != "auto":
+        _dial(address)
+    on_sigterm, watchdog = signal.getsignal(signal.SIGTERM), threading.Timer(patience, give_up)
+    watchdog.start()
+    try:
+        ray.init(address, logging_level=logging.CRITICAL)
+    except (ConnectionError, RuntimeError, ValueError, RayError) as error:
+        raise InstructMoveError(
+            f"cannot join the Ray cluster at {address} ({_first_line(error)}); "
+            "run this on one of its nodes, with the same Ray, Python and token"
+        ) from None
+    finally:
+        watchdog.cancel()
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts in a handler of its own.
+
+
+def _dial(address: str) -> None:
+    """Ray would start a cluster for `local`, and try a closed port for minutes."""
+    host = port = None
+    with suppress(ValueError):
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.netloc == address and parts.port
+    if not (host and port):
+        raise InstructMoveError(
+            "--ray takes the HOST:PORT that `ray start --head` printed, or auto; "
+            "for this machine alone, use --workers"
+        )
+    try:
+        socket.create_connection((host, port), _DIAL_TIMEOUT).close()
+    except (OSError, UnicodeError) as error:
+        raise InstructMoveError(
+            f"no Ray cluster at {address} ({getattr(error, 'strerror', None) or error}); "
+            "start one, or check the address"
+        ) from None
+
+
+def _agent_class() -> type:
+    """Made here so that Ray sends its code, and it runs even where this package is missing."""
+
+    class Agent:
+        def start(self, folder: str, variables: dict[str, str], needs: bytes) -> tuple[str, Any]:
+            """The node's name, with its answer to `needs` or the reason that it has none."""
+            node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
+            os.environ.update(variables)
+            with suppress(OSError):
+                os.chdir(folder)
+            try:
+                return node, dict(cloudpickle.loads(needs)())
+            except Exception as error:
+                return node, f"{type(error).__name__}: {error}"
+
+        def call(self, work: Callable[[Any], Any], item: Any) -> Any:
+            return work(item)
+
+    return Agent
+
+
+class _Actor:
+    """Ray does not restart it, so that no work is ever tried again without our knowing."""
+
+    def __init__(self, kind: Any, needs: bytes, expected: Mapping[str, str]) -> None:
+        self._handle, self._expected, self._node = kind.remote(), expected, ""
+        variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        self.started = self._handle.start.remote(str(Path.cwd()), variables, needs).future()
+
+    def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]:
+        return self._handle.call.remote(work, item).future()
+
+    def answer(self, future: Future[Any]) -> Any:
+        try:
+            result = future.result()
+        except RayTaskError as error:
+            if isinstance(error.cause, InstructMoveError):
+                error.cause.args = (f"on Ray node {self._node}: {error.cause}",)
+            if isinstance(error.cause, InstructMoveError | OSError):
+                raise error.cause from None
+            raise
+        except RayError as error:
+            raise DiedError(_first_line(error)) from None
+        if future is self.started:
+            self._node, found = result
+            self._refuse_differences(found)
+        return result
+
+    def dismiss(self) -> None:
+        ray.kill(self._handle)
+
+    def _refuse_differences(self, found: Mapping[str, str] | str) -> None:
+        remedy = "give every node the same installation, and the same files at the same paths"
+        if isinstance(found, str):
+            cause = _first_line(found).partition("; ")[0].removeprefix("InstructMoveError: ")
+            raise InstructMoveError(f"Ray node {self._node} is not set up ({cause}); {remedy}")
+        for key, here in self._expected.items():
+            if (there := found.get(key, "unknown")) != here:
+                raise InstructMoveError(
+                    f"Ray node {self._node} differs in its {key} ({there} there, {here} here); "
+                    f"{remedy}"
+                )
+
+
+def _first_line(error: object) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -1,0 +1,1 @@
+"""The `objects` commands that need MuJoCo."""

@@ -1,0 +1,95 @@
+"""The `instructmove objects` commands that need MuJoCo."""
+
+from collections import Counter
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from instructmove_ros.cli import options
+from instructmove_ros.errors import InstructMoveError, choose
+
+if TYPE_CHECKING:
+    from instructmove_ros.objects.labels import Labels
+
+_selection = options.all_of(
+    click.argument("categories", nargs=-1),
+    options.objects,
+    click.option("--each", type=click.IntRange(1), help="Instances of each.  [default: all]"),
+    options.workers,
+)
+
+
+@click.command()
+@_selection
+@click.option("--out", required=True, type=Path, metavar="DIR")
+def sheet(
+    categories: tuple[str, ...], objects: str, each: int | None, workers: int, out: Path
+) -> None:
+    """Draw contact sheets of these categories, or of all."""
+    from instructmove_ros.utils.parallel.pool import spread
+    from sim_bridge.assets import contact_sheets
+
+    chosen, size = _select(categories, objects, each), contact_sheets.COLUMNS * contact_sheets.ROWS
+    out.mkdir(parents=True, exist_ok=True)
+    pages = [
+        (contact_sheets.sheet_path(out, start // size), chosen[start : start + size])
+        for start in range(0, len(chosen), size)
+    ]
+    with closing(spread(_draw, pages, workers)) as paths:
+        for path in paths:
+            click.echo(path)
+
+
+@click.command()
+@_selection
+@click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka.")
+def check(
+    categories: tuple[str, ...], objects: str, each: int | None, workers: int, robot: str
+) -> None:
+    """Check that each asset rests, fits the gripper and can be lifted."""
+    from instructmove_ros.robot.embodiment import load_robot
+    from instructmove_ros.utils.parallel.pool import spread
+    from instructmove_ros.utils.progress import progress
+
+    chosen, judge = _select(categories, objects, each), partial(_flaw, load_robot(robot).name)
+    flaws: list[str] = []
+    with progress(len(chosen)) as advance, closing(spread(judge, chosen, workers)) as found:
+        for flaw in found:
+            flaws += filter(None, [flaw])
+            advance("")
+    click.echo("\n".join([*sorted(flaws), f"{len(chosen) - len(flaws)} of {len(chosen)} are fit"]))
+    if flaws:
+        raise InstructMoveError(f"{len(flaws)} assets are unfit; rework them or leave them out")
+
+
+def _select(categories: tuple[str, ...], objects: str, each: int | None) -> list["Labels"]:
+    library = options.parse_library(objects)
+    nouns = {choose("category", name.replace("_", " "), library.nouns) for name in categories}
+    counts: Counter[str] = Counter()
+    chosen = []
+    for labels in sorted(library.assets, key=lambda labels: labels.category):
+        counts[labels.category] += 1
+        if labels.category in (nouns or counts) and (not each or counts[labels.category] <= each):
+            chosen.append(labels)
+    return chosen
+
+
+def _draw(page: tuple[Path, list["Labels"]]) -> Path:
+    from instructmove_ros.objects.library import load
+    from sim_bridge.assets.contact_sheets import draw_sheet
+
+    path, chosen = page
+    draw_sheet(path, [load(labels.name, labels.folder) for labels in chosen])
+    return path
+
+
+def _flaw(robot: str, labels: "Labels") -> str | None:
+    from instructmove_ros.objects.library import load
+    from instructmove_ros.robot.embodiment import load_robot
+    from sim_bridge.assets.checks import flaw
+
+    problem = flaw(load(labels.name, labels.folder), load_robot(robot))
+    return problem and f"{labels.name} {problem}"

@@ -1,0 +1,74 @@
+"""Contact sheets: assets as the overhead camera sees them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from instructmove_ros.config import Simulation
+from instructmove_ros.geometry import Array, Pose, transform
+from instructmove_ros.objects import printouts
+from instructmove_ros.objects.asset import Asset
+from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.snapshot import Snapshot
+from instructmove_ros.tasks.spec import SceneObject
+from sim_bridge.renderer import Renderer
+
+COLUMNS, ROWS = 9, 6
+
+_TILE, _CAPTION = 176, 42
+_SPOT = (0.4, 0.0)
+_FIELD = 0.2  # Metres across a tile, unless the asset needs more.
+
+
+def portrait(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
+    """From where the overhead camera is, with a longer lens. RGB."""
+    robot, item = load_robot(), SceneObject.of(asset, *_SPOT, yaw)
+    eye = robot.cameras["overhead"].mount.position
+    ahead = np.array(item.position) - eye
+    distance = np.linalg.norm(ahead)
+    axes = np.column_stack([(0, -1, 0), np.cross(ahead / distance, (0, -1, 0)), ahead / distance])
+    field = max(_FIELD, 1.05 * float(np.linalg.norm(asset.size)))
+    lens = float(NATIVE_RESOLUTION[0] * distance / field)
+    camera = Camera("overhead", None, Pose.from_matrix(transform(eye, axes)), lens)
+    rig = replace(robot, cameras={camera.name: camera})
+    arms_aside = robot.home
+    arms_aside[[0, 7]] = 1.5, -1.5
+    with closing(Renderer(rig, [item], (2 * pixels, 2 * pixels), Simulation())) as renderer:
+        snapshot = Snapshot(0, arms_aside, 0 * arms_aside, {item.id: item.pose})
+        picture = renderer.draw(snapshot, [camera.name]).pictures[camera.name].color
+    return cv2.resize(picture, (pixels, pixels), interpolation=cv2.INTER_AREA)
+
+
+def sheet_path(folder: Path, index: int) -> Path:
+    """For the page of that index. It passes over a name that another's file has."""
+    stem = f"sheet-{index + 1:02}"
+    paths = (folder / (f"{stem}.{n}.png" if n else f"{stem}.png") for n in count())
+    return next(filter(printouts.is_replaceable, paths))
+
+
+def draw_sheet(path: Path, assets: Sequence[Asset], notes: Mapping[str, str] | None = None) -> None:
+    """Up to `COLUMNS` x `ROWS` assets, as a PNG. A note, by asset, is printed in red."""
+    height = _TILE + _CAPTION
+    page = np.full((-(-len(assets) // COLUMNS) * height, COLUMNS * _TILE, 3), 255, np.uint8)
+    for index, asset in enumerate(assets):
+        top, left = index // COLUMNS * height, index % COLUMNS * _TILE
+        tile = page[top : top + height, left : left + _TILE - 2]
+        tile[:_TILE] = portrait(asset, yaw=0.9 + 2.4 * index)[:, 1:-1]
+        note = (notes or {}).get(asset.name)
+        facts = "x".join(f"{side * 1000:.0f}" for side in asset.size)
+        lines = (
+            asset.name,
+            f"{asset.color} {asset.material} {asset.shape}",
+            note or f"{facts} mm, {asset.mass * 1000:.0f} g",
+        )
+        for row, line in enumerate(lines):
+            ink = (200, 0, 0) if note else (0, 0, 0)
+            origin = (2, _TILE + 11 + 13 * row)
+            cv2.putText(tile, line, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.38, ink, 1, cv2.LINE_AA)
+    printouts.write(path, cv2.imencode(".png", page[..., ::-1])[1].tobytes())

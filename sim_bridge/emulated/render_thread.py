@@ -1,0 +1,68 @@
+"""Draws the emulated scene for the software cameras, in a thread of its own."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+from instructmove_ros.config import Config
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.objects.asset import Surface
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.snapshot import Snapshot
+from instructmove_ros.tasks.spec import SceneObject
+from sim_bridge.emulated.cameras import SoftwareCameras
+from sim_bridge.renderer import Renderer
+
+
+class Filming:
+    """Set `view` to the scene's objects and their latest snapshot. A slow draw skips frames."""
+
+    def __init__(
+        self, robot: Robot, config: Config, cameras: SoftwareCameras, fixtures: Sequence[Surface]
+    ) -> None:
+        self._robot, self._config, self._cameras, self._fixtures = robot, config, cameras, fixtures
+        self.view: tuple[Sequence[SceneObject], Snapshot] | None = None
+        self.frames = 0
+        self.shown: Sequence[SceneObject] | None = None
+        """The objects in the latest frames."""
+        self._error: InstructMoveError | None = None
+        self._ending = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def check(self) -> None:
+        if not self._thread.is_alive():
+            raise self._error or InstructMoveError("the emulated cameras have failed")
+
+    def close(self) -> None:
+        self._ending.set()
+        self._thread.join(5)
+
+    def _run(self) -> None:
+        settings, period = self._config.cameras, 1 / self._config.cameras.rate
+        renderer, drawn, last, due = None, None, 0, time.monotonic()
+        try:
+            while not self._ending.wait(max(due - time.monotonic(), 0.001)):
+                if self.view is None or self.view[1].stamp == last:
+                    continue
+                objects, snapshot = self.view
+                due, last = max(due + period, time.monotonic()), snapshot.stamp
+                if renderer is None or objects is not drawn:
+                    if renderer:
+                        renderer.close()
+                    drawn = objects
+                    renderer = Renderer(
+                        self._robot,
+                        objects,
+                        settings.resolution,
+                        self._config.simulation,
+                        self._fixtures,
+                    )
+                for name, picture in renderer.draw(snapshot, self._robot.cameras).pictures.items():
+                    self._cameras.push(name, picture, snapshot.stamp)
+                self.frames, self.shown = self.frames + 1, objects
+        except InstructMoveError as error:
+            self._error = error
+        finally:
+            if renderer:
+                renderer.close()

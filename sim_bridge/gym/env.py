@@ -1,0 +1,153 @@
+"""The benchmark as a Gymnasium environment: `gymnasium.make("sim_bridge:InstructMove-v0")`."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from instructmove_ros.config import Cameras, Simulation
+from instructmove_ros.errors import InstructMoveError, choose, unknown
+from instructmove_ros.evaluation.trial import Referee
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.sampling import Conditions, TaskSet, task_name
+from sim_bridge.gym.info import info_of
+from sim_bridge.gym.instruction_space import InstructionSpace
+from sim_bridge.renderer import Renderer
+from sim_bridge.world import FIRST_STAMP, UnstableError, World
+
+_Observation = dict[str, Any]
+
+DEFAULT_RESOLUTION = (224, 224)
+
+_FIXED = ("robot", "resolution", "cameras", "quality", "render_mode")
+_OPTIONS = ("task", *(name for name in Conditions.model_fields if name not in _FIXED))
+
+
+class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
+    """`reset(seed=K)` gives the scene that `--seed K` does. Strict success earns a reward of 1."""
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "render_modes": ["rgb_array"],
+        "render_fps": CONTROL_RATE,
+    }
+
+    def __init__(
+        self,
+        task: str = "pick_category",
+        resolution: tuple[int, int] = DEFAULT_RESOLUTION,
+        cameras: Sequence[str] | None = None,
+        quality: str = "fast",
+        render_mode: str | None = None,
+        **conditions: Any,
+    ) -> None:
+        """`conditions` are `robot`, `split`, `objects`, `language`, `wording`, `randomize` and
+        `time_limit`, as on the command line."""
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise unknown("render_mode", render_mode, self.metadata["render_modes"])
+        # Only those that were given, since the default time limit depends on the task.
+        self._given = Conditions.checked(conditions, "").model_dump(exclude_unset=True)
+        self._conditions = _one_task(task, self._given)
+        self._robot = robot = load_robot(self._conditions.robot)
+        self._resolution = Cameras.checked({"resolution": resolution}, "").resolution
+        self._look = Simulation.checked({"quality": quality}, "")
+        wanted = robot.cameras if cameras is None else cameras
+        wanted = [wanted] if isinstance(wanted, str) else wanted
+        self._cameras = [choose("camera", camera, robot.cameras) for camera in wanted]
+        if not self._cameras:
+            raise InstructMoveError("name at least one camera")
+        self._renderer: Renderer | None = None
+        self._referee: Referee | None = None
+        self.render_mode = render_mode
+
+        lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
+        image = (*self._resolution[::-1], 3)
+        self._range = lower, upper
+        self.action_space = spaces.Box(lower, upper)
+        self.observation_space = spaces.Dict(
+            images=spaces.Dict({c: spaces.Box(0, 255, image, np.uint8) for c in self._cameras}),
+            state=spaces.Box(lower, upper),
+            instruction=InstructionSpace(),
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_Observation, dict[str, Any]]:
+        """`options` may set `task` and any condition but `robot`, for this episode only.
+
+        The info's `spec` holds the answer, so keep it from the policy.
+        """
+        conditions = self._with(options) if options else self._conditions
+        super().reset(seed=seed)
+        scene = int(self.np_random.integers(2**53)) if seed is None else seed
+        # Any of these may refuse, and the running episode must then go on as it was.
+        spec = conditions.spec_of(conditions.tasks[0], scene)
+        world = World(self._robot, Limits(), spec.objects, spec.state)
+        referee = Referee(spec, FIRST_STAMP)
+        renderer = Renderer.of(spec, self._resolution, self._look)
+        self.close()
+        self._world, self._referee, self._renderer = world, referee, renderer
+        return self._observe(referee, renderer), {"spec": info_of(spec)}
+
+    def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
+        """The last step's info is the verdict, as in a result line."""
+        referee, renderer = self._referee, self._renderer
+        if referee is None or renderer is None:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        targets = np.asarray(action, float)
+        if targets.shape != self.action_space.shape or not np.isfinite(targets).all():
+            raise InstructMoveError(f"an action is {len(self._robot.home)} finite targets")
+        going = referee.stop_reason is None
+        self._world.limiter.command(targets, self._world.seconds)
+        try:
+            self._world.step()
+        except UnstableError:
+            referee.stop_reason = referee.stop_reason or "fault"
+        observation = self._observe(referee, renderer)
+        if referee.stop_reason is None:
+            return observation, 0.0, False, False, {}
+        verdict, decided = referee.verdict, referee.stop_reason == "decided"
+        info = info_of(verdict)
+        return observation, float(verdict.success and going), decided, not decided, info
+
+    def render(self) -> Any:
+        """The three cameras, side by side."""
+        if self._renderer is None or self.render_mode is None:
+            return None
+        pictures = self._renderer.draw(self._snapshot, self._robot.cameras).pictures
+        return np.hstack([pictures[camera].color for camera in self._robot.cameras])
+
+    def close(self) -> None:
+        if self._renderer:
+            self._renderer.close()
+        self._renderer = self._referee = None
+
+    def _with(self, options: dict[str, Any]) -> TaskSet:
+        for key in options:
+            if key in _FIXED:
+                raise InstructMoveError(f"reset cannot change {key}; give it to gymnasium.make")
+            if key not in _OPTIONS:
+                raise unknown("reset option", key, _OPTIONS)
+        changes = {key: value for key, value in options.items() if value is not None}
+        task = changes.pop("task", self._conditions.tasks[0])
+        return _one_task(task, self._given | changes)
+
+    def _observe(self, referee: Referee, renderer: Renderer) -> _Observation:
+        if referee.stop_reason != "fault":
+            self._snapshot = self._world.snapshot()
+            referee.observe(self._snapshot)
+        snapshot = self._snapshot
+        pictures = renderer.draw(snapshot, self._cameras).pictures
+        return {
+            "images": {camera: picture.color for camera, picture in pictures.items()},
+            # A servo can rest a hair outside its joint's range.
+            "state": np.clip(snapshot.state.astype(np.float32), *self._range),
+            "instruction": referee.spec.instruction,
+        }
+
+
+def _one_task(task: object, conditions: dict[str, Any]) -> TaskSet:
+    return TaskSet.checked(conditions | {"tasks": task_name(str(task))}, "")

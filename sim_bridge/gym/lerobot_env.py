@@ -1,0 +1,95 @@
+"""The Gymnasium environment as lerobot takes one: in an export's keys, units, size and rate."""
+
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from instructmove_ros.config import parse_resolution
+from instructmove_ros.data.images import MOSAIC_SIZE, letterbox, mosaic
+from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
+from instructmove_ros.tasks.sampling import TaskSet, task_name
+from instructmove_ros.tasks.seeds import EVALUATION_SEED
+from sim_bridge.gym.env import DEFAULT_RESOLUTION, InstructMoveEnv
+
+_Observation = dict[str, Any]
+
+
+class LerobotEnv(gymnasium.Env[_Observation, Array]):
+    """A step lasts one of the dataset's frames. Success is the strict rule's."""
+
+    def __init__(
+        self,
+        task: str,
+        manifest: str,
+        *,
+        resolution: str | None = None,
+        quality: str = "fast",
+        mosaic: bool = False,
+        training_scenes: bool = False,
+        **conditions: Any,
+    ) -> None:
+        """`manifest` is JSON text."""
+        self._manifest = own = Manifest.checked(manifest, "the manifest")
+        robot, sizes = load_robot(own.robot), own.camera_sizes or (DEFAULT_RESOLUTION,)
+        usual = DEFAULT_RESOLUTION if DEFAULT_RESOLUTION in sizes else min(sizes)
+        size = parse_resolution(resolution) if resolution else usual
+        self._env = InstructMoveEnv(task, size, quality=quality, robot=own.robot, **conditions)
+        self._mosaic, self._training_scenes = mosaic, training_scenes
+        self._steps = self._periods = 0
+        self.task, self.task_description = task_name(task), ""
+        seconds = TaskSet.checked(conditions | {"tasks": task}, "").spec_of(self.task, 0).time_limit
+        self._max_episode_steps = math.ceil(seconds * own.rate) + 1  # The judge ends it first.
+        shapes = {CAMERA_KEYS[camera]: own.image_size or size for camera in robot.cameras}
+        shapes |= {MOSAIC_KEY: MOSAIC_SIZE} if mosaic else {}
+        ends = np.sort(own.to_policy(np.array([robot.lower, robot.upper])), axis=0)
+        self._range = ends.astype(np.float32)
+        self.action_space = spaces.Box(*self._range)
+        pixels = {k: spaces.Box(0, 255, (h, w, 3), np.uint8) for k, (w, h) in shapes.items()}
+        self.observation_space = spaces.Dict(
+            pixels=spaces.Dict([*pixels.items()]), agent_pos=self.action_space
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_Observation, dict[str, Any]]:
+        """lerobot's seeds are low, as the demonstrations' are, so they count from evaluation's."""
+        super().reset(seed=seed)
+        if seed is not None and seed < EVALUATION_SEED and not self._training_scenes:
+            seed += EVALUATION_SEED
+        self._seen, info = self._env.reset(seed=seed, options=options)
+        self._steps = self._periods = 0
+        self.task_description, spec = self._seen["instruction"], info["spec"]
+        scene = spec["task"], spec["split"], spec["seed"]
+        if not self._training_scenes and any(span.holds(*scene) for span in self._manifest.seeds):
+            raise InstructMoveError(
+                f"the policy was trained on seed {spec['seed']}; "
+                "set another --seed, or --env.training_scenes=true"
+            )
+        return self._observation(), {"is_success": False}
+
+    def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
+        targets = self._manifest.from_policy(np.asarray(action, float))
+        self._steps += 1
+        due = round(self._steps * CONTROL_RATE / self._manifest.rate)
+        reward, decided, cut = 0.0, False, False
+        while self._periods < due and not (decided or cut):
+            self._seen, reward, decided, cut, _ = self._env.step(targets)
+            self._periods += 1
+        return self._observation(), reward, decided, cut, {"is_success": reward > 0}
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _observation(self) -> _Observation:
+        size, images = self._manifest.image_size, self._seen["images"]
+        pixels = {CAMERA_KEYS[camera]: letterbox(each, size) for camera, each in images.items()}
+        if self._mosaic:  # The keys happen to sort as high, left, right.
+            pixels[MOSAIC_KEY] = mosaic(*(pixels[key] for key in sorted(pixels)))
+        state = self._manifest.to_policy(self._seen["state"])
+        return {"pixels": pixels, "agent_pos": np.clip(state.astype(np.float32), *self._range)}

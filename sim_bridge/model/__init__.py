@@ -1,0 +1,1 @@
+"""Builds the MuJoCo models of a scene."""

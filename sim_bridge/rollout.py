@@ -1,0 +1,39 @@
+"""Plays one trial in this process, without ROS."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from instructmove_ros.evaluation.trial import Trial
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.robot.snapshot import Snapshot
+from sim_bridge.renderer import Renderer
+from sim_bridge.world import UnstableError, World
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    snapshot: Snapshot
+    action: Array | None
+    """None for the last step."""
+
+
+def play(trial: Trial, limits: Limits, renderer: Renderer | None) -> Iterator[Step]:
+    """Only the pictures that the agent looks at are drawn."""
+    spec, agent = trial.spec, trial.agent
+    world = World(load_robot(spec.robot), limits, spec.objects, spec.state)
+    while True:
+        snapshot = world.snapshot()
+        trial.observe(snapshot)
+        if renderer and agent.wants_pictures:
+            snapshot = renderer.draw(snapshot, agent.cameras)
+        action = trial.act(snapshot)
+        yield Step(snapshot, action)
+        if action is None:
+            return
+        world.limiter.command(action, world.seconds)
+        try:
+            world.step()
+        except UnstableError:
+            return

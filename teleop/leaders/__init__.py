@@ -1,0 +1,1 @@
+"""Leader devices, and how a follower engages with its leader."""
