@@ -19,7 +19,7 @@ POLICY = f"{Path(__file__).stem}:Policy"
 
 
 class Policy:
-    """It sways the arms by an amount that depends on the pictures."""
+    """It sways the arms by an amount that depends on the images."""
 
     def __init__(self, rows: str) -> None:
         self._rows = np.arange(int(rows))[:, None]

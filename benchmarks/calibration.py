@@ -11,7 +11,7 @@ import click
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.config import Placement, Poses, load_config, robot_of
+from instructmove_ros.config import PoseConfig, Poses, load_config, robot_of
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.rig.calibration.bundle_adjustment import believed_frames
 from instructmove_ros.rig.calibration.solution import difference
@@ -32,7 +32,7 @@ def perturbed(seed: int) -> Poses:
     frames["right_base"] = (
         robot.arms["right"].chain.base @ Pose.upright(slide, rng.choice((-ANGLE, ANGLE))).matrix
     )
-    return Poses(**{name: Placement.of(Pose.from_matrix(f)) for name, f in frames.items()})
+    return Poses(**{name: PoseConfig.of(Pose.from_matrix(f)) for name, f in frames.items()})
 
 
 def calibrated(truth: Poses) -> Poses:

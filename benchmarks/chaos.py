@@ -185,15 +185,15 @@ def growth(nodes: Cluster) -> None:
 
 
 def drive(how: str, episodes: int) -> None:
-    from instructmove_ros.evaluation.batch import Batch, Outcome
+    from instructmove_ros.evaluation.batch import Batch, TrialOutput
     from instructmove_ros.evaluation.run import Run
     from instructmove_ros.policies.remote.replicas import Replicas
     from instructmove_ros.utils.parallel.ray_pool import connected
     from instructmove_ros.utils.parallel.shards import Shard
     from sim_bridge.batch import perform
 
-    def copy(result: Any, drafts: Path, servers: Any, group: Any) -> list[Outcome]:
-        return [Outcome(result.model_copy(update={"seed": group[0].seed}, deep=True), None, [])]
+    def copy(result: Any, drafts: Path, servers: Any, group: Any) -> list[TrialOutput]:
+        return [TrialOutput(result.model_copy(update={"seed": group[0].seed}, deep=True), None, [])]
 
     Batch(Run(tasks=["pick_category"], episodes=1), perform, 1, Replicas()).complete(Path("one"))
     (result,) = read_results(Path("one")).values()

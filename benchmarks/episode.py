@@ -11,7 +11,7 @@ import mujoco
 
 from instructmove_ros.config import Config
 from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.rollout import play
@@ -31,7 +31,7 @@ def seconds_of(task: str, seed: int) -> Counter[str]:
     began = time.process_time()
     spec = make_spec(task, seed)
     spent["scene"] = time.process_time() - began
-    trial = Trial(spec, Scripted(SCRIPTS["expert"], limits), FIRST_STAMP)
+    trial = Trial(spec, ScriptedAgent(SCRIPTS["expert"], limits), FIRST_STAMP)
     with patch.object(mujoco, "mj_step", timed_step):
         for _ in play(trial, limits, None):
             pass

@@ -16,7 +16,7 @@ from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
-from instructmove_ros.utils.parallel.pool import spread
+from instructmove_ros.utils.parallel.pool import parallel_map
 
 LIBRARY = open_library()
 LABELS = {"category": list(LIBRARY.nouns), "color": COLORS, "shape": SHAPES, "material": MATERIALS}
@@ -127,7 +127,9 @@ def main(scenes: int, workers: int) -> None:
     print("|---|---|---|---|---|---|---|")
     splits = {labels.name: labels.split for labels in LIBRARY.assets}
     for task in TASKS:
-        with closing(spread(draw, [(task, seed) for seed in range(scenes)], workers)) as drawn:
+        with closing(
+            parallel_map(draw, [(task, seed) for seed in range(scenes)], workers)
+        ) as drawn:
             specs = sorted(drawn, key=lambda spec: spec.seed)
         rng = np.random.default_rng(0)
         hits = found(specs, [spec.goal for spec in specs])

@@ -21,7 +21,7 @@ from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.bringup.arguments import parse_config
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.robot.embodiment import load_robot
-from sim_bridge.emulated.can_bus import Wire
+from sim_bridge.emulated.can_bus import DeviceBus
 from sim_bridge.emulated.firmware import Firmware
 
 NODES = ("left_arm", "left_leader", "teleop")
@@ -33,7 +33,11 @@ def measure(buses: tuple[str, str], samples: int) -> list[float]:
     ranges = np.column_stack([left.chain.lower, left.chain.upper])
     follower, leader = (Firmware("1.8-6", left.home, ranges) for _ in range(2))
     leader.press_button()
-    wires, node, rng = [Wire(bus) for bus in buses], BaseNode("right_arm"), np.random.default_rng(0)
+    wires, node, rng = (
+        [DeviceBus(bus) for bus in buses],
+        BaseNode("right_arm"),
+        np.random.default_rng(0),
+    )
     node.advertise(interface.joint_states("right"))
     began = due = nudge_at = time.monotonic()
     nudged, before, delays = None, 0.0, []

@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 
 import sim_bridge  # noqa: F401  (Chooses the OpenGL backend.)
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.objects.inventory.twins import Twin, build
 from instructmove_ros.rig.tracking.marker_detection import sight_near
-from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.layout import SPAWN_AREA
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
-from sim_bridge.emulated.noisy_rig import ImperfectRig
+from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.renderer import Renderer
 
 SIDES = {(640, 480): (20, 25, 30, 35, 40, 45), (1280, 720): (10, 12, 15, 18, 20)}
@@ -27,7 +27,7 @@ PLACES = _GRID[1:5] + _GRID[6:]  # The arms hide the two nearest corners.
 
 def share_read(resolution: tuple[int, int], side: float, scenes: int) -> float:
     robot, spec = load_robot(), make_spec("pick_category", 0)
-    rig, rng = ImperfectRig(spec, resolution), np.random.default_rng(0)
+    rig, rng = NoisyRig(spec, resolution), np.random.default_rng(0)
     card = build(
         "card", Twin(category="card", color="blue", length=0.085, width=0.085, height=0.002)
     )
@@ -42,11 +42,11 @@ def share_read(resolution: tuple[int, int], side: float, scenes: int) -> float:
             for place, number in zip(PLACES, rng.permutation(50), strict=False)
         ]
         truth = Snapshot(0, aside, aside * 0, {item.id: item.pose for item in cards})
-        (sensed,) = rig.film([truth], Renderer(robot, cards, resolution, Simulation()))
-        picture = sensed.pictures[camera.name]
-        _, jpeg = cv2.imencode(".jpg", picture.color, _AS_RECORDED)
-        picture = Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), picture.depth)
-        view = View.of(camera, picture, camera.mount.matrix)
+        (sensed,) = rig.film([truth], Renderer(robot, cards, resolution, SimulationConfig()))
+        image = sensed.images[camera.name]
+        _, jpeg = cv2.imencode(".jpg", image.color, _AS_RECORDED)
+        image = CameraImage(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), image.depth)
+        view = CameraView.of(camera, image, camera.mount.matrix)
         read += [sight_near(view, item.marker, item.pose.position) is not None for item in cards]
     return float(np.mean(read))
 

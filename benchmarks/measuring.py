@@ -1,4 +1,4 @@
-"""What several benchmarks need: the cost of a command, and a check that a picture is one."""
+"""What several benchmarks need: the cost of a command, and a check that an image is one."""
 
 import subprocess
 import sys
@@ -38,10 +38,10 @@ def cost_of(*arguments: object) -> Cost:
 
 
 def require_real(views: Sequence[tuple[Array, Array]]) -> None:
-    """Of each camera's first and last colour pictures: neither blank, nor noise, nor stuck."""
-    for picture in np.array(views, float).reshape(-1, *views[0][0].shape):
-        if picture.std() < 5 or np.abs(np.diff(picture, axis=1)).mean() > 10:
-            sys.exit("a camera did not give a real picture")
+    """Of each camera's first and last colour images: neither blank, nor noise, nor stuck."""
+    for image in np.array(views, float).reshape(-1, *views[0][0].shape):
+        if image.std() < 5 or np.abs(np.diff(image, axis=1)).mean() > 10:
+            sys.exit("a camera did not give a real image")
     # The camera of an idle arm may see nothing move.
     if sum(np.array_equal(first, last) for first, last in views) > 1:
-        sys.exit("the pictures did not change")
+        sys.exit("the images did not change")

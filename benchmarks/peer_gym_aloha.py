@@ -35,10 +35,10 @@ def main(width: int, height: int, steps: int) -> None:
     for index in range(steps):
         env.step(start + 0.05 * np.sin(index / 5))
     rate = steps / (time.process_time() - began)
-    pictures = np.array(drawn[-3:], float)
-    roughness = np.abs(np.diff(pictures, axis=2)).mean()
-    if len(drawn) != 3 * steps or pictures.std() < 5 or roughness > 10:
-        sys.exit("gym-aloha did not draw three real pictures for each step")
+    images = np.array(drawn[-3:], float)
+    roughness = np.abs(np.diff(images, axis=2)).mean()
+    if len(drawn) != 3 * steps or images.std() < 5 or roughness > 10:
+        sys.exit("gym-aloha did not draw three real images for each step")
     print(json.dumps(rate))
 
 

@@ -38,10 +38,10 @@ def main(width: int, height: int, steps: int) -> None:
     for index in range(steps):
         seen = env.step(np.full(env.action_dim, 0.1 * np.sin(index / 5)))[0]
     rate = steps / (time.process_time() - began)
-    pictures = np.array([seen[f"{camera}_image"] for camera in CAMERAS], float)
-    roughness = np.abs(np.diff(pictures, axis=2)).mean()
-    if pictures.std(axis=(1, 2, 3)).min() < 5 or roughness > 10 or drawing.con.offSamples:
-        sys.exit("robosuite did not draw three real pictures without effects")
+    images = np.array([seen[f"{camera}_image"] for camera in CAMERAS], float)
+    roughness = np.abs(np.diff(images, axis=2)).mean()
+    if images.std(axis=(1, 2, 3)).min() < 5 or roughness > 10 or drawing.con.offSamples:
+        sys.exit("robosuite did not draw three real images without effects")
     print(json.dumps(rate))
 
 

@@ -1,7 +1,7 @@
 """The recorder node under the real rig's load: what it loses, and its CPU time and memory.
 
 This process publishes three 640x480 RGB-D streams at 30 Hz, and both arms' states, commands and
-leaders at 200 Hz. The pictures are drawn frames of a trial, with sensor noise added.
+leaders at 200 Hz. The images are drawn frames of a trial, with sensor noise added.
 """
 
 import json
@@ -33,7 +33,7 @@ from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.robot.snapshot import Picture
+from instructmove_ros.robot.snapshot import CameraImage
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.renderer import Renderer
@@ -45,17 +45,17 @@ ARM_TOPICS = (interface.joint_states, interface.joint_command, interface.leader_
 ROBOT, SPEC = load_robot(), make_spec("place_a2b", 0)
 
 
-def noisy_frames() -> list[dict[str, Picture]]:
+def noisy_frames() -> list[dict[str, CameraImage]]:
     config, rng, frames = Config(), np.random.default_rng(0), []
     trial = Trial(SPEC, load_agent("expert", ROBOT, config.limits), FIRST_STAMP)
     with closing(Renderer(ROBOT, SPEC.objects, SIZE, config.simulation)) as renderer:
         for step in islice(play(trial, config.limits, None), 0, None, 10):
-            pictures = renderer.draw(step.snapshot, ROBOT.cameras).pictures
-            for name, clean in pictures.items():
+            images = renderer.draw(step.snapshot, ROBOT.cameras).images
+            for name, clean in images.items():
                 color = (clean.color + rng.normal(0, 2, clean.color.shape)).clip(0, 255)
                 depth = clean.depth * rng.normal(1, 0.003, clean.depth.shape)
-                pictures[name] = Picture(color.astype(np.uint8), depth.astype(np.uint16))
-            frames.append(pictures)
+                images[name] = CameraImage(color.astype(np.uint8), depth.astype(np.uint16))
+            frames.append(images)
     return frames
 
 
@@ -91,11 +91,11 @@ class Source(BaseNode):
             data = messages.joints(time.time_ns(), arm.joint_names, arm.home, 0 * arm.home)
             yield from ((kind(name), data) for kind in ARM_TOPICS)
 
-    def _cameras(self, pictures: dict[str, Picture]) -> Iterator[tuple[Topic, bytes]]:
+    def _cameras(self, images: dict[str, CameraImage]) -> Iterator[tuple[Topic, bytes]]:
         for name, camera in ROBOT.cameras.items():
             stamp = time.time_ns()
-            yield interface.color(name), messages.image(stamp, name, pictures[name].color)
-            yield interface.depth(name), messages.image(stamp, name, pictures[name].depth)
+            yield interface.color(name), messages.image(stamp, name, images[name].color)
+            yield interface.depth(name), messages.image(stamp, name, images[name].depth)
             yield (
                 interface.camera_info(name),
                 messages.camera_info(stamp, name, camera.intrinsics(SIZE)),

@@ -9,13 +9,13 @@ import click
 import numpy as np
 
 from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.robofollow.cells import CELLS, TRAIN, WIDE, round_size
 from instructmove_ros.tasks.sampling import make_spec
-from instructmove_ros.utils.parallel.pool import spread
+from instructmove_ros.utils.parallel.pool import parallel_map
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
@@ -30,7 +30,7 @@ Job = tuple[str, str, int]
 def run(job: Job) -> Verdict:
     name, task, seed = job
     script = SCRIPTS.get(name) or BLUNDERS[name].script
-    trial = Trial(make_spec(task, seed), Scripted(script, Limits()), FIRST_STAMP)
+    trial = Trial(make_spec(task, seed), ScriptedAgent(script, Limits()), FIRST_STAMP)
     for _ in play(trial, Limits(), None):
         pass
     verdict = trial.verdict
@@ -54,7 +54,7 @@ def print_table(title: str, rows: Iterable[tuple[str, Sequence[Job]]], workers: 
     columns = [title, "Episodes", *(score.replace("_", " ").capitalize() for score in SCORES)]
     print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for label, jobs in rows:
-        with closing(spread(run, jobs, workers)) as verdicts:
+        with closing(parallel_map(run, jobs, workers)) as verdicts:
             means = np.mean(
                 [[getattr(v, score) or 0 for score in SCORES] for v in verdicts], axis=0
             )

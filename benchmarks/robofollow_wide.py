@@ -13,7 +13,7 @@ from instructmove_ros.tasks.robofollow.cells import WIDE
 from instructmove_ros.tasks.robofollow.constant import Case, best_of, scores_of
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.utils.parallel.pool import spread
+from instructmove_ros.utils.parallel.pool import parallel_map
 
 
 def draw(key: tuple[str, int]) -> Spec:
@@ -90,7 +90,9 @@ def main(scenes: int, workers: int) -> None:
     print("|---" * 9 + "|")
     specs = {}
     for task, scene in WIDE.items():
-        with closing(spread(draw, [(task, seed) for seed in range(scenes)], workers)) as drawn:
+        with closing(
+            parallel_map(draw, [(task, seed) for seed in range(scenes)], workers)
+        ) as drawn:
             specs[scene] = sorted(drawn, key=lambda spec: spec.seed)
         print(row(task, specs[scene]), flush=True)
     print_routes(specs[3])

@@ -13,19 +13,19 @@ from measuring import Cost, cost_of, require_real
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.export.exporter import FORMATS
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.tasks.families import TASKS
 
 
 def play(command: str, out: Path, episodes: int, *options: object) -> Cost:
-    """Every episode must be the expert's success, and one in fifty has its pictures checked."""
+    """Every episode must be the expert's success, and one in fifty has its images checked."""
     scenes = ["--task", ",".join(TASKS), "--episodes", episodes // len(TASKS)]
     cost = cost_of(command, *scenes, "--resolution", "224x224", "--out", out, *options)
     results = [json.loads(line) for line in (out / "results.jsonl").read_text().splitlines()]
     if sum(result["success"] and not result["damaged"] for result in results) != episodes:
         sys.exit(f"{command} did not give {episodes} sound successes")
     for path in filter(None, (result["episode"] for result in results[::50])):
-        episode, views = Episode(out / path), []
+        episode, views = EpisodeReader(out / path), []
         for topic in map(interface.compressed_color, episode.robot.cameras):
             first, *_, last = (messages.read_image(*each) for each in episode.messages([topic]))
             views.append((first, last))

@@ -13,7 +13,7 @@ from measuring import require_real
 
 from instructmove_ros.config import Config
 from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.rollout import play
@@ -27,7 +27,7 @@ def our_rate(resolution: tuple[int, int], seed: int) -> float:
     """Over the expert's actions in each task: limiter, physics, judge and RGB-D drawing."""
     limits, steps, seconds = Config().limits, 0, 0.0
     for task in TASKS:
-        trial = Trial(make_spec(task, seed), Scripted(SCRIPTS["expert"], limits), FIRST_STAMP)
+        trial = Trial(make_spec(task, seed), ScriptedAgent(SCRIPTS["expert"], limits), FIRST_STAMP)
         actions = [step.action for step in play(trial, limits, None)][:-1]
         with gymnasium.make("sim_bridge:InstructMove-v0", task=task, resolution=resolution) as env:
             first, _ = env.reset(seed=seed)

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from instructmove_ros.config import parse_resolution
-from instructmove_ros.evaluation.trial import Referee
+from instructmove_ros.evaluation.trial import TrialJudge
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.inventory.twins import PLAIN, from_recipe
 from instructmove_ros.policies.scripted.agents import LINGER, SCRIPTS, expert_for
@@ -29,8 +29,8 @@ from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
-from instructmove_ros.utils.parallel.pool import spread
-from sim_bridge.emulated.noisy_rig import ImperfectRig
+from instructmove_ros.utils.parallel.pool import parallel_map
+from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.world import FIRST_STAMP, World
 
 LATE = 6 * CONTROL_PERIOD_NS
@@ -61,7 +61,7 @@ class Loop:
     """The simulation, its cameras, the tracker and both judges."""
 
     def __init__(self, spec: Spec, resolution: tuple[int, int], rate: int) -> None:
-        rig = ImperfectRig(spec, resolution)
+        rig = NoisyRig(spec, resolution)
         rng = stream("ends", spec.task, spec.seed)
         told = [as_told(item, rng) for item in rig.spec.objects]
         self.robot, sizes = rig.robot, {item.id: {"size": item.size} for item in spec.objects}
@@ -69,8 +69,8 @@ class Loop:
         modelled = tuple(item.model_copy(update=sizes[item.id]) for item in told)
         self.spec = spec.model_copy(update={"objects": modelled})
         self.world = World(load_robot(), Limits(), spec.objects, spec.state)
-        self.truth = Referee(spec, FIRST_STAMP, demonstration=True)
-        self.tracked = Referee(rig.spec, FIRST_STAMP, demonstration=True)
+        self.truth = TrialJudge(spec, FIRST_STAMP, demonstration=True)
+        self.tracked = TrialJudge(rig.spec, FIRST_STAMP, demonstration=True)
         self.film = rig.film(iter(self.world.snapshot, None))
         self._tracker, self._period = Tracker(rig.robot, told), CONTROL_RATE // rate
         self._tracker.start()
@@ -153,7 +153,9 @@ def main(
     workers: int,
 ) -> None:
     jobs = [(o, task, first_seed + n) for n in range(seeds) for o in objects for task in tasks]
-    with closing(spread(partial(run, parse_resolution(resolution), rate), jobs, workers)) as done:
+    with closing(
+        parallel_map(partial(run, parse_resolution(resolution), rate), jobs, workers)
+    ) as done:
         print(*rows(list(done)), sep="\n")
 
 

@@ -17,8 +17,8 @@ from instructmove_ros.config import parse_resolution
 from instructmove_ros.data import messages
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
-from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
+from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.families import TASKS
@@ -28,8 +28,8 @@ from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import stream
-from instructmove_ros.utils.parallel.pool import spread
-from sim_bridge.emulated.noisy_rig import ImperfectRig
+from instructmove_ros.utils.parallel.pool import parallel_map
+from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
@@ -57,10 +57,10 @@ class Pair(NamedTuple):
 def run(resolution: tuple[int, int], job: Job) -> Pair:
     cv2.setNumThreads(1)
     spec = make_spec(job.task, job.seed, split=job.split)
-    trial = Trial(spec, Scripted(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
+    trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
     truth = [step.snapshot for step in play(trial, Limits(), None)][::2]
-    rig = ImperfectRig(spec, resolution)
-    feed, tracker = Feed(rig.robot), Tracker(rig.robot, rig.spec.objects)
+    rig = NoisyRig(spec, resolution)
+    feed, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
     assert spec.goal
     judge, seconds = judge_of(rig.spec, spec.goal), []
     tracker.start()
@@ -160,7 +160,7 @@ def main(
         ("RoboFollow", robofollow_jobs(robofollow, first_seed)),
     ):
         if jobs:
-            with closing(spread(work, jobs, workers)) as pairs:
+            with closing(parallel_map(work, jobs, workers)) as pairs:
                 print_results(title, list(pairs))
 
 

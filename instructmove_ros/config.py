@@ -13,7 +13,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot, with_bases
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
 BACKENDS = ("sim", "emulated", "real")
@@ -52,7 +52,7 @@ _Keys = Annotated[
 _Metres = Annotated[float, Field(ge=-3, le=3)]
 
 
-class Buses(Section):
+class Buses(StrictModel):
     left: _Bus = "can_left"
     right: _Bus = "can_right"
     left_leader: _Bus = "can_left_lead"
@@ -67,7 +67,7 @@ class Buses(Section):
         return self
 
 
-class Arms(Section):
+class ArmsConfig(StrictModel):
     interface: str = "socketcan"
     buses: Buses = Buses()
     wiring: Annotated[Literal["teach_button", "leader_role", "shared_bus"], _Word] = "teach_button"
@@ -77,13 +77,13 @@ class Arms(Section):
     gripper_effort: Annotated[float, Field(ge=0.5, le=3)] = 1.0
 
 
-class CameraSource(Section):
+class CameraSource(StrictModel):
     serial: Annotated[str, Field(pattern=r"^\d{0,20}$")] = ""
     topics: Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)*$")] = ""
     """A realsense-ros namespace that stands in for our driver."""
 
 
-class Cameras(Section):
+class CamerasConfig(StrictModel):
     resolution: _Resolution = (640, 480)
     rate: Annotated[int, Field(ge=5, le=90)] = 30
     compress_depth: bool = False
@@ -103,7 +103,7 @@ class Cameras(Section):
         return self
 
 
-class Placement(Section):
+class PoseConfig(StrictModel):
     position: tuple[_Metres, _Metres, _Metres]
     quaternion: tuple[float, float, float, float] = (0, 0, 0, 1)
     """x, y, z, w."""
@@ -127,7 +127,7 @@ class Placement(Section):
         )
 
 
-class Poses(Section):
+class Poses(StrictModel):
     """Where things really are. One that is left out is where the benchmark puts it.
 
     Bases and the overhead camera are in `world`, whose z = 0 is the table top. A wrist camera is
@@ -135,16 +135,16 @@ class Poses(Section):
     """
 
     format: Literal[1] = 1
-    left_base: Placement | None = None
-    right_base: Placement | None = None
-    overhead: Placement | None = None
-    left_wrist: Placement | None = None
-    right_wrist: Placement | None = None
+    left_base: PoseConfig | None = None
+    right_base: PoseConfig | None = None
+    overhead: PoseConfig | None = None
+    left_wrist: PoseConfig | None = None
+    right_wrist: PoseConfig | None = None
     residual: Annotated[float, Field(ge=0)] | None = None
     """Of the calibration that found them: pixels, RMS."""
 
 
-class Operator(Section):
+class OperatorConfig(StrictModel):
     port: Annotated[int, Field(ge=0, le=65535)] = 0
     next_keys: _Keys = ("space", "b")
     redo_keys: _Keys = ("backspace",)
@@ -152,12 +152,12 @@ class Operator(Section):
     gestures: bool = True
 
 
-class Simulation(Section):
+class SimulationConfig(StrictModel):
     quality: Annotated[Literal["fast", "shadowed"], _Word] = "fast"
     vendor_meshes: Path | None = None
 
 
-class Emulation(Section):
+class EmulationConfig(StrictModel):
     arm_rate: Annotated[int, Field(ge=30, le=200)] = 50
     feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 2.0
     camera_rate: Annotated[int, Field(ge=5, le=30)] = 15
@@ -167,16 +167,16 @@ class Emulation(Section):
     """The truth, which the rig's own `poses` may have wrong."""
 
 
-class Config(Section):
+class Config(StrictModel):
     format: Literal[1] = 1
-    arms: Arms = Arms()
-    cameras: Cameras = Cameras()
+    arms: ArmsConfig = ArmsConfig()
+    cameras: CamerasConfig = CamerasConfig()
     poses: Poses = Poses()
     limits: Limits = Limits()
     planner: Annotated[Literal["builtin", "moveit"], _Word] = "builtin"
-    operator: Operator = Operator()
-    simulation: Simulation = Simulation()
-    emulation: Emulation = Emulation()
+    operator: OperatorConfig = OperatorConfig()
+    simulation: SimulationConfig = SimulationConfig()
+    emulation: EmulationConfig = EmulationConfig()
 
 
 def load_config(path: Path | None, backend: str = "real", *, live: bool = False) -> Config:
@@ -186,7 +186,7 @@ def load_config(path: Path | None, backend: str = "real", *, live: bool = False)
         config = config.model_copy(update={"planner": "builtin"})
     if backend == "sim":
         # The simulated rig is the benchmark's, whatever the lab's own looks like.
-        cameras = Cameras(
+        cameras = CamerasConfig(
             resolution=config.cameras.resolution, rate=CONTROL_RATE, compress_depth=True
         )
         changes = {"arms": _with_own_leaders(config.arms), "cameras": cameras, "poses": Poses()}
@@ -201,7 +201,7 @@ def load_config(path: Path | None, backend: str = "real", *, live: bool = False)
             name: CameraSource(serial=f"{n:012}")
             for n, name in enumerate(config.cameras.sources, 1)
         }
-        cameras = Cameras(
+        cameras = CamerasConfig(
             resolution=slow.resolution, rate=slow.camera_rate, compress_depth=True, **serials
         )
         changes = {"arms": config.arms.model_copy(update=arms), "cameras": cameras}
@@ -220,7 +220,7 @@ def robot_of(poses: Poses, name: str = "dual_piperx") -> Robot:
     return replace(with_bases(robot, bases), cameras=cameras)
 
 
-def _with_own_leaders(arms: Arms) -> Arms:
+def _with_own_leaders(arms: ArmsConfig) -> ArmsConfig:
     """Real leaders may drive the simulation. Those of the shared-bus kit have the leader role."""
     buses, wiring = dict(arms.buses) | SIMULATED_BUSES, arms.wiring
     if wiring == "shared_bus":

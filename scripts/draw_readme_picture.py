@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from instructmove_ros.config import Config, Simulation
+from instructmove_ros.config import Config, SimulationConfig
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.policies.loading import load_agent
@@ -39,19 +39,19 @@ def main() -> None:
         (replace(robot, cameras={"front": front_camera()}), (1152, 720)),
         (robot, (426, 240)),
     ):
-        renderer = Renderer(rig, spec.objects, size, Simulation(quality="shadowed"))
+        renderer = Renderer(rig, spec.objects, size, SimulationConfig(quality="shadowed"))
         views.append(
-            np.vstack([p.color for p in renderer.draw(snapshot, rig.cameras).pictures.values()])
+            np.vstack([p.color for p in renderer.draw(snapshot, rig.cameras).images.values()])
         )
         renderer.close()
-    picture = cv2.cvtColor(np.hstack(views), cv2.COLOR_RGB2BGR)
-    picture[-64:, :1152] //= 4
+    image = cv2.cvtColor(np.hstack(views), cv2.COLOR_RGB2BGR)
+    image[-64:, :1152] //= 4
     text = f'"{spec.instruction}"'
     cv2.putText(
-        picture, text, (24, 698), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 255), 2, cv2.LINE_AA
+        image, text, (24, 698), cv2.FONT_HERSHEY_SIMPLEX, 1, (255, 255, 255), 2, cv2.LINE_AA
     )
     cv2.imwrite(
-        str(Path(__file__).parents[1] / "docs/trial.jpg"), picture, (cv2.IMWRITE_JPEG_QUALITY, 88)
+        str(Path(__file__).parents[1] / "docs/trial.jpg"), image, (cv2.IMWRITE_JPEG_QUALITY, 88)
     )
 
 

@@ -13,7 +13,7 @@ from instructmove_ros.policies.cache import loaded_agent, release_agents
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import is_local
 from instructmove_ros.policies.remote import open_link
-from instructmove_ros.policies.remote.replicas import Client, Servers
+from instructmove_ros.policies.remote.replicas import ReplicaClient, Servers
 from instructmove_ros.robot.embodiment import load_robot
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
@@ -58,9 +58,9 @@ def _agent(run: Run, slot: int) -> Agent:
 
 
 @cache
-def _client(run: Run, servers: Servers, slot: int) -> Client:
+def _client(run: Run, servers: Servers, slot: int) -> ReplicaClient:
     robot, limits = load_robot(run.robot), run.config.limits
-    return Client(
+    return ReplicaClient(
         servers,
         partial(open_link, robot=robot, layout=run.options.layout),
         lambda link: _preflown(run, Executor(run.policy, link, robot, limits, run.options)),

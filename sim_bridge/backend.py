@@ -7,8 +7,8 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.execution.arm_controller import Pilot
-from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.planning.execution.arm_controller import ArmController
+from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Robot, load_robot
@@ -31,7 +31,9 @@ class SimBackend:
         self._renderer = Renderer.of(spec, resolution, config.simulation)
         limiters = self.world.limiter.arms
         self._pilots = {
-            name: Pilot(robot, arm, config.limits, 1 / CONTROL_RATE, planner, limiters[name])
+            name: ArmController(
+                robot, arm, config.limits, 1 / CONTROL_RATE, planner, limiters[name]
+            )
             for name, arm in robot.arms.items()
         }
         self._answered: set[str] = set()
@@ -87,7 +89,7 @@ class SimBackend:
         pilot.yield_to_command()
         pilot.limiter.aim(target, self.world.seconds)
 
-    def follow(self, arm: str, goal: Goal, refusal: str | None = None) -> None:
+    def follow(self, arm: str, goal: TrajectoryGoal, refusal: str | None = None) -> None:
         """Start a trajectory at its stamp, or refuse it."""
         world = self.world
         wait = (goal.stamp - world.stamp) / NANOSECONDS if goal.stamp else 0

@@ -8,21 +8,21 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.video import write_video
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.streams import command_messages, sensor_messages
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.evaluation import batch_outputs
-from instructmove_ros.evaluation.batch import Outcome
+from instructmove_ros.evaluation.batch import TrialOutput
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.evaluation.void_trials import note_void
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.batching import side_by_side
 from instructmove_ros.policies.remote.replicas import Servers
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
@@ -30,7 +30,7 @@ from instructmove_ros.tasks.spec import LANGUAGES, Spec
 from instructmove_ros.utils.parallel.staging import new_draft
 from sim_bridge.agents import Player, players
 from sim_bridge.renderer import Renderer
-from sim_bridge.rollout import Step, play
+from sim_bridge.rollout import RolloutStep, play
 from sim_bridge.world import FIRST_STAMP
 
 _DEMONSTRATION_ATTEMPTS = 8
@@ -42,7 +42,7 @@ def perform(
     assignments: Sequence[Assignment],
     *,
     batched: bool = False,
-) -> list[Outcome]:
+) -> list[TrialOutput]:
     """Trials of one policy, side by side. If they are `batched`, one call answers them all."""
     run, stop = assignments[0].run, threading.Event()
     own = players(run, servers.get(run.policy), len(assignments), stop, batched=batched)
@@ -59,7 +59,7 @@ def play_baseline(spec: Spec, limits: Limits) -> Verdict:
 def _baseline(text: str, limits: Limits) -> Verdict:
     """A plan's policies meet a scene one after another, and share its baseline."""
     spec = Spec.from_json(text)
-    trial = Trial(spec, Scripted(SCRIPTS["blind"], limits), FIRST_STAMP)
+    trial = Trial(spec, ScriptedAgent(SCRIPTS["blind"], limits), FIRST_STAMP)
     for _ in play(trial, limits, None):
         pass
     return trial.verdict
@@ -67,7 +67,7 @@ def _baseline(text: str, limits: Limits) -> Verdict:
 
 def _run_one(
     drafts: Path, assignment: Assignment, player: Player, stop: threading.Event
-) -> Outcome:
+) -> TrialOutput:
     assignment = replace(assignment)  # Or the run's list would keep every spec that was drawn.
     run, faults = assignment.run, list[str]()
     demonstration = run.mode == "demonstrations"
@@ -82,8 +82,8 @@ def _run_one(
         episode = partial(_play, path, run, spec, label, stop)
         result, faults = player(partial(_counted, drafts.parent, spec, episode))
     if parcel and result.episode:
-        write_video(Episode(path), parcel / batch_outputs.VIDEO)
-    return Outcome(result, parcel, faults)
+        write_video(EpisodeReader(path), parcel / batch_outputs.VIDEO)
+    return TrialOutput(result, parcel, faults)
 
 
 def _counted(folder: Path, spec: Spec, episode: Callable[[Agent], Result], agent: Agent) -> Result:
@@ -115,7 +115,7 @@ def _play(
     return label(trial.result(run.policy, run.backend))
 
 
-def _until(stop: threading.Event, steps: Iterable[Step]) -> Iterator[Step]:
+def _until(stop: threading.Event, steps: Iterable[RolloutStep]) -> Iterator[RolloutStep]:
     for step in steps:
         if stop.is_set():
             raise CancelledError
@@ -131,7 +131,7 @@ def _demonstrate(path: Path, assignment: Assignment) -> Result:
     limits = run.config.limits
     for attempt in range(_DEMONSTRATION_ATTEMPTS):
         trial = Trial(
-            spec, Scripted(SCRIPTS["expert"], limits, attempt), FIRST_STAMP, demonstration=True
+            spec, ScriptedAgent(SCRIPTS["expert"], limits, attempt), FIRST_STAMP, demonstration=True
         )
         steps = list(play(trial, limits, None))
         label = partial(Result.model_copy, update={"attempts": attempt + 1})
@@ -145,7 +145,7 @@ def _record(
     run: Run,
     path: Path,
     trial: Trial,
-    steps: Iterable[Step],
+    steps: Iterable[RolloutStep],
     renderer: Renderer,
     label: Callable[[Result], Result],
 ) -> Result:

@@ -50,9 +50,9 @@ _trials = options.all_of(
 @options.batch
 def generate(out: Path, **settings: Any) -> None:
     """Record expert demonstrations."""
-    from sim_bridge.runner import Means
+    from sim_bridge.runner import Runner
 
-    means = Means.out_of(settings)
+    means = Runner.out_of(settings)
     means.run({out: options.parse_run(**settings | _DEMONSTRATIONS)})
 
 
@@ -70,9 +70,9 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
     from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
     from instructmove_ros.evaluation.policy_probe import first_seed
     from instructmove_ros.evaluation.study import conditions, refuse_run_folder
-    from sim_bridge.runner import Means
+    from sim_bridge.runner import Runner
 
-    means = Means.out_of(settings)
+    means = Runner.out_of(settings)
     if plan:
         options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN - MAY_CHANGE)
     study, splits = _study_out_of(settings), conditions("split", settings.pop("split"))
@@ -107,9 +107,9 @@ def protocol(
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
     from instructmove_ros.evaluation.protocol import Protocol
     from instructmove_ros.policies.options import PolicyOptions
-    from sim_bridge.runner import Means
+    from sim_bridge.runner import Runner
 
-    means = Means.out_of(settings)
+    means = Runner.out_of(settings)
     plan = Protocol.read(file or shared("config/instructmove.yaml"))
     study = _study_out_of(settings)
     of_trials = ("record", "baseline", *PolicyOptions.model_fields)

@@ -10,9 +10,9 @@ from instructmove_ros.data.streams import sensor_messages, sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import SIM_ARGUMENTS, parse_run, switch
-from instructmove_ros.nodes.description_publisher import Describer
-from instructmove_ros.nodes.trajectory_server import Trajectories
-from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.nodes.description_publisher import DescriptionPublisher
+from instructmove_ros.nodes.trajectory_server import TrajectoryServer
+from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -41,14 +41,14 @@ class SimBridge(BaseNode):
         self._checked = time.monotonic(), self._sim.world.stamp
         self._speed = 1.0
 
-        self._describer = Describer(self, robot)
+        self._describer = DescriptionPublisher(self, robot)
         self.advertise(*sensor_topics(robot), interface.OWN_CLOCK, interface.SCENE)
         self._namespaced = self.get_namespace() != "/"
         if self._namespaced:
             self.advertise(interface.CLOCK)
         for arm in robot.arms:
             self.listen(interface.joint_command(arm), partial(self._on_command, arm))
-        self._trajectories = Trajectories(self, robot.arms.values(), self._follow)
+        self._trajectories = TrajectoryServer(self, robot.arms.values(), self._follow)
         self.listen(interface.SPEC, self._on_spec)
         self.listen(interface.VERDICT, self._on_verdict)
         if switch(values, "paced"):
@@ -120,7 +120,7 @@ class SimBridge(BaseNode):
         if self._sim.answered and (self._in_lockstep or (self._paced and self._due)):
             self._step()
 
-    def _follow(self, arm: str, goal: Goal) -> None:
+    def _follow(self, arm: str, goal: TrajectoryGoal) -> None:
         waits = self._in_lockstep or self._paced
         self._sim.follow(
             arm, goal, "time moves on only with this trial's commands" if waits else None

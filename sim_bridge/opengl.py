@@ -20,7 +20,7 @@ import mujoco
 
 from instructmove_ros.errors import InstructMoveError
 
-_PATIENCE = 120.0  # Seconds to wait for other threads' pictures.
+_TIMEOUT = 120.0  # Seconds to wait for other threads' images.
 _WINDOWED = ("glfw", "glx")
 _EGL_DRAW, _EGL_READ, _EGL_PLATFORM_SURFACELESS_MESA = 0x3059, 0x305A, 0x31DD
 
@@ -32,9 +32,9 @@ _inherited: list[Any] = []  # The parent's, from a fork. Neither to be used nor 
 @contextmanager
 def current() -> Iterator[None]:
     """Make the context current, and afterwards the one that was."""
-    if not _lock.acquire(timeout=_PATIENCE):
+    if not _lock.acquire(timeout=_TIMEOUT):
         raise InstructMoveError(
-            f"other threads have been drawing for {_PATIENCE:.0f} s; use processes to draw at once"
+            f"other threads have been drawing for {_TIMEOUT:.0f} s; use processes to draw at once"
         )
     try:
         with _others_set_aside(), _context().as_current():
@@ -67,7 +67,7 @@ class Resources:
         self._uploaded = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         self._uploaded.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         self._process = os.getpid()
-        # The garbage collector may run in the middle of anybody's picture, where MuJoCo would
+        # The garbage collector may run in the middle of anybody's image, where MuJoCo would
         # delete whatever has the same numbers in the context of that moment.
         self._abandon = weakref.finalize(self, _abandoned.append, (self._process, self._uploaded))
         self._abandon.atexit = False
@@ -112,7 +112,7 @@ def _free_abandoned() -> None:
 
 
 def _before_fork() -> None:
-    _lock.acquire(timeout=_PATIENCE)
+    _lock.acquire(timeout=_TIMEOUT)
 
 
 def _in_child() -> None:
@@ -148,7 +148,7 @@ def _context() -> Any:
 
 def _context_after_fork() -> _ContextAfterFork:
     refusal = InstructMoveError(
-        "cannot draw in a fork of a process that has drawn; fork before the first picture, or "
+        "cannot draw in a fork of a process that has drawn; fork before the first image, or "
         'start processes with "spawn", as in vector_kwargs={"context": "spawn"}'
     )
     display = _mujocos_display()

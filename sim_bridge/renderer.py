@@ -8,11 +8,11 @@ import cv2
 import mujoco
 import numpy as np
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.asset import VisualMesh
 from instructmove_ros.robot.embodiment import Robot, load_robot
-from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.spec import SceneObject, Spec, Variation
 from sim_bridge import opengl
 from sim_bridge.model import bodies, visual
@@ -26,8 +26,8 @@ class Renderer:
         robot: Robot,
         objects: Sequence[SceneObject],
         resolution: tuple[int, int],
-        settings: Simulation,
-        fixtures: Sequence[Surface] = (),
+        settings: SimulationConfig,
+        fixtures: Sequence[VisualMesh] = (),
         variation: Variation | None = None,
     ) -> None:
         """`robot` has the cameras where the variation puts them."""
@@ -50,20 +50,20 @@ class Renderer:
         self._whole = np.empty(resolution[::-1], np.uint16)
 
     @classmethod
-    def of(cls, spec: Spec, resolution: tuple[int, int], settings: Simulation) -> Self:
+    def of(cls, spec: Spec, resolution: tuple[int, int], settings: SimulationConfig) -> Self:
         robot = spec.variation.applied_to(load_robot(spec.robot))
         return cls(robot, spec.objects, resolution, settings, variation=spec.variation)
 
     def draw(self, snapshot: Snapshot, cameras: Iterable[str]) -> Snapshot:
-        """The snapshot with these cameras' pictures."""
-        wanted = [name for name in cameras if name not in snapshot.pictures]
+        """The snapshot with these cameras' images."""
+        wanted = [name for name in cameras if name not in snapshot.images]
         with opengl.current():
             context = self._resources.get()
             self._pose(snapshot)
             # Another renderer of this process may have chosen its own buffer since.
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
-            missing = {name: self._picture(name, context) for name in wanted}
-        return replace(snapshot, pictures=snapshot.pictures | missing)
+            missing = {name: self._image(name, context) for name in wanted}
+        return replace(snapshot, images=snapshot.images | missing)
 
     def close(self) -> None:
         with opengl.current():
@@ -82,12 +82,12 @@ class Renderer:
             model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
         )
 
-    def _picture(self, camera: str, context: mujoco.MjrContext) -> Picture:
+    def _image(self, camera: str, context: mujoco.MjrContext) -> CameraImage:
         self._view.fixedcamid = self._model.camera(camera).id
         mujoco.mjv_updateCamera(self._model, self._data, self._view, self._scene)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(self._color, self._depth, self._viewport, context)
-        return Picture(cv2.flip(self._color, 0), cv2.flip(self._millimetres(), 0))
+        return CameraImage(cv2.flip(self._color, 0), cv2.flip(self._millimetres(), 0))
 
     def _millimetres(self) -> Array:
         """In place, since making large arrays takes longer than filling them."""

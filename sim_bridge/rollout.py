@@ -13,23 +13,23 @@ from sim_bridge.world import UnstableError, World
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class RolloutStep:
     snapshot: Snapshot
     action: Array | None
     """None for the last step."""
 
 
-def play(trial: Trial, limits: Limits, renderer: Renderer | None) -> Iterator[Step]:
-    """Only the pictures that the agent looks at are drawn."""
+def play(trial: Trial, limits: Limits, renderer: Renderer | None) -> Iterator[RolloutStep]:
+    """Only the images that the agent looks at are drawn."""
     spec, agent = trial.spec, trial.agent
     world = World(load_robot(spec.robot), limits, spec.objects, spec.state)
     while True:
         snapshot = world.snapshot()
         trial.observe(snapshot)
-        if renderer and agent.wants_pictures:
+        if renderer and agent.wants_images:
             snapshot = renderer.draw(snapshot, agent.cameras)
         action = trial.act(snapshot)
-        yield Step(snapshot, action)
+        yield RolloutStep(snapshot, action)
         if action is None:
             return
         world.limiter.command(action, world.seconds)

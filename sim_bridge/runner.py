@@ -13,7 +13,7 @@ import click
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.batch import Batch
-from instructmove_ros.evaluation.policy_probe import Prober, objects_as_begun, stored_setting
+from instructmove_ros.evaluation.policy_probe import PolicyProbe, objects_as_begun, stored_setting
 from instructmove_ros.evaluation.report.own_files import refuse_others_page
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
@@ -21,17 +21,17 @@ from instructmove_ros.evaluation.study import write_study_report
 from instructmove_ros.policies.loading import is_server
 from instructmove_ros.policies.remote.replicas import Replicas
 from instructmove_ros.policies.scripted.agents import SCRIPTS
-from instructmove_ros.utils.parallel.pool import Crew
+from instructmove_ros.utils.parallel.pool import WorkerPool
 from instructmove_ros.utils.parallel.shards import Shard
 from sim_bridge.agents import release_players
 from sim_bridge.batch import perform
 
 
 @dataclass(frozen=True)
-class Means:
+class Runner:
     """The options that decide where and how work is done, and change no result."""
 
-    crew: AbstractContextManager[int | Crew]
+    pool: AbstractContextManager[int | WorkerPool]
     shard: Shard | None
     replicas: tuple[str, ...]
     per_server: int | None
@@ -42,7 +42,7 @@ class Means:
     def out_of(cls, settings: dict[str, Any]) -> Self:
         servers = settings.pop("replicas", ()), settings.pop("per_server", None)
         batch, typed = settings.pop("batch", 1), settings["resolution"] is not None
-        return cls(options.crew(settings), settings.pop("shard"), *servers, batch, typed)
+        return cls(options.pool(settings), settings.pop("shard"), *servers, batch, typed)
 
     def run(self, runs: Mapping[Path, Run], report_in: Path | None = None) -> None:
         """`report_in` gets a page on all of them."""
@@ -51,9 +51,9 @@ class Means:
         self._check_batch(own)
         if report_in:
             refuse_others_page(report_in)
-        with self.crew as workers, ExitStack() as stack:
+        with self.pool as workers, ExitStack() as stack:
             stack.callback(release_players)
-            prober = Prober(workers, replicas.others, sharded=self.shard is not None)
+            prober = PolicyProbe(workers, replicas.others, sharded=self.shard is not None)
             runs = {out: _with_stored_twins(run, out) for out, run in runs.items()}
             sized = runs if self.resolution_is_typed else _with_resolutions(runs, prober)
             for out, run in sized.items():
@@ -71,7 +71,7 @@ class Means:
                 "give it in seconds, or leave out --batch"
             )
 
-    def _check(self, run: Run, out: Path, prober: Prober, runs: int) -> None:
+    def _check(self, run: Run, out: Path, prober: PolicyProbe, runs: int) -> None:
         """Each run's folder, objects and policies are checked before any begins."""
         folder = RunFolder(out, run)
         if self.shard is None:
@@ -81,7 +81,9 @@ class Means:
             run.spec_of(task, run.seed)
         prober.check(folder, every=among_others and self.shard is None)
 
-    def _play(self, runs: Mapping[Path, Run], workers: int | Crew, replicas: Replicas) -> None:
+    def _play(
+        self, runs: Mapping[Path, Run], workers: int | WorkerPool, replicas: Replicas
+    ) -> None:
         # Shards move on to the next run each in its own time, and the servers are the same for all.
         served = [out for out, run in runs.items() if is_server(run.policy)]
         turns = served[0].with_name(".servers") if self.shard and len(served) > 1 else None
@@ -108,7 +110,7 @@ def _with_stored_twins(run: Run, out: Path) -> Run:
     return run.under(plan) if plan else run.model_copy(update={"objects": objects})
 
 
-def _with_resolutions(runs: Mapping[Path, Run], prober: Prober) -> dict[Path, Run]:
+def _with_resolutions(runs: Mapping[Path, Run], prober: PolicyProbe) -> dict[Path, Run]:
     """A built-in policy takes the others' size, if they have one, to be compared with them."""
     trials = {out: run for out, run in runs.items() if run.mode != "demonstrations"}
     sizes = {out: prober.resolution(run, out) for out, run in trials.items()}

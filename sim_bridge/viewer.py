@@ -14,7 +14,7 @@ from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, parse_run
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
-from sim_bridge.model.viewer_model import Mirror
+from sim_bridge.model.viewer_model import ViewerModel
 
 _CLOSING = 5.0  # Seconds for the window's thread to end.
 
@@ -27,7 +27,7 @@ class Viewer(BaseNode):
         self._run = run = parse_run(self.arguments(BACKEND_ARGUMENTS))
         self._robot = robot_of(run.config.poses, run.robot)
         # A simulated backend begins with this scene, and publishes no spec for it.
-        self._mirror = Mirror(self._robot, next(run.assignments()).spec, run.config.simulation)
+        self._mirror = ViewerModel(self._robot, next(run.assignments()).spec, run.config.simulation)
         self._window = _open(self._mirror)
         self._joints = self.inbox(interface.JOINT_STATES, depth=1)
         self._objects = self.inbox(interface.OBJECTS, depth=1)
@@ -55,7 +55,7 @@ class Viewer(BaseNode):
         spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
         if spec.robot != self._robot.name:
             return
-        mirror = Mirror(self._robot, spec, self._run.config.simulation)
+        mirror = ViewerModel(self._robot, spec, self._run.config.simulation)
         mirror.data.qpos = self._mirror.data.qpos
         if self._window.is_running():
             # Under the same file name, the view stays where the user has put it.
@@ -63,7 +63,7 @@ class Viewer(BaseNode):
             self._mirror = mirror
 
 
-def _open(mirror: Mirror) -> mujoco.viewer.Handle:
+def _open(mirror: ViewerModel) -> mujoco.viewer.Handle:
     if not glfw.init():  # MuJoCo would wait for its window for ever.
         raise InstructMoveError("the viewer cannot open a window; check DISPLAY")
     window = mujoco.viewer.launch_passive(

@@ -24,7 +24,7 @@ class UnstableError(InstructMoveError):
     """The simulation has failed numerically, and cannot go on."""
 
 
-class Scene:
+class Simulation:
     def __init__(self, robot: Robot, objects: Sequence[SceneObject], state: Array) -> None:
         self.model = physics.build(robot, objects)
         self.data = mujoco.MjData(self.model)
@@ -76,7 +76,7 @@ class Scene:
             damping is None
         )
 
-    def take_arms_from(self, other: "Scene") -> None:
+    def take_arms_from(self, other: "Simulation") -> None:
         for name in ("qpos", "qvel"):
             getattr(self.data, name)[self._joints] = getattr(other.data, name)[self._joints]
         self.data.act[:] = other.data.act
@@ -93,7 +93,7 @@ class World:
         state: Array,
         stamp: int = FIRST_STAMP,
     ) -> None:
-        self.scene = Scene(robot, objects, state)
+        self.scene = Simulation(robot, objects, state)
         self.limiter = Limiter(robot, limits, 1 / CONTROL_RATE, state)
         self.stamp = stamp
         self._ticks = 0

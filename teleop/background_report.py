@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from instructmove_ros.data.result import Result, video_path
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.report.write import add_video, write_report
-from teleop.collection_folder import Shelf
+from teleop.collection_folder import CollectionFolder
 
 _LAST_VIDEO_TIMEOUT = 60.0
 
 
 @contextmanager
-def reporting(shelf: Shelf) -> Iterator[Callable[[Result], None]]:
+def reporting(shelf: CollectionFolder) -> Iterator[Callable[[Result], None]]:
     """Gives a function that queues a take's video. Videos left over are made on the next launch."""
     waiting: queue.SimpleQueue[Result | None] = queue.SimpleQueue()
 

@@ -16,7 +16,7 @@ from instructmove_ros.tasks.spec import episode_name
 _DISCARDED = ".mcap.discarded"
 
 
-class Shelf(ResultsFolder):
+class CollectionFolder(ResultsFolder):
     @contextmanager
     def opened(self) -> Iterator[Self]:
         with super().opened():

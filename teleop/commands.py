@@ -14,12 +14,12 @@ def restore(folder: Path, names: tuple[str, ...]) -> None:
     """Bring discarded takes back into a collection, or list them."""
     from instructmove_ros.data.results_folder import read_settings
     from instructmove_ros.evaluation.report.write import add_video, write_report
-    from teleop.collection_folder import Shelf
+    from teleop.collection_folder import CollectionFolder
 
     settings = read_settings(folder)
     if settings["mode"] != "teleop":
         raise InstructMoveError(f"{folder} is not a collection of teleoperated demonstrations")
-    shelf = Shelf(folder, settings)
+    shelf = CollectionFolder(folder, settings)
     if not names:
         click.echo("\n".join(shelf.discarded()) or "Nothing has been discarded.")
         return

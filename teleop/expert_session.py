@@ -13,7 +13,7 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.collection_config import Collection
+from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.evaluation.live.prompts import OPERATOR_TIMEOUT, Desk, unanswered
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.planners import load_planner
@@ -21,18 +21,18 @@ from instructmove_ros.policies.scripted.agents import LINGER, SCRIPTS, expert_fo
 from instructmove_ros.policies.scripted.belief import hazards, is_watching
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import GENTLE_PACE, TrackedExpert
-from instructmove_ros.rig.command_mux import Helm
+from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.console.placement import places_of
-from instructmove_ros.rig.console.status import EXPERT_ACTIONS, Control, Status
+from instructmove_ros.rig.console.status import EXPERT_ACTIONS, Control, PageStatus
 from instructmove_ros.rig.operator_control import Opener
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
-from teleop.collection_folder import Shelf
+from teleop.collection_folder import CollectionFolder
 from teleop.leaders.scripted import LAG, TAKES
 from teleop.scene_setup import LayingOut
-from teleop.session import Outlet, Rig, Workflow
+from teleop.session import CollectionSession, Outlet, Rig
 
 _AT_HOME = 0.05  # Radians.
 _PEDAL = ("cancel", "go_on", "release", "start")
@@ -44,17 +44,22 @@ class Arms(Outlet, Protocol):
     def command(self, stamp: int, action: Array) -> None: ...
 
 
-class Demonstrator(Workflow):
+class ExpertSession(CollectionSession):
     """Each `update` is one control period. Unguided, it gives itself the operator's word."""
 
     def __init__(
-        self, collection: Collection, shelf: Shelf, robot: Robot, outlet: Arms, config: Config
+        self,
+        collection: CollectionConfig,
+        shelf: CollectionFolder,
+        robot: Robot,
+        outlet: Arms,
+        config: Config,
     ) -> None:
         super().__init__(collection, shelf, robot, outlet)
         self.command = outlet.command
         self._limits, self._planner = config.limits, load_planner(config.planner, robot)
         self._desk, self._opener = Desk(guided=collection.guided), Opener(robot)
-        self._helm = Helm(robot, self, dry_run=False)
+        self._helm = CommandMux(robot, self, dry_run=False)
         self._laying: LayingOut | None = None
         self._noted: tuple[str, ...] = ()
         self._attended: float | None = None
@@ -94,7 +99,7 @@ class Demonstrator(Workflow):
             return self._desk.press(action)
         return super().act(action, took)
 
-    def status(self) -> Status:
+    def status(self) -> PageStatus:
         status, shown = super().status(), self._desk.status(self._now)
         if self.finished:
             return status

@@ -3,7 +3,7 @@
 import math
 
 from instructmove_ros.evaluation.live.prompts import Desk
-from instructmove_ros.rig.scene_setup import Placing
+from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from teleop.session import Rig
@@ -17,7 +17,7 @@ class LayingOut:
     def __init__(self, spec: Spec, desk: Desk, stamp: int) -> None:
         self._desk, self._began = desk, stamp
         self._left: float | None = None
-        self.placing = Placing(spec)
+        self.placing = SceneSetup(spec)
         self.placing.cancel()
 
     @property

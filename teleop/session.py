@@ -5,24 +5,24 @@ from typing import Literal, Protocol
 
 from instructmove_ros.data.result import Result, StopReason
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.collection_config import Collection
+from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.placement import places_of
-from instructmove_ros.rig.console.status import Status
+from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.readiness import has_low_hand
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.verdict import Verdict
-from instructmove_ros.tasks.judge.world_state import Moment, moment_of
+from instructmove_ros.tasks.judge.world_state import WorldState, moment_of
 from instructmove_ros.tasks.spec import Spec
-from teleop.collection_folder import Shelf
+from teleop.collection_folder import CollectionFolder
 from teleop.leaders.scripted import TAKES
 
 _SHORTEST_TAKE = 0.5  # Seconds. A pedal that bounces must not start a take and keep it.
 _SETTLE = NANOSECONDS // 3  # After a take ends, for its last snapshots to arrive.
-_JUDGE_PATIENCE = 3.0  # Seconds for a tracker that is later than that.
+_JUDGE_TIMEOUT = 3.0  # Seconds for a tracker that is later than that.
 _SAVE_TIMEOUT = 120.0
 _SCENE_TIMEOUT = 60.0
 
@@ -51,15 +51,17 @@ class Rig:
     """Keeps one from starting."""
 
 
-class Workflow:
-    def __init__(self, collection: Collection, shelf: Shelf, robot: Robot, outlet: Outlet) -> None:
+class CollectionSession:
+    def __init__(
+        self, collection: CollectionConfig, shelf: CollectionFolder, robot: Robot, outlet: Outlet
+    ) -> None:
         self._collection, self._shelf, self._robot, self._outlet = collection, shelf, robot, outlet
         self._seed = max((r.seed + 1 for r in shelf.results.values()), default=collection.seed)
         self._phase: _Phase = "clearing"
         self._rig = Rig(0, robot.home, None, "waiting for the arms")
         self._spec: Spec | None = None
         self._lapses: dict[str, None] = {}
-        self._moments: list[Moment] = []
+        self._moments: list[WorldState] = []
         self._seen: Snapshot | None = None
         self._start = self._end = 0
         self._now = self._deadline = 0.0
@@ -143,7 +145,7 @@ class Workflow:
             self._phase = "clearing"
         return self._last
 
-    def status(self) -> Status:
+    def status(self) -> PageStatus:
         obstacle = self._rig.fault or self._rig.not_ready
         state, hint = {
             "clearing": ("waiting", obstacle or "raise both hands to set the next scene"),
@@ -170,7 +172,7 @@ class Workflow:
             "problems": self._problems,
             "actions": self._actions(),
         }
-        return Status.model_validate(fields | self._tracked_scene())
+        return PageStatus.model_validate(fields | self._tracked_scene())
 
     def _tracked_scene(self) -> dict[str, object]:
         """The tracker finds each object by its place, so the operator has to be shown those."""
@@ -217,7 +219,7 @@ class Workflow:
     def _finish(self, reason: StopReason, *, move_on: bool, why: str = "", took: float = 0) -> None:
         self._end = max(self._rig.stamp - round(took * NANOSECONDS), self._start)
         self._reason, self._move_on, self._why = reason, move_on, why
-        self._phase, self._deadline = "ending", self._now + _JUDGE_PATIENCE
+        self._phase, self._deadline = "ending", self._now + _JUDGE_TIMEOUT
 
     def _judge(self, spec: Spec) -> Verdict:
         duration = (self._end - self._start) / NANOSECONDS

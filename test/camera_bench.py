@@ -6,21 +6,23 @@ from collections import defaultdict
 import numpy as np
 from processes import eventually
 
-from instructmove_ros.config import Cameras, CameraSource, Config
+from instructmove_ros.config import CamerasConfig, CameraSource, Config
 from instructmove_ros.rig.drivers.realsense import RealSense
 from instructmove_ros.rig.drivers.realsense_devices import Mode, connected
-from instructmove_ros.robot.snapshot import Picture
+from instructmove_ros.robot.snapshot import CameraImage
 from sim_bridge.emulated.cameras import SoftwareCameras
 
 MODE = Mode(160, 120, 30)
 SERIALS = {"overhead": "455", "left_wrist": "4051", "right_wrist": "4052"}
 SOURCES = {name: CameraSource(serial=serial) for name, serial in SERIALS.items()}
-CONFIG = Config(cameras=Cameras(resolution=MODE[:2], rate=MODE.rate, **SOURCES))
+CONFIG = Config(cameras=CamerasConfig(resolution=MODE[:2], rate=MODE.rate, **SOURCES))
 ORANGE = (200, 100, 20)
 
 
 def plane(millimetres):
-    return Picture(np.full((120, 160, 3), ORANGE, np.uint8), np.full((120, 160), millimetres, "u2"))
+    return CameraImage(
+        np.full((120, 160, 3), ORANGE, np.uint8), np.full((120, 160), millimetres, "u2")
+    )
 
 
 class Bench:

@@ -22,7 +22,7 @@ from instructmove_ros.tasks.sampling import make_spec
 # isort: split
 # Chooses the OpenGL backend before any test imports MuJoCo. Under `colcon test`, its dependencies
 # are found only once instructmove_ros has been imported.
-from sim_bridge.runner import Means
+from sim_bridge.runner import Runner
 
 pytest_plugins = ["real_time"]
 
@@ -66,7 +66,7 @@ def instructmove(*arguments, status=0, **options):
 
 def run_batch(run, out):
     """In this process, so that a test's patches hold."""
-    Means(nullcontext(1), None, (), None, 1, resolution_is_typed=True).run({out: run})
+    Runner(nullcontext(1), None, (), None, 1, resolution_is_typed=True).run({out: run})
 
 
 def results_in(folder):

@@ -1,4 +1,4 @@
-"""Small recordings whose pictures and joints say when they were taken."""
+"""Small recordings whose images and joints say when they were taken."""
 
 import json
 from functools import partial
@@ -24,7 +24,7 @@ STEPS = np.arange(13) / 30
 DEPTH = 300
 
 
-def picture(number, camera=0, size=(64, 48)):
+def camera_image(number, camera=0, size=(64, 48)):
     """The top half shows a number's bits. The lower half is red, green or blue, by camera."""
     pixels = np.zeros((2, 8, 3), np.uint8)
     pixels[0] = 255 * np.unpackbits(np.uint8(number))[:, None]
@@ -81,7 +81,7 @@ def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **o
     depth[:, size[0] // 2 + 1 :] = 3 * DEPTH
     for index, camera in enumerate(body.cameras):
         for number, t in enumerate(streams["frames"]):
-            data = messages.jpeg(0, camera, jpeg(picture(number, index, size)))
+            data = messages.jpeg(0, camera, jpeg(camera_image(number, index, size)))
             log.append((t, interface.compressed_color(camera), data))
             log.append((t, interface.depth(camera), messages.image(0, camera, depth)))
     end = max(t for t, _, _ in log)
@@ -132,7 +132,7 @@ def record_orchard(path, facts, *, robot="dual_piperx", fingers=2):
             }.items():
                 log.append((k, topic, joints(states=[{"position": value} for value in values])))
         for index, camera in enumerate(cameras):
-            files = {"color": jpeg(picture(k, index)), "depth": cv2.imencode(".png", depth)[1]}
+            files = {"color": jpeg(camera_image(k, index)), "depth": cv2.imencode(".png", depth)[1]}
             for kind, data in files.items():
                 topic = f"/observation/cameras/{camera}_camera/{kind}_image/image_raw"
                 log.append((k, topic, image(data=data.tobytes())))

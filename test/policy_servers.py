@@ -61,12 +61,12 @@ def connected(url, layout="", robot="dual_piperx"):
 
 
 def observation_for(link, state=None, instruction="pick up the cup"):
-    """With noise for pictures, so that no two cameras agree."""
+    """With noise for images, so that no two cameras agree."""
     robot, rng, size = load_robot(link.manifest.robot), np.random.default_rng(0), (36, 64)
     state = robot.home if state is None else state
-    pictures = {camera: rng.integers(256, size=(*size, 3), dtype="u1") for camera in link.cameras}
+    images = {camera: rng.integers(256, size=(*size, 3), dtype="u1") for camera in link.cameras}
     return Observation(
-        images={c: letterbox(pixels, link.manifest.image_size) for c, pixels in pictures.items()},
+        images={c: letterbox(pixels, link.manifest.image_size) for c, pixels in images.items()},
         depths={camera: rng.integers(1000, size=size, dtype="u2") for camera in link.cameras},
         state=link.manifest.to_policy(state),
         instruction=instruction,
@@ -141,7 +141,7 @@ def openpi_unpack(data):
 def _openpi(policy, port, seen, metadata=None, **options):
     def answer(request):
         seen.append(request)
-        assert all(picture.shape[0] == 3 for picture in request["images"].values())
+        assert all(image.shape[0] == 3 for image in request["images"].values())
         rows = policy(request["state"].astype(float), request["prompt"])
         if isinstance(rows, Raw):
             return bytes(rows)
@@ -199,10 +199,10 @@ def _groot(policy, port, seen, *, npy, groups=GROUPS, video=VIDEO, token=None, c
     }
 
     def get_action(observation, options):
-        pictures = [observation["video"][key] for key in video]
+        images = [observation["video"][key] for key in video]
         pieces = [observation["state"][key] for key in groups]
         frames = len(configs["video"]["as_json"]["delta_indices"])
-        assert all(picture.shape[:2] + picture.shape[4:] == (1, frames, 3) for picture in pictures)
+        assert all(image.shape[:2] + image.shape[4:] == (1, frames, 3) for image in images)
         assert all(piece.dtype == np.float32 for piece in pieces)
         [[*_, state]], [[words]] = np.concatenate(pieces, 2), observation["language"][LANGUAGE]
         rows = policy(state.astype(float), words)

@@ -6,7 +6,7 @@ import numpy as np
 
 from instructmove_ros.geometry import transform, turn_about_z
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.tasks.judge.world_state import Hand, Moment
+from instructmove_ros.tasks.judge.world_state import HandState, WorldState
 from instructmove_ros.tasks.robofollow.cells import tasks_of
 from instructmove_ros.tasks.sampling import make_spec
 
@@ -47,11 +47,11 @@ class Puppet:
     def wait(self, seconds):
         for _ in range(round(seconds * RATE)):
             hands = tuple(
-                Hand(transform(point, DOWN), point, self.openings[arm], 0.1)
+                HandState(transform(point, DOWN), point, self.openings[arm], 0.1)
                 for arm, point in self.hands.items()
             )
             frames = {name: frame.copy() for name, frame in self.frames.items()}
-            self.moments.append(Moment(len(self.moments) / RATE, hands, frames))
+            self.moments.append(WorldState(len(self.moments) / RATE, hands, frames))
         return self
 
     def to(self, point, frames=10, moving=None):

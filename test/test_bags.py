@@ -19,7 +19,7 @@ from std_msgs.msg import Header
 from test_episodes import ONCE, decoded
 
 from instructmove_ros import interface
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recovery import recover
 
 LAYOUT = json.loads((Path(__file__).parents[1] / "config/foxglove.json").read_text())
@@ -119,7 +119,7 @@ def test_the_foxglove_layout_shows_only_what_a_recording_holds(topics):
 
 
 def test_a_bag_played_into_a_simulated_trial_ends_the_run_unscored(client, demonstration, tmp_path):
-    states = cycle(Episode(demonstration[1]).messages([interface.joint_states("left")]))
+    states = cycle(EpisodeReader(demonstration[1]).messages([interface.joint_states("left")]))
     arguments = ["policy:=idle", "time_limit:=600", "baseline:=false", "record:=false"]
     arguments += [f"out:={tmp_path}", f"namespace:={client.namespace}"]
     with launched("evaluate", *arguments) as run:

@@ -9,7 +9,7 @@ from conftest import COMMAND, instructmove, results_in
 from processes import eventually
 from test_serve import served
 
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.embodiment import load_robot
 
@@ -109,7 +109,7 @@ def test_a_batch_that_cannot_be_answered_is_an_error_and_no_score(lab, policy, o
 
 
 def test_trials_of_one_scene_in_a_batch_do_not_cancel_each_others_seeds():
-    link = ClassLink("test_batching:Drawing", load_robot())
+    link = LocalClient("test_batching:Drawing", load_robot())
     link.connect(60)
     pairs = ([Observation({}, {}, np.zeros(14), "", seed=seed)] * 2 for seed in range(3))
     assert len({link.infer_batch(pair)[0].actions[0] for pair in pairs}) == 3

@@ -10,7 +10,14 @@ import pytest
 from conftest import instructmove
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.config import Config, Placement, Poses, Simulation, load_config, robot_of
+from instructmove_ros.config import (
+    Config,
+    PoseConfig,
+    Poses,
+    SimulationConfig,
+    load_config,
+    robot_of,
+)
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.obstacles import Obstacles
@@ -20,7 +27,7 @@ from instructmove_ros.rig.calibration.detection import detect
 from instructmove_ros.rig.calibration.output import poses_yaml, save
 from instructmove_ros.rig.calibration.routine import collect
 from instructmove_ros.rig.calibration.solution import solve
-from instructmove_ros.rig.joint_history import SETTLE, Readings
+from instructmove_ros.rig.joint_history import SETTLE, JointHistory
 from instructmove_ros.robot.snapshot import Snapshot
 from sim_bridge.renderer import Renderer
 
@@ -39,7 +46,7 @@ def perturbed(seed, **motions):
     for name in BELIEVED.cameras:
         shift, axis = Rotation.random(2, rng).apply((0, 0, 1))
         motions[name] = motion(0.015 * shift, 3 * axis)
-    return Poses(**{k: Placement.of(Pose.from_matrix(frames[k] @ m)) for k, m in motions.items()})
+    return Poses(**{k: PoseConfig.of(Pose.from_matrix(frames[k] @ m)) for k, m in motions.items()})
 
 
 def assert_recovered(found, truth):
@@ -57,7 +64,7 @@ class DrawnRig:
         self.robot, self.distortion = robot_of(truth), distortion
         self.now, self.moves = np.zeros(14), []
         surfaces = [board.board_surface(sheet)] if sheet else []
-        self.renderer = Renderer(self.robot, [], RESOLUTION, Simulation(), surfaces)
+        self.renderer = Renderer(self.robot, [], RESOLUTION, SimulationConfig(), surfaces)
 
     def state(self):
         return self.now.copy()
@@ -68,12 +75,12 @@ class DrawnRig:
 
     def look(self, camera):
         snapshot = self.renderer.draw(Snapshot(0, self.now, np.zeros(14), {}), [camera])
-        color = snapshot.pictures[camera].color
-        lens = self.robot.cameras[camera].intrinsics(RESOLUTION)
+        color = snapshot.images[camera].color
+        intrinsics = self.robot.cameras[camera].intrinsics(RESOLUTION)
         if self.distortion:
-            lens = replace(lens, distortion=self.distortion)
-            color = cv2.remap(color, distortion_map(lens), None, cv2.INTER_CUBIC)
-        return detect(camera, self.state(), lens, color)
+            intrinsics = replace(intrinsics, distortion=self.distortion)
+            color = cv2.remap(color, distortion_map(intrinsics), None, cv2.INTER_CUBIC)
+        return detect(camera, self.state(), intrinsics, color)
 
     def views(self):
         with closing(self.renderer):
@@ -81,11 +88,13 @@ class DrawnRig:
 
 
 @cache
-def distortion_map(lens):
-    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+def distortion_map(intrinsics):
+    matrix = np.array(
+        [[intrinsics.fx, 0, intrinsics.cx], [0, intrinsics.fy, intrinsics.cy], [0, 0, 1]]
+    )
     pixels = np.indices(RESOLUTION, np.float32).T.reshape(-1, 1, 2)
-    ideal = cv2.undistortPoints(pixels, matrix, np.array(lens.distortion), P=matrix)
-    return ideal.reshape(lens.height, lens.width, 2)
+    ideal = cv2.undistortPoints(pixels, matrix, np.array(intrinsics.distortion), P=matrix)
+    return ideal.reshape(intrinsics.height, intrinsics.width, 2)
 
 
 @pytest.fixture(scope="module")
@@ -185,8 +194,8 @@ def test_without_a_board_the_arms_go_no_further_than_home():
     assert len(empty.moves) == 2
 
 
-def test_a_picture_counts_only_once_the_arm_has_settled():
-    readings, step = Readings(), SETTLE // 10
+def test_an_image_counts_only_once_the_arm_has_settled():
+    readings, step = JointHistory(), SETTLE // 10
     for tick in range(1, 31):
         readings.add(tick * step, np.full(7, min(tick, 10) / 100))
     assert readings.still_at(19 * step) is None

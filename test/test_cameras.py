@@ -50,11 +50,11 @@ def test_depth_is_in_millimetres_whatever_the_cameras_unit(bench, name, raw):
     pipeline.stop()
 
     bench.open(name)
-    picture = bench.more(name)[0].picture
-    assert picture.depth.dtype == np.uint16
-    assert picture.depth.all()
-    assert picture.depth.mean() == pytest.approx(300, abs=0.1)
-    assert picture.color.mean(axis=(0, 1)) == pytest.approx(ORANGE, abs=0.1)
+    image = bench.more(name)[0].image
+    assert image.depth.dtype == np.uint16
+    assert image.depth.all()
+    assert image.depth.mean() == pytest.approx(300, abs=0.1)
+    assert image.color.mean(axis=(0, 1)) == pytest.approx(ORANGE, abs=0.1)
 
 
 def test_depth_is_moved_to_the_colour_cameras_viewpoint(bench):
@@ -66,8 +66,8 @@ def test_depth_is_moved_to_the_colour_cameras_viewpoint(bench):
     bench.scene.depth[50:70, 60:80] = 400
     bench.open("overhead")
     capture = bench.more("overhead")[0]
-    rows, columns = np.nonzero(np.abs(capture.picture.depth - 400.0) < 10)
-    assert columns.mean() == pytest.approx(69.5 + capture.lens.fx * 0.05 / 0.4, abs=0.6)
+    rows, columns = np.nonzero(np.abs(capture.image.depth - 400.0) < 10)
+    assert columns.mean() == pytest.approx(69.5 + capture.intrinsics.fx * 0.05 / 0.4, abs=0.6)
     assert rows.mean() == pytest.approx(59.5, abs=0.6)
 
 
@@ -80,27 +80,31 @@ def test_the_lens_projects_in_opencv_as_it_does_in_the_sdk(robot):
     cameras = {name: Distorted(**vars(camera)) for name, camera in robot.cameras.items()}
     bench = Bench(replace(robot, cameras=cameras))
     bench.open("overhead")
-    lens = bench.more("overhead")[0].lens
+    intrinsics = bench.more("overhead")[0].intrinsics
     profile = bench.device("overhead").query_sensors()[1].profiles[0].as_video_stream_profile()
     point = [0.7, -0.5, 1.0]
     expected = rs.rs2_project_point_to_pixel(profile.get_intrinsics(), point)
     bench.close()
-    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+    matrix = np.array(
+        [[intrinsics.fx, 0, intrinsics.cx], [0, intrinsics.fy, intrinsics.cy], [0, 0, 1]]
+    )
     still = np.zeros(3)
-    pixel, _ = cv2.projectPoints(np.array([point]), still, still, matrix, np.array(lens.distortion))
+    pixel, _ = cv2.projectPoints(
+        np.array([point]), still, still, matrix, np.array(intrinsics.distortion)
+    )
     assert pixel.ravel() == pytest.approx(expected, abs=0.02)
-    assert np.abs(lens.project(np.array(point)) - expected).max() > 0.5
+    assert np.abs(intrinsics.project(np.array(point)) - expected).max() > 0.5
 
 
-def test_pictures_own_their_memory_and_carry_their_exposures_stamp(bench):
+def test_images_own_their_memory_and_carry_their_exposures_stamp(bench):
     bench.open("left_wrist", silence=30)
     captures = bench.more("left_wrist", 20)
     for capture in captures:
-        assert capture.picture.color.flags.owndata
-        assert capture.picture.depth.flags.owndata
+        assert capture.image.color.flags.owndata
+        assert capture.image.depth.flags.owndata
     errors = [min(abs(c.stamp - exposure) for exposure in bench.exposures) for c in captures]
     assert np.median(errors) <= 1000
-    jpegs = {cv2.imencode(".jpg", c.picture.color)[1].tobytes() for c in captures}
+    jpegs = {cv2.imencode(".jpg", c.image.color)[1].tobytes() for c in captures}
     assert len(jpegs) == len(captures)
 
 
@@ -115,14 +119,14 @@ def test_auto_exposure_may_not_lower_the_rate(bench):
 def test_a_camera_that_stalls_leaves_and_returns_on_usb_2_is_followed_throughout(bench):
     bench.open(*SERIALS)
     bench.says("left_wrist", OK)
-    for fault, words in (("stall", "sends no pictures"), ("unplug", "is not connected")):
+    for fault, words in (("stall", "sends no images"), ("unplug", "is not connected")):
         bench.cameras.inject("left_wrist", fault)
         assert "D405 4051" in bench.says("left_wrist", ERROR, words).summary
         bench.more("overhead", 3)
         bench.more("right_wrist", 3)
 
     bench.cameras.inject("left_wrist", "plug_usb2")
-    assert bench.more("left_wrist", 10)[-1].picture.depth.mean() == pytest.approx(300, abs=0.1)
+    assert bench.more("left_wrist", 10)[-1].image.depth.mean() == pytest.approx(300, abs=0.1)
     assert "USB 3 port" in bench.says("left_wrist", WARN, "USB 2.1").summary
 
     # Too quick for the driver to see it gone.
@@ -135,9 +139,9 @@ def test_a_camera_that_stalls_leaves_and_returns_on_usb_2_is_followed_throughout
 @pytest.mark.parametrize(
     ("fault", "level", "words"),
     [
-        ("stall", ERROR, "sends no pictures"),
-        ("lose_depth", ERROR, "sends no pictures"),
-        ("freeze", WARN, "the same picture"),
+        ("stall", ERROR, "sends no images"),
+        ("lose_depth", ERROR, "sends no images"),
+        ("freeze", WARN, "the same image"),
     ],
 )
 def test_a_fault_is_reported_until_it_ends(bench, fault, level, words):
@@ -193,7 +197,7 @@ def test_emulated_depth_worsens_with_range_and_has_holes(bench):
     depth[:30], depth[30:60], depth[60:90], depth[90:] = 20, 300, 900, 20_000
     depth[60:90, 80:] = 600
     bench.open("left_wrist")
-    seen = bench.more("left_wrist")[0].picture.depth
+    seen = bench.more("left_wrist")[0].image.depth
     assert not seen[:29].any()
     assert not seen[91:].any()
     assert not seen[61:89, 79].any()

@@ -173,8 +173,8 @@ def test_groot_gets_only_the_keys_that_it_describes(protocol):
         "get_action",
     ]
     assert link.cameras == ("right_wrist",)
-    [[[picture]]] = seen[-1]["data"]["observation"]["video"].values()
-    np.testing.assert_array_equal(picture, observation.images["right_wrist"])
+    [[[image]]] = seen[-1]["data"]["observation"]["video"].values()
+    np.testing.assert_array_equal(image, observation.images["right_wrist"])
 
 
 def test_groot_takes_other_keys_from_a_layout_file(tmp_path):
@@ -241,18 +241,18 @@ def test_robofollow_is_told_the_instruction_once_an_episode():
 
 
 @pytest.mark.parametrize("size", [None, (100, 100), (400, 120)])
-def test_roboorchards_picture_depth_intrinsics_and_pose_agree_on_a_point(robot, size):
+def test_roboorchards_image_depth_intrinsics_and_pose_agree_on_a_point(robot, size):
     camera = robot.cameras["overhead"]
-    lens = camera.intrinsics((320, 180))
-    picture, depth = np.zeros((180, 320, 3), np.uint8), np.zeros((180, 320), np.uint16)
-    picture[30:61, 230:261], depth[30:61, 230:261] = 255, 750
-    ray = np.linalg.solve(lens.matrix, (245, 45, 1))
+    intrinsics = camera.intrinsics((320, 180))
+    image, depth = np.zeros((180, 320, 3), np.uint8), np.zeros((180, 320), np.uint16)
+    image[30:61, 230:261], depth[30:61, 230:261] = 255, 750
+    ray = np.linalg.solve(intrinsics.matrix, (245, 45, 1))
     point = (camera.mount.matrix @ (*0.75 * ray, 1))[:3]
     seen = []
     with serving("roboorchard", hold, seen=seen) as url, connected(url) as link:
         given = observation_for(link)
-        given.images["overhead"], given.depths["overhead"] = letterbox(picture, size), depth
-        link.infer(replace(given, intrinsics={"overhead": lens.matrix}), 10)
+        given.images["overhead"], given.depths["overhead"] = letterbox(image, size), depth
+        link.infer(replace(given, intrinsics={"overhead": intrinsics.matrix}), 10)
     sent = seen[-1]["obs_data"]["cameras"]["base"]
     turn = Rotation.from_quat(sent["pose"]["quat"][0, [1, 2, 3, 0]])
     pixel = sent["intrinsic_matrices"][0] @ turn.inv().apply(point - sent["pose"]["xyz"][0])

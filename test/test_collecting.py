@@ -18,7 +18,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
@@ -51,7 +51,7 @@ def test_the_scripted_leader_collects_two_real_picks_on_the_emulated_rig(tmp_pat
     results = results_in(tmp_path)
     assert len(results) == len(list(tmp_path.rglob("*.mcap"))) == 2
     for result in results:
-        episode = Episode(tmp_path / result["episode"])
+        episode = EpisodeReader(tmp_path / result["episode"])
         heights = [
             snapshot.objects[episode.spec.goal.pick].position[2] for snapshot in episode.snapshots()
         ]
@@ -139,7 +139,7 @@ def test_keys_drive_the_simulation_and_a_killed_collection_resumes(client, tmp_p
         client.call("collection/keep")
         assert process.wait(120) == 0
     assert [(r["seed"], r["take"]) for r in results_in(tmp_path)] == [(0, 1), (1, 2)]
-    episode = Episode(tmp_path / results_in(tmp_path)[0]["episode"])
+    episode = EpisodeReader(tmp_path / results_in(tmp_path)[0]["episode"])
     topic = interface.joint_command("left")
     commands = np.array(
         [messages.decode(topic, data).position for _, data in episode.messages([topic])]

@@ -27,8 +27,8 @@ class Waver:
         print("reset")
 
     def act(self, observation):
-        picture = observation.images["overhead"]
-        print(list(observation.images), picture.shape, picture.std() > 5, observation.instruction)
+        image = observation.images["overhead"]
+        print(list(observation.images), image.shape, image.std() > 5, observation.instruction)
         return np.tile(observation.state + 0.01, (20, 1))
 
 class Short:

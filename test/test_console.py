@@ -16,7 +16,7 @@ import psutil
 import pytest
 from processes import eventually
 
-from instructmove_ros.config import Operator
+from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.console.server import PageServer
 
@@ -58,7 +58,7 @@ def rig():
 
 @pytest.fixture
 def server(rig):
-    with closing(PageServer(rig, CAMERAS, Operator(), deadline=0.3)) as server:
+    with closing(PageServer(rig, CAMERAS, OperatorConfig(), deadline=0.3)) as server:
         yield server
 
 
@@ -112,7 +112,7 @@ def test_it_listens_on_loopback_only_with_a_new_token_for_each_run(server, rig):
     listening = [c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"]
     assert [address.ip for address in listening if address.port == port] == ["127.0.0.1"]
     server.close()
-    with closing(PageServer(rig, CAMERAS, Operator(port=port))):
+    with closing(PageServer(rig, CAMERAS, OperatorConfig(port=port))):
         assert ask(server.url, "GET", "").status == 403
 
 
@@ -120,7 +120,7 @@ def test_a_busy_port_is_one_line_with_the_remedy(rig):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(InstructMoveError, match=f"^[^\n]*port {port} .*operator.port.*$"):
-            PageServer(rig, CAMERAS, Operator(port=port))
+            PageServer(rig, CAMERAS, OperatorConfig(port=port))
 
 
 @pytest.mark.parametrize("prefix", [None, "/wrong/"])
@@ -169,9 +169,9 @@ def test_keys_are_let_go_when_their_socket_closes_or_talks_nonsense(server, rig,
     eventually(lambda: rig.keys == ["1 w", ""], 30)
 
 
-def test_a_slow_viewer_misses_pictures_and_does_not_hold_up_stop(server):
+def test_a_slow_viewer_misses_images_and_does_not_hold_up_stop(server):
     def show(color):
-        server.show_picture("overhead", np.full((720, 1280, 3), color, np.uint8))
+        server.show_image("overhead", np.full((720, 1280, 3), color, np.uint8))
 
     async def conversation(viewer):
         for color in ((255, 0, 0), (0, 255, 0), (0, 255, 0)):

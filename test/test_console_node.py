@@ -19,7 +19,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from test_console import act, over_websocket
 
-from instructmove_ros.rig.console.status import Status
+from instructmove_ros.rig.console.status import PageStatus
 
 pytestmark = pytest.mark.real_time
 
@@ -37,7 +37,9 @@ class Graph:
             node.create_service(Trigger, name, partial(self._answer, name))
         node.create_subscription(String, "operator/keys", lambda m: self.keys.append(m.data), 30)
         self.status = node.create_publisher(String, "collection/status", LATCHED)
-        self.status.publish(String(data=Status(state="ready", instruction="Go").model_dump_json()))
+        self.status.publish(
+            String(data=PageStatus(state="ready", instruction="Go").model_dump_json())
+        )
         self.camera = node.create_publisher(Image, "cameras/overhead/color/image_raw", 10)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         node.create_timer(0.1, self._publish)

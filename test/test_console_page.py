@@ -10,12 +10,12 @@ from conftest import spec_for
 from processes import eventually
 from test_console import CAMERAS, Rig
 
-from instructmove_ros.config import Operator
+from instructmove_ros.config import OperatorConfig
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.console.server import PageServer
-from instructmove_ros.rig.console.status import Deployed, Status, Trials
-from instructmove_ros.rig.console.view import View
+from instructmove_ros.rig.console.status import Deployed, PageStatus, Trials
+from instructmove_ros.rig.console.view import PageView
 from instructmove_ros.rig.health import ERROR, OK, Health
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright drives the browser")
@@ -25,7 +25,7 @@ expect.set_options(timeout=30_000)
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
 
-RECORDING = Status(
+RECORDING = PageStatus(
     state="recording",
     instruction="Put the red apple in the bowl",
     objects=("red apple", "blue bowl"),
@@ -46,8 +46,8 @@ class LiveRig(Rig):
 
     def __init__(self):
         super().__init__()
-        self.view, self.cameras = View(RECORDING), CAMERAS
-        operator = Operator(redo_keys=("backspace", "pagedown"), discard_keys=("delete", "x"))
+        self.view, self.cameras = PageView(RECORDING), CAMERAS
+        operator = OperatorConfig(redo_keys=("backspace", "pagedown"), discard_keys=("delete", "x"))
         self.server = PageServer(self, CAMERAS, operator, deadline=60)
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._feed, daemon=True)
@@ -57,7 +57,7 @@ class LiveRig(Rig):
         while not self._ended.wait(0.1):
             self.server.show(self.view)
             for camera in self.cameras:
-                self.server.show_picture(camera, np.full((48, 64, 3), (200, 0, 0), np.uint8))
+                self.server.show_image(camera, np.full((48, 64, 3), (200, 0, 0), np.uint8))
 
     def close(self):
         self._ended.set()
@@ -117,7 +117,7 @@ def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
     page.click("[data-action=keep]")
     expect(page.locator("#answer.refused")).to_contain_text("the take is too short")
 
-    rig.view = View(None, {"arms": Health(ERROR, "no feedback")}, "arms: no feedback")
+    rig.view = PageView(None, {"arms": Health(ERROR, "no feedback")}, "arms: no feedback")
     expect(page.locator("#health [data-level='2']")).to_have_text("arms: no feedback")
     expect(page.locator("#holding")).to_be_visible()
     assert enabled(page) == ["stop", "resume", "home", "park"]
@@ -126,8 +126,8 @@ def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
 def test_markup_stays_text_and_no_amount_of_it_hides_stop(page, rig):
     text = "<img src=x><b>bold</b> " * 40
     fields = dict.fromkeys(("instruction", "hint", "last", "keys_help"), text)
-    status = Status(state="ready", objects=(text,), problems=(text,), **fields)
-    rig.view = View(status, {text: Health(OK, text)}, text)
+    status = PageStatus(state="ready", objects=(text,), problems=(text,), **fields)
+    rig.view = PageView(status, {text: Health(OK, text)}, text)
     expect(page.locator("#instruction")).to_have_text(text)
     assert page.locator("img, b").count() == 0
     page.set_viewport_size({"width": 400, "height": 600})
@@ -182,7 +182,7 @@ def test_stop_overtakes_an_unanswered_action_and_says_if_it_failed(page, rig):
 
 
 def test_held_keys_repeat_until_anything_lets_them_go(page, rig):
-    rig.view = View(DRIVING)
+    rig.view = PageView(DRIVING)
     expect(page.locator("#keys-help")).to_have_text(DRIVING.keys_help)
     page.keyboard.down("x")
     for let_go in (
@@ -205,7 +205,7 @@ def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page,
     def show(state, control, *actions):
         offered = ("finish", "take_over", "hand_back")
         deployed = Deployed(policy="p", control=control, offered=offered, error="<b>lost</b>")
-        rig.view = View(Status(state=state, actions=actions, deployed=deployed))
+        rig.view = PageView(PageStatus(state=state, actions=actions, deployed=deployed))
         until(lambda: enabled(page) == ["stop", *actions, "resume", "home", "park"])
 
     rig.instruct = rig.calls.append
@@ -229,8 +229,10 @@ def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page,
 def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig, robot):
     def show(state, *actions, countdown=0, hands=False, **trials):
         fields = {"places": places, "countdown": countdown, "trials": Trials(**trials)}
-        status = Status(state=state, actions=actions, hands=hands, **fields)
-        rig.view = View(status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48))))
+        status = PageStatus(state=state, actions=actions, hands=hands, **fields)
+        rig.view = PageView(
+            status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48)))
+        )
         expect(page.locator("#state")).to_have_text(state)
 
     first, *others = spec_for("pick_category", 0).objects
@@ -263,9 +265,11 @@ def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig
 
 
 def test_any_key_stops_a_collections_expert_and_its_buttons_come_as_they_are_needed(page, rig):
-    rig.view = View(Status(state="placing", actions=("start", "skip")))
+    rig.view = PageView(PageStatus(state="placing", actions=("start", "skip")))
     expect(page.locator("[data-action=skip]")).to_be_visible()
-    rig.view = View(Status(state="recording", actions=("cancel", "keep", "redo", "discard")))
+    rig.view = PageView(
+        PageStatus(state="recording", actions=("cancel", "keep", "redo", "discard"))
+    )
     expect(page.locator("[data-action=skip]")).to_be_hidden()
     expect(page.locator("[data-action=keep] kbd")).to_be_empty()
     page.keyboard.press("Space")

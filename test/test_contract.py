@@ -40,7 +40,7 @@ def rig(request, client):
 
 
 def table_heights(rig, camera):
-    """Of the middle of the picture, from depth, intrinsics and pose together."""
+    """Of the middle of the image, from depth, intrinsics and pose together."""
     depth = rig.latest(f"cameras/{camera}/aligned_depth_to_color/image_raw", Image)
     fx, _, cx, _, fy, cy, *_ = rig.latest(f"cameras/{camera}/color/camera_info", CameraInfo).k
     pose = rig.latest(f"cameras/{camera}/pose", PoseStamped).pose

@@ -10,14 +10,14 @@ from test_teleop import Operator
 
 from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.collection_config import Collection
+from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.geometry import Pose, transform, turn_about_z
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.rig.tracking.scene_monitor import EXTRA, HAND
 from instructmove_ros.robot.limiter import Limits
 from sim_bridge.world import World
-from teleop.collection_folder import Shelf
-from teleop.expert_session import Demonstrator
+from teleop.collection_folder import CollectionFolder
+from teleop.expert_session import ExpertSession
 from teleop.session import Rig
 
 EVERY, LATE = 4, 8  # Control periods.
@@ -30,7 +30,7 @@ class Lab(Operator):
     def __init__(self, shelf, robot, collection):
         self.shelf, self.robot, self.pending, self.damaged = shelf, robot, [], False
         self.world = World(robot, Limits(), (), robot.home)
-        self.workflow = Demonstrator(collection, shelf, robot, self, load_config(None))
+        self.workflow = ExpertSession(collection, shelf, robot, self, load_config(None))
         self.warnings, self.hidden, self.fault, self.tracking = (), (), None, True
         self.steps, self.scenes, self.commands, self._late = 0, [], [], deque()
         self.announced = ""
@@ -107,8 +107,8 @@ class Lab(Operator):
 @pytest.fixture
 def lab_for(tmp_path, robot):
     settings = {"backend": "real", "tracking": "rgbd", "leader": "scripted", "guided": True}
-    usual = Collection(**settings, tasks=["pick_category"], seed=0, episodes=1, time_limit=60)
-    with Shelf(tmp_path, usual.settings).opened() as shelf:
+    usual = CollectionConfig(**settings, tasks=["pick_category"], seed=0, episodes=1, time_limit=60)
+    with CollectionFolder(tmp_path, usual.settings).opened() as shelf:
         yield lambda **changes: Lab(shelf, robot, usual.model_copy(update=changes))
 
 

@@ -13,13 +13,13 @@ from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError, PolicyError
-from instructmove_ros.evaluation.deploy.config import Plan
-from instructmove_ros.evaluation.deploy.policy_loader import Preparation
-from instructmove_ros.evaluation.deploy.session import Workflow
+from instructmove_ros.evaluation.deploy.config import DeployConfig
+from instructmove_ros.evaluation.deploy.policy_loader import PolicyLoader
+from instructmove_ros.evaluation.deploy.session import DeploySession
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import Reply
-from instructmove_ros.rig.monitor import Rig
+from instructmove_ros.rig.monitor import RigStatus
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
@@ -68,8 +68,8 @@ class Bench:
         self.server, self.leader = server or Server(), leader
         options = PolicyOptions(preflight="strict")
         settings = {"backend": "real", "policy": "test:Policy"} | settings
-        self.plan = Plan(tasks=("pick_category",), options=options, **settings)
-        self.preparation = Preparation(
+        self.plan = DeployConfig(tasks=("pick_category",), options=options, **settings)
+        self.preparation = PolicyLoader(
             "test",
             lambda: Executor("test", self.server, ROBOT, Limits(), options, real_time=True),
             options,
@@ -77,7 +77,7 @@ class Bench:
         self.sent, self.handovers, self.results, self.scenes, self.warnings = [], [], [], [], []
         self.state, self.hand, self.trouble, self.steps = ROBOT.home, None, {}, 0
         self.state[6] = OBJECT
-        self.workflow = Workflow(self.plan, ROBOT, self.preparation, leader, folder, self)
+        self.workflow = DeploySession(self.plan, ROBOT, self.preparation, leader, folder, self)
 
     def command(self, stamp, action):
         self.sent.append((self.handovers[-1], action.copy()))
@@ -110,7 +110,7 @@ class Bench:
             for name, arm in ROBOT.arms.items() if self.hand is not None else ():
                 self.leader.see(name, self.hand[arm.span], now)
             snapshot = Snapshot(stamp, self.state.copy(), np.zeros(14), {})
-            self.workflow.update(replace(Rig(stamp, snapshot), **self.trouble), now)
+            self.workflow.update(replace(RigStatus(stamp, snapshot), **self.trouble), now)
             if self.results:
                 self.workflow.logbook.saved(self.results[-1])
             time.sleep(0.0002)  # Lets the policy's threads run.

@@ -8,13 +8,13 @@ import pytest
 from test_console import CAMERAS, Rig, ask
 
 from instructmove_ros import interface
-from instructmove_ros.config import Operator, load_config
+from instructmove_ros.config import OperatorConfig, load_config
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.rig.console.server import PageServer
 from instructmove_ros.rig.health import ERROR, OK, WARN, HealthBoard
-from instructmove_ros.rig.monitor import Senses
+from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.tasks.typed_text import Repeats
 
 
@@ -50,7 +50,7 @@ def test_the_real_graph_has_one_node_that_commands_and_a_dry_run_no_recorder(tmp
 def test_the_page_passes_on_plain_text_of_a_limited_length_only():
     rig, heard = Rig(), []
     rig.instruct = heard.append
-    with closing(PageServer(rig, CAMERAS, Operator())) as server:
+    with closing(PageServer(rig, CAMERAS, OperatorConfig())) as server:
 
         def post(body, **options):
             return ask(server.url, "POST", "instruction", body=body, **options)
@@ -75,7 +75,7 @@ def test_publishers_that_repeat_themselves_ask_once_each():
 class RealRig:
     def __init__(self, robot):
         self.robot, self.now = robot, 100.0
-        self.senses = Senses(robot, load_config(None), "real", HealthBoard("/"), "deployer")
+        self.senses = RigMonitor(robot, load_config(None), "real", HealthBoard("/"), "deployer")
         self.senses.cameras = ("left_wrist",)
         for arm in robot.arms:
             self.report(f"{arm}_arm", OK, "running", holding=False)
@@ -110,11 +110,11 @@ def test_snapshots_need_no_objects_and_a_silent_or_late_stream_is_named(robot):
     assert (rig.holding, rig.fault, rig.not_ready) == (None, None, None)
     assert rig.snapshot.stamp == rig.stamp - 10_000_000
     assert rig.snapshot.state.tolist() == robot.home.tolist()
-    assert rig.snapshot.pictures["left_wrist"].intrinsics.width == 8
+    assert rig.snapshot.images["left_wrist"].intrinsics.width == 8
     assert real.after(0.4, camera=None).fault is None
     for rig in (real.after(0.2, camera=None), real.after(0.1, camera=0.6)):
         assert "cameras/left_wrist/color/image_raw has had nothing new" in rig.fault
-        assert (rig.holding, rig.snapshot.pictures) == (None, {})
+        assert (rig.holding, rig.snapshot.images) == (None, {})
     rig = real.after(0.6, joints=None)
     assert (rig.snapshot, rig.holding.split()[0]) == (None, "left/joint_states")
 

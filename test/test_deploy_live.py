@@ -16,7 +16,7 @@ from test_console import ask
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.world_state import moment_of
@@ -86,7 +86,9 @@ def exported(demonstration, tmp_path):
     folder, file = demonstration
     instructmove("export", folder, "--format", "lerobot-v2.1", "--out", tmp_path / "export")
     (table,) = (tmp_path / "export/data").rglob("*.parquet")
-    return Episode(file).spec, np.array(pyarrow.parquet.read_table(table)["action"].to_pylist())
+    return EpisodeReader(file).spec, np.array(
+        pyarrow.parquet.read_table(table)["action"].to_pylist()
+    )
 
 
 def test_an_export_succeeds_again_on_the_emulated_rig_and_a_lost_server_leaves_it_holding(
@@ -137,7 +139,7 @@ def test_an_export_succeeds_again_on_the_emulated_rig_and_a_lost_server_leaves_i
 
     results = results_in(out)
     assert [result["stop_reason"] for result in results] == ["kept", "error", "fault"]
-    replay, _, shared = (Episode(out / result["episode"]) for result in results)
+    replay, _, shared = (EpisodeReader(out / result["episode"]) for result in results)
     moments = [moment_of(robot, snapshot, replay.start) for snapshot in replay.snapshots()]
     assert judge(spec, moments).success
     assert results[0]["timing"]["chunks"] == 1

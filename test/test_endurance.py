@@ -16,7 +16,7 @@ from instructmove_ros.evaluation.live import homing
 from instructmove_ros.evaluation.live.rig_client import Watch
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.nodes.evaluator import Evaluator
-from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.rig.health import OK, WARN, HealthBoard
 from teleop.leaders.engagement import Engagement
 
@@ -60,7 +60,7 @@ def test_a_trajectory_keeps_to_its_path_when_its_driver_is_held_up(bench, robot)
     rig = bench()
     left, start = rig.start(), robot.home[[0, 5]]
     end = start + np.array([1.5, 0.5])
-    left.follow(goal := Goal(left.arm, trajectory([1, 6], [1.1], [end], [[0, 0]])))
+    left.follow(goal := TrajectoryGoal(left.arm, trajectory([1, 6], [1.1], [end], [[0, 0]])))
     rig.run(0.55)
     stall(rig, 0.1)
     rig.until(lambda: goal.outcome)

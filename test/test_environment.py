@@ -24,7 +24,7 @@ from sim_bridge.world import FIRST_STAMP
 
 NAME = "sim_bridge:InstructMove-v0"
 CHEAP = {"cameras": ["left_wrist"], "resolution": (16, 16)}
-PATIENCE = 120
+TIMEOUT = 120
 FOREIGN = "prends la théière, 拿起杯子 🍎"
 
 
@@ -111,16 +111,16 @@ def assert_plays_as(vector, singles):
     try:
         truths = [env.reset(seed=seed)[0] for seed, env in enumerate(singles)]
         vector.reset_async(seed=0)
-        first = batch = vector.reset_wait(PATIENCE)[0]
+        first = batch = vector.reset_wait(TIMEOUT)[0]
         assert_batch_of(batch, truths)
         assert vector.observation_space.contains(batch)
         ended = False
         while not ended:
             vector.step_async(batch["state"])
-            batch, _, _, truncated, _ = vector.step_wait(PATIENCE)
+            batch, _, _, truncated, _ = vector.step_wait(TIMEOUT)
             ended = truncated.all()
         vector.step_async(batch["state"])
-        assert_batch_of(vector.step_wait(PATIENCE)[0], [env.reset()[0] for env in singles])
+        assert_batch_of(vector.step_wait(TIMEOUT)[0], [env.reset()[0] for env in singles])
         if vector.copy:
             assert type(first["instruction"]) is tuple
             assert_batch_of(first, truths)

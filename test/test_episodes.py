@@ -18,11 +18,11 @@ from scipy.spatial.transform import Rotation
 from instructmove_ros import interface
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
-from instructmove_ros.data.recording.recorder import Recording
+from instructmove_ros.data.recording.reader import EpisodeReader
+from instructmove_ros.data.recording.recorder import EpisodeRecorder
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.data.recording.writer import EpisodeWriter
-from instructmove_ros.data.streams import Assembler, sensor_topics
+from instructmove_ros.data.streams import SnapshotAssembler, sensor_topics
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.geometry import transform
 
@@ -58,7 +58,7 @@ def decoded(path):
 
 
 def live_messages(episode):
-    """The recording's sensors as they were published, with a plain picture for each JPEG."""
+    """The recording's sensors as they were published, with a plain image for each JPEG."""
     stored = {interface.compressed_color(name): name for name in episode.robot.cameras}
     for topic, data in episode.messages([*sensor_topics(episode.robot), *stored]):
         if camera := stored.get(topic):
@@ -141,7 +141,7 @@ def test_red_stays_red_and_an_episode_without_a_verdict_is_marked_unfinished(tmp
         5, 5
     ] == pytest.approx((0, 0, 255), abs=3)
     assert "is unfinished: it has no verdict" in inspect(path).problems
-    assert set(rescore(Episode(path)).strict.values()) == {None}
+    assert set(rescore(EpisodeReader(path)).strict.values()) == {None}
 
 
 def test_judge_reproduces_the_verdict_from_the_file_alone(demonstration, tmp_path):
@@ -154,14 +154,14 @@ def test_judge_reproduces_the_verdict_from_the_file_alone(demonstration, tmp_pat
 
 
 def test_judge_scores_the_poses_and_not_the_stored_verdict(demonstration, tmp_path):
-    episode = Episode(demonstration[1])
+    episode = EpisodeReader(demonstration[1])
     other = next(goal for goal in episode.spec.candidates if goal.pick != episode.spec.goal.pick)
     spec = episode.spec.model_copy(update={"goal": other})
     with closing(EpisodeWriter(tmp_path / "a.mcap", spec, episode.start, SIM)) as writer:
         for topic, data in live_messages(episode):
             writer.write(topic, data)
         writer.finish(episode.text(interface.VERDICT), episode.time_of(interface.VERDICT))
-    result = rescore(Episode(tmp_path / "a.mcap"))
+    result = rescore(EpisodeReader(tmp_path / "a.mcap"))
     assert (result.success, result.wrong_objects) == (False, (episode.spec.goal.pick,))
 
 
@@ -169,10 +169,10 @@ def test_judge_scores_the_poses_and_not_the_stored_verdict(demonstration, tmp_pa
 def test_snapshots_and_recordings_do_not_depend_on_the_order_of_arrival(
     demonstration, robot, tmp_path, seed
 ):
-    episode, rng = Episode(demonstration[1]), np.random.default_rng(seed)
+    episode, rng = EpisodeReader(demonstration[1]), np.random.default_rng(seed)
     delays = {topic: rng.integers(200_000_000) for topic in sensor_topics(robot)}
     shuffled = sorted(live_messages(episode), key=lambda m: messages.stamp_of(*m) + delays[m[0]])
-    assembler, recording, snapshots = Assembler(robot), Recording(SIM, "sim"), []
+    assembler, recording, snapshots = SnapshotAssembler(robot), EpisodeRecorder(SIM, "sim"), []
     for index, (topic, data) in enumerate(shuffled):
         if index == 40:
             recording.begin(tmp_path / "a.mcap", episode.spec, episode.start)
@@ -193,8 +193,8 @@ def test_snapshots_and_recordings_do_not_depend_on_the_order_of_arrival(
 def test_a_policy_is_shown_nothing_while_its_camera_is_stalled_so_the_arms_hold(
     demonstration, robot
 ):
-    assembler, shown = Assembler(robot, ["left_wrist"]), []
-    for topic, data in live_messages(Episode(demonstration[1])):
+    assembler, shown = SnapshotAssembler(robot, ["left_wrist"]), []
+    for topic, data in live_messages(EpisodeReader(demonstration[1])):
         stalled = "left_wrist" in topic.name and 2e9 < messages.stamp_of(topic, data) < 3e9
         if topic in assembler.topics and not stalled:
             assembler.add(topic, data)
@@ -207,7 +207,7 @@ def test_a_policy_is_shown_nothing_while_its_camera_is_stalled_so_the_arms_hold(
 def test_dropped_frames_are_found_on_writing_and_by_inspect(
     demonstration, tmp_path, until, gap, status
 ):
-    episode = Episode(demonstration[1])
+    episode = EpisodeReader(demonstration[1])
     with closing(EpisodeWriter(tmp_path / "a.mcap", episode.spec, episode.start, SIM)) as writer:
         for topic, data in live_messages(episode):
             if (

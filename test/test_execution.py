@@ -20,7 +20,7 @@ from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadActionError, Reply
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 
 ROBOT = load_robot()
 HOME, JOINTS = ROBOT.home, np.delete(np.arange(14), [6, 13])
@@ -58,8 +58,8 @@ def executor(answer, manifest=None, real_time=False, **options):
     return made, link
 
 
-def at(period, state=HOME, **pictures):
-    return Snapshot(period * CONTROL_PERIOD_NS, state, 0 * state, {}, pictures)
+def at(period, state=HOME, **images):
+    return Snapshot(period * CONTROL_PERIOD_NS, state, 0 * state, {}, images)
 
 
 def drive(policy, periods, lag=0):
@@ -290,7 +290,7 @@ def test_a_trial_on_a_training_seed_is_marked_and_a_run_of_it_refused(task, spli
 
 def test_preflight_tells_listening_from_noise_and_notices_another_view():
     rng = np.random.default_rng(0)
-    wide = Picture(np.zeros((48, 64, 3), np.uint8), np.zeros((48, 64), np.uint16))
+    wide = CameraImage(np.zeros((48, 64, 3), np.uint8), np.zeros((48, 64), np.uint16))
 
     def warnings(answer, **manifest):
         policy, _ = executor(answer, Manifest(**manifest), preflight="strict")

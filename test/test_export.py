@@ -22,10 +22,10 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.export import lerobot_v2, lerobot_v3
 from instructmove_ros.data.export.exporter import Export, export
 from instructmove_ros.data.export.instructions import read_instructions
-from instructmove_ros.data.export.statistics import Tally
+from instructmove_ros.data.export.statistics import RunningStatistics
 from instructmove_ros.data.images import letterbox, mosaic
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.errors import InstructMoveError
 
 KEYS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
@@ -48,7 +48,10 @@ def as_hdf5(source, **settings):
 def test_a_demonstration_exports_its_commands_row_for_row(demonstration, tmp_path, robot):
     folder, file = demonstration
     totals = export([folder], tmp_path, Export("lerobot-v2.1"), print)
-    episode, rows = Episode(file), columns_in(tmp_path / "data/chunk-000/episode_000000.parquet")
+    episode, rows = (
+        EpisodeReader(file),
+        columns_in(tmp_path / "data/chunk-000/episode_000000.parquet"),
+    )
     for name, arm in robot.arms.items():
         for column, kind in (
             ("action", interface.joint_command),
@@ -92,10 +95,10 @@ def test_v2_files_are_where_its_info_says_and_frames_match_actions(tmp_path, mon
     assert stats["action"]["std"] == pytest.approx(np.maximum(rows["action"].std(0), 0.01))
     for channel, key in enumerate(f"observation.images.{key}" for key in KEYS):
         frames = frames_in(out / info["video_path"].format(video_key=key, **where))
-        times, pictures = zip(*frames, strict=True)
+        times, images = zip(*frames, strict=True)
         assert times == pytest.approx(rows["timestamp"], abs=1e-6)
-        assert [number_in(p) / 300 + 0.5 for p in pictures] == pytest.approx(rows["action"][:, 0])
-        assert pictures[0][40, 32] == pytest.approx(255 * np.eye(3)[channel], abs=8)
+        assert [number_in(p) / 300 + 0.5 for p in images] == pytest.approx(rows["action"][:, 0])
+        assert images[0][40, 32] == pytest.approx(255 * np.eye(3)[channel], abs=8)
         assert np.shape(stats[key]["mean"]) == (3, 1, 1)
         assert np.argmax(stats[key]["mean"]) == channel
 
@@ -140,7 +143,7 @@ def test_v3_episodes_share_files_until_those_are_full(tmp_path, monkeypatch):
 
 def test_statistics_of_many_rows_match_numpys():
     rows = np.random.default_rng(0).normal([0, 1e4], [1, 0.01], (100_000, 2))
-    rows, tally = rows[np.argsort(rows[:, 0])], Tally(2)
+    rows, tally = rows[np.argsort(rows[:, 0])], RunningStatistics(2)
     for part in np.split(rows, 20):
         tally.add(part, len(part))
     stats = tally.summary((-1,), quantiles=True)

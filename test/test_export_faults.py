@@ -21,7 +21,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.export.exporter import FORMATS
 from instructmove_ros.data.export.staging import staged
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.errors import InstructMoveError
 
 
@@ -104,7 +104,7 @@ def test_an_episode_counts_once_and_a_lone_file_goes_by_its_own_verdict(lab, tmp
 def test_an_operators_word_goes_before_the_judges(tmp_path):
     folder, lines = tmp_path / "run", []
     for seed, outcome in enumerate([None, "failure", "void"]):
-        line = json.loads(Episode(record(folder, seed)).text(interface.VERDICT))
+        line = json.loads(EpisodeReader(record(folder, seed)).text(interface.VERDICT))
         lines.append(line | {"override": outcome and {"outcome": outcome, "reason": "seen by eye"}})
     (folder / "results.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     assert run(tmp_path / "usual", folder)[1] == [0]
@@ -119,8 +119,8 @@ def test_a_faulty_episode_is_left_out_by_name_and_the_others_close_up(tmp_path):
         record(folder, 2, joints=STEPS[:3]): "has a gap of 0.33 s in joint states of the left",
         record(folder, 3, commands=()): "has no commands",
         record(folder, 4, joints=slow, frames=slow, commands=slow[:2]): "has a gap in the commands",
-        record(folder, 5, frames=()): "has no pictures from overhead",
-        record(folder, 6, extra=[(0.19, *junk)], frames=STEPS[::4]): "has a picture from overhead",
+        record(folder, 5, frames=()): "has no images from overhead",
+        record(folder, 6, extra=[(0.19, *junk)], frames=STEPS[::4]): "has an image from overhead",
         record(folder, 7, joints=STEPS[:1], frames=STEPS[:1], commands=[0]): "is shorter than",
         (cut := record(folder, 8)): "is cut short",
     }

@@ -8,7 +8,7 @@ from conftest import instructmove, results_in, spec_for
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.config import Config
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.geometry import invert, to_local, transform
@@ -81,11 +81,11 @@ def test_the_wrist_camera_is_where_the_benchmark_has_it_and_sees_the_fingers():
     assert mount[:3, :3] == pytest.approx(turned.as_matrix(), abs=1e-6)
 
     renderer = Renderer(FRANKA, (), (320, 180), Config().simulation)
-    picture = renderer.draw(Snapshot(0, FRANKA.home, np.zeros(8), {}), ["wrist"]).pictures["wrist"]
+    image = renderer.draw(Snapshot(0, FRANKA.home, np.zeros(8), {}), ["wrist"]).images["wrist"]
     renderer.close()
     tips = to_local(mount, np.array([(0.00875, side * 0.0476, 0.105) for side in (1, -1)]))
     columns, rows = FRANKA.cameras["wrist"].intrinsics((320, 180)).project(tips).round().T
-    depths = picture.depth[rows.astype(int), columns.astype(int)] / 1000
+    depths = image.depth[rows.astype(int), columns.astype(int)] / 1000
     assert depths == pytest.approx(tips[:, 2], abs=0.004)
 
 
@@ -186,4 +186,4 @@ def test_a_demonstration_is_whole_and_is_judged_the_same_from_its_file(tmp_path)
     (result,) = results_in(tmp_path)
     assert (result["robot"], result["success"]) == ("franka", True)
     assert inspect(tmp_path / result["episode"]).problems == []
-    assert rescore(Episode(tmp_path / result["episode"])).success
+    assert rescore(EpisodeReader(tmp_path / result["episode"])).success

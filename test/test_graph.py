@@ -23,7 +23,7 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from instructmove_ros import interface
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.nodes.bringup.process import installed
@@ -88,18 +88,18 @@ def test_a_lockstep_graph_gives_exactly_what_a_batch_does(tmp_path, policy, epis
     live, batch = tmp_path / 'a: "1e3"', tmp_path / "batch"
     assert results_in(live) == results_in(batch)
     for result in results_in(live):
-        ours, theirs = (Episode(folder / result["episode"]) for folder in (live, batch))
+        ours, theirs = (EpisodeReader(folder / result["episode"]) for folder in (live, batch))
         assert ours.spec == theirs.spec
         assert [s.state.tolist() for s in ours.snapshots()] == [
             s.state.tolist() for s in theirs.snapshots()
         ]
         assert inspect(ours.path).counts == inspect(theirs.path).counts
         assert json.loads(rescore(ours).model_dump_json()) == result
-        pictures = (
+        images = (
             [data[16:] for _, data in e.messages([interface.compressed_color("overhead")])]
             for e in (ours, theirs)
         )
-        assert next(pictures) == next(pictures)
+        assert next(images) == next(images)
 
 
 def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its_file(tmp_path):
@@ -113,7 +113,7 @@ def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its
         evaluator.resume()
         assert process.wait(120) == 0
     (result,) = results_in(tmp_path)
-    episode = Episode(tmp_path / result["episode"])
+    episode = EpisodeReader(tmp_path / result["episode"])
     commanded = [stamp for _, stamp, _ in episode.stamped([interface.joint_command("left")])]
     assert max(later - stamp for stamp, later in pairwise(commanded)) < 0.5e9
     assert result["success"]
@@ -143,7 +143,7 @@ def test_ctrl_c_or_a_dead_process_ends_the_whole_graph(tmp_path, victim, number)
     assert victim == "launcher" or f"the {victim} node ended" in output
     assert inspect(tmp_path / results_in(tmp_path)[0]["episode"]).problems == []
     for unfinished in tmp_path.glob("episodes/*.partial"):
-        assert Episode(unfinished).spec.task == "pick_category"
+        assert EpisodeReader(unfinished).spec.task == "pick_category"
 
 
 def test_a_driver_of_any_name_reports_as_the_arm_that_the_rig_watches(client):

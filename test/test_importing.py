@@ -24,7 +24,7 @@ from importing_sources import (
 from instructmove_ros.objects import store
 from instructmove_ros.objects.importers import decimation, labeller
 from instructmove_ros.objects.importers.cavity import find_cavity
-from instructmove_ros.objects.importers.meshes import Skin
+from instructmove_ros.objects.importers.meshes import TexturedMesh
 from instructmove_ros.objects.library import load
 from sim_bridge.assets import checks, contact_sheets
 
@@ -150,7 +150,7 @@ def test_decimation_keeps_the_shape_and_smears_no_seam():
     corners = trimesh.creation.icosphere(4, radius=40).triangles
     around = np.unwrap(np.arctan2(corners[..., 1], corners[..., 0])) / (2 * np.pi) + 0.5
     uv = np.stack([around, corners[..., 2] / 80 + 0.5], axis=-1)
-    coarse = decimation.decimated(Skin(corners, uv, np.zeros(len(uv), int), ()))
+    coarse = decimation.decimated(TexturedMesh(corners, uv, np.zeros(len(uv), int), ()))
     assert len(coarse.corners) <= decimation.TRIANGLES < len(corners)
     assert np.linalg.norm(coarse.corners, axis=-1) == pytest.approx(40, abs=0.3)
     middles, found = coarse.corners.mean(axis=1), coarse.uv.mean(axis=1)
@@ -208,9 +208,9 @@ def test_a_model_fills_only_missing_labels_and_is_credited(tmp_path, quick, endp
     assert run(path, library, *options).ok
     ((route, key, body),) = endpoint.asked
     assert (route, key, body["model"]) == ("/v1/chat/completions", "Bearer made-up", "seer")
-    question, *pictures = body["messages"][0]["content"]
+    question, *images = body["messages"][0]["content"]
     assert "color:" not in question["text"]
-    assert len({picture["image_url"]["url"] for picture in pictures}) == 3
+    assert len({image["image_url"]["url"] for image in images}) == 3
 
 
 @pytest.mark.parametrize(

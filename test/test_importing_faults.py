@@ -9,7 +9,7 @@ from importing_sources import box, contents, instructmove_asset, run, saved, tex
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import store
 from instructmove_ros.objects.importers import jobs, limits, meshes, tables
-from instructmove_ros.objects.importers.metadata import Given, split_by_shape
+from instructmove_ros.objects.importers.metadata import AssetMetadata, split_by_shape
 from sim_bridge.assets import checks, contact_sheets, import_command
 from sim_bridge.assets.importer import Importer
 
@@ -43,7 +43,7 @@ def refusal(source, library, *options):
         ("mesh/material.mtl", None, "material.mtl is missing"),
         ("mesh/material.mtl", lambda data: data.replace(b"texture", b"../../a"), "is outside"),
         ("mesh/texture.png", None, "texture.png is missing"),
-        ("mesh/texture.png", lambda _: b"text", "is not a picture"),
+        ("mesh/texture.png", lambda _: b"text", "is not an image"),
         ("mesh/texture.png", lambda data: data[:80], "the texture is broken"),
         ("cup.urdf", lambda data: data[:90], "not valid XML"),
         ("cup.urdf", lambda data: b"<!DOCTYPE robot>" + data, "DOCTYPE"),
@@ -107,7 +107,9 @@ def test_bad_assets_among_many_are_named_and_the_rest_go_in(tmp_path, library):
 
 def test_a_table_finds_a_file_however_its_accent_is_stored(tmp_path):
     (path := tmp_path / "cafe\u0301.stl").touch()
-    (job,) = jobs.plan(tmp_path, Given(), [tables.Row("caf\u00e9.stl", "line 2", Given())])
+    (job,) = jobs.plan(
+        tmp_path, AssetMetadata(), [tables.LabelRow("caf\u00e9.stl", "line 2", AssetMetadata())]
+    )
     assert (job.path, job.problem) == (path, None)
 
 
@@ -192,7 +194,7 @@ def test_a_table_reads_as_spreadsheets_save_it(tmp_path, text, encoding):
     (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
     (row,), ignored = tables.read_table(tmp_path / "labels.csv")
     assert (row.file, ignored) == ("café.obj", [])
-    assert row.given == Given(category="tea tin", color="gray", mass=0.15)
+    assert row.given == AssetMetadata(category="tea tin", color="gray", mass=0.15)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from instructmove_ros.geometry import transform
 from instructmove_ros.objects.asset import Cavity
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.tasks.judge.world_state import Hand, Moment
+from instructmove_ros.tasks.judge.world_state import HandState, WorldState
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject, Spec
 
 DOWN = np.diag([1.0, -1, -1])
@@ -64,7 +64,7 @@ class Stage:
     def wait(self, seconds):
         for _ in range(round(seconds * 30)):
             hands = tuple(
-                Hand(transform(at, DOWN), at + np.array([0, 0, 0.1258]), opening, 0.1)
+                HandState(transform(at, DOWN), at + np.array([0, 0, 0.1258]), opening, 0.1)
                 for at, opening in zip(self.hands, self.openings, strict=True)
             )
             objects = {
@@ -72,7 +72,7 @@ class Stage:
                 for name, frame in self.objects.items()
                 if name not in self.hidden
             }
-            self.moments.append(Moment(len(self.moments) / 30, hands, objects))
+            self.moments.append(WorldState(len(self.moments) / 30, hands, objects))
         return self
 
     def move(self, to, hand=0, seconds=0.5):

@@ -4,13 +4,13 @@ import pytest
 from emulation import ARMS, emulated_config, running_arms
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.rig.drivers.passive_arm import Listener
+from instructmove_ros.rig.drivers.passive_arm import PassiveArm
 from instructmove_ros.rig.drivers.piper_checks import check_arm
 from instructmove_ros.rig.health import OK, WARN
 
 
 def listen(rig, bus):
-    listener = rig.listeners[bus] = Listener(
+    listener = rig.listeners[bus] = PassiveArm(
         rig.config.arms, getattr(rig.config.arms.buses, bus), rig.clock
     )
     leaders, followers = [], []

@@ -16,7 +16,7 @@ import pytest
 from conftest import instructmove, results_in
 
 from instructmove_ros.data.manifest import CAMERA_KEYS, MANIFEST_PATH, Manifest
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.lerobot.checkpoint import Checkpoint
 from instructmove_ros.policies.loading import local_link
@@ -57,7 +57,7 @@ def train(lab, name, options):
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    """Its export differs from our own conventions in rate, gripper and picture size."""
+    """Its export differs from our own conventions in rate, gripper and image size."""
     lab = tmp_path_factory.mktemp("lab")
     scene = ("--task", "place_a2b", "--episodes", 1, "--resolution", "64x48")
     instructmove("generate", *scene, "--out", lab / "demos")
@@ -96,8 +96,8 @@ def assert_answers_as_lerobot_does(lab, folder, **arguments):
 
     def observation(index, *history):
         frame = data[index]
-        pictures = {c: frame[f"observation.images.{CAMERA_KEYS[c]}"] for c in link.cameras}
-        images = {c: (255 * p).round().byte().permute(1, 2, 0).numpy() for c, p in pictures.items()}
+        pixels = {c: frame[f"observation.images.{CAMERA_KEYS[c]}"] for c in link.cameras}
+        images = {c: (255 * p).round().byte().permute(1, 2, 0).numpy() for c, p in pixels.items()}
         state = frame["observation.state"].numpy()
         return Observation(images, {}, state, frame["task"], time=index / 15, history=history)
 
@@ -185,7 +185,7 @@ def test_the_deploy_launch_runs_a_checkpoint(lab, act):
     (result,) = results_in(lab / "deployed")
     assert (result["policy"], result["stop_reason"]) == ("mine", "time_limit")
     assert result["fingerprint"]["weights"] == connected(act).fingerprint.weights
-    last = list(Episode(lab / "deployed" / result["episode"]).snapshots())[-1]
+    last = list(EpisodeReader(lab / "deployed" / result["episode"]).snapshots())[-1]
     assert np.abs(last.state - load_robot().home).max() > 0.1
 
 

@@ -16,7 +16,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.arm import ArmNode
 from instructmove_ros.nodes.replayer import Replayer
-from instructmove_ros.rig.console.status import Status
+from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import OK, WARN
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -62,7 +62,7 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
         )
 
     def state():
-        return Status.model_validate_json(node.sent[interface.COLLECTION].data).state
+        return PageStatus.model_validate_json(node.sent[interface.COLLECTION].data).state
 
     def ticks(_):
         report("/teleop", OK, "following", engaged=True)
@@ -118,4 +118,4 @@ def test_real_arms_wait_for_consent_however_their_backend_is_spelled(monkeypatch
     monkeypatch.setattr(click, "confirm", lambda _: False)
     monkeypatch.setattr(rig_job, "supervise", lambda _: 0)
     with pytest.raises(InstructMoveError, match="nothing was moved"):
-        rig_job.Job("calibrator", {"backend": " Real"}, {}, ()).run("", yes=False)
+        rig_job.RigJob("calibrator", {"backend": " Real"}, {}, ()).run("", yes=False)

@@ -15,7 +15,7 @@ from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.robot.snapshot import Picture
+from instructmove_ros.robot.snapshot import CameraImage
 
 POLICY = """
 import json, random, zlib
@@ -47,12 +47,12 @@ SHORT = ("--time-limit", 1, "--no-baseline", "--resolution", "32x24")
 
 
 def drive(policy, periods):
-    """Each picture's value and each state's first joint tell its step."""
+    """Each image's value and each state's first joint tell its step."""
     policy.start("go")
     for period in range(periods):
-        picture = Picture(np.full((24, 32, 3), period, "u1"), np.zeros((24, 32), "u2"))
-        pictures = dict.fromkeys(policy.cameras, picture) if policy.wants_pictures else {}
-        policy.act(at(100 + period, HOME + FIRST_JOINT * period / 1000, **pictures))
+        image = CameraImage(np.full((24, 32, 3), period, "u1"), np.zeros((24, 32), "u2"))
+        images = dict.fromkeys(policy.cameras, image) if policy.wants_images else {}
+        policy.act(at(100 + period, HOME + FIRST_JOINT * period / 1000, **images))
 
 
 @pytest.mark.parametrize("execution", ["sync", "async"])
@@ -80,8 +80,8 @@ def test_a_groot_server_gets_the_frames_that_it_asks_for():
     ):
         drive(policy, 33)
     asked = [each["data"]["observation"] for each in seen if each["endpoint"] == "get_action"]
-    pictures = [each["video"]["cam_high"][0, :, 0, 0, 0].tolist() for each in asked]
-    assert pictures == [[0, 0], [1, 16], [17, 32]]
+    images = [each["video"]["cam_high"][0, :, 0, 0, 0].tolist() for each in asked]
+    assert images == [[0, 0], [1, 16], [17, 32]]
     joints = asked[-1]["state"]["left_arm"][0, :, 0]
     assert joints - HOME[0] == pytest.approx([0.031, 0.032], abs=1e-6)
 
@@ -97,7 +97,7 @@ def test_a_class_is_shown_the_same_past_in_a_batch_in_a_launch_and_through_a_ser
     policy, trial = "mine:Remembering", (*SHORT, "--episodes", 1, "--preflight", "off")
     local = ("evaluate", *trial, "--policy", policy, "--policy-arg")
     present = [frames[-1] for frames in seen_in(*local, "rows=1", "--out", "each")]
-    assert len({picture for _, _, picture, _ in present}) > 20
+    assert len({image for _, _, image, _ in present}) > 20
     assert len({height for *_, height in present}) > 20
     expected = [[present[max(step + i, 0)] for i in (-7, -1, 0)] for step in (0, 10, 20)]
     assert seen_in(*local, "rows=10", "--out", "chunks") == expected

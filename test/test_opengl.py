@@ -14,13 +14,13 @@ import pytest
 from conftest import instructmove, spec_for
 from mujoco.egl import EGL
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
 
-PATIENCE = 120
+TIMEOUT = 120
 VARIABLES = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "MUJOCO_EGL_DEVICE_ID", "DISPLAY", "WAYLAND_DISPLAY")
 BALL = """<mujoco>
   <asset><texture name="t" builtin="checker" width="8" height="8" rgb1="1 0 0" rgb2="0 1 0"/>
@@ -40,7 +40,7 @@ except ValueError as error:
 FORK = """
 import multiprocessing, gymnasium
 
-def picture(env):
+def image(env):
     return env.render().tobytes()
 
 def shadowed():
@@ -49,7 +49,7 @@ def shadowed():
     return env
 
 def child():
-    return picture(env), picture(shadowed())
+    return image(env), image(shadowed())
 
 name, options = "sim_bridge:InstructMove-v0", {"resolution": (32, 24), "render_mode": "rgb_array"}
 env = gymnasium.make(name, **options)
@@ -66,12 +66,12 @@ def scene(seed):
 
 
 def renderer_of(seed):
-    return Renderer.of(scene(seed)[0], (32, 24), Simulation())
+    return Renderer.of(scene(seed)[0], (32, 24), SimulationConfig())
 
 
 def drawn(renderer, seed):
-    pictures = renderer.draw(scene(seed)[1], ["overhead", "left_wrist"]).pictures.values()
-    return [(picture.color.tobytes(), picture.depth.tobytes()) for picture in pictures]
+    images = renderer.draw(scene(seed)[1], ["overhead", "left_wrist"]).images.values()
+    return [(image.color.tobytes(), image.depth.tobytes()) for image in images]
 
 
 @cache
@@ -86,7 +86,7 @@ def environment(**variables):
 
 def python(program, **variables):
     command, env = [sys.executable, "-c", program], environment(**variables)
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
 
@@ -100,15 +100,15 @@ def test_eight_threads_at_once_each_draw_their_own_scene():
     truths = [[alone(seed)] * 5 for seed in seeds]
     assert alone(0) != alone(1)
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(draw_often, seeds, timeout=PATIENCE)) == truths
+        assert list(pool.map(draw_often, seeds, timeout=TIMEOUT)) == truths
 
 
 def test_a_renderer_outlives_its_thread_and_refuses_to_draw_once_closed():
     with ThreadPoolExecutor(1) as pool:
-        renderer = pool.submit(renderer_of, 0).result(PATIENCE)
+        renderer = pool.submit(renderer_of, 0).result(TIMEOUT)
     assert drawn(renderer, 0) == alone(0)
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(renderer.close).result(PATIENCE)
+        pool.submit(renderer.close).result(TIMEOUT)
     renderer.close()
     with pytest.raises(RuntimeError, match="closed"):
         drawn(renderer, 0)
@@ -142,8 +142,8 @@ def test_a_fork_draws_with_old_and_new_renderers_and_shaders_that_were_never_sto
     [("import mujoco", {}), ("", {"MUJOCO_GL": "nonsense"}), ("", {"MUJOCO_GL": "disable"})],
 )
 def test_it_draws_whatever_mujoco_itself_would_have_chosen(first, variables, tmp_path):
-    picture = python(first + DRAW, DISPLAY=str(tmp_path / "gone:0"), **variables)
-    assert bytes.fromhex(picture) == alone(0)[0][0]
+    image = python(first + DRAW, DISPLAY=str(tmp_path / "gone:0"), **variables)
+    assert bytes.fromhex(image) == alone(0)[0][0]
 
 
 @pytest.mark.parametrize(

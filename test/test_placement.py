@@ -48,7 +48,7 @@ def test_each_outline_lies_where_the_renderer_draws_its_object(robot):
     for objects in (spec.objects, spec.objects[1:]):
         scene = spec.model_copy(update={"objects": objects})
         sim = SimBackend(robot, load_config(None, "sim"), size, scene)
-        depths.append(sim.observe(["overhead"]).pictures["overhead"].depth.astype(int))
+        depths.append(sim.observe(["overhead"]).images["overhead"].depth.astype(int))
         sim.close()
     drawn = np.argwhere(np.abs(depths[0] - depths[1]) > 1)[:, ::-1] + 0.5
     corners = np.array(outlines[0]["base"] + outlines[0]["top"])

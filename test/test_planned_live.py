@@ -16,7 +16,7 @@ from test_console_page import CHROMIUM, playwright
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 
 pytestmark = [
@@ -94,7 +94,7 @@ def run_the_plan(folder, page):
 
 
 def true_lift(path):
-    episode = Episode(path)
+    episode = EpisodeReader(path)
     poses = [messages.read_objects(d)[0] for _, d in episode.messages([interface.TRUE_OBJECTS])]
     return (
         poses[-1][episode.spec.goal.pick].position[2] - poses[0][episode.spec.goal.pick].position[2]

@@ -23,7 +23,7 @@ from instructmove_ros.robot.limiter import Limiter, Limits
 from sim_bridge.model.bodies import add_robot, add_shape, new_spec, placed, state_map
 
 LIMITS, ROBOT = Limits(), load_robot()
-PATIENCE = 120  # Seconds. Only a planner with no deadline of its own takes that long.
+TIMEOUT = 120  # Seconds. Only a planner with no deadline of its own takes that long.
 
 
 def box(position, size):
@@ -202,7 +202,7 @@ def test_the_impossible_is_refused_in_words_and_the_arm_holds(planner_for, case)
     assert touched(case, [case.start]) == set()
     homing = Homing(case.robot, case.arm, case.goal[:-1], case.boxes, LIMITS, planner_for(case))
     limiter = Limiter(case.robot, LIMITS, 1 / CONTROL_RATE, case.state)
-    deadline, now = time.monotonic() + PATIENCE, 0.0
+    deadline, now = time.monotonic() + TIMEOUT, 0.0
     while homing.advance(now, limiter.arms["left"], case.state):
         assert limiter.step(now) == pytest.approx(case.state)
         assert time.monotonic() < deadline

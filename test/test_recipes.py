@@ -230,8 +230,8 @@ def array(values):
 
 
 def request(**changes):
-    pictures = {"cam_concatenated": array(MOSAIC)}
-    return msgpack.packb({"images": pictures, "state": array(STATE), "prompt": "go", **changes})
+    images = {"cam_concatenated": array(MOSAIC)}
+    return msgpack.packb({"images": images, "state": array(STATE), "prompt": "go", **changes})
 
 
 def ramp(frames):

@@ -13,16 +13,16 @@ from processes import eventually
 
 from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.data.recording.reader import Episode
-from instructmove_ros.data.recording.recorder import Recording
+from instructmove_ros.data.recording.reader import EpisodeReader
+from instructmove_ros.data.recording.recorder import EpisodeRecorder
 from instructmove_ros.data.recording.recovery import recover
 from instructmove_ros.data.recording.validation import inspect
-from instructmove_ros.data.recording.write_queue import RESERVE, Spool
+from instructmove_ros.data.recording.write_queue import RESERVE, WriteQueue
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
-from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.judge.score import judge
 
 START = 10**9
@@ -35,7 +35,9 @@ class Take:
     def __init__(self, path, backend="sim", **spool):
         self.path, self.steps, self.spec = path, 0, spec_for("pick_category", 0)
         self.rng = np.random.default_rng(0)
-        self.recording = Recording(load_config(None, "sim"), backend, partial(Spool, **spool))
+        self.recording = EpisodeRecorder(
+            load_config(None, "sim"), backend, partial(WriteQueue, **spool)
+        )
         self.recording.begin(path, self.spec, START)
 
     def feed(self, steps, frozen=()):
@@ -43,15 +45,15 @@ class Take:
         for _ in range(steps):
             color = self.rng.integers(0, 255, (48, 64, 3), np.uint8)
             depth = self.rng.integers(0, 2000, (48, 64), np.uint16)
-            pictures = {
-                name: Picture(color * (name not in frozen), depth) for name in robot.cameras
+            images = {
+                name: CameraImage(color * (name not in frozen), depth) for name in robot.cameras
             }
             snapshot = Snapshot(
                 START + self.steps * CONTROL_PERIOD_NS,
                 robot.home,
                 0 * robot.home,
                 objects,
-                pictures,
+                images,
             )
             for topic, data in sensor_messages(robot, self.spec.objects, snapshot, (64, 48)):
                 self.recording.add(topic, data)
@@ -86,7 +88,7 @@ def test_a_blocked_disk_never_blocks_the_caller_and_every_loss_is_counted(tmp_pa
     eventually(lambda: not take.recording.congested)
     take.feed(5)
     verdict, counts = take.save(), inspect(take.path).counts
-    assert verdict == json.loads(Episode(take.path).text(interface.VERDICT))
+    assert verdict == json.loads(EpisodeReader(take.path).text(interface.VERDICT))
     assert verdict["lost"][DEPTH] > 100
     assert {
         name: count + verdict["lost"].get(name, 0) for name, count in counts.items()
@@ -163,7 +165,7 @@ def test_a_file_cut_anywhere_is_recovered_up_to_its_last_whole_chunk(interrupted
     recover(tmp_path / "a.mcap.partial")
     (path,) = tmp_path.iterdir()
     whole = [chunk for chunk in chunks if chunk.chunk_start_offset + chunk.chunk_length <= cut]
-    episode = Episode(path)
+    episode = EpisodeReader(path)
     assert episode.time_of(interface.VERDICT) == whole[-1].message_end_time
     assert (path.name, rescore(episode).stop_reason) == ("a.recovered.mcap", "incomplete")
     assert "is incomplete: it was recovered after a crash" in inspect(path).problems

@@ -16,14 +16,14 @@ from instructmove_ros import interface
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.mcap_file import EpisodeFile
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.streams import sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.rrt import route
 from instructmove_ros.rig.replay.approach import approach
-from instructmove_ros.rig.replay.commands import Series, load_script
+from instructmove_ros.rig.replay.commands import JointSeries, load_script
 from instructmove_ros.rig.replay.player import play
 from instructmove_ros.rig.replay.speed import checked_speed
 from instructmove_ros.robot.embodiment import load_robot
@@ -61,7 +61,7 @@ def script(demonstration):
 @pytest.fixture(scope="module")
 def rewrite(demonstration, tmp_path_factory):
     """Copies the demonstration, through a function from one message to any number of them."""
-    episode = Episode(demonstration[1])
+    episode = EpisodeReader(demonstration[1])
     stored = [
         *sensor_topics(episode.robot),
         *map(interface.compressed_color, episode.robot.cameras),
@@ -174,10 +174,13 @@ def test_a_slow_replay_is_slow_even_where_the_limiter_set_the_pace(script):
     jump = replace(
         script,
         commands={
-            "left": Series(np.zeros(1), target[None]),
-            "right": Series(np.zeros(0), np.zeros((0, 7))),
+            "left": JointSeries(np.zeros(1), target[None]),
+            "right": JointSeries(np.zeros(0), np.zeros((0, 7))),
         },
-        states={"left": Series(times, states[:, :7]), "right": Series(times, states[:, 7:])},
+        states={
+            "left": JointSeries(times, states[:, :7]),
+            "right": JointSeries(times, states[:, 7:]),
+        },
         result=script.result.model_copy(update={"duration": 1.0}),
     )
     rig = Simulated(jump, delay=3)
@@ -197,7 +200,7 @@ def test_an_arm_that_falls_behind_ends_the_replay(script):
 
 def test_objects_are_laid_out_where_the_recording_first_shows_them(rewrite, script):
     first, *others = script.spec.objects
-    assert script.spec == Episode(rewrite(without_commands(0, 0))).spec
+    assert script.spec == EpisodeReader(rewrite(without_commands(0, 0))).spec
     moved = Pose.upright(np.add(first.position, (0.05, 0, -0.003)), 1.0)
 
     def change(topic, time, data):

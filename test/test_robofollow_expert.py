@@ -5,7 +5,7 @@ import pytest
 from robofollow_traces import as_tracked, scores, spec_of
 
 from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS, blunder_of
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -19,7 +19,7 @@ FULL, NOTHING = (1, 1, True), (0, 0, False)
 
 
 def run(spec, script, attempt=0):
-    trial = Trial(spec, Scripted(script, Limits(), attempt), FIRST_STAMP)
+    trial = Trial(spec, ScriptedAgent(script, Limits(), attempt), FIRST_STAMP)
     return trial, [step.snapshot for step in play(trial, Limits(), None)]
 
 

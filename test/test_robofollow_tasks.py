@@ -14,7 +14,7 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.planning.obstacles import Body
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.entropy import Sample, scene_entropy
 from instructmove_ros.tasks.judge.score import judge
@@ -148,7 +148,7 @@ def test_the_constant_action_has_the_known_scores_in_scene_4():
 
 def test_a_constant_action_that_is_played_scores_as_worked_out(robot):
     spec = spec_for("robofollow/4/L0", 6)
-    trial = Trial(spec, Scripted(SCRIPTS["expert"], Limits()), FIRST_STAMP)
+    trial = Trial(spec, ScriptedAgent(SCRIPTS["expert"], Limits()), FIRST_STAMP)
     moments = [moment_of(robot, s.snapshot, FIRST_STAMP) for s in play(trial, Limits(), None)]
     scores = set()
     for goal in spec.candidates:

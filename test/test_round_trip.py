@@ -64,7 +64,7 @@ def test_a_deployed_policy_is_shown_what_the_export_holds(demonstration, tmp_pat
     options = ["--size", "96x96", "--rate", 15, "--gripper", "closed_fraction"]
     with exported(demonstration[0], tmp_path / "data", *options) as file:
         states, actions = file["observations/qpos"][:], file["action"][:]
-        pictures = {key: frames[0] for key, frames in file["observations/images"].items()}
+        images = {key: frames[0] for key, frames in file["observations/images"].items()}
     seen = []
     with serving("openpi", replaying(states[0], actions), seen=seen) as url:
         own = {"manifest": tmp_path / "data", "training_scenes": True}
@@ -75,10 +75,10 @@ def test_a_deployed_policy_is_shown_what_the_export_holds(demonstration, tmp_pat
     assert first["prompt"] == spec_for("place_a2b", 0).instruction
     np.testing.assert_allclose(first["state"], states[0], atol=1e-6)
     np.testing.assert_allclose(later["state"], states[CHUNK], atol=0.02)
-    for key, picture in pictures.items():
+    for key, image in images.items():
         sent = first["images"][key].transpose(1, 2, 0).astype(int)
         # The recording is JPEG. A shift of one pixel differs by more than that does.
-        assert np.abs(sent - picture).mean() < 2.5 < np.abs(np.roll(sent, 1, 0) - picture).mean()
+        assert np.abs(sent - image).mean() < 2.5 < np.abs(np.roll(sent, 1, 0) - image).mean()
 
 
 @pytest.mark.parametrize(

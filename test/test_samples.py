@@ -21,13 +21,13 @@ from mcap.stream_reader import StreamReader
 
 from instructmove_ros.config import load_config
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recovery import recover
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.collection_config import Collection
-from instructmove_ros.evaluation.deploy.config import Plan as Deployment
+from instructmove_ros.evaluation.collection_config import CollectionConfig
+from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.evaluation.policy_probe import first_seed
 from instructmove_ros.evaluation.protocol import Protocol
@@ -40,7 +40,7 @@ from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.user_instructions import read_instructions
-from teleop.collection_folder import Shelf
+from teleop.collection_folder import CollectionFolder
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "test/samples/format-1"
@@ -234,10 +234,10 @@ def test_a_crashed_live_run_takes_up_its_void_trial(lab):
 
 def test_a_collection_and_a_deployment_can_be_added_to(lab):
     asked = {"backend": "sim", "tasks": ["pick_category"], "seed": 0}
-    collection = Collection(leader="keyboard", episodes=3, **asked)
-    deployment = Deployment(policy="hold:Policy", **asked)
+    collection = CollectionConfig(leader="keyboard", episodes=3, **asked)
+    deployment = DeployConfig(policy="hold:Policy", **asked)
     for folder in (
-        Shelf(lab / "collection", collection.settings),
+        CollectionFolder(lab / "collection", collection.settings),
         ResultsFolder(lab / "deployment", deployment.settings),
     ):
         with folder.opened():
@@ -330,7 +330,7 @@ READERS = {
     "trials/results.jsonl": lambda path: read_results(path.parent),
     "trials/run.json": lambda path: read_settings(path.parent),
     "sharded/shards/terms.json": lambda path: ResultsFolder(path.parents[1], {}),
-    f"demonstrations/{FIRST}": Episode,
+    f"demonstrations/{FIRST}": EpisodeReader,
     f"crashed/{FIRST}.partial": recover,
 }
 

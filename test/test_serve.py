@@ -43,9 +43,9 @@ class Counter:
         if observation.instruction == "hang":
             print("hanging", flush=True)
             time.sleep(600)
-        [picture] = observation.images.values()
+        [image] = observation.images.values()
         depth = sum(depth.sum() for depth in observation.depths.values())
-        facts = self.calls, Counter.made, *picture.shape, picture[..., 0].sum(), depth
+        facts = self.calls, Counter.made, *image.shape, image[..., 0].sum(), depth
         return [observation.state, np.resize(facts, 14)]
 """
 MANIFEST = Manifest(gripper="open_fraction", image_size=(64, 48))
@@ -122,7 +122,7 @@ def test_clients_at_once_have_an_instance_each_and_later_ones_reuse_them(url):
         assert calls(second) == 3
 
 
-def test_a_plain_openpi_client_gets_its_pictures_fitted_and_timings_back(url):
+def test_a_plain_openpi_client_gets_its_images_fitted_and_timings_back(url):
     with bare(url) as connection:
         assert "instructmove_manifest" in openpi_unpack(connection.recv(10))
         for _ in range(2):

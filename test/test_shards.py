@@ -11,11 +11,11 @@ from reports import result
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation import terminal
-from instructmove_ros.evaluation.batch import Batch, Outcome
+from instructmove_ros.evaluation.batch import Batch, TrialOutput
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.policies.remote.replicas import Replicas
 from instructmove_ros.utils.locks import holding, local_only
-from instructmove_ros.utils.parallel.shards import Depot, Shard
+from instructmove_ros.utils.parallel.shards import Shard, ShardStore
 from instructmove_ros.utils.parallel.staging import new_draft, propose
 
 QUICK = ["--policy", "faulty", "--time-limit", 1, "--no-baseline"]
@@ -69,7 +69,7 @@ def batch_of(episodes):
     run = Run(tasks="pick_category", episodes=episodes)
 
     def perform(drafts, servers, group):
-        return [Outcome(result(each.seed, True), None, []) for each in group]
+        return [TrialOutput(result(each.seed, True), None, []) for each in group]
 
     return Batch(run, perform, 1, Replicas())
 
@@ -79,7 +79,9 @@ def job(batch, out, text):
     return batch.contribute(out, shard) or shard.gather(lambda: batch.complete(out))
 
 
-@pytest.mark.parametrize("step", [(Depot, "names"), (Depot, "remove"), (terminal, "write_report")])
+@pytest.mark.parametrize(
+    "step", [(ShardStore, "names"), (ShardStore, "remove"), (terminal, "write_report")]
+)
 def test_a_shard_that_ended_while_gathering_takes_that_up_again(tmp_path, monkeypatch, step):
     batch_of(2).complete(tmp_path)  # Its report must not pass for that of the grown run.
     batch = batch_of(4)
@@ -110,7 +112,7 @@ def test_a_shard_that_comes_as_a_run_is_completed_leaves_it_complete(tmp_path, m
         monkeypatch.undo()
         batch_of(2).complete(tmp_path)
 
-    monkeypatch.setattr(Depot, "check", overtaken)
+    monkeypatch.setattr(ShardStore, "check", overtaken)
     with pytest.raises(InstructMoveError, match="just completed"):
         job(batch_of(2), tmp_path, "1/2")
     assert not (tmp_path / "shards").exists()
@@ -150,7 +152,7 @@ def test_shards_of_other_code_are_not_mixed_and_a_mistake_leaves_the_folder_free
 
 
 def test_sharded_export_makes_the_same_dataset(tmp_path):
-    for seed in range(4):  # The second shard sees only large pictures, and a faulty episode.
+    for seed in range(4):  # The second shard sees only large images, and a faulty episode.
         record(tmp_path / "run", seed, size=(64, 48) if seed else (32, 32))
     record(tmp_path / "run", 5, commands=())
     command = ["export", tmp_path / "run", "--format", "lerobot-v3.0", "--out"]
@@ -184,13 +186,13 @@ def test_export_uses_what_shards_converted_and_says_that_a_run_is_unfinished(tmp
 
 def test_the_first_to_finish_a_piece_of_work_keeps_it(tmp_path):
     assert [propose(tmp_path / "terms", {"n": n}) for n in (1, 2)] == [{"n": 1}] * 2
-    depot = Depot(tmp_path)
-    depot.join({})
+    shard_store = ShardStore(tmp_path)
+    shard_store.join({})
     for attempt in ("first", "late"):
         draft = new_draft(tmp_path)
         (draft / attempt).touch()
-        depot.keep(draft, "episode")
-    assert [path.name for path in depot.parcel("episode").iterdir()] == ["first"]
+        shard_store.keep(draft, "episode")
+    assert [path.name for path in shard_store.parcel("episode").iterdir()] == ["first"]
 
 
 def test_shards_admit_each_other_and_no_other_command(tmp_path):

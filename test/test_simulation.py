@@ -4,7 +4,7 @@ import pytest
 import trimesh
 from conftest import spec_for
 
-from instructmove_ros.config import Config, Simulation
+from instructmove_ros.config import Config, SimulationConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import to_local, to_parent
 from instructmove_ros.objects import library
@@ -17,7 +17,7 @@ from sim_bridge.world import World
 
 
 def draw(robot, objects, resolution, **settings):
-    renderer = Renderer(robot, objects, resolution, Simulation(**settings))
+    renderer = Renderer(robot, objects, resolution, SimulationConfig(**settings))
     snapshot = renderer.draw(World(robot, Limits(), objects, robot.home).snapshot(), robot.cameras)
     renderer.close()
     return snapshot
@@ -26,19 +26,23 @@ def draw(robot, objects, resolution, **settings):
 @pytest.mark.parametrize("resolution", [(224, 224), (321, 179), (640, 240)])
 def test_depth_intrinsics_and_pose_put_the_table_at_zero_height(robot, resolution):
     snapshot = draw(robot, [], resolution)
-    for name, picture in snapshot.pictures.items():
-        lens = robot.cameras[name].intrinsics(resolution)
-        rows, columns = np.indices(picture.depth.shape)
+    for name, image in snapshot.images.items():
+        intrinsics = robot.cameras[name].intrinsics(resolution)
+        rows, columns = np.indices(image.depth.shape)
         rays = np.dstack(
-            [(columns - lens.cx) / lens.fx, (rows - lens.cy) / lens.fy, np.ones(rows.shape)]
+            [
+                (columns - intrinsics.cx) / intrinsics.fx,
+                (rows - intrinsics.cy) / intrinsics.fy,
+                np.ones(rows.shape),
+            ]
         )
         points = to_parent(
-            robot.camera_frame(name, snapshot.state), rays * picture.depth[..., None] / 1000
+            robot.camera_frame(name, snapshot.state), rays * image.depth[..., None] / 1000
         )
         on_table = (np.abs(points - (0.5, 0, 0)) < (0.3, 0.5, 0.05)).all(axis=-1)
         assert on_table.mean() > 0.1
         assert np.quantile(np.abs(points[on_table, 2]), 0.99) < 0.001
-        red, green, blue = picture.color[on_table].mean(axis=0)
+        red, green, blue = image.color[on_table].mean(axis=0)
         assert red > green > blue
 
 
@@ -57,10 +61,10 @@ def test_the_cameras_stand_where_the_benchmark_puts_them(robot):
 
 def test_objects_are_drawn_where_they_are(robot):
     spec = spec_for("pick_category", 1)
-    empty = draw(robot, [], (640, 480)).pictures["overhead"].depth.astype(int)
+    empty = draw(robot, [], (640, 480)).images["overhead"].depth.astype(int)
     for item in spec.objects[:3]:
         rows, columns = (
-            empty - draw(robot, [item], (640, 480)).pictures["overhead"].depth > 2
+            empty - draw(robot, [item], (640, 480)).images["overhead"].depth > 2
         ).nonzero()
         hull = to_parent(item.pose.matrix, np.vstack(library.load(item.asset).hulls))
         camera = robot.cameras["overhead"]
@@ -98,7 +102,7 @@ def test_vendor_meshes_replace_our_shapes_and_a_missing_one_is_named(robot, tmp_
         draw(robot, [], (64, 64), vendor_meshes=tmp_path)
     trimesh.creation.box((0.02,) * 3).export(tmp_path / "gripper_link2.stl")
     ours, theirs = (draw(robot, [], (64, 64), vendor_meshes=folder) for folder in (None, tmp_path))
-    assert (theirs.pictures["overhead"].depth > ours.pictures["overhead"].depth).mean() > 0.03
+    assert (theirs.images["overhead"].depth > ours.images["overhead"].depth).mean() > 0.03
 
 
 @pytest.fixture
@@ -131,11 +135,11 @@ def test_a_scene_that_cannot_be_drawn_is_refused_and_the_old_one_goes_on(backend
     def unreadable(*_):
         raise InstructMoveError("a texture is damaged")
 
-    before = backend.observe(["overhead"]).pictures["overhead"].color
+    before = backend.observe(["overhead"]).images["overhead"].color
     monkeypatch.setattr(visual, "build", unreadable)
     with pytest.raises(InstructMoveError, match="damaged"):
         backend.load(spec_for("pick_category", 1))
-    assert np.array_equal(backend.observe(["overhead"]).pictures["overhead"].color, before)
+    assert np.array_equal(backend.observe(["overhead"]).images["overhead"].color, before)
     backend.command("left", 0, ["left_joint6"], [0.3])
     assert step(backend, 15)[5] == pytest.approx(0.3, abs=0.01)
 

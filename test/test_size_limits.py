@@ -18,14 +18,14 @@ from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.data.export import instructions
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recovery import recover
 from instructmove_ros.data.results_folder import read_results, read_settings
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.objects import store
 from instructmove_ros.objects.importers import files, labeller, limits, meshes, sources, tables
-from instructmove_ros.objects.importers.files import Tree
+from instructmove_ros.objects.importers.files import SourceTree
 from instructmove_ros.objects.inventory.inventory import read_inventory
 from instructmove_ros.planning.execution import trajectory_goal
 from instructmove_ros.policies import policy
@@ -57,7 +57,7 @@ def written(path, data):
 
 
 def skin(path):
-    return meshes.read_skin([sources.Placed(path)], Tree(path.parent))
+    return meshes.read_skin([sources.PlacedMesh(path)], SourceTree(path.parent))
 
 
 def results(path):
@@ -109,7 +109,7 @@ def test_a_file_at_its_limit_is_read(tmp_path, name):
 @pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("/dev/zero")])
 def test_a_pipe_or_a_device_is_refused(tmp_path, make):
     readers = {name: read for name, (_, read) in FILES.items() if name != "cup.stl"}
-    for name, read in (readers | {"a.mcap": Episode, "a.mcap.partial": recover}).items():
+    for name, read in (readers | {"a.mcap": EpisodeReader, "a.mcap.partial": recover}).items():
         make(tmp_path / name)
         with pytest.raises(InstructMoveError, match="is a pipe or a device"):
             read(tmp_path / name)
@@ -180,12 +180,12 @@ def scanned(count):
     return f'<m><asset><mesh name="a"/></asset><worldbody><body>{geoms}</body></worldbody></m>'
 
 
-def picture(suffix):
+def image(suffix):
     return lambda width: cv2.imencode(suffix, np.zeros((8, width), np.uint8))[1].tobytes()
 
 
 def decoded(path):
-    return messages.decode_color(np.frombuffer(path.read_bytes(), np.uint8), "a picture")
+    return messages.decode_color(np.frombuffer(path.read_bytes(), np.uint8), "an image")
 
 
 def on(topic):
@@ -201,9 +201,9 @@ COUNTS = [
     ("An inventory, ", 1, "a.csv", lambda n: inventory(columns=n), read_inventory),
     ("An inventory's", 0, "a.csv", inventory, read_inventory),
     ("An inventory's", 1, "a.csv", lambda n: inventory(cell=n), read_inventory),
-    ("An imported asset", 1, "model.xml", scanned, lambda p: sources.read(p, Tree(p.parent))),
-    ("A JPEG or PNG", 0, "a", picture(".png"), decoded),
-    ("A JPEG or PNG", 0, "a", picture(".jpg"), decoded),
+    ("An imported asset", 1, "model.xml", scanned, lambda p: sources.read(p, SourceTree(p.parent))),
+    ("A JPEG or PNG", 0, "a", image(".png"), decoded),
+    ("A JPEG or PNG", 0, "a", image(".jpg"), decoded),
     ("A message", 2, "a", lambda n: messages.text("x" * (n - 9)), on(interface.KEYS)),
     ("A policy's reply", 3, "a", lambda n: "[" * n + "]" * n, reply),
     ("A policy's reply", 2, "a", lambda n: str([0] * n), reply),
@@ -244,7 +244,7 @@ def test_a_large_count_is_refused_past_its_limit(tmp_path, row, index, name, mak
 def test_an_asset_may_not_read_one_file_without_end(tmp_path, monkeypatch):
     assert stated("An imported asset")[0] == files._MAX_TOTAL_BYTES  # noqa: SLF001
     monkeypatch.setattr(files, "_MAX_TOTAL_BYTES", 10)
-    tree, path = Tree(tmp_path), written(tmp_path / "a.png", "sixsix")
+    tree, path = SourceTree(tmp_path), written(tmp_path / "a.png", "sixsix")
     tree.read(path, "texture")
     with pytest.raises(InstructMoveError, match=r"the asset that uses .* 10 bytes at most"):
         tree.read(path, "texture")
@@ -253,10 +253,10 @@ def test_an_asset_may_not_read_one_file_without_end(tmp_path, monkeypatch):
 def test_collision_meshes_are_counted_together(tmp_path, monkeypatch):
     assert stated("An imported asset")[2:] == [store.MAX_SURFACES, limits.MAX_TRIANGLES]
     monkeypatch.setattr(limits, "MAX_TRIANGLES", 2)
-    placed = sources.Placed(written(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"))
-    assert len(meshes.read_collisions([placed] * 2, Tree(tmp_path))) == 2
+    placed = sources.PlacedMesh(written(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"))
+    assert len(meshes.read_collisions([placed] * 2, SourceTree(tmp_path))) == 2
     with pytest.raises(InstructMoveError, match="has 3 triangles"):
-        meshes.read_collisions([placed] * 3, Tree(tmp_path))
+        meshes.read_collisions([placed] * 3, SourceTree(tmp_path))
 
 
 def recording(path, chunks, says=0, frame_says=0):
@@ -280,9 +280,9 @@ def test_a_recording_is_refused_before_it_unpacks_to_too_much(tmp_path):
         (together, together // chunk + 1, {"says": chunk}),
     ):
         with pytest.raises(InstructMoveError, match=f"{limit:,} bytes at most"):
-            Episode(recording(path, count, **claim))
+            EpisodeReader(recording(path, count, **claim))
     with pytest.raises(InstructMoveError, match="not an instructmove episode"):
-        Episode(recording(path, together // chunk, says=chunk))
+        EpisodeReader(recording(path, together // chunk, says=chunk))
 
 
 @pytest.mark.parametrize(

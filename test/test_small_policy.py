@@ -22,24 +22,24 @@ ARMS = list(ROBOT.arms.values())
 
 def scene(rng):
     """A drawing of one dot before each arm, and each colour's arm and point."""
-    picture, places = np.full((54, 96, 3), 150, np.uint8), {}
+    image, places = np.full((54, 96, 3), 150, np.uint8), {}
     for arm, color in enumerate(rng.permutation(list(COLORS)).tolist()):
         point = np.array([rng.uniform(0.28, 0.36), (1 - 2 * arm) * rng.uniform(0.1, 0.3), 0.03])
-        centre = (16 * pixel_of(point, picture)).round().astype(int).tolist()
-        cv2.circle(picture, centre, 48, COLORS[color], -1, cv2.LINE_AA, shift=4)
+        centre = (16 * pixel_of(point, image)).round().astype(int).tolist()
+        cv2.circle(image, centre, 48, COLORS[color], -1, cv2.LINE_AA, shift=4)
         places[color] = arm, point
-    return picture, places
+    return image, places
 
 
 def shown(rng, color):
-    picture, places = scene(rng)
+    image, places = scene(rng)
     index, point = places[color]
     arm = ARMS[index]
     downwards = transform(point, np.array([[0, -1, 0], [-1, 0, 0], [0, 0, -1.0]]))
     end = np.append(arm.solve(downwards[None], arm.home[:-1]), 0)
     progress = np.minimum(np.arange(KNOTS) / (REACH_KNOTS - 1), 1)[:, None]
     path = hand_rows(arm, arm.home + progress * (end - arm.home))
-    return Demonstration(picture, f"take the {color} dot", index, path)
+    return Demonstration(image, f"take the {color} dot", index, path)
 
 
 def test_a_trained_and_saved_policy_closes_its_hand_on_what_the_words_name(tmp_path, monkeypatch):
@@ -49,9 +49,9 @@ def test_a_trained_and_saved_policy_closes_its_hand_on_what_the_words_name(tmp_p
     monkeypatch.setenv("SMALL_POLICY", str(tmp_path / "model.npz"))
     policy = Policy()
 
-    for picture, places in (scene(rng) for _ in range(4)):
+    for image, places in (scene(rng) for _ in range(4)):
         for color, (index, point) in places.items():
-            chunk = policy.act(Observation({"overhead": picture}, {}, ROBOT.home, f"lift {color}"))
+            chunk = policy.act(Observation({"overhead": image}, {}, ROBOT.home, f"lift {color}"))
             arm, idle = ARMS[index], ARMS[1 - index]
             assert chunk[0] == pytest.approx(ROBOT.home)
             assert (chunk[:, idle.span] == idle.home).all()

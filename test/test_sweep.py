@@ -8,14 +8,16 @@ from scipy.spatial.transform import Rotation
 from instructmove_ros.geometry import transform
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.robot.swept_volume import Sweep
+from instructmove_ros.robot.swept_volume import SweptVolume
 
 
 def test_a_gap_under_its_limit_is_that_of_the_nearest_two_spheres():
     rng, near = np.random.default_rng(0), 0
     for _ in range(200):
         moving, still = (
-            Sweep(rng.normal(0, 0.15, 3) + rng.normal(0, 0.05, (poses, 9, 3)), rng.random(9) / 20)
+            SweptVolume(
+                rng.normal(0, 0.15, 3) + rng.normal(0, 0.05, (poses, 9, 3)), rng.random(9) / 20
+            )
             for poses in (2, 1)
         )
         limit = rng.choice([0, 0.01, 0.06])

@@ -10,7 +10,7 @@ import pytest
 from conftest import instructmove, spec_for
 from scipy.stats import chisquare
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.labels import SPLITS
@@ -144,11 +144,11 @@ def test_the_overhead_camera_sees_every_target(robot, task, seed, split):
     snapshot = World(robot, Limits(), spec.objects, spec.state).snapshot()
 
     def depth(objects, state):
-        renderer = Renderer(robot, objects, (640, 360), Simulation())
+        renderer = Renderer(robot, objects, (640, 360), SimulationConfig())
         posed = type(snapshot)(0, state, state, snapshot.objects)
-        picture = renderer.draw(posed, ["overhead"]).pictures["overhead"]
+        image = renderer.draw(posed, ["overhead"]).images["overhead"]
         renderer.close()
-        return picture.depth.astype(int)
+        return image.depth.astype(int)
 
     turned_away = robot.home
     turned_away[[0, 7]] = 2, -2

@@ -11,20 +11,20 @@ from test_episodes import live_messages
 
 from instructmove_ros import interface
 from instructmove_ros.config import load_config
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.collection_config import Collection
-from instructmove_ros.rig.drivers.passive_arm import Listener
+from instructmove_ros.evaluation.collection_config import CollectionConfig
+from instructmove_ros.rig.drivers.passive_arm import PassiveArm
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.user_instructions import read_instructions
-from teleop.collection_folder import Shelf
+from teleop.collection_folder import CollectionFolder
 from teleop.leaders.engagement import APPROACH_SPEED, Engagement
-from teleop.leaders.gestures import Squeezes
+from teleop.leaders.gestures import GestureDetector
 from teleop.leaders.keyboard import KeyboardLeader
-from teleop.session import Rig, Workflow
+from teleop.session import CollectionSession, Rig
 
 
 @pytest.mark.parametrize("wiring", ["teach_button", "leader_role"])
@@ -33,7 +33,7 @@ def test_a_distant_leader_is_approached_slowly_and_then_followed(robot, wiring):
         follower, engagement = rig.start(), Engagement(robot.arms["left"])
         rig.arms.hands["left"][0] += 1.0
         rig.arms.inject("left_leader", "power_off")
-        leader = rig.listeners["left"] = Listener(
+        leader = rig.listeners["left"] = PassiveArm(
             rig.config.arms, rig.config.arms.buses.left_leader, rig.clock
         )
 
@@ -91,7 +91,7 @@ def test_a_dropped_leader_is_not_followed(robot):
 
 
 def gestures(*closed_for):
-    squeezes, found, now = Squeezes(), [], 0
+    squeezes, found, now = GestureDetector(), [], 0
     for share, seconds in [(1, 1), *(p for s in closed_for for p in ((0, s), (1, 0.2))), (1, 1)]:
         for _ in range(round(seconds * 50)):
             now += 0.02
@@ -136,7 +136,7 @@ def test_a_wrist_cameras_pose_is_for_the_instant_of_capture(robot):
     turned, halfway = arm.home + np.eye(7)[0] * 0.2, robot.home + np.eye(14)[0] * 0.05
     poses.add_joints("left", 1000, arm.home)
     for stamp in (1250, 10**9):
-        poses.add_picture("left_wrist", stamp)
+        poses.add_image("left_wrist", stamp)
     assert list(poses.take()) == []
     poses.add_joints("left", 2000, turned)
     poses.add_joints("left", 2 * 10**9, turned)
@@ -181,7 +181,7 @@ def test_a_list_that_cannot_be_read_names_the_cause(tmp_path, data, message):
         read_instructions(tmp_path / "a.csv")
 
 
-COLLECTION = Collection(
+COLLECTION = CollectionConfig(
     backend="real",
     leader="piper",
     tasks=["pick_category"],
@@ -199,7 +199,7 @@ class Operator:
     def __init__(self, shelf, robot):
         self.shelf, self.robot, self.now = shelf, robot, 1.0
         self.damaged = False
-        self.workflow, self.pending = Workflow(COLLECTION, shelf, robot, self), []
+        self.workflow, self.pending = CollectionSession(COLLECTION, shelf, robot, self), []
         self.wait(0.2)
 
     def set_scene(self, spec):
@@ -246,7 +246,7 @@ class Operator:
 
 @pytest.fixture
 def operator(tmp_path, robot):
-    with Shelf(tmp_path, COLLECTION.settings).opened() as shelf:
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
         yield Operator(shelf, robot)
 
 
@@ -312,7 +312,7 @@ def test_a_bouncing_pedal_a_fault_and_the_time_limit(operator):
 )
 def test_the_time_limit_keeps_only_a_clean_success(operator, monkeypatch, success, wrong, kept):
     verdict = Verdict(paper={}, strict={"lift_pick": success}, success=success, wrong_objects=wrong)
-    monkeypatch.setattr(Workflow, "_judge", lambda *_: verdict)
+    monkeypatch.setattr(CollectionSession, "_judge", lambda *_: verdict)
     operator.workflow.act("start")
     operator.wait(7)
     assert (len(operator.kept), len(operator.shelf.discarded())) == (kept, 1 - kept)
@@ -348,7 +348,7 @@ def test_a_damaged_take_is_set_aside_and_a_lapse_is_noted(operator):
 
 
 def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path, robot):
-    with Shelf(tmp_path, COLLECTION.settings).opened() as shelf:
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
         operator = Operator(shelf, robot)
         for ending in ("keep", "discard"):
             operator.take(ending)
@@ -357,7 +357,7 @@ def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path, robot):
     (tmp_path / "discarded/own-000001.mcap.discarded").rename(tmp_path / "episodes/own-000001.mcap")
     assert "is missing or damaged" in instructmove("restore", tmp_path, "x", status=2).stderr
     (tmp_path / "episodes/own-000000.mcap").symlink_to(moved)
-    with Shelf(tmp_path, COLLECTION.settings).opened() as shelf:
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
         operator = Operator(shelf, robot)
         assert (operator.kept, operator.spec.name) == ([("a", 1)], "own-000001-take2")
     assert instructmove("restore", tmp_path).stdout == "own-000001\n"
@@ -370,7 +370,7 @@ def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path, robot):
 
 
 def test_a_take_that_was_saved_but_not_yet_listed_is_adopted(demonstration, tmp_path):
-    episode, verdict = Episode(demonstration[1]), results_in(demonstration[0])[0]
+    episode, verdict = EpisodeReader(demonstration[1]), results_in(demonstration[0])[0]
     path = tmp_path / verdict["episode"]
     with closing(EpisodeWriter(path, episode.spec, episode.start, episode.config)) as writer:
         for topic, data in live_messages(episode):
@@ -381,5 +381,5 @@ def test_a_take_that_was_saved_but_not_yet_listed_is_adopted(demonstration, tmp_
     path.rename(path.with_suffix(".mcap.partial"))
     (tmp_path / "run.json").write_text(json.dumps(COLLECTION.settings))
     instructmove("recover", tmp_path)
-    with Shelf(tmp_path, COLLECTION.settings).opened() as shelf:
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
         assert list(shelf.results) == ["place_a2b-000000"]

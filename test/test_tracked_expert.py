@@ -11,8 +11,8 @@ from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.scripted.agents import expert_for
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
-from instructmove_ros.rig.tracking.point_cloud import Cloud
-from instructmove_ros.rig.tracking.scene_monitor import HAND, Watch
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.scene_monitor import HAND, SceneMonitor
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.embodiment import with_bases
 from instructmove_ros.robot.limiter import Limits
@@ -150,10 +150,10 @@ def test_the_expert_as_a_policy_reaches_from_the_calibrated_bases(robot):
 
 
 def test_after_an_outage_the_cameras_get_time_to_find_a_hand(table, robot):
-    watch, first = Watch(robot), table.sense().sighting
+    watch, first = SceneMonitor(robot), table.sense().sighting
     watch.started, ones = True, np.ones(80)
     points = np.linspace((0.3, -0.4, 0.1), (0.3, -0.1, 0.1), len(ones))
-    forearm = Cloud(points, points, ones, ones, fixed=ones > 0, clearance=ones)
+    forearm = PointCloud(points, points, ones, ones, fixed=ones > 0, clearance=ones)
 
     def sense():
         now = table.world.snapshot()

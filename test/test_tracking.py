@@ -1,4 +1,4 @@
-"""The tracker on rendered, noisy, miscalibrated pictures, against the simulator's own poses."""
+"""The tracker on rendered, noisy, miscalibrated images, against the simulator's own poses."""
 
 import json
 from dataclasses import replace
@@ -12,27 +12,27 @@ from conftest import instructmove, spec_for
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros import interface
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import to_parent, transform, turn_about_z
-from instructmove_ros.objects.asset import Surface
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.objects.asset import VisualMesh
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.tracking.box_fitting import settle
-from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
-from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.spec import CameraShift, Variation
-from sim_bridge.emulated.noisy_rig import ImperfectRig
+from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
@@ -46,9 +46,9 @@ class Filmed:
 
     def __init__(self, task, seed, policy, size=SIZE):
         self.spec = spec_for(task, seed)
-        trial = Trial(self.spec, Scripted(SCRIPTS[policy], Limits()), FIRST_STAMP)
+        trial = Trial(self.spec, ScriptedAgent(SCRIPTS[policy], Limits()), FIRST_STAMP)
         self.truth = [step.snapshot for step in play(trial, Limits(), None)][::3]
-        self.verdict, self.rig = trial.verdict, ImperfectRig(self.spec, size)
+        self.verdict, self.rig = trial.verdict, NoisyRig(self.spec, size)
         self.frames = list(self.rig.film(self.truth))
 
     def track(self, frames=None, objects=None):
@@ -61,7 +61,7 @@ class Filmed:
     def refilmed(self, frames, variation=None, fixtures=()):
         """With another camera pose, or more in the room, for these frames."""
         robot = (variation or Variation()).applied_to(load_robot())
-        renderer = Renderer(robot, self.spec.objects, SIZE, Simulation(), fixtures)
+        renderer = Renderer(robot, self.spec.objects, SIZE, SimulationConfig(), fixtures)
         changed = list(self.frames)
         changed[frames] = self.rig.film(self.truth[frames], renderer)
         return changed
@@ -78,11 +78,11 @@ def pick():
 
 
 def covered(frames, cameras, depth=0):
-    def cover(picture):
-        return Picture(picture.color * 0, np.full_like(picture.depth, depth))
+    def cover(image):
+        return CameraImage(image.color * 0, np.full_like(image.depth, depth))
 
     return frames[:MISHAP] + [
-        replace(f, pictures={n: cover(p) if n in cameras else p for n, p in f.pictures.items()})
+        replace(f, images={n: cover(p) if n in cameras else p for n, p in f.images.items()})
         for f in frames[MISHAP:]
     ]
 
@@ -112,7 +112,7 @@ def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):
 def test_yaw_is_measured_where_the_shape_has_one():
     spec = spec_for("robofollow/3/L0", 0)
     turned = tuple(item.model_copy(update={"yaw": item.yaw + 0.4}) for item in spec.objects)
-    rig, poses = ImperfectRig(spec, SIZE), {item.id: item.pose for item in spec.objects}
+    rig, poses = NoisyRig(spec, SIZE), {item.id: item.pose for item in spec.objects}
     (frame,) = rig.film([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
     seen = Tracker(rig.robot, turned).update(frame).objects
     slabs = [item for item in spec.objects if item.category == "slab"]
@@ -171,7 +171,7 @@ def test_a_large_object_held_high_is_not_taken_for_a_moved_camera():
 
 def test_a_hand_in_the_scene_makes_the_rest_of_the_trial_unknown(pick):
     forearm = trimesh.creation.cylinder(0.035, segment=[(0.45, 0, 0.1), (0.95, 0.1, 0.25)])
-    skin = Surface(np.array(forearm.vertices), np.array(forearm.faces), (0.8, 0.6, 0.5))
+    skin = VisualMesh(np.array(forearm.vertices), np.array(forearm.faces), (0.8, 0.6, 0.5))
     frames = pick.refilmed(np.s_[MISHAP : MISHAP + 5], fixtures=[skin])
     _, verdict = pick.track(frames)
     assert any("a hand" in warning for warning in verdict.warnings)
@@ -197,28 +197,26 @@ def test_two_objects_in_each_others_places_are_not_taken_for_each_other():
     spec = spec_for("robofollow/3/L0", 0)
     poses = {item.id: item.pose for item in spec.objects}
     poses["red_slab"], poses["green_slab"] = poses["green_slab"], poses["red_slab"]
-    rig = ImperfectRig(spec, SIZE)
+    rig = NoisyRig(spec, SIZE)
     (frame,) = rig.film([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
     seen = Tracker(rig.robot, rig.spec.objects).update(frame)
     assert {"the red slab is missing", "the green slab is missing"} <= set(seen.warnings)
     assert seen.objects.keys() == poses.keys() - {"red_slab", "green_slab"}
 
 
-def test_wrist_pictures_that_drop_out_now_and_then_fail_nothing(pick):
+def test_wrist_images_that_drop_out_now_and_then_fail_nothing(pick):
     frames = [
-        replace(frame, pictures={"overhead": frame.pictures["overhead"]}) if n % 5 == 4 else frame
+        replace(frame, images={"overhead": frame.images["overhead"]}) if n % 5 == 4 else frame
         for n, frame in enumerate(pick.frames)
     ]
     assert pick.track(frames)[1].success
 
 
 def test_an_object_too_close_for_the_wrist_camera_is_lost_and_not_failed(pick):
-    def beyond(picture):
-        return replace(picture, depth=picture.depth * (picture.depth > 130))
+    def beyond(image):
+        return replace(image, depth=image.depth * (image.depth > 130))
 
-    frames = [
-        replace(f, pictures={n: beyond(p) for n, p in f.pictures.items()}) for f in pick.frames
-    ]
+    frames = [replace(f, images={n: beyond(p) for n, p in f.images.items()}) for f in pick.frames]
     assert pick.track(frames)[1].strict == {"reach_pick": True, "lift_pick": None}
 
 
@@ -231,13 +229,13 @@ def test_an_extra_object_is_a_warning(pick):
 
 def test_a_recording_is_judged_from_its_cameras_without_its_objects(demonstration, monkeypatch):
     _, file = demonstration
-    episode, read = Episode(file), Episode.stamped
+    episode, read = EpisodeReader(file), EpisodeReader.stamped
     truth = rescore(episode)
 
     def without_objects(self, topics):
         return read(self, [topic for topic in topics if topic != interface.OBJECTS])
 
-    monkeypatch.setattr(Episode, "stamped", without_objects)
+    monkeypatch.setattr(EpisodeReader, "stamped", without_objects)
     assert rescore(episode).outcome is None
     line = json.loads(rescore(episode, "rgbd").model_dump_json())
     assert (line["tracking"], line["success"], line["paper"]) == ("rgbd", True, truth.paper)
@@ -265,34 +263,36 @@ def test_a_box_is_fitted_to_part_of_an_object_that_stands_or_lies():
 
 
 def test_a_lens_that_distorts_is_undone():
-    lens = Intrinsics(640, 480, 385, 385, 322, 236, (-0.056, 0.065, 0.001, -0.001, -0.02))
+    intrinsics = Intrinsics(640, 480, 385, 385, 322, 236, (-0.056, 0.065, 0.001, -0.001, -0.02))
     point = np.array([[0.36, -0.25, 0.5]])
-    pixel, _ = cv2.projectPoints(point, *np.zeros((2, 3)), lens.matrix, np.array(lens.distortion))
+    pixel, _ = cv2.projectPoints(
+        point, *np.zeros((2, 3)), intrinsics.matrix, np.array(intrinsics.distortion)
+    )
     depth = cv2.circle(
         np.zeros((480, 640), np.uint16), np.rint(pixel[0, 0]).astype(int), 5, 500, -1
     )
-    picture = Picture(np.zeros((480, 640, 3), np.uint8), depth, lens)
-    view = View.of(load_robot().cameras["overhead"], picture, np.eye(4))
+    image = CameraImage(np.zeros((480, 640, 3), np.uint8), depth, intrinsics)
+    view = CameraView.of(load_robot().cameras["overhead"], image, np.eye(4))
     assert view.points(np.flatnonzero(view.depth)).mean(axis=0) == pytest.approx(point[0], abs=1e-3)
 
 
 def test_the_feed_outlives_a_clock_set_back_and_an_uncalibrated_camera(robot):
-    feed, info = Feed(robot), interface.camera_info("overhead")
-    blank = Picture(np.zeros((16, 16, 3), np.uint8), np.zeros((16, 16), np.uint16))
+    feed, info = Synchronizer(robot), interface.camera_info("overhead")
+    blank = CameraImage(np.zeros((16, 16, 3), np.uint8), np.zeros((16, 16), np.uint16))
     for stamp in (100 * 10**9, 40 * 10**9):
-        pictures = dict.fromkeys(robot.cameras, blank)
-        snapshot = Snapshot(stamp, robot.home, robot.home * 0, {}, pictures)
+        images = dict.fromkeys(robot.cameras, blank)
+        snapshot = Snapshot(stamp, robot.home, robot.home * 0, {}, images)
         sent = dict(sensor_messages(robot, (), snapshot, blank.size))
         sent[info] = messages.camera_info(stamp, "overhead", Intrinsics(16, 16, 0, 0, 0, 0))
         for topic in feed.topics:
             feed.add(topic, sent[topic])
         taken = feed.take()
-        assert (taken.stamp, list(taken.pictures)) == (stamp, ["left_wrist", "right_wrist"])
+        assert (taken.stamp, list(taken.images)) == (stamp, ["left_wrist", "right_wrist"])
 
 
 def test_a_camera_that_stalls_is_left_out_and_holds_nothing_up(robot):
-    feed, taken = Feed(robot), []
-    blank = Picture(np.zeros((16, 16, 3), np.uint8), np.zeros((16, 16), np.uint16))
+    feed, taken = Synchronizer(robot), []
+    blank = CameraImage(np.zeros((16, 16, 3), np.uint8), np.zeros((16, 16), np.uint16))
     for step in range(90):
         working = list(robot.cameras)[(0, 1, 3)[step // 30] :]
         stamp, state = FIRST_STAMP + step * CONTROL_PERIOD_NS, robot.home + step * 1e-3
@@ -301,10 +301,8 @@ def test_a_camera_that_stalls_is_left_out_and_holds_nothing_up(robot):
             if topic in feed.topics:
                 feed.add(topic, data)
         taken += filter(None, [feed.take()])
-    assert [len(s.pictures) for s in taken] == sorted(
-        (len(s.pictures) for s in taken), reverse=True
-    )
-    assert {len(s.pictures) for s in taken} == {3, 2, 0}
+    assert [len(s.images) for s in taken] == sorted((len(s.images) for s in taken), reverse=True)
+    assert {len(s.images) for s in taken} == {3, 2, 0}
     assert np.diff([s.stamp for s in taken]).max() < 0.5e9
     for snapshot in taken:
         step = (snapshot.stamp - FIRST_STAMP) / CONTROL_PERIOD_NS

@@ -10,8 +10,8 @@ import pypdfium2
 import pytest
 from conftest import instructmove
 
-from instructmove_ros.config import Config, Simulation
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.config import Config, SimulationConfig
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
@@ -19,19 +19,19 @@ from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import BOX_CORNERS, Pose, to_local, to_parent
 from instructmove_ros.objects.inventory.twins import Twin, build
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.inventory_check import hindrances
 from instructmove_ros.rig.tracking.masks import Masks
 from instructmove_ros.rig.tracking.sam import Sam2
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.robot.snapshot import NANOSECONDS, Picture, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED
 from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import SceneObject
-from sim_bridge.emulated.noisy_rig import ImperfectRig
+from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
@@ -84,13 +84,13 @@ def errors(seen, truth, name):
 def trial(lab, robot):
     """A pick and place, of an object of which depth shows nothing."""
     spec, limits = make_spec("place_a2b", 0, objects=str(lab)), Limits()
-    steps = play(Trial(spec, Scripted(SCRIPTS["expert"], limits), FIRST_STAMP), limits, None)
-    truth, rig = [step.snapshot for step in steps][::-4][::-1], ImperfectRig(spec, SIZE)
+    steps = play(Trial(spec, ScriptedAgent(SCRIPTS["expert"], limits), FIRST_STAMP), limits, None)
+    truth, rig = [step.snapshot for step in steps][::-4][::-1], NoisyRig(spec, SIZE)
     (item,) = (item for item in spec.objects if item.id == spec.goal.pick)
     frames = list(rig.film(truth))
     for frame, true in zip(frames, truth, strict=True):
-        for camera, picture in frame.pictures.items():
-            picture.depth[silhouette(robot, camera, true, item)] = 0
+        for camera, image in frame.images.items():
+            image.depth[silhouette(robot, camera, true, item)] = 0
     return spec, rig, truth, frames
 
 
@@ -116,7 +116,7 @@ def test_an_object_whose_marker_is_hidden_in_the_hand_is_lost(trial):
     name = spec.goal.pick
     lifted = next(i for i, true in enumerate(truth) if true.objects[name].position[2] > 0.06)
     dark = [
-        replace(f, pictures={n: Picture(p.color * 0, p.depth) for n, p in f.pictures.items()})
+        replace(f, images={n: CameraImage(p.color * 0, p.depth) for n, p in f.images.items()})
         for f in frames[lifted : lifted + 4]
     ]
     seen = tracked(rig.robot, rig.spec.objects, [frames[0], *frames[lifted - 9 : lifted], *dark])
@@ -169,9 +169,9 @@ def look_alikes(robot, *scenes):
         )
         for tick, places in enumerate(scenes)
     ]
-    with closing(Renderer(robot, objects, SIZE, Simulation())) as renderer:
+    with closing(Renderer(robot, objects, SIZE, SimulationConfig())) as renderer:
         frames = [replace(renderer.draw(true, ["overhead"]), objects={}) for true in truth]
-    instants = {id(f.pictures["overhead"].color): t for f, t in zip(frames, truth, strict=True)}
+    instants = {id(f.images["overhead"].color): t for f, t in zip(frames, truth, strict=True)}
 
     def segment(color, boxes):
         masks = {o.id: silhouette(robot, "overhead", instants[id(color)], o) for o in objects}
@@ -207,7 +207,7 @@ def test_sam_follows_the_block_that_it_was_shown(robot):
         expected = silhouette(robot, "overhead", true, objects[0])
         pixels = np.argwhere(expected)[:, ::-1]
         boxes = {"0": np.array([pixels.min(0), pixels.max(0)])} if true is truth[0] else {}
-        mask = segment(frame.pictures["overhead"].color, boxes)["0"]
+        mask = segment(frame.images["overhead"].color, boxes)["0"]
         assert (mask & expected).sum() > 0.7 * (mask | expected).sum()
 
 
@@ -224,7 +224,7 @@ def test_a_recording_that_cannot_be_tracked_says_why(trial, tmp_path):
             spec, UNJUDGED, policy="idle", backend="sim", duration_ns=0, stop_reason="kept"
         )
         writer.finish(result.model_dump_json(), FIRST_STAMP)
-    episode = Episode(path)
+    episode = EpisodeReader(path)
     with pytest.raises(InstructMoveError, match="has no depth from the overhead camera"):
         rescore(episode, "rgbd")
     episode.spec = spec.model_copy(update={"objects": ()})

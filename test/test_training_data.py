@@ -17,7 +17,7 @@ from test_export_faults import run
 from instructmove_ros import __version__, interface
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.following_check import not_following
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.data.recording.writer import EpisodeWriter
 
@@ -106,7 +106,7 @@ def test_a_take_whose_commands_were_refused_is_damaged_and_never_exported(tmp_pa
     assert (seeds, problem in said) == ([500], True)
     assert [(span.low, span.high) for span in Manifest.read(tmp_path / "out").seeds] == [(500, 500)]
 
-    episode = Episode(stored)
+    episode = EpisodeReader(stored)
     topics = [interface.joint_states("left"), interface.joint_command("left")]
     with closing(EpisodeWriter(tmp_path / "a.mcap", episode.spec, START, episode.config)) as writer:
         for topic, stamp, data in episode.stamped(topics):
@@ -147,7 +147,7 @@ def test_a_clock_that_jumped_by_years_is_not_sampled(robot):
 
 
 @pytest.mark.parametrize("noise", [0, 0.003])
-def test_idle_ends_are_trimmed_and_pictures_go_with_their_rows(tmp_path, noise):
+def test_idle_ends_are_trimmed_and_images_go_with_their_rows(tmp_path, noise):
     random = np.random.default_rng(0)
 
     def position(arm, t):
@@ -229,7 +229,7 @@ def test_an_export_names_versions_and_no_path_or_user(tmp_path, monkeypatch, for
     assert (ours["instructmove_ros"], ours["mujoco"]) == (__version__, version("mujoco"))
 
 
-def test_simulated_pictures_are_cropped_to_the_rigs_ratio(tmp_path):
+def test_simulated_images_are_cropped_to_the_rigs_ratio(tmp_path):
     record(tmp_path / "run", 0, size=(64, 64))
     record(tmp_path / "run", 1, size=(128, 96), backend="real", **TAKE)
     found = as_hdf5(tmp_path / "run")

@@ -8,12 +8,12 @@ from scipy.interpolate import BPoly
 from test_limiter import pointing_down
 from trajectories import trajectory
 
-from instructmove_ros.planning.execution.arm_controller import Pilot
+from instructmove_ros.planning.execution.arm_controller import ArmController
 from instructmove_ros.planning.execution.trajectory_goal import (
     MAX_POINTS,
-    Code,
-    Goal,
+    ErrorCode,
     TrajectoryError,
+    TrajectoryGoal,
     read_tolerances,
 )
 from instructmove_ros.planning.rrt import route
@@ -32,7 +32,7 @@ class IdealArm:
         self.robot, self.period = load_robot(robot), 1 / rate
         self.arm = arm = next(iter(self.robot.arms.values()))
         self.limiter = ArmLimiter(arm, LIMITS, self.period, arm.home)
-        self.pilot = Pilot(self.robot, arm, LIMITS, self.period, route, self.limiter)
+        self.pilot = ArmController(self.robot, arm, LIMITS, self.period, route, self.limiter)
         self.outputs, self.lag = [arm.home] * 2, np.zeros(len(arm.home))
 
     @property
@@ -40,7 +40,7 @@ class IdealArm:
         return (len(self.outputs) - 2) * self.period
 
     def send(self, message, wait=0, tolerances=None):
-        goal = Goal(self.arm, message, tolerances)
+        goal = TrajectoryGoal(self.arm, message, tolerances)
         self.pilot.follow(goal, self.now, wait, self.outputs[-1] + self.lag, None)
         return goal
 
@@ -96,7 +96,7 @@ def test_random_trajectories_are_refused_or_kept_to_as_scipy_joins_their_points(
             continue
         outputs, followed = rig.run(), followed + 1
         assert share < 1.15
-        assert goal.outcome == (Code.SUCCESSFUL, "arrived")
+        assert goal.outcome == (ErrorCode.SUCCESSFUL, "arrived")
         assert (np.delete(outputs - HOME, joints, axis=1) == 0).all()
         if share < 1:
             expected = averaged(np.arange(len(outputs)) / rate)
@@ -162,14 +162,16 @@ def test_a_bad_trajectory_is_refused_whole_and_the_last_one_goes_on(reason):
     with pytest.raises(TrajectoryError, match=reason) as refusal:
         rig.send(BAD[reason])
     about_names = any(word in reason for word in ("unknown", "twice", "no joints"))
-    assert refusal.value.code == (Code.INVALID_JOINTS if about_names else Code.INVALID_GOAL)
+    assert refusal.value.code == (
+        ErrorCode.INVALID_JOINTS if about_names else ErrorCode.INVALID_GOAL
+    )
     assert (np.delete(rig.run() - HOME, 5, axis=1) == 0).all()
     assert last.outcome.words == "arrived"
 
 
 def test_a_stamp_sets_the_start_unless_it_is_stale_or_from_another_clock():
     rig, message = IdealArm(), trajectory([1], [0, 0.5], [Q + 0.04, 0])
-    for wait, code in ((-0.6, Code.OLD_HEADER_TIMESTAMP), (1.7e9, Code.INVALID_GOAL)):
+    for wait, code in ((-0.6, ErrorCode.OLD_HEADER_TIMESTAMP), (1.7e9, ErrorCode.INVALID_GOAL)):
         with pytest.raises(TrajectoryError, match="stamp it with zero") as refusal:
             rig.send(message, wait)
         assert refusal.value.code == code
@@ -201,7 +203,7 @@ def test_a_trajectory_that_is_called_off_brakes(how):
     goal = rig.send(trajectory([1], [2], [Q + 2]))
     rig.run(0.5)
     if how == "empty":
-        assert rig.send(trajectory([], [], None)).outcome.code == Code.SUCCESSFUL
+        assert rig.send(trajectory([], [], None)).outcome.code == ErrorCode.SUCCESSFUL
     goal.cancelled = how == "cancelled"
     assert rig.run()[-1, 0] == pytest.approx(Q + 0.5 - DELAY + 1 / 30, abs=0.015)
     assert how in goal.outcome.words
@@ -244,7 +246,7 @@ def test_the_table_ends_a_trajectory_instead_of_bending_it(robot):
     rig, sunk = IdealArm(), pointing_down(robot, "left", (0.35, 0.3, -0.05))[:6]
     goal = rig.send(trajectory(range(1, 7), [2, 4], [sunk, HOME[:6]]))
     outputs = rig.run()[:, :6] - HOME[:6]
-    assert goal.outcome.code == Code.PATH_TOLERANCE_VIOLATED
+    assert goal.outcome.code == ErrorCode.PATH_TOLERANCE_VIOLATED
     assert "held back by the table" in goal.outcome.words
     line = (sunk - HOME[:6]) / np.linalg.norm(sunk - HOME[:6])
     assert outputs == pytest.approx(np.outer(outputs @ line, line), abs=0.02)
@@ -254,13 +256,13 @@ def test_the_table_ends_a_trajectory_instead_of_bending_it(robot):
 @pytest.mark.parametrize(
     ("lag", "path", "goal", "code"),
     [
-        (0.01, (0, 0), (0, 0), Code.SUCCESSFUL),
-        (0.01, (0.005, 0), (0, 0), Code.PATH_TOLERANCE_VIOLATED),
-        (0.01, (0, 0.01), (0, 0), Code.PATH_TOLERANCE_VIOLATED),
-        (0.01, (0, 0), (0.005, 0), Code.GOAL_TOLERANCE_VIOLATED),
-        (0.05, (0, 0), (0, 0), Code.GOAL_TOLERANCE_VIOLATED),
-        (0.05, (0, 0), (-1, 0), Code.SUCCESSFUL),
-        (0.40, (-1, -1), (-1, -1), Code.PATH_TOLERANCE_VIOLATED),
+        (0.01, (0, 0), (0, 0), ErrorCode.SUCCESSFUL),
+        (0.01, (0.005, 0), (0, 0), ErrorCode.PATH_TOLERANCE_VIOLATED),
+        (0.01, (0, 0.01), (0, 0), ErrorCode.PATH_TOLERANCE_VIOLATED),
+        (0.01, (0, 0), (0.005, 0), ErrorCode.GOAL_TOLERANCE_VIOLATED),
+        (0.05, (0, 0), (0, 0), ErrorCode.GOAL_TOLERANCE_VIOLATED),
+        (0.05, (0, 0), (-1, 0), ErrorCode.SUCCESSFUL),
+        (0.40, (-1, -1), (-1, -1), ErrorCode.PATH_TOLERANCE_VIOLATED),
     ],
 )
 def test_tolerances_are_the_goals_own_or_the_defaults(lag, path, goal, code):
@@ -273,4 +275,4 @@ def test_tolerances_are_the_goals_own_or_the_defaults(lag, path, goal, code):
     rig.lag[0] = lag
     rig.run()
     assert sent.outcome.code == code
-    assert (rig.now > 1.4) == (code == Code.GOAL_TOLERANCE_VIOLATED)
+    assert (rig.now > 1.4) == (code == ErrorCode.GOAL_TOLERANCE_VIOLATED)

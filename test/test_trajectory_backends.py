@@ -10,13 +10,17 @@ from trajectories import trajectory
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
-from instructmove_ros.planning.execution.trajectory_goal import Code, Goal, TrajectoryError
+from instructmove_ros.data.recording.reader import EpisodeReader
+from instructmove_ros.planning.execution.trajectory_goal import (
+    ErrorCode,
+    TrajectoryError,
+    TrajectoryGoal,
+)
 from instructmove_ros.rig.drivers.follower import Follower
 
 
 def swing(robot, to=1.0, seconds=1.5, **options):
-    return Goal(robot.arms["left"], trajectory([1], [seconds], [to], [0], **options))
+    return TrajectoryGoal(robot.arms["left"], trajectory([1], [seconds], [to], [0], **options))
 
 
 def test_in_simulation_each_interruption_ends_a_trajectory_for_good(backend, robot):  # noqa: F811
@@ -32,7 +36,7 @@ def test_in_simulation_each_interruption_ends_a_trajectory_for_good(backend, rob
         step(backend, 10)
         assert goal.outcome is None
         interrupt()
-        assert (goal.outcome.code, reason in goal.outcome.words) == (Code.INVALID_GOAL, True)
+        assert (goal.outcome.code, reason in goal.outcome.words) == (ErrorCode.INVALID_GOAL, True)
         if backend.stopped or backend.homing:
             with pytest.raises(TrajectoryError, match="the arms are"):
                 backend.follow("left", swing(robot))
@@ -53,7 +57,10 @@ def test_in_simulation_a_stuck_arm_ends_its_trajectory(backend, robot):  # noqa:
     backend.world.scene.model.joint("left_joint1").range[1] = 0
     backend.follow("left", goal := swing(robot))
     step(backend, 60)
-    assert goal.outcome == (Code.PATH_TOLERANCE_VIOLATED, "abandoned: left_joint1 is not following")
+    assert goal.outcome == (
+        ErrorCode.PATH_TOLERANCE_VIOLATED,
+        "abandoned: left_joint1 is not following",
+    )
     assert backend.world.limiter.arms["left"].position[0] < 0.3
 
 
@@ -104,7 +111,9 @@ def test_the_other_arm_ends_a_trajectory_that_would_run_into_it(bench, robot):
     goals = []
     for name, driver in rig.followers.items():
         pose = reach * [1 if name == "left" else -1, 1, 1, 1]
-        goals.append(Goal(driver.arm, trajectory(driver.arm.joint_names[:4], [1.5], [pose])))
+        goals.append(
+            TrajectoryGoal(driver.arm, trajectory(driver.arm.joint_names[:4], [1.5], [pose]))
+        )
         driver.follow(goals[-1])
     rig.until(lambda: all(goal.outcome for goal in goals))
     assert "abandoned: the arm is held back by the other arm" in [g.outcome.words for g in goals]
@@ -126,4 +135,4 @@ def test_a_recording_keeps_a_trajectorys_targets_as_its_commands(tmp_path, robot
     take.feed(2)
     assert take.save()["lost"] == {"left/joint_command": 2}  # For which `replay` refuses it.
     stored = interface.joint_command("left")
-    assert list(Episode(take.path).messages([stored])) == [(stored, data)]
+    assert list(EpisodeReader(take.path).messages([stored])) == [(stored, data)]

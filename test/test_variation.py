@@ -1,4 +1,4 @@
-"""Domain randomisation: each kind alone, in the spec, the pictures and the physics."""
+"""Domain randomisation: each kind alone, in the spec, the images and the physics."""
 
 from contextlib import closing
 
@@ -7,9 +7,9 @@ import pytest
 from conftest import instructmove, results_in, spec_for
 
 from instructmove_ros import interface
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.randomization import KINDS
 from instructmove_ros.tasks.sampling import make_spec
@@ -19,9 +19,9 @@ from sim_bridge.world import World
 
 def look_and_physics(robot, spec):
     world = World(robot, Limits(), spec.objects, spec.state)
-    with closing(Renderer.of(spec, (160, 90), Simulation())) as renderer:
-        picture = renderer.draw(world.snapshot(), ["overhead"]).pictures["overhead"]
-    return picture.color.astype(int), picture.depth.astype(int), world.scene.model
+    with closing(Renderer.of(spec, (160, 90), SimulationConfig())) as renderer:
+        image = renderer.draw(world.snapshot(), ["overhead"]).images["overhead"]
+    return image.color.astype(int), image.depth.astype(int), world.scene.model
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -53,7 +53,7 @@ def test_a_recording_holds_its_quality_and_where_its_cameras_really_were(robot, 
     options = ["--randomize", "cameras", "--quality", "Shadowed", "--resolution", "32x32"]
     options += ["--policy", "idle", "--time-limit", 1, "--episodes", 1, "--no-baseline"]
     instructmove("evaluate", *options, "--record", "--out", tmp_path)
-    episode = Episode(tmp_path / results_in(tmp_path)[0]["episode"])
+    episode = EpisodeReader(tmp_path / results_in(tmp_path)[0]["episode"])
     assert episode.config.simulation.quality == "shadowed"
     topic, data = next(episode.messages([interface.camera_pose("overhead")]))
     position = messages.read_pose(messages.decode(topic, data).pose).position

@@ -1,4 +1,4 @@
-"""A video's bytes depend on its pictures alone."""
+"""A video's bytes depend on its images alone."""
 
 import os
 import subprocess

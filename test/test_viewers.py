@@ -12,7 +12,7 @@ import yaml
 from conftest import spec_for
 
 from instructmove_ros import interface
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
@@ -20,7 +20,7 @@ from instructmove_ros.nodes.bringup.process import Process
 from instructmove_ros.nodes.bringup.supervisor import supervise
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.utils.paths import shared
-from sim_bridge.model.viewer_model import Mirror
+from sim_bridge.model.viewer_model import ViewerModel
 
 DISPLAY_TYPES = {
     "rviz_default_plugins/RobotModel": "std_msgs/msg/String",
@@ -126,7 +126,7 @@ def test_a_graph_outlives_a_window_that_is_closed_or_crashes(monkeypatch, capfd,
 
 def test_the_mirror_follows_the_topics_and_hides_a_lost_object(robot):
     spec = spec_for("place_a2b", 0)
-    mirror, (seen, *_) = Mirror(robot, spec, Simulation()), spec.objects
+    mirror, (seen, *_) = ViewerModel(robot, spec, SimulationConfig()), spec.objects
     state = robot.home + 0.2 * (np.arange(14) % 7 < 6)
     mirror.move_joints(robot.link_positions(state) | {"anothers_joint": 1.0})
     mirror.move_objects({seen.id: seen.pose})

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.parallel.pool import DiedError, spread
+from instructmove_ros.utils.parallel.pool import WorkerDiedError, parallel_map
 
 
 def die_at_three(folder, times, number):
@@ -22,13 +22,13 @@ def die_at_three(folder, times, number):
 
 
 def test_only_a_killed_workers_item_is_done_again(tmp_path):
-    with closing(spread(partial(die_at_three, tmp_path, 1), range(6), 2)) as results:
+    with closing(parallel_map(partial(die_at_three, tmp_path, 1), range(6), 2)) as results:
         assert sorted(results) == list(range(6))
     assert sorted(path.name[0] for path in tmp_path.iterdir()) == list("0123345")
 
 
 def test_an_item_that_kills_every_worker_is_given_up(tmp_path):
-    results = spread(partial(die_at_three, tmp_path, 99), [3, 4], 2)
+    results = parallel_map(partial(die_at_three, tmp_path, 99), [3, 4], 2)
     with closing(results), pytest.raises(InstructMoveError, match=r"4 workers died .*status -9"):
         list(results)
 
@@ -46,7 +46,7 @@ class OnDoomedMachine:
         if item == "last":
             self._lost.append(self)
         if self._doomed and self._lost:
-            future.set_exception(DiedError("the node is gone"))
+            future.set_exception(WorkerDiedError("the node is gone"))
         else:
             future.set_result(work(item))
         return future
@@ -60,6 +60,6 @@ class OnDoomedMachine:
 
 def test_idle_workers_that_go_with_a_machine_do_not_count_against_its_item():
     hire = partial(OnDoomedMachine, [], [])
-    crew = SimpleNamespace(size=8, patience=60, shortage="", hiring=lambda needs: hire)
+    pool = SimpleNamespace(size=8, timeout=60, shortage="", hiring=lambda needs: hire)
     items = [*"abcdefgh", "last"]
-    assert sorted(spread(str, items, crew)) == items
+    assert sorted(parallel_map(str, items, pool)) == items

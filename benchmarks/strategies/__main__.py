@@ -18,7 +18,7 @@ from word_blind import WORD_BLIND
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import CELLS, WIDE
 from instructmove_ros.tasks.seeds import stream
-from instructmove_ros.utils.parallel.pool import spread
+from instructmove_ros.utils.parallel.pool import parallel_map
 
 R = TypeVar("R", Credit, Outcome)
 
@@ -60,7 +60,9 @@ def print_table(
     print(f"\n| Strategy | {' | '.join(COLUMNS)} |\n{'|---' * (len(COLUMNS) + 1)}|")
     everything = []
     for name, columns in rows.items():
-        with closing(spread(play, [job for jobs in columns for job in jobs], workers)) as found:
+        with closing(
+            parallel_map(play, [job for jobs in columns for job in jobs], workers)
+        ) as found:
             played = [each for each in found if each]
         cells = ([each for each in played if each.job in jobs] for jobs in columns)
         print(f"| `{name}` | {' | '.join(cell(c) if c else '' for c in cells)} |", flush=True)

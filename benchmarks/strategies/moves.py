@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
-from instructmove_ros.policies.scripted.robofollow_skills import Job
+from instructmove_ros.policies.scripted.robofollow_skills import StepSkills
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.tasks.spec import Goal, Step
 
@@ -29,7 +29,7 @@ def grasp_for(expert: Expert, goal: Goal, name: str | None = None) -> Grasp:
     if not goal.steps:
         return expert.choose_grasp(name) if name else expert.choose_grasp(goal.pick, goal.place)
     step = Step(action="pick_up", arm=goal.steps[0].arm, source=name or goal.pick)
-    return Job(expert, step).grasp()
+    return StepSkills(expert, step).grasp()
 
 
 def hand_of(expert: Expert, arm: Arm) -> Array:

@@ -7,8 +7,8 @@ import sloppy
 import word_blind
 from moves import Actions
 
-from instructmove_ros.evaluation.trial import Referee, Trial
-from instructmove_ros.policies.scripted.agents import Scripted
+from instructmove_ros.evaluation.trial import Trial, TrialJudge
+from instructmove_ros.policies.scripted.agents import ScriptedAgent
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -62,7 +62,7 @@ def play_blind(job: Job) -> Credit | None:
     def script(expert: Expert, spec: Spec, goal: Goal) -> Actions:
         return word_blind.WORD_BLIND[job.strategy](expert, goals)
 
-    trial = Trial(spec, Scripted(script, Limits()), FIRST_STAMP, demonstration=True)
+    trial = Trial(spec, ScriptedAgent(script, Limits()), FIRST_STAMP, demonstration=True)
     verdicts = _against_each_goal(spec, [step.snapshot for step in play(trial, Limits(), None)])
     each = verdicts.values()
     return Credit(
@@ -88,7 +88,7 @@ def play_sloppy(job: Job) -> Outcome | None:
         except NoPlanError:
             planned = False
 
-    trial = Trial(spec, Scripted(script, Limits()), FIRST_STAMP)
+    trial = Trial(spec, ScriptedAgent(script, Limits()), FIRST_STAMP)
     for _ in play(trial, Limits(), None):
         pass
     return Outcome(job, trial.verdict if planned else None)
@@ -102,7 +102,7 @@ def _against_each_goal(spec: Spec, snapshots: Sequence[Snapshot]) -> dict[Goal, 
         return {goal: judge(asked, moments) for goal, asked in specs.items()}
     verdicts = {}
     for goal, asked in specs.items():
-        referee = Referee(asked, FIRST_STAMP)
+        referee = TrialJudge(asked, FIRST_STAMP)
         for snapshot in snapshots:
             referee.observe(snapshot)
         referee.stop_reason = referee.stop_reason or "policy_finished"

@@ -26,7 +26,7 @@ from moves import (
 from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.policies.scripted.agents import achieve
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
-from instructmove_ros.policies.scripted.robofollow_skills import Job
+from instructmove_ros.policies.scripted.robofollow_skills import StepSkills
 from instructmove_ros.tasks.spec import Goal
 
 Strategy = Callable[[Expert, Sequence[Goal]], Actions]
@@ -146,7 +146,7 @@ def _push_each_way(expert: Expert, goals: Sequence[Goal]) -> Actions:
     alike = [
         step for step in pushes if (step.arm, step.source) == (pushes[0].arm, pushes[0].source)
     ]
-    yield from in_turn(Job(expert, step).push(0.03) for step in alike)
+    yield from in_turn(StepSkills(expert, step).push(0.03) for step in alike)
     yield from go_home(expert)
     yield from expert.wait(1)
 

@@ -1,4 +1,4 @@
-"""Reads a LeRobot v2.1 export: only the first picture, the words, the states and the actions."""
+"""Reads a LeRobot v2.1 export: only the first image, the words, the states and the actions."""
 
 import json
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _CLOSED = 0.01  # Metres. The expert commands 0 to grasp, and at least 0.03 befo
 
 @dataclass(frozen=True, eq=False)
 class Demonstration:
-    picture: Array
+    image: Array
     instruction: str
     arm: int
     """The one whose gripper closed."""
@@ -45,10 +45,10 @@ def read_export(folder: Path, manifest: Manifest) -> list[Demonstration]:
             "video_key": f"observation.images.{CAMERA_KEYS[CAMERA]}",
         }
         with av.open(folder / info["video_path"].format(**names)) as video:
-            picture = next(video.decode(video=0)).to_ndarray(format="rgb24")
+            image = next(video.decode(video=0)).to_ndarray(format="rgb24")
         table = pyarrow.parquet.read_table(folder / info["data_path"].format(**names)).to_pydict()
         commands = manifest.from_policy(np.array([table["observation.state"][0], *table["action"]]))
-        demonstrations.append(Demonstration(picture, episode["tasks"][0], *_aligned(commands)))
+        demonstrations.append(Demonstration(image, episode["tasks"][0], *_aligned(commands)))
     return demonstrations
 
 

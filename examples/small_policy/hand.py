@@ -29,15 +29,17 @@ def configurations_of(arm: Arm, rows: Array) -> Array:
     return np.column_stack([np.where(np.isnan(solved), rough[:, :-1], solved), rough[:, -1]])
 
 
-def pixel_of(point: Array, picture: Array) -> Array:
-    height, width = picture.shape[:2]
+def pixel_of(point: Array, image: Array) -> Array:
+    height, width = image.shape[:2]
     local = to_local(_CAMERA.mount.matrix, point[None])
     return _CAMERA.intrinsics((width, height)).project(local)[0]
 
 
-def point_at(pixel: Array, z: float, picture: Array) -> Array:
+def point_at(pixel: Array, z: float, image: Array) -> Array:
     """Where a pixel's ray is this high above the table."""
-    height, width = picture.shape[:2]
-    lens, frame = _CAMERA.intrinsics((width, height)), _CAMERA.mount.matrix
-    ray = frame[:3, :3] @ np.append((pixel - (lens.cx, lens.cy)) / (lens.fx, lens.fy), 1)
+    height, width = image.shape[:2]
+    intrinsics, frame = _CAMERA.intrinsics((width, height)), _CAMERA.mount.matrix
+    ray = frame[:3, :3] @ np.append(
+        (pixel - (intrinsics.cx, intrinsics.cy)) / (intrinsics.fx, intrinsics.fy), 1
+    )
     return frame[:3, 3] + ray * (z - frame[2, 3]) / ray[2]

@@ -39,9 +39,9 @@ class Pointer(nn.Module):
         self.heat = nn.Conv2d(_WIDTH, 1, 1)
         self.spot = nn.Conv2d(_WIDTH, 3, 3, padding=1)
 
-    def forward(self, pictures: Tensor, bags: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, images: Tensor, bags: Tensor) -> tuple[Tensor, Tensor]:
         """For each cell a logit, and a grasp: its column and row in cells, and its height."""
-        seen = self.see(pictures.permute(0, 3, 1, 2) / 64 - 2)
+        seen = self.see(images.permute(0, 3, 1, 2) / 64 - 2)
         gain, bias = self.film(bags @ self.embedding)[..., None, None].chunk(2, dim=1)
         heat = self.heat(torch.relu(self.mix(seen) * (1 + gain) + bias))
         spots = self.spot(seen).flatten(2).mT + cells(*seen.shape[2:])
@@ -86,11 +86,11 @@ class Model(nn.Module):
         return torch.tensor([float(word in said) for word in self.vocabulary])
 
     @torch.no_grad()
-    def point(self, picture: Array, instruction: str) -> Array:
+    def point(self, image: Array, instruction: str) -> Array:
         """The best cell's grasp. A mean over cells would fall between objects when in doubt."""
-        heat, spots = self.pointer(torch.tensor(picture)[None], self.bag(instruction)[None])
+        heat, spots = self.pointer(torch.tensor(image)[None], self.bag(instruction)[None])
         spot = spots[0, heat.argmax()].numpy()
-        return point_at(spot[:2] * STRIDE, spot[2] * HEIGHT_UNIT, picture)
+        return point_at(spot[:2] * STRIDE, spot[2] * HEIGHT_UNIT, image)
 
     def save(self, path: Path) -> None:
         """As plain arrays, since loading a pickle runs code."""

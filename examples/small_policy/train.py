@@ -48,11 +48,11 @@ def _pointing_loss(model: Model, demonstrations: Sequence[Demonstration]) -> Cal
 
     def loss() -> Tensor:
         batch = torch.randint(len(demonstrations), (_BATCH,))
-        pictures, targets = map(
+        images, targets = map(
             torch.stack, zip(*(_varied(demonstrations[i]) for i in batch.tolist()), strict=True)
         )
-        heat, spots = model.pointer(pictures, bags[batch] * (torch.rand(_BATCH, 1) > _SILENT))
-        grid = cells(*(-(-side // STRIDE) for side in pictures.shape[1:3]))
+        heat, spots = model.pointer(images, bags[batch] * (torch.rand(_BATCH, 1) > _SILENT))
+        grid = cells(*(-(-side // STRIDE) for side in images.shape[1:3]))
         distances = (grid - targets[:, None])[..., :2].square().sum(dim=-1)
         near = torch.softmax(-distances / (2 * _SPREAD**2), dim=1)
         errors = (spots - targets[:, None]).abs().sum(dim=-1)
@@ -62,14 +62,14 @@ def _pointing_loss(model: Model, demonstrations: Sequence[Demonstration]) -> Cal
 
 
 def _varied(demonstration: Demonstration) -> tuple[Tensor, Tensor]:
-    """The picture, mirrored half the time and shifted a little, and the grasp in its cells."""
-    picture = torch.tensor(demonstration.picture)
-    pixel = torch.tensor(pixel_of(demonstration.point, demonstration.picture))
+    """The image, mirrored half the time and shifted a little, and the grasp in its cells."""
+    image = torch.tensor(demonstration.image)
+    pixel = torch.tensor(pixel_of(demonstration.point, demonstration.image))
     if torch.rand(()) < 0.5:
-        picture, pixel[0] = picture.flip(1), picture.shape[1] - 1 - pixel[0]
+        image, pixel[0] = image.flip(1), image.shape[1] - 1 - pixel[0]
     shift = torch.randint(-STRIDE, STRIDE, (2,))
     target = [*((pixel + shift) / STRIDE), demonstration.point[2] / HEIGHT_UNIT]
-    return picture.roll(shift.tolist(), dims=(1, 0)), torch.tensor(target).float()
+    return image.roll(shift.tolist(), dims=(1, 0)), torch.tensor(target).float()
 
 
 def _moving_loss(mover: Mover, demonstrations: Sequence[Demonstration]) -> Callable[[], Tensor]:
@@ -87,7 +87,7 @@ def _moving_loss(mover: Mover, demonstrations: Sequence[Demonstration]) -> Calla
 
 def check(model: Model, demonstrations: Sequence[Demonstration]) -> None:
     for language, said in (("given", True), ("empty", False)):
-        points = [model.point(d.picture, d.instruction if said else "") for d in demonstrations]
+        points = [model.point(d.image, d.instruction if said else "") for d in demonstrations]
         errors = np.linalg.norm(np.array(points) - [d.point for d in demonstrations], axis=1)
         print(
             f"Held out, {language}: {(errors < _HIT).sum()}/{len(errors)} within "

@@ -62,12 +62,12 @@ def _write_board(path: Path) -> int:
 
 
 def _run(given: dict[str, str], out: Path, square: str | None, *, yes: bool) -> int:
-    from instructmove_ros.cli.rig_job import Job
+    from instructmove_ros.cli.rig_job import RigJob
     from instructmove_ros.rig.calibration.board import parse_square
     from instructmove_ros.rig.calibration.output import check_writable
 
     own = {"out": str(out)} | ({} if square is None else {"square": square})
-    job = Job("calibrator", given, own, without=("tracker",))
+    job = RigJob("calibrator", given, own, without=("tracker",))
     if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
         raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
     check_writable(out)

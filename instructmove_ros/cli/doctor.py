@@ -12,7 +12,7 @@ from instructmove_ros.errors import InstructMoveError
 
 if TYPE_CHECKING:
     from instructmove_ros.config import Config
-    from instructmove_ros.rig.drivers.doctor import Finding
+    from instructmove_ros.rig.drivers.doctor import CheckResult
 
 _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -35,14 +35,14 @@ def doctor(config: Path | None, out: Path) -> None:
         raise InstructMoveError(f"the rig has {count}; each is above, with its remedy")
 
 
-def _check_planner(config: "Config") -> Iterator["Finding"]:
+def _check_planner(config: "Config") -> Iterator["CheckResult"]:
     from instructmove_ros.config import robot_of
     from instructmove_ros.planning.planners import load_planner
-    from instructmove_ros.rig.drivers.doctor import Finding
+    from instructmove_ros.rig.drivers.doctor import CheckResult
 
     if config.planner == "moveit":
         try:
             load_planner(config.planner, robot_of(config.poses))
-            yield Finding("ok", "planner", "MoveIt starts, and loads the robot")
+            yield CheckResult("ok", "planner", "MoveIt starts, and loads the robot")
         except InstructMoveError as error:
-            yield Finding("problem", "planner", str(error))
+            yield CheckResult("problem", "planner", str(error))

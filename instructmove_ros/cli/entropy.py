@@ -78,12 +78,12 @@ def _defined(names: str, episodes: int) -> Iterator["Sample"]:
 
 def _read(path: Path) -> Iterator["Sample"]:
     from instructmove_ros.data.export.exporter import SOURCES_PATH
-    from instructmove_ros.data.recording.reader import Episode
+    from instructmove_ros.data.recording.reader import EpisodeReader
     from instructmove_ros.tasks.entropy import Sample
     from instructmove_ros.tasks.spec import Spec
 
     if path.suffix.lower() == ".mcap":
-        yield Sample.of(Episode(path).spec)
+        yield Sample.of(EpisodeReader(path).spec)
     elif (path / SOURCES_PATH).is_file():
         for where, line in _lines(path / SOURCES_PATH):
             yield _exported(where, line)
@@ -110,7 +110,7 @@ def _results(folder: Path) -> Iterator["Sample"]:
 
 def _exported(where: str, line: bytes) -> "Sample":
     """The first exports gave only their recordings' paths."""
-    from instructmove_ros.data.recording.reader import Episode
+    from instructmove_ros.data.recording.reader import EpisodeReader
     from instructmove_ros.tasks.entropy import Sample
 
     try:
@@ -125,7 +125,7 @@ def _exported(where: str, line: bytes) -> "Sample":
         raise InstructMoveError(
             f"this export holds no layouts, and its recording {path} is gone; name the run folders"
         )
-    return Sample.of(Episode(path).spec)
+    return Sample.of(EpisodeReader(path).spec)
 
 
 def _lines(path: Path) -> Iterator[tuple[str, bytes]]:

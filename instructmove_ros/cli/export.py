@@ -60,7 +60,7 @@ def _choice(*names: str) -> click.Choice[str]:
     "unseen-wording and test-cells; with commas.",
 )
 @click.option("--keep-idle", is_flag=True, help="Keep the rows at rest at each episode's ends.")
-@click.option("--size", metavar="WxH", help="Of every picture.  [default: the smallest recorded]")
+@click.option("--size", metavar="WxH", help="Of every image.  [default: the smallest recorded]")
 @click.option("--rate", default=30, type=click.IntRange(1, 200), help="Rows a second.")
 @click.option(
     "--gripper",
@@ -68,7 +68,7 @@ def _choice(*names: str) -> click.Choice[str]:
     type=_choice("metres", "open_fraction", "closed_fraction"),
     help="The opening itself, or 0 to 1 with 1 fully open, or with 1 fully closed.",
 )
-@click.option("--mosaic", is_flag=True, help="Add the three cameras in one picture, for Motus.")
+@click.option("--mosaic", is_flag=True, help="Add the three cameras in one image, for Motus.")
 @click.option("--depth", is_flag=True, help="Add depth in millimetres; aloha-hdf5 only.")
 @click.option(
     "--max-gap",
@@ -108,14 +108,14 @@ def export(
     names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python
     verdicts = _any_of("verdict", verdict.split(","), VERDICTS)
     kinds = _any_of("kind to include", names(include), KINDS)
-    crew = options.crew(settings)
+    pool = options.pool(settings)
     job = exporter.Export(
         wanted=Filter(names(task), names(split), verdicts, kinds),
         instructions=read_instructions(instructions) if instructions else {},
         size=None if size is None else parse_resolution(size),
         **settings,
     )
-    with crew as workers:
+    with pool as workers:
         job = replace(job, workers=workers)
         finish = partial(_write, paths, out, job)
         if shard is None:

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 if TYPE_CHECKING:
     from instructmove_ros.evaluation.run import Run
     from instructmove_ros.objects.library import Library
-    from instructmove_ros.utils.parallel.pool import Crew
+    from instructmove_ros.utils.parallel.pool import WorkerPool
     from instructmove_ros.utils.parallel.shards import Shard
 
 _Command = Callable[..., Any]
@@ -187,9 +187,9 @@ batch = all_of(
 )
 
 
-def crew(settings: dict[str, Any]) -> AbstractContextManager["int | Crew"]:
+def pool(settings: dict[str, Any]) -> AbstractContextManager["int | WorkerPool"]:
     """Takes the options of `spreading`, but for the shard, out of `settings`."""
-    workers, address, gpus, patience = map(settings.pop, ("workers", "ray", "gpus", "patience"))
+    workers, address, gpus, timeout = map(settings.pop, ("workers", "ray", "gpus", "patience"))
     if address is None:
         if given := typed(("gpus", "patience")):
             raise click.UsageError(f"--{given[0]} is for a cluster; add --ray, or leave it out")
@@ -201,7 +201,7 @@ def crew(settings: dict[str, Any]) -> AbstractContextManager["int | Crew"]:
 
     from instructmove_ros.utils.parallel.ray_pool import connected
 
-    return connected(address, workers, gpus, patience)
+    return connected(address, workers, gpus, timeout)
 
 
 def parse_run(
@@ -211,7 +211,7 @@ def parse_run(
     quality: str | None = None,
     **settings: Any,
 ) -> "Run":
-    from instructmove_ros.config import Simulation, load_config, parse_resolution
+    from instructmove_ros.config import SimulationConfig, load_config, parse_resolution
     from instructmove_ros.evaluation.run import Run
     from instructmove_ros.policies.options import PolicyOptions
 
@@ -222,7 +222,7 @@ def parse_run(
         "tasks": task,
         "options": PolicyOptions.checked(playing, ""),
         "resolution": None if resolution is None else parse_resolution(resolution),
-        "config": rig.model_copy(update={"simulation": Simulation.checked(look, "")}),
+        "config": rig.model_copy(update={"simulation": SimulationConfig.checked(look, "")}),
     }
     return Run.checked(settings, "")
 

@@ -80,7 +80,7 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     from instructmove_ros.data.results_folder import ResultsFolder, read_settings
     from instructmove_ros.evaluation.plan.blinding import report_on_share, trials_left
     from instructmove_ros.evaluation.report.write import write_report
-    from instructmove_ros.evaluation.scene_sequence import Series
+    from instructmove_ros.evaluation.scene_sequence import SceneSequence
 
     word = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
     if not (folder / "results.jsonl").exists():
@@ -96,7 +96,7 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
         if settings.get("plan"):
             report_on_share(results)
         else:
-            series = Series.checked(
+            series = SceneSequence.checked(
                 {k: settings.get(k) for k in ("tasks", "episodes", "rounds")}, ""
             )
             counted = sum(not each.void for each in results.results.values())

@@ -31,7 +31,7 @@ from instructmove_ros.errors import InstructMoveError
     default=1.0,
     type=click.FloatRange(0.1, 30),
     metavar="HZ",
-    help="Pictures to segment for each second of the recording.",
+    help="Images to segment for each second of the recording.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result line.")
 def judge(
@@ -44,7 +44,7 @@ def judge(
     as_json: bool,
 ) -> None:
     """Judge an episode from its recording alone."""
-    from instructmove_ros.data.recording.reader import Episode
+    from instructmove_ros.data.recording.reader import EpisodeReader
     from instructmove_ros.evaluation.rescore import check_trackable, rescore
     from instructmove_ros.evaluation.terminal import describe
     from instructmove_ros.rig.tracking.masks import Masks
@@ -54,7 +54,7 @@ def judge(
         raise InstructMoveError("masks help only the camera tracker; add --tracking rgbd")
     if masks_model and not masks:
         raise InstructMoveError("--masks-model is for masks; add --masks sam2")
-    episode = Episode(file)
+    episode = EpisodeReader(file)
     if masks:
         check_trackable(episode)  # Before any model is downloaded.
     result = rescore(episode, tracking, Masks(Sam2(masks_model), masks_rate) if masks else None)

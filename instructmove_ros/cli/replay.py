@@ -11,7 +11,7 @@ from instructmove_ros.errors import choose
 from instructmove_ros.rig.replay.speed import SLOWEST, checked_speed
 
 if TYPE_CHECKING:
-    from instructmove_ros.rig.replay.commands import Script
+    from instructmove_ros.rig.replay.commands import RecordedCommands
     from instructmove_ros.robot.embodiment import Robot
     from instructmove_ros.tasks.spec import SceneObject, Spec
 
@@ -35,7 +35,7 @@ def replay(
     file: Path, backend: str, speed: float, *, no_objects: bool, yes: bool, **given: object
 ) -> int:
     """Run a recording's commands again, after a safe approach to its first pose."""
-    from instructmove_ros.cli.rig_job import Job
+    from instructmove_ros.cli.rig_job import RigJob
     from instructmove_ros.config import BACKENDS, robot_of
     from instructmove_ros.rig.replay.commands import load_script
 
@@ -46,7 +46,7 @@ def replay(
     for item in spec.objects if backend != "real" else ():
         item.load()  # An imported object's library may be gone.
     rig = {key: str(value) for key, value in given.items() if value}
-    job = Job(
+    job = RigJob(
         "replayer",
         rig | {"backend": backend, "robot": spec.robot, "paced": "true"},
         {"file": str(file), "speed": str(speed), "objects": str(not no_objects)},
@@ -59,7 +59,7 @@ def replay(
     return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the arms."]), yes=yes)
 
 
-def _base_warnings(script: "Script", robot: "Robot") -> list[str]:
+def _base_warnings(script: "RecordedCommands", robot: "Robot") -> list[str]:
     """The joints go where they went, so the hands do not if the bases stand otherwise."""
     warnings = []
     for name, arm in robot.arms.items():

@@ -13,7 +13,7 @@ from instructmove_ros.nodes.bringup.process import node
 from instructmove_ros.nodes.bringup.supervisor import supervise
 
 
-class Job:
+class RigJob:
     """A backend, and one node that commands it and then ends. Making one checks its settings."""
 
     def __init__(

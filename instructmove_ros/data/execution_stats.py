@@ -9,17 +9,17 @@ from pydantic import Field
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 
-class Latency(Section):
+class Latency(StrictModel):
     """Milliseconds."""
 
     median: float
     longest: float
 
 
-class Smoothness(Section):
+class Smoothness(StrictModel):
     """Of the arms' joints, before the limiter. Radians and seconds."""
 
     peak_speed: float
@@ -31,7 +31,7 @@ class Smoothness(Section):
     """The mean cosine between the velocities before and after a new chunk; 1 is smooth."""
 
 
-class Execution(Section):
+class ExecutionStats(StrictModel):
     mode: str
     chunks: int
     discarded: int
@@ -46,8 +46,8 @@ class Execution(Section):
     """Whether the policy's manifest lists this scene."""
 
 
-class Log:
-    """What one episode's `Execution` is made from."""
+class ExecutionLog:
+    """What one episode's `ExecutionStats` is made from."""
 
     def __init__(self, robot: Robot) -> None:
         self._grippers = [arm.span.stop - 1 for arm in robot.arms.values()]
@@ -65,8 +65,8 @@ class Log:
         self._starts.append(len(self.actions))
         self._jumps.append(np.abs(np.delete(jump, self._grippers)).max())
 
-    def report(self, mode: str, warnings: Sequence[str]) -> Execution:
-        return Execution(
+    def report(self, mode: str, warnings: Sequence[str]) -> ExecutionStats:
+        return ExecutionStats(
             mode=mode,
             chunks=len(self._starts),
             discarded=self.discarded,

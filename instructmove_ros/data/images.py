@@ -1,4 +1,4 @@
-"""The one path from a camera's picture to a policy's. Pictures are height x width x 3 bytes."""
+"""The one path from a camera's image to a policy's. Images are height x width x 3 bytes."""
 
 import cv2
 import numpy as np
@@ -8,24 +8,24 @@ from instructmove_ros.geometry import Array
 MOSAIC_SIZE = (320, 384)
 
 
-def letterbox(picture: Array, size: tuple[int, int] | None) -> Array:
+def letterbox(image: Array, size: tuple[int, int] | None) -> Array:
     """Scaled to fit a width and height, and centred between black bars, as openpi's clients do.
 
     It also takes depth, which is height x width.
     """
-    height, width = picture.shape[:2]
+    height, width = image.shape[:2]
     if size is None or (width, height) == size:
-        return picture
+        return image
     (left, top), (width, height) = letterbox_window((width, height), size)
-    boxed = np.zeros((size[1], size[0], *picture.shape[2:]), picture.dtype)
-    boxed[top : top + height, left : left + width] = _resized(picture, (width, height))
+    boxed = np.zeros((size[1], size[0], *image.shape[2:]), image.dtype)
+    boxed[top : top + height, left : left + width] = _resized(image, (width, height))
     return boxed
 
 
 def letterbox_window(
     own: tuple[int, int], size: tuple[int, int]
 ) -> tuple[tuple[int, int], tuple[int, int]]:
-    """The top left corner, and the size, that `letterbox` gives a picture of its `own` size."""
+    """The top left corner, and the size, that `letterbox` gives an image of its `own` size."""
     ratio = max(own[0] / size[0], own[1] / size[1])
     width, height = (max(int(side / ratio), 1) for side in own)
     return ((size[0] - width) // 2, (size[1] - height) // 2), (width, height)
@@ -39,9 +39,9 @@ def mosaic(top: Array, left: Array, right: Array) -> Array:
     return letterbox(np.vstack([_resized(top, (width, height)), np.hstack(below)]), MOSAIC_SIZE)
 
 
-def _resized(picture: Array, size: tuple[int, int]) -> Array:
-    if picture.ndim == 2:
+def _resized(image: Array, size: tuple[int, int]) -> Array:
+    if image.ndim == 2:
         # A mean of two depths lies on neither surface.
-        return cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    shrinks = size[0] < picture.shape[1]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    shrinks = size[0] < image.shape[1]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

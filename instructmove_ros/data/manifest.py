@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 MANIFEST_PATH = "meta/instructmove.json"
 """In an export."""
@@ -34,14 +34,14 @@ _SEED_GAP = 100  # Seeds this close share a span, which keeps the manifest small
 _Side = Annotated[int, Field(ge=16, le=2048)]
 
 
-class Range(Section):
+class Range(StrictModel):
     """For each dimension, in the dataset's own units."""
 
     low: tuple[float, ...]
     high: tuple[float, ...]
 
 
-class Seeds(Section):
+class Seeds(StrictModel):
     """A span of the scenes that the episodes were of, both ends included."""
 
     task: str
@@ -64,7 +64,7 @@ class Seeds(Section):
         return (task, split) == (self.task, self.split) and self.low <= seed <= self.high + beyond
 
 
-class Manifest(Section):
+class Manifest(StrictModel):
     """The defaults are this product's own conventions."""
 
     format: Literal[1] = 1
@@ -75,7 +75,7 @@ class Manifest(Section):
     gripper: Literal["metres", "open_fraction", "closed_fraction"] = "metres"
     """The opening itself, or 0 to 1 with 1 fully open, or 0 to 1 with 1 fully closed."""
     image_size: tuple[_Side, _Side] | None = None
-    """Width and height, to which every picture is letterboxed. None leaves it as it is."""
+    """Width and height, to which every image is letterboxed. None leaves it as it is."""
     camera_sizes: tuple[tuple[_Side, _Side], ...] = ()
     """Those that the episodes were recorded at."""
     state: Range | None = None

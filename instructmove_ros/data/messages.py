@@ -23,7 +23,7 @@ from instructmove_ros.interface import WORLD_FRAME, Topic
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.utils.image_decoding import decode_picture
+from instructmove_ros.utils.image_decoding import decode_image
 
 _NOTHING = np.zeros(0)
 _CUBE, _TEXT, _ADD, _DELETE = 1, 9, 0, 2  # Constants of visualization_msgs/Marker.
@@ -102,20 +102,20 @@ def image(stamp: int, camera: str, pixels: Array) -> bytes:
 def read_image(topic: Topic, data: bytes) -> Array:
     message = decode(topic, data)
     if topic.type.endswith("CompressedImage"):
-        return decode_color(message.data, f"{topic.name} holds a picture")
+        return decode_color(message.data, f"{topic.name} holds an image")
     if message.encoding not in _IMAGE_LAYOUTS:
         raise InstructMoveError(f"{topic.name} is {message.encoding}; it must be rgb8 or 16UC1")
     dtype, channels = _IMAGE_LAYOUTS[message.encoding]
     row = message.width * np.dtype(dtype).itemsize * math.prod(channels)
     if message.step < row or message.data.size != message.step * message.height:
-        raise InstructMoveError(f"{topic.name} holds a picture of another size than it says")
+        raise InstructMoveError(f"{topic.name} holds an image of another size than it says")
     rows = np.ascontiguousarray(message.data.reshape(message.height, message.step)[:, :row])
     return rows.view(dtype).reshape(message.height, message.width, *channels)
 
 
 def decode_color(data: Array, what: str) -> Array:
     """A JPEG or PNG as RGB. `what` begins the sentence that says when it is neither."""
-    return cv2.cvtColor(decode_picture(data, cv2.IMREAD_COLOR, what), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(decode_image(data, cv2.IMREAD_COLOR, what), cv2.COLOR_BGR2RGB)
 
 
 def jpeg(stamp: int, camera: str, data: Array) -> bytes:
@@ -123,15 +123,17 @@ def jpeg(stamp: int, camera: str, data: Array) -> bytes:
     return _encode(_new("sensor_msgs/CompressedImage", head, "rgb8; jpeg compressed bgr8", data))
 
 
-def camera_info(stamp: int, camera: str, lens: Intrinsics) -> bytes:
-    projection = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0]])
+def camera_info(stamp: int, camera: str, intrinsics: Intrinsics) -> bytes:
+    projection = np.array(
+        [[intrinsics.fx, 0, intrinsics.cx, 0], [0, intrinsics.fy, intrinsics.cy, 0], [0, 0, 1, 0]]
+    )
     message = _new(
         "sensor_msgs/CameraInfo",
         header=_header(stamp, interface.optical_frame(camera)),
-        height=lens.height,
-        width=lens.width,
+        height=intrinsics.height,
+        width=intrinsics.width,
         distortion_model="plumb_bob",
-        d=np.array(lens.distortion, float),
+        d=np.array(intrinsics.distortion, float),
         k=projection[:, :3].ravel(),
         r=np.eye(3).ravel(),
         p=projection.ravel(),

@@ -8,13 +8,13 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from instructmove_ros.errors import PolicyError
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 _LENGTH = 16
 _Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$", exclude_if=lambda digest: not digest)]
 
 
-class Fingerprint(Section):
+class Fingerprint(StrictModel):
     """A server that does not report the first three has `handshake` in their place."""
 
     code: _Digest = ""

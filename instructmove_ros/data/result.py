@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.versions import versions
 
 StopReason = Literal[
@@ -43,7 +43,7 @@ def episode_path(name: str) -> str:
     return f"episodes/{name}.mcap"
 
 
-class _Heading(Section):
+class _Heading(StrictModel):
     format: Literal[1] = 1
     task: TaskName
     seed: int
@@ -71,7 +71,7 @@ class _Heading(Section):
     """What helped the tracker to tell objects apart."""
 
 
-class Override(Section):
+class Override(StrictModel):
     """An operator's word on a trial. The automatic verdict stays beside it."""
 
     outcome: Literal["success", "failure", "void"]
@@ -97,7 +97,7 @@ class Result(Verdict, _Heading):
     """What the blind baseline does with the same spec, in simulation."""
     attempts: int = 1
     """That the expert needed, for a generated demonstration."""
-    timing: Execution | None = None
+    timing: ExecutionStats | None = None
     duration: float
     """In seconds."""
     stop_reason: StopReason

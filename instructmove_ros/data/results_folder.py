@@ -15,7 +15,7 @@ from instructmove_ros.data.result import Override, Result
 from instructmove_ros.errors import InstructMoveError, check_format, check_size, choose
 from instructmove_ros.utils.files import nearest_existing, open_regular, read_bounded, write_whole
 from instructmove_ros.utils.locks import holding
-from instructmove_ros.utils.parallel.shards import SETTINGS, Depot
+from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 from instructmove_ros.utils.versions import versions
 
@@ -118,7 +118,7 @@ class ResultsFolder:
             self._settings_file.unlink()
 
     def _refuse_another_run(self) -> None:
-        self._refuse_other_settings((Depot(self.path).terms or {}).get(SETTINGS, {}))
+        self._refuse_other_settings((ShardStore(self.path).terms or {}).get(SETTINGS, {}))
         # In this order, since a shard that is gathering meanwhile writes the settings first.
         product = next((name for name in _PRODUCTS if (self.path / name).exists()), None)
         if self._settings_file.exists():

@@ -11,7 +11,7 @@ from instructmove_ros.objects.library import BUILT_IN
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
 from instructmove_ros.tasks.sampling import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 _USUAL_RESOLUTION = (224, 224)
 _OF_THE_SCORE = {
@@ -24,7 +24,7 @@ _OF_THE_SCORE = {
 """The parts of a configuration that can change one."""
 
 
-class Settings(Section):
+class RunSettings(StrictModel):
     """The part of `run.json` that a report needs. The files that it names may be long gone."""
 
     mode: str = "batch"

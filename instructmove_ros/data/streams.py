@@ -10,13 +10,13 @@ from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import NANOSECONDS, Picture, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 
 Message = tuple[Topic, bytes]
 
 _MAX_AGE = NANOSECONDS // 5  # A reading older than this says nothing about a later instant.
-_BACKLOG = 3000  # Messages, other than pictures: 15 s of an arm at 200 Hz.
+_BACKLOG = 3000  # Messages, other than images: 15 s of an arm at 200 Hz.
 
 
 def sensor_topics(robot: Robot) -> list[Topic]:
@@ -42,9 +42,9 @@ def sensor_messages(
             interface.camera_info(name),
             messages.camera_info(stamp, name, camera.intrinsics(resolution)),
         )
-        if picture := snapshot.pictures.get(name):
-            yield interface.color(name), messages.image(stamp, name, picture.color)
-            yield interface.depth(name), messages.image(stamp, name, picture.depth)
+        if image := snapshot.images.get(name):
+            yield interface.color(name), messages.image(stamp, name, image.color)
+            yield interface.depth(name), messages.image(stamp, name, image.depth)
 
 
 def command_messages(robot: Robot, stamp: int, action: Array) -> Iterator[Message]:
@@ -55,7 +55,7 @@ def command_messages(robot: Robot, stamp: int, action: Array) -> Iterator[Messag
         )
 
 
-class Assembler:
+class SnapshotAssembler:
     """Makes one snapshot for each message on `objects`, from the last readings at or before it.
 
     It waits until every topic has caught up, so the order of arrival makes no difference, and a
@@ -102,9 +102,9 @@ class Assembler:
         return data if 0 <= stamp - taken <= _MAX_AGE else b""
 
     def _snapshot(self, stamp: int, objects: bytes, readings: dict[Topic, bytes]) -> Snapshot:
-        def picture(camera: str) -> Picture:
+        def image(camera: str) -> CameraImage:
             color, depth, info, _ = interface.camera_topics(camera)
-            return Picture(
+            return CameraImage(
                 messages.read_image(color, readings[color]),
                 messages.read_image(depth, readings[depth]),
                 messages.read_camera_info(info, readings[info]),
@@ -115,6 +115,6 @@ class Assembler:
             for topic, arm in zip(self.topics[1:], self._robot.arms.values(), strict=False)
         ]
         state, velocity = np.hstack(arms)
-        pictures = {camera: picture(camera) for camera in self._cameras}
+        images = {camera: image(camera) for camera in self._cameras}
         poses, warnings = messages.read_objects(objects)
-        return Snapshot(stamp, state, velocity, poses, pictures, warnings)
+        return Snapshot(stamp, state, velocity, poses, images, warnings)

@@ -28,8 +28,8 @@ from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.utils.locks import local_only
 from instructmove_ros.utils.parallel import consistency
-from instructmove_ros.utils.parallel.pool import Crew, spread
-from instructmove_ros.utils.parallel.shards import SETTINGS, Depot, Shard
+from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
+from instructmove_ros.utils.parallel.shards import SETTINGS, Shard, ShardStore
 from instructmove_ros.utils.parallel.staging import drafting, new_draft, propose, terms_of
 from instructmove_ros.utils.progress import warner
 
@@ -37,7 +37,7 @@ _SERVERS = "servers"
 _WORKERS_PER_PLACE = 2  # One can play the baseline or write a video while another has the server.
 
 
-class Outcome(NamedTuple):
+class TrialOutput(NamedTuple):
     result: Result
     parcel: Path | None
     """The draft that holds its files, if the run records."""
@@ -48,10 +48,10 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Batch:
     run: Run
-    perform: Callable[[Path, Mapping[str, Servers], Sequence[Assignment]], list[Outcome]]
+    perform: Callable[[Path, Mapping[str, Servers], Sequence[Assignment]], list[TrialOutput]]
     """Takes the folder for drafts, the servers by policy, and trials of one policy to play side by
     side. It runs in the workers."""
-    workers: int | Crew
+    workers: int | WorkerPool
     replicas: Replicas
     turns: Path | None = None
     """Where it takes its turns at servers, if it shares them with other runs."""
@@ -60,8 +60,8 @@ class Batch:
 
     def complete(self, out: Path) -> None:
         """Gathers what any shards have done, and does the rest. A later release may do so."""
-        if (depot := Depot(self.run.folder_in(out))).terms:
-            depot.check(_inputs(self.run))
+        if (shard_store := ShardStore(self.run.folder_in(out))).terms:
+            shard_store.check(_inputs(self.run))
         with (
             running(out, self.run) as (folder, keep),
             drafting(folder.path) as drafts,
@@ -77,53 +77,53 @@ class Batch:
     def contribute(self, out: Path, shard: Shard) -> str | None:
         """Does a share of the scenes. Gives what to say, or None if `complete` is to follow."""
         folder = RunFolder(out, self.run)
-        depot = Depot(folder.path)
+        shard_store = ShardStore(folder.path)
         if not folder.remaining():
-            gathered = not depot.terms and (folder.path / "report.html").exists()
+            gathered = not shard_store.terms and (folder.path / "report.html").exists()
             return f"{folder.path} is complete already." if gathered else None
         terms = consistency.software() | _inputs(self.run) | {SETTINGS: folder.settings}
-        depot.check(terms)
+        shard_store.check(terms)
         # If all are done it keeps out of the gathering's way, since it may have more runs to do.
-        if depot.awaited(shard):
-            with depot.worked_by(shard, terms, in_use(folder.path)) as drafts:
-                self._fill(depot, RunFolder(out, self.run), shard, drafts)
-        return depot.awaited(shard)
+        if shard_store.awaited(shard):
+            with shard_store.worked_by(shard, terms, in_use(folder.path)) as drafts:
+                self._fill(shard_store, RunFolder(out, self.run), shard, drafts)
+        return shard_store.awaited(shard)
 
-    def _fill(self, depot: Depot, folder: RunFolder, shard: Shard, drafts: Path) -> None:
+    def _fill(self, shard_store: ShardStore, folder: RunFolder, shard: Shard, drafts: Path) -> None:
         """`folder` is as read under the lock, since another command may just have finished it."""
         if not (remaining := folder.remaining()):
             raise InstructMoveError(f"another command has just completed {folder.path}")
-        scenes, kept = set(shard.share(self.run.trials())), depot.names()
+        scenes, kept = set(shard.share(self.run.trials())), shard_store.names()
         share = [each for each in remaining if (each.task, each.seed) in scenes]
         todo = [each for each in share if each.name not in kept]
         with (
             watching(folder, len(share), len(todo)) as show,
-            closing(self._outcomes(todo, drafts, depot)) as outcomes,
+            closing(self._outcomes(todo, drafts, shard_store)) as outcomes,
         ):
             for result, parcel, _ in outcomes:
                 folder.check_policy(result.policy, result.fingerprint)
-                check_depot(depot, result.policy, result.fingerprint, adding=True)
+                check_depot(shard_store, result.policy, result.fingerprint, adding=True)
                 parcel = parcel or new_draft(drafts)
                 batch_outputs.store_result(parcel, result)
-                depot.keep(parcel, result.name)
+                shard_store.keep(parcel, result.name)
                 show(result)
 
     def _outcomes(
-        self, todo: Sequence[Assignment], drafts: Path, depot: Depot | None = None
-    ) -> Generator[Outcome, None, None]:
+        self, todo: Sequence[Assignment], drafts: Path, shard_store: ShardStore | None = None
+    ) -> Generator[TrialOutput, None, None]:
         """Shards take their turns at servers in the depot."""
         if not todo:
             return
         policies = {each.policy: each.options for each in self.run.by_policy().values()}
-        turns = self.turns or (depot.path if depot else drafts) / _SERVERS
+        turns = self.turns or (shard_store.path if shard_store else drafts) / _SERVERS
         servers = self.replicas.servers(policies, turns)
         warn = partial(self._warn, warner())
         for policy, each in servers.items():
-            if each.limit and (depot or not isinstance(self.workers, int)):
+            if each.limit and (shard_store or not isinstance(self.workers, int)):
                 _refuse_local_locks(drafts.parent)
             warn(each.survey(load_robot(self.run.robot), policies[policy]))
         places = [each.places for each in servers.values() if each.places]
-        outcomes = spread(
+        outcomes = parallel_map(
             partial(self.perform, drafts, servers),
             _in_groups(todo, self.size),
             self.workers,
@@ -142,12 +142,14 @@ class Batch:
             say(f"Warning: going on without a replica ({cause}).")
 
 
-def check_depot(depot: Depot, name: str, fingerprint: Fingerprint | None, *, adding: bool) -> None:
+def check_depot(
+    shard_store: ShardStore, name: str, fingerprint: Fingerprint | None, *, adding: bool
+) -> None:
     """Refuses a policy that is not the one with which the shards began."""
     if fingerprint:
-        place, ours = depot.path / f"policy-{digest(name)}", fingerprint.model_dump()
+        place, ours = shard_store.path / f"policy-{digest(name)}", fingerprint.model_dump()
         first = propose(place, ours) if adding else terms_of(place) or ours
-        refuse_changed(name, Fingerprint.checked(first, str(place)), fingerprint, depot.path)
+        refuse_changed(name, Fingerprint.checked(first, str(place)), fingerprint, shard_store.path)
 
 
 def needs_of(run: Run, drafts: Path | None = None) -> dict[str, str]:

@@ -14,7 +14,7 @@ from instructmove_ros.tasks.user_instructions import OWN_TASK
 LEADERS = ("piper", "keyboard", "scripted")
 
 
-class Collection(Conditions):
+class CollectionConfig(Conditions):
     backend: str
     tracking: str = "truth"
     leader: str

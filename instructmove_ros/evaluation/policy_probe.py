@@ -24,8 +24,8 @@ from instructmove_ros.policies.remote.replicas import all_failed
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.seeds import EVALUATION_SEED
-from instructmove_ros.utils.parallel.pool import Crew, Processes, spread
-from instructmove_ros.utils.parallel.shards import SETTINGS, Depot
+from instructmove_ros.utils.parallel.pool import ProcessPool, WorkerPool, parallel_map
+from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 from instructmove_ros.utils.progress import warner
 
 _Size = tuple[int, int]
@@ -35,23 +35,23 @@ QUICK_TIMEOUT = 2.0
 """Seconds, for a server that need not be up."""
 
 
-class Description(NamedTuple):
+class PolicyDescription(NamedTuple):
     fingerprint: Fingerprint
     manifest: Manifest
 
 
 @dataclass
-class Prober:
+class PolicyProbe:
     """It asks each policy once. A model is loaded where the workers run, or else in a new process.
 
     With one worker, the last model stays loaded for its trials.
     """
 
-    workers: int | Crew = field(default_factory=lambda: Processes(1))
+    workers: int | WorkerPool = field(default_factory=lambda: ProcessPool(1))
     replicas: Mapping[str, Sequence[str]] = field(default_factory=dict)
     sharded: bool = False
     """Other shards may then be in the middle of a trial, at a server that connecting resets."""
-    _known: dict[object, Description] = field(default_factory=dict)
+    _known: dict[object, PolicyDescription] = field(default_factory=dict)
 
     def resolution(self, run: Run, out: Path | None) -> _Size:
         """That of the trials in `out`, or else of the policies' data, or else the run's own."""
@@ -70,8 +70,8 @@ class Prober:
 
     def check(self, folder: RunFolder, *, every: bool) -> None:
         """Refuses a policy that has changed since it played there. `every` also loads the rest."""
-        depot, complete = Depot(folder.path), not folder.remaining()
-        begun = folder.fingerprinted() if self.sharded or not depot.terms else None
+        shard_store, complete = ShardStore(folder.path), not folder.remaining()
+        begun = folder.fingerprinted() if self.sharded or not shard_store.terms else None
         for name, own in folder.run.by_policy().items():
             _warn_if_unknown(folder, name, own.policy)
             if not (every or begun is None or name in begun) or not self._may_ask(own.policy):
@@ -84,20 +84,20 @@ class Prober:
             if not complete:
                 own.check_manifest(manifest)
             if begun is None:
-                check_depot(depot, name, fingerprint, adding=False)
+                check_depot(shard_store, name, fingerprint, adding=False)
 
-    def describe(self, run: Run) -> Description:
+    def describe(self, run: Run) -> PolicyDescription:
         """Of a run's one policy, which is not a built-in."""
         key = run.policy, run.options, run.robot
         if key not in self._known:
-            work: Callable[[Run], Description] = _describe_local
+            work: Callable[[Run], PolicyDescription] = _describe_local
             workers = self.workers
             if is_server(run.policy):
                 work = partial(_describe_server, self.replicas.get(run.policy, ()))
-                workers = 1 if isinstance(workers, int | Processes) else workers
+                workers = 1 if isinstance(workers, int | ProcessPool) else workers
             elif isinstance(workers, int) and workers > 1:
-                workers = Processes(1)
-            (self._known[key],) = spread(work, [run], workers, needs=partial(needs_of, run))
+                workers = ProcessPool(1)
+            (self._known[key],) = parallel_map(work, [run], workers, needs=partial(needs_of, run))
         return self._known[key]
 
     def _may_ask(self, policy: str) -> bool:
@@ -141,12 +141,12 @@ def with_timeout(run: Run, seconds: float) -> Run:
     return run.model_copy(update={"options": options})
 
 
-def _describe_local(run: Run) -> Description:
+def _describe_local(run: Run) -> PolicyDescription:
     release_agents()
     return _description(loaded_agent(run.policy, run.robot, run.config.limits, run.options, 0))
 
 
-def _describe_server(replicas: Sequence[str], run: Run) -> Description:
+def _describe_server(replicas: Sequence[str], run: Run) -> PolicyDescription:
     """By the first of its servers that answers."""
     faults = []
     for url in (run.policy, *replicas):
@@ -160,9 +160,9 @@ def _describe_server(replicas: Sequence[str], run: Run) -> Description:
     raise all_failed(faults)
 
 
-def _description(agent: object) -> Description:
+def _description(agent: object) -> PolicyDescription:
     executor = cast(Executor, agent)
-    return Description(executor.fingerprint, executor.manifest)
+    return PolicyDescription(executor.fingerprint, executor.manifest)
 
 
 def stored_setting(folder: Path, key: str) -> Any:
@@ -177,7 +177,7 @@ def stored_setting(folder: Path, key: str) -> Any:
 def _stored_settings(folder: Path) -> dict[str, Any]:
     if (folder / "run.json").exists():
         return read_settings(folder)
-    return dict((Depot(folder).terms or {}).get(SETTINGS, {}))
+    return dict((ShardStore(folder).terms or {}).get(SETTINGS, {}))
 
 
 def objects_as_begun(run: Run, out: Path) -> tuple[str, ...]:

@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 from instructmove_ros.evaluation.scene_sequence import Episodes
 from instructmove_ros.tasks.sampling import Conditions, Listed, Split, Tasks
 from instructmove_ros.tasks.spec import Seed
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
 
-class Part(Section):
+class ProtocolPart(StrictModel):
     splits: Annotated[tuple[Split, ...], Listed, Field(min_length=1)]
     seed: Seed
     episodes: Episodes
@@ -27,11 +27,11 @@ class Part(Section):
             yield {"split": split, **self.model_dump(exclude={"splits"})}
 
 
-class Protocol(Section):
+class Protocol(StrictModel):
     format: Literal[1] = 1
     robots: Annotated[dict[str, Tasks], Field(min_length=1)]
-    training: Part
-    evaluation: Part
+    training: ProtocolPart
+    evaluation: ProtocolPart
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from instructmove_ros import interface
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.result import CUT_SHORT, STARTED_ANYWAY, Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.tracking.masks import Masks
-from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
@@ -18,7 +18,7 @@ from instructmove_ros.tasks.judge.verdict import UNJUDGED
 from instructmove_ros.tasks.judge.world_state import moment_of
 
 
-def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = None) -> Result:
+def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None = None) -> Result:
     """The stored verdict says who acted, and for how long. Its stages are not looked at.
 
     `truth` takes the recorded objects, whatever published them; `rgbd` tracks them anew.
@@ -57,7 +57,7 @@ def rescore(episode: Episode, tracking: str = "truth", masks: Masks | None = Non
     return result.after_bad_action() if stored.failure == "bad_action" else result
 
 
-def check_trackable(episode: Episode) -> None:
+def check_trackable(episode: EpisodeReader) -> None:
     path, cameras = episode.path, episode.robot.cameras.values()
     if not episode.spec.objects:
         raise InstructMoveError(
@@ -77,11 +77,11 @@ def check_trackable(episode: Episode) -> None:
                 )
 
 
-def _tracked(episode: Episode, masks: Masks | None) -> Iterator[Snapshot]:
+def _tracked(episode: EpisodeReader, masks: Masks | None) -> Iterator[Snapshot]:
     check_trackable(episode)
     # A simulation that moved its cameras knew where they were, as a calibrated rig does.
     robot = episode.spec.variation.applied_to(episode.robot)
-    feed, tracker = Feed(robot, recorded=True), Tracker(robot, episode.spec.objects, masks)
+    feed, tracker = Synchronizer(robot, recorded=True), Tracker(robot, episode.spec.objects, masks)
     tracker.start()
     last = 0
     for topic, stamp, data in episode.stamped(feed.topics):

@@ -13,14 +13,14 @@ from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
-from instructmove_ros.evaluation.scene_sequence import Series
+from instructmove_ros.evaluation.scene_sequence import SceneSequence
 from instructmove_ros.policies.loading import Name, check_arguments, policy_name
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec, episode_name
 
 
-class Run(Series):
+class Run(SceneSequence):
     """Stored as `run.json`.
 
     Two runs are the same if they differ at most in `episodes` or `rounds`, and in the options
@@ -59,7 +59,7 @@ class Run(Series):
             raise InstructMoveError(
                 f"the plan has no trials on {self.backend}, only on {', '.join(plan.backends)}"
             )
-        scenes = {key: getattr(plan, key) for key in Series.model_fields}
+        scenes = {key: getattr(plan, key) for key in SceneSequence.model_fields}
         return self.model_copy(update=scenes | {"plan": plan})
 
     @property

@@ -20,7 +20,7 @@ from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.utils.files import write_whole
-from instructmove_ros.utils.parallel.shards import Depot
+from instructmove_ros.utils.parallel.shards import ShardStore
 from instructmove_ros.utils.parallel.staging import clear_drafts
 
 _INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of this trial.")
@@ -123,17 +123,17 @@ class RunFolder(ResultsFolder):
                 raise InstructMoveError(f"{share} is not of this plan; choose another folder")
 
     def _gather(self) -> None:
-        depot = Depot(self.path)
-        if names := depot.names():
+        shard_store = ShardStore(self.path)
+        if names := shard_store.names():
             # An earlier one would tell a shard that the gathering had been finished.
             (self.path / "report.html").unlink(missing_ok=True)
             for each in self.remaining():
                 if each.name in names:
-                    self._unpack(depot.parcel(each.name))
+                    self._unpack(shard_store.parcel(each.name))
             self.sort_results()
             for name in names & self.results.keys():
                 forget_voids(self.path, name)
-        depot.remove()
+        shard_store.remove()
 
     def _unpack(self, parcel: Path) -> None:
         """One whose recording is not whole is left to do again."""

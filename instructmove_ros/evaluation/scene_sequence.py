@@ -21,7 +21,7 @@ _USUAL_EPISODES = 10
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
-class Series(Conditions):
+class SceneSequence(Conditions):
     tasks: Tasks
     seed: Seed = 0
     episodes: Episodes | None = None

@@ -12,7 +12,7 @@ from instructmove_ros.tasks.judge.verdict import Scores, Stages, Verdict
 from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES
 from instructmove_ros.tasks.robofollow.cells import round_size, tasks_of
 from instructmove_ros.tasks.robofollow.task import motion_of
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 NAMING = ("given", "swapped")
 """The languages that name the goal. Under the others, success is luck and is not tested."""
@@ -35,7 +35,7 @@ def percent(share: float) -> str:
     return ">99%" if share < 1 and whole == 100 else "<1%" if share and not whole else f"{whole}%"
 
 
-class Rate(Section):
+class Rate(StrictModel):
     count: int
     trials: int
     unknown: int
@@ -74,20 +74,20 @@ class Rate(Section):
         )
 
 
-class Rates(Section):
+class Rates(StrictModel):
     """By stage, under each rule."""
 
     paper: dict[str, Rate]
     strict: dict[str, Rate]
 
 
-class Tally(Rates):
+class RuleRates(Rates):
     success: Rate
     any_object: Rates | None = None
     original: Rates | None = None
 
 
-class Setting(Section):
+class Setting(StrictModel):
     """With the task and the policy, what trials must share to be counted together."""
 
     backend: str
@@ -130,7 +130,7 @@ class Setting(Section):
         return self.language in NAMING
 
 
-class TaskSummary(Tally, Setting):
+class TaskSummary(RuleRates, Setting):
     """`success` and `failures` follow the operator's overrides; the stages are the judge's."""
 
     task: str
@@ -143,7 +143,7 @@ class TaskSummary(Tally, Setting):
     """The most that a policy can expect if it ignores the instruction."""
     stage_chance: dict[str, float]
     """The same for each strict stage, but for RoboFollow's."""
-    blind: Tally | None = None
+    blind: RuleRates | None = None
     """The blind baseline on the same specs, if it played them all."""
     wrong_object: int
     failures: dict[str, int]
@@ -214,8 +214,8 @@ def _chance_in_layouts(results: Sequence[Result]) -> float:
     return sum(max(motions.values()) for motions in layouts.values()) / len(results)
 
 
-def _tally(verdicts: Sequence[Verdict]) -> Tally:
-    return Tally(
+def _tally(verdicts: Sequence[Verdict]) -> RuleRates:
+    return RuleRates(
         paper=_by_stage([verdict.paper for verdict in verdicts]),
         strict=_by_stage([verdict.strict for verdict in verdicts]),
         success=Rate.of([verdict.outcome for verdict in verdicts]),

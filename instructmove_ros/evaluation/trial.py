@@ -17,7 +17,7 @@ _LINGER = STANDING * NANOSECONDS
 _REFRESH = 0.2 * NANOSECONDS
 
 
-class Referee:
+class TrialJudge:
     """Judges an episode as it goes. Show it every snapshot until `stop_reason` is set."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Referee:
         )
 
 
-class Trial(Referee):
+class Trial(TrialJudge):
     """An episode with the agent that plays it. Ask it to act on the latest snapshot."""
 
     def __init__(

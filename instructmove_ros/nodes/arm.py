@@ -7,9 +7,14 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import ARM, RIG_ARGUMENTS, parse_config, patience
-from instructmove_ros.nodes.trajectory_server import Trajectories
-from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.nodes.bringup.arguments import (
+    ARM,
+    RIG_ARGUMENTS,
+    parse_config,
+    startup_timeout,
+)
+from instructmove_ros.nodes.trajectory_server import TrajectoryServer
+from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import WARN, Health
@@ -31,14 +36,14 @@ class ArmNode(BaseNode):
         (self._other,) = arms.values()
         self.role = f"{name}_arm"  # However the node is named, its fault stops the other arm.
         self._driver = driver = Follower(
-            name, parse_config(values), time.monotonic, patience(values)
+            name, parse_config(values), time.monotonic, startup_timeout(values)
         )
         self._states, self._commands = interface.joint_states(name), interface.joint_command(name)
         self._refused, self._complaint = 0, ""
 
         self.advertise(self._states)
         self._command_inbox = self.inbox(self._commands)
-        self._trajectories = Trajectories(self, [driver.arm], self._follow)
+        self._trajectories = TrajectoryServer(self, [driver.arm], self._follow)
         self._neighbour_inbox = self.inbox(interface.joint_states(self._other.name), depth=1)
         self._objects_inbox = self.inbox(interface.OBJECTS, depth=1)
         self._objects: list[bytes] = []
@@ -99,7 +104,7 @@ class ArmNode(BaseNode):
         except InstructMoveError as error:
             self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
 
-    def _follow(self, _: str, goal: Goal) -> None:
+    def _follow(self, _: str, goal: TrajectoryGoal) -> None:
         self._driver.follow(goal, (goal.stamp - time.time_ns()) / NANOSECONDS if goal.stamp else 0)
 
     def _hear_neighbour(self) -> None:

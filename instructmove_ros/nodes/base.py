@@ -72,7 +72,7 @@ class Inbox:
             yield data
 
 
-class Caller:
+class TriggerClient:
     """A Trigger service's client. Any thread may use it while the node spins."""
 
     def __init__(self, client: Any) -> None:
@@ -193,8 +193,8 @@ class BaseNode(Node):
 
         self.create_service(Trigger, name, answer)
 
-    def caller(self, name: str) -> Caller:
-        return Caller(self.create_client(Trigger, name))
+    def caller(self, name: str) -> TriggerClient:
+        return TriggerClient(self.create_client(Trigger, name))
 
     def spin(self, timeout: float = 0.1) -> bool:
         """Run one callback. Returns whether it was for a message."""

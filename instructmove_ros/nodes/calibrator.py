@@ -18,10 +18,10 @@ from instructmove_ros.nodes.bringup.arguments import (
     backend_of,
     parse_config,
 )
-from instructmove_ros.nodes.motion_client import TIMEOUT, Mover
+from instructmove_ros.nodes.motion_client import TIMEOUT, MotionClient
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.calibration import board
-from instructmove_ros.rig.calibration.detection import View, detect
+from instructmove_ros.rig.calibration.detection import BoardView, detect
 from instructmove_ros.rig.calibration.output import check_writable, poses_yaml, save, summary
 from instructmove_ros.rig.calibration.routine import collect
 from instructmove_ros.rig.calibration.solution import solve
@@ -35,7 +35,7 @@ _ARGUMENTS = (
     Argument("square", f"{board.SQUARE * 1000:g}", "The printed size of a square, in millimetres."),
 )
 
-_PICTURES = 3  # Tried for each view, since exposure may still be adapting.
+_IMAGES = 3  # Tried for each view, since exposure may still be adapting.
 
 
 class Calibrator(BaseNode):
@@ -50,9 +50,9 @@ class Calibrator(BaseNode):
         check_writable(self._out)
         self._robot = robot = robot_of(self._config.poses)
         self._planner = load_planner(self._config.planner, robot)
-        self._mover = Mover(self, robot, self._backend, "calibration")
-        self._lenses: dict[str, Intrinsics] = {}
-        self._pictures: dict[str, bytes] = {}
+        self._mover = MotionClient(self, robot, self._backend, "calibration")
+        self._intrinsics: dict[str, Intrinsics] = {}
+        self._images: dict[str, bytes] = {}
         self._doing = "waiting for the rig"
 
         self._infos = {name: self.inbox(interface.camera_info(name), 1) for name in robot.cameras}
@@ -74,16 +74,17 @@ class Calibrator(BaseNode):
     def play(self, arm: Arm, targets: Array) -> None:
         self._mover.play(arm, targets)
 
-    def look(self, camera: str) -> View | None:
+    def look(self, camera: str) -> BoardView | None:
         after = max(readings.stamp for readings in self._mover.readings.values())
-        for _ in range(_PICTURES):
-            after, state, data = self._still_picture(camera, after)
-            color, lens = messages.read_image(interface.color(camera), data), self._lenses[camera]
-            if color.shape != (lens.height, lens.width, 3):
-                raise InstructMoveError(
-                    f"the {camera} camera's pictures do not fit its camera_info"
-                )
-            if view := detect(camera, state, lens, color):
+        for _ in range(_IMAGES):
+            after, state, data = self._still_image(camera, after)
+            color, intrinsics = (
+                messages.read_image(interface.color(camera), data),
+                self._intrinsics[camera],
+            )
+            if color.shape != (intrinsics.height, intrinsics.width, 3):
+                raise InstructMoveError(f"the {camera} camera's images do not fit its camera_info")
+            if view := detect(camera, state, intrinsics, color):
                 return view
         return None
 
@@ -93,18 +94,18 @@ class Calibrator(BaseNode):
 
     def _silent_cameras(self) -> list[Topic]:
         for name in self._robot.cameras:
-            self._take_picture(name)
-        silent = [interface.camera_info(n) for n in self._infos if n not in self._lenses]
-        return silent + [interface.color(n) for n in self._colors if n not in self._pictures]
+            self._take_image(name)
+        silent = [interface.camera_info(n) for n in self._infos if n not in self._intrinsics]
+        return silent + [interface.color(n) for n in self._colors if n not in self._images]
 
-    def _still_picture(self, camera: str, after: int) -> tuple[int, Array, bytes]:
-        """The stamp, state and message of a picture later than `after`, with the arms at rest."""
+    def _still_image(self, camera: str, after: int) -> tuple[int, Array, bytes]:
+        """The stamp, state and message of an image later than `after`, with the arms at rest."""
         mover, topic, deadline = self._mover, interface.color(camera), time.monotonic() + TIMEOUT
 
         def newer() -> bool:
             mover.pass_a_period()
-            self._take_picture(camera)
-            return messages.stamp_of(topic, self._pictures[camera]) > after
+            self._take_image(camera)
+            return messages.stamp_of(topic, self._images[camera]) > after
 
         def measured() -> bool:
             mover.pass_a_period()
@@ -112,18 +113,20 @@ class Calibrator(BaseNode):
 
         while time.monotonic() < deadline:
             mover.repeat(newer, f"nothing new has come on {topic.name}; check that camera")
-            after = messages.stamp_of(topic, self._pictures[camera])
+            after = messages.stamp_of(topic, self._images[camera])
             mover.repeat(measured, f"the joint states lag behind {topic.name}; check the clocks")
             arms = [readings.still_at(after) for readings in mover.readings.values()]
             if len(still := [arm for arm in arms if arm is not None]) == len(arms):
-                return after, np.concatenate(still), self._pictures[camera]
+                return after, np.concatenate(still), self._images[camera]
         raise InstructMoveError(f"after {TIMEOUT:g} s, the arms still shake; steady the table")
 
-    def _take_picture(self, camera: str) -> None:
+    def _take_image(self, camera: str) -> None:
         for data in self._infos[camera].take():
-            self._lenses[camera] = messages.read_camera_info(interface.camera_info(camera), data)
+            self._intrinsics[camera] = messages.read_camera_info(
+                interface.camera_info(camera), data
+            )
         for data in self._colors[camera].take():
-            self._pictures[camera] = data
+            self._images[camera] = data
 
 
 def main() -> None:

@@ -62,11 +62,13 @@ class CameraPublishers:
             self._node.report_health()
 
     def _publish(self, name: str, capture: Capture) -> None:
-        node, stamp, picture = self._node, capture.stamp, capture.picture
-        node.send(interface.camera_info(name), messages.camera_info(stamp, name, capture.lens))
+        node, stamp, image = self._node, capture.stamp, capture.image
+        node.send(
+            interface.camera_info(name), messages.camera_info(stamp, name, capture.intrinsics)
+        )
         for topic, pixels in (
-            (interface.color(name), picture.color),
-            (interface.depth(name), picture.depth),
+            (interface.color(name), image.color),
+            (interface.depth(name), image.depth),
         ):
             if node.listeners(topic):
                 node.send(topic, messages.image(stamp, name, pixels))

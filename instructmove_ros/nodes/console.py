@@ -13,8 +13,8 @@ from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, ROBOT, parse_config
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.server import SERVICES, PageServer
-from instructmove_ros.rig.console.status import EXPERT_ACTIONS, Ruling, Status
-from instructmove_ros.rig.console.view import View
+from instructmove_ros.rig.console.status import EXPERT_ACTIONS, PageStatus, Ruling
+from instructmove_ros.rig.console.view import PageView
 from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import load_robot
 
@@ -30,10 +30,10 @@ class ConsoleNode(BaseNode):
         values = self.arguments((*RIG_ARGUMENTS, ROBOT))
         config, robot = parse_config(values), load_robot(values["robot"])
         cv2.setNumThreads(1)  # Its pool would take cores from the arms and the recorder.
-        self._status: Status | None = None
+        self._status: PageStatus | None = None
         self._source = interface.COLLECTION
         self._board = HealthBoard(self.get_namespace())
-        self._pictures: dict[str, Inbox] = {}
+        self._images: dict[str, Inbox] = {}
         self._stamps: dict[str, int] = {}
         services = {*SERVICES.values(), *_BORROWED.values()}
         self._callers = {service: self.caller(service) for service in services}
@@ -42,7 +42,7 @@ class ConsoleNode(BaseNode):
         self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
 
         self.advertise(interface.KEYS, interface.TYPED, interface.RULING)
-        self._lenses = self.inbox(interface.camera_info(self._fixed), depth=1)
+        self._intrinsics = self.inbox(interface.camera_info(self._fixed), depth=1)
         self._poses = self.inbox(interface.camera_pose(self._fixed), depth=1)
         for topic in (interface.COLLECTION, interface.DEPLOYMENT, interface.EVALUATION):
             self.listen(topic, partial(self._on_status, topic))
@@ -56,9 +56,9 @@ class ConsoleNode(BaseNode):
             self._follow_watchers()
             if self._server.is_open:
                 self._show_view()
-            for camera, inbox in self._pictures.items():
+            for camera, inbox in self._images.items():
                 for data in inbox.take():
-                    self._show_picture(camera, data)
+                    self._show_image(camera, data)
             self.spin(max(due - time.monotonic(), 0))
             while (left := due - time.monotonic()) > 0:
                 self.spin(left)
@@ -98,7 +98,7 @@ class ConsoleNode(BaseNode):
         self.send(interface.RULING, messages.text(ruling.model_dump_json()))
 
     def _on_status(self, topic: interface.Topic, data: bytes) -> None:
-        self._status = Status.checked(messages.decode(topic, data).data, "status")
+        self._status = PageStatus.checked(messages.decode(topic, data).data, "status")
         self._source = topic
 
     def _follow_watchers(self) -> None:
@@ -107,10 +107,10 @@ class ConsoleNode(BaseNode):
         if self._watched != bool(watched):
             self._watched = bool(watched)
             self.report_health()
-        for camera in watched - self._pictures.keys():
-            self._pictures[camera] = self.inbox(interface.color(camera), depth=1)
-        for camera in self._pictures.keys() - watched:
-            del self._pictures[camera]
+        for camera in watched - self._images.keys():
+            self._images[camera] = self.inbox(interface.color(camera), depth=1)
+        for camera in self._images.keys() - watched:
+            del self._images[camera]
             name = self.resolve_topic_name(interface.color(camera).name)
             self.destroy_subscription(next(s for s in self.subscriptions if s.topic_name == name))
 
@@ -122,25 +122,25 @@ class ConsoleNode(BaseNode):
         health = self._board.entries(time.monotonic())
         if status and status.places:
             self._find_camera()
-        self._server.show(View(status, health, self._board.holding(), self._overlay))
+        self._server.show(PageView(status, health, self._board.holding(), self._overlay))
 
     def _find_camera(self) -> None:
         info, pose = interface.camera_info(self._fixed), interface.camera_pose(self._fixed)
-        for lens, at in zip(self._lenses.take(), self._poses.take(), strict=False):
+        for intrinsics, at in zip(self._intrinsics.take(), self._poses.take(), strict=False):
             self._overlay = Overlay(
                 self._fixed,
                 messages.read_pose(messages.decode(pose, at).pose),
-                messages.read_camera_info(info, lens),
+                messages.read_camera_info(info, intrinsics),
             )
 
-    def _show_picture(self, camera: str, data: bytes) -> None:
+    def _show_image(self, camera: str, data: bytes) -> None:
         topic = interface.color(camera)
         stamp = messages.stamp_of(topic, data)
         if stamp and stamp == self._stamps.get(camera):
             return  # A driver that repeats its last frame has stalled.
         self._stamps[camera] = stamp
         try:
-            self._server.show_picture(camera, messages.read_image(topic, data))
+            self._server.show_image(camera, messages.read_image(topic, data))
         except ValueError as error:
             self.complain(f"ignored a message on {topic.name}: {error}")
 

@@ -15,7 +15,7 @@ from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Robot
 
 
-class Describer:
+class DescriptionPublisher:
     def __init__(self, node: BaseNode, robot: Robot) -> None:
         """`robot` is the one that the launch gave to robot_state_publisher."""
         self._node, self._robot, self._stamp = node, robot, 0

@@ -20,7 +20,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     out_folder,
     parse_run,
 )
-from instructmove_ros.rig.console.status import TRIAL_ACTIONS, Ruling, Status
+from instructmove_ros.rig.console.status import TRIAL_ACTIONS, PageStatus, Ruling
 from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -45,7 +45,7 @@ class Evaluator(BaseNode):
         self._desk = Desk(guided=is_guided(values))
         self.board = HealthBoard(self.get_namespace())
         self._inboxes: dict[Topic, Inbox] = {}
-        self._shown, self._show_due = Status(state="waiting"), 0.0
+        self._shown, self._show_due = PageStatus(state="waiting"), 0.0
         polls = _SIM_POLLS if self._run.backend == "sim" else 1
         self._ticks = self.ticks(1 / CONTROL_RATE / polls)
 

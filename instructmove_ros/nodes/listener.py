@@ -6,8 +6,13 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import ARM, RIG_ARGUMENTS, parse_config, patience
-from instructmove_ros.rig.drivers.passive_arm import NO_VETO, Listener
+from instructmove_ros.nodes.bringup.arguments import (
+    ARM,
+    RIG_ARGUMENTS,
+    parse_config,
+    startup_timeout,
+)
+from instructmove_ros.rig.drivers.passive_arm import NO_VETO, PassiveArm
 from instructmove_ros.rig.health import Health
 from instructmove_ros.robot.embodiment import load_robot
 
@@ -22,7 +27,7 @@ class ListenerNode(BaseNode):
         self._arm = arms[choose("arm", values["arm"], arms)]
         name, shared = self._arm.name, settings.wiring == "shared_bus"
         bus = getattr(settings.buses, name if shared else f"{name}_leader")
-        self._listener = Listener(settings, bus, time.monotonic, patience(values))
+        self._listener = PassiveArm(settings, bus, time.monotonic, startup_timeout(values))
         # On a shared bus, what the leader sends is the follower's command.
         self._leader_topics = [
             interface.leader_states(name),

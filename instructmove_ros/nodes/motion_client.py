@@ -15,7 +15,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.rig.health import HealthBoard
-from instructmove_ros.rig.joint_history import Readings
+from instructmove_ros.rig.joint_history import JointHistory
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 
 TIMEOUT = 15.0
@@ -26,13 +26,13 @@ _MAX_LAG = 0.25  # Radians. Targets wait for an arm that is this far behind them
 _ARRIVED = 0.04  # Radians, which allows for sag.
 
 
-class Mover:
+class MotionClient:
     def __init__(self, node: BaseNode, robot: Robot, backend: str, work: str) -> None:
         """`work` names what is abandoned if the arms are stopped."""
         self._node, self._robot, self._work = node, robot, work
         self._drivers = 1 if backend == "sim" else len(robot.arms)
         self._health = HealthBoard(node.get_namespace())
-        self.readings = {name: Readings() for name in robot.arms}
+        self.readings = {name: JointHistory() for name in robot.arms}
 
         node.advertise(*map(interface.joint_command, robot.arms))
         node.listen(interface.DIAGNOSTICS, lambda data: self._health.update(data, time.monotonic()))

@@ -5,7 +5,7 @@ from functools import partial
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.recorder import Recording
+from instructmove_ros.data.recording.recorder import EpisodeRecorder
 from instructmove_ros.data.result import Result, episode_path
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
@@ -33,7 +33,7 @@ class Recorder(BaseNode):
         super().__init__()
         values = self.arguments((*RIG_ARGUMENTS, ROBOT, TRACKING, OUT))
         self._out = out_folder(values, "recording")
-        self._recording = Recording(
+        self._recording = EpisodeRecorder(
             parse_config(values),
             backend_of(values),
             robot_name=values["robot"],

@@ -9,7 +9,7 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
-from instructmove_ros.data.streams import Assembler
+from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.terminal import describe
 from instructmove_ros.geometry import Array
@@ -21,7 +21,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     parse_config,
     switch,
 )
-from instructmove_ros.nodes.motion_client import Mover
+from instructmove_ros.nodes.motion_client import MotionClient
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.health import OK, Health
@@ -29,7 +29,7 @@ from instructmove_ros.rig.replay.approach import approach
 from instructmove_ros.rig.replay.commands import PAUSE, load_script
 from instructmove_ros.rig.replay.player import play
 from instructmove_ros.rig.replay.speed import checked_speed
-from instructmove_ros.rig.scene_setup import Placing
+from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
@@ -62,9 +62,9 @@ class Replayer(BaseNode):
         self._spec = self._script.scene(backend, objects=switch(values, "objects"))
         self._robot = robot = robot_of(self._config.poses, self._spec.robot)
         self._planner = load_planner(self._config.planner, robot)
-        self._mover = Mover(self, robot, backend, "the replay")
+        self._mover = MotionClient(self, robot, backend, "the replay")
         self._stop = self.caller("stop")
-        self._assembler, self._seen = Assembler(robot), list[Snapshot]()
+        self._assembler, self._seen = SnapshotAssembler(robot), list[Snapshot]()
         self._doing, self._stepped = "waiting for the rig", 0.0
         rate = np.clip(self._script.rate * self._speed, CONTROL_RATE, self._config.arms.rate)
         self._ticks = self.ticks(1 / rate / (_SIM_POLLS if self._simulated else 1))
@@ -163,7 +163,7 @@ class Replayer(BaseNode):
         return {item.id: Box(poses[item.id].matrix, np.array(item.size)) for item in spec.objects}
 
     def _await_objects(self, since: int) -> Snapshot:
-        placing = Placing(self._spec)
+        placing = SceneSetup(self._spec)
 
         def settled() -> bool:
             self._tick()

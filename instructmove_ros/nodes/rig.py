@@ -14,7 +14,7 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, backend_of, parse_config
-from instructmove_ros.nodes.description_publisher import Describer
+from instructmove_ros.nodes.description_publisher import DescriptionPublisher
 from instructmove_ros.rig.health import ERROR, HealthBoard
 from instructmove_ros.robot.camera_poses import CameraPoses
 from instructmove_ros.tasks.spec import Spec
@@ -41,10 +41,10 @@ class RigNode(BaseNode):
         self._faulted: set[str] = set()
         self._requests: list[_Request] = []
 
-        self._describer = Describer(self, robot)
+        self._describer = DescriptionPublisher(self, robot)
         self.advertise(*map(interface.camera_pose, robot.cameras))
         self._joints = {name: self.inbox(interface.joint_states(name)) for name in robot.arms}
-        self._pictures = {name: self.inbox(interface.camera_info(name)) for name in robot.cameras}
+        self._images = {name: self.inbox(interface.camera_info(name)) for name in robot.cameras}
         self._diagnostics = self.inbox(interface.DIAGNOSTICS)
         self._callers = {
             (arm, s): self.caller(f"{arm}/{s}") for arm in robot.arms for s in _SERVICES
@@ -110,9 +110,9 @@ class RigNode(BaseNode):
                     messages.stamp_of(topic, data),
                     messages.read_joints(topic, data, names)[0],
                 )
-        for name, inbox in self._pictures.items():
+        for name, inbox in self._images.items():
             for data in inbox.take():
-                self._poses.add_picture(name, messages.stamp_of(interface.camera_info(name), data))
+                self._poses.add_image(name, messages.stamp_of(interface.camera_info(name), data))
         for name, stamp, pose in self._poses.take():
             self.send(interface.camera_pose(name), messages.pose(stamp, pose))
 

@@ -11,7 +11,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, ROBOT, parse_config
 from instructmove_ros.rig.health import OK, WARN, Health
-from instructmove_ros.rig.tracking.synchronizer import Feed
+from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -25,7 +25,7 @@ class TrackerNode(BaseNode):
         cv2.setNumThreads(1)
         values = self.arguments((*RIG_ARGUMENTS, ROBOT))
         self._robot = robot_of(parse_config(values).poses, values["robot"])
-        self._feed = Feed(self._robot)
+        self._feed = Synchronizer(self._robot)
         self._spec: Spec | None = None
         self._tracker: Tracker | None = None
         self._start: tuple[str, int] | None = None
@@ -49,7 +49,7 @@ class TrackerNode(BaseNode):
 
     def health(self) -> Health:
         if self._latest is None or time.monotonic() - self._latest[0] > 2:
-            return Health(WARN, "waiting for joint states and pictures")
+            return Health(WARN, "waiting for joint states and images")
         snapshot = self._latest[1]
         items = self._spec.objects if self._spec else ()
         lost = [item.id for item in items if item.id not in snapshot.objects]

@@ -22,9 +22,9 @@ from rclpy.task import Future
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.planning.execution.trajectory_goal import (
-    Code,
-    Goal,
-    Outcome,
+    ErrorCode,
+    TrajectoryGoal,
+    TrajectoryResult,
     read_tolerances,
     refused,
 )
@@ -45,8 +45,10 @@ class TrajectoryActions:
             use_global_arguments=False,
             start_parameter_services=False,
         )
-        self._requests: queue.SimpleQueue[tuple[str, Goal | Outcome]] = queue.SimpleQueue()
-        self._open: list[tuple[Any, Goal, Future]] = []
+        self._requests: queue.SimpleQueue[tuple[str, TrajectoryGoal | TrajectoryResult]] = (
+            queue.SimpleQueue()
+        )
+        self._open: list[tuple[Any, TrajectoryGoal, Future]] = []
         self._servers = [
             ActionServer(
                 node,
@@ -66,7 +68,7 @@ class TrajectoryActions:
         self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()
 
-    def take(self) -> tuple[str, Goal | Outcome] | None:
+    def take(self) -> tuple[str, TrajectoryGoal | TrajectoryResult] | None:
         """The next goal with its arm's name, or why it has been refused already."""
         return None if self._requests.empty() else self._requests.get()
 
@@ -80,7 +82,9 @@ class TrajectoryActions:
             self._executor.spin_once(1.0)
         if self._open:  # Their clients would wait for ever.
             for _, goal, _ in self._open:
-                goal.outcome = Outcome(Code.INVALID_GOAL, "abandoned: the backend is ending")
+                goal.outcome = TrajectoryResult(
+                    ErrorCode.INVALID_GOAL, "abandoned: the backend is ending"
+                )
             deadline = time.monotonic() + _CLOSE_TIMEOUT / 2
             while time.monotonic() < deadline:
                 self._executor.spin_once(_FEEDBACK_PERIOD)
@@ -126,16 +130,16 @@ class TrajectoryActions:
             self._timer.cancel()
 
 
-def _read(arm: Arm, request: Any) -> Goal:
+def _read(arm: Arm, request: Any) -> TrajectoryGoal:
     if request.multi_dof_trajectory.points:
         raise InstructMoveError("the arm has no joints for a multi_dof_trajectory")
     tolerances = read_tolerances(
         arm, request.path_tolerance, request.goal_tolerance, request.goal_time_tolerance
     )
-    return Goal(arm, request.trajectory, tolerances)
+    return TrajectoryGoal(arm, request.trajectory, tolerances)
 
 
-def _feedback(goal: Goal) -> Any:
+def _feedback(goal: TrajectoryGoal) -> Any:
     if (progress := goal.progress) is None:
         return None
     feedback = FollowJointTrajectory.Feedback(joint_names=goal.names)

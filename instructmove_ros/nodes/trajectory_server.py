@@ -9,8 +9,8 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.planning.execution.trajectory_goal import (
     MAX_POINTS,
-    Goal,
-    Outcome,
+    TrajectoryGoal,
+    TrajectoryResult,
     check_count,
     refused,
 )
@@ -20,16 +20,16 @@ from instructmove_ros.robot.embodiment import Arm
 _MAX_BYTES = 500 * MAX_POINTS  # A point with every field for every joint takes under 400.
 
 
-class Trajectories:
+class TrajectoryServer:
     """Call `take` before each of the backend's steps, and `report` after it."""
 
     def __init__(
-        self, node: BaseNode, arms: Iterable[Arm], follow: Callable[[str, Goal], None]
+        self, node: BaseNode, arms: Iterable[Arm], follow: Callable[[str, TrajectoryGoal], None]
     ) -> None:
         self._node, self._arms, self._follow = node, {arm.name: arm for arm in arms}, follow
         self._inboxes = {name: node.inbox(interface.joint_trajectory(name)) for name in self._arms}
         node.advertise(*map(interface.trajectory_command, self._arms))
-        self._running: dict[str, Goal] = {}
+        self._running: dict[str, TrajectoryGoal] = {}
         self._states = dict.fromkeys(self._arms, "none")
         self._warning = ""
         try:
@@ -72,17 +72,19 @@ class Trajectories:
         if self._actions:
             self._actions.close()
 
-    def _read(self, name: str, data: bytes) -> Goal | Outcome:
+    def _read(self, name: str, data: bytes) -> TrajectoryGoal | TrajectoryResult:
         try:
             check_count(_count_points(data))
             if len(data) > _MAX_BYTES:
                 raise InstructMoveError(f"it takes {len(data)} bytes; send at most {_MAX_BYTES}")
-            return Goal(self._arms[name], messages.decode(interface.joint_trajectory(name), data))
+            return TrajectoryGoal(
+                self._arms[name], messages.decode(interface.joint_trajectory(name), data)
+            )
         except InstructMoveError as error:
             return refused(error)
 
-    def _start(self, name: str, goal: Goal | Outcome) -> None:
-        if isinstance(goal, Outcome):
+    def _start(self, name: str, goal: TrajectoryGoal | TrajectoryResult) -> None:
+        if isinstance(goal, TrajectoryResult):
             self._tell(name, goal)
             return
         try:
@@ -97,7 +99,7 @@ class Trajectories:
             self._running.pop(name, None)
         self._tell(name, goal.outcome)
 
-    def _tell(self, name: str, outcome: Outcome) -> None:
+    def _tell(self, name: str, outcome: TrajectoryResult) -> None:
         if outcome.code:
             self._warning = f"a trajectory for the {name} arm was {outcome.words}"
             self._node.get_logger().warning(self._warning)

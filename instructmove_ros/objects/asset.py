@@ -18,7 +18,7 @@ QUARTER_TURN = np.array([(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class VisualMesh:
     """A triangle mesh that is drawn and never collides."""
 
     vertices: Array
@@ -72,7 +72,7 @@ class Asset(Labels):
     """The vertices of each convex collision part."""
     cavity: Cavity | None
     """Set for containers, which are never picked up."""
-    surfaces: Callable[[], tuple[Surface, ...]]
+    surfaces: Callable[[], tuple[VisualMesh, ...]]
     """Builds the look, which only drawing needs."""
     marker: tuple[int, float] | None = None
     """The id and the side of the ArUco marker that a lab's own object bears."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Cavity, Surface
+from instructmove_ros.objects.asset import Cavity, VisualMesh
 
 DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 CELLS = 6
@@ -22,7 +22,7 @@ _TEXELS = 16  # To a cell.
 
 
 def label_cells(marker_id: int) -> Array:
-    """A picture with one pixel for each cell: 0 for ink and 255 for paper."""
+    """An image with one pixel for each cell: 0 for ink and 255 for paper."""
     return np.pad(DICTIONARY.generateImageMarker(marker_id, CELLS), 1, constant_values=255)
 
 
@@ -31,10 +31,10 @@ def marker_height(size: Sequence[float], cavity: Cavity | None) -> float:
     return (cavity.floor_z if cavity else size[2] / 2) + _PAPER
 
 
-def label_surface(marker_id: int, side: float, height: float) -> Surface:
+def label_surface(marker_id: int, side: float, height: float) -> VisualMesh:
     """In the object's frame."""
     texture = label_cells(marker_id).repeat(_TEXELS, axis=0).repeat(_TEXELS, axis=1)
-    return Surface(
+    return VisualMesh(
         vertices=CORNERS * side * (CELLS + 2) / CELLS + (0, 0, height),
         faces=np.array([[0, 2, 1], [0, 3, 2]]),
         rgb=(1, 1, 1),

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import QUARTER_TURN, Asset, Cavity, Surface, read_only
+from instructmove_ros.objects.asset import QUARTER_TURN, Asset, Cavity, VisualMesh, read_only
 from instructmove_ros.objects.labels import Labels, Noun, friction_of
 from instructmove_ros.objects.mass_properties import hull, mass_properties
 from instructmove_ros.objects.mesh import Mesh
@@ -173,8 +173,8 @@ def _place_cavity(cavity: Cavity, middle_z: float, turn: Array) -> Cavity:
     return replace(cavity, floor_size=floor_size, rim_size=rim_size, floor_z=floor_z, rim_z=rim_z)
 
 
-def _surface(look: Look, mesh: Mesh, middle: Array, turn: Array) -> Surface:
+def _surface(look: Look, mesh: Mesh, middle: Array, turn: Array) -> VisualMesh:
     vertices, faces, normals, uv = mesh.shaded()
     vertices = (vertices - middle) @ turn * _MILLIMETRE
-    plain = Surface(vertices, faces, rgb(look.color), look.gloss, normals @ turn)
+    plain = VisualMesh(vertices, faces, rgb(look.color), look.gloss, normals @ turn)
     return replace(plain, rgb=(1, 1, 1), uv=uv, texture=look.texture()) if look.coats else plain

@@ -25,13 +25,13 @@ _MAX_COLUMNS = 256
 _MAX_PREAMBLE = 1000  # Rows among which the header is looked for.
 
 
-class Table(NamedTuple):
+class Spreadsheet(NamedTuple):
     headings: list[str]
     rows: list[tuple[str, list[str]]]
     """Each one's file and line, for messages, and its cells."""
 
 
-def read_rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Table:
+def read_rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Spreadsheet:
     """`columns` tells users what the table needs."""
     table = table_in(path, _text(path), is_header)
     if table is None:
@@ -41,7 +41,7 @@ def read_rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) 
     return table
 
 
-def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
+def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Spreadsheet | None:
     """None if the text has no header, which is also what shows the separator."""
     for separator in SEPARATORS:
         lines = _lines(path, text, separator)
@@ -67,7 +67,7 @@ def _lines(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]
     return lines
 
 
-def _table(path: Path, headings: list[str], lines: list[tuple[int, list[str]]]) -> Table:
+def _table(path: Path, headings: list[str], lines: list[tuple[int, list[str]]]) -> Spreadsheet:
     # An open quote makes one cell of all that follows, and those rows would silently be lost.
     if lines[-1][1]:
         raise InstructMoveError(f"{path}, line {lines[-1][0]}: a quote is never closed; close it")
@@ -83,7 +83,7 @@ def _table(path: Path, headings: list[str], lines: list[tuple[int, list[str]]]) 
             raise InstructMoveError(
                 f"{where}: more cells than headings; put quotes around a cell with a comma"
             )
-    return Table(headings, rows)
+    return Spreadsheet(headings, rows)
 
 
 def is_blank(cell: str) -> bool:

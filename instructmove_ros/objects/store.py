@@ -18,10 +18,10 @@ from pydantic import Field, PositiveFloat
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
+from instructmove_ros.objects.asset import Asset, Cavity, VisualMesh, read_only
 from instructmove_ros.objects.labels import Labels, Noun
 from instructmove_ros.utils.files import replacing
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
 _MAX_HULLS = 64
@@ -36,12 +36,12 @@ _Triple = tuple[float, float, float]
 _Length = Annotated[float, Field(gt=0, le=2)]
 
 
-class Finish(Section):
+class Finish(StrictModel):
     rgb: _Triple
     gloss: float = 0.2
 
 
-class Record(Section):
+class AssetRecord(StrictModel):
     """All of an asset but its arrays. Fields that `Asset` has too mean the same."""
 
     format: Literal[1] = 1
@@ -107,7 +107,7 @@ def read_index(folder: Path) -> list[tuple[Labels, Noun]]:
     return [(Labels(**r.labels(name, folder)), r.noun) for name, r in records if r.flaw is None]
 
 
-def read_record(folder: Path, name: str) -> Record:
+def read_record(folder: Path, name: str) -> AssetRecord:
     with _opened(folder, name) as arrays:
         return _record(arrays)
 
@@ -134,7 +134,11 @@ def read_asset(folder: Path, name: str) -> Asset:
 
 
 def write_asset(
-    folder: Path, name: str, record: Record, hulls: Sequence[Array], surfaces: Sequence[Surface]
+    folder: Path,
+    name: str,
+    record: AssetRecord,
+    hulls: Sequence[Array],
+    surfaces: Sequence[VisualMesh],
 ) -> None:
     """Add or replace an asset, whole or not at all."""
     arrays: dict[str, Any] = {f"hull{index}": hull for index, hull in enumerate(hulls)}
@@ -188,17 +192,17 @@ def _opened(folder: Path, name: str) -> Iterator[Any]:
             ) from None
 
 
-def _record(arrays: Any) -> Record:
+def _record(arrays: Any) -> AssetRecord:
     with arrays.zip.open(_RECORD) as file:
-        return Record.checked(file.read(_MAX_RECORD_BYTES), _RECORD)
+        return AssetRecord.checked(file.read(_MAX_RECORD_BYTES), _RECORD)
 
 
-def _read_surfaces(folder: Path, name: str) -> tuple[Surface, ...]:
+def _read_surfaces(folder: Path, name: str) -> tuple[VisualMesh, ...]:
     with _opened(folder, name) as arrays:
         return tuple(_surface(arrays, *pair) for pair in enumerate(_record(arrays).finishes))
 
 
-def _surface(arrays: Any, index: int, finish: Finish) -> Surface:
+def _surface(arrays: Any, index: int, finish: Finish) -> VisualMesh:
     vertices = _table(arrays[f"vertices{index}"], 3)
     faces = _table(arrays[f"faces{index}"], 3).astype(np.int32)
     normals, uv = (
@@ -212,7 +216,7 @@ def _surface(arrays: Any, index: int, finish: Finish) -> Surface:
         or (texture is not None and (texture.dtype, texture.shape[2:]) != (np.uint8, (3,)))
     ):
         raise ValueError("a surface's arrays do not match")
-    return Surface(vertices, faces, finish.rgb, finish.gloss, normals, uv, texture)
+    return VisualMesh(vertices, faces, finish.rgb, finish.gloss, normals, uv, texture)
 
 
 def _table(array: Array, columns: int) -> Array:

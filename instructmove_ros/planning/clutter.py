@@ -66,7 +66,7 @@ class Push:
     """Joint angles down to behind the object, and from there along the table."""
 
 
-class CloseWork:
+class ClutterPlanner:
     """Plans for one arm from this state. `others` leaves out the object that it works on."""
 
     def __init__(self, robot: Robot, arm: Arm, state: Array, others: Sequence[Body]) -> None:

@@ -21,7 +21,7 @@ _OFFSETS = np.array([0, 0.012, -0.012, 0.026, -0.026, 0.042, -0.042])
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class SurfacePoints:
     """Points spread evenly and in random order over an asset's hulls."""
 
     points: Array
@@ -30,7 +30,7 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
-class Pinches:
+class GraspCandidates:
     """Rows in the asset's frame."""
 
     centers: Array
@@ -42,9 +42,9 @@ class Pinches:
 
 
 @lru_cache(maxsize=2048)
-def surface(asset: Asset) -> Surface:
+def surface(asset: Asset) -> SurfacePoints:
     whole = ConvexHull(np.vstack(asset.hulls))
-    return Surface(_sample(asset)[0][:_KEPT].copy(), whole.points[whole.vertices])
+    return SurfacePoints(_sample(asset)[0][:_KEPT].copy(), whole.points[whole.vertices])
 
 
 @lru_cache(maxsize=32)
@@ -63,7 +63,7 @@ def _sample(asset: Asset) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=2048)
-def pinches(asset: Asset, gripper: Gripper) -> Pinches:
+def pinches(asset: Asset, gripper: Gripper) -> GraspCandidates:
     """The best pinch in each of twelve directions, where there is one."""
     top, pad = asset.size[2] / 2, gripper.pad
     lowest = max(-top + pad / 2 + TIP_CLEARANCE, top - gripper.palm_depth + 0.008)
@@ -74,7 +74,7 @@ def pinches(asset: Asset, gripper: Gripper) -> Pinches:
     yaws = np.arange(12) * np.pi / 12 if upper.any() else ()
     found = (_best_pinch(asset, gripper, *skin, heights, yaw) for yaw in yaws)
     rows = np.array([row for row in found if row is not None]).reshape(-1, 6)
-    return Pinches(rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5])
+    return GraspCandidates(rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5])
 
 
 def _best_pinch(

@@ -10,7 +10,7 @@ from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, invert, 
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.collision_model import cover_box
 from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.robot.swept_volume import Sweep, separation
+from instructmove_ros.robot.swept_volume import SweptVolume, separation
 
 _FAR = 0.06  # Gaps beyond this are reported as this.
 _BETWEEN_FINGERS = 0.018  # Radius kept clear there, so that passing by never looks like reaching.
@@ -70,7 +70,7 @@ class Obstacles:
         middles = self.frames[:, None, :3, 3]
         self._bounds = middles - reach, middles + reach
         self.others = [
-            Sweep(other.spheres(state[None, other.span]), other.envelope.radii + _ARM_MARGIN)
+            SweptVolume(other.spheres(state[None, other.span]), other.envelope.radii + _ARM_MARGIN)
             for other in robot.arms.values()
             if other is not arm
         ]
@@ -115,7 +115,7 @@ class Obstacles:
         own, flange = envelope.centers(frames, opening).swapaxes(1, 2), frames[:, -1, :3]
         carried = flange[..., :3] @ self.carried.T + flange[..., 3:]
         centers = np.concatenate([own, carried], axis=2)
-        sweep = Sweep(centers.swapaxes(1, 2), self.radii)
+        sweep = SweptVolume(centers.swapaxes(1, 2), self.radii)
         gaps = np.full((len(path), 3 + len(self.others) + len(self.frames)), limit, float)
         gaps[:, 0] = envelope.corner_heights(frames, opening).min(axis=1)
         gaps[:, 1] = (flange[:, 2, :3] @ self.held_corners.T).min(axis=1) + flange[:, 2, 3]

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import Snapshot
@@ -11,10 +11,10 @@ from instructmove_ros.tasks.spec import Spec
 
 class Agent(Protocol):
     cameras: tuple[str, ...]
-    """The cameras whose pictures `act` needs. No others are drawn for it."""
+    """The cameras whose images `act` needs. No others are drawn for it."""
 
     @property
-    def wants_pictures(self) -> bool:
+    def wants_images(self) -> bool:
         """Whether the next `act` will look at them."""
 
     @property
@@ -26,7 +26,7 @@ class Agent(Protocol):
     def act(self, snapshot: Snapshot) -> Array | None:
         """The next action, or None when there is nothing more to do."""
 
-    def report(self) -> Execution | None:
+    def report(self) -> ExecutionStats | None:
         """How its chunks were played in this episode, if it answers in chunks."""
 
     def close(self) -> None: ...

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
-from instructmove_ros.policies.inference_thread import Caller
+from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.utils.parallel.pool import STALL_TIMEOUT
 
@@ -20,10 +20,10 @@ def side_by_side(jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list
     if len(jobs) == 1:
         return [jobs[0]()]
     with ExitStack() as stack:
-        threads = [stack.enter_context(closing(Caller("batch"))) for _ in jobs]
+        threads = [stack.enter_context(closing(InferenceThread("batch"))) for _ in jobs]
         stack.callback(stop.set)
         futures = [t.submit(job, STALL_TIMEOUT) for t, job in zip(threads, jobs, strict=True)]
-        while not all(map(Caller.finished, threads, futures)):
+        while not all(map(InferenceThread.finished, threads, futures)):
             for future in wait(futures, _POLL, FIRST_EXCEPTION).done:
                 future.result()
         return [future.result() for future in futures]

@@ -11,7 +11,7 @@ _HEADROOM = 0.95
 _JOINT_GAIN, _GRIPPER_GAIN = 8.0, 15.0  # Per second, at which an error is made up.
 
 
-class Playback:
+class ChunkPlayer:
     """Rows as they are, as the papers played them. Without any, it repeats the last."""
 
     def __init__(self, action: Array) -> None:
@@ -34,7 +34,7 @@ class Playback:
         return self._target.copy()
 
 
-class SmoothPlayback(Playback):
+class SmoothChunkPlayer(ChunkPlayer):
     """Keeps position and speed continuous, and inside the limits, whatever the chunks do.
 
     A new chunk fades in over the old one, since it starts from an old view of a lagging arm. The

@@ -9,19 +9,19 @@ from pathlib import Path
 from threading import Event
 from typing import Any, Self, TypeVar, cast
 
-from instructmove_ros.data.execution_stats import Execution, Log
+from instructmove_ros.data.execution_stats import ExecutionLog, ExecutionStats
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies import preflight
-from instructmove_ros.policies.chunking import Playback, SmoothPlayback
-from instructmove_ros.policies.history import Frame, History
-from instructmove_ros.policies.inference import Answer, Asker
-from instructmove_ros.policies.inference_thread import Caller
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.chunking import ChunkPlayer, SmoothChunkPlayer
+from instructmove_ros.policies.history import History, PastObservation
+from instructmove_ros.policies.inference import Inference, InferenceResult
+from instructmove_ros.policies.inference_thread import InferenceThread
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.policy import BadActionError, BadShapeError, Link
+from instructmove_ros.policies.policy import BadActionError, BadShapeError, PolicyClient
 from instructmove_ros.policies.seeding import seed_of
 from instructmove_ros.policies.transforms import periods
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
@@ -40,7 +40,7 @@ _OTHER_PROMPT = "put the green banana in the basket on the left"
 class _Request:
     stamp: int
     """Of its observation."""
-    answer: Future[Answer]
+    answer: Future[InferenceResult]
     played: int = 0
     """Rows played since, by which the answer will be out of date."""
 
@@ -51,7 +51,7 @@ class Executor:
     def __init__(
         self,
         name: str,
-        link: Link,
+        link: PolicyClient,
         robot: Robot,
         limits: Limits,
         options: PolicyOptions,
@@ -60,7 +60,7 @@ class Executor:
     ) -> None:
         self._name, self._link, self._robot, self._limits = name, link, robot, limits
         self._options, self._real_time = options, real_time
-        caller = Caller(name)
+        caller = InferenceThread(name)
         try:
             connecting = partial(link.connect, options.timeout)
             caller.result(caller.submit(connecting, options.warm_up_timeout))
@@ -72,7 +72,7 @@ class Executor:
             link.close()
             caller.close()
             raise
-        self._asker = Asker(name, link, caller, self.cameras, robot, self.manifest, options)
+        self._asker = Inference(name, link, caller, self.cameras, robot, self.manifest, options)
         self._conversions = _digest_of_conversions(self.manifest, options.layout)
         self._warnings: list[str] = []
         self._training_scene = False
@@ -89,7 +89,7 @@ class Executor:
         Close each as its trial ends, since the others wait for it until `stop` is set.
         """
         executors = [copy(self) for _ in range(trials)]
-        askers = self._asker.for_batch(cast(ClassLink, self._link), trials, stop)
+        askers = self._asker.for_batch(cast(LocalClient, self._link), trials, stop)
         for executor, asker in zip(executors, askers, strict=True):
             executor._asker = asker  # noqa: SLF001
         return executors
@@ -108,7 +108,7 @@ class Executor:
 
     def _preflight(self, snapshot: Snapshot, instruction: str, other: str) -> list[str]:
         def chunk(prompt: str, seed: int) -> Array:
-            frames = [Frame(0, snapshot)] * (len(self._link.history) + 1)
+            frames = [PastObservation(0, snapshot)] * (len(self._link.history) + 1)
             self._await(self._asker.reset(seed))
             return self._await(self._asker.ask(frames, prompt, seed)).chunk
 
@@ -123,7 +123,7 @@ class Executor:
         warnings = [*hazards, *preflight.doubts(chunks, snapshot, self.manifest)]
         if "://" in self._name and not (self._options.manifest or self.manifest.state):
             warnings.append(
-                "the server sent no manifest, so the protocol's usual rate, gripper and picture "
+                "the server sent no manifest, so the protocol's usual rate, gripper and image "
                 "size are assumed; name the export that it was trained on as its manifest"
             )
         return warnings
@@ -142,12 +142,12 @@ class Executor:
         self._seed = seed_of(self._seed)  # So that a second start does not repeat the first.
         self._resetting, self._request = self._asker.reset(seed_of(self._seed, 0)), None
         self._history = History(self._link.history, self.manifest.rate, self.cameras)
-        self._playback: Playback | None = None
-        self._log = Log(self._robot)
+        self._playback: ChunkPlayer | None = None
+        self._log = ExecutionLog(self._robot)
         self._ask_at = self._discards = 0
 
     @property
-    def wants_pictures(self) -> bool:
+    def wants_images(self) -> bool:
         if self._request:  # The answer may be short, and the next question soon.
             return self._history.span > 0
         return self._steps_until_asking <= self._history.span
@@ -161,9 +161,9 @@ class Executor:
             held = snapshot.state.copy() if self._command is None else self._command
             smooth = self._options.execution == "async"
             self._playback = (
-                SmoothPlayback(held, self._robot, self._limits) if smooth else Playback(held)
+                SmoothChunkPlayer(held, self._robot, self._limits) if smooth else ChunkPlayer(held)
             )
-        if self.wants_pictures:
+        if self.wants_images:
             self._history.add(snapshot)
         if self._request is None and self._steps_until_asking <= 0:
             answer = self._asker.ask(self._history.frames(), self._instruction, self._seed)
@@ -193,7 +193,7 @@ class Executor:
                 "leave preflight on, which warms it up"
             )
 
-    def report(self) -> Execution:
+    def report(self) -> ExecutionStats:
         """On the episode since `start`."""
         report = self._log.report(self._options.execution, self._warnings)
         return report.model_copy(update={"training_scene": self._training_scene})
@@ -204,7 +204,7 @@ class Executor:
     def _await(self, future: Future[T]) -> T:
         return self._asker.caller.result(future)
 
-    def _receive(self, request: _Request, playback: Playback, now: int) -> None:
+    def _receive(self, request: _Request, playback: ChunkPlayer, now: int) -> None:
         awaited: list[Future[Any]] = [self._resetting, request.answer]
         for future in awaited:
             if self._real_time and not self._asker.caller.finished(future):
@@ -222,7 +222,7 @@ class Executor:
         else:
             self._play(answer.chunk, request.played, age, playback)
 
-    def _play(self, chunk: Array, stale: int, age: float, playback: Playback) -> None:
+    def _play(self, chunk: Array, stale: int, age: float, playback: ChunkPlayer) -> None:
         horizon = self._options.horizon and periods(self._options.horizon, self.manifest)
         self._log.note_chunk(chunk[stale] - playback.upcoming)
         self._discards = 0

@@ -10,10 +10,10 @@ from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE
 from instructmove_ros.robot.snapshot import Snapshot
 
 MAX_FRAMES = 64
-_MAX_OFFSET = 300  # Frames. The pictures of all that time are kept.
+_MAX_OFFSET = 300  # Frames. The images of all that time are kept.
 
 
-class Frame(NamedTuple):
+class PastObservation(NamedTuple):
     step: int
     snapshot: Snapshot
 
@@ -40,21 +40,21 @@ class History:
     def __init__(self, offsets: Sequence[int], rate: float, cameras: Sequence[str]) -> None:
         self._steps = [round(offset * CONTROL_RATE / rate) for offset in offsets]
         self._cameras = set(cameras)
-        self._frames: deque[Frame] = deque()
+        self._frames: deque[PastObservation] = deque()
         self._start: int | None = None
         self.span = -min(self._steps, default=0)
-        """For how many steps before it is asked the policy needs pictures."""
+        """For how many steps before it is asked the policy needs images."""
 
     def add(self, snapshot: Snapshot) -> None:
-        """The first one is step 0. One that lacks a picture is passed over."""
+        """The first one is step 0. One that lacks an image is passed over."""
         self._start = snapshot.stamp if self._start is None else self._start
         step = round((snapshot.stamp - self._start) / CONTROL_PERIOD_NS)
-        if self._cameras <= snapshot.pictures.keys():
-            self._frames.append(Frame(step, snapshot))
+        if self._cameras <= snapshot.images.keys():
+            self._frames.append(PastObservation(step, snapshot))
         while len(self._frames) > 1 and self._frames[1].step <= step - self.span:
             self._frames.popleft()
 
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[PastObservation]:
         """The nearest to each offset, and then the present. The first stands for all before it."""
         present = self._frames[-1]
         wanted = (present.step + step for step in self._steps)

@@ -11,9 +11,9 @@ from typing import Self
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.batching import BatchedChannel, Batcher
-from instructmove_ros.policies.history import Frame
-from instructmove_ros.policies.inference_thread import Caller, DirectCaller
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.history import PastObservation
+from instructmove_ros.policies.inference_thread import InferenceThread, InlineInference
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadShapeError, Channel, Observation, Reply
 from instructmove_ros.policies.transforms import chunk_of, observe
@@ -21,19 +21,19 @@ from instructmove_ros.robot.embodiment import Robot
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class InferenceResult:
     chunk: Array
     seconds: dict[str, float]
     """By stage."""
 
 
 @dataclass
-class Asker:
+class Inference:
     """The calls of one connected policy. Each gives a future, for `caller` to wait on."""
 
     name: str
     channel: Channel
-    caller: Caller | DirectCaller
+    caller: InferenceThread | InlineInference
     cameras: tuple[str, ...]
     robot: Robot
     manifest: Manifest
@@ -44,10 +44,12 @@ class Asker:
         timeout = self.options.timeout
         return self.caller.submit(partial(self.channel.reset, timeout, seed), timeout)
 
-    def ask(self, frames: Sequence[Frame], prompt: str, seed: int) -> Future[Answer]:
+    def ask(
+        self, frames: Sequence[PastObservation], prompt: str, seed: int
+    ) -> Future[InferenceResult]:
         timeout = self._next_timeout()
 
-        def call() -> Answer:
+        def call() -> InferenceResult:
             began = time.monotonic()
             observation = observe(frames, prompt, seed, self.cameras, self.robot, self.manifest)
             sent = time.monotonic()
@@ -56,14 +58,14 @@ class Asker:
                 raise BadShapeError(self.name, reply.fault)
             trip = time.monotonic() - sent
             inference = trip if reply.inference is None else min(max(0, reply.inference), trip)
-            return Answer(
+            return InferenceResult(
                 chunk_of(reply.actions, self.name, self.robot, self.manifest),
                 {"prepare": sent - began, "network": trip - inference, "inference": inference},
             )
 
         return self.caller.submit(call, timeout)
 
-    def for_batch(self, link: ClassLink, trials: int, stop: Event) -> list[Self]:
+    def for_batch(self, link: LocalClient, trials: int, stop: Event) -> list[Self]:
         """One for each trial of a batch. The deadline is the joint call's, and not a trial's."""
 
         def infer(observations: list[Observation]) -> list[Reply]:
@@ -75,7 +77,7 @@ class Asker:
         self._warm = False  # A model may have to be compiled again for the batch's size.
         batcher = Batcher(infer, trials, stop)
         return [
-            replace(self, channel=BatchedChannel(batcher, trial), caller=DirectCaller())
+            replace(self, channel=BatchedChannel(batcher, trial), caller=InlineInference())
             for trial in range(trials)
         ]
 

@@ -16,7 +16,7 @@ _GRACE = 1.0  # Seconds. A client's own deadline comes first, since it can name 
 _CLOSING = 1.0  # Seconds to wait for a call that is under way.
 
 
-class Caller:
+class InferenceThread:
     """A thread pool would not do: it waits at exit for a call that never returns."""
 
     def __init__(self, name: str) -> None:
@@ -37,8 +37,8 @@ class Caller:
         self._jobs.put((call, timeout, future))
         return future
 
-    def finished(self, future: Future[Any], patience: float = 0) -> bool:
-        if wait([future], patience).done:
+    def finished(self, future: Future[Any], timeout: float = 0) -> bool:
+        if wait([future], timeout).done:
             return True
         if (call := self._call) and time.monotonic() > sum(call) + _GRACE:
             raise PolicyError(
@@ -75,7 +75,7 @@ class Caller:
         thread_closers.discard(self.close)
 
 
-class DirectCaller:
+class InlineInference:
     """Calls at once, in the thread that asks. It is for a channel that keeps its own deadlines."""
 
     def submit(self, call: Callable[[], T], timeout: float) -> Future[T]:
@@ -83,7 +83,7 @@ class DirectCaller:
         future.set_result(call())
         return future
 
-    def finished(self, future: Future[Any], patience: float = 0) -> bool:
+    def finished(self, future: Future[Any], timeout: float = 0) -> bool:
         return True
 
     def result(self, future: Future[T]) -> T:

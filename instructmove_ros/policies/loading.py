@@ -13,11 +13,11 @@ from instructmove_ros.policies import remote
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX
-from instructmove_ros.policies.lerobot.client import LerobotLink
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.lerobot.client import LerobotClient
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.policy import Link
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
+from instructmove_ros.policies.policy import PolicyClient
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
 
@@ -73,11 +73,11 @@ def check_arguments(policy: str, options: PolicyOptions) -> None:
         )
 
 
-def local_link(policy: str, robot: Robot, options: PolicyOptions) -> ClassLink:
+def local_link(policy: str, robot: Robot, options: PolicyOptions) -> LocalClient:
     """A link that is not yet connected."""
     if policy.startswith(PREFIX):
-        return LerobotLink(policy, robot, options.policy_args, options.manifest)
-    return ClassLink(policy, robot, options.policy_args)
+        return LerobotClient(policy, robot, options.policy_args, options.manifest)
+    return LocalClient(policy, robot, options.policy_args)
 
 
 def load_agent(
@@ -93,9 +93,11 @@ def load_agent(
     """`lag` and `planner` are for the built-in policies, and `options` for all others."""
     name = policy_name(text)
     if name in SCRIPTS:
-        return Scripted(SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot)
+        return ScriptedAgent(
+            SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot
+        )
     if is_server(name):
-        link: Link = remote.open_link(name, robot, options.layout)
+        link: PolicyClient = remote.open_link(name, robot, options.layout)
     else:
         link = local_link(name, robot, options)
     return Executor(name, link, robot, limits, options, real_time=real_time)

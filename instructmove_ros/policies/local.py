@@ -23,7 +23,7 @@ from instructmove_ros.policies.seeding import seed_generators, seed_of
 from instructmove_ros.robot.embodiment import Robot
 
 
-class ClassLink:
+class LocalClient:
     """Python cannot interrupt a call, so whoever calls must keep the deadline."""
 
     def __init__(self, name: str, robot: Robot, arguments: Arguments = ()) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from instructmove_ros.policies.policy import MAX_CHUNK
-from instructmove_ros.utils.schema import AnyCase, Section
+from instructmove_ros.utils.schema import AnyCase, StrictModel
 
 _ASYNC_MAX_AGE = 1.0
 _WARM_UP_FACTOR = 10  # A first call may have to compile the model.
@@ -37,7 +37,7 @@ def _arguments(typed: Any) -> Arguments:
     return tuple(sorted(found.items()))
 
 
-class PolicyOptions(Section):
+class PolicyOptions(StrictModel):
     """Times are in seconds."""
 
     policy_args: Annotated[

@@ -76,7 +76,7 @@ class Channel(Protocol):
         """May be called from another thread, and more than once."""
 
 
-class Link(Channel, Protocol):
+class PolicyClient(Channel, Protocol):
     """A channel that also describes its policy, once `connect` has returned."""
 
     cameras: tuple[str, ...]

@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.policy import Link
+from instructmove_ros.policies.policy import PolicyClient
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 
@@ -19,7 +19,7 @@ _RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
 _ASPECT_TOLERANCE = 0.02
 
 
-def agreed_manifest(name: str, link: Link, path: Path | None) -> Manifest:
+def agreed_manifest(name: str, link: PolicyClient, path: Path | None) -> Manifest:
     """The one at the path, unless the policy says otherwise of itself. With no path, the link's."""
     given = Manifest.read(path) if path else link.manifest
     if not link.states_manifest:
@@ -65,7 +65,7 @@ def doubts(
             "was trained and is served with each episode's prompt"
         )
     trained = [width / height for width, height in manifest.camera_sizes]
-    for width, height in sorted({picture.size for picture in snapshot.pictures.values()}):
+    for width, height in sorted({image.size for image in snapshot.images.values()}):
         if trained and np.abs(np.divide(trained, width / height) - 1).min() > _ASPECT_TOLERANCE:
             sizes = ", ".join(f"{w}x{h}" for w, h in manifest.camera_sizes)
             yield f"the cameras are {width}x{height}, and it was trained on another view: {sizes}"

@@ -8,7 +8,7 @@ from instructmove_ros.data.images import letterbox
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.resampling import interpolate
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.history import Frame
+from instructmove_ros.policies.history import PastObservation
 from instructmove_ros.policies.policy import MAX_CHUNK, BadActionError, BadShapeError, Observation
 from instructmove_ros.policies.seeding import seed_of
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
@@ -19,7 +19,7 @@ _GRIPPER_EXCESS = 1.0  # Of its whole travel.
 
 
 def observe(
-    frames: Sequence[Frame],
+    frames: Sequence[PastObservation],
     instruction: str,
     seed: int,
     cameras: Sequence[str],
@@ -31,13 +31,13 @@ def observe(
     It owns its arrays, so a policy may change them.
     """
     *earlier, (step, snapshot) = frames
-    pictures, state = {camera: snapshot.pictures[camera] for camera in cameras}, snapshot.state
+    images, state = {camera: snapshot.images[camera] for camera in cameras}, snapshot.state
     return Observation(
-        images={c: letterbox(p.color, manifest.image_size).copy() for c, p in pictures.items()},
-        depths={camera: picture.depth.copy() for camera, picture in pictures.items()},
+        images={c: letterbox(p.color, manifest.image_size).copy() for c, p in images.items()},
+        depths={camera: image.depth.copy() for camera, image in images.items()},
         state=manifest.to_policy(state),
         instruction=instruction,
-        intrinsics={c: p.lens(robot.cameras[c]).matrix for c, p in pictures.items()},
+        intrinsics={c: p.intrinsics_for(robot.cameras[c]).matrix for c, p in images.items()},
         poses={camera: robot.camera_frame(camera, state).copy() for camera in cameras},
         hands={name: arm.grasp_frame(state[arm.span]) for name, arm in robot.arms.items()},
         step=step,

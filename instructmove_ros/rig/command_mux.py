@@ -11,14 +11,14 @@ from instructmove_ros.robot.embodiment import Robot
 _MAX_LEAD = 0.2  # Radians; about what an arm needs to brake from its top speed.
 
 
-class Outlet(Protocol):
+class CommandSink(Protocol):
     def command(self, stamp: int, action: Array) -> None: ...
 
     def hand_over(self, stamp: int, control: Control) -> None: ...
 
 
-class Helm:
-    def __init__(self, robot: Robot, outlet: Outlet, *, dry_run: bool) -> None:
+class CommandMux:
+    def __init__(self, robot: Robot, outlet: CommandSink, *, dry_run: bool) -> None:
         self._robot, self._outlet, self._dry_run = robot, outlet, dry_run
         self._grippers = [arm.span.stop - 1 for arm in robot.arms.values()]
         self._sent: Array | None = None

@@ -8,13 +8,13 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
 SETTLE = NANOSECONDS // 2
-"""How long an arm is still before a picture counts. It also covers a camera's late stamps."""
+"""How long an arm is still before an image counts. It also covers a camera's late stamps."""
 
 _TREMOR = 0.001  # Radians: about half a pixel.
 _KEPT = 2000  # Ten seconds at the fastest rate.
 
 
-class Readings:
+class JointHistory:
     """The recent configurations of one arm, with their stamps."""
 
     def __init__(self) -> None:

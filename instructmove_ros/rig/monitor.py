@@ -13,7 +13,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
 from instructmove_ros.rig.health import ERROR, HealthBoard
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import NANOSECONDS, Picture, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 
 _STALE = 0.5  # Seconds; the pause that also makes a recording damaged.
 _STALE_IN_SIM = 2.0  # The simulated arms stand still with their streams, so there is no hurry.
@@ -21,12 +21,12 @@ _DELIBERATE = ("stopped", "homing")
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class RigStatus:
     """What is known of the rig now."""
 
     stamp: int
     snapshot: Snapshot | None
-    """None unless every arm is fresh. It has the pictures that are."""
+    """None unless every arm is fresh. It has the images that are."""
     holding: str | None = None
     """Why nobody may command the arms."""
     fault: str | None = None
@@ -45,7 +45,7 @@ class _Reading(NamedTuple):
     value: Any
 
 
-class Senses:
+class RigMonitor:
     """Nothing paces it, since `objects` may be late or absent. Times are monotonic seconds."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Senses:
 
     @property
     def oldest_stamp(self) -> int:
-        """Of all the latest readings, pictures included."""
+        """Of all the latest readings, images included."""
         return self._oldest(self.topics)
 
     def add(self, topic: Topic, data: bytes, now: float) -> None:
@@ -91,7 +91,7 @@ class Senses:
         self._board.update(data, now)
         self._note_health(now)
 
-    def rig(self, now: float, wall_stamp: int) -> Rig:
+    def rig(self, now: float, wall_stamp: int) -> RigStatus:
         self._note_health(now)
         held, fault, halted = self._board.take_hold(), self._fault, self._halted
         self._fault, self._halted = None, False
@@ -104,7 +104,7 @@ class Senses:
         if self._board.reporting_arms(now) < (1 if self._simulated else len(self._arms)):
             held = held or "waiting for the arms"
         fresh = [topic for topic in self.topics if topic not in unheard and not troubles[topic]]
-        return Rig(
+        return RigStatus(
             stamp,
             None if blind else self._snapshot(fresh),
             holding=held or blind,
@@ -148,12 +148,12 @@ class Senses:
         arms = [self._readings[topic] for topic in self._arms]
         state, velocity = np.hstack([reading.value for reading in arms])
         streams = {camera: interface.camera_topics(camera)[:3] for camera in self.cameras}
-        pictures = {
-            camera: Picture(*(self._readings[topic].value for topic in topics))
+        images = {
+            camera: CameraImage(*(self._readings[topic].value for topic in topics))
             for camera, topics in streams.items()
             if set(topics) <= set(fresh)
         }
-        return Snapshot(min(reading.stamp for reading in arms), state, velocity, {}, pictures)
+        return Snapshot(min(reading.stamp for reading in arms), state, velocity, {}, images)
 
 
 def _first(texts: Iterable[str | bool | None]) -> str | None:

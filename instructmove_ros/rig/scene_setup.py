@@ -13,7 +13,7 @@ _STIR = 0.01  # Metres that a still object may seem to move.
 _LONGEST_GAP = 2 * NANOSECONDS  # Between two looks, beyond which anything may have happened.
 
 
-class Placing:
+class SceneSetup:
     """Shown every snapshot of a scene, it counts down once that is in place, still and unwarned.
 
     Seconds count only as they pass both on the wall and in the snapshots, so the operator gets all

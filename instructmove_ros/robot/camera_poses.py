@@ -1,4 +1,4 @@
-"""Where each camera was when it took a picture, from the joint states around that instant."""
+"""Where each camera was when it took an image, from the joint states around that instant."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -24,11 +24,11 @@ class CameraPoses:
     def add_joints(self, arm: str, stamp: int, configuration: Array) -> None:
         self._joints[arm].append((stamp, configuration))
 
-    def add_picture(self, camera: str, stamp: int) -> None:
+    def add_image(self, camera: str, stamp: int) -> None:
         self._waiting[camera].append(stamp)
 
     def take(self) -> Iterator[tuple[str, int, Pose]]:
-        """A picture taken while its arm was not heard gets no pose."""
+        """An image taken while its arm was not heard gets no pose."""
         for name, waiting in self._waiting.items():
             camera = self._robot.cameras[name]
             if camera.arm is None:

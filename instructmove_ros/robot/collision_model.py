@@ -12,8 +12,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from instructmove_ros.geometry import Array, invert, to_parent
-from instructmove_ros.robot.swept_volume import Sweep, separation, sphere_gaps
-from instructmove_ros.robot.urdf import Link, Shape
+from instructmove_ros.robot.swept_volume import SweptVolume, separation, sphere_gaps
+from instructmove_ros.robot.urdf import Geometry, Link
 
 _LARGEST_CELL = 0.05  # Metres. Smaller cells hug the shapes better, with more spheres to check.
 _OUTLINE_SPACING = 0.01
@@ -21,10 +21,10 @@ _CREASE = 0.1  # Radians between two faces, beyond which they meet in an edge.
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class CollisionShape:
     """A collision shape on a link of the chain."""
 
-    shape: Shape
+    shape: Geometry
     link: int
     """0 is the base."""
     frame: Array
@@ -33,7 +33,9 @@ class Part:
     """How far the shape moves in that link for each metre of gripper opening."""
 
 
-def parts_of(chain: Sequence[Link], links: Mapping[str, Link], flange: Array) -> list[Part]:
+def parts_of(
+    chain: Sequence[Link], links: Mapping[str, Link], flange: Array
+) -> list[CollisionShape]:
     """The collision shapes of a chain and of everything that hangs from it.
 
     Those of the last link are placed in `flange`, which is a frame in that link.
@@ -48,14 +50,17 @@ def parts_of(chain: Sequence[Link], links: Mapping[str, Link], flange: Array) ->
         if link.name in placed:
             index, frame = placed[link.name]
             slide = frame[:3, 2] / 2 if link.kind == "prismatic" else np.zeros(3)
-            parts += [Part(shape, index, frame @ shape.origin, slide) for shape in link.collisions]
+            parts += [
+                CollisionShape(shape, index, frame @ shape.origin, slide)
+                for shape in link.collisions
+            ]
     return parts
 
 
 class _Points:
     """Points fixed to an arm's parts, all placed by one matrix product."""
 
-    def __init__(self, groups: Iterable[tuple[Part, Array]], links: int) -> None:
+    def __init__(self, groups: Iterable[tuple[CollisionShape, Array]], links: int) -> None:
         fixed, sliding = [], []
         for part, points in groups:
             weights = np.zeros((2, len(points), links, 4))
@@ -75,10 +80,10 @@ class _Points:
         return (terms @ self._weights).reshape(*rows.shape[:-2], self._weights.shape[1])
 
 
-class Envelope:
+class CollisionModel:
     """Methods take link frames (..., links, 4, 4) and gripper openings (...)."""
 
-    def __init__(self, parts: list[Part], links: int) -> None:
+    def __init__(self, parts: list[CollisionShape], links: int) -> None:
         covers = [(part, *_cover(part.shape)) for part in sorted(parts, key=lambda p: p.link)]
         self._spheres = _Points(((part, centers) for part, centers, _ in covers), links)
         self.radii = np.concatenate([[radius] * len(centers) for _, centers, radius in covers])
@@ -106,7 +111,7 @@ class Envelope:
     def corner_heights(self, frames: Array, opening: Array) -> Array:
         return self._corners.place(frames[..., 2:3, :], opening)[..., 0, :]
 
-    def self_gap(self, sweep: Sweep, limit: float) -> Array:
+    def self_gap(self, sweep: SweptVolume, limit: float) -> Array:
         """For each pose, the gap between the hand and the arm's own base, up to `limit`."""
         hand, trunk, centers = self._hand, self.trunk, sweep.centers
         if separation(sweep.bounds(hand), sweep.bounds(trunk)) >= limit:
@@ -123,7 +128,7 @@ def cover_box(size: Array, largest_cell: float) -> tuple[Array, float]:
     return (grid + 0.5) * cell - size / 2, float(np.linalg.norm(cell)) / 2
 
 
-def _edge_points(shape: Shape) -> Array:
+def _edge_points(shape: Geometry) -> Array:
     hull = ConvexHull(shape.vertices)
     normals = hull.equations[:, :3]
     creased = np.einsum("fi,fni->fn", normals, normals[hull.neighbors]) < np.cos(_CREASE)
@@ -134,7 +139,7 @@ def _edge_points(shape: Shape) -> Array:
     return np.unique(np.vstack(lines).round(6), axis=0)
 
 
-def _cover(shape: Shape) -> tuple[Array, float]:
+def _cover(shape: Geometry) -> tuple[Array, float]:
     if shape.kind == "cylinder":
         diameter, _, length = shape.size
         count = int(np.ceil(length / _LARGEST_CELL))

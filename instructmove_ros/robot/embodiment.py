@@ -9,9 +9,9 @@ import numpy as np
 from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array, Pose, invert, transform
 from instructmove_ros.robot.cameras import Camera
-from instructmove_ros.robot.collision_model import Envelope, parts_of
-from instructmove_ros.robot.kinematics import Chain, PiperXInverse
-from instructmove_ros.robot.numerical_ik import NewtonInverse
+from instructmove_ros.robot.collision_model import CollisionModel, parts_of
+from instructmove_ros.robot.kinematics import Chain, PiperXIK
+from instructmove_ros.robot.numerical_ik import NewtonIK
 from instructmove_ros.robot.urdf import Link, read_links
 from instructmove_ros.utils.paths import shared
 
@@ -50,7 +50,7 @@ class Arm:
     flange_link: str
     """The link whose frame is the flange's."""
     inverse: Callable[[Array, Array], Array]
-    envelope: Envelope
+    envelope: CollisionModel
     fingers: tuple[Link, ...]
     home: Array
     parked: Array
@@ -192,8 +192,8 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
         span=span,
         chain=chain,
         flange_link=moving[-1].name,
-        inverse=PiperXInverse(chain),
-        envelope=Envelope(parts_of([base, *moving], links, np.eye(4)), len(moving) + 1),
+        inverse=PiperXIK(chain),
+        envelope=CollisionModel(parts_of([base, *moving], links, np.eye(4)), len(moving) + 1),
         fingers=(links[f"{name}_finger1"], links[f"{name}_finger2"]),
         home=home,
         parked=np.zeros(6),
@@ -232,8 +232,8 @@ def _panda(links: dict[str, Link]) -> Arm:
         span=slice(0, 8),
         chain=chain,
         flange_link="panda_tool",
-        inverse=NewtonInverse(chain),
-        envelope=Envelope(parts_of([base, *moving], links, tool), len(moving) + 1),
+        inverse=NewtonIK(chain),
+        envelope=CollisionModel(parts_of([base, *moving], links, tool), len(moving) + 1),
         fingers=(links["panda_leftfinger"], links["panda_rightfinger"]),
         home=home,
         parked=np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1]),  # The maker's start pose.

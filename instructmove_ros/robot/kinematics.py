@@ -48,7 +48,7 @@ class Chain:
         return (weights @ self._terms).reshape(*angles.shape, 4, 4)
 
 
-class PiperXInverse:
+class PiperXIK:
     """Closed-form inverse kinematics.
 
     Joints 2, 3 and 4 are parallel, so the arm up to the point where axes 5 and 6 meet lies in one

@@ -15,8 +15,8 @@ from pydantic import Field
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.robot.swept_volume import SPACING, Sweep
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.robot.swept_volume import SPACING, SweptVolume
+from instructmove_ros.utils.schema import StrictModel
 
 _MEASUREMENT_LAG = 0.1  # Seconds, of servo and transport together.
 _OVERRUN = 0.003  # Metres that an arm may run past its target, for each rad/s that it brakes from.
@@ -25,7 +25,7 @@ _SLIDE_HORIZON = 0.1  # Radians: how far ahead a slide along the table aims.
 _SLIDE_HEIGHT = 0.001  # Metres above the margin, since a straight line in joint space sags.
 
 
-class Limits(Section):
+class Limits(StrictModel):
     """The speed ceilings are the PiperX's. A slower arm keeps to its own as well."""
 
     joint_speed: Annotated[float, Field(ge=0.1, le=3)] = 2.5
@@ -55,7 +55,7 @@ class ArmLimiter:
         self._target = position.astype(float)
         self._expiry = np.full(len(position), -np.inf)
         self._velocity = np.zeros(len(position))
-        self._sweep: Sweep | None = None
+        self._sweep: SweptVolume | None = None
         self.position = position.copy()
         self.blocked_by: str | None = None
 
@@ -100,7 +100,7 @@ class ArmLimiter:
     def still(self) -> bool:
         return not np.count_nonzero(self._velocity)
 
-    def sweep_from(self, position: Array, velocity: Array) -> Sweep:
+    def sweep_from(self, position: Array, velocity: Array) -> SweptVolume:
         """For an arm known only by its measurements, which trail what it has been commanded."""
         velocity = np.clip(velocity, -self._top_speed, self._top_speed)
         self.position = position + velocity * _MEASUREMENT_LAG
@@ -108,12 +108,12 @@ class ArmLimiter:
         return self._cover(self._arm.spheres(path))
 
     @property
-    def sweep(self) -> Sweep:
+    def sweep(self) -> SweptVolume:
         if self._sweep is None:
             self._sweep = self._cover(self._arm.spheres(self._braking_path(self._velocity)))
         return self._sweep
 
-    def step(self, now: float, others: Iterable[Sweep]) -> Array:
+    def step(self, now: float, others: Iterable[SweptVolume]) -> Array:
         """Advance one period, and return the configuration to send to the arm."""
         fresh = self._expiry > now
         self.blocked_by = None
@@ -129,7 +129,7 @@ class ArmLimiter:
         np.copyto(self.position, self._target, where=arrived)
         return self.position
 
-    def _give_way(self, wanted: Array, fresh: Array, others: Sequence[Sweep]) -> Array:
+    def _give_way(self, wanted: Array, fresh: Array, others: Sequence[SweptVolume]) -> Array:
         """Slide along the table, or else move only the gripper, or else brake."""
         braking = self._towards(self.position, np.zeros_like(fresh))
         options = [np.append(braking[:-1], wanted[-1])]
@@ -162,7 +162,7 @@ class ArmLimiter:
         distance = speed * elapsed - change * whole * (elapsed - (whole + 1) / 2)
         return self.position + np.sign(velocity) * distance * self._period
 
-    def _obstacle(self, velocity: Array, others: Sequence[Sweep]) -> str | None:
+    def _obstacle(self, velocity: Array, others: Sequence[SweptVolume]) -> str | None:
         """What stands in the way of this velocity. An arm already too close may move away."""
         path, envelope = self._braking_path(velocity), self._arm.envelope
         frames = self._arm.chain.frames(path[:, :-1])
@@ -183,8 +183,8 @@ class ArmLimiter:
         self._sweep = sweep
         return None
 
-    def _cover(self, centers: Array) -> Sweep:
-        return Sweep(centers, self._arm.envelope.radii)
+    def _cover(self, centers: Array) -> SweptVolume:
+        return SweptVolume(centers, self._arm.envelope.radii)
 
     def _above_table(self, fresh: Array) -> Array:
         """A target a little way towards the real one, with the hand raised out of the table."""

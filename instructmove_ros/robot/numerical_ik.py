@@ -13,7 +13,7 @@ _NEAR_THE_AXIS = 0.03  # Metres. Closer in than this, a bearing says little abou
 _NEXT, _LAST = [1, 2, 0], [2, 0, 1]
 
 
-class NewtonInverse:
+class NewtonIK:
     """Newton's method, with the shortest step that meets the pose, on all poses at once.
 
     The spare joint is spent on staying near the starting posture, so close poses get close joints.

@@ -9,7 +9,7 @@ NANOSECONDS = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class CameraImage:
     color: Array
     """Height x width x 3 bytes, RGB."""
     depth: Array
@@ -21,7 +21,7 @@ class Picture:
     def size(self) -> tuple[int, int]:
         return self.color.shape[1], self.color.shape[0]
 
-    def lens(self, camera: Camera) -> Intrinsics:
+    def intrinsics_for(self, camera: Camera) -> Intrinsics:
         return self.intrinsics or camera.intrinsics(self.size)
 
 
@@ -34,7 +34,7 @@ class Snapshot:
     velocity: Array
     objects: dict[str, Pose]
     """By id. An object that tracking has lost is left out."""
-    pictures: dict[str, Picture] = field(default_factory=dict)
+    images: dict[str, CameraImage] = field(default_factory=dict)
     """By camera, for the cameras that someone asked for."""
     warnings: tuple[str, ...] = ()
     """What tracking has found wrong with the scene or a camera, in words for the operator."""

@@ -17,7 +17,7 @@ Bounds = tuple[Array, Array]
 """The least and the greatest corners (..., 3) of upright boxes."""
 
 
-class Sweep:
+class SweptVolume:
     def __init__(self, centers: Array, radii: Array) -> None:
         """`centers` is (poses, spheres, 3)."""
         self.centers, self.radii = centers, radii
@@ -34,7 +34,7 @@ class Sweep:
     def whole(self) -> Bounds:
         return self.bounds()
 
-    def gap(self, other: "Sweep", limit: float) -> float:
+    def gap(self, other: "SweptVolume", limit: float) -> float:
         """The least distance between any pose of this and any of the other, up to `limit`."""
         mine = separation(self.each, other.whole) < limit
         if not mine.any():
@@ -44,7 +44,7 @@ class Sweep:
             sphere_gaps(*_thinned(self, mine), *_thinned(other, theirs)).min(initial=limit)
         )
 
-    def gaps(self, still: "Sweep", limit: float) -> Array | float:
+    def gaps(self, still: "SweptVolume", limit: float) -> Array | float:
         """The same for each pose of this, against a sweep that has only one."""
         mine = separation(self.each, still.whole) < limit
         if not mine.any():
@@ -57,7 +57,7 @@ class Sweep:
         return gaps.min(axis=(1, 2), initial=limit)
 
 
-def _thinned(sweep: Sweep, spheres: Array) -> tuple[Array, Array]:
+def _thinned(sweep: SweptVolume, spheres: Array) -> tuple[Array, Array]:
     """The centres and radii of these spheres, about once in each `SPACING` of their paths."""
     centers = sweep.centers[:, spheres]
     moves = np.linalg.norm(centers[1:] - centers[:-1], axis=-1)

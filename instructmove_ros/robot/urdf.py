@@ -13,7 +13,7 @@ from instructmove_ros.utils.paths import shared
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class Geometry:
     kind: str
     """`box`, `cylinder` (along z) or `mesh`."""
     origin: Array
@@ -44,8 +44,8 @@ class Link:
     mass: float
     center_of_mass: Array
     inertia: Array
-    visuals: tuple[Shape, ...]
-    collisions: tuple[Shape, ...]
+    visuals: tuple[Geometry, ...]
+    collisions: tuple[Geometry, ...]
 
 
 def read_links(path: Path) -> dict[str, Link]:
@@ -87,7 +87,7 @@ def _link(joint: Element, link: Element, colors: dict[str, Array]) -> Link:
     )
 
 
-def _shape(element: Element, colors: dict[str, Array]) -> Shape:
+def _shape(element: Element, colors: dict[str, Array]) -> Geometry:
     (geometry,) = element.findall("geometry/*")
     faces = None
     if geometry.tag == "mesh":
@@ -98,7 +98,7 @@ def _shape(element: Element, colors: dict[str, Array]) -> Shape:
     else:
         vertices = BOX_CORNERS * _numbers(element, "geometry/box", "size")
     rgba = colors.get(_text(element, "material", "name"))
-    return Shape(geometry.tag, _origin(element), vertices, faces, rgba)
+    return Geometry(geometry.tag, _origin(element), vertices, faces, rgba)
 
 
 def _mesh(path: Path) -> tuple[Array, Array]:

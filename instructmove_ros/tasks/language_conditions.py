@@ -14,7 +14,7 @@ _GENERIC_PICK, _GENERIC_PLACE = "pick up an object", "pick up an object and put 
 
 
 @dataclass(frozen=True)
-class Request:
+class InstructionRequest:
     """These are the spec's fields of the same names."""
 
     instruction: str
@@ -23,12 +23,12 @@ class Request:
     original: Goal | None = None
 
 
-def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> Request:
+def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> InstructionRequest:
     """`goal` is the one drawn for the seed, which `given` asks for."""
     objects, original = list(cast.objects), None
     if language in ("generic", "empty"):
         generic = _GENERIC_PLACE if goal.place else _GENERIC_PICK
-        return Request(generic if language == "generic" else "", None, goal)
+        return InstructionRequest(generic if language == "generic" else "", None, goal)
     if language == "swapped":
         rivals = [g for g in cast.goals if g.pick != goal.pick and g.place == goal.place]
         if not rivals:
@@ -41,7 +41,7 @@ def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> 
         meaning, stranger = _of_something_absent(meaning, objects, pool)
         objects.append(stranger)
     instruction = Speaker(pool.library, wording, objects, pool.rng).say(meaning)
-    return Request(instruction, meaning, goal, original)
+    return InstructionRequest(instruction, meaning, goal, original)
 
 
 def _of_something_absent(

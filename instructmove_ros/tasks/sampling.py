@@ -27,7 +27,7 @@ from instructmove_ros.tasks.robofollow import cells
 from instructmove_ros.tasks.robofollow.episodes import episode_of
 from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, SceneObject, Spec, TimeLimit
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 DEFAULT_TIME_LIMIT = 20.0
 ROBOFOLLOW_TIME_LIMIT = 30.0  # Its 500 targets, each held for 15 steps at 250 Hz.
@@ -90,7 +90,7 @@ Tasks = Annotated[
 Split = Annotated[str, _one_of("split", SPLITS)]
 
 
-class Conditions(Section):
+class Conditions(StrictModel):
     """All that decides an episode, besides its task and seed."""
 
     robot: Annotated[str, AfterValidator(lambda name: load_robot(name).name)] = "dual_piperx"

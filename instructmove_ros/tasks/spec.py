@@ -13,7 +13,7 @@ from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.robot.embodiment import Robot, load_robot
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
 _SIZE_TOLERANCE = 0.001  # Metres. A spec typed by hand may round to millimetres.
@@ -36,7 +36,7 @@ def episode_name(task: str, seed: int, take: int = 1) -> str:
     return f"{task.replace('/', '_')}-{seed:06}" + (f"-take{take}" if take > 1 else "")
 
 
-class Marker(Section):
+class Marker(StrictModel):
     """An ArUco marker of the 4x4 dictionary, in the middle of an object's top or floor.
 
     Its top edge lies along the object's length.
@@ -47,7 +47,7 @@ class Marker(Section):
     """Of the black square, in metres."""
 
 
-class SceneObject(Section):
+class SceneObject(StrictModel):
     id: str
     asset: str
     category: str
@@ -102,7 +102,7 @@ class SceneObject(Section):
         return Pose.upright(self.position, self.yaw)
 
 
-class Step(Section):
+class Step(StrictModel):
     """One act of a RoboFollow goal."""
 
     action: Action
@@ -134,14 +134,14 @@ _NEEDS: dict[Action, tuple[str, ...]] = {
 }
 
 
-class Goal(Section):
+class Goal(StrictModel):
     pick: str
     place: str | None = None
     steps: tuple[Step, ...] = Field(default=(), max_length=4, exclude_if=lambda steps: not steps)
     """For RoboFollow, in order. `pick` and `place` are then the first one's source and target."""
 
 
-class Description(Section):
+class Description(StrictModel):
     """What a noun phrase says about an object."""
 
     category: str
@@ -153,14 +153,14 @@ class Description(Section):
     """The category of the object that `relation` is to."""
 
 
-class Meaning(Section):
+class Meaning(StrictModel):
     """What an instruction says, with no reference to any scene."""
 
     pick: Description
     place: Description | None = None
 
 
-class Light(Section):
+class Light(StrictModel):
     """The main light. Its levels multiply the usual ones."""
 
     direction: _Vector
@@ -168,7 +168,7 @@ class Light(Section):
     ambient: _Level
 
 
-class CameraShift(Section):
+class CameraShift(StrictModel):
     """In the camera's optical frame."""
 
     position: _Vector
@@ -176,7 +176,7 @@ class CameraShift(Section):
     """An axis times an angle."""
 
 
-class Variation(Section):
+class Variation(StrictModel):
     """How the simulated room differs from the usual one."""
 
     light: Light | None = None
@@ -193,7 +193,7 @@ class Variation(Section):
         return replace(robot, cameras=cameras)
 
 
-class Spec(Section):
+class Spec(StrictModel):
     format: Literal[1] = 1
     task: TaskName
     seed: Seed

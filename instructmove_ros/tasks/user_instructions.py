@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.spreadsheets import SEPARATORS, Table, table_in
+from instructmove_ros.objects.spreadsheets import SEPARATORS, Spreadsheet, table_in
 from instructmove_ros.utils.files import read_bounded
 
 OWN_TASK = "own"
@@ -48,7 +48,7 @@ def _is_header(cells: list[str]) -> bool:
     return len(cells) > 1 and any(map(_HEADING.fullmatch, cells))
 
 
-def _column(table: Table) -> list[str]:
+def _column(table: Spreadsheet) -> list[str]:
     column = next(n for n, heading in enumerate(table.headings) if _HEADING.fullmatch(heading))
     return [cells[column] for _, cells in table.rows if len(cells) > column]
 

@@ -1,4 +1,4 @@
-"""Decodes JPEG and PNG, but not a small file that claims to be a huge picture."""
+"""Decodes JPEG and PNG, but not a small file that claims to be a huge image."""
 
 import re
 import struct
@@ -15,7 +15,7 @@ _JPEG_MARKER = re.compile(rb"\xff+([^\xff])(..)", re.DOTALL)
 _JPEG_FRAMES = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
 
 
-def decode_picture(data: Array, flags: int, what: str) -> Array:
+def decode_image(data: Array, flags: int, what: str) -> Array:
     """`flags` are `cv2.imdecode`'s. `what` begins the sentence that says why it is refused."""
     sides = _stated_sides(data.tobytes())
     if sides and max(sides) > _MAX_SIDE:

@@ -24,7 +24,7 @@ def json_object(text: bytes) -> dict[str, Any] | None:
     return data if isinstance(data, dict) else None
 
 
-class Section(BaseModel):
+class StrictModel(BaseModel):
     """Immutable, with finite numbers.
 
     An unknown key is an error that lists the known ones. A key with no value takes its default.

@@ -11,7 +11,7 @@ from instructmove_ros.tasks.casting import can_hold
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec
 from sim_bridge.batch import play_baseline
 from sim_bridge.model import physics
-from sim_bridge.world import Scene, UnstableError
+from sim_bridge.world import Simulation, UnstableError
 
 _DRIFT, _TURN = 0.001, np.radians(2)  # In a second on the table.
 _SPOT = (0.38, 0.15)
@@ -33,7 +33,7 @@ def flaw(asset: Asset, robot: Robot) -> str | None:
 
 def _rests(item: SceneObject, robot: Robot) -> bool:
     try:
-        scene = Scene(robot, [item], robot.home)
+        scene = Simulation(robot, [item], robot.home)
         scene.advance(robot.home, CONTROL_RATE * physics.SUBSTEPS)
     except UnstableError:
         return False

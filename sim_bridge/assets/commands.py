@@ -29,7 +29,7 @@ def sheet(
     categories: tuple[str, ...], objects: str, each: int | None, workers: int, out: Path
 ) -> None:
     """Draw contact sheets of these categories, or of all."""
-    from instructmove_ros.utils.parallel.pool import spread
+    from instructmove_ros.utils.parallel.pool import parallel_map
     from sim_bridge.assets import contact_sheets
 
     chosen, size = _select(categories, objects, each), contact_sheets.COLUMNS * contact_sheets.ROWS
@@ -38,7 +38,7 @@ def sheet(
         (contact_sheets.sheet_path(out, start // size), chosen[start : start + size])
         for start in range(0, len(chosen), size)
     ]
-    with closing(spread(_draw, pages, workers)) as paths:
+    with closing(parallel_map(_draw, pages, workers)) as paths:
         for path in paths:
             click.echo(path)
 
@@ -51,12 +51,12 @@ def check(
 ) -> None:
     """Check that each asset rests, fits the gripper and can be lifted."""
     from instructmove_ros.robot.embodiment import load_robot
-    from instructmove_ros.utils.parallel.pool import spread
+    from instructmove_ros.utils.parallel.pool import parallel_map
     from instructmove_ros.utils.progress import progress
 
     chosen, judge = _select(categories, objects, each), partial(_flaw, load_robot(robot).name)
     flaws: list[str] = []
-    with progress(len(chosen)) as advance, closing(spread(judge, chosen, workers)) as found:
+    with progress(len(chosen)) as advance, closing(parallel_map(judge, chosen, workers)) as found:
         for flaw in found:
             flaws += filter(None, [flaw])
             advance("")

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.objects import printouts
 from instructmove_ros.objects.asset import Asset
@@ -34,15 +34,15 @@ def portrait(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
     distance = np.linalg.norm(ahead)
     axes = np.column_stack([(0, -1, 0), np.cross(ahead / distance, (0, -1, 0)), ahead / distance])
     field = max(_FIELD, 1.05 * float(np.linalg.norm(asset.size)))
-    lens = float(NATIVE_RESOLUTION[0] * distance / field)
-    camera = Camera("overhead", None, Pose.from_matrix(transform(eye, axes)), lens)
+    intrinsics = float(NATIVE_RESOLUTION[0] * distance / field)
+    camera = Camera("overhead", None, Pose.from_matrix(transform(eye, axes)), intrinsics)
     rig = replace(robot, cameras={camera.name: camera})
     arms_aside = robot.home
     arms_aside[[0, 7]] = 1.5, -1.5
-    with closing(Renderer(rig, [item], (2 * pixels, 2 * pixels), Simulation())) as renderer:
+    with closing(Renderer(rig, [item], (2 * pixels, 2 * pixels), SimulationConfig())) as renderer:
         snapshot = Snapshot(0, arms_aside, 0 * arms_aside, {item.id: item.pose})
-        picture = renderer.draw(snapshot, [camera.name]).pictures[camera.name].color
-    return cv2.resize(picture, (pixels, pixels), interpolation=cv2.INTER_AREA)
+        image = renderer.draw(snapshot, [camera.name]).images[camera.name].color
+    return cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA)
 
 
 def sheet_path(folder: Path, index: int) -> Path:

@@ -13,7 +13,7 @@ import click
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 
 if TYPE_CHECKING:
-    from instructmove_ros.objects.importers.jobs import Job
+    from instructmove_ros.objects.importers.jobs import ImportJob
     from instructmove_ros.objects.importers.labeller import Labeller
     from sim_bridge.assets.importer import Importer
 
@@ -62,17 +62,17 @@ def import_objects(
             f"importing needs {', '.join(missing)}; in the checkout, run: pip install '.[import]'"
         )
     from instructmove_ros.objects.importers import jobs, tables
-    from instructmove_ros.objects.importers.metadata import Given
+    from instructmove_ros.objects.importers.metadata import AssetMetadata
     from instructmove_ros.robot.embodiment import load_robot
-    from sim_bridge.assets.importer import Importer, Settings
+    from sim_bridge.assets.importer import Importer, ImportOptions
 
     # It logs tracebacks for files that we go on to explain.
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     rows, ignored = tables.read_table(labels) if labels else (None, [])
     if ignored:
         click.echo(f"Ignoring these columns of {labels}: {', '.join(ignored)}", err=True)
-    planned = jobs.plan(source, Given.typed(typed), rows)
-    settings = Settings(
+    planned = jobs.plan(source, AssetMetadata.typed(typed), rows)
+    settings = ImportOptions(
         root=source if source.is_dir() else source.parent,
         robot=load_robot(robot),
         splits=tables.read_splits(splits) if splits else None,
@@ -93,7 +93,7 @@ def _labeller(url: str | None, model: str | None) -> "Labeller | None":
     return Labeller(url, model)
 
 
-def _run(importer: "Importer", planned: Sequence["Job"]) -> None:
+def _run(importer: "Importer", planned: Sequence["ImportJob"]) -> None:
     from instructmove_ros.objects.labels import SPLITS
 
     counts: Counter[str] = Counter()
@@ -118,7 +118,7 @@ def _run(importer: "Importer", planned: Sequence["Job"]) -> None:
         raise InstructMoveError("the split file lists none of these assets; check --splits")
 
 
-def _add(importer: "Importer", job: "Job", heading: str) -> str:
+def _add(importer: "Importer", job: "ImportJob", heading: str) -> str:
     """Reports and returns the status. An error that the next asset would meet too ends the run."""
     from scipy.spatial import QhullError
 

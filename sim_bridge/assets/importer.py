@@ -10,13 +10,13 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects import printouts, store
-from instructmove_ros.objects.asset import Asset, Surface
+from instructmove_ros.objects.asset import Asset, VisualMesh
 from instructmove_ros.objects.importers import meshes, rest_pose, sources
-from instructmove_ros.objects.importers.files import Tree
-from instructmove_ros.objects.importers.jobs import Job
+from instructmove_ros.objects.importers.files import SourceTree
+from instructmove_ros.objects.importers.jobs import ImportJob
 from instructmove_ros.objects.importers.labeller import Labeller
-from instructmove_ros.objects.importers.metadata import LABELS, Given, split_by_shape
-from instructmove_ros.objects.importers.normalize import Shape, shape_of
+from instructmove_ros.objects.importers.metadata import LABELS, AssetMetadata, split_by_shape
+from instructmove_ros.objects.importers.normalize import NormalizedShape, shape_of
 from instructmove_ros.objects.importers.records import describe
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.utils.locks import holding
@@ -30,7 +30,7 @@ _VIEW_PIXELS = 384
 
 
 @dataclass(frozen=True)
-class Settings:
+class ImportOptions:
     root: Path
     """The folder that no reference may leave."""
     robot: Robot
@@ -41,7 +41,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImportResult:
     status: str
     """One of "fit", "unfit", "unchanged" and "left out"."""
     details: Sequence[str] = ()
@@ -50,8 +50,8 @@ class Outcome:
 @dataclass
 class Importer:
     folder: Path
-    settings: Settings
-    records: dict[str, store.Record] = field(default_factory=dict)
+    settings: ImportOptions
+    records: dict[str, store.AssetRecord] = field(default_factory=dict)
     """Of the library's assets, but for those that cannot be read."""
 
     @contextmanager
@@ -74,16 +74,16 @@ class Importer:
                 for path in [] if (folder / "cache").exists() else made:
                     path.rmdir()
 
-    def add(self, job: Job) -> Outcome:
+    def add(self, job: ImportJob) -> ImportResult:
         """Nothing in the library changes until the asset is complete."""
         if job.problem:
             raise InstructMoveError(job.problem)
-        settings, tree = self.settings, Tree(self.settings.root)
+        settings, tree = self.settings, SourceTree(self.settings.root)
         source = sources.read(job.path, tree)
         split = job.typed.split or (settings.splits or {}).get(source.uuid)
         # The published tasks draw containers from outside the splits.
         if not split and settings.splits is not None and "is_container" not in source.tags:
-            return Outcome("left out", ["the split file does not list it"])
+            return ImportResult("left out", ["the split file does not list it"])
         skin = meshes.read_skin(source.visuals, tree)
         given = replace(job.typed.over(source.given), split=split or split_by_shape(skin.corners))
         collisions = meshes.read_collisions(source.collisions, tree)
@@ -93,7 +93,7 @@ class Importer:
         provenance = {"fingerprint": tree.digest.hexdigest(), "origin": str(job.path.resolve())}
         old = self.records.get(job.name)
         if old and old.fingerprint == provenance["fingerprint"] and self._is_intact(job.name):
-            return Outcome("unchanged", [old.flaw] if old.flaw else [])
+            return ImportResult("unchanged", [old.flaw] if old.flaw else [])
         if not settings.replace:
             self._refuse_namesake(job.name, provenance["origin"])
         scale = given.scale or 1
@@ -122,14 +122,14 @@ class Importer:
 
     def _publish(
         self,
-        job: Job,
-        source: sources.Source,
-        shape: Shape,
-        given: Given,
+        job: ImportJob,
+        source: sources.AssetSource,
+        shape: NormalizedShape,
+        given: AssetMetadata,
         provenance: dict[str, str],
-    ) -> Outcome:
+    ) -> ImportResult:
         by = "user" if any(getattr(job.typed, key) for key in LABELS) else "source"
-        # A mesh with no colour is painted as it is labelled, so a picture cannot tell its colour.
+        # A mesh with no colour is painted as it is labelled, so an image cannot tell its colour.
         askable = [key for key in LABELS if key != "color" or shape.skin.textures]
         wanted = [key for key in askable if getattr(given, key) is None]
         if (labeller := self.settings.labeller) and wanted:
@@ -151,7 +151,7 @@ class Importer:
                 record = record.model_copy(update={"flaw": checks.flaw(asset, self.settings.robot)})
         store.write_asset(self.folder, job.name, record, shape.hulls, surfaces)
         self.records[job.name] = record
-        return Outcome("unfit" if record.flaw else "fit", [*_summary(record), *shape.notes])
+        return ImportResult("unfit" if record.flaw else "fit", [*_summary(record), *shape.notes])
 
     def draw_sheets(self) -> list[Path]:
         """Of the whole library. A sheet whose assets are unchanged is not drawn again."""
@@ -174,7 +174,7 @@ class Importer:
 
 @contextmanager
 def _staged(
-    name: str, record: store.Record, shape: Shape, surfaces: Sequence[Surface]
+    name: str, record: store.AssetRecord, shape: NormalizedShape, surfaces: Sequence[VisualMesh]
 ) -> Iterator[Asset]:
     """The simulator loads assets by name and folder, and this one is in no library yet."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -182,13 +182,13 @@ def _staged(
         yield store.read_asset(Path(scratch), name)
 
 
-def _note(record: store.Record) -> str:
+def _note(record: store.AssetRecord) -> str:
     if record.labeller:
         return f"{_MODEL_LABELLED}: {record.flaw or record.noun.name}"
     return record.flaw or ""
 
 
-def _summary(record: store.Record) -> list[str]:
+def _summary(record: store.AssetRecord) -> list[str]:
     size = "x".join(f"{side * 1000:.0f}" for side in record.size)
     mass = f"{record.mass * 1000:.0f} g{' (estimated)' * record.mass_estimated}"
     role = f" (container, {record.noun.preposition})" if record.noun.preposition else ""

@@ -10,23 +10,23 @@ from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
-from sim_bridge.emulated.can_bus import Frame, Wire
+from sim_bridge.emulated.can_bus import DeviceBus, Frame
 from sim_bridge.emulated.firmware import Firmware
-from sim_bridge.world import Scene
+from sim_bridge.world import Simulation
 
 _DAMPING = {"hold": None, "sink": 0.5, "fall": 0.004}  # N m s/rad, for each N m that a motor has.
 
 
-def _setting(**values: object) -> Callable[[Firmware, Wire], None]:
+def _setting(**values: object) -> Callable[[Firmware, DeviceBus], None]:
     return lambda firmware, _: vars(firmware).update(values)
 
 
-def _power_on(firmware: Firmware, _: Wire) -> None:
+def _power_on(firmware: Firmware, _: DeviceBus) -> None:
     firmware.reset()
     firmware.powered = True
 
 
-_FAULTS: dict[str, Callable[[Firmware, Wire], None]] = {
+_FAULTS: dict[str, Callable[[Firmware, DeviceBus], None]] = {
     "bus_off": lambda _, wire: setattr(wire, "off", True),
     "bus_on": lambda _, wire: setattr(wire, "off", False),
     "power_off": _setting(powered=False),
@@ -47,11 +47,11 @@ class EmulatedArms:
 
     def __init__(self, config: Config, objects: Sequence[SceneObject], *, leaders: bool) -> None:
         self.robot = robot_of(config.emulation.poses)
-        self.scene = Scene(self.robot, objects, self.robot.home)
+        self.scene = Simulation(self.robot, objects, self.robot.home)
         self.hands = {name: arm.home.copy() for name, arm in self.robot.arms.items()}
         """Where each leader is held."""
         self.firmware: dict[str, Firmware] = {}
-        self.wires: dict[str, Wire] = {}
+        self.wires: dict[str, DeviceBus] = {}
         self.on_host_frame: Callable[[str, Frame], None] = lambda *_: None
         self._owed = 0.0
         wiring = config.arms.wiring
@@ -74,7 +74,7 @@ class EmulatedArms:
         arm = choose("arm", arm, self.firmware)
         _FAULTS[choose("arm fault", fault, _FAULTS)](self.firmware[arm], self.wires[arm])
 
-    def replace_scene(self, scene: Scene) -> None:
+    def replace_scene(self, scene: Simulation) -> None:
         """New objects, around arms that stay exactly as they are."""
         scene.take_arms_from(self.scene)
         self.scene = scene
@@ -123,9 +123,9 @@ class EmulatedArms:
                 self.firmware[follower].receive(*frame)
 
 
-def _wire(name: str) -> Wire:
+def _wire(name: str) -> DeviceBus:
     try:
-        return Wire(name)
+        return DeviceBus(name)
     except OSError:
         raise InstructMoveError(
             "an emulated rig is already running here; end it, or set namespace:="

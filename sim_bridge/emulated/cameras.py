@@ -14,8 +14,8 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import Picture
-from sim_bridge.emulated.noise import D405, D455, Model, Noise
+from instructmove_ros.robot.snapshot import CameraImage
+from sim_bridge.emulated.noise import D405, D455, CameraModel, Noise
 
 _FAULTS = (
     "stall",
@@ -36,7 +36,7 @@ _CLOCK_ERRORS_MS = {"clock_wrap": -_WRAP_MS, "clock_ahead": 60_000}
 _SOFTWARE_ONLY = 0x1FF  # The SDK's device mask: any product line, but no hardware.
 _CALIBRATION_MODE = Mode(256, 144, 90)  # D400s offer it for depth alone.
 # The SDK pairs frames by the rates in their metadata, and drops those that come off the beat. With
-# these, in millihertz, depth waits for its colour however unevenly the pictures are rendered.
+# these, in millihertz, depth waits for its colour however unevenly the images are rendered.
 _PAIRING_RATES = {"depth": 2_000, "color": 1_000_000}
 _STREAM_IDS = itertools.count(1 << 20)  # Clear of those that the SDK gives out.
 
@@ -44,7 +44,9 @@ _STREAM_IDS = itertools.count(1 << 20)  # Clear of those that the SDK gives out.
 class _Device:
     """A camera from when it is plugged in until it is pulled out."""
 
-    def __init__(self, model: Model, serial: str, usb: str, lens: Intrinsics, rate: int) -> None:
+    def __init__(
+        self, model: CameraModel, serial: str, usb: str, intrinsics: Intrinsics, rate: int
+    ) -> None:
         rs = sdk()
         self.handle = rs.software_device()
         self.handle.register_info(rs.camera_info.name, model.name)
@@ -56,12 +58,12 @@ class _Device:
         if model.color_sensor:
             imager = self.handle.add_sensor("RGB Camera")
             imager.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
-        mode = Mode(lens.width, lens.height, rate)
-        depth = stereo.add_video_stream(_stream("depth", mode, lens))
-        color = imager.add_video_stream(_stream("color", mode, lens))
+        mode = Mode(intrinsics.width, intrinsics.height, rate)
+        depth = stereo.add_video_stream(_stream("depth", mode, intrinsics))
+        color = imager.add_video_stream(_stream("color", mode, intrinsics))
         if mode != _CALIBRATION_MODE:
-            stereo.add_video_stream(_stream("depth", _CALIBRATION_MODE, lens))
-        # Both pictures are rendered from one viewpoint.
+            stereo.add_video_stream(_stream("depth", _CALIBRATION_MODE, intrinsics))
+        # Both images are rendered from one viewpoint.
         same = rs.extrinsics()
         same.rotation, same.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
         depth.register_extrinsics_to(color, same)
@@ -85,13 +87,13 @@ class _Device:
 
 @dataclass
 class _Camera:
-    model: Model
+    model: CameraModel
     serial: str
-    lens: Intrinsics
+    intrinsics: Intrinsics
     noise: Noise
     device: _Device | None = None
     fault: str = "flow"
-    last: Picture | None = None
+    last: CameraImage | None = None
     frames: int = 0
 
 
@@ -101,7 +103,7 @@ class SoftwareCameras:
     def __init__(self, robot: Robot, config: Config) -> None:
         width, height = resolution = config.cameras.resolution
         if width % 8:
-            # The SDK aligns eight pixels at a time, and would run past the end of the picture.
+            # The SDK aligns eight pixels at a time, and would run past the end of the image.
             raise InstructMoveError(
                 f"an emulated camera cannot give {width}x{height}; make the width a multiple of 8"
             )
@@ -125,18 +127,18 @@ class SoftwareCameras:
             )
             self.inject(name, "plug")
 
-    def push(self, name: str, picture: Picture, stamp: int) -> None:
-        """Expose a clean picture, taken at `stamp` in wall-clock nanoseconds."""
+    def push(self, name: str, image: CameraImage, stamp: int) -> None:
+        """Expose a clean image, taken at `stamp` in wall-clock nanoseconds."""
         camera, size = self._cameras[name], (self._mode.height, self._mode.width)
-        if picture.color.shape != (*size, 3) or picture.depth.shape != size:
-            raise InstructMoveError(f"the pictures of the emulated {name} must be {self._mode}")
+        if image.color.shape != (*size, 3) or image.depth.shape != size:
+            raise InstructMoveError(f"the images of the emulated {name} must be {self._mode}")
         domains = sdk().timestamp_domain
         with self._lock:
             if camera.device is None or camera.fault == "stall":
                 return
             if camera.fault != "freeze" or camera.last is None:
                 noise = camera.noise
-                camera.last = Picture(noise.color(picture.color), noise.depth(picture.depth))
+                camera.last = CameraImage(noise.color(image.color), noise.depth(image.depth))
             time, domain = stamp / 1e6 + _CLOCK_ERRORS_MS.get(camera.fault, 0), domains.global_time
             if camera.fault == "clock_unsynced":
                 time, domain = time % _WRAP_MS, domains.hardware_clock
@@ -154,7 +156,9 @@ class SoftwareCameras:
                 camera.device = None
             elif fault in ("plug", "plug_usb2"):
                 usb = "3.2" if fault == "plug" else "2.1"
-                device = _Device(camera.model, camera.serial, usb, camera.lens, self._mode.rate)
+                device = _Device(
+                    camera.model, camera.serial, usb, camera.intrinsics, self._mode.rate
+                )
                 device.handle.add_to(self.context)
                 device.listing = self._announced.copy()
                 self._announced.clear()
@@ -167,18 +171,26 @@ class SoftwareCameras:
             self.inject(name, "unplug")
 
 
-def _stream(kind: str, mode: Mode, lens: Intrinsics) -> Any:
+def _stream(kind: str, mode: Mode, intrinsics: Intrinsics) -> Any:
     rs = sdk()
     optics = rs.intrinsics()
     optics.width, optics.height = mode.width, mode.height
-    optics.fx, optics.fy, optics.ppx, optics.ppy = lens.fx, lens.fy, lens.cx, lens.cy
+    optics.fx, optics.fy, optics.ppx, optics.ppy = (
+        intrinsics.fx,
+        intrinsics.fy,
+        intrinsics.cx,
+        intrinsics.cy,
+    )
     stream = rs.video_stream()
     if kind == "color":
-        optics.model, optics.coeffs = rs.distortion.inverse_brown_conrady, list(lens.distortion)
+        optics.model, optics.coeffs = (
+            rs.distortion.inverse_brown_conrady,
+            list(intrinsics.distortion),
+        )
         stream.type, stream.fmt, stream.bpp = rs.stream.color, rs.format.rgb8, 3
     else:
         # Alignment truncates. Were the two grids identical, rounding errors would leave stripes.
-        optics.ppx, optics.ppy = lens.cx - 0.25, lens.cy - 0.25
+        optics.ppx, optics.ppy = intrinsics.cx - 0.25, intrinsics.cy - 0.25
         optics.model = rs.distortion.brown_conrady
         stream.type, stream.fmt, stream.bpp = rs.stream.depth, rs.format.z16, 2
     stream.width, stream.height, stream.fps = mode

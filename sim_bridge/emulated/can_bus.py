@@ -66,7 +66,7 @@ class EmulatedBus(can.BusABC):
         self._socket.close()
 
 
-class Wire:
+class DeviceBus:
     """The emulator's end."""
 
     def __init__(self, name: str) -> None:

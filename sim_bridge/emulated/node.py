@@ -25,8 +25,8 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.arms import EmulatedArms
 from sim_bridge.emulated.cameras import SoftwareCameras
-from sim_bridge.emulated.render_thread import Filming
-from sim_bridge.world import Scene
+from sim_bridge.emulated.render_thread import RenderThread
+from sim_bridge.world import Simulation
 
 _LONGEST_STEP = 0.1  # Seconds. After a longer stall, emulated time falls behind instead.
 
@@ -45,12 +45,12 @@ class Emulator(BaseNode):
         self._arms = EmulatedArms(self._config, self._objects, leaders=leaders)
         robot = self._arms.robot
         self._cameras = SoftwareCameras(robot, self._config)
-        self._filming = Filming(
+        self._filming = RenderThread(
             robot, self._config, self._cameras, [board_surface()] if board else []
         )
         self._driver = CameraPublishers(self, self._config, self._cameras.context)
         self._builder = ThreadPoolExecutor(1)
-        self._next: tuple[Spec, Future[Scene]] | None = None
+        self._next: tuple[Spec, Future[Simulation]] | None = None
         self._counted = time.monotonic(), 0
 
         self.advertise(interface.OBJECTS, interface.SCENE)
@@ -119,7 +119,7 @@ class Emulator(BaseNode):
 
     def _on_spec(self, data: bytes) -> None:
         spec, robot = Spec.from_json(messages.decode(interface.SPEC, data).data), self._arms.robot
-        self._next = spec, self._builder.submit(Scene, robot, spec.objects, robot.home)
+        self._next = spec, self._builder.submit(Simulation, robot, spec.objects, robot.home)
 
     def _change_scene(self) -> Spec | None:
         """As an operator would: the objects change, and the arms stay where they are."""

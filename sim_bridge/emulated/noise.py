@@ -1,4 +1,4 @@
-"""What a RealSense camera makes of a clean picture."""
+"""What a RealSense camera makes of a clean image."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ _SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets,
 
 
 @dataclass(frozen=True)
-class Model:
+class CameraModel:
     name: str
     product_id: str
     depth_unit: float
@@ -25,14 +25,16 @@ class Model:
     color_sensor: bool
 
 
-D455 = Model("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=True)
-D405 = Model("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
+D455 = CameraModel("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=True)
+D405 = CameraModel("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
 
 
 class Noise:
-    """Turns a clean picture into what a stereo camera makes of it, with depth in its own units."""
+    """Turns a clean image into what a stereo camera makes of it, with depth in its own units."""
 
-    def __init__(self, model: Model, size: tuple[int, int], random: np.random.Generator) -> None:
+    def __init__(
+        self, model: CameraModel, size: tuple[int, int], random: np.random.Generator
+    ) -> None:
         pixels = size[0] * size[1]
         self._random = random
         self._grain = random.integers(0, 4, 3 * pixels + _SPARE, np.uint8)

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.robot.embodiment import Robot, load_robot
-from instructmove_ros.robot.snapshot import Picture, Snapshot
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.seeds import stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.noise import D405, D455, Noise
@@ -27,7 +27,7 @@ _HOLES = 0.03
 _GAIN = 0.06  # Each camera has its own white balance.
 
 
-class ImperfectRig:
+class NoisyRig:
     """Every error has its full size, in a direction drawn from the spec's seed."""
 
     def __init__(self, spec: Spec, resolution: tuple[int, int]) -> None:
@@ -48,23 +48,23 @@ class ImperfectRig:
     def film(
         self, truth: Iterable[Snapshot], renderer: Renderer | None = None
     ) -> Iterator[Snapshot]:
-        """The same instants, with pictures and without objects. It closes the renderer."""
+        """The same instants, with images and without objects. It closes the renderer."""
         with closing(
-            renderer or Renderer.of(self._spec, self._resolution, Simulation())
+            renderer or Renderer.of(self._spec, self._resolution, SimulationConfig())
         ) as drawing:
             for snapshot in truth:
-                drawn = drawing.draw(snapshot, self.robot.cameras).pictures
-                pictures = {name: self._spoiled(name, picture) for name, picture in drawn.items()}
-                yield replace(snapshot, objects={}, pictures=pictures)
+                drawn = drawing.draw(snapshot, self.robot.cameras).images
+                images = {name: self._spoiled(name, image) for name, image in drawn.items()}
+                yield replace(snapshot, objects={}, images=images)
 
-    def _spoiled(self, camera: str, picture: Picture) -> Picture:
+    def _spoiled(self, camera: str, image: CameraImage) -> CameraImage:
         model, noise = self._models[camera], self._noise[camera]
-        depth = noise.depth(picture.depth) * np.float32(1000 * model.depth_unit)
+        depth = noise.depth(image.depth) * np.float32(1000 * model.depth_unit)
         depth += depth * depth * self._blotches() * np.float32(_BLOTCH_ERROR / model.baseline)
         holes = self._blotches()
         depth *= holes < np.quantile(holes[::8, ::8], 1 - _HOLES)
-        color = cv2.transform(noise.color(picture.color), np.diag(self._gains[camera]))
-        return Picture(color, (depth + 0.5).astype(np.uint16))
+        color = cv2.transform(noise.color(image.color), np.diag(self._gains[camera]))
+        return CameraImage(color, (depth + 0.5).astype(np.uint16))
 
     def _blotches(self) -> Array:
         width, height = self._resolution

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.asset import VisualMesh
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
@@ -14,11 +14,11 @@ from sim_bridge.emulated.cameras import SoftwareCameras
 from sim_bridge.renderer import Renderer
 
 
-class Filming:
+class RenderThread:
     """Set `view` to the scene's objects and their latest snapshot. A slow draw skips frames."""
 
     def __init__(
-        self, robot: Robot, config: Config, cameras: SoftwareCameras, fixtures: Sequence[Surface]
+        self, robot: Robot, config: Config, cameras: SoftwareCameras, fixtures: Sequence[VisualMesh]
     ) -> None:
         self._robot, self._config, self._cameras, self._fixtures = robot, config, cameras, fixtures
         self.view: tuple[Sequence[SceneObject], Snapshot] | None = None
@@ -58,8 +58,8 @@ class Filming:
                         self._config.simulation,
                         self._fixtures,
                     )
-                for name, picture in renderer.draw(snapshot, self._robot.cameras).pictures.items():
-                    self._cameras.push(name, picture, snapshot.stamp)
+                for name, image in renderer.draw(snapshot, self._robot.cameras).images.items():
+                    self._cameras.push(name, image, snapshot.stamp)
                 self.frames, self.shown = self.frames + 1, objects
         except InstructMoveError as error:
             self._error = error

@@ -7,9 +7,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from instructmove_ros.config import Cameras, Simulation
+from instructmove_ros.config import CamerasConfig, SimulationConfig
 from instructmove_ros.errors import InstructMoveError, choose, unknown
-from instructmove_ros.evaluation.trial import Referee
+from instructmove_ros.evaluation.trial import TrialJudge
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -52,15 +52,15 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self._given = Conditions.checked(conditions, "").model_dump(exclude_unset=True)
         self._conditions = _one_task(task, self._given)
         self._robot = robot = load_robot(self._conditions.robot)
-        self._resolution = Cameras.checked({"resolution": resolution}, "").resolution
-        self._look = Simulation.checked({"quality": quality}, "")
+        self._resolution = CamerasConfig.checked({"resolution": resolution}, "").resolution
+        self._look = SimulationConfig.checked({"quality": quality}, "")
         wanted = robot.cameras if cameras is None else cameras
         wanted = [wanted] if isinstance(wanted, str) else wanted
         self._cameras = [choose("camera", camera, robot.cameras) for camera in wanted]
         if not self._cameras:
             raise InstructMoveError("name at least one camera")
         self._renderer: Renderer | None = None
-        self._referee: Referee | None = None
+        self._referee: TrialJudge | None = None
         self.render_mode = render_mode
 
         lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
@@ -86,7 +86,7 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         # Any of these may refuse, and the running episode must then go on as it was.
         spec = conditions.spec_of(conditions.tasks[0], scene)
         world = World(self._robot, Limits(), spec.objects, spec.state)
-        referee = Referee(spec, FIRST_STAMP)
+        referee = TrialJudge(spec, FIRST_STAMP)
         renderer = Renderer.of(spec, self._resolution, self._look)
         self.close()
         self._world, self._referee, self._renderer = world, referee, renderer
@@ -117,8 +117,8 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         """The three cameras, side by side."""
         if self._renderer is None or self.render_mode is None:
             return None
-        pictures = self._renderer.draw(self._snapshot, self._robot.cameras).pictures
-        return np.hstack([pictures[camera].color for camera in self._robot.cameras])
+        images = self._renderer.draw(self._snapshot, self._robot.cameras).images
+        return np.hstack([images[camera].color for camera in self._robot.cameras])
 
     def close(self) -> None:
         if self._renderer:
@@ -135,14 +135,14 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         task = changes.pop("task", self._conditions.tasks[0])
         return _one_task(task, self._given | changes)
 
-    def _observe(self, referee: Referee, renderer: Renderer) -> _Observation:
+    def _observe(self, referee: TrialJudge, renderer: Renderer) -> _Observation:
         if referee.stop_reason != "fault":
             self._snapshot = self._world.snapshot()
             referee.observe(self._snapshot)
         snapshot = self._snapshot
-        pictures = renderer.draw(snapshot, self._cameras).pictures
+        images = renderer.draw(snapshot, self._cameras).images
         return {
-            "images": {camera: picture.color for camera, picture in pictures.items()},
+            "images": {camera: image.color for camera, image in images.items()},
             # A servo can rest a hair outside its joint's range.
             "state": np.clip(snapshot.state.astype(np.float32), *self._range),
             "instruction": referee.spec.instruction,

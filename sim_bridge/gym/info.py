@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 # Null under some tasks and conditions, and a dictionary or an integer under others.
 _OPTIONAL = {
@@ -30,7 +30,7 @@ class _Sparse(dict[str, Any]):
         return _Sparse, (dict(self), self._absent)
 
 
-def info_of(document: Section) -> dict[str, Any]:
+def info_of(document: StrictModel) -> dict[str, Any]:
     """Equal to its JSON form."""
     return _batchable(document.model_dump(mode="json"), "")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.urdf import Shape
+from instructmove_ros.robot.urdf import Geometry
 
 # The InstructMove benchmark's table.
 TABLE_CENTER = np.array([0.4, 0, -0.32])
@@ -49,7 +49,7 @@ def add_robot(spec: mujoco.MjSpec, robot: Robot) -> dict[str, mujoco.MjsBody]:
 
 
 def add_shape(
-    spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: Shape, **options: Any
+    spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: Geometry, **options: Any
 ) -> mujoco.MjsGeom:
     geom = body.add_geom(**placed(Pose.from_matrix(shape.origin)), **options)
     if shape.faces is not None:

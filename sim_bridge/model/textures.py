@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.asset import VisualMesh
 
 _ROWS, _COLUMNS = 512, 320  # About 3 mm each; rows run along the table's long side.
 _PATTERN_PIXELS = 128
@@ -42,7 +42,7 @@ def random_table(seed: int) -> Array:
     return _tinted(tone, shade)
 
 
-def patterned(surface: Surface, seed: int) -> Surface:
+def patterned(surface: VisualMesh, seed: int) -> VisualMesh:
     """With blotches, stripes or specks of light and shade over what it had, and another gloss."""
     rng = np.random.default_rng(seed)
     texture, uv = surface.texture, surface.uv

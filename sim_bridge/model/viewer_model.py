@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import mujoco
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.geometry import Pose
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
 from instructmove_ros.robot.embodiment import Robot
@@ -14,8 +14,8 @@ from sim_bridge.model import bodies, visual
 _OUT_OF_SIGHT = Pose.upright((0, 0, -2 * visual.FAR), 0)
 
 
-class Mirror:
-    def __init__(self, robot: Robot, spec: Spec, settings: Simulation) -> None:
+class ViewerModel:
+    def __init__(self, robot: Robot, spec: Spec, settings: SimulationConfig) -> None:
         robot = spec.variation.applied_to(robot)
         self.model = visual.build(
             robot, spec.objects, (), NATIVE_RESOLUTION, settings, spec.variation

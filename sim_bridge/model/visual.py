@@ -9,15 +9,15 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from instructmove_ros.config import Simulation
+from instructmove_ros.config import SimulationConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, transform
-from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.asset import VisualMesh
 from instructmove_ros.objects.importers.files import MAX_FILE_BYTES
 from instructmove_ros.objects.importers.limits import check_triangles
 from instructmove_ros.objects.markers import label_surface, marker_height
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.urdf import Shape
+from instructmove_ros.robot.urdf import Geometry
 from instructmove_ros.tasks.spec import Light, SceneObject, Variation
 from instructmove_ros.utils.files import read_bounded
 from sim_bridge.model import bodies as skeleton
@@ -33,9 +33,9 @@ _VENDOR_NAMES = {"finger1": "gripper_link1", "finger2": "gripper_link2"}
 def build(
     robot: Robot,
     objects: Sequence[SceneObject],
-    fixtures: Sequence[Surface],
+    fixtures: Sequence[VisualMesh],
     resolution: tuple[int, int],
-    settings: Simulation,
+    settings: SimulationConfig,
     variation: Variation,
 ) -> mujoco.MjModel:
     spec = skeleton.new_spec()
@@ -112,7 +112,7 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot, meshes: Path | None) -> dict[s
 
 
 @cache
-def _vendor_shape(folder: Path, name: str) -> Shape:
+def _vendor_shape(folder: Path, name: str) -> Geometry:
     import trimesh  # Slow to import, and few runs have these meshes.
 
     path = next((p for p in folder.glob("*") if p.name.lower() == f"{name}.stl"), None)
@@ -124,10 +124,10 @@ def _vendor_shape(folder: Path, name: str) -> Shape:
     check_triangles(len(mesh.faces), path)
     if len(mesh.faces) < 4 or mesh.extents.max() > 1:
         raise InstructMoveError(f"{path} is not an STL mesh of an arm link, in metres")
-    return Shape("mesh", np.eye(4), mesh.vertices, mesh.faces, np.array([0.24, 0.24, 0.26, 1]))
+    return Geometry("mesh", np.eye(4), mesh.vertices, mesh.faces, np.array([0.24, 0.24, 0.26, 1]))
 
 
-def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) -> mujoco.MjsGeom:
+def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: VisualMesh) -> mujoco.MjsGeom:
     arrays = {"userface": surface.faces, "usernormal": surface.normals, "usertexcoord": surface.uv}
     name = skeleton.add_mesh(
         spec, surface.vertices, **{k: v for k, v in arrays.items() if v is not None}
@@ -148,7 +148,7 @@ def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: Surface) ->
 def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None:
     center, size = skeleton.TABLE_CENTER, skeleton.TABLE_SIZE
     corners = np.array([[-1, -1, 1], [1, -1, 1], [1, 1, 1], [-1, 1, 1]]) / 2
-    top = Surface(
+    top = VisualMesh(
         vertices=center + corners * size,
         faces=np.array([[0, 1, 2], [0, 2, 3]]),
         rgb=(1, 1, 1),
@@ -166,7 +166,9 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None
     ):
         rim = center[:2] + corners[:, :2] * plan
         vertices = np.array([(*point, z) for z in heights for point in rim])
-        _add_surface(spec, room, Surface(vertices, around.reshape(-1, 3), rgb)).castshadow = False
+        _add_surface(
+            spec, room, VisualMesh(vertices, around.reshape(-1, 3), rgb)
+        ).castshadow = False
     for position, extents, rgb in (
         ((0.2, 0, floor - 0.05), (3.3, 6, 0.1), (0.42, 0.44, 0.47)),
         ((1.85, 0, 1), (0.1, 6, 3.4), (0.95, 0.96, 0.98)),

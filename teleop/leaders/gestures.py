@@ -16,7 +16,7 @@ class Gesture(NamedTuple):
     """Seconds since it began, which are left out of the episode."""
 
 
-class Squeezes:
+class GestureDetector:
     def __init__(self) -> None:
         self._count = 0
         self._began = self._last_open = self._last_squeeze = 0.0

@@ -9,8 +9,8 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.planning.retiming import TRANSIT_SPEED, time_path
-from instructmove_ros.policies.scripted.agents import SCRIPTS, Scripted
-from instructmove_ros.rig.console.status import Status
+from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
+from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -23,7 +23,7 @@ TAKES = 3
 _MAX_LEAD = 0.3  # Radians ahead of the follower at which it waits, as a person would.
 
 
-class Rehearsal:
+class ScriptedOperator:
     def __init__(self, robot: Robot, config: Config, state: Array) -> None:
         self._robot, self._limits = robot, config.limits
         self._planner = load_planner(config.planner, robot)
@@ -33,7 +33,7 @@ class Rehearsal:
         self._returning: Iterator[Array] = iter(())
         self._handled = ""
 
-    def step(self, snapshot: Snapshot, status: Status, spec: Spec) -> str | None:
+    def step(self, snapshot: Snapshot, status: PageStatus, spec: Spec) -> str | None:
         """Move on by one control period. Returns the collection action to take, if any."""
         if status.state == "recording" and spec.name != self._handled:
             return self._demonstrate(snapshot, spec)
@@ -47,7 +47,9 @@ class Rehearsal:
 
     def _demonstrate(self, snapshot: Snapshot, spec: Spec) -> str | None:
         if self._trial is None:
-            agent = Scripted(SCRIPTS["expert"], self._limits, spec.take - 1, LAG, self._planner)
+            agent = ScriptedAgent(
+                SCRIPTS["expert"], self._limits, spec.take - 1, LAG, self._planner
+            )
             self._trial = Trial(spec, agent, snapshot.stamp, demonstration=True)
         self._trial.observe(snapshot)
         if np.abs(self.state - snapshot.state).max() < _MAX_LEAD:

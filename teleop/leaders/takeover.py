@@ -41,7 +41,7 @@ class LeaderArms:
 
     def __init__(self, robot: Robot, *, may_be_silent: bool = False) -> None:
         """An arm in the leader role may send nothing while it is still."""
-        self._robot, self._patience = robot, np.inf if may_be_silent else SILENCE
+        self._robot, self._timeout = robot, np.inf if may_be_silent else SILENCE
         self._leaders: dict[str, tuple[float, Array]] = {}
         self._followers: dict[str, _Follower] = {}
         self.hint = ""
@@ -59,7 +59,7 @@ class LeaderArms:
         hints = []
         for name, follower in self._followers.items():
             heard, leader = self._leaders.get(name, (now, None))
-            if leader is None or now - heard > self._patience:
+            if leader is None or now - heard > self._timeout:
                 hints.append(f"waiting for the {name} leader")
                 continue
             follower.follow(leader, measured[self._robot.arms[name].span], now)

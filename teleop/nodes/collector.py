@@ -11,7 +11,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording.recovery import unfinished_in
 from instructmove_ros.data.recording.write_queue import lack_of_room
 from instructmove_ros.data.result import Result
-from instructmove_ros.data.streams import Assembler, command_messages
+from instructmove_ros.data.streams import SnapshotAssembler, command_messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
@@ -21,19 +21,19 @@ from instructmove_ros.nodes.bringup.arguments import (
     parse_collection,
     parse_config,
 )
-from instructmove_ros.rig.console.status import ACTIONS, EXPERT_ACTIONS, Status
+from instructmove_ros.rig.console.status import ACTIONS, EXPERT_ACTIONS, PageStatus
 from instructmove_ros.rig.health import HealthBoard
 from instructmove_ros.rig.readiness import recorder_behind
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
 from teleop.background_report import reporting
-from teleop.collection_folder import Shelf
-from teleop.expert_session import Demonstrator
+from teleop.collection_folder import CollectionFolder
+from teleop.expert_session import ExpertSession
 from teleop.leaders import keyboard
-from teleop.leaders.gestures import Squeezes
-from teleop.session import Rig, Workflow
+from teleop.leaders.gestures import GestureDetector
+from teleop.session import CollectionSession, Rig
 
-_PATIENCE = 30.0  # Seconds, after which the terminal too says what the collection waits for.
+_TIMEOUT = 30.0  # Seconds, after which the terminal too says what the collection waits for.
 
 
 class Collector(BaseNode):
@@ -44,9 +44,9 @@ class Collector(BaseNode):
         super().__init__()
         values = self.arguments(TELEOP_ARGUMENTS)
         self._collection, self._config = parse_collection(values), parse_config(values)
-        self._shelf = Shelf(out_folder(values, "teleop"), self._collection.settings)
+        self._shelf = CollectionFolder(out_folder(values, "teleop"), self._collection.settings)
         self._robot = robot = robot_of(self._config.poses)
-        self._assembler, self._board = Assembler(robot), HealthBoard(self.get_namespace())
+        self._assembler, self._board = SnapshotAssembler(robot), HealthBoard(self.get_namespace())
         self._state, self._stamp, self._recorded = np.full(len(robot.home), np.nan), 0, 0
         self._tell_at: float | None = None
         drives = self._collection.expert_drives
@@ -65,7 +65,7 @@ class Collector(BaseNode):
         self._inboxes = {topic: self.inbox(topic, depth) for topic, depth in depths.items()}
         gestures = self._config.operator.gestures and self._collection.leader == "piper"
         self._leaders = {
-            name: (self.inbox(interface.leader_states(name)), Squeezes())
+            name: (self.inbox(interface.leader_states(name)), GestureDetector())
             for name in robot.arms
             if gestures
         }
@@ -113,20 +113,20 @@ class Collector(BaseNode):
         if kept:
             self._film(kept)
 
-    def _tell_of_a_long_wait(self, status: Status, now: float) -> None:
+    def _tell_of_a_long_wait(self, status: PageStatus, now: float) -> None:
         if status.state != "waiting":
             self._tell_at = None
         elif self._tell_at is None:
-            self._tell_at = now + _PATIENCE
+            self._tell_at = now + _TIMEOUT
         elif now > self._tell_at:
             self._tell_at = np.inf
             print(f"No take can start: {status.hint}")
 
-    def _workflow(self) -> Workflow:
+    def _workflow(self) -> CollectionSession:
         parts = self._collection, self._shelf, self._robot, self
-        return Demonstrator(*parts, self._config) if self._commands else Workflow(*parts)
+        return ExpertSession(*parts, self._config) if self._commands else CollectionSession(*parts)
 
-    def _read_topics(self, workflow: Workflow, now: float) -> None:
+    def _read_topics(self, workflow: CollectionSession, now: float) -> None:
         arms = {interface.joint_states(name): arm for name, arm in self._robot.arms.items()}
         for topic, inbox in self._inboxes.items():
             received = list(inbox.take())
@@ -149,7 +149,7 @@ class Collector(BaseNode):
         for snapshot in self._assembler.take():
             workflow.observe(snapshot)
 
-    def _read_gestures(self, workflow: Workflow, now: float) -> None:
+    def _read_gestures(self, workflow: CollectionSession, now: float) -> None:
         for name, (inbox, squeezes) in self._leaders.items():
             arm = self._robot.arms[name]
             for data in inbox.take():

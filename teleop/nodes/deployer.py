@@ -15,17 +15,17 @@ from instructmove_ros.data.result import Result
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.deploy.config import IDLE
-from instructmove_ros.evaluation.deploy.policy_loader import Idle, Policy, Preparation
-from instructmove_ros.evaluation.deploy.session import Workflow
+from instructmove_ros.evaluation.deploy.policy_loader import Idle, Policy, PolicyLoader
+from instructmove_ros.evaluation.deploy.session import DeploySession
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
 from instructmove_ros.nodes.bringup.arguments import out_folder, parse_config
 from instructmove_ros.nodes.bringup.deploy_arguments import DEPLOY_ARGUMENTS, parse_plan
 from instructmove_ros.policies.loading import load_agent
-from instructmove_ros.rig.console.status import DEPLOYMENT_ACTIONS, Control, Status
+from instructmove_ros.rig.console.status import DEPLOYMENT_ACTIONS, Control, PageStatus
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health, HealthBoard
-from instructmove_ros.rig.monitor import Rig, Senses
+from instructmove_ros.rig.monitor import RigMonitor, RigStatus
 from instructmove_ros.rig.readiness import recorder_behind
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
@@ -33,7 +33,7 @@ from instructmove_ros.tasks.typed_text import REPEAT_WINDOW, Repeats, checked_in
 from teleop.leaders.takeover import Keys, LeaderArms
 
 _SIM_POLLS = 4  # In each control period, so that every step of the simulation gets its command.
-_SIM_PATIENCE = 0.2  # Seconds without a step after which the rig is looked at anyway.
+_SIM_TIMEOUT = 0.2  # Seconds without a step after which the rig is looked at anyway.
 _DRY_RUN_LOG_PERIOD = 0.5
 
 
@@ -49,15 +49,17 @@ class Deployer(BaseNode):
         out = out_folder(values, "deploy")
         self._folder = ResultsFolder(out, plan.settings) if plan.record else None
         board = HealthBoard(self.get_namespace())
-        self._senses = Senses(robot, config, plan.backend, board, self.get_name())
-        self._preparation = Preparation(plan.policy, self._load, plan.options)
+        self._senses = RigMonitor(robot, config, plan.backend, board, self.get_name())
+        self._preparation = PolicyLoader(plan.policy, self._load, plan.options)
         self._leader = {
             "piper": LeaderArms(robot, may_be_silent=config.arms.wiring == "leader_role"),
             "keyboard": Keys(robot),
         }.get(plan.leader)
-        self._workflow = Workflow(plan, robot, self._preparation, self._leader, self._folder, self)
+        self._workflow = DeploySession(
+            plan, robot, self._preparation, self._leader, self._folder, self
+        )
         self._repeats, self._echoes = Repeats(), list[str]()
-        self._shown: Status | None = None
+        self._shown: PageStatus | None = None
         self._recorded, self._logged, self._launched = 0, 0.0, time.monotonic()
         self._connect_topics()
 
@@ -96,7 +98,7 @@ class Deployer(BaseNode):
             simulated, stamp, updated = self._plan.backend == "sim", 0, 0.0
             for now in self.ticks(1 / CONTROL_RATE / (_SIM_POLLS if simulated else 1)):
                 self._read_topics(now)
-                if simulated and self._senses.sim_stamp == stamp and now < updated + _SIM_PATIENCE:
+                if simulated and self._senses.sim_stamp == stamp and now < updated + _SIM_TIMEOUT:
                     continue
                 stamp, updated = self._senses.sim_stamp, now
                 self._workflow.update(self._rig(now), now)
@@ -178,7 +180,7 @@ class Deployer(BaseNode):
             if isinstance(self._leader, Keys):
                 self._leader.press(set(messages.decode(interface.KEYS, data).data.split()), now)
 
-    def _rig(self, now: float) -> Rig:
+    def _rig(self, now: float) -> RigStatus:
         rig = self._senses.rig(now, time.time_ns())
         rival = not self._plan.dry_run and any(self.publishers_of(t) > 1 for t in self._commands)
         holding = "another node also commands the arms; end it, or set namespace:=" * rival

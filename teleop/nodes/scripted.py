@@ -4,13 +4,13 @@ import time
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.streams import Assembler
+from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_run
-from instructmove_ros.rig.console.status import ACTIONS, Status
+from instructmove_ros.rig.console.status import ACTIONS, PageStatus
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.spec import Spec
-from teleop.leaders.scripted import Rehearsal
+from teleop.leaders.scripted import ScriptedOperator
 
 _RETRY = 1.0
 
@@ -21,9 +21,9 @@ class ScriptedNode(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         run, self._robot = parse_run(self.arguments(RIG_ARGUMENTS)), load_robot()
-        self._rehearsal = Rehearsal(self._robot, run.config, self._robot.home)
-        self._assembler = Assembler(self._robot)
-        self._status, self._asked = Status(state="waiting"), ("", 0.0)
+        self._rehearsal = ScriptedOperator(self._robot, run.config, self._robot.home)
+        self._assembler = SnapshotAssembler(self._robot)
+        self._status, self._asked = PageStatus(state="waiting"), ("", 0.0)
         self._spec: Spec | None = None
 
         # On the emulated rig it holds the leader arms, and their drivers do the rest.
@@ -55,7 +55,9 @@ class ScriptedNode(BaseNode):
                     )
 
     def _on_status(self, data: bytes) -> None:
-        self._status = Status.checked(messages.decode(interface.COLLECTION, data).data, "status")
+        self._status = PageStatus.checked(
+            messages.decode(interface.COLLECTION, data).data, "status"
+        )
 
     def _on_spec(self, data: bytes) -> None:
         self._spec = Spec.from_json(messages.decode(interface.SPEC, data).data)

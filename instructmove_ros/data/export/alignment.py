@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from instructmove_ros.data.export.source import Readings, View
+from instructmove_ros.data.export.source import ImageStream, JointStreams
 from instructmove_ros.data.resampling import interpolate, latest, ticks
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -19,25 +19,25 @@ _MOVED = 0.1  # Radians.
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class AlignedRows:
     start: int
     """The stamp of row 0."""
     state: Array
     velocity: Array
     action: Array
-    frames: dict[View, Array]
+    frames: dict[ImageStream, Array]
     """Which of each stream's frames each row shows."""
     idle: int = 0
     """How many rows were trimmed off its ends."""
 
 
 def align(
-    readings: Readings, pictures: Mapping[View, list[int]], rate: int, max_gap: float
-) -> Rows:
+    readings: JointStreams, images: Mapping[ImageStream, list[int]], rate: int, max_gap: float
+) -> AlignedRows:
     """Each row holds the latest readings, and the command that answered them."""
     joints = {arm: [stamp for stamp, _ in log] for arm, log in readings.states.items()}
     streams = {f"joint states of the {arm} arm": stamps for arm, stamps in joints.items()}
-    streams |= {f"{v.kind} from {v.camera}": stamps for v, stamps in pictures.items()}
+    streams |= {f"{v.kind} from {v.camera}": stamps for v, stamps in images.items()}
     _check_gaps(streams, max_gap)
     if not any(readings.commands.values()):
         raise InstructMoveError("has no commands")
@@ -50,7 +50,7 @@ def align(
     # Nothing answers an episode's very last observation. A longer silence is the arms holding.
     answered = float(seconds(max(log[-1][0] for log in readings.commands.values() if log)))
     end = answered if 0 < end - answered < _PAUSE else end
-    frames = {view: seconds(stamps) for view, stamps in pictures.items()}
+    frames = {view: seconds(stamps) for view, stamps in images.items()}
     at = _instants([t for view, t in frames.items() if view.kind == "colour"], end, rate)
     arms = []
     for arm, log in readings.states.items():
@@ -65,7 +65,7 @@ def align(
         arms.append((state, velocity, np.column_stack(action)))
     state, velocity, action = np.concatenate(arms, axis=2)
     shown = {view: latest(times, at) for view, times in frames.items()}
-    return Rows(origin + round(at[0] * NANOSECONDS), state, velocity, action, shown)
+    return AlignedRows(origin + round(at[0] * NANOSECONDS), state, velocity, action, shown)
 
 
 def _check_gaps(streams: Mapping[str, list[int]], max_gap: float) -> None:
@@ -94,7 +94,7 @@ def _check_commanded(arm: str, state: Array, times: Array, at: Array) -> None:
 
 
 def _instants(cameras: list[Array], end: float, rate: int) -> Array:
-    """At the phase that gives the freshest pictures.
+    """At the phase that gives the freshest images.
 
     Ticks that met a real camera's stamps would, by its jitter, repeat and skip frames at random.
     """

@@ -7,20 +7,27 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from instructmove_ros.data.export.conversion import Layout, Part, Shot, Table
+from instructmove_ros.data.export.conversion import (
+    ConvertedEpisode,
+    DatasetFrame,
+    DatasetLayout,
+    EpisodeTable,
+)
 from instructmove_ros.geometry import Array
 
 _NAME = "episode.hdf5"
 _VELOCITY = "observations/qvel"
 
 
-class Aloha:
-    def __init__(self, folder: Path, layout: Layout) -> None:
+class AlohaWriter:
+    def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         self._folder = folder
         self._lengths: dict[Path, int] = {}
 
     @staticmethod
-    def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part:
+    def write_part(
+        folder: Path, layout: DatasetLayout, table: EpisodeTable, shots: Iterator[DatasetFrame]
+    ) -> ConvertedEpisode:
         label = table.source.label
         # Through a Python file, so that a full disk is an OSError that says so.
         with (folder / _NAME).open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
@@ -39,15 +46,15 @@ class Aloha:
                 file.create_dataset(name, data=rows, maxshape=(None, rows.shape[1]))
             arrays: dict[str, h5py.Dataset] = {}
             for row, shot in enumerate(shots):
-                pictures = {f"observations/images/{key}": p for key, p in shot.color.items()}
-                pictures |= {f"observations/depths/{key}": p for key, p in shot.depth.items()}
-                for name, picture in pictures.items():
+                images = {f"observations/images/{key}": p for key, p in shot.color.items()}
+                images |= {f"observations/depths/{key}": p for key, p in shot.depth.items()}
+                for name, image in images.items():
                     if name not in arrays:
-                        arrays[name] = _film(file, name, picture, len(table.state))
-                    arrays[name][row] = picture
-        return Part(table, folder, {})
+                        arrays[name] = _film(file, name, image, len(table.state))
+                    arrays[name][row] = image
+        return ConvertedEpisode(table, folder, {})
 
-    def add(self, part: Part) -> None:
+    def add(self, part: ConvertedEpisode) -> None:
         path = (part.folder / _NAME).rename(self._folder / f"episode_{len(self._lengths)}.hdf5")
         self._lengths[path] = len(part.table.state)
 
@@ -62,10 +69,10 @@ class Aloha:
         pass
 
 
-def _film(file: h5py.File, name: str, picture: Array, length: int) -> h5py.Dataset:
-    shape = picture.shape
+def _film(file: h5py.File, name: str, image: Array, length: int) -> h5py.Dataset:
+    shape = image.shape
     return file.create_dataset(
-        name, (length, *shape), picture.dtype, chunks=(1, *shape), maxshape=(None, *shape)
+        name, (length, *shape), image.dtype, chunks=(1, *shape), maxshape=(None, *shape)
     )
 
 

@@ -1,4 +1,4 @@
-"""Gives simulated and real pictures one aspect ratio, so that no black bars tell them apart.
+"""Gives simulated and real images one aspect ratio, so that no black bars tell them apart.
 
 A simulated camera of any size holds the camera's native view in its middle, and may lose the rest.
 """
@@ -21,7 +21,7 @@ def differ_in_aspect(sizes: Sequence[Size]) -> bool:
 
 
 def common_aspect(chosen: Sequence[Candidate]) -> float | None:
-    """The ratio to crop simulated pictures to. None if there is no need, or no way."""
+    """The ratio to crop simulated images to. None if there is no need, or no way."""
     whole = camera_sizes(chosen, None)
     aspect = max(width / height for width, height in whole)
     cut = camera_sizes(chosen, aspect)
@@ -35,14 +35,14 @@ def camera_sizes(chosen: Sequence[Candidate], aspect: float | None) -> list[Size
 
 
 def aspect_of(candidate: Candidate, aspect: float | None) -> float | None:
-    """Only our own simulation's pictures are known to have room to spare."""
+    """Only our own simulation's images are known to have room to spare."""
     return aspect if candidate.label.backend == "sim" and candidate.label.task != TASK else None
 
 
-def cropped(picture: Array, aspect: float | None) -> Array:
-    height, width = picture.shape[:2]
+def cropped(image: Array, aspect: float | None) -> Array:
+    height, width = image.shape[:2]
     _, kept = _cut((width, height), aspect)
-    return picture[(height - kept) // 2 :][:kept]
+    return image[(height - kept) // 2 :][:kept]
 
 
 def _cut(size: Size, aspect: float | None) -> Size:

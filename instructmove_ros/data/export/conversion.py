@@ -1,4 +1,4 @@
-"""The work on one episode, which any process can do: align it, and write its pictures."""
+"""The work on one episode, which any process can do: align it, and write its images."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from instructmove_ros.data.export.alignment import Rows, align
+from instructmove_ros.data.export.alignment import AlignedRows, align
 from instructmove_ros.data.export.aspect_ratio import aspect_of, cropped
 from instructmove_ros.data.export.selection import Candidate, open_source
-from instructmove_ros.data.export.source import Film, Size, Source, View
+from instructmove_ros.data.export.source import EpisodeSource, FrameStore, ImageStream, Size
 from instructmove_ros.data.export.trimming import trimmed
 from instructmove_ros.data.images import MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
@@ -24,7 +24,7 @@ _MOSAIC_ORDER = ("cam_high", "cam_left_wrist", "cam_right_wrist")
 
 
 @dataclass(frozen=True)
-class Layout:
+class DatasetLayout:
     """What every episode of a dataset has in common."""
 
     manifest: Manifest
@@ -34,14 +34,14 @@ class Layout:
     max_gap: float
     keep_idle: bool
     aspect: float | None
-    """The ratio that simulated pictures are cropped to."""
+    """The ratio that simulated images are cropped to."""
 
     @property
     def rate(self) -> int:
         return round(self.manifest.rate)
 
     @property
-    def pictures(self) -> dict[str, Size]:
+    def images(self) -> dict[str, Size]:
         keys = sorted(CAMERA_KEYS[camera] for camera in load_robot(self.manifest.robot).cameras)
         return dict.fromkeys(keys, self.size) | ({MOSAIC_KEY: MOSAIC_SIZE} if self.mosaic else {})
 
@@ -52,7 +52,7 @@ class Layout:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class EpisodeTable:
     """An episode's numbers, as float32 in the dataset's units."""
 
     source: Candidate
@@ -65,53 +65,59 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
-    """A row's pictures, by their keys in the dataset."""
+class DatasetFrame:
+    """A row's images, by their keys in the dataset."""
 
     color: dict[str, Array]
     depth: dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class ConvertedEpisode:
     """A converted episode that has no number yet, since those before it may still be left out."""
 
-    table: Table
+    table: EpisodeTable
     folder: Path
     pixels: dict[str, Array]
-    """Some RGB values from each picture key, for statistics."""
+    """Some RGB values from each image key, for statistics."""
 
 
-class Dataset(Protocol):
+class DatasetWriter(Protocol):
     """Takes parts in their final order. Close it, finished or not."""
 
-    def __init__(self, folder: Path, layout: Layout) -> None: ...
+    def __init__(self, folder: Path, layout: DatasetLayout) -> None: ...
 
     @staticmethod
-    def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part: ...
+    def write_part(
+        folder: Path, layout: DatasetLayout, table: EpisodeTable, shots: Iterator[DatasetFrame]
+    ) -> ConvertedEpisode: ...
 
-    def add(self, part: Part) -> None: ...
+    def add(self, part: ConvertedEpisode) -> None: ...
 
     def finish(self) -> None: ...
 
     def close(self) -> None: ...
 
 
-def convert(kind: type[Dataset], layout: Layout, candidate: Candidate, folder: Path) -> Part:
+def convert(
+    kind: type[DatasetWriter], layout: DatasetLayout, candidate: Candidate, folder: Path
+) -> ConvertedEpisode:
     source, to_policy = open_source(candidate.path), layout.manifest.to_policy
-    views = [View(camera) for camera in source.robot.cameras]
-    views += [View(camera, "depth") for camera in source.robot.cameras if layout.depth]
+    views = [ImageStream(camera) for camera in source.robot.cameras]
+    views += [ImageStream(camera, "depth") for camera in source.robot.cameras if layout.depth]
     with TemporaryFile(dir=folder) as file:
-        film = Film(views, file)
+        film = FrameStore(views, file)
         rows = _rows(source, film, layout)
         velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
         columns = to_policy(rows.state), velocity, to_policy(rows.action)
-        table = Table(candidate, rows.start, rows.idle, *(x.astype(np.float32) for x in columns))
+        table = EpisodeTable(
+            candidate, rows.start, rows.idle, *(x.astype(np.float32) for x in columns)
+        )
         shots = _shots(source, film, rows, layout, aspect_of(candidate, layout.aspect))
         return kind.write_part(folder, layout, table, shots)
 
 
-def _rows(source: Source, film: Film, layout: Layout) -> Rows:
+def _rows(source: EpisodeSource, film: FrameStore, layout: DatasetLayout) -> AlignedRows:
     readings = source.read(film)
     rows = align(readings, film.stamps, layout.rate, layout.max_gap)
     for name, arm in source.robot.arms.items():
@@ -121,11 +127,15 @@ def _rows(source: Source, film: Film, layout: Layout) -> Rows:
 
 
 def _shots(
-    source: Source, film: Film, rows: Rows, layout: Layout, aspect: float | None
-) -> Iterator[Shot]:
-    shot = Shot({}, {})
+    source: EpisodeSource,
+    film: FrameStore,
+    rows: AlignedRows,
+    layout: DatasetLayout,
+    aspect: float | None,
+) -> Iterator[DatasetFrame]:
+    shot = DatasetFrame({}, {})
     for row in range(len(rows.state)):
-        shot = Shot(dict(shot.color), dict(shot.depth))
+        shot = DatasetFrame(dict(shot.color), dict(shot.depth))
         for view, shown in rows.frames.items():
             if row and shown[row] == shown[row - 1]:
                 continue

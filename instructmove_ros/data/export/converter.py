@@ -10,12 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from instructmove_ros.data.export.conversion import Dataset, Layout, Part, Table, convert
+from instructmove_ros.data.export.conversion import (
+    ConvertedEpisode,
+    DatasetLayout,
+    DatasetWriter,
+    EpisodeTable,
+    convert,
+)
 from instructmove_ros.data.export.selection import Candidate, Spread, check_visible, fault_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.files import replacing, sync
 from instructmove_ros.utils.parallel.consistency import fingerprint
-from instructmove_ros.utils.parallel.shards import Depot
+from instructmove_ros.utils.parallel.shards import ShardStore
 from instructmove_ros.utils.parallel.staging import new_draft
 from instructmove_ros.utils.progress import progress
 
@@ -26,38 +32,42 @@ _COLUMNS = ("state", "velocity", "action")
 
 @dataclass(frozen=True)
 class Converter:
-    kind: type[Dataset]
-    layout: Layout
+    kind: type[DatasetWriter]
+    layout: DatasetLayout
     drafts: Path
 
-    def store(self, chosen: Sequence[Candidate], depot: Depot, spread: Spread) -> None:
+    def store(self, chosen: Sequence[Candidate], shard_store: ShardStore, spread: Spread) -> None:
         """Those that the depot lacks. A faulty one is left for `parts` to name."""
-        todo = self._lacking(chosen, depot)
+        todo = self._lacking(chosen, shard_store)
         converted = spread(self._convert, todo)
         with closing(converted), progress(len(chosen), len(chosen) - len(todo)) as advance:
             for number, part in converted:
-                if isinstance(part, Part):
+                if isinstance(part, ConvertedEpisode):
                     _pack(part)
-                    depot.keep(part.folder, self._name(chosen[number]))
+                    shard_store.keep(part.folder, self._name(chosen[number]))
                 advance(chosen[number].path.name)
 
     def parts(
-        self, chosen: Sequence[Candidate], depot: Depot, spread: Spread
-    ) -> Generator[Part | str, None, None]:
+        self, chosen: Sequence[Candidate], shard_store: ShardStore, spread: Spread
+    ) -> Generator[ConvertedEpisode | str, None, None]:
         """Each one's part or fault, in order, so that any workers make the same dataset."""
-        todo = self._lacking(chosen, depot)
+        todo = self._lacking(chosen, shard_store)
         lacking = {number for number, _ in todo}
-        early: dict[int, Part | str] = {}
+        early: dict[int, ConvertedEpisode | str] = {}
         with closing(spread(self._convert, todo)) as converted:
             for number, candidate in enumerate(chosen):
                 if number not in lacking:
-                    early[number] = self._unpack(depot.parcel(self._name(candidate)), candidate)
+                    early[number] = self._unpack(
+                        shard_store.parcel(self._name(candidate)), candidate
+                    )
                 while number not in early:
                     early.update([next(converted)])
                 yield early.pop(number)
 
-    def _lacking(self, chosen: Sequence[Candidate], depot: Depot) -> list[tuple[int, Candidate]]:
-        kept = depot.names()
+    def _lacking(
+        self, chosen: Sequence[Candidate], shard_store: ShardStore
+    ) -> list[tuple[int, Candidate]]:
+        kept = shard_store.names()
         return [(n, each) for n, each in enumerate(chosen) if self._name(each) not in kept]
 
     def _name(self, candidate: Candidate) -> str:
@@ -70,7 +80,7 @@ class Converter:
         framing = self.layout.size, self.layout.aspect
         return fingerprint((source, label.instruction, label.backend, framing))
 
-    def _convert(self, item: tuple[int, Candidate]) -> tuple[int, Part | str]:
+    def _convert(self, item: tuple[int, Candidate]) -> tuple[int, ConvertedEpisode | str]:
         number, candidate = item
         check_visible(candidate.path, candidate.length)
         folder = new_draft(self.drafts)
@@ -80,18 +90,18 @@ class Converter:
             shutil.rmtree(folder)
             return number, fault_of(candidate.path, error)
 
-    def _unpack(self, parcel: Path, candidate: Candidate) -> Part:
+    def _unpack(self, parcel: Path, candidate: Candidate) -> ConvertedEpisode:
         """The parcel stays whole, in case the dataset is never finished."""
         folder = new_draft(self.drafts)
         shutil.copytree(parcel, folder, copy_function=_link, dirs_exist_ok=True)
         with np.load(folder / _NUMBERS, allow_pickle=False) as stored:
             arrays = dict(stored)
         start, idle = (int(arrays.pop(name)) for name in _COUNTS)
-        table = Table(candidate, start, idle, *map(arrays.pop, _COLUMNS))
-        return Part(table, folder, arrays)
+        table = EpisodeTable(candidate, start, idle, *map(arrays.pop, _COLUMNS))
+        return ConvertedEpisode(table, folder, arrays)
 
 
-def _pack(part: Part) -> None:
+def _pack(part: ConvertedEpisode) -> None:
     arrays: dict[str, Any] = {name: getattr(part.table, name) for name in (*_COUNTS, *_COLUMNS)}
     arrays |= part.pixels
     for path in part.folder.iterdir():

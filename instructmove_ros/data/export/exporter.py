@@ -9,30 +9,30 @@ from pathlib import Path
 
 import numpy as np
 
-from instructmove_ros.data.export.aloha import Aloha
+from instructmove_ros.data.export.aloha import AlohaWriter
 from instructmove_ros.data.export.aspect_ratio import camera_sizes, common_aspect, differ_in_aspect
-from instructmove_ros.data.export.conversion import Dataset, Layout, Part
+from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLayout, DatasetWriter
 from instructmove_ros.data.export.converter import Converter
-from instructmove_ros.data.export.lerobot_v2 import LeRobotV2
-from instructmove_ros.data.export.lerobot_v3 import LeRobotV3
+from instructmove_ros.data.export.lerobot_v2 import LeRobotV2Writer
+from instructmove_ros.data.export.lerobot_v3 import LeRobotV3Writer
 from instructmove_ros.data.export.provenance import Provenance
 from instructmove_ros.data.export.recipes import write_recipes
 from instructmove_ros.data.export.selection import Candidate, Filter, Omissions, Spread, select
 from instructmove_ros.data.export.source import Size
-from instructmove_ros.data.export.staging import being_written, staged, workshop
+from instructmove_ros.data.export.staging import being_written, staged, staging_dir
 from instructmove_ros.data.manifest import MANIFEST_PATH, Manifest, Range
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.utils.parallel.consistency import fingerprint, setup, software
-from instructmove_ros.utils.parallel.pool import Crew, spread
-from instructmove_ros.utils.parallel.shards import Depot, Shard
+from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
+from instructmove_ros.utils.parallel.shards import Shard, ShardStore
 from instructmove_ros.utils.parallel.staging import drafting
 from instructmove_ros.utils.progress import progress
 
-FORMATS: dict[str, type[Dataset]] = {
-    "lerobot-v2.1": LeRobotV2,
-    "lerobot-v3.0": LeRobotV3,
-    "aloha-hdf5": Aloha,
+FORMATS: dict[str, type[DatasetWriter]] = {
+    "lerobot-v2.1": LeRobotV2Writer,
+    "lerobot-v3.0": LeRobotV3Writer,
+    "aloha-hdf5": AlohaWriter,
 }
 SOURCES_PATH = "meta/sources.jsonl"
 
@@ -50,7 +50,7 @@ class Export:
     depth: bool = False
     max_gap: float = 0.5
     keep_idle: bool = False
-    workers: int | Crew = 1
+    workers: int | WorkerPool = 1
 
     def __post_init__(self) -> None:
         if self.depth and self.format != "aloha-hdf5":
@@ -77,7 +77,7 @@ class Export:
         }
 
     def spread(self, drafts: Path) -> Spread:
-        return partial(spread, workers=self.workers, needs=partial(setup, drafts))
+        return partial(parallel_map, workers=self.workers, needs=partial(setup, drafts))
 
 
 @dataclass
@@ -93,10 +93,10 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
     """Takes up whatever shards, or a killed export on a cluster, have converted already."""
     totals = Totals()
     with staged(out) as folder, drafting(folder.parent) as drafts:
-        depot, spread = Depot(folder.parent), job.spread(drafts)
+        shard_store, spread = ShardStore(folder.parent), job.spread(drafts)
         provenance = Provenance(folder / SOURCES_PATH, paths)
-        if depot.terms:  # Else the terms, which read all of the code, are not needed.
-            depot.check(job.terms())
+        if shard_store.terms:  # Else the terms, which read all of the code, are not needed.
+            shard_store.check(job.terms())
         chosen = select(paths, job.wanted, job.instructions, spread, totals.omitted)
         for doubt in totals.omitted.doubts:
             warn(doubt)
@@ -105,9 +105,9 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
                 converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
                 _warn_of_black_bars(converter.layout.manifest.camera_sizes, warn)
                 if not isinstance(job.workers, int):
-                    depot.join(job.terms())
-                    converter.store(chosen, depot, spread)
-                with closing(converter.parts(chosen, depot, spread)) as parts:
+                    shard_store.join(job.terms())
+                    converter.store(chosen, shard_store, spread)
+                with closing(converter.parts(chosen, shard_store, spread)) as parts:
                     manifest = _write(folder, provenance, converter, parts, len(chosen), totals)
         finally:
             for fault in totals.omitted.faults:
@@ -125,18 +125,20 @@ def export(paths: Sequence[Path], out: Path, job: Export, warn: Callable[[str], 
 
 def export_shard(paths: Sequence[Path], out: Path, job: Export, shard: Shard) -> str | None:
     """Converts a share of the episodes. Gives what to say, or None if `export` is to follow."""
-    with workshop(out) as folder:
-        depot = Depot(folder)
-        with depot.worked_by(shard, job.terms() | job.choice(paths), being_written(out)) as drafts:
+    with staging_dir(out) as folder:
+        shard_store = ShardStore(folder)
+        with shard_store.worked_by(
+            shard, job.terms() | job.choice(paths), being_written(out)
+        ) as drafts:
             spread = job.spread(drafts)
             if chosen := select(paths, job.wanted, job.instructions, spread, Omissions(), shard):
                 converter = Converter(FORMATS[job.format], _layout(chosen, job), drafts)
-                converter.store(chosen, depot, spread)
-        return depot.awaited(shard)
+                converter.store(chosen, shard_store, spread)
+        return shard_store.awaited(shard)
 
 
-def _layout(chosen: Sequence[Candidate], job: Export) -> Layout:
-    """Unless a size is given it is the smallest recorded, so that no picture is enlarged."""
+def _layout(chosen: Sequence[Candidate], job: Export) -> DatasetLayout:
+    """Unless a size is given it is the smallest recorded, so that no image is enlarged."""
     robots = {candidate.robot: candidate.path for candidate in chosen}
     if len(robots) > 1:
         examples = " and ".join(f"{robot} ({path})" for robot, path in robots.items())
@@ -148,7 +150,7 @@ def _layout(chosen: Sequence[Candidate], job: Export) -> Layout:
         width, height = width + width % 2, height + height % 2
     fields = {"robot": chosen[0].robot, "rate": job.rate, "gripper": job.gripper}
     manifest = Manifest.checked(fields | {"image_size": (width, height), "camera_sizes": sizes}, "")
-    return Layout(
+    return DatasetLayout(
         manifest, (width, height), job.mosaic, job.depth, job.max_gap, job.keep_idle, aspect
     )
 
@@ -156,7 +158,7 @@ def _layout(chosen: Sequence[Candidate], job: Export) -> Layout:
 def _warn_of_black_bars(sizes: Sequence[Size], warn: Callable[[str], None]) -> None:
     if differ_in_aspect(sizes):
         warn(
-            f"the pictures differ in aspect ratio ({', '.join(f'{w}x{h}' for w, h in sizes)}), so "
+            f"the images differ in aspect ratio ({', '.join(f'{w}x{h}' for w, h in sizes)}), so "
             "black bars tell their sources apart; generate with the rig's ratio to avoid that"
         )
 
@@ -165,7 +167,7 @@ def _write(
     folder: Path,
     provenance: Provenance,
     converter: Converter,
-    parts: Iterable[Part | str],
+    parts: Iterable[ConvertedEpisode | str],
     count: int,
     totals: Totals,
 ) -> Manifest:

@@ -9,8 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from instructmove_ros.data.export.conversion import Layout, Part, Shot, Table
-from instructmove_ros.data.export.statistics import Tally, divisible
+from instructmove_ros.data.export.conversion import (
+    ConvertedEpisode,
+    DatasetFrame,
+    DatasetLayout,
+    EpisodeTable,
+)
+from instructmove_ros.data.export.statistics import RunningStatistics, divisible
 from instructmove_ros.data.export.videos import Encoder
 from instructmove_ros.geometry import Array
 
@@ -23,10 +28,10 @@ DIVIDED = ("observation.state", "action")
 _SAMPLED_PIXELS = 64  # Of each frame.
 
 
-class LeRobot:
+class LeRobotWriter:
     """Counts episodes, frames and instructions. A subclass lays out the files."""
 
-    def __init__(self, folder: Path, layout: Layout) -> None:
+    def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         self.folder, self.layout = folder, layout
         self.episodes = self.frames = 0
         self.tasks: dict[str, int] = {}
@@ -34,24 +39,28 @@ class LeRobot:
         self.statistics = Statistics()
 
     @staticmethod
-    def write_part(folder: Path, layout: Layout, table: Table, shots: Iterator[Shot]) -> Part:
+    def write_part(
+        folder: Path, layout: DatasetLayout, table: EpisodeTable, shots: Iterator[DatasetFrame]
+    ) -> ConvertedEpisode:
         random = np.random.default_rng(0)
-        samples: dict[str, list[Array]] = {key: [] for key in layout.pictures}
+        samples: dict[str, list[Array]] = {key: [] for key in layout.images}
         with ExitStack() as stack:
             encoders = {
                 key: stack.enter_context(closing(Encoder(folder / f"{key}.mp4", size, layout.rate)))
-                for key, size in layout.pictures.items()
+                for key, size in layout.images.items()
             }
             for shot in shots:
-                for key, picture in shot.color.items():
-                    encoders[key].add(picture)
-                    pixels = picture.reshape(-1, 3)
+                for key, image in shot.color.items():
+                    encoders[key].add(image)
+                    pixels = image.reshape(-1, 3)
                     samples[key].append(pixels[random.integers(len(pixels), size=_SAMPLED_PIXELS)])
             for encoder in encoders.values():
                 encoder.finish()
-        return Part(table, folder, {key: np.vstack(rows) for key, rows in samples.items()})
+        return ConvertedEpisode(
+            table, folder, {key: np.vstack(rows) for key, rows in samples.items()}
+        )
 
-    def count(self, table: Table, *annotations: str) -> dict[str, Array]:
+    def count(self, table: EpisodeTable, *annotations: str) -> dict[str, Array]:
         """Numbers an episode, and gives its columns. `annotations` repeat the task index."""
         frames = np.arange(len(table.state))
         task = self.tasks.setdefault(table.source.label.instruction, len(self.tasks))
@@ -95,18 +104,18 @@ class LeRobot:
 
 
 class Statistics:
-    """Of every feature. Those of pictures are for each channel, from 0 to 1."""
+    """Of every feature. Those of images are for each channel, from 0 to 1."""
 
     def __init__(self) -> None:
-        self._tallies: dict[str, Tally] = {}
+        self._tallies: dict[str, RunningStatistics] = {}
 
-    def add(self, columns: dict[str, Array], part: Part) -> "Statistics":
+    def add(self, columns: dict[str, Array], part: ConvertedEpisode) -> "Statistics":
         frames = len(part.table.state)
         features = {name: values.reshape(frames, -1) for name, values in columns.items()}
         features |= {IMAGES + key: pixels / 255 for key, pixels in part.pixels.items()}
         for name, rows in features.items():
             if name not in self._tallies:
-                self._tallies[name] = Tally(rows.shape[1])
+                self._tallies[name] = RunningStatistics(rows.shape[1])
             self._tallies[name].add(rows, frames)
         return self
 
@@ -129,7 +138,7 @@ def arrow_table(columns: dict[str, Array]) -> pa.Table:
     return pa.table({name: column(values) for name, values in columns.items()})
 
 
-def _features(columns: dict[str, Array], layout: Layout) -> dict[str, Any]:
+def _features(columns: dict[str, Array], layout: DatasetLayout) -> dict[str, Any]:
     features: dict[str, Any] = {
         name: {
             "dtype": values.dtype.name,
@@ -138,7 +147,7 @@ def _features(columns: dict[str, Array], layout: Layout) -> dict[str, Any]:
         }
         for name, values in columns.items()
     }
-    for key, (width, height) in layout.pictures.items():
+    for key, (width, height) in layout.images.items():
         video: dict[str, Any] = {
             "height": height,
             "width": width,

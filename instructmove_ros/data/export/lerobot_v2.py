@@ -6,12 +6,12 @@ from typing import Any
 
 from pyarrow import parquet
 
-from instructmove_ros.data.export.conversion import Part
+from instructmove_ros.data.export.conversion import ConvertedEpisode
 from instructmove_ros.data.export.lerobot import (
     CHUNK,
     DIVIDED,
     IMAGES,
-    LeRobot,
+    LeRobotWriter,
     Statistics,
     arrow_table,
 )
@@ -24,8 +24,8 @@ _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06
 _MOTUS_LANGUAGE = "language_instruction"  # Without it, Motus gives its VLM an empty text.
 
 
-class LeRobotV2(LeRobot):
-    def add(self, part: Part) -> None:
+class LeRobotV2Writer(LeRobotWriter):
+    def add(self, part: ConvertedEpisode) -> None:
         index, instruction = self.episodes, part.table.source.label.instruction
         where = {"episode_chunk": index // CHUNK, "episode_index": index}
         columns = self.count(part.table, LANGUAGE_KEY)
@@ -34,7 +34,7 @@ class LeRobotV2(LeRobot):
             table = table.append_column(_MOTUS_LANGUAGE, [[instruction] * len(table)])
             self.features[_MOTUS_LANGUAGE] = {"dtype": "string", "shape": (1,), "names": None}
         parquet.write_table(table, self.place(_DATA.format(**where)))
-        for key in self.layout.pictures:
+        for key in self.layout.images:
             video = self.place(_VIDEO.format(video_key=IMAGES + key, **where))
             (part.folder / f"{key}.mp4").rename(video)
         stats = Statistics().add(columns, part).summary(quantiles=False)
@@ -51,7 +51,7 @@ class LeRobotV2(LeRobot):
             self._append("tasks", task_index=index, task=task)
         self.write_info(
             codebase_version="v2.1",
-            total_videos=self.episodes * len(self.layout.pictures),
+            total_videos=self.episodes * len(self.layout.images),
             total_chunks=math.ceil(self.episodes / CHUNK),
             data_path=_DATA,
             video_path=_VIDEO,

@@ -9,17 +9,17 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from instructmove_ros.data.export.conversion import Layout, Part
+from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLayout
 from instructmove_ros.data.export.lerobot import (
     CHUNK,
     DIVIDED,
     IMAGES,
-    LeRobot,
+    LeRobotWriter,
     Statistics,
     arrow_table,
 )
 from instructmove_ros.data.export.statistics import divisible
-from instructmove_ros.data.export.videos import Reel
+from instructmove_ros.data.export.videos import VideoWriter
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _EPISODES = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
@@ -40,19 +40,19 @@ _TASKS_AS_PANDAS = {
 }
 
 
-class LeRobotV3(LeRobot):
+class LeRobotV3Writer(LeRobotWriter):
     """The table, the videos and the list of episodes all move on to a new file together."""
 
-    def __init__(self, folder: Path, layout: Layout) -> None:
+    def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         super().__init__(folder, layout)
         self._open = ExitStack()
         self._files = self._first_frame = 0
         self._where: dict[str, int] = {}
         self._table: parquet.ParquetWriter = None
-        self._reels: dict[str, Reel] = {}
+        self._reels: dict[str, VideoWriter] = {}
         self._lines: list[dict[str, Any]] = []
 
-    def add(self, part: Part) -> None:
+    def add(self, part: ConvertedEpisode) -> None:
         index, first = self.episodes, self.frames
         columns = self.count(part.table)
         table = arrow_table(columns)
@@ -99,7 +99,7 @@ class LeRobotV3(LeRobot):
     def close(self) -> None:
         self._open.close()
 
-    def _would_overflow(self, part: Part) -> bool:
+    def _would_overflow(self, part: ConvertedEpisode) -> bool:
         return self.frames - self._first_frame > _MAX_SECONDS * self.layout.rate or any(
             reel.bytes + (part.folder / f"{key}.mp4").stat().st_size > _VIDEO_MEGABYTES << 20
             for key, reel in self._reels.items()
@@ -110,9 +110,11 @@ class LeRobotV3(LeRobot):
         self._files, self._first_frame = self._files + 1, first_frame
         path = self.place(_DATA.format(**self._where))
         self._table = self._open.enter_context(parquet.ParquetWriter(path, schema))
-        for key in self.layout.pictures:
+        for key in self.layout.images:
             path = self.place(_VIDEO.format(video_key=IMAGES + key, **self._where))
-            self._reels[key] = self._open.enter_context(closing(Reel(path, self.layout.rate)))
+            self._reels[key] = self._open.enter_context(
+                closing(VideoWriter(path, self.layout.rate))
+            )
 
     def _end_files(self) -> None:
         self._open.close()

@@ -8,18 +8,18 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.export.labels import label_of
-from instructmove_ros.data.export.source import Film, Label, Readings, View
+from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
 from instructmove_ros.data.recording.following_check import targets_in
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 
 
-class NativeSource:
+class McapSource:
     def __init__(self, path: Path) -> None:
-        self._episode = Episode(path)
+        self._episode = EpisodeReader(path)
         self.robot, self.versions = self._episode.robot, self._episode.versions
 
     def label(self) -> Label:
@@ -28,12 +28,12 @@ class NativeSource:
             raise InstructMoveError("has no verdict")
         return label_of(Result.checked(verdict, "has a bad verdict"), self._episode.mode)
 
-    def read(self, film: Film) -> Readings:
+    def read(self, film: FrameStore) -> JointStreams:
         arms, cameras = self.robot.arms, {_topic(view): view for view in film.stamps}
         kinds = interface.joint_states, interface.joint_command, interface.leader_states
         arm_of = {kind(name): arm for kind in kinds for name, arm in arms.items()}
         logs: dict[Topic, list[tuple[int, bytes]]] = {topic: [] for topic in arm_of}
-        found = Readings({}, {})
+        found = JointStreams({}, {})
         # A live recording runs on until its verdict arrives, through the gesture that ended it.
         end = self._episode.time_of(interface.VERDICT) or np.inf
         for topic, stamp, data in self._episode.stamped([*arm_of, *cameras]):
@@ -55,16 +55,16 @@ class NativeSource:
             found.commands[name] = [(stamp, row) for stamp, row in targets if row is not None]
         return found
 
-    def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
+    def frames(self, views: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
         cameras = {_topic(view): view for view in views}
         return ((cameras[topic], data) for topic, data in self._episode.messages(cameras))
 
-    def pixels(self, view: View, data: bytes) -> Array:
+    def pixels(self, view: ImageStream, data: bytes) -> Array:
         if view.kind == "depth":
             return messages.read_image(_topic(view), data)
         jpeg = messages.decode(_topic(view), data).data
-        return messages.decode_color(jpeg, f"has a picture from {view.camera}")
+        return messages.decode_color(jpeg, f"has an image from {view.camera}")
 
 
-def _topic(view: View) -> Topic:
+def _topic(view: ImageStream) -> Topic:
     return (interface.depth if view.kind == "depth" else interface.compressed_color)(view.camera)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from instructmove_ros.data.export.conversion import Table
+from instructmove_ros.data.export.conversion import EpisodeTable
 from instructmove_ros.data.export.source import Label
 from instructmove_ros.data.manifest import Seeds
 from instructmove_ros.data.recording.writer import software_versions
@@ -26,7 +26,7 @@ class Provenance:
         file.parent.mkdir()
         file.with_name(_VERSIONS).write_text(json.dumps(software_versions(), indent=2) + "\n")
 
-    def add(self, table: Table) -> None:
+    def add(self, table: EpisodeTable) -> None:
         label = table.source.label
         line = {
             "episode_index": len(self.labels),

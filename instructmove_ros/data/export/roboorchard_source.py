@@ -9,13 +9,13 @@ import numpy as np
 from google.protobuf import descriptor_pb2, json_format, message_factory
 from mcap.records import Schema
 
-from instructmove_ros.data.export.source import Film, Label, Readings, View
+from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
 from instructmove_ros.data.messages import decode_color
 from instructmove_ros.data.recording.reader import reading
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, load_robot
-from instructmove_ros.utils.image_decoding import decode_picture
+from instructmove_ros.utils.image_decoding import decode_image
 
 TASK = "roboorchard"
 """The files do not say which task they are of."""
@@ -51,7 +51,7 @@ def is_orchard(path: Path) -> bool:
     return not _schemas(path).keys().isdisjoint(_ArmTopics.of(a).state for a in ("left", "panda"))
 
 
-class OrchardSource:
+class RoboOrchardSource:
     def __init__(self, path: Path) -> None:
         self._path, self._schemas = path, _schemas(path)
         self._types: dict[str, Any] = {}
@@ -68,12 +68,12 @@ class OrchardSource:
             TASK, "", "sim", instruction if isinstance(instruction, str) else "", (verdict,)
         )
 
-    def read(self, film: Film) -> Readings:
+    def read(self, film: FrameStore) -> JointStreams:
         cameras = {_topic(view): view for view in film.stamps}
         logs: dict[str, list[tuple[int, Array]]] = {
             topic: [] for name in self.robot.arms for topic in _ArmTopics.of(name)
         }
-        found = Readings({}, {})
+        found = JointStreams({}, {})
         for topic, stamp, content in self._contents([*logs, *cameras]):
             if topic in cameras:
                 film.add(cameras[topic], stamp, content)
@@ -93,21 +93,21 @@ class OrchardSource:
             ]
         return found
 
-    def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
+    def frames(self, views: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
         cameras = {_topic(view): view for view in views}
         return ((cameras[topic], data) for topic, _, data in self._contents(cameras))
 
-    def pixels(self, view: View, data: bytes) -> Array:
+    def pixels(self, view: ImageStream, data: bytes) -> Array:
         encoded = np.frombuffer(data, np.uint8)
         if view.kind == "colour":
-            return decode_color(encoded, f"has a picture from {view.camera}")
-        depth = decode_picture(encoded, cv2.IMREAD_UNCHANGED, f"has depth from {view.camera}")
+            return decode_color(encoded, f"has an image from {view.camera}")
+        depth = decode_image(encoded, cv2.IMREAD_UNCHANGED, f"has depth from {view.camera}")
         if depth.dtype != np.uint16 or depth.ndim != 2:
             raise InstructMoveError(f"has depth from {view.camera} that is not a 16-bit PNG")
         return np.where(depth == _NO_DEPTH, 0, depth)
 
     def _contents(self, topics: Iterable[str]) -> Iterator[tuple[str, int, Any]]:
-        """Facts as a dict, a picture's bytes, or a row of positions over one of velocities."""
+        """Facts as a dict, an image's bytes, or a row of positions over one of velocities."""
         with reading(self._path) as reader:
             for _, channel, record in reader.iter_messages(list(topics)):
                 message = self._type(channel.topic).FromString(record.data)
@@ -140,7 +140,7 @@ def _schemas(path: Path) -> dict[str, Schema]:
         }
 
 
-def _topic(view: View) -> str:
+def _topic(view: ImageStream) -> str:
     kind = "depth" if view.kind == "depth" else "color"
     return f"/observation/cameras/{_CAMERAS[view.camera]}/{kind}_image/image_raw"
 

@@ -10,13 +10,13 @@ from functools import cache, partial
 from pathlib import Path
 
 from instructmove_ros.data.export.labels import KINDS, label_of
-from instructmove_ros.data.export.mcap_source import NativeSource
-from instructmove_ros.data.export.roboorchard_source import OrchardSource, is_orchard
-from instructmove_ros.data.export.source import Label, Size, Source, camera_sizes
+from instructmove_ros.data.export.mcap_source import McapSource
+from instructmove_ros.data.export.roboorchard_source import RoboOrchardSource, is_orchard
+from instructmove_ros.data.export.source import EpisodeSource, Label, Size, camera_sizes
 from instructmove_ros.data.recording.mcap_file import UNFINISHED_SUFFIX
 from instructmove_ros.data.result import episode_path
 from instructmove_ros.data.results_folder import read_results, read_settings
-from instructmove_ros.data.run_settings import Settings
+from instructmove_ros.data.run_settings import RunSettings
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.parallel.shards import Shard, refuse_ungathered
 from instructmove_ros.utils.progress import progress
@@ -93,8 +93,8 @@ class Omissions:
         return f"{self.counts.total()}: {reasons}" if reasons else "none"
 
 
-def open_source(path: Path) -> Source:
-    return OrchardSource(path) if is_orchard(path) else NativeSource(path)
+def open_source(path: Path) -> EpisodeSource:
+    return RoboOrchardSource(path) if is_orchard(path) else McapSource(path)
 
 
 def fault_of(path: Path, error: InstructMoveError) -> str:
@@ -178,7 +178,7 @@ def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
         return None
     results, mode = read_results(run), ""
     with suppress(InstructMoveError, FileNotFoundError):  # Export itself needs no `run.json`.
-        settings = Settings.among(read_settings(run), run)
+        settings = RunSettings.among(read_settings(run), run)
         mode = settings.mode
         left = settings.intended - sum(not result.void for result in results.values())
         if left > 0 and settings.mode not in _OPEN_ENDED:
@@ -211,7 +211,7 @@ def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Candidate 
         source = open_source(path)
         sizes = tuple(sorted(camera_sizes(source)))
         if any(side not in _SIDES for size in sizes for side in size):
-            raise InstructMoveError(f"has pictures outside {_SIDES[0]} to {_SIDES[-1]} pixels")
+            raise InstructMoveError(f"has images outside {_SIDES[0]} to {_SIDES[-1]} pixels")
         label = label or source.label()
         return path, Candidate(path, label, source.robot.name, sizes, length, source.versions)
     except InstructMoveError as error:

@@ -15,7 +15,7 @@ Size = tuple[int, int]
 """Width and height."""
 
 
-class View(NamedTuple):
+class ImageStream(NamedTuple):
     camera: str
     kind: Literal["colour", "depth"] = "colour"
 
@@ -42,7 +42,7 @@ class Label:
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class JointStreams:
     """An episode's joints. Each list is in the order of its stamps, in nanoseconds."""
 
     states: dict[str, list[tuple[int, Array]]]
@@ -51,45 +51,45 @@ class Readings:
     """For each arm, stamped with the observation that they answer. NaN is a joint left out."""
 
 
-class Film:
+class FrameStore:
     """An episode's frames, still encoded, in a scratch file: a long one would not fit in memory."""
 
-    def __init__(self, views: Sequence[View], file: IO[bytes]) -> None:
-        self.stamps: dict[View, list[int]] = {view: [] for view in views}
+    def __init__(self, views: Sequence[ImageStream], file: IO[bytes]) -> None:
+        self.stamps: dict[ImageStream, list[int]] = {view: [] for view in views}
         self._file = file
-        self._places: dict[View, list[tuple[int, int]]] = defaultdict(list)
+        self._places: dict[ImageStream, list[tuple[int, int]]] = defaultdict(list)
 
-    def add(self, view: View, stamp: int, data: bytes) -> None:
+    def add(self, view: ImageStream, stamp: int, data: bytes) -> None:
         self.stamps[view].append(stamp)
         self._places[view].append((self._file.tell(), self._file.write(data)))
 
-    def frame(self, view: View, index: int) -> bytes:
+    def frame(self, view: ImageStream, index: int) -> bytes:
         """Once all have been added."""
         offset, length = self._places[view][index]
         self._file.seek(offset)
         return self._file.read(length)
 
 
-class Source(Protocol):
+class EpisodeSource(Protocol):
     robot: Robot
     versions: dict[str, str]
     """Of the software that made it, as far as it says."""
 
     def label(self) -> Label: ...
 
-    def read(self, film: Film) -> Readings:
+    def read(self, film: FrameStore) -> JointStreams:
         """Adds the frames of the film's views to it on the way."""
 
-    def frames(self, views: Sequence[View]) -> Iterator[tuple[View, bytes]]:
+    def frames(self, views: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
         """Still encoded, in the order of their stamps."""
 
-    def pixels(self, view: View, data: bytes) -> Array:
+    def pixels(self, view: ImageStream, data: bytes) -> Array:
         """RGB, or millimetres with 0 for no reading."""
 
 
-def camera_sizes(source: Source) -> set[Size]:
-    views = [View(camera) for camera in source.robot.cameras]
-    sizes: dict[View, Size] = {}
+def camera_sizes(source: EpisodeSource) -> set[Size]:
+    views = [ImageStream(camera) for camera in source.robot.cameras]
+    sizes: dict[ImageStream, Size] = {}
     for view, data in source.frames(views):
         if view not in sizes:
             height, width, _ = np.shape(source.pixels(view, data))
@@ -97,4 +97,4 @@ def camera_sizes(source: Source) -> set[Size]:
         if len(sizes) == len(views):
             return set(sizes.values())
     missing = next(view.camera for view in views if view not in sizes)
-    raise InstructMoveError(f"has no pictures from {missing}")
+    raise InstructMoveError(f"has no images from {missing}")

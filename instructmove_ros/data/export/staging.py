@@ -8,12 +8,12 @@ from pathlib import Path
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.files import sync
 from instructmove_ros.utils.locks import holding
-from instructmove_ros.utils.parallel.shards import Depot
+from instructmove_ros.utils.parallel.shards import ShardStore
 from instructmove_ros.utils.parallel.staging import clear_drafts
 
 
 @contextmanager
-def workshop(out: Path) -> Iterator[Path]:
+def staging_dir(out: Path) -> Iterator[Path]:
     """The hidden folder beside `out` in which it is made. It stays only if it holds work."""
     target = out.resolve()
     _refuse_used(out, target)
@@ -36,8 +36,8 @@ def being_written(out: Path) -> str:
 def staged(out: Path) -> Iterator[Path]:
     """Gives an empty folder in the workshop. It clears what a killed export left half done."""
     target = out.resolve()
-    with workshop(out) as staging, holding(staging, being_written(out)):
-        dataset, depot = staging / "dataset", Depot(staging)
+    with staging_dir(out) as staging, holding(staging, being_written(out)):
+        dataset, shard_store = staging / "dataset", ShardStore(staging)
         clear_drafts(staging)
         shutil.rmtree(dataset, ignore_errors=True)
         dataset.mkdir()
@@ -48,11 +48,11 @@ def staged(out: Path) -> Iterator[Path]:
             _refuse_used(out, target)
             dataset.rename(target)
             sync(target.parent)
-            depot.remove()
+            shard_store.remove()
         finally:
             shutil.rmtree(dataset, ignore_errors=True)
             with suppress(OSError):
-                depot.remove_if_empty()
+                shard_store.remove_if_empty()
 
 
 def _refuse_used(out: Path, target: Path) -> None:

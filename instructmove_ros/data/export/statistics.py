@@ -11,7 +11,7 @@ _QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 _SAMPLE = 20_000  # Rows. The rank of q01 and q99 then has a standard error of 0.07%.
 
 
-class Tally:
+class RunningStatistics:
     """Of rows (N, D). Quantiles come from a uniform sample of bounded size; the rest is exact."""
 
     def __init__(self, width: int) -> None:
@@ -22,7 +22,7 @@ class Tally:
         self._random = np.random.default_rng(0)
 
     def add(self, rows: Array, frames: int) -> None:
-        """A picture gives several rows for each frame."""
+        """An image gives several rows for each frame."""
         values = rows.astype(float)
         shift, count = values.mean(0) - self._mean, self._count + len(rows)
         self._squares += len(rows) * (values.var(0) + shift**2 * self._count / count)

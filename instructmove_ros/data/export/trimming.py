@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from instructmove_ros.data.export.alignment import Rows
+from instructmove_ros.data.export.alignment import AlignedRows
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -18,7 +18,7 @@ _SMOOTHING, _SPAN = 0.15, 0.5  # Seconds.
 _STEP, _DRIFT = 0.02, 0.06
 
 
-def trimmed(rows: Rows, robot: Robot, rate: int) -> Rows:
+def trimmed(rows: AlignedRows, robot: Robot, rate: int) -> AlignedRows:
     """Pauses in between stay. Of an episode without motion, only the margins are left."""
     scale = np.ones(len(robot.home))
     for arm in robot.arms.values():

@@ -9,7 +9,7 @@ from instructmove_ros.data.export.source import Size
 from instructmove_ros.geometry import Array
 
 # Training reads frames at random, so every second one is a keyframe, as in LeRobot's own files.
-# Slower presets then gain little: on our pictures `superfast` saves 13% for 70% more time.
+# Slower presets then gain little: on our images `superfast` saves 13% for 70% more time.
 # `stitchable` gives every file the same headers, so that files join without being encoded again.
 _OPTIONS = {
     "preset": "ultrafast",
@@ -27,8 +27,8 @@ class Encoder:
         self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
         self._stream.width, self._stream.height = size
 
-    def add(self, picture: Array) -> None:
-        frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+    def add(self, image: Array) -> None:
+        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
         self._container.mux(self._stream.encode(frame))
 
     def finish(self) -> None:
@@ -38,7 +38,7 @@ class Encoder:
         self._container.close()
 
 
-class Reel:
+class VideoWriter:
     """Files of one `Encoder`'s settings, end to end."""
 
     def __init__(self, path: Path, rate: int) -> None:

@@ -21,8 +21,8 @@ from instructmove_ros.robot.snapshot import NANOSECONDS
 Log = Sequence[tuple[int, Array]]
 """Rows with their stamps, in order."""
 
-_PATIENCE = 0.5  # Seconds. A follower answers in about 0.25.
-_WINDOW = round(_PATIENCE * CONTROL_RATE) + 1
+_MAX_LAG = 0.5  # Seconds. A follower answers in about 0.25.
+_WINDOW = round(_MAX_LAG * CONTROL_RATE) + 1
 _FAR = 0.1  # Radians, or about 5 cm at the hand.
 _PROGRESS = 0.02  # Radians. At its lowest speed limit, a joint makes 0.05 in that time.
 _ASKED = 0.04  # Radians that the commands must cover, for a still arm to be at fault.
@@ -46,7 +46,7 @@ def not_following(arm: Arm, states: Log, commands: Log) -> str | None:
     at = ticks(seconds, CONTROL_RATE)
     state, _ = _sampled(states, origin, at)
     target, age = _sampled(commands, origin, at)
-    target[(age < -1 / CONTROL_RATE) | (age > _PATIENCE)] = np.nan
+    target[(age < -1 / CONTROL_RATE) | (age > _MAX_LAG)] = np.nan
     scale = np.append(np.ones(width - 1), _GRIPPER_SCALE / arm.max_opening)
     state, target = state[:, :width] * scale, np.clip(target, arm.lower, arm.upper) * scale
     stuck = np.flatnonzero(_stuck(state, target))

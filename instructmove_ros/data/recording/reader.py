@@ -12,7 +12,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording.chunk_limits import MAX_RECORD_BYTES, check_chunks
 from instructmove_ros.data.recording.mcap_file import FORMAT, METADATA_NAME, VERSIONS
 from instructmove_ros.data.recording.rosbag import recorded_name
-from instructmove_ros.data.streams import Assembler, Message
+from instructmove_ros.data.streams import Message, SnapshotAssembler
 from instructmove_ros.errors import InstructMoveError, check_format
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.snapshot import Snapshot
@@ -20,7 +20,7 @@ from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.utils.files import open_regular
 
 
-class Episode:
+class EpisodeReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         with reading(self.path) as reader:
@@ -59,8 +59,8 @@ class Episode:
         return next((stamp for _, stamp, _ in self.stamped([topic])), None)
 
     def snapshots(self) -> Iterator[Snapshot]:
-        """Without pictures."""
-        assembler = Assembler(self.robot)
+        """Without images."""
+        assembler = SnapshotAssembler(self.robot)
         for topic, data in self.messages(assembler.topics):
             assembler.add(topic, data)
             yield from assembler.take()

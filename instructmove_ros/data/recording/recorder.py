@@ -8,7 +8,7 @@ from pathlib import Path
 from instructmove_ros import interface
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.write_queue import Spool
+from instructmove_ros.data.recording.write_queue import WriteQueue
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.streams import sensor_topics
 from instructmove_ros.errors import explain
@@ -21,17 +21,17 @@ RECORDER_LAG = 2 * NANOSECONDS
 
 _MAX_LEAD = NANOSECONDS  # By which a command can be ahead of the sensors.
 _LINGER = 0.2  # Seconds for commands still on their way once the sensors have reached the end.
-_PATIENCE = 3.0  # Seconds after a verdict until the episode is saved even though a sensor is late.
+_TIMEOUT = 3.0  # Seconds after a verdict until the episode is saved even though a sensor is late.
 
 
-class Recording:
+class EpisodeRecorder:
     """Topics overtake each other, so it keeps the latest messages until it knows the start."""
 
     def __init__(
         self,
         config: Config,
         backend: str,
-        spool: Callable[[Path, dict[str, str], str], Spool] = Spool,
+        spool: Callable[[Path, dict[str, str], str], WriteQueue] = WriteQueue,
         robot_name: str = "dual_piperx",
         tracking: str = "truth",
     ) -> None:
@@ -56,7 +56,7 @@ class Recording:
         tracked = backend == "real" or tracking != "truth"
         self._latest = {t: 0 for t in sensors if not (tracked and t == interface.OBJECTS)}
         self._writer: EpisodeWriter | None = None
-        self._spool: Spool | None = None
+        self._spool: WriteQueue | None = None
         self._start, self._verdict = 0, ""
         self._end: int | None = None
         self._deadline = float("inf")
@@ -95,7 +95,7 @@ class Recording:
             self._writer.lost[topic.name] += count
 
     def begin(self, path: Path, spec: Spec, start: int) -> None:
-        def spool(path: Path, facts: dict[str, str]) -> Spool:
+        def spool(path: Path, facts: dict[str, str]) -> WriteQueue:
             # zstd is too slow for three noisy depth streams.
             compression = "lz4" if self._config.cameras.compress_depth else "none"
             self._spool = self._new_spool(path, facts, compression)
@@ -111,7 +111,7 @@ class Recording:
             recent.clear()
 
     def conclude(self, verdict: str, duration: int, now: float) -> None:
-        self._verdict, self._end, self._deadline = verdict, self._start + duration, now + _PATIENCE
+        self._verdict, self._end, self._deadline = verdict, self._start + duration, now + _TIMEOUT
 
     def saved(self, now: float) -> str | None:
         """Once, the verdict as stored. If the disk failed, its `episode` is null."""

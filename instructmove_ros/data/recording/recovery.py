@@ -19,7 +19,7 @@ from instructmove_ros.data.recording.mcap_file import (
     UNFINISHED_SUFFIX,
     EpisodeFile,
 )
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.rosbag import recorded_name, topic_of
 from instructmove_ros.data.result import Result, episode_path
 from instructmove_ros.errors import InstructMoveError, check_format
@@ -63,13 +63,13 @@ def recover(partial: Path) -> str:
 
 
 def stored_result(path: Path) -> Result:
-    return Result.checked(Episode(path).text(interface.VERDICT) or "", f"{path}: verdict")
+    return Result.checked(EpisodeReader(path).text(interface.VERDICT) or "", f"{path}: verdict")
 
 
 def has_recording(folder: Path, result: Result) -> bool:
     """Whether the recording that it names, if any, is there and is its own, from start to end."""
     try:
-        return not result.episode or Episode(folder / result.episode).spec.name == result.name
+        return not result.episode or EpisodeReader(folder / result.episode).spec.name == result.name
     except (InstructMoveError, FileNotFoundError):
         return False
 

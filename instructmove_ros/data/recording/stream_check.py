@@ -20,7 +20,7 @@ _FROZEN_FRAMES = 4
 _STAMP_END = 12  # Bytes into a message.
 
 
-class Finding(NamedTuple):
+class StreamProblem(NamedTuple):
     text: str
     serious: bool
 
@@ -36,10 +36,10 @@ class StreamCheck:
             self._rates[interface.OBJECTS] = CONTROL_RATE
         self._stamps = {topic: array("q") for topic in self._rates}
         # A sensor's noise makes every frame differ. A simulated still scene really does repeat.
-        pictures = [
+        images = [
             interface.compressed_color(camera) for camera in robot.cameras if backend != "sim"
         ]
-        self._checksums = {topic: array("L") for topic in pictures}
+        self._checksums = {topic: array("L") for topic in images}
 
     def add(self, topic: Topic, stamp: int, data: bytes) -> None:
         if topic == interface.TRUE_OBJECTS:
@@ -49,21 +49,21 @@ class StreamCheck:
         if topic in self._checksums:
             self._checksums[topic].append(zlib.crc32(memoryview(data)[_STAMP_END:]))
 
-    def findings(self, end: int) -> list[Finding]:
+    def findings(self, end: int) -> list[StreamProblem]:
         return [finding for topic in self._rates for finding in self._findings_on(topic, end)]
 
-    def _findings_on(self, topic: Topic, end: int) -> Iterator[Finding]:
+    def _findings_on(self, topic: Topic, end: int) -> Iterator[StreamProblem]:
         name, rate, stamps = topic.name, self._rates[topic], np.array(self._stamps[topic])
         if not stamps.size:
-            yield Finding(f"has no {name}", True)
+            yield StreamProblem(f"has no {name}", True)
             return
         gaps = np.diff([self._start, *stamps[stamps < end], end]) / NANOSECONDS
         if gaps.max() > max(_GAP, _GAP_PERIODS / rate):
-            yield Finding(f"has a gap of {gaps.max():.2f} s in {name}", gaps.max() > _SERIOUS)
+            yield StreamProblem(f"has a gap of {gaps.max():.2f} s in {name}", gaps.max() > _SERIOUS)
         if len(gaps) + 1 < _MIN_RATE * rate * gaps.sum():
-            yield Finding(f"has {name} at {len(gaps) / gaps.sum():.0f} Hz, not {rate}", False)
+            yield StreamProblem(f"has {name} at {len(gaps) / gaps.sum():.0f} Hz, not {rate}", False)
         if (frames := self._longest_repeat(topic)) >= _FROZEN_FRAMES:
-            yield Finding(f"has {name} frozen for {frames} frames", frames / rate > _SERIOUS)
+            yield StreamProblem(f"has {name} frozen for {frames} frames", frames / rate > _SERIOUS)
 
     def _longest_repeat(self, topic: Topic) -> int:
         checksums = np.array(self._checksums.get(topic, ()), np.int64)

@@ -8,8 +8,8 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.following_check import FollowingCheck, is_take
 from instructmove_ros.data.recording.mcap_file import UNFINISHED_SUFFIX
-from instructmove_ros.data.recording.reader import Episode
-from instructmove_ros.data.recording.stream_check import Finding, StreamCheck
+from instructmove_ros.data.recording.reader import EpisodeReader
+from instructmove_ros.data.recording.stream_check import StreamCheck, StreamProblem
 from instructmove_ros.data.streams import sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
@@ -19,7 +19,7 @@ from instructmove_ros.utils.schema import json_object
 
 
 @dataclass(frozen=True)
-class Inspection:
+class ValidationReport:
     path: Path
     problems: list[str]
     """What keeps it from being whole."""
@@ -40,12 +40,12 @@ def find_episodes(path: Path) -> list[Path]:
     return found
 
 
-def inspect(path: Path) -> Inspection:
+def inspect(path: Path) -> ValidationReport:
     """Reads every message, so that checksums and gaps are both checked."""
     try:
-        return _inspect(Episode(path))
+        return _inspect(EpisodeReader(path))
     except InstructMoveError as error:
-        return Inspection(path, [str(error).removeprefix(f"{path} ")])
+        return ValidationReport(path, [str(error).removeprefix(f"{path} ")])
 
 
 def _checked_topics(robot: Robot) -> list[Topic]:
@@ -59,7 +59,7 @@ def _checked_topics(robot: Robot) -> list[Topic]:
     return [*topics, interface.TRUE_OBJECTS, interface.CONTROL, interface.HANDOVER]
 
 
-def _inspect(episode: Episode) -> Inspection:
+def _inspect(episode: EpisodeReader) -> ValidationReport:
     robot = episode.robot
     check = StreamCheck(robot, episode.config, episode.backend, episode.start)
     counts, last = Counter[str](), episode.start
@@ -81,8 +81,8 @@ def _inspect(episode: Episode) -> Inspection:
     findings += check.findings(end)
     if control := [((t - episode.start) / NANOSECONDS, who) for t, who in handovers if t < end]:
         spans = ", ".join(f"{who} from {second:.1f} s" for second, who in control)
-        findings.append(Finding(f"has in control: {spans}", False))
-    return Inspection(
+        findings.append(StreamProblem(f"has in control: {spans}", False))
+    return ValidationReport(
         episode.path,
         problems=[finding.text for finding in findings if finding.serious],
         warnings=[finding.text for finding in findings if not finding.serious],
@@ -93,14 +93,15 @@ def _inspect(episode: Episode) -> Inspection:
     )
 
 
-def _verdict_findings(text: str | None, unfollowed: list[str]) -> list[Finding]:
+def _verdict_findings(text: str | None, unfollowed: list[str]) -> list[StreamProblem]:
     if text is None:
-        return [Finding("is unfinished: it has no verdict", True)]
+        return [StreamProblem("is unfinished: it has no verdict", True)]
     if (verdict := json_object(text.encode())) is None:
-        return [Finding("has a verdict that is not a JSON object", True)]
+        return [StreamProblem("has a verdict that is not a JSON object", True)]
     findings = [
-        Finding(f"lost {count} on {name}", False) for name, count in verdict.get("lost", {}).items()
+        StreamProblem(f"lost {count} on {name}", False)
+        for name, count in verdict.get("lost", {}).items()
     ]
     if verdict.get("stop_reason") == "incomplete":
-        findings.append(Finding("is incomplete: it was recovered after a crash", True))
-    return findings + [Finding(problem, is_take(verdict)) for problem in unfollowed]
+        findings.append(StreamProblem("is incomplete: it was recovered after a crash", True))
+    return findings + [StreamProblem(problem, is_take(verdict)) for problem in unfollowed]

@@ -10,7 +10,7 @@ import numpy as np
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.streams import Message
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE
@@ -22,8 +22,8 @@ _MAX_HEIGHT = 360
 _OPTIONS = {"preset": "veryfast", "crf": "25", "threads": "1", "x264-params": "cpu-independent=1"}
 
 
-def write_video(episode: Episode, path: Path) -> None:
-    """Also writes its first frame beside it, as a JPEG. With no pictures, it writes nothing."""
+def write_video(episode: EpisodeReader, path: Path) -> None:
+    """Also writes its first frame beside it, as a JPEG. With no images, it writes nothing."""
     if next(_views(episode), None) is None:
         return
     path.parent.mkdir(exist_ok=True)
@@ -31,17 +31,17 @@ def write_video(episode: Episode, path: Path) -> None:
     with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=_OPTIONS)
         for index, jpegs in enumerate(islice(_views(episode), 0, None, _EVERY)):
-            picture = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
+            image = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
-                poster = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1]
+                stream.height, stream.width = image.shape[:2]
+                poster = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
                 path.with_suffix(".jpg").write_bytes(poster.tobytes())
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         container.mux(stream.encode())
     partial.replace(path)
 
 
-def _views(episode: Episode) -> Iterator[list[Message]]:
+def _views(episode: EpisodeReader) -> Iterator[list[Message]]:
     """The latest JPEG of every camera, each time that all of them have a new one."""
     topics = [interface.compressed_color(name) for name in episode.robot.cameras]
     fresh = {}
@@ -51,8 +51,8 @@ def _views(episode: Episode) -> Iterator[list[Message]]:
             yield [(topic, fresh.pop(topic)) for topic in topics]
 
 
-def _tile(picture: Array) -> Array:
-    height, width, _ = picture.shape
+def _tile(image: Array) -> Array:
+    height, width, _ = image.shape
     scale = min(1, _MAX_HEIGHT / height)
     even = [2 * round(side * scale / 2) for side in (width, height)]
-    return cv2.resize(picture, even, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, even, interpolation=cv2.INTER_AREA)

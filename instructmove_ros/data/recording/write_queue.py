@@ -34,7 +34,7 @@ def lack_of_room(path: Path) -> str | None:
     return None
 
 
-class Spool:
+class WriteQueue:
     """No method waits for the disk. `done` is set once the file is closed, or has failed."""
 
     def __init__(

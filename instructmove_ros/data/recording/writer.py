@@ -17,7 +17,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording import tf_frames
 from instructmove_ros.data.recording.following_check import FollowingCheck, is_take
 from instructmove_ros.data.recording.mcap_file import FORMAT, EpisodeFile
-from instructmove_ros.data.recording.stream_check import Finding, StreamCheck
+from instructmove_ros.data.recording.stream_check import StreamCheck, StreamProblem
 from instructmove_ros.interface import Topic
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.utils.versions import versions
@@ -96,7 +96,7 @@ class EpisodeWriter:
         """Returns the verdict as stored, with what was lost and what the check found."""
         fields, findings = json.loads(verdict), self._check.findings(end)
         if is_take(fields):
-            findings += [Finding(text, True) for text in self._following.problems(end)]
+            findings += [StreamProblem(text, True) for text in self._following.problems(end)]
         problems = [*fields.get("problems", ()), *(finding.text for finding in findings)]
         if self.lost:
             problems.append(f"lost {self.lost.total()} messages")

@@ -16,7 +16,7 @@ IDLE = "idle"
 LEADERS = ("none", "piper", "keyboard")
 
 
-class Plan(Conditions):
+class DeployConfig(Conditions):
     backend: str
     policy: str
     name: str = ""

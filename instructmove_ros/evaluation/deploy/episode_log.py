@@ -3,12 +3,12 @@
 from itertools import count
 from typing import Protocol
 
-from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.result import Result, StopReason
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.deploy.config import Plan
+from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.judge.score import judge
@@ -27,10 +27,10 @@ class Outlet(Protocol):
     def announce(self, text: str) -> None: ...
 
 
-class Logbook:
+class EpisodeLog:
     """Without a folder, nothing is recorded. With one, every run is kept, however it ended."""
 
-    def __init__(self, plan: Plan, folder: ResultsFolder | None, outlet: Outlet) -> None:
+    def __init__(self, plan: DeployConfig, folder: ResultsFolder | None, outlet: Outlet) -> None:
         self._plan, self._folder, self._outlet = plan, folder, outlet
         self._start, self._take, self._deadline = 0, 0, 0.0
         self._fingerprint: Fingerprint | None = None
@@ -57,7 +57,7 @@ class Logbook:
         self._outlet.announce(f'{self.running.name} started: "{instruction}"')
 
     def end(
-        self, reason: StopReason, cause: str, timing: Execution | None, stamp: int, now: float
+        self, reason: StopReason, cause: str, timing: ExecutionStats | None, stamp: int, now: float
     ) -> None:
         spec, self.running = self.running, None
         if spec is None:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Protocol
 
-from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.inference_thread import Caller
+from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ class Policy(Protocol):
 
     def act(self, snapshot: Snapshot) -> Array: ...
 
-    def report(self) -> Execution | None: ...
+    def report(self) -> ExecutionStats | None: ...
 
     def close(self) -> None: ...
 
@@ -55,11 +55,11 @@ class Idle:
         """It holds nothing open."""
 
 
-class Preparation:
+class PolicyLoader:
     """One job at a time. While it is `busy`, nothing else may use the policy."""
 
     def __init__(self, name: str, load: Callable[[], Policy], options: PolicyOptions) -> None:
-        self._load, self._caller = load, Caller(name)
+        self._load, self._caller = load, InferenceThread(name)
         self._timeout = _CALLS * options.warm_up_timeout
         self._job: Future[list[str] | None] | None = None
         self._abandoned = False

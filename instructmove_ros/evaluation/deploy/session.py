@@ -6,16 +6,16 @@ only by an instruction or a hand-back. Whatever ends a run also forgets that req
 
 from typing import Protocol
 
-from instructmove_ros.data.execution_stats import Execution
+from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.result import StopReason
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.deploy import episode_log
-from instructmove_ros.evaluation.deploy.config import Plan
-from instructmove_ros.evaluation.deploy.policy_loader import Preparation
+from instructmove_ros.evaluation.deploy.config import DeployConfig
+from instructmove_ros.evaluation.deploy.policy_loader import PolicyLoader
 from instructmove_ros.rig import command_mux
-from instructmove_ros.rig.console.status import Deployed, Status
-from instructmove_ros.rig.monitor import Rig
+from instructmove_ros.rig.console.status import Deployed, PageStatus
+from instructmove_ros.rig.monitor import RigStatus
 from instructmove_ros.rig.operator_control import Leader, Opener
 from instructmove_ros.rig.readiness import has_low_hand
 from instructmove_ros.robot.embodiment import Robot
@@ -27,20 +27,20 @@ _SCENE_TIMEOUT = 60.0
 _SHORTEST_TAKEOVER = 1.0  # Seconds. A second press in alarm must not restart the policy.
 
 
-class Outlet(command_mux.Outlet, episode_log.Outlet, Protocol):
+class Outlet(command_mux.CommandSink, episode_log.Outlet, Protocol):
     def set_scene(self, spec: Spec) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
 
-class Workflow:
+class DeploySession:
     """Call `update` once in each control period. Times are monotonic seconds."""
 
     def __init__(
         self,
-        plan: Plan,
+        plan: DeployConfig,
         robot: Robot,
-        preparation: Preparation,
+        preparation: PolicyLoader,
         leader: Leader | None,
         folder: ResultsFolder | None,
         outlet: Outlet,
@@ -48,17 +48,17 @@ class Workflow:
         self._plan, self._robot, self._preparation = plan, robot, preparation
         self._leader, self._outlet = leader, outlet
         self._leading: Leader = leader or Opener(robot)
-        self._helm = command_mux.Helm(robot, outlet, dry_run=plan.dry_run)
-        self.logbook = episode_log.Logbook(plan, folder, outlet)
+        self._helm = command_mux.CommandMux(robot, outlet, dry_run=plan.dry_run)
+        self.logbook = episode_log.EpisodeLog(plan, folder, outlet)
         self._scene, self._setting = plan.scene(plan.seed), False
-        self._rig = Rig(0, None, holding="waiting for the arms")
+        self._rig = RigStatus(0, None, holding="waiting for the arms")
         self._wanted = plan.instruction
         """What the policy is to be put in control for, once it has passed preflight."""
         self._unattended = bool(plan.instruction and plan.episodes)
         self._started = False
         self._now = self._taken = self._scene_deadline = 0.0
         self._waiting_since: float | None = None
-        self._timing: Execution | None = None
+        self._timing: ExecutionStats | None = None
         self.error, self.warnings = "", tuple[str, ...]()
         preparation.connect()
 
@@ -66,7 +66,7 @@ class Workflow:
     def finished(self) -> bool:
         return self.logbook.count == self._plan.episodes
 
-    def update(self, rig: Rig, now: float) -> None:
+    def update(self, rig: RigStatus, now: float) -> None:
         stepped, self._rig, self._now = rig.stamp != self._rig.stamp, rig, now
         self._guard()
         try:
@@ -108,7 +108,7 @@ class Workflow:
             if self._plan.backend == "sim":
                 self._helm.forget()
 
-    def status(self) -> Status:
+    def status(self) -> PageStatus:
         book, control, dry_run = self.logbook, self._helm.control, self._plan.dry_run
         state, hint = self._state()
         fields = {
@@ -133,7 +133,7 @@ class Workflow:
                 commands=self._helm.describe() if dry_run else (),
             ),
         }
-        return Status.model_validate(fields)
+        return PageStatus.model_validate(fields)
 
     def _guard(self) -> None:
         rig = self._rig
@@ -176,8 +176,8 @@ class Workflow:
 
     def _obstacle(self, cameras: tuple[str, ...]) -> str | None:
         rig = self._rig
-        seen = rig.snapshot and set(cameras) <= rig.snapshot.pictures.keys()
-        return rig.holding or rig.fault or rig.not_ready or (None if seen else "no picture yet")
+        seen = rig.snapshot and set(cameras) <= rig.snapshot.images.keys()
+        return rig.holding or rig.fault or rig.not_ready or (None if seen else "no image yet")
 
     def _drive(self) -> None:
         stamp, snapshot, policy = self._rig.stamp, self._rig.snapshot, self._preparation.policy

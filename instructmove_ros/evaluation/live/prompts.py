@@ -5,7 +5,7 @@ from typing import Any
 from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.live.rig_client import Watch
-from instructmove_ros.rig.console.status import Status, Trials
+from instructmove_ros.rig.console.status import PageStatus, Trials
 
 OPERATOR_TIMEOUT = 1800.0
 """Seconds. Long enough for a break, and the arms are not left enabled over a night."""
@@ -32,7 +32,7 @@ class Desk:
         """Comes with the action `override`."""
 
     def note(self, **fields: Any) -> None:
-        """Fields of `Status` or `Trials` that stay until they are noted again."""
+        """Fields of `PageStatus` or `Trials` that stay until they are noted again."""
         self._lasting |= fields
 
     def show(self, state: str, hint: str, *actions: str, **fields: Any) -> None:
@@ -67,14 +67,14 @@ class Desk:
         self.press("override")
         self.override = override
 
-    def status(self, now: float) -> Status:
+    def status(self, now: float) -> PageStatus:
         """Call it several times a second: an action can be taken once it has been on show."""
         offered = {a: now if since is None else since for a, since in self._offered.items()}
         self._ripe = tuple(a for a, at in offered.items() if a in _AT_ONCE or now >= at + _BOUNCE)
         self._offered = dict(offered)
         fields = self._lasting | self._fields | {"actions": self._ripe}
         trials = {name: fields.pop(name) for name in Trials.model_fields if name in fields}
-        return Status.model_validate(fields | {"trials": trials})
+        return PageStatus.model_validate(fields | {"trials": trials})
 
     def _meant_by(self, action: str) -> str:
         """A cancel that comes just too late must still stop the arms."""

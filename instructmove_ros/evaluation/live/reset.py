@@ -7,11 +7,11 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.evaluation.live.prompts import OPERATOR_TIMEOUT, Desk, unanswered
 from instructmove_ros.evaluation.live.rig_client import TIMEOUT, Watch
-from instructmove_ros.rig.scene_setup import Placing
+from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
 
-_UNGUIDED_PATIENCE = 5 * NANOSECONDS  # For the tracker to find what a backend has laid out.
+_UNGUIDED_TIMEOUT = 5 * NANOSECONDS  # For the tracker to find what a backend has laid out.
 
 
 @dataclass(frozen=True)
@@ -36,25 +36,25 @@ def set_scene(watch: Watch, desk: Desk, spec: Spec) -> Start | None:
     watch.new_scene(watch.stamp_on(interface.SCENE))
     if watch.lockstep:
         return Start(watch.since)
-    return _guide(watch, desk, Placing(spec)) if desk.guided else _await_sight(watch, spec)
+    return _guide(watch, desk, SceneSetup(spec)) if desk.guided else _await_sight(watch, spec)
 
 
 def _await_sight(watch: Watch, spec: Spec) -> Start | None:
-    placing, last = Placing(spec), 0
+    placing, last = SceneSetup(spec), 0
 
     def seen() -> bool:
         nonlocal last
         for snapshot in watch.snapshots()[-1:]:
             placing.see(snapshot, watch.now)
             last = snapshot.stamp
-        settled = not placing.faults or last > watch.since + _UNGUIDED_PATIENCE
+        settled = not placing.faults or last > watch.since + _UNGUIDED_TIMEOUT
         return bool(watch.trouble or (settled and watch.view()))
 
     watch.until(seen, 4 * TIMEOUT, watch.silence)
     return None if watch.trouble else Start(watch.rig.stamp, placing.as_warnings)
 
 
-def _guide(watch: Watch, desk: Desk, placing: Placing) -> Start | None:
+def _guide(watch: Watch, desk: Desk, placing: SceneSetup) -> Start | None:
     asked = False
 
     def over() -> bool:
@@ -86,7 +86,7 @@ def _page_is_seen(watch: Watch) -> bool:
 
 
 def _show(
-    desk: Desk, placing: Placing, left: float | None, obstacle: str | None, unseen: str | None
+    desk: Desk, placing: SceneSetup, left: float | None, obstacle: str | None, unseen: str | None
 ) -> None:
     scene = {"places": placing.places, "warnings": placing.warnings}
     if left is not None:

@@ -1,6 +1,6 @@
 """What may differ when a live run is resumed."""
 
-from instructmove_ros.config import Buses, Operator, Poses
+from instructmove_ros.config import Buses, OperatorConfig, Poses
 from instructmove_ros.evaluation.run import Run
 
 
@@ -11,7 +11,7 @@ def without_upkeep(run: Run) -> Run:
     is renamed. Each recording has the configuration that held for it.
     """
     config = run.config
-    upkeep: dict[str, object] = {"operator": Operator()}
+    upkeep: dict[str, object] = {"operator": OperatorConfig()}
     if run.backend != "sim":
         upkeep |= {"poses": Poses(), "arms": config.arms.model_copy(update={"buses": Buses()})}
     return run.model_copy(update={"config": config.model_copy(update=upkeep)})

@@ -7,12 +7,12 @@ from typing import Any, Protocol, TypeVar
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.streams import Assembler
+from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.interface import Topic
 from instructmove_ros.rig.health import HealthBoard
-from instructmove_ros.rig.monitor import Rig, Senses
+from instructmove_ros.rig.monitor import RigMonitor, RigStatus
 from instructmove_ros.rig.readiness import recorder_behind
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
@@ -47,8 +47,8 @@ class Watch:
     def __init__(self, graph: Graph, run: Run, robot: Robot, cameras: tuple[str, ...]) -> None:
         self.graph, self.run, self.robot = graph, run, robot
         self.lockstep = run.mode == "lockstep"
-        self._assembler = Assembler(robot, cameras if self.lockstep else ())
-        self._senses = Senses(robot, run.config, run.backend, graph.board, "")
+        self._assembler = SnapshotAssembler(robot, cameras if self.lockstep else ())
+        self._senses = RigMonitor(robot, run.config, run.backend, graph.board, "")
         self._senses.cameras = () if self.lockstep else cameras
         if run.backend == "sim":
             self._senses.limit = math.inf  # It is never ahead of its streams, however slow.
@@ -58,7 +58,7 @@ class Watch:
         self._snapshot: Snapshot | None = None
         self.since = 0
         """The stamp at which the present scene stood ready. Earlier snapshots are passed over."""
-        self.rig = Rig(0, None)
+        self.rig = RigStatus(0, None)
         self.tick()
 
     def tick(self) -> None:

@@ -11,14 +11,14 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.rig.command_mux import Helm
+from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.console.status import Control
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
 
 _RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
-_JUDGE_PATIENCE = 5.0  # Seconds for the tracker to reach the trial's end.
+_JUDGE_TIMEOUT = 5.0  # Seconds for the tracker to reach the trial's end.
 _NO_SCORE = Override(outcome="void", reason="The policy gave an error in this trial.")
 
 
@@ -26,7 +26,7 @@ class Play:
     def __init__(self, watch: Watch, desk: Desk, spec: Spec, agent: Agent, start: int) -> None:
         self._watch, self._desk, self._start = watch, desk, start
         self._trial = Trial(spec, agent, start, robot=watch.robot)
-        self._helm = Helm(watch.robot, self, dry_run=False)
+        self._helm = CommandMux(watch.robot, self, dry_run=False)
         self._commanded = 0
         self._reason: StopReason | None = None
         self._cause = ""
@@ -118,7 +118,7 @@ class Play:
         """The arms stop at once. The judge then sees what the tracker has yet to say of the end."""
         watch, trial, end = self._watch, self._trial, self._watch.rig.stamp
         pose = self._helm.pose(watch.rig.snapshot.state) if watch.rig.snapshot else None
-        deadline = watch.now + _JUDGE_PATIENCE
+        deadline = watch.now + _JUDGE_TIMEOUT
         while True:
             pose = None if watch.rig.holding else pose
             # Again at each step, which a paced simulation waits for.

@@ -17,7 +17,7 @@ from instructmove_ros.evaluation.live.resuming import without_upkeep
 from instructmove_ros.evaluation.live.rig_client import Graph, Watch
 from instructmove_ros.evaluation.live.rollout import Play
 from instructmove_ros.evaluation.plan.blinding import hiding_policy
-from instructmove_ros.evaluation.policy_probe import Prober
+from instructmove_ros.evaluation.policy_probe import PolicyProbe
 from instructmove_ros.evaluation.report.write import add_video
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
@@ -60,7 +60,7 @@ def _checked_agents(
     folder.refuse_if_in_use()
     with hiding_policy(folder.path, run):
         if not folder.remaining():
-            Prober(1).check(folder, every=False)
+            PolicyProbe(1).check(folder, every=False)
             return {}
         for name, own in run.by_policy().items():
             agents[name] = agent = stack.enter_context(closing(_load(own, robot)))

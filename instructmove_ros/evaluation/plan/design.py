@@ -13,17 +13,17 @@ from instructmove_ros.config import BACKENDS
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
 from instructmove_ros.evaluation.plan.policy_entry import (
-    Entrant,
+    PolicyEntry,
     fields_of,
     split_policies,
     with_checkpoints,
 )
-from instructmove_ros.evaluation.scene_sequence import Series
+from instructmove_ros.evaluation.scene_sequence import SceneSequence
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_as_begun
 from instructmove_ros.tasks.sampling import Conditions, Listed
 from instructmove_ros.tasks.seeds import EVALUATION_SEED, shuffled, stream
 from instructmove_ros.utils.files import read_bounded
-from instructmove_ros.utils.schema import Section, json_object
+from instructmove_ros.utils.schema import StrictModel, json_object
 from instructmove_ros.utils.yaml_file import read_yaml
 
 MAX_POLICIES = 16
@@ -51,7 +51,7 @@ def _backends(names: tuple[str, ...]) -> tuple[str, ...]:
 _Words = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
 
 
-class Row(Section):
+class PlannedTrial(StrictModel):
     trial: int
     """Counts from 1 on each backend."""
     backend: str
@@ -62,16 +62,18 @@ class Row(Section):
     """An entrant's label."""
 
 
-class Plan(Series):
+class Plan(SceneSequence):
     """A typed plan leaves out `library` and `order`, which `listed` fills in."""
 
     format: Literal[1] = 1
-    policies: Annotated[tuple[Entrant, ...], Listed, Field(min_length=1, max_length=MAX_POLICIES)]
+    policies: Annotated[
+        tuple[PolicyEntry, ...], Listed, Field(min_length=1, max_length=MAX_POLICIES)
+    ]
     languages: Annotated[_Words, AfterValidator(_languages)] = ("given",)
     backends: Annotated[_Words, AfterValidator(_backends)] = ("sim",)
     library: str = ""
     """The digest of the objects that it was made for."""
-    order: tuple[Row, ...] = Field(default=(), repr=False, fail_fast=True)
+    order: tuple[PlannedTrial, ...] = Field(default=(), repr=False, fail_fast=True)
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -141,7 +143,7 @@ class Plan(Series):
     def _block(self) -> list[tuple[str, str]]:
         return list(product(self.languages, (entrant.label for entrant in self.policies)))
 
-    def _draw(self, backend: str) -> list[Row]:
+    def _draw(self, backend: str) -> list[PlannedTrial]:
         """Each backend has its own order, so that one's results do not give away another's."""
         rng = stream("plan", backend, self.seed)
         orders = {task: balanced_orders(self._block(), rng) for task in self.tasks}
@@ -153,7 +155,9 @@ class Plan(Series):
             for language, policy in next(orders[task])
         )
         return [
-            Row(trial=n, backend=backend, task=task, seed=seed, language=language, policy=policy)
+            PlannedTrial(
+                trial=n, backend=backend, task=task, seed=seed, language=language, policy=policy
+            )
             for n, (task, seed, language, policy) in enumerate(trials, 1)
         ]
 

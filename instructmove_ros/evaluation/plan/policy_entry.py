@@ -14,7 +14,7 @@ from instructmove_ros.policies.loading import MAX_NAME, Name, check_arguments, i
 from instructmove_ros.policies.options import PolicyOptions
 
 
-class Entrant(PolicyOptions):
+class PolicyEntry(PolicyOptions):
     """May be typed as `POLICY` or `NAME=POLICY`."""
 
     policy: Annotated[str, AfterValidator(policy_name)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect
 from instructmove_ros.evaluation.report.statistics import ALPHA, above_chance, holm
 from instructmove_ros.evaluation.summary import Rate, Setting, wilson
 
@@ -23,7 +23,7 @@ READINGS: dict[Reading, str] = {
 }
 
 
-class Answer(Setting):
+class BaselineTest(Setting):
     task: str
     policy: str
     reading: Reading
@@ -35,7 +35,7 @@ class Answer(Setting):
     """Against chance, one-sided, corrected for the policy's tasks in this setting."""
 
 
-def answer(groups: Sequence[Group]) -> list[Answer]:
+def answer(groups: Sequence[TrialGroup]) -> list[BaselineTest]:
     asked = [group for group in groups if group.setting.names_the_goal and group.counted]
     baselines = (g for g in asked if g.policy == g.trials[0].policy == "blind")
     blind = {(group.task, group.setting): group.summary.success for group in baselines}
@@ -43,14 +43,16 @@ def answer(groups: Sequence[Group]) -> list[Answer]:
     return [each for family in families.values() for each in _answers(family, blind)]
 
 
-def _answers(family: list[Group], blind: dict[tuple[str, Setting], Rate]) -> Iterator[Answer]:
+def _answers(
+    family: list[TrialGroup], blind: dict[tuple[str, Setting], Rate]
+) -> Iterator[BaselineTest]:
     tasks = [group.summary for group in family]
     succeeds = holm([above_chance(t.success.count, t.episodes, t.chance) for t in tasks])
     chooses = holm([_choice_p(group) for group in family])
     flawless = holm([above_chance(t.episodes, t.episodes, t.chance) for t in tasks])
     for group, p, p_choice, p_best in zip(family, succeeds, chooses, flawless, strict=True):
         task = group.summary
-        yield Answer(
+        yield BaselineTest(
             **dict(group.setting),
             task=group.task,
             policy=group.policy,
@@ -75,7 +77,7 @@ def _reading(success: Rate, chance: float, p: float, p_choice: float, p_best: fl
     return "not_shown" if p_best < ALPHA and at_most < min(chance + MARGIN, RELIABLE) else "too_few"
 
 
-def _choice_p(group: Group) -> float:
+def _choice_p(group: TrialGroup) -> float:
     """Of going for the target first, which a clumsy policy may do without ever succeeding."""
     task = group.summary
     if (reach := task.strict.get("reach_pick")) is None or reach.count <= task.success.count:

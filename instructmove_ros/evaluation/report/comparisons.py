@@ -6,7 +6,7 @@ from typing import Literal
 
 from instructmove_ros.data.result import Result, corrected
 from instructmove_ros.evaluation.report import statistics
-from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect
 from instructmove_ros.evaluation.summary import Rate, Setting
 
 
@@ -30,7 +30,7 @@ class Comparison(Setting):
     """Uncorrected, had the operator's successes and failures been ignored."""
 
 
-def compare(groups: Sequence[Group]) -> list[Comparison]:
+def compare(groups: Sequence[TrialGroup]) -> list[Comparison]:
     """Only where the words name the goal: elsewhere success is luck, and would dilute the rest."""
     asked = (group for group in groups if group.counted and group.setting.names_the_goal)
     rivals = collect(asked, lambda group: (group.setting, group.task))
@@ -39,7 +39,7 @@ def compare(groups: Sequence[Group]) -> list[Comparison]:
     return [each.model_copy(update={"p_holm": p}) for each, p in zip(found, adjusted, strict=True)]
 
 
-def _compare(first: Group, second: Group) -> Comparison:
+def _compare(first: TrialGroup, second: TrialGroup) -> Comparison:
     pairs = first.pairs(second)
     # Where few scenes are shared, pairing would throw most of the evidence away.
     paired = 2 * len(pairs) >= min(len(first.counted), len(second.counted))

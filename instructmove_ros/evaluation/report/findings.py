@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from instructmove_ros.evaluation.report.baselines import Answer, answer
+from instructmove_ros.evaluation.report.baselines import BaselineTest, answer
 from instructmove_ros.evaluation.report.comparisons import Comparison, compare
-from instructmove_ros.evaluation.report.groups import Group, group_trials
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_trials
 from instructmove_ros.evaluation.report.notices import notices
 from instructmove_ros.evaluation.report.robofollow import CellScores, score_cells
-from instructmove_ros.evaluation.report.runs import Source
-from instructmove_ros.evaluation.report.sim_to_real import Transfer, transfers
+from instructmove_ros.evaluation.report.runs import StoredRun
+from instructmove_ros.evaluation.report.sim_to_real import SimToReal, transfers
 from instructmove_ros.evaluation.report.table_cells import Cells, under
-from instructmove_ros.evaluation.report.table_formats import Row
+from instructmove_ros.evaluation.report.table_formats import TableRow
 from instructmove_ros.evaluation.report.training_curves import Curve, curves
 from instructmove_ros.evaluation.report.word_scores import WordScore, word_scores
 from instructmove_ros.evaluation.summary import Setting, TaskSummary
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 _WORDS = {
     ("backend", "sim"): "simulation",
@@ -32,23 +32,23 @@ _FORMS = {
 }
 
 
-class Summary(Section):
+class Summary(StrictModel):
     format: Literal[1] = 1
     notices: tuple[str, ...] = ()
     """What must be said beside any of these figures."""
     remaining: int = 0
     """Trials that its runs have yet to play."""
     tasks: tuple[TaskSummary, ...]
-    answers: tuple[Answer, ...]
+    answers: tuple[BaselineTest, ...]
     comparisons: tuple[Comparison, ...]
-    sim_to_real: tuple[Transfer, ...]
+    sim_to_real: tuple[SimToReal, ...]
     robofollow: tuple[CellScores, ...]
     words: tuple[WordScore, ...] = ()
     curves: tuple[Curve, ...] = ()
 
 
 class Report:
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[StoredRun]) -> None:
         """At least one of them must have a result."""
         self.sources = sources
         self.groups = group_trials(sources)
@@ -68,7 +68,7 @@ class Report:
         self._index = {(g.task, g.policy, g.setting): g for g in self.groups}
         self._shared = set.intersection(*(set(group.setting) for group in self.groups))
 
-    def group(self, task: str, policy: str, setting: Setting) -> Group:
+    def group(self, task: str, policy: str, setting: Setting) -> TrialGroup:
         return self._index[task, policy, setting.setting]
 
     @property
@@ -81,13 +81,13 @@ class Report:
         """What sets it apart from the report's others. Empty only if there are none."""
         return self._apart(dict(setting.setting))
 
-    def row(self, setting: Setting, cells: Cells) -> Row:
-        return Row(self.describe(setting), dict(setting.setting), under("", cells))
+    def row(self, setting: Setting, cells: Cells) -> TableRow:
+        return TableRow(self.describe(setting), dict(setting.setting), under("", cells))
 
-    def row_of_any_language(self, setting: Setting, cells: Cells) -> Row:
+    def row_of_any_language(self, setting: Setting, cells: Cells) -> TableRow:
         """For a table that sets the languages side by side, and so names them itself."""
         conditions = {key: value for key, value in setting.setting if key != "language"}
-        return Row(self._apart(conditions), conditions, under("", cells))
+        return TableRow(self._apart(conditions), conditions, under("", cells))
 
     def _apart(self, conditions: dict[str, str]) -> str:
         own = [item for item in conditions.items() if item not in self._shared]

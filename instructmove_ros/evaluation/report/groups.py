@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest
 from instructmove_ros.data.result import Result, video_path
-from instructmove_ros.evaluation.report.runs import Source
+from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.summary import Setting, TaskSummary, summarize
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.tasks.spec import LANGUAGES
@@ -23,9 +23,9 @@ _ADDED_LATER = {
 """A copy of a folder may differ from it in these."""
 
 
-class Trial(NamedTuple):
+class ReportedTrial(NamedTuple):
     result: Result
-    source: Source
+    source: StoredRun
 
     @property
     def policy(self) -> str:
@@ -33,18 +33,18 @@ class Trial(NamedTuple):
         return str(self.source.entry(self.result.policy).get("policy"))
 
 
-_Series = dict[str, Trial]
+_Series = dict[str, ReportedTrial]
 """One folder's trials of a policy in a setting, by name."""
 
 
 @dataclass(eq=False)
-class Group:
+class TrialGroup:
     """One policy's trials of one task in one setting."""
 
     task: str
     policy: str
     setting: Setting
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[ReportedTrial] = field(default_factory=list)
     anchor: str = ""
     """Where the page lists them."""
 
@@ -74,38 +74,42 @@ class Group:
         ]
 
 
-def collect(groups: Iterable[Group], key: Callable[[Group], _Key]) -> dict[_Key, list[Group]]:
+def collect(
+    groups: Iterable[TrialGroup], key: Callable[[TrialGroup], _Key]
+) -> dict[_Key, list[TrialGroup]]:
     collected = defaultdict(list)
     for group in groups:
         collected[key(group)].append(group)
     return dict(collected)
 
 
-def group_trials(sources: Sequence[Source]) -> list[Group]:
-    shares: dict[tuple[str, str, Setting], dict[Source, _Series]] = defaultdict(dict)
+def group_trials(sources: Sequence[StoredRun]) -> list[TrialGroup]:
+    shares: dict[tuple[str, str, Setting], dict[StoredRun, _Series]] = defaultdict(dict)
     for label, (result, source) in _told_apart(sources):
         share = shares[label, result.policy, source.setting_of(result)]
-        share.setdefault(source, {})[result.name] = Trial(result, source)
-    groups: dict[tuple[str, str, Setting], Group] = {}
+        share.setdefault(source, {})[result.name] = ReportedTrial(result, source)
+    groups: dict[tuple[str, str, Setting], TrialGroup] = {}
     for (label, policy, setting), share in shares.items():
         for name, trials in _named(label, policy, _without_copies(share.values())):
             for trial in sorted(trials, key=lambda t: (t.result.seed, t.result.take)):
                 key = trial.result.task, name, setting
-                groups.setdefault(key, Group(*key)).trials.append(trial)
+                groups.setdefault(key, TrialGroup(*key)).trials.append(trial)
     ordered = sorted(groups.values(), key=_order)
     for number, group in enumerate(ordered, 1):
         group.anchor = f"g{number}"
     return ordered
 
 
-def _told_apart(sources: Sequence[Source]) -> Iterator[tuple[str, Trial]]:
+def _told_apart(sources: Sequence[StoredRun]) -> Iterator[tuple[str, ReportedTrial]]:
     """Each trial with a label. Policies of one name get their own if their fingerprints differ.
 
     Else one's trials in simulation would be set against the other's on the rig, and so on.
     """
-    first: dict[str, dict[Fingerprint, Source]] = defaultdict(dict)
-    here: dict[tuple[str, Source], set[Fingerprint | None]] = defaultdict(set)
-    trials = [Trial(result, source) for source in sources for result in source.results.values()]
+    first: dict[str, dict[Fingerprint, StoredRun]] = defaultdict(dict)
+    here: dict[tuple[str, StoredRun], set[Fingerprint | None]] = defaultdict(set)
+    trials = [
+        ReportedTrial(result, source) for source in sources for result in source.results.values()
+    ]
     for result, source in trials:
         here[result.policy, source].add(result.fingerprint)
         if result.fingerprint:
@@ -114,12 +118,12 @@ def _told_apart(sources: Sequence[Source]) -> Iterator[tuple[str, Trial]]:
         policy, fingerprint, notes = result.policy, result.fingerprint, []
         if fingerprint and len(first[policy]) > 1:
             source_of_first = first[policy][fingerprint]
-            notes.append(_folder(Trial(result, source_of_first)))
+            notes.append(_folder(ReportedTrial(result, source_of_first)))
             if len(here[policy, source_of_first] - {None}) > 1:
                 notes.append(digest(fingerprint.model_dump())[:6])
         elif not fingerprint and len(here[policy, source]) > 1:
-            notes = [_folder(Trial(result, source)), "no fingerprint"]
-        yield _with_notes(policy, *notes), Trial(result, source)
+            notes = [_folder(ReportedTrial(result, source)), "no fingerprint"]
+        yield _with_notes(policy, *notes), ReportedTrial(result, source)
 
 
 def _without_copies(shares: Iterable[_Series]) -> list[_Series]:
@@ -148,13 +152,15 @@ def _agree(first: _Series, second: _Series) -> bool:
     )
 
 
-def _worth(trial: Trial) -> tuple[int, ...]:
+def _worth(trial: ReportedTrial) -> tuple[int, ...]:
     result, source = trial
     words = bool(result.override) + len(result.earlier_overrides)
     return result.void, words, video_path(source.path, result).exists()
 
 
-def _named(label: str, policy: str, series: list[_Series]) -> Iterator[tuple[str, list[Trial]]]:
+def _named(
+    label: str, policy: str, series: list[_Series]
+) -> Iterator[tuple[str, list[ReportedTrial]]]:
     """Folders that carry on with other seeds are pooled. Others are named after their folders.
 
     One address may have served two checkpoints, and a scene played twice is not two scenes.
@@ -170,19 +176,19 @@ def _named(label: str, policy: str, series: list[_Series]) -> Iterator[tuple[str
         yield _with_notes(policy, _folder(first)), list(each.values())
 
 
-def _manner(trial: Trial) -> tuple[str, str]:
+def _manner(trial: ReportedTrial) -> tuple[str, str]:
     """How it was played. Where a policy lay or was served does not count."""
     built_in = trial.policy if trial.policy in SCRIPTS else ""
     return built_in, trial.source.options_in_words(trial.result.policy)
 
 
-def _is_identified(trial: Trial) -> bool:
+def _is_identified(trial: ReportedTrial) -> bool:
     """Whether every other trial with its label is known to be of the same policy."""
     fingerprint = trial.result.fingerprint
     return fingerprint.is_conclusive if fingerprint else trial.policy in SCRIPTS
 
 
-def _folder(trial: Trial) -> str:
+def _folder(trial: ReportedTrial) -> str:
     """A plan's shares have one name on every backend."""
     return trial.source.name.removesuffix(f"/{trial.result.backend}")
 
@@ -196,7 +202,7 @@ def policy_order(policy: str) -> str:
     return re.sub(r"(?<=@)[0-9]+", lambda step: step[0].zfill(12), policy)
 
 
-def _order(group: Group) -> tuple[Any, ...]:
+def _order(group: TrialGroup) -> tuple[Any, ...]:
     setting = group.setting
     language = LANGUAGES.index(setting.language) if setting.language in LANGUAGES else 0
     backend = {"real": 0, "emulated": 1}.get(setting.backend, 2)

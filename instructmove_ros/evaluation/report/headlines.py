@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from instructmove_ros.evaluation.report.baselines import READINGS, Answer, Reading
+from instructmove_ros.evaluation.report.baselines import READINGS, BaselineTest, Reading
 from instructmove_ros.evaluation.report.comparisons import Comparison
 from instructmove_ros.evaluation.report.findings import Report
 from instructmove_ros.evaluation.report.statistics import ALPHA
@@ -30,12 +30,12 @@ class Headline(NamedTuple):
     reading: Reading
     verdict: str
     reason: str
-    answers: list[Answer]
+    answers: list[BaselineTest]
 
 
-def headlines(answers: Sequence[Answer]) -> list[Headline]:
+def headlines(answers: Sequence[BaselineTest]) -> list[Headline]:
     """Setting by setting, the most successful policy first."""
-    settings: dict[Setting, dict[str, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+    settings: dict[Setting, dict[str, list[BaselineTest]]] = defaultdict(lambda: defaultdict(list))
     for answer in answers:
         settings[answer.setting][answer.policy].append(answer)
     return [
@@ -78,7 +78,7 @@ def in_brief(report: Report) -> Iterator[str]:
         yield f"{who}: {line.verdict}. {line.reason} {used}".rstrip()
 
 
-def _verdict(answers: list[Answer]) -> tuple[Reading, str]:
+def _verdict(answers: list[BaselineTest]) -> tuple[Reading, str]:
     readings = {answer.reading for answer in answers}
     if readings & {*_BEATS_CHANCE} and readings - {*_BEATS_CHANCE}:
         return "partly", "On some tasks"
@@ -86,7 +86,7 @@ def _verdict(answers: list[Answer]) -> tuple[Reading, str]:
     return reading, READINGS[reading]
 
 
-def _readings(answers: list[Answer]) -> str:
+def _readings(answers: list[BaselineTest]) -> str:
     counts, total = Counter(answer.reading for answer in answers), len(answers)
     if len(counts) == 1:
         where = {1: "", 2: " on both tasks"}.get(total, f" on all {total} tasks")
@@ -99,7 +99,7 @@ def _readings(answers: list[Answer]) -> str:
     return f"It {', '.join(clauses)}, and {last}."
 
 
-def _figures(answers: list[Answer]) -> str:
+def _figures(answers: list[BaselineTest]) -> str:
     success = answers[0].success
     scored = _span([answer.success.share for answer in answers])
     scored = (

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.report.groups import Group, collect
-from instructmove_ros.evaluation.report.runs import Source
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.void_trials import pending_voids
 
 
-def notices(sources: Sequence[Source], groups: Sequence[Group]) -> Iterator[str]:
+def notices(sources: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Iterator[str]:
     for source in (source for source in sources if source.unfinished):
         where = f"{source.name} is" if source.name else "this run is"
         yield f"Unfinished: {where} short of {source.remaining} of its {source.intended} trials."
@@ -34,7 +34,7 @@ def notices(sources: Sequence[Source], groups: Sequence[Group]) -> Iterator[str]
     yield from _not_compared(groups)
 
 
-def _missing_shares(sources: Sequence[Source]) -> Iterator[str]:
+def _missing_shares(sources: Sequence[StoredRun]) -> Iterator[str]:
     # A share's own page, whose source has no name, is not meant to hold the others.
     plans = {each.settings.plan: each for each in sources if each.name}
     present = {(each.settings.plan, each.settings.backend) for each in sources}
@@ -52,15 +52,15 @@ def _is_unblinded(result: Result) -> bool:
     return bool(changed and result.override and result.override.blind is False)
 
 
-def _by_policy(groups: Sequence[Group], count: Callable[[Result], int]) -> Counter[str]:
+def _by_policy(groups: Sequence[TrialGroup], count: Callable[[Result], int]) -> Counter[str]:
     found = Counter[str]()
     for group in groups:
         found[group.policy] += sum(count(trial.result) for trial in group.trials)
     return +found
 
 
-def _not_compared(groups: Sequence[Group]) -> Iterator[str]:
-    def question(group: Group) -> object:
+def _not_compared(groups: Sequence[TrialGroup]) -> Iterator[str]:
+    def question(group: TrialGroup) -> object:
         setting = group.setting
         return group.task, setting.backend, setting.robot, setting.split, setting.language
 
@@ -70,7 +70,7 @@ def _not_compared(groups: Sequence[Group]) -> Iterator[str]:
             return
 
 
-def _options(groups: Sequence[Group]) -> Iterator[str]:
+def _options(groups: Sequence[TrialGroup]) -> Iterator[str]:
     """They belong to a policy and not to the setting, since a plan may compare them."""
     said: dict[tuple[str, str], dict[str, None]] = {}
     for group in groups:

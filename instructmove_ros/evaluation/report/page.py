@@ -15,7 +15,7 @@ from instructmove_ros.data.result import Result, corrected, video_path
 from instructmove_ros.evaluation.report import table_formats, tables
 from instructmove_ros.evaluation.report.baselines import READINGS, RELIABLE
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.groups import Group, collect, policy_order
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect, policy_order
 from instructmove_ros.evaluation.report.headlines import headlines, rankings
 from instructmove_ros.evaluation.report.own_files import OwnTables
 from instructmove_ros.evaluation.report.robofollow_tables import scores
@@ -93,7 +93,7 @@ def tables_for(report: Report, out: Path) -> OwnTables:
     )
 
 
-def _entries(group: Group, out: Path) -> Iterator[_Entry]:
+def _entries(group: TrialGroup, out: Path) -> Iterator[_Entry]:
     @cache
     def way_to(folder: Path) -> str:
         return "" if folder == out else f"{os.path.relpath(folder, out)}/"

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
-from instructmove_ros.evaluation.report.groups import Group
+from instructmove_ros.evaluation.report.groups import TrialGroup
 from instructmove_ros.evaluation.summary import Setting
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.robofollow.cells import CELLS, is_robofollow, round_size, tasks_of
 from instructmove_ros.tasks.robofollow.constant import best_constant
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 
-class Means(Section):
+class MeanScores(StrictModel):
     """From 0 to 1, an unknown counting as 0."""
 
     intent: float
@@ -23,12 +23,12 @@ class Means(Section):
     unknown: int = 0
 
 
-class Rules(Section):
-    paper: Means
-    strict: Means
+class Rules(StrictModel):
+    paper: MeanScores
+    strict: MeanScores
 
 
-class ConstantAction(Means):
+class ConstantAction(MeanScores):
     """By the paper's rule, on the labels that were played."""
 
     words: str
@@ -47,7 +47,7 @@ class CellScores(Rules, Setting):
     constant: ConstantAction | None = None
 
 
-def score_cells(groups: Iterable[Group]) -> Iterator[CellScores]:
+def score_cells(groups: Iterable[TrialGroup]) -> Iterator[CellScores]:
     for group in groups:
         if is_robofollow(group.task) and (results := group.counted):
             labels = [result.label or "" for result in results]
@@ -71,11 +71,11 @@ def _rules(labels: Sequence[str], verdicts: Sequence[Verdict]) -> Rules:
     return Rules(paper=_means(labels, paper), strict=_means(labels, strict))
 
 
-def _means(labels: Sequence[str], scores: Sequence[tuple[float | None, ...]]) -> Means:
+def _means(labels: Sequence[str], scores: Sequence[tuple[float | None, ...]]) -> MeanScores:
     by_label = defaultdict(list)
     for label, (_, _, complete) in zip(labels, scores, strict=True):
         by_label[label].append(bool(complete))
-    return Means(
+    return MeanScores(
         intent=fmean(intent or 0 for intent, _, _ in scores),
         execution=fmean(execution or 0 for _, execution, _ in scores),
         completion=fmean(map(fmean, by_label.values())),
@@ -83,7 +83,7 @@ def _means(labels: Sequence[str], scores: Sequence[tuple[float | None, ...]]) ->
     )
 
 
-def _constant(group: Group, labels: set[str]) -> ConstantAction | None:
+def _constant(group: TrialGroup, labels: set[str]) -> ConstantAction | None:
     """Under `swapped` the goal is not the label's, so nothing follows from the labels."""
     known = group.task in CELLS and labels <= tasks_of(group.task).keys()
     best = known and group.setting.language != "swapped" and best_constant(group.task, labels)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.robofollow import CellScores, Means
+from instructmove_ros.evaluation.report.robofollow import CellScores, MeanScores
 from instructmove_ros.evaluation.report.table_cells import number, under
-from instructmove_ros.evaluation.report.table_formats import Cell, Row, Table
+from instructmove_ros.evaluation.report.table_formats import Cell, Table, TableRow
 
 _CONSTANT, _BLIND = "best constant action", "blind baseline"
 
@@ -18,7 +18,7 @@ class Score(NamedTuple):
     cell: CellScores
     baseline: str
     """Empty for the policy's own."""
-    means: Means
+    means: MeanScores
 
     @property
     def scene(self) -> str:
@@ -71,7 +71,7 @@ def _flat(report: Report, rule: str) -> Iterator[Score]:
 
 
 def _by_level(report: Report, rule: str) -> Table:
-    rows: dict[object, Row] = {}
+    rows: dict[object, TableRow] = {}
     for score in _flat(report, rule):
         cell = score.cell
         who = (score.baseline, "") if score.baseline else (cell.policy, cell.language)
@@ -90,7 +90,7 @@ def _by_level(report: Report, rule: str) -> Table:
     return Table(f"robofollow-{rule}", title, note, list(rows.values()))
 
 
-def _cells(means: Means, link: str) -> dict[str, Cell]:
+def _cells(means: MeanScores, link: str) -> dict[str, Cell]:
     values = {"IS": means.intent, "ES": means.execution, "CR": means.completion}
     return {name: number(100 * value, ".1f", link) for name, value in values.items()}
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.results_folder import read_results, read_settings
-from instructmove_ros.data.run_settings import Settings
+from instructmove_ros.data.run_settings import RunSettings
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.summary import Setting
 from instructmove_ros.policies.options import PolicyOptions
@@ -25,11 +25,11 @@ _PLAYING = ("execution", "horizon", "latency", "max_age", "policy_args")
 
 
 @dataclass(eq=False)
-class Source:
+class StoredRun:
     """A run folder, as it was when read."""
 
     path: Path
-    settings: Settings
+    settings: RunSettings
     results: dict[str, Result]
     remaining: int = 0
     name: str = ""
@@ -38,7 +38,9 @@ class Source:
 
     @classmethod
     def read(cls, path: Path, name: str) -> Self:
-        settings = Settings.among(read_settings(path) if (path / "run.json").exists() else {}, path)
+        settings = RunSettings.among(
+            read_settings(path) if (path / "run.json").exists() else {}, path
+        )
         if settings.mode in _NOT_TRIALS:
             return cls(path, settings, {}, name=name)
         results = read_results(path)
@@ -81,7 +83,7 @@ class Source:
         return ", ".join(f"{key} {value}" for key, value in own.items())
 
 
-def find_sources(folders: Sequence[Path]) -> list[Source]:
+def find_sources(folders: Sequence[Path]) -> list[StoredRun]:
     """Every run folder at or under these, once."""
     found: set[Path] = set()
     for folder in folders:
@@ -93,7 +95,7 @@ def find_sources(folders: Sequence[Path]) -> list[Source]:
         found |= here
     parent = os.path.commonpath([path.parent for path in found])
     names = {path: os.fsencode(path.relative_to(parent)).decode(errors="replace") for path in found}
-    return [Source.read(path, names[path]) for path in sorted(found)]
+    return [StoredRun.read(path, names[path]) for path in sorted(found)]
 
 
 def _run_folders(top: Path) -> Iterator[Path]:

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from instructmove_ros.data.result import corrected
-from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect
 from instructmove_ros.evaluation.report.statistics import mmrv
 from instructmove_ros.evaluation.summary import Rate, Setting
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 _ENOUGH_POINTS = 5
 """With fewer, even a perfect ranking comes by luck more than 1 time in 25."""
 
 
-class Point(Section):
+class Point(StrictModel):
     task: str
     policy: str
     sim: Rate
@@ -25,7 +25,7 @@ class Point(Section):
     """Of those scenes, how many succeeded on one side and failed on the other."""
 
 
-class Measures(Section):
+class Measures(StrictModel):
     task: str | None = None
     """None for all tasks together, where MMRV is the mean of theirs."""
     points: int
@@ -36,14 +36,14 @@ class Measures(Section):
     caution: str = ""
 
 
-class Transfer(Section):
+class SimToReal(StrictModel):
     sim: Setting
     rig: Setting
     points: tuple[Point, ...]
     measures: tuple[Measures, ...]
 
 
-def transfers(groups: Sequence[Group]) -> Iterator[Transfer]:
+def transfers(groups: Sequence[TrialGroup]) -> Iterator[SimToReal]:
     settings = collect((group for group in groups if group.counted), lambda group: group.setting)
     for rig, on_rig in settings.items():
         for sim, in_sim in settings.items():
@@ -52,14 +52,14 @@ def transfers(groups: Sequence[Group]) -> Iterator[Transfer]:
                 pairs = [(twins[key], g) for g in on_rig if (key := (g.task, g.policy)) in twins]
                 if pairs:
                     points = tuple(_point(*pair) for pair in pairs)
-                    yield Transfer(sim=sim, rig=rig, points=points, measures=_by_task(points))
+                    yield SimToReal(sim=sim, rig=rig, points=points, measures=_by_task(points))
 
 
 def _question(setting: Setting) -> tuple[str, ...]:
     return setting.robot, setting.split, setting.language, setting.wording, setting.rules
 
 
-def _point(sim: Group, rig: Group) -> Point:
+def _point(sim: TrialGroup, rig: TrialGroup) -> Point:
     outcomes = [(corrected(ours), corrected(theirs)) for ours, theirs in sim.pairs(rig)]
     return Point(
         task=sim.task,

@@ -55,7 +55,7 @@ class Cell:
 _BLANK = Cell("")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     band: str
     """Its conditions in words, said once above all the rows that have them."""
     conditions: dict[str, str]
@@ -68,7 +68,7 @@ class Table:
     name: str
     title: str
     note: str
-    rows: list[Row]
+    rows: list[TableRow]
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -82,7 +82,7 @@ class Table:
         spans = [(span, len([*under])) for span, under in groupby(c[0] for c in self.columns)]
         return spans if any(span for span, _ in spans) else []
 
-    def lines(self, rows: Sequence[Row] | None = None) -> Iterator[str | list[Cell]]:
+    def lines(self, rows: Sequence[TableRow] | None = None) -> Iterator[str | list[Cell]]:
         """Each row's cells, and each band's words where it begins."""
         for band, under in groupby(rows or self.rows, lambda row: row.band):
             if band:
@@ -167,8 +167,8 @@ def as_latex(table: Table, context: str) -> str:
     return "\\clearpage\n".join(floats)
 
 
-def _pages(rows: Iterable[Row]) -> list[list[Row]]:
-    pages: dict[int, list[Row]] = defaultdict(list)
+def _pages(rows: Iterable[TableRow]) -> list[list[TableRow]]:
+    pages: dict[int, list[TableRow]] = defaultdict(list)
     height = 0
     for row in rows:
         pages[height // _LATEX_HEIGHT].append(row)

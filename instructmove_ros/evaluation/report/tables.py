@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from instructmove_ros.data.result import Override, Result
 from instructmove_ros.evaluation.report.baselines import READINGS
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect
 from instructmove_ros.evaluation.report.robofollow_tables import robofollow_tables
-from instructmove_ros.evaluation.report.sim_to_real import Transfer
+from instructmove_ros.evaluation.report.sim_to_real import SimToReal
 from instructmove_ros.evaluation.report.statistics import ALPHA
 from instructmove_ros.evaluation.report.table_cells import (
     Cells,
@@ -19,7 +19,7 @@ from instructmove_ros.evaluation.report.table_cells import (
     share,
     under,
 )
-from instructmove_ros.evaluation.report.table_formats import Cell, Row, Table
+from instructmove_ros.evaluation.report.table_formats import Cell, Table, TableRow
 from instructmove_ros.evaluation.report.word_table import words_table
 from instructmove_ros.evaluation.summary import OVERRULED, Rates
 from instructmove_ros.tasks.judge.failure_modes import FAILURES
@@ -51,7 +51,7 @@ def tables_of(report: Report) -> dict[str, Table]:
     return {table.name: table for table in tables}
 
 
-def _row(report: Report, group: Group, cells: Cells) -> Row:
+def _row(report: Report, group: TrialGroup, cells: Cells) -> TableRow:
     return report.row(group.setting, {"policy": group.policy, "task": group.task, **cells})
 
 
@@ -96,7 +96,7 @@ def _success(report: Report) -> Table:
 
 
 def _language(report: Report) -> Table:
-    def question(group: Group) -> object:
+    def question(group: TrialGroup) -> object:
         return group.policy, group.task, group.setting.model_copy(update={"language": ""})
 
     families = collect((g for g in report.groups if g.summary.any_object), question).values()
@@ -119,7 +119,7 @@ def _language(report: Report) -> Table:
     return Table("language", "When the words change", note, rows)
 
 
-def _objects(group: Group) -> Iterator[tuple[str, Rates]]:
+def _objects(group: TrialGroup) -> Iterator[tuple[str, Rates]]:
     task = group.summary
     kinds = {"target": task, "any object": task.any_object, "first named": task.original}
     return ((name, rates) for name, rates in kinds.items() if rates)
@@ -154,12 +154,12 @@ def _comparisons(report: Report) -> Table:
     return Table("comparisons", "Policy against policy", note, rows)
 
 
-def _across(report: Report, transfer: Transfer, cells: Cells) -> Row:
+def _across(report: Report, transfer: SimToReal, cells: Cells) -> TableRow:
     rig, sim = transfer.rig, transfer.sim
     band = f"{report.describe(rig)}; against {report.describe(sim)}"
     conditions = dict(rig) | {"sim tracking": sim.tracking, "sim setup": sim.setup}
     conditions["sim rig"] = sim.rig
-    return Row(band, conditions, under("", cells))
+    return TableRow(band, conditions, under("", cells))
 
 
 def _sim_to_real(report: Report) -> Table:
@@ -250,7 +250,7 @@ def _overrides(report: Report) -> Table:
     return Table("overrides", "Overridden and void trials", note, rows)
 
 
-def _override(group: Group, result: Result, override: Override) -> Cells:
+def _override(group: TrialGroup, result: Result, override: Override) -> Cells:
     link = f"{group.anchor}-{'void' if result.void else 'overridden'}"
     cells: dict[str, Cell | str] = {
         "policy": group.policy,

@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from instructmove_ros.evaluation.report.groups import Group
+from instructmove_ros.evaluation.report.groups import TrialGroup
 from instructmove_ros.evaluation.summary import Rate, Setting
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 _CHECKPOINT = re.compile(r"(?P<training>.+)@(?P<step>[0-9]{1,12})")
 
 
-class CurvePoint(Section):
+class CurvePoint(StrictModel):
     step: int
     policy: str
     success: Rate
@@ -26,9 +26,9 @@ class Curve(Setting):
     points: tuple[CurvePoint, ...]
 
 
-def curves(groups: Iterable[Group]) -> Iterator[Curve]:
+def curves(groups: Iterable[TrialGroup]) -> Iterator[Curve]:
     """It takes two checkpoints to make one."""
-    found: dict[tuple[str, str, Setting], list[tuple[int, Group]]] = defaultdict(list)
+    found: dict[tuple[str, str, Setting], list[tuple[int, TrialGroup]]] = defaultdict(list)
     for group in groups:
         if (name := _CHECKPOINT.fullmatch(group.policy)) and group.counted:
             found[name["training"], group.task, group.setting].append((int(name["step"]), group))

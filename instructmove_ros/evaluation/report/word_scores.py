@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal
 
 from instructmove_ros.evaluation.report.baselines import MARGIN
-from instructmove_ros.evaluation.report.groups import Group, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, collect
 from instructmove_ros.evaluation.report.statistics import ALPHA, above_chance, holm
 from instructmove_ros.evaluation.summary import Rate, Setting
 from instructmove_ros.tasks.judge.word_choices import WORDS, Word
@@ -43,7 +43,7 @@ class WordScore(Setting):
     """Against chance, one-sided, corrected for the policy's tasks and words in this setting."""
 
 
-def word_scores(groups: Iterable[Group]) -> Iterator[WordScore]:
+def word_scores(groups: Iterable[TrialGroup]) -> Iterator[WordScore]:
     asked = (group for group in groups if group.setting.names_the_goal)
     for family in collect(asked, lambda group: (group.policy, group.setting)).values():
         scores = [score for group in family for score in _uncorrected(group)]
@@ -60,7 +60,7 @@ def word_sentences(scores: Iterable[WordScore]) -> dict[tuple[str, Setting], str
     return {key: _sentence(own) for key, own in families.items()}
 
 
-def _uncorrected(group: Group) -> Iterator[WordScore]:
+def _uncorrected(group: TrialGroup) -> Iterator[WordScore]:
     for word in WORDS:
         if said := [result.words[word] for result in group.counted if word in result.words]:
             chosen = [choice for choice in said if choice.right is not None]

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from instructmove_ros.config import BACKENDS, Buses, Cameras, Config, load_config
+from instructmove_ros.config import BACKENDS, Buses, CamerasConfig, Config, load_config
 from instructmove_ros.data.results_folder import new_folder
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.evaluation.collection_config import LEADERS, Collection
+from instructmove_ros.evaluation.collection_config import LEADERS, CollectionConfig
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.evaluation.policy_probe import first_seed
 from instructmove_ros.evaluation.run import Run
@@ -140,7 +140,7 @@ def out_folder(values: Mapping[str, str], kind: str) -> Path:
     return new_folder("-".join(filter(None, (kind, *values["namespace"].split("/")))))
 
 
-def parse_collection(values: Mapping[str, str]) -> Collection:
+def parse_collection(values: Mapping[str, str]) -> CollectionConfig:
     run, file = parse_run(values), values["instructions"]
     leader = choose(
         "leader", values["leader"] or ("piper" if run.backend == "real" else "keyboard"), LEADERS
@@ -160,8 +160,8 @@ def parse_collection(values: Mapping[str, str]) -> Collection:
             f"among other tasks, {cell} would get only some of its instructions; "
             f"collect one cell at a time, or {TRAIN}"
         )
-    return Collection(
-        **run.model_dump(include=set(Collection.model_fields)),
+    return CollectionConfig(
+        **run.model_dump(include=set(CollectionConfig.model_fields)),
         leader=leader,
         guided=guided,
         instructions=read_instructions(Path(file).expanduser()) if file else (),
@@ -180,7 +180,9 @@ def parse_config(values: Mapping[str, str]) -> Config:
     backend = backend_of(values)
     config = load_config(path, backend, live=True)
     given = {"resolution": values["resolution"], "rate": values["camera_rate"] * (backend != "sim")}
-    cameras = Cameras.checked(dict(config.cameras) | {k: v for k, v in given.items() if v}, "")
+    cameras = CamerasConfig.checked(
+        dict(config.cameras) | {k: v for k, v in given.items() if v}, ""
+    )
     arms = config.arms
     if backend == "emulated":
         # Emulated buses are named for their graph, so that several rigs can run side by side.
@@ -224,7 +226,7 @@ def _in_lockstep(values: Mapping[str, str]) -> bool:
     return wanted and backend_of(values) == "sim"
 
 
-def patience(values: Mapping[str, str]) -> float:
+def startup_timeout(values: Mapping[str, str]) -> float:
     """Seconds to wait for an arm to be heard. An emulated one is itself still starting."""
     return 90.0 if backend_of(values) == "emulated" else 3.0
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.evaluation.deploy.config import IDLE, LEADERS, Plan
+from instructmove_ros.evaluation.deploy.config import IDLE, LEADERS, DeployConfig
 from instructmove_ros.nodes.bringup.arguments import (
     BACKEND_ARGUMENTS,
     NAME,
@@ -32,7 +32,7 @@ DEPLOY_ARGUMENTS = (
 )
 
 
-def parse_plan(values: Mapping[str, str]) -> Plan:
+def parse_plan(values: Mapping[str, str]) -> DeployConfig:
     run, dry_run = parse_run({**values, "episodes": "1"}), switch(values, "dry_run")
     leader = choose("leader", values["leader"], LEADERS)
     if run.policy in SCRIPTS and run.policy != IDLE:
@@ -54,4 +54,4 @@ def parse_plan(values: Mapping[str, str]) -> Plan:
         "record": run.record and not dry_run,
         "dry_run": dry_run,
     }
-    return Plan.checked(run.model_dump(include=set(Plan.model_fields)) | fields, "")
+    return DeployConfig.checked(run.model_dump(include=set(DeployConfig.model_fields)) | fields, "")

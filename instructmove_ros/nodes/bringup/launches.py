@@ -14,7 +14,7 @@ from instructmove_ros.evaluation.live.resuming import without_upkeep
 from instructmove_ros.evaluation.plan.blinding import hiding_policy
 from instructmove_ros.evaluation.policy_probe import (
     QUICK_TIMEOUT,
-    Prober,
+    PolicyProbe,
     first_seed,
     objects_as_begun,
     with_timeout,
@@ -194,7 +194,7 @@ def _with_policys_resolution(values: dict[str, str], run: Run, out: Path | None)
     is_set = values["resolution"] or "resolution" in config.cameras.model_fields_set
     if is_set or run.backend != "sim":
         return values
-    return values | {"resolution": "{}x{}".format(*Prober().resolution(run, out))}
+    return values | {"resolution": "{}x{}".format(*PolicyProbe().resolution(run, out))}
 
 
 def _refuse_shared_bus(values: dict[str, str]) -> None:

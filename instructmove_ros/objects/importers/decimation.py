@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Surface
-from instructmove_ros.objects.importers.meshes import Skin
+from instructmove_ros.objects.asset import VisualMesh
+from instructmove_ros.objects.importers.meshes import TexturedMesh
 from instructmove_ros.objects.paint import Rgb
 
 TRIANGLES = 3000
@@ -40,7 +40,7 @@ def sample(corners: Array, count: int) -> tuple[Array, Array]:
     return (rng.dirichlet((1, 1, 1), count)[:, None] @ corners[chosen])[:, 0], chosen
 
 
-def decimated(skin: Skin) -> Skin:
+def decimated(skin: TexturedMesh) -> TexturedMesh:
     """Without slivers, the right side out, and with about `TRIANGLES` triangles at most."""
     real = np.linalg.norm(areas(skin.corners), axis=1) > 1e-8
     corners, uv = skin.corners[real], skin.uv[real]
@@ -48,7 +48,7 @@ def decimated(skin: Skin) -> Skin:
         raise InstructMoveError("the mesh is broken (its triangles have no area); export it again")
     if np.linalg.det(corners - corners.mean(axis=(0, 1))).sum() < 0:
         corners, uv = corners[:, ::-1], uv[:, ::-1]
-    skin = Skin(corners, uv, skin.paints[real], skin.textures)
+    skin = TexturedMesh(corners, uv, skin.paints[real], skin.textures)
     if len(corners) <= TRIANGLES:
         return skin
     vertices, faces = welded(corners)
@@ -65,7 +65,7 @@ def decimated(skin: Skin) -> Skin:
     return _painted_like(coarse, skin)
 
 
-def _painted_like(coarse: Array, fine: Skin) -> Skin:
+def _painted_like(coarse: Array, fine: TexturedMesh) -> TexturedMesh:
     """Walks from each triangle's middle to its corners, and stops short at a seam.
 
     A triangle whose corners lay on both sides of a seam would show all the texture between.
@@ -94,7 +94,7 @@ def _painted_like(coarse: Array, fine: Skin) -> Skin:
     return replace(fine, corners=coarse, uv=uv.reshape(-1, 3, 2), paints=fine.paints[start[::3]])
 
 
-def surfaces(skin: Skin, plain: Rgb) -> tuple[Surface, ...]:
+def surfaces(skin: TexturedMesh, plain: Rgb) -> tuple[VisualMesh, ...]:
     """In metres. `plain` is the colour of a skin that has none."""
     vertices, faces = welded(skin.corners)
     area, summed = areas(skin.corners)[:, None], np.zeros_like(vertices)
@@ -107,7 +107,7 @@ def surfaces(skin: Skin, plain: Rgb) -> tuple[Surface, ...]:
         table, index = np.unique(
             rows[skin.paints == paint].reshape(-1, 8), return_inverse=True, axis=0
         )
-        surface = Surface(table[:, :3], index.reshape(-1, 3), plain, normals=table[:, 3:6])
+        surface = VisualMesh(table[:, :3], index.reshape(-1, 3), plain, normals=table[:, 3:6])
         if skin.textures:
             surface = replace(surface, rgb=(1, 1, 1), uv=table[:, 6:], texture=skin.textures[paint])
         made.append(surface)

@@ -15,7 +15,7 @@ MAX_FILE_BYTES = 100_000_000
 _MAX_TOTAL_BYTES = 1_000_000_000
 
 
-class Tree:
+class SourceTree:
     """The folder that one asset's files must lie in. `digest` covers all that has been read."""
 
     def __init__(self, root: Path) -> None:

@@ -9,25 +9,25 @@ from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.importers import sources
-from instructmove_ros.objects.importers.metadata import Given
-from instructmove_ros.objects.importers.tables import Row
+from instructmove_ros.objects.importers.metadata import AssetMetadata
+from instructmove_ros.objects.importers.tables import LabelRow
 from instructmove_ros.objects.labels import asset_name
 
 
 @dataclass(frozen=True)
-class Job:
+class ImportJob:
     name: str
     path: Path
-    typed: Given
+    typed: AssetMetadata
     problem: str | None = None
     """Why it cannot be done, if that is known already."""
 
 
-def plan(source: Path, flags: Given, rows: Sequence[Row] | None) -> list[Job]:
+def plan(source: Path, flags: AssetMetadata, rows: Sequence[LabelRow] | None) -> list[ImportJob]:
     """With a table, only the assets that it lists. Its cells override the flags."""
     paths = sources.find(source)
     if rows is None:
-        jobs = [Job(flags.name or sources.name_of(path), path, flags) for path in paths]
+        jobs = [ImportJob(flags.name or sources.name_of(path), path, flags) for path in paths]
     else:
         spellings = defaultdict(set)
         for path in paths:
@@ -36,7 +36,7 @@ def plan(source: Path, flags: Given, rows: Sequence[Row] | None) -> list[Job]:
         jobs = [_listed(row, spellings[_plain(row.file)], flags, source) for row in rows]
     if flags.name and len(jobs) > 1:
         raise InstructMoveError(f"--name is for one asset, and {source} holds {len(jobs)}")
-    first: dict[str, Job] = {}
+    first: dict[str, ImportJob] = {}
     return [_uniquely_named(job, first.setdefault(job.name, job)) for job in jobs]
 
 
@@ -56,18 +56,18 @@ def _spellings(path: Path) -> set[str]:
     return {_plain(tail) for tail in tails}
 
 
-def _listed(row: Row, matches: set[Path], flags: Given, source: Path) -> Job:
+def _listed(row: LabelRow, matches: set[Path], flags: AssetMetadata, source: Path) -> ImportJob:
     typed = row.given.over(flags)
     if len(matches) == 1:
         (path,) = matches
-        return Job(typed.name or sources.name_of(path), path, typed)
+        return ImportJob(typed.name or sources.name_of(path), path, typed)
     problem = f"{len(matches) or 'no'} assets in {source} go by this name; give the file's path"
-    return Job(row.file, source, typed, f"{row.where}: {problem}")
+    return ImportJob(row.file, source, typed, f"{row.where}: {problem}")
 
 
-def _uniquely_named(job: Job, first: Job) -> Job:
+def _uniquely_named(job: ImportJob, first: ImportJob) -> ImportJob:
     if job.problem or (job.name and job is first):
         return job
     cause = f"has the same name as {first.path}" if job.name else "has no Latin letter in its name"
     problem = f"{job.path} {cause}; give it another with --name or a name column"
-    return Job(job.name or job.path.name, job.path, job.typed, problem)
+    return ImportJob(job.name or job.path.name, job.path, job.typed, problem)

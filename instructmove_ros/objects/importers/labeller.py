@@ -13,7 +13,7 @@ import cv2
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.importers.metadata import Given
+from instructmove_ros.objects.importers.metadata import AssetMetadata
 from instructmove_ros.objects.labels import VOCABULARIES
 
 MAX_REPLY_BYTES = 200_000
@@ -30,9 +30,9 @@ class Labeller:
     model: str
     deadline: float = 120
 
-    def label(self, views: Sequence[Array], size: Array, wanted: Sequence[str]) -> Given:
-        """The `wanted` labels of the object in these RGB pictures, and no others."""
-        content = [{"type": "text", "text": _question(size, wanted)}, *map(_picture, views)]
+    def label(self, views: Sequence[Array], size: Array, wanted: Sequence[str]) -> AssetMetadata:
+        """The `wanted` labels of the object in these RGB images, and no others."""
+        content = [{"type": "text", "text": _question(size, wanted)}, *map(_image, views)]
         request = {"model": self.model, "messages": [{"role": "user", "content": content}]}
         reply = asyncio.run(self._post(request))
         try:
@@ -40,7 +40,7 @@ class Labeller:
             # Models wrap their JSON in prose and code fences.
             answer = json.loads(text[text.index("{") : text.rindex("}") + 1])
             words = {key: answer[key].strip() or "unknown" for key in wanted}
-            return Given.typed(words)
+            return AssetMetadata.typed(words)
         except InstructMoveError as error:
             cause = str(error).partition(";")[0]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -57,7 +57,7 @@ class Labeller:
             async with (
                 asyncio.timeout(self.deadline),
                 aiohttp.ClientSession(headers=headers) as session,
-                # A redirect could take the pictures to a host that the user never named.
+                # A redirect could take the images to a host that the user never named.
                 session.post(url, json=request, allow_redirects=False) as response,
             ):
                 if response.status != 200:
@@ -86,7 +86,7 @@ def _refusal(status: int) -> str:
     elif status == 429 or status >= 500:
         remedy = "run again later"
     else:
-        remedy = "check --labeller, and that --labeller-model takes pictures"
+        remedy = "check --labeller, and that --labeller-model takes images"
     return f"the labeller answered with HTTP {status}; {remedy}"
 
 
@@ -98,13 +98,13 @@ def _question(size: Array, wanted: Sequence[str]) -> str:
     sides = " x ".join(f"{side * 1000:.0f}" for side in size)
     return "\n".join(
         [
-            f"These pictures show one object on a wooden table. It measures {sides} mm.",
+            f"These images show one object on a wooden table. It measures {sides} mm.",
             "Describe it as a whole. Answer with only a JSON object of strings, with these keys:",
             *(f"{key}: {rules[key]}" for key in wanted),
         ]
     )
 
 
-def _picture(view: Array) -> dict[str, Any]:
+def _image(view: Array) -> dict[str, Any]:
     encoded = base64.b64encode(cv2.imencode(".jpg", view[..., ::-1])[1].tobytes()).decode()
     return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{encoded}"}}

@@ -14,9 +14,9 @@ from PIL import Image
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.importers.files import Tree, beside
+from instructmove_ros.objects.importers.files import SourceTree, beside
 from instructmove_ros.objects.importers.limits import check_stated, check_triangles
-from instructmove_ros.objects.importers.sources import MESHES, Placed
+from instructmove_ros.objects.importers.sources import MESHES, PlacedMesh
 from instructmove_ros.objects.store import MAX_SURFACES
 
 MAX_TEXTURE_PIXELS = 8192 * 8192
@@ -35,7 +35,7 @@ _PALETTE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Skin:
+class TexturedMesh:
     """Loose triangles, wound outwards."""
 
     corners: Array
@@ -48,13 +48,13 @@ class Skin:
     """Empty if the files give no colour at all."""
 
 
-def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
+def read_skin(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMesh:
     textures: dict[bytes, Array] = {}
     corners, uvs, paints = [], [], []
     painted = False
     for placed in visuals:
         override = placed.texture and _open(tree.read(placed.texture, "texture"), placed.texture)
-        shrunk = {id(None): _PALETTE}  # Many meshes may share one large picture.
+        shrunk = {id(None): _PALETTE}  # Many meshes may share one large image.
         for mesh in _read_meshes(placed, tree, materials=override is None):
             image = override or _image_of(mesh)
             if image is None:
@@ -76,10 +76,10 @@ def read_skin(visuals: Sequence[Placed], tree: Tree) -> Skin:
                 )
         check_triangles(sum(map(len, corners)), placed.path)
     kept = tuple(textures.values()) if painted else ()
-    return Skin(np.vstack(corners), np.vstack(uvs), np.concatenate(paints), kept)
+    return TexturedMesh(np.vstack(corners), np.vstack(uvs), np.concatenate(paints), kept)
 
 
-def read_collisions(collisions: Sequence[Placed], tree: Tree) -> list[Any]:
+def read_collisions(collisions: Sequence[PlacedMesh], tree: SourceTree) -> list[Any]:
     meshes = []
     for placed in collisions:
         meshes += _read_meshes(placed, tree)
@@ -87,7 +87,7 @@ def read_collisions(collisions: Sequence[Placed], tree: Tree) -> list[Any]:
     return meshes
 
 
-def _read_meshes(placed: Placed, tree: Tree, *, materials: bool = False) -> list[Any]:
+def _read_meshes(placed: PlacedMesh, tree: SourceTree, *, materials: bool = False) -> list[Any]:
     """A file's `Trimesh` objects, in the source's frame."""
     path, suffix = placed.path, placed.path.suffix.lower()
     if suffix not in MESHES:
@@ -116,7 +116,7 @@ def _read_meshes(placed: Placed, tree: Tree, *, materials: bool = False) -> list
     return meshes
 
 
-def _flattened(scene: Any, placed: Placed) -> list[Any]:
+def _flattened(scene: Any, placed: PlacedMesh) -> list[Any]:
     nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
     solid = [
         (m, scene.geometry[n]) for m, n in nodes if len(getattr(scene.geometry[n], "faces", ()))
@@ -136,7 +136,7 @@ def _flattened(scene: Any, placed: Placed) -> list[Any]:
 class _Companions(dict[str, bytes]):
     """Gives trimesh the files that a mesh refers to, and keeps the errors that it would ignore."""
 
-    def __init__(self, mesh: Path, tree: Tree) -> None:
+    def __init__(self, mesh: Path, tree: SourceTree) -> None:
         self._referrer, self._tree = mesh, tree
         self.errors: list[InstructMoveError | OSError] = []
 
@@ -171,14 +171,14 @@ def _open(data: bytes, path: Path) -> Any:
     except Image.DecompressionBombError:
         raise _too_large(path) from None
     except (OSError, ValueError):
-        raise InstructMoveError(f"the texture {path} is not a picture; save it as PNG") from None
+        raise InstructMoveError(f"the texture {path} is not an image; save it as PNG") from None
 
 
 def _too_large(path: Path) -> InstructMoveError:
     return InstructMoveError(f"{path}: a texture may have {MAX_TEXTURE_PIXELS:,} pixels; shrink it")
 
 
-def _shrunk(image: Any, placed: Placed) -> Array:
+def _shrunk(image: Any, placed: PlacedMesh) -> Array:
     path = placed.texture or placed.path
     if image.width * image.height > MAX_TEXTURE_PIXELS:
         raise _too_large(path)

@@ -30,7 +30,7 @@ _SPELLINGS = {
 
 
 @dataclass(frozen=True)
-class Given:
+class AssetMetadata:
     """None stands for what was not said."""
 
     name: str | None = None
@@ -46,13 +46,13 @@ class Given:
     up: str | None = None
 
     @classmethod
-    def typed(cls, texts: Mapping[str, str | None]) -> "Given":
+    def typed(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
         """A word outside the vocabularies is an error."""
         said = {key: text.strip() for key, text in texts.items() if text and text.strip()}
         return cls(**{key: _parse(key, text) for key, text in said.items()})
 
     @classmethod
-    def found(cls, texts: Mapping[str, str | None]) -> "Given":
+    def found(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
         """A word outside the vocabularies is dropped. Of a list, the first known word is kept."""
         known: dict[str, Any] = {}
         for key, text in texts.items():
@@ -64,12 +64,12 @@ class Given:
                     continue
         return cls(**known)
 
-    def over(self, other: "Given") -> "Given":
+    def over(self, other: "AssetMetadata") -> "AssetMetadata":
         """With gaps filled from `other`."""
         return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
-KEYS = tuple(field.name for field in fields(Given))
+KEYS = tuple(field.name for field in fields(AssetMetadata))
 
 
 def split_by_shape(triangles: Array) -> str:

@@ -13,7 +13,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import QUARTER_TURN
 from instructmove_ros.objects.importers import collision, decimation, rest_pose
 from instructmove_ros.objects.importers.convex_decomposition import decompose
-from instructmove_ros.objects.importers.meshes import Skin
+from instructmove_ros.objects.importers.meshes import TexturedMesh
 from instructmove_ros.objects.mass_properties import mass_properties
 
 _TIPPED = np.cos(np.radians(15))
@@ -22,8 +22,8 @@ _MISMATCH = 0.15  # Of the longest side.
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    skin: Skin
+class NormalizedShape:
+    skin: TexturedMesh
     """In millimetres."""
     hulls: tuple[Array, ...]
     size: Array
@@ -33,8 +33,8 @@ class Shape:
 
 
 def shape_of(
-    skin: Skin, collisions: Sequence[Any], scale: float, up: str, cache: Path | None
-) -> Shape:
+    skin: TexturedMesh, collisions: Sequence[Any], scale: float, up: str, cache: Path | None
+) -> NormalizedShape:
     """`scale` brings the meshes to metres. Without a cache, the whole is taken to be convex."""
     middle = skin.corners.mean(axis=(0, 1)) * scale * 1000
     skin = decimation.decimated(replace(skin, corners=skin.corners * scale * 1000 - middle))
@@ -57,7 +57,7 @@ def shape_of(
     return _framed(replace(skin, corners=skin.corners @ turn.T), [p @ turn.T for p in parts], notes)
 
 
-def _parts(skin: Skin, supplied: list[Array], cache: Path | None) -> list[Array]:
+def _parts(skin: TexturedMesh, supplied: list[Array], cache: Path | None) -> list[Array]:
     points = skin.corners.reshape(-1, 3)
     if cache is None or (not supplied and collision.nearly_convex(skin.corners)):
         return [points]
@@ -71,7 +71,7 @@ def _same_box(points: Array, others: Array) -> bool:
     return bool(np.abs(gaps).max() < _MISMATCH * np.ptp(others, axis=0).max())
 
 
-def _framed(skin: Skin, parts: list[Array], notes: list[str]) -> Shape:
+def _framed(skin: TexturedMesh, parts: list[Array], notes: list[str]) -> NormalizedShape:
     ground = np.vstack(parts)[:, 2].min()
     hulls = [collision.footed(part, ground) for part in parts]
     points = np.vstack([skin.corners.reshape(-1, 3), *hulls])
@@ -80,7 +80,7 @@ def _framed(skin: Skin, parts: list[Array], notes: list[str]) -> Shape:
     middle, size = (low + high) / 2, high - low
     turn = QUARTER_TURN if size[1] > size[0] else np.eye(3)
     placed = tuple((hull - middle) @ turn / 1000 for hull in hulls)
-    return Shape(
+    return NormalizedShape(
         skin=replace(skin, corners=(skin.corners - middle) @ turn),
         hulls=placed,
         size=size @ np.abs(turn) / 1000,

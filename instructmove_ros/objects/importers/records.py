@@ -5,25 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.asset import Cavity, Surface
+from instructmove_ros.objects.asset import Cavity, VisualMesh
 from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.importers import decimation
 from instructmove_ros.objects.importers.cavity import SHALLOW, find_cavity
-from instructmove_ros.objects.importers.metadata import Given
-from instructmove_ros.objects.importers.normalize import Shape
-from instructmove_ros.objects.importers.sources import Source
+from instructmove_ros.objects.importers.metadata import AssetMetadata
+from instructmove_ros.objects.importers.normalize import NormalizedShape
+from instructmove_ros.objects.importers.sources import AssetSource
 from instructmove_ros.objects.labels import UNKNOWN, Noun, friction_of
 from instructmove_ros.objects.mass_properties import estimate_mass, is_possible, mass_properties
 from instructmove_ros.objects.paint import COLORS
-from instructmove_ros.objects.store import Finish, Record
+from instructmove_ros.objects.store import AssetRecord, Finish
 
 _WIDEST_GRIP = 0.088
 _DISH_DEPTH = 0.03
 
 
 def describe(
-    shape: Shape, source: Source, given: Given, nouns: Mapping[str, Noun], **provenance: Any
-) -> tuple[Record, tuple[Surface, ...]]:
+    shape: NormalizedShape,
+    source: AssetSource,
+    given: AssetMetadata,
+    nouns: Mapping[str, Noun],
+    **provenance: Any,
+) -> tuple[AssetRecord, tuple[VisualMesh, ...]]:
     """`given` has a category and a split. `nouns` are those of the library's other assets."""
     color, material = given.color or UNKNOWN, given.material or UNKNOWN
     noun = _noun(shape, source, given, nouns)
@@ -54,10 +58,12 @@ def describe(
         flaw="has no room on top" if noun.preposition and not cavity else None,
         **provenance,
     )
-    return Record.checked(record, "its record"), surfaces
+    return AssetRecord.checked(record, "its record"), surfaces
 
 
-def _noun(shape: Shape, source: Source, given: Given, nouns: Mapping[str, Noun]) -> Noun:
+def _noun(
+    shape: NormalizedShape, source: AssetSource, given: AssetMetadata, nouns: Mapping[str, Noun]
+) -> Noun:
     """A category has one role, so the library's other assets decide it before anything else."""
     name = str(given.category)
     typed = None if given.container == "no" else given.container
@@ -75,7 +81,7 @@ def _noun(shape: Shape, source: Source, given: Given, nouns: Mapping[str, Noun])
     return replace(noun, preposition=typed) if given.container else noun
 
 
-def _tagged_role(shape: Shape, source: Source) -> str | None:
+def _tagged_role(shape: NormalizedShape, source: AssetSource) -> str | None:
     """A cup is tagged as both. It is something to pick up if the gripper can span it."""
     small = "is_graspable" in source.tags and shape.size[1] < _WIDEST_GRIP
     if "is_container" not in source.tags or small or not (cavity := find_cavity(shape.hulls)):

@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, transform
-from instructmove_ros.objects.importers.files import Tree, beside
-from instructmove_ros.objects.importers.metadata import LABELS, Given
+from instructmove_ros.objects.importers.files import SourceTree, beside
+from instructmove_ros.objects.importers.metadata import LABELS, AssetMetadata
 from instructmove_ros.objects.labels import asset_name
 from instructmove_ros.objects.spreadsheets import MAX_TEXT_BYTES
 
@@ -28,7 +28,7 @@ _MAX_CAPTIONS, _MAX_CAPTION_LENGTH = 100, 200
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PlacedMesh:
     """A mesh file, and the transform from it to the source's frame."""
 
     path: Path
@@ -38,10 +38,10 @@ class Placed:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    visuals: tuple[Placed, ...]
-    collisions: tuple[Placed, ...] = ()
-    given: Given = field(default_factory=Given)
+class AssetSource:
+    visuals: tuple[PlacedMesh, ...]
+    collisions: tuple[PlacedMesh, ...] = ()
+    given: AssetMetadata = field(default_factory=AssetMetadata)
     uuid: str = ""
     domain: str = ""
     tags: frozenset[str] = frozenset()
@@ -89,10 +89,12 @@ def name_of(path: Path) -> str:
     return asset_name(Path(os.path.abspath(path)).parent.name if anonymous else path.stem)  # noqa: PTH100
 
 
-def read(path: Path, tree: Tree) -> Source:
+def read(path: Path, tree: SourceTree) -> AssetSource:
     suffix = path.suffix.lower()
     if suffix in MESHES:
-        return Source((Placed(path),), given=Given(up="y" if suffix == ".glb" else None))
+        return AssetSource(
+            (PlacedMesh(path),), given=AssetMetadata(up="y" if suffix == ".glb" else None)
+        )
     root = tree.xml(path)
     if len(root.findall("link/*/geometry/mesh") + root.findall("worldbody/body/geom")) > MAX_MESHES:
         raise InstructMoveError(f"{path} may refer to {MAX_MESHES} meshes at most; join them")
@@ -102,7 +104,7 @@ def read(path: Path, tree: Tree) -> Source:
     return source
 
 
-def _instructmove(path: Path, root: Element, tree: Tree) -> Source:
+def _instructmove(path: Path, root: Element, tree: SourceTree) -> AssetSource:
     links = root.findall("link")
     if len(links) != 1:
         raise InstructMoveError(f"{path} has {len(links)} links; an object has exactly one")
@@ -113,10 +115,10 @@ def _instructmove(path: Path, root: Element, tree: Tree) -> Source:
     stated = [height for height in heights if height]
     friction = _positive(link.findtext("collision/gazebo/mu1"))
     captions = _captions(path, info.get("caption_candidates"), tree)
-    return Source(
+    return AssetSource(
         visuals=_urdf_meshes(path, link.findall("visual")),
         collisions=_urdf_meshes(path, link.findall("collision")),
-        given=Given.found({"mass": mass, **{key: info.get(key) for key in LABELS}}),
+        given=AssetMetadata.found({"mass": mass, **{key: info.get(key) for key in LABELS}}),
         uuid=info.get("uuid", "").lower(),
         domain=asset_name(info.get("domain", "")),
         tags=frozenset(tag.strip() for tag in info.get("tags", "").lower().split(",")),
@@ -127,7 +129,7 @@ def _instructmove(path: Path, root: Element, tree: Tree) -> Source:
     )
 
 
-def _urdf_meshes(path: Path, elements: list[Element]) -> tuple[Placed, ...]:
+def _urdf_meshes(path: Path, elements: list[Element]) -> tuple[PlacedMesh, ...]:
     placed = []
     for element in elements:
         if (mesh := element.find("geometry/mesh")) is None:
@@ -138,11 +140,11 @@ def _urdf_meshes(path: Path, elements: list[Element]) -> tuple[Placed, ...]:
         turn = Rotation.from_euler("xyz", _numbers(path, origin, "rpy", "0 0 0")).as_matrix()
         scale = _numbers(path, mesh, "scale", "1 1 1")
         matrix = transform(_numbers(path, origin, "xyz", "0 0 0"), turn * scale)
-        placed.append(Placed(beside(path, mesh.get("filename", "")), matrix))
+        placed.append(PlacedMesh(beside(path, mesh.get("filename", "")), matrix))
     return tuple(placed)
 
 
-def _captions(path: Path, link: str | None, tree: Tree) -> list[tuple[str, ...]]:
+def _captions(path: Path, link: str | None, tree: SourceTree) -> list[tuple[str, ...]]:
     """The seen ones and the unseen ones."""
     file = beside(path, link or "caption_candidates.json")
     if not link and not file.exists():
@@ -162,7 +164,7 @@ def _captions(path: Path, link: str | None, tree: Tree) -> list[tuple[str, ...]]
     ]
 
 
-def _scanned(path: Path, root: Element) -> Source:
+def _scanned(path: Path, root: Element) -> AssetSource:
     unread = ("euler", "axisangle", "xyaxes", "zaxis", "refquat", "refpos", "meshdir", "assetdir")
     geoms = root.findall("worldbody/body/geom")
     if (
@@ -175,13 +177,13 @@ def _scanned(path: Path, root: Element) -> Source:
             "quat); import its mesh file instead"
         )
     visuals = [geom for geom in geoms if geom.get("contype") == geom.get("conaffinity") == "0"]
-    return Source(
+    return AssetSource(
         visuals=tuple(_geom(path, root, geom) for geom in visuals or geoms),
         collisions=tuple(_geom(path, root, geom) for geom in geoms if geom not in visuals),
     )
 
 
-def _geom(path: Path, root: Element, geom: Element) -> Placed:
+def _geom(path: Path, root: Element, geom: Element) -> PlacedMesh:
     def asset(tag: str, name: str | None) -> Element:
         for element in root.findall(f"asset/{tag}"):
             if element.get("name", Path(element.get("file", "")).stem) == name:
@@ -199,7 +201,7 @@ def _geom(path: Path, root: Element, geom: Element) -> Placed:
     )
     scale = _numbers(path, mesh, "scale", "1 1 1")
     matrix = transform(_numbers(path, geom, "pos", "0 0 0"), turn * scale)
-    return Placed(beside(path, mesh.get("file", "")), matrix, texture)
+    return PlacedMesh(beside(path, mesh.get("file", "")), matrix, texture)
 
 
 def _numbers(path: Path, element: Element | None, key: str, default: str) -> Array:
@@ -211,4 +213,4 @@ def _numbers(path: Path, element: Element | None, key: str, default: str) -> Arr
 
 
 def _positive(text: str | None) -> float | None:
-    return Given.found({"scale": text}).scale
+    return AssetMetadata.found({"scale": text}).scale

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.objects.importers.metadata import KEYS, Given
+from instructmove_ros.objects.importers.metadata import KEYS, AssetMetadata
 from instructmove_ros.objects.labels import SPLITS, asset_name
 from instructmove_ros.objects.spreadsheets import (
     is_blank,
@@ -24,14 +24,14 @@ _HEADINGS = {"colour": "color", "weight": "mass", "file_name": "file", "filename
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelRow:
     file: str
     where: str
     """The table and the line, for messages."""
-    given: Given
+    given: AssetMetadata
 
 
-def read_table(path: Path) -> tuple[list[Row], list[str]]:
+def read_table(path: Path) -> tuple[list[LabelRow], list[str]]:
     """The rows, and the headings that mean nothing here."""
     headings, lines = read_rows(path, _is_header, f"the column file, and any of: {', '.join(KEYS)}")
     columns = [_column(heading) for heading in headings]
@@ -58,7 +58,7 @@ def _column(heading: str) -> tuple[str, str]:
     return _HEADINGS.get(key, key), ""
 
 
-def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> Row:
+def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> LabelRow:
     texts = {
         key: cell + unit * cell[-1].isdigit()
         for (key, unit), cell in zip(columns, cells, strict=False)
@@ -66,7 +66,7 @@ def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> Row:
     }
     if "file" not in texts:
         raise InstructMoveError("the file is not named; fill it in, or remove the row")
-    return Row(texts.pop("file"), where, Given.typed(texts))
+    return LabelRow(texts.pop("file"), where, AssetMetadata.typed(texts))
 
 
 def read_splits(path: Path) -> dict[str, str]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, explain
-from instructmove_ros.objects.importers.metadata import Given
+from instructmove_ros.objects.importers.metadata import AssetMetadata
 from instructmove_ros.objects.inventory import matching
-from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, Row, read_rows
+from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, InventoryRow, read_rows
 from instructmove_ros.objects.inventory.twins import Twin
 from instructmove_ros.objects.labels import Labels, Noun
 from instructmove_ros.objects.spreadsheets import located
@@ -70,10 +70,10 @@ def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
     return Inventory(sorted(entries, key=lambda entry: entry[0].name), list(filter(None, notes)))
 
 
-def _words(row: Row) -> tuple[str, _Fields]:
+def _words(row: InventoryRow) -> tuple[str, _Fields]:
     """The object's name, and all that is not a measurement."""
     with located(row.where):
-        given = Given.typed({key: row.cells.get(key) for key in _WORDS})
+        given = AssetMetadata.typed({key: row.cells.get(key) for key in _WORDS})
         fields = {key: getattr(given, key) for key in _WORDS[1:]}
         container = given.container or matching.usual_role(str(given.category))
         fields["container"] = None if container == "no" else container
@@ -84,7 +84,7 @@ def _words(row: Row) -> tuple[str, _Fields]:
     return str(given.name), fields
 
 
-def _refuse_repeats(rows: Sequence[Row], what: str, values: Sequence[object]) -> None:
+def _refuse_repeats(rows: Sequence[InventoryRow], what: str, values: Sequence[object]) -> None:
     for index, (row, value) in enumerate(zip(rows, values, strict=True)):
         if value is not None and (first := values.index(value)) < index:
             raise InstructMoveError(
@@ -93,7 +93,7 @@ def _refuse_repeats(rows: Sequence[Row], what: str, values: Sequence[object]) ->
             )
 
 
-def _nouns(rows: Sequence[Row], fields: Sequence[_Fields]) -> dict[str, Noun]:
+def _nouns(rows: Sequence[InventoryRow], fields: Sequence[_Fields]) -> dict[str, Noun]:
     nouns: dict[str, Noun] = {}
     for row, known in zip(rows, fields, strict=True):
         name, role = known["category"], known["container"]
@@ -105,13 +105,19 @@ def _nouns(rows: Sequence[Row], fields: Sequence[_Fields]) -> dict[str, Noun]:
                     "give the same, or another category"
                 )
             typed = re.split("[,;/|\n]", row.cells.get("other_names", ""))
-            others = {Given.typed({"category": text}).category or name for text in typed} - {name}
+            others = {
+                AssetMetadata.typed({"category": text}).category or name for text in typed
+            } - {name}
         nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others})))
     return matching.related(nouns)
 
 
 def _measured(
-    path: Path, rows: Sequence[Row], fields: Sequence[_Fields], keys: Sequence[str], units: Units
+    path: Path,
+    rows: Sequence[InventoryRow],
+    fields: Sequence[_Fields],
+    keys: Sequence[str],
+    units: Units,
 ) -> tuple[list[_Fields], str]:
     """The fields with these measurements added, and a note if their unit had to be worked out.
 
@@ -136,7 +142,7 @@ def _measured(
     return readings[best], f"Read {units.what} without a unit as {best}." if bare else ""
 
 
-def _read(row: Row, keys: Sequence[str], units: Units, assumed: str) -> _Fields:
+def _read(row: InventoryRow, keys: Sequence[str], units: Units, assumed: str) -> _Fields:
     with located(row.where):
         read = {
             key: units.read(key, row.cells[key], row.units[key] or assumed)
@@ -148,7 +154,7 @@ def _read(row: Row, keys: Sequence[str], units: Units, assumed: str) -> _Fields:
     return read
 
 
-def _problem(row: Row, fields: _Fields) -> str | None:
+def _problem(row: InventoryRow, fields: _Fields) -> str | None:
     try:
         Twin.checked(fields, row.where)
     except InstructMoveError as error:

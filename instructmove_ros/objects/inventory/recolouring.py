@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.asset import VisualMesh
 from instructmove_ros.objects.paint import rgb
 
 _SHADES = np.linspace(0.5, 1.5, 21)
 _SAME, _OTHER = 0.15, 0.3  # Distances in RGB from the nearest shade. Between them, paint fades.
 
 
-def repainted(surface: Surface, old: str, new: str) -> Surface:
+def repainted(surface: VisualMesh, old: str, new: str) -> VisualMesh:
     if old == new:
         return surface
     if surface.texture is None:

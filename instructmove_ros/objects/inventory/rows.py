@@ -43,7 +43,7 @@ _MAX_CELL = 200
 
 
 @dataclass(frozen=True)
-class Row:
+class InventoryRow:
     where: str
     """The file and the line, for messages."""
     cells: dict[str, str]
@@ -52,7 +52,7 @@ class Row:
     """Those that the headings name, by key."""
 
 
-def read_rows(path: Path) -> tuple[list[Row], list[str]]:
+def read_rows(path: Path) -> tuple[list[InventoryRow], list[str]]:
     """The rows, and the headings that mean nothing here."""
     listed = _from_yaml(path) if path.suffix.lower() in YAML_SUFFIXES else _from_table(path)
     if len(listed) > _MAX_OBJECTS:
@@ -145,8 +145,8 @@ def _column(heading: str) -> tuple[str, str]:
     return "", ""
 
 
-def _row(where: str, pairs: list[tuple[str, str]]) -> Row:
-    row = Row(where, {}, {})
+def _row(where: str, pairs: list[tuple[str, str]]) -> InventoryRow:
+    row = InventoryRow(where, {}, {})
     for heading, cell in pairs:
         key, unit = _column(heading)
         if key and len(cell) > _MAX_CELL:

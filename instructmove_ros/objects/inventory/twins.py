@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field, model_validator
 from scipy.spatial import ConvexHull
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.asset import Asset, Cavity, Surface, read_only
+from instructmove_ros.objects.asset import Asset, Cavity, VisualMesh, read_only
 from instructmove_ros.objects.catalog import CATALOG, instances
 from instructmove_ros.objects.finishes import finish
 from instructmove_ros.objects.inventory import primitives
@@ -23,7 +23,7 @@ from instructmove_ros.objects.labels import UNKNOWN, Labels, Noun, friction_of
 from instructmove_ros.objects.mass_properties import estimate_mass, is_possible, mass_properties
 from instructmove_ros.objects.model import Draw, Model, assemble
 from instructmove_ros.objects.paint import COLORS
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 PLAIN = "plain"
 """Stands for a plain form of the object's shape."""
@@ -43,7 +43,7 @@ def _known(like: str) -> str:
     return like
 
 
-class Twin(Section):
+class Twin(StrictModel):
     """Metres and kilograms."""
 
     format: Annotated[int, Field(ge=1, le=1)] = 1
@@ -192,7 +192,7 @@ def _moved_cavity(cavity: Cavity, move: Callable[[Array], Array]) -> Cavity:
     return Cavity(cavity.round, tuple(floor[:2]), tuple(rim[:2]), floor[2], rim[2])
 
 
-def _moved_surface(surface: Surface, move: Callable[[Array], Array], scale: Array) -> Surface:
+def _moved_surface(surface: VisualMesh, move: Callable[[Array], Array], scale: Array) -> VisualMesh:
     normals = surface.normals
     if normals is not None:
         normals = normals / scale / np.linalg.norm(normals / scale, axis=1, keepdims=True)

@@ -6,15 +6,20 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.homing import Homing
-from instructmove_ros.planning.execution.trajectory_follower import Following
-from instructmove_ros.planning.execution.trajectory_goal import Code, Goal, Outcome, TrajectoryError
+from instructmove_ros.planning.execution.trajectory_follower import TrajectoryFollower
+from instructmove_ros.planning.execution.trajectory_goal import (
+    ErrorCode,
+    TrajectoryError,
+    TrajectoryGoal,
+    TrajectoryResult,
+)
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import Planner
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
 
-class Pilot:
+class ArmController:
     """Before each of the limiter's steps, call one of `advance`, `idle` and `pause`."""
 
     def __init__(
@@ -29,7 +34,7 @@ class Pilot:
         self._robot, self._arm, self._limits = robot, arm, limits
         self._period, self._planner = period, planner
         self._homing: Homing | None = None
-        self._following: Following | None = None
+        self._following: TrajectoryFollower | None = None
         self.limiter, self._before = limiter, limiter.position.copy()
         self.stopped = False
         self.failure = ""
@@ -76,7 +81,7 @@ class Pilot:
         )
 
     def follow(
-        self, goal: Goal, now: float, wait: float, measured: Array, refusal: str | None
+        self, goal: TrajectoryGoal, now: float, wait: float, measured: Array, refusal: str | None
     ) -> None:
         """Start a trajectory after `wait` seconds, unless the backend has a `refusal`.
 
@@ -84,13 +89,13 @@ class Pilot:
         """
         if not goal.times.size:
             self._abandon("an empty trajectory has stopped it")
-            goal.outcome = Outcome(Code.SUCCESSFUL, "stopped")
+            goal.outcome = TrajectoryResult(ErrorCode.SUCCESSFUL, "stopped")
             return
         if refusal:
             raise TrajectoryError(refusal)
         limiter = self.limiter
         velocity = (limiter.position - self._before) / self._period
-        following = Following(goal, self._arm, self._limits, self._period, limiter)
+        following = TrajectoryFollower(goal, self._arm, self._limits, self._period, limiter)
         following.begin(now, wait, np.zeros_like(velocity) if limiter.still else velocity, measured)
         self.hold("another trajectory has replaced it")
         self._following, self.failure = following, ""
@@ -102,11 +107,11 @@ class Pilot:
             self.failure, self.stopped = self._homing.failure, self._homing.then_stop
             self._homing = None
         elif self._following and self._following.goal.cancelled:
-            self._finish(Outcome(Code.SUCCESSFUL, "cancelled"))
+            self._finish(TrajectoryResult(ErrorCode.SUCCESSFUL, "cancelled"))
         elif self._following:
             try:
                 if not self._following.advance(now, state[self._arm.span], velocity):
-                    self._finish(Outcome(Code.SUCCESSFUL, "arrived"))
+                    self._finish(TrajectoryResult(ErrorCode.SUCCESSFUL, "arrived"))
             except TrajectoryError as error:
                 self._abandon(str(error), error.code)
 
@@ -117,13 +122,13 @@ class Pilot:
     def pause(self, reason: str) -> None:
         """Brake for now. Homing can go on later, but a trajectory has lost its timing."""
         self.idle()
-        self._abandon(reason, Code.PATH_TOLERANCE_VIOLATED)
+        self._abandon(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
         self.limiter.hold()
 
-    def _abandon(self, reason: str, code: Code = Code.INVALID_GOAL) -> None:
-        self._finish(Outcome(code, f"abandoned: {reason}"))
+    def _abandon(self, reason: str, code: ErrorCode = ErrorCode.INVALID_GOAL) -> None:
+        self._finish(TrajectoryResult(code, f"abandoned: {reason}"))
 
-    def _finish(self, outcome: Outcome) -> None:
+    def _finish(self, outcome: TrajectoryResult) -> None:
         if self._following:
             self._following.goal.outcome, self._following = outcome, None
             self.limiter.hold()

@@ -17,7 +17,7 @@ from instructmove_ros.robot.limiter import ArmLimiter, Limits
 _PACE = 0.6  # Of the expert's, since people may be near.
 _MAX_LEAD = 0.15  # Radians by which the target may run ahead of an arm that is held back.
 _ARRIVED = 0.03
-_PATIENCE = 5.0
+_TIMEOUT = 5.0
 
 
 class Homing:
@@ -68,7 +68,7 @@ class Homing:
             and np.abs(self._joints - state[self._arm.span][:-1]).max() < _ARRIVED
         ):
             return False
-        if now - self._began > 2 * times[-1] + _PATIENCE:
+        if now - self._began > 2 * times[-1] + _TIMEOUT:
             limiter.hold()
             self.failure = f"the {self._arm.name} arm did not arrive, and is holding"
         return not self.failure

@@ -52,7 +52,7 @@ class Joints:
         return "m" if self.is_gripper[joint] else "rad"
 
 
-class Course:
+class TrajectorySpline:
     def __init__(self, times: Array, points: Array, joints: Joints) -> None:
         """`points` is as in `Goal`. Refuses what the joints cannot do."""
         self._joints = joints

@@ -3,12 +3,12 @@
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.execution.spline import Course, Joints
+from instructmove_ros.planning.execution.spline import Joints, TrajectorySpline
 from instructmove_ros.planning.execution.trajectory_goal import (
-    Code,
-    Goal,
-    Progress,
+    ErrorCode,
     TrajectoryError,
+    TrajectoryFeedback,
+    TrajectoryGoal,
 )
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, ArmLimiter, Limits
@@ -31,11 +31,11 @@ def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | N
     return None if lag.max() < _MAX_LAG and not stuck.any() else int(lag.argmax())
 
 
-class Following:
+class TrajectoryFollower:
     """Time is counted in periods, so a loop that is held up makes the arm late, and never hasty."""
 
     def __init__(
-        self, goal: Goal, arm: Arm, limits: Limits, period: float, limiter: ArmLimiter
+        self, goal: TrajectoryGoal, arm: Arm, limits: Limits, period: float, limiter: ArmLimiter
     ) -> None:
         self.goal = goal
         self._arm, self._limits, self._period, self._limiter = arm, limits, period, limiter
@@ -61,7 +61,7 @@ class Following:
             points[0, :, -1], points[1:, :, -1] = position[-1], points[1:, :, -1] * 0
         elif not velocity[-1] and self._closes_from(measured):
             self._widest = position[-1]
-        self._course = Course(times, points, self._joints(position, velocity, measured))
+        self._course = TrajectorySpline(times, points, self._joints(position, velocity, measured))
 
     def advance(self, now: float, position: Array, velocity: Array) -> bool:
         """Aim the limiter for one period, given the arm's measurements. False once it has arrived.
@@ -73,15 +73,17 @@ class Following:
         limiter, moved = self._limiter, self._moved
         if self._seconds and limiter.blocked_by:
             reason = f"the arm is held back by {limiter.blocked_by}"
-            raise TrajectoryError(reason, Code.PATH_TOLERANCE_VIOLATED)
+            raise TrajectoryError(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
         self._pace = min(self._pace + self._period / _REGAIN, 1)
         step = self._pace * self._period
         here, there = self._at(self._seconds), self._at(self._seconds + step)
         speed = (there - here) / self._period
         if (joint := lagging_joint(here, position, velocity)) is not None:
             reason = f"{self._arm.joint_names[joint]} is not following"
-            raise TrajectoryError(reason, Code.PATH_TOLERANCE_VIOLATED)
-        progress = Progress(self._seconds, np.array([here, speed]), np.array([position, velocity]))
+            raise TrajectoryError(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
+        progress = TrajectoryFeedback(
+            self._seconds, np.array([here, speed]), np.array([position, velocity])
+        )
         self.goal.progress = progress
         if self._has_arrived(progress):
             return False
@@ -144,21 +146,21 @@ class Following:
             measured=measured[named],
         )
 
-    def _has_arrived(self, progress: Progress) -> bool:
+    def _has_arrived(self, progress: TrajectoryFeedback) -> bool:
         tolerances, overtime = self.goal.tolerances, progress.seconds - self._course.duration
         if overtime < 0:
             if breach := self._breach(progress, tolerances.path):
-                raise TrajectoryError(f"on the way, {breach}", Code.PATH_TOLERANCE_VIOLATED)
+                raise TrajectoryError(f"on the way, {breach}", ErrorCode.PATH_TOLERANCE_VIOLATED)
             return False
         breach = self._breach(progress, tolerances.goal)
         if overtime < tolerances.goal_time:
             at_rest = (np.abs(progress.actual[1]) < self._still)[self._moved].all()
             return not breach and at_rest and self._limiter.still
         if breach:
-            raise TrajectoryError(f"at the end, {breach}", Code.GOAL_TOLERANCE_VIOLATED)
+            raise TrajectoryError(f"at the end, {breach}", ErrorCode.GOAL_TOLERANCE_VIOLATED)
         return True
 
-    def _breach(self, progress: Progress, bounds: Array) -> str | None:
+    def _breach(self, progress: TrajectoryFeedback, bounds: Array) -> str | None:
         errors, moved = np.abs(progress.desired - progress.actual), self._moved
         for kind, column in np.argwhere((errors > bounds)[:, moved]):
             joint = moved[column]
@@ -173,7 +175,7 @@ def _check_wait(wait: float, limits: Limits) -> None:
     remedy = "stamp it with zero, or by the clock of the joint states"
     if wait < -limits.command_timeout:
         raise TrajectoryError(
-            f"its stamp is {-wait:.1f} s old; {remedy}", Code.OLD_HEADER_TIMESTAMP
+            f"its stamp is {-wait:.1f} s old; {remedy}", ErrorCode.OLD_HEADER_TIMESTAMP
         )
     if wait > _MAX_WAIT:
         raise TrajectoryError(f"its stamp is {wait:.0f} s ahead; {remedy}")

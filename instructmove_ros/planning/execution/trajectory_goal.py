@@ -25,7 +25,7 @@ _FINGERS_APART = 0.002  # Metres of opening by which two fingers' positions may 
 _FIELDS = ("positions", "velocities", "accelerations")
 
 
-class Code(IntEnum):
+class ErrorCode(IntEnum):
     """The error codes of control_msgs/FollowJointTrajectory."""
 
     SUCCESSFUL = 0
@@ -37,17 +37,17 @@ class Code(IntEnum):
 
 
 class TrajectoryError(InstructMoveError):
-    def __init__(self, reason: str, code: Code = Code.INVALID_GOAL) -> None:
+    def __init__(self, reason: str, code: ErrorCode = ErrorCode.INVALID_GOAL) -> None:
         super().__init__(reason)
         self.code = code
 
 
-class Outcome(NamedTuple):
-    code: Code
+class TrajectoryResult(NamedTuple):
+    code: ErrorCode
     words: str
 
 
-class Progress(NamedTuple):
+class TrajectoryFeedback(NamedTuple):
     """Each array holds positions, then velocities, for every joint of the arm."""
 
     seconds: float
@@ -64,7 +64,7 @@ class Tolerances:
     goal_time: float
 
 
-class Goal:
+class TrajectoryGoal:
     """Another thread may read how it is going, and set `cancelled`."""
 
     def __init__(self, arm: Arm, trajectory: Any, tolerances: Tolerances | None = None) -> None:
@@ -83,10 +83,10 @@ class Goal:
         """Positions, velocities and accelerations (3, points, joints). Those left out are NaN."""
         if points:
             self._check(points, named[0])
-        self.progress: Progress | None = None
+        self.progress: TrajectoryFeedback | None = None
         self.measured_at = 0
         """The stamp of the measurements in `progress`."""
-        self.outcome: Outcome | None = None
+        self.outcome: TrajectoryResult | None = None
         self.cancelled = False
 
     def as_named(self, values: Array) -> Array:
@@ -96,7 +96,7 @@ class Goal:
     def _check(self, points: Sequence[Any], named_positions: Array) -> None:
         times, (positions, velocities, accelerations) = self.times, np.isnan(self.points)
         if not self.names:
-            raise TrajectoryError("it names no joints", Code.INVALID_JOINTS)
+            raise TrajectoryError("it names no joints", ErrorCode.INVALID_JOINTS)
         for faulty, fault in (
             (positions[:, 0], "has no positions"),
             (velocities[:, 0] & ~accelerations[:, 0], "has accelerations but no velocities"),
@@ -113,9 +113,9 @@ class Goal:
             raise TrajectoryError("the fingers move as one; give them the same opening")
 
 
-def refused(error: InstructMoveError) -> Outcome:
-    code = error.code if isinstance(error, TrajectoryError) else Code.INVALID_GOAL
-    return Outcome(code, f"refused: {error}")
+def refused(error: InstructMoveError) -> TrajectoryResult:
+    code = error.code if isinstance(error, TrajectoryError) else ErrorCode.INVALID_GOAL
+    return TrajectoryResult(code, f"refused: {error}")
 
 
 def check_count(points: int) -> None:
@@ -148,9 +148,9 @@ def _locate(arm: Arm, names: Iterable[str]) -> tuple[Array, Array]:
     found = {}
     for name in names:
         if name not in known:
-            raise TrajectoryError(str(unknown("joint", name[:40], known)), Code.INVALID_JOINTS)
+            raise TrajectoryError(str(unknown("joint", name[:40], known)), ErrorCode.INVALID_JOINTS)
         if name in found:
-            raise TrajectoryError(f"{name} is named twice", Code.INVALID_JOINTS)
+            raise TrajectoryError(f"{name} is named twice", ErrorCode.INVALID_JOINTS)
         found[name] = known[name]
     indices, factors = np.array(list(found.values()), int).reshape(-1, 2).T
     return indices, factors

@@ -140,7 +140,7 @@ class Checkpoint:
             size = features.get(f"observation.images.{key}", {}).get("shape", [])[:0:-1]
             if size and tuple(size) != manifest.image_size:
                 sizes = *manifest.image_size, *size
-                return "its pictures are {}x{}, and the checkpoint's {}x{}".format(*sizes)
+                return "its images are {}x{}, and the checkpoint's {}x{}".format(*sizes)
         return ""
 
     def _other_range(self, manifest: Manifest) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX, Checkpoint
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import Arguments
 from instructmove_ros.robot.embodiment import Robot
 
 
-class LerobotLink(ClassLink):
+class LerobotClient(LocalClient):
     """Making it may download the checkpoint, which is under no deadline of the policy's."""
 
     def __init__(

@@ -27,7 +27,7 @@ _STATELESS = ("act", "groot", "pi0", "pi05", "smolvla")
 _TAKE_STACKED_FRAMES = ("diffusion", "pi05")
 
 
-class Model:
+class LerobotModel:
     """A checkpoint's policy between its two processors."""
 
     def __init__(self, folder: Path, manifest: Manifest, overrides: Mapping[str, str]) -> None:
@@ -48,7 +48,7 @@ class Model:
             k: v for s in self._before.steps for k, v in getattr(s, "rename_map", {}).items()
         }
         self.images = _images(config, renamed, manifest)
-        """The cameras that make up each of the dataset's pictures that it takes, by key."""
+        """The cameras that make up each of the dataset's images that it takes, by key."""
 
     def reset(self) -> None:
         for each in (self.policy, self._before, self._after):
@@ -67,13 +67,13 @@ class Model:
         inputs = {_STATE: torch.from_numpy(states), "task": [o.instruction for o in observations]}
         for key, cameras in self.images.items():
             views = ([each.images[camera] for camera in cameras] for each in observations)
-            pictures = np.array([mosaic(*each) if len(each) > 1 else each[0] for each in views])
-            inputs[key] = torch.from_numpy(pictures).permute(0, 3, 1, 2).contiguous() / 255
+            images = np.array([mosaic(*each) if len(each) > 1 else each[0] for each in views])
+            inputs[key] = torch.from_numpy(images).permute(0, 3, 1, 2).contiguous() / 255
         return inputs
 
 
 class _Policy:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: LerobotModel) -> None:
         self._model, self.manifest = model, model.manifest
         self.cameras = list(dict.fromkeys(c for each in model.images.values() for c in each))
 
@@ -81,7 +81,7 @@ class _Policy:
 class StatefulPolicy(_Policy):
     """One that may keep state within a trial, as ACT's temporal ensembling does."""
 
-    def __init__(self, model: Model, rows: int | None) -> None:
+    def __init__(self, model: LerobotModel, rows: int | None) -> None:
         """With no `rows`, it must be asked at every step."""
         super().__init__(model)
         self._rows = rows
@@ -99,7 +99,9 @@ class StatefulPolicy(_Policy):
 class StatelessPolicy(_Policy):
     """One that keeps nothing between calls, so that trials can share it."""
 
-    def __init__(self, model: Model, rows: int, offsets: Mapping[str, Sequence[int]]) -> None:
+    def __init__(
+        self, model: LerobotModel, rows: int, offsets: Mapping[str, Sequence[int]]
+    ) -> None:
         """`offsets` has the frames of each input that has a time axis."""
         super().__init__(model)
         self._rows, self._offsets = rows, offsets
@@ -121,7 +123,7 @@ class StatelessPolicy(_Policy):
 def load_policy(
     folder: Path, manifest: Manifest, overrides: Mapping[str, str]
 ) -> StatelessPolicy | StatefulPolicy:
-    model = Model(folder, manifest, overrides)
+    model = LerobotModel(folder, manifest, overrides)
     config = model.config
     with suppress(ValueError):  # lerobot's word that one observation does not decide a chunk.
         spec = model.policy.chunk_inference_spec()
@@ -161,7 +163,7 @@ def _images(config: Any, renamed: Mapping[str, str], manifest: Manifest) -> dict
     }
     if config.image_features and not taken:
         raise InstructMoveError(
-            f"it takes the pictures {', '.join(config.image_features)}, and an export has "
+            f"it takes the images {', '.join(config.image_features)}, and an export has "
             f"{', '.join(ours)}; train it on an export"
         )
     return taken

@@ -34,7 +34,7 @@ _HUNG_UP = (
 )
 
 
-class RemoteLink(ABC):
+class RemoteClient(ABC):
     """Any fault closes the connection, so that a late reply is never taken for the next."""
 
     transport: Callable[[Address], Transport]

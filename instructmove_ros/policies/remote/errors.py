@@ -7,7 +7,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.remote.address import KEY_VARIABLE
 
 MAX_REPLY_BYTES = 16 * 2**20
-"""The longest chunk takes 112 kB. The rest is room for what servers add, such as pictures."""
+"""The longest chunk takes 112 kB. The rest is room for what servers add, such as images."""
 _MAX_QUOTE = 300
 
 

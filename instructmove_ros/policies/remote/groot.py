@@ -10,7 +10,7 @@ from instructmove_ros.policies.history import MAX_FRAMES, frame_offsets
 from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
-from instructmove_ros.policies.remote.base import RemoteLink
+from instructmove_ros.policies.remote.base import RemoteClient
 from instructmove_ros.policies.remote.errors import (
     MalformedError,
     RefusedError,
@@ -33,7 +33,7 @@ class _Modality(BaseModel):
     action_configs: list[dict[str, Any]] | None = None
 
 
-class GrootLink(RemoteLink):
+class GrootClient(RemoteClient):
     transport = Requester
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:

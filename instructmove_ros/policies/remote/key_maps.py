@@ -1,4 +1,4 @@
-"""Under which keys a server expects the pictures and the state, and returns the actions."""
+"""Under which keys a server expects the images and the state, and returns the actions."""
 
 from collections.abc import Mapping
 from itertools import permutations
@@ -14,7 +14,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.policies.remote.codec import field, numbers
 from instructmove_ros.policies.remote.errors import WireError
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.utils.schema import AnyCase, Section
+from instructmove_ros.utils.schema import AnyCase, StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
 MOSAIC = "mosaic"
@@ -33,7 +33,7 @@ _Parts = Annotated[
 ]
 
 
-class Layout(Section):
+class KeyMap(StrictModel):
     """Each mapping leads from our name to the server's."""
 
     format: Literal[1] = 1
@@ -54,13 +54,13 @@ def parts(robot: Robot) -> dict[str, slice]:
     return spans
 
 
-def openpi_presets(robot: Robot) -> dict[str, Layout]:
+def openpi_presets(robot: Robot) -> dict[str, KeyMap]:
     cameras: dict[str, Key] = {camera: ("images", CAMERA_KEYS[camera]) for camera in robot.cameras}
-    aloha = Layout(cameras=cameras, state={_WHOLE: ("state",)}, actions={_WHOLE: ("actions",)})
+    aloha = KeyMap(cameras=cameras, state={_WHOLE: ("state",)}, actions={_WHOLE: ("actions",)})
     motus = aloha.model_copy(update={"cameras": {MOSAIC: ("images", MOSAIC_KEY)}})
     if robot.name != "franka":
         return {"aloha": aloha, "motus": motus}
-    droid = Layout(
+    droid = KeyMap(
         cameras={
             "ext1": ("observation/exterior_image_1_left",),
             "wrist": ("observation/wrist_image_left",),
@@ -75,7 +75,7 @@ def openpi_presets(robot: Robot) -> dict[str, Layout]:
     return {"aloha": aloha, "motus": motus, "droid": droid}
 
 
-def groot_presets(robot: Robot) -> dict[str, Layout]:
+def groot_presets(robot: Robot) -> dict[str, KeyMap]:
     """The second is from RoboOrchardSim's `policy/configs/groot_*.yaml`."""
     groups = [part for part in parts(robot) if part != _WHOLE]
     theirs = {
@@ -91,7 +91,7 @@ def groot_presets(robot: Robot) -> dict[str, Layout]:
         ),
     }
     return {
-        name: Layout(
+        name: KeyMap(
             cameras={camera: (video[camera],) for camera in robot.cameras},
             state={part: (key,) for part, key in state.items()},
             actions={part: (key,) for part, key in state.items()},
@@ -100,7 +100,7 @@ def groot_presets(robot: Robot) -> dict[str, Layout]:
     }
 
 
-def load_layout(name: str, presets: Mapping[str, Layout], robot: Robot, *, nested: bool) -> Layout:
+def load_layout(name: str, presets: Mapping[str, KeyMap], robot: Robot, *, nested: bool) -> KeyMap:
     """A preset, or a file, in which what is left out is as in the first preset.
 
     Without `nested`, as for GR00T, keys are single names, and actions default to the state's.
@@ -119,7 +119,7 @@ def load_layout(name: str, presets: Mapping[str, Layout], robot: Robot, *, neste
         raise InstructMoveError(f"{path}: {key} does not apply to GR00T; leave it out")
     if not nested and "state" in given:
         given.setdefault("actions", given["state"])
-    layout = Layout.checked(dict(next(iter(presets.values()))) | given, str(path))
+    layout = KeyMap.checked(dict(next(iter(presets.values()))) | given, str(path))
     try:
         _check(layout, robot, nested=nested)
     except InstructMoveError as error:
@@ -145,7 +145,7 @@ def gather(reply: Any, keys: Mapping[str, tuple[str, ...]], robot: Robot) -> Arr
     return np.concatenate([found[part] for part in order], axis=-1)
 
 
-def _check(layout: Layout, robot: Robot, *, nested: bool) -> None:
+def _check(layout: KeyMap, robot: Robot, *, nested: bool) -> None:
     for camera in layout.cameras:
         choose("camera", camera, (*robot.cameras, MOSAIC) if nested else robot.cameras)
     for part in (*layout.state, *layout.actions):

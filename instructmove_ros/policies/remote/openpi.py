@@ -13,7 +13,7 @@ from instructmove_ros.policies.history import frame_offsets
 from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.base import RemoteLink
+from instructmove_ros.policies.remote.base import RemoteClient
 from instructmove_ros.policies.remote.errors import MalformedError, WireError, quoted
 from instructmove_ros.policies.remote.key_maps import (
     MOSAIC,
@@ -40,7 +40,7 @@ _IMAGE_SIZE = (224, 224)
 _DROID_RATE = 15
 
 
-class OpenpiLink(RemoteLink):
+class OpenpiClient(RemoteClient):
     """The protocol has no reset: each episode gets a connection of its own."""
 
     transport = WebSocket
@@ -121,8 +121,8 @@ class OpenpiLink(RemoteLink):
             values[key] = observation.state[spans[part]].astype(np.float32)
         for camera, key in layout.cameras.items():
             if camera == MOSAIC or camera in self.cameras:
-                picture = self._picture(observation, camera)
-                values[key] = picture.transpose(2, 0, 1) if layout.channels == "first" else picture
+                image = self._image(observation, camera)
+                values[key] = image.transpose(2, 0, 1) if layout.channels == "first" else image
         for name in DEPTH_FIELDS if self._depth else ():
             for camera in self.cameras:
                 if (value := getattr(observation, name).get(camera)) is not None:
@@ -139,7 +139,7 @@ class OpenpiLink(RemoteLink):
             place[last] = value
         return request
 
-    def _picture(self, observation: Observation, camera: str) -> Array:
+    def _image(self, observation: Observation, camera: str) -> Array:
         if camera != MOSAIC:
             return observation.images[camera]
         # ALOHA's names happen to sort as high, left, right.

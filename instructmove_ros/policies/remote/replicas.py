@@ -18,10 +18,10 @@ from typing import IO, Self, TypeVar
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.policy import Link
+from instructmove_ros.policies.policy import PolicyClient
 from instructmove_ros.policies.remote import check_url, open_link
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.base import RemoteLink
+from instructmove_ros.policies.remote.base import RemoteClient
 from instructmove_ros.policies.remote.errors import quoted
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.utils.locks import try_lock
@@ -80,7 +80,7 @@ class Servers:
             _refuse_difference(url, description, first, found[first])
         return faults
 
-    def verify(self, url: str, link: RemoteLink) -> None:
+    def verify(self, url: str, link: RemoteClient) -> None:
         """Against the first server that any worker played on."""
         ours = _description(link)
         first = propose(self.folder / _digest(self.urls[0]), {"url": url, "description": ours})
@@ -123,14 +123,14 @@ class Replicas:
 
 
 @dataclass
-class Client:
+class ReplicaClient:
     """One worker's dealings with a policy's servers."""
 
     servers: Servers
-    make_link: Callable[[str], RemoteLink]
-    make_agent: Callable[[Link], Agent]
+    make_link: Callable[[str], RemoteClient]
+    make_agent: Callable[[PolicyClient], Agent]
     """Connects, and runs preflight."""
-    _agents: dict[str, tuple[Agent, RemoteLink]] = field(default_factory=dict)
+    _agents: dict[str, tuple[Agent, RemoteClient]] = field(default_factory=dict)
     _resting_until: dict[str, float] = field(default_factory=dict)
     _last: tuple[str, int] | None = None
 
@@ -209,7 +209,7 @@ def all_failed(faults: Sequence[str]) -> PolicyError:
     return PolicyError(f"all {len(faults)} servers failed, first " * (len(faults) > 1) + faults[0])
 
 
-def _description(link: RemoteLink) -> dict[str, str]:
+def _description(link: RemoteClient) -> dict[str, str]:
     return {quoted(key): _digest(value) for key, value in link.metadata.items()}
 
 

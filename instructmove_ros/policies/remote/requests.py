@@ -43,7 +43,7 @@ class RequestReader:
         depth: dict[str, Any] = {name: _arrays(request.get(name), keys) for name in DEPTH_FIELDS}
         step = _whole_number(request, "step", 0)
         return Observation(
-            images={camera: self._picture(request, key) for camera, key in keys.items()},
+            images={camera: self._image(request, key) for camera, key in keys.items()},
             state=state,
             instruction=prompt,
             hands=_arrays(request.get("hands"), {arm: arm for arm in self.robot.arms}),
@@ -55,12 +55,12 @@ class RequestReader:
             **depth,
         )
 
-    def _picture(self, request: Any, key: str) -> Array:
-        picture = codec.field(request, "images", key)
-        is_bytes = isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.size
-        if not is_bytes or picture.ndim != 3 or len(picture) != 3:
+    def _image(self, request: Any, key: str) -> Array:
+        image = codec.field(request, "images", key)
+        is_bytes = isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.size
+        if not is_bytes or image.ndim != 3 or len(image) != 3:
             raise WireError(f"{key!r} must be a uint8 array of 3 x height x width")
-        return letterbox(picture.transpose(1, 2, 0).copy(), self.manifest.image_size)
+        return letterbox(image.transpose(1, 2, 0).copy(), self.manifest.image_size)
 
 
 def _arrays(arrays: object, keys: dict[str, str]) -> dict[str, Array]:

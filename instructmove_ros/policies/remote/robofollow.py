@@ -10,7 +10,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.base import RemoteLink, refuse_layout
+from instructmove_ros.policies.remote.base import RemoteClient, refuse_layout
 from instructmove_ros.policies.remote.errors import RefusedError
 from instructmove_ros.policies.remote.transport import Deadline, Prefixed
 from instructmove_ros.robot.embodiment import Robot
@@ -18,7 +18,7 @@ from instructmove_ros.robot.embodiment import Robot
 _CAMERAS = {"overhead": "head_camera", "right_wrist": "right_camera", "left_wrist": "left_camera"}
 
 
-class RoboFollowLink(RemoteLink):
+class RoboFollowClient(RemoteClient):
     transport = Prefixed
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:

@@ -11,7 +11,7 @@ from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.base import RemoteLink, refuse_layout
+from instructmove_ros.policies.remote.base import RemoteClient, refuse_layout
 from instructmove_ros.policies.remote.errors import (
     MalformedError,
     OversizedError,
@@ -73,7 +73,7 @@ _CAMERAS = {"overhead": "base", "left_wrist": "left_wrist", "right_wrist": "righ
 }
 
 
-class RoboOrchardLink(RemoteLink):
+class RoboOrchardClient(RemoteClient):
     transport = WebSocket
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
@@ -188,15 +188,15 @@ def _batch(values: Array) -> Array:
 
 
 def _camera(observation: Observation, name: str) -> dict[str, Any]:
-    """Depth and intrinsics come at the camera's own size, and follow the picture's letterbox."""
-    picture, depth = observation.images[name], observation.depths.get(name)
-    camera: dict[str, Any] = {"rgb": picture[None]}
+    """Depth and intrinsics come at the camera's own size, and follow the image's letterbox."""
+    image, depth = observation.images[name], observation.depths.get(name)
+    camera: dict[str, Any] = {"rgb": image[None]}
     if name in observation.poses:
         pose = Pose.from_matrix(observation.poses[name])
         camera["pose"] = {"xyz": _batch(pose.position), "quat": _batch(np.roll(pose.quaternion, 1))}
     if depth is None:
         return camera
-    own, size = (depth.shape[1], depth.shape[0]), (picture.shape[1], picture.shape[0])
+    own, size = (depth.shape[1], depth.shape[0]), (image.shape[1], image.shape[0])
     corner, inner = letterbox_window(own, size)
     scale = np.divide(inner, own)
     camera["depth"] = _batch(letterbox(depth, size)[..., None] / 1000)

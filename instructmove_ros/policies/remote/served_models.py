@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import partial
 
 from instructmove_ros.errors import PolicyError
-from instructmove_ros.policies.inference_thread import Caller
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.inference_thread import InferenceThread
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.policy import Observation, Reply
 
 NO_LIMIT = float("inf")
@@ -21,9 +21,11 @@ _LONGEST_GATHERING = 0.5  # Seconds. A first call may have taken minutes.
 class Instances:
     """One for each client. A client that has left passes its own on."""
 
-    def __init__(self, first: ClassLink, load: Callable[[], ClassLink], caller: Caller) -> None:
+    def __init__(
+        self, first: LocalClient, load: Callable[[], LocalClient], caller: InferenceThread
+    ) -> None:
         self._fingerprint, self._load, self._caller = first.fingerprint, load, caller
-        self._free, self._taken = [first], dict[Hashable, ClassLink]()
+        self._free, self._taken = [first], dict[Hashable, LocalClient]()
 
     async def answer(self, client: Hashable, observation: Observation, clients: int) -> Reply:
         call = partial(self._infer, client, observation)
@@ -42,7 +44,7 @@ class Instances:
             self._taken[client].reset(NO_LIMIT, observation.seed)
         return self._taken[client].infer(observation, NO_LIMIT)
 
-    def _another(self) -> ClassLink:
+    def _another(self) -> LocalClient:
         link = self._load()
         if changes := self._fingerprint.differences(link.fingerprint):
             raise PolicyError(f"the policy has changed since it was served ({changes}); serve anew")
@@ -52,7 +54,7 @@ class Instances:
 class SharedModel:
     """One for all clients. Requests that wait together are answered in one call."""
 
-    def __init__(self, link: ClassLink, batch: int, caller: Caller) -> None:
+    def __init__(self, link: LocalClient, batch: int, caller: InferenceThread) -> None:
         link.require_batches()
         caller.submit(partial(link.reset, NO_LIMIT), NO_LIMIT).result()
         self._link, self._batch, self._caller = link, batch, caller

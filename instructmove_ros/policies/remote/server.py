@@ -18,10 +18,10 @@ from websockets.protocol import State
 
 from instructmove_ros.data.manifest import METADATA_KEY
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.policies.inference_thread import Caller
-from instructmove_ros.policies.lerobot.client import LerobotLink
+from instructmove_ros.policies.inference_thread import InferenceThread
+from instructmove_ros.policies.lerobot.client import LerobotClient
 from instructmove_ros.policies.loading import local_link
-from instructmove_ros.policies.local import ClassLink
+from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.preflight import agreed_manifest
 from instructmove_ros.policies.remote import codec, openpi
@@ -50,13 +50,13 @@ class PolicyServer:
         depth: bool = True,
         say: Callable[[str], None] = print,
     ) -> None:
-        def load() -> ClassLink:
+        def load() -> LocalClient:
             link = local_link(name, robot, options)
             link.connect(NO_LIMIT)
             return link
 
         self._name, self._most_clients, self._say = name, max(clients, batch), say
-        self._key, caller = api_key(), Caller(name)
+        self._key, caller = api_key(), InferenceThread(name)
         self._clients: set[ServerConnection] = set()
         link = caller.submit(load, NO_LIMIT).result()
         manifest = agreed_manifest(name, link, options.manifest)
@@ -64,7 +64,7 @@ class PolicyServer:
             raise InstructMoveError(
                 f"the manifest is for {manifest.robot}, not {robot.name}; set --robot"
             )
-        is_lerobot = isinstance(link, LerobotLink)
+        is_lerobot = isinstance(link, LerobotClient)
         shared = batch > 1 or (is_lerobot and link.takes_batches)
         self._models = SharedModel(link, batch, caller) if shared else Instances(link, load, caller)
         self._reader = RequestReader(robot, manifest, link.cameras, link.history)

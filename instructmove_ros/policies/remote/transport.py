@@ -186,9 +186,7 @@ def _explained() -> Iterator[None]:
         yield
     except ConnectionClosed as error:
         if error.rcvd and error.rcvd.code == CloseCode.MESSAGE_TOO_BIG and error.rcvd_then_sent:
-            raise WireError(
-                "the request is too big for the server; send smaller pictures"
-            ) from None
+            raise WireError("the request is too big for the server; send smaller images") from None
         if error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
             raise OversizedError from None
         raise ClosedError from None

@@ -28,9 +28,9 @@ LINGER = 0.7
 """Seconds that end every script, for the judge to see that the last stage lasts."""
 
 
-class Scripted:
+class ScriptedAgent:
     cameras: tuple[str, ...] = ()
-    wants_pictures = False
+    wants_images = False
     fingerprint = None
 
     def __init__(

@@ -18,7 +18,7 @@ _STEADY_TIME = 0.25 * NANOSECONDS
 _STEADY = 0.004  # Metres that the tracker lets a still object stray.
 _AS_HIGH = 0.006  # A box this nearly as high on its side as upright may be reported either way.
 _IN_HAND = 0.04  # Metres from where the fingers closed on it, beyond which it is not in them.
-_BLIND = "the overhead camera sends no usable pictures"
+_BLIND = "the overhead camera sends no usable images"
 _HARMLESS = re.compile(f"is missing$|wrist camera|{_BLIND}")
 
 

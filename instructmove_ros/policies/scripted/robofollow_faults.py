@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
-from instructmove_ros.policies.scripted.robofollow_skills import Job, perform
+from instructmove_ros.policies.scripted.robofollow_skills import StepSkills, perform
 from instructmove_ros.tasks.robofollow.grounding import support_of
 from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, SceneObject, Spec, Step
@@ -18,7 +18,7 @@ _ANY = (*_SINGLE, "sequence")
 
 
 @dataclass(frozen=True)
-class Blunder:
+class InjectedFault:
     script: Callable[[Expert, Spec, Goal], Iterator[Array]]
     kinds: tuple[str, ...]
     """The actions, or `sequence`, that allow it."""
@@ -36,13 +36,15 @@ def blunder_of(spec: Spec, goal: Goal) -> str:
 def _fumble(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Closes above the object, pushes too little, sets a slab down askew, or fails to let go."""
     step = goal.steps[0]
-    job = Job(expert, step)
+    job = StepSkills(expert, step)
     if step.action == "pick_up":
         yield from _close_above(expert, job, spec.by_id()[step.source])
     elif step.action == "push":
         yield from job.push(0.018)
     elif step.yaw is not None:
-        yield from Job(expert, step.model_copy(update={"yaw": step.yaw + np.radians(30)})).work()
+        yield from StepSkills(
+            expert, step.model_copy(update={"yaw": step.yaw + np.radians(30)})
+        ).work()
     else:
         yield from job.take()
         yield from job.bring()
@@ -51,7 +53,7 @@ def _fumble(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     yield from perform(expert, goal.steps[1:])
 
 
-def _close_above(expert: Expert, job: Job, item: SceneObject) -> Iterator[Array]:
+def _close_above(expert: Expert, job: StepSkills, item: SceneObject) -> Iterator[Array]:
     grasp, arm = job.grasp(), job.arm
     yield from expert.move(arm, np.append(grasp.approach[0], grasp.opening))
     above = np.add(item.position, (0, 0, item.size[2] / 2 + 0.021))
@@ -72,11 +74,11 @@ def _move_on(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 
 def _stay(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    return Job(expert, goal.steps[0]).work()
+    return StepSkills(expert, goal.steps[0]).work()
 
 
 def _drop(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    job = Job(expert, goal.steps[0])
+    job = StepSkills(expert, goal.steps[0])
     yield from job.take()
     yield from expert.shift(job.arm, np.array([0, 0, -0.07]))
     yield from job.let_go()
@@ -85,20 +87,20 @@ def _drop(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 
 def _hold_on(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    job = Job(expert, goal.steps[0])
+    job = StepSkills(expert, goal.steps[0])
     yield from job.take()
     yield from job.bring()
 
 
 def _nudge(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    job = Job(expert, goal.steps[0])
+    job = StepSkills(expert, goal.steps[0])
     yield from job.push(0.008)
     yield from job.finish()
 
 
 def _cross_both(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     step = goal.steps[0]
-    job = Job(expert, step)
+    job = StepSkills(expert, step)
     yield from job.take()
     yield from job.bring(over=[name for name in (step.avoid, step.over) if name])
     yield from job.let_go()
@@ -124,7 +126,7 @@ def _both_arms(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 def _try_another(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Lifts something else and puts it back, before it starts."""
-    grasp = Job(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
+    grasp = StepSkills(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
     yield from expert.reach(grasp)
     yield from expert.grip(grasp.arm, 0.0)
     yield from expert.follow(grasp.arm, np.vstack([grasp.lift, grasp.lift[-2::-1]]))
@@ -135,7 +137,7 @@ def _try_another(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 def _disturb(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Shoves a bystander towards its own base with open fingers, before it starts."""
-    grasp = Job(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
+    grasp = StepSkills(expert, _bystander(expert, spec, goal, goal.steps[0].arm)).grasp()
     yield from expert.reach(grasp)
     hand = grasp.arm.grasp_frame(expert.action[grasp.arm.span])
     inwards = grasp.arm.chain.base[:3, 3] - hand[:3, 3]
@@ -167,17 +169,17 @@ def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str) -> Step:
 
 
 BLUNDERS = {
-    "fumble": Blunder(_fumble, _ANY),
-    "wrong_choice": Blunder(_wrong_choice, _ANY),
-    "move_on": Blunder(_move_on, _ANY),
-    "no_finish": Blunder(_stay, _SINGLE),
-    "drop": Blunder(_drop, ("pick_up",)),
-    "hold_on": Blunder(_hold_on, _PUT),
-    "nudge": Blunder(_nudge, ("push",)),
-    "cross_both": Blunder(_cross_both, ("carry",)),
-    "wrong_target": Blunder(_wrong_target, ("stack",)),
-    "wrong_arm": Blunder(_wrong_arm, _SINGLE),
-    "both_arms": Blunder(_both_arms, _SINGLE),
-    "try_another": Blunder(_try_another, ("sequence",)),
-    "disturb": Blunder(_disturb, _ANY),
+    "fumble": InjectedFault(_fumble, _ANY),
+    "wrong_choice": InjectedFault(_wrong_choice, _ANY),
+    "move_on": InjectedFault(_move_on, _ANY),
+    "no_finish": InjectedFault(_stay, _SINGLE),
+    "drop": InjectedFault(_drop, ("pick_up",)),
+    "hold_on": InjectedFault(_hold_on, _PUT),
+    "nudge": InjectedFault(_nudge, ("push",)),
+    "cross_both": InjectedFault(_cross_both, ("carry",)),
+    "wrong_target": InjectedFault(_wrong_target, ("stack",)),
+    "wrong_arm": InjectedFault(_wrong_arm, _SINGLE),
+    "both_arms": InjectedFault(_both_arms, _SINGLE),
+    "try_another": InjectedFault(_try_another, ("sequence",)),
+    "disturb": InjectedFault(_disturb, _ANY),
 }

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local
-from instructmove_ros.planning.clutter import PUSHING_OPENING, CloseWork, Descent, Landing
+from instructmove_ros.planning.clutter import PUSHING_OPENING, ClutterPlanner, Descent, Landing
 from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.planning.rrt import with_opening
@@ -28,13 +28,13 @@ _REST = 0.5  # With the wait that ends every script, the published 20 frames at 
 
 def perform(expert: Expert, steps: Iterable[Step]) -> Iterator[Array]:
     for step in steps:
-        job = Job(expert, step)
+        job = StepSkills(expert, step)
         yield from job.work()
         yield from job.finish()
     yield from expert.wait(_REST)
 
 
-class Job:
+class StepSkills:
     """One step, in parts that a faulty policy can leave out or do differently."""
 
     def __init__(self, expert: Expert, step: Step) -> None:
@@ -119,8 +119,8 @@ class Job:
     def _others(self) -> list[Body]:
         return [body for name, body in self._bodies.items() if name != self._step.source]
 
-    def _planner(self) -> CloseWork:
-        return CloseWork(self._expert.robot, self.arm, self._expert.action, self._others)
+    def _planner(self) -> ClutterPlanner:
+        return ClutterPlanner(self._expert.robot, self.arm, self._expert.action, self._others)
 
     def _look(self) -> None:
         """What the arm hides is taken to be where it was."""

@@ -28,7 +28,7 @@ _MARGINS = (0.012, 0.006)
 _WIDER = 0.02  # Than the fingers would open for an object whose place is known exactly.
 _SQUARE = 1.1  # A footprint's length over its width, below which the tracker cannot tell them.
 _MAX_LEAD = 0.3  # Radians ahead of the arm at which its targets wait for it.
-_PATIENCE = 5.0  # Seconds for an arm or the tracker to catch up.
+_TIMEOUT = 5.0  # Seconds for an arm or the tracker to catch up.
 _GLANCE = 1.5 * NANOSECONDS  # Of sightings, for an object to show and come to rest.
 _SEARCH = 0.3 * NANOSECONDS  # Of sightings, since a hand is reported only once it has lasted.
 _UNMOVED, _NEAR = 0.02, 0.01  # Metres.
@@ -208,7 +208,7 @@ class TrackedExpert(Expert):
 
     def _await(self, condition: Callable[[], bool]) -> Iterator[Array]:
         """Hold still until it is so, the arms have kept up and the cameras are watching."""
-        for _ in range(round(_PATIENCE * CONTROL_RATE)):
+        for _ in range(round(_TIMEOUT * CONTROL_RATE)):
             if warnings := hazards(self._sighting.warnings):
                 raise NoPlanError(warnings[0])
             if not self.is_held_back and self.is_watched and condition():

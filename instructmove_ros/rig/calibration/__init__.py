@@ -1,1 +1,1 @@
-"""Finds the cameras, the right base and the table from pictures of a printed board."""
+"""Finds the cameras, the right base and the table from images of a printed board."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, to_parent
-from instructmove_ros.objects.asset import Surface
+from instructmove_ros.objects.asset import VisualMesh
 
 COLUMNS, ROWS = 7, 5
 SQUARE = 0.035
@@ -51,7 +51,7 @@ def charuco() -> cv2.aruco.CharucoBoard:
 
 
 def cells() -> Array:
-    """The pattern as a picture with one pixel for each cell: 0 for ink and 255 for paper."""
+    """The pattern as an image with one pixel for each cell: 0 for ink and 255 for paper."""
     return charuco().generateImage((COLUMNS * CELLS, ROWS * CELLS))
 
 
@@ -61,7 +61,7 @@ def corners(square: float = SQUARE) -> Array:
     return (from_top_left - (COLUMNS / 2, ROWS / 2, 0)) * (square, -square, 0)
 
 
-def board_surface(pose: Pose = _LAID_BY_EYE) -> Surface:
+def board_surface(pose: Pose = _LAID_BY_EYE) -> VisualMesh:
     """The sheet at its true size in `world`. By default it lies a little off `PLACE`."""
     width, height, left, bottom = (round(side * _TEXELS) for side in (*SHEET, *PATTERN_CORNER))
     cell = round(SQUARE / CELLS * _TEXELS)
@@ -72,7 +72,7 @@ def board_surface(pose: Pose = _LAID_BY_EYE) -> Surface:
 
     square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     outline = (square * (width, height) - (left + columns / 2, bottom + rows / 2)) / _TEXELS
-    return Surface(
+    return VisualMesh(
         vertices=to_parent(pose.matrix, np.column_stack([outline, np.zeros(4)])),
         faces=np.array([[0, 1, 2], [0, 2, 3]]),
         rgb=(1, 1, 1),

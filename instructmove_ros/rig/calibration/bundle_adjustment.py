@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform
 from instructmove_ros.rig.calibration import board
-from instructmove_ros.rig.calibration.detection import View
+from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.robot.embodiment import Robot
 
 BOARD = "board"
@@ -24,7 +24,7 @@ _STEPS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class BundleFit:
     frames: dict[str, Array]
     """The board, and the keys of `Poses` in the frames that those are stated in."""
     square: float
@@ -40,7 +40,9 @@ def believed_frames(robot: Robot) -> dict[str, Array]:
     return bases | {name: camera.mount.matrix for name, camera in robot.cameras.items()}
 
 
-def adjust(robot: Robot, views: Sequence[View], square: float, *, fit_square: bool = False) -> Fit:
+def adjust(
+    robot: Robot, views: Sequence[BoardView], square: float, *, fit_square: bool = False
+) -> BundleFit:
     problem = _Problem(robot, views, square)
     minimise = partial(
         least_squares, problem.residuals, loss="soft_l1", x_scale="jac", ftol=1e-6, max_nfev=_STEPS
@@ -56,7 +58,7 @@ def adjust(robot: Robot, views: Sequence[View], square: float, *, fit_square: bo
     weighted = solved.fun * (1 + (solved.fun / soft_beyond) ** 2) ** 0.25
     spread = _jackknife(np.split(solved.jac, starts), np.split(weighted, starts), moving)
     frames, fitted_square = problem.unpack(solved.x)
-    return Fit(
+    return BundleFit(
         frames=frames,
         square=fitted_square,
         errors=[np.linalg.norm(rows.reshape(-1, 2), axis=1) for rows in residuals],
@@ -68,12 +70,14 @@ def adjust(robot: Robot, views: Sequence[View], square: float, *, fit_square: bo
 class _Problem:
     """The unknowns are a small motion of each free frame, then perhaps the board's scale."""
 
-    def __init__(self, robot: Robot, views: Sequence[View], square: float) -> None:
+    def __init__(self, robot: Robot, views: Sequence[BoardView], square: float) -> None:
         self._robot, self._views, self._square = robot, views, square
         self._corners = board.corners(1.0)
         self._flanges = [self._flange_in_base(view) for view in views]
-        self._by_lens = {
-            view.lens: [n for n, other in enumerate(views) if other.lens == view.lens]
+        self._by_intrinsics = {
+            view.intrinsics: [
+                n for n, other in enumerate(views) if other.intrinsics == view.intrinsics
+            ]
             for view in views
         }
         self._start = believed_frames(robot)
@@ -94,7 +98,7 @@ class _Problem:
             np.array([self._camera(frames, n) for n in range(len(self._views))]), points
         )
         pixels = np.empty((*seen.shape[:2], 2))
-        for alike in self._by_lens.values():
+        for alike in self._by_intrinsics.values():
             projected = self._views[alike[0]].project(seen[alike].reshape(-1, 3))
             pixels[alike] = projected.reshape(len(alike), -1, 2)
         errors = [
@@ -108,7 +112,7 @@ class _Problem:
             return frames[camera.name]
         return frames[f"{camera.arm}_base"] @ self._flanges[index] @ frames[camera.name]
 
-    def _flange_in_base(self, view: View) -> Array:
+    def _flange_in_base(self, view: BoardView) -> Array:
         name = self._robot.cameras[view.camera].arm
         if name is None:
             return np.eye(4)
@@ -116,7 +120,7 @@ class _Problem:
         return invert(arm.chain.base) @ arm.chain.flange(view.state[arm.span][:-1])
 
     def _guess_board_and_fixed_cameras(self) -> None:
-        """From the pictures, so that neither need be anywhere near where it is believed to be."""
+        """From the images, so that neither need be anywhere near where it is believed to be."""
         arms = [self._robot.cameras[view.camera].arm for view in self._views]
         first = next(iter(self._robot.arms))
         guesses = np.array(
@@ -141,7 +145,7 @@ def _jackknife(jacobians: list[Array], residuals: list[Array], moving: list[bool
     """Standard errors, from how far the fit shifts as each view from an arm is left out.
 
     An arm's error moves all the corners of a view together, so they are not independent samples.
-    The usual estimate is added for the noise in the pictures, which the fixed cameras show.
+    The usual estimate is added for the noise in the images, which the fixed cameras show.
     """
     normal = sum(rows.T @ rows for rows in jacobians) + 1e-6 * np.eye(jacobians[0].shape[1])
     fixed = [errors for errors, on_arm in zip(residuals, moving, strict=True) if not on_arm]

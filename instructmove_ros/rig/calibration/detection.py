@@ -1,4 +1,4 @@
-"""Finds the board's corners in a picture."""
+"""Finds the board's corners in an image."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,13 +22,13 @@ _LEAST_MATCH = 0.9  # Correlation. Below it, a finger or glare covers part of th
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class BoardView:
     """The board as one camera saw it while the arms stood still."""
 
     camera: str
     state: Array
     """The measured configurations of the arms."""
-    lens: Intrinsics
+    intrinsics: Intrinsics
     ids: Array
     pixels: Array
 
@@ -46,11 +46,11 @@ class View:
 
     @property
     def _optics(self) -> tuple[Array, Array]:
-        return self.lens.matrix, np.array(self.lens.distortion, float)
+        return self.intrinsics.matrix, np.array(self.intrinsics.distortion, float)
 
 
-def detect(camera: str, state: Array, lens: Intrinsics, color: Array) -> View | None:
-    """None if too little of the board is in the picture."""
+def detect(camera: str, state: Array, intrinsics: Intrinsics, color: Array) -> BoardView | None:
+    """None if too little of the board is in the image."""
     gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
     detector = cv2.aruco.CharucoDetector(board.charuco())
     for zoom in (1, 2):  # Markers that are barely 15 pixels wide read better enlarged.
@@ -58,13 +58,13 @@ def detect(camera: str, state: Array, lens: Intrinsics, color: Array) -> View | 
         found, ids, *_ = detector.detectBoard(enlarged)
         if ids is not None and len(ids) >= _MIN_CORNERS:
             pixels = (found.reshape(-1, 2).astype(float) + 0.5) / zoom - 0.5
-            view = _refined(View(camera, state, lens, ids.ravel(), pixels), gray)
+            view = _refined(BoardView(camera, state, intrinsics, ids.ravel(), pixels), gray)
             if len(view.ids) >= _MIN_CORNERS:
                 return view
     return None
 
 
-def _refined(view: View, gray: Array) -> View:
+def _refined(view: BoardView, gray: Array) -> BoardView:
     """Finds each corner again, by matching all the pattern around it.
 
     OpenCV uses only the few pixels between a corner and its markers. That is too rough for a fixed
@@ -73,22 +73,22 @@ def _refined(view: View, gray: Array) -> View:
     frame, pattern = view.board_frame(1.0), _pattern()
     middle = (np.array(pattern.shape[::-1]) - 1) / 2
 
-    def in_picture(flat: Array) -> Array:
+    def in_image(flat: Array) -> Array:
         on_board = np.column_stack([(flat - middle) / (_FLAT, -_FLAT), np.zeros(len(flat))])
         return view.project(to_parent(frame, on_board))
 
     grid = np.indices(pattern.shape)[::-1].reshape(2, -1).T
-    sources = in_picture(grid).reshape(*pattern.shape, 2).astype(np.float32)
+    sources = in_image(grid).reshape(*pattern.shape, 2).astype(np.float32)
     flattened = cv2.remap(gray.astype(np.float32), sources, None, cv2.INTER_LINEAR)
     flattened = cv2.GaussianBlur(flattened, (0, 0), _BLUR)
     expected = board.corners(1.0)[:, :2] * (_FLAT, -_FLAT) + middle
     matched = np.array([_match(flattened, corner) for corner in expected])
     (ids,) = np.isfinite(matched[:, 0]).nonzero()
-    return replace(view, ids=ids, pixels=in_picture(np.nan_to_num(matched))[ids])
+    return replace(view, ids=ids, pixels=in_image(np.nan_to_num(matched))[ids])
 
 
 def _match(flattened: Array, corner: Array) -> Array:
-    """Where the pattern around this corner lies in the flattened picture; NaN if it is hidden."""
+    """Where the pattern around this corner lies in the flattened image; NaN if it is hidden."""
     left, top = np.ceil(corner).astype(int) - _FLAT
     around = np.s_[top : top + 2 * _FLAT, left : left + 2 * _FLAT]
     rim = _FLAT - _REACH

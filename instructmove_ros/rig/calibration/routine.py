@@ -13,7 +13,7 @@ from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.retiming import CAREFUL_SPEED, time_path
 from instructmove_ros.planning.rrt import route
 from instructmove_ros.rig.calibration import board
-from instructmove_ros.rig.calibration.detection import View
+from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.rig.calibration.viewpoints import viewpoints
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import Limits
@@ -21,20 +21,24 @@ from instructmove_ros.robot.limiter import Limits
 _JOINT_SPEED = 1.5  # rad/s, of which `time_path` uses about half.
 
 
-class Rig(Protocol):
+class CalibrationRig(Protocol):
     def state(self) -> Array:
         """The measured configurations of the arms."""
 
     def play(self, arm: Arm, targets: Array) -> None:
         """Send one target each control period, and return when the arm is at the last."""
 
-    def look(self, camera: str) -> View | None:
-        """The board, if it shows in a picture that was taken with the arms still."""
+    def look(self, camera: str) -> BoardView | None:
+        """The board, if it shows in an image that was taken with the arms still."""
 
 
 def collect(
-    rig: Rig, robot: Robot, limits: Limits, say: Callable[[str], None], planner: Planner = route
-) -> list[View]:
+    rig: CalibrationRig,
+    robot: Robot,
+    limits: Limits,
+    say: Callable[[str], None],
+    planner: Planner = route,
+) -> list[BoardView]:
     """Leaves the arms at home, where they hide nothing from the fixed cameras.
 
     Those look first and last, so that a board which has slipped in between is noticed.
@@ -60,7 +64,7 @@ def collect(
     return views + _from_fixed_cameras(rig, robot)
 
 
-def _from_fixed_cameras(rig: Rig, robot: Robot) -> list[View]:
+def _from_fixed_cameras(rig: CalibrationRig, robot: Robot) -> list[BoardView]:
     views = []
     for name in (camera.name for camera in robot.cameras.values() if camera.arm is None):
         view = rig.look(name)
@@ -74,7 +78,9 @@ def _from_fixed_cameras(rig: Rig, robot: Robot) -> list[View]:
     return views
 
 
-def _move(rig: Rig, robot: Robot, arm: Arm, goal: Array, limits: Limits, planner: Planner) -> None:
+def _move(
+    rig: CalibrationRig, robot: Robot, arm: Arm, goal: Array, limits: Limits, planner: Planner
+) -> None:
     state = rig.state()
     start = np.clip(state[arm.span], arm.lower, arm.upper)
     path = planner(Obstacles(robot, arm, state, ()), start, goal, np.random.default_rng(0))

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.config import Placement, Poses
+from instructmove_ros.config import PoseConfig, Poses
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, Pose, transform, turn_about_z
 from instructmove_ros.rig.calibration import board
-from instructmove_ros.rig.calibration.bundle_adjustment import BOARD, Fit, adjust, believed_frames
-from instructmove_ros.rig.calibration.detection import View
+from instructmove_ros.rig.calibration.bundle_adjustment import (
+    BOARD,
+    BundleFit,
+    adjust,
+    believed_frames,
+)
+from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.robot.embodiment import Robot
 
 _MIN_VIEWS = 8
@@ -47,7 +52,7 @@ class Calibration:
     """The standard error of each pose but the first base's: metres, and radians."""
 
 
-def solve(robot: Robot, views: Sequence[View], square: float = board.SQUARE) -> Calibration:
+def solve(robot: Robot, views: Sequence[BoardView], square: float = board.SQUARE) -> Calibration:
     """`robot` is the rig as it is believed to be, and `square` the printed size in metres."""
     _check_views(robot, views)
     # With the scale free, a misprinted board is told apart from a poor fit.
@@ -68,7 +73,7 @@ def solve(robot: Robot, views: Sequence[View], square: float = board.SQUARE) -> 
     world = _onto_table(next(iter(believed.values())), fit.frames[BOARD], levelled=levelled)
     on_wrists = [name for name, camera in robot.cameras.items() if camera.arm]
     found = {n: fit.frames[n] if n in on_wrists else world @ fit.frames[n] for n in believed}
-    placements = {name: Placement.of(Pose.from_matrix(frame)) for name, frame in found.items()}
+    placements = {name: PoseConfig.of(Pose.from_matrix(frame)) for name, frame in found.items()}
     return Calibration(
         poses=Poses.checked(placements | {"residual": round(_rms(fit.errors), 3)}, "calibration"),
         views=len(kept),
@@ -100,18 +105,18 @@ def _onto_table(base: Array, sheet: Array, *, levelled: bool) -> Array:
     return transform((x, y, board.THICKNESS - (turn @ sheet)[2, 3])) @ turn
 
 
-def _without_outliers(robot: Robot, views: Sequence[View], fit: Fit) -> list[View]:
+def _without_outliers(robot: Robot, views: Sequence[BoardView], fit: BundleFit) -> list[BoardView]:
     errors = [_rms([corners]) for corners in fit.errors]
     limit = _OUTLIER * float(np.median(errors))
     return [
         view
         for view, error in zip(views, errors, strict=True)
-        if error <= max(limit, _MAX_RESIDUAL * view.lens.fx / 2)
+        if error <= max(limit, _MAX_RESIDUAL * view.intrinsics.fx / 2)
         or robot.cameras[view.camera].arm is None
     ]
 
 
-def _check_views(robot: Robot, views: Sequence[View]) -> None:
+def _check_views(robot: Robot, views: Sequence[BoardView]) -> None:
     for name, camera in robot.cameras.items():
         own = [view for view in views if view.camera == name]
         if len(own) < (needed := _MIN_VIEWS if camera.arm else 1):
@@ -125,19 +130,19 @@ def _check_views(robot: Robot, views: Sequence[View]) -> None:
             )
 
 
-def _shift(first: View, last: View) -> float:
+def _shift(first: BoardView, last: BoardView) -> float:
     _, here, there = np.intersect1d(first.ids, last.ids, return_indices=True)
     distances = np.linalg.norm(first.pixels[here] - last.pixels[there], axis=1)
-    return float(np.median(distances)) / first.lens.fx if len(distances) else np.inf
+    return float(np.median(distances)) / first.intrinsics.fx if len(distances) else np.inf
 
 
-def _check_residual(views: Sequence[View], fit: Fit) -> None:
+def _check_residual(views: Sequence[BoardView], fit: BundleFit) -> None:
     worst = []
-    for name, lens in {view.camera: view.lens for view in views}.items():
+    for name, intrinsics in {view.camera: view.intrinsics for view in views}.items():
         residual = _rms(
             [e for e, view in zip(fit.errors, views, strict=True) if view.camera == name]
         )
-        worst.append((residual / lens.fx, residual, name))
+        worst.append((residual / intrinsics.fx, residual, name))
     angle, residual, name = max(worst)
     if not angle <= _MAX_RESIDUAL:
         raise InstructMoveError(
@@ -147,7 +152,7 @@ def _check_residual(views: Sequence[View], fit: Fit) -> None:
         )
 
 
-def _check_spreads(fit: Fit) -> None:
+def _check_spreads(fit: BundleFit) -> None:
     for name, spread in fit.spreads.items():
         distance, angle = _lengths(spread)
         if not (distance <= _MAX_SPREAD[0] and angle <= _MAX_SPREAD[1]):
@@ -158,7 +163,7 @@ def _check_spreads(fit: Fit) -> None:
             )
 
 
-def _check_scale(fit: Fit, square: float) -> None:
+def _check_scale(fit: BundleFit, square: float) -> None:
     if abs(fit.square - square) > max(_MAX_SCALE_ERROR * square, _SIGNIFICANT * fit.square_spread):
         raise InstructMoveError(
             f"the board's squares seem to be {fit.square * 1000:.1f} mm, not {square * 1000:g}; "

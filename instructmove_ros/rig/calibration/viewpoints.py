@@ -20,7 +20,7 @@ _STEEPEST = np.radians(42)  # From straight down. Corners are found less well be
 _HEIGHT = 0.1  # Of the hand above the table, which may not be where it is believed to be.
 _CLEARANCE = 0.04  # From the other arm, beyond the planner's own margin, for the same reason.
 _JOINT_MARGIN = 0.1  # Radians from the ends of each joint's range.
-_CORNERS_WITHIN = ((0.15, 0.15), (0.85, 0.7))  # Of the picture, whose bottom shows the fingers.
+_CORNERS_WITHIN = ((0.15, 0.15), (0.85, 0.7))  # Of the image, whose bottom shows the fingers.
 
 
 def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:

@@ -1,5 +1,5 @@
 // The connections to the node. Each feed has a socket to itself and actions are plain requests,
-// so STOP shares a queue with no picture.
+// so STOP shares a queue with no image.
 
 const RETRY_MS = 1000;
 const ANSWER_MS = 8000; // Longer than the node's own deadline, whose answer says more.

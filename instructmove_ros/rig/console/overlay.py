@@ -1,4 +1,4 @@
-"""The objects' places as a camera sees them, for the page to draw over its picture."""
+"""The objects' places as a camera sees them, for the page to draw over its image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from instructmove_ros.geometry import Array, Pose, to_local, to_parent
 from instructmove_ros.rig.console.status import Place
 from instructmove_ros.robot.cameras import Intrinsics
 
-_MARGIN = 0.1  # Of the picture's width, that is shown around the places.
+_MARGIN = 0.1  # Of the image's width, that is shown around the places.
 _SQUARE = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) / 2
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
@@ -21,11 +21,14 @@ _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
 class Overlay:
     camera: str
     pose: Pose
-    lens: Intrinsics
+    intrinsics: Intrinsics
 
     def drawing(self, places: Sequence[Place]) -> dict[str, Any]:
-        """In pixels, from the picture's top left corner. `crop` is a corner and a size."""
-        outlines, size = list(map(self._outline, places)), (self.lens.width, self.lens.height)
+        """In pixels, from the image's top left corner. `crop` is a corner and a size."""
+        outlines, size = (
+            list(map(self._outline, places)),
+            (self.intrinsics.width, self.intrinsics.height),
+        )
         points = [point for each in outlines for point in each["base"] + each["top"]]
         corners, margin = np.clip(points or [(0, 0), size], 0, size), _MARGIN * size[0]
         low = np.maximum(corners.min(axis=0) - margin, 0)
@@ -44,9 +47,11 @@ class Overlay:
 
     def _pixels(self, points: Array) -> list[list[float]]:
         """None at all if any is behind the camera."""
-        local, lens, still = to_local(self.pose.matrix, points), self.lens, np.zeros(3)
+        local, intrinsics, still = to_local(self.pose.matrix, points), self.intrinsics, np.zeros(3)
         if not (local[:, 2] > 0).all():
             return []
-        distortion = np.array(lens.distortion, float)
-        pixels = cv2.projectPoints(local, still, still, lens.matrix, distortion)[0][:, 0] + 0.5
+        distortion = np.array(intrinsics.distortion, float)
+        pixels = (
+            cv2.projectPoints(local, still, still, intrinsics.matrix, distortion)[0][:, 0] + 0.5
+        )
         return pixels.round(1).tolist() if np.isfinite(pixels).all() else []

@@ -47,16 +47,16 @@ class Camera {
 
   async #draw(jpeg) {
     const arrived = performance.now();
-    const picture = await createImageBitmap(jpeg);
+    const image = await createImageBitmap(jpeg);
     const canvas = this.#figure.querySelector("canvas");
     const { camera, size, crop } = view.overlay ?? {};
     const [left, top, width, height] =
       camera === this.#figure.dataset.camera
-        ? crop.map((pixels) => (pixels * picture.width) / size[0])
-        : [0, 0, picture.width, picture.height];
+        ? crop.map((pixels) => (pixels * image.width) / size[0])
+        : [0, 0, image.width, image.height];
     [canvas.width, canvas.height] = [width, height];
-    canvas.getContext("2d").drawImage(picture, -left, -top);
-    picture.close();
+    canvas.getContext("2d").drawImage(image, -left, -top);
+    image.close();
     this.#drawn = arrived;
     this.check();
   }

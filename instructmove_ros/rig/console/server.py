@@ -15,11 +15,11 @@ from typing import Protocol
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.http import HttpProcessingError
 
-from instructmove_ros.config import Operator
+from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.auth import guarded_application
-from instructmove_ros.rig.console.sockets import Feed, Sockets
+from instructmove_ros.rig.console.sockets import Sockets, ViewSocket
 from instructmove_ros.rig.console.status import (
     ACTIONS,
     DEPLOYMENT_ACTIONS,
@@ -27,7 +27,7 @@ from instructmove_ros.rig.console.status import (
     OUTCOMES,
     TRIAL_ACTIONS,
 )
-from instructmove_ros.rig.console.view import DRIVE_KEYS, View, as_jpeg
+from instructmove_ros.rig.console.view import DRIVE_KEYS, PageView, as_jpeg
 from instructmove_ros.tasks.typed_text import checked_instruction, checked_reason
 
 SERVICES = {
@@ -72,11 +72,15 @@ class PageServer:
     """Serves from when it is made until `close`. `deadline` is the seconds a service may take."""
 
     def __init__(
-        self, controls: Controls, cameras: Sequence[str], operator: Operator, deadline: float = 5.0
+        self,
+        controls: Controls,
+        cameras: Sequence[str],
+        operator: OperatorConfig,
+        deadline: float = 5.0,
     ) -> None:
         self._controls, self._operator, self._deadline = controls, operator, deadline
-        self._view, self._keyboards = Feed(), Sockets()
-        self._cameras = {camera: Feed() for camera in cameras}
+        self._view, self._keyboards = ViewSocket(), Sockets()
+        self._cameras = {camera: ViewSocket() for camera in cameras}
         # Hexadecimal, so that a terminal takes all of it as part of the link.
         listener, token = _listen(operator.port), secrets.token_hex(16)
         self.url = f"http://{_ADDRESS}:{listener.getsockname()[1]}/{token}/"
@@ -97,12 +101,12 @@ class PageServer:
         """The cameras that are on somebody's screen."""
         return {camera for camera, feed in self._cameras.items() if len(feed)}
 
-    def show(self, view: View) -> None:
+    def show(self, view: PageView) -> None:
         """Call it several times a second while `is_open`: the page takes silence for a fault."""
         self._submit(self._view.send(view.as_json(list(self._cameras), self._operator)))
 
-    def show_picture(self, camera: str, pixels: Array) -> None:
-        """The picture is compressed in the caller's thread."""
+    def show_image(self, camera: str, pixels: Array) -> None:
+        """The image is compressed in the caller's thread."""
         self._submit(self._cameras[camera].send(as_jpeg(pixels)))
 
     def close(self) -> None:

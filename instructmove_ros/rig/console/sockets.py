@@ -39,9 +39,9 @@ class Sockets:
         )
 
 
-class Feed(Sockets):
+class ViewSocket(Sockets):
     """A browser answers each message, and misses those that come before it has. Nothing is kept
-    or queued, so a slow link shows fewer pictures instead of old ones, and stays clear for STOP."""
+    or queued, so a slow link shows fewer images instead of old ones, and stays clear for STOP."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 ACTIONS = ("start", "keep", "redo", "discard", "restore")
 """Each is a Trigger service, `collection/<action>`. `collection/next` starts or keeps."""
@@ -28,7 +28,7 @@ Control = Literal["policy", "operator", "none"]
 _Vector = tuple[float, float, float]
 
 
-class Deployed(Section):
+class Deployed(StrictModel):
     """What only a deployment has to show."""
 
     policy: str
@@ -44,7 +44,7 @@ class Deployed(Section):
     """What a dry run would be sending, one line for each arm."""
 
 
-class Trials(Section):
+class Trials(StrictModel):
     """What only an evaluation has to show. A policy's name has no place in it."""
 
     number: int = 0
@@ -56,13 +56,13 @@ class Trials(Section):
     """Why the run has ended."""
 
 
-class Ruling(Section):
+class Ruling(StrictModel):
     episode: str
     outcome: str
     reason: str
 
 
-class Place(Section):
+class Place(StrictModel):
     """Where an object belongs, in the world."""
 
     name: str
@@ -77,7 +77,7 @@ class Place(Section):
     """Where it is instead."""
 
 
-class Status(Section):
+class PageStatus(StrictModel):
     state: Literal[
         "waiting",
         "ready",

@@ -1,4 +1,4 @@
-"""What is sent to the page: its text as JSON, and its pictures as JPEG."""
+"""What is sent to the page: its text as JSON, and its images as JPEG."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import cv2
 
-from instructmove_ros.config import Operator
+from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.overlay import Overlay
-from instructmove_ros.rig.console.status import Status
+from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.health import STALE, Health
 
 DRIVE_KEYS = tuple("wasdqeikjluozx12")
@@ -21,8 +21,8 @@ _JPEG_QUALITY = 75
 
 
 @dataclass(frozen=True)
-class View:
-    status: Status | None = None
+class PageView:
+    status: PageStatus | None = None
     """None while no collection, deployment or evaluation is running."""
     health: Mapping[str, Health] = field(default_factory=dict)
     holding: str | None = None
@@ -30,7 +30,7 @@ class View:
     overlay: Overlay | None = None
     """The camera to draw the status's places for, once it has been heard."""
 
-    def as_json(self, cameras: Sequence[str], operator: Operator) -> str:
+    def as_json(self, cameras: Sequence[str], operator: OperatorConfig) -> str:
         health = [
             {"name": name, "level": min(h.level, STALE), "summary": h.summary}
             for name, h in self.health.items()
@@ -55,9 +55,9 @@ class View:
 
 
 def as_jpeg(pixels: Array) -> bytes:
-    """From an RGB picture of any size."""
+    """From an RGB image of any size."""
     if pixels.ndim != 3 or not pixels.size:
-        raise InstructMoveError("it is not a colour picture")
+        raise InstructMoveError("it is not a colour image")
     height, width = pixels.shape[:2]
     if width > _MAX_WIDTH:
         size = _MAX_WIDTH, max(round(height * _MAX_WIDTH / width), 1)

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from instructmove_ros.config import Arms, Cameras, Config
+from instructmove_ros.config import ArmsConfig, CamerasConfig, Config
 from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.rig.drivers.realsense_devices import (
     USB3_REMEDY,
@@ -37,21 +37,21 @@ _BLOCKS, _WRITE_SECONDS = 16, 2.0  # The write test ends at whichever comes firs
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     level: Literal["ok", "warning", "problem"]
     subject: str
     text: str
     """What was found and, unless that is ok, the remedy."""
 
 
-def check_rig(config: Config, out: Path) -> Iterator[Finding]:
+def check_rig(config: Config, out: Path) -> Iterator[CheckResult]:
     yield from check_arms(config.arms)
     yield from _guarded("cameras", lambda: check_cameras(config.cameras))
     yield from _guarded("disk", lambda: check_disk(config.cameras, out))
     yield check_calibration(config)
 
 
-def check_arms(arms: Arms) -> Iterator[Finding]:
+def check_arms(arms: ArmsConfig) -> Iterator[CheckResult]:
     for role, bus in arms.buses:
         leader = role.endswith("_leader")
         if leader and arms.wiring == "shared_bus":
@@ -64,7 +64,7 @@ def check_arms(arms: Arms) -> Iterator[Finding]:
         yield from _guarded(subject, partial(_check_arm, arms, bus, subject, leader=leader))
 
 
-def check_link(bus: str, role: str) -> Finding:
+def check_link(bus: str, role: str) -> CheckResult:
     """One SocketCAN interface, as `ip` reports it. `role` is its key in `arms.buses`."""
     try:
         command = ["ip", "-json", "-details", "link", "show"]
@@ -72,35 +72,35 @@ def check_link(bus: str, role: str) -> Finding:
         links = {link["ifname"]: link for link in json.loads(shown) if "ifname" in link}
     except (OSError, subprocess.SubprocessError, ValueError) as error:
         text = f"`ip` cannot show it ({one_line(error)}); run: sudo apt install iproute2"
-        return Finding("warning", bus, text)
+        return CheckResult("warning", bus, text)
     buses = [name for name, link in links.items() if link.get("link_type") == "can"]
     if bus in buses:
         return _judge_link(bus, links[bus])
     found = "is not a CAN interface" if bus in links else "does not exist"
     if not buses:
-        return Finding("problem", bus, f"{found}, and no CAN adapter is connected; plug it in")
+        return CheckResult("problem", bus, f"{found}, and no CAN adapter is connected; plug it in")
     remedy = f"set arms.buses.{role} to its adapter's name (there are {', '.join(buses)})"
     if bus not in links:
         rename = f"sudo ip link set OLD down && sudo ip link set OLD name {shlex.quote(bus)}"
         remedy += f", or rename that: {rename}"
-    return Finding("problem", bus, f"{found}; {remedy}")
+    return CheckResult("problem", bus, f"{found}; {remedy}")
 
 
-def check_cameras(cameras: Cameras, context: Any = None) -> Iterator[Finding]:
+def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[CheckResult]:
     """`context` is where to look, if not on this machine's USB ports."""
     ours = {name: source.serial for name, source in cameras.sources.items() if not source.topics}
     for name, source in cameras.sources.items():
         if name not in ours:
-            yield Finding("ok", f"{name} camera", f"not checked: it comes from {source.topics}")
+            yield CheckResult("ok", f"{name} camera", f"not checked: it comes from {source.topics}")
     if not ours:
         return
     failures: list[str] = []
     found = dict(connected(usb_context() if context is None else context, failures))
     if found:
-        yield Finding("ok", "cameras", f"connected: {', '.join(sorted(map(str, found)))}")
+        yield CheckResult("ok", "cameras", f"connected: {', '.join(sorted(map(str, found)))}")
     for failure in failures:
         remedy = "close any program that uses it, and install librealsense's udev rules"
-        yield Finding("warning", "cameras", f"one does not answer ({failure}); {remedy}")
+        yield CheckResult("warning", "cameras", f"one does not answer ({failure}); {remedy}")
     mode = Mode(*cameras.resolution, cameras.rate)
     for name, serial in ours.items():
         if identity := next((each for each in found if serial and each.serial == serial), None):
@@ -114,10 +114,10 @@ def check_cameras(cameras: Cameras, context: Any = None) -> Iterator[Finding]:
             if spare
             else f"plug it into a USB 3 port, run this again, and check {key}"
         )
-        yield Finding("problem", f"{name} camera", f"{cause}; {remedy}")
+        yield CheckResult("problem", f"{name} camera", f"{cause}; {remedy}")
 
 
-def check_disk(cameras: Cameras, out: Path) -> Iterator[Finding]:
+def check_disk(cameras: CamerasConfig, out: Path) -> Iterator[CheckResult]:
     folder = nearest_existing(out.expanduser().absolute())
     if not folder.is_dir():
         raise InstructMoveError(f"{folder} is a file; give --out a folder")
@@ -130,97 +130,107 @@ def check_disk(cameras: Cameras, out: Path) -> Iterator[Finding]:
         yield judge_speed(_write_speed(folder), needed)
 
 
-def judge_space(folder: Path, free: int, needed: float) -> Finding:
+def judge_space(folder: Path, free: int, needed: float) -> CheckResult:
     """`needed` is in bytes a second."""
     minutes = free / needed / 60
     text = f"{free / 1e9:.1f} GB free in {folder}, for {minutes:.0f} minutes of recording"
     if minutes >= _ENOUGH_MINUTES:
-        return Finding("ok", "disk space", text)
+        return CheckResult("ok", "disk space", text)
     text += "; free some space, or record to another disk"
-    return Finding("problem" if minutes < _FEW_MINUTES else "warning", "disk space", text)
+    return CheckResult("problem" if minutes < _FEW_MINUTES else "warning", "disk space", text)
 
 
-def judge_speed(speed: float, needed: float) -> Finding:
+def judge_speed(speed: float, needed: float) -> CheckResult:
     """Both are in bytes a second. Disks slow down as they fill, so twice the need is asked."""
     text = f"writes {speed / 1e6:.0f} MB/s, and recording needs {needed / 1e6:.1f} MB/s"
     if speed >= 2 * needed:
-        return Finding("ok", "disk speed", text)
+        return CheckResult("ok", "disk speed", text)
     text += "; record to a local SSD, or lower cameras.resolution or cameras.rate"
-    return Finding("problem" if speed < needed else "warning", "disk speed", text)
+    return CheckResult("problem" if speed < needed else "warning", "disk speed", text)
 
 
-def check_calibration(config: Config) -> Finding:
+def check_calibration(config: Config) -> CheckResult:
     poses, remedy = config.poses, "run `instructmove calibrate`"
     if missing := [name for name in config.cameras.sources if getattr(poses, name) is None]:
         text = f"no pose for {', '.join(missing)}; {remedy}, and name its file as `poses`"
-        return Finding("problem", "calibration", text)
+        return CheckResult("problem", "calibration", text)
     if poses.residual is None:
         text = f"the poses have no residual, so their accuracy is unknown; {remedy}"
-        return Finding("warning", "calibration", text)
+        return CheckResult("warning", "calibration", text)
     text = f"every camera has a pose, with a residual of {poses.residual:.2f} px"
     if poses.residual <= _GOOD_RESIDUAL:
-        return Finding("ok", "calibration", text)
+        return CheckResult("ok", "calibration", text)
     text += f", above {_GOOD_RESIDUAL:g}; tighten the mounts, flatten the board, and {remedy}"
-    return Finding("problem" if poses.residual > _BAD_RESIDUAL else "warning", "calibration", text)
+    return CheckResult(
+        "problem" if poses.residual > _BAD_RESIDUAL else "warning", "calibration", text
+    )
 
 
-def _guarded(subject: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+def _guarded(subject: str, check: Callable[[], Iterator[CheckResult]]) -> Iterator[CheckResult]:
     try:
         yield from check()
     except (InstructMoveError, OSError) as error:
-        yield Finding("problem", subject, explain(error))
+        yield CheckResult("problem", subject, explain(error))
     except Exception as error:  # Vendor SDKs raise all sorts, and the other checks must still run.
         cause = f"{type(error).__name__}: {one_line(error)}"
-        yield Finding("problem", subject, f"the check failed ({cause}); reconnect, and try again")
+        yield CheckResult(
+            "problem", subject, f"the check failed ({cause}); reconnect, and try again"
+        )
 
 
-def _check_arm(arms: Arms, bus: str, subject: str, *, leader: bool) -> Iterator[Finding]:
+def _check_arm(arms: ArmsConfig, bus: str, subject: str, *, leader: bool) -> Iterator[CheckResult]:
     # Here, so that a fault in the arms' SDK is a finding too.
     from instructmove_ros.rig.drivers.piper_checks import check_arm
 
-    yield Finding("ok", subject, f"{check_arm(arms, bus, leader=leader)}, on {bus}")
+    yield CheckResult("ok", subject, f"{check_arm(arms, bus, leader=leader)}, on {bus}")
 
 
-def _judge_link(bus: str, link: dict[str, Any]) -> Finding:
+def _judge_link(bus: str, link: dict[str, Any]) -> CheckResult:
     ip = f"sudo ip link set {shlex.quote(bus)}"
     up = "UP" in link.get("flags", ())
     details = link.get("linkinfo", {})
     if details.get("info_kind") != "can":  # A virtual or serial-line bus has no settings here.
         if not up:
-            return Finding("problem", bus, f"is down; run: {ip} up")
-        return Finding("warning", bus, "is up, with no known bit rate; make sure it is 1 Mbit/s")
+            return CheckResult("problem", bus, f"is down; run: {ip} up")
+        return CheckResult(
+            "warning", bus, "is up, with no known bit rate; make sure it is 1 Mbit/s"
+        )
     data = details.get("info_data", {})
     bitrate = data.get("bittiming", {}).get("bitrate") or data.get("bittiming_bitrate")
     # Adapters that cannot restart refuse the whole command, so restart-ms is left out of this one.
     reset = f"run: {ip} down && {ip} up type can bitrate {_BITRATE}"
     if not up:
-        return Finding("problem", bus, f"is down; {reset}")
+        return CheckResult("problem", bus, f"is down; {reset}")
     if bitrate != _BITRATE:
-        return Finding("problem", bus, f"runs at {bitrate} bit/s, not 1 Mbit/s; {reset}")
+        return CheckResult("problem", bus, f"runs at {bitrate} bit/s, not 1 Mbit/s; {reset}")
     if "LISTEN-ONLY" in data.get("ctrlmode", ()):
-        return Finding("problem", bus, f"only listens; {reset} listen-only off")
+        return CheckResult("problem", bus, f"only listens; {reset} listen-only off")
     if (state := data.get("state")) in ("BUS-OFF", "ERROR-PASSIVE"):
         text = f"is {state.lower()}; check the arm's power and CAN cable, then {reset}"
-        return Finding("problem" if state == "BUS-OFF" else "warning", bus, text)
+        return CheckResult("problem" if state == "BUS-OFF" else "warning", bus, text)
     if not data.get("restart_ms"):
         restart = f"{ip} down; {ip} type can restart-ms {_RESTART_MS}; {ip} up"
         text = f"would stay off after bus errors; if the adapter can restart, run: {restart}"
-        return Finding("warning", bus, text)
-    return Finding("ok", bus, f"is up at 1 Mbit/s, with restart-ms {data['restart_ms']}")
+        return CheckResult("warning", bus, text)
+    return CheckResult("ok", bus, f"is up at 1 Mbit/s, with restart-ms {data['restart_ms']}")
 
 
-def _judge_camera(name: str, identity: Identity, device: Any, mode: Mode) -> Finding:
+def _judge_camera(name: str, identity: Identity, device: Any, mode: Mode) -> CheckResult:
     subject = f"{name} camera"
     try:
         select_profiles(device, mode)
     except InstructMoveError as error:
-        return Finding("problem", subject, str(error))
+        return CheckResult("problem", subject, str(error))
     if identity.slow_link:
-        return Finding("problem", subject, f"{identity} is on USB {identity.usb}; {USB3_REMEDY}")
+        return CheckResult(
+            "problem", subject, f"{identity} is on USB {identity.usb}; {USB3_REMEDY}"
+        )
     if _MODELS[name] not in identity.model:
         text = f"{identity} is not the {_MODELS[name]} expected here; check cameras.{name}.serial"
-        return Finding("warning", subject, text)
-    return Finding("ok", subject, f"{identity} offers {mode} on USB {identity.usb or 'unknown'}")
+        return CheckResult("warning", subject, text)
+    return CheckResult(
+        "ok", subject, f"{identity} offers {mode} on USB {identity.usb or 'unknown'}"
+    )
 
 
 def _write_speed(folder: Path) -> float:

@@ -12,26 +12,27 @@ import numpy as np
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.execution.arm_controller import Pilot
+from instructmove_ros.planning.execution.arm_controller import ArmController
 from instructmove_ros.planning.execution.trajectory_follower import STILL, lagging_joint
-from instructmove_ros.planning.execution.trajectory_goal import Goal
+from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.drivers import piper_status
-from instructmove_ros.rig.drivers.grip import Grip, first_target
-from instructmove_ros.rig.drivers.interpolation import Ramp
+from instructmove_ros.rig.drivers.grip import GripKeeper, first_target
+from instructmove_ros.rig.drivers.interpolation import CommandInterpolator
 from instructmove_ros.rig.drivers.piper import (
     CAN_CONTROL,
     EMERGENCY_STOP,
     FEEDBACK,
     MOTORS,
     STATUS,
-    PiperLink,
+    PiperBus,
     Reading,
 )
 from instructmove_ros.rig.drivers.piper_checks import Clock, FirmwareFaultError, survey, until
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
-from instructmove_ros.robot.limiter import ArmLimiter, Sweep
+from instructmove_ros.robot.limiter import ArmLimiter
+from instructmove_ros.robot.swept_volume import SweptVolume
 
 _ENABLE_TIMEOUT = 5.0
 _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
@@ -50,8 +51,8 @@ _POSITION_MODE_ACCELERATION = 4.0  # rad/s^2, under the firmware's 5, so that it
 class Follower:
     """Call `step` once in each period."""
 
-    def __init__(self, name: str, config: Config, clock: Clock, patience: float = 3.0) -> None:
-        """`patience` is how long the arm may take to be heard at first."""
+    def __init__(self, name: str, config: Config, clock: Clock, timeout: float = 3.0) -> None:
+        """`timeout` is how long the arm may take to be heard at first."""
         self._robot, self._settings, self._clock = robot_of(config.poses), config.arms, clock
         self.arm = self._robot.arms[name]
         (self._other,) = (arm for arm in self._robot.arms.values() if arm is not self.arm)
@@ -60,14 +61,16 @@ class Follower:
             gentler = min(config.limits.joint_acceleration, _POSITION_MODE_ACCELERATION)
             self._limits = config.limits.model_copy(update={"joint_acceleration": gentler})
         planner = load_planner(config.planner, self._robot)
-        self.link = PiperLink(config.arms.interface, getattr(config.arms.buses, name))
+        self.link = PiperBus(config.arms.interface, getattr(config.arms.buses, name))
         self.link.claim()
         limiter = ArmLimiter(self.arm, self._limits, self.period, self.arm.home)
-        self._pilot = Pilot(self._robot, self.arm, self._limits, self.period, planner, limiter)
+        self._pilot = ArmController(
+            self._robot, self.arm, self._limits, self.period, planner, limiter
+        )
         self._shadow = ArmLimiter(self._other, self._limits, self.period, self._other.home)
         self._neighbour: tuple[float, Array, Array] | None = None
         self._forget_commands()
-        self._starting: Iterator[None] | None = self._start(patience)
+        self._starting: Iterator[None] | None = self._start(timeout)
         self._description = ""
         self._failed_sends = 0
         self._sent_openings = deque[float](maxlen=_IN_FLIGHT + 1)
@@ -127,7 +130,7 @@ class Follower:
         self._limiter.aim(target, self._clock())
         self._ramp.aim(target, self._clock())
 
-    def follow(self, goal: Goal, wait: float = 0) -> None:
+    def follow(self, goal: TrajectoryGoal, wait: float = 0) -> None:
         """Start a trajectory after `wait` seconds, or refuse it."""
         refusal = self.refusal and f"the arm cannot move: {self.refusal}"
         # An arm that refuses may never have been heard.
@@ -146,7 +149,7 @@ class Follower:
     def resume(self) -> str:
         self._pilot.stopped = False
         if self.fault:
-            self.fault, self._starting = None, self._start(patience=1)
+            self.fault, self._starting = None, self._start(timeout=1)
             return "enabling again, from the measured pose"
         return "taking commands"
 
@@ -184,10 +187,10 @@ class Follower:
     def _limiter(self) -> ArmLimiter:
         return self._pilot.limiter
 
-    def _start(self, patience: float) -> Iterator[None]:
+    def _start(self, timeout: float) -> Iterator[None]:
         link, clock = self.link, self._clock
         description = yield from survey(
-            link, self._settings, patience, clock, again=bool(self._description)
+            link, self._settings, timeout, clock, again=bool(self._description)
         )
         enabled = yield from until(
             lambda: link.status.enabled,
@@ -270,7 +273,7 @@ class Follower:
         if self._awake - before > max(_PAUSE, _PAUSE_PERIODS * self.period):
             self._pilot.halt()
 
-    def _neighbour_sweeps(self) -> Iterator[Sweep]:
+    def _neighbour_sweeps(self) -> Iterator[SweptVolume]:
         if self._neighbour:
             yield self._shadow.sweep_from(*self._neighbour[1:])
 
@@ -286,7 +289,7 @@ class Follower:
             self._sent_openings.append(self._limiter.position[-1])
 
     def _forget_commands(self) -> None:
-        self._ramp, self._grip = Ramp(len(self.arm.home), self.period), Grip()
+        self._ramp, self._grip = CommandInterpolator(len(self.arm.home), self.period), GripKeeper()
 
     def _reconnect(self, now: float) -> None:
         """The SDK never recovers a bus by itself."""

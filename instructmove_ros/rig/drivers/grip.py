@@ -18,7 +18,7 @@ def first_target(opening: float, effort: float, widest: float) -> float:
     return max(opening - _SQUEEZE, 0) if holds else opening
 
 
-class Grip:
+class GripKeeper:
     """Once the commands leap to the measured opening, it passes over those that would loosen the
     grip without opening the fingers. A release that is commanded gradually is not delayed."""
 

@@ -7,7 +7,7 @@ from instructmove_ros.geometry import Array
 _LONGEST = 0.1  # Seconds. A command after a longer pause is left to the limiter.
 
 
-class Ramp:
+class CommandInterpolator:
     """Joints that have had no command are NaN."""
 
     def __init__(self, size: int, period: float) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from instructmove_ros.config import Arms
+from instructmove_ros.config import ArmsConfig
 from instructmove_ros.rig.drivers import piper_status
-from instructmove_ros.rig.drivers.piper import FEEDBACK, STATUS, PiperLink, Reading
+from instructmove_ros.rig.drivers.piper import FEEDBACK, STATUS, PiperBus, Reading
 from instructmove_ros.rig.drivers.piper_checks import Clock, hear
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 
@@ -15,15 +15,15 @@ NO_VETO = "the arms share a bus with their leaders, so the host can neither limi
 _REOPEN_AFTER = 2.0
 
 
-class Listener:
+class PassiveArm:
     """It never sends a frame."""
 
-    def __init__(self, arms: Arms, bus: str, clock: Clock, patience: float = 3.0) -> None:
+    def __init__(self, arms: ArmsConfig, bus: str, clock: Clock, timeout: float = 3.0) -> None:
         self._arms, self._clock = arms, clock
-        self.link = PiperLink(arms.interface, bus)
+        self.link = PiperBus(arms.interface, bus)
         # An arm in the leader role sends no feedback, and perhaps nothing at all while it is still.
         self._expected = () if arms.wiring == "leader_role" else (STATUS, *FEEDBACK)
-        self._starting: Iterator[None] | None = hear(self.link, self._expected, patience, clock)
+        self._starting: Iterator[None] | None = hear(self.link, self._expected, timeout, clock)
         self._reopened = clock()
 
     def step(self, wait: float = 0) -> tuple[list[Reading], list[Reading]]:

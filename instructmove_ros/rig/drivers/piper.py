@@ -49,7 +49,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Status:
+class PiperStatus:
     mode: int
     condition: int
     """The firmware's `arm_status`; 0 is normal."""
@@ -103,7 +103,7 @@ class _Stream:
         return readings
 
 
-class PiperLink:
+class PiperBus:
     """Times are seconds on the caller's monotonic clock."""
 
     def __init__(self, interface: str, bus: str) -> None:
@@ -172,9 +172,9 @@ class PiperLink:
         return self._sdk.GetArmGripperMsgs().gripper_state.grippers_effort / 1000
 
     @property
-    def status(self) -> Status:
+    def status(self) -> PiperStatus:
         arm, drivers = self._sdk.GetArmStatus().arm_status, self._sdk.GetArmLowSpdInfoMsgs()
-        return Status(
+        return PiperStatus(
             mode=int(arm.ctrl_mode),
             condition=int(arm.arm_status),
             dragged=int(arm.ctrl_mode) == TEACHING and int(arm.teach_status) == 1,

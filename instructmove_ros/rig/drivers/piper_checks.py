@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
-from instructmove_ros.config import SIMULATED_BUSES, Arms
+from instructmove_ros.config import SIMULATED_BUSES, ArmsConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.drivers import piper_status
 from instructmove_ros.rig.drivers.piper import (
@@ -13,7 +13,7 @@ from instructmove_ros.rig.drivers.piper import (
     MOTORS,
     STATUS,
     TARGETS,
-    PiperLink,
+    PiperBus,
 )
 
 Clock = Callable[[], float]
@@ -52,20 +52,20 @@ def until(
     return True
 
 
-def hear(link: PiperLink, ids: tuple[int, ...], patience: float, clock: Clock) -> Iterator[None]:
+def hear(link: PiperBus, ids: tuple[int, ...], timeout: float, clock: Clock) -> Iterator[None]:
     """Open the bus, and wait until all these frames are coming."""
-    if not (yield from until(link.open, patience, clock)):
+    if not (yield from until(link.open, timeout, clock)):
         raise InstructMoveError(
             f"cannot open {link.bus}; plug in its adapter, then run: "
             f"sudo ip link set {link.bus} up type can bitrate 1000000"
         )
     link.heard.clear()
-    if ids and not (yield from until(lambda: link.age(ids, clock()) < _FRESH, patience, clock)):
+    if ids and not (yield from until(lambda: link.age(ids, clock()) < _FRESH, timeout, clock)):
         raise InstructMoveError(_why_silent(link, ids))
 
 
 def survey(
-    link: PiperLink, arms: Arms, patience: float, clock: Clock, *, again: bool = False
+    link: PiperBus, arms: ArmsConfig, timeout: float, clock: Clock, *, again: bool = False
 ) -> _Steps:
     """Refuses, with the cause and the remedy, a follower that is not safe to enable.
 
@@ -73,7 +73,7 @@ def survey(
     """
     if link.bus in SIMULATED_BUSES.values():
         raise InstructMoveError("sim needs no arm driver; set backend:= to real or emulated")
-    yield from hear(link, (STATUS, *FEEDBACK, *MOTORS), patience, clock)
+    yield from hear(link, (STATUS, *FEEDBACK, *MOTORS), timeout, clock)
     version = yield from _identify(link, clock)
     problem = _settings_problem(link, version) or _state_problem(link, arms, version, again=again)
     if problem:
@@ -83,9 +83,9 @@ def survey(
     return f"firmware {_spelled(version)}"
 
 
-def check_arm(arms: Arms, bus: str, *, leader: bool) -> str:
+def check_arm(arms: ArmsConfig, bus: str, *, leader: bool) -> str:
     """Describes the arm on a bus, or raises what is wrong with it."""
-    with closing(PiperLink(arms.interface, bus)) as link:
+    with closing(PiperBus(arms.interface, bus)) as link:
         steps = (
             _listen(link, arms, leader=leader)
             if leader or arms.wiring == "shared_bus"
@@ -100,7 +100,7 @@ def check_arm(arms: Arms, bus: str, *, leader: bool) -> str:
             time.sleep(0.01)
 
 
-def _listen(link: PiperLink, arms: Arms, *, leader: bool) -> _Steps:
+def _listen(link: PiperBus, arms: ArmsConfig, *, leader: bool) -> _Steps:
     if leader and arms.wiring != "teach_button":
         yield from hear(link, TARGETS, 2, time.monotonic)
         return "in the leader role"
@@ -110,7 +110,7 @@ def _listen(link: PiperLink, arms: Arms, *, leader: bool) -> _Steps:
     return f"firmware {_spelled((yield from _identify(link, time.monotonic)))}"
 
 
-def _identify(link: PiperLink, clock: Clock) -> Generator[None, None, tuple[int, ...]]:
+def _identify(link: PiperBus, clock: Clock) -> Generator[None, None, tuple[int, ...]]:
     link.ask()
     yield from until(
         lambda: link.firmware and len(link.ranges) == 6, _REPLY_TIMEOUT, clock, link.ask, 1
@@ -124,7 +124,7 @@ def _identify(link: PiperLink, clock: Clock) -> Generator[None, None, tuple[int,
     return link.firmware
 
 
-def _why_silent(link: PiperLink, ids: tuple[int, ...]) -> str:
+def _why_silent(link: PiperBus, ids: tuple[int, ...]) -> str:
     heard, bus = set(link.heard), link.bus
     if ids == TARGETS:
         if STATUS in heard:
@@ -145,7 +145,7 @@ def _why_silent(link: PiperLink, ids: tuple[int, ...]) -> str:
     return f"{bus}: nothing is heard; check the arm's power, the CAN cable and the bitrate"
 
 
-def _settings_problem(link: PiperLink, version: tuple[int, ...]) -> str | None:
+def _settings_problem(link: PiperBus, version: tuple[int, ...]) -> str | None:
     if version < _OLDEST_FIRMWARE:
         return (
             f"firmware {_spelled(version)} is too old; {_spelled(_OLDEST_FIRMWARE)} is the oldest"
@@ -162,7 +162,7 @@ def _settings_problem(link: PiperLink, version: tuple[int, ...]) -> str | None:
 
 
 def _state_problem(
-    link: PiperLink, arms: Arms, version: tuple[int, ...], *, again: bool
+    link: PiperBus, arms: ArmsConfig, version: tuple[int, ...], *, again: bool
 ) -> str | None:
     status = link.status
     if link.heard.keys() & set(TARGETS[:3]):

@@ -1,6 +1,6 @@
 """The PiperX's status codes, in words."""
 
-from instructmove_ros.rig.drivers.piper import Status
+from instructmove_ros.rig.drivers.piper import PiperStatus
 
 _RESET_REMEDY = "once it rests on the table, call its reset service"
 
@@ -32,7 +32,7 @@ _MOTOR_BITS = {
 }
 
 
-def describe(status: Status) -> str | None:
+def describe(status: PiperStatus) -> str | None:
     """What the firmware says is wrong, if anything."""
     problems = []
     if status.condition:

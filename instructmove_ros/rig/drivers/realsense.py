@@ -22,14 +22,14 @@ from instructmove_ros.rig.drivers.realsense_devices import (
 from instructmove_ros.rig.drivers.realsense_stream import Stream
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 from instructmove_ros.robot.cameras import Intrinsics
-from instructmove_ros.robot.snapshot import NANOSECONDS, Picture
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
 
 _SILENCE = 2.0
-"""Seconds without a picture after which a camera is taken to be lost."""
+"""Seconds without an image after which a camera is taken to be lost."""
 
-_WARM_UP = 3  # The first picture may take this many times longer.
+_WARM_UP = 3  # The first image may take this many times longer.
 _RETRY = 5.0  # Seconds.
-_OLDEST = 2 * NANOSECONDS  # No picture takes this long from exposure to arrival.
+_OLDEST = 2 * NANOSECONDS  # No image takes this long from exposure to arrival.
 _CLOCK_WARNING = 5.0  # Seconds for which a replaced stamp is reported.
 # A search opens every camera, also one that another thread is starting.
 _OPENING = threading.Lock()
@@ -39,12 +39,12 @@ _OPENING = threading.Lock()
 class Capture:
     stamp: int
     """Of colour and depth alike: wall-clock nanoseconds, later than the capture before."""
-    picture: Picture
-    lens: Intrinsics
+    image: CameraImage
+    intrinsics: Intrinsics
 
 
 class Stamper:
-    """Takes the camera's word for when a picture was taken, unless it cannot be true.
+    """Takes the camera's word for when an image was taken, unless it cannot be true.
 
     The SDK's fit of the camera's clock to ours can step back when that clock wraps, every 72
     minutes, and can land in the future. Arrival less the last known delay then stands in.
@@ -83,7 +83,7 @@ class RealSense:
         self._searched_in_vain: int | None = None
         """How many cameras there were, if the last search did not find this one."""
         self._sample: Array = np.zeros(0)
-        self._pictures = self._connections = self._replaced = 0
+        self._images = self._connections = self._replaced = 0
         self._heard = self._changed = self._doubted = -np.inf
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"camera {serial}", daemon=True)
@@ -96,7 +96,7 @@ class RealSense:
         values = {
             "serial": self._serial,
             "usb": identity.usb,
-            "pictures": self._pictures,
+            "pictures": self._images,
             "connections": self._connections,
             "replaced_stamps": self._replaced,
         }
@@ -104,12 +104,12 @@ class RealSense:
             return Health(ERROR, fault, values)
         warnings = []
         if identity.slow_link:
-            warnings.append(f"is on USB {identity.usb}, which drops pictures; {USB3_REMEDY}")
+            warnings.append(f"is on USB {identity.usb}, which drops images; {USB3_REMEDY}")
         if self._heard - self._changed > self._silence:
-            warnings.append("keeps sending the same picture; uncover it, or plug it in again")
+            warnings.append("keeps sending the same image; uncover it, or plug it in again")
         if now - self._doubted < _CLOCK_WARNING:
             warnings.append(
-                "has a clock that disagrees with this machine's, so pictures are stamped on "
+                "has a clock that disagrees with this machine's, so images are stamped on "
                 "arrival; if this lasts, plug it in again"
             )
         summary = "; also, it ".join(warnings) or f"gives {self._mode}"
@@ -147,7 +147,7 @@ class RealSense:
                     return
 
     def _serve(self) -> None:
-        """Connect, and deliver pictures until they stop."""
+        """Connect, and deliver images until they stop."""
         with _OPENING:
             stream = Stream(self._find(), self._mode)
         try:
@@ -157,7 +157,7 @@ class RealSense:
             deadline = time.monotonic() + _WARM_UP * self._silence
             while not self._closing.is_set():
                 if reading := stream.read():
-                    self._accept(*reading, stream.lens)
+                    self._accept(*reading, stream.intrinsics)
                     deadline = time.monotonic() + self._silence
                 elif time.monotonic() > deadline:
                     self._fault = self._silent()
@@ -179,7 +179,7 @@ class RealSense:
         )
 
     def _accept(
-        self, picture: Picture, claimed: int | None, arrival: int, lens: Intrinsics
+        self, image: CameraImage, claimed: int | None, arrival: int, intrinsics: Intrinsics
     ) -> None:
         now = time.monotonic()
         stamp, trusted = self._stamper.stamp(claimed, arrival)
@@ -187,15 +187,15 @@ class RealSense:
             self._replaced += 1
             self._doubted = now
         # A live sensor's noise changes some of these pixels every time.
-        sample = picture.color[::16, ::16].copy()
+        sample = image.color[::16, ::16].copy()
         if self._fault or not np.array_equal(sample, self._sample):
             self._sample, self._changed = sample, now
-        self._pictures += 1
+        self._images += 1
         self._heard, self._fault = now, ""
-        self._deliver(Capture(stamp, picture, lens))
+        self._deliver(Capture(stamp, image, intrinsics))
 
     def _silent(self) -> str:
         return (
-            f"{self._identity} sends no pictures; check its cable, "
+            f"{self._identity} sends no images; check its cable, "
             "keep that away from power cables, and close any other program that uses it"
         )

@@ -13,7 +13,7 @@ import numpy as np
 
 from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk, select_profiles
 from instructmove_ros.robot.cameras import Intrinsics
-from instructmove_ros.robot.snapshot import NANOSECONDS, Picture
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
 
 _WAIT_MS = 100
 _MILLISECOND = NANOSECONDS // 1000
@@ -29,7 +29,9 @@ class Stream:
         self._syncer = rs.syncer(_QUEUED)
         self._align = rs.align(rs.stream.color)
         profiles = [profile for _, each in self._sensors for profile in each]
-        self.lens = _lens(next(p for p in profiles if p.stream_type() == rs.stream.color))
+        self.intrinsics = _intrinsics(
+            next(p for p in profiles if p.stream_type() == rs.stream.color)
+        )
 
     def start(self) -> None:
         option = sdk().option
@@ -48,8 +50,8 @@ class Stream:
                 with suppress(RuntimeError):  # Both fail on a camera that is gone.
                     step()
 
-    def read(self) -> tuple[Picture, int | None, int] | None:
-        """After a short wait at most: a picture, the camera's stamp if that is on our clock, and
+    def read(self) -> tuple[CameraImage, int | None, int] | None:
+        """After a short wait at most: an image, the camera's stamp if that is on our clock, and
         the time of arrival, both in nanoseconds."""
         rs = sdk()
         arrived, frames = self._syncer.try_wait_for_frames(_WAIT_MS)
@@ -64,12 +66,18 @@ class Stream:
         raw = np.asanyarray(self._align.process(frames).get_depth_frame().get_data())
         # Both are copies: a view would pin its frame, and the stream would soon run out of them.
         depth = cv2.addWeighted(raw, millimetres, raw, 0, 0)
-        return Picture(np.array(color.get_data()), depth), claimed, arrival
+        return CameraImage(np.array(color.get_data()), depth), claimed, arrival
 
 
-def _lens(profile: Any) -> Intrinsics:
+def _intrinsics(profile: Any) -> Intrinsics:
     # The SDK calls a D400's colour model "inverse", yet projects with it as plumb_bob does.
-    lens = profile.get_intrinsics()
+    intrinsics = profile.get_intrinsics()
     return Intrinsics(
-        lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs)
+        intrinsics.width,
+        intrinsics.height,
+        intrinsics.fx,
+        intrinsics.fy,
+        intrinsics.ppx,
+        intrinsics.ppy,
+        tuple(intrinsics.coeffs),
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.reader import Episode
+from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
@@ -32,7 +32,7 @@ _Log = list[tuple[float, bytes]]
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class JointSeries:
     """One arm's configurations. In commands, a joint is NaN while it has no fresh target."""
 
     times: Array
@@ -55,14 +55,14 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
-class Script:
+class RecordedCommands:
     spec: Spec
     """With its objects where the recording first shows them."""
     robot: Robot
     """As it stood then."""
     limits: Limits
-    commands: dict[str, Series]
-    states: dict[str, Series]
+    commands: dict[str, JointSeries]
+    states: dict[str, JointSeries]
     result: Result
 
     @property
@@ -86,9 +86,9 @@ class Script:
         return self.spec.model_copy(update=changes)
 
 
-def load_script(path: Path, backend: str) -> Script:
+def load_script(path: Path, backend: str) -> RecordedCommands:
     """Refuses what could not be played as it happened."""
-    episode = Episode(path)
+    episode = EpisodeReader(path)
     robot, limits = episode.robot, episode.config.limits
     if backend != "sim" and robot.name != "dual_piperx":
         raise InstructMoveError(f"{path} is of the {robot.name}, which only --backend sim has")
@@ -110,12 +110,12 @@ def load_script(path: Path, backend: str) -> Script:
             )
     objects = tuple(_as_seen(item, poses.get(item.id)) for item in episode.spec.objects)
     spec = episode.spec.model_copy(update={"objects": objects})
-    return Script(spec, robot, limits, commands, states, result)
+    return RecordedCommands(spec, robot, limits, commands, states, result)
 
 
 def _read(
-    episode: Episode, duration: float
-) -> tuple[dict[str, Series], dict[str, Series], dict[str, Pose]]:
+    episode: EpisodeReader, duration: float
+) -> tuple[dict[str, JointSeries], dict[str, JointSeries], dict[str, Pose]]:
     """The commands, the states, and the objects' poses at the start."""
     arms = episode.robot.arms
     topics = [
@@ -137,7 +137,7 @@ def _read(
     )
 
 
-def _commands(arm: Arm, limits: Limits, log: _Log) -> Series:
+def _commands(arm: Arm, limits: Limits, log: _Log) -> JointSeries:
     """As the limiter took them: each joint keeps its latest target until that expires."""
     limiter = ArmLimiter(arm, limits, 1 / CONTROL_RATE, arm.home)
     rows, row, expiry = {}, np.full(len(arm.home), np.nan), np.zeros(len(arm.home))
@@ -151,7 +151,7 @@ def _commands(arm: Arm, limits: Limits, log: _Log) -> Series:
     return _series(arm, rows)
 
 
-def _states(arm: Arm, log: _Log) -> Series:
+def _states(arm: Arm, log: _Log) -> JointSeries:
     topic = interface.joint_states(arm.name)
     rows = {time: messages.read_joints(topic, data, arm.joint_names)[0] for time, data in log}
     if not rows or not np.isfinite([*rows.values()]).all():
@@ -159,11 +159,11 @@ def _states(arm: Arm, log: _Log) -> Series:
     return _series(arm, rows)
 
 
-def _series(arm: Arm, rows: Mapping[float, Array]) -> Series:
-    return Series(np.array([*rows]), np.array([*rows.values()]).reshape(-1, len(arm.home)))
+def _series(arm: Arm, rows: Mapping[float, Array]) -> JointSeries:
+    return JointSeries(np.array([*rows]), np.array([*rows.values()]).reshape(-1, len(arm.home)))
 
 
-def _moved_uncommanded(commands: Series, states: Series, limits: Limits) -> float | None:
+def _moved_uncommanded(commands: JointSeries, states: JointSeries, limits: Limits) -> float | None:
     """When commands go on from where `home` or a hand has taken the arm."""
     rests = np.append(0, commands.times + limits.command_timeout + _BRAKING)[:-1]
     for rest, end in zip(rests, commands.times, strict=True):

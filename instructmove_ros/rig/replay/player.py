@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.replay.commands import PAUSE, Script
+from instructmove_ros.rig.replay.commands import PAUSE, RecordedCommands
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.limiter import Limits
 
@@ -16,7 +16,7 @@ _ASTRAY = 0.25  # Radians from everywhere that the recorded arm was, within `_WI
 _WINDOW = 0.4
 
 
-class Rig(Protocol):
+class ReplayRig(Protocol):
     def state(self) -> Array:
         """The measured configurations of the arms."""
 
@@ -25,7 +25,7 @@ class Rig(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Following:
+class FollowingDeviation:
     """How one arm's measured configurations differed from the recorded ones."""
 
     arm: Arm
@@ -45,7 +45,9 @@ class Following:
         return f"{self.arm.name}: {'; '.join(figures)}"
 
 
-def play(script: Script, rig: Rig, speed: float, limits: Limits) -> tuple[list[Following], float]:
+def play(
+    script: RecordedCommands, rig: ReplayRig, speed: float, limits: Limits
+) -> tuple[list[FollowingDeviation], float]:
     """Also gives the seconds by which it ran late. After a delay it goes on, and never skips."""
     arms = script.robot.arms.values()
     # A slow replay must not let a command expire any earlier in the motion.
@@ -69,7 +71,7 @@ def play(script: Script, rig: Rig, speed: float, limits: Limits) -> tuple[list[F
     return [_following(script, arm, times, np.array(states)) for arm in arms], late
 
 
-def _check_following(script: Script, time: float, state: Array) -> None:
+def _check_following(script: RecordedCommands, time: float, state: Array) -> None:
     for name, arm in script.robot.arms.items():
         nearby = script.states[name].between(time - _WINDOW, time + _WINDOW)
         if (off := np.abs(nearby - state[arm.span])[:, :-1].max(axis=1).min()) > _ASTRAY:
@@ -79,7 +81,9 @@ def _check_following(script: Script, time: float, state: Array) -> None:
             )
 
 
-def _following(script: Script, arm: Arm, times: list[float], states: Array) -> Following:
+def _following(
+    script: RecordedCommands, arm: Arm, times: list[float], states: Array
+) -> FollowingDeviation:
     series = script.states[arm.name]
     recorded = [series.at(max(time, series.times[0])) for time in times]
-    return Following(arm, np.array(recorded), states[:, arm.span])
+    return FollowingDeviation(arm, np.array(recorded), states[:, arm.span])

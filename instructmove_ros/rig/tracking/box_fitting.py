@@ -26,7 +26,7 @@ _LYING = np.array(
 """As it stands, and on either of its sides."""
 
 
-class Fit(NamedTuple):
+class BoxFit(NamedTuple):
     frame: Array
     excess: float
     """By how much the points are too long, wide or high for the box."""
@@ -47,12 +47,12 @@ def overhang(frame: Array, size: Array, points: Array) -> float:
     return float((np.maximum(high, -low) - size / 2).max())
 
 
-def slide(frame: Array, size: Array, points: Array) -> Fit:
+def slide(frame: Array, size: Array, points: Array) -> BoxFit:
     """Moves a box as little as will hold the points, without turning it."""
     low, high = extents(to_local(frame, points))
     moved = frame @ transform(_nearest(low, high, size, np.zeros(3)))
     spare = size - (high - low)
-    return Fit(moved, max(-spare.min(), 0), max(spare.max(), 0))
+    return BoxFit(moved, max(-spare.min(), 0), max(spare.max(), 0))
 
 
 def settle(
@@ -64,7 +64,7 @@ def settle(
     whole: bool,
     tips: bool = True,
     yaws: bool = True,
-) -> Fit:
+) -> BoxFit:
     """Stands a box on one of its faces. `whole` says that nothing hides the object.
 
     Without `tips` it keeps its upper face, and without `yaws` its yaw while it is upright.
@@ -94,7 +94,7 @@ def settle(
     low, high = extents(points @ axes)
     center = (low + high) / 2 if whole else _nearest(low, high, sides, frame[:3, 3] @ axes)
     center[2] = top - sides[2] / 2 if misfit[2] > _AFLOAT else ground + sides[2] / 2
-    return Fit(
+    return BoxFit(
         transform(axes @ center, axes @ rotation), max(misfit.max(), 0), max(-misfit.min(), 0)
     )
 

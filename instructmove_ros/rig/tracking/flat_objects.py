@@ -5,17 +5,17 @@ import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, to_local, to_parent
 from instructmove_ros.rig.tracking.track import SAME_COLOR, Track
-from instructmove_ros.rig.tracking.views import View, shade_free
+from instructmove_ros.rig.tracking.views import CameraView, shade_free
 
 _OVER = 0.007  # Anything this far above a flat thing's top stands on it or beside it.
 _MEASURABLE = 0.0045
 
 
-def flat_pixels(track: Track, view: View, margin: float) -> Array:
+def flat_pixels(track: Track, view: CameraView, margin: float) -> Array:
     """The pixels near a flat object's place that are raised like it or coloured like it."""
     corners = to_parent(track.frame, BOX_CORNERS * (track.size + 2 * margin * np.array([1, 1, 0])))
-    outline = view.lens.project(to_local(view.frame, corners))
-    limits = (view.lens.width, view.lens.height)
+    outline = view.intrinsics.project(to_local(view.frame, corners))
+    limits = (view.intrinsics.width, view.intrinsics.height)
     left, top = np.clip(outline.min(axis=0), 0, limits).astype(int)
     right, bottom = np.clip(outline.max(axis=0) + 1, 0, limits).astype(int)
     if min(right - left, bottom - top) < 3:
@@ -28,7 +28,7 @@ def flat_pixels(track: Track, view: View, margin: float) -> Array:
     mask = low & _stands_out(track, shade_free(view.color[window]), heights, low)
     mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
     rows, columns = np.nonzero(mask)
-    pixels = (rows + top) * view.lens.width + columns + left
+    pixels = (rows + top) * view.intrinsics.width + columns + left
     return pixels[box_distance(to_local(track.frame, view.points(pixels)), track.size) < margin]
 
 

@@ -6,21 +6,23 @@ from functools import partial
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
-from instructmove_ros.rig.tracking.box_fitting import Fit, differ, half_height, overhang, slide
+from instructmove_ros.rig.tracking.box_fitting import BoxFit, differ, half_height, overhang, slide
 from instructmove_ros.rig.tracking.held_objects import is_between
-from instructmove_ros.rig.tracking.point_cloud import Cloud
-from instructmove_ros.rig.tracking.scene import FIXED_ERROR, Scene
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.scene import FIXED_ERROR, SensedScene
 from instructmove_ros.rig.tracking.track import CALM, SAME_COLOR, Track, grounds_under
 
 _LEAST = 4
-_GATHER = 0.05  # How far from its box an object that moves may have got since the last picture.
+_GATHER = 0.05  # How far from its box an object that moves may have got since the last image.
 _SNUG = 0.01
 _MOTION = 0.004, np.radians(10)
 _AFLOAT = 0.008
 _WORTH_MOVING = 0.008, np.radians(12)
 
 
-def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, strays: Cloud) -> Array:
+def follow(
+    track: Track, tracks: Sequence[Track], scene: SensedScene, own: PointCloud, strays: PointCloud
+) -> Array:
     """Returns which of the strays it has taken."""
     taken = np.zeros(len(strays), bool)
     there, gone = scene.shares(track.surface_in_world)
@@ -58,7 +60,9 @@ def follow(track: Track, tracks: Sequence[Track], scene: Scene, own: Cloud, stra
     return taken
 
 
-def seek(lost: Sequence[Track], tracks: Sequence[Track], scene: Scene, strays: Cloud) -> Array:
+def seek(
+    lost: Sequence[Track], tracks: Sequence[Track], scene: SensedScene, strays: PointCloud
+) -> Array:
     """Gives each lost object the cluster that only it resembles. Returns the strays taken."""
     taken = np.zeros(len(strays), bool)
     claims = []
@@ -82,7 +86,7 @@ def seek(lost: Sequence[Track], tracks: Sequence[Track], scene: Scene, strays: C
     return taken
 
 
-def _glimpsed(track: Track, scene: Scene) -> bool:
+def _glimpsed(track: Track, scene: SensedScene) -> bool:
     """Whether a wrist camera finds a flat thing's colour where it should be."""
     for view in (view for view in scene.views if view.camera.arm):
         found = view.testify(to_local(view.frame, track.surface_in_world), scene.error_of(view))
@@ -91,7 +95,7 @@ def _glimpsed(track: Track, scene: Scene) -> bool:
     return False
 
 
-def _sticks_out(track: Track, scene: Scene, own: Cloud) -> bool:
+def _sticks_out(track: Track, scene: SensedScene, own: PointCloud) -> bool:
     for index, view in enumerate(scene.views):
         points = own.points[own.view == index]
         # Whichever camera placed it last may disagree with this one.
@@ -101,18 +105,18 @@ def _sticks_out(track: Track, scene: Scene, own: Cloud) -> bool:
     return False
 
 
-def _best_seen(own: Cloud) -> Cloud:
+def _best_seen(own: PointCloud) -> PointCloud:
     """One camera's points, since two cameras' would make the object seem larger."""
     return own[own.view == np.bincount(own.view, 1 + own.fixed).argmax()]
 
 
-def _refit(track: Track, tracks: Sequence[Track], cloud: Cloud, *, held: bool) -> Fit:
+def _refit(track: Track, tracks: Sequence[Track], cloud: PointCloud, *, held: bool) -> BoxFit:
     if held and (slid := slide(track.frame, track.size, cloud.points)).excess < _SNUG:
         return slid
     return _stand(track, tracks, cloud, whole=False)
 
 
-def _measure_again(track: Track, tracks: Sequence[Track], cloud: Cloud) -> None:
+def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> None:
     if len(cloud) < 2 * _LEAST or cloud.clearance.min() < 0.02:
         return
     fit = _stand(track, tracks, cloud, whole=True)
@@ -124,12 +128,12 @@ def _measure_again(track: Track, tracks: Sequence[Track], cloud: Cloud) -> None:
         track.learn(cloud)
 
 
-def _stand(track: Track, tracks: Sequence[Track], cloud: Cloud, *, whole: bool) -> Fit:
+def _stand(track: Track, tracks: Sequence[Track], cloud: PointCloud, *, whole: bool) -> BoxFit:
     top, grounds = track.frame[2, 3] + track.size[2], partial(grounds_under, track, tracks)
     return track.fit(track.frame, top, cloud, grounds, whole=whole, tips=not track.bears)
 
 
-def _too_big(track: Track, fit: Fit) -> bool:
+def _too_big(track: Track, fit: BoxFit) -> bool:
     """Generously, since an object may lie at any angle."""
     return bool(fit.excess > 0.02 + 0.2 * track.size.max())
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, invert, to_local, to_parent
 from instructmove_ros.rig.tracking.box_fitting import differ, half_height
-from instructmove_ros.rig.tracking.scene import LATENCY, Hand, Scene
+from instructmove_ros.rig.tracking.scene import LATENCY, SensedHand, SensedScene
 from instructmove_ros.rig.tracking.track import SAME_COLOR, Grip, Track
 
 _EMPTY = 0.002
@@ -22,7 +22,7 @@ _LEAST, _MOST = 6, 120
 _NO_SIGHT = np.zeros((0, 3))
 
 
-def carry(track: Track, scene: Scene) -> bool:
+def carry(track: Track, scene: SensedScene) -> bool:
     """Whether the object rides in a hand. If not, it is left where it last was."""
     grip = track.grip
     if grip is None:
@@ -52,7 +52,7 @@ def carry(track: Track, scene: Scene) -> bool:
     return True
 
 
-def take_hold(tracks: Sequence[Track], scene: Scene) -> None:
+def take_hold(tracks: Sequence[Track], scene: SensedScene) -> None:
     """Note each object that lies between closed fingers."""
     for arm, hand in scene.hands.items():
         index = scene.wrist_view(arm)
@@ -68,7 +68,7 @@ def take_hold(tracks: Sequence[Track], scene: Scene) -> None:
         track.grip = Grip(arm, hand.opening, in_hand, sight, camera)
 
 
-def is_between(track: Track, hand: Hand) -> bool:
+def is_between(track: Track, hand: SensedHand) -> bool:
     width = np.abs(hand.frame[:3, 0] @ track.frame[:3, :3]) @ track.size
     return bool(
         _EMPTY < hand.opening < width + _LOOSE
@@ -76,7 +76,7 @@ def is_between(track: Track, hand: Hand) -> bool:
     )
 
 
-def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
+def _sight(track: Track, hand: SensedHand, scene: SensedScene, index: int) -> Array:
     cloud = scene.raised[scene.raised.view == index]
     in_gap = np.abs(to_local(hand.frame, cloud.points)[:, 0]) < hand.opening / 2 - 0.004
     local = to_local(track.frame, cloud.points)
@@ -93,7 +93,7 @@ def _sight(track: Track, hand: Hand, scene: Scene, index: int) -> Array:
     return scene.views[index].local_points(pixels[:: len(pixels) // _MOST + 1])
 
 
-def _carry_unseen(track: Track, grip: Grip, riding: Array, scene: Scene) -> bool:
+def _carry_unseen(track: Track, grip: Grip, riding: Array, scene: SensedScene) -> bool:
     """Out of the wrist camera's sight it is lost, unless seen to stay behind."""
     if not grip.carrying:
         if not differ(track.frame, riding, _TELLING_SHIFT, np.pi):

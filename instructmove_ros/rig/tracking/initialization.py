@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from instructmove_ros.geometry import box_distance, to_local
-from instructmove_ros.rig.tracking.box_fitting import Fit
-from instructmove_ros.rig.tracking.point_cloud import Cloud
+from instructmove_ros.rig.tracking.box_fitting import BoxFit
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.track import Track, owners
 
 SEARCH = 0.08
@@ -19,7 +19,7 @@ _CLEARLY = 0.03
 _HOPELESS = 1e3
 
 
-def locate_flat(track: Track, cloud: Cloud) -> None:
+def locate_flat(track: Track, cloud: PointCloud) -> None:
     """`cloud` holds the pixels that may be its own."""
     parts = [cloud[indices] for indices in cloud.clusters(2 * _LEAST)]
     # What stands on it may cut it in two, and a neighbour may reach into the window.
@@ -35,7 +35,7 @@ def locate_flat(track: Track, cloud: Cloud) -> None:
             track.learn(own)
 
 
-def locate(tracks: Sequence[Track], cloud: Cloud) -> None:
+def locate(tracks: Sequence[Track], cloud: PointCloud) -> None:
     """Places those of the tracks that are not yet found. `cloud` is what the others leave."""
     wanted = [track for track in tracks if not track.found and not track.flat]
     clusters = [cloud[indices] for indices in cloud.clusters(_LEAST)]
@@ -61,7 +61,7 @@ def locate(tracks: Sequence[Track], cloud: Cloud) -> None:
             track.frame = track.item.pose.matrix
 
 
-def _swapped(placed: Mapping[Track, Cloud]) -> set[Track]:
+def _swapped(placed: Mapping[Track, PointCloud]) -> set[Track]:
     """Those that have each other's colours. One that merely belies its own may have a label."""
     unlike = {
         (track, place): np.minimum(track.unlike(cloud.colors), 0.3).mean()
@@ -75,7 +75,7 @@ def _swapped(placed: Mapping[Track, Cloud]) -> set[Track]:
     }
 
 
-def _match(tracks: Sequence[Track], clusters: Sequence[Cloud]) -> dict[Track, Cloud]:
+def _match(tracks: Sequence[Track], clusters: Sequence[PointCloud]) -> dict[Track, PointCloud]:
     """The objects that have a cluster to themselves, and the containers that have one around."""
     costs = np.array([[_mismatch(track, cluster) for cluster in clusters] for track in tracks])
     return {
@@ -85,7 +85,7 @@ def _match(tracks: Sequence[Track], clusters: Sequence[Cloud]) -> dict[Track, Cl
     }
 
 
-def _mismatch(track: Track, cluster: Cloud) -> float:
+def _mismatch(track: Track, cluster: PointCloud) -> float:
     """In metres, roughly."""
     outside = box_distance(to_local(track.frame, cluster.points), track.size)
     if outside.min() > SEARCH:
@@ -98,14 +98,14 @@ def _mismatch(track: Track, cluster: Cloud) -> float:
     return float(away + 2 * fit.excess + fit.shortfall + 0.1 * unlike)
 
 
-def _fit(track: Track, cloud: Cloud) -> Fit:
+def _fit(track: Track, cloud: PointCloud) -> BoxFit:
     item = track.item
     ground, top = item.position[2] - item.size[2] / 2, item.position[2] + item.size[2] / 2
     grounds = np.array([ground])
     return track.fit(item.pose.matrix, top, cloud, lambda _: grounds, whole=True, tips=False)
 
 
-def _is_plausible(track: Track, fit: Fit) -> bool:
+def _is_plausible(track: Track, fit: BoxFit) -> bool:
     away = np.linalg.norm(fit.frame[:3, 3] - track.item.position)
     return bool(
         away < SEARCH

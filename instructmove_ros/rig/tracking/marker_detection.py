@@ -1,4 +1,4 @@
-"""Reads objects' markers in the cameras' pictures, at their full resolution."""
+"""Reads objects' markers in the cameras' images, at their full resolution."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +9,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local, to_parent, transform, turn_about_z
 from instructmove_ros.objects.markers import CORNERS, DICTIONARY
-from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.tasks.spec import Marker
 
@@ -22,8 +22,8 @@ _LEGIBLE = 0.03 * 320  # Side times focal length, measured by benchmarks/markers
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
-    view: View
+class MarkerDetection:
+    view: CameraView
     square: Array
     """The corners in the marker's own frame."""
     rays: Array
@@ -34,12 +34,16 @@ class Sighting:
     """The marker's frame in the optical one, by its outline alone. Range and tilt are rough."""
 
     @classmethod
-    def of(cls, view: View, marker: Marker, pixels: Array) -> Self:
-        lens, square = view.full_lens, CORNERS * marker.side
-        flat = cv2.undistortPoints(pixels[:, None], lens.matrix, np.array(lens.distortion, float))
+    def of(cls, view: CameraView, marker: Marker, pixels: Array) -> Self:
+        intrinsics, square = view.full_intrinsics, CORNERS * marker.side
+        flat = cv2.undistortPoints(
+            pixels[:, None], intrinsics.matrix, np.array(intrinsics.distortion, float)
+        )
         _, turn, place = cv2.solvePnP(square, flat, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
         local = transform(place.ravel(), cv2.Rodrigues(turn)[0])
-        return cls(view, square, np.column_stack([flat[:, 0], np.ones(4)]), 1 / lens.fx, local)
+        return cls(
+            view, square, np.column_stack([flat[:, 0], np.ones(4)]), 1 / intrinsics.fx, local
+        )
 
     @property
     def frame(self) -> Array:
@@ -56,7 +60,7 @@ class Sighting:
         return float(self.local[2, 3] * (_PRINT_ERROR + self.blur / np.ptp(self.square[:, 0])))
 
     def miss(self, frame: Array) -> float:
-        """How far the marker is from a frame in the world, beyond what the picture leaves open."""
+        """How far the marker is from a frame in the world, beyond what the image leaves open."""
         corners = to_local(self.view.frame, to_parent(frame, self.square))
         across = np.linalg.norm(self.rays * corners[:, 2:] - corners, axis=1).max()
         along = abs(corners[:, 2].mean() - self.local[2, 3])
@@ -75,24 +79,24 @@ def least_side(camera: Camera, resolution: tuple[int, int]) -> float:
     return _LEGIBLE / camera.intrinsics(resolution).fx
 
 
-def sight_near(view: View, marker: Marker, place: Array) -> Sighting | None:
+def sight_near(view: CameraView, marker: Marker, place: Array) -> MarkerDetection | None:
     """Looks only around a place in the world, which is quick, and enlarges what is small."""
-    lens, local = view.full_lens, to_local(view.frame, place[None])[0]
+    intrinsics, local = view.full_intrinsics, to_local(view.frame, place[None])[0]
     if local[2] < 0.02:
         return None
-    scale = lens.fx / local[2]
-    middle, reach = lens.project(local), scale * (marker.side + _AROUND)
-    low, high = np.clip([middle - reach, middle + reach], 0, view.picture.size).astype(int)
+    scale = intrinsics.fx / local[2]
+    middle, reach = intrinsics.project(local), scale * (marker.side + _AROUND)
+    low, high = np.clip([middle - reach, middle + reach], 0, view.image.size).astype(int)
     if (high - low).min() < scale * marker.side / 2:
         return None
-    window = view.picture.color[low[1] : high[1], low[0] : high[0]]
+    window = view.image.color[low[1] : high[1], low[0] : high[0]]
     pixels = _read(window, min(_EASY / (scale * marker.side), _MOST_ZOOM)).get(marker.id)
-    return None if pixels is None else Sighting.of(view, marker, pixels + low)
+    return None if pixels is None else MarkerDetection.of(view, marker, pixels + low)
 
 
-def sight_anywhere(view: View, markers: set[Marker]) -> dict[Marker, Sighting]:
-    read = _read(view.picture.color, 1 if view.camera.arm else max(640 / view.full_lens.fx, 1))
-    return {m: Sighting.of(view, m, read[m.id]) for m in markers if m.id in read}
+def sight_anywhere(view: CameraView, markers: set[Marker]) -> dict[Marker, MarkerDetection]:
+    read = _read(view.image.color, 1 if view.camera.arm else max(640 / view.full_intrinsics.fx, 1))
+    return {m: MarkerDetection.of(view, m, read[m.id]) for m in markers if m.id in read}
 
 
 def _read(color: Array, zoom: float) -> dict[int, Array]:

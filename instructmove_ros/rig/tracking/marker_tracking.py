@@ -12,16 +12,20 @@ import numpy as np
 from instructmove_ros.geometry import Array, invert, to_local, transform
 from instructmove_ros.objects.markers import marker_height
 from instructmove_ros.rig.tracking.held_objects import is_between
-from instructmove_ros.rig.tracking.marker_detection import Sighting, sight_anywhere, sight_near
+from instructmove_ros.rig.tracking.marker_detection import (
+    MarkerDetection,
+    sight_anywhere,
+    sight_near,
+)
 from instructmove_ros.rig.tracking.partial_markers import glimpse
-from instructmove_ros.rig.tracking.point_cloud import Cloud
-from instructmove_ros.rig.tracking.scene import FIXED_ERROR, LATENCY, WRIST_ERROR, Scene
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.scene import FIXED_ERROR, LATENCY, WRIST_ERROR, SensedScene
 from instructmove_ros.rig.tracking.track import CALM, Track, grounds_under
 from instructmove_ros.tasks.spec import Marker
 
 _STILL = 0.003
 _CAMERAS_DISAGREE = FIXED_ERROR + WRIST_ERROR
-_SEARCH_PERIOD = 0.25  # Seconds between searches of whole pictures, which are slow.
+_SEARCH_PERIOD = 0.25  # Seconds between searches of whole images, which are slow.
 _LEAST_POINTS = 8
 
 
@@ -50,7 +54,9 @@ class _Marked:
         """The marker's, in the world."""
         return self.track.frame @ self.mount
 
-    def update(self, sightings: list[Sighting], tracks: Sequence[Track], scene: Scene) -> bool:
+    def update(
+        self, sightings: list[MarkerDetection], tracks: Sequence[Track], scene: SensedScene
+    ) -> bool:
         """Returns whether any of the marker was seen."""
         track, hold = self.track, self._hold
         if hold and self._rides(hold, sightings, scene):
@@ -73,7 +79,7 @@ class _Marked:
         track.see(scene.time)
         return True
 
-    def _rides(self, hold: _Hold, sightings: Sequence[Sighting], scene: Scene) -> bool:
+    def _rides(self, hold: _Hold, sightings: Sequence[MarkerDetection], scene: SensedScene) -> bool:
         hand, index = scene.hands[hold.arm], scene.wrist_view(hold.arm)
         riding = hand.frame @ hold.in_hand
         if not hand.squeezing:
@@ -95,14 +101,16 @@ class _Marked:
         miss, if_left = (best.miss(frame @ self.mount) for frame in (riding, hold.start))
         return miss < min(_CAMERAS_DISAGREE + LATENCY * hand.speed, if_left + _STILL)
 
-    def _take_hold(self, sightings: Sequence[Sighting], scene: Scene) -> None:
+    def _take_hold(self, sightings: Sequence[MarkerDetection], scene: SensedScene) -> None:
         frame = self.track.frame
         for arm, hand in scene.hands.items():
             if hand.squeezing and is_between(self.track, hand):
                 seen = next((s.local for s in sightings if s.view.camera.arm == arm), None)
                 self._hold = _Hold(arm, frame, invert(hand.frame) @ frame, seen)
 
-    def _place(self, sighting: Sighting, tracks: Sequence[Track], scene: Scene) -> None:
+    def _place(
+        self, sighting: MarkerDetection, tracks: Sequence[Track], scene: SensedScene
+    ) -> None:
         track, camera = self.track, sighting.view.camera
         error = scene.error_of(sighting.view) if camera.arm else _STILL
         if self._resting_by != camera.name:
@@ -118,7 +126,7 @@ class _Marked:
             self._move(frame, camera.name if track.found else None, scene.time)
         self._resting_by = camera.name if stands else None
 
-    def _standing(self, sighting: Sighting, tracks: Sequence[Track]) -> Array:
+    def _standing(self, sighting: MarkerDetection, tracks: Sequence[Track]) -> Array:
         """The marker's frame, with the object on the ground that best suits the marker's size."""
         rise = self.track.size[2] / 2 + self.mount[2, 3]
         frame = sighting.frame
@@ -134,7 +142,7 @@ class _Marked:
         self.track.moved_at, self._resting_by = time, None
 
 
-class Markers:
+class MarkerTracker:
     """For those of the tracks that have one. With none, it does nothing."""
 
     def __init__(self, tracks: Sequence[Track]) -> None:
@@ -142,7 +150,7 @@ class Markers:
         self._marked = {t: _Marked(t, t.item.marker) for t in tracks if t.item.marker}
         self._searched_at = -np.inf
 
-    def update(self, scene: Scene) -> set[Track]:
+    def update(self, scene: SensedScene) -> set[Track]:
         """Returns the objects that depth must leave alone: those read, and those it cannot see."""
         sightings = {
             marked: [
@@ -165,7 +173,7 @@ class Markers:
             if marked.update(sightings[marked], self._tracks, scene) or not marked.solid
         }
 
-    def learn(self, track: Track, own: Cloud) -> None:
+    def learn(self, track: Track, own: PointCloud) -> None:
         """Note what depth shows of an object, to follow it by when its marker is hidden."""
         marked = self._marked[track]
         own = own[own.fixed & (track.distance(own.points) < FIXED_ERROR)]

@@ -7,14 +7,14 @@ import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, to_local, to_parent
 from instructmove_ros.rig.tracking.free_objects import seek
-from instructmove_ros.rig.tracking.point_cloud import Cloud
-from instructmove_ros.rig.tracking.scene import FIXED_ERROR, Scene
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.scene import FIXED_ERROR, SensedScene
 from instructmove_ros.rig.tracking.track import SAME_COLOR, Track, owners
-from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.rig.tracking.views import CameraView
 
 Segmenter = Callable[[Array, Mapping[str, Array]], Mapping[str, Array]]
-"""Takes the next colour picture, and for each object that is new in it, the top left and bottom
-right corners of a box around it. Returns, for all so far, which of the picture's pixels are its."""
+"""Takes the next colour image, and for each object that is new in it, the top left and bottom
+right corners of a box around it. Returns, for all so far, which of the image's pixels are its."""
 
 _REACH = 0.04  # From an object's box. Beyond it, a mask is believed only if the object is lost.
 
@@ -23,12 +23,12 @@ class Masks:
     """Containers and flat things get none: each mask takes seconds, and they seldom move."""
 
     def __init__(self, segmenter: Segmenter, rate: float) -> None:
-        """`rate` is the most pictures to segment for each second of the trial."""
+        """`rate` is the most images to segment for each second of the trial."""
         self._segment, self._period = segmenter, 1 / rate
         self._due = -np.inf
         self._prompted: set[str] = set()
 
-    def label(self, scene: Scene, tracks: Sequence[Track], cloud: Cloud) -> Array:
+    def label(self, scene: SensedScene, tracks: Sequence[Track], cloud: PointCloud) -> Array:
         """For each point, the index of the one track that it is masked as and looks like, or -1."""
         labels = np.full(len(cloud), -1)
         index = next((i for i, view in enumerate(scene.views) if view.camera.arm is None), None)
@@ -38,7 +38,7 @@ class Masks:
         view, self._due = scene.views[index], max(self._due, scene.time - 0.05) + self._period
         new = {t.item.id: _box(t, view) for t in wanted if t.item.id not in self._prompted}
         self._prompted |= new.keys()
-        masks = self._segment(view.picture.color, new)
+        masks = self._segment(view.image.color, new)
         seen = np.flatnonzero(cloud.view == index)
         columns, rows = _pixels(view, cloud.points[seen]).round().astype(int).T
         inside = np.array([masks[track.item.id][rows, columns] for track in wanted])
@@ -49,7 +49,7 @@ class Masks:
         return labels
 
 
-def refind(tracks: Sequence[Track], scene: Scene, cloud: Cloud, labels: Array) -> None:
+def refind(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud, labels: Array) -> None:
     """Seeks each lost object among its own points alone, so that a look-alike raises no doubt."""
     for index, track in enumerate(tracks):
         own = cloud[labels == index]
@@ -59,7 +59,7 @@ def refind(tracks: Sequence[Track], scene: Scene, cloud: Cloud, labels: Array) -
                 seek([track], tracks, scene, own)
 
 
-def overrule(tracks: Sequence[Track], cloud: Cloud, owner: Array, labels: Array) -> Array:
+def overrule(tracks: Sequence[Track], cloud: PointCloud, owner: Array, labels: Array) -> Array:
     """`owner`, with each point near the object that it is masked as given to that."""
     owner = owner.copy()
     for index, track in enumerate(tracks):
@@ -68,16 +68,16 @@ def overrule(tracks: Sequence[Track], cloud: Cloud, owner: Array, labels: Array)
     return owner
 
 
-def _box(track: Track, view: View) -> Array:
+def _box(track: Track, view: CameraView) -> Array:
     outline = _pixels(view, to_parent(track.frame, BOX_CORNERS * track.size))
     return np.array([outline.min(axis=0), outline.max(axis=0)])
 
 
-def _pixels(view: View, points: Array) -> Array:
-    """In the picture as it came."""
+def _pixels(view: CameraView, points: Array) -> Array:
+    """In the image as it came."""
     if not len(points):
         return np.zeros((0, 2))
-    lens, none = view.full_lens, np.zeros(3)
-    local, distortion = to_local(view.frame, points), np.array(lens.distortion, float)
-    pixels = cv2.projectPoints(local, none, none, lens.matrix, distortion)[0][:, 0]
-    return np.clip(pixels, 0, np.subtract(view.picture.size, 1))
+    intrinsics, none = view.full_intrinsics, np.zeros(3)
+    local, distortion = to_local(view.frame, points), np.array(intrinsics.distortion, float)
+    pixels = cv2.projectPoints(local, none, none, intrinsics.matrix, distortion)[0][:, 0]
+    return np.clip(pixels, 0, np.subtract(view.image.size, 1))

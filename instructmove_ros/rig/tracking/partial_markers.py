@@ -1,6 +1,6 @@
 """Recognises a part of a marker, close to where it is expected.
 
-A wrist camera looks past the fingers, so the edge of its picture cuts through a held object's
+A wrist camera looks past the fingers, so the edge of its image cuts through a held object's
 marker, and no detector reads that.
 """
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
 from instructmove_ros.objects.markers import CELLS, CORNERS, label_cells
-from instructmove_ros.rig.tracking.marker_detection import Sighting
-from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.rig.tracking.marker_detection import MarkerDetection
+from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.tasks.spec import Marker
 
 _RANGE = 0.03, 0.2
@@ -22,7 +22,7 @@ _LIKE, _SURE = 0.75, 0.9  # Correlations with the pattern.
 _CONTRAST = 25  # The least standard deviation, in grey levels.
 
 
-def glimpse(view: View, marker: Marker, expected: Array) -> Sighting | None:
+def glimpse(view: CameraView, marker: Marker, expected: Array) -> MarkerDetection | None:
     """`expected` is the marker's frame in the world. Its height and tilt are taken on trust."""
     local = invert(view.frame) @ expected
     if not _RANGE[0] < local[2, 3] < _RANGE[1] or local[:3, 2] @ local[:3, 3] > 0:
@@ -45,18 +45,18 @@ def glimpse(view: View, marker: Marker, expected: Array) -> Sighting | None:
         return None
     square = CORNERS * marker.side
     corners = to_parent(found, square)
-    return Sighting(view, square, corners / corners[:, 2:], 1 / view.full_lens.fx, found)
-
-
-def _sampled(view: View, points: Array) -> tuple[Array, Array]:
-    """The grey level at each point of the optical frame, and 1 where the picture holds it."""
-    lens, ahead = view.full_lens, points.copy()
-    ahead[..., 2] = np.maximum(ahead[..., 2], 1e-3)
-    pixels = lens.project(ahead).astype(np.float32)
-    color = cv2.remap(
-        view.picture.color, pixels, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    return MarkerDetection(
+        view, square, corners / corners[:, 2:], 1 / view.full_intrinsics.fx, found
     )
-    shown = lens.sees(ahead).astype(np.float32)
+
+
+def _sampled(view: CameraView, points: Array) -> tuple[Array, Array]:
+    """The grey level at each point of the optical frame, and 1 where the image holds it."""
+    intrinsics, ahead = view.full_intrinsics, points.copy()
+    ahead[..., 2] = np.maximum(ahead[..., 2], 1e-3)
+    pixels = intrinsics.project(ahead).astype(np.float32)
+    color = cv2.remap(view.image.color, pixels, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    shown = intrinsics.sees(ahead).astype(np.float32)
     return (cv2.cvtColor(color, cv2.COLOR_RGB2GRAY) - np.float32(128)) * shown, shown
 
 

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.arms import ArmShapes
-from instructmove_ros.rig.tracking.views import View, in_area
+from instructmove_ros.rig.tracking.views import CameraView, in_area
 
 _TABLE_NOISE = 0.007
 """Anything lower is taken for the table."""
@@ -26,7 +26,7 @@ _LINK = 0.013
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class PointCloud:
     points: Array
     colors: Array
     view: Array
@@ -38,7 +38,7 @@ class Cloud:
     """From the arms, less what calibration may be off by."""
 
     @classmethod
-    def of(cls, views: Sequence[View], pixels: Sequence[Array], arms: ArmShapes) -> Self:
+    def of(cls, views: Sequence[CameraView], pixels: Sequence[Array], arms: ArmShapes) -> Self:
         """From some pixels of each view. The arms' own points stay, with no clearance."""
         pairs = list(zip(views, pixels, strict=True))
         points = np.concatenate([view.points(some) for view, some in pairs])
@@ -68,7 +68,7 @@ class Cloud:
         """The indices of each group of points that touch."""
         if len(self) < least:
             return
-        # Where points are sparse, as on a small picture, neighbours are further apart.
+        # Where points are sparse, as on a small image, neighbours are further apart.
         tree = KDTree(self.points)
         spacing = np.median(tree.query(self.points[::4], 2)[0][:, 1])
         pairs = tree.query_pairs(np.clip(3 * spacing, _LINK, 2 * _LINK), output_type="ndarray")
@@ -78,7 +78,7 @@ class Cloud:
             yield np.flatnonzero(labels == label)
 
 
-def _low_and_colored(view: View) -> Array:
+def _low_and_colored(view: CameraView) -> Array:
     """The pixels of straps and blades, which stand out from the table more in colour."""
     heights = view.heights.ravel()
     bare = np.flatnonzero(np.abs(heights[::61]) < _LOW) * 61
@@ -93,7 +93,7 @@ def _low_and_colored(view: View) -> Array:
     return low[np.linalg.norm(view.colors(low) - usual, axis=1) > threshold]
 
 
-def raised_pixels(view: View) -> Array:
+def raised_pixels(view: CameraView) -> Array:
     """A pixel for each voxel above the table."""
     mask = (view.heights > _TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
     if view.camera.arm:

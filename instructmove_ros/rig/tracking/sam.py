@@ -19,7 +19,7 @@ _BOX_LABELS = [[[2, 3]]]  # A box is two points of these kinds.
 
 
 class Sam2:
-    """For one video, which it takes picture by picture, in memory that does not grow."""
+    """For one video, which it takes image by image, in memory that does not grow."""
 
     def __init__(self, folder: Path | None = None) -> None:
         if not (find_spec("torch") and find_spec("transformers")):
@@ -62,7 +62,7 @@ class Sam2:
         }
 
     def _forget(self) -> None:
-        """The session would keep every picture and result, though the model looks back so far."""
+        """The session would keep every image and result, though the model looks back so far."""
         config = self._model.config
         stale = self._count - max(config.num_maskmem, config.max_object_pointers_in_encoder)
         self._session.processed_frames.pop(self._count - 1, None)

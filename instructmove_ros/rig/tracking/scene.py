@@ -8,16 +8,16 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.rig.tracking.arms import ArmShapes
-from instructmove_ros.rig.tracking.point_cloud import Cloud
-from instructmove_ros.rig.tracking.views import View
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.views import CameraView
 
 FIXED_ERROR, WRIST_ERROR = 0.005, 0.012
 """How far a point may seem to be from where a fixed camera first saw it."""
 LATENCY = 0.02
-"""Seconds by which a picture's stamp and the joints' may disagree."""
+"""Seconds by which an image's stamp and the joints' may disagree."""
 
 
-class Hand(NamedTuple):
+class SensedHand(NamedTuple):
     frame: Array
     opening: float
     speed: float = 0
@@ -33,12 +33,12 @@ class Hand(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class SensedScene:
     time: float
-    views: Sequence[View]
-    hands: dict[str, Hand]
+    views: Sequence[CameraView]
+    hands: dict[str, SensedHand]
     arms: ArmShapes
-    raised: Cloud
+    raised: PointCloud
     """With the arms."""
 
     def wrist_view(self, arm: str) -> int | None:
@@ -53,6 +53,6 @@ class Scene:
         count = max(len(points), 1)
         return there.sum() / count, (gone & ~there).sum() / count
 
-    def error_of(self, view: View) -> float:
+    def error_of(self, view: CameraView) -> float:
         arm = view.camera.arm
         return FIXED_ERROR if arm is None else WRIST_ERROR + LATENCY * self.hands[arm].speed

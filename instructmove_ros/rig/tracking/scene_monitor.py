@@ -6,23 +6,23 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.box_fitting import differ
-from instructmove_ros.rig.tracking.point_cloud import Cloud
-from instructmove_ros.rig.tracking.scene import Scene
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.scene import SensedScene
 from instructmove_ros.rig.tracking.track import Track, owners
-from instructmove_ros.rig.tracking.views import View, in_area
+from instructmove_ros.rig.tracking.views import CameraView, in_area
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import Picture
+from instructmove_ros.robot.snapshot import CameraImage
 
 HAND = "a hand or something else reaches into the scene"
 EXTRA = "there is an object on the table that is not in the scene"
 
 _WATCHED = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
-_PATIENCE = 0.25  # Seconds for which a sign must last.
+_MIN_DURATION = 0.25  # Seconds for which a sign must last.
 _BUMP = 0.006, np.radians(0.6)
 _MISCALIBRATED = 0.02, np.radians(2.5)
 
 
-class Watch:
+class SceneMonitor:
     """Times are seconds. What spoils a trial stays said until the next one."""
 
     def __init__(self, robot: Robot) -> None:
@@ -37,16 +37,19 @@ class Watch:
         """Whether there is a sign, just now, of something that would spoil the trial."""
 
     def views(
-        self, pictures: Mapping[str, Picture], frames: Mapping[str, Array], tracks: Sequence[Track]
-    ) -> list[View]:
+        self,
+        images: Mapping[str, CameraImage],
+        frames: Mapping[str, Array],
+        tracks: Sequence[Track],
+    ) -> list[CameraView]:
         """Those that can be used, levelled."""
         boxes = np.array([t.frame for t in tracks]), np.array([t.size for t in tracks])
         views = []
         for name, camera in self._robot.cameras.items():
-            if name not in pictures:
-                self._signs[f"the {name} camera sends no usable pictures"] = False
+            if name not in images:
+                self._signs[f"the {name} camera sends no usable images"] = False
                 continue
-            view = View.of(camera, pictures[name], frames[name])
+            view = CameraView.of(camera, images[name], frames[name])
             correction = view.find_table(*boxes)
             read = np.count_nonzero(view.depth) / view.depth.size
             if read < 0.05 or (correction is None and camera.arm is None):
@@ -55,7 +58,7 @@ class Watch:
                 views.append(view.corrected(self._corrections[name]))
         return views
 
-    def check_arms(self, scene: Scene, tracks: Sequence[Track]) -> None:
+    def check_arms(self, scene: SensedScene, tracks: Sequence[Track]) -> None:
         """A camera that has turned about the vertical still sees a level table."""
         high = scene.raised[scene.raised.fixed & (scene.raised.points[:, 2] > 0.2)]
         # What a hand holds up there lies beside the arm by right.
@@ -72,7 +75,7 @@ class Watch:
         if len(alone) >= 2 and len(alone) > 0.4 * sum(track.found for track in tracks):
             self._spoil("several objects moved by themselves, so the table or a camera was bumped")
 
-    def check_strays(self, strays: Cloud, *, any_lost: bool) -> None:
+    def check_strays(self, strays: PointCloud, *, any_lost: bool) -> None:
         strays = strays[strays.fixed & (strays.clearance > 0.03) & in_area(strays.points, _WATCHED)]
         for indices in strays.clusters(10):
             points = strays.points[indices]
@@ -86,14 +89,14 @@ class Watch:
         """This instant's warnings."""
         signs, self._signs = self._signs, {}
         self._since = {sign: self._since.get(sign, time) for sign in signs}
-        lasting = [s for s in signs if not self.started or time - self._since[s] >= _PATIENCE]
+        lasting = [s for s in signs if not self.started or time - self._since[s] >= _MIN_DURATION]
         for sign in lasting:
             if signs[sign]:
                 self._spoil(sign)
         self.suspicious = self.started and (any(signs.values()) or bool(self._spoilers))
         return tuple(dict.fromkeys([*self._spoilers, *lasting]))
 
-    def _accept(self, view: View, correction: Array) -> bool:
+    def _accept(self, view: CameraView, correction: Array) -> bool:
         name = view.camera.name
         first = self._at_start.setdefault(name, correction) if self.started else correction
         bumped = view.camera.arm is None and differ(first, correction, *_BUMP)
@@ -104,7 +107,7 @@ class Watch:
         self._corrections[name] = correction if view.camera.arm else first
         return True
 
-    def _moved(self, view: View) -> None:
+    def _moved(self, view: CameraView) -> None:
         sign = f"the {view.camera.name} camera has moved; calibrate again"
         self._signs[sign] = view.camera.arm is None
 

@@ -9,17 +9,17 @@ from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import NANOSECONDS, Picture, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 
-_PERIOD = NANOSECONDS // 16  # Every second picture at 30 Hz, and each one at 15.
-_APART = NANOSECONDS // 18  # Between pictures that are taken as one instant's.
+_PERIOD = NANOSECONDS // 16  # Every second image at 30 Hz, and each one at 15.
+_APART = NANOSECONDS // 18  # Between images that are taken as one instant's.
 _NEARLY = NANOSECONDS // 50
 _STALLED = NANOSECONDS * 2 // 5
 _DISTORTION_TERMS = (0, 4, 5, 8, 12, 14)  # OpenCV's models.
 _JOINT_GAP = NANOSECONDS // 2
 
 
-class Feed:
+class Synchronizer:
     """Paced by the first camera. A camera that stalls is left out, and holds nothing up."""
 
     def __init__(self, robot: Robot, *, recorded: bool = False) -> None:
@@ -65,8 +65,8 @@ class Feed:
         if any(joints is None for joints in arms):
             return None
         state, velocity = np.hstack([joints for joints in arms if joints is not None])
-        pictures = {name: p for name in live if (p := self._picture(name, stamp))}
-        return Snapshot(stamp, state, velocity, {}, pictures)
+        images = {name: p for name in live if (p := self._image(name, stamp))}
+        return Snapshot(stamp, state, velocity, {}, images)
 
     def _newest(self, topic: Topic) -> int:
         return self._queues[topic][-1][0] if self._queues[topic] else 0
@@ -83,19 +83,19 @@ class Feed:
         joints = start + (end - start) * (stamp - before) / max(after - before, 1)
         return joints if np.isfinite(joints).all() else None
 
-    def _picture(self, camera: str, stamp: int) -> Picture | None:
+    def _image(self, camera: str, stamp: int) -> CameraImage | None:
         topics = color, depth, info = self._cameras[camera]
         nearest = {t: min(self._queues[t], key=lambda m: abs(m[0] - stamp)) for t in topics}
         if any(abs(at - stamp) > _APART for at, _ in nearest.values()):
             return None
-        lens = messages.read_camera_info(info, nearest[info][1])
+        intrinsics = messages.read_camera_info(info, nearest[info][1])
         colors, depths = (messages.read_image(t, nearest[t][1]) for t in (color, depth))
         sound = (
-            colors.shape == (lens.height, lens.width, 3)
+            colors.shape == (intrinsics.height, intrinsics.width, 3)
             and depths.shape == colors.shape[:2]
-            and len(lens.distortion) in _DISTORTION_TERMS
-            and np.isfinite([*lens.matrix.flat, *lens.distortion]).all()
-            and 0 < lens.fx < 8 * min(lens.width, lens.height)
-            and lens.fy > 0
+            and len(intrinsics.distortion) in _DISTORTION_TERMS
+            and np.isfinite([*intrinsics.matrix.flat, *intrinsics.distortion]).all()
+            and 0 < intrinsics.fx < 8 * min(intrinsics.width, intrinsics.height)
+            and intrinsics.fy > 0
         )
-        return Picture(colors, depths, lens) if sound else None
+        return CameraImage(colors, depths, intrinsics) if sound else None

@@ -7,8 +7,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, to_local, to_parent, transform
 from instructmove_ros.objects.paint import COLORS
-from instructmove_ros.rig.tracking.box_fitting import Fit, Grounds, half_height, settle
-from instructmove_ros.rig.tracking.point_cloud import Cloud
+from instructmove_ros.rig.tracking.box_fitting import BoxFit, Grounds, half_height, settle
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.views import color_distance, shade_free
 from instructmove_ros.tasks.spec import SceneObject
 
@@ -92,7 +92,7 @@ class Track:
     def see(self, time: float) -> None:
         self.seen_at, self.gone, self.touched = time, False, False
 
-    def learn(self, cloud: Cloud) -> None:
+    def learn(self, cloud: PointCloud) -> None:
         """Remember how it looks. The colours from its first sight are kept."""
         some = np.linspace(0, len(cloud) - 1, min(len(cloud), _REMEMBERED)).astype(int)
         self.surface = to_local(self.frame, cloud.points[some])
@@ -101,8 +101,15 @@ class Track:
             self.palette, self.found = cloud.colors[some], True
 
     def fit(
-        self, frame: Array, top: float, cloud: Cloud, grounds: Grounds, *, whole: bool, tips: bool
-    ) -> Fit:
+        self,
+        frame: Array,
+        top: float,
+        cloud: PointCloud,
+        grounds: Grounds,
+        *,
+        whole: bool,
+        tips: bool,
+    ) -> BoxFit:
         """As `settle` does from `frame`. Whatever stands in or on it is pressed down to `top`."""
         points = cloud.points
         if self.bears:
@@ -147,7 +154,7 @@ def grounds_under(track: Track, tracks: Iterable[Track], place: Array) -> Array:
     return np.array([lowest, *(z for z, _ in below if z > lowest)])
 
 
-def owners(tracks: Sequence[Track], cloud: Cloud, gates: Sequence[float]) -> Array:
+def owners(tracks: Sequence[Track], cloud: PointCloud, gates: Sequence[float]) -> Array:
     """For each point, the index of the track that explains it best within its gate, or -1."""
     best, costs = np.full(len(cloud), -1), np.full(len(cloud), np.inf)
     for index, (track, gate) in enumerate(zip(tracks, gates, strict=True)):

@@ -1,4 +1,4 @@
-"""Turns pictures and joint states into object poses.
+"""Turns images and joint states into object poses.
 
 Of an object it is told what an operator knows: its name, colour and measured size, a container's
 inside, and roughly where it was put. It never loads a mesh.
@@ -16,11 +16,11 @@ from instructmove_ros.rig.tracking.flat_objects import flat_pixels
 from instructmove_ros.rig.tracking.free_objects import follow, seek
 from instructmove_ros.rig.tracking.held_objects import carry, take_hold
 from instructmove_ros.rig.tracking.initialization import SEARCH, locate, locate_flat
-from instructmove_ros.rig.tracking.marker_tracking import Markers
+from instructmove_ros.rig.tracking.marker_tracking import MarkerTracker
 from instructmove_ros.rig.tracking.masks import Masks, overrule, refind
-from instructmove_ros.rig.tracking.point_cloud import Cloud, raised_pixels
-from instructmove_ros.rig.tracking.scene import Hand, Scene
-from instructmove_ros.rig.tracking.scene_monitor import Watch
+from instructmove_ros.rig.tracking.point_cloud import PointCloud, raised_pixels
+from instructmove_ros.rig.tracking.scene import SensedHand, SensedScene
+from instructmove_ros.rig.tracking.scene_monitor import SceneMonitor
 from instructmove_ros.rig.tracking.track import Track, owners
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -38,9 +38,9 @@ class Tracker:
         self, robot: Robot, objects: Sequence[SceneObject], masks: Masks | None = None
     ) -> None:
         self._robot, self._objects, self._masks = robot, objects, masks
-        self._arms, self._watch = ArmShapes(robot), Watch(robot)
+        self._arms, self._watch = ArmShapes(robot), SceneMonitor(robot)
         self._forget()
-        self._hands: dict[str, Hand] = {}
+        self._hands: dict[str, SensedHand] = {}
         self._time = 0.0
 
     def start(self) -> None:
@@ -53,12 +53,12 @@ class Tracker:
             self._forget()
         robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
         frames = {name: robot.camera_frame(name, state) for name in robot.cameras}
-        views = self._watch.views(snapshot.pictures, frames, self._tracks)
+        views = self._watch.views(snapshot.images, frames, self._tracks)
         self._move_hands(state, time)
         overseen = any(view.camera.arm is None for view in views)
         if views:
-            raised = Cloud.of(views, [raised_pixels(view) for view in views], self._arms)
-            scene = Scene(time, views, self._hands, self._arms, raised)
+            raised = PointCloud.of(views, [raised_pixels(view) for view in views], self._arms)
+            scene = SensedScene(time, views, self._hands, self._arms, raised)
             self._update_tracks(scene)
             self._watch.check_arms(scene, self._tracks)
         warnings = self._watch.conclude(time)
@@ -72,11 +72,11 @@ class Tracker:
 
     def _forget(self) -> None:
         self._tracks = [Track(item) for item in self._objects]
-        self._markers = Markers(self._tracks)
+        self._markers = MarkerTracker(self._tracks)
 
     def _move_hands(self, state: Array, time: float) -> None:
         hands = {
-            name: Hand(arm.grasp_frame(state[arm.span]), float(state[arm.span][-1]))
+            name: SensedHand(arm.grasp_frame(state[arm.span]), float(state[arm.span][-1]))
             for name, arm in self._robot.arms.items()
         }
         if self._hands and time > self._time:
@@ -84,7 +84,7 @@ class Tracker:
         self._hands, self._time = hands, time
         self._arms.move(state)
 
-    def _update_tracks(self, scene: Scene) -> None:
+    def _update_tracks(self, scene: SensedScene) -> None:
         tracks, cloud = self._tracks, scene.raised[scene.raised.clearance > 0]
         marked = self._markers.update(scene)
         if not all(track.found for track in tracks):
@@ -105,8 +105,12 @@ class Tracker:
         self._watch.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
 
     def _follow(
-        self, free: Sequence[Track], scene: Scene, own: Callable[[Track], Cloud], strays: Cloud
-    ) -> Cloud:
+        self,
+        free: Sequence[Track],
+        scene: SensedScene,
+        own: Callable[[Track], PointCloud],
+        strays: PointCloud,
+    ) -> PointCloud:
         """Returns the strays that none has taken. A flat thing takes none."""
         for track in free:
             if track.flat:
@@ -115,12 +119,12 @@ class Tracker:
                 strays = strays[~follow(track, self._tracks, scene, own(track), strays)]
         return strays
 
-    def _own(self, scene: Scene, cloud: Cloud, owner: Array, track: Track) -> Cloud:
+    def _own(self, scene: SensedScene, cloud: PointCloud, owner: Array, track: Track) -> PointCloud:
         if track.flat:
             return self._flat(track, scene, _GATE)
         return cloud[owner == self._tracks.index(track)]
 
-    def _owners(self, scene: Scene, cloud: Cloud) -> Array:
+    def _owners(self, scene: SensedScene, cloud: PointCloud) -> Array:
         tracks, gates = self._tracks, [_GATE * track.found for track in self._tracks]
         if self._masks is None:
             return owners(tracks, cloud, gates)
@@ -128,7 +132,7 @@ class Tracker:
         refind(tracks, scene, cloud, labels)
         return overrule(tracks, cloud, owners(tracks, cloud, gates), labels)
 
-    def _locate(self, scene: Scene, cloud: Cloud) -> None:
+    def _locate(self, scene: SensedScene, cloud: PointCloud) -> None:
         tracks = self._tracks
         for track in tracks:
             if track.flat and not track.found:
@@ -136,17 +140,17 @@ class Tracker:
         gates = [0.007 * track.found for track in tracks]
         locate(tracks, cloud[owners(tracks, cloud, gates) < 0])
 
-    def _flat(self, track: Track, scene: Scene, margin: float) -> Cloud:
+    def _flat(self, track: Track, scene: SensedScene, margin: float) -> PointCloud:
         pixels = [
             np.zeros(0, np.intp) if view.camera.arm else flat_pixels(track, view, margin)
             for view in scene.views
         ]
-        cloud = Cloud.of(scene.views, pixels, scene.arms)
+        cloud = PointCloud.of(scene.views, pixels, scene.arms)
         others = [other for other in self._tracks if other is not track and other.found]
         theirs = owners(others, cloud, [0.004] * len(others)) >= 0
         return cloud[(cloud.clearance > 0) & ~theirs]
 
-    def _near_arms(self, scene: Scene) -> set[Track]:
+    def _near_arms(self, scene: SensedScene) -> set[Track]:
         """The objects that an arm, or what it carries, may be touching."""
         found = [track for track in self._tracks if track.found]
         surfaces = [track.surface_in_world for track in found]
@@ -161,7 +165,7 @@ class Tracker:
         return {t for t, part in zip(found, parts, strict=True) if (part < _TOUCH).any()}
 
 
-def _carry_along(tracks: Sequence[Track], scene: Scene) -> list[Track]:
+def _carry_along(tracks: Sequence[Track], scene: SensedScene) -> list[Track]:
     """Moves those that ride in a hand. Returns the others that have been found."""
     free = []
     for track in tracks:

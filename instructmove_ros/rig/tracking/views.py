@@ -1,4 +1,4 @@
-"""One camera's picture, thinned, undistorted and placed in the world."""
+"""One camera's image, thinned, undistorted and placed in the world."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, box_distance, to_local, transform
 from instructmove_ros.robot.cameras import Camera, Intrinsics
-from instructmove_ros.robot.snapshot import Picture
+from instructmove_ros.robot.snapshot import CameraImage
 
 _AREA = np.array([(0.0, -0.7), (0.85, 0.7)])
 """The corners of the part of the table in which objects are followed."""
@@ -22,7 +22,7 @@ _TABLE_BANDS = (0.04, 0.012, 0.004)
 _RING = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)], np.float32)
 
 
-class Testimony(NamedTuple):
+class DepthEvidence(NamedTuple):
     """For each point. One that is neither is hidden, out of view or in a hole."""
 
     there: Array
@@ -32,11 +32,11 @@ class Testimony(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class CameraView:
     camera: Camera
-    picture: Picture
+    image: CameraImage
     """As it came."""
-    lens: Intrinsics
+    intrinsics: Intrinsics
     depth: Array
     """In metres; 0 where there is no reading."""
     color: Array
@@ -46,27 +46,29 @@ class View:
     """The same, corrected so that the table lies at z = 0."""
 
     @classmethod
-    def of(cls, camera: Camera, picture: Picture, frame: Array) -> Self:
-        lens, lookup = _thinning(picture.lens(camera), _WRIST_FOCAL if camera.arm else _FIXED_FOCAL)
-        depth, color = (
-            cv2.remap(image, lookup, None, cv2.INTER_NEAREST)
-            for image in (picture.depth, picture.color)
+    def of(cls, camera: Camera, image: CameraImage, frame: Array) -> Self:
+        intrinsics, lookup = _thinning(
+            image.intrinsics_for(camera), _WRIST_FOCAL if camera.arm else _FIXED_FOCAL
         )
-        return cls(camera, picture, lens, depth * np.float32(0.001), color, frame, frame)
+        depth, color = (
+            cv2.remap(plane, lookup, None, cv2.INTER_NEAREST)
+            for plane in (image.depth, image.color)
+        )
+        return cls(camera, image, intrinsics, depth * np.float32(0.001), color, frame, frame)
 
     @property
-    def full_lens(self) -> Intrinsics:
-        """That of `picture`."""
-        return self.picture.lens(self.camera)
+    def full_intrinsics(self) -> Intrinsics:
+        """That of `image`."""
+        return self.image.intrinsics_for(self.camera)
 
     @cached_property
     def heights(self) -> Array:
         up = self.frame[2].astype(np.float32)
-        return (_rays(self.lens) @ up[:3]).reshape(self.depth.shape) * self.depth + up[3]
+        return (_rays(self.intrinsics) @ up[:3]).reshape(self.depth.shape) * self.depth + up[3]
 
     def local_points(self, pixels: Array) -> Array:
-        """In the optical frame, for indices into the flattened picture."""
-        return _rays(self.lens)[pixels] * self.depth.ravel()[pixels, None]
+        """In the optical frame, for indices into the flattened image."""
+        return _rays(self.intrinsics)[pixels] * self.depth.ravel()[pixels, None]
 
     def points(self, pixels: Array) -> Array:
         return self.local_points(pixels) @ self.frame[:3, :3].T + self.frame[:3, 3]
@@ -107,18 +109,21 @@ class View:
         levelled = transform(eye - (0, 0, sunk), turn @ self.calibrated[:3, :3])
         return np.linalg.solve(self.calibrated, levelled)
 
-    def testify(self, local: Array, tolerance: float) -> Testimony:
+    def testify(self, local: Array, tolerance: float) -> DepthEvidence:
         """On points in the optical frame, each of which may be off by `tolerance`."""
-        lens, ranges = self.lens, np.maximum(local[:, 2], 1e-3)
-        reach = np.maximum(tolerance * lens.fx / ranges, 1)
-        centers = local[:, :2] / ranges[:, None] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
+        intrinsics, ranges = self.intrinsics, np.maximum(local[:, 2], 1e-3)
+        reach = np.maximum(tolerance * intrinsics.fx / ranges, 1)
+        centers = local[:, :2] / ranges[:, None] * (intrinsics.fx, intrinsics.fy) + (
+            intrinsics.cx,
+            intrinsics.cy,
+        )
         pixels = np.rint(centers[:, None] + reach[:, None, None] * _RING).astype(np.intp)
-        inside = ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(axis=2)
-        flat = (pixels[..., 1] * lens.width + pixels[..., 0]) * inside
+        inside = ((pixels >= 0) & (pixels < (intrinsics.width, intrinsics.height))).all(axis=2)
+        flat = (pixels[..., 1] * intrinsics.width + pixels[..., 0]) * inside
         seen = self.depth.ravel()[flat] * inside
         beyond = seen - ranges[:, None]
         there = ((np.abs(beyond) <= tolerance) & (seen > 0)).any(axis=1)
-        return Testimony(there, (beyond > tolerance).all(axis=1), flat[:, 0])
+        return DepthEvidence(there, (beyond > tolerance).all(axis=1), flat[:, 0])
 
 
 def in_area(points: Array, area: Array = _AREA) -> Array:
@@ -142,20 +147,24 @@ def color_distance(colors: Array, palette: Array) -> Array:
 def _thinning(full: Intrinsics, focal: float) -> tuple[Intrinsics, Array]:
     step = max(round(full.fx / focal), 1)
     fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
-    lens = Intrinsics(full.width // step, full.height // step, fx, fy, cx, cy)
+    intrinsics = Intrinsics(full.width // step, full.height // step, fx, fy, cx, cy)
     lookup, _ = cv2.initUndistortRectifyMap(
         full.matrix,
         np.array(full.distortion, float),
         None,
-        lens.matrix,
-        (lens.width, lens.height),
+        intrinsics.matrix,
+        (intrinsics.width, intrinsics.height),
         cv2.CV_32FC2,
     )
-    return lens, np.rint(lookup).astype(np.int16)
+    return intrinsics, np.rint(lookup).astype(np.int16)
 
 
 @lru_cache(maxsize=16)
-def _rays(lens: Intrinsics) -> Array:
-    rows, columns = np.indices((lens.height, lens.width)).reshape(2, -1)
-    rays = (columns - lens.cx) / lens.fx, (rows - lens.cy) / lens.fy, np.ones(len(rows))
+def _rays(intrinsics: Intrinsics) -> Array:
+    rows, columns = np.indices((intrinsics.height, intrinsics.width)).reshape(2, -1)
+    rays = (
+        (columns - intrinsics.cx) / intrinsics.fx,
+        (rows - intrinsics.cy) / intrinsics.fy,
+        np.ones(len(rows)),
+    )
     return np.column_stack(rays).astype(np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tasks.judge.object_choice import Steady
-from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Spec
 
 _REST, REST_TIME = 0.004, 0.5
@@ -16,7 +16,7 @@ _ABOVE_RIM = 0.15
 _UPRIGHT = np.cos(np.radians(25))
 
 
-class Placing:
+class ContainerChoiceDetector:
     """Give it every moment in which the object is tracked, from when it was taken."""
 
     def __init__(self, spec: Spec, name: str) -> None:
@@ -40,7 +40,7 @@ class Placing:
         longest = max(self._seconds_over, key=self._seconds_over.__getitem__, default=None)
         return self.left_in or longest
 
-    def update(self, moment: Moment, *, released: bool) -> None:
+    def update(self, moment: WorldState, *, released: bool) -> None:
         self._frames |= moment.objects
         frame = self._frames[self._name]
         container, above_rim = self._over(frame) or (None, np.inf)

@@ -9,7 +9,7 @@ from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tasks.attributes import ATTRIBUTES, cue
 from instructmove_ros.tasks.judge.strict import StrictRule
 from instructmove_ros.tasks.judge.word_choices import stands_as_said
-from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 Failure = Literal[
@@ -31,7 +31,7 @@ _FALL = 0.04
 """An object that ends this far below where it was last held has been dropped."""
 
 
-class Postmortem:
+class FailureClassifier:
     """Update it after the rule, with every moment."""
 
     def __init__(self, spec: Spec, goal: Goal, rule: StrictRule) -> None:
@@ -42,7 +42,7 @@ class Postmortem:
         self._held_height = 0.0
         self._frames: dict[str, Array] = {}
 
-    def update(self, moment: Moment) -> None:
+    def update(self, moment: WorldState) -> None:
         self._frames |= moment.objects
         if self._rule.handling.is_held(self._goal.pick):
             self._held_height = self._frames[self._goal.pick][2, 3]

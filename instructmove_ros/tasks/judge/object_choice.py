@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, to_local
-from instructmove_ros.tasks.judge.world_state import Hand, Moment
+from instructmove_ros.tasks.judge.world_state import HandState, WorldState
 from instructmove_ros.tasks.spec import Spec
 
 REACH = 0.015
@@ -63,7 +63,7 @@ class _Visit:
     widest: float = 0.0
 
 
-class Handling:
+class ObjectChoiceDetector:
     """Give it every moment in order."""
 
     def __init__(self, spec: Spec) -> None:
@@ -99,13 +99,13 @@ class Handling:
         """Whether it is off the table and between closed fingers now."""
         return any(held == name for held, _, _ in self._holds)
 
-    def is_released(self, name: str, moment: Moment) -> bool:
+    def is_released(self, name: str, moment: WorldState) -> bool:
         """For an object that has been taken, and is tracked in the latest moment."""
         widths = self._grip_widths[name]
         widest = widths.get(LIFT, widths[_TAKE]) + RELEASE
         return not any(_EMPTY_HAND <= moment.hands[i].opening <= widest for i in self._near[name])
 
-    def update(self, moment: Moment) -> None:
+    def update(self, moment: WorldState) -> None:
         frames = {name: frame for name, frame in moment.objects.items() if name in self._sizes}
         fingers = [hand.frame[:3, 3].tolist() for hand in moment.hands]
         self._near = {name: self._hands_at(name, frame, fingers) for name, frame in frames.items()}
@@ -132,7 +132,7 @@ class Handling:
         }
         return {index: distance for index, distance in distances.items() if distance < REACH}
 
-    def _follow_visits(self, moment: Moment) -> None:
+    def _follow_visits(self, moment: WorldState) -> None:
         """A hand that is at several things visits the nearest."""
         nearest: dict[int, str] = {}
         for name, hands in self._near.items():
@@ -157,14 +157,14 @@ class Handling:
             if stalled_for >= TAKE_TIME:
                 self.gripped = self.gripped or at
 
-    def _fills(self, hand: Hand, name: str, frame: Array, index: int) -> bool:
+    def _fills(self, hand: HandState, name: str, frame: Array, index: int) -> bool:
         """Whether the object is between the pads, and wide enough to have stopped them."""
         size, across = self._sizes[name], np.abs(hand.frame[:3, 0] @ frame[:3, :3])
         width = min((size / np.maximum(across, 1e-9)).min(), size.max())
         return self._near[name][index] < BETWEEN and _EMPTY_HAND <= hand.opening <= width + STALLED
 
     def _follow_hold(
-        self, moment: Moment, name: str, index: int, rise: float, holds: dict[_HoldKey, _Hold]
+        self, moment: WorldState, name: str, index: int, rise: float, holds: dict[_HoldKey, _Hold]
     ) -> None:
         """An object is held while it is off the table and rides between fingers closed on it."""
         hand, frame = moment.hands[index], moment.objects[name]

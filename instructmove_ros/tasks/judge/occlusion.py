@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Spec
 
 MAX_BLIND_TIME = 0.5
@@ -13,7 +13,7 @@ MAX_BLIND_TIME = 0.5
 _WITHIN_REACH = 0.03  # Beyond an object's own radius.
 
 
-class Sight:
+class OcclusionTracker:
     def __init__(self, spec: Spec, needed: Collection[str]) -> None:
         """`needed` are the goal's objects."""
         self._needed = needed
@@ -43,7 +43,7 @@ class Sight:
         if self._lost_from is None:
             self._lost_from = min(self._seen_at[name] for name in self._needed)
 
-    def update(self, moment: Moment) -> None:
+    def update(self, moment: WorldState) -> None:
         self.warnings |= dict.fromkeys(moment.warnings)
         self._unseen -= moment.objects.keys()
         for name, seen_at in self._seen_at.items():
@@ -55,6 +55,6 @@ class Sight:
         for name in self._seen_at.keys() & moment.objects.keys():
             self._seen_at[name], self._places[name] = moment.time, moment.objects[name][:3, 3]
 
-    def _hand_at(self, name: str, moment: Moment) -> bool:
+    def _hand_at(self, name: str, moment: WorldState) -> bool:
         distances = (np.linalg.norm(h.frame[:3, 3] - self._places[name]) for h in moment.hands)
         return bool(min(distances) < self._radii[name] + _WITHIN_REACH)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
-from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, Moment
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 _REACH = 0.20
@@ -30,7 +30,7 @@ class PaperRule:
     def stages(self) -> dict[str, bool]:
         return {stage: index < self._met for index, stage in enumerate(self._stages)}
 
-    def update(self, moment: Moment) -> None:
+    def update(self, moment: WorldState) -> None:
         self._follow_objects(moment)
         target = self._goal.pick
         self._met = max(self._met, (target in self.reached) + (target in self.lifted))
@@ -39,7 +39,7 @@ class PaperRule:
         if self._over_container(moment.objects[target][:3, 3], moment):
             self._met = 3 + all(hand.opening >= _OPEN * hand.max_opening for hand in moment.hands)
 
-    def _follow_objects(self, moment: Moment) -> None:
+    def _follow_objects(self, moment: WorldState) -> None:
         wrists = [hand.wrist.tolist() for hand in moment.hands]
         for name, frame in moment.objects.items():
             position = frame[:3, 3].tolist()
@@ -49,7 +49,7 @@ class PaperRule:
             if name in self.reached and rise > _LIFT:
                 self.lifted.add(name)
 
-    def _over_container(self, position: Array, moment: Moment) -> bool:
+    def _over_container(self, position: Array, moment: WorldState) -> bool:
         name = self._goal.place
         if name is None or name not in moment.objects:
             return False

@@ -5,14 +5,14 @@ from typing import Protocol
 
 from instructmove_ros.tasks.judge.robofollow.verdict import RoboFollowJudge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED, Judge, Verdict
-from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 
 class AnyJudge(Protocol):
     """Give it every moment of a trial in order."""
 
-    def update(self, moment: Moment) -> None: ...
+    def update(self, moment: WorldState) -> None: ...
 
     def lose_sight(self) -> None:
         """Note that something may have happened unseen."""
@@ -35,7 +35,7 @@ def judge_of(spec: Spec, goal: Goal, *, whole: bool = False) -> AnyJudge:
     return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal, whole=whole)
 
 
-def judge(spec: Spec, moments: Iterable[Moment], *, cut_short: bool = False) -> Verdict:
+def judge(spec: Spec, moments: Iterable[WorldState], *, cut_short: bool = False) -> Verdict:
     """Judges a take as a whole. An instruction of the user's own has no goal, and so no stages."""
     if spec.goal is None:
         return UNJUDGED

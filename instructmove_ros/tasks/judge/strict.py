@@ -1,8 +1,8 @@
 """The strict rule: the named object, and no other, is chosen, held up and left in its place."""
 
-from instructmove_ros.tasks.judge.container_choice import Placing
-from instructmove_ros.tasks.judge.object_choice import Handling
-from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, Moment
+from instructmove_ros.tasks.judge.container_choice import ContainerChoiceDetector
+from instructmove_ros.tasks.judge.object_choice import ObjectChoiceDetector
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 
@@ -11,15 +11,15 @@ class StrictRule:
 
     def __init__(self, spec: Spec, goal: Goal) -> None:
         self._spec, self._goal = spec, goal
-        self.handling = Handling(spec)
-        self._placing: Placing | None = None
+        self.handling = ObjectChoiceDetector(spec)
+        self._placing: ContainerChoiceDetector | None = None
 
-    def update(self, moment: Moment) -> None:
+    def update(self, moment: WorldState) -> None:
         handling = self.handling
         handling.update(moment)
         name = handling.gripped.name if handling.gripped else ""
         if self._goal.place and name in handling.taken and name in moment.objects:
-            self._placing = self._placing or Placing(self._spec, name)
+            self._placing = self._placing or ContainerChoiceDetector(self._spec, name)
             self._placing.update(moment, released=handling.is_released(name, moment))
 
     @property

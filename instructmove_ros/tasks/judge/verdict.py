@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.judge.failure_modes import Failure, Postmortem
-from instructmove_ros.tasks.judge.occlusion import Sight
+from instructmove_ros.tasks.judge.failure_modes import Failure, FailureClassifier
+from instructmove_ros.tasks.judge.occlusion import OcclusionTracker
 from instructmove_ros.tasks.judge.paper import PaperRule
 from instructmove_ros.tasks.judge.strict import StrictRule
 from instructmove_ros.tasks.judge.word_choices import Described, Word, WordChoice, judge_words
-from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, Moment
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 RULES = 2
 """The version of the strict rules. Raise it with any change that can alter a strict verdict."""
@@ -24,7 +24,7 @@ Stages = dict[str, bool | None]
 _IfAny = Annotated[Described | None, Field(exclude_if=lambda described: described is None)]
 
 
-class Scores(Section):
+class Scores(StrictModel):
     paper: Stages
     strict: Stages
 
@@ -81,18 +81,18 @@ class Judge:
     def __init__(self, spec: Spec, goal: Goal, *, whole: bool = False) -> None:
         self._spec, self._goal, self._whole = spec, goal, whole
         self._paper, self._strict = PaperRule(spec, goal), StrictRule(spec, goal)
-        self._postmortem = Postmortem(spec, goal, self._strict)
+        self._postmortem = FailureClassifier(spec, goal, self._strict)
         self._things = [item.id for item in spec.objects if item.cavity is None]
         self._arms = list(load_robot(spec.robot).arms)
-        self._sight = Sight(spec, {goal.pick, goal.place or goal.pick})
-        self._strict_sight = Sight(spec, {goal.pick, goal.place or goal.pick})
+        self._sight = OcclusionTracker(spec, {goal.pick, goal.place or goal.pick})
+        self._strict_sight = OcclusionTracker(spec, {goal.pick, goal.place or goal.pick})
         self._ruled_out: tuple[str, ...] = ()
         self._proven: set[str] = set()
         self._seen_to_grip = self._seen_to_let_go = False
         self._unmet_until = 0.0
         self.success_is_final = False
 
-    def update(self, moment: Moment) -> None:
+    def update(self, moment: WorldState) -> None:
         self._paper.update(moment)
         self._sight.update(moment)
         if self.success_is_final:
@@ -174,7 +174,7 @@ class Judge:
         }
 
     def _scores_on(self, names: Collection[str]) -> Scores:
-        def stages(sight: Sight, *done: set[str]) -> Stages:
+        def stages(sight: OcclusionTracker, *done: set[str]) -> Stages:
             met = (not each.isdisjoint(names) or _unmet(sight) for each in done)
             return dict(zip(PICK_STAGES, met, strict=True))
 
@@ -184,6 +184,6 @@ class Judge:
         )
 
 
-def _unmet(sight: Sight) -> bool | None:
+def _unmet(sight: OcclusionTracker) -> bool | None:
     """What to say of a stage that was not seen to be met."""
     return None if sight.missed_goal else False

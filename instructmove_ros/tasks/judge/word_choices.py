@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 from instructmove_ros.tasks.attributes import ATTRIBUTES
 from instructmove_ros.tasks.relations import arguably
 from instructmove_ros.tasks.spec import Description, Goal, SceneObject, Spec
-from instructmove_ros.utils.schema import Section
+from instructmove_ros.utils.schema import StrictModel
 
 Word = Literal["noun", "attribute", "relation", "container"]
 """A relation includes its anchor."""
@@ -15,7 +15,7 @@ WORDS: tuple[Word, ...] = get_args(Word)
 _Test = Callable[[Goal], bool]
 
 
-class Described(Section):
+class Described(StrictModel):
     """An object of the scene, as a result gives it."""
 
     id: str
@@ -33,7 +33,7 @@ class Described(Section):
         return cls(**spec.by_id()[name].model_dump(include=set(cls.model_fields)))
 
 
-class WordChoice(Section):
+class WordChoice(StrictModel):
     right: bool | None = None
     """None if nothing was chosen, or if the choice is unknown."""
     chance: float

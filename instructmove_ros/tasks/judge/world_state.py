@@ -11,7 +11,7 @@ PLACE_STAGES = (*PICK_STAGES, "reach_place", "place")
 
 
 @dataclass(frozen=True, eq=False)
-class Hand:
+class HandState:
     frame: Array
     """Between the finger pads, with +z along the fingers."""
     wrist: Array
@@ -21,21 +21,23 @@ class Hand:
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class WorldState:
     time: float
     """Seconds since the trial began."""
-    hands: tuple[Hand, ...]
+    hands: tuple[HandState, ...]
     objects: dict[str, Array]
     """World frames by id, for the objects that are being tracked."""
     warnings: tuple[str, ...] = ()
 
 
-def moment_of(robot: Robot, snapshot: Snapshot, start: int) -> Moment:
+def moment_of(robot: Robot, snapshot: Snapshot, start: int) -> WorldState:
     hands = []
     for arm in robot.arms.values():
         configuration = snapshot.state[arm.span]
         frame = arm.grasp_frame(configuration)
         wrist = frame[:3, 3] + (arm.mass_offset - arm.pad_offset) * frame[:3, 2]
-        hands.append(Hand(frame, wrist, float(configuration[-1]), arm.max_opening))
+        hands.append(HandState(frame, wrist, float(configuration[-1]), arm.max_opening))
     objects = {name: pose.matrix for name, pose in snapshot.objects.items()}
-    return Moment((snapshot.stamp - start) / NANOSECONDS, tuple(hands), objects, snapshot.warnings)
+    return WorldState(
+        (snapshot.stamp - start) / NANOSECONDS, tuple(hands), objects, snapshot.warnings
+    )

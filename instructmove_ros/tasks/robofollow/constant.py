@@ -23,7 +23,7 @@ _SLAB_SELECTED, _SLAB_ROUTED = 0.3, 0.6
 _NUDGE, _PUSH = 0.005, 0.04  # Metres: what completes a push, and what a good one moves.
 
 
-class Scores(NamedTuple):
+class ConstantScores(NamedTuple):
     """Each from 0 to 1."""
 
     intent: float
@@ -41,7 +41,7 @@ class Case(NamedTuple):
 class Constant:
     step: Step
     words: str
-    scores: Scores
+    scores: ConstantScores
 
 
 def best_constant(task: str, labels: Iterable[str] | None = None) -> Constant | None:
@@ -57,30 +57,32 @@ def best_of(cases: Sequence[Case]) -> Constant:
     """Of the motions that the goals ask for, the one that completes most, then scores most."""
     steps = {step: case for case in cases for step in motion_of(case.goal)}
     means = {
-        step: Scores(*np.mean([scores_of(step, case) for case in cases], axis=0).round(6).tolist())
+        step: ConstantScores(
+            *np.mean([scores_of(step, case) for case in cases], axis=0).round(6).tolist()
+        )
         for step in steps
     }
     best = max(steps, key=lambda step: (means[step].completion, *means[step]))
     return Constant(best, _in_words(best, steps[best]), means[best])
 
 
-def scores_of(played: Step, case: Case) -> Scores:
+def scores_of(played: Step, case: Case) -> ConstantScores:
     asked = case.goal.steps[0]
     if played.source != asked.source:
-        return Scores(0, 0, 0)
+        return ConstantScores(0, 0, 0)
     same_end = all(
         getattr(played, key) == getattr(asked, key) for key in ("action", "target", "side")
     )
     if played.arm != asked.arm or (played.action == "push") != (asked.action == "push"):
         intent = execution = 0.0
     elif len(case.goal.steps) > 1:
-        return Scores(_FIRST_OF_TWO, _FIRST_OF_TWO, 0)
+        return ConstantScores(_FIRST_OF_TWO, _FIRST_OF_TWO, 0)
     elif asked.action == "carry" and played.over != asked.over:
         intent = execution = _SLAB_SELECTED
     elif asked.action == "carry" and not (same_end and played.yaw == asked.yaw):
         intent = execution = _SLAB_ROUTED
     elif same_end or asked.action == "pick_up":  # What follows a pickup is not looked at.
-        return Scores(1, 1, 1)
+        return ConstantScores(1, 1, 1)
     else:
         # Scene 2 takes any lift for the intent to stack.
         intent = 1 if asked.action == "stack" and case.scene == 2 else _SELECTED
@@ -89,8 +91,8 @@ def scores_of(played: Step, case: Case) -> Scores:
     complete = _nudges(played, case) if asked.action == "push" else same_end
     if complete and case.scene <= 2 and asked.action != "pick_up":
         intent, execution = (score + _RETRY_BONUS * (score < 0.5) for score in (intent, execution))
-        return Scores(intent, execution, 1)
-    return Scores(intent, execution, 0)
+        return ConstantScores(intent, execution, 1)
+    return ConstantScores(intent, execution, 0)
 
 
 def _nudges(played: Step, case: Case) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instructmove_ros.tasks.language_conditions import Request
+from instructmove_ros.tasks.language_conditions import InstructionRequest
 from instructmove_ros.tasks.robofollow.cells import CELLS, LEVELS, TRAIN, WIDE, tasks_of
 from instructmove_ros.tasks.robofollow.grounding import Objects, UnclearError, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Order, about_the_absent
@@ -20,14 +20,16 @@ _GENERIC = "move one of the objects"
 _Streams = Callable[[str], np.random.Generator]
 
 
-class Episode(NamedTuple):
+class RoboFollowEpisode(NamedTuple):
     label: str
     objects: tuple[SceneObject, ...]
     candidates: tuple[Goal, ...]
-    request: Request
+    request: InstructionRequest
 
 
-def episode_of(name: str, seed: int, language: str, wording: str, stream_of: _Streams) -> Episode:
+def episode_of(
+    name: str, seed: int, language: str, wording: str, stream_of: _Streams
+) -> RoboFollowEpisode:
     if name in WIDE:
         return _drawn(WIDE[name], language, wording, stream_of)
     tasks = tasks_of(name)
@@ -42,19 +44,22 @@ def episode_of(name: str, seed: int, language: str, wording: str, stream_of: _St
         rivals = asked if len(asked) > 1 else _spare_pickups(name, objects)
         original, goal = goal, _rival(goal, rivals, stream_of("words"))
         order = asked[goal] = rivals[goal]
-    request = Request(_words(order, style, language), None, goal, original)
-    return Episode(label, objects, tuple(asked), request)
+    request = InstructionRequest(_words(order, style, language), None, goal, original)
+    return RoboFollowEpisode(label, objects, tuple(asked), request)
 
 
-def _drawn(scene: int, language: str, wording: str, stream_of: _Streams) -> Episode:
+def _drawn(scene: int, language: str, wording: str, stream_of: _Streams) -> RoboFollowEpisode:
     objects, ways = draw(scene, stream_of("layout"))
     goal, original, rng = any_of(list(ways), stream_of("goal")), None, stream_of("words")
     style = HELD_OUT if wording == "unseen" else any_of(TRAINING, rng)
     if language == "swapped":
         original, goal = goal, _rival(goal, ways, rng)
     words = _words(order_for(goal, scene, objects, ways, rng), style, language)
-    return Episode(
-        f"{scene}.wide", tuple(objects), tuple(ways), Request(words, None, goal, original)
+    return RoboFollowEpisode(
+        f"{scene}.wide",
+        tuple(objects),
+        tuple(ways),
+        InstructionRequest(words, None, goal, original),
     )
 
 

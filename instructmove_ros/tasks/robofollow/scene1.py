@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.robofollow.grounding import names
 from instructmove_ros.tasks.robofollow.meaning import DIRECTLY, Act, Thing, pick_up, the
-from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, tasks
+from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, tasks
 from instructmove_ros.tasks.spec import Relation
 
 _B1, _B2, _B3 = "yellow_cube_1", "yellow_cube_2", "yellow_cube_3"
@@ -17,7 +17,7 @@ _SLOTS = tuple(
     for x, inwards in ((0.32, (-0.015, 0)), (0.18, (0, 0.015)))
     for y in (0.12, 0, -0.12)
 )
-_TRAINING = Layout(
+_TRAINING = SceneLayout(
     "1.0",
     _SLOTS,
     (_RED, _B1, _CYLINDER, _B2, _GREEN, _B3),
@@ -67,7 +67,7 @@ def levels() -> Levels:
     )
 
 
-def _motions(layout: Layout, phrases: list[Thing]) -> Iterator[Act]:
+def _motions(layout: SceneLayout, phrases: list[Thing]) -> Iterator[Act]:
     """The 16 motions, once for each of the phrases that names their cube."""
     for cube, arms in _MOTIONS.items():
         for phrase in phrases:
@@ -76,7 +76,7 @@ def _motions(layout: Layout, phrases: list[Thing]) -> Iterator[Act]:
                     yield from _acts(layout, arm, phrase, slots)
 
 
-def _acts(layout: Layout, arm: str, cube: Thing, slots: list[int]) -> Iterator[Act]:
+def _acts(layout: SceneLayout, arm: str, cube: Thing, slots: list[int]) -> Iterator[Act]:
     yield pick_up(arm, cube)
     for slot in slots:
         for side in _SIDES[slot]:

@@ -7,13 +7,13 @@ from itertools import product
 from instructmove_ros.tasks.robofollow import wording
 from instructmove_ros.tasks.robofollow.grounding import find, names
 from instructmove_ros.tasks.robofollow.meaning import Act, Thing, pick_up, the
-from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, Task, Wording, tasks
+from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, Task, Wording, tasks
 
 _RC, _BQ, _RQ, _BC = "red_cylinder", "blue_cube", "red_cube", "blue_cylinder"
 _BOWLS = "green_bowl", "yellow_bowl"
 
 _STILL = (0, 0)
-_TRAINING = Layout(
+_TRAINING = SceneLayout(
     "2.0",
     (
         *(
@@ -71,7 +71,7 @@ def _trained_pickup(act: Act) -> Task:
     return Task(_TRAINING, tuple(wordings))
 
 
-def _moved() -> list[tuple[Layout, Act]]:
+def _moved() -> list[tuple[SceneLayout, Act]]:
     red, blue = ([pick_up("left", name) for name in pair] for pair in _SECOND_NAMES.items())
     asked = {
         _TRAINING.swapping("2.1", (_RC, _BQ)): [*red, _PICKUPS[1], _PUSHES[0], _PUSHES[2]],
@@ -84,7 +84,7 @@ def _moved() -> list[tuple[Layout, Act]]:
     return [(layout, act) for layout, acts in asked.items() for act in acts]
 
 
-def _renamed(act: Act, layout: Layout) -> list[Act]:
+def _renamed(act: Act, layout: SceneLayout) -> list[Act]:
     """The same act, with every pair of new names that its objects go by in this layout."""
 
     def new_names(thing: Thing) -> list[Thing]:
@@ -95,9 +95,9 @@ def _renamed(act: Act, layout: Layout) -> list[Act]:
     return [replace(act, source=source, target=target) for source, target in pairs]
 
 
-def _moved_and_renamed(moved: list[tuple[Layout, Act]]) -> list[Task]:
+def _moved_and_renamed(moved: list[tuple[SceneLayout, Act]]) -> list[Task]:
     """Names are taken in turn. Where two tasks are left the same ones, their sentences differ."""
-    made, used = [], Counter[tuple[Layout, Act]]()
+    made, used = [], Counter[tuple[SceneLayout, Act]]()
     for turn, (layout, old) in enumerate(moved):
         choices = _renamed(old, layout)
         act = choices[turn % len(choices)]

@@ -5,12 +5,12 @@ from itertools import product
 
 from instructmove_ros.tasks.robofollow.grounding import YAWS, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Facing, Route, the
-from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, Task, Wording, tasks
+from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, Task, Wording, tasks
 from instructmove_ros.tasks.robofollow.wording import Style
 
 _RED, _GREEN, _YELLOW, _BLUE = "red_slab", "green_slab", "yellow_slab", "blue_slab"
 
-_TRAINING = Layout(
+_TRAINING = SceneLayout(
     "3.0",
     (
         *(Slot(x, y) for y in (0.05, -0.05) for x in (0.19, 0.27)),
@@ -63,14 +63,14 @@ def _leftwards(sources: list[str], avoided: list[str]) -> list[Act]:
     ]
 
 
-def _reworded(layout: Layout, acts: list[Act]) -> list[Task]:
+def _reworded(layout: SceneLayout, acts: list[Act]) -> list[Task]:
     return [
         Task(layout, (Wording(_the_other_way_round(act, layout), Style(0, route, facing)),))
         for act, route, facing in product(acts, (0, 1), (0, 1))
     ]
 
 
-def _the_other_way_round(act: Act, layout: Layout) -> Act:
+def _the_other_way_round(act: Act, layout: SceneLayout) -> Act:
     """The same goal, by the other slab on the way and by the other side."""
     (step,) = goal_of(act, layout.nominal).steps
     if act.arm == "right":

@@ -13,13 +13,13 @@ from instructmove_ros.tasks.robofollow.meaning import (
     pick_up,
     the,
 )
-from instructmove_ros.tasks.robofollow.task import Layout, Levels, Slot, Task, tasks
+from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, Task, tasks
 
 _SLOTS = [Slot(x, y) for x in (0.30, 0.18) for y in (0.12, 0, -0.12)]
 _FULL, _TOWER = "green_bowl red_cube", "blue_cube green_cylinder"
 _BALLS = "blue_ball", "red_ball"
 
-_TRAINING = Layout(
+_TRAINING = SceneLayout(
     "4.1",
     (_SLOTS[0]._replace(along_x=(0, 0), along_y=(0, 0)), *_SLOTS[1:]),
     (_FULL, "yellow_cylinder", _TOWER, *_BALLS, ""),
@@ -59,7 +59,7 @@ def levels() -> Levels:
     return first, second, third, fourth
 
 
-def _tasks(asked: dict[Layout, list[Order]]) -> list[Task]:
+def _tasks(asked: dict[SceneLayout, list[Order]]) -> list[Task]:
     return [task for layout, orders in asked.items() for task in tasks(layout, orders)]
 
 
@@ -83,7 +83,7 @@ def _both_ways(condition: ThereIs | Is, first: Act, second: Act) -> list[Order]:
     return [If(condition, first, second), If(condition, second, first)]
 
 
-def _trained() -> dict[Layout, list[Order]]:
+def _trained() -> dict[SceneLayout, list[Order]]:
     by_bowl, by_balls = (
         If(_BOWL_IS_FULL, _LEFT_BLUE, _STACK),
         If(_BLUE_IS_RIGHT, _LEFT_BLUE, _STACK),
@@ -113,7 +113,7 @@ def _trained() -> dict[Layout, list[Order]]:
     }
 
 
-def _moved() -> dict[Layout, list[Order]]:
+def _moved() -> dict[SceneLayout, list[Order]]:
     return {
         _L44: [*_both_ways(_BOWL_IS_FULL, _LEFT_BLUE, _STACK), _raised("object", "right")],
         _L45: _both_ways(_BLUE_IS_RIGHT, _LEFT_BLUE, _STACK),
@@ -132,7 +132,7 @@ def _negations() -> list[Order]:
     return [*balls, _but("cylinder", "green")]
 
 
-def _reworded() -> dict[Layout, list[Order]]:
+def _reworded() -> dict[SceneLayout, list[Order]]:
     conditions = (
         _RED_IS_RIGHT,
         Is(_YELLOW, Trait("left of", _BOWL)),
@@ -155,7 +155,7 @@ def _reworded() -> dict[Layout, list[Order]]:
     }
 
 
-def _both() -> dict[Layout, list[Order]]:
+def _both() -> dict[SceneLayout, list[Order]]:
     cube, cylinder = _raised("cube", "left"), _raised("cylinder", "right")
     balls = _both_orders(pick_up("left", _LEFT_BALL), pick_up("right", the("rightmost ball")))
     return {

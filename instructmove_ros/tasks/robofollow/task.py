@@ -27,7 +27,7 @@ class Slot(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class SceneLayout:
     name: str
     slots: tuple[Slot, ...]
     piles: tuple[str, ...]
@@ -55,10 +55,10 @@ class Layout:
     def nominal(self) -> tuple[SceneObject, ...]:
         return self.objects(None)
 
-    def holding(self, name: str, *piles: str) -> "Layout":
+    def holding(self, name: str, *piles: str) -> "SceneLayout":
         return replace(self, name=name, piles=piles)
 
-    def swapping(self, name: str, *pairs: tuple[str, str]) -> "Layout":
+    def swapping(self, name: str, *pairs: tuple[str, str]) -> "SceneLayout":
         other = dict(pairs) | {second: first for first, second in pairs}
         return self.holding(name, *(other.get(pile, pile) for pile in self.piles))
 
@@ -70,7 +70,7 @@ class Wording(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    layout: Layout
+    layout: SceneLayout
     wordings: tuple[Wording, ...]
     """Evaluation uses the first."""
 
@@ -93,5 +93,5 @@ Levels = tuple[list[Task], list[Task], list[Task], list[Task]]
 """A scene's tasks at L0 to L3. Those at L0 are the ones to train on."""
 
 
-def tasks(layout: Layout, orders: Iterable[Order]) -> list[Task]:
+def tasks(layout: SceneLayout, orders: Iterable[Order]) -> list[Task]:
     return [Task(layout, tuple(Wording(order, style) for style in TRAINING)) for order in orders]

@@ -26,7 +26,7 @@ STALL_TIMEOUT = 3600
 _ATTEMPTS = 4  # For each item. One that kills this many workers would kill them all.
 
 
-class DiedError(Exception):
+class WorkerDiedError(Exception):
     """A worker is gone, and with it the answer that it owed."""
 
 
@@ -38,19 +38,19 @@ class Worker(Protocol):
     def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]: ...
 
     def answer(self, future: Future[Any]) -> Any:
-        """Of a future that is done. Raises what the work raised, or `DiedError`."""
+        """Of a future that is done. Raises what the work raised, or `WorkerDiedError`."""
 
     def dismiss(self) -> None: ...
 
 
-class Crew(Protocol):
+class WorkerPool(Protocol):
     """Where workers come from."""
 
     @property
     def size(self) -> int: ...
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """Seconds to wait while no worker at all has started."""
 
     @property
@@ -60,10 +60,10 @@ class Crew(Protocol):
     def hiring(self, needs: Needs) -> Callable[[], Worker]: ...
 
 
-def spread(
+def parallel_map(
     work: Callable[[T], R],
     items: Sequence[T],
-    workers: int | Crew,
+    workers: int | WorkerPool,
     *,
     needs: Needs = dict,
     most: int | None = None,
@@ -75,12 +75,12 @@ def spread(
     `lost` is then told of the item.
     One local worker is this process, and so is a crew if `most` workers are of use and that is 0.
     """
-    crew: Crew = Processes(workers) if isinstance(workers, int) else workers
-    size = min(crew.size, len(items), crew.size if most is None else most)
+    pool: WorkerPool = ProcessPool(workers) if isinstance(workers, int) else workers
+    size = min(pool.size, len(items), pool.size if most is None else most)
     if size == 0 or (size == 1 and isinstance(workers, int)):
         yield from map(work, items)
         return
-    shift = _Shift(work, items, crew, crew.hiring(needs), lost)
+    shift = _Scheduler(work, items, pool, pool.hiring(needs), lost)
     try:
         yield from shift.results(size)
     finally:
@@ -88,16 +88,16 @@ def spread(
             worker.dismiss()
 
 
-class _Shift(Generic[T, R]):
+class _Scheduler(Generic[T, R]):
     def __init__(
         self,
         work: Callable[[T], R],
         items: Sequence[T],
-        crew: Crew,
+        pool: WorkerPool,
         hire: Callable[[], Worker],
         lost: Callable[[T], None],
     ) -> None:
-        self._work, self._items, self._crew, self._hire = work, items, crew, hire
+        self._work, self._items, self._pool, self._hire = work, items, pool, hire
         self._lost = lost
         self.workers: set[Worker] = set()
         self._queue = deque(range(len(items)))
@@ -126,19 +126,19 @@ class _Shift(Generic[T, R]):
 
     def _wait(self) -> set[Future[Any]]:
         busy = any(index is not None for _, index in self._awaited.values())
-        deadline = time.monotonic() + (STALL_TIMEOUT if busy else self._crew.patience)
+        deadline = time.monotonic() + (STALL_TIMEOUT if busy else self._pool.timeout)
         # In short steps, since a signal that lands on another thread does not end the wait.
         while not (done := wait(self._awaited, 0.5, FIRST_COMPLETED).done):
             if time.monotonic() > deadline:
                 stalled = "nothing has finished for an hour; check the disk and any policy"
-                raise InstructMoveError(stalled if busy else self._crew.shortage)
+                raise InstructMoveError(stalled if busy else self._pool.shortage)
         return done
 
     def _take(self, future: Future[Any]) -> list[R]:
         worker, index = self._awaited.pop(future)
         try:
             result = worker.answer(future)
-        except DiedError as error:
+        except WorkerDiedError as error:
             self._replace(worker, index, str(error))
             return []
         self._idle.append(worker)
@@ -168,11 +168,11 @@ class _Shift(Generic[T, R]):
 
 
 @dataclass(frozen=True)
-class Processes:
+class ProcessPool:
     """A crew on this machine. Even a single one of them is not this process."""
 
     size: int
-    patience: float = STALL_TIMEOUT
+    timeout: float = STALL_TIMEOUT
     shortage: str = "no worker has started for an hour; check the disk"
 
     def hiring(self, needs: Needs) -> Callable[[], Worker]:
@@ -204,7 +204,7 @@ class _Process:
             result, error = future.result()
         except (EOFError, OSError):
             self._process.join(1)
-            raise DiedError(f"exit status {self._process.exitcode}") from None
+            raise WorkerDiedError(f"exit status {self._process.exitcode}") from None
         if error:
             raise error
         return result

@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from instructmove_ros.errors import EXPLAINED, InstructMoveError
-from instructmove_ros.utils.parallel.pool import DiedError, Needs, Worker
+from instructmove_ros.utils.parallel.pool import Needs, Worker, WorkerDiedError
 
 # Ray reads these as it is imported. Under `uv run` it would upload the current folder.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -36,17 +36,17 @@ _DIAL_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
-class _RayCrew:
+class _RayPool:
     size: int
     gpus: float
     """For each worker."""
-    patience: float
+    timeout: float
 
     @property
     def shortage(self) -> str:
         wanted = "a CPU" + f" and {self.gpus:g} GPU" * bool(self.gpus)
         return (
-            f"the Ray cluster has started no worker in {self.patience:g} s, and each needs "
+            f"the Ray cluster has started no worker in {self.timeout:g} s, and each needs "
             f"{wanted}; add nodes or free some, or raise --patience"
         )
 
@@ -56,32 +56,30 @@ class _RayCrew:
 
 
 @contextmanager
-def connected(
-    address: str, workers: int | None, gpus: float, patience: float
-) -> Iterator[_RayCrew]:
+def connected(address: str, workers: int | None, gpus: float, timeout: float) -> Iterator[_RayPool]:
     """With no number of workers, there are as many as the cluster has room for now."""
-    _connect(address.strip(), patience)
+    _connect(address.strip(), timeout)
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         room = sum(
             int(min(node.get("CPU", 0), node.get("GPU", 0) / gpus + 1e-6 if gpus else float("inf")))
             for node in nodes
         )
-        yield _RayCrew(workers or max(room, 1), gpus, patience)
+        yield _RayPool(workers or max(room, 1), gpus, timeout)
     finally:
         ray.shutdown()
 
 
-def _connect(address: str, patience: float) -> None:
+def _connect(address: str, timeout: float) -> None:
     def give_up() -> None:
         # Nothing can interrupt Ray's own retries, and nothing has been written yet.
-        cause = f"no Ray cluster answered at {address} in {patience:g} s"
+        cause = f"no Ray cluster answered at {address} in {timeout:g} s"
         print(f"Error: {cause}; check the address, or raise --patience", file=sys.stderr)
         os._exit(EXPLAINED)
 
     if address != "auto":
         _dial(address)
-    on_sigterm, watchdog = signal.getsignal(signal.SIGTERM), threading.Timer(patience, give_up)
+    on_sigterm, watchdog = signal.getsignal(signal.SIGTERM), threading.Timer(timeout, give_up)
     watchdog.start()
     try:
         ray.init(address, logging_level=logging.CRITICAL)
@@ -157,7 +155,7 @@ class _Actor:
                 raise error.cause from None
             raise
         except RayError as error:
-            raise DiedError(_first_line(error)) from None
+            raise WorkerDiedError(_first_line(error)) from None
         if future is self.started:
             self._node, found = result
             self._refuse_differences(found)

@@ -72,7 +72,7 @@ class Shard:
         return f"{self.number}/{self.count}"
 
 
-class Depot:
+class ShardStore:
     """Holds parcels: folders of finished work, each of which appears whole and only once."""
 
     def __init__(self, folder: Path) -> None:
@@ -170,10 +170,10 @@ class Depot:
 def refuse_ungathered(top: Path, *, below: bool = True) -> None:
     """For commands that read runs, which would else see a part and take it for the whole."""
     for path in top.rglob(_DEPOT) if below else [top / _DEPOT]:
-        depot = Depot(path.parent)
-        if SETTINGS in (depot.terms or ()):
+        shard_store = ShardStore(path.parent)
+        if SETTINGS in (shard_store.terms or ()):
             raise InstructMoveError(
-                f"{path.parent} is incomplete, in shards ({depot.state()}); "
+                f"{path.parent} is incomplete, in shards ({shard_store.state()}); "
                 "run those, or the same command without --shard"
             )
 

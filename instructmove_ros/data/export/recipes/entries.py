@@ -18,7 +18,7 @@ LANGUAGE_KEY = "annotation.human.task_description"
 _MOTUS_NARROWEST = 0.01
 
 
-class Group(NamedTuple):
+class JointGroup(NamedTuple):
     """A half-open slice of a state or an action."""
 
     name: str
@@ -28,13 +28,13 @@ class Group(NamedTuple):
     """Joints are learnt as offsets from the state, and grippers as they are."""
 
 
-def groups(robot: Robot) -> list[Group]:
+def groups(robot: Robot) -> list[JointGroup]:
     found = []
     for arm in robot.arms.values():
         prefix = f"{arm.name}_" if len(robot.arms) > 1 else ""
         gripper = arm.span.stop - 1
-        found.append(Group(f"{prefix}arm", arm.span.start, gripper, relative=True))
-        found.append(Group(f"{prefix}gripper", gripper, arm.span.stop, relative=False))
+        found.append(JointGroup(f"{prefix}arm", arm.span.start, gripper, relative=True))
+        found.append(JointGroup(f"{prefix}gripper", gripper, arm.span.stop, relative=False))
     return found
 
 

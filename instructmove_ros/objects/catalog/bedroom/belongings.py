@@ -85,7 +85,7 @@ def sunglasses(d: Draw) -> Model:
         down,
     )
     middle, edge = across + apart, 2 * across + apart
-    rim, lens = extrude(plan, 7, 16).at(middle), decal(plan * (0.76, 0.7), 16).at(middle)
+    rim, intrinsics = extrude(plan, 7, 16).at(middle), decal(plan * (0.76, 0.7), 16).at(middle)
     hinge = box(16, 7, 15).at(edge - 3, 0.5 * down)
     path = [
         (edge, 0.5 * down),
@@ -99,7 +99,10 @@ def sunglasses(d: Draw) -> Model:
         rgb(d.color, 1.4), lambda u, v: np.abs(u + v - 0.7) < 0.07, opacity=0.7
     )
     frame = Look(rgb(d.color, 1.04), 0.7)
-    looks = {frame: join([half, _mirrored(half), bridge]), glint: lens + lens.at(-2 * middle)}
+    looks = {
+        frame: join([half, _mirrored(half), bridge]),
+        glint: intrinsics + intrinsics.at(-2 * middle),
+    }
     return Model(
         looks, [rim + hinge, _mirrored(rim + hinge), bridge, arm + _mirrored(arm)], d(22, 32)
     )
@@ -179,7 +182,7 @@ def camera(d: Draw) -> Model:
     )
     steps = (0.82, "black"), (0.58, (0.1, 0.22, 0.45)), (0.28, "black")
     glass = rings(*steps, ground="silver").coat("white", spot(0.4, 0.38, 0.06, 0.06))
-    lens = decal(radius * circle(16), height + zoom).at(8, -2)
+    intrinsics = decal(radius * circle(16), height + zoom).at(8, -2)
     prism = extrude([(-19, -1), (19, -1), (11, hump), (-11, hump)], 2, height).at(8, width / 2)
     shutter = box(13, 8, 12).at(15 - length / 2, width / 2 + 1, height - 14)
     shell = Look(d.tint(d.color), 0.4)
@@ -191,5 +194,10 @@ def camera(d: Draw) -> Model:
     )
     front = front.coat("white", patch(0.805, 0.11, 0.945, 0.27))
     sides, top = body.split("z", height - 0.1)
-    looks = {shell: sides + prism, front: top, Look("black", 0.5): barrel + shutter, glass: lens}
+    looks = {
+        shell: sides + prism,
+        front: top,
+        Look("black", 0.5): barrel + shutter,
+        glass: intrinsics,
+    }
     return Model(looks, [body, barrel, prism, shutter], d(140, 210))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from instructmove_ros.tasks.judge.robofollow.trace import HandTrack, Trace, first
+from instructmove_ros.tasks.judge.robofollow.trace import HandTrace, Trace, first
 
 FRAME = 0.06
 """Seconds in one of upstream's frames: 15 physics steps at 250 Hz."""
@@ -11,7 +11,7 @@ HOME, ASTRAY = 0.10, 0.14
 _DEADLINE, _STAY = 180 * FRAME, 20 * FRAME
 
 
-def goes_home(trace: Trace, hand: HandTrack, done: int, slack: float = 0) -> bool:
+def goes_home(trace: Trace, hand: HandTrace, done: int, slack: float = 0) -> bool:
     """Whether it is back in time after the frame `done`, and never strays again."""
     home = hand.from_start <= HOME + slack
     leaves_at = np.minimum.accumulate(np.where(home, np.inf, trace.times)[::-1])[::-1]

@@ -3,18 +3,18 @@
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.tasks.judge.robofollow.trace import Trace, Track, within_cone
+from instructmove_ros.tasks.judge.robofollow.trace import ObjectTrace, Trace, within_cone
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.spec import Step
 
 
-class Layout:
+class GoalDistance:
     def __init__(self, trace: Trace, step: Step) -> None:
         self._trace, self.step = trace, step
         self.source = trace.objects[step.source]
 
     @property
-    def target(self) -> Track:
+    def target(self) -> ObjectTrace:
         return self._trace.objects[self.step.target or self.step.source]
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.tasks.judge.robofollow.goal_distance import Layout, is_beside
+from instructmove_ros.tasks.judge.robofollow.goal_distance import GoalDistance, is_beside
 from instructmove_ros.tasks.judge.robofollow.trace import within_cone
 from instructmove_ros.tasks.spec import Spec, Step
 
@@ -18,7 +18,7 @@ _SPOT = 0.05  # From the free place of an `unstack`.
 _GRID = np.mgrid[-0.12:0.12:61j, -0.12:0.12:61j].reshape(2, -1).T
 
 
-def aimed(layout: Layout) -> Array:
+def aimed(layout: GoalDistance) -> Array:
     """The frames in which letting go would show that the right place was meant."""
     match layout.step.action:
         case "place_beside":
@@ -33,7 +33,7 @@ def aimed(layout: Layout) -> Array:
             return (layout.apart <= 0.05) & (layout.yaw_error <= 40)
 
 
-def in_place(layout: Layout) -> Array:
+def in_place(layout: GoalDistance) -> Array:
     """The frames in which the source is in its place."""
     on_table = np.abs(layout.above_table) <= LEVEL
     inside = layout.apart <= layout.target.item.size[0] / 2
@@ -50,7 +50,7 @@ def in_place(layout: Layout) -> Array:
             return inside & on_table & (layout.yaw_error <= 20)
 
 
-def progress(layout: Layout) -> Array:
+def progress(layout: GoalDistance) -> Array:
     """How far the source has been pushed in each frame, or 0 if that is not towards the target."""
     moves = (layout.source.centers - layout.source.centers[0])[:, :2]
     return np.where(within_cone(moves, layout.heading, _PUSH_CONE), moves @ layout.heading, 0)

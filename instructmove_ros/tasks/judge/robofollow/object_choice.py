@@ -16,7 +16,7 @@ MOVED = 0.02
 """An object has been taken, or disturbed."""
 
 
-class Act(NamedTuple):
+class Approach(NamedTuple):
     """A hand's going to a thing."""
 
     arm: str
@@ -25,10 +25,10 @@ class Act(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Grasp:
+class GraspAttempt:
     """A closing at an object. One in mid-air means nothing."""
 
-    act: Act
+    act: Approach
     held: Array
     """The frames in which the object was between the closed fingers."""
     firm: bool
@@ -44,7 +44,7 @@ class Choices:
         """Each in the order that it happened."""
 
     @property
-    def first(self) -> Act | None:
+    def first(self) -> Approach | None:
         """The first thing gripped, else pushed, else closed at, else the one visited longest.
 
         There is one choice in a trial, so trying more earns nothing. It is that of the arm which
@@ -65,7 +65,7 @@ class Choices:
         away = np.linalg.norm(centers - centers[0], axis=1) > MOVED
         return first(self._trace.lasted(away, TAKE_TIME))
 
-    def _grasps(self) -> list[Grasp]:
+    def _grasps(self) -> list[GraspAttempt]:
         trace, grasps = self._trace, []
         frames = np.arange(trace.end + 1)
         for arm, hand in trace.hands.items():
@@ -80,10 +80,10 @@ class Choices:
                 held = closed & filled & (hand.gaps[name] < AT)
                 pinched = trace.lasted(held & (hand.gaps[name] < BETWEEN), TAKE_TIME) & stalled
                 firm = bool(pinched.any()) or self.lifted(name, held) is not None
-                grasps.append(Grasp(Act(arm, name, closing.start), held, firm))
+                grasps.append(GraspAttempt(Approach(arm, name, closing.start), held, firm))
         return grasps
 
-    def _pushes(self) -> list[Act]:
+    def _pushes(self) -> list[Approach]:
         """The things that moved while they were the nearest to a hand."""
         trace, pushes = self._trace, []
         for name in trace.things:
@@ -91,14 +91,14 @@ class Choices:
                 continue
             began = max(int(np.searchsorted(trace.times, trace.times[moved] - TAKE_TIME)) - 1, 0)
             arms = (arm for arm in trace.hands if self._visits(arm, name)[began : moved + 1].any())
-            pushes += [Act(arm, name, moved) for arm in arms]
+            pushes += [Approach(arm, name, moved) for arm in arms]
         return pushes
 
-    def _longest_stay(self) -> Act | None:
+    def _longest_stay(self) -> Approach | None:
         stays = {}
         for arm, name in product(self._trace.hands, self._trace.things):
             if len(frames := np.flatnonzero(self._visits(arm, name))):
-                stays[Act(arm, name, int(frames[0]))] = len(frames)
+                stays[Approach(arm, name, int(frames[0]))] = len(frames)
         return max(stays, key=stays.__getitem__, default=None)
 
     def _visits(self, arm: str, name: str) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.tasks.judge.robofollow.finishing import FRAME, goes_home
-from instructmove_ros.tasks.judge.robofollow.goal_distance import Layout, on_route
-from instructmove_ros.tasks.judge.robofollow.stages import Outcome, Stage, gated, totals
+from instructmove_ros.tasks.judge.robofollow.goal_distance import GoalDistance, on_route
+from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, Stage, gated, totals
 from instructmove_ros.tasks.judge.robofollow.trace import CLOSED, Closing, Trace, first, within_cone
 from instructmove_ros.tasks.spec import Step
 
@@ -18,7 +18,7 @@ _PICKED_UP = 0.8
 _WORK_AREA = np.array([(0.21, -0.175, 0), (0.51, 0.175, 0.26)])  # Moved with the scenes.
 
 
-def score(trace: Trace, steps: tuple[Step, ...], scene: int | None) -> Outcome:
+def score(trace: Trace, steps: tuple[Step, ...], scene: int | None) -> RuleOutcome:
     return _sequence(trace, steps) if len(steps) > 1 else _Task(trace, steps[0], scene).outcome()
 
 
@@ -37,7 +37,7 @@ class _Task:
 
     def __init__(self, trace: Trace, step: Step, scene: int | None) -> None:
         self._trace, self._step, self._scene = trace, step, scene
-        self._layout, self._hand = Layout(trace, step), trace.hands[step.arm]
+        self._layout, self._hand = GoalDistance(trace, step), trace.hands[step.arm]
         self._source = self._layout.source
         share = _CLOSED_TO_PUSH if step.action == "push" else CLOSED
         closings = self._hand.closings(share)
@@ -48,7 +48,7 @@ class _Task:
         self._lifted = np.logical_or.accumulate(self._after & (self._source.rise >= _LIFT))
         self._wrong_arm = [c.start for h in trace.others(step.arm) for c in h.closings(share)]
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RuleOutcome:
         stages, final = self._stages()
         stages = gated(stages)
         intent, execution = totals(stages)
@@ -60,7 +60,7 @@ class _Task:
             final = min(intent, execution) >= _PICKED_UP
         elif final is None:
             final = [stage for stage in stages if stage.name != "finish"][-1].execution
-        return Outcome(stages, intent, execution, final, self._settled(met=stages[0].intent))
+        return RuleOutcome(stages, intent, execution, final, self._settled(met=stages[0].intent))
 
     def _stages(self) -> tuple[list[Stage], bool | None]:
         selected = self._select_push() if self._step.action == "push" else self._select()
@@ -187,7 +187,7 @@ class _Task:
         return Stage("finish", 0.2, met, met)
 
 
-def _sequence(trace: Trace, steps: tuple[Step, ...]) -> Outcome:
+def _sequence(trace: Trace, steps: tuple[Step, ...]) -> RuleOutcome:
     """Two pickups. Any closing may count, and only the first one's intent gates what follows."""
     starts = [
         [c.start for c in trace.hands[s.arm].closings() if _selects(trace, s, c.start, stacks=True)]
@@ -204,7 +204,7 @@ def _sequence(trace: Trace, steps: tuple[Step, ...]) -> Outcome:
     stages.append(Stage("finish", 0.2, finished, finished))
     intent, execution = totals(stages)
     complete = min(intent, execution) >= _PICKED_UP
-    return Outcome(stages, intent, execution, complete, chosen if any(starts) else None)
+    return RuleOutcome(stages, intent, execution, complete, chosen if any(starts) else None)
 
 
 def _selects(trace: Trace, step: Step, frame: int, *, stacks: bool) -> bool:

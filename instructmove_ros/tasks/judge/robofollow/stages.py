@@ -15,7 +15,7 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RuleOutcome:
     stages: Sequence[Stage]
     intent: float
     execution: float

@@ -9,11 +9,11 @@ from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tasks.judge.container_choice import LEFT_TIME, REST_TIME
 from instructmove_ros.tasks.judge.failure_modes import Failure
 from instructmove_ros.tasks.judge.object_choice import LIFT, LIFT_TIME
-from instructmove_ros.tasks.judge.robofollow.goal_distance import Layout, on_route
+from instructmove_ros.tasks.judge.robofollow.goal_distance import GoalDistance, on_route
 from instructmove_ros.tasks.judge.robofollow.goal_regions import LEVEL, aimed, in_place, progress
-from instructmove_ros.tasks.judge.robofollow.object_choice import AT, MOVED, Grasp
+from instructmove_ros.tasks.judge.robofollow.object_choice import AT, MOVED, GraspAttempt
 from instructmove_ros.tasks.judge.robofollow.stages import Stage
-from instructmove_ros.tasks.judge.robofollow.trace import Trace, Track, first
+from instructmove_ros.tasks.judge.robofollow.trace import ObjectTrace, Trace, first
 from instructmove_ros.tasks.spec import Step
 
 _STILL = 0.012  # For one tracked pose.
@@ -23,14 +23,16 @@ _PIECES = 25  # Between frames: 3 mm apart at 0.75 m/s and 10 frames a second.
 
 
 @dataclass(frozen=True)
-class Work:
+class StepExecution:
     stages: list[Stage]
     done: int | None
     """The frame in which it was over, well or badly."""
     failure: Failure
 
 
-def picking_up(trace: Trace, step: Step, own: Sequence[Grasp], lifted: int | None) -> Work:
+def picking_up(
+    trace: Trace, step: Step, own: Sequence[GraspAttempt], lifted: int | None
+) -> StepExecution:
     """`own` are the named hand's closings at the source, and `lifted` is when it first rose."""
     held = held_in(trace, own)
     up = trace.lasted(held & (trace.objects[step.source].rise > LIFT), LIFT_TIME)
@@ -38,14 +40,18 @@ def picking_up(trace: Trace, step: Step, own: Sequence[Grasp], lifted: int | Non
     done = first(up, int(np.flatnonzero(~up)[-1])) if up[-1] else first(up)
     lost: Failure = "unfinished" if held[-1] else "drop"
     stage = Stage("select", 1, bool(own), up[-1])
-    return Work([stage], done, _missed(own) if lifted is None else lost)
+    return StepExecution([stage], done, _missed(own) if lifted is None else lost)
 
 
 def placing(
-    trace: Trace, step: Step, own: Sequence[Grasp], lifted: int | None, rivals: Sequence[Step]
-) -> Work:
+    trace: Trace,
+    step: Step,
+    own: Sequence[GraspAttempt],
+    lifted: int | None,
+    rivals: Sequence[Step],
+) -> StepExecution:
     """`rivals` are the steps of the scene's other goals that move the same source."""
-    layout, held = Layout(trace, step), held_in(trace, own)
+    layout, held = GoalDistance(trace, step), held_in(trace, own)
     let_go = _put_down(trace, layout.source, held)
     meant = aimed(layout)[let_go] and not _was_left_elsewhere(trace, layout, held, rivals)
     left = in_place(layout)[-1] and _rests(trace, layout.source, held)
@@ -55,13 +61,15 @@ def placing(
         stages = [replace(stages[0], weight=0.3), Stage("route", 0.3, passed, passed)]
     stages.append(Stage("pose" if step.action == "carry" else "action", 0.4, meant, left))
     if lifted is None:
-        return Work(stages, None, _missed(own))
+        return StepExecution(stages, None, _missed(own))
     fell = layout.source.rise[let_go] - layout.source.rise[-1] > LIFT
-    return Work(stages, let_go, "unfinished" if held[-1] else "drop" if fell else "wrong_place")
+    return StepExecution(
+        stages, let_go, "unfinished" if held[-1] else "drop" if fell else "wrong_place"
+    )
 
 
-def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
-    layout = Layout(trace, step)
+def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> StepExecution:
+    layout = GoalDistance(trace, step)
     source, hand, advance = layout.source, trace.hands[step.arm], progress(layout)
     at = hand.gaps[step.source] < AT
     behind = (hand.points - source.centers)[:, :2] @ layout.heading < -_STILL
@@ -70,7 +78,9 @@ def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
     on_table = source.rise.max() <= MOVED
     kept = float(min(pushed.max(), advance[-1]))
     elsewhere = any(
-        trace.lasted((progress(Layout(trace, rival)) >= _PUSH) & (advance == 0), LEFT_TIME).any()
+        trace.lasted(
+            (progress(GoalDistance(trace, rival)) >= _PUSH) & (advance == 0), LEFT_TIME
+        ).any()
         for rival in rivals
         if rival.action == "push"
     )
@@ -80,27 +90,31 @@ def pushing(trace: Trace, step: Step, rivals: Sequence[Step]) -> Work:
         Stage("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),
     ]
     done = first(pushed >= min(pushed.max(), _PUSH)) if meant else None
-    return Work(stages, done, "wrong_place" if at.any() else "no_reach")
+    return StepExecution(stages, done, "wrong_place" if at.any() else "no_reach")
 
 
-def held_in(trace: Trace, grasps: Sequence[Grasp]) -> Array:
+def held_in(trace: Trace, grasps: Sequence[GraspAttempt]) -> Array:
     return np.any([np.zeros(trace.end + 1, bool), *(grasp.held for grasp in grasps)], axis=0)
 
 
-def _missed(own: Sequence[Grasp]) -> Failure:
+def _missed(own: Sequence[GraspAttempt]) -> Failure:
     return "missed_grasp" if own else "no_reach"
 
 
-def _was_left_elsewhere(trace: Trace, layout: Layout, held: Array, rivals: Sequence[Step]) -> bool:
+def _was_left_elsewhere(
+    trace: Trace, layout: GoalDistance, held: Array, rivals: Sequence[Step]
+) -> bool:
     """Whether the source was let go where another goal wants it, before it was in its own place."""
     source = layout.source
     let_go = ~held & (source.away_from(source.centers[0]) > _SLIPPED) & ~aimed(layout)
-    places = (Layout(trace, rival) for rival in rivals if rival.action not in ("pick_up", "push"))
+    places = (
+        GoalDistance(trace, rival) for rival in rivals if rival.action not in ("pick_up", "push")
+    )
     regrasped = np.logical_or.accumulate(held[::-1])[::-1]
     return any(trace.lasted(let_go & regrasped & in_place(p), LEFT_TIME).any() for p in places)
 
 
-def _put_down(trace: Trace, source: Track, held: Array) -> int:
+def _put_down(trace: Trace, source: ObjectTrace, held: Array) -> int:
     """The frame in which it was let go. If it never was, the last in which it was down."""
     underside = source.centers[:, 2] - source.height / 2
     down = underside <= LEVEL
@@ -112,13 +126,13 @@ def _put_down(trace: Trace, source: Track, held: Array) -> int:
     return int(frames[-1]) if len(frames) else trace.end
 
 
-def _rests(trace: Trace, source: Track, held: Array) -> bool:
+def _rests(trace: Trace, source: ObjectTrace, held: Array) -> bool:
     ending = trace.last(REST_TIME)
     centers = source.centers[ending]
     return not held[ending].any() and np.linalg.norm(centers - centers[-1], axis=1).max() < _STILL
 
 
-def _keeps_to_route(trace: Trace, layout: Layout, held: Array) -> bool:
+def _keeps_to_route(trace: Trace, layout: GoalDistance, held: Array) -> bool:
     """Tested between the frames as well, since a slab can be crossed in less than one."""
     step, frames = layout.step, np.arange(trace.end + 1)
     between = np.linspace(0, frames[-1], frames[-1] * _PIECES + 1)

@@ -12,10 +12,10 @@ import numpy as np
 from instructmove_ros.tasks.judge.container_choice import REST_TIME
 from instructmove_ros.tasks.judge.failure_modes import MOTION, Failure
 from instructmove_ros.tasks.judge.robofollow.finishing import ASTRAY, HOME, goes_home
-from instructmove_ros.tasks.judge.robofollow.object_choice import Act, Choices
-from instructmove_ros.tasks.judge.robofollow.stages import Outcome, Stage, gated, totals
+from instructmove_ros.tasks.judge.robofollow.object_choice import Approach, Choices
+from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, Stage, gated, totals
 from instructmove_ros.tasks.judge.robofollow.step_execution import (
-    Work,
+    StepExecution,
     held_in,
     picking_up,
     placing,
@@ -27,7 +27,7 @@ from instructmove_ros.tasks.spec import Goal, Step
 _FINISH = 0.2
 
 
-class StrictRule:
+class RoboFollowStrictRule:
     def __init__(self, trace: Trace, goal: Goal, candidates: Sequence[Goal]) -> None:
         self._trace, self._steps, self._choices = trace, goal.steps, Choices(trace)
         self._rivals = [step for other in candidates if other != goal for step in other.steps]
@@ -44,11 +44,11 @@ class StrictRule:
         self._stages = self._gated_stages()
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> RuleOutcome:
         stages, over = self._stages, self._done < self._trace.end
         settled = (self._wrong_choice and self.has_acted) or (over and stages[0].intent)
         chosen = stages[0].intent if settled else None
-        return Outcome(stages, *totals(stages), stages[-1].execution, chosen)
+        return RuleOutcome(stages, *totals(stages), stages[-1].execution, chosen)
 
     @property
     def has_acted(self) -> bool:
@@ -74,7 +74,7 @@ class StrictRule:
                 return work.failure
         return "wrong_place" if self._disturbed else "unfinished"
 
-    def _work_through(self) -> list[Work]:
+    def _work_through(self) -> list[StepExecution]:
         """A step's turn comes when the source of the one before has been lifted."""
         trace, works, turn = self._trace, [], 0
         for step in self._steps:
@@ -91,16 +91,16 @@ class StrictRule:
             turn = lifted or (own[0].act.start if own else trace.end + 1)
         return works
 
-    def _is_in_turn(self, act: Act) -> bool:
+    def _is_in_turn(self, act: Approach) -> bool:
         return act.start >= self._turns.get(act.thing, np.inf)
 
-    def _is_of(self, step: Step, act: Act) -> bool:
+    def _is_of(self, step: Step, act: Approach) -> bool:
         return (act.arm, act.thing) == (step.arm, step.source) and self._is_in_turn(act)
 
-    def _is_asked(self, act: Act) -> bool:
+    def _is_asked(self, act: Approach) -> bool:
         return any(self._is_of(step, act) for step in self._steps)
 
-    def _stray_acts(self) -> list[Act]:
+    def _stray_acts(self) -> list[Approach]:
         """Grips of the wrong thing, with the wrong arm or out of turn. For a push, pushes too."""
         pushes = self._choices.pushes if self._steps[0].action == "push" else []
         return [act for act in (*self._choices.grips, *pushes) if not self._is_asked(act)]

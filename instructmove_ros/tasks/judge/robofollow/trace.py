@@ -9,7 +9,7 @@ import numpy as np
 from instructmove_ros.geometry import Array, box_distance, to_local
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.judge.object_choice import REACH, RELEASE
-from instructmove_ros.tasks.judge.world_state import Moment
+from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import ONLY_TARGETS, SceneObject, Spec
 
 CLOSED = 0.35
@@ -31,7 +31,7 @@ class Closing:
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class ObjectTrace:
     """One object. While it is out of sight it stays where it was last seen."""
 
     item: SceneObject
@@ -59,8 +59,10 @@ class Track:
         return np.abs((np.arctan2(along[:, 1], along[:, 0]) - yaw + np.pi / 2) % np.pi - np.pi / 2)
 
 
-class HandTrack:
-    def __init__(self, moments: Sequence[Moment], index: int, things: Mapping[str, Track]) -> None:
+class HandTrace:
+    def __init__(
+        self, moments: Sequence[WorldState], index: int, things: Mapping[str, ObjectTrace]
+    ) -> None:
         hands = [moment.hands[index] for moment in moments]
         self._frames = np.array([hand.frame for hand in hands])
         self._max_opening, self._things = hands[0].max_opening, things
@@ -116,7 +118,7 @@ class HandTrack:
 
 
 class Trace:
-    def __init__(self, spec: Spec, moments: Sequence[Moment]) -> None:
+    def __init__(self, spec: Spec, moments: Sequence[WorldState]) -> None:
         self.times = np.array([moment.time for moment in moments])
         self.end = len(moments) - 1
         self.objects = {item.id: _track(item, moments) for item in spec.objects}
@@ -127,11 +129,11 @@ class Trace:
         }
         """The objects that a hand may choose."""
         self.hands = {
-            arm: HandTrack(moments, index, self.things)
+            arm: HandTrace(moments, index, self.things)
             for index, arm in enumerate(load_robot(spec.robot).arms)
         }
 
-    def others(self, *arms: str) -> list[HandTrack]:
+    def others(self, *arms: str) -> list[HandTrace]:
         return [hand for arm, hand in self.hands.items() if arm not in arms]
 
     def last(self, seconds: float) -> slice:
@@ -155,7 +157,7 @@ def within_cone(offsets: Array, axis: Array, degrees: float) -> Array:
     return offsets @ axis >= np.linalg.norm(offsets, axis=-1) * np.cos(np.radians(degrees)) + 1e-9
 
 
-def _track(item: SceneObject, moments: Sequence[Moment]) -> Track:
+def _track(item: SceneObject, moments: Sequence[WorldState]) -> ObjectTrace:
     sightings = (moment.objects[item.id] for moment in moments if item.id in moment.objects)
     frame = next(sightings, item.pose.matrix)
-    return Track(item, np.array([frame := m.objects.get(item.id, frame) for m in moments]))
+    return ObjectTrace(item, np.array([frame := m.objects.get(item.id, frame) for m in moments]))

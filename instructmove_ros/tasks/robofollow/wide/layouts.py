@@ -8,7 +8,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.objects.robofollow import COLORS
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.robofollow.grounding import Objects
-from instructmove_ros.tasks.robofollow.task import Layout, Slot
+from instructmove_ros.tasks.robofollow.task import SceneLayout, Slot
 from instructmove_ros.tasks.seeds import any_of, shuffled
 
 _AREA = np.array([(0.15, -0.22), (0.37, 0.22)])
@@ -100,4 +100,4 @@ def _scattered(
 
 
 def _placed(spots: Array, groups: Sequence[str], lengths: Mapping[str, int]) -> Objects:
-    return Layout("", tuple(Slot(x, y) for x, y in spots), tuple(groups), lengths).nominal
+    return SceneLayout("", tuple(Slot(x, y) for x, y in spots), tuple(groups), lengths).nominal

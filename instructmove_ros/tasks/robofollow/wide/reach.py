@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.clutter import CloseWork
+from instructmove_ros.planning.clutter import ClutterPlanner
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.relations import AXES
@@ -60,6 +60,6 @@ class Reach:
             if name not in ignored
         )
 
-    def _planner(self, step: Step) -> CloseWork:
+    def _planner(self, step: Step) -> ClutterPlanner:
         others = [body for name, body in self._bodies.items() if name != step.source]
-        return CloseWork(self._robot, self._robot.arms[step.arm], self._robot.home, others)
+        return ClutterPlanner(self._robot, self._robot.arms[step.arm], self._robot.home, others)
