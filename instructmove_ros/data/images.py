@@ -5,6 +5,8 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 
+DEFAULT_RESOLUTION = (224, 224)
+"""The width and height of the images that a policy gets, unless it or the user asks otherwise."""
 MOSAIC_SIZE = (320, 384)
 
 

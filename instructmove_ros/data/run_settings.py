@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from instructmove_ros.config import BACKENDS, load_config
+from instructmove_ros.data.images import DEFAULT_RESOLUTION
 from instructmove_ros.data.policy_fingerprint import digest
 from instructmove_ros.objects.library import BUILT_IN
 from instructmove_ros.robot.limiter import Limits
@@ -13,7 +14,6 @@ from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
 from instructmove_ros.tasks.sampling import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.utils.schema import StrictModel
 
-_USUAL_RESOLUTION = (224, 224)
 _OF_THE_SCORE = {
     "limits": tuple(Limits.model_fields),
     "arms": ("control", "rate", "gripper_effort"),
@@ -76,7 +76,7 @@ class RunSettings(StrictModel):
         usual = _by_name(load_config(None, backend).model_dump(mode="json"), backend)
         own = _by_name(self.config, backend).items()
         parts = [f"{name} {value}" for name, value in own if value != usual.get(name)]
-        if self.resolution and self.resolution != _USUAL_RESOLUTION:
+        if self.resolution and self.resolution != DEFAULT_RESOLUTION:
             parts.insert(0, "{}x{} cameras".format(*self.resolution))
         if self.mode == "real_time" and backend == "sim":
             parts.insert(0, "in real time")
