@@ -25,7 +25,7 @@ test: lint $(JAZZY)/ready
 
 test-lerobot: $(LEROBOT)/ready
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(LEROBOT)/bin/pytest -p xdist -n 2 --dist loadgroup \
-		test/test_lerobot.py
+		test/policies/test_lerobot_checkpoints.py
 
 format: $(READY)
 	$(BIN)/ruff check --fix
@@ -65,7 +65,7 @@ $(READY): setup.py constraints.txt constraints-jazzy.txt scripts/setup.sh
 	@scripts/setup.sh
 	@rm -f .venv/ready* && touch $@
 
-# Ubuntu 24.04's Python packages and colcon, which test/test_workspace.py puts first on the path.
+# Ubuntu 24.04's Python packages and colcon, which the workspace tests put first on the path.
 $(JAZZY)/ready: constraints-jazzy.txt test/colcon-requirements.txt | $(READY)
 	@rm -rf $(JAZZY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \

@@ -1,0 +1,121 @@
+"""Single nodes in this process, with their messages in an order that no live graph can promise."""
+
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import click
+import pytest
+import rclpy
+
+from instructmove_ros import interface
+from instructmove_ros.cli import rig_job
+from instructmove_ros.data import messages
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.nodes.arm import ArmNode
+from instructmove_ros.nodes.replayer import Replayer
+from instructmove_ros.rig.console.status import PageStatus
+from instructmove_ros.rig.drivers.follower import Follower
+from instructmove_ros.rig.health import OK, WARN
+from instructmove_ros.robot.snapshot import NANOSECONDS
+from support.scenes import spec_for
+from teleop.nodes import collector
+
+
+class Unplugged:
+    """Hears what is put in `incoming`, and keeps what it sends and offers."""
+
+    def __init__(self):
+        self.incoming, self.sent, self.offered = defaultdict(list), {}, {}
+        super().__init__()
+
+    def inbox(self, topic, depth=None):
+        return SimpleNamespace(take=lambda: iter(self.incoming.pop(topic, ())))
+
+    def send(self, topic, data):
+        self.sent[topic] = messages.decode(topic, data)
+
+    def offer(self, name, action):
+        self.offered[name] = action
+
+
+@pytest.fixture
+def unplugged():
+    def make(kind, **parameters):
+        words = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
+        rclpy.init(args=["--ros-args", *words])
+        stack.callback(rclpy.shutdown)
+        node = type(kind.__name__, (Unplugged, kind), {})()
+        stack.callback(node.destroy_node)
+        stack.callback(node.close)
+        return node
+
+    with ExitStack() as stack:
+        yield make
+
+
+def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, robot, monkeypatch):
+    def report(name, level, summary, **values):
+        node.incoming[interface.DIAGNOSTICS].append(
+            messages.diagnostics(0, name, level, summary, values)
+        )
+
+    def state():
+        return PageStatus.model_validate_json(node.sent[interface.COLLECTION].data).state
+
+    def ticks(_):
+        report("/teleop", OK, "following", engaged=True)
+        node.incoming[interface.RECORDED] = [messages.header(NANOSECONDS, "")]
+        for name, arm in robot.arms.items():
+            reading = messages.joints(NANOSECONDS, arm.joint_names, arm.home)
+            node.incoming[interface.joint_states(name)] = [reading]
+        yield 0
+        node.incoming[interface.SCENE] = [messages.header(NANOSECONDS, "pick_category-000000")]
+        yield 0
+        node.offered["collection/start"]()
+        yield 0
+        states.append(state())
+        report("/sim_bridge", WARN, "stopped", holding=True)
+        report("/sim_bridge", OK, "running", holding=False)
+        yield 0
+        states.append(state())
+
+    monkeypatch.setattr(collector, "lack_of_room", lambda _: None)
+    node, states = unplugged(collector.Collector, out=tmp_path), []
+    node.ticks = ticks
+    node.run()
+    assert states == ["recording", "saving"]
+
+
+def test_a_collection_that_cannot_start_says_why_once(unplugged, tmp_path, capsys):
+    node = unplugged(collector.Collector, out=tmp_path)
+    node.ticks = lambda _: range(100)
+    node.run()
+    assert capsys.readouterr().out.count("No take can start: waiting for the arms") == 1
+
+
+def test_a_second_call_home_avoids_the_objects_that_the_first_saw(unplugged, monkeypatch):
+    monkeypatch.setattr(Follower, "go_to", lambda _, joints, boxes, then_stop: len(boxes))
+    node, objects = unplugged(ArmNode, backend="emulated"), spec_for("pick_category", 0).objects
+    poses, fresh = {item.id: item.pose for item in objects}, time.time_ns() + 3600 * NANOSECONDS
+    node.incoming[interface.OBJECTS] = [messages.objects(fresh, objects, poses)]
+    assert [node.offered["left/home"](), node.offered["left/park"]()] == [len(objects)] * 2
+    node.incoming[interface.OBJECTS] = [messages.objects(1, objects, poses)]
+    assert node.offered["left/home"]() == 0
+
+
+def test_a_node_takes_its_backend_in_any_letter_case(unplugged, monkeypatch):
+    def refuse(_, backend):
+        raise InstructMoveError(f"on {backend}")
+
+    monkeypatch.setattr("instructmove_ros.nodes.replayer.load_script", refuse)
+    with pytest.raises(InstructMoveError, match="on sim"):
+        unplugged(Replayer, backend="Sim")
+
+
+def test_real_arms_wait_for_consent_however_their_backend_is_spelled(monkeypatch):
+    monkeypatch.setattr(click, "confirm", lambda _: False)
+    monkeypatch.setattr(rig_job, "supervise", lambda _: 0)
+    with pytest.raises(InstructMoveError, match="nothing was moved"):
+        rig_job.RigJob("calibrator", {"backend": " Real"}, {}, ()).run("", yes=False)

@@ -1,0 +1,7 @@
+"""Places in the checkout."""
+
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1]
+ROOT = TESTS.parent
+SAMPLES = TESTS / "samples/format-1"

@@ -1,0 +1,116 @@
+"""Engagement, gestures and keys, without ROS."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from instructmove_ros.rig.drivers.passive_arm import PassiveArm
+from support.emulation import Bench, emulated_config
+from teleop.leaders.engagement import APPROACH_SPEED, Engagement
+from teleop.leaders.gestures import GestureDetector
+from teleop.leaders.keyboard import KeyboardLeader
+
+
+@pytest.mark.parametrize("wiring", ["teach_button", "leader_role"])
+def test_a_distant_leader_is_approached_slowly_and_then_followed(robot, wiring):
+    with closing(Bench(emulated_config(wiring=wiring, rate=100))) as rig:
+        follower, engagement = rig.start(), Engagement(robot.arms["left"])
+        rig.arms.hands["left"][0] += 1.0
+        rig.arms.inject("left_leader", "power_off")
+        leader = rig.listeners["left"] = PassiveArm(
+            rig.config.arms, rig.config.arms.buses.left_leader, rig.clock
+        )
+
+        def couple():
+            for reading in leader.step()[0]:
+                command = engagement.follow(
+                    reading.position, rig.readings["left"][-1].position, reading.stamp / 1e9
+                )
+                follower.command(follower.arm.joint_names, command)
+
+        assert rig.run(1, couple) == pytest.approx(robot.home, abs=1e-3)
+        rig.arms.firmware["left_leader"].powered = True
+        assert rig.until(lambda: engagement.engaged, each=couple) > 2.5
+        assert np.abs(np.diff(rig.states, axis=0)).max() / rig.period < 1.3 * APPROACH_SPEED
+
+        def swing():
+            rig.arms.hands["left"][0] -= 1.5 * rig.period
+            couple()
+
+        rig.run(0.6, swing)
+        assert engagement.engaged
+        assert rig.run(0.4, couple)[:7] == pytest.approx(rig.arms.hands["left"], abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_leader_however_wild_makes_the_command_step(robot, seed):
+    arm, rng = robot.arms["left"], np.random.default_rng(seed)
+    engagement, leader, follower, time, engaged = (
+        Engagement(arm),
+        arm.home.copy(),
+        arm.home.copy(),
+        0,
+        0,
+    )
+    for _ in range(3000):
+        pause = 1 / 200 if rng.random() < 0.998 else 2
+        time += pause
+        leader = np.clip(
+            leader + rng.normal(0, 0.001 if rng.random() < 0.998 else 0.2, 7), arm.lower, arm.upper
+        )
+        command = engagement.follow(leader, follower, time)
+        assert np.abs(command - follower)[:-1].max() <= 0.06 + 1e-9
+        follower, engaged = command, engaged + engagement.engaged
+    assert 0 < engaged < 3000
+
+
+def test_a_dropped_leader_is_not_followed(robot):
+    arm = robot.arms["left"]
+    engagement, command = Engagement(arm), arm.home
+    for step in range(30):
+        fallen = np.eye(7)[1] * 8 * max(step - 5, 0) / 200
+        command = engagement.follow(arm.home + fallen, command, step / 200)
+    assert not engagement.engaged
+    assert command[1] - arm.home[1] < 0.15
+
+
+def gestures(*closed_for):
+    squeezes, found, now = GestureDetector(), [], 0
+    for share, seconds in [(1, 1), *(p for s in closed_for for p in ((0, s), (1, 0.2))), (1, 1)]:
+        for _ in range(round(seconds * 50)):
+            now += 0.02
+            squeezes.update(share, now)
+            found += filter(None, [squeezes.take(now)])
+    return found
+
+
+def test_quick_squeezes_are_gestures_and_grasps_are_not():
+    assert [[g.action for g in gestures(*[0.15] * n)] for n in range(1, 6)] == [
+        [],
+        ["next"],
+        ["redo"],
+        ["discard"],
+        [],
+    ]
+    assert gestures(1.0, 1.0) == gestures(0.15, 0.15, 2.0) == []
+    assert gestures(0.15, 0.15)[0].took == pytest.approx(0.5 + 0.6 + 0.2, abs=0.1)
+
+
+def test_keys_move_the_chosen_hand_in_world_directions_and_stay_above_the_table(robot):
+    leader, right = KeyboardLeader(robot, robot.home), robot.arms["right"]
+    start = right.grasp_frame(right.home)
+    for _ in range(15):
+        leader.press({"2", "w", "a", "e"}, 1 / 30)
+    moved = right.grasp_frame(leader.state[7:])
+    assert moved[:3, 3] - start[:3, 3] == pytest.approx((0.06, 0.06, -0.06), abs=1e-3)
+    assert moved[:3, :3] == pytest.approx(start[:3, :3], abs=1e-3)
+    assert leader.state[:7].tolist() == robot.home[:7].tolist()
+    leader.press({"i"}, 0.1)
+    assert right.grasp_frame(leader.state[7:])[2, 2] > moved[2, 2] + 0.02
+    for _ in range(300):
+        leader.press({"e", "z"}, 1 / 30)
+    assert (right.grasp_frame(leader.state[7:])[2, 3], leader.state[13]) == (
+        pytest.approx(0.008, abs=1e-3),
+        0,
+    )
