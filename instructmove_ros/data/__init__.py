@@ -1,1 +1,1 @@
-"""What training data and a deployed policy must agree on. Export and execution both use it."""
+"""All that is sent or stored: messages, recordings, results, exports. Read `result.py` first."""

@@ -13,14 +13,14 @@ from instructmove_ros.utils.schema import StrictModel
 
 
 class Latency(StrictModel):
-    """Milliseconds."""
+    """The time that one stage of inference took, in milliseconds."""
 
     median: float
     longest: float
 
 
 class Smoothness(StrictModel):
-    """Of the arms' joints, before the limiter. Radians and seconds."""
+    """How smoothly the joints were commanded, before the limiter, in radians and seconds."""
 
     peak_speed: float
     peak_acceleration: float
@@ -32,13 +32,14 @@ class Smoothness(StrictModel):
 
 
 class ExecutionStats(StrictModel):
+    """How a policy's chunks of actions were requested and played in one episode."""
+
     mode: str
     chunks: int
     discarded: int
     waiting: float
     """Seconds for which the arms had nothing to play."""
-    latency: dict[str, Latency]
-    """By stage."""
+    latency: dict[str, Latency]  # By stage.
     smoothness: Smoothness | None = None
     warnings: tuple[str, ...] = ()
     """From preflight, and from the episode."""
@@ -47,7 +48,7 @@ class ExecutionStats(StrictModel):
 
 
 class ExecutionLog:
-    """What one episode's `ExecutionStats` is made from."""
+    """Collects one episode's actions and timings, and sums them up as `ExecutionStats`."""
 
     def __init__(self, robot: Robot) -> None:
         self._grippers = [arm.span.stop - 1 for arm in robot.arms.values()]
@@ -61,7 +62,7 @@ class ExecutionLog:
     def warn(self, text: str) -> None:
         self._warnings[text] = None
 
-    def note_chunk(self, jump: Array) -> None:
+    def add_chunk(self, jump: Array) -> None:
         self._starts.append(len(self.actions))
         self._jumps.append(np.abs(np.delete(jump, self._grippers)).max())
 

@@ -1,4 +1,4 @@
-"""The one path from a camera's image to a policy's. Images are height x width x 3 bytes."""
+"""Resizes camera images for a policy, alike in export and at run time. Sizes are width, height."""
 
 import cv2
 import numpy as np
@@ -11,9 +11,9 @@ MOSAIC_SIZE = (320, 384)
 
 
 def letterbox(image: Array, size: tuple[int, int] | None) -> Array:
-    """Scaled to fit a width and height, and centred between black bars, as openpi's clients do.
+    """Scales an image to fit `size`, and centres it between black bars, as openpi's clients do.
 
-    It also takes depth, which is height x width.
+    The image is colour (H, W, 3) or depth (H, W).
     """
     height, width = image.shape[:2]
     if size is None or (width, height) == size:
@@ -27,14 +27,14 @@ def letterbox(image: Array, size: tuple[int, int] | None) -> Array:
 def letterbox_window(
     own: tuple[int, int], size: tuple[int, int]
 ) -> tuple[tuple[int, int], tuple[int, int]]:
-    """The top left corner, and the size, that `letterbox` gives an image of its `own` size."""
+    """The top left corner, and the size, that `letterbox` gives an image of size `own`."""
     ratio = max(own[0] / size[0], own[1] / size[1])
     width, height = (max(int(side / ratio), 1) for side in own)
     return ((size[0] - width) // 2, (size[1] - height) // 2), (width, height)
 
 
 def mosaic(top: Array, left: Array, right: Array) -> Array:
-    """Motus's one frame: the main view, over the other two at half its size."""
+    """Tiles three images into Motus's one frame: `top`, over the other two at half its size."""
     width = MOSAIC_SIZE[0]
     height = 2 * round(width * top.shape[0] / top.shape[1] / 2)
     below = [_resized(view, (width // 2, height // 2)) for view in (left, right)]

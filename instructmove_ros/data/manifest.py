@@ -1,9 +1,9 @@
-"""The facts about a dataset that no policy server states. Export writes them; deployment reads."""
+"""The manifest: a dataset's rate, units and image size. Export writes it; deployment reads it."""
 
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,10 +12,9 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot
 from instructmove_ros.utils.schema import StrictModel
 
-MANIFEST_PATH = "meta/instructmove.json"
-"""In an export."""
+MANIFEST_PATH = "meta/instructmove.json"  # Within an export.
 METADATA_KEY = "instructmove_manifest"
-"""In an openpi server's handshake, where its value is the manifest's JSON text."""
+"""The key in an openpi server's handshake whose value is the manifest's JSON text."""
 
 CAMERA_KEYS = {
     "overhead": "cam_high",
@@ -27,22 +26,47 @@ CAMERA_KEYS = {
 }
 """ALOHA's names, which datasets use for both robots since the trainers know them."""
 MOSAIC_KEY = "cam_concatenated"
+ROBOORCHARD_CAMERA_KEYS = {
+    "overhead": "static_camera",
+    "left_wrist": "left_hand_camera",
+    "right_wrist": "right_hand_camera",
+} | {camera: f"{camera}_camera" for camera in ("ext1", "ext2", "wrist")}
 
-_OF_THE_DATA = ("camera_sizes", "state", "action", "seeds")  # They change no conversion.
+_DATA_FIELDS = ("camera_sizes", "state", "action", "seeds")  # They change no conversion.
 _SEED_GAP = 100  # Seeds this close share a span, which keeps the manifest small.
 
 _Side = Annotated[int, Field(ge=16, le=2048)]
 
 
+class JointGroup(NamedTuple):
+    """An arm's joints, or its gripper, as a half-open slice of a state or an action."""
+
+    name: str
+    start: int
+    end: int
+    relative: bool
+    """Joints are learnt as offsets from the state, and grippers as they are."""
+
+
+def joint_groups(robot: Robot) -> list[JointGroup]:
+    found = []
+    for arm in robot.arms.values():
+        prefix = f"{arm.name}_" if len(robot.arms) > 1 else ""
+        gripper = arm.span.stop - 1
+        found.append(JointGroup(f"{prefix}arm", arm.span.start, gripper, relative=True))
+        found.append(JointGroup(f"{prefix}gripper", gripper, arm.span.stop, relative=False))
+    return found
+
+
 class Range(StrictModel):
-    """For each dimension, in the dataset's own units."""
+    """The least and greatest value of each dimension, in the dataset's own units."""
 
     low: tuple[float, ...]
     high: tuple[float, ...]
 
 
 class Seeds(StrictModel):
-    """A span of the scenes that the episodes were of, both ends included."""
+    """A range of the seeds that drew a dataset's scenes, both ends included."""
 
     task: str
     split: str
@@ -51,13 +75,12 @@ class Seeds(StrictModel):
 
     @classmethod
     def spanning(cls, scenes: Iterable[tuple[str, str, int]]) -> tuple[Self, ...]:
-        """Each scene is a task, a split and a seed."""
+        """The ranges that cover these scenes, each of which is a task, a split and a seed."""
         spans: list[Self] = []
         for task, split, seed in sorted(scenes):
             joins = spans and spans[-1].holds(task, split, seed, _SEED_GAP)
-            spans.append(
-                cls(task=task, split=split, low=spans.pop().low if joins else seed, high=seed)
-            )
+            low = spans.pop().low if joins else seed
+            spans.append(cls(task=task, split=split, low=low, high=seed))
         return tuple(spans)
 
     def holds(self, task: str, split: str, seed: int, beyond: int = 0) -> bool:
@@ -65,25 +88,25 @@ class Seeds(StrictModel):
 
 
 class Manifest(StrictModel):
-    """The defaults are this product's own conventions."""
+    """What a policy's training data was like. The defaults are this product's conventions."""
 
     format: Literal[1] = 1
     robot: str = "dual_piperx"
     rate: Annotated[float, Field(ge=1, le=200)] = CONTROL_RATE
-    """Of frames, and so of the rows of a chunk, in hertz."""
+    """Frames per second, which is also the rate of a chunk's rows."""
     units: Literal["radians"] = "radians"
     gripper: Literal["metres", "open_fraction", "closed_fraction"] = "metres"
     """The opening itself, or 0 to 1 with 1 fully open, or 0 to 1 with 1 fully closed."""
     image_size: tuple[_Side, _Side] | None = None
     """Width and height, to which every image is letterboxed. None leaves it as it is."""
     camera_sizes: tuple[tuple[_Side, _Side], ...] = ()
-    """Those that the episodes were recorded at."""
+    """The sizes that the episodes were recorded at."""
     state: Range | None = None
     action: Range | None = None
     seeds: tuple[Seeds, ...] = ()
 
     @model_validator(mode="after")
-    def _fits_the_robot(self) -> Self:
+    def _check_range_sizes(self) -> Self:
         size = len(load_robot(self.robot).home)
         for span in filter(None, (self.state, self.action)):
             if not len(span.low) == len(span.high) == size:
@@ -92,36 +115,37 @@ class Manifest(StrictModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """From the file, or from the folder of the export that holds it."""
+        """Reads a manifest's file, or that of an export's folder."""
         return cls.from_file(path / MANIFEST_PATH if path.is_dir() else path)
 
     def disagreement(self, other: Self) -> tuple[str, str] | None:
-        """What each says of the first fact on which they differ. One may leave out its data's."""
+        """The first field that differs, as each has it. Either may omit the fields of its data."""
         ours, theirs = self.model_dump(mode="json"), other.model_dump(mode="json")
         for key in ours:
-            both_say = key not in _OF_THE_DATA or (ours[key] and theirs[key])
-            if both_say and ours[key] != theirs[key]:
+            comparable = key not in _DATA_FIELDS or (ours[key] and theirs[key])
+            if comparable and ours[key] != theirs[key]:
                 first, second = (json.dumps(each[key])[:60] for each in (ours, theirs))
                 return f"{key} {first}", f"{key} {second}"
         return None
 
     def completed_by(self, other: Self) -> Self:
-        missing = {key: getattr(other, key) for key in _OF_THE_DATA if not getattr(self, key)}
+        missing = {key: getattr(other, key) for key in _DATA_FIELDS if not getattr(self, key)}
         return self.model_copy(update=missing)
 
     def to_policy(self, positions: Array) -> Array:
-        """States or actions (..., D), from our units to the dataset's."""
-        scale, offset = self._conversion(load_robot(self.robot))
+        """Converts states or actions (..., D) from our units to the dataset's."""
+        scale, offset = self._conversion()
         return positions * scale + offset
 
     def from_policy(self, positions: Array) -> Array:
-        scale, offset = self._conversion(load_robot(self.robot))
+        scale, offset = self._conversion()
         return (positions - offset) / scale
 
-    def _conversion(self, robot: Robot) -> tuple[Array, Array]:
+    def _conversion(self) -> tuple[Array, Array]:
+        robot = load_robot(self.robot)
         scale, offset = np.ones(len(robot.home)), np.zeros(len(robot.home))
-        for arm in robot.arms.values() if self.gripper != "metres" else ():
-            flipped = self.gripper == "closed_fraction"
-            scale[arm.span][-1] = (-1 if flipped else 1) / arm.max_opening
-            offset[arm.span][-1] = flipped
+        if self.gripper != "metres":
+            sign, closed = (-1, 1) if self.gripper == "closed_fraction" else (1, 0)
+            for arm in robot.arms.values():
+                scale[arm.span][-1], offset[arm.span][-1] = sign / arm.max_opening, closed
         return scale, offset

@@ -25,7 +25,7 @@ from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.utils.image_decoding import decode_image
 
-_NOTHING = np.zeros(0)
+_EMPTY = np.zeros(0)
 _CUBE, _TEXT, _ADD, _DELETE = 1, 9, 0, 2  # Constants of visualization_msgs/Marker.
 _IMAGE_LAYOUTS: dict[str, tuple[Any, tuple[int, ...]]] = {
     "rgb8": (np.dtype(np.uint8), (3,)),
@@ -51,7 +51,7 @@ def decode(topic: Topic, data: bytes) -> Any:
 
 
 def stamp_of(topic: Topic, data: bytes) -> int:
-    """The header's stamp, or the first marker's, read without decoding the rest."""
+    """The header's stamp, or the first marker's, in nanoseconds, without decoding the rest."""
     offset = 8 if topic.type == interface.OBJECTS.type else 4
     if len(data) < offset + 8:
         return 0
@@ -71,12 +71,9 @@ def clock(stamp: int) -> bytes:
     return _encode(_new("rosgraph_msgs/Clock", _time(stamp)))
 
 
-def joints(stamp: int, names: Sequence[str], position: Array, velocity: Array = _NOTHING) -> bytes:
-    return _encode(
-        _new(
-            "sensor_msgs/JointState", _header(stamp, ""), list(names), position, velocity, _NOTHING
-        )
-    )
+def joints(stamp: int, names: Sequence[str], position: Array, velocity: Array = _EMPTY) -> bytes:
+    head = _header(stamp, "")
+    return _encode(_new("sensor_msgs/JointState", head, list(names), position, velocity, _EMPTY))
 
 
 def read_joints(topic: Topic, data: bytes, names: Sequence[str]) -> tuple[Array, Array]:
@@ -94,12 +91,12 @@ def image(stamp: int, camera: str, pixels: Array) -> bytes:
     encoding = "rgb8" if pixels.ndim == 3 else "16UC1"
     data = np.ascontiguousarray(pixels).view(np.uint8).ravel()
     head = _header(stamp, interface.optical_frame(camera))
-    return _encode(
-        _new("sensor_msgs/Image", head, height, width, encoding, 0, len(data) // height, data)
-    )
+    step = len(data) // height
+    return _encode(_new("sensor_msgs/Image", head, height, width, encoding, 0, step, data))
 
 
 def read_image(topic: Topic, data: bytes) -> Array:
+    """Decodes an image message to RGB (H, W, 3), or to depth (H, W) in millimetres."""
     message = decode(topic, data)
     if topic.type.endswith("CompressedImage"):
         return decode_color(message.data, f"{topic.name} holds an image")
@@ -114,7 +111,7 @@ def read_image(topic: Topic, data: bytes) -> Array:
 
 
 def decode_color(data: Array, what: str) -> Array:
-    """A JPEG or PNG as RGB. `what` begins the sentence that says when it is neither."""
+    """Decodes a JPEG or PNG to RGB (H, W, 3). `what` begins the error if it is neither."""
     return cv2.cvtColor(decode_image(data, cv2.IMREAD_COLOR, what), cv2.COLOR_BGR2RGB)
 
 
@@ -124,9 +121,7 @@ def jpeg(stamp: int, camera: str, data: Array) -> bytes:
 
 
 def camera_info(stamp: int, camera: str, intrinsics: Intrinsics) -> bytes:
-    projection = np.array(
-        [[intrinsics.fx, 0, intrinsics.cx, 0], [0, intrinsics.fy, intrinsics.cy, 0], [0, 0, 1, 0]]
-    )
+    projection = np.column_stack([intrinsics.matrix, np.zeros(3)])
     message = _new(
         "sensor_msgs/CameraInfo",
         header=_header(stamp, interface.optical_frame(camera)),
@@ -160,20 +155,11 @@ def read_pose(message: Any) -> Pose:
 
 
 def transforms(stamp: int, edges: Iterable[tuple[str, str, Pose]]) -> bytes:
-    """Each edge is a parent frame, a child frame and the child's pose in the parent."""
-    stamped = [
-        _new(
-            "geometry_msgs/TransformStamped",
-            _header(stamp, parent),
-            child,
-            _new(
-                "geometry_msgs/Transform",
-                _new("geometry_msgs/Vector3", *value.position.tolist()),
-                _new("geometry_msgs/Quaternion", *value.quaternion.tolist()),
-            ),
-        )
-        for parent, child, value in edges
-    ]
+    """A tf message. Each edge is a parent frame, a child frame and the child's pose in it."""
+    stamped = []
+    for parent, child, value in edges:
+        head, transform = _header(stamp, parent), _pose(value, "Transform")
+        stamped.append(_new("geometry_msgs/TransformStamped", head, child, transform))
     return _encode(_new("tf2_msgs/TFMessage", stamped))
 
 
@@ -183,50 +169,36 @@ def objects(
     poses: Mapping[str, Pose],
     warnings: Sequence[str] = (),
 ) -> bytes:
-    """One box for each object, with its id as `ns`. A lost object's marker is a deletion.
+    """A marker array with one box for each object, whose id is its `ns`.
 
-    Each warning is a text marker over the table.
+    A lost object's marker is a deletion. Each warning is a text marker over the table.
     """
-    head = _header(stamp, WORLD_FRAME)
-    markers = [
-        _new(
-            "visualization_msgs/Marker",
-            header=head,
-            ns=item.id,
-            action=_ADD if item.id in poses else _DELETE,
-            pose=_pose(poses.get(item.id) or item.pose),
-            scale=_new("geometry_msgs/Vector3", *item.size),
-            text=item.category,
-            **_marker_defaults(),
-        )
-        for item in scene
-    ]
-    markers += [
-        _new(
-            "visualization_msgs/Marker",
-            header=head,
-            ns="warnings",
-            action=_ADD,
-            pose=_pose(Pose.upright((0.4, 0, 0.5 + 0.04 * index), 0)),
-            scale=_new("geometry_msgs/Vector3", 0.0, 0.0, 0.03),
-            text=warning,
-            **_marker_defaults() | {"id": index + 1, "type": _TEXT},
-        )
-        for index, warning in enumerate(warnings)
-    ]
+    head, markers = _header(stamp, WORLD_FRAME), []
+
+    def add(ns: str, at: Pose, size: Sequence[float], **fields: Any) -> None:
+        scale = _new("geometry_msgs/Vector3", *size)
+        fields |= {"header": head, "ns": ns, "pose": _pose(at), "scale": scale}
+        markers.append(_new("visualization_msgs/Marker", **_marker_defaults() | fields))
+
+    for item in scene:
+        action = _ADD if item.id in poses else _DELETE
+        add(item.id, poses.get(item.id) or item.pose, item.size, text=item.category, action=action)
+    for index, warning in enumerate(warnings):
+        at = Pose.upright((0.4, 0, 0.5 + 0.04 * index), 0)
+        add("warnings", at, (0.0, 0.0, 0.03), text=warning, action=_ADD, id=index + 1, type=_TEXT)
     return _encode(_new("visualization_msgs/MarkerArray", markers))
 
 
 def read_objects(data: bytes) -> tuple[dict[str, Pose], tuple[str, ...]]:
-    """The poses by id, and the warnings."""
+    """The objects' poses by id, and the tracker's warnings."""
     markers = [m for m in decode(interface.OBJECTS, data).markers if m.action == _ADD]
     poses = {marker.ns: read_pose(marker.pose) for marker in markers if marker.type != _TEXT}
-    sound = {
+    valid = {
         name: value
         for name, value in poses.items()
         if np.isfinite(value.position).all() and 0.5 < value.quaternion @ value.quaternion < 2
     }
-    return sound, tuple(marker.text for marker in markers if marker.type == _TEXT)
+    return valid, tuple(marker.text for marker in markers if marker.type == _TEXT)
 
 
 def read_boxes(data: bytes) -> list[tuple[Pose, Array]]:
@@ -282,9 +254,9 @@ def _header(stamp: int, frame: str) -> Any:
     return _new("std_msgs/Header", _time(stamp), frame)
 
 
-def _pose(value: Pose) -> Any:
-    return _new(
-        "geometry_msgs/Pose",
-        _new("geometry_msgs/Point", *value.position.tolist()),
-        _new("geometry_msgs/Quaternion", *value.quaternion.tolist()),
-    )
+def _pose(value: Pose, kind: str = "Pose") -> Any:
+    """As a `Pose` message, or as a `Transform`, which differs only in its position's type."""
+    position_type = "geometry_msgs/Point" if kind == "Pose" else "geometry_msgs/Vector3"
+    position = _new(position_type, *value.position.tolist())
+    rotation = _new("geometry_msgs/Quaternion", *value.quaternion.tolist())
+    return _new(f"geometry_msgs/{kind}", position, rotation)

@@ -15,7 +15,7 @@ _Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$", exclude_if=lambda di
 
 
 class Fingerprint(StrictModel):
-    """A server that does not report the first three has `handshake` in their place."""
+    """Digests that identify a policy. `handshake` stands in if a server reports no others."""
 
     code: _Digest = ""
     arguments: _Digest = ""
@@ -29,7 +29,7 @@ class Fingerprint(StrictModel):
         return bool(self.weights)
 
     def differences(self, other: Self) -> str:
-        """Such as `weights 1a2b, and now 3c4d`."""
+        """What has changed, such as `weights 1a2b, and now 3c4d`; empty if nothing has."""
         return "; ".join(
             f"{part} {old or 'none'}, and now {getattr(other, part) or 'none'}"
             for part, old in self
@@ -37,13 +37,13 @@ class Fingerprint(StrictModel):
         )
 
 
-def digest(facts: object) -> str:
-    """Of plain values. The order of a map's keys does not count."""
-    return hashlib.sha256(ascii(_plain(facts)).encode()).hexdigest()[:_LENGTH]
+def digest(value: object) -> str:
+    """A short hash of plain values. The order of a map's keys does not count."""
+    return hashlib.sha256(ascii(_plain(value)).encode()).hexdigest()[:_LENGTH]
 
 
 def file_digests(files: Iterable[Path]) -> list[tuple[str, str]]:
-    """Each with its name but not its folder, since a policy may lie anywhere."""
+    """Each file's name and hash. Its folder is left out, since a policy may lie anywhere."""
     found = set()
     for file in files:
         with file.open("rb") as opened:

@@ -1,4 +1,4 @@
-"""Ranges that a trainer can divide by. That of a joint which never moved is zero, or noise."""
+"""Widens ranges so that a trainer can divide by them: a still joint's is zero, or noise."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The one resampler. It puts recordings on a dataset's clock, and chunks on the controller's."""
+"""Resamples time series: recordings to a dataset's rate, and chunks to the control rate."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def latest(times: Array, at: Array) -> Array:
 
 
 def interpolate(times: Array, values: Array, at: Array) -> Array:
-    """Rows (N, D) of targets at other instants, holding the first and last beyond the ends.
+    """Interpolates rows (N, D) linearly at the instants `at`, holding the first and last.
 
     An instant that all but meets a sample takes it exactly.
     """
@@ -26,5 +26,5 @@ def interpolate(times: Array, values: Array, at: Array) -> Array:
 
 
 def ticks(duration: float, rate: float) -> Array:
-    """The instants from 0 up to and including `duration`, at a rate."""
+    """The instants from 0 up to and including `duration` seconds, at `rate` hertz."""
     return np.arange(int((duration + _SLACK) * rate) + 1) / rate

@@ -1,4 +1,4 @@
-"""One line of `results.jsonl`."""
+"""The result of a trial, which is one line of `results.jsonl`."""
 
 from datetime import datetime
 from pathlib import Path
@@ -28,10 +28,10 @@ StopReason = Literal[
 ]
 
 CUT_SHORT: tuple[StopReason, ...] = ("stopped", "fault", "error", "incomplete")
-"""After these, a stage that was not yet settled is unknown."""
+"""The stop reasons after which a stage that was not yet decided is unknown."""
 
 STARTED_ANYWAY = "started anyway: "
-"""Begins a warning that is the operator's doing, and not the tracker's."""
+"""The prefix of a warning that is the operator's doing, and not the tracker's."""
 
 _FROM_SPEC = {
     *("task", "seed", "take", "label", "split", "robot"),
@@ -43,7 +43,7 @@ def episode_path(name: str) -> str:
     return f"episodes/{name}.mcap"
 
 
-class _Heading(StrictModel):
+class _TrialInfo(StrictModel):
     format: Literal[1] = 1
     task: TaskName
     seed: int
@@ -53,7 +53,7 @@ class _Heading(StrictModel):
     robot: str
     policy: str
     fingerprint: Fingerprint | None = Field(default=None, exclude_if=lambda f: f is None)
-    """Of the policy that played. A built-in has none."""
+    """That of the policy that played. A built-in policy has none."""
     backend: str
     language: str = "given"
     wording: str = "seen"
@@ -63,8 +63,7 @@ class _Heading(StrictModel):
     """How many different objects the candidates pick."""
     scene: str = ""
     """A digest of the layout. Trials are paired only if theirs are the same."""
-    trial: int | None = None
-    """Its number in a trial plan."""
+    trial: int | None = None  # Its number in a trial plan.
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses came from."""
     masks: Literal["sam2"] | None = Field(default=None, exclude_if=lambda masks: masks is None)
@@ -72,10 +71,9 @@ class _Heading(StrictModel):
 
 
 class Override(StrictModel):
-    """An operator's word on a trial. The automatic verdict stays beside it."""
+    """An operator's verdict on a trial. The automatic verdict stays beside it."""
 
-    outcome: Literal["success", "failure", "void"]
-    """A void trial counts nowhere."""
+    outcome: Literal["success", "failure", "void"]  # A void trial counts nowhere.
     reason: Annotated[str, Field(min_length=1, max_length=500)]
     time: str | None = Field(default=None, exclude_if=lambda time: time is None)
     """When the operator gave it, in ISO 8601."""
@@ -87,22 +85,22 @@ class Override(StrictModel):
         return self.model_copy(update={"time": now, "blind": blind})
 
 
-class Result(Verdict, _Heading):
+class Result(Verdict, _TrialInfo):
+    """One trial: what was asked, the judge's verdict, and how it was played and recorded."""
+
     override: Override | None = None
     earlier_overrides: tuple[Override, ...] = ()
-    """Those that it replaced, the oldest first."""
+    """Those that `override` replaced, the oldest first."""
     earlier_voids: int = Field(default=0, ge=0, exclude_if=lambda count: not count)
-    """Plays of this very trial that an error ended, or whose recording was lost."""
+    """How many plays of this very trial an error ended, or lost their recording."""
     blind: Verdict | None = None
     """What the blind baseline does with the same spec, in simulation."""
     attempts: int = 1
-    """That the expert needed, for a generated demonstration."""
+    """How many the expert needed, for a generated demonstration."""
     timing: ExecutionStats | None = None
-    duration: float
-    """In seconds."""
+    duration: float  # Seconds.
     stop_reason: StopReason
-    episode: str | None = None
-    """The recording, relative to the run folder."""
+    episode: str | None = None  # The recording's path, relative to the run folder.
     lost: dict[str, int] = Field(default_factory=dict)
     """Messages missing from the recording, by topic."""
     problems: tuple[str, ...] = ()
@@ -145,25 +143,25 @@ class Result(Verdict, _Heading):
 
     @property
     def voided_by_error(self) -> bool:
-        """By a crash or a policy's error, and not by the operator."""
+        """Whether a crash or a policy's error voided it, and not the operator."""
         return self.void and self.stop_reason in ("error", "incomplete")
 
     @property
     def overridden(self) -> bool:
-        """Whether the operator's word changed the outcome."""
-        word = self.override
-        return bool(word and not self.void and (word.outcome == "success") is not self.outcome)
+        """Whether the operator's override changed the outcome."""
+        return not self.void and corrected(self) is not self.outcome
 
     @property
     def duration_ns(self) -> int:
         return round(self.duration * NANOSECONDS)
 
     def after_bad_action(self) -> Self:
-        """A failure, whatever the policy had achieved until then."""
+        """A copy that is a failure, whatever the policy had achieved until then."""
         strict = {stage: bool(met) for stage, met in self.strict.items()}
         strict |= dict.fromkeys(list(strict)[-1:], False)
         failed: dict[str, object] = {"strict": strict, "success": False, "failure": "bad_action"}
-        failed |= {} if self.strict_complete is None else {"strict_complete": False}
+        if self.strict_complete is not None:
+            failed["strict_complete"] = False
         return self.model_copy(update=failed | {"stop_reason": "bad_action"})
 
     def recorded(self) -> Self:
@@ -175,5 +173,5 @@ def video_path(folder: Path, result: Result) -> Path:
 
 
 def corrected(result: Result) -> bool | None:
-    """Success, with the operator's word put before the judge's."""
+    """Whether the trial succeeded: by the operator's override if any, or else by the judge."""
     return result.override.outcome == "success" if result.override else result.outcome

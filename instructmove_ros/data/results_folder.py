@@ -19,23 +19,23 @@ from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 from instructmove_ros.utils.versions import versions
 
-_IN_WORDS = {
+_DESCRIPTIONS = {
     "config": "another config",
     "library": "objects that have changed since",
     "plan": "another plan or none",
     "robofollow_time_limit": "one time limit for all tasks, or with one for each",
 }
 PENDING = "pending.json"
-"""The result that stands if the trial under way leaves no other."""
+"""The file with the result that stands if the trial under way leaves no other."""
 
 _FORMAT = 1
 _VERSIONS = "versions"  # Of the last command to add to the folder. Each result has its own.
-_BEGUN = ("episodes", PENDING)
-_PRODUCTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos", PENDING)
+_SIGNS_OF_WORK = ("episodes", PENDING)
+_OUTPUTS = ("results.jsonl", "summary.json", "report.html", "episodes", "videos", PENDING)
 
 
 class ResultsFolder:
-    """Results are appended as they come, so work that is cut short resumes where it was."""
+    """A run's settings and results on disk. They are appended, so a cut-short run can resume."""
 
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         """Checks that the folder is free for these settings. Nothing is written yet."""
@@ -52,6 +52,7 @@ class ResultsFolder:
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
+        """Creates and locks the folder, stores the settings, and loads any earlier results."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -67,7 +68,7 @@ class ResultsFolder:
             yield self
 
     def refuse_if_in_use(self) -> None:
-        """Call it before connecting to a server, which that run may be using."""
+        """Raises if another run has the folder. Call it before connecting to that run's server."""
         if self.path.is_dir():
             with holding(self.path, in_use(self.path)):
                 pass
@@ -94,38 +95,38 @@ class ResultsFolder:
         return name not in self.results and not any(self.path.glob(f"*/{name}.*"))
 
     def amend(self, name: str, override: Override) -> Result:
-        """Puts an operator's word beside a kept result, in one step."""
+        """Adds an operator's override to a stored result, atomically."""
         result = self.results[choose("episode", name, self.results)]
         if result.void:
-            # Its place has gone to a new take, and one could else keep the better of the two.
+            # A new take has replaced it. Reviving it would let one keep the better of the two.
             raise InstructMoveError(f"{result.name} is void for good; override its next take")
         earlier = (*result.earlier_overrides, result.override) if result.override else ()
-        words = {"override": override, "earlier_overrides": earlier}
-        self.results[result.name] = result.model_copy(update=words)
+        update = {"override": override, "earlier_overrides": earlier}
+        self.results[result.name] = result.model_copy(update=update)
         self.sort_results()
         return self.results[result.name]
 
     def sort_results(self) -> None:
-        """So that the file is the same whichever worker finished first."""
+        """Rewrites the file in order, so that it is the same whichever worker finished first."""
         ordered = sorted(self.results.values(), key=lambda r: (r.task, r.seed, r.take))
         self.results = {result.name: result for result in ordered}
         write_whole(self._results_file, (result.model_dump_json() + "\n" for result in ordered))
 
     def discard_if_empty(self) -> None:
-        """Work that ended before it made anything leaves its folder free for other work."""
-        if not self.results and not any((self.path / name).exists() for name in _BEGUN):
+        """Removes the files of a run that made nothing, so that the folder is free for another."""
+        if not self.results and not any((self.path / name).exists() for name in _SIGNS_OF_WORK):
             self._results_file.unlink()
             self._settings_file.unlink()
 
     def _refuse_another_run(self) -> None:
         self._refuse_other_settings((ShardStore(self.path).terms or {}).get(SETTINGS, {}))
         # In this order, since a shard that is gathering meanwhile writes the settings first.
-        product = next((name for name in _PRODUCTS if (self.path / name).exists()), None)
+        output = next((name for name in _OUTPUTS if (self.path / name).exists()), None)
         if self._settings_file.exists():
             self._refuse_other_settings(read_settings(self.path))
-        elif product:
+        elif output:
             raise InstructMoveError(
-                f"{self.path} already holds {product} from another run; choose another folder"
+                f"{self.path} already holds {output} from another run; choose another folder"
             )
 
     def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
@@ -134,7 +135,7 @@ class ResultsFolder:
             new = self.settings.get(key)
             grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
             if new != old and not grown and key != _VERSIONS:
-                was = _IN_WORDS.get(key) or f"{key} {json.dumps(old)}"
+                was = _DESCRIPTIONS.get(key) or f"{key} {json.dumps(old)}"
                 raise InstructMoveError(
                     f"{self.path} holds another run, with {was}; choose another folder"
                 )
@@ -149,7 +150,7 @@ def in_use(folder: Path) -> str:
 
 
 def read_results(folder: Path) -> dict[str, Result]:
-    """By episode name."""
+    """A folder's results, by episode name."""
     file = folder / "results.jsonl"
     results: dict[str, Result] = {}
     for number, line in enumerate(_whole_lines(file), 1):
@@ -164,7 +165,7 @@ def read_results(folder: Path) -> dict[str, Result]:
 
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
-    """Whichever way they end. A crash can cut the last one short."""
+    """A file's lines, with any line ending, but for a last one that a crash cut short."""
     with io.TextIOWrapper(open_regular(path), "latin-1") as file:
         while line := file.readline(MAX_JSON_BYTES + 1).encode("latin-1"):
             check_size(f"a line of {path}", len(line), MAX_JSON_BYTES)

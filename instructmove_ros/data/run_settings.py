@@ -14,14 +14,14 @@ from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
 from instructmove_ros.tasks.sampling import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.utils.schema import StrictModel
 
-_OF_THE_SCORE = {
+_AFFECTS_SCORE = {
     "limits": tuple(Limits.model_fields),
     "arms": ("control", "rate", "gripper_effort"),
     "cameras": ("rate",),
     "simulation": ("quality", "vendor_meshes"),
     "emulation": ("firmware", "poses"),
 }
-"""The parts of a configuration that can change one."""
+"""The parts of a configuration that can change a score."""
 
 
 class RunSettings(StrictModel):
@@ -41,11 +41,11 @@ class RunSettings(StrictModel):
     options: dict[str, Any] = Field(default_factory=dict)
     policy: str = ""
     backend: str = ""
+    # The rest are set only under a trial plan.
     plan: str = ""
     policies: tuple[dict[str, Any], ...] = ()
     backends: tuple[str, ...] = ()
     trials: int = 0
-    """These four are a plan's."""
 
     @classmethod
     def among(cls, settings: dict[str, Any], folder: Path) -> Self:
@@ -59,22 +59,22 @@ class RunSettings(StrictModel):
         return self.trials or sum(each)
 
     def setup(self, task: str) -> str:
-        """What is unusual about its scenes."""
+        """Describes what is unusual about a task's scenes in this run; empty if nothing is."""
         usual = ROBOFOLLOW_TIME_LIMIT if is_robofollow(task) else DEFAULT_TIME_LIMIT
         limit = (is_robofollow(task) and self.robofollow_time_limit) or self.time_limit
         objects = [Path(each).name for each in self.objects]
-        parts = (
-            objects != [BUILT_IN] and f"objects {' + '.join(objects)}",
-            self.randomize and f"randomised {' + '.join(self.randomize)}",
-            limit not in (None, usual) and f"{limit:g} s limit",
-        )
-        return ", ".join(part for part in parts if part)
+        parts = [] if objects == [BUILT_IN] else [f"objects {' + '.join(objects)}"]
+        if self.randomize:
+            parts.append(f"randomised {' + '.join(self.randomize)}")
+        if limit not in (None, usual):
+            parts.append(f"{limit:g} s limit")
+        return ", ".join(parts)
 
     def rig(self) -> str:
-        """What else is unusual, of all that can change a score."""
+        """Describes what else is unusual, of all that can change a score."""
         backend = self.backend if self.backend in BACKENDS else "sim"
-        usual = _by_name(load_config(None, backend).model_dump(mode="json"), backend)
-        own = _by_name(self.config, backend).items()
+        usual = _flatten(load_config(None, backend).model_dump(mode="json"), backend)
+        own = _flatten(self.config, backend).items()
         parts = [f"{name} {value}" for name, value in own if value != usual.get(name)]
         if self.resolution and self.resolution != DEFAULT_RESOLUTION:
             parts.insert(0, "{}x{} cameras".format(*self.resolution))
@@ -83,9 +83,9 @@ class RunSettings(StrictModel):
         return ", ".join(parts)
 
 
-def _by_name(config: dict[str, Any], backend: str) -> dict[str, Any]:
+def _flatten(config: dict[str, Any], backend: str) -> dict[str, Any]:
     found = {"planner": config["planner"]} if "planner" in config else {}
-    for section, keys in _OF_THE_SCORE.items():
+    for section, keys in _AFFECTS_SCORE.items():
         values = config.get(section)
         if isinstance(values, dict) and (section != "emulation" or backend == "emulated"):
             found |= {f"{section}.{key}": _short(values[key]) for key in keys if key in values}

@@ -24,24 +24,25 @@ def sensor_topics(robot: Robot) -> list[Topic]:
     return [*map(interface.joint_states, robot.arms), interface.OBJECTS, *cameras]
 
 
+def command_topics(robot: Robot) -> list[Topic]:
+    kinds = interface.joint_command, interface.leader_states
+    return [kind(arm) for kind in kinds for arm in robot.arms]
+
+
 def sensor_messages(
     robot: Robot, scene: Sequence[SceneObject], snapshot: Snapshot, resolution: tuple[int, int]
 ) -> Iterator[Message]:
     stamp = snapshot.stamp
     for name, arm in robot.arms.items():
         position, velocity = snapshot.state[arm.span], snapshot.velocity[arm.span]
-        yield (
-            interface.joint_states(name),
-            messages.joints(stamp, arm.joint_names, position, velocity),
-        )
+        joints = messages.joints(stamp, arm.joint_names, position, velocity)
+        yield interface.joint_states(name), joints
     yield interface.OBJECTS, messages.objects(stamp, scene, snapshot.objects, snapshot.warnings)
     for name, camera in robot.cameras.items():
         pose = Pose.from_matrix(robot.camera_frame(name, snapshot.state))
         yield interface.camera_pose(name), messages.pose(stamp, pose)
-        yield (
-            interface.camera_info(name),
-            messages.camera_info(stamp, name, camera.intrinsics(resolution)),
-        )
+        info = messages.camera_info(stamp, name, camera.intrinsics(resolution))
+        yield interface.camera_info(name), info
         if image := snapshot.images.get(name):
             yield interface.color(name), messages.image(stamp, name, image.color)
             yield interface.depth(name), messages.image(stamp, name, image.depth)
@@ -49,10 +50,8 @@ def sensor_messages(
 
 def command_messages(robot: Robot, stamp: int, action: Array) -> Iterator[Message]:
     for name, arm in robot.arms.items():
-        yield (
-            interface.joint_command(name),
-            messages.joints(stamp, arm.joint_names, action[arm.span]),
-        )
+        command = messages.joints(stamp, arm.joint_names, action[arm.span])
+        yield interface.joint_command(name), command
 
 
 class SnapshotAssembler:
@@ -71,7 +70,7 @@ class SnapshotAssembler:
         ]
         self.topics = [interface.OBJECTS, *map(interface.joint_states, robot.arms), *images]
         self.depths = {t: 3 * t.depth if t in images else _BACKLOG for t in self.topics}
-        """How many may wait while the caller is busy, as it is while a built-in policy plans."""
+        """By topic, how many messages may wait while the caller is busy, such as in planning."""
         self._queues: dict[Topic, deque[tuple[int, bytes]]] = {
             topic: deque(maxlen=depth) for topic, depth in self.depths.items()
         }
@@ -80,7 +79,7 @@ class SnapshotAssembler:
         self._queues[topic].append((messages.stamp_of(topic, data), data))
 
     def silent_topics(self) -> list[Topic]:
-        """Those that the next snapshot is waiting for."""
+        """The topics that the next snapshot is waiting for."""
         pending = self._queues[interface.OBJECTS]
         needed = pending[0][0] if pending else 0
         return [

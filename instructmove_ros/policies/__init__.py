@@ -1,1 +1,1 @@
-"""What moves the arms in a trial."""
+"""Whatever chooses the arms' actions. Read `policy.py` first, and then `executor.py`."""

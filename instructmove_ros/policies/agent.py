@@ -10,6 +10,8 @@ from instructmove_ros.tasks.spec import Spec
 
 
 class Agent(Protocol):
+    """Chooses an action for each control period: a scripted policy, or an `Executor`."""
+
     cameras: tuple[str, ...]
     """The cameras whose images `act` needs. No others are drawn for it."""
 
@@ -19,7 +21,7 @@ class Agent(Protocol):
 
     @property
     def fingerprint(self) -> Fingerprint | None:
-        """None for a built-in policy, which its name identifies."""
+        """What identifies the policy. None for a built-in one, which its name identifies."""
 
     def begin(self, spec: Spec) -> None: ...
 

@@ -16,7 +16,7 @@ _POLL = 0.2  # Seconds. A signal that lands on another thread does not end a wai
 
 
 def side_by_side(jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
-    """Their results, in order. On the first error it sets `stop`, which each must heed."""
+    """Runs each job in a thread, for results in order. An error sets `stop`, which all heed."""
     if len(jobs) == 1:
         return [jobs[0]()]
     with ExitStack() as stack:
@@ -30,7 +30,7 @@ def side_by_side(jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list
 
 
 class Batcher:
-    """It calls once every trial that is still going has asked.
+    """Gathers the trials' observations, and calls the model once every running trial has asked.
 
     So who shares a call depends on the trials alone, and not on how fast each thread runs.
     """
@@ -42,14 +42,14 @@ class Batcher:
         stop: threading.Event,
     ) -> None:
         self._infer, self._playing, self._stop = infer, set(range(trials)), stop
-        self._asked: dict[int, tuple[Observation, Future[Reply]]] = {}
+        self._requests: dict[int, tuple[Observation, Future[Reply]]] = {}
         self._lock = threading.Lock()
 
     def infer(self, trial: int, observation: Observation) -> Reply:
         reply: Future[Reply] = Future()
         with self._lock:
-            self._asked[trial] = observation, reply
-            self._answer_if_all_asked()
+            self._requests[trial] = observation, reply
+            self._infer_if_complete()
         while not wait([reply], _POLL).done:
             if self._stop.is_set():
                 raise CancelledError
@@ -58,19 +58,19 @@ class Batcher:
     def leave(self, trial: int) -> None:
         with self._lock:
             self._playing.discard(trial)
-            self._answer_if_all_asked()
+            self._infer_if_complete()
 
-    def _answer_if_all_asked(self) -> None:
-        if not self._asked or self._asked.keys() < self._playing or self._stop.is_set():
+    def _infer_if_complete(self) -> None:
+        if not self._requests or self._requests.keys() < self._playing or self._stop.is_set():
             return
-        asked = [self._asked.pop(trial) for trial in sorted(self._asked)]
+        requests = [self._requests.pop(trial) for trial in sorted(self._requests)]
         try:
-            replies = self._infer([observation for observation, _ in asked])
+            replies = self._infer([observation for observation, _ in requests])
         except Exception as error:  # Raised again in every thread that asked.
-            for _, future in asked:
+            for _, future in requests:
                 future.set_exception(error)
             return
-        for (_, future), reply in zip(asked, replies, strict=True):
+        for (_, future), reply in zip(requests, replies, strict=True):
             future.set_result(reply)
 
 

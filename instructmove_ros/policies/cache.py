@@ -17,7 +17,7 @@ _open = ExitStack()
 def loaded_agent(
     policy: str, robot: str, limits: Limits, options: PolicyOptions, slot: int
 ) -> Agent:
-    """Trials that play side by side have a `slot` each, unless they share the model."""
+    """A cached agent. Trials that play side by side have a `slot` each, unless they share it."""
     agent = load_agent(policy, load_robot(robot), limits, options=options)
     return _open.enter_context(closing(agent))
 

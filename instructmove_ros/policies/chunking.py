@@ -1,4 +1,4 @@
-"""Two ways to play chunks. Each gives one action for each control period."""
+"""Plays chunks, which are a policy's next actions (N, D), one row for each control period."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _JOINT_GAIN, _GRIPPER_GAIN = 8.0, 15.0  # Per second, at which an error is made 
 
 
 class ChunkPlayer:
-    """Rows as they are, as the papers played them. Without any, it repeats the last."""
+    """Plays a chunk's rows unchanged, as the papers did. When they run out, it repeats the last."""
 
     def __init__(self, action: Array) -> None:
         self._plan, self._target = np.empty((0, len(action))), action
@@ -25,8 +25,8 @@ class ChunkPlayer:
     def upcoming(self) -> Array:
         return self._plan[0] if self.remaining else self._target
 
-    def take(self, rows: Array) -> None:
-        """The first is for the next step."""
+    def set_chunk(self, rows: Array) -> None:
+        """Replaces the rows to play. The first is for the next step."""
         self._plan = rows
 
     def step(self) -> Array:
@@ -54,19 +54,18 @@ class SmoothChunkPlayer(ChunkPlayer):
         self._range = robot.lower, robot.upper
         self._position, self._velocity = action.copy(), np.zeros(len(action))
 
-    def take(self, rows: Array) -> None:
+    def set_chunk(self, rows: Array) -> None:
         rows = np.clip(rows, *self._range)
-        old = np.vstack(
-            [self._plan, np.tile(np.vstack([self._target, self._plan])[-1], (_FADE, 1))]
-        )
+        last = self._plan[-1] if self.remaining else self._target
+        old = np.vstack([self._plan, np.tile(last, (_FADE, 1))])
         count = min(_FADE, len(rows))
         share = np.arange(1, count + 1)[:, None] / count
         rows[:count] += (old[:count] - rows[:count]) * (1 - share**2 * (3 - 2 * share))
-        super().take(rows)
+        super().set_chunk(rows)
 
     def step(self) -> Array:
         before = self._target
-        way = np.abs(np.diff(np.vstack([self._position, self.upcoming, self._plan]), axis=0))
+        distances = np.abs(np.diff(np.vstack([self._position, self.upcoming, self._plan]), axis=0))
         target = super().step()
         # Braking, for an error or for the plan's end, counts on half the acceleration.
         error = before - self._position
@@ -74,7 +73,7 @@ class SmoothChunkPlayer(ChunkPlayer):
             self._gain * np.abs(error), np.sqrt(self._acceleration * np.abs(error))
         )
         wanted = (target - before) * CONTROL_RATE + np.sign(error) * catch_up
-        top = np.minimum(self._top_speed, np.sqrt(self._acceleration * way.sum(axis=0)))
+        top = np.minimum(self._top_speed, np.sqrt(self._acceleration * distances.sum(axis=0)))
         change = self._acceleration / CONTROL_RATE
         self._velocity += np.clip(np.clip(wanted, -top, top) - self._velocity, -change, change)
         self._position = self._position + self._velocity / CONTROL_RATE

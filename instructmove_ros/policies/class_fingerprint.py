@@ -24,26 +24,26 @@ from instructmove_ros.utils.paths import shared
 
 _OUR_PACKAGES = ("instructmove_ros", "sim_bridge", "teleop")
 _SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
-_LIBRARIES_FOLDERS = ("/etc", "/run", "/usr", "~/.cache", "~/.config")
+_LIBRARY_FOLDERS = ("/etc", "/run", "/usr", "~/.cache", "~/.config")
 _WEIGHT_SUFFIXES = {".bin", ".ckpt", ".engine", ".gguf", ".onnx", ".pt", ".pth", ".safetensors"}
 # In a folder, these may well be something else.
 _FILE_SUFFIXES = {*_WEIGHT_SUFFIXES, ".h5", ".joblib", ".msgpack", ".npy", ".npz", ".pkl"}
 _OUTPUT_SUFFIXES = {".csv", ".jpg", ".jsonl", ".log", ".mp4", ".png", ".txt"}
 _WRITING = re.compile("save|dump|write|to_")  # In the name of a function.
-_STANDARD = sys.stdlib_module_names
+_STDLIB = sys.stdlib_module_names
 _MAX_DEPTH = 6  # Of attributes within attributes.
 
 # These last as long as the process, since a second load may find everything imported or cached.
 _read: dict[object, set[str]] = defaultdict(set)
-"""By the file of the module whose import read them, or else by the class and its arguments."""
+"""The files read, by the module whose import read them, or else by the class and its arguments."""
 _written: set[str] = set()
 _opened_directly: set[Path] = set()
-"""By code that is not installed, and not by a library on its behalf."""
+"""The files opened by code that is not installed, and not by a library on its behalf."""
 _loading = threading.local()
 
 
 @contextmanager
-def noting_files(name: str, arguments: Mapping[str, str]) -> Iterator[None]:
+def track_opened_files(name: str, arguments: Mapping[str, str]) -> Iterator[None]:
     """Notes the files that this thread opens while the class is imported and made."""
     _install_hook()
     _loading.key = name, digest(dict(arguments))
@@ -54,7 +54,7 @@ def noting_files(name: str, arguments: Mapping[str, str]) -> Iterator[None]:
 
 
 def class_fingerprint(name: str, arguments: Mapping[str, str], policy: object) -> Fingerprint:
-    """Of an instance that has just been made under `noting_files`."""
+    """The fingerprint of an instance that has just been made under `track_opened_files`."""
     code = _source_files(name.partition(":")[0])
     keys = (name, digest(dict(arguments))), *map(str, code)
     read = set(filter(_is_data, (Path(file) for key in keys for file in _read[key] - _written)))
@@ -77,10 +77,10 @@ def class_fingerprint(name: str, arguments: Mapping[str, str], policy: object) -
 
 @cache
 def _install_hook() -> None:
-    sys.addaudithook(_note_open)
+    sys.addaudithook(_on_open)
 
 
-def _note_open(event: str, details: tuple[Any, ...]) -> None:
+def _on_open(event: str, details: tuple[Any, ...]) -> None:
     key = getattr(_loading, "key", None) if event == "open" else None
     if key is None or isinstance(details[0], int):
         return
@@ -89,8 +89,8 @@ def _note_open(event: str, details: tuple[Any, ...]) -> None:
         _written.add(file)
         return
     frame: FrameType | None = sys._getframe()  # noqa: SLF001
-    opener = frame and frame.f_back
-    while opener and opener.f_globals.get("__name__", "").partition(".")[0] in _STANDARD:
+    opener = frame.f_back if frame else None
+    while opener and opener.f_globals.get("__name__", "").partition(".")[0] in _STDLIB:
         opener = opener.f_back
     if opener and not _is_installed(Path(opener.f_code.co_filename)):
         _opened_directly.add(Path(file))
@@ -100,10 +100,10 @@ def _note_open(event: str, details: tuple[Any, ...]) -> None:
 
 
 def _is_data(file: Path) -> bool:
-    """Libraries read files of their own, and only on their first use."""
+    """Whether a file may be the policy's data. Libraries read their own, and only at first use."""
     folders = [*_SYSTEM_FOLDERS, str(shared("urdf")), str(shared("config"))]
     if file not in _opened_directly and file.suffix not in _FILE_SUFFIXES:
-        folders += _LIBRARIES_FOLDERS
+        folders += _LIBRARY_FOLDERS
     elsewhere = any(file.is_relative_to(Path(folder).expanduser()) for folder in folders)
     is_code = file.suffix in (".py", ".pyc")
     return file.is_file() and not (elsewhere or is_code or _is_installed(file))
@@ -138,14 +138,13 @@ def _source_files(module: str) -> set[Path]:
 def _locate(name: str) -> tuple[Path | None, list[str]]:
     """A module's file, and the folders of its submodules. Nothing is imported."""
     parent, _, last = name.rpartition(".")
-    spec = None
     if parent:
         spec = PathFinder.find_spec(last, _locate(parent)[1])
     else:
         finders = (finder.find_spec(name, None) for finder in sys.meta_path)
-        spec = next(filter(None, finders), None) if name not in sys.stdlib_module_names else None
+        spec = next(filter(None, finders), None) if name not in _STDLIB else None
     file = Path(spec.origin).absolute() if spec and spec.origin and spec.has_location else None
-    return file, list((spec and spec.submodule_search_locations) or ())
+    return file, list(spec.submodule_search_locations or ()) if spec else []
 
 
 def _imports(name: str, file: Path) -> Iterator[str]:
@@ -161,7 +160,7 @@ def _imports(name: str, file: Path) -> Iterator[str]:
 
 
 def _paths_in(source: Path) -> Iterator[Path]:
-    """Its texts as paths, from here and from its own folder, but for those that it writes to."""
+    """A source file's strings as paths, from here and from its folder, but for its outputs."""
     with suppress(SyntaxError, ValueError):
         nodes = list(ast.walk(ast.parse(source.read_bytes())))
         calls = (node for node in nodes if isinstance(node, ast.Call))

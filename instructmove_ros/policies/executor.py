@@ -21,9 +21,8 @@ from instructmove_ros.policies.inference import Inference, InferenceResult
 from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.policy import BadActionError, BadShapeError, PolicyClient
-from instructmove_ros.policies.seeding import seed_of
-from instructmove_ros.policies.transforms import periods
+from instructmove_ros.policies.policy import BadActionError, BadShapeError, PolicyClient, seed_of
+from instructmove_ros.policies.transforms import control_periods
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -38,41 +37,41 @@ _OTHER_PROMPT = "put the green banana in the basket on the left"
 
 @dataclass
 class _Request:
-    stamp: int
-    """Of its observation."""
+    stamp: int  # Of its observation.
     answer: Future[InferenceResult]
-    played: int = 0
-    """Rows played since, by which the answer will be out of date."""
+    played: int = 0  # Rows played since, by which the answer will be out of date.
 
 
 class Executor:
-    """In real time `act` never waits. Otherwise it does, and the episode's clock with it."""
+    """The `Agent` for a policy client. Unless in real time, `act` and the clock wait for it."""
 
     def __init__(
         self,
         name: str,
-        link: PolicyClient,
+        client: PolicyClient,
         robot: Robot,
         limits: Limits,
         options: PolicyOptions,
         *,
         real_time: bool = False,
     ) -> None:
-        self._name, self._link, self._robot, self._limits = name, link, robot, limits
+        self._name, self._client, self._robot, self._limits = name, client, robot, limits
         self._options, self._real_time = options, real_time
-        caller = InferenceThread(name)
+        thread = InferenceThread(name)
         try:
-            connecting = partial(link.connect, options.timeout)
-            caller.result(caller.submit(connecting, options.warm_up_timeout))
-            self.cameras = link.cameras
-            self.manifest = preflight.agreed_manifest(name, link, options.manifest)
+            connecting = partial(client.connect, options.timeout)
+            thread.result(thread.submit(connecting, options.warm_up_timeout))
+            self.cameras = client.cameras
+            self.manifest = preflight.resolve_manifest(name, client, options.manifest)
             if self.manifest.robot != robot.name:
                 raise PolicyError(f"policy {name} is for {self.manifest.robot}, not {robot.name}")
         except BaseException:
-            link.close()
-            caller.close()
+            client.close()
+            thread.close()
             raise
-        self._asker = Inference(name, link, caller, self.cameras, robot, self.manifest, options)
+        self._inference = Inference(
+            name, client, thread, self.cameras, robot, self.manifest, options
+        )
         self._conversions = _digest_of_conversions(self.manifest, options.layout)
         self._warnings: list[str] = []
         self._training_scene = False
@@ -81,7 +80,7 @@ class Executor:
 
     @property
     def fingerprint(self) -> Fingerprint:
-        return self._link.fingerprint.model_copy(update={"manifest": self._conversions})
+        return self._client.fingerprint.model_copy(update={"manifest": self._conversions})
 
     def for_batch(self, trials: int, stop: Event) -> list[Self]:
         """Executors that share this one's class, for trials that play side by side in threads.
@@ -89,9 +88,9 @@ class Executor:
         Close each as its trial ends, since the others wait for it until `stop` is set.
         """
         executors = [copy(self) for _ in range(trials)]
-        askers = self._asker.for_batch(cast(LocalClient, self._link), trials, stop)
-        for executor, asker in zip(executors, askers, strict=True):
-            executor._asker = asker  # noqa: SLF001
+        inferences = self._inference.for_batch(cast(LocalClient, self._client), trials, stop)
+        for executor, inference in zip(executors, inferences, strict=True):
+            executor._inference = inference  # noqa: SLF001
         return executors
 
     def check(self, snapshot: Snapshot, instruction: str, other: str = _OTHER_PROMPT) -> list[str]:
@@ -108,9 +107,9 @@ class Executor:
 
     def _preflight(self, snapshot: Snapshot, instruction: str, other: str) -> list[str]:
         def chunk(prompt: str, seed: int) -> Array:
-            frames = [PastObservation(0, snapshot)] * (len(self._link.history) + 1)
-            self._await(self._asker.reset(seed))
-            return self._await(self._asker.ask(frames, prompt, seed)).chunk
+            frames = [PastObservation(0, snapshot)] * (len(self._client.history) + 1)
+            self._await(self._inference.reset(seed))
+            return self._await(self._inference.request(frames, prompt, seed)).chunk
 
         first = chunk(instruction, 0)
         hazards = list(preflight.hazards(first[0], snapshot.state, self._robot, self.manifest))
@@ -120,7 +119,7 @@ class Executor:
                 "To run it anyway, set preflight to warn"
             )
         chunks = first, chunk(instruction, 1), chunk(other if other != instruction else "wait", 2)
-        warnings = [*hazards, *preflight.doubts(chunks, snapshot, self.manifest)]
+        warnings = [*hazards, *preflight.score_warnings(chunks, snapshot, self.manifest)]
         if "://" in self._name and not (self._options.manifest or self.manifest.state):
             warnings.append(
                 "the server sent no manifest, so the protocol's usual rate, gripper and image "
@@ -140,49 +139,49 @@ class Executor:
             self._request.answer.cancel()
         self._instruction, self._command = instruction, command
         self._seed = seed_of(self._seed)  # So that a second start does not repeat the first.
-        self._resetting, self._request = self._asker.reset(seed_of(self._seed, 0)), None
-        self._history = History(self._link.history, self.manifest.rate, self.cameras)
-        self._playback: ChunkPlayer | None = None
+        self._resetting, self._request = self._inference.reset(seed_of(self._seed, 0)), None
+        self._history = History(self._client.history, self.manifest.rate, self.cameras)
+        self._player: ChunkPlayer | None = None
         self._log = ExecutionLog(self._robot)
-        self._ask_at = self._discards = 0
+        self._request_at = self._discards = 0
 
     @property
     def wants_images(self) -> bool:
-        if self._request:  # The answer may be short, and the next question soon.
+        if self._request:  # The answer may be short, and the next request soon.
             return self._history.span > 0
-        return self._steps_until_asking <= self._history.span
+        return self._steps_until_request <= self._history.span
 
     @property
-    def _steps_until_asking(self) -> int:
-        return self._playback.remaining - self._ask_at if self._playback else 0
+    def _steps_until_request(self) -> int:
+        return self._player.remaining - self._request_at if self._player else 0
 
     def act(self, snapshot: Snapshot) -> Array:
-        if self._playback is None:
+        if self._player is None:
             held = snapshot.state.copy() if self._command is None else self._command
             smooth = self._options.execution == "async"
-            self._playback = (
+            self._player = (
                 SmoothChunkPlayer(held, self._robot, self._limits) if smooth else ChunkPlayer(held)
             )
         if self.wants_images:
             self._history.add(snapshot)
-        if self._request is None and self._steps_until_asking <= 0:
-            answer = self._asker.ask(self._history.frames(), self._instruction, self._seed)
+        if self._request is None and self._steps_until_request <= 0:
+            answer = self._inference.request(self._history.frames(), self._instruction, self._seed)
             self._request = _Request(snapshot.stamp, answer)
         if self._request:
-            self._receive(self._request, self._playback, snapshot.stamp)
-        if not self._playback.remaining:
+            self._receive(self._request, self._player, snapshot.stamp)
+        if not self._player.remaining:
             self._log.idle_periods += 1
         elif self._request:
             self._request.played += 1
-        self._log.actions.append(self._playback.step())
+        self._log.actions.append(self._player.step())
         return self._log.actions[-1].copy()
 
     def await_server(self) -> None:
         """Reconnects now, so that a restarted server costs the next episode none of its time."""
-        self._await(self._asker.reset(0))
+        self._await(self._inference.reset(0))
 
     def settle(self) -> None:
-        """For when time has run out. Raises if that was for want of an answer."""
+        """Raises if an episode's time ran out because the policy did not answer."""
         if self._request:
             self._await(self._resetting)
             with suppress(BadActionError):  # It came too late to be played.
@@ -194,20 +193,20 @@ class Executor:
             )
 
     def report(self) -> ExecutionStats:
-        """On the episode since `start`."""
+        """The latency and smoothness of the episode since `start`."""
         report = self._log.report(self._options.execution, self._warnings)
         return report.model_copy(update={"training_scene": self._training_scene})
 
     def close(self) -> None:
-        self._asker.close()
+        self._inference.close()
 
     def _await(self, future: Future[T]) -> T:
-        return self._asker.caller.result(future)
+        return self._inference.thread.result(future)
 
-    def _receive(self, request: _Request, playback: ChunkPlayer, now: int) -> None:
+    def _receive(self, request: _Request, player: ChunkPlayer, now: int) -> None:
         awaited: list[Future[Any]] = [self._resetting, request.answer]
         for future in awaited:
-            if self._real_time and not self._asker.caller.finished(future):
+            if self._real_time and not self._inference.thread.finished(future):
                 return
             self._await(future)
         answer, latency = request.answer.result(), self._options.latency
@@ -220,23 +219,24 @@ class Executor:
         if age > self._options.oldest or request.played >= len(answer.chunk):
             self._discard(age)
         else:
-            self._play(answer.chunk, request.played, age, playback)
+            self._play(answer.chunk, request.played, age, player)
 
-    def _play(self, chunk: Array, stale: int, age: float, playback: ChunkPlayer) -> None:
-        horizon = self._options.horizon and periods(self._options.horizon, self.manifest)
-        self._log.note_chunk(chunk[stale] - playback.upcoming)
+    def _play(self, chunk: Array, stale: int, age: float, player: ChunkPlayer) -> None:
+        rows = self._options.horizon
+        horizon = control_periods(rows, self.manifest) if rows else None
+        self._log.add_chunk(chunk[stale] - player.upcoming)
         self._discards = 0
         if self._options.execution == "sync":
-            playback.take(chunk[:horizon])
+            player.set_chunk(chunk[:horizon])
             return
-        playback.take(chunk[stale:])
+        player.set_chunk(chunk[stale:])
         if len(chunk) < 2 * age * CONTROL_RATE:
             self._log.warn(
                 "a chunk lasts less than twice the latency, so the arms wait between chunks; "
                 "use longer chunks, or sync execution"
             )
         unplayed = len(chunk) - (horizon or len(chunk) // 2)
-        self._ask_at = max(unplayed, round(age * CONTROL_RATE) + _LEAD)
+        self._request_at = max(unplayed, round(age * CONTROL_RATE) + _LEAD)
 
     def _discard(self, age: float) -> None:
         self._log.discarded += 1
@@ -249,6 +249,6 @@ class Executor:
 
 
 def _digest_of_conversions(manifest: Manifest, layout: str) -> str:
-    """A layout's file counts by its content, as the manifest does."""
+    """A hash of the manifest, and of the layout's content if that is a file."""
     files = filter(Path.is_file, [Path(layout.strip()).expanduser()])
     return digest((manifest.model_dump(exclude_defaults=True), file_digests(files)))

@@ -14,12 +14,14 @@ _MAX_OFFSET = 300  # Frames. The images of all that time are kept.
 
 
 class PastObservation(NamedTuple):
+    """A snapshot, and the control period of the trial in which it was taken."""
+
     step: int
     snapshot: Snapshot
 
 
 def frame_offsets(wanted: object) -> tuple[int, ...]:
-    """Negative and in order, from a count of frames or from a list such as `[-15, -1]`."""
+    """Sorted negative offsets, from a count of frames or from a list such as `[-15, -1]`."""
     if isinstance(wanted, int) and 0 <= wanted <= MAX_FRAMES:
         return tuple(range(-wanted, 0))
     if (
@@ -35,7 +37,7 @@ def frame_offsets(wanted: object) -> tuple[int, ...]:
 
 
 class History:
-    """`offsets` count the policy's frames, which come at `rate`. Steps count control periods."""
+    """Keeps the snapshots at `offsets`, which count the policy's frames at `rate` hertz."""
 
     def __init__(self, offsets: Sequence[int], rate: float, cameras: Sequence[str]) -> None:
         self._steps = [round(offset * CONTROL_RATE / rate) for offset in offsets]
@@ -43,10 +45,10 @@ class History:
         self._frames: deque[PastObservation] = deque()
         self._start: int | None = None
         self.span = -min(self._steps, default=0)
-        """For how many steps before it is asked the policy needs images."""
+        """For how many control periods before a request the policy needs images."""
 
     def add(self, snapshot: Snapshot) -> None:
-        """The first one is step 0. One that lacks an image is passed over."""
+        """Adds a snapshot, unless it lacks an image. The first one is step 0."""
         self._start = snapshot.stamp if self._start is None else self._start
         step = round((snapshot.stamp - self._start) / CONTROL_PERIOD_NS)
         if self._cameras <= snapshot.images.keys():
@@ -55,7 +57,7 @@ class History:
             self._frames.popleft()
 
     def frames(self) -> list[PastObservation]:
-        """The nearest to each offset, and then the present. The first stands for all before it."""
+        """The frame nearest to each offset, then the present. The first stands for all before."""
         present = self._frames[-1]
         wanted = (present.step + step for step in self._steps)
         return [*(min(self._frames, key=lambda f: abs(f.step - at)) for at in wanted), present]

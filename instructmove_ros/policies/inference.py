@@ -16,24 +16,25 @@ from instructmove_ros.policies.inference_thread import InferenceThread, InlineIn
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadShapeError, Channel, Observation, Reply
-from instructmove_ros.policies.transforms import chunk_of, observe
+from instructmove_ros.policies.transforms import to_chunk, to_observation
 from instructmove_ros.robot.embodiment import Robot
 
 
 @dataclass(frozen=True, eq=False)
 class InferenceResult:
+    """A chunk (N, D) in our units and at the control rate, and the time that it took."""
+
     chunk: Array
-    seconds: dict[str, float]
-    """By stage."""
+    seconds: dict[str, float]  # By stage.
 
 
 @dataclass
 class Inference:
-    """The calls of one connected policy. Each gives a future, for `caller` to wait on."""
+    """Calls one connected policy. Each call returns a future, to wait for with `thread`."""
 
     name: str
     channel: Channel
-    caller: InferenceThread | InlineInference
+    thread: InferenceThread | InlineInference
     cameras: tuple[str, ...]
     robot: Robot
     manifest: Manifest
@@ -42,16 +43,18 @@ class Inference:
 
     def reset(self, seed: int) -> Future[None]:
         timeout = self.options.timeout
-        return self.caller.submit(partial(self.channel.reset, timeout, seed), timeout)
+        return self.thread.submit(partial(self.channel.reset, timeout, seed), timeout)
 
-    def ask(
+    def request(
         self, frames: Sequence[PastObservation], prompt: str, seed: int
     ) -> Future[InferenceResult]:
         timeout = self._next_timeout()
 
         def call() -> InferenceResult:
             began = time.monotonic()
-            observation = observe(frames, prompt, seed, self.cameras, self.robot, self.manifest)
+            observation = to_observation(
+                frames, prompt, seed, self.cameras, self.robot, self.manifest
+            )
             sent = time.monotonic()
             reply = self.channel.infer(observation, timeout)
             if reply.fault:
@@ -59,31 +62,31 @@ class Inference:
             trip = time.monotonic() - sent
             inference = trip if reply.inference is None else min(max(0, reply.inference), trip)
             return InferenceResult(
-                chunk_of(reply.actions, self.name, self.robot, self.manifest),
+                to_chunk(reply.actions, self.name, self.robot, self.manifest),
                 {"prepare": sent - began, "network": trip - inference, "inference": inference},
             )
 
-        return self.caller.submit(call, timeout)
+        return self.thread.submit(call, timeout)
 
-    def for_batch(self, link: LocalClient, trials: int, stop: Event) -> list[Self]:
-        """One for each trial of a batch. The deadline is the joint call's, and not a trial's."""
+    def for_batch(self, client: LocalClient, trials: int, stop: Event) -> list[Self]:
+        """A copy for each trial of a batch. The deadline is the shared call's, not a trial's."""
 
         def infer(observations: list[Observation]) -> list[Reply]:
-            call = partial(link.infer_batch, observations)
-            return self.caller.result(self.caller.submit(call, self._next_timeout()))
+            call = partial(client.infer_batch, observations)
+            return self.thread.result(self.thread.submit(call, self._next_timeout()))
 
-        link.require_batches()
-        self.caller.result(self.reset(0))
+        client.require_batches()
+        self.thread.result(self.reset(0))
         self._warm = False  # A model may have to be compiled again for the batch's size.
         batcher = Batcher(infer, trials, stop)
         return [
-            replace(self, channel=BatchedChannel(batcher, trial), caller=InlineInference())
+            replace(self, channel=BatchedChannel(batcher, trial), thread=InlineInference())
             for trial in range(trials)
         ]
 
     def close(self) -> None:
         self.channel.close()  # First, since that ends a call to a server.
-        self.caller.close()
+        self.thread.close()
 
     def _next_timeout(self) -> float:
         warm, self._warm = self._warm, True

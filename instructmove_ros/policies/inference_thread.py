@@ -13,11 +13,11 @@ from instructmove_ros.utils.process_exit import thread_closers
 T = TypeVar("T")
 
 _GRACE = 1.0  # Seconds. A client's own deadline comes first, since it can name the cause.
-_CLOSING = 1.0  # Seconds to wait for a call that is under way.
+_CLOSE_TIMEOUT = 1.0  # Seconds to wait for a call that is under way.
 
 
 class InferenceThread:
-    """A thread pool would not do: it waits at exit for a call that never returns."""
+    """Runs calls in a daemon thread. A thread pool would wait at exit for one that hangs."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -30,7 +30,7 @@ class InferenceThread:
         self._thread.start()
 
     def submit(self, call: Callable[[], T], timeout: float) -> Future[T]:
-        """Calls run in order, and each one's time counts from its own start."""
+        """Queues a call. Calls run in order, and each one's timeout counts from its own start."""
         if self._closed:
             raise PolicyError(f"policy {self._name} has been closed")
         future: Future[T] = Future()
@@ -38,6 +38,7 @@ class InferenceThread:
         return future
 
     def finished(self, future: Future[Any], timeout: float = 0) -> bool:
+        """Whether a call is done within `timeout` seconds. Raises if the running one is overdue."""
         if wait([future], timeout).done:
             return True
         if (call := self._call) and time.monotonic() > sum(call) + _GRACE:
@@ -57,7 +58,7 @@ class InferenceThread:
         if not self._closed:
             self._closed = True
             self._jobs.put(None)
-            self._thread.join(_CLOSING)
+            self._thread.join(_CLOSE_TIMEOUT)
 
     def _work(self) -> None:
         while job := self._jobs.get():
@@ -90,4 +91,4 @@ class InlineInference:
         return future.result()
 
     def close(self) -> None:
-        """It has no thread to end."""
+        """Does nothing, since there is no thread to end."""

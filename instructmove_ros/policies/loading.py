@@ -1,4 +1,4 @@
-"""From what a user types as `policy` to the agent that it stands for."""
+"""Loads the agent that a user names as `policy`: a script, a server, a checkpoint or a class."""
 
 import os
 import re
@@ -22,7 +22,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
 
 MAX_NAME = 60
-_USUAL = PolicyOptions()
+_DEFAULT_OPTIONS = PolicyOptions()
 
 
 def _printable(name: str) -> str:
@@ -38,7 +38,7 @@ Name = Annotated[
 
 
 def policy_name(text: str) -> str:
-    """The text as a run stores it."""
+    """Checks a typed policy, and returns it in the form that a run stores."""
     name = text.strip()
     if name.lower() in SCRIPTS:
         return name.lower()
@@ -74,7 +74,7 @@ def check_arguments(policy: str, options: PolicyOptions) -> None:
 
 
 def local_link(policy: str, robot: Robot, options: PolicyOptions) -> LocalClient:
-    """A link that is not yet connected."""
+    """A client for a class or a checkpoint, not yet connected."""
     if policy.startswith(PREFIX):
         return LerobotClient(policy, robot, options.policy_args, options.manifest)
     return LocalClient(policy, robot, options.policy_args)
@@ -85,19 +85,19 @@ def load_agent(
     robot: Robot,
     limits: Limits,
     lag: float = 0,
-    options: PolicyOptions = _USUAL,
+    options: PolicyOptions = _DEFAULT_OPTIONS,
     *,
     real_time: bool = False,
     planner: str = "builtin",
 ) -> Agent:
-    """`lag` and `planner` are for the built-in policies, and `options` for all others."""
+    """Loads a policy. `lag` and `planner` are for built-in ones, and `options` for the rest."""
     name = policy_name(text)
     if name in SCRIPTS:
         return ScriptedAgent(
             SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot
         )
     if is_server(name):
-        link: PolicyClient = remote.open_link(name, robot, options.layout)
+        client: PolicyClient = remote.open_link(name, robot, options.layout)
     else:
-        link = local_link(name, robot, options)
-    return Executor(name, link, robot, limits, options, real_time=real_time)
+        client = local_link(name, robot, options)
+    return Executor(name, client, robot, limits, options, real_time=real_time)

@@ -1,6 +1,7 @@
 """A user's own policy class, which sees the cameras, the joints and the instruction only."""
 
 import pkgutil
+import random
 import sys
 import time
 import traceback
@@ -15,16 +16,15 @@ import numpy as np
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.errors import InstructMoveError, PolicyError, choose
-from instructmove_ros.policies.class_fingerprint import class_fingerprint, noting_files
+from instructmove_ros.policies.class_fingerprint import class_fingerprint, track_opened_files
 from instructmove_ros.policies.history import frame_offsets
 from instructmove_ros.policies.options import Arguments
-from instructmove_ros.policies.policy import Observation, Reply
-from instructmove_ros.policies.seeding import seed_generators, seed_of
+from instructmove_ros.policies.policy import Observation, Reply, seed_of
 from instructmove_ros.robot.embodiment import Robot
 
 
 class LocalClient:
-    """Python cannot interrupt a call, so whoever calls must keep the deadline."""
+    """The `PolicyClient` for a class. Python cannot interrupt it, so callers keep the deadline."""
 
     def __init__(self, name: str, robot: Robot, arguments: Arguments = ()) -> None:
         self._name, self._robot, self._arguments = name, robot, dict(arguments)
@@ -37,8 +37,8 @@ class LocalClient:
     def connect(self, timeout: float) -> None:
         if self._policy is not None:
             return
-        with self._blamed("could not be loaded"):
-            seed_generators(0)
+        with self._as_policy_error("could not be loaded"):
+            _seed_generators(0)
             policy, self.fingerprint = self._load()
             if not hasattr(policy, "act") and not hasattr(policy, "act_batch"):
                 raise InstructMoveError("it has no attribute 'act'; give it that method")
@@ -62,24 +62,24 @@ class LocalClient:
             )
 
     def reset(self, timeout: float, seed: int = 0) -> None:
-        seed_generators(seed)
+        _seed_generators(seed)
         if hasattr(self._policy, "reset"):
-            with self._blamed("failed in reset"):
+            with self._as_policy_error("failed in reset"):
                 self._policy.reset()
 
     def infer(self, observation: Observation, timeout: float) -> Reply:
         if not hasattr(self._policy, "act"):
             return self.infer_batch([observation])[0]
-        seed_generators(observation.seed)
+        _seed_generators(observation.seed)
         began = time.monotonic()
-        with self._blamed("failed in act"):
+        with self._as_policy_error("failed in act"):
             return _reply(self._policy.act(observation), time.monotonic() - began)
 
     def infer_batch(self, observations: list[Observation]) -> list[Reply]:
         first, *others = seeds = [observation.seed for observation in observations]
-        seed_generators(seed_of(*seeds) if others else first)
+        _seed_generators(seed_of(*seeds) if others else first)
         began, count = time.monotonic(), len(observations)
-        with self._blamed("failed in act_batch"):
+        with self._as_policy_error("failed in act_batch"):
             chunks = self._policy.act_batch(observations)
             chunks = [] if chunks is None else list(chunks)
             if len(chunks) != count:
@@ -94,31 +94,29 @@ class LocalClient:
     def _load(self) -> tuple[Any, Fingerprint]:
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
-        with noting_files(self._name, self._arguments):
+        with track_opened_files(self._name, self._arguments):
             kind = _resolve(self._name)
-            seed_generators(0)  # The module may have imported torch.
+            _seed_generators(0)  # The module may have imported torch.
             policy = kind(**self._arguments)
         return policy, class_fingerprint(self._name, self._arguments, policy)
 
     @contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
+    def _as_policy_error(self, what: str) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:  # Its `sys.exit` must not end the run.
             if isinstance(error, InstructMoveError):  # It explains itself, and its line is ours.
                 raise PolicyError(f"policy {self._name} {what}: {error}") from error
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            theirs = Path(frame.filename).is_file() and frame.filename not in (
-                __file__,
-                pkgutil.__file__,
-            )
+            ours = frame.filename in (__file__, pkgutil.__file__)
+            theirs = Path(frame.filename).is_file() and not ours
             where = f" ({frame.filename}, line {frame.lineno})" if theirs else ""
             problem = " ".join(f"{type(error).__name__}: {error}".split())
             raise PolicyError(f"policy {self._name} {what}: {problem}{where}") from error
 
 
 def _reply(actions: Any, seconds: float) -> Reply:
-    """What is no array of numbers is a bad action of one trial, and not an error of its batch."""
+    """Wraps actions. A non-array is a bad action of one trial, and not an error of its batch."""
     if actions is None:
         return Reply(np.empty(0), seconds, "returned None; return the targets")
     try:
@@ -140,3 +138,11 @@ def _resolve(name: str) -> Any:
     if isinstance(found, ModuleType):
         raise InstructMoveError(f"that is a module; add its class, as in {module}:Policy")
     return found
+
+
+def _seed_generators(seed: int) -> None:
+    """Seeds Python, NumPy and, if imported, torch, so that a sampling policy repeats its trials."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

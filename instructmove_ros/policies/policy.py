@@ -1,5 +1,6 @@
-"""What execution needs from a policy, wherever it runs."""
+"""The interface to a policy, wherever it runs: its observations, its replies and its client."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -17,15 +18,14 @@ class BadActionError(PolicyError):
 
     def __init__(self, policy: str, cause: str) -> None:
         super().__init__(policy, cause)
-        self.cause = cause
-        """It does not name the policy, which a plan may be hiding."""
+        self.cause = cause  # Without the policy's name, which a plan may be hiding.
 
     def __str__(self) -> str:
         return "policy {} {}".format(*self.args)
 
 
 class BadShapeError(BadActionError):
-    """In preflight, this one shows that the policy is for another robot or interface."""
+    """Actions of the wrong shape: in preflight, the sign of another robot or interface."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,26 +46,24 @@ class Observation:
     """By arm: the frame between its pads in the world, 4x4."""
     step: int = 0
     """Control periods since the trial began."""
-    time: float = 0.0
-    """The same in seconds."""
+    time: float = 0.0  # The same in seconds.
     seed: int = 0
-    """For sampling. It depends on the trial and the step alone."""
+    """A seed for sampling. It depends on the trial and the step alone."""
     history: tuple["Observation", ...] = ()
     """The earlier frames that the policy asked for, the oldest first."""
 
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    actions: Array
-    """As they came: not yet checked, and in the manifest's units."""
-    inference: float | None = None
-    """Seconds, if the server says how long it took."""
-    fault: str = ""
-    """Why there are no actions."""
+    """A policy's answer to one observation."""
+
+    actions: Array  # (N, D) as they came: not yet checked, and in the manifest's units.
+    inference: float | None = None  # Seconds, if the server says how long it took.
+    fault: str = ""  # Why there are no actions.
 
 
 class Channel(Protocol):
-    """Used by one thread at a time. Every method raises `PolicyError` or returns in time."""
+    """Calls to a policy, one thread at a time. Each returns in time or raises `PolicyError`."""
 
     def reset(self, timeout: float, seed: int = 0) -> None:
         """Begins an episode, over a new connection if the old one is lost."""
@@ -73,24 +71,29 @@ class Channel(Protocol):
     def infer(self, observation: Observation, timeout: float) -> Reply: ...
 
     def close(self) -> None:
-        """May be called from another thread, and more than once."""
+        """Ends the connection. It may be called from another thread, and more than once."""
 
 
 class PolicyClient(Channel, Protocol):
     """A channel that also describes its policy, once `connect` has returned."""
 
     cameras: tuple[str, ...]
-    """Those that `infer` needs."""
+    """The cameras whose images `infer` needs."""
     history: tuple[int, ...]
     """The earlier frames that it needs, as negative offsets in order."""
     manifest: Manifest
     """What the policy says of itself, or else the conventions of its protocol."""
     states_manifest: bool
-    """Whether that is the policy's own word."""
+    """Whether `manifest` came from the policy itself."""
 
     @property
     def fingerprint(self) -> Fingerprint:
-        """Of the policy as it was at the last `connect` or `reset`."""
+        """What identifies the policy, as it was at the last `connect` or `reset`."""
 
     def connect(self, timeout: float) -> None:
-        """Waits this long for a server that is still starting."""
+        """Connects, waiting up to `timeout` seconds for a server that is still starting."""
+
+
+def seed_of(*labels: object) -> int:
+    """A 32-bit seed that depends on these labels and on nothing else."""
+    return zlib.crc32(ascii(labels).encode())

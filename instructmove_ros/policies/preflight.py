@@ -19,17 +19,17 @@ _RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
 _ASPECT_TOLERANCE = 0.02
 
 
-def agreed_manifest(name: str, link: PolicyClient, path: Path | None) -> Manifest:
-    """The one at the path, unless the policy says otherwise of itself. With no path, the link's."""
-    given = Manifest.read(path) if path else link.manifest
-    if not link.states_manifest:
+def resolve_manifest(name: str, client: PolicyClient, path: Path | None) -> Manifest:
+    """The manifest at `path`, or else the client's. Raises if the policy contradicts it."""
+    given = Manifest.read(path) if path else client.manifest
+    if not client.states_manifest:
         return given
-    if words := given.disagreement(link.manifest):
+    if both := given.disagreement(client.manifest):
         raise PolicyError(
-            f"the manifest {path} has {words[0]}, and policy {name} itself says {words[1]}; "
+            f"the manifest {path} has {both[0]}, and policy {name} itself says {both[1]}; "
             "name the export that trained it, or leave the manifest out"
         )
-    return given.completed_by(link.manifest)
+    return given.completed_by(client.manifest)
 
 
 def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
@@ -53,7 +53,7 @@ def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Ite
     yield from _outside_training(state, robot, manifest)
 
 
-def doubts(
+def score_warnings(
     chunks: tuple[Array, Array, Array], snapshot: Snapshot, manifest: Manifest
 ) -> Iterator[str]:
     """Reasons to distrust a score. The chunks answer one prompt twice, and then another."""
@@ -74,9 +74,8 @@ def doubts(
 def _outside_training(state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
     if manifest.state is None:
         return
-    low, high = np.sort(
-        manifest.from_policy(np.array([manifest.state.low, manifest.state.high])), axis=0
-    )
+    ends = np.array([manifest.state.low, manifest.state.high])
+    low, high = np.sort(manifest.from_policy(ends), axis=0)
     for arm in robot.arms.values():
         scales = np.append(np.ones(len(arm.home) - 1), arm.max_opening)
         excess = np.maximum(low - state, state - high)[arm.span] / scales

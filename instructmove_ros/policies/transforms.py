@@ -9,8 +9,13 @@ from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.resampling import interpolate
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.history import PastObservation
-from instructmove_ros.policies.policy import MAX_CHUNK, BadActionError, BadShapeError, Observation
-from instructmove_ros.policies.seeding import seed_of
+from instructmove_ros.policies.policy import (
+    MAX_CHUNK,
+    BadActionError,
+    BadShapeError,
+    Observation,
+    seed_of,
+)
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
 # A poor policy strays a little past a range, and the limiter clips that. These mean other units.
@@ -18,7 +23,7 @@ _JOINT_EXCESS = 2.0  # Radians.
 _GRIPPER_EXCESS = 1.0  # Of its whole travel.
 
 
-def observe(
+def to_observation(
     frames: Sequence[PastObservation],
     instruction: str,
     seed: int,
@@ -26,7 +31,7 @@ def observe(
     robot: Robot,
     manifest: Manifest,
 ) -> Observation:
-    """Of the last frame, with the others as its history. `seed` is the trial's.
+    """The observation of the last frame, with the others as its history. `seed` is the trial's.
 
     It owns its arrays, so a policy may change them.
     """
@@ -43,12 +48,14 @@ def observe(
         step=step,
         time=step / CONTROL_RATE,
         seed=seed_of(seed, step),
-        history=tuple(observe([f], instruction, seed, cameras, robot, manifest) for f in earlier),
+        history=tuple(
+            to_observation([f], instruction, seed, cameras, robot, manifest) for f in earlier
+        ),
     )
 
 
-def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Array:
-    """One row for each control period, in our units. `name` is the policy's."""
+def to_chunk(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Array:
+    """Checks the actions of the policy `name`. Returns (N, D) in our units and at our rate."""
     rows, size = np.array(actions, float, ndmin=2), len(robot.home)
     if rows.shape[1:] != (size,) or not 1 <= len(rows) <= MAX_CHUNK:
         raise BadShapeError(
@@ -61,9 +68,8 @@ def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Arr
     chunk = manifest.from_policy(rows)
     for arm in robot.arms.values():
         excess = np.maximum(chunk[:, arm.span] - arm.upper, arm.lower - chunk[:, arm.span])
-        allowed = np.append(
-            np.full(len(arm.home) - 1, _JOINT_EXCESS), _GRIPPER_EXCESS * arm.max_opening
-        )
+        allowed = np.full(len(arm.home), _JOINT_EXCESS)
+        allowed[-1] = _GRIPPER_EXCESS * arm.max_opening
         for joint, row in np.argwhere(allowed[:, None] < excess.T)[:1]:
             advice = (
                 f"its gripper is not in {manifest.gripper}; give the manifest of its data"
@@ -75,10 +81,10 @@ def chunk_of(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Arr
                 f"returned {rows[row, arm.span][joint]:.4g} for "
                 f"{arm.joint_names[joint]}, far outside its range; {advice}",
             )
-    at = np.arange(periods(len(chunk), manifest)) / CONTROL_RATE
+    at = np.arange(control_periods(len(chunk), manifest)) / CONTROL_RATE
     return interpolate(np.arange(len(chunk)) / manifest.rate, chunk, at)
 
 
-def periods(rows: int, manifest: Manifest) -> int:
+def control_periods(rows: int, manifest: Manifest) -> int:
     """How many control periods this many of a policy's rows last."""
     return max(round(rows * CONTROL_RATE / manifest.rate), 1)

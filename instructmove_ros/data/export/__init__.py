@@ -1,1 +1,1 @@
-"""Recordings as training data, with the recipes to train on it."""
+"""Turns recordings into a training dataset, with recipes for trainers. Read `exporter.py` first."""

@@ -1,15 +1,16 @@
-"""Puts an episode's streams, each with its own rate and stamps, on one clock."""
+"""Puts an episode's streams on one clock, and cuts off its idle ends, which teach staying put."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from instructmove_ros.data.export.source import ImageStream, JointStreams
 from instructmove_ros.data.resampling import interpolate, latest, ticks
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.robot.embodiment import CONTROL_RATE
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _PHASES = 8
@@ -17,24 +18,30 @@ _PAUSE = 0.15  # Seconds between commands that are a pause, and no longer a slow
 _BRAKING = 0.5  # Seconds after its last command by which an arm has all but stopped.
 _MOVED = 0.1  # Radians.
 
+_BEFORE = 0.3  # Seconds kept before the first motion is certain, which covers its slow start.
+_AFTER = 0.9  # And after the last. The judge wants a last stage to last, so a policy must hold.
+_SMOOTHING, _SPAN = 0.15, 0.5  # Seconds.
+# Radians, or shares of a gripper's travel. Noise and a hand's tremor stay under the first within
+# `_SPAN`, and a hand that drifts while it waits stays under the second.
+_STEP, _DRIFT = 0.02, 0.06
+
 
 @dataclass(frozen=True, eq=False)
 class AlignedRows:
-    start: int
-    """The stamp of row 0."""
+    """An episode at a fixed rate. `state`, `velocity` and `action` are (N, D)."""
+
+    start: int  # The stamp of row 0, in nanoseconds.
     state: Array
     velocity: Array
     action: Array
-    frames: dict[ImageStream, Array]
-    """Which of each stream's frames each row shows."""
-    idle: int = 0
-    """How many rows were trimmed off its ends."""
+    frames: dict[ImageStream, Array]  # By stream, the index (N,) of each row's frame.
+    idle: int = 0  # How many rows were trimmed off its ends.
 
 
 def align(
     readings: JointStreams, images: Mapping[ImageStream, list[int]], rate: int, max_gap: float
 ) -> AlignedRows:
-    """Each row holds the latest readings, and the command that answered them."""
+    """Resamples an episode. Each row has the latest readings, and the command in answer."""
     joints = {arm: [stamp for stamp, _ in log] for arm, log in readings.states.items()}
     streams = {f"joint states of the {arm} arm": stamps for arm, stamps in joints.items()}
     streams |= {f"{v.kind} from {v.camera}": stamps for v, stamps in images.items()}
@@ -50,8 +57,8 @@ def align(
     # Nothing answers an episode's very last observation. A longer silence is the arms holding.
     answered = float(seconds(max(log[-1][0] for log in readings.commands.values() if log)))
     end = answered if 0 < end - answered < _PAUSE else end
-    frames = {view: seconds(stamps) for view, stamps in images.items()}
-    at = _instants([t for view, t in frames.items() if view.kind == "colour"], end, rate)
+    frames = {stream: seconds(stamps) for stream, stamps in images.items()}
+    at = _instants([t for stream, t in frames.items() if stream.kind == "colour"], end, rate)
     arms = []
     for arm, log in readings.states.items():
         measured = np.array([log[index][1] for index in latest(seconds(joints[arm]), at)])
@@ -64,7 +71,7 @@ def align(
         action = [_targets(x, times, given[:, j], at, rate) for j, x in enumerate(state[0])]
         arms.append((state, velocity, np.column_stack(action)))
     state, velocity, action = np.concatenate(arms, axis=2)
-    shown = {view: latest(times, at) for view, times in frames.items()}
+    shown = {stream: latest(times, at) for stream, times in frames.items()}
     return AlignedRows(origin + round(at[0] * NANOSECONDS), state, velocity, action, shown)
 
 
@@ -81,7 +88,7 @@ def _check_gaps(streams: Mapping[str, list[int]], max_gap: float) -> None:
 
 
 def _check_commanded(arm: str, state: Array, times: Array, at: Array) -> None:
-    """Commands may pause, since a still leader may be silent. Then the arm must be still too."""
+    """Raises if the arm moves during a pause in its commands. A still leader may be silent."""
     times = np.sort(np.append(times, 0))
     last = latest(times, at)
     silent = at - times[last] > _BRAKING
@@ -94,7 +101,7 @@ def _check_commanded(arm: str, state: Array, times: Array, at: Array) -> None:
 
 
 def _instants(cameras: list[Array], end: float, rate: int) -> Array:
-    """At the phase that gives the freshest images.
+    """The rows' times in seconds, at the phase that gives the freshest images.
 
     Ticks that met a real camera's stamps would, by its jitter, repeat and skip frames at random.
     """
@@ -110,7 +117,7 @@ def _instants(cameras: list[Array], end: float, rate: int) -> Array:
 
 
 def _targets(start: float, times: Array, given: Array, at: Array, rate: int) -> Array:
-    """One joint's, since a command may leave any out. Until its first, it stays at `start`."""
+    """One joint's targets, since a command may leave any out. Until its first, it is `start`."""
     times, given = times[~np.isnan(given)], given[~np.isnan(given)]
     held = np.append(start, given)[latest(np.append(-np.inf, times), at)]
     distinct = np.diff(times, append=np.inf) > 0
@@ -120,3 +127,39 @@ def _targets(start: float, times: Array, given: Array, at: Array, rate: int) -> 
         return held
     flowing = (at >= times[0]) & (np.diff(times, append=np.inf)[latest(times, at)] < _PAUSE)
     return np.where(flowing, interpolate(times, given[:, None], at)[:, 0], held)
+
+
+def trimmed(rows: AlignedRows, robot: Robot, rate: int) -> AlignedRows:
+    """Cuts the idle ends off, but no pause between. With no motion, only the margins are left."""
+    scale = np.ones(len(robot.home))
+    for arm in robot.arms.values():
+        scale[arm.span.stop - 1] = 1 / arm.max_opening
+    positions = np.hstack([rows.state * scale, rows.action * scale])
+    size = 2 * round(_SMOOTHING * rate / 2) + 1
+    positions = median_filter(positions, (size, 1), mode="mirror")
+    count, before, after = len(positions), round(_BEFORE * rate), round(_AFTER * rate)
+    lead, tail = _idle_rows(positions, rate), _idle_rows(positions[::-1], rate)
+    if count in (lead, tail):
+        first, end = 0, before + after
+    else:
+        # Motion that is over within `_SPAN` may be certain only after it has all but ended.
+        began, ended = sorted((lead, count - tail))
+        first, end = max(began - max(before, 1), 0), ended + after
+    kept = slice(first, max(end, first + 2))
+    return replace(
+        rows,
+        start=rows.start + round(first * NANOSECONDS / rate),
+        state=rows.state[kept],
+        velocity=rows.velocity[kept],
+        action=rows.action[kept],
+        frames={stream: shown[kept] for stream, shown in rows.frames.items()},
+        idle=count - len(rows.state[kept]),
+    )
+
+
+def _idle_rows(positions: Array, rate: int) -> int:
+    """How many rows come before the first that shows motion."""
+    earlier = np.maximum(np.arange(len(positions)) - max(round(_SPAN * rate), 1), 0)
+    moving = np.abs(positions - positions[earlier]) > _STEP
+    moving |= np.abs(positions - positions[0]) > _DRIFT
+    return int(np.append(moving.any(axis=1), True).argmax())

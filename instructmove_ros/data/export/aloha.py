@@ -20,13 +20,15 @@ _VELOCITY = "observations/qvel"
 
 
 class AlohaWriter:
+    """The `DatasetWriter` for ALOHA's HDF5 files."""
+
     def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         self._folder = folder
         self._lengths: dict[Path, int] = {}
 
     @staticmethod
-    def write_part(
-        folder: Path, layout: DatasetLayout, table: EpisodeTable, shots: Iterator[DatasetFrame]
+    def write_episode(
+        folder: Path, layout: DatasetLayout, table: EpisodeTable, frames: Iterator[DatasetFrame]
     ) -> ConvertedEpisode:
         label = table.source.label
         # Through a Python file, so that a full disk is an OSError that says so.
@@ -45,21 +47,21 @@ class AlohaWriter:
             }.items():
                 file.create_dataset(name, data=rows, maxshape=(None, rows.shape[1]))
             arrays: dict[str, h5py.Dataset] = {}
-            for row, shot in enumerate(shots):
-                images = {f"observations/images/{key}": p for key, p in shot.color.items()}
-                images |= {f"observations/depths/{key}": p for key, p in shot.depth.items()}
+            for row, frame in enumerate(frames):
+                images = {f"observations/images/{key}": p for key, p in frame.color.items()}
+                images |= {f"observations/depths/{key}": p for key, p in frame.depth.items()}
                 for name, image in images.items():
                     if name not in arrays:
-                        arrays[name] = _film(file, name, image, len(table.state))
+                        arrays[name] = _create_images(file, name, image, len(table.state))
                     arrays[name][row] = image
         return ConvertedEpisode(table, folder, {})
 
-    def add(self, part: ConvertedEpisode) -> None:
-        path = (part.folder / _NAME).rename(self._folder / f"episode_{len(self._lengths)}.hdf5")
-        self._lengths[path] = len(part.table.state)
+    def add(self, episode: ConvertedEpisode) -> None:
+        path = (episode.folder / _NAME).rename(self._folder / f"episode_{len(self._lengths)}.hdf5")
+        self._lengths[path] = len(episode.table.state)
 
     def finish(self) -> None:
-        """ACT's loader stacks whole episodes, for its statistics and in every batch."""
+        """Pads all to one length, since ACT's loader stacks whole episodes."""
         longest = max(self._lengths.values())
         for path, length in self._lengths.items():
             if length < longest:
@@ -69,7 +71,7 @@ class AlohaWriter:
         pass
 
 
-def _film(file: h5py.File, name: str, image: Array, length: int) -> h5py.Dataset:
+def _create_images(file: h5py.File, name: str, image: Array, length: int) -> h5py.Dataset:
     shape = image.shape
     return file.create_dataset(
         name, (length, *shape), image.dtype, chunks=(1, *shape), maxshape=(None, *shape)
@@ -77,7 +79,7 @@ def _film(file: h5py.File, name: str, image: Array, length: int) -> h5py.Dataset
 
 
 def _pad(path: Path, length: int, longest: int) -> None:
-    """The arms hold where the episode left them."""
+    """Extends an episode to `longest` rows, in which the arms hold where it left them."""
     if path.stat().st_nlink > 1:  # It is a shard's file too, which must stay as it is.
         Path(shutil.copy(path, path.with_suffix(".copy"))).replace(path)
     with path.open("r+b") as stream, h5py.File(stream, "r+", rdcc_nbytes=0) as file:
@@ -85,6 +87,5 @@ def _pad(path: Path, length: int, longest: int) -> None:
         file.visit(names.append)
         for name in names:
             if isinstance(array := file[name], h5py.Dataset):
-                last = array[length - 1] * (name != _VELOCITY)
                 array.resize(longest, axis=0)
-                array[length:] = last
+                array[length:] = 0 if name == _VELOCITY else array[length - 1]

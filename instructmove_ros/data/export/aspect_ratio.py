@@ -6,12 +6,12 @@ A simulated camera of any size holds the camera's native view in its middle, and
 from collections.abc import Sequence
 
 from instructmove_ros.data.export.roboorchard_source import TASK
-from instructmove_ros.data.export.selection import Candidate
+from instructmove_ros.data.export.selection import Recording
 from instructmove_ros.data.export.source import Size
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
 
-_SMALLEST_SIDE = 16  # That a manifest can state.
+_SMALLEST_SIDE = 16  # Pixels: the least that a manifest can state.
 _SAME = 1.02  # Ratios this close leave no bars to speak of.
 
 
@@ -20,7 +20,7 @@ def differ_in_aspect(sizes: Sequence[Size]) -> bool:
     return max(ratios) > _SAME * min(ratios)
 
 
-def common_aspect(chosen: Sequence[Candidate]) -> float | None:
+def common_aspect(chosen: Sequence[Recording]) -> float | None:
     """The ratio to crop simulated images to. None if there is no need, or no way."""
     whole = camera_sizes(chosen, None)
     aspect = max(width / height for width, height in whole)
@@ -30,13 +30,13 @@ def common_aspect(chosen: Sequence[Candidate]) -> float | None:
     return aspect if possible and differ_in_aspect(whole) and not differ_in_aspect(cut) else None
 
 
-def camera_sizes(chosen: Sequence[Candidate], aspect: float | None) -> list[Size]:
+def camera_sizes(chosen: Sequence[Recording], aspect: float | None) -> list[Size]:
     return sorted({_cut(size, aspect_of(each, aspect)) for each in chosen for size in each.sizes})
 
 
-def aspect_of(candidate: Candidate, aspect: float | None) -> float | None:
-    """Only our own simulation's images are known to have room to spare."""
-    return aspect if candidate.label.backend == "sim" and candidate.label.task != TASK else None
+def aspect_of(recording: Recording, aspect: float | None) -> float | None:
+    """The ratio to crop one recording to. Only our own simulation's images have room to spare."""
+    return aspect if recording.label.backend == "sim" and recording.label.task != TASK else None
 
 
 def cropped(image: Array, aspect: float | None) -> Array:

@@ -1,4 +1,4 @@
-"""The work on one episode, which any process can do: align it, and write its images."""
+"""Converts one episode, in any process: aligns its streams, and writes its images."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from instructmove_ros.data.export.alignment import AlignedRows, align
+from instructmove_ros.data.export.alignment import AlignedRows, align, trimmed
 from instructmove_ros.data.export.aspect_ratio import aspect_of, cropped
-from instructmove_ros.data.export.selection import Candidate, open_source
+from instructmove_ros.data.export.selection import Recording, open_source
 from instructmove_ros.data.export.source import EpisodeSource, FrameStore, ImageStream, Size
-from instructmove_ros.data.export.trimming import trimmed
 from instructmove_ros.data.images import MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
 from instructmove_ros.data.recording.following_check import not_following
@@ -53,12 +52,11 @@ class DatasetLayout:
 
 @dataclass(frozen=True, eq=False)
 class EpisodeTable:
-    """An episode's numbers, as float32 in the dataset's units."""
+    """An episode's states, velocities and actions (N, D), as float32 in the dataset's units."""
 
-    source: Candidate
+    source: Recording
     start: int
-    idle: int
-    """How many rows were trimmed off its ends."""
+    idle: int  # How many rows were trimmed off its ends.
     state: Array
     velocity: Array
     action: Array
@@ -83,16 +81,18 @@ class ConvertedEpisode:
 
 
 class DatasetWriter(Protocol):
-    """Takes parts in their final order. Close it, finished or not."""
+    """Writes a dataset in one format. Close it, finished or not."""
 
     def __init__(self, folder: Path, layout: DatasetLayout) -> None: ...
 
     @staticmethod
-    def write_part(
-        folder: Path, layout: DatasetLayout, table: EpisodeTable, shots: Iterator[DatasetFrame]
-    ) -> ConvertedEpisode: ...
+    def write_episode(
+        folder: Path, layout: DatasetLayout, table: EpisodeTable, frames: Iterator[DatasetFrame]
+    ) -> ConvertedEpisode:
+        """Writes one episode's files into its scratch folder, in a worker."""
 
-    def add(self, part: ConvertedEpisode) -> None: ...
+    def add(self, episode: ConvertedEpisode) -> None:
+        """Moves a converted episode into the dataset, as its next."""
 
     def finish(self) -> None: ...
 
@@ -100,50 +100,47 @@ class DatasetWriter(Protocol):
 
 
 def convert(
-    kind: type[DatasetWriter], layout: DatasetLayout, candidate: Candidate, folder: Path
+    writer: type[DatasetWriter], layout: DatasetLayout, recording: Recording, folder: Path
 ) -> ConvertedEpisode:
-    source, to_policy = open_source(candidate.path), layout.manifest.to_policy
-    views = [ImageStream(camera) for camera in source.robot.cameras]
-    views += [ImageStream(camera, "depth") for camera in source.robot.cameras if layout.depth]
+    source, to_policy = open_source(recording.path), layout.manifest.to_policy
+    streams = [ImageStream(camera) for camera in source.robot.cameras]
+    streams += [ImageStream(camera, "depth") for camera in source.robot.cameras if layout.depth]
     with TemporaryFile(dir=folder) as file:
-        film = FrameStore(views, file)
-        rows = _rows(source, film, layout)
+        store = FrameStore(streams, file)
+        rows = _rows(source, store, layout)
         velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
         columns = to_policy(rows.state), velocity, to_policy(rows.action)
-        table = EpisodeTable(
-            candidate, rows.start, rows.idle, *(x.astype(np.float32) for x in columns)
-        )
-        shots = _shots(source, film, rows, layout, aspect_of(candidate, layout.aspect))
-        return kind.write_part(folder, layout, table, shots)
+        floats = (column.astype(np.float32) for column in columns)
+        table = EpisodeTable(recording, rows.start, rows.idle, *floats)
+        frames = _frames(source, store, rows, layout, aspect_of(recording, layout.aspect))
+        return writer.write_episode(folder, layout, table, frames)
 
 
-def _rows(source: EpisodeSource, film: FrameStore, layout: DatasetLayout) -> AlignedRows:
-    readings = source.read(film)
-    rows = align(readings, film.stamps, layout.rate, layout.max_gap)
+def _rows(source: EpisodeSource, store: FrameStore, layout: DatasetLayout) -> AlignedRows:
+    readings = source.read(store)
+    rows = align(readings, store.stamps, layout.rate, layout.max_gap)
     for name, arm in source.robot.arms.items():
         if problem := not_following(arm, readings.states[name], readings.commands[name]):
             raise InstructMoveError(problem)
     return rows if layout.keep_idle else trimmed(rows, source.robot, layout.rate)
 
 
-def _shots(
+def _frames(
     source: EpisodeSource,
-    film: FrameStore,
+    store: FrameStore,
     rows: AlignedRows,
     layout: DatasetLayout,
     aspect: float | None,
 ) -> Iterator[DatasetFrame]:
-    shot = DatasetFrame({}, {})
+    frame = DatasetFrame({}, {})
     for row in range(len(rows.state)):
-        shot = DatasetFrame(dict(shot.color), dict(shot.depth))
-        for view, shown in rows.frames.items():
+        frame = DatasetFrame(dict(frame.color), dict(frame.depth))
+        for stream, shown in rows.frames.items():
             if row and shown[row] == shown[row - 1]:
                 continue
-            key = CAMERA_KEYS[view.camera]
-            pixels = source.pixels(view, film.frame(view, shown[row]))
-            (shot.depth if view.kind == "depth" else shot.color)[key] = letterbox(
-                cropped(pixels, aspect), layout.size
-            )
+            pixels = source.pixels(stream, store.frame(stream, shown[row]))
+            images = frame.depth if stream.kind == "depth" else frame.color
+            images[CAMERA_KEYS[stream.camera]] = letterbox(cropped(pixels, aspect), layout.size)
         if layout.mosaic:
-            shot.color[MOSAIC_KEY] = mosaic(*(shot.color[key] for key in _MOSAIC_ORDER))
-        yield shot
+            frame.color[MOSAIC_KEY] = mosaic(*(frame.color[key] for key in _MOSAIC_ORDER))
+        yield frame

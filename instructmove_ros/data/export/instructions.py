@@ -13,7 +13,7 @@ _FORM = '{"mcap_path": PATH, "instruction": TEXT}'
 
 
 def read_instructions(file: Path) -> dict[Path, str]:
-    """By recording."""
+    """The instructions in the file, by the absolute path of their recording."""
     listed = read_bounded(file, _MAX_BYTES)
     try:
         entries = json.loads(listed)

@@ -1,7 +1,7 @@
-"""What a result line says of its recording's use as training data."""
+"""Decides from a result line whether, and as what, its recording can be training data."""
 
 from instructmove_ros.data.export.source import Label
-from instructmove_ros.data.recording.following_check import is_take
+from instructmove_ros.data.recording.following_check import is_teleoperated
 from instructmove_ros.data.result import Result, corrected
 from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.user_instructions import OWN_TASK
@@ -13,7 +13,7 @@ KINDS = {
     "unseen-wording": "in held-out words",
     "test-cells": "of RoboFollow's test levels",
 }
-"""What is left out unless `--include` names it, and how it is counted."""
+"""The kinds of episode that are left out unless `--include` names them, with their descriptions."""
 
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 _FLAWS = {"discarded": "discarded", "incomplete": "cut short by a crash"}
@@ -21,23 +21,24 @@ _FAITHFUL = ("given", "swapped")  # Under the other languages, the words do not 
 
 
 def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
-    """`mode` is its run's or its recording's, if known. `listed` is whether its folder lists it."""
-    take = is_take({"policy": result.policy, "timing": result.timing})
-    deployed = result.task == OWN_TASK and not take
+    """A result's label. `mode` is its run's, if known; `listed` is whether its folder lists it."""
+    teleop = is_teleoperated({"policy": result.policy, "timing": result.timing})
+    deployed = result.task == OWN_TASK and not teleop
     kinds = {
-        "trials": not (take or deployed or _is_generated(result, mode)),
+        "trials": not (teleop or deployed or _is_generated(result, mode)),
         "controls": result.language not in _FAITHFUL,
         "held-out": result.split != "seen",
         "unseen-wording": result.wording.startswith("unseen"),
         "test-cells": result.task in CELLS and CELLS[result.task][1] != "L0",
     }
+    outcome = _OUTCOMES[corrected(result)]
     flaw = "void" if result.void else _FLAWS.get(result.stop_reason, "")
     return Label(
         task=result.task,
         split=result.split,
         backend=result.backend,
         instruction=result.instruction,
-        verdicts=_of_take(result, listed=listed) if take else (_OUTCOMES[corrected(result)],),
+        verdicts=_teleop_verdicts(result, listed=listed) if teleop else (outcome,),
         flaw="damaged" if result.damaged else flaw,
         seed=None if (result.task, result.backend) == (OWN_TASK, "real") else result.seed,
         kinds=tuple(kind for kind, applies in kinds.items() if applies),
@@ -47,18 +48,20 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
 
 
 def _is_generated(result: Result, mode: str) -> bool:
-    """With no mode, it goes by the result: only a trial ends as soon as its verdict is clear."""
+    """Whether it is a demonstration. With no mode to say: only a trial ends once it is decided."""
     if mode:
         return mode == "demonstrations"
     of_a_trial = result.stop_reason == "decided" or result.blind or result.trial or result.timing
     return (result.policy, result.backend) == ("expert", "sim") and not of_a_trial
 
 
-def _of_take(result: Result, *, listed: bool) -> tuple[str, ...]:
-    """The time limit is nobody's word. An operator's stands, unless true poses gainsay it."""
+def _teleop_verdicts(result: Result, *, listed: bool) -> tuple[str, ...]:
+    """A teleoperated episode's verdicts. An operator's stands, unless true poses contradict it."""
+    # Reaching the time limit is not the operator's decision to keep it.
     kept = result.stop_reason == "kept" or (listed and result.stop_reason != "time_limit")
-    if result.override:
-        return ("success", *["kept"] * kept) if corrected(result) else ("failure",)
-    if result.wrong_objects and (result.tracking == "truth" or not kept):
+    if result.override and not corrected(result):
         return ("failure",)
-    return (_OUTCOMES[result.outcome], *["kept"] * kept)
+    if not result.override and result.wrong_objects and (result.tracking == "truth" or not kept):
+        return ("failure",)
+    outcome = _OUTCOMES[corrected(result)]
+    return (outcome, "kept") if kept else (outcome,)

@@ -15,32 +15,31 @@ from instructmove_ros.data.export.conversion import (
     DatasetLayout,
     EpisodeTable,
 )
-from instructmove_ros.data.export.statistics import RunningStatistics, divisible
+from instructmove_ros.data.export.statistics import RunningStatistics, widened_stats
 from instructmove_ros.data.export.videos import Encoder
 from instructmove_ros.geometry import Array
 
-CHUNK = 1000
-"""Files in a folder."""
+CHUNK = 1000  # Files in a folder.
 IMAGES = "observation.images."
-DIVIDED = ("observation.state", "action")
-"""The features that trainers divide by their spreads."""
+NORMALISED = ("observation.state", "action")
+"""The features that trainers normalise, dividing by their range or deviation."""
 
 _SAMPLED_PIXELS = 64  # Of each frame.
 
 
 class LeRobotWriter:
-    """Counts episodes, frames and instructions. A subclass lays out the files."""
+    """The base of both LeRobot writers. It numbers episodes, and a subclass lays out the files."""
 
     def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         self.folder, self.layout = folder, layout
         self.episodes = self.frames = 0
         self.tasks: dict[str, int] = {}
         self.features: dict[str, Any] = {}
-        self.statistics = Statistics()
+        self.statistics = FeatureStats()
 
     @staticmethod
-    def write_part(
-        folder: Path, layout: DatasetLayout, table: EpisodeTable, shots: Iterator[DatasetFrame]
+    def write_episode(
+        folder: Path, layout: DatasetLayout, table: EpisodeTable, frames: Iterator[DatasetFrame]
     ) -> ConvertedEpisode:
         random = np.random.default_rng(0)
         samples: dict[str, list[Array]] = {key: [] for key in layout.images}
@@ -49,19 +48,17 @@ class LeRobotWriter:
                 key: stack.enter_context(closing(Encoder(folder / f"{key}.mp4", size, layout.rate)))
                 for key, size in layout.images.items()
             }
-            for shot in shots:
-                for key, image in shot.color.items():
+            for frame in frames:
+                for key, image in frame.color.items():
                     encoders[key].add(image)
                     pixels = image.reshape(-1, 3)
                     samples[key].append(pixels[random.integers(len(pixels), size=_SAMPLED_PIXELS)])
             for encoder in encoders.values():
                 encoder.finish()
-        return ConvertedEpisode(
-            table, folder, {key: np.vstack(rows) for key, rows in samples.items()}
-        )
+        return ConvertedEpisode(table, folder, {k: np.vstack(v) for k, v in samples.items()})
 
-    def count(self, table: EpisodeTable, *annotations: str) -> dict[str, Array]:
-        """Numbers an episode, and gives its columns. `annotations` repeat the task index."""
+    def next_columns(self, table: EpisodeTable, *annotations: str) -> dict[str, Array]:
+        """Numbers an episode, and returns its columns. `annotations` repeat the task index."""
         frames = np.arange(len(table.state))
         task = self.tasks.setdefault(table.source.label.instruction, len(self.tasks))
         columns = {
@@ -78,10 +75,10 @@ class LeRobotWriter:
         return columns
 
     def write_statistics(self) -> dict[str, dict[str, Any]]:
-        """Those of the whole dataset, which it also returns."""
+        """Writes and returns the statistics of the whole dataset."""
         stats = self.statistics.summary(quantiles=True)
-        stats |= {name: divisible(stats[name]) for name in DIVIDED}
-        self.place("meta/stats.json").write_text(json.dumps(stats) + "\n")
+        stats |= {name: widened_stats(stats[name]) for name in NORMALISED}
+        self.make_path("meta/stats.json").write_text(json.dumps(stats) + "\n")
         return stats
 
     def write_info(self, **fields: Any) -> None:
@@ -95,45 +92,43 @@ class LeRobotWriter:
             "splits": {"train": f"0:{self.episodes}"},
             "features": self.features,
         }
-        self.place("meta/info.json").write_text(json.dumps(fields | info, indent=2) + "\n")
+        self.make_path("meta/info.json").write_text(json.dumps(fields | info, indent=2) + "\n")
 
-    def place(self, name: str) -> Path:
+    def make_path(self, name: str) -> Path:
         """The path of a file in the dataset, with its folder made."""
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return self.folder / name
 
 
-class Statistics:
-    """Of every feature. Those of images are for each channel, from 0 to 1."""
+class FeatureStats:
+    """Running statistics of every feature. Those of images are for each channel, from 0 to 1."""
 
     def __init__(self) -> None:
-        self._tallies: dict[str, RunningStatistics] = {}
+        self._features: dict[str, RunningStatistics] = {}
 
-    def add(self, columns: dict[str, Array], part: ConvertedEpisode) -> "Statistics":
-        frames = len(part.table.state)
+    def add(self, columns: dict[str, Array], episode: ConvertedEpisode) -> "FeatureStats":
+        frames = len(episode.table.state)
         features = {name: values.reshape(frames, -1) for name, values in columns.items()}
-        features |= {IMAGES + key: pixels / 255 for key, pixels in part.pixels.items()}
+        features |= {IMAGES + key: pixels / 255 for key, pixels in episode.pixels.items()}
         for name, rows in features.items():
-            if name not in self._tallies:
-                self._tallies[name] = RunningStatistics(rows.shape[1])
-            self._tallies[name].add(rows, frames)
+            if name not in self._features:
+                self._features[name] = RunningStatistics(rows.shape[1])
+            self._features[name].add(rows, frames)
         return self
 
     def summary(self, *, quantiles: bool) -> dict[str, dict[str, Any]]:
         return {
-            name: tally.summary(
-                (3, 1, 1) if name.startswith(IMAGES) else (-1,), quantiles=quantiles
-            )
-            for name, tally in self._tallies.items()
+            name: each.summary((3, 1, 1) if name.startswith(IMAGES) else (-1,), quantiles=quantiles)
+            for name, each in self._features.items()
         }
 
 
 def arrow_table(columns: dict[str, Array]) -> pa.Table:
     def column(values: Array) -> pa.Array:
         flat = pa.array(values.ravel())
-        return (
-            flat if values.ndim == 1 else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
-        )
+        if values.ndim == 1:
+            return flat
+        return pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
 
     return pa.table({name: column(values) for name, values in columns.items()})
 
@@ -148,18 +143,12 @@ def _features(columns: dict[str, Array], layout: DatasetLayout) -> dict[str, Any
         for name, values in columns.items()
     }
     for key, (width, height) in layout.images.items():
-        video: dict[str, Any] = {
-            "height": height,
-            "width": width,
-            "channels": 3,
-            "fps": layout.rate,
-        }
-        video |= {"codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
+        video: dict[str, Any] = {"height": height, "width": width, "channels": 3}
+        video |= {"fps": layout.rate, "codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
         features[IMAGES + key] = {
             "dtype": "video",
             "shape": (height, width, 3),
             "names": ("height", "width", "channels"),
-            "info": {f"video.{name}": value for name, value in video.items()}
-            | {"has_audio": False},
+            "info": {f"video.{k}": v for k, v in video.items()} | {"has_audio": False},
         }
     return features

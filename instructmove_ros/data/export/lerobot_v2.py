@@ -9,14 +9,14 @@ from pyarrow import parquet
 from instructmove_ros.data.export.conversion import ConvertedEpisode
 from instructmove_ros.data.export.lerobot import (
     CHUNK,
-    DIVIDED,
     IMAGES,
+    NORMALISED,
+    FeatureStats,
     LeRobotWriter,
-    Statistics,
     arrow_table,
 )
-from instructmove_ros.data.export.recipes.entries import LANGUAGE_KEY
-from instructmove_ros.data.export.statistics import divisible
+from instructmove_ros.data.export.recipes.writing import LANGUAGE_KEY
+from instructmove_ros.data.export.statistics import widened_stats
 from instructmove_ros.utils.files import write_whole
 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
@@ -25,26 +25,28 @@ _MOTUS_LANGUAGE = "language_instruction"  # Without it, Motus gives its VLM an e
 
 
 class LeRobotV2Writer(LeRobotWriter):
-    def add(self, part: ConvertedEpisode) -> None:
-        index, instruction = self.episodes, part.table.source.label.instruction
+    """The `DatasetWriter` for LeRobot v2.1."""
+
+    def add(self, episode: ConvertedEpisode) -> None:
+        index, instruction = self.episodes, episode.table.source.label.instruction
         where = {"episode_chunk": index // CHUNK, "episode_index": index}
-        columns = self.count(part.table, LANGUAGE_KEY)
+        columns = self.next_columns(episode.table, LANGUAGE_KEY)
         table = arrow_table(columns)
         if self.layout.mosaic:
             table = table.append_column(_MOTUS_LANGUAGE, [[instruction] * len(table)])
             self.features[_MOTUS_LANGUAGE] = {"dtype": "string", "shape": (1,), "names": None}
-        parquet.write_table(table, self.place(_DATA.format(**where)))
+        parquet.write_table(table, self.make_path(_DATA.format(**where)))
         for key in self.layout.images:
-            video = self.place(_VIDEO.format(video_key=IMAGES + key, **where))
-            (part.folder / f"{key}.mp4").rename(video)
-        stats = Statistics().add(columns, part).summary(quantiles=False)
-        length = len(part.table.state)
+            video = self.make_path(_VIDEO.format(video_key=IMAGES + key, **where))
+            (episode.folder / f"{key}.mp4").rename(video)
+        stats = FeatureStats().add(columns, episode).summary(quantiles=False)
+        length = len(episode.table.state)
         self._append("episodes", episode_index=index, tasks=[instruction], length=length)
         self._append("episodes_stats", episode_index=index, stats=stats)
-        self.statistics.add(columns, part)
+        self.statistics.add(columns, episode)
 
     def finish(self) -> None:
-        whole, path = self.write_statistics(), self.place("meta/episodes_stats.jsonl")
+        whole, path = self.write_statistics(), self.make_path("meta/episodes_stats.jsonl")
         with path.open() as lines:
             write_whole(path, (_widened(line, whole) for line in lines))
         for task, index in self.tasks.items():
@@ -61,11 +63,12 @@ class LeRobotV2Writer(LeRobotWriter):
         pass
 
     def _append(self, name: str, **line: Any) -> None:
-        with self.place(f"meta/{name}.jsonl").open("a") as file:
+        with self.make_path(f"meta/{name}.jsonl").open("a") as file:
             file.write(json.dumps(line) + "\n")
 
 
 def _widened(line: str, whole: dict[str, dict[str, Any]]) -> str:
     episode = json.loads(line)
-    episode["stats"] |= {name: divisible(episode["stats"][name], whole[name]) for name in DIVIDED}
+    for name in NORMALISED:
+        episode["stats"][name] = widened_stats(episode["stats"][name], whole[name])
     return json.dumps(episode) + "\n"

@@ -12,14 +12,14 @@ from pyarrow import parquet
 from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLayout
 from instructmove_ros.data.export.lerobot import (
     CHUNK,
-    DIVIDED,
     IMAGES,
+    NORMALISED,
+    FeatureStats,
     LeRobotWriter,
-    Statistics,
     arrow_table,
 )
-from instructmove_ros.data.export.statistics import divisible
-from instructmove_ros.data.export.videos import VideoWriter
+from instructmove_ros.data.export.statistics import widened_stats
+from instructmove_ros.data.export.videos import VideoJoiner
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _EPISODES = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
@@ -41,7 +41,7 @@ _TASKS_AS_PANDAS = {
 
 
 class LeRobotV3Writer(LeRobotWriter):
-    """The table, the videos and the list of episodes all move on to a new file together."""
+    """The `DatasetWriter` for v3.0. Tables, videos and episode lists begin new files together."""
 
     def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         super().__init__(folder, layout)
@@ -49,20 +49,20 @@ class LeRobotV3Writer(LeRobotWriter):
         self._files = self._first_frame = 0
         self._where: dict[str, int] = {}
         self._table: parquet.ParquetWriter = None
-        self._reels: dict[str, VideoWriter] = {}
+        self._videos: dict[str, VideoJoiner] = {}
         self._lines: list[dict[str, Any]] = []
 
-    def add(self, part: ConvertedEpisode) -> None:
+    def add(self, episode: ConvertedEpisode) -> None:
         index, first = self.episodes, self.frames
-        columns = self.count(part.table)
+        columns = self.next_columns(episode.table)
         table = arrow_table(columns)
-        if not self._files or self._would_overflow(part):
+        if not self._files or self._would_overflow(episode):
             self._end_files()
             self._begin_files(table.schema, first)
         self._table.write_table(table)
         line = {
             "episode_index": index,
-            "tasks": [part.table.source.label.instruction],
+            "tasks": [episode.table.source.label.instruction],
             "length": len(table),
             **_under("data", self._where),
             "dataset_from_index": first,
@@ -72,19 +72,19 @@ class LeRobotV3Writer(LeRobotWriter):
             "from_timestamp": (first - self._first_frame) / self.layout.rate,
             "to_timestamp": (self.frames - self._first_frame) / self.layout.rate,
         }
-        for key, reel in self._reels.items():
-            reel.add(part.folder / f"{key}.mp4")
+        for key, video in self._videos.items():
+            video.add(episode.folder / f"{key}.mp4")
             line |= _under(f"videos/{IMAGES}{key}", self._where | span)
-        for name, stats in Statistics().add(columns, part).summary(quantiles=True).items():
+        for name, stats in FeatureStats().add(columns, episode).summary(quantiles=True).items():
             line |= _under(f"stats/{name}", stats)
         self._lines.append(line | _under("meta/episodes", self._where))
-        self.statistics.add(columns, part)
+        self.statistics.add(columns, episode)
 
     def finish(self) -> None:
         self._end_files()
         tasks = {"task_index": list(self.tasks.values()), "task": list(self.tasks)}
         table = pa.table(tasks, metadata={"pandas": json.dumps(_TASKS_AS_PANDAS)})
-        parquet.write_table(table, self.place("meta/tasks.parquet"))
+        parquet.write_table(table, self.make_path("meta/tasks.parquet"))
         whole = self.write_statistics()
         for path in self.folder.glob("meta/episodes/*/*.parquet"):
             _widen(path, whole)
@@ -99,37 +99,36 @@ class LeRobotV3Writer(LeRobotWriter):
     def close(self) -> None:
         self._open.close()
 
-    def _would_overflow(self, part: ConvertedEpisode) -> bool:
+    def _would_overflow(self, episode: ConvertedEpisode) -> bool:
         return self.frames - self._first_frame > _MAX_SECONDS * self.layout.rate or any(
-            reel.bytes + (part.folder / f"{key}.mp4").stat().st_size > _VIDEO_MEGABYTES << 20
-            for key, reel in self._reels.items()
+            video.bytes + (episode.folder / f"{key}.mp4").stat().st_size > _VIDEO_MEGABYTES << 20
+            for key, video in self._videos.items()
         )
 
     def _begin_files(self, schema: pa.Schema, first_frame: int) -> None:
         self._where = {"chunk_index": self._files // CHUNK, "file_index": self._files % CHUNK}
         self._files, self._first_frame = self._files + 1, first_frame
-        path = self.place(_DATA.format(**self._where))
+        path = self.make_path(_DATA.format(**self._where))
         self._table = self._open.enter_context(parquet.ParquetWriter(path, schema))
         for key in self.layout.images:
-            path = self.place(_VIDEO.format(video_key=IMAGES + key, **self._where))
-            self._reels[key] = self._open.enter_context(
-                closing(VideoWriter(path, self.layout.rate))
-            )
+            path = self.make_path(_VIDEO.format(video_key=IMAGES + key, **self._where))
+            video = VideoJoiner(path, self.layout.rate)
+            self._videos[key] = self._open.enter_context(closing(video))
 
     def _end_files(self) -> None:
         self._open.close()
         if self._lines:
-            path = self.place(_EPISODES.format(**self._where))
+            path = self.make_path(_EPISODES.format(**self._where))
             parquet.write_table(pa.Table.from_pylist(self._lines), path)
             self._lines = []
 
 
 def _widen(path: Path, whole: dict[str, dict[str, Any]]) -> None:
-    """lerobot aggregates the episodes' statistics when it splits, merges or prunes a dataset."""
+    """Widens the episodes' statistics, which lerobot aggregates to split, merge or prune a set."""
     lines = parquet.read_table(path).to_pylist()
-    for line, name in product(lines, DIVIDED):
+    for line, name in product(lines, NORMALISED):
         stats = {key: line[f"stats/{name}/{key}"] for key in whole[name]}
-        line.update(_under(f"stats/{name}", divisible(stats, whole[name])))
+        line.update(_under(f"stats/{name}", widened_stats(stats, whole[name])))
     parquet.write_table(pa.Table.from_pylist(lines), path)
 
 

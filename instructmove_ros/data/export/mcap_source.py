@@ -1,4 +1,4 @@
-"""This product's own recordings as a source."""
+"""Reads this product's own recordings for export."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.export.labels import label_of
 from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
-from instructmove_ros.data.recording.following_check import targets_in
+from instructmove_ros.data.recording.following_check import read_targets
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
@@ -18,6 +18,8 @@ from instructmove_ros.interface import Topic
 
 
 class McapSource:
+    """The `EpisodeSource` for one of our MCAP files."""
+
     def __init__(self, path: Path) -> None:
         self._episode = EpisodeReader(path)
         self.robot, self.versions = self._episode.robot, self._episode.versions
@@ -28,8 +30,8 @@ class McapSource:
             raise InstructMoveError("has no verdict")
         return label_of(Result.checked(verdict, "has a bad verdict"), self._episode.mode)
 
-    def read(self, film: FrameStore) -> JointStreams:
-        arms, cameras = self.robot.arms, {_topic(view): view for view in film.stamps}
+    def read(self, store: FrameStore) -> JointStreams:
+        arms, cameras = self.robot.arms, {_topic(stream): stream for stream in store.stamps}
         kinds = interface.joint_states, interface.joint_command, interface.leader_states
         arm_of = {kind(name): arm for kind in kinds for name, arm in arms.items()}
         logs: dict[Topic, list[tuple[int, bytes]]] = {topic: [] for topic in arm_of}
@@ -40,7 +42,7 @@ class McapSource:
             if stamp > end:
                 break
             if topic in cameras:
-                film.add(cameras[topic], stamp, data)
+                store.add(cameras[topic], stamp, data)
             else:
                 logs[topic].append((stamp, data))
         for name, arm in arms.items():
@@ -51,20 +53,22 @@ class McapSource:
             ]
             # Where the leader drives the follower directly, it is the only record of the command.
             topic = commands if logs[commands] else leader
-            targets = ((stamp, targets_in(arm, topic, data)) for stamp, data in logs[topic])
+            targets = ((stamp, read_targets(arm, topic, data)) for stamp, data in logs[topic])
             found.commands[name] = [(stamp, row) for stamp, row in targets if row is not None]
         return found
 
-    def frames(self, views: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
-        cameras = {_topic(view): view for view in views}
+    def frames(self, streams: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
+        cameras = {_topic(stream): stream for stream in streams}
         return ((cameras[topic], data) for topic, data in self._episode.messages(cameras))
 
-    def pixels(self, view: ImageStream, data: bytes) -> Array:
-        if view.kind == "depth":
-            return messages.read_image(_topic(view), data)
-        jpeg = messages.decode(_topic(view), data).data
-        return messages.decode_color(jpeg, f"has an image from {view.camera}")
+    def pixels(self, stream: ImageStream, data: bytes) -> Array:
+        if stream.kind == "depth":
+            return messages.read_image(_topic(stream), data)
+        jpeg = messages.decode(_topic(stream), data).data
+        return messages.decode_color(jpeg, f"has an image from {stream.camera}")
 
 
-def _topic(view: ImageStream) -> Topic:
-    return (interface.depth if view.kind == "depth" else interface.compressed_color)(view.camera)
+def _topic(stream: ImageStream) -> Topic:
+    return (interface.depth if stream.kind == "depth" else interface.compressed_color)(
+        stream.camera
+    )

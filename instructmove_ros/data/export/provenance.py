@@ -9,22 +9,21 @@ from pathlib import Path
 from instructmove_ros.data.export.conversion import EpisodeTable
 from instructmove_ros.data.export.source import Label
 from instructmove_ros.data.manifest import Seeds
-from instructmove_ros.data.recording.writer import software_versions
-
-_VERSIONS = "versions.json"
+from instructmove_ros.data.recording.mcap_file import RUNTIME_VERSIONS
+from instructmove_ros.utils.versions import versions
 
 
 class Provenance:
-    """The versions stay out of the manifest, whose digest is part of a policy's fingerprint."""
+    """Lists the sources, and the versions, which in the manifest would change fingerprints."""
 
     def __init__(self, file: Path, paths: Sequence[Path]) -> None:
         """`file` gets a line for each episode. `paths` are those that the user named."""
         self._file = file
-        self.labels: list[Label] = []
-        """Of the episodes that are in the dataset."""
+        self.labels: list[Label] = []  # Of the episodes that are in the dataset.
         self._paths, self._user = [path.resolve() for path in paths], _user_names()
         file.parent.mkdir()
-        file.with_name(_VERSIONS).write_text(json.dumps(software_versions(), indent=2) + "\n")
+        software = json.dumps(versions() | RUNTIME_VERSIONS, indent=2)
+        file.with_name("versions.json").write_text(software + "\n")
 
     def add(self, table: EpisodeTable) -> None:
         label = table.source.label
@@ -50,7 +49,7 @@ class Provenance:
         return Seeds.spanning((x.task, x.split, x.seed) for x in self.labels if x.seed is not None)
 
     def _public_name(self, file: Path) -> str:
-        """From the folder that the user named, or from below any that bears the user's name."""
+        """Its path from the folder that was named, or from below any with the user's name."""
         top = next((path for path in self._paths if path in file.parents), file)
         parts = [file.name]
         for folder in file.parents:

@@ -1,4 +1,4 @@
-"""RoboOrchardSim's recordings as a source. They are protobuf, and carry their own descriptors."""
+"""Reads RoboOrchardSim's recordings for export. They are protobuf, with their own descriptors."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,26 +10,19 @@ from google.protobuf import descriptor_pb2, json_format, message_factory
 from mcap.records import Schema
 
 from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
+from instructmove_ros.data.manifest import ROBOORCHARD_CAMERA_KEYS
 from instructmove_ros.data.messages import decode_color
-from instructmove_ros.data.recording.reader import reading
+from instructmove_ros.data.recording.reader import open_mcap
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, load_robot
 from instructmove_ros.utils.image_decoding import decode_image
 
 TASK = "roboorchard"
-"""The files do not say which task they are of."""
+"""The task name that they all get, since the files do not say which task they are of."""
 
-_FACTS = "/meta_data"
+_METADATA_TOPIC = "/meta_data"
 _NO_DEPTH = 65535
-_CAMERAS = {
-    "overhead": "static_camera",
-    "left_wrist": "left_hand_camera",
-    "right_wrist": "right_hand_camera",
-    "ext1": "ext1_camera",
-    "ext2": "ext2_camera",
-    "wrist": "wrist_camera",
-}
 
 
 class _ArmTopics(NamedTuple):
@@ -44,39 +37,41 @@ class _ArmTopics(NamedTuple):
         return cls(f"/robot/{folder}joint_states", *actions)
 
 
-def is_orchard(path: Path) -> bool:
-    with reading(path) as reader:
+def is_roboorchard(path: Path) -> bool:
+    with open_mcap(path) as reader:
         if reader.get_header().profile == "ros2":
             return False
     return not _schemas(path).keys().isdisjoint(_ArmTopics.of(a).state for a in ("left", "panda"))
 
 
 class RoboOrchardSource:
+    """The `EpisodeSource` for one of RoboOrchardSim's MCAP files."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._schemas = path, _schemas(path)
         self._types: dict[str, Any] = {}
         self.versions: dict[str, str] = {}
-        self.robot = load_robot(
-            "franka" if _ArmTopics.of("panda").state in self._schemas else "dual_piperx"
-        )
+        is_franka = _ArmTopics.of("panda").state in self._schemas
+        self.robot = load_robot("franka" if is_franka else "dual_piperx")
 
     def label(self) -> Label:
-        facts: dict[str, Any] = next((data for *_, data in self._contents([_FACTS])), {})
-        instruction, success = facts.get("instruction"), facts.get("task_success")
-        verdict = "unknown" if success is None else "success" if success == 1 else "failure"
-        return Label(
-            TASK, "", "sim", instruction if isinstance(instruction, str) else "", (verdict,)
+        metadata: dict[str, Any] = next(
+            (data for *_, data in self._contents([_METADATA_TOPIC])), {}
         )
+        instruction, success = metadata.get("instruction"), metadata.get("task_success")
+        verdict = "unknown" if success is None else "success" if success == 1 else "failure"
+        text = instruction if isinstance(instruction, str) else ""
+        return Label(TASK, "", "sim", text, (verdict,))
 
-    def read(self, film: FrameStore) -> JointStreams:
-        cameras = {_topic(view): view for view in film.stamps}
+    def read(self, store: FrameStore) -> JointStreams:
+        cameras = {_topic(stream): stream for stream in store.stamps}
         logs: dict[str, list[tuple[int, Array]]] = {
             topic: [] for name in self.robot.arms for topic in _ArmTopics.of(name)
         }
         found = JointStreams({}, {})
         for topic, stamp, content in self._contents([*logs, *cameras]):
             if topic in cameras:
-                film.add(cameras[topic], stamp, content)
+                store.add(cameras[topic], stamp, content)
             else:
                 logs[topic].append((stamp, content))
         for name, arm in self.robot.arms.items():
@@ -93,26 +88,26 @@ class RoboOrchardSource:
             ]
         return found
 
-    def frames(self, views: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
-        cameras = {_topic(view): view for view in views}
+    def frames(self, streams: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
+        cameras = {_topic(stream): stream for stream in streams}
         return ((cameras[topic], data) for topic, _, data in self._contents(cameras))
 
-    def pixels(self, view: ImageStream, data: bytes) -> Array:
+    def pixels(self, stream: ImageStream, data: bytes) -> Array:
         encoded = np.frombuffer(data, np.uint8)
-        if view.kind == "colour":
-            return decode_color(encoded, f"has an image from {view.camera}")
-        depth = decode_image(encoded, cv2.IMREAD_UNCHANGED, f"has depth from {view.camera}")
+        if stream.kind == "colour":
+            return decode_color(encoded, f"has an image from {stream.camera}")
+        depth = decode_image(encoded, cv2.IMREAD_UNCHANGED, f"has depth from {stream.camera}")
         if depth.dtype != np.uint16 or depth.ndim != 2:
-            raise InstructMoveError(f"has depth from {view.camera} that is not a 16-bit PNG")
+            raise InstructMoveError(f"has depth from {stream.camera} that is not a 16-bit PNG")
         return np.where(depth == _NO_DEPTH, 0, depth)
 
     def _contents(self, topics: Iterable[str]) -> Iterator[tuple[str, int, Any]]:
-        """Facts as a dict, an image's bytes, or a row of positions over one of velocities."""
-        with reading(self._path) as reader:
+        """Decodes messages to a metadata dict, an image's bytes, or positions over velocities."""
+        with open_mcap(self._path) as reader:
             for _, channel, record in reader.iter_messages(list(topics)):
                 message = self._type(channel.topic).FromString(record.data)
                 content: Any
-                if channel.topic == _FACTS:
+                if channel.topic == _METADATA_TOPIC:
                     content = json_format.MessageToDict(message)
                 elif channel.topic.endswith("image_raw"):
                     content = bytes(message.data)
@@ -130,8 +125,8 @@ class RoboOrchardSource:
 
 
 def _schemas(path: Path) -> dict[str, Schema]:
-    """Those of its protobuf topics."""
-    with reading(path) as reader:
+    """The schemas of a file's protobuf topics, by topic."""
+    with open_mcap(path) as reader:
         summary = reader.get_summary()
         return {
             channel.topic: summary.schemas[channel.schema_id]
@@ -140,13 +135,14 @@ def _schemas(path: Path) -> dict[str, Schema]:
         }
 
 
-def _topic(view: ImageStream) -> str:
-    kind = "depth" if view.kind == "depth" else "color"
-    return f"/observation/cameras/{_CAMERAS[view.camera]}/{kind}_image/image_raw"
+def _topic(stream: ImageStream) -> str:
+    camera = ROBOORCHARD_CAMERA_KEYS[stream.camera]
+    kind = "depth" if stream.kind == "depth" else "color"
+    return f"/observation/cameras/{camera}/{kind}_image/image_raw"
 
 
 def _with_opening(arm: Arm, values: Array) -> Array:
-    """Their rows end in two fingers. Their policies, like ours, see twice the first."""
+    """Replaces each row's two fingers by the opening: twice the first, as their policies see it."""
     if values.shape[1] != len(arm.joint_names) + 1:
         raise InstructMoveError(
             f"has {values.shape[1]} joints for the {arm.name} arm, so it is of another robot"

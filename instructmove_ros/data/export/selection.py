@@ -11,7 +11,7 @@ from pathlib import Path
 
 from instructmove_ros.data.export.labels import KINDS, label_of
 from instructmove_ros.data.export.mcap_source import McapSource
-from instructmove_ros.data.export.roboorchard_source import RoboOrchardSource, is_orchard
+from instructmove_ros.data.export.roboorchard_source import RoboOrchardSource, is_roboorchard
 from instructmove_ros.data.export.source import EpisodeSource, Label, Size, camera_sizes
 from instructmove_ros.data.recording.mcap_file import UNFINISHED_SUFFIX
 from instructmove_ros.data.result import episode_path
@@ -23,27 +23,28 @@ from instructmove_ros.utils.progress import progress
 
 VERDICTS = ("success", "kept", "failure", "unknown")
 
-Spread = Callable[..., Generator]
-"""`workers.spread`, with its workers given."""
+ParallelMap = Callable[..., Generator]
+"""`pool.parallel_map`, with its workers given."""
 
 _RESULTS = "results.jsonl"
 _OPEN_ENDED = ("teleop", "deploy")
-_FLAWED_ENDINGS = {f".mcap{UNFINISHED_SUFFIX}": "unfinished", ".mcap.discarded": "discarded"}
+_UNUSABLE_SUFFIXES = {f".mcap{UNFINISHED_SUFFIX}": "unfinished", ".mcap.discarded": "discarded"}
 _SIDES = range(16, 2049)  # Those that a manifest can state.
 _FILES_PER_WORKER = 50  # Opening fewer takes less time than starting a process.
 
 
 @dataclass(frozen=True)
 class Filter:
-    """No tasks, or no splits, means all of them."""
+    """Which episodes to export. No tasks, or no splits, means all of them."""
 
     tasks: tuple[str, ...] = ()
     splits: tuple[str, ...] = ()
     verdicts: tuple[str, ...] = ("success", "kept")
     include: tuple[str, ...] = ()
-    """Of `KINDS`, those that are taken besides demonstrations for training."""
+    """The `KINDS` that are taken besides demonstrations for training."""
 
-    def objection(self, label: Label) -> str:
+    def skip_reason(self, label: Label) -> str:
+        """Why an episode is left out; empty if it is not."""
         if label.flaw:
             return label.flaw
         if self.tasks and label.task not in self.tasks:
@@ -59,34 +60,36 @@ class Filter:
         return ""
 
     def _asks_for(self, kind: str, label: Label) -> bool:
-        """To name a held-out split or cell is to ask for it."""
+        """Whether a kind is included. To name a held-out split or cell is to ask for it."""
         named = {"held-out": label.split in self.splits, "test-cells": label.task in self.tasks}
         return kind in self.include or named.get(kind, False)
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Recording:
+    """What selection has learnt of one recording."""
+
     path: Path
     label: Label
     robot: str
     sizes: tuple[Size, ...]
-    length: int | None
-    """In bytes."""
+    length: int | None  # In bytes.
     versions: Mapping[str, str]
 
 
 @dataclass
 class Omissions:
-    counts: Counter[str] = field(default_factory=Counter)
-    """By reason."""
-    faults: list[str] = field(default_factory=list)
+    """The recordings that an export left out, and why."""
+
+    counts: Counter[str] = field(default_factory=Counter)  # By reason.
+    errors: list[str] = field(default_factory=list)
     """A line naming each file that could not be used."""
-    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     """A line about each thing that the user may have expected to be there."""
 
-    def add_fault(self, fault: str) -> None:
+    def add_error(self, error: str) -> None:
         self.counts["faulty"] += 1
-        self.faults.append(fault)
+        self.errors.append(error)
 
     def __str__(self) -> str:
         reasons = "; ".join(f"{count} {reason}" for reason, count in self.counts.most_common())
@@ -94,15 +97,15 @@ class Omissions:
 
 
 def open_source(path: Path) -> EpisodeSource:
-    return RoboOrchardSource(path) if is_orchard(path) else McapSource(path)
+    return RoboOrchardSource(path) if is_roboorchard(path) else McapSource(path)
 
 
-def fault_of(path: Path, error: InstructMoveError) -> str:
+def error_message(path: Path, error: InstructMoveError) -> str:
     return str(error) if str(error).startswith(str(path)) else f"{path} {error}"
 
 
 def check_visible(path: Path, length: int | None) -> None:
-    """Or a machine with another copy of a file, or none, would take it for a faulty one."""
+    """Raises if this machine has no copy of a file or another, lest it be taken for faulty."""
     if _length(path) != length:
         raise InstructMoveError(
             f"{path} is missing, unreadable or has changed; "
@@ -114,25 +117,25 @@ def select(
     paths: Sequence[Path],
     wanted: Filter,
     instructions: Mapping[Path, str],
-    spread: Spread,
+    parallel_map: ParallelMap,
     omitted: Omissions,
     shard: Shard | None = None,
-) -> list[Candidate]:
-    """In the order of `paths`, and by name within each."""
+) -> list[Recording]:
+    """The recordings to export, in the order of `paths` and by name within each."""
     if strays := [path for path in instructions if not os.access(path, os.F_OK)]:
-        omitted.doubts.append(f"{len(strays)} instructions are for no file, such as {strays[0]}")
+        omitted.warnings.append(f"{len(strays)} instructions are for no file, such as {strays[0]}")
     listed = {}
     for path, label in _labelled(paths, omitted):
-        if objection := label and wanted.objection(label):
-            omitted.counts[objection] += 1
+        if label and (reason := wanted.skip_reason(label)):
+            omitted.counts[reason] += 1
         else:
             listed[path] = label
     chosen = []
-    for found in _open_all(dict(shard.share(listed.items())) if shard else listed, spread):
+    for found in _open_all(dict(shard.share(listed.items())) if shard else listed, parallel_map):
         if isinstance(found, str):
-            omitted.add_fault(found)
-        elif objection := wanted.objection(found.label):
-            omitted.counts[objection] += 1
+            omitted.add_error(found)
+        elif reason := wanted.skip_reason(found.label):
+            omitted.counts[reason] += 1
         elif (text := instructions.get(found.path, found.label.instruction)).strip():
             chosen.append(replace(found, label=replace(found.label, instruction=text)))
         else:
@@ -141,7 +144,7 @@ def select(
 
 
 def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path, Label | None]]:
-    """Each file once. The label is that of its result line; None if it is in no run folder."""
+    """Each file once, with the label of its result line; None if it is in no run folder."""
     results = cache(partial(_read_results, omitted))
     for path in paths:
         refuse_ungathered(path)
@@ -151,7 +154,7 @@ def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path,
     seen: set[Path] = set()
     for file in (file.resolve() for path in paths for file in _files(path)):
         lines = results(file.parents[1]) if file.parent.name == "episodes" else None
-        flaw = next((why for end, why in _FLAWED_ENDINGS.items() if file.name.endswith(end)), "")
+        flaw = next((why for end, why in _UNUSABLE_SUFFIXES.items() if file.name.endswith(end)), "")
         if file in seen:
             omitted.counts["given twice"] += 1
         elif flaw or ".recovered" in file.name:
@@ -166,7 +169,7 @@ def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path,
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    endings = (".mcap", *_FLAWED_ENDINGS)
+    endings = (".mcap", *_UNUSABLE_SUFFIXES)
     found = sorted(p for p in path.rglob("*") if p.name.endswith(endings) and not p.is_dir())
     if not found:
         raise InstructMoveError(f"{path} holds no episodes; evaluate records them with --record")
@@ -182,7 +185,7 @@ def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
         mode = settings.mode
         left = settings.intended - sum(not result.void for result in results.values())
         if left > 0 and settings.mode not in _OPEN_ENDED:
-            omitted.doubts.append(f"{run} is unfinished, with {left} to go")
+            omitted.warnings.append(f"{run} is unfinished, with {left} to go")
     return {name: label_of(result, mode, listed=True) for name, result in results.items()}
 
 
@@ -190,11 +193,13 @@ def _length(path: Path) -> int | None:
     return path.stat().st_size if os.access(path, os.R_OK) else None
 
 
-def _open_all(listed: Mapping[Path, Label | None], spread: Spread) -> list[Candidate | str]:
-    """Each one's candidate or fault, in order."""
-    opened: dict[Path, Candidate | str] = {}
+def _open_all(
+    listed: Mapping[Path, Label | None], parallel_map: ParallelMap
+) -> list[Recording | str]:
+    """Each file's description or error message, in order."""
+    opened: dict[Path, Recording | str] = {}
     files = [(path, _length(path), label) for path, label in listed.items()]
-    opening = spread(_open, files, most=len(files) // _FILES_PER_WORKER)
+    opening = parallel_map(_open, files, most=len(files) // _FILES_PER_WORKER)
     with closing(opening), progress(len(listed)) as advance:
         for path, found in opening:
             opened[path] = found
@@ -202,7 +207,7 @@ def _open_all(listed: Mapping[Path, Label | None], spread: Spread) -> list[Candi
     return [opened[path] for path in listed]
 
 
-def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Candidate | str]:
+def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Recording | str]:
     path, length, label = item
     check_visible(path, length)
     try:
@@ -213,16 +218,16 @@ def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Candidate 
         if any(side not in _SIDES for size in sizes for side in size):
             raise InstructMoveError(f"has images outside {_SIDES[0]} to {_SIDES[-1]} pixels")
         label = label or source.label()
-        return path, Candidate(path, label, source.robot.name, sizes, length, source.versions)
+        return path, Recording(path, label, source.robot.name, sizes, length, source.versions)
     except InstructMoveError as error:
-        return path, fault_of(path, error)
+        return path, error_message(path, error)
 
 
-def _without_copies(candidates: list[Candidate], omitted: Omissions) -> list[Candidate]:
-    """Only files of equal length are read to compare them."""
+def _without_copies(recordings: list[Recording], omitted: Omissions) -> list[Recording]:
+    """Drops duplicate files. Only those of equal size are read to compare them."""
     by_length = defaultdict(list)
-    for candidate in candidates:
-        by_length[candidate.length].append(candidate.path)
+    for recording in recordings:
+        by_length[recording.length].append(recording.path)
     copies = set()
     for paths in (paths for paths in by_length.values() if len(paths) > 1):
         first: dict[bytes, Path] = {}
@@ -231,4 +236,4 @@ def _without_copies(candidates: list[Candidate], omitted: Omissions) -> list[Can
                 if first.setdefault(hashlib.file_digest(file, "sha256").digest(), path) != path:
                     copies.add(path)
     omitted.counts.update("given twice" for _ in copies)
-    return [candidate for candidate in candidates if candidate.path not in copies]
+    return [recording for recording in recordings if recording.path not in copies]

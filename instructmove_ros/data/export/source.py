@@ -11,18 +11,19 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Robot
 
-Size = tuple[int, int]
-"""Width and height."""
+Size = tuple[int, int]  # Width and height.
 
 
 class ImageStream(NamedTuple):
+    """The colour or the depth images of one camera."""
+
     camera: str
     kind: Literal["colour", "depth"] = "colour"
 
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """What selection goes by."""
+    """The facts about an episode that decide whether it is exported."""
 
     task: str
     split: str
@@ -30,10 +31,8 @@ class Label:
     instruction: str
     verdicts: tuple[str, ...]
     """One of success, failure and unknown; then kept, if an operator vouched for it."""
-    flaw: str = ""
-    """Why it is never exported."""
-    seed: int | None = None
-    """None unless a seed drew its scene."""
+    flaw: str = ""  # Why it is never exported.
+    seed: int | None = None  # None unless a seed drew its scene.
     kinds: tuple[str, ...] = ()
     """What sets it apart from a demonstration for training, as `--include` names it."""
     deployed: bool = False
@@ -43,7 +42,7 @@ class Label:
 
 @dataclass(frozen=True, eq=False)
 class JointStreams:
-    """An episode's joints. Each list is in the order of its stamps, in nanoseconds."""
+    """An episode's joint states and commands, each in the order of its stamps in nanoseconds."""
 
     states: dict[str, list[tuple[int, Array]]]
     """For each arm, its positions followed by its velocities."""
@@ -54,47 +53,48 @@ class JointStreams:
 class FrameStore:
     """An episode's frames, still encoded, in a scratch file: a long one would not fit in memory."""
 
-    def __init__(self, views: Sequence[ImageStream], file: IO[bytes]) -> None:
-        self.stamps: dict[ImageStream, list[int]] = {view: [] for view in views}
+    def __init__(self, streams: Sequence[ImageStream], file: IO[bytes]) -> None:
+        self.stamps: dict[ImageStream, list[int]] = {stream: [] for stream in streams}
         self._file = file
         self._places: dict[ImageStream, list[tuple[int, int]]] = defaultdict(list)
 
-    def add(self, view: ImageStream, stamp: int, data: bytes) -> None:
-        self.stamps[view].append(stamp)
-        self._places[view].append((self._file.tell(), self._file.write(data)))
+    def add(self, stream: ImageStream, stamp: int, data: bytes) -> None:
+        self.stamps[stream].append(stamp)
+        self._places[stream].append((self._file.tell(), self._file.write(data)))
 
-    def frame(self, view: ImageStream, index: int) -> bytes:
-        """Once all have been added."""
-        offset, length = self._places[view][index]
+    def frame(self, stream: ImageStream, index: int) -> bytes:
+        """Reads a frame back. Call it only once all have been added."""
+        offset, length = self._places[stream][index]
         self._file.seek(offset)
         return self._file.read(length)
 
 
 class EpisodeSource(Protocol):
+    """One recording, opened for export."""
+
     robot: Robot
-    versions: dict[str, str]
-    """Of the software that made it, as far as it says."""
+    versions: dict[str, str]  # Of the software that made it, as far as it says.
 
     def label(self) -> Label: ...
 
-    def read(self, film: FrameStore) -> JointStreams:
-        """Adds the frames of the film's views to it on the way."""
+    def read(self, store: FrameStore) -> JointStreams:
+        """Reads the joints, and adds the frames of the store's streams to it on the way."""
 
-    def frames(self, views: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
-        """Still encoded, in the order of their stamps."""
+    def frames(self, streams: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
+        """The frames of these streams, still encoded, in the order of their stamps."""
 
-    def pixels(self, view: ImageStream, data: bytes) -> Array:
-        """RGB, or millimetres with 0 for no reading."""
+    def pixels(self, stream: ImageStream, data: bytes) -> Array:
+        """Decodes a frame to RGB (H, W, 3), or to millimetres (H, W) with 0 for no reading."""
 
 
 def camera_sizes(source: EpisodeSource) -> set[Size]:
-    views = [ImageStream(camera) for camera in source.robot.cameras]
+    streams = [ImageStream(camera) for camera in source.robot.cameras]
     sizes: dict[ImageStream, Size] = {}
-    for view, data in source.frames(views):
-        if view not in sizes:
-            height, width, _ = np.shape(source.pixels(view, data))
-            sizes[view] = width, height
-        if len(sizes) == len(views):
+    for stream, data in source.frames(streams):
+        if stream not in sizes:
+            height, width, _ = np.shape(source.pixels(stream, data))
+            sizes[stream] = width, height
+        if len(sizes) == len(streams):
             return set(sizes.values())
-    missing = next(view.camera for view in views if view not in sizes)
+    missing = next(stream.camera for stream in streams if stream not in sizes)
     raise InstructMoveError(f"has no images from {missing}")

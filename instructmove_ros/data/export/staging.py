@@ -1,4 +1,4 @@
-"""A folder that gets its name only once it is whole."""
+"""Builds a dataset in a hidden folder, which gets its name only once it is whole."""
 
 import shutil
 from collections.abc import Iterator
@@ -28,15 +28,15 @@ def staging_dir(out: Path) -> Iterator[Path]:
             folder.rmdir()
 
 
-def being_written(out: Path) -> str:
+def busy_message(out: Path) -> str:
     return f"{out} is being written by another export; choose another folder"
 
 
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
-    """Gives an empty folder in the workshop. It clears what a killed export left half done."""
+    """Yields an empty folder that becomes `out` on success. It clears a killed export's remains."""
     target = out.resolve()
-    with staging_dir(out) as staging, holding(staging, being_written(out)):
+    with staging_dir(out) as staging, holding(staging, busy_message(out)):
         dataset, shard_store = staging / "dataset", ShardStore(staging)
         clear_drafts(staging)
         shutil.rmtree(dataset, ignore_errors=True)

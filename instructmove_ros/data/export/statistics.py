@@ -12,7 +12,7 @@ _SAMPLE = 20_000  # Rows. The rank of q01 and q99 then has a standard error of 0
 
 
 class RunningStatistics:
-    """Of rows (N, D). Quantiles come from a uniform sample of bounded size; the rest is exact."""
+    """Statistics of rows (N, D). Quantiles come from a bounded sample; the rest is exact."""
 
     def __init__(self, width: int) -> None:
         self._count, self._frames = 0, 0
@@ -22,7 +22,7 @@ class RunningStatistics:
         self._random = np.random.default_rng(0)
 
     def add(self, rows: Array, frames: int) -> None:
-        """An image gives several rows for each frame."""
+        """Adds the rows of this many frames. An image gives several rows for each frame."""
         values = rows.astype(float)
         shift, count = values.mean(0) - self._mean, self._count + len(rows)
         self._squares += len(rows) * (values.var(0) + shift**2 * self._count / count)
@@ -45,7 +45,7 @@ class RunningStatistics:
         return lists | {"count": [self._frames]}
 
 
-def divisible(summary: dict[str, Any], whole: dict[str, Any] | None = None) -> dict[str, Any]:
+def widened_stats(summary: dict[str, Any], whole: dict[str, Any] | None = None) -> dict[str, Any]:
     """A summary in which no spread is so narrow that it magnifies noise.
 
     An episode's range stays inside that of the `whole` dataset, which lerobot so gets back when

@@ -22,6 +22,8 @@ _OPTIONS = {
 
 
 class Encoder:
+    """Encodes RGB images (H, W, 3) into one MP4 file."""
+
     def __init__(self, path: Path, size: Size, rate: int) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4")
         self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
@@ -38,8 +40,8 @@ class Encoder:
         self._container.close()
 
 
-class VideoWriter:
-    """Files of one `Encoder`'s settings, end to end."""
+class VideoJoiner:
+    """Joins files that `Encoder` made end to end, without encoding them again."""
 
     def __init__(self, path: Path, rate: int) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4")

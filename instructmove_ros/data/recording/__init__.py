@@ -1,1 +1,1 @@
-"""Recordings: one MCAP file for each episode."""
+"""Writes, reads, checks and recovers episodes, one MCAP file each. Read `writer.py` first."""

@@ -23,7 +23,7 @@ _FRAME_HEAD_BYTES = 32  # zstd and LZ4 both state a frame's size within these.
 
 
 def check_chunk(name: str, chunk: Chunk) -> int:
-    """Gives its unpacked size. A decompressor goes by its frame, whatever the chunk says."""
+    """Checks and returns the unpacked size. Decompressors trust the frame, not the chunk."""
     size = chunk.uncompressed_size
     if chunk.compression == "zstd":
         size = max(size, zstandard.frame_content_size(chunk.data))
@@ -34,26 +34,26 @@ def check_chunk(name: str, chunk: Chunk) -> int:
 
 
 def check_chunks(file: BinaryIO) -> None:
-    """Those that overlap in time are unpacked together, to put their messages in order."""
+    """Checks every chunk, and the total of any that overlap in time and so unpack together."""
     changes = []
-    for chunk in _beginnings(file):
+    for chunk in _chunk_heads(file):
         size = check_chunk(file.name, chunk)
         changes += [(chunk.message_start_time, size), (chunk.message_end_time + 1, -size)]
     most = max(accumulate(change for _, change in sorted(changes)), default=0)
     check_size(f"{file.name} has overlapping chunks, which", most, _MAX_OVERLAP_BYTES)
 
 
-def _beginnings(file: BinaryIO) -> Iterator[Chunk]:
+def _chunk_heads(file: BinaryIO) -> Iterator[Chunk]:
     """Each chunk, with only the first bytes of its data."""
-    place = MAGIC_SIZE
+    offset = MAGIC_SIZE
     while True:
-        file.seek(place)
+        file.seek(offset)
         opcode, length = _RECORD_HEAD.unpack(file.read(_RECORD_HEAD.size))
         if opcode in (0, Opcode.DATA_END, Opcode.FOOTER):
             return
         if opcode == Opcode.CHUNK:
-            start, end, size, crc, letters = _CHUNK_HEAD.unpack(file.read(_CHUNK_HEAD.size))
-            compression = file.read(min(letters, _FRAME_HEAD_BYTES)).decode()
+            start, end, size, crc, name_size = _CHUNK_HEAD.unpack(file.read(_CHUNK_HEAD.size))
+            compression = file.read(min(name_size, _FRAME_HEAD_BYTES)).decode()
             file.seek(8, io.SEEK_CUR)  # The length of its data.
             yield Chunk(compression, file.read(_FRAME_HEAD_BYTES), end, start, crc, size)
-        place += _RECORD_HEAD.size + length
+        offset += _RECORD_HEAD.size + length

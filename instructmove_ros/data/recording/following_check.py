@@ -19,23 +19,23 @@ from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, A
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
 Log = Sequence[tuple[int, Array]]
-"""Rows with their stamps, in order."""
+"""Joint vectors with their stamps in nanoseconds, in order."""
 
 _MAX_LAG = 0.5  # Seconds. A follower answers in about 0.25.
 _WINDOW = round(_MAX_LAG * CONTROL_RATE) + 1
 _FAR = 0.1  # Radians, or about 5 cm at the hand.
 _PROGRESS = 0.02  # Radians. At its lowest speed limit, a joint makes 0.05 in that time.
-_ASKED = 0.04  # Radians that the commands must cover, for a still arm to be at fault.
+_MIN_COMMANDED = 0.04  # Radians that the commands must cover, for a still arm to be at fault.
 _GRIPPER_SCALE = 2 * _FAR  # So that `_FAR` is half its travel, since a real one may open less.
 
 
-def is_take(result: Mapping[str, object]) -> bool:
-    """Whether a result line is a collection's. A policy may ask for the impossible."""
+def is_teleoperated(result: Mapping[str, object]) -> bool:
+    """Whether a result line is of teleoperation. Only a policy may ask for the impossible."""
     return str(result.get("policy")).startswith("teleop/") and not result.get("timing")
 
 
 def not_following(arm: Arm, states: Log, commands: Log) -> str | None:
-    """The problem, in words. A state begins with the positions, and NaN is a joint left out."""
+    """Describes a failure to follow, if any. States begin with positions; NaN is no command."""
     if not states or not commands:
         return None
     origin, width = states[0][0], len(arm.joint_names)
@@ -77,12 +77,12 @@ def _stuck(state: Array, target: Array) -> Array:
 
 
 def _never_moved(state: Array, target: Array) -> bool:
-    asked = np.nan_to_num(np.fmax.reduce(target) - np.fmin.reduce(target)).max()
-    return bool(asked > _ASKED and np.ptp(state, axis=0).max() < asked / 4)
+    commanded = np.nan_to_num(np.fmax.reduce(target) - np.fmin.reduce(target)).max()
+    return bool(commanded > _MIN_COMMANDED and np.ptp(state, axis=0).max() < commanded / 4)
 
 
-def targets_in(arm: Arm, topic: Topic, data: bytes) -> Array | None:
-    """A command as the arm takes it: within its ranges, and None if it refuses it whole."""
+def read_targets(arm: Arm, topic: Topic, data: bytes) -> Array | None:
+    """Decodes a command as the arm takes it: within its ranges, or None if it is refused."""
     command = messages.decode(topic, data)
     named = dict(zip(command.name, command.position, strict=False))
     whole = len(named) == len(command.name) == len(command.position)
@@ -92,7 +92,7 @@ def targets_in(arm: Arm, topic: Topic, data: bytes) -> Array | None:
 
 
 class FollowingCheck:
-    """Takes messages as an episode is written or read, and keeps about one for each period."""
+    """Checks every arm as an episode is written or read. It keeps about one message a period."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -105,17 +105,14 @@ class FollowingCheck:
         if log is None or (log and stamp < log[-1][0] + 0.9 * CONTROL_PERIOD_NS):
             return
         with suppress(InstructMoveError):  # No arm acts on a message that cannot be read.
-            if (row := targets_in(self._arms[topic], topic, data)) is not None:
+            if (row := read_targets(self._arms[topic], topic, data)) is not None:
                 log.append((stamp, row))
 
     def problems(self, end: int) -> list[str]:
         logs = {topic: [row for row in log if row[0] <= end] for topic, log in self._logs.items()}
-        found = (
-            not_following(
-                arm,
-                logs[interface.joint_states(name)],
-                logs[interface.joint_command(name)] or logs[interface.leader_states(name)],
-            )
-            for name, arm in self._robot.arms.items()
-        )
-        return list(filter(None, found))
+        found = []
+        for name, arm in self._robot.arms.items():
+            commands = logs[interface.joint_command(name)] or logs[interface.leader_states(name)]
+            if problem := not_following(arm, logs[interface.joint_states(name)], commands):
+                found.append(problem)
+        return found

@@ -5,7 +5,9 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from platform import python_version
 
+import numpy as np
 from mcap.writer import CompressionType, Writer
 
 from instructmove_ros import __version__
@@ -16,14 +18,16 @@ from instructmove_ros.utils.files import sync
 FORMAT = 1
 METADATA_NAME = "instructmove"
 UNFINISHED_SUFFIX = ".partial"
+RUNTIME_VERSIONS = {"python": python_version(), "numpy": np.__version__}
+"""What recordings and exports store besides the `versions()` that a result has."""
 VERSIONS = ("instructmove_ros", "python", "mujoco", "numpy")
-"""The facts that name the software which made an episode."""
+"""The metadata keys that name the software which made an episode."""
 
 
 class EpisodeFile:
-    """It gets its name only in `finish`. Until then it ends in `.partial`, and is locked."""
+    """An MCAP file being written. Until `finish`, its name ends in `.partial` and it is locked."""
 
-    def __init__(self, path: Path, facts: Mapping[str, str], compression: str = "zstd") -> None:
+    def __init__(self, path: Path, metadata: Mapping[str, str], compression: str = "zstd") -> None:
         """`compression` is zstd, lz4 or none."""
         self._path, self._partial = path, path.with_name(path.name + UNFINISHED_SUFFIX)
         self._schemas: dict[str, int] = {}
@@ -35,7 +39,7 @@ class EpisodeFile:
         fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         self._writer = Writer(self._file, compression=CompressionType[compression.upper()])
         self._writer.start(profile="ros2", library=f"instructmove_ros {__version__}")
-        self._writer.add_metadata(METADATA_NAME, dict(facts))
+        self._writer.add_metadata(METADATA_NAME, dict(metadata))
 
     def add(self, topic: Topic, stamp: int, data: bytes) -> None:
         if topic.type not in self._schemas:
@@ -43,26 +47,21 @@ class EpisodeFile:
                 topic.type, "ros2msg", rosbag.definition(topic.type)
             )
         if topic not in self._channels:
-            self._channels[topic] = self._writer.register_channel(
-                rosbag.recorded_name(topic),
-                "cdr",
-                self._schemas[topic.type],
-                rosbag.channel_metadata(topic),
-            )
+            name, qos = rosbag.recorded_name(topic), rosbag.channel_metadata(topic)
+            schema = self._schemas[topic.type]
+            self._channels[topic] = self._writer.register_channel(name, "cdr", schema, qos)
         first, last = self._span if self._counts else (stamp, stamp)
         self._span = min(first, stamp), max(last, stamp)
         self._counts[topic] += 1
-        self._writer.add_message(
-            self._channels[topic], log_time=stamp, data=data, publish_time=stamp
-        )
+        self._writer.add_message(self._channels[topic], stamp, data, publish_time=stamp)
 
     def sync(self) -> None:
-        """Everything added so far will survive a crash or a power cut."""
+        """Flushes to disk, so that all that was added survives a crash or a power cut."""
         self._writer.flush()
         os.fdatasync(self._file.fileno())
 
     def close(self) -> None:
-        """Leaves it readable, and unfinished."""
+        """Closes the file, which is then readable but still has its `.partial` name."""
         if not self._file.closed:
             with self._file:
                 # What follows `.mcap` is dropped when the file is moved to its place.

@@ -21,19 +21,20 @@ from instructmove_ros.utils.files import open_regular
 
 
 class EpisodeReader:
+    """An episode's MCAP file: its spec, configuration and robot, and its messages on request."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        with reading(self.path) as reader:
-            facts = next(
-                (m.metadata for m in reader.iter_metadata() if m.name == METADATA_NAME), None
-            )
-            if facts is None:
+        with open_mcap(self.path) as reader:
+            records = (m.metadata for m in reader.iter_metadata() if m.name == METADATA_NAME)
+            metadata = next(records, None)
+            if metadata is None:
                 raise InstructMoveError(f"{path} is an MCAP file, but not an instructmove episode")
-            check_format(str(path), facts["format"], FORMAT)
-            self.start, self.backend = int(facts["start"]), facts["backend"]
-            self.mode = facts.get("mode", "")
-            self.versions = {name: facts[name] for name in VERSIONS if name in facts}
-            self.config = Config.checked(facts["config"], f"{path}: config")
+            check_format(str(path), metadata["format"], FORMAT)
+            self.start, self.backend = int(metadata["start"]), metadata["backend"]
+            self.mode = metadata.get("mode", "")
+            self.versions = {name: metadata[name] for name in VERSIONS if name in metadata}
+            self.config = Config.checked(metadata["config"], f"{path}: config")
         spec = self.text(interface.SPEC)
         if spec is None:
             raise InstructMoveError(f"{path} holds no episode spec")
@@ -41,13 +42,13 @@ class EpisodeReader:
         self.robot = robot_of(self.config.poses, self.spec.robot)
 
     def messages(self, topics: Iterable[Topic]) -> Iterator[Message]:
-        """In the order of their stamps."""
+        """The messages on these topics, in the order of their stamps."""
         return ((topic, data) for topic, _, data in self.stamped(topics))
 
     def stamped(self, topics: Iterable[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
-        """The same with the stamps as logged, which a command has even if its header has none."""
+        """The messages with the stamps that were logged, since a command's header may have none."""
         by_name = {recorded_name(topic): topic for topic in topics}
-        with reading(self.path) as reader:
+        with open_mcap(self.path) as reader:
             for _, channel, message in reader.iter_messages(topics=list(by_name)):
                 yield by_name[channel.topic], message.log_time, message.data
 
@@ -59,7 +60,7 @@ class EpisodeReader:
         return next((stamp for _, stamp, _ in self.stamped([topic])), None)
 
     def snapshots(self) -> Iterator[Snapshot]:
-        """Without images."""
+        """The episode's snapshots, without images."""
         assembler = SnapshotAssembler(self.robot)
         for topic, data in self.messages(assembler.topics):
             assembler.add(topic, data)
@@ -67,7 +68,8 @@ class EpisodeReader:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[SeekingReader]:
+def open_mcap(path: Path) -> Iterator[SeekingReader]:
+    """Opens an MCAP file within the size limits. Any damage raises `InstructMoveError`."""
     with open_regular(path) as file:
         try:
             reader = SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)

@@ -10,14 +10,14 @@ from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.write_queue import WriteQueue
 from instructmove_ros.data.recording.writer import EpisodeWriter
-from instructmove_ros.data.streams import sensor_topics
+from instructmove_ros.data.streams import command_topics, sensor_topics
 from instructmove_ros.errors import explain
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import Spec
 
 RECORDER_LAG = 2 * NANOSECONDS
-"""By which `progress` may trail the arms when an episode begins."""
+"""Nanoseconds by which `progress` may trail the arms when an episode begins."""
 
 _MAX_LEAD = NANOSECONDS  # By which a command can be ahead of the sensors.
 _LINGER = 0.2  # Seconds for commands still on their way once the sensors have reached the end.
@@ -25,38 +25,30 @@ _TIMEOUT = 3.0  # Seconds after a verdict until the episode is saved even though
 
 
 class EpisodeRecorder:
-    """Topics overtake each other, so it keeps the latest messages until it knows the start."""
+    """Records live episodes. Topics overtake each other, so it buffers until it knows a start."""
 
     def __init__(
         self,
         config: Config,
         backend: str,
-        spool: Callable[[Path, dict[str, str], str], WriteQueue] = WriteQueue,
+        new_queue: Callable[[Path, dict[str, str], str], WriteQueue] = WriteQueue,
         robot_name: str = "dual_piperx",
         tracking: str = "truth",
     ) -> None:
-        self._config, self._backend, self._new_spool = config, backend, spool
+        self._config, self._backend, self._new_queue = config, backend, new_queue
         robot = robot_of(config.poses, robot_name)
-        sensors = sensor_topics(robot)
-        actions = [
-            kind(arm)
-            for kind in (interface.joint_command, interface.leader_states)
-            for arm in robot.arms
-        ]
-        actions.append(interface.HANDOVER)
+        sensors, actions = sensor_topics(robot), [*command_topics(robot), interface.HANDOVER]
         self._stored_as = {
             interface.trajectory_command(arm): interface.joint_command(arm) for arm in robot.arms
         }
         self.topics = [*sensors, interface.TRUE_OBJECTS, *actions, *self._stored_as]
         self._actions = set(actions)
-        self._recent: dict[Topic, deque[tuple[int, bytes]]] = {
-            t: deque(maxlen=t.depth) for t in self.topics
-        }
+        self._recent = {t: deque[tuple[int, bytes]](maxlen=t.depth) for t in self.topics}
         # The tracker has nothing to stamp before a spec, and a verdict has waited for it.
         tracked = backend == "real" or tracking != "truth"
         self._latest = {t: 0 for t in sensors if not (tracked and t == interface.OBJECTS)}
         self._writer: EpisodeWriter | None = None
-        self._spool: WriteQueue | None = None
+        self._queue: WriteQueue | None = None
         self._start, self._verdict = 0, ""
         self._end: int | None = None
         self._deadline = float("inf")
@@ -69,7 +61,7 @@ class EpisodeRecorder:
 
     @property
     def congested(self) -> bool:
-        return self._spool is not None and self._spool.congested
+        return self._queue is not None and self._queue.congested
 
     @property
     def lost(self) -> int:
@@ -89,20 +81,22 @@ class EpisodeRecorder:
             self._writer.write(topic, data, stamp)
 
     def note_missed(self, topic: Topic, count: int) -> None:
-        """Messages that were published and never arrived."""
+        """Counts messages that were published and never arrived."""
         topic = self._stored_as.get(topic, topic)
         if self._writer and (self._end is None or self._latest.get(topic, 0) <= self._end):
             self._writer.lost[topic.name] += count
 
     def begin(self, path: Path, spec: Spec, start: int) -> None:
-        def spool(path: Path, facts: dict[str, str]) -> WriteQueue:
+        def open_queue(path: Path, metadata: dict[str, str]) -> WriteQueue:
             # zstd is too slow for three noisy depth streams.
             compression = "lz4" if self._config.cameras.compress_depth else "none"
-            self._spool = self._new_spool(path, facts, compression)
-            return self._spool
+            self._queue = self._new_queue(path, metadata, compression)
+            return self._queue
 
         self.close(timeout=0)
-        self._writer = EpisodeWriter(path, spec, start, self._config, self._backend, spool, "live")
+        self._writer = EpisodeWriter(
+            path, spec, start, self._config, self._backend, open_queue, "live"
+        )
         self.name, self._start = spec.name, start
         for topic, recent in self._recent.items():
             for stamp, data in recent:
@@ -114,31 +108,29 @@ class EpisodeRecorder:
         self._verdict, self._end, self._deadline = verdict, self._start + duration, now + _TIMEOUT
 
     def saved(self, now: float) -> str | None:
-        """Once, the verdict as stored. If the disk failed, its `episode` is null."""
-        if self._spool is None or self._end is None:
+        """The verdict as stored, just once, after saving. If the disk failed, `episode` is null."""
+        if self._queue is None or self._end is None:
             return None
         if self._writer:
             if self.progress >= self._end:
                 self._deadline = min(self._deadline, now + _LINGER)
             if now >= self._deadline:
                 self._verdict, self._writer = self._writer.finish(self._verdict, self._end), None
-        if self._writer or not self._spool.done.is_set():
+        if self._writer or not self._queue.done.is_set():
             return None
         verdict = json.loads(self._verdict)
-        if error := self._spool.error:
-            verdict |= {
-                "episode": None,
-                "problems": [f"was not saved: {explain(error)}", *verdict["problems"]],
-            }
-        self._spool = self._end = self.name = None
+        if error := self._queue.error:
+            verdict["episode"] = None
+            verdict["problems"].insert(0, f"was not saved: {explain(error)}")
+        self._queue = self._end = self.name = None
         return json.dumps(verdict)
 
     def close(self, timeout: float) -> None:
-        """An episode with a verdict is finished. One without stays on disk as unfinished."""
+        """Finishes an episode that has a verdict. One without stays on disk as unfinished."""
         if self._writer and self._end is not None:
             self._writer.finish(self._verdict, self._end)
         elif self._writer:
             self._writer.close()
-        if self._spool:
-            self._spool.done.wait(timeout)
-        self._writer = self._spool = self._end = self.name = None
+        if self._queue:
+            self._queue.done.wait(timeout)
+        self._writer = self._queue = self._end = self.name = None

@@ -1,4 +1,4 @@
-"""Mends the recordings that a crash cut short."""
+"""Recovers the recordings that a crash cut short."""
 
 import fcntl
 from collections.abc import Iterator
@@ -34,9 +34,8 @@ _SPEC, _VERDICT = recorded_name(interface.SPEC), recorded_name(interface.VERDICT
 
 def unfinished_in(folder: Path) -> list[Path]:
     # A `.recovered` one is only what an earlier attempt at recovery left.
-    return sorted(
-        p for p in folder.rglob(f"*.mcap{UNFINISHED_SUFFIX}") if ".recovered" not in p.name
-    )
+    found = folder.rglob(f"*.mcap{UNFINISHED_SUFFIX}")
+    return sorted(path for path in found if ".recovered" not in path.name)
 
 
 def recover(partial: Path) -> str:
@@ -75,50 +74,49 @@ def has_recording(folder: Path, result: Result) -> bool:
 
 
 def set_aside(recording: Path) -> None:
-    """A damaged one makes way for a new one, and is kept."""
+    """Renames a damaged recording to `NAME.damaged`, to make way for a new one."""
     if recording.exists():
         names = (recording.with_name(f"{recording.name}.damaged{n or ''}") for n in count())
         recording.rename(next(name for name in names if not name.exists()))
 
 
-def salvage(folder: Path, name: str, noted: Result | None) -> Result | None:
-    """What a crash left of a trial that has no line in the results.
+def salvage(folder: Path, name: str, pending: Result | None) -> Result | None:
+    """The result of a trial that a crash left with no line in the results.
 
-    That is its finished recording's result, or else the one `noted` while it ran.
+    That is its finished recording's result, or else the `pending` one that was stored as it ran.
     """
     path = folder / episode_path(name)
     partial = path.with_name(path.name + UNFINISHED_SUFFIX)
-    if noted and partial.exists():
+    if pending and partial.exists():
         recover(partial)
     if path.exists():
         return stored_result(path)
-    mended = episode_path(f"{name}.recovered")
-    episode = mended if (folder / mended).exists() else None
-    return noted and noted.model_copy(update={"episode": episode, "damaged": bool(episode)})
+    recovered = episode_path(f"{name}.recovered")
+    episode = recovered if (folder / recovered).exists() else None
+    update = {"episode": episode, "damaged": bool(episode)}
+    return pending.model_copy(update=update) if pending else None
 
 
 def _copy(source: BinaryIO, target: Path) -> float | None:
-    facts: dict[str, str] = {}
+    metadata: dict[str, str] = {}
     file, spec, end, has_verdict = None, None, 0, False
-    for topic, message in _messages(source, facts):
+    for topic, message in _messages(source, metadata):
         if file is None:
             if topic.name != _SPEC:
                 raise InstructMoveError(f"{source.name} does not begin with an episode spec")
-            file, spec = (
-                EpisodeFile(target, facts),
-                Spec.from_json(messages.decode(topic, message.data).data),
-            )
+            file = EpisodeFile(target, metadata)
+            spec = Spec.from_json(messages.decode(topic, message.data).data)
         file.add(topic, message.log_time, message.data)
         end, has_verdict = max(end, message.log_time), has_verdict or topic.name == _VERDICT
     if file is None or spec is None:
         return None
-    duration = end - int(facts["start"])
+    duration = end - int(metadata["start"])
     if not has_verdict:
         result = Result.of(
             spec,
             judge(spec, ()),
             policy="unknown",
-            backend=facts["backend"],
+            backend=metadata["backend"],
             duration_ns=duration,
             stop_reason="incomplete",
         )
@@ -127,18 +125,18 @@ def _copy(source: BinaryIO, target: Path) -> float | None:
     return duration / NANOSECONDS
 
 
-def _messages(source: BinaryIO, facts: dict[str, str]) -> Iterator[tuple[Topic, Message]]:
-    """Fills in `facts` on the way."""
+def _messages(source: BinaryIO, metadata: dict[str, str]) -> Iterator[tuple[Topic, Message]]:
+    """The readable messages. It fills in `metadata` on the way."""
     schemas: dict[int, Schema] = {}
     topics: dict[int, Topic] = {}
     for record in _readable_records(source):
         if isinstance(record, Metadata) and record.name == METADATA_NAME:
             check_format(source.name, record.metadata.get("format"), FORMAT)
-            facts.update(record.metadata)
+            metadata.update(record.metadata)
         elif isinstance(record, Schema):
             schemas[record.id] = record
         elif isinstance(record, Channel):
-            if "start" not in facts:
+            if "start" not in metadata:
                 raise InstructMoveError(f"{source.name} is not an instructmove episode")
             topics[record.id] = topic_of(record, schemas[record.schema_id])
         elif isinstance(record, Message):

@@ -14,11 +14,11 @@ RECORD_NAME = "rosbag2"
 
 _VERSION = 8  # The last with QoS policies as rmw's integers, which every distribution reads.
 _RELIABLE, _BEST_EFFORT = _TRANSIENT_LOCAL, _VOLATILE = 1, 2
-_MOVERS = interface.joint_command("").name, interface.leader_states("").name
+_COMMAND_TOPICS = interface.joint_command("").name, interface.leader_states("").name
 
 
 def recorded_name(topic: Topic) -> str:
-    """Absolute, as rosbag2 expects, and without the namespace that it was recorded in."""
+    """The topic's name in a bag: absolute, and without the namespace it was recorded in."""
     return "/" + topic.name.removeprefix("/")
 
 
@@ -32,7 +32,7 @@ def channel_metadata(topic: Topic) -> dict[str, str]:
 
 
 def topic_of(channel: Channel, schema: Schema) -> Topic:
-    """One that is stored as this channel was."""
+    """The topic that an MCAP channel stores."""
     (qos,) = yaml.safe_load(channel.metadata["offered_qos_profiles"])
     return Topic(channel.topic, schema.name, qos["depth"], qos["durability"] == _TRANSIENT_LOCAL)
 
@@ -82,7 +82,7 @@ def _type_hash(message_type: str) -> str:
 
 @cache
 def _qos(topic: Topic) -> str:
-    """What `ros2 bag play` will offer.
+    """The QoS profile, as YAML, that `ros2 bag play` will offer.
 
     That is the live topic's, except that whatever moves an arm is best effort. Our nodes subscribe
     reliably, so DDS never connects them to it, and playing a recording cannot drive a rig.
@@ -90,12 +90,11 @@ def _qos(topic: Topic) -> str:
     profile = {
         "history": 1,
         "depth": topic.depth,
-        "reliability": _BEST_EFFORT if topic.name.endswith(_MOVERS) else _RELIABLE,
+        "reliability": _BEST_EFFORT if topic.name.endswith(_COMMAND_TOPICS) else _RELIABLE,
         "durability": _TRANSIENT_LOCAL if topic.latched else _VOLATILE,
-        **{
-            key: {"sec": 0, "nsec": 0}
-            for key in ("deadline", "lifespan", "liveliness_lease_duration")
-        },
+        "deadline": {"sec": 0, "nsec": 0},
+        "lifespan": {"sec": 0, "nsec": 0},
+        "liveliness_lease_duration": {"sec": 0, "nsec": 0},
         "liveliness": 1,
         "avoid_ros_namespace_conventions": False,
     }

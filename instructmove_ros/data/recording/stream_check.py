@@ -21,11 +21,15 @@ _STAMP_END = 12  # Bytes into a message.
 
 
 class StreamProblem(NamedTuple):
+    """Something wrong with a recording. A serious problem marks it as damaged."""
+
     text: str
     serious: bool
 
 
 class StreamCheck:
+    """Collects the stamps and checksums of an episode's sensor streams, and finds problems."""
+
     def __init__(self, robot: Robot, config: Config, backend: str, start: int) -> None:
         self._start = start
         self._rates = {interface.joint_states(arm): config.arms.rate for arm in robot.arms}
@@ -36,10 +40,8 @@ class StreamCheck:
             self._rates[interface.OBJECTS] = CONTROL_RATE
         self._stamps = {topic: array("q") for topic in self._rates}
         # A sensor's noise makes every frame differ. A simulated still scene really does repeat.
-        images = [
-            interface.compressed_color(camera) for camera in robot.cameras if backend != "sim"
-        ]
-        self._checksums = {topic: array("L") for topic in images}
+        noisy = () if backend == "sim" else robot.cameras
+        self._checksums = {interface.compressed_color(camera): array("L") for camera in noisy}
 
     def add(self, topic: Topic, stamp: int, data: bytes) -> None:
         if topic == interface.TRUE_OBJECTS:

@@ -42,10 +42,8 @@ def fixed_edges(robot: Robot) -> Iterator[_Edge]:
 
 
 def moving_edges(robot: Robot, arm: Arm, configuration: Array) -> Iterator[_Edge]:
-    links = [
-        *(link for link in robot.links.values() if link.joint in arm.joint_names),
-        *arm.fingers,
-    ]
+    links = [link for link in robot.links.values() if link.joint in arm.joint_names]
+    links += arm.fingers
     slide = transform((0, 0, configuration[-1] / len(arm.fingers)))
     motions = np.concatenate([turn_about_z(configuration[:-1]), [slide] * len(arm.fingers)])
     frames = np.array([link.origin for link in links]) @ motions

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.following_check import FollowingCheck, is_take
+from instructmove_ros.data.recording.following_check import FollowingCheck, is_teleoperated
 from instructmove_ros.data.recording.mcap_file import UNFINISHED_SUFFIX
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.stream_check import StreamCheck, StreamProblem
-from instructmove_ros.data.streams import sensor_topics
+from instructmove_ros.data.streams import command_topics, sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import Robot
@@ -20,9 +20,10 @@ from instructmove_ros.utils.schema import json_object
 
 @dataclass(frozen=True)
 class ValidationReport:
+    """What `inspect` found in one recording."""
+
     path: Path
-    problems: list[str]
-    """What keeps it from being whole."""
+    problems: list[str]  # These keep it from being whole.
     warnings: list[str] = field(default_factory=list)
     instruction: str = ""
     duration: float = 0.0
@@ -50,12 +51,7 @@ def inspect(path: Path) -> ValidationReport:
 
 def _checked_topics(robot: Robot) -> list[Topic]:
     stored = {interface.color(name): interface.compressed_color(name) for name in robot.cameras}
-    topics = [stored.get(topic, topic) for topic in sensor_topics(robot)]
-    topics += [
-        kind(arm)
-        for kind in (interface.joint_command, interface.leader_states)
-        for arm in robot.arms
-    ]
+    topics = [stored.get(topic, topic) for topic in sensor_topics(robot)] + command_topics(robot)
     return [*topics, interface.TRUE_OBJECTS, interface.CONTROL, interface.HANDOVER]
 
 
@@ -67,13 +63,12 @@ def _inspect(episode: EpisodeReader) -> ValidationReport:
     for topic, logged, data in episode.stamped(_checked_topics(robot)):
         following.add(topic, logged, data)
         counts[topic.name] += 1
-        check.add(topic, messages.stamp_of(topic, data), data)
+        stamp = messages.stamp_of(topic, data)
+        check.add(topic, stamp, data)
         if topic.name.endswith("image_raw"):
-            last = messages.stamp_of(topic, data)
+            last = stamp
         elif topic == interface.HANDOVER:
-            handovers.append(
-                (messages.stamp_of(topic, data), messages.decode(topic, data).frame_id)
-            )
+            handovers.append((stamp, messages.decode(topic, data).frame_id))
 
     # Streams may stop a little apart, so the episode's end is the one that its verdict gives.
     end = episode.time_of(interface.VERDICT) or last
@@ -98,10 +93,8 @@ def _verdict_findings(text: str | None, unfollowed: list[str]) -> list[StreamPro
         return [StreamProblem("is unfinished: it has no verdict", True)]
     if (verdict := json_object(text.encode())) is None:
         return [StreamProblem("has a verdict that is not a JSON object", True)]
-    findings = [
-        StreamProblem(f"lost {count} on {name}", False)
-        for name, count in verdict.get("lost", {}).items()
-    ]
+    lost = verdict.get("lost", {})
+    findings = [StreamProblem(f"lost {count} on {name}", False) for name, count in lost.items()]
     if verdict.get("stop_reason") == "incomplete":
         findings.append(StreamProblem("is incomplete: it was recovered after a crash", True))
-    return findings + [StreamProblem(problem, is_take(verdict)) for problem in unfollowed]
+    return findings + [StreamProblem(problem, is_teleoperated(verdict)) for problem in unfollowed]

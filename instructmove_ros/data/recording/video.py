@@ -15,7 +15,7 @@ from instructmove_ros.data.streams import Message
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 
-_EVERY = 2
+_FRAME_STRIDE = 2
 _MAX_HEIGHT = 360
 # Without `cpu-independent`, x264's AVX-512 code for the macroblock tree reads memory that it has
 # not set, so the bytes would depend on what the process did before.
@@ -23,14 +23,14 @@ _OPTIONS = {"preset": "veryfast", "crf": "25", "threads": "1", "x264-params": "c
 
 
 def write_video(episode: EpisodeReader, path: Path) -> None:
-    """Also writes its first frame beside it, as a JPEG. With no images, it writes nothing."""
+    """Writes the video, and its first frame beside it as a JPEG; nothing if it has no images."""
     if next(_views(episode), None) is None:
         return
     path.parent.mkdir(exist_ok=True)
     partial = path.absolute().with_suffix(".partial")  # FFmpeg would read `a:b/` as a protocol.
     with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("h264", rate=CONTROL_RATE // _EVERY, options=_OPTIONS)
-        for index, jpegs in enumerate(islice(_views(episode), 0, None, _EVERY)):
+        stream = container.add_stream("h264", rate=CONTROL_RATE // _FRAME_STRIDE, options=_OPTIONS)
+        for index, jpegs in enumerate(islice(_views(episode), 0, None, _FRAME_STRIDE)):
             image = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
             if index == 0:
                 stream.height, stream.width = image.shape[:2]

@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from instructmove_ros.data.recording.mcap_file import EpisodeFile
-from instructmove_ros.data.recording.writer import FullError
 from instructmove_ros.interface import Topic
 from instructmove_ros.utils.files import nearest_existing
 
@@ -23,29 +22,33 @@ _SYNC_PERIOD = 0.4
 _OVERHEAD = 200  # Bytes of memory that a queued message takes beyond its own.
 
 
+class QueueFullError(Exception):
+    """The queue has no room for this message, and goes on without it."""
+
+
 def _free_space(path: Path) -> int:
     return shutil.disk_usage(nearest_existing(path)).free
 
 
 def lack_of_room(path: Path) -> str | None:
-    """Why no live episode should start there, if that is so."""
+    """An error message if the disk is too full to start a live episode there."""
     if _free_space(path) < _MIN_FREE:
         return f"less than {_MIN_FREE >> 30} GB is free in {path}; make room"
     return None
 
 
 class WriteQueue:
-    """No method waits for the disk. `done` is set once the file is closed, or has failed."""
+    """Writes an `EpisodeFile` in a thread. `done` is set once the file is closed, or has failed."""
 
     def __init__(
         self,
         path: Path,
-        facts: dict[str, str],
+        metadata: dict[str, str],
         compression: str,
         budget: int = _BUDGET,
         space: Callable[[Path], int] = _free_space,
     ) -> None:
-        self._path, self._facts, self._budget, self._space = path, facts, budget, space
+        self._path, self._metadata, self._budget, self._space = path, metadata, budget, space
         self._compression = compression
         self._queue: queue.SimpleQueue[tuple[Topic, int, bytes] | str] = queue.SimpleQueue()
         # Each count has one thread that writes it.
@@ -63,7 +66,7 @@ class WriteQueue:
         queued = self._queued + len(data) + _OVERHEAD
         full = queued - self._written > self._budget or queued > self._room_until
         if self.error or (full and not topic.latched):
-            raise FullError
+            raise QueueFullError
         self._queued = queued
         self._queue.put((topic, stamp, data))
 
@@ -77,8 +80,10 @@ class WriteQueue:
         file = None
         try:
             self._measure_room()
-            file = EpisodeFile(self._path, self._facts, self._compression)
-            file.finish() if self._drain(file) == "finish" else file.close()
+            file = EpisodeFile(self._path, self._metadata, self._compression)
+            if self._drain(file) == "finish":
+                file.finish()
+            file.close()
         except OSError as error:
             self.error = error
             with suppress(OSError):

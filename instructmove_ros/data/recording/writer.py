@@ -3,11 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
-from typing import Protocol
 
 import cv2
 
@@ -15,9 +11,10 @@ from instructmove_ros import interface
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording import tf_frames
-from instructmove_ros.data.recording.following_check import FollowingCheck, is_take
-from instructmove_ros.data.recording.mcap_file import FORMAT, EpisodeFile
+from instructmove_ros.data.recording.following_check import FollowingCheck, is_teleoperated
+from instructmove_ros.data.recording.mcap_file import FORMAT, RUNTIME_VERSIONS, EpisodeFile
 from instructmove_ros.data.recording.stream_check import StreamCheck, StreamProblem
+from instructmove_ros.data.recording.write_queue import QueueFullError, WriteQueue
 from instructmove_ros.interface import Topic
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.utils.versions import versions
@@ -26,20 +23,8 @@ _JPEG_QUALITY = 90
 _TF_PERIOD = 25_000_000  # Nanoseconds. Joint states are kept in full, and `/tf` is for viewing.
 
 
-class Sink(Protocol):
-    def add(self, topic: Topic, stamp: int, data: bytes) -> None: ...
-
-    def close(self) -> None: ...
-
-    def finish(self) -> None: ...
-
-
-class FullError(Exception):
-    """A sink has no room for this message, and goes on without it."""
-
-
 class EpisodeWriter:
-    """Takes messages as they appear on the live topics. Close it, finished or not."""
+    """Writes one episode from the messages of the live topics. Close it, finished or not."""
 
     def __init__(
         self,
@@ -48,7 +33,7 @@ class EpisodeWriter:
         start: int,
         config: Config,
         backend: str = "sim",
-        sink: Callable[[Path, dict[str, str]], Sink] = EpisodeFile,
+        sink: Callable[[Path, dict[str, str]], EpisodeFile | WriteQueue] = EpisodeFile,
         mode: str = "",
     ) -> None:
         """`mode` is that of its run, or `live`. It tells a moved demonstration from a trial."""
@@ -60,23 +45,22 @@ class EpisodeWriter:
         self._following = FollowingCheck(robot)
         self.lost: Counter[str] = Counter()
         """Messages that will not be in the file, by topic."""
-        facts = {
+        metadata = {
             "format": str(FORMAT),
             "start": str(start),
             "backend": backend,
             "mode": mode,
             "config": config.model_dump_json(),
         }
-        self._sink = sink(path, facts | software_versions())
+        self._sink = sink(path, metadata | versions() | RUNTIME_VERSIONS)
         self._add(interface.SPEC, start, messages.text(spec.model_dump_json()))
         self._add(interface.INSTRUCTION, start, messages.text(spec.instruction))
         self._add(interface.DESCRIPTION, start, messages.text(tf_frames.description(robot)))
-        self._add(
-            interface.TF_STATIC, start, messages.transforms(start, tf_frames.fixed_edges(robot))
-        )
+        fixed = messages.transforms(start, tf_frames.fixed_edges(robot))
+        self._add(interface.TF_STATIC, start, fixed)
 
     def write(self, topic: Topic, data: bytes, stamp: int | None = None) -> None:
-        """`stamp` is for a message whose header has none on this clock."""
+        """Stores a message. `stamp` is for one whose header has none on this clock."""
         stamp = stamp or messages.stamp_of(topic, data)
         if camera := self._colors.get(topic):
             pixels = cv2.cvtColor(messages.read_image(topic, data), cv2.COLOR_RGB2BGR)
@@ -95,7 +79,7 @@ class EpisodeWriter:
     def finish(self, verdict: str, end: int) -> str:
         """Returns the verdict as stored, with what was lost and what the check found."""
         fields, findings = json.loads(verdict), self._check.findings(end)
-        if is_take(fields):
+        if is_teleoperated(fields):
             findings += [StreamProblem(text, True) for text in self._following.problems(end)]
         problems = [*fields.get("problems", ()), *(finding.text for finding in findings)]
         if self.lost:
@@ -112,13 +96,8 @@ class EpisodeWriter:
     def _add(self, topic: Topic, stamp: int, data: bytes) -> None:
         try:
             self._sink.add(topic, stamp, data)
-        except FullError:
+        except QueueFullError:
             self.lost[topic.name] += 1
         else:
             self._check.add(topic, stamp, data)
             self._following.add(topic, stamp, data)
-
-
-@cache
-def software_versions() -> dict[str, str]:
-    return versions() | {"python": python_version(), "numpy": version("numpy")}

@@ -1,1 +1,1 @@
-"""Policies that lerobot trained. Only `policy` imports it."""
+"""Policies that lerobot trained. Read `client.py` first. Only `policy.py` imports lerobot."""

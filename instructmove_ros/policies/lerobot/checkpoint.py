@@ -34,7 +34,7 @@ def require_lerobot() -> None:
 
 
 def checkpoints_in(folder: Path) -> dict[int, Path]:
-    """By step, in order. It is empty unless that is a training folder, or its `checkpoints`."""
+    """The checkpoints of a training folder or of its `checkpoints`, by step and in order."""
     parent = folder / "checkpoints" if (folder / "checkpoints").is_dir() else folder
     if (folder / _CONFIG).exists() or not parent.is_dir():
         return {}
@@ -43,28 +43,29 @@ def checkpoints_in(folder: Path) -> dict[int, Path]:
 
 
 def training_manifest(root: Path | None, repo: str, given: Path | None) -> Manifest:
-    """That of the dataset which `lerobot-train` was given. `given` counts where it has none."""
+    """The manifest of the dataset that `lerobot-train` was given, or `given` if it has none."""
     own = (root.expanduser() if root else _cached_dataset(repo)) / MANIFEST_PATH
     remote = () if root or given or own.is_file() else _hub_manifest(repo, None)
     paths = [*filter(Path.is_file, [own]), *remote, *filter(None, [given])]
     if not paths:
         raise InstructMoveError(f"there is no {own}; train on an export, or give --env.manifest")
     first, last = Manifest.read(paths[0]), Manifest.read(paths[-1])
-    if words := last.disagreement(first):
+    if both := last.disagreement(first):
         raise InstructMoveError(
-            f"the manifest {given} has {words[0]}, and the dataset's own {words[1]}; leave it out"
+            f"the manifest {given} has {both[0]}, and the dataset's own {both[1]}; leave it out"
         )
     return first
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The folder that holds a lerobot policy's weights."""
+
     folder: Path
-    """The one with the weights."""
 
     @classmethod
     def find(cls, text: str) -> Self:
-        """From a folder or a Hub id. Of a training folder's checkpoints, it is the last."""
+        """Finds one by its folder or Hub id. Of a training folder's checkpoints, it is the last."""
         path = Path(text).expanduser()
         hub = _HUB_ID.fullmatch(text)
         # A slip in a path is not sent to the Hub.
@@ -87,14 +88,14 @@ class Checkpoint:
 
     @property
     def files(self) -> list[Path]:
-        """Those that decide what the policy does."""
+        """The files that decide what the policy does."""
         others = (_TRAINING, Path(MANIFEST_PATH).name)
         patterns = ("*.json", "*.safetensors", "*tokenizer*/*", "*processor*/*")
         found = (file for pattern in patterns for file in self.folder.glob(pattern))
         return [file for file in found if file.is_file() and file.name not in others]
 
     def manifest(self, given: Path | None) -> Manifest:
-        """That of the export which trained it. `given` counts where that is no longer found."""
+        """The manifest of the export that trained it, or `given` if that is no longer found."""
         require_lerobot()
         wrong = ""
         for path in self._exports(given):
@@ -110,7 +111,7 @@ class Checkpoint:
         )
 
     def _exports(self, given: Path | None) -> Iterator[Path]:
-        """lerobot stores the dataset's path as it was typed, so it may start at any folder."""
+        """Where the manifest may be. lerobot stores a path as typed, relative to any folder."""
         dataset = self._document(_TRAINING).get("dataset")
         dataset = dataset if isinstance(dataset, dict) else {}
         root, repo = (str(dataset.get(key) or "") for key in ("root", "repo_id"))
@@ -132,7 +133,7 @@ class Checkpoint:
         return ""
 
     def _other_size(self, manifest: Manifest) -> str:
-        """A policy that began as another may keep that one's shapes, which then say nothing."""
+        """Any mismatch of image size. A fine-tuned policy may keep its base's, so is exempt."""
         if manifest.image_size is None or self._document(_CONFIG).get("pretrained_path"):
             return ""
         features = self._document(_CONFIG).get("input_features") or {}

@@ -12,13 +12,13 @@ from instructmove_ros.robot.embodiment import Robot
 
 
 class LerobotClient(LocalClient):
-    """Making it may download the checkpoint, which is under no deadline of the policy's."""
+    """The client for a checkpoint. Making it may download one, outside the policy's deadlines."""
 
     def __init__(
         self, name: str, robot: Robot, arguments: Arguments, manifest: Path | None
     ) -> None:
         super().__init__(name, robot, arguments)
-        with self._blamed("could not be loaded"):
+        with self._as_policy_error("could not be loaded"):
             self._checkpoint = Checkpoint.find(name.removeprefix(PREFIX))
             self.manifest = self._checkpoint.manifest(manifest)
 

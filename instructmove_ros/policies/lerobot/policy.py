@@ -32,37 +32,37 @@ class LerobotModel:
 
     def __init__(self, folder: Path, manifest: Manifest, overrides: Mapping[str, str]) -> None:
         self.config = config = _config(folder, overrides)
-        self.policy = get_policy_class(config.type).from_pretrained(
-            folder, config=config, strict=True
-        )
+        policy_class = get_policy_class(config.type)
+        self.policy = policy_class.from_pretrained(folder, config=config, strict=True)
         if config.type.startswith("pi0"):
             _check_loaded(self.policy, folder)
         self.policy.to(config.device).eval()
-        self._before, self._after = make_pre_post_processors(
+        self._preprocess, self._postprocess = make_pre_post_processors(
             config,
             pretrained_path=str(folder),
             preprocessor_overrides={"device_processor": {"device": config.device}},
         )
         self.manifest = manifest
-        renamed = {
-            k: v for s in self._before.steps for k, v in getattr(s, "rename_map", {}).items()
-        }
+        maps = (getattr(step, "rename_map", {}) for step in self._preprocess.steps)
+        renamed = {old: new for each in maps for old, new in each.items()}
         self.images = _images(config, renamed, manifest)
         """The cameras that make up each of the dataset's images that it takes, by key."""
 
     def reset(self) -> None:
-        for each in (self.policy, self._before, self._after):
+        for each in (self.policy, self._preprocess, self._postprocess):
             each.reset()
 
     def run(self, method: str, inputs: dict[str, Any]) -> Array:
         device = torch.device(self.config.device).type
         with torch.inference_mode(), torch.autocast(device, enabled=self.config.use_amp):
-            output = getattr(self.policy, method)(self._before(inputs))
-            actions = self._after(transition_to_policy_action(policy_output_to_transition(output)))
+            output = getattr(self.policy, method)(self._preprocess(inputs))
+            actions = self._postprocess(
+                transition_to_policy_action(policy_output_to_transition(output))
+            )
         return actions.float().cpu().numpy()
 
     def inputs(self, observations: Sequence[Observation]) -> dict[str, Any]:
-        """As a batch from the dataset has them."""
+        """Observations as tensors, in the form of a batch from the dataset."""
         states = np.array([each.state for each in observations], np.float32)
         inputs = {_STATE: torch.from_numpy(states), "task": [o.instruction for o in observations]}
         for key, cameras in self.images.items():
@@ -79,7 +79,7 @@ class _Policy:
 
 
 class StatefulPolicy(_Policy):
-    """One that may keep state within a trial, as ACT's temporal ensembling does."""
+    """A policy that may keep state within a trial, as ACT's temporal ensembling does."""
 
     def __init__(self, model: LerobotModel, rows: int | None) -> None:
         """With no `rows`, it must be asked at every step."""
@@ -97,7 +97,7 @@ class StatefulPolicy(_Policy):
 
 
 class StatelessPolicy(_Policy):
-    """One that keeps nothing between calls, so that trials can share it."""
+    """A policy that keeps nothing between calls, so that trials can share it."""
 
     def __init__(
         self, model: LerobotModel, rows: int, offsets: Mapping[str, Sequence[int]]
@@ -125,7 +125,7 @@ def load_policy(
 ) -> StatelessPolicy | StatefulPolicy:
     model = LerobotModel(folder, manifest, overrides)
     config = model.config
-    with suppress(ValueError):  # lerobot's word that one observation does not decide a chunk.
+    with suppress(ValueError):  # Raised if one observation does not decide a chunk.
         spec = model.policy.chunk_inference_spec()
         if config.type in _STATELESS or not spec.retains_session_state:
             return StatelessPolicy(model, spec.execution_steps, {})
@@ -146,8 +146,8 @@ def _config(folder: Path, overrides: Mapping[str, str]) -> Any:
     config = PreTrainedConfig.from_pretrained(folder)
     if overrides:
         names = [each.name for each in fields(config) if each.name != "trust_remote_code"]
-        words = [f"--{choose('argument', key, names)}={value}" for key, value in overrides.items()]
-        config = PreTrainedConfig.from_pretrained(folder, cli_overrides=words)
+        flags = [f"--{choose('argument', key, names)}={value}" for key, value in overrides.items()]
+        config = PreTrainedConfig.from_pretrained(folder, cli_overrides=flags)
     if hasattr(config, "pretrained_backbone_weights"):
         config.pretrained_backbone_weights = None  # A pickle to download, and then to overwrite.
     return config
@@ -158,9 +158,7 @@ def _images(config: Any, renamed: Mapping[str, str], manifest: Manifest) -> dict
     cameras = sorted(robot.cameras, key=CAMERA_KEYS.__getitem__)  # High, left, right.
     ours = {_IMAGES + CAMERA_KEYS[camera]: [camera] for camera in cameras}
     ours[_IMAGES + MOSAIC_KEY] = cameras
-    taken = {
-        key: each for key, each in ours.items() if renamed.get(key, key) in config.input_features
-    }
+    taken = {k: v for k, v in ours.items() if renamed.get(k, k) in config.input_features}
     if config.image_features and not taken:
         raise InstructMoveError(
             f"it takes the images {', '.join(config.image_features)}, and an export has "
@@ -170,7 +168,7 @@ def _images(config: Any, renamed: Mapping[str, str], manifest: Manifest) -> dict
 
 
 def _check_loaded(policy: Any, folder: Path) -> None:
-    """lerobot's loader for the pi0 family prints an error, and goes on with random weights."""
+    """Raises if a weight was not loaded. lerobot's pi0 loader only prints that, and goes on."""
     aliases: dict[int, list[tuple[str, Any]]] = {}
     for name, parameter in policy.named_parameters(remove_duplicate=False):
         aliases.setdefault(id(parameter), []).append((name, parameter))

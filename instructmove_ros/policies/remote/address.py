@@ -1,4 +1,4 @@
-"""Where a policy server is."""
+"""The protocols of policy servers, and their URLs."""
 
 import re
 from dataclasses import dataclass
@@ -8,25 +8,33 @@ from urllib.parse import urlsplit
 
 from instructmove_ros.errors import InstructMoveError, choose
 
-DEFAULT_PORTS = {"openpi": 8000, "groot": 5555, "roboorchard": 8765, "robofollow": 8999}
+PROTOCOLS = {
+    "openpi": (8000, "openpi:OpenpiClient"),
+    "groot": (5555, "groot:GrootClient"),
+    "roboorchard": (8765, "roboorchard:RoboOrchardClient"),
+    "robofollow": (8999, "robofollow:RoboFollowClient"),
+}
+"""By URL scheme, the default port and the client's class. A new protocol adds its row here."""
 KEY_VARIABLE = "INSTRUCTMOVE_POLICY_KEY"
 
 
 @dataclass(frozen=True)
 class Address:
+    """A policy server's URL, in its parts."""
+
     scheme: str
     host: str
     port: int
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        """No error repeats the URL, which may hold a key."""
+        """Checks and splits a URL. No error repeats it, since it may hold a key."""
         name, _, rest = url.strip().partition("://")
         if re.search(r"[@?#]", url):
             raise InstructMoveError(
                 f"a policy's URL takes no user, key or query; put an API key in {KEY_VARIABLE}"
             )
-        scheme = choose("policy protocol", name, DEFAULT_PORTS)
+        scheme = choose("policy protocol", name, PROTOCOLS)
         try:
             parts = urlsplit(f"//{rest}")
             host, port = parts.hostname or "", parts.port
@@ -39,11 +47,11 @@ class Address:
                 f"a policy's URL is {scheme}://HOST:PORT, with a port from 1 to 65535, "
                 "no path, and an IPv6 address in brackets"
             )
-        return cls(scheme, host, port or DEFAULT_PORTS[scheme])
+        return cls(scheme, host, port or PROTOCOLS[scheme][0])
 
     @property
     def is_local(self) -> bool:
-        """Whether it means another server on each machine."""
+        """Whether the host is this machine, so that it means another server on each machine."""
         try:
             number = ip_address(self.host)
         except ValueError:

@@ -24,7 +24,7 @@ from instructmove_ros.policies.remote.errors import (
 
 _MAX_DEPTH = 16
 MAX_VALUES = 200_000
-"""Outside arrays. A byte on the wire can become sixty in memory, so bytes alone are no limit."""
+"""The most values outside arrays. A byte on the wire can become sixty in memory."""
 _MAX_LIST = 20_000
 _NUMERIC = (int, float, list)
 
@@ -32,19 +32,19 @@ Encoder = Callable[[Array], dict[Any, Any]]
 
 
 def openpi_array(array: Array) -> dict[bytes, Any]:
-    """With keys of text, openpi would take it for a plain map."""
+    """Encodes an array for openpi. With keys of text, it would be taken for a plain map."""
     data, dtype = array.tobytes(), array.dtype.str
     return {b"__ndarray__": True, b"data": data, b"dtype": dtype, b"shape": array.shape}
 
 
 def groot_array(array: Array) -> dict[bytes, Any]:
-    """That of the msgpack-numpy package, which GR00T N1.7 uses."""
+    """Encodes an array as the msgpack-numpy package does, which GR00T N1.7 uses."""
     data, dtype = array.tobytes(), array.dtype.str
     return {b"nd": True, b"type": dtype, b"kind": b"", b"shape": array.shape, b"data": data}
 
 
 def groot_npy_array(array: Array) -> dict[str, Any]:
-    """GR00T N1.6's."""
+    """Encodes an array for GR00T N1.6."""
     file = io.BytesIO()
     np.save(file, np.ascontiguousarray(array), allow_pickle=False)
     return {"__ndarray_class__": True, "as_npy": file.getvalue()}
@@ -60,7 +60,7 @@ def pack(message: object, encoder: Encoder) -> bytes:
 
 
 def unpack(data: bytes) -> Any:
-    """A msgpack message, with arrays in any of the three encodings."""
+    """Decodes a msgpack message, with arrays in any of the three encodings."""
     refuse_pickle(data)
     values = 0
 
@@ -134,7 +134,7 @@ def field(message: Any, *path: str) -> Any:
 
 
 def refuse_pickle(data: object) -> None:
-    """By the two bytes that begin every pickle that Python 3 writes by default."""
+    """Raises on the two bytes that begin every pickle that Python 3 writes by default."""
     if isinstance(data, bytes) and re.match(rb"\x80[\x02-\x05]", data):
         raise PickledError
 
@@ -156,13 +156,12 @@ def _from_msgpack(fields: dict[Any, Any]) -> Any:
 
 
 def _from_npy(data: bytes) -> Array:
-    """`np.load` would allocate whatever the header claims."""
+    """Decodes a `.npy` file. `np.load` would allocate whatever the header claims."""
     refuse_pickle(data)
     file, npy = io.BytesIO(data), np.lib.format
     first = npy.read_magic(file) == (1, 0)
-    shape, fortran, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
-        file
-    )
+    read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+    shape, fortran, dtype = read_header(file)
     if dtype.hasobject:
         raise PickledError
     array = array_from(file.read(), dtype.str, shape[::-1] if fortran else shape)
@@ -187,7 +186,7 @@ def _levels(message: object) -> Iterator[list[Any]]:
 
 
 def _all_numeric(rows: list[Any]) -> bool:
-    """Checked first, since NumPy would pad every element to the length of the longest string."""
+    """Whether all are numbers. NumPy would pad every element to the longest string's length."""
     return all(
         value.dtype.kind in "iuf" if isinstance(value, np.ndarray) else type(value) in _NUMERIC
         for level in _levels(rows)

@@ -13,14 +13,14 @@ from instructmove_ros.policies.remote.address import KEY_VARIABLE, Address
 from instructmove_ros.policies.remote.base import RemoteClient
 from instructmove_ros.policies.remote.errors import (
     MalformedError,
-    RefusedError,
+    ServerError,
     WireError,
     api_key,
     quoted,
 )
 from instructmove_ros.policies.remote.key_maps import gather, groot_presets, load_layout, parts
 from instructmove_ros.policies.remote.transport import Deadline
-from instructmove_ros.policies.remote.zeromq import Requester
+from instructmove_ros.policies.remote.zeromq import ZmqTransport
 from instructmove_ros.robot.embodiment import Robot
 
 _MODALITIES = ("video", "state", "action", "language")
@@ -34,7 +34,9 @@ class _Modality(BaseModel):
 
 
 class GrootClient(RemoteClient):
-    transport = Requester
+    """The client for `groot://`."""
+
+    transport = ZmqTransport
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
@@ -63,10 +65,8 @@ class GrootClient(RemoteClient):
         by_offset = dict(zip((*self.history, 0), (*observation.history, observation), strict=True))
         frames = {name: [by_offset[i] for i in each] for name, each in self._frames.items()}
         # The leading axes are batch and time.
-        state, spans = (
-            np.array([[f.state for f in frames["state"]]], np.float32),
-            parts(self._robot),
-        )
+        state = np.array([[frame.state for frame in frames["state"]]], np.float32)
+        spans = parts(self._robot)
         inputs = {
             "video": {
                 key: np.array([[frame.images[camera] for frame in frames["video"]]])
@@ -84,14 +84,14 @@ class GrootClient(RemoteClient):
 
     def _call(self, request: dict[str, Any], deadline: Deadline) -> Any:
         token = {"api_token": api_key()} if api_key() else {}
-        data = self._wire.call(codec.pack(request | token, self._encoder), deadline)
+        data = self._transport.call(codec.pack(request | token, self._encoder), deadline)
         if data == b"ERROR":
-            raise RefusedError("")
+            raise ServerError("")
         reply = codec.unpack(data)
         if isinstance(reply, dict) and "error" in reply:
             if str(reply["error"]).startswith("Unauthorized"):
                 raise WireError(f"access is denied; check {KEY_VARIABLE}")
-            raise RefusedError(reply["error"])
+            raise ServerError(reply["error"])
         return reply
 
 

@@ -5,24 +5,24 @@ import os
 import socket
 
 from instructmove_ros.policies.remote.address import Address
-from instructmove_ros.policies.remote.errors import DownError
-from instructmove_ros.policies.remote.transport import Deadline, dial
+from instructmove_ros.policies.remote.errors import ServerDownError
+from instructmove_ros.policies.remote.transport import Deadline, open_socket
 
 
 def identify(address: Address, seconds: float) -> str | None:
-    """A scheme, or None if the server gives no clear sign in this time."""
+    """The server's URL scheme, or None if it gives no clear sign in this time."""
     deadline = Deadline(seconds)
     try:
-        with dial(address, deadline) as stream:
+        with open_socket(address, deadline) as stream:
             # ZeroMQ speaks first, and begins with this byte.
-            if _listen(stream, deadline.left / 8).startswith(b"\xff"):
+            if _receive(stream, deadline.left / 8).startswith(b"\xff"):
                 return "groot"
             stream.sendall(_upgrade(address))
-            answer = _listen(stream, deadline.left / 2)
+            answer = _receive(stream, deadline.left / 2)
             if answer.startswith(b"HTTP/1.1 101"):
-                greeting = answer.partition(b"\r\n\r\n")[2] or _listen(stream, deadline.left)
+                greeting = answer.partition(b"\r\n\r\n")[2] or _receive(stream, deadline.left)
                 return "openpi" if greeting else "roboorchard"
-    except (OSError, DownError):
+    except (OSError, ServerDownError):
         pass
     return None
 
@@ -36,8 +36,8 @@ def _upgrade(address: Address) -> bytes:
     ).encode()
 
 
-def _listen(stream: socket.socket, seconds: float) -> bytes:
-    """Empty for silence."""
+def _receive(stream: socket.socket, seconds: float) -> bytes:
+    """The next bytes, or none after this long a silence."""
     stream.settimeout(max(seconds, 0.001))
     try:
         if data := stream.recv(4096):

@@ -8,7 +8,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY
+from instructmove_ros.data.manifest import (
+    CAMERA_KEYS,
+    MOSAIC_KEY,
+    ROBOORCHARD_CAMERA_KEYS,
+    joint_groups,
+)
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.remote.codec import field, numbers
@@ -18,7 +23,7 @@ from instructmove_ros.utils.schema import AnyCase, StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
 MOSAIC = "mosaic"
-"""Stands in a layout where a camera's name would."""
+"""The name that stands in a layout, in place of a camera's, for the mosaic of all three."""
 _WHOLE = "all"
 
 _Name = Annotated[str, Field(min_length=1)]
@@ -34,7 +39,7 @@ _Parts = Annotated[
 
 
 class KeyMap(StrictModel):
-    """Each mapping leads from our name to the server's."""
+    """A layout: the server's keys, by our names for the cameras and the parts of a state."""
 
     format: Literal[1] = 1
     cameras: dict[str, Key]
@@ -45,13 +50,9 @@ class KeyMap(StrictModel):
 
 
 def parts(robot: Robot) -> dict[str, slice]:
-    """The names for pieces of a state or an action."""
-    spans = {_WHOLE: slice(0, len(robot.home))}
-    for arm in robot.arms.values():
-        side = f"{arm.name}_" if len(robot.arms) > 1 else ""
-        spans[f"{side}arm"] = slice(arm.span.start, arm.span.stop - 1)
-        spans[f"{side}gripper"] = slice(arm.span.stop - 1, arm.span.stop)
-    return spans
+    """The slices of a state or an action, by the names that a layout uses."""
+    groups = {group.name: slice(group.start, group.end) for group in joint_groups(robot)}
+    return {_WHOLE: slice(0, len(robot.home))} | groups
 
 
 def openpi_presets(robot: Robot) -> dict[str, KeyMap]:
@@ -76,20 +77,10 @@ def openpi_presets(robot: Robot) -> dict[str, KeyMap]:
 
 
 def groot_presets(robot: Robot) -> dict[str, KeyMap]:
-    """The second is from RoboOrchardSim's `policy/configs/groot_*.yaml`."""
-    groups = [part for part in parts(robot) if part != _WHOLE]
-    theirs = {
-        "overhead": "static_camera",
-        "left_wrist": "left_hand_camera",
-        "right_wrist": "right_hand_camera",
-    }
-    names = {
-        "instructmove": (CAMERA_KEYS, {part: part for part in groups}),
-        "roboorchard": (
-            {camera: theirs.get(camera, f"{camera}_camera") for camera in robot.cameras},
-            {part: f"{part.replace('arm', 'joint')}_pos" for part in groups},
-        ),
-    }
+    """GR00T's layouts, by name. The second is RoboOrchardSim's `policy/configs/groot_*.yaml`."""
+    ours = {group.name: group.name for group in joint_groups(robot)}
+    theirs = {part: f"{part.replace('arm', 'joint')}_pos" for part in ours}
+    names = {"instructmove": (CAMERA_KEYS, ours), "roboorchard": (ROBOORCHARD_CAMERA_KEYS, theirs)}
     return {
         name: KeyMap(
             cameras={camera: (video[camera],) for camera in robot.cameras},

@@ -22,7 +22,7 @@ from instructmove_ros.policies.remote.key_maps import (
     openpi_presets,
     parts,
 )
-from instructmove_ros.policies.remote.transport import Deadline, WebSocket
+from instructmove_ros.policies.remote.transport import Deadline, WebSocketTransport
 from instructmove_ros.robot.embodiment import Robot
 
 # What a handshake may hold besides the manifest.
@@ -36,36 +36,36 @@ HISTORY_KEY = "instructmove_history"
 TRIAL_KEY = "instructmove_trial"
 TRIAL_FIELDS = ("step", "time", "seed", "hands")
 
-_IMAGE_SIZE = (224, 224)
-_DROID_RATE = 15
+_IMAGE_SIZE = (224, 224)  # openpi's own.
+_DROID_HZ = 15
 
 
 class OpenpiClient(RemoteClient):
-    """The protocol has no reset: each episode gets a connection of its own."""
+    """The client for `openpi://`. The protocol has no reset, so each episode connects anew."""
 
-    transport = WebSocket
+    transport = WebSocketTransport
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
         self._presets, self._layout_name = openpi_presets(robot), layout
         self._chosen = load_layout(layout, self._presets, robot, nested=True) if layout else None
-        self._adopt({})
+        self._apply_handshake({})
 
     @property
     def fingerprint(self) -> Fingerprint:
         return self._reported or super().fingerprint
 
     def _begin(self, deadline: Deadline) -> None:
-        handshake = codec.unpack(self._wire.receive(deadline))
+        handshake = codec.unpack(self._transport.receive(deadline))
         if not isinstance(handshake, dict):
             raise MalformedError("the handshake is not a map")
         self.metadata = handshake
         try:
-            self._adopt(handshake)
+            self._apply_handshake(handshake)
         except ValueError as error:
             raise WireError(f"in the server's handshake: {quoted(error)}") from None
 
-    def _adopt(self, handshake: dict[str, Any]) -> None:
+    def _apply_handshake(self, handshake: dict[str, Any]) -> None:
         preset = str(handshake.get(_LAYOUT_KEY, "aloha"))
         self._layout = self._chosen or self._presets[choose("layout", preset, self._presets)]
         if _LAYOUT_KEY in handshake and self._layout != self._presets.get(preset.strip().lower()):
@@ -79,7 +79,7 @@ class OpenpiClient(RemoteClient):
         if FINGERPRINT_KEY in handshake:
             self._reported = Fingerprint.checked(handshake[FINGERPRINT_KEY], FINGERPRINT_KEY)
         self.states_manifest = METADATA_KEY in handshake and handshake.get(ASSUMED_KEY) is not True
-        self.manifest = self._conventions()
+        self.manifest = self._default_manifest()
         if METADATA_KEY in handshake:
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
         if self.manifest.robot != self._robot.name:
@@ -98,20 +98,16 @@ class OpenpiClient(RemoteClient):
             or (camera in self._layout.cameras and camera in wanted)
         )
 
-    def _conventions(self) -> Manifest:
-        name = self._robot.name
+    def _default_manifest(self) -> Manifest:
+        name, size = self._robot.name, None if MOSAIC in self._layout.cameras else _IMAGE_SIZE
         if self._layout is self._presets.get("droid"):
-            return Manifest(
-                robot=name, image_size=_IMAGE_SIZE, gripper="closed_fraction", rate=_DROID_RATE
-            )
-        return Manifest(
-            robot=name, image_size=None if MOSAIC in self._layout.cameras else _IMAGE_SIZE
-        )
+            return Manifest(robot=name, image_size=size, gripper="closed_fraction", rate=_DROID_HZ)
+        return Manifest(robot=name, image_size=size)
 
     def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
         request = codec.pack(self._request(observation), codec.openpi_array)
-        reply = codec.unpack(self._wire.call(request, deadline))
-        return Reply(gather(reply, self._layout.actions, self._robot), _inference(reply))
+        reply = codec.unpack(self._transport.call(request, deadline))
+        return Reply(gather(reply, self._layout.actions, self._robot), _inference_seconds(reply))
 
     def _request(self, observation: Observation) -> dict[str, Any]:
         layout, spans = self._layout, parts(self._robot)
@@ -147,7 +143,7 @@ class OpenpiClient(RemoteClient):
         return mosaic(*(observation.images[view] for view in views))
 
 
-def _inference(reply: dict[str, Any]) -> float | None:
+def _inference_seconds(reply: dict[str, Any]) -> float | None:
     timing = reply.get("server_timing")
     milliseconds = timing.get("infer_ms") if isinstance(timing, dict) else None
     if isinstance(milliseconds, int | float) and 0 <= milliseconds < np.inf:

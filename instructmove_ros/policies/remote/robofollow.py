@@ -11,15 +11,17 @@ from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.base import RemoteClient, refuse_layout
-from instructmove_ros.policies.remote.errors import RefusedError
-from instructmove_ros.policies.remote.transport import Deadline, Prefixed
+from instructmove_ros.policies.remote.errors import ServerError
+from instructmove_ros.policies.remote.transport import Deadline, TcpTransport
 from instructmove_ros.robot.embodiment import Robot
 
 _CAMERAS = {"overhead": "head_camera", "right_wrist": "right_camera", "left_wrist": "left_camera"}
 
 
 class RoboFollowClient(RemoteClient):
-    transport = Prefixed
+    """The client for `robofollow://`."""
+
+    transport = TcpTransport
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
@@ -27,16 +29,16 @@ class RoboFollowClient(RemoteClient):
         if robot.cameras.keys() != _CAMERAS.keys():
             raise InstructMoveError(f"{address}: this protocol is for two arms; use dual_piperx")
         self.manifest = Manifest(robot=robot.name, image_size=(320, 240), gripper="open_fraction")
-        self._told: str | None = None
+        self._instruction: str | None = None
 
     def _begin(self, deadline: Deadline) -> None:
         self._call("reset", None, deadline)
-        self._told = None
+        self._instruction = None
 
     def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
-        if observation.instruction != self._told:
+        if observation.instruction != self._instruction:
             self._call("set_instruction", observation.instruction, deadline)
-            self._told = observation.instruction
+            self._instruction = observation.instruction
         inputs = {
             "observation": {key: {"rgb": observation.images[c]} for c, key in _CAMERAS.items()},
             "joint_action": {"vector": observation.state.astype(np.float64)},
@@ -46,7 +48,9 @@ class RoboFollowClient(RemoteClient):
 
     def _call(self, command: str, argument: object, deadline: Deadline) -> Any:
         request = json.dumps({"cmd": command, "obs": argument}, default=codec.robofollow_array)
-        reply = codec.parse_json(self._wire.call(request.encode(), deadline), codec.from_robofollow)
+        reply = codec.parse_json(
+            self._transport.call(request.encode(), deadline), codec.from_robofollow
+        )
         if isinstance(reply, dict) and "error" in reply:
-            raise RefusedError(reply["error"])
+            raise ServerError(reply["error"])
         return codec.field(reply, "res")

@@ -15,11 +15,11 @@ from instructmove_ros.policies.remote.base import RemoteClient, refuse_layout
 from instructmove_ros.policies.remote.errors import (
     MalformedError,
     OversizedError,
-    RefusedError,
+    ServerError,
     WireError,
     quoted,
 )
-from instructmove_ros.policies.remote.transport import Deadline, WebSocket
+from instructmove_ros.policies.remote.transport import Deadline, WebSocketTransport
 from instructmove_ros.robot.embodiment import Robot
 
 _LENGTH_BYTES = 8
@@ -27,14 +27,14 @@ _LENGTH_BYTES = 8
 
 @dataclass(frozen=True)
 class _Manipulator:
-    """As in RoboOrchardSim's `orchard_env/embodiments/*/schema.py`."""
+    """An arm, as RoboOrchardSim's `orchard_env/embodiments/*/schema.py` describes it."""
 
     slot: str
     joints: tuple[str, ...]
     fingers: tuple[str, str]
     coupling: str
-    terms: str
-    """How the names begin under which a policy may return the arm and the fingers instead."""
+    key_prefix: str
+    """The prefix of the keys under which a policy may return the arm and the fingers instead."""
 
     def positions(self, configuration: Array) -> Array:
         half = configuration[-1] / 2
@@ -74,7 +74,9 @@ _CAMERAS = {"overhead": "base", "left_wrist": "left_wrist", "right_wrist": "righ
 
 
 class RoboOrchardClient(RemoteClient):
-    transport = WebSocket
+    """The client for `roboorchard://`."""
+
+    transport = WebSocketTransport
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
@@ -112,8 +114,10 @@ class RoboOrchardClient(RemoteClient):
             targets = _named(codec.field(command, "joint_names"), codec.field(command, "values"))
         elif isinstance(step, dict):
             for arm, _ in self._arms:
-                targets |= _named(arm.joints, codec.field(step, f"{arm.terms}_joint_position"))
-                targets |= _named(arm.fingers, codec.field(step, f"{arm.terms}_gripper_control"))
+                targets |= _named(arm.joints, codec.field(step, f"{arm.key_prefix}_joint_position"))
+                targets |= _named(
+                    arm.fingers, codec.field(step, f"{arm.key_prefix}_gripper_control")
+                )
         else:
             raise WireError("an action does not name its joints; return a UnifiedJointCommand")
         row = []
@@ -125,9 +129,9 @@ class RoboOrchardClient(RemoteClient):
         return row
 
     def _call(self, request: dict[str, Any], deadline: Deadline) -> Any:
-        reply = decode(self._wire.call(encode(request), deadline))
+        reply = decode(self._transport.call(encode(request), deadline))
         if isinstance(reply, dict) and "error" in reply:
-            raise RefusedError(reply["error"])
+            raise ServerError(reply["error"])
         return reply
 
 
@@ -188,7 +192,7 @@ def _batch(values: Array) -> Array:
 
 
 def _camera(observation: Observation, name: str) -> dict[str, Any]:
-    """Depth and intrinsics come at the camera's own size, and follow the image's letterbox."""
+    """One camera's inputs. Depth and intrinsics are letterboxed to match the image."""
     image, depth = observation.images[name], observation.depths.get(name)
     camera: dict[str, Any] = {"rgb": image[None]}
     if name in observation.poses:

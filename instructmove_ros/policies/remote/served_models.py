@@ -15,49 +15,49 @@ from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.policy import Observation, Reply
 
 NO_LIMIT = float("inf")
-_LONGEST_GATHERING = 0.5  # Seconds. A first call may have taken minutes.
+_MAX_BATCH_WAIT = 0.5  # Seconds. A first call may have taken minutes.
 
 
-class Instances:
-    """One for each client. A client that has left passes its own on."""
+class ModelPerClient:
+    """A copy of the policy for each client. A client that has left passes its copy on."""
 
     def __init__(
-        self, first: LocalClient, load: Callable[[], LocalClient], caller: InferenceThread
+        self, first: LocalClient, load: Callable[[], LocalClient], thread: InferenceThread
     ) -> None:
-        self._fingerprint, self._load, self._caller = first.fingerprint, load, caller
+        self._fingerprint, self._load, self._thread = first.fingerprint, load, thread
         self._free, self._taken = [first], dict[Hashable, LocalClient]()
 
     async def answer(self, client: Hashable, observation: Observation, clients: int) -> Reply:
         call = partial(self._infer, client, observation)
-        return await asyncio.wrap_future(self._caller.submit(call, NO_LIMIT))
+        return await asyncio.wrap_future(self._thread.submit(call, NO_LIMIT))
 
     def release(self, client: Hashable) -> None:
         def call() -> None:
-            if link := self._taken.pop(client, None):
-                self._free.append(link)
+            if model := self._taken.pop(client, None):
+                self._free.append(model)
 
-        self._caller.submit(call, NO_LIMIT)
+        self._thread.submit(call, NO_LIMIT)
 
     def _infer(self, client: Hashable, observation: Observation) -> Reply:
         if client not in self._taken:
-            self._taken[client] = self._free.pop() if self._free else self._another()
+            self._taken[client] = self._free.pop() if self._free else self._load_another()
             self._taken[client].reset(NO_LIMIT, observation.seed)
         return self._taken[client].infer(observation, NO_LIMIT)
 
-    def _another(self) -> LocalClient:
-        link = self._load()
-        if changes := self._fingerprint.differences(link.fingerprint):
+    def _load_another(self) -> LocalClient:
+        model = self._load()
+        if changes := self._fingerprint.differences(model.fingerprint):
             raise PolicyError(f"the policy has changed since it was served ({changes}); serve anew")
-        return link
+        return model
 
 
 class SharedModel:
-    """One for all clients. Requests that wait together are answered in one call."""
+    """One copy for all clients. Requests that wait together are answered in one call."""
 
-    def __init__(self, link: LocalClient, batch: int, caller: InferenceThread) -> None:
-        link.require_batches()
-        caller.submit(partial(link.reset, NO_LIMIT), NO_LIMIT).result()
-        self._link, self._batch, self._caller = link, batch, caller
+    def __init__(self, model: LocalClient, batch: int, thread: InferenceThread) -> None:
+        model.require_batches()
+        thread.submit(partial(model.reset, NO_LIMIT), NO_LIMIT).result()
+        self._model, self._batch, self._thread = model, batch, thread
         self._waiting: list[tuple[Observation, asyncio.Future[Reply]]] = []
         self._clients, self._last_duration = 0, 0.0
         self._arrived = asyncio.Event()
@@ -94,16 +94,16 @@ class SharedModel:
                     await self._arrived.wait()
 
     async def _answer_all(self, batch: list[tuple[Observation, asyncio.Future[Reply]]]) -> None:
-        call = partial(self._link.infer_batch, [observation for observation, _ in batch])
+        call = partial(self._model.infer_batch, [observation for observation, _ in batch])
         began = time.monotonic()
         try:
-            replies = await asyncio.wrap_future(self._caller.submit(call, NO_LIMIT))
+            replies = await asyncio.wrap_future(self._thread.submit(call, NO_LIMIT))
         except PolicyError as error:
             for _, future in batch:
                 if not future.cancelled():
                     future.set_exception(error)
             return
-        self._last_duration = min(time.monotonic() - began, _LONGEST_GATHERING)
+        self._last_duration = min(time.monotonic() - began, _MAX_BATCH_WAIT)
         for (_, future), reply in zip(batch, replies, strict=True):
             if not future.cancelled():
                 future.set_result(reply)

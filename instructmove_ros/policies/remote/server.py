@@ -23,12 +23,12 @@ from instructmove_ros.policies.lerobot.client import LerobotClient
 from instructmove_ros.policies.loading import local_link
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.preflight import agreed_manifest
+from instructmove_ros.policies.preflight import resolve_manifest
 from instructmove_ros.policies.remote import codec, openpi
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.errors import WireError, api_key, quoted
-from instructmove_ros.policies.remote.requests import RequestReader
-from instructmove_ros.policies.remote.served_models import NO_LIMIT, Instances, SharedModel
+from instructmove_ros.policies.remote.request_reader import RequestReader
+from instructmove_ros.policies.remote.served_models import NO_LIMIT, ModelPerClient, SharedModel
 from instructmove_ros.policies.remote.transport import SILENT
 from instructmove_ros.robot.embodiment import Robot
 
@@ -37,7 +37,7 @@ MAX_REQUEST_BYTES = 64 * 2**20
 
 
 class PolicyServer:
-    """Of the options, only the policy's arguments and its manifest are a server's."""
+    """Serves one policy. Of `options`, it uses only the policy's arguments and its manifest."""
 
     def __init__(
         self,
@@ -51,44 +51,46 @@ class PolicyServer:
         say: Callable[[str], None] = print,
     ) -> None:
         def load() -> LocalClient:
-            link = local_link(name, robot, options)
-            link.connect(NO_LIMIT)
-            return link
+            model = local_link(name, robot, options)
+            model.connect(NO_LIMIT)
+            return model
 
-        self._name, self._most_clients, self._say = name, max(clients, batch), say
-        self._key, caller = api_key(), InferenceThread(name)
+        self._name, self._max_clients, self._log = name, max(clients, batch), say
+        self._key, thread = api_key(), InferenceThread(name)
         self._clients: set[ServerConnection] = set()
-        link = caller.submit(load, NO_LIMIT).result()
-        manifest = agreed_manifest(name, link, options.manifest)
+        model = thread.submit(load, NO_LIMIT).result()
+        manifest = resolve_manifest(name, model, options.manifest)
         if manifest.robot != robot.name:
             raise InstructMoveError(
                 f"the manifest is for {manifest.robot}, not {robot.name}; set --robot"
             )
-        is_lerobot = isinstance(link, LerobotClient)
-        shared = batch > 1 or (is_lerobot and link.takes_batches)
-        self._models = SharedModel(link, batch, caller) if shared else Instances(link, load, caller)
-        self._reader = RequestReader(robot, manifest, link.cameras, link.history)
+        is_lerobot = isinstance(model, LerobotClient)
+        shared = batch > 1 or (is_lerobot and model.takes_batches)
+        self._models = (
+            SharedModel(model, batch, thread) if shared else ModelPerClient(model, load, thread)
+        )
+        self._reader = RequestReader(robot, manifest, model.cameras, model.history)
         self._handshake: dict[str, Any] = {
-            openpi.FINGERPRINT_KEY: link.fingerprint.model_dump(),
-            openpi.CAMERAS_KEY: link.cameras,
+            openpi.FINGERPRINT_KEY: model.fingerprint.model_dump(),
+            openpi.CAMERAS_KEY: model.cameras,
             openpi.DEPTH_KEY: depth and not is_lerobot,
-            openpi.HISTORY_KEY: link.history,
+            openpi.HISTORY_KEY: model.history,
             openpi.TRIAL_KEY: True,
             METADATA_KEY: manifest.model_dump_json(),
-            openpi.ASSUMED_KEY: not (link.states_manifest or options.manifest),
+            openpi.ASSUMED_KEY: not (model.states_manifest or options.manifest),
         }
 
     async def run(self, host: str, port: int) -> None:
-        """Until Ctrl-C or SIGTERM."""
+        """Serves until Ctrl-C or SIGTERM."""
         stopped = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopped.set)
         try:
             server = await serve(
-                self._converse,
+                self._handle,
                 host,
                 port,
-                process_request=self._screen,
+                process_request=self._check_request,
                 origins=[None],  # Only web pages send one, and any page may reach loopback.
                 compression=None,
                 ping_interval=None,
@@ -104,12 +106,11 @@ class PolicyServer:
             ) from None
         async with server:
             for listener in server.sockets:
-                self._say(
-                    f"Serving {self._name} at {Address('openpi', *listener.getsockname()[:2])}"
-                )
+                address = Address("openpi", *listener.getsockname()[:2])
+                self._log(f"Serving {self._name} at {address}")
             await stopped.wait()
 
-    def _screen(self, connection: ServerConnection, request: Request) -> Response | None:
+    def _check_request(self, connection: ServerConnection, request: Request) -> Response | None:
         if request.path == "/healthz":
             return connection.respond(HTTPStatus.OK, "OK\n")
         offered = ",".join(request.headers.get_all("Authorization")).encode(errors="replace")
@@ -117,7 +118,7 @@ class PolicyServer:
             return connection.respond(HTTPStatus.UNAUTHORIZED, "A key is needed\n")
         return None
 
-    async def _converse(self, connection: ServerConnection) -> None:
+    async def _handle(self, connection: ServerConnection) -> None:
         try:
             with suppress(ConnectionClosed):
                 await connection.send(codec.pack(self._handshake, codec.openpi_array))
@@ -135,7 +136,7 @@ class PolicyServer:
             if answer.cancel():
                 return
             if isinstance(reply := answer.result(), str):
-                self._say(f"Error: {reply}")
+                self._log(f"Error: {reply}")
                 await connection.send(reply)
                 await connection.close(CloseCode.INTERNAL_ERROR)
                 return
@@ -155,10 +156,10 @@ class PolicyServer:
         return {"actions": np.atleast_2d(reply.actions), "server_timing": timing}
 
     def _admit(self, client: ServerConnection) -> None:
-        """At its first request, so that a client which only looks loads no weights."""
+        """Counts a client at its first request, so that one which only looks loads no weights."""
         for leaving in [each for each in self._clients if each.state != State.OPEN]:
             self._release(leaving)
-        if client not in self._clients and len(self._clients) >= self._most_clients:
+        if client not in self._clients and len(self._clients) >= self._max_clients:
             raise WireError(f"{len(self._clients)} clients are connected already; raise --clients")
         self._clients.add(client)
 

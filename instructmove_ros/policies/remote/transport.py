@@ -18,21 +18,23 @@ from instructmove_ros.policies.remote.codec import refuse_pickle
 from instructmove_ros.policies.remote.errors import (
     MAX_REPLY_BYTES,
     ClosedError,
-    DownError,
     MalformedError,
     OversizedError,
-    RefusedError,
-    SlowError,
+    ReplyTimeoutError,
+    ServerDownError,
+    ServerError,
     WireError,
     api_key,
 )
 
 SILENT = logging.Logger(__name__, logging.CRITICAL)
-"""For websockets, which logs tracebacks for faults that we report, and keys when debugging."""
-_GOODBYE = 0.1  # Seconds for the closing handshake.
+"""A logger for websockets, which would log tracebacks for errors that we report, and keys."""
+_CLOSE_TIMEOUT = 0.1  # Seconds for the closing handshake.
 
 
 class Deadline:
+    """A time limit that runs from its creation. `left` is the seconds that remain."""
+
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self._end = time.monotonic() + seconds
@@ -43,31 +45,33 @@ class Deadline:
 
 
 class Transport(Protocol):
+    """A connection that sends a request's bytes and returns the reply's."""
+
     def open(self, deadline: Deadline) -> None: ...
 
     def call(self, request: bytes, deadline: Deadline) -> bytes: ...
 
     def close(self) -> None:
-        """From any thread. It ends a call in progress."""
+        """Closes it from any thread, which ends a call in progress."""
 
 
-def dial(address: Address, deadline: Deadline) -> socket.socket:
+def open_socket(address: Address, deadline: Deadline) -> socket.socket:
     """A connected, blocking socket. A thread makes it, as looking up a name has no timeout."""
-    dialled: Future[socket.socket] = Future()
+    future: Future[socket.socket] = Future()
 
     def attempt() -> None:
         try:
-            place = (address.host, address.port)
-            dialled.set_result(socket.create_connection(place, max(deadline.left, 0.01)))
+            target = (address.host, address.port)
+            future.set_result(socket.create_connection(target, max(deadline.left, 0.01)))
         except OSError as error:
-            dialled.set_exception(error)
+            future.set_exception(error)
 
     threading.Thread(target=attempt, daemon=True).start()
     try:
-        stream = dialled.result(deadline.left)
+        stream = future.result(deadline.left)
     except OSError as error:
-        dialled.add_done_callback(lambda late: None if late.exception() else late.result().close())
-        raise DownError((error.strerror or "the host does not answer").lower()) from None
+        future.add_done_callback(lambda late: None if late.exception() else late.result().close())
+        raise ServerDownError((error.strerror or "the host does not answer").lower()) from None
     stream.settimeout(None)
     stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return stream
@@ -79,7 +83,7 @@ class _Stream:
         self._socket: Any = None
 
     def open(self, deadline: Deadline) -> None:
-        self._socket = dial(self._address, deadline)
+        self._socket = open_socket(self._address, deadline)
 
     def _cut(self) -> None:
         """Wakes every thread that waits on the socket, which closing it would not."""
@@ -89,20 +93,22 @@ class _Stream:
 
     @contextmanager
     def _until(self, deadline: Deadline) -> Iterator[None]:
-        """A socket's own timeout starts again with every byte, so a timer cuts it instead."""
+        """Cuts the socket at the deadline. Its own timeout would start again with every byte."""
         timer = threading.Timer(deadline.left, self._cut)
         timer.daemon = True
         timer.start()
         try:
             yield
         except (OSError, ClosedError):
-            raise (ClosedError() if deadline.left else SlowError(deadline.seconds)) from None
+            if deadline.left:
+                raise ClosedError from None
+            raise ReplyTimeoutError(deadline.seconds) from None
         finally:
             timer.cancel()
 
 
-class Prefixed(_Stream):
-    """Each message follows its length, in four bytes."""
+class TcpTransport(_Stream):
+    """A `Transport` over TCP, in which each message follows its length in four bytes."""
 
     def call(self, request: bytes, deadline: Deadline) -> bytes:
         with self._until(deadline):
@@ -127,8 +133,8 @@ class Prefixed(_Stream):
         return bytes(data)
 
 
-class WebSocket(_Stream):
-    """Answers the server's pings but sends none: a server that is inferring cannot answer."""
+class WebSocketTransport(_Stream):
+    """A `Transport` over a WebSocket. It sends no pings, which a busy server cannot answer."""
 
     def __init__(self, address: Address) -> None:
         super().__init__(address)
@@ -137,7 +143,7 @@ class WebSocket(_Stream):
     def open(self, deadline: Deadline) -> None:
         super().open(deadline)
         key = api_key()
-        with self._until(deadline), _explained():
+        with self._until(deadline), _as_wire_error():
             connection = connect(
                 f"ws://{self._address.authority}",
                 sock=self._socket,
@@ -146,7 +152,7 @@ class WebSocket(_Stream):
                 compression=None,
                 open_timeout=deadline.left,
                 ping_interval=None,
-                close_timeout=_GOODBYE,
+                close_timeout=_CLOSE_TIMEOUT,
                 max_size=MAX_REPLY_BYTES,
                 max_queue=2,
                 logger=SILENT,
@@ -154,34 +160,34 @@ class WebSocket(_Stream):
             self._connection = self._cleanup.enter_context(connection)
 
     def receive(self, deadline: Deadline) -> bytes:
-        with self._until(deadline), _explained():
+        with self._until(deadline), _as_wire_error():
             return _binary(self._connection.recv(deadline.left))
 
     def call(self, request: bytes, deadline: Deadline) -> bytes:
-        with self._until(deadline), _explained():
+        with self._until(deadline), _as_wire_error():
             # Replies carry no id, so a spare one would be taken for the answer to this request.
             with suppress(TimeoutError):
                 _binary(self._connection.recv(0))
                 raise MalformedError("the server sent a reply that nothing asked for")
-            with suppress(ConnectionClosed):  # The server's last words may say why.
+            with suppress(ConnectionClosed):  # The server's last message may say why.
                 self._connection.send(request)
             return _binary(self._connection.recv(deadline.left))
 
     def close(self) -> None:
-        """Says goodbye, without which RoboOrchardSim's server logs a failure."""
-        with suppress(ClosedError, SlowError), self._until(Deadline(_GOODBYE)):
+        """Closes with a handshake, without which RoboOrchardSim's server logs a failure."""
+        with suppress(ClosedError, ReplyTimeoutError), self._until(Deadline(_CLOSE_TIMEOUT)):
             self._cleanup.close()
         self._cut()
 
 
 def _binary(message: str | bytes) -> bytes:
     if isinstance(message, str):
-        raise RefusedError(message)
+        raise ServerError(message)
     return message
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_wire_error() -> Iterator[None]:
     try:
         yield
     except ConnectionClosed as error:
@@ -193,7 +199,7 @@ def _explained() -> Iterator[None]:
     except InvalidStatus as error:
         status = error.response.status_code
         if status in (502, 503, 504):
-            raise DownError(f"HTTP {status}") from None
+            raise ServerDownError(f"HTTP {status}") from None
         if status in (401, 403):
             raise WireError(f"access is denied (HTTP {status}); check {KEY_VARIABLE}") from None
         raise WireError(f"wrong protocol: a web server answers HTTP {status} there") from None

@@ -12,16 +12,16 @@ from instructmove_ros.policies.remote.errors import (
     ClosedError,
     MalformedError,
     OversizedError,
-    SlowError,
+    ReplyTimeoutError,
 )
-from instructmove_ros.policies.remote.transport import Deadline, dial
+from instructmove_ros.policies.remote.transport import Deadline, open_socket
 
 _POLL_MS = 50
-_VERDICT_MS = 250
+_RETRY_WAIT_MS = 250
 
 
-class Requester:
-    """A ZeroMQ socket belongs to one thread at a time, so `close` waits for a call to notice."""
+class ZmqTransport:
+    """A `Transport` over ZeroMQ. Its socket is not thread-safe, so `close` waits for a call."""
 
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -31,7 +31,7 @@ class Requester:
 
     def open(self, deadline: Deadline) -> None:
         # ZeroMQ never says why it cannot connect, and tries only one of a name's addresses.
-        with closing(dial(self._address, deadline)) as stream:
+        with closing(open_socket(self._address, deadline)) as stream:
             try:
                 peer = Address("tcp", stream.getpeername()[0], self._address.port)
             except OSError:
@@ -79,6 +79,6 @@ class Requester:
             if monitor.poll(0) and not socket.poll(0):
                 # libzmq retries at once if the peer hung up, and never if it did so itself.
                 hung_up = recv_monitor_message(monitor)["event"] == zmq.EVENT_CONNECT_RETRIED
-                raise ClosedError if hung_up or monitor.poll(_VERDICT_MS) else OversizedError
+                raise ClosedError if hung_up or monitor.poll(_RETRY_WAIT_MS) else OversizedError
             if not deadline.left:
-                raise SlowError(deadline.seconds)
+                raise ReplyTimeoutError(deadline.seconds)

@@ -1,4 +1,4 @@
-"""What each trainer needs beside the data. The scripts written here never import this package."""
+"""Training scripts for an export, which never import this package. Read `writing.py` first."""
 
 from instructmove_ros.data.export.recipes.writing import write_recipes
 

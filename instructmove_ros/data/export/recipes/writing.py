@@ -1,30 +1,36 @@
-"""Which files each format gets."""
+"""Writes an export's README, and the scripts and settings that each trainer needs."""
 
+import hashlib
 import json
 import os
 import shlex
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from instructmove_ros.data.export.recipes.entries import (
-    CAMERAS,
-    LANGUAGE_KEY,
-    SAVE_EVERY,
-    STEPS,
-    groot_modality,
-    groups,
-    motus_entries,
-)
 from instructmove_ros.data.images import MOSAIC_SIZE
-from instructmove_ros.data.manifest import MANIFEST_PATH, METADATA_KEY, MOSAIC_KEY, Manifest
-from instructmove_ros.data.ranges import LEAST_DEVIATION, NARROWEST, RANGES
-from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.data.manifest import (
+    CAMERA_KEYS,
+    MANIFEST_PATH,
+    METADATA_KEY,
+    MOSAIC_KEY,
+    Manifest,
+    joint_groups,
+)
+from instructmove_ros.data.ranges import LEAST_DEVIATION, NARROWEST, RANGES, widened
+from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
 from instructmove_ros.tasks.seeds import EVALUATION_SEED
 
+STEPS = 5000  # The InstructMove paper's fine-tuning budget.
+SAVE_EVERY = 1000  # Steps. The last checkpoint is not always the best.
+CAMERAS = tuple(dict.fromkeys(CAMERA_KEYS.values()))
+LANGUAGE_KEY = "annotation.human.task_description"
+_MOTUS_NARROWEST = 0.01
 _FIRST_CELL = "robofollow/1/L0"
 
 
@@ -37,7 +43,7 @@ def write_recipes(
     mosaic: bool,
     tasks: Collection[str],
 ) -> None:
-    """`name` is what the folder will be called. Only the README holds it, in one quoted word.
+    """Writes the format's recipes. Only the README holds `name`, the folder's final name.
 
     The scripts find the data from their own place, so an export may be moved or renamed.
     """
@@ -47,10 +53,10 @@ def write_recipes(
     scripts = [] if format == "aloha-hdf5" else ["widen_statistics.py"]
     if format == "lerobot-v2.1":
         scripts += ["openpi_recipe.py", "groot_config.py"]
-        documents["meta/modality.json"] = groot_modality(robot)
+        documents["meta/modality.json"] = _groot_modality(robot)
         if mosaic:
             scripts += ["motus_setup.py", "motus_server.py"]
-            documents["recipes/motus.json"] = motus_entries(manifest)
+            documents["recipes/motus.json"] = _motus_entries(manifest)
     templates |= {f"recipes/{script}": script for script in scripts}
 
     environment = _environment(manifest)
@@ -65,13 +71,13 @@ def write_recipes(
 
 
 def _tasks(exported: Collection[str]) -> list[str]:
-    """Those that evaluate what the data teaches."""
+    """The tasks that evaluate what the data teaches."""
     ours = [task for task in TASKS if task in exported]
     return ours or [_FIRST_CELL if any(map(is_robofollow, exported)) else "place_a2b"]
 
 
 def _trials(exported: Collection[str], seed: int) -> str:
-    """Options that evaluate those, from that seed on."""
+    """The options of `evaluate` for those tasks, from that seed on."""
     if (tasks := _tasks(exported)) == [_FIRST_CELL]:
         return f"--task robofollow --seed {seed} --rounds 10"
     return f"--task {','.join(tasks)} --seed {seed} --episodes 100"
@@ -87,7 +93,7 @@ def _environment(manifest: Manifest) -> Environment:
     environment.filters.update(python=repr, shell=_shell_word)
     environment.globals.update(
         manifest=manifest,
-        groups=groups(load_robot(manifest.robot)),
+        groups=joint_groups(load_robot(manifest.robot)),
         cameras=CAMERAS,
         steps=STEPS,
         save_every=SAVE_EVERY,
@@ -104,7 +110,60 @@ def _environment(manifest: Manifest) -> Environment:
 
 
 def _shell_word(text: str) -> str:
-    """On one line, since a line break in a name could end the README's code block."""
+    """Quotes text for bash on one line, since a line break could end the README's code block."""
     if text.isprintable():
         return shlex.quote(text)
     return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(text)) + "'"
+
+
+def _groot_modality(robot: Robot) -> dict[str, Any]:
+    """The content of GR00T's `meta/modality.json`."""
+    slices = {g.name: {"start": g.start, "end": g.end} for g in joint_groups(robot)}
+    return {
+        "state": slices,
+        "action": slices,
+        "video": {camera: {"original_key": f"observation.images.{camera}"} for camera in CAMERAS},
+        "annotation": {LANGUAGE_KEY.removeprefix("annotation."): {"original_key": LANGUAGE_KEY}},
+    }
+
+
+def _motus_entries(manifest: Manifest) -> dict[str, Any]:
+    """Changes to Motus's training config, and the entry for its file of statistics."""
+    statistics = _motus_range(manifest)
+    size = len(statistics["min"])
+    # Named by its content, so that no other export can replace it under a trained checkpoint.
+    key = "instructmove_" + hashlib.sha256(json.dumps(statistics).encode()).hexdigest()[:12]
+    common = {
+        "action_dim": size,
+        "state_dim": size,
+        "video_width": MOSAIC_SIZE[0],
+        "video_height": MOSAIC_SIZE[1],
+        # 48 actions, one for each frame.
+        "num_video_frames": 8,
+        "video_action_freq_ratio": 6,
+        "global_downsample_rate": 1,
+    }
+    dataset = {
+        "type": "lerobot",
+        "task_mode": "single",
+        "max_episodes": None,
+        "params": {"embodiment_type": key},
+    }
+    return {
+        "format": 1,
+        "config": {"common": common, "dataset": dataset, "training": {"max_steps": STEPS}},
+        "statistics": {key: statistics},
+        "manifest": manifest.model_dump_json(),
+    }
+
+
+def _motus_range(manifest: Manifest) -> dict[str, list[float]]:
+    """One range that covers both states and actions, since Motus scales them alike."""
+    rows: Any = [
+        row for span in (manifest.state, manifest.action) if span for row in (span.low, span.high)
+    ]
+    if not rows:
+        arms = load_robot(manifest.robot).arms.values()
+        rows = manifest.to_policy(np.hstack([(arm.lower, arm.upper) for arm in arms]))
+    low, high = widened(np.min(rows, axis=0), np.max(rows, axis=0), _MOTUS_NARROWEST)
+    return {"min": low.tolist(), "max": high.tolist()}

@@ -19,6 +19,8 @@ _RANDOM = np.random.default_rng()
 
 @dataclass(frozen=True)
 class RequestReader:
+    """Checks and decodes the requests that `PolicyServer` receives."""
+
     robot: Robot
     manifest: Manifest
     cameras: tuple[str, ...]
@@ -64,7 +66,7 @@ class RequestReader:
 
 
 def _arrays(arrays: object, keys: dict[str, str]) -> dict[str, Array]:
-    """By our name, those that were sent."""
+    """The arrays that were sent, by our name for each."""
     return {
         name: array.copy()
         for name, key in keys.items()
