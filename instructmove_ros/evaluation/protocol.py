@@ -14,6 +14,8 @@ from instructmove_ros.utils.yaml_file import read_yaml
 
 
 class ProtocolPart(StrictModel):
+    """The scenes of either training or evaluation."""
+
     splits: Annotated[tuple[Split, ...], Listed, Field(min_length=1)]
     seed: Seed
     episodes: Episodes
@@ -28,13 +30,15 @@ class ProtocolPart(StrictModel):
 
 
 class Protocol(StrictModel):
+    """A protocol file: each robot's tasks, and the scenes for training and for evaluation."""
+
     format: Literal[1] = 1
     robots: Annotated[dict[str, Tasks], Field(min_length=1)]
     training: ProtocolPart
     evaluation: ProtocolPart
 
     @model_validator(mode="after")
-    def _is_sound(self) -> Self:
+    def _validate(self) -> Self:
         training, evaluation = self.training, self.evaluation
         for robot in self.robots:
             for part in (training, evaluation):

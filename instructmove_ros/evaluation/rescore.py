@@ -19,18 +19,18 @@ from instructmove_ros.tasks.judge.world_state import moment_of
 
 
 def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None = None) -> Result:
-    """The stored verdict says who acted, and for how long. Its stages are not looked at.
+    """Judges the recorded poses (`truth`), or poses tracked anew from the images (`rgbd`).
 
-    `truth` takes the recorded objects, whatever published them; `rgbd` tracks them anew.
+    The stored verdict says who acted, and for how long. Its stages are not looked at.
     """
     spec, text = episode.spec, episode.text(interface.VERDICT)
     stored = Result.checked(text, f"{episode.path}: verdict") if text else None
     end = episode.start + stored.duration_ns if stored else math.inf
     snapshots = _tracked(episode, masks) if tracking == "rgbd" else episode.snapshots()
     demonstrated = stored is not None and stored.policy.startswith("teleop/")
-    judge, seen = spec.goal and judge_of(spec, spec.goal, whole=demonstrated), episode.start
+    judge, last_stamp = spec.goal and judge_of(spec, spec.goal, whole=demonstrated), episode.start
     for snapshot in takewhile(lambda snapshot: snapshot.stamp <= end, snapshots):
-        seen = snapshot.stamp
+        last_stamp = snapshot.stamp
         if judge:
             judge.update(moment_of(episode.robot, snapshot, episode.start))
     stored = stored or Result.of(
@@ -38,12 +38,12 @@ def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None
         UNJUDGED,
         policy="unknown",
         backend=episode.backend,
-        duration_ns=seen - episode.start,
+        duration_ns=last_stamp - episode.start,
         stop_reason="incomplete",
     )
     if judge and (
         stored.stop_reason in CUT_SHORT
-        or (end - seen) / NANOSECONDS > MAX_BLIND_TIME
+        or (end - last_stamp) / NANOSECONDS > MAX_BLIND_TIME
         # It ended as soon as another source of poses was sure, and this one may have needed longer.
         or (stored.stop_reason == "decided" and not judge.decided)
     ):
@@ -58,6 +58,7 @@ def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None
 
 
 def check_trackable(episode: EpisodeReader) -> None:
+    """Refuses a recording that lacks the objects or the camera streams that tracking needs."""
     path, cameras = episode.path, episode.robot.cameras.values()
     if not episode.spec.objects:
         raise InstructMoveError(
@@ -81,14 +82,15 @@ def _tracked(episode: EpisodeReader, masks: Masks | None) -> Iterator[Snapshot]:
     check_trackable(episode)
     # A simulation that moved its cameras knew where they were, as a calibrated rig does.
     robot = episode.spec.variation.applied_to(episode.robot)
-    feed, tracker = Synchronizer(robot, recorded=True), Tracker(robot, episode.spec.objects, masks)
+    synchronizer = Synchronizer(robot, recorded=True)
+    tracker = Tracker(robot, episode.spec.objects, masks)
     tracker.start()
     last = 0
-    for topic, stamp, data in episode.stamped(feed.topics):
+    for topic, stamp, data in episode.stamped(synchronizer.topics):
         # Only once all of an instant's messages are in.
-        if stamp != last and (snapshot := feed.take()):
+        if stamp != last and (snapshot := synchronizer.take()):
             yield tracker.update(snapshot)
-        feed.add(topic, data)
+        synchronizer.add(topic, data)
         last = stamp
-    if snapshot := feed.take():
+    if snapshot := synchronizer.take():
         yield tracker.update(snapshot)

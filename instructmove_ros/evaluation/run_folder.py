@@ -1,4 +1,4 @@
-"""The folder of a run of trials: what of the run is still to do, and what a crash left."""
+"""A run's folder: which trials remain, and recovery after a crash."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,7 +27,7 @@ _INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of t
 
 
 class RunFolder(ResultsFolder):
-    """Opening it takes up what shards or a crash left. `out` may hold several shares of a plan."""
+    """A run's results on disk. Opening it gathers shards and recovers what a crash left."""
 
     def __init__(self, out: Path, run: Run) -> None:
         super().__init__(run.folder_in(out), _settings(run))
@@ -36,7 +36,7 @@ class RunFolder(ResultsFolder):
         self._lost: dict[str, Result] = {}
         self._stride = run.plan.block_size if run.plan else 1
         if run.plan:
-            self._refuse_other_neighbours(out)
+            self._refuse_other_plans(out)
         self._read_results()
 
     @contextmanager
@@ -45,11 +45,11 @@ class RunFolder(ResultsFolder):
             clear_drafts(self.path)
             self._set_lost_aside()
             self._gather()
-            self._take_up()
+            self._recover()
             yield self
 
     def remaining(self) -> list[Assignment]:
-        """In order. A void trial is among them again, as a new take, so ask after each trial."""
+        """The trials to play, in order. A void one returns as a new take, so ask after each."""
         left = []
         for each in self.run.assignments():
             while (result := self.results.get(each.name)) and result.void:
@@ -59,10 +59,10 @@ class RunFolder(ResultsFolder):
         return left
 
     def begin(self, assignment: Assignment, fingerprint: Fingerprint | None = None) -> None:
-        """Call just before the arms move. If no result follows, the trial is kept as void.
+        """Marks a trial as begun, so that it is void if no result follows. Call before any move.
 
-        So a trial that is going badly cannot be made to vanish by ending the run. Outside real
-        time nothing is noted, since the same trial is simply played again.
+        So a trial that is going badly cannot be made to vanish by ending the run. Outside real time
+        nothing is noted, since the same trial is simply played again.
         """
         spec = assignment.spec
         result = Result.of(
@@ -77,7 +77,7 @@ class RunFolder(ResultsFolder):
         self.judged(assignment.labelled(result).model_copy(update=notes))
 
     def judged(self, result: Result) -> None:
-        """Call as soon as there is a verdict. It then stands even if its recording is lost."""
+        """Saves a real-time verdict at once, so that it stands even if its recording is lost."""
         if self.run.mode == "real_time":
             write_whole(self._pending, result.model_dump_json())
 
@@ -87,14 +87,14 @@ class RunFolder(ResultsFolder):
         self._pending.unlink(missing_ok=True)
 
     @property
-    def losses(self) -> Iterator[str]:
-        """A line on each recording that is not whole."""
+    def lost_recordings(self) -> Iterator[str]:
+        """A message for each recording that is missing or damaged."""
         for result in self._lost.values():
             remedy = "it is played again" if self._can_redo(result) else "its verdict stands"
             yield f"{self.path / str(result.episode)} is missing or damaged; {remedy}"
 
     def _read_results(self) -> None:
-        """A trial whose recording is no longer whole is to do again, where that is the same."""
+        """Leaves out each trial that has lost its recording and can be played again."""
         super()._read_results()
         self._lost = {n: r for n, r in self.results.items() if not has_recording(self.path, r)}
         for result in filter(self._can_redo, self._lost.values()):
@@ -111,9 +111,9 @@ class RunFolder(ResultsFolder):
                 note_void(self.path, result, result.fingerprint)
 
     def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
-        super()._refuse_other_settings(settings and _decisive(settings, self.path))
+        super()._refuse_other_settings(settings and _comparable(settings, self.path))
 
-    def _refuse_other_neighbours(self, out: Path) -> None:
+    def _refuse_other_plans(self, out: Path) -> None:
         if (out / "run.json").exists():
             raise InstructMoveError(
                 f"{out} is itself a run folder; name the folder above it, or another"
@@ -125,7 +125,7 @@ class RunFolder(ResultsFolder):
     def _gather(self) -> None:
         shard_store = ShardStore(self.path)
         if names := shard_store.names():
-            # An earlier one would tell a shard that the gathering had been finished.
+            # An earlier report would tell a shard that the gathering had been finished.
             (self.path / "report.html").unlink(missing_ok=True)
             for each in self.remaining():
                 if each.name in names:
@@ -135,17 +135,17 @@ class RunFolder(ResultsFolder):
                 forget_voids(self.path, name)
         shard_store.remove()
 
-    def _unpack(self, parcel: Path) -> None:
-        """One whose recording is not whole is left to do again."""
-        result = batch_outputs.read_result(parcel)
+    def _unpack(self, draft: Path) -> None:
+        """Takes in a shard's trial, unless its recording is damaged."""
+        result = Result.from_file(draft / batch_outputs.RESULT)
         with suppress(FileNotFoundError):
-            batch_outputs.unpack(parcel, result, self.path)
+            batch_outputs.unpack(draft, result, self.path)
         if has_recording(self.path, result):
             self.results[result.name] = with_voids(self.path, result)
         else:
             set_aside(self.path / str(result.episode))
 
-    def _take_up(self) -> None:
+    def _recover(self) -> None:
         pending = Result.from_file(self._pending) if self._pending.exists() else None
         for each in self.remaining():
             noted = pending if pending and pending.name == each.name else None
@@ -154,17 +154,17 @@ class RunFolder(ResultsFolder):
         self._pending.unlink(missing_ok=True)
 
 
-def _decisive(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _comparable(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Stored settings as they are compared. One that an earlier release lacked had its default."""
-    usual = Run.model_validate({"tasks": "pick_category"}).model_dump(mode="json")
-    settings = stored | {key: value for key, value in usual.items() if key not in stored}
-    settings = {"name": None, "robofollow_time_limit": None} | settings
+    defaults = Run.model_validate({"tasks": "pick_category"}).model_dump(mode="json")
+    missing = {key: value for key, value in defaults.items() if key not in stored}
+    settings = {"name": None, "robofollow_time_limit": None} | stored | missing
     source = str(folder / "run.json")
     config = Config.checked(settings["config"], f"{source}: config")
     options = PolicyOptions.checked(settings["options"], f"{source}: options")
     settings["config"] = config.model_dump(mode="json")
     settings["options"] = options.model_dump(mode="json", exclude=MAY_CHANGE)
-    # The digests `library` and `plan` speak for these, wherever the files now lie.
+    # The digests `library` and `plan` are compared instead of these, wherever the files now lie.
     return {key: value for key, value in settings.items() if key not in ("objects", "policies")}
 
 

@@ -10,8 +10,8 @@ from typing import Any, Self
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.policy_entry import entries_of, with_checkpoints
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.page import write_page
 from instructmove_ros.evaluation.report.runs import find_sources
+from instructmove_ros.evaluation.report.write import write_page
 from instructmove_ros.policies.loading import policy_name
 from instructmove_ros.tasks.sampling import Conditions
 
@@ -23,7 +23,7 @@ class Study:
     """The policies and languages of a command."""
 
     settings: Mapping[str, dict[str, Any]]
-    """Of each run, by the name of its folder."""
+    """Each run's settings, by the name of its folder."""
     is_single: bool
     """Whether it is one policy under one language, and will stay so as training goes on."""
 
@@ -60,10 +60,10 @@ def refuse_run_folder(out: Path) -> None:
 
 
 def write_study_report(out: Path, *, sharded: bool) -> Path | None:
-    """Of every run under it. There is none while shards are at work, or before any result."""
+    """Writes the page on all runs under `out`, unless shards are at work or no result exists."""
     with suppress(InstructMoveError, FileNotFoundError) if sharded else nullcontext():
-        sources = find_sources([out])
-        if any(source.results for source in sources):
-            write_page(Report(sources), out)
+        runs = find_sources([out])
+        if any(run.results for run in runs):
+            write_page(Report(runs), out)
             return out / "report.html"
     return None

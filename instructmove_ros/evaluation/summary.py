@@ -1,4 +1,4 @@
-"""Counts and intervals, as stored in `summary.json`."""
+"""Success rates and confidence intervals for each task, as stored in `summary.json`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from instructmove_ros.tasks.robofollow.cells import round_size, tasks_of
 from instructmove_ros.tasks.robofollow.task import motion_of
 from instructmove_ros.utils.schema import StrictModel
 
-NAMING = ("given", "swapped")
+GOAL_LANGUAGES = ("given", "swapped")
 """The languages that name the goal. Under the others, success is luck and is not tested."""
 OVERRULED = "overruled"
 """The kind of a failure that only the operator saw."""
@@ -22,7 +22,7 @@ OVERRULED = "overruled"
 
 @lru_cache(maxsize=4096)
 def wilson(count: int, trials: int) -> tuple[float, float]:
-    """The 95% interval."""
+    """Wilson's 95% confidence interval for a rate."""
     from scipy.stats import binomtest  # At the top, it would slow the start of every node.
 
     low, high = binomtest(count, trials).proportion_ci(method="wilson") if trials else (0, 1)
@@ -30,18 +30,19 @@ def wilson(count: int, trials: int) -> tuple[float, float]:
 
 
 def percent(share: float) -> str:
-    """A half is rounded up, but only all is 100% and only none is 0%."""
+    """Formats a share from 0 to 1. A half is rounded up, but only all is 100% and only none 0%."""
     whole = int(100 * share + 0.5 + 1e-9)
     return ">99%" if share < 1 and whole == 100 else "<1%" if share and not whole else f"{whole}%"
 
 
 class Rate(StrictModel):
+    """How many trials met a criterion, with Wilson's 95% interval."""
+
     count: int
     trials: int
     unknown: int
     """Counted as not met. Leaving them out would flatter: only failures turn unknown."""
     interval: tuple[float, float]
-    """Wilson's, at 95%."""
 
     @classmethod
     def of(cls, outcomes: Sequence[bool | None]) -> Self:
@@ -60,35 +61,33 @@ class Rate(StrictModel):
         return self.count / max(self.trials, 1)
 
     def __str__(self) -> str:
-        return f"{self.count}/{self.trials}" + (
-            f" ({self.unknown} unknown)" if self.unknown else ""
-        )
+        unknown = f" ({self.unknown} unknown)" if self.unknown else ""
+        return f"{self.count}/{self.trials}{unknown}"
 
     @property
     def percent(self) -> str:
         low, high = self.interval
-        return (
-            f"{percent(self.share)} ({low * 100:.0f}-{high:.0%})"
-            if self.unknown < self.trials
-            else "unknown"
-        )
+        text = f"{percent(self.share)} ({low * 100:.0f}-{high:.0%})"
+        return text if self.unknown < self.trials else "unknown"
 
 
 class Rates(StrictModel):
-    """By stage, under each rule."""
+    """Each stage's rate, under the paper's rule and under the strict one."""
 
     paper: dict[str, Rate]
     strict: dict[str, Rate]
 
 
 class RuleRates(Rates):
+    """The target's rates, with those for any object and for the one named before a swap."""
+
     success: Rate
     any_object: Rates | None = None
     original: Rates | None = None
 
 
 class Setting(StrictModel):
-    """With the task and the policy, what trials must share to be counted together."""
+    """The conditions that trials of one task and policy must share to be counted together."""
 
     backend: str
     robot: str
@@ -122,16 +121,16 @@ class Setting(StrictModel):
 
     @property
     def setting(self) -> "Setting":
-        """Without what a subclass adds."""
+        """The conditions alone, without the fields that a subclass adds."""
         return Setting(**{key: getattr(self, key) for key in Setting.model_fields})
 
     @property
     def names_the_goal(self) -> bool:
-        return self.language in NAMING
+        return self.language in GOAL_LANGUAGES
 
 
 class TaskSummary(RuleRates, Setting):
-    """`success` and `failures` follow the operator's overrides; the stages are the judge's."""
+    """One policy's scores on one task. Only `success` and `failures` follow overrides."""
 
     task: str
     policy: str

@@ -1,6 +1,5 @@
-"""What a run shows in the terminal."""
+"""Opens a run's folder, and shows its progress and scores in the terminal."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,26 +11,24 @@ from instructmove_ros.data.result import Result, video_path
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.blinding import hiding_policy, report_on_share, trials_left
 from instructmove_ros.evaluation.report.findings import Summary
+from instructmove_ros.evaluation.report.groups import group_by
 from instructmove_ros.evaluation.report.robofollow import CellScores
 from instructmove_ros.evaluation.report.write import add_video, write_report
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.summary import NAMING, TaskSummary, percent
+from instructmove_ros.evaluation.summary import GOAL_LANGUAGES, TaskSummary, percent
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
 from instructmove_ros.utils.progress import console, progress, warner
 
 
 @contextmanager
-def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Result], None]]:
-    """Gives a function that shows a result.
+def show_progress(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Result], None]]:
+    """Shows a progress bar, and yields a function that prints a result.
 
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
     plan, warn = folder.run.plan, warner()
-    with (
-        hiding_policy(folder.path, folder.run),
-        progress(total, total - left) as advance,
-    ):
+    with hiding_policy(folder.path, folder.run), progress(total, total - left) as advance:
 
         def show(result: Result) -> None:
             for warning in result.timing.warnings if result.timing and not plan else ():
@@ -45,17 +42,17 @@ def watching(folder: RunFolder, total: int, left: int) -> Iterator[Callable[[Res
 
 @contextmanager
 def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
-    """Gives the folder, and a function that keeps a result. Reports even if cut short."""
+    """Yields the opened folder and a function that stores a result. Reports even if cut short."""
     folder = RunFolder(out, run)
     was_complete = not folder.remaining()  # Asked first, since opening gathers the shards.
     with folder.opened():
         try:
             _add_missing_videos(folder)
-            for line in folder.losses:
+            for line in folder.lost_recordings:
                 warner()(f"Warning: {line}.")
             if was_complete:
                 warner()(f"{folder.path} is complete already.")
-            with watching(folder, run.trial_count, len(folder.remaining())) as show:
+            with show_progress(folder, run.trial_count, len(folder.remaining())) as show:
 
                 def keep(result: Result) -> None:
                     folder.add(result)
@@ -64,20 +61,20 @@ def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result],
                 yield folder, keep
         finally:
             if folder.results:
-                _conclude(folder)
+                _report(folder)
             else:
                 folder.discard_if_empty()
 
 
 def _add_missing_videos(folder: RunFolder) -> None:
-    """A crash may have come between a recording and its video. A recording may have been moved."""
+    """Makes the videos that a crash left unmade, unless the recording has been moved."""
     for result in folder.results.values():
-        if result.episode and not _plays(video_path(folder.path, result)):
+        if result.episode and not _is_playable(video_path(folder.path, result)):
             with suppress(InstructMoveError, FileNotFoundError):
                 add_video(folder.path, result)
 
 
-def _plays(video: Path) -> bool:
+def _is_playable(video: Path) -> bool:
     import av
 
     with suppress(av.FFmpegError, OSError), av.open(video) as container:
@@ -86,26 +83,24 @@ def _plays(video: Path) -> bool:
     return False
 
 
-def _conclude(folder: RunFolder) -> None:
+def _report(folder: RunFolder) -> None:
     if not folder.run.plan:
         _show(write_report(folder, len(folder.remaining())), folder)
     elif summary := report_on_share(folder):
         _show(summary, folder)
     else:
         left = ", ".join(f"{n} on {name}" for name, n in trials_left(folder.path).items() if n)
-        resume = " Run the same command again to resume." * bool(folder.remaining())
-        console().print(
-            f"Trials to go: {left}. Scores stay hidden until then.{resume}", soft_wrap=True
-        )
+        text = f"Trials to go: {left}. Scores stay hidden until then."
+        if folder.remaining():
+            text += " Run the same command again to resume."
+        console().print(text, soft_wrap=True)
 
 
 def describe(result: Result) -> str:
-    unmet = next((stage for stage, met in result.strict.items() if not met), None)
-    outcome = (
-        "success"
-        if unmet is None
-        else f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
-    )
+    """One line on a trial: its name, instruction and outcome."""
+    outcome = "success"
+    if unmet := next((stage for stage, met in result.strict.items() if not met), None):
+        outcome = f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
     wrong = f", chose {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
     outcome += f" ({result.failure.replace('_', ' ')})" if result.failure else ""
     outcome = outcome if result.strict else "no goal to judge"
@@ -113,19 +108,16 @@ def describe(result: Result) -> str:
 
 
 def _show(summary: Summary, folder: RunFolder) -> None:
-    groups = defaultdict(list)
-    for task in summary.tasks:
-        groups[_heading(task)].append(task)
-    screen = console()
+    groups, screen = group_by(summary.tasks, _heading), console()
     for heading, tasks in groups.items():
         if len(groups) > 1:
             screen.print(f"\n{heading}", soft_wrap=True)
         if staged := [task for task in tasks if not is_robofollow(task.task)]:
-            screen.print(_table(staged))
+            screen.print(_stage_table(staged))
         if cells := [cell for cell in summary.robofollow if _heading(cell) == heading]:
             screen.print(_robofollow_table(cells))
         for task in tasks:
-            screen.print(_in_words(task), soft_wrap=True)
+            screen.print(_describe_task(task), soft_wrap=True)
     if left := len(folder.remaining()):
         screen.print(f"Stopped with {left} to go. Run the same command again to resume.")
     screen.print(f"Report: {(folder.path / 'report.html').absolute()}", soft_wrap=True)
@@ -147,30 +139,26 @@ def _robofollow_table(cells: list[CellScores]) -> Table:
     return table
 
 
-def _table(tasks: list[TaskSummary]) -> Table:
+def _stage_table(tasks: list[TaskSummary]) -> Table:
     columns = ("paper", "strict", "95% interval", "chance", "blind")
     stages = Column("stage", no_wrap=True)
     table = Table("task", stages, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
     for task in tasks:
         for index, (stage, rate) in enumerate(task.strict.items()):
-            cells = (
-                str(task.paper[stage]),
-                str(rate),
-                rate.percent,
-                percent(task.stage_chance[stage]),
-                str(task.blind.strict[stage]) if task.blind else "",
-            )
+            chance = percent(task.stage_chance[stage])
+            blind = str(task.blind.strict[stage]) if task.blind else ""
+            cells = str(task.paper[stage]), str(rate), rate.percent, chance, blind
             table.add_row("" if index else task.task, stage, *cells)
     return table
 
 
-def _in_words(task: TaskSummary) -> str:
+def _describe_task(task: TaskSummary) -> str:
     parts = [f"{task.task}: {task.policy} succeeded in {task.success}"]
     if task.chance == 1 and is_robofollow(task.task):
         parts.append("too few to tell from chance, since no layout was asked for two motions")
     else:
         parts.append(f"chance is {percent(task.chance)}")
-    if task.language not in NAMING and task.any_object:
+    if task.language not in GOAL_LANGUAGES and task.any_object:
         reach, lift = task.any_object.paper.values()
         parts.append(
             f"by the paper's rule it reached some object in {reach} and lifted one in {lift}"
@@ -179,8 +167,6 @@ def _in_words(task: TaskSummary) -> str:
         parts.append(f"{task.void} more void")
     if task.retried:
         parts.append(f"{task.retried} took more than one attempt")
-    if task.failures:
-        parts.append(
-            ", ".join(f"{n} {kind.replace('_', ' ')}" for kind, n in task.failures.items())
-        )
+    if failures := [f"{n} {kind.replace('_', ' ')}" for kind, n in task.failures.items()]:
+        parts.append(", ".join(failures))
     return "; ".join(parts)

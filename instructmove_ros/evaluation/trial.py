@@ -1,4 +1,4 @@
-"""One trial, the same in a batch and on a live graph."""
+"""Plays and judges one trial, in the same way in a batch and on a live graph."""
 
 from instructmove_ros.data.result import CUT_SHORT, Result, StopReason
 from instructmove_ros.errors import InstructMoveError
@@ -12,9 +12,9 @@ from instructmove_ros.tasks.judge.verdict import STANDING, Verdict
 from instructmove_ros.tasks.judge.world_state import moment_of
 from instructmove_ros.tasks.spec import Spec
 
-_LINGER = STANDING * NANOSECONDS
-"""A clear verdict must stand this long, so that the recording also shows it to a slower tracker."""
-_REFRESH = 0.2 * NANOSECONDS
+_HOLD_NS = STANDING * NANOSECONDS
+"""How long a clear verdict must stand, so that the recording also shows it to a slower tracker."""
+_REFRESH_NS = 0.2 * NANOSECONDS
 
 
 class TrialJudge:
@@ -23,7 +23,7 @@ class TrialJudge:
     def __init__(
         self, spec: Spec, start: int, *, demonstration: bool = False, robot: Robot | None = None
     ) -> None:
-        """A demonstration goes on after its verdict is clear, until the agent has finished."""
+        """`start` is in nanoseconds. A demonstration goes on until the agent has finished."""
         if spec.goal is None:
             raise InstructMoveError(f"{spec.name} has no goal to judge")
         self.spec = spec
@@ -41,21 +41,21 @@ class TrialJudge:
         self._judge.update(moment_of(self._robot, snapshot, self._start))
         if self._demonstration or not self._judge.decided:
             self._undecided_until = self._elapsed
-        if self._elapsed - self._undecided_until > _LINGER:
+        if self._elapsed - self._undecided_until > _HOLD_NS:
             self.stop_reason = "decided"
         elif self._elapsed + CONTROL_PERIOD_NS > self.spec.time_limit * NANOSECONDS:
             self.stop_reason = "time_limit"
 
     @property
     def verdict_so_far(self) -> Verdict:
-        """For display. It may be a little old, since RoboFollow's judge rereads the whole trial."""
-        if self._shown is None or self._elapsed - self._shown[0] >= _REFRESH:
+        """The verdict for display, cached briefly since RoboFollow's judge rereads the trial."""
+        if self._shown is None or self._elapsed - self._shown[0] >= _REFRESH_NS:
             self._shown = self._elapsed, self._judge.verdict
         return self._shown[1]
 
     @property
     def verdict(self) -> Verdict:
-        """Once it is over. If the backend cut it short, the stages not yet settled are unknown."""
+        """The final verdict. If the trial was cut short, the undecided stages are unknown."""
         if self.stop_reason in (None, *CUT_SHORT):
             self._judge.lose_sight()
         return self._judge.verdict
@@ -72,7 +72,7 @@ class TrialJudge:
 
 
 class Trial(TrialJudge):
-    """An episode with the agent that plays it. Ask it to act on the latest snapshot."""
+    """A judged episode, with the agent that plays it."""
 
     def __init__(
         self,
@@ -89,6 +89,7 @@ class Trial(TrialJudge):
         agent.begin(spec)
 
     def act(self, snapshot: Snapshot) -> Array | None:
+        """The agent's joint targets for the latest snapshot, or None outside the trial."""
         if self.stop_reason or snapshot.stamp < self._start:
             return None
         try:

@@ -15,25 +15,25 @@ _FOLDER = ".voids"
 
 
 def note_void(folder: Path, trial: Spec | Result, fingerprint: Fingerprint | None) -> None:
-    """With no fingerprint, it counts for whichever policy plays that trial next."""
+    """Counts one void play. With no fingerprint, it counts for the next policy to play it."""
     (folder / _FOLDER).mkdir(exist_ok=True)
     (folder / _FOLDER / f"{_stem(trial, fingerprint)}.{uuid4().hex}").touch()
 
 
 def with_voids(folder: Path, result: Result) -> Result:
-    """Those of another policy do not count, as when a class has been mended since."""
+    """The result with its void plays added. Those of a policy that has since changed are not."""
     stems = {_stem(result, result.fingerprint), _stem(result, None)}
     count = sum(1 for stem in stems for _ in folder.glob(f"{_FOLDER}/{stem}.*"))
     return result.model_copy(update={"earlier_voids": result.earlier_voids + count})
 
 
 def pending_voids(folder: Path) -> int:
-    """Those of trials that have no result yet."""
+    """The number of void plays of trials that have no result yet."""
     return len(list(folder.glob(f"{_FOLDER}/*")))
 
 
 def forget_voids(folder: Path, name: str) -> None:
-    """Call it once the trial's result is stored."""
+    """Deletes a trial's void markers. Call it once its result is stored."""
     for note in folder.glob(f"{_FOLDER}/{name}.*"):
         note.unlink()
     with suppress(OSError):  # It is not there, or not yet empty.

@@ -1,1 +1,1 @@
-"""Trial plans: several policies on the same scenes, in a balanced order, on any backends."""
+"""Trial plans: several policies on the same scenes, in a balanced order. Start with `design.py`."""

@@ -27,7 +27,7 @@ the operator stays blind. Anyone else can see them now, with <code>instructmove 
 
 @contextmanager
 def hiding_policy(folder: Path, run: Run) -> Iterator[None]:
-    """Under a plan, a policy's error would give away which it is, so it goes to a file."""
+    """Under a plan, sends a policy's error to a file, since it would give the policy away."""
     try:
         yield
     except PolicyError as error:
@@ -44,18 +44,18 @@ def hiding_policy(folder: Path, run: Run) -> Iterator[None]:
 
 
 def trials_left(share: Path) -> dict[str, int]:
-    """On each of the plan's backends."""
+    """How many trials remain on each of the plan's backends. `share` is one backend's folder."""
     settings = read_settings(share)
     left = dict.fromkeys(settings["backends"], settings["trials"])
-    for backend, path in (_neighbours(share) | {settings["backend"]: share}).items():
+    for backend, path in (_other_shares(share) | {settings["backend"]: share}).items():
         left[backend] -= sum(not result.void for result in read_results(path).values())
     return left
 
 
 def report_on_share(folder: ResultsFolder) -> Summary | None:
-    """Seals every share's page and returns None, or opens them if the plan is finished."""
+    """Writes every share's report if the plan is finished. Else seals them and returns None."""
     summary = _report(folder)
-    for path in _neighbours(folder.path).values():
+    for path in _other_shares(folder.path).values():
         page = path / "report.html"
         if summary or (page.exists() and page.read_text("utf-8") != _SEALED_PAGE):
             other = ResultsFolder(path, read_settings(path))
@@ -75,7 +75,7 @@ def _report(folder: ResultsFolder) -> Summary | None:
     return None
 
 
-def _neighbours(share: Path) -> dict[str, Path]:
+def _other_shares(share: Path) -> dict[str, Path]:
     """The plan's other shares that have been begun, by backend."""
     settings = read_settings(share)
     paths = {name: share.resolve().parent / name for name in settings["backends"]}

@@ -1,4 +1,4 @@
-"""What a plan crosses, and the list of trials that comes of it."""
+"""A plan: its policies, languages, scenes and backends, and the order of its trials."""
 
 import hashlib
 import json
@@ -48,10 +48,12 @@ def _backends(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(choose("backend", name, BACKENDS) for name in names))
 
 
-_Words = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
+_Names = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
 
 
 class PlannedTrial(StrictModel):
+    """One row of a plan's order."""
+
     trial: int
     """Counts from 1 on each backend."""
     backend: str
@@ -59,25 +61,25 @@ class PlannedTrial(StrictModel):
     seed: int
     language: str
     policy: str
-    """An entrant's label."""
+    """The label of a `PolicyEntry`."""
 
 
 class Plan(SceneSequence):
-    """A typed plan leaves out `library` and `order`, which `listed` fills in."""
+    """Trials of several policies on the same scenes. `listed` fills in `library` and `order`."""
 
     format: Literal[1] = 1
     policies: Annotated[
         tuple[PolicyEntry, ...], Listed, Field(min_length=1, max_length=MAX_POLICIES)
     ]
-    languages: Annotated[_Words, AfterValidator(_languages)] = ("given",)
-    backends: Annotated[_Words, AfterValidator(_backends)] = ("sim",)
+    languages: Annotated[_Names, AfterValidator(_languages)] = ("given",)
+    backends: Annotated[_Names, AfterValidator(_backends)] = ("sim",)
     library: str = ""
     """The digest of the objects that it was made for."""
     order: tuple[PlannedTrial, ...] = Field(default=(), repr=False, fail_fast=True)
 
     @model_validator(mode="after")
-    def _is_sound(self) -> Self:
-        label, count = Counter(entrant.label for entrant in self.policies).most_common(1)[0]
+    def _validate(self) -> Self:
+        label, count = Counter(entry.label for entry in self.policies).most_common(1)[0]
         if count > 1:
             raise ValueError(f"two policies are called {label!r}; name them apart, as NAME=POLICY")
         if self.share_size * len(self.backends) > _MAX_TRIALS:
@@ -94,7 +96,7 @@ class Plan(SceneSequence):
 
     @classmethod
     def read(cls, path: Path, seed: int = EVALUATION_SEED) -> Self:
-        """A file that `instructmove plan` wrote, or a typed one. `seed` is the default."""
+        """Reads a file from `instructmove plan`, or a typed one. `seed` is the default."""
         text = read_bounded(path, MAX_PLAN_BYTES)
         if text.count(b",") > _MAX_VALUES:
             raise InstructMoveError(f"{path} holds over {_MAX_VALUES:,} values; plan fewer trials")
@@ -126,7 +128,7 @@ class Plan(SceneSequence):
 
     @property
     def digest(self) -> str:
-        """Objects count by `library`, so that their files may move."""
+        """A hash that identifies the plan. Objects count by `library`, so their files may move."""
         fixed = self.model_dump_json(
             exclude={"policies": {"__all__": MAY_CHANGE}, "objects": True}, exclude_defaults=True
         )
@@ -141,10 +143,10 @@ class Plan(SceneSequence):
         return text.removesuffix("\n}") + f',\n  "order": [\n{rows}\n  ]\n}}\n'
 
     def _block(self) -> list[tuple[str, str]]:
-        return list(product(self.languages, (entrant.label for entrant in self.policies)))
+        return list(product(self.languages, (entry.label for entry in self.policies)))
 
     def _draw(self, backend: str) -> list[PlannedTrial]:
-        """Each backend has its own order, so that one's results do not give away another's."""
+        """Draws a backend's own order, so that one's results do not give away another's."""
         rng = stream("plan", backend, self.seed)
         orders = {task: balanced_orders(self._block(), rng) for task in self.tasks}
         trials = (
@@ -168,13 +170,12 @@ class Plan(SceneSequence):
         ]
         scenes, block = product(self.backends, self.trials()), sorted(self._block())
         numbers = product(self.backends, range(1, self.share_size + 1))
-        return sorted(blocks) == sorted((scene, block) for scene in scenes) and [
-            (row.backend, row.trial) for row in self.order
-        ] == list(numbers)
+        in_sequence = [(row.backend, row.trial) for row in self.order] == list(numbers)
+        return in_sequence and sorted(blocks) == sorted((scene, block) for scene in scenes)
 
 
 def _with_paths_from(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
-    """A path in a file starts at the file, wherever the command is run."""
+    """Resolves the paths in a plan file from its folder, wherever the command is run."""
 
     def beside(name: object) -> Path:
         return (folder / Path(str(name).strip()).expanduser()).resolve()

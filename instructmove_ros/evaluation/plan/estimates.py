@@ -1,4 +1,4 @@
-"""What a plan will take, and what it can show."""
+"""Estimates how long a plan will take, and what difference between policies it can detect."""
 
 from collections.abc import Iterator
 from math import ceil, comb
@@ -6,7 +6,7 @@ from math import ceil, comb
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.evaluation.plan.power import POWER, detectable, independent, nested
 from instructmove_ros.evaluation.report.statistics import ALPHA
-from instructmove_ros.evaluation.summary import NAMING
+from instructmove_ros.evaluation.summary import GOAL_LANGUAGES
 
 # Seconds. These are guesses: nobody has been timed at a rig.
 _NEW_SCENE = 90
@@ -14,9 +14,10 @@ _BETWEEN_TRIALS = 25  # Going home, saving, and putting back what was moved.
 
 
 def forecast(plan: Plan) -> Iterator[str]:
+    """The lines that `instructmove plan` prints."""
     scenes = plan.scene_count
     yield f"Scenes: {scenes}. Trials: {plan.share_size} on {' and on '.join(plan.backends)}."
-    if len(plan.policies) > 1 and {*plan.languages} & {*NAMING}:
+    if len(plan.policies) > 1 and {*plan.languages} & {*GOAL_LANGUAGES}:
         yield from _power(plan)
     if "real" in plan.backends:
         limit = max(map(plan.time_limit_of, plan.tasks))
@@ -30,12 +31,13 @@ def forecast(plan: Plan) -> Iterator[str]:
 
 def _power(plan: Plan) -> Iterator[str]:
     comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.backends)
-    comparisons *= len({*plan.languages} & {*NAMING})
+    comparisons *= len({*plan.languages} & {*GOAL_LANGUAGES})
     sizes = sorted({len(plan.seeds(task)) for task in plan.tasks})
     usual, best = (detectable(sizes[0], comparisons, s) for s in (independent, nested))
-    corrected = f", with Holm's correction for {comparisons} comparisons" * (comparisons > 1)
+    corrected = f", with Holm's correction for {comparisons} comparisons" if comparisons > 1 else ""
+    pairs = f"at least {sizes[0]}" if len(sizes) > 1 else sizes[0]
     yield (
-        f"Pairs in each comparison of two policies: {'at least ' * (len(sizes) > 1)}{sizes[0]}. "
+        f"Pairs in each comparison of two policies: {pairs}. "
         f"The test is McNemar's exact one at {ALPHA:.0%}{corrected}."
     )
     if usual is None:

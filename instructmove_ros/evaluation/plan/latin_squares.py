@@ -1,4 +1,4 @@
-"""Orders in which nothing is favoured by its place."""
+"""Counterbalanced orders, in which nothing is favoured by its place."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def balanced_orders(items: Sequence[T], rng: np.random.Generator) -> Iterator[list[T]]:
-    """Without end: the rows of Williams's Latin squares, each square drawn afresh.
+    """Yields without end the rows of Williams's Latin squares, each square drawn afresh.
 
     In every `len(items)` orders, each item takes each place once. In twice as many, each also
     comes straight after each other one equally often.

@@ -1,4 +1,4 @@
-"""What difference between two policies a number of paired trials can detect."""
+"""Statistical power: what difference between two policies some paired trials can detect."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -9,12 +9,12 @@ from instructmove_ros.evaluation.report.statistics import ALPHA
 
 POWER = 0.8
 
-_Split = Callable[[float], tuple[float, float]]
+_Discordance = Callable[[float], tuple[float, float]]
 """From a difference in rates to the chances that only the better, or the worse, succeeds."""
 
 
 def independent(difference: float) -> tuple[float, float]:
-    """Rates on either side of 50%, where noise is greatest, and no scene hard for both."""
+    """The usual case: rates around 50%, where noise is greatest, and no scene hard for both."""
     better = (1 + difference) / 2
     return better**2, (1 - better) ** 2
 
@@ -36,11 +36,11 @@ def power(pairs: int, only_better: float, only_worse: float, level: float) -> fl
     return float(binom.pmf(discordant, pairs, share) @ rejects)
 
 
-def detectable(pairs: int, comparisons: int, split: _Split) -> int | None:
-    """In percentage points, or None if no difference will do.
+def detectable(pairs: int, comparisons: int, discordance: _Discordance) -> int | None:
+    """The least detectable difference in percentage points, or None if there is none.
 
     At worst, Holm's correction holds a comparison to the level over their number.
     """
     points, level = range(1, 101), ALPHA / comparisons
-    index = bisect_left(points, POWER, key=lambda p: power(pairs, *split(p / 100), level))
+    index = bisect_left(points, POWER, key=lambda p: power(pairs, *discordance(p / 100), level))
     return points[index] if index < len(points) else None

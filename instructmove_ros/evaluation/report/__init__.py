@@ -1,1 +1,1 @@
-"""From run folders to a page and tables: what was found, how surely, and where to watch it."""
+"""Turns run folders into `report.html`, `summary.json` and tables. Start with `findings.py`."""

@@ -1,9 +1,9 @@
-"""Whether a policy does what it is told: its success against what ignoring the words can earn."""
+"""Tests whether a policy follows instructions: its success against chance and the blind policy."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.report.statistics import ALPHA, above_chance, holm
 from instructmove_ros.evaluation.summary import Rate, Setting, wilson
 
@@ -24,26 +24,28 @@ READINGS: dict[Reading, str] = {
 
 
 class BaselineTest(Setting):
+    """One policy's success on one task, tested against chance."""
+
     task: str
     policy: str
     reading: Reading
     success: Rate
     chance: float
     blind: Rate | None = None
-    """The run's own baseline, or else the policy `blind` in the same setting."""
+    """The success of the run's own baseline, or else of the policy `blind` in the same setting."""
     p_holm: float
     """Against chance, one-sided, corrected for the policy's tasks in this setting."""
 
 
-def answer(groups: Sequence[TrialGroup]) -> list[BaselineTest]:
+def baseline_tests(groups: Sequence[TrialGroup]) -> list[BaselineTest]:
     asked = [group for group in groups if group.setting.names_the_goal and group.counted]
     baselines = (g for g in asked if g.policy == g.trials[0].policy == "blind")
     blind = {(group.task, group.setting): group.summary.success for group in baselines}
-    families = collect(asked, lambda group: (group.policy, group.setting))
-    return [each for family in families.values() for each in _answers(family, blind)]
+    families = group_by(asked, lambda group: (group.policy, group.setting))
+    return [each for family in families.values() for each in _test_family(family, blind)]
 
 
-def _answers(
+def _test_family(
     family: list[TrialGroup], blind: dict[tuple[str, Setting], Rate]
 ) -> Iterator[BaselineTest]:
     tasks = [group.summary for group in family]
@@ -65,7 +67,7 @@ def _answers(
 
 
 def _reading(success: Rate, chance: float, p: float, p_choice: float, p_best: float) -> Reading:
-    """An unknown counts against a policy's success, but is no evidence that it fails."""
+    """Classifies a test. An unknown counts against success, but is no evidence of failure."""
     at_best = success.count + success.unknown
     fails = at_best / success.trials < RELIABLE
     if p < ALPHA:
@@ -78,7 +80,7 @@ def _reading(success: Rate, chance: float, p: float, p_choice: float, p_best: fl
 
 
 def _choice_p(group: TrialGroup) -> float:
-    """Of going for the target first, which a clumsy policy may do without ever succeeding."""
+    """The p-value of reaching the target first, which a clumsy policy may do and still fail."""
     task = group.summary
     if (reach := task.strict.get("reach_pick")) is None or reach.count <= task.success.count:
         return 1

@@ -6,12 +6,12 @@ from typing import Literal
 
 from instructmove_ros.data.result import Result, corrected
 from instructmove_ros.evaluation.report import statistics
-from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.summary import Rate, Setting
 
 
 class Comparison(Setting):
-    """Of success after the operator's overrides, an unknown counting as a failure."""
+    """A test of two policies' success on a task, after overrides. An unknown is a failure."""
 
     task: str
     policies: tuple[str, str]
@@ -31,9 +31,9 @@ class Comparison(Setting):
 
 
 def compare(groups: Sequence[TrialGroup]) -> list[Comparison]:
-    """Only where the words name the goal: elsewhere success is luck, and would dilute the rest."""
+    """Compares each two policies where the words name the goal. Elsewhere success is luck."""
     asked = (group for group in groups if group.counted and group.setting.names_the_goal)
-    rivals = collect(asked, lambda group: (group.setting, group.task))
+    rivals = group_by(asked, lambda group: (group.setting, group.task))
     found = [_compare(*pair) for each in rivals.values() for pair in combinations(each, 2)]
     adjusted = statistics.holm([each.p for each in found])
     return [each.model_copy(update={"p_holm": p}) for each, p in zip(found, adjusted, strict=True)]
@@ -50,7 +50,7 @@ def _compare(first: TrialGroup, second: TrialGroup) -> Comparison:
 
     def test(outcome: Callable[[Result], bool | None]) -> statistics.Difference:
         if paired:
-            return statistics.paired((bool(outcome(a)), bool(outcome(b))) for a, b in pairs)
+            return statistics.paired([(bool(outcome(a)), bool(outcome(b))) for a, b in pairs])
         return statistics.unpaired(*rates(outcome))
 
     difference = test(corrected)

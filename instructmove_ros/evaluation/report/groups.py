@@ -14,23 +14,26 @@ from instructmove_ros.evaluation.summary import Setting, TaskSummary, summarize
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.tasks.spec import LANGUAGES
 
+_Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
 _ADDED_LATER = {
     *("override", "earlier_overrides", "earlier_voids"),
     *("episode", "blind", "lost", "problems", "damaged"),
 }
-"""A copy of a folder may differ from it in these."""
+"""The fields of a result in which a copy of a folder may differ from the original."""
 
 
 class ReportedTrial(NamedTuple):
+    """A result, with the run folder that holds it."""
+
     result: Result
-    source: StoredRun
+    run: StoredRun
 
     @property
     def policy(self) -> str:
-        """What its policy's name stood for."""
-        return str(self.source.entry(self.result.policy).get("policy"))
+        """The built-in, address or class that its policy's name stood for."""
+        return str(self.run.entry(self.result.policy).get("policy"))
 
 
 _Series = dict[str, ReportedTrial]
@@ -46,7 +49,7 @@ class TrialGroup:
     setting: Setting
     trials: list[ReportedTrial] = field(default_factory=list)
     anchor: str = ""
-    """Where the page lists them."""
+    """The HTML id under which the page lists them."""
 
     @cached_property
     def counted(self) -> list[Result]:
@@ -59,10 +62,7 @@ class TrialGroup:
 
     @cached_property
     def _by_scene(self) -> dict[tuple[int, str, str], list[Result]]:
-        scenes = defaultdict(list)
-        for result in self.counted:
-            scenes[result.seed, result.scene, result.instruction].append(result)
-        return scenes
+        return group_by(self.counted, lambda r: (r.seed, r.scene, r.instruction))
 
     def pairs(self, other: Self) -> list[tuple[Result, Result]]:
         """Trials of the same seed, layout and words. Repeats of a scene are paired in order."""
@@ -74,23 +74,21 @@ class TrialGroup:
         ]
 
 
-def collect(
-    groups: Iterable[TrialGroup], key: Callable[[TrialGroup], _Key]
-) -> dict[_Key, list[TrialGroup]]:
-    collected = defaultdict(list)
-    for group in groups:
-        collected[key(group)].append(group)
-    return dict(collected)
+def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
-def group_trials(sources: Sequence[StoredRun]) -> list[TrialGroup]:
+def group_trials(runs: Sequence[StoredRun]) -> list[TrialGroup]:
     shares: dict[tuple[str, str, Setting], dict[StoredRun, _Series]] = defaultdict(dict)
-    for label, (result, source) in _told_apart(sources):
-        share = shares[label, result.policy, source.setting_of(result)]
-        share.setdefault(source, {})[result.name] = ReportedTrial(result, source)
+    for label, (result, run) in _label_trials(runs):
+        share = shares[label, result.policy, run.setting_of(result)]
+        share.setdefault(run, {})[result.name] = ReportedTrial(result, run)
     groups: dict[tuple[str, str, Setting], TrialGroup] = {}
     for (label, policy, setting), share in shares.items():
-        for name, trials in _named(label, policy, _without_copies(share.values())):
+        for name, trials in _pool_or_name(label, policy, _without_copies(share.values())):
             for trial in sorted(trials, key=lambda t: (t.result.seed, t.result.take)):
                 key = trial.result.task, name, setting
                 groups.setdefault(key, TrialGroup(*key)).trials.append(trial)
@@ -100,34 +98,32 @@ def group_trials(sources: Sequence[StoredRun]) -> list[TrialGroup]:
     return ordered
 
 
-def _told_apart(sources: Sequence[StoredRun]) -> Iterator[tuple[str, ReportedTrial]]:
+def _label_trials(runs: Sequence[StoredRun]) -> Iterator[tuple[str, ReportedTrial]]:
     """Each trial with a label. Policies of one name get their own if their fingerprints differ.
 
     Else one's trials in simulation would be set against the other's on the rig, and so on.
     """
     first: dict[str, dict[Fingerprint, StoredRun]] = defaultdict(dict)
     here: dict[tuple[str, StoredRun], set[Fingerprint | None]] = defaultdict(set)
-    trials = [
-        ReportedTrial(result, source) for source in sources for result in source.results.values()
-    ]
-    for result, source in trials:
-        here[result.policy, source].add(result.fingerprint)
+    trials = [ReportedTrial(result, run) for run in runs for result in run.results.values()]
+    for result, run in trials:
+        here[result.policy, run].add(result.fingerprint)
         if result.fingerprint:
-            first[result.policy].setdefault(result.fingerprint, source)
-    for result, source in trials:
+            first[result.policy].setdefault(result.fingerprint, run)
+    for result, run in trials:
         policy, fingerprint, notes = result.policy, result.fingerprint, []
         if fingerprint and len(first[policy]) > 1:
-            source_of_first = first[policy][fingerprint]
-            notes.append(_folder(ReportedTrial(result, source_of_first)))
-            if len(here[policy, source_of_first] - {None}) > 1:
+            first_run = first[policy][fingerprint]
+            notes.append(_folder(ReportedTrial(result, first_run)))
+            if len(here[policy, first_run] - {None}) > 1:
                 notes.append(digest(fingerprint.model_dump())[:6])
-        elif not fingerprint and len(here[policy, source]) > 1:
-            notes = [_folder(ReportedTrial(result, source)), "no fingerprint"]
-        yield _with_notes(policy, *notes), ReportedTrial(result, source)
+        elif not fingerprint and len(here[policy, run]) > 1:
+            notes = [_folder(ReportedTrial(result, run)), "no fingerprint"]
+        yield _with_notes(policy, *notes), ReportedTrial(result, run)
 
 
 def _without_copies(shares: Iterable[_Series]) -> list[_Series]:
-    """A folder is a copy of another, perhaps an older one, if all that both have is the same."""
+    """Merges copies: a folder is one of another, perhaps older, if all that both have agrees."""
     kept: list[_Series] = []
     holders: dict[str, set[int]] = defaultdict(set)
     for share in sorted(shares, key=len, reverse=True):
@@ -137,8 +133,8 @@ def _without_copies(shares: Iterable[_Series]) -> list[_Series]:
             kept.append({})
         for name, trial in share.items():
             if known := kept[index].get(name):
-                trial, spare = sorted((known, trial), key=_worth, reverse=True)
-                spare.source.repeated += 1
+                trial, spare = sorted((known, trial), key=_preference, reverse=True)
+                spare.run.repeated += 1
             kept[index][name] = trial
             holders[name].add(index)
     return kept
@@ -152,23 +148,24 @@ def _agree(first: _Series, second: _Series) -> bool:
     )
 
 
-def _worth(trial: ReportedTrial) -> tuple[int, ...]:
-    result, source = trial
-    words = bool(result.override) + len(result.earlier_overrides)
-    return result.void, words, video_path(source.path, result).exists()
+def _preference(trial: ReportedTrial) -> tuple[int, ...]:
+    """Ranks two copies of a trial: the void one first, then by overrides, then by video."""
+    result, run = trial
+    overrides = bool(result.override) + len(result.earlier_overrides)
+    return result.void, overrides, video_path(run.path, result).exists()
 
 
-def _named(
+def _pool_or_name(
     label: str, policy: str, series: list[_Series]
 ) -> Iterator[tuple[str, list[ReportedTrial]]]:
-    """Folders that carry on with other seeds are pooled. Others are named after their folders.
+    """Pools folders that carry on with other seeds, and names the others after their folders.
 
     One address may have served two checkpoints, and a scene played twice is not two scenes.
     """
     firsts = [next(iter(each.values())) for each in series]
     scenes = [{(result.task, result.seed) for result, _ in each.values()} for each in series]
     apart = len(set().union(*scenes)) == sum(map(len, scenes))
-    alike = len(set(map(_manner, firsts))) == 1
+    alike = len(set(map(_play_options, firsts))) == 1
     if len(series) == 1 or (apart and alike and all(map(_is_identified, firsts))):
         yield label, [trial for each in series for trial in each.values()]
         return
@@ -176,10 +173,10 @@ def _named(
         yield _with_notes(policy, _folder(first)), list(each.values())
 
 
-def _manner(trial: ReportedTrial) -> tuple[str, str]:
-    """How it was played. Where a policy lay or was served does not count."""
+def _play_options(trial: ReportedTrial) -> tuple[str, str]:
+    """How a trial was played. Where its policy lay or was served does not count."""
     built_in = trial.policy if trial.policy in SCRIPTS else ""
-    return built_in, trial.source.options_in_words(trial.result.policy)
+    return built_in, trial.run.describe_options(trial.result.policy)
 
 
 def _is_identified(trial: ReportedTrial) -> bool:
@@ -189,8 +186,8 @@ def _is_identified(trial: ReportedTrial) -> bool:
 
 
 def _folder(trial: ReportedTrial) -> str:
-    """A plan's shares have one name on every backend."""
-    return trial.source.name.removesuffix(f"/{trial.result.backend}")
+    """The folder's name, which a plan's shares have in common on every backend."""
+    return trial.run.name.removesuffix(f"/{trial.result.backend}")
 
 
 def _with_notes(policy: str, *notes: str) -> str:

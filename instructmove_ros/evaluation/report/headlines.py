@@ -8,6 +8,7 @@ from typing import NamedTuple
 from instructmove_ros.evaluation.report.baselines import READINGS, BaselineTest, Reading
 from instructmove_ros.evaluation.report.comparisons import Comparison
 from instructmove_ros.evaluation.report.findings import Report
+from instructmove_ros.evaluation.report.groups import group_by
 from instructmove_ros.evaluation.report.statistics import ALPHA
 from instructmove_ros.evaluation.report.word_scores import word_sentences
 from instructmove_ros.evaluation.summary import Setting, percent
@@ -25,51 +26,49 @@ _BEATS_CHANCE: tuple[Reading, ...] = ("partly", "above", "yes")
 
 
 class Headline(NamedTuple):
+    """The conclusion about one policy in one setting, over all its tasks."""
+
     policy: str
     setting: Setting
     reading: Reading
     verdict: str
     reason: str
-    answers: list[BaselineTest]
+    tests: list[BaselineTest]
 
 
-def headlines(answers: Sequence[BaselineTest]) -> list[Headline]:
-    """Setting by setting, the most successful policy first."""
-    settings: dict[Setting, dict[str, list[BaselineTest]]] = defaultdict(lambda: defaultdict(list))
-    for answer in answers:
-        settings[answer.setting][answer.policy].append(answer)
-    return [
-        Headline(own[0].policy, setting, *_verdict(own), f"{_readings(own)} {_figures(own)}", own)
-        for setting, policies in settings.items()
-        for own in sorted(policies.values(), key=lambda own: -fmean(a.success.share for a in own))
-    ]
+def headlines(tests: Sequence[BaselineTest]) -> list[Headline]:
+    """One for each policy, setting by setting, with the most successful policy first."""
+    found = []
+    for setting, together in group_by(tests, lambda test: test.setting).items():
+        policies = group_by(together, lambda test: test.policy).values()
+        for own in sorted(policies, key=lambda own: -fmean(test.success.share for test in own)):
+            reason = f"{_readings(own)} {_figures(own)}"
+            found.append(Headline(own[0].policy, setting, *_verdict(own), reason, own))
+    return found
 
 
 def rankings(comparisons: Sequence[Comparison]) -> dict[Setting, list[str]]:
-    """A sentence on each two policies."""
-    rivals = defaultdict(list)
-    for each in comparisons:
-        rivals[each.setting, tuple(sorted(each.policies))].append(each)
+    """For each setting, a sentence on each two policies."""
+    rivals = group_by(comparisons, lambda each: (each.setting, tuple(sorted(each.policies))))
     sentences = defaultdict(list)
     for (setting, (first, second)), tasks in rivals.items():
         wins = Counter(each.policies for each in tasks if each.p_holm < ALPHA)
-        of = f"of {len(tasks)} tasks"
-        claims = [
-            f"{better} is better than {worse}" + f" on {count} {of}" * (len(tasks) > 1)
-            for (better, worse), count in wins.most_common()
-        ]
+        claims = []
+        for (better, worse), count in wins.most_common():
+            where = f" on {count} of {len(tasks)} tasks" if len(tasks) > 1 else ""
+            claims.append(f"{better} is better than {worse}{where}")
         unclear = f"These trials cannot tell {first} and {second} apart"
         sentences[setting].append(f"{', and '.join(claims) or unclear}.")
     return dict(sentences)
 
 
 def in_brief(report: Report) -> Iterator[str]:
-    """For a terminal."""
-    for source in report.sources:
-        if source.other_use:
-            yield f"Left out: {source.name} holds {source.other_use}, not trials."
-        if source.repeated:
-            yield f"Counted once: {source.repeated} trials that {source.name} repeats."
+    """The lines that `instructmove report` prints."""
+    for run in report.runs:
+        if run.other_use:
+            yield f"Left out: {run.name} holds {run.other_use}, not trials."
+        if run.repeated:
+            yield f"Counted once: {run.repeated} trials that {run.name} repeats."
     yield from report.summary.notices
     words = word_sentences(report.summary.words)
     for line in headlines(report.summary.answers):
@@ -78,39 +77,35 @@ def in_brief(report: Report) -> Iterator[str]:
         yield f"{who}: {line.verdict}. {line.reason} {used}".rstrip()
 
 
-def _verdict(answers: list[BaselineTest]) -> tuple[Reading, str]:
-    readings = {answer.reading for answer in answers}
+def _verdict(tests: list[BaselineTest]) -> tuple[Reading, str]:
+    readings = {test.reading for test in tests}
     if readings & {*_BEATS_CHANCE} and readings - {*_BEATS_CHANCE}:
         return "partly", "On some tasks"
     reading = next(each for each in (*_BEATS_CHANCE, *READINGS) if each in readings)
     return reading, READINGS[reading]
 
 
-def _readings(answers: list[BaselineTest]) -> str:
-    counts, total = Counter(answer.reading for answer in answers), len(answers)
+def _readings(tests: list[BaselineTest]) -> str:
+    counts, total = Counter(test.reading for test in tests), len(tests)
     if len(counts) == 1:
         where = {1: "", 2: " on both tasks"}.get(total, f" on all {total} tasks")
-        return f"It {_CLAUSES[answers[0].reading]}{where}."
+        return f"It {_CLAUSES[tests[0].reading]}{where}."
     first, *rest = [(words, counts[each]) for each, words in _CLAUSES.items() if counts[each]]
-    *clauses, last = [
-        f"{first[0]} on {first[1]} of {total} tasks",
-        *(f"{w} on {n}" for w, n in rest),
-    ]
-    return f"It {', '.join(clauses)}, and {last}."
+    clauses = [f"{first[0]} on {first[1]} of {total} tasks", *(f"{w} on {n}" for w, n in rest)]
+    return f"It {', '.join(clauses[:-1])}, and {clauses[-1]}."
 
 
-def _figures(answers: list[BaselineTest]) -> str:
-    success = answers[0].success
-    scored = _span([answer.success.share for answer in answers])
-    scored = (
-        f"{scored} of trials" if answers[1:] else f"{success.count} of {success.trials} ({scored})"
-    )
-    blind = [answer.blind.share for answer in answers if answer.blind]
-    words = f"It succeeded in {scored}, where chance is {_span([a.chance for a in answers])}"
-    words += f" and the blind baseline scored {_span(blind)}." if blind else "."
-    unknown = sum(answer.success.unknown for answer in answers)
-    return words + f" That counts {unknown} unknown as failed." * bool(unknown)
+def _figures(tests: list[BaselineTest]) -> str:
+    success = tests[0].success
+    scored = _percent_range([test.success.share for test in tests])
+    counted = f"{success.count} of {success.trials} ({scored})"
+    scored = f"{scored} of trials" if len(tests) > 1 else counted
+    blind = [test.blind.share for test in tests if test.blind]
+    words = f"It succeeded in {scored}, where chance is {_percent_range([a.chance for a in tests])}"
+    words += f" and the blind baseline scored {_percent_range(blind)}." if blind else "."
+    unknown = sum(test.success.unknown for test in tests)
+    return f"{words} That counts {unknown} unknown as failed." if unknown else words
 
 
-def _span(shares: list[float]) -> str:
+def _percent_range(shares: list[float]) -> str:
     return " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))

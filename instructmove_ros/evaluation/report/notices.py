@@ -1,21 +1,21 @@
-"""What a reader must know beside any of a report's figures. Every table carries these."""
+"""Caveats that a reader must know beside any of a report's figures. Every table carries them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.void_trials import pending_voids
 
 
-def notices(sources: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Iterator[str]:
-    for source in (source for source in sources if source.unfinished):
-        where = f"{source.name} is" if source.name else "this run is"
-        yield f"Unfinished: {where} short of {source.remaining} of its {source.intended} trials."
-        if voids := pending_voids(source.path):
+def notices(runs: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Iterator[str]:
+    for run in (run for run in runs if run.unfinished):
+        where = f"{run.name} is" if run.name else "this run is"
+        yield f"Unfinished: {where} short of {run.remaining} of its {run.intended} trials."
+        if voids := pending_voids(run.path):
             yield f"Void plays of those trials so far: {voids}."
-    yield from _missing_shares(sources)
+    yield from _missing_shares(runs)
     if any(group.setting.backend == "emulated" for group in groups):
         yield (
             "The emulated rig is the real rig's software on simulated arms and cameras, "
@@ -28,21 +28,24 @@ def notices(sources: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Itera
         "Trials with warnings about the policy": lambda r: bool(r.timing and r.timing.warnings),
     }
     for what, count in counts.items():
-        if found := _by_policy(groups, count):
-            yield f"{what}: {'; '.join(f'{policy} {n}' for policy, n in found.items())}."
+        found = Counter[str]()
+        for group in groups:
+            found[group.policy] += sum(count(trial.result) for trial in group.trials)
+        if listed := "; ".join(f"{policy} {n}" for policy, n in found.items() if n):
+            yield f"{what}: {listed}."
     yield from _options(groups)
     yield from _not_compared(groups)
 
 
-def _missing_shares(sources: Sequence[StoredRun]) -> Iterator[str]:
-    # A share's own page, whose source has no name, is not meant to hold the others.
-    plans = {each.settings.plan: each for each in sources if each.name}
-    present = {(each.settings.plan, each.settings.backend) for each in sources}
-    for plan, source in plans.items():
-        for backend in source.settings.backends:
+def _missing_shares(runs: Sequence[StoredRun]) -> Iterator[str]:
+    # A share's own page, whose run has no name, is not meant to hold the others.
+    plans = {each.settings.plan: each for each in runs if each.name}
+    present = {(each.settings.plan, each.settings.backend) for each in runs}
+    for plan, run in plans.items():
+        for backend in run.settings.backends:
             if (plan, backend) not in present:
                 yield (
-                    f"Missing: the plan of {source.name} also has {source.settings.trials} trials "
+                    f"Missing: the plan of {run.name} also has {run.settings.trials} trials "
                     f"on {backend}. Until they have run, keep this report from the operator."
                 )
 
@@ -52,30 +55,23 @@ def _is_unblinded(result: Result) -> bool:
     return bool(changed and result.override and result.override.blind is False)
 
 
-def _by_policy(groups: Sequence[TrialGroup], count: Callable[[Result], int]) -> Counter[str]:
-    found = Counter[str]()
-    for group in groups:
-        found[group.policy] += sum(count(trial.result) for trial in group.trials)
-    return +found
-
-
 def _not_compared(groups: Sequence[TrialGroup]) -> Iterator[str]:
-    def question(group: TrialGroup) -> object:
+    def condition(group: TrialGroup) -> object:
         setting = group.setting
         return group.task, setting.backend, setting.robot, setting.split, setting.language
 
-    for rivals in collect(groups, question).values():
+    for rivals in group_by(groups, condition).values():
         if len({group.policy for group in rivals}) > 1 and len({g.setting for g in rivals}) > 1:
             yield "Policies that played a task in different settings are not compared."
             return
 
 
 def _options(groups: Sequence[TrialGroup]) -> Iterator[str]:
-    """They belong to a policy and not to the setting, since a plan may compare them."""
-    said: dict[tuple[str, str], dict[str, None]] = {}
+    """Names unusual options. They belong to a policy, not a setting: a plan may compare them."""
+    users: dict[tuple[str, str], dict[str, None]] = {}
     for group in groups:
-        result, source = group.trials[0]
-        if words := source.options_in_words(result.policy):
-            said.setdefault((group.setting.backend, words), {})[group.policy] = None
-    for (backend, words), policies in said.items():
-        yield f"On {backend}, {', '.join(policies)} ran with {words}."
+        result, run = group.trials[0]
+        if options := run.describe_options(result.policy):
+            users.setdefault((group.setting.backend, options), {})[group.policy] = None
+    for (backend, options), policies in users.items():
+        yield f"On {backend}, {', '.join(policies)} ran with {options}."

@@ -11,27 +11,28 @@ from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 _DIGESTS = ".tables.json"
 _END = 100_000  # Bytes of a file's start and end that tell whose it is.
-_SIGNS = {
+_SIGNATURES = {
     "summary.json": b'"stage_chance"',
     "report.html": b'<p class="note">instructmove_ros ',
 }
-_FIRST_SIGNS = {
+_OLD_SIGNATURES = {
     ".csv": b"backend,robot,split,",
     ".md": b"## Success against chance",
     ".tex": b"% \\input this file, or copy a table from it.",
 }
-"""Of the tables of release 0.1, which kept no digests."""
+"""What marks the tables of release 0.1, which kept no digests."""
 _EARLIER = "earlier-tables"
 
 
 def refuse_others_page(out: Path) -> None:
-    for name in _SIGNS:
-        if (out / name).exists() and not _has_sign(out / name):
+    """Refuses a folder whose `report.html` or `summary.json` was not written by a report."""
+    for name in _SIGNATURES:
+        if (out / name).exists() and not _has_signature(out / name):
             raise _refusal(out / name)
 
 
 class OwnTables:
-    """Those that a report wrote into a folder, and nobody has edited since."""
+    """A report's table files. They replace only those that a report wrote and nobody edited."""
 
     def __init__(self, out: Path, tables: Mapping[str, str | None]) -> None:
         """`tables` has each file's text, or None if it is not needed. Nothing is written yet."""
@@ -40,9 +41,7 @@ class OwnTables:
         known = json_object(read_bounded(record, MAX_JSON_BYTES)) if record.exists() else None
         self._own = {name for name in tables if self._is_own(name, known or {})}
         unrecorded = () if known is not None or (out / _EARLIER).exists() else tables
-        self._earlier = {
-            name for name in unrecorded if _is_of_first_release(out / name)
-        } - self._own
+        self._earlier = {n for n in unrecorded if _is_of_first_release(out / n)} - self._own
         for name, text in tables.items():
             if text is not None and (out / name).exists() and name not in self._own | self._earlier:
                 raise _refusal(out / name)
@@ -67,12 +66,12 @@ class OwnTables:
 
 def _is_of_first_release(table: Path) -> bool:
     summary = table.with_name("summary.json")
-    beside_ours = summary.is_file() and _has_sign(summary)
-    return beside_ours and table.is_file() and _FIRST_SIGNS[table.suffix] in _ends(table)
+    beside_ours = summary.is_file() and _has_signature(summary)
+    return beside_ours and table.is_file() and _OLD_SIGNATURES[table.suffix] in _ends(table)
 
 
-def _has_sign(path: Path) -> bool:
-    return _SIGNS[path.name] in _ends(path)
+def _has_signature(path: Path) -> bool:
+    return _SIGNATURES[path.name] in _ends(path)
 
 
 def _ends(path: Path) -> bytes:

@@ -13,7 +13,7 @@ from instructmove_ros.utils.schema import StrictModel
 
 
 class MeanScores(StrictModel):
-    """From 0 to 1, an unknown counting as 0."""
+    """Mean scores from 0 to 1, an unknown counting as 0."""
 
     intent: float
     execution: float
@@ -23,19 +23,21 @@ class MeanScores(StrictModel):
     unknown: int = 0
 
 
-class Rules(StrictModel):
+class ScoresByRule(StrictModel):
+    """The mean scores under the paper's rule and under the strict one."""
+
     paper: MeanScores
     strict: MeanScores
 
 
 class ConstantAction(MeanScores):
-    """By the paper's rule, on the labels that were played."""
+    """The best action that ignores the instruction, scored by the paper's rule."""
 
     words: str
 
 
-class CellScores(Rules, Setting):
-    """The judge's own: an operator's success or failure changes no score."""
+class CellScores(ScoresByRule, Setting):
+    """One policy's scores in one cell. They are the judge's own: overrides change none."""
 
     task: str
     policy: str
@@ -43,7 +45,7 @@ class CellScores(Rules, Setting):
     labels: int
     """How many of the cell's tasks were played."""
     labels_in_cell: int | None = None
-    blind: Rules | None = None
+    blind: ScoresByRule | None = None
     constant: ConstantAction | None = None
 
 
@@ -54,21 +56,21 @@ def score_cells(groups: Iterable[TrialGroup]) -> Iterator[CellScores]:
             blind = [result.blind for result in results if result.blind]
             yield CellScores(
                 **dict(group.setting),
-                **dict(_rules(labels, results)),
+                **dict(_by_rule(labels, results)),
                 task=group.task,
                 policy=group.policy,
                 episodes=len(results),
                 labels=len(set(labels)),
                 labels_in_cell=round_size(group.task),
-                blind=_rules(labels, blind) if len(blind) == len(results) else None,
+                blind=_by_rule(labels, blind) if len(blind) == len(results) else None,
                 constant=_constant(group, set(labels)),
             )
 
 
-def _rules(labels: Sequence[str], verdicts: Sequence[Verdict]) -> Rules:
+def _by_rule(labels: Sequence[str], verdicts: Sequence[Verdict]) -> ScoresByRule:
     paper = [(v.intent, v.execution, v.complete) for v in verdicts]
     strict = [(v.strict_intent, v.strict_execution, v.strict_complete) for v in verdicts]
-    return Rules(paper=_means(labels, paper), strict=_means(labels, strict))
+    return ScoresByRule(paper=_means(labels, paper), strict=_means(labels, strict))
 
 
 def _means(labels: Sequence[str], scores: Sequence[tuple[float | None, ...]]) -> MeanScores:
@@ -84,7 +86,7 @@ def _means(labels: Sequence[str], scores: Sequence[tuple[float | None, ...]]) ->
 
 
 def _constant(group: TrialGroup, labels: set[str]) -> ConstantAction | None:
-    """Under `swapped` the goal is not the label's, so nothing follows from the labels."""
+    """The best constant action on these labels. Under `swapped` the goal is not the label's."""
     known = group.task in CELLS and labels <= tasks_of(group.task).keys()
     best = known and group.setting.language != "swapped" and best_constant(group.task, labels)
     return ConstantAction(**best.scores._asdict(), words=best.words) if best else None

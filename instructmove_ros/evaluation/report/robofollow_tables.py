@@ -12,8 +12,8 @@ from instructmove_ros.evaluation.report.table_formats import Cell, Table, TableR
 _CONSTANT, _BLIND = "best constant action", "blind baseline"
 
 
-class Score(NamedTuple):
-    """A place in the table, and a mark in the chart."""
+class CellEntry(NamedTuple):
+    """A policy's or a baseline's scores in one cell: an entry in the table and the chart."""
 
     cell: CellScores
     baseline: str
@@ -43,31 +43,31 @@ def robofollow_tables(report: Report) -> Iterator[Table]:
     yield Table("robofollow-constant", "The best constant action", note, rows)
 
 
-def scores(report: Report, rule: str) -> dict[str, list[Score]]:
-    """By band. A cell's baselines are those of the run that played the most of it."""
+def scores_by_band(report: Report, rule: str) -> dict[str, list[CellEntry]]:
+    """The scores by band. A cell's baselines come from the run that played the most of it."""
     bands = defaultdict(list)
     for cell in report.summary.robofollow:
         band = report.row_of_any_language(cell, {}).band
-        bands[band].append(Score(cell, "", getattr(cell, rule)))
+        bands[band].append(CellEntry(cell, "", getattr(cell, rule)))
     for band, own in bands.items():
         baselines = {}
         for cell in sorted((s.cell for s in own), key=lambda c: (c.labels, c.episodes)):
             if cell.blind and cell.language != "swapped":
-                baselines[_BLIND, cell.task] = Score(cell, _BLIND, getattr(cell.blind, rule))
+                baselines[_BLIND, cell.task] = CellEntry(cell, _BLIND, getattr(cell.blind, rule))
             if cell.constant and rule == "paper":
-                baselines[_CONSTANT, cell.task] = Score(cell, _CONSTANT, cell.constant)
+                baselines[_CONSTANT, cell.task] = CellEntry(cell, _CONSTANT, cell.constant)
         bands[band] = sorted([*own, *baselines.values()], key=_order)
     return dict(bands)
 
 
-def _order(score: Score) -> tuple[object, ...]:
+def _order(score: CellEntry) -> tuple[object, ...]:
     cell = score.cell
     who = () if score.baseline else (cell.policy, cell.language != "given", cell.language)
     return score.scene, score.baseline, who, score.level
 
 
-def _flat(report: Report, rule: str) -> Iterator[Score]:
-    return (score for band in scores(report, rule).values() for score in band)
+def _flat(report: Report, rule: str) -> Iterator[CellEntry]:
+    return (score for band in scores_by_band(report, rule).values() for score in band)
 
 
 def _by_level(report: Report, rule: str) -> Table:
@@ -86,7 +86,8 @@ def _by_level(report: Report, rule: str) -> Table:
         "episodes; the Completion Rate (CR) is taken for each task, then equally over the tasks. "
         "An unknown counts as 0. Under the language empty the policy was told nothing."
     )
-    note += " The constant action is worked out for the paper's rule alone." * (rule == "strict")
+    if rule == "strict":
+        note += " The constant action is worked out for the paper's rule alone."
     return Table(f"robofollow-{rule}", title, note, list(rows.values()))
 
 
@@ -95,9 +96,9 @@ def _cells(means: MeanScores, link: str) -> dict[str, Cell]:
     return {name: number(100 * value, ".1f", link) for name, value in values.items()}
 
 
-def _trials(score: Score) -> Cell:
+def _trials(score: CellEntry) -> Cell:
     cell, unknown = score.cell, score.means.unknown
-    details = [f"{unknown} unknown"] * bool(unknown)
+    details = [f"{unknown} unknown"] if unknown else []
     if cell.labels < (cell.labels_in_cell or 0):
         details.append(f"{cell.labels} of {cell.labels_in_cell} tasks")
     numbers = {"": cell.episodes, "unknown": unknown, "tasks": cell.labels}

@@ -20,8 +20,8 @@ _NOT_TRIALS = {
     "teleop": "teleoperated demonstrations",
     "deploy": "a deployment",
 }
-_USUAL_OPTIONS = PolicyOptions().model_dump(mode="json")
-_PLAYING = ("execution", "horizon", "latency", "max_age", "policy_args")
+_DEFAULTS = PolicyOptions().model_dump(mode="json")
+_PLAYBACK = ("execution", "horizon", "latency", "max_age", "policy_args")
 
 
 @dataclass(eq=False)
@@ -38,9 +38,8 @@ class StoredRun:
 
     @classmethod
     def read(cls, path: Path, name: str) -> Self:
-        settings = RunSettings.among(
-            read_settings(path) if (path / "run.json").exists() else {}, path
-        )
+        stored = read_settings(path) if (path / "run.json").exists() else {}
+        settings = RunSettings.among(stored, path)
         if settings.mode in _NOT_TRIALS:
             return cls(path, settings, {}, name=name)
         results = read_results(path)
@@ -58,7 +57,7 @@ class StoredRun:
 
     @property
     def unfinished(self) -> bool:
-        """A mere copy is not, since the folder that it repeats speaks for the run."""
+        """Whether trials remain. A mere copy has none: the original speaks for the run."""
         return self.remaining > 0 and not 0 < self.repeated == len(self.results)
 
     @cached_property
@@ -66,18 +65,18 @@ class StoredRun:
         return self.settings.rig()
 
     def setting_of(self, result: Result) -> Setting:
-        run = self.settings
-        return Setting.of(result, run.setup(result.task), self._rig, run.library[:8])
+        settings = self.settings
+        return Setting.of(result, settings.setup(result.task), self._rig, settings.library[:8])
 
     def entry(self, name: str) -> dict[str, Any]:
-        """The policy that a name stood for here, with its options."""
+        """The policy that a name stood for in this run, with its options."""
         named = (e for e in self.settings.policies if name == (e.get("name") or e.get("policy")))
         return next(named, self.settings.options | {"policy": self.settings.policy or name})
 
-    def options_in_words(self, name: str) -> str:
+    def describe_options(self, name: str) -> str:
         """How that policy's chunks were played, and its arguments, where unusual."""
         entry = self.entry(name)
-        own = {k: entry[k] for k in _PLAYING if entry.get(k) not in (None, _USUAL_OPTIONS.get(k))}
+        own = {k: entry[k] for k in _PLAYBACK if entry.get(k) not in (None, _DEFAULTS.get(k))}
         arguments = own.pop("policy_args", None)
         own |= arguments if isinstance(arguments, dict) else {}
         return ", ".join(f"{key} {value}" for key, value in own.items())

@@ -1,10 +1,10 @@
-"""How well simulation foretells the rig, or the emulated rig that stands in for it."""
+"""How well simulation predicts success on the rig, or on the emulated rig."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from instructmove_ros.data.result import corrected
-from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.report.statistics import mmrv
 from instructmove_ros.evaluation.summary import Rate, Setting
 from instructmove_ros.utils.schema import StrictModel
@@ -13,7 +13,9 @@ _ENOUGH_POINTS = 5
 """With fewer, even a perfect ranking comes by luck more than 1 time in 25."""
 
 
-class Point(StrictModel):
+class SimToRealPoint(StrictModel):
+    """One policy's success on one task, in simulation and on the rig."""
+
     task: str
     policy: str
     sim: Rate
@@ -25,43 +27,47 @@ class Point(StrictModel):
     """Of those scenes, how many succeeded on one side and failed on the other."""
 
 
-class Measures(StrictModel):
+class Metrics(StrictModel):
+    """How well simulation and the rig agree on one task, or on all (`task` None)."""
+
     task: str | None = None
-    """None for all tasks together, where MMRV is the mean of theirs."""
     points: int
     pearson: float | None = None
     pearson_interval: tuple[float, float] | None = None
     mmrv: float | None = None
+    """The mean maximum rank violation. For all tasks, it is the mean of theirs."""
     agreement: Rate
     caution: str = ""
 
 
 class SimToReal(StrictModel):
+    """The comparison of one setting in simulation with one on the rig."""
+
     sim: Setting
     rig: Setting
-    points: tuple[Point, ...]
-    measures: tuple[Measures, ...]
+    points: tuple[SimToRealPoint, ...]
+    measures: tuple[Metrics, ...]
 
 
-def transfers(groups: Sequence[TrialGroup]) -> Iterator[SimToReal]:
-    settings = collect((group for group in groups if group.counted), lambda group: group.setting)
+def compare_sim_to_real(groups: Sequence[TrialGroup]) -> Iterator[SimToReal]:
+    settings = group_by((group for group in groups if group.counted), lambda group: group.setting)
     for rig, on_rig in settings.items():
         for sim, in_sim in settings.items():
-            if sim.backend == "sim" != rig.backend and _question(sim) == _question(rig):
-                twins = {(group.task, group.policy): group for group in in_sim}
-                pairs = [(twins[key], g) for g in on_rig if (key := (g.task, g.policy)) in twins]
+            if sim.backend == "sim" != rig.backend and _conditions(sim) == _conditions(rig):
+                sims = {(group.task, group.policy): group for group in in_sim}
+                pairs = [(sims[key], g) for g in on_rig if (key := (g.task, g.policy)) in sims]
                 if pairs:
                     points = tuple(_point(*pair) for pair in pairs)
                     yield SimToReal(sim=sim, rig=rig, points=points, measures=_by_task(points))
 
 
-def _question(setting: Setting) -> tuple[str, ...]:
+def _conditions(setting: Setting) -> tuple[str, ...]:
     return setting.robot, setting.split, setting.language, setting.wording, setting.rules
 
 
-def _point(sim: TrialGroup, rig: TrialGroup) -> Point:
+def _point(sim: TrialGroup, rig: TrialGroup) -> SimToRealPoint:
     outcomes = [(corrected(ours), corrected(theirs)) for ours, theirs in sim.pairs(rig)]
-    return Point(
+    return SimToRealPoint(
         task=sim.task,
         policy=sim.policy,
         sim=sim.summary.success,
@@ -72,21 +78,22 @@ def _point(sim: TrialGroup, rig: TrialGroup) -> Point:
     )
 
 
-def _by_task(points: Sequence[Point]) -> tuple[Measures, ...]:
+def _by_task(points: Sequence[SimToRealPoint]) -> tuple[Metrics, ...]:
     each = []
-    for task in sorted({point.task for point in points}):
-        own = [point for point in points if point.task == task]
-        each.append(_measures(task, own, mmrv(*_shares(own)) if len(own) > 1 else None))
+    for task, own in sorted(group_by(points, lambda point: point.task).items()):
+        each.append(_metrics(task, own, mmrv(*_shares(own)) if len(own) > 1 else None))
     ranked = [measures.mmrv for measures in each if measures.mmrv is not None]
-    overall = [_measures(None, points, fmean(ranked) if ranked else None)] if len(each) > 1 else []
+    overall = [_metrics(None, points, fmean(ranked) if ranked else None)] if len(each) > 1 else []
     return (*each, *overall)
 
 
-def _shares(points: Sequence[Point]) -> tuple[list[float], list[float]]:
+def _shares(points: Sequence[SimToRealPoint]) -> tuple[list[float], list[float]]:
     return [point.sim.share for point in points], [point.rig.share for point in points]
 
 
-def _measures(task: str | None, points: Sequence[Point], violation: float | None) -> Measures:
+def _metrics(
+    task: str | None, points: Sequence[SimToRealPoint], violation: float | None
+) -> Metrics:
     from scipy.stats import pearsonr
 
     sim, rig = _shares(points)
@@ -98,8 +105,8 @@ def _measures(task: str | None, points: Sequence[Point], violation: float | None
     elif not varies:
         caution = "no r, since one side's rates are all the same"
     else:
-        caution = "too few policies for MMRV to mean much" * (policies < _ENOUGH_POINTS)
-    return Measures(
+        caution = "too few policies for MMRV to mean much" if policies < _ENOUGH_POINTS else ""
+    return Metrics(
         task=task,
         points=len(points),
         pearson=fit and fit.statistic,

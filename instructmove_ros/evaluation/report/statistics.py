@@ -1,13 +1,13 @@
-"""Tests and measures, on plain numbers. SciPy is imported late, so that nodes start sooner."""
+"""Statistical tests, on plain numbers. SciPy is imported late, so that nodes start sooner."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import hypot, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from instructmove_ros.evaluation.summary import Rate, wilson
+from instructmove_ros.evaluation.summary import Rate
 
 ALPHA = 0.05
 
@@ -28,18 +28,15 @@ def unpaired(first: Rate, second: Rate) -> Difference:
     return _difference(first, second, 0, fisher_exact(table).pvalue)
 
 
-def paired(pairs: Iterable[tuple[bool, bool]]) -> Difference:
+def paired(pairs: Sequence[tuple[bool, bool]]) -> Difference:
     """McNemar's test, and Newcombe's interval (Statistics in Medicine 17, 2635, method 10)."""
     from scipy.stats import binomtest
 
     counts = Counter(pairs)
     both, neither = counts[True, True], counts[False, False]
     only_first, only_second = counts[True, False], counts[False, True]
-    trials, discordant = counts.total(), only_first + only_second
-    first, second = (
-        Rate(count=count, trials=trials, unknown=0, interval=wilson(count, trials))
-        for count in (both + only_first, both + only_second)
-    )
+    trials, discordant = len(pairs), only_first + only_second
+    first, second = Rate.of([a for a, _ in pairs]), Rate.of([b for _, b in pairs])
     excess = both * neither - only_first * only_second
     corrected = max(excess - trials / 2, 0) if excess > 0 else excess
     margins = first.count * (trials - first.count) * second.count * (trials - second.count)
@@ -66,6 +63,7 @@ def above_chance(count: int, trials: int, chance: float) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values after Holm's correction for multiple comparisons, in the same order."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))

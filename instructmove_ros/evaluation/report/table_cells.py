@@ -1,4 +1,4 @@
-"""How each kind of value reads in a table."""
+"""Formats each kind of value as a table's cell."""
 
 from collections.abc import Mapping
 
@@ -11,6 +11,7 @@ Cells = Mapping[str, Cell | str]
 
 
 def under(span: str, cells: Cells) -> dict[Column, Cell]:
+    """Puts cells under a heading that spans their columns, or under none if it is empty."""
     return {(span, k): Cell(v) if isinstance(v, str) else v for k, v in cells.items()}
 
 
@@ -21,12 +22,12 @@ def rate(value: Rate | None, link: str = "") -> Cell:
     numbers: dict[str, Number] = {"count": value.count, "trials": value.trials}
     numbers |= {"unknown": value.unknown, "rate": value.share, "low": low, "high": high}
     details = [f"{percent(value.share)}, {low * 100:.0f}{_DASH}{high * 100:.0f}"]
-    details += [f"{value.unknown} unknown"] * bool(value.unknown)
+    details += [f"{value.unknown} unknown"] if value.unknown else []
     return Cell(f"{value.count}/{value.trials}", tuple(details), numbers, link)
 
 
 def share(count: int, of: int, link: str) -> Cell:
-    """A count that is often zero, and then leads nowhere."""
+    """A count with its percentage. A zero is dimmed, and has no link."""
     numbers: dict[str, Number] = {"": count, "rate": count / of if of else None}
     if not count:
         return Cell("0", numbers=numbers, tone="dim")
@@ -57,5 +58,5 @@ def p_value(p: float) -> Cell:
 
 
 def _signed(value: float, form: str) -> str:
-    """A half is rounded away from zero, as 6.25 is in the published tables."""
+    """Formats with a true minus sign. A half rounds away from zero, as in the published tables."""
     return format(value * (1 + 1e-12) if form else value, form).replace("-", "\N{MINUS SIGN}")

@@ -40,9 +40,11 @@ _LATEX_HEIGHT = 36  # As many lines as fit a page, with a long caption.
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a table, with its link on the page and its CSS class (`tone`)."""
+
     text: str
     details: tuple[str, ...] = ()
-    """Said after the text, in smaller type."""
+    """Shown after the text, in smaller type."""
     numbers: dict[str, Number] = field(default_factory=dict)
     """What a spreadsheet gets instead, by the ending of each column's name."""
     link: str = ""
@@ -56,6 +58,8 @@ _BLANK = Cell("")
 
 
 class TableRow(NamedTuple):
+    """One row. A band is a run of rows that share their conditions."""
+
     band: str
     """Its conditions in words, said once above all the rows that have them."""
     conditions: dict[str, str]
@@ -65,6 +69,8 @@ class TableRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """One table of the report. `name` is its CSV file's."""
+
     name: str
     title: str
     note: str
@@ -72,13 +78,13 @@ class Table:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """Those under one heading are kept together, though rows may lack some."""
+        """All rows' columns, with those under one heading kept together."""
         found = list(dict.fromkeys(column for row in self.rows for column in row.cells))
         return sorted(found, key=lambda column: column[0])
 
     @property
     def spans(self) -> list[tuple[str, int]]:
-        """With how many columns each is over. Empty if no heading spans any."""
+        """Each spanning heading with its number of columns. Empty if there are none."""
         spans = [(span, len([*under])) for span, under in groupby(c[0] for c in self.columns)]
         return spans if any(span for span, _ in spans) else []
 
@@ -91,7 +97,7 @@ class Table:
 
 
 def as_csv(table: Table, notices: str) -> str:
-    """Numbers get columns of their own, since Excel reads 3/12 as a date."""
+    """The table as CSV. Numbers get columns of their own, since Excel reads 3/12 as a date."""
     endings: dict[Column, dict[str, None]] = {column: {} for column in table.columns}
     for row in table.rows:
         for column, cell in row.cells.items():
@@ -104,15 +110,13 @@ def as_csv(table: Table, notices: str) -> str:
     writer.writerow(map(_for_spreadsheet, [*table.rows[0].conditions, *names, "notices"]))
     for row in table.rows:
         cells = ((row.cells.get(column, _BLANK), ending) for column, ending in fields)
-        values = [
-            cell.numbers.get(end) if cell.numbers or end else str(cell) for cell, end in cells
-        ]
+        values = [c.numbers.get(ending) if c.numbers or ending else str(c) for c, ending in cells]
         writer.writerow(map(_for_spreadsheet, [*row.conditions.values(), *values, notices]))
     return text.getvalue()
 
 
 def _for_spreadsheet(value: str | Number) -> str | Number:
-    """What begins with an apostrophe is taken as text."""
+    """Puts an apostrophe before what would be read as a formula, and rounds a float."""
     if isinstance(value, str):
         return _FORMULA.sub("'", value)
     return f"{value:.6g}" if isinstance(value, float) else value
@@ -138,7 +142,7 @@ def _markdown(text: str) -> str:
 
 
 def as_latex(table: Table, context: str) -> str:
-    """Floats of a page each at most. They need graphicx, to shrink what is too wide."""
+    """The table as floats of a page each at most. They need graphicx, to shrink wide ones."""
     width = len(table.columns)
 
     def line(each: str | list[Cell]) -> str:
@@ -149,12 +153,10 @@ def as_latex(table: Table, context: str) -> str:
     spans = " & ".join(rf"\multicolumn{{{n}}}{{l}}{{{_latex(span)}}}" for span, n in table.spans)
     floats: list[str] = []
     for rows in _pages(table.rows):
-        caption = table.title + (
-            f", continued. {context}" if floats else f". {table.note} {context}"
-        )
+        rest = f", continued. {context}" if floats else f". {table.note} {context}"
         lines = [
             r"\begin{table}[!ht]\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_latex(caption)}}}\smallskip",
+            rf"\caption{{{_latex(table.title + rest)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * width}}}\hline",
             *([rf"{spans} \\"] if spans else []),

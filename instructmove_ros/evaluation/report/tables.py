@@ -3,24 +3,16 @@
 from collections.abc import Iterator
 
 from instructmove_ros.data.result import Override, Result
+from instructmove_ros.evaluation.report import table_cells as cell
 from instructmove_ros.evaluation.report.baselines import READINGS
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.report.robofollow_tables import robofollow_tables
 from instructmove_ros.evaluation.report.sim_to_real import SimToReal
 from instructmove_ros.evaluation.report.statistics import ALPHA
-from instructmove_ros.evaluation.report.table_cells import (
-    Cells,
-    estimate,
-    fraction,
-    number,
-    p_value,
-    rate,
-    share,
-    under,
-)
+from instructmove_ros.evaluation.report.table_cells import Cells, under
 from instructmove_ros.evaluation.report.table_formats import Cell, Table, TableRow
-from instructmove_ros.evaluation.report.word_table import words_table
+from instructmove_ros.evaluation.report.word_scores import WORD_READINGS
 from instructmove_ros.evaluation.summary import OVERRULED, Rates
 from instructmove_ros.tasks.judge.failure_modes import FAILURES
 from instructmove_ros.tasks.judge.world_state import PICK_STAGES
@@ -33,7 +25,7 @@ _COUNTS = "Counts have their percentage and its 95% Wilson interval. An unknown 
 
 
 def tables_of(report: Report) -> dict[str, Table]:
-    """By name. One with nothing to say has no rows."""
+    """All the tables, by name. One with nothing to say has no rows."""
     tables = (
         *(_by_stage(report, rule) for rule in _RULES),
         *robofollow_tables(report),
@@ -59,34 +51,36 @@ def _by_stage(report: Report, rule: str) -> Table:
     """A row for each policy, with each task's stages side by side."""
     groups = (g for g in report.groups if g.setting.names_the_goal and not is_robofollow(g.task))
     rows = []
-    for (policy, setting), tasks in collect(groups, lambda g: (g.policy, g.setting)).items():
+    for (policy, setting), tasks in group_by(groups, lambda g: (g.policy, g.setting)).items():
         rows.append(report.row(setting, {"policy": policy}))
         for group in tasks:
             stages = getattr(group.summary, rule).items()
-            cells = {STAGES.get(stage, stage): rate(met, group.anchor) for stage, met in stages}
+            cells = {
+                STAGES.get(stage, stage): cell.rate(met, group.anchor) for stage, met in stages
+            }
             rows[-1].cells.update(under(group.task, cells))
     title = "Stages by the " + ("paper's rule" if rule == "paper" else "strict rule")
     over = any("reach_place" in getattr(group.summary, rule) for group in report.groups)
-    note = f"As the judge had them. {'Over is the stage reach_place. ' * over}{_COUNTS}"
-    return Table(f"stages-{rule}", title, note, rows)
+    legend = f"Over is the stage reach_place. {_COUNTS}" if over else _COUNTS
+    return Table(f"stages-{rule}", title, f"As the judge had them. {legend}", rows)
 
 
 def _success(report: Report) -> Table:
-    answers = {report.group(a.task, a.policy, a): a for a in report.summary.answers}
+    tests = {report.group(a.task, a.policy, a): a for a in report.summary.answers}
     rows = []
     for group in report.groups:
-        task, answer = group.summary, answers.get(group)
+        task, test = group.summary, tests.get(group)
         cells = {
-            "success": rate(task.success, group.anchor),
-            "automatic": rate(task.automatic, group.anchor),
-            "void": number(task.void),
-            "chance": fraction(task.chance),
-            "blind": rate(task.blind.success if task.blind else None),
+            "success": cell.rate(task.success, group.anchor),
+            "automatic": cell.rate(task.automatic, group.anchor),
+            "void": cell.number(task.void),
+            "chance": cell.fraction(task.chance),
+            "blind": cell.rate(task.blind.success if task.blind else None),
         }
-        if answer:
-            cells["blind"] = rate(answer.blind)
-            cells["p (Holm)"] = p_value(answer.p_holm)
-            cells["does as told"] = Cell(READINGS[answer.reading], tone=answer.reading)
+        if test:
+            cells["blind"] = cell.rate(test.blind)
+            cells["p (Holm)"] = cell.p_value(test.p_holm)
+            cells["does as told"] = Cell(READINGS[test.reading], tone=test.reading)
         rows.append(_row(report, group, cells))
     note = (
         "Success is every strict stage, after the operator's overrides; automatic is before them. "
@@ -95,21 +89,42 @@ def _success(report: Report) -> Table:
     return Table("success", "Success against chance", note, rows)
 
 
+def words_table(report: Report) -> Table:
+    rows = []
+    for score in report.summary.words:
+        group = report.group(score.task, score.policy, score)
+        cells: Cells = {
+            "word": score.word,
+            "chose rightly": cell.rate(score.right, group.anchor),
+            "no choice": cell.number(score.no_choice),
+            "chance": cell.fraction(score.chance),
+            "p (Holm)": cell.p_value(score.p_holm),
+            "uses it": Cell(WORD_READINGS[score.reading], tone=score.reading),
+        }
+        rows.append(_row(report, group, cells))
+    note = (
+        "How often the chosen object or container fitted each kind of word, whether or not the "
+        "trial succeeded. Chance is what a policy can expect if it ignores that word and reads the "
+        "others. A relation includes its anchor. Trials with no known choice are left out. The "
+        "test is exact and one-sided. Counts have their percentage and its 95% Wilson interval."
+    )
+    return Table("words", "Which words it uses", note, rows)
+
+
 def _language(report: Report) -> Table:
-    def question(group: TrialGroup) -> object:
+    def all_but_language(group: TrialGroup) -> object:
         return group.policy, group.task, group.setting.model_copy(update={"language": ""})
 
-    families = collect((g for g in report.groups if g.summary.any_object), question).values()
+    scored = (group for group in report.groups if group.summary.any_object)
+    families = group_by(scored, all_but_language).values()
     changed = [f for f in families if any(group.setting.language != "given" for group in f)]
     rows = []
     for group, rule in ((g, rule) for family in changed for rule in _RULES for g in family):
-        heading = {"policy": group.policy, "task": group.task, "rule": rule}
-        row = report.row_of_any_language(
-            group.setting, heading | {"language": group.setting.language}
-        )
+        setting, heading = group.setting, {"policy": group.policy, "task": group.task, "rule": rule}
+        row = report.row_of_any_language(setting, heading | {"language": setting.language})
         for span, rates in _objects(group):
             stages = getattr(rates, rule)
-            met = {STAGES[stage]: rate(stages.get(stage), group.anchor) for stage in PICK_STAGES}
+            met = {STAGES[s]: cell.rate(stages.get(s), group.anchor) for s in PICK_STAGES}
             row.cells.update(under(span, met))
         rows.append(row)
     note = (
@@ -132,16 +147,16 @@ def _comparisons(report: Report) -> Table:
         cells: dict[str, Cell | str] = {"task": each.task}
         for side, policy, success in zip("AB", each.policies, each.success, strict=True):
             anchor = report.group(each.task, policy, each).anchor
-            cells |= {side: policy, f"{side} success": rate(success, anchor)}
+            cells |= {side: policy, f"{side} success": cell.rate(success, anchor)}
         low, high = (100 * limit for limit in each.interval)
         how = ["paired" if each.test == "McNemar" else "unpaired"]
-        how += [f"{each.left_out} left out"] * bool(each.left_out)
-        cells["lead, points"] = estimate(100 * each.difference, (low, high), "+z.0f")
+        how += [f"{each.left_out} left out"] if each.left_out else []
+        cells["lead, points"] = cell.estimate(100 * each.difference, (low, high), "+z.0f")
         cells["test"] = Cell(each.test, tuple(how))
-        cells["p"] = p_value(each.p)
+        cells["p"] = cell.p_value(each.p)
         if overridden:
-            cells["p, automatic"] = p_value(each.p_automatic)
-        cells["p (Holm)"] = p_value(each.p_holm)
+            cells["p, automatic"] = cell.p_value(each.p_automatic)
+        cells["p (Holm)"] = cell.p_value(each.p_holm)
         better = each.p_holm < ALPHA
         cells["A is better"] = Cell("yes", tone="yes") if better else Cell("unclear", tone="dim")
         rows.append(report.row(each, cells))
@@ -154,12 +169,11 @@ def _comparisons(report: Report) -> Table:
     return Table("comparisons", "Policy against policy", note, rows)
 
 
-def _across(report: Report, transfer: SimToReal, cells: Cells) -> TableRow:
+def _sim_to_real_row(report: Report, transfer: SimToReal, cells: Cells) -> TableRow:
     rig, sim = transfer.rig, transfer.sim
     band = f"{report.describe(rig)}; against {report.describe(sim)}"
     conditions = dict(rig) | {"sim tracking": sim.tracking, "sim setup": sim.setup}
-    conditions["sim rig"] = sim.rig
-    return TableRow(band, conditions, under("", cells))
+    return TableRow(band, conditions | {"sim rig": sim.rig}, under("", cells))
 
 
 def _sim_to_real(report: Report) -> Table:
@@ -168,13 +182,13 @@ def _sim_to_real(report: Report) -> Table:
         for each in transfer.measures:
             cells = {
                 "task": Cell(each.task or "all"),
-                "points": number(each.points),
-                "Pearson r": estimate(each.pearson, each.pearson_interval, "z.2f"),
-                "MMRV": number(each.mmrv, ".3f"),
-                "same outcome": rate(each.agreement),
+                "points": cell.number(each.points),
+                "Pearson r": cell.estimate(each.pearson, each.pearson_interval, "z.2f"),
+                "MMRV": cell.number(each.mmrv, ".3f"),
+                "same outcome": cell.rate(each.agreement),
                 "caution": Cell(each.caution, tone="dim"),
             }
-            rows.append(_across(report, transfer, cells))
+            rows.append(_sim_to_real_row(report, transfer, cells))
     note = (
         "A point is one policy's success on one task. MMRV, the mean maximum rank violation, is 0 "
         "if simulation ranks the policies as the rig does, and 1 at worst; for all tasks it is the "
@@ -193,13 +207,13 @@ def _sim_to_real_points(report: Report) -> Table:
             cells = {
                 "policy": Cell(point.policy),
                 "task": Cell(point.task),
-                "in simulation": rate(point.sim, sim),
-                "on the rig": rate(point.rig, rig),
-                "same outcome": rate(point.agreement, rig),
-                "only in simulation": number(point.only_sim, link=sim),
-                "only on the rig": number(point.only_rig, link=rig),
+                "in simulation": cell.rate(point.sim, sim),
+                "on the rig": cell.rate(point.rig, rig),
+                "same outcome": cell.rate(point.agreement, rig),
+                "only in simulation": cell.number(point.only_sim, link=sim),
+                "only on the rig": cell.number(point.only_rig, link=rig),
             }
-            rows.append(_across(report, transfer, cells))
+            rows.append(_sim_to_real_row(report, transfer, cells))
     return Table("sim-to-real-points", "Success in simulation and on the rig", _COUNTS, rows)
 
 
@@ -209,13 +223,14 @@ def _failures(report: Report) -> Table:
     rows = []
     for group in report.groups if kinds else ():
         task = group.summary
-        cells = {"trials": number(task.episodes, link=group.anchor)}
+        cells = {"trials": cell.number(task.episodes, link=group.anchor)}
         for kind in kinds:
-            count = task.failures.get(kind, 0)
-            cells[kind.replace("_", " ")] = share(count, task.episodes, f"{group.anchor}-{kind}")
+            count, link = task.failures.get(kind, 0), f"{group.anchor}-{kind}"
+            cells[kind.replace("_", " ")] = cell.share(count, task.episodes, link)
         rows.append(_row(report, group, cells))
     note = "A failed trial is of one kind."
-    note += " Overruled is a failure that only the operator saw." * (OVERRULED in seen)
+    if OVERRULED in seen:
+        note += " Overruled is a failure that only the operator saw."
     return Table("failures", "Kinds of failure", note, rows)
 
 
@@ -229,8 +244,8 @@ def _quality(report: Report) -> Table:
             "overridden": (task.overridden, task.episodes),
             "void": (task.void, played),
         }
-        cells = {name: share(*each, f"{group.anchor}-{name}") for name, each in counts.items()}
-        rows.append(_row(report, group, {"played": number(played, link=group.anchor)} | cells))
+        cells = {name: cell.share(*each, f"{group.anchor}-{name}") for name, each in counts.items()}
+        rows.append(_row(report, group, {"played": cell.number(played, link=group.anchor)} | cells))
     note = (
         "Unknown: the judge lost sight of an object, or the trial was cut short. Warned: tracking "
         "found something wrong with the scene or a camera. Overridden: the operator changed the "
@@ -270,7 +285,7 @@ def _override(group: TrialGroup, result: Result, override: Override) -> Cells:
 
 def _stages(report: Report) -> Table:
     rows = [
-        _row(report, group, {"object": name, "rule": rule, "stage": stage, "met": rate(met)})
+        _row(report, group, {"object": name, "rule": rule, "stage": stage, "met": cell.rate(met)})
         for group in report.groups
         for name, rates in _objects(group)
         for rule in _RULES

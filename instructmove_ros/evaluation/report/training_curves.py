@@ -12,6 +12,8 @@ _CHECKPOINT = re.compile(r"(?P<training>.+)@(?P<step>[0-9]{1,12})")
 
 
 class CurvePoint(StrictModel):
+    """One checkpoint's success."""
+
     step: int
     policy: str
     success: Rate
@@ -27,7 +29,7 @@ class Curve(Setting):
 
 
 def curves(groups: Iterable[TrialGroup]) -> Iterator[Curve]:
-    """It takes two checkpoints to make one."""
+    """A curve for each training, task and setting that has two checkpoints or more."""
     found: dict[tuple[str, str, Setting], list[tuple[int, TrialGroup]]] = defaultdict(list)
     for group in groups:
         if (name := _CHECKPOINT.fullmatch(group.policy)) and group.counted:

@@ -1,12 +1,11 @@
 """Which kinds of word a policy uses: its choices on each, against that word's own chance."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Literal
 
 from instructmove_ros.evaluation.report.baselines import MARGIN
-from instructmove_ros.evaluation.report.groups import TrialGroup, collect
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.report.statistics import ALPHA, above_chance, holm
 from instructmove_ros.evaluation.summary import Rate, Setting
 from instructmove_ros.tasks.judge.word_choices import WORDS, Word
@@ -27,7 +26,7 @@ _CLAUSES: dict[WordReading, str] = {
 
 
 class WordScore(Setting):
-    """The judge's own: an operator's success or failure changes no score."""
+    """How often a policy's choice fitted one kind of word. Overrides change no score."""
 
     task: str
     policy: str
@@ -45,7 +44,7 @@ class WordScore(Setting):
 
 def word_scores(groups: Iterable[TrialGroup]) -> Iterator[WordScore]:
     asked = (group for group in groups if group.setting.names_the_goal)
-    for family in collect(asked, lambda group: (group.policy, group.setting)).values():
+    for family in group_by(asked, lambda group: (group.policy, group.setting)).values():
         scores = [score for group in family for score in _uncorrected(group)]
         for score, p in zip(scores, holm([score.p_holm for score in scores]), strict=True):
             reading = _reading(score.right, score.chance, p)
@@ -54,18 +53,16 @@ def word_scores(groups: Iterable[TrialGroup]) -> Iterator[WordScore]:
 
 def word_sentences(scores: Iterable[WordScore]) -> dict[tuple[str, Setting], str]:
     """For each policy in each setting, which words it is shown to use and which it is not."""
-    families: dict[tuple[str, Setting], list[WordScore]] = defaultdict(list)
-    for score in scores:
-        families[score.policy, score.setting].append(score)
+    families = group_by(scores, lambda score: (score.policy, score.setting))
     return {key: _sentence(own) for key, own in families.items()}
 
 
 def _uncorrected(group: TrialGroup) -> Iterator[WordScore]:
     for word in WORDS:
-        if said := [result.words[word] for result in group.counted if word in result.words]:
-            chosen = [choice for choice in said if choice.right is not None]
+        if choices := [result.words[word] for result in group.counted if word in result.words]:
+            chosen = [choice for choice in choices if choice.right is not None]
             right = Rate.of([choice.right for choice in chosen])
-            chance = fmean(choice.chance for choice in chosen or said)
+            chance = fmean(choice.chance for choice in chosen or choices)
             p = above_chance(right.count, right.trials, chance) if chosen else 1
             yield WordScore(
                 **dict(group.setting),
@@ -74,7 +71,7 @@ def _uncorrected(group: TrialGroup) -> Iterator[WordScore]:
                 word=word,
                 reading=_reading(right, chance, p),
                 right=right,
-                no_choice=len(said) - len(chosen),
+                no_choice=len(choices) - len(chosen),
                 chance=chance,
                 p_holm=p,
             )
@@ -85,8 +82,8 @@ def _reading(right: Rate, chance: float, p: float) -> WordReading:
         return "not_needed"
     if p < ALPHA:
         return "yes"
-    could_have = chance**right.trials < ALPHA  # Had every choice been right.
-    return "not_shown" if could_have and right.interval[1] < chance + MARGIN else "too_few"
+    could_pass = chance**right.trials < ALPHA  # Had every choice been right.
+    return "not_shown" if could_pass and right.interval[1] < chance + MARGIN else "too_few"
 
 
 def _sentence(scores: Sequence[WordScore]) -> str:
