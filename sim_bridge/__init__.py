@@ -1,4 +1,7 @@
-"""MuJoCo behind the same interface as the hardware."""
+"""MuJoCo behind the same interface as the hardware.
+
+Read `world.py` first (the physics), then `rollout.py` (one trial) and `node.py` (the ROS node).
+"""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The agents that play a worker's trials: loaded, past preflight, and shared by a batch."""
+"""Loads the agents that play a worker's trials, runs their preflight, and caches them."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -20,24 +20,24 @@ from sim_bridge.world import World
 
 Episode = Callable[[Agent], Result]
 Player = Callable[[Episode], tuple[Result, list[str]]]
-"""Plays one episode. It also gives the faults of the servers that failed before one played it."""
+"""Plays an episode with its agent. Also returns the errors of servers that failed on the way."""
 
 
 def players(
     run: Run, servers: Servers | None, trials: int, stop: Event, *, batched: bool
 ) -> Sequence[Player]:
-    """One for each of these trials of the run's policy, which may play side by side."""
+    """A player for each of `trials` trials of the run's policy, which may run side by side."""
     run = run.model_copy(update={"language": "given"})  # It is one policy under every language.
     if servers:
         return [_client(run, servers, slot).play for slot in range(trials)]
     if batched and is_local(run.policy):
-        sharing = cast(Executor, _agent(run, 0)).for_batch(trials, stop)
-        return [partial(_play_and_leave, agent) for agent in sharing]
+        agents = cast(Executor, _agent(run, 0)).for_batch(trials, stop)
+        return [partial(_play_and_close, agent) for agent in agents]
     return [partial(_play, run, slot) for slot in range(trials)]
 
 
 def release_players() -> None:
-    """Or one process would end a study with every one of its models."""
+    """Frees the cached agents, or one process would end a study with all of its models."""
     _agent.cache_clear()
     _client.cache_clear()
     release_agents()
@@ -47,14 +47,14 @@ def _play(run: Run, slot: int, episode: Episode) -> tuple[Result, list[str]]:
     return episode(_agent(run, slot)), []
 
 
-def _play_and_leave(agent: Agent, episode: Episode) -> tuple[Result, list[str]]:
+def _play_and_close(agent: Agent, episode: Episode) -> tuple[Result, list[str]]:
     with closing(agent):
         return episode(agent), []
 
 
 @cache
 def _agent(run: Run, slot: int) -> Agent:
-    return _preflown(run, loaded_agent(run.policy, run.robot, run.config.limits, run.options, slot))
+    return _checked(run, loaded_agent(run.policy, run.robot, run.config.limits, run.options, slot))
 
 
 @cache
@@ -63,11 +63,11 @@ def _client(run: Run, servers: Servers, slot: int) -> ReplicaClient:
     return ReplicaClient(
         servers,
         partial(open_link, robot=robot, layout=run.options.layout),
-        lambda link: _preflown(run, Executor(run.policy, link, robot, limits, run.options)),
+        lambda client: _checked(run, Executor(run.policy, client, robot, limits, run.options)),
     )
 
 
-def _preflown(run: Run, agent: Agent) -> Agent:
+def _checked(run: Run, agent: Agent) -> Agent:
     robot, limits = load_robot(run.robot), run.config.limits
     if isinstance(agent, Executor):
         run.check_manifest(agent.manifest)

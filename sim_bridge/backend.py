@@ -19,24 +19,24 @@ from sim_bridge.world import World
 
 
 class SimBackend:
+    """A world, its renderer and each arm's controller. It knows nothing of ROS."""
+
     def __init__(
         self, robot: Robot, config: Config, resolution: tuple[int, int], spec: Spec
     ) -> None:
         self._config, self._resolution = config, resolution
         planner = load_planner(config.planner, robot)
         self.robot = spec.variation.applied_to(robot)
-        """With its cameras where the present spec has them."""
+        """The robot, with its cameras where the present spec has them."""
         self.spec = spec
         self.world = World(robot, config.limits, spec.objects, spec.state)
         self._renderer = Renderer.of(spec, resolution, config.simulation)
-        limiters = self.world.limiter.arms
-        self._pilots = {
-            name: ArmController(
-                robot, arm, config.limits, 1 / CONTROL_RATE, planner, limiters[name]
-            )
+        limiters, period = self.world.limiter.arms, 1 / CONTROL_RATE
+        self._controllers = {
+            name: ArmController(robot, arm, config.limits, period, planner, limiters[name])
             for name, arm in robot.arms.items()
         }
-        self._answered: set[str] = set()
+        self._commanded: set[str] = set()
 
     def load(self, spec: Spec) -> None:
         """Replace the scene. The clock goes on from where it was, and so does a move to park."""
@@ -48,87 +48,86 @@ class SimBackend:
         renderer = Renderer.of(spec, self._resolution, self._config.simulation)
         self._renderer.close()
         self.world, self._renderer, self.robot = world, renderer, spec.variation.applied_to(robot)
-        parking, self.spec = any(pilot.parking for pilot in self._pilots.values()), spec
-        for name, pilot in self._pilots.items():
-            pilot.hold("a new scene was loaded")
-            pilot.limiter = self.world.limiter.arms[name]
-        self._answered.clear()
+        parking, self.spec = any(each.parking for each in self._controllers.values()), spec
+        for name, controller in self._controllers.items():
+            controller.hold("a new scene was loaded")
+            controller.limiter = self.world.limiter.arms[name]
+        self._commanded.clear()
         if parking:
             self.resume()  # One arm may have got there already.
             self.park()
 
     @property
     def homing(self) -> bool:
-        return any(pilot.homing for pilot in self._pilots.values())
+        return any(each.homing for each in self._controllers.values())
 
     @property
     def stopped(self) -> bool:
-        return not self.homing and any(pilot.stopped for pilot in self._pilots.values())
+        return not self.homing and any(each.stopped for each in self._controllers.values())
 
     @property
     def failure(self) -> str:
-        """Of the last move home, if it failed."""
-        return "; ".join(filter(None, (pilot.failure for pilot in self._pilots.values())))
+        """Why the last move home failed, or an empty string."""
+        return "; ".join(filter(None, (each.failure for each in self._controllers.values())))
 
     @property
     def answered(self) -> bool:
         """Whether every arm has had a command for the present instant."""
-        return self._answered == self.robot.arms.keys()
+        return self._commanded == self.robot.arms.keys()
 
     def command(
         self, arm: str, stamp: int, names: Sequence[str], positions: Sequence[float]
     ) -> None:
-        """A stamp of zero means now."""
+        """Sets an arm's joint targets. `stamp` is in nanoseconds, and zero means now."""
         age = self.world.stamp - stamp if stamp else 0
         if age <= 0:
-            self._answered.add(arm)
+            self._commanded.add(arm)
         if refusal := self._refusal:
             raise InstructMoveError(refusal)
-        pilot = self._pilots[arm]
-        target = pilot.limiter.checked(names, positions, age / NANOSECONDS)
-        pilot.yield_to_command()
-        pilot.limiter.aim(target, self.world.seconds)
+        controller = self._controllers[arm]
+        target = controller.limiter.checked(names, positions, age / NANOSECONDS)
+        controller.yield_to_command()
+        controller.limiter.aim(target, self.world.seconds)
 
     def follow(self, arm: str, goal: TrajectoryGoal, refusal: str | None = None) -> None:
         """Start a trajectory at its stamp, or refuse it."""
         world = self.world
         wait = (goal.stamp - world.stamp) / NANOSECONDS if goal.stamp else 0
         measured = world.snapshot().state[self.robot.arms[arm].span]
-        self._pilots[arm].follow(goal, world.seconds, wait, measured, self._refusal or refusal)
+        self._controllers[arm].follow(goal, world.seconds, wait, measured, self._refusal or refusal)
 
     def step(self) -> None:
         snapshot = None
-        for name, pilot in self._pilots.items():
-            if pilot.busy:
+        for name, controller in self._controllers.items():
+            if controller.busy:
                 snapshot = snapshot or self.world.snapshot()
                 velocity = snapshot.velocity[self.robot.arms[name].span]
-                pilot.advance(self.world.seconds, snapshot.state, velocity)
+                controller.advance(self.world.seconds, snapshot.state, velocity)
             else:
-                pilot.idle()
+                controller.idle()
         self.world.step()
-        self._answered.clear()
+        self._commanded.clear()
 
     def observe(self, cameras: Sequence[str]) -> Snapshot:
         snapshot = self.world.snapshot()
         return self._renderer.draw(snapshot, cameras) if cameras else snapshot
 
     def stop(self) -> str:
-        for pilot in self._pilots.values():
-            pilot.stop()
+        for controller in self._controllers.values():
+            controller.stop()
         return "holding; commands are ignored until resume"
 
     def resume(self) -> str:
-        for pilot in self._pilots.values():
-            pilot.stopped = False
+        for controller in self._controllers.values():
+            controller.stopped = False
         return "taking commands"
 
     def home(self) -> str:
         return self._go_to({name: arm.home[:-1] for name, arm in self.robot.arms.items()})
 
     def park(self) -> str:
-        return self._go_to(
-            {name: arm.parked for name, arm in self.robot.arms.items()}, then_stop=True
-        )
+        poses = {name: arm.parked for name, arm in self.robot.arms.items()}
+        return self._go_to(poses, then_stop=True)
 
     @property
     def _refusal(self) -> str | None:
@@ -142,7 +141,7 @@ class SimBackend:
         objects = self.world.snapshot().objects
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
         for name, joints in poses.items():
-            self._pilots[name].go_to(joints, boxes, then_stop=then_stop)
+            self._controllers[name].go_to(joints, boxes, then_stop=then_stop)
         return "moving"
 
     def close(self) -> None:

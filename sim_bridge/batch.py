@@ -28,7 +28,7 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
 from instructmove_ros.utils.parallel.staging import new_draft
-from sim_bridge.agents import Player, players
+from sim_bridge.agents import Episode, Player, players
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import RolloutStep, play
 from sim_bridge.world import FIRST_STAMP
@@ -43,7 +43,7 @@ def perform(
     *,
     batched: bool = False,
 ) -> list[TrialOutput]:
-    """Trials of one policy, side by side. If they are `batched`, one call answers them all."""
+    """Plays trials of one policy side by side. If `batched`, one model call answers them all."""
     run, stop = assignments[0].run, threading.Event()
     own = players(run, servers.get(run.policy), len(assignments), stop, batched=batched)
     jobs = zip(assignments, own, strict=True)
@@ -51,13 +51,13 @@ def perform(
 
 
 def play_baseline(spec: Spec, limits: Limits) -> Verdict:
-    """What the blind policy does with a spec."""
+    """The blind policy's verdict on a spec."""
     return _baseline(spec.model_dump_json(exclude={"take"}), limits)
 
 
 @lru_cache(maxsize=len(LANGUAGES))
 def _baseline(text: str, limits: Limits) -> Verdict:
-    """A plan's policies meet a scene one after another, and share its baseline."""
+    """Cached, since a plan's policies meet a scene one after another and share its baseline."""
     spec = Spec.from_json(text)
     trial = Trial(spec, ScriptedAgent(SCRIPTS["blind"], limits), FIRST_STAMP)
     for _ in play(trial, limits, None):
@@ -71,8 +71,8 @@ def _run_one(
     assignment = replace(assignment)  # Or the run's list would keep every spec that was drawn.
     run, faults = assignment.run, list[str]()
     demonstration = run.mode == "demonstrations"
-    parcel = new_draft(drafts) if run.record or demonstration else None
-    path = batch_outputs.recording_in(parcel or drafts, assignment.name)
+    draft = new_draft(drafts) if run.record or demonstration else None
+    path = batch_outputs.recording_in(draft or drafts, assignment.name)
     if demonstration:
         result = _demonstrate(path, assignment)
     else:
@@ -80,14 +80,14 @@ def _run_one(
         blind = play_baseline(spec, limits) if assignment.needs_baseline else None
         label = partial(assignment.labelled, blind=blind)
         episode = partial(_play, path, run, spec, label, stop)
-        result, faults = player(partial(_counted, drafts.parent, spec, episode))
-    if parcel and result.episode:
-        write_video(EpisodeReader(path), parcel / batch_outputs.VIDEO)
-    return TrialOutput(result, parcel, faults)
+        result, faults = player(partial(_count_void, drafts.parent, spec, episode))
+    if draft and result.episode:
+        write_video(EpisodeReader(path), draft / batch_outputs.VIDEO)
+    return TrialOutput(result, draft, faults)
 
 
-def _counted(folder: Path, spec: Spec, episode: Callable[[Agent], Result], agent: Agent) -> Result:
-    """An error that ends the trial is noted, since the trial will be played again."""
+def _count_void(folder: Path, spec: Spec, episode: Episode, agent: Agent) -> Result:
+    """Plays the episode, and counts it as void if a policy's error ends it."""
     try:
         return episode(agent)
     except PolicyError:
@@ -123,16 +123,15 @@ def _until(stop: threading.Event, steps: Iterable[RolloutStep]) -> Iterator[Roll
 
 
 def _demonstrate(path: Path, assignment: Assignment) -> Result:
-    """Physics first, and only a success is drawn.
+    """Plays the expert without images, and renders and records only a success.
 
     A failure is tried again on the same scene and goal, so that hard goals are not left out.
     """
     run, spec = assignment.run, assignment.spec
     limits = run.config.limits
     for attempt in range(_DEMONSTRATION_ATTEMPTS):
-        trial = Trial(
-            spec, ScriptedAgent(SCRIPTS["expert"], limits, attempt), FIRST_STAMP, demonstration=True
-        )
+        expert = ScriptedAgent(SCRIPTS["expert"], limits, attempt)
+        trial = Trial(spec, expert, FIRST_STAMP, demonstration=True)
         steps = list(play(trial, limits, None))
         label = partial(Result.model_copy, update={"attempts": attempt + 1})
         if trial.verdict.success:
@@ -149,7 +148,7 @@ def _record(
     renderer: Renderer,
     label: Callable[[Result], Result],
 ) -> Result:
-    """`label` completes the result before it is stored."""
+    """Renders the steps into a recording. `label` completes the result before it is stored."""
     spec = trial.spec
     robot = spec.variation.applied_to(load_robot(spec.robot))
     with closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config, mode=run.mode)) as writer:
@@ -161,9 +160,8 @@ def _record(
                 for topic, data in command_messages(robot, snapshot.stamp, step.action):
                     writer.write(topic, data)
         result = label(trial.result(run.policy, run.backend)).recorded()
-        return Result.model_validate_json(
-            writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
-        )
+        stored = writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
+    return Result.model_validate_json(stored)
 
 
 def _renderer(run: Run, spec: Spec) -> Renderer:

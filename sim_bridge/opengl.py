@@ -13,7 +13,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import mujoco
@@ -37,7 +37,7 @@ def current() -> Iterator[None]:
             f"other threads have been drawing for {_TIMEOUT:.0f} s; use processes to draw at once"
         )
     try:
-        with _others_set_aside(), _context().as_current():
+        with _release_other_contexts(), _context().as_current():
             _free_abandoned()
             yield
     finally:
@@ -74,8 +74,8 @@ class Resources:
 
 
 class _ContextAfterFork:
-    """On an EGL display of its own. The parent's would wait for ever for its threads, which
-    a fork does not copy, as soon as it had a new shader to store."""
+    """A forked child's context, on its own EGL display. The parent's would wait for ever for its
+    threads, which a fork does not copy, as soon as it had a new shader to store."""
 
     def __init__(self, parents_display: Any) -> None:
         from mujoco.egl import EGL, EGL_ATTRIBUTES
@@ -111,26 +111,22 @@ def _free_abandoned() -> None:
             _inherited.append(uploaded)
 
 
-def _before_fork() -> None:
-    _lock.acquire(timeout=_TIMEOUT)
-
-
-def _in_child() -> None:
+def _after_fork() -> None:
     if _context.cache_info().currsize:
         _inherited.append(_context())
         _context.cache_clear()
-    if display := _mujocos_display():  # Another library may have drawn, if this one has not.
+    if display := _egl_display():  # Another library may have drawn, if this one has not.
         _inherited.append(display)
     _lock.release()
 
 
-def _mujocos_display() -> Any:
+def _egl_display() -> Any:
     return getattr(sys.modules.get("mujoco.egl"), "EGL_DISPLAY", None)
 
 
 @cache
 def _context() -> Any:
-    """Not `mujoco.GLContext`, which needs a display if MuJoCo was imported before this package."""
+    """The shared context. `mujoco.GLContext` would need a display if MuJoCo was imported first."""
     if _inherited:
         return _context_after_fork()
     backend = os.environ.get("MUJOCO_GL", "").strip().lower()
@@ -143,7 +139,7 @@ def _context() -> Any:
             from mujoco.egl import GLContext
         return GLContext(1, 1)
     except Exception as error:  # Each backend, and each missing library, fails in its own way.
-        raise InstructMoveError(_why_not(backend)) from error
+        raise InstructMoveError(_explain_failure(backend)) from error
 
 
 def _context_after_fork() -> _ContextAfterFork:
@@ -151,7 +147,7 @@ def _context_after_fork() -> _ContextAfterFork:
         "cannot draw in a fork of a process that has drawn; fork before the first image, or "
         'start processes with "spawn", as in vector_kwargs={"context": "spawn"}'
     )
-    display = _mujocos_display()
+    display = _egl_display()
     if not display or any(isinstance(item, _ContextAfterFork) for item in _inherited):
         raise refusal
     try:
@@ -170,7 +166,7 @@ def _hidden_window() -> Any:
     return context
 
 
-def _why_not(backend: str) -> str:
+def _explain_failure(backend: str) -> str:
     if backend in _WINDOWED:
         return (
             f"MUJOCO_GL={backend} needs a display, and DISPLAY={os.environ.get('DISPLAY', '')!r} "
@@ -189,7 +185,7 @@ def _why_not(backend: str) -> str:
     )
 
 
-def _others_set_aside() -> ExitStack:
+def _release_other_contexts() -> ExitStack:
     """Release this thread's context until the exit. EGL and GLX each refuse a thread that the
     other holds, and MuJoCo drops the thread's EGL context when it makes a new one."""
     stack = ExitStack()
@@ -219,4 +215,5 @@ def _handle(function: Any, *arguments: int) -> ctypes.c_void_p:
     return ctypes.c_void_p(function(*arguments))
 
 
-os.register_at_fork(before=_before_fork, after_in_parent=_lock.release, after_in_child=_in_child)
+_before_fork = partial(_lock.acquire, timeout=_TIMEOUT)
+os.register_at_fork(before=_before_fork, after_in_parent=_lock.release, after_in_child=_after_fork)

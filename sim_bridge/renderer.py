@@ -19,7 +19,7 @@ from sim_bridge.model import bodies, visual
 
 
 class Renderer:
-    """For one scene, from any thread. Closing it frees OpenGL's memory at once."""
+    """Renders one scene's RGB-D images, from any thread. Closing it frees OpenGL's memory."""
 
     def __init__(
         self,
@@ -31,9 +31,8 @@ class Renderer:
         variation: Variation | None = None,
     ) -> None:
         """`robot` has the cameras where the variation puts them."""
-        self._model = visual.build(
-            robot, objects, fixtures, resolution, settings, variation or Variation()
-        )
+        variation = variation or Variation()
+        self._model = visual.build(robot, objects, fixtures, resolution, settings, variation)
         self._data = mujoco.MjData(self._model)
         self._ids = [item.id for item in objects]
         self._joints, self._to_joints = bodies.state_map(self._model, robot)
@@ -47,7 +46,7 @@ class Renderer:
         self._viewport = mujoco.MjrRect(0, 0, *resolution)
         self._color = np.empty((*resolution[::-1], 3), np.uint8)
         self._depth = np.empty(resolution[::-1], np.float32)
-        self._whole = np.empty(resolution[::-1], np.uint16)
+        self._depth_mm = np.empty(resolution[::-1], np.uint16)
 
     @classmethod
     def of(cls, spec: Spec, resolution: tuple[int, int], settings: SimulationConfig) -> Self:
@@ -59,7 +58,7 @@ class Renderer:
         wanted = [name for name in cameras if name not in snapshot.images]
         with opengl.current():
             context = self._resources.get()
-            self._pose(snapshot)
+            self._update_scene(snapshot)
             # Another renderer of this process may have chosen its own buffer since.
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
             missing = {name: self._image(name, context) for name in wanted}
@@ -69,7 +68,7 @@ class Renderer:
         with opengl.current():
             self._resources.free()
 
-    def _pose(self, snapshot: Snapshot) -> None:
+    def _update_scene(self, snapshot: Snapshot) -> None:
         model, data = self._model, self._data
         data.qpos[self._joints] = self._to_joints @ snapshot.state
         for index, name in enumerate(self._ids):
@@ -90,12 +89,12 @@ class Renderer:
         return CameraImage(cv2.flip(self._color, 0), cv2.flip(self._millimetres(), 0))
 
     def _millimetres(self) -> Array:
-        """In place, since making large arrays takes longer than filling them."""
+        """The depth in millimetres, worked out in place since allocating would take longer."""
         # The buffer is linear in 1/z: 1 at the near plane, and 0 at the far one or for nothing.
         near, far, depth = 1000 * visual.NEAR, 1000 * visual.FAR, self._depth
         depth *= far - near
         depth += near
         np.divide(near * far, depth, out=depth)
         depth += 0.5
-        np.copyto(self._whole, depth, casting="unsafe")
-        return cv2.threshold(self._whole, far - 1, 0, cv2.THRESH_TOZERO_INV, self._whole)[1]
+        np.copyto(self._depth_mm, depth, casting="unsafe")
+        return cv2.threshold(self._depth_mm, far - 1, 0, cv2.THRESH_TOZERO_INV, self._depth_mm)[1]

@@ -14,13 +14,14 @@ from sim_bridge.world import UnstableError, World
 
 @dataclass(frozen=True, eq=False)
 class RolloutStep:
+    """One control period: what the agent saw, and its joint targets (None on the last step)."""
+
     snapshot: Snapshot
     action: Array | None
-    """None for the last step."""
 
 
 def play(trial: Trial, limits: Limits, renderer: Renderer | None) -> Iterator[RolloutStep]:
-    """Only the images that the agent looks at are drawn."""
+    """Yields each step until the trial ends. Only the images that the agent looks at are drawn."""
     spec, agent = trial.spec, trial.agent
     world = World(load_robot(spec.robot), limits, spec.objects, spec.state)
     while True:

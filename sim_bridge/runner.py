@@ -13,10 +13,11 @@ import click
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.batch import Batch
-from instructmove_ros.evaluation.policy_probe import PolicyProbe, objects_as_begun, stored_setting
+from instructmove_ros.evaluation.policy_probe import PolicyProbe
 from instructmove_ros.evaluation.report.own_files import refuse_others_page
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.evaluation.stored_settings import stored_objects, stored_setting
 from instructmove_ros.evaluation.study import write_study_report
 from instructmove_ros.policies.loading import is_server
 from instructmove_ros.policies.remote.replicas import Replicas
@@ -29,23 +30,24 @@ from sim_bridge.batch import perform
 
 @dataclass(frozen=True)
 class Runner:
-    """The options that decide where and how work is done, and change no result."""
+    """Checks and plays runs. Its fields say where and how, and change no result."""
 
     pool: AbstractContextManager[int | WorkerPool]
     shard: Shard | None
     replicas: tuple[str, ...]
     per_server: int | None
     batch: int
-    resolution_is_typed: bool
+    resolution_is_given: bool
 
     @classmethod
     def out_of(cls, settings: dict[str, Any]) -> Self:
+        """Takes its own options out of a command's `settings`."""
         servers = settings.pop("replicas", ()), settings.pop("per_server", None)
         batch, typed = settings.pop("batch", 1), settings["resolution"] is not None
         return cls(options.pool(settings), settings.pop("shard"), *servers, batch, typed)
 
     def run(self, runs: Mapping[Path, Run], report_in: Path | None = None) -> None:
-        """`report_in` gets a page on all of them."""
+        """Plays each run into its folder. The folder `report_in` gets a page on all of them."""
         own = [each for run in runs.values() for each in run.by_policy().values()]
         replicas = Replicas.parse({run.policy for run in own}, self.replicas, self.per_server)
         self._check_batch(own)
@@ -53,11 +55,11 @@ class Runner:
             refuse_others_page(report_in)
         with self.pool as workers, ExitStack() as stack:
             stack.callback(release_players)
-            prober = PolicyProbe(workers, replicas.others, sharded=self.shard is not None)
+            probe = PolicyProbe(workers, replicas.others, sharded=self.shard is not None)
             runs = {out: _with_stored_twins(run, out) for out, run in runs.items()}
-            sized = runs if self.resolution_is_typed else _with_resolutions(runs, prober)
+            sized = runs if self.resolution_is_given else _with_resolutions(runs, probe)
             for out, run in sized.items():
-                self._check(run, out, prober, len(runs))
+                self._check(run, out, probe, len(runs))
             self._play(sized, workers, replicas)
         if report_in and (page := write_study_report(report_in, sharded=bool(self.shard))):
             click.echo(f"Report on all runs: {click.format_filename(page.absolute())}")
@@ -71,49 +73,49 @@ class Runner:
                 "give it in seconds, or leave out --batch"
             )
 
-    def _check(self, run: Run, out: Path, prober: PolicyProbe, runs: int) -> None:
-        """Each run's folder, objects and policies are checked before any begins."""
+    def _check(self, run: Run, out: Path, probe: PolicyProbe, runs: int) -> None:
+        """Checks a run's folder, objects and policies, before any run begins."""
         folder = RunFolder(out, run)
         if self.shard is None:
             folder.refuse_if_in_use()
         among_others = bool(folder.remaining()) and (runs > 1 or run.plan is not None)
         for task in run.tasks if among_others else ():
             run.spec_of(task, run.seed)
-        prober.check(folder, every=among_others and self.shard is None)
+        probe.check(folder, every=among_others and self.shard is None)
 
     def _play(
         self, runs: Mapping[Path, Run], workers: int | WorkerPool, replicas: Replicas
     ) -> None:
         # Shards move on to the next run each in its own time, and the servers are the same for all.
         served = [out for out, run in runs.items() if is_server(run.policy)]
-        turns = served[0].with_name(".servers") if self.shard and len(served) > 1 else None
+        locks = served[0].with_name(".servers") if self.shard and len(served) > 1 else None
         work = partial(perform, batched=self.batch > 1)
         if len({run.policy for run in runs.values()}) > 1:
             release_players()  # The one that was checked last.
         for _, of_one_policy in groupby(runs, lambda out: runs[out].policy):
             for out in of_one_policy:
-                self._play_one(Batch(runs[out], work, workers, replicas, turns, self.batch), out)
+                self._play_one(Batch(runs[out], work, workers, replicas, locks, self.batch), out)
             release_players()
 
     def _play_one(self, batch: Batch, out: Path) -> None:
-        """The last shard to finish gathers them all."""
+        """Plays a run, or this shard of it. The last shard to finish gathers them all."""
         if (shard := self.shard) is None:
             batch.complete(out)
-        elif words := batch.contribute(out, shard) or shard.gather(partial(batch.complete, out)):
-            click.echo(words)
+        elif message := batch.contribute(out, shard) or shard.gather(partial(batch.complete, out)):
+            click.echo(message)
 
 
 def _with_stored_twins(run: Run, out: Path) -> Run:
-    if (objects := objects_as_begun(run, out)) == run.objects:
+    if (objects := stored_objects(run, out)) == run.objects:
         return run
     plan = run.plan and run.plan.model_copy(update={"objects": objects}).listed()
     return run.under(plan) if plan else run.model_copy(update={"objects": objects})
 
 
-def _with_resolutions(runs: Mapping[Path, Run], prober: PolicyProbe) -> dict[Path, Run]:
-    """A built-in policy takes the others' size, if they have one, to be compared with them."""
+def _with_resolutions(runs: Mapping[Path, Run], probe: PolicyProbe) -> dict[Path, Run]:
+    """Sets each run's image size. A built-in policy takes the others', to be comparable."""
     trials = {out: run for out, run in runs.items() if run.mode != "demonstrations"}
-    sizes = {out: prober.resolution(run, out) for out, run in trials.items()}
+    sizes = {out: probe.resolution(run, out) for out, run in trials.items()}
     others = {sizes[out] for out, run in trials.items() if run.policy not in SCRIPTS}
     if len(others) == 1:
         for out, run in trials.items():

@@ -16,10 +16,12 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.model.viewer_model import ViewerModel
 
-_CLOSING = 5.0  # Seconds for the window's thread to end.
+_CLOSE_TIMEOUT = 5.0  # Seconds for the window's thread to end.
 
 
 class Viewer(BaseNode):
+    """Shows the joints and objects on the topics, in the scene of the latest spec."""
+
     default_name = "viewer"
 
     def __init__(self) -> None:
@@ -27,8 +29,8 @@ class Viewer(BaseNode):
         self._run = run = parse_run(self.arguments(BACKEND_ARGUMENTS))
         self._robot = robot_of(run.config.poses, run.robot)
         # A simulated backend begins with this scene, and publishes no spec for it.
-        self._mirror = ViewerModel(self._robot, next(run.assignments()).spec, run.config.simulation)
-        self._window = _open(self._mirror)
+        self._scene = ViewerModel(self._robot, next(run.assignments()).spec, run.config.simulation)
+        self._window = _open_window(self._scene)
         self._joints = self.inbox(interface.JOINT_STATES, depth=1)
         self._objects = self.inbox(interface.OBJECTS, depth=1)
         self.listen(interface.SPEC, self._on_spec)
@@ -39,15 +41,15 @@ class Viewer(BaseNode):
                 return
             for data in self._joints.take():
                 state = messages.decode(interface.JOINT_STATES, data)
-                self._mirror.move_joints(dict(zip(state.name, state.position, strict=False)))
+                self._scene.move_joints(dict(zip(state.name, state.position, strict=False)))
             for data in self._objects.take():
-                self._mirror.move_objects(messages.read_objects(data)[0])
+                self._scene.move_objects(messages.read_objects(data)[0])
             self._window.sync(state_only=True)
 
     def close(self) -> None:
-        """Python would crash if it ended while the window's thread still drew."""
+        """Closes the window and waits for its thread, or Python would crash at its exit."""
         self._window.close()
-        deadline = time.monotonic() + _CLOSING
+        deadline = time.monotonic() + _CLOSE_TIMEOUT
         while _simulate(self._window) is not None and time.monotonic() < deadline:
             time.sleep(0.02)
 
@@ -55,19 +57,19 @@ class Viewer(BaseNode):
         spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
         if spec.robot != self._robot.name:
             return
-        mirror = ViewerModel(self._robot, spec, self._run.config.simulation)
-        mirror.data.qpos = self._mirror.data.qpos
+        scene = ViewerModel(self._robot, spec, self._run.config.simulation)
+        scene.data.qpos = self._scene.data.qpos
         if self._window.is_running():
             # Under the same file name, the view stays where the user has put it.
-            _simulate(self._window).load(mirror.model, mirror.data, "")
-            self._mirror = mirror
+            _simulate(self._window).load(scene.model, scene.data, "")
+            self._scene = scene
 
 
-def _open(mirror: ViewerModel) -> mujoco.viewer.Handle:
+def _open_window(scene: ViewerModel) -> mujoco.viewer.Handle:
     if not glfw.init():  # MuJoCo would wait for its window for ever.
         raise InstructMoveError("the viewer cannot open a window; check DISPLAY")
     window = mujoco.viewer.launch_passive(
-        mirror.model, mirror.data, show_left_ui=False, show_right_ui=False
+        scene.model, scene.data, show_left_ui=False, show_right_ui=False
     )
     with window.lock():  # From across the table.
         view = window.cam
@@ -76,8 +78,8 @@ def _open(mirror: ViewerModel) -> mujoco.viewer.Handle:
 
 
 def _simulate(window: mujoco.viewer.Handle) -> mujoco.viewer._Simulate:
-    """The public way to change models is to open a new window, which takes the keyboard away
-    from the operator page in the middle of a run."""
+    """The window's private handle, which can change models. The public way opens a new window,
+    which takes the keyboard away from the operator page in the middle of a run."""
     return window._sim()  # noqa: SLF001
 
 

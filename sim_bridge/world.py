@@ -1,4 +1,4 @@
-"""One scene in MuJoCo, and the same behind the safety limiter."""
+"""The physics of one scene: bare (`Simulation`), and behind the safety limiter (`World`)."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge.model import bodies, physics
 
 FIRST_STAMP = NANOSECONDS
-"""Not zero, which ROS reads as no time at all."""
+"""A scene's first stamp, in nanoseconds. It is not zero, which ROS reads as no time at all."""
 
 _SETTLE_STEPS = 120
 _W_LAST = np.array([0, 1, 2, 4, 5, 6, 3])
@@ -25,6 +25,8 @@ class UnstableError(InstructMoveError):
 
 
 class Simulation:
+    """A MuJoCo model and its state, with the objects come to rest."""
+
     def __init__(self, robot: Robot, objects: Sequence[SceneObject], state: Array) -> None:
         self.model = physics.build(robot, objects)
         self.data = mujoco.MjData(self.model)
@@ -61,20 +63,19 @@ class Simulation:
         )
 
     def set_power(self, arm: Arm, damping: float | None) -> None:
-        """With `damping`, for each N m of a motor's strength, the arm is left to gravity."""
+        """Powers an arm, or with `damping` (per N m of a motor's strength) leaves it to gravity."""
         if self._damping.get(arm.name) == damping:
             return
         self._damping[arm.name], model = damping, self.model
         servos = self._to_joints[:, arm.span][:, :-1].any(axis=1)
-        model.actuator_gainprm[servos], model.actuator_biasprm[servos] = (
-            g[servos] for g in self._gains
-        )
+        gains, biases = self._gains
+        model.actuator_gainprm[servos] = gains[servos]
+        model.actuator_biasprm[servos] = biases[servos]
         if damping is not None:
             model.actuator_gainprm[servos, 0] = model.actuator_biasprm[servos, 1] = 0
             model.actuator_biasprm[servos, 2] = -damping * model.actuator_forcerange[servos, 1]
-        model.body_gravcomp[model.body_rootid == model.body(f"{arm.name}_base_link").id] = (
-            damping is None
-        )
+        base = model.body(f"{arm.name}_base_link").id
+        model.body_gravcomp[model.body_rootid == base] = damping is None
 
     def take_arms_from(self, other: "Simulation") -> None:
         for name in ("qpos", "qvel"):
@@ -83,7 +84,7 @@ class Simulation:
 
 
 class World:
-    """Send commands to `limiter`, at the time `seconds`, then call `step`."""
+    """A simulation behind the limiter. Command `limiter` at the time `seconds`, then `step`."""
 
     def __init__(
         self,
@@ -100,7 +101,7 @@ class World:
 
     @property
     def seconds(self) -> float:
-        """Since this scene was loaded, so that no result depends on when that was."""
+        """The time since this scene was loaded, so that no result depends on when that was."""
         return self._ticks / CONTROL_RATE
 
     def step(self) -> None:

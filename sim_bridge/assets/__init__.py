@@ -1,1 +1,1 @@
-"""The `objects` commands that need MuJoCo."""
+"""The `objects` commands that need MuJoCo. Start with `commands.py` and `import_command.py`."""

@@ -13,7 +13,7 @@ from sim_bridge.batch import play_baseline
 from sim_bridge.model import physics
 from sim_bridge.world import Simulation, UnstableError
 
-_DRIFT, _TURN = 0.001, np.radians(2)  # In a second on the table.
+_MAX_DRIFT, _MAX_TURN = 0.001, np.radians(2)  # Metres and radians allowed in a second on the table.
 _SPOT = (0.38, 0.15)
 _YAWS = (0.4, 2.0, -1.2, -2.7)
 
@@ -33,19 +33,19 @@ def flaw(asset: Asset, robot: Robot) -> str | None:
 
 def _rests(item: SceneObject, robot: Robot) -> bool:
     try:
-        scene = Simulation(robot, [item], robot.home)
-        scene.advance(robot.home, CONTROL_RATE * physics.SUBSTEPS)
+        simulation = Simulation(robot, [item], robot.home)
+        simulation.advance(robot.home, CONTROL_RATE * physics.SUBSTEPS)
     except UnstableError:
         return False
-    pose = scene.snapshot(0).objects[item.id]
+    pose = simulation.snapshot(0).objects[item.id]
     return bool(
-        np.linalg.norm(pose.position - item.position) < _DRIFT
-        and abs(pose.quaternion @ item.pose.quaternion) > np.cos(_TURN / 2)
+        np.linalg.norm(pose.position - item.position) < _MAX_DRIFT
+        and abs(pose.quaternion @ item.pose.quaternion) > np.cos(_MAX_TURN / 2)
     )
 
 
 def _is_lifted(item: SceneObject, robot: Robot) -> bool:
-    """Under the strict rule. With one candidate, the blind policy is the expert."""
+    """Whether the expert lifts it, by the strict rule. With one candidate, `blind` is expert."""
     goal = Goal(pick=item.id)
     spec = Spec(
         task="curation",

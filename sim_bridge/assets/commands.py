@@ -32,7 +32,7 @@ def sheet(
     from instructmove_ros.utils.parallel.pool import parallel_map
     from sim_bridge.assets import contact_sheets
 
-    chosen, size = _select(categories, objects, each), contact_sheets.COLUMNS * contact_sheets.ROWS
+    chosen, size = _select(categories, objects, each), contact_sheets.PAGE_SIZE
     out.mkdir(parents=True, exist_ok=True)
     pages = [
         (contact_sheets.sheet_path(out, start // size), chosen[start : start + size])

@@ -19,23 +19,23 @@ from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge.renderer import Renderer
 
-COLUMNS, ROWS = 9, 6
+PAGE_SIZE = 54  # Assets on one sheet.
 
-_TILE, _CAPTION = 176, 42
+_COLUMNS, _TILE, _CAPTION = 9, 176, 42  # The last two are in pixels.
 _SPOT = (0.4, 0.0)
 _FIELD = 0.2  # Metres across a tile, unless the asset needs more.
 
 
-def portrait(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
-    """From where the overhead camera is, with a longer lens. RGB."""
+def render(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
+    """A square RGB image of an asset, from the overhead camera's place with a longer lens."""
     robot, item = load_robot(), SceneObject.of(asset, *_SPOT, yaw)
     eye = robot.cameras["overhead"].mount.position
     ahead = np.array(item.position) - eye
     distance = np.linalg.norm(ahead)
     axes = np.column_stack([(0, -1, 0), np.cross(ahead / distance, (0, -1, 0)), ahead / distance])
     field = max(_FIELD, 1.05 * float(np.linalg.norm(asset.size)))
-    intrinsics = float(NATIVE_RESOLUTION[0] * distance / field)
-    camera = Camera("overhead", None, Pose.from_matrix(transform(eye, axes)), intrinsics)
+    focal_length = float(NATIVE_RESOLUTION[0] * distance / field)
+    camera = Camera("overhead", None, Pose.from_matrix(transform(eye, axes)), focal_length)
     rig = replace(robot, cameras={camera.name: camera})
     arms_aside = robot.home
     arms_aside[[0, 7]] = 1.5, -1.5
@@ -46,20 +46,20 @@ def portrait(asset: Asset, yaw: float, pixels: int = _TILE) -> Array:
 
 
 def sheet_path(folder: Path, index: int) -> Path:
-    """For the page of that index. It passes over a name that another's file has."""
+    """The path for the page of that index. It skips a name that somebody else's file has."""
     stem = f"sheet-{index + 1:02}"
     paths = (folder / (f"{stem}.{n}.png" if n else f"{stem}.png") for n in count())
     return next(filter(printouts.is_replaceable, paths))
 
 
 def draw_sheet(path: Path, assets: Sequence[Asset], notes: Mapping[str, str] | None = None) -> None:
-    """Up to `COLUMNS` x `ROWS` assets, as a PNG. A note, by asset, is printed in red."""
+    """Writes up to `PAGE_SIZE` assets as a PNG. A note, by asset name, is printed in red."""
     height = _TILE + _CAPTION
-    page = np.full((-(-len(assets) // COLUMNS) * height, COLUMNS * _TILE, 3), 255, np.uint8)
+    page = np.full((-(-len(assets) // _COLUMNS) * height, _COLUMNS * _TILE, 3), 255, np.uint8)
     for index, asset in enumerate(assets):
-        top, left = index // COLUMNS * height, index % COLUMNS * _TILE
+        top, left = index // _COLUMNS * height, index % _COLUMNS * _TILE
         tile = page[top : top + height, left : left + _TILE - 2]
-        tile[:_TILE] = portrait(asset, yaw=0.9 + 2.4 * index)[:, 1:-1]
+        tile[:_TILE] = render(asset, yaw=0.9 + 2.4 * index)[:, 1:-1]
         note = (notes or {}).get(asset.name)
         facts = "x".join(f"{side * 1000:.0f}" for side in asset.size)
         lines = (

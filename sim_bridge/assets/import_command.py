@@ -1,4 +1,4 @@
-"""`instructmove objects import`."""
+"""The command `instructmove objects import`."""
 
 import errno
 import logging
@@ -72,7 +72,7 @@ def import_objects(
     if ignored:
         click.echo(f"Ignoring these columns of {labels}: {', '.join(ignored)}", err=True)
     planned = jobs.plan(source, AssetMetadata.typed(typed), rows)
-    settings = ImportOptions(
+    options = ImportOptions(
         root=source if source.is_dir() else source.parent,
         robot=load_robot(robot),
         splits=tables.read_splits(splits) if splits else None,
@@ -80,7 +80,7 @@ def import_objects(
         convex=convex,
         replace=replace,
     )
-    _run(Importer(into, settings), planned)
+    _run(Importer(into, options), planned)
 
 
 def _labeller(url: str | None, model: str | None) -> "Labeller | None":

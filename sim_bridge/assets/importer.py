@@ -31,6 +31,8 @@ _VIEW_PIXELS = 384
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """The options that hold for every asset of one import."""
+
     root: Path
     """The folder that no reference may leave."""
     robot: Robot
@@ -42,17 +44,20 @@ class ImportOptions:
 
 @dataclass(frozen=True)
 class ImportResult:
+    """What became of one asset: "fit", "unfit", "unchanged" or "left out", and why."""
+
     status: str
-    """One of "fit", "unfit", "unchanged" and "left out"."""
     details: Sequence[str] = ()
 
 
 @dataclass
 class Importer:
+    """Adds assets to the library in `folder`. Use it inside `opened`."""
+
     folder: Path
-    settings: ImportOptions
+    options: ImportOptions
     records: dict[str, store.AssetRecord] = field(default_factory=dict)
-    """Of the library's assets, but for those that cannot be read."""
+    """The library's readable assets, by name."""
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -75,34 +80,35 @@ class Importer:
                     path.rmdir()
 
     def add(self, job: ImportJob) -> ImportResult:
-        """Nothing in the library changes until the asset is complete."""
+        """Imports one asset. Nothing in the library changes until it is complete."""
         if job.problem:
             raise InstructMoveError(job.problem)
-        settings, tree = self.settings, SourceTree(self.settings.root)
+        options, tree = self.options, SourceTree(self.options.root)
         source = sources.read(job.path, tree)
-        split = job.typed.split or (settings.splits or {}).get(source.uuid)
+        split = job.typed.split or (options.splits or {}).get(source.uuid)
         # The published tasks draw containers from outside the splits.
-        if not split and settings.splits is not None and "is_container" not in source.tags:
+        if not split and options.splits is not None and "is_container" not in source.tags:
             return ImportResult("left out", ["the split file does not list it"])
         skin = meshes.read_skin(source.visuals, tree)
         given = replace(job.typed.over(source.given), split=split or split_by_shape(skin.corners))
         collisions = meshes.read_collisions(source.collisions, tree)
-        model = settings.labeller and settings.labeller.model
-        options = (_REVISION, given, model, settings.convex, settings.robot.name)
-        tree.digest.update(repr(options).encode())
+        model = options.labeller and options.labeller.model
+        inputs = repr((_REVISION, given, model, options.convex, options.robot.name))
+        # Stored fingerprints hash this text, with the class under its name in release 0.1.
+        tree.digest.update(inputs.replace(type(given).__name__, "Given", 1).encode())
         provenance = {"fingerprint": tree.digest.hexdigest(), "origin": str(job.path.resolve())}
         old = self.records.get(job.name)
         if old and old.fingerprint == provenance["fingerprint"] and self._is_intact(job.name):
             return ImportResult("unchanged", [old.flaw] if old.flaw else [])
-        if not settings.replace:
+        if not options.replace:
             self._refuse_namesake(job.name, provenance["origin"])
         scale = given.scale or 1
         rest_pose.check_scale(np.ptp(skin.corners, axis=(0, 1)), scale, source.heights)
-        if not given.category and not settings.labeller:
+        if not given.category and not options.labeller:
             raise InstructMoveError("it has no category; pass --category, --labels or --labeller")
-        cache = None if settings.convex else self.folder / "cache"
+        cache = None if options.convex else self.folder / "cache"
         shape = shape_of(skin, collisions, scale, given.up or "z", cache)
-        return self._publish(job, source, shape, given, provenance)
+        return self._store(job, source, shape, given, provenance)
 
     def _refuse_namesake(self, name: str, origin: str) -> None:
         old = self.records.get(name)
@@ -120,7 +126,7 @@ class Importer:
             return bool(store.read_asset(self.folder, name).surfaces())
         return False
 
-    def _publish(
+    def _store(
         self,
         job: ImportJob,
         source: sources.AssetSource,
@@ -132,11 +138,11 @@ class Importer:
         # A mesh with no colour is painted as it is labelled, so an image cannot tell its colour.
         askable = [key for key in LABELS if key != "color" or shape.skin.textures]
         wanted = [key for key in askable if getattr(given, key) is None]
-        if (labeller := self.settings.labeller) and wanted:
+        if (labeller := self.options.labeller) and wanted:
             nameless = replace(given, category="object", container=None)
             record, surfaces = describe(shape, source, nameless, {}, labelled_by=by)
             with _staged(job.name, record, shape, surfaces) as asset:
-                views = [contact_sheets.portrait(asset, yaw, _VIEW_PIXELS) for yaw in _VIEW_YAWS]
+                views = [contact_sheets.render(asset, yaw, _VIEW_PIXELS) for yaw in _VIEW_YAWS]
             given = given.over(labeller.label(views, shape.size, wanted))
             by, provenance = "model", provenance | {"labeller": labeller.model}
         nouns = {r.noun.name: r.noun for name, r in self.records.items() if name != job.name}
@@ -148,14 +154,14 @@ class Importer:
             )
         if record.flaw is None:
             with _staged(job.name, record, shape, surfaces) as asset:
-                record = record.model_copy(update={"flaw": checks.flaw(asset, self.settings.robot)})
+                record = record.model_copy(update={"flaw": checks.flaw(asset, self.options.robot)})
         store.write_asset(self.folder, job.name, record, shape.hulls, surfaces)
         self.records[job.name] = record
         return ImportResult("unfit" if record.flaw else "fit", [*_summary(record), *shape.notes])
 
     def draw_sheets(self) -> list[Path]:
-        """Of the whole library. A sheet whose assets are unchanged is not drawn again."""
-        names, size = sorted(self.records), contact_sheets.COLUMNS * contact_sheets.ROWS
+        """Draws the library's contact sheets, except those whose assets are unchanged."""
+        names, size = sorted(self.records), contact_sheets.PAGE_SIZE
         folder, paths = self.folder / "sheets", []
         for start in range(0, len(names), size):
             folder.mkdir(exist_ok=True)
@@ -176,7 +182,7 @@ class Importer:
 def _staged(
     name: str, record: store.AssetRecord, shape: NormalizedShape, surfaces: Sequence[VisualMesh]
 ) -> Iterator[Asset]:
-    """The simulator loads assets by name and folder, and this one is in no library yet."""
+    """The asset in a temporary library, since the simulator loads assets by name and folder."""
     with tempfile.TemporaryDirectory() as scratch:
         store.write_asset(Path(scratch), name, record, shape.hulls, surfaces)
         yield store.read_asset(Path(scratch), name)
@@ -190,7 +196,7 @@ def _note(record: store.AssetRecord) -> str:
 
 def _summary(record: store.AssetRecord) -> list[str]:
     size = "x".join(f"{side * 1000:.0f}" for side in record.size)
-    mass = f"{record.mass * 1000:.0f} g{' (estimated)' * record.mass_estimated}"
+    mass = f"{record.mass * 1000:.0f} g{' (estimated)' if record.mass_estimated else ''}"
     role = f" (container, {record.noun.preposition})" if record.noun.preposition else ""
     facts = f"{record.noun.name}{role}, {record.split}, {size} mm, {mass}"
     by = record.labeller and f"{_MODEL_LABELLED} by {record.labeller}"

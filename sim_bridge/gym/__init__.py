@@ -1,1 +1,1 @@
-"""The Gymnasium environments."""
+"""The Gymnasium environments. Start with `env.py`; `lerobot_env.py` adapts it to lerobot."""

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from instructmove_ros.config import CamerasConfig, SimulationConfig
+from instructmove_ros.data.images import DEFAULT_RESOLUTION
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.evaluation.trial import TrialJudge
 from instructmove_ros.geometry import Array
@@ -21,14 +22,12 @@ from sim_bridge.world import FIRST_STAMP, UnstableError, World
 
 _Observation = dict[str, Any]
 
-DEFAULT_RESOLUTION = (224, 224)
-
 _FIXED = ("robot", "resolution", "cameras", "quality", "render_mode")
 _OPTIONS = ("task", *(name for name in Conditions.model_fields if name not in _FIXED))
 
 
 class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
-    """`reset(seed=K)` gives the scene that `--seed K` does. Strict success earns a reward of 1."""
+    """A task in simulation. `reset(seed=K)` gives `--seed K`'s scene; strict success earns 1."""
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
         "render_modes": ["rgb_array"],
@@ -53,14 +52,14 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self._conditions = _one_task(task, self._given)
         self._robot = robot = load_robot(self._conditions.robot)
         self._resolution = CamerasConfig.checked({"resolution": resolution}, "").resolution
-        self._look = SimulationConfig.checked({"quality": quality}, "")
+        self._render_settings = SimulationConfig.checked({"quality": quality}, "")
         wanted = robot.cameras if cameras is None else cameras
         wanted = [wanted] if isinstance(wanted, str) else wanted
         self._cameras = [choose("camera", camera, robot.cameras) for camera in wanted]
         if not self._cameras:
             raise InstructMoveError("name at least one camera")
         self._renderer: Renderer | None = None
-        self._referee: TrialJudge | None = None
+        self._judge: TrialJudge | None = None
         self.render_mode = render_mode
 
         lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
@@ -76,42 +75,42 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
-        """`options` may set `task` and any condition but `robot`, for this episode only.
+        """Starts an episode, for which `options` may set `task` and any condition but `robot`.
 
         The info's `spec` holds the answer, so keep it from the policy.
         """
-        conditions = self._with(options) if options else self._conditions
+        conditions = self._conditions_with(options) if options else self._conditions
         super().reset(seed=seed)
         scene = int(self.np_random.integers(2**53)) if seed is None else seed
         # Any of these may refuse, and the running episode must then go on as it was.
         spec = conditions.spec_of(conditions.tasks[0], scene)
         world = World(self._robot, Limits(), spec.objects, spec.state)
-        referee = TrialJudge(spec, FIRST_STAMP)
-        renderer = Renderer.of(spec, self._resolution, self._look)
+        judge = TrialJudge(spec, FIRST_STAMP)
+        renderer = Renderer.of(spec, self._resolution, self._render_settings)
         self.close()
-        self._world, self._referee, self._renderer = world, referee, renderer
-        return self._observe(referee, renderer), {"spec": info_of(spec)}
+        self._world, self._judge, self._renderer = world, judge, renderer
+        return self._observe(judge, renderer), {"spec": info_of(spec)}
 
     def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
-        """The last step's info is the verdict, as in a result line."""
-        referee, renderer = self._referee, self._renderer
-        if referee is None or renderer is None:
+        """Takes joint targets for one control period. The last step's info is the verdict."""
+        judge, renderer = self._judge, self._renderer
+        if judge is None or renderer is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
         targets = np.asarray(action, float)
         if targets.shape != self.action_space.shape or not np.isfinite(targets).all():
             raise InstructMoveError(f"an action is {len(self._robot.home)} finite targets")
-        going = referee.stop_reason is None
+        running = judge.stop_reason is None
         self._world.limiter.command(targets, self._world.seconds)
         try:
             self._world.step()
         except UnstableError:
-            referee.stop_reason = referee.stop_reason or "fault"
-        observation = self._observe(referee, renderer)
-        if referee.stop_reason is None:
+            judge.stop_reason = judge.stop_reason or "fault"
+        observation = self._observe(judge, renderer)
+        if judge.stop_reason is None:
             return observation, 0.0, False, False, {}
-        verdict, decided = referee.verdict, referee.stop_reason == "decided"
+        verdict, decided = judge.verdict, judge.stop_reason == "decided"
         info = info_of(verdict)
-        return observation, float(verdict.success and going), decided, not decided, info
+        return observation, float(verdict.success and running), decided, not decided, info
 
     def render(self) -> Any:
         """The three cameras, side by side."""
@@ -123,9 +122,9 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
     def close(self) -> None:
         if self._renderer:
             self._renderer.close()
-        self._renderer = self._referee = None
+        self._renderer = self._judge = None
 
-    def _with(self, options: dict[str, Any]) -> TaskSet:
+    def _conditions_with(self, options: dict[str, Any]) -> TaskSet:
         for key in options:
             if key in _FIXED:
                 raise InstructMoveError(f"reset cannot change {key}; give it to gymnasium.make")
@@ -135,17 +134,17 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         task = changes.pop("task", self._conditions.tasks[0])
         return _one_task(task, self._given | changes)
 
-    def _observe(self, referee: TrialJudge, renderer: Renderer) -> _Observation:
-        if referee.stop_reason != "fault":
+    def _observe(self, judge: TrialJudge, renderer: Renderer) -> _Observation:
+        if judge.stop_reason != "fault":
             self._snapshot = self._world.snapshot()
-            referee.observe(self._snapshot)
+            judge.observe(self._snapshot)
         snapshot = self._snapshot
         images = renderer.draw(snapshot, self._cameras).images
         return {
             "images": {camera: image.color for camera, image in images.items()},
             # A servo can rest a hair outside its joint's range.
             "state": np.clip(snapshot.state.astype(np.float32), *self._range),
-            "instruction": referee.spec.instruction,
+            "instruction": judge.spec.instruction,
         }
 
 

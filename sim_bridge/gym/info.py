@@ -31,7 +31,7 @@ class _Sparse(dict[str, Any]):
 
 
 def info_of(document: StrictModel) -> dict[str, Any]:
-    """Equal to its JSON form."""
+    """A model as an info dictionary, equal to its JSON form."""
     return _batchable(document.model_dump(mode="json"), "")
 
 

@@ -8,20 +8,20 @@ import numpy as np
 from gymnasium import spaces
 
 from instructmove_ros.config import parse_resolution
-from instructmove_ros.data.images import MOSAIC_SIZE, letterbox, mosaic
+from instructmove_ros.data.images import DEFAULT_RESOLUTION, MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.tasks.sampling import TaskSet, task_name
 from instructmove_ros.tasks.seeds import EVALUATION_SEED
-from sim_bridge.gym.env import DEFAULT_RESOLUTION, InstructMoveEnv
+from sim_bridge.gym.env import InstructMoveEnv
 
 _Observation = dict[str, Any]
 
 
 class LerobotEnv(gymnasium.Env[_Observation, Array]):
-    """A step lasts one of the dataset's frames. Success is the strict rule's."""
+    """`InstructMoveEnv` for lerobot. A step lasts one dataset frame, and success is strict."""
 
     def __init__(
         self,
@@ -58,13 +58,13 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
-        """lerobot's seeds are low, as the demonstrations' are, so they count from evaluation's."""
+        """Starts an episode. A low seed counts from evaluation's, to avoid training scenes."""
         super().reset(seed=seed)
         if seed is not None and seed < EVALUATION_SEED and not self._training_scenes:
             seed += EVALUATION_SEED
-        self._seen, info = self._env.reset(seed=seed, options=options)
+        self._latest, info = self._env.reset(seed=seed, options=options)
         self._steps = self._periods = 0
-        self.task_description, spec = self._seen["instruction"], info["spec"]
+        self.task_description, spec = self._latest["instruction"], info["spec"]
         scene = spec["task"], spec["split"], spec["seed"]
         if not self._training_scenes and any(span.holds(*scene) for span in self._manifest.seeds):
             raise InstructMoveError(
@@ -77,19 +77,19 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
         targets = self._manifest.from_policy(np.asarray(action, float))
         self._steps += 1
         due = round(self._steps * CONTROL_RATE / self._manifest.rate)
-        reward, decided, cut = 0.0, False, False
-        while self._periods < due and not (decided or cut):
-            self._seen, reward, decided, cut, _ = self._env.step(targets)
+        reward, terminated, truncated = 0.0, False, False
+        while self._periods < due and not (terminated or truncated):
+            self._latest, reward, terminated, truncated, _ = self._env.step(targets)
             self._periods += 1
-        return self._observation(), reward, decided, cut, {"is_success": reward > 0}
+        return self._observation(), reward, terminated, truncated, {"is_success": reward > 0}
 
     def close(self) -> None:
         self._env.close()
 
     def _observation(self) -> _Observation:
-        size, images = self._manifest.image_size, self._seen["images"]
+        size, images = self._manifest.image_size, self._latest["images"]
         pixels = {CAMERA_KEYS[camera]: letterbox(each, size) for camera, each in images.items()}
         if self._mosaic:  # The keys happen to sort as high, left, right.
             pixels[MOSAIC_KEY] = mosaic(*(pixels[key] for key in sorted(pixels)))
-        state = self._manifest.to_policy(self._seen["state"])
+        state = self._manifest.to_policy(self._latest["state"])
         return {"pixels": pixels, "agent_pos": np.clip(state.astype(np.float32), *self._range)}

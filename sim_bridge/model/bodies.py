@@ -62,9 +62,9 @@ def add_shape(
     return geom
 
 
-def add_mesh(spec: mujoco.MjSpec, vertices: Array, **arrays: Array) -> str:
+def add_mesh(spec: mujoco.MjSpec, vertices: Array, **arrays: Array | None) -> str:
     name = f"mesh{len(spec.meshes)}"
-    lists = {key: np.ravel(values).tolist() for key, values in arrays.items()}
+    lists = {key: np.ravel(each).tolist() for key, each in arrays.items() if each is not None}
     # Shell inertia, which goes unused, is the one kind that open and flat meshes allow.
     shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
     spec.add_mesh(name=name, uservert=vertices.ravel().tolist(), inertia=shell, **lists)

@@ -8,9 +8,9 @@ import numpy as np
 
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.tasks.spec import SceneObject
-from sim_bridge.model import bodies as skeleton
+from sim_bridge.model import bodies
 
-SUBSTEPS = 16
+SUBSTEPS = 16  # Physics steps in one control period.
 
 _SERVO_LAG = 0.04  # Seconds, the same for every joint so that lag does not bend a path.
 _STIFFNESS_PER_EFFORT = 40.0  # Each joint gives its full torque at an error of 1/40 rad.
@@ -31,7 +31,7 @@ def build(robot: Robot, objects: Sequence[SceneObject]) -> mujoco.MjModel:
 
 @lru_cache(maxsize=4)
 def _without_objects(robot: Robot) -> mujoco.MjSpec:
-    spec = skeleton.new_spec()
+    spec = bodies.new_spec()
     spec.compiler.usethread = False  # Starting threads costs more than these small meshes do.
     spec.memory = 8 << 20
     spec.option.timestep = 1 / (CONTROL_RATE * SUBSTEPS)
@@ -54,25 +54,25 @@ def _add_room(spec: mujoco.MjSpec) -> None:
     spec.worldbody.add_geom(
         name="table",
         type=mujoco.mjtGeom.mjGEOM_BOX,
-        pos=skeleton.TABLE_CENTER,
-        size=skeleton.TABLE_SIZE / 2,
+        pos=bodies.TABLE_CENTER,
+        size=bodies.TABLE_SIZE / 2,
         friction=friction,
     )
-    floor = (0, 0, -skeleton.TABLE_SIZE[2])
+    floor = (0, 0, -bodies.TABLE_SIZE[2])
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, pos=floor, size=(5, 5, 1))
 
 
 def _add_robot(spec: mujoco.MjSpec, robot: Robot) -> None:
-    bodies = skeleton.add_robot(spec, robot)
+    by_link = bodies.add_robot(spec, robot)
     fingers = {finger.name for arm in robot.arms.values() for finger in arm.fingers}
     for link in robot.links.values():
         # The firmware holds a pose stiffly against gravity.
-        bodies[link.name].gravcomp = 1
+        by_link[link.name].gravcomp = 1
         # An arm collides with all but itself. The limiter keeps its hand out of its own base.
         own = 2 << next(i for i, arm in enumerate(robot.arms) if link.name.startswith(arm))
         for shape in link.collisions:
-            geom = skeleton.add_shape(
-                spec, bodies[link.name], shape, contype=own, conaffinity=0xFF ^ own
+            geom = bodies.add_shape(
+                spec, by_link[link.name], shape, contype=own, conaffinity=0xFF ^ own
             )
             if link.name in fingers:
                 geom.friction, geom.condim = _PAD_FRICTION, 4
@@ -106,13 +106,13 @@ def _add_servos(spec: mujoco.MjSpec, robot: Robot, arm: Arm) -> None:
 
 def _add_object(spec: mujoco.MjSpec, name: str, item: SceneObject) -> None:
     asset = item.load()
-    body = spec.worldbody.add_body(name=name, **skeleton.placed(item.pose))
+    body = spec.worldbody.add_body(name=name, **bodies.placed(item.pose))
     body.add_freejoint(align=False)
     mass = item.mass or asset.mass
-    skeleton.set_inertia(body, mass, asset.center_of_mass, asset.inertia * mass / asset.mass)
+    bodies.set_inertia(body, mass, asset.center_of_mass, asset.inertia * mass / asset.mass)
     for hull in asset.hulls:
         body.add_geom(
             type=mujoco.mjtGeom.mjGEOM_MESH,
-            meshname=skeleton.add_mesh(spec, hull),
+            meshname=bodies.add_mesh(spec, hull),
             friction=(item.friction or asset.friction, 0.005, 0.0001),
         )

@@ -16,12 +16,12 @@ _PATTERN_DEPTH = 0.3  # Any darker, and an object would no longer be the colour 
 
 
 @cache
-def usual_table() -> Array:
+def default_table() -> Array:
     return _tinted((0.84, 0.7, 0.52), _grain(np.random.default_rng(0)), warmth=1)
 
 
 def random_table(seed: int) -> Array:
-    """Wood, stone, laminate or cloth, too dull to pass for any object's colour."""
+    """An RGB texture of wood, stone, laminate or cloth, too dull to pass for an object's colour."""
     rng = np.random.default_rng(seed)
     kind = rng.integers(5)
     if kind == 0:
@@ -43,7 +43,7 @@ def random_table(seed: int) -> Array:
 
 
 def patterned(surface: VisualMesh, seed: int) -> VisualMesh:
-    """With blotches, stripes or specks of light and shade over what it had, and another gloss."""
+    """The surface with blotches, stripes or specks of shade over it, and another gloss."""
     rng = np.random.default_rng(seed)
     texture, uv = surface.texture, surface.uv
     if texture is None or uv is None:
@@ -66,11 +66,11 @@ def _noise(rng: np.random.Generator, rows: int, columns: int) -> Array:
 
 
 def _grain(rng: np.random.Generator) -> Array:
-    """It runs along the table's short side."""
+    """Wood grain, which runs along the table's short side."""
     return 0.03 * _noise(rng, 14, 2) + 0.025 * _noise(rng, 70, 4) + 0.02 * _noise(rng, 260, 10)
 
 
 def _tinted(tone: tuple[float, float, float], shade: Array, warmth: float = 0) -> Array:
-    """With `warmth`, what is darker is also redder, as in wood."""
+    """A colour times a shading. With `warmth`, what is darker is also redder, as in wood."""
     factors = 1 + shade[..., None] * (1 + warmth * np.array([0, 0.25, 0.6]))
     return (255 * factors * tone).clip(0, 255).astype(np.uint8)

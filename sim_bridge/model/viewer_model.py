@@ -1,4 +1,4 @@
-"""A model of one scene to look at from outside, posed from what the topics say."""
+"""The model that the viewer shows."""
 
 from collections.abc import Mapping
 
@@ -11,15 +11,16 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.model import bodies, visual
 
-_OUT_OF_SIGHT = Pose.upright((0, 0, -2 * visual.FAR), 0)
+_HIDDEN = Pose.upright((0, 0, -2 * visual.FAR), 0)
 
 
 class ViewerModel:
+    """One scene to look at from outside, posed from what the topics say."""
+
     def __init__(self, robot: Robot, spec: Spec, settings: SimulationConfig) -> None:
         robot = spec.variation.applied_to(robot)
-        self.model = visual.build(
-            robot, spec.objects, (), NATIVE_RESOLUTION, settings, spec.variation
-        )
+        objects, variation = spec.objects, spec.variation
+        self.model = visual.build(robot, objects, (), NATIVE_RESOLUTION, settings, variation)
         self.data = mujoco.MjData(self.model)
         self._ids = [item.id for item in spec.objects]
         home = robot.link_positions(robot.home)
@@ -32,7 +33,7 @@ class ViewerModel:
             self.data.joint(name).qpos = positions[name]
 
     def move_objects(self, poses: Mapping[str, Pose]) -> None:
-        """Those that have no pose are hidden."""
+        """Places the objects by id, and hides those that have no pose."""
         for index, name in enumerate(self._ids):
-            placed = bodies.placed(poses.get(name, _OUT_OF_SIGHT))
-            self.data.mocap_pos[index], self.data.mocap_quat[index] = placed["pos"], placed["quat"]
+            pose = bodies.placed(poses.get(name, _HIDDEN))
+            self.data.mocap_pos[index], self.data.mocap_quat[index] = pose["pos"], pose["quat"]

@@ -20,13 +20,12 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import Geometry
 from instructmove_ros.tasks.spec import Light, SceneObject, Variation
 from instructmove_ros.utils.files import read_bounded
-from sim_bridge.model import bodies as skeleton
-from sim_bridge.model import textures
+from sim_bridge.model import bodies, textures
 
-NEAR, FAR = 0.01, 10.0
+NEAR, FAR = 0.01, 10.0  # The clipping planes, in metres.
 
 _OPTICAL_TO_MUJOCO = transform(rotation=np.diag([1.0, -1, -1]))
-_USUAL_LIGHT = Light(direction=(0.3, -0.25, -1), color=(1, 1, 1), ambient=1)
+_DEFAULT_LIGHT = Light(direction=(0.3, -0.25, -1), color=(1, 1, 1), ambient=1)
 _VENDOR_NAMES = {"finger1": "gripper_link1", "finger2": "gripper_link2"}
 
 
@@ -38,21 +37,21 @@ def build(
     settings: SimulationConfig,
     variation: Variation,
 ) -> mujoco.MjModel:
-    spec = skeleton.new_spec()
+    """The model to draw. Each object is a mocap body, in order; `fixtures` never move."""
+    spec = bodies.new_spec()
     spec.memory = 1 << 20
     spec.default.geom.contype = spec.default.geom.conaffinity = 0
     shadowed = settings.quality == "shadowed"
     _set_quality(spec, resolution, shadowed=shadowed)
-    _add_lights(spec, variation.light or _USUAL_LIGHT, shadowed=shadowed)
-    bodies = _add_robot(
-        spec, robot, settings.vendor_meshes if robot.name == "dual_piperx" else None
-    )
+    _add_lights(spec, variation.light or _DEFAULT_LIGHT, shadowed=shadowed)
+    meshes = settings.vendor_meshes if robot.name == "dual_piperx" else None
+    by_link = _add_robot(spec, robot, meshes)
     for camera in robot.cameras.values():
         intrinsics = camera.intrinsics(resolution)
-        bodies[robot.arms[camera.arm].flange_link if camera.arm else "world"].add_camera(
+        by_link[robot.arms[camera.arm].flange_link if camera.arm else "world"].add_camera(
             name=camera.name,
             fovy=np.degrees(2 * np.arctan(intrinsics.height / 2 / intrinsics.fy)),
-            **skeleton.placed(Pose.from_matrix(camera.mount.matrix @ _OPTICAL_TO_MUJOCO)),
+            **bodies.placed(Pose.from_matrix(camera.mount.matrix @ _OPTICAL_TO_MUJOCO)),
         )
     for item in objects:
         body = spec.worldbody.add_body(mocap=True)
@@ -66,7 +65,7 @@ def build(
         _add_surface(spec, spec.worldbody, surface)
     # Bodies are drawn in order, so the largest come last and skip the pixels already covered.
     table = variation.table
-    top = textures.usual_table() if table is None else textures.random_table(table)
+    top = textures.default_table() if table is None else textures.random_table(table)
     _add_room(spec, spec.worldbody.add_body(), top)
     return spec.compile()
 
@@ -99,7 +98,7 @@ def _add_lights(spec: mujoco.MjSpec, main: Light, *, shadowed: bool) -> None:
 
 
 def _add_robot(spec: mujoco.MjSpec, robot: Robot, meshes: Path | None) -> dict[str, mujoco.MjsBody]:
-    bodies = skeleton.add_robot(spec, robot)
+    by_link = bodies.add_robot(spec, robot)
     spec.add_material(name="robot", specular=0.3, shininess=0.3)
     for link in robot.links.values():
         shapes = link.visuals
@@ -107,8 +106,8 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot, meshes: Path | None) -> dict[s
             part = link.name.split("_", 1)[1]
             shapes = (_vendor_shape(meshes, _VENDOR_NAMES.get(part, part)),)
         for shape in shapes:
-            skeleton.add_shape(spec, bodies[link.name], shape, rgba=shape.rgba, material="robot")
-    return bodies
+            bodies.add_shape(spec, by_link[link.name], shape, rgba=shape.rgba, material="robot")
+    return by_link
 
 
 @cache
@@ -129,9 +128,7 @@ def _vendor_shape(folder: Path, name: str) -> Geometry:
 
 def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: VisualMesh) -> mujoco.MjsGeom:
     arrays = {"userface": surface.faces, "usernormal": surface.normals, "usertexcoord": surface.uv}
-    name = skeleton.add_mesh(
-        spec, surface.vertices, **{k: v for k, v in arrays.items() if v is not None}
-    )
+    name = bodies.add_mesh(spec, surface.vertices, **arrays)
     material = spec.add_material(
         name=name, rgba=(*surface.rgb, 1), specular=surface.gloss, shininess=0.2 + surface.gloss / 2
     )
@@ -146,7 +143,7 @@ def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, surface: VisualMesh)
 
 
 def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None:
-    center, size = skeleton.TABLE_CENTER, skeleton.TABLE_SIZE
+    center, size = bodies.TABLE_CENTER, bodies.TABLE_SIZE
     corners = np.array([[-1, -1, 1], [1, -1, 1], [1, 1, 1], [-1, 1, 1]]) / 2
     top = VisualMesh(
         vertices=center + corners * size,
@@ -166,9 +163,8 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None
     ):
         rim = center[:2] + corners[:, :2] * plan
         vertices = np.array([(*point, z) for z in heights for point in rim])
-        _add_surface(
-            spec, room, VisualMesh(vertices, around.reshape(-1, 3), rgb)
-        ).castshadow = False
+        sides = VisualMesh(vertices, around.reshape(-1, 3), rgb)
+        _add_surface(spec, room, sides).castshadow = False
     for position, extents, rgb in (
         ((0.2, 0, floor - 0.05), (3.3, 6, 0.1), (0.42, 0.44, 0.47)),
         ((1.85, 0, 1), (0.1, 6, 3.4), (0.95, 0.96, 0.98)),
@@ -176,7 +172,5 @@ def _add_room(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None
         ((0.2, 3, 1), (3.3, 0.1, 3.4), (1, 1, 1)),
         ((0.2, -3, 1), (3.3, 0.1, 3.4), (1, 1, 1)),
     ):
-        box = mujoco.mjtGeom.mjGEOM_BOX
-        room.add_geom(
-            type=box, pos=position, size=np.array(extents) / 2, rgba=(*rgb, 1), castshadow=False
-        )
+        box, half = mujoco.mjtGeom.mjGEOM_BOX, np.array(extents) / 2
+        room.add_geom(type=box, pos=position, size=half, rgba=(*rgb, 1), castshadow=False)
