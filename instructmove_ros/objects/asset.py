@@ -45,7 +45,7 @@ class Cavity:
     rim_z: float
 
     def spread(self, points: Array, size: tuple[float, float]) -> Array:
-        """How far out points lie in plan: 0 on the axis, 1 on the outline of this size."""
+        """Each point's normalised radius in plan: 0 on the axis, 1 on an outline of this size."""
         x, y = points[..., 0] / (size[0] / 2), points[..., 1] / (size[1] / 2)
         return np.sqrt(x * x + y * y) if self.round else np.maximum(np.abs(x), np.abs(y))
 
@@ -73,13 +73,13 @@ class Asset(Labels):
     cavity: Cavity | None
     """Set for containers, which are never picked up."""
     surfaces: Callable[[], tuple[VisualMesh, ...]]
-    """Builds the look, which only drawing needs."""
+    """Builds the visual meshes, which only drawing needs."""
     marker: tuple[int, float] | None = None
     """The id and the side of the ArUco marker that a lab's own object bears."""
 
 
 def read_only(values: ArrayLike) -> Array:
-    """Assets are cached, so one caller's edit would reach every other."""
+    """An immutable copy. Assets are cached, so one caller's edit would reach every other."""
     array = np.array(values, float)
     array.flags.writeable = False
     return array

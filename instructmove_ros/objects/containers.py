@@ -1,4 +1,4 @@
-"""Open containers: one skin, a floor and wall hulls, and the cavity that they leave free."""
+"""Builds open containers, in millimetres: a visual mesh, collision hulls and the cavity."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _Outline = Callable[[float], Array]
 
 @dataclass(frozen=True)
 class Vessel:
-    """The texture of `skin` runs from the middle of the floor, over the rim, to the base."""
+    """An open container. The texture of `skin` runs from mid-floor, over the rim, to the base."""
 
     skin: Mesh
     hulls: list[Array]
@@ -37,7 +37,7 @@ class Wall:
     belly: float = 0
 
     def section(self) -> tuple[Array, Array]:
-        """(offset, z) up the inside, and down the outside."""
+        """The profile's (offset, z) points up the inside, and those down the outside."""
         foot, top = np.array([0, FLOOR]), np.array([self.flare, self.height])
         out = np.array([self.height - FLOOR, -self.flare]) / np.linalg.norm(top - foot)
         middle = (foot + top) / 2 + self.belly * out
@@ -49,7 +49,7 @@ class Wall:
 
 
 def round_vessel(rim: float, wall: Wall, *, oval: float = 1, segments: int = 12) -> Vessel:
-    """`rim` is the inner radius along y; along x it is `oval` times that."""
+    """A round or oval container. `rim` is its inner radius along y, and `oval` scales x."""
     plan = circle(2 * segments) * (oval, 1)
     floor = rim - wall.flare
     # A flat segment cuts a chord off the inside; moving it out halves the error.
@@ -63,7 +63,7 @@ def round_vessel(rim: float, wall: Wall, *, oval: float = 1, segments: int = 12)
 
 
 def square_vessel(length: float, width: float, wall: Wall, corner: float = 0) -> Vessel:
-    """`length` and `width` are inside the rim, where the corners have the radius `corner`."""
+    """A rectangular container. Sizes are inside the rim, whose corners have radius `corner`."""
 
     def outline(offset: float) -> Array:
         grown = offset - wall.flare
@@ -80,7 +80,7 @@ def square_vessel(length: float, width: float, wall: Wall, corner: float = 0) ->
 
 
 def _shell(outline: _Outline, wall: Wall, spans: Array, push: float) -> tuple[Mesh, list[Array]]:
-    """`spans` lists the first, middle and last corner of the plan for each wall segment."""
+    """The mesh and hulls. `spans` has each wall segment's first, middle and last plan corner."""
     inside, outside = (
         np.array([ring(outline(offset), z) for offset, z in side]) for side in wall.section()
     )

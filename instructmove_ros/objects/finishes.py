@@ -1,4 +1,4 @@
-"""How each material looks, for things that come in several."""
+"""The look of each material, for categories that come in several."""
 
 import numpy as np
 
@@ -16,16 +16,15 @@ def finish(d: Draw) -> Look:
     if d.material == "wood":
         return wood(d.seed, (0.54, 0.3, 0.13))
     if d.material == "metal":
-        return metal(d.seed, d.color).coat(
-            rgb(d.color, 0.35), noise(d.seed, 16, 1, 0.65), opacity=0.7
-        )
+        streaks = noise(d.seed, 16, 1, 0.65)
+        return metal(d.seed, d.color).coat(rgb(d.color, 0.35), streaks, opacity=0.7)
     if d.material == "stone":
         return _marble(d.seed, d.color)
     return Look(d.tint(d.color), _GLOSS.get(d.material, 0.4))
 
 
 def lengthwise(d: Draw, mesh: Mesh) -> Mesh:
-    """A long thing with grain along it, or with sheen across it: both show from afar."""
+    """Map a long object's texture: wood grain along it, or sheen across it, to show from afar."""
     return mesh.printed("y", "x").tiled(0.5) if d.material == "wood" else mesh.printed()
 
 

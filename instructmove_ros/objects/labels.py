@@ -1,4 +1,4 @@
-"""What can be said of an object. The vocabularies are the InstructMove benchmark's."""
+"""An object's labels, and their vocabularies, which are the InstructMove benchmark's."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ _FRICTION = {"metal": 0.7, "glass": 0.7, "ceramic": 0.75, "rubber": 1.0, "fabric
 
 @dataclass(frozen=True)
 class Noun:
-    """What a category is called."""
+    """A category's name and synonyms, and whether it is a container."""
 
     name: str
     domain: str
@@ -59,10 +59,10 @@ class Labels:
     folder: str | None = None
     """The library that an imported asset is in. For a lab's own object, its twin's recipe."""
     captions: tuple[str, ...] = ()
-    """Those that an imported asset came with. Without them, they are made from its labels."""
+    """The descriptions that it was imported with. Without them, they are made from its labels."""
     unseen_captions: tuple[str, ...] = ()
     fingerprint: str = ""
-    """Of the files that it was imported from."""
+    """A hash of the files that it was imported from."""
 
 
 def friction_of(material: str) -> float:
@@ -70,6 +70,6 @@ def friction_of(material: str) -> float:
 
 
 def asset_name(text: str) -> str:
-    """Empty if the text has no Latin letter or digit."""
+    """The text in ASCII snake case. It is empty if the text has no Latin letter or digit."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return "_".join(re.findall("[a-z0-9]+", plain.lower()))[:100]

@@ -26,9 +26,11 @@ ByCategory = Mapping[str, tuple[Labels, ...]]
 
 
 class Library:
+    """The labels of all the assets that a run may use, by split and category."""
+
     def __init__(self, entries: Iterable[tuple[Labels, Noun]]) -> None:
-        """A category that any entry holds out is held out whole, so that it cannot leak."""
         entries = list(entries)
+        # A category that any entry holds out is held out whole, so that it cannot leak.
         held_out = {labels.category for labels, _ in entries if labels.split == "unseen_category"}
         self.nouns: dict[str, Noun] = {}
         for _, noun in sorted(entries, key=lambda entry: entry[1].name):
@@ -46,11 +48,11 @@ class Library:
             key = labels.split, bool(self.nouns[labels.category].preposition)
             group = self._groups.setdefault(key, {})
             group[labels.category] = (*group.get(labels.category, ()), labels)
-        self._answers: dict[str, frozenset[str]] = {}
+        self._possible_names: dict[str, frozenset[str]] = {}
 
     @cached_property
     def digest(self) -> str:
-        """It changes if an asset is added, removed, relabelled or imported anew.
+        """A hash that changes if an asset is added, removed, relabelled or imported anew.
 
         Plans and runs store it, so a field that `Labels` gains must not change it.
         """
@@ -71,7 +73,7 @@ class Library:
         Those are the ones that it resembles, and those named inside its own names: a spray bottle
         answers to "bottle".
         """
-        if category not in self._answers:
+        if category not in self._possible_names:
             own = self.nouns[choose("category", category, self.nouns)]
             text = " | ".join(own.names)
             named = (
@@ -79,10 +81,11 @@ class Library:
                 for other in self.nouns.values()
                 if any(n in text and re.search(rf"\b{re.escape(n)}\b", text) for n in other.names)
             )
-            self._answers[category] = frozenset((*named, *own.resembles))
-        return self._answers[category]
+            self._possible_names[category] = frozenset((*named, *own.resembles))
+        return self._possible_names[category]
 
     def confusable(self, first: str, second: str) -> bool:
+        """Whether a person might call either category by the other's name."""
         return first in self.answers_to(second) or second in self.answers_to(first)
 
 
@@ -102,7 +105,7 @@ def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
 
 
 def inventory_of(source: str) -> Inventory | None:
-    """None for the built-in library, and for a folder of imported objects."""
+    """The inventory that a source names. None for the built-in library or an imported one."""
     path = Path(source.removesuffix(ANY_SPLIT))
     if source == BUILT_IN or not is_inventory(path):
         return None
@@ -110,10 +113,10 @@ def inventory_of(source: str) -> Inventory | None:
 
 
 def sources_as_begun(sources: tuple[str, ...], digest: str) -> tuple[str, ...]:
-    """Those with which a run or a plan of this digest goes on, so that it keeps its twins."""
+    """The sources that give a resumed run's digest, with `ANY_SPLIT` added if it needs that."""
     loose = tuple(s + ANY_SPLIT if s != BUILT_IN and is_inventory(Path(s)) else s for s in sources)
     for choice in (sources, loose):
-        with suppress(InstructMoveError):  # Whoever opens them next is told.
+        with suppress(InstructMoveError):  # The next to open them reports it.
             if open_library(choice).digest == digest:
                 return choice
     return sources
@@ -145,18 +148,14 @@ def _entries(source: str) -> list[tuple[Labels, Noun]]:
 
 
 def _refuse_crossed_twins(library: Library) -> None:
-    """An inventory keeps its own twins apart, but another source may hold out their category."""
-    assets = library.assets
-    withheld = {each.name for each in assets if each.folder is None and each.split != "seen"}
-    for labels in assets:
+    """Refuse a twin whose asset is in another split, as combining sources can bring about."""
+    withheld = {one.name for one in library.assets if one.folder is None and one.split != "seen"}
+    for labels in library.assets:
         if twin := twins.from_recipe(labels.folder):
-            held_out = labels.split != "seen"
-            if twin.like in withheld:
-                crosses = not held_out
-            else:
-                crosses = crosses_splits(twin.like, held_out=held_out)
+            like, held_out = twin.like, labels.split != "seen"
+            crosses = not held_out if like in withheld else crosses_splits(like, held_out=held_out)
             if crosses:
                 raise InstructMoveError(
-                    f"together, these objects put {labels.name} and its twin {twin.like} in "
+                    f"together, these objects put {labels.name} and its twin {like} in "
                     f"different splits; give it the twin {twins.PLAIN}"
                 )

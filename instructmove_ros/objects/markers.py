@@ -13,12 +13,12 @@ from instructmove_ros.objects.asset import Cavity, VisualMesh
 
 DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 CELLS = 6
-"""Across the black square. The label has one more, of white, on each side."""
+"""Cells across the black square. The label has one more, of white, on each side."""
 CORNERS = np.array([(-1, 1, 0), (1, 1, 0), (1, -1, 0), (-1, -1, 0)]) / 2
-"""Of a black square of side 1, clockwise from the top left, as OpenCV reports them."""
+"""The corners of a black square of side 1, clockwise from the top left, as OpenCV reports them."""
 
-_PAPER = 0.0005  # Any thinner, and the object would show through it in the depth buffer.
-_TEXELS = 16  # To a cell.
+_PAPER_THICKNESS = 0.0005  # Any thinner, and the object would show through in the depth buffer.
+_CELL_PIXELS = 16
 
 
 def label_cells(marker_id: int) -> Array:
@@ -27,13 +27,13 @@ def label_cells(marker_id: int) -> Array:
 
 
 def marker_height(size: Sequence[float], cavity: Cavity | None) -> float:
-    """Above the centre of the object's box."""
-    return (cavity.floor_z if cavity else size[2] / 2) + _PAPER
+    """The marker's height above the centre of the object's box, in metres."""
+    return (cavity.floor_z if cavity else size[2] / 2) + _PAPER_THICKNESS
 
 
 def label_surface(marker_id: int, side: float, height: float) -> VisualMesh:
-    """In the object's frame."""
-    texture = label_cells(marker_id).repeat(_TEXELS, axis=0).repeat(_TEXELS, axis=1)
+    """The printed label as a textured square, in the object's frame."""
+    texture = label_cells(marker_id).repeat(_CELL_PIXELS, axis=0).repeat(_CELL_PIXELS, axis=1)
     return VisualMesh(
         vertices=CORNERS * side * (CELLS + 2) / CELLS + (0, 0, height),
         faces=np.array([[0, 2, 1], [0, 3, 2]]),

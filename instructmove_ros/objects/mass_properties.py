@@ -12,14 +12,14 @@ _MAX_VERTICES = 48
 
 # The lowest 2 mm of a shape become a flat foot, so that round things stay where they are put.
 FOOT = 2.0
-_CLOSE_ENOUGH = 0.4
+_TOLERANCE = 0.4
 
 # In kg/m^3, over the whole shape: most things are hollow, so these are below the materials' own.
 _DENSITIES = {"metal": 1200, "stone": 2000, "ceramic": 1200, "glass": 1000, "organic": 800}
 _USUAL_DENSITY = 400
 _DENSEST = 12_000  # Lead.
 _LIGHTEST, _HEAVIEST = 0.001, 50
-_ESTIMATES = 0.005, 0.5
+_ESTIMATE_RANGE = 0.005, 0.5
 
 
 def _spiral(count: int) -> Array:
@@ -34,23 +34,23 @@ _DIRECTIONS = _spiral(400)
 _COMPASS = circle(72)[1::9]
 
 
-def hull(mesh: Mesh, ground: float) -> Array:
+def convex_hull(mesh: Mesh, ground: float) -> Array:
     """At most `_MAX_VERTICES` points that span the mesh, flat where it meets the ground."""
     points, level = mesh.points, ground + FOOT
     ends = np.roll(mesh.corners, 1, axis=1).reshape(-1, 3)
     rising = (points[:, 2] < level) & (ends[:, 2] >= level)
     low, high = points[rising], ends[rising]
-    waterline = (low + (high - low) * (level - low[:, 2:]) / (high - low)[:, 2:])[:, :2]
-    waterline = np.vstack([waterline, points[points[:, 2] < level, :2]])
-    foot = ring(waterline, ground)
-    points = _distinct(np.vstack([foot, points[points[:, 2] >= level]]))
+    footprint = (low + (high - low) * (level - low[:, 2:]) / (high - low)[:, 2:])[:, :2]
+    footprint = np.vstack([footprint, points[points[:, 2] < level, :2]])
+    foot = ring(footprint, ground)
+    points = _unique_points(np.vstack([foot, points[points[:, 2] >= level]]))
     if len(foot):
-        spread = (waterline / np.maximum(np.ptp(waterline, axis=0), _CLOSE_ENOUGH)) @ _COMPASS.T
-        foot = _distinct(foot[spread.argmax(axis=0)])
+        spread = (footprint / np.maximum(np.ptp(footprint, axis=0), _TOLERANCE)) @ _COMPASS.T
+        foot = _unique_points(foot[spread.argmax(axis=0)])
     return _outermost(points, list(foot))
 
 
-def _distinct(points: Array) -> Array:
+def _unique_points(points: Array) -> Array:
     return points[np.unique((points @ (1, np.e, np.pi**2)).round(5), return_index=True)[1]]
 
 
@@ -64,14 +64,14 @@ def _outermost(points: Array, kept: list[Array]) -> Array:
     full = reach[np.arange(len(reach)), furthest]
     kept = kept or [points[furthest[0]]]
     missing = full - (np.array(kept) @ directions.T).max(axis=0)
-    while len(kept) < _MAX_VERTICES and missing[worst := missing.argmax()] > _CLOSE_ENOUGH:
+    while len(kept) < _MAX_VERTICES and missing[worst := missing.argmax()] > _TOLERANCE:
         kept.append(points[furthest[worst]])
         missing = np.minimum(missing, full - reach[:, furthest[worst]])
-    return _swollen(np.array(kept), missing.max() / 3 if len(kept) == _MAX_VERTICES else 0)
+    return _inflate(np.array(kept), missing.max() / 3 if len(kept) == _MAX_VERTICES else 0)
 
 
-def _swollen(points: Array, by: float) -> Array:
-    """A hull that ran out of vertices lies wholly inside its shape; this shares out the error."""
+def _inflate(points: Array, by: float) -> Array:
+    """Grow a hull that ran out of vertices, and so lies inside its shape, to balance the error."""
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     anchor = low + size * (0.5, 0.5, 0)
     return points + (points - anchor) / size * (2 * by, 2 * by, by)
@@ -96,10 +96,10 @@ def mass_properties(
 
 
 def estimate_mass(volume: float, material: str) -> float:
-    """In kilograms, from cubic metres."""
-    return float(np.clip(volume * _DENSITIES.get(material, _USUAL_DENSITY), *_ESTIMATES))
+    """A likely mass in kilograms, for a volume in cubic metres."""
+    return float(np.clip(volume * _DENSITIES.get(material, _USUAL_DENSITY), *_ESTIMATE_RANGE))
 
 
-def is_possible(mass: float, volume: float) -> bool:
-    """In kilograms and cubic metres."""
+def is_valid_mass(mass: float, volume: float) -> bool:
+    """Whether an object of this volume, in cubic metres, could weigh this many kilograms."""
     return _LIGHTEST <= mass <= min(_HEAVIEST, max(_DENSEST * volume, _LIGHTEST))

@@ -64,15 +64,15 @@ class Mesh:
         return [self.between(axis, low, high) for low, high in ends]
 
     def printed(self, across: str = "x", up: str = "y") -> "Mesh":
-        """With its texture projected flat onto its bounding box."""
+        """The mesh with its texture projected flat onto its bounding box."""
         return Mesh(self.corners, np.stack([self._along(across), 1 - self._along(up)], axis=-1))
 
     def banded(self) -> "Mesh":
-        """With its texture's rows spaced evenly in height, as on a label."""
+        """The mesh with its texture's rows spaced evenly in height, as on a label."""
         return Mesh(self.corners, np.stack([self.uv[..., 0], 1 - self._along("z")], axis=-1))
 
     def boxed(self) -> "Mesh":
-        """With its whole texture, upright, on each of its six sides."""
+        """The mesh with its whole texture, upright, on each of its six sides."""
         x, y, z = map(self._along, "xyz")
         normals = _cross(self.corners)
         axis = np.abs(normals).argmax(axis=1)[:, None]
@@ -124,7 +124,7 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
 
 
 def loft(rings: ArrayLike, *, caps: bool = True) -> Mesh:
-    """A skin over rings (rings x points x 3). Its texture starts at the last ring.
+    """A surface over rings (rings x points x 3). Its texture starts at the last ring.
 
     Without caps, it faces outwards where anticlockwise rings rise.
     """
@@ -165,7 +165,7 @@ def ring(outline: ArrayLike, z: float) -> Array:
 
 
 def lathe(profile: _Profile, sides: int = 16, *, caps: bool = True) -> Mesh:
-    """(radius, z) points, from the bottom up, spun about the z axis."""
+    """A surface of revolution about the z axis, through (radius, z) points from the bottom up."""
     radius, z = np.asarray(profile, float).T[..., None, None]
     return loft(radius * ring(circle(sides), 0) + z * (0, 0, 1), caps=caps)
 
@@ -175,7 +175,7 @@ def rod(radius: float, bottom: float, top: float, sides: int = 12) -> Mesh:
 
 
 def ellipsoid(x: float, y: float, z: float, sides: int = 16, bands: int = 9) -> Mesh:
-    """Centred on the origin, with these radii."""
+    """An ellipsoid with these radii, centred on the origin."""
     angles = np.linspace(0, np.pi, bands + 1)
     return lathe(np.column_stack([np.sin(angles), -np.cos(angles)]), sides).scaled(x, y, z)
 
@@ -186,7 +186,7 @@ def extrude(outline: ArrayLike, bottom: float, top: float) -> Mesh:
 
 
 def box(length: float, width: float, height: float, radius: float = 0, bevel: float = 0) -> Mesh:
-    """Standing on the origin, with rounded upright edges and bevelled level ones."""
+    """A box that stands on the origin, with rounded upright edges and bevelled level ones."""
     outline = rounded(length, width, radius, 3 if radius > 6 else 2)
     if not bevel:
         return extrude(outline, 0, height)

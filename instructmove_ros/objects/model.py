@@ -12,7 +12,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import QUARTER_TURN, Asset, Cavity, VisualMesh, read_only
 from instructmove_ros.objects.labels import Labels, Noun, friction_of
-from instructmove_ros.objects.mass_properties import hull, mass_properties
+from instructmove_ros.objects.mass_properties import convex_hull, mass_properties
 from instructmove_ros.objects.mesh import Mesh
 from instructmove_ros.objects.paint import Look, Rgb, rgb
 
@@ -24,11 +24,11 @@ _MILLIMETRE = 0.001
 
 INSTANCES = 17
 
-_SHARES = {"seen": 13, "unseen_instance": INSTANCES - 13}
+_SPLIT_SIZES = {"seen": 13, "unseen_instance": INSTANCES - 13}
 
 
 class Draw:
-    """The choices that make one instance. Calling it draws a number from a range."""
+    """The labels and random choices of one instance. Calling it draws a number from a range."""
 
     def __init__(self, labels: Labels, number: int) -> None:
         self.color, self.shape, self.material = labels.color, labels.shape, labels.material
@@ -38,7 +38,7 @@ class Draw:
         self._next = random.Random(seed).random
         self._number = number
         self.seed = seed // 2
-        """For textures, with room to add to it."""
+        """A seed for textures, with room to add to it."""
 
     def __call__(self, low: float, high: float) -> float:
         return low + (high - low) * self._next()
@@ -64,7 +64,7 @@ class Model:
     """Each mesh collides as its convex hull. An array is taken as a hull's vertices."""
     grams: float
     densities: Sequence[float] = ()
-    """Of each solid, relative to the others. Without them, all are alike."""
+    """The relative density of each solid. Without them, all are alike."""
     cavity: Cavity | None = None
 
 
@@ -76,12 +76,12 @@ class Category:
     generate: Callable[[Draw], Model]
     shapes: tuple[str, ...]
     colors: Mapping[str, tuple[str, ...]]
-    """By material."""
+    """The colours that each material comes in."""
     held_out: bool
 
     def instances(self) -> list[Labels]:
-        """Labels are dealt like cards, afresh for each split, so that each gets all that it can."""
-        splits = {"unseen_category": INSTANCES} if self.held_out else _SHARES
+        """Every instance's labels. Each split deals its own shuffled deck, to cover the most."""
+        splits = {"unseen_category": INSTANCES} if self.held_out else _SPLIT_SIZES
         dealt: list[Labels] = []
         for split, count in splits.items():
             rng = random.Random(zlib.crc32(f"{self.noun.name} {split}".encode()))
@@ -133,7 +133,7 @@ def _deal(cards: Sequence[str], rng: random.Random) -> Iterator[str]:
 
 
 def build(category: Category, labels: Labels) -> Asset:
-    """The look is generated again when it is drawn, so that a whole library fits in a cache."""
+    """Generate an asset. Its visual meshes are made again when drawn, so a library fits a cache."""
 
     def generate() -> Asset:
         return assemble(category.model_of(labels), labels)
@@ -145,7 +145,7 @@ def assemble(model: Model, labels: Labels) -> Asset:
     """Bring a model into an asset's frame and units."""
     drawn = np.vstack([mesh.points for mesh in model.looks.values()])
     ground = drawn[:, 2].min()
-    parts = [hull(solid, ground) if isinstance(solid, Mesh) else solid for solid in model.solids]
+    parts = [convex_hull(part, ground) if isinstance(part, Mesh) else part for part in model.solids]
     points = np.vstack([drawn, *parts])
     low, high = points.min(axis=0), points.max(axis=0)
     middle, size = (low + high) / 2, high - low

@@ -43,13 +43,13 @@ def rgb(color: str | Rgb, shade: float = 1) -> Rgb:
 
 
 def ink(color: str) -> str:
-    """The colour that print shows best in on this one."""
+    """Black or white, whichever prints more clearly on this colour."""
     return "black" if color in ("white", "yellow", "pink", "silver", "golden", "beige") else "white"
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """A ground colour and the coats of paint over it."""
+    """A surface's appearance: a base colour, its gloss, and the coats of paint over it."""
 
     color: str | Rgb
     gloss: float = 0.3
@@ -132,19 +132,19 @@ def text(words: str, left: float, top: float, right: float, bottom: float) -> Ma
 
 
 def wood(seed: int, color: str | Rgb = "brown") -> Look:
-    """Grain that runs down the texture."""
+    """Wood, with grain that runs down the texture."""
     look = Look(rgb(color, 1.06), 0.2).coat(rgb(color, 0.7), noise(seed, 9, 2, 0.3), opacity=0.8)
     return look.coat(rgb(color, 0.45), noise(seed + 1, 56, 3, 0.55), opacity=0.7)
 
 
 def metal(seed: int, color: str = "silver") -> Look:
-    """Streaks of light and dark stand in for the reflections that the renderer lacks."""
+    """Metal. Streaks of light and dark stand in for the reflections that the renderer lacks."""
     look = Look(color, 0.9).coat(rgb(color, 0.5), noise(seed, 9, 2, 0.45), opacity=0.8)
     return look.coat(rgb(color, 1.8), noise(seed + 1, 14, 2, 0.6), opacity=0.8)
 
 
 def weave(seed: int, color: str | Rgb) -> Look:
-    """Eight strands that pass over and under four stakes."""
+    """Wickerwork: eight strands that pass over and under four stakes."""
 
     def gaps(u: Array, v: Array) -> Array:
         over = 0.6 + 0.4 * np.cos(np.pi * (4 * u + np.floor(8 * v)))

@@ -43,7 +43,7 @@ def build_asset(name: str) -> Asset:
 
 
 def _model(category: str, color: str, length: int) -> Model:
-    """Sizes and masses are the published ones, but for the bowls, which have none."""
+    """The solid at its published size and mass. The bowls have none published."""
     radius, look = length / 2, Look(color)
     if category == "bowl":
         vessel = round_vessel(radius - _BOWL_WALL.thickness, _BOWL_WALL)

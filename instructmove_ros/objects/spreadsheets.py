@@ -1,4 +1,4 @@
-"""Reads tables and YAML as people type them and spreadsheets save them."""
+"""Reads tables as people type them and spreadsheets save them."""
 
 import csv
 import io
@@ -8,16 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
 from charset_normalizer import from_bytes
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.labels import asset_name
 from instructmove_ros.utils.files import read_bounded
-from instructmove_ros.utils.plain_yaml import PlainLoader, in_one_line
 
 MAX_TEXT_BYTES = 2_000_000
-"""Of XML, captions, an inventory, a labels table or a split file."""
+"""The limit for XML, captions, an inventory, a labels table or a split file."""
 SEPARATORS = ",;\t|"
 
 _COMMENT = re.compile(r"#(?!\d)")  # "#2 pencil" is a name.
@@ -26,14 +23,15 @@ _MAX_PREAMBLE = 1000  # Rows among which the header is looked for.
 
 
 class Spreadsheet(NamedTuple):
+    """A table's headings, and its rows: each one's file and line, for messages, and its cells."""
+
     headings: list[str]
     rows: list[tuple[str, list[str]]]
-    """Each one's file and line, for messages, and its cells."""
 
 
-def read_rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Spreadsheet:
-    """`columns` tells users what the table needs."""
-    table = table_in(path, _text(path), is_header)
+def read_sheet(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Spreadsheet:
+    """Read a CSV or TSV file with a header and rows. `columns` tells users what it needs."""
+    table = table_in(path, read_text(path), is_header)
     if table is None:
         raise InstructMoveError(f"{path} has no header; save it as CSV with {columns}")
     if not table.rows:
@@ -42,7 +40,7 @@ def read_rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) 
 
 
 def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Spreadsheet | None:
-    """None if the text has no header, which is also what shows the separator."""
+    """Parse the text with the first separator that shows a header. None if none does."""
     for separator in SEPARATORS:
         lines = _lines(path, text, separator)
         for index, (_, cells) in enumerate(lines[:_MAX_PREAMBLE]):
@@ -91,40 +89,16 @@ def is_blank(cell: str) -> bool:
 
 
 @contextmanager
-def located(where: str) -> Iterator[None]:
-    """Says where the errors raised inside it are."""
+def prefix_errors(where: str) -> Iterator[None]:
+    """Put `where` before the message of any user error raised inside the block."""
     try:
         yield
     except InstructMoveError as error:
         raise InstructMoveError(f"{where}: {error}") from None
 
 
-@contextmanager
-def yaml_nodes(path: Path) -> Iterator[yaml.Node | None]:
-    """As nodes, digits and `on` stay text and a repeated key is not lost. Errors name the file."""
-    text = _text(path).replace("\u00a0", " ")
-    try:
-        yield yaml.compose(text, PlainLoader)
-    except (yaml.YAMLError, InstructMoveError) as error:
-        raise in_one_line(path, error) from None
-
-
-def pairs(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
-    if not isinstance(node, yaml.MappingNode) or not all(
-        isinstance(key, yaml.ScalarNode) for key, _ in node.value
-    ):
-        raise misplaced(node, "expected 'key: value'")
-    if len(node.value) > _MAX_COLUMNS:
-        raise misplaced(node, f"there are over {_MAX_COLUMNS} keys; remove some")
-    return [(asset_name(key.value), value) for key, value in node.value]
-
-
-def misplaced(node: yaml.Node | None, problem: str) -> yaml.YAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark if node else None)
-
-
-def _text(path: Path) -> str:
-    """In an encoding that editors and spreadsheets save in."""
+def read_text(path: Path) -> str:
+    """Read a text file in any of the encodings that editors and spreadsheets save in."""
     data = read_bounded(path, MAX_TEXT_BYTES)
     text = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     return str(text or "")

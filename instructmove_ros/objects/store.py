@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,7 +28,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
 _MAX_HULLS = 64
 MAX_SURFACES = 16
 MAX_BYTES = 32_000_000
-"""Of an asset's file, packed or unpacked."""
+"""The limit for an asset's file, packed or unpacked."""
 
 _RECORD = "asset.json"
 _FIRST_MEMBER = b"hull0.npy"
@@ -37,6 +38,8 @@ _Length = Annotated[float, Field(gt=0, le=2)]
 
 
 class Finish(StrictModel):
+    """The colour and gloss of one visual mesh."""
+
     rgb: _Triple
     gloss: float = 0.2
 
@@ -71,25 +74,19 @@ class AssetRecord(StrictModel):
     origin: str = ""
     """The path that it was imported from."""
     fingerprint: str = ""
-    """Of the files and options that it was imported from."""
+    """A hash of the files and options that it was imported from."""
 
     def labels(self, name: str, folder: Path) -> dict[str, Any]:
-        shared = {
-            "split",
-            "color",
-            "shape",
-            "material",
-            "captions",
-            "unseen_captions",
-            "fingerprint",
-        }
+        """The fields of the asset's `Labels`."""
         own = {"name": name, "category": self.noun.name, "folder": str(folder.resolve())}
-        return own | self.model_dump(include=shared)
+        return own | self.model_dump(include={field.name for field in fields(Labels)})
 
 
 def names(folder: Path) -> list[str]:
-    """Of every asset, fit or not, sorted."""
-    return sorted(path.stem for path in _assets(folder).glob("*.npz") if _NAME.fullmatch(path.stem))
+    """The sorted names of every asset, with or without a flaw."""
+    return sorted(
+        path.stem for path in _assets_folder(folder).glob("*.npz") if _NAME.fullmatch(path.stem)
+    )
 
 
 def is_foreign(folder: Path, name: str) -> bool:
@@ -102,22 +99,22 @@ def is_foreign(folder: Path, name: str) -> bool:
 
 
 def read_index(folder: Path) -> list[tuple[Labels, Noun]]:
-    """The fit assets, sorted by name."""
+    """The labels and nouns of the assets that have no flaw, sorted by name."""
     records = ((name, read_record(folder, name)) for name in names(folder))
     return [(Labels(**r.labels(name, folder)), r.noun) for name, r in records if r.flaw is None]
 
 
 def read_record(folder: Path, name: str) -> AssetRecord:
-    with _opened(folder, name) as arrays:
-        return _record(arrays)
+    with _open_npz(folder, name) as arrays:
+        return _parse_record(arrays)
 
 
 def read_asset(folder: Path, name: str) -> Asset:
-    """Any asset of the library, fit or not."""
+    """Read an asset, with or without a flaw. Its visual meshes are read when they are drawn."""
     folder = folder.resolve()
-    with _opened(folder, name) as arrays:
-        record = _record(arrays)
-        hulls = tuple(_table(arrays[f"hull{index}"], 3) for index in range(record.hulls))
+    with _open_npz(folder, name) as arrays:
+        record = _parse_record(arrays)
+        hulls = tuple(_checked_rows(arrays[f"hull{index}"], 3) for index in range(record.hulls))
         if any(len(hull) > 256 or np.linalg.matrix_rank(hull - hull[0]) < 3 for hull in hulls):
             raise ValueError("a collision part is flat or too detailed")
     return Asset(
@@ -158,10 +155,10 @@ def _path_of(folder: Path, name: str) -> Path:
         raise InstructMoveError(
             f"{name[:120]!r} cannot name an asset; use up to 100 of a-z, 0-9 and the underscore"
         )
-    return _assets(folder) / f"{name}.npz"
+    return _assets_folder(folder) / f"{name}.npz"
 
 
-def _assets(folder: Path) -> Path:
+def _assets_folder(folder: Path) -> Path:
     if not os.path.isdir(folder / "assets"):  # noqa: PTH112  (Path's raises on too long a name.)
         raise InstructMoveError(
             f"{folder} is not an object library; make one with `instructmove objects import`"
@@ -170,7 +167,7 @@ def _assets(folder: Path) -> Path:
 
 
 @contextmanager
-def _opened(folder: Path, name: str) -> Iterator[Any]:
+def _open_npz(folder: Path, name: str) -> Iterator[Any]:
     path = _path_of(folder, name)
     if not path.is_file():
         raise InstructMoveError(f"{folder} holds no object {name!r}; import it first")
@@ -192,21 +189,21 @@ def _opened(folder: Path, name: str) -> Iterator[Any]:
             ) from None
 
 
-def _record(arrays: Any) -> AssetRecord:
+def _parse_record(arrays: Any) -> AssetRecord:
     with arrays.zip.open(_RECORD) as file:
         return AssetRecord.checked(file.read(_MAX_RECORD_BYTES), _RECORD)
 
 
 def _read_surfaces(folder: Path, name: str) -> tuple[VisualMesh, ...]:
-    with _opened(folder, name) as arrays:
-        return tuple(_surface(arrays, *pair) for pair in enumerate(_record(arrays).finishes))
+    with _open_npz(folder, name) as arrays:
+        return tuple(_surface(arrays, *pair) for pair in enumerate(_parse_record(arrays).finishes))
 
 
 def _surface(arrays: Any, index: int, finish: Finish) -> VisualMesh:
-    vertices = _table(arrays[f"vertices{index}"], 3)
-    faces = _table(arrays[f"faces{index}"], 3).astype(np.int32)
+    vertices = _checked_rows(arrays[f"vertices{index}"], 3)
+    faces = _checked_rows(arrays[f"faces{index}"], 3).astype(np.int32)
     normals, uv = (
-        _table(arrays[key], columns) if key in arrays else None
+        _checked_rows(arrays[key], columns) if key in arrays else None
         for key, columns in ((f"normals{index}", 3), (f"uv{index}", 2))
     )
     texture = arrays.get(f"texture{index}")
@@ -219,7 +216,7 @@ def _surface(arrays: Any, index: int, finish: Finish) -> VisualMesh:
     return VisualMesh(vertices, faces, finish.rgb, finish.gloss, normals, uv, texture)
 
 
-def _table(array: Array, columns: int) -> Array:
+def _checked_rows(array: Array, columns: int) -> Array:
     if np.shape(array)[1:] != (columns,) or not len(array) or not np.isfinite(array).all():
         raise ValueError(f"expected rows of {columns} numbers")
     return read_only(array)

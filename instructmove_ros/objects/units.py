@@ -10,19 +10,20 @@ from instructmove_ros.errors import InstructMoveError
 
 @dataclass(frozen=True)
 class Units:
+    """The units of one kind of quantity. `what` names the kind in messages."""
+
     what: str
-    """What they measure, for messages."""
     factors: Mapping[str, float]
-    """To SI, by every spelling."""
+    """The factor to SI, for every spelling."""
     usual: tuple[str, ...]
     """What a bare number might be in."""
     heading: str
     cell: str
-    """Examples that name a unit."""
+    """Examples of a heading and a cell that name a unit."""
 
-    def read(self, key: str, text: str, assumed: str) -> float:
-        """In SI, rounded so that every unit gives the same number."""
-        number, unit = quantity(key.replace("_", " "), text, self.factors, self.cell)
+    def parse(self, key: str, text: str, assumed: str) -> float:
+        """Parse a quantity to SI, rounded so that every unit gives the same number."""
+        number, unit = parse_quantity(key.replace("_", " "), text, self.factors, self.cell)
         return round(number * self.factors[unit or assumed], 6)
 
 
@@ -53,12 +54,12 @@ MASSES = Units(
 )
 
 
-def quantity(key: str, text: str, units: Collection[str], example: str) -> tuple[float, str]:
+def parse_quantity(key: str, text: str, units: Collection[str], example: str) -> tuple[float, str]:
     """A number with a decimal point or comma, and its unit: one of `units`, or empty."""
-    word = " ".join(unicodedata.normalize("NFKC", text).lower().split())
-    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(\D*)", word)
-    if not match or len(word) > 40 or match[2] not in ("", *units):
-        raise no_amount(key, text, example)
+    normalized = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    match = re.fullmatch(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?) ?(\D*)", normalized)
+    if not match or len(normalized) > 40 or match[2] not in ("", *units):
+        raise quantity_error(key, text, example)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
         raise InstructMoveError(
             f"the {key} {text!r} is ambiguous; write {match[1].replace(',', '.')} "
@@ -67,5 +68,5 @@ def quantity(key: str, text: str, units: Collection[str], example: str) -> tuple
     return float(match[1].replace(",", ".")), match[2]
 
 
-def no_amount(key: str, text: str, example: str) -> InstructMoveError:
+def quantity_error(key: str, text: str, example: str) -> InstructMoveError:
     return InstructMoveError(f"{text[:60]!r} is no {key}; use a positive number such as {example}")

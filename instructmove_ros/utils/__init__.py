@@ -1,1 +1,1 @@
-"""Files, YAML, locks and worker processes. Nothing here knows of robots."""
+"""Files, YAML, validation, locks and workers, with no robotics. Start with `schema.py`."""

@@ -1,4 +1,4 @@
-"""Reads files within limits, and replaces them in one step, so that a crash leaves old or new."""
+"""Bounded reads, and atomic writes after which a crash leaves the old file or the new one."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from instructmove_ros.errors import InstructMoveError, check_size
 
 
 def open_regular(path: Path) -> BinaryIO:
-    """A pipe could keep us waiting for ever, and would be empty for the next process to read it."""
+    """Open a file to read. Refuses a pipe, which could block for ever and can be read only once."""
     if path.is_fifo() or path.is_char_device() or path.is_block_device():
         raise InstructMoveError(f"{path} is a pipe or a device; name an ordinary file")
     return path.open("rb")
@@ -25,16 +25,16 @@ def read_bounded(path: Path, limit: int) -> bytes:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is complete."""
-    draft = path.with_name(f".{path.name}.part")
+    """Open a temporary file that atomically replaces `path` when the block ends without error."""
+    partial = path.with_name(f".{path.name}.part")
     try:
-        with draft.open("w+b") as file:
+        with partial.open("w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        partial.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, text: str | Iterable[str]) -> None:
@@ -43,12 +43,12 @@ def write_whole(path: Path, text: str | Iterable[str]) -> None:
 
 
 def nearest_existing(path: Path) -> Path:
-    """The path itself, or else the one under which it would be made."""
+    """The path itself if it exists, or else its nearest ancestor that does."""
     return next(each for each in (path, *path.absolute().parents) if each.exists())
 
 
 def sync(path: Path) -> None:
-    """A file or a folder's entries will then survive a power cut."""
+    """Flush a file, or a folder's entries, to disk, so that it survives a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,4 @@
-"""Locks that end with their process, however it ends.
+"""File locks that are released when their process ends, however it ends.
 
 They are on files opened for writing, since NFS passes no other kind on to its server.
 """
@@ -12,7 +12,7 @@ from typing import IO
 
 from instructmove_ros.errors import InstructMoveError
 
-_NAME = ".lock"
+_LOCK_FILE = ".lock"
 _LOCAL_ONLY = {"nolock", "local_lock=all", "local_lock=flock", "localflock"}  # NFS's and Lustre's.
 
 
@@ -21,7 +21,7 @@ class InUseError(InstructMoveError):
 
 
 def try_lock(path: Path, *, shared: bool = False) -> IO[bytes] | None:
-    """A file to close when done, or None if another holds the lock."""
+    """Lock a file without waiting. Returns it, to close when done, or None if it is taken."""
     file = path.open("a+b")
     try:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
@@ -37,12 +37,12 @@ def try_lock(path: Path, *, shared: bool = False) -> IO[bytes] | None:
 
 @contextmanager
 def holding(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[None]:
-    """Keeps other processes out of a folder, except that those which share it admit each other."""
-    path = folder / _NAME
+    """Lock a folder, or raise `InUseError(refusal)`. Shared locks admit each other."""
+    path = folder / _LOCK_FILE
     while file := try_lock(path, shared=shared):
         with file:
             # The last holder may have removed the file between our opening and locking it.
-            if _is_at(file, path):
+            if _is_same_file(file, path):
                 try:
                     yield
                 finally:
@@ -53,7 +53,7 @@ def holding(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[Non
 
 
 def local_only(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:
-    """The mount option, if any, that hides this machine's locks there from other machines."""
+    """The mount option, if any, that keeps locks in this folder from reaching other machines."""
     rows = (line.split() for line in mounts.read_text(errors="replace").splitlines())
     options = {Path(row[1].replace(r"\040", " ")): row[3].split(",") for row in rows}
     folder = folder.resolve()
@@ -61,7 +61,7 @@ def local_only(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | 
     return next((option for option in mounted if option in _LOCAL_ONLY), None)
 
 
-def _is_at(file: IO[bytes], path: Path) -> bool:
+def _is_same_file(file: IO[bytes], path: Path) -> bool:
     with suppress(FileNotFoundError):
         return os.path.samestat(os.fstat(file.fileno()), path.stat())
     return False

@@ -1,4 +1,4 @@
-"""Ends a process with its own status, though a policy's thread may still be in a call.
+"""Exits with the intended status even while a policy's thread is still inside a call.
 
 Python ends such a thread by force as it shuts down, and inside torch that aborts the process.
 """
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 thread_closers: set[Callable[[], None]] = set()
-"""One for each such thread, which removes it as it ends."""
+"""A function to close each such thread. The thread removes its own as it ends."""
 
 
 def exit_with(status: int) -> NoReturn:

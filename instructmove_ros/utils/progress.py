@@ -1,4 +1,4 @@
-"""What long work shows in the terminal as it goes."""
+"""Progress bars and warnings in the terminal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,13 +11,13 @@ _LINES = 20  # A run of up to this many trials prints each; a longer one logs ab
 
 
 def console(*, stderr: bool = False) -> Console:
-    """Markup is off, so that users' text stays text."""
+    """A rich console with markup off, so that users' text is printed as it is."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
 def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call with a line about each finished item."""
+    """Show a progress bar. Yields a function to call with a line about each finished item."""
     screen = console(stderr=True)
     columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
     with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
@@ -35,5 +35,5 @@ def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
 
 
 def warner() -> Callable[[str], None]:
-    """Gives a function that prints each line the first time only."""
+    """A function that prints a warning to stderr, and skips lines that it has already printed."""
     return cache(partial(console(stderr=True).print, soft_wrap=True))

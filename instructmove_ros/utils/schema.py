@@ -10,13 +10,13 @@ from instructmove_ros.errors import InstructMoveError, check_format, check_size,
 from instructmove_ros.utils.files import read_bounded
 
 MAX_JSON_BYTES = 1_000_000
-"""Of one document: a spec, a result, a manifest or a run's settings."""
+"""The limit for one document: a spec, a result, a manifest or a run's settings."""
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-"""For a `Literal` of words that people type."""
+"""Annotates a `Literal` so that it accepts any letter case."""
 
 
 def json_object(text: bytes) -> dict[str, Any] | None:
-    """None if it is anything else."""
+    """Parse a JSON object. Returns None for invalid JSON or any other value."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
@@ -25,7 +25,7 @@ def json_object(text: bytes) -> dict[str, Any] | None:
 
 
 class StrictModel(BaseModel):
-    """Immutable, with finite numbers.
+    """An immutable pydantic model whose numbers must be finite.
 
     An unknown key is an error that lists the known ones. A key with no value takes its default.
     """
@@ -46,7 +46,7 @@ class StrictModel(BaseModel):
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        """One of JSON."""
+        """Read and validate a JSON file."""
         return cls.checked(read_bounded(path, MAX_JSON_BYTES), str(path))
 
     @classmethod

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from instructmove_ros.errors import EXPLAINED
 
-_SIGN = "mujoco"  # The dependency that tells our environment from any other. Ubuntu lacks it.
+_MARKER_PACKAGE = "mujoco"  # Ubuntu lacks it, so it tells our environment from any other.
 
 
 def use_active_environment() -> None:
@@ -21,13 +21,13 @@ def use_active_environment() -> None:
         return
     if active := os.environ.get("VIRTUAL_ENV"):
         packages = Path(active, "lib", f"python3.{sys.version_info.minor}", "site-packages")
-        if (packages / _SIGN).is_dir():
+        if (packages / _MARKER_PACKAGE).is_dir():
             _add_before_the_system(packages)
             # A plugin of ros2's or pytest's may have loaded Ubuntu's, too old for pydantic.
             sys.modules.pop("typing_extensions", None)
             # So the nodes and workers that this process starts run in the environment itself.
             sys.executable = str(Path(active, "bin", "python"))
-    if "AMENT_PREFIX_PATH" in os.environ and find_spec(_SIGN) is None:
+    if "AMENT_PREFIX_PATH" in os.environ and find_spec(_MARKER_PACKAGE) is None:
         print(
             "Error: this Python lacks instructmove_ros's dependencies; in its checkout, run: "
             "make setup && source .venv/bin/activate",
@@ -37,7 +37,7 @@ def use_active_environment() -> None:
 
 
 def _add_before_the_system(packages: Path) -> None:
-    """As in the environment's own Python, PYTHONPATH still comes first, and with it ROS."""
+    """Put `packages` on `sys.path` after PYTHONPATH, which holds ROS, and before the system's."""
     system = {*site.getsitepackages(), site.getusersitepackages()}
     before = list(sys.path)
     at = next((n for n, folder in enumerate(before) if folder in system), len(before))

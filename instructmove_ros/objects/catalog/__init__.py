@@ -1,6 +1,6 @@
-"""The categories: a module, or a package of them, for each domain.
+"""The built-in categories, in a package for each domain. `food/fruit.py` is a good first read.
 
-Generators work in millimetres and grams. Every module here is found by itself.
+Generators work in millimetres and grams. Every module here is imported automatically.
 """
 
 import importlib

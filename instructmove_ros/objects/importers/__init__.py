@@ -1,1 +1,1 @@
-"""Turns meshes from elsewhere into assets. `docs/benchmarks.md` describes how."""
+"""Turns meshes from elsewhere into assets. Start with `sources.py`, then `normalize.py`."""

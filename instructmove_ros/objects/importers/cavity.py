@@ -1,4 +1,4 @@
-"""Finds the room in a container from its collision parts, since things will rest on those."""
+"""Finds a container's cavity from its collision parts, since objects will rest on those."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def find_cavity(hulls: Sequence[Array]) -> Cavity | None:
 
 
 def _heights(hulls: Sequence[Array], plan: Array) -> Array:
-    """Of the topmost surface at each place, or -inf."""
+    """The height of the topmost surface over each (x, y) point, or -inf."""
     heights = np.full(plan.shape[:-1], -np.inf)
     for hull in hulls:
         near = (np.abs(plan - hull[:, :2].mean(axis=0)) <= np.ptp(hull[:, :2], axis=0)).all(axis=-1)
@@ -60,7 +60,7 @@ def _heights(hulls: Sequence[Array], plan: Array) -> Array:
 
 
 def _reach(stopped: Array) -> Array:
-    """How far each ray gets. One that a crack cuts short takes after its neighbours."""
+    """How far each ray gets. One that a crack cuts short takes its neighbours' length."""
     radii = _RADII[stopped.argmax(axis=1)]
     return np.maximum(radii, np.minimum(np.roll(radii, 1), np.roll(radii, -1)))
 

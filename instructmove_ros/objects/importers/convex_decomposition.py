@@ -1,4 +1,4 @@
-"""Runs CoACD in a process of its own, which a deadline or Ctrl-C can stop, and caches its work."""
+"""Runs CoACD in a process of its own, which a timeout or Ctrl-C can stop, and caches its work."""
 
 import hashlib
 import subprocess
@@ -14,8 +14,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.utils.files import replacing
 
-_DEADLINE = 600
-"""Seconds."""
+_TIMEOUT = 600  # Seconds.
 
 # A far shorter search than CoACD's default, which takes minutes.
 _SETTINGS = {
@@ -39,7 +38,7 @@ def decompose(vertices: Array, faces: Array, cache: Path) -> list[Array]:
         np.savez(exchange, vertices, faces)
         try:
             command = [sys.executable, "-P", "-m", __name__, str(exchange)]
-            subprocess.run(command, capture_output=True, check=True, timeout=_DEADLINE)
+            subprocess.run(command, capture_output=True, check=True, timeout=_TIMEOUT)
         except subprocess.SubprocessError as error:
             ending = "ran out of time" if isinstance(error, subprocess.TimeoutExpired) else "failed"
             raise InstructMoveError(

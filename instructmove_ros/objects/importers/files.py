@@ -10,7 +10,7 @@ from instructmove_ros.objects.spreadsheets import MAX_TEXT_BYTES
 from instructmove_ros.utils.files import read_bounded
 
 MAX_FILE_BYTES = 100_000_000
-"""Of a mesh or a texture."""
+"""The limit for a mesh or a texture."""
 
 _MAX_TOTAL_BYTES = 1_000_000_000
 
@@ -50,12 +50,12 @@ class SourceTree:
 
 
 class _NoDoctype(ElementTree.TreeBuilder):
-    """Entities could expand past the size limit."""
+    """Refuses a DOCTYPE, whose entities could expand past the size limit."""
 
     def doctype(self, *_: object) -> None:
         raise ElementTree.ParseError("a DOCTYPE is not allowed")
 
 
-def beside(path: Path, reference: str) -> Path:
+def resolve_path(path: Path, reference: str) -> Path:
     """The file that `path` refers to, perhaps with Windows' separators."""
     return path.parent / reference.strip().replace("\\", "/")

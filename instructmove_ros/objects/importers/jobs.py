@@ -16,6 +16,8 @@ from instructmove_ros.objects.labels import asset_name
 
 @dataclass(frozen=True)
 class ImportJob:
+    """One asset to import, with the metadata that the user gave for it."""
+
     name: str
     path: Path
     typed: AssetMetadata
@@ -24,7 +26,7 @@ class ImportJob:
 
 
 def plan(source: Path, flags: AssetMetadata, rows: Sequence[LabelRow] | None) -> list[ImportJob]:
-    """With a table, only the assets that it lists. Its cells override the flags."""
+    """A job for each asset under `source`, or for each row of a table, which overrides `flags`."""
     paths = sources.find(source)
     if rows is None:
         jobs = [ImportJob(flags.name or sources.name_of(path), path, flags) for path in paths]
@@ -33,30 +35,30 @@ def plan(source: Path, flags: AssetMetadata, rows: Sequence[LabelRow] | None) ->
         for path in paths:
             for spelling in _spellings(path):
                 spellings[spelling].add(path)
-        jobs = [_listed(row, spellings[_plain(row.file)], flags, source) for row in rows]
+        jobs = [_row_job(row, spellings[_normalize(row.file)], flags, source) for row in rows]
     if flags.name and len(jobs) > 1:
         raise InstructMoveError(f"--name is for one asset, and {source} holds {len(jobs)}")
     first: dict[str, ImportJob] = {}
     return [_uniquely_named(job, first.setdefault(job.name, job)) for job in jobs]
 
 
-def _plain(text: str) -> str:
-    """A Mac stores an accent apart from its letter, and a keyboard types the two as one."""
+def _normalize(text: str) -> str:
+    """A path in comparable form. A Mac stores an accent apart from its letter."""
     composed = unicodedata.normalize("NFKC", text)
     return composed.replace("\\", "/").removeprefix("./").strip("/").casefold()
 
 
 def _spellings(path: Path) -> set[str]:
-    """Any tail of its path, with or without the suffix, or of its folder's if it is named so."""
+    """What a table may call a file: any tail of its path, or of the folder that names it."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100  (`resolve` would rename a link.)
     forms = [whole, whole.with_suffix("")]
     if sources.name_of(path) != asset_name(path.stem):
         forms.append(whole.parent)
     tails = {"/".join(form.parts[start:]) for form in forms for start in range(1, len(form.parts))}
-    return {_plain(tail) for tail in tails}
+    return {_normalize(tail) for tail in tails}
 
 
-def _listed(row: LabelRow, matches: set[Path], flags: AssetMetadata, source: Path) -> ImportJob:
+def _row_job(row: LabelRow, matches: set[Path], flags: AssetMetadata, source: Path) -> ImportJob:
     typed = row.given.over(flags)
     if len(matches) == 1:
         (path,) = matches

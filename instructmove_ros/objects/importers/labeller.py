@@ -20,19 +20,20 @@ MAX_REPLY_BYTES = 200_000
 
 
 class UnavailableError(InstructMoveError):
-    """The endpoint would fail for the next asset too."""
+    """The endpoint failed in a way that would fail the next asset too."""
 
 
 @dataclass(frozen=True)
 class Labeller:
+    """A client of one model. `url` may or may not end in `/chat/completions`."""
+
     url: str
-    """Up to `/chat/completions`, with or without it."""
     model: str
     deadline: float = 120
 
     def label(self, views: Sequence[Array], size: Array, wanted: Sequence[str]) -> AssetMetadata:
         """The `wanted` labels of the object in these RGB images, and no others."""
-        content = [{"type": "text", "text": _question(size, wanted)}, *map(_image, views)]
+        content = [{"type": "text", "text": _prompt(size, wanted)}, *map(_image_part, views)]
         request = {"model": self.model, "messages": [{"role": "user", "content": content}]}
         reply = asyncio.run(self._post(request))
         try:
@@ -61,7 +62,7 @@ class Labeller:
                 session.post(url, json=request, allow_redirects=False) as response,
             ):
                 if response.status != 200:
-                    raise UnavailableError(_refusal(response.status))
+                    raise UnavailableError(_http_error(response.status))
                 await response.content.readexactly(MAX_REPLY_BYTES + 1)
         except asyncio.IncompleteReadError as whole:
             return whole.partial
@@ -80,7 +81,7 @@ class Labeller:
         )
 
 
-def _refusal(status: int) -> str:
+def _http_error(status: int) -> str:
     if status in (401, 403):
         remedy = "check OPENAI_API_KEY"
     elif status == 429 or status >= 500:
@@ -90,21 +91,19 @@ def _refusal(status: int) -> str:
     return f"the labeller answered with HTTP {status}; {remedy}"
 
 
-def _question(size: Array, wanted: Sequence[str]) -> str:
+def _prompt(size: Array, wanted: Sequence[str]) -> str:
     rules = {
         "category": "its everyday name, a singular noun of up to three words, without a brand",
         **{key: f"one of {', '.join(words)}, unknown" for key, words in VOCABULARIES.items()},
     }
     sides = " x ".join(f"{side * 1000:.0f}" for side in size)
-    return "\n".join(
-        [
-            f"These images show one object on a wooden table. It measures {sides} mm.",
-            "Describe it as a whole. Answer with only a JSON object of strings, with these keys:",
-            *(f"{key}: {rules[key]}" for key in wanted),
-        ]
+    opening = (
+        f"These images show one object on a wooden table. It measures {sides} mm.\n"
+        "Describe it as a whole. Answer with only a JSON object of strings, with these keys:"
     )
+    return "\n".join([opening, *(f"{key}: {rules[key]}" for key in wanted)])
 
 
-def _image(view: Array) -> dict[str, Any]:
+def _image_part(view: Array) -> dict[str, Any]:
     encoded = base64.b64encode(cv2.imencode(".jpg", view[..., ::-1])[1].tobytes()).decode()
     return {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{encoded}"}}

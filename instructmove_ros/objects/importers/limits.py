@@ -19,8 +19,8 @@ def check_triangles(count: int, path: Path) -> None:
     _check(count, "triangles", MAX_TRIANGLES, path, "decimate it")
 
 
-def check_stated(data: bytes, path: Path) -> None:
-    """A file that is malformed raises whatever its parser would."""
+def check_declared_size(data: bytes, path: Path) -> None:
+    """Refuse a mesh file that declares too much. A malformed one raises what its parser would."""
     suffix = path.suffix.lower()
     if suffix == ".obj":
         check_triangles(data.count(b"\nf "), path)
@@ -33,7 +33,7 @@ def check_stated(data: bytes, path: Path) -> None:
 
 
 def _check_glb(data: bytes, path: Path) -> None:
-    """Its nodes may repeat meshes, its meshes share arrays, and its arrays need no bytes at all."""
+    """Count what a GLB expands to: nodes repeat meshes, and arrays may need no bytes at all."""
     header = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
     nodes = header.get("nodes", ())
     _check(len(nodes), "nodes", _MAX_NODES, path, "join its parts")

@@ -14,35 +14,32 @@ from PIL import Image
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.importers.files import SourceTree, beside
-from instructmove_ros.objects.importers.limits import check_stated, check_triangles
+from instructmove_ros.objects.importers.files import SourceTree, resolve_path
+from instructmove_ros.objects.importers.limits import check_declared_size, check_triangles
 from instructmove_ros.objects.importers.sources import MESHES, PlacedMesh
 from instructmove_ros.objects.store import MAX_SURFACES
 
 MAX_TEXTURE_PIXELS = 8192 * 8192
 _TEXTURE_SIDE = 512
-"""Of a stored texture. An object spans about 100 pixels of the overhead camera."""
+"""The longest side of a stored texture. An object spans about 100 pixels of the overhead camera."""
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TGA", "WEBP", "TIFF")
 _LEVELS = 32
 _UNPAINTED = (170, 170, 170)
 # Every colour, so that a triangle of one colour is a textured triangle like any other.
-_PALETTE = (
-    (np.indices((_LEVELS,) * 3).reshape(3, -1).T * 255 // (_LEVELS - 1))
-    .astype(np.uint8)
-    .reshape(128, 256, 3)
-)
+_ALL_COLORS = np.indices((_LEVELS,) * 3).reshape(3, -1).T * 255 // (_LEVELS - 1)
+_PALETTE = _ALL_COLORS.astype(np.uint8).reshape(128, 256, 3)
 
 
 @dataclass(frozen=True, eq=False)
 class TexturedMesh:
-    """Loose triangles, wound outwards."""
+    """A source's visual meshes as loose triangles, wound outwards, with their textures."""
 
     corners: Array
     """Triangles x 3 x 3."""
     uv: Array
-    """Triangles x 3 x 2, as `Surface` has them."""
-    paints: Array
+    """Triangles x 3 x 2, as `VisualMesh` has them."""
+    texture_ids: Array
     """Each triangle's index into `textures`."""
     textures: tuple[Array, ...]
     """Empty if the files give no colour at all."""
@@ -50,10 +47,12 @@ class TexturedMesh:
 
 def read_skin(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMesh:
     textures: dict[bytes, Array] = {}
-    corners, uvs, paints = [], [], []
+    corners, uvs, texture_ids = [], [], []
     painted = False
     for placed in visuals:
-        override = placed.texture and _open(tree.read(placed.texture, "texture"), placed.texture)
+        override = placed.texture and _open_image(
+            tree.read(placed.texture, "texture"), placed.texture
+        )
         shrunk = {id(None): _PALETTE}  # Many meshes may share one large image.
         for mesh in _read_meshes(placed, tree, materials=override is None):
             image = override or _image_of(mesh)
@@ -64,11 +63,11 @@ def read_skin(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMesh:
             else:
                 uvs.append(_texture_uv(mesh, placed.path))
             if id(image) not in shrunk:
-                shrunk[id(image)] = _shrunk(image, placed)
+                shrunk[id(image)] = _downsample(image, placed)
             pixels = shrunk[id(image)]
             textures.setdefault(key := pixels.tobytes(), pixels)
             corners.append(mesh.triangles)
-            paints.append(np.full(len(mesh.faces), list(textures).index(key)))
+            texture_ids.append(np.full(len(mesh.faces), list(textures).index(key)))
             painted |= image is not None
             if len(textures) > MAX_SURFACES:
                 raise InstructMoveError(
@@ -76,7 +75,7 @@ def read_skin(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMesh:
                 )
         check_triangles(sum(map(len, corners)), placed.path)
     kept = tuple(textures.values()) if painted else ()
-    return TexturedMesh(np.vstack(corners), np.vstack(uvs), np.concatenate(paints), kept)
+    return TexturedMesh(np.vstack(corners), np.vstack(uvs), np.concatenate(texture_ids), kept)
 
 
 def read_collisions(collisions: Sequence[PlacedMesh], tree: SourceTree) -> list[Any]:
@@ -92,35 +91,30 @@ def _read_meshes(placed: PlacedMesh, tree: SourceTree, *, materials: bool = Fals
     path, suffix = placed.path, placed.path.suffix.lower()
     if suffix not in MESHES:
         raise InstructMoveError(f"{path} is not a mesh; convert it to one of {', '.join(MESHES)}")
-    data, companions = tree.read(path, "mesh"), _Companions(path, tree)
+    data, resolver = tree.read(path, "mesh"), _Resolver(path, tree)
     try:
-        check_stated(data, path)
+        check_declared_size(data, path)
         with warnings.catch_warnings(action="ignore"):
             scene = trimesh.load_scene(
-                io.BytesIO(data),
-                suffix[1:],
-                companions,
-                process=False,
-                skip_materials=not materials,
+                io.BytesIO(data), suffix[1:], resolver, process=False, skip_materials=not materials
             )
-            meshes = _flattened(scene, placed)
+            meshes = _scene_meshes(scene, placed)
     except InstructMoveError:
         raise
     except Exception as error:  # Each of trimesh's parsers fails in its own ways.
         cause = " ".join(str(error).split())[:100] or type(error).__name__
         raise InstructMoveError(f"{path} is a broken mesh ({cause}); export it again") from None
-    if companions.errors and any(getattr(m.visual, "uv", None) is not None for m in meshes):
-        raise companions.errors[0]
+    if resolver.errors and any(getattr(m.visual, "uv", None) is not None for m in meshes):
+        raise resolver.errors[0]
     if materials and b'"baseColorTexture"' in data and not any(map(_image_of, meshes)):
         raise InstructMoveError(f"the texture in {path} cannot be read; export it as PNG or JPEG")
     return meshes
 
 
-def _flattened(scene: Any, placed: PlacedMesh) -> list[Any]:
+def _scene_meshes(scene: Any, placed: PlacedMesh) -> list[Any]:
     nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
-    solid = [
-        (m, scene.geometry[n]) for m, n in nodes if len(getattr(scene.geometry[n], "faces", ()))
-    ]
+    parts = [(matrix, scene.geometry[name]) for matrix, name in nodes]
+    solid = [(matrix, part) for matrix, part in parts if len(getattr(part, "faces", ()))]
     if not solid:
         raise ValueError("it has no triangles")
     check_triangles(sum(len(mesh.faces) for _, mesh in solid), placed.path)
@@ -133,7 +127,7 @@ def _flattened(scene: Any, placed: PlacedMesh) -> list[Any]:
     return meshes
 
 
-class _Companions(dict[str, bytes]):
+class _Resolver(dict[str, bytes]):
     """Gives trimesh the files that a mesh refers to, and keeps the errors that it would ignore."""
 
     def __init__(self, mesh: Path, tree: SourceTree) -> None:
@@ -141,15 +135,17 @@ class _Companions(dict[str, bytes]):
         self.errors: list[InstructMoveError | OSError] = []
 
     def __missing__(self, reference: str) -> bytes:
-        path = beside(self._referrer, reference)
+        path = resolve_path(self._referrer, reference)
         # Exporters write options before the name, and paths from the machine that they ran on.
-        nearby = beside(self._referrer, path.name.split()[-1] if reference[0] == "-" else path.name)
+        nearby = resolve_path(
+            self._referrer, path.name.split()[-1] if reference[0] == "-" else path.name
+        )
         kind = {".mtl": "material file", ".bin": "buffer"}.get(path.suffix.lower(), "texture")
         try:
             path = nearby if nearby.is_file() and not path.is_file() else path
             data = self._tree.read(path, kind)
             if kind == "texture":
-                _open(data, path)
+                _open_image(data, path)
             elif kind == "material file":
                 self._referrer = path
         except (InstructMoveError, OSError) as error:
@@ -164,7 +160,7 @@ class _Companions(dict[str, bytes]):
         return True
 
 
-def _open(data: bytes, path: Path) -> Any:
+def _open_image(data: bytes, path: Path) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return Image.open(io.BytesIO(data), formats=_FORMATS)
@@ -178,7 +174,7 @@ def _too_large(path: Path) -> InstructMoveError:
     return InstructMoveError(f"{path}: a texture may have {MAX_TEXTURE_PIXELS:,} pixels; shrink it")
 
 
-def _shrunk(image: Any, placed: PlacedMesh) -> Array:
+def _downsample(image: Any, placed: PlacedMesh) -> Array:
     path = placed.texture or placed.path
     if image.width * image.height > MAX_TEXTURE_PIXELS:
         raise _too_large(path)

@@ -1,16 +1,17 @@
-"""What users and sources say of an asset, in the library's words."""
+"""An asset's metadata from users and from source files, parsed into the library's vocabulary."""
 
 import re
 import unicodedata
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import SPLITS, UNKNOWN, VOCABULARIES, asset_name
-from instructmove_ros.objects.units import MASSES, no_amount, quantity
+from instructmove_ros.objects.units import MASSES, parse_quantity, quantity_error
 
 LABELS = ("category", *VOCABULARIES)
 
@@ -31,7 +32,7 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class AssetMetadata:
-    """None stands for what was not said."""
+    """An asset's labels and import options. None means that one was not given."""
 
     name: str | None = None
     category: str | None = None
@@ -47,40 +48,42 @@ class AssetMetadata:
 
     @classmethod
     def typed(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
-        """A word outside the vocabularies is an error."""
-        said = {key: text.strip() for key, text in texts.items() if text and text.strip()}
-        return cls(**{key: _parse(key, text) for key, text in said.items()})
+        """Parse what a user typed. A word outside the vocabularies is an error."""
+        given = {key: text.strip() for key, text in texts.items() if text and text.strip()}
+        return cls(**{key: _parse(key, text) for key, text in given.items()})
 
     @classmethod
     def found(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
-        """A word outside the vocabularies is dropped. Of a list, the first known word is kept."""
+        """Parse a source file's fields, keeping the first known word of each, if any."""
         known: dict[str, Any] = {}
         for key, text in texts.items():
             for word in (text or "").split(","):
-                try:
+                with suppress(InstructMoveError):
                     if (value := _parse(key, word)) != UNKNOWN:
                         known.setdefault(key, value)
-                except InstructMoveError:
-                    continue
         return cls(**known)
 
     def over(self, other: "AssetMetadata") -> "AssetMetadata":
-        """With gaps filled from `other`."""
+        """This metadata, with its gaps filled from `other`."""
         return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
+
+    def __repr__(self) -> str:
+        """Stored assets' fingerprints hash this text, so it keeps the class's name of 0.1."""
+        return f"Given({', '.join(f'{key}={value!r}' for key, value in asdict(self).items())})"
 
 
 KEYS = tuple(field.name for field in fields(AssetMetadata))
 
 
 def split_by_shape(triangles: Array) -> str:
-    """13 in 17 are seen, as in the built-in library. Copies of a mesh stay together."""
+    """A split drawn from the mesh's hash, so copies stay together. 13 in 17 are seen, as usual."""
     return "seen" if zlib.crc32(triangles.tobytes()) % 17 < 13 else "unseen_instance"
 
 
 def _parse(key: str, text: str) -> Any:
     word = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     if key in ("mass", "scale"):
-        return _amount(key, word)
+        return _parse_amount(key, word)
     if key == "name":
         if not asset_name(word):
             raise InstructMoveError(f"the name {text!r} needs a Latin letter or a digit")
@@ -95,9 +98,9 @@ def _parse(key: str, text: str) -> Any:
     return choose(key, word[:60], _CHOICES[key])
 
 
-def _amount(key: str, text: str) -> float:
+def _parse_amount(key: str, text: str) -> float:
     units, example = (MASSES.factors, "0.15 (kg) or 150 g") if key == "mass" else ({}, "0.001")
-    number, unit = quantity(key, text, units, example)
+    number, unit = parse_quantity(key, text, units, example)
     if not number:
-        raise no_amount(key, text, example)
+        raise quantity_error(key, text, example)
     return number * units.get(unit, 1)

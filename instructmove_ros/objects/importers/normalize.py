@@ -1,4 +1,4 @@
-"""From a source's meshes to a shape in an asset's frame."""
+"""Turns a source's meshes into a shape at rest, in an asset's frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,8 +23,9 @@ _MISMATCH = 0.15  # Of the longest side.
 
 @dataclass(frozen=True, eq=False)
 class NormalizedShape:
+    """An imported object's geometry: its visual mesh in millimetres, and the rest in metres."""
+
     skin: TexturedMesh
-    """In millimetres."""
     hulls: tuple[Array, ...]
     size: Array
     volume: float
@@ -35,7 +36,7 @@ class NormalizedShape:
 def shape_of(
     skin: TexturedMesh, collisions: Sequence[Any], scale: float, up: str, cache: Path | None
 ) -> NormalizedShape:
-    """`scale` brings the meshes to metres. Without a cache, the whole is taken to be convex."""
+    """Scale to metres, decimate, decompose and stand upright. Without `cache`, it is one hull."""
     middle = skin.corners.mean(axis=(0, 1)) * scale * 1000
     skin = decimation.decimated(replace(skin, corners=skin.corners * scale * 1000 - middle))
     points = skin.corners.reshape(-1, 3)
@@ -46,22 +47,23 @@ def shape_of(
     if supplied and not _same_box(np.vstack(supplied), points):
         notes.append("its collision parts do not match its look, and were not used")
         supplied = []
-    areas = decimation.areas(skin.corners)
+    areas = decimation.area_vectors(skin.corners)
     if np.linalg.norm(areas.sum(axis=0)) > _OPEN * np.linalg.norm(areas, axis=1).sum():
         notes.append("its mesh has large holes")
-    parts = collision.merged(_parts(skin, supplied, cache))
+    parts = collision.merge_parts(_convex_parts(skin, supplied, cache))
     center = mass_properties(parts, [1] * len(parts), 1)[0]
-    turn = rest_pose.resting(np.vstack(parts), center, up)
+    turn = rest_pose.rest_rotation(np.vstack(parts), center, up)
     if turn[2, "xyz".index(up[-1])] * (-1 if up[0] == "-" else 1) < _TIPPED:
         notes.append(f"it does not stand with {up} up, and was tipped over")
-    return _framed(replace(skin, corners=skin.corners @ turn.T), [p @ turn.T for p in parts], notes)
+    skin = replace(skin, corners=skin.corners @ turn.T)
+    return _to_asset_frame(skin, [part @ turn.T for part in parts], notes)
 
 
-def _parts(skin: TexturedMesh, supplied: list[Array], cache: Path | None) -> list[Array]:
+def _convex_parts(skin: TexturedMesh, supplied: list[Array], cache: Path | None) -> list[Array]:
     points = skin.corners.reshape(-1, 3)
     if cache is None or (not supplied and collision.nearly_convex(skin.corners)):
         return [points]
-    parts = supplied or decompose(*decimation.welded(skin.corners), cache)
+    parts = supplied or decompose(*decimation.weld(skin.corners), cache)
     # Decomposition swells a shape, which would then hover over the table.
     return [part.clip(points.min(axis=0), points.max(axis=0)) for part in parts]
 
@@ -71,9 +73,9 @@ def _same_box(points: Array, others: Array) -> bool:
     return bool(np.abs(gaps).max() < _MISMATCH * np.ptp(others, axis=0).max())
 
 
-def _framed(skin: TexturedMesh, parts: list[Array], notes: list[str]) -> NormalizedShape:
+def _to_asset_frame(skin: TexturedMesh, parts: list[Array], notes: list[str]) -> NormalizedShape:
     ground = np.vstack(parts)[:, 2].min()
-    hulls = [collision.footed(part, ground) for part in parts]
+    hulls = [collision.simplify_part(part, ground) for part in parts]
     points = np.vstack([skin.corners.reshape(-1, 3), *hulls])
     low, high = points.min(axis=0), points.max(axis=0)
     low[2] = ground

@@ -1,4 +1,4 @@
-"""Puts a shape and what is said of it together as the record that a library stores."""
+"""Combines a shape and its metadata into the record that a library stores."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,7 +13,7 @@ from instructmove_ros.objects.importers.metadata import AssetMetadata
 from instructmove_ros.objects.importers.normalize import NormalizedShape
 from instructmove_ros.objects.importers.sources import AssetSource
 from instructmove_ros.objects.labels import UNKNOWN, Noun, friction_of
-from instructmove_ros.objects.mass_properties import estimate_mass, is_possible, mass_properties
+from instructmove_ros.objects.mass_properties import estimate_mass, is_valid_mass, mass_properties
 from instructmove_ros.objects.paint import COLORS
 from instructmove_ros.objects.store import AssetRecord, Finish
 
@@ -28,16 +28,19 @@ def describe(
     nouns: Mapping[str, Noun],
     **provenance: Any,
 ) -> tuple[AssetRecord, tuple[VisualMesh, ...]]:
-    """`given` has a category and a split. `nouns` are those of the library's other assets."""
+    """An asset's record and visual meshes.
+
+    `given` must have a category and a split. `nouns` are those of the library's other assets.
+    """
     color, material = given.color or UNKNOWN, given.material or UNKNOWN
     noun = _noun(shape, source, given, nouns)
     cavity = find_cavity(shape.hulls) if noun.preposition else None
     if cavity and noun.preposition == "in" and _depth(cavity) < SHALLOW:
         cavity = None
-    stated = given.mass if given.mass and is_possible(given.mass, shape.volume) else None
+    stated = given.mass if given.mass and is_valid_mass(given.mass, shape.volume) else None
     mass = stated or estimate_mass(shape.volume, material)
     center, inertia = mass_properties(shape.hulls, [1] * len(shape.hulls), mass)
-    surfaces = decimation.surfaces(shape.skin, COLORS.get(color, COLORS["gray"]))
+    surfaces = decimation.visual_meshes(shape.skin, COLORS.get(color, COLORS["gray"]))
     record = dict(
         noun=noun,
         split=given.split,
@@ -64,7 +67,7 @@ def describe(
 def _noun(
     shape: NormalizedShape, source: AssetSource, given: AssetMetadata, nouns: Mapping[str, Noun]
 ) -> Noun:
-    """A category has one role, so the library's other assets decide it before anything else."""
+    """The asset's noun. Others of its category decide first whether it is a container."""
     name = str(given.category)
     typed = None if given.container == "no" else given.container
     if name in nouns:
@@ -77,12 +80,12 @@ def _noun(
     if name in CATALOG:
         noun = CATALOG[name].noun
     else:
-        noun = Noun(name, source.domain or "imported", _tagged_role(shape, source))
+        noun = Noun(name, source.domain or "imported", _preposition(shape, source))
     return replace(noun, preposition=typed) if given.container else noun
 
 
-def _tagged_role(shape: NormalizedShape, source: AssetSource) -> str | None:
-    """A cup is tagged as both. It is something to pick up if the gripper can span it."""
+def _preposition(shape: NormalizedShape, source: AssetSource) -> str | None:
+    """The preposition that the tags imply. A cup that the gripper can span is no container."""
     small = "is_graspable" in source.tags and shape.size[1] < _WIDEST_GRIP
     if "is_container" not in source.tags or small or not (cavity := find_cavity(shape.hulls)):
         return None

@@ -25,7 +25,7 @@ _LEAN = np.tan(np.radians(5))
 
 
 def check_scale(size: Array, scale: float, heights: tuple[float, float] | None) -> None:
-    """`size` is in the file's units. Any side may be the height: sources differ on which is."""
+    """Refuse an unlikely scale. `size` is in the file's units, and any side may be the height."""
 
     def fits(factor: float, longest: tuple[float, float]) -> bool:
         low, high = heights or (0, np.inf)
@@ -48,7 +48,7 @@ def check_scale(size: Array, scale: float, heights: tuple[float, float] | None) 
     raise InstructMoveError(f"wrong scale: it measures {measured} m, and {expected}; {remedy}")
 
 
-def resting(points: Array, center_of_mass: Array, up: str) -> Array:
+def rest_rotation(points: Array, center_of_mass: Array, up: str) -> Array:
     """The rotation to the stable pose nearest to `up`, with x along the longer side.
 
     Points are in millimetres, and are turned by `points @ rotation.T`.
@@ -64,7 +64,7 @@ def resting(points: Array, center_of_mass: Array, up: str) -> Array:
             best, steadiest = tilt, lean
         if lean >= _LEAN:
             break
-    return _lengthwise((outline @ best.T)[:, :2]) @ best
+    return _align_yaw((outline @ best.T)[:, :2]) @ best
 
 
 def _lean(points: Array) -> float:
@@ -77,8 +77,8 @@ def _lean(points: Array) -> float:
     return foot.equations[:, 2].max() / ground
 
 
-def _lengthwise(plan: Array) -> Array:
-    """A turn about z. Round things, whose smallest box has no direction, keep their heading."""
+def _align_yaw(plan: Array) -> Array:
+    """The rotation about z that lays the longer side along x. Round things keep their heading."""
     turn = np.eye(3)
     flat, sides = trimesh.bounds.oriented_bounds_2D(plan)
     if np.prod(sides) < 0.97 * np.prod(np.ptp(plan, axis=0)):

@@ -13,17 +13,17 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, transform
-from instructmove_ros.objects.importers.files import SourceTree, beside
+from instructmove_ros.objects.importers.files import SourceTree, resolve_path
 from instructmove_ros.objects.importers.metadata import LABELS, AssetMetadata
 from instructmove_ros.objects.labels import asset_name
 from instructmove_ros.objects.spreadsheets import MAX_TEXT_BYTES
 
 MESHES = (".obj", ".stl", ".ply", ".glb")
 MAX_MESHES = 256
-"""That one asset's XML may refer to."""
+"""How many meshes one asset's XML may refer to."""
 
 _COLLISION = re.compile(r"(.*_)?(collision|coll?)(_\d+)?")
-_SAYS_NOTHING = ("model", "mesh", "textured", "nontextured", "scene", "untitled")
+_GENERIC_STEMS = ("model", "mesh", "textured", "nontextured", "scene", "untitled")
 _MAX_CAPTIONS, _MAX_CAPTION_LENGTH = 100, 200
 
 
@@ -39,6 +39,8 @@ class PlacedMesh:
 
 @dataclass(frozen=True, eq=False)
 class AssetSource:
+    """What a URDF, a `model.xml` or a bare mesh says of an asset, before any mesh is read."""
+
     visuals: tuple[PlacedMesh, ...]
     collisions: tuple[PlacedMesh, ...] = ()
     given: AssetMetadata = field(default_factory=AssetMetadata)
@@ -85,26 +87,25 @@ def _walk(root: Path) -> Iterator[Path]:
 
 
 def name_of(path: Path) -> str:
-    anonymous = path.stem.lower() in _SAYS_NOTHING
+    anonymous = path.stem.lower() in _GENERIC_STEMS
     return asset_name(Path(os.path.abspath(path)).parent.name if anonymous else path.stem)  # noqa: PTH100
 
 
 def read(path: Path, tree: SourceTree) -> AssetSource:
     suffix = path.suffix.lower()
     if suffix in MESHES:
-        return AssetSource(
-            (PlacedMesh(path),), given=AssetMetadata(up="y" if suffix == ".glb" else None)
-        )
+        up = "y" if suffix == ".glb" else None
+        return AssetSource((PlacedMesh(path),), given=AssetMetadata(up=up))
     root = tree.xml(path)
     if len(root.findall("link/*/geometry/mesh") + root.findall("worldbody/body/geom")) > MAX_MESHES:
         raise InstructMoveError(f"{path} may refer to {MAX_MESHES} meshes at most; join them")
-    source = _instructmove(path, root, tree) if suffix == ".urdf" else _scanned(path, root)
+    source = _read_urdf(path, root, tree) if suffix == ".urdf" else _read_mjcf(path, root)
     if not source.visuals:
         raise InstructMoveError(f"{path} must refer to a visual mesh; add one")
     return source
 
 
-def _instructmove(path: Path, root: Element, tree: SourceTree) -> AssetSource:
+def _read_urdf(path: Path, root: Element, tree: SourceTree) -> AssetSource:
     links = root.findall("link")
     if len(links) != 1:
         raise InstructMoveError(f"{path} has {len(links)} links; an object has exactly one")
@@ -114,39 +115,34 @@ def _instructmove(path: Path, root: Element, tree: SourceTree) -> AssetSource:
     heights = [_positive(info.get(f"{key}_height")) for key in ("min", "max", "real")]
     stated = [height for height in heights if height]
     friction = _positive(link.findtext("collision/gazebo/mu1"))
-    captions = _captions(path, info.get("caption_candidates"), tree)
+    seen, unseen = _captions(path, info.get("caption_candidates"), tree)
     return AssetSource(
-        visuals=_urdf_meshes(path, link.findall("visual")),
-        collisions=_urdf_meshes(path, link.findall("collision")),
+        visuals=tuple(_urdf_mesh(path, element) for element in link.findall("visual")),
+        collisions=tuple(_urdf_mesh(path, element) for element in link.findall("collision")),
         given=AssetMetadata.found({"mass": mass, **{key: info.get(key) for key in LABELS}}),
         uuid=info.get("uuid", "").lower(),
         domain=asset_name(info.get("domain", "")),
         tags=frozenset(tag.strip() for tag in info.get("tags", "").lower().split(",")),
         friction=friction and min(friction, 2),
         heights=(min(stated), max(stated)) if stated else None,
-        captions=captions[0],
-        unseen_captions=captions[1],
+        captions=seen,
+        unseen_captions=unseen,
     )
 
 
-def _urdf_meshes(path: Path, elements: list[Element]) -> tuple[PlacedMesh, ...]:
-    placed = []
-    for element in elements:
-        if (mesh := element.find("geometry/mesh")) is None:
-            raise InstructMoveError(
-                f"{path} has a <{element.tag}> that is no mesh; export it as one"
-            )
-        origin = element.find("origin")
-        turn = Rotation.from_euler("xyz", _numbers(path, origin, "rpy", "0 0 0")).as_matrix()
-        scale = _numbers(path, mesh, "scale", "1 1 1")
-        matrix = transform(_numbers(path, origin, "xyz", "0 0 0"), turn * scale)
-        placed.append(PlacedMesh(beside(path, mesh.get("filename", "")), matrix))
-    return tuple(placed)
+def _urdf_mesh(path: Path, element: Element) -> PlacedMesh:
+    if (mesh := element.find("geometry/mesh")) is None:
+        raise InstructMoveError(f"{path} has a <{element.tag}> that is no mesh; export it as one")
+    origin = element.find("origin")
+    turn = Rotation.from_euler("xyz", _numbers(path, origin, "rpy", "0 0 0")).as_matrix()
+    scale = _numbers(path, mesh, "scale", "1 1 1")
+    matrix = transform(_numbers(path, origin, "xyz", "0 0 0"), turn * scale)
+    return PlacedMesh(resolve_path(path, mesh.get("filename", "")), matrix)
 
 
 def _captions(path: Path, link: str | None, tree: SourceTree) -> list[tuple[str, ...]]:
-    """The seen ones and the unseen ones."""
-    file = beside(path, link or "caption_candidates.json")
+    """The seen captions and the unseen ones."""
+    file = resolve_path(path, link or "caption_candidates.json")
     if not link and not file.exists():
         return [(), ()]
     text = tree.read(file, "captions file", MAX_TEXT_BYTES)
@@ -164,7 +160,7 @@ def _captions(path: Path, link: str | None, tree: SourceTree) -> list[tuple[str,
     ]
 
 
-def _scanned(path: Path, root: Element) -> AssetSource:
+def _read_mjcf(path: Path, root: Element) -> AssetSource:
     unread = ("euler", "axisangle", "xyaxes", "zaxis", "refquat", "refpos", "meshdir", "assetdir")
     geoms = root.findall("worldbody/body/geom")
     if (
@@ -191,17 +187,14 @@ def _geom(path: Path, root: Element, geom: Element) -> PlacedMesh:
         raise InstructMoveError(f"{path} uses the {tag} {name!r} and does not declare it; mend it")
 
     mesh, texture = asset("mesh", geom.get("mesh")), None
-    if "material" in geom.attrib and (
-        name := asset("material", geom.get("material")).get("texture")
-    ):
-        texture = beside(path, asset("texture", name).get("file", ""))
-    quaternion = _numbers(path, geom, "quat", "1 0 0 0")
-    turn = (
-        Rotation.from_quat(np.roll(quaternion, -1)).as_matrix() if quaternion.any() else np.eye(3)
-    )
+    material = geom.get("material")
+    if material is not None and (name := asset("material", material).get("texture")):
+        texture = resolve_path(path, asset("texture", name).get("file", ""))
+    xyzw = np.roll(_numbers(path, geom, "quat", "1 0 0 0"), -1)
+    turn = Rotation.from_quat(xyzw).as_matrix() if xyzw.any() else np.eye(3)
     scale = _numbers(path, mesh, "scale", "1 1 1")
     matrix = transform(_numbers(path, geom, "pos", "0 0 0"), turn * scale)
-    return PlacedMesh(beside(path, mesh.get("file", "")), matrix, texture)
+    return PlacedMesh(resolve_path(path, mesh.get("file", "")), matrix, texture)
 
 
 def _numbers(path: Path, element: Element | None, key: str, default: str) -> Array:

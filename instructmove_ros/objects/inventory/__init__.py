@@ -1,1 +1,1 @@
-"""A lab's own objects and their simulated twins. `docs/formats.md` describes the file."""
+"""A lab's own objects and their simulated twins. Start with `inventory.py`."""

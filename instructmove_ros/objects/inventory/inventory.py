@@ -1,4 +1,4 @@
-"""Turns an inventory's rows into a library's entries."""
+"""Turns an inventory's rows into a library's entries. `docs/formats.md` describes the file."""
 
 import os
 import re
@@ -14,27 +14,28 @@ from instructmove_ros.objects.inventory import matching
 from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, InventoryRow, read_rows
 from instructmove_ros.objects.inventory.twins import Twin
 from instructmove_ros.objects.labels import Labels, Noun
-from instructmove_ros.objects.spreadsheets import located
+from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.objects.units import MASSES, SIZES, Units
 
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
-_WORDS = ("name", "category", "color", "shape", "material", "split", "container")
+_LABEL_KEYS = ("name", "category", "color", "shape", "material", "split", "container")
 _SIZES = ("length", "width", "height", "inner_depth", "marker_side")
 
 _Fields = dict[str, Any]
-"""Of a `Twin`, as far as they are known."""
+"""The fields of a `Twin`, as far as they are known."""
 
 
 @dataclass(frozen=True)
 class Inventory:
+    """A lab's objects as library entries, with notes on what was assumed or ignored."""
+
     entries: list[tuple[Labels, Noun]]
-    """By name, so that sorting the spreadsheet changes no scene."""
+    """Sorted by name, so that sorting the spreadsheet changes no scene."""
     notes: list[str]
-    """What was assumed or ignored."""
 
 
 def is_inventory(path: Path) -> bool:
-    """As opposed to a folder of imported objects. A missing one is known by its suffix."""
+    """Whether a source is an inventory, not an imported library. A missing one goes by suffix."""
     named = path.suffix.lower() in (".csv", ".tsv", *YAML_SUFFIXES)
     # Path's own tests raise on too long a name.
     return os.path.isfile(path) or (named and not os.path.exists(path))  # noqa: PTH110, PTH113
@@ -42,46 +43,46 @@ def is_inventory(path: Path) -> bool:
 
 @cache
 def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
-    """With `any_split`, a twin is the closest asset whatever its split."""
+    """Read an inventory and choose its twins. With `any_split`, they may cross splits."""
     if path.suffix.lower() in _WORKBOOKS:
         raise InstructMoveError(f"{path} is a workbook; save its sheet as CSV")
     try:
         rows, ignored = read_rows(path)
     except OSError as error:
         raise InstructMoveError(explain(error)) from None
-    names, fields = zip(*map(_words, rows), strict=True)
+    names, fields = zip(*map(_parse_labels, rows), strict=True)
     _refuse_repeats(rows, "name", names)
     _refuse_repeats(rows, "marker", [known.get("marker_id") for known in fields])
     nouns = _nouns(rows, fields)
-    sized, size_note = _measured(path, rows, fields, _SIZES, SIZES)
-    weighed, mass_note = _measured(path, rows, sized, ("mass",), MASSES)
+    sized, size_note = _add_measurements(path, rows, fields, _SIZES, SIZES)
+    weighed, mass_note = _add_measurements(path, rows, sized, ("mass",), MASSES)
     entries = []
-    whole = {known["category"] for known in fields if known["split"] == "unseen_category"}
+    withheld = {known["category"] for known in fields if known["split"] == "unseen_category"}
     for row, name, known in zip(rows, names, weighed, strict=True):
-        with located(row.where):
+        with prefix_errors(row.where):
             twin = Twin.checked(known, "")
-            held_out = None if any_split else twin.split != "seen" or twin.category in whole
-            twin = matching.matched(twin, row.cells.get("twin"), held_out=held_out)
+            held_out = None if any_split else twin.split != "seen" or twin.category in withheld
+            twin = matching.match_twin(twin, row.cells.get("twin"), held_out=held_out)
         entries.append((twin.labels(name, nouns[twin.category]), nouns[twin.category]))
     notes = [size_note, mass_note, f"Ignored: {', '.join(map(repr, ignored))}." if ignored else ""]
-    seen = {labels.category for labels, _ in entries if labels.split == "seen"} - whole
+    seen = {labels.category for labels, _ in entries if labels.split == "seen"} - withheld
     if not any_split and (plain := sorted(filter(matching.is_held_out, seen))):
         notes.append(f"Held out in the built-in library, so no twin here: {', '.join(plain)}.")
     return Inventory(sorted(entries, key=lambda entry: entry[0].name), list(filter(None, notes)))
 
 
-def _words(row: InventoryRow) -> tuple[str, _Fields]:
+def _parse_labels(row: InventoryRow) -> tuple[str, _Fields]:
     """The object's name, and all that is not a measurement."""
-    with located(row.where):
-        given = AssetMetadata.typed({key: row.cells.get(key) for key in _WORDS})
-        fields = {key: getattr(given, key) for key in _WORDS[1:]}
-        container = given.container or matching.usual_role(str(given.category))
+    with prefix_errors(row.where):
+        metadata = AssetMetadata.typed({key: row.cells.get(key) for key in _LABEL_KEYS})
+        fields = {key: getattr(metadata, key) for key in _LABEL_KEYS[1:]}
+        container = metadata.container or matching.default_preposition(str(metadata.category))
         fields["container"] = None if container == "no" else container
         if marker := row.cells.get("marker_id"):
             if not (number := re.fullmatch(r"0*([1-4]?[0-9])(?:[.,]0+)?", marker)):
                 raise InstructMoveError(f"{marker!r} is no marker id; use a number from 0 to 49")
             fields["marker_id"] = int(number[1])
-    return str(given.name), fields
+    return str(metadata.name), fields
 
 
 def _refuse_repeats(rows: Sequence[InventoryRow], what: str, values: Sequence[object]) -> None:
@@ -98,21 +99,19 @@ def _nouns(rows: Sequence[InventoryRow], fields: Sequence[_Fields]) -> dict[str,
     for row, known in zip(rows, fields, strict=True):
         name, role = known["category"], known["container"]
         noun = nouns.get(name, Noun(name, "inventory", role))
-        with located(row.where):
+        with prefix_errors(row.where):
             if role != noun.preposition:
                 raise InstructMoveError(
                     f"another {name} has container {noun.preposition or 'no'}; "
                     "give the same, or another category"
                 )
-            typed = re.split("[,;/|\n]", row.cells.get("other_names", ""))
-            others = {
-                AssetMetadata.typed({"category": text}).category or name for text in typed
-            } - {name}
-        nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others})))
-    return matching.related(nouns)
+            texts = re.split("[,;/|\n]", row.cells.get("other_names", ""))
+            others = {AssetMetadata.typed({"category": text}).category or name for text in texts}
+        nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others} - {name})))
+    return matching.link_nouns(nouns)
 
 
-def _measured(
+def _add_measurements(
     path: Path,
     rows: Sequence[InventoryRow],
     fields: Sequence[_Fields],
@@ -126,7 +125,8 @@ def _measured(
     readings, problems = {}, {}
     for unit in units.usual:
         readings[unit] = [
-            known | _read(row, keys, units, unit) for row, known in zip(rows, fields, strict=True)
+            known | _row_values(row, keys, units, unit)
+            for row, known in zip(rows, fields, strict=True)
         ]
         problems[unit] = list(filter(None, map(_problem, rows, readings[unit])))
     best = min(units.usual, key=lambda unit: len(problems[unit]))
@@ -142,16 +142,16 @@ def _measured(
     return readings[best], f"Read {units.what} without a unit as {best}." if bare else ""
 
 
-def _read(row: InventoryRow, keys: Sequence[str], units: Units, assumed: str) -> _Fields:
-    with located(row.where):
-        read = {
-            key: units.read(key, row.cells[key], row.units[key] or assumed)
+def _row_values(row: InventoryRow, keys: Sequence[str], units: Units, assumed: str) -> _Fields:
+    with prefix_errors(row.where):
+        values = {
+            key: units.parse(key, row.cells[key], row.units[key] or assumed)
             for key in keys
             if key in row.cells
         }
-    if "width" in read:
-        read["width"], read["length"] = sorted((read["width"], read["length"]))
-    return read
+    if "width" in values:
+        values["width"], values["length"] = sorted((values["width"], values["length"]))
+    return values
 
 
 def _problem(row: InventoryRow, fields: _Fields) -> str | None:

@@ -14,8 +14,8 @@ _SIDES = 20
 _GRAMS = 1  # A twin is weighed once it has its size.
 
 
-def thing(shape: str, size: Array, look: Look) -> Model:
-    parts = _parts(shape, size)
+def solid(shape: str, size: Array, look: Look) -> Model:
+    parts = _convex_parts(shape, size)
     return Model({look: join(parts).printed()}, parts, _GRAMS)
 
 
@@ -42,8 +42,7 @@ def vessel(shape: str, size: Array, look: Look) -> Model:
     return Model(looks, made.hulls, _GRAMS, (), made.cavity)
 
 
-def _parts(shape: str, size: Array) -> list[Mesh]:
-    """Each is convex."""
+def _convex_parts(shape: str, size: Array) -> list[Mesh]:
     length, width, height = size
     if shape in ("L-shape", "T-shape"):
         head = min(length, width) / 3

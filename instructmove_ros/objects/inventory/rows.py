@@ -11,9 +11,10 @@ from pathlib import Path
 import yaml
 
 from instructmove_ros.errors import InstructMoveError, check_format
-from instructmove_ros.objects import spreadsheets
 from instructmove_ros.objects.labels import asset_name
+from instructmove_ros.objects.spreadsheets import is_blank, prefix_errors, read_sheet, read_text
 from instructmove_ros.objects.units import MASSES, SIZES
+from instructmove_ros.utils.yaml_file import error_at, node_items, yaml_nodes
 
 _MAX_OBJECTS = 200
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -38,18 +39,18 @@ _SPELLINGS = {
     "marker_id": "(?:marker|aruco|arucomarker)(?:id)?",
     "marker_side": "(?:marker|aruco|arucomarker)(?:side|size)",
 }
-"""Of headings, in lower case and without spaces or punctuation."""
+"""Each key's pattern of headings, in lower case and without spaces or punctuation."""
 _MAX_CELL = 200
 
 
 @dataclass(frozen=True)
 class InventoryRow:
+    """One object's cells that are not blank, and the units that their headings name, by key."""
+
     where: str
     """The file and the line, for messages."""
     cells: dict[str, str]
-    """Those that are not blank, by key."""
     units: dict[str, str]
-    """Those that the headings name, by key."""
 
 
 def read_rows(path: Path) -> tuple[list[InventoryRow], list[str]]:
@@ -59,7 +60,7 @@ def read_rows(path: Path) -> tuple[list[InventoryRow], list[str]]:
         raise InstructMoveError(f"{path} lists over {_MAX_OBJECTS} objects; split it in two")
     rows, ignored = [], set()
     for where, pairs in listed:
-        with spreadsheets.located(where):
+        with prefix_errors(where):
             rows.append(_row(where, pairs))
         ignored |= {heading for heading, cell in pairs if cell and not _column(heading)[0]}
     return rows, sorted(ignored - {""})
@@ -67,25 +68,27 @@ def read_rows(path: Path) -> tuple[list[InventoryRow], list[str]]:
 
 def _from_table(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
     columns = f"the columns {', '.join(_REQUIRED)}"
-    headings, rows = spreadsheets.read_rows(path, lambda cells: len(set(_keys(cells))) > 2, columns)
-    under = [asset_name(cell) for cell in rows[0][1]]
-    if len(rows) > 1 and any(under) and {*under} <= {"", *SIZES.factors, *MASSES.factors}:
-        headings = [" ".join(pair).strip() for pair in zip_longest(headings, under, fillvalue="")]
+    headings, rows = read_sheet(path, lambda cells: len(set(_keys(cells))) > 2, columns)
+    unit_row = [asset_name(cell) for cell in rows[0][1]]
+    if len(rows) > 1 and any(unit_row) and {*unit_row} <= {"", *SIZES.factors, *MASSES.factors}:
+        headings = [
+            " ".join(pair).strip() for pair in zip_longest(headings, unit_row, fillvalue="")
+        ]
         del rows[0]
-    with spreadsheets.located(str(path)):
+    with prefix_errors(str(path)):
         _check_headings(headings, "column")
     return [(where, list(zip(headings, cells, strict=False))) for where, cells in rows]
 
 
 def _from_yaml(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
     listed = []
-    with spreadsheets.yaml_nodes(path) as root:
+    with yaml_nodes(path, read_text(path)) as root:
         for entry in _entries(root):
-            pairs = [(key, _yaml_cell(value)) for key, value in spreadsheets.pairs(entry)]
+            pairs = [(key, _yaml_cell(value)) for key, value in node_items(entry, asset_name)]
             try:
                 _check_headings([key for key, _ in pairs], "key")
             except InstructMoveError as error:
-                raise spreadsheets.misplaced(entry, str(error)) from None
+                raise error_at(entry, str(error)) from None
             listed.append((f"{path}, line {entry.start_mark.line + 1}", pairs))
             if len(listed) > _MAX_OBJECTS:
                 break
@@ -98,14 +101,12 @@ def _entries(root: yaml.Node | None) -> Iterator[yaml.Node]:
     if isinstance(root, yaml.SequenceNode):
         yield from root.value
         return
-    for key, value in spreadsheets.pairs(root) if root else ():
+    for key, value in node_items(root, asset_name) if root else ():
         if key == "format":
             check_format("it", _yaml_cell(value), _FORMAT)
         if key == "objects":
             if not isinstance(value, yaml.SequenceNode):
-                raise spreadsheets.misplaced(
-                    value, "expected a list of entries such as '- name: ...'"
-                )
+                raise error_at(value, "expected a list of entries such as '- name: ...'")
             yield from value.value
 
 
@@ -113,7 +114,7 @@ def _yaml_cell(node: yaml.Node) -> str:
     """A list reads as its items with commas between."""
     items = node.value if isinstance(node, yaml.SequenceNode) else [node]
     if not all(isinstance(item, yaml.ScalarNode) for item in items):
-        raise spreadsheets.misplaced(node, "expected a word, a number or a list of words")
+        raise error_at(node, "expected a word, a number or a list of words")
     return ", ".join(item.value.strip() for item in items if not item.tag.endswith(":null"))
 
 
@@ -136,7 +137,7 @@ def _keys(headings: Iterable[str]) -> list[str]:
 
 @lru_cache(maxsize=1024)  # Every row has the same headings.
 def _column(heading: str) -> tuple[str, str]:
-    """Its key and its unit. Either may be empty."""
+    """A heading's key and unit. Either may be empty."""
     squashed = asset_name(heading).replace("_", "")
     for key, spelling in _SPELLINGS.items():
         units = "|".join((MASSES if key == "mass" else SIZES).factors)
@@ -151,7 +152,7 @@ def _row(where: str, pairs: list[tuple[str, str]]) -> InventoryRow:
         key, unit = _column(heading)
         if key and len(cell) > _MAX_CELL:
             raise InstructMoveError(f"{heading} is over {_MAX_CELL} characters; shorten it")
-        if key and not spreadsheets.is_blank(cell):
+        if key and not is_blank(cell):
             row.cells[key], row.units[key] = cell, unit
     if missing := [key for key in _REQUIRED if key not in row.cells]:
         raise InstructMoveError(f"the {missing[0]} is missing; fill it in, or remove the object")

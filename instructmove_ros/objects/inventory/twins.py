@@ -6,7 +6,7 @@ A spec carries the recipe in place of a library's folder, so it never needs the 
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeGuard
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
@@ -18,36 +18,37 @@ from instructmove_ros.objects.asset import Asset, Cavity, VisualMesh, read_only
 from instructmove_ros.objects.catalog import CATALOG, instances
 from instructmove_ros.objects.finishes import finish
 from instructmove_ros.objects.inventory import primitives
-from instructmove_ros.objects.inventory.recolouring import repainted
 from instructmove_ros.objects.labels import UNKNOWN, Labels, Noun, friction_of
-from instructmove_ros.objects.mass_properties import estimate_mass, is_possible, mass_properties
+from instructmove_ros.objects.mass_properties import estimate_mass, is_valid_mass, mass_properties
 from instructmove_ros.objects.model import Draw, Model, assemble
-from instructmove_ros.objects.paint import COLORS
+from instructmove_ros.objects.paint import COLORS, rgb
 from instructmove_ros.utils.schema import StrictModel
 
 PLAIN = "plain"
-"""Stands for a plain form of the object's shape."""
+"""As `Twin.like`, it means a plain form of the object's shape."""
 
 _SCHEME = "twin:"
-_SIDES, _LEAST_LENGTH = (0.001, 0.5), 0.01
-_TALLEST = 0.3  # The hands start 0.35 m above the table.
+_SIDES, _MIN_LENGTH = (0.001, 0.5), 0.01
+_MAX_HEIGHT = 0.3  # The hands start 0.35 m above the table.
 _MARKER_SIDES = 0.01, 0.2
-_LEAST_DENSITY = 5  # In kg/m^3 of its box. An empty plastic bottle has about 15.
+_MIN_DENSITY = 5  # In kg/m^3 of its box. An empty plastic bottle has about 15.
 _THINNEST_FLOOR = 0.002
 _FORM_MILLIMETRES = 24  # Forms are drawn no smaller, since their walls and feet have fixed sizes.
+_SHADES = np.linspace(0.5, 1.5, 21)
+_SAME, _OTHER = 0.15, 0.3  # Distances in RGB from the nearest shade. Between them, paint fades.
 
 
-def _known(like: str) -> str:
+def _check_like(like: str) -> str:
     if like != PLAIN and like not in instances():
         raise ValueError(f"the built-in library has no {like!r}")
     return like
 
 
 class Twin(StrictModel):
-    """Metres and kilograms."""
+    """The recipe for a lab object's simulated twin, in metres and kilograms."""
 
     format: Annotated[int, Field(ge=1, le=1)] = 1
-    like: Annotated[str, AfterValidator(_known)] = PLAIN
+    like: Annotated[str, AfterValidator(_check_like)] = PLAIN
     """The built-in asset that is stretched and repainted."""
     category: str
     color: str = UNKNOWN
@@ -64,15 +65,15 @@ class Twin(StrictModel):
     marker_side: float | None = None
 
     @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def _check_size_and_mass(self) -> Self:
         size, depth = self.size, self.inner_depth
         shown = " x ".join(f"{side * 1000:g}" for side in size) + " mm"
-        if size.min() < _SIDES[0] or not _LEAST_LENGTH <= size.max() <= _SIDES[1]:
+        if size.min() < _SIDES[0] or not _MIN_LENGTH <= size.max() <= _SIDES[1]:
             raise ValueError(f"{shown} is out of range; objects are 10 to 500 mm, and 1 mm thick")
-        if self.height > _TALLEST:
+        if self.height > _MAX_HEIGHT:
             raise ValueError(f"{shown} is too tall for the arms; keep to 300 mm, or lay it down")
         if self.mass is not None and not (
-            is_possible(self.mass, size.prod()) and self.mass >= _LEAST_DENSITY * size.prod()
+            is_valid_mass(self.mass, size.prod()) and self.mass >= _MIN_DENSITY * size.prod()
         ):
             raise ValueError(f"nothing of {shown} weighs {self.mass * 1000:g} g; check its unit")
         if depth and not self.container:
@@ -84,7 +85,7 @@ class Twin(StrictModel):
         return self
 
     @model_validator(mode="after")
-    def _has_room_for_its_marker(self) -> Self:
+    def _check_marker(self) -> Self:
         if (self.marker_id is None) != (self.marker_side is None):
             raise ValueError("a marker needs both its id and its side; fill in the other")
         least, most = _MARKER_SIDES[0], min(_MARKER_SIDES[1], self.width)
@@ -97,20 +98,20 @@ class Twin(StrictModel):
         return np.array([self.length, self.width, self.height])
 
     def labels(self, name: str, noun: Noun | None = None) -> Labels:
-        """The fingerprint covers the noun, whose other names decide scenes and wording too."""
+        """The twin's labels. The fingerprint covers the noun, since synonyms affect scenes too."""
         recipe = _SCHEME + urlencode(self.model_dump(exclude_none=True))
         fingerprint = hashlib.sha256(f"{recipe} {noun}".encode()).hexdigest()
         words = self.category, self.split, self.color, self.shape, self.material
         return Labels(name, *words, folder=recipe, fingerprint=fingerprint)
 
 
-def is_recipe(folder: str | None) -> bool:
+def is_recipe(folder: str | None) -> TypeGuard[str]:
     return folder is not None and folder.startswith(_SCHEME)
 
 
 def from_recipe(folder: str | None) -> Twin | None:
-    """None for a built-in or an imported asset."""
-    if folder is None or not is_recipe(folder):
+    """Parse the recipe in `Labels.folder`. None for a built-in or an imported asset."""
+    if not is_recipe(folder):
         return None
     return Twin.checked(dict(parse_qsl(folder.removeprefix(_SCHEME))), "a twin's recipe")
 
@@ -119,7 +120,7 @@ def build(name: str, twin: Twin) -> Asset:
     like, model = _original(twin)
     original = assemble(model, like)
     scale = twin.size / original.size
-    move = _stretching(original, scale, twin.inner_depth)
+    move = _stretch_function(original, scale, twin.inner_depth)
     hulls = tuple(read_only(move(hull)) for hull in original.hulls)
     if twin.like == PLAIN:
         estimate = estimate_mass(sum(ConvexHull(hull).volume for hull in hulls), twin.material)
@@ -127,7 +128,7 @@ def build(name: str, twin: Twin) -> Asset:
         estimate = original.mass * float(scale.prod())
     mass = twin.mass or estimate
     center, inertia = mass_properties(hulls, model.densities or [1] * len(hulls), mass)
-    color = _paint(twin, like.color)
+    color = _drawn_color(twin, like.color)
     marked = twin.marker_id is not None and twin.marker_side is not None
     return Asset(
         **vars(twin.labels(name)),
@@ -139,7 +140,7 @@ def build(name: str, twin: Twin) -> Asset:
         hulls=hulls,
         cavity=original.cavity and _moved_cavity(original.cavity, move),
         surfaces=lambda: tuple(
-            repainted(_moved_surface(surface, move, scale), like.color, color)
+            _recolor(_moved_surface(surface, move, scale), like.color, color)
             for surface in original.surfaces()
         ),
         marker=(twin.marker_id or 0, twin.marker_side or 0) if marked else None,
@@ -151,23 +152,24 @@ def _original(twin: Twin) -> tuple[Labels, Model]:
         like = instances()[twin.like]
         return like, CATALOG[like.category].model_of(like)
     # Wood is drawn brown whatever it is asked to be.
-    color = "brown" if twin.material == "wood" else _paint(twin, "gray")
+    color = "brown" if twin.material == "wood" else _drawn_color(twin, "gray")
     like = Labels(PLAIN, twin.category, twin.split, color, twin.shape, twin.material)
-    hollow = twin.container == "in" or twin.inner_depth
-    form = (
-        primitives.thing if not twin.container else primitives.vessel if hollow else primitives.slab
-    )
+    form = primitives.solid
+    if twin.container:
+        form = primitives.vessel if twin.container == "in" or twin.inner_depth else primitives.slab
     size = np.maximum(twin.size * 1000, _FORM_MILLIMETRES)
     return like, form(twin.shape, size, finish(Draw(like, 0)))
 
 
-def _paint(twin: Twin, otherwise: str) -> str:
-    """Nothing is drawn transparent."""
+def _drawn_color(twin: Twin, otherwise: str) -> str:
+    """The colour to draw the twin in. Nothing is drawn transparent."""
     color = "silver" if twin.color == "transparent" else twin.color
     return color if color in COLORS else otherwise
 
 
-def _stretching(original: Asset, scale: Array, depth: float | None) -> Callable[[Array], Array]:
+def _stretch_function(
+    original: Asset, scale: Array, depth: float | None
+) -> Callable[[Array], Array]:
     """Moves points to the measured size, and a container's floor to its depth below the rim."""
     cavity = original.cavity
     if not (cavity and depth):
@@ -197,3 +199,23 @@ def _moved_surface(surface: VisualMesh, move: Callable[[Array], Array], scale: A
     if normals is not None:
         normals = normals / scale / np.linalg.norm(normals / scale, axis=1, keepdims=True)
     return replace(surface, vertices=move(surface.vertices), normals=normals)
+
+
+def _recolor(surface: VisualMesh, old: str, new: str) -> VisualMesh:
+    """Give a surface another colour, and leave its print, trim and shading as they are."""
+    if old == new:
+        return surface
+    if surface.texture is None:
+        red, green, blue = _swap_color(np.array(surface.rgb), old, new).tolist()
+        return replace(surface, rgb=(red, green, blue))
+    texture = _swap_color(surface.texture / 255, old, new)
+    return replace(surface, texture=(texture * 255).round().astype(np.uint8))
+
+
+def _swap_color(colors: Array, old: str, new: str) -> Array:
+    before = np.array([rgb(old, shade) for shade in _SHADES])
+    # At its full depth, the shade of a dark purple would turn white into gray.
+    after = np.array([rgb(new, (1 + shade) / 2) for shade in _SHADES])
+    distances = np.linalg.norm(colors[..., None, :] - before, axis=-1)
+    cover = np.clip((_OTHER - distances.min(axis=-1)) / (_OTHER - _SAME), 0, 1)
+    return colors + cover[..., None] * (after[distances.argmin(axis=-1)] - colors)

@@ -1,1 +1,1 @@
-"""Work on many machines: the shards of a job array, and Ray. Only `ray_crew` imports Ray."""
+"""Parallel work: local processes, Ray, and the shards of a job array. Start with `pool.py`."""

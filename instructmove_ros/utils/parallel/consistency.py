@@ -1,4 +1,4 @@
-"""What must be alike on all machines, for their work to be that of one."""
+"""Versions and digests that must match on all machines, so that their results can be merged."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ _LIBRARIES = ("mujoco", "numpy", "scipy", "av")  # They compute or encode what i
 
 @cache
 def software() -> dict[str, str]:
-    """The code counts besides its version number, which two checkouts may share."""
+    """Library versions, and a digest of our code, since two checkouts may share a version."""
     folders = (path for name in _PACKAGES for path in _locations(name))
     code = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
     return {
@@ -32,14 +32,14 @@ def software() -> dict[str, str]:
     }
 
 
-def setup(drafts: Path) -> dict[str, str]:
-    """`drafts` has only just been made, so only a machine that shares its folder sees it."""
-    access = "writable" if os.access(drafts, os.W_OK | os.X_OK) else "read-only"
-    return software() | {f"view of {drafts.parent}": access if drafts.is_dir() else "not shared"}
+def setup(scratch: Path) -> dict[str, str]:
+    """`software`, and whether this machine sees `scratch`, a new folder on the shared disk."""
+    access = "writable" if os.access(scratch, os.W_OK | os.X_OK) else "read-only"
+    return software() | {f"view of {scratch.parent}": access if scratch.is_dir() else "not shared"}
 
 
 def digest(files: Iterable[Path]) -> str:
-    """Of their contents alone, since an installation may lie anywhere."""
+    """A short hash of the files' contents. Paths are left out, since installations differ."""
     total, count = hashlib.sha256(), 0
     for file in filter(Path.is_file, files):
         total.update(file.read_bytes())
@@ -48,20 +48,20 @@ def digest(files: Iterable[Path]) -> str:
 
 
 def fingerprint(facts: object) -> str:
-    """Of plain values: texts and numbers, in lists and tuples."""
+    """A hash of plain values: strings and numbers, in lists and tuples."""
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
 
 def module_digest(name: str) -> str:
-    """Of a module's own file, without importing it or its package, which may need a GPU."""
+    """The digest of a module's file, found without importing it, which may need a GPU."""
     if str(Path.cwd()) not in sys.path:  # Where a policy's module is also looked for.
         sys.path.append(str(Path.cwd()))
     top, *inner = name.split(".")
     if not inner:
         spec = find_spec(top)
         return digest([Path(spec.origin)] if spec and spec.origin else [])
-    places = [folder.joinpath(*inner) for folder in _locations(top)]
-    return digest(f for place in places for f in (place.with_suffix(".py"), place / "__init__.py"))
+    paths = [folder.joinpath(*inner) for folder in _locations(top)]
+    return digest(f for path in paths for f in (path.with_suffix(".py"), path / "__init__.py"))
 
 
 def _locations(package: str) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Spreads work over processes that never outlive this one, and replaces those that die."""
+"""A parallel map over worker processes. It replaces those that die, and none outlives it."""
 
 import multiprocessing
 import os
@@ -9,6 +9,7 @@ import traceback
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
@@ -18,33 +19,33 @@ from instructmove_ros.errors import InstructMoveError
 T = TypeVar("T")
 R = TypeVar("R")
 
-Needs = Callable[[], Mapping[str, str]]
-"""What the work depends on, by name. Every machine must give the same answer."""
+Requirements = Callable[[], Mapping[str, str]]
+"""Returns what the work depends on, by name. It must return the same on every machine."""
 
 STALL_TIMEOUT = 3600
-"""Seconds without anything finishing."""
-_ATTEMPTS = 4  # For each item. One that kills this many workers would kill them all.
+"""Seconds that may pass without any item finishing."""
+_MAX_ATTEMPTS = 4  # For each item. One that kills this many workers would kill them all.
 
 
 class WorkerDiedError(Exception):
-    """A worker is gone, and with it the answer that it owed."""
+    """A worker died before it returned its result."""
 
 
 class Worker(Protocol):
-    """Does one thing at a time."""
+    """A process that runs one call at a time. `started` is done once it is ready."""
 
     started: Future[Any]
 
     def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]: ...
 
     def answer(self, future: Future[Any]) -> Any:
-        """Of a future that is done. Raises what the work raised, or `WorkerDiedError`."""
+        """The result of a done future. Raises what the work raised, or `WorkerDiedError`."""
 
     def dismiss(self) -> None: ...
 
 
 class WorkerPool(Protocol):
-    """Where workers come from."""
+    """A source of up to `size` workers: `ProcessPool`, or a Ray cluster."""
 
     @property
     def size(self) -> int: ...
@@ -55,9 +56,9 @@ class WorkerPool(Protocol):
 
     @property
     def shortage(self) -> str:
-        """What to say after that."""
+        """The error to show when `timeout` runs out."""
 
-    def hiring(self, needs: Needs) -> Callable[[], Worker]: ...
+    def hiring(self, needs: Requirements) -> Callable[[], Worker]: ...
 
 
 def parallel_map(
@@ -65,45 +66,43 @@ def parallel_map(
     items: Sequence[T],
     workers: int | WorkerPool,
     *,
-    needs: Needs = dict,
+    needs: Requirements = dict,
     most: int | None = None,
     lost: Callable[[T], None] = lambda item: None,
 ) -> Generator[R, None, None]:
-    """Results in the order that they finish, one for each item. Close the generator.
+    """Yield `work(item)` for each item, in the order that they finish. Close the generator.
 
     `work` is done again if its worker dies, so it must leave nothing half done where that matters.
-    `lost` is then told of the item.
-    One local worker is this process, and so is a crew if `most` workers are of use and that is 0.
+    `on_lost` is then called with the item. If only one local worker would be used, or `max_workers`
+    is 0, the work runs in this process.
     """
     pool: WorkerPool = ProcessPool(workers) if isinstance(workers, int) else workers
     size = min(pool.size, len(items), pool.size if most is None else most)
     if size == 0 or (size == 1 and isinstance(workers, int)):
         yield from map(work, items)
         return
-    shift = _Scheduler(work, items, pool, pool.hiring(needs), lost)
+    scheduler = _Scheduler(work, items, pool, pool.hiring(needs), lost)
     try:
-        yield from shift.results(size)
+        yield from scheduler.results(size)
     finally:
-        for worker in shift.workers:
+        for worker in scheduler.workers:
             worker.dismiss()
 
 
+@dataclass
 class _Scheduler(Generic[T, R]):
-    def __init__(
-        self,
-        work: Callable[[T], R],
-        items: Sequence[T],
-        pool: WorkerPool,
-        hire: Callable[[], Worker],
-        lost: Callable[[T], None],
-    ) -> None:
-        self._work, self._items, self._pool, self._hire = work, items, pool, hire
-        self._lost = lost
+    _work: Callable[[T], R]
+    _items: Sequence[T]
+    _pool: WorkerPool
+    _new_worker: Callable[[], Worker]
+    _on_lost: Callable[[T], None]
+
+    def __post_init__(self) -> None:
         self.workers: set[Worker] = set()
-        self._queue = deque(range(len(items)))
+        self._queue = deque(range(len(self._items)))
         self._idle: list[Worker] = []
-        self._awaited: dict[Future[Any], tuple[Worker, int | None]] = {}
-        """With the item's index, or None while the worker starts or shows that it lives."""
+        self._pending: dict[Future[Any], tuple[Worker, int | None]] = {}
+        """Each future's worker and item index, which is None for a start or a liveness probe."""
         self._deaths = Counter[int | None]()
 
     def results(self, size: int) -> Generator[R, None, None]:
@@ -111,31 +110,31 @@ class _Scheduler(Generic[T, R]):
             self._add_worker()
         left = len(self._items)
         while left:
-            finished = [result for future in self._wait() for result in self._take(future)]
+            finished = [result for future in self._wait() for result in self._collect(future)]
             # Before the results are handed over, so that nobody idles while they are stored.
             while self._queue and self._idle:
                 worker, index = self._idle.pop(), self._queue.popleft()
-                self._awaited[worker.submit(self._work, self._items[index])] = worker, index
+                self._pending[worker.submit(self._work, self._items[index])] = worker, index
             left -= len(finished)
             yield from finished
 
     def _add_worker(self) -> None:
-        worker = self._hire()
+        worker = self._new_worker()
         self.workers.add(worker)
-        self._awaited[worker.started] = worker, None
+        self._pending[worker.started] = worker, None
 
     def _wait(self) -> set[Future[Any]]:
-        busy = any(index is not None for _, index in self._awaited.values())
+        busy = any(index is not None for _, index in self._pending.values())
         deadline = time.monotonic() + (STALL_TIMEOUT if busy else self._pool.timeout)
         # In short steps, since a signal that lands on another thread does not end the wait.
-        while not (done := wait(self._awaited, 0.5, FIRST_COMPLETED).done):
+        while not (done := wait(self._pending, 0.5, FIRST_COMPLETED).done):
             if time.monotonic() > deadline:
                 stalled = "nothing has finished for an hour; check the disk and any policy"
                 raise InstructMoveError(stalled if busy else self._pool.shortage)
         return done
 
-    def _take(self, future: Future[Any]) -> list[R]:
-        worker, index = self._awaited.pop(future)
+    def _collect(self, future: Future[Any]) -> list[R]:
+        worker, index = self._pending.pop(future)
         try:
             result = worker.answer(future)
         except WorkerDiedError as error:
@@ -148,9 +147,9 @@ class _Scheduler(Generic[T, R]):
     def _replace(self, worker: Worker, index: int | None, cause: str) -> None:
         self._deaths[index] += 1
         if index is not None:
-            self._lost(self._items[index])
+            self._on_lost(self._items[index])
         # A lost machine takes all of its starting or idle workers at once.
-        if self._deaths[index] >= _ATTEMPTS * (len(self.workers) if index is None else 1):
+        if self._deaths[index] >= _MAX_ATTEMPTS * (len(self.workers) if index is None else 1):
             when = "as they started" if index is None else "on one piece of work"
             raise InstructMoveError(
                 f"{self._deaths[index]} workers died {when} ({cause}); "
@@ -161,33 +160,33 @@ class _Scheduler(Generic[T, R]):
         if index is not None:
             self._queue.appendleft(index)
         self._add_worker()
-        # Idle ones may have gone with it, and their deaths must not be laid on an item.
+        # Probe the idle workers: they may have died too, which must not count against an item.
         while self._idle:
             idle = self._idle.pop()
-            self._awaited[idle.submit(bool, None)] = idle, None
+            self._pending[idle.submit(bool, None)] = idle, None
 
 
 @dataclass(frozen=True)
 class ProcessPool:
-    """A crew on this machine. Even a single one of them is not this process."""
+    """Workers on this machine. Even a pool of one runs in a process of its own."""
 
     size: int
     timeout: float = STALL_TIMEOUT
     shortage: str = "no worker has started for an hour; check the disk"
 
-    def hiring(self, needs: Needs) -> Callable[[], Worker]:
+    def hiring(self, needs: Requirements) -> Callable[[], Worker]:
         return _Process
 
 
 class _Process:
-    """A process pool would not do: one death ends all of its workers, and hides whose it was."""
+    """A local worker. In `ProcessPoolExecutor` one death ends all workers, and hides whose."""
 
     def __init__(self) -> None:
         # Forking would copy this process's threads and OpenGL state.
         context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,))
-        with theirs:
+        self._pipe, child_pipe = context.Pipe()
+        self._process = context.Process(target=_serve, args=(child_pipe,))
+        with child_pipe:
             self._process.start()
         self._caller = ThreadPoolExecutor(1)
         self.started = self.submit(bool, None)
@@ -216,23 +215,21 @@ class _Process:
 
 
 def _serve(pipe: Connection) -> None:
-    """The parent alone answers Ctrl-C, and a worker never outlives it."""
+    """A worker's main loop. It leaves Ctrl-C to the parent, and exits when the parent does."""
 
-    def follow_parent() -> None:
+    def exit_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
-    try:
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(_outcome(*pipe.recv()))
-    except (EOFError, ConnectionError):
-        pass
+            pipe.send(_call_catching(*pipe.recv()))
 
 
-def _outcome(work: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
+def _call_catching(work: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
     try:
         return work(item), None
     except Exception as error:

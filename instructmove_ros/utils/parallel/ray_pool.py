@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from instructmove_ros.errors import EXPLAINED, InstructMoveError
-from instructmove_ros.utils.parallel.pool import Needs, Worker, WorkerDiedError
+from instructmove_ros.utils.parallel.pool import Requirements, Worker, WorkerDiedError
 
 # Ray reads these as it is imported. Under `uv run` it would upload the current folder.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -31,46 +31,45 @@ except ModuleNotFoundError as error:
         f"--ray needs {error.name}; install it with: pip install 'instructmove_ros[ray]'"
     ) from None
 
-_PASSED_ON = ("INSTRUCTMOVE_POLICY_KEY", "OPENBLAS_NUM_THREADS")
-_DIAL_TIMEOUT = 10
+_FORWARDED_VARIABLES = ("INSTRUCTMOVE_POLICY_KEY", "OPENBLAS_NUM_THREADS")
+_CONNECT_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
 class _RayPool:
     size: int
-    gpus: float
-    """For each worker."""
+    gpus: float  # For each worker.
     timeout: float
 
     @property
     def shortage(self) -> str:
-        wanted = "a CPU" + f" and {self.gpus:g} GPU" * bool(self.gpus)
+        wanted = f"a CPU and {self.gpus:g} GPU" if self.gpus else "a CPU"
         return (
             f"the Ray cluster has started no worker in {self.timeout:g} s, and each needs "
             f"{wanted}; add nodes or free some, or raise --patience"
         )
 
-    def hiring(self, needs: Needs) -> Callable[[], Worker]:
-        kind: Any = ray.remote(num_cpus=1, num_gpus=self.gpus)(_agent_class())
-        return partial(_Actor, kind, cloudpickle.dumps(needs), needs())
+    def hiring(self, needs: Requirements) -> Callable[[], Worker]:
+        actor_class: Any = ray.remote(num_cpus=1, num_gpus=self.gpus)(_agent_class())
+        return partial(_Actor, actor_class, cloudpickle.dumps(needs), needs())
 
 
 @contextmanager
 def connected(address: str, workers: int | None, gpus: float, timeout: float) -> Iterator[_RayPool]:
-    """With no number of workers, there are as many as the cluster has room for now."""
-    _connect(address.strip(), timeout)
+    """Join a Ray cluster and yield its pool. Without `workers`, it has as many as fit now."""
+    _init_ray(address.strip(), timeout)
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        room = sum(
+        capacity = sum(
             int(min(node.get("CPU", 0), node.get("GPU", 0) / gpus + 1e-6 if gpus else float("inf")))
             for node in nodes
         )
-        yield _RayPool(workers or max(room, 1), gpus, timeout)
+        yield _RayPool(workers or max(capacity, 1), gpus, timeout)
     finally:
         ray.shutdown()
 
 
-def _connect(address: str, timeout: float) -> None:
+def _init_ray(address: str, timeout: float) -> None:
     def give_up() -> None:
         # Nothing can interrupt Ray's own retries, and nothing has been written yet.
         cause = f"no Ray cluster answered at {address} in {timeout:g} s"
@@ -78,7 +77,7 @@ def _connect(address: str, timeout: float) -> None:
         os._exit(EXPLAINED)
 
     if address != "auto":
-        _dial(address)
+        _check_reachable(address)
     on_sigterm, watchdog = signal.getsignal(signal.SIGTERM), threading.Timer(timeout, give_up)
     watchdog.start()
     try:
@@ -93,19 +92,19 @@ def _connect(address: str, timeout: float) -> None:
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts in a handler of its own.
 
 
-def _dial(address: str) -> None:
-    """Ray would start a cluster for `local`, and try a closed port for minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail at once where Ray would start a cluster (`local`) or try a closed port for minutes."""
     host = port = None
     with suppress(ValueError):
         parts = urlsplit(f"//{address}")
-        host, port = parts.hostname, parts.netloc == address and parts.port
+        host, port = parts.hostname, parts.port if parts.netloc == address else None
     if not (host and port):
         raise InstructMoveError(
             "--ray takes the HOST:PORT that `ray start --head` printed, or auto; "
             "for this machine alone, use --workers"
         )
     try:
-        socket.create_connection((host, port), _DIAL_TIMEOUT).close()
+        socket.create_connection((host, port), _CONNECT_TIMEOUT).close()
     except (OSError, UnicodeError) as error:
         raise InstructMoveError(
             f"no Ray cluster at {address} ({getattr(error, 'strerror', None) or error}); "
@@ -114,11 +113,11 @@ def _dial(address: str) -> None:
 
 
 def _agent_class() -> type:
-    """Made here so that Ray sends its code, and it runs even where this package is missing."""
+    """The actor's class. Being local, it is sent as code, and runs even without this package."""
 
     class Agent:
         def start(self, folder: str, variables: dict[str, str], needs: bytes) -> tuple[str, Any]:
-            """The node's name, with its answer to `needs` or the reason that it has none."""
+            """The node's name, with what it finds of the requirements or why it cannot tell."""
             node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
             os.environ.update(variables)
             with suppress(OSError):
@@ -135,11 +134,11 @@ def _agent_class() -> type:
 
 
 class _Actor:
-    """Ray does not restart it, so that no work is ever tried again without our knowing."""
+    """A worker on Ray. Ray never restarts it, so only our scheduler runs an item again."""
 
-    def __init__(self, kind: Any, needs: bytes, expected: Mapping[str, str]) -> None:
-        self._handle, self._expected, self._node = kind.remote(), expected, ""
-        variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    def __init__(self, actor_class: Any, needs: bytes, expected: Mapping[str, str]) -> None:
+        self._handle, self._expected, self._node = actor_class.remote(), expected, ""
+        variables = {name: os.environ[name] for name in _FORWARDED_VARIABLES if name in os.environ}
         self.started = self._handle.start.remote(str(Path.cwd()), variables, needs).future()
 
     def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]:

@@ -1,7 +1,7 @@
-"""Work in progress, in folders whose names nobody else has.
+"""Scratch folders with unique names, and committing them by rename.
 
-A worker that was given up for dead may still be writing, so none writes where work is kept. It is
-kept by renaming, which is a single step on NFS too.
+A worker that was given up for dead may still be writing, so none writes straight to the final
+place. A rename is atomic on NFS too.
 """
 
 import json
@@ -17,11 +17,11 @@ from instructmove_ros.utils.files import read_bounded, write_whole
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 _PREFIX = ".drafts-"
-_TERMS = "terms.json"
+_METADATA = "terms.json"
 
 
 def new_draft(parent: Path, prefix: str = "") -> Path:
-    """Unlike a temporary folder, it has the user's usual permissions."""
+    """Make a uniquely named folder. Unlike `mkdtemp`'s, it has the user's usual permissions."""
     path = parent.absolute() / f"{prefix}{uuid4().hex}"
     path.mkdir()
     return path
@@ -29,46 +29,46 @@ def new_draft(parent: Path, prefix: str = "") -> Path:
 
 @contextmanager
 def drafting(folder: Path) -> Iterator[Path]:
-    """A folder in which to make drafts, which goes with whatever is left in it."""
-    drafts = new_draft(folder, _PREFIX)
+    """Yield a new scratch folder inside `folder`, and delete it afterwards with what it holds."""
+    scratch = new_draft(folder, _PREFIX)
     try:
-        yield drafts
+        yield scratch
     finally:
-        shutil.rmtree(drafts, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def clear_drafts(folder: Path) -> None:
-    """Those of killed commands. Call it only with the folder to yourself."""
-    for drafts in folder.glob(f"{_PREFIX}*"):
-        shutil.rmtree(drafts, ignore_errors=True)
+    """Delete the scratch folders of killed commands. Call it only under an exclusive lock."""
+    for scratch in folder.glob(f"{_PREFIX}*"):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def settle(draft: Path, target: Path) -> None:
-    """Of all who offer a folder of files for this name, the first has it for good."""
+def settle(source: Path, target: Path) -> None:
+    """Rename `source` to `target`. If another process got there first, discard `source`."""
     try:
-        draft.rename(target)
+        source.rename(target)
     except OSError:
         if not target.is_dir():
             raise
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(source, ignore_errors=True)
 
 
 def propose(target: Path, terms: dict[str, Any]) -> dict[str, Any]:
-    """Makes a folder with these terms, unless another process has. Gives those that stand."""
+    """Create a folder with this metadata unless it exists. Returns the metadata that it holds."""
     if not target.exists():
-        with drafting(target.parent) as draft:
-            write_whole(draft / _TERMS, json.dumps(terms, indent=2) + "\n")
-            settle(draft, target)
-    if (standing := terms_of(target)) is None:
+        with drafting(target.parent) as scratch:
+            write_whole(scratch / _METADATA, json.dumps(terms, indent=2) + "\n")
+            settle(scratch, target)
+    if (stored := terms_of(target)) is None:
         raise InstructMoveError(f"{target} is in the way; move it, or choose another folder")
-    return standing
+    return stored
 
 
 def terms_of(folder: Path) -> dict[str, Any] | None:
     try:
-        terms = json_object(read_bounded(folder / _TERMS, MAX_JSON_BYTES))
+        terms = json_object(read_bounded(folder / _METADATA, MAX_JSON_BYTES))
     except (FileNotFoundError, NotADirectoryError):
         return None
     if terms is None:
-        raise InstructMoveError(f"{folder / _TERMS} is damaged; delete {folder} to begin again")
+        raise InstructMoveError(f"{folder / _METADATA} is damaged; delete {folder} to begin again")
     return terms

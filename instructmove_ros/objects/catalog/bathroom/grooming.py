@@ -1,4 +1,4 @@
-"""For teeth, hair and face."""
+"""Things for teeth, hair and face."""
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def _finish(d: Draw) -> Look:
 
 
 def _handle(d: Draw, length: float, width: float, neck: float) -> Mesh:
-    """Ends at the origin. It is 14.5 mm thick, so that fingers can take it off a table."""
+    """A handle that ends at the origin, 14.5 mm thick so that fingers can take it off a table."""
     widths = d.cycle((0.6, 1.1, 1.1, 0.8), (0.8, 0.9, 0.9, 0.9), (0.5, 0.8, 1.15, 1))
     plan = zip((-1, -0.93, -0.6, -0.3), widths, (11, 14.5, 14.5, 14), strict=True)
     stations = [(x * length, share * width, 0.0, top) for x, share, top in plan]

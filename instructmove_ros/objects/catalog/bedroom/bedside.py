@@ -29,7 +29,7 @@ from instructmove_ros.objects.paint import BRIGHT, Look, grid, metal, noise, rgb
     unseen_synonyms=("bedside clock",),
 )
 def alarm_clock(d: Draw) -> Model:
-    """Face up, since an upright dial is hidden from above at most yaws."""
+    """A clock lying face up, since an upright dial is hidden from above at most yaws."""
     radius, height, paint = d(30, 34), d(22, 26), Look(d.tint(d.color), 0.7)
     if d.shape == "cuboid" and d.cycle(True, False):
         length, width = d(84, 100), d(48, 56)
@@ -137,7 +137,7 @@ def gift_box(d: Draw) -> Model:
     unseen_synonyms=("cuddly bear",),
 )
 def teddy_bear(d: Draw) -> Model:
-    """On its back, with its head towards +x."""
+    """A bear on its back, with its head towards +x."""
     skull, belly, reach, kick = d(20, 23), d(20, 24), d.cycle(72, 90, 60), d(146, 160)
     body = ellipsoid(31, belly, 18, 10, 6).at(-10, 0, 18)
     ears = [ellipsoid(9, 9, 5, 8, 3).at(35 + 0.7 * skull, s * 0.85 * skull, 20) for s in (-1, 1)]

@@ -76,7 +76,7 @@ def _mirrored(mesh: Mesh) -> Mesh:
     unseen_synonyms=("shades",),
 )
 def sunglasses(d: Draw) -> Model:
-    """Folded, with the lenses up."""
+    """A folded pair, with the lenses up."""
     across, down, apart = d(24, 26), d(20, 23), d(4.5, 6)
     square = rounded(2, 2, 0.65, 3)
     tapered = square * np.column_stack([0.9 + 0.1 * square[:, 1], np.ones(len(square))])
@@ -85,7 +85,7 @@ def sunglasses(d: Draw) -> Model:
         down,
     )
     middle, edge = across + apart, 2 * across + apart
-    rim, intrinsics = extrude(plan, 7, 16).at(middle), decal(plan * (0.76, 0.7), 16).at(middle)
+    rim, lens = extrude(plan, 7, 16).at(middle), decal(plan * (0.76, 0.7), 16).at(middle)
     hinge = box(16, 7, 15).at(edge - 3, 0.5 * down)
     path = [
         (edge, 0.5 * down),
@@ -99,10 +99,7 @@ def sunglasses(d: Draw) -> Model:
         rgb(d.color, 1.4), lambda u, v: np.abs(u + v - 0.7) < 0.07, opacity=0.7
     )
     frame = Look(rgb(d.color, 1.04), 0.7)
-    looks = {
-        frame: join([half, _mirrored(half), bridge]),
-        glint: intrinsics + intrinsics.at(-2 * middle),
-    }
+    looks = {frame: join([half, _mirrored(half), bridge]), glint: lens + lens.at(-2 * middle)}
     return Model(
         looks, [rim + hinge, _mirrored(rim + hinge), bridge, arm + _mirrored(arm)], d(22, 32)
     )
@@ -143,7 +140,7 @@ def wristwatch(d: Draw) -> Model:
     unseen_synonyms=("trainer",),
 )
 def shoe(d: Draw) -> Model:
-    """A toddler's."""
+    """A toddler's shoe."""
     length, width, ankle = d(110, 125), d(46, 53), d.cycle(42, 58, 48)
     last = [(-0.5, 0.45, 32), (-0.43, 0.8, 36), (-0.1, 0.88, 38), (0, 0.92, 42), (0.2, 1, 31)]
     last += [(0.34, 0.94, 26), (0.45, 0.66, 22), (0.5, 0.28, 15)]
@@ -173,7 +170,7 @@ def shoe(d: Draw) -> Model:
     unseen_synonyms=("photo camera",),
 )
 def camera(d: Draw) -> Model:
-    """On its back, with the lens up."""
+    """A camera on its back, with the lens up."""
     length, width, height, radius = d(92, 112), d(52, 57), d(22, 28), d(18, 21)
     zoom, hump = d.cycle((10, 3), (22, 11), (16, 8))
     body = box(length, width, height, d(4, 8), 2).printed()
@@ -182,7 +179,7 @@ def camera(d: Draw) -> Model:
     )
     steps = (0.82, "black"), (0.58, (0.1, 0.22, 0.45)), (0.28, "black")
     glass = rings(*steps, ground="silver").coat("white", spot(0.4, 0.38, 0.06, 0.06))
-    intrinsics = decal(radius * circle(16), height + zoom).at(8, -2)
+    lens = decal(radius * circle(16), height + zoom).at(8, -2)
     prism = extrude([(-19, -1), (19, -1), (11, hump), (-11, hump)], 2, height).at(8, width / 2)
     shutter = box(13, 8, 12).at(15 - length / 2, width / 2 + 1, height - 14)
     shell = Look(d.tint(d.color), 0.4)
@@ -194,10 +191,5 @@ def camera(d: Draw) -> Model:
     )
     front = front.coat("white", patch(0.805, 0.11, 0.945, 0.27))
     sides, top = body.split("z", height - 0.1)
-    looks = {
-        shell: sides + prism,
-        front: top,
-        Look("black", 0.5): barrel + shutter,
-        glass: intrinsics,
-    }
+    looks = {shell: sides + prism, front: top, Look("black", 0.5): barrel + shutter, glass: lens}
     return Model(looks, [body, barrel, prism, shutter], d(140, 210))

@@ -9,7 +9,7 @@ from instructmove_ros.objects.paint import Look, Mask, Rgb, patch, spot, text
 
 
 def decal(outline: Array, z: float) -> Mesh:
-    """Facing up, and just far enough above a surface at `z` to be drawn over it."""
+    """A flat face that looks up, just far enough above a surface at `z` to be drawn over it."""
     return extrude(outline, z - 1, z + 0.3).between("z", z).printed()
 
 

@@ -39,7 +39,7 @@ _POINTER = np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 
 
 
 def _polygon(corners: Array) -> Mask:
-    """By the even-odd rule, so it need not be convex."""
+    """A polygon, filled by the even-odd rule so that it need not be convex."""
 
     def inside(u: Array, v: Array) -> Array:
         crossings = np.zeros_like(u)
@@ -52,7 +52,7 @@ def _polygon(corners: Array) -> Mask:
 
 
 def _flap(length: float, width: float, height: float) -> Mesh:
-    """Folded out from the wall that faces +y, and drooping so that the rim stays the top."""
+    """A flap folded out from the wall that faces +y. It droops, so that the rim stays the top."""
     return box(length, 22, 3).at(0, 11, -3).turned("x", -35).at(0, width / 2 + 4, height - 0.5)
 
 

@@ -319,7 +319,7 @@ def magnifying_glass(d: Draw) -> Model:
         sweep(arc(r * inner, r * inner, 100, 170, 5), [0.5, 1.7, 2, 1.7, 0.5], 4, depth=0.2)
         for r in (0.66, 0.42)
     ]
-    intrinsics = (edge + join([*glints, glints[0].turned("z", 180)]).at(z=4)).scaled(oval, 1, 1)
+    lens = (edge + join([*glints, glints[0].turned("z", 180)]).at(z=4)).scaled(oval, 1, 1)
     frame = metal(d.seed, d.color) if d.material == "metal" else Look(d.tint(d.color), 0.6)
-    looks = {frame: rim + handle, Look("silver", 0.9): collar, Look((0.8, 0.92, 1), 1): intrinsics}
+    looks = {frame: rim + handle, Look("silver", 0.9): collar, Look((0.8, 0.92, 1), 1): lens}
     return Model(looks, [rim, handle + collar], outer**2 / 12)

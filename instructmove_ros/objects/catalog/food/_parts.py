@@ -38,7 +38,7 @@ def calyx(points: int, radius: float, droop: float) -> Mesh:
 
 
 def lobed(body: Mesh, lobes: int, depth: float) -> Mesh:
-    """With upright grooves that are this share of its radius deep."""
+    """The body with upright grooves that are this share of its radius deep."""
 
     def groove(x: Array, y: Array, z: Array) -> tuple[Array, Array, Array]:
         share = 1 - depth * (1 - np.abs(np.cos(lobes * np.arctan2(y, x) / 2)))
@@ -57,7 +57,7 @@ def toppled(bottom: Mesh, top: Mesh, *rest: Mesh) -> list[Mesh]:
 
 
 def bent(body: Mesh, length: float, angle: float) -> Mesh:
-    """Curved in plan, so that this length of the x axis turns through the angle."""
+    """The body curved in plan, so that this length of the x axis turns through the angle."""
     reach = length / np.radians(angle)
     return body.warped(
         lambda x, y, z: ((reach + y) * np.sin(x / reach), (reach + y) * np.cos(x / reach), z)

@@ -70,7 +70,7 @@ def can(d: Draw) -> Model:
     label = label.coat(d.pick("white", "golden"), stripe)
     steel = metal(d.seed).coat("gray", spot(0.42, 0.5, 0.2, 0.11))
     steel = steel.coat("silver", spot(0.36, 0.5, 0.08, 0.06))
-    steel = steel.coat("black", spot(0.72, 0.5, 0.11, 0.13), opacity=float(drink))
+    steel = steel.coat("black", spot(0.72, 0.5, 0.11, 0.13), opacity=1 if drink else 0)
     looks = {label: wall.tiled(2), steel: base + lid}
     body = lathe([(radius, 0), (radius, height - neck), (lip, height)])
     return Model(looks, [body], min(radius**2 * height / 360, 340))

@@ -227,7 +227,9 @@ def ice_cream_cone(d: Draw) -> Model:
             *arc(radius, radius, 5, 90, 6),
         ]
         scoop = lathe(side, 12).at(z=length + 13)
-        cream = [scoop, scoop.scaled(0.9, 0.9, 1).at(z=1.15 * radius)][: 1 + (form == "double")]
+        cream = [scoop]
+        if form == "double":
+            cream.append(scoop.scaled(0.9, 0.9, 1).at(z=1.15 * radius))
     *cream, cone = toppled(*cream, cone)
     lattice = staggered(lambda u, v: 10 * (np.abs(u - 0.5) + np.abs(v - 0.5)) - 4, 8, 1)
     waffle = Look((0.95, 0.68, 0.3), 0.1).coat("brown", grid(lattice, 1, 7), opacity=0.75)

@@ -25,7 +25,7 @@ _THICK = 14.5
 
 
 def _handle(d: Draw, length: float, width: float) -> Mesh:
-    """Ends at the origin, in a neck from 5 to 10 mm above the table."""
+    """A handle that ends at the origin, in a neck from 5 to 10 mm above the table."""
     widths = d.cycle((0.7, 1.1, 1.1, 0.65), (0.7, 0.85, 0.85, 0.85), (0.45, 0.75, 1.1, 0.75))
     places, tops = (-1, -0.94, -0.65, -0.22), (_THICK - 3, _THICK, _THICK, _THICK - 1)
     stations = [
@@ -42,7 +42,7 @@ def _scoop(radius: float, depth: float, wall: float) -> tuple[Mesh, Mesh]:
 
 
 def _hollowed(d: Draw, look: Look) -> Look:
-    """Light from above leaves a hollow flat, so its shade is painted."""
+    """The look with a hollow's shade painted on, since light from above leaves it flat."""
     return look.coat(rgb(d.color, 0.5 if d.color != "black" else 1.2), fade(-0.2, 1.2), opacity=0.6)
 
 

@@ -20,7 +20,7 @@ from instructmove_ros.objects.paint import BRIGHT, Look, fade, grid, metal, nois
 
 
 def _globe(radius: float) -> Mesh:
-    """Standing on the origin, and cut flat where it stands and at the top."""
+    """A ball that stands on the origin, cut flat at the bottom and the top."""
     profile = arc(radius, radius, -62, 76, 10)
     return lathe(profile - (0, profile[0, 1]))
 
@@ -107,7 +107,7 @@ def vase(d: Draw) -> Model:
 
 
 def _leaf(length: float, width: float) -> Mesh:
-    """Pointing up from the origin, and flat across x."""
+    """A leaf that points up from the origin, and is flat across x."""
     return lathe([(0, 0), (width / 2, 0.5 * length), (0, length)], 4).scaled(0.25, 1, 1)
 
 

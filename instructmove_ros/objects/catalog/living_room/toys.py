@@ -151,7 +151,7 @@ def toy_block(d: Draw) -> Model:
 
 
 def _pips(count: int, side: float) -> Mesh:
-    """On the top of a cube that is centred on the origin."""
+    """The pips on the top of a cube that is centred on the origin."""
     pairs = [(1, 1), (1, -1), (1, 0)][: count // 2]
     places = [(0, 0)] * (count % 2) + [(s * x, s * y) for x, y in pairs for s in (-1, 1)]
     pip = rod(0.095 * side, 0, side / 2 + 0.3, 10).between("z", side / 2)

@@ -44,20 +44,18 @@ def flashlight(d: Draw) -> Model:
     head, neck = radius + flare, length - bell
     barrel = lathe([(radius - 2, 0), (radius, 2), (radius, neck)], 12).banded()
     hood = lathe([(radius, neck), (head, length - 16), (head, length), (head - 2, length)], 12)
-    intrinsics = rod(head - 2.5, length - 1, length + 0.4, 12).printed()
+    lens = rod(head - 2.5, length - 1, length + 0.4, 12).printed()
     switch = lathe([(6, radius - 2), (5, radius + 2.5)], 8).scaled(1.5, 1, 1)
     switch = switch.turned("y", -90).at(z=neck - 14)
     # It lies on the tail of its barrel and the back of its hood.
     tilt = 90 - np.degrees(np.arctan(flare / (length - 18)))
-    barrel, hood, intrinsics, switch = (
-        part.turned("y", tilt) for part in (barrel, hood, intrinsics, switch)
-    )
+    barrel, hood, lens, switch = (part.turned("y", tilt) for part in (barrel, hood, lens, switch))
     paint = metal(d.seed, color) if d.material == "metal" else Look(d.tint(color), 0.5)
     ribs = grid(band(0, 0.4), 1, 7, (0, 0.35, 1, 0.85))
     looks = {
         paint.coat("gray" if color == "black" else rgb(color, 0.35), ribs): barrel,
         paint.coat("silver" if color != "silver" else "black", band(0, 0.4)): hood,
-        Look((0.85, 0.9, 0.95), 1).coat((1, 0.95, 0.5), spot(0.5, 0.5, 0.25, 0.25)): intrinsics,
+        Look((0.85, 0.9, 0.95), 1).coat((1, 0.95, 0.5), spot(0.5, 0.5, 0.25, 0.25)): lens,
         Look("red" if color in ("black", "silver") else "black"): switch,
     }
     return Model(looks, [barrel, hood, switch], length * radius**2 / 190)
