@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read, and the checks that raise them."""
 
 import errno
 from collections.abc import Collection, Iterable
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 EXPLAINED = 2
 """The exit status of a process that has already printed why it failed."""
 
-_MAX_NAME = 200  # Characters of a user's own that a message repeats.
+_MAX_NAME = 200  # Characters of a user's input that a message quotes.
 
 
 class InstructMoveError(ValueError):
@@ -14,13 +14,11 @@ class InstructMoveError(ValueError):
 
 
 def explain(error: InstructMoveError | OSError) -> str:
+    """The one-line message for an error: its cause, then the remedy."""
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
-        remedy = (
-            "free some space"
-            if error.errno == errno.ENOSPC
-            else "check the path and its permissions"
-        )
+        disk_full = error.errno == errno.ENOSPC
+        remedy = "free some space" if disk_full else "check the path and its permissions"
         return f"{where}{error.strerror}; {remedy}"
     return str(error)
 
@@ -37,7 +35,7 @@ def check_size(what: str, size: int, limit: int) -> None:
 
 
 def check_format(what: str, found: object, newest: int) -> None:
-    """Call it before anything else is read, since a newer format may differ in any way."""
+    """Refuse an unknown format number. Call it first, since a newer format may differ anywhere."""
     if str(found).removesuffix(".0") not in map(str, range(1, newest + 1)):
         raise InstructMoveError(
             f"{what} has format {str(found)[:_MAX_NAME]}, and this release knows up to {newest}; "

@@ -14,7 +14,7 @@ Array = NDArray[Any]
 BOX_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 """The corners of a unit box centred on the origin."""
 
-_UNTURNED = np.eye(3)
+_NO_ROTATION = np.eye(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Pose:
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> Self:
-        """Written out, like `matrix`, since a recording needs several at every step."""
+        """The pose of a 4x4 matrix. It avoids SciPy, since a recording needs several each step."""
         (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix[:3, :3].tolist()
         # Each row is a multiple of the quaternion. The longest is the most accurate.
         rows = (
@@ -44,7 +44,7 @@ class Pose:
 
     @cached_property
     def matrix(self) -> Array:
-        """Written out, since a judge needs it at every step and SciPy is slow for one pose."""
+        """The 4x4 matrix. It avoids SciPy, which is too slow for the judge's every step."""
         x, y, z, w = self.quaternion.tolist()
         length = math.sqrt(x * x + y * y + z * z + w * w)
         if not length > 0:
@@ -63,7 +63,7 @@ class Pose:
 
 def transform(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) -> Array:
     """The transform with this translation (..., 3) and rotation (..., 3, 3)."""
-    position, rotation = np.asarray(position), _UNTURNED if rotation is None else rotation
+    position, rotation = np.asarray(position), _NO_ROTATION if rotation is None else rotation
     matrix = np.zeros((*np.broadcast(position[..., 0], rotation[..., 0, 0]).shape, 4, 4))
     matrix[..., :3, :3] = rotation
     matrix[..., :3, 3] = position
@@ -91,7 +91,7 @@ def to_parent(frame: Array, points: Array) -> Array:
 
 
 def to_local(frame: Array, points: Array) -> Array:
-    """The reverse of `to_parent`."""
+    """Points (..., N, 3) given in the parent of `frame`, in `frame`. It undoes `to_parent`."""
     return (points - frame[..., None, :3, 3]) @ frame[..., :3, :3]
 
 

@@ -10,6 +10,8 @@ WORLD_FRAME = "world"
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic's name, message type and QoS. A latched one is transient local."""
+
     name: str
     type: str
     depth: int = 30
@@ -29,12 +31,12 @@ def joint_trajectory(arm: str) -> Topic:
 
 
 def trajectory_command(arm: str) -> Topic:
-    """Where a trajectory has the arm in each period. Recordings keep it as `joint_command`."""
+    """The setpoints of a running trajectory. Recordings keep them as `joint_command`."""
     return Topic(f"{arm}/trajectory_command", "sensor_msgs/msg/JointState")
 
 
 def trajectory_action(arm: str) -> str:
-    """A control_msgs/action/FollowJointTrajectory."""
+    """The name of the arm's control_msgs/action/FollowJointTrajectory server."""
     return f"{arm}/follow_joint_trajectory"
 
 
@@ -48,7 +50,7 @@ def leader_states(arm: str) -> Topic:
 
 
 def emulated_hand(arm: str) -> Topic:
-    """Where a hand holds the emulated leader arm."""
+    """The joint positions to which a pretend operator moves the emulated leader arm."""
     return Topic(f"emulator/{arm}_hand", "sensor_msgs/msg/JointState")
 
 
@@ -57,9 +59,8 @@ def color(camera: str) -> Topic:
 
 
 def depth(camera: str) -> Topic:
-    return Topic(
-        f"cameras/{camera}/aligned_depth_to_color/image_raw", "sensor_msgs/msg/Image", depth=10
-    )
+    name = f"cameras/{camera}/aligned_depth_to_color/image_raw"
+    return Topic(name, "sensor_msgs/msg/Image", depth=10)
 
 
 def camera_info(camera: str) -> Topic:
@@ -104,21 +105,21 @@ KEYS = Topic("operator/keys", "std_msgs/msg/String")
 DEPLOYMENT = _latched("deployment/status")
 EVALUATION = _latched("evaluation/status")
 RULING = Topic("operator/override", "std_msgs/msg/String")
-"""The operator's word on the trial under review, as JSON."""
+"""The operator's ruling on the trial under review, as JSON."""
 REQUEST = Topic("instruction", "std_msgs/msg/String")
 """An instruction for a deployed policy to follow."""
 TYPED = Topic("operator/instruction", "std_msgs/msg/String")
-"""The same from the operator page, where a repeat is meant."""
+"""An instruction typed on the operator page, where a repeat is deliberate."""
 RECORDER_SPEC = _latched("recorder/spec")
 """The spec of an episode that begins in the scene as it stands."""
 CONTROL = _latched("control")
 """Who commands the arms in a deployment: policy, operator or none."""
 HANDOVER = Topic("control/changes", "std_msgs/msg/Header")
-"""The same with its stamp, so that a recording has it between the right two commands."""
+"""Each change of `CONTROL`, stamped so that a recording has it between the right two commands."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 OWN_CLOCK = Topic("clock", CLOCK.type)
-"""The same in the graph's namespace, which no other simulation shares."""
+"""The clock in the graph's namespace, which no other simulation shares."""
 DESCRIPTION = _latched("robot_description")
 
 # In a live graph, these two are robot_state_publisher's.

@@ -1,1 +1,1 @@
-"""The arms: their model, kinematics, cameras and safety limiter."""
+"""The arms' models, kinematics, cameras and safety limiter. Start with `embodiment.py`."""

@@ -14,11 +14,11 @@ _MAX_GAP = NANOSECONDS // 2  # Between two joint states that a pose may be inter
 
 
 class CameraPoses:
+    """Buffers joint states and image stamps, in nanoseconds, and interpolates camera poses."""
+
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._joints: dict[str, deque[tuple[int, Array]]] = {
-            name: deque(maxlen=400) for name in robot.arms
-        }
+        self._joints = {name: deque[tuple[int, Array]](maxlen=400) for name in robot.arms}
         self._waiting: dict[str, deque[int]] = {name: deque(maxlen=30) for name in robot.cameras}
 
     def add_joints(self, arm: str, stamp: int, configuration: Array) -> None:
@@ -28,7 +28,7 @@ class CameraPoses:
         self._waiting[camera].append(stamp)
 
     def take(self) -> Iterator[tuple[str, int, Pose]]:
-        """An image taken while its arm was not heard gets no pose."""
+        """Yield (camera, stamp, pose) for waiting images. One in a gap of joint states has none."""
         for name, waiting in self._waiting.items():
             camera = self._robot.cameras[name]
             if camera.arm is None:
@@ -44,10 +44,10 @@ class CameraPoses:
     def latest_state(self) -> tuple[int, Array]:
         """The last instant that every live arm has reached, and the robot's state then.
 
-        A silent arm's part is NaN. The stamp is zero until an arm has been heard.
+        A silent arm's part is NaN. The stamp is zero until an arm has reported.
         """
-        heard = [history[-1][0] for history in self._joints.values() if history]
-        stamp = min((last for last in heard if max(heard) - last <= _MAX_GAP), default=0)
+        newest = [history[-1][0] for history in self._joints.values() if history]
+        stamp = min((last for last in newest if max(newest) - last <= _MAX_GAP), default=0)
         state = np.full(len(self._robot.home), np.nan)
         for name, arm in self._robot.arms.items():
             if (joints := self._joints_at(name, stamp)) is not None:

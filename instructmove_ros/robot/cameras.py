@@ -11,7 +11,7 @@ NATIVE_RESOLUTION = (1280, 720)
 
 @dataclass(frozen=True)
 class Intrinsics:
-    """In pixels, with the centre of the top left pixel at (0, 0)."""
+    """A pinhole camera's intrinsics, in pixels, with (0, 0) at the top left pixel's centre."""
 
     width: int
     height: int
@@ -31,6 +31,7 @@ class Intrinsics:
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
 
     def sees(self, points: Array) -> Array:
+        """Whether each point (..., 3) of the optical frame lies inside the image."""
         pixels = self.project(points)
         inside = (pixels >= 0) & (pixels <= np.array([self.width, self.height]) - 1)
         return inside.all(axis=-1) & (points[..., 2] > 0)
@@ -38,16 +39,18 @@ class Intrinsics:
 
 @dataclass(frozen=True, eq=False)
 class Camera:
+    """One of a robot's cameras, with its nominal mount and focal length."""
+
     name: str
     arm: str | None
     """The arm whose flange carries the camera, or None if it is fixed in the world."""
     mount: Pose
-    """Of the optical frame: z forward, y down."""
+    """The pose of the optical frame: z forward, y down."""
     focal_length: float
     """In pixels, at the native resolution."""
 
     def intrinsics(self, resolution: tuple[int, int]) -> Intrinsics:
-        """Square pixels, scaled so that any resolution holds the whole native view."""
+        """Nominal intrinsics with square pixels, scaled to hold the whole native view."""
         width, height = resolution
         focal = self.focal_length * min(width / NATIVE_RESOLUTION[0], height / NATIVE_RESOLUTION[1])
         return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)

@@ -1,4 +1,4 @@
-"""The room that an arm takes up, from its URDF collision shapes.
+"""The space that an arm occupies, from its URDF collision shapes.
 
 Corners are exact against a plane, so they guard the table. Spheres, which cover the shapes with a
 little to spare, guard against everything else. The hand also has an outline, for work inside
@@ -26,9 +26,9 @@ class CollisionShape:
 
     shape: Geometry
     link: int
-    """0 is the base."""
+    """The link's index in the chain; 0 is the base."""
     frame: Array
-    """Of the shape in that link, with the gripper closed."""
+    """The shape's pose in that link, with the gripper closed."""
     slide: Array
     """How far the shape moves in that link for each metre of gripper opening."""
 
@@ -50,10 +50,8 @@ def parts_of(
         if link.name in placed:
             index, frame = placed[link.name]
             slide = frame[:3, 2] / 2 if link.kind == "prismatic" else np.zeros(3)
-            parts += [
-                CollisionShape(shape, index, frame @ shape.origin, slide)
-                for shape in link.collisions
-            ]
+            for shape in link.collisions:
+                parts.append(CollisionShape(shape, index, frame @ shape.origin, slide))
     return parts
 
 
@@ -73,7 +71,7 @@ class _Points:
         self._weights = np.hstack([np.vstack(fixed), np.vstack(sliding)[:, -4:]]).T.copy()
 
     def place(self, rows: Array, opening: Array) -> Array:
-        """From rows (..., links, R, 4) of the links' frames, those coordinates (..., R, points)."""
+        """World coordinates (..., R, points), from R rows (..., links, R, 4) of the frames."""
         rows = rows.swapaxes(-2, -3)
         slid = rows[..., -1:, :] * opening[..., None, None, None]
         terms = np.concatenate([rows, slid], axis=-2).reshape(-1, len(self._weights))
@@ -81,16 +79,15 @@ class _Points:
 
 
 class CollisionModel:
-    """Methods take link frames (..., links, 4, 4) and gripper openings (...)."""
+    """An arm's spheres and corners. Methods take frames (..., links, 4, 4) and openings (...)."""
 
     def __init__(self, parts: list[CollisionShape], links: int) -> None:
         covers = [(part, *_cover(part.shape)) for part in sorted(parts, key=lambda p: p.link)]
         self._spheres = _Points(((part, centers) for part, centers, _ in covers), links)
-        self.radii = np.concatenate([[radius] * len(centers) for _, centers, radius in covers])
-        self.links = np.concatenate([[part.link] * len(centers) for part, centers, _ in covers])
-        self.on_finger = np.concatenate(
-            [[part.slide.any()] * len(centers) for part, centers, _ in covers]
-        )
+        counts = [len(centers) for _, centers, _ in covers]
+        self.radii = np.repeat([radius for _, _, radius in covers], counts)
+        self.links = np.repeat([part.link for part, _, _ in covers], counts)
+        self.on_finger = np.repeat([part.slide.any() for part, _, _ in covers], counts)
         # The base and the first link can never get any closer to the table.
         moving = [(part, part.shape.vertices) for part in parts if part.link > 1]
         self._corners = _Points(moving, links)

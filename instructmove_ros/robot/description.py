@@ -1,4 +1,4 @@
-"""A robot as it stands, in URDF. `Robot.link_positions` gives the positions of its joints."""
+"""Writes a robot as URDF. `Robot.link_positions` gives the positions of its joints."""
 
 import warnings
 from xml.etree import ElementTree
@@ -14,7 +14,7 @@ from instructmove_ros.utils.paths import shared
 
 
 def urdf_of(robot: Robot) -> str:
-    """With the robot's own base poses, and a link for each camera's optical frame."""
+    """The robot's URDF, with its own base poses and a link for each camera's optical frame."""
     root = ElementTree.parse(shared(f"urdf/{robot.name}.urdf")).getroot()
     for extension in root.findall("mujoco"):
         root.remove(extension)

@@ -21,7 +21,7 @@ CONTROL_PERIOD_NS = 1_000_000_000 // CONTROL_RATE
 
 @dataclass(frozen=True)
 class Gripper:
-    """What choosing a grasp needs to know of a hand, in metres."""
+    """The dimensions of a gripper that grasp planning needs, in metres."""
 
     pad: float
     """The side of a finger pad."""
@@ -37,7 +37,7 @@ class Gripper:
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """An arm's configuration is its joint angles followed by its gripper's opening in metres.
+    """One arm and its gripper. Its configuration is the joint angles, then the opening in metres.
 
     The flange's +z points along the fingers, which close along its x axis.
     """
@@ -75,7 +75,7 @@ class Arm:
 
     @cached_property
     def speeds(self) -> Array:
-        """The maker's ceilings."""
+        """The maker's speed limits: rad/s for each joint, then m/s for the gripper."""
         return np.append(self.chain.speeds, sum(finger.speed for finger in self.fingers))
 
     @cached_property
@@ -106,13 +106,14 @@ class Arm:
         return self.envelope.hand_outline(opening) - (0, 0, self.pad_offset)
 
     def spheres(self, configuration: Array) -> Array:
+        """The world centres (..., spheres, 3) of the collision model's spheres."""
         frames = self.chain.frames(configuration[..., :-1])
         return self.envelope.centers(frames, configuration[..., -1])
 
 
 @dataclass(frozen=True, eq=False)
 class Robot:
-    """A state, or an action, is the arms' configurations one after another."""
+    """The arms and cameras. A state or an action is the arms' configurations, concatenated."""
 
     name: str
     links: dict[str, Link]
@@ -153,7 +154,7 @@ def load_robot(name: str = "dual_piperx") -> Robot:
 
 
 def with_bases(robot: Robot, bases: Mapping[str, Pose]) -> Robot:
-    """The same robot with these PiperX arms mounted elsewhere."""
+    """The same robot, with the bases of these PiperX arms at other poses."""
     links = dict(robot.links)
     arms = dict(robot.arms)
     for name, pose in bases.items():
@@ -164,7 +165,7 @@ def with_bases(robot: Robot, bases: Mapping[str, Pose]) -> Robot:
 
 @cache
 def _dual_piperx() -> Robot:
-    """Home poses and cameras are those of the InstructMove benchmark."""
+    """Two PiperX arms, with the home poses and cameras of the InstructMove benchmark."""
     links = read_links(shared("urdf/dual_piperx.urdf"))
     bent = (0.898663, -1.405843, 1.392390, 0.030785, 0.05, 0.1)
     arms = (
@@ -205,7 +206,7 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
 
 @cache
 def _franka() -> Robot:
-    """The home pose and cameras are those of the InstructMove benchmark."""
+    """One Franka Panda, with the home pose and cameras of the InstructMove benchmark."""
     links = read_links(shared("urdf/franka.urdf"))
     ext1 = _pose((0.403975, 0.473188, 0.271706), (-0.150215, 0.730150, -0.640818, 0.183491))
     ext2 = _pose((0.259676, -0.366263, 0.248493), (-0.716781, 0.267332, -0.225794, 0.603139))

@@ -41,7 +41,7 @@ class Chain:
         return reduce(np.dot, self._local(joints)[:, 0], self.base)
 
     def _local(self, joints: Array) -> Array:
-        """Each link's frame in the one before: (links, configurations, 4, 4)."""
+        """Each link's frame in its parent's, as (links, configurations, 4, 4)."""
         angles = joints.reshape(-1, len(self.origins)).T
         weights = np.empty((*angles.shape, 3))
         weights[..., 0], weights[..., 1], weights[..., 2] = np.cos(angles), np.sin(angles), 1

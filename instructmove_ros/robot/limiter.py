@@ -26,7 +26,7 @@ _SLIDE_HEIGHT = 0.001  # Metres above the margin, since a straight line in joint
 
 
 class Limits(StrictModel):
-    """The speed ceilings are the PiperX's. A slower arm keeps to its own as well."""
+    """The safety limits, in radians, metres and seconds. The speed ceilings are the PiperX's."""
 
     joint_speed: Annotated[float, Field(ge=0.1, le=3)] = 2.5
     joint_acceleration: Annotated[float, Field(ge=1, le=50)] = 15.0
@@ -36,7 +36,7 @@ class Limits(StrictModel):
     command_timeout: Annotated[float, Field(ge=0.05, le=5)] = 0.5
 
     def speeds(self, arm: Arm) -> Array:
-        """The top speed of each joint, then of the gripper."""
+        """The top speed of each joint, then of the gripper, capped by the arm's own."""
         wanted = np.append([self.joint_speed] * len(arm.chain.speeds), self.gripper_speed)
         return np.minimum(wanted, arm.speeds)
 
@@ -48,9 +48,8 @@ class ArmLimiter:
         self._arm, self._limits, self._period = arm, limits, period
         joints = len(position) - 1
         self._top_speed = limits.speeds(arm)
-        self._speed_step = period * np.append(
-            [limits.joint_acceleration] * joints, GRIPPER_ACCELERATION
-        )
+        accelerations = np.append([limits.joint_acceleration] * joints, GRIPPER_ACCELERATION)
+        self._speed_step = period * accelerations
         self._lower, self._upper = arm.lower, arm.upper
         self._target = position.astype(float)
         self._expiry = np.full(len(position), -np.inf)
@@ -64,7 +63,7 @@ class ArmLimiter:
         self._lower, self._upper = np.maximum(self._lower, lower), np.minimum(self._upper, upper)
 
     def checked(self, names: Sequence[str], positions: Sequence[float], age: float = 0) -> Array:
-        """A command as targets in range, with NaN for joints left out. Refuses a bad one whole."""
+        """Validate a command whole. Returns targets in range, with NaN for joints left out."""
         known = self._arm.joint_names
         if age > self._limits.command_timeout:
             raise InstructMoveError(f"a command is {age:.1f} s old")
@@ -79,11 +78,11 @@ class ArmLimiter:
         return np.clip(target, self._lower, self._upper)
 
     def aim(self, target: Array, now: float) -> None:
-        """Take new targets. A joint whose target is NaN keeps its old one."""
+        """Set new targets and restart their timeout. A joint given NaN keeps its old target."""
         self._expiry[self.steer(target)] = now + self._limits.command_timeout
 
     def steer(self, target: Array) -> Array:
-        """Move the targets without making them any fresher. Returns which were given."""
+        """Move the targets without restarting their timeout. Returns a mask of those given."""
         given = np.isfinite(target)
         np.minimum(np.maximum(target, self._lower), self._upper, out=self._target, where=given)
         return given
@@ -93,7 +92,7 @@ class ArmLimiter:
         self._expiry[:] = -np.inf
 
     def halt(self) -> None:
-        """Go on from rest, for an arm that has had to wait for its next step."""
+        """Reset the velocity to zero, for an arm that has had to wait for its next step."""
         self._velocity, self._sweep = np.zeros_like(self._velocity), None
 
     @property
@@ -101,16 +100,16 @@ class ArmLimiter:
         return not np.count_nonzero(self._velocity)
 
     def sweep_from(self, position: Array, velocity: Array) -> SweptVolume:
-        """For an arm known only by its measurements, which trail what it has been commanded."""
+        """The braking volume of an arm known only by measurements, which lag its commands."""
         velocity = np.clip(velocity, -self._top_speed, self._top_speed)
         self.position = position + velocity * _MEASUREMENT_LAG
         path = np.vstack([np.linspace(position, self.position, 4), self._braking_path(velocity)])
-        return self._cover(self._arm.spheres(path))
+        return self._volume(self._arm.spheres(path))
 
     @property
     def sweep(self) -> SweptVolume:
         if self._sweep is None:
-            self._sweep = self._cover(self._arm.spheres(self._braking_path(self._velocity)))
+            self._sweep = self._volume(self._arm.spheres(self._braking_path(self._velocity)))
         return self._sweep
 
     def step(self, now: float, others: Iterable[SweptVolume]) -> Array:
@@ -119,29 +118,31 @@ class ArmLimiter:
         self.blocked_by = None
         if self.still and not np.count_nonzero((self._target != self.position) & fresh):
             return self.position
-        velocity, others = self._towards(self._target, fresh), list(others)
+        velocity, others = self._velocity_to(self._target, fresh), list(others)
         self.blocked_by = self._obstacle(velocity, others)
         if self.blocked_by:
-            velocity = self._give_way(velocity, fresh, others)
+            velocity = self._fallback_velocity(velocity, fresh, others)
         self._velocity = np.where(np.abs(velocity) < 1e-9, 0, velocity)
         self.position = self.position + velocity * self._period
         arrived = fresh & (np.abs(self._target - self.position) < 1e-9)
         np.copyto(self.position, self._target, where=arrived)
         return self.position
 
-    def _give_way(self, wanted: Array, fresh: Array, others: Sequence[SweptVolume]) -> Array:
+    def _fallback_velocity(
+        self, wanted: Array, fresh: Array, others: Sequence[SweptVolume]
+    ) -> Array:
         """Slide along the table, or else move only the gripper, or else brake."""
-        braking = self._towards(self.position, np.zeros_like(fresh))
+        braking = self._velocity_to(self.position, np.zeros_like(fresh))
         options = [np.append(braking[:-1], wanted[-1])]
         if self.blocked_by == "the table":
-            options.insert(0, self._towards(self._above_table(fresh), fresh))
+            options.insert(0, self._velocity_to(self._above_table(fresh), fresh))
         for velocity in options:
             if self._obstacle(velocity, others) is None:
                 return velocity
         self._sweep = None
         return braking
 
-    def _towards(self, target: Array, moving: Array) -> Array:
+    def _velocity_to(self, target: Array, moving: Array) -> Array:
         """The fastest next velocity from which each joint can still stop at its target."""
         error, change, period = target - self.position, self._speed_step, self._period
         periods = np.floor((np.sqrt(1 + 8 * np.abs(error) / (change * period)) - 1) / 2)
@@ -172,18 +173,18 @@ class ArmLimiter:
         heights = envelope.corner_heights(frames, path[:, -1]).min(axis=-1)
         if heights.min() < min(table, heights[0]) - 1e-9:
             return "the table"
-        sweep = self._cover(centers)
+        sweep = self._volume(centers)
         gaps = envelope.self_gap(sweep, 0.0)
         if gaps.min() < gaps[0] - 1e-9:
             return "its own base"
         for other in others:
             gap = sweep.gap(other, arm)
-            if gap < arm and gap < self._cover(centers[:1]).gap(other, arm) - 1e-9:
+            if gap < arm and gap < self._volume(centers[:1]).gap(other, arm) - 1e-9:
                 return "the other arm"
         self._sweep = sweep
         return None
 
-    def _cover(self, centers: Array) -> SweptVolume:
+    def _volume(self, centers: Array) -> SweptVolume:
         return SweptVolume(centers, self._arm.envelope.radii)
 
     def _above_table(self, fresh: Array) -> Array:
@@ -212,7 +213,7 @@ class Limiter:
         }
 
     def command(self, action: Array, now: float) -> None:
-        """Refuses a bad action whole."""
+        """Set every arm's targets from an action. A bad action is refused whole."""
         _require_finite(action)
         for name, arm in self._robot.arms.items():
             self.arms[name].aim(action[arm.span], now)
@@ -222,13 +223,10 @@ class Limiter:
             limiter.hold()
 
     def step(self, now: float) -> Array:
-        limiters = self.arms.values()
-        return np.concatenate(
-            [
-                arm.step(now, [other.sweep for other in limiters if other is not arm])
-                for arm in limiters
-            ]
-        )
+        """Advance every arm by one period, and return the action to send."""
+        arms = self.arms.values()
+        steps = [arm.step(now, [other.sweep for other in arms if other is not arm]) for arm in arms]
+        return np.concatenate(steps)
 
 
 def _require_finite(positions: Sequence[float] | Array) -> None:

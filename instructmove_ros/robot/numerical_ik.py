@@ -29,7 +29,7 @@ class NewtonIK:
 
         A row is NaN where the pose is out of reach, or needs another posture altogether.
         """
-        chain, joints = self._chain, self._turned_towards(flanges, near)
+        chain, joints = self._chain, self._initial_guess(flanges, near)
         solved, rows = np.full(joints.shape, np.nan), np.arange(len(joints))
         for _ in range(_STEPS):
             frames = chain.frames(joints)[:, 1:]
@@ -41,7 +41,7 @@ class NewtonIK:
             joints = np.clip(joints + _step(frames, error), chain.lower, chain.upper)
         return solved
 
-    def _turned_towards(self, flanges: Array, near: Array) -> Array:
+    def _initial_guess(self, flanges: Array, near: Array) -> Array:
         """`near`, with the first joint facing each pose and the last one taking up its twist."""
         chain = self._chain
         joints = np.broadcast_to(near, (len(flanges), len(chain.lower))).copy()
@@ -57,7 +57,7 @@ class NewtonIK:
 
 
 def _error(flanges: Array, wanted: Array) -> tuple[Array, Array]:
-    """The move and turn (N, 6) that remain, and which poses are met."""
+    """The translation and rotation errors (N, 6), and a mask of the poses that are met."""
     turn = wanted[:, :3, :3] @ np.swapaxes(flanges[:, :3, :3], 1, 2)
     gap = wanted - flanges
     error = np.hstack([gap[:, :3, 3], (turn[:, _LAST, _NEXT] - turn[:, _NEXT, _LAST]) / 2])

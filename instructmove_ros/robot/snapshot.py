@@ -10,12 +10,14 @@ NANOSECONDS = 1_000_000_000
 
 @dataclass(frozen=True, eq=False)
 class CameraImage:
+    """A camera's colour image and the depth image aligned with it."""
+
     color: Array
     """Height x width x 3 bytes, RGB."""
     depth: Array
     """Height x width, 16-bit millimetres along the optical axis; 0 where there is no reading."""
     intrinsics: Intrinsics | None = None
-    """None stands for the robot's nominal ones."""
+    """None means the camera's nominal intrinsics."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -27,8 +29,9 @@ class CameraImage:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """The arms, objects and images at `stamp`, which is in nanoseconds."""
+
     stamp: int
-    """In nanoseconds."""
     state: Array
     """The measured configurations of the arms."""
     velocity: Array

@@ -18,35 +18,33 @@ Bounds = tuple[Array, Array]
 
 
 class SweptVolume:
+    """An arm's spheres at each pose of a path. `centers` is (poses, spheres, 3), in metres."""
+
     def __init__(self, centers: Array, radii: Array) -> None:
-        """`centers` is (poses, spheres, 3)."""
         self.centers, self.radii = centers, radii
-        self.each: Bounds = (
-            centers.min(axis=0) - radii[:, None],
-            centers.max(axis=0) + radii[:, None],
-        )
-        """Around each sphere's whole path."""
+        margins = radii[:, None]
+        self.each: Bounds = centers.min(axis=0) - margins, centers.max(axis=0) + margins
+        """A box around each sphere's whole path."""
 
     def bounds(self, spheres: slice = slice(None)) -> Bounds:
         return self.each[0][spheres].min(axis=0), self.each[1][spheres].max(axis=0)
 
     @cached_property
-    def whole(self) -> Bounds:
+    def total_bounds(self) -> Bounds:
         return self.bounds()
 
     def gap(self, other: "SweptVolume", limit: float) -> float:
         """The least distance between any pose of this and any of the other, up to `limit`."""
-        mine = separation(self.each, other.whole) < limit
+        mine = separation(self.each, other.total_bounds) < limit
         if not mine.any():
             return limit
-        theirs = separation(other.each, self.whole) < limit
-        return float(
-            sphere_gaps(*_thinned(self, mine), *_thinned(other, theirs)).min(initial=limit)
-        )
+        theirs = separation(other.each, self.total_bounds) < limit
+        gaps = sphere_gaps(*_thinned(self, mine), *_thinned(other, theirs))
+        return float(gaps.min(initial=limit))
 
     def gaps(self, still: "SweptVolume", limit: float) -> Array | float:
-        """The same for each pose of this, against a sweep that has only one."""
-        mine = separation(self.each, still.whole) < limit
+        """The gap at each pose of this volume, to one that has a single pose."""
+        mine = separation(self.each, still.total_bounds) < limit
         if not mine.any():
             return limit
         near = self.each[0][mine].min(axis=0), self.each[1][mine].max(axis=0)
@@ -68,7 +66,7 @@ def _thinned(sweep: SweptVolume, spheres: Array) -> tuple[Array, Array]:
 
 
 def separation(first: Bounds, second: Bounds) -> Array:
-    """No more than the distance between two boxes, or between anything in them."""
+    """A lower bound on the distance between two boxes, and so between anything in them."""
     return np.maximum(first[0] - second[1], second[0] - first[1]).max(axis=-1)
 
 

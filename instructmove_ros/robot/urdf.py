@@ -14,6 +14,8 @@ from instructmove_ros.utils.paths import shared
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
+    """A link's visual or collision shape."""
+
     kind: str
     """`box`, `cylinder` (along z) or `mesh`."""
     origin: Array
@@ -49,7 +51,7 @@ class Link:
 
 
 def read_links(path: Path) -> dict[str, Link]:
-    """Every link but the root, parents first."""
+    """Read every link but the root, by name, parents first."""
     root = ElementTree.parse(path).getroot()
     colors = {m.attrib["name"]: _numbers(m, "color", "rgba") for m in root.findall("material")}
     elements = {link.attrib["name"]: link for link in root.findall("link")}
@@ -102,7 +104,7 @@ def _shape(element: Element, colors: dict[str, Array]) -> Geometry:
 
 
 def _mesh(path: Path) -> tuple[Array, Array]:
-    """Our OBJ files hold only vertices and triangles, and trimesh is slow for a node to import."""
+    """Read one of our plain OBJ files, without trimesh, which is slow for a node to import."""
     rows = [line.split() for line in path.read_text().splitlines() if line]
     vertices, faces = ([rest for first, *rest in rows if first == kind] for kind in "vf")
     return np.array(vertices, float), np.array(faces, int) - 1
