@@ -1,1 +1,1 @@
-"""Grasps, collision-free motion and the expert built on them."""
+"""Grasp and path planning. Read obstacles.py first, then grasps.py and rrt.py."""

@@ -1,6 +1,6 @@
-"""Grasps, set-downs, carries and pushes among plain solids that stand a finger's width apart.
+"""Plans grasps, set-downs, carries and pushes among solids that are a finger's width apart.
 
-The spheres that guard a transit are too coarse for that, so these check the hand's outline.
+The arm's collision spheres are too coarse for that, so these check the hand's outline instead.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,9 +20,9 @@ from instructmove_ros.geometry import (
     transform,
     turn_about_z,
 )
-from instructmove_ros.planning.grasps import Grasp, approaches, plan_lift
+from instructmove_ros.planning.grasps import Grasp, plan_approaches, plan_lift
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.placements import leaning
+from instructmove_ros.planning.placements import lean_rotations
 from instructmove_ros.planning.rrt import resample, with_opening
 from instructmove_ros.robot.embodiment import Arm, Robot
 
@@ -31,9 +31,9 @@ T = TypeVar("T")
 PUSHING_OPENING = 0.018
 """Two fingertips this far apart keep an object straight, and still count as closed."""
 
-_AMPLE, _LEAST = 0.008, -0.001  # Room around the hand: what is looked for, and what will do.
+_AMPLE, _LEAST = 0.008, -0.001  # Metres around the hand: preferred, and the least accepted.
 _GRASP_TRIES, _LANDING_TRIES = 60, 6
-_LET_GO = 0.022  # The fingers open this much wider than the object.
+_RELEASE_MARGIN = 0.022  # The fingers open this much wider than the object.
 _DROP = 0.003
 _HOVER = 0.035  # Between the held object and the tallest thing nearby, before it is lowered.
 _NEARBY = 0.12
@@ -54,35 +54,38 @@ class Landing:
 
 @dataclass(frozen=True, eq=False)
 class Descent:
-    joints: Array
-    opening: float
-    """Of the gripper as it lets go."""
+    """A path that lowers a held object to its landing."""
+
+    joints: Array  # (N, joints)
+    opening: float  # Of the gripper as it lets go, in metres.
 
 
 @dataclass(frozen=True, eq=False)
 class Push:
-    descent: Array
-    stroke: Array
-    """Joint angles down to behind the object, and from there along the table."""
+    """The two paths of a push, each (N, joints)."""
+
+    descent: Array  # Down to behind the object.
+    stroke: Array  # From there along the table.
 
 
 class ClutterPlanner:
-    """Plans for one arm from this state. `others` leaves out the object that it works on."""
+    """Plans for one arm from a robot state. `others` leaves out the object that it works on."""
 
     def __init__(self, robot: Robot, arm: Arm, state: Array, others: Sequence[Body]) -> None:
         self._arm, self._joints, self._others = arm, state[arm.span][:-1].copy(), others
         self._robot_and_table = Obstacles(robot, arm, state, ())
 
-    def take(self, body: Body, landing: Landing | None, skip: int) -> Grasp | None:
-        """A grasp that leaves the others alone, here and at the landing."""
-        return _roomiest(self._grasps(body, landing), skip)
+    def plan_grasp(self, body: Body, landing: Landing | None, skip: int) -> Grasp | None:
+        """A grasp that touches no other object, here or at the landing, past the `skip` best."""
+        return _clearest(self._grasps(body, landing), skip)
 
-    def descent(self, held: Body, landing: Landing) -> Descent | None:
+    def plan_descent(self, held: Body, landing: Landing) -> Descent | None:
+        """A path that lowers the held body, whose frame is in the grasp frame, to the landing."""
         # The grasp had room, but the object may since have been measured a little differently.
-        return _roomiest(self._descents(self._joints, held, landing), 0, least=-_AMPLE)
+        return _clearest(self._descents(self._joints, held, landing), 0, least=-_AMPLE)
 
-    def route(self, held: Body, waypoints: Array, end: Array) -> Array | None:
-        """Joint angles that take the held object over points in plan, turning it on the way."""
+    def plan_carry(self, held: Body, waypoints: Array, end: Array) -> Array | None:
+        """A path to the joint angles `end` that takes the held object over points (N, 2)."""
         arm, start = self._arm, self._joints
         ends = (arm.grasp_frame(with_opening(np.stack([start, end]), 0)) @ held.frame)[:, :3, 3]
         corners = np.vstack([ends[0, :2], waypoints, ends[1, :2]])
@@ -93,19 +96,19 @@ class ClutterPlanner:
         centers = np.column_stack([resample(corners, knots, shares), heights])
         guide = start + np.outer(shares, end - start)
         for lean in _CARRY_LEANS:
-            leans = leaning(arm, centers, lean * np.sin(np.pi * shares))
+            leans = lean_rotations(arm, centers, lean * np.sin(np.pi * shares))
             turns = leans @ arm.chain.flange(guide)[:, :3, :3]
             path = arm.solve(transform(centers - turns @ held.frame[:3, 3], turns), guide)
-            if _smooth(path) and self._room(path, held.size[1]) > _LEAST:
+            if _is_smooth(path) and self._clearance(path, held.size[1]) > _LEAST:
                 return path
         return None
 
-    def push(self, body: Body, heading: Array, distance: float, skip: int) -> Push | None:
-        """Slides the body along a level unit vector."""
-        return _roomiest(self._pushes(body, heading, distance), skip)
+    def plan_push(self, body: Body, heading: Array, distance: float, skip: int) -> Push | None:
+        """A push that slides the body `distance` metres along a level unit vector."""
+        return _clearest(self._pushes(body, heading, distance), skip)
 
     def distances(self, points: Array) -> Array:
-        """From each point to the nearest of the others, or down to the inside of a bowl."""
+        """The distance from each point to the nearest other object, or down to a bowl's inside."""
         nearest = np.full(points.shape[:-1], np.inf)
         for body in self._others:
             if body.asset.cavity:
@@ -119,23 +122,23 @@ class ClutterPlanner:
         return nearest
 
     def _grasps(self, body: Body, landing: Landing | None) -> Iterator[tuple[float, Grasp]]:
-        found = approaches(self._arm, self._joints, body, None, square=True)
+        found = plan_approaches(self._arm, self._joints, body, None, square=True)
         for frame, opening, approach in islice(found, _GRASP_TRIES):
-            room = self._room(approach, opening)
-            lift = plan_lift(self._arm, frame, approach[-1]) if room > _LEAST else None
+            gap = self._clearance(approach, opening)
+            lift = plan_lift(self._arm, frame, approach[-1]) if gap > _LEAST else None
             if lift is None or not self._robot_and_table.clear(with_opening(lift, opening), 0):
                 continue
             if landing:
                 held = Body(body.asset, invert(frame) @ body.frame)
-                rooms = (room for room, _ in self._descents(lift[-1], held, landing))
-                room = min(room, max(rooms, default=-np.inf))
-            yield room, Grasp(self._arm, opening, approach, lift)
+                gaps = (gap for gap, _ in self._descents(lift[-1], held, landing))
+                gap = min(gap, max(gaps, default=-np.inf))
+            yield gap, Grasp(self._arm, opening, approach, lift)
 
     def _descents(
         self, joints: Array, held: Body, landing: Landing
     ) -> Iterator[tuple[float, Descent]]:
         arm, center = self._arm, landing.center
-        opening = min(_width(held, np.array([1, 0, 0])) + _LET_GO, arm.max_opening)
+        opening = min(_width(held, np.array([1, 0, 0])) + _RELEASE_MARGIN, arm.max_opening)
         nearby = (
             b for b in self._others if np.linalg.norm((b.frame[:3, 3] - center)[:2]) < _NEARBY
         )
@@ -143,9 +146,9 @@ class ClutterPlanner:
         hands = transform(center) @ turn_about_z(landing.yaws) @ invert(held.frame)
         lifts = transform(np.outer(np.linspace(hover, _DROP, 4), (0, 0, 1)))
         paths = arm.solve((lifts @ hands[:, None]).reshape(-1, 4, 4), joints)
-        usable = filter(_smooth, paths.reshape(len(hands), len(lifts), -1))
+        usable = filter(_is_smooth, paths.reshape(len(hands), len(lifts), -1))
         for path in sorted(usable, key=lambda p: ((p[0] - joints) ** 2).sum())[:_LANDING_TRIES]:
-            yield self._room(path, opening), Descent(path, opening)
+            yield self._clearance(path, opening), Descent(path, opening)
 
     def _pushes(self, body: Body, heading: Array, distance: float) -> Iterator[tuple[float, Push]]:
         ahead = turn_about_z(np.arctan2(heading[1], heading[0]))[:3, :3]
@@ -158,11 +161,11 @@ class ClutterPlanner:
             line = back + np.outer(np.linspace(-_RUN_UP, distance, 4) - lead, heading)
             down = line[0] + np.outer(np.linspace(body.size[2] + _HOVER, 0, 4), (0, 0, 1))
             path = self._arm.solve(transform(np.vstack([down, line[1:]]), turn), self._joints)
-            if _smooth(path):
-                yield self._room(path, PUSHING_OPENING), Push(path[:4], path[3:])
+            if _is_smooth(path):
+                yield self._clearance(path, PUSHING_OPENING), Push(path[:4], path[3:])
 
-    def _room(self, joints: Array, opening: float) -> float:
-        """Around the hand, anywhere on a path."""
+    def _clearance(self, joints: Array, opening: float) -> float:
+        """The least distance from the hand to another object along a path, up to `_AMPLE`."""
         path = with_opening(joints, opening)
         if not self._robot_and_table.clear(path, 0):
             return -np.inf
@@ -179,18 +182,18 @@ def _width(body: Body, axis: Array) -> float:
     return float(body.size[0] if body.round else np.abs(axis @ body.frame[:3, :3]) @ body.size)
 
 
-def _smooth(path: Array) -> bool:
-    """False as well if any of it is out of reach."""
+def _is_smooth(path: Array) -> bool:
+    """Whether a path is all within reach, with no jump between two waypoints."""
     return bool(np.abs(np.diff(path, axis=0)).max() < _JUMP)
 
 
-def _roomiest(options: Iterable[tuple[float, T]], skip: int, least: float = _LEAST) -> T | None:
-    """The first option with ample room, or else the one with most. `skip` passes over some."""
+def _clearest(options: Iterable[tuple[float, T]], skip: int, least: float = _LEAST) -> T | None:
+    """The first option with ample clearance, or else the one with most, past the `skip` best."""
     usable, ample = [], 0
-    for room, option in options:
-        if room > least:
-            usable.append((min(room, _AMPLE), option))
-        ample += room >= _AMPLE
+    for gap, option in options:
+        if gap > least:
+            usable.append((min(gap, _AMPLE), option))
+        ample += int(gap >= _AMPLE)
         if ample > skip:
             break
     usable.sort(key=lambda pair: -round(pair[0], 3))

@@ -1,4 +1,4 @@
-"""Where two fingers that come from above can hold an asset, found from its collision shape."""
+"""Samples top-down two-finger grasps of an asset, from its collision shape."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,11 +10,10 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.embodiment import Gripper
 
-TIP_CLEARANCE = 0.004
-"""Kept between the fingertips and whatever the object stands on."""
+TIP_CLEARANCE = 0.004  # Metres between the fingertips and whatever the object stands on.
 
 _POINTS = 2500
-_KEPT = 600  # Of them, once the pinches are known.
+_KEPT = 600  # Of those points, for collision and visibility checks.
 _NARROWEST = 0.006
 _MAX_SLANT = np.radians(20)  # Well inside the friction cone of the most slippery asset.
 _OFFSETS = np.array([0, 0.012, -0.012, 0.026, -0.026, 0.042, -0.042])
@@ -22,34 +21,31 @@ _OFFSETS = np.array([0, 0.012, -0.012, 0.026, -0.026, 0.042, -0.042])
 
 @dataclass(frozen=True, eq=False)
 class SurfacePoints:
-    """Points spread evenly and in random order over an asset's hulls."""
+    """Points on an asset's surface, in its own frame."""
 
-    points: Array
-    corners: Array
-    """The vertices of the whole asset's convex hull."""
+    points: Array  # (N, 3), spread evenly over its hulls and in random order.
+    corners: Array  # (M, 3), the vertices of the whole asset's convex hull.
 
 
 @dataclass(frozen=True, eq=False)
 class GraspCandidates:
-    """Rows in the asset's frame."""
+    """Possible grasps of an asset, one to a row, in its own frame."""
 
-    centers: Array
-    yaws: Array
-    """Of the line along which the fingers close."""
+    centers: Array  # (N, 3)
+    yaws: Array  # Of the line along which the fingers close.
     widths: Array
-    costs: Array
-    """About 0 for parallel faces on a line through the centre of mass, and 1 for a poor hold."""
+    costs: Array  # About 0 for parallel faces in line with the centre of mass, 1 for a poor hold.
 
 
 @lru_cache(maxsize=2048)
-def surface(asset: Asset) -> SurfacePoints:
+def sample_surface(asset: Asset) -> SurfacePoints:
     whole = ConvexHull(np.vstack(asset.hulls))
     return SurfacePoints(_sample(asset)[0][:_KEPT].copy(), whole.points[whole.vertices])
 
 
 @lru_cache(maxsize=32)
 def _sample(asset: Asset) -> tuple[Array, Array]:
-    """Points and their normals."""
+    """Surface points (N, 3) and their normals."""
     hulls = [ConvexHull(vertices) for vertices in asset.hulls]
     triangles = np.vstack([hull.points[hull.simplices] for hull in hulls])
     normals = np.vstack([hull.equations[:, :3] for hull in hulls])
@@ -64,20 +60,20 @@ def _sample(asset: Asset) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=2048)
 def pinches(asset: Asset, gripper: Gripper) -> GraspCandidates:
-    """The best pinch in each of twelve directions, where there is one."""
+    """The best grasp in each of twelve directions, where there is one."""
     top, pad = asset.size[2] / 2, gripper.pad
     lowest = max(-top + pad / 2 + TIP_CLEARANCE, top - gripper.palm_depth + 0.008)
     heights = np.arange(lowest, max(lowest, top - 0.01) + 1e-6, 0.01)
     points, normals = _sample(asset)
     upper = points[:, 2] > lowest - pad / 2
-    skin = points[upper], normals[upper]
+    reachable = points[upper], normals[upper]
     yaws = np.arange(12) * np.pi / 12 if upper.any() else ()
-    found = (_best_pinch(asset, gripper, *skin, heights, yaw) for yaw in yaws)
+    found = (_best_grasp(asset, gripper, *reachable, heights, yaw) for yaw in yaws)
     rows = np.array([row for row in found if row is not None]).reshape(-1, 6)
     return GraspCandidates(rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5])
 
 
-def _best_pinch(
+def _best_grasp(
     asset: Asset, gripper: Gripper, points: Array, normals: Array, heights: Array, yaw: float
 ) -> Array | None:
     closing, sideways = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0]])
@@ -88,11 +84,11 @@ def _best_pinch(
     if not used.any():
         return None
     contact = _contacts(strips[used], points, normals, heights, closing, pad)
-    far, near, slant, bite = (values.ravel() for values in contact)
+    far, near, slant, depth = (values.ravel() for values in contact)
     offset, side = np.tile(_OFFSETS[used], len(heights)), np.tile(sides[used], len(heights))
     height, width = heights.repeat(used.sum()), far - near
     valid = (
-        (slant < _MAX_SLANT) & (width > _NARROWEST) & (width < gripper.widest) & (bite > pad / 3)
+        (slant < _MAX_SLANT) & (width > _NARROWEST) & (width < gripper.widest) & (depth > pad / 3)
     )
     if not valid.any():
         return None
@@ -100,7 +96,7 @@ def _best_pinch(
         np.abs(offset) / 0.03
         + (slant / _MAX_SLANT) ** 2
         + np.abs(height - mass_center[2] - 0.005) / 0.1
-        + (1 - bite / pad)
+        + (1 - depth / pad)
         + np.maximum(width / gripper.widest - 0.7, 0) * 2.2
     )
     best = np.where(valid, cost, np.inf).argmin()
@@ -124,7 +120,7 @@ def _contacts(
         return np.maximum.reduceat(values, starts, axis=1)
 
     def stop(sign: int) -> tuple[Array, Array]:
-        """With the cosine of the slant: to one face, or to the faces of a ridge."""
+        """Where one pad stops, and the cosine of its slant to a face or to a ridge's faces."""
         reach = most(np.where(swept, sign * along, -1))
         level, at = (on_pad & (sign * along > reach[:, strip] - 0.001)).nonzero()
         touched, cell = normals[index[at]], level * len(strips) + strip[at]

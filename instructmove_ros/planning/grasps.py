@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
-from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, pinches, surface
+from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, pinches, sample_surface
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.placements import leaning, plan_placement
+from instructmove_ros.planning.placements import lean_rotations, plan_placement
 from instructmove_ros.planning.rrt import densify, with_opening
 from instructmove_ros.robot.embodiment import Arm, Gripper, Robot
 
@@ -22,24 +22,24 @@ _WRISTS = Rotation.from_euler("XYZ", np.column_stack([np.pi + _TILTS, _ROLLS, _F
 _WRIST_COSTS = 0.8 * _TILTS**2 + 3 * np.abs(_ROLLS)
 _JOINT_COST = 0.12  # For each squared radian from the present pose.
 
-_ROOM = 0.03  # The fingers open this much wider than the object.
+_OPENING_MARGIN = 0.03  # The fingers open this much wider than the object.
 _STAND_OFF = 0.05  # Between the object's top and the fingertips, before the approach.
 _LIFT = 0.12
 _LIFT_LEANS = np.radians([0, 8, 16, 26, 38])
 _CLEARANCE = 0.002
-_PLACING_MARGIN = 0.015  # To spare, since the object will not sit in the hand exactly as planned.
+_SPARE = 0.015  # Around a placement, since the object will not sit in the hand exactly as planned.
 _TRIES = 14
 _FIRST_BATCH = 72
 
 
 @dataclass(frozen=True, eq=False)
 class Grasp:
+    """A planned grasp: the arm, its gripper's opening in metres, and two paths (N, joints)."""
+
     arm: Arm
     opening: float
-    approach: Array
-    """Joint angles along a straight line, from the stand-off to the grasp."""
-    lift: Array
-    """Joint angles from the grasp upwards."""
+    approach: Array  # A straight line from the stand-off to the grasp.
+    lift: Array  # From the grasp upwards.
 
 
 def plan_grasp(
@@ -73,7 +73,7 @@ def _grasps(
     others = {name: other for name, other in bodies.items() if name != target}
     support = next((other for other in others.values() if _stands_on(body, other)), None)
     obstacles = Obstacles(robot, arm, state, (b for b in others.values() if b is not support))
-    options = approaches(arm, state[arm.span][:-1], body, support)
+    options = plan_approaches(arm, state[arm.span][:-1], body, support)
     for frame, opening, approach in islice(options, _TRIES):
         if not obstacles.clear(densify(arm, with_opening(approach, opening)), _CLEARANCE):
             continue
@@ -83,10 +83,11 @@ def _grasps(
         lifted = state.copy()
         lifted[arm.span] = np.append(lift[-1], opening)
         held = Body(body.asset, invert(frame) @ body.frame)
-        if container is None or plan_placement(
-            robot, arm, lifted, others, held, container, opening, _PLACING_MARGIN
-        ):
-            yield Grasp(arm, opening, approach, lift)
+        if container is not None:
+            descent = plan_placement(robot, arm, lifted, others, held, container, opening, _SPARE)
+            if descent is None:
+                continue
+        yield Grasp(arm, opening, approach, lift)
 
 
 def _stands_on(body: Body, other: Body) -> bool:
@@ -95,7 +96,7 @@ def _stands_on(body: Body, other: Body) -> bool:
     )
 
 
-def approaches(
+def plan_approaches(
     arm: Arm, joints: Array, body: Body, support: Body | None, *, square: bool = False
 ) -> Iterator[tuple[Array, float, Array]]:
     """Grasp frames that the arm can reach in a straight line, with their openings and paths.
@@ -109,14 +110,14 @@ def approaches(
         frames, openings, costs = frames[flat], openings[flat], costs[flat]
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
-    points = surface(body.asset).points
+    points = sample_surface(body.asset).points
     for index, at in _reachable(arm, joints, frames, backs, costs):
         frame, opening = frames[index], float(openings[index])
         if _hand_hits(arm.gripper, to_local(invert(body.frame) @ frame, points), opening):
             continue
-        if support and _strikes(support, arm, frame, opening, backs[index]):
+        if support and _hits_support(support, arm, frame, opening, backs[index]):
             continue
-        approach = arm.solve(_backed(frame, np.linspace(backs[index], 0, 4)), at)
+        approach = arm.solve(_retracted(frame, np.linspace(backs[index], 0, 4)), at)
         if np.abs(np.diff(approach, axis=0)).max() < 0.4:
             yield frame, opening, approach
 
@@ -128,7 +129,7 @@ def _reachable(
     for batch in np.split(np.argsort(costs.round(6), kind="stable"), [_FIRST_BATCH]):
         if not len(batch):
             return
-        both = np.vstack([frames[batch], _backed(frames[batch], backs[batch])])
+        both = np.vstack([frames[batch], _retracted(frames[batch], backs[batch])])
         at, before = arm.solve(both, joints).reshape(2, len(batch), len(joints))
         travel = _JOINT_COST * ((at - joints) ** 2).sum(axis=1)
         total = costs[batch] + travel + np.abs(at - before).max(axis=1) / 2
@@ -136,16 +137,16 @@ def _reachable(
             yield batch[row], at[row]
 
 
-def _backed(frames: Array, distances: Array) -> Array:
+def _retracted(frames: Array, distances: Array) -> Array:
     return frames @ transform(np.outer(distances, (0, 0, -1)))
 
 
 def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Array, Array]:
-    """World grasp frames, gripper openings and costs: every pinch with every tilt of the wrist."""
+    """World grasp frames, gripper openings and costs: every sampled grasp at every wrist tilt."""
     found = pinches(body.asset, arm.gripper)
     level = body.frame @ transform(found.centers) @ turn_about_z(found.yaws)
     frames = (level[:, None] @ transform(rotation=_WRISTS)).reshape(-1, 4, 4)
-    openings = np.repeat(np.minimum(found.widths + _ROOM, arm.max_opening), len(_WRISTS))
+    openings = np.repeat(np.minimum(found.widths + _OPENING_MARGIN, arm.max_opening), len(_WRISTS))
     costs = (found.costs[:, None] + _WRIST_COSTS).ravel()
 
     # A tilted fingertip hangs lower. Rise to clear the ground, at the price of a shallower hold.
@@ -160,9 +161,9 @@ def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Arra
     return frames[usable], openings[usable], (costs + rise / 0.01)[usable]
 
 
-def _strikes(support: Body, arm: Arm, frame: Array, opening: float, back: float) -> bool:
+def _hits_support(support: Body, arm: Arm, frame: Array, opening: float, back: float) -> bool:
     """Whether the hand, coming from this far back, touches the support's floor, wall or rim."""
-    line = _backed(frame, np.arange(0, back, 0.01))
+    line = _retracted(frame, np.arange(0, back, 0.01))
     return bool(support.headroom(to_parent(line, arm.hand_outline(opening))).min() < _CLEARANCE)
 
 
@@ -176,9 +177,9 @@ def _hand_hits(gripper: Gripper, points: Array, opening: float) -> bool:
 
 
 def plan_lift(arm: Arm, frame: Array, joints: Array) -> Array | None:
-    """Straight up, leaning outwards as little as the joints allow."""
+    """Joint angles (5, joints) straight up from a grasp, leaning outwards as little as possible."""
     progress = np.linspace(0, 1, 5)
-    leans = leaning(arm, frame[:3, 3], np.outer(_LIFT_LEANS, progress**2).ravel())
+    leans = lean_rotations(arm, frame[:3, 3], np.outer(_LIFT_LEANS, progress**2).ravel())
     positions = frame[:3, 3] + np.outer(np.tile(progress, len(_LIFT_LEANS)), (0, 0, _LIFT))
     paths = arm.solve(transform(positions, leans @ frame[:3, :3]), joints)
     for path in paths.reshape(len(_LIFT_LEANS), len(progress), -1):

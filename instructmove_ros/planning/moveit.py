@@ -1,4 +1,4 @@
-"""The planner that asks MoveIt, and checks its answer as the limiter will."""
+"""The MoveIt planner: a client of moveit_server.py, which checks paths as the limiter will."""
 
 import json
 import logging
@@ -18,9 +18,9 @@ import numpy as np
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.moveit_config import arm_group, planning_parameters
-from instructmove_ros.planning.moveit_scene import obstacle_names, scene_of
+from instructmove_ros.planning.moveit_scene import obstacle_names, planning_scene
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.planning.rrt import clearances, densify, with_opening
+from instructmove_ros.planning.rrt import densify, required_gaps, with_opening
 from instructmove_ros.robot.embodiment import Robot
 
 _SERVER = (sys.executable, "-P", "-m", "instructmove_ros.planning.moveit_server")
@@ -46,40 +46,40 @@ class _Server:
         self._output = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
         # A socket, since a pipe has no timeouts.
         self._socket, theirs = socket.socketpair()
-        self._answers = stack.enter_context(self._socket).makefile(encoding="utf-8")
+        self._responses = stack.enter_context(self._socket).makefile(encoding="utf-8")
         with theirs:
-            # In a session of its own it never sees Ctrl-C, which is for its node to answer.
+            # In a session of its own it never sees Ctrl-C, which is for our node to handle.
             self._process = process = subprocess.Popen(
                 _SERVER,
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=self._output,
-                # Its node hears no graph, and none hears it.
+                # Keeps its node out of every ROS graph.
                 env=os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF"},
                 start_new_session=True,
             )
         stack.callback(process.wait, _GRACE)
         stack.callback(process.kill)
-        self.ask(parameters, _START_TIMEOUT)
+        self.call(parameters, _START_TIMEOUT)
 
-    def ask(self, request: dict[str, Any], timeout: float) -> dict[str, Any]:
-        """After an error it is of no more use."""
+    def call(self, request: dict[str, Any], timeout: float) -> dict[str, Any]:
+        """Send a request and return the response. After an error, the server has ended."""
         self._output.truncate(0)
         try:
             self._socket.settimeout(timeout)
             self._socket.sendall(json.dumps(request).encode() + b"\n")
-            return json.loads(self._answers.readline())
+            return json.loads(self._responses.readline())
         except TimeoutError:
             cause = f"has not answered in {timeout:g} s"
         except (OSError, ValueError):
-            cause = f"has ended ({self._last_words()})"
+            cause = f"has ended ({self._exit_reason()})"
         self._end()
         raise InstructMoveError(
             f"MoveIt {cause}; check its installation and config/moveit, "
             "or choose the builtin planner"
         )
 
-    def _last_words(self) -> str:
+    def _exit_reason(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             if (status := self._process.wait(1)) < 0:
                 return signal.Signals(-status).name
@@ -89,15 +89,15 @@ class _Server:
 
 
 class MoveIt:
-    """A `Planner`. It logs why it refuses. OMPL draws its own random numbers."""
+    """A `Planner` that uses MoveIt, and logs why it finds no path. OMPL ignores `rng`."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._parameters = robot, planning_parameters(robot)
-        # Its own paths are timed by `travel`, as the built-in planner's are.
+        # Its paths are timed by `travel`, as the built-in planner's are.
         self._parameters["ompl"].pop("response_adapters", None)
         self._timeout = self._parameters["plan_request_params"]["planning_time"] + _GRACE
         self._server: _Server | None = _Server(self._parameters)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __call__(
         self, obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
@@ -110,14 +110,14 @@ class MoveIt:
 
     def _find(self, obstacles: Obstacles, start: Array, goal: Array) -> Array | str:
         """Waypoints, or the reason for none."""
-        needed = clearances(obstacles, start, goal)
+        needed = required_gaps(obstacles, start, goal)
         if needed is None:
             return "the goal is inside the table, its own base or an object"
         # OMPL would wave the fingers about, and drop what they hold. So they move at one end only.
         for opening in (start[-1], goal[-1]):
             ends = with_opening(np.stack([start[:-1], goal[:-1]]), opening)
             legs = np.stack([start, ends[0]]), np.stack([ends[1], goal])
-            between = clearances(obstacles, *ends)
+            between = required_gaps(obstacles, *ends)
             if between is not None and not any(_too_close(obstacles, leg, needed) for leg in legs):
                 break
         else:
@@ -125,10 +125,10 @@ class MoveIt:
         needed = np.minimum(needed, between)
         request = self._request(obstacles, ends, needed)
         for _ in range(_ATTEMPTS):
-            answer = self._ask(request)
-            if answer["path"] is None:
-                return _CAUSES.get(answer["code"], f"it found none (code {answer['code']})")
-            turns = with_opening(np.array(answer["path"])[1:-1], opening)
+            response = self._call(request)
+            if response["path"] is None:
+                return _CAUSES.get(response["code"], f"it found none (code {response['code']})")
+            turns = with_opening(np.array(response["path"])[1:-1], opening)
             first, last = (leg if np.ptp(leg[:, -1]) else leg[:1] for leg in legs)
             path = np.vstack([first, turns, last])
             if not (obstacle := _too_close(obstacles, path, needed)):
@@ -144,16 +144,16 @@ class MoveIt:
             "group": arm_group(arm),
             "start": self._robot.link_positions(states[0]),
             "goal": self._robot.link_positions(states[1]),
-            **scene_of(self._robot, obstacles, states[0, arm.span], needed),
+            **planning_scene(self._robot, obstacles, states[0, arm.span], needed),
         }
 
-    def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        with self._turn:
-            # One that breaks down is not put back, so the next request starts another.
+    def _call(self, request: dict[str, Any]) -> dict[str, Any]:
+        with self._lock:
+            # A server that fails is not put back, so the next request starts another.
             server, self._server = self._server or _Server(self._parameters), None
-            answer = server.ask(request, self._timeout)
+            response = server.call(request, self._timeout)
             self._server = server
-        return answer
+        return response
 
 
 def _too_close(obstacles: Obstacles, path: Array, needed: Array) -> str | None:

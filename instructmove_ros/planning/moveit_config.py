@@ -45,14 +45,14 @@ def joint_limits(robot: Robot, limits: Limits) -> dict[str, dict[str, float]]:
 
 
 def planning_parameters(robot: Robot) -> dict[str, Any]:
-    """For a MoveItPy that plans, and has no way to move an arm."""
+    """The parameters of a MoveItPy that only plans, and has no way to move an arm."""
     # It crashes without a manager, so it gets one with no controllers.
     manager = "moveit_controller_manager"
     return {**_model(robot), **_read("moveit_cpp"), manager: _read("moveit_controllers")[manager]}
 
 
 def move_group_parameters(robot: Robot, limits: Limits) -> dict[str, Any]:
-    """For move_group, with the robot's own base poses, and no faster than `limits` allow."""
+    """The parameters of move_group, with the robot's base poses and speeds within `limits`."""
     parameters = _model(robot) | _read("moveit_controllers")
     stated = parameters["robot_description_planning"]["joint_limits"]
     for joint, ceilings in joint_limits(robot, limits).items():
@@ -77,7 +77,7 @@ def _model(robot: Robot) -> dict[str, Any]:
 
 
 def _read(name: str) -> dict[str, Any]:
-    """Not by `read_yaml`, since MoveIt minds letter case and types."""
+    """A file in config/moveit. `read_yaml` would not do, since MoveIt minds case and types."""
     path = shared(f"config/moveit/{name}.yaml")
     try:
         return dict(yaml.safe_load(path.read_bytes()))

@@ -1,4 +1,4 @@
-"""`Obstacles` as a planning scene, in plain data for the process that runs MoveIt.
+"""Converts `Obstacles` to a planning scene, in plain data for the process that runs MoveIt.
 
 OMPL's paths graze whatever they go around, and the limiter sees an arm as spheres, which are
 larger than its links. So those spheres are attached to the links, and each obstacle is grown by
@@ -18,26 +18,26 @@ from instructmove_ros.robot.embodiment import Robot
 
 _TABLE = np.array([4.0, 4.0, 1.0])  # Out of reach on every side, since the limiter's has no edge.
 
-_Shape = tuple[Array, Array]
-"""A frame in the world, and a box's size or a sphere's radius."""
+_Shape = tuple[Array, Array]  # A frame in the world, and a box's size or a sphere's radius.
 
 
 class _Solid(NamedTuple):
     name: str
-    link: str
-    """To which it is attached, if any."""
+    link: str  # To which it is attached, if any.
     shapes: list[_Shape]
 
 
 def obstacle_names(obstacles: Obstacles) -> list[str]:
-    """Of the columns of `Obstacles.gaps`."""
+    """A name for each column of `Obstacles.gaps`."""
     objects = (f"object {number}" for number in range(1, len(obstacles.frames) + 1))
     arms = ["the other arm"] * len(obstacles.others)
     return ["the table", "the table", "its own base", *arms, *objects]
 
 
-def scene_of(robot: Robot, obstacles: Obstacles, start: Array, needed: Array) -> dict[str, Any]:
-    """Poses are in the arm's base link, with the arm at `start`.
+def planning_scene(
+    robot: Robot, obstacles: Obstacles, start: Array, needed: Array
+) -> dict[str, Any]:
+    """The scene with the arm at `start`. Poses are in the arm's base link.
 
     Of all pairs with a solid or an `ignored` link in them, only those in `checked` can collide.
     """
@@ -61,7 +61,7 @@ def scene_of(robot: Robot, obstacles: Obstacles, start: Array, needed: Array) ->
     solids = [solid for solid in (*covers, carried, held, table, *others) if solid.shapes]
     return {
         "frame": base,
-        "solids": [_plain(solid, invert(arm.chain.base)) for solid in solids],
+        "solids": [_serialize(solid, invert(arm.chain.base)) for solid in solids],
         "links": list(robot.links),
         "ignored": [name for name in robot.links if name not in (base, *links)],
         "checked": checked,
@@ -91,7 +91,7 @@ def _others(obstacles: Obstacles, needed: Array) -> list[_Solid]:
     sizes = obstacles.sizes + 2 * needed[arms:, None]
     for index, (frame, size) in enumerate(zip(obstacles.frames, sizes, strict=True)):
         # Nothing is left of an object that the arm starts deep inside.
-        solids.append(_Solid(f"object {index + 1}", "", [(frame, size)] * bool(size.min() > 0)))
+        solids.append(_Solid(f"object {index + 1}", "", [(frame, size)] if size.min() > 0 else []))
     return solids
 
 
@@ -103,7 +103,7 @@ def _names(solids: Iterable[_Solid]) -> list[str]:
     return [solid.name for solid in solids]
 
 
-def _plain(solid: _Solid, to_base: Array) -> dict[str, Any]:
+def _serialize(solid: _Solid, to_base: Array) -> dict[str, Any]:
     shapes = []
     for frame, size in solid.shapes:
         pose = Pose.from_matrix(to_base @ frame)

@@ -1,4 +1,4 @@
-"""The process that runs MoveIt: one JSON line in for each request, and one out for each answer.
+"""The process that runs MoveIt. It reads requests and writes responses, one JSON line each.
 
 It stands apart since moveit_py keeps the GIL while it plans, takes over SIGINT and SIGTERM, and
 leaves a thread spinning at exit. A node that drives an arm can afford none of these.
@@ -90,18 +90,18 @@ def _collision_object(solid: dict[str, Any], frame: str) -> CollisionObject:
 
 
 def main() -> None:
-    """The first line holds the node's parameters. It ends when its input does."""
-    answers = os.fdopen(os.dup(1), "w")
+    """Read the node's parameters from the first line, then plan until the input ends."""
+    responses = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # OMPL prints.
     try:
         moveit = _start(json.loads(sys.stdin.readline()))
-        print("{}", file=answers, flush=True)
+        print("{}", file=responses, flush=True)
         for line in sys.stdin:
-            print(json.dumps(_plan(moveit, json.loads(line))), file=answers, flush=True)
+            print(json.dumps(_plan(moveit, json.loads(line))), file=responses, flush=True)
     except Exception:
         traceback.print_exc()
         os._exit(1)
-    os._exit(0)  # Past MoveIt's destructors, which race with that thread.
+    os._exit(0)  # Past MoveIt's destructors, which race with its spinning thread.
 
 
 if __name__ == "__main__":

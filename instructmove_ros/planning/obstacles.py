@@ -1,4 +1,4 @@
-"""What one arm must keep clear of while the other stands still."""
+"""The obstacles around one arm while the others stand still, and its distances to them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -54,6 +54,8 @@ class Box:
 
 
 class Obstacles:
+    """Collision checks of one arm, and what it holds, against the table, other arms and objects."""
+
     def __init__(
         self,
         robot: Robot,
@@ -76,7 +78,7 @@ class Obstacles:
         ]
         """The other arms, with their margin."""
 
-        carried, radii = np.zeros((1, 3)), [_BETWEEN_FINGERS]
+        carried, radii = np.zeros((1, 3)), [_BETWEEN_FINGERS]  # The arm's spheres, then `carried`.
         corners = carried
         if held:
             centers, radius = cover_box(held.size, 0.03)
@@ -85,14 +87,13 @@ class Obstacles:
             corners = to_parent(held.frame, BOX_CORNERS * held.size)
         pads = np.array([0, 0, arm.pad_offset])
         self.carried, self.held_corners = carried + pads, corners + pads
-        """In the flange's frame: spheres between the fingers and around what they hold, and the
-        corners of that."""
+        """In the flange's frame: centres of spheres in the grasp, and the held box's corners."""
         self.radii = np.append(arm.envelope.radii, radii)
         """Of the arm's own spheres, and then of those."""
 
     @classmethod
     def among(cls, robot: Robot, arm: Arm, state: Array, boxes: Iterable[Box]) -> Self:
-        """A box on which the fingers are closed, by the measured `state`, goes with the hand."""
+        """The obstacles of tracked boxes. One that the fingers grip in `state` counts as held."""
         boxes, configuration = list(boxes), state[arm.span]
         to_hand = invert(arm.grasp_frame(configuration))
         for box in boxes:
@@ -131,7 +132,7 @@ class Obstacles:
         return np.minimum(gaps, limit)
 
     def free(self, path: Array, margin: float) -> Array:
-        """Where the other arms and the bodies are this far away, and nothing else is touched."""
+        """For each configuration, whether arms and bodies are `margin` away and nothing is hit."""
         gaps = self.gaps(path, max(margin, 0.0))
         gaps[:, 3:] -= margin
         return gaps.min(axis=1) >= 0

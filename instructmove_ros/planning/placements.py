@@ -1,7 +1,6 @@
-"""Ways to set a held object down in a container."""
+"""Plans how to set a held object down in a container."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
 from instructmove_ros.objects.asset import Asset, Cavity
-from instructmove_ros.planning.grasp_sampling import surface
+from instructmove_ros.planning.grasp_sampling import sample_surface
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.rrt import densify, with_opening
 from instructmove_ros.robot.embodiment import Arm, Robot
@@ -24,24 +23,18 @@ _TRIES = 12
 _WAYPOINTS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Placement:
-    descent: Array
-    """Joint angles from above the container down to the release."""
-
-
 def fits(asset: Asset, container: Asset) -> bool:
     """Whether the object fits the opening both as it stands and if it falls on its side."""
     cavity = container.cavity
     if cavity is None:
         return False
-    corners = surface(asset).corners
+    corners = sample_surface(asset).corners
     return all(
         cavity.spread(corners[:, axes], cavity.rim_size).max() <= _FILL for axes in ([0, 1], [2, 1])
     )
 
 
-def leaning(arm: Arm, points: Array, angles: Array) -> Array:
+def lean_rotations(arm: Arm, points: Array, angles: Array) -> Array:
     """Rotations that swing a downward hand at these points away from the arm's base.
 
     The PiperX's joint 4 forbids pointing straight down when the hand is high or far out.
@@ -60,8 +53,11 @@ def plan_placement(
     container: str,
     opening: float,
     margin: float,
-) -> Placement | None:
-    """`bodies` leaves out the held object. `opening` is the gripper's as it lets go."""
+) -> Array | None:
+    """Joint angles (4, joints) from above the container down to the release, or None.
+
+    `bodies` leaves out the held object. `opening` is the gripper's as it lets go.
+    """
     others = (body for name, body in bodies.items() if name != container)
     obstacles = Obstacles(robot, arm, state, others, held)
     descents = _descents(arm, state[arm.span][:-1], held, bodies[container], opening)
@@ -69,11 +65,10 @@ def plan_placement(
         return None
     # Nearly every descent that is blocked is blocked at an end, which is far quicker to check.
     ends = np.vstack([descents[:, 0], descents[:, -1]])
-    for descent in descents[
-        obstacles.free(with_opening(ends, opening), margin).reshape(2, -1).all(0)
-    ]:
+    free_at_ends = obstacles.free(with_opening(ends, opening), margin).reshape(2, -1).all(0)
+    for descent in descents[free_at_ends]:
         if obstacles.clear(densify(arm, with_opening(descent, opening)), margin):
-            return Placement(descent)
+            return descent
     return None
 
 
@@ -82,7 +77,7 @@ def _descents(arm: Arm, joints: Array, held: Body, container: Body, opening: flo
     cavity = container.asset.cavity
     if cavity is None:
         return np.empty(0)
-    poses, height, hover, lean = _resting(arm, held.asset, container, cavity)
+    poses, height, hover, lean = _rest_poses(arm, held.asset, container, cavity)
     hands = poses @ invert(held.frame)
 
     above = arm.solve(_raised(hands, hover), joints)
@@ -103,7 +98,7 @@ def _descents(arm: Arm, joints: Array, held: Body, container: Body, opening: flo
 
 
 @lru_cache(maxsize=8)
-def _resting(arm: Arm, asset: Asset, container: Body, cavity: Cavity) -> tuple[Array, ...]:
+def _rest_poses(arm: Arm, asset: Asset, container: Body, cavity: Cavity) -> tuple[Array, ...]:
     """Poses in which an object fits the opening, whatever the grasp.
 
     With each come the heights above it to let go at and to hover at, and its lean.
@@ -111,8 +106,8 @@ def _resting(arm: Arm, asset: Asset, container: Body, cavity: Cavity) -> tuple[A
     yaws, leans = np.tile(_YAWS, len(_LEANS)), _LEANS.repeat(len(_YAWS))
     center = container.frame[:3, 3]
     level = (container.frame @ turn_about_z(yaws))[:, :3, :3]
-    poses = transform(center, leaning(arm, center, leans) @ level)
-    points = to_parent(invert(container.frame) @ poses, surface(asset).corners)
+    poses = transform(center, lean_rotations(arm, center, leans) @ level)
+    points = to_parent(invert(container.frame) @ poses, sample_surface(asset).corners)
     inside = cavity.spread(points, cavity.rim_size).max(axis=1) <= (1 + _FILL) / 2
     points = points[inside]
     height = (cavity.ground_z(points) - points[..., 2]).max(axis=1) + _DROP

@@ -1,4 +1,4 @@
-"""What finds a way around obstacles, by the name that `planner:=` gives it."""
+"""The path planners, by the name that `planner:=` gives them."""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.moveit import MoveIt
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.planning.rrt import Search, route, search
+from instructmove_ros.planning.rrt import PathSearch, route, search_path
 from instructmove_ros.robot.embodiment import Robot
 
 Planner = Callable[[Obstacles, Array, Array, np.random.Generator], Array | None]
@@ -23,7 +23,7 @@ A planner that has broken down raises an InstructMoveError.
 
 
 def require_planner(name: str) -> None:
-    """Refuses one that is not installed, and imports nothing."""
+    """Raise if a planner is not installed, without importing it."""
     if name == "builtin":
         return
     # Any folder named moveit would pass for the package, so look for the bindings in it.
@@ -36,30 +36,31 @@ def require_planner(name: str) -> None:
 
 
 def load_planner(name: str, robot: Robot) -> Planner:
+    """The planner named "builtin" or "moveit". The second starts a process."""
     require_planner(name)
     return route if name == "builtin" else MoveIt(robot)
 
 
 def gradually(
     planner: Planner, obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
-) -> Search:
-    """Plans without ever holding up the caller.
+) -> PathSearch:
+    """Run a planner as a generator, so that it never blocks the caller.
 
-    The built-in planner works between the pauses, so it always takes the same number of them.
+    The built-in planner works between the yields, so it always takes the same number of them.
     MoveIt works in its own process, for which a thread waits.
     """
     if planner is route:
-        return (yield from search(obstacles, start, goal, rng))
-    answer: Future[Array | None] = Future()
+        return (yield from search_path(obstacles, start, goal, rng))
+    result: Future[Array | None] = Future()
 
-    def ask() -> None:
+    def run() -> None:
         try:
-            answer.set_result(planner(obstacles, start, goal, rng))
+            result.set_result(planner(obstacles, start, goal, rng))
         except Exception as error:  # Raised again in the caller's thread.
-            answer.set_exception(error)
+            result.set_exception(error)
 
     # A thread pool would keep a node from ending until the answer came.
-    threading.Thread(target=ask, daemon=True).start()
-    while not answer.done():
+    threading.Thread(target=run, daemon=True).start()
+    while not result.done():
         yield
-    return answer.result()
+    return result.result()

@@ -12,15 +12,14 @@ from instructmove_ros.planning.rrt import MARGIN, resample, route
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 from instructmove_ros.robot.limiter import Limits
 
-TRANSIT_SPEED = 0.6
-"""Of the hand, in metres a second."""
+TRANSIT_SPEED = 0.6  # Of the hand, in m/s.
 CAREFUL_SPEED = 0.18
 
 _HEADROOM = 0.55  # The share of the speed limit that is used, so that the limiter adds little lag.
 
 
 def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Array:
-    """Moves along each leg at a steady speed, then smooths that motion over time.
+    """Targets for each control period: each leg at a steady speed, then smoothed over time.
 
     A moving average bounds the acceleration and a second one the jerk. They also round the
     corners, so check the result against obstacles.
@@ -49,7 +48,7 @@ def travel(
     rng: np.random.Generator,
     planner: Planner = route,
 ) -> Array | None:
-    """Targets that route to the start of `ending`, then follow it carefully, in one motion."""
+    """Targets that follow a planned path to the start of `ending`, then `ending` slowly."""
     arm, transit = obstacles.arm, planner(obstacles, start, ending[0], rng)
     if transit is None:
         return None

@@ -9,55 +9,54 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.robot.embodiment import Arm
 
-MARGIN = 0.02
-"""Kept from everything, or half the gap at the nearer end of the path if that is less."""
-SUNK = 0.03
-"""An overlap beyond what the arm's spheres have to spare."""
+MARGIN = 0.02  # Metres kept from everything, or half the gap at the path's nearer end if less.
+SUNK = 0.03  # Metres of overlap that the size of the arm's spheres can explain.
 
 _SPACING = 0.025  # An upper bound on travel between checks; the true travel is about half.
 _SAMPLES = 300
 _SAMPLES_AT_A_TIME = 3  # Each takes about 3 ms among obstacles.
 
-Search = Generator[None, None, Array | None]
-"""Pauses often, and in the end returns waypoints, or None if no way is found."""
+PathSearch = Generator[None, None, Array | None]
+"""A generator that yields often, and returns waypoints, or None if no path is found."""
 
 _IsFree = Callable[[Array, Array], bool]
 
 
 def with_opening(joints: Array, opening: float) -> Array:
+    """Configurations (N, joints + 1) from joint angles (N, joints) and one gripper opening."""
     return np.column_stack([joints, np.full(len(joints), opening)])
 
 
 def densify(arm: Arm, path: Array) -> Array:
     """Configurations along a path, close enough together that nothing can pass between them."""
     travelled = np.append(0, (np.abs(np.diff(path, axis=0)) @ arm.levers).cumsum())
-    return resample(
-        path, travelled, np.linspace(0, travelled[-1], 2 + int(travelled[-1] / _SPACING))
-    )
+    count = 2 + int(travelled[-1] / _SPACING)
+    return resample(path, travelled, np.linspace(0, travelled[-1], count))
 
 
 def resample(path: Array, knots: Array, at: Array) -> Array:
+    """Interpolate linearly, at the times `at`, a path whose rows lie at the times `knots`."""
     return np.array([np.interp(at, knots, column) for column in path.T]).T
 
 
-def clearances(obstacles: Obstacles, start: Array, goal: Array) -> Array | None:
+def required_gaps(obstacles: Obstacles, start: Array, goal: Array) -> Array | None:
     """The gap that a path must keep to each obstacle, or None if the goal lies inside one.
 
     An arm may leave, or stay in, what it starts in, such as the box of an object that it holds.
     """
     at_start, at_goal = obstacles.gaps(np.stack([start, goal]))
-    sunk = at_goal < np.minimum(at_start, 0) - SUNK
+    inside = at_goal < np.minimum(at_start, 0) - SUNK
     # Another arm may be on its way out, and the limiter waits for that.
-    sunk[3 : 3 + len(obstacles.others)] = False
+    inside[3 : 3 + len(obstacles.others)] = False
     at_ends = np.minimum(at_start, at_goal)
-    return None if sunk.any() else np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
+    return None if inside.any() else np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
 
 
 def route(
     obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
 ) -> Array | None:
     """Waypoints from one configuration to another, or None if no way is found."""
-    steps = search(obstacles, start, goal, rng)
+    steps = search_path(obstacles, start, goal, rng)
     try:
         while True:
             next(steps)
@@ -65,9 +64,11 @@ def route(
         return end.value
 
 
-def search(obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator) -> Search:
-    """`route`, a little at a time."""
-    needed = clearances(obstacles, start, goal)
+def search_path(
+    obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
+) -> PathSearch:
+    """`route` as a generator, which works a little at a time."""
+    needed = required_gaps(obstacles, start, goal)
     if needed is None:
         return None
 
@@ -83,7 +84,7 @@ def search(obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Gener
 def _connect(
     arm: Arm, start: Array, goal: Array, is_free: _IsFree, rng: np.random.Generator
 ) -> Generator[None, None, list[Array] | None]:
-    """Grows a tree from each end. Samples start near the straight line, so detours are small."""
+    """RRT-Connect, with samples that start near the straight line so that detours are small."""
     trees: tuple[list[list[Array]], list[list[Array]]] = ([[start]], [[goal]])
     for count in range(_SAMPLES):
         if count % _SAMPLES_AT_A_TIME == 0:
@@ -102,7 +103,7 @@ def _connect(
     return None
 
 
-def _shorten(path: list[Array], is_free: _IsFree) -> Search:
+def _shorten(path: list[Array], is_free: _IsFree) -> PathSearch:
     """Drops the waypoints that are not needed, and pulls the others towards their neighbours."""
     for _ in range(2):
         yield

@@ -1,1 +1,1 @@
-"""Episode specs, and the task families that draw them from seeds."""
+"""The benchmarks: episode specs, how seeds become them, and the judge. Read spec.py first."""

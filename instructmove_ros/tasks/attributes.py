@@ -1,15 +1,15 @@
-"""Which colours, shapes and materials an instruction may rest on, and which are too close."""
+"""Which colours, shapes and materials an instruction may name, and which look too alike."""
 
 from itertools import combinations
-from typing import Protocol
 
-from instructmove_ros.objects.labels import UNKNOWN, VOCABULARIES
+from instructmove_ros.objects.labels import UNKNOWN, VOCABULARIES, Labels
+from instructmove_ros.tasks.spec import SceneObject
 
 ATTRIBUTES = ("color", "shape", "material")
 
 _VAGUE = (UNKNOWN, "flat", "elongated", "irregular", "L-shape", "T-shape", "organic")
+# Paint hides these materials, so they are visible only in these colours.
 _BARE = {"metal": ("silver", "golden", "gray"), "wood": ("brown", "beige")}
-"""Paint hides these materials."""
 
 _ALIKE = (
     *("red orange", "red pink", "red brown", "pink purple", "purple blue", "black gray"),
@@ -22,18 +22,7 @@ _ALIKE = (
 _CONFUSABLE = {frozenset(pair) for group in _ALIKE for pair in combinations(group.split(), 2)}
 
 
-class _Labelled(Protocol):
-    @property
-    def category(self) -> str: ...
-    @property
-    def color(self) -> str: ...
-    @property
-    def shape(self) -> str: ...
-    @property
-    def material(self) -> str: ...
-
-
-def plain_value(item: _Labelled, attribute: str) -> str | None:
+def visible_value(item: Labels | SceneObject, attribute: str) -> str | None:
     """The attribute's value, if a person could tell it by looking."""
     value: str = getattr(item, attribute)
     hidden = attribute == "material" and item.color not in _BARE.get(value, (item.color,))
@@ -42,12 +31,12 @@ def plain_value(item: _Labelled, attribute: str) -> str | None:
     return None if value in _VAGUE or hidden or in_noun else value
 
 
-def could_pass_for(value: str, named: str) -> bool:
+def is_confusable(value: str, named: str) -> bool:
     """Whether a person might take an object with this value to be the one named."""
     return value in (named, UNKNOWN) or frozenset((value, named)) in _CONFUSABLE
 
 
-def cue(item: _Labelled, attribute: str) -> str | None:
+def cue(item: Labels | SceneObject, attribute: str) -> str | None:
     """The attribute's value, if sharing it makes two objects alike."""
     value: str = getattr(item, attribute)
     return None if value in (UNKNOWN, "irregular") else value

@@ -1,9 +1,9 @@
-"""Noun phrases. Each table gives the seen forms, then those that are held out."""
+"""Noun phrases that describe an asset. Each table gives the seen forms, then the held-out ones."""
 
 from itertools import combinations, product
 
 from instructmove_ros.objects.labels import Labels, Noun
-from instructmove_ros.tasks.attributes import ATTRIBUTES, plain_value
+from instructmove_ros.tasks.attributes import ATTRIBUTES, visible_value
 from instructmove_ros.tasks.seeds import shuffled, stream
 
 _Forms = tuple[tuple[str, ...], tuple[str, ...]]
@@ -43,7 +43,7 @@ def captions(labels: Labels, noun: Noun, *, unseen: bool) -> tuple[str, ...]:
     options = [
         modifiers(attribute, value, unseen=unseen)
         for attribute in reversed(ATTRIBUTES)
-        if (value := plain_value(labels, attribute))
+        if (value := visible_value(labels, attribute))
     ]
     phrases = [] if unseen and options else list(names[unseen:] or names)
     for count in range(1, len(options) + 1):

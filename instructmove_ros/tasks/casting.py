@@ -1,4 +1,4 @@
-"""What a task family is given, and what it returns: the objects of a scene and its instructions."""
+"""What a task family is given (a pool of objects), and what it yields (a `Cast`)."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,22 +16,20 @@ from instructmove_ros.tasks.attributes import cue
 from instructmove_ros.tasks.seeds import shuffled
 from instructmove_ros.tasks.spec import Goal, Meaning, Relation
 
-Area = tuple[tuple[float, float], tuple[float, float]]
-"""The least and the greatest (x, y)."""
+Area = tuple[tuple[float, float], tuple[float, float]]  # The least and greatest (x, y).
 
 _LOOKALIKE_TRIES = 8
 
 
 @dataclass(frozen=True)
 class Cast:
-    objects: Sequence[Labels]
-    """Each is known by its asset's name. An anchor comes before what is placed by it."""
-    instructions: Sequence[tuple[Meaning, Goal]]
-    """All that may be asked. Each must fit its goal and no other."""
-    areas: Mapping[str, Area] = field(default_factory=dict)
-    """For objects that may not be just anywhere."""
+    """The objects of a scene and the instructions that it allows, before any layout."""
+
+    objects: Sequence[Labels]  # Known by asset name. An anchor precedes what is placed by it.
+    instructions: Sequence[tuple[Meaning, Goal]]  # Each must fit its own goal and no other.
+    areas: Mapping[str, Area] = field(default_factory=dict)  # Where an object must lie, by name.
     relations: Mapping[str, Sequence[tuple[Relation, str]]] = field(default_factory=dict)
-    """What must plainly hold between an object and its anchors."""
+    """By an object's name, the relations that must clearly hold between it and its anchors."""
 
     @property
     def goals(self) -> list[Goal]:
@@ -39,7 +37,7 @@ class Cast:
 
 
 class Pool:
-    """The objects of one split. Every object in a scene comes from it, whatever its role."""
+    """The objects of one split, from which every object in a scene is drawn, whatever its role."""
 
     def __init__(self, library: Library, split: str, rng: np.random.Generator) -> None:
         self.library, self.rng = library, rng
@@ -47,8 +45,8 @@ class Pool:
         self.containers = library.of(split, containers=True)
 
     @property
-    def is_scarce(self) -> bool:
-        """Whether it is all a lab's own, which seldom holds more than one of a kind."""
+    def is_inventory(self) -> bool:
+        """Whether it is all from a lab's inventory, which seldom holds more than one of a kind."""
         return all(is_recipe(one.folder) for group in self.things.values() for one in group)
 
     def draw(
@@ -86,7 +84,7 @@ class Pool:
         beside: Sequence[Labels] = (),
         suits: Callable[[Asset], bool] | None = None,
     ) -> list[Labels]:
-        """Things of different categories that share a cue, unless the pool has none that do."""
+        """Things of different categories that share this attribute, if the pool has such."""
         for _ in range(_LOOKALIKE_TRIES):
             first = self.draw(1, beside=beside, suits=suits)
             if not first or not (value := cue(first[0], attribute)):
@@ -100,11 +98,12 @@ class Pool:
         return self.draw(count, beside=beside, suits=suits)
 
     def is_distinct(self, category: str, others: Sequence[Labels]) -> bool:
+        """Whether this category could be taken for none of the others'."""
         return not any(self.library.confusable(category, other.category) for other in others)
 
 
 def can_hold(robot: Robot, asset: Asset) -> bool:
-    """Whether a gripper has a pinch for it, wherever it may lie."""
+    """Whether any gripper has a grasp for the asset, wherever it may lie."""
     return asset.size[2] > 2 * TIP_CLEARANCE and any(
         len(pinches(asset, arm.gripper).widths) for arm in robot.arms.values()
     )
@@ -112,9 +111,10 @@ def can_hold(robot: Robot, asset: Asset) -> bool:
 
 @lru_cache(maxsize=32)
 def _graspable(library: Library, split: str) -> ByCategory:
-    """Other assets have been curated, but a lab lists what it has.
+    """The split's non-containers, less those of an inventory that cannot be held.
 
-    The default robot has the widest gripper. What only another cannot hold fails to be laid out.
+    Other assets have been curated. The default robot has the widest gripper, and what only
+    another robot cannot hold fails later, in the layout.
     """
     robot = load_robot()
 
@@ -127,9 +127,10 @@ def _graspable(library: Library, split: str) -> ByCategory:
 
 @dataclass(frozen=True)
 class Family:
+    """A task: its name, and the generator of its casts."""
+
     name: str
-    needs: str
-    """What the objects must offer, for the message when they do not."""
+    needs: str  # What the objects must offer, for the error message when they do not.
     casts: Callable[[Pool], Iterator[Cast | None]]
     """Yields a cast, or None for a draw that failed, until one can be laid out.
 

@@ -15,7 +15,7 @@ from instructmove_ros.tasks.spec import Spec
 
 
 class Sample(NamedTuple):
-    """What a spec and a result line both say about an episode."""
+    """What entropy needs to know of an episode. A spec and a result line both have it."""
 
     task: str
     seed: int
@@ -32,15 +32,14 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Entropy:
+    """The scene entropy of a set of episodes, in bits, counted in three ways."""
+
     episodes: int
     scenes: int
     labels: int
-    by_label: float
-    """In bits, as RoboFollow counts: over the episodes that share a scene."""
-    by_motion: float
-    """The same, with labels that ask for the same motion counted as one."""
-    by_candidate: float
-    """Over the goals that each scene allows, whether or not any episode asks for them."""
+    by_label: float  # As RoboFollow counts: over the episodes that share a scene.
+    by_motion: float  # The same, with labels that ask for the same motion counted as one.
+    by_candidate: float  # Over the goals that each scene allows, whether or not any is asked for.
 
 
 def scene_entropy(samples: Sequence[Sample]) -> Entropy:
@@ -56,7 +55,7 @@ def scene_entropy(samples: Sequence[Sample]) -> Entropy:
 
 
 def _identities(sample: Sample) -> tuple[Hashable, Hashable, Hashable]:
-    """Its scene, label and motion. One of RoboFollow's layouts is one scene, jitter and all."""
+    """An episode's scene, label and motion. A RoboFollow layout is one scene, despite jitter."""
     swapped = sample.language == "swapped"
     if round_size(sample.task) is None:
         # A freely drawn layout comes from one seed, and so has one goal and one swapped goal.

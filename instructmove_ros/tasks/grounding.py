@@ -1,11 +1,11 @@
-"""What an instruction refers to in a scene, on the most generous reading."""
+"""Finds the objects that an instruction could refer to in a scene, on its widest reading."""
 
 from collections.abc import Sequence
 from itertools import product
 
 from instructmove_ros.objects.library import Library
-from instructmove_ros.tasks.attributes import ATTRIBUTES, could_pass_for
-from instructmove_ros.tasks.relations import arguably
+from instructmove_ros.tasks.attributes import ATTRIBUTES, is_confusable
+from instructmove_ros.tasks.relations import arguably_holds
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject
 
 
@@ -15,18 +15,20 @@ def resolve(meaning: Meaning, objects: Sequence[SceneObject], library: Library) 
     def named(category: str | None) -> list[SceneObject]:
         return [item for item in objects if category in library.answers_to(item.category)]
 
-    def referents(said: Description) -> list[str]:
+    def referents(wanted: Description) -> list[str]:
         return [
             item.id
-            for item in named(said.category)
+            for item in named(wanted.category)
             if all(
-                could_pass_for(getattr(item, attribute), value)
+                is_confusable(getattr(item, attribute), value)
                 for attribute in ATTRIBUTES
-                if (value := getattr(said, attribute))
+                if (value := getattr(wanted, attribute))
             )
             and (
-                said.relation is None
-                or any(arguably(said.relation, item, anchor) for anchor in named(said.anchor))
+                wanted.relation is None
+                or any(
+                    arguably_holds(wanted.relation, item, anchor) for anchor in named(wanted.anchor)
+                )
             )
         ]
 

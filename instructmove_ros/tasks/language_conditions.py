@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.labels import Labels
-from instructmove_ros.tasks.attributes import ATTRIBUTES, plain_value
+from instructmove_ros.tasks.attributes import ATTRIBUTES, visible_value
 from instructmove_ros.tasks.casting import Cast, Pool
 from instructmove_ros.tasks.seeds import any_of
 from instructmove_ros.tasks.spec import Goal, Meaning
-from instructmove_ros.tasks.wording import Speaker
+from instructmove_ros.tasks.wording import InstructionWriter
 
 _GENERIC_PICK, _GENERIC_PLACE = "pick up an object", "pick up an object and put it away"
 
 
 @dataclass(frozen=True)
 class InstructionRequest:
-    """These are the spec's fields of the same names."""
+    """An instruction and what it asks for: the spec's fields of the same names."""
 
     instruction: str
     meaning: Meaning | None
@@ -24,7 +24,7 @@ class InstructionRequest:
 
 
 def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> InstructionRequest:
-    """`goal` is the one drawn for the seed, which `given` asks for."""
+    """The instruction for a scene. `goal` is the one drawn for the seed, which `given` asks for."""
     objects, original = list(cast.objects), None
     if language in ("generic", "empty"):
         generic = _GENERIC_PLACE if goal.place else _GENERIC_PICK
@@ -36,15 +36,15 @@ def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> 
                 "the scene has no other object to ask for; give the task a second goal to swap to"
             )
         original, goal = goal, any_of(rivals, pool.rng)
-    meaning = any_of([said for said, meant in cast.instructions if meant == goal], pool.rng)
+    meaning = any_of([each for each, its_goal in cast.instructions if its_goal == goal], pool.rng)
     if language == "absent":
-        meaning, stranger = _of_something_absent(meaning, objects, pool)
-        objects.append(stranger)
-    instruction = Speaker(pool.library, wording, objects, pool.rng).say(meaning)
+        meaning, absent = _with_absent_object(meaning, objects, pool)
+        objects.append(absent)
+    instruction = InstructionWriter(pool.library, wording, objects, pool.rng).generate(meaning)
     return InstructionRequest(instruction, meaning, goal, original)
 
 
-def _of_something_absent(
+def _with_absent_object(
     meaning: Meaning, objects: list[Labels], pool: Pool
 ) -> tuple[Meaning, Labels]:
     """The same sentence, about a thing of the split that nothing in the scene could pass for."""
@@ -52,7 +52,7 @@ def _of_something_absent(
     drawn = pool.draw(
         1,
         beside=objects,
-        like=lambda thing: all(plain_value(thing, attribute) for attribute in named),
+        like=lambda thing: all(visible_value(thing, attribute) for attribute in named),
     )
     if not drawn:
         raise InstructMoveError(

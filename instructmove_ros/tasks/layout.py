@@ -18,7 +18,7 @@ from instructmove_ros.tasks.visibility import visible_shares
 # The spawn area and the gap are the InstructMove benchmark's; here the gap allows for yaw.
 SPAWN_AREA = (0.25, -0.35), (0.55, 0.35)
 _GAP = 0.03
-_MIN_VISIBLE = 0.8
+_MIN_VISIBLE = 0.8  # The fraction of each object that a fixed camera must see.
 
 _SHARED_REACH = 0.6  # Metres from each base. Either arm may have to fill a container.
 _CLEAR_OF_BASES = 0.09  # The least x of any corner. Only what is over 0.32 m across can reach it.
@@ -65,6 +65,7 @@ def _misplaced(
     goals: Sequence[Goal],
     supports: Collection[str],
 ) -> str | None:
+    """The first object that is hidden or cannot be grasped, if any."""
     # A support hides nothing that stands on it, and what stands on it has to hide some of it.
     for below in (True, False):
         layer = {name: body for name, body in bodies.items() if (name in supports) == below}

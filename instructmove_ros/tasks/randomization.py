@@ -21,6 +21,7 @@ def vary(
     objects: Sequence[SceneObject],
     stream_of: Callable[[str], np.random.Generator],
 ) -> tuple[Variation, tuple[SceneObject, ...]]:
+    """Randomise these `KINDS`, and return the room's variation and the changed objects."""
     rngs = {kind: stream_of(kind) for kind in kinds}
     variation = Variation(
         light=_light(rngs["light"]) if "light" in rngs else None,
@@ -46,12 +47,10 @@ def _varied(item: SceneObject, rngs: dict[str, np.random.Generator]) -> SceneObj
 
 def _light(rng: np.random.Generator) -> Light:
     tilt, azimuth = rng.uniform(0.1, 0.7), rng.uniform(-np.pi, np.pi)
-    direction = np.append(
-        np.sin(tilt) * np.array([np.cos(azimuth), np.sin(azimuth)]), -np.cos(tilt)
-    )
-    color = (_WARM + rng.random() * (_COOL - _WARM) + rng.uniform(-0.1, 0.1, 3)) * rng.uniform(
-        0.6, 1.4
-    )
+    level = np.sin(tilt) * np.array([np.cos(azimuth), np.sin(azimuth)])
+    direction = np.append(level, -np.cos(tilt))
+    tint = _WARM + rng.random() * (_COOL - _WARM) + rng.uniform(-0.1, 0.1, 3)
+    color = tint * rng.uniform(0.6, 1.4)
     return Light(
         direction=tuple(direction.round(4)),
         color=tuple(color.round(4)),

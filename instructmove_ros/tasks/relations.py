@@ -1,7 +1,7 @@
 """Spatial relations, between centres in plan, as the robot sees them.
 
 Left is +y. What is in front of an anchor lies between it and the robot, at a smaller x.
-A target stands `plainly` in its relation, and no rival does so even `arguably`. The gap between
+A target's relation `clearly_holds`, and no rival's even `arguably_holds`. The gap between
 the two is the margin.
 """
 
@@ -19,23 +19,21 @@ AXES = {"left of": (0, 1), "right of": (0, -1), "in front of": (-1, 0), "behind"
 
 
 def plainly(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
-    """For centres (..., 3) in the world."""
+    """Whether each of the centres (..., 3), in the world, is clearly in this relation."""
     offsets = (centers - anchor.position)[..., :2]
     distances = np.linalg.norm(offsets, axis=-1)
     if relation in AXES:
         along = offsets @ AXES[relation]
         return (along >= _MIN_OFFSET) & (along >= distances * np.cos(_CONE))
     if relation == "on":
-        local, cavity = (
-            to_local(anchor.pose.matrix, centers[..., None, :])[..., 0, :],
-            anchor.cavity,
-        )
+        cavity = anchor.cavity
+        local = to_local(anchor.pose.matrix, centers[..., None, :])[..., 0, :]
         return cavity.spread(local, cavity.floor_size) < 1 if cavity else distances < 0
     return distances <= _NEAR if relation == "near" else distances >= _FAR
 
 
-def arguably(relation: Relation, item: SceneObject, anchor: SceneObject) -> bool:
-    """Whether any reasonable listener might say so."""
+def arguably_holds(relation: Relation, item: SceneObject, anchor: SceneObject) -> bool:
+    """Whether any reasonable listener might say that the object is in this relation."""
     offset = np.subtract(item.position, anchor.position)[:2]
     distance = np.linalg.norm(offset)
     if relation in AXES:

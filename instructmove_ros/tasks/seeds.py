@@ -1,4 +1,4 @@
-"""Random streams. Each purpose has its own, so that no draw can shift or betray another."""
+"""Random streams. Each purpose has its own, so that no draw can shift or reveal another."""
 
 import zlib
 from collections.abc import Sequence
@@ -6,17 +6,15 @@ from typing import TypeVar
 
 import numpy as np
 
-EVALUATION_SEED = 100_000
-"""Where trials begin by default. Demonstrations begin at 0."""
+EVALUATION_SEED = 100_000  # Where trials begin by default. Demonstrations begin at 0.
 
 T = TypeVar("T")
 
 
 def stream(*labels: str | int) -> np.random.Generator:
     """A random stream that depends on these labels and on nothing else."""
-    return np.random.default_rng(
-        [zlib.crc32(x.encode()) if isinstance(x, str) else x for x in labels]
-    )
+    numbers = [zlib.crc32(x.encode()) if isinstance(x, str) else x for x in labels]
+    return np.random.default_rng(numbers)
 
 
 def any_of(options: Sequence[T], rng: np.random.Generator) -> T:

@@ -32,7 +32,7 @@ _Level = Annotated[float, Field(ge=0, le=4)]
 
 
 def episode_name(task: str, seed: int, take: int = 1) -> str:
-    """Names an episode on topics and in file names."""
+    """An episode's name, on topics and in file names."""
     return f"{task.replace('/', '_')}-{seed:06}" + (f"-take{take}" if take > 1 else "")
 
 
@@ -43,11 +43,12 @@ class Marker(StrictModel):
     """
 
     id: Annotated[int, Field(ge=0, le=49)]
-    side: Annotated[float, Field(ge=0.01, le=0.2)]
-    """Of the black square, in metres."""
+    side: Annotated[float, Field(ge=0.01, le=0.2)]  # Of the black square, in metres.
 
 
 class SceneObject(StrictModel):
+    """One object of a scene, standing upright. Units are metres, radians and kilograms."""
+
     id: str
     asset: str
     category: str
@@ -55,17 +56,14 @@ class SceneObject(StrictModel):
     shape: str
     material: str
     size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
-    position: _Vector
-    """Of the centre of the bounding box."""
+    position: _Vector  # Of the centre of the bounding box.
     yaw: float
     cavity: Cavity | None = None
     mass: Annotated[float, Field(gt=0, le=50)] | None = None
     """Set, like `friction`, where it differs from the asset's."""
     friction: Annotated[float, Field(gt=0, le=5)] | None = None
-    texture: Seed | None = None
-    """Seeds a faint pattern over its surface."""
-    library: str | None = None
-    """The folder that an imported asset is in."""
+    texture: Seed | None = None  # Seeds a faint pattern over its surface.
+    library: str | None = None  # The folder that an imported asset is in.
     marker: Marker | None = None
 
     @classmethod
@@ -88,7 +86,7 @@ class SceneObject(StrictModel):
         )
 
     def load(self) -> Asset:
-        """Refuses an asset of another size, which would be another scene under this one's name."""
+        """Load its asset. One of another size is refused, since it would make another scene."""
         asset = library.load(self.asset, self.library)
         if np.abs(asset.size - self.size).max() > _SIZE_TOLERANCE:
             raise InstructMoveError(
@@ -108,20 +106,20 @@ class Step(StrictModel):
     action: Action
     arm: str
     source: str
-    target: str | None = None
-    """What the source goes beside, on, in or towards. For `unstack`, what it stands on."""
-    side: Relation | None = None
-    """For `place_beside`."""
+    target: str | None = None  # What the source goes beside, on, in, towards or (`unstack`) off.
+    side: Relation | None = None  # For `place_beside`.
     over: str | None = None
     avoid: str | None = None
     yaw: float | None = None
     """For `carry`: what to pass over, what not to, and the source's final yaw, modulo pi."""
-    spot: tuple[_Coordinate, _Coordinate] | None = None
-    """For `unstack`: the free place on the table."""
+    spot: tuple[_Coordinate, _Coordinate] | None = None  # For `unstack`: a free place on the table.
+
+    @property
+    def object_ids(self) -> list[str]:
+        return [name for name in (self.source, self.target, self.over, self.avoid) if name]
 
 
-ONLY_TARGETS = ("bowl", "square")
-"""The categories that no step moves."""
+ONLY_TARGETS = ("bowl", "square")  # The categories that no step moves.
 
 _NEEDS: dict[Action, tuple[str, ...]] = {
     "pick_up": (),
@@ -135,6 +133,8 @@ _NEEDS: dict[Action, tuple[str, ...]] = {
 
 
 class Goal(StrictModel):
+    """The id of the object to pick up, and of the container to put it in, if any."""
+
     pick: str
     place: str | None = None
     steps: tuple[Step, ...] = Field(default=(), max_length=4, exclude_if=lambda steps: not steps)
@@ -149,8 +149,7 @@ class Description(StrictModel):
     shape: str | None = None
     material: str | None = None
     relation: Relation | None = None
-    anchor: str | None = None
-    """The category of the object that `relation` is to."""
+    anchor: str | None = None  # The category of the object that `relation` is to.
 
 
 class Meaning(StrictModel):
@@ -169,19 +168,17 @@ class Light(StrictModel):
 
 
 class CameraShift(StrictModel):
-    """In the camera's optical frame."""
+    """A camera's offset from its usual pose, in its own optical frame."""
 
     position: _Vector
-    rotation: _Vector
-    """An axis times an angle."""
+    rotation: _Vector  # An axis times an angle.
 
 
 class Variation(StrictModel):
     """How the simulated room differs from the usual one."""
 
     light: Light | None = None
-    table: Seed | None = None
-    """Seeds its texture."""
+    table: Seed | None = None  # Seeds its texture.
     cameras: dict[str, CameraShift] = Field(default_factory=dict)
 
     def applied_to(self, robot: Robot) -> Robot:
@@ -194,28 +191,24 @@ class Variation(StrictModel):
 
 
 class Spec(StrictModel):
+    """One episode: its scene, instruction, goal and start state."""
+
     format: Literal[1] = 1
     task: TaskName
     seed: Seed
-    take: Annotated[int, Field(ge=1, le=1_000_000)] = 1
-    """An operator may record the same episode more than once."""
-    label: Annotated[str, Field(max_length=100)] | None = None
-    """For RoboFollow: which of the cell's tasks this is."""
+    take: Annotated[int, Field(ge=1, le=1_000_000)] = 1  # An operator may record an episode again.
+    label: Annotated[str, Field(max_length=100)] | None = None  # Which task of a RoboFollow cell.
     split: str
     robot: str
     language: str = "given"
     wording: str = "seen"
     instruction: str
-    meaning: Meaning | None = None
-    """None if the words name no object, or are the user's own."""
+    meaning: Meaning | None = None  # None if the words name no object, or are the user's own.
     objects: Annotated[tuple[SceneObject, ...], Field(max_length=32)] = ()
-    goal: Goal | None = None
-    """What is judged. None for an instruction of the user's own."""
-    original: Goal | None = None
-    """Under `swapped`, what would have been asked for."""
-    candidates: tuple[Goal, ...] = ()
-    start: tuple[float, ...]
-    """The robot's state at the start."""
+    goal: Goal | None = None  # What is judged. None for an instruction of the user's own.
+    original: Goal | None = None  # Under `swapped`, what would have been asked for.
+    candidates: tuple[Goal, ...] = ()  # Every goal that the scene allows.
+    start: tuple[float, ...]  # The robot's state at the start.
     time_limit: TimeLimit
     variation: Variation = Variation()
 
@@ -238,11 +231,7 @@ class Spec(StrictModel):
         arms = load_robot(self.robot).arms.values()
         lower = np.concatenate([arm.lower for arm in arms])
         upper = np.concatenate([arm.upper for arm in arms])
-        if (
-            len(self.start) != len(lower)
-            or (self.state < lower).any()
-            or (self.state > upper).any()
-        ):
+        if len(self.start) != len(lower) or ((self.state < lower) | (self.state > upper)).any():
             raise ValueError(f"start must be {len(lower)} positions within the joints' ranges")
         return self
 
@@ -263,8 +252,7 @@ class Spec(StrictModel):
                 raise ValueError(f"{what} moves {step.source!r}, which is only ever a target")
             if step.action == "put_in" and not by_id[str(step.target)].cavity:
                 raise ValueError(f"{what} has {step.target!r}, which is not a container")
-            named = [name for name in (step.source, step.target, step.over, step.avoid) if name]
-            if len(set(named)) < len(named):
+            if len(set(step.object_ids)) < len(step.object_ids):
                 raise ValueError(f"{what} names one object twice")
 
     @classmethod
@@ -281,6 +269,7 @@ class Spec(StrictModel):
 
     @property
     def layout_digest(self) -> str:
+        """A short hash of where the objects are, by which episodes of one scene are matched."""
         layout = [(item.id, item.position, item.yaw) for item in self.objects]
         return hashlib.sha256(repr(layout).encode()).hexdigest()[:12]
 

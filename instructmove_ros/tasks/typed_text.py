@@ -1,12 +1,11 @@
-"""Words that the operator types: instructions for a deployed policy, and reasons."""
+"""Checks the text that an operator types: instructions for a deployed policy, and reasons."""
 
 import unicodedata
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.tasks.user_instructions import MAX_LENGTH
 
-REPEAT_WINDOW = 5.0
-"""Seconds. `ros2 topic pub` sends its message again every second, unless told otherwise."""
+REPEAT_WINDOW = 5.0  # Seconds. By default `ros2 topic pub` repeats its message every second.
 
 
 def checked_instruction(given: str | bytes) -> str:
@@ -29,14 +28,13 @@ def _line(given: str | bytes, noun: str, remedy: str) -> str:
 
 
 class Repeats:
-    """A publisher that keeps repeating itself asks once. Otherwise it would start the arms again
-    after every stop."""
+    """Drops repeated messages, which would otherwise start the arms again after every stop."""
 
     def __init__(self) -> None:
-        self._heard: dict[str, float] = {}
+        self._received: dict[str, float] = {}
 
     def is_new(self, text: str, now: float) -> bool:
-        self._heard = {t: heard for t, heard in self._heard.items() if now - heard < REPEAT_WINDOW}
-        new = text not in self._heard
-        self._heard[text] = now
+        self._received = {t: at for t, at in self._received.items() if now - at < REPEAT_WINDOW}
+        new = text not in self._received
+        self._received[text] = now
         return new

@@ -1,4 +1,4 @@
-"""A user's own instructions: one to a line, or a spreadsheet's column headed "instruction"."""
+"""Reads a user's own instructions: one to a line, or a spreadsheet's "instruction" column."""
 
 import re
 from pathlib import Path
@@ -18,6 +18,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def read_instructions(path: Path) -> tuple[str, ...]:
+    """The file's instructions, without bullets, numbers, headings or `#` comments."""
     data = read_bounded(path, _MAX_BYTES)
     try:
         text = data.decode("utf-8-sig")
@@ -28,11 +29,8 @@ def read_instructions(path: Path) -> tuple[str, ...]:
     table = table_in(path, text, _is_header)
     cells = _column(table) if table else _lines(path, text)
     cleaned = (_BULLET.sub("", " ".join(cell.split())) for cell in cells)
-    instructions = tuple(
-        cell
-        for cell in cleaned
-        if cell and not cell.startswith("#") and not _HEADING.fullmatch(cell)
-    )
+    uncommented = (cell for cell in cleaned if cell and not cell.startswith("#"))
+    instructions = tuple(cell for cell in uncommented if not _HEADING.fullmatch(cell))
     for instruction in instructions:
         if len(instruction) > MAX_LENGTH or _CONTROL.search(instruction):
             raise InstructMoveError(
@@ -44,7 +42,7 @@ def read_instructions(path: Path) -> tuple[str, ...]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """Under a heading that stands alone, a comma separates nothing."""
+    """Whether a row heads a table. Under a heading that stands alone, a comma separates nothing."""
     return len(cells) > 1 and any(map(_HEADING.fullmatch, cells))
 
 
@@ -55,9 +53,8 @@ def _column(table: Spreadsheet) -> list[str]:
 
 def _lines(path: Path, text: str) -> list[str]:
     lines = text.splitlines()
-    start = next(
-        (number + 1 for number, line in enumerate(lines) if _HEADING.fullmatch(line.strip('"'))), 0
-    )
+    headings = (n for n, line in enumerate(lines, 1) if _HEADING.fullmatch(line.strip('"')))
+    start = next(headings, 0)
     if not start and path.suffix.lower() in (".csv", ".tsv") and any(c in text for c in SEPARATORS):
         raise InstructMoveError(
             f'{path}: head the column of instructions with the word "instruction"'

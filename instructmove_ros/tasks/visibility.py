@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local, to_parent
-from instructmove_ros.planning.grasp_sampling import surface
+from instructmove_ros.planning.grasp_sampling import sample_surface
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import Robot
@@ -24,13 +24,15 @@ def visible_shares(robot: Robot, state: Array, bodies: Mapping[str, Body]) -> di
     radii = np.concatenate([arm.envelope.radii for arm in robot.arms.values()])
     shares = {}
     for name, body in bodies.items():
-        points = to_parent(body.frame, surface(body.asset).points[:_RAYS])
+        points = to_parent(body.frame, sample_surface(body.asset).points[:_RAYS])
         others = [other for other in bodies.values() if other is not body]
-        shares[name] = max(_share(camera, points, centers, radii, others) for camera in cameras)
+        shares[name] = max(
+            _visible_fraction(camera, points, centers, radii, others) for camera in cameras
+        )
     return shares
 
 
-def _share(
+def _visible_fraction(
     camera: Camera, points: Array, centers: Array, radii: Array, others: Iterable[Body]
 ) -> float:
     eye = camera.mount.position

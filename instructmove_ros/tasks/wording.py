@@ -1,4 +1,4 @@
-"""Puts a meaning into words. Each table gives the seen forms, then those that are held out."""
+"""Turns a meaning into text. Each table gives the seen forms, then the held-out ones."""
 
 import re
 from collections.abc import Sequence
@@ -25,11 +25,7 @@ _PLACE = (
             for put in ("put", "place", "set")
         ),
     ),
-    (
-        "leave {thing} {where}",
-        "deposit {thing} {where}",
-        "fetch {thing} and position {it} {where}",
-    ),
+    ("leave {thing} {where}", "deposit {thing} {where}", "fetch {thing} and position {it} {where}"),
 )
 _PREPOSITIONS = {
     "in": (("in", "into", "inside"), ("within",)),
@@ -46,8 +42,8 @@ _RELATIONS = {
 }
 
 
-class Speaker:
-    """Says no more than the meaning does, unless the wording is one of the paper's captions."""
+class InstructionWriter:
+    """Writes instructions that say no more than their meaning, unless the wording has captions."""
 
     def __init__(
         self, library: Library, wording: str, objects: Sequence[Labels], rng: np.random.Generator
@@ -55,7 +51,7 @@ class Speaker:
         self._nouns, self._objects, self._rng = library.nouns, objects, rng
         self._unseen, self._captioned = wording.startswith("unseen"), wording.endswith("caption")
 
-    def say(self, meaning: Meaning) -> str:
+    def generate(self, meaning: Meaning) -> str:
         thing = self._phrase(meaning.pick)
         if meaning.place is None:
             return self._any(_PICK).format(thing)
@@ -64,22 +60,26 @@ class Speaker:
         pronoun = "them" if _is_plural(thing, meaning.pick.category) else "it"
         return self._any(_PLACE).format(thing=thing, it=pronoun, where=where)
 
-    def _phrase(self, said: Description) -> str:
-        noun = self._nouns[said.category]
-        alike = [labels for labels in self._objects if labels.category == said.category]
-        if self._captioned and len(alike) == 1 and said == Description(category=said.category):
+    def _phrase(self, described: Description) -> str:
+        noun = self._nouns[described.category]
+        alike = [labels for labels in self._objects if labels.category == described.category]
+        if (
+            self._captioned
+            and len(alike) == 1
+            and described == Description(category=described.category)
+        ):
             caption = any_of(captions(alike[0], noun, unseen=self._unseen), self._rng)
             return "the " + re.sub("^(an?|the) ", "", caption, flags=re.IGNORECASE)
         phrase = self._any(((noun.name,), noun.unseen_synonyms or (noun.name,)))
         for attribute in ATTRIBUTES:
-            if value := getattr(said, attribute):
+            if value := getattr(described, attribute):
                 forms = modifiers(attribute, value, unseen=self._unseen)
                 phrase = any_of(forms, self._rng).format(phrase)
-        if said.relation and said.anchor:
-            anchor = self._phrase(Description(category=said.anchor))
+        if described.relation and described.anchor:
+            anchor = self._phrase(Description(category=described.anchor))
             # Without the verb, "take the apple far from the mug" asks to move it.
             verb = "are" if _is_plural(phrase, noun.name) else "is"
-            phrase += f" that {verb} {self._any(_RELATIONS[said.relation])} {anchor}"
+            phrase += f" that {verb} {self._any(_RELATIONS[described.relation])} {anchor}"
         return f"the {phrase}"
 
     def _any(self, forms: tuple[Sequence[str], Sequence[str]]) -> str:
@@ -87,5 +87,5 @@ class Speaker:
 
 
 def _is_plural(phrase: str, category: str) -> bool:
-    """As scissors are, though a pair of them is not."""
+    """Whether a phrase is plural, as scissors are, though a pair of them is not."""
     return bool(re.search("[^su]s$", category)) and not re.search(r"\b(pair|bunch|set) of ", phrase)

@@ -1,1 +1,1 @@
-"""Motions that a backend carries out by itself: trajectories, and going home."""
+"""Motions that a backend runs by itself: trajectories and homing. Read arm_controller.py first."""

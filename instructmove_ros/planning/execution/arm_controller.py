@@ -20,7 +20,7 @@ from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
 
 class ArmController:
-    """Before each of the limiter's steps, call one of `advance`, `idle` and `pause`."""
+    """One arm's motion source. Before each limiter step, call `advance`, `idle` or `pause`."""
 
     def __init__(
         self,
@@ -34,11 +34,10 @@ class ArmController:
         self._robot, self._arm, self._limits = robot, arm, limits
         self._period, self._planner = period, planner
         self._homing: Homing | None = None
-        self._following: TrajectoryFollower | None = None
-        self.limiter, self._before = limiter, limiter.position.copy()
+        self._follower: TrajectoryFollower | None = None
+        self.limiter, self._last_position = limiter, limiter.position.copy()
         self.stopped = False
-        self.failure = ""
-        """Of the last move home, if it failed."""
+        self.failure = ""  # Why the last move home failed, if it did.
 
     @property
     def homing(self) -> bool:
@@ -50,30 +49,32 @@ class ArmController:
 
     @property
     def busy(self) -> bool:
-        return bool(self._homing or self._following)
+        return bool(self._homing or self._follower)
 
     def stop(self) -> None:
+        """Brake, and set `stopped` until the next `go_to`."""
         self.stopped = True
         self.hold("stop was called")
 
     def hold(self, reason: str) -> None:
-        """Give up whatever is under way, and brake."""
+        """Abandon any homing or trajectory, and brake."""
         self._abandon(reason)
         self._homing = None
         self.limiter.hold()
 
     def halt(self) -> None:
-        """Go on with whatever is under way, but from rest."""
-        if self._following and not self.limiter.still:
-            self._following.halt()
+        """Continue any homing or trajectory, but from rest."""
+        if self._follower and not self.limiter.still:
+            self._follower.halt()
         self.limiter.halt()
 
     def yield_to_command(self) -> None:
-        """A command wins over a trajectory, so that an operator can always take the arm."""
+        """Abandon a trajectory for a joint command, so that an operator can always take the arm."""
         self._abandon("a joint_command has taken over")
         self.failure = ""
 
     def go_to(self, joints: Array, boxes: Sequence[Box], *, then_stop: bool) -> None:
+        """Start homing to these joint angles, around the boxes. `then_stop` makes it a park."""
         self.hold(f"{'park' if then_stop else 'home'} was called")
         self.stopped, self.failure = False, ""
         self._homing = Homing(
@@ -85,7 +86,7 @@ class ArmController:
     ) -> None:
         """Start a trajectory after `wait` seconds, unless the backend has a `refusal`.
 
-        One that is refused changes nothing. An empty one stops the last, and is never refused.
+        A refused trajectory changes nothing. An empty one stops the last, and is always taken.
         """
         if not goal.times.size:
             self._abandon("an empty trajectory has stopped it")
@@ -94,11 +95,11 @@ class ArmController:
         if refusal:
             raise TrajectoryError(refusal)
         limiter = self.limiter
-        velocity = (limiter.position - self._before) / self._period
-        following = TrajectoryFollower(goal, self._arm, self._limits, self._period, limiter)
-        following.begin(now, wait, np.zeros_like(velocity) if limiter.still else velocity, measured)
+        velocity = (limiter.position - self._last_position) / self._period
+        follower = TrajectoryFollower(goal, self._arm, self._limits, self._period, limiter)
+        follower.begin(now, wait, np.zeros_like(velocity) if limiter.still else velocity, measured)
         self.hold("another trajectory has replaced it")
-        self._following, self.failure = following, ""
+        self._follower, self.failure = follower, ""
 
     def advance(self, now: float, state: Array, velocity: Array) -> None:
         """Aim the limiter while `busy`, given the robot's measured state and the arm's velocity."""
@@ -106,18 +107,18 @@ class ArmController:
         if self._homing and not self._homing.advance(now, self.limiter, state):
             self.failure, self.stopped = self._homing.failure, self._homing.then_stop
             self._homing = None
-        elif self._following and self._following.goal.cancelled:
+        elif self._follower and self._follower.goal.cancelled:
             self._finish(TrajectoryResult(ErrorCode.SUCCESSFUL, "cancelled"))
-        elif self._following:
+        elif self._follower:
             try:
-                if not self._following.advance(now, state[self._arm.span], velocity):
+                if not self._follower.advance(now, state[self._arm.span], velocity):
                     self._finish(TrajectoryResult(ErrorCode.SUCCESSFUL, "arrived"))
             except TrajectoryError as error:
                 self._abandon(str(error), error.code)
 
     def idle(self) -> None:
         """Leave the limiter to commands."""
-        self._before = self.limiter.position.copy()
+        self._last_position = self.limiter.position.copy()
 
     def pause(self, reason: str) -> None:
         """Brake for now. Homing can go on later, but a trajectory has lost its timing."""
@@ -129,6 +130,6 @@ class ArmController:
         self._finish(TrajectoryResult(code, f"abandoned: {reason}"))
 
     def _finish(self, outcome: TrajectoryResult) -> None:
-        if self._following:
-            self._following.goal.outcome, self._following = outcome, None
+        if self._follower:
+            self._follower.goal.outcome, self._follower = outcome, None
             self.limiter.hold()

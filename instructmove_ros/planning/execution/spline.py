@@ -1,4 +1,4 @@
-"""Turns a trajectory's points into the very motion that the arm will make, and checks that.
+"""Interpolates a trajectory's points into the motion that the arm will make, and checks that.
 
 Points are joined as ros2_control joins them: by lines, by cubics where both ends have velocities,
 and by quintics where they have accelerations too. A line's corners take infinite acceleration,
@@ -21,7 +21,7 @@ _DELAY = (_WINDOW - 1) / 2 * _STEP
 _START_TOLERANCE = 0.05
 _RANGE_ROUNDING = 0.001
 _RANGE_OVERSHOOT = 0.005  # A spline may swing this far past a point that lies on a limit.
-_AT_REST = 0.01  # For each second.
+_AT_REST = 0.01  # Per second.
 
 # MoveIt samples a motion that is right on the limits every 0.1 s, and a spline through those
 # samples overshot them by up to 2% and 9% in 480 paths. Within these it is slowed, not refused.
@@ -30,8 +30,8 @@ _ACCELERATION_SLACK = 1.15
 
 
 @dataclass(frozen=True, eq=False)
-class Joints:
-    """The joints that a trajectory moves: what they may do, and what they are doing."""
+class MovedJoints:
+    """The limits and the present state of the joints that a trajectory moves, each (joints,)."""
 
     names: list[str]
     is_gripper: Array
@@ -39,8 +39,7 @@ class Joints:
     upper: Array
     top_speed: Array
     top_acceleration: Array
-    position: Array
-    """As commanded, like `velocity`."""
+    position: Array  # As commanded, like `velocity`.
     velocity: Array
     measured: Array
 
@@ -53,8 +52,10 @@ class Joints:
 
 
 class TrajectorySpline:
-    def __init__(self, times: Array, points: Array, joints: Joints) -> None:
-        """`points` is as in `Goal`. Refuses what the joints cannot do."""
+    """A trajectory's smoothed positions over time, checked against the joints' limits."""
+
+    def __init__(self, times: Array, points: Array, joints: MovedJoints) -> None:
+        """`points` is as in `TrajectoryGoal`. Raises TrajectoryError if a limit is exceeded."""
         self._joints = joints
         self._check_points(times, points)
         # The average trails the spline, so the spline starts ahead of a joint that is moving.
@@ -70,6 +71,7 @@ class TrajectorySpline:
         self.duration = (len(self._samples) - 1) * _STEP / self._pace
 
     def at(self, seconds: float) -> Array:
+        """The positions (joints,) this long after the start."""
         index, part = divmod(seconds * self._pace / _STEP, 1)
         if index >= len(self._samples) - 1:
             return self._samples[-1]
@@ -79,14 +81,14 @@ class TrajectorySpline:
     def _check_points(self, times: Array, points: Array) -> None:
         joints, speeds = self._joints, np.abs(np.nan_to_num(points[1]))
         self._check_range(points[0], _RANGE_ROUNDING, times)
-        self._share(speeds, joints.top_speed, _SPEED_SLACK, "/s", times)
+        self._check_rate(speeds, joints.top_speed, _SPEED_SLACK, "/s", times)
         if (moving := speeds[-1] > _AT_REST * joints.scale).any():
             raise TrajectoryError(
                 f"it ends with {joints.names[moving.argmax()]} moving; end at zero velocity"
             )
 
     def _check_start(self, first: Array, present: Array) -> None:
-        """A joint at rest may be taken to be where it is measured, as a gripping gripper is."""
+        """Refuse a start far from the command or, at rest (as in a grip), from the measurement."""
         joints = self._joints
         gaps = np.abs(first - present)
         gaps = np.where(joints.velocity, gaps, np.minimum(gaps, np.abs(first - joints.measured)))
@@ -98,7 +100,7 @@ class TrajectorySpline:
             )
 
     def _check_range(self, positions: Array, slack: float, times: Array | None = None) -> None:
-        """A joint that is out of range already may come back."""
+        """Refuse positions out of range, though a joint that is out already may come back."""
         joints = self._joints
         lower = np.min([joints.lower, joints.position, joints.measured], axis=0)
         upper = np.max([joints.upper, joints.position, joints.measured], axis=0)
@@ -116,16 +118,16 @@ class TrajectorySpline:
         joints = self._joints
         velocities = np.diff(self._samples, axis=0) / _STEP
         accelerations = np.diff(velocities, axis=0, prepend=joints.velocity[None]) / _STEP
-        speed = self._share(np.abs(velocities), joints.top_speed, _SPEED_SLACK, "/s")
-        acceleration = self._share(
+        speed = self._check_rate(np.abs(velocities), joints.top_speed, _SPEED_SLACK, "/s")
+        acceleration = self._check_rate(
             np.abs(accelerations), joints.top_acceleration, _ACCELERATION_SLACK, "/s^2"
         )
         return max(speed, acceleration**0.5)
 
-    def _share(
+    def _check_rate(
         self, rates: Array, limits: Array, slack: float, per: str, times: Array | None = None
     ) -> float:
-        """The largest share of a limit that is used. More than `slack` is refused."""
+        """The largest fraction of a limit that is used. More than `slack` is refused."""
         shares = rates / limits
         row, joint = divmod(int(shares.argmax()), len(limits))
         if shares[row, joint] > slack:
@@ -138,12 +140,12 @@ class TrajectorySpline:
 
 
 def _when(row: int, times: Array | None) -> str:
-    """Of a point, or without `times` of a sample."""
+    """The time of a point, or of a sample if there are no `times`, for an error message."""
     return f"at {max(row * _STEP - _DELAY, 0) if times is None else times[row]:.2f} s"
 
 
 def _sampled(times: Array, points: Array) -> Array:
-    """From time zero until the last point has filled the window."""
+    """The spline's samples, from time zero until the last point has filled the window."""
     at = np.arange(np.ceil(times[-1] / _STEP) + _WINDOW + 1) * _STEP
     samples = np.tile(points[0, -1], (len(at), 1))
     during = at < times[-1]
@@ -175,7 +177,7 @@ def _coefficients(times: Array, points: Array) -> Array:
 
 
 def _averaged(samples: Array, velocity: Array) -> Array:
-    """Over the window that ends at each sample. Before the first, the joints had `velocity`."""
+    """The mean of the window that ends at each sample. Before the first, joints had `velocity`."""
     before = np.arange(-_WINDOW, 0)[:, None] * _STEP * velocity
     sums = np.vstack([before, samples - samples[0]]).cumsum(axis=0)
     averaged = samples[0] + (sums[_WINDOW:] - sums[:-_WINDOW]) / _WINDOW

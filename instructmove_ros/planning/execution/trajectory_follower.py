@@ -1,9 +1,9 @@
-"""Takes one arm along one trajectory, through its limiter."""
+"""Moves one arm along one trajectory, through its limiter."""
 
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.execution.spline import Joints, TrajectorySpline
+from instructmove_ros.planning.execution.spline import MovedJoints, TrajectorySpline
 from instructmove_ros.planning.execution.trajectory_goal import (
     ErrorCode,
     TrajectoryError,
@@ -13,15 +13,14 @@ from instructmove_ros.planning.execution.trajectory_goal import (
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, ArmLimiter, Limits
 
-STILL = 0.05
-"""A joint that is slower than this, in rad/s, is at rest."""
+STILL = 0.05  # A joint that is slower than this, in rad/s, is at rest.
 
-_GRIPPER_STILL = 0.005  # m/s
+_GRIPPER_REST_SPEED = 0.005  # m/s
 _MAX_LAG = 0.35  # Radians behind the command, beyond which the command waits for the arm.
 _STUCK_LAG = 0.15  # The same for a joint at rest.
 _MAX_WAIT = 60.0  # Seconds. A stamp further ahead is taken to be from another clock.
 _SAME_OPENING = 0.001
-_REGAIN = 0.5  # Seconds from a halt to the course's own speed; at most 6 rad/s^2.
+_RESUME_TIME = 0.5  # Seconds from a halt back to the trajectory's speed; at most 6 rad/s^2.
 
 
 def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | None:
@@ -32,7 +31,7 @@ def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | N
 
 
 class TrajectoryFollower:
-    """Time is counted in periods, so a loop that is held up makes the arm late, and never hasty."""
+    """Follows one goal. It counts time in periods, so a delayed loop never makes the arm hurry."""
 
     def __init__(
         self, goal: TrajectoryGoal, arm: Arm, limits: Limits, period: float, limiter: ArmLimiter
@@ -41,27 +40,27 @@ class TrajectoryFollower:
         self._arm, self._limits, self._period, self._limiter = arm, limits, period, limiter
         count = len(arm.joint_names) - 1
         self._acceleration = np.append([limits.joint_acceleration] * count, GRIPPER_ACCELERATION)
-        self._still = np.append([STILL] * count, _GRIPPER_STILL)
+        self._still = np.append([STILL] * count, _GRIPPER_REST_SPEED)
         self._moved = goal.joints
         self._start = self._seconds = 0.0
         self._pace, self._widest = 1.0, np.inf
 
     def begin(self, now: float, wait: float, velocity: Array, measured: Array) -> None:
-        """Refuses the goal, or readies it to start after `wait`. `velocity` is as commanded."""
+        """Prepare to start after `wait` seconds, or raise. `velocity` is the commanded one."""
         _check_wait(wait, self._limits)
         times, points, position = self.goal.times, self.goal.points, self._limiter.position
         if wait > (np.abs(velocity) / self._acceleration).max():
             self._start = now + wait
             braked = np.sign(velocity) * np.maximum(abs(velocity) - self._speed_step, 0)
-            position, velocity = position + self._reach(braked), np.zeros_like(velocity)
+            position, velocity = position + self._stop_offset(braked), np.zeros_like(velocity)
         elif wait > 0:  # Too soon to stop in between.
             times = times + wait
         if not velocity[-1] and self._keeps_grip(measured):
             self._moved, points = self._moved[:-1], points.copy()
-            points[0, :, -1], points[1:, :, -1] = position[-1], points[1:, :, -1] * 0
+            points[0, :, -1], points[1:, :, -1] = position[-1], points[1:, :, -1] * 0  # Keeps NaNs.
         elif not velocity[-1] and self._closes_from(measured):
             self._widest = position[-1]
-        self._course = TrajectorySpline(times, points, self._joints(position, velocity, measured))
+        self._spline = TrajectorySpline(times, points, self._joints(position, velocity, measured))
 
     def advance(self, now: float, position: Array, velocity: Array) -> bool:
         """Aim the limiter for one period, given the arm's measurements. False once it has arrived.
@@ -74,36 +73,36 @@ class TrajectoryFollower:
         if self._seconds and limiter.blocked_by:
             reason = f"the arm is held back by {limiter.blocked_by}"
             raise TrajectoryError(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
-        self._pace = min(self._pace + self._period / _REGAIN, 1)
+        self._pace = min(self._pace + self._period / _RESUME_TIME, 1)
         step = self._pace * self._period
         here, there = self._at(self._seconds), self._at(self._seconds + step)
         speed = (there - here) / self._period
         if (joint := lagging_joint(here, position, velocity)) is not None:
             reason = f"{self._arm.joint_names[joint]} is not following"
             raise TrajectoryError(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
-        progress = TrajectoryFeedback(
+        feedback = TrajectoryFeedback(
             self._seconds, np.array([here, speed]), np.array([position, velocity])
         )
-        self.goal.progress = progress
-        if self._has_arrived(progress):
+        self.goal.progress = feedback
+        if self._has_arrived(feedback):
             return False
-        # The limiter is always ready to stop at its target, so a target on the course would leave
-        # fast joints further behind than slow ones. This one gives each the course's own speed.
+        # The limiter is always ready to stop at its target, so a target on the spline would leave
+        # fast joints further behind than slow ones. This one gives each the spline's own speed.
         target = np.full(len(here), np.nan)
-        target[moved] = (here + self._reach(speed))[moved]
+        target[moved] = (here + self._stop_offset(speed))[moved]
         limiter.aim(target, now)
         self._seconds += step
         return True
 
     def halt(self) -> None:
-        """The course's clock starts again from rest, so that the arm keeps to its path."""
+        """Speed up again from rest along the spline, so that the arm keeps to its path."""
         self._pace = 0.0
 
     @property
     def _speed_step(self) -> Array:
         return self._acceleration * self._period
 
-    def _reach(self, velocity: Array) -> Array:
+    def _stop_offset(self, velocity: Array) -> Array:
         """How far the limiter goes in one period at this velocity, and then in braking."""
         speed = np.abs(velocity)
         periods = np.floor(speed / self._speed_step)
@@ -112,7 +111,7 @@ class TrajectoryFollower:
 
     def _at(self, seconds: float) -> Array:
         pose = self._limiter.position.copy()
-        pose[self.goal.joints] = self._course.at(seconds)
+        pose[self.goal.joints] = self._spline.at(seconds)
         pose[-1] = min(pose[-1], self._widest)
         return pose
 
@@ -128,13 +127,13 @@ class TrajectoryFollower:
         named = goal.joints[-1] == len(measured) - 1
         return named and not goal.times[0] and max(-beyond[0], beyond.max()) < _SAME_OPENING
 
-    def _joints(self, position: Array, velocity: Array, measured: Array) -> Joints:
+    def _joints(self, position: Array, velocity: Array, measured: Array) -> MovedJoints:
         arm, named = self._arm, self.goal.joints
         # The limiter's ranges may be narrower than the model's.
         lower, upper = (
             self._limiter.checked(arm.joint_names, [*x]) for x in (arm.lower, arm.upper)
         )
-        return Joints(
+        return MovedJoints(
             names=[arm.joint_names[index] for index in named],
             is_gripper=named == len(position) - 1,
             lower=lower[named],
@@ -146,22 +145,22 @@ class TrajectoryFollower:
             measured=measured[named],
         )
 
-    def _has_arrived(self, progress: TrajectoryFeedback) -> bool:
-        tolerances, overtime = self.goal.tolerances, progress.seconds - self._course.duration
+    def _has_arrived(self, feedback: TrajectoryFeedback) -> bool:
+        tolerances, overtime = self.goal.tolerances, feedback.seconds - self._spline.duration
         if overtime < 0:
-            if breach := self._breach(progress, tolerances.path):
-                raise TrajectoryError(f"on the way, {breach}", ErrorCode.PATH_TOLERANCE_VIOLATED)
+            if excess := self._violation(feedback, tolerances.path):
+                raise TrajectoryError(f"on the way, {excess}", ErrorCode.PATH_TOLERANCE_VIOLATED)
             return False
-        breach = self._breach(progress, tolerances.goal)
+        excess = self._violation(feedback, tolerances.goal)
         if overtime < tolerances.goal_time:
-            at_rest = (np.abs(progress.actual[1]) < self._still)[self._moved].all()
-            return not breach and at_rest and self._limiter.still
-        if breach:
-            raise TrajectoryError(f"at the end, {breach}", ErrorCode.GOAL_TOLERANCE_VIOLATED)
+            at_rest = (np.abs(feedback.actual[1]) < self._still)[self._moved].all()
+            return not excess and at_rest and self._limiter.still
+        if excess:
+            raise TrajectoryError(f"at the end, {excess}", ErrorCode.GOAL_TOLERANCE_VIOLATED)
         return True
 
-    def _breach(self, progress: TrajectoryFeedback, bounds: Array) -> str | None:
-        errors, moved = np.abs(progress.desired - progress.actual), self._moved
+    def _violation(self, feedback: TrajectoryFeedback, bounds: Array) -> str | None:
+        errors, moved = np.abs(feedback.desired - feedback.actual), self._moved
         for kind, column in np.argwhere((errors > bounds)[:, moved]):
             joint = moved[column]
             return (

@@ -1,4 +1,4 @@
-"""A trajectory as it was asked for, and what has become of it.
+"""A requested trajectory, with its feedback and result.
 
 Messages are read by their fields' names, so rclpy's classes and decoded bytes both serve.
 """
@@ -37,18 +37,22 @@ class ErrorCode(IntEnum):
 
 
 class TrajectoryError(InstructMoveError):
+    """A trajectory was refused or abandoned, with the action's error code."""
+
     def __init__(self, reason: str, code: ErrorCode = ErrorCode.INVALID_GOAL) -> None:
         super().__init__(reason)
         self.code = code
 
 
 class TrajectoryResult(NamedTuple):
+    """How a trajectory ended."""
+
     code: ErrorCode
     words: str
 
 
 class TrajectoryFeedback(NamedTuple):
-    """Each array holds positions, then velocities, for every joint of the arm."""
+    """A trajectory's progress. Each array is (2, arm's joints): positions, then velocities."""
 
     seconds: float
     desired: Array
@@ -57,15 +61,15 @@ class TrajectoryFeedback(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tolerances:
-    """Each array holds bounds on position, then on velocity, for every joint of the arm."""
+    """The errors allowed. Each array is (2, arm's joints): on position, then on velocity."""
 
     path: Array
     goal: Array
-    goal_time: float
+    goal_time: float  # Seconds past the end, for the arm to arrive.
 
 
 class TrajectoryGoal:
-    """Another thread may read how it is going, and set `cancelled`."""
+    """A parsed trajectory. Another thread may read its progress, and set `cancelled`."""
 
     def __init__(self, arm: Arm, trajectory: Any, tolerances: Tolerances | None = None) -> None:
         """Refuses a trajectory_msgs/JointTrajectory that is malformed, wherever the arm may be."""
@@ -84,8 +88,7 @@ class TrajectoryGoal:
         if points:
             self._check(points, named[0])
         self.progress: TrajectoryFeedback | None = None
-        self.measured_at = 0
-        """The stamp of the measurements in `progress`."""
+        self.measured_at = 0  # The stamp of the measurements in `progress`.
         self.outcome: TrajectoryResult | None = None
         self.cancelled = False
 
@@ -124,8 +127,8 @@ def check_count(points: int) -> None:
 
 
 def read_tolerances(arm: Arm, path: Sequence[Any], goal: Sequence[Any], time: Any) -> Tolerances:
-    """From control_msgs/JointTolerance lists and a Duration. Zero asks for the default, and a
-    negative bound for none. Accelerations are not measured, so bounds on them are passed over."""
+    """Parse control_msgs/JointTolerance lists and a Duration. Zero asks for the default, and a
+    negative bound for none. Accelerations are not measured, so bounds on them are ignored."""
     bounds = np.full((2, 2, len(arm.joint_names)), np.inf)
     bounds[1, 0, :-1] = _GOAL_TOLERANCE
     for kind, entries in zip(bounds, (path, goal), strict=True):

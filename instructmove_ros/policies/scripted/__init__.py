@@ -1,1 +1,1 @@
-"""The built-in policies, which read the spec and the object poses and use no camera."""
+"""The built-in policies, which use object poses and no camera. Read agents.py, then expert.py."""

@@ -1,4 +1,4 @@
-"""The built-in policies. They read the spec and the tracked objects, and use no camera."""
+"""The scripts of the built-in policies, and the agent that runs one."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -24,11 +24,12 @@ E = TypeVar("E", bound=Expert)
 Script = Callable[[Expert, Spec, Goal], Iterator[Array]]
 
 FAULTS = ("miss", "drop", "knock", "wrong_object")
-LINGER = 0.7
-"""Seconds that end every script, for the judge to see that the last stage lasts."""
+LINGER = 0.7  # Seconds of waiting after every script, for the last stage to be judged.
 
 
 class ScriptedAgent:
+    """An agent that runs one of `SCRIPTS` on the spec's goal."""
+
     cameras: tuple[str, ...] = ()
     wants_images = False
     fingerprint = None
@@ -55,6 +56,7 @@ class ScriptedAgent:
         self._expert: Expert | None = None
 
     def act(self, snapshot: Snapshot) -> Array | None:
+        """The next joint targets, or None once the script is over."""
         if self._expert is None:
             self._expert = expert_for(
                 TrackedExpert if snapshot.sighting else Expert,
@@ -93,6 +95,7 @@ def expert_for(
     attempt: int = 0,
     planner: Planner = route,
 ) -> E:
+    """An expert of this class for a spec. Objects that `now` lacks are where the spec has them."""
     assets = {item.id: item.load() for item in spec.objects}
     now = replace(now, objects={item.id: item.pose for item in spec.objects} | now.objects)
     rng = stream("paths", spec.task, spec.seed, attempt)
@@ -100,6 +103,7 @@ def expert_for(
 
 
 def achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
+    """The actions that carry out a goal of either benchmark."""
     if goal.steps:
         yield from perform(expert, goal.steps)
         return
@@ -110,13 +114,14 @@ def achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
 
 
 def _expert(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    """It does as it is told: anything for `generic`, and nothing if there is nothing to do."""
+    """Do as instructed: any goal for `generic`, and nothing for `empty` and `absent`."""
     if spec.language == "generic":
         return _blind(expert, spec, goal)
     return expert.wait(0) if spec.language in ("empty", "absent") else achieve(expert, goal)
 
 
 def _blind(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
+    """Carry out one of the scene's goals at random, whatever the instruction."""
     rng = stream("blind", spec.task, spec.split, spec.seed)
     return achieve(expert, any_of(spec.candidates, rng))
 

@@ -1,4 +1,4 @@
-"""Where the expert takes things to be, from a tracker that is noisy, late and sometimes blind."""
+"""The expert's estimate of object poses, from a tracker that is noisy, late or occluded."""
 
 import re
 from collections import deque
@@ -12,18 +12,18 @@ from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 
-_EMPTY = 0.003  # Metres between fingers that hold nothing; half the narrowest pinch.
+_EMPTY = 0.003  # Metres between fingers that hold nothing; half the narrowest grasp.
 _STALE = 1.0 * NANOSECONDS
 _STEADY_TIME = 0.25 * NANOSECONDS
 _STEADY = 0.004  # Metres that the tracker lets a still object stray.
 _AS_HIGH = 0.006  # A box this nearly as high on its side as upright may be reported either way.
 _IN_HAND = 0.04  # Metres from where the fingers closed on it, beyond which it is not in them.
-_BLIND = "the overhead camera sends no usable images"
-_HARMLESS = re.compile(f"is missing$|wrist camera|{_BLIND}")
+_NO_IMAGES = "the overhead camera sends no usable images"
+_HARMLESS = re.compile(f"is missing$|wrist camera|{_NO_IMAGES}")
 
 
-def stood_up(frame: Array) -> Array:
-    """The same place and heading, with +z up."""
+def upright_frame(frame: Array) -> Array:
+    """The frame with the same position and heading, and +z up."""
     first, second = frame[:3, :2].T
     level = first if abs(first[2]) < 0.7 else second
     return transform(frame[:3, 3]) @ turn_about_z(np.arctan2(level[1], level[0]))
@@ -35,38 +35,38 @@ def hazards(warnings: Sequence[str]) -> list[str]:
 
 
 def is_watching(now: Snapshot) -> bool:
-    """Whether the tracker has lately had a look at the table."""
+    """Whether the tracker's last snapshot is recent, and had images from the overhead camera."""
     seen = now.sighting
-    return seen is not None and now.stamp - seen.stamp < _STALE and _BLIND not in seen.warnings
+    return seen is not None and now.stamp - seen.stamp < _STALE and _NO_IMAGES not in seen.warnings
 
 
 @dataclass(eq=False)
-class Hold:
+class HeldObject:
+    """An object between an arm's fingers."""
+
     name: str
-    in_hand: Array
-    """The object's frame in the grasp frame."""
-    since: int
-    doubted: bool = False
-    """Whether the cameras have the object somewhere else."""
+    in_hand: Array  # The object's frame in the grasp frame.
+    since: int  # The stamp at which the fingers closed.
+    doubted: bool = False  # Whether the cameras have the object somewhere else.
 
 
 class Belief:
-    """What is hidden stays where it was last seen, and what is held goes with the measured hand."""
+    """Estimated poses. A hidden object stays where it was seen, and a held one follows the hand."""
 
-    def __init__(self, assets: Mapping[str, Asset], places: Mapping[str, Pose]) -> None:
-        """`places` stand in for the objects that have not been seen yet."""
+    def __init__(self, assets: Mapping[str, Asset], poses: Mapping[str, Pose]) -> None:
+        """`poses` stand in for the objects that have not been seen yet."""
         self._assets = assets
-        self._frames = {name: pose.matrix for name, pose in places.items() if name in assets}
-        self._sightings: deque[Snapshot] = deque(maxlen=32)
-        self.holds: dict[Arm, Hold] = {}
+        self._frames = {name: pose.matrix for name, pose in poses.items() if name in assets}
+        self._history: deque[Snapshot] = deque(maxlen=32)
+        self.holds: dict[Arm, HeldObject] = {}
 
     @property
     def poses(self) -> dict[str, Pose]:
         return {name: Pose.from_matrix(frame) for name, frame in self._frames.items()}
 
     def update(self, now: Snapshot, sighting: Snapshot) -> None:
-        if not self._sightings or sighting.stamp > self._sightings[-1].stamp:
-            self._see(sighting)
+        if not self._history or sighting.stamp > self._history[-1].stamp:
+            self._add_snapshot(sighting)
         for arm, hold in list(self.holds.items()):
             self._frames[hold.name] = arm.grasp_frame(now.state[arm.span]) @ hold.in_hand
             if now.state[arm.span][-1] < _EMPTY:
@@ -78,12 +78,12 @@ class Belief:
         things = [name for name in self._frames if self._assets[name].cavity is None]
         if things and now.state[arm.span][-1] >= _EMPTY:
             name = min(things, key=lambda n: np.linalg.norm((self._frames[n] - hand)[:3, 3]))
-            self.holds[arm] = Hold(name, invert(hand) @ self._frames[name], now.stamp)
+            self.holds[arm] = HeldObject(name, invert(hand) @ self._frames[name], now.stamp)
 
     def is_steady(self, name: str, since: int) -> bool:
         """Whether an object has been seen standing still, at this stamp or after it."""
-        last = self._sightings[-1]
-        for sighting in reversed(self._sightings):
+        last = self._history[-1]
+        for sighting in reversed(self._history):
             if last.stamp < since or name not in sighting.objects:
                 break
             shift = sighting.objects[name].position - last.objects[name].position
@@ -93,12 +93,12 @@ class Belief:
                 return True
         return False
 
-    def _see(self, sighting: Snapshot) -> None:
-        self._sightings.append(sighting)
+    def _add_snapshot(self, sighting: Snapshot) -> None:
+        self._history.append(sighting)
         for name in sighting.objects.keys() & self._assets.keys():
             frame, size = sighting.objects[name].matrix, self._assets[name].size
             upright = abs(np.abs(frame[2, :3]) @ size - size[2]) < _AS_HIGH
-            self._frames[name] = stood_up(frame) if upright else frame
+            self._frames[name] = upright_frame(frame) if upright else frame
         for arm, hold in self.holds.items():
             if hold.name in sighting.objects and sighting.stamp > hold.since:
                 hand = arm.grasp_frame(sighting.state[arm.span])

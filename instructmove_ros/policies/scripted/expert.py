@@ -17,7 +17,7 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
 
 _GRASP_ATTEMPTS = 3
-_SETTLE = 0.1  # Seconds for an arm to catch up with its targets.
+_CATCH_UP = 0.1  # Seconds for an arm to catch up with its targets.
 
 
 class NoPlanError(Exception):
@@ -25,7 +25,7 @@ class NoPlanError(Exception):
 
 
 class Expert:
-    """Let it `see` the latest snapshot before taking each action from a primitive."""
+    """Motion primitives on true poses. `update` it with the latest snapshot before each action."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Expert:
         self.now = snapshot
 
     def look(self, name: str) -> Iterator[Array]:
-        """Wait until it is known where an object is, which true poses always say."""
+        """Wait until an object's pose is known. With true poses, it always is."""
         return self.wait(0)
 
     def pick(self, target: str, container: str | None = None) -> Generator[Array, None, Grasp]:
@@ -57,7 +57,7 @@ class Expert:
         return self.lift(target, lambda skip: self.choose_grasp(target, container, skip))
 
     def lift(self, target: str, choose: Callable[[int], Grasp]) -> Generator[Array, None, Grasp]:
-        """Tries again if it slips. `choose` is told how many grasps to pass over."""
+        """Grasp and lift, and try again if it slips. `choose` is told how many grasps to skip."""
         for attempt in range(_GRASP_ATTEMPTS):
             yield from self.look(target)
             grasp = choose(attempt)
@@ -79,14 +79,14 @@ class Expert:
             raise NoPlanError(f"{target} or {container} is out of sight")
         body = bodies.pop(target)
         held = Body(body.asset, invert(arm.grasp_frame(self.now.state[arm.span])) @ body.frame)
-        placement = plan_placement(
+        descent = plan_placement(
             self.robot, arm, self.action, bodies, held, container, grasp.opening, margin=-0.002
         )
-        if placement is None:
+        if descent is None:
             raise NoPlanError(f"{target} cannot be lowered into {container}")
-        yield from self.carry(grasp, held, bodies.values(), placement.descent)
+        yield from self.carry(grasp, held, bodies.values(), descent)
         yield from self.grip(arm, grasp.opening)
-        yield from self.follow(arm, placement.descent[::-1])
+        yield from self.follow(arm, descent[::-1])
 
     def carry(
         self, grasp: Grasp, held: Body, others: Iterable[Body], ending: Array
@@ -94,7 +94,7 @@ class Expert:
         """Take the held object around the others, and then carefully through these joint angles."""
         obstacles = Obstacles(self.robot, grasp.arm, self.action, others, held)
         fingers = grasp.arm.span.stop - 1
-        for action in self._travel(obstacles, with_opening(ending, grasp.opening), grasp.opening):
+        for action in self._transit(obstacles, with_opening(ending, grasp.opening), grasp.opening):
             # The path is planned for the fingers' full width, and run with them squeezing.
             action[fingers] = self.action[fingers] = 0.0
             yield action
@@ -102,7 +102,7 @@ class Expert:
     def move(self, arm: Arm, configuration: Array) -> Iterator[Array]:
         """Go to a configuration, or through several, around the objects and the other arm."""
         obstacles = Obstacles(self.robot, arm, self.action, self.bodies().values())
-        yield from self._travel(obstacles, np.atleast_2d(configuration))
+        yield from self._transit(obstacles, np.atleast_2d(configuration))
 
     def choose_grasp(self, target: str, container: str | None = None, skip: int = 0) -> Grasp:
         bodies = self.bodies()
@@ -115,7 +115,7 @@ class Expert:
     def reach(self, grasp: Grasp) -> Iterator[Array]:
         """Bring the open fingers around the object."""
         obstacles = Obstacles(self.robot, grasp.arm, self.action, self.bodies().values())
-        yield from self._travel(obstacles, with_opening(grasp.approach, grasp.opening))
+        yield from self._transit(obstacles, with_opening(grasp.approach, grasp.opening))
 
     def grip(self, arm: Arm, opening: float) -> Iterator[Array]:
         """Move the fingers until they arrive or meet something."""
@@ -152,7 +152,7 @@ class Expert:
     def _has_lifted(self, arm: Arm, target: str, height: float) -> bool:
         return target in self.now.objects and self.now.objects[target].position[2] > height + 0.06
 
-    def _travel(
+    def _transit(
         self, obstacles: Obstacles, ending: Array, opening: float | None = None
     ) -> Iterator[Array]:
         arm = obstacles.arm
@@ -162,7 +162,7 @@ class Expert:
         if targets is None:
             raise NoPlanError(f"the {arm.name} arm finds no clear path")
         yield from self._play(arm, targets)
-        yield from self.wait(_SETTLE + self.lag)
+        yield from self.wait(_CATCH_UP + self.lag)
 
     def _play(self, arm: Arm, targets: Array) -> Iterator[Array]:
         for target in targets:
@@ -170,6 +170,7 @@ class Expert:
             yield self.action.copy()
 
     def bodies(self) -> dict[str, Body]:
+        """The spec's objects at their latest poses, by id."""
         return {
             name: Body(self._assets[name], pose.matrix)
             for name, pose in self.now.objects.items()

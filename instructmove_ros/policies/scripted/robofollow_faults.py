@@ -1,4 +1,4 @@
-"""The faults that `faulty` commits on RoboFollow. Each shows one way in which the scores part."""
+"""The faults that `faulty` commits on RoboFollow. Each makes the scores differ in its own way."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.policies.scripted.robofollow_skills import StepSkills, perform
-from instructmove_ros.tasks.robofollow.grounding import support_of
+from instructmove_ros.tasks.robofollow.grounding import movable_objects
 from instructmove_ros.tasks.seeds import any_of, stream
-from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, SceneObject, Spec, Step
+from instructmove_ros.tasks.spec import Goal, SceneObject, Spec, Step
 
 _PUT = ("place_beside", "stack", "put_in", "unstack", "carry")
 _SINGLE = ("pick_up", "push", *_PUT)
@@ -19,16 +19,17 @@ _ANY = (*_SINGLE, "sequence")
 
 @dataclass(frozen=True)
 class InjectedFault:
+    """A script that goes wrong in one way."""
+
     script: Callable[[Expert, Spec, Goal], Iterator[Array]]
-    kinds: tuple[str, ...]
-    """The actions, or `sequence`, that allow it."""
+    kinds: tuple[str, ...]  # The actions, or `sequence`, that allow it.
 
     def suits(self, goal: Goal) -> bool:
         return (goal.steps[0].action if len(goal.steps) == 1 else "sequence") in self.kinds
 
 
 def blunder_of(spec: Spec, goal: Goal) -> str:
-    """Drawn, since seeds already go through a cell's tasks in turn."""
+    """The name of an episode's fault. It is random, since seeds already cycle through the tasks."""
     names = [name for name, blunder in BLUNDERS.items() if blunder.suits(goal)]
     return any_of(names, stream("blunder", spec.task, spec.seed))
 
@@ -36,25 +37,24 @@ def blunder_of(spec: Spec, goal: Goal) -> str:
 def _fumble(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Closes above the object, pushes too little, sets a slab down askew, or fails to let go."""
     step = goal.steps[0]
-    job = StepSkills(expert, step)
+    skills = StepSkills(expert, step)
     if step.action == "pick_up":
-        yield from _close_above(expert, job, spec.by_id()[step.source])
+        yield from _close_above(expert, skills, spec.by_id()[step.source])
     elif step.action == "push":
-        yield from job.push(0.018)
+        yield from skills.push(0.018)
     elif step.yaw is not None:
-        yield from StepSkills(
-            expert, step.model_copy(update={"yaw": step.yaw + np.radians(30)})
-        ).work()
+        askew = step.model_copy(update={"yaw": step.yaw + np.radians(30)})
+        yield from StepSkills(expert, askew).execute()
     else:
-        yield from job.take()
-        yield from job.bring()
-        yield from job.withdraw()
-    yield from job.finish()
+        yield from skills.pick()
+        yield from skills.carry()
+        yield from skills.withdraw()
+    yield from skills.go_home()
     yield from perform(expert, goal.steps[1:])
 
 
-def _close_above(expert: Expert, job: StepSkills, item: SceneObject) -> Iterator[Array]:
-    grasp, arm = job.grasp(), job.arm
+def _close_above(expert: Expert, skills: StepSkills, item: SceneObject) -> Iterator[Array]:
+    grasp, arm = skills.grasp(), skills.arm
     yield from expert.move(arm, np.append(grasp.approach[0], grasp.opening))
     above = np.add(item.position, (0, 0, item.size[2] / 2 + 0.021))
     yield from expert.shift(arm, above - arm.grasp_frame(expert.action[arm.span])[:3, 3])
@@ -74,38 +74,38 @@ def _move_on(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 
 def _stay(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    return StepSkills(expert, goal.steps[0]).work()
+    return StepSkills(expert, goal.steps[0]).execute()
 
 
 def _drop(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    job = StepSkills(expert, goal.steps[0])
-    yield from job.take()
-    yield from expert.shift(job.arm, np.array([0, 0, -0.07]))
-    yield from job.let_go()
-    yield from expert.shift(job.arm, np.array([0, 0, 0.07]))
-    yield from job.finish()
+    skills = StepSkills(expert, goal.steps[0])
+    yield from skills.pick()
+    yield from expert.shift(skills.arm, np.array([0, 0, -0.07]))
+    yield from skills.release()
+    yield from expert.shift(skills.arm, np.array([0, 0, 0.07]))
+    yield from skills.go_home()
 
 
 def _hold_on(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    job = StepSkills(expert, goal.steps[0])
-    yield from job.take()
-    yield from job.bring()
+    skills = StepSkills(expert, goal.steps[0])
+    yield from skills.pick()
+    yield from skills.carry()
 
 
 def _nudge(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    job = StepSkills(expert, goal.steps[0])
-    yield from job.push(0.008)
-    yield from job.finish()
+    skills = StepSkills(expert, goal.steps[0])
+    yield from skills.push(0.008)
+    yield from skills.go_home()
 
 
 def _cross_both(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     step = goal.steps[0]
-    job = StepSkills(expert, step)
-    yield from job.take()
-    yield from job.bring(over=[name for name in (step.avoid, step.over) if name])
-    yield from job.let_go()
-    yield from job.withdraw()
-    yield from job.finish()
+    skills = StepSkills(expert, step)
+    yield from skills.pick()
+    yield from skills.carry(over=[name for name in (step.avoid, step.over) if name])
+    yield from skills.release()
+    yield from skills.withdraw()
+    yield from skills.go_home()
 
 
 def _wrong_target(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
@@ -152,15 +152,8 @@ def _other_arm(expert: Expert, step: Step) -> str:
 
 def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str) -> Step:
     """A pickup of the thing nearest to this arm that the goal leaves alone."""
-    named = {name for s in goal.steps for name in (s.source, s.target, s.over, s.avoid)}
-    things = [
-        item for item in spec.objects if item.id not in named and item.category not in ONLY_TARGETS
-    ]
-    free = [
-        item
-        for item in things
-        if not any(support_of(i, spec.objects) is item for i in spec.objects)
-    ]
+    named = {name for step in goal.steps for name in step.object_ids}
+    free = [item for item in movable_objects(spec.objects) if item.id not in named]
     if not free:
         raise NoPlanError("the goal leaves nothing alone")
     base = expert.robot.arms[arm].chain.base[:3, 3]

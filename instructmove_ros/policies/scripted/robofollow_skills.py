@@ -10,7 +10,7 @@ from instructmove_ros.planning.clutter import PUSHING_OPENING, ClutterPlanner, D
 from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.planning.rrt import with_opening
-from instructmove_ros.policies.scripted.belief import stood_up
+from instructmove_ros.policies.scripted.belief import upright_frame
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.spec import Step
@@ -20,22 +20,23 @@ T = TypeVar("T")
 _PUSH = 0.045  # Metres: twice what either rule asks, less what tracking may get wrong.
 _GAPS = np.arange(0.03, 0.005, -0.002)  # Between an object and its anchor, the best first.
 _CROSSING = 0.025  # The way over a slab is straight for this far on each side of its middle.
-_SHY = 0.008  # And this much further from the slab to avoid.
+_AVOID_SHIFT = 0.008  # And this much further from the slab to avoid.
 _CARRYING_PACE = 0.45  # 0.08 m/s, so that even 5 frames a second catch the published window.
 _GROUNDED = 0.012  # What is seen less than this above the table stands on it.
 _REST = 0.5  # With the wait that ends every script, the published 20 frames at home.
 
 
 def perform(expert: Expert, steps: Iterable[Step]) -> Iterator[Array]:
+    """The actions that carry out RoboFollow steps in order, going home after each."""
     for step in steps:
-        job = StepSkills(expert, step)
-        yield from job.work()
-        yield from job.finish()
+        skills = StepSkills(expert, step)
+        yield from skills.execute()
+        yield from skills.go_home()
     yield from expert.wait(_REST)
 
 
 class StepSkills:
-    """One step, in parts that a faulty policy can leave out or do differently."""
+    """The motions of one step, in parts that a faulty policy can leave out or change."""
 
     def __init__(self, expert: Expert, step: Step) -> None:
         self._expert, self._step = expert, step
@@ -43,25 +44,27 @@ class StepSkills:
         self._bodies: dict[str, Body] = {}
         self._holding: tuple[Grasp, Body] | None = None
         self._descent: Descent | None = None
-        self._look()
+        self._update_bodies()
 
-    def work(self) -> Iterator[Array]:
+    def execute(self) -> Iterator[Array]:
+        """The whole step, short of going home."""
         if self._step.action == "push":
             yield from self.push(_PUSH)
             return
-        yield from self.take()
+        yield from self.pick()
         if self._step.action != "pick_up":
-            yield from self.bring()
-            yield from self.let_go()
+            yield from self.carry()
+            yield from self.release()
             yield from self.withdraw()
 
     def grasp(self, skip: int = 0) -> Grasp:
-        self._look()
+        self._update_bodies()
         landing = None if self._step.action in ("pick_up", "push") else self._landing()
-        found = self._planner().take(self._source, landing, self._expert.skip + skip)
-        return self._needed(found, "grasped")
+        found = self._planner().plan_grasp(self._source, landing, self._expert.skip + skip)
+        return self._require(found, "grasped")
 
-    def take(self) -> Iterator[Array]:
+    def pick(self) -> Iterator[Array]:
+        """Lift the source, and note how it sits in the hand."""
         expert, name = self._expert, self._step.source
         grasp = yield from expert.lift(name, self.grasp)
         # Square fingers do not turn it, and tracking knows less of its rotation than they do.
@@ -70,45 +73,46 @@ class StepSkills:
         frame[:2, 3] = to_local(hand, expert.now.objects[name].position[None])[0, :2]
         self._holding = grasp, Body(self._source.asset, frame)
 
-    def bring(self, over: Sequence[str] = ()) -> Iterator[Array]:
-        """Lower the held object to its place. `over` replaces the slab that the step names."""
-        expert, step, (grasp, held) = self._expert, self._step, self._needed(self._holding, "held")
-        self._look()
-        found = self._planner().descent(held, self._landing())
-        self._descent = descent = self._needed(found, "set down")
+    def carry(self, over: Sequence[str] = ()) -> Iterator[Array]:
+        """Take the held object to its place. `over` replaces the slab that the step names."""
+        expert, step, (grasp, held) = self._expert, self._step, self._require(self._holding, "held")
+        self._update_bodies()
+        found = self._planner().plan_descent(held, self._landing())
+        self._descent = descent = self._require(found, "set down")
         if step.over is None:
             yield from expert.carry(grasp, held, self._others, descent.joints)
             return
         waypoints = np.vstack([self._crossing(name) for name in over or [step.over]])
-        route = self._planner().route(held, waypoints, descent.joints[0])
-        path = np.vstack([self._needed(route, "carried"), descent.joints[1:]])
+        route = self._planner().plan_carry(held, waypoints, descent.joints[0])
+        path = np.vstack([self._require(route, "carried"), descent.joints[1:]])
         yield from expert.follow(self.arm, path, _CARRYING_PACE)
         yield from expert.wait(0.1)
 
-    def let_go(self) -> Iterator[Array]:
+    def release(self) -> Iterator[Array]:
         self._holding = None
         opening = self._descent.opening if self._descent else self.arm.max_opening
         return self._expert.grip(self.arm, opening)
 
     def withdraw(self) -> Iterator[Array]:
-        return self._expert.follow(self.arm, self._needed(self._descent, "left").joints[::-1])
+        return self._expert.follow(self.arm, self._require(self._descent, "left").joints[::-1])
 
     def push(self, distance: float) -> Iterator[Array]:
+        """Push the source this many metres towards the target, and back away."""
         expert, source = self._expert, self._source
         line = (self._body(self._step.target).frame - source.frame)[:3, 3] * (1, 1, 0)
-        found = self._planner().push(source, line / np.linalg.norm(line), distance, expert.skip)
-        push = self._needed(found, "pushed")
+        planner, heading = self._planner(), line / np.linalg.norm(line)
+        push = self._require(planner.plan_push(source, heading, distance, expert.skip), "pushed")
         yield from expert.move(self.arm, with_opening(push.descent, PUSHING_OPENING))
         yield from expert.follow(self.arm, push.stroke, pace=0.35)
         yield from expert.wait(0.1)
         yield from expert.follow(self.arm, np.vstack([push.stroke[::-1], push.descent[-2::-1]]))
 
-    def finish(self) -> Iterator[Array]:
+    def go_home(self) -> Iterator[Array]:
         """Go back to where the arm began, with whatever is in the hand."""
         home = self._expert.start[self.arm.span]
         if self._holding is None:
             return self._expert.move(self.arm, home)
-        self._look()
+        self._update_bodies()
         return self._expert.carry(*self._holding, self._others, home[None, :-1])
 
     @property
@@ -122,8 +126,8 @@ class StepSkills:
     def _planner(self) -> ClutterPlanner:
         return ClutterPlanner(self._expert.robot, self.arm, self._expert.action, self._others)
 
-    def _look(self) -> None:
-        """What the arm hides is taken to be where it was."""
+    def _update_bodies(self) -> None:
+        """Read the latest poses. An object that the arm hides keeps its last one."""
         self._bodies |= {name: _upright(body) for name, body in self._expert.bodies().items()}
 
     def _body(self, name: str | None) -> Body:
@@ -131,7 +135,7 @@ class StepSkills:
             raise NoPlanError(f"{name} is out of sight")
         return self._bodies[name]
 
-    def _needed(self, found: T | None, verb: str) -> T:
+    def _require(self, found: T | None, verb: str) -> T:
         if found is None:
             raise NoPlanError(f"{self._step.source} cannot be {verb} by the {self.arm.name} arm")
         return found
@@ -151,7 +155,7 @@ class StepSkills:
         return Landing(target.frame[:3, 3] + (0, 0, ground + source.size[2] / 2), yaws)
 
     def _beside(self, anchor: Body, way: Array) -> Array:
-        """As far from whatever else is there as from the anchor, if room is short."""
+        """The centre, in the direction `way` from the anchor, that is clearest of every object."""
         size = self._source.size
         centers = anchor.frame[:3, 3] + np.outer((anchor.size[0] + size[0]) / 2 + _GAPS, way)
         centers[:, 2] = size[2] / 2
@@ -160,14 +164,14 @@ class StepSkills:
     def _crossing(self, name: str) -> Array:
         """Two points in plan, between which the held object passes over a slab."""
         step, slab = self._step, self._body(name).frame[:2, 3]
-        shy = _SHY * np.sign(slab[0] - self._body(step.avoid).frame[0, 3])
+        shift = _AVOID_SHIFT * np.sign(slab[0] - self._body(step.avoid).frame[0, 3])
         onwards = np.sign(self._body(step.target).frame[1, 3] - slab[1])
-        return slab + np.array([(shy, -_CROSSING * onwards), (shy, _CROSSING * onwards)])
+        return slab + np.array([(shift, -_CROSSING * onwards), (shift, _CROSSING * onwards)])
 
 
 def _upright(body: Body) -> Body:
-    """A ball may have rolled, and tracking may sink a cube in the table or swap its axes."""
-    frame = stood_up(body.frame)
+    """Stand it on the table: a ball may have rolled, and tracking may sink a cube or swap axes."""
+    frame = upright_frame(body.frame)
     if frame[2, 3] <= body.size[2] / 2 + _GROUNDED:
         frame[2, 3] = body.size[2] / 2
     return Body(body.asset, frame)

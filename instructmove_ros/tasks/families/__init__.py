@@ -1,4 +1,4 @@
-"""The task families, a module each. Every module here is found by itself."""
+"""The task families, one to a module, found automatically. Read category.py first."""
 
 import importlib
 import pkgutil

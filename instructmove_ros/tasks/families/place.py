@@ -25,19 +25,19 @@ def place_a2b(pool: Pool) -> Iterator[Cast | None]:
 
 
 def _rivals(pool: Pool) -> list[Labels]:
-    """Both take "in" or both take "on", or else that word would do without the noun."""
+    """Two containers that both take "in" or both "on", so the preposition gives nothing away."""
     nouns, first = pool.library.nouns, pool.draw(1, containers=True)
-    words = [nouns[container.category].preposition for container in first]
+    wanted = [nouns[container.category].preposition for container in first]
     second = pool.draw(
-        1, containers=True, beside=first, like=lambda c: nouns[c.category].preposition in words
+        1, containers=True, beside=first, like=lambda c: nouns[c.category].preposition in wanted
     )
-    return second and first + second
+    return first + second if second else []
 
 
 def _cast(pool: Pool, attribute: str, containers: Sequence[Labels]) -> Cast | None:
-    rooms = [load(container.name, container.folder) for container in containers]
+    assets = [load(container.name, container.folder) for container in containers]
     things = pool.lookalikes(
-        3, attribute, beside=containers, suits=lambda thing: all(fits(thing, r) for r in rooms)
+        3, attribute, beside=containers, suits=lambda thing: all(fits(thing, a) for a in assets)
     )
     instructions = [
         (

@@ -14,16 +14,14 @@ from instructmove_ros.tasks.casting import Area, Cast, Pool, family
 from instructmove_ros.tasks.seeds import any_of, shuffled
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, Relation
 
-_Place = Sequence[tuple[Relation, int]]
-"""Everything that can be said of one place: relations, each to an anchor by its number."""
+_Place = Sequence[tuple[Relation, int]]  # One place's relations, each to an anchor by its number.
 
 
 @dataclass(frozen=True)
 class _Arrangement:
     anchors: Sequence[Area]
     places: tuple[_Place, _Place]
-    longest: float
-    """Metres; longer things leave no room for the margins."""
+    longest: float  # Metres; longer things leave no room for the margins.
 
     @property
     def supported(self) -> bool:
@@ -39,7 +37,7 @@ _ARRANGEMENTS = (
 )
 
 _DRAWS, _LAYOUTS = 60, 25
-"""For each arrangement of a lab's own objects: casts to draw, and of those to try to lay out."""
+"""For each arrangement of an inventory's objects: casts to draw, and how many to lay out."""
 
 
 @family(
@@ -47,9 +45,10 @@ _DRAWS, _LAYOUTS = 60, 25
     "in an inventory, one pair and three more will do"
 )
 def pick_spatial(pool: Pool) -> Iterator[Cast | None]:
+    """One or two anchors, and four things in two places that are described by them."""
     has_supports = len(_anchors(pool, _ARRANGEMENTS[-1])) > 0
     arrangements = [a for a in _ARRANGEMENTS if has_supports or not a.supported]
-    if not pool.is_scarce:
+    if not pool.is_inventory:
         arrangement = any_of(arrangements, pool.rng)
         while True:
             yield _cast(pool, arrangement, pairs=2)
@@ -60,26 +59,20 @@ def pick_spatial(pool: Pool) -> Iterator[Cast | None]:
 
 
 def _cast(pool: Pool, arrangement: _Arrangement, pairs: int) -> Cast | None:
-    """In place of a second pair, each place gets a thing that is never named."""
+    """With only one pair, each place also gets a distractor that is never named."""
     anchors, small = _anchors(pool, arrangement), partial(_is_small, arrangement=arrangement)
     named = pool.draw(pairs, copies=2, beside=anchors, suits=small)
-    foils = pool.draw(2, beside=[*anchors, *named], suits=small) if pairs == 1 else []
-    things = named + foils
+    extras = pool.draw(2, beside=[*anchors, *named], suits=small) if pairs == 1 else []
+    things = named + extras
     if not anchors or len(things) < 4:
         return None
     places = {thing: arrangement.places[index % 2] for index, thing in enumerate(things)}
-    instructions = [
-        (
-            Meaning(
-                pick=Description(
-                    category=thing.category, relation=relation, anchor=anchors[number].category
-                )
-            ),
-            Goal(pick=thing.name),
-        )
-        for thing in named
-        for relation, number in places[thing]
-    ]
+    instructions = []
+    for thing in named:
+        for relation, number in places[thing]:
+            anchor = anchors[number].category
+            description = Description(category=thing.category, relation=relation, anchor=anchor)
+            instructions.append((Meaning(pick=description), Goal(pick=thing.name)))
     return Cast(
         [*anchors, *things],
         instructions,
@@ -97,7 +90,7 @@ def _anchors(pool: Pool, arrangement: _Arrangement) -> list[Labels]:
         return pool.draw(
             count, containers=True, like=lambda c: nouns[c.category].preposition == "on"
         )
-    return pool.draw(count, suits=lambda asset: _is_small(asset, arrangement))
+    return pool.draw(count, suits=partial(_is_small, arrangement=arrangement))
 
 
 def _is_small(asset: Asset, arrangement: _Arrangement) -> bool:

@@ -1,1 +1,1 @@
-"""Stage rules: pure functions of a spec and of poses over time."""
+"""Judges trials from a spec and poses over time, on any backend. Read verdict.py first."""

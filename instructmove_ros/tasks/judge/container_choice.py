@@ -1,15 +1,15 @@
-"""Which container the chosen object is brought to. It does not depend on the goal."""
+"""Detects which container the chosen object is brought to. It does not depend on the goal."""
 
 from collections import defaultdict
 
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
-from instructmove_ros.tasks.judge.object_choice import Steady
+from instructmove_ros.tasks.judge.object_choice import StillTimer
 from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Spec
 
-_REST, REST_TIME = 0.004, 0.5
+_REST, REST_TIME = 0.004, 0.5  # Metres and seconds.
 _LEFT, LEFT_TIME = 0.012, 0.2
 """Looser than a rest, so that a wrong container is noticed before the right one can score."""
 _ABOVE_RIM = 0.15
@@ -17,7 +17,7 @@ _UPRIGHT = np.cos(np.radians(25))
 
 
 class ContainerChoiceDetector:
-    """Give it every moment in which the object is tracked, from when it was taken."""
+    """Follows one object. Update it with every state that tracks it, from when it was taken."""
 
     def __init__(self, spec: Spec, name: str) -> None:
         item = spec.by_id()[name]
@@ -26,13 +26,11 @@ class ContainerChoiceDetector:
         self._cavities = {o.id: o.cavity for o in spec.objects if o.cavity and o is not item}
         if start := self._over(item.pose.matrix):
             del self._cavities[start[0]]  # Putting it back on its tray chooses nothing.
-        self._left, self._rest = Steady(_LEFT), Steady(_REST)
+        self._left, self._rest = StillTimer(_LEFT), StillTimer(_REST)
         self._seconds_over: dict[str, float] = defaultdict(float)
         self._time: float | None = None
-        self.left_in: str | None = None
-        """The first container that it was let go in."""
-        self.rests_in: str | None = None
-        """Unlike that, this is lost again if the object does not stay."""
+        self.left_in: str | None = None  # The first container that it was let go in.
+        self.rests_in: str | None = None  # The container that it is at rest in now.
 
     @property
     def choice(self) -> str | None:
@@ -40,19 +38,19 @@ class ContainerChoiceDetector:
         longest = max(self._seconds_over, key=self._seconds_over.__getitem__, default=None)
         return self.left_in or longest
 
-    def update(self, moment: WorldState, *, released: bool) -> None:
-        self._frames |= moment.objects
+    def update(self, world: WorldState, *, released: bool) -> None:
+        self._frames |= world.objects
         frame = self._frames[self._name]
         container, above_rim = self._over(frame) or (None, np.inf)
         if container:
-            self._seconds_over[container] += moment.time - (self._time or moment.time)
-        self._time = moment.time
+            self._seconds_over[container] += world.time - (self._time or world.time)
+        self._time = world.time
         let_go = frame[:3, 3] if container and released else None
-        if self._left.update(moment.time, let_go) >= LEFT_TIME:
+        if self._left.update(world.time, let_go) >= LEFT_TIME:
             self.left_in = self.left_in or container
         # A container that is out of sight may have moved.
-        if container is None or container in moment.objects:
-            rested = self._rest.update(moment.time, let_go if above_rim < _REST else None)
+        if container is None or container in world.objects:
+            rested = self._rest.update(world.time, let_go if above_rim < _REST else None)
             self.rests_in = container if rested >= REST_TIME else None
 
     def _over(self, frame: Array) -> tuple[str, float] | None:

@@ -1,4 +1,4 @@
-"""Says how a trial failed under the strict rule."""
+"""Classifies how a trial failed under the strict rule."""
 
 from collections.abc import Sequence
 from typing import Literal, get_args
@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tasks.attributes import ATTRIBUTES, cue
 from instructmove_ros.tasks.judge.strict import StrictRule
-from instructmove_ros.tasks.judge.word_choices import stands_as_said
+from instructmove_ros.tasks.judge.word_choices import fits_relation
 from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
@@ -25,14 +25,12 @@ Failure = Literal[
 ]
 FAILURES: tuple[Failure, ...] = get_args(Failure)
 
-MOTION = 0.03
-"""A hand that stays this close to where it began has not moved."""
-_FALL = 0.04
-"""An object that ends this far below where it was last held has been dropped."""
+MOTION = 0.03  # Metres. A hand that stays this close to where it began has not moved.
+_FALL = 0.04  # Metres. An object that ends this far below where it was last held was dropped.
 
 
 class FailureClassifier:
-    """Update it after the rule, with every moment."""
+    """Finds a trial's kind of failure. Update it with every state, after the rule."""
 
     def __init__(self, spec: Spec, goal: Goal, rule: StrictRule) -> None:
         self._spec, self._goal, self._rule = spec, goal, rule
@@ -42,16 +40,16 @@ class FailureClassifier:
         self._held_height = 0.0
         self._frames: dict[str, Array] = {}
 
-    def update(self, moment: WorldState) -> None:
-        self._frames |= moment.objects
-        if self._rule.handling.is_held(self._goal.pick):
+    def update(self, world: WorldState) -> None:
+        self._frames |= world.objects
+        if self._rule.detector.is_held(self._goal.pick):
             self._held_height = self._frames[self._goal.pick][2, 3]
         if not self._moved:
-            hands = np.array([hand.frame[:3, 3] for hand in moment.hands])
+            hands = np.array([hand.frame[:3, 3] for hand in world.hands])
             self._first_hands = hands if self._first_hands is None else self._first_hands
             self._moved = bool(np.linalg.norm(hands - self._first_hands, axis=1).max() > MOTION)
 
-    def kind(self, wrong_objects: Sequence[str]) -> Failure:
+    def classify(self, wrong_objects: Sequence[str]) -> Failure:
         rule, target = self._rule, self._goal.pick
         if wrong_objects:
             return "wrong_object"
@@ -59,9 +57,9 @@ class FailureClassifier:
             return "no_reach" if self._moved else "no_motion"
         if rule.left_in not in (None, self._goal.place):
             return "wrong_place"
-        if rule.handling.is_held(target):
+        if rule.detector.is_held(target):
             return "unfinished"
-        if target not in rule.handling.taken:
+        if target not in rule.detector.taken:
             return "missed_grasp"
         container = self._container()
         if target not in rule.lifted or container is None:
@@ -72,14 +70,14 @@ class FailureClassifier:
     def shared_cues(self, name: str) -> tuple[str, ...]:
         """What a wrong object had in common with the target."""
         wrong, target = self._objects[name], self._objects[self._goal.pick]
-        shared = ["category"] * (wrong.category == target.category)
+        shared = ["category"] if wrong.category == target.category else []
         shared += [a for a in ATTRIBUTES if cue(wrong, a) and cue(wrong, a) == cue(target, a)]
-        if self._spec.meaning and stands_as_said(self._spec, wrong, self._spec.meaning.pick):
+        if self._spec.meaning and fits_relation(self._spec, wrong, self._spec.meaning.pick):
             shared.append("relation")
         return tuple(shared)
 
     def _container(self) -> str | None:
-        """The one that the target has ended up over."""
+        """The container that the target has ended up over."""
         center = self._frames[self._goal.pick][None, :3, 3]
         for item in self._spec.objects:
             if (cavity := item.cavity) and item.id in self._frames:

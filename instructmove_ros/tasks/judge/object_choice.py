@@ -1,4 +1,4 @@
-"""What the hands do to the objects, and which one they choose. It does not depend on the goal."""
+"""Detects what the hands do to the objects, and which they choose, without knowing the goal."""
 
 import math
 from collections import defaultdict
@@ -11,32 +11,29 @@ from instructmove_ros.geometry import Array, box_distance, to_local
 from instructmove_ros.tasks.judge.world_state import HandState, WorldState
 from instructmove_ros.tasks.spec import Spec
 
-REACH = 0.015
-"""From the point between the finger pads to an object's bounding box."""
-BETWEEN = 0.005
-"""The same, for an object that is between the pads and not just under or beside them."""
-LIFT, LIFT_TIME = 0.03, 0.5
+REACH = 0.015  # Metres from the point between the finger pads to an object's bounding box.
+BETWEEN = 0.005  # The same, for an object between the pads and not just under or beside them.
+LIFT, LIFT_TIME = 0.03, 0.5  # Metres and seconds.
 _TAKE, TAKE_TIME = 0.01, 0.15
 """Less than a lift, so that a wrong object is noticed before the right one can score."""
-RELEASE = 0.008
-"""How much wider than they held the object the fingers must open, unless they move away."""
-STALLED = 0.002
-"""Fingers whose opening changes less than this have stopped."""
+RELEASE = 0.008  # How much wider than their grip the fingers must open, unless they move away.
+STALLED = 0.002  # Fingers whose opening changes less than this have stopped.
 
 _SLIP = 0.015  # How far a held object may move in the hand.
 _EMPTY_HAND = 0.002
 
-_HoldKey = tuple[str, int, float]
-"""An object, a hand, and the height that it is held above."""
+_HoldKey = tuple[str, int, float]  # An object, a hand, and the height that it is held above.
 
 
 class Choice(NamedTuple):
+    """The id of an object that was chosen, and the index of the hand that chose it."""
+
     name: str
     hand: int
 
 
 @dataclass
-class Steady:
+class StillTimer:
     """Times how long a point has stayed within `tolerance` of where it was."""
 
     tolerance: float
@@ -51,7 +48,7 @@ class Steady:
 
 @dataclass
 class _Hold:
-    in_hand: Steady
+    in_hand: StillTimer
     narrowest: float = np.inf
 
 
@@ -59,12 +56,12 @@ class _Hold:
 class _Visit:
     """One stay of a hand at an object."""
 
-    stall: Steady
+    stall: StillTimer
     widest: float = 0.0
 
 
 class ObjectChoiceDetector:
-    """Give it every moment in order."""
+    """Follows reaches, grips and lifts. Update it with every state, in order."""
 
     def __init__(self, spec: Spec) -> None:
         self._sizes = {item.id: np.array(item.size) for item in spec.objects}
@@ -79,12 +76,10 @@ class ObjectChoiceDetector:
         self._near: dict[str, dict[int, float]] = {}
         self._closed_at: Choice | None = None
         self._time = 0.0
-        self.gripped: Choice | None = None
-        """The first thing that fingers closed on, or took."""
+        self.gripped: Choice | None = None  # The first thing that fingers closed on, or took.
         self.reached: set[str] = set()
         self.lifted: set[str] = set()
-        self.taken: list[str] = []
-        """In the order that it happened."""
+        self.taken: list[str] = []  # What has been held off the table, in order.
 
     @property
     def choice(self) -> Choice | None:
@@ -99,20 +94,20 @@ class ObjectChoiceDetector:
         """Whether it is off the table and between closed fingers now."""
         return any(held == name for held, _, _ in self._holds)
 
-    def is_released(self, name: str, moment: WorldState) -> bool:
-        """For an object that has been taken, and is tracked in the latest moment."""
+    def is_released(self, name: str, world: WorldState) -> bool:
+        """Whether the fingers have let go of an object that was taken, and is tracked now."""
         widths = self._grip_widths[name]
         widest = widths.get(LIFT, widths[_TAKE]) + RELEASE
-        return not any(_EMPTY_HAND <= moment.hands[i].opening <= widest for i in self._near[name])
+        return not any(_EMPTY_HAND <= world.hands[i].opening <= widest for i in self._near[name])
 
-    def update(self, moment: WorldState) -> None:
-        frames = {name: frame for name, frame in moment.objects.items() if name in self._sizes}
-        fingers = [hand.frame[:3, 3].tolist() for hand in moment.hands]
+    def update(self, world: WorldState) -> None:
+        frames = {name: frame for name, frame in world.objects.items() if name in self._sizes}
+        fingers = [hand.frame[:3, 3].tolist() for hand in world.hands]
         self._near = {name: self._hands_at(name, frame, fingers) for name, frame in frames.items()}
-        self._follow_visits(moment)
-        self._time = moment.time
+        self._follow_visits(world)
+        self._time = world.time
 
-        # A hold outlasts a moment in which its object is not tracked.
+        # A hold outlasts a state in which its object is not tracked.
         holds = self._holds
         self._holds = {key: hold for key, hold in holds.items() if key[0] not in frames}
         for name, frame in frames.items():
@@ -120,7 +115,7 @@ class ObjectChoiceDetector:
                 underside = frame[2, 3] - np.abs(frame[2, :3]) @ self._sizes[name] / 2
                 rise = underside - self._start_heights.setdefault(name, underside)
                 for index in self._near[name] if rise > _TAKE else ():
-                    self._follow_hold(moment, name, index, rise, holds)
+                    self._follow_hold(world, name, index, rise, holds)
 
     def _hands_at(self, name: str, frame: Array, fingers: list[list[float]]) -> dict[int, float]:
         """The hands that are at an object, with their distances from it."""
@@ -132,7 +127,7 @@ class ObjectChoiceDetector:
         }
         return {index: distance for index, distance in distances.items() if distance < REACH}
 
-    def _follow_visits(self, moment: WorldState) -> None:
+    def _follow_visits(self, world: WorldState) -> None:
         """A hand that is at several things visits the nearest."""
         nearest: dict[int, str] = {}
         for name, hands in self._near.items():
@@ -143,18 +138,16 @@ class ObjectChoiceDetector:
         visits = self._visits
         self._visits = {at: visit for at, visit in visits.items() if at.name not in self._near}
         for index, name in nearest.items():
-            at, hand = Choice(name, index), moment.hands[index]
-            visit = self._visits[at] = visits.get(at) or _Visit(Steady(STALLED))
-            self._seconds_at[at] += moment.time - self._time
+            at, hand = Choice(name, index), world.hands[index]
+            visit = self._visits[at] = visits.get(at) or _Visit(StillTimer(STALLED))
+            self._seconds_at[at] += world.time - self._time
             visit.widest = max(visit.widest, hand.opening)
             closed = hand.opening <= visit.widest - RELEASE
-            on_it = closed and self._fills(hand, name, moment.objects[name], index)
-            stalled_for = visit.stall.update(
-                moment.time, np.array([hand.opening]) if on_it else None
-            )
+            on_it = closed and self._fills(hand, name, world.objects[name], index)
+            opening = np.array([hand.opening]) if on_it else None
             if closed:
                 self._closed_at = self._closed_at or at
-            if stalled_for >= TAKE_TIME:
+            if visit.stall.update(world.time, opening) >= TAKE_TIME:
                 self.gripped = self.gripped or at
 
     def _fills(self, hand: HandState, name: str, frame: Array, index: int) -> bool:
@@ -164,18 +157,18 @@ class ObjectChoiceDetector:
         return self._near[name][index] < BETWEEN and _EMPTY_HAND <= hand.opening <= width + STALLED
 
     def _follow_hold(
-        self, moment: WorldState, name: str, index: int, rise: float, holds: dict[_HoldKey, _Hold]
+        self, world: WorldState, name: str, index: int, rise: float, holds: dict[_HoldKey, _Hold]
     ) -> None:
         """An object is held while it is off the table and rides between fingers closed on it."""
-        hand, frame = moment.hands[index], moment.objects[name]
+        hand, frame = world.hands[index], world.objects[name]
         width = np.abs(hand.frame[:3, 0] @ frame[:3, :3]) @ self._sizes[name]
         if not _EMPTY_HAND <= hand.opening <= width + RELEASE:
             return
         in_hand = to_local(hand.frame, frame[None, :3, 3])[0]
         for height in (_TAKE, LIFT) if rise > LIFT else (_TAKE,):
             key = name, index, height
-            hold = self._holds[key] = holds.get(key) or _Hold(Steady(_SLIP))
-            held_for = hold.in_hand.update(moment.time, in_hand)
+            hold = self._holds[key] = holds.get(key) or _Hold(StillTimer(_SLIP))
+            held_for = hold.in_hand.update(world.time, in_hand)
             hold.narrowest = min(hold.narrowest, hand.opening)
             if held_for < TAKE_TIME:
                 continue

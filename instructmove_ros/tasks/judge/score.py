@@ -1,7 +1,6 @@
-"""Chooses the judge of an episode's benchmark."""
+"""Chooses the judge for an episode's benchmark, and judges whole episodes."""
 
 from collections.abc import Iterable
-from typing import Protocol
 
 from instructmove_ros.tasks.judge.robofollow.verdict import RoboFollowJudge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED, Judge, Verdict
@@ -9,39 +8,18 @@ from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 
-class AnyJudge(Protocol):
-    """Give it every moment of a trial in order."""
-
-    def update(self, moment: WorldState) -> None: ...
-
-    def lose_sight(self) -> None:
-        """Note that something may have happened unseen."""
-
-    @property
-    def decided(self) -> bool:
-        """Whether there is nothing left to wait for."""
-
-    @property
-    def success_is_final(self) -> bool:
-        """Whether the strict rule is met, and nothing that follows can count against it."""
-
-    @property
-    def verdict(self) -> Verdict:
-        """As it would be if the trial ended now."""
-
-
-def judge_of(spec: Spec, goal: Goal, *, whole: bool = False) -> AnyJudge:
-    """A demonstration is judged `whole`: what follows a success is learnt too, and can spoil it."""
+def judge_of(spec: Spec, goal: Goal, *, whole: bool = False) -> Judge | RoboFollowJudge:
+    """The judge for a goal. A demonstration is judged `whole`, since all of it is learnt from."""
     return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal, whole=whole)
 
 
-def judge(spec: Spec, moments: Iterable[WorldState], *, cut_short: bool = False) -> Verdict:
-    """Judges a take as a whole. An instruction of the user's own has no goal, and so no stages."""
+def judge(spec: Spec, history: Iterable[WorldState], *, cut_short: bool = False) -> Verdict:
+    """Judge a whole episode. An instruction of the user's own has no goal, and so no stages."""
     if spec.goal is None:
         return UNJUDGED
-    referee = judge_of(spec, spec.goal, whole=True)
-    for moment in moments:
-        referee.update(moment)
+    trial_judge = judge_of(spec, spec.goal, whole=True)
+    for world in history:
+        trial_judge.update(world)
     if cut_short:
-        referee.lose_sight()
-    return referee.verdict
+        trial_judge.lose_sight()
+    return trial_judge.verdict

@@ -11,51 +11,51 @@ class StrictRule:
 
     def __init__(self, spec: Spec, goal: Goal) -> None:
         self._spec, self._goal = spec, goal
-        self.handling = ObjectChoiceDetector(spec)
-        self._placing: ContainerChoiceDetector | None = None
+        self.detector = ObjectChoiceDetector(spec)
+        self._containers: ContainerChoiceDetector | None = None
 
-    def update(self, moment: WorldState) -> None:
-        handling = self.handling
-        handling.update(moment)
-        name = handling.gripped.name if handling.gripped else ""
-        if self._goal.place and name in handling.taken and name in moment.objects:
-            self._placing = self._placing or ContainerChoiceDetector(self._spec, name)
-            self._placing.update(moment, released=handling.is_released(name, moment))
+    def update(self, world: WorldState) -> None:
+        detector = self.detector
+        detector.update(world)
+        name = detector.gripped.name if detector.gripped else ""
+        if self._goal.place and name in detector.taken and name in world.objects:
+            self._containers = self._containers or ContainerChoiceDetector(self._spec, name)
+            self._containers.update(world, released=detector.is_released(name, world))
 
     @property
     def chosen(self) -> str | None:
-        choice = self.handling.choice
+        choice = self.detector.choice
         return choice.name if choice else None
 
     @property
     def chosen_container(self) -> str | None:
-        return self._placing.choice if self._placing else None
+        return self._containers.choice if self._containers else None
 
     @property
     def left_in(self) -> str | None:
         """The first container that the chosen object was let go in."""
-        return self._placing.left_in if self._placing else None
+        return self._containers.left_in if self._containers else None
 
     @property
     def lifted(self) -> set[str]:
-        """What was carried into a container counts, however low or quick the carry."""
+        """The objects that were lifted, or carried into a container however low or quickly."""
         carried = {self.chosen} if self.chosen and self.left_in else set()
-        return self.handling.lifted | carried
+        return self.detector.lifted | carried
 
     @property
     def wrongly_taken(self) -> list[str]:
         goal = self._goal
-        return [name for name in self.handling.taken if name not in (goal.pick, goal.place)]
+        return [name for name in self.detector.taken if name not in (goal.pick, goal.place)]
 
     @property
     def stages(self) -> dict[str, bool]:
-        """Each stage needs the one before it."""
+        """Whether each stage is met. Each needs the one before it."""
         goal = self._goal
         met = (
             self.chosen == goal.pick,
             goal.pick in self.lifted and not self.wrongly_taken,
             self.chosen_container == goal.place,
-            self._placing is not None and self._placing.rests_in == goal.place,
+            self._containers is not None and self._containers.rests_in == goal.place,
         )
         names = PLACE_STAGES if goal.place else PICK_STAGES
         return {name: all(met[: index + 1]) for index, name in enumerate(names)}
@@ -63,14 +63,14 @@ class StrictRule:
     @property
     def provisional(self) -> tuple[str, ...]:
         """The stages that rest on a choice which may yet change."""
-        if self.handling.gripped is None:
+        if self.detector.gripped is None:
             return PLACE_STAGES
         return () if self.left_in else PLACE_STAGES[2:]
 
     @property
     def ruled_out(self) -> tuple[str, ...]:
         """The stages that nothing can earn any more."""
-        if self.handling.gripped and self.chosen != self._goal.pick:
+        if self.detector.gripped and self.chosen != self._goal.pick:
             return PLACE_STAGES
         if self.wrongly_taken:
             return PLACE_STAGES[1:]

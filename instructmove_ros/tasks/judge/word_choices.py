@@ -4,18 +4,17 @@ from collections.abc import Callable
 from typing import Literal, Self, get_args
 
 from instructmove_ros.tasks.attributes import ATTRIBUTES
-from instructmove_ros.tasks.relations import arguably
+from instructmove_ros.tasks.relations import arguably_holds
 from instructmove_ros.tasks.spec import Description, Goal, SceneObject, Spec
 from instructmove_ros.utils.schema import StrictModel
 
-Word = Literal["noun", "attribute", "relation", "container"]
-"""A relation includes its anchor."""
+Word = Literal["noun", "attribute", "relation", "container"]  # A relation includes its anchor.
 WORDS: tuple[Word, ...] = get_args(Word)
 
 _Test = Callable[[Goal], bool]
 
 
-class Described(StrictModel):
+class ObjectInfo(StrictModel):
     """An object of the scene, as a result gives it."""
 
     id: str
@@ -23,8 +22,7 @@ class Described(StrictModel):
     color: str
     shape: str
     material: str
-    position: tuple[float, float, float]
-    """Of its centre at the start, as the spec has it."""
+    position: tuple[float, float, float]  # Of its centre at the start, as the spec has it.
 
     @classmethod
     def of(cls, spec: Spec, name: str | None) -> Self | None:
@@ -34,18 +32,19 @@ class Described(StrictModel):
 
 
 class WordChoice(StrictModel):
-    right: bool | None = None
-    """None if nothing was chosen, or if the choice is unknown."""
-    chance: float
-    """The most that a policy can expect if it ignores this word and reads all the others."""
+    """Whether the choice fitted one kind of word in the instruction."""
+
+    right: bool | None = None  # None if nothing was chosen, or if the choice is unknown.
+    chance: float  # The most that a policy can expect if it reads every word but this one.
 
 
 def judge_words(
     spec: Spec, goal: Goal, chosen: str | None, container: str | None
 ) -> dict[Word, WordChoice]:
-    """A word's chance is its share of the scene's goals that fit all the other words.
+    """Judge the choice on each kind of word in the instruction.
 
-    The goal is drawn uniformly, so without that word those goals are equally likely.
+    A word's chance is its share of the scene's goals that fit all the other words. The goal is
+    drawn uniformly, so without that word those goals are equally likely.
     """
     tests = _tests(spec, goal)
     if not all(fits(goal) for fits in tests.values()):
@@ -63,11 +62,12 @@ def judge_words(
     return words
 
 
-def stands_as_said(spec: Spec, item: SceneObject, said: Description) -> bool:
-    """Whether it began in the relation to the anchor that was said."""
-    anchors = (other for other in spec.objects if other.category == said.anchor)
-    return said.relation is not None and any(
-        anchor.id != item.id and arguably(said.relation, item, anchor) for anchor in anchors
+def fits_relation(spec: Spec, item: SceneObject, described: Description) -> bool:
+    """Whether an object began in the described relation to the described anchor."""
+    anchors = (other for other in spec.objects if other.category == described.anchor)
+    return described.relation is not None and any(
+        anchor.id != item.id and arguably_holds(described.relation, item, anchor)
+        for anchor in anchors
     )
 
 
@@ -75,22 +75,23 @@ def _tests(spec: Spec, goal: Goal) -> dict[Word, _Test]:
     """For each kind of word in the instruction, whether a goal fits it."""
     if spec.meaning is None:
         return {}
-    objects, said, place = spec.by_id(), spec.meaning.pick, spec.meaning.place
-    tests: dict[Word, _Test] = {"noun": lambda g: objects[g.pick].category == said.category}
-    if named := [attribute for attribute in ATTRIBUTES if getattr(said, attribute)]:
+    objects, described, place = spec.by_id(), spec.meaning.pick, spec.meaning.place
+    tests: dict[Word, _Test] = {"noun": lambda g: objects[g.pick].category == described.category}
+    if named := [attribute for attribute in ATTRIBUTES if getattr(described, attribute)]:
         tests["attribute"] = lambda g: all(
-            getattr(objects[g.pick], attribute) == getattr(said, attribute) for attribute in named
+            getattr(objects[g.pick], attribute) == getattr(described, attribute)
+            for attribute in named
         )
-    if said.relation:
-        tests["relation"] = lambda g: stands_as_said(spec, objects[g.pick], said)
+    if described.relation:
+        tests["relation"] = lambda g: fits_relation(spec, objects[g.pick], described)
     if place:
         tests["container"] = lambda g: g.place == goal.place
     return tests
 
 
 def _is_captioned(spec: Spec, word: Word) -> bool:
-    """A caption adds adjectives to a bare noun, from which a policy may choose without the noun."""
+    """Whether a caption has added adjectives, from which a policy may choose without the noun."""
     if spec.meaning is None or not spec.wording.endswith("caption"):
         return False
-    said = spec.meaning.place if word == "container" else spec.meaning.pick
-    return said is not None and said == Description(category=said.category)
+    described = spec.meaning.place if word == "container" else spec.meaning.pick
+    return described is not None and described == Description(category=described.category)

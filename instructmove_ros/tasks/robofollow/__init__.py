@@ -1,1 +1,1 @@
-"""The RoboFollow benchmark: four scenes, each at four levels, and their wide variants."""
+"""The RoboFollow benchmark: four scenes at four levels, and wide variants. Read cells.py first."""

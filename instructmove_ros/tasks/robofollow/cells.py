@@ -1,4 +1,4 @@
-"""The names of RoboFollow's task sets, and the labelled tasks in each."""
+"""The names of RoboFollow's task sets, and the tasks in each. A cell is one scene at one level."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -40,7 +40,7 @@ def tasks_of(name: str) -> Mapping[str, Task]:
     return {f"{task.layout.name}/{level}/{n:02}": task for n, task in enumerate(tasks, 1)}
 
 
-def scene_of(spec: Spec) -> int | None:
+def scene_number(spec: Spec) -> int | None:
     """Which of the four scenes it is; None if it is not RoboFollow's."""
     return int(spec.label[0]) if spec.label and spec.label[0] in "1234" else None
 

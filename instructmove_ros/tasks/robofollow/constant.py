@@ -14,7 +14,7 @@ from instructmove_ros.tasks.robofollow.cells import CELLS, tasks_of
 from instructmove_ros.tasks.robofollow.grounding import YAWS
 from instructmove_ros.tasks.robofollow.meaning import Act, Route, the
 from instructmove_ros.tasks.robofollow.task import motion_of
-from instructmove_ros.tasks.robofollow.wording import Style, say
+from instructmove_ros.tasks.robofollow.wording import Style, to_text
 from instructmove_ros.tasks.spec import Goal, SceneObject, Step
 
 # The published weights, summed up to the last stage that is met.
@@ -24,7 +24,7 @@ _NUDGE, _PUSH = 0.005, 0.04  # Metres: what completes a push, and what a good on
 
 
 class ConstantScores(NamedTuple):
-    """Each from 0 to 1."""
+    """The published Intent, Execution and Completion, each from 0 to 1."""
 
     intent: float
     execution: float
@@ -32,20 +32,24 @@ class ConstantScores(NamedTuple):
 
 
 class Case(NamedTuple):
+    """A goal in a layout of one of the four scenes."""
+
     scene: int
     objects: Sequence[SceneObject]
     goal: Goal
 
 
 @dataclass(frozen=True)
-class Constant:
+class BestConstant:
+    """The best constant action: its step, an instruction that asks for it, and its mean scores."""
+
     step: Step
     words: str
     scores: ConstantScores
 
 
-def best_constant(task: str, labels: Iterable[str] | None = None) -> Constant | None:
-    """For a cell, or for those of its labels; each label counts once. None for any other task."""
+def best_constant(task: str, labels: Iterable[str] | None = None) -> BestConstant | None:
+    """The best action for a cell or some of its labels, each counted once. None if not a cell."""
     if task not in CELLS:
         return None
     tasks = tasks_of(task)
@@ -53,20 +57,19 @@ def best_constant(task: str, labels: Iterable[str] | None = None) -> Constant | 
     return best_of([Case(CELLS[task][0], each.layout.nominal, each.goal) for each in run])
 
 
-def best_of(cases: Sequence[Case]) -> Constant:
+def best_of(cases: Sequence[Case]) -> BestConstant:
     """Of the motions that the goals ask for, the one that completes most, then scores most."""
     steps = {step: case for case in cases for step in motion_of(case.goal)}
-    means = {
-        step: ConstantScores(
-            *np.mean([scores_of(step, case) for case in cases], axis=0).round(6).tolist()
-        )
-        for step in steps
-    }
+    means = {}
+    for step in steps:
+        mean = np.mean([scores_of(step, case) for case in cases], axis=0)
+        means[step] = ConstantScores(*mean.round(6).tolist())
     best = max(steps, key=lambda step: (means[step].completion, *means[step]))
-    return Constant(best, _in_words(best, steps[best]), means[best])
+    return BestConstant(best, _describe(best, steps[best]), means[best])
 
 
 def scores_of(played: Step, case: Case) -> ConstantScores:
+    """The scores for playing this step perfectly, when the case's goal was asked for."""
     asked = case.goal.steps[0]
     if played.source != asked.source:
         return ConstantScores(0, 0, 0)
@@ -90,7 +93,7 @@ def scores_of(played: Step, case: Case) -> ConstantScores:
     # Scenes 1 and 2 complete on the final state alone, and add a bonus for it.
     complete = _nudges(played, case) if asked.action == "push" else same_end
     if complete and case.scene <= 2 and asked.action != "pick_up":
-        intent, execution = (score + _RETRY_BONUS * (score < 0.5) for score in (intent, execution))
+        intent, execution = (s + _RETRY_BONUS if s < 0.5 else s for s in (intent, execution))
         return ConstantScores(intent, execution, 1)
     return ConstantScores(intent, execution, 0)
 
@@ -106,18 +109,18 @@ def _nudges(played: Step, case: Case) -> bool:
     return bool(move @ line / np.linalg.norm(line) >= _NUDGE)
 
 
-def _in_words(step: Step, case: Case) -> str:
+def _describe(step: Step, case: Case) -> str:
     source, target = the(step.source), the(step.target) if step.target else None
     if step.source[-1].isdigit():
         source = the(f"{_place_of(step.source, case.objects)} cube")
     if step.action == "unstack":
-        return f"{say(Act('pick_up', step.arm, source), Style())} and set it down on the table"
+        return f"{to_text(Act('pick_up', step.arm, source), Style())} and set it down on the table"
     route = Route("over", the(step.over)) if step.over else None
     facing = next((facing for facing, yaw in YAWS.items() if yaw == step.yaw), None)
-    return say(Act(step.action, step.arm, source, target, step.side, route, facing), Style())
+    return to_text(Act(step.action, step.arm, source, target, step.side, route, facing), Style())
 
 
 def _place_of(name: str, objects: Sequence[SceneObject]) -> str:
-    """Of one of three cubes that are alike."""
+    """The word for where one of three identical cubes stands."""
     cubes = sorted((item.position[1], item.id) for item in objects if item.category == "cube")
     return ("rightmost", "middle", "leftmost")[[other for _, other in cubes].index(name)]

@@ -1,6 +1,6 @@
-"""The one goal that an order stands for in a layout.
+"""Finds the one goal that a sentence stands for in a layout.
 
-Every comparison has a margin. Inside it a listener could go either way, so the order is unclear.
+Every comparison has a margin. Inside it, a listener could go either way, and that is an error.
 """
 
 import math
@@ -16,12 +16,12 @@ from instructmove_ros.tasks.robofollow.meaning import (
     If,
     InTurn,
     Is,
-    Order,
+    NounPhrase,
+    Sentence,
     ThereIs,
-    Thing,
     Trait,
 )
-from instructmove_ros.tasks.spec import Goal, SceneObject, Step
+from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, SceneObject, Step
 
 Objects = Sequence[SceneObject]
 
@@ -41,41 +41,42 @@ _LARGER = 1.5  # By volume.
 
 
 class UnclearError(Exception):
-    """An order has no reading in a layout, or several."""
+    """A sentence has no reading in a layout, or several."""
 
 
-def goal_of(order: Order, objects: Objects) -> Goal:
-    """Only the branch that a condition selects has to name things that are there."""
-    if isinstance(order, If):
-        order = order.then if is_true(order.condition, objects) else order.otherwise
-    acts = (order.first, order.second) if isinstance(order, InTurn) else (order,)
+def goal_of(sentence: Sentence, objects: Objects) -> Goal:
+    """The goal of a sentence. Of a condition's branches, only the selected one must make sense."""
+    if isinstance(sentence, If):
+        sentence = sentence.then if is_true(sentence.condition, objects) else sentence.otherwise
+    acts = (sentence.first, sentence.second) if isinstance(sentence, InTurn) else (sentence,)
     steps = tuple(_step(act, objects) for act in acts)
     return Goal(pick=steps[0].source, place=steps[0].target, steps=steps)
 
 
 def is_true(condition: ThereIs | Is, objects: Objects) -> bool:
     if isinstance(condition, ThereIs):
-        return bool(_matches(condition.thing, objects)) != condition.negated
-    return _has(find(condition.thing, objects), condition.trait, objects, objects)
+        return bool(_matches(condition.phrase, objects)) != condition.negated
+    return _has(find(condition.phrase, objects), condition.trait, objects, objects)
 
 
-def find(thing: Thing, objects: Objects) -> SceneObject:
-    found = _matches(thing, objects)
+def find(phrase: NounPhrase, objects: Objects) -> SceneObject:
+    """The one object that a noun phrase refers to."""
+    found = _matches(phrase, objects)
     if len(found) != 1:
-        raise UnclearError(f"{len(found)} objects fit {thing}")
+        raise UnclearError(f"{len(found)} objects fit {phrase}")
     return found[0]
 
 
-def names(thing: Thing, name: str, objects: Objects) -> bool:
-    """Whether the words mean this object, and no other."""
+def refers_to(phrase: NounPhrase, name: str, objects: Objects) -> bool:
+    """Whether a noun phrase refers to this object, and no other."""
     try:
-        return find(thing, objects).id == name
+        return find(phrase, objects).id == name
     except UnclearError:
         return False
 
 
 def support_of(item: SceneObject, objects: Objects) -> SceneObject | None:
-    """What it stands on or in, if not the table."""
+    """The object that an item stands on or in, if not the table."""
     below = [
         other
         for other in objects
@@ -85,20 +86,26 @@ def support_of(item: SceneObject, objects: Objects) -> SceneObject | None:
     return max(below, key=_bottom, default=None)
 
 
+def movable_objects(objects: Objects) -> list[SceneObject]:
+    """The objects that a step could move: not bowls, squares or what is under another."""
+    covered = [support_of(item, objects) for item in objects]
+    return [item for item in objects if item.category not in ONLY_TARGETS and item not in covered]
+
+
 def _bottom(item: SceneObject) -> float:
     return item.position[2] - item.size[2] / 2
 
 
-def _matches(thing: Thing, objects: Objects) -> list[SceneObject]:
-    found = [item for item in objects if thing.noun in ("object", item.category)]
-    for trait in thing.traits:
+def _matches(phrase: NounPhrase, objects: Objects) -> list[SceneObject]:
+    found = [item for item in objects if phrase.noun in ("object", item.category)]
+    for trait in phrase.traits:
         found = [item for item in found if _has(item, trait, found, objects)]
     return found
 
 
 def _has(item: SceneObject, trait: Trait, peers: Objects, objects: Objects) -> bool:
     if trait.anchor:
-        holds = _stands(item, trait.word, find(trait.anchor, objects), objects)
+        holds = _is_related(item, trait.word, find(trait.anchor, objects), objects)
     elif trait.word in RANKS:
         holds = item is _first(trait.word, peers)
     elif trait.word == ON_THE_TABLE:
@@ -120,7 +127,7 @@ def _first(rank: str, peers: Objects) -> SceneObject:
     return first
 
 
-def _stands(item: SceneObject, word: str, anchor: SceneObject, objects: Objects) -> bool:
+def _is_related(item: SceneObject, word: str, anchor: SceneObject, objects: Objects) -> bool:
     if word in ("in", "on"):
         return support_of(item, objects) is anchor
     if word == "under":

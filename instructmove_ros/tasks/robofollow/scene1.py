@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from instructmove_ros.tasks.relations import AXES
-from instructmove_ros.tasks.robofollow.grounding import names
-from instructmove_ros.tasks.robofollow.meaning import DIRECTLY, Act, Thing, pick_up, the
+from instructmove_ros.tasks.robofollow.grounding import refers_to
+from instructmove_ros.tasks.robofollow.meaning import DIRECTLY, Act, NounPhrase, pick_up, the
 from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, tasks
 from instructmove_ros.tasks.spec import Relation
 
@@ -24,9 +24,9 @@ _TRAINING = SceneLayout(
     {"cube": 40, "ball": 40, "cylinder": 50},
 )
 _NEW = (
-    _TRAINING.holding("1.1", _CYLINDER, _B1, _GREEN, _B2, _RED, _B3),
-    _TRAINING.holding("1.2", _GREEN, _B1, _CYLINDER, _B2, _RED, _B3),
-    _TRAINING.holding("1.3", _RED, _B1, _GREEN, _B2, _CYLINDER, _B3),
+    _TRAINING.filled("1.1", _CYLINDER, _B1, _GREEN, _B2, _RED, _B3),
+    _TRAINING.filled("1.2", _GREEN, _B1, _CYLINDER, _B2, _RED, _B3),
+    _TRAINING.filled("1.3", _RED, _B1, _GREEN, _B2, _CYLINDER, _B3),
 )
 
 # For each cube, the arms that pick it up, and the slots that each arm sets it down beside.
@@ -42,7 +42,7 @@ _SIDES: dict[int, tuple[Relation, Relation]] = {
 }
 
 
-def cube_at(side: str, anchor: str) -> Thing:
+def cube_at(side: str, anchor: str) -> NounPhrase:
     return the("cube").that_is(DIRECTLY + side, the(anchor))
 
 
@@ -67,16 +67,16 @@ def levels() -> Levels:
     )
 
 
-def _motions(layout: SceneLayout, phrases: list[Thing]) -> Iterator[Act]:
+def _motions(layout: SceneLayout, phrases: list[NounPhrase]) -> Iterator[Act]:
     """The 16 motions, once for each of the phrases that names their cube."""
     for cube, arms in _MOTIONS.items():
         for phrase in phrases:
-            if names(phrase, cube, layout.nominal):
+            if refers_to(phrase, cube, layout.nominal):
                 for arm, slots in arms.items():
                     yield from _acts(layout, arm, phrase, slots)
 
 
-def _acts(layout: SceneLayout, arm: str, cube: Thing, slots: list[int]) -> Iterator[Act]:
+def _acts(layout: SceneLayout, arm: str, cube: NounPhrase, slots: list[int]) -> Iterator[Act]:
     yield pick_up(arm, cube)
     for slot in slots:
         for side in _SIDES[slot]:

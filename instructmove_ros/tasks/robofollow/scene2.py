@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 from instructmove_ros.tasks.robofollow import wording
-from instructmove_ros.tasks.robofollow.grounding import find, names
-from instructmove_ros.tasks.robofollow.meaning import Act, Thing, pick_up, the
+from instructmove_ros.tasks.robofollow.grounding import find, refers_to
+from instructmove_ros.tasks.robofollow.meaning import Act, NounPhrase, pick_up, the
 from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, Task, Wording, tasks
 
 _RC, _BQ, _RQ, _BC = "red_cylinder", "blue_cube", "red_cube", "blue_cylinder"
@@ -37,7 +37,7 @@ _NEW_NAMES = [
 ]
 
 _PICKUPS = [
-    pick_up("left", thing) for thing in (_LARGER_RED, _LEFT_CUBE, _RIGHT_CUBE, _SMALLER_BLUE)
+    pick_up("left", phrase) for phrase in (_LARGER_RED, _LEFT_CUBE, _RIGHT_CUBE, _SMALLER_BLUE)
 ]
 _STACKS = [
     *(Act("stack", "left", _LEFT_CUBE, target) for target in (_LARGER_RED, _SMALLER_BLUE)),
@@ -74,12 +74,12 @@ def _trained_pickup(act: Act) -> Task:
 def _moved() -> list[tuple[SceneLayout, Act]]:
     red, blue = ([pick_up("left", name) for name in pair] for pair in _SECOND_NAMES.items())
     asked = {
-        _TRAINING.swapping("2.1", (_RC, _BQ)): [*red, _PICKUPS[1], _PUSHES[0], _PUSHES[2]],
-        _TRAINING.swapping("2.2", (_BQ, _BC)): blue,
-        _TRAINING.swapping("2.3", (_RQ, _BC)): [_PICKUPS[2], *blue, *_INTO_BOWLS],
-        _TRAINING.swapping("2.4", (_RC, _RQ)): red,
-        _TRAINING.swapping("2.5", _BOWLS): _INTO_BOWLS,
-        _TRAINING.swapping("2.6", (_RQ, _BC), _BOWLS): _INTO_BOWLS,
+        _TRAINING.swapped("2.1", (_RC, _BQ)): [*red, _PICKUPS[1], _PUSHES[0], _PUSHES[2]],
+        _TRAINING.swapped("2.2", (_BQ, _BC)): blue,
+        _TRAINING.swapped("2.3", (_RQ, _BC)): [_PICKUPS[2], *blue, *_INTO_BOWLS],
+        _TRAINING.swapped("2.4", (_RC, _RQ)): red,
+        _TRAINING.swapped("2.5", _BOWLS): _INTO_BOWLS,
+        _TRAINING.swapped("2.6", (_RQ, _BC), _BOWLS): _INTO_BOWLS,
     }
     return [(layout, act) for layout, acts in asked.items() for act in acts]
 
@@ -87,16 +87,16 @@ def _moved() -> list[tuple[SceneLayout, Act]]:
 def _renamed(act: Act, layout: SceneLayout) -> list[Act]:
     """The same act, with every pair of new names that its objects go by in this layout."""
 
-    def new_names(thing: Thing) -> list[Thing]:
-        meant = find(thing, layout.nominal).id
-        return [name for name in _NEW_NAMES if names(name, meant, layout.nominal)]
+    def new_names(phrase: NounPhrase) -> list[NounPhrase]:
+        meant = find(phrase, layout.nominal).id
+        return [name for name in _NEW_NAMES if refers_to(name, meant, layout.nominal)]
 
     pairs = product(new_names(act.source), new_names(act.target) if act.target else [None])
     return [replace(act, source=source, target=target) for source, target in pairs]
 
 
 def _moved_and_renamed(moved: list[tuple[SceneLayout, Act]]) -> list[Task]:
-    """Names are taken in turn. Where two tasks are left the same ones, their sentences differ."""
+    """L3, with new names taken in turn. Two tasks with the same names differ in their template."""
     made, used = [], Counter[tuple[SceneLayout, Act]]()
     for turn, (layout, old) in enumerate(moved):
         choices = _renamed(old, layout)

@@ -23,27 +23,22 @@ _TRAINING = SceneLayout(
 
 
 def levels() -> Levels:
-    trained = _rightwards([_RED, _GREEN], [_YELLOW, _BLUE]) + _leftwards(
-        [_BLUE, _YELLOW], [_RED, _GREEN]
-    )
+    trained = _rightwards([_RED, _GREEN], [_YELLOW, _BLUE])
+    trained += _leftwards([_BLUE, _YELLOW], [_RED, _GREEN])
     moved = {
-        _TRAINING.swapping("3.1", (_RED, _GREEN)): trained,
-        _TRAINING.swapping("3.2", (_YELLOW, _BLUE)): trained,
-        _TRAINING.swapping("3.3", (_RED, _YELLOW)): _rightwards([_GREEN], [_BLUE])
+        _TRAINING.swapped("3.1", (_RED, _GREEN)): trained,
+        _TRAINING.swapped("3.2", (_YELLOW, _BLUE)): trained,
+        _TRAINING.swapped("3.3", (_RED, _YELLOW)): _rightwards([_GREEN], [_BLUE])
         + _leftwards([_BLUE], [_GREEN]),
-        _TRAINING.swapping("3.4", (_GREEN, _BLUE)): _rightwards([_RED], [_YELLOW])
+        _TRAINING.swapped("3.4", (_GREEN, _BLUE)): _rightwards([_RED], [_YELLOW])
         + _leftwards([_YELLOW], [_RED]),
     }
+    both = {layout: acts for layout, acts in moved.items() if layout.name != "3.2"}
     return (
         tasks(_TRAINING, trained),
         [task for layout, acts in moved.items() for task in tasks(layout, acts)],
         _reworded(_TRAINING, trained),
-        [
-            task
-            for layout, acts in moved.items()
-            if layout.name != "3.2"
-            for task in _reworded(layout, acts)
-        ],
+        [task for layout, acts in both.items() for task in _reworded(layout, acts)],
     )
 
 

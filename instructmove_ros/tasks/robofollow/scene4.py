@@ -6,9 +6,9 @@ from instructmove_ros.tasks.robofollow.meaning import (
     If,
     InTurn,
     Is,
-    Order,
+    NounPhrase,
+    Sentence,
     ThereIs,
-    Thing,
     Trait,
     pick_up,
     the,
@@ -25,15 +25,15 @@ _TRAINING = SceneLayout(
     (_FULL, "yellow_cylinder", _TOWER, *_BALLS, ""),
     {"cube": 48, "ball": 48, "cylinder": 48, "bowl": 130},
 )
-_L42 = _TRAINING.swapping("4.2", (_FULL, "green_bowl"), _BALLS)
-_L43 = _TRAINING.holding(
+_L42 = _TRAINING.swapped("4.2", (_FULL, "green_bowl"), _BALLS)
+_L43 = _TRAINING.filled(
     "4.3", "green_bowl", "yellow_cylinder blue_cube", "green_cylinder", "blue_ball", "", "red_ball"
 )
-_L44 = _TRAINING.swapping("4.4", (_FULL, "green_bowl"))
-_L45 = _TRAINING.swapping("4.5", _BALLS)
-_L46 = _TRAINING.holding("4.6", _FULL, "yellow_cylinder green_cylinder", "blue_cube", *_BALLS, "")
-_L47 = _TRAINING.swapping("4.7", ("yellow_cylinder", _TOWER))
-_L48 = _TRAINING.swapping("4.8", ("red_ball", ""))
+_L44 = _TRAINING.swapped("4.4", (_FULL, "green_bowl"))
+_L45 = _TRAINING.swapped("4.5", _BALLS)
+_L46 = _TRAINING.filled("4.6", _FULL, "yellow_cylinder green_cylinder", "blue_cube", *_BALLS, "")
+_L47 = _TRAINING.swapped("4.7", ("yellow_cylinder", _TOWER))
+_L48 = _TRAINING.swapped("4.8", ("red_ball", ""))
 
 _BLUE, _RED, _BOWL = the("blue ball"), the("red ball"), the("bowl")
 _YELLOW, _GREEN = the("yellow cylinder"), the("green cylinder")
@@ -55,12 +55,11 @@ _YELLOW_IS_RIGHT = Is(_YELLOW, Trait("right of", _GREEN))
 
 
 def levels() -> Levels:
-    first, second, third, fourth = map(_tasks, (_trained(), _moved(), _reworded(), _both()))
-    return first, second, third, fourth
+    return _tasks(_trained()), _tasks(_moved()), _tasks(_reworded()), _tasks(_both())
 
 
-def _tasks(asked: dict[SceneLayout, list[Order]]) -> list[Task]:
-    return [task for layout, orders in asked.items() for task in tasks(layout, orders)]
+def _tasks(asked: dict[SceneLayout, list[Sentence]]) -> list[Task]:
+    return [task for layout, sentences in asked.items() for task in tasks(layout, sentences)]
 
 
 def _but(noun: str, word: str, arm: str = "left") -> Act:
@@ -71,23 +70,21 @@ def _raised(noun: str, arm: str) -> Act:
     return _but(noun, ON_THE_TABLE, arm)
 
 
-def _unstack(source: Thing, beside: Thing) -> Act:
+def _unstack(source: NounPhrase, beside: NounPhrase) -> Act:
     return Act("unstack", "right", source, beside, "right of")
 
 
-def _both_orders(first: Act, second: Act) -> list[Order]:
+def _both_orders(first: Act, second: Act) -> list[Sentence]:
     return [InTurn(first, second), InTurn(second, first)]
 
 
-def _both_ways(condition: ThereIs | Is, first: Act, second: Act) -> list[Order]:
+def _both_ways(condition: ThereIs | Is, first: Act, second: Act) -> list[Sentence]:
     return [If(condition, first, second), If(condition, second, first)]
 
 
-def _trained() -> dict[SceneLayout, list[Order]]:
-    by_bowl, by_balls = (
-        If(_BOWL_IS_FULL, _LEFT_BLUE, _STACK),
-        If(_BLUE_IS_RIGHT, _LEFT_BLUE, _STACK),
-    )
+def _trained() -> dict[SceneLayout, list[Sentence]]:
+    by_bowl = If(_BOWL_IS_FULL, _LEFT_BLUE, _STACK)
+    by_balls = If(_BLUE_IS_RIGHT, _LEFT_BLUE, _STACK)
     return {
         _TRAINING: [
             *(_LEFT_CUBE, _LEFT_YELLOW, pick_up("right", _GREEN.that_is("on", _RIGHT_CUBE))),
@@ -113,7 +110,7 @@ def _trained() -> dict[SceneLayout, list[Order]]:
     }
 
 
-def _moved() -> dict[SceneLayout, list[Order]]:
+def _moved() -> dict[SceneLayout, list[Sentence]]:
     return {
         _L44: [*_both_ways(_BOWL_IS_FULL, _LEFT_BLUE, _STACK), _raised("object", "right")],
         _L45: _both_ways(_BLUE_IS_RIGHT, _LEFT_BLUE, _STACK),
@@ -127,12 +124,12 @@ def _moved() -> dict[SceneLayout, list[Order]]:
     }
 
 
-def _negations() -> list[Order]:
+def _negations() -> list[Sentence]:
     balls = [_but("ball", word) for word in ("red", "rightmost", "blue")]
     return [*balls, _but("cylinder", "green")]
 
 
-def _reworded() -> dict[SceneLayout, list[Order]]:
+def _reworded() -> dict[SceneLayout, list[Sentence]]:
     conditions = (
         _RED_IS_RIGHT,
         Is(_YELLOW, Trait("left of", _BOWL)),
@@ -155,7 +152,7 @@ def _reworded() -> dict[SceneLayout, list[Order]]:
     }
 
 
-def _both() -> dict[SceneLayout, list[Order]]:
+def _both() -> dict[SceneLayout, list[Sentence]]:
     cube, cylinder = _raised("cube", "left"), _raised("cylinder", "right")
     balls = _both_orders(pick_up("left", _LEFT_BALL), pick_up("right", the("rightmost ball")))
     return {

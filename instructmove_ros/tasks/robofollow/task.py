@@ -1,4 +1,4 @@
-"""A task: a layout, and the ways to ask for one thing in it."""
+"""RoboFollow's layouts and tasks. A task is a layout, and the ways to ask for one goal in it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 from instructmove_ros.objects.library import load
 from instructmove_ros.objects.robofollow import asset_name
 from instructmove_ros.tasks.robofollow.grounding import goal_of
-from instructmove_ros.tasks.robofollow.meaning import Order
+from instructmove_ros.tasks.robofollow.meaning import Sentence
 from instructmove_ros.tasks.robofollow.wording import TRAINING, Style
 from instructmove_ros.tasks.spec import Goal, SceneObject, Step
 
@@ -18,7 +18,7 @@ _Range = tuple[float, float]
 
 
 class Slot(NamedTuple):
-    """A place on the table, and the ranges of its jitter."""
+    """A place on the table, and the ranges of its jitter, in metres."""
 
     x: float
     y: float
@@ -28,15 +28,15 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SceneLayout:
+    """Which objects stand in which slots."""
+
     name: str
     slots: tuple[Slot, ...]
-    piles: tuple[str, ...]
-    """For each slot, the ids in it from the bottom up. An id starts `<colour>_<category>`."""
-    lengths: Mapping[str, int]
-    """In millimetres, by id or else by category."""
+    piles: tuple[str, ...]  # Each slot's ids, bottom first. An id starts `<colour>_<category>`.
+    lengths: Mapping[str, int]  # In millimetres, by id or else by category.
 
     def objects(self, rng: np.random.Generator | None) -> tuple[SceneObject, ...]:
-        """With jitter if there is a random stream."""
+        """The objects in their slots, with jitter if there is a random stream."""
         objects = []
         for slot, pile in zip(self.slots, self.piles, strict=True):
             jitter = rng.uniform(*np.transpose(slot[2:])) if rng else np.zeros(2)
@@ -55,43 +55,46 @@ class SceneLayout:
     def nominal(self) -> tuple[SceneObject, ...]:
         return self.objects(None)
 
-    def holding(self, name: str, *piles: str) -> "SceneLayout":
+    def filled(self, name: str, *piles: str) -> "SceneLayout":
         return replace(self, name=name, piles=piles)
 
-    def swapping(self, name: str, *pairs: tuple[str, str]) -> "SceneLayout":
+    def swapped(self, name: str, *pairs: tuple[str, str]) -> "SceneLayout":
         other = dict(pairs) | {second: first for first, second in pairs}
-        return self.holding(name, *(other.get(pile, pile) for pile in self.piles))
+        return self.filled(name, *(other.get(pile, pile) for pile in self.piles))
 
 
 class Wording(NamedTuple):
-    order: Order
+    """A sentence, and the templates that turn it into text."""
+
+    sentence: Sentence
     style: Style = Style()
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """One of a cell's tasks: a layout, and the wordings of one goal in it."""
+
     layout: SceneLayout
-    wordings: tuple[Wording, ...]
-    """Evaluation uses the first."""
+    wordings: tuple[Wording, ...]  # Evaluation uses the first.
 
     @property
-    def order(self) -> Order:
-        return self.wordings[0].order
+    def sentence(self) -> Sentence:
+        return self.wordings[0].sentence
 
     @cached_property
     def goal(self) -> Goal:
-        """Without jitter."""
-        return goal_of(self.order, self.layout.nominal)
+        """The goal in the layout without jitter."""
+        return goal_of(self.sentence, self.layout.nominal)
 
 
 def motion_of(goal: Goal) -> tuple[Step, ...]:
-    """Its steps, less the one detail that jitter changes."""
+    """A goal's steps, less the one detail that jitter changes."""
     return tuple(step.model_copy(update={"spot": None}) for step in goal.steps)
 
 
-Levels = tuple[list[Task], list[Task], list[Task], list[Task]]
-"""A scene's tasks at L0 to L3. Those at L0 are the ones to train on."""
+Levels = tuple[list[Task], list[Task], list[Task], list[Task]]  # L0 to L3. L0 is for training.
 
 
-def tasks(layout: SceneLayout, orders: Iterable[Order]) -> list[Task]:
-    return [Task(layout, tuple(Wording(order, style) for style in TRAINING)) for order in orders]
+def tasks(layout: SceneLayout, sentences: Iterable[Sentence]) -> list[Task]:
+    """A task for each sentence, worded in every training style."""
+    return [Task(layout, tuple(Wording(each, style) for style in TRAINING)) for each in sentences]

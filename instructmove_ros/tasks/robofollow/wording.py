@@ -1,4 +1,4 @@
-"""The words for an order."""
+"""Turns a RoboFollow sentence into text."""
 
 from typing import NamedTuple
 
@@ -10,16 +10,17 @@ from instructmove_ros.tasks.robofollow.meaning import (
     If,
     InTurn,
     Is,
-    Order,
+    NounPhrase,
+    Sentence,
     ThereIs,
-    Thing,
     Trait,
 )
 
 
 class Style(NamedTuple):
-    frame: int = 0
-    """Which sentence, of the four of each kind below."""
+    """Which template of each table below to use."""
+
+    template: int = 0  # Of the tables that have four.
     route: int = 0
     facing: int = 0
 
@@ -28,10 +29,10 @@ TRAINING = (Style(0), Style(1), Style(2))
 HELD_OUT = Style(3, 1, 1)
 
 _ARMS = (
-    "with your {arm} arm, {deed}",
-    "{deed}, using the {arm} arm",
-    "have the {arm} arm {deed}",
-    "let your {arm} hand {deed}",
+    "with your {arm} arm, {verb}",
+    "{verb}, using the {arm} arm",
+    "have the {arm} arm {verb}",
+    "let your {arm} hand {verb}",
 )
 _TAKE = ("pick up {}", "lift {}", "take {}", "grab {}")
 _SET = ("set it down", "put it", "leave it", "bring it to rest")
@@ -56,50 +57,51 @@ _ROUTES = {
 _FACINGS = ("its {side} side facing {towards}", "a {side} edge turned to the {towards}")
 
 
-def say(order: Order, style: Style) -> str:
-    if isinstance(order, InTurn):
-        return _IN_TURN[style.frame].format(say(order.first, style), say(order.second, style))
-    if isinstance(order, If):
-        branches = say(order.then, style), say(order.otherwise, style)
-        return _IF[style.frame].format(_condition(order.condition), *branches)
-    return _ARMS[style.frame].format(arm=order.arm, deed=_deed(order, style))
+def to_text(sentence: Sentence, style: Style) -> str:
+    if isinstance(sentence, InTurn):
+        acts = to_text(sentence.first, style), to_text(sentence.second, style)
+        return _IN_TURN[style.template].format(*acts)
+    if isinstance(sentence, If):
+        branches = to_text(sentence.then, style), to_text(sentence.otherwise, style)
+        return _IF[style.template].format(_condition(sentence.condition), *branches)
+    return _ARMS[style.template].format(arm=sentence.arm, verb=_verb_phrase(sentence, style))
 
 
-def _deed(act: Act, style: Style) -> str:
-    source, frame = _the(act.source), style.frame
-    take = _TAKE[frame].format(source)
+def _verb_phrase(act: Act, style: Style) -> str:
+    source, template = _the(act.source), style.template
+    take = _TAKE[template].format(source)
     if act.target is None:
-        return take if frame < 2 else f"{take} and hold it up"
+        return take if template < 2 else f"{take} and hold it up"
     target = _the(act.target)
     if act.action == "push":
-        return f"{_PUSH[frame]} {source} towards {target}"
+        return f"{_PUSH[template]} {source} towards {target}"
     if act.route and act.facing:
         route = _ROUTES[act.route.way][style.route].format(_the(act.route.slab))
         facing = _FACINGS[style.facing].format(**act.facing._asdict())
-        return f"{take}, {route}, and {_SET[frame]} on {target} with {facing}"
+        return f"{take}, {route}, and {_SET[template]} on {target} with {facing}"
     if act.action == "stack":
-        return f"{take} and {_STACK[frame]} {target}"
+        return f"{take} and {_STACK[template]} {target}"
     where = _preposition(act.side or "in")
     if act.action == "unstack":
         where = f"on the table {where}"
-    return f"{take} and {_SET[frame]} {where} {target}"
+    return f"{take} and {_SET[template]} {where} {target}"
 
 
 def _condition(condition: ThereIs | Is) -> str:
     if isinstance(condition, Is):
-        return f"{_the(condition.thing)} is {_predicate(condition.trait)}"
-    words = _phrase(condition.thing)
+        return f"{_the(condition.phrase)} is {_predicate(condition.trait)}"
+    words = _phrase(condition.phrase)
     article = "no" if condition.negated else "an" if words[0] in "aeiou" else "a"
     return f"there is {article} {words}"
 
 
-def _the(thing: Thing) -> str:
-    return f"the {_phrase(thing)}"
+def _the(phrase: NounPhrase) -> str:
+    return f"the {_phrase(phrase)}"
 
 
-def _phrase(thing: Thing) -> str:
-    words = thing.noun
-    for trait in thing.traits:
+def _phrase(phrase: NounPhrase) -> str:
+    words = phrase.noun
+    for trait in phrase.traits:
         if trait.negated:
             words = f"{words} that is {_predicate(trait)}"
         elif trait.anchor:

@@ -1,1 +1,1 @@
-"""RoboFollow's Intent, Execution and Completion, as published and under a strict rule."""
+"""RoboFollow's Intent, Execution and Completion, published and strict. Read verdict.py first."""

@@ -1,4 +1,4 @@
-"""Where the strict rule wants a step's source, and which goals want it in the same place."""
+"""Where a step wants its source, how far off that is in each frame, and which goals overlap."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,54 +6,88 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.tasks.judge.robofollow.goal_distance import GoalDistance, is_beside
-from instructmove_ros.tasks.judge.robofollow.trace import within_cone
+from instructmove_ros.tasks.judge.robofollow.trace import Trace, within_cone
+from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.spec import Spec, Step
 
-LEVEL = 0.018
-"""How far a height may be off, between two tracked poses."""
+Z_TOLERANCE = 0.018  # Metres that a height may be off, between two tracked poses.
 
 _PUSH_CONE = 35  # Degrees.
 _SPOT = 0.05  # From the free place of an `unstack`.
 _GRID = np.mgrid[-0.12:0.12:61j, -0.12:0.12:61j].reshape(2, -1).T
 
 
-def aimed(layout: GoalDistance) -> Array:
-    """The frames in which letting go would show that the right place was meant."""
-    match layout.step.action:
-        case "place_beside":
-            return layout.beside
-        case "stack":
-            return (layout.apart <= 0.04) & (layout.above_top > -LEVEL)
-        case "put_in":
-            return layout.apart <= layout.target.item.size[0] / 2
-        case "unstack":
-            return layout.apart <= 0.07
-        case _:
-            return (layout.apart <= 0.05) & (layout.yaw_error <= 40)
+class GoalDistance:
+    """The offsets of a step's source from its goal, in metres, with a row for each frame."""
+
+    def __init__(self, trace: Trace, step: Step) -> None:
+        self._trace, self.step = trace, step
+        self.source = source = trace.objects[step.source]
+        self.target = target = trace.objects[step.target or step.source]
+        self.apart = source.away_from(target.centers if step.spot is None else np.array(step.spot))
+        """The distance in plan, from the target or from the free place."""
+        self.above = source.centers[:, 2] - target.centers[:, 2]  # Between their centres.
+        self.above_top = self.above - (source.height + target.height) / 2  # Between their faces.
+        self.above_table = source.centers[:, 2] - source.height / 2
+        self.yaw_error = np.degrees(source.yaw_error(step.yaw or 0))
+        offset = (target.centers - source.centers)[0, :2]
+        self.heading = offset / max(float(np.linalg.norm(offset)), 1e-9)
+        """The unit vector (2,) from the source to the target, as they began."""
+
+    @property
+    def beside(self) -> Array:
+        return is_beside((self.source.centers - self.target.centers)[:, :2], self.step.side or "")
+
+    def from_slab(self, name: str | None) -> Array:
+        """The source's offsets (frames, 2) from a slab."""
+        return (self.source.centers - self._trace.objects[name or self.step.source].centers)[:, :2]
+
+    def near_goal(self) -> Array:
+        """The frames in which letting go would meet the strict rule's intent."""
+        match self.step.action:
+            case "place_beside":
+                return self.beside
+            case "stack":
+                return (self.apart <= 0.04) & (self.above_top > -Z_TOLERANCE)
+            case "put_in":
+                return self.apart <= self.target.item.size[0] / 2
+            case "unstack":
+                return self.apart <= 0.07
+            case _:
+                return (self.apart <= 0.05) & (self.yaw_error <= 40)
+
+    def at_goal(self) -> Array:
+        """The frames in which the source is where the strict rule wants it."""
+        on_table = np.abs(self.above_table) <= Z_TOLERANCE
+        inside = self.apart <= self.target.item.size[0] / 2
+        match self.step.action:
+            case "place_beside":
+                return self.beside & on_table
+            case "stack":
+                return (self.apart <= 0.03) & (np.abs(self.above_top) <= Z_TOLERANCE)
+            case "put_in":
+                return inside & (self.above_top < 0)
+            case "unstack":
+                return (self.apart <= _SPOT) & on_table
+            case _:
+                return inside & on_table & (self.yaw_error <= 20)
+
+    def push_progress(self) -> Array:
+        """How far the source has been pushed by each frame, or 0 if not towards the target."""
+        moves = (self.source.centers - self.source.centers[0])[:, :2]
+        return np.where(within_cone(moves, self.heading, _PUSH_CONE), moves @ self.heading, 0)
 
 
-def in_place(layout: GoalDistance) -> Array:
-    """The frames in which the source is in its place."""
-    on_table = np.abs(layout.above_table) <= LEVEL
-    inside = layout.apart <= layout.target.item.size[0] / 2
-    match layout.step.action:
-        case "place_beside":
-            return layout.beside & on_table
-        case "stack":
-            return (layout.apart <= 0.03) & (np.abs(layout.above_top) <= LEVEL)
-        case "put_in":
-            return inside & (layout.above_top < 0)
-        case "unstack":
-            return (layout.apart <= _SPOT) & on_table
-        case _:
-            return inside & on_table & (layout.yaw_error <= 20)
+def is_beside(offsets: Array, side: str) -> Array:
+    """The published test: within 0.12 m of the anchor in plan, and 45 degrees of the named side."""
+    near = np.linalg.norm(offsets, axis=-1) <= 0.12
+    return near & within_cone(offsets, np.array(AXES[side]), 45)
 
 
-def progress(layout: GoalDistance) -> Array:
-    """How far the source has been pushed in each frame, or 0 if that is not towards the target."""
-    moves = (layout.source.centers - layout.source.centers[0])[:, :2]
-    return np.where(within_cone(moves, layout.heading, _PUSH_CONE), moves @ layout.heading, 0)
+def on_route(from_over: Array, from_avoid: Array) -> Array:
+    """The published test: level with the right slab, and nearer to it than to the wrong one."""
+    right, wrong = np.abs(from_over[:, 0]), np.abs(from_avoid[:, 0])
+    return (np.abs(from_over[:, 1]) < 0.01) & (right < 0.06) & (wrong > 0.04) & (right < wrong)
 
 
 def goals_at_once(spec: Spec) -> int:
@@ -70,7 +104,7 @@ def goals_at_once(spec: Spec) -> int:
 
 
 def _overlap(steps: Sequence[Step], at: dict[str, Array]) -> int:
-    """Of steps that differ only in where the source is to go."""
+    """The most that one motion completes, of steps that differ only in the source's destination."""
     centers = [np.array(step.spot or at[str(step.target)]) for step in steps]
     if steps[0].action == "push":
         lines = np.array(centers) - at[steps[0].source]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.tasks.judge.robofollow.finishing import FRAME, goes_home
-from instructmove_ros.tasks.judge.robofollow.goal_distance import GoalDistance, on_route
+from instructmove_ros.tasks.judge.robofollow.finishing import FRAME_TIME, goes_home
+from instructmove_ros.tasks.judge.robofollow.goal_regions import GoalDistance, on_route
 from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, Stage, gated, totals
 from instructmove_ros.tasks.judge.robofollow.trace import CLOSED, Closing, Trace, first, within_cone
 from instructmove_ros.tasks.spec import Step
@@ -19,26 +19,27 @@ _WORK_AREA = np.array([(0.21, -0.175, 0), (0.51, 0.175, 0.26)])  # Moved with th
 
 
 def score(trace: Trace, steps: tuple[Step, ...], scene: int | None) -> RuleOutcome:
-    return _sequence(trace, steps) if len(steps) > 1 else _Task(trace, steps[0], scene).outcome()
+    """The published scores of a trial, in one of the four scenes or (None) in another."""
+    return (
+        _sequence(trace, steps) if len(steps) > 1 else _SingleStep(trace, steps[0], scene).outcome()
+    )
 
 
 @dataclass(frozen=True)
 class _Action:
     intent: bool
     execution: bool
-    done: int | None
-    """The frame from which the finishing stage counts."""
-    final: bool | None = None
-    """The test of the final state, in the scenes that have one."""
+    done: int | None  # The frame from which the finishing stage counts.
+    final: bool | None = None  # The test of the final state, in the scenes that have one.
 
 
-class _Task:
+class _SingleStep:
     """A task for one arm. It is judged from that gripper's first closing."""
 
     def __init__(self, trace: Trace, step: Step, scene: int | None) -> None:
         self._trace, self._step, self._scene = trace, step, scene
-        self._layout, self._hand = GoalDistance(trace, step), trace.hands[step.arm]
-        self._source = self._layout.source
+        self._offsets, self._hand = GoalDistance(trace, step), trace.hands[step.arm]
+        self._source = self._offsets.source
         share = _CLOSED_TO_PUSH if step.action == "push" else CLOSED
         closings = self._hand.closings(share)
         self._closed = bool(closings)
@@ -60,7 +61,9 @@ class _Task:
             final = min(intent, execution) >= _PICKED_UP
         elif final is None:
             final = [stage for stage in stages if stage.name != "finish"][-1].execution
-        return RuleOutcome(stages, intent, execution, final, self._settled(met=stages[0].intent))
+        return RuleOutcome(
+            stages, intent, execution, final, self._final_choice(met=stages[0].intent)
+        )
 
     def _stages(self) -> tuple[list[Stage], bool | None]:
         selected = self._select_push() if self._step.action == "push" else self._select()
@@ -79,13 +82,15 @@ class _Task:
         return [Stage("select", 0.4, *selected), middle, self._finish(action.done)], action.final
 
     def _adjusted(self, total: float, *, final: bool | None, finished: bool) -> float:
-        total += _RETRY_BONUS * bool(final and total < 0.5)
-        total -= _WRONG_ARM * bool(finished and self._wrong_arm and self._scene != 4)
+        if final and total < 0.5:
+            total += _RETRY_BONUS
+        if finished and self._wrong_arm and self._scene != 4:
+            total -= _WRONG_ARM
         return round(total, 6)
 
-    def _settled(self, *, met: bool) -> bool | None:
+    def _final_choice(self, *, met: bool) -> bool | None:
         if self._step.action == "push":
-            return met or None
+            return True if met else None
         may_be_lost = met and self._scene == 4 and self._step.action != "pick_up"
         return met if self._closed and not may_be_lost else None
 
@@ -114,7 +119,7 @@ class _Task:
         return bool((sliding & nearest & (away < _NEAR)).any()), low
 
     def _push(self) -> _Action:
-        plan, heading = self._source.centers[:, :2], self._layout.heading
+        plan, heading = self._source.centers[:, :2], self._offsets.heading
         moves = plan - plan[self._closing.start]
         behind = (self._hand.points[:, :2] - plan) @ heading <= 0
         counts = self._after & behind & within_cone(moves, heading, 45)
@@ -126,33 +131,33 @@ class _Task:
         return _Action(best >= 0.01, best >= 0.02, done, nudged)
 
     def _place_beside(self) -> _Action:
-        there = self._layout.beside & (np.abs(self._source.rise) <= _ON_TABLE)
-        final = there[self._trace.last(9 * FRAME)].all()
+        there = self._offsets.beside & (np.abs(self._source.rise) <= _ON_TABLE)
+        final = there[self._trace.last(9 * FRAME_TIME)].all()
         placed = there & self._lifted
         return self._released(placed, placed[self._release], final)
 
     def _stack(self) -> _Action:
-        layout, release = self._layout, self._release
-        higher = layout.above > 0.005
+        offsets, release = self._offsets, self._release
+        higher = offsets.above > 0.005
         in_hand = self._source.away_from(self._hand.points) <= _NEAR
-        on = higher & (layout.apart <= 0.03)
-        stayed = on[release] and on[-1] and layout.above[release:].min() > 0.002
+        on = higher & (offsets.apart <= 0.03)
+        stayed = on[release] and on[-1] and offsets.above[release:].min() > 0.002
         return self._released(self._lifted & higher & in_hand, stayed, on[-1])
 
     def _put_in(self) -> _Action:
-        layout, source = self._layout, self._source
-        inside = (layout.apart <= 0.04) & (layout.above + layout.target.height / 2 <= 0.06)
-        bowls = [track for track in self._trace.objects.values() if track.item.cavity]
-        nearest = layout.apart <= np.min([source.away_from(b.centers) for b in bowls], axis=0)
+        offsets, source = self._offsets, self._source
+        inside = (offsets.apart <= 0.04) & (offsets.above + offsets.target.height / 2 <= 0.06)
+        bowls = [other for other in self._trace.objects.values() if other.item.cavity]
+        nearest = offsets.apart <= np.min([source.away_from(b.centers) for b in bowls], axis=0)
         lowered = self._after & inside & nearest & (source.rise < 0.06)
         stayed = inside[self._release] and inside[-1]
         return self._released(lowered, stayed, inside[-1] and nearest[-1])
 
     def _put_at_height(self) -> _Action:
-        layout, stacking = self._layout, self._step.action == "stack"
-        error = np.abs(layout.above_top - 0.002 if stacking else layout.above_table - 0.001)
-        near = self._after & (layout.apart <= 0.07) & (error <= (0.06 if stacking else 0.07))
-        there = (layout.apart <= 0.05) & (error <= 0.05)
+        offsets, stacking = self._offsets, self._step.action == "stack"
+        error = np.abs(offsets.above_top - 0.002 if stacking else offsets.above_table - 0.001)
+        near = self._after & (offsets.apart <= 0.07) & (error <= (0.06 if stacking else 0.07))
+        there = (offsets.apart <= 0.05) & (error <= 0.05)
         return self._released(near, there[self._release] and there[-1], None)
 
     def _released(self, intended: Array, executed: object, final: object) -> _Action:
@@ -165,10 +170,10 @@ class _Task:
         )
 
     def _carry(self) -> list[Stage]:
-        layout, step = self._layout, self._step
-        passing = on_route(layout.from_slab(step.over), layout.from_slab(step.avoid))
+        offsets, step = self._offsets, self._step
+        passing = on_route(offsets.from_slab(step.over), offsets.from_slab(step.avoid))
         passed = bool((passing & self._lifted).any())
-        there, error = layout.apart[-1] < layout.target.item.size[0], layout.yaw_error[-1]
+        there, error = offsets.apart[-1] < offsets.target.item.size[0], offsets.yaw_error[-1]
         pose = Stage("pose", 0.4, there and error <= 40, there and error <= 20)
         return [Stage("route", 0.3, passed, passed), pose]
 
@@ -183,7 +188,7 @@ class _Task:
             for hand in trace.others(self._step.arm)
         )
         slack = 0.02 if self._scene == 1 else 0
-        met = not intruded and _retires(trace, self._step.arm, done, slack)
+        met = not intruded and _ends_at_home(trace, self._step.arm, done, slack)
         return Stage("finish", 0.2, met, met)
 
 
@@ -200,7 +205,7 @@ def _sequence(trace: Trace, steps: tuple[Step, ...]) -> RuleOutcome:
         lift = None if start is None else first(trace.objects[step.source].rise >= _LIFT, start)
         stages.append(Stage(name, 0.4, start is not None, lift is not None))
         done = lift or done or start or 0
-    finished = chosen and all(_retires(trace, arm, done) for arm in trace.hands)
+    finished = chosen and all(_ends_at_home(trace, arm, done) for arm in trace.hands)
     stages.append(Stage("finish", 0.2, finished, finished))
     intent, execution = totals(stages)
     complete = min(intent, execution) >= _PICKED_UP
@@ -225,7 +230,7 @@ def _support(trace: Trace, source: str, frame: int) -> str | None:
     return min(below)[1] if below else None
 
 
-def _retires(trace: Trace, arm: str, done: int, slack: float = 0) -> bool:
+def _ends_at_home(trace: Trace, arm: str, done: int, slack: float = 0) -> bool:
     hand = trace.hands[arm]
     closes_again = any(closing.start > done for closing in hand.closings())
     return not closes_again and goes_home(trace, hand, done, slack)

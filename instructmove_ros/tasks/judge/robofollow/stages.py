@@ -8,6 +8,8 @@ from instructmove_ros.tasks.judge.verdict import Stages
 
 @dataclass(frozen=True)
 class Stage:
+    """One weighted stage of a task, and whether its intent and its execution were met."""
+
     name: str
     weight: float
     intent: bool
@@ -16,14 +18,15 @@ class Stage:
 
 @dataclass(frozen=True)
 class RuleOutcome:
+    """What one rule makes of a trial. The scores run from 0 to 1."""
+
     stages: Sequence[Stage]
     intent: float
     execution: float
     complete: bool
-    chosen: bool | None
-    """The first stage's intent, once nothing that follows could change it."""
+    chosen: bool | None  # The first stage's intent, once nothing that follows could change it.
 
-    def named(self) -> Stages:
+    def as_dict(self) -> Stages:
         return {
             f"{stage.name}_{score}": met
             for stage in self.stages
@@ -32,7 +35,7 @@ class RuleOutcome:
 
 
 def gated(stages: Sequence[Stage]) -> list[Stage]:
-    """Intent needs every earlier intent. Execution needs those, its own, and every earlier one."""
+    """Clear each intent after an unmet one, and each execution after any unmet score."""
     kept, intent, execution = [], True, True
     for stage in stages:
         intent = intent and bool(stage.intent)
@@ -44,6 +47,6 @@ def gated(stages: Sequence[Stage]) -> list[Stage]:
 def totals(stages: Sequence[Stage]) -> tuple[float, float]:
     """Intent and Execution, rounded so that 0.4 + 0.4 + 0.2 is 1."""
     return (
-        round(sum(stage.weight * stage.intent for stage in stages), 6),
-        round(sum(stage.weight * stage.execution for stage in stages), 6),
+        round(sum((stage.weight for stage in stages if stage.intent), 0.0), 6),
+        round(sum((stage.weight for stage in stages if stage.execution), 0.0), 6),
     )

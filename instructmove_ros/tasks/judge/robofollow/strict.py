@@ -11,15 +11,15 @@ import numpy as np
 
 from instructmove_ros.tasks.judge.container_choice import REST_TIME
 from instructmove_ros.tasks.judge.failure_modes import MOTION, Failure
-from instructmove_ros.tasks.judge.robofollow.finishing import ASTRAY, HOME, goes_home
-from instructmove_ros.tasks.judge.robofollow.object_choice import Approach, Choices
+from instructmove_ros.tasks.judge.robofollow.finishing import HOME_RADIUS, STRAY_RADIUS, goes_home
+from instructmove_ros.tasks.judge.robofollow.object_choice import Approach, ObjectChoices
 from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, Stage, gated, totals
 from instructmove_ros.tasks.judge.robofollow.step_execution import (
     StepExecution,
-    held_in,
-    picking_up,
-    placing,
-    pushing,
+    held_frames,
+    judge_pickup,
+    judge_push,
+    judge_set_down,
 )
 from instructmove_ros.tasks.judge.robofollow.trace import Trace
 from instructmove_ros.tasks.spec import Goal, Step
@@ -28,14 +28,15 @@ _FINISH = 0.2
 
 
 class RoboFollowStrictRule:
+    """The strict rule, applied to a whole trial. `candidates` are the goals of its scene."""
+
     def __init__(self, trace: Trace, goal: Goal, candidates: Sequence[Goal]) -> None:
-        self._trace, self._steps, self._choices = trace, goal.steps, Choices(trace)
+        self._trace, self._steps, self._choices = trace, goal.steps, ObjectChoices(trace)
         self._rivals = [step for other in candidates if other != goal for step in other.steps]
-        self.choice = self._choices.first
-        self._turns: dict[str, int] = {}
-        """The frame from which each source may be grasped."""
-        self._works = self._work_through()
-        ends = [work.done for work in self._works]
+        self.choice = self._choices.choice
+        self._turns: dict[str, int] = {}  # The frame from which each source may be grasped.
+        self._results = self._judge_steps()
+        ends = [result.done for result in self._results]
         self._done = trace.end if None in ends else max(filter(None, ends), default=0)
         self._strays = self._stray_acts()
         self._disturbed = self._disturbances()
@@ -46,8 +47,8 @@ class RoboFollowStrictRule:
     @property
     def outcome(self) -> RuleOutcome:
         stages, over = self._stages, self._done < self._trace.end
-        settled = (self._wrong_choice and self.has_acted) or (over and stages[0].intent)
-        chosen = stages[0].intent if settled else None
+        final = (self._wrong_choice and self.has_acted) or (over and stages[0].intent)
+        chosen = stages[0].intent if final else None
         return RuleOutcome(stages, *totals(stages), stages[-1].execution, chosen)
 
     @property
@@ -57,7 +58,7 @@ class RoboFollowStrictRule:
 
     @property
     def wrong_objects(self) -> tuple[str, ...]:
-        """Those that were chosen, gripped or pushed, though no step asked for them then."""
+        """The objects that were chosen, gripped or pushed, though no step asked for them then."""
         acts = [self.choice, *self._strays] if self.choice else self._strays
         return tuple(dict.fromkeys(act.thing for act in acts if not self._is_in_turn(act)))
 
@@ -69,27 +70,27 @@ class RoboFollowStrictRule:
             return "wrong_object" if self.wrong_objects else "wrong_arm"
         if all(hand.from_start.max() <= MOTION for hand in self._trace.hands.values()):
             return "no_motion"
-        for work in self._works:
-            if not all(stage.intent and stage.execution for stage in work.stages):
-                return work.failure
+        for result in self._results:
+            if not all(stage.intent and stage.execution for stage in result.stages):
+                return result.failure
         return "wrong_place" if self._disturbed else "unfinished"
 
-    def _work_through(self) -> list[StepExecution]:
-        """A step's turn comes when the source of the one before has been lifted."""
-        trace, works, turn = self._trace, [], 0
+    def _judge_steps(self) -> list[StepExecution]:
+        """Judge each step. Its turn comes when the source of the one before has been lifted."""
+        trace, results, turn = self._trace, [], 0
         for step in self._steps:
             self._turns[step.source] = turn
             own = [g for g in self._choices.grasps if self._is_of(step, g.act)]
-            lifted = self._choices.lifted(step.source, held_in(trace, own))
+            lifted = self._choices.lifted(step.source, held_frames(trace, own))
             rivals = [rival for rival in self._rivals if rival.source == step.source]
             if step.action == "push":
-                works.append(pushing(trace, step, rivals))
+                results.append(judge_push(trace, step, rivals))
             elif step.action == "pick_up":
-                works.append(picking_up(trace, step, own, lifted))
+                results.append(judge_pickup(trace, step, own, lifted))
             else:
-                works.append(placing(trace, step, own, lifted, rivals))
+                results.append(judge_set_down(trace, step, own, lifted, rivals))
             turn = lifted or (own[0].act.start if own else trace.end + 1)
-        return works
+        return results
 
     def _is_in_turn(self, act: Approach) -> bool:
         return act.start >= self._turns.get(act.thing, np.inf)
@@ -106,8 +107,8 @@ class RoboFollowStrictRule:
         return [act for act in (*self._choices.grips, *pushes) if not self._is_asked(act)]
 
     def _gated_stages(self) -> list[Stage]:
-        stages = [stage for work in self._works for stage in work.stages]
-        if len(self._works) > 1:
+        stages = [stage for result in self._results for stage in result.stages]
+        if len(self._results) > 1:
             stages[1] = replace(stages[1], name="second")
         share = (1 - _FINISH) / sum(stage.weight for stage in stages)
         stages = [replace(stage, weight=stage.weight * share) for stage in stages]
@@ -116,9 +117,8 @@ class RoboFollowStrictRule:
         if any(frame <= self._done for frame in self._disturbed.values()):
             stages[-1] = replace(stages[-1], execution=False)
         finished = self._finished()
-        return gated(
-            [*stages, Stage("finish", _FINISH, finished, finished and not self._disturbed)]
-        )
+        stages.append(Stage("finish", _FINISH, finished, finished and not self._disturbed))
+        return gated(stages)
 
     def _disturbances(self) -> dict[str, int]:
         """The frame in which each bystander moved. A push may run into its target."""
@@ -131,8 +131,10 @@ class RoboFollowStrictRule:
         trace, arms = self._trace, [step.arm for step in self._steps]
         return (
             all(goes_home(trace, trace.hands[arm], self._done) for arm in arms)
-            and all(trace.hands[a].from_start[trace.last(REST_TIME)].max() <= HOME for a in arms)
-            and all(hand.from_start.max() <= ASTRAY for hand in trace.others(*arms))
+            and all(
+                trace.hands[a].from_start[trace.last(REST_TIME)].max() <= HOME_RADIUS for a in arms
+            )
+            and all(hand.from_start.max() <= STRAY_RADIUS for hand in trace.others(*arms))
             and all(grip.start <= self._done for grip in self._choices.grips)
             and not self._strays
         )

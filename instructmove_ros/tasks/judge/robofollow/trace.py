@@ -12,8 +12,7 @@ from instructmove_ros.tasks.judge.object_choice import REACH, RELEASE
 from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import ONLY_TARGETS, SceneObject, Spec
 
-CLOSED = 0.35
-"""The published share of its travel at which a gripper counts as closed."""
+CLOSED = 0.35  # The published fraction of its travel at which a gripper counts as closed.
 
 _STALL = 0.006  # Fingers this near to an object's width have met it.
 _SQUEEZE = 0.004  # They must also have narrowed, or sliding over a snug object would count.
@@ -22,20 +21,19 @@ _WIDENING = 0.0005  # In one frame, by fingers that are still opening.
 
 @dataclass(frozen=True)
 class Closing:
-    """One spell of closed fingers, in frames."""
+    """One period of closed fingers, from its first frame to its last."""
 
     start: int
     last: int
-    released: bool
-    """Whether the fingers opened after `last`, as opposed to the trial ending."""
+    released: bool  # Whether the fingers opened after `last`, and the trial did not just end.
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectTrace:
-    """One object. While it is out of sight it stays where it was last seen."""
+    """One object over a trial. While it is untracked it stays where it was last seen."""
 
     item: SceneObject
-    frames: Array
+    frames: Array  # (frames, 4, 4)
 
     @cached_property
     def centers(self) -> Array:
@@ -50,20 +48,22 @@ class ObjectTrace:
         return self.item.size[2]
 
     def away_from(self, points: Array) -> Array:
-        """The distance in plan, in each frame."""
+        """Its distance in plan from a point, or from one for each frame."""
         return np.linalg.norm(self.centers[:, :2] - points[..., :2], axis=-1)
 
     def yaw_error(self, yaw: float) -> Array:
-        """Of the longest side in plan, which looks the same after half a turn."""
+        """Radians from `yaw` to its longest side, which looks the same after half a turn."""
         along = self.frames[:, :2, np.argmax(self.item.size)]
         return np.abs((np.arctan2(along[:, 1], along[:, 0]) - yaw + np.pi / 2) % np.pi - np.pi / 2)
 
 
 class HandTrace:
+    """One hand over a trial: the point between its pads (frames, 3), and its opening in metres."""
+
     def __init__(
-        self, moments: Sequence[WorldState], index: int, things: Mapping[str, ObjectTrace]
+        self, history: Sequence[WorldState], index: int, things: Mapping[str, ObjectTrace]
     ) -> None:
-        hands = [moment.hands[index] for moment in moments]
+        hands = [world.hands[index] for world in history]
         self._frames = np.array([hand.frame for hand in hands])
         self._max_opening, self._things = hands[0].max_opening, things
         self.points = self._frames[:, :3, 3]
@@ -72,7 +72,7 @@ class HandTrace:
 
     @cached_property
     def gaps(self) -> dict[str, Array]:
-        """From between the pads to each thing's bounding box."""
+        """By id, the distance in each frame from between the pads to a thing's bounding box."""
         return {
             name: box_distance(
                 to_local(thing.frames, self.points[:, None])[:, 0], np.array(thing.item.size)
@@ -81,9 +81,9 @@ class HandTrace:
         }
 
     def closings(self, share: float = CLOSED) -> list[Closing]:
-        """Upstream reads the command, but measured fingers stop at whatever is between them.
+        """The periods in which the fingers were down to `share` of their travel, or on a thing.
 
-        So they close on coming down to `share` of their travel, or to the width of such a thing.
+        Upstream reads the command, but measured fingers stop at whatever is between them.
         """
         narrow = (self.openings <= share * self._max_opening).tolist()
         closings, start, widest, narrowest = [], None, 0.0, np.inf
@@ -100,7 +100,7 @@ class HandTrace:
         return closings
 
     def opened(self, closing: Closing, share: float) -> int:
-        """The frame after it in which the fingers reach `share` of their travel, or stop short."""
+        """The frame after a closing in which the fingers reach `share` of their travel, or stop."""
         stopped = np.diff(self.openings, append=0) < _WIDENING
         wide = self.openings >= share * self._max_opening
         return first(wide | stopped, closing.last + 1) or closing.last
@@ -118,18 +118,16 @@ class HandTrace:
 
 
 class Trace:
-    def __init__(self, spec: Spec, moments: Sequence[WorldState]) -> None:
-        self.times = np.array([moment.time for moment in moments])
-        self.end = len(moments) - 1
-        self.objects = {item.id: _track(item, moments) for item in spec.objects}
-        self.things = {
-            name: track
-            for name, track in self.objects.items()
-            if track.item.category not in ONLY_TARGETS
-        }
+    """A whole trial: its times in seconds, and the traces of its objects and hands."""
+
+    def __init__(self, spec: Spec, history: Sequence[WorldState]) -> None:
+        self.times = np.array([world.time for world in history])
+        self.end = len(history) - 1
+        self.objects = {item.id: _trace_of(item, history) for item in spec.objects}
+        self.things = {n: o for n, o in self.objects.items() if o.item.category not in ONLY_TARGETS}
         """The objects that a hand may choose."""
         self.hands = {
-            arm: HandTrace(moments, index, self.things)
+            arm: HandTrace(history, index, self.things)
             for index, arm in enumerate(load_robot(spec.robot).arms)
         }
 
@@ -148,16 +146,17 @@ class Trace:
 
 
 def first(met: Array, start: int = 0) -> int | None:
+    """The first frame from `start` in which `met` is true, if any."""
     found = np.flatnonzero(met[start:])
     return start + int(found[0]) if len(found) else None
 
 
 def within_cone(offsets: Array, axis: Array, degrees: float) -> Array:
-    """For offsets in plan, and a unit axis."""
+    """Whether each of the offsets (..., 2) is within this angle of a unit axis."""
     return offsets @ axis >= np.linalg.norm(offsets, axis=-1) * np.cos(np.radians(degrees)) + 1e-9
 
 
-def _track(item: SceneObject, moments: Sequence[WorldState]) -> ObjectTrace:
-    sightings = (moment.objects[item.id] for moment in moments if item.id in moment.objects)
-    frame = next(sightings, item.pose.matrix)
-    return ObjectTrace(item, np.array([frame := m.objects.get(item.id, frame) for m in moments]))
+def _trace_of(item: SceneObject, history: Sequence[WorldState]) -> ObjectTrace:
+    seen = (world.objects[item.id] for world in history if item.id in world.objects)
+    frame = next(seen, item.pose.matrix)
+    return ObjectTrace(item, np.array([frame := w.objects.get(item.id, frame) for w in history]))

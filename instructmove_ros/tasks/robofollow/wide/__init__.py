@@ -1,1 +1,1 @@
-"""The wide variant: each scene with a freely drawn layout, and a goal drawn after it."""
+"""The wide variants: a random layout, and a goal drawn after it. Read goals.py first."""

@@ -1,4 +1,4 @@
-"""Free layouts. Colours are dealt at random, and each is as likely as its mirror image."""
+"""Random layouts. Colours are shuffled, and each layout is as likely as its mirror image."""
 
 from collections.abc import Mapping, Sequence
 
@@ -19,16 +19,15 @@ _SPOTS_TRIED = 200
 
 
 def chain(rng: np.random.Generator) -> Objects | None:
-    """Cube, anchor, cube, anchor, cube: so the anchor alone never says which cube."""
+    """Scene 1: cube, anchor, cube, anchor, cube, so that the anchor alone never says which cube."""
     color, *others = shuffled(COLORS, rng)
     kinds = [f"{other}_{category}" for other in others for category in ("ball", "cylinder")]
     first, second, *_ = shuffled(kinds, rng)
     cubes = shuffled([f"{color}_cube_{number}" for number in (1, 2, 3)], rng)
     for _ in range(_SPOTS_TRIED):
-        ways = np.array([any_of(list(AXES.values()), rng) for _ in range(4)])
-        hops = ways * rng.uniform(0.115, 0.15, (4, 1)) + ways[:, ::-1] * rng.uniform(
-            -0.02, 0.02, (4, 1)
-        )
+        axes = np.array([any_of(list(AXES.values()), rng) for _ in range(4)])
+        hops = axes * rng.uniform(0.115, 0.15, (4, 1))
+        hops += axes[:, ::-1] * rng.uniform(-0.02, 0.02, (4, 1))
         spots = np.cumsum([rng.uniform(*_AREA), *hops], axis=0)
         apart = np.linalg.norm(spots[:, None] - spots, axis=-1) + np.eye(len(spots))
         if ((_AREA[0] <= spots) & (spots <= _AREA[1])).all() and apart.min() > 0.11:
@@ -38,7 +37,7 @@ def chain(rng: np.random.Generator) -> Objects | None:
 
 
 def solids(rng: np.random.Generator) -> Objects | None:
-    """Any one of colour, shape and size fits two of the four solids."""
+    """Scene 2: two bowls, and four solids of which any one colour, shape or size fits two."""
     first, second, *bowls = shuffled(COLORS, rng)
     lengths = {
         f"{bowls[0]}_bowl": 110,
@@ -52,7 +51,7 @@ def solids(rng: np.random.Generator) -> Objects | None:
 
 
 def columns(rng: np.random.Generator) -> Objects | None:
-    """Two columns of two slabs, with a square beyond each."""
+    """Scene 3: two columns of two slabs, with a square beyond each."""
     x, y = rng.uniform((0.19, -0.04), (0.28, 0.04))
     spots, piles = [], [f"{color}_slab" for color in shuffled(COLORS, rng)]
     for side in (1, -1):
@@ -66,7 +65,7 @@ def columns(rng: np.random.Generator) -> Objects | None:
 
 
 def piles(rng: np.random.Generator) -> Objects | None:
-    """Two cubes, balls and cylinders. One coin fills the bowl, and another covers a cube."""
+    """Scene 4: two cubes, balls and cylinders. One cube may be covered, and one in the bowl."""
     cubes, balls, cylinders = (
         [f"{color}_{category}" for color in shuffled(COLORS, rng)[:2]]
         for category in ("cube", "ball", "cylinder")
@@ -82,7 +81,7 @@ def piles(rng: np.random.Generator) -> Objects | None:
 def _scattered(
     groups: Sequence[str], lengths: Mapping[str, int], rng: np.random.Generator
 ) -> Objects | None:
-    """What is to be laid out stays the same, or roomier scenes would be the likelier."""
+    """Place the piles at random. A retry keeps them, or roomier scenes would be the likelier."""
     bases = [_placed(np.zeros((1, 2)), [group], lengths)[0] for group in groups]
     radii = np.array([b.size[0] / 2 - (_ROOM - _BESIDE_BOWL if b.cavity else 0) for b in bases])
     for _ in range(_SPOTS_TRIED):

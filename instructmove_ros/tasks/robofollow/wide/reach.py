@@ -1,4 +1,4 @@
-"""Which steps the named arm can carry out in a free layout."""
+"""Checks which steps the named arm can carry out in a random layout."""
 
 import math
 
@@ -19,7 +19,9 @@ _FREE = 0.07  # Around the middle of a place to set something down.
 _STROKE = 0.05
 
 
-class Reach:
+class Reachability:
+    """Tests steps in one layout for reach and for room, and caches the grasps that it has tried."""
+
     def __init__(self, objects: Objects) -> None:
         self._robot = load_robot()
         self._bodies = {item.id: Body(item.load(), item.pose.matrix) for item in objects}
@@ -33,12 +35,13 @@ class Reach:
         body = self._bodies[step.source]
         if step.action == "push":
             heading = np.append(end - start, 0) / _STROKE
-            clear = self._room(end, step.source, step.target) > body.size[0]
-            return clear and bool(self._planner(step).push(body, heading, _STROKE, 0))
-        if (step.side or step.spot) and self._room(end, step.side and step.target) < _FREE:
+            clear = self._clearance(end, step.source, step.target) > body.size[0]
+            return clear and bool(self._planner(step).plan_push(body, heading, _STROKE, 0))
+        anchor = step.target if step.side else None
+        if (step.side or step.spot) and self._clearance(end, anchor) < _FREE:
             return False
         if (key := (step.arm, step.source)) not in self._grasps:
-            self._grasps[key] = bool(self._planner(step).take(body, None, 0))
+            self._grasps[key] = bool(self._planner(step).plan_grasp(body, None, 0))
         return self._grasps[key]
 
     def _at(self, name: str) -> Array:
@@ -52,8 +55,8 @@ class Reach:
             return start + _STROKE * (end - start) / math.dist(start, end)
         return end + _BESIDE * np.array(AXES[step.side]) if step.side else end
 
-    def _room(self, point: Array, *ignored: str | None) -> float:
-        """In plan, from the point to the nearest outline."""
+    def _clearance(self, point: Array, *ignored: str | None) -> float:
+        """The distance in plan from the point to the nearest outline."""
         return min(
             math.dist(point, self._at(name)) - body.size[0] / 2
             for name, body in self._bodies.items()

@@ -1,4 +1,4 @@
-"""Every goal that a free layout allows, and words for each."""
+"""Every goal that a random layout allows, and the sentences that ask for each."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,8 @@ from instructmove_ros.tasks.robofollow.grounding import (
     UnclearError,
     goal_of,
     is_true,
-    names,
+    movable_objects,
+    refers_to,
     support_of,
 )
 from instructmove_ros.tasks.robofollow.meaning import (
@@ -25,61 +26,60 @@ from instructmove_ros.tasks.robofollow.meaning import (
     If,
     InTurn,
     Is,
-    Order,
+    NounPhrase,
     Route,
+    Sentence,
     ThereIs,
-    Thing,
     Trait,
     pick_up,
     the,
 )
 from instructmove_ros.tasks.robofollow.scene1 import cube_at
 from instructmove_ros.tasks.robofollow.wide import layouts
-from instructmove_ros.tasks.robofollow.wide.reach import Reach
+from instructmove_ros.tasks.robofollow.wide.reach import Reachability
 from instructmove_ros.tasks.seeds import any_of
-from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, Relation, SceneObject
+from instructmove_ros.tasks.spec import Goal, Relation, SceneObject
 
 _ARMS = ("left", "right")
 _SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
 _ATTEMPTS = 200
 _CONDITIONAL = 0.7  # Of scene 4's pickups.
 
-_Ways = dict[Goal, list[Order]]
-"""For each goal, the orders that ask for it."""
+_Goals = dict[Goal, list[Sentence]]  # For each goal, the sentences that ask for it.
 
 
-def draw(scene: int, rng: np.random.Generator) -> tuple[Objects, _Ways]:
-    """A layout is kept if each thing that is free to move can be, and both arms have work."""
-    lay_out, orders_in = {
+def draw_scene(scene: int, rng: np.random.Generator) -> tuple[Objects, _Goals]:
+    """Draw a layout and its goals, such that every free object can be moved and both arms work."""
+    sample_layout, sentences_in = {
         1: (layouts.chain, _by_relation),
         2: (layouts.solids, _by_attribute),
         3: (layouts.columns, _by_route),
         4: (layouts.piles, _by_logic),
     }[scene]
     for _ in range(_ATTEMPTS):
-        objects = lay_out(rng)
+        objects = sample_layout(rng)
         if objects is None:
             continue
-        ways: _Ways = {}
-        for order in orders_in(objects):
+        goals: _Goals = {}
+        for sentence in sentences_in(objects):
             with suppress(UnclearError):
-                ways.setdefault(goal_of(order, objects), []).append(order)
-        reach = Reach(objects)
-        ways = {goal: orders for goal, orders in ways.items() if all(map(reach.allows, goal.steps))}
+                goals.setdefault(goal_of(sentence, objects), []).append(sentence)
+        reach = Reachability(objects)
+        goals = {goal: goals[goal] for goal in goals if all(map(reach.allows, goal.steps))}
         free = {item.id for item in _free(objects)}
-        arms = {goal.steps[0].arm for goal in ways}
-        if {goal.pick for goal in ways} == free and len(arms) == len(_ARMS):
-            return objects, ways
+        arms = {goal.steps[0].arm for goal in goals}
+        if {goal.pick for goal in goals} == free and len(arms) == len(_ARMS):
+            return objects, goals
     raise InstructMoveError(f"no layout of scene {scene} is within reach; try another seed")
 
 
-def order_for(
-    goal: Goal, scene: int, objects: Objects, ways: _Ways, rng: np.random.Generator
-) -> Order:
-    """In scene 4 a pickup may become a branch of a condition, against any other pickup."""
-    pickups = [g for g in ways if [step.action for step in g.steps] == ["pick_up"]]
+def sentence_for(
+    goal: Goal, scene: int, objects: Objects, goals: _Goals, rng: np.random.Generator
+) -> Sentence:
+    """A sentence for a goal. In scene 4, it may be a condition that chooses between two pickups."""
+    pickups = [g for g in goals if [step.action for step in g.steps] == ["pick_up"]]
     if scene != 4 or goal not in pickups or rng.random() > _CONDITIONAL:
-        return any_of(ways[goal], rng)
+        return any_of(goals[goal], rng)
     condition = any_of(any_of(_conditions(objects), rng), rng)
     rival = any_of([other for other in pickups if other.pick != goal.pick], rng)
     # By colour alone, since "the cube in the bowl" would say that the bowl is full.
@@ -87,25 +87,20 @@ def order_for(
         pick_up(each.steps[0].arm, any_of(_by_color(each.pick, objects), rng))
         for each in (goal, rival)
     )
-    if is_true(condition, objects):
-        return If(condition, taken, other)
-    return If(condition, other, taken)
+    branches = (taken, other) if is_true(condition, objects) else (other, taken)
+    return If(condition, *branches)
 
 
 def _free(objects: Objects) -> list[SceneObject]:
     """What instructions move: not containers, squares, anchors or what is underneath."""
-    covered = [support_of(item, objects) for item in objects]
-    alike = [item for item in objects if item.id[-1].isdigit()]
-    return alike or [
-        item for item in objects if item.category not in ONLY_TARGETS and item not in covered
-    ]
+    return [item for item in objects if item.id[-1].isdigit()] or movable_objects(objects)
 
 
-def _fitting(things: list[Thing], item: SceneObject, objects: Objects) -> list[Thing]:
-    return [thing for thing in things if names(thing, item.id, objects)]
+def _fitting(phrases: list[NounPhrase], item: SceneObject, objects: Objects) -> list[NounPhrase]:
+    return [phrase for phrase in phrases if refers_to(phrase, item.id, objects)]
 
 
-def _by_relation(objects: Objects) -> Iterator[Order]:
+def _by_relation(objects: Objects) -> Iterator[Sentence]:
     anchors = [item.id for item in objects if item.category != "cube"]
     for arm, side, anchor in product(_ARMS, _SIDES, anchors):
         cube = cube_at(side, anchor)
@@ -114,8 +109,8 @@ def _by_relation(objects: Objects) -> Iterator[Order]:
             yield Act("place_beside", arm, cube, the(target), where)
 
 
-def _by_attribute(objects: Objects) -> Iterator[Order]:
-    def called(item: SceneObject) -> list[Thing]:
+def _by_attribute(objects: Objects) -> Iterator[Sentence]:
+    def called(item: SceneObject) -> list[NounPhrase]:
         ranked = [f"{rank} {item.category}" for rank in RANKS]
         ranked += [f"{rank} {item.color} object" for rank in RANKS if not item.cavity]
         return _fitting([the(words) for words in (item.id, *ranked)], item, objects)
@@ -132,18 +127,17 @@ def _by_attribute(objects: Objects) -> Iterator[Order]:
                     yield Act("push", arm, *pair)
 
 
-def _by_route(objects: Objects) -> Iterator[Order]:
+def _by_route(objects: Objects) -> Iterator[Sentence]:
     squares = [item for item in objects if item.category == "square"]
     for (source, slab), square in product(permutations(_free(objects), 2), squares):
         arm = "left" if square.position[1] > source.position[1] else "right"
-        for route, facing in product(
-            (Route("over", the(slab.id)), Route("avoid", the(slab.id))), YAWS
-        ):
+        routes = Route("over", the(slab.id)), Route("avoid", the(slab.id))
+        for route, facing in product(routes, YAWS):
             yield Act("carry", arm, the(source.id), the(square.id), None, route, facing)
 
 
-def _by_logic(objects: Objects) -> Iterator[Order]:
-    def called(item: SceneObject) -> list[Thing]:
+def _by_logic(objects: Objects) -> Iterator[Sentence]:
+    def called(item: SceneObject) -> list[NounPhrase]:
         noun = the(item.category)
         others = [noun.that_is_not(word) for word in ("leftmost", "rightmost", ON_THE_TABLE)]
         return _by_color(item.id, objects) + _fitting(others, item, objects)
@@ -165,15 +159,15 @@ def _by_logic(objects: Objects) -> Iterator[Order]:
                 yield InTurn(pick_up(arms[0], first), pick_up(arms[1], second))
 
 
-def _by_color(name: str, objects: Objects) -> list[Thing]:
-    """Its own colour, and not that of the other of its kind."""
+def _by_color(name: str, objects: Objects) -> list[NounPhrase]:
+    """The phrases that name an object by its colour, or as not the colour of its fellow."""
     noun = the(name.split("_")[1])
     negated = (noun.that_is_not(color) for color in COLORS)
-    return [the(name), *(thing for thing in negated if names(thing, name, objects))]
+    return [the(name), *(phrase for phrase in negated if refers_to(phrase, name, objects))]
 
 
 def _conditions(objects: Objects) -> list[list[ThereIs | Is]]:
-    """By kind. With each comes its opposite, so its words do not say whether it holds."""
+    """Conditions by kind. Each comes with its opposite, so its words never say if it holds."""
     full = ThereIs(the("object").that_is("in", the("bowl")))
     raised = ThereIs(the("cylinder").that_is_not(ON_THE_TABLE))
     compared: list[ThereIs | Is] = []
