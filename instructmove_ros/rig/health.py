@@ -1,4 +1,4 @@
-"""What each node says about itself on `/diagnostics`, and a board that collects it."""
+"""Each node's health, as it is published on `/diagnostics`, and a board that collects it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,11 +8,13 @@ from instructmove_ros.data import messages
 
 OK, WARN, ERROR, STALE = range(4)
 
-_SILENCE = 5.0  # Seconds after which a node that has said nothing is stale.
+_STALE_AFTER = 5.0  # Seconds after which a node that has sent nothing is stale.
 
 
 @dataclass(frozen=True)
 class Health:
+    """One node's diagnostic status. `level` is `OK`, `WARN`, `ERROR` or `STALE`."""
+
     level: int
     summary: str
     values: Mapping[str, object] = field(default_factory=dict)
@@ -24,7 +26,7 @@ class HealthBoard:
 
     def __init__(self, namespace: str) -> None:
         self._prefix = namespace.rstrip("/") + "/"
-        self._heard: dict[str, tuple[float, Health]] = {}
+        self._latest: dict[str, tuple[float, Health]] = {}
         self._held: str | None = None
 
     def update(self, data: bytes, now: float) -> None:
@@ -32,26 +34,26 @@ class HealthBoard:
             name = status.name.removeprefix(self._prefix)
             if status.name.startswith(self._prefix) and "/" not in name:
                 values = {pair.key: pair.value for pair in status.values}
-                self._heard[name] = now, Health(status.level, status.message, values)
+                self._latest[name] = now, Health(status.level, status.message, values)
                 self._held = self._held or self.holding()
 
     def entries(self, now: float) -> dict[str, Health]:
         return {
-            name: health if now - heard < _SILENCE else Health(STALE, "has gone silent")
-            for name, (heard, health) in sorted(self._heard.items())
+            name: health if now - received_at < _STALE_AFTER else Health(STALE, "has gone silent")
+            for name, (received_at, health) in sorted(self._latest.items())
         }
 
     def holding(self) -> str | None:
         """Why the arms take no commands, if they do not."""
         held = [
             (h.level, name, h.summary)
-            for name, (_, h) in self._heard.items()
+            for name, (_, h) in self._latest.items()
             if h.values.get("holding") == "True"
         ]
         return "{1}: {2}".format(*max(held)) if held else None
 
     def take_hold(self) -> str | None:
-        """The same, or else why they have held since this was last called.
+        """Why the arms hold now, or else why they have held since this was last called.
 
         So a stop is noticed however soon `resume` follows, and however long the caller was busy.
         """

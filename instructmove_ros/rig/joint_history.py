@@ -8,17 +8,17 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
 SETTLE = NANOSECONDS // 2
-"""How long an arm is still before an image counts. It also covers a camera's late stamps."""
+"""Nanoseconds an arm must be still before an image counts. It also covers late camera stamps."""
 
-_TREMOR = 0.001  # Radians: about half a pixel.
-_KEPT = 2000  # Ten seconds at the fastest rate.
+_MAX_MOTION = 0.001  # Radians: about half a pixel.
+_MAX_READINGS = 2000  # Ten seconds at the fastest rate.
 
 
 class JointHistory:
     """The recent configurations of one arm, with their stamps."""
 
     def __init__(self) -> None:
-        self._readings: deque[tuple[int, Array]] = deque(maxlen=_KEPT)
+        self._readings: deque[tuple[int, Array]] = deque(maxlen=_MAX_READINGS)
 
     def add(self, stamp: int, configuration: Array) -> None:
         if stamp > self.stamp and np.isfinite(configuration).all():
@@ -26,7 +26,7 @@ class JointHistory:
 
     @property
     def stamp(self) -> int:
-        """Of the latest, or zero."""
+        """The latest reading's stamp in nanoseconds, or zero."""
         return self._readings[-1][0] if self._readings else 0
 
     @property
@@ -41,4 +41,4 @@ class JointHistory:
         if first < 0 or last == len(stamps):
             return None
         span = np.array([self._readings[index][1] for index in range(first, last + 1)])
-        return span[-1] if np.ptp(span[:, :-1], axis=0).max() <= _TREMOR else None
+        return span[-1] if np.ptp(span[:, :-1], axis=0).max() <= _MAX_MOTION else None

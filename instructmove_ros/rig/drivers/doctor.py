@@ -17,7 +17,7 @@ from instructmove_ros.config import ArmsConfig, CamerasConfig, Config
 from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.rig.drivers.realsense_devices import (
     USB3_REMEDY,
-    Identity,
+    CameraIdentity,
     Mode,
     connected,
     one_line,
@@ -38,16 +38,17 @@ _BLOCKS, _WRITE_SECONDS = 16, 2.0  # The write test ends at whichever comes firs
 
 @dataclass(frozen=True)
 class CheckResult:
+    """One line of the doctor's report. `text` is the finding and, unless it is ok, the remedy."""
+
     level: Literal["ok", "warning", "problem"]
     subject: str
     text: str
-    """What was found and, unless that is ok, the remedy."""
 
 
 def check_rig(config: Config, out: Path) -> Iterator[CheckResult]:
     yield from check_arms(config.arms)
-    yield from _guarded("cameras", lambda: check_cameras(config.cameras))
-    yield from _guarded("disk", lambda: check_disk(config.cameras, out))
+    yield from _catch_errors("cameras", lambda: check_cameras(config.cameras))
+    yield from _catch_errors("disk", lambda: check_disk(config.cameras, out))
     yield check_calibration(config)
 
 
@@ -61,15 +62,15 @@ def check_arms(arms: ArmsConfig) -> Iterator[CheckResult]:
             yield (link := check_link(bus, role))
             if link.level == "problem":
                 continue
-        yield from _guarded(subject, partial(_check_arm, arms, bus, subject, leader=leader))
+        yield from _catch_errors(subject, partial(_check_arm, arms, bus, subject, leader=leader))
 
 
 def check_link(bus: str, role: str) -> CheckResult:
-    """One SocketCAN interface, as `ip` reports it. `role` is its key in `arms.buses`."""
+    """Checks one SocketCAN interface, as `ip` reports it. `role` is its key in `arms.buses`."""
     try:
         command = ["ip", "-json", "-details", "link", "show"]
-        shown = subprocess.run(command, capture_output=True, check=True, timeout=10).stdout
-        links = {link["ifname"]: link for link in json.loads(shown) if "ifname" in link}
+        output = subprocess.run(command, capture_output=True, check=True, timeout=10).stdout
+        links = {link["ifname"]: link for link in json.loads(output) if "ifname" in link}
     except (OSError, subprocess.SubprocessError, ValueError) as error:
         text = f"`ip` cannot show it ({one_line(error)}); run: sudo apt install iproute2"
         return CheckResult("warning", bus, text)
@@ -87,12 +88,12 @@ def check_link(bus: str, role: str) -> CheckResult:
 
 
 def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[CheckResult]:
-    """`context` is where to look, if not on this machine's USB ports."""
-    ours = {name: source.serial for name, source in cameras.sources.items() if not source.topics}
+    """Checks each configured camera. `context` replaces the SDK's view of this machine's USB."""
+    serials = {name: source.serial for name, source in cameras.sources.items() if not source.topics}
     for name, source in cameras.sources.items():
-        if name not in ours:
+        if name not in serials:
             yield CheckResult("ok", f"{name} camera", f"not checked: it comes from {source.topics}")
-    if not ours:
+    if not serials:
         return
     failures: list[str] = []
     found = dict(connected(usb_context() if context is None else context, failures))
@@ -102,11 +103,13 @@ def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[Check
         remedy = "close any program that uses it, and install librealsense's udev rules"
         yield CheckResult("warning", "cameras", f"one does not answer ({failure}); {remedy}")
     mode = Mode(*cameras.resolution, cameras.rate)
-    for name, serial in ours.items():
+    for name, serial in serials.items():
         if identity := next((each for each in found if serial and each.serial == serial), None):
             yield _judge_camera(name, identity, found[identity], mode)
             continue
-        spare = ", ".join(sorted(str(each) for each in found if each.serial not in ours.values()))
+        spare = ", ".join(
+            sorted(str(each) for each in found if each.serial not in serials.values())
+        )
         cause = f"{serial} is not connected" if serial else "has no serial in the configuration"
         key = f"cameras.{name}.serial"
         remedy = (
@@ -131,7 +134,7 @@ def check_disk(cameras: CamerasConfig, out: Path) -> Iterator[CheckResult]:
 
 
 def judge_space(folder: Path, free: int, needed: float) -> CheckResult:
-    """`needed` is in bytes a second."""
+    """Rates the free space, in bytes, against a recording's `needed` bytes a second."""
     minutes = free / needed / 60
     text = f"{free / 1e9:.1f} GB free in {folder}, for {minutes:.0f} minutes of recording"
     if minutes >= _ENOUGH_MINUTES:
@@ -141,7 +144,7 @@ def judge_space(folder: Path, free: int, needed: float) -> CheckResult:
 
 
 def judge_speed(speed: float, needed: float) -> CheckResult:
-    """Both are in bytes a second. Disks slow down as they fill, so twice the need is asked."""
+    """Rates a disk's speed, in bytes a second. Disks slow as they fill, so it needs twice over."""
     text = f"writes {speed / 1e6:.0f} MB/s, and recording needs {needed / 1e6:.1f} MB/s"
     if speed >= 2 * needed:
         return CheckResult("ok", "disk speed", text)
@@ -161,25 +164,24 @@ def check_calibration(config: Config) -> CheckResult:
     if poses.residual <= _GOOD_RESIDUAL:
         return CheckResult("ok", "calibration", text)
     text += f", above {_GOOD_RESIDUAL:g}; tighten the mounts, flatten the board, and {remedy}"
-    return CheckResult(
-        "problem" if poses.residual > _BAD_RESIDUAL else "warning", "calibration", text
-    )
+    bad = poses.residual > _BAD_RESIDUAL
+    return CheckResult("problem" if bad else "warning", "calibration", text)
 
 
-def _guarded(subject: str, check: Callable[[], Iterator[CheckResult]]) -> Iterator[CheckResult]:
+def _catch_errors(
+    subject: str, check: Callable[[], Iterator[CheckResult]]
+) -> Iterator[CheckResult]:
     try:
         yield from check()
     except (InstructMoveError, OSError) as error:
         yield CheckResult("problem", subject, explain(error))
     except Exception as error:  # Vendor SDKs raise all sorts, and the other checks must still run.
-        cause = f"{type(error).__name__}: {one_line(error)}"
-        yield CheckResult(
-            "problem", subject, f"the check failed ({cause}); reconnect, and try again"
-        )
+        cause = f"the check failed ({type(error).__name__}: {one_line(error)})"
+        yield CheckResult("problem", subject, f"{cause}; reconnect, and try again")
 
 
 def _check_arm(arms: ArmsConfig, bus: str, subject: str, *, leader: bool) -> Iterator[CheckResult]:
-    # Here, so that a fault in the arms' SDK is a finding too.
+    # Imported here, so that a fault in the arms' SDK is a finding too.
     from instructmove_ros.rig.drivers.piper_checks import check_arm
 
     yield CheckResult("ok", subject, f"{check_arm(arms, bus, leader=leader)}, on {bus}")
@@ -192,9 +194,8 @@ def _judge_link(bus: str, link: dict[str, Any]) -> CheckResult:
     if details.get("info_kind") != "can":  # A virtual or serial-line bus has no settings here.
         if not up:
             return CheckResult("problem", bus, f"is down; run: {ip} up")
-        return CheckResult(
-            "warning", bus, "is up, with no known bit rate; make sure it is 1 Mbit/s"
-        )
+        text = "is up, with no known bit rate; make sure it is 1 Mbit/s"
+        return CheckResult("warning", bus, text)
     data = details.get("info_data", {})
     bitrate = data.get("bittiming", {}).get("bitrate") or data.get("bittiming_bitrate")
     # Adapters that cannot restart refuse the whole command, so restart-ms is left out of this one.
@@ -215,26 +216,24 @@ def _judge_link(bus: str, link: dict[str, Any]) -> CheckResult:
     return CheckResult("ok", bus, f"is up at 1 Mbit/s, with restart-ms {data['restart_ms']}")
 
 
-def _judge_camera(name: str, identity: Identity, device: Any, mode: Mode) -> CheckResult:
+def _judge_camera(name: str, identity: CameraIdentity, device: Any, mode: Mode) -> CheckResult:
     subject = f"{name} camera"
     try:
         select_profiles(device, mode)
     except InstructMoveError as error:
         return CheckResult("problem", subject, str(error))
-    if identity.slow_link:
-        return CheckResult(
-            "problem", subject, f"{identity} is on USB {identity.usb}; {USB3_REMEDY}"
-        )
+    if identity.slow_usb:
+        text = f"{identity} is on USB {identity.usb}; {USB3_REMEDY}"
+        return CheckResult("problem", subject, text)
     if _MODELS[name] not in identity.model:
         text = f"{identity} is not the {_MODELS[name]} expected here; check cameras.{name}.serial"
         return CheckResult("warning", subject, text)
-    return CheckResult(
-        "ok", subject, f"{identity} offers {mode} on USB {identity.usb or 'unknown'}"
-    )
+    text = f"{identity} offers {mode} on USB {identity.usb or 'unknown'}"
+    return CheckResult("ok", subject, text)
 
 
 def _write_speed(folder: Path) -> float:
-    """Bytes a second, through to the disk, of data that a file system cannot compress."""
+    """Measures bytes a second, synced to the disk, with data that cannot be compressed."""
     block, written = os.urandom(_BLOCK), 0
     try:
         # The file has no name, so it is gone even if this process is killed.

@@ -2,7 +2,7 @@
 
 The SDK encodes and decodes. Its threads are not started: it sends from one shared buffer, spins
 when a bus fails, and lets a read mix two cycles. So frames are handed to it from the caller's
-thread, which also lets this class note when each kind was last heard.
+thread, which also lets this class note when each kind was last received.
 """
 
 import itertools
@@ -42,6 +42,8 @@ _SPEED_SPAN = 4  # Readings over which speed is measured.
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """An arm's state: six joint angles in radians and the opening in metres, and their speeds."""
+
     stamp: int
     """When its frames were received: wall-clock nanoseconds."""
     position: Array
@@ -50,6 +52,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class PiperStatus:
+    """What the firmware reports about itself and its six motors."""
+
     mode: int
     condition: int
     """The firmware's `arm_status`; 0 is normal."""
@@ -64,12 +68,13 @@ class PiperStatus:
 
 
 class _ErrorCount(logging.Handler):
-    """A log record is the only sign that the SDK gives of a failed send."""
+    """Counts logged errors, which are the SDK's only sign of a failed send."""
 
     count = 0
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.count += record.levelno >= logging.ERROR
+        if record.levelno >= logging.ERROR:
+            self.count += 1
 
 
 _errors = _ErrorCount()
@@ -91,9 +96,8 @@ class _Stream:
         if self.history:
             stamp = max(stamp, self.history[-1].stamp + 1)
             oldest = self.history[0]
-            velocity = (position - oldest.position) / max(
-                (stamp - oldest.stamp) / NANOSECONDS, 0.004
-            )
+            seconds = max((stamp - oldest.stamp) / NANOSECONDS, 0.004)
+            velocity = (position - oldest.position) / seconds
         self.history.append(Reading(stamp, position, velocity))
         self.unread.append(self.history[-1])
 
@@ -104,18 +108,18 @@ class _Stream:
 
 
 class PiperBus:
-    """Times are seconds on the caller's monotonic clock."""
+    """The connection to one arm. Times are seconds on the caller's monotonic clock."""
 
-    def __init__(self, interface: str, bus: str) -> None:
-        self.interface, self.bus = interface, bus
+    def __init__(self, interface: str, name: str) -> None:
+        self.interface, self.name = interface, name
         # The SDK keeps one instance for each name, for ever.
         self._sdk = C_PiperInterface_V2(
             next(_instance_names), judge_flag=False, can_auto_init=False
         )
         self._receiver: can.BusABC | None = None
-        self._claim: socket.socket | None = None
+        self._lock: socket.socket | None = None
         self.feedback, self.targets = _Stream(FEEDBACK), _Stream(TARGETS)
-        self.heard: dict[int, float] = {}
+        self.received_at: dict[int, float] = {}
         self.ranges: dict[int, tuple[float, float]] = {}
         self._firmware_text = b""
 
@@ -123,27 +127,27 @@ class PiperBus:
         """Open the bus, or open it afresh. Returns whether that worked."""
         self._close_bus()
         try:
-            self._sdk.CreateCanBus(self.bus, bustype=self.interface, judge_flag=False)
+            self._sdk.CreateCanBus(self.name, bustype=self.interface, judge_flag=False)
         except ConnectionError:
             return False
         self._receiver = self._sdk.GetCanBus().recv_bus
         return self._receiver is not None
 
     def claim(self) -> None:
-        """Be this bus's only commander. The SDK's sockets do not hear each other's frames."""
-        self._claim = socket.socket(socket.AF_UNIX)
+        """Takes a machine-wide lock on the bus: the SDK's sockets miss each other's frames."""
+        self._lock = socket.socket(socket.AF_UNIX)
         try:
-            self._claim.bind(f"\0instructmove-driver-{self.bus}"[:107])
+            self._lock.bind(f"\0instructmove-driver-{self.name}"[:107])
         except OSError:
             raise InstructMoveError(
-                f"another driver is already commanding {self.bus}; end it first"
+                f"another driver is already commanding {self.name}; end it first"
             ) from None
 
     def close(self) -> None:
-        """Sends nothing, so the arm keeps its last target."""
+        """Releases the bus. It sends nothing, so the arm keeps its last target."""
         self._close_bus()
-        if self._claim:
-            self._claim.close()
+        if self._lock:
+            self._lock.close()
 
     def poll(self, now: float, wait: float = 0) -> None:
         """Decode what has arrived, waiting up to `wait` for the first frame."""
@@ -159,8 +163,8 @@ class PiperBus:
                 self._decode(frame, now)
 
     def age(self, ids: Iterable[int], now: float) -> float:
-        """Seconds since every one of these frames was heard."""
-        return now - min(self.heard.get(frame_id, -np.inf) for frame_id in ids)
+        """Seconds since the stalest of these frames was last received."""
+        return now - min(self.received_at.get(frame_id, -np.inf) for frame_id in ids)
 
     @property
     def measured(self) -> Reading:
@@ -184,21 +188,19 @@ class PiperBus:
 
     @property
     def firmware(self) -> tuple[int, ...] | None:
-        """Read from the frames, since the SDK cuts `1.8-10` down to `1.8-1`."""
+        """The version, read from the frames, since the SDK cuts `1.8-10` down to `1.8-1`."""
         match = re.search(rb"S-V(\d+)\.(\d+)-(\d+)", self._firmware_text)
         return tuple(map(int, match.groups())) if match else None
 
     @property
     def stroke(self) -> float | None:
-        """The gripper's configured stroke, if the arm has said."""
+        """The gripper's configured stroke in metres, once the arm has reported it."""
+        if _STROKE not in self.received_at:
+            return None
         reply = self._sdk.GetGripperTeachingPendantParamFeedback()
-        return (
-            reply.arm_gripper_teaching_param_feedback.max_range_config / 1000
-            if _STROKE in self.heard
-            else None
-        )
+        return reply.arm_gripper_teaching_param_feedback.max_range_config / 1000
 
-    def ask(self) -> None:
+    def query_settings(self) -> None:
         """Query the firmware version, joint ranges and gripper stroke. Changes nothing."""
         self._firmware_text, self.ranges = b"", {}
         self._sdk.SearchPiperFirmwareVersion()
@@ -206,12 +208,12 @@ class PiperBus:
         self._sdk.ArmParamEnquiryAndConfig(param_enquiry=4)
 
     def enable(self, joints: Array) -> None:
-        """The target goes first, or the motors could wake to one left by an earlier run."""
+        """Powers the motors. The target goes first, or they could jump to an earlier run's."""
         self._sdk.JointCtrl(*_counts(joints))
         self._sdk.EnableArm(7)
 
     def move(self, configuration: Array, *, follow: bool, effort: float) -> bool:
-        """Returns whether every frame went out."""
+        """Sends one target, and returns whether every frame went out."""
         errors = _errors.count
         *joints, opening = _counts(configuration)
         self._sdk.MotionCtrl_2(CAN_CONTROL, 1, 100, 0xAD if follow else 0)
@@ -234,7 +236,7 @@ class PiperBus:
             self._firmware_text = (self._firmware_text + frame.data)[-256:]
         if len(frame.data) != 8:
             return
-        self.heard[frame_id] = now
+        self.received_at[frame_id] = now
         if frame_id == _RANGE:
             # The SDK keeps one reply object for all six motors, so each overwrites the last.
             motor, upper, lower = struct.unpack_from(">Bhh", frame.data)
@@ -245,29 +247,25 @@ class PiperBus:
         for stream in (self.feedback, self.targets):
             if frame_id in stream.ids:
                 stream.seen.add(frame_id)
-                if self._cycle_is_whole(stream, frame_id):
+                if self._cycle_is_complete(stream, frame_id):
                     stream.seen.clear()
                     stream.add(round(frame.timestamp * NANOSECONDS), self._counts_of(stream))
 
-    def _cycle_is_whole(self, stream: _Stream, frame_id: int) -> bool:
+    def _cycle_is_complete(self, stream: _Stream, frame_id: int) -> bool:
         if stream is self.feedback:
             if frame_id == FEEDBACK[0]:
                 stream.seen &= {frame_id, FEEDBACK[3]}
             return len(stream.seen) == len(FEEDBACK)
         # A leader may send only what has moved. Until it has sent each, the SDK holds zeros.
-        return frame_id in TARGETS[2:] and self.heard.keys() >= set(TARGETS)
+        return frame_id in TARGETS[2:] and self.received_at.keys() >= set(TARGETS)
 
     def _counts_of(self, stream: _Stream) -> list[int]:
         if stream is self.feedback:
-            joints, gripper = (
-                self._sdk.GetArmJointMsgs().joint_state,
-                self._sdk.GetArmGripperMsgs().gripper_state,
-            )
+            joints = self._sdk.GetArmJointMsgs().joint_state
+            gripper = self._sdk.GetArmGripperMsgs().gripper_state
         else:
-            joints, gripper = (
-                self._sdk.GetArmJointCtrl().joint_ctrl,
-                self._sdk.GetArmGripperCtrl().gripper_ctrl,
-            )
+            joints = self._sdk.GetArmJointCtrl().joint_ctrl
+            gripper = self._sdk.GetArmGripperCtrl().gripper_ctrl
         return [*(getattr(joints, f"joint_{n}") for n in range(1, 7)), gripper.grippers_angle]
 
 

@@ -1,4 +1,4 @@
-"""What is checked before an arm is enabled. It sends only queries, so nothing moves."""
+"""The checks made before an arm is enabled. They send only queries, so nothing moves."""
 
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -6,7 +6,6 @@ from contextlib import closing
 
 from instructmove_ros.config import SIMULATED_BUSES, ArmsConfig
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.rig.drivers import piper_status
 from instructmove_ros.rig.drivers.piper import (
     CAN_CONTROL,
     FEEDBACK,
@@ -15,16 +14,16 @@ from instructmove_ros.rig.drivers.piper import (
     TARGETS,
     PiperBus,
 )
+from instructmove_ros.rig.drivers.piper_status import describe_faults
 
 Clock = Callable[[], float]
 _Steps = Generator[None, None, str]
 """Advance it once after each poll of the bus. It ends with a description of the arm."""
 
-_OLDEST_FIRMWARE = (1, 6, 3)
-"""Earlier versions put the joints' zeros elsewhere."""
+_OLDEST_FIRMWARE = (1, 6, 3)  # Earlier versions put the joints' zeros elsewhere.
 _SWITCHES_MODE_SAFELY = (1, 8, 6)
 
-_FRESH = 0.5
+_FRESH = 0.5  # Seconds within which a frame counts as arriving.
 _REPLY_TIMEOUT = 3.0
 _NARROWEST_RANGE = 0.5  # Radians.
 
@@ -33,14 +32,15 @@ class FirmwareFaultError(InstructMoveError):
     """The arm itself reports a fault."""
 
 
-def until(
+def wait_until(
     condition: Callable[[], object],
     timeout: float,
     clock: Clock,
     each: Callable[[], object] = lambda: None,
     every: float = 0,
 ) -> Generator[None, None, bool]:
-    """Wait, doing `each` at most once in `every` seconds. Returns whether it came true."""
+    """Yields until `condition` holds or time runs out, and returns whether it held. Meanwhile it
+    calls `each`, at most once in `every` seconds."""
     deadline, due = clock() + timeout, clock()
     while not condition():
         if clock() > deadline:
@@ -52,47 +52,47 @@ def until(
     return True
 
 
-def hear(link: PiperBus, ids: tuple[int, ...], timeout: float, clock: Clock) -> Iterator[None]:
-    """Open the bus, and wait until all these frames are coming."""
-    if not (yield from until(link.open, timeout, clock)):
+def connect(bus: PiperBus, ids: tuple[int, ...], timeout: float, clock: Clock) -> Iterator[None]:
+    """Opens the bus, and waits until all these frames are arriving."""
+    if not (yield from wait_until(bus.open, timeout, clock)):
         raise InstructMoveError(
-            f"cannot open {link.bus}; plug in its adapter, then run: "
-            f"sudo ip link set {link.bus} up type can bitrate 1000000"
+            f"cannot open {bus.name}; plug in its adapter, then run: "
+            f"sudo ip link set {bus.name} up type can bitrate 1000000"
         )
-    link.heard.clear()
-    if ids and not (yield from until(lambda: link.age(ids, clock()) < _FRESH, timeout, clock)):
-        raise InstructMoveError(_why_silent(link, ids))
+    bus.received_at.clear()
+    if ids and not (yield from wait_until(lambda: bus.age(ids, clock()) < _FRESH, timeout, clock)):
+        raise InstructMoveError(f"{bus.name}: {_why_silent(bus, ids)}")
 
 
-def survey(
-    link: PiperBus, arms: ArmsConfig, timeout: float, clock: Clock, *, again: bool = False
+def check_follower(
+    bus: PiperBus, arms: ArmsConfig, timeout: float, clock: Clock, *, again: bool = False
 ) -> _Steps:
     """Refuses, with the cause and the remedy, a follower that is not safe to enable.
 
     `again` says that this driver has had it in the configured mode before.
     """
-    if link.bus in SIMULATED_BUSES.values():
+    if bus.name in SIMULATED_BUSES.values():
         raise InstructMoveError("sim needs no arm driver; set backend:= to real or emulated")
-    yield from hear(link, (STATUS, *FEEDBACK, *MOTORS), timeout, clock)
-    version = yield from _identify(link, clock)
-    problem = _settings_problem(link, version) or _state_problem(link, arms, version, again=again)
+    yield from connect(bus, (STATUS, *FEEDBACK, *MOTORS), timeout, clock)
+    version = yield from _query_firmware(bus, clock)
+    problem = _settings_problem(bus, version) or _state_problem(bus, arms, version, again=again)
     if problem:
-        raise InstructMoveError(f"{link.bus}: {problem}")
-    if problem := piper_status.describe(link.status):
-        raise FirmwareFaultError(f"{link.bus}: {problem}")
-    return f"firmware {_spelled(version)}"
+        raise InstructMoveError(f"{bus.name}: {problem}")
+    if problem := describe_faults(bus.status):
+        raise FirmwareFaultError(f"{bus.name}: {problem}")
+    return f"firmware {_dotted(version)}"
 
 
-def check_arm(arms: ArmsConfig, bus: str, *, leader: bool) -> str:
+def check_arm(arms: ArmsConfig, name: str, *, leader: bool) -> str:
     """Describes the arm on a bus, or raises what is wrong with it."""
-    with closing(PiperBus(arms.interface, bus)) as link:
+    with closing(PiperBus(arms.interface, name)) as bus:
         steps = (
-            _listen(link, arms, leader=leader)
+            _check_passive(bus, arms, leader=leader)
             if leader or arms.wiring == "shared_bus"
-            else survey(link, arms, 2, time.monotonic)
+            else check_follower(bus, arms, 2, time.monotonic)
         )
         while True:
-            link.poll(time.monotonic())
+            bus.poll(time.monotonic())
             try:
                 next(steps)
             except StopIteration as finished:
@@ -100,72 +100,69 @@ def check_arm(arms: ArmsConfig, bus: str, *, leader: bool) -> str:
             time.sleep(0.01)
 
 
-def _listen(link: PiperBus, arms: ArmsConfig, *, leader: bool) -> _Steps:
+def _check_passive(bus: PiperBus, arms: ArmsConfig, *, leader: bool) -> _Steps:
     if leader and arms.wiring != "teach_button":
-        yield from hear(link, TARGETS, 2, time.monotonic)
+        yield from connect(bus, TARGETS, 2, time.monotonic)
         return "in the leader role"
-    yield from hear(link, (STATUS, *FEEDBACK), 2, time.monotonic)
+    yield from connect(bus, (STATUS, *FEEDBACK), 2, time.monotonic)
     if arms.wiring == "shared_bus":
         return "on a shared bus, where the host can neither limit nor stop it"
-    return f"firmware {_spelled((yield from _identify(link, time.monotonic)))}"
+    return f"firmware {_dotted((yield from _query_firmware(bus, time.monotonic)))}"
 
 
-def _identify(link: PiperBus, clock: Clock) -> Generator[None, None, tuple[int, ...]]:
-    link.ask()
-    yield from until(
-        lambda: link.firmware and len(link.ranges) == 6, _REPLY_TIMEOUT, clock, link.ask, 1
+def _query_firmware(bus: PiperBus, clock: Clock) -> Generator[None, None, tuple[int, ...]]:
+    bus.query_settings()
+    yield from wait_until(
+        lambda: bus.firmware and len(bus.ranges) == 6, _REPLY_TIMEOUT, clock, bus.query_settings, 1
     )
     # The version's last digit and the stroke may be in frames still to come.
-    yield from until(lambda: False, 0.15, clock)
-    if link.firmware is None or set(link.ranges) != set(range(1, 7)):
+    yield from wait_until(lambda: False, 0.15, clock)
+    if bus.firmware is None or set(bus.ranges) != set(range(1, 7)):
         raise InstructMoveError(
-            f"{link.bus}: the arm is heard but does not answer; check the CAN wiring"
+            f"{bus.name}: the arm is heard but does not answer; check the CAN wiring"
         )
-    return link.firmware
+    return bus.firmware
 
 
-def _why_silent(link: PiperBus, ids: tuple[int, ...]) -> str:
-    heard, bus = set(link.heard), link.bus
+def _why_silent(bus: PiperBus, ids: tuple[int, ...]) -> str:
+    """The likeliest reason, with its remedy, why these frames are not arriving."""
+    received = set(bus.received_at)
     if ids == TARGETS:
-        if STATUS in heard:
-            return (
-                f"{bus}: this arm has the follower role; change that, or set wiring: teach_button"
-            )
-        return f"{bus}: no leader is heard; check its power, and move it and its gripper a little"
-    if moved := heard & {STATUS + offset for offset in (0x10, 0x20, 0x100)}:
+        if STATUS in received:
+            return "this arm has the follower role; change that, or set wiring: teach_button"
+        return "no leader is heard; check its power, and move it and its gripper a little"
+    if moved := received & {STATUS + offset for offset in (0x10, 0x20, 0x100)}:
         return (
-            f"{bus}: the arm's feedback is on shifted ids ({min(moved):#x}), left from use as a "
+            f"the arm's feedback is on shifted ids ({min(moved):#x}), left from use as a "
             "leader; restore the follower role with the maker's tool, then power-cycle it"
         )
-    if STATUS not in heard and heard & set(TARGETS):
-        return f"{bus}: the arm here has the leader role; check buses and wiring in the config"
-    if heard:
-        missing = ", ".join(f"{frame_id:#x}" for frame_id in ids if frame_id not in heard)
-        return f"{bus}: feedback is incomplete ({missing or 'too slow'}); check gripper and cables"
-    return f"{bus}: nothing is heard; check the arm's power, the CAN cable and the bitrate"
+    if STATUS not in received and received & set(TARGETS):
+        return "the arm here has the leader role; check buses and wiring in the config"
+    if received:
+        missing = ", ".join(f"{frame_id:#x}" for frame_id in ids if frame_id not in received)
+        return f"feedback is incomplete ({missing or 'too slow'}); check gripper and cables"
+    return "nothing is heard; check the arm's power, the CAN cable and the bitrate"
 
 
-def _settings_problem(link: PiperBus, version: tuple[int, ...]) -> str | None:
+def _settings_problem(bus: PiperBus, version: tuple[int, ...]) -> str | None:
     if version < _OLDEST_FIRMWARE:
-        return (
-            f"firmware {_spelled(version)} is too old; {_spelled(_OLDEST_FIRMWARE)} is the oldest"
-        )
-    for motor, (lower, upper) in sorted(link.ranges.items()):
+        return f"firmware {_dotted(version)} is too old; {_dotted(_OLDEST_FIRMWARE)} is the oldest"
+    for motor, (lower, upper) in sorted(bus.ranges.items()):
         if upper - lower < _NARROWEST_RANGE:
             return (
                 f"joint {motor} reports an impossible range ({lower:.3f} to {upper:.3f} rad); "
                 "restore the default limits with the maker's tool"
             )
-    if link.stroke == 0:
+    if bus.stroke == 0:
         return "the gripper has no stroke set and will not move; set 100 mm with the maker's tool"
     return None
 
 
 def _state_problem(
-    link: PiperBus, arms: ArmsConfig, version: tuple[int, ...], *, again: bool
+    bus: PiperBus, arms: ArmsConfig, version: tuple[int, ...], *, again: bool
 ) -> str | None:
-    status = link.status
-    if link.heard.keys() & set(TARGETS[:3]):
+    status = bus.status
+    if bus.received_at.keys() & set(TARGETS[:3]):
         return "something else is commanding this arm; end that program, or unplug the leader"
     if arms.wiring == "shared_bus":  # A leader that is not being moved may be silent.
         return (
@@ -176,11 +173,11 @@ def _state_problem(
     switching = status.mode and not (again and status.mode == CAN_CONTROL)
     if arms.control == "position" and switching and version < _SWITCHES_MODE_SAFELY:
         return (
-            f"on firmware {_spelled(version)}, position control can leave the arm limp; "
+            f"on firmware {_dotted(version)}, position control can leave the arm limp; "
             "set control: follow, or fold the arm and power-cycle it"
         )
     return None
 
 
-def _spelled(version: tuple[int, ...]) -> str:
+def _dotted(version: tuple[int, ...]) -> str:
     return "{}.{}-{}".format(*version)

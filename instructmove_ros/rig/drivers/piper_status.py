@@ -1,6 +1,11 @@
-"""The PiperX's status codes, in words."""
+"""Interprets a PiperX's feedback: its faults as text, and whether it is parked."""
 
-from instructmove_ros.rig.drivers.piper import PiperStatus
+import numpy as np
+
+from instructmove_ros.planning.execution.trajectory_follower import STILL
+from instructmove_ros.rig.drivers import piper
+from instructmove_ros.rig.drivers.piper import PiperBus, PiperStatus
+from instructmove_ros.robot.embodiment import Arm
 
 _RESET_REMEDY = "once it rests on the table, call its reset service"
 
@@ -30,18 +35,46 @@ _MOTOR_BITS = {
     0x20: "has a driver error",
     0x80: "has stalled",
 }
+_ERROR_BITS = {0x100: "is past its limit", 0x001: "does not answer"}  # Shifted by a joint's index.
 
 
-def describe(status: PiperStatus) -> str | None:
+def describe_faults(status: PiperStatus) -> str | None:
     """What the firmware says is wrong, if anything."""
     problems = []
     if status.condition:
-        problems.append(
-            _CONDITIONS.get(status.condition, f"the firmware reports status {status.condition}")
-        )
+        unknown = f"the firmware reports status {status.condition}"
+        problems.append(_CONDITIONS.get(status.condition, unknown))
     for index, bits in enumerate(status.motors):
-        words = [text for bit, text in _MOTOR_BITS.items() if bits & bit]
-        words += ["is past its limit"] * (status.error_code >> (8 + index) & 1)
-        words += ["does not answer"] * (status.error_code >> index & 1)
-        problems += [f"joint {index + 1} {text}" for text in words]
+        faults = [text for bit, text in _MOTOR_BITS.items() if bits & bit]
+        faults += [text for bit, text in _ERROR_BITS.items() if status.error_code >> index & bit]
+        problems += [f"joint {index + 1} {text}" for text in faults]
     return "; ".join(problems) or None
+
+
+def control_fault(status: PiperStatus) -> str | None:
+    """Why an enabled follower can no longer be commanded, if it cannot."""
+    if problem := describe_faults(status):
+        return problem
+    if not status.enabled:
+        return "a motor has been switched off; check the arm's power"
+    if status.mode != piper.CAN_CONTROL:
+        return "the arm has left CAN control; press its teach button if it is lit"
+    return None
+
+
+def feedback_fault(bus: PiperBus, now: float, timeout: float) -> str | None:
+    """The fault, if a follower's feedback has stopped. Its motors report at a fifth of the rate."""
+    joints_age = bus.age((piper.STATUS, *piper.FEEDBACK), now)
+    if joints_age > timeout or bus.age(piper.MOTORS, now) > 5 * timeout:
+        return f"feedback on {bus.name} has stopped; check the arm's power and cable"
+    return None
+
+
+def is_parked(arm: Arm, bus: PiperBus) -> bool:
+    """Whether it is still, and folded or sunk onto the table. A powered arm only hovers there."""
+    reading, status = bus.measured, bus.status
+    frames = arm.chain.frames(reading.position[:-1])
+    lowest = arm.envelope.corner_heights(frames, reading.position[-1]).min()
+    sunk = lowest < 0.015 and (status.condition == piper.EMERGENCY_STOP or not status.enabled)
+    folded = np.abs(reading.position[1:3]).max() < 0.15
+    return bool((folded or sunk) and np.abs(reading.velocity[:-1]).max() < STILL)

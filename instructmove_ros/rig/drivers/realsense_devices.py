@@ -1,4 +1,4 @@
-"""Finding RealSense cameras, and what each one offers."""
+"""Finds RealSense cameras, and the stream profiles that each one offers."""
 
 import json
 from collections import defaultdict
@@ -12,19 +12,13 @@ USB3_REMEDY = "push its plug in quickly, into a USB 3 port, with a short USB 3 c
 
 
 def sdk() -> Any:
-    """pyrealsense2. Its wheel leaves out two system libraries, so the import may fail."""
+    """Imports pyrealsense2, which may fail, since its wheel leaves out two system libraries."""
     try:
         import pyrealsense2
     except ImportError as error:
         packages = {"libusb": "libusb-1.0-0", "libudev": "libudev1"}
-        remedy = next(
-            (
-                f"sudo apt install {package}"
-                for name, package in packages.items()
-                if name in str(error)
-            ),
-            "pip install pyrealsense2",
-        )
+        missing = [package for name, package in packages.items() if name in str(error)]
+        remedy = f"sudo apt install {missing[0]}" if missing else "pip install pyrealsense2"
         raise InstructMoveError(f"the RealSense SDK cannot load ({error}); run: {remedy}") from None
     return pyrealsense2
 
@@ -41,6 +35,8 @@ def usb_context() -> Any:
 
 
 class Mode(NamedTuple):
+    """An image size in pixels, and a frame rate in Hz."""
+
     width: int
     height: int
     rate: int
@@ -50,14 +46,15 @@ class Mode(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Identity:
+class CameraIdentity:
+    """A camera's model, serial and USB version, such as 3.2. What it does not report is empty."""
+
     model: str
     serial: str
     usb: str
-    """The link's version, such as 3.2; empty if the camera does not say."""
 
     @classmethod
-    def of(cls, device: Any) -> "Identity":
+    def of(cls, device: Any) -> "CameraIdentity":
         info = sdk().camera_info
         name, serial, usb = (
             device.get_info(key) if device.supports(key) else ""
@@ -66,20 +63,20 @@ class Identity:
         return cls(name.removeprefix("Intel ").removeprefix("RealSense "), serial, usb)
 
     @property
-    def slow_link(self) -> bool:
+    def slow_usb(self) -> bool:
         return self.usb.startswith(("1", "2"))
 
     def __str__(self) -> str:
         return f"{self.model} {self.serial}"
 
 
-def connected(context: Any, failures: list[str]) -> Iterator[tuple[Identity, Any]]:
+def connected(context: Any, failures: list[str]) -> Iterator[tuple[CameraIdentity, Any]]:
     """Each camera that answers. For each that does not, the SDK's reason joins `failures`."""
     devices = context.query_devices()
     for index in range(len(devices)):
         try:
             device = devices[index]
-            identity = Identity.of(device)
+            identity = CameraIdentity.of(device)
         except RuntimeError as error:
             failures.append(one_line(error))
         else:
@@ -100,7 +97,7 @@ def select_profiles(device: Any, mode: Mode) -> list[tuple[Any, list[Any]]]:
                 offer.setdefault(Mode(video.width(), video.height(), video.fps()), (index, video))
     common = offers[0].keys() & offers[1].keys()
     if mode not in common:
-        raise InstructMoveError(_refusal(Identity.of(device), mode, common))
+        raise InstructMoveError(_refusal(CameraIdentity.of(device), mode, common))
     chosen = defaultdict(list)
     for index, profile in (offer[mode] for offer in offers):
         chosen[index].append(profile)
@@ -111,12 +108,12 @@ def one_line(error: Exception) -> str:
     return " ".join(str(error).split())
 
 
-def _refusal(identity: Identity, mode: Mode, offered: set[Mode]) -> str:
+def _refusal(identity: CameraIdentity, mode: Mode, offered: set[Mode]) -> str:
     rates = defaultdict(list)
     for width, height, rate in sorted(offered):
         rates[f"{width}x{height}"].append(str(rate))
     choices = ", ".join(f"{size} at {'/'.join(each)} Hz" for size, each in rates.items())
-    link = f" on USB {identity.usb}; {USB3_REMEDY}, or" if identity.slow_link else ";"
+    link = f" on USB {identity.usb}; {USB3_REMEDY}, or" if identity.slow_usb else ";"
     return (
         f"{identity} cannot give both colour and depth in {mode}{link} set cameras.resolution and "
         f"cameras.rate to one that it offers: {choices or 'none'}"

@@ -20,7 +20,9 @@ _MILLISECOND = NANOSECONDS // 1000
 _QUEUED = 4  # Pairs, of the 16 that the SDK has to lend.
 
 
-class Stream:
+class RealSenseStream:
+    """One connection to a camera, from `start` to `close`."""
+
     def __init__(self, device: Any, mode: Mode) -> None:
         rs = sdk()
         self._device = device
@@ -29,9 +31,8 @@ class Stream:
         self._syncer = rs.syncer(_QUEUED)
         self._align = rs.align(rs.stream.color)
         profiles = [profile for _, each in self._sensors for profile in each]
-        self.intrinsics = _intrinsics(
-            next(p for p in profiles if p.stream_type() == rs.stream.color)
-        )
+        color = next(p for p in profiles if p.stream_type() == rs.stream.color)
+        self.intrinsics = _intrinsics(color)
 
     def start(self) -> None:
         option = sdk().option
@@ -51,8 +52,8 @@ class Stream:
                     step()
 
     def read(self) -> tuple[CameraImage, int | None, int] | None:
-        """After a short wait at most: an image, the camera's stamp if that is on our clock, and
-        the time of arrival, both in nanoseconds."""
+        """Waits briefly for an image. Returns it with the camera's stamp, if that is on our clock,
+        and the time of arrival, both in nanoseconds."""
         rs = sdk()
         arrived, frames = self._syncer.try_wait_for_frames(_WAIT_MS)
         arrival = time.time_ns()
@@ -60,8 +61,8 @@ class Stream:
             return None
         if color.supports_frame_metadata(key := rs.frame_metadata_value.time_of_arrival):
             arrival = min(arrival, (color.get_frame_metadata(key) + 1) * _MILLISECOND)
-        ours = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
-        claimed = round(color.get_timestamp() * 1000) * 1000 if ours else None
+        on_host_clock = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
+        claimed = round(color.get_timestamp() * 1000) * 1000 if on_host_clock else None
         millimetres = frames.get_depth_frame().get_units() * 1000
         raw = np.asanyarray(self._align.process(frames).get_depth_frame().get_data())
         # Both are copies: a view would pin its frame, and the stream would soon run out of them.
@@ -71,13 +72,5 @@ class Stream:
 
 def _intrinsics(profile: Any) -> Intrinsics:
     # The SDK calls a D400's colour model "inverse", yet projects with it as plumb_bob does.
-    intrinsics = profile.get_intrinsics()
-    return Intrinsics(
-        intrinsics.width,
-        intrinsics.height,
-        intrinsics.fx,
-        intrinsics.fy,
-        intrinsics.ppx,
-        intrinsics.ppy,
-        tuple(intrinsics.coeffs),
-    )
+    k = profile.get_intrinsics()
+    return Intrinsics(k.width, k.height, k.fx, k.fy, k.ppx, k.ppy, tuple(k.coeffs))
