@@ -9,7 +9,7 @@ import numpy as np
 import sim_bridge  # noqa: F401  (Chooses the OpenGL backend.)
 from instructmove_ros.config import SimulationConfig
 from instructmove_ros.objects.inventory.twins import Twin, build
-from instructmove_ros.rig.tracking.marker_detection import sight_near
+from instructmove_ros.rig.tracking.marker_detection import detect_near
 from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
@@ -47,7 +47,7 @@ def share_read(resolution: tuple[int, int], side: float, scenes: int) -> float:
         _, jpeg = cv2.imencode(".jpg", image.color, _AS_RECORDED)
         image = CameraImage(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), image.depth)
         view = CameraView.of(camera, image, camera.mount.matrix)
-        read += [sight_near(view, item.marker, item.pose.position) is not None for item in cards]
+        read += [detect_near(view, item.marker, item.pose.position) is not None for item in cards]
     return float(np.mean(read))
 
 

@@ -1,10 +1,10 @@
-"""What a lab's own objects are good for."""
+"""Checks whether a lab's own objects can be grasped and tracked, and which tasks they allow."""
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE
-from instructmove_ros.rig.tracking.marker_detection import least_side
-from instructmove_ros.rig.tracking.track import FLAT
+from instructmove_ros.rig.tracking.marker_detection import min_marker_side
+from instructmove_ros.rig.tracking.track import FLAT_HEIGHT
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import can_hold
@@ -13,32 +13,33 @@ from instructmove_ros.tasks.sampling import Conditions
 
 def hindrances(asset: Asset, robot: Robot) -> list[str]:
     """What stands in the way of picking the object up, or of tracking it."""
-    found = []
+    problems = []
     gripper = next(iter(robot.arms.values())).gripper
     if not asset.cavity and not can_hold(robot, asset):
         if asset.size[1] >= gripper.widest:
-            found.append(f"too wide for the gripper, which takes {gripper.widest * 1000:.0f} mm")
+            problems.append(f"too wide for the gripper, which takes {gripper.widest * 1000:.0f} mm")
         elif asset.size[2] <= TIP_CLEARANCE + gripper.pad / 2:
-            found.append("too flat for the gripper")
+            problems.append("too flat for the gripper")
         else:
-            found.append("its twin has no sides that the gripper can hold")
+            problems.append("its twin has no sides that the gripper can hold")
     if asset.marker:
-        found += _illegible(asset.marker[1], robot)
+        problems += _marker_problems(asset.marker[1], robot)
     elif asset.color == "transparent":
-        found.append("depth passes through it; give it a marker")
-    elif asset.size[2] < FLAT:
-        found.append(
+        problems.append("depth passes through it; give it a marker")
+    elif asset.size[2] < FLAT_HEIGHT:
+        problems.append(
             "too thin for depth, so it is found by colour and lost in a hand; give it a marker"
         )
-    return found
+    return problems
 
 
-def _illegible(side: float, robot: Robot) -> list[str]:
+def _marker_problems(side: float, robot: Robot) -> list[str]:
     overhead = next(camera for camera in robot.cameras.values() if camera.arm is None)
-    least = {size: least_side(overhead, size) for size in ((640, 480), NATIVE_RESOLUTION)}
+    least = {size: min_marker_side(overhead, size) for size in ((640, 480), NATIVE_RESOLUTION)}
     needs = " and ".join(f"{need * 1000:.0f} mm at {w}x{h}" for (w, h), need in least.items())
-    small = round(side, 3) < round(max(least.values()), 3)
-    return [f"its {side * 1000:g} mm marker is small; the overhead camera needs {needs}"] * small
+    if round(side, 3) >= round(max(least.values()), 3):
+        return []
+    return [f"its {side * 1000:g} mm marker is small; the overhead camera needs {needs}"]
 
 
 def prospect(conditions: Conditions, task: str) -> str:

@@ -1,1 +1,2 @@
-"""Finds the cameras, the right base and the table from images of a printed board."""
+"""Calibrates the cameras, the right base and the table from images of a printed board. `routine.py`
+collects the views, and `solution.py` turns them into poses."""

@@ -29,12 +29,13 @@ THICKNESS = 0.0002
 
 PLACE = Pose.upright((0.3, 0, THICKNESS), -np.pi / 2)
 """Where the user is told to lay it: between the arms, with the ruler towards their bases."""
-_LAID_BY_EYE = Pose.upright((0.322, -0.018, THICKNESS), np.radians(-86))
+_ROUGH_PLACE = Pose.upright((0.322, -0.018, THICKNESS), np.radians(-86))
 
 _TEXELS = 3200  # To a metre, which makes a cell a whole number of them.
 
 
 def parse_square(millimetres: str) -> float:
+    """Parses a square's side, given in millimetres, into metres."""
     with suppress(ValueError):
         if 20 <= (size := float(millimetres.strip().lower().removesuffix("mm"))) <= 55:
             return size / 1000
@@ -61,7 +62,7 @@ def corners(square: float = SQUARE) -> Array:
     return (from_top_left - (COLUMNS / 2, ROWS / 2, 0)) * (square, -square, 0)
 
 
-def board_surface(pose: Pose = _LAID_BY_EYE) -> VisualMesh:
+def board_surface(pose: Pose = _ROUGH_PLACE) -> VisualMesh:
     """The sheet at its true size in `world`. By default it lies a little off `PLACE`."""
     width, height, left, bottom = (round(side * _TEXELS) for side in (*SHEET, *PATTERN_CORNER))
     cell = round(SQUARE / CELLS * _TEXELS)

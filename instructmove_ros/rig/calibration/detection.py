@@ -12,13 +12,11 @@ from instructmove_ros.geometry import Array, to_parent, transform
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.robot.cameras import Intrinsics
 
-_MIN_CORNERS = 12
-"""Half of them, which cannot all lie on one line."""
-
+_MIN_CORNERS = 12  # Half of them, which cannot all lie on one line.
 _FLAT = 32  # Pixels across a square, once the board's perspective is undone.
 _REACH = 24  # Of them, around a corner, that are matched against the pattern.
 _BLUR = 1.2
-_LEAST_MATCH = 0.9  # Correlation. Below it, a finger or glare covers part of the pattern.
+_MIN_MATCH = 0.9  # Correlation. Below it, a finger or glare covers part of the pattern.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +31,24 @@ class BoardView:
     pixels: Array
 
     def project(self, points: Array) -> Array:
-        """Where points (N, 3) in the optical frame appear, through the lens's distortion."""
-        return cv2.projectPoints(points, np.zeros(3), np.zeros(3), *self._optics)[0].reshape(-1, 2)
+        """Where points (N, 3) in the optical frame appear, with distortion."""
+        return cv2.projectPoints(points, np.zeros(3), np.zeros(3), *self._model)[0].reshape(-1, 2)
 
     def board_frame(self, square: float) -> Array:
         """The board in the optical frame, from this view alone."""
         points = board.corners(square)[self.ids]
         _, turn, position = cv2.solvePnP(
-            points, self.pixels, *self._optics, flags=cv2.SOLVEPNP_SQPNP
+            points, self.pixels, *self._model, flags=cv2.SOLVEPNP_SQPNP
         )
         return transform(position.ravel(), Rotation.from_rotvec(turn.ravel()).as_matrix())
 
     @property
-    def _optics(self) -> tuple[Array, Array]:
+    def _model(self) -> tuple[Array, Array]:
         return self.intrinsics.matrix, np.array(self.intrinsics.distortion, float)
 
 
 def detect(camera: str, state: Array, intrinsics: Intrinsics, color: Array) -> BoardView | None:
-    """None if too little of the board is in the image."""
+    """Detects the board in an RGB image. Returns None if too little of it shows."""
     gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
     detector = cv2.aruco.CharucoDetector(board.charuco())
     for zoom in (1, 2):  # Markers that are barely 15 pixels wide read better enlarged.
@@ -58,13 +56,13 @@ def detect(camera: str, state: Array, intrinsics: Intrinsics, color: Array) -> B
         found, ids, *_ = detector.detectBoard(enlarged)
         if ids is not None and len(ids) >= _MIN_CORNERS:
             pixels = (found.reshape(-1, 2).astype(float) + 0.5) / zoom - 0.5
-            view = _refined(BoardView(camera, state, intrinsics, ids.ravel(), pixels), gray)
+            view = _refine_corners(BoardView(camera, state, intrinsics, ids.ravel(), pixels), gray)
             if len(view.ids) >= _MIN_CORNERS:
                 return view
     return None
 
 
-def _refined(view: BoardView, gray: Array) -> BoardView:
+def _refine_corners(view: BoardView, gray: Array) -> BoardView:
     """Finds each corner again, by matching all the pattern around it.
 
     OpenCV uses only the few pixels between a corner and its markers. That is too rough for a fixed
@@ -94,12 +92,12 @@ def _match(flattened: Array, corner: Array) -> Array:
     rim = _FLAT - _REACH
     patch = _pattern()[around][rim:-rim, rim:-rim]
     shift = np.array([[1, 0, rim], [0, 1, rim]], np.float32)
-    until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-6
+    criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-6
     with suppress(cv2.error):  # OpenCV's answer when nothing matches.
         match, shift = cv2.findTransformECC(
-            patch, flattened[around], shift, cv2.MOTION_TRANSLATION, until, None, 1
+            patch, flattened[around], shift, cv2.MOTION_TRANSLATION, criteria, None, 1
         )
-        if match >= _LEAST_MATCH:
+        if match >= _MIN_MATCH:
             return corner + shift[:, 2] - rim
     return np.full(2, np.nan)
 

@@ -15,20 +15,20 @@ from instructmove_ros.utils.files import replacing
 _HEADING = "# From `instructmove calibrate`"
 
 
-def summary(found: Calibration) -> str:
+def summary(result: Calibration) -> str:
     def amount(pair: tuple[float, float] | None) -> str:
         return f"{pair[0] * 1000:6.1f} mm {np.degrees(pair[1]):5.2f} deg" if pair else ""
 
-    dropped = f"; {found.dropped} more disagreed and were left out" * bool(found.dropped)
-    tilt = "the world is levelled to it" if found.levelled else "too little to tell, so ignored"
+    dropped = f"; {result.dropped} more disagreed and were left out" if result.dropped else ""
+    tilt = "the world is levelled to it" if result.levelled else "too little to tell, so ignored"
     lines = [
-        f"Residual: {found.poses.residual:.2f} pixels RMS over {found.views} views{dropped}",
-        f"Table height: {found.height * 1000:+.1f} mm from where it was believed to be",
-        f"Table tilt: {np.degrees(found.tilt):.2f} degrees ({tilt})",
+        f"Residual: {result.poses.residual:.2f} pixels RMS over {result.views} views{dropped}",
+        f"Table height: {result.height * 1000:+.1f} mm from where it was believed to be",
+        f"Table tilt: {np.degrees(result.tilt):.2f} degrees ({tilt})",
         f"{'':12}{'Moved by':>19}  {'Standard error':>19}",
     ]
-    for name, move in found.moves.items():
-        lines.append(f"{name:12}{amount(move)}  {amount(found.spreads.get(name))}".rstrip())
+    for name, move in result.moves.items():
+        lines.append(f"{name:12}{amount(move)}  {amount(result.std_errors.get(name))}".rstrip())
     return "\n".join(lines)
 
 
@@ -39,6 +39,7 @@ def poses_yaml(poses: Poses, backend: str) -> bytes:
 
 
 def check_writable(path: Path) -> None:
+    """Raises unless `path` can be written, and is new, empty or an earlier calibration."""
     if path.exists() and not path.is_file():
         raise InstructMoveError(f"{path} is not a file; give a file's name")
     if path.exists() and not _is_a_calibration(path):

@@ -25,7 +25,7 @@ _MARKER_CAPTION = (
     "Stick each flat in the middle of its object's top, or of a container's floor, with the edge "
     "that is at the top here along the object's length.",
 )
-_SHELF_HEIGHT_MM = 178  # Between the ruler and the top margin.
+_AREA_HEIGHT_MM = 178  # Between the ruler and the top margin.
 _NAME_MM = 6
 
 
@@ -39,16 +39,16 @@ def board_pdf() -> bytes:
 
 
 def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
-    """By the object's name, each marker's id and side. They are set in rows, largest first."""
+    """Lays out markers in rows, largest first. Each object's name maps to an id and a side in m."""
     file = BytesIO()
     page = _document(file, "InstructMove object markers")
     _begin_page(page, _MARKER_CAPTION)
-    left, top, bottom = 0.0, float(_SHELF_HEIGHT_MM), float(_SHELF_HEIGHT_MM)
+    left, top, bottom = 0.0, float(_AREA_HEIGHT_MM), float(_AREA_HEIGHT_MM)
     for name, (number, side) in sorted(markers.items(), key=lambda item: -item[1][1]):
         cells, cell = marking.label_cells(number), side * 1000 / marking.CELLS
         text, size = f"{name[:60]}: id {number}, {side * 1000:g} mm", len(cells) * cell
-        if size + _NAME_MM > _SHELF_HEIGHT_MM:
-            most = int((_SHELF_HEIGHT_MM - _NAME_MM) * marking.CELLS / len(cells))
+        if size + _NAME_MM > _AREA_HEIGHT_MM:
+            most = int((_AREA_HEIGHT_MM - _NAME_MM) * marking.CELLS / len(cells))
             raise InstructMoveError(f"the marker of {name} fits no page; make it {most} mm or less")
         width = max(size, page.stringWidth(text))
         if left + width > _LENGTH_MM:
@@ -56,7 +56,7 @@ def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
         if top - size - _NAME_MM < 0:
             page.showPage()
             _begin_page(page, _MARKER_CAPTION)
-            left, top, bottom = 0, _SHELF_HEIGHT_MM, _SHELF_HEIGHT_MM
+            left, top, bottom = 0, _AREA_HEIGHT_MM, _AREA_HEIGHT_MM
         page.saveState()
         page.translate(left, top - size)
         _draw_cells(page, cells, cell)
@@ -78,7 +78,7 @@ def _document(file: BytesIO, title: str) -> Canvas:
 
 
 def _begin_page(page: Canvas, caption: tuple[str, ...]) -> None:
-    """Leaves it in millimetres, with the origin above the start of the ruler."""
+    """Draws the ruler and caption, and leaves the page in mm with its origin above the ruler."""
     page.scale(mm, mm)
     page.translate(*(side * 1000 for side in board.PATTERN_CORNER))
     _draw_ruler(page)
@@ -88,7 +88,7 @@ def _begin_page(page: Canvas, caption: tuple[str, ...]) -> None:
 
 
 def _draw_cells(page: Canvas, cells: Array, cell: float) -> None:
-    """As one path, since cells that are filled one by one leave hairlines between them."""
+    """Draws the cells as one path, since filling them one by one leaves hairlines between them."""
     ink = page.beginPath()
     for row, column in np.argwhere(cells[::-1] == 0).tolist():
         ink.rect(column * cell, row * cell, cell, cell)

@@ -22,6 +22,8 @@ _JOINT_SPEED = 1.5  # rad/s, of which `time_path` uses about half.
 
 
 class CalibrationRig(Protocol):
+    """The arms and cameras, as the calibration routine needs them."""
+
     def state(self) -> Array:
         """The measured configurations of the arms."""
 
@@ -36,12 +38,13 @@ def collect(
     rig: CalibrationRig,
     robot: Robot,
     limits: Limits,
-    say: Callable[[str], None],
+    log: Callable[[str], None],
     planner: Planner = route,
 ) -> list[BoardView]:
-    """Leaves the arms at home, where they hide nothing from the fixed cameras.
+    """Moves each wrist camera through its viewpoints, and returns every view of the board.
 
-    Those look first and last, so that a board which has slipped in between is noticed.
+    The fixed cameras look first and last, with the arms at home and out of the way, so that a board
+    which has slipped in between is noticed.
     """
     slow = limits.model_copy(update={"joint_speed": min(limits.joint_speed, _JOINT_SPEED)})
     tours = [
@@ -49,7 +52,7 @@ def collect(
         for camera in robot.cameras.values()
         if camera.arm
     ]
-    say("Moving the arms home")
+    log("Moving the arms home")
     for arm in robot.arms.values():
         _move(rig, robot, arm, arm.home, slow, planner)
     views = _from_fixed_cameras(rig, robot)
@@ -58,8 +61,9 @@ def collect(
             _move(rig, robot, arm, stop, slow, planner)
             view = rig.look(camera)
             found = f"{len(view.ids)} corners" if view else "no board"
-            say(f"{camera}, view {number} of {len(stops)}: {found}")
-            views += [view] if view else []
+            log(f"{camera}, view {number} of {len(stops)}: {found}")
+            if view:
+                views.append(view)
         _move(rig, robot, arm, arm.home, slow, planner)
     return views + _from_fixed_cameras(rig, robot)
 

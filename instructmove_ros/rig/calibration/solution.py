@@ -13,20 +13,19 @@ from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.bundle_adjustment import (
     BOARD,
     BundleFit,
-    adjust,
     believed_frames,
+    bundle_adjust,
 )
 from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.robot.embodiment import Robot
 
-_MIN_VIEWS = 8
-"""For each wrist camera."""
-_LEAST_TILT = np.radians(0.3)
+_MIN_VIEWS = 8  # For each wrist camera.
+_MIN_TILT = np.radians(0.3)
 """A sheet that lifts by 1 mm along one edge leans this much, so less says nothing of the table."""
 
 _MAX_TILT = np.radians(5)
 _MAX_RESIDUAL = np.radians(0.5)  # Seen from the camera; about 6 pixels at 1280x720.
-_MAX_SPREAD = 0.01, np.radians(1.5)
+_MAX_STD_ERROR = 0.01, np.radians(1.5)
 _MAX_SCALE_ERROR = 0.01  # Printers that fit to the page shrink it by 3% or more.
 _MAX_SLIP = 0.0015  # Radians seen from a fixed camera; about 1 mm of the table.
 _OUTLIER = 5  # Times the median view's error.
@@ -35,8 +34,9 @@ _SIGNIFICANT = 3  # Standard errors.
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The calibrated poses, with their RMS residual, and the figures to show the user."""
+
     poses: Poses
-    """With the RMS residual."""
     views: int
     dropped: int
     """Views that disagreed with the rest."""
@@ -48,28 +48,28 @@ class Calibration:
     """Whether the new world follows that tilt."""
     moves: dict[str, tuple[float, float]]
     """How far each pose is from the believed one: metres, and radians."""
-    spreads: dict[str, tuple[float, float]]
+    std_errors: dict[str, tuple[float, float]]
     """The standard error of each pose but the first base's: metres, and radians."""
 
 
 def solve(robot: Robot, views: Sequence[BoardView], square: float = board.SQUARE) -> Calibration:
-    """`robot` is the rig as it is believed to be, and `square` the printed size in metres."""
+    """Calibrates from the configured `robot`, or raises why not. `square` is in metres."""
     _check_views(robot, views)
     # With the scale free, a misprinted board is told apart from a poor fit.
-    scaled = adjust(robot, views, square, fit_square=True)
+    scaled = bundle_adjust(robot, views, square, fit_square=True)
     kept = _without_outliers(robot, views, scaled)
     if len(kept) < len(views):
         _check_views(robot, kept)
-        scaled = adjust(robot, kept, square, fit_square=True)
+        scaled = bundle_adjust(robot, kept, square, fit_square=True)
     _check_residual(kept, scaled)
-    _check_spreads(scaled)
+    _check_std_errors(scaled)
     _check_scale(scaled, square)
-    fit = adjust(robot, kept, square)
+    fit = bundle_adjust(robot, kept, square)
 
     believed = believed_frames(robot)
     tilt = float(np.arccos(np.clip(fit.frames[BOARD][2, 2], -1, 1)))
     _check_tilt(tilt)
-    levelled = tilt > max(_LEAST_TILT, _SIGNIFICANT * np.linalg.norm(fit.spreads[BOARD][3:5]))
+    levelled = tilt > max(_MIN_TILT, _SIGNIFICANT * np.linalg.norm(fit.std_errors[BOARD][3:5]))
     world = _onto_table(next(iter(believed.values())), fit.frames[BOARD], levelled=levelled)
     on_wrists = [name for name, camera in robot.cameras.items() if camera.arm]
     found = {n: fit.frames[n] if n in on_wrists else world @ fit.frames[n] for n in believed}
@@ -82,7 +82,7 @@ def solve(robot: Robot, views: Sequence[BoardView], square: float = board.SQUARE
         tilt=tilt,
         levelled=bool(levelled),
         moves={name: difference(believed[name], frame) for name, frame in found.items()},
-        spreads={name: _lengths(s) for name, s in fit.spreads.items() if name != BOARD},
+        std_errors={name: _lengths(s) for name, s in fit.std_errors.items() if name != BOARD},
     )
 
 
@@ -139,9 +139,8 @@ def _shift(first: BoardView, last: BoardView) -> float:
 def _check_residual(views: Sequence[BoardView], fit: BundleFit) -> None:
     worst = []
     for name, intrinsics in {view.camera: view.intrinsics for view in views}.items():
-        residual = _rms(
-            [e for e, view in zip(fit.errors, views, strict=True) if view.camera == name]
-        )
+        own = [e for e, view in zip(fit.errors, views, strict=True) if view.camera == name]
+        residual = _rms(own)
         worst.append((residual / intrinsics.fx, residual, name))
     angle, residual, name = max(worst)
     if not angle <= _MAX_RESIDUAL:
@@ -152,10 +151,10 @@ def _check_residual(views: Sequence[BoardView], fit: BundleFit) -> None:
         )
 
 
-def _check_spreads(fit: BundleFit) -> None:
-    for name, spread in fit.spreads.items():
-        distance, angle = _lengths(spread)
-        if not (distance <= _MAX_SPREAD[0] and angle <= _MAX_SPREAD[1]):
+def _check_std_errors(fit: BundleFit) -> None:
+    for name, std_error in fit.std_errors.items():
+        distance, angle = _lengths(std_error)
+        if not (distance <= _MAX_STD_ERROR[0] and angle <= _MAX_STD_ERROR[1]):
             raise InstructMoveError(
                 f"the views fix {name} only to {distance * 1000:.1f} mm and "
                 f"{np.degrees(angle):.1f} degrees; tape the board flat where every view shows it, "
@@ -164,7 +163,7 @@ def _check_spreads(fit: BundleFit) -> None:
 
 
 def _check_scale(fit: BundleFit, square: float) -> None:
-    if abs(fit.square - square) > max(_MAX_SCALE_ERROR * square, _SIGNIFICANT * fit.square_spread):
+    if abs(fit.square - square) > max(_MAX_SCALE_ERROR * square, _SIGNIFICANT * fit.square_error):
         raise InstructMoveError(
             f"the board's squares seem to be {fit.square * 1000:.1f} mm, not {square * 1000:g}; "
             "measure them, and give their size as --square"
@@ -183,5 +182,5 @@ def _rms(errors: Sequence[Array]) -> float:
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
 
-def _lengths(spread: Array) -> tuple[float, float]:
-    return float(np.linalg.norm(spread[:3])), float(np.linalg.norm(spread[3:]))
+def _lengths(std_error: Array) -> tuple[float, float]:
+    return float(np.linalg.norm(std_error[:3])), float(np.linalg.norm(std_error[3:]))

@@ -11,9 +11,7 @@ from instructmove_ros.rig.calibration import board
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import Arm, Robot
 
-_VIEWS = 14
-"""For each wrist camera."""
-
+_VIEWS = 14  # For each wrist camera.
 _CANDIDATES = 3000
 _DISTANCES = (0.25, 0.42)  # From the camera to the middle of the board.
 _STEEPEST = np.radians(42)  # From straight down. Corners are found less well beyond it.
@@ -26,7 +24,7 @@ _CORNERS_WITHIN = ((0.15, 0.15), (0.85, 0.7))  # Of the image, whose bottom show
 def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:
     """Configurations in the order to visit them from home, while the other arm stays there."""
     frames = _camera_frames(np.random.default_rng(0))
-    frames = frames[_frames_the_board(camera, frames)]
+    frames = frames[_shows_board(camera, frames)]
     joints = arm.inverse(frames @ invert(camera.mount.matrix), arm.home[:-1])
     inside = (joints > arm.chain.lower + _JOINT_MARGIN) & (joints < arm.chain.upper - _JOINT_MARGIN)
     found = with_opening(joints[inside.all(axis=1)], arm.home[-1])
@@ -49,24 +47,21 @@ def _camera_frames(rng: np.random.Generator) -> Array:
     leaning = np.column_stack([np.cos(bearing), np.sin(bearing), np.zeros(_CANDIDATES)])
     down = Rotation.from_matrix([[0, -1, 0], [-1, 0, 0], [0, 0, -1]])
     aimed = Rotation.from_rotvec(leaning * slope[:, None]) * down
-    position = board.PLACE.position - aimed.apply((0, 0, 1)) * rng.uniform(
-        *_DISTANCES, (_CANDIDATES, 1)
-    )
-    askew = Rotation.from_euler(
-        "ZXY", rng.uniform((-1.2, -0.25, -0.35), (1.2, 0.1, 0.35), (_CANDIDATES, 3))
-    )
-    return transform(position, (aimed * askew).as_matrix())
+    distances = rng.uniform(*_DISTANCES, (_CANDIDATES, 1))
+    position = board.PLACE.position - aimed.apply((0, 0, 1)) * distances
+    angles = rng.uniform((-1.2, -0.25, -0.35), (1.2, 0.1, 0.35), (_CANDIDATES, 3))
+    return transform(position, (aimed * Rotation.from_euler("ZXY", angles)).as_matrix())
 
 
-def _frames_the_board(camera: Camera, frames: Array) -> Array:
+def _shows_board(camera: Camera, frames: Array) -> Array:
     points = to_local(frames, to_parent(board.PLACE.matrix, board.corners()))
-    shares = camera.intrinsics(NATIVE_RESOLUTION).project(points) / NATIVE_RESOLUTION
+    fractions = camera.intrinsics(NATIVE_RESOLUTION).project(points) / NATIVE_RESOLUTION
     low, high = _CORNERS_WITHIN
-    return np.asarray(((shares > low) & (shares < high)).all(axis=(1, 2)))
+    return np.asarray(((fractions > low) & (fractions < high)).all(axis=(1, 2)))
 
 
 def _most_varied(flanges: Array) -> list[int]:
-    """Only turns about different axes tell a camera's offset from the board's position."""
+    """Picks varied poses: only turns about several axes tell a camera's offset from the board's."""
     features = np.hstack([flanges[:, :3, 0], 2 * flanges[:, :3, 2], 4 * flanges[:, :3, 3]])
     distances = np.linalg.norm(features[:, None] - features, axis=-1)
     chosen = [int(distances.sum(axis=1).argmax())]
@@ -84,9 +79,7 @@ def _tour(home: Array, stops: Array) -> Array:
         for i in range(1, len(stops)):
             for j in range(i + 1, len(places)):
                 before, first, last, after = order[i - 1], order[i], order[j], order[j + 1]
-                if (
-                    cost[before, last] + cost[first, after]
-                    < cost[before, first] + cost[last, after]
-                ):
+                reversed_cost = cost[before, last] + cost[first, after]
+                if reversed_cost < cost[before, first] + cost[last, after]:
                     order[i : j + 1] = order[j : i - 1 : -1]
     return places[order[1:-1]]

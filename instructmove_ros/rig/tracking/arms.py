@@ -8,14 +8,15 @@ from instructmove_ros.geometry import Array, box_distance, invert, transform
 from instructmove_ros.robot.collision_model import parts_of
 from instructmove_ros.robot.embodiment import Robot
 
-FAR = 0.06
-"""No greater distance is told apart."""
+_MAX_DISTANCE = 0.06  # Metres. Greater distances are reported as this.
 
 
 class ArmShapes:
+    """A box around each part of each arm, posed by `move`."""
+
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        # What is seen of a link, but for a finger, whose collision shapes follow its taper.
+        # Use each link's visual shapes, but a finger's collision shapes, which follow its taper.
         links = {
             name: link if link.kind == "prismatic" else replace(link, collisions=link.visuals)
             for name, link in robot.links.items()
@@ -29,7 +30,7 @@ class ArmShapes:
         shapes = [part.shape for parts in self._parts for part in parts]
         self._sizes = np.array([shape.size for shape in shapes])
         self._centers = transform(np.array([s.vertices.min(axis=0) + s.size / 2 for s in shapes]))
-        self._reach = (np.linalg.norm(self._sizes, axis=1) / 2 + FAR) ** 2
+        self._reach = (np.linalg.norm(self._sizes, axis=1) / 2 + _MAX_DISTANCE) ** 2
         self.move(robot.home)
 
     def move(self, state: Array) -> None:
@@ -43,7 +44,7 @@ class ArmShapes:
         self._frames = np.concatenate(frames) @ self._centers
 
     def distance(self, points: Array) -> Array:
-        distances = np.full(len(points), FAR)
+        distances = np.full(len(points), _MAX_DISTANCE)
         centers = self._frames[:, :3, 3]
         squares = (points * points).sum(axis=1) - 2 * centers @ points.T
         within = squares < (self._reach - (centers * centers).sum(axis=1))[:, None]

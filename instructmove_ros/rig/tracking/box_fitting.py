@@ -11,31 +11,31 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
 
-Grounds = Callable[[Array], Array]
+SupportHeights = Callable[[Array], Array]
 """The heights at which something may stand, at a place on the table."""
 
 _STEPS = 48
 _TURNS = np.linspace(-np.pi / 2, np.pi / 2, _STEPS, endpoint=False)
 _TURN_COST = 0.003  # Metres of misfit that a turn of one radian must save.
-_TIP_COST = 0.006
+_TIP_COST = 0.006  # The same, for tipping onto a side.
 _SHORT_COST = 0.3  # Of a metre that is not seen, against one that sticks out.
-_AFLOAT = 0.012  # A top this much too high means that the object is not standing.
+_AIRBORNE = 0.012  # A top this much too high means that the object is not standing.
 _LYING = np.array(
     [np.eye(3), [[1, 0, 0], [0, 0, -1], [0, 1, 0]], [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]]
 )
-"""As it stands, and on either of its sides."""
+"""Rotations that leave a box upright, or lay it on either of its sides."""
 
 
 class BoxFit(NamedTuple):
+    """A fitted box's frame, and how badly the points fit it."""
+
     frame: Array
-    excess: float
-    """By how much the points are too long, wide or high for the box."""
-    shortfall: float
-    """The same the other way."""
+    excess: float  # By how much the points are too long, wide or high for the box.
+    shortfall: float  # By how much they are too short, narrow or low.
 
 
 def extents(values: Array) -> tuple[Array, Array]:
-    """The least and the greatest of each column, but for a stray or two."""
+    """The least and the greatest of each column, but for an outlier or two."""
     skip = min(len(values) // 25, 1 + len(values) // 150)
     ordered = np.partition(values, (skip, len(values) - 1 - skip), axis=0)
     return ordered[skip], ordered[-1 - skip]
@@ -47,7 +47,7 @@ def overhang(frame: Array, size: Array, points: Array) -> float:
     return float((np.maximum(high, -low) - size / 2).max())
 
 
-def slide(frame: Array, size: Array, points: Array) -> BoxFit:
+def shift_box(frame: Array, size: Array, points: Array) -> BoxFit:
     """Moves a box as little as will hold the points, without turning it."""
     low, high = extents(to_local(frame, points))
     moved = frame @ transform(_nearest(low, high, size, np.zeros(3)))
@@ -59,24 +59,24 @@ def settle(
     frame: Array,
     size: Array,
     points: Array,
-    grounds: Grounds,
+    supports: SupportHeights,
     *,
     whole: bool,
     tips: bool = True,
     yaws: bool = True,
 ) -> BoxFit:
-    """Stands a box on one of its faces. `whole` says that nothing hides the object.
+    """Fits a box that stands on one of its faces. `whole` says that nothing hides the object.
 
     Without `tips` it keeps its upper face, and without `yaws` its yaw while it is upright.
     """
-    level = levelled(frame[:3, :3])
+    level = level_rotation(frame[:3, :3])
     directions = np.array([np.cos(_TURNS), np.sin(_TURNS)])
     heading = _heading(level)
     spin = turn_about_z(heading)[:2, :2]
     low, high = extents(np.column_stack([points[:, :2] @ spin @ directions, points[:, 2]]))
     top, lengths = high[-1], (high - low)[:-1]
     seen = np.array([lengths, np.roll(lengths, _STEPS // 2)]).T
-    below = grounds(points.mean(axis=0))
+    below = supports(points.mean(axis=0))
     options = []
     for lying in _LYING if tips else _LYING[:1]:
         rotation = lying @ turn_about_z(-heading)[:3, :3] @ level
@@ -87,19 +87,18 @@ def settle(
         unseen = _SHORT_COST * np.array([1, 1, 1] if whole else [0.1, 0.1, 1])
         costs = _cost(misfits, unseen).sum(axis=1) + _TURN_COST * np.abs(_TURNS)
         best = int(costs.argmin()) if yaws or abs(rotation[2, 2]) < 0.5 else _STEPS // 2
-        cost = costs[best] + _TIP_COST * (lying[2, 2] == 0)
+        cost = costs[best] + (0 if lying[2, 2] else _TIP_COST)
         options.append((cost, best, rotation, sides, ground, misfits[best]))
     _, best, rotation, sides, ground, misfit = min(options, key=lambda option: option[0])
     axes = turn_about_z(heading + _TURNS[best])[:3, :3]
     low, high = extents(points @ axes)
     center = (low + high) / 2 if whole else _nearest(low, high, sides, frame[:3, 3] @ axes)
-    center[2] = top - sides[2] / 2 if misfit[2] > _AFLOAT else ground + sides[2] / 2
-    return BoxFit(
-        transform(axes @ center, axes @ rotation), max(misfit.max(), 0), max(-misfit.min(), 0)
-    )
+    center[2] = top - sides[2] / 2 if misfit[2] > _AIRBORNE else ground + sides[2] / 2
+    fitted = transform(axes @ center, axes @ rotation)
+    return BoxFit(fitted, max(misfit.max(), 0), max(-misfit.min(), 0))
 
 
-def levelled(rotation: Array) -> Array:
+def level_rotation(rotation: Array) -> Array:
     """The nearest rotation that has one of its axes straight up or down."""
     up = int(np.abs(rotation[2]).argmax())
     first, second = (up + 1) % 3, (up + 2) % 3
@@ -110,11 +109,7 @@ def levelled(rotation: Array) -> Array:
     return level
 
 
-def half_height(frame: Array, size: Array) -> float:
-    return float(np.abs(frame[2, :3]) @ size / 2)
-
-
-def differ(first: Array, second: Array, distance: float, angle: float) -> bool:
+def frames_differ(first: Array, second: Array, distance: float, angle: float) -> bool:
     """Whether two frames are further apart, or more turned, than this."""
     change = invert(first) @ second
     turned = np.trace(change[:3, :3]) < 1 + 2 * np.cos(angle)

@@ -5,10 +5,10 @@ import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, box_distance, to_local, to_parent
 from instructmove_ros.rig.tracking.track import SAME_COLOR, Track
-from instructmove_ros.rig.tracking.views import CameraView, shade_free
+from instructmove_ros.rig.tracking.views import CameraView, color_features
 
-_OVER = 0.007  # Anything this far above a flat thing's top stands on it or beside it.
-_MEASURABLE = 0.0045
+_ABOVE_TOP = 0.007  # Anything this far above a flat thing's top stands on it or beside it.
+_MIN_THICKNESS = 0.0045  # The least thickness that depth can show.
 
 
 def flat_pixels(track: Track, view: CameraView, margin: float) -> Array:
@@ -21,11 +21,11 @@ def flat_pixels(track: Track, view: CameraView, margin: float) -> Array:
     if min(right - left, bottom - top) < 3:
         return np.zeros(0, np.intp)
     window = np.s_[top:bottom, left:right]
-    heights, read = view.heights[window], view.depth[window] > 0
+    heights, valid = view.heights[window], view.depth[window] > 0
     thickness = track.size[2]
-    tall = read & (heights > thickness + _OVER)
-    low = read & ~cv2.dilate(tall.view(np.uint8), np.ones((3, 3))).view(bool)
-    mask = low & _stands_out(track, shade_free(view.color[window]), heights, low)
+    tall = valid & (heights > thickness + _ABOVE_TOP)
+    low = valid & ~cv2.dilate(tall.view(np.uint8), np.ones((3, 3))).view(bool)
+    mask = low & _stands_out(track, color_features(view.color[window]), heights, low)
     mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
     rows, columns = np.nonzero(mask)
     pixels = (rows + top) * view.intrinsics.width + columns + left
@@ -33,7 +33,8 @@ def flat_pixels(track: Track, view: CameraView, margin: float) -> Array:
 
 
 def _stands_out(track: Track, colors: Array, heights: Array, low: Array) -> Array:
-    unlike = track.unlike(colors.reshape(-1, 4)).reshape(low.shape)
+    """A mask of the `low` pixels that differ from the table, in height or in colour."""
+    to_object = track.color_distance(colors.reshape(-1, 4)).reshape(low.shape)
     weights = cv2.blur(low.astype(np.float32), (5, 5))
     smooth = cv2.blur(heights * low, (5, 5)) / np.maximum(weights, 0.01)
     bare = low & (smooth < 0.002)
@@ -43,10 +44,10 @@ def _stands_out(track: Track, colors: Array, heights: Array, low: Array) -> Arra
     edge = bare.copy()
     edge[2:-2, 2:-2] = False
     table = np.median(colors[edge if edge.any() else bare], axis=0)
-    unlike_table = np.linalg.norm(colors - table, axis=-1)
-    colored = (unlike_table > SAME_COLOR) & (unlike < unlike_table)
-    by_color = colored & (unlike < 2 * SAME_COLOR)
-    if track.size[2] < _MEASURABLE:
+    to_table = np.linalg.norm(colors - table, axis=-1)
+    colored = (to_table > SAME_COLOR) & (to_object < to_table)
+    by_color = colored & (to_object < 2 * SAME_COLOR)
+    if track.size[2] < _MIN_THICKNESS:
         return by_color
     raised = smooth / track.size[2]
     # A thickness is measured to a millimetre or two, which may be most of it.

@@ -8,52 +8,52 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, invert, to_local, to_parent
-from instructmove_ros.rig.tracking.box_fitting import differ, half_height
+from instructmove_ros.rig.tracking.box_fitting import frames_differ
 from instructmove_ros.rig.tracking.scene import LATENCY, SensedHand, SensedScene
 from instructmove_ros.rig.tracking.track import SAME_COLOR, Grip, Track
 
-_EMPTY = 0.002
+_EMPTY = 0.002  # An opening below which the fingers hold nothing.
 _NEAR = 0.015
 _LOOSE = 0.008  # How much wider than the box the fingers may be, and still be closed on it.
 _STEADY_OPENING = 0.002
-_TELLING_SHIFT = 0.006
+_MIN_SHIFT = 0.006  # How far a hand must move to show whether the object comes along.
 _SAME_DEPTH = 0.003
-_LEAST, _MOST = 6, 120
-_NO_SIGHT = np.zeros((0, 3))
+_MIN_POINTS, _MAX_POINTS = 6, 120
+_NO_POINTS = np.zeros((0, 3))
 
 
-def carry(track: Track, scene: SensedScene) -> bool:
-    """Whether the object rides in a hand. If not, it is left where it last was."""
+def update_held(track: Track, scene: SensedScene) -> bool:
+    """Moves a gripped object with the hand. Returns whether it is carried; if not, it stays put."""
     grip = track.grip
     if grip is None:
         return False
     hand, index = scene.hands[grip.arm], scene.wrist_view(grip.arm)
-    riding = hand.frame @ grip.in_hand
+    carried_to = hand.frame @ grip.in_hand
     if abs(hand.opening - grip.opening) > _STEADY_OPENING:
-        return _let_go(track, riding, scene.time)
-    if index is None or not len(grip.sight):
-        unseen = _carry_unseen(track, grip, riding, scene)
-        if index is not None and len(_sight(track, hand, scene, index)):
-            track.grip = None  # So that it is taken hold of anew, with that sight.
+        return _release(track, carried_to, scene.time)
+    if index is None or not len(grip.points):
+        unseen = _carry_unseen(track, grip, carried_to, scene)
+        if index is not None and len(_wrist_points(track, hand, scene, index)):
+            track.grip = None  # So that the grip is detected again, with these points.
         return unseen
     view = scene.views[index]
-    rides = view.testify(grip.sight, _SAME_DEPTH).there.mean()
+    in_place = view.check_depth(grip.points, _SAME_DEPTH).present.mean()
     if not grip.carrying:
-        telling = _TELLING_SHIFT + LATENCY * hand.speed
-        left_behind = to_local(view.calibrated, to_parent(grip.camera, grip.sight))
-        if np.linalg.norm(left_behind - grip.sight, axis=1).mean() < telling:
+        min_shift = _MIN_SHIFT + LATENCY * hand.speed
+        left_behind = to_local(view.calibrated, to_parent(grip.camera, grip.points))
+        if np.linalg.norm(left_behind - grip.points, axis=1).mean() < min_shift:
             return False
-        if rides <= view.testify(left_behind, _SAME_DEPTH).there.mean():
-            return _let_go(track, riding, scene.time)
-    if rides < 0.6:
-        return _let_go(track, riding, scene.time)
-    track.place(riding)
+        if in_place <= view.check_depth(left_behind, _SAME_DEPTH).present.mean():
+            return _release(track, carried_to, scene.time)
+    if in_place < 0.6:
+        return _release(track, carried_to, scene.time)
+    track.place(carried_to)
     grip.carrying, track.moved_at, track.dangling_since = True, scene.time, None
     return True
 
 
-def take_hold(tracks: Sequence[Track], scene: SensedScene) -> None:
-    """Note each object that lies between closed fingers."""
+def detect_grips(tracks: Sequence[Track], scene: SensedScene) -> None:
+    """Sets the `grip` of each object that lies between closed fingers."""
     for arm, hand in scene.hands.items():
         index = scene.wrist_view(arm)
         if any(t.grip and t.grip.arm == arm for t in tracks):
@@ -63,12 +63,13 @@ def take_hold(tracks: Sequence[Track], scene: SensedScene) -> None:
             continue
         track = min(between, key=lambda t: t.distance(hand.frame[None, :3, 3])[0])
         in_hand = invert(hand.frame) @ track.frame
-        sight = _NO_SIGHT if index is None else _sight(track, hand, scene, index)
+        points = _NO_POINTS if index is None else _wrist_points(track, hand, scene, index)
         camera = np.eye(4) if index is None else scene.views[index].calibrated
-        track.grip = Grip(arm, hand.opening, in_hand, sight, camera)
+        track.grip = Grip(arm, hand.opening, in_hand, points, camera)
 
 
 def is_between(track: Track, hand: SensedHand) -> bool:
+    """Whether the object lies between the hand's fingers."""
     width = np.abs(hand.frame[:3, 0] @ track.frame[:3, :3]) @ track.size
     return bool(
         _EMPTY < hand.opening < width + _LOOSE
@@ -76,39 +77,39 @@ def is_between(track: Track, hand: SensedHand) -> bool:
     )
 
 
-def _sight(track: Track, hand: SensedHand, scene: SensedScene, index: int) -> Array:
+def _wrist_points(track: Track, hand: SensedHand, scene: SensedScene, index: int) -> Array:
+    """The object's points in the wrist camera's frame, or none if too few show."""
     cloud = scene.raised[scene.raised.view == index]
     in_gap = np.abs(to_local(hand.frame, cloud.points)[:, 0]) < hand.opening / 2 - 0.004
     local = to_local(track.frame, cloud.points)
-    underside = track.frame[2, 3] - half_height(track.frame, track.size)
     own = (
         (box_distance(local, track.size) < 0.012)
-        & (cloud.points[:, 2] > underside + 0.005)
+        & (cloud.points[:, 2] > track.bottom + 0.005)
         & ((cloud.clearance > 0) | in_gap)
     )
-    alike = own & (track.unlike(cloud.colors) < 1.5 * SAME_COLOR)
-    pixels = cloud.pixel[alike if alike.sum() >= 2 * _LEAST else own]
-    if len(pixels) < _LEAST:
-        return _NO_SIGHT
-    return scene.views[index].local_points(pixels[:: len(pixels) // _MOST + 1])
+    alike = own & (track.color_distance(cloud.colors) < 1.5 * SAME_COLOR)
+    pixels = cloud.pixel[alike if alike.sum() >= 2 * _MIN_POINTS else own]
+    if len(pixels) < _MIN_POINTS:
+        return _NO_POINTS
+    return scene.views[index].local_points(pixels[:: len(pixels) // _MAX_POINTS + 1])
 
 
-def _carry_unseen(track: Track, grip: Grip, riding: Array, scene: SensedScene) -> bool:
-    """Out of the wrist camera's sight it is lost, unless seen to stay behind."""
+def _carry_unseen(track: Track, grip: Grip, carried_to: Array, scene: SensedScene) -> bool:
+    """Carries an object that the wrist camera cannot see, unless it is seen to stay behind."""
     if not grip.carrying:
-        if not differ(track.frame, riding, _TELLING_SHIFT, np.pi):
+        if not frames_differ(track.frame, carried_to, _MIN_SHIFT, np.pi):
             return False
-        there, gone = scene.shares(track.surface_in_world)
-        if there > 0.5 and gone < 0.15:
+        present, gone = scene.visibility(track.surface_in_world)
+        if present > 0.5 and gone < 0.15:
             return False
-    track.place(riding)
+    track.place(carried_to)
     grip.carrying, track.moved_at, track.dangling_since = True, scene.time, -np.inf
     return True
 
 
-def _let_go(track: Track, riding: Array, time: float) -> bool:
+def _release(track: Track, carried_to: Array, time: float) -> bool:
     if track.carried:
-        track.place(riding)
+        track.place(carried_to)
         track.moved_at = time
     track.grip = None
     return False

@@ -8,20 +8,18 @@ from scipy.optimize import linear_sum_assignment
 from instructmove_ros.geometry import box_distance, to_local
 from instructmove_ros.rig.tracking.box_fitting import BoxFit
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
-from instructmove_ros.rig.tracking.track import Track, owners
+from instructmove_ros.rig.tracking.track import Track, assign_points
 
-SEARCH = 0.08
-"""How far from its place an object is looked for."""
-
-_LEAST = 4
-_TOO_BIG = 0.015
-_CLEARLY = 0.03
-_HOPELESS = 1e3
+SEARCH_RADIUS = 0.08  # How far from its place an object is looked for.
+_MIN_POINTS = 4
+_MAX_EXCESS = 0.015
+_SWAP_MARGIN = 0.03
+_NO_MATCH = 1e3
 
 
 def locate_flat(track: Track, cloud: PointCloud) -> None:
-    """`cloud` holds the pixels that may be its own."""
-    parts = [cloud[indices] for indices in cloud.clusters(2 * _LEAST)]
+    """Places a flat object's track, if it is among the candidate points in `cloud`."""
+    parts = [cloud[indices] for indices in cloud.clusters(2 * _MIN_POINTS)]
     # What stands on it may cut it in two, and a neighbour may reach into the window.
     parts = [p for p in parts if np.median(track.distance(p.points)) < 0.02] or parts
     if parts:
@@ -38,7 +36,7 @@ def locate_flat(track: Track, cloud: PointCloud) -> None:
 def locate(tracks: Sequence[Track], cloud: PointCloud) -> None:
     """Places those of the tracks that are not yet found. `cloud` is what the others leave."""
     wanted = [track for track in tracks if not track.found and not track.flat]
-    clusters = [cloud[indices] for indices in cloud.clusters(_LEAST)]
+    clusters = [cloud[indices] for indices in cloud.clusters(_MIN_POINTS)]
     if not wanted or not clusters:
         return
     alone = _match(wanted, clusters)
@@ -47,9 +45,9 @@ def locate(tracks: Sequence[Track], cloud: PointCloud) -> None:
     # Things that touch, or lie in or on each other, share a cluster, point by point.
     for crowded in (0.03, 0.02, 0.012):
         gates = [0.008 if track in alone else crowded for track in wanted]
-        owner = owners(wanted, cloud, gates)
+        owner = assign_points(wanted, cloud, gates)
         shares = {track: cloud[owner == index] for index, track in enumerate(wanted)}
-        fits = {t: _fit(t, share) for t, share in shares.items() if len(share) >= _LEAST}
+        fits = {t: _fit(t, share) for t, share in shares.items() if len(share) >= _MIN_POINTS}
         for track, fit in fits.items():
             track.frame = fit.frame
     placed = {t: shares[t] for t, fit in fits.items() if _is_plausible(t, fit)}
@@ -62,16 +60,16 @@ def locate(tracks: Sequence[Track], cloud: PointCloud) -> None:
 
 
 def _swapped(placed: Mapping[Track, PointCloud]) -> set[Track]:
-    """Those that have each other's colours. One that merely belies its own may have a label."""
-    unlike = {
-        (track, place): np.minimum(track.unlike(cloud.colors), 0.3).mean()
+    """The tracks that have each other's colours. One wrong colour alone may be a printed label."""
+    cost = {
+        (track, place): np.minimum(track.color_distance(cloud.colors), 0.3).mean()
         for track in placed
         for place, cloud in placed.items()
     }
     return {
         a
-        for a, b in unlike
-        if unlike[a, a] - unlike[b, a] > _CLEARLY and unlike[b, b] - unlike[a, b] > _CLEARLY
+        for a, b in cost
+        if cost[a, a] - cost[b, a] > _SWAP_MARGIN and cost[b, b] - cost[a, b] > _SWAP_MARGIN
     }
 
 
@@ -86,29 +84,29 @@ def _match(tracks: Sequence[Track], clusters: Sequence[PointCloud]) -> dict[Trac
 
 
 def _mismatch(track: Track, cluster: PointCloud) -> float:
-    """In metres, roughly."""
+    """The cost of assigning a cluster to a track, roughly in metres."""
     outside = box_distance(to_local(track.frame, cluster.points), track.size)
-    if outside.min() > SEARCH:
-        return _HOPELESS
+    if outside.min() > SEARCH_RADIUS:
+        return _NO_MATCH
     fit = _fit(track, cluster)
     if not _is_plausible(track, fit):
-        return _HOPELESS
+        return _NO_MATCH
     away = np.linalg.norm(fit.frame[:3, 3] - track.item.position)
-    unlike = np.quantile(track.unlike(cluster.colors), 0.25)
-    return float(away + 2 * fit.excess + fit.shortfall + 0.1 * unlike)
+    color_cost = np.quantile(track.color_distance(cluster.colors), 0.25)
+    return float(away + 2 * fit.excess + fit.shortfall + 0.1 * color_cost)
 
 
 def _fit(track: Track, cloud: PointCloud) -> BoxFit:
     item = track.item
     ground, top = item.position[2] - item.size[2] / 2, item.position[2] + item.size[2] / 2
-    grounds = np.array([ground])
-    return track.fit(item.pose.matrix, top, cloud, lambda _: grounds, whole=True, tips=False)
+    supports = np.array([ground])
+    return track.fit(item.pose.matrix, top, cloud, lambda _: supports, whole=True, tips=False)
 
 
 def _is_plausible(track: Track, fit: BoxFit) -> bool:
     away = np.linalg.norm(fit.frame[:3, 3] - track.item.position)
     return bool(
-        away < SEARCH
-        and fit.excess < _TOO_BIG + 0.05 * track.size.max()
+        away < SEARCH_RADIUS
+        and fit.excess < _MAX_EXCESS + 0.05 * track.size.max()
         and fit.shortfall < 0.8 * track.size.max()
     )

@@ -15,17 +15,19 @@ from instructmove_ros.tasks.spec import Marker
 
 _CORNER_ERROR = 0.7  # Pixels.
 _PRINT_ERROR = 0.02  # Of a side.
-_EASY = 48  # Pixels to a side. Smaller markers are enlarged towards it, and larger ones shrunk.
-_MOST_ZOOM = 3
-_AROUND = 0.06  # How far from its last place a marker is looked for first.
+_BEST_SIZE = 48  # Pixels to a side. Markers are enlarged or shrunk towards it.
+_MAX_ZOOM = 3
+_SEARCH_MARGIN = 0.06  # How far from its last place a marker is looked for first.
 _LEGIBLE = 0.03 * 320  # Side times focal length, measured by benchmarks/markers.py.
 
 
 @dataclass(frozen=True, eq=False)
 class MarkerDetection:
+    """One marker as one camera sees it."""
+
     view: CameraView
     square: Array
-    """The corners in the marker's own frame."""
+    """The corners (4, 3) in the marker's own frame."""
     rays: Array
     """To the corners in the optical frame, with z = 1."""
     pixel: float
@@ -41,30 +43,30 @@ class MarkerDetection:
         )
         _, turn, place = cv2.solvePnP(square, flat, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
         local = transform(place.ravel(), cv2.Rodrigues(turn)[0])
-        return cls(
-            view, square, np.column_stack([flat[:, 0], np.ones(4)]), 1 / intrinsics.fx, local
-        )
+        rays = np.column_stack([flat[:, 0], np.ones(4)])
+        return cls(view, square, rays, 1 / intrinsics.fx, local)
 
     @property
     def frame(self) -> Array:
         return self.view.frame @ self.local
 
     @property
-    def blur(self) -> float:
+    def lateral_error(self) -> float:
         """How far a corner may be off across the line of sight."""
         return float(_CORNER_ERROR * self.pixel * self.local[2, 3])
 
     @property
-    def slack(self) -> float:
-        """How far the marker may be off along it."""
-        return float(self.local[2, 3] * (_PRINT_ERROR + self.blur / np.ptp(self.square[:, 0])))
+    def range_error(self) -> float:
+        """How far the marker may be off along the line of sight."""
+        side = np.ptp(self.square[:, 0])
+        return float(self.local[2, 3] * (_PRINT_ERROR + self.lateral_error / side))
 
-    def miss(self, frame: Array) -> float:
+    def residual(self, frame: Array) -> float:
         """How far the marker is from a frame in the world, beyond what the image leaves open."""
         corners = to_local(self.view.frame, to_parent(frame, self.square))
         across = np.linalg.norm(self.rays * corners[:, 2:] - corners, axis=1).max()
         along = abs(corners[:, 2].mean() - self.local[2, 3])
-        return float(max(across - self.blur, along - self.slack, 0))
+        return float(max(across - self.lateral_error, along - self.range_error, 0))
 
     def level_at(self, height: float) -> Array:
         """The marker's frame in the world, if it lay level at that height."""
@@ -74,32 +76,35 @@ class MarkerDetection:
         return transform(corners.mean(axis=0)) @ turn_about_z(yaw)
 
 
-def least_side(camera: Camera, resolution: tuple[int, int]) -> float:
-    """Of a marker that the overhead camera reads wherever objects are laid out."""
+def min_marker_side(camera: Camera, resolution: tuple[int, int]) -> float:
+    """The side, in metres, of the smallest marker that the overhead camera reads everywhere."""
     return _LEGIBLE / camera.intrinsics(resolution).fx
 
 
-def sight_near(view: CameraView, marker: Marker, place: Array) -> MarkerDetection | None:
-    """Looks only around a place in the world, which is quick, and enlarges what is small."""
+def detect_near(view: CameraView, marker: Marker, place: Array) -> MarkerDetection | None:
+    """Detects a marker near a place in the world. That is quick, and enlarges small markers."""
     intrinsics, local = view.full_intrinsics, to_local(view.frame, place[None])[0]
     if local[2] < 0.02:
         return None
     scale = intrinsics.fx / local[2]
-    middle, reach = intrinsics.project(local), scale * (marker.side + _AROUND)
+    middle, reach = intrinsics.project(local), scale * (marker.side + _SEARCH_MARGIN)
     low, high = np.clip([middle - reach, middle + reach], 0, view.image.size).astype(int)
     if (high - low).min() < scale * marker.side / 2:
         return None
     window = view.image.color[low[1] : high[1], low[0] : high[0]]
-    pixels = _read(window, min(_EASY / (scale * marker.side), _MOST_ZOOM)).get(marker.id)
+    zoom = min(_BEST_SIZE / (scale * marker.side), _MAX_ZOOM)
+    pixels = _detect_corners(window, zoom).get(marker.id)
     return None if pixels is None else MarkerDetection.of(view, marker, pixels + low)
 
 
-def sight_anywhere(view: CameraView, markers: set[Marker]) -> dict[Marker, MarkerDetection]:
-    read = _read(view.image.color, 1 if view.camera.arm else max(640 / view.full_intrinsics.fx, 1))
-    return {m: MarkerDetection.of(view, m, read[m.id]) for m in markers if m.id in read}
+def detect_anywhere(view: CameraView, markers: set[Marker]) -> dict[Marker, MarkerDetection]:
+    """Detects any of these markers in the whole image, which is slow."""
+    zoom = 1 if view.camera.arm else max(640 / view.full_intrinsics.fx, 1)
+    found = _detect_corners(view.image.color, zoom)
+    return {m: MarkerDetection.of(view, m, found[m.id]) for m in markers if m.id in found}
 
 
-def _read(color: Array, zoom: float) -> dict[int, Array]:
+def _detect_corners(color: Array, zoom: float) -> dict[int, Array]:
     """The corners by id. An id that shows twice is left out, since either may be the object."""
     how = cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
     gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)

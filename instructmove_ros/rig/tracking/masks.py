@@ -1,4 +1,4 @@
-"""Lets masks from a video segmenter say whose points are whose, in the fixed camera's view."""
+"""Assigns the fixed camera's points to objects by the masks of a video segmenter."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, to_local, to_parent
-from instructmove_ros.rig.tracking.free_objects import seek
+from instructmove_ros.rig.tracking.free_objects import reacquire
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import FIXED_ERROR, SensedScene
-from instructmove_ros.rig.tracking.track import SAME_COLOR, Track, owners
+from instructmove_ros.rig.tracking.track import SAME_COLOR, Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView
 
 Segmenter = Callable[[Array, Mapping[str, Array]], Mapping[str, Array]]
@@ -20,7 +20,8 @@ _REACH = 0.04  # From an object's box. Beyond it, a mask is believed only if the
 
 
 class Masks:
-    """Containers and flat things get none: each mask takes seconds, and they seldom move."""
+    """Labels points by their masks. Containers and flat things get none: each mask takes seconds,
+    and they seldom move."""
 
     def __init__(self, segmenter: Segmenter, rate: float) -> None:
         """`rate` is the most images to segment for each second of the trial."""
@@ -44,23 +45,23 @@ class Masks:
         inside = np.array([masks[track.item.id][rows, columns] for track in wanted])
         # A segmenter that loses an object tends to take up its look-alike, which has a mask too.
         for track, own in zip(wanted, inside & (inside.sum(axis=0) == 1), strict=True):
-            alike = track.unlike(cloud.colors[seen[own]]) < 2 * SAME_COLOR
+            alike = track.color_distance(cloud.colors[seen[own]]) < 2 * SAME_COLOR
             labels[seen[own][alike]] = tracks.index(track)
         return labels
 
 
-def refind(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud, labels: Array) -> None:
-    """Seeks each lost object among its own points alone, so that a look-alike raises no doubt."""
+def recover(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud, labels: Array) -> None:
+    """Searches for each lost object among its own points alone, so no look-alike can confuse it."""
     for index, track in enumerate(tracks):
         own = cloud[labels == index]
         if len(own) and (track.gone or track.touched) and not track.carried:
-            taken = owners(tracks, own, [FIXED_ERROR * (t.found and not t.gone) for t in tracks])
-            if (taken < 0).mean() > 0.5:
-                seek([track], tracks, scene, own)
+            gates = [FIXED_ERROR if t.found and not t.gone else 0 for t in tracks]
+            if (assign_points(tracks, own, gates) < 0).mean() > 0.5:
+                reacquire([track], tracks, scene, own)
 
 
-def overrule(tracks: Sequence[Track], cloud: PointCloud, owner: Array, labels: Array) -> Array:
-    """`owner`, with each point near the object that it is masked as given to that."""
+def apply_labels(tracks: Sequence[Track], cloud: PointCloud, owner: Array, labels: Array) -> Array:
+    """A copy of `owner` in which each labelled point near its object is assigned to that object."""
     owner = owner.copy()
     for index, track in enumerate(tracks):
         own = np.flatnonzero(labels == index)
@@ -74,10 +75,10 @@ def _box(track: Track, view: CameraView) -> Array:
 
 
 def _pixels(view: CameraView, points: Array) -> Array:
-    """In the image as it came."""
+    """Where points in the world appear in the full, distorted image."""
     if not len(points):
         return np.zeros((0, 2))
-    intrinsics, none = view.full_intrinsics, np.zeros(3)
+    intrinsics, zero = view.full_intrinsics, np.zeros(3)
     local, distortion = to_local(view.frame, points), np.array(intrinsics.distortion, float)
-    pixels = cv2.projectPoints(local, none, none, intrinsics.matrix, distortion)[0][:, 0]
+    pixels = cv2.projectPoints(local, zero, zero, intrinsics.matrix, distortion)[0][:, 0]
     return np.clip(pixels, 0, np.subtract(view.image.size, 1))

@@ -14,28 +14,25 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.arms import ArmShapes
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 
-_TABLE_NOISE = 0.007
-"""Anything lower is taken for the table."""
-
+_TABLE_NOISE = 0.007  # Anything lower is taken for the table.
 _LOW, _UNLIKE_TABLE = 0.002, 0.1
 _CEILING = 0.55
 _VOXEL = 0.004
 _HIGH, _HIGH_VOXEL = 0.2, 0.012  # Up there are mostly arms, and close to the camera.
 _WRIST_RANGE = 0.35  # A D405's noise passes 1.3 mm there, and grows with the square.
-_LINK = 0.013
+_CLUSTER_GAP = 0.013  # The distance within which points belong to one cluster.
 
 
 @dataclass(frozen=True, eq=False)
 class PointCloud:
+    """Points (N, 3) in the world, with a row in each of the other fields for each point."""
+
     points: Array
     colors: Array
-    view: Array
-    """The index of each point's view."""
-    pixel: Array
-    fixed: Array
-    """Whether that view's camera is fixed in the world."""
-    clearance: Array
-    """From the arms, less what calibration may be off by."""
+    view: Array  # The index of the view that the point came from.
+    pixel: Array  # Its index in that view's flattened image.
+    fixed: Array  # Whether that view's camera is fixed in the world.
+    clearance: Array  # Its distance from the arms, less what calibration may be off by.
 
     @classmethod
     def of(cls, views: Sequence[CameraView], pixels: Sequence[Array], arms: ArmShapes) -> Self:
@@ -64,17 +61,18 @@ class PointCloud:
         names = [field.name for field in fields(self)]
         return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
-    def clusters(self, least: int = 3) -> Iterator[Array]:
+    def clusters(self, min_size: int = 3) -> Iterator[Array]:
         """The indices of each group of points that touch."""
-        if len(self) < least:
+        if len(self) < min_size:
             return
         # Where points are sparse, as on a small image, neighbours are further apart.
         tree = KDTree(self.points)
         spacing = np.median(tree.query(self.points[::4], 2)[0][:, 1])
-        pairs = tree.query_pairs(np.clip(3 * spacing, _LINK, 2 * _LINK), output_type="ndarray")
+        radius = np.clip(3 * spacing, _CLUSTER_GAP, 2 * _CLUSTER_GAP)
+        pairs = tree.query_pairs(radius, output_type="ndarray")
         graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(self),) * 2)
         labels = connected_components(graph, directed=False)[1]
-        for label in np.flatnonzero(np.bincount(labels) >= least):
+        for label in np.flatnonzero(np.bincount(labels) >= min_size):
             yield np.flatnonzero(labels == label)
 
 
@@ -100,8 +98,8 @@ def raised_pixels(view: CameraView) -> Array:
         mask &= view.depth < _WRIST_RANGE
     else:
         mask.ravel()[_low_and_colored(view)] = True
-    company = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
-    pixels = np.flatnonzero(mask & (company >= 3))
+    neighbours = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
+    pixels = np.flatnonzero(mask & (neighbours >= 3))
     points = view.points(pixels)
     inside = in_area(points)
     pixels, points = pixels[inside], points[inside]

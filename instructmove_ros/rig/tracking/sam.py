@@ -14,12 +14,12 @@ from instructmove_ros.geometry import Array
 MODEL = "facebook/sam2.1-hiera-tiny"
 
 # ImageNet's, as in training. The model's own processor would bring in torchvision just for these.
-_MEAN, _SPREAD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+_MEAN, _STD = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
 _BOX_LABELS = [[[2, 3]]]  # A box is two points of these kinds.
 
 
 class Sam2:
-    """For one video, which it takes image by image, in memory that does not grow."""
+    """A `Segmenter` for one video, which it takes image by image, in memory that does not grow."""
 
     def __init__(self, folder: Path | None = None) -> None:
         if not (find_spec("torch") and find_spec("transformers")):
@@ -43,26 +43,24 @@ class Sam2:
         session, side, size = self._session, self._model.config.image_size, color.shape[1::-1]
         for name, box in boxes.items():
             corners = torch.tensor((box + 0.5) * side / size, dtype=torch.float32)
-            prompt = {
-                "point_coords": corners[None, None],
-                "point_labels": torch.tensor(_BOX_LABELS),
-            }
+            labels = torch.tensor(_BOX_LABELS)
+            prompt = {"point_coords": corners[None, None], "point_labels": labels}
             number = len(self._names)
             session.add_point_inputs(session.obj_id_to_idx(number), self._count, prompt)
             session.obj_with_new_inputs.append(number)
             self._names.append(name)
-        scaled = (cv2.resize(color, (side, side)) / np.float32(255) - _MEAN) / _SPREAD
+        scaled = (cv2.resize(color, (side, side)) / np.float32(255) - _MEAN) / _STD
         frame = torch.from_numpy(scaled).permute(2, 0, 1)
         scores = self._model(session, frame_idx=self._count, frame=frame).pred_masks
-        self._forget()
+        self._drop_old_frames()
         self._count += 1
         return {
             name: cv2.resize(score, size) > 0
             for name, score in zip(self._names, scores[:, 0].cpu().numpy(), strict=True)
         }
 
-    def _forget(self) -> None:
-        """The session would keep every image and result, though the model looks back so far."""
+    def _drop_old_frames(self) -> None:
+        """Drops the images and results that the model no longer looks back to."""
         config = self._model.config
         stale = self._count - max(config.num_maskmem, config.max_object_pointers_in_encoder)
         self._session.processed_frames.pop(self._count - 1, None)

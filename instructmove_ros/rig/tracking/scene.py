@@ -1,4 +1,4 @@
-"""All that the cameras and the joint states say about one instant."""
+"""What the cameras and the joint states measure at one instant."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ LATENCY = 0.02
 
 
 class SensedHand(NamedTuple):
+    """A gripper's grasp frame, its opening in metres, and its speed in m/s."""
+
     frame: Array
     opening: float
     speed: float = 0
@@ -25,6 +27,7 @@ class SensedHand(NamedTuple):
     """Whether the fingers' last move was to close."""
 
     def after(self, last: Self, seconds: float) -> Self:
+        """This hand, with its speed and `squeezing` worked out from an earlier reading."""
         change = self.opening - last.opening
         return self._replace(
             speed=float(np.linalg.norm(self.frame[:3, 3] - last.frame[:3, 3])) / seconds,
@@ -34,24 +37,25 @@ class SensedHand(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SensedScene:
+    """One instant's views, hands and arms. `raised` is all points above the table, arms too."""
+
     time: float
     views: Sequence[CameraView]
     hands: dict[str, SensedHand]
     arms: ArmShapes
     raised: PointCloud
-    """With the arms."""
 
     def wrist_view(self, arm: str) -> int | None:
         return next((i for i, view in enumerate(self.views) if view.camera.arm == arm), None)
 
-    def shares(self, points: Array) -> tuple[float, float]:
-        """Those of the points that a camera finds, and of those that are seen to be gone."""
-        there, gone = np.zeros((2, len(points)), bool)
+    def visibility(self, points: Array) -> tuple[float, float]:
+        """The fractions of these points that some camera finds, and that are seen to be gone."""
+        present, gone = np.zeros((2, len(points)), bool)
         for view in self.views:
-            testimony = view.testify(to_local(view.frame, points), self.error_of(view))
-            there, gone = there | testimony.there, gone | testimony.gone
+            evidence = view.check_depth(to_local(view.frame, points), self.error_of(view))
+            present, gone = present | evidence.present, gone | evidence.gone
         count = max(len(points), 1)
-        return there.sum() / count, (gone & ~there).sum() / count
+        return present.sum() / count, (gone & ~present).sum() / count
 
     def error_of(self, view: CameraView) -> float:
         arm = view.camera.arm

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.tracking.box_fitting import differ
+from instructmove_ros.rig.tracking.box_fitting import frames_differ
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import SensedScene
-from instructmove_ros.rig.tracking.track import Track, owners
+from instructmove_ros.rig.tracking.track import Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
@@ -16,25 +16,25 @@ from instructmove_ros.robot.snapshot import CameraImage
 HAND = "a hand or something else reaches into the scene"
 EXTRA = "there is an object on the table that is not in the scene"
 
-_WATCHED = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
-_MIN_DURATION = 0.25  # Seconds for which a sign must last.
+_AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
+_MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
 _MISCALIBRATED = 0.02, np.radians(2.5)
 
 
 class SceneMonitor:
-    """Times are seconds. What spoils a trial stays said until the next one."""
+    """Collects warnings. One that invalidates a trial is latched until the next trial."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._corrections = {name: np.eye(4) for name in robot.cameras}
         self._at_start: dict[str, Array] = {}
         self._since: dict[str, float] = {}
-        self._signs: dict[str, bool] = {}
-        self._spoilers: list[str] = []
+        self._issues: dict[str, bool] = {}  # This instant's warnings, and whether each latches.
+        self._latched: list[str] = []
         self.started = False
         self.suspicious = False
-        """Whether there is a sign, just now, of something that would spoil the trial."""
+        """Whether something that would invalidate the trial is showing, or has been latched."""
 
     def views(
         self,
@@ -42,75 +42,76 @@ class SceneMonitor:
         frames: Mapping[str, Array],
         tracks: Sequence[Track],
     ) -> list[CameraView]:
-        """Those that can be used, levelled."""
+        """The views of the cameras that are usable, each corrected to a level table."""
         boxes = np.array([t.frame for t in tracks]), np.array([t.size for t in tracks])
         views = []
         for name, camera in self._robot.cameras.items():
             if name not in images:
-                self._signs[f"the {name} camera sends no usable images"] = False
+                self._issues[f"the {name} camera sends no usable images"] = False
                 continue
             view = CameraView.of(camera, images[name], frames[name])
             correction = view.find_table(*boxes)
-            read = np.count_nonzero(view.depth) / view.depth.size
-            if read < 0.05 or (correction is None and camera.arm is None):
-                self._signs[f"the {name} camera is covered, or does not see the table"] = False
+            valid = np.count_nonzero(view.depth) / view.depth.size
+            if valid < 0.05 or (correction is None and camera.arm is None):
+                self._issues[f"the {name} camera is covered, or does not see the table"] = False
             elif correction is None or self._accept(view, correction):
                 views.append(view.corrected(self._corrections[name]))
         return views
 
     def check_arms(self, scene: SensedScene, tracks: Sequence[Track]) -> None:
-        """A camera that has turned about the vertical still sees a level table."""
+        """Warns if the arms show out of place: a camera turned about z still sees a level table."""
         high = scene.raised[scene.raised.fixed & (scene.raised.points[:, 2] > 0.2)]
-        # What a hand holds up there lies beside the arm by right.
-        held = owners(tracks, high, [0.02 * track.found for track in tracks]) >= 0
+        # A held object is expected beside the arm.
+        held = assign_points(tracks, high, [0.02 if track.found else 0 for track in tracks]) >= 0
         high = high[~held | (high.clearance <= 0)]
         for index, view in enumerate(scene.views):
             clearance = high.clearance[high.view == index]
             near = clearance[clearance < 0.04]
             if len(near) > 100 and (near > 0).mean() > 0.3:
-                self._moved(view)
+                self._warn_moved(view)
 
     def check_objects(self, tracks: Sequence[Track], alone: Sequence[Track]) -> None:
-        """`alone` are those that have just moved with no arm near them."""
+        """Warns of a bump. `alone` are the tracks that have just moved with no arm near them."""
         if len(alone) >= 2 and len(alone) > 0.4 * sum(track.found for track in tracks):
-            self._spoil("several objects moved by themselves, so the table or a camera was bumped")
+            self._latch("several objects moved by themselves, so the table or a camera was bumped")
 
     def check_strays(self, strays: PointCloud, *, any_lost: bool) -> None:
-        strays = strays[strays.fixed & (strays.clearance > 0.03) & in_area(strays.points, _WATCHED)]
+        """Warns of a hand or an extra object among the points that belong to no track."""
+        strays = strays[strays.fixed & (strays.clearance > 0.03) & in_area(strays.points, _AREA)]
         for indices in strays.clusters(10):
             points = strays.points[indices]
             reach, height = np.ptp(points[:, :2], axis=0).max(), points[:, 2].max()
             if len(points) > 60 and height > 0.04 and (reach > 0.2 or points[:, 2].min() > 0.03):
-                self._signs[HAND] = True
+                self._issues[HAND] = True
             elif height > 0.012 and not any_lost:
-                self._signs[EXTRA] = False
+                self._issues[EXTRA] = False
 
     def conclude(self, time: float) -> tuple[str, ...]:
-        """This instant's warnings."""
-        signs, self._signs = self._signs, {}
-        self._since = {sign: self._since.get(sign, time) for sign in signs}
-        lasting = [s for s in signs if not self.started or time - self._since[s] >= _MIN_DURATION]
-        for sign in lasting:
-            if signs[sign]:
-                self._spoil(sign)
-        self.suspicious = self.started and (any(signs.values()) or bool(self._spoilers))
-        return tuple(dict.fromkeys([*self._spoilers, *lasting]))
+        """Ends this instant's checks, and returns its warnings."""
+        issues, self._issues = self._issues, {}
+        self._since = {issue: self._since.get(issue, time) for issue in issues}
+        lasting = [i for i in issues if not self.started or time - self._since[i] >= _MIN_DURATION]
+        for issue in lasting:
+            if issues[issue]:
+                self._latch(issue)
+        self.suspicious = self.started and (any(issues.values()) or bool(self._latched))
+        return tuple(dict.fromkeys([*self._latched, *lasting]))
 
     def _accept(self, view: CameraView, correction: Array) -> bool:
         name = view.camera.name
         first = self._at_start.setdefault(name, correction) if self.started else correction
-        bumped = view.camera.arm is None and differ(first, correction, *_BUMP)
-        if bumped or differ(np.eye(4), correction, *_MISCALIBRATED):
-            self._moved(view)
+        bumped = view.camera.arm is None and frames_differ(first, correction, *_BUMP)
+        if bumped or frames_differ(np.eye(4), correction, *_MISCALIBRATED):
+            self._warn_moved(view)
             return False
         # Once a trial is on, a fixed camera's noise must not shake the objects.
         self._corrections[name] = correction if view.camera.arm else first
         return True
 
-    def _moved(self, view: CameraView) -> None:
-        sign = f"the {view.camera.name} camera has moved; calibrate again"
-        self._signs[sign] = view.camera.arm is None
+    def _warn_moved(self, view: CameraView) -> None:
+        issue = f"the {view.camera.name} camera has moved; calibrate again"
+        self._issues[issue] = view.camera.arm is None
 
-    def _spoil(self, sign: str) -> None:
-        if self.started and sign not in self._spoilers:
-            self._spoilers.append(sign)
+    def _latch(self, issue: str) -> None:
+        if self.started and issue not in self._latched:
+            self._latched.append(issue)

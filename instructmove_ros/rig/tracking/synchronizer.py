@@ -12,15 +12,15 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 
 _PERIOD = NANOSECONDS // 16  # Every second image at 30 Hz, and each one at 15.
-_APART = NANOSECONDS // 18  # Between images that are taken as one instant's.
-_NEARLY = NANOSECONDS // 50
+_MAX_SKEW = NANOSECONDS // 18  # Between images that are taken as one instant's.
+_TOLERANCE = NANOSECONDS // 50
 _STALLED = NANOSECONDS * 2 // 5
 _DISTORTION_TERMS = (0, 4, 5, 8, 12, 14)  # OpenCV's models.
-_JOINT_GAP = NANOSECONDS // 2
+_MAX_JOINT_GAP = NANOSECONDS // 2
 
 
 class Synchronizer:
-    """Paced by the first camera. A camera that stalls is left out, and holds nothing up."""
+    """Matches messages by stamp, paced by the first camera. One that stalls is left out."""
 
     def __init__(self, robot: Robot, *, recorded: bool = False) -> None:
         color = interface.compressed_color if recorded else interface.color
@@ -48,12 +48,10 @@ class Synchronizer:
         """The newest instant that is complete. Those before it are passed over."""
         if not (now := min(map(self._newest, self._arms))):
             return None
-        heard = (min(map(self._newest, topics)) for topics in self._cameras.values())
-        live = {
-            n: at for n, at in zip(self._cameras, heard, strict=True) if at and now - at < _STALLED
-        }
+        newest = {name: min(map(self._newest, topics)) for name, topics in self._cameras.items()}
+        live = {name: at for name, at in newest.items() if at and now - at < _STALLED}
         if live:
-            until = min(now, min(live.values()) + _NEARLY)
+            until = min(now, min(live.values()) + _TOLERANCE)
             pacer = self._queues[self._cameras[next(iter(live))][1]]
             stamp = max((at for at, _ in pacer if at <= until), default=0)
         else:
@@ -65,19 +63,19 @@ class Synchronizer:
         if any(joints is None for joints in arms):
             return None
         state, velocity = np.hstack([joints for joints in arms if joints is not None])
-        images = {name: p for name in live if (p := self._image(name, stamp))}
+        images = {name: image for name in live if (image := self._image(name, stamp))}
         return Snapshot(stamp, state, velocity, {}, images)
 
     def _newest(self, topic: Topic) -> int:
         return self._queues[topic][-1][0] if self._queues[topic] else 0
 
     def _joints(self, topic: Topic, stamp: int) -> Array | None:
-        """Between the readings on either side."""
+        """An arm's positions and velocities (2, N), interpolated at `stamp`."""
         queue, names = self._queues[topic], self._arms[topic].joint_names
         while len(queue) > 1 and queue[1][0] <= stamp:
             queue.popleft()
         (before, first), (after, second) = queue[0], queue[min(1, len(queue) - 1)]
-        if before > stamp or (before < stamp and after - before > _JOINT_GAP):
+        if before > stamp or (before < stamp and after - before > _MAX_JOINT_GAP):
             return None
         start, end = (np.array(messages.read_joints(topic, d, names)) for d in (first, second))
         joints = start + (end - start) * (stamp - before) / max(after - before, 1)
@@ -86,11 +84,11 @@ class Synchronizer:
     def _image(self, camera: str, stamp: int) -> CameraImage | None:
         topics = color, depth, info = self._cameras[camera]
         nearest = {t: min(self._queues[t], key=lambda m: abs(m[0] - stamp)) for t in topics}
-        if any(abs(at - stamp) > _APART for at, _ in nearest.values()):
+        if any(abs(at - stamp) > _MAX_SKEW for at, _ in nearest.values()):
             return None
         intrinsics = messages.read_camera_info(info, nearest[info][1])
         colors, depths = (messages.read_image(t, nearest[t][1]) for t in (color, depth))
-        sound = (
+        valid = (
             colors.shape == (intrinsics.height, intrinsics.width, 3)
             and depths.shape == colors.shape[:2]
             and len(intrinsics.distortion) in _DISTORTION_TERMS
@@ -98,4 +96,4 @@ class Synchronizer:
             and 0 < intrinsics.fx < 8 * min(intrinsics.width, intrinsics.height)
             and intrinsics.fy > 0
         )
-        return CameraImage(colors, depths, intrinsics) if sound else None
+        return CameraImage(colors, depths, intrinsics) if valid else None

@@ -4,73 +4,72 @@ Of an object it is told what an operator knows: its name, colour and measured si
 inside, and roughly where it was put. It never loads a mesh.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.rig.tracking.arms import ArmShapes
 from instructmove_ros.rig.tracking.flat_objects import flat_pixels
-from instructmove_ros.rig.tracking.free_objects import follow, seek
-from instructmove_ros.rig.tracking.held_objects import carry, take_hold
-from instructmove_ros.rig.tracking.initialization import SEARCH, locate, locate_flat
+from instructmove_ros.rig.tracking.free_objects import reacquire, update_free
+from instructmove_ros.rig.tracking.held_objects import detect_grips, update_held
+from instructmove_ros.rig.tracking.initialization import SEARCH_RADIUS, locate, locate_flat
 from instructmove_ros.rig.tracking.marker_tracking import MarkerTracker
-from instructmove_ros.rig.tracking.masks import Masks, overrule, refind
+from instructmove_ros.rig.tracking.masks import Masks, apply_labels, recover
 from instructmove_ros.rig.tracking.point_cloud import PointCloud, raised_pixels
 from instructmove_ros.rig.tracking.scene import SensedHand, SensedScene
 from instructmove_ros.rig.tracking.scene_monitor import SceneMonitor
-from instructmove_ros.rig.tracking.track import Track, owners
+from instructmove_ros.rig.tracking.track import Track, assign_points
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 
-_GATE = 0.02
+_GATE = 0.02  # How far from an object's box a point may be assigned to it.
 _TOUCH = 0.012
-_GRACE = 0.3  # Seconds for which an object that may have been moved is still vouched for.
+_GRACE = 0.3  # Seconds for which an object that may have been moved is still reported.
 
 
 class Tracker:
-    """For one scene. Until `start`, it looks for every object afresh in each snapshot."""
+    """Tracks one scene's objects. Until `start`, it looks for them afresh in each snapshot."""
 
     def __init__(
         self, robot: Robot, objects: Sequence[SceneObject], masks: Masks | None = None
     ) -> None:
         self._robot, self._objects, self._masks = robot, objects, masks
-        self._arms, self._watch = ArmShapes(robot), SceneMonitor(robot)
-        self._forget()
+        self._arms, self._monitor = ArmShapes(robot), SceneMonitor(robot)
+        self._reset()
         self._hands: dict[str, SensedHand] = {}
         self._time = 0.0
 
     def start(self) -> None:
         """From the next snapshot on, the objects are followed wherever they go."""
-        self._watch.started = True
+        self._monitor.started = True
 
     def update(self, snapshot: Snapshot) -> Snapshot:
-        """The snapshot with the objects that can be vouched for, and the warnings."""
-        if not self._watch.started:
-            self._forget()
+        """The snapshot with the poses of the objects that are reliably known, and any warnings."""
+        if not self._monitor.started:
+            self._reset()
         robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
         frames = {name: robot.camera_frame(name, state) for name in robot.cameras}
-        views = self._watch.views(snapshot.images, frames, self._tracks)
+        views = self._monitor.views(snapshot.images, frames, self._tracks)
         self._move_hands(state, time)
-        overseen = any(view.camera.arm is None for view in views)
+        fixed_view = any(view.camera.arm is None for view in views)
         if views:
             raised = PointCloud.of(views, [raised_pixels(view) for view in views], self._arms)
             scene = SensedScene(time, views, self._hands, self._arms, raised)
             self._update_tracks(scene)
-            self._watch.check_arms(scene, self._tracks)
-        warnings = self._watch.conclude(time)
-        missing = [f"the {t.name} is missing" for t in self._tracks if overseen and not t.found]
+            self._monitor.check_arms(scene, self._tracks)
+        warnings = self._monitor.conclude(time)
+        missing = [f"the {t.name} is missing" for t in self._tracks if fixed_view and not t.found]
         known = {
-            track.item.id: Pose.from_matrix(track.shown)
+            track.item.id: Pose.from_matrix(track.published)
             for track in self._tracks
-            if not self._watch.suspicious and _is_known(track, time, overseen=overseen)
+            if not self._monitor.suspicious and _is_known(track, time, fixed_view=fixed_view)
         }
         return replace(snapshot, objects=known, warnings=(*warnings, *missing))
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._tracks = [Track(item) for item in self._objects]
         self._markers = MarkerTracker(self._tracks)
 
@@ -89,65 +88,55 @@ class Tracker:
         marked = self._markers.update(scene)
         if not all(track.found for track in tracks):
             self._locate(scene, cloud[cloud.fixed])
-        free = _carry_along([track for track in tracks if track not in marked], scene)
-        near, owner = self._near_arms(scene), self._owners(scene, cloud)
-        own = partial(self._own, scene, cloud, owner)
+        free = _update_all_held([track for track in tracks if track not in marked], scene)
+        near, owner = self._near_arms(scene), self._assign(scene, cloud)
+
+        def own(track: Track) -> PointCloud:
+            if track.flat:
+                return self._flat_points(track, scene, _GATE)
+            return cloud[owner == tracks.index(track)]
+
         for track in marked:
             self._markers.learn(track, own(track))
-        calm = [track for track in free if track.moved_at is None and track not in near]
-        strays = self._follow(free, scene, own, cloud[owner < 0])
+        resting = [track for track in free if track.moved_at is None and track not in near]
+        strays = cloud[owner < 0]
+        for track in free:
+            if track.flat:  # It takes no strays.
+                update_free(track, tracks, scene, own(track), strays[:0])
+            else:
+                strays = strays[~update_free(track, tracks, scene, own(track), strays)]
         for track in near.intersection([*marked, *free]):
             track.touched = True
         lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
-        strays = strays[~seek(lost, tracks, scene, strays)]
-        take_hold(tracks, scene)
-        self._watch.check_objects(tracks, [t for t in calm if t.moved_at or t.gone])
-        self._watch.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
+        strays = strays[~reacquire(lost, tracks, scene, strays)]
+        detect_grips(tracks, scene)
+        self._monitor.check_objects(tracks, [t for t in resting if t.moved_at or t.gone])
+        self._monitor.check_strays(strays, any_lost=any(t.gone or t.moved_at for t in tracks))
 
-    def _follow(
-        self,
-        free: Sequence[Track],
-        scene: SensedScene,
-        own: Callable[[Track], PointCloud],
-        strays: PointCloud,
-    ) -> PointCloud:
-        """Returns the strays that none has taken. A flat thing takes none."""
-        for track in free:
-            if track.flat:
-                follow(track, self._tracks, scene, own(track), strays[:0])
-            else:
-                strays = strays[~follow(track, self._tracks, scene, own(track), strays)]
-        return strays
-
-    def _own(self, scene: SensedScene, cloud: PointCloud, owner: Array, track: Track) -> PointCloud:
-        if track.flat:
-            return self._flat(track, scene, _GATE)
-        return cloud[owner == self._tracks.index(track)]
-
-    def _owners(self, scene: SensedScene, cloud: PointCloud) -> Array:
-        tracks, gates = self._tracks, [_GATE * track.found for track in self._tracks]
+    def _assign(self, scene: SensedScene, cloud: PointCloud) -> Array:
+        tracks, gates = self._tracks, [_GATE if track.found else 0 for track in self._tracks]
         if self._masks is None:
-            return owners(tracks, cloud, gates)
+            return assign_points(tracks, cloud, gates)
         labels = self._masks.label(scene, tracks, cloud)
-        refind(tracks, scene, cloud, labels)
-        return overrule(tracks, cloud, owners(tracks, cloud, gates), labels)
+        recover(tracks, scene, cloud, labels)
+        return apply_labels(tracks, cloud, assign_points(tracks, cloud, gates), labels)
 
     def _locate(self, scene: SensedScene, cloud: PointCloud) -> None:
         tracks = self._tracks
         for track in tracks:
             if track.flat and not track.found:
-                locate_flat(track, self._flat(track, scene, SEARCH / 2))
-        gates = [0.007 * track.found for track in tracks]
-        locate(tracks, cloud[owners(tracks, cloud, gates) < 0])
+                locate_flat(track, self._flat_points(track, scene, SEARCH_RADIUS / 2))
+        gates = [0.007 if track.found else 0 for track in tracks]
+        locate(tracks, cloud[assign_points(tracks, cloud, gates) < 0])
 
-    def _flat(self, track: Track, scene: SensedScene, margin: float) -> PointCloud:
+    def _flat_points(self, track: Track, scene: SensedScene, margin: float) -> PointCloud:
         pixels = [
             np.zeros(0, np.intp) if view.camera.arm else flat_pixels(track, view, margin)
             for view in scene.views
         ]
         cloud = PointCloud.of(scene.views, pixels, scene.arms)
         others = [other for other in self._tracks if other is not track and other.found]
-        theirs = owners(others, cloud, [0.004] * len(others)) >= 0
+        theirs = assign_points(others, cloud, [0.004] * len(others)) >= 0
         return cloud[(cloud.clearance > 0) & ~theirs]
 
     def _near_arms(self, scene: SensedScene) -> set[Track]:
@@ -165,20 +154,20 @@ class Tracker:
         return {t for t, part in zip(found, parts, strict=True) if (part < _TOUCH).any()}
 
 
-def _carry_along(tracks: Sequence[Track], scene: SensedScene) -> list[Track]:
+def _update_all_held(tracks: Sequence[Track], scene: SensedScene) -> list[Track]:
     """Moves those that ride in a hand. Returns the others that have been found."""
     free = []
     for track in tracks:
-        if carry(track, scene):
-            track.see(scene.time)
+        if update_held(track, scene):
+            track.mark_seen(scene.time)
         elif track.found:
             free.append(track)
     return free
 
 
-def _is_known(track: Track, time: float, *, overseen: bool) -> bool:
+def _is_known(track: Track, time: float, *, fixed_view: bool) -> bool:
     """Out of sight, a thing stays put, as long as nothing can have come near it unseen."""
-    undisturbed = overseen and not track.touched
+    undisturbed = fixed_view and not track.touched
     if not track.found or track.gone or time - (track.dangling_since or time) > _GRACE:
         return False
     return undisturbed or time - track.seen_at <= _GRACE
