@@ -1,4 +1,4 @@
-"""Who may use the page. It can move a robot, and any site open in the browser can reach a port."""
+"""Access control for the page, which can move a robot. Any site in the browser can reach a port."""
 
 import re
 from hmac import compare_digest
@@ -10,8 +10,8 @@ from instructmove_ros.tasks.user_instructions import MAX_LENGTH
 
 MAX_BYTES = 256
 """Of a request's body or a websocket message. The longest real one is 31."""
-_MAX_WORDS_BYTES = 4 * MAX_LENGTH  # In UTF-8.
-_WITH_WORDS = ("instruction", "override")
+_MAX_TEXT_BYTES = 4 * MAX_LENGTH  # In UTF-8.
+_TEXT_ROUTES = ("instruction", "override")
 
 # Any port will do, because an SSH tunnel may end on another one.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
@@ -33,7 +33,7 @@ _HEADERS = {
 
 def guarded_application(token: str) -> web.Application:
     """An application that answers only local requests whose path begins with the token."""
-    application = web.Application(middlewares=[_guard(token)], client_max_size=_MAX_WORDS_BYTES + 1)
+    application = web.Application(middlewares=[_guard(token)], client_max_size=_MAX_TEXT_BYTES + 1)
     application.on_response_prepare.append(_add_headers)
     return application
 
@@ -51,7 +51,7 @@ def _guard(token: str) -> Middleware:
             raise web.HTTPForbidden(text="Open the whole address that this run printed.")
         if "Transfer-Encoding" in request.headers:
             raise web.HTTPLengthRequired
-        limit = _MAX_WORDS_BYTES if route.partition("/")[0] in _WITH_WORDS else MAX_BYTES
+        limit = _MAX_TEXT_BYTES if route.partition("/")[0] in _TEXT_ROUTES else MAX_BYTES
         if (size := request.content_length or 0) > limit:
             raise web.HTTPRequestEntityTooLarge(limit, size)
         return await handler(request)

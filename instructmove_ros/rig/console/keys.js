@@ -1,6 +1,6 @@
 // The keyboard, and foot pedals, which are keyboards too.
 
-import { Link } from "./links.js";
+import { ReconnectingSocket } from "./client.js";
 
 const REPEAT_MS = 1000 / 15;
 
@@ -17,7 +17,7 @@ function names(event) {
 
 export class Keyboard {
   #act;
-  #link = new Link("keys");
+  #socket = new ReconnectingSocket("keys");
   #shortcuts = {};
   #driveKeys = [];
   #held = new Set();
@@ -29,7 +29,7 @@ export class Keyboard {
     this.#act = act;
     addEventListener("keydown", (event) => this.#down(event), true);
     addEventListener("keyup", (event) => this.#up(event), true);
-    // After any of these, a key's release would never be heard of.
+    // After any of these, a key's release would never be reported.
     for (const name of ["blur", "pagehide", "contextmenu"]) {
       addEventListener(name, () => this.release());
     }
@@ -41,7 +41,7 @@ export class Keyboard {
     this.#shortcuts = shortcuts;
     this.#driveKeys = driveKeys;
     if (!driveKeys.length) this.release();
-    this.#link.want(driveKeys.length > 0);
+    this.#socket.want(driveKeys.length > 0);
   }
 
   release() {
@@ -51,7 +51,7 @@ export class Keyboard {
   }
 
   #down(event) {
-    spareButtons(event);
+    preventButtonPress(event);
     if (event.key === "Escape") {
       event.preventDefault();
       if (!event.repeat) this.#act("stop");
@@ -74,12 +74,12 @@ export class Keyboard {
   }
 
   #up(event) {
-    spareButtons(event);
+    preventButtonPress(event);
     if (this.#held.delete(position(event))) this.#changed();
   }
 
   #changed() {
-    const send = () => this.#link.send([...this.#held].join(" "));
+    const send = () => this.#socket.send([...this.#held].join(" "));
     send();
     clearInterval(this.#repeater);
     if (this.#held.size) this.#repeater = setInterval(send, REPEAT_MS);
@@ -87,6 +87,6 @@ export class Keyboard {
 }
 
 /** Otherwise a pedal would also press whichever button was clicked last. */
-function spareButtons(event) {
+function preventButtonPress(event) {
   if ((event.key === " " || event.key === "Enter") && !isTyping(event)) event.preventDefault();
 }

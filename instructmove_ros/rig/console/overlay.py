@@ -19,16 +19,16 @@ _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
 
 @dataclass(frozen=True, eq=False)
 class Overlay:
+    """Projects the objects' places into one fixed camera's image."""
+
     camera: str
     pose: Pose
     intrinsics: Intrinsics
 
     def drawing(self, places: Sequence[Place]) -> dict[str, Any]:
-        """In pixels, from the image's top left corner. `crop` is a corner and a size."""
-        outlines, size = (
-            list(map(self._outline, places)),
-            (self.intrinsics.width, self.intrinsics.height),
-        )
+        """The outlines in pixels from the top left corner, and `crop`, a corner and a size."""
+        outlines = [self._outline(place) for place in places]
+        size = self.intrinsics.width, self.intrinsics.height
         points = [point for each in outlines for point in each["base"] + each["top"]]
         corners, margin = np.clip(points or [(0, 0), size], 0, size), _MARGIN * size[0]
         low = np.maximum(corners.min(axis=0) - margin, 0)
@@ -46,12 +46,10 @@ class Overlay:
         return {"base": self._pixels(base), "top": self._pixels(top), "way": way}
 
     def _pixels(self, points: Array) -> list[list[float]]:
-        """None at all if any is behind the camera."""
-        local, intrinsics, still = to_local(self.pose.matrix, points), self.intrinsics, np.zeros(3)
+        """Projects points in the world. The list is empty if any is behind the camera."""
+        local, intrinsics, zero = to_local(self.pose.matrix, points), self.intrinsics, np.zeros(3)
         if not (local[:, 2] > 0).all():
             return []
         distortion = np.array(intrinsics.distortion, float)
-        pixels = (
-            cv2.projectPoints(local, still, still, intrinsics.matrix, distortion)[0][:, 0] + 0.5
-        )
+        pixels = cv2.projectPoints(local, zero, zero, intrinsics.matrix, distortion)[0][:, 0] + 0.5
         return pixels.round(1).tolist() if np.isfinite(pixels).all() else []

@@ -1,6 +1,8 @@
+// The page's entry point: it renders the node's view, and sends the operator's actions.
+
+import { ReconnectingSocket, call } from "./client.js";
+import { byId, list, write } from "./dom.js";
 import { Keyboard } from "./keys.js";
-import { Link, call } from "./links.js";
-import { byId, list, write } from "./text.js";
 import { showScene, showTrials } from "./trials.js";
 
 const STALL_MS = 1500;
@@ -17,7 +19,7 @@ const keyboard = new Keyboard(press);
 const cameras = new Map();
 let view = { status: null, health: [], holding: null, cameras: [], shortcuts: {}, drive_keys: [] };
 let viewText = "";
-let heard = performance.now();
+let receivedAt = performance.now();
 let lost = false;
 let busy = false;
 let alarmed = false;
@@ -25,19 +27,19 @@ let answerTimer = null;
 
 class Camera {
   #figure = byId("camera").content.firstElementChild.cloneNode(true);
-  #link;
+  #socket;
   #drawn = null;
 
   constructor(name) {
     this.#figure.dataset.camera = name;
     this.#figure.querySelector("figcaption").textContent = name.replaceAll("_", " ");
     byId("cameras").append(this.#figure);
-    this.#link = new Link(`cameras/${name}`, (jpeg) => this.#draw(jpeg));
+    this.#socket = new ReconnectingSocket(`cameras/${name}`, (jpeg) => this.#draw(jpeg));
   }
 
   check() {
     // A camera that nobody watches costs the rig nothing.
-    this.#link.want(!document.hidden);
+    this.#socket.want(!document.hidden);
     const age = performance.now() - (this.#drawn ?? -Infinity);
     this.#figure.classList.toggle("stalled", age > STALL_MS);
     if (this.#drawn !== null && age > STALL_MS) {
@@ -62,7 +64,7 @@ class Camera {
   }
 }
 
-function clock(seconds) {
+function formatTime(seconds) {
   const whole = Math.max(Math.floor(seconds), 0);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
 }
@@ -72,7 +74,7 @@ function showStatus(status) {
   document.body.dataset.state = state;
   write(byId("state"), state || (viewText ? "No collection" : "Connecting"));
   const timed = ["running", "recording", "saving"].includes(state);
-  write(byId("timer"), timed ? clock(status.seconds) : "");
+  write(byId("timer"), timed ? formatTime(status.seconds) : "");
   write(byId("hint"), status?.hint ?? "");
   write(byId("instruction"), instruction);
   byId("instruction").classList.toggle("long", instruction.length > LONG_INSTRUCTION);
@@ -154,14 +156,14 @@ function render() {
 }
 
 function receive(text) {
-  heard = performance.now();
+  receivedAt = performance.now();
   if (text === viewText && !lost) return;
   [view, viewText, lost] = [JSON.parse(text), text, false];
   render();
 }
 
 function check() {
-  if (!lost && performance.now() - heard > LOST_MS) {
+  if (!lost && performance.now() - receivedAt > LOST_MS) {
     lost = true;
     render();
   }
@@ -170,23 +172,23 @@ function check() {
 }
 
 /** An alarm stays until the operator acts again, whatever else is answered meanwhile. */
-function say(text, kind = "") {
+function showMessage(text, kind = "") {
   if (alarmed) return;
   alarmed = kind === "alarm";
   Object.assign(byId("answer"), { textContent: text, className: kind });
   clearTimeout(answerTimer);
-  if (text) answerTimer = setTimeout(() => say(""), ANSWER_SHOWN_MS);
+  if (text) answerTimer = setTimeout(() => showMessage(""), ANSWER_SHOWN_MS);
 }
 
 async function stop() {
   const answer = call("stop");
   keyboard.release();
   alarmed = false;
-  say("Stopping\u2026");
+  showMessage("Stopping\u2026");
   const { success, message } = await answer;
   alarmed = false;
-  if (success) say(message ? `Stopped: ${message}` : "Stopped");
-  else say(`STOP FAILED: ${message}. Use the emergency stop.`, "alarm");
+  if (success) showMessage(message ? `Stopped: ${message}` : "Stopped");
+  else showMessage(`STOP FAILED: ${message}. Use the emergency stop.`, "alarm");
 }
 
 /** In a deployment, keys act only during a run: at other times they may be meant for the field. */
@@ -211,11 +213,11 @@ async function act(action, body) {
   if ((busy && !URGENT.includes(action)) || lost) return;
   const name = action[0].toUpperCase() + action.slice(1).replace(/[_/]/, " ");
   [busy, alarmed] = [true, false];
-  say(`${name}\u2026`);
+  showMessage(`${name}\u2026`);
   const { success, message } = await call(action, body);
   busy = false;
-  if (success) say(message ? `${name}: ${message}` : "");
-  else say(`${name} failed: ${message}`, "refused");
+  if (success) showMessage(message ? `${name}: ${message}` : "");
+  else showMessage(`${name} failed: ${message}`, "refused");
 }
 
 for (const button of buttons) button.addEventListener("click", () => act(button.dataset.action));
@@ -230,9 +232,9 @@ for (const button of byId("review").querySelectorAll("button")) {
     act(`override/${button.dataset.outcome}`, byId("reason").value);
   });
 }
-// A press counts at once, even if the pointer then slides off. Assistive software sends only a click.
+// A press counts at once, even if the pointer then slides off. Assistive tools send only a click.
 byId("stop").addEventListener("pointerdown", stop);
 byId("stop").addEventListener("click", (event) => event.detail === 0 && stop());
 document.addEventListener("visibilitychange", check);
 setInterval(check, 200);
-new Link("view", receive).want(true);
+new ReconnectingSocket("view", receive).want(true);

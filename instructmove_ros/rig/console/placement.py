@@ -1,4 +1,4 @@
-"""Tells the operator how each object stands to its place. Left is +y, as in the overhead view."""
+"""Tells the operator how to move each object to its place. Left is +y, as in the overhead view."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,10 +12,11 @@ _TURN = math.radians(15)
 _OBLONG = 1.25  # A footprint's length over its width, from which it has a direction.
 _ROUND = ("sphere", "hemisphere", "ellipsoid", "cylinder", "cone", "disk", "ring")
 _SQUARE = ("cube", "cuboid")
-_WAYS = (("towards the arms", "away from the arms"), ("right", "left"))
+_DIRECTIONS = (("towards the arms", "away from the arms"), ("right", "left"))
 
 
 def places_of(scene: Sequence[SceneObject], seen: Mapping[str, Pose]) -> tuple[Place, ...]:
+    """Each object's place, with advice based on the pose at which it is `seen`."""
     return tuple(_place(item, seen.get(item.id)) for item in scene)
 
 
@@ -35,25 +36,22 @@ def _place(item: SceneObject, pose: Pose | None) -> Place:
 
 
 def _corrections(item: SceneObject, pose: Pose) -> list[str]:
-    *way, rise = item.position - pose.position
+    *offset, rise = item.position - pose.position
     corrections = []
-    if math.hypot(*way) > _NEAR:
+    if math.hypot(*offset) > _NEAR:
         moves = [
-            f"{abs(metres) * 100:.0f} cm {words[int(metres > 0)]}"
-            for metres, words in zip(way, _WAYS, strict=True)
+            f"{abs(metres) * 100:.0f} cm {positive if metres > 0 else negative}"
+            for metres, (negative, positive) in zip(offset, _DIRECTIONS, strict=True)
             if abs(metres) >= _NEAR / 2
         ]
         corrections.append(f"move it {' and '.join(reversed(moves))}")
     if abs(rise) > _NEAR:
-        corrections.append(f"stand it as drawn ({abs(rise) * 100:.0f} cm too {_height(rise)})")
+        height = "low" if rise > 0 else "high"
+        corrections.append(f"stand it as drawn ({abs(rise) * 100:.0f} cm too {height})")
     elif abs(turn := _turn(item, pose)) > _TURN:
         sense = "anticlockwise" if turn > 0 else "clockwise"
         corrections.append(f"turn it {5 * round(abs(math.degrees(turn)) / 5)}\u00b0 {sense}")
     return corrections
-
-
-def _height(rise: float) -> str:
-    return "low" if rise > 0 else "high"
 
 
 def _is_oblong(item: SceneObject) -> bool:
@@ -61,7 +59,7 @@ def _is_oblong(item: SceneObject) -> bool:
 
 
 def _turn(item: SceneObject, pose: Pose) -> float:
-    """The least that lines its footprint up. An outline does not tell one end from the other."""
+    """The least turn, in radians, that lines up its footprint, whose two ends look the same."""
     if not _is_oblong(item) and item.shape not in _SQUARE:
         return 0
     yaw = math.atan2(pose.matrix[1, 0], pose.matrix[0, 0])

@@ -19,7 +19,7 @@ from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.auth import guarded_application
-from instructmove_ros.rig.console.sockets import Sockets, ViewSocket
+from instructmove_ros.rig.console.sockets import Broadcaster, SocketGroup
 from instructmove_ros.rig.console.status import (
     ACTIONS,
     DEPLOYMENT_ACTIONS,
@@ -40,7 +40,7 @@ SERVICES = {
 
 _ADDRESS = "127.0.0.1"
 _THREAD_TIMEOUT = 10.0
-_SCRIPTS = ("page.js", "links.js", "keys.js", "text.js", "trials.js")
+_SCRIPTS = ("page.js", "client.js", "keys.js", "dom.js", "trials.js")
 _FILES = {
     "": ("page.html", "text/html"),
     "page.css": ("page.css", "text/css"),
@@ -52,35 +52,35 @@ _LOG = logging.getLogger(__name__)
 _LOG.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError)))
 
 
-class Controls(Protocol):
+class PageControls(Protocol):
     """What the page acts on. All are called in the server's thread, and must not block."""
 
-    def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
-        """`answered` takes the success and the message, in any thread."""
+    def call(self, service: str, on_reply: Callable[[bool, str], None]) -> None:
+        """Calls a Trigger service. `on_reply` gets its success and message, in any thread."""
 
     def hold(self, keys: Sequence[str]) -> None:
-        """The drive keys that are down now."""
+        """Sets the drive keys that are down now."""
 
     def instruct(self, text: str) -> None:
-        """Raises `InstructMoveError` if nothing would follow it."""
+        """Sends an instruction, or raises `InstructMoveError` if nothing would follow it."""
 
     def overrule(self, outcome: str, reason: str) -> None:
-        """Raises `InstructMoveError` if no trial is under review."""
+        """Overrides a verdict, or raises `InstructMoveError` if no trial is under review."""
 
 
 class PageServer:
-    """Serves from when it is made until `close`. `deadline` is the seconds a service may take."""
+    """Serves the page until `close`. `deadline` is the seconds that a service call may take."""
 
     def __init__(
         self,
-        controls: Controls,
+        controls: PageControls,
         cameras: Sequence[str],
         operator: OperatorConfig,
         deadline: float = 5.0,
     ) -> None:
         self._controls, self._operator, self._deadline = controls, operator, deadline
-        self._view, self._keyboards = ViewSocket(), Sockets()
-        self._cameras = {camera: ViewSocket() for camera in cameras}
+        self._view, self._keyboards = Broadcaster(), SocketGroup()
+        self._cameras = {camera: Broadcaster() for camera in cameras}
         # Hexadecimal, so that a terminal takes all of it as part of the link.
         listener, token = _listen(operator.port), secrets.token_hex(16)
         self.url = f"http://{_ADDRESS}:{listener.getsockname()[1]}/{token}/"
@@ -99,14 +99,14 @@ class PageServer:
 
     def watched(self) -> set[str]:
         """The cameras that are on somebody's screen."""
-        return {camera for camera, feed in self._cameras.items() if len(feed)}
+        return {camera for camera, sockets in self._cameras.items() if len(sockets)}
 
     def show(self, view: PageView) -> None:
-        """Call it several times a second while `is_open`: the page takes silence for a fault."""
+        """Sends the page its state. Call it several times a second: silence shows as a fault."""
         self._submit(self._view.send(view.as_json(list(self._cameras), self._operator)))
 
     def show_image(self, camera: str, pixels: Array) -> None:
-        """The image is compressed in the caller's thread."""
+        """Sends an RGB image, which is compressed in the caller's thread."""
         self._submit(self._cameras[camera].send(as_jpeg(pixels)))
 
     def close(self) -> None:
@@ -136,7 +136,7 @@ class PageServer:
                 *(web.get(f"/{{token}}/cameras/{c}", f.serve) for c, f in self._cameras.items()),
                 web.post("/{token}/actions/{action}", self._act),
                 web.post("/{token}/instruction", self._instruct),
-                web.post("/{token}/override/{outcome}", self._overrule),
+                web.post("/{token}/override/{outcome}", self._override),
                 web.get("/{token}/{file:[^/]*}", _file),
             ]
         )
@@ -157,11 +157,11 @@ class PageServer:
             raise web.HTTPNotFound(text=str(unknown("action", action, SERVICES)))
         answer: Future[tuple[bool, str]] = Future()
 
-        def answered(success: bool, message: str) -> None:  # noqa: FBT001
+        def on_reply(success: bool, message: str) -> None:  # noqa: FBT001
             with suppress(InvalidStateError):  # It came after the deadline.
                 answer.set_result((success, message))
 
-        self._controls.call(SERVICES[action], answered)
+        self._controls.call(SERVICES[action], on_reply)
         try:
             success, message = await asyncio.wait_for(asyncio.wrap_future(answer), self._deadline)
         except TimeoutError:
@@ -169,15 +169,13 @@ class PageServer:
         return web.json_response({"success": success, "message": message})
 
     async def _instruct(self, request: web.Request) -> web.Response:
-        words = await request.read()
-        return _answer(lambda: self._controls.instruct(checked_instruction(words)))
+        text = await request.read()
+        return _answer(lambda: self._controls.instruct(checked_instruction(text)))
 
-    async def _overrule(self, request: web.Request) -> web.Response:
-        outcome, words = request.match_info["outcome"], await request.read()
-        overrule = self._controls.overrule
-        return _answer(
-            lambda: overrule(choose("outcome", outcome, OUTCOMES), checked_reason(words))
-        )
+    async def _override(self, request: web.Request) -> web.Response:
+        outcome, text = request.match_info["outcome"], await request.read()
+        send = self._controls.overrule
+        return _answer(lambda: send(choose("outcome", outcome, OUTCOMES), checked_reason(text)))
 
     async def _read_keys(self, request: web.Request) -> web.WebSocketResponse:
         held: list[str] = []

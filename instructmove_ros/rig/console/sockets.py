@@ -8,12 +8,12 @@ from aiohttp import WSCloseCode, web
 
 from instructmove_ros.rig.console.auth import MAX_BYTES
 
-_HEARTBEAT = 10.0  # Seconds between the pings that find a browser gone without a word.
+_HEARTBEAT = 10.0  # Seconds between the pings that find a browser which has vanished.
 _CLOSE_TIMEOUT = 1.0
 
 
-class Sockets:
-    """Those open on one route."""
+class SocketGroup:
+    """The websockets that are open on one route."""
 
     def __init__(self) -> None:
         self._open: set[web.WebSocketResponse] = set()
@@ -39,9 +39,9 @@ class Sockets:
         )
 
 
-class ViewSocket(Sockets):
-    """A browser answers each message, and misses those that come before it has. Nothing is kept
-    or queued, so a slow link shows fewer images instead of old ones, and stays clear for STOP."""
+class Broadcaster(SocketGroup):
+    """Broadcasts to the browsers that have acknowledged their last message. Nothing is queued, so a
+    slow connection shows fewer images instead of old ones, and stays clear for STOP."""
 
     def __init__(self) -> None:
         super().__init__()

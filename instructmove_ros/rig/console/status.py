@@ -22,7 +22,7 @@ DEPLOYMENT_ACTIONS = (
 TRIAL_ACTIONS = ("go_on", "release", "begin", "begin_anyway", "cancel", "end_trial")
 """Each is a Trigger service, `evaluation/<action>`."""
 OUTCOMES = ("success", "failure", "void")
-"""Of the action `override`, which is a `Ruling` on a topic since it has words."""
+"""Of the action `override`, which is a `Ruling` on a topic since it carries text."""
 
 Control = Literal["policy", "operator", "none"]
 _Vector = tuple[float, float, float]
@@ -57,6 +57,8 @@ class Trials(StrictModel):
 
 
 class Ruling(StrictModel):
+    """An operator's override of one episode's verdict."""
+
     episode: str
     outcome: str
     reason: str
@@ -78,6 +80,8 @@ class Place(StrictModel):
 
 
 class PageStatus(StrictModel):
+    """The state of a collection, deployment or evaluation, as the page shows it."""
+
     state: Literal[
         "waiting",
         "ready",
@@ -96,15 +100,15 @@ class PageStatus(StrictModel):
     objects: tuple[str, ...] = ()
     """What belongs on the table, such as "red apple"."""
     places: tuple[Place, ...] = ()
-    """The same in full, while the cameras check the scene."""
+    """The objects' places, while the cameras check the scene."""
     warnings: tuple[str, ...] = ()
-    """What they find wrong."""
+    """What the cameras find wrong."""
     hint: str = ""
     """What is being waited for, or what to do next."""
     hands: bool = False
     """Whether the operator is asked to reach in, so that nothing may move the arms."""
     seconds: float = 0
-    """Of the take so far."""
+    """The length of the take so far."""
     countdown: int = 0
     """Seconds until the arms move."""
     kept: int = 0
@@ -113,9 +117,9 @@ class PageStatus(StrictModel):
     last: str = ""
     """What became of the last take."""
     problems: tuple[str, ...] = ()
-    """That its check found."""
+    """What the check of the last take found."""
     actions: tuple[str, ...] = ()
-    """Those that can be taken now."""
+    """The actions that can be taken now."""
     keys_help: str = ""
     """How to drive, if the keyboard is the leader."""
     deployed: Deployed | None = None

@@ -1,6 +1,6 @@
 // The scene to lay out, and a trial's countdown, stages and review.
 
-import { byId, list, write } from "./text.js";
+import { byId, list, write } from "./dom.js";
 
 const PAINT = { golden: "gold", transparent: "white" };
 const LABEL_SIZE = 1 / 45; // Of the width that is shown.
@@ -36,7 +36,7 @@ function drawPlace({ name, color, in_place }, { base, top, way }, index, size) {
   return group;
 }
 
-/** Each row is a name, a word on it, and the class that colours both. */
+/** Each row is a name, its state, and the class that colours both. */
 function checklist(id, rows) {
   return list(id, rows.map(([name]) => name)).map((item, index) => {
     const [, textContent, className] = rows[index];
@@ -49,7 +49,7 @@ export function showScene(status, overlay) {
   const { places = [], warnings = [] } = status ?? {};
   const row = (p, index) => [`${index + 1} ${p.name}`, p.advice, p.in_place ? "met" : "astray"];
   byId("scene").hidden = !checklist("places", places.map(row)).length;
-  byId("doubts").hidden = !list("sightings", warnings).length;
+  byId("scene-warnings").hidden = !list("tracker-warnings", warnings).length;
   document.body.classList.toggle("guiding", Boolean(places.length || status?.trials));
   for (const figure of byId("cameras").children) {
     const svg = figure.querySelector("svg");
@@ -74,8 +74,8 @@ export function showTrials(status, lost) {
 
   // Until the trial is over, a stage that is not met may yet be.
   const over = !["running", "saving"].includes(status?.state);
-  const words = { true: "met", false: over ? "unmet" : "pending", null: "unknown" };
-  const row = ([name, met]) => [name.replaceAll("_", " "), words[met], words[met]];
+  const labels = { true: "met", false: over ? "unmet" : "pending", null: "unknown" };
+  const row = ([name, met]) => [name.replaceAll("_", " "), labels[met], labels[met]];
   byId("judging").hidden = !checklist("stages", Object.entries(stages).map(row)).length;
 
   const reviewing = status?.state === "review";

@@ -22,13 +22,15 @@ _JPEG_QUALITY = 75
 
 @dataclass(frozen=True)
 class PageView:
+    """Everything that the page shows but the images."""
+
     status: PageStatus | None = None
     """None while no collection, deployment or evaluation is running."""
     health: Mapping[str, Health] = field(default_factory=dict)
     holding: str | None = None
     """Why the arms take no commands, if they do not."""
     overlay: Overlay | None = None
-    """The camera to draw the status's places for, once it has been heard."""
+    """The camera to draw the status's places for, once its pose and intrinsics have arrived."""
 
     def as_json(self, cameras: Sequence[str], operator: OperatorConfig) -> str:
         health = [
@@ -55,7 +57,7 @@ class PageView:
 
 
 def as_jpeg(pixels: Array) -> bytes:
-    """From an RGB image of any size."""
+    """Encodes an RGB image of any size, shrunk if it is wide."""
     if pixels.ndim != 3 or not pixels.size:
         raise InstructMoveError("it is not a colour image")
     height, width = pixels.shape[:2]

@@ -5,7 +5,7 @@ const RETRY_MS = 1000;
 const ANSWER_MS = 8000; // Longer than the node's own deadline, whose answer says more.
 
 /** A websocket that reopens by itself for as long as it is wanted. */
-export class Link {
+export class ReconnectingSocket {
   #url;
   #receive;
   #socket = null;

@@ -1,4 +1,4 @@
-// Whatever the rig says goes into the page as text.
+// DOM helpers. Whatever the rig sends goes into the page as text, never as markup.
 
 export const byId = (id) => document.getElementById(id);
 
