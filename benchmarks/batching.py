@@ -15,11 +15,11 @@ import click
 import numpy as np
 
 COMMAND = [sys.executable, "-m", "instructmove_ros.cli.main"]
-POLICY = f"{Path(__file__).stem}:Policy"
+POLICY = f"{Path(__file__).stem}:SlowPolicy"
 
 
-class Policy:
-    """It sways the arms by an amount that depends on the images."""
+class SlowPolicy:
+    """A policy that takes 200 ms a call, and sways the arms by an amount set by the images."""
 
     def __init__(self, rows: str) -> None:
         self._rows = np.arange(int(rows))[:, None]
@@ -34,10 +34,10 @@ class Policy:
 
 
 @contextmanager
-def served(rows: int, batch: int) -> Iterator[str]:
-    words = ["serve", POLICY, "--policy-arg", f"rows={rows}", "--batch", str(batch), "--port", "0"]
+def serve(rows: int, batch: int) -> Iterator[str]:
+    args = ["serve", POLICY, "--policy-arg", f"rows={rows}", "--batch", str(batch), "--port", "0"]
     with subprocess.Popen(
-        [*COMMAND, *words], cwd=Path(__file__).parent, stdout=subprocess.PIPE, text=True
+        [*COMMAND, *args], cwd=Path(__file__).parent, stdout=subprocess.PIPE, text=True
     ) as server:
         try:
             yield server.stdout.readline().split()[-1]
@@ -46,12 +46,12 @@ def served(rows: int, batch: int) -> Iterator[str]:
 
 
 def trials_a_minute(episodes: int, batch: int, *options: str) -> tuple[float, list[Any]]:
-    """Of the whole command. It also gives what each trial came to."""
+    """The rate of the whole command, and each trial's outcome."""
     with tempfile.TemporaryDirectory() as out:
-        words = ["evaluate", "--episodes", str(episodes), "--batch", str(batch), "--out", out]
+        args = ["evaluate", "--episodes", str(episodes), "--batch", str(batch), "--out", out]
         began = time.monotonic()
         subprocess.run(
-            [*COMMAND, *words, *options], cwd=Path(__file__).parent, capture_output=True, check=True
+            [*COMMAND, *args, *options], cwd=Path(__file__).parent, capture_output=True, check=True
         )
         seconds = time.monotonic() - began
         results = map(json.loads, Path(out, "results.jsonl").read_text().splitlines())
@@ -69,7 +69,7 @@ def main(episodes: int, rows: tuple[int, ...]) -> None:
         (single, truth), (batched, same) = (trials_a_minute(episodes, n, *local) for n in (1, 8))
         if same != truth:
             sys.exit("the batch changed a result")
-        with served(count, 8) as url:
+        with serve(count, 8) as url:
             remote, _ = trials_a_minute(episodes, 8, "--policy", url)
         print(
             f"{count:4}{single:11.1f}{batched:11.1f}{batched / single:7.1f}"

@@ -49,18 +49,18 @@ _TIMEOUT = 900
 
 
 def finish(process: Any, status: int = 0) -> str:
-    said = process.communicate(timeout=_TIMEOUT)[0]
-    assert process.returncode == status, said
-    return said.strip()
+    output = process.communicate(timeout=_TIMEOUT)[0]
+    assert process.returncode == status, output
+    return output.strip()
 
 
-def same(first: str, second: str) -> None:
+def assert_same(first: str, second: str) -> None:
     """Every file, hidden ones too, byte for byte."""
     subprocess.run(["diff", "--recursive", first, second], check=True)
     print(f"  {first} equals {second}", flush=True)
 
 
-def count(run: str) -> int:
+def finished(run: str) -> int:
     return len(read_results(Path(run))) if Path(run, "results.jsonl").exists() else 0
 
 
@@ -73,18 +73,18 @@ def failures(nodes: Cluster) -> None:
     for process in killed.children(recursive=True):
         if process.name().startswith("ray::Agent"):
             process.kill()
-    eventually(lambda: count("ray") and is_recording(frozen), _TIMEOUT)
+    eventually(lambda: finished("ray") and is_recording(frozen), _TIMEOUT)
     signal_all(frozen, signal.SIGSTOP)
-    eventually(lambda: count("ray") >= 3, _TIMEOUT)
+    eventually(lambda: finished("ray") >= 3, _TIMEOUT)
     driver.kill()
     driver = nodes.start(*generate, "ray", *RAY)
-    eventually(lambda: count("ray") >= 5 and is_recording(killed), _TIMEOUT)
+    eventually(lambda: finished("ray") >= 5 and is_recording(killed), _TIMEOUT)
     signal_all(killed)
     signal_all(frozen, signal.SIGCONT)
     nodes.add_node()
     finish(driver)
     finish(nodes.start(*generate, "local"))
-    same("ray", "local")
+    assert_same("ray", "local")
 
     export = [*COMMAND, "export", "ray", "--format", "lerobot-v2.1", "--out"]
     driver = nodes.start(*export, "a/data", *RAY)
@@ -93,7 +93,7 @@ def failures(nodes: Cluster) -> None:
     resumed = finish(nodes.start(*export, "a/data", *RAY))
     assert sum(line.endswith(".mcap") for line in resumed.splitlines()) < 8, "converted anew"
     finish(nodes.start(*export, "b/data"))
-    same("a", "b")
+    assert_same("a", "b")
 
 
 def replicas(nodes: Cluster) -> None:
@@ -107,7 +107,7 @@ def replicas(nodes: Cluster) -> None:
     options = ["--policy", "openpi://127.0.0.1", "--replicas", "127.0.0.1:8001", "--per-server", 1]
     options += ["--episodes", 10, "--timeout", 5, *QUICK, *RAY]
     driver = nodes.start(*COMMAND, "evaluate", *options, "--out", "run")
-    eventually(lambda: count("run") >= 2, _TIMEOUT)
+    eventually(lambda: finished("run") >= 2, _TIMEOUT)
     servers[0].kill()
     print(*(f"  {line}" for line in finish(driver).splitlines() if "replica" in line), sep="\n")
     found = [(result.seed, result.policy) for result in read_results(Path("run")).values()]
@@ -121,16 +121,16 @@ def gpus(nodes: Cluster) -> None:
     nodes.add_node(cpus=2, gpus=1)
     options = ["--policy", "mine:Still", "--episodes", 4, "--gpus", 0.5, *QUICK, *RAY]
     finish(nodes.start(*COMMAND, "evaluate", *options, "--out", "run"))
-    assert count("run") == 4
+    assert finished("run") == 4
 
 
 def mistakes(nodes: Cluster) -> None:
     """Each must end in an error, which is printed."""
 
     def refused(*options: object, **keys: Any) -> None:
-        said = finish(nodes.start(*COMMAND, *options, **keys), 2)
-        assert "Traceback" not in said, said
-        print(f"  {said}", flush=True)
+        output = finish(nodes.start(*COMMAND, *options, **keys), 2)
+        assert "Traceback" not in output, output
+        print(f"  {output}", flush=True)
 
     private = Path("private").absolute()
     private.mkdir()
@@ -166,13 +166,13 @@ def head(nodes: Cluster) -> None:
     nodes.add_node()
     evaluate = [*COMMAND, "evaluate", "--episodes", 12, "--no-baseline", "--out"]
     driver = nodes.start(*evaluate, "ray", *RAY)
-    eventually(lambda: count("ray"), _TIMEOUT)
+    eventually(lambda: finished("ray"), _TIMEOUT)
     signal_all(nodes.nodes[0])
-    said = driver.communicate(timeout=_TIMEOUT)[0]
-    print(f"  status {driver.returncode} after {count('ray')}: {said.splitlines()[-1][:200]}")
+    output = driver.communicate(timeout=_TIMEOUT)[0]
+    print(f"  status {driver.returncode} after {finished('ray')}: {output.splitlines()[-1][:200]}")
     for out in ("ray", "local"):
         finish(nodes.start(*evaluate, out))
-    same("ray", "local")
+    assert_same("ray", "local")
 
 
 def growth(nodes: Cluster) -> None:
@@ -180,8 +180,8 @@ def growth(nodes: Cluster) -> None:
     nodes.add_node(cpus=2)
     for how in ("ray", "shard"):
         for episodes in (500, 5000):
-            said = finish(nodes.start(sys.executable, __file__, "--drive", how, episodes))
-            print(f"  {how}, {episodes} episodes: {said.splitlines()[-1]}", flush=True)
+            output = finish(nodes.start(sys.executable, __file__, "--drive", how, episodes))
+            print(f"  {how}, {episodes} episodes: {output.splitlines()[-1]}", flush=True)
 
 
 def drive(how: str, episodes: int) -> None:
@@ -205,7 +205,7 @@ def drive(how: str, episodes: int) -> None:
             batch.contribute(out, Shard(number, 2))
         batch.complete(out)
         seconds = sum(os.times()[:2]) - began
-    assert count(str(out)) == episodes
+    assert finished(str(out)) == episodes
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{seconds:.1f} s of CPU, {peak:.0f} MB at most")
 

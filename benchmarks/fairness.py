@@ -49,16 +49,16 @@ def draw(key: tuple[str, int]) -> Spec:
     return make_spec(task, seed, split=SPLITS[seed % len(SPLITS)])
 
 
-def read(spec: Spec) -> list[Goal]:
+def resolve_goals(spec: Spec) -> list[Goal]:
     """What the text asks for. It shares nothing with the product's own resolver."""
     nouns = "|".join(sorted({item.category for item in spec.objects}, key=len, reverse=True))
     before, noun, *rest = re.split(rf"\b({nouns})\b", spec.instruction)
     between, second = (*rest, "")[:2]
-    said = {WORDS[word] for word in re.findall(r"\w+", before + between) if word in WORDS}
+    named = {WORDS[word] for word in re.findall(r"\w+", before + between) if word in WORDS}
     things = [
         item
         for item in spec.objects
-        if item.category == noun and said <= {item.color, item.shape, item.material}
+        if item.category == noun and named <= {item.color, item.shape, item.material}
     ]
     others = [item for item in spec.objects if item.category == second]
     if spec.task == "place_a2b":
@@ -94,7 +94,7 @@ def features(spec: Spec, item: SceneObject) -> list[float]:
     ]
 
 
-def found(specs: Sequence[Spec], goals: Sequence[Goal]) -> int:
+def count_guessed(specs: Sequence[Spec], goals: Sequence[Goal]) -> int:
     """In how many scenes a classifier that was trained on the others picks the goal."""
     rows, answers, scenes = [], [], []
     for number, (spec, goal) in enumerate(zip(specs, goals, strict=True)):
@@ -113,7 +113,7 @@ def found(specs: Sequence[Spec], goals: Sequence[Goal]) -> int:
     return int(np.array(answers)[best].sum())
 
 
-def marked(spec: Spec, rng: np.random.Generator) -> Goal | None:
+def planted_goal(spec: Spec, rng: np.random.Generator) -> Goal | None:
     """The control: now and then, the goal is the tallest candidate."""
     tallest = max(spec.candidates, key=lambda goal: spec.by_id()[goal.pick].size[2])
     return tallest if rng.random() < PLANTED else spec.goal
@@ -132,13 +132,13 @@ def main(scenes: int, workers: int) -> None:
         ) as drawn:
             specs = sorted(drawn, key=lambda spec: spec.seed)
         rng = np.random.default_rng(0)
-        hits = found(specs, [spec.goal for spec in specs])
-        control = found(specs, [marked(spec, rng) for spec in specs])
+        hits = count_guessed(specs, [spec.goal for spec in specs])
+        control = count_guessed(specs, [planted_goal(spec, rng) for spec in specs])
         low, high = binomtest(hits, scenes).proportion_ci(method="wilson")
         print(
             f"| `{task}` | {np.mean([1 / len(spec.candidates) for spec in specs]):.1%} "
             f"| {hits / scenes:.1%} | {low:.1%} to {high:.1%} | {control / scenes:.1%} "
-            f"| {sum(read(spec) == [spec.goal] for spec in specs)}/{scenes} "
+            f"| {sum(resolve_goals(spec) == [spec.goal] for spec in specs)}/{scenes} "
             f"| {sum(splits[o.asset] != spec.split for spec in specs for o in spec.objects)} |",
             flush=True,
         )

@@ -28,13 +28,14 @@ NODES = ("left_arm", "left_leader", "teleop")
 NUDGE = 0.002  # Radians.
 
 
-def measure(buses: tuple[str, str], samples: int) -> list[float]:
+def measure(channels: tuple[str, str], samples: int) -> list[float]:
+    """The delays, in seconds, on a follower's and a leader's bus."""
     left, right = load_robot().arms.values()
     ranges = np.column_stack([left.chain.lower, left.chain.upper])
     follower, leader = (Firmware("1.8-6", left.home, ranges) for _ in range(2))
     leader.press_button()
-    wires, node, rng = (
-        [DeviceBus(bus) for bus in buses],
+    buses, node, rng = (
+        [DeviceBus(channel) for channel in channels],
         BaseNode("right_arm"),
         np.random.default_rng(0),
     )
@@ -43,8 +44,8 @@ def measure(buses: tuple[str, str], samples: int) -> list[float]:
     nudged, before, delays = None, 0.0, []
     while len(delays) < samples + 10:
         time.sleep(0.0002)
-        for frame in wires[0].receive():
-            wires[0].send(follower.receive(*frame), time.time())
+        for frame in buses[0].receive():
+            buses[0].send(follower.receive(*frame), time.time())
         now = time.monotonic()
         if nudged and abs(follower.target[0] - before) > 1e-5:
             delays.append(now - nudged)
@@ -54,7 +55,7 @@ def measure(buses: tuple[str, str], samples: int) -> list[float]:
         # The arms' clocks are not the host's, so their cycles drift against its own.
         due = max(due + rng.uniform(0.0049, 0.0051), now)
         follower.position = follower.target.copy()
-        wires[0].send(follower.report(), time.time())
+        buses[0].send(follower.report(), time.time())
         node.send(
             interface.joint_states("right"),
             messages.joints(time.time_ns(), right.joint_names, right.home),
@@ -62,8 +63,8 @@ def measure(buses: tuple[str, str], samples: int) -> list[float]:
         if not nudged and now > nudge_at and follower.following:
             leader.position[0] += NUDGE * (-1) ** len(delays)
             nudged, before = time.monotonic(), follower.target[0]
-        wires[1].receive()
-        wires[1].send(leader.report(), time.time())
+        buses[1].receive()
+        buses[1].send(leader.report(), time.time())
         if now - began > 60 + samples:
             sys.exit("the follower does not follow")
     return delays[10:]

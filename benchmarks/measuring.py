@@ -20,9 +20,10 @@ sys.exit(status)
 
 
 class Cost(NamedTuple):
+    """A command's wall time in seconds, and the peak memory of its largest process."""
+
     wall: float
     megabytes: float
-    """The peak of the largest process, of the command and its workers."""
 
 
 def cost_of(*arguments: object) -> Cost:
@@ -38,7 +39,7 @@ def cost_of(*arguments: object) -> Cost:
 
 
 def require_real(views: Sequence[tuple[Array, Array]]) -> None:
-    """Of each camera's first and last colour images: neither blank, nor noise, nor stuck."""
+    """Exits if a camera's first and last colour images are blank, noise or the same."""
     for image in np.array(views, float).reshape(-1, *views[0][0].shape):
         if image.std() < 5 or np.abs(np.diff(image, axis=1)).mean() > 10:
             sys.exit("a camera did not give a real image")

@@ -60,17 +60,19 @@ def noisy_frames() -> list[dict[str, CameraImage]]:
 
 
 class Source(BaseNode):
+    """A node that publishes the rig's load."""
+
     default_name = "source"
 
     def __init__(self) -> None:
         super().__init__()
-        self.frames, self.heard = noisy_frames(), {}
+        self.frames, self.received = noisy_frames(), {}
         self.advertise(
             *{*sensor_topics(ROBOT), *(kind(arm) for kind in ARM_TOPICS for arm in ROBOT.arms)}
         )
         self.advertise(interface.SPEC, interface.START, interface.VERDICT)
         for topic in (interface.RECORDED, interface.SAVED):
-            self.listen(topic, lambda data, topic=topic: self.heard.update({topic: data}))
+            self.listen(topic, lambda data, topic=topic: self.received.update({topic: data}))
 
     def stream(self, seconds: float) -> Iterator[tuple[float, Topic]]:
         """Keeps to the rates exactly, catching up after a delay, as the devices' buffers would."""
@@ -104,7 +106,7 @@ class Source(BaseNode):
 
 
 def record(source: Source, recorder: psutil.Process, seconds: float) -> tuple[Counter[str], dict]:
-    if not any(interface.RECORDED in source.heard for _ in source.stream(60)):
+    if not any(interface.RECORDED in source.received for _ in source.stream(60)):
         sys.exit("the recorder did not start")
     start, cpu, sent, memory = time.time_ns(), sum(recorder.cpu_times()[:2]), Counter(), {}
     source.send(interface.SPEC, messages.text(SPEC.model_dump_json()))
@@ -124,13 +126,13 @@ def record(source: Source, recorder: psutil.Process, seconds: float) -> tuple[Co
         stop_reason="kept",
     )
     source.send(interface.VERDICT, messages.text(result.recorded().model_dump_json()))
-    source.wait_for(lambda: interface.SAVED in source.heard, 120, lambda: "nothing was saved")
+    source.wait_for(lambda: interface.SAVED in source.received, 120, lambda: "nothing was saved")
     fifths = [f"{np.median(part):.0f}" for part in np.array_split(list(memory.values()), 5)]
     print(f"recorder: {cores:.2f} of a core over {duration / 1e9:.0f} s")
     print(
         f"median memory in each fifth: {', '.join(fifths)} MB; peak {max(memory.values()):.0f} MB"
     )
-    return sent, json.loads(messages.decode(interface.SAVED, source.heard[interface.SAVED]).data)
+    return sent, json.loads(messages.decode(interface.SAVED, source.received[interface.SAVED]).data)
 
 
 @click.command(help=__doc__)

@@ -57,15 +57,15 @@ def row(task: str, specs: Sequence[Spec]) -> str:
 
 
 def print_routes(specs: Sequence[Spec]) -> None:
-    for words in ("left arm", "right arm", "facing front", "facing right", "blue square"):
-        said = (spec.instruction for spec in specs if words in spec.instruction)
-        print(f'"carry it over" goes with "{words}" in {share("carry it" in s for s in said)}')
+    for phrase in ("left arm", "right arm", "facing front", "facing right", "blue square"):
+        texts = (spec.instruction for spec in specs if phrase in spec.instruction)
+        print(f'"carry it over" goes with "{phrase}" in {share("carry it" in s for s in texts)}')
 
 
 def print_branches(specs: Sequence[Spec]) -> None:
-    for words in ("an object in", "no object in", "a cylinder", "no cylinder", "is to the"):
-        chosen = (spec for spec in specs if f" {words} " in spec.instruction)
-        print(f'"{words}" selects the first branch in {share(map(is_true, chosen))}')
+    for phrase in ("an object in", "no object in", "a cylinder", "no cylinder", "is to the"):
+        chosen = (spec for spec in specs if f" {phrase} " in spec.instruction)
+        print(f'"{phrase}" selects the first branch in {share(map(is_true, chosen))}')
 
 
 def is_true(spec: Spec) -> bool:

@@ -37,7 +37,9 @@ LATE = 6 * CONTROL_PERIOD_NS
 NUDGE = 0.01  # Metres that an object may move, and count as left alone.
 
 
-class Outcome(NamedTuple):
+class TakeOutcome(NamedTuple):
+    """What came of one take."""
+
     objects: str
     task: str
     success: bool
@@ -57,7 +59,7 @@ def as_told(item: SceneObject, rng: np.random.Generator) -> SceneObject:
     return item.model_copy(update=changes)
 
 
-class Loop:
+class TrackedLoop:
     """The simulation, its cameras, the tracker and both judges."""
 
     def __init__(self, spec: Spec, resolution: tuple[int, int], rate: int) -> None:
@@ -71,21 +73,21 @@ class Loop:
         self.world = World(load_robot(), Limits(), spec.objects, spec.state)
         self.truth = TrialJudge(spec, FIRST_STAMP, demonstration=True)
         self.tracked = TrialJudge(rig.spec, FIRST_STAMP, demonstration=True)
-        self.film = rig.film(iter(self.world.snapshot, None))
+        self.frames = rig.film(iter(self.world.snapshot, None))
         self._tracker, self._period = Tracker(rig.robot, told), CONTROL_RATE // rate
         self._tracker.start()
-        self._sightings: deque[Snapshot] = deque()
+        self._tracked_snapshots: deque[Snapshot] = deque()
         self._steps = 0
 
     def sense(self) -> Snapshot:
-        now, sightings = self.world.snapshot(), self._sightings
+        now, recent = self.world.snapshot(), self._tracked_snapshots
         self.truth.observe(now)
         if self._steps % self._period == 0:
-            sightings.append(self._tracker.update(next(self.film)))
-            self.tracked.observe(sightings[-1])
-        while len(sightings) > 1 and sightings[1].stamp <= now.stamp - LATE:
-            sightings.popleft()
-        return replace(now, objects={}, sighting=sightings[0])
+            recent.append(self._tracker.update(next(self.frames)))
+            self.tracked.observe(recent[-1])
+        while len(recent) > 1 and recent[1].stamp <= now.stamp - LATE:
+            recent.popleft()
+        return replace(now, objects={}, sighting=recent[0])
 
     def play(self, expert: TrackedExpert, actions: Iterable[Array]) -> str:
         """Returns why the expert gave up, if it did."""
@@ -100,13 +102,13 @@ class Loop:
         return ""
 
 
-def run(resolution: tuple[int, int], rate: int, job: tuple[str, str, int]) -> Outcome:
+def run(resolution: tuple[int, int], rate: int, job: tuple[str, str, int]) -> TakeOutcome:
     cv2.setNumThreads(1)
     objects, task, seed = job
     spec = make_spec(task, seed, objects=objects, time_limit=120)
     assert spec.goal
-    loop = Loop(spec, resolution, rate)
-    with closing(loop.film):
+    loop = TrackedLoop(spec, resolution, rate)
+    with closing(loop.frames):
         expert = expert_for(TrackedExpert, loop.spec, loop.sense(), loop.robot, Limits())
         expert.pace = GENTLE_PACE
         take = SCRIPTS["expert"](expert, loop.spec, spec.goal)
@@ -123,10 +125,10 @@ def run(resolution: tuple[int, int], rate: int, job: tuple[str, str, int]) -> Ou
     ]
     notes = (truth.failure, "kept" if kept else "redone", gave_up, stuck, *moved)
     print(*job, spec.goal.pick, *filter(None, notes), sep=", ", file=sys.stderr)
-    return Outcome(objects, task, truth.success, kept, bool(moved), not stuck)
+    return TakeOutcome(objects, task, truth.success, kept, bool(moved), not stuck)
 
 
-def rows(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def rows(outcomes: Sequence[TakeOutcome]) -> Iterator[str]:
     yield "| Objects | Task | Takes | True successes | Kept | Kept failures | Disturbed | Home |"
     yield "|---" * 8 + "|"
     for cell in sorted({outcome[:2] for outcome in outcomes}):

@@ -38,14 +38,18 @@ HELD_OUT = ("unseen_instance", "unseen_category")
 WORDS = {True: "met", False: "not met", None: "unknown"}
 
 
-class Job(NamedTuple):
+class TrackingJob(NamedTuple):
+    """One trial to play."""
+
     task: str
     split: str
     seed: int
     policy: str
 
 
-class Pair(NamedTuple):
+class VerdictPair(NamedTuple):
+    """One trial's verdict by the true poses, and by the tracked ones."""
+
     truth: Verdict
     tracked: Verdict
     seconds: list[float]
@@ -54,13 +58,13 @@ class Pair(NamedTuple):
     """Of each object's position at the end, in metres."""
 
 
-def run(resolution: tuple[int, int], job: Job) -> Pair:
+def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
     cv2.setNumThreads(1)
     spec = make_spec(job.task, job.seed, split=job.split)
     trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
     truth = [step.snapshot for step in play(trial, Limits(), None)][::2]
     rig = NoisyRig(spec, resolution)
-    feed, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
+    synchronizer, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
     assert spec.goal
     judge, seconds = judge_of(rig.spec, spec.goal), []
     tracker.start()
@@ -68,9 +72,9 @@ def run(resolution: tuple[int, int], job: Job) -> Pair:
         published = list(sensor_messages(rig.robot, (), sensed, resolution))
         began = time.thread_time()
         for topic, data in published:
-            if topic in feed.topics:
-                feed.add(topic, data)
-        snapshot = feed.take()
+            if topic in synchronizer.topics:
+                synchronizer.add(topic, data)
+        snapshot = synchronizer.take()
         assert snapshot
         tracked = tracker.update(snapshot)
         messages.objects(tracked.stamp, spec.objects, tracked.objects, tracked.warnings)
@@ -80,32 +84,32 @@ def run(resolution: tuple[int, int], job: Job) -> Pair:
         float(np.linalg.norm(pose.position - truth[-1].objects[name].position))
         for name, pose in tracked.objects.items()
     ]
-    pair = Pair(trial.verdict, judge.verdict, seconds, errors)
+    pair = VerdictPair(trial.verdict, judge.verdict, seconds, errors)
     if differing := [f"{stage} {WORDS[b]}" for stage, a, b in stages(pair) if a != b]:
         print(*job, "tracked:", ", ".join(differing), *pair.tracked.warnings, file=sys.stderr)
     return pair
 
 
-def stages(pair: Pair) -> Iterator[tuple[str, bool | None, bool | None]]:
+def stages(pair: VerdictPair) -> Iterator[tuple[str, bool | None, bool | None]]:
     for rule in ("paper", "strict"):
         for stage, met in getattr(pair.truth, rule).items():
             yield f"{rule} {stage}", met, getattr(pair.tracked, rule)[stage]
 
 
-def instructmove_jobs(trials: int, first: int) -> list[Job]:
+def instructmove_jobs(trials: int, first: int) -> list[TrackingJob]:
     """Every trial has a scene of its own. `faulty` takes its four faults in turn, by seed."""
     cells = [(task, policy) for task in TASKS for policy in POLICIES]
     return [
-        Job(task, HELD_OUT[n // 4 % 2], first + 1000 * POLICIES.index(policy) + n, policy)
+        TrackingJob(task, HELD_OUT[n // 4 % 2], first + 1000 * POLICIES.index(policy) + n, policy)
         for n in range(-(-trials // len(cells)))
         for task, policy in cells
     ]
 
 
-def robofollow_jobs(trials: int, first: int) -> list[Job]:
+def robofollow_jobs(trials: int, first: int) -> list[TrackingJob]:
     rng, cells = stream("tracking benchmark", first), [(c, p) for p in POLICIES for c in CELLS]
     return [
-        Job(task, "seen", first + int(rng.integers(10_000)), policy)
+        TrackingJob(task, "seen", first + int(rng.integers(10_000)), policy)
         for _ in range(-(-trials // len(cells)))
         for task, policy in cells
     ]
@@ -115,7 +119,7 @@ def share(count: int, total: int) -> str:
     return f"{count:,} of {total:,} ({count / max(total, 1):.1%})"
 
 
-def print_results(title: str, pairs: Sequence[Pair]) -> None:
+def print_results(title: str, pairs: Sequence[VerdictPair]) -> None:
     rows = [row for pair in pairs for row in stages(pair)]
     print(f"\n## {title}: {len(pairs)} trials\n")
     print("| Truth | " + " | ".join(f"Tracked: {word}" for word in WORDS.values()) + " |")

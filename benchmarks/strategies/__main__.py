@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import TypeVar
 
 import click
-from playing import Credit, Job, Outcome, play_blind, play_sloppy
+from playing import Credit, Job, SloppyOutcome, play_blind, play_sloppy
 from sloppy import SLOPPY
 from word_blind import WORD_BLIND
 
@@ -20,7 +20,7 @@ from instructmove_ros.tasks.robofollow.cells import CELLS, WIDE
 from instructmove_ros.tasks.seeds import stream
 from instructmove_ros.utils.parallel.pool import parallel_map
 
-R = TypeVar("R", Credit, Outcome)
+R = TypeVar("R", Credit, SloppyOutcome)
 
 COLUMNS = {
     **{f"`{task}`": [task] for task in TASKS},
@@ -44,7 +44,7 @@ def blind_cell(credits: Sequence[Credit]) -> str:
     return "{:.0f} / {:.0f} ({:.0f})".format(*(100 * mean for mean in means))
 
 
-def sloppy_cell(outcomes: Sequence[Outcome]) -> str:
+def sloppy_cell(outcomes: Sequence[SloppyOutcome]) -> str:
     verdicts = [outcome.verdict for outcome in outcomes if outcome.verdict]
     unplanned = len(outcomes) - len(verdicts)
     cell = f"{sum(verdict.success for verdict in verdicts)} of {len(verdicts)}"

@@ -18,14 +18,14 @@ UP = np.array([0, 0, 1.0])
 
 
 def in_turn(attempts: Iterable[Actions]) -> Actions:
-    """Passes over those for which there is no plan."""
+    """Plays each attempt in turn, skipping those for which there is no plan."""
     for attempt in attempts:
         with suppress(NoPlanError):
             yield from attempt
 
 
 def grasp_for(expert: Expert, goal: Goal, name: str | None = None) -> Grasp:
-    """Of the goal's object or of another, with the goal's arm if it names one."""
+    """A grasp of the goal's object or of another, with the goal's arm if it names one."""
     if not goal.steps:
         return expert.choose_grasp(name) if name else expert.choose_grasp(goal.pick, goal.place)
     step = Step(action="pick_up", arm=goal.steps[0].arm, source=name or goal.pick)
@@ -37,7 +37,7 @@ def hand_of(expert: Expert, arm: Arm) -> Array:
 
 
 def go_to(expert: Expert, arm: Arm, point: Array) -> Actions:
-    """In a straight line, whatever is in the way."""
+    """Moves the hand in a straight line, whatever is in the way."""
     return expert.shift(arm, point - hand_of(expert, arm)[:3, 3])
 
 
@@ -97,7 +97,7 @@ def lift_and_return(expert: Expert, grasp: Grasp, seconds: float) -> Actions:
 
 
 def lift_and_drop(expert: Expert, grasp: Grasp) -> Actions:
-    """From 25 mm up."""
+    """Lifts an object by 25 mm, and drops it."""
     yield from expert.reach(grasp)
     yield from expert.grip(grasp.arm, 0.0)
     yield from expert.shift(grasp.arm, 0.025 * UP)
@@ -115,7 +115,7 @@ def carry_over(expert: Expert, grasp: Grasp, container: str) -> Actions:
 
 
 def go_home(expert: Expert) -> Actions:
-    """The arms that have moved, with their fingers as they began."""
+    """Returns the arms that have moved to their start, fingers included."""
     for arm in expert.robot.arms.values():
         if not np.allclose(expert.action[arm.span], expert.start[arm.span]):
             yield from expert.move(arm, expert.start[arm.span])

@@ -26,6 +26,8 @@ _TIME_LIMIT = 60  # Longer than usual, so that no strategy is beaten by the cloc
 
 
 class Job(NamedTuple):
+    """One strategy in one scene."""
+
     strategy: str
     task: str
     seed: int
@@ -46,14 +48,15 @@ class Credit(NamedTuple):
     """The strict stages that it earns more often than chance allows."""
 
 
-class Outcome(NamedTuple):
+class SloppyOutcome(NamedTuple):
+    """The verdict on a sloppy strategy, or None if the planner found no way to play it."""
+
     job: Job
     verdict: Verdict | None
-    """None if the planner found no way to play the strategy."""
 
 
 def play_blind(job: Job) -> Credit | None:
-    """The motion does not depend on the goal, so it is played once and judged against each."""
+    """Plays a word-blind motion once, and judges it against each goal in turn."""
     spec = job.spec
     if not word_blind.suits(job.strategy, spec.candidates):
         return None
@@ -75,7 +78,7 @@ def play_blind(job: Job) -> Credit | None:
     )
 
 
-def play_sloppy(job: Job) -> Outcome | None:
+def play_sloppy(job: Job) -> SloppyOutcome | None:
     spec, planned = job.spec, True
     if not (spec.goal and sloppy.suits(job.strategy, spec.goal)):
         return None
@@ -91,7 +94,7 @@ def play_sloppy(job: Job) -> Outcome | None:
     trial = Trial(spec, ScriptedAgent(script, Limits()), FIRST_STAMP)
     for _ in play(trial, Limits(), None):
         pass
-    return Outcome(job, trial.verdict if planned else None)
+    return SloppyOutcome(job, trial.verdict if planned else None)
 
 
 def _against_each_goal(spec: Spec, snapshots: Sequence[Snapshot]) -> dict[Goal, Verdict]:
@@ -102,18 +105,18 @@ def _against_each_goal(spec: Spec, snapshots: Sequence[Snapshot]) -> dict[Goal, 
         return {goal: judge(asked, moments) for goal, asked in specs.items()}
     verdicts = {}
     for goal, asked in specs.items():
-        referee = TrialJudge(asked, FIRST_STAMP)
+        trial_judge = TrialJudge(asked, FIRST_STAMP)
         for snapshot in snapshots:
-            referee.observe(snapshot)
-        referee.stop_reason = referee.stop_reason or "policy_finished"
-        verdicts[goal] = referee.verdict
+            trial_judge.observe(snapshot)
+        trial_judge.stop_reason = trial_judge.stop_reason or "policy_finished"
+        verdicts[goal] = trial_judge.verdict
     return verdicts
 
 
 def _excess(verdicts: dict[Goal, Verdict]) -> tuple[str, ...]:
     """A motion may earn the first stages for one object, and the last for one goal."""
     most = next(iter(verdicts.values())).goals_at_once
-    excess = ["success"] * (sum(verdict.success for verdict in verdicts.values()) > most)
+    excess = ["success"] if sum(verdict.success for verdict in verdicts.values()) > most else []
     for stage in (*PICK_STAGES, "select_intent"):
         met = [goal for goal, verdict in verdicts.items() if verdict.strict.get(stage)]
         if len({(goal.pick, goal.steps and goal.steps[0].arm) for goal in met}) > 1:

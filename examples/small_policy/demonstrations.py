@@ -1,4 +1,4 @@
-"""Reads a LeRobot v2.1 export: only the first image, the words, the states and the actions."""
+"""Reads a LeRobot v2.1 export: only the first image, instruction, states and actions."""
 
 import json
 from dataclasses import dataclass
@@ -19,10 +19,12 @@ _CLOSED = 0.01  # Metres. The expert commands 0 to grasp, and at least 0.03 befo
 
 @dataclass(frozen=True, eq=False)
 class Demonstration:
+    """One episode: its first image, its instruction, and the path of the arm that picked."""
+
     image: Array
     instruction: str
     arm: int
-    """The one whose gripper closed."""
+    """The index of the arm whose gripper closed."""
     path: Array
     """That arm's `hand_rows` at each knot, timed so that every demonstration closes at once."""
 
@@ -48,11 +50,11 @@ def read_export(folder: Path, manifest: Manifest) -> list[Demonstration]:
             image = next(video.decode(video=0)).to_ndarray(format="rgb24")
         table = pyarrow.parquet.read_table(folder / info["data_path"].format(**names)).to_pydict()
         commands = manifest.from_policy(np.array([table["observation.state"][0], *table["action"]]))
-        demonstrations.append(Demonstration(image, episode["tasks"][0], *_aligned(commands)))
+        demonstrations.append(Demonstration(image, episode["tasks"][0], *_align_to_grasp(commands)))
     return demonstrations
 
 
-def _aligned(commands: Array) -> tuple[int, Array]:
+def _align_to_grasp(commands: Array) -> tuple[int, Array]:
     arms = list(ROBOT.arms.values())
     closings = np.argwhere(commands[:, [arm.span.stop - 1 for arm in arms]] < _CLOSED)
     if not len(closings):

@@ -21,7 +21,7 @@ def hand_rows(arm: Arm, configurations: Array) -> Array:
 
 
 def configurations_of(arm: Arm, rows: Array) -> Array:
-    """A row's angles only turn the hand: an error in them would move it by centimetres."""
+    """Solves IK for each row. Its angles only turn the hand: an error would move it centimetres."""
     rough = np.clip(rows[:, 3:], arm.lower, arm.upper)
     frames = arm.grasp_frame(rough)
     frames[:, :3, 3] = rows[:, :3]

@@ -25,7 +25,7 @@ def words_of(instruction: str) -> list[str]:
 
 
 class Pointer(nn.Module):
-    """Fully convolutional, so what it learns of an object in one place holds everywhere."""
+    """Finds the named object. Fully convolutional, so what it learns in one place holds in all."""
 
     def __init__(self, words: int) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class Pointer(nn.Module):
 
 
 class Mover(nn.Module):
-    """A path is a learned blend of the start and the point, plus a shape that the point decides."""
+    """Predicts a hand's path: a learned blend of start and point, plus a shape set by the point."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,16 +74,18 @@ class Mover(nn.Module):
         return shape * self.units + self.of_start * starts[:, None] + self.of_point * ends[:, None]
 
 
-class Model(nn.Module):
+class Picker(nn.Module):
+    """Both networks, with the vocabulary and the manifest that they were trained on."""
+
     def __init__(self, vocabulary: Sequence[str], manifest: Manifest) -> None:
         super().__init__()
         self.vocabulary, self.manifest = list(vocabulary), manifest
         self.pointer, self.mover = Pointer(len(vocabulary)), Mover()
 
     def bag(self, instruction: str) -> Tensor:
-        """Words that training never met are left out."""
-        said = words_of(instruction)
-        return torch.tensor([float(word in said) for word in self.vocabulary])
+        """The instruction as a bag of words. Those that training never met are left out."""
+        words_used = words_of(instruction)
+        return torch.tensor([float(word in words_used) for word in self.vocabulary])
 
     @torch.no_grad()
     def point(self, image: Array, instruction: str) -> Array:
@@ -93,7 +95,7 @@ class Model(nn.Module):
         return point_at(spot[:2] * STRIDE, spot[2] * HEIGHT_UNIT, image)
 
     def save(self, path: Path) -> None:
-        """As plain arrays, since loading a pickle runs code."""
+        """Saves it as plain arrays, since loading a pickle runs code."""
         weights = {name: value.numpy() for name, value in self.state_dict().items()}
         with path.open("wb") as file:
             np.savez(

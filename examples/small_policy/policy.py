@@ -15,7 +15,7 @@ from examples.small_policy.hand import (
     configurations_of,
     hand_rows,
 )
-from examples.small_policy.networks import Model
+from examples.small_policy.networks import Picker
 from instructmove_ros.data.resampling import ticks
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.policy import Observation
@@ -24,11 +24,13 @@ _CHUNK = 5.0  # Seconds. The last pose is held, since a lift must last before it
 
 
 class Policy:
+    """Runs the model in the file that the environment variable SMALL_POLICY names."""
+
     cameras = (CAMERA,)
 
     def __init__(self) -> None:
         torch.set_num_threads(1)
-        self._model = Model.load(Path(os.environ.get("SMALL_POLICY", "runs/small/model.npz")))
+        self._model = Picker.load(Path(os.environ.get("SMALL_POLICY", "runs/small/model.npz")))
         self.manifest = self._model.manifest
 
     @torch.no_grad()

@@ -11,20 +11,20 @@ from torch import Tensor, nn
 
 from examples.small_policy.demonstrations import Demonstration, read_export
 from examples.small_policy.hand import pixel_of
-from examples.small_policy.networks import HEIGHT_UNIT, STRIDE, Model, Mover, cells, words_of
+from examples.small_policy.networks import HEIGHT_UNIT, STRIDE, Mover, Picker, cells, words_of
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 
 _BATCH = 16
-_SILENT = 0.15  # The share of examples with no words, so that it still picks something without.
+_NO_INSTRUCTION = 0.15  # The share of examples with no words, so that it picks something anyway.
 _SPREAD = 0.7  # Cells: the width of the target in the heat map.
 _HIT = 0.02  # Metres. The objects' centres are at least 0.07 apart.
 
 
-def train(demonstrations: Sequence[Demonstration], manifest: Manifest, steps: int) -> Model:
+def train(demonstrations: Sequence[Demonstration], manifest: Manifest, steps: int) -> Picker:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    model = Model(sorted({w for d in demonstrations for w in words_of(d.instruction)}), manifest)
+    model = Picker(sorted({w for d in demonstrations for w in words_of(d.instruction)}), manifest)
     _fit(model.pointer, _pointing_loss(model, demonstrations), steps)
     _fit(model.mover, _moving_loss(model.mover, demonstrations), 2 * steps)
     return model.eval()
@@ -43,15 +43,15 @@ def _fit(network: nn.Module, loss: Callable[[], Tensor], steps: int) -> None:
             print(f"{type(network).__name__} {step}/{steps}: loss {value.item():.3f}", flush=True)
 
 
-def _pointing_loss(model: Model, demonstrations: Sequence[Demonstration]) -> Callable[[], Tensor]:
+def _pointing_loss(model: Picker, demonstrations: Sequence[Demonstration]) -> Callable[[], Tensor]:
     bags = torch.stack([model.bag(d.instruction) for d in demonstrations])
 
     def loss() -> Tensor:
         batch = torch.randint(len(demonstrations), (_BATCH,))
         images, targets = map(
-            torch.stack, zip(*(_varied(demonstrations[i]) for i in batch.tolist()), strict=True)
+            torch.stack, zip(*(_augment(demonstrations[i]) for i in batch.tolist()), strict=True)
         )
-        heat, spots = model.pointer(images, bags[batch] * (torch.rand(_BATCH, 1) > _SILENT))
+        heat, spots = model.pointer(images, bags[batch] * (torch.rand(_BATCH, 1) > _NO_INSTRUCTION))
         grid = cells(*(-(-side // STRIDE) for side in images.shape[1:3]))
         distances = (grid - targets[:, None])[..., :2].square().sum(dim=-1)
         near = torch.softmax(-distances / (2 * _SPREAD**2), dim=1)
@@ -61,7 +61,7 @@ def _pointing_loss(model: Model, demonstrations: Sequence[Demonstration]) -> Cal
     return loss
 
 
-def _varied(demonstration: Demonstration) -> tuple[Tensor, Tensor]:
+def _augment(demonstration: Demonstration) -> tuple[Tensor, Tensor]:
     """The image, mirrored half the time and shifted a little, and the grasp in its cells."""
     image = torch.tensor(demonstration.image)
     pixel = torch.tensor(pixel_of(demonstration.point, demonstration.image))
@@ -85,9 +85,9 @@ def _moving_loss(mover: Mover, demonstrations: Sequence[Demonstration]) -> Calla
     return loss
 
 
-def check(model: Model, demonstrations: Sequence[Demonstration]) -> None:
-    for language, said in (("given", True), ("empty", False)):
-        points = [model.point(d.image, d.instruction if said else "") for d in demonstrations]
+def check(model: Picker, demonstrations: Sequence[Demonstration]) -> None:
+    for language, instructed in (("given", True), ("empty", False)):
+        points = [model.point(d.image, d.instruction if instructed else "") for d in demonstrations]
         errors = np.linalg.norm(np.array(points) - [d.point for d in demonstrations], axis=1)
         print(
             f"Held out, {language}: {(errors < _HIT).sum()}/{len(errors)} within "

@@ -1,1 +1,1 @@
-"""Arm firmware and software cameras that MuJoCo drives, under the real drivers and SDKs."""
+"""Emulated arms and cameras, which MuJoCo drives under the real drivers. Start with `node.py`."""

@@ -17,7 +17,7 @@ from sim_bridge.world import Simulation
 _DAMPING = {"hold": None, "sink": 0.5, "fall": 0.004}  # N m s/rad, for each N m that a motor has.
 
 
-def _setting(**values: object) -> Callable[[Firmware, DeviceBus], None]:
+def _setter(**values: object) -> Callable[[Firmware, DeviceBus], None]:
     return lambda firmware, _: vars(firmware).update(values)
 
 
@@ -27,23 +27,23 @@ def _power_on(firmware: Firmware, _: DeviceBus) -> None:
 
 
 _FAULTS: dict[str, Callable[[Firmware, DeviceBus], None]] = {
-    "bus_off": lambda _, wire: setattr(wire, "off", True),
-    "bus_on": lambda _, wire: setattr(wire, "off", False),
-    "power_off": _setting(powered=False),
+    "bus_off": lambda _, bus: setattr(bus, "off", True),
+    "bus_on": lambda _, bus: setattr(bus, "off", False),
+    "power_off": _setter(powered=False),
     "power_on": _power_on,
     "emergency_stop": lambda firmware, _: firmware.emergency_stop(),
     "trip": lambda firmware, _: firmware.trip(),
     "press_button": lambda firmware, _: firmware.press_button(),
-    "left_following": _setting(mode=1, following=True),
-    "shifted_ids": _setting(id_offset=0x100),
-    "bad_limits": _setting(ranges=np.radians(np.full((6, 2), -0.1))),
-    "no_stroke": _setting(stroke=0),
-    "quiet_when_still": _setting(quiet_when_still=True),
+    "left_following": _setter(mode=1, following=True),
+    "shifted_ids": _setter(id_offset=0x100),
+    "bad_limits": _setter(ranges=np.radians(np.full((6, 2), -0.1))),
+    "no_stroke": _setter(stroke=0),
+    "quiet_when_still": _setter(quiet_when_still=True),
 }
 
 
 class EmulatedArms:
-    """Arms are named `left`, `right`, `left_leader` and `right_leader`."""
+    """The emulated arms and their buses: `left`, `right`, `left_leader` and `right_leader`."""
 
     def __init__(self, config: Config, objects: Sequence[SceneObject], *, leaders: bool) -> None:
         self.robot = robot_of(config.emulation.poses)
@@ -53,29 +53,28 @@ class EmulatedArms:
         self.firmware: dict[str, Firmware] = {}
         self.wires: dict[str, DeviceBus] = {}
         self.on_host_frame: Callable[[str, Frame], None] = lambda *_: None
-        self._owed = 0.0
-        wiring = config.arms.wiring
+        self._remainder = 0.0  # The fraction of a physics step that is still to run.
+        wiring, version = config.arms.wiring, config.emulation.firmware
         for name, arm in self.robot.arms.items():
             ranges = np.column_stack([arm.chain.lower, arm.chain.upper])
-            self.firmware[name] = Firmware(config.emulation.firmware, arm.home, ranges)
-            self.wires[name] = _wire(getattr(config.arms.buses, name))
+            self.firmware[name] = Firmware(version, arm.home, ranges)
+            self.wires[name] = _open_bus(getattr(config.arms.buses, name))
             if leaders or wiring == "shared_bus":
-                leader = self.firmware[f"{name}_leader"] = Firmware(
-                    config.emulation.firmware, arm.home, ranges
-                )
+                leader = self.firmware[f"{name}_leader"] = Firmware(version, arm.home, ranges)
                 leader.leader_role = wiring != "teach_button"
                 leader.press_button()
-                bus = getattr(config.arms.buses, f"{name}_leader")
+                channel = getattr(config.arms.buses, f"{name}_leader")
                 self.wires[f"{name}_leader"] = (
-                    self.wires[name] if wiring == "shared_bus" else _wire(bus)
+                    self.wires[name] if wiring == "shared_bus" else _open_bus(channel)
                 )
 
     def inject(self, arm: str, fault: str) -> None:
+        """Causes one of `_FAULTS`."""
         arm = choose("arm", arm, self.firmware)
         _FAULTS[choose("arm fault", fault, _FAULTS)](self.firmware[arm], self.wires[arm])
 
     def replace_scene(self, scene: Simulation) -> None:
-        """New objects, around arms that stay exactly as they are."""
+        """Swaps in new objects, around arms that stay exactly as they are."""
         scene.take_arms_from(self.scene)
         self.scene = scene
 
@@ -87,43 +86,42 @@ class EmulatedArms:
             follower = self.firmware[name]
             follower.update(before.state[arm.span], before.velocity[arm.span], period)
             self.scene.set_power(arm, _DAMPING[follower.drive])
-        self._owed += period / self.scene.timestep
-        steps, self._owed = divmod(self._owed, 1)
-        self.scene.advance(
-            np.concatenate([self.firmware[name].setpoint for name in self.robot.arms]), int(steps)
-        )
+        self._remainder += period / self.scene.timestep
+        steps, self._remainder = divmod(self._remainder, 1)
+        setpoints = np.concatenate([self.firmware[name].setpoint for name in self.robot.arms])
+        self.scene.advance(setpoints, int(steps))
         snapshot = self.scene.snapshot(stamp)
         for name, arm in self.robot.arms.items():
-            self._measure(name, snapshot.state[arm.span], snapshot.velocity[arm.span], stamp)
+            self._report(name, snapshot.state[arm.span], snapshot.velocity[arm.span], stamp)
             if leader := self.firmware.get(f"{name}_leader"):
                 held = self.hands[name].copy()
-                self._measure(f"{name}_leader", held, (held - leader.position) / period, stamp)
+                self._report(f"{name}_leader", held, (held - leader.position) / period, stamp)
         return snapshot
 
     def close(self) -> None:
-        for wire in self.wires.values():
-            wire.close()
+        for bus in self.wires.values():
+            bus.close()
 
     def _receive(self, stamp: int) -> None:
-        for name, wire in self.wires.items():
-            if wire is self.wires.get(name.removesuffix("_leader")) and name.endswith("_leader"):
+        for name, bus in self.wires.items():
+            if bus is self.wires.get(name.removesuffix("_leader")) and name.endswith("_leader"):
                 continue
-            for frame in wire.receive():
+            for frame in bus.receive():
                 self.on_host_frame(name, frame)
-                wire.send(self.firmware[name].receive(*frame), stamp / NANOSECONDS)
+                bus.send(self.firmware[name].receive(*frame), stamp / NANOSECONDS)
 
-    def _measure(self, name: str, position: Array, velocity: Array, stamp: int) -> None:
-        firmware, wire = self.firmware[name], self.wires[name]
+    def _report(self, name: str, position: Array, velocity: Array, stamp: int) -> None:
+        firmware, bus = self.firmware[name], self.wires[name]
         firmware.position, firmware.velocity = position, velocity
         frames = list(firmware.report())
-        wire.send(frames, stamp / NANOSECONDS)
+        bus.send(frames, stamp / NANOSECONDS)
         follower = name.removesuffix("_leader")
-        if follower != name and wire is self.wires[follower] and not wire.off:
+        if follower != name and bus is self.wires[follower] and not bus.off:
             for frame in frames:
                 self.firmware[follower].receive(*frame)
 
 
-def _wire(name: str) -> DeviceBus:
+def _open_bus(name: str) -> DeviceBus:
     try:
         return DeviceBus(name)
     except OSError:

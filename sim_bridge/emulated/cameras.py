@@ -15,20 +15,10 @@ from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
-from sim_bridge.emulated.noise import D405, D455, CameraModel, Noise
+from sim_bridge.emulated.noise import D405, D455, CameraModel, SensorNoise
 
-_FAULTS = (
-    "stall",
-    "flow",
-    "unplug",
-    "plug",
-    "plug_usb2",
-    "freeze",
-    "lose_depth",
-    "clock_wrap",
-    "clock_ahead",
-    "clock_unsynced",
-)
+_CLOCK_FAULTS = ("clock_wrap", "clock_ahead", "clock_unsynced")
+_FAULTS = ("stall", "flow", "unplug", "plug", "plug_usb2", "freeze", "lose_depth", *_CLOCK_FAULTS)
 """`flow` ends every fault but an unplugged cable and a slow link; plugging in ends them all."""
 
 _WRAP_MS = 2**32 / 1000  # The camera counts microseconds in 32 bits.
@@ -64,17 +54,17 @@ class _Device:
         if mode != _CALIBRATION_MODE:
             stereo.add_video_stream(_stream("depth", _CALIBRATION_MODE, intrinsics))
         # Both images are rendered from one viewpoint.
-        same = rs.extrinsics()
-        same.rotation, same.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
-        depth.register_extrinsics_to(color, same)
+        identity = rs.extrinsics()
+        identity.rotation, identity.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
+        depth.register_extrinsics_to(color, identity)
         self.handle.create_matcher(rs.matchers.default)
-        self._outlets = {"depth": (stereo, depth), "color": (imager, color)}
+        self._streams = {"depth": (stereo, depth), "color": (imager, color)}
         self._unit = model.depth_unit
         self.listing: Any = None
         """The context lists a software device only while this, its announcement, is kept."""
 
     def send(self, kind: str, pixels: Array, number: int, time: float, domain: Any) -> None:
-        sensor, profile = self._outlets[kind]
+        sensor, profile = self._streams[kind]
         frame = sdk().software_video_frame()
         frame.profile = profile.as_video_stream_profile()
         frame.pixels = pixels
@@ -87,10 +77,12 @@ class _Device:
 
 @dataclass
 class _Camera:
+    """One camera's settings and state, which outlast its being unplugged."""
+
     model: CameraModel
     serial: str
     intrinsics: Intrinsics
-    noise: Noise
+    noise: SensorNoise
     device: _Device | None = None
     fault: str = "flow"
     last: CameraImage | None = None
@@ -121,10 +113,9 @@ class SoftwareCameras:
         for seed, (name, source) in enumerate(config.cameras.sources.items()):
             mounted = robot.cameras[name]
             model = D405 if mounted.arm else D455
-            noise = Noise(model, resolution, np.random.default_rng(seed))
-            self._cameras[name] = _Camera(
-                model, source.serial, mounted.intrinsics(resolution), noise
-            )
+            noise = SensorNoise(model, resolution, np.random.default_rng(seed))
+            intrinsics = mounted.intrinsics(resolution)
+            self._cameras[name] = _Camera(model, source.serial, intrinsics, noise)
             self.inject(name, "plug")
 
     def push(self, name: str, image: CameraImage, stamp: int) -> None:
@@ -173,26 +164,20 @@ class SoftwareCameras:
 
 def _stream(kind: str, mode: Mode, intrinsics: Intrinsics) -> Any:
     rs = sdk()
-    optics = rs.intrinsics()
-    optics.width, optics.height = mode.width, mode.height
-    optics.fx, optics.fy, optics.ppx, optics.ppy = (
-        intrinsics.fx,
-        intrinsics.fy,
-        intrinsics.cx,
-        intrinsics.cy,
-    )
+    sdk_intrinsics = rs.intrinsics()
+    sdk_intrinsics.width, sdk_intrinsics.height = mode.width, mode.height
+    sdk_intrinsics.fx, sdk_intrinsics.fy = intrinsics.fx, intrinsics.fy
     stream = rs.video_stream()
     if kind == "color":
-        optics.model, optics.coeffs = (
-            rs.distortion.inverse_brown_conrady,
-            list(intrinsics.distortion),
-        )
+        sdk_intrinsics.ppx, sdk_intrinsics.ppy = intrinsics.cx, intrinsics.cy
+        sdk_intrinsics.model = rs.distortion.inverse_brown_conrady
+        sdk_intrinsics.coeffs = list(intrinsics.distortion)
         stream.type, stream.fmt, stream.bpp = rs.stream.color, rs.format.rgb8, 3
     else:
         # Alignment truncates. Were the two grids identical, rounding errors would leave stripes.
-        optics.ppx, optics.ppy = intrinsics.cx - 0.25, intrinsics.cy - 0.25
-        optics.model = rs.distortion.brown_conrady
+        sdk_intrinsics.ppx, sdk_intrinsics.ppy = intrinsics.cx - 0.25, intrinsics.cy - 0.25
+        sdk_intrinsics.model = rs.distortion.brown_conrady
         stream.type, stream.fmt, stream.bpp = rs.stream.depth, rs.format.z16, 2
     stream.width, stream.height, stream.fps = mode
-    stream.uid, stream.intrinsics = next(_STREAM_IDS), optics
+    stream.uid, stream.intrinsics = next(_STREAM_IDS), sdk_intrinsics
     return stream

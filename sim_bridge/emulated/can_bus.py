@@ -1,6 +1,6 @@
 """A CAN bus made of a Unix socket: the emulator's end, and the python-can backend for the host's.
 
-Like SocketCAN with local loopback off, hosts hear the arms but neither themselves nor each other.
+Like SocketCAN with local loopback off, hosts receive the arms' frames, but no host's.
 """
 
 import select
@@ -21,7 +21,7 @@ _MAX_PACKET = 65536
 
 
 def _address(name: str) -> str:
-    """In the abstract namespace, which leaves no file behind."""
+    """The bus's socket address, in the abstract namespace, which leaves no file behind."""
     return f"\0instructmove-can-{name}"
 
 
@@ -31,7 +31,7 @@ class EmulatedBus(can.BusABC):
     def __init__(self, channel: str, **options: Any) -> None:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
         self._received: deque[tuple[float, int, int, bytes]] = deque()
-        self._cut = False
+        self._disconnected = False
         try:
             self._socket.connect(_address(channel))
         except OSError as error:
@@ -47,14 +47,12 @@ class EmulatedBus(can.BusABC):
             raise can.CanOperationError("the bus is off") from error
 
     def _recv_internal(self, timeout: float | None) -> tuple[can.Message | None, bool]:
-        if (
-            not self._received
-            and select.select([] if self._cut else [self._socket], [], [], timeout)[0]
-        ):
+        sockets = [] if self._disconnected else [self._socket]
+        if not self._received and select.select(sockets, [], [], timeout)[0]:
             packet = b""
             with suppress(OSError):
                 packet = self._socket.recv(_MAX_PACKET)
-            self._cut = not packet
+            self._disconnected = not packet
             self._received.extend(_FRAME.iter_unpack(packet))
         if not self._received:
             return None, False
@@ -67,7 +65,7 @@ class EmulatedBus(can.BusABC):
 
 
 class DeviceBus:
-    """The emulator's end."""
+    """The emulator's end of a bus, to which any number of hosts connect."""
 
     def __init__(self, name: str) -> None:
         self._server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
@@ -75,7 +73,7 @@ class DeviceBus:
         self._server.listen()
         self._hosts: list[socket.socket] = []
         self.off = False
-        """Bus-off: sends fail, nothing is heard, and hosts must open the bus again afterwards."""
+        """Bus-off: sends fail, nothing is received, and hosts must then open the bus again."""
         self.tap: Callable[[float, int, bytes], None] = lambda *_: None
         """Gets each frame from a host, after the monotonic time at which it was sent."""
 

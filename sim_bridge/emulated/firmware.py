@@ -20,12 +20,12 @@ _MILLIDEGREES = 1000 * 180 / np.pi
 _POSITION_SPEED, _POSITION_ACCELERATION = 3.0, 5.0
 _TRIP_SPEED = 4.0  # rad/s. The real threshold is unknown; reports say that fast following trips.
 _FULL_SQUEEZE = 0.013  # Metres inside an object at which the fingers' servos saturate.
-_DEAF_AFTER_TEACHING = 0.3
+_IGNORE_AFTER_TEACHING = 0.3  # Seconds for which joint targets are ignored.
 _SWITCHES_MODE_SAFELY = (1, 8, 6)
 
 
 class Firmware:
-    """Give it frames and measurements; it sets `drive` and `setpoint`, and reports."""
+    """One arm's controller. From frames and measurements, it sets `drive` and `setpoint`."""
 
     def __init__(self, version: str, position: Array, ranges: Array) -> None:
         """It starts as an earlier run leaves an arm: enabled, and holding."""
@@ -40,7 +40,7 @@ class Firmware:
         self.position, self.velocity = position.copy(), np.zeros(7)
         self.target, self.setpoint = position.copy(), position.copy()
         self._speed, self._speed_share = np.zeros(6), 1.0
-        self._enables_needed, self._deaf, self._cycle = 1, 0.0, 0
+        self._enables_needed, self._ignore_for, self._cycle = 1, 0.0, 0
         self._limp, self._effort = False, 0
 
     @property
@@ -56,7 +56,7 @@ class Firmware:
         self.condition = _EMERGENCY_STOP
 
     def trip(self) -> None:
-        """It freezes where it is."""
+        """Trips a joint, which freezes the arm where it is."""
         self.condition, self.setpoint = _JOINT_FAULT, self.position.copy()
 
     def reset(self) -> None:
@@ -65,35 +65,36 @@ class Firmware:
         self._enables_needed = 2
 
     def receive(self, frame_id: int, data: bytes) -> list[Frame]:
-        """Returns the replies."""
+        """Acts on one frame from the host, and returns the replies."""
         if not self.powered or self.leader_role or len(data) != 8:
             return []
         if frame_id == 0x150 and data[0]:
             self.emergency_stop() if data[0] == 1 else self.reset()
         elif frame_id == 0x151:
             self._set_mode(data)
-        elif frame_id in (0x155, 0x156, 0x157) and self._deaf <= 0:
+        elif frame_id in (0x155, 0x156, 0x157) and self._ignore_for <= 0:
             first = 2 * (frame_id - 0x155)
             self.target[first : first + 2] = np.array(struct.unpack(">ii", data)) / _MILLIDEGREES
         elif frame_id == 0x159 and data[6] & 1 and self.stroke:
             opening, self._effort = struct.unpack_from(">iH", data)
             self.target[6] = np.clip(opening / 1e6, 0, self.stroke / 1000)
         elif frame_id == 0x471:
-            self._enables_needed -= data[1] == 2
+            if data[1] == 2:
+                self._enables_needed -= 1
             self.enabled = data[1] == 2 and self._enables_needed <= 0
-        return self._answer(frame_id, data)
+        return self._replies(frame_id, data)
 
     def update(self, position: Array, velocity: Array, period: float) -> None:
+        """Takes the measured state (7,), and advances the setpoint by `period` seconds."""
         self.position, self.velocity = position, velocity
-        self._deaf -= period
+        self._ignore_for -= period
         if self.drive != "hold" or self.teach_status == 1:
             self.setpoint, self._speed = position.copy(), np.zeros(6)
         elif self.mode == _CAN and self.condition in (0, _PAST_LIMIT):
             wanted = np.clip(self.target[:6], *self.ranges.T)
             self.condition = _PAST_LIMIT if np.abs(wanted - self.target[:6]).max() > 0.05 else 0
-            self.setpoint = np.append(
-                wanted if self.following else self._smoothed(wanted, period), self.target[6]
-            )
+            joints = wanted if self.following else self._smoothed(wanted, period)
+            self.setpoint = np.append(joints, self.target[6])
             if self.following and np.abs(velocity[:6]).max() > _TRIP_SPEED:
                 self.trip()
 
@@ -102,14 +103,14 @@ class Firmware:
         if not self.powered or (self.quiet_when_still and not self.velocity.any()):
             return
         angles = np.rint(self.position[:6] * _MILLIDEGREES).astype(int).reshape(3, 2).tolist()
-        opening = round(self.position[6] * 1e6) * bool(self.stroke)
+        opening = round(self.position[6] * 1e6) if self.stroke else 0
         if self.leader_role:
             yield 0x151, bytes([_CAN, 1, 100, 0xAD, 0, 0, 0, 0])
             yield from ((0x155 + n, struct.pack(">ii", *pair)) for n, pair in enumerate(angles))
             yield 0x159, struct.pack(">iHBB", opening, 1000, 1, 0)
             return
         base = 0x2A1 + self.id_offset
-        moving = self._deaf <= 0 and np.abs(self.target - self.position)[:6].max() > 0.01
+        moving = self._ignore_for <= 0 and np.abs(self.target - self.position)[:6].max() > 0.01
         yield base, bytes([self.mode, self.condition, 1, self.teach_status, bool(moving), 0, 0, 0])
         # The flange pose is for the standard Piper, so nothing reads it. It only loads the bus.
         yield from ((base + n, bytes(8)) for n in (1, 2, 3))
@@ -119,7 +120,8 @@ class Firmware:
         for motor, speed in enumerate(np.clip(self.velocity[:6] * 1000, -32000, 32000).tolist()):
             yield 0x251 + motor, struct.pack(">hhi", round(speed), 0, 0)
             if self._cycle % 5 == 0:
-                yield 0x261 + motor, struct.pack(">HhbBH", 240, 35, 30, 0x40 * self.enabled, 0)
+                status = 0x40 if self.enabled else 0
+                yield 0x261 + motor, struct.pack(">HhbBH", 240, 35, 30, status, 0)
         self._cycle += 1
 
     def _set_mode(self, data: bytes) -> None:
@@ -127,27 +129,23 @@ class Firmware:
             return
         following = data[3] == 0xAD
         version = tuple(map(int, self.version.replace("-", ".").split(".")))
-        if (
-            (self.following or self.mode == _TEACH)
-            and not following
-            and version < _SWITCHES_MODE_SAFELY
-        ):
+        leaves_mode = (self.following or self.mode == _TEACH) and not following
+        if leaves_mode and version < _SWITCHES_MODE_SAFELY:
             self._limp = True
         if self.mode == _TEACH:
-            self.target, self._deaf = self.position.copy(), _DEAF_AFTER_TEACHING
+            self.target, self._ignore_for = self.position.copy(), _IGNORE_AFTER_TEACHING
         self.mode, self.teach_status = _CAN, 0
         self.following, self._speed_share = following, data[2] / 100
 
     def _smoothed(self, wanted: Array, period: float) -> Array:
         error, change = wanted - self.setpoint[:6], _POSITION_ACCELERATION * period
-        braking = np.minimum(
-            np.sqrt(_POSITION_ACCELERATION * np.abs(error)), np.abs(error) / period
-        )
+        distance = np.abs(error)
+        braking = np.minimum(np.sqrt(_POSITION_ACCELERATION * distance), distance / period)
         speed = np.sign(error) * np.minimum(braking, _POSITION_SPEED * self._speed_share)
         self._speed = np.clip(speed, self._speed - change, self._speed + change)
         return self.setpoint[:6] + self._speed * period
 
-    def _answer(self, frame_id: int, data: bytes) -> list[Frame]:
+    def _replies(self, frame_id: int, data: bytes) -> list[Frame]:
         if frame_id == 0x4AF:
             text = f"H-V1.2-1\0\0\0\0S-V{self.version}".encode().ljust(32, b"\0")
             return [(0x4AF, text[start : start + 8]) for start in range(0, len(text), 8)]

@@ -28,10 +28,12 @@ from sim_bridge.emulated.cameras import SoftwareCameras
 from sim_bridge.emulated.render_thread import RenderThread
 from sim_bridge.world import Simulation
 
-_LONGEST_STEP = 0.1  # Seconds. After a longer stall, emulated time falls behind instead.
+_MAX_STEP = 0.1  # Seconds. After a longer stall, emulated time falls behind instead.
 
 
 class Emulator(BaseNode):
+    """Steps the emulated arms in real time, and publishes the cameras and the true objects."""
+
     default_name = "emulator"
 
     def __init__(self) -> None:
@@ -45,9 +47,8 @@ class Emulator(BaseNode):
         self._arms = EmulatedArms(self._config, self._objects, leaders=leaders)
         robot = self._arms.robot
         self._cameras = SoftwareCameras(robot, self._config)
-        self._filming = RenderThread(
-            robot, self._config, self._cameras, [board_surface()] if board else []
-        )
+        fixtures = [board_surface()] if board else []
+        self._renderer = RenderThread(robot, self._config, self._cameras, fixtures)
         self._driver = CameraPublishers(self, self._config, self._cameras.context)
         self._builder = ThreadPoolExecutor(1)
         self._next: tuple[Spec, Future[Simulation]] | None = None
@@ -58,58 +59,50 @@ class Emulator(BaseNode):
         self._hands = {
             name: self.inbox(interface.emulated_hand(name), 1) for name in robot.arms if leaders
         }
-        self.declare_parameter(
-            "inject",
-            "",
-            ParameterDescriptor(description="A device and a fault, such as 'left bus_off'."),
-        )
+        usage = ParameterDescriptor(description="A device and a fault, such as 'left bus_off'.")
+        self.declare_parameter("inject", "", usage)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.get_logger().info(self._rates())
 
     def run(self) -> None:
-        # The first drawing holds up the whole process, so the arms speak only once it is done.
-        self._filming.view = self._objects, self._arms.scene.snapshot(time.time_ns())
+        # The first drawing holds up the whole process, so the arms start only once it is done.
+        self._renderer.view = self._objects, self._arms.scene.snapshot(time.time_ns())
         self.wait_for(self._has_drawn, 60, lambda: "the emulated cameras have drawn nothing")
         last = objects_due = time.monotonic()
         unanswered = None
         for now in self.ticks(1 / self._config.arms.rate):
-            self._filming.check()
+            self._renderer.check()
             self._move_hands()
             unanswered = self._change_scene() or unanswered
-            snapshot = self._arms.step(min(max(now - last, 1e-4), _LONGEST_STEP), time.time_ns())
-            last, self._filming.view = now, (self._objects, snapshot)
-            if unanswered and self._filming.shown is self._objects:
+            snapshot = self._arms.step(min(max(now - last, 1e-4), _MAX_STEP), time.time_ns())
+            last, self._renderer.view = now, (self._objects, snapshot)
+            if unanswered and self._renderer.shown is self._objects:
                 self.send(interface.SCENE, messages.header(snapshot.stamp, unanswered.name))
                 unanswered = None
             if self._objects and now >= objects_due:
                 objects_due = max(objects_due + 1 / CONTROL_RATE, now)
-                self.send(
-                    interface.OBJECTS,
-                    messages.objects(snapshot.stamp, self._objects, snapshot.objects),
-                )
+                data = messages.objects(snapshot.stamp, self._objects, snapshot.objects)
+                self.send(interface.OBJECTS, data)
 
     def health(self) -> Health:
         cameras, (since, frames) = self._driver.health(), self._counted
         if (elapsed := time.monotonic() - since) > 0.5:
-            self._counted = since + elapsed, self._filming.frames
-            if (
-                not cameras.level
-                and self._filming.frames - frames + 1 < 0.9 * self._config.cameras.rate * elapsed
-            ):
-                return Health(
-                    WARN, "the cameras cannot keep up; lower emulation.resolution or camera_rate"
-                )
+            self._counted = since + elapsed, self._renderer.frames
+            drawn, wanted = self._renderer.frames - frames, self._config.cameras.rate * elapsed
+            if not cameras.level and drawn + 1 < 0.9 * wanted:
+                text = "the cameras cannot keep up; lower emulation.resolution or camera_rate"
+                return Health(WARN, text)
         return cameras if cameras.level else Health(cameras.level, self._rates(), cameras.values)
 
     def close(self) -> None:
-        self._filming.close()
+        self._renderer.close()
         self._driver.close()
         self._cameras.close()
         self._arms.close()
 
     def _has_drawn(self) -> bool:
-        self._filming.check()
-        return self._filming.frames > 0
+        self._renderer.check()
+        return self._renderer.frames > 0
 
     def _rates(self) -> str:
         cameras = self._config.cameras
@@ -122,7 +115,7 @@ class Emulator(BaseNode):
         self._next = spec, self._builder.submit(Simulation, robot, spec.objects, robot.home)
 
     def _change_scene(self) -> Spec | None:
-        """As an operator would: the objects change, and the arms stay where they are."""
+        """Swaps in the next scene once it is built, and returns its spec. The arms stay put."""
         if self._next is None or not self._next[1].done():
             return None
         (spec, built), self._next = self._next, None
@@ -136,20 +129,17 @@ class Emulator(BaseNode):
 
     def _move_hands(self) -> None:
         for name, inbox in self._hands.items():
+            topic, names = interface.emulated_hand(name), self._arms.robot.arms[name].joint_names
             for data in inbox.take():
-                names = self._arms.robot.arms[name].joint_names
-                self._arms.hands[name], _ = messages.read_joints(
-                    interface.emulated_hand(name), data, names
-                )
+                self._arms.hands[name], _ = messages.read_joints(topic, data, names)
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
         try:
             for text in (str(p.value) for p in parameters if p.name == "inject"):
                 device, _, fault = text.strip().partition(" ")
                 device = choose("device", device, [*self._arms.firmware, *self._arms.robot.cameras])
-                (self._arms if device in self._arms.firmware else self._cameras).inject(
-                    device, fault
-                )
+                owner = self._arms if device in self._arms.firmware else self._cameras
+                owner.inject(device, fault)
         except InstructMoveError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -1,4 +1,4 @@
-"""What a RealSense camera makes of a clean image."""
+"""A model of a RealSense camera's noise in colour and depth."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,13 @@ _SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets,
 
 @dataclass(frozen=True)
 class CameraModel:
+    """The properties of one RealSense model that its emulation needs."""
+
     name: str
     product_id: str
-    depth_unit: float
-    """In metres."""
-    baseline: float
-    """In millimetres."""
-    nearest: float
-    """The least range in millimetres at a width of 848; it shrinks with the width."""
+    depth_unit: float  # Metres.
+    baseline: float  # Millimetres.
+    nearest: float  # The least range in millimetres at a width of 848; it shrinks with the width.
     color_sensor: bool
 
 
@@ -29,18 +28,16 @@ D455 = CameraModel("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=
 D405 = CameraModel("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
 
 
-class Noise:
-    """Turns a clean image into what a stereo camera makes of it, with depth in its own units."""
+class SensorNoise:
+    """Adds a stereo camera's noise to clean images. Depth goes from mm to its own units."""
 
-    def __init__(
-        self, model: CameraModel, size: tuple[int, int], random: np.random.Generator
-    ) -> None:
+    def __init__(self, model: CameraModel, size: tuple[int, int], rng: np.random.Generator) -> None:
         pixels = size[0] * size[1]
-        self._random = random
-        self._grain = random.integers(0, 4, 3 * pixels + _SPARE, np.uint8)
+        self._rng = rng
+        self._grain = rng.integers(0, 4, 3 * pixels + _SPARE, np.uint8)
         self._scale = 0.001 / model.depth_unit
         spread = self._scale * _DISPARITY_NOISE / model.baseline
-        self._error = random.normal(0, spread, pixels + _SPARE).astype(np.float32)
+        self._error = rng.normal(0, spread, pixels + _SPARE).astype(np.float32)
         self._nearest = model.nearest * max(size[0], 424) / 848
         self._farthest = min(0xFFFF / self._scale, 20_000)
 
@@ -62,5 +59,5 @@ class Noise:
         return raw.astype(np.uint16)
 
     def _window(self, table: Array, like: Array) -> Array:
-        start = self._random.integers(_SPARE)
+        start = self._rng.integers(_SPARE)
         return table[start : start + like.size].reshape(like.shape)

@@ -15,7 +15,7 @@ from sim_bridge.renderer import Renderer
 
 
 class RenderThread:
-    """Set `view` to the scene's objects and their latest snapshot. A slow draw skips frames."""
+    """Draws `view`, a scene's objects and their latest snapshot. A slow draw skips frames."""
 
     def __init__(
         self, robot: Robot, config: Config, cameras: SoftwareCameras, fixtures: Sequence[VisualMesh]
@@ -26,23 +26,24 @@ class RenderThread:
         self.shown: Sequence[SceneObject] | None = None
         """The objects in the latest frames."""
         self._error: InstructMoveError | None = None
-        self._ending = threading.Event()
+        self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def check(self) -> None:
+        """Raises if the thread has died."""
         if not self._thread.is_alive():
             raise self._error or InstructMoveError("the emulated cameras have failed")
 
     def close(self) -> None:
-        self._ending.set()
+        self._closing.set()
         self._thread.join(5)
 
     def _run(self) -> None:
-        settings, period = self._config.cameras, 1 / self._config.cameras.rate
+        resolution, period = self._config.cameras.resolution, 1 / self._config.cameras.rate
         renderer, drawn, last, due = None, None, 0, time.monotonic()
         try:
-            while not self._ending.wait(max(due - time.monotonic(), 0.001)):
+            while not self._closing.wait(max(due - time.monotonic(), 0.001)):
                 if self.view is None or self.view[1].stamp == last:
                     continue
                 objects, snapshot = self.view
@@ -52,11 +53,7 @@ class RenderThread:
                         renderer.close()
                     drawn = objects
                     renderer = Renderer(
-                        self._robot,
-                        objects,
-                        settings.resolution,
-                        self._config.simulation,
-                        self._fixtures,
+                        self._robot, objects, resolution, self._config.simulation, self._fixtures
                     )
                 for name, image in renderer.draw(snapshot, self._robot.cameras).images.items():
                     self._cameras.push(name, image, snapshot.stamp)
