@@ -115,10 +115,12 @@ def test_a_graph_outlives_a_window_that_is_closed_or_crashes(monkeypatch, capfd,
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.chdir(tmp_path)
     windows = [
-        process(name, f"open('{name}', 'w'); raise SystemExit({status})", needed=False)
+        process(name, f"import os; os.mkdir(str(os.getpid())); os._exit({status})", needed=False)
         for name, status in (("viewer", 0), ("rviz", 3))
     ]
-    work = "import os, time\nwhile len(os.listdir()) < 2: time.sleep(0.01)\ntime.sleep(0.5)\n"
+    # A process leaves /proc only once the supervisor has taken its status.
+    work = "import os, time\nwhile len({*os.listdir()} - {*os.listdir('/proc')}) < 2:\n"
+    work += "    time.sleep(0.01)\n"
     assert supervise([*windows, process("trials", work + "print('done')", finishes=True)]) == 0
     warning = "Warning: the rviz node ended with status 3, and the graph goes on without it\n"
     assert capfd.readouterr() == ("done\n", warning)

@@ -5,7 +5,6 @@ import re
 import socket
 import struct
 import threading
-import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 import msgpack
@@ -28,17 +27,17 @@ from support.policy_servers import (
     tcp_server,
     websocket_server,
 )
-from support.processes import eventually
+from support.processes import eventually, stopwatch
 
-SLACK = 2.0  # Seconds past a deadline, for a busy machine.
+SLACK = 2.0  # Seconds past a deadline.
 
 
 @contextmanager
 def fails(url, cause, within=5.0):
-    began = time.monotonic()
-    with pytest.raises(PolicyError, match=f"^{re.escape(url)}: .*{cause}") as error:
+    message = f"^{re.escape(url)}: .*{cause}"
+    with stopwatch() as elapsed, pytest.raises(PolicyError, match=message) as error:
         yield
-    assert time.monotonic() - began < within + SLACK
+    assert elapsed() < within + SLACK
     assert str(error.value).isprintable()
 
 
@@ -161,9 +160,13 @@ def test_a_server_that_comes_back_with_other_units_is_refused(robot):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_closing_from_another_thread_ends_a_call(scheme):
     wake = threading.Event()
-    with serving(scheme, lambda *_: wake.wait(30)) as url, connected(url) as link:
+
+    def policy(*_):
+        threading.Thread(target=link.close).start()
+        wake.wait(30)
+
+    with serving(scheme, policy) as url, connected(url) as link:
         observation = observation_for(link)
-        threading.Timer(0.05, link.close).start()
         with fails(url, "the link was closed", 0.1):
             link.infer(observation, 30)
         wake.set()
