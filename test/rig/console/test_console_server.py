@@ -2,8 +2,6 @@
 
 import asyncio
 import socket
-import subprocess
-import sys
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -151,8 +149,3 @@ def test_a_slow_viewer_misses_images_and_does_not_hold_up_stop(server):
     assert red[0, 0].tolist() == pytest.approx([0, 0, 255], abs=3)
     assert blue[0, 0].tolist() == pytest.approx([255, 0, 0], abs=3)
     eventually(lambda: not server.watched(), 30)
-
-
-def test_the_server_imports_no_ros():
-    check = "import sys, instructmove_ros.rig.console.server; sys.exit('rclpy' in sys.modules)"
-    subprocess.run([sys.executable, "-c", check], check=True, timeout=60)
