@@ -8,8 +8,10 @@ from click.testing import CliRunner
 
 from instructmove_ros.cli import main
 from support import warm_start
+from support.paths import TESTS
 
 COMMAND = [sys.executable, "-P", "-m", warm_start.MAIN]
+WARM_NODES = [sys.executable, "-P", "-u", str(TESTS / "support/warm_nodes.py")]
 
 
 def instructmove(*arguments, status=0, **options):

@@ -13,15 +13,17 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from support.commands import COMMAND
+from support.commands import COMMAND, WARM_NODES
 from support.processes import eventually
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @contextmanager
-def launched(*arguments):
-    command = [*COMMAND, "launch", *map(str, arguments), "resolution:=96x72"]
+def launched(*arguments, cold=False):
+    """Only `cold` nodes have their own command lines. Some test starts each launch that way."""
+    program = COMMAND if cold else WARM_NODES
+    command = [*program, "launch", *map(str, arguments), "resolution:=96x72"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:

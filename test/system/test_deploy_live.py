@@ -39,9 +39,10 @@ def test_a_dry_run_follows_instructions_from_everywhere_and_sends_nothing(client
     record = client.node.create_publisher(String, "episode/instruction", LATCHED)
     record.publish(String(data="left over from yesterday"))
     arguments = ["dry_run:=true", "episodes:=3", f"out:={tmp_path}", "timeout:=60"]
+    arguments += [f"namespace:={client.namespace}"]
     with (
         serving("openpi", turn) as url,
-        launched("deploy", f"policy:={url}", *arguments, f"namespace:={client.namespace}") as graph,
+        launched("deploy", f"policy:={url}", *arguments, cold=True) as graph,
     ):
         page = graph.stdout.readline().removeprefix("Operator page: ").strip()
         requests = client.publisher("instruction", String)

@@ -105,7 +105,7 @@ def test_a_lockstep_graph_gives_exactly_what_a_batch_does(tmp_path, policy, epis
 
 def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its_file(tmp_path):
     arguments = ["lockstep:=false", "episodes:=1", "baseline:=false", f"out:={tmp_path}"]
-    with launched("evaluate", *arguments) as process:
+    with launched("evaluate", *arguments, cold=True) as process:
         eventually(lambda: (tmp_path / "episodes").exists())
         nodes = psutil.Process(process.pid).children()
         evaluator = next(node for node in nodes if "evaluator" in node.cmdline()[3])
@@ -131,7 +131,7 @@ def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its
     ],
 )
 def test_ctrl_c_or_a_dead_process_ends_the_whole_graph(tmp_path, victim, number):
-    with launched("evaluate", "episodes:=50", f"out:={tmp_path}") as process:
+    with launched("evaluate", "episodes:=50", f"out:={tmp_path}", cold=True) as process:
         eventually(lambda: (tmp_path / "episodes/pick_category-100001.mcap.partial").exists())
         nodes = psutil.Process(process.pid).children()
         next((node for node in nodes if victim in node.cmdline()[3]), process).send_signal(number)
@@ -158,7 +158,7 @@ def test_a_driver_of_any_name_reports_as_the_arm_that_the_rig_watches(client):
 
 
 def test_a_second_backend_on_the_same_topics_is_refused(client, tmp_path):
-    with launched("robot", f"namespace:={client.namespace}"):
+    with launched("robot", f"namespace:={client.namespace}", cold=True):
         client.joint(0)
         arguments = [f"namespace:={client.namespace}", f"out:={tmp_path}", "resolution:=96x72"]
         assert (
@@ -167,9 +167,7 @@ def test_a_second_backend_on_the_same_topics_is_refused(client, tmp_path):
         )
 
 
-@pytest.mark.skipif(
-    find_spec("launch_ros") is None, reason="`ros2 launch` needs launch_ros, which pip's ROS lacks"
-)
+@pytest.mark.skipif(find_spec("launch_ros") is None, reason="launch_ros is not installed")
 def test_the_launch_files_run_under_ros2_launch(client, tmp_path):
     def ros2(name, *arguments, **options):
         path = ROOT / "launch" / f"{name}.launch.py"
