@@ -3,8 +3,10 @@ READY := .venv/ready$(if $(ROS_DISTRO),-$(ROS_DISTRO))
 PEERS := .venv/peers
 JAZZY := .venv/jazzy
 LEROBOT := .venv/lerobot
+LEROBOT_TESTS := test/policies/test_lerobot_checkpoints.py
+PYTEST_OPTIONS := -p xdist -n 2 --strict-skips
 
-.PHONY: demo setup setup-lerobot lint test test-lerobot format bench bench-scores bench-live
+.PHONY: demo setup setup-lerobot lint test test-fast test-lerobot format bench bench-scores bench-live
 
 demo: $(READY)
 	@$(BIN)/instructmove demo $(if $(OUT),--out "$(OUT)")
@@ -20,12 +22,17 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # A sourced ROS installation brings pytest plugins of its own.
+test test-fast test-lerobot: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
+
 test: lint $(JAZZY)/ready
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p xdist -n 2 --dist worksteal
+	$(BIN)/pytest $(PYTEST_OPTIONS) --dist worksteal --ignore $(LEROBOT_TESTS)
+
+test-fast: $(READY)
+	$(BIN)/pytest $(PYTEST_OPTIONS) --dist worksteal --ignore $(LEROBOT_TESTS) \
+		--ignore test/system -m "not slow" --durations 10 --durations-min 2
 
 test-lerobot: $(LEROBOT)/ready
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(LEROBOT)/bin/pytest -p xdist -n 2 --dist loadgroup \
-		test/policies/test_lerobot_checkpoints.py
+	$(LEROBOT)/bin/pytest $(PYTEST_OPTIONS) --dist loadgroup --timeout 600 $(LEROBOT_TESTS)
 
 format: $(READY)
 	$(BIN)/ruff check --fix

@@ -99,6 +99,7 @@ setup(
             "psutil>=6",
             "pypdfium2",
             "pytest",
+            "pytest-timeout",
             "pytest-xdist",
             "ruff",
             "setuptools>=68",

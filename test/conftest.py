@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -7,8 +8,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Or every process that a test starts would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-# Away from the default domain, where a real rig may be listening, and apart from other workers.
-os.environ["ROS_DOMAIN_ID"] = str(70 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 30)
 
 pytest.register_assert_rewrite("support")
 
@@ -18,34 +17,32 @@ from instructmove_ros.robot.embodiment import load_robot
 # isort: split
 # Chooses the OpenGL backend before any test imports MuJoCo. Under `colcon test`, its dependencies
 # are found only once instructmove_ros has been imported.
+import pytest_timeout
+
 from sim_bridge.backend import SimBackend
 from support.commands import instructmove, results_in
+from support.domains import claim_domain
 from support.scenes import spec_for
+from support.warm_start import cache_templates
 
-pytest_plugins = ["support.real_time"]
+pytest_plugins = ["support.scheduling", "support.skips", "support.tiers"]
+
+_domain, _claim = claim_domain()
+os.environ["ROS_DOMAIN_ID"] = str(_domain)
 
 # A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-_OF_THE_EXTRAS = {"coacd", "fast_simplification", "mcap_ros2", "PIL", "pypdfium2", "rclpy"}
+def pytest_addoption(pluginmanager):
+    """The Makefile loads no plugin by itself, and colcon's pytest cannot see our environment's."""
+    if not pluginmanager.is_registered(pytest_timeout):
+        pluginmanager.register(pytest_timeout, "timeout")
 
 
-class _Module(pytest.Module):
-    """Skips a module that imports a missing extra, which would otherwise end the whole run."""
-
-    def collect(self):
-        try:
-            return super().collect()
-        except self.CollectError as error:
-            cause = error.__cause__
-            if isinstance(cause, ModuleNotFoundError) and cause.name in _OF_THE_EXTRAS:
-                pytest.skip(f"{self.name} needs {cause.name}; run: make setup")
-            raise
-
-
-def pytest_pycollect_makemodule(module_path, parent):
-    return _Module.from_parent(parent, path=module_path)
+def pytest_collection_finish():
+    cache_templates()
+    gc.freeze()  # Or every full collection would search all the modules and tests.
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,8 @@ from support.processes import survivors
 pytestmark = [
     pytest.mark.real_time,
     pytest.mark.skipif(
-        not installed(STATE_PUBLISHER, STATE_PUBLISHER), reason=f"{STATE_PUBLISHER} is missing"
+        not installed(STATE_PUBLISHER, STATE_PUBLISHER),
+        reason=f"{STATE_PUBLISHER} is not installed",
     ),
 ]
 
