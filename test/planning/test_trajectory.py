@@ -32,7 +32,7 @@ class IdealArm:
         self.robot, self.period = load_robot(robot), 1 / rate
         self.arm = arm = next(iter(self.robot.arms.values()))
         self.limiter = ArmLimiter(arm, LIMITS, self.period, arm.home)
-        self.pilot = ArmController(self.robot, arm, LIMITS, self.period, route, self.limiter)
+        self.controller = ArmController(self.robot, arm, LIMITS, self.period, route, self.limiter)
         self.outputs, self.lag = [arm.home] * 2, np.zeros(len(arm.home))
 
     @property
@@ -41,16 +41,16 @@ class IdealArm:
 
     def send(self, message, wait=0, tolerances=None):
         goal = TrajectoryGoal(self.arm, message, tolerances)
-        self.pilot.follow(goal, self.now, wait, self.outputs[-1] + self.lag, None)
+        self.controller.follow(goal, self.now, wait, self.outputs[-1] + self.lag, None)
         return goal
 
     def run(self, seconds=None):
         """For that long, or until it has nothing to do. Returns every output so far, checked."""
         end = self.now + (seconds or 20)
-        while self.now < end - 1e-9 and (seconds or self.pilot.busy or not self.limiter.still):
+        while self.now < end - 1e-9 and (seconds or self.controller.busy or not self.limiter.still):
             state, velocity = self.robot.home, (self.outputs[-1] - self.outputs[-2]) / self.period
             state[self.arm.span] = self.outputs[-1] + self.lag
-            self.pilot.advance(self.now, state, velocity)
+            self.controller.advance(self.now, state, velocity)
             self.outputs.append(self.limiter.step(self.now, ()).copy())
         outputs = np.array(self.outputs)
         speeds, accelerations = (np.abs(np.diff(outputs, n, axis=0)) for n in (1, 2))

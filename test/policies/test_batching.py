@@ -109,10 +109,10 @@ def test_a_batch_that_cannot_be_answered_is_an_error_and_no_score(lab, policy, o
 
 
 def test_trials_of_one_scene_in_a_batch_do_not_cancel_each_others_seeds():
-    link = LocalClient("test_batching:Drawing", load_robot())
-    link.connect(60)
+    client = LocalClient("test_batching:Drawing", load_robot())
+    client.connect(60)
     pairs = ([Observation({}, {}, np.zeros(14), "", seed=seed)] * 2 for seed in range(3))
-    assert len({link.infer_batch(pair)[0].actions[0] for pair in pairs}) == 3
+    assert len({client.infer_batch(pair)[0].actions[0] for pair in pairs}) == 3
 
 
 class Drawing:

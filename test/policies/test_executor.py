@@ -30,10 +30,10 @@ class Exits:
 
 
 def executor(answer, manifest=None, real_time=False, **options):
-    link = Function(answer, manifest or Manifest())
-    made = Executor("test", link, ROBOT, Limits(), PolicyOptions(**options), real_time=real_time)
+    client = Function(answer, manifest or Manifest())
+    made = Executor("test", client, ROBOT, Limits(), PolicyOptions(**options), real_time=real_time)
     made.start("go")
-    return made, link
+    return made, client
 
 
 def drive(policy, periods, lag=0):
@@ -50,9 +50,9 @@ def ramp(rows=30, speed=0.3):
 
 
 def test_sync_plays_rows_as_they_are_and_asks_again_at_the_horizon():
-    policy, link = executor(ramp(), horizon=10)
+    policy, client = executor(ramp(), horizon=10)
     assert drive(policy, 25)[:, 0] - HOME[0] == pytest.approx(np.arange(1, 26) / 100)
-    assert len(link.seen) == 3
+    assert len(client.seen) == 3
 
 
 def test_charged_latency_is_spent_holding():
@@ -75,9 +75,9 @@ def test_a_manifest_converts_the_rate_and_the_gripper_both_ways():
         rows[:, 6] = 0.75
         return rows
 
-    policy, link = executor(answer, Manifest(rate=10, gripper="closed_fraction"))
+    policy, client = executor(answer, Manifest(rate=10, gripper="closed_fraction"))
     commands = drive(policy, 30)
-    assert (len(link.seen), link.seen[0].state[6]) == (1, 0)
+    assert (len(client.seen), client.seen[0].state[6]) == (1, 0)
     assert commands[:28, 0] - HOME[0] == pytest.approx(0.03 + np.arange(28) / 100)
     assert commands[:, 6] == pytest.approx(0.025)
 
@@ -114,11 +114,11 @@ def test_silence_slows_the_arms_to_a_hold_at_the_chunks_end():
     release = threading.Event()
 
     def once(seen):
-        if len(link.seen) > 1:
+        if len(client.seen) > 1:
             release.wait(30)
         return ramp(30, speed=2)(seen)
 
-    policy, link = executor(once, real_time=True, execution="async")
+    policy, client = executor(once, real_time=True, execution="async")
     deadline = time.monotonic() + 30
     while (policy.act(at(0)) == HOME).all():
         assert time.monotonic() < deadline
@@ -153,10 +153,14 @@ def test_a_class_that_exits_is_an_error_and_not_the_end_of_the_run():
 
 
 def test_a_policy_that_is_refused_leaves_no_thread_or_connection():
-    link, closed, before = Function(None, Manifest(robot="franka")), [], set(threading.enumerate())
-    link.close = lambda: closed.append(link)
+    client, closed, before = (
+        Function(None, Manifest(robot="franka")),
+        [],
+        set(threading.enumerate()),
+    )
+    client.close = lambda: closed.append(client)
     with pytest.raises(PolicyError, match="is for franka"):
-        Executor("test", link, ROBOT, Limits(), PolicyOptions())
+        Executor("test", client, ROBOT, Limits(), PolicyOptions())
     assert closed
     eventually(lambda: set(threading.enumerate()) <= before, 10)
 
@@ -186,12 +190,12 @@ def test_squeezing_a_wide_object_is_not_a_reversed_gripper():
 
 
 def test_a_fresh_start_forgets_the_chunk_and_keeps_a_given_grip():
-    policy, link = executor(ramp(), latency=0.1)
+    policy, client = executor(ramp(), latency=0.1)
     drive(policy, 10)
     squeezing = HOME * (np.arange(14) != 6)
     policy.start("other", squeezing)
     assert (policy.act(at(10)) == squeezing).all()
-    assert link.seen[-1].instruction == "other"
+    assert client.seen[-1].instruction == "other"
 
 
 @pytest.mark.parametrize(

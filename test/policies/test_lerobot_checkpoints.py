@@ -75,9 +75,9 @@ def act(lab):
 
 
 def connected(folder, **arguments):
-    link = local_link(f"lerobot:{folder}", load_robot(), PolicyOptions(policy_args=arguments))
-    link.connect(600)
-    return link
+    client = local_link(f"lerobot:{folder}", load_robot(), PolicyOptions(policy_args=arguments))
+    client.connect(600)
+    return client
 
 
 def assert_answers_as_lerobot_does(lab, folder, **arguments):
@@ -92,11 +92,11 @@ def assert_answers_as_lerobot_does(lab, folder, **arguments):
     policy = get_policy_class(config.type).from_pretrained(path, config=config)
     before, after = make_pre_post_processors(config, pretrained_path=str(path))
     data = LeRobotDataset("local/test", lab / "data", video_backend="pyav")
-    link, count = connected(folder, **arguments), config.n_action_steps
+    client, count = connected(folder, **arguments), config.n_action_steps
 
     def observation(index, *history):
         frame = data[index]
-        pixels = {c: frame[f"observation.images.{CAMERA_KEYS[c]}"] for c in link.cameras}
+        pixels = {c: frame[f"observation.images.{CAMERA_KEYS[c]}"] for c in client.cameras}
         images = {c: (255 * p).round().byte().permute(1, 2, 0).numpy() for c, p in pixels.items()}
         state = frame["observation.state"].numpy()
         return Observation(images, {}, state, frame["task"], time=index / 15, history=history)
@@ -106,20 +106,20 @@ def assert_answers_as_lerobot_does(lab, folder, **arguments):
         inputs = {k: v for k, v in data[index].items() if k.startswith(("observation", "task"))}
         torch.manual_seed(0)
         theirs.append(after(policy.select_action(before(inputs)))[0].numpy())
-    link.reset(600)
+    client.reset(600)
     ours = []
     while (at := len(ours)) < len(theirs):
-        earlier = (observation(max(at + offset, 0)) for offset in link.history)
-        ours += [*np.atleast_2d(link.infer(observation(at, *earlier), 600).actions)]
+        earlier = (observation(max(at + offset, 0)) for offset in client.history)
+        ours += [*np.atleast_2d(client.infer(observation(at, *earlier), 600).actions)]
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
-    return link
+    return client
 
 
 @of_act
 def test_act_answers_as_in_lerobot_with_and_without_temporal_ensembling(lab, act):
-    link = assert_answers_as_lerobot_does(lab, act)
-    assert link.takes_batches
-    assert link.manifest == Manifest.read(lab / "data")
+    client = assert_answers_as_lerobot_does(lab, act)
+    assert client.takes_batches
+    assert client.manifest == Manifest.read(lab / "data")
     ensembling = {"temporal_ensemble_coeff": "0.01", "n_action_steps": "1"}
     assert not assert_answers_as_lerobot_does(lab, act, **ensembling).takes_batches
 
@@ -194,12 +194,12 @@ def test_diffusion_gets_its_earlier_frames_here_and_through_a_server(lab):
     from support.serving import served
 
     folder = train(lab, "diffusion", f"{DIFFUSION} --policy.n_action_steps=4")
-    with closing(assert_answers_as_lerobot_does(lab, folder)) as link:
-        assert link.history == (-1,)
+    with closing(assert_answers_as_lerobot_does(lab, folder)) as client:
+        assert client.history == (-1,)
     with served(lab, policy="lerobot:diffusion") as (_, url):
         instructmove("evaluate", *TRIAL, "--episodes", 1, "--policy", url, "--out", lab / "served")
     (result,) = results_in(lab / "served")
-    assert result["fingerprint"]["weights"] == link.fingerprint.weights
+    assert result["fingerprint"]["weights"] == client.fingerprint.weights
     assert result["timing"]["chunks"] == 4
 
 

@@ -58,14 +58,14 @@ def drive(policy, periods):
 @pytest.mark.parametrize("execution", ["sync", "async"])
 @pytest.mark.parametrize(("rate", "offsets"), [(30, (-2, -1)), (15, (-4, -2))])
 def test_earlier_frames_are_at_the_policys_own_rate(execution, rate, offsets):
-    link = Function(lambda seen: [seen.state] * 12, Manifest(rate=rate))
-    link.cameras, link.history = ("overhead",), (-2, -1)
+    client = Function(lambda seen: [seen.state] * 12, Manifest(rate=rate))
+    client.cameras, client.history = ("overhead",), (-2, -1)
     with closing(
-        Executor("test", link, ROBOT, Limits(), PolicyOptions(execution=execution))
+        Executor("test", client, ROBOT, Limits(), PolicyOptions(execution=execution))
     ) as one:
         drive(one, 60)
-    assert len(link.seen) > 2
-    for seen in link.seen:
+    assert len(client.seen) > 2
+    for seen in client.seen:
         steps = [max(seen.step + offset, 0) for offset in (*offsets, 0)]
         frames = (*seen.history, seen)
         assert [frame.images["overhead"][0, 0, 0] for frame in frames] == steps

@@ -38,15 +38,15 @@ class Client:
     def __init__(self):
         self.namespace = f"test_{uuid.uuid4().hex}"
         self.node = rclpy.create_node("client", namespace=self.namespace)
-        self.heard = defaultdict(list)
+        self.received = defaultdict(list)
 
     def until(self, condition):
         return eventually(condition, pause=lambda: rclpy.spin_once(self.node, timeout_sec=0.05))
 
     def latest(self, topic, kind, qos=100):
-        if topic not in self.heard:
-            self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
-        return self.until(lambda: self.heard[topic])[-1]
+        if topic not in self.received:
+            self.node.create_subscription(kind, topic, self.received[topic].append, qos)
+        return self.until(lambda: self.received[topic])[-1]
 
     def publisher(self, topic, kind, qos=10):
         publisher = self.node.create_publisher(kind, topic, qos)
@@ -63,8 +63,8 @@ class Client:
         """The node's latest status on /diagnostics, once there is one."""
 
         def statuses():
-            heard = (message.status[0] for message in reversed(self.heard["/diagnostics"]))
-            return next((s for s in heard if s.name == f"/{self.namespace}/{node}"), None)
+            received = (message.status[0] for message in reversed(self.received["/diagnostics"]))
+            return next((s for s in received if s.name == f"/{self.namespace}/{node}"), None)
 
         self.latest("/diagnostics", DiagnosticArray)
         return self.until(statuses)
@@ -91,5 +91,5 @@ class Client:
     def keep_sending(self, publisher, message, steps):
         for _ in range(steps):
             publisher.publish(message)
-            count = len(self.heard["left/joint_states"])
-            self.until(lambda count=count: len(self.heard["left/joint_states"]) > count)
+            count = len(self.received["left/joint_states"])
+            self.until(lambda count=count: len(self.received["left/joint_states"]) > count)

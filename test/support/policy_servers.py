@@ -55,22 +55,22 @@ def hold(state, instruction):
 
 @contextmanager
 def connected(url, layout="", robot="dual_piperx"):
-    with closing(open_link(url, load_robot(robot), layout)) as link:
-        link.connect(10)
-        yield link
+    with closing(open_link(url, load_robot(robot), layout)) as client:
+        client.connect(10)
+        yield client
 
 
-def observation_for(link, state=None, instruction="pick up the cup"):
+def observation_for(client, state=None, instruction="pick up the cup"):
     """With noise for images, so that no two cameras agree."""
-    robot, rng, size = load_robot(link.manifest.robot), np.random.default_rng(0), (36, 64)
+    robot, rng, size = load_robot(client.manifest.robot), np.random.default_rng(0), (36, 64)
     state = robot.home if state is None else state
-    images = {camera: rng.integers(256, size=(*size, 3), dtype="u1") for camera in link.cameras}
+    images = {camera: rng.integers(256, size=(*size, 3), dtype="u1") for camera in client.cameras}
     return Observation(
-        images={c: letterbox(pixels, link.manifest.image_size) for c, pixels in images.items()},
-        depths={camera: rng.integers(1000, size=size, dtype="u2") for camera in link.cameras},
-        state=link.manifest.to_policy(state),
+        images={c: letterbox(pixels, client.manifest.image_size) for c, pixels in images.items()},
+        depths={camera: rng.integers(1000, size=size, dtype="u2") for camera in client.cameras},
+        state=client.manifest.to_policy(state),
         instruction=instruction,
-        poses={camera: robot.camera_frame(camera, state) for camera in link.cameras},
+        poses={camera: robot.camera_frame(camera, state) for camera in client.cameras},
     )
 
 

@@ -54,11 +54,11 @@ START = 10**9
 class Take:
     """Feeds a recording with noisy 30 Hz sensors."""
 
-    def __init__(self, path, backend="sim", **spool):
+    def __init__(self, path, backend="sim", **queue_options):
         self.path, self.steps, self.spec = path, 0, spec_for("pick_category", 0)
         self.rng = np.random.default_rng(0)
         self.recording = EpisodeRecorder(
-            load_config(None, "sim"), backend, partial(WriteQueue, **spool)
+            load_config(None, "sim"), backend, partial(WriteQueue, **queue_options)
         )
         self.recording.begin(path, self.spec, START)
 

@@ -136,7 +136,7 @@ def check_trajectories(rig):
     }.items():
         topic.publish(message)
         until_told(rig, reason)
-    assert any("refused: it starts" in m.status[0].message for m in rig.heard["/diagnostics"])
+    assert any("refused: it starts" in m.status[0].message for m in rig.received["/diagnostics"])
     assert rig.joint(0) == pytest.approx(start, abs=1e-3)
 
     topic.publish(trajectory([1], [100], [start]))
@@ -158,7 +158,7 @@ def test_commands_pass_the_limiter_and_the_services_work(rig, robot):
     rig.until(
         lambda: (
             rig.keep_sending(commands, bad, 1)
-            or any("finite" in m.status[0].message for m in rig.heard["/diagnostics"])
+            or any("finite" in m.status[0].message for m in rig.received["/diagnostics"])
         )
     )
 
@@ -170,7 +170,7 @@ def test_commands_pass_the_limiter_and_the_services_work(rig, robot):
     assert rig.call("resume").success
     far = JointState(name=["left_joint1"], position=[99.0])
     rig.until(lambda: rig.keep_sending(commands, far, 1) or rig.joint(0) > 2.617)
-    assert max(state.position[0] for state in rig.heard["left/joint_states"]) < 2.64
+    assert max(state.position[0] for state in rig.received["left/joint_states"]) < 2.64
 
     rig.until(lambda: rig.call("home").success)
     rig.until(lambda: abs(rig.joint(0) - robot.home[0]) < 1e-3)

@@ -133,7 +133,7 @@ def test_keys_drive_the_simulation_and_a_killed_collection_resumes(client, tmp_p
     assert found.duration > recorded - 1
     assert "is incomplete: it was recovered after a crash" in found.problems
 
-    client.heard["collection/status"].clear()
+    client.received["collection/status"].clear()
     with launched(*arguments) as process:
         begin_take(client)
         client.call("collection/keep")
@@ -198,7 +198,7 @@ def test_the_shared_bus_kit_is_recorded_and_stop_says_that_it_cannot_veto(client
     arguments = ["backend:=emulated", "leader:=piper", f"config:={tmp_path / 'rig.yaml'}"]
     arguments += ["episodes:=1", f"out:={tmp_path / 'run'}", f"namespace:={client.namespace}"]
     with launched("teleop", *arguments) as process:
-        client.node.create_subscription(Log, "/rosout", client.heard["/rosout"].append, 100)
+        client.node.create_subscription(Log, "/rosout", client.received["/rosout"].append, 100)
         begin_take(client)
         answer = client.call("stop")
         assert not answer.success
@@ -206,7 +206,7 @@ def test_the_shared_bus_kit_is_recorded_and_stop_says_that_it_cannot_veto(client
         swing = trajectory([1], [1], [0])
         client.publisher("left/joint_trajectory", JointTrajectory).publish(swing)
         client.until(
-            lambda: any("left/joint_trajectory: " in x.msg for x in client.heard["/rosout"])
+            lambda: any("left/joint_trajectory: " in x.msg for x in client.received["/rosout"])
         )
         client.call("collection/keep")
         assert process.wait(120) == 0

@@ -105,7 +105,7 @@ def test_an_export_succeeds_again_on_the_emulated_rig_and_a_lost_server_leaves_i
 
     def sent():
         client.latest("left/joint_command", JointState)
-        return np.array([message.position for message in client.heard["left/joint_command"]])
+        return np.array([message.position for message in client.received["left/joint_command"]])
 
     arguments = ["backend:=emulated", "task:=place_a2b", "leader:=piper", "episodes:=3"]
     arguments += [f"policy:=openpi://127.0.0.1:{port}", f"instruction:={spec.instruction}"]

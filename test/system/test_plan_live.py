@@ -108,7 +108,7 @@ def test_a_plan_survives_being_killed_on_sim_and_emulated_and_ends_in_a_report(t
         page = driver.chromium.launch(executable_path=CHROMIUM).new_page(
             viewport={"width": 480, "height": 320}
         )
-        before, filmed = run_the_plan(tmp_path, page), set()
+        before, expected_videos = run_the_plan(tmp_path, page), set()
 
         for backend, tracking, voids in (("sim", "truth", 0), ("emulated", "rgbd", 1)):
             results = results_in(run / backend)
@@ -119,7 +119,9 @@ def test_a_plan_survives_being_killed_on_sim_and_emulated_and_ends_in_a_report(t
                 "Deft <i>": True,
                 "Clumsy": False,
             }
-            filmed |= {f"{run / backend}/videos/{Path(r['episode']).stem}.mp4" for r in counted}
+            expected_videos |= {
+                f"{run / backend}/videos/{Path(r['episode']).stem}.mp4" for r in counted
+            }
         for result in counted:
             path = run / "emulated" / result["episode"]
             assert (true_lift(path) > 0.03) == result["success"]
@@ -136,7 +138,7 @@ def test_a_plan_survives_being_killed_on_sim_and_emulated_and_ends_in_a_report(t
         videos = {
             unquote(urlsplit(url).path) for url in links.evaluate_all("a => a.map(e => e.href)")
         }
-    assert len(filmed & videos) == 4
-    for video in filmed:
+    assert len(expected_videos & videos) == 4
+    for video in expected_videos:
         with av.open(video) as container:
             assert sum(1 for _ in container.decode(video=0)) > 5

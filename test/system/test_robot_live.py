@@ -42,18 +42,18 @@ def test_in_lockstep_time_waits_for_both_arms_and_a_trajectory_is_refused(client
         specs.publish(String(data=spec.model_dump_json()))
 
         def frames():
-            return [m for m in client.heard["objects"] if m.markers[0].ns == spec.objects[0].id]
+            return [m for m in client.received["objects"] if m.markers[0].ns == spec.objects[0].id]
 
         def health_reports(count):
-            wanted = len(client.heard["/diagnostics"]) + count
-            client.until(lambda: len(client.heard["/diagnostics"]) >= wanted)
+            wanted = len(client.received["/diagnostics"]) + count
+            client.until(lambda: len(client.received["/diagnostics"]) >= wanted)
 
         client.until(frames)
         client.latest("/diagnostics", DiagnosticArray)
         client.publisher("left/joint_trajectory", JointTrajectory).publish(
             trajectory([1], [1], [0])
         )
-        reports, refusal = client.heard["/diagnostics"], "refused: time moves on only with"
+        reports, refusal = client.received["/diagnostics"], "refused: time moves on only with"
         client.until(lambda: any(refusal in report.status[0].message for report in reports))
         arms[0].publish(JointState())
         health_reports(2)

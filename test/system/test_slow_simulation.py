@@ -23,12 +23,12 @@ def test_commands_do_not_queue_up_behind_slow_steps(client):
         try:
             start = client.joint(0)
             publisher = client.publisher("left/joint_command", JointState, 30)
-            heard = client.heard["left/joint_states"]
+            received = client.received["left/joint_states"]
             # Twice as many as it has steps, as from a leader. Only the last ones ask for motion.
             for step in range(60):
                 target = start + 0.3 * (step >= 45)
                 command = JointState(
-                    header=heard[-1].header, name=["left_joint1"], position=[target]
+                    header=received[-1].header, name=["left_joint1"], position=[target]
                 )
                 publisher.publish(command)
                 client.keep_sending(publisher, command, 1)

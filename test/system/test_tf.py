@@ -46,8 +46,8 @@ def test_tf_has_every_link_and_the_cameras_poses(client, tmp_path, backend, name
     from tf2_msgs.msg import TFMessage
 
     def tree():
-        heard = client.latest("tf_static", TFMessage, LATCHED), client.latest("tf", TFMessage)
-        return {edge.child_frame_id: edge for message in heard for edge in message.transforms}
+        received = client.latest("tf_static", TFMessage, LATCHED), client.latest("tf", TFMessage)
+        return {edge.child_frame_id: edge for message in received for edge in message.transforms}
 
     def error(camera):
         pose = messages.read_pose(client.latest(f"cameras/{camera}/pose", PoseStamped).pose)
@@ -64,7 +64,7 @@ def test_tf_has_every_link_and_the_cameras_poses(client, tmp_path, backend, name
         commands = client.publisher(f"{arm.name}/joint_command", JointState)
         goal = JointState(name=arm.joint_names[:1], position=[arm.home[0] - 0.2])
         client.latest(f"{arm.name}/joint_states", JointState)
-        states = client.heard[f"{arm.name}/joint_states"]
+        states = client.received[f"{arm.name}/joint_states"]
         client.until(
             lambda: commands.publish(goal) or states[-1].position[0] < goal.position[0] + 1e-3
         )

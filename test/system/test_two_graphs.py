@@ -48,15 +48,15 @@ def check_a_spec_sets_one_scene(client):
     specs = client.publisher("sim/episode/spec", String, LATCHED)
     specs.publish(String(data=spec.model_dump_json()))
     assert client.latest("sim/episode/scene", Header, LATCHED).frame_id == spec.name
-    client.until(lambda: client.heard["sim/robot_description"][-1].data != usual)
+    client.until(lambda: client.received["sim/robot_description"][-1].data != usual)
     assert objects("") == before != objects("sim/")
 
 
 def check_the_description_agrees_with_the_camera_poses(client, graph):
     urdf = client.latest(f"{graph}robot_description", String, LATCHED).data
     client.latest(f"{graph}joint_states", JointState)
-    client.until(lambda: len(client.heard[f"{graph}joint_states"][-1].name) == 16)
-    state = client.heard[f"{graph}joint_states"][-1]
+    client.until(lambda: len(client.received[f"{graph}joint_states"][-1].name) == 16)
+    state = client.received[f"{graph}joint_states"][-1]
     frames = frames_by_mujoco(urdf, dict(zip(state.name, state.position, strict=True)))
     for camera in ("overhead", "left_wrist", "right_wrist"):
         pose = messages.read_pose(client.latest(f"{graph}cameras/{camera}/pose", PoseStamped).pose)

@@ -76,12 +76,12 @@ def test_a_dropped_leader_is_not_followed(robot):
 
 
 def gestures(*closed_for):
-    squeezes, found, now = GestureDetector(), [], 0
+    detector, found, now = GestureDetector(), [], 0
     for share, seconds in [(1, 1), *(p for s in closed_for for p in ((0, s), (1, 0.2))), (1, 1)]:
         for _ in range(round(seconds * 50)):
             now += 0.02
-            squeezes.update(share, now)
-            found += filter(None, [squeezes.take(now)])
+            detector.update(share, now)
+            found += filter(None, [detector.take(now)])
     return found
 
 

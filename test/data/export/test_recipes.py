@@ -264,11 +264,11 @@ def test_our_client_needs_only_the_motus_servers_address(motus, robot):
         seen.append(mosaic)
         return trained_on_the_ramp()
 
-    with serving(motus, predict) as at, closing(open_link(f"openpi://{at}", robot)) as link:
-        link.connect(5)
-        link.reset(5)
-        reply = link.infer(Observation(cameras, {}, STATE, "go"), 5)
-    assert link.manifest == MANIFEST
+    with serving(motus, predict) as at, closing(open_link(f"openpi://{at}", robot)) as client:
+        client.connect(5)
+        client.reset(5)
+        reply = client.infer(Observation(cameras, {}, STATE, "go"), 5)
+    assert client.manifest == MANIFEST
     assert np.array_equal(seen[0].transpose(1, 2, 0), images.mosaic(*views))
     assert reply.actions == pytest.approx(ramp(np.arange(17)), abs=1e-6)
 

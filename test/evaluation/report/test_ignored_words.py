@@ -61,8 +61,10 @@ def test_a_chooser_that_ignores_one_word_is_at_its_chance_and_right_on_the_other
         meanings = {goal: meaning_of(spec, goal) for goal in spec.candidates}
         judged = []
         for goal, meaning in meanings.items():
-            heard = without(meaning, ignored)
-            choice = next(g for g, other in meanings.items() if without(other, ignored) == heard)
+            understood = without(meaning, ignored)
+            choice = next(
+                g for g, other in meanings.items() if without(other, ignored) == understood
+            )
             asked = spec.model_copy(update={"meaning": meaning})
             judged.append(judge_words(asked, goal, choice.pick, choice.place))
         for word in WORDS_OF[task]:

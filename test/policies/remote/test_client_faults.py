@@ -76,15 +76,15 @@ def relay(url):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_server_that_is_down_is_awaited_until_the_deadline(robot, scheme):
     url = f"{scheme}://127.0.0.1:{free_port()}"
-    link = open_link(url, robot)
+    client = open_link(url, robot)
     with fails(url, r"is down \(connection refused", 0.3):
-        link.connect(0.3)
+        client.connect(0.3)
     with ExitStack() as stack:
         late = threading.Timer(0.1, stack.enter_context, [serving(scheme, hold, port=port_of(url))])
         late.start()
-        stack.callback(link.close)
-        link.connect(10)
-        assert link.infer(observation_for(link), 10).actions.shape == (16, 14)
+        stack.callback(client.close)
+        client.connect(10)
+        assert client.infer(observation_for(client), 10).actions.shape == (16, 14)
 
 
 def test_a_name_that_takes_long_to_look_up_keeps_the_deadline(robot, monkeypatch):
@@ -111,50 +111,50 @@ def test_a_late_reply_is_never_taken_for_the_next(scheme):
         wake.wait(10)
         return hold(state, words)[: len(words)]
 
-    with serving(scheme, policy) as url, connected(url) as link:
+    with serving(scheme, policy) as url, connected(url) as client:
         with fails(url, "too slow: no whole reply within 0.1 s", 0.1):
-            link.infer(observation_for(link, instruction="first"), 0.1)
+            client.infer(observation_for(client, instruction="first"), 0.1)
         wake.set()
         with fails(url, "connection is closed"):
-            link.infer(observation_for(link), 10)
-        link.reset(10)
-        assert len(link.infer(observation_for(link, instruction="second"), 10).actions) == 6
+            client.infer(observation_for(client), 10)
+        client.reset(10)
+        assert len(client.infer(observation_for(client, instruction="second"), 10).actions) == 6
 
 
 @pytest.mark.parametrize("fault", ["trickle", "deaf", "cut"])
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_broken_stream_is_named_in_time(scheme, fault):
-    with serving(scheme, hold) as direct, relay(direct) as (url, mode), connected(url) as link:
-        observation = observation_for(link)
-        link.infer(observation, 10)
+    with serving(scheme, hold) as direct, relay(direct) as (url, mode), connected(url) as client:
+        observation = observation_for(client)
+        client.infer(observation, 10)
         if fault == "deaf":  # More than the sockets' buffers take, so that sending blocks.
             observation.images["overhead"] = np.zeros((2048, 2048, 3), np.uint8)
         mode[:] = [fault]
         with fails(url, "closed the connection before" if fault == "cut" else "too slow", 0.3):
-            link.infer(observation, 10 if fault == "cut" else 0.3)
+            client.infer(observation, 10 if fault == "cut" else 0.3)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_restart_spoils_the_episode_but_not_the_next(robot, scheme):
     with serving(scheme, hold) as url:
-        link = open_link(url, robot)
-        link.connect(10)
-    with serving(scheme, hold, port=port_of(url)), closing(link):
+        client = open_link(url, robot)
+        client.connect(10)
+    with serving(scheme, hold, port=port_of(url)), closing(client):
         with fails(url, "closed the connection"):
-            link.infer(observation_for(link), 10)
-        link.reset(10)
-        assert link.infer(observation_for(link), 10).actions.shape == (16, 14)
+            client.infer(observation_for(client), 10)
+        client.reset(10)
+        assert client.infer(observation_for(client), 10).actions.shape == (16, 14)
 
 
 def test_a_server_that_comes_back_with_other_units_is_refused(robot):
     with serving("openpi", hold) as url:
-        link = open_link(url, robot)
-        link.connect(10)
+        client = open_link(url, robot)
+        client.connect(10)
     metadata = {METADATA_KEY: '{"gripper": "open_fraction"}'}
     with serving("openpi", hold, port=port_of(url), metadata=metadata):
         for _ in range(2):
             with fails(url, "another manifest"):
-                link.reset(10)
+                client.reset(10)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -162,13 +162,13 @@ def test_closing_from_another_thread_ends_a_call(scheme):
     wake = threading.Event()
 
     def policy(*_):
-        threading.Thread(target=link.close).start()
+        threading.Thread(target=client.close).start()
         wake.wait(30)
 
-    with serving(scheme, policy) as url, connected(url) as link:
-        observation = observation_for(link)
+    with serving(scheme, policy) as url, connected(url) as client:
+        observation = observation_for(client)
         with fails(url, "the link was closed", 0.1):
-            link.infer(observation, 30)
+            client.infer(observation, 30)
         wake.set()
 
 
@@ -196,29 +196,29 @@ def test_a_bad_reply_is_named_and_the_next_episode_works(protocol):
     }
     with (
         serving(protocol, lambda state, words: faults.get(words, hold)(state, words)) as url,
-        connected(url) as link,
+        connected(url) as client,
     ):
         for cause in faults:
             with fails(url, cause):
-                link.infer(observation_for(link, instruction=cause), 10)
-            link.reset(10)
-        assert link.infer(observation_for(link), 10).actions.shape == (16, 14)
+                client.infer(observation_for(client, instruction=cause), 10)
+            client.reset(10)
+        assert client.infer(observation_for(client), 10).actions.shape == (16, 14)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_nan_reaches_the_caller_unchanged(protocol):
-    with serving(protocol, lambda *_: np.full((2, 14), np.nan)) as url, connected(url) as link:
-        assert np.isnan(link.infer(observation_for(link), 10).actions).all()
+    with serving(protocol, lambda *_: np.full((2, 14), np.nan)) as url, connected(url) as client:
+        assert np.isnan(client.infer(observation_for(client), 10).actions).all()
 
 
 @pytest.mark.parametrize("protocol", ["groot", "roboorchard"])
 def test_a_part_of_the_wrong_width_is_named(protocol):
     with (
         serving(protocol, lambda *_: np.zeros((2, 12))) as url,
-        connected(url) as link,
+        connected(url) as client,
         fails(url, "has the shape"),
     ):
-        link.infer(observation_for(link), 10)
+        client.infer(observation_for(client), 10)
 
 
 def test_a_huge_length_is_refused_before_its_bytes_come(robot):
@@ -247,10 +247,10 @@ def test_a_spare_reply_is_not_taken_for_the_next():
         connection.recv()
 
     sent = []
-    with websocket_server(handle) as port, connected(url := f"openpi://127.0.0.1:{port}") as link:
+    with websocket_server(handle) as port, connected(url := f"openpi://127.0.0.1:{port}") as client:
         eventually(lambda: sent, 10)
         with fails(url, "nothing asked for"):
-            link.infer(observation_for(link), 10)
+            client.infer(observation_for(client), 10)
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,10 @@ STATE = np.array([0.1, 0.2, -0.3, 0.4, 0.5, 0.6, 0.03, -0.1, 0.7, -0.8, 0.9, 1.0
 def exchange(protocol, layout="", **options):
     """The link, what it was given, and the requests that reached the server."""
     seen = []
-    with serving(protocol, hold, seen=seen, **options) as url, connected(url, layout) as link:
-        observation = observation_for(link)
-        link.infer(observation, 10)
-    return link, observation, seen
+    with serving(protocol, hold, seen=seen, **options) as url, connected(url, layout) as client:
+        observation = observation_for(client)
+        client.infer(observation, 10)
+    return client, observation, seen
 
 
 @pytest.mark.parametrize("instruction", ["pick up the crème brûlée", ""])
@@ -51,29 +51,29 @@ def test_state_and_words_go_out_and_a_chunk_comes_back(protocol, instruction, mo
         asked.append((state, words))
         return chunk
 
-    with serving(protocol, policy) as url, connected(url) as link:
-        link.reset(10)
-        reply = link.infer(observation_for(link, STATE, instruction), 10)
-    np.testing.assert_allclose(link.manifest.from_policy(reply.actions), chunk, atol=1e-6)
+    with serving(protocol, policy) as url, connected(url) as client:
+        client.reset(10)
+        reply = client.infer(observation_for(client, STATE, instruction), 10)
+    np.testing.assert_allclose(client.manifest.from_policy(reply.actions), chunk, atol=1e-6)
     np.testing.assert_allclose(asked[0][0], STATE, atol=1e-6)
     assert asked[0][1] == instruction
     assert reply.inference == (0.0125 if protocol == "openpi" else None)
 
 
 def test_openpi_gets_alohas_keys_with_channels_first():
-    link, observation, [request] = exchange("openpi", metadata={"reset_pose": [0] * 6})
-    assert link.manifest == Manifest(image_size=(224, 224))
+    client, observation, [request] = exchange("openpi", metadata={"reset_pose": [0] * 6})
+    assert client.manifest == Manifest(image_size=(224, 224))
     assert request.keys() == {"images", "state", "prompt"}
     assert [*request["images"]] == ["cam_high", "cam_left_wrist", "cam_right_wrist"]
-    for sent, camera in zip(request["images"].values(), link.cameras, strict=True):
+    for sent, camera in zip(request["images"].values(), client.cameras, strict=True):
         np.testing.assert_array_equal(np.moveaxis(sent, 0, 2), observation.images[camera])
 
 
 def test_a_handshake_sets_the_manifest_and_the_cameras():
     manifest = Manifest(rate=15, gripper="closed_fraction", image_size=(64, 48))
     metadata = {METADATA_KEY: manifest.model_dump_json(), "instructmove_cameras": ["left_wrist"]}
-    link, _, [request] = exchange("openpi", metadata=metadata)
-    assert (link.manifest, link.cameras) == (manifest, ("left_wrist",))
+    client, _, [request] = exchange("openpi", metadata=metadata)
+    assert (client.manifest, client.cameras) == (manifest, ("left_wrist",))
     assert request["images"].keys() == {"cam_left_wrist"}
 
 
@@ -115,14 +115,14 @@ def openpi_exchange(reply, layout, robot):
 
     with (
         websocket_server(handle) as port,
-        connected(f"openpi://localhost:{port}", layout, robot) as link,
+        connected(f"openpi://localhost:{port}", layout, robot) as client,
     ):
-        return link, link.infer(observation_for(link), 10).actions, seen[0]
+        return client, client.infer(observation_for(client), 10).actions, seen[0]
 
 
 def test_droid_gets_flat_keys_and_a_gripper_that_is_0_when_open():
-    link, _, request = openpi_exchange({"actions": np.zeros((15, 8))}, "droid", "franka")
-    assert link.cameras == ("ext1", "wrist")
+    client, _, request = openpi_exchange({"actions": np.zeros((15, 8))}, "droid", "franka")
+    assert client.cameras == ("ext1", "wrist")
     assert request["observation/exterior_image_1_left"].shape == (224, 224, 3)
     assert request["observation/joint_position"].shape == (7,)
     assert request["observation/gripper_position"] == pytest.approx([0], abs=1e-6)
@@ -150,9 +150,9 @@ def test_openpi_pings_are_answered_while_idle_and_each_episode_has_its_own_conne
         answered.append(connection.ping().wait(10))
         connection.recv()
 
-    with websocket_server(handle) as port, connected(f"openpi://127.0.0.1:{port}") as link:
+    with websocket_server(handle) as port, connected(f"openpi://127.0.0.1:{port}") as client:
         eventually(lambda: answered, 10)
-        link.reset(10)
+        client.reset(10)
         eventually(lambda: len(answered) == 2, 10)
     assert answered == [True, True]
 
@@ -166,13 +166,13 @@ def test_groot_gets_only_the_keys_that_it_describes(protocol):
             strict=True,
         )
     )
-    link, observation, seen = exchange(protocol, groups=groups, video=["right_hand_camera"])
+    client, observation, seen = exchange(protocol, groups=groups, video=["right_hand_camera"])
     assert [request["endpoint"] for request in seen] == [
         "get_modality_config",
         "reset",
         "get_action",
     ]
-    assert link.cameras == ("right_wrist",)
+    assert client.cameras == ("right_wrist",)
     [[[image]]] = seen[-1]["data"]["observation"]["video"].values()
     np.testing.assert_array_equal(image, observation.images["right_wrist"])
 
@@ -180,8 +180,8 @@ def test_groot_gets_only_the_keys_that_it_describes(protocol):
 def test_groot_takes_other_keys_from_a_layout_file(tmp_path):
     (tmp_path / "layout.yaml").write_text("cameras: {overhead: Front}\nstate: Joints\n")
     options = {"groups": {"Joints": slice(0, 14)}, "video": ["Front"]}
-    link, _, seen = exchange("groot", str(tmp_path / "layout.yaml"), **options)
-    assert link.cameras == ("overhead",)
+    client, _, seen = exchange("groot", str(tmp_path / "layout.yaml"), **options)
+    assert client.cameras == ("overhead",)
     assert seen[-1]["data"]["observation"]["state"]["Joints"].shape == (1, 1, 14)
 
 
@@ -223,12 +223,12 @@ def test_a_key_comes_from_the_environment(monkeypatch):
 
 def test_robofollow_is_told_the_instruction_once_an_episode():
     seen = []
-    with serving("robofollow", hold, seen=seen) as url, connected(url) as link:
-        observation = observation_for(link)
+    with serving("robofollow", hold, seen=seen) as url, connected(url) as client:
+        observation = observation_for(client)
         for _ in range(2):
-            link.reset(10)
-            link.infer(observation, 10)
-            link.infer(observation, 10)
+            client.reset(10)
+            client.infer(observation, 10)
+            client.infer(observation, 10)
     episode = ["reset", "set_instruction", "predict", "predict"]
     assert [request["cmd"] for request in seen] == ["reset", *episode, *episode]
     assert seen[-1]["obs"]["joint_action"]["vector"][6] == pytest.approx(1)
@@ -249,10 +249,10 @@ def test_roboorchards_image_depth_intrinsics_and_pose_agree_on_a_point(robot, si
     ray = np.linalg.solve(intrinsics.matrix, (245, 45, 1))
     point = (camera.mount.matrix @ (*0.75 * ray, 1))[:3]
     seen = []
-    with serving("roboorchard", hold, seen=seen) as url, connected(url) as link:
-        given = observation_for(link)
+    with serving("roboorchard", hold, seen=seen) as url, connected(url) as client:
+        given = observation_for(client)
         given.images["overhead"], given.depths["overhead"] = letterbox(image, size), depth
-        link.infer(replace(given, intrinsics={"overhead": intrinsics.matrix}), 10)
+        client.infer(replace(given, intrinsics={"overhead": intrinsics.matrix}), 10)
     sent = seen[-1]["obs_data"]["cameras"]["base"]
     turn = Rotation.from_quat(sent["pose"]["quat"][0, [1, 2, 3, 0]])
     pixel = sent["intrinsic_matrices"][0] @ turn.inv().apply(point - sent["pose"]["xyz"][0])
@@ -278,9 +278,9 @@ def test_roboorchard_may_answer_a_franka_by_action_term():
 
     with (
         websocket_server(handle) as port,
-        connected(f"roboorchard://127.0.0.1:{port}", "", "franka") as link,
+        connected(f"roboorchard://127.0.0.1:{port}", "", "franka") as client,
     ):
-        actions = link.infer(observation_for(link), 10).actions
+        actions = client.infer(observation_for(client), 10).actions
     np.testing.assert_allclose(actions, [[*STATE[:7], 0.02]])
     sent = seen[-1]["obs_data"]
     assert sent["cameras"].keys() == {"ext1_camera", "ext2_camera", "wrist_camera"}

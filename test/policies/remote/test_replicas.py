@@ -42,11 +42,13 @@ def test_a_server_with_state_plays_one_episode_at_a_time_among_shards_and_worker
         assert [shard.wait(300) for shard in shards] == [0, 0]
     results = results_in(tmp_path)
     assert [(r["seed"], r["policy"]) for r in results] == [(100_000 + n, first) for n in range(6)]
-    heard = []
+    received = []
     for log in logs:
         words = "".join(map(prompt_or_bar, log))
-        heard += [episode for episode in words.split("|") if episode]
-    assert sorted(heard) == sorted(f"{r['instruction']};" * r["timing"]["chunks"] for r in results)
+        received += [episode for episode in words.split("|") if episode]
+    assert sorted(received) == sorted(
+        f"{r['instruction']};" * r["timing"]["chunks"] for r in results
+    )
 
 
 def test_a_protocols_shards_take_turns_at_a_server_whichever_run_each_has_reached(tmp_path):

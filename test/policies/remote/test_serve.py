@@ -47,15 +47,15 @@ def health(url):
         return response.status, response.read()
 
 
-def calls(link):
-    return link.infer(observation_for(link), 10).actions[1, 0]
+def calls(client):
+    return client.infer(observation_for(client), 10).actions[1, 0]
 
 
 def test_the_class_sees_what_it_would_in_the_clients_own_process(url):
-    with connected(url) as link:
-        assert (link.manifest, link.cameras) == (MANIFEST, ("left_wrist",))
-        observation = observation_for(link)
-        reply = link.infer(observation, 10)
+    with connected(url) as client:
+        assert (client.manifest, client.cameras) == (MANIFEST, ("left_wrist",))
+        observation = observation_for(client)
+        reply = client.infer(observation, 10)
     state, facts = reply.actions
     np.testing.assert_allclose(state, observation.state, atol=1e-6)
     red, depth = observation.images["left_wrist"][..., 0], observation.depths["left_wrist"]
@@ -65,7 +65,13 @@ def test_the_class_sees_what_it_would_in_the_clients_own_process(url):
 
 def test_clients_at_once_have_an_instance_each_and_later_ones_reuse_them(url):
     with connected(url) as first, connected(url) as second, connected(url) as third:
-        assert [calls(link) for link in (first, first, second, first, second)] == [1, 2, 1, 3, 2]
+        assert [calls(client) for client in (first, first, second, first, second)] == [
+            1,
+            2,
+            1,
+            3,
+            2,
+        ]
         with pytest.raises(PolicyError, match="raise --clients"):
             calls(third)
         for _ in range(10):
@@ -144,8 +150,8 @@ def test_a_key_is_required_and_ctrl_c_ends_it_even_during_a_call(tmp_path, monke
         with pytest.raises(PolicyError, match="denied"), connected(url):
             pass
         monkeypatch.setenv("INSTRUCTMOVE_POLICY_KEY", "sesame")
-        with connected(url) as link:
-            assert link.infer(observation_for(link), 10).actions[1, 6] == 0
+        with connected(url) as client:
+            assert client.infer(observation_for(client), 10).actions[1, 6] == 0
         with bare(url, additional_headers={"Authorization": "Api-Key sesame"}) as connection:
             connection.send(openpi_pack(REQUEST | {"prompt": "hang"}))
             assert process.stdout.readline() == "hanging\n"

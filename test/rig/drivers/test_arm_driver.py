@@ -48,15 +48,15 @@ def test_lost_feedback_faults_within_100_ms_and_resumes_only_on_request(bench):
     left, right = rig.start(), rig.followers["right"]
     rig.run(0.3, turning(left, 2))
     rig.arms.inject("left", "bus_off")
-    heard = len(rig.readings["left"])
+    received = len(rig.readings["left"])
     assert rig.until(lambda: left.fault, each=turning(left, 2)) <= 0.1
     assert left.health().level == ERROR
     held = rig.run(2, turning(left, 2))
-    assert len(rig.readings["left"]) == heard
+    assert len(rig.readings["left"]) == received
     assert "holding until the left arm is heard" in right.refusal
 
     rig.arms.inject("left", "bus_on")
-    rig.until(lambda: len(rig.readings["left"]) > heard)
+    rig.until(lambda: len(rig.readings["left"]) > received)
     assert rig.run(0.5, turning(left, 2)) == pytest.approx(held, abs=1e-3)
     assert left.fault
     left.resume()

@@ -229,11 +229,11 @@ def test_both_models_give_the_same_topics_and_a_lost_camera_is_an_error(bench, h
         "aligned_depth_to_color/image_raw": Image,
         "color/camera_info": CameraInfo,
     }
-    heard, reports = defaultdict(lambda: defaultdict(dict)), []
+    received, reports = defaultdict(lambda: defaultdict(dict)), []
     for name, (topic, kind) in itertools.product(SERIALS, kinds.items()):
 
         def keep(message, name=name, topic=topic):
-            heard[name][message.header.stamp.sec, message.header.stamp.nanosec][topic] = message
+            received[name][message.header.stamp.sec, message.header.stamp.nanosec][topic] = message
 
         host.create_subscription(kind, f"cameras/{name}/{topic}", keep, 10)
     host.create_subscription(DiagnosticArray, "/diagnostics", reports.append, 10)
@@ -251,7 +251,7 @@ def test_both_models_give_the_same_topics_and_a_lost_camera_is_an_error(bench, h
         return next((status for status in ours if words in status.message), None)
 
     for name in ("overhead", "left_wrist"):
-        sets = heard[name].values()
+        sets = received[name].values()
         whole = until(lambda sets=sets: next((s for s in sets if len(s) == 3), None))
         color, depth, info = (whole[topic] for topic in kinds)
         assert (color.encoding, depth.encoding) == ("rgb8", "16UC1")

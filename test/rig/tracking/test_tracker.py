@@ -42,7 +42,7 @@ SIZE = (320, 240)
 MISHAP = 4  # The frame at which things go wrong, well before the hand arrives.
 
 
-class Filmed:
+class RenderedTrial:
     """A trial at 10 Hz."""
 
     def __init__(self, task, seed, policy, size=SIZE):
@@ -59,7 +59,7 @@ class Filmed:
         tracked = [tracker.update(frame) for frame in frames or self.frames]
         return tracked, judge(spec, [moment_of(self.rig.robot, s, FIRST_STAMP) for s in tracked])
 
-    def refilmed(self, frames, variation=None, fixtures=()):
+    def rerendered(self, frames, variation=None, fixtures=()):
         """With another camera pose, or more in the room, for these frames."""
         robot = (variation or Variation()).applied_to(load_robot())
         renderer = Renderer(robot, self.spec.objects, SIZE, SimulationConfig(), fixtures)
@@ -68,12 +68,12 @@ class Filmed:
         return changed
 
 
-filmed = cache(Filmed)
+rendered_trial = cache(RenderedTrial)
 
 
 @pytest.fixture
 def pick():
-    trial = filmed("pick_category", 0, "expert")
+    trial = rendered_trial("pick_category", 0, "expert")
     assert trial.verdict.success
     return trial
 
@@ -99,7 +99,7 @@ def covered(frames, cameras, depth=0):
     ],
 )
 def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):
-    trial = filmed(task, seed, policy)
+    trial = rendered_trial(task, seed, policy)
     tracked, verdict = trial.track()
     # A verdict gives the spec's positions, and the tracker's spec has them 2 cm off.
     told = {key: {"position"} for key in ("target", "chosen", "container", "chosen_container")}
@@ -150,7 +150,7 @@ def test_a_bumped_camera_makes_the_rest_of_the_trial_unknown(pick, way):
         "shifted": ((0.02, 0, 0), (0, 0, 0)),
     }[way]
     bump = Variation(cameras={"overhead": CameraShift(position=position, rotation=rotation)})
-    frames = pick.refilmed(np.s_[MISHAP : MISHAP + 8], bump)[: MISHAP + 12]
+    frames = pick.rerendered(np.s_[MISHAP : MISHAP + 8], bump)[: MISHAP + 12]
     tracked, verdict = pick.track(frames)
     assert any("camera" in warning for warning in verdict.warnings)
     assert tracked[-1].objects == {}
@@ -159,21 +159,21 @@ def test_a_bumped_camera_makes_the_rest_of_the_trial_unknown(pick, way):
 
 def test_a_camera_that_was_bumped_before_the_trial_is_noticed(pick):
     bump = Variation(cameras={"overhead": CameraShift(position=(0, 0, 0), rotation=(0.06, 0, 0))})
-    frame = pick.refilmed(np.s_[:1], bump)[0]
+    frame = pick.rerendered(np.s_[:1], bump)[0]
     seen = Tracker(pick.rig.robot, pick.rig.spec.objects).update(frame)
     assert seen.warnings == ("the overhead camera has moved; calibrate again",)
     assert seen.objects == {}
 
 
 def test_a_large_object_held_high_is_not_taken_for_a_moved_camera():
-    _, verdict = Filmed("robofollow/2/L1", 2953, "expert", (640, 480)).track()
+    _, verdict = RenderedTrial("robofollow/2/L1", 2953, "expert", (640, 480)).track()
     assert (verdict.success, verdict.warnings) == (True, ())
 
 
 def test_a_hand_in_the_scene_makes_the_rest_of_the_trial_unknown(pick):
     forearm = trimesh.creation.cylinder(0.035, segment=[(0.45, 0, 0.1), (0.95, 0.1, 0.25)])
     skin = VisualMesh(np.array(forearm.vertices), np.array(forearm.faces), (0.8, 0.6, 0.5))
-    frames = pick.refilmed(np.s_[MISHAP : MISHAP + 5], fixtures=[skin])
+    frames = pick.rerendered(np.s_[MISHAP : MISHAP + 5], fixtures=[skin])
     _, verdict = pick.track(frames)
     assert any("a hand" in warning for warning in verdict.warnings)
     assert verdict.strict == {"reach_pick": None, "lift_pick": None}
