@@ -2,16 +2,17 @@
 
 import inspect
 from functools import cache
-from pathlib import Path
 
 import pytest
 
+from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import play
 from support.batches import run_batch
 from support.commands import COMMAND, instructmove
 from support.paths import TESTS
 
-_SLOW = (COMMAND, instructmove, run_batch, play)  # They run the command, or play whole episodes.
+# They run the command, play whole episodes, or draw.
+_SLOW = (COMMAND, instructmove, run_batch, play, Renderer)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -42,12 +43,12 @@ def _leads_to_slow(function):
 
 
 def _named_by(value):
+    value = inspect.unwrap(value) if callable(value) else None
     if inspect.isclass(value):
         return [member for member in vars(value).values() if inspect.isfunction(member)]
-    function = inspect.unwrap(value) if callable(value) else None
-    if not inspect.isfunction(function) or TESTS not in Path(function.__code__.co_filename).parents:
-        return []
-    return [function.__globals__.get(name) for name in _names_in(function.__code__)]
+    if inspect.isfunction(value) and value.__code__.co_filename.startswith(str(TESTS)):
+        return [value.__globals__.get(name) for name in _names_in(value.__code__)]
+    return []
 
 
 def _names_in(code):

@@ -11,6 +11,8 @@ sys.path.append(str(ROOT / "benchmarks/strategies"))
 from playing import Job, play_blind, play_sloppy
 from sloppy import SLOPPY
 
+pytestmark = pytest.mark.slow
+
 SEED = 900000
 
 
