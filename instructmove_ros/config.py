@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot, load_robot, with_bases
@@ -53,6 +54,8 @@ _Metres = Annotated[float, Field(ge=-3, le=3)]
 
 
 class Buses(StrictModel):
+    """The name of each arm's CAN bus."""
+
     left: _Bus = "can_left"
     right: _Bus = "can_right"
     left_leader: _Bus = "can_left_lead"
@@ -68,6 +71,8 @@ class Buses(StrictModel):
 
 
 class ArmsConfig(StrictModel):
+    """The `arms` section. `rate` is in Hz, and the timeout in seconds."""
+
     interface: str = "socketcan"
     buses: Buses = Buses()
     wiring: Annotated[Literal["teach_button", "leader_role", "shared_bus"], _Word] = "teach_button"
@@ -78,12 +83,16 @@ class ArmsConfig(StrictModel):
 
 
 class CameraSource(StrictModel):
+    """Where one camera's images come from."""
+
     serial: Annotated[str, Field(pattern=r"^\d{0,20}$")] = ""
     topics: Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)*$")] = ""
     """A realsense-ros namespace that stands in for our driver."""
 
 
 class CamerasConfig(StrictModel):
+    """The `cameras` section. `rate` is in Hz."""
+
     resolution: _Resolution = (640, 480)
     rate: Annotated[int, Field(ge=5, le=90)] = 30
     compress_depth: bool = False
@@ -104,6 +113,8 @@ class CamerasConfig(StrictModel):
 
 
 class PoseConfig(StrictModel):
+    """A pose as it is typed, in metres."""
+
     position: tuple[_Metres, _Metres, _Metres]
     quaternion: tuple[float, float, float, float] = (0, 0, 0, 1)
     """x, y, z, w."""
@@ -145,6 +156,8 @@ class Poses(StrictModel):
 
 
 class OperatorConfig(StrictModel):
+    """The `operator` section: the page's port and keys."""
+
     port: Annotated[int, Field(ge=0, le=65535)] = 0
     next_keys: _Keys = ("space", "b")
     redo_keys: _Keys = ("backspace",)
@@ -153,11 +166,15 @@ class OperatorConfig(StrictModel):
 
 
 class SimulationConfig(StrictModel):
+    """The `simulation` section: how MuJoCo draws."""
+
     quality: Annotated[Literal["fast", "shadowed"], _Word] = "fast"
     vendor_meshes: Path | None = None
 
 
 class EmulationConfig(StrictModel):
+    """The `emulation` section, whose rates suit two cores."""
+
     arm_rate: Annotated[int, Field(ge=30, le=200)] = 50
     feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 2.0
     camera_rate: Annotated[int, Field(ge=5, le=30)] = 15
@@ -168,6 +185,8 @@ class EmulationConfig(StrictModel):
 
 
 class Config(StrictModel):
+    """The whole file."""
+
     format: Literal[1] = 1
     arms: ArmsConfig = ArmsConfig()
     cameras: CamerasConfig = CamerasConfig()
@@ -180,17 +199,18 @@ class Config(StrictModel):
 
 
 def load_config(path: Path | None, backend: str = "real", *, live: bool = False) -> Config:
-    """A simulation that is not `live` has no ROS, and so has only the built-in planner."""
-    config = Config() if path is None else _read(path)
-    if backend == "sim" and not live:
+    """The settings that hold on a backend. A simulation that is not `live` has no ROS, and so has
+    only the built-in planner."""
+    config, backend = Config() if path is None else _read(path), Backend(backend)
+    if not (backend.has_drivers or live):
         config = config.model_copy(update={"planner": "builtin"})
-    if backend == "sim":
+    if not backend.has_drivers:
         # The simulated rig is the benchmark's, whatever the lab's own looks like.
         cameras = CamerasConfig(
             resolution=config.cameras.resolution, rate=CONTROL_RATE, compress_depth=True
         )
         changes = {"arms": _with_own_leaders(config.arms), "cameras": cameras, "poses": Poses()}
-    elif backend == "emulated":
+    elif backend.emulates_devices:
         slow = config.emulation
         arms = {
             "interface": EMULATED_INTERFACE,

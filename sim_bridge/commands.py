@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 from instructmove_ros.utils.paths import shared
@@ -20,12 +21,8 @@ _trials = options.all_of(
     options.names,
     options.languages,
     options.policy,
-    click.option("--record", is_flag=True, help="Keep each trial's recording and video."),
-    click.option(
-        "--baseline/--no-baseline",
-        default=True,
-        help="Also play each scene with the blind policy, for the report.",
-    ),
+    options.of(user_options.RECORD),
+    options.of(user_options.BASELINE),
     click.option(
         "--replicas", multiple=True, metavar="URLS", help="More servers of the policy, with commas."
     ),
@@ -52,13 +49,13 @@ def generate(out: Path, **settings: Any) -> None:
     """Record expert demonstrations."""
     from sim_bridge.runner import Runner
 
-    means = Runner.out_of(settings)
-    means.run({out: options.parse_run(**settings | _DEMONSTRATIONS)})
+    runner = Runner.out_of(settings)
+    runner.run({out: options.parse_run(**settings | _DEMONSTRATIONS)})
 
 
 @click.command()
 @options.scenes
-@options.policies(default=["expert"])
+@options.policies()
 @click.option("--plan", type=Path, metavar="FILE", help="Run a plan's sim share, into DIR/sim.")
 @_trials
 @options.batch
@@ -72,7 +69,7 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
     from instructmove_ros.evaluation.study import conditions, refuse_run_folder
     from sim_bridge.runner import Runner
 
-    means = Runner.out_of(settings)
+    runner = Runner.out_of(settings)
     if plan:
         options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN - MAY_CHANGE)
     study, splits = _study_out_of(settings), conditions("split", settings.pop("split"))
@@ -85,13 +82,13 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
         runs[folder] = run.under(Plan.read(plan, first)) if plan else run
     if not is_single:
         refuse_run_folder(out)
-    means.run(runs, report_in=None if is_single else out)
+    runner.run(runs, report_in=None if is_single else out)
 
 
 @click.command()
 @click.option("--file", type=Path, metavar="FILE", help="In place of config/instructmove.yaml.")
 @click.option("--robot", metavar="NAME", help="Only this robot's share.")
-@options.policies()
+@options.policies(default=[])
 @click.option("--training/--no-training", default=True, help="Make the demonstrations.")
 @options.objects
 @_trials
@@ -109,7 +106,7 @@ def protocol(
     from instructmove_ros.policies.options import PolicyOptions
     from sim_bridge.runner import Runner
 
-    means = Runner.out_of(settings)
+    runner = Runner.out_of(settings)
     plan = Protocol.read(file or shared("config/instructmove.yaml"))
     study = _study_out_of(settings)
     of_trials = ("record", "baseline", *PolicyOptions.model_fields)
@@ -127,7 +124,7 @@ def protocol(
         for each in ([choose("robot", robot, plan.robots)] if robot else plan.robots)
         for run in part.runs()
     }
-    means.run(
+    runner.run(
         {folder: options.parse_run(**each) for folder, each in runs.items()},
         report_in=out if len(study.settings) > 1 else None,
     )

@@ -25,8 +25,11 @@ _TIMERS = 2  # Callbacks that may come in a row while a message waits.
 
 
 class SimBridge(BaseNode):
-    """Runs in real time, or slower if it must. In lockstep, an episode moves on only when every
-    arm has had a command for the present instant. A paced one also waits for the wall clock."""
+    """The `sim` backend. It runs in real time, or slower if it must.
+
+    In lockstep, an episode moves on only when every arm has had a command for the present
+    instant. A paced one also waits for the wall clock.
+    """
 
     default_name = "sim_bridge"
 
@@ -41,7 +44,7 @@ class SimBridge(BaseNode):
         self._checked = time.monotonic(), self._sim.world.stamp
         self._speed = 1.0
 
-        self._describer = DescriptionPublisher(self, robot)
+        self._description = DescriptionPublisher(self, robot)
         self.advertise(*sensor_topics(robot), interface.OWN_CLOCK, interface.SCENE)
         self._namespaced = self.get_namespace() != "/"
         if self._namespaced:
@@ -74,7 +77,9 @@ class SimBridge(BaseNode):
             for name, arm in self._sim.world.limiter.arms.items()
             if arm.blocked_by
         ]
-        warnings += filter(None, ("stopped" * self._sim.stopped, self._refusal, self._sim.failure))
+        warnings += filter(
+            None, ("stopped" if self._sim.stopped else "", self._refusal, self._sim.failure)
+        )
         if self._speed < 0.9 and not self._in_lockstep:
             warnings.append("slower than real time; lower the resolution")
         self._refusal = ""
@@ -95,7 +100,7 @@ class SimBridge(BaseNode):
         self._ticked = True
 
     def _catch_up(self) -> None:
-        """Hears every waiting command. The executor takes one of each topic for each turn of the
+        """Takes every waiting command. The executor takes one of each topic for each turn of the
         timer, so behind a slow step they would queue up until they were stale."""
         idle = 0
         for _ in range(_MOST_CALLBACKS):
@@ -166,7 +171,7 @@ class SimBridge(BaseNode):
         watched = [
             c
             for c in robot.cameras
-            if self.listeners(interface.color(c)) or self.listeners(interface.depth(c))
+            if self.subscribers_of(interface.color(c)) or self.subscribers_of(interface.depth(c))
         ]
         snapshot = self._sim.observe(watched)
         clock = messages.clock(snapshot.stamp)
@@ -174,7 +179,7 @@ class SimBridge(BaseNode):
         # Two simulations' times on one topic would be of use to nobody.
         if self._namespaced and self.publishers_of(interface.CLOCK) <= 1:
             self.send(interface.CLOCK, clock)
-        self._describer.publish(robot, snapshot.stamp, snapshot.state)
+        self._description.publish(robot, snapshot.stamp, snapshot.state)
         for topic, data in sensor_messages(
             robot, self._sim.spec.objects, snapshot, self._run.resolution
         ):

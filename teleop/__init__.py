@@ -1,1 +1,1 @@
-"""Leader devices, engagement, and the workflow that collects demonstrations."""
+"""Leader devices, and the collection of demonstrations. Start at `session.py`."""

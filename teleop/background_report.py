@@ -15,29 +15,29 @@ _LAST_VIDEO_TIMEOUT = 60.0
 
 
 @contextmanager
-def reporting(shelf: CollectionFolder) -> Iterator[Callable[[Result], None]]:
+def reporting(folder: CollectionFolder) -> Iterator[Callable[[Result], None]]:
     """Gives a function that queues a take's video. Videos left over are made on the next launch."""
     waiting: queue.SimpleQueue[Result | None] = queue.SimpleQueue()
 
-    def film() -> None:
+    def make_videos() -> None:
         os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 15)
         while result := waiting.get():
             with suppress(InstructMoveError, OSError):  # It may have been discarded meanwhile.
-                add_video(shelf.path, result)
+                add_video(folder.path, result)
 
-    thread = threading.Thread(target=film, daemon=True)
+    thread = threading.Thread(target=make_videos, daemon=True)
     thread.start()
-    for result in shelf.results.values():
-        if not video_path(shelf.path, result).exists():
+    for result in folder.results.values():
+        if not video_path(folder.path, result).exists():
             waiting.put(result)
     try:
         yield waiting.put
         waiting.put(None)
         thread.join(_LAST_VIDEO_TIMEOUT)
     finally:
-        if shelf.results:
-            write_report(shelf)
-            report = (shelf.path / "report.html").absolute()
-            print(f"{len(shelf.results)} episodes kept. Report: {report}")
+        if folder.results:
+            write_report(folder)
+            report = (folder.path / "report.html").absolute()
+            print(f"{len(folder.results)} episodes kept. Report: {report}")
         else:
-            shelf.discard_if_empty()
+            folder.discard_if_empty()

@@ -17,6 +17,8 @@ _DISCARDED = ".mcap.discarded"
 
 
 class CollectionFolder(ResultsFolder):
+    """The kept takes in `episodes/`, and the discarded ones in `discarded/`."""
+
     @contextmanager
     def opened(self) -> Iterator[Self]:
         with super().opened():
@@ -24,7 +26,7 @@ class CollectionFolder(ResultsFolder):
             yield self
 
     def discarded(self) -> list[str]:
-        """Their names, the most recently discarded last."""
+        """The discarded takes' names, the most recently discarded last."""
         files = sorted(
             self.path.glob(f"discarded/*{_DISCARDED}"), key=lambda file: file.stat().st_ctime_ns
         )
@@ -34,7 +36,7 @@ class CollectionFolder(ResultsFolder):
         return next(take for take in count(1) if self.is_unused(episode_name(task, seed, take)))
 
     def file(self, result: Result) -> bool:
-        """Shelve a take that has just been saved. Returns whether it was kept."""
+        """Files a take that has just been saved. Returns whether it was kept."""
         if result.stop_reason in ("kept", "time_limit") and not result.damaged:
             self.add(result)
             return True
@@ -44,32 +46,35 @@ class CollectionFolder(ResultsFolder):
     def discard(self, name: str) -> None:
         if not (file := self.path / episode_path(name)).exists():
             raise InstructMoveError(f"{file} has been moved away, so it cannot be discarded")
-        file.rename(_vacant(self._bin(name)))
+        file.rename(_vacant(self._discarded_path(name)))
         if self.results.pop(name, None):
             self.sort_results()
 
     def restore(self, name: str | None = None) -> Result:
-        """By default, the take that was discarded last."""
+        """Brings a take back: by default, the one that was discarded last."""
         if not (names := self.discarded()):
             raise InstructMoveError("nothing has been discarded")
         name = names[-1] if name is None else name.removesuffix(_DISCARDED)
         name = choose("discarded take", name, names)
-        result, place = stored_result(self._bin(name)), _vacant(self.path / episode_path(name))
+        result, place = (
+            stored_result(self._discarded_path(name)),
+            _vacant(self.path / episode_path(name)),
+        )
         if result.stop_reason == "discarded":
             result = result.model_copy(update={"stop_reason": "kept"})
         self.add(result)
-        self._bin(name).rename(place)
+        self._discarded_path(name).rename(place)
         return result
 
-    def _bin(self, name: str) -> Path:
+    def _discarded_path(self, name: str) -> Path:
         return self.path / "discarded" / f"{name}{_DISCARDED}"
 
     def _reconcile(self) -> None:
         files = {
             file.stem: file for file in self.path.glob("episodes/*.mcap") if "." not in file.stem
         }
-        binned = set(self.discarded()) - files.keys()
-        self.results = {name: r for name, r in self.results.items() if name not in binned}
+        discarded = set(self.discarded()) - files.keys()
+        self.results = {name: r for name, r in self.results.items() if name not in discarded}
         for result in self.results.values():
             if not has_recording(self.path, result):
                 raise InstructMoveError(

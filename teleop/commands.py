@@ -19,12 +19,12 @@ def restore(folder: Path, names: tuple[str, ...]) -> None:
     settings = read_settings(folder)
     if settings["mode"] != "teleop":
         raise InstructMoveError(f"{folder} is not a collection of teleoperated demonstrations")
-    shelf = CollectionFolder(folder, settings)
+    collection = CollectionFolder(folder, settings)
     if not names:
-        click.echo("\n".join(shelf.discarded()) or "Nothing has been discarded.")
+        click.echo("\n".join(collection.discarded()) or "Nothing has been discarded.")
         return
-    with shelf.opened():
+    with collection.opened():
         for name in names:
-            add_video(folder, shelf.restore(Path(name).name))
+            add_video(folder, collection.restore(Path(name).name))
             click.echo(f"{name} restored")
-        write_report(shelf)
+        write_report(collection)

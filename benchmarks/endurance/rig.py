@@ -65,7 +65,7 @@ class Rig(BaseNode):
             topic: self.inbox(topic, 100)
             for topic in (status, interface.START, interface.DIAGNOSTICS)
         }
-        self._resume = self.caller("resume")
+        self._resume = self.trigger_client("resume")
         self._injector = self.create_client(SetParameters, "emulator/set_parameters")
 
     def say(self, text: str) -> None:

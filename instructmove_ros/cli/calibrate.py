@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from instructmove_ros import user_options
+from instructmove_ros.backends import Backend
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError, choose
 
@@ -28,8 +30,8 @@ _WARNING = (
 @click.option(
     "--resolution", metavar="WxH", help="Of every camera.  [default: 1280x720; emulated, 640x480]"
 )
-@click.option("--planner", metavar="NAME", help="builtin or moveit.  [default: the config's]")
-@click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
+@options.of(user_options.PLANNER)
+@options.yes
 def calibrate(
     pdf: Path | None,
     config: Path | None,
@@ -49,7 +51,7 @@ def calibrate(
     backend = choose("backend", backend, _CAMERA_MODES)
     given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
     given |= {"resolution": resolution} if resolution else {}
-    given |= {"planner": planner or "", "board": str(backend == "emulated")}
+    given |= {"planner": planner or "", "board": str(Backend(backend).emulates_devices)}
     return _run(given, out.expanduser(), square, yes=yes)
 
 

@@ -26,10 +26,11 @@ def doctor(config: Path | None, out: Path) -> None:
     from instructmove_ros.rig.drivers.doctor import check_rig
 
     problems, settings = 0, load_config(config)
-    for finding in chain(check_rig(settings, out), _check_planner(settings)):
-        problems += finding.level == "problem"
-        level = click.style(f"{finding.level:8}", fg=_COLORS[finding.level])
-        click.echo(f"{level} {finding.subject}: {' '.join(finding.text.splitlines())}")
+    for check in chain(check_rig(settings, out), _check_planner(settings)):
+        if check.level == "problem":
+            problems += 1
+        level = click.style(f"{check.level:8}", fg=_COLORS[check.level])
+        click.echo(f"{level} {check.subject}: {' '.join(check.text.splitlines())}")
     if problems:
         count = "1 problem" if problems == 1 else f"{problems} problems"
         raise InstructMoveError(f"the rig has {count}; each is above, with its remedy")

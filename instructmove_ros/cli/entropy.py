@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError, check_size
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
-@options.listed("--task", help="Task sets to measure from their definitions; several with commas.")
+@options.listed(user_options.TASK._replace(default=""), several="")
 @click.option(
     "--episodes", default=20, type=click.IntRange(1, 100_000), help="For each freely drawn task."
 )
@@ -109,7 +110,7 @@ def _results(folder: Path) -> Iterator["Sample"]:
 
 
 def _exported(where: str, line: bytes) -> "Sample":
-    """The first exports gave only their recordings' paths."""
+    """A line of an export's sources. An export of version 0.1 gives only a recording's path."""
     from instructmove_ros.data.recording.reader import EpisodeReader
     from instructmove_ros.tasks.entropy import Sample
 

@@ -34,14 +34,12 @@ def _choice(*names: str) -> click.Choice[str]:
 @click.option(
     "--task",
     default="",
-    show_default=False,
     metavar="NAMES",
     help="Only these; several with commas.",
 )
 @click.option(
     "--split",
     default="",
-    show_default=False,
     metavar="NAMES",
     help="Only these; several with commas.",
 )
@@ -54,7 +52,6 @@ def _choice(*names: str) -> click.Choice[str]:
 @click.option(
     "--include",
     default="",
-    show_default=False,
     metavar="NAMES",
     help="Besides demonstrations for training: all, or any of trials, controls, held-out, "
     "unseen-wording and test-cells; with commas.",
@@ -82,7 +79,7 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="FILE",
     help="For recordings that hold none, as RoboOrchardSim's demonstrations do.",
 )
-@options.spreading
+@options.parallelism
 def export(
     paths: tuple[Path, ...],
     out: Path,
@@ -120,8 +117,8 @@ def export(
         finish = partial(_write, paths, out, job)
         if shard is None:
             finish()
-        elif words := exporter.export_shard(paths, out, job, shard) or shard.gather(finish):
-            click.echo(words)
+        elif message := exporter.export_shard(paths, out, job, shard) or shard.gather(finish):
+            click.echo(message)
 
 
 def _any_of(what: str, names: Iterable[str], choices: Collection[str]) -> tuple[str, ...]:
@@ -135,6 +132,6 @@ def _write(paths: tuple[Path, ...], out: Path, job: "Export") -> None:
     totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
     idle = f" Trimmed {totals.idle:,} idle frames." if totals.idle else ""
     click.echo(
-        f"Exported {totals.episodes} episode{'s' * (totals.episodes != 1)} "
+        f"Exported {totals.episodes} episode{'' if totals.episodes == 1 else 's'} "
         f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} Left out {totals.omitted}."
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
@@ -24,7 +25,7 @@ def objects() -> None:
 @objects.command("list")
 @options.objects
 @click.option("--json", "as_json", is_flag=True, help="One JSON line for each asset.")
-@click.option("--robot", default="dual_piperx", metavar="NAME", help="To check an inventory for.")
+@options.of(user_options.ROBOT, help="To check an inventory for.")
 def list_objects(objects: str, robot: str, *, as_json: bool) -> None:
     """List the categories or every asset; for an inventory, its twins and the tasks it allows."""
     from instructmove_ros.objects.inventory.twins import is_recipe
@@ -42,7 +43,7 @@ def list_objects(objects: str, robot: str, *, as_json: bool) -> None:
         _list_categories(library)
     if own:
         _list_twins(own, library)
-        _take_stock(own, library, conditions)
+        _check_inventory(own, library, conditions)
 
 
 @objects.command()
@@ -91,7 +92,7 @@ def _list_twins(own: list["Labels"], library: "Library") -> None:
     _print_table(["name", "category", "role", "twin", "mm", "split"], rows)
 
 
-def _take_stock(own: list["Labels"], library: "Library", conditions: "Conditions") -> None:
+def _check_inventory(own: list["Labels"], library: "Library", conditions: "Conditions") -> None:
     from instructmove_ros.objects.labels import SPLITS
     from instructmove_ros.objects.library import inventory_of, load
     from instructmove_ros.rig.inventory_check import hindrances, prospect
@@ -106,7 +107,7 @@ def _take_stock(own: list["Labels"], library: "Library", conditions: "Conditions
             click.echo(f"{labels.name}: {hindrance}")
     for split in SPLITS:
         count = sum(labels.split == split for labels in library.assets)
-        click.echo(f"{split}: {count or 'no'} object{'s' * (count != 1)}")
+        click.echo(f"{split}: {count or 'no'} object{'' if count == 1 else 's'}")
         for task in sorted(TASKS) if count else ():
             click.echo(
                 f"  {task}: {prospect(conditions.model_copy(update={'split': split}), task)}"

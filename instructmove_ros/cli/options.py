@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The click options that several commands share, and how they become a run."""
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from instructmove_ros import user_options
+from instructmove_ros.user_options import Option
+
 if TYPE_CHECKING:
     from instructmove_ros.evaluation.run import Run
     from instructmove_ros.objects.library import Library
@@ -15,10 +18,13 @@ if TYPE_CHECKING:
     from instructmove_ros.utils.parallel.shards import Shard
 
 _Command = Callable[..., Any]
+_Decorator = Callable[[_Command], _Command]
 _MAX_PROCESSES = 256
 
 
-def all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
+def all_of(*decorators: _Decorator) -> _Decorator:
+    """One decorator that applies all of these, in the order of `--help`."""
+
     def decorate(command: _Command) -> _Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -27,21 +33,30 @@ def all_of(*decorators: Callable[[_Command], _Command]) -> Callable[[_Command], 
     return decorate
 
 
-def listed(*names: str, metavar: str = "NAME", **keys: Any) -> Callable[[_Command], _Command]:
+def of(option: Option, *names: str, several: str = "", **keys: Any) -> _Decorator:
+    """The `--name` of a shared option. `several` says how more than one may be given."""
+    flag, default = "--" + option.name.replace("_", "-"), option.default or None
+    keys = {"help": f"{option.description} {several}".strip()} | keys
+    if default in ("true", "false"):
+        flag = f"{flag}/--no-{flag[2:]}" if default == "true" else flag
+        return click.option(flag, *names, is_flag=True, default=default == "true", **keys)
+    if keys.get("multiple"):
+        default = [default] if default else []
+    keys = {"default": default, "metavar": option.metavar} | keys
+    return click.option(flag, *names, **keys)
+
+
+def listed(option: Option, *names: str, several: str = "Several with commas.") -> _Decorator:
     """An option that may be repeated, and comes as one text with commas."""
-    return click.option(
-        *names, multiple=True, metavar=metavar, callback=lambda _, __, v: ",".join(v), **keys
-    )
+    return of(option, *names, several=several, multiple=True, callback=lambda _, __, v: ",".join(v))
 
 
-def policies(**keys: Any) -> Callable[[_Command], _Command]:
-    return click.option(
-        "--policy",
+def policies(**keys: Any) -> _Decorator:
+    return of(
+        user_options.POLICY,
         "policies",
+        several="Several with commas, or repeated.",
         multiple=True,
-        metavar="[NAME=]POLICY",
-        help="expert, blind, faulty, idle, lerobot:PATH, a URL such as openpi://HOST:PORT, or "
-        "package.module:Class; several with commas, or repeated.",
         **keys,
     )
 
@@ -53,7 +68,7 @@ def typed(names: Iterable[str]) -> list[str]:
 
 
 def refuse_beside(option: str, names: Iterable[str]) -> None:
-    """A plan's file decides these, so to accept one would be to ignore it."""
+    """Refuses options that a plan's file decides, since to accept one would be to ignore it."""
     given = typed(names)
     for each in click.get_current_context().command.params:
         if each.name in given:
@@ -66,36 +81,22 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> "Shard | 
     return None if text is None else Shard.parse(text)
 
 
-objects = click.option(
-    "--objects",
-    default="built-in",
-    metavar="LIBRARIES",
-    help="built-in, an inventory file, or a folder of imported objects; several with commas.",
-)
-config = click.option(
-    "--config", type=Path, metavar="FILE", help="A rig configuration; see config/rig.yaml."
-)
-languages = listed(
-    "--language",
-    "languages",
-    default=["given"],
-    help="given, swapped, generic, empty or absent; several with commas.",
-)
-names = click.option(
-    "--name", "names", multiple=True, metavar="NAME", help="For each policy, in order."
-)
-policy_args = click.option(
-    "--policy-arg",
+objects = of(user_options.OBJECTS)
+config = of(user_options.CONFIG, type=Path)
+languages = listed(user_options.LANGUAGE, "languages")
+names = of(user_options.NAME, "names", several="Give it for each policy, in order.", multiple=True)
+policy_args = of(
+    user_options.POLICY_ARGS._replace(name="policy_arg"),
     "policy_args",
+    several="May be repeated.",
     multiple=True,
-    metavar="KEY=VALUE",
-    help="An argument of the class, or a change to the checkpoint's config; may be repeated.",
 )
+yes = click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
 workers = click.option(
     "--workers", default=1, type=click.IntRange(1, _MAX_PROCESSES), help="Processes."
 )
 
-spreading = all_of(
+parallelism = all_of(
     click.option(
         "--workers",
         type=click.IntRange(1, 10_000),
@@ -122,51 +123,25 @@ spreading = all_of(
 )
 
 scenes = all_of(
-    listed(
-        "--task",
-        default=["pick_category"],
-        help="pick_category, pick_attribute, pick_spatial, place_a2b, robofollow/<1-4>/<L0-L3>, "
-        "robofollow for all 16 of those, or robofollow/train; several with commas.",
+    listed(user_options.TASK, several=""),
+    listed(user_options.SPLIT, several="In evaluate, several with commas."),
+    *(
+        of(option, type=int)
+        for option in (user_options.SEED, user_options.EPISODES, user_options.ROUNDS)
     ),
-    listed(
-        "--split",
-        default=["seen"],
-        help="seen, unseen_instance or unseen_category; in evaluate, several with commas.",
-    ),
-    click.option(
-        "--seed",
-        type=int,
-        help="Of the first episode; the others count up from it.  [default: 0; for trials, 100000]",
-    ),
-    click.option("--episodes", type=int, help="For each task.  [default: 10]"),
-    click.option("--rounds", type=int, help="In place of --episodes: of each RoboFollow task."),
-    click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka."),
-    objects,
-    click.option(
-        "--wording", default="seen", metavar="NAME", help="seen, unseen, caption or unseen_caption."
-    ),
-    click.option(
-        "--randomize",
-        metavar="KINDS",
-        help="all, or any of light, table, textures, cameras, mass and friction; with commas.",
-    ),
-    click.option(
-        "--time-limit", type=float, help="Seconds for each episode.  [default: 20; RoboFollow 30]"
+    *map(
+        of,
+        (
+            user_options.ROBOT,
+            user_options.OBJECTS,
+            user_options.WORDING,
+            user_options.RANDOMIZE,
+            user_options.TIME_LIMIT,
+        ),
     ),
 )
 
-policy = all_of(
-    policy_args,
-    click.option("--manifest", metavar="PATH", help="The export that it was trained on."),
-    click.option("--layout", metavar="NAME", help="The server's keys: a preset or a file."),
-    click.option("--execution", default="sync", metavar="MODE", help="sync or async."),
-    click.option("--horizon", type=int, help="Rows to play before asking again."),
-    click.option("--latency", metavar="SECONDS", help="To charge for each answer, or measured."),
-    click.option("--timeout", default=15.0, help="Seconds for an answer; ten times for the first."),
-    click.option("--max-age", type=float, help="Seconds after which an answer is discarded."),
-    click.option("--preflight", default="warn", metavar="MODE", help="strict, warn or off."),
-    click.option("--training-scenes", is_flag=True, help="Allow scenes that it was trained on."),
-)
+policy = all_of(policy_args, *map(of, user_options.PLAYING), of(user_options.TRAINING_SCENES))
 
 batch = all_of(
     click.option(
@@ -176,7 +151,7 @@ batch = all_of(
         metavar="DIR",
         help="The run folder. An unfinished run resumes.",
     ),
-    spreading,
+    parallelism,
     click.option(
         "--resolution",
         metavar="WxH",
@@ -188,7 +163,7 @@ batch = all_of(
 
 
 def pool(settings: dict[str, Any]) -> AbstractContextManager["int | WorkerPool"]:
-    """Takes the options of `spreading`, but for the shard, out of `settings`."""
+    """Takes the options of `parallelism`, but for the shard, out of `settings`."""
     workers, address, gpus, timeout = map(settings.pop, ("workers", "ray", "gpus", "patience"))
     if address is None:
         if given := typed(("gpus", "patience")):

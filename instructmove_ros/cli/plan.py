@@ -1,10 +1,11 @@
-"""Commands that make a trial plan, and that put an operator's word on a trial."""
+"""Commands that make a trial plan, and that override a trial's verdict."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
@@ -13,12 +14,10 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@options.policies()
+@options.policies(default=[])
 @options.names
 @options.languages
-@options.listed(
-    "--backend", "backends", default=["sim"], help="sim, emulated or real; several with commas."
-)
+@options.listed(user_options.BACKEND, "backends")
 @options.scenes
 @options.policy
 @click.option("--file", type=Path, metavar="FILE", help="A typed plan, in place of the above.")
@@ -54,7 +53,6 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
     from instructmove_ros.evaluation.plan.design import Plan
     from instructmove_ros.evaluation.plan.policy_entry import entries_of, with_checkpoints
     from instructmove_ros.policies.options import PolicyOptions
-    from instructmove_ros.tasks.seeds import EVALUATION_SEED
 
     if not settings["policies"]:
         raise click.UsageError("name the policies with --policy, or a typed plan with --file")
@@ -64,7 +62,8 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
     if Path(shared.get("layout", "")).is_file():
         shared["layout"] = str(Path(shared["layout"]).resolve())
     settings["policies"] = [e | shared for each in entries for e in with_checkpoints(each, Path())]
-    settings["seed"] = EVALUATION_SEED if settings["seed"] is None else settings["seed"]
+    if settings["seed"] is None:
+        settings["seed"] = user_options.EVALUATION_SEED
     settings["tasks"] = settings.pop("task")
     return Plan.checked(settings, "").listed()
 
@@ -82,7 +81,7 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     from instructmove_ros.evaluation.report.write import write_report
     from instructmove_ros.evaluation.scene_sequence import SceneSequence
 
-    word = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
+    verdict = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
     if not (folder / "results.jsonl").exists():
         inside = " or ".join(str(f.parent) for f in sorted(folder.glob("*/results.jsonl")))
         raise InstructMoveError(f"{folder} holds no results; name {inside or 'a run folder'}")
@@ -91,15 +90,15 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
         raise InstructMoveError(f"{folder} holds no trials; name the folder of an evaluation")
     with ResultsFolder(folder, settings).opened() as results:
         blind = bool(settings.get("plan")) and any(trials_left(folder).values())
-        word = word.given_now(blind=blind)
-        result = results.amend(Path(episode).name.removesuffix(".mcap"), word)
+        verdict = verdict.given_now(blind=blind)
+        result = results.amend(Path(episode).name.removesuffix(".mcap"), verdict)
         if settings.get("plan"):
             report_on_share(results)
         else:
-            series = SceneSequence.checked(
+            scenes = SceneSequence.checked(
                 {k: settings.get(k) for k in ("tasks", "episodes", "rounds")}, ""
             )
             counted = sum(not each.void for each in results.results.values())
-            write_report(results, series.scene_count - counted)
-    again = " Start the run again to make its new take." * result.void
+            write_report(results, scenes.scene_count - counted)
+    again = " Start the run again to make its new take." if result.void else ""
     click.echo(f"{result.name} is now marked {outcome}.{again}")

@@ -62,10 +62,10 @@ def judge(
         click.echo(result.model_dump_json())
         return
     click.echo(describe(result))
-    words = {True: "yes", False: "no", None: "unknown"}
+    answers = {True: "yes", False: "no", None: "unknown"}
     for rule, stages in (("strict", result.strict), ("paper", result.paper)):
         click.echo(
-            f"  {rule:7}" + ", ".join(f"{stage} {words[met]}" for stage, met in stages.items())
+            f"  {rule:7}" + ", ".join(f"{stage} {answers[met]}" for stage, met in stages.items())
         )
     for rule, intent, execution, complete in (
         ("strict", result.strict_intent, result.strict_execution, result.strict_complete),
@@ -74,7 +74,7 @@ def judge(
         if (intent, execution, complete) != (None, None, None):
             click.echo(
                 f"  {rule:7}Intent {_score(intent)}, Execution {_score(execution)}, "
-                f"Completion {words[complete]}"
+                f"Completion {answers[complete]}"
             )
     for warning in result.warnings:
         click.echo(f"  warning: {warning}")
@@ -94,7 +94,8 @@ def inspect(path: Path) -> None:
     refuse_ungathered(path)
     files, faulty = validation.find_episodes(path), 0
     for found in map(validation.inspect, files):
-        faulty += bool(found.problems)
+        if found.problems:
+            faulty += 1
         whole = f'is whole: {found.duration:.1f} s, "{found.instruction}"'
         click.echo(f"{found.path} {'; '.join([*(found.problems or [whole]), *found.warnings])}")
         if not path.is_dir():

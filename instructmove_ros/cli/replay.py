@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from instructmove_ros import user_options
+from instructmove_ros.backends import Backend
 from instructmove_ros.cli import options
-from instructmove_ros.errors import choose
 from instructmove_ros.rig.replay.speed import SLOWEST, checked_speed
 
 if TYPE_CHECKING:
@@ -20,30 +21,30 @@ _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 
 @click.command()
 @click.argument("file", type=Path)
-@click.option("--backend", default="sim", metavar="NAME", help="sim, emulated or real.")
+@options.of(user_options.BACKEND)
 @click.option("--speed", default=1.0, help=f"A share of the recorded speed, from {SLOWEST} to 1.")
 @click.option("--no-objects", is_flag=True, help="Play over an empty table, and track nothing.")
 @options.config
-@click.option("--planner", metavar="NAME", help="builtin or moveit. By default, the config's.")
-@click.option("--tracking", metavar="NAME", help="truth, or rgbd, as always on real.")
+@options.of(user_options.PLANNER)
+@options.of(user_options.TRACKING)
 @click.option("--resolution", metavar="WxH", help="Of every camera. By default, the config's.")
 @click.option("--namespace", metavar="NAME", help="By default none on real, and else a new one.")
-@click.option("--viewer", is_flag=True, help="Open MuJoCo's window.")
-@click.option("--rviz", is_flag=True, help="Open RViz.")
-@click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
+@options.of(user_options.VIEWER)
+@options.of(user_options.RVIZ)
+@options.yes
 def replay(
     file: Path, backend: str, speed: float, *, no_objects: bool, yes: bool, **given: object
 ) -> int:
     """Run a recording's commands again, after a safe approach to its first pose."""
     from instructmove_ros.cli.rig_job import RigJob
-    from instructmove_ros.config import BACKENDS, robot_of
+    from instructmove_ros.config import robot_of
     from instructmove_ros.rig.replay.commands import load_script
 
-    backend, file = choose("backend", backend, BACKENDS), file.expanduser()
+    backend, file = Backend.named(backend), file.expanduser()
     speed = checked_speed(speed)
-    script = load_script(file, backend)
-    spec = script.scene(backend, objects=not no_objects)
-    for item in spec.objects if backend != "real" else ():
+    recording = load_script(file, backend)
+    spec = recording.scene(backend, objects=not no_objects)
+    for item in spec.objects if backend.simulates_objects else ():
         item.load()  # An imported object's library may be gone.
     rig = {key: str(value) for key, value in given.items() if value}
     job = RigJob(
@@ -53,18 +54,19 @@ def replay(
         without=() if spec.objects else ("tracker", "cameras"),
     )
     lines = [f'Replaying {spec.name} on {backend}: "{spec.instruction}"']
-    lines += _base_warnings(script, robot_of(job.config.poses, spec.robot))
-    lines += _briefing(spec, script.result.duration / speed) if backend == "real" else []
+    lines += _base_warnings(recording, robot_of(job.config.poses, spec.robot))
+    if backend.moves_real_arms:
+        lines += _briefing(spec, recording.result.duration / speed)
     stop = "/".join(filter(None, (job.namespace, "stop")))
     return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the arms."]), yes=yes)
 
 
-def _base_warnings(script: "RecordedCommands", robot: "Robot") -> list[str]:
-    """The joints go where they went, so the hands do not if the bases stand otherwise."""
+def _base_warnings(recording: "RecordedCommands", robot: "Robot") -> list[str]:
+    """Warns of bases that have moved: the joints go where they went, and so the hands do not."""
     warnings = []
     for name, arm in robot.arms.items():
-        rows = script.states[name].rows[::10]
-        shifts = arm.grasp_frame(rows) - script.robot.arms[name].grasp_frame(rows)
+        rows = recording.states[name].rows[::10]
+        shifts = arm.grasp_frame(rows) - recording.robot.arms[name].grasp_frame(rows)
         if (shift := max(math.hypot(*row) for row in shifts[:, :3, 3])) > _BASE_SHIFT:
             warnings.append(
                 f"Warning: the {name} base stands otherwise than in the recording, "

@@ -1,4 +1,4 @@
-"""What the commands that start a rig and move it by themselves have in common."""
+"""What `calibrate` and `replay` share: each starts a rig, and moves it by itself."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -7,10 +7,11 @@ from dataclasses import replace
 import click
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, Argument, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, backend_of, parse_config
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.nodes.bringup.process import node
 from instructmove_ros.nodes.bringup.supervisor import supervise
+from instructmove_ros.user_options import Option
 
 
 class RigJob:
@@ -25,7 +26,7 @@ class RigJob:
         """
         launch = LAUNCHES["robot"]
         values = launch.values(rig)
-        self._real = values["backend"] == "real"
+        self._real = backend_of(values).moves_real_arms
         if not self._real:
             # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
             values["namespace"] = values["namespace"] or f"{name}_{os.getpid()}"
@@ -35,7 +36,7 @@ class RigJob:
             raise InstructMoveError(
                 "arms that share a bus with their leaders take no commands; change the wiring"
             )
-        arguments = (*RIG_ARGUMENTS, *(Argument(key, "", "") for key in own))
+        arguments = (*RIG_ARGUMENTS, *(Option(key, "", "") for key in own))
         worker = node(name, f"instructmove_ros.nodes.{name}", arguments, values | dict(own))
         self._processes.append(replace(worker, finishes=True))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
@@ -13,9 +14,7 @@ _OF_A_SPEC = {"format", "task", "seed", "meaning", "candidates"}
 
 @click.command()
 @options.scenes
-@click.option(
-    "--language", default="given", metavar="NAME", help="given, swapped, generic, empty or absent."
-)
+@options.of(user_options.LANGUAGE)
 @click.option(
     "--out", type=Path, metavar="FILE", help="Where to write them, instead of printing them."
 )

@@ -1,9 +1,10 @@
-"""Serving a class or a lerobot checkpoint to other machines."""
+"""The command that serves a class or a lerobot checkpoint to other machines."""
 
 from pathlib import Path
 
 import click
 
+from instructmove_ros import user_options
 from instructmove_ros.cli import options
 
 
@@ -12,13 +13,8 @@ from instructmove_ros.cli import options
 @options.policy_args
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines connect.")
 @click.option("--port", default=8000, type=click.IntRange(0, 65535), help="0 takes a free one.")
-@click.option("--robot", default="dual_piperx", metavar="NAME", help="dual_piperx or franka.")
-@click.option(
-    "--manifest",
-    type=Path,
-    metavar="FILE|DIR",
-    help="Of the policy's training data, or the export that holds it.  [default: the policy's]",
-)
+@options.of(user_options.ROBOT)
+@options.of(user_options.MANIFEST, type=Path)
 @click.option(
     "--depth/--no-depth", default=True, help="Ask clients for depth, intrinsics and camera poses."
 )

@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.geometry import Array
-from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.sampling import Conditions
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.user_instructions import OWN_TASK
@@ -15,26 +14,30 @@ LEADERS = ("piper", "keyboard", "scripted")
 
 
 class CollectionConfig(Conditions):
-    backend: str
+    """The settings of the `teleop` launch."""
+
+    backend: Backend
     tracking: str = "truth"
     leader: str
     guided: bool = False
-    """Whether the expert waits for an operator's word."""
+    """Whether the expert waits for an operator."""
+    shared_bus: bool = False
+    """Whether each leader drives its follower directly, past this computer."""
     tasks: tuple[str, ...]
     seed: int
     episodes: Annotated[int, Field(ge=1)]
-    """To keep, in all."""
+    """How many takes to keep, in all."""
     instructions: tuple[str, ...] = ()
     """The user's own, taken in turn instead of the tasks'."""
 
     @property
     def expert_drives(self) -> bool:
-        """On tracked objects it commands the arms. On true ones it plays at moving the leaders."""
+        """Whether the expert commands the arms itself. On true poses it moves the leaders."""
         return self.leader == "scripted" and self.tracking != "truth"
 
     @property
     def policy(self) -> str:
-        """As results name it."""
+        """What results call whoever moves the arms."""
         return f"teleop/{'expert' if self.leader == 'scripted' else self.leader}"
 
     @property
@@ -54,13 +57,9 @@ class CollectionConfig(Conditions):
         return OWN_TASK if self.instructions else self.tasks[(seed - self.seed) % len(self.tasks)]
 
     def spec(self, seed: int, take: int, state: Array) -> Spec:
-        """It starts from where the arms are, since they are following their leaders."""
-        robot = load_robot()
-        start = np.concatenate(
-            [np.clip(state[arm.span], arm.lower, arm.upper) for arm in robot.arms.values()]
-        )
-        fields: dict[str, Any] = {"seed": seed, "split": self.split, "robot": robot.name}
-        if not self.instructions or self.backend != "real":
+        """The spec of one take. It starts from where the arms are: they follow their leaders."""
+        fields: dict[str, Any] = {"seed": seed, "split": self.split, "robot": self.robot}
+        if not self.instructions or self.backend.simulates_objects:
             fields |= dict(self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed))
         if self.instructions:
             instruction = self.instructions[(seed - self.seed) % len(self.instructions)]
@@ -72,5 +71,5 @@ class CollectionConfig(Conditions):
                 "candidates": (),
             }
         return Spec.model_validate(
-            fields | {"take": take, "start": start.tolist(), "time_limit": self.time_limit}
+            fields | {"take": take, "start": self.start_at(state), "time_limit": self.time_limit}
         )

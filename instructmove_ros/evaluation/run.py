@@ -8,7 +8,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from instructmove_ros.config import Config, load_config
+from instructmove_ros.backends import Backend
+from instructmove_ros.config import Buses, Config, OperatorConfig, Poses, load_config
+from instructmove_ros.data.images import DEFAULT_RESOLUTION
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
@@ -29,7 +31,7 @@ class Run(SceneSequence):
 
     format: Literal[1] = 1
     mode: Literal["batch", "demonstrations", "lockstep", "real_time"] = "batch"
-    backend: str = "sim"
+    backend: Backend = Backend.SIM
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses come from."""
     policy: Annotated[str, AfterValidator(policy_name)] = "expert"
@@ -38,7 +40,7 @@ class Run(SceneSequence):
     baseline: bool = False
     """Whether the blind policy also plays each spec."""
     record: bool = False
-    resolution: tuple[int, int] = (224, 224)
+    resolution: tuple[int, int] = DEFAULT_RESOLUTION
     config: Config = load_config(None, "sim")
     plan: Plan | None = Field(default=None, exclude=True)
     """Set by `under`. `policy`, `options` and `language` are then each assignment's own."""
@@ -65,6 +67,18 @@ class Run(SceneSequence):
     @property
     def trial_count(self) -> int:
         return self.plan.share_size if self.plan else self.scene_count
+
+    def without_upkeep(self) -> Self:
+        """The run as a live run's folder stores it, without what may differ when it is resumed.
+
+        A run on a rig lasts days, in which a camera is bumped and calibrated again, or a bus or a
+        pedal is renamed. Each recording has the configuration that held for it.
+        """
+        config = self.config
+        upkeep: dict[str, object] = {"operator": OperatorConfig()}
+        if self.backend.has_drivers:
+            upkeep |= {"poses": Poses(), "arms": config.arms.model_copy(update={"buses": Buses()})}
+        return self.model_copy(update={"config": config.model_copy(update=upkeep)})
 
     def folder_in(self, out: Path) -> Path:
         """The shares of a plan lie side by side, each in a folder named for its backend."""

@@ -8,20 +8,20 @@ from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
 from instructmove_ros.tasks.sampling import (
-    ROBOFOLLOW_TIME_LIMIT,
     Conditions,
     Tasks,
     names_robofollow,
 )
 from instructmove_ros.tasks.spec import MAX_SEED, Seed, TimeLimit
 from instructmove_ros.tasks.user_instructions import OWN_TASK
-
-_USUAL_EPISODES = 10
+from instructmove_ros.user_options import DEFAULT_EPISODES, ROBOFOLLOW_TIME_LIMIT
 
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
 class SceneSequence(Conditions):
+    """Tasks, each with a range of seeds."""
+
     tasks: Tasks
     seed: Seed = 0
     episodes: Episodes | None = None
@@ -35,7 +35,7 @@ class SceneSequence(Conditions):
     @classmethod
     def _with_a_length(cls, data: Any) -> Any:
         if isinstance(data, dict) and data.get("episodes") is data.get("rounds") is None:
-            return data | {"episodes": _USUAL_EPISODES}
+            return data | {"episodes": DEFAULT_EPISODES}
         return data
 
     @model_validator(mode="before")

@@ -1,1 +1,5 @@
-"""Thin rclpy nodes, and which of them each launch starts."""
+"""The rclpy nodes, which only translate messages. Start at `base.py`.
+
+`bringup/` says which nodes each launch starts. The collector and the deployer are in
+`teleop/nodes/`.
+"""

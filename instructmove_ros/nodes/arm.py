@@ -26,6 +26,8 @@ _OBJECTS_TIMEOUT = 2 * NANOSECONDS
 
 
 class ArmNode(BaseNode):
+    """Runs a `Follower` at the bus's rate, with its topics and services."""
+
     default_name = "arm"
 
     def __init__(self) -> None:
@@ -56,7 +58,7 @@ class ArmNode(BaseNode):
     def run(self) -> None:
         refusal, measured_at = None, 0
         for _ in self.ticks(self._driver.period):
-            self._hear_neighbour()
+            self._read_neighbour()
             for data in self._command_inbox.take():
                 self._on_command(data)
             self._trajectories.take()
@@ -107,7 +109,7 @@ class ArmNode(BaseNode):
     def _follow(self, _: str, goal: TrajectoryGoal) -> None:
         self._driver.follow(goal, (goal.stamp - time.time_ns()) / NANOSECONDS if goal.stamp else 0)
 
-    def _hear_neighbour(self) -> None:
+    def _read_neighbour(self) -> None:
         topic = interface.joint_states(self._other.name)
         for data in self._neighbour_inbox.take():
             try:
@@ -118,7 +120,7 @@ class ArmNode(BaseNode):
                 self.complain(str(error))
 
     def _go_to(self, joints: Array, *, then_stop: bool = False) -> str:
-        # Kept, since another call may come before the tracker has spoken again.
+        # Kept, since another call may come before the tracker has published again.
         self._objects = list(self._objects_inbox.take()) or self._objects
         boxes = [
             Box(pose.matrix, size)

@@ -23,9 +23,9 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 from instructmove_ros.interface import Topic
-from instructmove_ros.nodes.bringup.arguments import Argument
 from instructmove_ros.nodes.bringup.process import LAUNCHER_VARIABLE
 from instructmove_ros.rig.health import OK, Health
+from instructmove_ros.user_options import Option
 from instructmove_ros.utils.process_exit import exit_with
 
 _SPIN_PERIOD = 0.015
@@ -91,6 +91,8 @@ class TriggerClient:
 
 
 class BaseNode(Node):
+    """A node whose messages are CDR bytes. Subclasses override `run`, `health` and `close`."""
+
     default_name: str
     status_when_stopped = 0
     ending = False
@@ -102,7 +104,7 @@ class BaseNode(Node):
         super().__init__(name or self.default_name, parameter_overrides=[wall_clock])
         self.role = self.get_name()
         """The name under which other nodes look for its health."""
-        self._outlets: dict[Topic, Any] = {}
+        self._publishers_by_topic: dict[Topic, Any] = {}
         self._received = 0
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
@@ -120,17 +122,17 @@ class BaseNode(Node):
         """Called on every way out."""
 
     def report_health(self) -> None:
-        """Done once a second. Call it as well when the health changes."""
+        """Publishes `health`, as happens once a second. Call it too when the health changes."""
         health, name = self.health(), f"{self.get_namespace().rstrip('/')}/{self.role}"
         data = messages.diagnostics(
             time.time_ns(), name, health.level, health.summary, health.values
         )
         self.send(interface.DIAGNOSTICS, data)
 
-    def arguments(self, arguments: Iterable[Argument]) -> dict[str, str]:
+    def arguments(self, arguments: Iterable[Option]) -> dict[str, str]:
         """Declare launch arguments as parameters, and read them as text whatever their type."""
         values = {}
-        for name, default, description in arguments:
+        for name, default, description, _ in arguments:
             descriptor = ParameterDescriptor(
                 description=description, read_only=True, dynamic_typing=True
             )
@@ -144,21 +146,21 @@ class BaseNode(Node):
 
     def advertise(self, *topics: Topic) -> None:
         for topic in topics:
-            self._outlets[topic] = self.create_publisher(
+            self._publishers_by_topic[topic] = self.create_publisher(
                 _message_class(topic), topic.name, _qos(topic)
             )
 
     def send(self, topic: Topic, data: bytes) -> None:
-        self._outlets[topic].publish(data)
+        self._publishers_by_topic[topic].publish(data)
 
     def publishers_of(self, topic: Topic) -> int:
         return self.count_publishers(self.resolve_topic_name(topic.name))
 
-    def listeners(self, topic: Topic) -> int:
-        return self._outlets[topic].get_subscription_count()
+    def subscribers_of(self, topic: Topic) -> int:
+        return self._publishers_by_topic[topic].get_subscription_count()
 
     def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
-        """A message that the callback finds bad is logged and passed over."""
+        """Subscribes. A message that the callback finds bad is logged and passed over."""
 
         def receive(data: bytes) -> None:
             self._received += 1
@@ -193,7 +195,7 @@ class BaseNode(Node):
 
         self.create_service(Trigger, name, answer)
 
-    def caller(self, name: str) -> TriggerClient:
+    def trigger_client(self, name: str) -> TriggerClient:
         return TriggerClient(self.create_client(Trigger, name))
 
     def spin(self, timeout: float = 0.1) -> bool:

@@ -70,7 +70,7 @@ class CameraPublishers:
             (interface.color(name), image.color),
             (interface.depth(name), image.depth),
         ):
-            if node.listeners(topic):
+            if node.subscribers_of(topic):
                 node.send(topic, messages.image(stamp, name, pixels))
 
 

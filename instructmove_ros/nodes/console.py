@@ -10,19 +10,22 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, ROBOT, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.server import SERVICES, PageServer
 from instructmove_ros.rig.console.status import EXPERT_ACTIONS, PageStatus, Ruling
 from instructmove_ros.rig.console.view import PageView
 from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.user_options import ROBOT
 
 _PERIOD = 0.1  # Seconds between updates of an open page.
-_BORROWED = {SERVICES[action]: f"collection/{action}" for action in EXPERT_ACTIONS}
+_COLLECTION_SERVICES = {SERVICES[action]: f"collection/{action}" for action in EXPERT_ACTIONS}
 
 
 class ConsoleNode(BaseNode):
+    """Feeds the page its status and images, and turns its buttons into service calls."""
+
     default_name = "console"
 
     def __init__(self) -> None:
@@ -35,8 +38,8 @@ class ConsoleNode(BaseNode):
         self._board = HealthBoard(self.get_namespace())
         self._images: dict[str, Inbox] = {}
         self._stamps: dict[str, int] = {}
-        services = {*SERVICES.values(), *_BORROWED.values()}
-        self._callers = {service: self.caller(service) for service in services}
+        services = {*SERVICES.values(), *_COLLECTION_SERVICES.values()}
+        self._clients = {service: self.trigger_client(service) for service in services}
         self._watched = False
         self._overlay: Overlay | None = None
         self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
@@ -71,11 +74,11 @@ class ConsoleNode(BaseNode):
 
     def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
         trials = self._status and self._status.trials
-        service = service if trials else _BORROWED.get(service, service)
+        service = service if trials else _COLLECTION_SERVICES.get(service, service)
         if self._status and self._status.hands and service in ("home", "park"):
             answered(False, "the arms stay still while you are asked to reach in")
-        elif self._callers[service].ready:
-            self._callers[service].call(answered)
+        elif self._clients[service].ready:
+            self._clients[service].call(answered)
         else:
             answered(False, f"no node offers {service}")
 
@@ -84,7 +87,7 @@ class ConsoleNode(BaseNode):
 
     def instruct(self, text: str) -> None:
         status = self._status
-        if status is None or not self.listeners(interface.TYPED):
+        if status is None or not self.subscribers_of(interface.TYPED):
             raise InstructMoveError("no policy is deployed")
         if "run" not in status.actions:
             raise InstructMoveError(status.hint)
@@ -102,7 +105,7 @@ class ConsoleNode(BaseNode):
         self._source = topic
 
     def _follow_watchers(self) -> None:
-        """The simulation draws only the cameras that have a subscriber."""
+        """Subscribes only to the cameras on show, since the simulation draws no others."""
         watched = self._server.watched()
         if self._watched != bool(watched):
             self._watched = bool(watched)

@@ -16,6 +16,8 @@ from instructmove_ros.robot.embodiment import Robot
 
 
 class DescriptionPublisher:
+    """The publisher of `robot_description` and of the combined `joint_states`."""
+
     def __init__(self, node: BaseNode, robot: Robot) -> None:
         """`robot` is the one that the launch gave to robot_state_publisher."""
         self._node, self._robot, self._stamp = node, robot, 0
@@ -25,7 +27,7 @@ class DescriptionPublisher:
         node.send(interface.DESCRIPTION, messages.text(self._urdf))
 
     def publish(self, robot: Robot, stamp: int, state: Array) -> None:
-        """`robot` is another whenever a spec has moved the cameras. NaN is a joint unheard."""
+        """Publishes `state`, but for NaN joints. `robot` changes when a spec moves the cameras."""
         if robot is not self._robot:
             self._describe(robot)
         if self._urdf != self._their_urdf and self._setter.service_is_ready():
@@ -33,7 +35,7 @@ class DescriptionPublisher:
             self._their_urdf = self._urdf
             parameter = Parameter("robot_description", value=self._urdf).to_parameter_msg()
             self._setter.call_async(SetParameters.Request(parameters=[parameter]))
-        if stamp != self._stamp and self._node.listeners(interface.JOINT_STATES):
+        if stamp != self._stamp and self._node.subscribers_of(interface.JOINT_STATES):
             self._stamp = stamp
             joints = {k: v for k, v in robot.link_positions(state).items() if not math.isnan(v)}
             data = messages.joints(stamp, list(joints), np.array(list(joints.values())))

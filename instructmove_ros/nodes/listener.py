@@ -27,13 +27,12 @@ class ListenerNode(BaseNode):
         self._arm = arms[choose("arm", values["arm"], arms)]
         name, shared = self._arm.name, settings.wiring == "shared_bus"
         bus = getattr(settings.buses, name if shared else f"{name}_leader")
-        self._listener = PassiveArm(settings, bus, time.monotonic, startup_timeout(values))
+        self._passive = PassiveArm(settings, bus, time.monotonic, startup_timeout(values))
         # On a shared bus, what the leader sends is the follower's command.
-        self._leader_topics = [
-            interface.leader_states(name),
-            *[interface.joint_command(name)] * shared,
-        ]
-        self._follower_topics = [interface.joint_states(name)] * shared
+        self._leader_topics, self._follower_topics = [interface.leader_states(name)], []
+        if shared:
+            self._leader_topics.append(interface.joint_command(name))
+            self._follower_topics.append(interface.joint_states(name))
         self.advertise(*self._leader_topics, *self._follower_topics)
         if shared:
             self.get_logger().warning(NO_VETO)
@@ -45,7 +44,7 @@ class ListenerNode(BaseNode):
         level = None
         # Waiting on the bus, instead of on a timer, passes each reading on as soon as it comes.
         for _ in self.ticks(0.0005):
-            leader, follower = self._listener.step(wait=0.02)
+            leader, follower = self._passive.step(wait=0.02)
             for topics, readings in (
                 (self._leader_topics, leader),
                 (self._follower_topics, follower),
@@ -61,10 +60,10 @@ class ListenerNode(BaseNode):
                 self.report_health()
 
     def health(self) -> Health:
-        return self._listener.health()
+        return self._passive.health()
 
     def close(self) -> None:
-        self._listener.link.close()
+        self._passive.link.close()
 
     def _on_trajectory(self, _: bytes) -> None:
         _refuse()

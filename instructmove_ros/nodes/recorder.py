@@ -13,8 +13,6 @@ from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
     OUT,
     RIG_ARGUMENTS,
-    ROBOT,
-    TRACKING,
     backend_of,
     out_folder,
     parse_config,
@@ -22,8 +20,9 @@ from instructmove_ros.nodes.bringup.arguments import (
 )
 from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.user_options import ROBOT, TRACKING
 
-_CLOSE_TIMEOUT = 4.0  # Seconds; `ros2 launch` loses patience after five.
+_CLOSE_TIMEOUT = 4.0  # Seconds; `ros2 launch` kills a node after five.
 
 
 class Recorder(BaseNode):
@@ -33,7 +32,7 @@ class Recorder(BaseNode):
         super().__init__()
         values = self.arguments((*RIG_ARGUMENTS, ROBOT, TRACKING, OUT))
         self._out = out_folder(values, "recording")
-        self._recording = EpisodeRecorder(
+        self._recorder = EpisodeRecorder(
             parse_config(values),
             backend_of(values),
             robot_name=values["robot"],
@@ -47,58 +46,58 @@ class Recorder(BaseNode):
         self.advertise(interface.RECORDED, interface.SAVED)
         self._verdicts = self.inbox(interface.VERDICT)
         self._inboxes = {
-            topic: self.inbox(topic, 3 * topic.depth) for topic in self._recording.topics
+            topic: self.inbox(topic, 3 * topic.depth) for topic in self._recorder.topics
         }
         for topic in (interface.SPEC, interface.RECORDER_SPEC, interface.START):
             self.listen(topic, partial(self._on_episode, topic))
 
     def run(self) -> None:
-        recording, reported = self._recording, 0
+        recorder, reported = self._recorder, 0
         for now in self.ticks(0.02):
             self._empty_inboxes()
-            self._hear_verdict()
-            if recording.progress != reported and not recording.congested:
-                reported = recording.progress
+            self._read_verdict()
+            if recorder.progress != reported and not recorder.congested:
+                reported = recorder.progress
                 self.send(interface.RECORDED, messages.header(reported, ""))
-            if verdict := recording.saved(now):
+            if verdict := recorder.saved(now):
                 self._saved += 1
                 self.send(interface.SAVED, messages.text(verdict))
 
     def health(self) -> Health:
-        recording = self._recording
-        values = {"saved_episodes": self._saved, "lost_messages": recording.lost}
-        if recording.lost or recording.congested:
+        recorder = self._recorder
+        values = {"saved_episodes": self._saved, "lost_messages": recorder.lost}
+        if recorder.lost or recorder.congested:
             return Health(
                 WARN, "falling behind; check that the disk is neither slow nor full", values
             )
-        return Health(OK, f"recording {recording.name}" if recording.name else "waiting", values)
+        return Health(OK, f"recording {recorder.name}" if recorder.name else "waiting", values)
 
     def close(self) -> None:
-        self._recording.close(_CLOSE_TIMEOUT)
+        self._recorder.close(_CLOSE_TIMEOUT)
 
     def _empty_inboxes(self) -> None:
         for topic, inbox in self._inboxes.items():
             for data in inbox.take():
                 # A message from after the end must not overtake the verdict that says so.
-                self._hear_verdict()
+                self._read_verdict()
                 if inbox.missed:
-                    self._recording.note_missed(topic, inbox.missed)
+                    self._recorder.note_missed(topic, inbox.missed)
                     inbox.missed = 0
                 try:
-                    self._recording.add(topic, data)
+                    self._recorder.add(topic, data)
                 except InstructMoveError as error:
-                    self._recording.note_missed(topic, 1)
+                    self._recorder.note_missed(topic, 1)
                     self.complain(str(error))
 
-    def _hear_verdict(self) -> None:
+    def _read_verdict(self) -> None:
         for data in self._verdicts.take():
             try:
                 text = messages.decode(interface.VERDICT, data).data
                 self._verdict = Result.checked(text, "verdict")
             except InstructMoveError as error:
                 self.complain(f"ignored a {error}")
-        if (verdict := self._verdict) and verdict.name == self._recording.name:
-            self._recording.conclude(
+        if (verdict := self._verdict) and verdict.name == self._recorder.name:
+            self._recorder.conclude(
                 verdict.model_dump_json(), verdict.duration_ns, time.monotonic()
             )
             self._verdict = None
@@ -110,7 +109,7 @@ class Recorder(BaseNode):
         else:
             self._start = message.frame_id, messages.stamp_of(topic, data)
         if self._spec and self._start and self._start[0] == self._spec.name:
-            self._recording.begin(
+            self._recorder.begin(
                 self._out / episode_path(self._spec.name), self._spec, self._start[1]
             )
             self._spec = self._start = None

@@ -31,6 +31,8 @@ class _Request:
 
 
 class RigNode(BaseNode):
+    """Passes `stop`, `resume`, `home` and `park` on to both drivers."""
+
     default_name = "rig"
 
     def __init__(self) -> None:
@@ -41,17 +43,17 @@ class RigNode(BaseNode):
         self._faulted: set[str] = set()
         self._requests: list[_Request] = []
 
-        self._describer = DescriptionPublisher(self, robot)
+        self._description = DescriptionPublisher(self, robot)
         self.advertise(*map(interface.camera_pose, robot.cameras))
         self._joints = {name: self.inbox(interface.joint_states(name)) for name in robot.arms}
         self._images = {name: self.inbox(interface.camera_info(name)) for name in robot.cameras}
         self._diagnostics = self.inbox(interface.DIAGNOSTICS)
-        self._callers = {
-            (arm, s): self.caller(f"{arm}/{s}") for arm in robot.arms for s in _SERVICES
+        self._clients = {
+            (arm, s): self.trigger_client(f"{arm}/{s}") for arm in robot.arms for s in _SERVICES
         }
         for service in _SERVICES:
             self._offer_for_both_arms(service)
-        if backend_of(values) == "real":
+        if not backend_of(values).simulates_objects:
             self.advertise(interface.SCENE)
             self.listen(interface.SPEC, self._on_spec)
 
@@ -59,7 +61,7 @@ class RigNode(BaseNode):
         for now in self.ticks(0.02):
             self._watch_arms(now)
             self._publish_poses()
-            self._describer.publish(self._robot, *self._poses.latest_state())
+            self._description.publish(self._robot, *self._poses.latest_state())
             for request in list(self._requests):
                 if len(request.answers) == len(self._robot.arms) or now > request.deadline:
                     self._requests.remove(request)
@@ -69,7 +71,7 @@ class RigNode(BaseNode):
         async def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             request = _Request(time.monotonic() + _ANSWER_TIMEOUT)
             for arm in self._robot.arms:
-                self._callers[arm, service].call(partial(_note, request, arm))
+                self._clients[arm, service].call(partial(_note, request, arm))
             self._requests.append(request)
             await request.done
             answers = {
@@ -98,7 +100,7 @@ class RigNode(BaseNode):
             }
             if faulted - self._faulted:
                 for arm in self._robot.arms:
-                    self._callers[arm, "stop"].call()
+                    self._clients[arm, "stop"].call()
             self._faulted = faulted
 
     def _publish_poses(self) -> None:

@@ -9,12 +9,13 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, ROBOT, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.user_options import ROBOT
 
 
 class TrackerNode(BaseNode):
@@ -25,14 +26,14 @@ class TrackerNode(BaseNode):
         cv2.setNumThreads(1)
         values = self.arguments((*RIG_ARGUMENTS, ROBOT))
         self._robot = robot_of(parse_config(values).poses, values["robot"])
-        self._feed = Synchronizer(self._robot)
+        self._synchronizer = Synchronizer(self._robot)
         self._spec: Spec | None = None
         self._tracker: Tracker | None = None
         self._start: tuple[str, int] | None = None
         self._latest: tuple[float, Snapshot] | None = None
 
         self.advertise(interface.OBJECTS)
-        self._inboxes = {topic: self.inbox(topic) for topic in self._feed.topics}
+        self._inboxes = {topic: self.inbox(topic) for topic in self._synchronizer.topics}
         self.listen(interface.SPEC, self._on_spec)
         self.listen(interface.START, self._on_start)
 
@@ -41,8 +42,8 @@ class TrackerNode(BaseNode):
             try:
                 for topic, inbox in self._inboxes.items():
                     for data in inbox.take():
-                        self._feed.add(topic, data)
-                if snapshot := self._feed.take():
+                        self._synchronizer.add(topic, data)
+                if snapshot := self._synchronizer.take():
                     self._latest = now, self._track(snapshot)
             except InstructMoveError as error:
                 self.complain(f"ignored a message: {error}")

@@ -38,6 +38,8 @@ _CLOSE_TIMEOUT = 1.0
 
 
 class TrajectoryActions:
+    """One action server for each arm."""
+
     def __init__(self, parent: Node, arms: Iterable[Arm]) -> None:
         self._node = node = Node(
             f"{parent.get_name()}_actions",
@@ -93,7 +95,7 @@ class TrajectoryActions:
         self._node.destroy_node()
 
     async def _execute(self, arm: Arm, handle: Any) -> Any:
-        """Every goal is accepted, since only a result can say why one is refused."""
+        """Runs one goal. Every goal is accepted, since only a result can say why one is refused."""
         try:
             goal = _read(arm, handle.request)
         except InstructMoveError as error:

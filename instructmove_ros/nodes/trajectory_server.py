@@ -21,7 +21,7 @@ _MAX_BYTES = 500 * MAX_POINTS  # A point with every field for every joint takes 
 
 
 class TrajectoryServer:
-    """Call `take` before each of the backend's steps, and `report` after it."""
+    """Receives trajectories. Call `take` before each of the backend's steps, `report` after."""
 
     def __init__(
         self, node: BaseNode, arms: Iterable[Arm], follow: Callable[[str, TrajectoryGoal], None]
@@ -40,7 +40,7 @@ class TrajectoryServer:
             self._actions = TrajectoryActions(node, self._arms.values())
 
     def take(self) -> None:
-        """At most one from each source, so that a flood cannot hold up the caller."""
+        """Starts at most one from each source, so that a flood cannot hold up the caller."""
         for name, inbox in self._inboxes.items():
             if (data := next(inbox.take(), None)) is not None:
                 self._start(name, self._read(name, data))
@@ -48,7 +48,7 @@ class TrajectoryServer:
             self._start(*request)
 
     def report(self, stamp: int) -> None:
-        """`stamp` is that of the measurements which the step began from."""
+        """Publishes each trajectory's progress. `stamp` is that of the step's measurements."""
         for name, goal in list(self._running.items()):
             if goal.outcome:
                 del self._running[name]
@@ -61,7 +61,7 @@ class TrajectoryServer:
                 self._node.send(interface.trajectory_command(name), data)
 
     def added_to(self, health: Health) -> Health:
-        """With what has become of each arm's latest trajectory. A failure warns once."""
+        """The health, with how each arm's latest trajectory went. A failure warns once."""
         values = {**health.values, **{f"{a}_trajectory": s for a, s in self._states.items()}}
         warning, self._warning = self._warning, ""
         if warning and health.level <= WARN and not values["holding"]:
@@ -112,7 +112,7 @@ class TrajectoryServer:
 
 
 def _count_points(data: bytes) -> int:
-    """Without decoding them, which takes long if there are too many. Zero if it cannot be told."""
+    """A message's number of points, or zero. Decoding them would take long if there are many."""
     number, offset = struct.Struct("<I" if data[1] else ">I"), 12  # Past the stamp.
 
     def skip_text() -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
+from instructmove_ros import user_options
 from instructmove_ros.policies.policy import MAX_CHUNK
 from instructmove_ros.utils.schema import AnyCase, StrictModel
 
@@ -38,24 +39,23 @@ def _arguments(typed: Any) -> Arguments:
 
 
 class PolicyOptions(StrictModel):
-    """Times are in seconds."""
+    """The options of `user_options.PLAYING`, validated. Times are in seconds."""
 
     policy_args: Annotated[
         Arguments, BeforeValidator(_arguments), PlainSerializer(dict, return_type=dict[str, str])
     ] = Field(default=(), exclude_if=lambda arguments: not arguments)
-    """For a class, or changes to a lerobot checkpoint's configuration."""
     manifest: Annotated[Path, AfterValidator(lambda p: p.expanduser().resolve())] | None = None
     layout: str = ""
-    execution: Annotated[Literal["sync", "async"], AnyCase] = "sync"
+    execution: Annotated[Literal["sync", "async"], AnyCase] = user_options.EXECUTION.default
     horizon: Annotated[int, Field(ge=1, le=MAX_CHUNK)] | None = None
-    """Rows to play before asking again. By default all of a chunk, or under `async` half."""
-    latency: Annotated[Annotated[float, Field(ge=0, le=60)] | Literal["measured"], AnyCase] = 0.0
+    latency: Annotated[Annotated[float, Field(ge=0, le=60)] | Literal["measured"], AnyCase] = float(
+        user_options.LATENCY.default
+    )
     """The least time that an answer takes on the episode's clock."""
-    timeout: _Seconds = 15.0
+    timeout: _Seconds = float(user_options.TIMEOUT.default)
     max_age: _Seconds | None = None
     preflight: Annotated[Literal["strict", "warn", "off"], AnyCase] = "warn"
     training_scenes: bool = False
-    """Whether it may be scored on scenes that its manifest lists."""
 
     @property
     def warm_up_timeout(self) -> float:
@@ -63,5 +63,5 @@ class PolicyOptions(StrictModel):
 
     @property
     def oldest(self) -> float:
-        """Under `sync` the arms wait where they were seen, so by default no answer is too old."""
+        """The age at which an answer is discarded. Under `sync` the arms wait, so none is."""
         return self.max_age or (_ASYNC_MAX_AGE if self.execution == "async" else float("inf"))

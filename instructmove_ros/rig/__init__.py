@@ -1,1 +1,5 @@
-"""The live rig: its drivers, calibration, object tracking and operator page."""
+"""The live rig: its drivers, calibration, object tracking, operator page and session core.
+
+Every live session is made of `monitor.py`, `episode_client.py`, `command_mux.py` and `homing.py`,
+in the style that `steps.py` describes. Start at `monitor.py`.
+"""

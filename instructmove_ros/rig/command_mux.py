@@ -1,74 +1,102 @@
-"""The one place that commands leave from, so that only one source moves the arms at a time."""
+"""The one place that a session's commands leave from, so only one source moves the arms at once."""
 
-from typing import Protocol
+from collections.abc import Callable
 
 import numpy as np
 
+from instructmove_ros import interface
+from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.status import Control
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.rig.monitor import RigMonitor
 
-_MAX_LEAD = 0.2  # Radians; about what an arm needs to brake from its top speed.
-
-
-class CommandSink(Protocol):
-    def command(self, stamp: int, action: Array) -> None: ...
-
-    def hand_over(self, stamp: int, control: Control) -> None: ...
+_BRAKING_DISTANCE = 0.2  # Radians; about what an arm needs to brake from its top speed.
 
 
 class CommandMux:
-    def __init__(self, robot: Robot, outlet: CommandSink, *, dry_run: bool) -> None:
-        self._robot, self._outlet, self._dry_run = robot, outlet, dry_run
-        self._grippers = [arm.span.stop - 1 for arm in robot.arms.values()]
+    """Sends the joint commands of whichever source is in control, and drops any other's."""
+
+    def __init__(
+        self,
+        monitor: RigMonitor,
+        *,
+        dry_run: bool = False,
+        on_handover: Callable[[Control], None] = lambda _: None,
+    ) -> None:
+        self._monitor, self._dry_run, self._on_handover = monitor, dry_run, on_handover
+        arms = monitor.robot.arms
+        # A dry run has no publisher on the arms' topics, so no mistake can reach them.
+        topic_of = interface.dry_run_command if dry_run else interface.joint_command
+        self._arms = {topic_of(name): arm for name, arm in arms.items()}
+        self._grippers = [arm.span.stop - 1 for arm in arms.values()]
         self._sent: Array | None = None
         self._interrupted = False
+        self.stamp = 0
+        """The stamp of the last command."""
         self.control: Control = "none"
+        monitor.graph.advertise(*self._arms)
 
-    def give(self, control: Control, stamp: int) -> None:
+    @property
+    def is_due(self) -> bool:
+        """Whether the backend's clock has moved since the last command. A simulation's may wait."""
+        return self._monitor.status.stamp != self.stamp
+
+    def give(self, control: Control) -> None:
         if control != self.control:
             self.control = control
-            self._outlet.hand_over(stamp, control)
+            self._on_handover(control)
 
-    def send(self, source: Control, stamp: int, action: Array) -> None:
-        if source == self.control != "none":
-            self._sent, self._interrupted = action.copy(), False
-            self._outlet.command(stamp, action)
+    def send(self, source: Control, action: Array, stamp: int | None = None) -> None:
+        """Sends a target for every joint and gripper. One that is NaN stays as it is."""
+        if source != self.control or source == "none":
+            return
+        self.stamp = self._monitor.status.stamp if stamp is None else stamp
+        self._sent, self._interrupted = action.copy(), False
+        for topic, arm in self._arms.items():
+            targets = action[arm.span]
+            given = ~np.isnan(targets)
+            # A simulation waits for both arms, and takes an empty command for an answer.
+            if given.any() or self._monitor.backend.simulates_time:
+                names = [name for name, kept in zip(arm.joint_names, given, strict=True) if kept]
+                self._monitor.graph.send(topic, messages.joints(self.stamp, names, targets[given]))
 
-    def pose(self, measured: Array) -> Array:
+    def hold_pose(self) -> Array:
         """The command that keeps the arms where they are, and keeps any grip.
 
         The measured pose would not: an arm sags below its command, and a gripper holds by being
         commanded narrower than what is in it.
         """
+        measured, grippers = self._monitor.state, self._grippers
+        pose = measured.copy()
         if self._sent is None or self._dry_run:
-            return measured.copy()
-        lead = 0 if self._interrupted else np.clip(self._sent - measured, -_MAX_LEAD, _MAX_LEAD)
-        pose, grippers = measured + lead, self._grippers
-        pose[grippers] = np.minimum(self._sent[grippers], measured[grippers])
+            return pose
+        if not self._interrupted:
+            lead = np.nan_to_num(self._sent - measured)
+            pose += np.clip(lead, -_BRAKING_DISTANCE, _BRAKING_DISTANCE)
+        pose[grippers] = np.fmin(self._sent[grippers], measured[grippers])
         return pose
 
-    def release(self, stamp: int, measured: Array | None) -> None:
-        """Leaves nobody in control. The limiter would go on to a distant last target."""
-        if measured is not None and not self._dry_run:
-            self.send(self.control, stamp, self.pose(measured))
-        self.give("none", stamp)
+    def release(self) -> None:
+        """Holds the arms, and leaves nobody in control. They would go on to a distant target."""
+        if self._monitor.status.snapshot and not self._dry_run:
+            self.send(self.control, self.hold_pose())
+        self.give("none")
 
-    def interrupt(self, stamp: int) -> None:
-        """The arms are refusing commands, and may be moved without them."""
+    def interrupt(self) -> None:
+        """Leaves nobody in control of arms that refuse commands, and may be moved without them."""
         self._interrupted = True
-        self.give("none", stamp)
+        self.give("none")
 
     def forget(self) -> None:
-        """The arms have been put somewhere else, and hold nothing."""
-        self._sent = None
+        """Forgets the last command, since the arms have been put elsewhere and hold nothing."""
+        self._sent, self.stamp = None, 0
 
     def describe(self) -> tuple[str, ...]:
         """The last command, one line for each arm."""
         if (sent := self._sent) is None:
             return ()
         return tuple(
-            f"{name:5} {' '.join(f'{angle:+.3f}' for angle in sent[arm.span][:-1])} rad, "
+            f"{arm.name:5} {' '.join(f'{angle:+.3f}' for angle in sent[arm.span][:-1])} rad, "
             f"gripper {sent[arm.span][-1] * 1000:.0f} mm"
-            for name, arm in self._robot.arms.items()
+            for arm in self._arms.values()
         )

@@ -1,160 +1,268 @@
-"""The latest of every stream, and whether the rig can be trusted with a command."""
+"""The rig monitor: all that a live session knows of the rig, and its one way to let time pass."""
 
-from collections.abc import Iterable
+import math
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
+from pathlib import Path
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
 from instructmove_ros.data import messages
+from instructmove_ros.data.recording.recorder import RECORDER_LAG
+from instructmove_ros.data.recording.write_queue import lack_of_room
+from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
-from instructmove_ros.rig.health import ERROR, HealthBoard
+from instructmove_ros.rig.graph import Graph
+from instructmove_ros.rig.health import ERROR, STALE, HealthBoard
+from instructmove_ros.rig.sensors import LatestReadings
+from instructmove_ros.rig.steps import Steps, T
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 
-_STALE = 0.5  # Seconds; the pause that also makes a recording damaged.
-_STALE_IN_SIM = 2.0  # The simulated arms stand still with their streams, so there is no hurry.
+TIMEOUT = 30.0
+"""Seconds for a node or a device to do what it has been asked."""
+STARTUP_TIMEOUT = 120.0
+"""Seconds for a rig to become ready."""
+TRACKER_TIMEOUT = 5.0
+"""Seconds for a late tracker to reach the end of an episode."""
+
+_MAX_AGE = 0.5  # Seconds; the gap that also makes a recording damaged.
+_CONNECTION_PERIOD = 0.1  # Seconds between two counts of publishers and subscribers.
+_MAX_UNTAKEN = 3000  # Tracked snapshots.
 _DELIBERATE = ("stopped", "homing")
 
 
 @dataclass(frozen=True, eq=False)
 class RigStatus:
-    """What is known of the rig now."""
+    """The rig in one control period. Each text is a reason for the operator, or None."""
 
     stamp: int
+    """The present in nanoseconds, on the backend's clock."""
     snapshot: Snapshot | None
-    """None unless every arm is fresh. It has the images that are."""
+    """The latest readings, with the images that are fresh. None unless every arm is fresh."""
     holding: str | None = None
     """Why nobody may command the arms."""
+    stale: str | None = None
+    """Which stream has stopped or cannot be read."""
     fault: str | None = None
-    """Why a policy may not."""
+    """That, or an error that a node reports."""
     not_ready: str | None = None
-    """What a run has to wait for."""
+    """Which stream or subscriber has yet to appear."""
+    cannot_record: str | None = None
+    """Why no recording can begin."""
     halted: bool = False
     """Whether someone has stopped the arms or sent them home."""
-    stale: str | None = None
-    """The `fault`, if it is that of a stream."""
 
+    @property
+    def trouble(self) -> str | None:
+        """What ends an episode."""
+        return self.holding or self.fault
 
-class _Reading(NamedTuple):
-    stamp: int
-    heard: float
-    value: Any
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps an episode from starting."""
+        return self.trouble or self.not_ready or self.cannot_record
 
 
 class RigMonitor:
-    """Nothing paces it, since `objects` may be late or absent. Times are monotonic seconds."""
+    """Reads the arms, cameras, tracked objects, diagnostics and recorder once in each period."""
 
     def __init__(
-        self, robot: Robot, config: Config, backend: str, board: HealthBoard, own_name: str
+        self,
+        graph: Graph,
+        robot: Robot,
+        config: Config,
+        backend: Backend,
+        *,
+        commands_arms: bool,
+        recordings: Path | None = None,
     ) -> None:
-        self._robot, self._board, self._own_name = robot, board, own_name
-        self._simulated = backend == "sim"
-        self.limit = _STALE_IN_SIM if self._simulated else max(_STALE, config.arms.feedback_timeout)
-        """Seconds after which a stream is stale."""
-        self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
-        self._readings: dict[Topic, _Reading] = {}
-        self._unreadable: dict[Topic, str] = {}
-        self._fault: str | None = None
-        self._halted = False
-        self.cameras: tuple[str, ...] = ()
-        """Those that the policy needs."""
-
-    @property
-    def topics(self) -> list[Topic]:
-        return [*self._arms, *(t for c in self.cameras for t in interface.camera_topics(c)[:3])]
-
-    @property
-    def sim_stamp(self) -> int:
-        return self._oldest(self._arms)
-
-    @property
-    def oldest_stamp(self) -> int:
-        """Of all the latest readings, images included."""
-        return self._oldest(self.topics)
-
-    def add(self, topic: Topic, data: bytes, now: float) -> None:
-        stamp = messages.stamp_of(topic, data)
-        if topic in self._readings and stamp == self._readings[topic].stamp:
-            return  # A driver that repeats its last reading has stalled.
-        try:
-            self._readings[topic] = _Reading(stamp, now, self._read(topic, data))
-            self._unreadable.pop(topic, None)
-        except ValueError as error:
-            self._unreadable[topic] = str(error)
-
-    def add_health(self, data: bytes, now: float) -> None:
-        """Each report counts, so that a fault or a halt is noticed however brief it is."""
-        self._board.update(data, now)
-        self._note_health(now)
-
-    def rig(self, now: float, wall_stamp: int) -> RigStatus:
-        self._note_health(now)
-        held, fault, halted = self._board.take_hold(), self._fault, self._halted
-        self._fault, self._halted = None, False
-        stamp = self.sim_stamp if self._simulated else wall_stamp
-        troubles = {topic: self._trouble(topic, stamp, now) for topic in self.topics}
-        unheard = [topic for topic in self.topics if topic not in self._readings]
-        blind = _first(
-            troubles[t] or (t in unheard and f"waiting for {t.name}") for t in self._arms
+        """`recordings` is the folder that the recorder writes to, if one runs."""
+        self.graph, self.robot, self.backend = graph, robot, backend
+        self.board = HealthBoard(graph.get_namespace())
+        self.recordings = recordings
+        self._commands = list(map(interface.joint_command, robot.arms)) if commands_arms else []
+        self._drivers = len(robot.arms) if backend.has_drivers else 1
+        if config.arms.wiring == "shared_bus":
+            self._drivers = 0  # Nothing on this computer can hold those arms.
+        # A simulation is never ahead of its streams, however slow it is.
+        max_age = (
+            math.inf if backend.simulates_time else max(_MAX_AGE, config.arms.feedback_timeout)
         )
-        if self._board.reporting_arms(now) < (1 if self._simulated else len(self._arms)):
-            held = held or "waiting for the arms"
-        fresh = [topic for topic in self.topics if topic not in unheard and not troubles[topic]]
+        self._latest = LatestReadings(robot, max_age)
+        self._assembler: SnapshotAssembler | None = None
+        self._untaken: deque[Snapshot] = deque(maxlen=_MAX_UNTAKEN)
+        self._tracked: Snapshot | None = None
+        self._received: set[Topic] = set()
+        self._error: str | None = None
+        self._halted, self._checked = False, -math.inf
+        self._unconnected: str | None = None
+        self._full_disk: str | None = None
+        self.rival: str | None = None
+        """Set while another node also publishes the arms' states or commands."""
+        self.now = 0.0
+        """Monotonic seconds."""
+        self.status = RigStatus(0, None, holding="waiting for the arms")
+        self.state = robot.home
+        """The last measured configurations of the arms, however old."""
+        self.recorded = 0
+        """The stamp up to which the recorder has every sensor's messages, or zero."""
+        self.scene_stamp = 0
+        """When the present scene stood ready. Earlier tracked snapshots are passed over."""
+
+    def watch_cameras(self, cameras: Iterable[str]) -> None:
+        """Puts these cameras' latest images in `status.snapshot`."""
+        self._latest.cameras = {name: interface.camera_topics(name)[:3] for name in cameras}
+
+    def watch_objects(self, cameras: Iterable[str] = ()) -> None:
+        """Makes a tracked snapshot of each message on `objects`, with these cameras' images."""
+        self._assembler = SnapshotAssembler(self.robot, cameras)
+
+    def run(self, steps: Steps[T]) -> T:
+        """Takes a step in each period, and returns what the steps return."""
+        while True:
+            self.tick()
+            try:
+                next(steps)
+            except StopIteration as end:
+                return end.value
+
+    def until(
+        self, condition: Callable[[], T | None], timeout: float, problem: Callable[[], str]
+    ) -> Steps[T]:
+        """Waits for the condition's first true value, or raises after `timeout` seconds."""
+        yield  # The caller may have been busy for long, so the status may be old.
+        deadline = self.now + timeout
+        while not (value := condition()):
+            if self.now > deadline:
+                raise InstructMoveError(f"after {timeout:g} s, {problem()}")
+            yield
+        return value
+
+    def tick(self) -> None:
+        """Lets a period pass, and brings `now`, `status` and `state` up to date."""
+        self.now, wall_stamp = self.graph.pause()
+        self._read_sensors()
+        self._read_diagnostics()
+        for data in self.graph.receive(interface.RECORDED, 1):
+            self.recorded = messages.stamp_of(interface.RECORDED, data)
+        if self.now >= self._checked + _CONNECTION_PERIOD:
+            self._check_connections()
+        sim_stamp = min(map(self._latest.stamp, self._latest.arms))
+        self.status = self._status(sim_stamp if self.backend.simulates_time else wall_stamp)
+        if self.status.snapshot:
+            self.state = self.status.snapshot.state
+
+    def new_scene(self, stamp: int) -> None:
+        self.scene_stamp, self._tracked = stamp, None
+        self._untaken.clear()
+
+    @property
+    def tracked(self) -> Snapshot | None:
+        """The latest snapshot of the present scene with its objects. It may be a little old."""
+        self._assemble()
+        return self._tracked
+
+    def take_tracked(self) -> list[Snapshot]:
+        """The tracked snapshots that have come since the last call, in order."""
+        self._assemble()
+        taken = list(self._untaken)
+        self._untaken.clear()
+        return taken
+
+    @property
+    def shows_scene(self) -> bool:
+        """Whether every latest reading, images included, is of the present scene."""
+        return min(map(self._latest.stamp, self._latest.topics)) >= max(self.scene_stamp, 1)
+
+    @property
+    def untracked(self) -> str | None:
+        """Which topic of the tracked snapshots has had no message yet."""
+        topics = self._assembler.topics if self._assembler else []
+        return _first(f"waiting for {t.name}" for t in topics if t not in self._received)
+
+    def silence(self) -> str:
+        """A message that names the topics for which the next tracked snapshot is waiting."""
+        names = [topic.name for topic in self._assembler.silent_topics()] if self._assembler else []
+        return f"nothing has come on {', '.join(names) or 'the arms or cameras'}; see /diagnostics"
+
+    def _read_sensors(self) -> None:
+        latest, assembler = self._latest.topics, self._assembler
+        for topic, depth in (
+            dict.fromkeys(latest, 1) | (assembler.depths if assembler else {})
+        ).items():
+            if not (received := self.graph.receive(topic, depth)):
+                continue
+            self._received.add(topic)
+            if assembler and topic in assembler.topics:
+                for data in received:
+                    assembler.add(topic, data)
+            if topic in latest:
+                self._latest.add(topic, received[-1], self.now)
+
+    def _assemble(self) -> None:
+        for snapshot in self._assembler.take() if self._assembler else ():
+            if snapshot.stamp >= self.scene_stamp:
+                self._tracked = snapshot
+                self._untaken.append(snapshot)
+
+    def _read_diagnostics(self) -> None:
+        """Looks at the board after each report, to notice an error or a halt however brief."""
+        self._error, self._halted = None, False
+        for data in self.graph.receive(interface.DIAGNOSTICS, 200):
+            self.board.update(data, self.now)
+            # A node that seems silent may have a report further on, if this one has been busy.
+            self._note_health((ERROR,))
+        self._note_health((ERROR, STALE))
+
+    def _note_health(self, faulty: tuple[int, ...]) -> None:
+        others = self.board.entries(self.now)
+        others.pop(self.graph.get_name(), None)
+        errors = (f"{name}: {h.summary}" for name, h in others.items() if h.level in faulty)
+        self._error = _first(errors) or self._error
+        for health in others.values():
+            if health.values.get("holding") == "True":
+                # Unlike a driver, the simulation holds for no other reason.
+                deliberate = any(word in health.summary for word in _DELIBERATE)
+                self._halted |= deliberate or not self.backend.has_drivers
+
+    def _check_connections(self) -> None:
+        graph, self._checked = self.graph, self.now
+        wanted = 2 if self.recordings else 1  # The arm, and the recorder.
+        self._unconnected = _first(
+            f"waiting for {t.name}" for t in self._commands if graph.subscribers_of(t) < wanted
+        )
+        self.rival = _first(
+            f"another node also publishes {topic.name}; end it, or set namespace:="
+            for topic in (*self._commands, *self._latest.arms)
+            if self._commands and graph.publishers_of(topic) > 1
+        )
+        self._full_disk = lack_of_room(self.recordings) if self.recordings else None
+
+    def _status(self, stamp: int) -> RigStatus:
+        missing, problems = self._latest.missing(), self._latest.problems(stamp, self.now)
+        unusable = missing | problems
+        blind = _first(unusable[topic] for topic in self._latest.arms if topic in unusable)
+        holding, stale = self.board.take_hold(), _first(problems.values())
+        if self.board.reporting_arms(self.now) < self._drivers:
+            holding = holding or "waiting for the arms"
+        cannot_record = self._full_disk
+        if self.recordings and (not self.recorded or stamp - self.recorded > RECORDER_LAG):
+            cannot_record = "waiting for the recorder to hear every arm and camera"
         return RigStatus(
             stamp,
-            None if blind else self._snapshot(fresh),
-            holding=held or blind,
-            fault=_first(troubles.values()) or fault,
-            not_ready=_first(f"waiting for {topic.name}" for topic in unheard),
-            halted=halted,
-            stale=_first(troubles.values()),
+            None if blind else self._latest.snapshot(set(unusable)),
+            holding=holding or blind or self.rival,
+            stale=stale,
+            fault=stale or self._error,
+            not_ready=_first(missing.values()) or self._unconnected,
+            cannot_record=cannot_record,
+            halted=self._halted,
         )
 
-    def _oldest(self, topics: Iterable[Topic]) -> int:
-        return min(self._readings[t].stamp if t in self._readings else 0 for t in topics)
 
-    def _note_health(self, now: float) -> None:
-        others = {n: h for n, h in self._board.entries(now).items() if n != self._own_name}
-        errors = (f"{name}: {h.summary}" for name, h in others.items() if h.level >= ERROR)
-        self._fault = _first(errors) or self._fault
-        reasons = " ".join(h.summary for h in others.values() if h.values.get("holding") == "True")
-        # Unlike a driver, the simulation holds for no other reason.
-        self._halted |= bool(reasons) and (
-            self._simulated or any(w in reasons for w in _DELIBERATE)
-        )
-
-    def _read(self, topic: Topic, data: bytes) -> Any:
-        if arm := self._arms.get(topic):
-            joints = messages.read_joints(topic, data, arm.joint_names)
-            if not np.isfinite(joints).all():
-                raise InstructMoveError(f"{topic.name} holds a value that is not a finite number")
-            return joints
-        if topic.type.endswith("CameraInfo"):
-            return messages.read_camera_info(topic, data)
-        return messages.read_image(topic, data)
-
-    def _trouble(self, topic: Topic, stamp: int, now: float) -> str | None:
-        if reading := self._readings.get(topic):
-            age = max(now - reading.heard, (stamp - reading.stamp) / NANOSECONDS)
-            if age > self.limit and topic not in self._unreadable:
-                return f"{topic.name} has had nothing new for {self.limit:g} s; check its device"
-        return self._unreadable.get(topic)
-
-    def _snapshot(self, fresh: list[Topic]) -> Snapshot:
-        arms = [self._readings[topic] for topic in self._arms]
-        state, velocity = np.hstack([reading.value for reading in arms])
-        streams = {camera: interface.camera_topics(camera)[:3] for camera in self.cameras}
-        images = {
-            camera: CameraImage(*(self._readings[topic].value for topic in topics))
-            for camera, topics in streams.items()
-            if set(topics) <= set(fresh)
-        }
-        return Snapshot(min(reading.stamp for reading in arms), state, velocity, {}, images)
-
-
-def _first(texts: Iterable[str | bool | None]) -> str | None:
-    return next((text for text in texts if isinstance(text, str)), None)
+def _first(texts: Iterable[str]) -> str | None:
+    return next(iter(texts), None)

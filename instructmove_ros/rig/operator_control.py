@@ -1,17 +1,19 @@
-"""What commands the arms while the operator is in control."""
+"""What commands the arms while the operator is in control: a leader, or the gripper opener."""
 
 from typing import Protocol
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import is_open
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
 _OPENING_SPEED = 0.1  # Metres a second.
-_OPEN_WITHIN = 0.003
 _EMPTY = 0.001  # Metres between fingers that have nothing between them.
 _LONGEST_OPENING = 5 * CONTROL_RATE  # Control periods.
 
 
 class Leader(Protocol):
+    """A source of the operator's commands."""
+
     keys_help: str
     hint: str
     """What the operator should know, if anything."""
@@ -19,29 +21,28 @@ class Leader(Protocol):
     """Whether it gives the arms up by itself."""
 
     def take(self, pose: Array) -> None:
-        """Its commands go on from this one."""
+        """Takes the arms over. Its commands go on from `pose`."""
 
     def command(self, measured: Array, now: float) -> Array: ...
 
 
-class Opener:
-    """Opens the grippers. `home` leaves them shut, and demonstrations begin with them open."""
+class GripperOpener:
+    """A leader that only opens the grippers. `home` leaves them shut, and episodes begin open."""
 
     keys_help, hint, done = "", "opening the grippers", False
 
     def __init__(self, robot: Robot) -> None:
-        self._widths = {arm.span.stop - 1: arm.max_opening for arm in robot.arms.values()}
-        self._names = list(robot.arms)
+        self._arms = robot.arms.values()
 
     def are_open(self, measured: Array) -> bool:
-        return all(measured[i] > width - _OPEN_WITHIN for i, width in self._widths.items())
+        return all(is_open(arm, measured[arm.span]) for arm in self._arms)
 
     def precaution(self, measured: Array) -> str | None:
         """What to ask of the operator first, if a gripper is neither open nor shut on nothing."""
         full = " and the ".join(
-            name
-            for name, (index, width) in zip(self._names, self._widths.items(), strict=True)
-            if _EMPTY < measured[index] <= width - _OPEN_WITHIN
+            arm.name
+            for arm in self._arms
+            if measured[arm.span][-1] > _EMPTY and not is_open(arm, measured[arm.span])
         )
         return f"take hold of anything in the {full} gripper, then release" if full else None
 
@@ -49,8 +50,9 @@ class Opener:
         self._command, self._periods = pose.copy(), 0
 
     def command(self, measured: Array, now: float) -> Array:
-        for index, width in self._widths.items():
-            self._command[index] = min(self._command[index] + _OPENING_SPEED / CONTROL_RATE, width)
+        for arm in self._arms:
+            wider = self._command[arm.span][-1] + _OPENING_SPEED / CONTROL_RATE
+            self._command[arm.span][-1] = min(wider, arm.max_opening)
         self._periods += 1
         self.done = self.are_open(measured) or self._periods > _LONGEST_OPENING
         return self._command

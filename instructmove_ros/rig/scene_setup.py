@@ -1,20 +1,34 @@
 """Compares a scene with its spec, and counts down to the arms' first move."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from instructmove_ros.data.result import STARTED_ANYWAY
+from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.placement import places_of
+from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, RigMonitor
+from instructmove_ros.rig.steps import Steps
 from instructmove_ros.rig.tracking.scene_monitor import HAND
+from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 
 _STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
-_STIR = 0.01  # Metres that a still object may seem to move.
+_JITTER = 0.01  # Metres that a still object may seem to move.
 _LONGEST_GAP = 2 * NANOSECONDS  # Between two looks, beyond which anything may have happened.
+_SEARCH = 5 * NANOSECONDS  # For the tracker to find objects that are in their places.
+_HANDS_CLEAR = 0.2  # Metres above the table.
+
+
+def has_low_hand(robot: Robot, state: Array) -> bool:
+    """Whether the objects of a new simulated scene could appear inside a hand."""
+    heights = (arm.grasp_frame(state[arm.span])[2, 3] for arm in robot.arms.values())
+    return min(heights) < _HANDS_CLEAR
 
 
 class SceneSetup:
-    """Shown every snapshot of a scene, it counts down once that is in place, still and unwarned.
+    """A scene that is being laid out. It counts down once that is in place, still and unwarned.
 
     Seconds count only as they pass both on the wall and in the snapshots, so the operator gets all
     of them, and the cameras have looked at all of them.
@@ -31,6 +45,7 @@ class SceneSetup:
 
     @property
     def faults(self) -> tuple[str, ...]:
+        """The objects that are out of place, and the tracker's warnings."""
         misplaced = (f"{p.name}: {p.advice}" for p in self.places if not p.in_place)
         return (*misplaced, *self.warnings)
 
@@ -40,18 +55,35 @@ class SceneSetup:
         return tuple(STARTED_ANYWAY + fault for fault in self.faults)
 
     @property
-    def noted(self) -> tuple[str, ...]:
-        """The same, if the operator has said to begin anyway."""
+    def accepted_warnings(self) -> tuple[str, ...]:
+        """Those warnings, if the operator has said to begin anyway."""
         return self.as_warnings if self._anyway else ()
 
     @property
     def hand_in_view(self) -> bool:
         return HAND in self.warnings
 
-    def see(self, snapshot: Snapshot, now: float) -> None:
+    def await_objects(
+        self, monitor: RigMonitor, condition: Callable[[], object] = lambda: True
+    ) -> Steps[None]:
+        """Waits, with no operator, until the tracker has found every object or has had its time,
+        and until `condition` holds."""
+        first = 0
+
+        def is_settled() -> bool:
+            nonlocal first
+            if not (snapshot := monitor.tracked):
+                return False
+            first = first or snapshot.stamp
+            self.update(snapshot, monitor.now)
+            return bool(condition()) and (not self.faults or snapshot.stamp > first + _SEARCH)
+
+        yield from monitor.until(is_settled, STARTUP_TIMEOUT, monitor.silence)
+
+    def update(self, snapshot: Snapshot, now: float) -> None:
         last, self._last = self._last, snapshot
         self.places, self.warnings = places_of(self._objects, snapshot.objects), snapshot.warnings
-        if self._anchor and last and self._upsets(snapshot, last, self._anchor[0]):
+        if self._anchor and last and self._has_changed(snapshot, last, self._anchor[0]):
             self.interrupt()
         if self._anchor is None and not (self.faults or self.paused):
             self._anchor = snapshot, now
@@ -65,7 +97,7 @@ class SceneSetup:
         return max(_COUNTDOWN - passed, 0) if passed >= 0 else None
 
     def begin(self, now: float) -> None:
-        """On the operator's word, whatever else is wrong."""
+        """Starts the countdown at the operator's request, whatever is wrong but a hand in view."""
         if self._last and not self.hand_in_view:
             self._anchor, self._steady = (self._last, now), 0
             self._anyway, self.paused = bool(self.faults), False
@@ -77,7 +109,7 @@ class SceneSetup:
         self.interrupt()
         self.paused = True
 
-    def _upsets(self, snapshot: Snapshot, last: Snapshot, first: Snapshot) -> bool:
+    def _has_changed(self, snapshot: Snapshot, last: Snapshot, first: Snapshot) -> bool:
         if snapshot.stamp - last.stamp > _LONGEST_GAP or self.hand_in_view:
             return True
         if self._anyway:
@@ -85,6 +117,6 @@ class SceneSetup:
         # Against the first look and not the places, so that noise at a tolerance's edge passes.
         return bool(snapshot.warnings) or any(
             name not in snapshot.objects
-            or np.linalg.norm(snapshot.objects[name].position - pose.position) > _STIR
+            or np.linalg.norm(snapshot.objects[name].position - pose.position) > _JITTER
             for name, pose in first.objects.items()
         )

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from instructmove_ros import user_options
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import SPLITS
@@ -27,10 +28,8 @@ from instructmove_ros.tasks.robofollow import cells
 from instructmove_ros.tasks.robofollow.episodes import episode_of
 from instructmove_ros.tasks.seeds import any_of, stream
 from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, SceneObject, Spec, TimeLimit
+from instructmove_ros.user_options import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.utils.schema import StrictModel
-
-DEFAULT_TIME_LIMIT = 20.0
-ROBOFOLLOW_TIME_LIMIT = 30.0  # Its 500 targets, each held for 15 steps at 250 Hz.
 
 _START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
 _ATTEMPTS = 200
@@ -93,18 +92,20 @@ Split = Annotated[str, _one_of("split", SPLITS)]
 class Conditions(StrictModel):
     """All that decides an episode, besides its task and seed."""
 
-    robot: Annotated[str, AfterValidator(lambda name: load_robot(name).name)] = "dual_piperx"
-    split: Split = "seen"
+    robot: Annotated[str, AfterValidator(lambda name: load_robot(name).name)] = (
+        user_options.ROBOT.default
+    )
+    split: Split = user_options.SPLIT.default
     objects: Annotated[tuple[str, ...], Listed, AfterValidator(_sources)] = (BUILT_IN,)
-    language: Annotated[str, _one_of("language", LANGUAGES)] = "given"
-    wording: Annotated[str, _one_of("wording", WORDINGS)] = "seen"
+    language: Annotated[str, _one_of("language", LANGUAGES)] = user_options.LANGUAGE.default
+    wording: Annotated[str, _one_of("wording", WORDINGS)] = user_options.WORDING.default
     randomize: Annotated[tuple[str, ...], Listed, AfterValidator(_kinds)] = ()
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT
 
     @model_validator(mode="before")
     @classmethod
     def _longer_for_robofollow(cls, data: Any) -> Any:
-        """This and the next check are for subclasses, which have `tasks`."""
+        """Gives RoboFollow its own limit. This and the next are for subclasses with `tasks`."""
         unlimited = isinstance(data, dict) and data.get("time_limit") is None
         if unlimited and names_robofollow(data.get("tasks")) == {True}:
             return data | {"time_limit": ROBOFOLLOW_TIME_LIMIT}
@@ -134,6 +135,13 @@ class Conditions(StrictModel):
 
     def time_limit_of(self, task: str) -> float:
         return self.time_limit
+
+    def start_at(self, state: Array) -> tuple[float, ...]:
+        """A measured state as a spec's `start`, which must be within the joints' ranges."""
+        arms = load_robot(self.robot).arms.values()
+        return tuple(
+            np.concatenate([np.clip(state[a.span], a.lower, a.upper) for a in arms]).tolist()
+        )
 
     def spec_of(self, task: str, seed: int) -> Spec:
         task, robot = task_name(task), load_robot(self.robot)
@@ -171,6 +179,8 @@ class Conditions(StrictModel):
 
 
 class TaskSet(Conditions):
+    """Conditions, with the tasks that they hold for."""
+
     tasks: Tasks
 
 

@@ -1,1 +1,1 @@
-"""Leader devices, and how a follower engages with its leader."""
+"""Leader devices, and how a follower engages with its leader. Start at `engagement.py`."""

@@ -8,7 +8,7 @@ from instructmove_ros.robot.embodiment import Arm
 APPROACH_SPEED = 0.35
 """Radians a second."""
 SILENCE = 1.0
-"""Seconds after which an arm that has not been heard counts as gone."""
+"""Seconds after which an arm that has sent nothing counts as gone."""
 
 _APPROACH_GRIPPER_SPEED = 0.05
 _AGREEMENT = 0.04  # Radians; the gripper's opening counts in proportion to its speed.
@@ -18,7 +18,7 @@ _LONGEST_PAUSE = 0.15
 
 
 class Engagement:
-    """Until the two agree, the command creeps from the follower's pose towards the leader's."""
+    """One leader's coupling to its follower. Until they agree, the follower creeps to it."""
 
     def __init__(self, arm: Arm, command: Array | None = None) -> None:
         """`command` is the follower's last one, if something else has been driving it."""

@@ -17,6 +17,8 @@ class Gesture(NamedTuple):
 
 
 class GestureDetector:
+    """Counts the squeezes of one gripper: two for next, three for redo and four for discard."""
+
     def __init__(self) -> None:
         self._count = 0
         self._began = self._last_open = self._last_squeeze = 0.0
@@ -33,7 +35,7 @@ class GestureDetector:
             self._last_open = now
 
     def take(self, now: float) -> Gesture | None:
-        """Squeezes that lead into a grasp are no gesture."""
+        """The gesture that has just ended, if any. Squeezes that lead into a grasp are none."""
         if not self._count or now - self._last_squeeze < _PAUSE:
             return None
         if self._closed and now - self._last_open < _QUICK:

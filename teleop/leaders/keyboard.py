@@ -21,6 +21,8 @@ _MAX_JOINT_SPEED = 2.0
 
 
 class KeyboardLeader:
+    """The configurations of two imaginary leader arms, in `state`."""
+
     def __init__(self, robot: Robot, state: Array) -> None:
         self._arms = list(robot.arms.values())
         self._arm = self._arms[0]
@@ -32,7 +34,7 @@ class KeyboardLeader:
             self.state[arm.span][:-1] = state[arm.span][:-1]
 
     def press(self, keys: Collection[str], seconds: float) -> None:
-        """A motion that the arm cannot make is not made."""
+        """Moves the hand for `seconds` under these keys, unless the arm cannot."""
 
         def axis(pair: str) -> int:
             return (pair[0] in keys) - (pair[1] in keys)

@@ -7,6 +7,7 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import is_lagging
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.planning.retiming import TRANSIT_SPEED, time_path
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
@@ -18,17 +19,17 @@ from instructmove_ros.tasks.spec import Spec
 LAG = 0.25
 """Seconds from the expert's action to the follower's motion."""
 TAKES = 3
-"""That the expert tries of one scene."""
-
-_MAX_LEAD = 0.3  # Radians ahead of the follower at which it waits, as a person would.
+"""How many takes the expert tries of one scene."""
 
 
 class ScriptedOperator:
+    """Plays a person at the leader arms, for rehearsals and tests."""
+
     def __init__(self, robot: Robot, config: Config, state: Array) -> None:
         self._robot, self._limits = robot, config.limits
         self._planner = load_planner(config.planner, robot)
         self.state = state.copy()
-        """Of the leaders."""
+        """The leaders' configurations."""
         self._trial: Trial | None = None
         self._returning: Iterator[Array] = iter(())
         self._handled = ""
@@ -52,7 +53,7 @@ class ScriptedOperator:
             )
             self._trial = Trial(spec, agent, snapshot.stamp, demonstration=True)
         self._trial.observe(snapshot)
-        if np.abs(self.state - snapshot.state).max() < _MAX_LEAD:
+        if not is_lagging(snapshot.state, self.state):  # It waits, as a person would.
             action = self._trial.act(snapshot)
             self.state = self.state if action is None else action
         if self._trial.stop_reason is None:

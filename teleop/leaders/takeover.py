@@ -13,8 +13,8 @@ _STROKE_END = 0.005  # Metres. A handle may not quite reach either end of its tr
 
 
 class _Follower:
-    """Its gripper stays as it was until the leader's has passed through the same opening, so an
-    open handle does not drop what the policy was holding."""
+    """One arm under takeover. Its gripper stays as it was until the leader's has passed through
+    the same opening, so that an open handle does not drop what the policy was holding."""
 
     def __init__(self, arm: Arm, command: Array) -> None:
         self._engagement = Engagement(arm, command)
@@ -36,7 +36,9 @@ class _Follower:
         self.command = self._engagement.follow(wanted, np.append(measured[:-1], opening), now)
 
 
-class LeaderArms:
+class ArmTakeover:
+    """A `Leader` made of two leader arms."""
+
     keys_help, done = "", False
 
     def __init__(self, robot: Robot, *, may_be_silent: bool = False) -> None:
@@ -46,7 +48,7 @@ class LeaderArms:
         self._followers: dict[str, _Follower] = {}
         self.hint = ""
 
-    def see(self, name: str, position: Array, now: float) -> None:
+    def update(self, name: str, position: Array, now: float) -> None:
         if np.isfinite(position).all():
             self._leaders[name] = now, position
 
@@ -58,8 +60,8 @@ class LeaderArms:
     def command(self, measured: Array, now: float) -> Array:
         hints = []
         for name, follower in self._followers.items():
-            heard, leader = self._leaders.get(name, (now, None))
-            if leader is None or now - heard > self._timeout:
+            received, leader = self._leaders.get(name, (now, None))
+            if leader is None or now - received > self._timeout:
                 hints.append(f"waiting for the {name} leader")
                 continue
             follower.follow(leader, measured[self._robot.arms[name].span], now)
@@ -72,8 +74,8 @@ class LeaderArms:
         return np.concatenate([follower.command for follower in self._followers.values()])
 
 
-class Keys(LeaderArms):
-    """Its leaders begin each takeover where the arms are."""
+class KeyboardTakeover(ArmTakeover):
+    """A `Leader` made of the page's keys. It begins each takeover where the arms are."""
 
     keys_help = keyboard.HELP
 
@@ -92,7 +94,7 @@ class Keys(LeaderArms):
 
     def command(self, measured: Array, now: float) -> Array:
         for name, arm in self._robot.arms.items():
-            self.see(name, self._keyboard.state[arm.span].copy(), now)
+            self.update(name, self._keyboard.state[arm.span].copy(), now)
         if now - self._pressed < keyboard.KEY_TIMEOUT:
             self._keyboard.press(self._keys, 1 / CONTROL_RATE)
         return super().command(measured, now)

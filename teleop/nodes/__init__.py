@@ -1,1 +1,1 @@
-"""The teleoperation nodes."""
+"""The nodes that need a leader: the collector, the deployer, and the leaders' own."""

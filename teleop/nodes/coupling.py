@@ -65,7 +65,7 @@ class Coupling(BaseNode):
         self._follow(arm, (messages.stamp_of(topic, data) or time.time_ns()) / NANOSECONDS)
 
     def _approach_silent_leaders(self) -> None:
-        """An arm in the leader role may send nothing while it is still."""
+        """Goes on approaching an arm in the leader role, which may send nothing while still."""
         for arm in load_robot().arms.values():
             silent = arm.name in self._leaders and time.monotonic() - self._led[arm.name] > 0.1
             if silent and not self._engagements[arm.name].engaged:
@@ -74,10 +74,10 @@ class Coupling(BaseNode):
     def _follow(self, arm: Arm, taken: float) -> None:
         now = time.monotonic()
         leader, engagement = self._leaders[arm.name], self._engagements[arm.name]
-        self._hear_follower(arm, now)
-        heard, stamp, follower = self._followers.get(arm.name, (-np.inf, 0, leader))
+        self._read_follower(arm, now)
+        received, stamp, follower = self._followers.get(arm.name, (-np.inf, 0, leader))
         engaged = engagement.engaged
-        if self._holding or now - heard > SILENCE or not np.isfinite(leader).all():
+        if self._holding or now - received > SILENCE or not np.isfinite(leader).all():
             engagement.release()
             return
         command = engagement.follow(leader, follower, taken)
@@ -88,7 +88,7 @@ class Coupling(BaseNode):
         if engagement.engaged != engaged:
             self.report_health()
 
-    def _hear_follower(self, arm: Arm, now: float) -> None:
+    def _read_follower(self, arm: Arm, now: float) -> None:
         topic = interface.joint_states(arm.name)
         for data in self._inboxes[arm.name].take():
             position, _ = messages.read_joints(topic, data, arm.joint_names)

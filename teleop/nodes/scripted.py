@@ -21,17 +21,19 @@ class ScriptedNode(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         run, self._robot = parse_run(self.arguments(RIG_ARGUMENTS)), load_robot()
-        self._rehearsal = ScriptedOperator(self._robot, run.config, self._robot.home)
+        self._operator = ScriptedOperator(self._robot, run.config, self._robot.home)
         self._assembler = SnapshotAssembler(self._robot)
         self._status, self._asked = PageStatus(state="waiting"), ("", 0.0)
         self._spec: Spec | None = None
 
         # On the emulated rig it holds the leader arms, and their drivers do the rest.
-        leader = interface.emulated_hand if run.backend == "emulated" else interface.leader_states
+        leader = (
+            interface.emulated_hand if run.backend.emulates_devices else interface.leader_states
+        )
         self._topics = {leader(name): arm for name, arm in self._robot.arms.items()}
         self.advertise(*self._topics)
         self._inboxes = {topic: self.inbox(topic) for topic in self._assembler.topics}
-        self._callers = {action: self.caller(f"collection/{action}") for action in ACTIONS}
+        self._clients = {action: self.trigger_client(f"collection/{action}") for action in ACTIONS}
         self.listen(interface.COLLECTION, self._on_status)
         self.listen(interface.SPEC, self._on_spec)
 
@@ -42,15 +44,15 @@ class ScriptedNode(BaseNode):
                     self._assembler.add(topic, data)
             # Only the newest, so that time spent planning is not made up for with a leap.
             for snapshot in list(self._assembler.take())[-1:]:
-                action = self._spec and self._rehearsal.step(snapshot, self._status, self._spec)
+                action = self._spec and self._operator.step(snapshot, self._status, self._spec)
                 if action and (action != self._asked[0] or now > self._asked[1] + _RETRY):
                     self._asked = action, now
-                    self._callers[action].call()
+                    self._clients[action].call()
                 for topic, arm in self._topics.items():
                     self.send(
                         topic,
                         messages.joints(
-                            time.time_ns(), arm.joint_names, self._rehearsal.state[arm.span]
+                            time.time_ns(), arm.joint_names, self._operator.state[arm.span]
                         ),
                     )
 

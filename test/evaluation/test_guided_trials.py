@@ -35,7 +35,7 @@ def graph_for(**given):
 def to_the_scene(graph):
     while graph.status.state != "placing":
         if "go_on" in graph.status.actions:
-            graph.desk.press("go_on")
+            graph.prompts.press("go_on")
         yield
 
 
@@ -54,8 +54,8 @@ def test_a_late_tracker_paces_no_policy_and_nothing_moves_or_drops_without_a_wor
         yield from graph.stays("review", 1)
         assert height() == pytest.approx(held, abs=0.002)
         with pytest.raises(InstructMoveError, match="not the trial under review"):
-            graph.desk.overrule("another", Override(outcome="void", reason="?"))
-        graph.desk.overrule(graph.sim.spec.name, Override(outcome="failure", reason="it bent"))
+            graph.prompts.overrule("another", Override(outcome="void", reason="?"))
+        graph.prompts.overrule(graph.sim.spec.name, Override(outcome="failure", reason="it bent"))
         yield
         yield from graph.until("review", "go_on")
         assert graph.status.last.endswith("success; you made it failure: it bent")
@@ -90,7 +90,7 @@ def test_a_trial_starts_only_after_a_whole_countdown_that_someone_could_see(tmp_
         graph.warnings = ()
         yield from graph.until("starting", "cancel")
         with pytest.raises(InstructMoveError, match="cannot begin now"):
-            graph.desk.press("begin")  # A pedal's bounce.
+            graph.prompts.press("begin")  # A pedal's bounce.
         yield from graph.stays("placing", 3)
         graph.shift = 0.03
         yield from graph.until("placing", "begin_anyway")
@@ -117,7 +117,7 @@ def test_a_stopped_trial_is_unknown_a_void_one_comes_back_and_no_wait_is_for_eve
         yield from graph.until("running")
         graph.sim.stop()
         yield from graph.until("review", "override")
-        graph.desk.overrule(graph.sim.spec.name, Override(outcome="void", reason="a cable"))
+        graph.prompts.overrule(graph.sim.spec.name, Override(outcome="void", reason="a cable"))
         yield
         yield from graph.until("review", "go_on")
         yield from graph.until("waiting")
@@ -152,15 +152,15 @@ def test_a_late_cancel_ends_the_trial_and_a_word_to_go_on_lapses_in_a_wait(tmp_p
         while not (tmp_path / "pending.json").exists():
             yield
         assert graph.status.state == "starting"
-        graph.desk.press("cancel")
+        graph.prompts.press("cancel")
         yield from graph.until("review", seconds=2)
         with pytest.raises(InstructMoveError, match="cannot cancel now"):
-            graph.desk.press("cancel")
-        graph.missing = "a wrist camera is unplugged"
+            graph.prompts.press("cancel")
+        graph.subscribers = 0
         yield from graph.until("review", "go_on")
         yield from graph.until("waiting")
         yield from graph.stays("waiting", 2)
-        graph.missing = None  # By a hand between the arms.
+        graph.subscribers = 2  # Mended by a hand between the arms.
         yield from graph.until("ready", seconds=1)
         assert not graph.sim.homing
         yield from graph.until("ready", "go_on")

@@ -15,12 +15,13 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.arm import ArmNode
 from instructmove_ros.nodes.replayer import Replayer
+from instructmove_ros.rig import monitor
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import OK, WARN
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from support.scenes import spec_for
-from teleop.nodes import collector
+from teleop.nodes.collector import Collector
 
 
 class Unplugged:
@@ -38,6 +39,17 @@ class Unplugged:
 
     def offer(self, name, action):
         self.offered[name] = action
+
+    def run_through(self, times):
+        """Runs a session's node for one period at each of these times."""
+
+        def pause():
+            self.update_page()
+            return next(times), 0
+
+        self.pause = pause
+        with pytest.raises(StopIteration):
+            self.run()
 
 
 @pytest.fixture
@@ -64,34 +76,32 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
     def state():
         return PageStatus.model_validate_json(node.sent[interface.COLLECTION].data).state
 
-    def ticks(_):
+    def ticks():
         report("/teleop", OK, "following", engaged=True)
+        report("/sim_bridge", OK, "running", holding=False)
         node.incoming[interface.RECORDED] = [messages.header(NANOSECONDS, "")]
         for name, arm in robot.arms.items():
             reading = messages.joints(NANOSECONDS, arm.joint_names, arm.home)
             node.incoming[interface.joint_states(name)] = [reading]
-        yield 0
+        yield 1
         node.incoming[interface.SCENE] = [messages.header(NANOSECONDS, "pick_category-000000")]
-        yield 0
+        yield 1
         node.offered["collection/start"]()
-        yield 0
+        yield 1
         states.append(state())
         report("/sim_bridge", WARN, "stopped", holding=True)
         report("/sim_bridge", OK, "running", holding=False)
-        yield 0
+        yield 1
         states.append(state())
 
-    monkeypatch.setattr(collector, "lack_of_room", lambda _: None)
-    node, states = unplugged(collector.Collector, out=tmp_path), []
-    node.ticks = ticks
-    node.run()
+    monkeypatch.setattr(monitor, "lack_of_room", lambda _: None)
+    node, states = unplugged(Collector, out=tmp_path), []
+    node.run_through(ticks())
     assert states == ["recording", "saving"]
 
 
 def test_a_collection_that_cannot_start_says_why_once(unplugged, tmp_path, capsys):
-    node = unplugged(collector.Collector, out=tmp_path)
-    node.ticks = lambda _: range(100)
-    node.run()
+    unplugged(Collector, out=tmp_path).run_through(iter(range(100)))
     assert capsys.readouterr().out.count("No take can start: waiting for the arms") == 1
 
 

@@ -2,11 +2,16 @@
 
 from contextlib import closing
 
+from instructmove_ros import interface
 from instructmove_ros.config import load_config
+from instructmove_ros.data import messages
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.result import Result
 from instructmove_ros.evaluation.collection_config import CollectionConfig
-from teleop.session import CollectionSession, Rig
+from instructmove_ros.rig.health import OK, WARN
+from instructmove_ros.rig.monitor import RigMonitor
+from support.fake_graph import FakeGraph
+from teleop.session import CollectionSession
 
 COLLECTION = CollectionConfig(
     backend="real",
@@ -20,52 +25,63 @@ COLLECTION = CollectionConfig(
 )
 
 
-class Operator:
-    """Stands at the workflow's outlet, with a recorder that writes each take's file at once."""
+class Operator(FakeGraph):
+    """Runs a collection's session, with a recorder that writes each take's file at once."""
 
-    def __init__(self, shelf, robot):
-        self.shelf, self.robot, self.now = shelf, robot, 1.0
-        self.damaged = False
-        self.workflow, self.pending = CollectionSession(COLLECTION, shelf, robot, self), []
+    def __init__(self, folder, config=COLLECTION):
+        super().__init__()
+        self.folder, self.damaged, self.announced = folder, False, ""
+        self.monitor = RigMonitor(
+            self,
+            self.robot,
+            load_config(None),
+            config.backend,
+            commands_arms=config.expert_drives,
+            recordings=folder.path,
+        )
+        self.session = CollectionSession(config, folder, self.monitor, self.announce)
+        self.begin()
+
+    def begin(self):
+        self.steps = self.session.run()
         self.wait(0.2)
 
-    def set_scene(self, spec):
-        self.spec = spec
-        self.pending.append(lambda: self.workflow.scene_is_set(spec.name))
-
-    def begin(self, name, stamp):
-        self.start = stamp
-
-    def conclude(self, result):
-        with closing(
-            EpisodeWriter(
-                self.shelf.path / result.episode, self.spec, self.start, load_config(None), "real"
-            )
-        ) as writer:
+    def on_verdict(self, result):
+        start = messages.stamp_of(interface.START, self.last_start)
+        path = self.folder.path / result.episode
+        with closing(EpisodeWriter(path, self.spec, start, load_config(None), "real")) as writer:
             saved = Result.model_validate_json(
-                writer.finish(result.model_dump_json(), self.start + result.duration_ns)
+                writer.finish(result.model_dump_json(), start + result.duration_ns)
             )
-        saved = saved.model_copy(update={"damaged": self.damaged})
-        self.pending.append(lambda: self.workflow.saved(saved))
+        super().on_verdict(saved.model_copy(update={"damaged": self.damaged}))
+
+    def send(self, topic, data):
+        if topic == interface.START:
+            self.last_start = data
+        super().send(topic, data)
 
     def announce(self, text, kept):
         self.announced = text
 
+    def advance(self, state, fault=None):
+        self.publish_rig(state)
+        if fault:
+            self.report("left_arm", WARN, fault, holding=True)
+        self.monitor.tick()
+        next(self.steps, None)
+
     def wait(self, seconds, fault=None, not_ready=None):
         for _ in range(round(seconds * 10)):
             self.now += 0.1
-            while self.pending:
-                self.pending.pop()()
-            self.workflow.update(
-                Rig(round(self.now * 1e9), self.robot.home, fault, not_ready), self.now
-            )
+            self.report("teleop", OK, not_ready or "following", engaged=not not_ready)
+            self.advance(self.robot.home, fault)
 
     def take(self, ending, took=0):
-        self.workflow.act("next")
+        self.session.act("next")
         self.wait(2)
-        self.workflow.act(ending, took)
+        self.session.act(ending, took)
         self.wait(1)
 
     @property
     def kept(self):
-        return [(result.instruction, result.take) for result in self.shelf.results.values()]
+        return [(result.instruction, result.take) for result in self.folder.results.values()]

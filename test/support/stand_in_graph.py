@@ -1,38 +1,39 @@
 """A simulation behind the evaluator's `Graph`, on a clock of its own, with a poor tracker."""
 
-from collections import defaultdict, deque
+from collections import deque
+
+import numpy as np
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.live.prompts import Desk
-from instructmove_ros.evaluation.live.session import conduct
+from instructmove_ros.evaluation.live.session import TrialSession
 from instructmove_ros.geometry import Pose
-from instructmove_ros.rig.health import HealthBoard
-from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.tasks.spec import Spec
 from sim_bridge.backend import SimBackend
+from support.fake_graph import FakeGraph
 
 EVERY, LATE = 6, 9  # Control periods: the tracker gives 5 Hz, 0.3 s late.
 
 
-class StandInGraph:
+class StandInGraph(FakeGraph):
     """The operator is a generator, which is resumed once in each control period."""
 
     def __init__(self, run):
-        self.run, self.robot = run, load_robot()
+        super().__init__()
+        self.run = run
         self.sim = SimBackend(self.robot, run.config, (16, 16), next(run.assignments()).spec)
-        self.board, self.desk = HealthBoard("/"), Desk(guided=True)
-        self.now, self.steps, self.status = 0.0, 0, None
+        self.steps, self.status = 0, None
         self.watched, self.warnings, self.shift = True, (), 0.0
-        self.shown, self.commanded, self.missing = [], [], None
-        self._queues, self._tracked = defaultdict(list), deque()
+        self.shown, self.commanded = [], []
+        self._tracked = deque()
 
     def conduct(self, out, operator):
         self._operator = operator
+        session = TrialSession(self, self.run, out, None, guided=True)
+        self.prompts = session.prompts
         try:
-            conduct(out, self.run, self, self.desk, baseline=None)
+            session.run()
         finally:
             self.sim.close()
 
@@ -43,7 +44,7 @@ class StandInGraph:
             assert self.now < deadline, self.status
             yield
         if action and action != "override":
-            self.desk.press(action)
+            self.prompts.press(action)
             yield
 
     def stays(self, state, seconds):
@@ -55,42 +56,36 @@ class StandInGraph:
         self.now, self.steps = self.now + 1 / 30, self.steps + 1
         self.sim.step()
         self._publish(self.sim.observe(()))
-        self.status = self.desk.status(self.now)
+        self.status = self.prompts.status(self.now)
         self.shown.append(self.status)
         if self.status.hands:
             assert not self.sim.homing
         next(self._operator, None)
         return self.now, 0
 
-    def receive(self, topic, depth):
-        return self._queues.pop(topic, [])[-depth:]
+    def on_spec(self, spec):
+        self.sim.load(spec)
+        self.incoming[interface.SCENE] = [messages.header(self.sim.world.stamp, spec.name)]
 
-    def send(self, topic, data):
-        message = messages.decode(topic, data)
-        if topic == interface.SPEC:
-            self.sim.load(Spec.from_json(message.data))
-            self._queues[interface.SCENE] = [
-                messages.header(self.sim.world.stamp, self.sim.spec.name)
-            ]
-        elif topic.name.endswith("joint_command") and not self.sim.stopped:
-            arm = topic.name.split("/")[0]
-            self.sim.command(arm, 0, message.name, message.position)
-            self.commanded += [self.steps] * (arm == "left")
+    def on_command(self, action):
+        if self.sim.stopped:
+            return
+        for name, arm in self.robot.arms.items():
+            given = ~np.isnan(action[arm.span])
+            self.sim.command(name, 0, np.array(arm.joint_names)[given], action[arm.span][given])
+        self.commanded.append(self.steps)
 
-    def go_home(self, answered):
+    def call(self, service, answered):
         try:
-            answered(True, self.sim.home())
+            answered(True, getattr(self.sim, service)())
         except InstructMoveError as error:
             answered(False, str(error))
-
-    def obstacle(self):
-        return self.missing
 
     def _publish(self, snapshot):
         scene = self.sim.spec.objects
         for topic, data in sensor_messages(self.robot, (), snapshot, (16, 16)):
             if topic.name.endswith("joint_states"):
-                self._queues[topic].append(data)
+                self.incoming[topic].append(data)
             elif topic == interface.OBJECTS:
                 break
         if self.steps % EVERY == 0:
@@ -99,9 +94,9 @@ class StandInGraph:
             data = messages.objects(snapshot.stamp, scene, poses, self.warnings)
             self._tracked.append((self.steps + LATE, data))
         if self._tracked and self._tracked[0][0] <= self.steps:
-            self._queues[interface.OBJECTS].append(self._tracked.popleft()[1])
+            self.incoming[interface.OBJECTS].append(self._tracked.popleft()[1])
         holding = {"holding": self.sim.stopped or self.sim.homing}
-        self._queues[interface.DIAGNOSTICS] = [
+        self.incoming[interface.DIAGNOSTICS] = [
             messages.diagnostics(0, "/sim_bridge", 0, "stopped" * self.sim.stopped, holding),
             messages.diagnostics(0, "/console", 0, "", {"watched": self.watched}),
         ]

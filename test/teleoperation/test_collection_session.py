@@ -1,4 +1,4 @@
-"""The workflow of a collection session, without ROS."""
+"""A collection session, without ROS."""
 
 import json
 from contextlib import closing
@@ -13,71 +13,71 @@ from instructmove_ros.tasks.judge.verdict import Verdict
 from support.collection_operator import COLLECTION, Operator
 from support.commands import instructmove, results_in
 from support.recordings import live_messages
+from teleop import session
 from teleop.collection_folder import CollectionFolder
-from teleop.session import CollectionSession
 
 
 @pytest.fixture
-def operator(tmp_path, robot):
-    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
-        yield Operator(shelf, robot)
+def operator(tmp_path):
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as folder:
+        yield Operator(folder)
 
 
 def test_keep_moves_on_redo_repeats_and_discard_skips(operator):
     for ending in ("keep", "redo", "next", "discard", "keep"):
         operator.take(ending)
     assert operator.kept == [("a", 1), ("b", 2), ("d", 1)]
-    assert operator.shelf.discarded() == ["own-000001", "own-000002"]
-    assert operator.workflow.finished
+    assert operator.folder.discarded() == ["own-000001", "own-000002"]
+    assert operator.session.phase == "finished"
 
 
 def test_a_kept_take_can_be_taken_back_and_a_discarded_one_restored(operator):
     operator.take("keep")
-    operator.workflow.act("redo")
+    operator.session.act("redo")
     operator.wait(0.5)
-    assert (operator.kept, operator.workflow.status().instruction) == ([], "a")
+    assert (operator.kept, operator.session.status().instruction) == ([], "a")
     operator.take("keep", took=0.5)
-    operator.workflow.act("restore")
+    operator.session.act("restore")
     assert sorted(operator.kept) == [("a", 1), ("a", 2)]
-    assert operator.shelf.results["own-000000-take2"].duration == pytest.approx(1.5)
+    assert operator.folder.results["own-000000-take2"].duration == pytest.approx(1.5)
     with pytest.raises(InstructMoveError, match="cannot restore now"):
-        operator.workflow.act("restore")
+        operator.session.act("restore")
 
 
 def test_restoring_from_a_bin_that_was_emptied_to_make_room_is_refused(operator, tmp_path):
     operator.take("discard")
     (tmp_path / "discarded/own-000000.mcap.discarded").unlink()
     with pytest.raises(InstructMoveError, match="nothing has been discarded"):
-        operator.workflow.act("restore")
+        operator.session.act("restore")
 
 
 def test_a_take_that_was_moved_away_to_make_room_is_not_recorded_twice(operator, tmp_path):
     operator.take("keep")
     (tmp_path / "episodes/own-000000.mcap").unlink()
     with pytest.raises(InstructMoveError, match="has been moved away"):
-        operator.workflow.act("redo")
+        operator.session.act("redo")
     operator.wait(0.5)
     operator.take("keep")
     assert operator.kept == [("a", 1), ("b", 1)]
 
 
 def test_a_bouncing_pedal_a_fault_and_the_time_limit(operator):
-    operator.workflow.act("next")
+    operator.session.act("next")
     with pytest.raises(InstructMoveError, match="cannot keep now"):
-        operator.workflow.act("next")
-    operator.wait(2, fault="left_arm: stopped")
+        operator.session.act("next")
+    operator.wait(2, fault="stopped")
     assert "discarded after a fault (left_arm: stopped)" in operator.announced
     with pytest.raises(InstructMoveError, match="cannot start now: left_arm: stopped"):
-        operator.workflow.act("start")
+        operator.session.act("start")
     operator.wait(0.2)
-    operator.workflow.act("start")
+    operator.session.act("start")
     operator.wait(7)
     assert "discarded at the time limit" in operator.announced
     assert (operator.kept, operator.spec.name) == ([], "own-000000-take3")
-    assert "has no left/joint_states" in operator.workflow.status().problems
-    operator.workflow.act("restore")
+    assert "has no left/joint_states" in operator.session.status().problems
+    operator.session.act("restore")
     operator.wait(0.5)
-    assert (operator.kept, operator.workflow.status().instruction) == ([("a", 2)], "b")
+    assert (operator.kept, operator.session.status().instruction) == ([("a", 2)], "b")
 
 
 @pytest.mark.parametrize(
@@ -85,10 +85,10 @@ def test_a_bouncing_pedal_a_fault_and_the_time_limit(operator):
 )
 def test_the_time_limit_keeps_only_a_clean_success(operator, monkeypatch, success, wrong, kept):
     verdict = Verdict(paper={}, strict={"lift_pick": success}, success=success, wrong_objects=wrong)
-    monkeypatch.setattr(CollectionSession, "_judge", lambda *_: verdict)
-    operator.workflow.act("start")
+    monkeypatch.setattr(session, "judge_snapshots", lambda *_, **__: verdict)
+    operator.session.act("start")
     operator.wait(7)
-    assert (len(operator.kept), len(operator.shelf.discarded())) == (kept, 1 - kept)
+    assert (len(operator.kept), len(operator.folder.discarded())) == (kept, 1 - kept)
 
 
 def test_restoring_and_discarding_replace_no_file(operator, tmp_path):
@@ -100,7 +100,7 @@ def test_restoring_and_discarding_replace_no_file(operator, tmp_path):
     ):
         (tmp_path / name).write_text("mine")
         with pytest.raises(InstructMoveError, match="is in the way"):
-            operator.workflow.act(action)
+            operator.session.act(action)
         assert (tmp_path / name).read_text() == "mine"
     assert operator.kept == [("b", 1)]
 
@@ -110,19 +110,19 @@ def test_a_damaged_take_is_set_aside_and_a_lapse_is_noted(operator):
     operator.take("keep")
     assert "discarded as damaged" in operator.announced
     operator.damaged = False
-    operator.workflow.act("start")
+    operator.session.act("start")
     operator.wait(1, not_ready="waiting for the left leader")
     with pytest.raises(InstructMoveError, match="cannot keep"):
-        operator.workflow.act("next", took=1.3)
-    operator.workflow.act("keep")
+        operator.session.act("next", took=1.3)
+    operator.session.act("keep")
     operator.wait(1)
     assert operator.kept == [("a", 2)]
-    assert "has a lapse: waiting for the left leader" in operator.workflow.status().problems
+    assert "has a lapse: waiting for the left leader" in operator.session.status().problems
 
 
-def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path, robot):
-    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
-        operator = Operator(shelf, robot)
+def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path):
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as folder:
+        operator = Operator(folder)
         for ending in ("keep", "discard"):
             operator.take(ending)
     # One was moved elsewhere to make room. A crash came before the other was set aside.
@@ -130,8 +130,8 @@ def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path, robot):
     (tmp_path / "discarded/own-000001.mcap.discarded").rename(tmp_path / "episodes/own-000001.mcap")
     assert "is missing or damaged" in instructmove("restore", tmp_path, "x", status=2).stderr
     (tmp_path / "episodes/own-000000.mcap").symlink_to(moved)
-    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
-        operator = Operator(shelf, robot)
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as folder:
+        operator = Operator(folder)
         assert (operator.kept, operator.spec.name) == ([("a", 1)], "own-000001-take2")
     assert instructmove("restore", tmp_path).stdout == "own-000001\n"
     assert "choose from: own-000001" in instructmove("restore", tmp_path, "../x", status=2).stderr
@@ -154,5 +154,5 @@ def test_a_take_that_was_saved_but_not_yet_listed_is_adopted(demonstration, tmp_
     path.rename(path.with_suffix(".mcap.partial"))
     (tmp_path / "run.json").write_text(json.dumps(COLLECTION.settings))
     instructmove("recover", tmp_path)
-    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as shelf:
-        assert list(shelf.results) == ["place_a2b-000000"]
+    with CollectionFolder(tmp_path, COLLECTION.settings).opened() as folder:
+        assert list(folder.results) == ["place_a2b-000000"]

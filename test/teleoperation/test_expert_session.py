@@ -2,12 +2,13 @@
 
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from instructmove_ros import interface
 from instructmove_ros.config import load_config
+from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.geometry import Pose, transform, turn_about_z
@@ -18,7 +19,6 @@ from sim_bridge.world import World
 from support.collection_operator import Operator
 from teleop.collection_folder import CollectionFolder
 from teleop.expert_session import ExpertSession
-from teleop.session import Rig
 
 EVERY, LATE = 4, 8  # Control periods.
 OFF, OTHER_END = transform((0.004, -0.004, 0)), turn_about_z(np.pi)
@@ -27,23 +27,24 @@ OFF, OTHER_END = transform((0.004, -0.004, 0)), turn_about_z(np.pi)
 class Lab(Operator):
     """Its tracker is late, 6 mm off, and has every object the other way round."""
 
-    def __init__(self, shelf, robot, collection):
-        self.shelf, self.robot, self.pending, self.damaged = shelf, robot, [], False
-        self.world = World(robot, Limits(), (), robot.home)
-        self.workflow = ExpertSession(collection, shelf, robot, self, load_config(None))
+    def begin(self):
+        self.world = World(self.robot, Limits(), (), self.robot.home)
+        self.session = ExpertSession(self.session, load_config(None))
+        self.steps = self.session.run()
         self.warnings, self.hidden, self.fault, self.tracking = (), (), None, True
-        self.steps, self.scenes, self.commands, self._late = 0, [], [], deque()
-        self.announced = ""
+        self.periods, self.scenes, self.commands, self._late = 0, [], [], deque()
         self.until("placing")
         self.lay_out()
 
-    def set_scene(self, spec):
-        super().set_scene(spec)
+    def on_spec(self, spec):
+        super().on_spec(spec)
         self.scenes.append(spec.name)
 
-    def command(self, stamp, action):
+    def on_command(self, action):
         self.commands.append(action)
-        self.world.limiter.command(action, self.world.seconds)
+        self.world.limiter.command(
+            np.where(np.isnan(action), self.state, action), self.world.seconds
+        )
 
     def lay_out(self, state=None):
         state = self.state if state is None else state
@@ -58,22 +59,22 @@ class Lab(Operator):
         return self.world.snapshot().objects[self.spec.goal.pick].position
 
     def step(self):
-        self.steps += 1
+        self.periods += 1
         self.world.step()
         now = self.world.snapshot()
-        while self.pending:
-            self.pending.pop()()
-        if self.steps % EVERY == 0 and self.tracking:
+        self.now = now.stamp / 1e9
+        if self.periods % EVERY == 0 and self.tracking and self.scenes:
             seen = {
                 name: Pose.from_matrix(OFF @ pose.matrix @ OTHER_END)
                 for name, pose in now.objects.items()
                 if name not in self.hidden
             }
-            self._late.append((self.steps, replace(now, objects=seen, warnings=self.warnings)))
-        if self._late and self._late[0][0] + LATE <= self.steps:
-            self.workflow.observe(self._late.popleft()[1])
-        self.workflow.update(Rig(now.stamp, now.state, self.fault, None), self.steps / 30)
-        self.status = self.workflow.status()
+            data = messages.objects(self.stamp, self.spec.objects, seen, self.warnings)
+            self._late.append((self.periods, data))
+        if self._late and self._late[0][0] + LATE <= self.periods:
+            self.incoming[interface.OBJECTS].append(self._late.popleft()[1])
+        self.advance(now.state, self.fault)
+        self.status = self.session.status()
 
     def until(self, wanted):
         """A state, an action on offer, or a condition."""
@@ -90,7 +91,7 @@ class Lab(Operator):
     def press(self, action):
         """With the pedal."""
         self.until(action)
-        self.workflow.act("next")
+        self.session.act("next")
 
     def stays_still(self, seconds, state):
         before = self.state
@@ -105,11 +106,11 @@ class Lab(Operator):
 
 
 @pytest.fixture
-def lab_for(tmp_path, robot):
+def lab_for(tmp_path):
     settings = {"backend": "real", "tracking": "rgbd", "leader": "scripted", "guided": True}
     usual = CollectionConfig(**settings, tasks=["pick_category"], seed=0, episodes=1, time_limit=60)
-    with CollectionFolder(tmp_path, usual.settings).opened() as shelf:
-        yield lambda **changes: Lab(shelf, robot, usual.model_copy(update=changes))
+    with CollectionFolder(tmp_path, usual.settings).opened() as folder:
+        yield lambda **changes: Lab(folder, usual.model_copy(update=changes))
 
 
 def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_for):
@@ -123,14 +124,14 @@ def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_fo
         lab.warnings = (warning,)
         lab.until("placing")
         with pytest.raises(InstructMoveError, match="cannot start now: put each object"):
-            lab.workflow.act("next")
+            lab.session.act("next")
         assert lab.status.actions in ((), ("skip",))
         lab.warnings = ()
         lab.stays_still(4.5, "placing")
     lab.press("start")
     lab.press("cancel")
     lab.stays_still(4.5, "placing")
-    lab.workflow.act("skip")
+    lab.session.act("skip")
     lab.until(lambda: lab.spec.seed == 1)
     assert lab.commands == []
 
@@ -143,12 +144,12 @@ def test_a_take_is_gentle_and_kept_and_its_object_put_back(lab_for, robot):
     before = lab.world.snapshot().objects
     lab.until("begin_anyway")
     with pytest.raises(InstructMoveError, match="cannot start now"):
-        lab.workflow.act("next")
-    lab.workflow.act("begin_anyway")
+        lab.session.act("next")
+    lab.session.act("begin_anyway")
     lab.until_lifted()
     lab.hidden = [item.id for item in lab.spec.objects if item.id != lab.spec.goal.pick]
     lab.until("review")
-    (result,) = lab.shelf.results.values()
+    (result,) = lab.folder.results.values()
     assert (result.policy, result.tracking, result.success) == ("teleop/expert", "rgbd", True)
     assert result.warnings[0].startswith(f"started anyway: {last.color} {last.category}: move it")
     for name, pose in lab.world.snapshot().objects.items():
@@ -158,10 +159,10 @@ def test_a_take_is_gentle_and_kept_and_its_object_put_back(lab_for, robot):
         hand = arm.grasp_frame(np.array(lab.commands)[:, arm.span])[:, :3, 3]
         assert np.linalg.norm(np.diff(hand, axis=0), axis=1).max() * 30 < 0.4
 
-    lab.workflow.act("redo")
+    lab.session.act("redo")
     lab.until("placing")
     assert (lab.kept, lab.spec.name) == ([], "pick_category-000000-take2")
-    lab.workflow.act("restore")
+    lab.session.act("restore")
     lab.until("finished")
 
 
@@ -194,13 +195,13 @@ def test_an_interrupted_arm_holds_and_goes_home_only_on_a_word(lab_for, cause):
     lab.until(lambda: np.abs(lab.state - lab.robot.home).max() > 0.2)
     if cause == "silence":
         lab.tracking = False
-        until = lab.steps + 55
-        lab.until(lambda: lab.steps > until)
+        until = lab.periods + 55
+        lab.until(lambda: lab.periods > until)
         lab.stays_still(1, "recording")
         lab.until(lambda: lab.status.state != "recording")
         lab.tracking = True
     elif cause == "fault":
-        lab.fault = "left_arm: stopped"
+        lab.fault = "stopped"
         lab.until("waiting")
         lab.fault = None
     else:
@@ -267,7 +268,7 @@ def test_stamping_on_the_pedal_only_ever_stops(lab_for):
         lab.step()
         if step % 20 == 0:
             with suppress(InstructMoveError):
-                lab.workflow.act("next")
+                lab.session.act("next")
     assert len(lab.commands) == sent
     lab.stays_still(1.6, "ready")
     lab.press("go_on")
@@ -285,7 +286,7 @@ def test_arms_that_were_moved_meanwhile_go_on_from_where_they_are(lab_for, robot
     lab.lay_out(moved)
     lab.commands.clear()
     lab.until("go_on")
-    lab.workflow.act("go_on")
+    lab.session.act("go_on")
     lab.until(lambda: lab.commands)
     assert lab.commands[0] == pytest.approx(moved, abs=0.02)
 

@@ -1,1 +1,1 @@
-"""A policy that follows typed instructions on a live rig."""
+"""A policy that follows typed instructions on a live rig. Start at `session.py`."""

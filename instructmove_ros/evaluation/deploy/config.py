@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.sampling import Conditions
 from instructmove_ros.tasks.spec import Spec, Variation
 from instructmove_ros.tasks.user_instructions import OWN_TASK
@@ -17,7 +16,9 @@ LEADERS = ("none", "piper", "keyboard")
 
 
 class DeployConfig(Conditions):
-    backend: str
+    """The settings of the `deploy` launch."""
+
+    backend: Backend
     policy: str
     name: str = ""
     options: PolicyOptions = PolicyOptions()
@@ -25,9 +26,9 @@ class DeployConfig(Conditions):
     tasks: tuple[str, ...]
     seed: int = 0
     episodes: Annotated[int, Field(ge=1)] | None = None
-    """Runs after which the launch ends."""
+    """Episodes after which the launch ends."""
     instruction: str = ""
-    """For the first run."""
+    """The first episode's instruction."""
     record: bool = True
     dry_run: bool = False
 
@@ -42,15 +43,13 @@ class DeployConfig(Conditions):
         return {"format": 1, "mode": "deploy", "backend": self.backend, "policy": self.policy}
 
     def scene(self, seed: int) -> Spec | None:
-        """A real one is whatever the operator has put out."""
-        if self.backend == "real":
+        """A simulated scene to stand in. None where the operator puts the objects out."""
+        if not self.backend.simulates_objects:
             return None
         return self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed)
 
-    def run_spec(self, scene: Spec | None, instruction: str, take: int, state: Array) -> Spec:
-        """The words are the user's own, so there is no goal to judge."""
-        arms = load_robot(self.robot).arms.values()
-        start = np.concatenate([np.clip(state[arm.span], arm.lower, arm.upper) for arm in arms])
+    def episode_spec(self, scene: Spec | None, instruction: str, take: int, state: Array) -> Spec:
+        """The spec of one episode. The instruction is the user's own, so it has no goal."""
         return Spec(
             task=OWN_TASK,
             seed=scene.seed if scene else self.seed,
@@ -58,7 +57,7 @@ class DeployConfig(Conditions):
             split=self.split,
             robot=self.robot,
             instruction=instruction,
-            start=tuple(start.tolist()),
+            start=self.start_at(state),
             time_limit=self.time_limit,
             objects=scene.objects if scene else (),
             variation=scene.variation if scene else Variation(),

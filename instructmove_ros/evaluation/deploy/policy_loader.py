@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Protocol
+from typing import Any, Protocol
 
 from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.options import PolicyOptions
+from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import Snapshot
 
 _CALLS = 4  # A bound on a check's length, in warm-ups. Each call has its own, nearer deadline.
 
 
-class Policy(Protocol):
+class DeployedPolicy(Protocol):
     """The part of `Executor` that a deployment uses."""
 
     cameras: tuple[str, ...]
@@ -34,7 +35,7 @@ class Policy(Protocol):
 
 
 class Idle:
-    """Holds the pose. It is for trying out the page, takeover and recording."""
+    """A policy that holds the pose, for trying out the page, takeover and recording."""
 
     cameras: tuple[str, ...] = ()
     fingerprint = None
@@ -56,43 +57,54 @@ class Idle:
 
 
 class PolicyLoader:
-    """One job at a time. While it is `busy`, nothing else may use the policy."""
+    """Runs one job at a time. While it is `busy`, nothing else may use the policy."""
 
-    def __init__(self, name: str, load: Callable[[], Policy], options: PolicyOptions) -> None:
-        self._load, self._caller = load, InferenceThread(name)
+    def __init__(
+        self, name: str, load: Callable[[], DeployedPolicy], options: PolicyOptions
+    ) -> None:
+        self._load, self._thread = load, InferenceThread(name)
         self._timeout = _CALLS * options.warm_up_timeout
-        self._job: Future[list[str] | None] | None = None
-        self._abandoned = False
-        self.policy: Policy | None = None
+        self._job: Future[Any] | None = None
+        self.policy: DeployedPolicy | None = None
 
     @property
     def busy(self) -> bool:
         return self._job is not None
 
+    def poll(self) -> None:
+        """Call it in every period. It raises what a job raised, or once a job is overdue."""
+        job, self._job = self._job, None
+        if job and self._thread.finished(job):
+            job.result()
+        else:
+            self._job = job
+
     def connect(self) -> None:
-        def job() -> None:
+        def load() -> None:
             self.policy = self._load()
 
-        self._job, self._abandoned = self._caller.submit(job, self._timeout), False
+        self._job = self._thread.submit(load, self._timeout)
 
-    def check(self, policy: Policy, snapshot: Snapshot, instruction: str) -> None:
-        self._job = self._caller.submit(lambda: policy.check(snapshot, instruction), self._timeout)
-        self._abandoned = False
+    def await_policy(self) -> Steps[DeployedPolicy]:
+        """Waits until the policy is free, and connects again if that had failed."""
+        while self.busy or self.policy is None:
+            if not self.busy:
+                self.connect()
+            yield
+        return self.policy
 
-    def abandon(self) -> None:
-        """A check that is under way will not count as passed."""
-        self._abandoned = True
-
-    def passed(self) -> list[str] | None:
-        """Once, the warnings of a check that has just passed. Raises what a job raised."""
-        job, self._job = self._job, None
-        if job is None or not self._caller.finished(job):
-            self._job = job
-            return None
-        warnings = job.result()
-        return None if self._abandoned else warnings
+    def check(
+        self, policy: DeployedPolicy, snapshot: Snapshot, instruction: str
+    ) -> Steps[list[str]]:
+        """Runs the preflight, and returns its warnings. If it fails, `poll` raises."""
+        self._job = job = self._thread.submit(
+            lambda: policy.check(snapshot, instruction), self._timeout
+        )
+        while self.busy:
+            yield
+        return job.result()
 
     def close(self) -> None:
-        self._caller.close()
+        self._thread.close()
         if self.policy:
             self.policy.close()

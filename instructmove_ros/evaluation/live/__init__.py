@@ -1,1 +1,1 @@
-"""Trials on a live graph: from one scene to the next, with or without an operator."""
+"""Trials on a live graph, with or without an operator. Start at `trial.py`."""

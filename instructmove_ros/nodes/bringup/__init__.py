@@ -1,1 +1,1 @@
-"""Launch arguments, and the processes that each launch starts."""
+"""Launch arguments, and the processes that each launch starts. Start at `launches.py`."""

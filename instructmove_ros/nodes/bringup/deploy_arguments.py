@@ -5,34 +5,34 @@ from collections.abc import Mapping
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.evaluation.deploy.config import IDLE, LEADERS, DeployConfig
 from instructmove_ros.nodes.bringup.arguments import (
-    BACKEND_ARGUMENTS,
-    NAME,
     OUT,
     POLICY_ARGUMENTS,
-    Argument,
+    SCENE_ARGUMENTS,
     parse_run,
     switch,
 )
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.typed_text import checked_instruction
+from instructmove_ros.user_options import NAME, ROBOT, Option
 
 DEPLOY_ARGUMENTS = (
-    *(argument for argument in BACKEND_ARGUMENTS if argument.name != "lockstep"),
-    Argument("policy", IDLE, "lerobot:PATH, a URL, package.module:Class, or idle to hold still."),
+    *SCENE_ARGUMENTS,
+    ROBOT,
+    Option("policy", IDLE, "lerobot:PATH, a URL, package.module:Class, or idle to hold still."),
     NAME,
     *POLICY_ARGUMENTS,
-    Argument("instruction", "", "The first one, which runs as soon as the rig is ready."),
-    Argument("dry_run", "false", "Show the policy's commands, and send and record nothing."),
-    Argument("leader", "none", "What the operator takes over with: none, piper or keyboard."),
-    Argument("episodes", "", "Runs after which the launch ends. By default, it goes on."),
-    Argument("time_limit", "60", "Seconds after which a run ends by itself."),
-    Argument("record", "true", "Keep each run's recording and result line."),
+    Option("instruction", "", "The first one, which runs as soon as the rig is ready."),
+    Option("dry_run", "false", "Show the policy's commands, and send and record nothing."),
+    Option("leader", "none", "What the operator takes over with: none, piper or keyboard."),
+    Option("episodes", "", "Runs after which the launch ends. By default, it goes on."),
+    Option("time_limit", "60", "Seconds after which a run ends by itself."),
+    Option("record", "true", "Keep each run's recording and result line."),
     OUT,
 )
 
 
-def parse_plan(values: Mapping[str, str]) -> DeployConfig:
+def parse_deployment(values: Mapping[str, str]) -> DeployConfig:
     run, dry_run = parse_run({**values, "episodes": "1"}), switch(values, "dry_run")
     leader = choose("leader", values["leader"], LEADERS)
     if run.policy in SCRIPTS and run.policy != IDLE:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError, PolicyError, choose
-from instructmove_ros.evaluation.live.resuming import without_upkeep
 from instructmove_ros.evaluation.plan.blinding import hiding_policy
 from instructmove_ros.evaluation.policy_probe import (
     QUICK_TIMEOUT,
@@ -29,41 +29,42 @@ from instructmove_ros.nodes.bringup.arguments import (
     EMULATOR_ARGUMENTS,
     OUT,
     RIG_ARGUMENTS,
-    ROBOT,
     SIM_ARGUMENTS,
     TELEOP_ARGUMENTS,
-    TRACKING,
     TRIAL_ARGUMENTS,
-    Argument,
     backend_of,
+    defaults,
     is_guided,
     out_folder,
     parse_collection,
     parse_config,
     parse_run,
 )
-from instructmove_ros.nodes.bringup.deploy_arguments import DEPLOY_ARGUMENTS, parse_plan
+from instructmove_ros.nodes.bringup.deploy_arguments import DEPLOY_ARGUMENTS, parse_deployment
 from instructmove_ros.nodes.bringup.move_group import with_move_group
 from instructmove_ros.nodes.bringup.process import Process, node
 from instructmove_ros.nodes.bringup.viewers import VIEWER_ARGUMENTS, viewers
 from instructmove_ros.planning.planners import require_planner
 from instructmove_ros.policies.loading import is_server
 from instructmove_ros.robot.embodiment import load_robot
+from instructmove_ros.user_options import ROBOT, TRACKING, Option
 
 _FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY)
 _SIMULATORS = {
-    "sim": ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
-    "emulated": ("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS),
+    Backend.SIM: ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
+    Backend.EMULATED: ("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS),
 }
 
 
 @dataclass(frozen=True)
 class Launch:
-    arguments: tuple[Argument, ...]
+    """A launch's arguments, and the function that makes its processes of their values."""
+
+    arguments: tuple[Option, ...]
     build: Callable[[dict[str, str]], list[Process]]
 
     def parse(self, words: Iterable[str]) -> dict[str, str]:
-        """From words of the form `key:=value`."""
+        """The arguments that were given as `key:=value`."""
         names, given = [argument.name for argument in self.arguments], {}
         for word in words:
             key, separator, value = word.partition(":=")
@@ -75,8 +76,8 @@ class Launch:
         return given
 
     def values(self, given: Mapping[str, str]) -> dict[str, str]:
-        """Of every argument, with the backend and the namespace in their one spelling."""
-        values = {argument.name: argument.default for argument in self.arguments} | dict(given)
+        """The value of every argument, with the backend and the namespace in their one spelling."""
+        values = defaults(self.arguments) | dict(given)
         namespace = values["namespace"].strip().strip("/")
         if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
             raise InstructMoveError(
@@ -85,15 +86,15 @@ class Launch:
         return values | {"backend": backend_of(values), "namespace": namespace}
 
     def processes(self, given: Mapping[str, str]) -> list[Process]:
-        """Checks every argument, so that a mistake starts nothing."""
+        """Its processes. It checks every argument first, so that a mistake starts nothing."""
         return self.build(self.values(given))
 
 
 def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
     run = parse_run(values)
     require_planner(run.config.planner)
-    nodes = [] if run.backend == "sim" else _drivers(run, values)
-    if run.backend != "real":
+    nodes = _drivers(run, values) if run.backend.has_drivers else []
+    if run.backend.simulates_objects:
         name, module, arguments = _SIMULATORS[run.backend]
         simulator = node(name, module, arguments, values | {"leaders": str(leaders)})
         nodes.insert(0, _with_true_objects(simulator, run.tracking))
@@ -107,7 +108,9 @@ def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
     shared_bus = run.config.arms.wiring == "shared_bus"
     nodes = [node("rig", "instructmove_ros.nodes.rig", RIG_ARGUMENTS, values)]
     nodes += _for_each_arm("arm", "listener" if shared_bus else "arm", values)
-    if run.backend == "real" and not all(s.topics for s in run.config.cameras.sources.values()):
+    # The emulator runs the camera driver itself.
+    sources = run.config.cameras.sources.values()
+    if not (run.backend.emulates_devices or all(source.topics for source in sources)):
         nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
     return nodes
 
@@ -142,21 +145,22 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     if not run.plan:
         values = values | {"objects": ",".join(objects_as_begun(run, out))}
     run = parse_run(values)
-    RunFolder(out, without_upkeep(run))
+    RunFolder(out, run.without_upkeep())
     values = values | {"out": str(out)}
-    if run.plan and len(run.plan.backends) > 1 and run.backend != "real":
+    if run.plan and len(run.plan.backends) > 1 and not run.backend.moves_real_arms:
         # So that the shares can run side by side. The real rig keeps its usual names.
         values["namespace"] = values["namespace"] or run.backend
     evaluator = node("evaluator", "instructmove_ros.nodes.evaluator", TRIAL_ARGUMENTS, values)
     others = values | _for_other_nodes(run, out)
     nodes = _robot(others)
-    nodes += [_console(others)] if is_guided(values) else []
+    if is_guided(values):
+        nodes.append(_console(others))
     nodes.append(replace(evaluator, finishes=True))
     return [*nodes, _recorder(others)] if run.record else nodes
 
 
 def _for_other_nodes(run: Run, out: Path) -> dict[str, str]:
-    """Only the evaluator reads a plan."""
+    """The run's settings as the other nodes' arguments, since only the evaluator reads a plan."""
     return {
         "plan": "",
         "out": str(run.folder_in(out)),
@@ -171,28 +175,28 @@ def _for_other_nodes(run: Run, out: Path) -> dict[str, str]:
 
 
 def _deploy(values: dict[str, str]) -> list[Process]:
-    plan, out = parse_plan(values), out_folder(values, "deploy")
+    deployment, out = parse_deployment(values), out_folder(values, "deploy")
     _refuse_shared_bus(values)
-    if plan.record:
-        ResultsFolder(out, plan.settings)
+    if deployment.record:
+        ResultsFolder(out, deployment.settings)
     with suppress(PolicyError):  # The page says so, and a server may yet be started.
         run = parse_run(values | {"episodes": "1"})
         run = with_timeout(run, QUICK_TIMEOUT) if is_server(run.policy) else run
         values = _with_policys_resolution(values, run, None)
     values = values | {"out": str(out), "lockstep": "false"}
-    leader_arms = plan.leader == "piper"
+    leader_arms = deployment.leader == "piper"
     nodes = _robot(values | {"episodes": "1"}, leaders=leader_arms, tracker=False)
     nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
-    nodes += [_recorder(values)] if plan.record else []
+    nodes += [_recorder(values)] if deployment.record else []
     deployer = node("deployer", "teleop.nodes.deployer", DEPLOY_ARGUMENTS, values)
     return [*nodes, _console(values), replace(deployer, finishes=True)]
 
 
 def _with_policys_resolution(values: dict[str, str], run: Run, out: Path | None) -> dict[str, str]:
-    """On sim, unless an argument or the configuration file sets it."""
+    """Gives a simulation the policy's image size, unless an argument or the config sets one."""
     config = load_config(Path(values["config"]).expanduser() if values["config"] else None)
     is_set = values["resolution"] or "resolution" in config.cameras.model_fields_set
-    if is_set or run.backend != "sim":
+    if is_set or run.backend.has_drivers:
         return values
     return values | {"resolution": "{}x{}".format(*PolicyProbe().resolution(run, out))}
 
@@ -209,9 +213,11 @@ def _teleop(values: dict[str, str]) -> list[Process]:
     ResultsFolder(out, collection.settings)
     values = values | {"out": str(out), "lockstep": "false", ROBOT.name: ROBOT.default}
     leader = None if collection.expert_drives else collection.leader  # The collector plays it.
-    leader_arms = leader == "piper" or (leader, collection.backend) == ("scripted", "emulated")
+    leader_arms = leader == "piper" or (
+        leader == "scripted" and collection.backend.emulates_devices
+    )
     # On the real rig, instructions of the user's own come with no objects to track.
-    tracker = not (collection.instructions and collection.backend == "real")
+    tracker = collection.backend.simulates_objects or not collection.instructions
     nodes = _robot(values, leaders=leader_arms, tracker=tracker)
     if leader and parse_config(values).arms.wiring != "shared_bus":
         nodes.append(node("teleop", "teleop.nodes.coupling", RIG_ARGUMENTS, values))

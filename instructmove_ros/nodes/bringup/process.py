@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from instructmove_ros import interface
-from instructmove_ros.nodes.bringup.arguments import Argument, parse_config
+from instructmove_ros.nodes.bringup.arguments import backend_of, defaults, parse_config
 from instructmove_ros.nodes.bringup.environment import node_environment
+from instructmove_ros.user_options import Option
 
 LAUNCHER_VARIABLE = "INSTRUCTMOVE_LAUNCHER_PID"
 """A node ends when this process is no longer its parent, so a killed launcher leaves no orphan."""
@@ -22,10 +23,12 @@ _MOVED_WITH_NAMESPACE = (interface.TF, interface.TF_STATIC)
 
 @dataclass(frozen=True)
 class Process:
+    """A command that a launch starts."""
+
     name: str
     command: list[str]
     environment: dict[str, str]
-    """Added to the launcher's."""
+    """Variables to add to the launcher's."""
     finishes: bool = False
     """Whether it is meant to end by itself."""
     needed: bool = True
@@ -43,8 +46,8 @@ class Process:
         return replace(self, command=[*self.command, "-r", f"{topic.name}:={name}"])
 
 
-def node(name: str, module: str, arguments: Iterable[Argument], values: dict[str, str]) -> Process:
-    parameters = {key: values.get(key, default) for key, default, _ in arguments}
+def node(name: str, module: str, arguments: Iterable[Option], values: dict[str, str]) -> Process:
+    parameters = {key: values.get(key, default) for key, default in defaults(arguments).items()}
     # -P keeps a folder such as `launch/` in the working directory from shadowing a package.
     words = [sys.executable, "-P", "-m", module, "--ros-args", "-r", f"__node:={name}"]
     return _process(name, words, parameters, values)
@@ -67,7 +70,7 @@ def program(
     """Another package's node, on the backend's time. The graph can do without it."""
     # It knows nothing of LAUNCHER_VARIABLE, so the kernel is asked to end it with the launcher.
     tie = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
-    parameters = {"use_sim_time": values["backend"] == "sim", **parameters}
+    parameters = {"use_sim_time": backend_of(values).simulates_time, **parameters}
     # Its name is left alone, since a rule would rename every node that it makes.
     command = [*tie, *map(str, words), "--ros-args"]
     if values["namespace"]:

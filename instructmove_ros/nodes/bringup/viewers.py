@@ -12,19 +12,20 @@ from instructmove_ros import interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, Argument, switch
+from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, switch
 from instructmove_ros.nodes.bringup.process import Process, installed, node, program
 from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Robot, load_robot
+from instructmove_ros.user_options import RVIZ, VIEWER, Option
 from instructmove_ros.utils.files import write_whole
 from instructmove_ros.utils.paths import shared
 
 STATE_PUBLISHER = "robot_state_publisher"
 
 VIEWER_ARGUMENTS = (
-    Argument("rviz", "false", "Open RViz."),
-    Argument("rviz_config", "", "An RViz configuration of your own, for rviz:=true."),
-    Argument("viewer", "false", "Open MuJoCo's window."),
+    RVIZ,
+    Option("rviz_config", "", "An RViz configuration of your own, for rviz:=true."),
+    VIEWER,
 )
 
 

@@ -1,4 +1,4 @@
-"""Takes an arm to a named pose on a live rig, around whatever is tracked."""
+"""How a backend carries out `home` and `park`: it plans around whatever is tracked."""
 
 from collections.abc import Generator, Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import has_arrived
 from instructmove_ros.planning.execution.retreat import lift_clear
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.planners import Planner, gradually
@@ -15,13 +16,12 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
 _PACE = 0.6  # Of the expert's, since people may be near.
-_MAX_LEAD = 0.15  # Radians by which the target may run ahead of an arm that is held back.
-_ARRIVED = 0.03
+_MAX_LEAD = 0.15  # Radians by which the target may run ahead of a limiter that is blocked.
 _TIMEOUT = 5.0
 
 
 class Homing:
-    """It brakes, plans, and then moves. The gripper stays as it is, so nothing is dropped."""
+    """One arm's way to a pose: it brakes, plans and moves. The gripper stays, so nothing drops."""
 
     def __init__(
         self,
@@ -62,11 +62,8 @@ class Homing:
             self._progress += min(now - self._last, 0.1)
         self._last = now
         limiter.aim(target, now)
-        if (
-            self._progress > times[-1]
-            and limiter.still
-            and np.abs(self._joints - state[self._arm.span][:-1]).max() < _ARRIVED
-        ):
+        is_over = self._progress > times[-1] and limiter.still
+        if is_over and has_arrived(state[self._arm.span], self._joints):
             return False
         if now - self._began > 2 * times[-1] + _TIMEOUT:
             limiter.hold()

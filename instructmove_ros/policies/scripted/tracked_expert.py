@@ -9,6 +9,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, Pose, turn_about_z
 from instructmove_ros.objects.asset import Asset
+from instructmove_ros.planning.execution.arrival import has_arrived, is_lagging, is_open
 from instructmove_ros.planning.grasps import Grasp, plan_lift
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.planners import Planner
@@ -27,16 +28,14 @@ GENTLE_PACE = 0.5
 _MARGINS = (0.012, 0.006)
 _WIDER = 0.02  # Than the fingers would open for an object whose place is known exactly.
 _SQUARE = 1.1  # A footprint's length over its width, below which the tracker cannot tell them.
-_MAX_LEAD = 0.3  # Radians ahead of the arm at which its targets wait for it.
 _TIMEOUT = 5.0  # Seconds for an arm or the tracker to catch up.
 _GLANCE = 1.5 * NANOSECONDS  # Of sightings, for an object to show and come to rest.
 _SEARCH = 0.3 * NANOSECONDS  # Of sightings, since a hand is reported only once it has lasted.
 _UNMOVED, _NEAR = 0.02, 0.01  # Metres.
-_ARRIVED = 0.02  # Radians.
 
 
 class TrackedExpert(Expert):
-    """It holds still while the tracker is late, and gives up when that warns of a hazard."""
+    """An expert that holds still while the tracker is late, and gives up at a hazard."""
 
     def __init__(
         self,
@@ -62,7 +61,7 @@ class TrackedExpert(Expert):
     @property
     def is_held_back(self) -> bool:
         """Whether an arm is far behind its targets."""
-        return bool(np.abs(self.action - self.now.state).max() > _MAX_LEAD)
+        return is_lagging(self.now.state, self.action)
 
     @property
     def is_watched(self) -> bool:
@@ -153,7 +152,7 @@ class TrackedExpert(Expert):
         ]
         if self._is_among(arm, with_opening(grasp.lift, grasp.opening), moved, held):
             raise NoPlanError(f"something has taken the place of {name}")
-        if np.abs(self.action[arm.span][:-1] - grasp.lift[-1]).max() > _ARRIVED:
+        if not has_arrived(self.action[arm.span], grasp.lift[-1]):
             yield from self._rise(arm, others.values(), held)
         yield from self.carry(grasp, held, others.values(), grasp.lift[::-1])
         yield from self.grip(arm, grasp.opening)
@@ -161,9 +160,11 @@ class TrackedExpert(Expert):
 
     def _go_home(self) -> Iterator[Array]:
         for arm in self.robot.arms.values():
-            if arm not in self._belief.holds and (
-                np.abs(self.action[arm.span] - arm.home).max() > _ARRIVED
-            ):
+            at_rest = all(
+                has_arrived(configuration, arm.home[:-1]) and is_open(arm, configuration)
+                for configuration in (self.action[arm.span], self.now.state[arm.span])
+            )
+            if arm not in self._belief.holds and not at_rest:
                 yield from self._rise(arm, self.bodies().values())
                 yield from self.move(arm, arm.home)
 

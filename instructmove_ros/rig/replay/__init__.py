@@ -1,1 +1,1 @@
-"""Runs a recorded episode's commands again."""
+"""Runs a recorded episode's commands again. Start at `player.py`."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
@@ -39,7 +40,7 @@ class JointSeries:
     rows: Array
 
     def at(self, time: float, kept: float = math.inf) -> Array:
-        """NaN before the first sample, and from `kept` seconds into a pause."""
+        """The interpolated row. It is NaN before the first, and `kept` seconds into a pause."""
         index = int(np.searchsorted(self.times, time + 1e-9, "right")) - 1
         if index < 0 or time - self.times[index] > kept:
             return np.full(self.rows.shape[1], np.nan)
@@ -49,17 +50,19 @@ class JointSeries:
         return row + (self.rows[after] - row) * max(time - self.times[index], 0) / interval
 
     def between(self, start: float, end: float) -> Array:
-        """With the sample before, so that it is never empty."""
+        """The rows between two times, and the one before, so that there is always one."""
         first, last = np.searchsorted(self.times, (start, end))
         return self.rows[max(first - 1, 0) : max(last, 1)]
 
 
 @dataclass(frozen=True, eq=False)
 class RecordedCommands:
+    """A recording's commands and measured states, by arm, with its scene and its result."""
+
     spec: Spec
-    """With its objects where the recording first shows them."""
+    """The spec, with its objects where the recording first shows them."""
     robot: Robot
-    """As it stood then."""
+    """The robot as it stood then."""
     limits: Limits
     commands: dict[str, JointSeries]
     states: dict[str, JointSeries]
@@ -76,21 +79,21 @@ class RecordedCommands:
         gaps = np.concatenate([np.diff(series.times) for series in self.commands.values()])
         return float(1 / np.median(gaps)) if gaps.size else CONTROL_RATE
 
-    def scene(self, backend: str, *, objects: bool) -> Spec:
+    def scene(self, backend: Backend, *, objects: bool) -> Spec:
         """The spec to publish."""
         changes: dict[str, object] = {}
-        if backend != "sim":  # Or the tracker would believe in a simulation's shifted cameras.
+        if backend.has_drivers:  # Or the tracker would believe in a simulation's shifted cameras.
             changes |= {"variation": Variation()}
         if not objects:
             changes |= {"objects": (), "candidates": (), "goal": None, "original": None}
         return self.spec.model_copy(update=changes)
 
 
-def load_script(path: Path, backend: str) -> RecordedCommands:
+def load_script(path: Path, backend: Backend) -> RecordedCommands:
     """Refuses what could not be played as it happened."""
     episode = EpisodeReader(path)
     robot, limits = episode.robot, episode.config.limits
-    if backend != "sim" and robot.name != "dual_piperx":
+    if backend.has_drivers and robot.name != "dual_piperx":
         raise InstructMoveError(f"{path} is of the {robot.name}, which only --backend sim has")
     if problems := inspect(path).problems:
         raise InstructMoveError(f"{path} {problems[0]}; only a whole recording can be replayed")

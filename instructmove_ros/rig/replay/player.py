@@ -1,4 +1,4 @@
-"""Sends a script's commands on time, and measures how the arms follow."""
+"""Sends a recording's commands on time, and measures how the arms follow."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,6 +17,8 @@ _WINDOW = 0.4
 
 
 class ReplayRig(Protocol):
+    """What a replay needs of the arms."""
+
     def state(self) -> Array:
         """The measured configurations of the arms."""
 
@@ -46,34 +48,34 @@ class FollowingDeviation:
 
 
 def play(
-    script: RecordedCommands, rig: ReplayRig, speed: float, limits: Limits
+    recording: RecordedCommands, rig: ReplayRig, speed: float, limits: Limits
 ) -> tuple[list[FollowingDeviation], float]:
-    """Also gives the seconds by which it ran late. After a delay it goes on, and never skips."""
-    arms = script.robot.arms.values()
+    """Plays the commands, and never skips after a delay. Also returns the seconds it ran late."""
+    arms = recording.robot.arms.values()
     # A slow replay must not let a command expire any earlier in the motion.
-    kept = PAUSE + script.limits.command_timeout * (1 - speed)
-    top_speeds = speed * np.concatenate([script.limits.speeds(arm) for arm in arms])
+    kept = PAUSE + recording.limits.command_timeout * (1 - speed)
+    top_speeds = speed * np.concatenate([recording.limits.speeds(arm) for arm in arms])
     # Where the limiter set the recorded pace, a faster one would let the arms run ahead.
     restrained = (top_speeds < np.concatenate([limits.speeds(arm) for arm in arms])).any()
-    time, late, passed, last = 0.0, 0.0, 0.0, script.first_pose
+    time, late, passed, last = 0.0, 0.0, 0.0, recording.first_pose
     times, states = list[float](), list[Array]()
-    while time < script.result.duration + _LINGER * speed:
-        action = np.concatenate([script.commands[arm.name].at(time, kept) for arm in arms])
+    while time < recording.result.duration + _LINGER * speed:
+        action = np.concatenate([recording.commands[arm.name].at(time, kept) for arm in arms])
         if restrained:
             action = np.clip(action, last - top_speeds * passed, last + top_speeds * passed)
             last = np.where(np.isnan(action), last, action)
         passed = min(waited := rig.step(action), PAUSE)
         time, late = time + passed * speed, late + waited - passed
-        if time <= script.result.duration or not times:
+        if time <= recording.result.duration or not times:
             times.append(time)
             states.append(rig.state())
-            _check_following(script, time, states[-1])
-    return [_following(script, arm, times, np.array(states)) for arm in arms], late
+            _check_following(recording, time, states[-1])
+    return [_deviation(recording, arm, times, np.array(states)) for arm in arms], late
 
 
-def _check_following(script: RecordedCommands, time: float, state: Array) -> None:
-    for name, arm in script.robot.arms.items():
-        nearby = script.states[name].between(time - _WINDOW, time + _WINDOW)
+def _check_following(recording: RecordedCommands, time: float, state: Array) -> None:
+    for name, arm in recording.robot.arms.items():
+        nearby = recording.states[name].between(time - _WINDOW, time + _WINDOW)
         if (off := np.abs(nearby - state[arm.span])[:, :-1].max(axis=1).min()) > _ASTRAY:
             raise InstructMoveError(
                 f"at {time:.1f} s the {name} arm was {np.degrees(off):.0f} degrees from the "
@@ -81,9 +83,9 @@ def _check_following(script: RecordedCommands, time: float, state: Array) -> Non
             )
 
 
-def _following(
-    script: RecordedCommands, arm: Arm, times: list[float], states: Array
+def _deviation(
+    recording: RecordedCommands, arm: Arm, times: list[float], states: Array
 ) -> FollowingDeviation:
-    series = script.states[arm.name]
+    series = recording.states[arm.name]
     recorded = [series.at(max(time, series.times[0])) for time in times]
     return FollowingDeviation(arm, np.array(recorded), states[:, arm.span])

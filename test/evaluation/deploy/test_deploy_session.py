@@ -1,4 +1,4 @@
-"""A deployment's workflow, with the real executor, on arms that go where they are told."""
+"""A deployment's session, with the real executor, on arms that go where they are told."""
 
 import threading
 import time
@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from instructmove_ros import interface
+from instructmove_ros.config import load_config
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.results_folder import ResultsFolder
@@ -17,14 +19,15 @@ from instructmove_ros.evaluation.deploy.session import DeploySession
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import Reply
-from instructmove_ros.rig.monitor import RigStatus
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
+from instructmove_ros.rig.monitor import RigMonitor
+from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.robot.snapshot import Snapshot
+from instructmove_ros.tasks.spec import Spec
 from support.commands import results_in
+from support.fake_graph import FakeGraph
 from support.processes import eventually
 from teleop.leaders.engagement import APPROACH_SPEED
-from teleop.leaders.takeover import Keys, LeaderArms
+from teleop.leaders.takeover import ArmTakeover, KeyboardTakeover
 
 ROBOT = load_robot()
 OBJECT = 0.04  # The width of what is between the left fingers.
@@ -61,58 +64,67 @@ class Server:
         self.thinking.set()
 
 
-class Bench:
-    """The workflow's outlet, its rig and its recorder."""
+class Bench(FakeGraph):
+    """The session's rig and recorder. `trouble` overrides fields of the rig's status."""
 
     def __init__(self, folder=None, leader=None, server=None, **settings):
+        super().__init__()
         self.server, self.leader = server or Server(), leader
         options = PolicyOptions(preflight="strict")
         settings = {"backend": "real", "policy": "test:Policy"} | settings
-        self.plan = DeployConfig(tasks=("pick_category",), options=options, **settings)
-        self.preparation = PolicyLoader(
+        self.config = DeployConfig(tasks=("pick_category",), options=options, **settings)
+        self.loader = PolicyLoader(
             "test",
             lambda: Executor("test", self.server, ROBOT, Limits(), options, real_time=True),
             options,
         )
-        self.sent, self.handovers, self.results, self.scenes, self.warnings = [], [], [], [], []
+        self.sent, self.results, self.scenes, self.warnings = [], [], [], []
         self.state, self.hand, self.trouble, self.steps = ROBOT.home, None, {}, 0
         self.state[6] = OBJECT
-        self.workflow = DeploySession(self.plan, ROBOT, self.preparation, leader, folder, self)
+        self.monitor = RigMonitor(
+            self,
+            ROBOT,
+            load_config(None),
+            self.config.backend,
+            commands_arms=True,
+            recordings=folder and folder.path,
+        )
+        self.session = DeploySession(
+            self.config, self.monitor, self.loader, leader, folder, self.warnings.append
+        )
+        self._steps = self.session.run()
 
-    def command(self, stamp, action):
-        self.sent.append((self.handovers[-1], action.copy()))
-        if not self.plan.dry_run:
-            self.state = action.copy()
-            self.state[6] = max(action[6], OBJECT)
+    @property
+    def handovers(self):
+        return [message.frame_id for message in self.outgoing[interface.HANDOVER]]
 
-    def hand_over(self, stamp, control):
-        self.handovers.append(control)
+    @property
+    def recorded_spec(self):
+        return Spec.from_json(self.outgoing[interface.RECORDER_SPEC][-1].data)
 
-    def conclude(self, result):
+    def on_command(self, action):
+        self.sent.append((self.handovers[-1], action))
+        self.state = action.copy()
+        self.state[6] = max(action[6], OBJECT)
+
+    def on_verdict(self, result):
+        super().on_verdict(result)
         self.results.append(result)
 
-    def set_scene(self, spec):
+    def on_spec(self, spec):
+        super().on_spec(spec)
         self.scenes.append(spec)
-
-    def warn(self, text):
-        self.warnings.append(text)
-
-    def begin(self, spec, stamp):
-        self.spec = spec
-
-    def announce(self, text):
-        self.announced = text
 
     def step(self, count=1):
         for _ in range(count):
             self.steps += 1
-            stamp, now = self.steps * CONTROL_PERIOD_NS, self.steps / 30
+            self.now = self.steps / 30
             for name, arm in ROBOT.arms.items() if self.hand is not None else ():
-                self.leader.see(name, self.hand[arm.span], now)
-            snapshot = Snapshot(stamp, self.state.copy(), np.zeros(14), {})
-            self.workflow.update(replace(RigStatus(stamp, snapshot), **self.trouble), now)
-            if self.results:
-                self.workflow.logbook.saved(self.results[-1])
+                self.leader.update(name, self.hand[arm.span], self.now)
+            self.publish_rig(self.state)
+            self.monitor.tick()
+            self.monitor.status = replace(self.monitor.status, **self.trouble)
+            next(self._steps, None)
             time.sleep(0.0002)  # Lets the policy's threads run.
 
     def until(self, condition):
@@ -121,18 +133,18 @@ class Bench:
     def run(self, words="left"):
         self.until(lambda: self.status.state == "ready")
         start = self.state[0]
-        self.workflow.instruct(words)
+        self.session.instruct(words)
         self.until(lambda: self.control == "policy" and abs(self.state[0] - start) > 0.06)
 
     def stays_still(self):
         count = len(self.sent)
-        self.until(lambda: not self.preparation.busy)
+        self.until(lambda: not self.loader.busy)
         self.step(60)
         return len(self.sent) == count and self.control == "none"
 
     @property
     def status(self):
-        return self.workflow.status()
+        return self.session.status()
 
     @property
     def control(self):
@@ -142,9 +154,11 @@ class Bench:
 def test_nothing_is_sent_until_an_instruction_has_passed_preflight():
     bench = Bench()
     assert bench.stays_still()
+    assert bench.status.hint == "listening for publishers that were left running"
+    bench.until(lambda: bench.status.state == "ready")
     bench.server.answer = lambda observation: observation.state + np.eye(14)[1]
-    bench.workflow.instruct("left")
-    bench.until(lambda: bench.workflow.error)
+    bench.session.instruct("left")
+    bench.until(lambda: bench.session.error)
     assert "failed preflight: its first action is 1.00 rad" in bench.status.deployed.error
     assert (bench.sent, bench.results) == ([], [])
 
@@ -160,15 +174,15 @@ def test_each_run_is_kept_with_how_it_ended_and_a_folder_is_added_to(tmp_path):
         with ResultsFolder(tmp_path, {"mode": "deploy"}).opened() as folder:
             bench = Bench(folder, episodes=3, time_limit=30)
             bench.run()
-            bench.workflow.act("finish")
+            bench.session.act("finish")
             assert bench.stays_still()
             bench.run()
-            bench.workflow.instruct("right")
+            bench.session.instruct("right")
             bench.until(lambda bench=bench: bench.status.state == "running")
             with pytest.raises(InstructMoveError, match="cannot run"):
-                bench.workflow.instruct("a fourth")
+                bench.session.instruct("a fourth")
             bench.steps += 900
-            bench.until(lambda bench=bench: bench.workflow.finished)
+            bench.until(lambda bench=bench: bench.status.state == "finished")
     lines = results_in(tmp_path)
     assert [(r["instruction"], r["stop_reason"]) for r in lines] == 2 * [
         ("left", "kept"),
@@ -194,16 +208,16 @@ def test_after_one_period_of_trouble_the_policy_never_goes_on_by_itself(trouble,
     bench.run()
     if phase == "checking":
         bench.server.thinking.clear()
-        bench.workflow.instruct("right")
-        bench.until(lambda: bench.preparation.busy)
+        bench.session.instruct("right")
+        bench.until(lambda: bench.loader.busy)
     bench.trouble = trouble
     bench.step()
     with pytest.raises(InstructMoveError, match="cannot run an instruction now"):
-        bench.workflow.instruct("left")
+        bench.session.instruct("left")
     bench.trouble = {}
     bench.server.thinking.set()
     assert bench.stays_still()
-    assert bool(bench.workflow.error) == is_error
+    assert bool(bench.session.error) == is_error
     (result,) = bench.results
     cause = "fault" if is_error else "stopped"
     assert result.stop_reason == (cause if phase == "running" else "kept")
@@ -243,7 +257,7 @@ def test_a_server_that_was_down_at_launch_is_tried_again_unless_nobody_is_there(
     with pytest.raises(InstructMoveError, match="was not run: nothing listens"):
         Bench(server=server, instruction="left", episodes=1).until(lambda: False)
     bench = Bench(server=server)
-    bench.until(lambda: bench.workflow.error)
+    bench.until(lambda: bench.session.error)
     server.up = True
     bench.run()
 
@@ -254,7 +268,7 @@ def test_the_launchs_instruction_waits_for_the_rig_but_not_through_a_stop(halted
     bench.trouble = {"holding": "left_arm: enabling", "halted": halted}
     assert bench.stays_still()
     with pytest.raises(InstructMoveError, match="enabling"):
-        bench.workflow.instruct("right")
+        bench.session.instruct("right")
     bench.trouble = {}
     if halted:
         assert bench.stays_still()
@@ -266,10 +280,10 @@ def test_an_instruction_does_not_wait_long_for_a_rig_that_is_not_ready():
     bench = Bench()
     bench.until(lambda: bench.status.state == "ready")
     bench.trouble = {"not_ready": "the disk is full"}
-    bench.workflow.instruct("left")
-    bench.until(lambda: bench.workflow.error)
+    bench.session.instruct("left")
+    bench.until(lambda: bench.session.error)
     bench.trouble = {}
-    assert "the disk is full" in bench.workflow.error
+    assert "the disk is full" in bench.session.error
     assert bench.stays_still()
 
 
@@ -279,19 +293,19 @@ def test_finishing_calls_back_a_target_that_the_arm_has_not_reached():
     bench.state[0] -= 1
     bench.step()
     measured = bench.sent[-1][1][0] - 1
-    bench.workflow.act("finish")
+    bench.session.act("finish")
     assert bench.sent[-1][1][0] == pytest.approx(measured + 0.2, abs=0.01)
 
 
 def test_a_takeover_never_steps_keeps_the_grip_and_hands_back_afresh():
-    bench = Bench(leader=LeaderArms(ROBOT))
+    bench = Bench(leader=ArmTakeover(ROBOT))
     bench.run()
     first = len(bench.sent) - 1
-    bench.workflow.act("take_over")
+    bench.session.act("take_over")
     with pytest.raises(InstructMoveError, match="cannot hand back"):
-        bench.workflow.act("hand_back")
+        bench.session.act("hand_back")
     with pytest.raises(InstructMoveError, match="cannot run"):
-        bench.workflow.instruct("right")
+        bench.session.instruct("right")
     bench.step(5)
     assert "waiting for the left leader" in bench.status.hint
 
@@ -309,7 +323,7 @@ def test_a_takeover_never_steps_keeps_the_grip_and_hands_back_afresh():
         assert bench.sent[-1][1][6] == pytest.approx(expected)
 
     count = len(bench.sent)
-    bench.workflow.act("hand_back")
+    bench.session.act("hand_back")
     bench.hand[0] = 0
     bench.until(lambda: bench.state[0] > ROBOT.home[0] + 1.05)
     after = np.array([action for _, action in bench.sent[count:]])
@@ -320,10 +334,10 @@ def test_a_takeover_never_steps_keeps_the_grip_and_hands_back_afresh():
 
 
 def test_the_operator_outlasts_a_run_and_a_camera_but_not_a_stop():
-    keys = Keys(ROBOT)
+    keys = KeyboardTakeover(ROBOT)
     bench = Bench(leader=keys)
     bench.run()
-    bench.workflow.act("take_over")
+    bench.session.act("take_over")
     bench.trouble = {"fault": "a camera has stalled"}
     height = ROBOT.arms["left"].grasp_frame(bench.state[:7])[2, 3]
     for _ in range(30):
@@ -342,11 +356,11 @@ def test_the_grippers_can_be_opened_between_runs_without_a_leader():
     bench = Bench()
     bench.run()
     with pytest.raises(InstructMoveError, match="cannot open grippers now"):
-        bench.workflow.act("open_grippers")
-    bench.workflow.act("finish")
+        bench.session.act("open_grippers")
+    bench.session.act("finish")
     bench.step()
     expected = np.where(np.arange(14) == 6, 0.1, bench.state)
-    bench.workflow.act("open_grippers")
+    bench.session.act("open_grippers")
     bench.until(lambda: bench.control == "none")
     assert bench.state == pytest.approx(expected)
     assert bench.stays_still()
@@ -355,18 +369,20 @@ def test_the_grippers_can_be_opened_between_runs_without_a_leader():
 def test_the_scene_changes_only_on_request_between_runs_with_the_hands_clear():
     bench = Bench(backend="emulated", seed=3)
     bench.run()
-    assert (bench.scenes, bench.spec.objects) == ([], bench.plan.scene(3).objects)
+    assert (bench.scenes, bench.recorded_spec.objects) == ([], bench.config.scene(3).objects)
     with pytest.raises(InstructMoveError, match="cannot reset scene now"):
-        bench.workflow.act("reset_scene")
-    bench.workflow.act("finish")
+        bench.session.act("reset_scene")
+    bench.session.act("finish")
     bench.state[1] += 0.7
     bench.step()
     with pytest.raises(InstructMoveError, match="home first"):
-        bench.workflow.act("next_scene")
+        bench.session.act("next_scene")
     bench.state = ROBOT.home
     bench.step()
-    bench.workflow.act("next_scene")
+    bench.session.act("next_scene")
     assert "run" not in bench.status.actions
-    bench.workflow.scene_is_set(bench.scenes[0].name)
     bench.run()
-    assert (bench.spec.seed, bench.spec.objects) == (4, bench.plan.scene(4).objects)
+    assert (bench.recorded_spec.seed, bench.recorded_spec.objects) == (
+        4,
+        bench.config.scene(4).objects,
+    )

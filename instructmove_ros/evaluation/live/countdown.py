@@ -1,0 +1,66 @@
+"""The countdown before a guided trial. It begins by itself once the scene is in place and still."""
+
+import math
+from collections.abc import Callable
+
+from instructmove_ros.rig.monitor import RigMonitor
+from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, UNANSWERED, OperatorPrompts
+from instructmove_ros.rig.scene_setup import SceneSetup
+from instructmove_ros.rig.steps import Steps
+
+
+def count_down(
+    monitor: RigMonitor,
+    prompts: OperatorPrompts,
+    setup: SceneSetup,
+    find_obstacle: Callable[[], str | None],
+) -> Steps[None]:
+    """Guides the operator in laying the scene out, and returns when the trial is to start."""
+    asked = False
+
+    def is_over() -> bool:
+        nonlocal asked
+        for snapshot in monitor.take_tracked():
+            setup.update(snapshot, monitor.now)
+        if (action := prompts.take()) == "cancel":
+            setup.cancel()
+        elif action == "begin_anyway" or (action and not setup.faults):
+            setup.begin(monitor.now)
+            asked = True
+        obstacle = find_obstacle()
+        # A countdown that nobody can see would warn nobody.
+        unseen = None if asked or _page_is_open(monitor) else "open the operator page"
+        if obstacle or unseen:
+            setup.interrupt()
+        left = setup.countdown(monitor.now)
+        asked = asked and left is not None
+        _show(prompts, setup, left, obstacle, unseen)
+        return left == 0
+
+    yield from monitor.until(is_over, OPERATOR_TIMEOUT, lambda: UNANSWERED)
+
+
+def _page_is_open(monitor: RigMonitor) -> bool:
+    console = monitor.board.entries(monitor.now).get("console")
+    return console is not None and console.values.get("watched") == "True"
+
+
+def _show(
+    prompts: OperatorPrompts,
+    setup: SceneSetup,
+    left: float | None,
+    obstacle: str | None,
+    unseen: str | None,
+) -> None:
+    scene = {"places": setup.places, "warnings": setup.warnings}
+    if left is not None:
+        hint = "keep clear; any key cancels"
+        prompts.show("starting", hint, "cancel", countdown=max(math.ceil(left), 1), **scene)
+    elif obstacle or setup.hand_in_view:
+        hint = obstacle or "put each object in its place, then take your hands away"
+        prompts.show("placing", hint, hands=True, **scene)
+    elif setup.faults:
+        prompts.show("placing", "put each object in its place", "begin_anyway", hands=True, **scene)
+    else:
+        hint = unseen or ("begin when you are ready" if setup.paused else "all is in place")
+        prompts.show("placing", hint, "begin", hands=True, **scene)

@@ -1,0 +1,27 @@
+"""When an arm has arrived, and when it lags too far behind its targets, for all live motion."""
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import Arm
+
+ARRIVAL_TOLERANCE = 0.04
+"""Radians from its target at which a joint has arrived. It allows for sag."""
+MAX_LAG = 0.25
+"""Radians by which a joint may trail its target before the targets wait for it."""
+OPEN_TOLERANCE = 0.003
+"""Metres short of its full width at which a gripper is open."""
+
+
+def has_arrived(configuration: Array, joints: Array) -> bool:
+    """Whether an arm's configuration (joints, then the opening) is at `joints`."""
+    return bool(np.abs(configuration[:-1] - joints).max() < ARRIVAL_TOLERANCE)
+
+
+def is_open(arm: Arm, configuration: Array) -> bool:
+    return bool(configuration[-1] > arm.max_opening - OPEN_TOLERANCE)
+
+
+def is_lagging(measured: Array, target: Array) -> bool:
+    """Whether the next target must wait. Both are one arm's configuration, or the whole state."""
+    return bool(np.abs(measured - target).max() > MAX_LAG)

@@ -1,0 +1,36 @@
+"""Homing between trials that nobody watches."""
+
+import pytest
+
+from instructmove_ros.backends import Backend
+from instructmove_ros.config import load_config
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.live.homing import TrialHoming
+from instructmove_ros.rig.command_mux import CommandMux
+from instructmove_ros.rig.health import WARN
+from instructmove_ros.rig.monitor import RigMonitor
+from instructmove_ros.rig.prompts import OperatorPrompts
+from support.fake_graph import FakeGraph
+
+REASON = "the right arm finds no clear path; move it clear first"
+
+
+class StuckArms(FakeGraph):
+    def pause(self):
+        self.now += 0.1
+        self.publish_rig(self.robot.home + 0.5)
+        self.report("right_arm", WARN, REASON, holding=False)
+        return super().pause()
+
+    def call(self, service, answered):
+        self.report("right_arm", WARN, "homing", holding=True)
+        answered(True, "moving")
+
+
+def test_a_run_that_ends_away_from_home_repeats_the_arms_reason(robot):
+    monitor = RigMonitor(
+        StuckArms(), robot, load_config(None), Backend.EMULATED, commands_arms=True
+    )
+    homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(monitor, guided=False))
+    with pytest.raises(InstructMoveError, match=f"did not get home; {REASON}; see"):
+        monitor.run(homing.run(agreed=True))
