@@ -55,11 +55,11 @@ def collecting(page: Page, folder: Path) -> None:
 
 
 def placing(page: Page, folder: Path) -> None:
-    arguments = "evaluate guided:=true tracking:=rgbd task:=place_a2b resolution:=320x240"
-    with launched(page, folder, arguments):
+    arguments = "guided:=true tracking:=rgbd task:=place_a2b episodes:=2 resolution:=320x240"
+    with launched(page, folder, f"evaluate {arguments}"):
         page.click("[data-action=go_on]")
         page.click("[data-action=cancel]")  # The countdown starts by itself.
-        expect(page.locator("#state")).to_have_text("placing")
+        expect(page.locator("[data-action=begin]")).to_be_enabled()
         save(page, "placing")
 
 
@@ -68,7 +68,7 @@ def deploying(page: Page, folder: Path) -> None:
     (folder / "my_policy.py").write_text(textwrap.dedent(example))
     arguments = "deploy policy:=my_policy:Policy leader:=keyboard resolution:=320x240"
     with launched(page, folder, arguments):
-        page.fill("#words", "turn the right arm")
+        page.fill("#words", "wave the right arm")
         page.click("#run")
         expect(page.locator("#timer")).to_have_text("0:03")
         save(page, "deploying")
@@ -83,18 +83,18 @@ def report(page: Page, folder: Path) -> None:
 
 
 def main() -> None:
-    pictures = {draw.__name__: draw for draw in (collecting, placing, deploying, report)}
+    screenshots = {draw.__name__: draw for draw in (collecting, placing, deploying, report)}
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
-        for name in sys.argv[1:] or pictures:
+        for name in sys.argv[1:] or screenshots:
             with (
                 tempfile.TemporaryDirectory() as folder,
                 browser.new_page(viewport={"width": 1280, "height": 760}) as page,
             ):
                 page.set_default_timeout(TIMEOUT * 1000)
-                pictures[name](page, Path(folder))
+                screenshots[name](page, Path(folder))
 
 
 if __name__ == "__main__":
