@@ -112,6 +112,7 @@ def test_misplaced_cameras_are_found_and_the_world_stays_level(rig):
     assert found.moves["overhead"] == pytest.approx((0.015, np.radians(3)), rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_moved_base_and_a_lower_table_are_found_through_distorting_lenses():
     truth = perturbed(
         1, left_base=motion((0, 0, 0.012)), right_base=motion((0.01, -0.011, 0.009), (0.5, 0, 3))

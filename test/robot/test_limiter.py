@@ -18,6 +18,7 @@ def drive(limiter, targets, period):
     return np.array(outputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [30, 200])
 def test_wild_commands_never_break_a_limit(robot, rate):
     rng = np.random.default_rng(rate)

@@ -28,6 +28,7 @@ TIMEOUT = 120
 FOREIGN = "prends la théière, 拿起杯子 🍎"
 
 
+@pytest.mark.slow
 # Actions are joint angles, as on the robot, where the checker recommends a range of -1 to 1.
 @pytest.mark.filterwarnings("error", "ignore:.*symmetric and normalized")
 @pytest.mark.parametrize(("robot_name", "size"), [("dual_piperx", 14), ("franka", 8)])
@@ -128,6 +129,7 @@ def assert_plays_as(vector, singles):
         vector.close(terminate=True)
 
 
+@pytest.mark.slow
 def test_an_async_vector_with_default_arguments_gives_the_true_instructions():
     with gymnasium.make(NAME, **CHEAP) as first, gymnasium.make(NAME, **CHEAP) as second:
         first.reset(seed=0)
@@ -135,6 +137,7 @@ def test_an_async_vector_with_default_arguments_gives_the_true_instructions():
         assert_plays_as(vector, [first, second])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("context", "shared_memory", "copy"),
     [("fork", True, False), ("fork", False, True), ("spawn", True, True)],

@@ -21,6 +21,8 @@ from sim_bridge.world import World
 from support.commands import instructmove
 from support.scenes import spec_for
 
+pytestmark = pytest.mark.slow
+
 TIMEOUT = 120
 VARIABLES = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "MUJOCO_EGL_DEVICE_ID", "DISPLAY", "WAYLAND_DISPLAY")
 BALL = """<mujoco>

@@ -44,6 +44,7 @@ def assert_reads_as_its_goal(spec):
     assert readings(spec.instruction, spec.objects) == [steps], (spec.name, spec.instruction)
 
 
+@pytest.mark.slow
 def test_a_round_asks_each_of_the_published_number_of_tasks_once():
     assert [len({spec.label for spec in one_round(cell)}) for cell in CELLS] == PUBLISHED_SIZES
     for cell in CELLS:

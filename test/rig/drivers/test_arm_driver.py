@@ -87,6 +87,7 @@ def test_stop_brakes_and_holds_without_the_firmwares_stop(bench):
     assert_within_limits(rig.sent_targets())
 
 
+@pytest.mark.slow
 def test_recovery_from_a_firmware_stop_warns_needs_confirming_and_retries_the_enable(bench):
     rig = bench()
     left, height = rig.start(), hand_height(rig)
@@ -201,6 +202,7 @@ def test_old_firmware_is_not_switched_to_position_control(bench):
     assert not rig.arms.firmware["left"].following
 
 
+@pytest.mark.slow
 def test_after_teaching_no_command_is_lost_and_arrival_is_measured(bench, robot):
     rig = bench()
     rig.arms.inject("left", "press_button")
@@ -279,6 +281,7 @@ def test_bad_and_flooding_commands_never_reach_the_bus_unlimited(bench):
     assert not left.fault
 
 
+@pytest.mark.slow
 def test_arms_in_separate_drivers_keep_clear_of_each_other_and_the_table(bench, robot):
     rig, rng = bench(), np.random.default_rng(1)
     rig.start()
@@ -296,6 +299,7 @@ def test_arms_in_separate_drivers_keep_clear_of_each_other_and_the_table(bench, 
     assert touching(robot, rig.states) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("control", "longest_lag"), [("follow", 0.14), ("position", 0.4)])
 def test_a_jittery_30_hz_leader_becomes_smooth_motion_with_bounded_lag(
     bench, robot, control, longest_lag
@@ -323,6 +327,7 @@ def test_a_jittery_30_hz_leader_becomes_smooth_motion_with_bounded_lag(
     assert min(errors) < 0.03
 
 
+@pytest.mark.slow
 def test_home_brakes_first_and_a_parked_arm_stays_parked(bench, robot):
     rig = bench(rate=100)
     left = rig.start()
