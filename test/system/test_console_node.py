@@ -21,8 +21,6 @@ from instructmove_ros.rig.console.status import PageStatus
 from support.console import act, over_websocket
 from support.processes import eventually
 
-pytestmark = pytest.mark.real_time
-
 COLLECTION = ("start", "keep", "redo", "discard", "restore", "next", "cancel", "skip")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

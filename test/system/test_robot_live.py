@@ -30,8 +30,6 @@ from support.processes import eventually, survivors
 from support.scenes import spec_for
 from support.trajectories import trajectory
 
-pytestmark = pytest.mark.real_time
-
 
 def test_in_lockstep_time_waits_for_both_arms_and_a_trajectory_is_refused(client):
     with launched("robot", "lockstep:=true", f"namespace:={client.namespace}"):
@@ -103,6 +101,7 @@ def test_a_lockstep_graph_gives_exactly_what_a_batch_does(tmp_path, policy, epis
         assert next(images) == next(images)
 
 
+@pytest.mark.real_time
 def test_a_trial_in_real_time_waits_for_a_starved_evaluator_and_is_judged_as_its_file(tmp_path):
     arguments = ["lockstep:=false", "episodes:=1", "baseline:=false", f"out:={tmp_path}"]
     with launched("evaluate", *arguments, cold=True) as process:
@@ -167,6 +166,7 @@ def test_a_second_backend_on_the_same_topics_is_refused(client, tmp_path):
         )
 
 
+@pytest.mark.real_time
 @pytest.mark.skipif(find_spec("launch_ros") is None, reason="launch_ros is not installed")
 def test_the_launch_files_run_under_ros2_launch(client, tmp_path):
     def ros2(name, *arguments, **options):
