@@ -14,14 +14,17 @@ COMMAND = [sys.executable, "-P", "-m", warm_start.MAIN]
 WARM_NODES = [sys.executable, "-P", "-u", str(TESTS / "support/warm_nodes.py")]
 
 
-def instructmove(*arguments, status=0, **options):
-    """Any option of `subprocess.run` but `cwd` and `input`, such as `env`, makes it start cold."""
+def instructmove(*arguments, status=0, warm_nodes=False, **options):
+    """Any option of `subprocess.run` but `cwd` and `input`, such as `env`, makes it start cold.
+
+    A graph's nodes start cold, unless `warm_nodes`.
+    """
     arguments = list(map(str, arguments))
-    if options.keys() <= {"cwd", "input"}:
+    if options.keys() <= {"cwd", "input"} and not warm_nodes:
         done = warm_start.run(arguments, **options)
     else:
         options |= {"capture_output": True, "text": True, "timeout": warm_start.TIMEOUT}
-        done = subprocess.run([*COMMAND, *arguments], **options)
+        done = subprocess.run([*(WARM_NODES if warm_nodes else COMMAND), *arguments], **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -1,5 +1,6 @@
 """Launches graphs, and talks to them with plain rclpy and its own message classes."""
 
+import os
 import subprocess
 import uuid
 from collections import defaultdict
@@ -32,6 +33,9 @@ def launched(*arguments, cold=False):
         finally:
             process.terminate()
             process.wait(60)
+            if not process.stdout.closed:  # For the report, if the test fails.
+                os.set_blocking(process.stdout.fileno(), False)
+                print((process.stdout.buffer.read() or b"").decode(errors="replace"))
 
 
 class Client:

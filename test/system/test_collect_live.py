@@ -157,7 +157,12 @@ def test_the_real_rig_says_what_is_missing_and_starts_nothing_else(tmp_path):
     }
     (tmp_path / "rig.yaml").write_text(json.dumps({"arms": {"buses": names}, "cameras": cameras}))
     done = instructmove(
-        "launch", "robot", "backend:=real", f"config:={tmp_path / 'rig.yaml'}", status=2
+        "launch",
+        "robot",
+        "backend:=real",
+        f"config:={tmp_path / 'rig.yaml'}",
+        status=2,
+        warm_nodes=True,
     )
     assert "sudo ip link set absent_" in done.stderr
 

@@ -16,7 +16,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from support.browser import CHROMIUM, playwright
-from support.commands import COMMAND, instructmove, results_in
+from support.commands import COMMAND, WARM_NODES, instructmove, results_in
 from support.processes import eventually, survivors
 
 pytestmark = [
@@ -38,11 +38,11 @@ SHARES = {
 
 
 @contextmanager
-def share(folder, backend, *more):
+def share(folder, backend, *more, program=WARM_NODES):
     """The launcher and its log. Every process that is left at the end is killed."""
     log = folder / f"{backend}{len(more)}.log"
     arguments = [f"plan:={folder / 'plan.yaml'}", f"out:={folder / 'run'}", f"backend:={backend}"]
-    command = [*COMMAND, "launch", "evaluate", *arguments, "baseline:=false", *SHARES[backend]]
+    command = [*program, "launch", "evaluate", *arguments, "baseline:=false", *SHARES[backend]]
     with log.open("w") as file:
         launcher = psutil.Popen([*command, *more], stdout=file, stderr=subprocess.STDOUT)
     try:
@@ -73,7 +73,7 @@ def operate(page, log, done):
 
 def run_the_plan(folder, page):
     run = folder / "run"
-    with share(folder, "emulated") as (_, log):
+    with share(folder, "emulated", program=COMMAND) as (_, log):
         with share(folder, "sim") as (_, sim_log):
             eventually((run / "sim/episodes/pick_category-100000-take2.mcap.partial").exists)
         operate(

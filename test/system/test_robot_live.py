@@ -160,10 +160,8 @@ def test_a_second_backend_on_the_same_topics_is_refused(client, tmp_path):
     with launched("robot", f"namespace:={client.namespace}", cold=True):
         client.joint(0)
         arguments = [f"namespace:={client.namespace}", f"out:={tmp_path}", "resolution:=96x72"]
-        assert (
-            "another node also publishes"
-            in instructmove("launch", "evaluate", *arguments, status=2).stderr
-        )
+        done = instructmove("launch", "evaluate", *arguments, status=2, warm_nodes=True)
+        assert "another node also publishes" in done.stderr
 
 
 @pytest.mark.real_time
