@@ -47,7 +47,7 @@ FIRST = "episodes/pick_category-000000.mcap"
 STORED = {
     "cli/entropy.py": ["entropy.jsonl"],
     "config.py": ["typed/poses.yaml", "typed/rig.yaml"],
-    "data/export/recipes/entries.py": ["export/recipes/motus.json"],
+    "data/export/recipes/writing.py": ["export/recipes/motus.json"],
     "data/manifest.py": ["export/meta/instructmove.json"],
     "data/recording/mcap_file.py": [f"demonstrations/{FIRST}"],
     "data/result.py": ["trials/results.jsonl"],

@@ -28,6 +28,8 @@ from support.importing_sources import (
     tray_parts,
 )
 
+SHEET_COLUMNS = 9
+
 
 @pytest.fixture
 def quick(monkeypatch):
@@ -76,7 +78,7 @@ def test_an_instructmove_tree_is_imported_checked_and_drawn(tmp_path):
     assert (cavity.floor_z, cavity.rim_z) == pytest.approx((-0.02, 0.025), abs=0.001)
 
     captions = cv2.imread(str(library / "sheets/sheet-01.png"))[-40:].astype(int)
-    reddened = (captions[..., 2] - captions[..., 0] > 100).reshape(40, contact_sheets.COLUMNS, -1)
+    reddened = (captions[..., 2] - captions[..., 0] > 100).reshape(40, SHEET_COLUMNS, -1)
     assert np.flatnonzero(reddened.any(axis=(0, 2))).tolist() == [1]
 
     before = contents(library)
