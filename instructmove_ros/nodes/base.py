@@ -24,6 +24,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.bringup.process import LAUNCHER_VARIABLE
+from instructmove_ros.nodes.dead_ports import mark_dead_ports
 from instructmove_ros.rig.health import OK, Health
 from instructmove_ros.user_options import Option
 from instructmove_ros.utils.process_exit import exit_with
@@ -250,6 +251,7 @@ def _status_of(node_class: type[BaseNode]) -> int:
     if BaseNode.ending:
         return node_class.status_when_stopped
     gc.freeze()  # Searching the imports for garbage would stall a control loop for 80 ms.
+    mark_dead_ports()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_class()
@@ -265,6 +267,7 @@ def _status_of(node_class: type[BaseNode]) -> int:
         return EXPLAINED
     finally:
         rclpy.shutdown()
+        mark_dead_ports()  # A graph often ends because one of its nodes has been killed.
     return 0
 
 
