@@ -28,7 +28,7 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- `make setup` adds the Python packages that Ubuntu lacks or has too old: see docs/architecture.md. -->
+  <!-- `make setup` adds the Python packages that Ubuntu lacks or has too old: see docs/installing.md. -->
   <exec_depend>libusb-1.0</exec_depend>
   <exec_depend>opengl</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -17,7 +17,6 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
-BACKENDS = ("sim", "emulated", "real")
 EMULATED_INTERFACE = "instructmove_emulated"
 SIMULATED_BUSES = {"left": "sim_left", "right": "sim_right"}
 """What the followers' buses are called on sim, so that its settings never lead to a real arm."""

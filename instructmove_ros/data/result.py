@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -54,7 +55,7 @@ class _TrialInfo(StrictModel):
     policy: str
     fingerprint: Fingerprint | None = Field(default=None, exclude_if=lambda f: f is None)
     """That of the policy that played. A built-in policy has none."""
-    backend: str
+    backend: Backend
     language: str = "given"
     wording: str = "seen"
     instruction: str
@@ -116,7 +117,7 @@ class Result(Verdict, _TrialInfo):
         verdict: Verdict,
         *,
         policy: str,
-        backend: str,
+        backend: Backend,
         duration_ns: int,
         stop_reason: StopReason,
     ) -> Self:

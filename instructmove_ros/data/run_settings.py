@@ -5,13 +5,14 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from instructmove_ros.config import BACKENDS, load_config
+from instructmove_ros.backends import Backend
+from instructmove_ros.config import load_config
 from instructmove_ros.data.images import DEFAULT_RESOLUTION
 from instructmove_ros.data.policy_fingerprint import digest
 from instructmove_ros.objects.library import BUILT_IN
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
-from instructmove_ros.tasks.sampling import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
+from instructmove_ros.user_options import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.utils.schema import StrictModel
 
 _AFFECTS_SCORE = {
@@ -40,7 +41,7 @@ class RunSettings(StrictModel):
     config: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, Any] = Field(default_factory=dict)
     policy: str = ""
-    backend: str = ""
+    backend: Backend = Backend.SIM
     # The rest are set only under a trial plan.
     plan: str = ""
     policies: tuple[dict[str, Any], ...] = ()
@@ -72,22 +73,21 @@ class RunSettings(StrictModel):
 
     def rig(self) -> str:
         """Describes what else is unusual, of all that can change a score."""
-        backend = self.backend if self.backend in BACKENDS else "sim"
-        usual = _flatten(load_config(None, backend).model_dump(mode="json"), backend)
-        own = _flatten(self.config, backend).items()
+        usual = _flatten(load_config(None, self.backend).model_dump(mode="json"), self.backend)
+        own = _flatten(self.config, self.backend).items()
         parts = [f"{name} {value}" for name, value in own if value != usual.get(name)]
         if self.resolution and self.resolution != DEFAULT_RESOLUTION:
             parts.insert(0, "{}x{} cameras".format(*self.resolution))
-        if self.mode == "real_time" and backend == "sim":
+        if self.mode == "real_time" and self.backend.simulates_time:
             parts.insert(0, "in real time")
         return ", ".join(parts)
 
 
-def _flatten(config: dict[str, Any], backend: str) -> dict[str, Any]:
+def _flatten(config: dict[str, Any], backend: Backend) -> dict[str, Any]:
     found = {"planner": config["planner"]} if "planner" in config else {}
     for section, keys in _AFFECTS_SCORE.items():
         values = config.get(section)
-        if isinstance(values, dict) and (section != "emulation" or backend == "emulated"):
+        if isinstance(values, dict) and (section != "emulation" or backend.emulates_devices):
             found |= {f"{section}.{key}": _short(values[key]) for key in keys if key in values}
     return found
 

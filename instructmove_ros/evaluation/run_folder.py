@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from instructmove_ros.config import BACKENDS, Config
+from instructmove_ros.backends import Backend
+from instructmove_ros.config import Config
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.recording.recovery import has_recording, salvage, set_aside
 from instructmove_ros.data.result import Override, Result
@@ -118,7 +119,7 @@ class RunFolder(ResultsFolder):
             raise InstructMoveError(
                 f"{out} is itself a run folder; name the folder above it, or another"
             )
-        for share in (out / name for name in BACKENDS if (out / name / "run.json").exists()):
+        for share in (out / name for name in Backend if (out / name / "run.json").exists()):
             if read_settings(share).get("plan") != self.settings["plan"]:
                 raise InstructMoveError(f"{share} is not of this plan; choose another folder")
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from instructmove_ros.config import BACKENDS
+from instructmove_ros.backends import Backend
 from instructmove_ros.data.results_folder import read_settings
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.objects.library import sources_as_begun
-from instructmove_ros.tasks.seeds import EVALUATION_SEED
+from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 
 
@@ -27,7 +27,7 @@ def stored_objects(run: Run, out: Path) -> tuple[str, ...]:
 
 def first_seed(folder: Path) -> int:
     """The default seed: that of the run there or of a plan's shares under it, else evaluation's."""
-    stored = (stored_setting(folder / name, "seed") for name in ("", *BACKENDS))
+    stored = (stored_setting(folder / name, "seed") for name in ("", *Backend))
     return next((seed for seed in stored if seed is not None), EVALUATION_SEED)
 
 

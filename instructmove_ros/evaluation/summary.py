@@ -6,6 +6,7 @@ from functools import lru_cache
 from statistics import fmean
 from typing import Self
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.data.result import Result, corrected
 from instructmove_ros.tasks.judge.failure_modes import FAILURES
 from instructmove_ros.tasks.judge.verdict import Scores, Stages, Verdict
@@ -89,7 +90,7 @@ class RuleRates(Rates):
 class Setting(StrictModel):
     """The conditions that trials of one task and policy must share to be counted together."""
 
-    backend: str
+    backend: Backend
     robot: str
     split: str
     language: str
@@ -108,7 +109,7 @@ class Setting(StrictModel):
     @classmethod
     def of(cls, result: Result, setup: str, rig: str, library: str) -> Self:
         familiar = "training scenes" if result.timing and result.timing.training_scene else ""
-        mujoco = result.versions.get("mujoco") if result.backend != "real" else None
+        mujoco = result.versions.get("mujoco") if result.backend.simulates_objects else None
         return cls(
             **result.model_dump(include={"backend", "robot", "split", "language", "wording"}),
             tracking=" and ".join(filter(None, (result.tracking, result.masks))),

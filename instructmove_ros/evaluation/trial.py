@@ -1,5 +1,6 @@
 """Plays and judges one trial, in the same way in a batch and on a live graph."""
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.data.result import CUT_SHORT, Result, StopReason
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -60,7 +61,7 @@ class TrialJudge:
             self._judge.lose_sight()
         return self._judge.verdict
 
-    def result(self, policy: str, backend: str) -> Result:
+    def result(self, policy: str, backend: Backend) -> Result:
         return Result.of(
             self.spec,
             self.verdict,
@@ -101,7 +102,7 @@ class Trial(TrialJudge):
             self.stop_reason = "policy_finished"
         return action
 
-    def result(self, policy: str, backend: str) -> Result:
+    def result(self, policy: str, backend: Backend) -> Result:
         notes = {"timing": self.agent.report(), "fingerprint": self.agent.fingerprint}
         result = super().result(policy, backend).model_copy(update=notes)
         if not self._bad_action:

@@ -6,8 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-EVALUATION_SEED = 100_000  # Where trials begin by default. Demonstrations begin at 0.
-
 T = TypeVar("T")
 
 

@@ -14,7 +14,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, load_robot
 from instructmove_ros.tasks.sampling import TaskSet, task_name
-from instructmove_ros.tasks.seeds import EVALUATION_SEED
+from instructmove_ros.user_options import EVALUATION_SEED
 from sim_bridge.gym.env import InstructMoveEnv
 
 _Observation = dict[str, Any]

@@ -59,7 +59,7 @@ class ScriptedOperator:
         if self._trial.stop_reason is None:
             return None
         self._handled = spec.name
-        if self._trial.result("expert", "").success:
+        if self._trial.verdict.success:
             return "keep"
         return "redo" if spec.take < TAKES else "discard"
 

@@ -34,7 +34,7 @@ class AlohaWriter:
         # Through a Python file, so that a full disk is an OSError that says so.
         with (folder / _NAME).open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
             file.attrs.update(
-                sim=label.backend != "real",
+                sim=label.backend.simulates_objects,
                 instruction=label.instruction,
                 rate=layout.rate,
                 length=len(table.state),

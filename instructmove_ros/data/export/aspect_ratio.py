@@ -36,7 +36,7 @@ def camera_sizes(chosen: Sequence[Recording], aspect: float | None) -> list[Size
 
 def aspect_of(recording: Recording, aspect: float | None) -> float | None:
     """The ratio to crop one recording to. Only our own simulation's images have room to spare."""
-    return aspect if recording.label.backend == "sim" and recording.label.task != TASK else None
+    return None if recording.label.backend.has_drivers or recording.label.task == TASK else aspect
 
 
 def cropped(image: Array, aspect: float | None) -> Array:

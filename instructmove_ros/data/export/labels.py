@@ -40,7 +40,9 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
         instruction=result.instruction,
         verdicts=_teleop_verdicts(result, listed=listed) if teleop else (outcome,),
         flaw="damaged" if result.damaged else flaw,
-        seed=None if (result.task, result.backend) == (OWN_TASK, "real") else result.seed,
+        seed=None
+        if result.task == OWN_TASK and not result.backend.simulates_objects
+        else result.seed,
         kinds=tuple(kind for kind, applies in kinds.items() if applies),
         deployed=deployed,
         drawn=result.model_dump(include={"label", "language", "scene", "candidates"}),
@@ -52,7 +54,7 @@ def _is_generated(result: Result, mode: str) -> bool:
     if mode:
         return mode == "demonstrations"
     of_a_trial = result.stop_reason == "decided" or result.blind or result.trial or result.timing
-    return (result.policy, result.backend) == ("expert", "sim") and not of_a_trial
+    return result.policy == "expert" and not (result.backend.has_drivers or of_a_trial)
 
 
 def _teleop_verdicts(result: Result, *, listed: bool) -> tuple[str, ...]:

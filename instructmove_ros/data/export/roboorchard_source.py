@@ -9,6 +9,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, json_format, message_factory
 from mcap.records import Schema
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
 from instructmove_ros.data.manifest import ROBOORCHARD_CAMERA_KEYS
 from instructmove_ros.data.messages import decode_color
@@ -61,7 +62,7 @@ class RoboOrchardSource:
         instruction, success = metadata.get("instruction"), metadata.get("task_success")
         verdict = "unknown" if success is None else "success" if success == 1 else "failure"
         text = instruction if isinstance(instruction, str) else ""
-        return Label(TASK, "", "sim", text, (verdict,))
+        return Label(TASK, "", Backend.SIM, text, (verdict,))
 
     def read(self, store: FrameStore) -> JointStreams:
         cameras = {_topic(stream): stream for stream in store.stamps}

@@ -7,6 +7,7 @@ from typing import IO, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Robot
@@ -27,7 +28,7 @@ class Label:
 
     task: str
     split: str
-    backend: str
+    backend: Backend
     instruction: str
     verdicts: tuple[str, ...]
     """One of success, failure and unknown; then kept, if an operator vouched for it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from mcap.reader import SeekingReader
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.chunk_limits import MAX_RECORD_BYTES, check_chunks
@@ -31,7 +32,7 @@ class EpisodeReader:
             if metadata is None:
                 raise InstructMoveError(f"{path} is an MCAP file, but not an instructmove episode")
             check_format(str(path), metadata["format"], FORMAT)
-            self.start, self.backend = int(metadata["start"]), metadata["backend"]
+            self.start, self.backend = int(metadata["start"]), Backend(metadata["backend"])
             self.mode = metadata.get("mode", "")
             self.versions = {name: metadata[name] for name in VERSIONS if name in metadata}
             self.config = Config.checked(metadata["config"], f"{path}: config")

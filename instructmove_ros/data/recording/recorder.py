@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.write_queue import WriteQueue
@@ -30,7 +31,7 @@ class EpisodeRecorder:
     def __init__(
         self,
         config: Config,
-        backend: str,
+        backend: Backend,
         new_queue: Callable[[Path, dict[str, str], str], WriteQueue] = WriteQueue,
         robot_name: str = "dual_piperx",
         tracking: str = "truth",
@@ -45,7 +46,7 @@ class EpisodeRecorder:
         self._actions = set(actions)
         self._recent = {t: deque[tuple[int, bytes]](maxlen=t.depth) for t in self.topics}
         # The tracker has nothing to stamp before a spec, and a verdict has waited for it.
-        tracked = backend == "real" or tracking != "truth"
+        tracked = not backend.simulates_objects or tracking != "truth"
         self._latest = {t: 0 for t in sensors if not (tracked and t == interface.OBJECTS)}
         self._writer: EpisodeWriter | None = None
         self._queue: WriteQueue | None = None

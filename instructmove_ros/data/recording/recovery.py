@@ -11,6 +11,7 @@ from mcap.records import Channel, Chunk, McapRecord, Message, Metadata, Schema
 from mcap.stream_reader import StreamReader, breakup_chunk
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.chunk_limits import MAX_RECORD_BYTES, check_chunk
 from instructmove_ros.data.recording.mcap_file import (
@@ -116,7 +117,7 @@ def _copy(source: BinaryIO, target: Path) -> float | None:
             spec,
             judge(spec, ()),
             policy="unknown",
-            backend=metadata["backend"],
+            backend=Backend(metadata["backend"]),
             duration_ns=duration,
             stop_reason="incomplete",
         )

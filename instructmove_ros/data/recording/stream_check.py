@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
@@ -30,17 +31,17 @@ class StreamProblem(NamedTuple):
 class StreamCheck:
     """Collects the stamps and checksums of an episode's sensor streams, and finds problems."""
 
-    def __init__(self, robot: Robot, config: Config, backend: str, start: int) -> None:
+    def __init__(self, robot: Robot, config: Config, backend: Backend, start: int) -> None:
         self._start = start
         self._rates = {interface.joint_states(arm): config.arms.rate for arm in robot.arms}
         for camera in robot.cameras:
             self._rates[interface.compressed_color(camera)] = config.cameras.rate
             self._rates[interface.depth(camera)] = config.cameras.rate
-        if backend != "real":
+        if backend.simulates_objects:
             self._rates[interface.OBJECTS] = CONTROL_RATE
         self._stamps = {topic: array("q") for topic in self._rates}
         # A sensor's noise makes every frame differ. A simulated still scene really does repeat.
-        noisy = () if backend == "sim" else robot.cameras
+        noisy = robot.cameras if backend.has_drivers else ()
         self._checksums = {interface.compressed_color(camera): array("L") for camera in noisy}
 
     def add(self, topic: Topic, stamp: int, data: bytes) -> None:

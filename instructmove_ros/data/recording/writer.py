@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording import tf_frames
@@ -32,7 +33,7 @@ class EpisodeWriter:
         spec: Spec,
         start: int,
         config: Config,
-        backend: str = "sim",
+        backend: Backend = Backend.SIM,
         sink: Callable[[Path, dict[str, str]], EpisodeFile | WriteQueue] = EpisodeFile,
         mode: str = "",
     ) -> None:

@@ -10,7 +10,7 @@ from instructmove_ros.data.result import Result
 from instructmove_ros.evaluation.live.homing import TrialHoming
 from instructmove_ros.evaluation.live.trial import LiveTrial, policy_view
 from instructmove_ros.evaluation.plan.blinding import hiding_policy
-from instructmove_ros.evaluation.policy_probe import PolicyProbe
+from instructmove_ros.evaluation.policy_probe import PolicyProbe, warn_if_unverifiable
 from instructmove_ros.evaluation.report.write import add_video
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
@@ -83,6 +83,7 @@ class TrialSession:
             if not folder.remaining():
                 PolicyProbe(1).check(folder, every=False)
                 return
+            warn_if_unverifiable(folder)
             for name, run in self._run.by_policy().items():
                 self._agents[name] = agent = stack.enter_context(closing(self._load(run)))
                 folder.check_policy(name, agent.fingerprint)

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from instructmove_ros.config import BACKENDS
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.backends import Backend
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
 from instructmove_ros.evaluation.plan.policy_entry import (
     PolicyEntry,
@@ -21,7 +21,8 @@ from instructmove_ros.evaluation.plan.policy_entry import (
 from instructmove_ros.evaluation.scene_sequence import SceneSequence
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_as_begun
 from instructmove_ros.tasks.sampling import Conditions, Listed
-from instructmove_ros.tasks.seeds import EVALUATION_SEED, shuffled, stream
+from instructmove_ros.tasks.seeds import shuffled, stream
+from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.files import read_bounded
 from instructmove_ros.utils.schema import StrictModel, json_object
 from instructmove_ros.utils.yaml_file import read_yaml
@@ -45,7 +46,7 @@ def _languages(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _backends(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(choose("backend", name, BACKENDS) for name in names))
+    return tuple(dict.fromkeys(Backend.named(name).value for name in names))
 
 
 _Names = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
@@ -56,7 +57,7 @@ class PlannedTrial(StrictModel):
 
     trial: int
     """Counts from 1 on each backend."""
-    backend: str
+    backend: Backend
     task: str
     seed: int
     language: str
@@ -84,7 +85,8 @@ class Plan(SceneSequence):
             raise ValueError(f"two policies are called {label!r}; name them apart, as NAME=POLICY")
         if self.share_size * len(self.backends) > _MAX_TRIALS:
             raise ValueError(f"a plan may have {_MAX_TRIALS:,} trials at most")
-        if self.backends != ("sim",) and (self.randomize or self.robot != Conditions().robot):
+        has_drivers = any(Backend(name).has_drivers for name in self.backends)
+        if has_drivers and (self.randomize or self.robot != Conditions().robot):
             raise ValueError("only a plan for sim alone can randomize, or use another robot")
         if self.library not in ("", open_library(self.objects).digest):
             raise ValueError(
@@ -112,7 +114,9 @@ class Plan(SceneSequence):
         return cls.checked(fields, str(path)).listed()
 
     def listed(self) -> Self:
-        order = self.order or tuple(row for name in self.backends for row in self._draw(name))
+        order = self.order or tuple(
+            row for name in self.backends for row in self._draw(Backend(name))
+        )
         library = open_library(self.objects).digest
         return self.model_copy(update={"order": order, "library": library})
 
@@ -145,7 +149,7 @@ class Plan(SceneSequence):
     def _block(self) -> list[tuple[str, str]]:
         return list(product(self.languages, (entry.label for entry in self.policies)))
 
-    def _draw(self, backend: str) -> list[PlannedTrial]:
+    def _draw(self, backend: Backend) -> list[PlannedTrial]:
         """Draws a backend's own order, so that one's results do not give away another's."""
         rng = stream("plan", backend, self.seed)
         orders = {task: balanced_orders(self._block(), rng) for task in self.tasks}

@@ -16,7 +16,7 @@ def notices(runs: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Iterator
         if voids := pending_voids(run.path):
             yield f"Void plays of those trials so far: {voids}."
     yield from _missing_shares(runs)
-    if any(group.setting.backend == "emulated" for group in groups):
+    if any(group.setting.backend.emulates_devices for group in groups):
         yield (
             "The emulated rig is the real rig's software on simulated arms and cameras, "
             "so its figures say nothing about hardware."

@@ -53,7 +53,11 @@ def compare_sim_to_real(groups: Sequence[TrialGroup]) -> Iterator[SimToReal]:
     settings = group_by((group for group in groups if group.counted), lambda group: group.setting)
     for rig, on_rig in settings.items():
         for sim, in_sim in settings.items():
-            if sim.backend == "sim" != rig.backend and _conditions(sim) == _conditions(rig):
+            if (
+                rig.backend.has_drivers
+                and not sim.backend.has_drivers
+                and _conditions(sim) == _conditions(rig)
+            ):
                 sims = {(group.task, group.policy): group for group in in_sim}
                 pairs = [(sims[key], g) for g in on_rig if (key := (g.task, g.policy)) in sims]
                 if pairs:

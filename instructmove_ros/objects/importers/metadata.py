@@ -67,10 +67,6 @@ class AssetMetadata:
         """This metadata, with its gaps filled from `other`."""
         return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
 
-    def __repr__(self) -> str:
-        """Stored assets' fingerprints hash this text, so it keeps the class's name of 0.1."""
-        return f"Given({', '.join(f'{key}={value!r}' for key, value in asdict(self).items())})"
-
 
 KEYS = tuple(field.name for field in fields(AssetMetadata))
 

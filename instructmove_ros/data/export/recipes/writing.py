@@ -24,7 +24,7 @@ from instructmove_ros.data.ranges import LEAST_DEVIATION, NARROWEST, RANGES, wid
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
-from instructmove_ros.tasks.seeds import EVALUATION_SEED
+from instructmove_ros.user_options import EVALUATION_SEED
 
 STEPS = 5000  # The InstructMove paper's fine-tuning budget.
 SAVE_EVERY = 1000  # Steps. The last checkpoint is not always the best.
