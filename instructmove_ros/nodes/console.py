@@ -39,7 +39,7 @@ class ConsoleNode(BaseNode):
         self._images: dict[str, Inbox] = {}
         self._stamps: dict[str, int] = {}
         services = {*SERVICES.values(), *_COLLECTION_SERVICES.values()}
-        self._clients = {service: self.trigger_client(service) for service in services}
+        self._triggers = {service: self.trigger_client(service) for service in services}
         self._watched = False
         self._overlay: Overlay | None = None
         self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
@@ -77,8 +77,8 @@ class ConsoleNode(BaseNode):
         service = service if trials else _COLLECTION_SERVICES.get(service, service)
         if self._status and self._status.hands and service in ("home", "park"):
             answered(False, "the arms stay still while you are asked to reach in")
-        elif self._clients[service].ready:
-            self._clients[service].call(answered)
+        elif self._triggers[service].ready:
+            self._triggers[service].call(answered)
         else:
             answered(False, f"no node offers {service}")
 

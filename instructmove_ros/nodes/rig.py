@@ -48,7 +48,7 @@ class RigNode(BaseNode):
         self._joints = {name: self.inbox(interface.joint_states(name)) for name in robot.arms}
         self._images = {name: self.inbox(interface.camera_info(name)) for name in robot.cameras}
         self._diagnostics = self.inbox(interface.DIAGNOSTICS)
-        self._clients = {
+        self._triggers = {
             (arm, s): self.trigger_client(f"{arm}/{s}") for arm in robot.arms for s in _SERVICES
         }
         for service in _SERVICES:
@@ -71,7 +71,7 @@ class RigNode(BaseNode):
         async def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             request = _Request(time.monotonic() + _ANSWER_TIMEOUT)
             for arm in self._robot.arms:
-                self._clients[arm, service].call(partial(_note, request, arm))
+                self._triggers[arm, service].call(partial(_note, request, arm))
             self._requests.append(request)
             await request.done
             answers = {
@@ -100,7 +100,7 @@ class RigNode(BaseNode):
             }
             if faulted - self._faulted:
                 for arm in self._robot.arms:
-                    self._clients[arm, "stop"].call()
+                    self._triggers[arm, "stop"].call()
             self._faulted = faulted
 
     def _publish_poses(self) -> None:

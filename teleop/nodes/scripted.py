@@ -33,7 +33,7 @@ class ScriptedNode(BaseNode):
         self._topics = {leader(name): arm for name, arm in self._robot.arms.items()}
         self.advertise(*self._topics)
         self._inboxes = {topic: self.inbox(topic) for topic in self._assembler.topics}
-        self._clients = {action: self.trigger_client(f"collection/{action}") for action in ACTIONS}
+        self._triggers = {action: self.trigger_client(f"collection/{action}") for action in ACTIONS}
         self.listen(interface.COLLECTION, self._on_status)
         self.listen(interface.SPEC, self._on_spec)
 
@@ -47,7 +47,7 @@ class ScriptedNode(BaseNode):
                 action = self._spec and self._operator.step(snapshot, self._status, self._spec)
                 if action and (action != self._asked[0] or now > self._asked[1] + _RETRY):
                     self._asked = action, now
-                    self._clients[action].call()
+                    self._triggers[action].call()
                 for topic, arm in self._topics.items():
                     self.send(
                         topic,
