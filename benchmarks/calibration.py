@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.config import PoseConfig, Poses, load_config, robot_of
 from instructmove_ros.geometry import Pose, transform
-from instructmove_ros.rig.calibration.bundle_adjustment import believed_frames
+from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.solution import difference
 
 DISTANCE, ANGLE = 0.015, np.radians(3)
@@ -53,7 +53,7 @@ def main(seeds: int) -> None:
     for seed in range(seeds):
         truth, started = perturbed(seed), time.monotonic()
         poses = calibrated(truth)
-        true, found = believed_frames(robot_of(truth)), believed_frames(robot_of(poses))
+        true, found = rig_frames(robot_of(truth)), rig_frames(robot_of(poses))
         errors.append([difference(true[name], found[name]) for name in true])
         seconds = time.monotonic() - started
         print(f"Seed {seed}: residual {poses.residual} pixels, {seconds:.0f} s", flush=True)

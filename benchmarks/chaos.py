@@ -21,10 +21,9 @@ import click
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "test"))
 
-from processes import eventually  # noqa: E402
-from ray_cluster import ADDRESS, Cluster, cluster, is_recording, signal_all  # noqa: E402
-
 from instructmove_ros.data.results_folder import read_results  # noqa: E402
+from support.processes import eventually  # noqa: E402
+from support.ray_cluster import ADDRESS, Cluster, cluster, is_recording, signal_all  # noqa: E402
 
 COMMAND = [sys.executable, "-P", "-m", "instructmove_ros.cli.main"]
 RAY = ["--ray", ADDRESS]
@@ -187,22 +186,24 @@ def growth(nodes: Cluster) -> None:
 def drive(how: str, episodes: int) -> None:
     from instructmove_ros.evaluation.batch import Batch, TrialOutput
     from instructmove_ros.evaluation.run import Run
-    from instructmove_ros.policies.remote.replicas import Replicas
-    from instructmove_ros.utils.parallel.ray_pool import connected
+    from instructmove_ros.policies.remote.replicas import ReplicaOptions
+    from instructmove_ros.utils.parallel.ray_pool import connect_to_ray
     from instructmove_ros.utils.parallel.shards import Shard
-    from sim_bridge.batch import perform
+    from sim_bridge.batch import run_trials
 
-    def copy(result: Any, drafts: Path, servers: Any, group: Any) -> list[TrialOutput]:
+    def copy(result: Any, scratch: Path, servers: Any, group: Any) -> list[TrialOutput]:
         return [TrialOutput(result.model_copy(update={"seed": group[0].seed}, deep=True), None, [])]
 
-    Batch(Run(tasks=["pick_category"], episodes=1), perform, 1, Replicas()).complete(Path("one"))
+    Batch(Run(tasks=["pick_category"], episodes=1), run_trials, 1, ReplicaOptions()).complete(
+        Path("one")
+    )
     (result,) = read_results(Path("one")).values()
     run, out = Run(tasks=["pick_category"], episodes=episodes), Path(f"{how}-{episodes}")
-    with connected(ADDRESS, None, 0, _TIMEOUT) if how == "ray" else nullcontext(1) as workers:
+    with connect_to_ray(ADDRESS, None, 0, _TIMEOUT) if how == "ray" else nullcontext(1) as workers:
         began = sum(os.times()[:2])
-        batch = Batch(run, partial(copy, result), workers, Replicas())
+        batch = Batch(run, partial(copy, result), workers, ReplicaOptions())
         for number in (1, 2) if how == "shard" else ():
-            batch.contribute(out, Shard(number, 2))
+            batch.run_shard(out, Shard(number, 2))
         batch.complete(out)
         seconds = sum(os.times()[:2]) - began
     assert finished(str(out)) == episodes

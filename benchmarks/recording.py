@@ -71,8 +71,8 @@ class Source(BaseNode):
             *{*sensor_topics(ROBOT), *(kind(arm) for kind in ARM_TOPICS for arm in ROBOT.arms)}
         )
         self.advertise(interface.SPEC, interface.START, interface.VERDICT)
-        for topic in (interface.RECORDED, interface.SAVED):
-            self.listen(topic, lambda data, topic=topic: self.received.update({topic: data}))
+        for topic in (interface.RECORDER_PROGRESS, interface.SAVED):
+            self.subscribe(topic, lambda data, topic=topic: self.received.update({topic: data}))
 
     def stream(self, seconds: float) -> Iterator[tuple[float, Topic]]:
         """Keeps to the rates exactly, catching up after a delay, as the devices' buffers would."""
@@ -106,7 +106,7 @@ class Source(BaseNode):
 
 
 def record(source: Source, recorder: psutil.Process, seconds: float) -> tuple[Counter[str], dict]:
-    if not any(interface.RECORDED in source.received for _ in source.stream(60)):
+    if not any(interface.RECORDER_PROGRESS in source.received for _ in source.stream(60)):
         sys.exit("the recorder did not start")
     start, cpu, sent, memory = time.time_ns(), sum(recorder.cpu_times()[:2]), Counter(), {}
     source.send(interface.SPEC, messages.text(SPEC.model_dump_json()))

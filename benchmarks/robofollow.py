@@ -10,7 +10,7 @@ import numpy as np
 
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
-from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS
+from instructmove_ros.policies.scripted.robofollow_faults import STEP_FAULTS
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.robofollow.cells import CELLS, TRAIN, WIDE, round_size
@@ -29,7 +29,7 @@ Job = tuple[str, str, int]
 
 def run(job: Job) -> Verdict:
     name, task, seed = job
-    script = SCRIPTS.get(name) or BLUNDERS[name].script
+    script = SCRIPTS.get(name) or STEP_FAULTS[name].script
     trial = Trial(make_spec(task, seed), ScriptedAgent(script, Limits()), FIRST_STAMP)
     for _ in play(trial, Limits(), None):
         pass
@@ -46,7 +46,7 @@ def seeds(task: str, rounds: range) -> range:
 
 def fault_jobs(name: str, rounds: range) -> list[Job]:
     goals = ((seed, make_spec(TRAIN, seed).goal) for seed in seeds(TRAIN, rounds))
-    return [(name, TRAIN, seed) for seed, goal in goals if goal and BLUNDERS[name].suits(goal)]
+    return [(name, TRAIN, seed) for seed, goal in goals if goal and STEP_FAULTS[name].suits(goal)]
 
 
 def print_table(title: str, rows: Iterable[tuple[str, Sequence[Job]]], workers: int) -> None:
@@ -70,7 +70,9 @@ def main(rounds: int, first_round: int, workers: int, tables: tuple[str, ...]) -
     span = range(first_round, first_round + rounds)
     for name in tables:
         if name == "faults":
-            print_table("Fault", ((fault, fault_jobs(fault, span)) for fault in BLUNDERS), workers)
+            print_table(
+                "Fault", ((fault, fault_jobs(fault, span)) for fault in STEP_FAULTS), workers
+            )
         else:
             rows = [(t, [(name, t, seed) for seed in seeds(t, span)]) for t in (*CELLS, *WIDE)]
             print_table(f"`{name}`", rows, workers)

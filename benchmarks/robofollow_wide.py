@@ -8,9 +8,9 @@ from statistics import fmean
 
 import click
 
-from instructmove_ros.tasks.entropy import Sample, scene_entropy
+from instructmove_ros.tasks.entropy import EpisodeKey, scene_entropy
 from instructmove_ros.tasks.robofollow.cells import WIDE
-from instructmove_ros.tasks.robofollow.constant import Case, best_of, scores_of
+from instructmove_ros.tasks.robofollow.constant import GoalCase, best_of, scores_of
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.utils.parallel.pool import parallel_map
@@ -27,7 +27,7 @@ def share(facts: Iterable[bool]) -> str:
 
 def expected(scene: int, spec: Spec) -> list[float]:
     """For each candidate, how often playing it completes a goal that is drawn uniformly."""
-    cases = [Case(scene, spec.objects, goal) for goal in spec.candidates]
+    cases = [GoalCase(scene, spec.objects, goal) for goal in spec.candidates]
     return [
         fmean(played == case.goal or scores_of(played.steps[0], case).completion for case in cases)
         for played in spec.candidates
@@ -36,7 +36,7 @@ def expected(scene: int, spec: Spec) -> list[float]:
 
 def row(task: str, specs: Sequence[Spec]) -> str:
     """The constant action is chosen on one half of the specs, and scored on the other."""
-    cases = [Case(WIDE[task], spec.objects, spec.goal) for spec in specs if spec.goal]
+    cases = [GoalCase(WIDE[task], spec.objects, spec.goal) for spec in specs if spec.goal]
     best = best_of(cases[::2]).step
     constant = fmean(scores_of(best, case).completion for case in cases[1::2])
     guesses = [expected(WIDE[task], spec) for spec in specs]
@@ -44,7 +44,7 @@ def row(task: str, specs: Sequence[Spec]) -> str:
     colors = Counter(item.color for item in sources).values()
     cells = (
         f"`{task}`",
-        f"{scene_entropy([Sample.of(spec) for spec in specs]).by_candidate:.2f}",
+        f"{scene_entropy([EpisodeKey.of(spec) for spec in specs]).by_candidate:.2f}",
         f"{fmean(1 / len(spec.candidates) for spec in specs):.1%}",
         f"{constant:.1%}",
         f"{fmean(map(fmean, guesses)):.1%}",

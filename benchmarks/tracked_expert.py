@@ -18,7 +18,7 @@ from instructmove_ros.config import parse_resolution
 from instructmove_ros.evaluation.trial import TrialJudge
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.inventory.twins import PLAIN, from_recipe
-from instructmove_ros.policies.scripted.agents import LINGER, SCRIPTS, expert_for
+from instructmove_ros.policies.scripted.agents import FINAL_WAIT, SCRIPTS, make_expert
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import GENTLE_PACE, TrackedExpert
 from instructmove_ros.rig.tracking.tracker import Tracker
@@ -27,7 +27,7 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import make_spec
-from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from instructmove_ros.utils.parallel.pool import parallel_map
 from sim_bridge.emulated.noisy_rig import NoisyRig
@@ -64,7 +64,7 @@ class TrackedLoop:
 
     def __init__(self, spec: Spec, resolution: tuple[int, int], rate: int) -> None:
         rig = NoisyRig(spec, resolution)
-        rng = stream("ends", spec.task, spec.seed)
+        rng = random_stream("ends", spec.task, spec.seed)
         told = [as_told(item, rng) for item in rig.spec.objects]
         self.robot, sizes = rig.robot, {item.id: {"size": item.size} for item in spec.objects}
         # A model is loaded only at its own size, so only the tracker is told a wrong one.
@@ -73,7 +73,7 @@ class TrackedLoop:
         self.world = World(load_robot(), Limits(), spec.objects, spec.state)
         self.truth = TrialJudge(spec, FIRST_STAMP, demonstration=True)
         self.tracked = TrialJudge(rig.spec, FIRST_STAMP, demonstration=True)
-        self.frames = rig.film(iter(self.world.snapshot, None))
+        self.frames = rig.render(iter(self.world.snapshot, None))
         self._tracker, self._period = Tracker(rig.robot, told), CONTROL_RATE // rate
         self._tracker.start()
         self._tracked_snapshots: deque[Snapshot] = deque()
@@ -87,7 +87,7 @@ class TrackedLoop:
             self.tracked.observe(recent[-1])
         while len(recent) > 1 and recent[1].stamp <= now.stamp - LATE:
             recent.popleft()
-        return replace(now, objects={}, sighting=recent[0])
+        return replace(now, objects={}, tracked=recent[0])
 
     def play(self, expert: TrackedExpert, actions: Iterable[Array]) -> str:
         """Returns why the expert gave up, if it did."""
@@ -96,7 +96,7 @@ class TrackedLoop:
                 self.world.limiter.command(action, self.world.seconds)
                 self.world.step()
                 self._steps += 1
-                expert.see(self.sense())
+                expert.update(self.sense())
         except NoPlanError as error:
             return str(error)
         return ""
@@ -109,10 +109,10 @@ def run(resolution: tuple[int, int], rate: int, job: tuple[str, str, int]) -> Ta
     assert spec.goal
     loop = TrackedLoop(spec, resolution, rate)
     with closing(loop.frames):
-        expert = expert_for(TrackedExpert, loop.spec, loop.sense(), loop.robot, Limits())
+        expert = make_expert(TrackedExpert, loop.spec, loop.sense(), loop.robot, Limits())
         expert.pace = GENTLE_PACE
         take = SCRIPTS["expert"](expert, loop.spec, spec.goal)
-        gave_up = loop.play(expert, chain(take, expert.wait(LINGER)))
+        gave_up = loop.play(expert, chain(take, expert.wait(FINAL_WAIT)))
         loop.truth.stop_reason = loop.tracked.stop_reason = "policy_finished"
         stuck = loop.play(expert, expert.withdraw())
     truth, kept = loop.truth.verdict, loop.tracked.verdict.success and not gave_up

@@ -22,12 +22,12 @@ from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.judge.score import judge_of
+from instructmove_ros.tasks.judge.score import make_judge
 from instructmove_ros.tasks.judge.verdict import Verdict
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.sampling import make_spec
-from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.utils.parallel.pool import parallel_map
 from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.rollout import play
@@ -66,9 +66,9 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
     rig = NoisyRig(spec, resolution)
     synchronizer, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
     assert spec.goal
-    judge, seconds = judge_of(rig.spec, spec.goal), []
+    judge, seconds = make_judge(rig.spec, spec.goal), []
     tracker.start()
-    for sensed in rig.film(truth):
+    for sensed in rig.render(truth):
         published = list(sensor_messages(rig.robot, (), sensed, resolution))
         began = time.thread_time()
         for topic, data in published:
@@ -79,7 +79,7 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
         tracked = tracker.update(snapshot)
         messages.objects(tracked.stamp, spec.objects, tracked.objects, tracked.warnings)
         seconds.append(time.thread_time() - began)
-        judge.update(moment_of(rig.robot, tracked, FIRST_STAMP))
+        judge.update(world_state_of(rig.robot, tracked, FIRST_STAMP))
     errors = [
         float(np.linalg.norm(pose.position - truth[-1].objects[name].position))
         for name, pose in tracked.objects.items()
@@ -107,7 +107,10 @@ def instructmove_jobs(trials: int, first: int) -> list[TrackingJob]:
 
 
 def robofollow_jobs(trials: int, first: int) -> list[TrackingJob]:
-    rng, cells = stream("tracking benchmark", first), [(c, p) for p in POLICIES for c in CELLS]
+    rng, cells = (
+        random_stream("tracking benchmark", first),
+        [(c, p) for p in POLICIES for c in CELLS],
+    )
     return [
         TrackingJob(task, "seen", first + int(rng.integers(10_000)), policy)
         for _ in range(-(-trials // len(cells)))

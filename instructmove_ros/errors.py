@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Collection, Iterable
 
-EXPLAINED = 2
+EXIT_USER_ERROR = 2
 """The exit status of a process that has already printed why it failed."""
 
 _MAX_NAME = 200  # Characters of a user's input that a message quotes.

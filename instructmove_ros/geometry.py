@@ -71,7 +71,7 @@ def transform(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) ->
     return matrix
 
 
-def turn_about_z(angle: ArrayLike) -> Array:
+def rotation_about_z(angle: ArrayLike) -> Array:
     cos, sin = np.cos(angle), np.sin(angle)
     matrix = np.zeros((*np.shape(angle), 4, 4))
     matrix[..., 0, 0] = matrix[..., 1, 1] = cos

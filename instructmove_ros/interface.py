@@ -95,7 +95,7 @@ SCENE = _latched("episode/scene", "std_msgs/msg/Header")
 """The backend's answer to a spec: when its scene stood ready, and the episode's name."""
 START = _latched("episode/start", "std_msgs/msg/Header")
 """When the episode of this name began."""
-RECORDED = _latched("recorder/progress", "std_msgs/msg/Header")
+RECORDER_PROGRESS = _latched("recorder/progress", "std_msgs/msg/Header")
 """The stamp up to which the recorder has every sensor's messages."""
 SAVED = _latched("recorder/saved")
 """The verdict of the last episode, once it is on disk, with what its check found."""
@@ -104,11 +104,11 @@ KEYS = Topic("operator/keys", "std_msgs/msg/String")
 """The keys held down on the operator page, with spaces between; repeated while any is held."""
 DEPLOYMENT = _latched("deployment/status")
 EVALUATION = _latched("evaluation/status")
-RULING = Topic("operator/override", "std_msgs/msg/String")
+OPERATOR_OVERRIDE = Topic("operator/override", "std_msgs/msg/String")
 """The operator's ruling on the trial under review, as JSON."""
-REQUEST = Topic("instruction", "std_msgs/msg/String")
+INSTRUCTION_REQUEST = Topic("instruction", "std_msgs/msg/String")
 """An instruction for a deployed policy to follow."""
-TYPED = Topic("operator/instruction", "std_msgs/msg/String")
+OPERATOR_INSTRUCTION = Topic("operator/instruction", "std_msgs/msg/String")
 """An instruction typed on the operator page, where a repeat is deliberate."""
 RECORDER_SPEC = _latched("recorder/spec")
 """The spec of an episode that begins in the scene as it stands."""
@@ -118,7 +118,7 @@ HANDOVER = Topic("control/changes", "std_msgs/msg/Header")
 """Each change of `CONTROL`, stamped so that a recording has it between the right two commands."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
-OWN_CLOCK = Topic("clock", CLOCK.type)
+NAMESPACED_CLOCK = Topic("clock", CLOCK.type)
 """The clock in the graph's namespace, which no other simulation shares."""
 DESCRIPTION = _latched("robot_description")
 

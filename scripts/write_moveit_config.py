@@ -16,7 +16,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.planning.moveit_config import arm_group, joint_limits, moving_links
 from instructmove_ros.robot.embodiment import Arm, Robot, load_robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 from sim_bridge.model.bodies import add_robot, add_shape, new_spec, state_map
 
 ROBOTS = ("dual_piperx", "franka")
@@ -138,4 +138,4 @@ def _touching(
 
 if __name__ == "__main__":
     for name, text in files().items():
-        (shared("config/moveit") / name).write_text(text)
+        (share_path("config/moveit") / name).write_text(text)

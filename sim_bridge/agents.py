@@ -12,8 +12,8 @@ from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.cache import loaded_agent, release_agents
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import is_local
-from instructmove_ros.policies.remote import open_link
-from instructmove_ros.policies.remote.replicas import ReplicaClient, Servers
+from instructmove_ros.policies.remote import remote_client
+from instructmove_ros.policies.remote.replicas import ReplicaClient, ServerGroup
 from instructmove_ros.robot.embodiment import load_robot
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
@@ -24,7 +24,7 @@ Player = Callable[[Episode], tuple[Result, list[str]]]
 
 
 def players(
-    run: Run, servers: Servers | None, trials: int, stop: Event, *, batched: bool
+    run: Run, servers: ServerGroup | None, trials: int, stop: Event, *, batched: bool
 ) -> Sequence[Player]:
     """A player for each of `trials` trials of the run's policy, which may run side by side."""
     run = run.model_copy(update={"language": "given"})  # It is one policy under every language.
@@ -58,11 +58,11 @@ def _agent(run: Run, slot: int) -> Agent:
 
 
 @cache
-def _client(run: Run, servers: Servers, slot: int) -> ReplicaClient:
+def _client(run: Run, servers: ServerGroup, slot: int) -> ReplicaClient:
     robot, limits = load_robot(run.robot), run.config.limits
     return ReplicaClient(
         servers,
-        partial(open_link, robot=robot, layout=run.options.layout),
+        partial(remote_client, robot=robot, layout=run.options.layout),
         lambda client: _checked(run, Executor(run.policy, client, robot, limits, run.options)),
     )
 

@@ -71,7 +71,7 @@ class SimBackend:
         return "; ".join(filter(None, (each.failure for each in self._controllers.values())))
 
     @property
-    def answered(self) -> bool:
+    def all_commanded(self) -> bool:
         """Whether every arm has had a command for the present instant."""
         return self._commanded == self.robot.arms.keys()
 
@@ -87,7 +87,7 @@ class SimBackend:
         controller = self._controllers[arm]
         target = controller.limiter.checked(names, positions, age / NANOSECONDS)
         controller.yield_to_command()
-        controller.limiter.aim(target, self.world.seconds)
+        controller.limiter.set_target(target, self.world.seconds)
 
     def follow(self, arm: str, goal: TrajectoryGoal, refusal: str | None = None) -> None:
         """Start a trajectory at its stamp, or refuse it."""

@@ -20,14 +20,14 @@ from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.evaluation.void_trials import note_void
 from instructmove_ros.policies.agent import Agent
-from instructmove_ros.policies.batching import side_by_side
-from instructmove_ros.policies.remote.replicas import Servers
+from instructmove_ros.policies.batching import run_in_threads
+from instructmove_ros.policies.remote.replicas import ServerGroup
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
-from instructmove_ros.utils.parallel.staging import new_draft
+from instructmove_ros.utils.parallel.staging import make_unique_dir
 from sim_bridge.agents import Episode, Player, players
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import RolloutStep, play
@@ -36,9 +36,9 @@ from sim_bridge.world import FIRST_STAMP
 _DEMONSTRATION_ATTEMPTS = 8
 
 
-def perform(
-    drafts: Path,
-    servers: Mapping[str, Servers],
+def run_trials(
+    scratch: Path,
+    servers: Mapping[str, ServerGroup],
     assignments: Sequence[Assignment],
     *,
     batched: bool = False,
@@ -47,7 +47,7 @@ def perform(
     run, stop = assignments[0].run, threading.Event()
     own = players(run, servers.get(run.policy), len(assignments), stop, batched=batched)
     jobs = zip(assignments, own, strict=True)
-    return side_by_side([partial(_run_one, drafts, *job, stop) for job in jobs], stop)
+    return run_in_threads([partial(_run_one, scratch, *job, stop) for job in jobs], stop)
 
 
 def play_baseline(spec: Spec, limits: Limits) -> Verdict:
@@ -66,13 +66,13 @@ def _baseline(text: str, limits: Limits) -> Verdict:
 
 
 def _run_one(
-    drafts: Path, assignment: Assignment, player: Player, stop: threading.Event
+    scratch: Path, assignment: Assignment, player: Player, stop: threading.Event
 ) -> TrialOutput:
     assignment = replace(assignment)  # Or the run's list would keep every spec that was drawn.
     run, faults = assignment.run, list[str]()
     demonstration = run.mode == "demonstrations"
-    draft = new_draft(drafts) if run.record or demonstration else None
-    path = batch_outputs.recording_in(draft or drafts, assignment.name)
+    draft = make_unique_dir(scratch) if run.record or demonstration else None
+    path = batch_outputs.recording_in(draft or scratch, assignment.name)
     if demonstration:
         result = _demonstrate(path, assignment)
     else:
@@ -80,7 +80,7 @@ def _run_one(
         blind = play_baseline(spec, limits) if assignment.needs_baseline else None
         label = partial(assignment.labelled, blind=blind)
         episode = partial(_play, path, run, spec, label, stop)
-        result, faults = player(partial(_count_void, drafts.parent, spec, episode))
+        result, faults = player(partial(_count_void, scratch.parent, spec, episode))
     if draft and result.episode:
         write_video(EpisodeReader(path), draft / batch_outputs.VIDEO)
     return TrialOutput(result, draft, faults)

@@ -9,7 +9,7 @@ import click
 from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 if TYPE_CHECKING:
     from instructmove_ros.evaluation.study import Study
@@ -49,7 +49,7 @@ def generate(out: Path, **settings: Any) -> None:
     """Record expert demonstrations."""
     from sim_bridge.runner import Runner
 
-    runner = Runner.out_of(settings)
+    runner = Runner.from_settings(settings)
     runner.run({out: options.parse_run(**settings | _DEMONSTRATIONS)})
 
 
@@ -65,14 +65,14 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
     With several policies, languages or splits, each run goes into DIR/POLICY-LANGUAGE/SPLIT.
     """
     from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
-    from instructmove_ros.evaluation.policy_probe import first_seed
-    from instructmove_ros.evaluation.study import conditions, refuse_run_folder
+    from instructmove_ros.evaluation.stored_settings import first_seed
+    from instructmove_ros.evaluation.study import parse_conditions, refuse_run_folder
     from sim_bridge.runner import Runner
 
-    runner = Runner.out_of(settings)
+    runner = Runner.from_settings(settings)
     if plan:
         options.refuse_beside("--plan", settings.keys() - _BESIDE_A_PLAN - MAY_CHANGE)
-    study, splits = _study_out_of(settings), conditions("split", settings.pop("split"))
+    study, splits = _parse_study(settings), parse_conditions("split", settings.pop("split"))
     is_single, seed = study.is_single and len(splits) == 1, settings.pop("seed")
     runs = {}
     for (name, own), split in product(study.settings.items(), splits):
@@ -102,13 +102,13 @@ def protocol(
     **settings: Any,
 ) -> None:
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
-    from instructmove_ros.evaluation.protocol import Protocol
+    from instructmove_ros.evaluation.protocol import BenchmarkProtocol
     from instructmove_ros.policies.options import PolicyOptions
     from sim_bridge.runner import Runner
 
-    runner = Runner.out_of(settings)
-    plan = Protocol.read(file or shared("config/instructmove.yaml"))
-    study = _study_out_of(settings)
+    runner = Runner.from_settings(settings)
+    plan = BenchmarkProtocol.read(file or share_path("config/instructmove.yaml"))
+    study = _parse_study(settings)
     of_trials = ("record", "baseline", *PolicyOptions.model_fields)
     trials = {key: settings.pop(key, None) for key in of_trials}
     parts = [("training", plan.training, _DEMONSTRATIONS)] if training else []
@@ -130,7 +130,7 @@ def protocol(
     )
 
 
-def _study_out_of(settings: dict[str, Any]) -> "Study":
+def _parse_study(settings: dict[str, Any]) -> "Study":
     from instructmove_ros.evaluation.study import Study
 
     return Study.parse(*map(settings.pop, ("policies", "names", "policy_args", "languages")))

@@ -9,7 +9,7 @@ from instructmove_ros.data.result import Result
 from instructmove_ros.data.streams import sensor_messages, sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import SIM_ARGUMENTS, parse_run, switch
+from instructmove_ros.nodes.bringup.arguments import SIM_ARGUMENTS, parse_bool, parse_run
 from instructmove_ros.nodes.description_publisher import DescriptionPublisher
 from instructmove_ros.nodes.trajectory_server import TrajectoryServer
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
@@ -45,19 +45,19 @@ class SimBridge(BaseNode):
         self._speed = 1.0
 
         self._description = DescriptionPublisher(self, robot)
-        self.advertise(*sensor_topics(robot), interface.OWN_CLOCK, interface.SCENE)
+        self.advertise(*sensor_topics(robot), interface.NAMESPACED_CLOCK, interface.SCENE)
         self._namespaced = self.get_namespace() != "/"
         if self._namespaced:
             self.advertise(interface.CLOCK)
         for arm in robot.arms:
-            self.listen(interface.joint_command(arm), partial(self._on_command, arm))
+            self.subscribe(interface.joint_command(arm), partial(self._on_command, arm))
         self._trajectories = TrajectoryServer(self, robot.arms.values(), self._follow)
-        self.listen(interface.SPEC, self._on_spec)
-        self.listen(interface.VERDICT, self._on_verdict)
-        if switch(values, "paced"):
-            self.listen(interface.START, self._on_start)
+        self.subscribe(interface.SPEC, self._on_spec)
+        self.subscribe(interface.VERDICT, self._on_verdict)
+        if parse_bool(values, "paced"):
+            self.subscribe(interface.START, self._on_start)
         for service in (self._sim.stop, self._sim.resume, self._sim.home, self._sim.park):
-            self.offer(service.__name__, service)
+            self.offer_trigger(service.__name__, service)
         self.create_timer(1 / CONTROL_RATE, self._on_timer)
 
     def run(self) -> None:
@@ -111,7 +111,7 @@ class SimBridge(BaseNode):
     def _tick(self) -> None:
         sim, self._due, self._ticked = self._sim, True, False
         self._trajectories.take()
-        waiting = self._in_lockstep or (self._paced and not (sim.answered or sim.stopped))
+        waiting = self._in_lockstep or (self._paced and not (sim.all_commanded or sim.stopped))
         if not waiting or sim.homing:
             self._step()
 
@@ -122,7 +122,7 @@ class SimBridge(BaseNode):
             self._sim.command(arm, messages.stamp_of(topic, data), command.name, command.position)
         except InstructMoveError as error:
             self._refuse(f"refused a command: {error}")
-        if self._sim.answered and (self._in_lockstep or (self._paced and self._due)):
+        if self._sim.all_commanded and (self._in_lockstep or (self._paced and self._due)):
             self._step()
 
     def _follow(self, arm: str, goal: TrajectoryGoal) -> None:
@@ -175,7 +175,7 @@ class SimBridge(BaseNode):
         ]
         snapshot = self._sim.observe(watched)
         clock = messages.clock(snapshot.stamp)
-        self.send(interface.OWN_CLOCK, clock)
+        self.send(interface.NAMESPACED_CLOCK, clock)
         # Two simulations' times on one topic would be of use to nobody.
         if self._namespaced and self.publishers_of(interface.CLOCK) <= 1:
             self.send(interface.CLOCK, clock)

@@ -14,18 +14,18 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.batch import Batch
 from instructmove_ros.evaluation.policy_probe import PolicyProbe
-from instructmove_ros.evaluation.report.own_files import refuse_others_page
+from instructmove_ros.evaluation.report.own_files import refuse_foreign_report
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.stored_settings import stored_objects, stored_setting
 from instructmove_ros.evaluation.study import write_study_report
 from instructmove_ros.policies.loading import is_server
-from instructmove_ros.policies.remote.replicas import Replicas
+from instructmove_ros.policies.remote.replicas import ReplicaOptions
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.utils.parallel.pool import WorkerPool
 from instructmove_ros.utils.parallel.shards import Shard
 from sim_bridge.agents import release_players
-from sim_bridge.batch import perform
+from sim_bridge.batch import run_trials
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Runner:
     resolution_is_given: bool
 
     @classmethod
-    def out_of(cls, settings: dict[str, Any]) -> Self:
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
         """Takes its own options out of a command's `settings`."""
         servers = settings.pop("replicas", ()), settings.pop("per_server", None)
         batch, typed = settings.pop("batch", 1), settings["resolution"] is not None
@@ -49,10 +49,10 @@ class Runner:
     def run(self, runs: Mapping[Path, Run], report_in: Path | None = None) -> None:
         """Plays each run into its folder. The folder `report_in` gets a page on all of them."""
         own = [each for run in runs.values() for each in run.by_policy().values()]
-        replicas = Replicas.parse({run.policy for run in own}, self.replicas, self.per_server)
+        replicas = ReplicaOptions.parse({run.policy for run in own}, self.replicas, self.per_server)
         self._check_batch(own)
         if report_in:
-            refuse_others_page(report_in)
+            refuse_foreign_report(report_in)
         with self.pool as workers, ExitStack() as stack:
             stack.callback(release_players)
             probe = PolicyProbe(workers, replicas.others, sharded=self.shard is not None)
@@ -84,12 +84,12 @@ class Runner:
         probe.check(folder, every=among_others and self.shard is None)
 
     def _play(
-        self, runs: Mapping[Path, Run], workers: int | WorkerPool, replicas: Replicas
+        self, runs: Mapping[Path, Run], workers: int | WorkerPool, replicas: ReplicaOptions
     ) -> None:
         # Shards move on to the next run each in its own time, and the servers are the same for all.
         served = [out for out, run in runs.items() if is_server(run.policy)]
         locks = served[0].with_name(".servers") if self.shard and len(served) > 1 else None
-        work = partial(perform, batched=self.batch > 1)
+        work = partial(run_trials, batched=self.batch > 1)
         if len({run.policy for run in runs.values()}) > 1:
             release_players()  # The one that was checked last.
         for _, of_one_policy in groupby(runs, lambda out: runs[out].policy):
@@ -101,14 +101,14 @@ class Runner:
         """Plays a run, or this shard of it. The last shard to finish gathers them all."""
         if (shard := self.shard) is None:
             batch.complete(out)
-        elif message := batch.contribute(out, shard) or shard.gather(partial(batch.complete, out)):
+        elif message := batch.run_shard(out, shard) or shard.gather(partial(batch.complete, out)):
             click.echo(message)
 
 
 def _with_stored_twins(run: Run, out: Path) -> Run:
     if (objects := stored_objects(run, out)) == run.objects:
         return run
-    plan = run.plan and run.plan.model_copy(update={"objects": objects}).listed()
+    plan = run.plan and run.plan.model_copy(update={"objects": objects}).with_order()
     return run.under(plan) if plan else run.model_copy(update={"objects": objects})
 
 

@@ -33,7 +33,7 @@ class Viewer(BaseNode):
         self._window = _open_window(self._scene)
         self._joints = self.inbox(interface.JOINT_STATES, depth=1)
         self._objects = self.inbox(interface.OBJECTS, depth=1)
-        self.listen(interface.SPEC, self._on_spec)
+        self.subscribe(interface.SPEC, self._on_spec)
 
     def run(self) -> None:
         for _ in self.ticks(1 / CONTROL_RATE):

@@ -77,7 +77,7 @@ class Simulation:
         base = model.body(f"{arm.name}_base_link").id
         model.body_gravcomp[model.body_rootid == base] = damping is None
 
-    def take_arms_from(self, other: "Simulation") -> None:
+    def copy_arms_from(self, other: "Simulation") -> None:
         for name in ("qpos", "qvel"):
             getattr(self.data, name)[self._joints] = getattr(other.data, name)[self._joints]
         self.data.act[:] = other.data.act
@@ -94,7 +94,7 @@ class World:
         state: Array,
         stamp: int = FIRST_STAMP,
     ) -> None:
-        self.scene = Simulation(robot, objects, state)
+        self.simulation = Simulation(robot, objects, state)
         self.limiter = Limiter(robot, limits, 1 / CONTROL_RATE, state)
         self.stamp = stamp
         self._ticks = 0
@@ -106,9 +106,9 @@ class World:
 
     def step(self) -> None:
         """Advance one control period."""
-        self.scene.advance(self.limiter.step(self.seconds), physics.SUBSTEPS)
+        self.simulation.advance(self.limiter.step(self.seconds), physics.SUBSTEPS)
         self.stamp += CONTROL_PERIOD_NS
         self._ticks += 1
 
     def snapshot(self) -> Snapshot:
-        return self.scene.snapshot(self.stamp)
+        return self.simulation.snapshot(self.stamp)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from instructmove_ros.config import Config
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.planners import load_planner
-from instructmove_ros.policies.scripted.agents import expert_for
-from instructmove_ros.policies.scripted.belief import hazards, is_watching
+from instructmove_ros.policies.scripted.agents import make_expert
+from instructmove_ros.policies.scripted.belief import hazards, is_tracking
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import GENTLE_PACE, TrackedExpert
 from instructmove_ros.rig.command_mux import CommandMux
@@ -36,7 +36,7 @@ class ExpertHoming(HomingDialogue):
     def new_expert(self, spec: Spec, *, for_take: bool) -> TrackedExpert:
         """Makes the expert of a scene, which `drive` and `go_home` then use."""
         robot, attempt = self.monitor.robot, (spec.take - 1) % TAKES
-        self._expert = expert = expert_for(
+        self._expert = expert = make_expert(
             TrackedExpert, spec, self._view(), robot, self._limits, attempt, self._planner
         )
         expert.lag, expert.pace = LAG, GENTLE_PACE
@@ -53,7 +53,7 @@ class ExpertHoming(HomingDialogue):
         commands.give("policy")
         while wanted() and not self.obstacle() and not self.prompts.take():
             if commands.is_due:
-                self._expert.see(self._view())
+                self._expert.update(self._view())
                 try:
                     commands.send("policy", next(actions))
                 except StopIteration:
@@ -86,11 +86,11 @@ class ExpertHoming(HomingDialogue):
             hint = "take away whatever is not in its place, and then your hands"
             self.prompts.show("placing", hint, places=places_of(self._spec.objects, seen.objects))
             return True
-        if not is_watching(self._view()):
+        if not is_tracking(self._view()):
             self.prompts.show("waiting", "waiting for the tracker")
             return True
         return False
 
     def _view(self) -> Snapshot:
         monitor, state = self.monitor, self.monitor.state
-        return Snapshot(monitor.status.stamp, state.copy(), state * 0, {}, sighting=monitor.tracked)
+        return Snapshot(monitor.status.stamp, state.copy(), state * 0, {}, tracked=monitor.tracked)

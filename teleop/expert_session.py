@@ -6,7 +6,7 @@ from itertools import chain
 
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.policies.scripted.agents import LINGER, SCRIPTS
+from instructmove_ros.policies.scripted.agents import FINAL_WAIT, SCRIPTS
 from instructmove_ros.policies.scripted.belief import hazards
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.rig.console.status import EXPERT_ACTIONS, PageStatus
@@ -121,7 +121,7 @@ class ExpertSession:
         expert = homing.new_expert(spec, for_take=True)
         hint = "keep clear: the expert is at work; any key stops it"
         self._prompts.show("recording", hint, "cancel")
-        actions = chain(SCRIPTS["expert"](expert, spec, spec.goal), expert.wait(LINGER))
+        actions = chain(SCRIPTS["expert"](expert, spec, spec.goal), expert.wait(FINAL_WAIT))
         try:
             cause = yield from homing.drive(actions, lambda: collection.phase == "recording")
             undisturbed = not cause

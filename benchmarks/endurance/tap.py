@@ -14,7 +14,7 @@ class Tap:
         self._arms = arms
         self._frames: dict[str, list] = {name: [] for name in arms.robot.arms}
         for name, frames in self._frames.items():
-            arms.wires[name].tap = lambda sent, i, data, to=frames: to.append((sent, i, data.hex()))
+            arms.buses[name].tap = lambda sent, i, data, to=frames: to.append((sent, i, data.hex()))
 
     def record(self, seconds: float, asked: dict[str, float]) -> dict[str, Any]:
         """Of a step of `seconds`. `asked` has the widest opening that was commanded meanwhile."""

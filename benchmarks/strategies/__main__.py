@@ -17,7 +17,7 @@ from word_blind import WORD_BLIND
 
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import CELLS, WIDE
-from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.utils.parallel.pool import parallel_map
 
 R = TypeVar("R", Credit, SloppyOutcome)
@@ -32,7 +32,7 @@ TABLES = ("word-blind", "sloppy")
 
 def jobs_of(strategy: str, tasks: Sequence[str], scenes: int, first_seed: int) -> list[Job]:
     """`scenes` in all, or one of each task if that is more."""
-    rng = stream("strategies", strategy, first_seed)
+    rng = random_stream("strategies", strategy, first_seed)
     count = max(scenes // len(tasks), 1)
     seeds = {task: first_seed + rng.choice(10_000, count, replace=False) for task in tasks}
     return [Job(strategy, task, int(seed)) for task in tasks for seed in seeds[task]]

@@ -15,9 +15,9 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.verdict import Verdict
-from instructmove_ros.tasks.judge.world_state import PICK_STAGES, moment_of
+from instructmove_ros.tasks.judge.world_state import PICK_STAGES, world_state_of
 from instructmove_ros.tasks.sampling import make_spec
-from instructmove_ros.tasks.seeds import shuffled, stream
+from instructmove_ros.tasks.seeds import random_stream, shuffled
 from instructmove_ros.tasks.spec import Goal, Spec
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
@@ -60,7 +60,7 @@ def play_blind(job: Job) -> Credit | None:
     spec = job.spec
     if not word_blind.suits(job.strategy, spec.candidates):
         return None
-    goals = shuffled(spec.candidates, stream("word-blind", *job))
+    goals = shuffled(spec.candidates, random_stream("word-blind", *job))
 
     def script(expert: Expert, spec: Spec, goal: Goal) -> Actions:
         return word_blind.WORD_BLIND[job.strategy](expert, goals)
@@ -101,8 +101,8 @@ def _against_each_goal(spec: Spec, snapshots: Sequence[Snapshot]) -> dict[Goal, 
     """Each trial ends where it would have, had that goal been asked for."""
     specs = {g: spec.model_copy(update={"goal": g, "meaning": None}) for g in spec.candidates}
     if spec.candidates[0].steps:  # RoboFollow's trials never end early.
-        moments = [moment_of(load_robot(spec.robot), each, FIRST_STAMP) for each in snapshots]
-        return {goal: judge(asked, moments) for goal, asked in specs.items()}
+        history = [world_state_of(load_robot(spec.robot), each, FIRST_STAMP) for each in snapshots]
+        return {goal: judge(asked, history) for goal, asked in specs.items()}
     verdicts = {}
     for goal, asked in specs.items():
         trial_judge = TrialJudge(asked, FIRST_STAMP)

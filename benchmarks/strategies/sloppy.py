@@ -23,7 +23,7 @@ from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.policies.scripted.agents import Script, achieve
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.tasks.robofollow.grounding import support_of
-from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import ONLY_TARGETS, Goal, Spec
 
 _Move = Callable[[Expert, Grasp, str], Actions]
@@ -83,7 +83,7 @@ def _idle_closed(expert: Expert, spec: Spec, goal: Goal) -> Actions:
 
 def _shaky(expert: Expert, spec: Spec, goal: Goal) -> Actions:
     """Every joint target has 3 mrad of noise, which is 1 to 2 mm at the hand."""
-    rng = stream("shaky", spec.task, spec.seed)
+    rng = random_stream("shaky", spec.task, spec.seed)
     spread = np.full(len(expert.action), 0.003)
     spread[[arm.span.stop - 1 for arm in expert.robot.arms.values()]] = 0
     return (action + rng.normal(0, spread) for action in achieve(expert, goal))

@@ -7,14 +7,7 @@ import numpy as np
 import torch
 from scipy.interpolate import PchipInterpolator
 
-from examples.small_policy.hand import (
-    CAMERA,
-    KNOT_RATE,
-    KNOTS,
-    ROBOT,
-    configurations_of,
-    hand_rows,
-)
+from examples.small_policy.hand import CAMERA, KNOT_RATE, KNOTS, ROBOT, configurations_of, hand_rows
 from examples.small_policy.networks import Picker
 from instructmove_ros.data.resampling import ticks
 from instructmove_ros.geometry import Array

@@ -13,7 +13,7 @@ from examples.small_policy.demonstrations import Demonstration, read_export
 from examples.small_policy.hand import pixel_of
 from examples.small_policy.networks import HEIGHT_UNIT, STRIDE, Mover, Picker, cells, words_of
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
 
 _BATCH = 16
 _NO_INSTRUCTION = 0.15  # The share of examples with no words, so that it picks something anyway.
@@ -119,4 +119,4 @@ if __name__ == "__main__":
         main()
     except (InstructMoveError, OSError) as error:
         print(explain(error), file=sys.stderr)
-        sys.exit(EXPLAINED)
+        sys.exit(EXIT_USER_ERROR)

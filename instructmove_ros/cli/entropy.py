@@ -14,7 +14,7 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError, check_size
 
 if TYPE_CHECKING:
-    from instructmove_ros.tasks.entropy import Entropy, Sample
+    from instructmove_ros.tasks.entropy import EpisodeKey, SceneEntropy
 
 
 @click.command()
@@ -50,7 +50,7 @@ def entropy(paths: tuple[Path, ...], task: str, episodes: int, *, as_json: bool)
         _print(rows)
 
 
-def _print(rows: dict[str, "Entropy"]) -> None:
+def _print(rows: dict[str, "SceneEntropy"]) -> None:
     from rich.table import Column, Table
 
     from instructmove_ros.evaluation.terminal import console
@@ -66,25 +66,25 @@ def _print(rows: dict[str, "Entropy"]) -> None:
         click.echo("A layout that occurs once counts 0 bits by label; go by candidate for those.")
 
 
-def _defined(names: str, episodes: int) -> Iterator["Sample"]:
-    from instructmove_ros.tasks.entropy import Sample
+def _defined(names: str, episodes: int) -> Iterator["EpisodeKey"]:
+    from instructmove_ros.tasks.entropy import EpisodeKey
     from instructmove_ros.tasks.robofollow.cells import round_size
     from instructmove_ros.tasks.sampling import TaskSet
 
     chosen = TaskSet.checked({"tasks": names}, "")
     for task in chosen.tasks:
         for seed in range(round_size(task) or episodes):
-            yield Sample.of(chosen.spec_of(task, seed))
+            yield EpisodeKey.of(chosen.spec_of(task, seed))
 
 
-def _read(path: Path) -> Iterator["Sample"]:
+def _read(path: Path) -> Iterator["EpisodeKey"]:
     from instructmove_ros.data.export.exporter import SOURCES_PATH
     from instructmove_ros.data.recording.reader import EpisodeReader
-    from instructmove_ros.tasks.entropy import Sample
+    from instructmove_ros.tasks.entropy import EpisodeKey
     from instructmove_ros.tasks.spec import Spec
 
     if path.suffix.lower() == ".mcap":
-        yield Sample.of(EpisodeReader(path).spec)
+        yield EpisodeKey.of(EpisodeReader(path).spec)
     elif (path / SOURCES_PATH).is_file():
         for where, line in _lines(path / SOURCES_PATH):
             yield _exported(where, line)
@@ -92,12 +92,12 @@ def _read(path: Path) -> Iterator["Sample"]:
         yield from _results(path if path.is_dir() else path.parent)
     else:
         for where, line in _lines(path):
-            yield Sample.of(Spec.checked(line, f"{where} is not a spec"))
+            yield EpisodeKey.of(Spec.checked(line, f"{where} is not a spec"))
 
 
-def _results(folder: Path) -> Iterator["Sample"]:
+def _results(folder: Path) -> Iterator["EpisodeKey"]:
     from instructmove_ros.data.results_folder import read_results
-    from instructmove_ros.tasks.entropy import Sample
+    from instructmove_ros.tasks.entropy import EpisodeKey
 
     # A plan keeps one folder for each backend.
     files = [*folder.glob("results.jsonl")] or sorted(folder.glob("*/results.jsonl"))
@@ -106,19 +106,19 @@ def _results(folder: Path) -> Iterator["Sample"]:
     for file in files:
         for r in read_results(file.parent).values():
             if not (r.void or r.stop_reason in ("discarded", "incomplete")):
-                yield Sample(r.task, r.seed, r.label, r.language, r.scene, r.candidates)
+                yield EpisodeKey(r.task, r.seed, r.label, r.language, r.scene, r.candidates)
 
 
-def _exported(where: str, line: bytes) -> "Sample":
+def _exported(where: str, line: bytes) -> "EpisodeKey":
     """A line of an export's sources. An export of version 0.1 gives only a recording's path."""
     from instructmove_ros.data.recording.reader import EpisodeReader
-    from instructmove_ros.tasks.entropy import Sample
+    from instructmove_ros.tasks.entropy import EpisodeKey
 
     try:
         source = json.loads(line)
         if "seed" in source:
             keys = "task", "seed", "label", "language", "scene", "candidates"
-            return Sample(*map(source.get, keys))
+            return EpisodeKey(*map(source.get, keys))
         path = Path(source["source"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InstructMoveError(f"{where} is damaged; name the run folders instead") from None
@@ -126,7 +126,7 @@ def _exported(where: str, line: bytes) -> "Sample":
         raise InstructMoveError(
             f"this export holds no layouts, and its recording {path} is gone; name the run folders"
         )
-    return Sample.of(EpisodeReader(path).spec)
+    return EpisodeKey.of(EpisodeReader(path).spec)
 
 
 def _lines(path: Path) -> Iterator[tuple[str, bytes]]:

@@ -12,7 +12,7 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 
 if TYPE_CHECKING:
-    from instructmove_ros.data.export.exporter import Export
+    from instructmove_ros.data.export.exporter import ExportOptions
     from instructmove_ros.utils.parallel.shards import Shard
 
 
@@ -99,15 +99,15 @@ def export(
     from instructmove_ros.data.export import exporter
     from instructmove_ros.data.export.instructions import read_instructions
     from instructmove_ros.data.export.labels import KINDS
-    from instructmove_ros.data.export.selection import VERDICTS, Filter
+    from instructmove_ros.data.export.selection import VERDICTS, EpisodeFilter
     from instructmove_ros.tasks.sampling import Listed
 
     names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python
     verdicts = _any_of("verdict", verdict.split(","), VERDICTS)
     kinds = _any_of("kind to include", names(include), KINDS)
     pool = options.pool(settings)
-    job = exporter.Export(
-        wanted=Filter(names(task), names(split), verdicts, kinds),
+    job = exporter.ExportOptions(
+        wanted=EpisodeFilter(names(task), names(split), verdicts, kinds),
         instructions=read_instructions(instructions) if instructions else {},
         size=None if size is None else parse_resolution(size),
         **settings,
@@ -126,7 +126,7 @@ def _any_of(what: str, names: Iterable[str], choices: Collection[str]) -> tuple[
     return tuple(choices) if "all" in chosen else chosen
 
 
-def _write(paths: tuple[Path, ...], out: Path, job: "Export") -> None:
+def _write(paths: tuple[Path, ...], out: Path, job: "ExportOptions") -> None:
     from instructmove_ros.data.export import exporter
 
     totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))

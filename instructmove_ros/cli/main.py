@@ -21,7 +21,7 @@ from instructmove_ros.cli import (
     scenes,
     serve,
 )
-from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
 from instructmove_ros.utils.process_exit import exit_with
 
 
@@ -89,7 +89,7 @@ def _run() -> int:
         if cause is None:
             raise
         click.echo(f"Error: {cause}", err=True)
-    return EXPLAINED
+    return EXIT_USER_ERROR
 
 
 if __name__ == "__main__":

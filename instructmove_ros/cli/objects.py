@@ -95,7 +95,7 @@ def _list_twins(own: list["Labels"], library: "Library") -> None:
 def _check_inventory(own: list["Labels"], library: "Library", conditions: "Conditions") -> None:
     from instructmove_ros.objects.labels import SPLITS
     from instructmove_ros.objects.library import inventory_of, load
-    from instructmove_ros.rig.inventory_check import hindrances, prospect
+    from instructmove_ros.rig.inventory_check import object_problems, task_feasibility
     from instructmove_ros.robot.embodiment import load_robot
     from instructmove_ros.tasks.families import TASKS
 
@@ -103,15 +103,16 @@ def _check_inventory(own: list["Labels"], library: "Library", conditions: "Condi
         for note in inventory.notes:
             click.echo(note)
     for labels in own:
-        for hindrance in hindrances(load(labels.name, labels.folder), load_robot(conditions.robot)):
-            click.echo(f"{labels.name}: {hindrance}")
+        for problem in object_problems(
+            load(labels.name, labels.folder), load_robot(conditions.robot)
+        ):
+            click.echo(f"{labels.name}: {problem}")
     for split in SPLITS:
         count = sum(labels.split == split for labels in library.assets)
         click.echo(f"{split}: {count or 'no'} object{'' if count == 1 else 's'}")
+        of_split = conditions.model_copy(update={"split": split})
         for task in sorted(TASKS) if count else ():
-            click.echo(
-                f"  {task}: {prospect(conditions.model_copy(update={'split': split}), task)}"
-            )
+            click.echo(f"  {task}: {task_feasibility(of_split, task)}")
 
 
 def _print_table(headings: list[str], rows: list[list[str]]) -> None:

@@ -174,9 +174,9 @@ def pool(settings: dict[str, Any]) -> AbstractContextManager["int | WorkerPool"]
     if not (gpus == 0 or 0.001 <= gpus < 1 or (1 <= gpus <= 64 and gpus.is_integer())):
         raise click.UsageError("--gpus is a share of one GPU, such as 0.25, or a whole number")
 
-    from instructmove_ros.utils.parallel.ray_pool import connected
+    from instructmove_ros.utils.parallel.ray_pool import connect_to_ray
 
-    return connected(address, workers, gpus, timeout)
+    return connect_to_ray(address, workers, gpus, timeout)
 
 
 def parse_run(

@@ -26,7 +26,7 @@ def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
     """List paired, blinded trials of several policies, and say what they can detect."""
     from instructmove_ros.evaluation.plan.design import MAX_PLAN_BYTES, Plan
     from instructmove_ros.evaluation.plan.estimates import forecast
-    from instructmove_ros.utils.files import read_bounded, write_whole
+    from instructmove_ros.utils.files import read_bounded, write_atomic
     from instructmove_ros.utils.progress import progress
 
     if file:
@@ -43,7 +43,7 @@ def plan(file: Path | None, out: Path | None, **settings: Any) -> None:
                     made.model_copy(update={"language": language}).spec_of(task, seed)
                 advance("")
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(out, text)
+        write_atomic(out, text)
     click.echo("\n".join(forecast(made)))
     if out:
         click.echo(f"Wrote {out}. It says which trial is whose, so keep it from the operator.")
@@ -65,7 +65,7 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
     if settings["seed"] is None:
         settings["seed"] = user_options.EVALUATION_SEED
     settings["tasks"] = settings.pop("task")
-    return Plan.checked(settings, "").listed()
+    return Plan.checked(settings, "").with_order()
 
 
 @click.command()
@@ -77,7 +77,7 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     """Overrule a trial's verdict, or void it. The automatic verdict is kept."""
     from instructmove_ros.data.result import Override
     from instructmove_ros.data.results_folder import ResultsFolder, read_settings
-    from instructmove_ros.evaluation.plan.blinding import report_on_share, trials_left
+    from instructmove_ros.evaluation.plan.blinding import trials_left, write_share_report
     from instructmove_ros.evaluation.report.write import write_report
     from instructmove_ros.evaluation.scene_sequence import SceneSequence
 
@@ -90,10 +90,10 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
         raise InstructMoveError(f"{folder} holds no trials; name the folder of an evaluation")
     with ResultsFolder(folder, settings).opened() as results:
         blind = bool(settings.get("plan")) and any(trials_left(folder).values())
-        verdict = verdict.given_now(blind=blind)
-        result = results.amend(Path(episode).name.removesuffix(".mcap"), verdict)
+        verdict = verdict.timestamped(blind=blind)
+        result = results.add_override(Path(episode).name.removesuffix(".mcap"), verdict)
         if settings.get("plan"):
-            report_on_share(results)
+            write_share_report(results)
         else:
             scenes = SceneSequence.checked(
                 {k: settings.get(k) for k in ("tasks", "episodes", "rounds")}, ""

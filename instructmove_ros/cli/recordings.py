@@ -46,8 +46,8 @@ def judge(
     """Judge an episode from its recording alone."""
     from instructmove_ros.data.recording.reader import EpisodeReader
     from instructmove_ros.evaluation.rescore import check_trackable, rescore
-    from instructmove_ros.evaluation.terminal import describe
-    from instructmove_ros.rig.tracking.masks import Masks
+    from instructmove_ros.evaluation.terminal import describe_result
+    from instructmove_ros.rig.tracking.masks import MaskLabeller
     from instructmove_ros.rig.tracking.sam import Sam2
 
     if masks and tracking != "rgbd":
@@ -57,11 +57,13 @@ def judge(
     episode = EpisodeReader(file)
     if masks:
         check_trackable(episode)  # Before any model is downloaded.
-    result = rescore(episode, tracking, Masks(Sam2(masks_model), masks_rate) if masks else None)
+    result = rescore(
+        episode, tracking, MaskLabeller(Sam2(masks_model), masks_rate) if masks else None
+    )
     if as_json:
         click.echo(result.model_dump_json())
         return
-    click.echo(describe(result))
+    click.echo(describe_result(result))
     answers = {True: "yes", False: "no", None: "unknown"}
     for rule, stages in (("strict", result.strict), ("paper", result.paper)):
         click.echo(
@@ -111,7 +113,7 @@ def recover(folder: Path) -> None:
     """Mend the recordings in a folder that a crash cut short."""
     from instructmove_ros.data.recording import recovery
 
-    unfinished = recovery.unfinished_in(folder)
+    unfinished = recovery.find_unfinished(folder)
     for path in unfinished:
         click.echo(recovery.recover(path))
     if not unfinished:

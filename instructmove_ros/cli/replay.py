@@ -38,11 +38,11 @@ def replay(
     """Run a recording's commands again, after a safe approach to its first pose."""
     from instructmove_ros.cli.rig_job import RigJob
     from instructmove_ros.config import robot_of
-    from instructmove_ros.rig.replay.commands import load_script
+    from instructmove_ros.rig.replay.commands import load_commands
 
     backend, file = Backend.named(backend), file.expanduser()
     speed = checked_speed(speed)
-    recording = load_script(file, backend)
+    recording = load_commands(file, backend)
     spec = recording.scene(backend, objects=not no_objects)
     for item in spec.objects if backend.simulates_objects else ():
         item.load()  # An imported object's library may be gone.

@@ -20,13 +20,13 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def report(folders: tuple[Path, ...], out: Path | None) -> None:
     """Write a page and tables about the runs at or under each DIR."""
     from instructmove_ros.evaluation.report.findings import Report
-    from instructmove_ros.evaluation.report.headlines import in_brief
-    from instructmove_ros.evaluation.report.own_files import refuse_others_page
-    from instructmove_ros.evaluation.report.page import tables_for, write_page
-    from instructmove_ros.evaluation.report.runs import find_sources
+    from instructmove_ros.evaluation.report.headlines import terminal_lines
+    from instructmove_ros.evaluation.report.own_files import refuse_foreign_report
+    from instructmove_ros.evaluation.report.runs import find_runs
+    from instructmove_ros.evaluation.report.write import render_tables, write_page
 
     out = (out or folders[0] / "report").expanduser()
-    sources = find_sources(folders)
+    sources = find_runs(folders)
     if not any(source.results for source in sources):
         causes = (f"{s.name} holds {s.other_use}, not trials" for s in sources if s.other_use)
         cause = next(causes, "no trial has finished yet")
@@ -34,11 +34,11 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     if (out / "results.jsonl").exists() and [each.path for each in sources] != [out.resolve()]:
         raise InstructMoveError(f"{out} is a run folder, with its own report; choose another --out")
     found = Report(sources)
-    refuse_others_page(out)
-    tables = tables_for(found, out)
+    refuse_foreign_report(out)
+    tables = render_tables(found, out)
     out.mkdir(parents=True, exist_ok=True)
     tables.write()
     write_page(found, out)
-    for line in in_brief(found):
+    for line in terminal_lines(found):
         click.echo("".join(filter(str.isprintable, line)))
     click.echo(f"Report: {click.format_filename((out / 'report.html').absolute())}")

@@ -1,5 +1,7 @@
 """Resizes camera images for a policy, alike in export and at run time. Sizes are width, height."""
 
+from collections.abc import Collection
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,11 @@ from instructmove_ros.geometry import Array
 DEFAULT_RESOLUTION = (224, 224)
 """The width and height of the images that a policy gets, unless it or the user asks otherwise."""
 MOSAIC_SIZE = (320, 384)
+
+
+def choose_size(sizes: Collection[tuple[int, int]], preferred: tuple[int, int]) -> tuple[int, int]:
+    """`preferred` if it is among a policy's training sizes or there are none, else the smallest."""
+    return preferred if preferred in sizes else min(sizes, default=preferred)
 
 
 def letterbox(image: Array, size: tuple[int, int] | None) -> Array:

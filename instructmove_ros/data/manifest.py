@@ -65,7 +65,7 @@ class Range(StrictModel):
     high: tuple[float, ...]
 
 
-class Seeds(StrictModel):
+class SeedRange(StrictModel):
     """A range of the seeds that drew a dataset's scenes, both ends included."""
 
     task: str
@@ -78,12 +78,12 @@ class Seeds(StrictModel):
         """The ranges that cover these scenes, each of which is a task, a split and a seed."""
         spans: list[Self] = []
         for task, split, seed in sorted(scenes):
-            joins = spans and spans[-1].holds(task, split, seed, _SEED_GAP)
+            joins = spans and spans[-1].contains(task, split, seed, _SEED_GAP)
             low = spans.pop().low if joins else seed
             spans.append(cls(task=task, split=split, low=low, high=seed))
         return tuple(spans)
 
-    def holds(self, task: str, split: str, seed: int, beyond: int = 0) -> bool:
+    def contains(self, task: str, split: str, seed: int, beyond: int = 0) -> bool:
         return (task, split) == (self.task, self.split) and self.low <= seed <= self.high + beyond
 
 
@@ -103,7 +103,7 @@ class Manifest(StrictModel):
     """The sizes that the episodes were recorded at."""
     state: Range | None = None
     action: Range | None = None
-    seeds: tuple[Seeds, ...] = ()
+    seeds: tuple[SeedRange, ...] = ()
 
     @model_validator(mode="after")
     def _check_range_sizes(self) -> Self:

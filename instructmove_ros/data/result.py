@@ -81,7 +81,7 @@ class Override(StrictModel):
     blind: bool | None = Field(default=None, exclude_if=lambda blind: blind is None)
     """Whether a plan still hid the policy's name then."""
 
-    def given_now(self, *, blind: bool) -> Self:
+    def timestamped(self, *, blind: bool) -> Self:
         now = datetime.now().astimezone().isoformat(timespec="seconds")
         return self.model_copy(update={"time": now, "blind": blind})
 
@@ -150,7 +150,7 @@ class Result(Verdict, _TrialInfo):
     @property
     def overridden(self) -> bool:
         """Whether the operator's override changed the outcome."""
-        return not self.void and corrected(self) is not self.outcome
+        return not self.void and final_outcome(self) is not self.outcome
 
     @property
     def duration_ns(self) -> int:
@@ -173,6 +173,6 @@ def video_path(folder: Path, result: Result) -> Path:
     return folder / "videos" / f"{result.name}.mp4"
 
 
-def corrected(result: Result) -> bool | None:
+def final_outcome(result: Result) -> bool | None:
     """Whether the trial succeeded: by the operator's override if any, or else by the judge."""
     return result.override.outcome == "success" if result.override else result.outcome

@@ -13,8 +13,8 @@ from typing import Any, Self
 from instructmove_ros.data.policy_fingerprint import Fingerprint, refuse_changed
 from instructmove_ros.data.result import Override, Result
 from instructmove_ros.errors import InstructMoveError, check_format, check_size, choose
-from instructmove_ros.utils.files import nearest_existing, open_regular, read_bounded, write_whole
-from instructmove_ros.utils.locks import holding
+from instructmove_ros.utils.files import nearest_existing, open_regular, read_bounded, write_atomic
+from instructmove_ros.utils.locks import lock_folder
 from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 from instructmove_ros.utils.versions import versions
@@ -59,10 +59,10 @@ class ResultsFolder:
             raise InstructMoveError(
                 f"cannot write to {self.path}: {error.strerror}; choose another folder"
             ) from None
-        with holding(self.path, in_use(self.path)):
+        with lock_folder(self.path, in_use_message(self.path)):
             self._refuse_another_run()
             stored = self.settings | {_VERSIONS: self.settings.get(_VERSIONS) or versions()}
-            write_whole(self._settings_file, json.dumps(stored, indent=2) + "\n")
+            write_atomic(self._settings_file, json.dumps(stored, indent=2) + "\n")
             self._read_results()
             self.sort_results()
             yield self
@@ -70,7 +70,7 @@ class ResultsFolder:
     def refuse_if_in_use(self) -> None:
         """Raises if another run has the folder. Call it before connecting to that run's server."""
         if self.path.is_dir():
-            with holding(self.path, in_use(self.path)):
+            with lock_folder(self.path, in_use_message(self.path)):
                 pass
 
     def add(self, result: Result) -> None:
@@ -80,7 +80,7 @@ class ResultsFolder:
             os.fsync(file.fileno())
         self.results[result.name] = result
 
-    def fingerprinted(self) -> set[str]:
+    def fingerprinted_policies(self) -> set[str]:
         """The names of the policies whose results have a fingerprint."""
         return {result.policy for result in self.results.values() if result.fingerprint}
 
@@ -94,7 +94,7 @@ class ResultsFolder:
         """Whether no episode has this name, be it kept, discarded or unfinished."""
         return name not in self.results and not any(self.path.glob(f"*/{name}.*"))
 
-    def amend(self, name: str, override: Override) -> Result:
+    def add_override(self, name: str, override: Override) -> Result:
         """Adds an operator's override to a stored result, atomically."""
         result = self.results[choose("episode", name, self.results)]
         if result.void:
@@ -110,7 +110,7 @@ class ResultsFolder:
         """Rewrites the file in order, so that it is the same whichever worker finished first."""
         ordered = sorted(self.results.values(), key=lambda r: (r.task, r.seed, r.take))
         self.results = {result.name: result for result in ordered}
-        write_whole(self._results_file, (result.model_dump_json() + "\n" for result in ordered))
+        write_atomic(self._results_file, (result.model_dump_json() + "\n" for result in ordered))
 
     def discard_if_empty(self) -> None:
         """Removes the files of a run that made nothing, so that the folder is free for another."""
@@ -119,7 +119,7 @@ class ResultsFolder:
             self._settings_file.unlink()
 
     def _refuse_another_run(self) -> None:
-        self._refuse_other_settings((ShardStore(self.path).terms or {}).get(SETTINGS, {}))
+        self._refuse_other_settings((ShardStore(self.path).metadata or {}).get(SETTINGS, {}))
         # In this order, since a shard that is gathering meanwhile writes the settings first.
         output = next((name for name in _OUTPUTS if (self.path / name).exists()), None)
         if self._settings_file.exists():
@@ -145,7 +145,7 @@ class ResultsFolder:
             self.results |= read_results(self.path)
 
 
-def in_use(folder: Path) -> str:
+def in_use_message(folder: Path) -> str:
     return f"{folder} is in use by a run that is still going; choose another folder"
 
 

@@ -49,7 +49,7 @@ class RunSettings(StrictModel):
     trials: int = 0
 
     @classmethod
-    def among(cls, settings: dict[str, Any], folder: Path) -> Self:
+    def from_settings(cls, settings: dict[str, Any], folder: Path) -> Self:
         needed = {key: settings.get(key) for key in cls.model_fields}
         return cls.checked(needed, str(folder / "run.json"))
 
@@ -59,7 +59,7 @@ class RunSettings(StrictModel):
         each = (self.episodes or self.rounds * (round_size(task) or 0) for task in self.tasks)
         return self.trials or sum(each)
 
-    def setup(self, task: str) -> str:
+    def describe_scenes(self, task: str) -> str:
         """Describes what is unusual about a task's scenes in this run; empty if nothing is."""
         usual = ROBOFOLLOW_TIME_LIMIT if is_robofollow(task) else DEFAULT_TIME_LIMIT
         limit = (is_robofollow(task) and self.robofollow_time_limit) or self.time_limit
@@ -71,7 +71,7 @@ class RunSettings(StrictModel):
             parts.append(f"{limit:g} s limit")
         return ", ".join(parts)
 
-    def rig(self) -> str:
+    def describe_rig(self) -> str:
         """Describes what else is unusual, of all that can change a score."""
         usual = _flatten(load_config(None, self.backend).model_dump(mode="json"), self.backend)
         own = _flatten(self.config, self.backend).items()

@@ -13,25 +13,30 @@ from typing import NamedTuple
 from instructmove_ros.data.manifest import MANIFEST_PATH
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, refuse_changed
 from instructmove_ros.data.result import Result
-from instructmove_ros.data.results_folder import in_use
+from instructmove_ros.data.results_folder import in_use_message
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation import batch_outputs
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.terminal import running, show_progress
+from instructmove_ros.evaluation.terminal import open_run, show_progress
 from instructmove_ros.evaluation.void_trials import note_void
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX
 from instructmove_ros.policies.loading import is_local
-from instructmove_ros.policies.remote.replicas import Replicas, Servers
+from instructmove_ros.policies.remote.replicas import ReplicaOptions, ServerGroup
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.utils.files import write_whole
-from instructmove_ros.utils.locks import local_only
+from instructmove_ros.utils.files import write_atomic
+from instructmove_ros.utils.locks import local_lock_option
 from instructmove_ros.utils.parallel import consistency
 from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
 from instructmove_ros.utils.parallel.shards import SETTINGS, Shard, ShardStore
-from instructmove_ros.utils.parallel.staging import drafting, new_draft, propose, terms_of
+from instructmove_ros.utils.parallel.staging import (
+    create_once,
+    make_unique_dir,
+    read_metadata,
+    scratch_dir,
+)
 from instructmove_ros.utils.progress import warner
 
 _SERVERS = "servers"
@@ -53,10 +58,10 @@ class Batch:
     """A run, with the workers and policy servers that play it."""
 
     run: Run
-    run_trials: Callable[[Path, Mapping[str, Servers], Sequence[Assignment]], list[TrialOutput]]
+    run_trials: Callable[[Path, Mapping[str, ServerGroup], Sequence[Assignment]], list[TrialOutput]]
     """Called in a worker with the drafts' folder, the servers by policy, and a group of trials."""
     workers: int | WorkerPool
-    replicas: Replicas
+    replicas: ReplicaOptions
     locks: Path | None = None
     """The folder of locks on policy servers, if it shares them with other runs."""
     size: int = 1
@@ -64,12 +69,12 @@ class Batch:
 
     def complete(self, out: Path) -> None:
         """Gathers any shards' results and plays the rest, even if an earlier release began."""
-        if (shard_store := ShardStore(self.run.folder_in(out))).terms:
+        if (shard_store := ShardStore(self.run.folder_in(out))).metadata:
             shard_store.check(_input_digests(self.run))
         with (
-            running(out, self.run) as (folder, keep),
-            drafting(folder.path) as drafts,
-            closing(self._play(folder.remaining(), drafts)) as outputs,
+            open_run(out, self.run) as (folder, keep),
+            scratch_dir(folder.path) as scratch,
+            closing(self._play(folder.remaining(), scratch)) as outputs,
         ):
             for result, draft, _ in outputs:
                 folder.check_policy(result.policy, result.fingerprint)
@@ -78,62 +83,66 @@ class Batch:
                     shutil.rmtree(draft, ignore_errors=True)
                 keep(result)
 
-    def contribute(self, out: Path, shard: Shard) -> str | None:
+    def run_shard(self, out: Path, shard: Shard) -> str | None:
         """Plays one shard's scenes. Returns a message, or None if `complete` is to follow."""
         folder = RunFolder(out, self.run)
         shard_store = ShardStore(folder.path)
         if not folder.remaining():
-            gathered = not shard_store.terms and (folder.path / "report.html").exists()
+            gathered = not shard_store.metadata and (folder.path / "report.html").exists()
             return f"{folder.path} is complete already." if gathered else None
         terms = consistency.software() | _input_digests(self.run) | {SETTINGS: folder.settings}
         shard_store.check(terms)
         # Once every shard is done, taking the lock would only hinder the one that gathers.
-        if shard_store.awaited(shard):
-            with shard_store.worked_by(shard, terms, in_use(folder.path)) as drafts:
-                self._fill(shard_store, RunFolder(out, self.run), shard, drafts)
-        return shard_store.awaited(shard)
+        if shard_store.pending_message(shard):
+            with shard_store.open_shard(shard, terms, in_use_message(folder.path)) as scratch:
+                self._fill(shard_store, RunFolder(out, self.run), shard, scratch)
+        return shard_store.pending_message(shard)
 
-    def _fill(self, shard_store: ShardStore, folder: RunFolder, shard: Shard, drafts: Path) -> None:
+    def _fill(
+        self, shard_store: ShardStore, folder: RunFolder, shard: Shard, scratch: Path
+    ) -> None:
         """Plays into the store. Read `folder` under the lock, as it may just have been finished."""
         if not (remaining := folder.remaining()):
             raise InstructMoveError(f"another command has just completed {folder.path}")
-        scenes, kept = set(shard.share(self.run.trials())), shard_store.names()
+        scenes, kept = set(shard.select(self.run.trials())), shard_store.names()
         share = [each for each in remaining if (each.task, each.seed) in scenes]
         todo = [each for each in share if each.name not in kept]
         with (
             show_progress(folder, len(share), len(todo)) as show,
-            closing(self._play(todo, drafts, shard_store)) as outputs,
+            closing(self._play(todo, scratch, shard_store)) as outputs,
         ):
             for result, draft, _ in outputs:
                 folder.check_policy(result.policy, result.fingerprint)
                 check_shard_policy(shard_store, result.policy, result.fingerprint, adding=True)
-                draft = draft or new_draft(drafts)
-                write_whole(draft / batch_outputs.RESULT, result.model_dump_json())
-                shard_store.keep(draft, result.name)
+                draft = draft or make_unique_dir(scratch)
+                write_atomic(draft / batch_outputs.RESULT, result.model_dump_json())
+                shard_store.commit(draft, result.name)
                 show(result)
 
     def _play(
-        self, todo: Sequence[Assignment], drafts: Path, shard_store: ShardStore | None = None
+        self, todo: Sequence[Assignment], scratch: Path, shard_store: ShardStore | None = None
     ) -> Generator[TrialOutput, None, None]:
         """Plays these trials. Shards share their locks on servers through the shard store."""
         if not todo:
             return
         policies = {each.policy: each.options for each in self.run.by_policy().values()}
-        locks = self.locks or (shard_store.path if shard_store else drafts) / _SERVERS
+        locks = self.locks or (shard_store.path if shard_store else scratch) / _SERVERS
         servers = self.replicas.servers(policies, locks)
         warn = partial(self._warn, warner())
         for policy, each in servers.items():
             if each.limit and (shard_store or not isinstance(self.workers, int)):
-                _refuse_local_locks(drafts.parent)
-            warn(each.survey(load_robot(self.run.robot), policies[policy]))
-        places = [each.places for each in servers.values() if each.places]
+                _refuse_local_locks(scratch.parent)
+            warn(each.check_replicas(load_robot(self.run.robot), policies[policy]))
+        capacity = [each.capacity for each in servers.values() if each.capacity]
         outputs = parallel_map(
-            partial(self.run_trials, drafts, servers),
+            partial(self.run_trials, scratch, servers),
             _in_groups(todo, self.size),
             self.workers,
-            needs=partial(cluster_needs, self.run, drafts),
-            lost=partial(_note_lost, drafts.parent),
-            most=_WORKERS_PER_SLOT * sum(places) if len(places) == len(policies) else None,
+            requirements=partial(cluster_needs, self.run, scratch),
+            on_lost=partial(_note_lost, scratch.parent),
+            max_workers=_WORKERS_PER_SLOT * sum(capacity)
+            if len(capacity) == len(policies)
+            else None,
         )
         with closing(outputs):
             for output in chain.from_iterable(outputs):
@@ -152,13 +161,15 @@ def check_shard_policy(
     """Refuses a policy that is not the one with which the shards began."""
     if fingerprint:
         path, ours = shard_store.path / f"policy-{digest(name)}", fingerprint.model_dump()
-        first = propose(path, ours) if adding else terms_of(path) or ours
+        first = create_once(path, ours) if adding else read_metadata(path) or ours
         refuse_changed(name, Fingerprint.checked(first, str(path)), fingerprint, shard_store.path)
 
 
-def cluster_needs(run: Run, drafts: Path | None = None) -> dict[str, str]:
+def cluster_needs(run: Run, scratch: Path | None = None) -> dict[str, str]:
     """The software and files that a cluster's nodes must have in common with this machine."""
-    return (consistency.setup(drafts) if drafts else consistency.software()) | _input_digests(run)
+    return (
+        consistency.environment(scratch) if scratch else consistency.software()
+    ) | _input_digests(run)
 
 
 def _note_lost(folder: Path, group: Sequence[Assignment]) -> None:
@@ -195,7 +206,7 @@ def _input_digests(run: Run) -> dict[str, str]:
 
 
 def _refuse_local_locks(folder: Path) -> None:
-    if option := local_only(folder):
+    if option := local_lock_option(folder):
         raise InstructMoveError(
             f"{folder} is mounted with {option}, so machines cannot take turns at a policy "
             "server; choose a folder whose locks they share"

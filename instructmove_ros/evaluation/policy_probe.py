@@ -7,19 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from instructmove_ros.data.images import choose_size
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.batch import check_shard_policy, cluster_needs
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.stored_settings import first_seed, stored_setting  # noqa: F401
-from instructmove_ros.evaluation.stored_settings import stored_objects as objects_as_begun  # noqa
+from instructmove_ros.evaluation.stored_settings import stored_setting
 from instructmove_ros.policies.cache import loaded_agent, release_agents
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX, Checkpoint
 from instructmove_ros.policies.loading import is_local, is_server, load_agent
-from instructmove_ros.policies.remote.replicas import all_failed
+from instructmove_ros.policies.remote.replicas import all_failed_error
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.utils.parallel.pool import ProcessPool, WorkerPool, parallel_map
@@ -67,12 +67,14 @@ class PolicyProbe:
                 f"the policies were trained on other camera sizes ({'; '.join(trained)}), and a "
                 "plan has one; set the resolution, or evaluate them without a plan"
             )
-        return run.resolution if run.resolution in common else min(common)
+        return choose_size(common, run.resolution)
 
     def check(self, folder: RunFolder, *, every: bool) -> None:
         """Refuses a policy that has changed since it played there. `every` also loads the rest."""
         shard_store, complete = ShardStore(folder.path), not folder.remaining()
-        begun = folder.fingerprinted() if self.sharded or not shard_store.terms else None
+        begun = (
+            folder.fingerprinted_policies() if self.sharded or not shard_store.metadata else None
+        )
         warn_if_unverifiable(folder)
         for name, own in folder.run.by_policy().items():
             if not (every or begun is None or name in begun) or not self._may_ask(own.policy):
@@ -99,7 +101,7 @@ class PolicyProbe:
             elif isinstance(workers, int) and workers > 1:
                 workers = ProcessPool(1)
             needs = partial(cluster_needs, run)
-            (self._asked[key],) = parallel_map(work, [run], workers, needs=needs)
+            (self._asked[key],) = parallel_map(work, [run], workers, requirements=needs)
         return self._asked[key]
 
     def _may_ask(self, policy: str) -> bool:
@@ -162,7 +164,7 @@ def _describe_server(replicas: Sequence[str], run: Run) -> PolicyDescription:
             continue
         with closing(agent):
             return _description(agent)
-    raise all_failed(faults)
+    raise all_failed_error(faults)
 
 
 def _description(agent: object) -> PolicyDescription:

@@ -29,7 +29,7 @@ class ProtocolPart(StrictModel):
             yield {"split": split, **self.model_dump(exclude={"splits"})}
 
 
-class Protocol(StrictModel):
+class BenchmarkProtocol(StrictModel):
     """A protocol file: each robot's tasks, and the scenes for training and for evaluation."""
 
     format: Literal[1] = 1

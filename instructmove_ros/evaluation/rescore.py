@@ -8,17 +8,19 @@ from instructmove_ros import interface
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.result import CUT_SHORT, STARTED_ANYWAY, Result
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.rig.tracking.masks import Masks
+from instructmove_ros.rig.tracking.masks import MaskLabeller
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
-from instructmove_ros.tasks.judge.score import judge_of
+from instructmove_ros.tasks.judge.occlusion import MAX_UNTRACKED_TIME
+from instructmove_ros.tasks.judge.score import make_judge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 
 
-def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None = None) -> Result:
+def rescore(
+    episode: EpisodeReader, tracking: str = "truth", masks: MaskLabeller | None = None
+) -> Result:
     """Judges the recorded poses (`truth`), or poses tracked anew from the images (`rgbd`).
 
     The stored verdict says who acted, and for how long. Its stages are not looked at.
@@ -28,11 +30,11 @@ def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None
     end = episode.start + stored.duration_ns if stored else math.inf
     snapshots = _tracked(episode, masks) if tracking == "rgbd" else episode.snapshots()
     demonstrated = stored is not None and stored.policy.startswith("teleop/")
-    judge, last_stamp = spec.goal and judge_of(spec, spec.goal, whole=demonstrated), episode.start
+    judge, last_stamp = spec.goal and make_judge(spec, spec.goal, whole=demonstrated), episode.start
     for snapshot in takewhile(lambda snapshot: snapshot.stamp <= end, snapshots):
         last_stamp = snapshot.stamp
         if judge:
-            judge.update(moment_of(episode.robot, snapshot, episode.start))
+            judge.update(world_state_of(episode.robot, snapshot, episode.start))
     stored = stored or Result.of(
         spec,
         UNJUDGED,
@@ -43,11 +45,11 @@ def rescore(episode: EpisodeReader, tracking: str = "truth", masks: Masks | None
     )
     if judge and (
         stored.stop_reason in CUT_SHORT
-        or (end - last_stamp) / NANOSECONDS > MAX_BLIND_TIME
+        or (end - last_stamp) / NANOSECONDS > MAX_UNTRACKED_TIME
         # It ended as soon as another source of poses was sure, and this one may have needed longer.
         or (stored.stop_reason == "decided" and not judge.decided)
     ):
-        judge.lose_sight()
+        judge.mark_tracking_lost()
     verdict = judge.verdict if judge else UNJUDGED
     source = {"tracking": "rgbd", "masks": masks and "sam2"} if tracking == "rgbd" else {}
     notes = [warning for warning in stored.warnings if warning.startswith(STARTED_ANYWAY)]
@@ -78,7 +80,7 @@ def check_trackable(episode: EpisodeReader) -> None:
                 )
 
 
-def _tracked(episode: EpisodeReader, masks: Masks | None) -> Iterator[Snapshot]:
+def _tracked(episode: EpisodeReader, masks: MaskLabeller | None) -> Iterator[Snapshot]:
     check_trackable(episode)
     # A simulation that moved its cameras knew where they were, as a calibrated rig does.
     robot = episode.spec.variation.applied_to(episode.robot)

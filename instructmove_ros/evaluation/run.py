@@ -16,7 +16,7 @@ from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.evaluation.scene_sequence import SceneSequence
-from instructmove_ros.policies.loading import Name, check_arguments, policy_name
+from instructmove_ros.policies.loading import DisplayName, check_arguments, policy_name
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec, episode_name
@@ -35,7 +35,7 @@ class Run(SceneSequence):
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses come from."""
     policy: Annotated[str, AfterValidator(policy_name)] = "expert"
-    name: Name = Field(default="", exclude_if=lambda name: not name)
+    name: DisplayName = Field(default="", exclude_if=lambda name: not name)
     options: PolicyOptions = PolicyOptions()
     baseline: bool = False
     """Whether the blind policy also plays each spec."""
@@ -89,11 +89,11 @@ class Run(SceneSequence):
         if self.plan is None:
             return {self.label: self}
         runs = {}
-        for entrant in self.plan.policies:
-            own = entrant.model_dump(include=set(PolicyOptions.model_fields), exclude_unset=True)
+        for entry in self.plan.policies:
+            own = entry.model_dump(include=set(PolicyOptions.model_fields), exclude_unset=True)
             options = PolicyOptions(**self.options.model_dump(include=MAY_CHANGE) | own)
-            changes = {"policy": entrant.policy, "options": options, "plan": None}
-            runs[entrant.label] = self.model_copy(update=changes)
+            changes = {"policy": entry.policy, "options": options, "plan": None}
+            runs[entry.label] = self.model_copy(update=changes)
         return runs
 
     def assignments(self) -> Iterator["Assignment"]:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
 from instructmove_ros.data.policy_fingerprint import Fingerprint
-from instructmove_ros.data.recording.recovery import has_recording, salvage, set_aside
+from instructmove_ros.data.recording.recovery import has_recording, recover_result, rename_damaged
 from instructmove_ros.data.result import Override, Result
 from instructmove_ros.data.results_folder import PENDING, ResultsFolder, read_settings
 from instructmove_ros.errors import InstructMoveError
@@ -20,9 +20,9 @@ from instructmove_ros.evaluation.void_trials import forget_voids, note_void, wit
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.utils.files import write_whole
+from instructmove_ros.utils.files import write_atomic
 from instructmove_ros.utils.parallel.shards import ShardStore
-from instructmove_ros.utils.parallel.staging import clear_drafts
+from instructmove_ros.utils.parallel.staging import clear_scratch_dirs
 
 _INTERRUPTED = Override(outcome="void", reason="The run ended in the middle of this trial.")
 
@@ -43,7 +43,7 @@ class RunFolder(ResultsFolder):
     @contextmanager
     def opened(self) -> Iterator[Self]:
         with super().opened():
-            clear_drafts(self.path)
+            clear_scratch_dirs(self.path)
             self._set_lost_aside()
             self._gather()
             self._recover()
@@ -75,12 +75,12 @@ class RunFolder(ResultsFolder):
             stop_reason="incomplete",
         )
         notes = {"override": _INTERRUPTED, "fingerprint": fingerprint}
-        self.judged(assignment.labelled(result).model_copy(update=notes))
+        self.save_verdict(assignment.labelled(result).model_copy(update=notes))
 
-    def judged(self, result: Result) -> None:
+    def save_verdict(self, result: Result) -> None:
         """Saves a real-time verdict at once, so that it stands even if its recording is lost."""
         if self.run.mode == "real_time":
-            write_whole(self._pending, result.model_dump_json())
+            write_atomic(self._pending, result.model_dump_json())
 
     def add(self, result: Result) -> None:
         super().add(with_voids(self.path, result))
@@ -106,7 +106,7 @@ class RunFolder(ResultsFolder):
 
     def _set_lost_aside(self) -> None:
         for result in filter(self._can_redo, self._lost.values()):
-            set_aside(self.path / str(result.episode))
+            rename_damaged(self.path / str(result.episode))
             # Or deleting a recording would give a policy that samples another try.
             for _ in range(result.earlier_voids + 1 if result.fingerprint else 0):
                 note_void(self.path, result, result.fingerprint)
@@ -130,7 +130,7 @@ class RunFolder(ResultsFolder):
             (self.path / "report.html").unlink(missing_ok=True)
             for each in self.remaining():
                 if each.name in names:
-                    self._unpack(shard_store.parcel(each.name))
+                    self._unpack(shard_store.output_path(each.name))
             self.sort_results()
             for name in names & self.results.keys():
                 forget_voids(self.path, name)
@@ -144,13 +144,13 @@ class RunFolder(ResultsFolder):
         if has_recording(self.path, result):
             self.results[result.name] = with_voids(self.path, result)
         else:
-            set_aside(self.path / str(result.episode))
+            rename_damaged(self.path / str(result.episode))
 
     def _recover(self) -> None:
         pending = Result.from_file(self._pending) if self._pending.exists() else None
         for each in self.remaining():
             noted = pending if pending and pending.name == each.name else None
-            if result := salvage(self.path, each.name, noted):
+            if result := recover_result(self.path, each.name, noted):
                 self.add(result)
         self._pending.unlink(missing_ok=True)
 

@@ -7,11 +7,7 @@ from pydantic import Field, model_validator
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
-from instructmove_ros.tasks.sampling import (
-    Conditions,
-    Tasks,
-    names_robofollow,
-)
+from instructmove_ros.tasks.sampling import Conditions, Tasks, names_robofollow
 from instructmove_ros.tasks.spec import MAX_SEED, Seed, TimeLimit
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 from instructmove_ros.user_options import DEFAULT_EPISODES, ROBOFOLLOW_TIME_LIMIT
@@ -74,7 +70,7 @@ class SceneSequence(Conditions):
             tasks = [task for task in self.tasks if span.task in (task, OWN_TASK)]
             seeds = max(map(self.seeds, tasks), key=len, default=range(0))
             first = max(span.low, seeds.start)
-            if first in seeds and span.holds(span.task, self.split, first):
+            if first in seeds and span.contains(span.task, self.split, first):
                 raise PolicyError(
                     f"policy {policy} was trained on seeds {span.low} to {span.high} of "
                     f"{span.task}; choose another seed, or to score it on those, add "

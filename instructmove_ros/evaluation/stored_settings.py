@@ -6,7 +6,7 @@ from typing import Any
 from instructmove_ros.backends import Backend
 from instructmove_ros.data.results_folder import read_settings
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.objects.library import sources_as_begun
+from instructmove_ros.objects.library import sources_for_digest
 from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 
@@ -22,7 +22,7 @@ def stored_setting(folder: Path, key: str) -> Any:
 def stored_objects(run: Run, out: Path) -> tuple[str, ...]:
     """The run's object sources. One that began while twins ignored the splits keeps those twins."""
     digest = _read(run.folder_in(out)).get("library")
-    return sources_as_begun(run.objects, digest) if digest else run.objects
+    return sources_for_digest(run.objects, digest) if digest else run.objects
 
 
 def first_seed(folder: Path) -> int:
@@ -34,4 +34,4 @@ def first_seed(folder: Path) -> int:
 def _read(folder: Path) -> dict[str, Any]:
     if (folder / "run.json").exists():
         return read_settings(folder)
-    return dict((ShardStore(folder).terms or {}).get(SETTINGS, {}))
+    return dict((ShardStore(folder).metadata or {}).get(SETTINGS, {}))

@@ -10,7 +10,7 @@ from typing import Any, Self
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.policy_entry import entries_of, with_checkpoints
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.runs import find_sources
+from instructmove_ros.evaluation.report.runs import find_runs
 from instructmove_ros.evaluation.report.write import write_page
 from instructmove_ros.policies.loading import policy_name
 from instructmove_ros.tasks.sampling import Conditions
@@ -36,7 +36,7 @@ class Study:
         settings: dict[str, dict[str, Any]] = {}
         for entry in entries:
             label = entry["name"] or policy_name(entry["policy"])
-            for language in conditions("language", languages):
+            for language in parse_conditions("language", languages):
                 folder = "-".join(re.findall(r"\w+", f"{label} {language}"))[-_MAX_FOLDER_NAME:]
                 if folder.lstrip("-") in settings:
                     raise InstructMoveError(
@@ -46,7 +46,7 @@ class Study:
         return cls(settings, len(settings) == 1 and entries == typed)
 
 
-def conditions(key: str, text: str) -> list[str]:
+def parse_conditions(key: str, text: str) -> list[str]:
     """The languages or splits in a text with commas, each once and in its one spelling."""
     names = [name for name in text.split(",") if name.strip()] or [text]
     return list(dict.fromkeys(getattr(Conditions.checked({key: n}, ""), key) for n in names))
@@ -62,7 +62,7 @@ def refuse_run_folder(out: Path) -> None:
 def write_study_report(out: Path, *, sharded: bool) -> Path | None:
     """Writes the page on all runs under `out`, unless shards are at work or no result exists."""
     with suppress(InstructMoveError, FileNotFoundError) if sharded else nullcontext():
-        runs = find_sources([out])
+        runs = find_runs([out])
         if any(run.results for run in runs):
             write_page(Report(runs), out)
             return out / "report.html"

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Self
 
 from instructmove_ros.backends import Backend
-from instructmove_ros.data.result import Result, corrected
+from instructmove_ros.data.result import Result, final_outcome
 from instructmove_ros.tasks.judge.failure_modes import FAILURES
 from instructmove_ros.tasks.judge.verdict import Scores, Stages, Verdict
 from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES
@@ -158,7 +158,7 @@ class TaskSummary(RuleRates, Setting):
 
 
 def failure_kind(result: Result) -> str | None:
-    if corrected(result) is not False:
+    if final_outcome(result) is not False:
         return None
     return result.failure if result.outcome is False else OVERRULED
 
@@ -178,7 +178,7 @@ def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]
     return TaskSummary(
         **dict(setting),
         **tally.model_dump(exclude={"success"}),
-        success=Rate.of([corrected(result) for result in results]),
+        success=Rate.of([final_outcome(result) for result in results]),
         task=task,
         policy=policy,
         episodes=len(results),

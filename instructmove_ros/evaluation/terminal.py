@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from instructmove_ros.data.result import Result, video_path
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.plan.blinding import hiding_policy, report_on_share, trials_left
+from instructmove_ros.evaluation.plan.blinding import hide_policy, trials_left, write_share_report
 from instructmove_ros.evaluation.report.findings import Summary
 from instructmove_ros.evaluation.report.groups import group_by
 from instructmove_ros.evaluation.report.robofollow import CellScores
@@ -28,12 +28,12 @@ def show_progress(folder: RunFolder, total: int, left: int) -> Iterator[Callable
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
     plan, warn = folder.run.plan, warner()
-    with hiding_policy(folder.path, folder.run), progress(total, total - left) as advance:
+    with hide_policy(folder.path, folder.run), progress(total, total - left) as advance:
 
         def show(result: Result) -> None:
             for warning in result.timing.warnings if result.timing and not plan else ():
                 warn(f"Warning about the policy: {warning}.")
-            advance(describe(result))
+            advance(describe_result(result))
             for problem in result.problems if result.failure == "bad_action" and not plan else ():
                 warn(f"Warning: a trial {problem}.")
 
@@ -41,7 +41,7 @@ def show_progress(folder: RunFolder, total: int, left: int) -> Iterator[Callable
 
 
 @contextmanager
-def running(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
+def open_run(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
     """Yields the opened folder and a function that stores a result. Reports even if cut short."""
     folder = RunFolder(out, run)
     was_complete = not folder.remaining()  # Asked first, since opening gathers the shards.
@@ -86,7 +86,7 @@ def _is_playable(video: Path) -> bool:
 def _report(folder: RunFolder) -> None:
     if not folder.run.plan:
         _show(write_report(folder, len(folder.remaining())), folder)
-    elif summary := report_on_share(folder):
+    elif summary := write_share_report(folder):
         _show(summary, folder)
     else:
         left = ", ".join(f"{n} on {name}" for name, n in trials_left(folder.path).items() if n)
@@ -96,7 +96,7 @@ def _report(folder: RunFolder) -> None:
         console().print(text, soft_wrap=True)
 
 
-def describe(result: Result) -> str:
+def describe_result(result: Result) -> str:
     """One line on a trial: its name, instruction and outcome."""
     outcome = "success"
     if unmet := next((stage for stage, met in result.strict.items() if not met), None):

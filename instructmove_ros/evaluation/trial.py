@@ -8,12 +8,12 @@ from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.policy import BadActionError
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.tasks.judge.score import judge_of
-from instructmove_ros.tasks.judge.verdict import STANDING, Verdict
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.score import make_judge
+from instructmove_ros.tasks.judge.verdict import CONFIRM_TIME, Verdict
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.spec import Spec
 
-_HOLD_NS = STANDING * NANOSECONDS
+_HOLD_NS = CONFIRM_TIME * NANOSECONDS
 """How long a clear verdict must stand, so that the recording also shows it to a slower tracker."""
 _REFRESH_NS = 0.2 * NANOSECONDS
 
@@ -30,7 +30,7 @@ class TrialJudge:
         self.spec = spec
         self._start, self._demonstration = start, demonstration
         self._robot = robot or load_robot(spec.robot)
-        self._judge = judge_of(spec, spec.goal, whole=demonstration)
+        self._judge = make_judge(spec, spec.goal, whole=demonstration)
         self._elapsed = self._undecided_until = 0
         self._shown: tuple[int, Verdict] | None = None
         self.stop_reason: StopReason | None = None
@@ -39,7 +39,7 @@ class TrialJudge:
         if self.stop_reason or snapshot.stamp < self._start:
             return
         self._elapsed = snapshot.stamp - self._start
-        self._judge.update(moment_of(self._robot, snapshot, self._start))
+        self._judge.update(world_state_of(self._robot, snapshot, self._start))
         if self._demonstration or not self._judge.decided:
             self._undecided_until = self._elapsed
         if self._elapsed - self._undecided_until > _HOLD_NS:
@@ -58,7 +58,7 @@ class TrialJudge:
     def verdict(self) -> Verdict:
         """The final verdict. If the trial was cut short, the undecided stages are unknown."""
         if self.stop_reason in (None, *CUT_SHORT):
-            self._judge.lose_sight()
+            self._judge.mark_tracking_lost()
         return self._judge.verdict
 
     def result(self, policy: str, backend: Backend) -> Result:

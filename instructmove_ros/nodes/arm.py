@@ -50,9 +50,9 @@ class ArmNode(BaseNode):
         self._objects_inbox = self.inbox(interface.OBJECTS, depth=1)
         self._objects: list[bytes] = []
         for service in (driver.stop, driver.resume, driver.reset):
-            self.offer(f"{name}/{service.__name__}", service)
-        self.offer(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
-        self.offer(f"{name}/park", lambda: self._go_to(driver.arm.parked, then_stop=True))
+            self.offer_trigger(f"{name}/{service.__name__}", service)
+        self.offer_trigger(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
+        self.offer_trigger(f"{name}/park", lambda: self._go_to(driver.arm.parked, then_stop=True))
         self.create_timer(0.2, self._look_for_rivals)
 
     def run(self) -> None:
@@ -89,7 +89,7 @@ class ArmNode(BaseNode):
         while not self._driver.still and time.monotonic() < deadline:
             self._driver.step()
             time.sleep(self._driver.period)
-        self._driver.link.close()
+        self._driver.bus.close()
         self._trajectories.close()
 
     def _look_for_rivals(self) -> None:
@@ -113,11 +113,11 @@ class ArmNode(BaseNode):
         topic = interface.joint_states(self._other.name)
         for data in self._neighbour_inbox.take():
             try:
-                self._driver.see_neighbour(
+                self._driver.update_neighbour(
                     *messages.read_joints(topic, data, self._other.joint_names)
                 )
             except InstructMoveError as error:
-                self.complain(str(error))
+                self.warn_throttled(str(error))
 
     def _go_to(self, joints: Array, *, then_stop: bool = False) -> str:
         # Kept, since another call may come before the tracker has published again.

@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
-from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
 from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.bringup.process import LAUNCHER_VARIABLE
 from instructmove_ros.nodes.dead_ports import mark_dead_ports
@@ -160,7 +160,7 @@ class BaseNode(Node):
     def subscribers_of(self, topic: Topic) -> int:
         return self._publishers_by_topic[topic].get_subscription_count()
 
-    def listen(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
+    def subscribe(self, topic: Topic, callback: Callable[[bytes], None]) -> None:
         """Subscribes. A message that the callback finds bad is logged and passed over."""
 
         def receive(data: bytes) -> None:
@@ -168,7 +168,7 @@ class BaseNode(Node):
             try:
                 callback(data)
             except InstructMoveError as error:
-                self.complain(f"ignored a message on {topic.name}: {error}")
+                self.warn_throttled(f"ignored a message on {topic.name}: {error}")
 
         self.create_subscription(_message_class(topic), topic.name, receive, _qos(topic), raw=True)
 
@@ -180,10 +180,10 @@ class BaseNode(Node):
             )
         )
 
-    def complain(self, text: str) -> None:
+    def warn_throttled(self, text: str) -> None:
         self.get_logger().warning(text, throttle_duration_sec=5)
 
-    def offer(self, name: str, action: Callable[[], str]) -> None:
+    def offer_trigger(self, name: str, action: Callable[[], str]) -> None:
         """A Trigger service that answers with the action's text, or with its error's."""
 
         def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -264,7 +264,7 @@ def _status_of(node_class: type[BaseNode]) -> int:
         return node_class.status_when_stopped
     except (InstructMoveError, OSError) as error:
         print(f"Error: {explain(error)}", file=sys.stderr)
-        return EXPLAINED
+        return EXIT_USER_ERROR
     finally:
         rclpy.shutdown()
         mark_dead_ports()  # A graph often ends because one of its nodes has been killed.

@@ -10,7 +10,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.drivers.realsense import Capture, RealSense
-from instructmove_ros.rig.drivers.realsense_devices import Mode, usb_context
+from instructmove_ros.rig.drivers.realsense_devices import StreamMode, usb_context
 from instructmove_ros.rig.health import ERROR, OK, Health
 
 
@@ -29,7 +29,7 @@ class CameraPublishers:
             node.advertise(
                 interface.color(name), interface.depth(name), interface.camera_info(name)
             )
-        mode = Mode(*config.cameras.resolution, config.cameras.rate)
+        mode = StreamMode(*config.cameras.resolution, config.cameras.rate)
         self._cameras = {
             name: RealSense(context, serial, mode, partial(self._publish, name))
             for name, serial in serials.items()

@@ -13,7 +13,7 @@ from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.server import SERVICES, PageServer
-from instructmove_ros.rig.console.status import EXPERT_ACTIONS, PageStatus, Ruling
+from instructmove_ros.rig.console.status import EXPERT_ACTIONS, OverrideRequest, PageStatus
 from instructmove_ros.rig.console.view import PageView
 from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import load_robot
@@ -44,12 +44,14 @@ class ConsoleNode(BaseNode):
         self._overlay: Overlay | None = None
         self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
 
-        self.advertise(interface.KEYS, interface.TYPED, interface.RULING)
+        self.advertise(interface.KEYS, interface.OPERATOR_INSTRUCTION, interface.OPERATOR_OVERRIDE)
         self._intrinsics = self.inbox(interface.camera_info(self._fixed), depth=1)
         self._poses = self.inbox(interface.camera_pose(self._fixed), depth=1)
         for topic in (interface.COLLECTION, interface.DEPLOYMENT, interface.EVALUATION):
-            self.listen(topic, partial(self._on_status, topic))
-        self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
+            self.subscribe(topic, partial(self._on_status, topic))
+        self.subscribe(
+            interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic())
+        )
         self._server = PageServer(self, list(robot.cameras), config.operator)
         print(f"Operator page: {self._server.url}", flush=True)
 
@@ -87,18 +89,18 @@ class ConsoleNode(BaseNode):
 
     def instruct(self, text: str) -> None:
         status = self._status
-        if status is None or not self.subscribers_of(interface.TYPED):
+        if status is None or not self.subscribers_of(interface.OPERATOR_INSTRUCTION):
             raise InstructMoveError("no policy is deployed")
         if "run" not in status.actions:
             raise InstructMoveError(status.hint)
-        self.send(interface.TYPED, messages.text(text))
+        self.send(interface.OPERATOR_INSTRUCTION, messages.text(text))
 
-    def overrule(self, outcome: str, reason: str) -> None:
+    def submit_override(self, outcome: str, reason: str) -> None:
         status = self._status
         if status is None or status.trials is None or "override" not in status.actions:
             raise InstructMoveError("no trial is open to review")
-        ruling = Ruling(episode=status.trials.episode, outcome=outcome, reason=reason)
-        self.send(interface.RULING, messages.text(ruling.model_dump_json()))
+        request = OverrideRequest(episode=status.trials.episode, outcome=outcome, reason=reason)
+        self.send(interface.OPERATOR_OVERRIDE, messages.text(request.model_dump_json()))
 
     def _on_status(self, topic: interface.Topic, data: bytes) -> None:
         self._status = PageStatus.checked(messages.decode(topic, data).data, "status")
@@ -145,7 +147,7 @@ class ConsoleNode(BaseNode):
         try:
             self._server.show_image(camera, messages.read_image(topic, data))
         except ValueError as error:
-            self.complain(f"ignored a message on {topic.name}: {error}")
+            self.warn_throttled(f"ignored a message on {topic.name}: {error}")
 
 
 def main() -> None:

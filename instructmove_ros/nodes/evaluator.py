@@ -17,7 +17,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     parse_run,
 )
 from instructmove_ros.nodes.session_node import SessionNode
-from instructmove_ros.rig.console.status import TRIAL_ACTIONS, Ruling
+from instructmove_ros.rig.console.status import TRIAL_ACTIONS, OverrideRequest
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
@@ -41,9 +41,9 @@ class Evaluator(SessionNode):
         self.pace(run.backend)
         self.advertise(interface.EVALUATION)
         if self._prompts.guided:
-            self.listen(interface.RULING, self._on_ruling)
+            self.subscribe(interface.OPERATOR_OVERRIDE, self._on_override)
             for action in TRIAL_ACTIONS:
-                self.offer(f"evaluation/{action}", partial(self._prompts.press, action))
+                self.offer_trigger(f"evaluation/{action}", partial(self._prompts.press, action))
 
     def run(self) -> None:
         try:
@@ -74,10 +74,12 @@ class Evaluator(SessionNode):
         if self._prompts.guided:
             time.sleep(_LAST_STATUS)
 
-    def _on_ruling(self, data: bytes) -> None:
-        ruling = Ruling.checked(messages.decode(interface.RULING, data).data, "override")
-        override = Override.checked(ruling.model_dump(exclude={"episode"}), "override")
-        self._prompts.overrule(ruling.episode, override)
+    def _on_override(self, data: bytes) -> None:
+        request = OverrideRequest.checked(
+            messages.decode(interface.OPERATOR_OVERRIDE, data).data, "override"
+        )
+        override = Override.checked(request.model_dump(exclude={"episode"}), "override")
+        self._prompts.submit_override(request.episode, override)
 
 
 def _play_baseline(spec: Spec, limits: Limits) -> Verdict:

@@ -12,7 +12,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     parse_config,
     startup_timeout,
 )
-from instructmove_ros.rig.drivers.passive_arm import NO_VETO, PassiveArm
+from instructmove_ros.rig.drivers.passive_arm import SHARED_BUS_WARNING, PassiveArm
 from instructmove_ros.rig.health import Health
 from instructmove_ros.robot.embodiment import load_robot
 
@@ -35,10 +35,10 @@ class ListenerNode(BaseNode):
             self._follower_topics.append(interface.joint_states(name))
         self.advertise(*self._leader_topics, *self._follower_topics)
         if shared:
-            self.get_logger().warning(NO_VETO)
+            self.get_logger().warning(SHARED_BUS_WARNING)
             for service in ("stop", "resume", "home", "park"):
-                self.offer(f"{name}/{service}", _refuse)
-            self.listen(interface.joint_trajectory(name), self._on_trajectory)
+                self.offer_trigger(f"{name}/{service}", _refuse)
+            self.subscribe(interface.joint_trajectory(name), self._on_trajectory)
 
     def run(self) -> None:
         level = None
@@ -63,14 +63,14 @@ class ListenerNode(BaseNode):
         return self._passive.health()
 
     def close(self) -> None:
-        self._passive.link.close()
+        self._passive.bus.close()
 
     def _on_trajectory(self, _: bytes) -> None:
         _refuse()
 
 
 def _refuse() -> str:
-    raise InstructMoveError(f"{NO_VETO}; use the leaders, or the power switch")
+    raise InstructMoveError(f"{SHARED_BUS_WARNING}; use the leaders, or the power switch")
 
 
 def main() -> None:

@@ -43,13 +43,13 @@ class Recorder(BaseNode):
         self._verdict: Result | None = None
         self._saved = 0
 
-        self.advertise(interface.RECORDED, interface.SAVED)
+        self.advertise(interface.RECORDER_PROGRESS, interface.SAVED)
         self._verdicts = self.inbox(interface.VERDICT)
         self._inboxes = {
             topic: self.inbox(topic, 3 * topic.depth) for topic in self._recorder.topics
         }
         for topic in (interface.SPEC, interface.RECORDER_SPEC, interface.START):
-            self.listen(topic, partial(self._on_episode, topic))
+            self.subscribe(topic, partial(self._on_episode, topic))
 
     def run(self) -> None:
         recorder, reported = self._recorder, 0
@@ -58,7 +58,7 @@ class Recorder(BaseNode):
             self._read_verdict()
             if recorder.progress != reported and not recorder.congested:
                 reported = recorder.progress
-                self.send(interface.RECORDED, messages.header(reported, ""))
+                self.send(interface.RECORDER_PROGRESS, messages.header(reported, ""))
             if verdict := recorder.saved(now):
                 self._saved += 1
                 self.send(interface.SAVED, messages.text(verdict))
@@ -81,13 +81,13 @@ class Recorder(BaseNode):
                 # A message from after the end must not overtake the verdict that says so.
                 self._read_verdict()
                 if inbox.missed:
-                    self._recorder.note_missed(topic, inbox.missed)
+                    self._recorder.count_missed(topic, inbox.missed)
                     inbox.missed = 0
                 try:
                     self._recorder.add(topic, data)
                 except InstructMoveError as error:
-                    self._recorder.note_missed(topic, 1)
-                    self.complain(str(error))
+                    self._recorder.count_missed(topic, 1)
+                    self.warn_throttled(str(error))
 
     def _read_verdict(self) -> None:
         for data in self._verdicts.take():
@@ -95,7 +95,7 @@ class Recorder(BaseNode):
                 text = messages.decode(interface.VERDICT, data).data
                 self._verdict = Result.checked(text, "verdict")
             except InstructMoveError as error:
-                self.complain(f"ignored a {error}")
+                self.warn_throttled(f"ignored a {error}")
         if (verdict := self._verdict) and verdict.name == self._recorder.name:
             self._recorder.conclude(
                 verdict.model_dump_json(), verdict.duration_ns, time.monotonic()

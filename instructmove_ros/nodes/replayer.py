@@ -7,10 +7,15 @@ import numpy as np
 
 from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.terminal import describe
+from instructmove_ros.evaluation.terminal import describe_result
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import run_node
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, backend_of, parse_config, switch
+from instructmove_ros.nodes.bringup.arguments import (
+    RIG_ARGUMENTS,
+    backend_of,
+    parse_bool,
+    parse_config,
+)
 from instructmove_ros.nodes.session_node import SessionNode
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
@@ -18,7 +23,7 @@ from instructmove_ros.rig.episode_client import EpisodeClient, judge_snapshots
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.motion_client import MotionClient
 from instructmove_ros.rig.replay.approach import approach
-from instructmove_ros.rig.replay.commands import PAUSE, load_script
+from instructmove_ros.rig.replay.commands import PAUSE, load_commands
 from instructmove_ros.rig.replay.player import play
 from instructmove_ros.rig.replay.speed import checked_speed
 from instructmove_ros.rig.scene_setup import SceneSetup
@@ -48,8 +53,8 @@ class Replayer(SessionNode):
         values = self.arguments(_ARGUMENTS)
         self._speed, backend = checked_speed(values["speed"]), backend_of(values)
         self._config = config = parse_config(values)
-        self._recording = load_script(Path(values["file"]), backend)
-        self._spec = self._recording.scene(backend, objects=switch(values, "objects"))
+        self._recording = load_commands(Path(values["file"]), backend)
+        self._spec = self._recording.scene(backend, objects=parse_bool(values, "objects"))
         robot = robot_of(config.poses, self._spec.robot)
         self._planner = load_planner(config.planner, robot)
         self._monitor = monitor = RigMonitor(self, robot, config, backend, commands_arms=True)
@@ -82,7 +87,9 @@ class Replayer(SessionNode):
         if late > PAUSE:
             print(f"It ran {late:.1f} s late in all, since this computer was busy.")
         if self._spec.goal:
-            print(f"Recorded: {describe(recording.result)}\nReplayed: {self._verdict(start)}")
+            print(
+                f"Recorded: {describe_result(recording.result)}\nReplayed: {self._verdict(start)}"
+            )
 
     def state(self) -> Array:
         return self._monitor.state
@@ -132,7 +139,7 @@ class Replayer(SessionNode):
         result = self._recording.result
         end = start + round(result.duration_ns / self._speed)
         verdict = judge_snapshots(self._spec, self._monitor.robot, self._seen, start, end)
-        return describe(result.model_copy(update=dict(verdict)))
+        return describe_result(result.model_copy(update=dict(verdict)))
 
 
 def main() -> None:

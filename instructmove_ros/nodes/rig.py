@@ -55,7 +55,7 @@ class RigNode(BaseNode):
             self._offer_for_both_arms(service)
         if not backend_of(values).simulates_objects:
             self.advertise(interface.SCENE)
-            self.listen(interface.SPEC, self._on_spec)
+            self.subscribe(interface.SPEC, self._on_spec)
 
     def run(self) -> None:
         for now in self.ticks(0.02):

@@ -34,8 +34,8 @@ class TrackerNode(BaseNode):
 
         self.advertise(interface.OBJECTS)
         self._inboxes = {topic: self.inbox(topic) for topic in self._synchronizer.topics}
-        self.listen(interface.SPEC, self._on_spec)
-        self.listen(interface.START, self._on_start)
+        self.subscribe(interface.SPEC, self._on_spec)
+        self.subscribe(interface.START, self._on_start)
 
     def run(self) -> None:
         for now in self.ticks(0.01):
@@ -46,7 +46,7 @@ class TrackerNode(BaseNode):
                 if snapshot := self._synchronizer.take():
                     self._latest = now, self._track(snapshot)
             except InstructMoveError as error:
-                self.complain(f"ignored a message: {error}")
+                self.warn_throttled(f"ignored a message: {error}")
 
     def health(self) -> Health:
         if self._latest is None or time.monotonic() - self._latest[0] > 2:

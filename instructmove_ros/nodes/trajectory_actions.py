@@ -26,7 +26,7 @@ from instructmove_ros.planning.execution.trajectory_goal import (
     TrajectoryGoal,
     TrajectoryResult,
     read_tolerances,
-    refused,
+    refusal_result,
 )
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -99,7 +99,7 @@ class TrajectoryActions:
         try:
             goal = _read(arm, handle.request)
         except InstructMoveError as error:
-            outcome = refused(error)
+            outcome = refusal_result(error)
             self._requests.put((arm.name, outcome))
         else:
             over = Future(executor=self._executor)
@@ -116,7 +116,7 @@ class TrajectoryActions:
         else:
             handle.succeed()
         return FollowJointTrajectory.Result(
-            error_code=int(outcome.code), error_string=outcome.words
+            error_code=int(outcome.code), error_string=outcome.message
         )
 
     def _look_after_goals(self) -> None:
@@ -151,6 +151,6 @@ def _feedback(goal: TrajectoryGoal) -> Any:
         (feedback.actual, progress.actual),
         (feedback.error, progress.desired - progress.actual),
     ):
-        point.positions, point.velocities = goal.as_named(values).tolist()
+        point.positions, point.velocities = goal.in_goal_order(values).tolist()
         point.time_from_start = Duration(seconds=progress.seconds).to_msg()
     return feedback

@@ -11,8 +11,8 @@ from instructmove_ros.planning.execution.trajectory_goal import (
     MAX_POINTS,
     TrajectoryGoal,
     TrajectoryResult,
-    check_count,
-    refused,
+    check_point_count,
+    refusal_result,
 )
 from instructmove_ros.rig.health import WARN, Health
 from instructmove_ros.robot.embodiment import Arm
@@ -74,14 +74,14 @@ class TrajectoryServer:
 
     def _read(self, name: str, data: bytes) -> TrajectoryGoal | TrajectoryResult:
         try:
-            check_count(_count_points(data))
+            check_point_count(_count_points(data))
             if len(data) > _MAX_BYTES:
                 raise InstructMoveError(f"it takes {len(data)} bytes; send at most {_MAX_BYTES}")
             return TrajectoryGoal(
                 self._arms[name], messages.decode(interface.joint_trajectory(name), data)
             )
         except InstructMoveError as error:
-            return refused(error)
+            return refusal_result(error)
 
     def _start(self, name: str, goal: TrajectoryGoal | TrajectoryResult) -> None:
         if isinstance(goal, TrajectoryResult):
@@ -90,7 +90,7 @@ class TrajectoryServer:
         try:
             self._follow(name, goal)
         except InstructMoveError as error:
-            goal.outcome = refused(error)
+            goal.outcome = refusal_result(error)
         if not goal.outcome:
             self._running[name] = goal
             self._show(name, "following")
@@ -101,9 +101,9 @@ class TrajectoryServer:
 
     def _tell(self, name: str, outcome: TrajectoryResult) -> None:
         if outcome.code:
-            self._warning = f"a trajectory for the {name} arm was {outcome.words}"
+            self._warning = f"a trajectory for the {name} arm was {outcome.message}"
             self._node.get_logger().warning(self._warning)
-        self._show(name, outcome.words)
+        self._show(name, outcome.message)
 
     def _show(self, name: str, state: str) -> None:
         if state != self._states[name]:

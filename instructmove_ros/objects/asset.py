@@ -44,15 +44,15 @@ class Cavity:
     floor_z: float
     rim_z: float
 
-    def spread(self, points: Array, size: tuple[float, float]) -> Array:
+    def relative_radius(self, points: Array, size: tuple[float, float]) -> Array:
         """Each point's normalised radius in plan: 0 on the axis, 1 on an outline of this size."""
         x, y = points[..., 0] / (size[0] / 2), points[..., 1] / (size[1] / 2)
         return np.sqrt(x * x + y * y) if self.round else np.maximum(np.abs(x), np.abs(y))
 
     def ground_z(self, points: Array) -> Array:
         """The height of the floor, wall or rim that lies under each point."""
-        over_floor = np.maximum(self.spread(points, self.floor_size), 1e-9)
-        over_rim = np.maximum(self.spread(points, self.rim_size), 1e-9)
+        over_floor = np.maximum(self.relative_radius(points, self.floor_size), 1e-9)
+        over_rim = np.maximum(self.relative_radius(points, self.rim_size), 1e-9)
         wall = np.maximum(1 / over_rim - 1 / over_floor, 1e-9)
         climbed = np.clip((1 - 1 / over_floor) / wall, 0, 1)
         return self.floor_z + climbed * (self.rim_z - self.floor_z)

@@ -63,11 +63,11 @@ class Library:
         facts = list(map(fields, self.assets))
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
-    def of(self, split: str, *, containers: bool) -> ByCategory:
+    def by_category(self, split: str, *, containers: bool) -> ByCategory:
         """A split's containers, or its things to pick up, in the order of their nouns."""
         return self._groups.get((choose("split", split, SPLITS), containers), {})
 
-    def answers_to(self, category: str) -> frozenset[str]:
+    def possible_names(self, category: str) -> frozenset[str]:
         """The category, and the others whose names a person might use for it.
 
         Those are the ones that it resembles, and those named inside its own names: a spray bottle
@@ -86,7 +86,7 @@ class Library:
 
     def confusable(self, first: str, second: str) -> bool:
         """Whether a person might call either category by the other's name."""
-        return first in self.answers_to(second) or second in self.answers_to(first)
+        return first in self.possible_names(second) or second in self.possible_names(first)
 
 
 def source_name(text: str) -> str:
@@ -112,7 +112,7 @@ def inventory_of(source: str) -> Inventory | None:
     return read_inventory(path, any_split=source.endswith(ANY_SPLIT))
 
 
-def sources_as_begun(sources: tuple[str, ...], digest: str) -> tuple[str, ...]:
+def sources_for_digest(sources: tuple[str, ...], digest: str) -> tuple[str, ...]:
     """The sources that give a resumed run's digest, with `ANY_SPLIT` added if it needs that."""
     loose = tuple(s + ANY_SPLIT if s != BUILT_IN and is_inventory(Path(s)) else s for s in sources)
     for choice in (sources, loose):

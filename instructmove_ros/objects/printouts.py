@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.files import replacing
+from instructmove_ros.utils.files import open_atomic
 
 _MAX_BYTES = 100_000_000
 
@@ -21,7 +21,7 @@ def write(path: Path, content: bytes) -> None:
         )
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InstructMoveError(f"cannot write in {path.parent}; choose a folder that you can")
-    with replacing(path) as file:
+    with open_atomic(path) as file:
         file.write(content + _signature(content))
 
 

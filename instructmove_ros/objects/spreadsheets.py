@@ -31,7 +31,7 @@ class Spreadsheet(NamedTuple):
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Spreadsheet:
     """Read a CSV or TSV file with a header and rows. `columns` tells users what it needs."""
-    table = table_in(path, read_text(path), is_header)
+    table = parse_sheet(path, read_text(path), is_header)
     if table is None:
         raise InstructMoveError(f"{path} has no header; save it as CSV with {columns}")
     if not table.rows:
@@ -39,7 +39,9 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], columns: str)
     return table
 
 
-def table_in(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Spreadsheet | None:
+def parse_sheet(
+    path: Path, text: str, is_header: Callable[[list[str]], bool]
+) -> Spreadsheet | None:
     """Parse the text with the first separator that shows a header. None if none does."""
     for separator in SEPARATORS:
         lines = _lines(path, text, separator)

@@ -21,7 +21,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset, Cavity, VisualMesh, read_only
 from instructmove_ros.objects.labels import Labels, Noun
-from instructmove_ros.utils.files import replacing
+from instructmove_ros.utils.files import open_atomic
 from instructmove_ros.utils.schema import StrictModel
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_]{0,99}")
@@ -144,7 +144,7 @@ def write_asset(
             if (array := getattr(surface, field)) is not None:
                 arrays[f"{field}{index}"] = array
     (folder / "assets").mkdir(parents=True, exist_ok=True)
-    with replacing(_path_of(folder, name)) as file:
+    with open_atomic(_path_of(folder, name)) as file:
         np.savez_compressed(file, **arrays)
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(_RECORD, record.model_dump_json(indent=1))

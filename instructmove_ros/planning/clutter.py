@@ -15,15 +15,15 @@ from instructmove_ros.geometry import (
     Array,
     box_distance,
     invert,
+    rotation_about_z,
     to_local,
     to_parent,
     transform,
-    turn_about_z,
 )
 from instructmove_ros.planning.grasps import Grasp, plan_approaches, plan_lift
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.placements import lean_rotations
-from instructmove_ros.planning.rrt import resample, with_opening
+from instructmove_ros.planning.rrt import interpolate, with_opening
 from instructmove_ros.robot.embodiment import Arm, Robot
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ class ClutterPlanner:
         knots /= knots[-1]
         shares = np.union1d(knots, np.linspace(0, 1, 12))
         heights = np.interp(shares, (0, 1), ends[:, 2])
-        centers = np.column_stack([resample(corners, knots, shares), heights])
+        centers = np.column_stack([interpolate(corners, knots, shares), heights])
         guide = start + np.outer(shares, end - start)
         for lean in _CARRY_LEANS:
             leans = lean_rotations(arm, centers, lean * np.sin(np.pi * shares))
@@ -143,7 +143,7 @@ class ClutterPlanner:
             b for b in self._others if np.linalg.norm((b.frame[:3, 3] - center)[:2]) < _NEARBY
         )
         hover = max(_top(nearby) + held.size[2] / 2 - center[2], 0) + _HOVER
-        hands = transform(center) @ turn_about_z(landing.yaws) @ invert(held.frame)
+        hands = transform(center) @ rotation_about_z(landing.yaws) @ invert(held.frame)
         lifts = transform(np.outer(np.linspace(hover, _DROP, 4), (0, 0, 1)))
         paths = arm.solve((lifts @ hands[:, None]).reshape(-1, 4, 4), joints)
         usable = filter(_is_smooth, paths.reshape(len(hands), len(lifts), -1))
@@ -151,7 +151,7 @@ class ClutterPlanner:
             yield self._clearance(path, opening), Descent(path, opening)
 
     def _pushes(self, body: Body, heading: Array, distance: float) -> Iterator[tuple[float, Push]]:
-        ahead = turn_about_z(np.arctan2(heading[1], heading[0]))[:3, :3]
+        ahead = rotation_about_z(np.arctan2(heading[1], heading[0]))[:3, :3]
         back = np.append(body.frame[:2, 3], _PUSH_HEIGHT) - _width(body, heading) / 2 * heading
         outline = self._arm.hand_outline(PUSHING_OPENING)
         for lean, flip in product(_PUSH_LEANS, (np.pi / 2, -np.pi / 2)):

@@ -59,7 +59,7 @@ def _sample(asset: Asset) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=2048)
-def pinches(asset: Asset, gripper: Gripper) -> GraspCandidates:
+def sample_grasps(asset: Asset, gripper: Gripper) -> GraspCandidates:
     """The best grasp in each of twelve directions, where there is one."""
     top, pad = asset.size[2] / 2, gripper.pad
     lowest = max(-top + pad / 2 + TIP_CLEARANCE, top - gripper.palm_depth + 0.008)

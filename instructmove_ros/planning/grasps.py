@@ -7,8 +7,15 @@ from itertools import islice, product
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform, turn_about_z
-from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, pinches, sample_surface
+from instructmove_ros.geometry import (
+    Array,
+    invert,
+    rotation_about_z,
+    to_local,
+    to_parent,
+    transform,
+)
+from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, sample_grasps, sample_surface
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.placements import lean_rotations, plan_placement
 from instructmove_ros.planning.rrt import densify, with_opening
@@ -143,8 +150,8 @@ def _retracted(frames: Array, distances: Array) -> Array:
 
 def _candidates(arm: Arm, body: Body, support: Body | None) -> tuple[Array, Array, Array]:
     """World grasp frames, gripper openings and costs: every sampled grasp at every wrist tilt."""
-    found = pinches(body.asset, arm.gripper)
-    level = body.frame @ transform(found.centers) @ turn_about_z(found.yaws)
+    found = sample_grasps(body.asset, arm.gripper)
+    level = body.frame @ transform(found.centers) @ rotation_about_z(found.yaws)
     frames = (level[:, None] @ transform(rotation=_WRISTS)).reshape(-1, 4, 4)
     openings = np.repeat(np.minimum(found.widths + _OPENING_MARGIN, arm.max_opening), len(_WRISTS))
     costs = (found.costs[:, None] + _WRIST_COSTS).ravel()

@@ -88,7 +88,7 @@ class _Server:
         return lines[-1][:300] if lines else "without a word"
 
 
-class MoveIt:
+class MoveItPlanner:
     """A `Planner` that uses MoveIt, and logs why it finds no path. OMPL ignores `rng`."""
 
     def __init__(self, robot: Robot) -> None:

@@ -8,7 +8,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, Limits
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 _HEADROOM = 0.8  # Of the limiter's limits, which MoveIt's timing can otherwise just exceed.
 
@@ -69,7 +69,7 @@ def move_group_parameters(robot: Robot, limits: Limits) -> dict[str, Any]:
 def _model(robot: Robot) -> dict[str, Any]:
     return {
         "robot_description": urdf_of(robot),
-        "robot_description_semantic": shared(f"config/moveit/{robot.name}.srdf").read_text(),
+        "robot_description_semantic": share_path(f"config/moveit/{robot.name}.srdf").read_text(),
         "robot_description_kinematics": _read("kinematics"),
         "robot_description_planning": _read("joint_limits"),
         "ompl": _read("ompl_planning"),
@@ -78,7 +78,7 @@ def _model(robot: Robot) -> dict[str, Any]:
 
 def _read(name: str) -> dict[str, Any]:
     """A file in config/moveit. `read_yaml` would not do, since MoveIt minds case and types."""
-    path = shared(f"config/moveit/{name}.yaml")
+    path = share_path(f"config/moveit/{name}.yaml")
     try:
         return dict(yaml.safe_load(path.read_bytes()))
     except (yaml.YAMLError, TypeError, ValueError) as error:

@@ -44,7 +44,7 @@ def planning_scene(
     arm, links = obstacles.arm, moving_links(robot, obstacles.arm)
     base = robot.links[links[0]].parent
     chain = [base, *(name for name in links if robot.links[name].kind == "revolute")]
-    centers, radii, owners = arm.spheres(start), arm.envelope.radii, arm.envelope.links
+    centers, radii, owners = arm.spheres(start), arm.collision.radii, arm.collision.links
     radii = radii + needed[2] * (owners <= 1)
     covers = [
         _Solid(f"around {link}", link, _spheres(centers[owners == index], radii[owners == index]))
@@ -71,7 +71,7 @@ def planning_scene(
 def _in_hand(obstacles: Obstacles, start: Array, link: str) -> tuple[_Solid, _Solid]:
     """The spheres between the fingers and around a held object, and that object's own box."""
     flange = obstacles.arm.chain.flange(start[:-1])
-    radii = obstacles.radii[len(obstacles.arm.envelope.radii) :]
+    radii = obstacles.radii[len(obstacles.arm.collision.radii) :]
     spheres = _spheres(to_parent(flange, obstacles.carried), radii)
     corners, box = to_parent(flange, obstacles.held_corners), []
     if len(corners) == len(BOX_CORNERS):

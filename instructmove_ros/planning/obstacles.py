@@ -72,7 +72,7 @@ class Obstacles:
         middles = self.frames[:, None, :3, 3]
         self._bounds = middles - reach, middles + reach
         self.others = [
-            SweptVolume(other.spheres(state[None, other.span]), other.envelope.radii + _ARM_MARGIN)
+            SweptVolume(other.spheres(state[None, other.span]), other.collision.radii + _ARM_MARGIN)
             for other in robot.arms.values()
             if other is not arm
         ]
@@ -88,11 +88,11 @@ class Obstacles:
         pads = np.array([0, 0, arm.pad_offset])
         self.carried, self.held_corners = carried + pads, corners + pads
         """In the flange's frame: centres of spheres in the grasp, and the held box's corners."""
-        self.radii = np.append(arm.envelope.radii, radii)
+        self.radii = np.append(arm.collision.radii, radii)
         """Of the arm's own spheres, and then of those."""
 
     @classmethod
-    def among(cls, robot: Robot, arm: Arm, state: Array, boxes: Iterable[Box]) -> Self:
+    def from_tracked(cls, robot: Robot, arm: Arm, state: Array, boxes: Iterable[Box]) -> Self:
         """The obstacles of tracked boxes. One that the fingers grip in `state` counts as held."""
         boxes, configuration = list(boxes), state[arm.span]
         to_hand = invert(arm.grasp_frame(configuration))
@@ -110,21 +110,21 @@ class Obstacles:
         The columns are the table, the table under the held object, the arm's own base, the other
         arms and then the bodies.
         """
-        envelope, opening = self.arm.envelope, path[:, -1]
+        collision, opening = self.arm.collision, path[:, -1]
         frames = self.arm.chain.frames(path[:, :-1])
         # With the spheres along the last axis in memory, NumPy's loops are long ones.
-        own, flange = envelope.centers(frames, opening).swapaxes(1, 2), frames[:, -1, :3]
+        own, flange = collision.centers(frames, opening).swapaxes(1, 2), frames[:, -1, :3]
         carried = flange[..., :3] @ self.carried.T + flange[..., 3:]
         centers = np.concatenate([own, carried], axis=2)
         sweep = SweptVolume(centers.swapaxes(1, 2), self.radii)
         gaps = np.full((len(path), 3 + len(self.others) + len(self.frames)), limit, float)
-        gaps[:, 0] = envelope.corner_heights(frames, opening).min(axis=1)
+        gaps[:, 0] = collision.corner_heights(frames, opening).min(axis=1)
         gaps[:, 1] = (flange[:, 2, :3] @ self.held_corners.T).min(axis=1) + flange[:, 2, 3]
-        gaps[:, 2] = envelope.self_gap(sweep, limit)
+        gaps[:, 2] = collision.self_gap(sweep, limit)
         for column, other in enumerate(self.others, 3):
             gaps[:, column] = sweep.gaps(other, limit)
-        near = separation(sweep.each, self._bounds) < limit
-        near[:, envelope.trunk] = False
+        near = separation(sweep.sphere_bounds, self._bounds) < limit
+        near[:, collision.trunk] = False
         for body in np.flatnonzero(near.any(axis=1)):
             local = to_local(self.frames[body], sweep.centers[:, near[body]])
             distances = box_distance(local, self.sizes[body]) - self.radii[near[body]]

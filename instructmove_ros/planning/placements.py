@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
+from instructmove_ros.geometry import Array, invert, rotation_about_z, to_parent, transform
 from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.planning.grasp_sampling import sample_surface
 from instructmove_ros.planning.obstacles import Body, Obstacles
@@ -30,7 +30,8 @@ def fits(asset: Asset, container: Asset) -> bool:
         return False
     corners = sample_surface(asset).corners
     return all(
-        cavity.spread(corners[:, axes], cavity.rim_size).max() <= _FILL for axes in ([0, 1], [2, 1])
+        cavity.relative_radius(corners[:, axes], cavity.rim_size).max() <= _FILL
+        for axes in ([0, 1], [2, 1])
     )
 
 
@@ -105,10 +106,10 @@ def _rest_poses(arm: Arm, asset: Asset, container: Body, cavity: Cavity) -> tupl
     """
     yaws, leans = np.tile(_YAWS, len(_LEANS)), _LEANS.repeat(len(_YAWS))
     center = container.frame[:3, 3]
-    level = (container.frame @ turn_about_z(yaws))[:, :3, :3]
+    level = (container.frame @ rotation_about_z(yaws))[:, :3, :3]
     poses = transform(center, lean_rotations(arm, center, leans) @ level)
     points = to_parent(invert(container.frame) @ poses, sample_surface(asset).corners)
-    inside = cavity.spread(points, cavity.rim_size).max(axis=1) <= (1 + _FILL) / 2
+    inside = cavity.relative_radius(points, cavity.rim_size).max(axis=1) <= (1 + _FILL) / 2
     points = points[inside]
     height = (cavity.ground_z(points) - points[..., 2]).max(axis=1) + _DROP
     hover = cavity.rim_z - points[..., 2].min(axis=1) + _HOVER

@@ -10,9 +10,9 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.moveit import MoveIt
+from instructmove_ros.planning.moveit import MoveItPlanner
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.planning.rrt import PathSearch, route, search_path
+from instructmove_ros.planning.rrt import PathSearch, plan_path, search_path
 from instructmove_ros.robot.embodiment import Robot
 
 Planner = Callable[[Obstacles, Array, Array, np.random.Generator], Array | None]
@@ -38,10 +38,10 @@ def require_planner(name: str) -> None:
 def load_planner(name: str, robot: Robot) -> Planner:
     """The planner named "builtin" or "moveit". The second starts a process."""
     require_planner(name)
-    return route if name == "builtin" else MoveIt(robot)
+    return plan_path if name == "builtin" else MoveItPlanner(robot)
 
 
-def gradually(
+def plan_incrementally(
     planner: Planner, obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
 ) -> PathSearch:
     """Run a planner as a generator, so that it never blocks the caller.
@@ -49,7 +49,7 @@ def gradually(
     The built-in planner works between the yields, so it always takes the same number of them.
     MoveIt works in its own process, for which a thread waits.
     """
-    if planner is route:
+    if planner is plan_path:
         return (yield from search_path(obstacles, start, goal, rng))
     result: Future[Array | None] = Future()
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.planning.rrt import MARGIN, resample, route
+from instructmove_ros.planning.rrt import MARGIN, interpolate, plan_path
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 from instructmove_ros.robot.limiter import Limits
 
@@ -18,7 +18,7 @@ CAREFUL_SPEED = 0.18
 _HEADROOM = 0.55  # The share of the speed limit that is used, so that the limiter adds little lag.
 
 
-def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Array:
+def retime_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Array:
     """Targets for each control period: each leg at a steady speed, then smoothed over time.
 
     A moving average bounds the acceleration and a second one the jerk. They also round the
@@ -31,7 +31,7 @@ def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Arra
         (np.abs(np.diff(path, axis=0)) / top_speeds).max(axis=1), hand_travel / hand_speeds
     )
     knots = np.append(0, durations.cumsum()) * CONTROL_RATE
-    targets = resample(path, knots, np.arange(np.ceil(knots[-1]) + 1))
+    targets = interpolate(path, knots, np.arange(np.ceil(knots[-1]) + 1))
     reversal = 2 * top_speeds[:-1].max() / limits.joint_acceleration
     for window in (int(np.ceil(reversal * CONTROL_RATE)) + 1, 3):
         padded = np.pad(targets, ((window - 1, window - 1), (0, 0)), mode="edge")
@@ -40,13 +40,13 @@ def time_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Arra
     return targets[1:]
 
 
-def travel(
+def plan_motion(
     obstacles: Obstacles,
     start: Array,
     ending: Array,
     limits: Limits,
     rng: np.random.Generator,
-    planner: Planner = route,
+    planner: Planner = plan_path,
 ) -> Array | None:
     """Targets that follow a planned path to the start of `ending`, then `ending` slowly."""
     arm, transit = obstacles.arm, planner(obstacles, start, ending[0], rng)
@@ -54,11 +54,11 @@ def travel(
         return None
     path = np.vstack([transit, ending[1:]])
     speeds = np.repeat([TRANSIT_SPEED, CAREFUL_SPEED], [len(transit) - 1, len(ending) - 1])
-    targets = time_path(arm, path, speeds, limits)
+    targets = retime_path(arm, path, speeds, limits)
     needed = np.minimum(obstacles.gaps(path).min(axis=0) - 0.004, MARGIN / 2)
     if (obstacles.gaps(targets) >= needed).all():
         return targets
     # Rounding the corners came too close to something, so stop at each of them.
     legs = [(np.stack(leg), speeds[:1]) for leg in pairwise(transit)]
     legs.append((ending, speeds[len(transit) - 1 :]))
-    return np.vstack([time_path(arm, leg, speed, limits) for leg, speed in legs])
+    return np.vstack([retime_path(arm, leg, speed, limits) for leg, speed in legs])

@@ -10,7 +10,7 @@ from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.robot.embodiment import Arm
 
 MARGIN = 0.02  # Metres kept from everything, or half the gap at the path's nearer end if less.
-SUNK = 0.03  # Metres of overlap that the size of the arm's spheres can explain.
+MAX_OVERLAP = 0.03  # Metres of overlap that the size of the arm's spheres can explain.
 
 _SPACING = 0.025  # An upper bound on travel between checks; the true travel is about half.
 _SAMPLES = 300
@@ -31,10 +31,10 @@ def densify(arm: Arm, path: Array) -> Array:
     """Configurations along a path, close enough together that nothing can pass between them."""
     travelled = np.append(0, (np.abs(np.diff(path, axis=0)) @ arm.levers).cumsum())
     count = 2 + int(travelled[-1] / _SPACING)
-    return resample(path, travelled, np.linspace(0, travelled[-1], count))
+    return interpolate(path, travelled, np.linspace(0, travelled[-1], count))
 
 
-def resample(path: Array, knots: Array, at: Array) -> Array:
+def interpolate(path: Array, knots: Array, at: Array) -> Array:
     """Interpolate linearly, at the times `at`, a path whose rows lie at the times `knots`."""
     return np.array([np.interp(at, knots, column) for column in path.T]).T
 
@@ -45,14 +45,14 @@ def required_gaps(obstacles: Obstacles, start: Array, goal: Array) -> Array | No
     An arm may leave, or stay in, what it starts in, such as the box of an object that it holds.
     """
     at_start, at_goal = obstacles.gaps(np.stack([start, goal]))
-    inside = at_goal < np.minimum(at_start, 0) - SUNK
+    inside = at_goal < np.minimum(at_start, 0) - MAX_OVERLAP
     # Another arm may be on its way out, and the limiter waits for that.
     inside[3 : 3 + len(obstacles.others)] = False
     at_ends = np.minimum(at_start, at_goal)
     return None if inside.any() else np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
 
 
-def route(
+def plan_path(
     obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
 ) -> Array | None:
     """Waypoints from one configuration to another, or None if no way is found."""
@@ -67,7 +67,7 @@ def route(
 def search_path(
     obstacles: Obstacles, start: Array, goal: Array, rng: np.random.Generator
 ) -> PathSearch:
-    """`route` as a generator, which works a little at a time."""
+    """`plan_path` as a generator, which works a little at a time."""
     needed = required_gaps(obstacles, start, goal)
     if needed is None:
         return None

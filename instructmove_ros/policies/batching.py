@@ -15,7 +15,7 @@ T = TypeVar("T")
 _POLL = 0.2  # Seconds. A signal that lands on another thread does not end a wait.
 
 
-def side_by_side(jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
+def run_in_threads(jobs: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
     """Runs each job in a thread, for results in order. An error sets `stop`, which all heed."""
     if len(jobs) == 1:
         return [jobs[0]()]

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 _OUR_PACKAGES = ("instructmove_ros", "sim_bridge", "teleop")
 _SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
@@ -101,7 +101,7 @@ def _on_open(event: str, details: tuple[Any, ...]) -> None:
 
 def _is_data(file: Path) -> bool:
     """Whether a file may be the policy's data. Libraries read their own, and only at first use."""
-    folders = [*_SYSTEM_FOLDERS, str(shared("urdf")), str(shared("config"))]
+    folders = [*_SYSTEM_FOLDERS, str(share_path("urdf")), str(share_path("config"))]
     if file not in _opened_directly and file.suffix not in _FILE_SUFFIXES:
         folders += _LIBRARY_FOLDERS
     elsewhere = any(file.is_relative_to(Path(folder).expanduser()) for folder in folders)

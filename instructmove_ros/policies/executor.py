@@ -131,7 +131,7 @@ class Executor:
         self._seed = seed_of(spec.task, spec.split, spec.seed)
         self.start(spec.instruction)
         spans = self.manifest.seeds
-        self._training_scene = any(s.holds(spec.task, spec.split, spec.seed) for s in spans)
+        self._training_scene = any(s.contains(spec.task, spec.split, spec.seed) for s in spans)
 
     def start(self, instruction: str, command: Array | None = None) -> None:
         """Forgets every chunk. Until the first comes it holds `command`, or else the pose."""
@@ -180,7 +180,7 @@ class Executor:
         """Reconnects now, so that a restarted server costs the next episode none of its time."""
         self._await(self._inference.reset(0))
 
-    def settle(self) -> None:
+    def check_answered(self) -> None:
         """Raises if an episode's time ran out because the policy did not answer."""
         if self._request:
             self._await(self._resetting)

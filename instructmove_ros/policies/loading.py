@@ -31,7 +31,7 @@ def _printable(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-Name = Annotated[
+DisplayName = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME), AfterValidator(_printable)
 ]
 """What a user calls a policy."""
@@ -73,7 +73,7 @@ def check_arguments(policy: str, options: PolicyOptions) -> None:
         )
 
 
-def local_link(policy: str, robot: Robot, options: PolicyOptions) -> LocalClient:
+def local_client(policy: str, robot: Robot, options: PolicyOptions) -> LocalClient:
     """A client for a class or a checkpoint, not yet connected."""
     if policy.startswith(PREFIX):
         return LerobotClient(policy, robot, options.policy_args, options.manifest)
@@ -97,7 +97,7 @@ def load_agent(
             SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot
         )
     if is_server(name):
-        client: PolicyClient = remote.open_link(name, robot, options.layout)
+        client: PolicyClient = remote.remote_client(name, robot, options.layout)
     else:
-        client = local_link(name, robot, options)
+        client = local_client(name, robot, options)
     return Executor(name, client, robot, limits, options, real_time=real_time)

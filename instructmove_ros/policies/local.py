@@ -31,7 +31,7 @@ class LocalClient:
         self._policy: Any = None
         self.cameras = tuple(robot.cameras)
         self.history: tuple[int, ...] = ()
-        self.manifest, self.states_manifest = Manifest(robot=robot.name), False
+        self.manifest, self.declares_manifest = Manifest(robot=robot.name), False
         self.fingerprint = Fingerprint()
 
     def connect(self, timeout: float) -> None:
@@ -47,7 +47,7 @@ class LocalClient:
             self.history = frame_offsets(getattr(policy, "history", 0))
             if (own := getattr(policy, "manifest", None)) is not None:
                 self.manifest = own if isinstance(own, Manifest) else Manifest.read(Path(own))
-                self.states_manifest = True
+                self.declares_manifest = True
         self._policy = policy
 
     @property

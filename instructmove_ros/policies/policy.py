@@ -83,7 +83,7 @@ class PolicyClient(Channel, Protocol):
     """The earlier frames that it needs, as negative offsets in order."""
     manifest: Manifest
     """What the policy says of itself, or else the conventions of its protocol."""
-    states_manifest: bool
+    declares_manifest: bool
     """Whether `manifest` came from the policy itself."""
 
     @property

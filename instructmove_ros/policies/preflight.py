@@ -22,7 +22,7 @@ _ASPECT_TOLERANCE = 0.02
 def resolve_manifest(name: str, client: PolicyClient, path: Path | None) -> Manifest:
     """The manifest at `path`, or else the client's. Raises if the policy contradicts it."""
     given = Manifest.read(path) if path else client.manifest
-    if not client.states_manifest:
+    if not client.declares_manifest:
         return given
     if both := given.disagreement(client.manifest):
         raise PolicyError(

@@ -9,10 +9,10 @@ from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.tasks.judge.occlusion import MAX_BLIND_TIME
+from instructmove_ros.tasks.judge.occlusion import MAX_UNTRACKED_TIME
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.verdict import Verdict
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.spec import Spec
 
 _SCENE_TIMEOUT, _SAVE_TIMEOUT = 60.0, 120.0
@@ -102,5 +102,5 @@ def judge_snapshots(
     """Judges an episode once it is over. It also counts as cut short if its end was not seen."""
     seen = [snapshot for snapshot in snapshots if snapshot.stamp >= start]
     unseen = (end - (seen[-1].stamp if seen else start)) / NANOSECONDS
-    states = (moment_of(robot, snapshot, start) for snapshot in seen)
-    return judge(spec, states, cut_short=cut_short or unseen > MAX_BLIND_TIME)
+    states = (world_state_of(robot, snapshot, start) for snapshot in seen)
+    return judge(spec, states, cut_short=cut_short or unseen > MAX_UNTRACKED_TIME)

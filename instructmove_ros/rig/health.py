@@ -52,7 +52,7 @@ class HealthBoard:
         ]
         return "{1}: {2}".format(*max(held)) if held else None
 
-    def take_hold(self) -> str | None:
+    def pop_hold_reason(self) -> str | None:
         """Why the arms hold now, or else why they have held since this was last called.
 
         So a stop is noticed however soon `resume` follows, and however long the caller was busy.

@@ -11,7 +11,7 @@ from instructmove_ros.tasks.casting import can_hold
 from instructmove_ros.tasks.sampling import Conditions
 
 
-def hindrances(asset: Asset, robot: Robot) -> list[str]:
+def object_problems(asset: Asset, robot: Robot) -> list[str]:
     """What stands in the way of picking the object up, or of tracking it."""
     problems = []
     gripper = next(iter(robot.arms.values())).gripper
@@ -42,7 +42,7 @@ def _marker_problems(side: float, robot: Robot) -> list[str]:
     return [f"its {side * 1000:g} mm marker is small; the overhead camera needs {needs}"]
 
 
-def prospect(conditions: Conditions, task: str) -> str:
+def task_feasibility(conditions: Conditions, task: str) -> str:
     """Whether the task's first seed gives a scene, or else what is lacking."""
     try:
         goals = len(conditions.spec_of(task, 0).candidates)

@@ -7,7 +7,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
-SETTLE = NANOSECONDS // 2
+STILL_TIME = NANOSECONDS // 2
 """Nanoseconds an arm must be still before an image counts. It also covers late camera stamps."""
 
 _MAX_MOTION = 0.001  # Radians: about half a pixel.
@@ -36,7 +36,7 @@ class JointHistory:
     def still_at(self, stamp: int) -> Array | None:
         """The configuration at `stamp`, if readings on both sides show that the arm had settled."""
         stamps = np.array([taken for taken, _ in self._readings])
-        first = int(np.searchsorted(stamps, stamp - SETTLE, "right")) - 1
+        first = int(np.searchsorted(stamps, stamp - STILL_TIME, "right")) - 1
         last = int(np.searchsorted(stamps, stamp))
         if first < 0 or last == len(stamps):
             return None

@@ -11,7 +11,7 @@ from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.recorder import RECORDER_LAG
-from instructmove_ros.data.recording.write_queue import lack_of_room
+from instructmove_ros.data.recording.write_queue import disk_space_error
 from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
@@ -147,8 +147,8 @@ class RigMonitor:
         self.now, wall_stamp = self.graph.pause()
         self._read_sensors()
         self._read_diagnostics()
-        for data in self.graph.receive(interface.RECORDED, 1):
-            self.recorded = messages.stamp_of(interface.RECORDED, data)
+        for data in self.graph.receive(interface.RECORDER_PROGRESS, 1):
+            self.recorded = messages.stamp_of(interface.RECORDER_PROGRESS, data)
         if self.now >= self._checked + _CONNECTION_PERIOD:
             self._check_connections()
         sim_stamp = min(map(self._latest.stamp, self._latest.arms))
@@ -240,13 +240,13 @@ class RigMonitor:
             for topic in (*self._commands, *self._latest.arms)
             if self._commands and graph.publishers_of(topic) > 1
         )
-        self._full_disk = lack_of_room(self.recordings) if self.recordings else None
+        self._full_disk = disk_space_error(self.recordings) if self.recordings else None
 
     def _status(self, stamp: int) -> RigStatus:
         missing, problems = self._latest.missing(), self._latest.problems(stamp, self.now)
         unusable = missing | problems
         blind = _first(unusable[topic] for topic in self._latest.arms if topic in unusable)
-        holding, stale = self.board.take_hold(), _first(problems.values())
+        holding, stale = self.board.pop_hold_reason(), _first(problems.values())
         if self.board.reporting_arms(self.now) < self._drivers:
             holding = holding or "waiting for the arms"
         cannot_record = self._full_disk

@@ -4,7 +4,7 @@ from typing import Any
 
 from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.rig.console.status import PageStatus, Trials
+from instructmove_ros.rig.console.status import PageStatus, TrialsStatus
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.steps import Steps
 
@@ -34,7 +34,7 @@ class OperatorPrompts:
         """The operator's verdict, which comes with the action `override`."""
 
     def note(self, **fields: Any) -> None:
-        """Sets fields of `PageStatus` or `Trials`, which stay until they are noted again."""
+        """Sets fields of `PageStatus` or `TrialsStatus`, which stay until they are noted again."""
         self._lasting |= fields
 
     def show(self, state: str, hint: str, *actions: str, **fields: Any) -> None:
@@ -66,7 +66,7 @@ class OperatorPrompts:
         self._pressed = action
         return ""
 
-    def overrule(self, episode: str, override: Override) -> None:
+    def submit_override(self, episode: str, override: Override) -> None:
         if episode != self._lasting.get("episode"):
             raise InstructMoveError(f"{episode} is not the trial under review")
         self.press("override")
@@ -80,7 +80,7 @@ class OperatorPrompts:
         )
         self._offered = dict(offered)
         fields = self._lasting | self._fields | {"actions": self._enabled}
-        trials = {name: fields.pop(name) for name in Trials.model_fields if name in fields}
+        trials = {name: fields.pop(name) for name in TrialsStatus.model_fields if name in fields}
         return PageStatus.model_validate(fields | {"trials": trials})
 
     def _meant_by(self, action: str) -> str:

@@ -9,7 +9,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, RigMonitor
 from instructmove_ros.rig.steps import Steps
-from instructmove_ros.rig.tracking.scene_monitor import HAND
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -61,7 +61,7 @@ class SceneSetup:
 
     @property
     def hand_in_view(self) -> bool:
-        return HAND in self.warnings
+        return HAND_WARNING in self.warnings
 
     def await_objects(
         self, monitor: RigMonitor, condition: Callable[[], object] = lambda: True

@@ -33,7 +33,7 @@ class CollisionShape:
     """How far the shape moves in that link for each metre of gripper opening."""
 
 
-def parts_of(
+def collision_shapes(
     chain: Sequence[Link], links: Mapping[str, Link], flange: Array
 ) -> list[CollisionShape]:
     """The collision shapes of a chain and of everything that hangs from it.

@@ -10,12 +10,12 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.interface import WORLD_FRAME, optical_frame
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.urdf import mesh_path
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 
 def urdf_of(robot: Robot) -> str:
     """The robot's URDF, with its own base poses and a link for each camera's optical frame."""
-    root = ElementTree.parse(shared(f"urdf/{robot.name}.urdf")).getroot()
+    root = ElementTree.parse(share_path(f"urdf/{robot.name}.urdf")).getroot()
     for extension in root.findall("mujoco"):
         root.remove(extension)
     for link in robot.links.values():

@@ -9,11 +9,11 @@ import numpy as np
 from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array, Pose, invert, transform
 from instructmove_ros.robot.cameras import Camera
-from instructmove_ros.robot.collision_model import CollisionModel, parts_of
+from instructmove_ros.robot.collision_model import CollisionModel, collision_shapes
 from instructmove_ros.robot.kinematics import Chain, PiperXIK
 from instructmove_ros.robot.numerical_ik import NewtonIK
 from instructmove_ros.robot.urdf import Link, read_links
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 CONTROL_RATE = 30
 CONTROL_PERIOD_NS = 1_000_000_000 // CONTROL_RATE
@@ -49,8 +49,8 @@ class Arm:
     chain: Chain
     flange_link: str
     """The link whose frame is the flange's."""
-    inverse: Callable[[Array, Array], Array]
-    envelope: CollisionModel
+    inverse_kinematics: Callable[[Array, Array], Array]
+    collision: CollisionModel
     fingers: tuple[Link, ...]
     home: Array
     parked: Array
@@ -99,16 +99,16 @@ class Arm:
 
     def solve(self, grasp_frames: Array, near: Array) -> Array:
         """Joint angles for grasp frames (N, 4, 4); NaN where out of reach."""
-        return self.inverse(grasp_frames @ self._from_pads, near)
+        return self.inverse_kinematics(grasp_frames @ self._from_pads, near)
 
     def hand_outline(self, opening: float) -> Array:
         """Points along every edge of the hand, in the grasp frame."""
-        return self.envelope.hand_outline(opening) - (0, 0, self.pad_offset)
+        return self.collision.hand_outline(opening) - (0, 0, self.pad_offset)
 
     def spheres(self, configuration: Array) -> Array:
         """The world centres (..., spheres, 3) of the collision model's spheres."""
         frames = self.chain.frames(configuration[..., :-1])
-        return self.envelope.centers(frames, configuration[..., -1])
+        return self.collision.centers(frames, configuration[..., -1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +166,7 @@ def with_bases(robot: Robot, bases: Mapping[str, Pose]) -> Robot:
 @cache
 def _dual_piperx() -> Robot:
     """Two PiperX arms, with the home poses and cameras of the InstructMove benchmark."""
-    links = read_links(shared("urdf/dual_piperx.urdf"))
+    links = read_links(share_path("urdf/dual_piperx.urdf"))
     bent = (0.898663, -1.405843, 1.392390, 0.030785, 0.05, 0.1)
     arms = (
         _piperx("left", links, slice(0, 7), np.array([-0.319669, *bent])),
@@ -193,8 +193,10 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
         span=span,
         chain=chain,
         flange_link=moving[-1].name,
-        inverse=PiperXIK(chain),
-        envelope=CollisionModel(parts_of([base, *moving], links, np.eye(4)), len(moving) + 1),
+        inverse_kinematics=PiperXIK(chain),
+        collision=CollisionModel(
+            collision_shapes([base, *moving], links, np.eye(4)), len(moving) + 1
+        ),
         fingers=(links[f"{name}_finger1"], links[f"{name}_finger2"]),
         home=home,
         parked=np.zeros(6),
@@ -207,7 +209,7 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
 @cache
 def _franka() -> Robot:
     """One Franka Panda, with the home pose and cameras of the InstructMove benchmark."""
-    links = read_links(shared("urdf/franka.urdf"))
+    links = read_links(share_path("urdf/franka.urdf"))
     ext1 = _pose((0.403975, 0.473188, 0.271706), (-0.150215, 0.730150, -0.640818, 0.183491))
     ext2 = _pose((0.259676, -0.366263, 0.248493), (-0.716781, 0.267332, -0.225794, 0.603139))
     in_hand = _pose((0.123995, -0.001845, -0.049207), (-0.109776, -0.155358, 0.708408, 0.679685))
@@ -233,8 +235,8 @@ def _panda(links: dict[str, Link]) -> Arm:
         span=slice(0, 8),
         chain=chain,
         flange_link="panda_tool",
-        inverse=NewtonIK(chain),
-        envelope=CollisionModel(parts_of([base, *moving], links, tool), len(moving) + 1),
+        inverse_kinematics=NewtonIK(chain),
+        collision=CollisionModel(collision_shapes([base, *moving], links, tool), len(moving) + 1),
         fingers=(links["panda_leftfinger"], links["panda_rightfinger"]),
         home=home,
         parked=np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1]),  # The maker's start pose.

@@ -58,7 +58,7 @@ class ArmLimiter:
         self.position = position.copy()
         self.blocked_by: str | None = None
 
-    def narrow(self, lower: Array, upper: Array) -> None:
+    def restrict_range(self, lower: Array, upper: Array) -> None:
         """Keep targets inside these ranges too."""
         self._lower, self._upper = np.maximum(self._lower, lower), np.minimum(self._upper, upper)
 
@@ -77,11 +77,11 @@ class ArmLimiter:
         target[[known.index(name) for name in names]] = positions
         return np.clip(target, self._lower, self._upper)
 
-    def aim(self, target: Array, now: float) -> None:
+    def set_target(self, target: Array, now: float) -> None:
         """Set new targets and restart their timeout. A joint given NaN keeps its old target."""
-        self._expiry[self.steer(target)] = now + self._limits.command_timeout
+        self._expiry[self.move_target(target)] = now + self._limits.command_timeout
 
-    def steer(self, target: Array) -> Array:
+    def move_target(self, target: Array) -> Array:
         """Move the targets without restarting their timeout. Returns a mask of those given."""
         given = np.isfinite(target)
         np.minimum(np.maximum(target, self._lower), self._upper, out=self._target, where=given)
@@ -165,16 +165,16 @@ class ArmLimiter:
 
     def _obstacle(self, velocity: Array, others: Sequence[SweptVolume]) -> str | None:
         """What stands in the way of this velocity. An arm already too close may move away."""
-        path, envelope = self._braking_path(velocity), self._arm.envelope
+        path, collision = self._braking_path(velocity), self._arm.collision
         frames = self._arm.chain.frames(path[:, :-1])
-        centers = envelope.centers(frames, path[:, -1])
+        centers = collision.centers(frames, path[:, -1])
         table = self._limits.table_margin + _OVERRUN * np.abs(velocity[:-1]).max()
         arm = self._limits.arm_margin
-        heights = envelope.corner_heights(frames, path[:, -1]).min(axis=-1)
+        heights = collision.corner_heights(frames, path[:, -1]).min(axis=-1)
         if heights.min() < min(table, heights[0]) - 1e-9:
             return "the table"
         sweep = self._volume(centers)
-        gaps = envelope.self_gap(sweep, 0.0)
+        gaps = collision.self_gap(sweep, 0.0)
         if gaps.min() < gaps[0] - 1e-9:
             return "its own base"
         for other in others:
@@ -185,7 +185,7 @@ class ArmLimiter:
         return None
 
     def _volume(self, centers: Array) -> SweptVolume:
-        return SweptVolume(centers, self._arm.envelope.radii)
+        return SweptVolume(centers, self._arm.collision.radii)
 
     def _above_table(self, fresh: Array) -> Array:
         """A target a little way towards the real one, with the hand raised out of the table."""
@@ -193,10 +193,10 @@ class ArmLimiter:
         largest = max(np.abs(offset[:-1]).max(), _SLIDE_HORIZON)
         target = self.position + offset * _SLIDE_HORIZON / largest
         frames = self._arm.chain.frames(target[:-1])
-        lowest = self._arm.envelope.corner_heights(frames, target[-1]).min()
+        lowest = self._arm.collision.corner_heights(frames, target[-1]).min()
         overrun = _OVERRUN * (np.abs(self._velocity) + self._speed_step)[:-1].max()
         frames[-1, 2, 3] += max(self._limits.table_margin + overrun + _SLIDE_HEIGHT - lowest, 0)
-        (raised,) = self._arm.inverse(frames[-1:], target[:-1])
+        (raised,) = self._arm.inverse_kinematics(frames[-1:], target[:-1])
         if np.abs(raised - target[:-1]).max() < 3 * _SLIDE_HORIZON:
             return np.append(raised, target[-1])
         return self.position
@@ -216,7 +216,7 @@ class Limiter:
         """Set every arm's targets from an action. A bad action is refused whole."""
         _require_finite(action)
         for name, arm in self._robot.arms.items():
-            self.arms[name].aim(action[arm.span], now)
+            self.arms[name].set_target(action[arm.span], now)
 
     def hold(self) -> None:
         for limiter in self.arms.values():

@@ -41,5 +41,5 @@ class Snapshot:
     """By camera, for the cameras that someone asked for."""
     warnings: tuple[str, ...] = ()
     """What tracking has found wrong with the scene or a camera, in words for the operator."""
-    sighting: "Snapshot | None" = None
+    tracked: "Snapshot | None" = None
     """For a policy under tracking, in place of `objects`: the tracker's last, earlier snapshot."""

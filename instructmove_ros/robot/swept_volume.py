@@ -23,11 +23,13 @@ class SweptVolume:
     def __init__(self, centers: Array, radii: Array) -> None:
         self.centers, self.radii = centers, radii
         margins = radii[:, None]
-        self.each: Bounds = centers.min(axis=0) - margins, centers.max(axis=0) + margins
+        self.sphere_bounds: Bounds = centers.min(axis=0) - margins, centers.max(axis=0) + margins
         """A box around each sphere's whole path."""
 
     def bounds(self, spheres: slice = slice(None)) -> Bounds:
-        return self.each[0][spheres].min(axis=0), self.each[1][spheres].max(axis=0)
+        return self.sphere_bounds[0][spheres].min(axis=0), self.sphere_bounds[1][spheres].max(
+            axis=0
+        )
 
     @cached_property
     def total_bounds(self) -> Bounds:
@@ -35,20 +37,20 @@ class SweptVolume:
 
     def gap(self, other: "SweptVolume", limit: float) -> float:
         """The least distance between any pose of this and any of the other, up to `limit`."""
-        mine = separation(self.each, other.total_bounds) < limit
+        mine = separation(self.sphere_bounds, other.total_bounds) < limit
         if not mine.any():
             return limit
-        theirs = separation(other.each, self.total_bounds) < limit
+        theirs = separation(other.sphere_bounds, self.total_bounds) < limit
         gaps = sphere_gaps(*_thinned(self, mine), *_thinned(other, theirs))
         return float(gaps.min(initial=limit))
 
     def gaps(self, still: "SweptVolume", limit: float) -> Array | float:
         """The gap at each pose of this volume, to one that has a single pose."""
-        mine = separation(self.each, still.total_bounds) < limit
+        mine = separation(self.sphere_bounds, still.total_bounds) < limit
         if not mine.any():
             return limit
-        near = self.each[0][mine].min(axis=0), self.each[1][mine].max(axis=0)
-        theirs = separation(still.each, near) < limit
+        near = self.sphere_bounds[0][mine].min(axis=0), self.sphere_bounds[1][mine].max(axis=0)
+        theirs = separation(still.sphere_bounds, near) < limit
         gaps = sphere_gaps(
             self.centers[:, mine], self.radii[mine], still.centers[0, theirs], still.radii[theirs]
         )

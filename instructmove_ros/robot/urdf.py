@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, transform
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def read_links(path: Path) -> dict[str, Link]:
 
 
 def mesh_path(uri: str) -> Path:
-    return shared(uri.removeprefix("package://instructmove_ros/"))
+    return share_path(uri.removeprefix("package://instructmove_ros/"))
 
 
 def _link(joint: Element, link: Element, colors: dict[str, Array]) -> Link:

@@ -4,7 +4,7 @@ from itertools import combinations, product
 
 from instructmove_ros.objects.labels import Labels, Noun
 from instructmove_ros.tasks.attributes import ATTRIBUTES, visible_value
-from instructmove_ros.tasks.seeds import shuffled, stream
+from instructmove_ros.tasks.seeds import random_stream, shuffled
 
 _Forms = tuple[tuple[str, ...], tuple[str, ...]]
 
@@ -54,4 +54,4 @@ def captions(labels: Labels, noun: Noun, *, unseen: bool) -> tuple[str, ...]:
                 for form in forms:
                     phrase = form.format(phrase)
                 phrases.append(phrase)
-    return tuple(shuffled(phrases, stream("captions", labels.name))[: _COUNTS[unseen]])
+    return tuple(shuffled(phrases, random_stream("captions", labels.name))[: _COUNTS[unseen]])

@@ -10,7 +10,7 @@ from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.inventory.twins import is_recipe
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.library import ByCategory, Library, load
-from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, pinches
+from instructmove_ros.planning.grasp_sampling import TIP_CLEARANCE, sample_grasps
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.tasks.attributes import cue
 from instructmove_ros.tasks.seeds import shuffled
@@ -36,13 +36,13 @@ class Cast:
         return list(dict.fromkeys(goal for _, goal in self.instructions))
 
 
-class Pool:
+class ObjectPool:
     """The objects of one split, from which every object in a scene is drawn, whatever its role."""
 
     def __init__(self, library: Library, split: str, rng: np.random.Generator) -> None:
         self.library, self.rng = library, rng
         self.things = _graspable(library, split)
-        self.containers = library.of(split, containers=True)
+        self.containers = library.by_category(split, containers=True)
 
     @property
     def is_inventory(self) -> bool:
@@ -105,7 +105,7 @@ class Pool:
 def can_hold(robot: Robot, asset: Asset) -> bool:
     """Whether any gripper has a grasp for the asset, wherever it may lie."""
     return asset.size[2] > 2 * TIP_CLEARANCE and any(
-        len(pinches(asset, arm.gripper).widths) for arm in robot.arms.values()
+        len(sample_grasps(asset, arm.gripper).widths) for arm in robot.arms.values()
     )
 
 
@@ -121,7 +121,7 @@ def _graspable(library: Library, split: str) -> ByCategory:
     def can_be_held(labels: Labels) -> bool:
         return not is_recipe(labels.folder) or can_hold(robot, load(labels.name, labels.folder))
 
-    groups = library.of(split, containers=False).items()
+    groups = library.by_category(split, containers=False).items()
     return {name: held for name, group in groups if (held := tuple(filter(can_be_held, group)))}
 
 
@@ -131,13 +131,13 @@ class Family:
 
     name: str
     needs: str  # What the objects must offer, for the error message when they do not.
-    casts: Callable[[Pool], Iterator[Cast | None]]
+    casts: Callable[[ObjectPool], Iterator[Cast | None]]
     """Yields a cast, or None for a draw that failed, until one can be laid out.
 
     What it decides before its first yield holds for the seed, however hard that is to lay out.
     """
 
 
-def family(needs: str) -> Callable[[Callable[[Pool], Iterator[Cast | None]]], Family]:
+def family(needs: str) -> Callable[[Callable[[ObjectPool], Iterator[Cast | None]]], Family]:
     """Declares a task, named after the function."""
     return lambda casts: Family(casts.__name__, needs, casts)

@@ -14,7 +14,7 @@ from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
 
 
-class Sample(NamedTuple):
+class EpisodeKey(NamedTuple):
     """What entropy needs to know of an episode. A spec and a result line both have it."""
 
     task: str
@@ -31,7 +31,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entropy:
+class SceneEntropy:
     """The scene entropy of a set of episodes, in bits, counted in three ways."""
 
     episodes: int
@@ -42,9 +42,9 @@ class Entropy:
     by_candidate: float  # Over the goals that each scene allows, whether or not any is asked for.
 
 
-def scene_entropy(samples: Sequence[Sample]) -> Entropy:
+def scene_entropy(samples: Sequence[EpisodeKey]) -> SceneEntropy:
     scenes, labels, motions = zip(*map(_identities, samples), strict=True)
-    return Entropy(
+    return SceneEntropy(
         episodes=len(samples),
         scenes=len(set(scenes)),
         labels=len(set(zip(scenes, labels, strict=True))),
@@ -54,7 +54,7 @@ def scene_entropy(samples: Sequence[Sample]) -> Entropy:
     )
 
 
-def _identities(sample: Sample) -> tuple[Hashable, Hashable, Hashable]:
+def _identities(sample: EpisodeKey) -> tuple[Hashable, Hashable, Hashable]:
     """An episode's scene, label and motion. A RoboFollow layout is one scene, despite jitter."""
     swapped = sample.language == "swapped"
     if round_size(sample.task) is None:

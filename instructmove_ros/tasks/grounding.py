@@ -9,11 +9,13 @@ from instructmove_ros.tasks.relations import arguably_holds
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject
 
 
-def resolve(meaning: Meaning, objects: Sequence[SceneObject], library: Library) -> list[Goal]:
+def matching_goals(
+    meaning: Meaning, objects: Sequence[SceneObject], library: Library
+) -> list[Goal]:
     """Every goal that a listener could take the instruction to ask for."""
 
     def named(category: str | None) -> list[SceneObject]:
-        return [item for item in objects if category in library.answers_to(item.category)]
+        return [item for item in objects if category in library.possible_names(item.category)]
 
     def referents(wanted: Description) -> list[str]:
         return [

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.tasks.attributes import ATTRIBUTES, visible_value
-from instructmove_ros.tasks.casting import Cast, Pool
-from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.casting import Cast, ObjectPool
+from instructmove_ros.tasks.seeds import choose_one
 from instructmove_ros.tasks.spec import Goal, Meaning
 from instructmove_ros.tasks.wording import InstructionWriter
 
@@ -23,7 +23,9 @@ class InstructionRequest:
     original: Goal | None = None
 
 
-def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> InstructionRequest:
+def make_instruction(
+    cast: Cast, goal: Goal, language: str, wording: str, pool: ObjectPool
+) -> InstructionRequest:
     """The instruction for a scene. `goal` is the one drawn for the seed, which `given` asks for."""
     objects, original = list(cast.objects), None
     if language in ("generic", "empty"):
@@ -35,8 +37,10 @@ def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> 
             raise InstructMoveError(
                 "the scene has no other object to ask for; give the task a second goal to swap to"
             )
-        original, goal = goal, any_of(rivals, pool.rng)
-    meaning = any_of([each for each, its_goal in cast.instructions if its_goal == goal], pool.rng)
+        original, goal = goal, choose_one(rivals, pool.rng)
+    meaning = choose_one(
+        [each for each, its_goal in cast.instructions if its_goal == goal], pool.rng
+    )
     if language == "absent":
         meaning, absent = _with_absent_object(meaning, objects, pool)
         objects.append(absent)
@@ -45,7 +49,7 @@ def request(cast: Cast, goal: Goal, language: str, wording: str, pool: Pool) -> 
 
 
 def _with_absent_object(
-    meaning: Meaning, objects: list[Labels], pool: Pool
+    meaning: Meaning, objects: list[Labels], pool: ObjectPool
 ) -> tuple[Meaning, Labels]:
     """The same sentence, about a thing of the split that nothing in the scene could pass for."""
     named = [attribute for attribute in ATTRIBUTES if getattr(meaning.pick, attribute)]

@@ -4,16 +4,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from instructmove_ros.geometry import BOX_CORNERS, Array, invert, to_parent, transform, turn_about_z
+from instructmove_ros.geometry import (
+    BOX_CORNERS,
+    Array,
+    invert,
+    rotation_about_z,
+    to_parent,
+    transform,
+)
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.library import load
 from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import Cast
-from instructmove_ros.tasks.relations import plainly
+from instructmove_ros.tasks.relations import clearly_holds
 from instructmove_ros.tasks.spec import Goal, SceneObject
-from instructmove_ros.tasks.visibility import visible_shares
+from instructmove_ros.tasks.visibility import visible_fractions
 
 # The spawn area and the gap are the InstructMove benchmark's; here the gap allows for yaw.
 SPAWN_AREA = (0.25, -0.35), (0.55, 0.35)
@@ -27,7 +34,7 @@ _SPOTS_TRIED, _SPOTS_TRIED_FIRST = 1500, 60
 _REPAIRS = 12
 
 
-def lay_out(
+def sample_layout(
     robot: Robot, state: Array, cast: Cast, rng: np.random.Generator
 ) -> tuple[SceneObject, ...] | None:
     """A layout in which all objects are in view and all goals in reach; None if none is found."""
@@ -69,7 +76,7 @@ def _misplaced(
     # A support hides nothing that stands on it, and what stands on it has to hide some of it.
     for below in (True, False):
         layer = {name: body for name, body in bodies.items() if (name in supports) == below}
-        for name, share in visible_shares(robot, state, layer).items():
+        for name, share in visible_fractions(robot, state, layer).items():
             if share < _MIN_VISIBLE:
                 return name
     for goal in goals:
@@ -96,11 +103,11 @@ def _find_spot(
     others, ground = dict(placed), 0.0
     for relation, name in cast.relations.get(asset.name, ()):
         anchor = placed[name]
-        spots = spots[plainly(relation, spots * (1, 1, 0), anchor)]
+        spots = spots[clearly_holds(relation, spots * (1, 1, 0), anchor)]
         if relation == "on" and (cavity := others.pop(name).cavity):
             local = invert(anchor.pose.matrix) @ _frames(spots)
             corners = to_parent(local, BOX_CORNERS * asset.size)
-            outwards = cavity.spread(corners, cavity.floor_size).max(axis=1)
+            outwards = cavity.relative_radius(corners, cavity.floor_size).max(axis=1)
             # In the middle, it would leave no room for another.
             spots = spots[(outwards <= 1) & (outwards > _OFF_CENTRE)]
             ground = anchor.position[2] + cavity.floor_z
@@ -114,7 +121,7 @@ def _find_spot(
 
 
 def _frames(spots: Array) -> Array:
-    return transform(spots * (1, 1, 0)) @ turn_about_z(spots[:, 2])
+    return transform(spots * (1, 1, 0)) @ rotation_about_z(spots[:, 2])
 
 
 def _apart(spots: Array, size: Array, others: Iterable[SceneObject]) -> Array:

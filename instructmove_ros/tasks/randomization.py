@@ -15,7 +15,7 @@ _FIXED_SHIFT, _WRIST_SHIFT = (0.01, np.radians(1.5)), (0.003, np.radians(1))
 _MASS, _FRICTION = (0.7, 1.4), (0.75, 1.25)
 
 
-def vary(
+def randomize_scene(
     kinds: Sequence[str],
     robot: Robot,
     objects: Sequence[SceneObject],

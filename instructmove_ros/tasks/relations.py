@@ -18,7 +18,7 @@ _NOT_NEAR, _FAR = 0.3, 0.34
 AXES = {"left of": (0, 1), "right of": (0, -1), "in front of": (-1, 0), "behind": (1, 0)}
 
 
-def plainly(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
+def clearly_holds(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
     """Whether each of the centres (..., 3), in the world, is clearly in this relation."""
     offsets = (centers - anchor.position)[..., :2]
     distances = np.linalg.norm(offsets, axis=-1)
@@ -28,7 +28,7 @@ def plainly(relation: Relation, centers: Array, anchor: SceneObject) -> Array:
     if relation == "on":
         cavity = anchor.cavity
         local = to_local(anchor.pose.matrix, centers[..., None, :])[..., 0, :]
-        return cavity.spread(local, cavity.floor_size) < 1 if cavity else distances < 0
+        return cavity.relative_radius(local, cavity.floor_size) < 1 if cavity else distances < 0
     return distances <= _NEAR if relation == "near" else distances >= _FAR
 
 

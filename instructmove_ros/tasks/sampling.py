@@ -18,15 +18,15 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
 from instructmove_ros.robot.embodiment import Robot, load_robot
-from instructmove_ros.tasks.casting import Cast, Pool
+from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.grounding import resolve
-from instructmove_ros.tasks.language_conditions import request
-from instructmove_ros.tasks.layout import lay_out
-from instructmove_ros.tasks.randomization import KINDS, vary
+from instructmove_ros.tasks.grounding import matching_goals
+from instructmove_ros.tasks.language_conditions import make_instruction
+from instructmove_ros.tasks.layout import sample_layout
+from instructmove_ros.tasks.randomization import KINDS, randomize_scene
 from instructmove_ros.tasks.robofollow import cells
 from instructmove_ros.tasks.robofollow.episodes import episode_of
-from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.seeds import choose_one, random_stream
 from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, SceneObject, Spec, TimeLimit
 from instructmove_ros.user_options import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.utils.schema import StrictModel
@@ -66,7 +66,7 @@ def _task_names(name: str) -> tuple[str, ...]:
     try:
         name = choose("task", name, (*TASKS, *cells.NAMES, *cells.SHORTHANDS))
     except InstructMoveError:
-        raise unknown("task", name, (*TASKS, *cells.IN_BRIEF)) from None
+        raise unknown("task", name, (*TASKS, *cells.NAME_PATTERNS)) from None
     return cells.SHORTHANDS.get(name, (name,))
 
 
@@ -148,19 +148,19 @@ class Conditions(StrictModel):
         self._check(task)
 
         def stream_of(purpose: str) -> np.random.Generator:
-            return stream(purpose, task, self.split, seed)
+            return random_stream(purpose, task, self.split, seed)
 
         if task in TASKS:
             cast, objects, start = _scene(task, seed, self.split, self.robot, self.objects)
-            goal = any_of(cast.goals, stream_of("goal"))
-            pool = Pool(open_library(self.objects), self.split, stream_of("words"))
-            asked = request(cast, goal, self.language, self.wording, pool)
+            goal = choose_one(cast.goals, stream_of("goal"))
+            pool = ObjectPool(open_library(self.objects), self.split, stream_of("words"))
+            instruction = make_instruction(cast, goal, self.language, self.wording, pool)
             label, candidates = None, tuple(cast.goals)
         else:
             episode = episode_of(task, seed, self.language, self.wording, stream_of)
-            label, objects, candidates, asked = episode
+            label, objects, candidates, instruction = episode
             start = tuple(robot.home)
-        variation, objects = vary(self.randomize, robot, objects, stream_of)
+        variation, objects = randomize_scene(self.randomize, robot, objects, stream_of)
         return Spec(
             task=task,
             seed=seed,
@@ -169,7 +169,7 @@ class Conditions(StrictModel):
             robot=self.robot,
             language=self.language,
             wording=self.wording,
-            **vars(asked),
+            **vars(instruction),
             objects=objects,
             candidates=candidates,
             start=start,
@@ -194,17 +194,20 @@ def _scene(
     task: str, seed: int, split: str, robot_name: str, sources: tuple[str, ...]
 ) -> tuple[Cast, tuple[SceneObject, ...], tuple[float, ...]]:
     robot, library = load_robot(robot_name), open_library(sources)
-    rng = stream("layout", task, split, seed)
+    rng = random_stream("layout", task, split, seed)
     state = _start_state(robot, rng)
     cause = f"it needs {TASKS[task].needs}"
-    for cast in islice(TASKS[task].casts(Pool(library, split, rng)), _ATTEMPTS):
+    for cast in islice(TASKS[task].casts(ObjectPool(library, split, rng)), _ATTEMPTS):
         # Two libraries may each have an asset of the same name.
         if cast is None or len({labels.name for labels in cast.objects}) < len(cast.objects):
             continue
-        objects = lay_out(robot, state, cast, rng)
+        objects = sample_layout(robot, state, cast, rng)
         if objects is None:
             cause = f"they cannot all be laid out in view and within the {robot.name}'s grasp"
-        elif all(resolve(said, objects, library) == [goal] for said, goal in cast.instructions):
+        elif all(
+            matching_goals(meaning, objects, library) == [goal]
+            for meaning, goal in cast.instructions
+        ):
             return cast, objects, tuple(state)
         else:
             cause = "an instruction fits more or fewer objects than one"

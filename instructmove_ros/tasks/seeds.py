@@ -9,13 +9,13 @@ import numpy as np
 T = TypeVar("T")
 
 
-def stream(*labels: str | int) -> np.random.Generator:
+def random_stream(*labels: str | int) -> np.random.Generator:
     """A random stream that depends on these labels and on nothing else."""
     numbers = [zlib.crc32(x.encode()) if isinstance(x, str) else x for x in labels]
     return np.random.default_rng(numbers)
 
 
-def any_of(options: Sequence[T], rng: np.random.Generator) -> T:
+def choose_one(options: Sequence[T], rng: np.random.Generator) -> T:
     return options[int(rng.integers(len(options)))]
 
 

@@ -27,7 +27,7 @@ def _line(given: str | bytes, noun: str, remedy: str) -> str:
     return text
 
 
-class Repeats:
+class RepeatFilter:
     """Drops repeated messages, which would otherwise start the arms again after every stop."""
 
     def __init__(self) -> None:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.objects.spreadsheets import SEPARATORS, Spreadsheet, table_in
+from instructmove_ros.objects.spreadsheets import SEPARATORS, Spreadsheet, parse_sheet
 from instructmove_ros.utils.files import read_bounded
 
 OWN_TASK = "own"
@@ -26,7 +26,7 @@ def read_instructions(path: Path) -> tuple[str, ...]:
         raise InstructMoveError(
             f"{path} is not UTF-8 text; save it as UTF-8, or as CSV UTF-8"
         ) from None
-    table = table_in(path, text, _is_header)
+    table = parse_sheet(path, text, _is_header)
     cells = _column(table) if table else _lines(path, text)
     cleaned = (_BULLET.sub("", " ".join(cell.split())) for cell in cells)
     uncommented = (cell for cell in cleaned if cell and not cell.startswith("#"))

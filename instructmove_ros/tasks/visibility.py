@@ -13,7 +13,7 @@ from instructmove_ros.robot.embodiment import Robot
 _RAYS = 60
 
 
-def visible_shares(robot: Robot, state: Array, bodies: Mapping[str, Body]) -> dict[str, float]:
+def visible_fractions(robot: Robot, state: Array, bodies: Mapping[str, Body]) -> dict[str, float]:
     """The share of each object that is in frame with neither an arm nor an object in front.
 
     Each object counts the fixed camera that sees it best. Boxes and spheres stand in for what is
@@ -21,7 +21,7 @@ def visible_shares(robot: Robot, state: Array, bodies: Mapping[str, Body]) -> di
     """
     cameras = [camera for camera in robot.cameras.values() if camera.arm is None]
     centers = np.vstack([arm.spheres(state[arm.span]) for arm in robot.arms.values()])
-    radii = np.concatenate([arm.envelope.radii for arm in robot.arms.values()])
+    radii = np.concatenate([arm.collision.radii for arm in robot.arms.values()])
     shares = {}
     for name, body in bodies.items():
         points = to_parent(body.frame, sample_surface(body.asset).points[:_RAYS])

@@ -9,7 +9,7 @@ from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.library import Library
 from instructmove_ros.tasks.attributes import ATTRIBUTES
 from instructmove_ros.tasks.captions import captions, modifiers
-from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.seeds import choose_one
 from instructmove_ros.tasks.spec import Description, Meaning
 
 _PICK = (
@@ -68,13 +68,13 @@ class InstructionWriter:
             and len(alike) == 1
             and described == Description(category=described.category)
         ):
-            caption = any_of(captions(alike[0], noun, unseen=self._unseen), self._rng)
+            caption = choose_one(captions(alike[0], noun, unseen=self._unseen), self._rng)
             return "the " + re.sub("^(an?|the) ", "", caption, flags=re.IGNORECASE)
         phrase = self._any(((noun.name,), noun.unseen_synonyms or (noun.name,)))
         for attribute in ATTRIBUTES:
             if value := getattr(described, attribute):
                 forms = modifiers(attribute, value, unseen=self._unseen)
-                phrase = any_of(forms, self._rng).format(phrase)
+                phrase = choose_one(forms, self._rng).format(phrase)
         if described.relation and described.anchor:
             anchor = self._phrase(Description(category=described.anchor))
             # Without the verb, "take the apple far from the mug" asks to move it.
@@ -83,7 +83,7 @@ class InstructionWriter:
         return f"the {phrase}"
 
     def _any(self, forms: tuple[Sequence[str], Sequence[str]]) -> str:
-        return any_of(forms[self._unseen], self._rng)
+        return choose_one(forms[self._unseen], self._rng)
 
 
 def _is_plural(phrase: str, category: str) -> bool:

@@ -24,7 +24,7 @@ def read_bounded(path: Path, limit: int) -> bytes:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def open_atomic(path: Path) -> Iterator[IO[bytes]]:
     """Open a temporary file that atomically replaces `path` when the block ends without error."""
     partial = path.with_name(f".{path.name}.part")
     try:
@@ -37,8 +37,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, text: str | Iterable[str]) -> None:
-    with replacing(path) as file:
+def write_atomic(path: Path, text: str | Iterable[str]) -> None:
+    with open_atomic(path) as file:
         file.writelines(part.encode() for part in ([text] if isinstance(text, str) else text))
 
 

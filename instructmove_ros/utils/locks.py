@@ -36,7 +36,7 @@ def try_lock(path: Path, *, shared: bool = False) -> IO[bytes] | None:
 
 
 @contextmanager
-def holding(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[None]:
+def lock_folder(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[None]:
     """Lock a folder, or raise `InUseError(refusal)`. Shared locks admit each other."""
     path = folder / _LOCK_FILE
     while file := try_lock(path, shared=shared):
@@ -52,7 +52,7 @@ def holding(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[Non
     raise InUseError(refusal)
 
 
-def local_only(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:
+def local_lock_option(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:
     """The mount option, if any, that keeps locks in this folder from reaching other machines."""
     rows = (line.split() for line in mounts.read_text(errors="replace").splitlines())
     options = {Path(row[1].replace(r"\040", " ")): row[3].split(",") for row in rows}

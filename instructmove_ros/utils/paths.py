@@ -5,7 +5,7 @@ from pathlib import Path
 from instructmove_ros.errors import InstructMoveError
 
 
-def shared(relative: str) -> Path:
+def share_path(relative: str) -> Path:
     """A file under `urdf/`, `config/` or `launch/`, in a checkout or an install prefix."""
     for parent in Path(__file__).resolve().parents:
         for root in (parent / "share" / "instructmove_ros", parent):

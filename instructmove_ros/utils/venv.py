@@ -11,7 +11,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from instructmove_ros.errors import EXPLAINED
+from instructmove_ros.errors import EXIT_USER_ERROR
 
 _MARKER_PACKAGE = "mujoco"  # Ubuntu lacks it, so it tells our environment from any other.
 
@@ -33,7 +33,7 @@ def use_active_environment() -> None:
             "make setup && source .venv/bin/activate",
             file=sys.stderr,
         )
-        sys.exit(EXPLAINED)
+        sys.exit(EXIT_USER_ERROR)
 
 
 def _add_before_the_system(packages: Path) -> None:

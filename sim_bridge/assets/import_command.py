@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from instructmove_ros.errors import EXPLAINED, InstructMoveError, explain
+from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
 
 if TYPE_CHECKING:
     from instructmove_ros.objects.importers.jobs import ImportJob
@@ -71,7 +71,7 @@ def import_objects(
     rows, ignored = tables.read_table(labels) if labels else (None, [])
     if ignored:
         click.echo(f"Ignoring these columns of {labels}: {', '.join(ignored)}", err=True)
-    planned = jobs.plan(source, AssetMetadata.typed(typed), rows)
+    planned = jobs.plan_jobs(source, AssetMetadata.from_user(typed), rows)
     options = ImportOptions(
         root=source if source.is_dir() else source.parent,
         robot=load_robot(robot),
@@ -113,7 +113,7 @@ def _run(importer: "Importer", planned: Sequence["ImportJob"]) -> None:
     tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
     click.echo(f"{tally}. Fit assets in {importer.folder}: {fit} of {len(records)}")
     if counts["failed"]:
-        raise SystemExit(EXPLAINED)
+        raise SystemExit(EXIT_USER_ERROR)
     if counts["left out"] == len(planned):
         raise InstructMoveError("the split file lists none of these assets; check --splits")
 

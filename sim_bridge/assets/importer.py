@@ -16,10 +16,10 @@ from instructmove_ros.objects.importers.files import SourceTree
 from instructmove_ros.objects.importers.jobs import ImportJob
 from instructmove_ros.objects.importers.labeller import Labeller
 from instructmove_ros.objects.importers.metadata import LABELS, AssetMetadata, split_by_shape
-from instructmove_ros.objects.importers.normalize import NormalizedShape, shape_of
-from instructmove_ros.objects.importers.records import describe
+from instructmove_ros.objects.importers.normalize import NormalizedShape, normalize_shape
+from instructmove_ros.objects.importers.records import build_record
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.utils.locks import holding
+from instructmove_ros.utils.locks import lock_folder
 from sim_bridge.assets import checks, contact_sheets
 
 _MODEL_LABELLED = "model-labelled"
@@ -68,7 +68,7 @@ class Importer:
         made = [path for path in (assets, *assets.parents) if not path.exists()]
         assets.mkdir(parents=True, exist_ok=True)
         try:
-            with holding(folder, f"another import is using {folder}; wait for it"):
+            with lock_folder(folder, f"another import is using {folder}; wait for it"):
                 for name in store.names(folder):
                     with suppress(InstructMoveError):
                         self.records[name] = store.read_record(folder, name)
@@ -85,12 +85,14 @@ class Importer:
             raise InstructMoveError(job.problem)
         options, tree = self.options, SourceTree(self.options.root)
         source = sources.read(job.path, tree)
-        split = job.typed.split or (options.splits or {}).get(source.uuid)
+        split = job.metadata.split or (options.splits or {}).get(source.uuid)
         # The published tasks draw containers from outside the splits.
         if not split and options.splits is not None and "is_container" not in source.tags:
             return ImportResult("left out", ["the split file does not list it"])
-        skin = meshes.read_skin(source.visuals, tree)
-        given = replace(job.typed.over(source.given), split=split or split_by_shape(skin.corners))
+        skin = meshes.read_visuals(source.visuals, tree)
+        given = replace(
+            job.metadata.with_defaults(source.metadata), split=split or split_by_shape(skin.corners)
+        )
         collisions = meshes.read_collisions(source.collisions, tree)
         model = options.labeller and options.labeller.model
         inputs = repr((_REVISION, given, model, options.convex, options.robot.name))
@@ -107,7 +109,7 @@ class Importer:
         if not given.category and not options.labeller:
             raise InstructMoveError("it has no category; pass --category, --labels or --labeller")
         cache = None if options.convex else self.folder / "cache"
-        shape = shape_of(skin, collisions, scale, given.up or "z", cache)
+        shape = normalize_shape(skin, collisions, scale, given.up or "z", cache)
         return self._store(job, source, shape, given, provenance)
 
     def _refuse_namesake(self, name: str, origin: str) -> None:
@@ -134,22 +136,22 @@ class Importer:
         given: AssetMetadata,
         provenance: dict[str, str],
     ) -> ImportResult:
-        by = "user" if any(getattr(job.typed, key) for key in LABELS) else "source"
+        by = "user" if any(getattr(job.metadata, key) for key in LABELS) else "source"
         # A mesh with no colour is painted as it is labelled, so an image cannot tell its colour.
-        askable = [key for key in LABELS if key != "color" or shape.skin.textures]
+        askable = [key for key in LABELS if key != "color" or shape.mesh.textures]
         wanted = [key for key in askable if getattr(given, key) is None]
         if (labeller := self.options.labeller) and wanted:
             nameless = replace(given, category="object", container=None)
-            record, surfaces = describe(shape, source, nameless, {}, labelled_by=by)
+            record, surfaces = build_record(shape, source, nameless, {}, labelled_by=by)
             with _staged(job.name, record, shape, surfaces) as asset:
                 views = [contact_sheets.render(asset, yaw, _VIEW_PIXELS) for yaw in _VIEW_YAWS]
-            given = given.over(labeller.label(views, shape.size, wanted))
+            given = given.with_defaults(labeller.label(views, shape.size, wanted))
             by, provenance = "model", provenance | {"labeller": labeller.model}
         nouns = {r.noun.name: r.noun for name, r in self.records.items() if name != job.name}
-        record, surfaces = describe(shape, source, given, nouns, labelled_by=by, **provenance)
-        if job.typed.mass and record.mass_estimated:
+        record, surfaces = build_record(shape, source, given, nouns, labelled_by=by, **provenance)
+        if job.metadata.mass and record.mass_estimated:
             raise InstructMoveError(
-                f"{job.typed.mass:g} kg is no possible mass for its size; a bare number is in "
+                f"{job.metadata.mass:g} kg is no possible mass for its size; a bare number is in "
                 "kilograms, and grams are written as in '150 g'"
             )
         if record.flaw is None:

@@ -51,31 +51,31 @@ class EmulatedArms:
         self.hands = {name: arm.home.copy() for name, arm in self.robot.arms.items()}
         """Where each leader is held."""
         self.firmware: dict[str, Firmware] = {}
-        self.wires: dict[str, DeviceBus] = {}
+        self.buses: dict[str, DeviceBus] = {}
         self.on_host_frame: Callable[[str, Frame], None] = lambda *_: None
         self._remainder = 0.0  # The fraction of a physics step that is still to run.
         wiring, version = config.arms.wiring, config.emulation.firmware
         for name, arm in self.robot.arms.items():
             ranges = np.column_stack([arm.chain.lower, arm.chain.upper])
             self.firmware[name] = Firmware(version, arm.home, ranges)
-            self.wires[name] = _open_bus(getattr(config.arms.buses, name))
+            self.buses[name] = _open_bus(getattr(config.arms.buses, name))
             if leaders or wiring == "shared_bus":
                 leader = self.firmware[f"{name}_leader"] = Firmware(version, arm.home, ranges)
                 leader.leader_role = wiring != "teach_button"
                 leader.press_button()
                 channel = getattr(config.arms.buses, f"{name}_leader")
-                self.wires[f"{name}_leader"] = (
-                    self.wires[name] if wiring == "shared_bus" else _open_bus(channel)
+                self.buses[f"{name}_leader"] = (
+                    self.buses[name] if wiring == "shared_bus" else _open_bus(channel)
                 )
 
     def inject(self, arm: str, fault: str) -> None:
         """Causes one of `_FAULTS`."""
         arm = choose("arm", arm, self.firmware)
-        _FAULTS[choose("arm fault", fault, _FAULTS)](self.firmware[arm], self.wires[arm])
+        _FAULTS[choose("arm fault", fault, _FAULTS)](self.firmware[arm], self.buses[arm])
 
     def replace_scene(self, scene: Simulation) -> None:
         """Swaps in new objects, around arms that stay exactly as they are."""
-        scene.take_arms_from(self.scene)
+        scene.copy_arms_from(self.scene)
         self.scene = scene
 
     def step(self, period: float, stamp: int) -> Snapshot:
@@ -99,24 +99,24 @@ class EmulatedArms:
         return snapshot
 
     def close(self) -> None:
-        for bus in self.wires.values():
+        for bus in self.buses.values():
             bus.close()
 
     def _receive(self, stamp: int) -> None:
-        for name, bus in self.wires.items():
-            if bus is self.wires.get(name.removesuffix("_leader")) and name.endswith("_leader"):
+        for name, bus in self.buses.items():
+            if bus is self.buses.get(name.removesuffix("_leader")) and name.endswith("_leader"):
                 continue
             for frame in bus.receive():
                 self.on_host_frame(name, frame)
                 bus.send(self.firmware[name].receive(*frame), stamp / NANOSECONDS)
 
     def _report(self, name: str, position: Array, velocity: Array, stamp: int) -> None:
-        firmware, bus = self.firmware[name], self.wires[name]
+        firmware, bus = self.firmware[name], self.buses[name]
         firmware.position, firmware.velocity = position, velocity
         frames = list(firmware.report())
         bus.send(frames, stamp / NANOSECONDS)
         follower = name.removesuffix("_leader")
-        if follower != name and bus is self.wires[follower] and not bus.off:
+        if follower != name and bus is self.buses[follower] and not bus.off:
             for frame in frames:
                 self.firmware[follower].receive(*frame)
 

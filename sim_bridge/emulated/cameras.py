@@ -11,7 +11,7 @@ import numpy as np
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk
+from instructmove_ros.rig.drivers.realsense_devices import StreamMode, sdk
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
@@ -24,7 +24,7 @@ _FAULTS = ("stall", "flow", "unplug", "plug", "plug_usb2", "freeze", "lose_depth
 _WRAP_MS = 2**32 / 1000  # The camera counts microseconds in 32 bits.
 _CLOCK_ERRORS_MS = {"clock_wrap": -_WRAP_MS, "clock_ahead": 60_000}
 _SOFTWARE_ONLY = 0x1FF  # The SDK's device mask: any product line, but no hardware.
-_CALIBRATION_MODE = Mode(256, 144, 90)  # D400s offer it for depth alone.
+_CALIBRATION_MODE = StreamMode(256, 144, 90)  # D400s offer it for depth alone.
 # The SDK pairs frames by the rates in their metadata, and drops those that come off the beat. With
 # these, in millihertz, depth waits for its colour however unevenly the images are rendered.
 _PAIRING_RATES = {"depth": 2_000, "color": 1_000_000}
@@ -48,7 +48,7 @@ class _Device:
         if model.color_sensor:
             imager = self.handle.add_sensor("RGB Camera")
             imager.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
-        mode = Mode(intrinsics.width, intrinsics.height, rate)
+        mode = StreamMode(intrinsics.width, intrinsics.height, rate)
         depth = stereo.add_video_stream(_stream("depth", mode, intrinsics))
         color = imager.add_video_stream(_stream("color", mode, intrinsics))
         if mode != _CALIBRATION_MODE:
@@ -99,7 +99,7 @@ class SoftwareCameras:
             raise InstructMoveError(
                 f"an emulated camera cannot give {width}x{height}; make the width a multiple of 8"
             )
-        self._mode = Mode(width, height, config.cameras.rate)
+        self._mode = StreamMode(width, height, config.cameras.rate)
         self._lock = threading.Lock()
         self.context = sdk().context(
             json.dumps({"dds": {"enabled": False}, "device-mask": _SOFTWARE_ONLY})
@@ -162,7 +162,7 @@ class SoftwareCameras:
             self.inject(name, "unplug")
 
 
-def _stream(kind: str, mode: Mode, intrinsics: Intrinsics) -> Any:
+def _stream(kind: str, mode: StreamMode, intrinsics: Intrinsics) -> Any:
     rs = sdk()
     sdk_intrinsics = rs.intrinsics()
     sdk_intrinsics.width, sdk_intrinsics.height = mode.width, mode.height

@@ -14,9 +14,9 @@ from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
     EMULATOR_ARGUMENTS,
+    parse_bool,
     parse_config,
     parse_run,
-    switch,
 )
 from instructmove_ros.nodes.cameras import CameraPublishers
 from instructmove_ros.rig.calibration.board import board_surface
@@ -40,10 +40,14 @@ class Emulator(BaseNode):
         super().__init__()
         sys.setswitchinterval(0.001)  # So that drawing does not hold up the buses.
         values = self.arguments(EMULATOR_ARGUMENTS) | {"backend": "emulated"}
-        self._config, run, board = parse_config(values), parse_run(values), switch(values, "board")
+        self._config, run, board = (
+            parse_config(values),
+            parse_run(values),
+            parse_bool(values, "board"),
+        )
         first = next(run.assignments())
         self._objects: tuple[SceneObject, ...] = () if board else first.spec.objects
-        leaders = switch(values, "leaders")
+        leaders = parse_bool(values, "leaders")
         self._arms = EmulatedArms(self._config, self._objects, leaders=leaders)
         robot = self._arms.robot
         self._cameras = SoftwareCameras(robot, self._config)
@@ -55,7 +59,7 @@ class Emulator(BaseNode):
         self._counted = time.monotonic(), 0
 
         self.advertise(interface.OBJECTS, interface.SCENE)
-        self.listen(interface.SPEC, self._on_spec)
+        self.subscribe(interface.SPEC, self._on_spec)
         self._hands = {
             name: self.inbox(interface.emulated_hand(name), 1) for name in robot.arms if leaders
         }
@@ -122,7 +126,7 @@ class Emulator(BaseNode):
         try:
             self._arms.replace_scene(built.result())
         except InstructMoveError as error:
-            self.complain(f"refused a spec: {error}")
+            self.warn_throttled(f"refused a spec: {error}")
             return None
         self._objects = spec.objects
         return spec

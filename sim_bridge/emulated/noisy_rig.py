@@ -12,7 +12,7 @@ from instructmove_ros.config import SimulationConfig
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
-from instructmove_ros.tasks.seeds import stream
+from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.noise import D405, D455, SensorNoise
 from sim_bridge.renderer import Renderer
@@ -32,7 +32,7 @@ class NoisyRig:
 
     def __init__(self, spec: Spec, resolution: tuple[int, int]) -> None:
         self._spec, self._resolution = spec, resolution
-        self._rng = rng = stream("imperfections", spec.task, spec.split, spec.seed)
+        self._rng = rng = random_stream("imperfections", spec.task, spec.split, spec.seed)
         true = spec.variation.applied_to(load_robot(spec.robot))
         cameras = {n: replace(c, mount=self._perturb(c.mount)) for n, c in true.cameras.items()}
         self.robot: Robot = replace(true, cameras=cameras)
@@ -44,7 +44,7 @@ class NoisyRig:
         self._noise = {name: SensorNoise(m, resolution, rng) for name, m in self._models.items()}
         self._gains = {name: rng.uniform(1 - _GAIN, 1 + _GAIN, 3) for name in true.cameras}
 
-    def film(
+    def render(
         self, truth: Iterable[Snapshot], renderer: Renderer | None = None
     ) -> Iterator[Snapshot]:
         """Yields the same instants, with noisy images and no objects. It closes the renderer."""

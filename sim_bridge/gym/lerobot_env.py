@@ -8,7 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from instructmove_ros.config import parse_resolution
-from instructmove_ros.data.images import DEFAULT_RESOLUTION, MOSAIC_SIZE, letterbox, mosaic
+from instructmove_ros.data.images import (
+    DEFAULT_RESOLUTION,
+    MOSAIC_SIZE,
+    choose_size,
+    letterbox,
+    mosaic,
+)
 from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -36,8 +42,7 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
     ) -> None:
         """`manifest` is JSON text."""
         self._manifest = own = Manifest.checked(manifest, "the manifest")
-        robot, sizes = load_robot(own.robot), own.camera_sizes or (DEFAULT_RESOLUTION,)
-        usual = DEFAULT_RESOLUTION if DEFAULT_RESOLUTION in sizes else min(sizes)
+        robot, usual = load_robot(own.robot), choose_size(own.camera_sizes, DEFAULT_RESOLUTION)
         size = parse_resolution(resolution) if resolution else usual
         self._env = InstructMoveEnv(task, size, quality=quality, robot=own.robot, **conditions)
         self._mosaic, self._training_scenes = mosaic, training_scenes
@@ -66,7 +71,9 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
         self._steps = self._periods = 0
         self.task_description, spec = self._latest["instruction"], info["spec"]
         scene = spec["task"], spec["split"], spec["seed"]
-        if not self._training_scenes and any(span.holds(*scene) for span in self._manifest.seeds):
+        if not self._training_scenes and any(
+            span.contains(*scene) for span in self._manifest.seeds
+        ):
             raise InstructMoveError(
                 f"the policy was trained on seed {spec['seed']}; "
                 "set another --seed, or --env.training_scenes=true"

@@ -23,7 +23,7 @@ def new_spec() -> mujoco.MjSpec:
     return spec
 
 
-def placed(pose: Pose) -> dict[str, Array]:
+def pose_args(pose: Pose) -> dict[str, Array]:
     """A pose as MuJoCo's keyword arguments; its quaternions put w first."""
     return {"pos": pose.position, "quat": np.roll(pose.quaternion, 1)}
 
@@ -38,7 +38,9 @@ def add_robot(spec: mujoco.MjSpec, robot: Robot) -> dict[str, mujoco.MjsBody]:
     """Add the links, with no shapes yet, and return them by name."""
     bodies = {"world": spec.worldbody}
     for link in robot.links.values():
-        body = bodies[link.parent].add_body(name=link.name, **placed(Pose.from_matrix(link.origin)))
+        body = bodies[link.parent].add_body(
+            name=link.name, **pose_args(Pose.from_matrix(link.origin))
+        )
         if link.mass:
             set_inertia(body, link.mass, link.center_of_mass, link.inertia)
         if link.kind != "fixed":
@@ -51,7 +53,7 @@ def add_robot(spec: mujoco.MjSpec, robot: Robot) -> dict[str, mujoco.MjsBody]:
 def add_shape(
     spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: Geometry, **options: Any
 ) -> mujoco.MjsGeom:
-    geom = body.add_geom(**placed(Pose.from_matrix(shape.origin)), **options)
+    geom = body.add_geom(**pose_args(Pose.from_matrix(shape.origin)), **options)
     if shape.faces is not None:
         geom.type = mujoco.mjtGeom.mjGEOM_MESH
         geom.meshname = add_mesh(spec, shape.vertices, userface=shape.faces.ravel())

@@ -106,7 +106,7 @@ def _add_servos(spec: mujoco.MjSpec, robot: Robot, arm: Arm) -> None:
 
 def _add_object(spec: mujoco.MjSpec, name: str, item: SceneObject) -> None:
     asset = item.load()
-    body = spec.worldbody.add_body(name=name, **bodies.placed(item.pose))
+    body = spec.worldbody.add_body(name=name, **bodies.pose_args(item.pose))
     body.add_freejoint(align=False)
     mass = item.mass or asset.mass
     bodies.set_inertia(body, mass, asset.center_of_mass, asset.inertia * mass / asset.mass)

@@ -35,5 +35,5 @@ class ViewerModel:
     def move_objects(self, poses: Mapping[str, Pose]) -> None:
         """Places the objects by id, and hides those that have no pose."""
         for index, name in enumerate(self._ids):
-            pose = bodies.placed(poses.get(name, _HIDDEN))
+            pose = bodies.pose_args(poses.get(name, _HIDDEN))
             self.data.mocap_pos[index], self.data.mocap_quat[index] = pose["pos"], pose["quat"]

@@ -51,7 +51,7 @@ def build(
         by_link[robot.arms[camera.arm].flange_link if camera.arm else "world"].add_camera(
             name=camera.name,
             fovy=np.degrees(2 * np.arctan(intrinsics.height / 2 / intrinsics.fy)),
-            **bodies.placed(Pose.from_matrix(camera.mount.matrix @ _OPTICAL_TO_MUJOCO)),
+            **bodies.pose_args(Pose.from_matrix(camera.mount.matrix @ _OPTICAL_TO_MUJOCO)),
         )
     for item in objects:
         body = spec.worldbody.add_body(mocap=True)

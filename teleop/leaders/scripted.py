@@ -9,7 +9,7 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.arrival import is_lagging
 from instructmove_ros.planning.planners import load_planner
-from instructmove_ros.planning.retiming import TRANSIT_SPEED, time_path
+from instructmove_ros.planning.retiming import TRANSIT_SPEED, retime_path
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.robot.embodiment import Robot
@@ -69,6 +69,6 @@ class ScriptedOperator:
         for arm in self._robot.arms.values():
             if np.abs(state[arm.span] - arm.home).max() > 0.01:
                 path = np.stack([state[arm.span], arm.home])
-                for target in time_path(arm, path, np.array([TRANSIT_SPEED]), self._limits):
+                for target in retime_path(arm, path, np.array([TRANSIT_SPEED]), self._limits):
                     state[arm.span] = target
                     yield state.copy()

@@ -8,7 +8,7 @@ from functools import partial
 from instructmove_ros import interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
-from instructmove_ros.data.recording.recovery import unfinished_in
+from instructmove_ros.data.recording.recovery import find_unfinished
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import run_node
@@ -58,7 +58,7 @@ class Collector(SessionNode):
     def run(self) -> None:
         folder, actions = self._folder, [*ACTIONS, "next"]
         with folder.opened(), reporting(folder) as add_video:
-            if unfinished_in(folder.path):
+            if find_unfinished(folder.path):
                 print(f"A take was cut short; mend it with: instructmove recover {folder.path}")
             announce = partial(self._announce, add_video)
             collection = CollectionSession(self._collection, folder, self._monitor, announce)
@@ -67,7 +67,7 @@ class Collector(SessionNode):
                 self._session = ExpertSession(collection, self._config)
                 actions += EXPERT_ACTIONS
             for action in actions:
-                self.offer(f"collection/{action}", partial(self._session.act, action))
+                self.offer_trigger(f"collection/{action}", partial(self._session.act, action))
             self._monitor.run(self._session.run())
             self.update_page()
 

@@ -35,8 +35,8 @@ class Coupling(BaseNode):
         self.advertise(*map(interface.joint_command, arms))
         self._inboxes = {name: self.inbox(interface.joint_states(name), depth=1) for name in arms}
         for name, arm in arms.items():
-            self.listen(interface.leader_states(name), partial(self._on_leader, arm))
-        self.listen(interface.DIAGNOSTICS, self._on_diagnostics)
+            self.subscribe(interface.leader_states(name), partial(self._on_leader, arm))
+        self.subscribe(interface.DIAGNOSTICS, self._on_diagnostics)
         if self._may_be_silent:
             self.create_timer(0.02, self._approach_silent_leaders)
 

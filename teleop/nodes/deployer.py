@@ -26,7 +26,7 @@ from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.rig.console.status import DEPLOYMENT_ACTIONS
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 from instructmove_ros.rig.monitor import RigMonitor
-from instructmove_ros.tasks.typed_text import REPEAT_WINDOW, Repeats, checked_instruction
+from instructmove_ros.tasks.typed_text import REPEAT_WINDOW, RepeatFilter, checked_instruction
 from teleop.leaders.takeover import ArmTakeover, KeyboardTakeover
 
 _DRY_RUN_LOG_PERIOD = 0.5
@@ -40,7 +40,7 @@ class Deployer(SessionNode):
 
     def __init__(self) -> None:
         super().__init__()
-        self._repeats, self._echoes, self._logged = Repeats(), list[str](), 0.0
+        self._repeats, self._echoes, self._logged = RepeatFilter(), list[str](), 0.0
         values = self.arguments(DEPLOY_ARGUMENTS)
         self._deployment = deployment = parse_deployment(values)
         self._config = config = parse_config(values)
@@ -66,10 +66,10 @@ class Deployer(SessionNode):
         self.advertise(interface.DEPLOYMENT)
         # Unlatched, it gets nothing that was published before this node began.
         unlatched = replace(interface.INSTRUCTION, latched=False, depth=10)
-        for topic in (interface.TYPED, interface.REQUEST, unlatched):
-            self.listen(topic, partial(self._on_instruction, topic))
+        for topic in (interface.OPERATOR_INSTRUCTION, interface.INSTRUCTION_REQUEST, unlatched):
+            self.subscribe(topic, partial(self._on_instruction, topic))
         for action in DEPLOYMENT_ACTIONS:
-            self.offer(f"deployment/{action}", partial(self._session.act, action))
+            self.offer_trigger(f"deployment/{action}", partial(self._session.act, action))
 
     def run(self) -> None:
         with ExitStack() as stack:
@@ -104,7 +104,7 @@ class Deployer(SessionNode):
         try:
             self._read_leader(now)
         except InstructMoveError as error:
-            self.complain(str(error))
+            self.warn_throttled(str(error))
         return now, stamp
 
     def update_page(self) -> None:
@@ -140,7 +140,9 @@ class Deployer(SessionNode):
             self._echoes.remove(given)
             return
         text = checked_instruction(given)
-        if topic != interface.TYPED and not self._repeats.is_new(text, time.monotonic()):
+        if topic != interface.OPERATOR_INSTRUCTION and not self._repeats.is_new(
+            text, time.monotonic()
+        ):
             raise InstructMoveError(f"the same words came less than {REPEAT_WINDOW:g} s ago")
         self._session.instruct(text)
 

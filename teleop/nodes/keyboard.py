@@ -26,8 +26,10 @@ class KeyboardNode(BaseNode):
         self._inboxes = {
             name: self.inbox(interface.joint_states(name), 1) for name in self._robot.arms
         }
-        self.listen(interface.KEYS, self._on_keys)
-        self.listen(interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic()))
+        self.subscribe(interface.KEYS, self._on_keys)
+        self.subscribe(
+            interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic())
+        )
 
     def run(self) -> None:
         robot, leader = self._robot, None

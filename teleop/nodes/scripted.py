@@ -34,8 +34,8 @@ class ScriptedNode(BaseNode):
         self.advertise(*self._topics)
         self._inboxes = {topic: self.inbox(topic) for topic in self._assembler.topics}
         self._triggers = {action: self.trigger_client(f"collection/{action}") for action in ACTIONS}
-        self.listen(interface.COLLECTION, self._on_status)
-        self.listen(interface.SPEC, self._on_spec)
+        self.subscribe(interface.COLLECTION, self._on_status)
+        self.subscribe(interface.SPEC, self._on_spec)
 
     def run(self) -> None:
         for now in self.ticks(0.01):

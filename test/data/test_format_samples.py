@@ -26,12 +26,12 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.evaluation.plan.design import Plan
-from instructmove_ros.evaluation.policy_probe import first_seed
-from instructmove_ros.evaluation.protocol import Protocol
+from instructmove_ros.evaluation.protocol import BenchmarkProtocol
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.evaluation.stored_settings import first_seed
 from instructmove_ros.nodes.bringup.arguments import parse_run
-from instructmove_ros.objects.library import load, open_library, sources_as_begun
+from instructmove_ros.objects.library import load, open_library, sources_for_digest
 from instructmove_ros.policies.remote.key_maps import load_layout, openpi_presets
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.sampling import make_spec
@@ -145,7 +145,7 @@ def test_typed_files_mean_what_they_did():
     )
     rig["cameras"]["resolution"], rig["emulation"]["resolution"] = [640, 480], [320, 240]
     assert_holds(load_config(typed / "rig.yaml"), rig | {"poses": poses})
-    assert_holds(Protocol.read(typed / "protocol.yaml"), protocol)
+    assert_holds(BenchmarkProtocol.read(typed / "protocol.yaml"), protocol)
     assert Plan.read(typed / "plan.yaml") == Plan.read(SAMPLES / "plan.json")
     assert read_instructions(typed / "instructions.txt") == (
         "fold the towel",
@@ -166,7 +166,7 @@ def test_inventories_give_the_same_twins():
     recipes = {labels.name: labels.folder for labels in open_library((str(table),)).assets}
     assert len(recipes) == len(table.read_text().splitlines()) - 1
     # Their digest is the one that runs stored while twins ignored the splits.
-    begun = open_library(sources_as_begun((str(table),), "7656adad3e69fe74"))
+    begun = open_library(sources_for_digest((str(table),), "7656adad3e69fe74"))
     former = {labels.name: labels.folder for labels in begun.assets}
     for item in lines(SAMPLES / "specs.jsonl")[-1]["objects"]:
         assert former[item["asset"]] == item["library"]
@@ -278,14 +278,14 @@ def test_a_run_and_a_plan_keep_the_twins_that_they_began_with(lab):
     instructmove("evaluate", *options, "--objects", loose, "--episodes", 1)
     instructmove("evaluate", *options, "--objects", table, "--episodes", 2)
     assert read_settings(lab / "twins")["objects"] == [loose]
-    plan = Plan(policies="idle", tasks="pick_category", objects=loose).listed()
+    plan = Plan(policies="idle", tasks="pick_category", objects=loose).with_order()
     (lab / "twins.json").write_text(plan.as_text().replace(loose, table))
     assert Plan.read(lab / "twins.json") == plan
 
 
 def test_a_plan_is_the_same_wherever_its_objects_lie(lab):
     here, there, other = (
-        Plan(policies="idle", tasks="pick_category", objects=str(objects)).listed().digest
+        Plan(policies="idle", tasks="pick_category", objects=str(objects)).with_order().digest
         for objects in (SAMPLES / "library", lab / "library", "built-in")
     )
     assert here == there != other
@@ -321,7 +321,7 @@ READERS = {
     "typed/plan.yaml": Plan.read,
     "typed/rig.yaml": load_config,
     "typed/poses.yaml": lambda path: load_config(path.with_name("rig.yaml")),
-    "typed/protocol.yaml": Protocol.read,
+    "typed/protocol.yaml": BenchmarkProtocol.read,
     "typed/layout.yaml": layout_in,
     "typed/inventory.yaml": lambda path: open_library((str(path),)),
     "export/meta/instructmove.json": Manifest.read,

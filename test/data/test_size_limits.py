@@ -34,7 +34,7 @@ from instructmove_ros.rig.console import auth
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.typed_text import checked_instruction
 from instructmove_ros.tasks.user_instructions import read_instructions
-from instructmove_ros.utils import plain_yaml
+from instructmove_ros.utils import yaml_file
 from support.paths import ROOT, SAMPLES
 
 HEAD = "name,category,length (mm),width (mm),height (mm)"
@@ -55,7 +55,7 @@ def written(path, data):
 
 
 def skin(path):
-    return meshes.read_skin([sources.PlacedMesh(path)], SourceTree(path.parent))
+    return meshes.read_visuals([sources.PlacedMesh(path)], SourceTree(path.parent))
 
 
 def results(path):
@@ -129,7 +129,7 @@ def test_yaml_cannot_expand(tmp_path, read):
 
 @pytest.mark.parametrize("read", [load_config, read_inventory, tables.read_splits])
 def test_yaml_is_read_no_further_than_its_limit_of_values(tmp_path, monkeypatch, read):
-    monkeypatch.setattr(plain_yaml, "_MAX_VALUES", 10)
+    monkeypatch.setattr(yaml_file, "_MAX_VALUES", 10)
     with pytest.raises(InstructMoveError, match="line 10: there are over 10 keys and values"):
         read(written(tmp_path / "a.yaml", "a:\n" + "- x\n" * 20))
 

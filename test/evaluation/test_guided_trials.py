@@ -8,7 +8,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
-from instructmove_ros.rig.tracking.scene_monitor import HAND
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.robot.embodiment import load_robot
 from support.commands import results_in
 from support.stand_in_graph import StandInGraph
@@ -54,8 +54,10 @@ def test_a_late_tracker_paces_no_policy_and_nothing_moves_or_drops_without_a_wor
         yield from graph.stays("review", 1)
         assert height() == pytest.approx(held, abs=0.002)
         with pytest.raises(InstructMoveError, match="not the trial under review"):
-            graph.prompts.overrule("another", Override(outcome="void", reason="?"))
-        graph.prompts.overrule(graph.sim.spec.name, Override(outcome="failure", reason="it bent"))
+            graph.prompts.submit_override("another", Override(outcome="void", reason="?"))
+        graph.prompts.submit_override(
+            graph.sim.spec.name, Override(outcome="failure", reason="it bent")
+        )
         yield
         yield from graph.until("review", "go_on")
         assert graph.status.last.endswith("success; you made it failure: it bent")
@@ -83,10 +85,10 @@ def test_a_trial_starts_only_after_a_whole_countdown_that_someone_could_see(tmp_
         yield from graph.stays("placing", 3)
         graph.watched = True
         yield from graph.until("starting")
-        graph.warnings = (HAND,)
+        graph.warnings = (HAND_WARNING,)
         yield from graph.until("placing", seconds=1)
         yield from graph.stays("placing", 2)
-        assert (graph.status.warnings, graph.status.actions) == ((HAND,), ())
+        assert (graph.status.warnings, graph.status.actions) == ((HAND_WARNING,), ())
         graph.warnings = ()
         yield from graph.until("starting", "cancel")
         with pytest.raises(InstructMoveError, match="cannot begin now"):
@@ -117,7 +119,9 @@ def test_a_stopped_trial_is_unknown_a_void_one_comes_back_and_no_wait_is_for_eve
         yield from graph.until("running")
         graph.sim.stop()
         yield from graph.until("review", "override")
-        graph.prompts.overrule(graph.sim.spec.name, Override(outcome="void", reason="a cable"))
+        graph.prompts.submit_override(
+            graph.sim.spec.name, Override(outcome="void", reason="a cable")
+        )
         yield
         yield from graph.until("review", "go_on")
         yield from graph.until("waiting")

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.protocol import Protocol
+from instructmove_ros.evaluation.protocol import BenchmarkProtocol
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.policies.scripted import agents
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 from support.batches import run_batch
 from support.commands import instructmove, results_in
 
@@ -21,7 +21,7 @@ evaluation: {splits: [Unseen-Instance], seed: 100000, episodes: 4}
 
 
 def test_the_shipped_protocol_is_the_papers():
-    protocol = Protocol.read(shared("config/instructmove.yaml"))
+    protocol = BenchmarkProtocol.read(share_path("config/instructmove.yaml"))
     assert protocol.robots == {
         "dual_piperx": ("pick_category", "pick_attribute", "place_a2b"),
         "franka": ("pick_spatial", "place_a2b"),
@@ -41,7 +41,7 @@ def test_the_shipped_protocol_is_the_papers():
 def test_a_bad_protocol_is_refused(tmp_path, old, new, message):
     (tmp_path / "p.yaml").write_text(SMALL.replace(old, new))
     with pytest.raises(InstructMoveError, match=message):
-        Protocol.read(tmp_path / "p.yaml")
+        BenchmarkProtocol.read(tmp_path / "p.yaml")
 
 
 def test_one_command_makes_the_demonstrations_and_reports_the_trials(tmp_path):

@@ -172,7 +172,7 @@ def test_policies_that_were_played_differently_are_compared_with_the_difference_
 @pytest.mark.parametrize(("limit", "seconds"), [(None, [20, 30]), (20, [20, 20]), (5, [5, 5])])
 def test_each_benchmark_keeps_its_own_time_limit_beside_the_other(limit, seconds):
     tasks = ("pick_category", "robofollow/1/L0")
-    plan = Plan(policies="idle", tasks=tasks, episodes=1, time_limit=limit).listed()
+    plan = Plan(policies="idle", tasks=tasks, episodes=1, time_limit=limit).with_order()
     stored = Plan.checked(plan.as_text(), "")
     for run in (Run(tasks=tasks, time_limit=limit), Run(tasks="place_a2b").under(stored)):
         assert [run.spec_of(task, 0).time_limit for task in tasks] == seconds

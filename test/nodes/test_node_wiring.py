@@ -37,7 +37,7 @@ class Unplugged:
     def send(self, topic, data):
         self.sent[topic] = messages.decode(topic, data)
 
-    def offer(self, name, action):
+    def offer_trigger(self, name, action):
         self.offered[name] = action
 
     def run_through(self, times):
@@ -79,7 +79,7 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
     def ticks():
         report("/teleop", OK, "following", engaged=True)
         report("/sim_bridge", OK, "running", holding=False)
-        node.incoming[interface.RECORDED] = [messages.header(NANOSECONDS, "")]
+        node.incoming[interface.RECORDER_PROGRESS] = [messages.header(NANOSECONDS, "")]
         for name, arm in robot.arms.items():
             reading = messages.joints(NANOSECONDS, arm.joint_names, arm.home)
             node.incoming[interface.joint_states(name)] = [reading]
@@ -94,7 +94,7 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
         yield 1
         states.append(state())
 
-    monkeypatch.setattr(monitor, "lack_of_room", lambda _: None)
+    monkeypatch.setattr(monitor, "disk_space_error", lambda _: None)
     node, states = unplugged(Collector, out=tmp_path), []
     node.run_through(ticks())
     assert states == ["recording", "saving"]

@@ -18,7 +18,7 @@ from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.nodes.bringup.process import Process
 from instructmove_ros.nodes.bringup.supervisor import supervise
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 from sim_bridge.model.viewer_model import ViewerModel
 from support.scenes import spec_for
 
@@ -73,7 +73,7 @@ def test_rviz_shows_our_topics_with_qos_that_they_serve(install, name):
     install("rviz2", "robot_state_publisher")
     layout = layout_of(started(robot=name, rviz="true")["rviz"])
     if name == "dual_piperx":
-        assert layout == yaml.safe_load(shared("config/instructmove.rviz").read_text())
+        assert layout == yaml.safe_load(share_path("config/instructmove.rviz").read_text())
     manager, cameras = layout["Visualization Manager"], load_robot(name).cameras
     assert manager["Global Options"]["Fixed Frame"] == interface.WORLD_FRAME
     shown = {

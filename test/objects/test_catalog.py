@@ -66,7 +66,7 @@ def test_splits_share_no_asset_and_cover_the_library():
         labels.name
         for split in SPLITS
         for containers in (False, True)
-        for group in LIBRARY.of(split, containers=containers).values()
+        for group in LIBRARY.by_category(split, containers=containers).values()
         for labels in group
     ]
     assert sorted(listed) == sorted({labels.name for labels in LIBRARY.assets})
@@ -74,7 +74,7 @@ def test_splits_share_no_asset_and_cover_the_library():
 
 @pytest.mark.parametrize("containers", [False, True])
 def test_held_out_categories_are_never_seen(containers):
-    seen, again, unseen = (LIBRARY.of(split, containers=containers) for split in SPLITS)
+    seen, again, unseen = (LIBRARY.by_category(split, containers=containers) for split in SPLITS)
     assert list(seen) == list(again) == sorted(seen)
     assert unseen
     assert not set(seen) & set(unseen)
@@ -113,8 +113,8 @@ def test_a_cached_asset_cannot_be_edited():
     [
         (library.load, "apple_017"),
         (library.load, "apple_3"),
-        (LIBRARY.answers_to, "unicorn"),
-        (lambda split: LIBRARY.of(split, containers=False), "train"),
+        (LIBRARY.possible_names, "unicorn"),
+        (lambda split: LIBRARY.by_category(split, containers=False), "train"),
     ],
 )
 def test_an_unknown_name_is_reported(call, argument):
@@ -123,9 +123,9 @@ def test_an_unknown_name_is_reported(call, argument):
 
 
 def test_a_category_answers_to_itself_and_to_library_nouns():
-    assert all(noun in LIBRARY.answers_to(noun) <= set(CATALOG) for noun in CATALOG)
-    assert "cup" in LIBRARY.answers_to("mug")
-    assert "bottle" in LIBRARY.answers_to("spray bottle")
+    assert all(noun in LIBRARY.possible_names(noun) <= set(CATALOG) for noun in CATALOG)
+    assert "cup" in LIBRARY.possible_names("mug")
+    assert "bottle" in LIBRARY.possible_names("spray bottle")
     assert not LIBRARY.confusable("apple", "pear")
 
 

@@ -152,7 +152,7 @@ def test_decimation_keeps_the_shape_and_smears_no_seam():
     corners = trimesh.creation.icosphere(4, radius=40).triangles
     around = np.unwrap(np.arctan2(corners[..., 1], corners[..., 0])) / (2 * np.pi) + 0.5
     uv = np.stack([around, corners[..., 2] / 80 + 0.5], axis=-1)
-    coarse = decimation.decimated(TexturedMesh(corners, uv, np.zeros(len(uv), int), ()))
+    coarse = decimation.decimate(TexturedMesh(corners, uv, np.zeros(len(uv), int), ()))
     assert len(coarse.corners) <= decimation.TRIANGLES < len(corners)
     assert np.linalg.norm(coarse.corners, axis=-1) == pytest.approx(40, abs=0.3)
     middles, found = coarse.corners.mean(axis=1), coarse.uv.mean(axis=1)

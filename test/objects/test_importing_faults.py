@@ -107,7 +107,7 @@ def test_bad_assets_among_many_are_named_and_the_rest_go_in(tmp_path, library):
 
 def test_a_table_finds_a_file_however_its_accent_is_stored(tmp_path):
     (path := tmp_path / "cafe\u0301.stl").touch()
-    (job,) = jobs.plan(
+    (job,) = jobs.plan_jobs(
         tmp_path, AssetMetadata(), [tables.LabelRow("caf\u00e9.stl", "line 2", AssetMetadata())]
     )
     assert (job.path, job.problem) == (path, None)
@@ -194,7 +194,7 @@ def test_a_table_reads_as_spreadsheets_save_it(tmp_path, text, encoding):
     (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
     (row,), ignored = tables.read_table(tmp_path / "labels.csv")
     assert (row.file, ignored) == ("café.obj", [])
-    assert row.given == AssetMetadata(category="tea tin", color="gray", mass=0.15)
+    assert row.metadata == AssetMetadata(category="tea tin", color="gray", mass=0.15)
 
 
 @pytest.mark.parametrize(

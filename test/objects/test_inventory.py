@@ -16,10 +16,10 @@ from instructmove_ros.objects.library import ANY_SPLIT, load, open_library
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 from support.commands import instructmove, results_in
 
-EXAMPLE = str(shared("config/inventory.csv"))
+EXAMPLE = str(share_path("config/inventory.csv"))
 HEAD = (
     "name,category,color,shape,length mm,width mm,height mm,container,inner depth mm,twin,split\n"
 )

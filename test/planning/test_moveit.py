@@ -27,16 +27,16 @@ from instructmove_ros.planning.moveit_config import move_group_parameters
 from instructmove_ros.planning.planners import require_planner
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 from support.planner_cases import HOME, LIMITS, POSSIBLE, ROBOT
 
 ROBOTS = ("dual_piperx", "franka")
 
 
 def test_the_generated_files_are_current():
-    script = shared("package.xml").parent / "scripts/write_moveit_config.py"
+    script = share_path("package.xml").parent / "scripts/write_moveit_config.py"
     for name, text in runpy.run_path(str(script))["files"]().items():
-        assert shared(f"config/moveit/{name}").read_text() == text, f"run {script.name}"
+        assert share_path(f"config/moveit/{name}").read_text() == text, f"run {script.name}"
 
 
 @pytest.mark.parametrize("name", ROBOTS)
@@ -72,10 +72,10 @@ def test_the_configuration_agrees_with_the_urdf_and_the_limiter(name):
 
 @pytest.mark.parametrize("name", ROBOTS)
 def test_links_said_never_to_collide_do_not_in_other_states(name):
-    srdf = ElementTree.parse(shared(f"config/moveit/{name}.srdf"))
+    srdf = ElementTree.parse(share_path(f"config/moveit/{name}.srdf"))
     pairs = srdf.findall("disable_collisions[@reason='Never']")
     never = {frozenset((pair.get("link1"), pair.get("link2"))) for pair in pairs}
-    model = mujoco.MjModel.from_xml_path(str(shared(f"urdf/{name}.urdf")))
+    model = mujoco.MjModel.from_xml_path(str(share_path(f"urdf/{name}.urdf")))
     data, met = mujoco.MjData(model), set()
     for state in np.random.default_rng(1).uniform(*model.jnt_range.T, (2000, model.nq)):
         data.qpos = state
@@ -153,7 +153,8 @@ def test_rviz_gets_a_move_group_whose_parameters_ros_can_read(client, monkeypatc
     rviz, server = map(parameters, move_group.with_move_group(viewers, run, values))
     assert "KDL" in rviz["robot_description_kinematics.left_arm.kinematics_solver"]
     assert (
-        server["robot_description_semantic"] == shared("config/moveit/dual_piperx.srdf").read_text()
+        server["robot_description_semantic"]
+        == share_path("config/moveit/dual_piperx.srdf").read_text()
     )
     assert server["moveit_simple_controller_manager.controller_names"] == ["left", "right"]
     assert server["robot_description_planning.joint_limits.left_joint1.max_velocity"] == 2.0
@@ -166,7 +167,7 @@ def stand_in(monkeypatch, answer):
     """
     code = f"import os, sys, time\ninput()\nprint('{{}}', flush=True)\nfor _ in sys.stdin: {answer}"
     monkeypatch.setattr(moveit, "_SERVER", (sys.executable, "-uc", code))
-    return moveit.MoveIt(ROBOT)
+    return moveit.MoveItPlanner(ROBOT)
 
 
 def test_a_path_that_comes_too_close_is_refused_with_the_reason(monkeypatch, caplog):

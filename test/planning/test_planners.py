@@ -14,23 +14,12 @@ from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.execution.homing import Homing
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.planners import load_planner, require_planner
-from instructmove_ros.planning.retiming import travel
-from instructmove_ros.planning.rrt import route
+from instructmove_ros.planning.retiming import plan_motion
+from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.robot.limiter import Limiter
-from sim_bridge.model.bodies import add_robot, add_shape, new_spec, placed, state_map
-from support.planner_cases import (
-    HOME,
-    LIMITS,
-    POSSIBLE,
-    POST,
-    ROBOT,
-    ROD,
-    WALL,
-    Case,
-    box,
-    down,
-)
+from sim_bridge.model.bodies import add_robot, add_shape, new_spec, pose_args, state_map
+from support.planner_cases import HOME, LIMITS, POSSIBLE, POST, ROBOT, ROD, WALL, Case, box, down
 
 TIMEOUT = 120  # Seconds. Only a planner with no deadline of its own takes that long.
 
@@ -66,12 +55,14 @@ def touched(case, configurations):
             add_shape(spec, bodies[name], shape, name=f"{name}_{number}", **side)
     spec.worldbody.add_geom(name="table", type=cube, size=(2, 2, 0.5), pos=(0, 0, -0.5), **theirs)
     for number, each in enumerate(case.boxes):
-        where = placed(Pose.from_matrix(each.frame))
+        where = pose_args(Pose.from_matrix(each.frame))
         spec.worldbody.add_geom(
             name=f"box_{number}", type=cube, size=each.size / 2, **where, **theirs
         )
     if case.held:
-        where = placed(Pose.from_matrix(transform((0, 0, case.arm.pad_offset)) @ case.held.frame))
+        where = pose_args(
+            Pose.from_matrix(transform((0, 0, case.arm.pad_offset)) @ case.held.frame)
+        )
         bodies[case.arm.flange_link].add_geom(type=cube, size=case.held.size / 2, **where, **mine)
     model = spec.compile()
     data, (indices, matrix) = mujoco.MjData(model), state_map(model, robot)
@@ -91,7 +82,9 @@ def touched(case, configurations):
 def test_the_arm_gets_there_within_its_limits_and_touches_nothing(planner_for, case):
     assert touched(case, np.linspace(case.start, case.goal, 50)) == {case.in_the_way} - {None}
     arm, rng = case.arm, np.random.default_rng(0)
-    targets = travel(case.obstacles, case.start, case.goal[None], LIMITS, rng, planner_for(case))
+    targets = plan_motion(
+        case.obstacles, case.start, case.goal[None], LIMITS, rng, planner_for(case)
+    )
     assert targets is not None
 
     path = np.vstack([case.start, case.start, targets, case.goal])
@@ -105,7 +98,7 @@ def test_the_arm_gets_there_within_its_limits_and_touches_nothing(planner_for, c
 
     limiter, outputs = Limiter(case.robot, LIMITS, 1 / CONTROL_RATE, case.state), []
     for step, target in enumerate([*targets, *[case.goal] * 5]):
-        limiter.arms[arm.name].aim(target, step / CONTROL_RATE)
+        limiter.arms[arm.name].set_target(target, step / CONTROL_RATE)
         outputs.append(limiter.step(step / CONTROL_RATE)[arm.span])
         assert limiter.arms[arm.name].blocked_by is None
     assert outputs[-1] == pytest.approx(case.goal, abs=1e-6)
@@ -127,7 +120,7 @@ def test_the_impossible_is_refused_in_words_and_the_arm_holds(planner_for, case)
 
 
 def homing_states(case):
-    homing = Homing(ROBOT, case.arm, case.goal[:-1], case.boxes, LIMITS, route)
+    homing = Homing(ROBOT, case.arm, case.goal[:-1], case.boxes, LIMITS, plan_path)
     limiter, state = Limiter(ROBOT, LIMITS, 1 / CONTROL_RATE, case.state), case.state
     for now in count(0, 1 / CONTROL_RATE):
         if not homing.advance(now, limiter.arms["left"], state):
@@ -144,7 +137,7 @@ def test_homing_takes_a_gripped_object_along_and_leaves_one_that_the_fingers_onl
     assert touched(case, states[:, :7]) == set()
     for opening in (0, 0.07):
         state = replace(case, start=np.append(case.start[:-1], opening)).state
-        assert len(Obstacles.among(ROBOT, case.arm, state, tracked).frames) == 2
+        assert len(Obstacles.from_tracked(ROBOT, case.arm, state, tracked).frames) == 2
 
 
 @pytest.mark.parametrize("opening", [0.06, 0.1], ids=["holding", "having let go"])

@@ -14,7 +14,7 @@ from instructmove_ros.planning.execution.trajectory_goal import (
     TrajectoryGoal,
     read_tolerances,
 )
-from instructmove_ros.planning.rrt import route
+from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 from support.arm_poses import pointing_down
@@ -32,7 +32,9 @@ class IdealArm:
         self.robot, self.period = load_robot(robot), 1 / rate
         self.arm = arm = next(iter(self.robot.arms.values()))
         self.limiter = ArmLimiter(arm, LIMITS, self.period, arm.home)
-        self.controller = ArmController(self.robot, arm, LIMITS, self.period, route, self.limiter)
+        self.controller = ArmController(
+            self.robot, arm, LIMITS, self.period, plan_path, self.limiter
+        )
         self.outputs, self.lag = [arm.home] * 2, np.zeros(len(arm.home))
 
     @property
@@ -111,7 +113,7 @@ def test_a_motion_right_on_the_limits_is_followed_in_a_straight_line(distance):
     positions, *derivatives = (np.outer(rows, direction) for rows in points)
     goal = rig.send(trajectory([1, 5], times, HOME[[0, 4]] + positions, *derivatives))
     moved = (rig.run() - HOME)[:, [0, 4]]
-    assert goal.outcome.words == "arrived"
+    assert goal.outcome.message == "arrived"
     assert moved[:, 1] == pytest.approx(-0.3 * moved[:, 0], abs=0.002)
     assert moved[-1, 0] == pytest.approx(distance, abs=1e-4)
     assert rig.now < 1.1 * times[-1] + 0.5  # After which MoveIt gives up by default.
@@ -166,7 +168,7 @@ def test_a_bad_trajectory_is_refused_whole_and_the_last_one_goes_on(reason):
         ErrorCode.INVALID_JOINTS if about_names else ErrorCode.INVALID_GOAL
     )
     assert (np.delete(rig.run() - HOME, 5, axis=1) == 0).all()
-    assert last.outcome.words == "arrived"
+    assert last.outcome.message == "arrived"
 
 
 def test_a_stamp_sets_the_start_unless_it_is_stale_or_from_another_clock():
@@ -190,8 +192,8 @@ def test_a_new_trajectory_takes_over_from_the_arms_own_motion(wait):
         rig.send(trajectory([1], [0.1], [Q + 0.9], [0]))
     second = rig.send(trajectory([1], [1], [Q + 1.6], [0]), wait)
     outputs = rig.run()
-    assert "replaced" in first.outcome.words
-    assert (second.outcome.words, outputs[-1, 0]) == ("arrived", Q + 1.6)
+    assert "replaced" in first.outcome.message
+    assert (second.outcome.message, outputs[-1, 0]) == ("arrived", Q + 1.6)
     assert outputs[-1, 4] < 0.6
     accelerations = np.abs(np.diff(outputs[:, 0], 2)) * 50**2
     assert wait == 0.5 or accelerations.max() < 5
@@ -206,7 +208,7 @@ def test_a_trajectory_that_is_called_off_brakes(how):
         assert rig.send(trajectory([], [], None)).outcome.code == ErrorCode.SUCCESSFUL
     goal.cancelled = how == "cancelled"
     assert rig.run()[-1, 0] == pytest.approx(Q + 0.5 - DELAY + 1 / 30, abs=0.015)
-    assert how in goal.outcome.words
+    assert how in goal.outcome.message
 
 
 @pytest.mark.parametrize("robot", ["dual_piperx", "franka"])
@@ -216,7 +218,7 @@ def test_finger_joints_stand_for_the_opening(robot, count):
     names = [finger.joint for finger in rig.arm.fingers[:count]]
     goal = rig.send(trajectory(names, [0.5], [[0.015] * count]))
     assert rig.run()[-1, -1] == pytest.approx(0.03)
-    assert goal.as_named(goal.progress.actual)[0] == pytest.approx([0.015] * count)
+    assert goal.in_goal_order(goal.progress.actual)[0] == pytest.approx([0.015] * count)
 
 
 def test_a_gripper_that_closes_on_something_arrives_and_keeps_its_grip_until_opened():
@@ -224,7 +226,7 @@ def test_a_gripper_that_closes_on_something_arrives_and_keeps_its_grip_until_ope
     goal = rig.send(trajectory([GRIPPER], [0.6], [0]))
     rig.lag[-1] = 0.04
     rig.run()
-    assert goal.outcome.words == "arrived"
+    assert goal.outcome.message == "arrived"
     rig.send(trajectory([GRIPPER, 1], [0, 0.5], [[0.04, Q], [0.04, 0]]))
     assert rig.run()[-1, [0, 6]] == pytest.approx(0)
     rig.send(trajectory([GRIPPER], [0, 0.5], [0.04, 0.1]))
@@ -239,7 +241,7 @@ def test_a_gripper_that_is_closed_again_from_its_measured_opening_never_lets_go(
     goal = rig.send(trajectory([GRIPPER], [0, 1], [0.04, to]))
     openings = rig.run()[held:, -1]
     assert (openings.max(), openings[-1]) == pytest.approx((grip, min(grip, to)))
-    assert goal.outcome.words == "arrived"
+    assert goal.outcome.message == "arrived"
 
 
 def test_the_table_ends_a_trajectory_instead_of_bending_it(robot):
@@ -247,7 +249,7 @@ def test_the_table_ends_a_trajectory_instead_of_bending_it(robot):
     goal = rig.send(trajectory(range(1, 7), [2, 4], [sunk, HOME[:6]]))
     outputs = rig.run()[:, :6] - HOME[:6]
     assert goal.outcome.code == ErrorCode.PATH_TOLERANCE_VIOLATED
-    assert "held back by the table" in goal.outcome.words
+    assert "held back by the table" in goal.outcome.message
     line = (sunk - HOME[:6]) / np.linalg.norm(sunk - HOME[:6])
     assert outputs == pytest.approx(np.outer(outputs @ line, line), abs=0.02)
     assert rig.run(3)[-1, :6] - HOME[:6] == pytest.approx(outputs[-1])

@@ -36,7 +36,7 @@ def test_in_simulation_each_interruption_ends_a_trajectory_for_good(backend, rob
         step(backend, 10)
         assert goal.outcome is None
         interrupt()
-        assert (goal.outcome.code, reason in goal.outcome.words) == (ErrorCode.INVALID_GOAL, True)
+        assert (goal.outcome.code, reason in goal.outcome.message) == (ErrorCode.INVALID_GOAL, True)
         if backend.stopped or backend.homing:
             with pytest.raises(TrajectoryError, match="the arms are"):
                 backend.follow("left", swing(robot))
@@ -48,13 +48,13 @@ def test_in_simulation_stamps_are_simulated_time(backend, robot):
     backend.follow("left", goal := swing(robot, stamp=backend.world.stamp + 10**9))
     assert step(backend, 29)[0] == pytest.approx(backend.spec.state[0], abs=1e-4)
     assert step(backend, 60)[0] == pytest.approx(1, abs=1e-3)
-    assert goal.outcome.words == "arrived"
+    assert goal.outcome.message == "arrived"
     with pytest.raises(TrajectoryError, match=r"1\.0 s old"):
         backend.follow("left", swing(robot, stamp=goal.stamp + 10**9))
 
 
 def test_in_simulation_a_stuck_arm_ends_its_trajectory(backend, robot):
-    backend.world.scene.model.joint("left_joint1").range[1] = 0
+    backend.world.simulation.model.joint("left_joint1").range[1] = 0
     backend.follow("left", goal := swing(robot))
     step(backend, 60)
     assert goal.outcome == (
@@ -70,7 +70,7 @@ def test_the_driver_follows_within_limits_and_never_returns_to_an_older_command(
     rig.run(0.1, lambda: left.command(["left_joint1"], [-0.3]))
     left.follow(goal := swing(robot, seconds=0.9))
     rig.until(lambda: goal.outcome)
-    assert goal.outcome.words == "arrived"
+    assert goal.outcome.message == "arrived"
     assert rig.run(0.3, lambda: left.command(["left_joint6"], [0.1]))[0] == pytest.approx(
         1, abs=1e-3
     )
@@ -78,7 +78,7 @@ def test_the_driver_follows_within_limits_and_never_returns_to_an_older_command(
     left.follow(goal := swing(robot, to=0))
     rig.run(0.4)
     left.command(["left_joint6"], [0.0])
-    assert "taken over" in goal.outcome.words
+    assert "taken over" in goal.outcome.message
     assert rig.run(0.8)[0] > 0.7
     assert_within_limits(rig.sent_targets(), rate=50)
 
@@ -99,7 +99,7 @@ def test_the_driver_gives_up_a_trajectory_at_any_trouble_and_does_not_take_it_up
         rig.arms.inject("right", "bus_off")
     rig.until(lambda: goal.outcome)
     assert goal.outcome.code
-    assert reason in goal.outcome.words
+    assert reason in goal.outcome.message
     joint.range[1] = 2
     rig.arms.inject("right", "bus_on")
     assert rig.run(1.5)[0] < 0.2
@@ -116,7 +116,7 @@ def test_the_other_arm_ends_a_trajectory_that_would_run_into_it(bench, robot):
         )
         driver.follow(goals[-1])
     rig.until(lambda: all(goal.outcome for goal in goals))
-    assert "abandoned: the arm is held back by the other arm" in [g.outcome.words for g in goals]
+    assert "abandoned: the arm is held back by the other arm" in [g.outcome.message for g in goals]
 
 
 def test_a_driver_that_has_not_heard_its_arm_refuses(bench, robot):
@@ -131,7 +131,7 @@ def test_a_recording_keeps_a_trajectorys_targets_as_its_commands(tmp_path, robot
     data = messages.joints(START, robot.arms["left"].joint_names, robot.home[:7])
     assert topic in take.recording.topics
     take.recording.add(topic, data)
-    take.recording.note_missed(topic, 2)
+    take.recording.count_missed(topic, 2)
     take.feed(2)
     assert take.save()["lost"] == {"left/joint_command": 2}  # For which `replay` refuses it.
     stored = interface.joint_command("left")

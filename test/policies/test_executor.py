@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from instructmove_ros.data.manifest import Manifest, Range, Seeds
+from instructmove_ros.data.manifest import Manifest, Range, SeedRange
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.policies.executor import Executor
@@ -174,7 +174,7 @@ def test_time_running_out_for_want_of_an_answer_is_an_error():
         policy, _ = executor(answer, real_time=True, **options)
         policy.act(at(0))
         with pytest.raises(PolicyError, match=cause):
-            policy.settle()
+            policy.check_answered()
 
 
 def test_chunks_too_short_for_the_latency_draw_a_warning():
@@ -257,7 +257,7 @@ def test_preflight_finds_each_hazard(answer, manifest, finding):
 )
 def test_a_trial_on_a_training_seed_is_marked_and_a_run_of_it_refused(task, split, seed, span):
     trained = [("pick_category", "seen", n) for n in (500, 2, 0, 2)] + [("place_a2b", "seen", 9)]
-    policy, _ = executor(listens, Manifest(seeds=Seeds.spanning(trained)))
+    policy, _ = executor(listens, Manifest(seeds=SeedRange.spanning(trained)))
     policy.begin(SimpleNamespace(instruction="go", task=task, split=split, seed=seed))
     drive(policy, 5)
     assert policy.report().training_scene == bool(span)

@@ -18,7 +18,7 @@ from instructmove_ros.data.manifest import CAMERA_KEYS, MANIFEST_PATH, Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.lerobot.checkpoint import Checkpoint
-from instructmove_ros.policies.loading import local_link
+from instructmove_ros.policies.loading import local_client
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.embodiment import load_robot
@@ -75,7 +75,7 @@ def act(lab):
 
 
 def connected(folder, **arguments):
-    client = local_link(f"lerobot:{folder}", load_robot(), PolicyOptions(policy_args=arguments))
+    client = local_client(f"lerobot:{folder}", load_robot(), PolicyOptions(policy_args=arguments))
     client.connect(600)
     return client
 

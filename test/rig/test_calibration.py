@@ -21,12 +21,12 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.rig.calibration import board
-from instructmove_ros.rig.calibration.bundle_adjustment import believed_frames
+from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.detection import detect
 from instructmove_ros.rig.calibration.output import poses_yaml, save
 from instructmove_ros.rig.calibration.routine import collect
 from instructmove_ros.rig.calibration.solution import solve
-from instructmove_ros.rig.joint_history import SETTLE, JointHistory
+from instructmove_ros.rig.joint_history import STILL_TIME, JointHistory
 from instructmove_ros.robot.snapshot import Snapshot
 from sim_bridge.renderer import Renderer
 from support.commands import instructmove
@@ -42,7 +42,7 @@ def motion(shift=(0, 0, 0), degrees=(0, 0, 0)):
 
 def perturbed(seed, **motions):
     """Each camera is 15 mm and 3 degrees from where it is believed to be."""
-    rng, frames = np.random.default_rng(seed), believed_frames(BELIEVED)
+    rng, frames = np.random.default_rng(seed), rig_frames(BELIEVED)
     for name in BELIEVED.cameras:
         shift, axis = Rotation.random(2, rng).apply((0, 0, 1))
         motions[name] = motion(0.015 * shift, 3 * axis)
@@ -50,7 +50,7 @@ def perturbed(seed, **motions):
 
 
 def assert_recovered(found, truth):
-    found, truth = believed_frames(robot_of(found)), believed_frames(robot_of(truth))
+    found, truth = rig_frames(robot_of(found)), rig_frames(robot_of(truth))
     for name, frame in truth.items():
         error = np.linalg.inv(frame) @ found[name]
         assert np.linalg.norm(error[:3, 3]) < 0.003, name
@@ -139,7 +139,7 @@ def test_play_in_the_joints_is_accepted_and_does_not_tilt_the_world(rig):
     views = [replace(v, state=v.state + rng.normal(0, np.radians(0.1), 14)) for v in rig.seen]
     found = solve(BELIEVED, views)
     assert not found.levelled
-    assert found.spreads["overhead"][0] > 0.002
+    assert found.std_errors["overhead"][0] > 0.002
 
 
 def test_the_arms_move_slowly_and_clear_of_everything_and_end_at_home(rig):
@@ -196,7 +196,7 @@ def test_without_a_board_the_arms_go_no_further_than_home():
 
 
 def test_an_image_counts_only_once_the_arm_has_settled():
-    readings, step = JointHistory(), SETTLE // 10
+    readings, step = JointHistory(), STILL_TIME // 10
     for tick in range(1, 31):
         readings.add(tick * step, np.full(7, min(tick, 10) / 100))
     assert readings.still_at(19 * step) is None

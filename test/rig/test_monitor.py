@@ -98,7 +98,7 @@ def test_no_recording_starts_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
     real = RealRig(tmp_path)
     assert real.after(0).obstacle == "waiting for the recorder to hear every arm and camera"
-    real.incoming[interface.RECORDED] = [messages.header(real.stamp, "")]
+    real.incoming[interface.RECORDER_PROGRESS] = [messages.header(real.stamp, "")]
     expected = None if starts else f"less than 2 GB is free in {tmp_path}; make room"
     assert real.after(0.2).obstacle == expected
 

@@ -19,9 +19,9 @@ from instructmove_ros.data.streams import sensor_topics
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.planning.obstacles import Box
-from instructmove_ros.planning.rrt import route
+from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.rig.replay.approach import approach
-from instructmove_ros.rig.replay.commands import JointSeries, load_script
+from instructmove_ros.rig.replay.commands import JointSeries, load_commands
 from instructmove_ros.rig.replay.player import play
 from instructmove_ros.rig.replay.speed import checked_speed
 from instructmove_ros.robot.embodiment import load_robot
@@ -46,7 +46,7 @@ class Simulated:
     def step(self, action):
         for name, arm in self.robot.arms.items():
             if self.world.seconds < self.frozen:
-                self.world.limiter.arms[name].aim(action[arm.span], self.world.seconds)
+                self.world.limiter.arms[name].set_target(action[arm.span], self.world.seconds)
         self.world.step()
         self.states.append(self.state())
         delay, self.delay = self.delay, 0
@@ -55,7 +55,7 @@ class Simulated:
 
 @pytest.fixture(scope="module")
 def script(demonstration):
-    return load_script(demonstration[1], "sim")
+    return load_commands(demonstration[1], "sim")
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +140,7 @@ def test_partial_commands_at_200_hz_give_the_same_motion(rewrite, script):
             made.append((step / 200, messages.joints(0, arm.joint_names[part], target[part])))
         return made
 
-    fast = load_script(rewrite(faster), "real")
+    fast = load_commands(rewrite(faster), "real")
     assert fast.rate == pytest.approx(200)
     rig = Simulated(fast, fast.spec.objects)
     following, _ = play(fast, rig, 1, SIM.limits)
@@ -159,7 +159,7 @@ def test_partial_commands_of_one_instant_all_count_and_each_expires_by_itself(re
         parts = slice(6 if time < 0.2 else 5), slice(6, None)
         return [(time, messages.joints(0, command.name[p], command.position[p])) for p in parts]
 
-    whole, parts = script.commands["left"], load_script(rewrite(split), "sim").commands["left"]
+    whole, parts = script.commands["left"], load_commands(rewrite(split), "sim").commands["left"]
     assert parts.at(0.5)[[0, 6]] == pytest.approx(whole.at(0.5)[[0, 6]])
     assert np.isfinite(parts.at(0.5)).all()
     assert np.isnan(parts.at(1)).tolist() == [False] * 5 + [True, False]
@@ -208,7 +208,7 @@ def test_objects_are_laid_out_where_the_recording_first_shows_them(rewrite, scri
             data = messages.objects(messages.stamp_of(topic, data), [first], {first.id: moved})
         return [(time, data)]
 
-    laid, *rest = load_script(rewrite(change), "sim").spec.objects
+    laid, *rest = load_commands(rewrite(change), "sim").spec.objects
     assert (*laid.position, laid.yaw) == pytest.approx((*moved.position[:2], first.position[2], 1))
     assert rest == others
 
@@ -229,7 +229,7 @@ def test_objects_are_laid_out_where_the_recording_first_shows_them(rewrite, scri
 )
 def test_what_could_not_be_played_as_it_happened_is_refused(rewrite, change, problem):
     with pytest.raises(InstructMoveError, match=problem):
-        load_script(rewrite(change), "emulated")
+        load_commands(rewrite(change), "emulated")
 
 
 @pytest.mark.parametrize(
@@ -274,7 +274,7 @@ def test_the_approach_goes_round_an_object_slowly_and_keeps_its_grip_until_it_ar
     goal = np.append(pointing_down(left, (0.3, 0.1, 0.06), 0.08), robot.home[7:])
     halfway = left.grasp_frame((state + goal)[:7] / 2)[:3, 3]
     box = Box(transform((*halfway[:2], 0.06)), np.array([0.06, 0.06, 0.12]))
-    ((arm, targets),) = approach(robot, state, goal, {"tin": box}, SIM.limits, route)
+    ((arm, targets),) = approach(robot, state, goal, {"tin": box}, SIM.limits, plan_path)
     assert arm is left
     assert targets[-1] == pytest.approx(goal[:7])
     assert np.abs(np.diff(targets[:, :-1], axis=0)).max() * 30 < 0.5
@@ -284,12 +284,12 @@ def test_the_approach_goes_round_an_object_slowly_and_keeps_its_grip_until_it_ar
 
     at_goal = Box(transform(hand[-1]), box.size)
     with pytest.raises(InstructMoveError, match="left arm at the tin"):
-        approach(robot, state, goal, {"tin": at_goal}, SIM.limits, route)
+        approach(robot, state, goal, {"tin": at_goal}, SIM.limits, plan_path)
 
 
 def test_an_arm_that_is_in_the_others_way_moves_first(robot):
     left, right = robot.arms.values()
     state = np.append(left.home, pointing_down(right, (0.3, 0, 0.1), 0.05))
     goal = np.append(pointing_down(left, (0.3, 0, 0.1), 0.05), right.home)
-    moves = approach(robot, state, goal, {}, SIM.limits, route)
+    moves = approach(robot, state, goal, {}, SIM.limits, plan_path)
     assert [arm.name for arm, _ in moves] == ["right", "left"]

@@ -3,7 +3,7 @@ import yaml
 
 from instructmove_ros.config import Config, load_config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 
 def load(tmp_path, text, encoding="utf-8"):
@@ -12,11 +12,11 @@ def load(tmp_path, text, encoding="utf-8"):
 
 
 def test_the_shipped_file_lists_every_key_with_its_default():
-    listed = yaml.safe_load(shared("config/rig.yaml").read_text())
+    listed = yaml.safe_load(share_path("config/rig.yaml").read_text())
     assert listed.keys() == Config.model_fields.keys()
     for name, section in Config().model_dump(exclude={"format", "poses", "planner"}).items():
         assert listed[name].keys() == section.keys()
-    assert load_config(shared("config/rig.yaml")) == Config()
+    assert load_config(share_path("config/rig.yaml")) == Config()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Pose, invert, to_parent, transform
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 each_robot = pytest.mark.parametrize("kind", ["dual_piperx", "franka"])
 
@@ -36,7 +36,7 @@ def test_home_matches_the_benchmark(robot):
 
 
 def test_frames_match_mujocos_own_reading_of_the_urdf(robot):
-    model = mujoco.MjModel.from_xml_path(str(shared("urdf/dual_piperx.urdf")))
+    model = mujoco.MjModel.from_xml_path(str(share_path("urdf/dual_piperx.urdf")))
     data = mujoco.MjData(model)
     for arm in robot.arms.values():
         for joints in random_joints(arm, 20):
@@ -54,7 +54,7 @@ def test_inverse_recovers_every_reachable_pose(robot):
     for arm in robot.arms.values():
         joints = random_joints(arm, 2000)
         flanges = arm.chain.flange(joints)
-        solved = arm.inverse(flanges, joints)
+        solved = arm.inverse_kinematics(flanges, joints)
         assert np.abs(arm.chain.flange(solved) - flanges).max() < 1e-4
         assert np.quantile(np.abs(solved - joints).max(axis=1), 0.99) < 1e-4
 
@@ -78,7 +78,7 @@ def test_inertias_are_possible_for_each_links_size(kind):
 
 
 def test_both_arms_are_described_alike():
-    text = shared("urdf/dual_piperx.urdf").read_text().removesuffix("\n</robot>\n")
+    text = share_path("urdf/dual_piperx.urdf").read_text().removesuffix("\n</robot>\n")
     left, right = text.split("\n\n")[-2:]
     assert left.replace("left_", "right_").replace('"0 0.3 0"', '"0 -0.3 0"') == right
 
@@ -86,7 +86,7 @@ def test_both_arms_are_described_alike():
 @each_robot
 def test_spheres_cover_the_collision_shapes(kind):
     robot = load_robot(kind)
-    model = mujoco.MjModel.from_xml_path(str(shared(f"urdf/{kind}.urdf")))
+    model = mujoco.MjModel.from_xml_path(str(share_path(f"urdf/{kind}.urdf")))
     data = mujoco.MjData(model)
     state = robot.home
     state[-1] = 0.04
@@ -94,7 +94,7 @@ def test_spheres_cover_the_collision_shapes(kind):
         data.joint(name).qpos = position
     mujoco.mj_forward(model, data)
     centers = np.vstack([arm.spheres(state[arm.span]) for arm in robot.arms.values()])
-    radii = np.concatenate([arm.envelope.radii for arm in robot.arms.values()])
+    radii = np.concatenate([arm.collision.radii for arm in robot.arms.values()])
     rng, hits = np.random.default_rng(0), 0
     for center in np.repeat(centers, 20, axis=0):
         direction = rng.normal(size=3)

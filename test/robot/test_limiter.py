@@ -83,7 +83,7 @@ def test_silence_stops_the_arm_and_keeps_the_grip(robot):
 def test_a_joint_left_out_stays_put(robot):
     limiter = Limiter(robot, LIMITS, 1 / 30, robot.home)
     right = limiter.arms["right"]
-    right.aim(right.checked(["right_joint6"], [0.3]), 0)
+    right.set_target(right.checked(["right_joint6"], [0.3]), 0)
     expected = robot.home
     expected[12] = 0.3
     assert drive(limiter, [None] * 14, 1 / 30)[-1].tolist() == expected.tolist()

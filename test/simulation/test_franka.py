@@ -18,8 +18,8 @@ from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
-from instructmove_ros.tasks.visibility import visible_shares
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.tasks.visibility import visible_fractions
+from instructmove_ros.utils.paths import share_path
 from sim_bridge.backend import SimBackend
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
@@ -57,7 +57,7 @@ def hand_frame(joints):
 
 
 def posed(state):
-    model = mujoco.MjModel.from_xml_path(str(shared("urdf/franka.urdf")))
+    model = mujoco.MjModel.from_xml_path(str(share_path("urdf/franka.urdf")))
     data = mujoco.MjData(model)
     for name, position in FRANKA.link_positions(state).items():
         data.joint(name).qpos = position
@@ -93,8 +93,10 @@ def test_the_wrist_camera_is_where_the_benchmark_has_it_and_sees_the_fingers():
 def test_inverse_finds_poses_from_a_rough_guess_and_never_gives_a_wrong_one():
     joints = random_joints(1000)
     flanges = PANDA.chain.flange(joints)
-    assert PANDA.inverse(flanges, joints) == pytest.approx(joints, abs=1e-9)
-    solved = PANDA.inverse(flanges, joints + np.random.default_rng(1).normal(0, 0.1, joints.shape))
+    assert PANDA.inverse_kinematics(flanges, joints) == pytest.approx(joints, abs=1e-9)
+    solved = PANDA.inverse_kinematics(
+        flanges, joints + np.random.default_rng(1).normal(0, 0.1, joints.shape)
+    )
     found = np.isfinite(solved[:, 0])
     assert found.mean() > 0.85
     assert np.abs(PANDA.chain.flange(solved[found]) - flanges[found]).max() < 1e-5
@@ -117,7 +119,7 @@ def test_the_limiter_keeps_to_the_pandas_speeds_and_the_arm_off_the_table():
         world.limiter.command(target, world.seconds)
         world.step()
         outputs.append(world.limiter.arms["panda"].position)
-        assert world.scene.data.ncon == 0
+        assert world.simulation.data.ncon == 0
     assert world.limiter.arms["panda"].blocked_by == "the table"
     fastest = np.abs(np.diff(outputs, axis=0)).max(axis=0) * 30
     assert fastest[[0, 1, 2, 4, 5, 6, 7]] == pytest.approx([2.175] * 3 + [2.61] * 3 + [0.4])
@@ -126,10 +128,10 @@ def test_the_limiter_keeps_to_the_pandas_speeds_and_the_arm_off_the_table():
 def test_an_object_counts_as_seen_by_its_best_camera():
     asset = library.load("apple_000")
     bodies = {y: Body(asset, SceneObject.of(asset, 0.4, y, 0).pose.matrix) for y in (-0.35, 0.35)}
-    assert set(visible_shares(FRANKA, FRANKA.home, bodies).values()) == {1}
+    assert set(visible_fractions(FRANKA, FRANKA.home, bodies).values()) == {1}
     for name, hidden in (("ext1", 0.35), ("ext2", -0.35)):
         alone = replace(FRANKA, cameras={name: FRANKA.cameras[name]})
-        assert visible_shares(alone, FRANKA.home, bodies)[hidden] < 0.5
+        assert visible_fractions(alone, FRANKA.home, bodies)[hidden] < 0.5
 
 
 @pytest.mark.parametrize("name", ["dual_piperx", "franka"])
@@ -150,12 +152,12 @@ def test_the_expert_moves_an_object_from_a_tray_to_a_board_and_touches_neither(n
         grasp = yield from expert.pick(thing.name, board.name)
         yield from expert.place(grasp, thing.name, board.name)
 
-    model, touched = world.scene.model, set()
+    model, touched = world.simulation.model, set()
     for action in script():
         world.limiter.command(action, world.seconds)
         world.step()
         expert.now = world.snapshot()
-        for pair in model.geom_bodyid[world.scene.data.contact.geom]:
+        for pair in model.geom_bodyid[world.simulation.data.contact.geom]:
             names = {model.body(body).name for body in pair}
             if names & robot.links.keys():
                 touched |= names - robot.links.keys()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from instructmove_ros.data.images import letterbox
-from instructmove_ros.data.manifest import Manifest, Seeds
+from instructmove_ros.data.manifest import Manifest, SeedRange
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.policies.loading import load_agent
@@ -57,7 +57,7 @@ def test_the_time_limit_holds_at_any_rate(rate):
 
 
 def test_lerobots_low_seeds_lead_to_no_training_scene():
-    spans = Seeds.spanning(("pick_category", "seen", seed) for seed in (1000, 500_000))
+    spans = SeedRange.spanning(("pick_category", "seen", seed) for seed in (1000, 500_000))
     with made(Manifest(seeds=spans), resolution="16x16") as env:
         env.reset(seed=1000)
         assert env.task_description == spec_for("pick_category", 101_000).instruction

@@ -89,7 +89,7 @@ def test_a_held_object_stays_by_friction_alone_and_falls_when_let_go(robot):
     lifted = height_after(expert.pick(spec.goal.pick))
     assert height_after(expert.wait(0.3)) == pytest.approx(lifted, abs=0.003)
     assert height_after(expert.wait(5)) == pytest.approx(lifted, abs=0.004)
-    assert set(world.scene.model.eq_type) == {int(mujoco.mjtEq.mjEQ_JOINT)}
+    assert set(world.simulation.model.eq_type) == {int(mujoco.mjtEq.mjEQ_JOINT)}
     expert.action[[6, 13]] = 0.1
     assert height_after(expert.wait(1)) < lifted - 0.08
 

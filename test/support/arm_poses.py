@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from instructmove_ros.geometry import transform
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 
 def pointing_down(robot, name, position):
@@ -17,7 +17,7 @@ def pointing_down(robot, name, position):
 
 def touching(robot, states):
     """The pairs of bodies that MuJoCo finds in contact: arm with arm, or arm with table."""
-    spec = mujoco.MjSpec.from_file(str(shared("urdf/dual_piperx.urdf")))
+    spec = mujoco.MjSpec.from_file(str(share_path("urdf/dual_piperx.urdf")))
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1])
     model = spec.compile()
     data = mujoco.MjData(model)

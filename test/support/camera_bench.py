@@ -7,12 +7,12 @@ import numpy as np
 
 from instructmove_ros.config import CamerasConfig, CameraSource, Config
 from instructmove_ros.rig.drivers.realsense import RealSense
-from instructmove_ros.rig.drivers.realsense_devices import Mode, connected
+from instructmove_ros.rig.drivers.realsense_devices import StreamMode, list_cameras
 from instructmove_ros.robot.snapshot import CameraImage
 from sim_bridge.emulated.cameras import SoftwareCameras
 from support.processes import eventually
 
-MODE = Mode(160, 120, 30)
+MODE = StreamMode(160, 120, 30)
 SERIALS = {"overhead": "455", "left_wrist": "4051", "right_wrist": "4052"}
 SOURCES = {name: CameraSource(serial=serial) for name, serial in SERIALS.items()}
 CONFIG = Config(cameras=CamerasConfig(resolution=MODE[:2], rate=MODE.rate, **SOURCES))
@@ -33,11 +33,11 @@ class Bench:
         self.scene = plane(300)
         self.drivers, self.captures, self.exposures = {}, defaultdict(list), []
 
-    def open(self, *names, mode=MODE, silence=0.4):
+    def open(self, *names, mode=MODE, timeout=0.4):
         for name in names:
             deliver = self.captures[name].append
             self.drivers[name] = RealSense(
-                self.cameras.context, SERIALS[name], mode, deliver, silence
+                self.cameras.context, SERIALS[name], mode, deliver, timeout
             )
 
     def expose(self):
@@ -62,7 +62,9 @@ class Bench:
         return self.until(health)
 
     def device(self, name):
-        return next(d for i, d in connected(self.cameras.context, []) if i.serial == SERIALS[name])
+        return next(
+            d for i, d in list_cameras(self.cameras.context, []) if i.serial == SERIALS[name]
+        )
 
     def close(self):
         for driver in self.drivers.values():

@@ -33,7 +33,7 @@ class Bench:
         self.arms = EmulatedArms(config, objects, leaders=True)
         self.followers, self.listeners = {}, {}
         self.readings = {name: [] for name in ARMS}
-        self.frames = {name: [] for name in self.arms.wires}
+        self.frames = {name: [] for name in self.arms.buses}
         self.arms.on_host_frame = lambda name, frame: self.frames[name].append(frame)
         self.states = []
 
@@ -53,7 +53,7 @@ class Bench:
             for reading in follower.step():
                 self.readings[name].append(reading)
                 other = self.followers[ARMS[name == "left"]]
-                other.see_neighbour(reading.position, reading.velocity)
+                other.update_neighbour(reading.position, reading.velocity)
 
     def run(self, seconds, each=lambda: None):
         for _ in range(round(seconds / self.period)):
@@ -85,7 +85,7 @@ class Bench:
 
     def close(self):
         for driver in (*self.followers.values(), *self.listeners.values()):
-            driver.link.close()
+            driver.bus.close()
         self.arms.close()
 
 

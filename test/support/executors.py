@@ -14,7 +14,7 @@ FIRST_JOINT = np.eye(14)[0]
 
 class Function:
     cameras = history = ()
-    states_manifest, fingerprint = False, Fingerprint()
+    declares_manifest, fingerprint = False, Fingerprint()
 
     def __init__(self, answer, manifest):
         self.answer, self.manifest, self.seen = answer, manifest, []

@@ -6,8 +6,8 @@ import h5py
 from click.testing import CliRunner
 
 from instructmove_ros.cli.export import export as export_command
-from instructmove_ros.data.export.exporter import Export, export
-from instructmove_ros.data.export.recipes import write_recipes
+from instructmove_ros.data.export.exporter import ExportOptions, export
+from instructmove_ros.data.export.recipes.writing import write_recipes
 from instructmove_ros.data.manifest import Manifest, Range
 from support.export_sources import lines_in
 
@@ -37,7 +37,7 @@ def written(folder, manifest=MANIFEST, name="data", format="lerobot-v2.1", mosai
 def as_hdf5(source, **settings):
     """The first episode's arrays by their last names, with depth under `depths/`."""
     out, found = source.parent / "out", {}
-    export([source], out, Export("aloha-hdf5", **settings), print)
+    export([source], out, ExportOptions("aloha-hdf5", **settings), print)
     with h5py.File(out / "episode_0.hdf5") as file:
         file.visititems(
             lambda name, item: found.update({name: item[()]} if hasattr(item, "shape") else {})

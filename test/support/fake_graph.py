@@ -35,7 +35,7 @@ class FakeGraph:
             data = messages.joints(self.stamp, arm.joint_names, state[arm.span])
             self.incoming[interface.joint_states(name)].append(data)
             self.report(f"{name}_arm", holding=False)
-        self.incoming[interface.RECORDED] = [messages.header(self.stamp, "")]
+        self.incoming[interface.RECORDER_PROGRESS] = [messages.header(self.stamp, "")]
 
     def on_spec(self, spec):
         self.spec = spec

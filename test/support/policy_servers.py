@@ -24,7 +24,7 @@ from websockets.sync.server import serve
 
 from instructmove_ros.data.images import letterbox
 from instructmove_ros.policies.policy import Observation
-from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.remote import remote_client
 from instructmove_ros.robot.embodiment import load_robot
 
 MAX_OPENING = 0.1
@@ -55,7 +55,7 @@ def hold(state, instruction):
 
 @contextmanager
 def connected(url, layout="", robot="dual_piperx"):
-    with closing(open_link(url, load_robot(robot), layout)) as client:
+    with closing(remote_client(url, load_robot(robot), layout)) as client:
         client.connect(10)
         yield client
 

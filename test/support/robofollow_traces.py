@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from instructmove_ros.geometry import transform, turn_about_z
+from instructmove_ros.geometry import rotation_about_z, transform
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.world_state import HandState, WorldState
 from instructmove_ros.tasks.robofollow.cells import tasks_of
@@ -88,7 +88,7 @@ class Puppet:
         return self.over(point).to(point)
 
     def turn(self, yaw):
-        self.frames[self.held[self.arm]][:3, :3] = turn_about_z(yaw)[:3, :3]
+        self.frames[self.held[self.arm]][:3, :3] = rotation_about_z(yaw)[:3, :3]
         return self
 
     def release(self, falls_to=None):
@@ -134,7 +134,7 @@ def as_tracked(spec, moments, seed):
         before, change = 0.008 * unit(), rng.integers(len(spoiled))
         after = before + 0.008 * unit()
         after *= min(1, 0.008 / np.linalg.norm(after))
-        same = turn_about_z(np.pi)
+        same = rotation_about_z(np.pi)
         if item.category in ("cube", "ball"):
             same = transform(rotation=np.roll(np.eye(3), 1, axis=0))
         for index, moment in enumerate(moments[seed % 3 :: 3]):

@@ -10,7 +10,7 @@ from instructmove_ros.config import OperatorConfig
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.console.server import PageServer
-from instructmove_ros.rig.console.status import Deployed, PageStatus, Trials
+from instructmove_ros.rig.console.status import DeploymentStatus, PageStatus, TrialsStatus
 from instructmove_ros.rig.console.view import PageView
 from instructmove_ros.rig.health import ERROR, OK, Health
 from support.browser import CHROMIUM, playwright
@@ -202,7 +202,9 @@ def test_held_keys_repeat_until_anything_lets_them_go(page, rig):
 def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page, rig):
     def show(state, control, *actions):
         offered = ("finish", "take_over", "hand_back")
-        deployed = Deployed(policy="p", control=control, offered=offered, error="<b>lost</b>")
+        deployed = DeploymentStatus(
+            policy="p", control=control, offered=offered, error="<b>lost</b>"
+        )
         rig.view = PageView(PageStatus(state=state, actions=actions, deployed=deployed))
         until(lambda: enabled(page) == ["stop", *actions, "resume", "home", "park"])
 
@@ -226,7 +228,7 @@ def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page,
 
 def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig, robot):
     def show(state, *actions, countdown=0, hands=False, **trials):
-        fields = {"places": places, "countdown": countdown, "trials": Trials(**trials)}
+        fields = {"places": places, "countdown": countdown, "trials": TrialsStatus(**trials)}
         status = PageStatus(state=state, actions=actions, hands=hands, **fields)
         rig.view = PageView(
             status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48)))
@@ -236,7 +238,7 @@ def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig
     first, *others = spec_for("pick_category", 0).objects
     scene, eye = [first.model_copy(update={"color": "<b>"}), *others], robot.cameras["overhead"]
     places = places_of(scene, {item.id: item.pose for item in others})
-    rig.overrule = lambda *word: rig.calls.append(word)
+    rig.submit_override = lambda *word: rig.calls.append(word)
 
     show("placing", "begin_anyway", hands=True, number=2, total=40)
     expect(page.locator("#places .astray")).to_have_text(f"1 <b> {first.category}missing")

@@ -15,7 +15,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from support.commands import instructmove, results_in
 from support.console import ask
 from support.live import LATCHED, launched
@@ -141,7 +141,7 @@ def test_an_export_succeeds_again_on_the_emulated_rig_and_a_lost_server_leaves_i
     results = results_in(out)
     assert [result["stop_reason"] for result in results] == ["kept", "error", "fault"]
     replay, _, shared = (EpisodeReader(out / result["episode"]) for result in results)
-    moments = [moment_of(robot, snapshot, replay.start) for snapshot in replay.snapshots()]
+    moments = [world_state_of(robot, snapshot, replay.start) for snapshot in replay.snapshots()]
     assert judge(spec, moments).success
     assert results[0]["timing"]["chunks"] == 1
 

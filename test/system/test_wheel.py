@@ -30,7 +30,7 @@ def test_a_wheel_holds_everything_and_puts_one_command_in_bin(tmp_path):
     assert [script.name for script in (prefix / "bin").iterdir()] == ["instructmove"]
     path = f"{packages}:{os.environ.get('PYTHONPATH', '')}".rstrip(":")
     where = (
-        "from instructmove_ros.utils.paths import shared; print(shared('launch/robot.launch.py'))"
+        "from instructmove_ros.utils.paths import *; print(share_path('launch/robot.launch.py'))"
     )
     found = run(sys.executable, "-P", "-c", where, env=os.environ | {"PYTHONPATH": path})
     assert found.startswith(str(prefix / "share"))

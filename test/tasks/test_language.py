@@ -10,10 +10,10 @@ from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks import sampling
 from instructmove_ros.tasks.captions import captions
-from instructmove_ros.tasks.casting import Cast, Pool
+from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.grounding import resolve
-from instructmove_ros.tasks.language_conditions import request
+from instructmove_ros.tasks.grounding import matching_goals
+from instructmove_ros.tasks.language_conditions import make_instruction
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Description, Goal, Meaning
 from support.scenes import spec_for
@@ -22,7 +22,9 @@ LIBRARY = open_library()
 
 
 def referents(objects, **said):
-    return [goal.pick for goal in resolve(Meaning(pick=Description(**said)), objects, LIBRARY)]
+    return [
+        goal.pick for goal in matching_goals(Meaning(pick=Description(**said)), objects, LIBRARY)
+    ]
 
 
 def relabelled(*changes):
@@ -47,7 +49,7 @@ def test_the_words_name_the_goals_categories_and_no_others(task, split):
         )
         goal = [spec.by_id()[name].category for name in (spec.goal.pick, spec.goal.place) if name]
         assert [noun for _, noun in named] == [*goal, *filter(None, [spec.meaning.pick.anchor])]
-        assert resolve(spec.meaning, spec.objects, LIBRARY) == [spec.goal]
+        assert matching_goals(spec.meaning, spec.objects, LIBRARY) == [spec.goal]
 
 
 def test_a_noun_or_a_colour_that_could_fit_two_objects_resolves_to_both():
@@ -82,12 +84,12 @@ def test_language_and_wording_change_only_the_words(task):
         assert (spec.original or spec.goal) == given.goal
     _, swapped, generic, empty, absent, *_ = variants
     assert swapped.goal.pick != given.goal.pick
-    assert resolve(swapped.meaning, given.objects, LIBRARY) == [swapped.goal]
+    assert matching_goals(swapped.meaning, given.objects, LIBRARY) == [swapped.goal]
     assert generic.instruction.startswith("pick up an object")
     assert empty.instruction == ""
     assert absent.meaning.pick.category in absent.instruction
-    assert absent.meaning.pick.category in LIBRARY.of("seen", containers=False)
-    assert resolve(absent.meaning, given.objects, LIBRARY) == []
+    assert absent.meaning.pick.category in LIBRARY.by_category("seen", containers=False)
+    assert matching_goals(absent.meaning, given.objects, LIBRARY) == []
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -103,12 +105,12 @@ def test_held_out_wordings_never_occur_among_the_seen(monkeypatch, task):
 
 
 def test_a_task_with_one_goal_cannot_be_swapped():
-    pool = Pool(LIBRARY, "seen", np.random.default_rng(0))
+    pool = ObjectPool(LIBRARY, "seen", np.random.default_rng(0))
     (thing,) = pool.draw(1)
     goal = Goal(pick=thing.name)
     cast = Cast([thing], [(Meaning(pick=Description(category=thing.category)), goal)])
     with pytest.raises(InstructMoveError, match="no other object to ask for"):
-        request(cast, goal, "swapped", "seen", pool)
+        make_instruction(cast, goal, "swapped", "seen", pool)
 
 
 def test_every_asset_has_captions_and_others_held_out():

@@ -22,7 +22,7 @@ def look_and_physics(robot, spec):
     world = World(robot, Limits(), spec.objects, spec.state)
     with closing(Renderer.of(spec, (160, 90), SimulationConfig())) as renderer:
         image = renderer.draw(world.snapshot(), ["overhead"]).images["overhead"]
-    return image.color.astype(int), image.depth.astype(int), world.scene.model
+    return image.color.astype(int), image.depth.astype(int), world.simulation.model
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -14,16 +14,16 @@ from instructmove_ros.objects.library import open_library
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks.entropy import Sample, scene_entropy
+from instructmove_ros.tasks.entropy import EpisodeKey, scene_entropy
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.robofollow.cells import CELLS, TRAIN, WIDE, round_size, tasks_of
-from instructmove_ros.tasks.robofollow.constant import Case, best_constant, scores_of
-from instructmove_ros.tasks.robofollow.grounding import UnclearError, goal_of
+from instructmove_ros.tasks.robofollow.constant import GoalCase, best_constant, scores_of
+from instructmove_ros.tasks.robofollow.grounding import AmbiguityError, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Facing, Route, pick_up, the
 from instructmove_ros.tasks.sampling import TaskSet, make_spec
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.tasks.visibility import visible_shares
+from instructmove_ros.tasks.visibility import visible_fractions
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 from support.commands import instructmove
@@ -102,7 +102,7 @@ def test_training_has_the_published_wordings_and_none_of_l2_or_l3():
 )
 def test_an_order_without_one_reading_has_no_goal(cell, layout, order):
     tasks = tasks_of(f"robofollow/{cell}").values()
-    with pytest.raises(UnclearError):
+    with pytest.raises(AmbiguityError):
         goal_of(order, next(t.layout for t in tasks if t.layout.name == layout).nominal)
 
 
@@ -135,7 +135,7 @@ def test_wide_scenes_are_new_roomy_and_read_one_way(task, robot):
             assert apart == 0 or apart > (a.size[0] + b.size[0]) / 2 + 0.01
         for item in spec.objects:
             alone = {item.id: Body(item.load(), item.pose.matrix)}
-            assert visible_shares(robot, spec.state, alone)[item.id] > 0.9
+            assert visible_fractions(robot, spec.state, alone)[item.id] > 0.9
 
 
 def test_the_constant_action_has_the_known_scores_in_scene_4():
@@ -151,11 +151,11 @@ def test_the_constant_action_has_the_known_scores_in_scene_4():
 def test_a_constant_action_that_is_played_scores_as_worked_out(robot):
     spec = spec_for("robofollow/4/L0", 6)
     trial = Trial(spec, ScriptedAgent(SCRIPTS["expert"], Limits()), FIRST_STAMP)
-    moments = [moment_of(robot, s.snapshot, FIRST_STAMP) for s in play(trial, Limits(), None)]
+    moments = [world_state_of(robot, s.snapshot, FIRST_STAMP) for s in play(trial, Limits(), None)]
     scores = set()
     for goal in spec.candidates:
         verdict = judge(spec.model_copy(update={"goal": goal}), moments)
-        scores.add(expected := scores_of(spec.goal.steps[0], Case(4, spec.objects, goal)))
+        scores.add(expected := scores_of(spec.goal.steps[0], GoalCase(4, spec.objects, goal)))
         assert (verdict.intent, verdict.execution, verdict.complete) == expected
     assert len(scores) == 4
 
@@ -228,7 +228,7 @@ def test_the_training_tasks_have_the_published_entropy():
 
 def test_entropy_follows_how_often_each_task_is_asked():
     first, second = one_round("robofollow/1/L0")[:2]
-    found = scene_entropy([Sample.of(spec) for spec in (first, first, first, second)])
+    found = scene_entropy([EpisodeKey.of(spec) for spec in (first, first, first, second)])
     assert found.by_label == pytest.approx(2 - 0.75 * math.log2(3))
     assert found.by_candidate == 4
 

@@ -16,7 +16,7 @@ from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import Library, open_library
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks import sampling
-from instructmove_ros.tasks.casting import Pool
+from instructmove_ros.tasks.casting import ObjectPool
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.renderer import Renderer
@@ -30,7 +30,7 @@ SCENES = [(task, seed, split) for task in TASKS for split in SPLITS for seed in 
 def casts(task, split, count):
     """Without layouts, which cost far more."""
     for seed in range(count):
-        pool = Pool(open_library(), split, np.random.default_rng(seed))
+        pool = ObjectPool(open_library(), split, np.random.default_rng(seed))
         yield next(cast for cast in TASKS[task].casts(pool) if cast)
 
 
@@ -125,14 +125,14 @@ def test_objects_lie_apart_and_at_rest_in_the_spawn_area(robot, task, seed, spli
         assert 0.25 <= item.position[0] <= 0.55
         assert abs(item.position[1]) <= 0.35
         assert world.snapshot().objects[item.id].position == pytest.approx(item.position, abs=0.001)
-    model = world.scene.model
+    model = world.simulation.model
     raised = {
         f"object{n}": o.position[2] > o.size[2] / 2 + 1e-4 for n, o in enumerate(spec.objects)
     }
     owners = [model.body(body).name for body in model.geom_bodyid]
     geoms = [geom for geom, owner in enumerate(owners) if owner in raised]
     gaps = [
-        mujoco.mj_geomDistance(model, world.scene.data, a, b, 0.1, None)
+        mujoco.mj_geomDistance(model, world.simulation.data, a, b, 0.1, None)
         for a, b in combinations(geoms, 2)
         if owners[a] != owners[b] and raised[owners[a]] == raised[owners[b]]
     ]

@@ -11,9 +11,9 @@ from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.collection_config import CollectionConfig
-from instructmove_ros.geometry import Pose, transform, turn_about_z
+from instructmove_ros.geometry import Pose, rotation_about_z, transform
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
-from instructmove_ros.rig.tracking.scene_monitor import EXTRA, HAND
+from instructmove_ros.rig.tracking.scene_monitor import EXTRA_OBJECT_WARNING, HAND_WARNING
 from instructmove_ros.robot.limiter import Limits
 from sim_bridge.world import World
 from support.collection_operator import Operator
@@ -21,7 +21,7 @@ from teleop.collection_folder import CollectionFolder
 from teleop.expert_session import ExpertSession
 
 EVERY, LATE = 4, 8  # Control periods.
-OFF, OTHER_END = transform((0.004, -0.004, 0)), turn_about_z(np.pi)
+OFF, OTHER_END = transform((0.004, -0.004, 0)), rotation_about_z(np.pi)
 
 
 class Lab(Operator):
@@ -117,7 +117,7 @@ def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_fo
     lab = lab_for()
     lab.stays_still(5, "placing")
     assert lab.status.hands
-    for warning in (HAND, EXTRA):
+    for warning in (HAND_WARNING, EXTRA_OBJECT_WARNING):
         lab.press("start")
         lab.until("starting")
         assert not lab.status.hands
@@ -170,12 +170,12 @@ def test_a_hand_stops_the_arm_which_keeps_its_grip_until_it_is_relieved(lab_for,
     lab = lab_for()
     lab.press("start")
     lab.until_lifted()
-    lab.warnings = (HAND,)
+    lab.warnings = (HAND_WARNING,)
     lab.until("release")
     held = lab.target
     lab.stays_still(1, "holding")
     assert lab.target == pytest.approx(held, abs=0.002)
-    assert f"discarded ({HAND})" in lab.announced
+    assert f"discarded ({HAND_WARNING})" in lab.announced
     lab.press("release")
     lab.until("placing")
     lab.stays_still(1, "placing")
@@ -214,7 +214,7 @@ def test_an_interrupted_arm_holds_and_goes_home_only_on_a_word(lab_for, cause):
 def test_arms_that_are_found_parked_wait_for_a_clear_table_and_a_word(lab_for, robot):
     lab = lab_for()
     lab.lay_out(np.concatenate([np.append(arm.parked, 0) for arm in robot.arms.values()]))
-    lab.warnings = (EXTRA,)
+    lab.warnings = (EXTRA_OBJECT_WARNING,)
     lab.until(lambda: "take away" in lab.status.hint)
     lab.warnings = ("the red mug is missing",)
     lab.until("go_on")
@@ -305,6 +305,6 @@ def test_a_hand_at_the_very_end_still_discards_the_take(lab_for):
     lab.press("start")
     lab.until_lifted()
     lab.until(lambda: np.ptp(lab.commands[-14:], axis=0).max() == 0)
-    lab.warnings = (HAND,)
+    lab.warnings = (HAND_WARNING,)
     lab.until(lambda: lab.announced)
-    assert f"discarded ({HAND})" in lab.announced
+    assert f"discarded ({HAND_WARNING})" in lab.announced

@@ -9,10 +9,10 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation import terminal
 from instructmove_ros.evaluation.batch import Batch, TrialOutput
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.policies.remote.replicas import Replicas
-from instructmove_ros.utils.locks import holding, local_only
+from instructmove_ros.policies.remote.replicas import ReplicaOptions
+from instructmove_ros.utils.locks import local_lock_option, lock_folder
 from instructmove_ros.utils.parallel.shards import Shard, ShardStore
-from instructmove_ros.utils.parallel.staging import new_draft, propose
+from instructmove_ros.utils.parallel.staging import create_once, make_unique_dir
 from support.commands import COMMAND, contents, instructmove
 from support.export_sources import record
 from support.processes import eventually
@@ -23,7 +23,7 @@ QUICK = ["--policy", "faulty", "--time-limit", 1, "--no-baseline"]
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_an_array_covers_everything_once_whichever_it_counts_from(first):
-    shares = [Shard.parse(f"{i}/3").share(range(8)) for i in range(first, first + 3)]
+    shares = [Shard.parse(f"{i}/3").select(range(8)) for i in range(first, first + 3)]
     assert sorted(item for share in shares for item in share) == list(range(8))
 
 
@@ -63,15 +63,15 @@ def batch_of(episodes):
     """Its trials take no time."""
     run = Run(tasks="pick_category", episodes=episodes)
 
-    def perform(drafts, servers, group):
+    def perform(scratch, servers, group):
         return [TrialOutput(result(each.seed, True), None, []) for each in group]
 
-    return Batch(run, perform, 1, Replicas())
+    return Batch(run, perform, 1, ReplicaOptions())
 
 
 def job(batch, out, text):
     shard = Shard.parse(text)
-    return batch.contribute(out, shard) or shard.gather(lambda: batch.complete(out))
+    return batch.run_shard(out, shard) or shard.gather(lambda: batch.complete(out))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def job(batch, out, text):
 def test_a_shard_that_ended_while_gathering_takes_that_up_again(tmp_path, monkeypatch, step):
     batch_of(2).complete(tmp_path)  # Its report must not pass for that of the grown run.
     batch = batch_of(4)
-    assert [bool(batch.contribute(tmp_path, Shard(n, 2))) for n in (1, 2)] == [True, False]
+    assert [bool(batch.run_shard(tmp_path, Shard(n, 2))) for n in (1, 2)] == [True, False]
     monkeypatch.setattr(*step, None)
     with pytest.raises(TypeError):
         batch.complete(tmp_path)
@@ -95,8 +95,8 @@ def test_a_shard_leaves_the_gathering_to_a_twin_or_to_one_that_has_begun(tmp_pat
     batch = batch_of(2)
     job(batch, tmp_path, "1/2")
     if not twin:
-        batch.contribute(tmp_path, Shard(2, 2))
-    with holding(tmp_path, "", shared=twin):
+        batch.run_shard(tmp_path, Shard(2, 2))
+    with lock_folder(tmp_path, "", shared=twin):
         assert "the gathering is left to another" in job(batch, tmp_path, "2/2")
     assert job(batch, tmp_path, "1/2") is None
     assert (tmp_path / "report.html").exists()
@@ -180,26 +180,26 @@ def test_export_uses_what_shards_converted_and_says_that_a_run_is_unfinished(tmp
 
 
 def test_the_first_to_finish_a_piece_of_work_keeps_it(tmp_path):
-    assert [propose(tmp_path / "terms", {"n": n}) for n in (1, 2)] == [{"n": 1}] * 2
+    assert [create_once(tmp_path / "terms", {"n": n}) for n in (1, 2)] == [{"n": 1}] * 2
     shard_store = ShardStore(tmp_path)
-    shard_store.join({})
+    shard_store.create({})
     for attempt in ("first", "late"):
-        draft = new_draft(tmp_path)
+        draft = make_unique_dir(tmp_path)
         (draft / attempt).touch()
-        shard_store.keep(draft, "episode")
-    assert [path.name for path in shard_store.parcel("episode").iterdir()] == ["first"]
+        shard_store.commit(draft, "episode")
+    assert [path.name for path in shard_store.output_path("episode").iterdir()] == ["first"]
 
 
 def test_shards_admit_each_other_and_no_other_command(tmp_path):
     for first, second in ((True, False), (False, True), (False, False)):
         with (
-            holding(tmp_path, "", shared=first),
+            lock_folder(tmp_path, "", shared=first),
             pytest.raises(InstructMoveError, match="busy"),
-            holding(tmp_path, "busy", shared=second),
+            lock_folder(tmp_path, "busy", shared=second),
         ):
             pass
     assert not any(tmp_path.iterdir())
-    with holding(tmp_path, "", shared=True), holding(tmp_path, "", shared=True):
+    with lock_folder(tmp_path, "", shared=True), lock_folder(tmp_path, "", shared=True):
         pass
 
 
@@ -210,5 +210,5 @@ def test_a_mount_whose_locks_stay_on_one_machine_is_recognised(tmp_path):
         "nas:/b /lab\\040data/good nfs4 rw,local_lock=none 0 0\n"
     )
     folders = ("/lab data/runs", "/lab data/good/runs", "/lab")
-    found = [local_only(tmp_path / folder, tmp_path / "mounts") for folder in folders]
+    found = [local_lock_option(tmp_path / folder, tmp_path / "mounts") for folder in folders]
     assert found == ["nolock", None, None]

@@ -51,15 +51,17 @@ class OnDoomedMachine:
             future.set_result(work(item))
         return future
 
-    def answer(self, future):
+    def result(self, future):
         return future.result()
 
-    def dismiss(self):
+    def close(self):
         pass
 
 
 def test_idle_workers_that_go_with_a_machine_do_not_count_against_its_item():
     hire = partial(OnDoomedMachine, [], [])
-    pool = SimpleNamespace(size=8, timeout=60, shortage="", hiring=lambda needs: hire)
+    pool = SimpleNamespace(
+        size=8, timeout=60, timeout_message="", worker_factory=lambda needs: hire
+    )
     items = [*"abcdefgh", "last"]
     assert sorted(parallel_map(str, items, pool)) == items

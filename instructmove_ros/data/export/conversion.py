@@ -14,7 +14,7 @@ from instructmove_ros.data.export.selection import Recording, open_source
 from instructmove_ros.data.export.source import EpisodeSource, FrameStore, ImageStream, Size
 from instructmove_ros.data.images import MOSAIC_SIZE, letterbox, mosaic
 from instructmove_ros.data.manifest import CAMERA_KEYS, MOSAIC_KEY, Manifest
-from instructmove_ros.data.recording.following_check import not_following
+from instructmove_ros.data.recording.following_check import following_problem
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import load_robot
@@ -120,7 +120,7 @@ def _rows(source: EpisodeSource, store: FrameStore, layout: DatasetLayout) -> Al
     readings = source.read(store)
     rows = align(readings, store.stamps, layout.rate, layout.max_gap)
     for name, arm in source.robot.arms.items():
-        if problem := not_following(arm, readings.states[name], readings.commands[name]):
+        if problem := following_problem(arm, readings.states[name], readings.commands[name]):
             raise InstructMoveError(problem)
     return rows if layout.keep_idle else trimmed(rows, source.robot, layout.rate)
 

@@ -18,16 +18,22 @@ from instructmove_ros.data.export.lerobot_v3 import LeRobotV3Writer
 from instructmove_ros.data.export.parallel_conversion import Converter
 from instructmove_ros.data.export.provenance import Provenance
 from instructmove_ros.data.export.recipes.writing import write_recipes
-from instructmove_ros.data.export.selection import Filter, Omissions, ParallelMap, Recording, select
+from instructmove_ros.data.export.selection import (
+    EpisodeFilter,
+    Omissions,
+    ParallelMap,
+    Recording,
+    select,
+)
 from instructmove_ros.data.export.source import Size
-from instructmove_ros.data.export.staging import busy_message, staged, staging_dir
+from instructmove_ros.data.export.staging import busy_message, staged_dataset, staging_dir
 from instructmove_ros.data.manifest import MANIFEST_PATH, Manifest, Range
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_RATE
-from instructmove_ros.utils.parallel.consistency import fingerprint, setup, software
+from instructmove_ros.utils.parallel.consistency import environment, fingerprint, software
 from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
 from instructmove_ros.utils.parallel.shards import Shard, ShardStore
-from instructmove_ros.utils.parallel.staging import drafting
+from instructmove_ros.utils.parallel.staging import scratch_dir
 from instructmove_ros.utils.progress import progress
 
 FORMATS: dict[str, type[DatasetWriter]] = {
@@ -39,11 +45,11 @@ SOURCES_PATH = "meta/sources.jsonl"
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportOptions:
     """The options of one export, as `instructmove export` takes them."""
 
     format: str
-    wanted: Filter = field(default_factory=Filter)
+    wanted: EpisodeFilter = field(default_factory=EpisodeFilter)
     instructions: Mapping[Path, str] = field(default_factory=dict)
     """By recording, instructions to use in place of those that the files hold."""
     size: Size | None = None
@@ -78,8 +84,10 @@ class Export:
             "--instructions": fingerprint(instructions),
         }
 
-    def mapper(self, drafts: Path) -> ParallelMap:
-        return partial(parallel_map, workers=self.workers, needs=partial(setup, drafts))
+    def mapper(self, scratch: Path) -> ParallelMap:
+        return partial(
+            parallel_map, workers=self.workers, requirements=partial(environment, scratch)
+        )
 
 
 @dataclass
@@ -93,24 +101,24 @@ class Totals:
 
 
 def export(
-    paths: Sequence[Path], out: Path, options: Export, warn: Callable[[str], None]
+    paths: Sequence[Path], out: Path, options: ExportOptions, warn: Callable[[str], None]
 ) -> Totals:
     """Writes the dataset, reusing what shards or a killed export on a cluster have converted."""
     totals = Totals()
-    with staged(out) as folder, drafting(folder.parent) as drafts:
-        shard_store, mapper = ShardStore(folder.parent), options.mapper(drafts)
+    with staged_dataset(out) as folder, scratch_dir(folder.parent) as scratch:
+        shard_store, mapper = ShardStore(folder.parent), options.mapper(scratch)
         provenance = Provenance(folder / SOURCES_PATH, paths)
-        if shard_store.terms:  # Else the terms, which read all of the code, are not needed.
+        if shard_store.metadata:  # Else the terms, which read all of the code, are not needed.
             shard_store.check(options.terms())
         chosen = select(paths, options.wanted, options.instructions, mapper, totals.omitted)
         for warning in totals.omitted.warnings:
             warn(warning)
         try:
             if chosen:
-                converter = _converter(chosen, options, drafts)
+                converter = _converter(chosen, options, scratch)
                 _warn_of_black_bars(converter.layout.manifest.camera_sizes, warn)
                 if not isinstance(options.workers, int):
-                    shard_store.join(options.terms())
+                    shard_store.create(options.terms())
                     converter.store(chosen, shard_store, mapper)
                 with closing(converter.episodes(chosen, shard_store, mapper)) as episodes:
                     manifest = _write(folder, provenance, converter, episodes, len(chosen), totals)
@@ -128,19 +136,21 @@ def export(
     return totals
 
 
-def export_shard(paths: Sequence[Path], out: Path, options: Export, shard: Shard) -> str | None:
+def export_shard(
+    paths: Sequence[Path], out: Path, options: ExportOptions, shard: Shard
+) -> str | None:
     """Converts a share of the episodes. Returns a message, or None if `export` is to follow."""
     with staging_dir(out) as folder:
         shard_store, terms = ShardStore(folder), options.terms() | options.selection_terms(paths)
-        with shard_store.worked_by(shard, terms, busy_message(out)) as drafts:
-            mapper = options.mapper(drafts)
+        with shard_store.open_shard(shard, terms, busy_message(out)) as scratch:
+            mapper = options.mapper(scratch)
             chosen = select(paths, options.wanted, options.instructions, mapper, Omissions(), shard)
             if chosen:
-                _converter(chosen, options, drafts).store(chosen, shard_store, mapper)
-        return shard_store.awaited(shard)
+                _converter(chosen, options, scratch).store(chosen, shard_store, mapper)
+        return shard_store.pending_message(shard)
 
 
-def _converter(chosen: Sequence[Recording], options: Export, drafts: Path) -> Converter:
+def _converter(chosen: Sequence[Recording], options: ExportOptions, scratch: Path) -> Converter:
     """A converter to one layout. Its default size is the smallest recorded, to enlarge none."""
     robots = {recording.robot: recording.path for recording in chosen}
     if len(robots) > 1:
@@ -156,7 +166,7 @@ def _converter(chosen: Sequence[Recording], options: Export, drafts: Path) -> Co
     layout = DatasetLayout(
         manifest, size, options.mosaic, options.depth, options.max_gap, options.keep_idle, aspect
     )
-    return Converter(FORMATS[options.format], layout, drafts)
+    return Converter(FORMATS[options.format], layout, scratch)
 
 
 def _warn_of_black_bars(sizes: Sequence[Size], warn: Callable[[str], None]) -> None:

@@ -2,7 +2,7 @@
 
 from instructmove_ros.data.export.source import Label
 from instructmove_ros.data.recording.following_check import is_teleoperated
-from instructmove_ros.data.result import Result, corrected
+from instructmove_ros.data.result import Result, final_outcome
 from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
@@ -31,7 +31,7 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
         "unseen-wording": result.wording.startswith("unseen"),
         "test-cells": result.task in CELLS and CELLS[result.task][1] != "L0",
     }
-    outcome = _OUTCOMES[corrected(result)]
+    outcome = _OUTCOMES[final_outcome(result)]
     flaw = "void" if result.void else _FLAWS.get(result.stop_reason, "")
     return Label(
         task=result.task,
@@ -61,9 +61,9 @@ def _teleop_verdicts(result: Result, *, listed: bool) -> tuple[str, ...]:
     """A teleoperated episode's verdicts. An operator's stands, unless true poses contradict it."""
     # Reaching the time limit is not the operator's decision to keep it.
     kept = result.stop_reason == "kept" or (listed and result.stop_reason != "time_limit")
-    if result.override and not corrected(result):
+    if result.override and not final_outcome(result):
         return ("failure",)
     if not result.override and result.wrong_objects and (result.tracking == "truth" or not kept):
         return ("failure",)
-    outcome = _OUTCOMES[corrected(result)]
+    outcome = _OUTCOMES[final_outcome(result)]
     return (outcome, "kept") if kept else (outcome,)

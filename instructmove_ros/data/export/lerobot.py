@@ -16,7 +16,7 @@ from instructmove_ros.data.export.conversion import (
     EpisodeTable,
 )
 from instructmove_ros.data.export.statistics import RunningStatistics, widened_stats
-from instructmove_ros.data.export.videos import Encoder
+from instructmove_ros.data.export.videos import VideoEncoder
 from instructmove_ros.geometry import Array
 
 CHUNK = 1000  # Files in a folder.
@@ -45,7 +45,9 @@ class LeRobotWriter:
         samples: dict[str, list[Array]] = {key: [] for key in layout.images}
         with ExitStack() as stack:
             encoders = {
-                key: stack.enter_context(closing(Encoder(folder / f"{key}.mp4", size, layout.rate)))
+                key: stack.enter_context(
+                    closing(VideoEncoder(folder / f"{key}.mp4", size, layout.rate))
+                )
                 for key, size in layout.images.items()
             }
             for frame in frames:

@@ -17,7 +17,7 @@ from instructmove_ros.data.export.lerobot import (
 )
 from instructmove_ros.data.export.recipes.writing import LANGUAGE_KEY
 from instructmove_ros.data.export.statistics import widened_stats
-from instructmove_ros.utils.files import write_whole
+from instructmove_ros.utils.files import write_atomic
 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
@@ -48,7 +48,7 @@ class LeRobotV2Writer(LeRobotWriter):
     def finish(self) -> None:
         whole, path = self.write_statistics(), self.make_path("meta/episodes_stats.jsonl")
         with path.open() as lines:
-            write_whole(path, (_widened(line, whole) for line in lines))
+            write_atomic(path, (_widened(line, whole) for line in lines))
         for task, index in self.tasks.items():
             self._append("tasks", task_index=index, task=task)
         self.write_info(

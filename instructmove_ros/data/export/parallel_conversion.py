@@ -24,10 +24,10 @@ from instructmove_ros.data.export.selection import (
     error_message,
 )
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.files import replacing, sync
+from instructmove_ros.utils.files import open_atomic, sync
 from instructmove_ros.utils.parallel.consistency import fingerprint
 from instructmove_ros.utils.parallel.shards import ShardStore
-from instructmove_ros.utils.parallel.staging import new_draft
+from instructmove_ros.utils.parallel.staging import make_unique_dir
 from instructmove_ros.utils.progress import progress
 
 _NUMBERS = "numbers.npz"
@@ -41,7 +41,7 @@ class Converter:
 
     writer: type[DatasetWriter]
     layout: DatasetLayout
-    drafts: Path
+    scratch: Path
 
     def store(
         self, chosen: Sequence[Recording], shard_store: ShardStore, parallel_map: ParallelMap
@@ -53,7 +53,7 @@ class Converter:
             for number, episode in converted:
                 if isinstance(episode, ConvertedEpisode):
                     _pack(episode)
-                    shard_store.keep(episode.folder, self._name(chosen[number]))
+                    shard_store.commit(episode.folder, self._name(chosen[number]))
                 advance(chosen[number].path.name)
 
     def episodes(
@@ -66,7 +66,7 @@ class Converter:
         with closing(parallel_map(self._convert, todo)) as converted:
             for number, recording in enumerate(chosen):
                 if number not in missing:
-                    stored = shard_store.parcel(self._name(recording))
+                    stored = shard_store.output_path(self._name(recording))
                     ready[number] = self._unpack(stored, recording)
                 while number not in ready:
                     ready.update([next(converted)])
@@ -91,7 +91,7 @@ class Converter:
     def _convert(self, item: tuple[int, Recording]) -> tuple[int, ConvertedEpisode | str]:
         number, recording = item
         check_visible(recording.path, recording.length)
-        folder = new_draft(self.drafts)
+        folder = make_unique_dir(self.scratch)
         try:
             return number, convert(self.writer, self.layout, recording, folder)
         except InstructMoveError as error:
@@ -100,7 +100,7 @@ class Converter:
 
     def _unpack(self, source: Path, recording: Recording) -> ConvertedEpisode:
         """Loads a copy, so that the stored episode stays whole if the dataset is never finished."""
-        folder = new_draft(self.drafts)
+        folder = make_unique_dir(self.scratch)
         shutil.copytree(source, folder, copy_function=_link, dirs_exist_ok=True)
         with np.load(folder / _NUMBERS, allow_pickle=False) as stored:
             arrays = dict(stored)
@@ -114,7 +114,7 @@ def _pack(episode: ConvertedEpisode) -> None:
     arrays |= episode.pixels
     for path in episode.folder.iterdir():
         sync(path)
-    with replacing(episode.folder / _NUMBERS) as file:
+    with open_atomic(episode.folder / _NUMBERS) as file:
         np.savez(file, **arrays)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from instructmove_ros.data.export.conversion import EpisodeTable
 from instructmove_ros.data.export.source import Label
-from instructmove_ros.data.manifest import Seeds
+from instructmove_ros.data.manifest import SeedRange
 from instructmove_ros.data.recording.mcap_file import RUNTIME_VERSIONS
 from instructmove_ros.utils.versions import versions
 
@@ -45,8 +45,10 @@ class Provenance:
             sources.write(json.dumps(line) + "\n")
         self.labels.append(label)
 
-    def seeds(self) -> tuple[Seeds, ...]:
-        return Seeds.spanning((x.task, x.split, x.seed) for x in self.labels if x.seed is not None)
+    def seeds(self) -> tuple[SeedRange, ...]:
+        return SeedRange.spanning(
+            (x.task, x.split, x.seed) for x in self.labels if x.seed is not None
+        )
 
     def _public_name(self, file: Path) -> str:
         """Its path from the folder that was named, or from below any with the user's name."""

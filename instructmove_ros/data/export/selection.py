@@ -34,7 +34,7 @@ _FILES_PER_WORKER = 50  # Opening fewer takes less time than starting a process.
 
 
 @dataclass(frozen=True)
-class Filter:
+class EpisodeFilter:
     """Which episodes to export. No tasks, or no splits, means all of them."""
 
     tasks: tuple[str, ...] = ()
@@ -115,7 +115,7 @@ def check_visible(path: Path, length: int | None) -> None:
 
 def select(
     paths: Sequence[Path],
-    wanted: Filter,
+    wanted: EpisodeFilter,
     instructions: Mapping[Path, str],
     parallel_map: ParallelMap,
     omitted: Omissions,
@@ -131,7 +131,7 @@ def select(
         else:
             listed[path] = label
     chosen = []
-    for found in _open_all(dict(shard.share(listed.items())) if shard else listed, parallel_map):
+    for found in _open_all(dict(shard.select(listed.items())) if shard else listed, parallel_map):
         if isinstance(found, str):
             omitted.add_error(found)
         elif reason := wanted.skip_reason(found.label):
@@ -181,7 +181,7 @@ def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
         return None
     results, mode = read_results(run), ""
     with suppress(InstructMoveError, FileNotFoundError):  # Export itself needs no `run.json`.
-        settings = RunSettings.among(read_settings(run), run)
+        settings = RunSettings.from_settings(read_settings(run), run)
         mode = settings.mode
         left = settings.intended - sum(not result.void for result in results.values())
         if left > 0 and settings.mode not in _OPEN_ENDED:
@@ -199,7 +199,7 @@ def _open_all(
     """Each file's description or error message, in order."""
     opened: dict[Path, Recording | str] = {}
     files = [(path, _length(path), label) for path, label in listed.items()]
-    opening = parallel_map(_open, files, most=len(files) // _FILES_PER_WORKER)
+    opening = parallel_map(_open, files, max_workers=len(files) // _FILES_PER_WORKER)
     with closing(opening), progress(len(listed)) as advance:
         for path, found in opening:
             opened[path] = found

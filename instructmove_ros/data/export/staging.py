@@ -7,9 +7,9 @@ from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.files import sync
-from instructmove_ros.utils.locks import holding
+from instructmove_ros.utils.locks import lock_folder
 from instructmove_ros.utils.parallel.shards import ShardStore
-from instructmove_ros.utils.parallel.staging import clear_drafts
+from instructmove_ros.utils.parallel.staging import clear_scratch_dirs
 
 
 @contextmanager
@@ -33,12 +33,12 @@ def busy_message(out: Path) -> str:
 
 
 @contextmanager
-def staged(out: Path) -> Iterator[Path]:
+def staged_dataset(out: Path) -> Iterator[Path]:
     """Yields an empty folder that becomes `out` on success. It clears a killed export's remains."""
     target = out.resolve()
-    with staging_dir(out) as staging, holding(staging, busy_message(out)):
+    with staging_dir(out) as staging, lock_folder(staging, busy_message(out)):
         dataset, shard_store = staging / "dataset", ShardStore(staging)
-        clear_drafts(staging)
+        clear_scratch_dirs(staging)
         shutil.rmtree(dataset, ignore_errors=True)
         dataset.mkdir()
         try:

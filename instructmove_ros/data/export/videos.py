@@ -21,7 +21,7 @@ _OPTIONS = {
 }
 
 
-class Encoder:
+class VideoEncoder:
     """Encodes RGB images (H, W, 3) into one MP4 file."""
 
     def __init__(self, path: Path, size: Size, rate: int) -> None:
@@ -41,7 +41,7 @@ class Encoder:
 
 
 class VideoJoiner:
-    """Joins files that `Encoder` made end to end, without encoding them again."""
+    """Joins files that `VideoEncoder` made end to end, without encoding them again."""
 
     def __init__(self, path: Path, rate: int) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4")

@@ -34,7 +34,7 @@ def is_teleoperated(result: Mapping[str, object]) -> bool:
     return str(result.get("policy")).startswith("teleop/") and not result.get("timing")
 
 
-def not_following(arm: Arm, states: Log, commands: Log) -> str | None:
+def following_problem(arm: Arm, states: Log, commands: Log) -> str | None:
     """Describes a failure to follow, if any. States begin with positions; NaN is no command."""
     if not states or not commands:
         return None
@@ -113,6 +113,6 @@ class FollowingCheck:
         found = []
         for name, arm in self._robot.arms.items():
             commands = logs[interface.joint_command(name)] or logs[interface.leader_states(name)]
-            if problem := not_following(arm, logs[interface.joint_states(name)], commands):
+            if problem := following_problem(arm, logs[interface.joint_states(name)], commands):
                 found.append(problem)
         return found

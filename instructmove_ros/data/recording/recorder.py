@@ -81,7 +81,7 @@ class EpisodeRecorder:
         elif stamp >= self._start:
             self._writer.write(topic, data, stamp)
 
-    def note_missed(self, topic: Topic, count: int) -> None:
+    def count_missed(self, topic: Topic, count: int) -> None:
         """Counts messages that were published and never arrived."""
         topic = self._stored_as.get(topic, topic)
         if self._writer and (self._end is None or self._latest.get(topic, 0) <= self._end):

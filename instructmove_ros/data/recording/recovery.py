@@ -33,7 +33,7 @@ from instructmove_ros.utils.files import open_regular
 _SPEC, _VERDICT = recorded_name(interface.SPEC), recorded_name(interface.VERDICT)
 
 
-def unfinished_in(folder: Path) -> list[Path]:
+def find_unfinished(folder: Path) -> list[Path]:
     # A `.recovered` one is only what an earlier attempt at recovery left.
     found = folder.rglob(f"*.mcap{UNFINISHED_SUFFIX}")
     return sorted(path for path in found if ".recovered" not in path.name)
@@ -74,14 +74,14 @@ def has_recording(folder: Path, result: Result) -> bool:
         return False
 
 
-def set_aside(recording: Path) -> None:
+def rename_damaged(recording: Path) -> None:
     """Renames a damaged recording to `NAME.damaged`, to make way for a new one."""
     if recording.exists():
         names = (recording.with_name(f"{recording.name}.damaged{n or ''}") for n in count())
         recording.rename(next(name for name in names if not name.exists()))
 
 
-def salvage(folder: Path, name: str, pending: Result | None) -> Result | None:
+def recover_result(folder: Path, name: str, pending: Result | None) -> Result | None:
     """The result of a trial that a crash left with no line in the results.
 
     That is its finished recording's result, or else the `pending` one that was stored as it ran.

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import SubElement
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, Pose, to_parent, transform, turn_about_z
+from instructmove_ros.geometry import Array, Pose, rotation_about_z, to_parent, transform
 from instructmove_ros.interface import WORLD_FRAME, optical_frame
 from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Arm, Robot
@@ -45,7 +45,7 @@ def moving_edges(robot: Robot, arm: Arm, configuration: Array) -> Iterator[_Edge
     links = [link for link in robot.links.values() if link.joint in arm.joint_names]
     links += arm.fingers
     slide = transform((0, 0, configuration[-1] / len(arm.fingers)))
-    motions = np.concatenate([turn_about_z(configuration[:-1]), [slide] * len(arm.fingers)])
+    motions = np.concatenate([rotation_about_z(configuration[:-1]), [slide] * len(arm.fingers)])
     frames = np.array([link.origin for link in links]) @ motions
     quaternions = Rotation.from_matrix(frames[:, :3, :3]).as_quat()
     for link, frame, quaternion in zip(links, frames, quaternions, strict=True):

@@ -30,7 +30,7 @@ def _free_space(path: Path) -> int:
     return shutil.disk_usage(nearest_existing(path)).free
 
 
-def lack_of_room(path: Path) -> str | None:
+def disk_space_error(path: Path) -> str | None:
     """An error message if the disk is too full to start a live episode there."""
     if _free_space(path) < _MIN_FREE:
         return f"less than {_MIN_FREE >> 30} GB is free in {path}; make room"

@@ -16,7 +16,7 @@ from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.evaluation.deploy.episode_log import EpisodeLog
 from instructmove_ros.evaluation.deploy.policy_loader import PolicyLoader
 from instructmove_ros.rig.command_mux import CommandMux
-from instructmove_ros.rig.console.status import Control, Deployed, PageStatus
+from instructmove_ros.rig.console.status import Control, DeploymentStatus, PageStatus
 from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, RigMonitor
 from instructmove_ros.rig.operator_control import GripperOpener, Leader
 from instructmove_ros.rig.scene_setup import has_low_hand
@@ -243,7 +243,7 @@ class DeploySession:
             "problems": log.problems,
             "actions": self._actions(),
             "keys_help": self._leading.keys_help if control == "operator" else "",
-            "deployed": Deployed(
+            "deployed": DeploymentStatus(
                 policy=self._config.label,
                 control=control,
                 offered=self._offered(),

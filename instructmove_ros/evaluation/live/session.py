@@ -9,12 +9,12 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data.result import Result
 from instructmove_ros.evaluation.live.homing import TrialHoming
 from instructmove_ros.evaluation.live.trial import LiveTrial, policy_view
-from instructmove_ros.evaluation.plan.blinding import hiding_policy
+from instructmove_ros.evaluation.plan.blinding import hide_policy
 from instructmove_ros.evaluation.policy_probe import PolicyProbe, warn_if_unverifiable
 from instructmove_ros.evaluation.report.write import add_video
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.terminal import running
+from instructmove_ros.evaluation.terminal import open_run
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import load_agent
@@ -63,7 +63,7 @@ class TrialSession:
         with ExitStack() as stack:
             # Before the folder is opened, which would record a larger number of episodes.
             self._load_agents(RunFolder(self._out, stored), stack)
-            folder, keep = stack.enter_context(running(self._out, stored))
+            folder, keep = stack.enter_context(open_run(self._out, stored))
             if not folder.remaining():
                 return
             # All of them throughout, so that not even the machine's load tells which is playing.
@@ -79,7 +79,7 @@ class TrialSession:
     def _load_agents(self, folder: RunFolder, stack: ExitStack) -> None:
         """Loads none if the run is complete. It refuses a policy that has changed."""
         folder.refuse_if_in_use()
-        with hiding_policy(folder.path, self._run):
+        with hide_policy(folder.path, self._run):
             if not folder.remaining():
                 PolicyProbe(1).check(folder, every=False)
                 return

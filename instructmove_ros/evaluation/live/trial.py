@@ -8,7 +8,7 @@ from instructmove_ros.evaluation.live.countdown import count_down
 from instructmove_ros.evaluation.live.homing import TrialHoming
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.terminal import describe
+from instructmove_ros.evaluation.terminal import describe_result
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.evaluation.void_trials import note_void
 from instructmove_ros.policies.agent import Agent
@@ -34,7 +34,7 @@ def policy_view(monitor: RigMonitor, run: Run) -> Snapshot | None:
     if latest is None or not monitor.shows_scene:
         return None
     if tracked and run.tracking != "truth":
-        return replace(latest, sighting=tracked)
+        return replace(latest, tracked=tracked)
     return replace(latest, objects=tracked.objects if tracked else {})
 
 
@@ -82,7 +82,7 @@ class LiveTrial:
             note_void(self._folder.path, self._spec, self._agent.fingerprint)
             raise self.error  # As in a batch, the very same trial is played on resuming.
         result = result.model_copy(update={"warnings": (*warnings, *result.warnings)})
-        self._folder.judged(result)
+        self._folder.save_verdict(result)
         self._prompts.show("saving", "saving", seconds=result.duration)
         result = yield from self._episodes.end(result)
         if self._run.record and result.episode is None:
@@ -96,13 +96,13 @@ class LiveTrial:
         while True:
             override = result.override
             overruled = f"; you made it {override.outcome}: {override.reason}" if override else ""
-            prompts.note(last=describe(result) + overruled)
+            prompts.note(last=describe_result(result) + overruled)
             actions = ("go_on",) if result.void else ("go_on", "override")
             action = yield from prompts.ask("review", hint, *actions)
             if action == "go_on" or not prompts.override:
                 return
-            override = prompts.override.given_now(blind=self._assignment.number is not None)
-            result = self._folder.amend(result.name, override)
+            override = prompts.override.timestamped(blind=self._assignment.number is not None)
+            result = self._folder.add_override(result.name, override)
 
     def _set_scene(self) -> Steps[tuple[str, ...] | None]:
         """Returns what is wrong with the scene, or None if the arms were stopped meanwhile."""
@@ -211,7 +211,7 @@ class LiveTrial:
         trial.stop_reason = trial.stop_reason or self._reason
         if isinstance(self._agent, Executor) and trial.stop_reason == "time_limit":
             try:
-                self._agent.settle()
+                self._agent.check_answered()
             except PolicyError as error:
                 self.error = error
         if self.error:

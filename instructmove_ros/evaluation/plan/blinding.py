@@ -10,7 +10,7 @@ from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.report.findings import Summary
 from instructmove_ros.evaluation.report.write import write_report
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.utils.files import write_whole
+from instructmove_ros.utils.files import write_atomic
 
 _SEALED_PAGE = """<!doctype html>
 <html lang="en">
@@ -26,7 +26,7 @@ the operator stays blind. Anyone else can see them now, with <code>instructmove 
 
 
 @contextmanager
-def hiding_policy(folder: Path, run: Run) -> Iterator[None]:
+def hide_policy(folder: Path, run: Run) -> Iterator[None]:
     """Under a plan, sends a policy's error to a file, since it would give the policy away."""
     try:
         yield
@@ -52,7 +52,7 @@ def trials_left(share: Path) -> dict[str, int]:
     return left
 
 
-def report_on_share(folder: ResultsFolder) -> Summary | None:
+def write_share_report(folder: ResultsFolder) -> Summary | None:
     """Writes every share's report if the plan is finished. Else seals them and returns None."""
     summary = _report(folder)
     for path in _other_shares(folder.path).values():
@@ -71,7 +71,7 @@ def _report(folder: ResultsFolder) -> Summary | None:
         return write_report(folder)
     folder.sort_results()
     (folder.path / "summary.json").unlink(missing_ok=True)
-    write_whole(folder.path / "report.html", _SEALED_PAGE)
+    write_atomic(folder.path / "report.html", _SEALED_PAGE)
     return None
 
 

@@ -19,9 +19,9 @@ from instructmove_ros.evaluation.plan.policy_entry import (
     with_checkpoints,
 )
 from instructmove_ros.evaluation.scene_sequence import SceneSequence
-from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_as_begun
+from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_for_digest
 from instructmove_ros.tasks.sampling import Conditions, Listed
-from instructmove_ros.tasks.seeds import shuffled, stream
+from instructmove_ros.tasks.seeds import random_stream, shuffled
 from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.files import read_bounded
 from instructmove_ros.utils.schema import StrictModel, json_object
@@ -66,7 +66,7 @@ class PlannedTrial(StrictModel):
 
 
 class Plan(SceneSequence):
-    """Trials of several policies on the same scenes. `listed` fills in `library` and `order`."""
+    """Trials of several policies on the same scenes. `with_order` sets `library` and `order`."""
 
     format: Literal[1] = 1
     policies: Annotated[
@@ -110,10 +110,10 @@ class Plan(SceneSequence):
             fields["seed"] = seed
         fields = _with_paths_from(path.parent, fields)
         if fields.get("library") and isinstance(objects := fields.get("objects"), list):
-            fields["objects"] = sources_as_begun(tuple(objects), fields["library"])
-        return cls.checked(fields, str(path)).listed()
+            fields["objects"] = sources_for_digest(tuple(objects), fields["library"])
+        return cls.checked(fields, str(path)).with_order()
 
-    def listed(self) -> Self:
+    def with_order(self) -> Self:
         order = self.order or tuple(
             row for name in self.backends for row in self._draw(Backend(name))
         )
@@ -151,7 +151,7 @@ class Plan(SceneSequence):
 
     def _draw(self, backend: Backend) -> list[PlannedTrial]:
         """Draws a backend's own order, so that one's results do not give away another's."""
-        rng = stream("plan", backend, self.seed)
+        rng = random_stream("plan", backend, self.seed)
         orders = {task: balanced_orders(self._block(), rng) for task in self.tasks}
         trials = (
             (task, seed, language, policy)

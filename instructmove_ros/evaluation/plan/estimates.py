@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil, comb
 
 from instructmove_ros.evaluation.plan.design import Plan
-from instructmove_ros.evaluation.plan.power import POWER, detectable, independent, nested
+from instructmove_ros.evaluation.plan.power import POWER, detectable_difference, independent, nested
 from instructmove_ros.evaluation.report.statistics import ALPHA
 from instructmove_ros.evaluation.summary import GOAL_LANGUAGES
 
@@ -33,7 +33,7 @@ def _power(plan: Plan) -> Iterator[str]:
     comparisons = comb(len(plan.policies), 2) * len(plan.tasks) * len(plan.backends)
     comparisons *= len({*plan.languages} & {*GOAL_LANGUAGES})
     sizes = sorted({len(plan.seeds(task)) for task in plan.tasks})
-    usual, best = (detectable(sizes[0], comparisons, s) for s in (independent, nested))
+    usual, best = (detectable_difference(sizes[0], comparisons, s) for s in (independent, nested))
     corrected = f", with Holm's correction for {comparisons} comparisons" if comparisons > 1 else ""
     pairs = f"at least {sizes[0]}" if len(sizes) > 1 else sizes[0]
     yield (

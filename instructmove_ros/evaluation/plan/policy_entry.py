@@ -10,7 +10,13 @@ from pydantic import AfterValidator, model_validator
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX, checkpoints_in
-from instructmove_ros.policies.loading import MAX_NAME, Name, check_arguments, is_local, policy_name
+from instructmove_ros.policies.loading import (
+    MAX_NAME,
+    DisplayName,
+    check_arguments,
+    is_local,
+    policy_name,
+)
 from instructmove_ros.policies.options import PolicyOptions
 
 
@@ -18,7 +24,7 @@ class PolicyEntry(PolicyOptions):
     """May be typed as `POLICY` or `NAME=POLICY`."""
 
     policy: Annotated[str, AfterValidator(policy_name)]
-    name: Name = ""
+    name: DisplayName = ""
 
     @model_validator(mode="before")
     @classmethod

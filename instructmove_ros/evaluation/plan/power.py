@@ -36,7 +36,7 @@ def power(pairs: int, only_better: float, only_worse: float, level: float) -> fl
     return float(binom.pmf(discordant, pairs, share) @ rejects)
 
 
-def detectable(pairs: int, comparisons: int, discordance: _Discordance) -> int | None:
+def detectable_difference(pairs: int, comparisons: int, discordance: _Discordance) -> int | None:
     """The least detectable difference in percentage points, or None if there is none.
 
     At worst, Holm's correction holds a comparison to the level over their number.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Literal
 
-from instructmove_ros.data.result import Result, corrected
+from instructmove_ros.data.result import Result, final_outcome
 from instructmove_ros.evaluation.report import statistics
 from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.summary import Rate, Setting
@@ -53,7 +53,7 @@ def _compare(first: TrialGroup, second: TrialGroup) -> Comparison:
             return statistics.paired([(bool(outcome(a)), bool(outcome(b))) for a, b in pairs])
         return statistics.unpaired(*rates(outcome))
 
-    difference = test(corrected)
+    difference = test(final_outcome)
     if difference.estimate < 0:
         return _compare(second, first)
     return Comparison(
@@ -61,7 +61,7 @@ def _compare(first: TrialGroup, second: TrialGroup) -> Comparison:
         task=first.task,
         policies=(first.policy, second.policy),
         test="McNemar" if paired else "Fisher",
-        success=rates(corrected),
+        success=rates(final_outcome),
         left_out=len(first.counted) + len(second.counted) - len(ours) - len(theirs),
         difference=difference.estimate,
         interval=difference.interval,

@@ -62,7 +62,7 @@ def rankings(comparisons: Sequence[Comparison]) -> dict[Setting, list[str]]:
     return dict(sentences)
 
 
-def in_brief(report: Report) -> Iterator[str]:
+def terminal_lines(report: Report) -> Iterator[str]:
     """The lines that `instructmove report` prints."""
     for run in report.runs:
         if run.other_use:

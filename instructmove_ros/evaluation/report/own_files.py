@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.files import open_regular, read_bounded, write_whole
+from instructmove_ros.utils.files import open_regular, read_bounded, write_atomic
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 _DIGESTS = ".tables.json"
@@ -24,7 +24,7 @@ _OLD_SIGNATURES = {
 _EARLIER = "earlier-tables"
 
 
-def refuse_others_page(out: Path) -> None:
+def refuse_foreign_report(out: Path) -> None:
     """Refuses a folder whose `report.html` or `summary.json` was not written by a report."""
     for name in _SIGNATURES:
         if (out / name).exists() and not _has_signature(out / name):
@@ -53,10 +53,10 @@ class OwnTables:
         digests = {name: _digest(text.encode()) for name, text in self._tables.items() if text}
         for name, text in self._tables.items():
             if text is not None:
-                write_whole(self._out / name, text)
+                write_atomic(self._out / name, text)
             elif name in self._own:
                 (self._out / name).unlink()
-        write_whole(self._out / _DIGESTS, json.dumps(digests, indent=2) + "\n")
+        write_atomic(self._out / _DIGESTS, json.dumps(digests, indent=2) + "\n")
 
     def _is_own(self, name: str, known: Mapping[str, object]) -> bool:
         path, text = self._out / name, self._tables[name]

@@ -39,7 +39,7 @@ class StoredRun:
     @classmethod
     def read(cls, path: Path, name: str) -> Self:
         stored = read_settings(path) if (path / "run.json").exists() else {}
-        settings = RunSettings.among(stored, path)
+        settings = RunSettings.from_settings(stored, path)
         if settings.mode in _NOT_TRIALS:
             return cls(path, settings, {}, name=name)
         results = read_results(path)
@@ -62,11 +62,13 @@ class StoredRun:
 
     @cached_property
     def _rig(self) -> str:
-        return self.settings.rig()
+        return self.settings.describe_rig()
 
     def setting_of(self, result: Result) -> Setting:
         settings = self.settings
-        return Setting.of(result, settings.setup(result.task), self._rig, settings.library[:8])
+        return Setting.of(
+            result, settings.describe_scenes(result.task), self._rig, settings.library[:8]
+        )
 
     def entry(self, name: str) -> dict[str, Any]:
         """The policy that a name stood for in this run, with its options."""
@@ -82,7 +84,7 @@ class StoredRun:
         return ", ".join(f"{key} {value}" for key, value in own.items())
 
 
-def find_sources(folders: Sequence[Path]) -> list[StoredRun]:
+def find_runs(folders: Sequence[Path]) -> list[StoredRun]:
     """Every run folder at or under these, once."""
     found: set[Path] = set()
     for folder in folders:

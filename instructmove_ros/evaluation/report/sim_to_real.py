@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from instructmove_ros.data.result import corrected
+from instructmove_ros.data.result import final_outcome
 from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
 from instructmove_ros.evaluation.report.statistics import mmrv
 from instructmove_ros.evaluation.summary import Rate, Setting
@@ -70,7 +70,7 @@ def _conditions(setting: Setting) -> tuple[str, ...]:
 
 
 def _point(sim: TrialGroup, rig: TrialGroup) -> SimToRealPoint:
-    outcomes = [(corrected(ours), corrected(theirs)) for ours, theirs in sim.pairs(rig)]
+    outcomes = [(final_outcome(ours), final_outcome(theirs)) for ours, theirs in sim.pairs(rig)]
     return SimToRealPoint(
         task=sim.task,
         policy=sim.policy,

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from instructmove_ros import __version__
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.video import write_video
-from instructmove_ros.data.result import Result, corrected, video_path
+from instructmove_ros.data.result import Result, final_outcome, video_path
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.data.run_settings import RunSettings
 from instructmove_ros.evaluation.report import table_formats, tables
@@ -27,7 +27,7 @@ from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.report.word_scores import word_sentences
 from instructmove_ros.evaluation.summary import failure_kind, percent
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
-from instructmove_ros.utils.files import write_whole
+from instructmove_ros.utils.files import write_atomic
 
 _FEW = 100
 """Up to this many trials are listed without a click, with their videos in place."""
@@ -53,7 +53,7 @@ def add_video(folder: Path, result: Result) -> None:
 def write_report(folder: ResultsFolder, remaining: int = 0) -> Summary:
     """Writes a run folder's own page and summary. `remaining` counts the trials yet to play."""
     folder.sort_results()
-    settings = RunSettings.among(folder.settings, folder.path)
+    settings = RunSettings.from_settings(folder.settings, folder.path)
     report = Report([StoredRun(folder.path.resolve(), settings, folder.results, remaining)])
     write_page(report, folder.path)
     return report.summary
@@ -61,7 +61,7 @@ def write_report(folder: ResultsFolder, remaining: int = 0) -> Summary:
 
 def write_page(report: Report, out: Path) -> None:
     """Writes `report.html` and `summary.json`."""
-    write_whole(out / "summary.json", report.summary.model_dump_json(indent=2) + "\n")
+    write_atomic(out / "summary.json", report.summary.model_dump_json(indent=2) + "\n")
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -93,10 +93,10 @@ def write_page(report: Report, out: Path) -> None:
         "READINGS": READINGS,
         "RELIABLE": RELIABLE,
     }
-    write_whole(out / "report.html", templates.get_template("page.html.jinja").generate())
+    write_atomic(out / "report.html", templates.get_template("page.html.jinja").generate())
 
 
-def tables_for(report: Report, out: Path) -> OwnTables:
+def render_tables(report: Report, out: Path) -> OwnTables:
     """Renders a CSV file for each table, and all together as `tables.md` and `tables.tex`."""
     notices = " ".join(report.summary.notices)
     context = f"Throughout: {report.throughout}. {notices}" if report.throughout else notices
@@ -130,7 +130,7 @@ def _tags(result: Result) -> list[str]:
     if result.void:
         return ["void"]
     outcomes = {True: "success", False: failure_kind(result) or "failure", None: "unknown"}
-    outcome = outcomes[corrected(result)] if result.strict or result.override else "unjudged"
+    outcome = outcomes[final_outcome(result)] if result.strict or result.override else "unjudged"
     notes = {
         "unknown": result.outcome is None and result.override,
         "warned": result.warnings,

@@ -12,8 +12,8 @@ from instructmove_ros.data.results_folder import new_folder
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.evaluation.collection_config import LEADERS, CollectionConfig
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
-from instructmove_ros.evaluation.policy_probe import first_seed
 from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.stored_settings import first_seed
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.robofollow.cells import TRAIN, round_size
 from instructmove_ros.tasks.sampling import Conditions
@@ -159,7 +159,7 @@ def parse_config(values: Mapping[str, str]) -> Config:
     return config.model_copy(update={"cameras": cameras, "arms": arms, "planner": planner})
 
 
-def switch(values: Mapping[str, str], name: str) -> bool:
+def parse_bool(values: Mapping[str, str], name: str) -> bool:
     """The value of an argument that is true or false."""
     return choose(f"value for {name}", values[name], (*_YES, *_NO)) in _YES
 
@@ -175,7 +175,7 @@ def tracking_of(values: Mapping[str, str]) -> str:
 
 def is_guided(values: Mapping[str, str]) -> bool:
     needed = not backend_of(values).simulates_objects
-    guided = switch(values, "guided") if values["guided"] else needed
+    guided = parse_bool(values, "guided") if values["guided"] else needed
     if needed and not guided:
         raise InstructMoveError("a real scene needs an operator to lay it out; leave out guided:=")
     return guided
@@ -184,7 +184,7 @@ def is_guided(values: Mapping[str, str]) -> bool:
 def _in_lockstep(values: Mapping[str, str]) -> bool:
     """Whether time waits for each command. An operator or the tracker cannot work then."""
     possible = not is_guided(values) and tracking_of(values) == "truth"
-    wanted = switch(values, "lockstep") if values["lockstep"] else possible
+    wanted = parse_bool(values, "lockstep") if values["lockstep"] else possible
     if wanted and not possible and backend_of(values).simulates_time:
         raise InstructMoveError(
             "tracking:=rgbd and guided:=true need time to pass; leave out lockstep:=true"
@@ -202,7 +202,7 @@ def _parse_policy(values: Mapping[str, str]) -> PolicyOptions:
     usual = "strict" if backend_of(values).has_drivers else "warn"
     own = {
         "preflight": given["preflight"] or usual,
-        "training_scenes": switch(values, "training_scenes"),
+        "training_scenes": parse_bool(values, "training_scenes"),
     }
     return PolicyOptions.checked(given | own, "")
 
@@ -217,8 +217,8 @@ def parse_run(given: Mapping[str, str]) -> Run:
         "tracking": tracking_of(values),
         "tasks": values["task"],
         "options": _parse_policy(values),
-        "baseline": switch(values, "baseline"),
-        "record": switch(values, "record"),
+        "baseline": parse_bool(values, "baseline"),
+        "record": parse_bool(values, "record"),
         "resolution": config.cameras.resolution,
         "config": config,
         **{name: values[name] for name in (*Conditions.model_fields, "policy", "name")},

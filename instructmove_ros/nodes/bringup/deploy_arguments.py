@@ -8,8 +8,8 @@ from instructmove_ros.nodes.bringup.arguments import (
     OUT,
     POLICY_ARGUMENTS,
     SCENE_ARGUMENTS,
+    parse_bool,
     parse_run,
-    switch,
 )
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.robot.embodiment import load_robot
@@ -33,7 +33,7 @@ DEPLOY_ARGUMENTS = (
 
 
 def parse_deployment(values: Mapping[str, str]) -> DeployConfig:
-    run, dry_run = parse_run({**values, "episodes": "1"}), switch(values, "dry_run")
+    run, dry_run = parse_run({**values, "episodes": "1"}), parse_bool(values, "dry_run")
     leader = choose("leader", values["leader"], LEADERS)
     if run.policy in SCRIPTS and run.policy != IDLE:
         raise InstructMoveError(

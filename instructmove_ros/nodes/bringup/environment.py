@@ -3,11 +3,13 @@
 import os
 
 from instructmove_ros.errors import choose
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 
 def node_environment(discovery: str) -> dict[str, str]:
-    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(shared("config/fastdds.xml"))
+    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(
+        share_path("config/fastdds.xml")
+    )
     # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
     discovery = choose("discovery range", discovery, ("localhost", "subnet"))
     return {

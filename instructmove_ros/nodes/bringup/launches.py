@@ -11,16 +11,11 @@ from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError, PolicyError, choose
-from instructmove_ros.evaluation.plan.blinding import hiding_policy
-from instructmove_ros.evaluation.policy_probe import (
-    QUICK_TIMEOUT,
-    PolicyProbe,
-    first_seed,
-    objects_as_begun,
-    with_timeout,
-)
+from instructmove_ros.evaluation.plan.blinding import hide_policy
+from instructmove_ros.evaluation.policy_probe import QUICK_TIMEOUT, PolicyProbe, with_timeout
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.evaluation.stored_settings import first_seed, stored_objects
 from instructmove_ros.nodes.bringup.arguments import (
     ARM,
     BACKEND_ARGUMENTS,
@@ -140,10 +135,10 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     if not (values["seed"] or values["plan"]):
         values = values | {"seed": str(first_seed(out))}
     run = parse_run(values)
-    with hiding_policy(run.folder_in(out), run):
+    with hide_policy(run.folder_in(out), run):
         values = _with_policys_resolution(values, run, out)
     if not run.plan:
-        values = values | {"objects": ",".join(objects_as_begun(run, out))}
+        values = values | {"objects": ",".join(stored_objects(run, out))}
     run = parse_run(values)
     RunFolder(out, run.without_upkeep())
     values = values | {"out": str(out)}

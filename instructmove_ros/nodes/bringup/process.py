@@ -74,7 +74,7 @@ def program(
     # Its name is left alone, since a rule would rename every node that it makes.
     command = [*tie, *map(str, words), "--ros-args"]
     if values["namespace"]:
-        command += ["-r", f"{interface.CLOCK.name}:={interface.OWN_CLOCK.name}"]
+        command += ["-r", f"{interface.CLOCK.name}:={interface.NAMESPACED_CLOCK.name}"]
     return replace(_process(name, command, parameters, values), needed=False)
 
 

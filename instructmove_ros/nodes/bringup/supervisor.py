@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from instructmove_ros.errors import EXPLAINED, InstructMoveError
+from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError
 from instructmove_ros.nodes.bringup.process import Process
 
 _GRACE = 10.0  # Seconds for the nodes to close their files before they are killed.
@@ -39,8 +39,8 @@ def supervise(processes: Sequence[Process]) -> int:
         _stop(children)
     if signals:
         return 128 + signals[0]
-    if any(status == EXPLAINED for _, status in ended):
-        return EXPLAINED
+    if any(status == EXIT_USER_ERROR for _, status in ended):
+        return EXIT_USER_ERROR
     for process, status in ended:
         if failure := process.failure(status):
             raise InstructMoveError(failure)

@@ -12,13 +12,13 @@ from instructmove_ros import interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, switch
+from instructmove_ros.nodes.bringup.arguments import BACKEND_ARGUMENTS, parse_bool
 from instructmove_ros.nodes.bringup.process import Process, installed, node, program
 from instructmove_ros.robot.description import urdf_of
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.user_options import RVIZ, VIEWER, Option
-from instructmove_ros.utils.files import write_whole
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.files import write_atomic
+from instructmove_ros.utils.paths import share_path
 
 STATE_PUBLISHER = "robot_state_publisher"
 
@@ -47,7 +47,7 @@ def viewers(run: Run, values: dict[str, str]) -> list[Process]:
 
 
 def _wanted(values: Mapping[str, str], window: str) -> bool:
-    wanted = switch(values, window)
+    wanted = parse_bool(values, window)
     if wanted and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InstructMoveError(
             f"{window}:=true needs a display, and DISPLAY is not set; "
@@ -74,7 +74,7 @@ def _rviz(run: Run, values: dict[str, str]) -> Process:
 
 def _write_layout(run: Run, namespace: str) -> Path:
     """The shipped configuration, fitted to this graph."""
-    layout = yaml.safe_load(shared("config/instructmove.rviz").read_text())
+    layout = yaml.safe_load(share_path("config/instructmove.rviz").read_text())
     robot, manager = load_robot(run.robot), layout["Visualization Manager"]
     manager["Displays"] = _with_cameras_of(robot, manager["Displays"])
     if run.config.planner == "moveit":
@@ -82,7 +82,7 @@ def _write_layout(run: Run, namespace: str) -> Path:
     home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
     path = home / "instructmove_ros" / namespace / "instructmove.rviz"
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, yaml.safe_dump(layout, sort_keys=False))
+    write_atomic(path, yaml.safe_dump(layout, sort_keys=False))
     return path
 
 

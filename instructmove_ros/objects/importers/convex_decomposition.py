@@ -12,7 +12,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.utils.files import replacing
+from instructmove_ros.utils.files import open_atomic
 
 _TIMEOUT = 600  # Seconds.
 
@@ -45,7 +45,7 @@ def decompose(vertices: Array, faces: Array, cache: Path) -> list[Array]:
                 f"convex decomposition {ending}; mend the mesh, or pass --convex to use its hull"
             ) from None
         cache.mkdir(exist_ok=True)
-        with replacing(cached) as file:
+        with open_atomic(cached) as file:
             file.write(exchange.read_bytes())
     return _read(cached)
 

@@ -40,7 +40,7 @@ def sample_surface(corners: Array, count: int) -> tuple[Array, Array]:
     return (rng.dirichlet((1, 1, 1), count)[:, None] @ corners[chosen])[:, 0], chosen
 
 
-def decimated(mesh: TexturedMesh) -> TexturedMesh:
+def decimate(mesh: TexturedMesh) -> TexturedMesh:
     """The mesh without slivers, wound outwards, and with about `TRIANGLES` triangles at most."""
     real = np.linalg.norm(area_vectors(mesh.corners), axis=1) > 1e-8
     corners, uv = mesh.corners[real], mesh.uv[real]

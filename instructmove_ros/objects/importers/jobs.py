@@ -20,12 +20,14 @@ class ImportJob:
 
     name: str
     path: Path
-    typed: AssetMetadata
+    metadata: AssetMetadata
     problem: str | None = None
     """Why it cannot be done, if that is known already."""
 
 
-def plan(source: Path, flags: AssetMetadata, rows: Sequence[LabelRow] | None) -> list[ImportJob]:
+def plan_jobs(
+    source: Path, flags: AssetMetadata, rows: Sequence[LabelRow] | None
+) -> list[ImportJob]:
     """A job for each asset under `source`, or for each row of a table, which overrides `flags`."""
     paths = sources.find(source)
     if rows is None:
@@ -59,12 +61,12 @@ def _spellings(path: Path) -> set[str]:
 
 
 def _row_job(row: LabelRow, matches: set[Path], flags: AssetMetadata, source: Path) -> ImportJob:
-    typed = row.given.over(flags)
+    metadata = row.metadata.with_defaults(flags)
     if len(matches) == 1:
         (path,) = matches
-        return ImportJob(typed.name or sources.name_of(path), path, typed)
+        return ImportJob(metadata.name or sources.name_of(path), path, metadata)
     problem = f"{len(matches) or 'no'} assets in {source} go by this name; give the file's path"
-    return ImportJob(row.file, source, typed, f"{row.where}: {problem}")
+    return ImportJob(row.file, source, metadata, f"{row.where}: {problem}")
 
 
 def _uniquely_named(job: ImportJob, first: ImportJob) -> ImportJob:
@@ -72,4 +74,4 @@ def _uniquely_named(job: ImportJob, first: ImportJob) -> ImportJob:
         return job
     cause = f"has the same name as {first.path}" if job.name else "has no Latin letter in its name"
     problem = f"{job.path} {cause}; give it another with --name or a name column"
-    return ImportJob(job.name or job.path.name, job.path, job.typed, problem)
+    return ImportJob(job.name or job.path.name, job.path, job.metadata, problem)

@@ -41,7 +41,7 @@ class Labeller:
             # Models wrap their JSON in prose and code fences.
             answer = json.loads(text[text.index("{") : text.rindex("}") + 1])
             words = {key: answer[key].strip() or "unknown" for key in wanted}
-            return AssetMetadata.typed(words)
+            return AssetMetadata.from_user(words)
         except InstructMoveError as error:
             cause = str(error).partition(";")[0]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -45,7 +45,7 @@ class TexturedMesh:
     """Empty if the files give no colour at all."""
 
 
-def read_skin(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMesh:
+def read_visuals(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMesh:
     textures: dict[bytes, Array] = {}
     corners, uvs, texture_ids = [], [], []
     painted = False

@@ -47,13 +47,13 @@ class AssetMetadata:
     up: str | None = None
 
     @classmethod
-    def typed(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
+    def from_user(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
         """Parse what a user typed. A word outside the vocabularies is an error."""
         given = {key: text.strip() for key, text in texts.items() if text and text.strip()}
         return cls(**{key: _parse(key, text) for key, text in given.items()})
 
     @classmethod
-    def found(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
+    def from_source(cls, texts: Mapping[str, str | None]) -> "AssetMetadata":
         """Parse a source file's fields, keeping the first known word of each, if any."""
         known: dict[str, Any] = {}
         for key, text in texts.items():
@@ -63,7 +63,7 @@ class AssetMetadata:
                         known.setdefault(key, value)
         return cls(**known)
 
-    def over(self, other: "AssetMetadata") -> "AssetMetadata":
+    def with_defaults(self, other: "AssetMetadata") -> "AssetMetadata":
         """This metadata, with its gaps filled from `other`."""
         return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
 

@@ -21,31 +21,31 @@ _WIDEST_GRIP = 0.088
 _DISH_DEPTH = 0.03
 
 
-def describe(
+def build_record(
     shape: NormalizedShape,
     source: AssetSource,
-    given: AssetMetadata,
+    metadata: AssetMetadata,
     nouns: Mapping[str, Noun],
     **provenance: Any,
 ) -> tuple[AssetRecord, tuple[VisualMesh, ...]]:
     """An asset's record and visual meshes.
 
-    `given` must have a category and a split. `nouns` are those of the library's other assets.
+    `metadata` must have a category and a split. `nouns` are those of the library's other assets.
     """
-    color, material = given.color or UNKNOWN, given.material or UNKNOWN
-    noun = _noun(shape, source, given, nouns)
+    color, material = metadata.color or UNKNOWN, metadata.material or UNKNOWN
+    noun = _noun(shape, source, metadata, nouns)
     cavity = find_cavity(shape.hulls) if noun.preposition else None
     if cavity and noun.preposition == "in" and _depth(cavity) < SHALLOW:
         cavity = None
-    stated = given.mass if given.mass and is_valid_mass(given.mass, shape.volume) else None
+    stated = metadata.mass if metadata.mass and is_valid_mass(metadata.mass, shape.volume) else None
     mass = stated or estimate_mass(shape.volume, material)
     center, inertia = mass_properties(shape.hulls, [1] * len(shape.hulls), mass)
-    surfaces = decimation.visual_meshes(shape.skin, COLORS.get(color, COLORS["gray"]))
+    surfaces = decimation.visual_meshes(shape.mesh, COLORS.get(color, COLORS["gray"]))
     record = dict(
         noun=noun,
-        split=given.split,
+        split=metadata.split,
         color=color,
-        shape=given.shape or UNKNOWN,
+        shape=metadata.shape or UNKNOWN,
         material=material,
         captions=source.captions,
         unseen_captions=source.unseen_captions,
@@ -65,13 +65,13 @@ def describe(
 
 
 def _noun(
-    shape: NormalizedShape, source: AssetSource, given: AssetMetadata, nouns: Mapping[str, Noun]
+    shape: NormalizedShape, source: AssetSource, metadata: AssetMetadata, nouns: Mapping[str, Noun]
 ) -> Noun:
     """The asset's noun. Others of its category decide first whether it is a container."""
-    name = str(given.category)
-    typed = None if given.container == "no" else given.container
+    name = str(metadata.category)
+    typed = None if metadata.container == "no" else metadata.container
     if name in nouns:
-        if given.container and typed != nouns[name].preposition:
+        if metadata.container and typed != nouns[name].preposition:
             raise InstructMoveError(
                 f"every other {name} in the library has --container "
                 f"{nouns[name].preposition or 'no'}; give the same, or another category"
@@ -81,7 +81,7 @@ def _noun(
         noun = CATALOG[name].noun
     else:
         noun = Noun(name, source.domain or "imported", _preposition(shape, source))
-    return replace(noun, preposition=typed) if given.container else noun
+    return replace(noun, preposition=typed) if metadata.container else noun
 
 
 def _preposition(shape: NormalizedShape, source: AssetSource) -> str | None:

@@ -43,7 +43,7 @@ class AssetSource:
 
     visuals: tuple[PlacedMesh, ...]
     collisions: tuple[PlacedMesh, ...] = ()
-    given: AssetMetadata = field(default_factory=AssetMetadata)
+    metadata: AssetMetadata = field(default_factory=AssetMetadata)
     uuid: str = ""
     domain: str = ""
     tags: frozenset[str] = frozenset()
@@ -95,7 +95,7 @@ def read(path: Path, tree: SourceTree) -> AssetSource:
     suffix = path.suffix.lower()
     if suffix in MESHES:
         up = "y" if suffix == ".glb" else None
-        return AssetSource((PlacedMesh(path),), given=AssetMetadata(up=up))
+        return AssetSource((PlacedMesh(path),), metadata=AssetMetadata(up=up))
     root = tree.xml(path)
     if len(root.findall("link/*/geometry/mesh") + root.findall("worldbody/body/geom")) > MAX_MESHES:
         raise InstructMoveError(f"{path} may refer to {MAX_MESHES} meshes at most; join them")
@@ -119,7 +119,9 @@ def _read_urdf(path: Path, root: Element, tree: SourceTree) -> AssetSource:
     return AssetSource(
         visuals=tuple(_urdf_mesh(path, element) for element in link.findall("visual")),
         collisions=tuple(_urdf_mesh(path, element) for element in link.findall("collision")),
-        given=AssetMetadata.found({"mass": mass, **{key: info.get(key) for key in LABELS}}),
+        metadata=AssetMetadata.from_source(
+            {"mass": mass, **{key: info.get(key) for key in LABELS}}
+        ),
         uuid=info.get("uuid", "").lower(),
         domain=asset_name(info.get("domain", "")),
         tags=frozenset(tag.strip() for tag in info.get("tags", "").lower().split(",")),
@@ -206,4 +208,4 @@ def _numbers(path: Path, element: Element | None, key: str, default: str) -> Arr
 
 
 def _positive(text: str | None) -> float | None:
-    return AssetMetadata.found({"scale": text}).scale
+    return AssetMetadata.from_source({"scale": text}).scale

@@ -23,7 +23,7 @@ class LabelRow:
 
     file: str
     where: str
-    given: AssetMetadata
+    metadata: AssetMetadata
 
 
 def read_table(path: Path) -> tuple[list[LabelRow], list[str]]:
@@ -63,7 +63,7 @@ def _row(columns: list[tuple[str, str]], cells: list[str], where: str) -> LabelR
     }
     if "file" not in texts:
         raise InstructMoveError("the file is not named; fill it in, or remove the row")
-    return LabelRow(texts.pop("file"), where, AssetMetadata.typed(texts))
+    return LabelRow(texts.pop("file"), where, AssetMetadata.from_user(texts))
 
 
 def read_splits(path: Path) -> dict[str, str]:

@@ -74,7 +74,7 @@ def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
 def _parse_labels(row: InventoryRow) -> tuple[str, _Fields]:
     """The object's name, and all that is not a measurement."""
     with prefix_errors(row.where):
-        metadata = AssetMetadata.typed({key: row.cells.get(key) for key in _LABEL_KEYS})
+        metadata = AssetMetadata.from_user({key: row.cells.get(key) for key in _LABEL_KEYS})
         fields = {key: getattr(metadata, key) for key in _LABEL_KEYS[1:]}
         container = metadata.container or matching.default_preposition(str(metadata.category))
         fields["container"] = None if container == "no" else container
@@ -106,7 +106,9 @@ def _nouns(rows: Sequence[InventoryRow], fields: Sequence[_Fields]) -> dict[str,
                     "give the same, or another category"
                 )
             texts = re.split("[,;/|\n]", row.cells.get("other_names", ""))
-            others = {AssetMetadata.typed({"category": text}).category or name for text in texts}
+            others = {
+                AssetMetadata.from_user({"category": text}).category or name for text in texts
+            }
         nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others} - {name})))
     return matching.link_nouns(nouns)
 

@@ -9,9 +9,9 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.arrival import has_arrived
 from instructmove_ros.planning.execution.retreat import lift_clear
 from instructmove_ros.planning.obstacles import Box, Obstacles
-from instructmove_ros.planning.planners import Planner, gradually
-from instructmove_ros.planning.retiming import CAREFUL_SPEED, time_path, travel
-from instructmove_ros.planning.rrt import resample
+from instructmove_ros.planning.planners import Planner, plan_incrementally
+from instructmove_ros.planning.retiming import CAREFUL_SPEED, plan_motion, retime_path
+from instructmove_ros.planning.rrt import interpolate
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
@@ -57,11 +57,11 @@ class Homing:
                 next(self._planning, None)
             return not self.failure
         times = np.arange(len(self._targets)) / CONTROL_RATE / _PACE
-        target = resample(self._targets, times, np.array([self._progress]))[0]
+        target = interpolate(self._targets, times, np.array([self._progress]))[0]
         if np.abs(target - limiter.position).max() < _MAX_LEAD:
             self._progress += min(now - self._last, 0.1)
         self._last = now
-        limiter.aim(target, now)
+        limiter.set_target(target, now)
         is_over = self._progress > times[-1] and limiter.still
         if is_over and has_arrived(state[self._arm.span], self._joints):
             return False
@@ -71,19 +71,19 @@ class Homing:
         return not self.failure
 
     def _plan(self, start: Array, state: Array) -> Generator[None, None, None]:
-        obstacles = Obstacles.among(self._robot, self._arm, state, self._boxes)
+        obstacles = Obstacles.from_tracked(self._robot, self._arm, state, self._boxes)
         goal = np.append(self._joints, start[-1])
         rng, lift = np.random.default_rng(0), lift_clear(obstacles, start)
         try:
-            path = yield from gradually(self._planner, obstacles, lift[-1], goal, rng)
+            path = yield from plan_incrementally(self._planner, obstacles, lift[-1], goal, rng)
         except InstructMoveError as error:
             self.failure = f"the {self._arm.name} arm is holding: {error}"
             return
-        targets = travel(obstacles, lift[-1], goal[None], self._limits, rng, lambda *_: path)
+        targets = plan_motion(obstacles, lift[-1], goal[None], self._limits, rng, lambda *_: path)
         if targets is None:
             self.failure = f"the {self._arm.name} arm finds no clear path; move it clear first"
             return
         if len(lift) > 1:
-            rising = time_path(self._arm, lift, np.array([CAREFUL_SPEED]), self._limits)
+            rising = retime_path(self._arm, lift, np.array([CAREFUL_SPEED]), self._limits)
             targets = np.vstack([rising, targets])
         self._targets = np.vstack([start, targets])

@@ -9,7 +9,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
-from instructmove_ros.planning.rrt import MARGIN, SUNK, with_opening
+from instructmove_ros.planning.rrt import MARGIN, MAX_OVERLAP, with_opening
 
 _HEIGHTS = np.arange(0.01, 0.25, 0.01)
 _JUMP = 0.3  # Radians between two heights, beyond which the arm would change its posture.
@@ -29,7 +29,7 @@ def lift_clear(obstacles: Obstacles, start: Array) -> Array:
     path = path[: 1 + _leading(np.abs(np.diff(path, axis=0)).max(axis=1) < _JUMP)]
     gaps, needed = obstacles.gaps(path), np.minimum(at_start, 0) - _SLACK
     # From a container's floor, the way out leads through the middle of its box.
-    needed[boxes] -= SUNK * inside
+    needed[boxes] -= MAX_OVERLAP * inside
     allowed = _leading((gaps >= needed).all(axis=1))
     return path[: min(allowed, 1 + _leading(gaps[:, boxes][:, inside].min(axis=1) < MARGIN))]
 

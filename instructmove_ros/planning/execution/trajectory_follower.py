@@ -13,7 +13,7 @@ from instructmove_ros.planning.execution.trajectory_goal import (
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, ArmLimiter, Limits
 
-STILL = 0.05  # A joint that is slower than this, in rad/s, is at rest.
+REST_SPEED = 0.05  # A joint that is slower than this, in rad/s, is at rest.
 
 _GRIPPER_REST_SPEED = 0.005  # m/s
 _MAX_LAG = 0.35  # Radians behind the command, beyond which the command waits for the arm.
@@ -26,7 +26,7 @@ _RESUME_TIME = 0.5  # Seconds from a halt back to the trajectory's speed; at mos
 def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | None:
     """The index of the joint that is furthest behind its command, if any is too far behind."""
     lag = np.abs(position - commanded)[:-1]
-    stuck = (lag > _STUCK_LAG) & (np.abs(velocity[:-1]) < STILL)
+    stuck = (lag > _STUCK_LAG) & (np.abs(velocity[:-1]) < REST_SPEED)
     return None if lag.max() < _MAX_LAG and not stuck.any() else int(lag.argmax())
 
 
@@ -40,7 +40,7 @@ class TrajectoryFollower:
         self._arm, self._limits, self._period, self._limiter = arm, limits, period, limiter
         count = len(arm.joint_names) - 1
         self._acceleration = np.append([limits.joint_acceleration] * count, GRIPPER_ACCELERATION)
-        self._still = np.append([STILL] * count, _GRIPPER_REST_SPEED)
+        self._still = np.append([REST_SPEED] * count, _GRIPPER_REST_SPEED)
         self._moved = goal.joints
         self._start = self._seconds = 0.0
         self._pace, self._widest = 1.0, np.inf
@@ -90,7 +90,7 @@ class TrajectoryFollower:
         # fast joints further behind than slow ones. This one gives each the spline's own speed.
         target = np.full(len(here), np.nan)
         target[moved] = (here + self._stop_offset(speed))[moved]
-        limiter.aim(target, now)
+        limiter.set_target(target, now)
         self._seconds += step
         return True
 

@@ -48,7 +48,7 @@ class TrajectoryResult(NamedTuple):
     """How a trajectory ended."""
 
     code: ErrorCode
-    words: str
+    message: str
 
 
 class TrajectoryFeedback(NamedTuple):
@@ -74,7 +74,7 @@ class TrajectoryGoal:
     def __init__(self, arm: Arm, trajectory: Any, tolerances: Tolerances | None = None) -> None:
         """Refuses a trajectory_msgs/JointTrajectory that is malformed, wherever the arm may be."""
         points = trajectory.points
-        check_count(len(points))
+        check_point_count(len(points))
         self.names = list(trajectory.joint_names) if points else []
         self.stamp = _nanoseconds(trajectory.header.stamp)
         self.times = np.array([_nanoseconds(p.time_from_start) for p in points]) / NANOSECONDS
@@ -92,7 +92,7 @@ class TrajectoryGoal:
         self.outcome: TrajectoryResult | None = None
         self.cancelled = False
 
-    def as_named(self, values: Array) -> Array:
+    def in_goal_order(self, values: Array) -> Array:
         """Values for every joint of the arm, in the order and units of `names`."""
         return values[..., self._indices] / self._factors
 
@@ -116,12 +116,12 @@ class TrajectoryGoal:
             raise TrajectoryError("the fingers move as one; give them the same opening")
 
 
-def refused(error: InstructMoveError) -> TrajectoryResult:
+def refusal_result(error: InstructMoveError) -> TrajectoryResult:
     code = error.code if isinstance(error, TrajectoryError) else ErrorCode.INVALID_GOAL
     return TrajectoryResult(code, f"refused: {error}")
 
 
-def check_count(points: int) -> None:
+def check_point_count(points: int) -> None:
     if points > MAX_POINTS:
         raise TrajectoryError(f"it has {points} points; send at most {MAX_POINTS}")
 

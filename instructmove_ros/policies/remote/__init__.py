@@ -17,7 +17,7 @@ def check_url(url: str) -> str:
     return str(Address.parse(url))
 
 
-def open_link(url: str, robot: "Robot", layout: str = "") -> "RemoteClient":
+def remote_client(url: str, robot: "Robot", layout: str = "") -> "RemoteClient":
     """A client for a URL, not yet connected. `layout` is a preset's name or a YAML file."""
     address = Address.parse(url)
     _, client_class = PROTOCOLS[address.scheme]

@@ -37,7 +37,7 @@ class RemoteClient(ABC):
         api_key()
         self.cameras = tuple(robot.cameras)
         self.history: tuple[int, ...] = ()
-        self.manifest, self.states_manifest = Manifest(robot=robot.name), False
+        self.manifest, self.declares_manifest = Manifest(robot=robot.name), False
         self.metadata: dict[Any, Any] = {}
         """All that the server last said of itself, by which its replicas are compared."""
         self._address, self._robot = address, robot

@@ -78,7 +78,9 @@ class OpenpiClient(RemoteClient):
         self._reported: Fingerprint | None = None
         if FINGERPRINT_KEY in handshake:
             self._reported = Fingerprint.checked(handshake[FINGERPRINT_KEY], FINGERPRINT_KEY)
-        self.states_manifest = METADATA_KEY in handshake and handshake.get(ASSUMED_KEY) is not True
+        self.declares_manifest = (
+            METADATA_KEY in handshake and handshake.get(ASSUMED_KEY) is not True
+        )
         self.manifest = self._default_manifest()
         if METADATA_KEY in handshake:
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)

@@ -19,14 +19,14 @@ from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import PolicyClient
-from instructmove_ros.policies.remote import check_url, open_link
+from instructmove_ros.policies.remote import check_url, remote_client
 from instructmove_ros.policies.remote.address import Address
 from instructmove_ros.policies.remote.base import RemoteClient
 from instructmove_ros.policies.remote.errors import quoted
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.utils.locks import try_lock
 from instructmove_ros.utils.parallel.pool import STALL_TIMEOUT
-from instructmove_ros.utils.parallel.staging import propose
+from instructmove_ros.utils.parallel.staging import create_once
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class _OtherPolicyError(PolicyError):
 
 
 @dataclass(frozen=True)
-class Servers:
+class ServerGroup:
     """The servers of one policy. The first URL is the policy's name."""
 
     urls: tuple[str, ...]
@@ -48,7 +48,7 @@ class Servers:
     folder: Path  # For the locks, and for what the policy said of itself.
 
     @property
-    def places(self) -> int | None:
+    def capacity(self) -> int | None:
         """Episodes that all may play at once. None if unlimited, or if each machine has its own."""
         if self.limit is None or any(Address.parse(url).is_local for url in self.urls):
             return None
@@ -58,21 +58,21 @@ class Servers:
         machine = socket.gethostname() if Address.parse(url).is_local else ""
         return try_lock(self.folder / _digest((machine, url, slot)))
 
-    def survey(self, robot: Robot, options: PolicyOptions) -> list[str]:
+    def check_replicas(self, robot: Robot, options: PolicyOptions) -> list[str]:
         """Refuses replicas that differ, and lists those that are down. Call it first."""
         self.folder.mkdir(exist_ok=True)
         found, errors = {}, []
         for url in self.urls if len(self.urls) > 1 else ():
             # Connecting resets a policy, so one that is busy is left to the shard that has it.
             if lock := self.lock_slot(url, 0):
-                with lock, closing(open_link(url, robot, options.layout)) as client:
+                with lock, closing(remote_client(url, robot, options.layout)) as client:
                     try:
                         client.connect(options.timeout)
                         found[url] = _description(client)
                     except PolicyError as error:
                         errors.append(str(error))
         if len(errors) == len(self.urls):
-            raise all_failed(errors)
+            raise all_failed_error(errors)
         for url, description in found.items():
             first = next(iter(found))
             _refuse_difference(url, description, first, found[first])
@@ -81,12 +81,12 @@ class Servers:
     def verify(self, url: str, client: RemoteClient) -> None:
         """Raises unless this server has the policy of the first that any worker played on."""
         ours = _description(client)
-        first = propose(self.folder / _digest(self.urls[0]), {"url": url, "description": ours})
+        first = create_once(self.folder / _digest(self.urls[0]), {"url": url, "description": ours})
         _refuse_difference(url, ours, f"{first['url']} was", first["description"])
 
 
 @dataclass(frozen=True)
-class Replicas:
+class ReplicaOptions:
     """The options `--replicas` and `--per-server`."""
 
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -110,13 +110,13 @@ class Replicas:
                     raise InstructMoveError(f"--replicas gives {url} to two policies; choose one")
         return cls(dict(others), per_server)
 
-    def servers(self, policies: Iterable[str], folder: Path) -> dict[str, Servers]:
+    def servers(self, policies: Iterable[str], folder: Path) -> dict[str, ServerGroup]:
         """The servers by policy, but for a single one that takes any number of clients."""
         found = {}
         for policy in (policy for policy in policies if "://" in policy):
             usual = None if Address.parse(policy).scheme in _WITHOUT_RESET else 1
             if (limit := self.per_server or usual) or policy in self.others:
-                found[policy] = Servers((policy, *self.others.get(policy, ())), limit, folder)
+                found[policy] = ServerGroup((policy, *self.others.get(policy, ())), limit, folder)
         return found
 
 
@@ -124,7 +124,7 @@ class Replicas:
 class ReplicaClient:
     """Plays one worker's episodes, each on whichever of a policy's servers is free."""
 
-    servers: Servers
+    servers: ServerGroup
     make_client: Callable[[str], RemoteClient]
     make_agent: Callable[[PolicyClient], Agent]
     """Connects, and runs preflight."""
@@ -148,7 +148,7 @@ class ReplicaClient:
                     untried.remove(url)
                     errors.append(str(error))
                     self._avoided_until[url] = time.monotonic() + _BACKOFF
-        raise all_failed(errors)
+        raise all_failed_error(errors)
 
     def _play_on(self, url: str, episode: Callable[[Agent], T]) -> T:
         agent, client = self._agents.get(url) or (None, self.make_client(url))
@@ -203,7 +203,7 @@ def _parse_list(text: str, policies: Collection[str]) -> tuple[str, list[str]]:
     return policy, urls
 
 
-def all_failed(errors: Sequence[str]) -> PolicyError:
+def all_failed_error(errors: Sequence[str]) -> PolicyError:
     prefix = f"all {len(errors)} servers failed, first " if len(errors) > 1 else ""
     return PolicyError(prefix + errors[0])
 

@@ -20,7 +20,7 @@ from instructmove_ros.data.manifest import METADATA_KEY
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.lerobot.client import LerobotClient
-from instructmove_ros.policies.loading import local_link
+from instructmove_ros.policies.loading import local_client
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.preflight import resolve_manifest
@@ -51,7 +51,7 @@ class PolicyServer:
         say: Callable[[str], None] = print,
     ) -> None:
         def load() -> LocalClient:
-            model = local_link(name, robot, options)
+            model = local_client(name, robot, options)
             model.connect(NO_LIMIT)
             return model
 
@@ -77,7 +77,7 @@ class PolicyServer:
             openpi.HISTORY_KEY: model.history,
             openpi.TRIAL_KEY: True,
             METADATA_KEY: manifest.model_dump_json(),
-            openpi.ASSUMED_KEY: not (model.states_manifest or options.manifest),
+            openpi.ASSUMED_KEY: not (model.declares_manifest or options.manifest),
         }
 
     async def run(self, host: str, port: int) -> None:

@@ -9,22 +9,22 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.planning.rrt import route
+from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
-from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS, blunder_of
+from instructmove_ros.policies.scripted.robofollow_faults import STEP_FAULTS, choose_fault
 from instructmove_ros.policies.scripted.robofollow_skills import perform
 from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
 from instructmove_ros.robot.embodiment import Robot, load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
-from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.seeds import choose_one, random_stream
 from instructmove_ros.tasks.spec import Goal, Spec
 
 E = TypeVar("E", bound=Expert)
 Script = Callable[[Expert, Spec, Goal], Iterator[Array]]
 
 FAULTS = ("miss", "drop", "knock", "wrong_object")
-LINGER = 0.7  # Seconds of waiting after every script, for the last stage to be judged.
+FINAL_WAIT = 0.7  # Seconds of waiting after every script, for the last stage to be judged.
 
 
 class ScriptedAgent:
@@ -40,7 +40,7 @@ class ScriptedAgent:
         limits: Limits,
         attempt: int = 0,
         lag: float = 0,
-        planner: Planner = route,
+        planner: Planner = plan_path,
         *,
         robot: Robot | None = None,
     ) -> None:
@@ -58,8 +58,8 @@ class ScriptedAgent:
     def act(self, snapshot: Snapshot) -> Array | None:
         """The next joint targets, or None once the script is over."""
         if self._expert is None:
-            self._expert = expert_for(
-                TrackedExpert if snapshot.sighting else Expert,
+            self._expert = make_expert(
+                TrackedExpert if snapshot.tracked else Expert,
                 self._spec,
                 snapshot,
                 self._robot or load_robot(self._spec.robot),
@@ -69,7 +69,7 @@ class ScriptedAgent:
             )
             self._expert.lag = self._lag
             self._actions = self._run(self._expert)
-        self._expert.see(snapshot)
+        self._expert.update(snapshot)
         return next(self._actions, None)
 
     def report(self) -> None:
@@ -83,22 +83,22 @@ class ScriptedAgent:
         with suppress(NoPlanError):
             if self._spec.goal:
                 yield from self._script(expert, self._spec, self._spec.goal)
-        yield from expert.wait(LINGER)
+        yield from expert.wait(FINAL_WAIT)
 
 
-def expert_for(
+def make_expert(
     kind: type[E],
     spec: Spec,
     now: Snapshot,
     robot: Robot,
     limits: Limits,
     attempt: int = 0,
-    planner: Planner = route,
+    planner: Planner = plan_path,
 ) -> E:
     """An expert of this class for a spec. Objects that `now` lacks are where the spec has them."""
     assets = {item.id: item.load() for item in spec.objects}
     now = replace(now, objects={item.id: item.pose for item in spec.objects} | now.objects)
-    rng = stream("paths", spec.task, spec.seed, attempt)
+    rng = random_stream("paths", spec.task, spec.seed, attempt)
     return kind(robot, limits, assets, now, rng, attempt, planner)
 
 
@@ -122,8 +122,8 @@ def _expert(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 
 def _blind(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Carry out one of the scene's goals at random, whatever the instruction."""
-    rng = stream("blind", spec.task, spec.split, spec.seed)
-    return achieve(expert, any_of(spec.candidates, rng))
+    rng = random_stream("blind", spec.task, spec.split, spec.seed)
+    return achieve(expert, choose_one(spec.candidates, rng))
 
 
 def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
@@ -133,7 +133,7 @@ def _idle(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 def _faulty(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Commits the faults in turn, by seed. RoboFollow has faults of its own."""
     if goal.steps:
-        yield from BLUNDERS[blunder_of(spec, goal)].script(expert, spec, goal)
+        yield from STEP_FAULTS[choose_fault(spec, goal)].script(expert, spec, goal)
         return
     fault = FAULTS[spec.seed % len(FAULTS)]
     if fault == "wrong_object":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, Pose, invert, transform, turn_about_z
+from instructmove_ros.geometry import Array, Pose, invert, rotation_about_z, transform
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -26,7 +26,7 @@ def upright_frame(frame: Array) -> Array:
     """The frame with the same position and heading, and +z up."""
     first, second = frame[:3, :2].T
     level = first if abs(first[2]) < 0.7 else second
-    return transform(frame[:3, 3]) @ turn_about_z(np.arctan2(level[1], level[0]))
+    return transform(frame[:3, 3]) @ rotation_about_z(np.arctan2(level[1], level[0]))
 
 
 def hazards(warnings: Sequence[str]) -> list[str]:
@@ -34,9 +34,9 @@ def hazards(warnings: Sequence[str]) -> list[str]:
     return [warning for warning in warnings if not _HARMLESS.search(warning)]
 
 
-def is_watching(now: Snapshot) -> bool:
+def is_tracking(now: Snapshot) -> bool:
     """Whether the tracker's last snapshot is recent, and had images from the overhead camera."""
-    seen = now.sighting
+    seen = now.tracked
     return seen is not None and now.stamp - seen.stamp < _STALE and _NO_IMAGES not in seen.warnings
 
 
@@ -47,7 +47,7 @@ class HeldObject:
     name: str
     in_hand: Array  # The object's frame in the grasp frame.
     since: int  # The stamp at which the fingers closed.
-    doubted: bool = False  # Whether the cameras have the object somewhere else.
+    seen_elsewhere: bool = False  # Whether the cameras have the object somewhere else.
 
 
 class Belief:
@@ -72,7 +72,7 @@ class Belief:
             if now.state[arm.span][-1] < _EMPTY:
                 del self.holds[arm]
 
-    def take_hold(self, arm: Arm, now: Snapshot) -> None:
+    def attach(self, arm: Arm, now: Snapshot) -> None:
         """Note what is between fingers that have just closed, if anything is."""
         hand = arm.grasp_frame(now.state[arm.span])
         things = [name for name in self._frames if self._assets[name].cavity is None]
@@ -103,4 +103,4 @@ class Belief:
             if hold.name in sighting.objects and sighting.stamp > hold.since:
                 hand = arm.grasp_frame(sighting.state[arm.span])
                 seen = invert(hand) @ sighting.objects[hold.name].matrix
-                hold.doubted = bool(np.linalg.norm((seen - hold.in_hand)[:3, 3]) > _IN_HAND)
+                hold.seen_elsewhere = bool(np.linalg.norm((seen - hold.in_hand)[:3, 3]) > _IN_HAND)

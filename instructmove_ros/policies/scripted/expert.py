@@ -10,8 +10,8 @@ from instructmove_ros.planning.grasps import Grasp, plan_grasp
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.placements import plan_placement
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.planning.retiming import CAREFUL_SPEED, time_path, travel
-from instructmove_ros.planning.rrt import route, with_opening
+from instructmove_ros.planning.retiming import CAREFUL_SPEED, plan_motion, retime_path
+from instructmove_ros.planning.rrt import plan_path, with_opening
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
@@ -35,7 +35,7 @@ class Expert:
         now: Snapshot,
         rng: np.random.Generator,
         skip: int = 0,
-        planner: Planner = route,
+        planner: Planner = plan_path,
     ) -> None:
         """`skip` passes over that many of the best grasps."""
         self.skip, self._planner = skip, planner
@@ -45,10 +45,10 @@ class Expert:
         """Seconds by which the arms trail the actions, beyond their servos' own lag."""
         self.start, self.action = now.state.copy(), now.state.copy()
 
-    def see(self, snapshot: Snapshot) -> None:
+    def update(self, snapshot: Snapshot) -> None:
         self.now = snapshot
 
-    def look(self, name: str) -> Iterator[Array]:
+    def wait_for_pose(self, name: str) -> Iterator[Array]:
         """Wait until an object's pose is known. With true poses, it always is."""
         return self.wait(0)
 
@@ -59,13 +59,13 @@ class Expert:
     def lift(self, target: str, choose: Callable[[int], Grasp]) -> Generator[Array, None, Grasp]:
         """Grasp and lift, and try again if it slips. `choose` is told how many grasps to skip."""
         for attempt in range(_GRASP_ATTEMPTS):
-            yield from self.look(target)
+            yield from self.wait_for_pose(target)
             grasp = choose(attempt)
             height = self.bodies()[target].frame[2, 3]
             yield from self.reach(grasp)
             yield from self.grip(grasp.arm, 0.0)
             yield from self.follow(grasp.arm, grasp.lift)
-            yield from self.look(target)
+            yield from self.wait_for_pose(target)
             if self._has_lifted(grasp.arm, target, height):
                 return grasp
             yield from self.grip(grasp.arm, grasp.arm.max_opening)
@@ -134,7 +134,7 @@ class Expert:
         """Move carefully through joint angles that are known to be clear."""
         path = with_opening(joints, self.action[arm.span][-1])
         speeds = np.full(len(path) - 1, pace * CAREFUL_SPEED)
-        yield from self._play(arm, time_path(arm, path, speeds, self._limits))
+        yield from self._play(arm, retime_path(arm, path, speeds, self._limits))
         yield from self.wait(self.lag)
 
     def shift(self, arm: Arm, offset: Array) -> Iterator[Array]:
@@ -158,7 +158,7 @@ class Expert:
         arm = obstacles.arm
         start = self.action[arm.span].copy()
         start[-1] = start[-1] if opening is None else opening
-        targets = travel(obstacles, start, ending, self._limits, self._rng, self._planner)
+        targets = plan_motion(obstacles, start, ending, self._limits, self._rng, self._planner)
         if targets is None:
             raise NoPlanError(f"the {arm.name} arm finds no clear path")
         yield from self._play(arm, targets)

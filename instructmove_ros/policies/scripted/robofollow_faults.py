@@ -9,7 +9,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.policies.scripted.robofollow_skills import StepSkills, perform
 from instructmove_ros.tasks.robofollow.grounding import movable_objects
-from instructmove_ros.tasks.seeds import any_of, stream
+from instructmove_ros.tasks.seeds import choose_one, random_stream
 from instructmove_ros.tasks.spec import Goal, SceneObject, Spec, Step
 
 _PUT = ("place_beside", "stack", "put_in", "unstack", "carry")
@@ -28,10 +28,10 @@ class InjectedFault:
         return (goal.steps[0].action if len(goal.steps) == 1 else "sequence") in self.kinds
 
 
-def blunder_of(spec: Spec, goal: Goal) -> str:
+def choose_fault(spec: Spec, goal: Goal) -> str:
     """The name of an episode's fault. It is random, since seeds already cycle through the tasks."""
-    names = [name for name, blunder in BLUNDERS.items() if blunder.suits(goal)]
-    return any_of(names, stream("blunder", spec.task, spec.seed))
+    names = [name for name, fault in STEP_FAULTS.items() if fault.suits(goal)]
+    return choose_one(names, random_stream("blunder", spec.task, spec.seed))
 
 
 def _fumble(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
@@ -64,7 +64,7 @@ def _close_above(expert: Expert, skills: StepSkills, item: SceneObject) -> Itera
 def _wrong_choice(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     rivals = [other.steps for other in spec.candidates if other.pick != goal.pick]
     if rivals:
-        return perform(expert, any_of(rivals, stream("rival", spec.task, spec.seed)))
+        return perform(expert, choose_one(rivals, random_stream("rival", spec.task, spec.seed)))
     return perform(expert, [_bystander(expert, spec, goal, goal.steps[0].arm)])
 
 
@@ -161,7 +161,7 @@ def _bystander(expert: Expert, spec: Spec, goal: Goal, arm: str) -> Step:
     return Step(action="pick_up", arm=arm, source=nearest.id)
 
 
-BLUNDERS = {
+STEP_FAULTS = {
     "fumble": InjectedFault(_fumble, _ANY),
     "wrong_choice": InjectedFault(_wrong_choice, _ANY),
     "move_on": InjectedFault(_move_on, _ANY),

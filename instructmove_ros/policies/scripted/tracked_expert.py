@@ -7,14 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, Pose, turn_about_z
+from instructmove_ros.geometry import Array, Pose, rotation_about_z
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.planning.execution.arrival import has_arrived, is_lagging, is_open
 from instructmove_ros.planning.grasps import Grasp, plan_lift
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.planning.rrt import densify, resample, route, with_opening
-from instructmove_ros.policies.scripted.belief import Belief, hazards, is_watching
+from instructmove_ros.planning.rrt import densify, interpolate, plan_path, with_opening
+from instructmove_ros.policies.scripted.belief import Belief, hazards, is_tracking
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
@@ -45,7 +45,7 @@ class TrackedExpert(Expert):
         now: Snapshot,
         rng: np.random.Generator,
         skip: int = 0,
-        planner: Planner = route,
+        planner: Planner = plan_path,
     ) -> None:
         """The objects of `now` stand in for those that no sighting has shown yet."""
         super().__init__(robot, limits, assets, now, rng, skip, planner)
@@ -56,7 +56,7 @@ class TrackedExpert(Expert):
         self._taken: dict[Arm, tuple[Grasp, dict[str, Pose]]] = {}
         self._searched_by: float | None = 0
         """The stamp by which a hand that came during an outage is reported. None during one."""
-        self.see(now)
+        self.update(now)
 
     @property
     def is_held_back(self) -> bool:
@@ -66,14 +66,14 @@ class TrackedExpert(Expert):
     @property
     def is_watched(self) -> bool:
         """Whether the tracker would have warned of a hand by now."""
-        return is_watching(self.now) and self._has_searched()
+        return is_tracking(self.now) and self._has_searched()
 
-    def see(self, snapshot: Snapshot) -> None:
-        assert snapshot.sighting
-        self._sighting = snapshot.sighting
-        if not is_watching(snapshot) and self._has_searched():
+    def update(self, snapshot: Snapshot) -> None:
+        assert snapshot.tracked
+        self._sighting = snapshot.tracked
+        if not is_tracking(snapshot) and self._has_searched():
             self._searched_by = None
-        elif is_watching(snapshot) and self._searched_by is None:
+        elif is_tracking(snapshot) and self._searched_by is None:
             self._searched_by = self._sighting.stamp + _SEARCH
         for arm in self.robot.arms.values():
             if self.action[arm.span][-1] > 0:
@@ -81,12 +81,12 @@ class TrackedExpert(Expert):
         self._belief.update(snapshot, self._sighting)
         self.now = replace(snapshot, objects=self._belief.poses)
 
-    def look(self, name: str) -> Iterator[Array]:
+    def wait_for_pose(self, name: str) -> Iterator[Array]:
         """Wait for a view of the object as it is now. One in the hand need not show."""
         since = self.now.stamp
         if hold := next((h for h in self._belief.holds.values() if h.name == name), None):
             yield from self._await(lambda: self._sighting.stamp >= since)
-            if hold.doubted:
+            if hold.seen_elsewhere:
                 raise NoPlanError(f"the fingers hold something, but {name} is seen elsewhere")
         elif not (yield from self._glance(name)):
             yield from self._go_home()
@@ -116,7 +116,7 @@ class TrackedExpert(Expert):
         yield from self._await(lambda: True)
         yield from super().grip(arm, opening)
         if not opening:
-            self._belief.take_hold(arm, self.now)
+            self._belief.attach(arm, self.now)
 
     def carry(
         self, grasp: Grasp, held: Body, others: Iterable[Body], ending: Array
@@ -140,7 +140,7 @@ class TrackedExpert(Expert):
         return hold is not None
 
     def _put_back(self, arm: Arm, name: str) -> Iterator[Array]:
-        yield from self.look(name)
+        yield from self.wait_for_pose(name)
         if arm not in self._belief.holds:
             return
         (grasp, before), others = self._taken[arm], self.bodies()
@@ -191,7 +191,7 @@ class TrackedExpert(Expert):
 
     def _play(self, arm: Arm, targets: Array) -> Iterator[Array]:
         steps = np.arange(len(targets))
-        for target in resample(targets, steps, np.arange(0, steps[-1] + self.pace, self.pace)):
+        for target in interpolate(targets, steps, np.arange(0, steps[-1] + self.pace, self.pace)):
             yield from self._await(lambda: True)
             yield from super()._play(arm, target[None])
 
@@ -227,7 +227,7 @@ def _either_way(asset: Asset) -> Asset:
     Neither the tracker nor an outline on the table tells one end of an object from the other.
     """
     count = 4 if asset.size[0] < _SQUARE * asset.size[1] else 2
-    turns = turn_about_z(np.arange(count) * 2 * np.pi / count)[:, :3, :3]
+    turns = rotation_about_z(np.arange(count) * 2 * np.pi / count)[:, :3, :3]
     return replace(
         asset,
         size=(np.abs(turns) @ asset.size).max(axis=0),

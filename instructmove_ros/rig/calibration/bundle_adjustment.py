@@ -37,7 +37,7 @@ class BundleFit:
     square_error: float
 
 
-def believed_frames(robot: Robot) -> dict[str, Array]:
+def rig_frames(robot: Robot) -> dict[str, Array]:
     """The frames of the bases and the camera mounts, named by their keys in `Poses`."""
     bases = {f"{name}_base": arm.chain.base for name, arm in robot.arms.items()}
     return bases | {name: camera.mount.matrix for name, camera in robot.cameras.items()}
@@ -82,7 +82,7 @@ class _Problem:
         self._by_intrinsics: dict[Intrinsics, list[int]] = {}
         for index, view in enumerate(views):
             self._by_intrinsics.setdefault(view.intrinsics, []).append(index)
-        self._start = believed_frames(robot)
+        self._start = rig_frames(robot)
         self._guess_board_and_fixed_cameras()
         self.free = list(self._start)[1:]
 

@@ -10,7 +10,7 @@ import yaml
 from instructmove_ros.config import Poses
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.calibration.solution import Calibration
-from instructmove_ros.utils.files import replacing
+from instructmove_ros.utils.files import open_atomic
 
 _HEADING = "# From `instructmove calibrate`"
 
@@ -62,6 +62,6 @@ def save(path: Path, content: bytes) -> str:
         kept = next(name for name in names if not os.path.lexists(name))
         kept.write_bytes(earlier)
         note += f"; the earlier file is now {kept}"
-    with replacing(path) as file:
+    with open_atomic(path) as file:
         file.write(content)
     return note

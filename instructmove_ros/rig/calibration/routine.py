@@ -10,15 +10,15 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.planning.retiming import CAREFUL_SPEED, time_path
-from instructmove_ros.planning.rrt import route
+from instructmove_ros.planning.retiming import CAREFUL_SPEED, retime_path
+from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.rig.calibration.viewpoints import viewpoints
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 
-_JOINT_SPEED = 1.5  # rad/s, of which `time_path` uses about half.
+_JOINT_SPEED = 1.5  # rad/s, of which `retime_path` uses about half.
 
 
 class CalibrationRig(Protocol):
@@ -39,7 +39,7 @@ def collect(
     robot: Robot,
     limits: Limits,
     log: Callable[[str], None],
-    planner: Planner = route,
+    planner: Planner = plan_path,
 ) -> list[BoardView]:
     """Moves each wrist camera through its viewpoints, and returns every view of the board.
 
@@ -94,5 +94,5 @@ def _move(
         )
     # Stopping at each waypoint keeps the arm on the lines that were checked.
     speed = np.array([CAREFUL_SPEED])
-    legs = [time_path(arm, np.stack(leg), speed, limits) for leg in pairwise(path)]
+    legs = [retime_path(arm, np.stack(leg), speed, limits) for leg in pairwise(path)]
     rig.play(arm, np.vstack(legs))

@@ -8,13 +8,13 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.config import PoseConfig, Poses
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Array, Pose, transform, turn_about_z
+from instructmove_ros.geometry import Array, Pose, rotation_about_z, transform
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.bundle_adjustment import (
     BOARD,
     BundleFit,
-    believed_frames,
     bundle_adjust,
+    rig_frames,
 )
 from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.robot.embodiment import Robot
@@ -66,7 +66,7 @@ def solve(robot: Robot, views: Sequence[BoardView], square: float = board.SQUARE
     _check_scale(scaled, square)
     fit = bundle_adjust(robot, kept, square)
 
-    believed = believed_frames(robot)
+    believed = rig_frames(robot)
     tilt = float(np.arccos(np.clip(fit.frames[BOARD][2, 2], -1, 1)))
     _check_tilt(tilt)
     levelled = tilt > max(_MIN_TILT, _SIGNIFICANT * np.linalg.norm(fit.std_errors[BOARD][3:5]))
@@ -100,7 +100,7 @@ def _onto_table(base: Array, sheet: Array, *, levelled: bool) -> Array:
         x, y, z = sheet[:3, 2]
         turn = transform(rotation=Rotation.from_quat((y, -x, 0, 1 + z)).as_matrix())
         before, after = (np.arctan2(frame[1, 0], frame[0, 0]) for frame in (base, turn @ base))
-        turn = turn_about_z(before - after) @ turn
+        turn = rotation_about_z(before - after) @ turn
     x, y, _ = (base - turn @ base)[:3, 3]
     return transform((x, y, board.THICKNESS - (turn @ sheet)[2, 3])) @ turn
 

@@ -25,7 +25,7 @@ def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:
     """Configurations in the order to visit them from home, while the other arm stays there."""
     frames = _camera_frames(np.random.default_rng(0))
     frames = frames[_shows_board(camera, frames)]
-    joints = arm.inverse(frames @ invert(camera.mount.matrix), arm.home[:-1])
+    joints = arm.inverse_kinematics(frames @ invert(camera.mount.matrix), arm.home[:-1])
     inside = (joints > arm.chain.lower + _JOINT_MARGIN) & (joints < arm.chain.upper - _JOINT_MARGIN)
     found = with_opening(joints[inside.all(axis=1)], arm.home[-1])
     if len(found):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array, Pose, to_local, to_parent
-from instructmove_ros.rig.console.status import Place
+from instructmove_ros.rig.console.status import ObjectPlace
 from instructmove_ros.robot.cameras import Intrinsics
 
 _MARGIN = 0.1  # Of the image's width, that is shown around the places.
@@ -25,7 +25,7 @@ class Overlay:
     pose: Pose
     intrinsics: Intrinsics
 
-    def drawing(self, places: Sequence[Place]) -> dict[str, Any]:
+    def drawing(self, places: Sequence[ObjectPlace]) -> dict[str, Any]:
         """The outlines in pixels from the top left corner, and `crop`, a corner and a size."""
         outlines = [self._outline(place) for place in places]
         size = self.intrinsics.width, self.intrinsics.height
@@ -36,7 +36,7 @@ class Overlay:
         crop = np.append(low, high - low).round().tolist()
         return {"camera": self.camera, "size": size, "crop": crop, "outlines": outlines}
 
-    def _outline(self, place: Place) -> dict[str, Any]:
+    def _outline(self, place: ObjectPlace) -> dict[str, Any]:
         ring, frame = _CIRCLE if place.round else _SQUARE, Pose.upright(place.position, place.yaw)
         base, top = (
             to_parent(frame.matrix, np.column_stack([ring, [level] * len(ring)]) * place.size)

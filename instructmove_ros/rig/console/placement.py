@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from instructmove_ros.geometry import Pose
-from instructmove_ros.rig.console.status import Place
+from instructmove_ros.rig.console.status import ObjectPlace
 from instructmove_ros.tasks.spec import SceneObject
 
 _NEAR = 0.02  # Metres; what a hand manages by eye, and well inside the scenes' margins.
@@ -15,14 +15,14 @@ _SQUARE = ("cube", "cuboid")
 _DIRECTIONS = (("towards the arms", "away from the arms"), ("right", "left"))
 
 
-def places_of(scene: Sequence[SceneObject], seen: Mapping[str, Pose]) -> tuple[Place, ...]:
+def places_of(scene: Sequence[SceneObject], seen: Mapping[str, Pose]) -> tuple[ObjectPlace, ...]:
     """Each object's place, with advice based on the pose at which it is `seen`."""
     return tuple(_place(item, seen.get(item.id)) for item in scene)
 
 
-def _place(item: SceneObject, pose: Pose | None) -> Place:
+def _place(item: SceneObject, pose: Pose | None) -> ObjectPlace:
     advice = "missing" if pose is None else ", and ".join(_corrections(item, pose))
-    return Place(
+    return ObjectPlace(
         name=f"{item.color} {item.category}".removeprefix("unknown "),
         color=item.color,
         position=item.position,

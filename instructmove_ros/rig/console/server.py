@@ -64,7 +64,7 @@ class PageControls(Protocol):
     def instruct(self, text: str) -> None:
         """Sends an instruction, or raises `InstructMoveError` if nothing would follow it."""
 
-    def overrule(self, outcome: str, reason: str) -> None:
+    def submit_override(self, outcome: str, reason: str) -> None:
         """Overrides a verdict, or raises `InstructMoveError` if no trial is under review."""
 
 
@@ -174,7 +174,7 @@ class PageServer:
 
     async def _override(self, request: web.Request) -> web.Response:
         outcome, text = request.match_info["outcome"], await request.read()
-        send = self._controls.overrule
+        send = self._controls.submit_override
         return _answer(lambda: send(choose("outcome", outcome, OUTCOMES), checked_reason(text)))
 
     async def _read_keys(self, request: web.Request) -> web.WebSocketResponse:

@@ -22,13 +22,13 @@ DEPLOYMENT_ACTIONS = (
 TRIAL_ACTIONS = ("go_on", "release", "begin", "begin_anyway", "cancel", "end_trial")
 """Each is a Trigger service, `evaluation/<action>`."""
 OUTCOMES = ("success", "failure", "void")
-"""Of the action `override`, which is a `Ruling` on a topic since it carries text."""
+"""Of the action `override`, which is a `OverrideRequest` on a topic since it carries text."""
 
 Control = Literal["policy", "operator", "none"]
 _Vector = tuple[float, float, float]
 
 
-class Deployed(StrictModel):
+class DeploymentStatus(StrictModel):
     """What only a deployment has to show."""
 
     policy: str
@@ -44,7 +44,7 @@ class Deployed(StrictModel):
     """What a dry run would be sending, one line for each arm."""
 
 
-class Trials(StrictModel):
+class TrialsStatus(StrictModel):
     """What only an evaluation has to show. A policy's name has no place in it."""
 
     number: int = 0
@@ -56,7 +56,7 @@ class Trials(StrictModel):
     """Why the run has ended."""
 
 
-class Ruling(StrictModel):
+class OverrideRequest(StrictModel):
     """An operator's override of one episode's verdict."""
 
     episode: str
@@ -64,7 +64,7 @@ class Ruling(StrictModel):
     reason: str
 
 
-class Place(StrictModel):
+class ObjectPlace(StrictModel):
     """Where an object belongs, in the world."""
 
     name: str
@@ -99,7 +99,7 @@ class PageStatus(StrictModel):
     instruction: str = ""
     objects: tuple[str, ...] = ()
     """What belongs on the table, such as "red apple"."""
-    places: tuple[Place, ...] = ()
+    places: tuple[ObjectPlace, ...] = ()
     """The objects' places, while the cameras check the scene."""
     warnings: tuple[str, ...] = ()
     """What the cameras find wrong."""
@@ -122,5 +122,5 @@ class PageStatus(StrictModel):
     """The actions that can be taken now."""
     keys_help: str = ""
     """How to drive, if the keyboard is the leader."""
-    deployed: Deployed | None = None
-    trials: Trials | None = None
+    deployed: DeploymentStatus | None = None
+    trials: TrialsStatus | None = None

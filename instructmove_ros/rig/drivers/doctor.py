@@ -18,8 +18,8 @@ from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.rig.drivers.realsense_devices import (
     USB3_REMEDY,
     CameraIdentity,
-    Mode,
-    connected,
+    StreamMode,
+    list_cameras,
     one_line,
     select_profiles,
     usb_context,
@@ -96,13 +96,13 @@ def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[Check
     if not serials:
         return
     failures: list[str] = []
-    found = dict(connected(usb_context() if context is None else context, failures))
+    found = dict(list_cameras(usb_context() if context is None else context, failures))
     if found:
         yield CheckResult("ok", "cameras", f"connected: {', '.join(sorted(map(str, found)))}")
     for failure in failures:
         remedy = "close any program that uses it, and install librealsense's udev rules"
         yield CheckResult("warning", "cameras", f"one does not answer ({failure}); {remedy}")
-    mode = Mode(*cameras.resolution, cameras.rate)
+    mode = StreamMode(*cameras.resolution, cameras.rate)
     for name, serial in serials.items():
         if identity := next((each for each in found if serial and each.serial == serial), None):
             yield _judge_camera(name, identity, found[identity], mode)
@@ -216,7 +216,9 @@ def _judge_link(bus: str, link: dict[str, Any]) -> CheckResult:
     return CheckResult("ok", bus, f"is up at 1 Mbit/s, with restart-ms {data['restart_ms']}")
 
 
-def _judge_camera(name: str, identity: CameraIdentity, device: Any, mode: Mode) -> CheckResult:
+def _judge_camera(
+    name: str, identity: CameraIdentity, device: Any, mode: StreamMode
+) -> CheckResult:
     subject = f"{name} camera"
     try:
         select_profiles(device, mode)

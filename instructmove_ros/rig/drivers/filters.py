@@ -23,7 +23,7 @@ class CommandInterpolator:
         self._start, self._end = np.full(size, np.nan), np.full(size, np.nan)
         self._began = -np.inf
 
-    def aim(self, target: Array, now: float) -> None:
+    def set_target(self, target: Array, now: float) -> None:
         gap = now - self._began
         self._start = np.where(np.isnan(self._end), target, self.at(now - self._period))
         self._end = np.where(np.isnan(target), self._end, target)

@@ -57,8 +57,8 @@ class Follower:
             gentler = min(config.limits.joint_acceleration, _POSITION_MODE_ACCELERATION)
             self._limits = config.limits.model_copy(update={"joint_acceleration": gentler})
         planner = load_planner(config.planner, self._robot)
-        self.link = PiperBus(config.arms.interface, getattr(config.arms.buses, name))
-        self.link.claim()
+        self.bus = PiperBus(config.arms.interface, getattr(config.arms.buses, name))
+        self.bus.claim()
         limiter = ArmLimiter(self.arm, self._limits, self.period, self.arm.home)
         self._controller = ArmController(
             self._robot, self.arm, self._limits, self.period, planner, limiter
@@ -97,7 +97,7 @@ class Follower:
     def step(self) -> list[Reading]:
         """Runs one cycle and returns the new readings. Raises only if the first enabling fails."""
         now = self._clock()
-        self.link.poll(now)
+        self.bus.poll(now)
         try:
             if self._startup:
                 if next(self._startup, "done") == "done":
@@ -114,27 +114,27 @@ class Follower:
             self._controller.hold(str(error))
             self._clear_commands()
             self.fault, self._startup = str(error), None
-        return self.link.feedback.take()
+        return self.bus.feedback.take()
 
     def command(self, names: Sequence[str], positions: Sequence[float], age: float = 0) -> None:
         """Sets joint targets, from a message that is `age` seconds old, or raises the refusal."""
         if refusal := self.refusal:
             raise InstructMoveError(refusal)
         target = self._limiter.checked(names, positions, age)
-        opening = self.link.measured.position[-1]
+        opening = self.bus.measured.position[-1]
         target[-1] = self._grip.filter(target[-1], self._limiter.position[-1], opening)
         self._controller.yield_to_command()
-        self._limiter.aim(target, self._clock())
-        self._interpolator.aim(target, self._clock())
+        self._limiter.set_target(target, self._clock())
+        self._interpolator.set_target(target, self._clock())
 
     def follow(self, goal: TrajectoryGoal, wait: float = 0) -> None:
         """Start a trajectory after `wait` seconds, or refuse it."""
         refusal = f"the arm cannot move: {reason}" if (reason := self.refusal) else None
         # An arm that refuses may never have sent feedback.
-        measured = self._limiter.position if refusal else self.link.measured.position
+        measured = self._limiter.position if refusal else self.bus.measured.position
         self._controller.follow(goal, self._clock(), wait, measured, refusal)
 
-    def see_neighbour(self, position: Array, velocity: Array) -> None:
+    def update_neighbour(self, position: Array, velocity: Array) -> None:
         """Stores the other arm's measured state, for collision checks."""
         if np.isfinite(position).all() and np.isfinite(velocity).all():
             self._neighbour = self._clock(), position, velocity
@@ -161,9 +161,9 @@ class Follower:
     def reset(self) -> str:
         """Clears a firmware fault, which cuts the motors' power. It must be asked for twice."""
         now = self._clock()
-        if not self.fault or self.link.age(FEEDBACK, now) > self._settings.feedback_timeout:
+        if not self.fault or self.bus.age(FEEDBACK, now) > self._settings.feedback_timeout:
             raise InstructMoveError("a reset is only for an arm that is faulted and can be heard")
-        if not piper_status.is_parked(self.arm, self.link):
+        if not piper_status.is_parked(self.arm, self.bus):
             raise InstructMoveError(
                 "a reset would drop the arm from where it is; hold it up by hand, and switch off "
                 "its power instead"
@@ -175,7 +175,7 @@ class Follower:
                 f"within {_CONFIRM_TIMEOUT:g} s"
             )
         self._reset_asked_at = -np.inf
-        self.link.cut_power_and_clear_errors()
+        self.bus.cut_power_and_clear_errors()
         return "reset; call resume to enable it"
 
     @property
@@ -187,7 +187,7 @@ class Follower:
         return self._controller.limiter
 
     def _start(self, timeout: float) -> Iterator[None]:
-        bus, clock = self.link, self._clock
+        bus, clock = self.bus, self._clock
         again = bool(self._description)
         description = yield from check_follower(bus, self._settings, timeout, clock, again=again)
         enabled = yield from wait_until(
@@ -205,7 +205,7 @@ class Follower:
         self._sent_openings.append(pose[-1])
         self._controller.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
         lower, upper = np.array([bus.ranges[motor] for motor in range(1, 7)]).T
-        self._limiter.narrow(np.append(lower, 0), np.append(upper, bus.stroke or np.inf))
+        self._limiter.restrict_range(np.append(lower, 0), np.append(upper, bus.stroke or np.inf))
         in_control = enabled and (
             yield from wait_until(
                 lambda: bus.status.mode == CAN_CONTROL, _ENABLE_TIMEOUT, clock, self._send
@@ -220,7 +220,7 @@ class Follower:
 
     def _check_feedback(self, now: float) -> None:
         """Raises if the feedback shows a fault."""
-        bus, timeout = self.link, self._settings.feedback_timeout
+        bus, timeout = self.bus, self._settings.feedback_timeout
         if problem := piper_status.feedback_fault(bus, now, timeout):
             raise InstructMoveError(problem)
         if self._failed_sends >= _FAILED_SENDS:
@@ -238,7 +238,7 @@ class Follower:
             raise InstructMoveError(f"joint {lagging + 1} is not following; free the arm")
 
     def _drive(self, now: float) -> None:
-        controller, measured = self._controller, self.link.measured
+        controller, measured = self._controller, self.bus.measured
         if self._neighbour is None or not self._neighbour_is_fresh() or self.contested:
             controller.pause(f"the arm is {self.refusal}")
         elif self._kept_up_at != now:
@@ -250,7 +250,7 @@ class Follower:
             controller.advance(now, state, measured.velocity)
         else:
             controller.idle()
-            self._limiter.steer(self._interpolator.at(now))
+            self._limiter.move_target(self._interpolator.at(now))
         self._halt_if_stalled()
         self._limiter.step(now, self._neighbour_sweeps())
         self._send()
@@ -272,7 +272,7 @@ class Follower:
 
     def _send(self) -> None:
         follow, effort = self._settings.control == "follow", self._settings.gripper_effort
-        sent = self.link.move(self._limiter.position, follow=follow, effort=effort)
+        sent = self.bus.move(self._limiter.position, follow=follow, effort=effort)
         self._failed_sends = 0 if sent else self._failed_sends + 1
         if sent:
             self._sent_openings.append(self._limiter.position[-1])
@@ -283,6 +283,6 @@ class Follower:
 
     def _reconnect(self, now: float) -> None:
         """Reopens a silent bus, which the SDK never does by itself."""
-        if min(self.link.age(FEEDBACK, now), now - self._reopened_at) > _REOPEN_EVERY:
+        if min(self.bus.age(FEEDBACK, now), now - self._reopened_at) > _REOPEN_EVERY:
             self._reopened_at = now
-            self.link.open()
+            self.bus.open()

@@ -8,7 +8,9 @@ from instructmove_ros.rig.drivers.piper_checks import Clock, connect
 from instructmove_ros.rig.drivers.piper_status import describe_faults
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 
-NO_VETO = "the arms share a bus with their leaders, so the host can neither limit nor stop them"
+SHARED_BUS_WARNING = (
+    "the arms share a bus with their leaders, so the host can neither limit nor stop them"
+)
 
 _REOPEN_AFTER = 2.0
 
@@ -18,15 +20,15 @@ class PassiveArm:
 
     def __init__(self, arms: ArmsConfig, name: str, clock: Clock, timeout: float = 3.0) -> None:
         self._arms, self._clock = arms, clock
-        self.link = PiperBus(arms.interface, name)
+        self.bus = PiperBus(arms.interface, name)
         # An arm in the leader role sends no feedback, and perhaps nothing at all while it is still.
         self._expected = () if arms.wiring == "leader_role" else (STATUS, *FEEDBACK)
-        self._startup: Iterator[None] | None = connect(self.link, self._expected, timeout, clock)
+        self._startup: Iterator[None] | None = connect(self.bus, self._expected, timeout, clock)
         self._opened_at = clock()
 
     def step(self, wait: float = 0) -> tuple[list[Reading], list[Reading]]:
         """Returns new readings of the leader, and of the follower if it shares the bus."""
-        bus, now = self.link, self._clock()
+        bus, now = self.bus, self._clock()
         bus.poll(now, wait)
         if self._startup:
             if next(self._startup, "done") == "done":
@@ -40,7 +42,7 @@ class PassiveArm:
         return targets, feedback if self._arms.wiring == "shared_bus" else []
 
     def health(self) -> Health:
-        bus, wiring = self.link, self._arms.wiring
+        bus, wiring = self.bus, self._arms.wiring
         if self._startup:
             return Health(WARN, "connecting")
         if self._expected and bus.age(self._expected, self._clock()) > self._arms.feedback_timeout:
@@ -48,7 +50,7 @@ class PassiveArm:
             return Health(ERROR, text)
         if wiring == "shared_bus":
             problem = describe_faults(bus.status)
-            return Health(ERROR, problem) if problem else Health(WARN, NO_VETO)
+            return Health(ERROR, problem) if problem else Health(WARN, SHARED_BUS_WARNING)
         if wiring == "teach_button" and not bus.status.dragged:
             return Health(WARN, "press this leader's teach button")
         if wiring == "leader_role" and not bus.targets.history:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from instructmove_ros.planning.execution.trajectory_follower import STILL
+from instructmove_ros.planning.execution.trajectory_follower import REST_SPEED
 from instructmove_ros.rig.drivers import piper
 from instructmove_ros.rig.drivers.piper import PiperBus, PiperStatus
 from instructmove_ros.robot.embodiment import Arm
@@ -74,7 +74,7 @@ def is_parked(arm: Arm, bus: PiperBus) -> bool:
     """Whether it is still, and folded or sunk onto the table. A powered arm only hovers there."""
     reading, status = bus.measured, bus.status
     frames = arm.chain.frames(reading.position[:-1])
-    lowest = arm.envelope.corner_heights(frames, reading.position[-1]).min()
+    lowest = arm.collision.corner_heights(frames, reading.position[-1]).min()
     sunk = lowest < 0.015 and (status.condition == piper.EMERGENCY_STOP or not status.enabled)
     folded = np.abs(reading.position[1:3]).max() < 0.15
-    return bool((folded or sunk) and np.abs(reading.velocity[:-1]).max() < STILL)
+    return bool((folded or sunk) and np.abs(reading.velocity[:-1]).max() < REST_SPEED)

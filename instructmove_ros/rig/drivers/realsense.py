@@ -15,8 +15,8 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.drivers.realsense_devices import (
     USB3_REMEDY,
     CameraIdentity,
-    Mode,
-    connected,
+    StreamMode,
+    list_cameras,
     one_line,
 )
 from instructmove_ros.rig.drivers.realsense_stream import RealSenseStream
@@ -71,7 +71,7 @@ class RealSense:
         self,
         context: Any,
         serial: str,
-        mode: Mode,
+        mode: StreamMode,
         deliver: Callable[[Capture], None],
         timeout: float = _IMAGE_TIMEOUT,
     ) -> None:
@@ -169,7 +169,7 @@ class RealSense:
     def _find(self) -> Any:
         failures: list[str] = []
         self._device_count = len(self._context.query_devices())
-        for identity, device in connected(self._context, failures):
+        for identity, device in list_cameras(self._context, failures):
             if identity.serial == self._serial:
                 self._identity, self._device_count = identity, None
                 return device

@@ -34,7 +34,7 @@ def usb_context() -> Any:
         ) from None
 
 
-class Mode(NamedTuple):
+class StreamMode(NamedTuple):
     """An image size in pixels, and a frame rate in Hz."""
 
     width: int
@@ -70,7 +70,7 @@ class CameraIdentity:
         return f"{self.model} {self.serial}"
 
 
-def connected(context: Any, failures: list[str]) -> Iterator[tuple[CameraIdentity, Any]]:
+def list_cameras(context: Any, failures: list[str]) -> Iterator[tuple[CameraIdentity, Any]]:
     """Each camera that answers. For each that does not, the SDK's reason joins `failures`."""
     devices = context.query_devices()
     for index in range(len(devices)):
@@ -83,18 +83,20 @@ def connected(context: Any, failures: list[str]) -> Iterator[tuple[CameraIdentit
             yield identity, device
 
 
-def select_profiles(device: Any, mode: Mode) -> list[tuple[Any, list[Any]]]:
+def select_profiles(device: Any, mode: StreamMode) -> list[tuple[Any, list[Any]]]:
     """Each sensor to open, with its profiles. A D405 gives colour and depth from one sensor."""
     rs = sdk()
     wanted = ((rs.stream.color, rs.format.rgb8), (rs.stream.depth, rs.format.z16))
     sensors = device.query_sensors()
-    offers: list[dict[Mode, tuple[int, Any]]] = [{}, {}]
+    offers: list[dict[StreamMode, tuple[int, Any]]] = [{}, {}]
     for index, sensor in enumerate(sensors):
         for profile in sensor.get_stream_profiles():
             if (kind := (profile.stream_type(), profile.format())) in wanted:
                 video = profile.as_video_stream_profile()
                 offer = offers[wanted.index(kind)]
-                offer.setdefault(Mode(video.width(), video.height(), video.fps()), (index, video))
+                offer.setdefault(
+                    StreamMode(video.width(), video.height(), video.fps()), (index, video)
+                )
     common = offers[0].keys() & offers[1].keys()
     if mode not in common:
         raise InstructMoveError(_refusal(CameraIdentity.of(device), mode, common))
@@ -108,7 +110,7 @@ def one_line(error: Exception) -> str:
     return " ".join(str(error).split())
 
 
-def _refusal(identity: CameraIdentity, mode: Mode, offered: set[Mode]) -> str:
+def _refusal(identity: CameraIdentity, mode: StreamMode, offered: set[StreamMode]) -> str:
     rates = defaultdict(list)
     for width, height, rate in sorted(offered):
         rates[f"{width}x{height}"].append(str(rate))

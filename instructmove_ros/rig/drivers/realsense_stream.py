@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from instructmove_ros.rig.drivers.realsense_devices import Mode, sdk, select_profiles
+from instructmove_ros.rig.drivers.realsense_devices import StreamMode, sdk, select_profiles
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
 
@@ -23,7 +23,7 @@ _QUEUED = 4  # Pairs, of the 16 that the SDK has to lend.
 class RealSenseStream:
     """One connection to a camera, from `start` to `close`."""
 
-    def __init__(self, device: Any, mode: Mode) -> None:
+    def __init__(self, device: Any, mode: StreamMode) -> None:
         rs = sdk()
         self._device = device
         self._sensors = select_profiles(device, mode)

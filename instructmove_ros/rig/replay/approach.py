@@ -9,13 +9,13 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.planning.retiming import travel
+from instructmove_ros.planning.retiming import plan_motion
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 
 Move = tuple[Arm, Array]
 
-_JOINT_SPEED = 0.8  # rad/s, of which `travel` uses about half.
+_JOINT_SPEED = 0.8  # rad/s, of which `plan_motion` uses about half.
 _GRIPPER_SPEED = 0.05
 _THERE = 0.002  # Metres that any part of an arm may be from its goal, and need not move.
 _SETTLING = CONTROL_RATE // 2  # Control periods.
@@ -86,7 +86,7 @@ def _plan(
         allowed = np.minimum(Obstacles(robot, arm, final, boxes).gaps(ending), 0) - _SLACK
         if (obstacles.gaps(ending) < allowed)[:, _OTHER_ARMS:].any():
             return None
-        targets = travel(obstacles, start, ending, limits, np.random.default_rng(0), planner)
+        targets = plan_motion(obstacles, start, ending, limits, np.random.default_rng(0), planner)
         if targets is None:
             return None
         targets = np.vstack([targets, np.tile(stop, (_SETTLING, 1))])

@@ -89,7 +89,7 @@ class RecordedCommands:
         return self.spec.model_copy(update=changes)
 
 
-def load_script(path: Path, backend: Backend) -> RecordedCommands:
+def load_commands(path: Path, backend: Backend) -> RecordedCommands:
     """Refuses what could not be played as it happened."""
     episode = EpisodeReader(path)
     robot, limits = episode.robot, episode.config.limits

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, invert, transform
-from instructmove_ros.robot.collision_model import parts_of
+from instructmove_ros.robot.collision_model import collision_shapes
 from instructmove_ros.robot.embodiment import Robot
 
 _MAX_DISTANCE = 0.06  # Metres. Greater distances are reported as this.
@@ -26,7 +26,7 @@ class ArmShapes:
             chain = [link for link in links.values() if link.joint in arm.joint_names]
             chain.insert(0, links[chain[0].parent])
             flange = invert(chain[-1].origin) @ arm.chain.origins[-1]
-            self._parts.append(parts_of(chain, links, flange))
+            self._parts.append(collision_shapes(chain, links, flange))
         shapes = [part.shape for parts in self._parts for part in parts]
         self._sizes = np.array([shape.size for shape in shapes])
         self._centers = transform(np.array([s.vertices.min(axis=0) + s.size / 2 for s in shapes]))

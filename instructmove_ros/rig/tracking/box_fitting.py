@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, invert, to_local, transform, turn_about_z
+from instructmove_ros.geometry import Array, invert, rotation_about_z, to_local, transform
 
 SupportHeights = Callable[[Array], Array]
 """The heights at which something may stand, at a place on the table."""
@@ -55,7 +55,7 @@ def shift_box(frame: Array, size: Array, points: Array) -> BoxFit:
     return BoxFit(moved, max(-spare.min(), 0), max(spare.max(), 0))
 
 
-def settle(
+def fit_standing(
     frame: Array,
     size: Array,
     points: Array,
@@ -72,14 +72,14 @@ def settle(
     level = level_rotation(frame[:3, :3])
     directions = np.array([np.cos(_TURNS), np.sin(_TURNS)])
     heading = _heading(level)
-    spin = turn_about_z(heading)[:2, :2]
+    spin = rotation_about_z(heading)[:2, :2]
     low, high = extents(np.column_stack([points[:, :2] @ spin @ directions, points[:, 2]]))
     top, lengths = high[-1], (high - low)[:-1]
     seen = np.array([lengths, np.roll(lengths, _STEPS // 2)]).T
     below = supports(points.mean(axis=0))
     options = []
     for lying in _LYING if tips else _LYING[:1]:
-        rotation = lying @ turn_about_z(-heading)[:3, :3] @ level
+        rotation = lying @ rotation_about_z(-heading)[:3, :3] @ level
         sides = np.abs(rotation) @ size
         ground = below[np.argmin(_cost(top - below - sides[2]))]
         misfits = np.column_stack([seen - sides[:2], np.full(_STEPS, top - ground - sides[2])])
@@ -90,7 +90,7 @@ def settle(
         cost = costs[best] + (0 if lying[2, 2] else _TIP_COST)
         options.append((cost, best, rotation, sides, ground, misfits[best]))
     _, best, rotation, sides, ground, misfit = min(options, key=lambda option: option[0])
-    axes = turn_about_z(heading + _TURNS[best])[:3, :3]
+    axes = rotation_about_z(heading + _TURNS[best])[:3, :3]
     low, high = extents(points @ axes)
     center = (low + high) / 2 if whole else _nearest(low, high, sides, frame[:3, 3] @ axes)
     center[2] = top - sides[2] / 2 if misfit[2] > _AIRBORNE else ground + sides[2] / 2

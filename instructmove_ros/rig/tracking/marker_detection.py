@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from instructmove_ros.geometry import Array, to_local, to_parent, transform, turn_about_z
+from instructmove_ros.geometry import Array, rotation_about_z, to_local, to_parent, transform
 from instructmove_ros.objects.markers import CORNERS, DICTIONARY
 from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.cameras import Camera
@@ -73,7 +73,7 @@ class MarkerDetection:
         eye, rays = self.view.frame[:3, 3], self.rays @ self.view.frame[:3, :3].T
         corners = eye + rays * (height - eye[2]) / np.minimum(rays[:, 2:], -1e-6)
         yaw = np.angle(np.vdot(self.square @ (1, 1j, 0), corners @ (1, 1j, 0)))
-        return transform(corners.mean(axis=0)) @ turn_about_z(yaw)
+        return transform(corners.mean(axis=0)) @ rotation_about_z(yaw)
 
 
 def min_marker_side(camera: Camera, resolution: tuple[int, int]) -> float:

@@ -19,7 +19,7 @@ right corners of a box around it. Returns, for all so far, which of the image's 
 _REACH = 0.04  # From an object's box. Beyond it, a mask is believed only if the object is lost.
 
 
-class Masks:
+class MaskLabeller:
     """Labels points by their masks. Containers and flat things get none: each mask takes seconds,
     and they seldom move."""
 

@@ -7,7 +7,7 @@ marker, and no detector reads that.
 import cv2
 import numpy as np
 
-from instructmove_ros.geometry import Array, invert, to_parent, transform, turn_about_z
+from instructmove_ros.geometry import Array, invert, rotation_about_z, to_parent, transform
 from instructmove_ros.objects.markers import CELLS, CORNERS, label_cells
 from instructmove_ros.rig.tracking.marker_detection import MarkerDetection
 from instructmove_ros.rig.tracking.views import CameraView
@@ -33,7 +33,7 @@ def detect_partial(view: CameraView, marker: Marker, expected: Array) -> MarkerD
     offsets = (np.arange(len(pattern) + 2 * margin) - margin - (len(pattern) - 1) / 2) * step
     plane = np.stack(np.broadcast_arrays(offsets, -offsets[:, None], 0), axis=-1).reshape(-1, 3)
     best, found = _MIN_SCORE, None
-    for turned in local @ turn_about_z(_TURNS):
+    for turned in local @ rotation_about_z(_TURNS):
         gray, shown = _sample_gray(view, to_parent(turned, plane).reshape(len(offsets), -1, 3))
         _, score, _, (column, row) = cv2.minMaxLoc(_correlations(gray, shown, pattern))
         if score > best:

@@ -13,8 +13,8 @@ from instructmove_ros.rig.tracking.views import CameraView, in_area
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
 
-HAND = "a hand or something else reaches into the scene"
-EXTRA = "there is an object on the table that is not in the scene"
+HAND_WARNING = "a hand or something else reaches into the scene"
+EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene"
 
 _AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
 _MIN_DURATION = 0.25  # Seconds for which a problem must last.
@@ -82,9 +82,9 @@ class SceneMonitor:
             points = strays.points[indices]
             reach, height = np.ptp(points[:, :2], axis=0).max(), points[:, 2].max()
             if len(points) > 60 and height > 0.04 and (reach > 0.2 or points[:, 2].min() > 0.03):
-                self._issues[HAND] = True
+                self._issues[HAND_WARNING] = True
             elif height > 0.012 and not any_lost:
-                self._issues[EXTRA] = False
+                self._issues[EXTRA_OBJECT_WARNING] = False
 
     def conclude(self, time: float) -> tuple[str, ...]:
         """Ends this instant's checks, and returns its warnings."""

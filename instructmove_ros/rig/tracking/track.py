@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, box_distance, to_local, to_parent, transform
 from instructmove_ros.objects.paint import COLORS
-from instructmove_ros.rig.tracking.box_fitting import BoxFit, SupportHeights, settle
+from instructmove_ros.rig.tracking.box_fitting import BoxFit, SupportHeights, fit_standing
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.views import color_features
 from instructmove_ros.tasks.spec import SceneObject
@@ -124,7 +124,7 @@ class Track:
         if self.is_support:
             points = np.minimum(points, (np.inf, np.inf, top), dtype=points.dtype)
         yaws = not self.round
-        return settle(frame, self.size, points, supports, whole=whole, tips=tips, yaws=yaws)
+        return fit_standing(frame, self.size, points, supports, whole=whole, tips=tips, yaws=yaws)
 
     def color_distance(self, colors: Array) -> Array:
         """The distance from each row of `color_features` to the nearest colour in its palette."""
@@ -138,7 +138,9 @@ class Track:
         local = to_local(self.frame, points)
         distance = np.maximum(box_distance(local, self.size), 0)
         if cavity := self.item.cavity:
-            from_wall = (1 - cavity.spread(local, cavity.rim_size)) * min(cavity.rim_size) / 2
+            from_wall = (
+                (1 - cavity.relative_radius(local, cavity.rim_size)) * min(cavity.rim_size) / 2
+            )
             depth = np.minimum(local[:, 2] - cavity.ground_z(local), from_wall)
             distance = np.maximum(distance, depth)
         return distance
@@ -148,7 +150,7 @@ class Track:
         local = to_local(self.frame, np.array([[*place[:2], self.frame[2, 3]]]))
         cavity = self.item.cavity
         if cavity and self.frame[2, 2] > 0.9:
-            over = cavity.spread(local, cavity.rim_size)[0] <= 1.05
+            over = cavity.relative_radius(local, cavity.rim_size)[0] <= 1.05
             return self.frame[2, 3] + cavity.floor_z if over else None
         over = box_distance(local, self.size)[0] < 0.003
         return self.frame[2, 3] + self._half_height if over else None

@@ -16,7 +16,7 @@ from instructmove_ros.rig.tracking.free_objects import reacquire, update_free
 from instructmove_ros.rig.tracking.held_objects import detect_grips, update_held
 from instructmove_ros.rig.tracking.initialization import SEARCH_RADIUS, locate, locate_flat
 from instructmove_ros.rig.tracking.marker_tracking import MarkerTracker
-from instructmove_ros.rig.tracking.masks import Masks, apply_labels, recover
+from instructmove_ros.rig.tracking.masks import MaskLabeller, apply_labels, recover
 from instructmove_ros.rig.tracking.point_cloud import PointCloud, raised_pixels
 from instructmove_ros.rig.tracking.scene import SensedHand, SensedScene
 from instructmove_ros.rig.tracking.scene_monitor import SceneMonitor
@@ -34,7 +34,7 @@ class Tracker:
     """Tracks one scene's objects. Until `start`, it looks for them afresh in each snapshot."""
 
     def __init__(
-        self, robot: Robot, objects: Sequence[SceneObject], masks: Masks | None = None
+        self, robot: Robot, objects: Sequence[SceneObject], masks: MaskLabeller | None = None
     ) -> None:
         self._robot, self._objects, self._masks = robot, objects, masks
         self._arms, self._monitor = ArmShapes(robot), SceneMonitor(robot)

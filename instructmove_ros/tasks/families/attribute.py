@@ -5,8 +5,8 @@ from itertools import combinations
 
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.tasks.attributes import ATTRIBUTES, is_confusable, visible_value
-from instructmove_ros.tasks.casting import Cast, Pool, family
-from instructmove_ros.tasks.seeds import any_of, shuffled
+from instructmove_ros.tasks.casting import Cast, ObjectPool, family
+from instructmove_ros.tasks.seeds import choose_one, shuffled
 from instructmove_ros.tasks.spec import Description, Goal, Meaning
 
 _GRIDS = ((2, 2), (2, 3), (3, 2))  # Nouns by values.
@@ -18,7 +18,7 @@ _Index = dict[str, dict[str, list[Labels]]]  # By category, then by value.
     needs="two things of one category in plainly different colours, shapes or materials, and "
     "another thing in each of those, such as a red and a blue mug, a red apple and a blue block"
 )
-def pick_attribute(pool: Pool) -> Iterator[Cast | None]:
+def pick_attribute(pool: ObjectPool) -> Iterator[Cast | None]:
     """Every noun in every value, so that neither word alone picks out anything."""
     attributes = shuffled(ATTRIBUTES, pool.rng)
     for attribute in attributes:
@@ -26,13 +26,15 @@ def pick_attribute(pool: Pool) -> Iterator[Cast | None]:
         if not any(_grid(pool, index, category, 2, 2) for category in index):
             continue
         while True:
-            things = _grid(pool, index, any_of(list(index), pool.rng), *any_of(_GRIDS, pool.rng))
+            things = _grid(
+                pool, index, choose_one(list(index), pool.rng), *choose_one(_GRIDS, pool.rng)
+            )
             yield _cast(things, things, attribute) if things else None
     while pool.is_inventory:
-        yield _pair_with_distractors(pool, any_of(attributes, pool.rng))
+        yield _pair_with_distractors(pool, choose_one(attributes, pool.rng))
 
 
-def _pair_with_distractors(pool: Pool, attribute: str) -> Cast | None:
+def _pair_with_distractors(pool: ObjectPool, attribute: str) -> Cast | None:
     """The fallback for a grid: one noun in two values, and an unnamed distractor in each value."""
     index = _index_by_value(pool, attribute)
     options = [
@@ -43,8 +45,8 @@ def _pair_with_distractors(pool: Pool, attribute: str) -> Cast | None:
     ]
     if not options:
         return None
-    category, values = any_of(options, pool.rng)
-    pair = [any_of(index[category][value], pool.rng) for value in values]
+    category, values = choose_one(options, pool.rng)
+    pair = [choose_one(index[category][value], pool.rng) for value in values]
     things = list(pair)
     for value in values:
 
@@ -60,7 +62,7 @@ def _cast(things: Sequence[Labels], named: Sequence[Labels], attribute: str) -> 
     return Cast(things, asked)
 
 
-def _index_by_value(pool: Pool, attribute: str) -> _Index:
+def _index_by_value(pool: ObjectPool, attribute: str) -> _Index:
     index: _Index = {}
     for category, things in pool.things.items():
         for thing in things:
@@ -69,7 +71,7 @@ def _index_by_value(pool: Pool, attribute: str) -> _Index:
     return {category: values for category, values in index.items() if len(values) > 1}
 
 
-def _grid(pool: Pool, index: _Index, first: str, nouns: int, size: int) -> list[Labels]:
+def _grid(pool: ObjectPool, index: _Index, first: str, nouns: int, size: int) -> list[Labels]:
     """`nouns` categories, `first` among them, each in the same `size` values; or nothing."""
     for values in shuffled(list(combinations(index[first], size)), pool.rng):
         if not _contrast(values):
@@ -77,7 +79,7 @@ def _grid(pool: Pool, index: _Index, first: str, nouns: int, size: int) -> list[
         things: list[Labels] = []
         for category in (first, *shuffled(list(index), pool.rng)):
             if set(values) <= index[category].keys() and pool.is_distinct(category, things):
-                things += [any_of(index[category][value], pool.rng) for value in values]
+                things += [choose_one(index[category][value], pool.rng) for value in values]
             if len(things) == nouns * size:
                 return things
     return []

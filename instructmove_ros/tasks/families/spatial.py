@@ -10,8 +10,8 @@ from itertools import islice, product
 
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.labels import Labels
-from instructmove_ros.tasks.casting import Area, Cast, Pool, family
-from instructmove_ros.tasks.seeds import any_of, shuffled
+from instructmove_ros.tasks.casting import Area, Cast, ObjectPool, family
+from instructmove_ros.tasks.seeds import choose_one, shuffled
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, Relation
 
 _Place = Sequence[tuple[Relation, int]]  # One place's relations, each to an anchor by its number.
@@ -44,12 +44,12 @@ _DRAWS, _LAYOUTS = 60, 25
     needs="two instances each of two categories of things up to 16 cm, and one more such thing; "
     "in an inventory, one pair and three more will do"
 )
-def pick_spatial(pool: Pool) -> Iterator[Cast | None]:
+def pick_spatial(pool: ObjectPool) -> Iterator[Cast | None]:
     """One or two anchors, and four things in two places that are described by them."""
     has_supports = len(_anchors(pool, _ARRANGEMENTS[-1])) > 0
     arrangements = [a for a in _ARRANGEMENTS if has_supports or not a.supported]
     if not pool.is_inventory:
-        arrangement = any_of(arrangements, pool.rng)
+        arrangement = choose_one(arrangements, pool.rng)
         while True:
             yield _cast(pool, arrangement, pairs=2)
     # A lab's few objects may allow only some arrangements, and hold only one pair.
@@ -58,7 +58,7 @@ def pick_spatial(pool: Pool) -> Iterator[Cast | None]:
         yield from islice(filter(None, casts), _LAYOUTS)
 
 
-def _cast(pool: Pool, arrangement: _Arrangement, pairs: int) -> Cast | None:
+def _cast(pool: ObjectPool, arrangement: _Arrangement, pairs: int) -> Cast | None:
     """With only one pair, each place also gets a distractor that is never named."""
     anchors, small = _anchors(pool, arrangement), partial(_is_small, arrangement=arrangement)
     named = pool.draw(pairs, copies=2, beside=anchors, suits=small)
@@ -84,7 +84,7 @@ def _cast(pool: Pool, arrangement: _Arrangement, pairs: int) -> Cast | None:
     )
 
 
-def _anchors(pool: Pool, arrangement: _Arrangement) -> list[Labels]:
+def _anchors(pool: ObjectPool, arrangement: _Arrangement) -> list[Labels]:
     count, nouns = len(arrangement.anchors), pool.library.nouns
     if arrangement.supported:
         return pool.draw(

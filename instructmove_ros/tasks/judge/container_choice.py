@@ -63,7 +63,7 @@ class ContainerChoiceDetector:
             above_rim = float(center[2] - half_height - cavity.rim_z)
             if (
                 container[2, 2] > _UPRIGHT
-                and cavity.spread(center, cavity.rim_size) <= 1
+                and cavity.relative_radius(center, cavity.rim_size) <= 1
                 and center[2] > cavity.floor_z
                 and above_rim < _ABOVE_RIM
             ):

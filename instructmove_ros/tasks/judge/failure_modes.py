@@ -82,6 +82,6 @@ class FailureClassifier:
         for item in self._spec.objects:
             if (cavity := item.cavity) and item.id in self._frames:
                 local = to_local(self._frames[item.id], center)[0]
-                if cavity.spread(local, cavity.rim_size) <= 1:
+                if cavity.relative_radius(local, cavity.rim_size) <= 1:
                     return item.id
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Spec
 
-MAX_BLIND_TIME = 0.5  # Seconds for which an object may go untracked.
+MAX_UNTRACKED_TIME = 0.5  # Seconds for which an object may go untracked.
 
 _WITHIN_REACH = 0.03  # Beyond an object's own radius.
 
@@ -47,7 +47,7 @@ class OcclusionTracker:
         self.warnings |= dict.fromkeys(world.warnings)
         self._unseen -= world.objects.keys()
         for name, seen_at in self._seen_at.items():
-            if world.time - seen_at > MAX_BLIND_TIME:
+            if world.time - seen_at > MAX_UNTRACKED_TIME:
                 if name in self._needed:
                     self.mark_lost()
                 if self._hand_at(name, world):

@@ -8,7 +8,7 @@ from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 
-def judge_of(spec: Spec, goal: Goal, *, whole: bool = False) -> Judge | RoboFollowJudge:
+def make_judge(spec: Spec, goal: Goal, *, whole: bool = False) -> Judge | RoboFollowJudge:
     """The judge for a goal. A demonstration is judged `whole`, since all of it is learnt from."""
     return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal, whole=whole)
 
@@ -17,9 +17,9 @@ def judge(spec: Spec, history: Iterable[WorldState], *, cut_short: bool = False)
     """Judge a whole episode. An instruction of the user's own has no goal, and so no stages."""
     if spec.goal is None:
         return UNJUDGED
-    trial_judge = judge_of(spec, spec.goal, whole=True)
+    trial_judge = make_judge(spec, spec.goal, whole=True)
     for world in history:
         trial_judge.update(world)
     if cut_short:
-        trial_judge.lose_sight()
+        trial_judge.mark_tracking_lost()
     return trial_judge.verdict

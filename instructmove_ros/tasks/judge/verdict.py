@@ -15,8 +15,8 @@ from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES, 
 from instructmove_ros.tasks.spec import Goal, Spec
 from instructmove_ros.utils.schema import StrictModel
 
-RULES = 2  # Of the strict rules. Raise it with any change that can alter a strict verdict.
-STANDING = 0.4  # Seconds until a strict success is final. Trials must last this much longer.
+RULES_VERSION = 2  # Of the strict rules. Raise it with any change that can alter a strict verdict.
+CONFIRM_TIME = 0.4  # Seconds until a strict success is final. Trials must last this much longer.
 
 Stages = dict[str, bool | None]
 _IfAny = Annotated[ObjectInfo | None, Field(exclude_if=lambda described: described is None)]
@@ -63,13 +63,13 @@ class Verdict(Scores):
         return self.success or (False if False in self.strict.values() else None)
 
 
-UNJUDGED = Verdict(rules=RULES, paper={}, strict={}, success=False, wrong_objects=())
+UNJUDGED = Verdict(rules=RULES_VERSION, paper={}, strict={}, success=False, wrong_objects=())
 
 
 class Judge:
     """Judges a pick or place trial. Update it with every state in order, from any backend.
 
-    Each rule has its own end. Once a strict success has lasted `STANDING`, what follows is for
+    Each rule has its own end. Once a strict success has lasted `CONFIRM_TIME`, what follows is for
     the paper's rule alone, unless the `whole` of it is to be judged.
     """
 
@@ -108,9 +108,9 @@ class Judge:
             self._proven = {stage for stage, met in stages.items() if met} - {*rule.provisional}
         if self._whole or not all(stages.values()):
             self._unmet_until = world.time
-        self.success_is_final = world.time - self._unmet_until >= STANDING - 1e-6
+        self.success_is_final = world.time - self._unmet_until >= CONFIRM_TIME - 1e-6
 
-    def lose_sight(self) -> None:
+    def mark_tracking_lost(self) -> None:
         """Note that something may have happened unseen."""
         self._occlusion.mark_lost()
         if not self.success_is_final:
@@ -129,7 +129,7 @@ class Judge:
         wrong = tuple(dict.fromkeys([*chosen, *rule.wrongly_taken]))
         unmet = _unmet(self._occlusion)
         return Verdict(
-            rules=RULES,
+            rules=RULES_VERSION,
             paper={stage: met or unmet for stage, met in self._paper.stages.items()},
             strict=strict,
             success=all(strict.values()),

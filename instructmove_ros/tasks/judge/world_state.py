@@ -30,7 +30,7 @@ class WorldState:
     warnings: tuple[str, ...] = ()
 
 
-def moment_of(robot: Robot, snapshot: Snapshot, start: int) -> WorldState:
+def world_state_of(robot: Robot, snapshot: Snapshot, start: int) -> WorldState:
     """The world state of a snapshot, in a trial that began at the stamp `start`."""
     hands = []
     for arm in robot.arms.values():

@@ -22,7 +22,7 @@ SHORTHANDS: dict[str, tuple[str, ...]] = {
         for part in (*_SCENES, *LEVELS)
     },
 }
-IN_BRIEF = ("robofollow", "robofollow/<1-4>/<L0-L3>", TRAIN, "robofollow/<1-4>/wide")
+NAME_PATTERNS = ("robofollow", "robofollow/<1-4>/<L0-L3>", TRAIN, "robofollow/<1-4>/wide")
 
 
 def round_size(task: str) -> int | None:

@@ -31,7 +31,7 @@ class ConstantScores(NamedTuple):
     completion: float
 
 
-class Case(NamedTuple):
+class GoalCase(NamedTuple):
     """A goal in a layout of one of the four scenes."""
 
     scene: int
@@ -54,10 +54,10 @@ def best_constant(task: str, labels: Iterable[str] | None = None) -> BestConstan
         return None
     tasks = tasks_of(task)
     run = [tasks[choose("label", label, tasks)] for label in sorted(set(labels or tasks))]
-    return best_of([Case(CELLS[task][0], each.layout.nominal, each.goal) for each in run])
+    return best_of([GoalCase(CELLS[task][0], each.layout.nominal, each.goal) for each in run])
 
 
-def best_of(cases: Sequence[Case]) -> BestConstant:
+def best_of(cases: Sequence[GoalCase]) -> BestConstant:
     """Of the motions that the goals ask for, the one that completes most, then scores most."""
     steps = {step: case for case in cases for step in motion_of(case.goal)}
     means = {}
@@ -68,7 +68,7 @@ def best_of(cases: Sequence[Case]) -> BestConstant:
     return BestConstant(best, _describe(best, steps[best]), means[best])
 
 
-def scores_of(played: Step, case: Case) -> ConstantScores:
+def scores_of(played: Step, case: GoalCase) -> ConstantScores:
     """The scores for playing this step perfectly, when the case's goal was asked for."""
     asked = case.goal.steps[0]
     if played.source != asked.source:
@@ -98,7 +98,7 @@ def scores_of(played: Step, case: Case) -> ConstantScores:
     return ConstantScores(intent, execution, 0)
 
 
-def _nudges(played: Step, case: Case) -> bool:
+def _nudges(played: Step, case: GoalCase) -> bool:
     """Whether it brings the source any nearer to what it should have been pushed towards."""
     at = {item.id: np.array(item.position[:2]) for item in case.objects}
     if played.target not in at:
@@ -109,7 +109,7 @@ def _nudges(played: Step, case: Case) -> bool:
     return bool(move @ line / np.linalg.norm(line) >= _NUDGE)
 
 
-def _describe(step: Step, case: Case) -> str:
+def _describe(step: Step, case: GoalCase) -> str:
     source, target = the(step.source), the(step.target) if step.target else None
     if step.source[-1].isdigit():
         source = the(f"{_place_of(step.source, case.objects)} cube")

@@ -8,11 +8,11 @@ import numpy as np
 
 from instructmove_ros.tasks.language_conditions import InstructionRequest
 from instructmove_ros.tasks.robofollow.cells import CELLS, LEVELS, TRAIN, WIDE, tasks_of
-from instructmove_ros.tasks.robofollow.grounding import Objects, UnclearError, goal_of
+from instructmove_ros.tasks.robofollow.grounding import AmbiguityError, Objects, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Sentence, with_absent_source
 from instructmove_ros.tasks.robofollow.wide.goals import draw_scene, sentence_for
 from instructmove_ros.tasks.robofollow.wording import HELD_OUT, TRAINING, Style, to_text
-from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.seeds import choose_one
 from instructmove_ros.tasks.spec import Goal, SceneObject
 
 _GENERIC = "move one of the objects"
@@ -53,8 +53,8 @@ def episode_of(
 
 def _drawn(scene: int, language: str, wording: str, stream_of: _Streams) -> RoboFollowEpisode:
     objects, goals = draw_scene(scene, stream_of("layout"))
-    goal, original, rng = any_of(list(goals), stream_of("goal")), None, stream_of("words")
-    style = HELD_OUT if wording == "unseen" else any_of(TRAINING, rng)
+    goal, original, rng = choose_one(list(goals), stream_of("goal")), None, stream_of("words")
+    style = HELD_OUT if wording == "unseen" else choose_one(TRAINING, rng)
     if language == "swapped":
         original, goal = goal, _rival(goal, goals, rng)
     text = _instruction(sentence_for(goal, scene, objects, goals, rng), style, language)
@@ -65,7 +65,7 @@ def _drawn(scene: int, language: str, wording: str, stream_of: _Streams) -> Robo
 def _rival(goal: Goal, goals: Collection[Goal], rng: np.random.Generator) -> Goal:
     """Another of the goals, with another source if any has one."""
     others = [other for other in goals if other != goal]
-    return any_of([other for other in others if other.pick != goal.pick] or others, rng)
+    return choose_one([other for other in others if other.pick != goal.pick] or others, rng)
 
 
 def _spare_pickups(name: str, objects: Objects) -> dict[Goal, Sentence]:
@@ -74,7 +74,7 @@ def _spare_pickups(name: str, objects: Objects) -> dict[Goal, Sentence]:
     spare: dict[Goal, Sentence] = {}
     for task in tasks_of(f"robofollow/{scene}/{LEVELS[LEVELS.index(level) - 1]}").values():
         if isinstance(task.sentence, Act) and task.sentence.action == "pick_up":
-            with suppress(UnclearError):
+            with suppress(AmbiguityError):
                 spare[goal_of(task.sentence, objects)] = task.sentence
     return spare
 

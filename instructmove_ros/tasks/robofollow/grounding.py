@@ -40,7 +40,7 @@ _STACKED = 0.02
 _LARGER = 1.5  # By volume.
 
 
-class UnclearError(Exception):
+class AmbiguityError(Exception):
     """A sentence has no reading in a layout, or several."""
 
 
@@ -63,7 +63,7 @@ def find(phrase: NounPhrase, objects: Objects) -> SceneObject:
     """The one object that a noun phrase refers to."""
     found = _matches(phrase, objects)
     if len(found) != 1:
-        raise UnclearError(f"{len(found)} objects fit {phrase}")
+        raise AmbiguityError(f"{len(found)} objects fit {phrase}")
     return found[0]
 
 
@@ -71,7 +71,7 @@ def refers_to(phrase: NounPhrase, name: str, objects: Objects) -> bool:
     """Whether a noun phrase refers to this object, and no other."""
     try:
         return find(phrase, objects).id == name
-    except UnclearError:
+    except AmbiguityError:
         return False
 
 
@@ -123,7 +123,7 @@ def _first(rank: str, peers: Objects) -> SceneObject:
 
     first, *others = sorted(peers, key=margins, reverse=True)
     if others and margins(first) - margins(others[0]) < 1:
-        raise UnclearError(f"{first.id} is hardly {rank} beside {others[0].id}")
+        raise AmbiguityError(f"{first.id} is hardly {rank} beside {others[0].id}")
     return first
 
 
@@ -140,25 +140,25 @@ def _is_related(item: SceneObject, word: str, anchor: SceneObject, objects: Obje
     else:
         holds, fails = along >= _APART and across <= _IN_LINE, along <= 0 or across >= _OUT_OF_LINE
     if not (holds or fails):
-        raise UnclearError(f"{item.id} is arguably {word} {anchor.id}")
+        raise AmbiguityError(f"{item.id} is arguably {word} {anchor.id}")
     return holds
 
 
 def _step(act: Act, objects: Objects) -> Step:
     source = find(act.source, objects)
     if any(support_of(item, objects) is source for item in objects):
-        raise UnclearError(f"something stands on {source.id}")
+        raise AmbiguityError(f"something stands on {source.id}")
     step = Step(action=act.action, arm=act.arm, source=source.id)
     if act.target is None:
         return step
     target = find(act.target, objects)
     if target is source:
-        raise UnclearError(f"{source.id} is its own target")
+        raise AmbiguityError(f"{source.id} is its own target")
     details: dict[str, object] = {"target": target.id, "side": act.side}
     if act.action == "unstack" and act.side:
         support = support_of(source, objects)
         if support is None:
-            raise UnclearError(f"{source.id} stands on nothing")
+            raise AmbiguityError(f"{source.id} stands on nothing")
         way = zip(target.position, AXES[act.side], strict=False)
         spot = tuple(round(start + _UNSTACK_DISTANCE * sign, 4) for start, sign in way)
         details = {"target": support.id, "spot": spot}
@@ -177,5 +177,5 @@ def _partner_of(
     right, left = sorted((source.position[1], target.position[1]))
     between = [item for item in objects if right + _APART < item.position[1] < left - _APART]
     if len(between) != 2 or slab not in between:
-        raise UnclearError(f"{slab.id} is not one of two slabs on the way")
+        raise AmbiguityError(f"{slab.id} is not one of two slabs on the way")
     return between[1 - between.index(slab)]

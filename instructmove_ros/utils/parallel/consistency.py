@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 
 from instructmove_ros import __version__
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 
 _PACKAGES = ("instructmove_ros", "sim_bridge")
 _LIBRARIES = ("mujoco", "numpy", "scipy", "av")  # They compute or encode what is stored.
@@ -25,14 +25,14 @@ def software() -> dict[str, str]:
     code = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
     return {
         "version of instructmove_ros": __version__,
-        "code of instructmove_ros": digest([*code, *sorted(shared("urdf").glob("*.urdf"))]),
+        "code of instructmove_ros": digest([*code, *sorted(share_path("urdf").glob("*.urdf"))]),
         "version of Python": "{}.{}".format(*sys.version_info),
         "version of OpenCV": cv2.__version__,
         **{f"version of {name}": version(name) for name in _LIBRARIES},
     }
 
 
-def setup(scratch: Path) -> dict[str, str]:
+def environment(scratch: Path) -> dict[str, str]:
     """`software`, and whether this machine sees `scratch`, a new folder on the shared disk."""
     access = "writable" if os.access(scratch, os.W_OK | os.X_OK) else "read-only"
     return software() | {f"view of {scratch.parent}": access if scratch.is_dir() else "not shared"}

@@ -38,10 +38,10 @@ class Worker(Protocol):
 
     def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]: ...
 
-    def answer(self, future: Future[Any]) -> Any:
+    def result(self, future: Future[Any]) -> Any:
         """The result of a done future. Raises what the work raised, or `WorkerDiedError`."""
 
-    def dismiss(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class WorkerPool(Protocol):
@@ -55,10 +55,10 @@ class WorkerPool(Protocol):
         """Seconds to wait while no worker at all has started."""
 
     @property
-    def shortage(self) -> str:
+    def timeout_message(self) -> str:
         """The error to show when `timeout` runs out."""
 
-    def hiring(self, needs: Requirements) -> Callable[[], Worker]: ...
+    def worker_factory(self, requirements: Requirements) -> Callable[[], Worker]: ...
 
 
 def parallel_map(
@@ -66,9 +66,9 @@ def parallel_map(
     items: Sequence[T],
     workers: int | WorkerPool,
     *,
-    needs: Requirements = dict,
-    most: int | None = None,
-    lost: Callable[[T], None] = lambda item: None,
+    requirements: Requirements = dict,
+    max_workers: int | None = None,
+    on_lost: Callable[[T], None] = lambda item: None,
 ) -> Generator[R, None, None]:
     """Yield `work(item)` for each item, in the order that they finish. Close the generator.
 
@@ -77,16 +77,16 @@ def parallel_map(
     is 0, the work runs in this process.
     """
     pool: WorkerPool = ProcessPool(workers) if isinstance(workers, int) else workers
-    size = min(pool.size, len(items), pool.size if most is None else most)
+    size = min(pool.size, len(items), pool.size if max_workers is None else max_workers)
     if size == 0 or (size == 1 and isinstance(workers, int)):
         yield from map(work, items)
         return
-    scheduler = _Scheduler(work, items, pool, pool.hiring(needs), lost)
+    scheduler = _Scheduler(work, items, pool, pool.worker_factory(requirements), on_lost)
     try:
         yield from scheduler.results(size)
     finally:
         for worker in scheduler.workers:
-            worker.dismiss()
+            worker.close()
 
 
 @dataclass
@@ -130,13 +130,13 @@ class _Scheduler(Generic[T, R]):
         while not (done := wait(self._pending, 0.5, FIRST_COMPLETED).done):
             if time.monotonic() > deadline:
                 stalled = "nothing has finished for an hour; check the disk and any policy"
-                raise InstructMoveError(stalled if busy else self._pool.shortage)
+                raise InstructMoveError(stalled if busy else self._pool.timeout_message)
         return done
 
     def _collect(self, future: Future[Any]) -> list[R]:
         worker, index = self._pending.pop(future)
         try:
-            result = worker.answer(future)
+            result = worker.result(future)
         except WorkerDiedError as error:
             self._replace(worker, index, str(error))
             return []
@@ -155,7 +155,7 @@ class _Scheduler(Generic[T, R]):
                 f"{self._deaths[index]} workers died {when} ({cause}); "
                 "if memory is short, run again with fewer --workers"
             )
-        worker.dismiss()
+        worker.close()
         self.workers.remove(worker)
         if index is not None:
             self._queue.appendleft(index)
@@ -172,9 +172,9 @@ class ProcessPool:
 
     size: int
     timeout: float = STALL_TIMEOUT
-    shortage: str = "no worker has started for an hour; check the disk"
+    timeout_message: str = "no worker has started for an hour; check the disk"
 
-    def hiring(self, needs: Requirements) -> Callable[[], Worker]:
+    def worker_factory(self, requirements: Requirements) -> Callable[[], Worker]:
         return _Process
 
 
@@ -198,7 +198,7 @@ class _Process:
 
         return self._caller.submit(call)
 
-    def answer(self, future: Future[Any]) -> Any:
+    def result(self, future: Future[Any]) -> Any:
         try:
             result, error = future.result()
         except (EOFError, OSError):
@@ -208,7 +208,7 @@ class _Process:
             raise error
         return result
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         self._process.kill()
         self._process.join(10)
         self._caller.shutdown(wait=False)

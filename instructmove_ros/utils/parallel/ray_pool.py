@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from instructmove_ros.errors import EXPLAINED, InstructMoveError
+from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError
 from instructmove_ros.utils.parallel.pool import Requirements, Worker, WorkerDiedError
 
 # Ray reads these as it is imported. Under `uv run` it would upload the current folder.
@@ -42,20 +42,22 @@ class _RayPool:
     timeout: float
 
     @property
-    def shortage(self) -> str:
+    def timeout_message(self) -> str:
         wanted = f"a CPU and {self.gpus:g} GPU" if self.gpus else "a CPU"
         return (
             f"the Ray cluster has started no worker in {self.timeout:g} s, and each needs "
             f"{wanted}; add nodes or free some, or raise --patience"
         )
 
-    def hiring(self, needs: Requirements) -> Callable[[], Worker]:
+    def worker_factory(self, requirements: Requirements) -> Callable[[], Worker]:
         actor_class: Any = ray.remote(num_cpus=1, num_gpus=self.gpus)(_agent_class())
-        return partial(_Actor, actor_class, cloudpickle.dumps(needs), needs())
+        return partial(_Actor, actor_class, cloudpickle.dumps(requirements), requirements())
 
 
 @contextmanager
-def connected(address: str, workers: int | None, gpus: float, timeout: float) -> Iterator[_RayPool]:
+def connect_to_ray(
+    address: str, workers: int | None, gpus: float, timeout: float
+) -> Iterator[_RayPool]:
     """Join a Ray cluster and yield its pool. Without `workers`, it has as many as fit now."""
     _init_ray(address.strip(), timeout)
     try:
@@ -74,7 +76,7 @@ def _init_ray(address: str, timeout: float) -> None:
         # Nothing can interrupt Ray's own retries, and nothing has been written yet.
         cause = f"no Ray cluster answered at {address} in {timeout:g} s"
         print(f"Error: {cause}; check the address, or raise --patience", file=sys.stderr)
-        os._exit(EXPLAINED)
+        os._exit(EXIT_USER_ERROR)
 
     if address != "auto":
         _check_reachable(address)
@@ -116,14 +118,16 @@ def _agent_class() -> type:
     """The actor's class. Being local, it is sent as code, and runs even without this package."""
 
     class Agent:
-        def start(self, folder: str, variables: dict[str, str], needs: bytes) -> tuple[str, Any]:
+        def start(
+            self, folder: str, variables: dict[str, str], requirements: bytes
+        ) -> tuple[str, Any]:
             """The node's name, with what it finds of the requirements or why it cannot tell."""
             node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
             os.environ.update(variables)
             with suppress(OSError):
                 os.chdir(folder)
             try:
-                return node, dict(cloudpickle.loads(needs)())
+                return node, dict(cloudpickle.loads(requirements)())
             except Exception as error:
                 return node, f"{type(error).__name__}: {error}"
 
@@ -136,15 +140,15 @@ def _agent_class() -> type:
 class _Actor:
     """A worker on Ray. Ray never restarts it, so only our scheduler runs an item again."""
 
-    def __init__(self, actor_class: Any, needs: bytes, expected: Mapping[str, str]) -> None:
+    def __init__(self, actor_class: Any, requirements: bytes, expected: Mapping[str, str]) -> None:
         self._handle, self._expected, self._node = actor_class.remote(), expected, ""
         variables = {name: os.environ[name] for name in _FORWARDED_VARIABLES if name in os.environ}
-        self.started = self._handle.start.remote(str(Path.cwd()), variables, needs).future()
+        self.started = self._handle.start.remote(str(Path.cwd()), variables, requirements).future()
 
     def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]:
         return self._handle.call.remote(work, item).future()
 
-    def answer(self, future: Future[Any]) -> Any:
+    def result(self, future: Future[Any]) -> Any:
         try:
             result = future.result()
         except RayTaskError as error:
@@ -160,7 +164,7 @@ class _Actor:
             self._refuse_differences(found)
         return result
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         ray.kill(self._handle)
 
     def _refuse_differences(self, found: Mapping[str, str] | str) -> None:

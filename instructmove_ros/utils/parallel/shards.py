@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from instructmove_ros.errors import InstructMoveError, check_format
-from instructmove_ros.utils.locks import InUseError, holding
+from instructmove_ros.utils.locks import InUseError, lock_folder
 from instructmove_ros.utils.parallel.staging import (
-    clear_drafts,
-    drafting,
-    propose,
-    settle,
-    terms_of,
+    clear_scratch_dirs,
+    commit_dir,
+    create_once,
+    read_metadata,
+    scratch_dir,
 )
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Shard:
             )
         return cls(number or count, count)
 
-    def share(self, items: Iterable[T]) -> list[T]:
+    def select(self, items: Iterable[T]) -> list[T]:
         """This shard's items, taken round-robin so that each shard gets some of every task."""
         return list(islice(items, self.number - 1, None, self.count))
 
@@ -82,31 +82,31 @@ class ShardStore:
         self._outputs, self._markers = self.path / "parcels", self.path / "marks"
 
     @property
-    def terms(self) -> dict[str, Any] | None:
+    def metadata(self) -> dict[str, Any] | None:
         """The settings and versions that all of its shards share. None if there is no store."""
-        if terms := terms_of(self.path):
-            check_format(str(self.path), terms.get("format"), _FORMAT)
-        return terms
+        if metadata := read_metadata(self.path):
+            check_format(str(self.path), metadata.get("format"), _FORMAT)
+        return metadata
 
-    def join(self, terms: Mapping[str, Any]) -> None:
+    def create(self, metadata: Mapping[str, Any]) -> None:
         """Create the store, or check that the existing one has the same metadata."""
-        propose(self.path, {"format": _FORMAT, **terms})
-        self.check(terms)
+        create_once(self.path, {"format": _FORMAT, **metadata})
+        self.check(metadata)
         self._outputs.mkdir(exist_ok=True)
         self._markers.mkdir(exist_ok=True)
 
-    def check(self, terms: Mapping[str, Any]) -> None:
+    def check(self, metadata: Mapping[str, Any]) -> None:
         """Refuse metadata that differs from the store's. Keys that either lacks are ignored."""
-        if difference := _difference(self.terms or {}, terms):
+        if difference := _difference(self.metadata or {}, metadata):
             raise InstructMoveError(
                 f"{self.path} holds work that differs in its {difference}; "
                 "give every job the same, or delete that folder to begin again"
             )
 
-    def keep(self, output: Path, name: str) -> None:
-        settle(output, self.parcel(name))
+    def commit(self, output: Path, name: str) -> None:
+        commit_dir(output, self.output_path(name))
 
-    def parcel(self, name: str) -> Path:
+    def output_path(self, name: str) -> Path:
         return self._outputs / name
 
     def names(self) -> set[str]:
@@ -114,8 +114,8 @@ class ShardStore:
 
     def remove(self) -> None:
         """Delete the store by one rename, so that no crash leaves half an output."""
-        if self.terms is not None:
-            with drafting(self._folder) as scratch:
+        if self.metadata is not None:
+            with scratch_dir(self._folder) as scratch:
                 self.path.rename(scratch / _STORE)
 
     def remove_if_empty(self) -> None:
@@ -124,25 +124,28 @@ class ShardStore:
             self.remove()
 
     @contextmanager
-    def worked_by(self, shard: Shard, terms: Mapping[str, Any], refusal: str) -> Iterator[Path]:
+    def open_shard(self, shard: Shard, metadata: Mapping[str, Any], refusal: str) -> Iterator[Path]:
         """Yield scratch space, then mark the shard finished. If locked out, raise `refusal`."""
         self._folder.mkdir(parents=True, exist_ok=True)
         try:
-            with holding(self._folder, refusal, shared=True), drafting(self._folder) as scratch:
-                self.join(terms)
+            with (
+                lock_folder(self._folder, refusal, shared=True),
+                scratch_dir(self._folder) as scratch,
+            ):
+                self.create(metadata)
                 self._marker(shard, "begun").touch()
                 yield scratch
                 self._marker(shard, "finished").touch()
         except BaseException:
-            with suppress(InstructMoveError, OSError), holding(self._folder, refusal):
-                clear_drafts(self._folder)
+            with suppress(InstructMoveError, OSError), lock_folder(self._folder, refusal):
+                clear_scratch_dirs(self._folder)
                 self.remove_if_empty()
             raise
 
-    def awaited(self, shard: Shard) -> str | None:
+    def pending_message(self, shard: Shard) -> str | None:
         """A message on what is still to finish, or None if the array is ready to be gathered.
 
-        Ask only outside `worked_by`, or the last two might each leave the gathering to the other.
+        Ask only outside `open_shard`, or the last two might each leave the gathering to the other.
         """
         try:
             left = self._unfinished(shard.count)
@@ -172,15 +175,15 @@ def refuse_ungathered(top: Path, *, below: bool = True) -> None:
     """Refuse a run that is still in shards, which a reader would mistake for a whole one."""
     for path in top.rglob(_STORE) if below else [top / _STORE]:
         shard_store = ShardStore(path.parent)
-        if SETTINGS in (shard_store.terms or ()):
+        if SETTINGS in (shard_store.metadata or ()):
             raise InstructMoveError(
                 f"{path.parent} is incomplete, in shards ({shard_store.status()}); "
                 "run those, or the same command without --shard"
             )
 
 
-def _difference(stored: Mapping[str, Any], terms: Mapping[str, Any]) -> str | None:
-    for key, ours in terms.items():
+def _difference(stored: Mapping[str, Any], metadata: Mapping[str, Any]) -> str | None:
+    for key, ours in metadata.items():
         if (theirs := stored.get(key, ours)) == ours:
             continue
         if isinstance(ours, dict) and isinstance(theirs, dict):

@@ -13,14 +13,14 @@ from typing import Any
 from uuid import uuid4
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.files import read_bounded, write_whole
+from instructmove_ros.utils.files import read_bounded, write_atomic
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 _PREFIX = ".drafts-"
 _METADATA = "terms.json"
 
 
-def new_draft(parent: Path, prefix: str = "") -> Path:
+def make_unique_dir(parent: Path, prefix: str = "") -> Path:
     """Make a uniquely named folder. Unlike `mkdtemp`'s, it has the user's usual permissions."""
     path = parent.absolute() / f"{prefix}{uuid4().hex}"
     path.mkdir()
@@ -28,22 +28,22 @@ def new_draft(parent: Path, prefix: str = "") -> Path:
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
+def scratch_dir(folder: Path) -> Iterator[Path]:
     """Yield a new scratch folder inside `folder`, and delete it afterwards with what it holds."""
-    scratch = new_draft(folder, _PREFIX)
+    scratch = make_unique_dir(folder, _PREFIX)
     try:
         yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def clear_drafts(folder: Path) -> None:
+def clear_scratch_dirs(folder: Path) -> None:
     """Delete the scratch folders of killed commands. Call it only under an exclusive lock."""
     for scratch in folder.glob(f"{_PREFIX}*"):
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def settle(source: Path, target: Path) -> None:
+def commit_dir(source: Path, target: Path) -> None:
     """Rename `source` to `target`. If another process got there first, discard `source`."""
     try:
         source.rename(target)
@@ -53,22 +53,22 @@ def settle(source: Path, target: Path) -> None:
         shutil.rmtree(source, ignore_errors=True)
 
 
-def propose(target: Path, terms: dict[str, Any]) -> dict[str, Any]:
+def create_once(target: Path, metadata: dict[str, Any]) -> dict[str, Any]:
     """Create a folder with this metadata unless it exists. Returns the metadata that it holds."""
     if not target.exists():
-        with drafting(target.parent) as scratch:
-            write_whole(scratch / _METADATA, json.dumps(terms, indent=2) + "\n")
-            settle(scratch, target)
-    if (stored := terms_of(target)) is None:
+        with scratch_dir(target.parent) as scratch:
+            write_atomic(scratch / _METADATA, json.dumps(metadata, indent=2) + "\n")
+            commit_dir(scratch, target)
+    if (stored := read_metadata(target)) is None:
         raise InstructMoveError(f"{target} is in the way; move it, or choose another folder")
     return stored
 
 
-def terms_of(folder: Path) -> dict[str, Any] | None:
+def read_metadata(folder: Path) -> dict[str, Any] | None:
     try:
-        terms = json_object(read_bounded(folder / _METADATA, MAX_JSON_BYTES))
+        metadata = json_object(read_bounded(folder / _METADATA, MAX_JSON_BYTES))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    if terms is None:
+    if metadata is None:
         raise InstructMoveError(f"{folder / _METADATA} is damaged; delete {folder} to begin again")
-    return terms
+    return metadata

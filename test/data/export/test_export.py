@@ -9,7 +9,7 @@ from pyarrow import parquet
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.export import lerobot_v2, lerobot_v3
-from instructmove_ros.data.export.exporter import Export, export
+from instructmove_ros.data.export.exporter import ExportOptions, export
 from instructmove_ros.data.export.instructions import read_instructions
 from instructmove_ros.data.export.statistics import RunningStatistics
 from instructmove_ros.data.images import letterbox, mosaic
@@ -33,7 +33,7 @@ KEYS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
 
 def test_a_demonstration_exports_its_commands_row_for_row(demonstration, tmp_path, robot):
     folder, file = demonstration
-    totals = export([folder], tmp_path, Export("lerobot-v2.1"), print)
+    totals = export([folder], tmp_path, ExportOptions("lerobot-v2.1"), print)
     episode, rows = (
         EpisodeReader(file),
         columns_in(tmp_path / "data/chunk-000/episode_000000.parquet"),
@@ -66,7 +66,7 @@ def test_v2_files_are_where_its_info_says_and_frames_match_actions(tmp_path, mon
     for seed, instruction in enumerate(["lift the é", "lift the cup", "lift the é"]):
         record(tmp_path / "run", seed, instruction=instruction)
     out = tmp_path / "out"
-    export([tmp_path / "run"], out, Export("lerobot-v2.1", mosaic=True), print)
+    export([tmp_path / "run"], out, ExportOptions("lerobot-v2.1", mosaic=True), print)
     info = json.loads((out / "meta/info.json").read_text())
     totals = [info[f"total_{name}"] for name in ("episodes", "frames", "tasks", "videos", "chunks")]
     assert totals == [3, 36, 2, 12, 2]
@@ -94,7 +94,7 @@ def test_v3_episodes_share_files_until_those_are_full(tmp_path, monkeypatch):
     for seed, steps in enumerate([np.arange(n) / 30 for n in (12, 16, 10)]):
         record(tmp_path / "run", seed, joints=steps, frames=steps)
     out = tmp_path / "out"
-    export([tmp_path / "run"], out, Export("lerobot-v3.0"), print)
+    export([tmp_path / "run"], out, ExportOptions("lerobot-v3.0"), print)
     info = json.loads((out / "meta/info.json").read_text())
     episodes = parquet.read_table(out / "meta/episodes").to_pylist()
     assert [(e["data/file_index"], e["dataset_to_index"]) for e in episodes] == [

@@ -14,7 +14,7 @@ import pytest
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.export.exporter import FORMATS
-from instructmove_ros.data.export.staging import staged
+from instructmove_ros.data.export.staging import staged_dataset
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.errors import InstructMoveError
@@ -154,7 +154,7 @@ def test_a_folder_in_use_is_left_alone(lab, tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(InstructMoveError, match="not an empty folder"):
         run(tmp_path, lab)
-    with staged(tmp_path / "out") as folder:
+    with staged_dataset(tmp_path / "out") as folder:
         (folder / "first").touch()
         with pytest.raises(InstructMoveError, match="being written by another export"):
             run(tmp_path / "out", lab)

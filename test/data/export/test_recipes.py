@@ -19,10 +19,10 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from instructmove_ros.data import images
-from instructmove_ros.data.manifest import METADATA_KEY, Manifest, Seeds
+from instructmove_ros.data.manifest import METADATA_KEY, Manifest, SeedRange
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.policies.policy import Observation
-from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.remote import remote_client
 from instructmove_ros.policies.remote.openpi import FINGERPRINT_KEY
 from support.exports import MANIFEST, written
 
@@ -118,7 +118,7 @@ def test_the_readme_evaluates_the_exported_tasks_on_new_seeds(tmp_path, tasks, o
 
 
 def test_the_readme_evaluates_beyond_every_exported_seed(tmp_path):
-    manifest = Manifest(seeds=Seeds.spanning([("place_a2b", "seen", 100_009)]))
+    manifest = Manifest(seeds=SeedRange.spanning([("place_a2b", "seen", 100_009)]))
     readme = written(tmp_path, manifest, format="lerobot-v3.0")["README.md"]
     assert set(re.findall(r"--seed[ =](\d+)", readme)) == {"100010"}
 
@@ -264,7 +264,7 @@ def test_our_client_needs_only_the_motus_servers_address(motus, robot):
         seen.append(mosaic)
         return trained_on_the_ramp()
 
-    with serving(motus, predict) as at, closing(open_link(f"openpi://{at}", robot)) as client:
+    with serving(motus, predict) as at, closing(remote_client(f"openpi://{at}", robot)) as client:
         client.connect(5)
         client.reset(5)
         reply = client.infer(Observation(cameras, {}, STATE, "go"), 5)

@@ -12,7 +12,7 @@ import pytest
 
 from instructmove_ros import __version__, interface
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.data.recording.following_check import not_following
+from instructmove_ros.data.recording.following_check import following_problem
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.data.recording.writer import EpisodeWriter
@@ -137,12 +137,12 @@ def test_following_allows_for_lag_contact_and_noise(robot, state, command, follo
     noise = np.random.default_rng(0).normal(0, [0.001] * 6 + [1e-4], (len(times), 7))
     states = [(round(t * 1e9), state(arm, t) + n) for t, n in zip(times, noise, strict=True)]
     commands = [(round(t * 1e9), command(arm, t)) for t in times]
-    assert (not_following(arm, states, commands) is None) == follows
+    assert (following_problem(arm, states, commands) is None) == follows
 
 
 def test_a_clock_that_jumped_by_years_is_not_sampled(robot):
     arm = robot.arms["left"]
-    assert not_following(arm, [(0, arm.home), (START, arm.home)], [(0, reach(arm, 1))]) is None
+    assert following_problem(arm, [(0, arm.home), (START, arm.home)], [(0, reach(arm, 1))]) is None
 
 
 @pytest.mark.parametrize("noise", [0, 0.003])

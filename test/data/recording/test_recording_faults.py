@@ -67,7 +67,7 @@ def test_a_frozen_camera_and_missed_messages_are_reported(tmp_path):
     take = Take(tmp_path / "a.mcap", backend="emulated")
     take.feed(10)
     take.feed(20, frozen=["left_wrist"])
-    take.recording.note_missed(interface.joint_states("left"), 2)
+    take.recording.count_missed(interface.joint_states("left"), 2)
     verdict = take.save()
     frozen = "has cameras/left_wrist/color/image_raw/compressed frozen for 20 frames"
     assert (verdict["problems"], verdict["lost"]) == (

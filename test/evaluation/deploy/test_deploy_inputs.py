@@ -9,7 +9,7 @@ from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.rig.console.server import PageServer
-from instructmove_ros.tasks.typed_text import Repeats
+from instructmove_ros.tasks.typed_text import RepeatFilter
 from support.console import CAMERAS, Rig, ask
 
 
@@ -61,7 +61,7 @@ def test_the_page_passes_on_plain_text_of_a_limited_length_only():
 
 
 def test_publishers_that_repeat_themselves_ask_once_each():
-    repeats = Repeats()
+    repeats = RepeatFilter()
     heard = [(text, second) for second in (*range(20), 30) for text in "ab"]
     new = [message for message in heard if repeats.is_new(*message)]
     assert new == [("a", 0), ("b", 0), ("a", 30), ("b", 30)]

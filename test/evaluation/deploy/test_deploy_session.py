@@ -42,7 +42,7 @@ def turn(observation):
 
 
 class Server:
-    cameras, history, manifest, states_manifest = (), (), Manifest(), False
+    cameras, history, manifest, declares_manifest = (), (), Manifest(), False
     fingerprint = Fingerprint(handshake="a1")
 
     def __init__(self):

@@ -6,14 +6,16 @@ import pytest
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
+from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.result import Override, Result, Verdict, episode_path
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation import terminal
 from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.policy_probe import warn_if_unverifiable
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.utils.paths import shared
+from instructmove_ros.utils.paths import share_path
 from sim_bridge import batch
 from support.commands import command, results_in
 from support.reports import reported, rows_of
@@ -26,7 +28,7 @@ START = 10**9
 def share(backend="emulated", **changes):
     policies = [f"{name}=idle" for name in NAMES]
     fields = {"policies": policies, "tasks": "pick_category", "backends": "sim,emulated"}
-    plan = Plan.checked(fields | {"episodes": 1} | changes, "").listed()
+    plan = Plan.checked(fields | {"episodes": 1} | changes, "").with_order()
     return Run(tasks="place_a2b", episodes=1, backend=backend, mode="real_time").under(plan)
 
 
@@ -38,7 +40,7 @@ def failure(assignment):
 
 
 def finish(out, run):
-    with terminal.running(out, run) as (folder, keep):
+    with terminal.open_run(out, run) as (folder, keep):
         while left := folder.remaining():
             folder.begin(left[0])
             keep(failure(left[0]))
@@ -55,7 +57,7 @@ def trial_in_steps(folder):
     try:
         writer.write(interface.HANDOVER, messages.header(START, "policy"))
         yield "recording"
-        folder.judged(result)
+        folder.save_verdict(result)
         yield "judged"
         stored = writer.finish(result.recorded().model_dump_json(), START)
     finally:
@@ -105,7 +107,7 @@ def test_nothing_names_a_policy_until_every_backend_has_finished(tmp_path, capsy
         return [name for name in NAMES if name in shown]
 
     finish(tmp_path, share("sim"))
-    with pytest.raises(InstructMoveError) as error, terminal.running(tmp_path, share()):
+    with pytest.raises(InstructMoveError) as error, terminal.open_run(tmp_path, share()):
         raise PolicyError("policy Zebra gave no chunk")
     assert "Zebra" not in str(error.value)
     assert "Zebra" in (tmp_path / "emulated/policy-errors.log").read_text()
@@ -135,7 +137,7 @@ def test_a_report_says_which_share_is_missing(tmp_path, capsys):
 def test_another_plan_with_other_objects_is_not_taken_for_a_changed_inventory(tmp_path):
     finish(tmp_path, share())
     with pytest.raises(InstructMoveError, match="with another plan"):
-        RunFolder(tmp_path, share(objects=str(shared("config/inventory.csv"))))
+        RunFolder(tmp_path, share(objects=str(share_path("config/inventory.csv"))))
 
 
 def test_an_override_keeps_the_verdict_and_only_a_void_trial_is_run_again(tmp_path):
@@ -149,7 +151,7 @@ def test_an_override_keeps_the_verdict_and_only_a_void_trial_is_run_again(tmp_pa
     assert line | {"override": None} == json.loads(stopped.model_dump_json())
 
     with RunFolder(tmp_path, share()).opened() as folder:
-        folder.amend(FIRST, Override(outcome="void", reason="A cable came loose"))
+        folder.add_override(FIRST, Override(outcome="void", reason="A cable came loose"))
         again = folder.remaining()[0]
         assert (again.number, again.policy, again.take) == (1, stopped.policy, 3)
     reported(folder.path, out=tmp_path / "report")
@@ -198,3 +200,20 @@ def test_the_protocol_finds_a_misnamed_policy_before_any_demonstration(tmp_path)
     with pytest.raises(InstructMoveError, match="could not be loaded"):
         command("protocol", "--policy", "no_such:Policy", "--robot", "franka", "--out", tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("fingerprint", "warning"),
+    [(None, "may have changed"), (Fingerprint(handshake="ab"), "does not tell its weights")],
+)
+def test_a_resumed_plan_warns_once_of_unverifiable_policies_and_names_none(
+    tmp_path, capsys, fingerprint, warning
+):
+    run = share(policies=[f"{name}=mine:Policy" for name in NAMES], episodes=2)
+    with RunFolder(tmp_path, run).opened() as folder:
+        for assignment in folder.remaining()[:2]:
+            folder.add(failure(assignment).model_copy(update={"fingerprint": fingerprint}))
+    warn_if_unverifiable(folder)
+    printed = capsys.readouterr().err
+    assert printed.count(f"a policy of the plan {warning}") == 1
+    assert not any(secret in printed for secret in (*NAMES, "mine"))

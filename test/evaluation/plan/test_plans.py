@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
-from instructmove_ros.evaluation.plan.power import detectable, independent, nested, power
+from instructmove_ros.evaluation.plan.power import detectable_difference, independent, nested, power
 from instructmove_ros.evaluation.run import Run
 from support.commands import command
 
@@ -130,7 +130,7 @@ def test_the_detectable_difference_is_detected_four_times_in_five(pairs, compari
         return sum(found) / 20_000
 
     for split in (independent, nested):
-        points = detectable(pairs, comparisons, split)
+        points = detectable_difference(pairs, comparisons, split)
         rate = simulated(points, same_luck=split is nested)
         assert rate == pytest.approx(power(pairs, *split(points / 100), level), abs=0.01)
         assert rate > 0.79 > simulated(points - 2, same_luck=split is nested)
@@ -138,8 +138,8 @@ def test_the_detectable_difference_is_detected_four_times_in_five(pairs, compari
 
 def test_five_pairs_can_never_reach_the_level():
     # Five of five gives p = 2/32, and six of six 2/64.
-    assert detectable(5, 1, nested) is None
-    assert detectable(6, 1, nested) == 97  # 0.97 ** 6 = 0.83
+    assert detectable_difference(5, 1, nested) is None
+    assert detectable_difference(6, 1, nested) == 97  # 0.97 ** 6 = 0.83
 
 
 def test_rounds_give_robofollows_published_numbers_of_episodes(tmp_path):

@@ -5,14 +5,14 @@ import pytest
 
 from instructmove_ros.data.result import Result
 from instructmove_ros.evaluation.report.findings import Report
-from instructmove_ros.evaluation.report.runs import find_sources
+from instructmove_ros.evaluation.report.runs import find_runs
+from instructmove_ros.evaluation.report.tables import words_table
 from instructmove_ros.evaluation.report.word_scores import word_sentences
-from instructmove_ros.evaluation.report.word_table import words_table
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks.attributes import ATTRIBUTES
-from instructmove_ros.tasks.grounding import resolve
+from instructmove_ros.tasks.grounding import matching_goals
 from instructmove_ros.tasks.judge.word_choices import WordChoice, judge_words
-from instructmove_ros.tasks.relations import plainly
+from instructmove_ros.tasks.relations import clearly_holds
 from instructmove_ros.tasks.spec import Description, Goal, Meaning
 from support.judge_stage import IN_BOWL, Stage
 from support.reports import result, run_folder
@@ -37,11 +37,11 @@ def meaning_of(spec, goal):
         kind = next(pair for pair in OPPOSITES.items() if said.relation in pair)
         relations = ("on", "far") if anchors[0].cavity else kind
         anchor = next(anchor for anchor in anchors if anchor.category == said.anchor)
-        (relation,) = (r for r in relations if plainly(r, np.array(item.position), anchor))
+        (relation,) = (r for r in relations if clearly_holds(r, np.array(item.position), anchor))
         pick |= {"relation": relation, "anchor": said.anchor}
     place = goal.place and Description(category=objects[goal.place].category)
     meaning = Meaning(pick=Description(**pick), place=place)
-    assert resolve(meaning, spec.objects, open_library()) == [goal]
+    assert matching_goals(meaning, spec.objects, open_library()) == [goal]
     return meaning
 
 
@@ -126,7 +126,7 @@ def report_on(tmp_path, choices, **fields):
         )
         for seed, choice in enumerate(choices)
     ]
-    return Report(find_sources([run_folder(tmp_path / "run", results)]))
+    return Report(find_runs([run_folder(tmp_path / "run", results)]))
 
 
 def test_the_report_says_which_word_is_used_and_leaves_out_trials_with_no_choice(tmp_path):

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.evaluation.terminal import running
+from instructmove_ros.evaluation.terminal import open_run
 from instructmove_ros.tasks.robofollow.cells import tasks_of
 from support.reports import reported, result, rows_of, run_folder, scoring
 
@@ -217,7 +217,7 @@ def test_robofollow_is_averaged_as_published(tmp_path):
 
 def test_the_terminal_gives_robofollows_scores_under_the_cells_whole_name(tmp_path, capsys):
     label, *_ = tasks_of("robofollow/4/L1")
-    with running(tmp_path, Run(tasks="robofollow/4/L1", episodes=1)) as (_, keep):
+    with open_run(tmp_path, Run(tasks="robofollow/4/L1", episodes=1)) as (_, keep):
         keep(scored(0, label, 0.8, 0.4, False))
     words = " ".join(capsys.readouterr().out.split())
     assert "rule Intent Execution Completion" in words

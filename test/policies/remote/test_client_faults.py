@@ -13,7 +13,7 @@ import pytest
 
 from instructmove_ros.data.manifest import METADATA_KEY
 from instructmove_ros.errors import PolicyError
-from instructmove_ros.policies.remote import SCHEMES, base, open_link
+from instructmove_ros.policies.remote import SCHEMES, base, remote_client
 from support.policy_servers import (
     PROTOCOLS,
     Raw,
@@ -76,7 +76,7 @@ def relay(url):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_server_that_is_down_is_awaited_until_the_deadline(robot, scheme):
     url = f"{scheme}://127.0.0.1:{free_port()}"
-    client = open_link(url, robot)
+    client = remote_client(url, robot)
     with fails(url, r"is down \(connection refused", 0.3):
         client.connect(0.3)
     with ExitStack() as stack:
@@ -91,7 +91,7 @@ def test_a_name_that_takes_long_to_look_up_keeps_the_deadline(robot, monkeypatch
     done = threading.Event()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: done.wait(30) and [])
     with fails("openpi://localhost:1", "is down", 0.2):
-        open_link("openpi://localhost:1", robot).connect(0.2)
+        remote_client("openpi://localhost:1", robot).connect(0.2)
     done.set()
 
 
@@ -100,7 +100,7 @@ def test_a_server_that_accepts_and_says_nothing_is_slow(robot, scheme):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"{scheme}://127.0.0.1:{listener.getsockname()[1]}"
         with fails(url, "too slow: no whole reply within 0.5 s", 0.5):
-            open_link(url, robot).connect(0.5)
+            remote_client(url, robot).connect(0.5)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -137,7 +137,7 @@ def test_a_broken_stream_is_named_in_time(scheme, fault):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_restart_spoils_the_episode_but_not_the_next(robot, scheme):
     with serving(scheme, hold) as url:
-        client = open_link(url, robot)
+        client = remote_client(url, robot)
         client.connect(10)
     with serving(scheme, hold, port=port_of(url)), closing(client):
         with fails(url, "closed the connection"):
@@ -148,7 +148,7 @@ def test_a_restart_spoils_the_episode_but_not_the_next(robot, scheme):
 
 def test_a_server_that_comes_back_with_other_units_is_refused(robot):
     with serving("openpi", hold) as url:
-        client = open_link(url, robot)
+        client = remote_client(url, robot)
         client.connect(10)
     metadata = {METADATA_KEY: '{"gripper": "open_fraction"}'}
     with serving("openpi", hold, port=port_of(url), metadata=metadata):
@@ -236,7 +236,7 @@ def test_a_huge_length_is_refused_before_its_bytes_come(robot):
         ("robofollow", tcp_server(tcp)),
     ):
         with server as port, fails(url := f"{scheme}://127.0.0.1:{port}", "oversized"):
-            open_link(url, robot).connect(2)
+            remote_client(url, robot).connect(2)
 
 
 def test_a_spare_reply_is_not_taken_for_the_next():
@@ -267,11 +267,11 @@ def test_the_wrong_protocol_is_answered_with_the_right_url(robot, monkeypatch, s
     with serving(spoken, hold) as url:
         wrong = url.replace(spoken, typed)
         with fails(wrong, f"wrong protocol: .* use {url}$"):
-            open_link(wrong, robot).connect(30)
+            remote_client(wrong, robot).connect(30)
 
 
 def test_a_server_that_hangs_up_on_every_connection_may_speak_another_protocol(robot):
     with serving("robofollow", hold) as url:
         wrong = url.replace("robofollow", "openpi")
         with fails(wrong, "speaks another protocol", 1):
-            open_link(wrong, robot).connect(1)
+            remote_client(wrong, robot).connect(1)

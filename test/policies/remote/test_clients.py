@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from instructmove_ros.data.images import letterbox, mosaic
 from instructmove_ros.data.manifest import METADATA_KEY, Manifest
 from instructmove_ros.errors import InstructMoveError, PolicyError
-from instructmove_ros.policies.remote import open_link
+from instructmove_ros.policies.remote import remote_client
 from instructmove_ros.robot.embodiment import load_robot
 from support.policy_servers import (
     GROUPS,
@@ -237,7 +237,7 @@ def test_robofollow_is_told_the_instruction_once_an_episode():
         assert sent.shape == (240, 320, 3)
         np.testing.assert_array_equal(sent, observation.images[camera])
     with pytest.raises(InstructMoveError, match="for two arms"):
-        open_link(url, load_robot("franka"))
+        remote_client(url, load_robot("franka"))
 
 
 @pytest.mark.parametrize("size", [None, (100, 100), (400, 120)])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.policies.remote import check_url, codec, open_link, roboorchard
+from instructmove_ros.policies.remote import check_url, codec, remote_client, roboorchard
 from instructmove_ros.policies.remote.errors import WireError, last_line
 from instructmove_ros.policies.remote.key_maps import load_layout, openpi_presets
 
@@ -224,9 +224,9 @@ def test_a_layout_file_keeps_the_case_of_the_servers_keys(robot, tmp_path):
 def test_a_bad_layout_is_refused_before_connecting(robot, tmp_path, scheme, text, cause):
     (tmp_path / "layout.yaml").write_text(text)
     with pytest.raises(InstructMoveError, match=cause):
-        open_link(f"{scheme}://127.0.0.1", robot, str(tmp_path / "layout.yaml"))
+        remote_client(f"{scheme}://127.0.0.1", robot, str(tmp_path / "layout.yaml"))
 
 
 def test_an_unknown_layout_is_answered_with_the_presets(robot):
     with pytest.raises(InstructMoveError, match=r"YAML file, or choose from: aloha, motus$"):
-        open_link("openpi://127.0.0.1", robot, "droid")
+        remote_client("openpi://127.0.0.1", robot, "droid")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.policies.remote.replicas import Replicas
+from instructmove_ros.policies.remote.replicas import ReplicaOptions
 from instructmove_ros.utils.locks import try_lock
 from support.commands import COMMAND, instructmove, results_in
 from support.policy_servers import LANGUAGE, free_port, hold, serving
@@ -120,9 +120,9 @@ def test_a_server_that_changes_between_shards_is_refused(tmp_path):
 
 def test_lists_of_replicas_go_to_their_policies():
     policies = ["groot://a:5555", "openpi://b:8000", "openpi://c:8000", "expert"]
-    replicas = Replicas.parse(policies, ["GROOT://a, d:1,d:1", "e openpi://b"], None)
+    replicas = ReplicaOptions.parse(policies, ["GROOT://a, d:1,d:1", "e openpi://b"], None)
     servers = replicas.servers(policies, Path())
-    assert {name: (each.urls[1:], each.places) for name, each in servers.items()} == {
+    assert {name: (each.urls[1:], each.capacity) for name, each in servers.items()} == {
         "groot://a:5555": (("groot://d:1",), 2),
         "openpi://b:8000": (("openpi://e:8000",), None),
     }
@@ -130,8 +130,8 @@ def test_lists_of_replicas_go_to_their_policies():
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.1.1", "[::1]", "0.0.0.0"])
 def test_a_server_on_each_machine_sets_no_limit_on_a_cluster(host):
-    (servers,) = Replicas().servers([f"groot://{host}:5555"], Path()).values()
-    assert (servers.limit, servers.places) == (1, None)
+    (servers,) = ReplicaOptions().servers([f"groot://{host}:5555"], Path()).values()
+    assert (servers.limit, servers.capacity) == (1, None)
 
 
 @pytest.mark.parametrize(
@@ -146,4 +146,4 @@ def test_a_server_on_each_machine_sets_no_limit_on_a_cluster(host):
 )
 def test_a_list_that_fits_no_policy_is_refused(policies, text, message):
     with pytest.raises(InstructMoveError, match=message):
-        Replicas.parse(policies.split(), [text], None)
+        ReplicaOptions.parse(policies.split(), [text], None)

@@ -5,11 +5,11 @@ import pytest
 
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
-from instructmove_ros.policies.scripted.robofollow_faults import BLUNDERS, blunder_of
+from instructmove_ros.policies.scripted.robofollow_faults import STEP_FAULTS, choose_fault
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
@@ -39,7 +39,7 @@ def test_the_expert_scores_in_full_and_moves_nothing_else(kind):
     spec, robot = spec_of(*kind), load_robot()
     trial, snapshots = run(spec, SCRIPTS["expert"])
     assert scores(trial.verdict) == (FULL, FULL)
-    moments = [moment_of(robot, snapshot, FIRST_STAMP) for snapshot in snapshots]
+    moments = [world_state_of(robot, snapshot, FIRST_STAMP) for snapshot in snapshots]
     assert judge(spec, as_tracked(spec, moments, 0)) == trial.verdict
 
     steps = spec.goal.steps
@@ -77,14 +77,14 @@ def test_another_attempt_takes_another_grasp():
     ],
 )
 def test_each_fault_parts_the_scores(name, kind, expected):
-    trial, _ = run(spec_of(*kind), BLUNDERS[name].script)
+    trial, _ = run(spec_of(*kind), STEP_FAULTS[name].script)
     assert scores(trial.verdict) == expected
 
 
 def test_one_task_meets_every_fault_that_suits_it():
     spec = make_spec("robofollow/1/L0", 0)
-    drawn = {blunder_of(spec.model_copy(update={"seed": 16 * n}), spec.goal) for n in range(60)}
-    assert drawn == {name for name, blunder in BLUNDERS.items() if blunder.suits(spec.goal)}
+    drawn = {choose_fault(spec.model_copy(update={"seed": 16 * n}), spec.goal) for n in range(60)}
+    assert drawn == {name for name, fault in STEP_FAULTS.items() if fault.suits(spec.goal)}
     assert not run(spec, SCRIPTS["faulty"])[0].verdict.success
 
 

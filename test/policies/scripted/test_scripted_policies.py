@@ -8,9 +8,9 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import transform
 from instructmove_ros.objects import library
 from instructmove_ros.objects.labels import SPLITS
-from instructmove_ros.planning.grasp_sampling import pinches
+from instructmove_ros.planning.grasp_sampling import sample_grasps
 from instructmove_ros.planning.obstacles import Body, Obstacles
-from instructmove_ros.planning.rrt import densify, route
+from instructmove_ros.planning.rrt import densify, plan_path
 from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.scripted.agents import FAULTS
 from instructmove_ros.robot.embodiment import load_robot
@@ -98,7 +98,9 @@ def test_faulty_commits_each_fault_and_never_succeeds(seed):
 def test_every_object_that_may_be_asked_for_has_a_pinch():
     assets = [library.load(labels.name) for labels in library.open_library().assets[::17]]
     gripper = load_robot().arms["left"].gripper
-    assert [a.name for a in assets if not a.cavity and not len(pinches(a, gripper).widths)] == []
+    assert [
+        a.name for a in assets if not a.cavity and not len(sample_grasps(a, gripper).widths)
+    ] == []
 
 
 def test_a_route_goes_around_a_bottle_that_blocks_the_straight_line(robot):
@@ -109,10 +111,10 @@ def test_a_route_goes_around_a_bottle_that_blocks_the_straight_line(robot):
     bottle = library.load("bottle_000")
     item = SceneObject.of(bottle, 0.4, 0.3, 0.3549)
     obstacles = Obstacles(robot, arm, robot.home, [Body(bottle, item.pose.matrix)])
-    path = route(obstacles, start, goal, np.random.default_rng(0))
+    path = plan_path(obstacles, start, goal, np.random.default_rng(0))
 
     world = World(robot, Limits(), [item], robot.home)
-    model, data = world.scene.model, world.scene.data
+    model, data = world.simulation.model, world.simulation.data
     owners = [model.body(body).name for body in model.geom_bodyid]
     pairs = [
         (a, b)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from instructmove_ros.geometry import Pose, transform, turn_about_z
+from instructmove_ros.geometry import Pose, rotation_about_z, transform
 from instructmove_ros.objects.library import load
 from instructmove_ros.policies.loading import load_agent
-from instructmove_ros.policies.scripted.agents import expert_for
+from instructmove_ros.policies.scripted.agents import make_expert
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
-from instructmove_ros.rig.tracking.scene_monitor import HAND, SceneMonitor
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING, SceneMonitor
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.embodiment import with_bases
 from instructmove_ros.robot.limiter import Limits
@@ -42,7 +42,7 @@ class Table:
     def __init__(self, robot):
         spec = spec_of(robot, MUG)
         self.world, self.report = World(robot, Limits(), spec.objects, robot.home), dict
-        self.expert = expert_for(TrackedExpert, spec, self.sense(), robot, Limits())
+        self.expert = make_expert(TrackedExpert, spec, self.sense(), robot, Limits())
 
     @property
     def truth(self):
@@ -50,11 +50,11 @@ class Table:
 
     def sense(self):
         now = self.world.snapshot()
-        return replace(now, objects={}, sighting=replace(now, objects=self.report(now.objects)))
+        return replace(now, objects={}, tracked=replace(now, objects=self.report(now.objects)))
 
     def play(self, actions, each=lambda: None):
         """Gives what the actions' generator returns."""
-        self.expert.see(self.sense())
+        self.expert.update(self.sense())
         while True:
             try:
                 self.world.limiter.command(next(actions), self.world.seconds)
@@ -62,7 +62,7 @@ class Table:
                 return stop.value
             self.world.step()
             each()
-            self.expert.see(self.sense())
+            self.expert.update(self.sense())
 
 
 def changed(name, change):
@@ -77,14 +77,14 @@ def table(robot):
 def test_the_trackers_own_words_for_a_blind_camera_hold_the_arms(table, robot):
     now = table.world.snapshot()
     blind = Tracker(robot, spec_of(robot, MUG).objects).update(now)
-    table.sense = lambda: replace(table.world.snapshot(), sighting=replace(blind, stamp=2**62))
+    table.sense = lambda: replace(table.world.snapshot(), tracked=replace(blind, stamp=2**62))
     with pytest.raises(NoPlanError, match="sees nothing new"):
         table.play(table.expert.move(robot.arms["left"], robot.home[:7] + np.eye(7)[0] * 0.3))
     assert table.world.snapshot().state == pytest.approx(robot.home, abs=0.002)
 
 
 def test_a_mug_is_lifted_whichever_side_its_handle_is_on(table):
-    table.report = changed(MUG, lambda frame: frame @ turn_about_z(np.pi))
+    table.report = changed(MUG, lambda frame: frame @ rotation_about_z(np.pi))
     before, openings = table.truth[MUG].position, []
     table.play(table.expert.pick(MUG), lambda: openings.append(table.expert.action[6]))
     assert np.count_nonzero(np.diff(np.equal(openings, 0))) == 1
@@ -126,9 +126,9 @@ def test_what_is_hidden_is_remembered_and_what_is_held_is_felt(table):
 
 def test_it_stops_when_the_object_leaves_the_fingers_on_the_way(table, robot):
     grasp = table.play(table.expert.pick(BLOCK, BOWL))
-    laid_out = Table(robot).world.scene
-    laid_out.take_arms_from(table.world.scene)
-    table.world.scene = laid_out
+    laid_out = Table(robot).world.simulation
+    laid_out.copy_arms_from(table.world.simulation)
+    table.world.simulation = laid_out
     with pytest.raises(NoPlanError, match="slipped"):
         table.play(table.expert.place(grasp, BLOCK, BOWL))
 
@@ -142,7 +142,7 @@ def test_the_expert_as_a_policy_reaches_from_the_calibrated_bases(robot):
     )
     agent.begin(spec)
     now = world.snapshot()
-    while (action := agent.act(replace(now, objects={}, sighting=now))) is not None:
+    while (action := agent.act(replace(now, objects={}, tracked=now))) is not None:
         world.limiter.command(action, world.seconds)
         world.step()
         now = world.snapshot()
@@ -150,7 +150,7 @@ def test_the_expert_as_a_policy_reaches_from_the_calibrated_bases(robot):
 
 
 def test_after_an_outage_the_cameras_get_time_to_find_a_hand(table, robot):
-    watch, first = SceneMonitor(robot), table.sense().sighting
+    watch, first = SceneMonitor(robot), table.sense().tracked
     watch.started, ones = True, np.ones(80)
     points = np.linspace((0.3, -0.4, 0.1), (0.3, -0.1, 0.1), len(ones))
     forearm = PointCloud(points, points, ones, ones, fixed=ones > 0, clearance=ones)
@@ -158,12 +158,12 @@ def test_after_an_outage_the_cameras_get_time_to_find_a_hand(table, robot):
     def sense():
         now = table.world.snapshot()
         if table.world.seconds < 1.5:
-            return replace(now, sighting=first)
+            return replace(now, tracked=first)
         watch.check_strays(forearm, any_lost=False)
-        return replace(now, sighting=replace(now, warnings=watch.conclude(table.world.seconds)))
+        return replace(now, tracked=replace(now, warnings=watch.conclude(table.world.seconds)))
 
     table.sense = sense
     table.play(table.expert.wait(1.2))
-    with pytest.raises(NoPlanError, match=HAND):
+    with pytest.raises(NoPlanError, match=HAND_WARNING):
         table.play(table.expert.follow(robot.arms["left"], robot.home[:6] + np.eye(2, 6, -1) * 0.3))
     assert table.expert.action == pytest.approx(robot.home, abs=1e-3)

@@ -22,7 +22,7 @@ def test_starting_and_ending_move_nothing_and_keep_the_gripper_open(bench, robot
     rig = bench(firmware="1.8-10")
     driver = rig.start()
     assert driver.health().summary == "running, firmware 1.8-10"
-    driver.link.close()
+    driver.bus.close()
     rig.followers = {}
     rig.run(0.5)
     assert np.abs(np.array(rig.states) - robot.home).max() < 1e-3
@@ -123,9 +123,9 @@ def test_a_step_trips_the_firmware_unless_it_passes_the_limiter(bench, robot):
     assert rig.run(1, turning(left, 0.7))[0] == pytest.approx(0.7, abs=1e-3)
     assert not left.fault
     rig.followers = {}
-    rig.run(0.3, lambda: left.link.move(robot.home[:7], follow=True, effort=1))
+    rig.run(0.3, lambda: left.bus.move(robot.home[:7], follow=True, effort=1))
     assert rig.arms.firmware["left"].condition
-    left.link.close()
+    left.bus.close()
 
 
 def test_a_trip_is_named_and_never_reset(bench):
@@ -209,7 +209,7 @@ def test_after_teaching_no_command_is_lost_and_arrival_is_measured(bench, robot)
     with pytest.raises(InstructMoveError, match="being dragged"):
         rig.start()
     for follower in rig.followers.values():
-        follower.link.close()
+        follower.bus.close()
     rig.arms.inject("left", "press_button")
     left = rig.start()
     assert rig.run(0.2, turning(left, 0))[0] > -0.2

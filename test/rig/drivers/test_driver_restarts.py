@@ -52,7 +52,7 @@ def test_a_trajectory_keeps_to_its_path_when_its_driver_is_held_up(bench, robot)
     rig.run(0.55)
     stall(rig, 0.1)
     rig.until(lambda: goal.outcome)
-    assert goal.outcome.words == "arrived"
+    assert goal.outcome.message == "arrived"
     first, last = (rig.sent_targets()[:, [0, 5]] - start).T
     assert np.abs(first / 3 - last).max() < 0.01
 
@@ -60,7 +60,7 @@ def test_a_trajectory_keeps_to_its_path_when_its_driver_is_held_up(bench, robot)
 def test_a_grip_outlasts_its_driver(bench):
     rig = gripping(bench)
     for follower in rig.followers.values():
-        follower.link.close()
+        follower.bus.close()
     rig.start()
     assert weakest_grip(rig, 0.3) == pytest.approx(20)
 
@@ -92,7 +92,7 @@ def test_engaging_again_keeps_a_grip_unless_the_leader_is_open(bench, leader_ope
     engagement, leader = Engagement(left.arm), np.append(left.arm.home[:-1], leader_opening)
 
     def lead():
-        command = engagement.follow(leader, left.link.measured.position, rig.now)
+        command = engagement.follow(leader, left.bus.measured.position, rig.now)
         left.command(left.arm.joint_names, command)
 
     assert (weakest_grip(rig, 1.3, lead) == pytest.approx(20)) == (leader_opening < WIDTH)

@@ -22,7 +22,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.cameras import CameraPublishers
 from instructmove_ros.rig.drivers.realsense import Stamper
-from instructmove_ros.rig.drivers.realsense_devices import Mode
+from instructmove_ros.rig.drivers.realsense_devices import StreamMode
 from instructmove_ros.rig.health import ERROR, OK, WARN
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -97,7 +97,7 @@ def test_the_lens_projects_in_opencv_as_it_does_in_the_sdk(robot):
 
 
 def test_images_own_their_memory_and_carry_their_exposures_stamp(bench):
-    bench.open("left_wrist", silence=30)
+    bench.open("left_wrist", timeout=30)
     captures = bench.more("left_wrist", 20)
     for capture in captures:
         assert capture.image.color.flags.owndata
@@ -162,7 +162,9 @@ def test_a_camera_that_another_program_holds_is_taken_when_it_lets_go(bench):
     bench.says("overhead", OK)
 
 
-@pytest.mark.parametrize("mode", [Mode(160, 120, 25), Mode(256, 144, 90)], ids=["rate", "depth"])
+@pytest.mark.parametrize(
+    "mode", [StreamMode(160, 120, 25), StreamMode(256, 144, 90)], ids=["rate", "depth"]
+)
 def test_a_mode_that_colour_and_depth_do_not_share_is_refused_with_the_choices(bench, mode):
     bench.open("left_wrist", mode=mode)
     summary = bench.says("left_wrist", ERROR, f"both colour and depth in {mode}").summary
@@ -172,7 +174,7 @@ def test_a_mode_that_colour_and_depth_do_not_share_is_refused_with_the_choices(b
 @pytest.mark.parametrize("fault", ["clock_wrap", "clock_ahead", "clock_unsynced"])
 def test_stamps_stay_on_the_wall_clock_when_the_cameras_does_not(bench, fault):
     start = time.time_ns()
-    bench.open("overhead", silence=30)
+    bench.open("overhead", timeout=30)
     bench.more("overhead", 2)
     bench.cameras.inject("overhead", fault)
     bench.more("overhead", 4)

@@ -17,12 +17,12 @@ from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.objects.inventory.twins import Twin, build
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
-from instructmove_ros.rig.inventory_check import hindrances
+from instructmove_ros.rig.inventory_check import object_problems
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import CameraImage
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.rollout import play
@@ -54,7 +54,7 @@ def trial(lab, robot):
     steps = play(Trial(spec, ScriptedAgent(SCRIPTS["expert"], limits), FIRST_STAMP), limits, None)
     truth, rig = [step.snapshot for step in steps][::-4][::-1], NoisyRig(spec, SIZE)
     (item,) = (item for item in spec.objects if item.id == spec.goal.pick)
-    frames = list(rig.film(truth))
+    frames = list(rig.render(truth))
     for frame, true in zip(frames, truth, strict=True):
         for camera, image in frame.images.items():
             image.depth[silhouette(robot, camera, true, item)] = 0
@@ -68,7 +68,7 @@ def test_a_marker_is_followed_through_a_pick_and_a_place(trial, robot):
     for resting in (seen[:10], seen[-4:]):
         assert np.ptp([s.objects[name].position for s in resting], axis=0).max() < 0.001
     true, verdict = (
-        judge(spec, [moment_of(arms, snapshot, FIRST_STAMP) for snapshot in snapshots])
+        judge(spec, [world_state_of(arms, snapshot, FIRST_STAMP) for snapshot in snapshots])
         for arms, snapshots in ((robot, truth), (rig.robot, seen))
     )
     assert true.success
@@ -113,7 +113,7 @@ def test_printed_markers_have_their_ids_and_true_sizes(lab, tmp_path):
 )
 def test_an_inventory_is_told_what_cannot_be_held_or_seen(robot, changes, said):
     twin = Twin(**{"category": "card", "length": 0.06, "width": 0.04, "height": 0.02} | changes)
-    assert said in "; ".join(hindrances(build("card", twin), robot))
+    assert said in "; ".join(object_problems(build("card", twin), robot))
 
 
 def test_a_recording_that_cannot_be_tracked_says_why(trial, tmp_path):

@@ -11,7 +11,7 @@ from instructmove_ros.config import SimulationConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose
 from instructmove_ros.objects.inventory.twins import Twin, build
-from instructmove_ros.rig.tracking.masks import Masks
+from instructmove_ros.rig.tracking.masks import MaskLabeller
 from instructmove_ros.rig.tracking.sam import Sam2
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
@@ -50,7 +50,7 @@ def look_alikes(robot, *scenes):
             assert box == pytest.approx(np.array([pixels.min(0), pixels.max(0)]), abs=3)
         return masks
 
-    return objects, truth, frames, Masks(segment, 30)
+    return objects, truth, frames, MaskLabeller(segment, 30)
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,10 @@ from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.evaluation.rescore import rescore
 from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.geometry import to_parent, transform, turn_about_z
+from instructmove_ros.geometry import rotation_about_z, to_parent, transform
 from instructmove_ros.objects.asset import VisualMesh
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
-from instructmove_ros.rig.tracking.box_fitting import settle
+from instructmove_ros.rig.tracking.box_fitting import fit_standing
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.rig.tracking.views import CameraView
@@ -29,7 +29,7 @@ from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.judge.score import judge
-from instructmove_ros.tasks.judge.world_state import moment_of
+from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.spec import CameraShift, Variation
 from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.renderer import Renderer
@@ -50,21 +50,23 @@ class RenderedTrial:
         trial = Trial(self.spec, ScriptedAgent(SCRIPTS[policy], Limits()), FIRST_STAMP)
         self.truth = [step.snapshot for step in play(trial, Limits(), None)][::3]
         self.verdict, self.rig = trial.verdict, NoisyRig(self.spec, size)
-        self.frames = list(self.rig.film(self.truth))
+        self.frames = list(self.rig.render(self.truth))
 
     def track(self, frames=None, objects=None):
         spec = self.rig.spec
         tracker = Tracker(self.rig.robot, objects or spec.objects)
         tracker.start()
         tracked = [tracker.update(frame) for frame in frames or self.frames]
-        return tracked, judge(spec, [moment_of(self.rig.robot, s, FIRST_STAMP) for s in tracked])
+        return tracked, judge(
+            spec, [world_state_of(self.rig.robot, s, FIRST_STAMP) for s in tracked]
+        )
 
     def rerendered(self, frames, variation=None, fixtures=()):
         """With another camera pose, or more in the room, for these frames."""
         robot = (variation or Variation()).applied_to(load_robot())
         renderer = Renderer(robot, self.spec.objects, SIZE, SimulationConfig(), fixtures)
         changed = list(self.frames)
-        changed[frames] = self.rig.film(self.truth[frames], renderer)
+        changed[frames] = self.rig.render(self.truth[frames], renderer)
         return changed
 
 
@@ -114,7 +116,7 @@ def test_yaw_is_measured_where_the_shape_has_one():
     spec = spec_for("robofollow/3/L0", 0)
     turned = tuple(item.model_copy(update={"yaw": item.yaw + 0.4}) for item in spec.objects)
     rig, poses = NoisyRig(spec, SIZE), {item.id: item.pose for item in spec.objects}
-    (frame,) = rig.film([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
+    (frame,) = rig.render([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
     seen = Tracker(rig.robot, turned).update(frame).objects
     slabs = [item for item in spec.objects if item.category == "slab"]
     assert len(slabs) == 4
@@ -188,7 +190,7 @@ def test_a_missing_object_is_named(pick, role):
     item = next(i for i in pick.spec.objects if (i.id == pick.spec.goal.pick) == (role == "target"))
     away = replace(item.pose, position=np.array([0, 0, -5.0]))
     truth = [replace(s, objects=s.objects | {item.id: away}) for s in pick.truth[:8]]
-    tracked, verdict = pick.track(list(pick.rig.film(truth)))
+    tracked, verdict = pick.track(list(pick.rig.render(truth)))
     assert verdict.warnings == (f"the {item.color} {item.category} is missing",)
     assert tracked[-1].objects.keys() == pick.spec.by_id().keys() - {item.id}
     assert verdict.outcome is (None if role == "target" else False)
@@ -199,7 +201,7 @@ def test_two_objects_in_each_others_places_are_not_taken_for_each_other():
     poses = {item.id: item.pose for item in spec.objects}
     poses["red_slab"], poses["green_slab"] = poses["green_slab"], poses["red_slab"]
     rig = NoisyRig(spec, SIZE)
-    (frame,) = rig.film([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
+    (frame,) = rig.render([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
     seen = Tracker(rig.robot, rig.spec.objects).update(frame)
     assert {"the red slab is missing", "the green slab is missing"} <= set(seen.warnings)
     assert seen.objects.keys() == poses.keys() - {"red_slab", "green_slab"}
@@ -248,18 +250,18 @@ def test_a_box_is_fitted_to_part_of_an_object_that_stands_or_lies():
     for _ in range(40):
         size = np.array([0.12, 0.05, 0.08]) + rng.uniform(-0.005, 0.005, 3)
         tip = Rotation.from_euler("x", rng.choice([0, np.pi / 2])).as_matrix()
-        rotation = turn_about_z(rng.uniform(-0.5, 0.5))[:3, :3] @ tip
+        rotation = rotation_about_z(rng.uniform(-0.5, 0.5))[:3, :3] @ tip
         true = transform((*rng.uniform(0.2, 0.5, 2), np.abs(rotation[2]) @ size / 2), rotation)
         points = to_parent(
             true, trimesh.sample.sample_surface(trimesh.creation.box(size), 600, seed=0)[0]
         )
         last = transform(true[:3, 3] + rng.uniform(-0.02, 0.02, 3))
-        fit = settle(last, size, points, lambda _: np.zeros(1), whole=False)
+        fit = fit_standing(last, size, points, lambda _: np.zeros(1), whole=False)
         assert np.linalg.norm(fit.frame[:3, 3] - true[:3, 3]) < 0.004
         assert np.abs(np.diag(fit.frame[:3, :3].T @ rotation)).min() > np.cos(np.radians(5))
         # The half that is seen does not pull the box towards itself.
         half = points[(points - true[:3, 3]) @ rotation[:, 0] > 0]
-        fit = settle(true, size, half, lambda _: np.zeros(1), whole=False)
+        fit = fit_standing(true, size, half, lambda _: np.zeros(1), whole=False)
         assert np.linalg.norm(fit.frame[:3, 3] - true[:3, 3]) < 0.004
 
 

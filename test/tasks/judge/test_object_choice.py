@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from instructmove_ros.tasks.judge.score import judge, judge_of
-from instructmove_ros.tasks.judge.verdict import RULES, UNJUDGED, Verdict
+from instructmove_ros.tasks.judge.score import judge, make_judge
+from instructmove_ros.tasks.judge.verdict import RULES_VERSION, UNJUDGED, Verdict
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Goal
 from support.judge_stage import ALL, IN_BOWL, Stage
@@ -27,7 +27,7 @@ ABOVE_PEAR = (0.3, 0.22, 0.07)
 
 def as_trial(stage, goal=None):
     """A judge that has seen what it would have in a trial, and how long that took."""
-    referee, undecided_until = judge_of(stage.spec, goal or stage.spec.goal), 0
+    referee, undecided_until = make_judge(stage.spec, goal or stage.spec.goal), 0
     for moment in stage.moments:
         referee.update(moment)
         undecided_until = undecided_until if referee.decided else moment.time
@@ -147,7 +147,7 @@ def test_the_idle_gripper_changes_nothing_under_the_strict_rule(first, delay):
 def test_the_papers_rule_goes_on_after_a_strict_success_that_nothing_can_then_undo():
     stage = into(fingers(Stage(place=True), 0.0, hand=1), IN_BOWL).wait(3)
     referee, _ = as_trial(stage)
-    referee.lose_sight()
+    referee.mark_tracking_lost()
     assert (referee.success_is_final, referee.decided) == (True, False)
     assert (referee.verdict.success, referee.verdict.paper["place"]) == (True, None)
     referee, ended = as_trial(fingers(stage, 0.1, hand=1).wait(3))
@@ -163,7 +163,7 @@ def test_a_demonstration_is_spoilt_by_what_follows_its_success():
 
 def test_every_verdict_names_the_rules_and_an_old_one_is_of_the_first():
     verdicts = (UNJUDGED, Stage().verdict, puppet(1, "pick_up").verdict)
-    assert {verdict.rules for verdict in verdicts} == {RULES} != {1}
+    assert {verdict.rules for verdict in verdicts} == {RULES_VERSION} != {1}
     assert Verdict(paper={}, strict={}, success=False, wrong_objects=()).rules == 1
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from instructmove_ros.tasks.judge.score import judge, judge_of
+from instructmove_ros.tasks.judge.score import judge, make_judge
 from support.robofollow_traces import (
     FULL,
     NOTHING,
@@ -67,7 +67,7 @@ def test_scene_1_allows_a_looser_home():
 
 def test_a_trial_is_never_decided_early():
     p = work(puppet(1, "pick_up")).home()
-    referee = judge_of(p.spec, p.spec.goal)
+    referee = make_judge(p.spec, p.spec.goal)
     for moment in p.moments:
         referee.update(moment)
     assert referee.verdict.success

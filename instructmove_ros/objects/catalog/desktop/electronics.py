@@ -2,23 +2,9 @@
 
 import numpy as np
 
-from instructmove_ros.objects.mesh import (
-    arc,
-    box,
-    fuselage,
-    lathe,
-    sweep,
-)
+from instructmove_ros.objects.mesh import arc, box, fuselage, lathe, sweep
 from instructmove_ros.objects.model import Draw, Model, category
-from instructmove_ros.objects.paint import (
-    BRIGHT,
-    Look,
-    grid,
-    ink,
-    patch,
-    spot,
-    text,
-)
+from instructmove_ros.objects.paint import BRIGHT, Look, grid, ink, patch, spot, text
 
 
 @category(

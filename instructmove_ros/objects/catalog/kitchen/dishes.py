@@ -5,16 +5,7 @@ from instructmove_ros.objects.containers import FLOOR, Wall, round_vessel, squar
 from instructmove_ros.objects.finishes import finish, trim
 from instructmove_ros.objects.mesh import Mesh, arc, box, join, sweep
 from instructmove_ros.objects.model import Draw, Model, category
-from instructmove_ros.objects.paint import (
-    BRIGHT,
-    PLAIN,
-    Look,
-    band,
-    grid,
-    metal,
-    rgb,
-    spot,
-)
+from instructmove_ros.objects.paint import BRIGHT, PLAIN, Look, band, grid, metal, rgb, spot
 
 
 def _pair(handle: Mesh) -> list[Mesh]:

@@ -11,9 +11,9 @@ from instructmove_ros.tasks.judge.robofollow.object_choice import Approach
 from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome
 from instructmove_ros.tasks.judge.robofollow.strict import RoboFollowStrictRule
 from instructmove_ros.tasks.judge.robofollow.trace import Trace
-from instructmove_ros.tasks.judge.verdict import RULES, Stages, Verdict
+from instructmove_ros.tasks.judge.verdict import RULES_VERSION, Stages, Verdict
 from instructmove_ros.tasks.judge.word_choices import ObjectInfo
-from instructmove_ros.tasks.judge.world_state import WorldState, moment_of
+from instructmove_ros.tasks.judge.world_state import WorldState, world_state_of
 from instructmove_ros.tasks.robofollow.cells import scene_number
 from instructmove_ros.tasks.spec import Goal, Spec
 
@@ -35,7 +35,7 @@ class RoboFollowJudge:
         self._history.append(world)
         self._occlusion.update(world)
 
-    def lose_sight(self) -> None:
+    def mark_tracking_lost(self) -> None:
         self._occlusion.mark_lost()
 
     @property
@@ -48,7 +48,7 @@ class RoboFollowJudge:
         published, strict = paper.score(trace, self._goal.steps, self._scene), rule.outcome
         seen = not self._occlusion.missed_other and (lost_from is None or rule.has_acted)
         verdict = Verdict(
-            rules=RULES,
+            rules=RULES_VERSION,
             paper=published.as_dict(),
             strict=strict.as_dict(),
             success=strict.complete,
@@ -113,4 +113,4 @@ def _known_stages(outcome: RuleOutcome) -> Stages:
 
 
 def _at_rest(spec: Spec) -> WorldState:
-    return moment_of(load_robot(spec.robot), Snapshot(0, spec.state, 0 * spec.state, {}), 0)
+    return world_state_of(load_robot(spec.robot), Snapshot(0, spec.state, 0 * spec.state, {}), 0)

@@ -11,8 +11,8 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.robofollow import COLORS
 from instructmove_ros.tasks.robofollow.grounding import (
     YAWS,
+    AmbiguityError,
     Objects,
-    UnclearError,
     goal_of,
     is_true,
     movable_objects,
@@ -37,7 +37,7 @@ from instructmove_ros.tasks.robofollow.meaning import (
 from instructmove_ros.tasks.robofollow.scene1 import cube_at
 from instructmove_ros.tasks.robofollow.wide import layouts
 from instructmove_ros.tasks.robofollow.wide.reach import Reachability
-from instructmove_ros.tasks.seeds import any_of
+from instructmove_ros.tasks.seeds import choose_one
 from instructmove_ros.tasks.spec import Goal, Relation, SceneObject
 
 _ARMS = ("left", "right")
@@ -62,7 +62,7 @@ def draw_scene(scene: int, rng: np.random.Generator) -> tuple[Objects, _Goals]:
             continue
         goals: _Goals = {}
         for sentence in sentences_in(objects):
-            with suppress(UnclearError):
+            with suppress(AmbiguityError):
                 goals.setdefault(goal_of(sentence, objects), []).append(sentence)
         reach = Reachability(objects)
         goals = {goal: goals[goal] for goal in goals if all(map(reach.allows, goal.steps))}
@@ -79,12 +79,12 @@ def sentence_for(
     """A sentence for a goal. In scene 4, it may be a condition that chooses between two pickups."""
     pickups = [g for g in goals if [step.action for step in g.steps] == ["pick_up"]]
     if scene != 4 or goal not in pickups or rng.random() > _CONDITIONAL:
-        return any_of(goals[goal], rng)
-    condition = any_of(any_of(_conditions(objects), rng), rng)
-    rival = any_of([other for other in pickups if other.pick != goal.pick], rng)
+        return choose_one(goals[goal], rng)
+    condition = choose_one(choose_one(_conditions(objects), rng), rng)
+    rival = choose_one([other for other in pickups if other.pick != goal.pick], rng)
     # By colour alone, since "the cube in the bowl" would say that the bowl is full.
     taken, other = (
-        pick_up(each.steps[0].arm, any_of(_by_color(each.pick, objects), rng))
+        pick_up(each.steps[0].arm, choose_one(_by_color(each.pick, objects), rng))
         for each in (goal, rival)
     )
     branches = (taken, other) if is_true(condition, objects) else (other, taken)
@@ -173,7 +173,7 @@ def _conditions(objects: Objects) -> list[list[ThereIs | Is]]:
     compared: list[ThereIs | Is] = []
     for (first, second), side in product(permutations(objects, 2), _SIDES[:2]):
         if first.category == second.category:
-            with suppress(UnclearError):
+            with suppress(AmbiguityError):
                 is_true(condition := Is(the(first.id), Trait(side, the(second.id))), objects)
                 compared.append(condition)
     kinds: list[list[ThereIs | Is]] = [[one, replace(one, negated=True)] for one in (full, raised)]

@@ -9,7 +9,7 @@ from instructmove_ros.objects.robofollow import COLORS
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.robofollow.grounding import Objects
 from instructmove_ros.tasks.robofollow.task import SceneLayout, Slot
-from instructmove_ros.tasks.seeds import any_of, shuffled
+from instructmove_ros.tasks.seeds import choose_one, shuffled
 
 _AREA = np.array([(0.15, -0.22), (0.37, 0.22)])
 
@@ -25,7 +25,7 @@ def chain(rng: np.random.Generator) -> Objects | None:
     first, second, *_ = shuffled(kinds, rng)
     cubes = shuffled([f"{color}_cube_{number}" for number in (1, 2, 3)], rng)
     for _ in range(_SPOTS_TRIED):
-        axes = np.array([any_of(list(AXES.values()), rng) for _ in range(4)])
+        axes = np.array([choose_one(list(AXES.values()), rng) for _ in range(4)])
         hops = axes * rng.uniform(0.115, 0.15, (4, 1))
         hops += axes[:, ::-1] * rng.uniform(-0.02, 0.02, (4, 1))
         spots = np.cumsum([rng.uniform(*_AREA), *hops], axis=0)
@@ -70,7 +70,7 @@ def piles(rng: np.random.Generator) -> Objects | None:
         [f"{color}_{category}" for color in shuffled(COLORS, rng)[:2]]
         for category in ("cube", "ball", "cylinder")
     )
-    bowl = any_of([f"{c}_bowl" for c in COLORS if f"{c}_cube" not in cubes], rng)
+    bowl = choose_one([f"{c}_bowl" for c in COLORS if f"{c}_cube" not in cubes], rng)
     groups = [*balls, cylinders[1]]
     for pair in ([cubes[0], cylinders[0]], [bowl, cubes[1]]):
         groups = ([" ".join(pair)] if rng.random() < 0.5 else pair) + groups
