@@ -66,6 +66,7 @@ class CollectionSession:
     def run(self) -> Steps[None]:
         while spec := (yield from self.set_scene()):
             while self.phase == "set":
+                self.monitor.take_tracked()  # Or decoding them all would hold up the take's start.
                 yield
             if self.phase != "between":
                 yield from self.record(spec)
@@ -237,7 +238,7 @@ class CollectionSession:
             coupling = monitor.board.entries(monitor.now).get("teleop")
             if not (coupling and coupling.values.get("engaged") == "True"):
                 return coupling.summary if coupling else "waiting for teleoperation to start"
-        return monitor.status.not_ready or monitor.status.cannot_record
+        return monitor.status.not_ready or monitor.cannot_record()
 
     def _can_set_scene(self) -> bool:
         monitor = self.monitor

@@ -54,8 +54,14 @@ class Evaluator(SessionNode):
         self._show_end("finished", "all done")
 
     def update_page(self) -> None:
-        self.show(interface.EVALUATION, self._prompts.status(time.monotonic()))
-        self._refuse_live_rival()
+        status = self._prompts.status(time.monotonic())
+        self.show(interface.EVALUATION, status)
+        # Drivers hold beside a rival, so a trial then ends by itself and is saved first.
+        if (
+            status.state not in ("running", "saving")
+            or not self._session.monitor.backend.has_drivers
+        ):
+            self._refuse_live_rival()
 
     def _refuse_live_rival(self) -> None:
         """Ends the run if a second node is publishing joint states, as a playing bag does.

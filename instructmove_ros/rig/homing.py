@@ -58,7 +58,7 @@ class HomingDialogue(ABC):
 
         `agreed` says that an episode has ended, and that the arms may now go home unasked.
         """
-        must_move, problem = agreed, ""
+        must_move, problem, deadline = agreed, "", self.monitor.now + OPERATOR_TIMEOUT
         while True:
             if (yield from self.await_rig()):
                 agreed = False
@@ -69,16 +69,23 @@ class HomingDialogue(ABC):
                 problem = yield from self.go_home()
                 must_move = agreed = False
             elif action == "release":
-                yield from self._open_grippers()
+                problem = yield from self._open_grippers()
+            if action != "wait":
+                deadline = self.monitor.now + OPERATOR_TIMEOUT
+            elif self.monitor.now > deadline:
+                raise InstructMoveError(UNANSWERED)
 
     def await_rig(self) -> Steps[bool]:
-        """Waits out any obstacle. Returns whether the wait has outlasted the operator's consent."""
+        """Waits out any obstacle. Returns whether the operator's consent to move has lapsed."""
         monitor, lapsed, began = self.monitor, False, self.monitor.now
 
         def is_ready() -> bool:
             nonlocal lapsed
-            lapsed |= bool(monitor.status.holding) or monitor.now > began + _CONSENT_LASTS
-            if obstacle := self.obstacle():
+            obstacle, cancelled = self.obstacle(), self.prompts.take()
+            if cancelled or (obstacle and monitor.status.trouble):
+                lapsed = True
+            lapsed |= monitor.now > began + _CONSENT_LASTS
+            if obstacle:
                 self.prompts.show("waiting", obstacle)
             return not obstacle
 
@@ -97,20 +104,24 @@ class HomingDialogue(ABC):
             if self.obstacle() or (self.at_rest and not must_move):
                 return "wait"
             precaution = self._opener.precaution(self.monitor.state)
-            if precaution if self.releases_first else self.at_home and not must_move:
-                if not precaution:
-                    return "release"
-                prompts.show("holding", why + precaution, action := "release", hands=True)
+            releasing = precaution if self.releases_first else self.at_home and not must_move
+            if releasing and not (precaution or problem):
+                return "release"  # The grippers are shut on nothing.
+            if releasing:
+                prompts.show("holding", why + (precaution or "release"), "release", hands=True)
             elif self.show_hazard():
                 return None
             else:
                 hint = f"{why}keep clear of the arms, and go on to send them home"
-                prompts.show("ready", hint, action := "go_on")
-            return prompts.take() if prompts.guided else action
+                prompts.show("ready", hint, "go_on")
+            if prompts.guided:
+                return prompts.take()
+            return "release" if releasing else "go_on"
 
         return (yield from self.monitor.until(answer, OPERATOR_TIMEOUT, lambda: UNANSWERED))
 
-    def _open_grippers(self) -> Steps[None]:
+    def _open_grippers(self) -> Steps[str]:
+        """Returns what went wrong, if anything. Without an operator, that ends the session."""
         monitor, opener, state = self.monitor, self._opener, self.monitor.state
         reaching_in = self.prompts.guided and bool(opener.precaution(state))
         self.prompts.show("moving", opener.hint, hands=reaching_in)
@@ -119,11 +130,14 @@ class HomingDialogue(ABC):
             grippers[arm.span][-1] = state[arm.span][-1]
         opener.take(grippers)
         self.commands.give("policy")
-        deadline = monitor.now + TIMEOUT
-        while not (opener.are_open(monitor.state) or monitor.status.holding):
-            if monitor.now > deadline:
-                raise InstructMoveError("the grippers have not opened; see /diagnostics")
-            if self.commands.is_due:
-                self.commands.send("policy", opener.command(monitor.state, monitor.now))
-            yield
+        while not opener.done:
+            if self.obstacle():
+                return ""
+            self.commands.send("policy", opener.command(monitor.state, monitor.now))
+            yield from monitor.until(lambda: self.commands.is_due, TIMEOUT, monitor.silence)
         self.commands.give("none")
+        if opener.are_open(monitor.state):
+            return ""
+        if not self.prompts.guided:
+            raise InstructMoveError("the grippers have not opened; see /diagnostics")
+        return "the grippers have not opened"

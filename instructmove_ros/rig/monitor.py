@@ -51,8 +51,6 @@ class RigStatus:
     """That, or an error that a node reports."""
     not_ready: str | None = None
     """Which stream or subscriber has yet to appear."""
-    cannot_record: str | None = None
-    """Why no recording can begin."""
     halted: bool = False
     """Whether someone has stopped the arms or sent them home."""
 
@@ -60,11 +58,6 @@ class RigStatus:
     def trouble(self) -> str | None:
         """What ends an episode."""
         return self.holding or self.fault
-
-    @property
-    def obstacle(self) -> str | None:
-        """What keeps an episode from starting."""
-        return self.trouble or self.not_ready or self.cannot_record
 
 
 class RigMonitor:
@@ -100,7 +93,6 @@ class RigMonitor:
         self._error: str | None = None
         self._halted, self._checked = False, -math.inf
         self._unconnected: str | None = None
-        self._full_disk: str | None = None
         self.rival: str | None = None
         """Set while another node also publishes the arms' states or commands."""
         self.now = 0.0
@@ -184,6 +176,14 @@ class RigMonitor:
         topics = self._assembler.topics if self._assembler else []
         return _first(f"waiting for {t.name}" for t in topics if t not in self._received)
 
+    def cannot_record(self) -> str | None:
+        """Why no recording can begin. It asks the disk, which may be slow."""
+        if not self.recordings:
+            return None
+        if not self.recorded or self.status.stamp - self.recorded > RECORDER_LAG:
+            return "waiting for the recorder to hear every arm and camera"
+        return disk_space_error(self.recordings)
+
     def silence(self) -> str:
         """A message that names the topics for which the next tracked snapshot is waiting."""
         names = [topic.name for topic in self._assembler.silent_topics()] if self._assembler else []
@@ -240,7 +240,6 @@ class RigMonitor:
             for topic in (*self._commands, *self._latest.arms)
             if self._commands and graph.publishers_of(topic) > 1
         )
-        self._full_disk = disk_space_error(self.recordings) if self.recordings else None
 
     def _status(self, stamp: int) -> RigStatus:
         missing, problems = self._latest.missing(), self._latest.problems(stamp, self.now)
@@ -249,9 +248,6 @@ class RigMonitor:
         holding, stale = self.board.pop_hold_reason(), _first(problems.values())
         if self.board.reporting_arms(self.now) < self._drivers:
             holding = holding or "waiting for the arms"
-        cannot_record = self._full_disk
-        if self.recordings and (not self.recorded or stamp - self.recorded > RECORDER_LAG):
-            cannot_record = "waiting for the recorder to hear every arm and camera"
         return RigStatus(
             stamp,
             None if blind else self._latest.snapshot(set(unusable)),
@@ -259,7 +255,6 @@ class RigMonitor:
             stale=stale,
             fault=stale or self._error,
             not_ready=_first(missing.values()) or self._unconnected,
-            cannot_record=cannot_record,
             halted=self._halted,
         )
 

@@ -47,7 +47,7 @@ class GripperOpener:
         return f"take hold of anything in the {full} gripper, then release" if full else None
 
     def take(self, pose: Array) -> None:
-        self._command, self._periods = pose.copy(), 0
+        self._command, self._periods, self.done = pose.copy(), 0, False
 
     def command(self, measured: Array, now: float) -> Array:
         for arm in self._arms:

@@ -11,6 +11,8 @@ _WIND_UP = 0.2  # Seconds of closing before the gripper counts as no longer open
 
 
 class Gesture(NamedTuple):
+    """A finished run of squeezes, as the collection action that it stands for."""
+
     action: str
     took: float
     """Seconds since it began, which are left out of the episode."""

@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.video import write_video
-from instructmove_ros.data.export.videos import Encoder
+from instructmove_ros.data.export.videos import VideoEncoder
 
 recording, out = map(Path, sys.argv[1:])
 write_video(EpisodeReader(recording), out / "preview.mp4")
 wide = np.random.default_rng(0).integers(0, 256, (50, 50, 3), np.uint8).repeat(8, 0).repeat(8, 1)
 for width, height in (64, 48), (150, 38), (224, 224):
-    with closing(Encoder(out / f"export-{width}.mp4", (width, height), 30)) as encoder:
+    with closing(VideoEncoder(out / f"export-{width}.mp4", (width, height), 30)) as encoder:
         for shift in range(30):
             encoder.add(wide[shift:, shift:][:height, :width].copy())
         encoder.finish()

@@ -19,11 +19,11 @@ import os
 from contextlib import suppress
 from pathlib import Path
 import numpy as np
-from instructmove_ros.data.manifest import Manifest, Seeds
+from instructmove_ros.data.manifest import Manifest, SeedRange
 
 class Policy:
     cameras = ()
-    manifest = Manifest(seeds=[Seeds(task="pick_category", split="seen", low=0, high=9)])
+    manifest = Manifest(seeds=[SeedRange(task="pick_category", split="seen", low=0, high=9)])
 
     def __init__(self, bad="", on=""):
         self.bad, self.on = bad, on

@@ -1,4 +1,4 @@
-"""Homing between trials that nobody watches."""
+"""Homing between trials."""
 
 import pytest
 
@@ -34,3 +34,17 @@ def test_a_run_that_ends_away_from_home_repeats_the_arms_reason(robot):
     homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(monitor, guided=False))
     with pytest.raises(InstructMoveError, match=f"did not get home; {REASON}; see"):
         monitor.run(homing.run(agreed=True))
+
+
+def test_a_rig_that_flickers_does_not_keep_an_unanswered_question_open_for_ever(robot):
+    class Flickering(StuckArms):
+        def pause(self):
+            self.now += 9.9
+            self.subscribers = 0 if round(self.now) % 600 < 10 else 2
+            assert self.now < 2 * 3600
+            return super().pause()
+
+    monitor = RigMonitor(Flickering(), robot, load_config(None), Backend.REAL, commands_arms=True)
+    homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(monitor, guided=True))
+    with pytest.raises(InstructMoveError, match="the operator has not gone on"):
+        monitor.run(homing.run())

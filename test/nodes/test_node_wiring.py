@@ -119,7 +119,7 @@ def test_a_node_takes_its_backend_in_any_letter_case(unplugged, monkeypatch):
     def refuse(_, backend):
         raise InstructMoveError(f"on {backend}")
 
-    monkeypatch.setattr("instructmove_ros.nodes.replayer.load_script", refuse)
+    monkeypatch.setattr("instructmove_ros.nodes.replayer.load_commands", refuse)
     with pytest.raises(InstructMoveError, match="on sim"):
         unplugged(Replayer, backend="Sim")
 

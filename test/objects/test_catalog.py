@@ -87,8 +87,8 @@ def test_a_category_held_out_by_one_library_is_held_out_from_all():
     mixed = library.Library(
         (labels, apple.noun) for labels in (*others, replace(first, split="unseen_category"))
     )
-    assert not mixed.of("seen", containers=False)
-    assert len(mixed.of("unseen_category", containers=False)["apple"]) == 17
+    assert not mixed.by_category("seen", containers=False)
+    assert len(mixed.by_category("unseen_category", containers=False)["apple"]) == 17
 
 
 def test_another_process_generates_the_same_asset():

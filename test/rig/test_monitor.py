@@ -97,10 +97,12 @@ def test_no_tracked_snapshot_is_missed_while_a_policy_blocks_for_five_seconds(ro
 def test_no_recording_starts_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch, free, starts):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
     real = RealRig(tmp_path)
-    assert real.after(0).obstacle == "waiting for the recorder to hear every arm and camera"
+    real.after(0)
+    assert real.monitor.cannot_record() == "waiting for the recorder to hear every arm and camera"
     real.incoming[interface.RECORDER_PROGRESS] = [messages.header(real.stamp, "")]
     expected = None if starts else f"less than 2 GB is free in {tmp_path}; make room"
-    assert real.after(0.2).obstacle == expected
+    real.after(0.2)
+    assert real.monitor.cannot_record() == expected
 
 
 def test_nothing_starts_until_the_arm_and_the_recorder_listen_or_beside_a_rival(tmp_path):

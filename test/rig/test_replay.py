@@ -11,6 +11,7 @@ from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import JointState
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.mcap_file import EpisodeFile
@@ -55,7 +56,7 @@ class Simulated:
 
 @pytest.fixture(scope="module")
 def script(demonstration):
-    return load_commands(demonstration[1], "sim")
+    return load_commands(demonstration[1], Backend.SIM)
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +141,7 @@ def test_partial_commands_at_200_hz_give_the_same_motion(rewrite, script):
             made.append((step / 200, messages.joints(0, arm.joint_names[part], target[part])))
         return made
 
-    fast = load_commands(rewrite(faster), "real")
+    fast = load_commands(rewrite(faster), Backend.REAL)
     assert fast.rate == pytest.approx(200)
     rig = Simulated(fast, fast.spec.objects)
     following, _ = play(fast, rig, 1, SIM.limits)
@@ -159,7 +160,10 @@ def test_partial_commands_of_one_instant_all_count_and_each_expires_by_itself(re
         parts = slice(6 if time < 0.2 else 5), slice(6, None)
         return [(time, messages.joints(0, command.name[p], command.position[p])) for p in parts]
 
-    whole, parts = script.commands["left"], load_commands(rewrite(split), "sim").commands["left"]
+    whole, parts = (
+        script.commands["left"],
+        load_commands(rewrite(split), Backend.SIM).commands["left"],
+    )
     assert parts.at(0.5)[[0, 6]] == pytest.approx(whole.at(0.5)[[0, 6]])
     assert np.isfinite(parts.at(0.5)).all()
     assert np.isnan(parts.at(1)).tolist() == [False] * 5 + [True, False]
@@ -208,7 +212,7 @@ def test_objects_are_laid_out_where_the_recording_first_shows_them(rewrite, scri
             data = messages.objects(messages.stamp_of(topic, data), [first], {first.id: moved})
         return [(time, data)]
 
-    laid, *rest = load_commands(rewrite(change), "sim").spec.objects
+    laid, *rest = load_commands(rewrite(change), Backend.SIM).spec.objects
     assert (*laid.position, laid.yaw) == pytest.approx((*moved.position[:2], first.position[2], 1))
     assert rest == others
 
@@ -229,7 +233,7 @@ def test_objects_are_laid_out_where_the_recording_first_shows_them(rewrite, scri
 )
 def test_what_could_not_be_played_as_it_happened_is_refused(rewrite, change, problem):
     with pytest.raises(InstructMoveError, match=problem):
-        load_commands(rewrite(change), "emulated")
+        load_commands(rewrite(change), Backend.EMULATED)
 
 
 @pytest.mark.parametrize(

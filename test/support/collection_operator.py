@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.writer import EpisodeWriter
@@ -49,7 +50,9 @@ class Operator(FakeGraph):
     def on_verdict(self, result):
         start = messages.stamp_of(interface.START, self.last_start)
         path = self.folder.path / result.episode
-        with closing(EpisodeWriter(path, self.spec, start, load_config(None), "real")) as writer:
+        with closing(
+            EpisodeWriter(path, self.spec, start, load_config(None), Backend.REAL)
+        ) as writer:
             saved = Result.model_validate_json(
                 writer.finish(result.model_dump_json(), start + result.duration_ns)
             )

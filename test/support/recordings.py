@@ -9,6 +9,7 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.recorder import EpisodeRecorder
@@ -58,7 +59,7 @@ class Take:
         self.path, self.steps, self.spec = path, 0, spec_for("pick_category", 0)
         self.rng = np.random.default_rng(0)
         self.recording = EpisodeRecorder(
-            load_config(None, "sim"), backend, partial(WriteQueue, **queue_options)
+            load_config(None, "sim"), Backend(backend), partial(WriteQueue, **queue_options)
         )
         self.recording.begin(path, self.spec, START)
 

@@ -24,7 +24,7 @@ class Node(BaseNode):
         self.advertise(interface.KEYS)
         received = []
         if self.default_name == "reader":
-            self.listen(interface.KEYS, received.append)
+            self.subscribe(interface.KEYS, received.append)
             self.wait_for(lambda: received, 30, lambda: "nothing has come")
         print("ready", flush=True)
         for _ in self.ticks(0.01):

@@ -13,6 +13,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.geometry import Pose, rotation_about_z, transform
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.rig.health import ERROR
 from instructmove_ros.rig.tracking.scene_monitor import EXTRA_OBJECT_WARNING, HAND_WARNING
 from instructmove_ros.robot.limiter import Limits
 from sim_bridge.world import World
@@ -29,7 +30,8 @@ class Lab(Operator):
 
     def begin(self):
         self.world = World(self.robot, Limits(), (), self.robot.home)
-        self.session = ExpertSession(self.session, load_config(None))
+        self.collection = self.session
+        self.session = ExpertSession(self.collection, load_config(None))
         self.steps = self.session.run()
         self.warnings, self.hidden, self.fault, self.tracking = (), (), None, True
         self.periods, self.scenes, self.commands, self._late = 0, [], [], deque()
@@ -308,3 +310,48 @@ def test_a_hand_at_the_very_end_still_discards_the_take(lab_for):
     lab.warnings = (HAND_WARNING,)
     lab.until(lambda: lab.announced)
     assert f"discarded ({HAND_WARNING})" in lab.announced
+
+
+def step_with_a_camera_error(lab):
+    lab.report("cameras", ERROR, "a camera has stalled")
+    lab.step()
+    lab.report("cameras")
+
+
+def holding_something(lab):
+    state = lab.robot.home
+    state[[0, 6]] = 0.2, 0.04
+    lab.lay_out(state)
+    return lab
+
+
+def test_a_cancel_or_a_fault_as_the_take_ends_keeps_the_arms_from_going_home(lab_for):
+    lab = lab_for()
+    lab.press("start")
+    lab.until_lifted()
+    lab.until(lambda: lab.collection.phase != "recording")
+    lab.session.act("cancel")
+    step_with_a_camera_error(lab)
+    lab.until("release")
+    lab.stays_still(2, "holding")
+
+
+def test_a_release_that_a_fault_interrupts_is_offered_again(lab_for):
+    lab = holding_something(lab_for())
+    lab.press("release")
+    lab.until("moving")
+    step_with_a_camera_error(lab)
+    lab.press("release")
+    lab.until("go_on")
+    assert lab.state[6] > 0.097
+
+
+def test_a_gripper_that_cannot_open_gives_up_and_asks_again(lab_for):
+    lab = holding_something(lab_for())
+    lab.world.limiter.command = lambda action, now: None
+    lab.press("release")
+    lab.until("moving")
+    began = lab.now
+    lab.until("holding")
+    assert lab.now - began < 6
+    assert lab.status.hint.startswith("the grippers have not opened; take hold")

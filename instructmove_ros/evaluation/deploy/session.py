@@ -155,7 +155,8 @@ class DeploySession:
     def _obstacle(self, cameras: tuple[str, ...] = ()) -> str | None:
         """What keeps the policy from getting the arms. A hand-back does not need the recorder."""
         monitor, rig = self._monitor, self._monitor.status
-        if obstacle := (rig.trouble or rig.not_ready) if self._log.running else rig.obstacle:
+        cannot_record = None if self._log.running else monitor.cannot_record()
+        if obstacle := rig.trouble or rig.not_ready or cannot_record:
             return obstacle
         if monitor.backend.moves_real_arms and monitor.now < self._launched + REPEAT_WINDOW:
             return "listening for publishers that were left running"

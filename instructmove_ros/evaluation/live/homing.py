@@ -21,12 +21,14 @@ class TrialHoming(HomingDialogue):
     def obstacle(self) -> str | None:
         """Another node's error is none, unless it stops a stream that the trial needs."""
         monitor, rig = self.monitor, self.monitor.status
-        problem = (
-            rig.holding or rig.stale or rig.not_ready or monitor.untracked or rig.cannot_record
+        return (
+            rig.holding
+            or rig.stale
+            or rig.not_ready
+            or monitor.untracked
+            or monitor.cannot_record()
+            or (None if monitor.graph.has_service("home") else "waiting for the home service")
         )
-        if not (problem or monitor.graph.has_service("home")):
-            return "waiting for the home service"
-        return problem
 
     def go_home(self) -> Steps[str]:
         self.prompts.show("moving", GOING_HOME)

@@ -11,6 +11,7 @@ from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.data.recording.reader import EpisodeReader
@@ -146,7 +147,11 @@ def test_snapshots_and_recordings_do_not_depend_on_the_order_of_arrival(
     episode, rng = EpisodeReader(demonstration[1]), np.random.default_rng(seed)
     delays = {topic: rng.integers(200_000_000) for topic in sensor_topics(robot)}
     shuffled = sorted(live_messages(episode), key=lambda m: messages.stamp_of(*m) + delays[m[0]])
-    assembler, recording, snapshots = SnapshotAssembler(robot), EpisodeRecorder(SIM, "sim"), []
+    assembler, recording, snapshots = (
+        SnapshotAssembler(robot),
+        EpisodeRecorder(SIM, Backend.SIM),
+        [],
+    )
     for index, (topic, data) in enumerate(shuffled):
         if index == 40:
             recording.begin(tmp_path / "a.mcap", episode.spec, episode.start)
