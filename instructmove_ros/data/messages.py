@@ -27,10 +27,7 @@ from instructmove_ros.utils.image_decoding import decode_image
 
 _EMPTY = np.zeros(0)
 _CUBE, _TEXT, _ADD, _DELETE = 1, 9, 0, 2  # Constants of visualization_msgs/Marker.
-_IMAGE_LAYOUTS: dict[str, tuple[Any, tuple[int, ...]]] = {
-    "rgb8": (np.dtype(np.uint8), (3,)),
-    "16UC1": (np.dtype("<u2"), ()),
-}
+_IMAGE_LAYOUTS: dict[str, tuple[str, Sequence[int]]] = {"rgb8": ("u1", (3,)), "16UC1": ("<u2", ())}
 # A JointState is decoded inside an arm's control period.
 _MAX_BYTES = {"JointState": 10_000, "Image": 64 << 20, "CompressedImage": 64 << 20}
 _MAX_OTHER_BYTES = 2_000_000

@@ -85,9 +85,8 @@ class ExportOptions:
         }
 
     def mapper(self, scratch: Path) -> ParallelMap:
-        return partial(
-            parallel_map, workers=self.workers, requirements=partial(environment, scratch)
-        )
+        requirements = partial(environment, scratch)
+        return partial(parallel_map, workers=self.workers, requirements=requirements)
 
 
 @dataclass

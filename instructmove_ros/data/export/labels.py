@@ -40,9 +40,7 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
         instruction=result.instruction,
         verdicts=_teleop_verdicts(result, listed=listed) if teleop else (outcome,),
         flaw="damaged" if result.damaged else flaw,
-        seed=None
-        if result.task == OWN_TASK and not result.backend.simulates_objects
-        else result.seed,
+        seed=result.seed if result.task != OWN_TASK or result.backend.simulates_objects else None,
         kinds=tuple(kind for kind, applies in kinds.items() if applies),
         deployed=deployed,
         drawn=result.model_dump(include={"label", "language", "scene", "candidates"}),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +44,10 @@ class LeRobotWriter:
         random = np.random.default_rng(0)
         samples: dict[str, list[Array]] = {key: [] for key in layout.images}
         with ExitStack() as stack:
-            encoders = {
-                key: stack.enter_context(
-                    closing(VideoEncoder(folder / f"{key}.mp4", size, layout.rate))
-                )
-                for key, size in layout.images.items()
-            }
+            encoders = {}
+            for key, size in layout.images.items():
+                encoders[key] = VideoEncoder(folder / f"{key}.mp4", size, layout.rate)
+                stack.callback(encoders[key].close)
             for frame in frames:
                 for key, image in frame.color.items():
                     encoders[key].add(image)

@@ -33,12 +33,11 @@ class McapSource:
     def read(self, store: FrameStore) -> JointStreams:
         arms, cameras = self.robot.arms, {_topic(stream): stream for stream in store.stamps}
         kinds = interface.joint_states, interface.joint_command, interface.leader_states
-        arm_of = {kind(name): arm for kind in kinds for name, arm in arms.items()}
-        logs: dict[Topic, list[tuple[int, bytes]]] = {topic: [] for topic in arm_of}
+        logs = {kind(name): list[tuple[int, bytes]]() for kind in kinds for name in arms}
         found = JointStreams({}, {})
         # A live recording runs on until its verdict arrives, through the gesture that ended it.
         end = self._episode.time_of(interface.VERDICT) or np.inf
-        for topic, stamp, data in self._episode.stamped([*arm_of, *cameras]):
+        for topic, stamp, data in self._episode.stamped([*logs, *cameras]):
             if stamp > end:
                 break
             if topic in cameras:
@@ -69,6 +68,5 @@ class McapSource:
 
 
 def _topic(stream: ImageStream) -> Topic:
-    return (interface.depth if stream.kind == "depth" else interface.compressed_color)(
-        stream.camera
-    )
+    topic_of = interface.depth if stream.kind == "depth" else interface.compressed_color
+    return topic_of(stream.camera)

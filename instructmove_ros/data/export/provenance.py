@@ -46,9 +46,8 @@ class Provenance:
         self.labels.append(label)
 
     def seeds(self) -> tuple[SeedRange, ...]:
-        return SeedRange.spanning(
-            (x.task, x.split, x.seed) for x in self.labels if x.seed is not None
-        )
+        scenes = ((x.task, x.split, x.seed) for x in self.labels if x.seed is not None)
+        return SeedRange.spanning(scenes)
 
     def _public_name(self, file: Path) -> str:
         """Its path from the folder that was named, or from below any with the user's name."""

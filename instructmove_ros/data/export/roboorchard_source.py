@@ -56,9 +56,7 @@ class RoboOrchardSource:
         self.robot = load_robot("franka" if is_franka else "dual_piperx")
 
     def label(self) -> Label:
-        metadata: dict[str, Any] = next(
-            (data for *_, data in self._contents([_METADATA_TOPIC])), {}
-        )
+        metadata: Any = next((data for *_, data in self._contents([_METADATA_TOPIC])), {})
         instruction, success = metadata.get("instruction"), metadata.get("task_success")
         verdict = "unknown" if success is None else "success" if success == 1 else "failure"
         text = instruction if isinstance(instruction, str) else ""
@@ -81,11 +79,10 @@ class RoboOrchardSource:
             if [stamp for stamp, _ in joints] != [stamp for stamp, _ in fingers]:
                 raise InstructMoveError(f"has {name} arm and gripper actions at different times")
             # Each step logs the action that led to it, which answered the step before.
+            steps = zip(joints, joints[1:], fingers[1:], strict=False)
             found.commands[name] = [
                 (before, _with_opening(arm, np.hstack([angles, grip]))[0])
-                for (before, _), (_, angles), (_, grip) in zip(
-                    joints, joints[1:], fingers[1:], strict=False
-                )
+                for (before, _), (_, angles), (_, grip) in steps
             ]
         return found
 

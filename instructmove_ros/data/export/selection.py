@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -225,15 +225,12 @@ def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Recording 
 
 def _without_copies(recordings: list[Recording], omitted: Omissions) -> list[Recording]:
     """Drops duplicate files. Only those of equal size are read to compare them."""
-    by_length = defaultdict(list)
-    for recording in recordings:
-        by_length[recording.length].append(recording.path)
+    lengths = Counter(recording.length for recording in recordings)
+    first: dict[bytes, Path] = {}
     copies = set()
-    for paths in (paths for paths in by_length.values() if len(paths) > 1):
-        first: dict[bytes, Path] = {}
-        for path in paths:
-            with path.open("rb") as file:
-                if first.setdefault(hashlib.file_digest(file, "sha256").digest(), path) != path:
-                    copies.add(path)
+    for path in (recording.path for recording in recordings if lengths[recording.length] > 1):
+        with path.open("rb") as file:
+            if first.setdefault(hashlib.file_digest(file, "sha256").digest(), path) != path:
+                copies.add(path)
     omitted.counts.update("given twice" for _ in copies)
     return [recording for recording in recordings if recording.path not in copies]

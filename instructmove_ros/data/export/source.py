@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Literal, NamedTuple, Protocol
 
-import numpy as np
-
 from instructmove_ros.backends import Backend
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -93,7 +91,7 @@ def camera_sizes(source: EpisodeSource) -> set[Size]:
     sizes: dict[ImageStream, Size] = {}
     for stream, data in source.frames(streams):
         if stream not in sizes:
-            height, width, _ = np.shape(source.pixels(stream, data))
+            height, width, _ = source.pixels(stream, data).shape
             sizes[stream] = width, height
         if len(sizes) == len(streams):
             return set(sizes.values())
