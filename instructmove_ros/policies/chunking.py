@@ -69,9 +69,8 @@ class SmoothChunkPlayer(ChunkPlayer):
         target = super().step()
         # Braking, for an error or for the plan's end, counts on half the acceleration.
         error = before - self._position
-        catch_up = np.minimum(
-            self._gain * np.abs(error), np.sqrt(self._acceleration * np.abs(error))
-        )
+        size = np.abs(error)
+        catch_up = np.minimum(self._gain * size, np.sqrt(self._acceleration * size))
         wanted = (target - before) * CONTROL_RATE + np.sign(error) * catch_up
         top = np.minimum(self._top_speed, np.sqrt(self._acceleration * distances.sum(axis=0)))
         change = self._acceleration / CONTROL_RATE

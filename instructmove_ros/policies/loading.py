@@ -93,9 +93,8 @@ def load_agent(
     """Loads a policy. `lag` and `planner` are for built-in ones, and `options` for the rest."""
     name = policy_name(text)
     if name in SCRIPTS:
-        return ScriptedAgent(
-            SCRIPTS[name], limits, 0, lag, load_planner(planner, robot), robot=robot
-        )
+        plan = load_planner(planner, robot)
+        return ScriptedAgent(SCRIPTS[name], limits, lag=lag, planner=plan, robot=robot)
     if is_server(name):
         client: PolicyClient = remote.remote_client(name, robot, options.layout)
     else:

@@ -186,11 +186,10 @@ def _download(repo: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(
-            snapshot_download(
-                repo, revision=revision, allow_patterns=_HUB_FILES, ignore_patterns="checkpoints/*"
-            )
+        folder = snapshot_download(
+            repo, revision=revision, allow_patterns=_HUB_FILES, ignore_patterns="checkpoints/*"
         )
+        return Path(folder)
     except Exception as error:  # The Hub's errors and its HTTP library's have no common base.
         raise InstructMoveError(
             f"{repo} is no folder here, and the Hub did not give it ({type(error).__name__}); "

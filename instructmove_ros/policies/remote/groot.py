@@ -41,9 +41,8 @@ class GrootClient(RemoteClient):
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
         presets = groot_presets(robot)
-        self._layouts = (
-            [load_layout(layout, presets, robot, nested=False)] if layout else [*presets.values()]
-        )
+        chosen = load_layout(layout, presets, robot, nested=False) if layout else None
+        self._layouts = [chosen] if chosen else [*presets.values()]
         self._encoder: codec.Encoder = codec.groot_array
 
     def _begin(self, deadline: Deadline) -> None:

@@ -78,11 +78,9 @@ class OpenpiClient(RemoteClient):
         self._reported: Fingerprint | None = None
         if FINGERPRINT_KEY in handshake:
             self._reported = Fingerprint.checked(handshake[FINGERPRINT_KEY], FINGERPRINT_KEY)
-        self.declares_manifest = (
-            METADATA_KEY in handshake and handshake.get(ASSUMED_KEY) is not True
-        )
-        self.manifest = self._default_manifest()
+        self.manifest, self.declares_manifest = self._default_manifest(), False
         if METADATA_KEY in handshake:
+            self.declares_manifest = handshake.get(ASSUMED_KEY) is not True
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
         if self.manifest.robot != self._robot.name:
             raise ValueError(

@@ -48,9 +48,8 @@ class RoboFollowClient(RemoteClient):
 
     def _call(self, command: str, argument: object, deadline: Deadline) -> Any:
         request = json.dumps({"cmd": command, "obs": argument}, default=codec.robofollow_array)
-        reply = codec.parse_json(
-            self._transport.call(request.encode(), deadline), codec.from_robofollow
-        )
+        data = self._transport.call(request.encode(), deadline)
+        reply = codec.parse_json(data, codec.from_robofollow)
         if isinstance(reply, dict) and "error" in reply:
             raise ServerError(reply["error"])
         return codec.field(reply, "res")

@@ -114,17 +114,13 @@ class RoboOrchardClient(RemoteClient):
             targets = _named(codec.field(command, "joint_names"), codec.field(command, "values"))
         elif isinstance(step, dict):
             for arm, _ in self._arms:
-                targets |= _named(arm.joints, codec.field(step, f"{arm.key_prefix}_joint_position"))
-                targets |= _named(
-                    arm.fingers, codec.field(step, f"{arm.key_prefix}_gripper_control")
-                )
+                for key, names in ("joint_position", arm.joints), ("gripper_control", arm.fingers):
+                    targets |= _named(names, codec.field(step, f"{arm.key_prefix}_{key}"))
         else:
             raise WireError("an action does not name its joints; return a UnifiedJointCommand")
         row = []
         for arm, _ in self._arms:
-            *angles, first, second = (
-                codec.field(targets, name) for name in arm.joints + arm.fingers
-            )
+            *angles, first, second = (codec.field(targets, n) for n in arm.joints + arm.fingers)
             row += [*angles, first - second if arm.coupling == "mirrored" else first + second]
         return row
 

@@ -1,7 +1,6 @@
 """Requests and replies over ZeroMQ, which hides its connection unless it is monitored."""
 
 import threading
-from contextlib import closing
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -31,7 +30,7 @@ class ZmqTransport:
 
     def open(self, deadline: Deadline) -> None:
         # ZeroMQ never says why it cannot connect, and tries only one of a name's addresses.
-        with closing(open_socket(self._address, deadline)) as stream:
+        with open_socket(self._address, deadline) as stream:
             try:
                 peer = Address("tcp", stream.getpeername()[0], self._address.port)
             except OSError:

@@ -58,14 +58,10 @@ class ScriptedAgent:
     def act(self, snapshot: Snapshot) -> Array | None:
         """The next joint targets, or None once the script is over."""
         if self._expert is None:
+            kind = TrackedExpert if snapshot.tracked else Expert
+            robot = self._robot or load_robot(self._spec.robot)
             self._expert = make_expert(
-                TrackedExpert if snapshot.tracked else Expert,
-                self._spec,
-                snapshot,
-                self._robot or load_robot(self._spec.robot),
-                self._limits,
-                self._attempt,
-                self._planner,
+                kind, self._spec, snapshot, robot, self._limits, self._attempt, self._planner
             )
             self._expert.lag = self._lag
             self._actions = self._run(self._expert)

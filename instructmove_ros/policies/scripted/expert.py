@@ -114,8 +114,7 @@ class Expert:
 
     def reach(self, grasp: Grasp) -> Iterator[Array]:
         """Bring the open fingers around the object."""
-        obstacles = Obstacles(self.robot, grasp.arm, self.action, self.bodies().values())
-        yield from self._transit(obstacles, with_opening(grasp.approach, grasp.opening))
+        yield from self.move(grasp.arm, with_opening(grasp.approach, grasp.opening))
 
     def grip(self, arm: Arm, opening: float) -> Iterator[Array]:
         """Move the fingers until they arrive or meet something."""
