@@ -3,15 +3,16 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from instructmove_ros.backends import Backend
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
 from instructmove_ros.evaluation.plan.policy_entry import (
     PolicyEntry,
     fields_of,
@@ -50,6 +51,7 @@ def _backends(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 _Names = Annotated[tuple[str, ...], Listed, Field(min_length=1)]
+T = TypeVar("T")
 
 
 class PlannedTrial(StrictModel):
@@ -176,6 +178,22 @@ class Plan(SceneSequence):
         numbers = product(self.backends, range(1, self.share_size + 1))
         in_sequence = [(row.backend, row.trial) for row in self.order] == list(numbers)
         return in_sequence and sorted(blocks) == sorted((scene, block) for scene in scenes)
+
+
+def balanced_orders(items: Sequence[T], rng: np.random.Generator) -> Iterator[list[T]]:
+    """Yields without end the rows of Williams's Latin squares, each square drawn afresh.
+
+    In every `len(items)` orders, each item takes each place once. In twice as many, each also
+    comes straight after each other one equally often.
+    """
+    count = len(items)
+    zigzag = [(place + 1) // 2 if place % 2 else -place // 2 for place in range(count)]
+    while True:
+        drawn = shuffled(items, rng)
+        square = [[drawn[(row + step) % count] for step in zigzag] for row in range(count)]
+        yield from shuffled(square, rng)
+        if count % 2:
+            yield from shuffled([row[::-1] for row in square], rng)
 
 
 def _with_paths_from(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:

@@ -9,9 +9,13 @@ import pytest
 from scipy.stats import binomtest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.plan.design import Plan
-from instructmove_ros.evaluation.plan.latin_squares import balanced_orders
-from instructmove_ros.evaluation.plan.power import detectable_difference, independent, nested, power
+from instructmove_ros.evaluation.plan.design import Plan, balanced_orders
+from instructmove_ros.evaluation.plan.estimates import (
+    detectable_difference,
+    independent,
+    nested,
+    power,
+)
 from instructmove_ros.evaluation.run import Run
 from support.commands import command
 
