@@ -94,12 +94,7 @@ def evaluate(out: Path, plan: Path | None, **settings: Any) -> None:
 @_trials
 @options.batch
 def protocol(
-    file: Path | None,
-    robot: str | None,
-    out: Path,
-    *,
-    training: bool,
-    **settings: Any,
+    file: Path | None, robot: str | None, out: Path, *, training: bool, **settings: Any
 ) -> None:
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
     from instructmove_ros.evaluation.protocol import BenchmarkProtocol
@@ -115,19 +110,13 @@ def protocol(
     parts += [(name, plan.evaluation, trials | own) for name, own in study.settings.items()]
     if not parts:
         raise click.UsageError("--no-training leaves nothing to do without --policy")
-    runs: dict[Path, dict[str, Any]] = {
-        out / each / folder / run["split"]: {"task": plan.robots[each], "robot": each}
-        | settings
-        | run
-        | purpose
-        for folder, part, purpose in parts
-        for each in ([choose("robot", robot, plan.robots)] if robot else plan.robots)
-        for run in part.runs()
-    }
-    runner.run(
-        {folder: options.parse_run(**each) for folder, each in runs.items()},
-        report_in=out if len(study.settings) > 1 else None,
-    )
+    robots = [choose("robot", robot, plan.robots)] if robot else list(plan.robots)
+    runs = {}
+    for (folder, part, purpose), each in product(parts, robots):
+        for run in part.runs():
+            given = {"task": plan.robots[each], "robot": each} | settings | run | purpose
+            runs[out / each / folder / run["split"]] = options.parse_run(**given)
+    runner.run(runs, report_in=out if len(study.settings) > 1 else None)
 
 
 def _parse_study(settings: dict[str, Any]) -> "Study":

@@ -44,33 +44,24 @@ def calibrate(
     yes: bool,
 ) -> int:
     """Find the cameras, the right base and the table from a printed board."""
+    from instructmove_ros.cli.rig_job import RigJob
+    from instructmove_ros.rig.calibration.board import parse_square
+    from instructmove_ros.rig.calibration.output import check_writable, save
+    from instructmove_ros.rig.calibration.pdf import board_pdf
+
     if pdf:
         if square:
             raise InstructMoveError("--square is the size that you measure after printing; omit it")
-        return _write_board(pdf.expanduser())
+        click.echo(f"{save(pdf.expanduser(), board_pdf())}. Print it at 100%, on A4 or Letter.")
+        return 0
     backend = choose("backend", backend, _CAMERA_MODES)
     given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
     given |= {"resolution": resolution} if resolution else {}
     given |= {"planner": planner or "", "board": str(Backend(backend).emulates_devices)}
-    return _run(given, out.expanduser(), square, yes=yes)
-
-
-def _write_board(path: Path) -> int:
-    from instructmove_ros.rig.calibration.output import save
-    from instructmove_ros.rig.calibration.pdf import board_pdf
-
-    click.echo(f"{save(path, board_pdf())}. Print it at 100%, on A4 or Letter.")
-    return 0
-
-
-def _run(given: dict[str, str], out: Path, square: str | None, *, yes: bool) -> int:
-    from instructmove_ros.cli.rig_job import RigJob
-    from instructmove_ros.rig.calibration.board import parse_square
-    from instructmove_ros.rig.calibration.output import check_writable
-
+    out = out.expanduser()
     own = {"out": str(out)} | ({} if square is None else {"square": square})
     job = RigJob("calibrator", given, own, without=("tracker",))
-    if given["config"] and out.resolve() == Path(given["config"]).expanduser().resolve():
+    if config and out.resolve() == config.expanduser().resolve():
         raise InstructMoveError(f"{out} is the configuration itself; give --out another name")
     check_writable(out)
     if square is not None:

@@ -53,7 +53,7 @@ def entropy(paths: tuple[Path, ...], task: str, episodes: int, *, as_json: bool)
 def _print(rows: dict[str, "SceneEntropy"]) -> None:
     from rich.table import Column, Table
 
-    from instructmove_ros.evaluation.terminal import console
+    from instructmove_ros.utils.progress import console
 
     headings = "Episodes", "Scenes", "Labels", "By label", "By motion", "By candidate"
     columns = (Column(heading, justify="right") for heading in headings)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +11,6 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 
 if TYPE_CHECKING:
-    from instructmove_ros.data.export.exporter import ExportOptions
     from instructmove_ros.utils.parallel.shards import Shard
 
 
@@ -31,18 +29,8 @@ def _choice(*names: str) -> click.Choice[str]:
     help="openpi, GR00T and Motus read lerobot-v2.1.",
 )
 @click.option("--out", required=True, type=Path, metavar="DIR", help="A new or empty folder.")
-@click.option(
-    "--task",
-    default="",
-    metavar="NAMES",
-    help="Only these; several with commas.",
-)
-@click.option(
-    "--split",
-    default="",
-    metavar="NAMES",
-    help="Only these; several with commas.",
-)
+@click.option("--task", default="", metavar="NAMES", help="Only these; several with commas.")
+@click.option("--split", default="", metavar="NAMES", help="Only these; several with commas.")
 @click.option(
     "--verdict",
     default="success,kept",
@@ -112,9 +100,18 @@ def export(
         size=None if size is None else parse_resolution(size),
         **settings,
     )
+
+    def finish() -> None:
+        totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
+        idle = f" Trimmed {totals.idle:,} idle frames." if totals.idle else ""
+        click.echo(
+            f"Exported {totals.episodes} episode{'' if totals.episodes == 1 else 's'} "
+            f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} "
+            f"Left out {totals.omitted}."
+        )
+
     with pool as workers:
         job = replace(job, workers=workers)
-        finish = partial(_write, paths, out, job)
         if shard is None:
             finish()
         elif message := exporter.export_shard(paths, out, job, shard) or shard.gather(finish):
@@ -124,14 +121,3 @@ def export(
 def _any_of(what: str, names: Iterable[str], choices: Collection[str]) -> tuple[str, ...]:
     chosen = tuple(choose(what, name, ("all", *choices)) for name in names)
     return tuple(choices) if "all" in chosen else chosen
-
-
-def _write(paths: tuple[Path, ...], out: Path, job: "ExportOptions") -> None:
-    from instructmove_ros.data.export import exporter
-
-    totals = exporter.export(paths, out, job, lambda t: click.echo(f"Warning: {t}", err=True))
-    idle = f" Trimmed {totals.idle:,} idle frames." if totals.idle else ""
-    click.echo(
-        f"Exported {totals.episodes} episode{'' if totals.episodes == 1 else 's'} "
-        f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} Left out {totals.omitted}."
-    )

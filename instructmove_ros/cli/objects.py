@@ -53,11 +53,10 @@ def markers(objects: str, out: Path) -> None:
     """Write an inventory's markers as a PDF, to print at their true size."""
     from instructmove_ros.objects import printouts
     from instructmove_ros.objects.inventory.twins import is_recipe
-    from instructmove_ros.objects.library import load, open_library
+    from instructmove_ros.objects.library import load
     from instructmove_ros.rig.calibration.pdf import markers_pdf
-    from instructmove_ros.tasks.sampling import Conditions
 
-    library = open_library(Conditions.checked({"objects": objects}, "").objects)
+    library = options.parse_library(objects)
     own = (load(each.name, each.folder) for each in library.assets if is_recipe(each.folder))
     marked = {asset.name: asset.marker for asset in own if asset.marker}
     if not marked:
@@ -102,10 +101,9 @@ def _check_inventory(own: list["Labels"], library: "Library", conditions: "Condi
     for inventory in filter(None, map(inventory_of, conditions.objects)):
         for note in inventory.notes:
             click.echo(note)
+    robot = load_robot(conditions.robot)
     for labels in own:
-        for problem in object_problems(
-            load(labels.name, labels.folder), load_robot(conditions.robot)
-        ):
+        for problem in object_problems(load(labels.name, labels.folder), robot):
             click.echo(f"{labels.name}: {problem}")
     for split in SPLITS:
         count = sum(labels.split == split for labels in library.assets)
@@ -119,7 +117,7 @@ def _print_table(headings: list[str], rows: list[list[str]]) -> None:
     from rich import box
     from rich.table import Column, Table
 
-    from instructmove_ros.evaluation.terminal import console
+    from instructmove_ros.utils.progress import console
 
     columns = (Column(heading, overflow="fold") for heading in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
@@ -141,9 +139,7 @@ def _facts(labels: "Labels", noun: "Noun") -> dict[str, Any]:
         origin = {"labelled_by": by}
     return {
         "asset": labels.name,
-        **{
-            key: getattr(labels, key) for key in ("category", "split", "color", "shape", "material")
-        },
+        **{k: getattr(labels, k) for k in ("category", "split", "color", "shape", "material")},
         "domain": noun.domain,
         "size": asset.size.round(5).tolist(),
         "mass": round(asset.mass, 4),

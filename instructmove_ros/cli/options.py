@@ -52,13 +52,8 @@ def listed(option: Option, *names: str, several: str = "Several with commas.") -
 
 
 def policies(**keys: Any) -> _Decorator:
-    return of(
-        user_options.POLICY,
-        "policies",
-        several="Several with commas, or repeated.",
-        multiple=True,
-        **keys,
-    )
+    several = "Several with commas, or repeated."
+    return of(user_options.POLICY, "policies", several=several, multiple=True, **keys)
 
 
 def typed(names: Iterable[str]) -> list[str]:
@@ -125,20 +120,14 @@ parallelism = all_of(
 scenes = all_of(
     listed(user_options.TASK, several=""),
     listed(user_options.SPLIT, several="In evaluate, several with commas."),
-    *(
-        of(option, type=int)
-        for option in (user_options.SEED, user_options.EPISODES, user_options.ROUNDS)
-    ),
-    *map(
-        of,
-        (
-            user_options.ROBOT,
-            user_options.OBJECTS,
-            user_options.WORDING,
-            user_options.RANDOMIZE,
-            user_options.TIME_LIMIT,
-        ),
-    ),
+    of(user_options.SEED, type=int),
+    of(user_options.EPISODES, type=int),
+    of(user_options.ROUNDS, type=int),
+    of(user_options.ROBOT),
+    objects,
+    of(user_options.WORDING),
+    of(user_options.RANDOMIZE),
+    of(user_options.TIME_LIMIT),
 )
 
 policy = all_of(policy_args, *map(of, user_options.PLAYING), of(user_options.TRAINING_SCENES))

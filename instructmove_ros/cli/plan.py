@@ -95,10 +95,8 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
         if settings.get("plan"):
             write_share_report(results)
         else:
-            scenes = SceneSequence.checked(
-                {k: settings.get(k) for k in ("tasks", "episodes", "rounds")}, ""
-            )
+            length = {key: settings.get(key) for key in ("tasks", "episodes", "rounds")}
             counted = sum(not each.void for each in results.results.values())
-            write_report(results, scenes.scene_count - counted)
+            write_report(results, SceneSequence.checked(length, "").scene_count - counted)
     again = " Start the run again to make its new take." if result.void else ""
     click.echo(f"{result.name} is now marked {outcome}.{again}")

@@ -57,18 +57,16 @@ def judge(
     episode = EpisodeReader(file)
     if masks:
         check_trackable(episode)  # Before any model is downloaded.
-    result = rescore(
-        episode, tracking, MaskLabeller(Sam2(masks_model), masks_rate) if masks else None
-    )
+    labeller = MaskLabeller(Sam2(masks_model), masks_rate) if masks else None
+    result = rescore(episode, tracking, labeller)
     if as_json:
         click.echo(result.model_dump_json())
         return
     click.echo(describe_result(result))
     answers = {True: "yes", False: "no", None: "unknown"}
     for rule, stages in (("strict", result.strict), ("paper", result.paper)):
-        click.echo(
-            f"  {rule:7}" + ", ".join(f"{stage} {answers[met]}" for stage, met in stages.items())
-        )
+        listed = ", ".join(f"{stage} {answers[met]}" for stage, met in stages.items())
+        click.echo(f"  {rule:7}{listed}")
     for rule, intent, execution, complete in (
         ("strict", result.strict_intent, result.strict_execution, result.strict_complete),
         ("paper", result.intent, result.execution, result.complete),

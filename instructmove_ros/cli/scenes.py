@@ -22,8 +22,8 @@ def scenes(out: Path | None, **settings: Any) -> None:
     """Write episode specs, one JSON line each."""
     from rich.progress import track
 
-    from instructmove_ros.evaluation.terminal import console
     from instructmove_ros.utils.files import write_atomic
+    from instructmove_ros.utils.progress import console
 
     run = options.parse_run(**settings)
     lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.trials())
@@ -34,10 +34,9 @@ def scenes(out: Path | None, **settings: Any) -> None:
     if out.exists() and out.stat().st_size and not _holds_specs(out):
         raise InstructMoveError(f"{out} exists and is not a file of specs; choose another name")
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomic(
-        out, track(lines, "", len(run.trials()), console=console(stderr=True), transient=True)
-    )
-    click.echo(f"Wrote {len(run.trials())} specs to {out}", err=True)
+    count = run.scene_count
+    write_atomic(out, track(lines, "", count, console=console(stderr=True), transient=True))
+    click.echo(f"Wrote {count} specs to {out}", err=True)
 
 
 def _holds_specs(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """The command that serves a class or a lerobot checkpoint to other machines."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,16 +33,13 @@ from instructmove_ros.cli import options
     help="Clients share one model, and up to N of them are answered in one call.",
 )
 def serve(
-    *,
     policy: str,
     policy_args: tuple[str, ...],
     host: str,
     port: int,
     robot: str,
     manifest: Path | None,
-    depth: bool,
-    clients: int,
-    batch: int,
+    **serving: Any,
 ) -> None:
     """Put a class or a lerobot checkpoint behind the openpi protocol, until Ctrl-C."""
     import asyncio
@@ -58,7 +56,5 @@ def serve(
     if not is_local(name):
         raise click.UsageError(f"{name} cannot be served; name a class, or lerobot:PATH")
     given = PolicyOptions.checked({"manifest": manifest, "policy_args": policy_args}, "")
-    server = PolicyServer(
-        name, load_robot(robot), given, clients=clients, batch=batch, depth=depth, say=click.echo
-    )
+    server = PolicyServer(name, load_robot(robot), given, say=click.echo, **serving)
     asyncio.run(server.run(host.strip("[] "), port))

@@ -1,6 +1,5 @@
 """The `instructmove objects` commands that need MuJoCo."""
 
-from collections import Counter
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -68,12 +67,9 @@ def check(
 def _select(categories: tuple[str, ...], objects: str, each: int | None) -> list["Labels"]:
     library = options.parse_library(objects)
     nouns = {choose("category", name.replace("_", " "), library.nouns) for name in categories}
-    counts: Counter[str] = Counter()
     chosen = []
-    for labels in sorted(library.assets, key=lambda labels: labels.category):
-        counts[labels.category] += 1
-        if labels.category in (nouns or counts) and (not each or counts[labels.category] <= each):
-            chosen.append(labels)
+    for noun in sorted(nouns or {labels.category for labels in library.assets}):
+        chosen += [labels for labels in library.assets if labels.category == noun][:each]
     return chosen
 
 
