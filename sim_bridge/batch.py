@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -104,9 +104,8 @@ def _play(
     agent: Agent,
 ) -> Result:
     trial = Trial(spec, agent, FIRST_STAMP)
-    with ExitStack() as stack:
-        draws = run.record or trial.agent.cameras
-        renderer = stack.enter_context(closing(_renderer(run, spec))) if draws else None
+    draws = run.record or agent.cameras
+    with closing(_renderer(run, spec)) if draws else nullcontext() as renderer:
         steps = _until(stop, play(trial, run.config.limits, renderer))
         if run.record and renderer:
             return _record(run, path, trial, steps, renderer, label)

@@ -1,7 +1,6 @@
 """Plays a run's trials in a pool of workers or in shards, and stores their results."""
 
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -134,15 +133,14 @@ class Batch:
                 _refuse_local_locks(scratch.parent)
             warn(each.check_replicas(load_robot(self.run.robot), policies[policy]))
         capacity = [each.capacity for each in servers.values() if each.capacity]
+        all_limited = len(capacity) == len(policies)
         outputs = parallel_map(
             partial(self.run_trials, scratch, servers),
             _in_groups(todo, self.size),
             self.workers,
             requirements=partial(cluster_needs, self.run, scratch),
             on_lost=partial(_note_lost, scratch.parent),
-            max_workers=_WORKERS_PER_SLOT * sum(capacity)
-            if len(capacity) == len(policies)
-            else None,
+            max_workers=_WORKERS_PER_SLOT * sum(capacity) if all_limited else None,
         )
         with closing(outputs):
             for output in chain.from_iterable(outputs):
@@ -167,9 +165,8 @@ def check_shard_policy(
 
 def cluster_needs(run: Run, scratch: Path | None = None) -> dict[str, str]:
     """The software and files that a cluster's nodes must have in common with this machine."""
-    return (
-        consistency.environment(scratch) if scratch else consistency.software()
-    ) | _input_digests(run)
+    shared = consistency.environment(scratch) if scratch else consistency.software()
+    return shared | _input_digests(run)
 
 
 def _note_lost(folder: Path, group: Sequence[Assignment]) -> None:
@@ -182,9 +179,9 @@ def _note_lost(folder: Path, group: Sequence[Assignment]) -> None:
 def _in_groups(todo: Sequence[Assignment], size: int) -> list[list[Assignment]]:
     """Groups of up to `size` trials of one policy, in the order of their first trials."""
     groups: list[list[Assignment]] = []
-    latest = defaultdict[str, list[Assignment]](list)
+    latest: dict[str, list[Assignment]] = {}
     for each in todo:
-        if len(latest[each.policy]) in (0, size):
+        if each.policy not in latest or len(latest[each.policy]) == size:
             latest[each.policy] = []
             groups.append(latest[each.policy])
         latest[each.policy].append(each)

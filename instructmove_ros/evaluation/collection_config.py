@@ -62,14 +62,8 @@ class CollectionConfig(Conditions):
         if not self.instructions or self.backend.simulates_objects:
             fields |= dict(self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed))
         if self.instructions:
-            instruction = self.instructions[(seed - self.seed) % len(self.instructions)]
-            fields |= {
-                "task": OWN_TASK,
-                "instruction": instruction,
-                "meaning": None,
-                "goal": None,
-                "candidates": (),
-            }
+            fields["instruction"] = self.instructions[(seed - self.seed) % len(self.instructions)]
+            fields |= {"task": OWN_TASK, "meaning": None, "goal": None, "candidates": ()}
         return Spec.model_validate(
             fields | {"take": take, "start": self.start_at(state), "time_limit": self.time_limit}
         )

@@ -72,9 +72,8 @@ class PolicyProbe:
     def check(self, folder: RunFolder, *, every: bool) -> None:
         """Refuses a policy that has changed since it played there. `every` also loads the rest."""
         shard_store, complete = ShardStore(folder.path), not folder.remaining()
-        begun = (
-            folder.fingerprinted_policies() if self.sharded or not shard_store.metadata else None
-        )
+        gathers = not self.sharded and shard_store.metadata
+        begun = None if gathers else folder.fingerprinted_policies()
         warn_if_unverifiable(folder)
         for name, own in folder.run.by_policy().items():
             if not (every or begun is None or name in begun) or not self._may_ask(own.policy):

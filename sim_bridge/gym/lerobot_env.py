@@ -71,9 +71,8 @@ class LerobotEnv(gymnasium.Env[_Observation, Array]):
         self._steps = self._periods = 0
         self.task_description, spec = self._latest["instruction"], info["spec"]
         scene = spec["task"], spec["split"], spec["seed"]
-        if not self._training_scenes and any(
-            span.contains(*scene) for span in self._manifest.seeds
-        ):
+        trained = any(span.contains(*scene) for span in self._manifest.seeds)
+        if trained and not self._training_scenes:
             raise InstructMoveError(
                 f"the policy was trained on seed {spec['seed']}; "
                 "set another --seed, or --env.training_scenes=true"

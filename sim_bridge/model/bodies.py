@@ -38,9 +38,8 @@ def add_robot(spec: mujoco.MjSpec, robot: Robot) -> dict[str, mujoco.MjsBody]:
     """Add the links, with no shapes yet, and return them by name."""
     bodies = {"world": spec.worldbody}
     for link in robot.links.values():
-        body = bodies[link.parent].add_body(
-            name=link.name, **pose_args(Pose.from_matrix(link.origin))
-        )
+        origin = pose_args(Pose.from_matrix(link.origin))
+        body = bodies[link.parent].add_body(name=link.name, **origin)
         if link.mass:
             set_inertia(body, link.mass, link.center_of_mass, link.inertia)
         if link.kind != "fixed":

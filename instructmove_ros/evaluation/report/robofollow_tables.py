@@ -32,8 +32,8 @@ class CellEntry(NamedTuple):
 def robofollow_tables(report: Report) -> Iterator[Table]:
     yield from (_by_level(report, rule) for rule in ("paper", "strict"))
     rows = []
-    for cell in (score.cell for score in _flat(report, "paper") if score.baseline == _CONSTANT):
-        if best := cell.constant:
+    for cell, baseline, _ in _flat(report, "paper"):
+        if baseline == _CONSTANT and (best := cell.constant):
             cells = {"task": Cell(cell.task), "action": Cell(best.words, tone="words")}
             rows.append(report.row_of_any_language(cell, cells | _cells(best, "")))
     note = (

@@ -65,10 +65,8 @@ class StoredRun:
         return self.settings.describe_rig()
 
     def setting_of(self, result: Result) -> Setting:
-        settings = self.settings
-        return Setting.of(
-            result, settings.describe_scenes(result.task), self._rig, settings.library[:8]
-        )
+        setup = self.settings.describe_scenes(result.task)
+        return Setting.of(result, setup, self._rig, self.settings.library[:8])
 
     def entry(self, name: str) -> dict[str, Any]:
         """The policy that a name stood for in this run, with its options."""

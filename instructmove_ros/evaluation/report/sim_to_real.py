@@ -1,6 +1,7 @@
 """How well simulation predicts success on the rig, or on the emulated rig."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from statistics import fmean
 
 from instructmove_ros.data.result import final_outcome
@@ -51,18 +52,14 @@ class SimToReal(StrictModel):
 
 def compare_sim_to_real(groups: Sequence[TrialGroup]) -> Iterator[SimToReal]:
     settings = group_by((group for group in groups if group.counted), lambda group: group.setting)
-    for rig, on_rig in settings.items():
-        for sim, in_sim in settings.items():
-            if (
-                rig.backend.has_drivers
-                and not sim.backend.has_drivers
-                and _conditions(sim) == _conditions(rig)
-            ):
-                sims = {(group.task, group.policy): group for group in in_sim}
-                pairs = [(sims[key], g) for g in on_rig if (key := (g.task, g.policy)) in sims]
-                if pairs:
-                    points = tuple(_point(*pair) for pair in pairs)
-                    yield SimToReal(sim=sim, rig=rig, points=points, measures=_by_task(points))
+    rigs = [setting for setting in settings if setting.backend.has_drivers]
+    sims = [setting for setting in settings if not setting.backend.has_drivers]
+    for rig, sim in product(rigs, sims):
+        in_sim = {(group.task, group.policy): group for group in settings[sim]}
+        pairs = [(in_sim[key], g) for g in settings[rig] if (key := (g.task, g.policy)) in in_sim]
+        if pairs and _conditions(sim) == _conditions(rig):
+            points = tuple(_point(*pair) for pair in pairs)
+            yield SimToReal(sim=sim, rig=rig, points=points, measures=_by_task(points))
 
 
 def _conditions(setting: Setting) -> tuple[str, ...]:

@@ -55,9 +55,7 @@ def _by_stage(report: Report, rule: str) -> Table:
         rows.append(report.row(setting, {"policy": policy}))
         for group in tasks:
             stages = getattr(group.summary, rule).items()
-            cells = {
-                STAGES.get(stage, stage): cell.rate(met, group.anchor) for stage, met in stages
-            }
+            cells = {STAGES.get(s, s): cell.rate(met, group.anchor) for s, met in stages}
             rows[-1].cells.update(under(group.task, cells))
     title = "Stages by the " + ("paper's rule" if rule == "paper" else "strict rule")
     over = any("reach_place" in getattr(group.summary, rule) for group in report.groups)

@@ -36,11 +36,9 @@ def curves(groups: Iterable[TrialGroup]) -> Iterator[Curve]:
             found[name["training"], group.task, group.setting].append((int(name["step"]), group))
     for (training, task, setting), steps in found.items():
         if len({step for step, _ in steps}) > 1:
-            points = (
+            points = tuple(
                 CurvePoint(step=step, policy=group.policy, success=group.summary.success)
                 for step, group in sorted(steps, key=lambda each: each[0])
             )
             chance = max(group.summary.chance for _, group in steps)
-            yield Curve(
-                **dict(setting), training=training, task=task, chance=chance, points=tuple(points)
-            )
+            yield Curve(**dict(setting), training=training, task=task, chance=chance, points=points)

@@ -140,19 +140,14 @@ def parse_config(values: Mapping[str, str]) -> Config:
     path = Path(values["config"]).expanduser() if values["config"] else None
     backend = backend_of(values)
     config = load_config(path, backend, live=True)
-    given = {
-        "resolution": values["resolution"],
-        "rate": values["camera_rate"] if backend.has_drivers else "",
-    }
-    cameras = CamerasConfig.checked(
-        dict(config.cameras) | {k: v for k, v in given.items() if v}, ""
-    )
+    rate = values["camera_rate"] if backend.has_drivers else ""
+    given = {k: v for k, v in (("resolution", values["resolution"]), ("rate", rate)) if v}
+    cameras = CamerasConfig.checked(dict(config.cameras) | given, "")
     arms = config.arms
     if backend.emulates_devices:
         # Emulated buses are named for their graph, so that several rigs can run side by side.
-        graph = (
-            f"{os.getuid()} {os.environ.get('ROS_DOMAIN_ID', '0')} {values['namespace'].strip('/')}"
-        )
+        domain = os.environ.get("ROS_DOMAIN_ID", "0")
+        graph = f"{os.getuid()} {domain} {values['namespace'].strip('/')}"
         buses = {name: f"{name}-{zlib.crc32(graph.encode()):08x}" for name, _ in arms.buses}
         arms = arms.model_copy(update={"buses": Buses(**buses)})
     planner = choose("planner", values.get("planner") or config.planner, ("builtin", "moveit"))
@@ -200,11 +195,9 @@ def startup_timeout(values: Mapping[str, str]) -> float:
 def _parse_policy(values: Mapping[str, str]) -> PolicyOptions:
     given = {argument.name: values[argument.name] or None for argument in POLICY_ARGUMENTS}
     usual = "strict" if backend_of(values).has_drivers else "warn"
-    own = {
-        "preflight": given["preflight"] or usual,
-        "training_scenes": parse_bool(values, "training_scenes"),
-    }
-    return PolicyOptions.checked(given | own, "")
+    given["preflight"] = given["preflight"] or usual
+    training_scenes = parse_bool(values, "training_scenes")
+    return PolicyOptions.checked(given | {"training_scenes": training_scenes}, "")
 
 
 def parse_run(given: Mapping[str, str]) -> Run:

@@ -7,14 +7,12 @@ from instructmove_ros.utils.paths import share_path
 
 
 def node_environment(discovery: str) -> dict[str, str]:
-    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or str(
-        share_path("config/fastdds.xml")
-    )
+    profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or share_path("config/fastdds.xml")
     # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
     discovery = choose("discovery range", discovery, ("localhost", "subnet"))
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
-        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
         "PYTHONUNBUFFERED": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }

@@ -92,7 +92,9 @@ def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = Tru
     if run.backend.simulates_objects:
         name, module, arguments = _SIMULATORS[run.backend]
         simulator = node(name, module, arguments, values | {"leaders": str(leaders)})
-        nodes.insert(0, _with_true_objects(simulator, run.tracking))
+        if run.tracking != "truth":  # That leaves `objects` to the tracker.
+            simulator = simulator.remapped(interface.OBJECTS, interface.TRUE_OBJECTS.name)
+        nodes.insert(0, simulator)
     if tracker and run.tracking == "rgbd":
         module = "instructmove_ros.nodes.tracker"
         nodes.append(node("tracker", module, (*RIG_ARGUMENTS, ROBOT), values))
@@ -110,23 +112,10 @@ def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
     return nodes
 
 
-def _with_true_objects(process: Process, tracking: str) -> Process:
-    """Leaves `objects` to the tracker, if there is one."""
-    if tracking == "truth":
-        return process
-    return process.remapped(interface.OBJECTS, interface.TRUE_OBJECTS.name)
-
-
 def _for_each_arm(role: str, module: str, values: dict[str, str]) -> list[Process]:
-    return [
-        node(
-            f"{arm}_{role}",
-            f"instructmove_ros.nodes.{module}",
-            (*RIG_ARGUMENTS, ARM),
-            values | {"arm": arm},
-        )
-        for arm in load_robot().arms
-    ]
+    module, arguments = f"instructmove_ros.nodes.{module}", (*RIG_ARGUMENTS, ARM)
+    arms = load_robot().arms
+    return [node(f"{arm}_{role}", module, arguments, values | {"arm": arm}) for arm in arms]
 
 
 def _evaluate(values: dict[str, str]) -> list[Process]:
@@ -208,13 +197,12 @@ def _teleop(values: dict[str, str]) -> list[Process]:
     ResultsFolder(out, collection.settings)
     values = values | {"out": str(out), "lockstep": "false", ROBOT.name: ROBOT.default}
     leader = None if collection.expert_drives else collection.leader  # The collector plays it.
-    leader_arms = leader == "piper" or (
-        leader == "scripted" and collection.backend.emulates_devices
-    )
+    emulated = collection.backend.emulates_devices
+    leader_arms = leader == "piper" or (leader == "scripted" and emulated)
     # On the real rig, instructions of the user's own come with no objects to track.
     tracker = collection.backend.simulates_objects or not collection.instructions
     nodes = _robot(values, leaders=leader_arms, tracker=tracker)
-    if leader and parse_config(values).arms.wiring != "shared_bus":
+    if leader and not collection.shared_bus:
         nodes.append(node("teleop", "teleop.nodes.coupling", RIG_ARGUMENTS, values))
         nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
     if leader and leader != "piper":

@@ -25,11 +25,8 @@ def with_move_group(viewers: list[Process], run: Run, values: dict[str, str]) ->
     parameters = dict(_flattened(move_group_parameters(robot, run.config.limits)))
     server = program(_NAME, [executable], parameters, values)
     panel = [part for w in server.command if w.startswith(_FOR_RVIZ) for part in ("-p", w)]
-    return [
-        *(process for process in viewers if process is not rviz),
-        replace(rviz, command=[*rviz.command, *panel]),
-        server,
-    ]
+    others = [process for process in viewers if process is not rviz]
+    return [*others, replace(rviz, command=[*rviz.command, *panel]), server]
 
 
 def _flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

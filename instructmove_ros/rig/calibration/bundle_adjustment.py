@@ -102,9 +102,7 @@ class _Problem:
         for alike in self._by_intrinsics.values():
             projected = self._views[alike[0]].project(seen[alike].reshape(-1, 3))
             pixels[alike] = projected.reshape(len(alike), -1, 2)
-        errors = [
-            row[view.ids] - view.pixels for row, view in zip(pixels, self._views, strict=True)
-        ]
+        errors = [row[v.ids] - v.pixels for row, v in zip(pixels, self._views, strict=True)]
         return np.vstack(errors).ravel()
 
     def _camera(self, frames: dict[str, Array], index: int) -> Array:
@@ -124,12 +122,9 @@ class _Problem:
         """Starts them from the images, so that neither need be near its configured pose."""
         arms = [self._robot.cameras[view.camera].arm for view in self._views]
         first = next(iter(self._robot.arms))
+        own = [(n, view) for n, view in enumerate(self._views) if arms[n] == first]
         guesses = np.array(
-            [
-                self._camera(self._start, n) @ view.board_frame(self._square)
-                for n, view in enumerate(self._views)
-                if arms[n] == first
-            ]
+            [self._camera(self._start, n) @ view.board_frame(self._square) for n, view in own]
         )
         self._start[BOARD] = transform(
             np.median(guesses[:, :3, 3], axis=0),

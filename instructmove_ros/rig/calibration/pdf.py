@@ -30,18 +30,15 @@ _NAME_MM = 6
 
 
 def board_pdf() -> bytes:
-    file = BytesIO()
-    page = _document(file, "InstructMove calibration board")
+    page = _document("InstructMove calibration board")
     _begin_page(page, _CAPTION)
     _draw_cells(page, board.cells(), _SQUARE_MM / board.CELLS)
-    page.save()
-    return file.getvalue()
+    return page.getpdfdata()
 
 
 def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
     """Lays out markers in rows, largest first. Each object's name maps to an id and a side in m."""
-    file = BytesIO()
-    page = _document(file, "InstructMove object markers")
+    page = _document("InstructMove object markers")
     _begin_page(page, _MARKER_CAPTION)
     left, top, bottom = 0.0, float(_AREA_HEIGHT_MM), float(_AREA_HEIGHT_MM)
     for name, (number, side) in sorted(markers.items(), key=lambda item: -item[1][1]):
@@ -65,13 +62,12 @@ def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
         page.drawString(0, -3.5, text)
         page.restoreState()
         left, bottom = left + width + 4, min(bottom, top - size - _NAME_MM)
-    page.save()
-    return file.getvalue()
+    return page.getpdfdata()
 
 
-def _document(file: BytesIO, title: str) -> Canvas:
+def _document(title: str) -> Canvas:
     width, height = (side * 1000 * mm for side in board.SHEET)
-    page = Canvas(file, pagesize=(width, height), invariant=True)
+    page = Canvas(BytesIO(), pagesize=(width, height), invariant=True)
     page.setTitle(title)
     page.setViewerPreference("PrintScaling", "None")
     return page

@@ -68,7 +68,11 @@ def solve(robot: Robot, views: Sequence[BoardView], square: float = board.SQUARE
 
     believed = rig_frames(robot)
     tilt = float(np.arccos(np.clip(fit.frames[BOARD][2, 2], -1, 1)))
-    _check_tilt(tilt)
+    if tilt > _MAX_TILT:
+        raise InstructMoveError(
+            f"the board leans by {np.degrees(tilt):.1f} degrees; lay it flat on the table, or "
+            "correct poses.left_base in the configuration"
+        )
     levelled = tilt > max(_MIN_TILT, _SIGNIFICANT * np.linalg.norm(fit.std_errors[BOARD][3:5]))
     world = _onto_table(next(iter(believed.values())), fit.frames[BOARD], levelled=levelled)
     on_wrists = [name for name, camera in robot.cameras.items() if camera.arm]
@@ -167,14 +171,6 @@ def _check_scale(fit: BundleFit, square: float) -> None:
         raise InstructMoveError(
             f"the board's squares seem to be {fit.square * 1000:.1f} mm, not {square * 1000:g}; "
             "measure them, and give their size as --square"
-        )
-
-
-def _check_tilt(tilt: float) -> None:
-    if tilt > _MAX_TILT:
-        raise InstructMoveError(
-            f"the board leans by {np.degrees(tilt):.1f} degrees; lay it flat on the table, or "
-            "correct poses.left_base in the configuration"
         )
 
 
