@@ -33,6 +33,8 @@ class Draw:
     def __init__(self, labels: Labels, number: int) -> None:
         self.color, self.shape, self.material = labels.color, labels.shape, labels.material
         """What the instance must look like."""
+        self.dark = "gray" if labels.color == "black" else "black"
+        """A dark colour for grips and fittings, which shows against its own."""
         seed = zlib.crc32(labels.name.encode())
         # Python promises the same sequence in every version for `random()` alone.
         self._next = random.Random(seed).random

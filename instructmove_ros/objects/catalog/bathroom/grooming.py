@@ -85,12 +85,10 @@ def toothbrush(d: Draw) -> Model:
     stem = box(neck + 4, 6.5, 6).at(neck / 2, 0, 2.5)
     back = box(head + 4, width + 2, 5, 6).at(neck + head / 2, 0, 3)
     count, wave = d.pick(4, 5, 6), d.pick(0, 2)
-    tufts = [
-        box(0.8 * head / count, width - 1, 13 + wave * (i % 2)).at(
-            neck + head * (i + 0.5) / count, 0, 8
-        )
-        for i in range(count)
-    ]
+    tufts = []
+    for i in range(count):
+        tuft = box(0.8 * head / count, width - 1, 13 + wave * (i % 2))
+        tufts.append(tuft.at(neck + head * (i + 0.5) / count, 0, 8))
     ribs = grid(patch(0, 0, 0.45, 1), 4, 1, (0.55, 0.25, 0.8, 0.75))
     plain = _finish(d)
     looks = {
@@ -185,9 +183,8 @@ def razor(d: Draw) -> Model:
 )
 def lipstick(d: Draw) -> Model:
     radius, case, sleeve, stick = d(11, 13), d(27, 42), d(13, 19), d(24, 32)
-    base = d.cycle(
-        rod(radius, 0, case, 14).turned("z", 180 / 14), box(2 * radius, 2 * radius, case, 2)
-    )
+    barrel = rod(radius, 0, case, 14).turned("z", 180 / 14)
+    base = d.cycle(barrel, box(2 * radius, 2 * radius, case, 2))
     collar, top = rod(0.84 * radius, case, case + sleeve), case + sleeve
     wax = 0.68 * radius
     bullet = lathe([(wax, 0), (wax, 0.7 * stick), (0.75 * wax, 0.8 * stick)])
@@ -219,15 +216,13 @@ def perfume_bottle(d: Draw) -> Model:
     pipe = rod(2.5, -12, reach, 5).lying().at(z=height + 15)
     bulb = ellipsoid(9, 9, d.cycle(13, 10), 8, 5).lying().at(reach, 0, height + 15)
     tassel = lathe([(5.5, -d.pick(32, 24)), (1.5, -5)], 6).at(reach + 9, 0, height + 15)
-    glass = Look(rgb(d.color, 1.15), 1).coat(
-        "white", patch(0.04, 0, 0.1, 1), band(0.9, 1), opacity=0.5
-    )
-    label = glass.coat("golden", patch(0.14, 0.36, 0.86, 0.66)).coat(
-        "white", patch(0.17, 0.39, 0.83, 0.63)
-    )
+    glass = Look(rgb(d.color, 1.15), 1)
+    label = glass.coat("white", patch(0.04, 0, 0.1, 1), band(0.9, 1), opacity=0.5)
+    label = label.coat("golden", patch(0.14, 0.36, 0.86, 0.66))
+    label = label.coat("white", patch(0.17, 0.39, 0.83, 0.63))
     looks = {
         label.coat("black", text("PARFUM", 0.2, 0.43, 0.8, 0.59)): sides,
-        Look(glass.color, 1): shoulder,
+        glass: shoulder,
         metal(d.seed, "golden"): neck + pipe + tassel,
         Look(rgb(d.color, 0.6), 0.1): bulb,
     }

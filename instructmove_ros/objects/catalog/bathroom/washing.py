@@ -26,7 +26,6 @@ from instructmove_ros.objects.paint import BRIGHT, Look, band, ink, metal, rgb, 
     unseen_synonyms=("bath duck", "ducky"),
 )
 def rubber_duck(d: Draw) -> Model:
-    color = d.color
     half, wide, tall, skull, perk = d(32, 42), d(24, 30), d(19, 23), d(16, 20), d(18, 28)
     egg = ellipsoid(tall, wide, half, 12, 9).lying()
     body = egg.warped(
@@ -37,7 +36,7 @@ def rubber_duck(d: Draw) -> Model:
     beak = ellipsoid(11, 9, 3.5, 8, 3).at(neck + skull, 0, top - 3)
     wing = ellipsoid(0.5 * half, 5, 0.45 * tall, 6, 4).turned("y", 15)
     wings = wing.at(-4, wide - 3.5, 3) + wing.at(-4, 3.5 - wide, 3)
-    skin = Look(d.tint(color), 0.5)
+    skin = Look(d.tint(d.color), 0.5)
     eyes = [spot(u, 0.37, 0.028, 0.06) for u in (0.39, 0.61)]
     looks = {skin: body + wings, skin.coat("black", *eyes): head, Look((1, 0.33, 0.03), 0.5): beak}
     sailor, topper = [(8, 0), (11, 6), (7, 5), (0, 8)], [(12, 0), (12, 2), (6, 2), (7, 12)]
@@ -58,7 +57,6 @@ def rubber_duck(d: Draw) -> Model:
     unseen_synonyms=("pump dispenser",),
 )
 def soap_dispenser(d: Draw) -> Model:
-    color = d.color
     radius, height, square = d(25, 33), d.cycle(d(58, 72), d(80, 94)), d.shape == "cuboid"
     side = [(radius, 0), (radius, height - d.pick(1, 5)), (11, height)]
     body = lathe(side, 20).banded().tiled(3)
@@ -71,10 +69,10 @@ def soap_dispenser(d: Draw) -> Model:
     head = lathe([(8, 18), (11, 26)], 10).at(z=height)
     nozzle = [(0, 11, 19, 26), (26, 8, 19, 25), (d(32, 38), 6, 15, 21)]
     spout = fuselage(nozzle, circle(6)).at(z=height)
-    paper = "blue" if color == "white" else "white"
-    look = Look(d.tint(color), 0.8).coat(paper, spot(0.5, 0.55, 0.36, 0.2))
+    paper = "blue" if d.color == "white" else "white"
+    look = Look(d.tint(d.color), 0.8).coat(paper, spot(0.5, 0.55, 0.36, 0.2))
     look = look.coat(ink(paper), text("SOAP", 0.24, 0.47, 0.76, 0.63))
-    pump = d.pick(Look("white", 0.5), metal(d.seed), Look("gray" if color == "black" else "black"))
+    pump = d.pick(Look("white", 0.5), metal(d.seed), Look(d.dark))
     solids = [body, rod(12, height, height + 6), rod(4, height + 6, height + 19), head + spout]
     grams = radius**2 * height / 350
     return Model({look: body, pump: neck + head + spout}, solids, grams)
@@ -106,9 +104,8 @@ def soap(d: Draw) -> Model:
     suds = join([ellipsoid(r, r, r, 8, 4).at(x, y) for x, y, r in froth])
     suds = suds.at(0.24 * length, 0.29 * width, top).turned("z", d.pick(0, 180))
     looks = {look: bar.printed(), Look((0.92, 0.97, 1), 1): suds}
-    return Model(
-        looks, [bar, suds], length * width * height / (1000 if d.shape == "cuboid" else 1500)
-    )
+    grams = length * width * height / (1000 if d.shape == "cuboid" else 1500)
+    return Model(looks, [bar, suds], grams)
 
 
 @category(

@@ -33,10 +33,8 @@ def alarm_clock(d: Draw) -> Model:
     radius, height, paint = d(30, 34), d(22, 26), Look(d.tint(d.color), 0.7)
     if d.shape == "cuboid" and d.cycle(True, False):
         length, width = d(84, 100), d(48, 56)
-        case, snooze = (
-            box(length, width, height + 10),
-            box(0.5 * length, 5, 12).at(0, width / 2, 16),
-        )
+        case = box(length, width, height + 10)
+        snooze = box(0.5 * length, 5, 12).at(0, width / 2, 16)
         screen = decal(rounded(0.68 * length, 0.5 * width, 0), height + 10)
         looks = {paint: case, display(d): screen, Look("silver"): snooze}
         return Model(looks, [case, snooze], d(90, 130))
@@ -60,13 +58,12 @@ def alarm_clock(d: Draw) -> Model:
     synonyms=("storage basket",),
 )
 def basket(d: Draw) -> Model:
-    color = d.color
     wall = Wall(d(52, 76), d(12, 22), 6)
     if d.shape == "cylinder":
         vessel = round_vessel(d(79, 88), wall, oval=d.pick(1, 1.1, 1.18))
     else:
         vessel = square_vessel(d(180, 210), d(162, 176), wall, 9)
-    straw = d.pick((0.66, 0.38, 0.12), (0.52, 0.27, 0.1)) if color == "brown" else rgb(color)
+    straw = d.pick((0.66, 0.38, 0.12), (0.52, 0.27, 0.1)) if d.color == "brown" else rgb(d.color)
     floor, sides = vessel.skin.split("z", FLOOR + 0.1)
     looks = {weave(d.seed, straw): sides.tiled(d.pick(6, 7, 8), 5) + floor.printed().tiled(3, 3)}
     return Model(looks, vessel.hulls, d(155, 230), (), vessel.cavity)

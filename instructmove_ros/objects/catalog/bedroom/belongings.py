@@ -80,29 +80,20 @@ def sunglasses(d: Draw) -> Model:
     across, down, apart = d(24, 26), d(20, 23), d(4.5, 6)
     square = rounded(2, 2, 0.65, 3)
     tapered = square * np.column_stack([0.9 + 0.1 * square[:, 1], np.ones(len(square))])
-    plan = d.cycle(tapered, circle(16) @ ((0.98, 0.2), (-0.2, 0.98)) * (1, 1.12), square) * (
-        across,
-        down,
-    )
+    oval = circle(16) @ ((0.98, 0.2), (-0.2, 0.98)) * (1, 1.12)
+    plan = d.cycle(tapered, oval, square) * (across, down)
     middle, edge = across + apart, 2 * across + apart
     rim, lens = extrude(plan, 7, 16).at(middle), decal(plan * (0.76, 0.7), 16).at(middle)
     hinge = box(16, 7, 15).at(edge - 3, 0.5 * down)
-    path = [
-        (edge, 0.5 * down),
-        (-0.3 * edge, down + 8),
-        (-0.6 * edge, down + 6),
-        (-0.8 * edge, -12),
-    ]
-    arm = sweep(path, 2.6, 4, depth=1.3).at(z=3.4)
+    tip = [(-0.3 * edge, down + 8), (-0.6 * edge, down + 6), (-0.8 * edge, -12)]
+    arm = sweep([(edge, 0.5 * down), *tip], 2.6, 4, depth=1.3).at(z=3.4)
     half, bridge = join([rim, hinge, arm]), box(2 * apart + 12, 7, 5).at(0, 0.4 * down, 11)
-    glint = Look(rgb(d.color, 0.42), 0.9).coat(
-        rgb(d.color, 1.4), lambda u, v: np.abs(u + v - 0.7) < 0.07, opacity=0.7
-    )
+    glint = Look(rgb(d.color, 0.42), 0.9)
+    glint = glint.coat(rgb(d.color, 1.4), lambda u, v: np.abs(u + v - 0.7) < 0.07, opacity=0.7)
     frame = Look(rgb(d.color, 1.04), 0.7)
     looks = {frame: join([half, _mirrored(half), bridge]), glint: lens + lens.at(-2 * middle)}
-    return Model(
-        looks, [rim + hinge, _mirrored(rim + hinge), bridge, arm + _mirrored(arm)], d(22, 32)
-    )
+    solids = [rim + hinge, _mirrored(rim + hinge), bridge, arm + _mirrored(arm)]
+    return Model(looks, solids, d(22, 32))
 
 
 @category(
@@ -174,21 +165,18 @@ def camera(d: Draw) -> Model:
     length, width, height, radius = d(92, 112), d(52, 57), d(22, 28), d(18, 21)
     zoom, hump = d.cycle((10, 3), (22, 11), (16, 8))
     body = box(length, width, height, d(4, 8), 2).printed()
-    barrel = lathe([(radius + 2, 0), (radius + 2, 5), (radius, 5), (radius, zoom)]).at(
-        8, -2, height
-    )
+    profile = [(radius + 2, 0), (radius + 2, 5), (radius, 5), (radius, zoom)]
+    barrel = lathe(profile).at(8, -2, height)
     steps = (0.82, "black"), (0.58, (0.1, 0.22, 0.45)), (0.28, "black")
     glass = rings(*steps, ground="silver").coat("white", spot(0.4, 0.38, 0.06, 0.06))
     lens = decal(radius * circle(16), height + zoom).at(8, -2)
     prism = extrude([(-19, -1), (19, -1), (11, hump), (-11, hump)], 2, height).at(8, width / 2)
     shutter = box(13, 8, 12).at(15 - length / 2, width / 2 + 1, height - 14)
     shell = Look(d.tint(d.color), 0.4)
-    front = shell.coat(
-        rgb(d.color, 1.15 if d.color == "black" else 0.6), patch(0.05, 0.3, 0.2, 0.9)
-    )
-    front = front.coat("black", patch(0.79, 0.08, 0.96, 0.3)).coat(
-        "red", spot(0.3, 0.2, 0.03, 0.055)
-    )
+    grip = rgb(d.color, 1.15 if d.color == "black" else 0.6)
+    front = shell.coat(grip, patch(0.05, 0.3, 0.2, 0.9))
+    front = front.coat("black", patch(0.79, 0.08, 0.96, 0.3))
+    front = front.coat("red", spot(0.3, 0.2, 0.03, 0.055))
     front = front.coat("white", patch(0.805, 0.11, 0.945, 0.27))
     sides, top = body.split("z", height - 0.1)
     looks = {shell: sides + prism, front: top, Look("black", 0.5): barrel + shutter, glass: lens}

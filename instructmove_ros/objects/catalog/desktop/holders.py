@@ -66,15 +66,14 @@ def _flap(length: float, width: float, height: float) -> Mesh:
     unseen_synonyms=("packing box",),
 )
 def open_box(d: Draw) -> Model:
-    color = d.color
     length, width, height = d(160, 195), d(152, 180), d(52, 78)
     flaps = d.cycle((0, 180), (0, 90, 180, 270), ())
     if flaps:
         length, width = d(158, 168), d(152, 158)
     vessel = square_vessel(length, width, Wall(height, 0, 4.2))
-    card = d.tint((0.55, 0.35, 0.17) if color == "brown" else color)
+    card = d.tint((0.55, 0.35, 0.17) if d.color == "brown" else d.color)
     walls = Look(card, 0.05).coat(rgb(card, 0.75), noise(d.seed, 64, 2), opacity=0.35)
-    label = walls.coat(ink(color), patch(0.56, 0.4, 0.9, 0.8))
+    label = walls.coat(ink(d.color), patch(0.56, 0.4, 0.9, 0.8))
     label = label.coat(card, grid(patch(0, 0, 0.5, 1), 7, 1, (0.6, 0.5, 0.86, 0.72)))
     label = label.coat("black", text("FRAGILE", 0.08, 0.5, 0.48, 0.72))
     taped = walls.coat(rgb(card, 0.75), patch(0, 0, 1, 1), opacity=0.6)
@@ -120,7 +119,7 @@ def mouse_pad(d: Draw) -> Model:
     cloth = cloth.coat(line, *buttons, spot(0.62, 0.32, 0.025, 0.04))
     cloth = cloth.coat(line, _polygon(_POINTER * (0.33, 0.28) + (0.2, d(0.16, 0.3))))
     cavity = Cavity(True, (160, 170), (160, 170), height, height)
-    looks = {cloth: pad.printed(), Look("gray" if d.color == "black" else "black", 0.05): hem}
+    looks = {cloth: pad.printed(), Look(d.dark, 0.05): hem}
     return Model(looks, [extrude(outline, 0, height)], d(152, 185), (), cavity)
 
 
@@ -190,9 +189,8 @@ def pen_holder(d: Draw) -> Model:
     plan = circle(20) if is_round else np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
     side = [(half, 0), (half, height), (half - wall, height), (half - wall, 6)]
     body = loft([ring(plan * radius, z) for radius, z in side])
-    outside = {"metal": metal(d.seed, d.color), "wood": wood(d.seed)}.get(
-        d.material, Look(d.tint(d.color), 0.5)
-    )
+    painted = Look(d.tint(d.color), 0.5)
+    outside = {"metal": metal(d.seed, d.color), "wood": wood(d.seed)}.get(d.material, painted)
     look, pens = _pens(d, half, height)
     looks = {outside: body.tiled(2), look: pens}
     return Model(looks, [body, pens], d(80, 130), (1, 0.2))

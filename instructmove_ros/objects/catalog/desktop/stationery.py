@@ -41,7 +41,6 @@ from instructmove_ros.objects.paint import (
     unseen_synonyms=("office stapler",),
 )
 def stapler(d: Draw) -> Model:
-    color = d.color
     length, width, height = d(*d.cycle((105, 130), (82, 94), (110, 130))), d(25, 30), d(41, 49)
     base = box(length, width, 8, 8, 1.5).at(length / 2)
     hinge = box(22, width - 4, 22, 3).at(13, 0, 7)
@@ -52,18 +51,12 @@ def stapler(d: Draw) -> Model:
     rail = [(20, 0.6 * width, 15, 24), (0.84 * length, 0.6 * width, height - 24, height - 13)]
     magazine = fuselage(rail, rounded(2, 2, 0))
     anvil = box(22, 0.6 * width, 1, 3).at(length - 16, 0, 8)
-    paint = Look(d.tint(color), 0.6)
-    thumb = d.cycle(
-        spot(0.8, 0.5, 0.13, 0.28), grid(patch(0, 0, 0.5, 1), 4, 1, (0.62, 0.2, 0.94, 0.8))
-    )
-    cap = paint.coat("gray" if color == "black" else "black", thumb)
-    looks = {
-        paint: base,
-        cap.coat("silver", patch(0, 0.22, 0.2, 0.78)): arm,
-        metal(d.seed): hinge + magazine + anvil,
-    }
-    solids = [base + anvil, hinge, arm, magazine]
-    return Model(looks, solids, length * width / 26)
+    paint = Look(d.tint(d.color), 0.6)
+    ribs = grid(patch(0, 0, 0.5, 1), 4, 1, (0.62, 0.2, 0.94, 0.8))
+    cap = paint.coat(d.dark, d.cycle(spot(0.8, 0.5, 0.13, 0.28), ribs))
+    cap = cap.coat("silver", patch(0, 0.22, 0.2, 0.78))
+    looks = {paint: base, cap: arm, metal(d.seed): hinge + magazine + anvil}
+    return Model(looks, [base + anvil, hinge, arm, magazine], length * width / 26)
 
 
 @category(
@@ -216,19 +209,15 @@ def book(d: Draw) -> Model:
     cover = Look(color, 0.15).coat(rgb(color, 0.55), patch(0, 0, 0.15, 1))
     cover = cover.coat(gilt, grid(patch(0, 0.4, 1, 0.52), 1, 4, (0, 0, 0.13, 1)))
     if d.cycle(True, False):
-        cover = cover.coat(gilt, patch(0.2, 0.06, 0.94, 0.94)).coat(
-            color, patch(0.22, 0.075, 0.92, 0.925)
-        )
+        cover = cover.coat(gilt, patch(0.2, 0.06, 0.94, 0.94))
+        cover = cover.coat(color, patch(0.22, 0.075, 0.92, 0.925))
     title = d.pick("POEMS", "TALES", "ATLAS", "FABLES", "ODES")
     cover = cover.coat(gilt, text(title, 0.28, 0.17, 0.86, 0.33), patch(0.35, 0.38, 0.79, 0.395))
     cover = cover.coat(gilt, lambda u, v: abs(u - 0.57) / 0.13 + abs(v - 0.58) / 0.1 < 1)
     cover = cover.coat(gilt, text("VOL. II", 0.38, 0.78, 0.76, 0.85))
     ribbon = box(7, 16, 0.6).at(d(-15, 5), -length / 2 - 4, 4)
-    looks = {
-        cover: covers.printed(),
-        leaves: pages,
-        Look("yellow" if d.color == "red" else "red"): ribbon,
-    }
+    silk = Look("yellow" if d.color == "red" else "red")
+    looks = {cover: covers.printed(), leaves: pages, silk: ribbon}
     return Model(looks, [covers, ribbon], width * length * height / 1300)
 
 
@@ -268,11 +257,8 @@ def binder_clip(d: Draw) -> Model:
 )
 def rubber_stamp(d: Draw) -> Model:
     length, width, top, knob = d(54, 68), d(36, 44), d(58, 70), d(12, 14.5)
-    plan = d.cycle(
-        rounded(length, width, 2),
-        rounded(length, width, 9, 3),
-        circle(20) * (length / 2, width / 2 + 4),
-    )
+    oval = circle(20) * (length / 2, width / 2 + 4)
+    plan = d.cycle(rounded(length, width, 2), rounded(length, width, 9, 3), oval)
     block, die = extrude(plan, 5, 16), extrude(plan * 1.03, 0, 5)
     bulb = arc(knob, d.cycle(knob, 0.75 * knob), -55, 90, 6)
     grip = bulb + np.array([0, top - bulb[-1, 1]])
@@ -285,15 +271,8 @@ def rubber_stamp(d: Draw) -> Model:
         Look("black" if d.color in ("red", "orange") else "red", 0.05): die,
         Look("white").coat("red", word): label + label.turned("z", 180),
     }
-    return Model(
-        looks,
-        [
-            block + die,
-            handle.between("z", top - 2 * knob),
-            handle.between("z", high=top - 2 * knob),
-        ],
-        d(35, 60),
-    )
+    neck, head = handle.split("z", top - 2 * knob)
+    return Model(looks, [block + die, head, neck], d(35, 60))
 
 
 @category(
@@ -308,9 +287,8 @@ def magnifying_glass(d: Draw) -> Model:
     inner, oval = outer - 5.5, d.cycle(1, 1, 0.85)
     section = [(inner, -girth), (outer, -girth), (outer, girth), (inner, girth), (inner, -girth)]
     rim = lathe(section, 24, caps=False).scaled(oval, 1, 1)
-    turning = d.cycle(
-        [(0.85, 0.2), (1, 0.3), (1, 1)], [(0.6, 0.2), (0.9, 0.6), (1.05, 0.9), (0.6, 1)]
-    )
+    bulging = [(0.6, 0.2), (0.9, 0.6), (1.05, 0.9), (0.6, 1)]
+    turning = d.cycle([(0.85, 0.2), (1, 0.3), (1, 1)], bulging)
     handle = lathe(np.array(turning) * (girth, length), 12).lying().at(oval * outer)
     collar = rod(4.5, -2, 0.2 * length, 8).lying().at(oval * outer)
     # Nothing is drawn transparent, so the lens is left open but for its edge and its glints.

@@ -104,11 +104,8 @@ def peach(d: Draw) -> Model:
 
     def cleft(x: Array, y: Array, z: Array) -> tuple[Array, Array, Array]:
         share = 1 - 0.17 * np.exp(-np.abs(y) / 4) * (z > -0.6 * radius)
-        return (
-            x * share,
-            y,
-            z * share + beak * np.clip(z / radius, 0, 1) ** 2 * (x > 0) * x / radius,
-        )
+        rise = beak * np.clip(z / radius, 0, 1) ** 2 * (x > 0) * x / radius
+        return x * share, y, z * share + rise
 
     # Lying, the sphere has a meridian along its top for the cleft to follow.
     body = ellipsoid(radius * squash, radius, radius, 20, 11).lying().warped(cleft).printed()

@@ -80,9 +80,8 @@ def croissant(d: Draw) -> Model:
     )
     parts = roll.split("x", *(length * np.array([-0.345, -0.13, 0.13, 0.345])))
     parts = [bent(part, length, bend) for part in parts]
-    crust = Look(d.tint((0.64, 0.33, 0.08)), 0.5).coat(
-        _DOUGH, noise(d.seed, 4, 70, 0.5), opacity=0.7
-    )
+    crust = Look(d.tint((0.64, 0.33, 0.08)), 0.5)
+    crust = crust.coat(_DOUGH, noise(d.seed, 4, 70, 0.5), opacity=0.7)
     for seam in (0.13, 0.26, 0.4, 0.6, 0.74, 0.87):
         crust = crust.coat((0.96, 0.76, 0.4), band(seam - 0.018, seam + 0.018), opacity=0.8)
         crust = crust.coat("brown", band(seam - 0.005, seam + 0.005))
@@ -164,9 +163,8 @@ def cookie(d: Draw) -> Model:
     else:
         wafer = lathe(edge, 20)
     ground = d.pick((0.64, 0.39, 0.16), (0.54, 0.31, 0.13))
-    crumb = Look(d.tint(ground), 0.05).coat(
-        rgb(_DOUGH, 0.9), noise(d.seed, 22, 22, 0.5), opacity=0.6
-    )
+    crumb = Look(d.tint(ground), 0.05)
+    crumb = crumb.coat(rgb(_DOUGH, 0.9), noise(d.seed, 22, 22, 0.5), opacity=0.6)
     crumb = crumb.coat(rgb(_COCOA, 0.7), *scattered(d, 4, 4, 0.065, 0.06))
     looks = {crumb: (wafer + wafer.at(z=height - thickness) if filled else wafer).printed()}
     if filled:
@@ -195,9 +193,8 @@ def chocolate_bar(d: Draw) -> Model:
     face = Look(ground, 0.5).coat(rgb(ground, 1.13), patch(0.14, 0.14, 0.86, 0.86))
     looks = {Look(rgb(ground, 0.6), 0.4): slab, face: pieces}
     if wrapped:
-        sleeve = box(0.9 * wrapped * pitch, width + 1, base + 5).at(
-            (0.9 * wrapped * pitch - length) / 2 - 0.5
-        )
+        covered = 0.9 * wrapped * pitch
+        sleeve = box(covered, width + 1, base + 5).at((covered - length) / 2 - 0.5)
         paper = Look(d.pick("red", "blue", "purple"), 0.6).coat("silver", band(0, 0.24))
         paper = paper.coat("white", text("CHOCO", 0.1, 0.42, 0.9, 0.82))
         looks[paper] = sleeve.at(z=-0.2).printed("y", "x")
@@ -220,13 +217,8 @@ def ice_cream_cone(d: Draw) -> Model:
         tiers = [coil * (radius * (1 - 0.2 * n), 14) + (0, 14 * n) for n in range(4)]
         cream = [lathe([*np.vstack(tiers), (0, 66)], 12).at(z=length - 2)]
     else:
-        side = [
-            (radius - 8, -15),
-            (radius + 1, -11),
-            (radius - 3, -6),
-            *arc(radius, radius, 5, 90, 6),
-        ]
-        scoop = lathe(side, 12).at(z=length + 13)
+        frill = [(radius - 8, -15), (radius + 1, -11), (radius - 3, -6)]
+        scoop = lathe([*frill, *arc(radius, radius, 5, 90, 6)], 12).at(z=length + 13)
         cream = [scoop]
         if form == "double":
             cream.append(scoop.scaled(0.9, 0.9, 1).at(z=1.15 * radius))

@@ -61,9 +61,8 @@ def bell_pepper(d: Draw) -> Model:
 
 @category("tomato", "sphere", {"organic": "red"}, resembles=("apple",))
 def tomato(d: Draw) -> Model:
-    radius, squash, ribs = d.cycle(
-        (d(28, 33), 0.88, 0.02), (d(31, 35), 0.8, 0.1), (d(22, 26), 1, 0)
-    )
+    forms = (d(28, 33), 0.88, 0.02), (d(31, 35), 0.8, 0.1), (d(22, 26), 1, 0)
+    radius, squash, ribs = d.cycle(*forms)
     top = radius * squash
     side = [*arc(radius, top, -90, 68, 9), (0, 0.9 * top)]
     body = lobed(lathe(side, 24), 6, ribs)
@@ -93,9 +92,8 @@ def eggplant(d: Draw) -> Model:
     cap = loft([hem, *(ring(arc(r, r, 0, 330, 12), z) for r, z in rings)])
     bulb, waist = body.split("z", 0.58 * length)
     parts = [bent(part.at(-length / 2), length, bend) for part in toppled(bulb, cap, waist)]
-    skin = Look(d.tint((0.3, 0.09, 0.42)), 0.9).coat(
-        "white", spot(0.5, 0.62, 0.02, 0.2), opacity=0.3
-    )
+    skin = Look(d.tint((0.3, 0.09, 0.42)), 0.9)
+    skin = skin.coat("white", spot(0.5, 0.62, 0.02, 0.2), opacity=0.3)
     looks = {skin: parts[0] + parts[2], Look((0.3, 0.55, 0.16)): parts[1]}
     return Model(looks, parts, length * radius**2 / 680, (1, 0.3, 1))
 
@@ -194,8 +192,7 @@ def onion(d: Draw) -> Model:
     bulb, *ends = (part.turned("y", tilt) for part in (bulb, neck, roots.at(z=-top)))
     ground = d.tint((0.5, 0.12, 0.44) if d.color == "purple" else (0.64, 0.35, 0.1))
     skin = Look(ground, 0.6).coat(rgb(ground, 1.45), noise(d.seed, 30, 2, 0.45), opacity=0.7)
-    skin = skin.coat(
-        rgb(ground, 0.5), grid(patch(0, 0, 0.16, 1), 14, 1), fade(0.15, 0), opacity=0.7
-    )
+    veins = grid(patch(0, 0, 0.16, 1), 14, 1)
+    skin = skin.coat(rgb(ground, 0.5), veins, fade(0.15, 0), opacity=0.7)
     dry = Look(rgb(ground, 0.75), 0.1).coat((0.93, 0.85, 0.65), band(0, 0.3), fade(0.9, 1))
     return Model({skin: bulb, dry: join(ends)}, [bulb, *ends], radius**2 * top / 250)

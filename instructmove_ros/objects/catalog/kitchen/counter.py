@@ -85,11 +85,10 @@ def jar(d: Draw) -> Model:
     side = [(foot * radius, 0), (radius, (1.02 - foot) * height), (radius, height - 13)]
     body = lathe([*side, (neck - 2, height - 4), (neck - 2, height + 2)], 18).banded().tiled(3)
     lid = lathe([(neck, 2), (neck, 11), (neck - 1.5, 12)], 18).at(z=height)
-    top, skirt = lid.between("z", height + 11), lid.between("z", high=height + 11)
+    skirt, top = lid.split("z", height + 11)
     word = text(_PRESERVES.get(d.color, "JAM"), 0.2, 0.5, 0.8, 0.68)
-    glass = Look(rgb(d.color, 0.9), 1).coat(
-        (0.8, 0.9, 0.9), band(0, 0.16), band(0.94, 1), opacity=0.7
-    )
+    glass = Look(rgb(d.color, 0.9), 1)
+    glass = glass.coat((0.8, 0.9, 0.9), band(0, 0.16), band(0.94, 1), opacity=0.7)
     glass = glass.coat("white", spot(0.5, 0.59, 0.38, 0.17)).coat("black", word)
     gingham = grid(patch(0.3, 0, 0.7, 1), 5, 1), grid(band(0.3, 0.7), 1, 5)
     looks = {

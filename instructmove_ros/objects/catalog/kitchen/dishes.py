@@ -1,6 +1,5 @@
 """Dishes and cookware that things are put in or on."""
 
-from instructmove_ros.geometry import Array
 from instructmove_ros.objects.containers import FLOOR, Wall, round_vessel, square_vessel
 from instructmove_ros.objects.finishes import finish, trim
 from instructmove_ros.objects.mesh import Mesh, arc, box, join, sweep
@@ -42,14 +41,13 @@ def bowl(d: Draw) -> Model:
     unseen_synonyms=("dining plate",),
 )
 def plate(d: Draw) -> Model:
-    color = d.color
     rim, flare = d(88, 106), d.cycle(d(28, 33), d(15, 19), d(22, 27))
     vessel = round_vessel(rim, Wall(d(17, 22), flare))
     edge = (rim - flare) / (rim + 5) / 2
 
     dots = grid(spot(0.5, 0.5, 0.2, 0.3), 16, 1, (0, edge + 0.04, 1, edge + 0.09))
     pattern = d.pick(dots, band(0.43, 0.46), band(edge + 0.05, edge + 0.07))
-    look = Look(d.tint(color), 0.7).coat(rgb(color, 0.75), band(edge - 0.02, edge))
+    look = Look(d.tint(d.color), 0.7).coat(rgb(d.color, 0.75), band(edge - 0.02, edge))
     look = look.coat(trim(d), pattern)
     return Model({look: vessel.skin}, vessel.hulls, 4 * rim, (), vessel.cavity)
 
@@ -74,8 +72,7 @@ def tray(d: Draw) -> Model:
     look = finish(d)
     # Under light from above, only a darker floor sets so low a rim apart.
     looks = {look.coat("black", band(0, 1), opacity=0.22): floor, look: join([rim, *handles])}
-    solids: list[Mesh | Array] = [*vessel.hulls, *handles]
-    return Model(looks, solids, d(200, 340), (), vessel.cavity)
+    return Model(looks, [*vessel.hulls, *handles], d(200, 340), (), vessel.cavity)
 
 
 @category(
@@ -89,21 +86,16 @@ def tray(d: Draw) -> Model:
     unseen_synonyms=("stew pot",),
 )
 def pot(d: Draw) -> Model:
-    color = d.color
     rim, height = d(78, 85), d.cycle(d(72, 79), d(58, 66))
     vessel = round_vessel(rim, Wall(height, d(1, 6), 4.5), segments=10)
     grip = sweep(arc(d(16, 19), d(22, 30), -90, 90), 4, 6).at(rim + 1, 0, height - 10)
     look = metal(d.seed).coat("gray", band(0, 0.28), opacity=0.6)
-    if color != "silver":
-        look = Look(d.tint(color), 0.7).coat(rgb(color, 0.7), band(0, 0.27))
+    if d.color != "silver":
+        look = Look(d.tint(d.color), 0.7).coat(rgb(d.color, 0.7), band(0, 0.27))
         look = look.coat("silver", band(0.47, 0.52))
-    handles = _pair(grip)
-    looks = {
-        look: vessel.skin,
-        Look("gray" if color == "black" else "black"): handles[0] + handles[1],
-    }
-    solids: list[Mesh | Array] = [*vessel.hulls, *_pair(grip.between("x", rim + 3))]
-    return Model(looks, solids, d(450, 800), (), vessel.cavity)
+    looks = {look: vessel.skin, Look(d.dark): join(_pair(grip))}
+    handles = _pair(grip.between("x", rim + 3))
+    return Model(looks, [*vessel.hulls, *handles], d(450, 800), (), vessel.cavity)
 
 
 @category(
@@ -117,16 +109,12 @@ def pot(d: Draw) -> Model:
     unseen_synonyms=("roasting dish",),
 )
 def baking_dish(d: Draw) -> Model:
-    color = d.color
     length, width, height = d(180, 190), d(160, 170), d(40, 56)
     vessel = square_vessel(length, width, Wall(height, d(6, 10), 5.5), d(8, 9.5))
     tab = box(16, d(60, 95), 6, 6).at(length / 2 + 11, 0, height - 6.5)
     loop = sweep(arc(12, d(28, 40), -90, 90), 3.2, 6).at(length / 2 + 4, 0, height - 4)
     handles = _pair(d.cycle(tab, loop))
-    glaze = Look(d.tint(color), 0.8)
-    looks = {
-        glaze.coat(rgb(color, 0.88), band(0, 0.3)).coat(trim(d), band(0.47, 0.495)): vessel.skin,
-        glaze: handles[0] + handles[1],
-    }
-    solids: list[Mesh | Array] = [*vessel.hulls, *handles]
-    return Model(looks, solids, d(650, 950), (), vessel.cavity)
+    glaze = Look(d.tint(d.color), 0.8)
+    lined = glaze.coat(rgb(d.color, 0.88), band(0, 0.3)).coat(trim(d), band(0.47, 0.495))
+    looks = {lined: vessel.skin, glaze: join(handles)}
+    return Model(looks, [*vessel.hulls, *handles], d(650, 950), (), vessel.cavity)

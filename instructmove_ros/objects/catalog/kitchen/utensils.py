@@ -27,10 +27,9 @@ _THICK = 14.5
 def _handle(d: Draw, length: float, width: float) -> Mesh:
     """A handle that ends at the origin, in a neck from 5 to 10 mm above the table."""
     widths = d.cycle((0.7, 1.1, 1.1, 0.65), (0.7, 0.85, 0.85, 0.85), (0.45, 0.75, 1.1, 0.75))
-    places, tops = (-1, -0.94, -0.65, -0.22), (_THICK - 3, _THICK, _THICK, _THICK - 1)
-    stations = [
-        (x * length, w * width, 0.0, z) for x, w, z in zip(places, widths, tops, strict=True)
-    ]
+    tops = _THICK - 3, _THICK, _THICK, _THICK - 1
+    plan = zip((-1, -0.94, -0.65, -0.22), widths, tops, strict=True)
+    stations = [(x * length, share * width, 0.0, top) for x, share, top in plan]
     return fuselage([*stations, (0, 0.5 * width, 5, 10)], _SECTION)
 
 
@@ -118,11 +117,8 @@ def knife(d: Draw) -> Model:
 def spatula(d: Draw) -> Model:
     length, width, bars = d(58, 72), d(50, 64), d.pick(3, 4, 4, 5)
     handle = _handle(d, d(98, 114), d(15, 18))
-    heel = extrude(
-        [(-3, -4), (10, -width / 2), (17, -width / 2), (17, width / 2), (10, width / 2), (-3, 4)],
-        0,
-        3,
-    )
+    side = [(-3, -4), (10, -width / 2), (17, -width / 2)]
+    heel = extrude([*side, *((x, -y) for x, y in reversed(side))], 0, 3)
     thick = 1.25 * width / (2 * bars - 1)
     slat = extrude(_rectangle(17, length - 12, thick), 0, 3)
     slats = [slat.at(y=y) for y in np.linspace(-1, 1, bars) * (width - thick) / 2]
@@ -156,13 +152,9 @@ def ladle(d: Draw) -> Model:
     outside, inside = _scoop(radius, depth, 2.5)
     # It rests on its bowl and on the hook at the end of its handle.
     top = depth + d(8, 16)
-    path = [
-        (-1, depth - 6),
-        (0.12 * length, top - 2),
-        (0.3 * length, top),
-        (0.6 * length, 0.7 * top),
-    ]
-    path += [(length - 6, 17), (length, 10), (length - 3, 4), (length - 12, 4)]
+    path = [(-1, depth - 6), (0.12 * length, top - 2), (0.3 * length, top)]
+    path += [(0.6 * length, 0.7 * top), (length - 6, 17), (length, 10)]
+    path += [(length - 3, 4), (length - 12, 4)]
     stem = sweep(path, 4, 6, depth=d(1.8, 2.2)).turned("x", 90).at(radius)
     stem = stem.at(z=-stem.points[:, 2].min())
     look = finish(d)

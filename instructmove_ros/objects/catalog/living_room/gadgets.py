@@ -13,24 +13,21 @@ from instructmove_ros.objects.paint import BRIGHT, PLAIN, Look, grid, ink, patch
     unseen_synonyms=("clicker",),
 )
 def remote_control(d: Draw) -> Model:
-    color = d.color
     length, width, height, taper = d(128, 185), d(38, 48), d(16, 22), d(0, 0.2)
     slab = box(width, length, height, d(6, 16), 3)
     body = slab.warped(lambda x, y, z: (x * (1 + taper * (y / length - 0.5)), y, z)).printed()
-    keys, aspect = ink(color), width / length
+    keys, aspect = ink(d.color), width / length
     key = d.pick(patch(0.18, 0.2, 0.82, 0.8), spot(0.5, 0.5, 0.33, 0.33))
     pad, numbers = d.pick((0.28, 0.5), (0.68, 0.15))
-    face = Look(d.tint(color), 0.4).coat(
-        keys if color == "red" else "red", spot(0.3, 0.08, 0.11, 0.11 * aspect)
-    )
+    shell = Look(d.tint(d.color), 0.4)
+    face = shell.coat(keys if d.color == "red" else "red", spot(0.3, 0.08, 0.11, 0.11 * aspect))
     face = face.coat(keys, grid(key, 3, 4, (0.15, numbers, 0.85, numbers + 0.33)))
-    for radius, paint in ((0.33, keys), (0.17, color), (0.11, keys)):
+    for radius, paint in ((0.33, keys), (0.17, d.color), (0.11, keys)):
         face = face.coat(paint, spot(0.5, pad, radius, radius * aspect))
     for index, paint in enumerate(("red", "green", "yellow", "blue")):
         face = face.coat(paint, patch(0.2 + 0.16 * index, 0.87, 0.32 + 0.16 * index, 0.91))
-    top = body.between("z", height - 0.1)
-    looks = {face: top, Look(face.color, 0.4): body.between("z", high=height - 0.1)}
-    return Model(looks, [body], length * width / 65)
+    sides, top = body.split("z", height - 0.1)
+    return Model({face: top, shell: sides}, [body], length * width / 65)
 
 
 @category(
@@ -56,7 +53,6 @@ def game_controller(d: Draw) -> Model:
     for paint, (x, y) in buttons.items():
         button = spot(0.81 + 0.08 * x, 0.41 + 0.08 * y * aspect, 0.047, 0.047 * aspect)
         face = face.coat(keys if paint == d.color else paint, button)
-    top, sides = body.between("z", height - 0.1), body.between("z", high=height - 0.1)
-    rubber = Look("gray" if d.color == "black" else "black", 0.1)
-    looks = {face: top, shell: join([sides, *grips]), rubber: sticks}
+    sides, top = body.split("z", height - 0.1)
+    looks = {face: top, shell: join([sides, *grips]), Look(d.dark, 0.1): sticks}
     return Model(looks, [body, *grips, sticks], d(110, 160))

@@ -50,9 +50,8 @@ def candle(d: Draw) -> Model:
     flame = lathe([(0, 0), (6.5, 5), (6.2, 10), (3, 18), (0, 27)], 8).banded()
     flame = flame.turned("y", 62).at(-1, 0, top + 4)
     drips, reach = noise(d.seed, 14, 1), d.cycle(0.3, 0.15, 0.45)
-    look = Look(d.tint(d.color), 0.25).coat(
-        rgb(d.color, 1.35), lambda u, v: (reach * drips(u, v) - v + 0.05) * 60
-    )
+    look = Look(d.tint(d.color), 0.25)
+    look = look.coat(rgb(d.color, 1.35), lambda u, v: (reach * drips(u, v) - v + 0.05) * 60)
     fire = Look((1, 0.95, 0.3), 0).coat((1, 0.3, 0.02), fade(0.55, 0.05))
     looks = {look: wax.banded(), Look("black"): wick, fire: flame}
     return Model(looks, [wax, wick + flame], np.ptp(wax.points, axis=0).prod() / 1700)
@@ -68,12 +67,7 @@ def _flower(lean: float, length: float, petals: int) -> tuple[Mesh, Mesh]:
 @category(
     "vase",
     "cylinder cuboid sphere cone",
-    {
-        "ceramic": BRIGHT,
-        "metal": "silver golden",
-        "wood": "brown",
-        "stone": "gray black",
-    },
+    {"ceramic": BRIGHT, "metal": "silver golden", "wood": "brown", "stone": "gray black"},
     held_out=True,
     resembles=("potted plant",),
     synonyms=("flower vase",),

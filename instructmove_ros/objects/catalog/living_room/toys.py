@@ -39,7 +39,6 @@ from instructmove_ros.objects.paint import (
     synonyms=("ball",),
 )
 def tennis_ball(d: Draw) -> Model:
-    color = d.color
     radius, swing = d(29, 34), d(0.19, 0.24)
     ball = ellipsoid(radius, radius, radius, 18, 11).turned("x", d(0, 180)).turned("z", d(0, 180))
 
@@ -48,7 +47,7 @@ def tennis_ball(d: Draw) -> Model:
         steepness = np.hypot(1, 6 * swing * np.cos(4 * np.pi * u))
         return (0.026 - np.abs(v - 0.5 - swing * 1.2 * np.tanh(1.5 * wave)) / steepness) * 150
 
-    dye = d.tint({"yellow": (0.97, 0.94, 0.12), "green": (0.4, 0.82, 0.14)}.get(color, color))
+    dye = d.tint({"yellow": (0.97, 0.94, 0.12), "green": (0.4, 0.82, 0.14)}.get(d.color, d.color))
     felt = Look(dye, 0).coat(rgb(dye, 0.8), noise(d.seed, 128, 64, 0.3), opacity=0.6)
     return Model({felt.coat("white", seam): ball}, [ball], d(54, 60))
 
@@ -62,7 +61,6 @@ def tennis_ball(d: Draw) -> Model:
     unseen_synonyms=("toy automobile",),
 )
 def toy_car(d: Draw) -> Model:
-    color = d.color
     length, width, tyre, roof = d(85, 125), d(38, 50), d(10, 13), d(14, 19)
     sill, belt = 0.5 * tyre, 2 * tyre + 3
     shape = [(-0.5, 0.85, 0.85), (-0.45, 1, 1), (0.25, 1, 1), (0.45, 0.97, 0.88), (0.5, 0.8, 0.68)]
@@ -79,7 +77,7 @@ def toy_car(d: Draw) -> Model:
     coat = finish(d)
     lamps = coat.coat((1, 0.95, 0.6), *(spot(u, 0.01, 0.1, 0.04) for u in (0.22, 0.78)))
     looks = {
-        lamps.coat(ink(color), *d.pick((), (patch(0.44, 0, 0.56, 1),))): body,
+        lamps.coat(ink(d.color), *d.pick((), (patch(0.44, 0, 0.56, 1),))): body,
         coat: lid.printed("y", "x"),
         coat.coat((0.1, 0.17, 0.25), patch(0.07, 0.1, 0.93, 0.92)): windows,
         Look("black", 0.1).coat("silver", spot(0.5, 0.5, 0.26, 0.26)): wheels,

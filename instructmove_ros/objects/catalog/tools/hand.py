@@ -52,36 +52,25 @@ def _jaw(radius: float, half: float) -> Mesh:
     unseen_synonyms=("hand hammer",),
 )
 def hammer(d: Draw) -> Model:
-    color = d.color
     length, half, face = d(150, 172), d(34, 43), d(10, 11.5)
     along = np.array([0, 0.03, 0.3, 0.55, 0.8, 1]) * length
     girth = np.array([0.85, 1.15, 1.15, 0.9, 0.78, 0.78]) * face
     handle = sweep(np.column_stack([along, 0 * along]), girth, 8, depth=1 / 1.15)
-    eye = fuselage(
-        [(-12, 2 * face, -face, face), (12, 2 * face, -face, face)], rounded(2, 2, 0.4, 1)
-    )
+    section = rounded(2, 2, 0.4, 1)
+    eye = fuselage([(-12, 2 * face, -face, face), (12, 2 * face, -face, face)], section)
     poll = lathe([(0.7 * face, 12), (0.7 * face, half - 15), (face, half - 12), (face, half)], 10)
-    peen = fuselage([(-half, 3, -face, face), (-12, 2 * face, -face, face)], rounded(2, 2, 0.4, 1))
+    peen = fuselage([(-half, 3, -face, face), (-12, 2 * face, -face, face)], section)
     style = d.cycle("claw", "cross", "claw", "ball")
     if style == "ball":
-        ball = [
-            (0, -half + 4),
-            (0.7 * face, 7 - half),
-            (face, 14 - half),
-            (0.6 * face, -14),
-            (0.7 * face, -12),
-        ]
-        peen = lathe(ball, 10).lying()
+        ball = [(0, -half + 4), (0.7 * face, 7 - half), (face, 14 - half), (0.6 * face, -14)]
+        peen = lathe([*ball, (0.7 * face, -12)], 10).lying()
     if style == "claw":
-        claw = sweep(
-            [(-10, 0), (-0.65 * half, 3), (-half, 12), (-half - 5, 20)], [9, 7, 4, 1], 6, depth=0.5
-        )
+        path = [(-10, 0), (-0.65 * half, 3), (-half, 12), (-half - 5, 20)]
+        claw = sweep(path, [9, 7, 4, 1], 6, depth=0.5)
         peen = claw.at(z=4.5) + claw.at(z=-4.5)
     head, peen = ((part.turned("z", 90).at(length - 5)) for part in (eye + poll.lying(), peen))
-    grip = Look(d.tint(color), 0.4).coat(
-        "gray" if color == "black" else "black", grid(band(0, 0.4), 1, 4, (0, 0.66, 1, 0.94))
-    )
-    grip = wood(d.seed, (0.48, 0.24, 0.09)) if color == "brown" else grip
+    grip = Look(d.tint(d.color), 0.4).coat(d.dark, grid(band(0, 0.4), 1, 4, (0, 0.66, 1, 0.94)))
+    grip = wood(d.seed, (0.48, 0.24, 0.09)) if d.color == "brown" else grip
     looks = {grip: handle, metal(d.seed, "gray"): head + peen}
     return Model(looks, [handle, head, peen], d(190, 290), (1, 5, 5))
 
@@ -93,7 +82,6 @@ def hammer(d: Draw) -> Model:
     unseen_synonyms=("hand screwdriver",),
 )
 def screwdriver(d: Draw) -> Model:
-    color = d.color
     grip, radius, reach, waist = d(76, 98), d(11, 15), d(48, 88), d(0.68, 0.85)
     if d.cycle(False, False, True):
         grip, radius, reach = d(48, 58), d(14, 17), d(34, 44)
@@ -102,12 +90,10 @@ def screwdriver(d: Draw) -> Model:
     tip = d.pick((8, -0.5, 0.5), (1.5, -0.7, 0.7))
     blade = [(grip, 6, -3, 3), (grip + reach - 14, 6, -3, 3), (grip + reach - 9, 8.5, -2.4, 2.4)]
     shaft = fuselage([*blade, (grip + reach, *tip)], rounded(2, 2, 0.6, 1))
-    trim = "gray" if color == "black" else "black"
     flutes = grid(d.pick(patch(0, 0, 0.25, 1), spot(0.5, 0.5, 0.2, 0.5)), 6, 1, (0, 0.34, 1, 0.9))
-    finish = wood(d.seed) if d.material == "wood" else Look(d.tint(color), 0.6).coat(trim, flutes)
-    looks = {finish: handle, Look("silver", 0.9): shaft}
-    grams = grip * radius**2 / 300 + reach / 4
-    return Model(looks, [handle, shaft], grams, (1, 2))
+    look = wood(d.seed) if d.material == "wood" else Look(d.tint(d.color), 0.6).coat(d.dark, flutes)
+    looks = {look: handle, Look("silver", 0.9): shaft}
+    return Model(looks, [handle, shaft], grip * radius**2 / 300 + reach / 4, (1, 2))
 
 
 @category(
@@ -175,9 +161,8 @@ def paintbrush(d: Draw) -> Model:
     finish = wood(d.seed) if d.material == "wood" else Look(d.tint(d.color), 0.5)
     # The tips carry paint of the handle's colour, which keeps that colour dominant.
     ragged = noise(d.seed, 14, 1)
-    strands = Look((0.93, 0.85, 0.62), 0.05).coat(
-        finish.color, lambda u, v: v < 0.3 + 0.35 * ragged(u, v)
-    )
+    strands = Look((0.93, 0.85, 0.62), 0.05)
+    strands = strands.coat(finish.color, lambda u, v: v < 0.3 + 0.35 * ragged(u, v))
     looks = {
         finish.coat("black", spot(0.5, 0.89, 3 / width, 3 / grip)): handle,
         metal(d.seed).coat("gray", band(0.2, 0.28), band(0.72, 0.8)): ferrule.printed("y", "x"),
@@ -206,21 +191,13 @@ def trowel(d: Draw) -> Model:
         (0.7, 0.8, 0.8, 0.75, 0.55, 0.15),
     )
     across = np.linspace(-1, 1, 7)
-    scoop = np.vstack(
-        [np.column_stack([across, across**2 * 9]), np.column_stack([-across, across**2 * 9 + 1.5])]
-    )
+    curve = np.column_stack([across, across**2 * 9])
+    scoop = np.vstack([curve, curve * (-1, 1) + (0, 1.5)])
     stations = zip(np.array([0, 0.1, 0.4, 0.66, 0.87, 1]) * reach, widths, strict=True)
-    blade = loft([[(x, y * w * width / 2, z * w) for y, z in scoop] for x, w in stations]).at(
-        grip + 16
-    )
+    sections = [[(x, y * w * width / 2, z * w) for y, z in scoop] for x, w in stations]
+    blade = loft(sections).at(grip + 16)
     crank = [(grip - 2, radius), (grip + 8, radius), (grip + 19, 4), (grip + 44, 2)]
     tang = sweep(crank, [3.8, 3.8, 3.8, 1.5], 6).turned("x", 90)
-    paint = Look(d.tint(d.color), 0.5).coat(
-        "gray" if d.color == "black" else "black", band(0.12, 0.5)
-    )
-    looks = {
-        paint: handle,
-        metal(d.seed, d.color): blade.printed("y", "x"),
-        Look("silver", 0.9): tang,
-    }
+    paint, steel = Look(d.tint(d.color), 0.5).coat(d.dark, band(0.12, 0.5)), metal(d.seed, d.color)
+    looks = {paint: handle, steel: blade.printed("y", "x"), Look("silver", 0.9): tang}
     return Model(looks, [handle, tang, blade], d(100, 150), (1, 1, 0.4))

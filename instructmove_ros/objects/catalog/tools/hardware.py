@@ -39,7 +39,6 @@ from instructmove_ros.objects.paint import (
     unseen_synonyms=("electric torch",),
 )
 def flashlight(d: Draw) -> Model:
-    color = d.color
     length, radius, flare, bell = d(92, 128), d(11, 15), d.cycle(4, 8, 12), d(30, 40)
     head, neck = radius + flare, length - bell
     barrel = lathe([(radius - 2, 0), (radius, 2), (radius, neck)], 12).banded()
@@ -50,13 +49,13 @@ def flashlight(d: Draw) -> Model:
     # It lies on the tail of its barrel and the back of its hood.
     tilt = 90 - np.degrees(np.arctan(flare / (length - 18)))
     barrel, hood, lens, switch = (part.turned("y", tilt) for part in (barrel, hood, lens, switch))
-    paint = metal(d.seed, color) if d.material == "metal" else Look(d.tint(color), 0.5)
+    paint = metal(d.seed, d.color) if d.material == "metal" else Look(d.tint(d.color), 0.5)
     ribs = grid(band(0, 0.4), 1, 7, (0, 0.35, 1, 0.85))
     looks = {
-        paint.coat("gray" if color == "black" else rgb(color, 0.35), ribs): barrel,
-        paint.coat("silver" if color != "silver" else "black", band(0, 0.4)): hood,
+        paint.coat("gray" if d.color == "black" else rgb(d.color, 0.35), ribs): barrel,
+        paint.coat("silver" if d.color != "silver" else "black", band(0, 0.4)): hood,
         Look((0.85, 0.9, 0.95), 1).coat((1, 0.95, 0.5), spot(0.5, 0.5, 0.25, 0.25)): lens,
-        Look("red" if color in ("black", "silver") else "black"): switch,
+        Look("red" if d.color in ("black", "silver") else "black"): switch,
     }
     return Model(looks, [barrel, hood, switch], length * radius**2 / 190)
 
@@ -77,15 +76,12 @@ def tape_measure(d: Draw) -> Model:
     tape = box(out + 8, 17, 1).printed().at(radius + out / 2 - 4, 10 - radius, 4)
     hook = box(2.5, 18, 7).at(radius + out, 10 - radius, 1)
     lock = box(8, 18, 14, 2).at(radius, 0.2 * radius, height / 2 - 5)
-    trim = "gray" if d.color == "black" else "black"
-    face = Look(d.tint(d.color), 0.5).coat(trim, spot(0.5, 0.5, 0.27, 0.27))
+    face = Look(d.tint(d.color), 0.5).coat(d.dark, spot(0.5, 0.5, 0.27, 0.27))
     face = face.coat("white", text(d.cycle("3m", "5m", "2m"), 0.32, 0.39, 0.68, 0.61))
-    ticks = (
-        grid(patch(0, 0, 0.3, 1), 12, 1, (0, 0, 1, 0.25)),
-        grid(patch(0, 0, 0.1, 1), 4, 1, (0, 0, 1, 0.5)),
-    )
-    scale = Look("yellow", 0.5).coat("black", *ticks, text("4 3 2 1", 0.18, 0.55, 0.85, 0.92))
-    looks = {face: case, scale: tape, Look("silver", 0.9): hook, Look(trim): lock}
+    ticks = grid(patch(0, 0, 0.3, 1), 12, 1, (0, 0, 1, 0.25))
+    marks = grid(patch(0, 0, 0.1, 1), 4, 1, (0, 0, 1, 0.5))
+    scale = Look("yellow", 0.5).coat("black", ticks, marks, text("4 3 2 1", 0.18, 0.55, 0.85, 0.92))
+    looks = {face: case, scale: tape, Look("silver", 0.9): hook, Look(d.dark): lock}
     return Model(looks, [case, tape + hook, lock], radius**2 * height / 170, (1, 0.1, 1))
 
 
@@ -101,12 +97,8 @@ def padlock(d: Draw) -> Model:
     length = width if style == "dial" else width * d(0.78, 0.95)
     body = box(width, length, height, 0.49 * width if style == "dial" else d(3, 8), 1.5).printed()
     bow, rise, wire = 0.3 * width, length / 2 + d(6, 17), 0.085 * width
-    path = [
-        (bow, 0.2 * length),
-        *arc(bow, bow, 0, 180, 9) + np.array([0, rise]),
-        (-bow, 0.2 * length),
-    ]
-    shackle = sweep(path, wire).at(z=height / 2)
+    arch = arc(bow, bow, 0, 180, 9) + np.array([0, rise])
+    shackle = sweep([(bow, 0.2 * length), *arch, (-bow, 0.2 * length)], wire).at(z=height / 2)
     face, mark = metal(d.seed, d.color), "silver" if d.color == "black" else "black"
     if style == "laminated":
         face = face.coat(rgb(d.color, 0.4), grid(band(0, 0.2), 1, 8), opacity=0.7)
@@ -144,10 +136,7 @@ def light_bulb(d: Draw) -> Model:
     glass, base = glass.lying().printed().turned("y", tilt - 90), base.turned("y", tilt)
     glow = Look(d.tint(d.color), 1).coat(rgb(d.color, 1.5), spot(0.63, 0.5, 0.2, 0.28), opacity=0.5)
     cap = metal(d.seed).coat("black", grid(band(0.35, 0.65), 1, 3, (0, 0, 1, 0.72)), opacity=0.6)
-    looks = {
-        glow.coat((0.35, 0.25, 0.1), _filament): glass,
-        cap.coat("black", band(0.84, 1)): base,
-    }
+    looks = {glow.coat((0.35, 0.25, 0.1), _filament): glass, cap.coat("black", band(0.84, 1)): base}
     throat, globe = glass.split("x", (25 + neck) * np.sin(np.radians(tilt)) - 4)
     return Model(looks, [globe, throat + base], d(26, 42))
 
@@ -167,14 +156,12 @@ def battery(d: Draw) -> Model:
     else:
         length, width, volts, grams = d(45, 48), d(25.5, 27), "9V", d(36, 47)
         body = box(length, width, 17).at(length / 2, 0, -8.5)
-        poles = join(
-            [rod(r, length, length + 4.5, 8).lying().at(y=y) for r, y in ((3, 6.5), (4.3, -6.5))]
-        )
+        studs = (3, 6.5), (4.3, -6.5)
+        poles = join([rod(r, length, length + 4.5, 8).lying().at(y=y) for r, y in studs])
     collar = d.pick((0.8, 0.45, 0.16), rgb("silver"))
     jacket = Look(d.tint(d.color), 0.8).coat(collar, patch(0.79, 0, 1, 1))
     jacket = jacket.coat("black", patch(0.82, 0.46, 0.97, 0.54), patch(0.875, 0.35, 0.915, 0.65))
-    jacket = jacket.coat(
-        ink(d.color), text(volts, 0.26, 0.36, 0.66, 0.64), patch(0.08, 0.36, 0.12, 0.64)
-    )
+    marks = text(volts, 0.26, 0.36, 0.66, 0.64), patch(0.08, 0.36, 0.12, 0.64)
+    jacket = jacket.coat(ink(d.color), *marks)
     looks = {jacket.coat("silver", patch(0, 0, 0.025, 1)): body.printed(), Look("silver", 1): poles}
     return Model(looks, [body, poles], grams)
