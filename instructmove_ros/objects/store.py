@@ -84,9 +84,8 @@ class AssetRecord(StrictModel):
 
 def names(folder: Path) -> list[str]:
     """The sorted names of every asset, with or without a flaw."""
-    return sorted(
-        path.stem for path in _assets_folder(folder).glob("*.npz") if _NAME.fullmatch(path.stem)
-    )
+    files = _assets_folder(folder).glob("*.npz")
+    return sorted(path.stem for path in files if _NAME.fullmatch(path.stem))
 
 
 def is_foreign(folder: Path, name: str) -> bool:

@@ -55,12 +55,8 @@ def _read(path: Path) -> list[Array]:
         return list(arrays.values())
 
 
-def _main(exchange: Path) -> None:
+if __name__ == "__main__":
     import coacd
 
-    parts = coacd.run_coacd(coacd.Mesh(*_read(exchange)), **_SETTINGS)
-    np.savez(exchange, *(vertices for vertices, _ in parts))
-
-
-if __name__ == "__main__":
-    _main(Path(sys.argv[1]))
+    parts = coacd.run_coacd(coacd.Mesh(*_read(Path(sys.argv[1]))), **_SETTINGS)
+    np.savez(sys.argv[1], *(vertices for vertices, _ in parts))

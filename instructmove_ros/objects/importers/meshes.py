@@ -50,9 +50,8 @@ def read_visuals(visuals: Sequence[PlacedMesh], tree: SourceTree) -> TexturedMes
     corners, uvs, texture_ids = [], [], []
     painted = False
     for placed in visuals:
-        override = placed.texture and _open_image(
-            tree.read(placed.texture, "texture"), placed.texture
-        )
+        file = placed.texture
+        override = file and _open_image(tree.read(file, "texture"), file)
         shrunk = {id(None): _PALETTE}  # Many meshes may share one large image.
         for mesh in _read_meshes(placed, tree, materials=override is None):
             image = override or _image_of(mesh)
@@ -137,9 +136,8 @@ class _Resolver(dict[str, bytes]):
     def __missing__(self, reference: str) -> bytes:
         path = resolve_path(self._referrer, reference)
         # Exporters write options before the name, and paths from the machine that they ran on.
-        nearby = resolve_path(
-            self._referrer, path.name.split()[-1] if reference[0] == "-" else path.name
-        )
+        name = path.name.split()[-1] if reference[0] == "-" else path.name
+        nearby = resolve_path(self._referrer, name)
         kind = {".mtl": "material file", ".bin": "buffer"}.get(path.suffix.lower(), "texture")
         try:
             path = nearby if nearby.is_file() and not path.is_file() else path

@@ -114,14 +114,13 @@ def _read_urdf(path: Path, root: Element, tree: SourceTree) -> AssetSource:
     mass = next((element.get("value") for element in link.findall("inertial/mass")), None)
     heights = [_positive(info.get(f"{key}_height")) for key in ("min", "max", "real")]
     stated = [height for height in heights if height]
+    labels = {key: info.get(key) for key in LABELS}
     friction = _positive(link.findtext("collision/gazebo/mu1"))
     seen, unseen = _captions(path, info.get("caption_candidates"), tree)
     return AssetSource(
         visuals=tuple(_urdf_mesh(path, element) for element in link.findall("visual")),
         collisions=tuple(_urdf_mesh(path, element) for element in link.findall("collision")),
-        metadata=AssetMetadata.from_source(
-            {"mass": mass, **{key: info.get(key) for key in LABELS}}
-        ),
+        metadata=AssetMetadata.from_source({"mass": mass, **labels}),
         uuid=info.get("uuid", "").lower(),
         domain=asset_name(info.get("domain", "")),
         tags=frozenset(tag.strip() for tag in info.get("tags", "").lower().split(",")),

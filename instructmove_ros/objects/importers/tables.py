@@ -28,9 +28,8 @@ class LabelRow:
 
 def read_table(path: Path) -> tuple[list[LabelRow], list[str]]:
     """The rows, and the headings that mean nothing here."""
-    headings, lines = read_sheet(
-        path, _is_header, f"the column file, and any of: {', '.join(KEYS)}"
-    )
+    needed = f"the column file, and any of: {', '.join(KEYS)}"
+    headings, lines = read_sheet(path, _is_header, needed)
     columns = [_column(heading) for heading in headings]
     keys = [key for key, _ in columns if key in ("file", *KEYS)]
     if repeated := [key for key in keys if keys.count(key) > 1]:

@@ -106,9 +106,8 @@ def _nouns(rows: Sequence[InventoryRow], fields: Sequence[_Fields]) -> dict[str,
                     "give the same, or another category"
                 )
             texts = re.split("[,;/|\n]", row.cells.get("other_names", ""))
-            others = {
-                AssetMetadata.from_user({"category": text}).category or name for text in texts
-            }
+            parsed = (AssetMetadata.from_user({"category": text}) for text in texts)
+            others = {other.category or name for other in parsed}
         nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others} - {name})))
     return matching.link_nouns(nouns)
 

@@ -71,9 +71,8 @@ def _from_table(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
     headings, rows = read_sheet(path, lambda cells: len(set(_keys(cells))) > 2, columns)
     unit_row = [asset_name(cell) for cell in rows[0][1]]
     if len(rows) > 1 and any(unit_row) and {*unit_row} <= {"", *SIZES.factors, *MASSES.factors}:
-        headings = [
-            " ".join(pair).strip() for pair in zip_longest(headings, unit_row, fillvalue="")
-        ]
+        pairs = zip_longest(headings, unit_row, fillvalue="")
+        headings = [" ".join(pair).strip() for pair in pairs]
         del rows[0]
     with prefix_errors(str(path)):
         _check_headings(headings, "column")
