@@ -139,9 +139,7 @@ class ClutterPlanner:
     ) -> Iterator[tuple[float, Descent]]:
         arm, center = self._arm, landing.center
         opening = min(_width(held, np.array([1, 0, 0])) + _RELEASE_MARGIN, arm.max_opening)
-        nearby = (
-            b for b in self._others if np.linalg.norm((b.frame[:3, 3] - center)[:2]) < _NEARBY
-        )
+        nearby = (b for b in self._others if np.linalg.norm(b.frame[:2, 3] - center[:2]) < _NEARBY)
         hover = max(_top(nearby) + held.size[2] / 2 - center[2], 0) + _HOVER
         hands = transform(center) @ rotation_about_z(landing.yaws) @ invert(held.frame)
         lifts = transform(np.outer(np.linspace(hover, _DROP, 4), (0, 0, 1)))

@@ -87,9 +87,8 @@ def _best_grasp(
     far, near, slant, depth = (values.ravel() for values in contact)
     offset, side = np.tile(_OFFSETS[used], len(heights)), np.tile(sides[used], len(heights))
     height, width = heights.repeat(used.sum()), far - near
-    valid = (
-        (slant < _MAX_SLANT) & (width > _NARROWEST) & (width < gripper.widest) & (depth > pad / 3)
-    )
+    spanned = (width > _NARROWEST) & (width < gripper.widest)
+    valid = spanned & (slant < _MAX_SLANT) & (depth > pad / 3)
     if not valid.any():
         return None
     cost = (

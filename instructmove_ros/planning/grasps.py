@@ -98,9 +98,7 @@ def _grasps(
 
 
 def _stands_on(body: Body, other: Body) -> bool:
-    return (
-        other.asset.cavity is not None and 0 < other.headroom(body.frame[None, :3, 3])[0] < np.inf
-    )
+    return bool(other.asset.cavity) and 0 < other.headroom(body.frame[None, :3, 3])[0] < np.inf
 
 
 def plan_approaches(

@@ -91,10 +91,9 @@ def _descents(arm: Arm, joints: Array, held: Body, container: Body, opening: flo
     outlines = to_parent(_raised(hands[best], height[best]), arm.hand_outline(opening))
     low = height[best] + np.maximum(_CLEARANCE - container.headroom(outlines).min(axis=1), 0)
     heights = np.linspace(np.maximum(hover[best], low + _HOVER), low, _WAYPOINTS, axis=1)
-    descents = arm.solve(
-        _raised(hands[best, None], heights).reshape(-1, 4, 4),
-        above[best].repeat(_WAYPOINTS, axis=0),
-    ).reshape(len(best), _WAYPOINTS, -1)
+    frames = _raised(hands[best, None], heights).reshape(-1, 4, 4)
+    solved = arm.solve(frames, above[best].repeat(_WAYPOINTS, axis=0))
+    descents = solved.reshape(len(best), _WAYPOINTS, -1)
     return descents[np.abs(np.diff(descents, axis=1)).max(axis=(1, 2)) < 0.5]
 
 

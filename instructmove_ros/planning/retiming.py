@@ -27,9 +27,8 @@ def retime_path(arm: Arm, path: Array, hand_speeds: Array, limits: Limits) -> Ar
     top_speeds = limits.speeds(arm)
     top_speeds[:-1] *= _HEADROOM
     hand_travel = np.linalg.norm(np.diff(arm.grasp_frame(path)[:, :3, 3], axis=0), axis=1)
-    durations = np.maximum(
-        (np.abs(np.diff(path, axis=0)) / top_speeds).max(axis=1), hand_travel / hand_speeds
-    )
+    joint_times = (np.abs(np.diff(path, axis=0)) / top_speeds).max(axis=1)
+    durations = np.maximum(joint_times, hand_travel / hand_speeds)
     knots = np.append(0, durations.cumsum()) * CONTROL_RATE
     targets = interpolate(path, knots, np.arange(np.ceil(knots[-1]) + 1))
     reversal = 2 * top_speeds[:-1].max() / limits.joint_acceleration

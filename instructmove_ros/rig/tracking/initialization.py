@@ -22,15 +22,13 @@ def locate_flat(track: Track, cloud: PointCloud) -> None:
     parts = [cloud[indices] for indices in cloud.clusters(2 * _MIN_POINTS)]
     # What stands on it may cut it in two, and a neighbour may reach into the window.
     parts = [p for p in parts if np.median(track.distance(p.points)) < 0.02] or parts
-    if parts:
-        own = sum(parts[1:], parts[0])
-        fit = _fit(track, own)
-        if not _is_plausible(track, fit):
-            own = max(parts, key=len)
-            fit = _fit(track, own)
-        if _is_plausible(track, fit):
+    if not parts:
+        return
+    for own in (sum(parts[1:], parts[0]), max(parts, key=len)):
+        if _is_plausible(track, fit := _fit(track, own)):
             track.frame = fit.frame
             track.learn(own)
+            return
 
 
 def locate(tracks: Sequence[Track], cloud: PointCloud) -> None:

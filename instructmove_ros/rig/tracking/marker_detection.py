@@ -38,9 +38,8 @@ class MarkerDetection:
     @classmethod
     def of(cls, view: CameraView, marker: Marker, pixels: Array) -> Self:
         intrinsics, square = view.full_intrinsics, CORNERS * marker.side
-        flat = cv2.undistortPoints(
-            pixels[:, None], intrinsics.matrix, np.array(intrinsics.distortion, float)
-        )
+        distortion = np.array(intrinsics.distortion, float)
+        flat = cv2.undistortPoints(pixels[:, None], intrinsics.matrix, distortion)
         _, turn, place = cv2.solvePnP(square, flat, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
         local = transform(place.ravel(), cv2.Rodrigues(turn)[0])
         rays = np.column_stack([flat[:, 0], np.ones(4)])

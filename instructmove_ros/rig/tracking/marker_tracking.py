@@ -11,6 +11,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local, transform
 from instructmove_ros.objects.markers import marker_height
+from instructmove_ros.objects.mesh import ring
 from instructmove_ros.rig.tracking.held_objects import is_between
 from instructmove_ros.rig.tracking.marker_detection import (
     MarkerDetection,
@@ -73,9 +74,8 @@ class _MarkedObject:
         self._hold = None
         if not detections and track.found:
             wrists = (view for view in scene.views if view.camera.arm)
-            detections = [
-                d for view in wrists if (d := detect_partial(view, self.marker, self.frame))
-            ]
+            parts = (detect_partial(view, self.marker, self.frame) for view in wrists)
+            detections = [part for part in parts if part]
         if detections or not self.has_depth:
             track.grip = None  # A grip that depth detected, and is no longer tracking.
         if not detections:
@@ -195,10 +195,9 @@ def _in_doubt(track: Track) -> bool:
 def _outline(track: Track) -> Array:
     """Points around an object, or around a container's rim, at which an arm would touch it."""
     angles = np.arange(24) * np.pi / 12
-    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    outline = np.column_stack([np.cos(angles), np.sin(angles)])
     cavity = track.item.cavity
     if not (cavity and cavity.round):
-        ring /= np.abs(ring).max(axis=1, keepdims=True)
+        outline /= np.abs(outline).max(axis=1, keepdims=True)
     levels = (1,) if cavity else (-1, 0, 1)
-    rings = [np.column_stack([ring, np.full(len(ring), z)]) for z in levels]
-    return np.vstack(rings) * (track.size / 2)
+    return np.vstack([ring(outline, z) for z in levels]) * (track.size / 2)

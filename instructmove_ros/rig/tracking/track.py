@@ -138,9 +138,8 @@ class Track:
         local = to_local(self.frame, points)
         distance = np.maximum(box_distance(local, self.size), 0)
         if cavity := self.item.cavity:
-            from_wall = (
-                (1 - cavity.relative_radius(local, cavity.rim_size)) * min(cavity.rim_size) / 2
-            )
+            inwards = 1 - cavity.relative_radius(local, cavity.rim_size)
+            from_wall = inwards * min(cavity.rim_size) / 2
             depth = np.minimum(local[:, 2] - cavity.ground_z(local), from_wall)
             distance = np.maximum(distance, depth)
         return distance

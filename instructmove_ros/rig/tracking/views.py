@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.geometry import Array, box_distance, to_local, transform
+from instructmove_ros.geometry import Array, box_distance, to_local, to_parent, transform
 from instructmove_ros.robot.cameras import Camera, Intrinsics
 from instructmove_ros.robot.snapshot import CameraImage
 
@@ -47,10 +47,8 @@ class CameraView:
     def of(cls, camera: Camera, image: CameraImage, frame: Array) -> Self:
         focal = _WRIST_FOCAL if camera.arm else _FIXED_FOCAL
         intrinsics, lookup = _downsampling(image.intrinsics_for(camera), focal)
-        depth, color = (
-            cv2.remap(plane, lookup, None, cv2.INTER_NEAREST)
-            for plane in (image.depth, image.color)
-        )
+        depth = cv2.remap(image.depth, lookup, None, cv2.INTER_NEAREST)
+        color = cv2.remap(image.color, lookup, None, cv2.INTER_NEAREST)
         return cls(camera, image, intrinsics, depth * np.float32(0.001), color, frame, frame)
 
     @property
@@ -69,7 +67,7 @@ class CameraView:
         return _rays(self.intrinsics)[pixels] * self.depth.ravel()[pixels, None]
 
     def points(self, pixels: Array) -> Array:
-        return self.local_points(pixels) @ self.frame[:3, :3].T + self.frame[:3, 3]
+        return to_parent(self.frame, self.local_points(pixels))
 
     def colors(self, pixels: Array) -> Array:
         return color_features(self.color.reshape(-1, 3)[pixels])
@@ -84,7 +82,7 @@ class CameraView:
         """
         step = max(self.depth.size // _TABLE_SAMPLES, 1) | 1
         pixels = np.flatnonzero(self.depth.ravel()[::step]) * step
-        points = self.local_points(pixels) @ self.calibrated[:3, :3].T + self.calibrated[:3, 3]
+        points = to_parent(self.calibrated, self.local_points(pixels))
         points = points[in_area(points) & (np.abs(points[:, 2]) < 2 * _TABLE_BANDS[0])]
         if len(frames):
             near = box_distance(to_local(frames, points), sizes[:, None]) < 0.02
