@@ -17,22 +17,16 @@ def matching_goals(
     def named(category: str | None) -> list[SceneObject]:
         return [item for item in objects if category in library.possible_names(item.category)]
 
+    def fits(item: SceneObject, wanted: Description) -> bool:
+        values = ((getattr(item, key), getattr(wanted, key)) for key in ATTRIBUTES)
+        if not all(is_confusable(own, value) for own, value in values if value):
+            return False
+        return wanted.relation is None or any(
+            arguably_holds(wanted.relation, item, anchor) for anchor in named(wanted.anchor)
+        )
+
     def referents(wanted: Description) -> list[str]:
-        return [
-            item.id
-            for item in named(wanted.category)
-            if all(
-                is_confusable(getattr(item, attribute), value)
-                for attribute in ATTRIBUTES
-                if (value := getattr(wanted, attribute))
-            )
-            and (
-                wanted.relation is None
-                or any(
-                    arguably_holds(wanted.relation, item, anchor) for anchor in named(wanted.anchor)
-                )
-            )
-        ]
+        return [item.id for item in named(wanted.category) if fits(item, wanted)]
 
     places: Sequence[str | None] = referents(meaning.place) if meaning.place else [None]
     return [Goal(pick=a, place=b) for a, b in product(referents(meaning.pick), places) if a != b]

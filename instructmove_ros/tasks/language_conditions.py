@@ -38,9 +38,8 @@ def make_instruction(
                 "the scene has no other object to ask for; give the task a second goal to swap to"
             )
         original, goal = goal, choose_one(rivals, pool.rng)
-    meaning = choose_one(
-        [each for each, its_goal in cast.instructions if its_goal == goal], pool.rng
-    )
+    meanings = [each for each, its_goal in cast.instructions if its_goal == goal]
+    meaning = choose_one(meanings, pool.rng)
     if language == "absent":
         meaning, absent = _with_absent_object(meaning, objects, pool)
         objects.append(absent)
@@ -53,11 +52,7 @@ def _with_absent_object(
 ) -> tuple[Meaning, Labels]:
     """The same sentence, about a thing of the split that nothing in the scene could pass for."""
     named = [attribute for attribute in ATTRIBUTES if getattr(meaning.pick, attribute)]
-    drawn = pool.draw(
-        1,
-        beside=objects,
-        like=lambda thing: all(visible_value(thing, attribute) for attribute in named),
-    )
+    drawn = pool.draw(1, beside=objects, like=lambda one: all(visible_value(one, a) for a in named))
     if not drawn:
         raise InstructMoveError(
             "the split has no category left to name as absent; add objects of other categories"

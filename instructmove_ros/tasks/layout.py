@@ -105,8 +105,8 @@ def _find_spot(
         anchor = placed[name]
         spots = spots[clearly_holds(relation, spots * (1, 1, 0), anchor)]
         if relation == "on" and (cavity := others.pop(name).cavity):
-            local = invert(anchor.pose.matrix) @ _frames(spots)
-            corners = to_parent(local, BOX_CORNERS * asset.size)
+            frames = transform(spots * (1, 1, 0)) @ rotation_about_z(spots[:, 2])
+            corners = to_parent(invert(anchor.pose.matrix) @ frames, BOX_CORNERS * asset.size)
             outwards = cavity.relative_radius(corners, cavity.floor_size).max(axis=1)
             # In the middle, it would leave no room for another.
             spots = spots[(outwards <= 1) & (outwards > _OFF_CENTRE)]
@@ -118,10 +118,6 @@ def _find_spot(
             x, y, yaw = free[0]
             return SceneObject.of(asset, x, y, yaw, ground)
     return None
-
-
-def _frames(spots: Array) -> Array:
-    return transform(spots * (1, 1, 0)) @ rotation_about_z(spots[:, 2])
 
 
 def _apart(spots: Array, size: Array, others: Iterable[SceneObject]) -> Array:

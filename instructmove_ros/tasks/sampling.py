@@ -139,9 +139,8 @@ class Conditions(StrictModel):
     def start_at(self, state: Array) -> tuple[float, ...]:
         """A measured state as a spec's `start`, which must be within the joints' ranges."""
         arms = load_robot(self.robot).arms.values()
-        return tuple(
-            np.concatenate([np.clip(state[a.span], a.lower, a.upper) for a in arms]).tolist()
-        )
+        clipped = [np.clip(state[arm.span], arm.lower, arm.upper) for arm in arms]
+        return tuple(np.concatenate(clipped).tolist())
 
     def spec_of(self, task: str, seed: int) -> Spec:
         task, robot = task_name(task), load_robot(self.robot)

@@ -63,11 +63,8 @@ class InstructionWriter:
     def _phrase(self, described: Description) -> str:
         noun = self._nouns[described.category]
         alike = [labels for labels in self._objects if labels.category == described.category]
-        if (
-            self._captioned
-            and len(alike) == 1
-            and described == Description(category=described.category)
-        ):
+        only_noun = described == Description(category=described.category)
+        if self._captioned and len(alike) == 1 and only_noun:
             caption = choose_one(captions(alike[0], noun, unseen=self._unseen), self._rng)
             return "the " + re.sub("^(an?|the) ", "", caption, flags=re.IGNORECASE)
         phrase = self._any(((noun.name,), noun.unseen_synonyms or (noun.name,)))

@@ -26,9 +26,8 @@ def pick_attribute(pool: ObjectPool) -> Iterator[Cast | None]:
         if not any(_grid(pool, index, category, 2, 2) for category in index):
             continue
         while True:
-            things = _grid(
-                pool, index, choose_one(list(index), pool.rng), *choose_one(_GRIDS, pool.rng)
-            )
+            first = choose_one(list(index), pool.rng)
+            things = _grid(pool, index, first, *choose_one(_GRIDS, pool.rng))
             yield _cast(things, things, attribute) if things else None
     while pool.is_inventory:
         yield _pair_with_distractors(pool, choose_one(attributes, pool.rng))

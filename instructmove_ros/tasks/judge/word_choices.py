@@ -56,9 +56,8 @@ def judge_words(
         alike = [each for each in {goal, *spec.candidates} if all(test(each) for test in others)]
         made = container if word == "container" else chosen
         if not _is_captioned(spec, word):
-            words[word] = WordChoice(
-                right=fits(choice) if made else None, chance=sum(map(fits, alike)) / len(alike)
-            )
+            chance = sum(map(fits, alike)) / len(alike)
+            words[word] = WordChoice(right=fits(choice) if made else None, chance=chance)
     return words
 
 

@@ -20,9 +20,9 @@ _WORK_AREA = np.array([(0.21, -0.175, 0), (0.51, 0.175, 0.26)])  # Moved with th
 
 def score(trace: Trace, steps: tuple[Step, ...], scene: int | None) -> RuleOutcome:
     """The published scores of a trial, in one of the four scenes or (None) in another."""
-    return (
-        _sequence(trace, steps) if len(steps) > 1 else _SingleStep(trace, steps[0], scene).outcome()
-    )
+    if len(steps) > 1:
+        return _sequence(trace, steps)
+    return _SingleStep(trace, steps[0], scene).outcome()
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,8 @@ class _SingleStep:
             final = min(intent, execution) >= _PICKED_UP
         elif final is None:
             final = [stage for stage in stages if stage.name != "finish"][-1].execution
-        return RuleOutcome(
-            stages, intent, execution, final, self._final_choice(met=stages[0].intent)
-        )
+        chosen = self._final_choice(met=stages[0].intent)
+        return RuleOutcome(stages, intent, execution, final, chosen)
 
     def _stages(self) -> tuple[list[Stage], bool | None]:
         selected = self._select_push() if self._step.action == "push" else self._select()
@@ -161,13 +160,10 @@ class _SingleStep:
         return self._released(near, there[self._release] and there[-1], None)
 
     def _released(self, intended: Array, executed: object, final: object) -> _Action:
-        closing = self._closing
-        return _Action(
-            bool(intended.any()),
-            closing.released and bool(executed),
-            self._release if closing.released else first(intended),
-            None if final is None else bool(final),
-        )
+        released = self._closing.released
+        done = self._release if released else first(intended)
+        ending = None if final is None else bool(final)
+        return _Action(bool(intended.any()), released and bool(executed), done, ending)
 
     def _carry(self) -> list[Stage]:
         offsets, step = self._offsets, self._step

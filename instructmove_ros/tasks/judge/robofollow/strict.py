@@ -129,11 +129,10 @@ class RoboFollowStrictRule:
 
     def _finished(self) -> bool:
         trace, arms = self._trace, [step.arm for step in self._steps]
+        hands, ending = [trace.hands[arm] for arm in arms], trace.last(REST_TIME)
         return (
-            all(goes_home(trace, trace.hands[arm], self._done) for arm in arms)
-            and all(
-                trace.hands[a].from_start[trace.last(REST_TIME)].max() <= HOME_RADIUS for a in arms
-            )
+            all(goes_home(trace, hand, self._done) for hand in hands)
+            and all(hand.from_start[ending].max() <= HOME_RADIUS for hand in hands)
             and all(hand.from_start.max() <= STRAY_RADIUS for hand in trace.others(*arms))
             and all(grip.start <= self._done for grip in self._choices.grips)
             and not self._strays

@@ -73,12 +73,11 @@ class HandTrace:
     @cached_property
     def gaps(self) -> dict[str, Array]:
         """By id, the distance in each frame from between the pads to a thing's bounding box."""
-        return {
-            name: box_distance(
-                to_local(thing.frames, self.points[:, None])[:, 0], np.array(thing.item.size)
-            )
-            for name, thing in self._things.items()
-        }
+        gaps = {}
+        for name, thing in self._things.items():
+            local = to_local(thing.frames, self.points[:, None])[:, 0]
+            gaps[name] = box_distance(local, np.array(thing.item.size))
+        return gaps
 
     def closings(self, share: float = CLOSED) -> list[Closing]:
         """The periods in which the fingers were down to `share` of their travel, or on a thing.
