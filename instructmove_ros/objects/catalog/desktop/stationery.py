@@ -110,10 +110,8 @@ def scissors(d: Draw) -> Model:
         path = arc(long, 11.5, 0, 360, 13) + np.array([-28 - long, 16.5 * side])
         loops.append(sweep(path, 4.6, 6, depth=1.8))
         shanks.append(sweep([(-5, 4 * side), (-22, 5 * side), (-34, 9 * side)], 4.6, 6, depth=1.8))
-    looks = {
-        Look(d.tint(d.color), 0.5): join(loops + shanks) + rod(3, -3, 3, 8).at(2),
-        metal(d.seed): join(blades).printed("y", "x"),
-    }
+    handles = join(loops + shanks) + rod(3, -3, 3, 8).at(2)
+    looks = {Look(d.tint(d.color), 0.5): handles, metal(d.seed): join(blades).printed("y", "x")}
     return Model(looks, [*loops, join(shanks), *blades], d(40, 70), (1, 1, 4, 8, 8))
 
 
@@ -266,11 +264,9 @@ def rubber_stamp(d: Draw) -> Model:
     word = text(d.pick("PAID", "COPY", "VOID", "SENT"), 0.1, 0.15, 0.9, 0.85)
     label = box(0.5 * length, 10, 0.3).at(0, 6.5 - width / 2, 16).printed()
     finish = wood(d.seed) if d.material == "wood" else Look(d.tint(d.color), 0.6)
-    looks = {
-        finish: block.printed("y", "x") + handle,
-        Look("black" if d.color in ("red", "orange") else "red", 0.05): die,
-        Look("white").coat("red", word): label + label.turned("z", 180),
-    }
+    rubber = Look("black" if d.color in ("red", "orange") else "red", 0.05)
+    looks = {finish: block.printed("y", "x") + handle, rubber: die}
+    looks[Look("white").coat("red", word)] = label + label.turned("z", 180)
     neck, head = handle.split("z", top - 2 * knob)
     return Model(looks, [block + die, head, neck], d(35, 60))
 
