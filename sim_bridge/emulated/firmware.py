@@ -19,6 +19,7 @@ _EMERGENCY_STOP, _PAST_LIMIT, _JOINT_FAULT = 1, 4, 9
 _MILLIDEGREES = 1000 * 180 / np.pi
 _POSITION_SPEED, _POSITION_ACCELERATION = 3.0, 5.0
 _TRIP_SPEED = 4.0  # rad/s. The real threshold is unknown; reports say that fast following trips.
+_LATE_STEP, _CATCHING_UP = 0.05, 0.5  # Seconds.
 _FULL_SQUEEZE = 0.013  # Metres inside an object at which the fingers' servos saturate.
 _IGNORE_AFTER_TEACHING = 0.3  # Seconds for which joint targets are ignored.
 _SWITCHES_MODE_SAFELY = (1, 8, 6)
@@ -41,7 +42,7 @@ class Firmware:
         self.target, self.setpoint = position.copy(), position.copy()
         self._speed, self._speed_share = np.zeros(6), 1.0
         self._enables_needed, self._ignore_for, self._cycle = 1, 0.0, 0
-        self._limp, self._effort = False, 0
+        self._limp, self._effort, self._catching_up = False, 0, 0.0
 
     @property
     def drive(self) -> Drive:
@@ -88,6 +89,8 @@ class Firmware:
         """Takes the measured state (7,), and advances the setpoint by `period` seconds."""
         self.position, self.velocity = position, velocity
         self._ignore_for -= period
+        # A starved emulator gets many targets at once. The rush that follows is not the host's.
+        self._catching_up = _CATCHING_UP if period > _LATE_STEP else self._catching_up - period
         if self.drive != "hold" or self.teach_status == 1:
             self.setpoint, self._speed = position.copy(), np.zeros(6)
         elif self.mode == _CAN and self.condition in (0, _PAST_LIMIT):
@@ -95,7 +98,8 @@ class Firmware:
             self.condition = _PAST_LIMIT if np.abs(wanted - self.target[:6]).max() > 0.05 else 0
             joints = wanted if self.following else self._smoothed(wanted, period)
             self.setpoint = np.append(joints, self.target[6])
-            if self.following and np.abs(velocity[:6]).max() > _TRIP_SPEED:
+            too_fast = np.abs(velocity[:6]).max() > _TRIP_SPEED
+            if self.following and too_fast and self._catching_up <= 0:
                 self.trip()
 
     def report(self) -> Iterator[Frame]:

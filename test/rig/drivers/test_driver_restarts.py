@@ -97,3 +97,13 @@ def test_engaging_again_keeps_a_grip_unless_the_leader_is_open(bench, leader_ope
 
     assert (weakest_grip(rig, 1.3, lead) == pytest.approx(20)) == (leader_opening < WIDTH)
     assert rig.snapshot.state[6] == pytest.approx(max(leader_opening, WIDTH), abs=0.005)
+
+
+@pytest.mark.parametrize(("period", "trips"), [(0.1, False), (0.02, True)])
+def test_the_emulator_trips_on_a_leap_but_not_on_its_own_lateness(bench, robot, period, trips):
+    rig = bench(rate=50)
+    left = rig.start()
+    left.bus.move(robot.home[:7] + 0.5 * np.eye(7)[0], follow=True, effort=1)
+    for seconds in (period, *[0.02] * 20):
+        rig.arms.step(seconds, round((1000 + rig.now) * 1e9))
+    assert bool(rig.arms.firmware["left"].condition) == trips
