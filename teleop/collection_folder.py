@@ -56,10 +56,8 @@ class CollectionFolder(ResultsFolder):
             raise InstructMoveError("nothing has been discarded")
         name = names[-1] if name is None else name.removesuffix(_DISCARDED)
         name = choose("discarded take", name, names)
-        result, place = (
-            stored_result(self._discarded_path(name)),
-            _vacant(self.path / episode_path(name)),
-        )
+        result = stored_result(self._discarded_path(name))
+        place = _vacant(self.path / episode_path(name))
         if result.stop_reason == "discarded":
             result = result.model_copy(update={"stop_reason": "kept"})
         self.add(result)

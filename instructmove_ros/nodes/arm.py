@@ -64,10 +64,8 @@ class ArmNode(BaseNode):
             self._trajectories.take()
             for reading in self._driver.step():
                 names, measured_at = self._driver.arm.joint_names, reading.stamp
-                self.send(
-                    self._states,
-                    messages.joints(reading.stamp, names, reading.position, reading.velocity),
-                )
+                data = messages.joints(reading.stamp, names, reading.position, reading.velocity)
+                self.send(self._states, data)
             self._trajectories.report(measured_at)
             if self._driver.refusal != refusal:
                 refusal = self._driver.refusal
@@ -97,10 +95,8 @@ class ArmNode(BaseNode):
 
     def _on_command(self, data: bytes) -> None:
         try:
-            command, stamp = (
-                messages.decode(self._commands, data),
-                messages.stamp_of(self._commands, data),
-            )
+            command = messages.decode(self._commands, data)
+            stamp = messages.stamp_of(self._commands, data)
             age = (time.time_ns() - stamp) / NANOSECONDS if stamp else 0
             self._driver.command(command.name, command.position, age)
         except InstructMoveError as error:

@@ -12,6 +12,7 @@ from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.drivers.realsense import Capture, RealSense
 from instructmove_ros.rig.drivers.realsense_devices import StreamMode, usb_context
 from instructmove_ros.rig.health import ERROR, OK, Health
+from instructmove_ros.user_options import BACKEND
 
 
 class CameraPublishers:
@@ -79,9 +80,7 @@ class CameraNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        arguments = (
-            a._replace(default="real") if a.name == "backend" else a for a in RIG_ARGUMENTS
-        )
+        arguments = [BACKEND._replace(default="real"), *(a for a in RIG_ARGUMENTS if a != BACKEND)]
         config = parse_config(self.arguments(arguments))
         needed = not all(source.topics for source in config.cameras.sources.values())
         self._cameras = CameraPublishers(self, config, usb_context() if needed else None)

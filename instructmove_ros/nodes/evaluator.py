@@ -57,10 +57,8 @@ class Evaluator(SessionNode):
         status = self._prompts.status(time.monotonic())
         self.show(interface.EVALUATION, status)
         # Drivers hold beside a rival, so a trial then ends by itself and is saved first.
-        if (
-            status.state not in ("running", "saving")
-            or not self._session.monitor.backend.has_drivers
-        ):
+        in_trial = status.state in ("running", "saving")
+        if not (in_trial and self._session.monitor.backend.has_drivers):
             self._refuse_live_rival()
 
     def _refuse_live_rival(self) -> None:

@@ -107,11 +107,8 @@ class RigNode(BaseNode):
         for name, inbox in self._joints.items():
             topic, names = interface.joint_states(name), self._robot.arms[name].joint_names
             for data in inbox.take():
-                self._poses.add_joints(
-                    name,
-                    messages.stamp_of(topic, data),
-                    messages.read_joints(topic, data, names)[0],
-                )
+                position, _ = messages.read_joints(topic, data, names)
+                self._poses.add_joints(name, messages.stamp_of(topic, data), position)
         for name, inbox in self._images.items():
             for data in inbox.take():
                 self._poses.add_image(name, messages.stamp_of(interface.camera_info(name), data))

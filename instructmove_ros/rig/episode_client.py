@@ -1,6 +1,6 @@
 """The episode client: how a live session has a scene set, and an episode recorded and saved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
@@ -68,22 +68,19 @@ class EpisodeClient:
         """Sends the verdict. If a recorder runs, waits for the result as that has stored it,
         whose `episode` is None if the disk failed."""
 
-        def saved() -> Iterator[Result]:
+        def saved() -> Result | None:
             for data in self._graph.receive(interface.SAVED, 1):
-                yield Result.checked(messages.decode(interface.SAVED, data).data, "verdict")
+                stored = Result.checked(messages.decode(interface.SAVED, data).data, "verdict")
+                return stored if stored.name == result.name else None
+            return None
 
         self._pass_over_old_answers()
         result = result.recorded() if self._monitor.recordings else result
         self._graph.send(interface.VERDICT, messages.text(result.model_dump_json()))
         if not self._monitor.recordings:
             return result
-        return (
-            yield from self._monitor.until(
-                lambda: next((each for each in saved() if each.name == result.name), None),
-                _SAVE_TIMEOUT,
-                lambda: f"{result.name} is not saved; check the disk, and launch again to resume",
-            )
-        )
+        problem = f"{result.name} is not saved; check the disk, and launch again to resume"
+        return (yield from self._monitor.until(saved, _SAVE_TIMEOUT, lambda: problem))
 
     def _pass_over_old_answers(self) -> None:
         for topic in (interface.SCENE, interface.SAVED):

@@ -81,11 +81,9 @@ class RigMonitor:
         self._drivers = len(robot.arms) if backend.has_drivers else 1
         if config.arms.wiring == "shared_bus":
             self._drivers = 0  # Nothing on this computer can hold those arms.
+        max_age = max(_MAX_AGE, config.arms.feedback_timeout)
         # A simulation is never ahead of its streams, however slow it is.
-        max_age = (
-            math.inf if backend.simulates_time else max(_MAX_AGE, config.arms.feedback_timeout)
-        )
-        self._latest = LatestReadings(robot, max_age)
+        self._latest = LatestReadings(robot, math.inf if backend.simulates_time else max_age)
         self._assembler: SnapshotAssembler | None = None
         self._untaken: deque[Snapshot] = deque(maxlen=_MAX_UNTAKEN)
         self._tracked: Snapshot | None = None

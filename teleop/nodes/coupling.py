@@ -22,9 +22,8 @@ class Coupling(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         arms = load_robot().arms
-        self._may_be_silent = (
-            parse_config(self.arguments(RIG_ARGUMENTS)).arms.wiring == "leader_role"
-        )
+        wiring = parse_config(self.arguments(RIG_ARGUMENTS)).arms.wiring
+        self._may_be_silent = wiring == "leader_role"
         self._engagements = {name: Engagement(arm) for name, arm in arms.items()}
         self._followers: dict[str, tuple[float, int, Array]] = {}
         self._leaders: dict[str, Array] = {}

@@ -27,9 +27,8 @@ class ScriptedNode(BaseNode):
         self._spec: Spec | None = None
 
         # On the emulated rig it holds the leader arms, and their drivers do the rest.
-        leader = (
-            interface.emulated_hand if run.backend.emulates_devices else interface.leader_states
-        )
+        emulated = run.backend.emulates_devices
+        leader = interface.emulated_hand if emulated else interface.leader_states
         self._topics = {leader(name): arm for name, arm in self._robot.arms.items()}
         self.advertise(*self._topics)
         self._inboxes = {topic: self.inbox(topic) for topic in self._assembler.topics}
@@ -49,17 +48,12 @@ class ScriptedNode(BaseNode):
                     self._asked = action, now
                     self._triggers[action].call()
                 for topic, arm in self._topics.items():
-                    self.send(
-                        topic,
-                        messages.joints(
-                            time.time_ns(), arm.joint_names, self._operator.state[arm.span]
-                        ),
-                    )
+                    joints = self._operator.state[arm.span]
+                    self.send(topic, messages.joints(time.time_ns(), arm.joint_names, joints))
 
     def _on_status(self, data: bytes) -> None:
-        self._status = PageStatus.checked(
-            messages.decode(interface.COLLECTION, data).data, "status"
-        )
+        text = messages.decode(interface.COLLECTION, data).data
+        self._status = PageStatus.checked(text, "status")
 
     def _on_spec(self, data: bytes) -> None:
         self._spec = Spec.from_json(messages.decode(interface.SPEC, data).data)

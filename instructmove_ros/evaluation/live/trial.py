@@ -51,11 +51,8 @@ class LiveTrial:
     ) -> None:
         self._assignment, self._agent, self._folder = assignment, agent, folder
         self._homing, self._episodes = homing, episodes
-        self._monitor, self._commands, self._prompts = (
-            homing.monitor,
-            homing.commands,
-            homing.prompts,
-        )
+        self._monitor, self._commands = homing.monitor, homing.commands
+        self._prompts = homing.prompts
         self._run, self._spec = assignment.run, assignment.spec
         self._lockstep = self._run.mode == "lockstep"
         self._start = 0
@@ -134,18 +131,14 @@ class LiveTrial:
             self._reason, self.error = "fault", error
 
     def _why_stuck(self) -> str:
-        monitor = self._monitor
-        return (
-            "the recorder is stuck"
-            if self._awaits_recorder(monitor.status.stamp)
-            else monitor.silence()
-        )
+        if self._awaits_recorder(self._monitor.status.stamp):
+            return "the recorder is stuck"
+        return self._monitor.silence()
 
     def _awaits_recorder(self, stamp: int) -> bool:
         """In lockstep, a slow disk slows the simulation instead of losing frames."""
-        return (
-            self._lockstep and self._run.record and self._monitor.recorded < stamp - _RECORDER_LAG
-        )
+        is_behind = self._monitor.recorded < stamp - _RECORDER_LAG
+        return self._lockstep and self._run.record and is_behind
 
     def _step(self, trial: Trial) -> bool:
         """One control period. Returns whether the trial has moved on."""
