@@ -11,7 +11,7 @@ from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import GENTLE_PACE, TrackedExpert
 from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.console.placement import places_of
-from instructmove_ros.rig.homing import GOING_HOME, HomingDialogue
+from instructmove_ros.rig.homing_dialogue import GOING_HOME, HomingDialogue
 from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, OperatorPrompts
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import Snapshot
@@ -51,7 +51,7 @@ class ExpertHoming(HomingDialogue):
         commands = self.commands
         self._expert.action[:] = commands.hold_pose()
         commands.give("policy")
-        while wanted() and not self.obstacle() and not self.prompts.take():
+        while wanted() and not self.blocker() and not self.prompts.take():
             if commands.is_due:
                 self._expert.update(self._view())
                 try:
@@ -63,9 +63,9 @@ class ExpertHoming(HomingDialogue):
                     raise
             yield
         commands.release()
-        return self.obstacle() or "you stopped it"
+        return self.blocker() or "you stopped it"
 
-    def obstacle(self) -> str | None:
+    def blocker(self) -> str | None:
         return self.monitor.status.trouble
 
     def go_home(self) -> Steps[str]:

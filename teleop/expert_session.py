@@ -83,34 +83,32 @@ class ExpertSession:
                 setup.update(snapshot, monitor.now)
                 if setup.countdown(monitor.now) is None:
                     setup.cancel()  # Only the operator begins it again.
-            action, obstacle = self._prompts.take(), collection.obstacle
-            if not self._prompts.guided and left is None and not obstacle:
+            action, blocker = self._prompts.take(), collection.blocker
+            if not self._prompts.guided and left is None and not blocker:
                 action = "start" if monitor.status.stamp < search_ends else _after_search(setup)
             if action == "skip":
                 collection.announce("; ".join((f"{spec.name} skipped", *setup.faults)), None)
                 collection.skip()
                 break
-            if obstacle or setup.warnings or action == "cancel":
+            if blocker or setup.warnings or action == "cancel":
                 setup.cancel()
             elif action == "begin_anyway" or (action == "start" and not setup.faults):
                 setup.begin(monitor.now)
             left = setup.countdown(monitor.now)
-            self._show_scene(setup, left, obstacle)
+            self._show_scene(setup, left, blocker)
             if left == 0:
                 return setup
             yield
         return None
 
-    def _show_scene(self, setup: SceneSetup, left: float | None, obstacle: str | None) -> None:
+    def _show_scene(self, setup: SceneSetup, left: float | None, blocker: str | None) -> None:
         show = self._prompts.show
         if left is not None:
             seconds = max(math.ceil(left), 1)
             show("starting", "keep clear; any key cancels", "cancel", countdown=seconds)
-        elif obstacle or setup.faults:
-            hint = obstacle or "put each object in its place, then take your hands away"
-            show(
-                "placing", hint, *(() if obstacle or setup.warnings else ("begin_anyway",)), "skip"
-            )
+        elif blocker or setup.faults:
+            hint = blocker or "put each object in its place, then take your hands away"
+            show("placing", hint, *(() if blocker or setup.warnings else ("begin_anyway",)), "skip")
         else:
             show("placing", "all is in place; keep clear, and start", "start", "skip")
 

@@ -40,7 +40,7 @@ Review = Callable[[Ending, Verdict], tuple[Ending, Verdict]]
 
 
 class CollectionSession:
-    """Start reading at `run`. `act` is called between its steps, and takes effect at once."""
+    """One collection; start at `run`. `act` is called between its steps, and acts at once."""
 
     def __init__(
         self,
@@ -186,13 +186,13 @@ class CollectionSession:
         self._announce(text, kept)
 
     def status(self) -> PageStatus:
-        obstacle = self.obstacle
+        blocker = self.blocker
         state, hint = {
-            "between": ("waiting", obstacle or "raise both hands to set the next scene"),
+            "between": ("waiting", blocker or "raise both hands to set the next scene"),
             "setting": ("waiting", "setting the scene"),
             "set": (
-                "waiting" if obstacle else "ready",
-                obstacle or "start when the scene is ready",
+                "waiting" if blocker else "ready",
+                blocker or "start when the scene is ready",
             ),
             "recording": ("recording", "keep, redo or discard"),
             "saving": ("saving", "saving"),
@@ -228,7 +228,7 @@ class CollectionSession:
         return self.kept >= self.config.episodes
 
     @property
-    def obstacle(self) -> str | None:
+    def blocker(self) -> str | None:
         """What keeps a take from starting."""
         return self.monitor.status.trouble or self._not_ready()
 
@@ -243,7 +243,7 @@ class CollectionSession:
     def _can_set_scene(self) -> bool:
         monitor = self.monitor
         if monitor.backend.simulates_objects:
-            return not (self.obstacle or has_low_hand(monitor.robot, monitor.state))
+            return not (self.blocker or has_low_hand(monitor.robot, monitor.state))
         return monitor.status.snapshot is not None
 
     def _has_seen_the_end(self) -> bool:
@@ -260,7 +260,7 @@ class CollectionSession:
             may_keep = self._seconds - took >= _SHORTEST_TAKE
             return ("keep", "redo", "discard") if may_keep else ("redo", "discard")
         possible = {
-            "start": self.phase == "set" and not self.obstacle,
+            "start": self.phase == "set" and not self.blocker,
             "redo": self._last_kept,
             "discard": self._last_kept,
             "restore": self._discarded,

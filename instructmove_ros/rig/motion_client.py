@@ -31,15 +31,15 @@ class MotionClient:
         """Waits until the arms are ready, and `also` has no reason to wait either."""
         monitor = self._monitor
 
-        def obstacle() -> str | None:
+        def blocker() -> str | None:
             if monitor.rival:
                 raise InstructMoveError(monitor.rival)
             return monitor.status.holding or monitor.status.not_ready or also()
 
         def problem() -> str:
-            return monitor.board.holding() or monitor.status.fault or str(obstacle())
+            return monitor.board.holding() or monitor.status.fault or str(blocker())
 
-        monitor.run(monitor.until(lambda: not obstacle(), STARTUP_TIMEOUT, problem))
+        monitor.run(monitor.until(lambda: not blocker(), STARTUP_TIMEOUT, problem))
 
     def tick(self) -> None:
         """Lets a period pass."""

@@ -5,7 +5,7 @@ import pytest
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.evaluation.live.homing import TrialHoming
+from instructmove_ros.evaluation.live.trial_homing import TrialHoming
 from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.health import WARN
 from instructmove_ros.rig.monitor import RigMonitor

@@ -29,8 +29,8 @@ _SHORTEST_TAKEOVER = 1.0  # Seconds. A second press in alarm must not restart th
 
 
 class DeploySession:
-    """Start reading at `run`. `instruct` and `act` are called between its steps, and whatever
-    stops the arms takes effect at once."""
+    """One deployment; start at `run`. `instruct` and `act` are called between its steps, and
+    whatever stops the arms takes effect at once."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class DeploySession:
             if not (snapshot := (yield from self._await_rig(policy.cameras))):
                 return
             warnings = yield from self._loader.check(policy, snapshot, instruction)
-            passed = not self._obstacle(policy.cameras)
+            passed = not self._blocker(policy.cameras)
         self._log.check_policy(policy.fingerprint)
         self._request, self._unattended, self.warnings = "", False, tuple(warnings)
         for warning in warnings:
@@ -112,9 +112,9 @@ class DeploySession:
     def _await_rig(self, cameras: tuple[str, ...]) -> Steps[Snapshot | None]:
         """Returns what the policy would see, or None if the rig has not become ready in time."""
         monitor, began = self._monitor, self._monitor.now
-        while obstacle := self._obstacle(cameras):
+        while blocker := self._blocker(cameras):
             if monitor.now - began > (_READY_TIMEOUT if self._rig_was_ready else STARTUP_TIMEOUT):
-                self._end("fault", f"the rig is not ready: {obstacle}")
+                self._end("fault", f"the rig is not ready: {blocker}")
                 return None
             yield
         return monitor.status.snapshot
@@ -137,7 +137,7 @@ class DeploySession:
         """Ends the episode on any trouble. It comes first in every period."""
         rig = self._monitor.status
         # A rig that is starting reports all manner of things, and the first instruction waits.
-        self._rig_was_ready |= rig.halted or not self._obstacle()
+        self._rig_was_ready |= rig.halted or not self._blocker()
         if rig.holding:
             self._note_timing()
             self._commands.interrupt()
@@ -152,12 +152,12 @@ class DeploySession:
         if policy := self._loader.policy:
             self._monitor.watch_cameras(policy.cameras)
 
-    def _obstacle(self, cameras: tuple[str, ...] = ()) -> str | None:
+    def _blocker(self, cameras: tuple[str, ...] = ()) -> str | None:
         """What keeps the policy from getting the arms. A hand-back does not need the recorder."""
         monitor, rig = self._monitor, self._monitor.status
         cannot_record = None if self._log.running else monitor.cannot_record()
-        if obstacle := rig.trouble or rig.not_ready or cannot_record:
-            return obstacle
+        if blocker := rig.trouble or rig.not_ready or cannot_record:
+            return blocker
         if monitor.backend.moves_real_arms and monitor.now < self._launched + REPEAT_WINDOW:
             return "listening for publishers that were left running"
         has_images = rig.snapshot and set(cameras) <= rig.snapshot.images.keys()
@@ -287,9 +287,9 @@ class DeploySession:
 
     def _state(self) -> tuple[str, str]:
         """The page's state and hint."""
-        log, name, obstacle = self._log, self._config.label, self._obstacle()
+        log, name, blocker = self._log, self._config.label, self._blocker()
         connecting = self._loader.busy and self._loader.policy is None
-        preparing = obstacle or f"{'connecting to' if connecting else 'preflight of'} {name}"
+        preparing = blocker or f"{'connecting to' if connecting else 'preflight of'} {name}"
         if log.count == self._config.episodes:
             return "finished", "all done"
         if self._commands.control == "operator":
@@ -301,6 +301,6 @@ class DeploySession:
             return "saving", "saving"
         if self._request:
             return "checking", preparing
-        if obstacle or connecting or self._setting_scene:
+        if blocker or connecting or self._setting_scene:
             return "waiting", "setting the scene" if self._setting_scene else preparing
         return "ready", f"give {name} an instruction"

@@ -13,7 +13,7 @@ def count_down(
     monitor: RigMonitor,
     prompts: OperatorPrompts,
     setup: SceneSetup,
-    find_obstacle: Callable[[], str | None],
+    find_blocker: Callable[[], str | None],
 ) -> Steps[None]:
     """Guides the operator in laying the scene out, and returns when the trial is to start."""
     asked = False
@@ -27,14 +27,14 @@ def count_down(
         elif action == "begin_anyway" or (action and not setup.faults):
             setup.begin(monitor.now)
             asked = True
-        obstacle = find_obstacle()
+        blocker = find_blocker()
         # A countdown that nobody can see would warn nobody.
         unseen = None if asked or _page_is_open(monitor) else "open the operator page"
-        if obstacle or unseen:
+        if blocker or unseen:
             setup.interrupt()
         left = setup.countdown(monitor.now)
         asked = asked and left is not None
-        _show(prompts, setup, left, obstacle, unseen)
+        _show(prompts, setup, left, blocker, unseen)
         return left == 0
 
     yield from monitor.until(is_over, OPERATOR_TIMEOUT, lambda: UNANSWERED)
@@ -49,15 +49,15 @@ def _show(
     prompts: OperatorPrompts,
     setup: SceneSetup,
     left: float | None,
-    obstacle: str | None,
+    blocker: str | None,
     unseen: str | None,
 ) -> None:
     scene = {"places": setup.places, "warnings": setup.warnings}
     if left is not None:
         hint = "keep clear; any key cancels"
         prompts.show("starting", hint, "cancel", countdown=max(math.ceil(left), 1), **scene)
-    elif obstacle or setup.hand_in_view:
-        hint = obstacle or "put each object in its place, then take your hands away"
+    elif blocker or setup.hand_in_view:
+        hint = blocker or "put each object in its place, then take your hands away"
         prompts.show("placing", hint, hands=True, **scene)
     elif setup.faults:
         prompts.show("placing", "put each object in its place", "begin_anyway", hands=True, **scene)

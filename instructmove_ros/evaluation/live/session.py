@@ -7,8 +7,8 @@ from pathlib import Path
 
 from instructmove_ros.config import robot_of
 from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.live.homing import TrialHoming
 from instructmove_ros.evaluation.live.trial import LiveTrial, policy_view
+from instructmove_ros.evaluation.live.trial_homing import TrialHoming
 from instructmove_ros.evaluation.plan.blinding import hide_policy
 from instructmove_ros.evaluation.policy_probe import PolicyProbe, warn_if_unverifiable
 from instructmove_ros.evaluation.report.write import add_video

@@ -5,7 +5,7 @@ from dataclasses import replace
 from instructmove_ros.data.result import Override, Result, StopReason
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.live.countdown import count_down
-from instructmove_ros.evaluation.live.homing import TrialHoming
+from instructmove_ros.evaluation.live.trial_homing import TrialHoming
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.terminal import describe_result
@@ -39,7 +39,7 @@ def policy_view(monitor: RigMonitor, run: Run) -> Snapshot | None:
 
 
 class LiveTrial:
-    """Start reading at `run`. A policy's error makes the result void, and is left in `error`."""
+    """One trial; start at `run`. A policy's error voids the result, and is left in `error`."""
 
     def __init__(
         self,
@@ -61,11 +61,11 @@ class LiveTrial:
         self.error: PolicyError | None = None
 
     def run(self, baseline: Verdict | None) -> Steps[Result]:
-        """`baseline` is the blind policy's verdict on the same spec, if it was asked for."""
-        warnings = None
-        while warnings is None:
+        """Plays and saves the trial. `baseline` is the blind policy's verdict on its spec."""
+        while True:  # Again, if the arms are stopped while the scene is being set.
             yield from self._homing.run()
-            warnings = yield from self._set_scene()
+            if (warnings := (yield from self._set_scene())) is not None:
+                break
         self._folder.begin(self._assignment, self._agent.fingerprint)
         trial = Trial(self._spec, self._agent, self._start, robot=self._monitor.robot)
         self._episodes.begin(self._spec, self._start)
@@ -111,7 +111,7 @@ class LiveTrial:
             self._start = monitor.scene_stamp
             return ()
         if self._prompts.guided:
-            steps = count_down(monitor, self._prompts, setup, self._obstacle)
+            steps = count_down(monitor, self._prompts, setup, self._blocker)
         else:
             steps = setup.await_objects(monitor, lambda: policy_view(monitor, self._run))
         yield from unless(self._trouble, steps)
@@ -154,7 +154,7 @@ class LiveTrial:
         if self._awaits_recorder(stamp):
             return False
         if (action := trial.act(view)) is None:
-            # The judge may be behind, and would look at nothing more.
+            # A trial with a stop reason ignores snapshots, and some are still on their way.
             self._reason, trial.stop_reason = trial.stop_reason, None
         else:
             self._commands.send("policy", action, stamp)
@@ -187,7 +187,7 @@ class LiveTrial:
         while True:
             if monitor.status.holding:
                 commands.interrupt()
-            if commands.is_due:  # Again at each step, which a paced simulation waits for.
+            if commands.is_due:  # At every step, since a simulation waits for each command.
                 commands.send("policy", pose)
             if trial.stop_reason:
                 return
@@ -220,10 +220,10 @@ class LiveTrial:
     def _seconds(self) -> float:
         return (self._monitor.status.stamp - self._start) / NANOSECONDS
 
-    def _obstacle(self) -> str | None:
+    def _blocker(self) -> str | None:
         """What keeps the trial from starting."""
         has_view = policy_view(self._monitor, self._run)
-        return self._homing.obstacle() or (None if has_view else "waiting for the cameras")
+        return self._homing.blocker() or (None if has_view else "waiting for the cameras")
 
     def _trouble(self) -> str | None:
         """What ends the trial."""

@@ -33,7 +33,7 @@ class HomingDialogue(ABC):
         self._opener = GripperOpener(monitor.robot)
 
     @abstractmethod
-    def obstacle(self) -> str | None:
+    def blocker(self) -> str | None:
         """What is wrong with the rig, so that nothing may move."""
 
     @abstractmethod
@@ -76,22 +76,22 @@ class HomingDialogue(ABC):
                 raise InstructMoveError(UNANSWERED)
 
     def await_rig(self) -> Steps[bool]:
-        """Waits out any obstacle. Returns whether the operator's consent to move has lapsed."""
+        """Waits out any blocker. Returns whether the operator's consent to move has lapsed."""
         monitor, lapsed, began = self.monitor, False, self.monitor.now
 
         def is_ready() -> bool:
             nonlocal lapsed
-            obstacle, cancelled = self.obstacle(), self.prompts.take()
-            if cancelled or (obstacle and monitor.status.trouble):
+            blocker, cancelled = self.blocker(), self.prompts.take()
+            if cancelled or (blocker and monitor.status.trouble):
                 lapsed = True
             lapsed |= monitor.now > began + _CONSENT_LASTS
-            if obstacle:
-                self.prompts.show("waiting", obstacle)
-            return not obstacle
+            if blocker:
+                self.prompts.show("waiting", blocker)
+            return not blocker
 
         timeout = OPERATOR_TIMEOUT if self.prompts.guided else self.unguided_timeout
         yield from monitor.until(
-            is_ready, timeout, lambda: f"the rig is not ready: {self.obstacle()}"
+            is_ready, timeout, lambda: f"the rig is not ready: {self.blocker()}"
         )
         return lapsed
 
@@ -101,7 +101,7 @@ class HomingDialogue(ABC):
 
         def answer() -> str | None:
             self.commands.interrupt()  # A trajectory may move the arms meanwhile.
-            if self.obstacle() or (self.at_rest and not must_move):
+            if self.blocker() or (self.at_rest and not must_move):
                 return "wait"
             precaution = self._opener.precaution(self.monitor.state)
             releasing = precaution if self.releases_first else self.at_home and not must_move
@@ -131,7 +131,7 @@ class HomingDialogue(ABC):
         opener.take(grippers)
         self.commands.give("policy")
         while not opener.done:
-            if self.obstacle():
+            if self.blocker():
                 return ""
             self.commands.send("policy", opener.command(monitor.state, monitor.now))
             yield from monitor.until(lambda: self.commands.is_due, TIMEOUT, monitor.silence)

@@ -1,7 +1,7 @@
 """Homing between trials, through the backend's `home` service."""
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.rig.homing import GOING_HOME, HomingDialogue
+from instructmove_ros.rig.homing_dialogue import GOING_HOME, HomingDialogue
 from instructmove_ros.rig.monitor import TIMEOUT
 from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT
 from instructmove_ros.rig.steps import Steps
@@ -18,7 +18,7 @@ class TrialHoming(HomingDialogue):
         else:
             yield from self.await_rig()  # A simulation puts the arms at each spec's start.
 
-    def obstacle(self) -> str | None:
+    def blocker(self) -> str | None:
         """Another node's error is none, unless it stops a stream that the trial needs."""
         monitor, rig = self.monitor, self.monitor.status
         return (
