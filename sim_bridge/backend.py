@@ -6,12 +6,11 @@ import numpy as np
 
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.arm_controller import ArmController
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
-from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, CONTROL_RATE, Robot, load_robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
 from sim_bridge.renderer import Renderer
@@ -31,11 +30,8 @@ class SimBackend:
         self.spec = spec
         self.world = World(robot, config.limits, spec.objects, spec.state)
         self._renderer = Renderer.of(spec, resolution, config.simulation)
-        limiters, period = self.world.limiter.arms, 1 / CONTROL_RATE
-        self._controllers = {
-            name: ArmController(robot, arm, config.limits, period, planner, limiters[name])
-            for name, arm in robot.arms.items()
-        }
+        limiters = self.world.limiter.arms
+        self._controllers = {arm: ArmController(robot, planner, limiters[arm]) for arm in limiters}
         self._commanded: set[str] = set()
 
     def load(self, spec: Spec) -> None:
@@ -123,11 +119,10 @@ class SimBackend:
         return "taking commands"
 
     def home(self) -> str:
-        return self._go_to({name: arm.home[:-1] for name, arm in self.robot.arms.items()})
+        return self._go_to_rest(park=False)
 
     def park(self) -> str:
-        poses = {name: arm.parked for name, arm in self.robot.arms.items()}
-        return self._go_to(poses, then_stop=True)
+        return self._go_to_rest(park=True)
 
     @property
     def _refusal(self) -> str | None:
@@ -135,13 +130,14 @@ class SimBackend:
             return "the arms are stopped"
         return "the arms are homing" if self.homing else None
 
-    def _go_to(self, poses: dict[str, Array], *, then_stop: bool = False) -> str:
+    def _go_to_rest(self, *, park: bool) -> str:
         if self.stopped:
             raise InstructMoveError("the arms are stopped; call resume first")
         objects = self.world.snapshot().objects
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
-        for name, joints in poses.items():
-            self._controllers[name].go_to(joints, boxes, then_stop=then_stop)
+        for name, arm in self.robot.arms.items():
+            joints = arm.parked if park else arm.home[:-1]
+            self._controllers[name].go_to(joints, boxes, then_stop=park)
         return "moving"
 
     def close(self) -> None:

@@ -45,11 +45,11 @@ class ArmLimiter:
     """One arm's limiter. Times are in seconds on any one clock."""
 
     def __init__(self, arm: Arm, limits: Limits, period: float, position: Array) -> None:
-        self._arm, self._limits, self._period = arm, limits, period
+        self.arm, self.limits, self.period = arm, limits, period
         joints = len(position) - 1
         self._top_speed = limits.speeds(arm)
-        accelerations = np.append([limits.joint_acceleration] * joints, GRIPPER_ACCELERATION)
-        self._speed_step = period * accelerations
+        self.accelerations = np.append([limits.joint_acceleration] * joints, GRIPPER_ACCELERATION)
+        self.speed_step = period * self.accelerations
         self._lower, self._upper = arm.lower, arm.upper
         self._target = position.astype(float)
         self._expiry = np.full(len(position), -np.inf)
@@ -64,8 +64,8 @@ class ArmLimiter:
 
     def checked(self, names: Sequence[str], positions: Sequence[float], age: float = 0) -> Array:
         """Validate a command whole. Returns targets in range, with NaN for joints left out."""
-        known = self._arm.joint_names
-        if age > self._limits.command_timeout:
+        known = self.arm.joint_names
+        if age > self.limits.command_timeout:
             raise InstructMoveError(f"a command is {age:.1f} s old")
         if len(names) != len(positions) or len(set(names)) != len(names):
             raise InstructMoveError("a command needs one position for each distinct joint name")
@@ -79,7 +79,7 @@ class ArmLimiter:
 
     def set_target(self, target: Array, now: float) -> None:
         """Set new targets and restart their timeout. A joint given NaN keeps its old target."""
-        self._expiry[self.move_target(target)] = now + self._limits.command_timeout
+        self._expiry[self.move_target(target)] = now + self.limits.command_timeout
 
     def move_target(self, target: Array) -> Array:
         """Move the targets without restarting their timeout. Returns a mask of those given."""
@@ -104,12 +104,12 @@ class ArmLimiter:
         velocity = np.clip(velocity, -self._top_speed, self._top_speed)
         self.position = position + velocity * _MEASUREMENT_LAG
         path = np.vstack([np.linspace(position, self.position, 4), self._braking_path(velocity)])
-        return self._volume(self._arm.spheres(path))
+        return self._volume(self.arm.spheres(path))
 
     @property
     def sweep(self) -> SweptVolume:
         if self._sweep is None:
-            self._sweep = self._volume(self._arm.spheres(self._braking_path(self._velocity)))
+            self._sweep = self._volume(self.arm.spheres(self._braking_path(self._velocity)))
         return self._sweep
 
     def step(self, now: float, others: Iterable[SweptVolume]) -> Array:
@@ -123,7 +123,7 @@ class ArmLimiter:
         if self.blocked_by:
             velocity = self._fallback_velocity(velocity, fresh, others)
         self._velocity = np.where(np.abs(velocity) < 1e-9, 0, velocity)
-        self.position = self.position + velocity * self._period
+        self.position = self.position + velocity * self.period
         arrived = fresh & (np.abs(self._target - self.position) < 1e-9)
         np.copyto(self.position, self._target, where=arrived)
         return self.position
@@ -144,7 +144,7 @@ class ArmLimiter:
 
     def _velocity_to(self, target: Array, moving: Array) -> Array:
         """The fastest next velocity from which each joint can still stop at its target."""
-        error, change, period = target - self.position, self._speed_step, self._period
+        error, change, period = target - self.position, self.speed_step, self.period
         periods = np.floor((np.sqrt(1 + 8 * np.abs(error) / (change * period)) - 1) / 2)
         speed = np.abs(error) / (period * (periods + 1)) + change * periods / 2
         wanted = np.sign(error) * np.minimum(speed, self._top_speed) * moving
@@ -155,21 +155,21 @@ class ArmLimiter:
 
         Every output on the way is among them, with more in between when the arm is fast.
         """
-        speed, change = np.abs(velocity), self._speed_step
+        speed, change = np.abs(velocity), self.speed_step
         periods = np.ceil(speed / change)
-        splits = 1 + int(speed @ self._arm.levers * self._period / SPACING)
+        splits = 1 + int(speed @ self.arm.levers * self.period / SPACING)
         elapsed = np.minimum(np.arange(periods.max() * splits + 1)[:, None] / splits, periods)
         whole = np.floor(elapsed)
         distance = speed * elapsed - change * whole * (elapsed - (whole + 1) / 2)
-        return self.position + np.sign(velocity) * distance * self._period
+        return self.position + np.sign(velocity) * distance * self.period
 
     def _obstacle(self, velocity: Array, others: Sequence[SweptVolume]) -> str | None:
         """What stands in the way of this velocity. An arm already too close may move away."""
-        path, collision = self._braking_path(velocity), self._arm.collision
-        frames = self._arm.chain.frames(path[:, :-1])
+        path, collision = self._braking_path(velocity), self.arm.collision
+        frames = self.arm.chain.frames(path[:, :-1])
         centers = collision.centers(frames, path[:, -1])
-        table = self._limits.table_margin + _OVERRUN * np.abs(velocity[:-1]).max()
-        arm = self._limits.arm_margin
+        table = self.limits.table_margin + _OVERRUN * np.abs(velocity[:-1]).max()
+        arm = self.limits.arm_margin
         heights = collision.corner_heights(frames, path[:, -1]).min(axis=-1)
         if heights.min() < min(table, heights[0]) - 1e-9:
             return "the table"
@@ -185,18 +185,18 @@ class ArmLimiter:
         return None
 
     def _volume(self, centers: Array) -> SweptVolume:
-        return SweptVolume(centers, self._arm.collision.radii)
+        return SweptVolume(centers, self.arm.collision.radii)
 
     def _above_table(self, fresh: Array) -> Array:
         """A target a little way towards the real one, with the hand raised out of the table."""
         offset = (self._target - self.position) * fresh
         largest = max(np.abs(offset[:-1]).max(), _SLIDE_HORIZON)
         target = self.position + offset * _SLIDE_HORIZON / largest
-        frames = self._arm.chain.frames(target[:-1])
-        lowest = self._arm.collision.corner_heights(frames, target[-1]).min()
-        overrun = _OVERRUN * (np.abs(self._velocity) + self._speed_step)[:-1].max()
-        frames[-1, 2, 3] += max(self._limits.table_margin + overrun + _SLIDE_HEIGHT - lowest, 0)
-        (raised,) = self._arm.inverse_kinematics(frames[-1:], target[:-1])
+        frames = self.arm.chain.frames(target[:-1])
+        lowest = self.arm.collision.corner_heights(frames, target[-1]).min()
+        overrun = _OVERRUN * (np.abs(self._velocity) + self.speed_step)[:-1].max()
+        frames[-1, 2, 3] += max(self.limits.table_margin + overrun + _SLIDE_HEIGHT - lowest, 0)
+        (raised,) = self.arm.inverse_kinematics(frames[-1:], target[:-1])
         if np.abs(raised - target[:-1]).max() < 3 * _SLIDE_HORIZON:
             return np.append(raised, target[-1])
         return self.position

@@ -32,9 +32,7 @@ class IdealArm:
         self.robot, self.period = load_robot(robot), 1 / rate
         self.arm = arm = next(iter(self.robot.arms.values()))
         self.limiter = ArmLimiter(arm, LIMITS, self.period, arm.home)
-        self.controller = ArmController(
-            self.robot, arm, LIMITS, self.period, plan_path, self.limiter
-        )
+        self.controller = ArmController(self.robot, plan_path, self.limiter)
         self.outputs, self.lag = [arm.home] * 2, np.zeros(len(arm.home))
 
     @property

@@ -15,24 +15,15 @@ from instructmove_ros.planning.execution.trajectory_goal import (
 )
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import Planner
-from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.robot.limiter import ArmLimiter, Limits
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.limiter import ArmLimiter
 
 
 class ArmController:
     """One arm's motion source. Before each limiter step, call `advance`, `idle` or `pause`."""
 
-    def __init__(
-        self,
-        robot: Robot,
-        arm: Arm,
-        limits: Limits,
-        period: float,
-        planner: Planner,
-        limiter: ArmLimiter,
-    ) -> None:
-        self._robot, self._arm, self._limits = robot, arm, limits
-        self._period, self._planner = period, planner
+    def __init__(self, robot: Robot, planner: Planner, limiter: ArmLimiter) -> None:
+        self._robot, self._arm, self._planner = robot, limiter.arm, planner
         self._homing: Homing | None = None
         self._follower: TrajectoryFollower | None = None
         self.limiter, self._last_position = limiter, limiter.position.copy()
@@ -77,9 +68,8 @@ class ArmController:
         """Start homing to these joint angles, around the boxes. `then_stop` makes it a park."""
         self.hold(f"{'park' if then_stop else 'home'} was called")
         self.stopped, self.failure = False, ""
-        self._homing = Homing(
-            self._robot, self._arm, joints, boxes, self._limits, self._planner, then_stop=then_stop
-        )
+        arm, limits, planner = self._arm, self.limiter.limits, self._planner
+        self._homing = Homing(self._robot, arm, joints, boxes, limits, planner, then_stop=then_stop)
 
     def follow(
         self, goal: TrajectoryGoal, now: float, wait: float, measured: Array, refusal: str | None
@@ -95,8 +85,8 @@ class ArmController:
         if refusal:
             raise TrajectoryError(refusal)
         limiter = self.limiter
-        velocity = (limiter.position - self._last_position) / self._period
-        follower = TrajectoryFollower(goal, self._arm, self._limits, self._period, limiter)
+        velocity = (limiter.position - self._last_position) / limiter.period
+        follower = TrajectoryFollower(goal, limiter)
         follower.begin(now, wait, np.zeros_like(velocity) if limiter.still else velocity, measured)
         self.hold("another trajectory has replaced it")
         self._follower, self.failure = follower, ""

@@ -10,8 +10,7 @@ from instructmove_ros.planning.execution.trajectory_goal import (
     TrajectoryFeedback,
     TrajectoryGoal,
 )
-from instructmove_ros.robot.embodiment import Arm
-from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, ArmLimiter, Limits
+from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
 REST_SPEED = 0.05  # A joint that is slower than this, in rad/s, is at rest.
 
@@ -33,25 +32,21 @@ def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | N
 class TrajectoryFollower:
     """Follows one goal. It counts time in periods, so a delayed loop never makes the arm hurry."""
 
-    def __init__(
-        self, goal: TrajectoryGoal, arm: Arm, limits: Limits, period: float, limiter: ArmLimiter
-    ) -> None:
-        self.goal = goal
-        self._arm, self._limits, self._period, self._limiter = arm, limits, period, limiter
-        count = len(arm.joint_names) - 1
-        self._acceleration = np.append([limits.joint_acceleration] * count, GRIPPER_ACCELERATION)
-        self._still = np.append([REST_SPEED] * count, _GRIPPER_REST_SPEED)
+    def __init__(self, goal: TrajectoryGoal, limiter: ArmLimiter) -> None:
+        self.goal, self._limiter = goal, limiter
+        self._arm, self._period = limiter.arm, limiter.period
+        self._still = np.append([REST_SPEED] * len(self._arm.chain.speeds), _GRIPPER_REST_SPEED)
         self._moved = goal.joints
         self._start = self._seconds = 0.0
         self._pace, self._widest = 1.0, np.inf
 
     def begin(self, now: float, wait: float, velocity: Array, measured: Array) -> None:
         """Prepare to start after `wait` seconds, or raise. `velocity` is the commanded one."""
-        _check_wait(wait, self._limits)
+        _check_wait(wait, self._limiter.limits)
         times, points, position = self.goal.times, self.goal.points, self._limiter.position
-        if wait > (np.abs(velocity) / self._acceleration).max():
+        if wait > (np.abs(velocity) / self._limiter.accelerations).max():
             self._start = now + wait
-            braked = np.sign(velocity) * np.maximum(abs(velocity) - self._speed_step, 0)
+            braked = np.sign(velocity) * np.maximum(abs(velocity) - self._limiter.speed_step, 0)
             position, velocity = position + self._stop_offset(braked), np.zeros_like(velocity)
         elif wait > 0:  # Too soon to stop in between.
             times = times + wait
@@ -80,10 +75,8 @@ class TrajectoryFollower:
         if (joint := lagging_joint(here, position, velocity)) is not None:
             reason = f"{self._arm.joint_names[joint]} is not following"
             raise TrajectoryError(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
-        feedback = TrajectoryFeedback(
-            self._seconds, np.array([here, speed]), np.array([position, velocity])
-        )
-        self.goal.progress = feedback
+        desired, actual = np.array([here, speed]), np.array([position, velocity])
+        self.goal.progress = feedback = TrajectoryFeedback(self._seconds, desired, actual)
         if self._has_arrived(feedback):
             return False
         # The limiter is always ready to stop at its target, so a target on the spline would leave
@@ -98,15 +91,11 @@ class TrajectoryFollower:
         """Speed up again from rest along the spline, so that the arm keeps to its path."""
         self._pace = 0.0
 
-    @property
-    def _speed_step(self) -> Array:
-        return self._acceleration * self._period
-
     def _stop_offset(self, velocity: Array) -> Array:
         """How far the limiter goes in one period at this velocity, and then in braking."""
-        speed = np.abs(velocity)
-        periods = np.floor(speed / self._speed_step)
-        mean_speed = speed - self._speed_step * periods / 2
+        speed, change = np.abs(velocity), self._limiter.speed_step
+        periods = np.floor(speed / change)
+        mean_speed = speed - change * periods / 2
         return np.sign(velocity) * mean_speed * (periods + 1) * self._period
 
     def _at(self, seconds: float) -> Array:
@@ -128,18 +117,16 @@ class TrajectoryFollower:
         return named and not goal.times[0] and max(-beyond[0], beyond.max()) < _SAME_OPENING
 
     def _joints(self, position: Array, velocity: Array, measured: Array) -> MovedJoints:
-        arm, named = self._arm, self.goal.joints
+        arm, limiter, named = self._arm, self._limiter, self.goal.joints
         # The limiter's ranges may be narrower than the model's.
-        lower, upper = (
-            self._limiter.checked(arm.joint_names, [*x]) for x in (arm.lower, arm.upper)
-        )
+        lower, upper = (limiter.checked(arm.joint_names, [*x]) for x in (arm.lower, arm.upper))
         return MovedJoints(
             names=[arm.joint_names[index] for index in named],
             is_gripper=named == len(position) - 1,
             lower=lower[named],
             upper=upper[named],
-            top_speed=self._limits.speeds(arm)[named],
-            top_acceleration=self._acceleration[named],
+            top_speed=limiter.limits.speeds(arm)[named],
+            top_acceleration=limiter.accelerations[named],
             position=position[named],
             velocity=velocity[named],
             measured=measured[named],
@@ -173,8 +160,7 @@ class TrajectoryFollower:
 def _check_wait(wait: float, limits: Limits) -> None:
     remedy = "stamp it with zero, or by the clock of the joint states"
     if wait < -limits.command_timeout:
-        raise TrajectoryError(
-            f"its stamp is {-wait:.1f} s old; {remedy}", ErrorCode.OLD_HEADER_TIMESTAMP
-        )
+        reason = f"its stamp is {-wait:.1f} s old; {remedy}"
+        raise TrajectoryError(reason, ErrorCode.OLD_HEADER_TIMESTAMP)
     if wait > _MAX_WAIT:
         raise TrajectoryError(f"its stamp is {wait:.0f} s ahead; {remedy}")

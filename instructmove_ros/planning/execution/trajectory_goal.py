@@ -139,9 +139,8 @@ def read_tolerances(arm: Arm, path: Sequence[Any], goal: Sequence[Any], time: An
                 raise TrajectoryError(f"a tolerance for {entry.name} is not a number")
             kind[:, index] = np.select([given > 0, given < 0], [given, np.inf], kind[:, index])
     seconds = _nanoseconds(time) / NANOSECONDS if time else 0
-    return Tolerances(
-        bounds[0], bounds[1], min(seconds, MAX_DURATION) if seconds > 0 else _GOAL_TIME
-    )
+    goal_time = min(seconds, MAX_DURATION) if seconds > 0 else _GOAL_TIME
+    return Tolerances(bounds[0], bounds[1], goal_time)
 
 
 def _locate(arm: Arm, names: Iterable[str]) -> tuple[Array, Array]:

@@ -60,9 +60,7 @@ class Follower:
         self.bus = PiperBus(config.arms.interface, getattr(config.arms.buses, name))
         self.bus.claim()
         limiter = ArmLimiter(self.arm, self._limits, self.period, self.arm.home)
-        self._controller = ArmController(
-            self._robot, self.arm, self._limits, self.period, planner, limiter
-        )
+        self._controller = ArmController(self._robot, planner, limiter)
         self._other_limiter = ArmLimiter(self._other, self._limits, self.period, self._other.home)
         self._neighbour: tuple[float, Array, Array] | None = None
         self._clear_commands()
