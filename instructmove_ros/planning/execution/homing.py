@@ -7,17 +7,19 @@ import numpy as np
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.arrival import has_arrived
-from instructmove_ros.planning.execution.retreat import lift_clear
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.planners import Planner, plan_incrementally
 from instructmove_ros.planning.retiming import CAREFUL_SPEED, plan_motion, retime_path
-from instructmove_ros.planning.rrt import interpolate
+from instructmove_ros.planning.rrt import MARGIN, MAX_OVERLAP, interpolate, with_opening
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import ArmLimiter, Limits
 
 _PACE = 0.6  # Of the expert's, since people may be near.
 _MAX_LEAD = 0.15  # Radians by which the target may run ahead of a limiter that is blocked.
 _TIMEOUT = 5.0
+_HEIGHTS = np.arange(0.01, 0.25, 0.01)
+_JUMP = 0.3  # Radians between two heights, beyond which the arm would change its posture.
+_SLACK = 0.002  # Metres.
 
 
 class Homing:
@@ -73,7 +75,7 @@ class Homing:
     def _plan(self, start: Array, state: Array) -> Generator[None, None, None]:
         obstacles = Obstacles.from_tracked(self._robot, self._arm, state, self._boxes)
         goal = np.append(self._joints, start[-1])
-        rng, lift = np.random.default_rng(0), lift_clear(obstacles, start)
+        rng, lift = np.random.default_rng(0), _lift_clear(obstacles, start)
         try:
             path = yield from plan_incrementally(self._planner, obstacles, lift[-1], goal, rng)
         except InstructMoveError as error:
@@ -87,3 +89,30 @@ class Homing:
             rising = retime_path(self._arm, lift, np.array([CAREFUL_SPEED]), self._limits)
             targets = np.vstack([rising, targets])
         self._targets = np.vstack([start, targets])
+
+
+def _lift_clear(obstacles: Obstacles, start: Array) -> Array:
+    """A path straight up from `start`, until the arm is out of every box or can rise no further.
+
+    A box does not tell a container's inside from its wall, nor an object from the room around it.
+    So a planner that starts in one may leave sideways and drag the object along, or find no way out
+    at all. Objects stand on the table, and are open above.
+    """
+    arm, boxes = obstacles.arm, slice(3 + len(obstacles.others), None)
+    (at_start,) = obstacles.gaps(start[None])
+    inside = at_start[boxes] < 0
+    if not inside.any():
+        return start[None]
+    frames = np.tile(arm.grasp_frame(start), (len(_HEIGHTS), 1, 1))
+    frames[:, 2, 3] += _HEIGHTS
+    path = np.vstack([start, with_opening(arm.solve(frames, start[:-1]), start[-1])])
+    path = path[: 1 + _leading(np.abs(np.diff(path, axis=0)).max(axis=1) < _JUMP)]
+    gaps, needed = obstacles.gaps(path), np.minimum(at_start, 0) - _SLACK
+    # From a container's floor, the way out leads through the middle of its box.
+    needed[boxes] -= MAX_OVERLAP * inside
+    allowed = _leading((gaps >= needed).all(axis=1))
+    return path[: min(allowed, 1 + _leading(gaps[:, boxes][:, inside].min(axis=1) < MARGIN))]
+
+
+def _leading(flags: Array) -> int:
+    return int(np.cumprod(flags).sum())
