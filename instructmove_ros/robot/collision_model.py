@@ -81,7 +81,8 @@ class _Points:
 class CollisionModel:
     """An arm's spheres and corners. Methods take frames (..., links, 4, 4) and openings (...)."""
 
-    def __init__(self, parts: list[CollisionShape], links: int) -> None:
+    def __init__(self, parts: list[CollisionShape]) -> None:
+        links = 1 + max(part.link for part in parts)
         covers = [(part, *_cover(part.shape)) for part in sorted(parts, key=lambda p: p.link)]
         self._spheres = _Points(((part, centers) for part, centers, _ in covers), links)
         counts = [len(centers) for _, centers, _ in covers]

@@ -2,7 +2,7 @@
 
 import warnings
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import SubElement
 
 from scipy.spatial.transform import Rotation
 
@@ -27,16 +27,13 @@ def urdf_of(robot: Robot) -> str:
         mesh.set("filename", mesh_path(mesh.attrib["filename"]).as_uri())
     for name, camera in robot.cameras.items():
         parent = WORLD_FRAME if camera.arm is None else robot.arms[camera.arm].flange_link
-        _add_frame(root, optical_frame(name), parent, camera.mount.matrix)
+        frame = optical_frame(name)
+        joint = SubElement(root, "joint", name=f"{frame}_joint", type="fixed")
+        SubElement(joint, "parent", link=parent)
+        SubElement(joint, "child", link=frame)
+        SubElement(joint, "origin", _origin(camera.mount.matrix))
+        SubElement(root, "link", name=frame)
     return ElementTree.tostring(root, encoding="unicode")
-
-
-def _add_frame(root: Element, name: str, parent: str, mount: Array) -> None:
-    joint = SubElement(root, "joint", name=f"{name}_joint", type="fixed")
-    SubElement(joint, "parent", link=parent)
-    SubElement(joint, "child", link=name)
-    SubElement(joint, "origin", _origin(mount))
-    SubElement(root, "link", name=name)
 
 
 def _origin(matrix: Array) -> dict[str, str]:

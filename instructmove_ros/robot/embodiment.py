@@ -155,8 +155,7 @@ def load_robot(name: str = "dual_piperx") -> Robot:
 
 def with_bases(robot: Robot, bases: Mapping[str, Pose]) -> Robot:
     """The same robot, with the bases of these PiperX arms at other poses."""
-    links = dict(robot.links)
-    arms = dict(robot.arms)
+    links, arms = dict(robot.links), dict(robot.arms)
     for name, pose in bases.items():
         links[f"{name}_base_link"] = replace(links[f"{name}_base_link"], origin=pose.matrix)
         arms[name] = _piperx(name, links, arms[name].span, arms[name].home)
@@ -194,9 +193,7 @@ def _piperx(name: str, links: dict[str, Link], span: slice, home: Array) -> Arm:
         chain=chain,
         flange_link=moving[-1].name,
         inverse_kinematics=PiperXIK(chain),
-        collision=CollisionModel(
-            collision_shapes([base, *moving], links, np.eye(4)), len(moving) + 1
-        ),
+        collision=CollisionModel(collision_shapes([base, *moving], links, np.eye(4))),
         fingers=(links[f"{name}_finger1"], links[f"{name}_finger2"]),
         home=home,
         parked=np.zeros(6),
@@ -236,7 +233,7 @@ def _panda(links: dict[str, Link]) -> Arm:
         chain=chain,
         flange_link="panda_tool",
         inverse_kinematics=NewtonIK(chain),
-        collision=CollisionModel(collision_shapes([base, *moving], links, tool), len(moving) + 1),
+        collision=CollisionModel(collision_shapes([base, *moving], links, tool)),
         fingers=(links["panda_leftfinger"], links["panda_rightfinger"]),
         home=home,
         parked=np.pi / 4 * np.array([0, -1, 0, -3, 0, 2, 1]),  # The maker's start pose.

@@ -26,10 +26,9 @@ class SweptVolume:
         self.sphere_bounds: Bounds = centers.min(axis=0) - margins, centers.max(axis=0) + margins
         """A box around each sphere's whole path."""
 
-    def bounds(self, spheres: slice = slice(None)) -> Bounds:
-        return self.sphere_bounds[0][spheres].min(axis=0), self.sphere_bounds[1][spheres].max(
-            axis=0
-        )
+    def bounds(self, spheres: slice | Array = slice(None)) -> Bounds:
+        least, greatest = self.sphere_bounds
+        return least[spheres].min(axis=0), greatest[spheres].max(axis=0)
 
     @cached_property
     def total_bounds(self) -> Bounds:
@@ -49,8 +48,7 @@ class SweptVolume:
         mine = separation(self.sphere_bounds, still.total_bounds) < limit
         if not mine.any():
             return limit
-        near = self.sphere_bounds[0][mine].min(axis=0), self.sphere_bounds[1][mine].max(axis=0)
-        theirs = separation(still.sphere_bounds, near) < limit
+        theirs = separation(still.sphere_bounds, self.bounds(mine)) < limit
         gaps = sphere_gaps(
             self.centers[:, mine], self.radii[mine], still.centers[0, theirs], still.radii[theirs]
         )

@@ -55,10 +55,8 @@ def read_links(path: Path) -> dict[str, Link]:
     root = ElementTree.parse(path).getroot()
     colors = {m.attrib["name"]: _numbers(m, "color", "rgba") for m in root.findall("material")}
     elements = {link.attrib["name"]: link for link in root.findall("link")}
-    links = (
-        _link(joint, elements[_text(joint, "child", "link")], colors)
-        for joint in root.findall("joint")
-    )
+    joints = root.findall("joint")
+    links = (_link(joint, elements[_text(joint, "child", "link")], colors) for joint in joints)
     return {link.name: link for link in links}
 
 
