@@ -34,13 +34,11 @@ _STREAM_IDS = itertools.count(1 << 20)  # Clear of those that the SDK gives out.
 class _Device:
     """A camera from when it is plugged in until it is pulled out."""
 
-    def __init__(
-        self, model: CameraModel, serial: str, usb: str, intrinsics: Intrinsics, rate: int
-    ) -> None:
-        rs = sdk()
+    def __init__(self, camera: "_Camera", usb: str, mode: StreamMode) -> None:
+        rs, model, intrinsics = sdk(), camera.model, camera.intrinsics
         self.handle = rs.software_device()
         self.handle.register_info(rs.camera_info.name, model.name)
-        self.handle.register_info(rs.camera_info.serial_number, serial)
+        self.handle.register_info(rs.camera_info.serial_number, camera.serial)
         self.handle.register_info(rs.camera_info.product_id, model.product_id)
         self.handle.register_info(rs.camera_info.usb_type_descriptor, usb)
         stereo = imager = self.handle.add_sensor("Stereo Module")
@@ -48,7 +46,6 @@ class _Device:
         if model.color_sensor:
             imager = self.handle.add_sensor("RGB Camera")
             imager.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
-        mode = StreamMode(intrinsics.width, intrinsics.height, rate)
         depth = stereo.add_video_stream(_stream("depth", mode, intrinsics))
         color = imager.add_video_stream(_stream("color", mode, intrinsics))
         if mode != _CALIBRATION_MODE:
@@ -146,10 +143,7 @@ class SoftwareCameras:
             if fault == "unplug":
                 camera.device = None
             elif fault in ("plug", "plug_usb2"):
-                usb = "3.2" if fault == "plug" else "2.1"
-                device = _Device(
-                    camera.model, camera.serial, usb, camera.intrinsics, self._mode.rate
-                )
+                device = _Device(camera, "3.2" if fault == "plug" else "2.1", self._mode)
                 device.handle.add_to(self.context)
                 device.listing = self._announced.copy()
                 self._announced.clear()

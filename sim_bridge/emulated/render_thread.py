@@ -41,17 +41,16 @@ class RenderThread:
 
     def _run(self) -> None:
         resolution, period = self._config.cameras.resolution, 1 / self._config.cameras.rate
-        renderer, drawn, last, due = None, None, 0, time.monotonic()
+        renderer, last, due = None, 0, time.monotonic()
         try:
             while not self._closing.wait(max(due - time.monotonic(), 0.001)):
                 if self.view is None or self.view[1].stamp == last:
                     continue
                 objects, snapshot = self.view
                 due, last = max(due + period, time.monotonic()), snapshot.stamp
-                if renderer is None or objects is not drawn:
+                if renderer is None or objects is not self.shown:
                     if renderer:
                         renderer.close()
-                    drawn = objects
                     renderer = Renderer(
                         self._robot, objects, resolution, self._config.simulation, self._fixtures
                     )

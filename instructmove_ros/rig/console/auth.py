@@ -4,7 +4,7 @@ import re
 from hmac import compare_digest
 
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 
 from instructmove_ros.tasks.user_instructions import MAX_LENGTH
 
@@ -33,12 +33,7 @@ _HEADERS = {
 
 def guarded_application(token: str) -> web.Application:
     """An application that answers only local requests whose path begins with the token."""
-    application = web.Application(middlewares=[_guard(token)], client_max_size=_MAX_TEXT_BYTES + 1)
-    application.on_response_prepare.append(_add_headers)
-    return application
 
-
-def _guard(token: str) -> Middleware:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         host = request.headers.get("Host", "").lower()
@@ -56,7 +51,9 @@ def _guard(token: str) -> Middleware:
             raise web.HTTPRequestEntityTooLarge(limit, size)
         return await handler(request)
 
-    return guard
+    application = web.Application(middlewares=[guard], client_max_size=_MAX_TEXT_BYTES + 1)
+    application.on_response_prepare.append(_add_headers)
+    return application
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -7,9 +7,8 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,8 +46,8 @@ class CheckResult:
 
 def check_rig(config: Config, out: Path) -> Iterator[CheckResult]:
     yield from check_arms(config.arms)
-    yield from _catch_errors("cameras", lambda: check_cameras(config.cameras))
-    yield from _catch_errors("disk", lambda: check_disk(config.cameras, out))
+    yield from _catch_errors("cameras", check_cameras(config.cameras))
+    yield from _catch_errors("disk", check_disk(config.cameras, out))
     yield check_calibration(config)
 
 
@@ -62,7 +61,7 @@ def check_arms(arms: ArmsConfig) -> Iterator[CheckResult]:
             yield (link := check_link(bus, role))
             if link.level == "problem":
                 continue
-        yield from _catch_errors(subject, partial(_check_arm, arms, bus, subject, leader=leader))
+        yield from _catch_errors(subject, _check_arm(arms, bus, subject, leader=leader))
 
 
 def check_link(bus: str, role: str) -> CheckResult:
@@ -103,13 +102,11 @@ def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[Check
         remedy = "close any program that uses it, and install librealsense's udev rules"
         yield CheckResult("warning", "cameras", f"one does not answer ({failure}); {remedy}")
     mode = StreamMode(*cameras.resolution, cameras.rate)
+    spare = ", ".join(sorted(str(each) for each in found if each.serial not in serials.values()))
     for name, serial in serials.items():
         if identity := next((each for each in found if serial and each.serial == serial), None):
             yield _judge_camera(name, identity, found[identity], mode)
             continue
-        spare = ", ".join(
-            sorted(str(each) for each in found if each.serial not in serials.values())
-        )
         cause = f"{serial} is not connected" if serial else "has no serial in the configuration"
         key = f"cameras.{name}.serial"
         remedy = (
@@ -168,11 +165,9 @@ def check_calibration(config: Config) -> CheckResult:
     return CheckResult("problem" if bad else "warning", "calibration", text)
 
 
-def _catch_errors(
-    subject: str, check: Callable[[], Iterator[CheckResult]]
-) -> Iterator[CheckResult]:
+def _catch_errors(subject: str, results: Iterator[CheckResult]) -> Iterator[CheckResult]:
     try:
-        yield from check()
+        yield from results
     except (InstructMoveError, OSError) as error:
         yield CheckResult("problem", subject, explain(error))
     except Exception as error:  # Vendor SDKs raise all sorts, and the other checks must still run.

@@ -93,10 +93,8 @@ def select_profiles(device: Any, mode: StreamMode) -> list[tuple[Any, list[Any]]
         for profile in sensor.get_stream_profiles():
             if (kind := (profile.stream_type(), profile.format())) in wanted:
                 video = profile.as_video_stream_profile()
-                offer = offers[wanted.index(kind)]
-                offer.setdefault(
-                    StreamMode(video.width(), video.height(), video.fps()), (index, video)
-                )
+                offered = StreamMode(video.width(), video.height(), video.fps())
+                offers[wanted.index(kind)].setdefault(offered, (index, video))
     common = offers[0].keys() & offers[1].keys()
     if mode not in common:
         raise InstructMoveError(_refusal(CameraIdentity.of(device), mode, common))

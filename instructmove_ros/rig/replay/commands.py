@@ -100,7 +100,11 @@ def load_commands(path: Path, backend: Backend) -> RecordedCommands:
     result = Result.checked(episode.text(interface.VERDICT) or "", f"{path}: verdict")
     if any(result.lost.get(interface.joint_command(name).name) for name in robot.arms):
         raise InstructMoveError(f"{path} lost some of its commands; replay another recording")
-    commands, states, poses = _read(episode, result.duration)
+    logs, arms = _read(episode, result.duration), robot.arms.items()
+    commands = {n: _commands(arm, limits, logs[interface.joint_command(n)]) for n, arm in arms}
+    states = {n: _states(arm, logs[interface.joint_states(n)]) for n, arm in arms}
+    first = logs[interface.TRUE_OBJECTS] or logs[interface.OBJECTS]
+    poses: dict[str, Pose] = next((messages.read_objects(data)[0] for _, data in first), {})
     if not any(np.isfinite(series.rows).any() for series in commands.values()):
         raise InstructMoveError(
             f"{path} holds no joint commands, as after a dry run; replay another recording"
@@ -116,28 +120,16 @@ def load_commands(path: Path, backend: Backend) -> RecordedCommands:
     return RecordedCommands(spec, robot, limits, commands, states, result)
 
 
-def _read(
-    episode: EpisodeReader, duration: float
-) -> tuple[dict[str, JointSeries], dict[str, JointSeries], dict[str, Pose]]:
-    """The commands, the states, and the objects' poses at the start."""
-    arms = episode.robot.arms
-    topics = [
-        kind(arm) for kind in (interface.joint_command, interface.joint_states) for arm in arms
-    ]
-    logs: dict[Topic, _Log] = {
-        topic: [] for topic in (*topics, interface.OBJECTS, interface.TRUE_OBJECTS)
-    }
+def _read(episode: EpisodeReader, duration: float) -> dict[Topic, _Log]:
+    """The messages that hold the commands, the states, and the objects' poses at the start."""
+    kinds = interface.joint_command, interface.joint_states
+    topics = [kind(arm) for kind in kinds for arm in episode.robot.arms]
+    logs = {topic: _Log() for topic in (*topics, interface.OBJECTS, interface.TRUE_OBJECTS)}
     for topic, stamp, data in episode.stamped(logs):
         time, log = (stamp - episode.start) / NANOSECONDS, logs[topic]
         if time <= duration and (topic in topics or not log):
             log.append((time, data))
-    first = logs[interface.TRUE_OBJECTS] or logs[interface.OBJECTS]
-    limits = episode.config.limits
-    return (
-        {n: _commands(arm, limits, logs[interface.joint_command(n)]) for n, arm in arms.items()},
-        {n: _states(arm, logs[interface.joint_states(n)]) for n, arm in arms.items()},
-        next((messages.read_objects(data)[0] for _, data in first), {}),
-    )
+    return logs
 
 
 def _commands(arm: Arm, limits: Limits, log: _Log) -> JointSeries:
