@@ -5,6 +5,7 @@ from itertools import product
 import click
 import cv2
 import numpy as np
+from noisy_rig import NoisyRig
 
 import sim_bridge  # noqa: F401  (Chooses the OpenGL backend.)
 from instructmove_ros.config import SimulationConfig
@@ -16,7 +17,6 @@ from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.layout import SPAWN_AREA
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
-from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.renderer import Renderer
 
 SIDES = {(640, 480): (20, 25, 30, 35, 40, 45), (1280, 720): (10, 12, 15, 18, 20)}

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import click
 import cv2
 import numpy as np
+from noisy_rig import NoisyRig
 
 from instructmove_ros.config import parse_resolution
 from instructmove_ros.evaluation.trial import TrialJudge
@@ -30,7 +31,6 @@ from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from instructmove_ros.utils.parallel.pool import parallel_map
-from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.world import FIRST_STAMP, World
 
 LATE = 6 * CONTROL_PERIOD_NS

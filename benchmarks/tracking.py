@@ -12,6 +12,7 @@ from typing import NamedTuple
 import click
 import cv2
 import numpy as np
+from noisy_rig import NoisyRig
 
 from instructmove_ros.config import parse_resolution
 from instructmove_ros.data import messages
@@ -29,7 +30,6 @@ from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.utils.parallel.pool import parallel_map
-from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 

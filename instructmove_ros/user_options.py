@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 DEFAULT_EPISODES = 10
 DEFAULT_TIME_LIMIT = 20.0
 ROBOFOLLOW_TIME_LIMIT = 30.0  # Its 500 targets, each held for 15 steps at 250 Hz.
+SLOWEST_REPLAY = 0.1  # A share of the recorded speed.
 EVALUATION_SEED = 100_000
 """Where trials begin by default. Demonstrations begin at 0."""
 

@@ -23,6 +23,7 @@ from teleop.session import CollectionSession, Ending
 _PEDAL = ("cancel", "go_on", "release", "start")
 _CALM = 1.5  # Seconds without a press, before a pedal that has stopped the arms may move them.
 _UNGUIDED_TIMEOUT = 600.0  # Seconds without an operator in which a take must be kept.
+_NO_TAKE = "no take has been kept for 10 minutes; watch the operator page under guided:=true"
 _SEARCH = 10 * NANOSECONDS  # With no operator, for the tracker to find what has been laid out.
 _FINISHED = Ending("kept", move_on=True)
 """This very object marks a take that the expert has ended, and not the operator."""
@@ -39,16 +40,12 @@ class ExpertSession:
 
     def run(self) -> Steps[None]:
         monitor, kept, self._attended = self._monitor, self._collection.kept, self._monitor.now
+        guided = self._prompts.guided
         for _ in self._collect():
             if self._collection.kept != kept:
                 kept, self._attended = self._collection.kept, monitor.now
-            if self._prompts.guided and monitor.now > self._attended + OPERATOR_TIMEOUT:
-                raise InstructMoveError(UNANSWERED)
-            if not self._prompts.guided and monitor.now > self._attended + _UNGUIDED_TIMEOUT:
-                raise InstructMoveError(
-                    f"no take has been kept for {_UNGUIDED_TIMEOUT / 60:g} minutes; "
-                    "watch the operator page under guided:=true"
-                )
+            if monitor.now > self._attended + (OPERATOR_TIMEOUT if guided else _UNGUIDED_TIMEOUT):
+                raise InstructMoveError(UNANSWERED if guided else _NO_TAKE)
             yield
             if monitor.status.trouble:
                 self._homing.commands.interrupt()

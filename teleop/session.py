@@ -190,10 +190,7 @@ class CollectionSession:
         state, hint = {
             "between": ("waiting", blocker or "raise both hands to set the next scene"),
             "setting": ("waiting", "setting the scene"),
-            "set": (
-                "waiting" if blocker else "ready",
-                blocker or "start when the scene is ready",
-            ),
+            "set": ("waiting", blocker) if blocker else ("ready", "start when the scene is ready"),
             "recording": ("recording", "keep, redo or discard"),
             "saving": ("saving", "saving"),
             "finished": ("finished", "all done"),

@@ -20,7 +20,7 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
-from instructmove_ros.rig.health import HealthBoard
+from instructmove_ros.rig.health import ERROR, HealthBoard
 
 _HERE = Path(__file__).parent
 _ORPHAN_TIME = 30.0  # Seconds for the nodes to follow their launcher.
@@ -110,7 +110,9 @@ class Rig(BaseNode):
 
     @property
     def trouble(self) -> str:
-        return "; ".join([self.state, self._hint, *self._board.errors(time.monotonic())])
+        reports = self._board.entries(time.monotonic()).items()
+        errors = (f"{name}: {health.summary}" for name, health in reports if health.level >= ERROR)
+        return "; ".join([self.state, self._hint, *errors])
 
     def finish(self) -> None:
         """Ctrl-C, and then long enough for an arm to fall."""

@@ -9,7 +9,6 @@ import click
 from instructmove_ros import user_options
 from instructmove_ros.backends import Backend
 from instructmove_ros.cli import options
-from instructmove_ros.rig.replay.speed import SLOWEST, checked_speed
 
 if TYPE_CHECKING:
     from instructmove_ros.rig.replay.commands import RecordedCommands
@@ -22,7 +21,7 @@ _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 @click.command()
 @click.argument("file", type=Path)
 @options.of(user_options.BACKEND)
-@click.option("--speed", default=1.0, help=f"A share of the recorded speed, from {SLOWEST} to 1.")
+@click.option("--speed", default=1.0, help=f"A share, from {user_options.SLOWEST_REPLAY} to 1.")
 @click.option("--no-objects", is_flag=True, help="Play over an empty table, and track nothing.")
 @options.config
 @options.of(user_options.PLANNER)
@@ -39,6 +38,7 @@ def replay(
     from instructmove_ros.cli.rig_job import RigJob
     from instructmove_ros.config import robot_of
     from instructmove_ros.rig.replay.commands import load_commands
+    from instructmove_ros.rig.replay.player import checked_speed
 
     backend, file = Backend.named(backend), file.expanduser()
     speed = checked_speed(speed)

@@ -64,6 +64,5 @@ class CollectionConfig(Conditions):
         if self.instructions:
             fields["instruction"] = self.instructions[(seed - self.seed) % len(self.instructions)]
             fields |= {"task": OWN_TASK, "meaning": None, "goal": None, "candidates": ()}
-        return Spec.model_validate(
-            fields | {"take": take, "start": self.start_at(state), "time_limit": self.time_limit}
-        )
+        fields |= {"take": take, "start": self.start_at(state), "time_limit": self.time_limit}
+        return Spec.model_validate(fields)

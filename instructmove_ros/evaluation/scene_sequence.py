@@ -29,17 +29,13 @@ class SceneSequence(Conditions):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_a_length(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("episodes") is data.get("rounds") is None:
-            return data | {"episodes": DEFAULT_EPISODES}
-        return data
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_each_benchmarks_limit(cls, data: Any) -> Any:
-        unlimited = isinstance(data, dict) and data.get("time_limit") is None
-        if unlimited and names_robofollow(data.get("tasks")) == {True, False}:
-            return data | {"robofollow_time_limit": ROBOFOLLOW_TIME_LIMIT}
+    def _with_defaults(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if data.get("episodes") is data.get("rounds") is None:
+            data = data | {"episodes": DEFAULT_EPISODES}
+        if data.get("time_limit") is None and names_robofollow(data.get("tasks")) == {True, False}:
+            data = data | {"robofollow_time_limit": ROBOFOLLOW_TIME_LIMIT}
         return data
 
     @model_validator(mode="after")

@@ -17,10 +17,10 @@ from instructmove_ros.nodes.session_node import SessionNode
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.detection import BoardView, detect
+from instructmove_ros.rig.calibration.joint_history import JointHistory
 from instructmove_ros.rig.calibration.output import check_writable, poses_yaml, save, summary
 from instructmove_ros.rig.calibration.routine import collect
 from instructmove_ros.rig.calibration.solution import solve
-from instructmove_ros.rig.joint_history import JointHistory
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.motion_client import DEVICE_TIMEOUT, MotionClient
 from instructmove_ros.robot.embodiment import Arm

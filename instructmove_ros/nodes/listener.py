@@ -1,6 +1,7 @@
 """The node that reads one leader arm, or one pair of arms on a shared bus."""
 
 import time
+from typing import NoReturn
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
@@ -38,7 +39,7 @@ class ListenerNode(BaseNode):
             self.get_logger().warning(SHARED_BUS_WARNING)
             for service in ("stop", "resume", "home", "park"):
                 self.offer_trigger(f"{name}/{service}", _refuse)
-            self.subscribe(interface.joint_trajectory(name), self._on_trajectory)
+            self.subscribe(interface.joint_trajectory(name), _refuse)
 
     def run(self) -> None:
         level = None
@@ -65,11 +66,8 @@ class ListenerNode(BaseNode):
     def close(self) -> None:
         self._passive.bus.close()
 
-    def _on_trajectory(self, _: bytes) -> None:
-        _refuse()
 
-
-def _refuse() -> str:
+def _refuse(_: bytes = b"") -> NoReturn:
     raise InstructMoveError(f"{SHARED_BUS_WARNING}; use the leaders, or the power switch")
 
 

@@ -24,8 +24,7 @@ from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.motion_client import MotionClient
 from instructmove_ros.rig.replay.approach import approach
 from instructmove_ros.rig.replay.commands import PAUSE, load_commands
-from instructmove_ros.rig.replay.player import play
-from instructmove_ros.rig.replay.speed import checked_speed
+from instructmove_ros.rig.replay.player import checked_speed, play
 from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot

@@ -63,6 +63,3 @@ class HealthBoard:
     def reporting_arms(self, now: float) -> int:
         """How many nodes say whether they hold: one for each driver, or one for a simulation."""
         return sum("holding" in health.values for health in self.entries(now).values())
-
-    def errors(self, now: float) -> list[str]:
-        return [f"{name}: {h.summary}" for name, h in self.entries(now).items() if h.level >= ERROR]

@@ -77,14 +77,13 @@ class HomingDialogue(ABC):
 
     def await_rig(self) -> Steps[bool]:
         """Waits out any blocker. Returns whether the operator's consent to move has lapsed."""
-        monitor, lapsed, began = self.monitor, False, self.monitor.now
+        monitor, lapsed, lapses_at = self.monitor, False, self.monitor.now + _CONSENT_LASTS
 
         def is_ready() -> bool:
             nonlocal lapsed
             blocker, cancelled = self.blocker(), self.prompts.take()
-            if cancelled or (blocker and monitor.status.trouble):
+            if cancelled or (blocker and monitor.status.trouble) or monitor.now > lapses_at:
                 lapsed = True
-            lapsed |= monitor.now > began + _CONSENT_LASTS
             if blocker:
                 self.prompts.show("waiting", blocker)
             return not blocker

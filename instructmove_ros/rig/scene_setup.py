@@ -50,14 +50,9 @@ class SceneSetup:
         return (*misplaced, *self.warnings)
 
     @property
-    def as_warnings(self) -> tuple[str, ...]:
-        """The faults, for the result of a trial that starts in spite of them."""
-        return tuple(STARTED_ANYWAY + fault for fault in self.faults)
-
-    @property
     def accepted_warnings(self) -> tuple[str, ...]:
-        """Those warnings, if the operator has said to begin anyway."""
-        return self.as_warnings if self._anyway else ()
+        """The faults, for the result of an episode that begins in spite of them."""
+        return tuple(STARTED_ANYWAY + fault for fault in self.faults) if self._anyway else ()
 
     @property
     def hand_in_view(self) -> bool:
@@ -79,6 +74,7 @@ class SceneSetup:
             return bool(condition()) and (not self.faults or snapshot.stamp > first + _SEARCH)
 
         yield from monitor.until(is_settled, STARTUP_TIMEOUT, monitor.silence)
+        self._anyway = True
 
     def update(self, snapshot: Snapshot, now: float) -> None:
         last, self._last = self._last, snapshot

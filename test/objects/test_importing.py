@@ -238,3 +238,12 @@ def test_a_silent_labeller_meets_its_deadline():
         asker = labeller.Labeller(f"http://127.0.0.1:{silent.server_port}", "seer", deadline=0.1)
         with pytest.raises(labeller.UnavailableError, match="did not answer"):
             asker.label([], np.ones(3), ["color"])
+
+
+def test_a_source_keeps_the_fingerprint_that_stored_libraries_have_for_it(tmp_path, quick):
+    """Or importing it again would replace the asset, and change the library's digest."""
+    corners = "v 0 0 0\nv 0.04 0 0\nv 0 0.04 0\nv 0 0 0.04\n"
+    (tmp_path / "t.obj").write_text(corners + "f 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    assert run(tmp_path / "t.obj", tmp_path / "library", "--category", "wedge", "--convex").ok
+    stored = "e67f28f12dfd2cf065a45b44896db77376a431093075efa4d7748dec6a672f33"
+    assert store.read_record(tmp_path / "library", "t").fingerprint == stored

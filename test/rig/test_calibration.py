@@ -23,10 +23,10 @@ from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.detection import detect
+from instructmove_ros.rig.calibration.joint_history import STILL_TIME, JointHistory
 from instructmove_ros.rig.calibration.output import poses_yaml, save
 from instructmove_ros.rig.calibration.routine import collect
 from instructmove_ros.rig.calibration.solution import solve
-from instructmove_ros.rig.joint_history import STILL_TIME, JointHistory
 from instructmove_ros.robot.snapshot import Snapshot
 from sim_bridge.renderer import Renderer
 from support.commands import instructmove

@@ -2,36 +2,16 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Protocol
+from typing import Any
 
-from instructmove_ros.data.execution_stats import ExecutionStats
-from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.geometry import Array
+from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import Snapshot
 
 _CALLS = 4  # A bound on a check's length, in warm-ups. Each call has its own, nearer deadline.
-
-
-class DeployedPolicy(Protocol):
-    """The part of `Executor` that a deployment uses."""
-
-    cameras: tuple[str, ...]
-
-    @property
-    def fingerprint(self) -> Fingerprint | None: ...
-
-    def check(self, snapshot: Snapshot, instruction: str) -> list[str]: ...
-
-    def start(self, instruction: str, command: Array) -> None: ...
-
-    def act(self, snapshot: Snapshot) -> Array: ...
-
-    def report(self) -> ExecutionStats | None: ...
-
-    def close(self) -> None: ...
 
 
 class Idle:
@@ -54,6 +34,9 @@ class Idle:
 
     def close(self) -> None:
         """It holds nothing open."""
+
+
+DeployedPolicy = Executor | Idle
 
 
 class PolicyLoader:

@@ -118,7 +118,7 @@ class LiveTrial:
         if self._trouble():
             return None
         self._start = monitor.status.stamp
-        return setup.accepted_warnings if self._prompts.guided else setup.as_warnings
+        return setup.accepted_warnings
 
     def _play(self, trial: Trial) -> Steps[None]:
         monitor = self._monitor

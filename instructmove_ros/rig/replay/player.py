@@ -1,5 +1,6 @@
 """Sends a recording's commands on time, and measures how the arms follow."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.replay.commands import PAUSE, RecordedCommands
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.user_options import SLOWEST_REPLAY
 
 _LINGER = 0.5  # Seconds after the end, for the arms and the tracker to reach it too.
 _ASTRAY = 0.25  # Radians from everywhere that the recorded arm was, within `_WINDOW` seconds.
@@ -89,3 +91,10 @@ def _deviation(
     series = recording.states[arm.name]
     recorded = [series.at(max(time, series.times[0])) for time in times]
     return FollowingDeviation(arm, np.array(recorded), states[:, arm.span])
+
+
+def checked_speed(given: float | str) -> float:
+    with suppress(ValueError):
+        if SLOWEST_REPLAY <= float(given) <= 1:
+            return float(given)
+    raise InstructMoveError(f"speed is a share of the recorded speed, from {SLOWEST_REPLAY} to 1")

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pypdfium2
 import pytest
+from noisy_rig import NoisyRig
 
 from instructmove_ros.config import Config
 from instructmove_ros.data.recording.reader import EpisodeReader
@@ -24,7 +25,6 @@ from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED
 from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.sampling import make_spec
-from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 from support.commands import instructmove

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
+from noisy_rig import NoisyRig
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros import interface
@@ -31,7 +32,6 @@ from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.spec import CameraShift, Variation
-from sim_bridge.emulated.noisy_rig import NoisyRig
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
