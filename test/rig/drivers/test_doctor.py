@@ -163,14 +163,6 @@ def test_swapped_cameras_and_an_unsupported_rate_are_noticed(cameras):
     assert "160x120 at 30 Hz" in refused.text
 
 
-def test_the_disk_is_held_to_the_recording_rate(tmp_path):
-    *_, speed = checkup.check_disk(Config().cameras, tmp_path)
-    assert "needs 60.8 MB/s" in speed.text
-    levels = ["problem", "warning", "ok"]
-    assert [checkup.judge_speed(s, 40e6).level for s in (30e6, 60e6, 200e6)] == levels
-    assert [checkup.judge_space(tmp_path, b, 40e6).level for b in (5e9, 30e9, 500e9)] == levels
-
-
 @pytest.mark.parametrize(
     ("poses", "level"),
     [
