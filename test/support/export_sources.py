@@ -68,7 +68,7 @@ def record(folder, seed=0, *, robot="dual_piperx", size=(64, 48), line=None, **o
     result = Result.of(
         spec, verdict, policy="expert", backend="sim", duration_ns=0, stop_reason="policy_finished"
     )
-    result = result.recorded().model_copy(update=options)
+    result = Result.model_validate(dict(result.recorded()) | options)
     log = [(0, interface.SPEC, messages.text(spec.model_dump_json())), *extra]
     for name, arm in body.arms.items():
         for t in streams["joints"]:
