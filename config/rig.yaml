@@ -22,7 +22,8 @@ arms:
 cameras:
   resolution: 640x480       # of colour and depth, on every camera
   rate: 30                  # Hz
-  compress_depth: false     # true takes about 40% less disk, and a quarter of a core more
+  compress_depth: true      # without loss; false saves some CPU, and takes four times the disk.
+                            # The simulation always compresses.
   # Give each camera its serial number, which `doctor` lists. To use a running realsense-ros node
   # instead, give its namespace as `topics`, such as /camera/overhead.
   overhead: {serial: "", topics: ""}

@@ -94,7 +94,8 @@ class CamerasConfig(StrictModel):
 
     resolution: _Resolution = (640, 480)
     rate: Annotated[int, Field(ge=5, le=90)] = 30
-    compress_depth: bool = False
+    compress_depth: bool = True
+    """Whether a rig's recordings are compressed, without loss. The simulation's always are."""
     overhead: CameraSource = CameraSource()
     left_wrist: CameraSource = CameraSource()
     right_wrist: CameraSource = CameraSource()
@@ -205,9 +206,7 @@ def load_config(path: Path | None, backend: str = "real", *, live: bool = False)
         config = config.model_copy(update={"planner": "builtin"})
     if not backend.has_drivers:
         # The simulated rig is the benchmark's, whatever the lab's own looks like.
-        cameras = CamerasConfig(
-            resolution=config.cameras.resolution, rate=CONTROL_RATE, compress_depth=True
-        )
+        cameras = CamerasConfig(resolution=config.cameras.resolution, rate=CONTROL_RATE)
         changes = {"arms": _with_own_leaders(config.arms), "cameras": cameras, "poses": Poses()}
     elif backend.emulates_devices:
         slow = config.emulation
@@ -220,8 +219,8 @@ def load_config(path: Path | None, backend: str = "real", *, live: bool = False)
             name: CameraSource(serial=f"{n:012}")
             for n, name in enumerate(config.cameras.sources, 1)
         }
-        cameras = CamerasConfig(
-            resolution=slow.resolution, rate=slow.camera_rate, compress_depth=True, **serials
+        cameras = config.cameras.model_copy(
+            update={"resolution": slow.resolution, "rate": slow.camera_rate, **serials}
         )
         changes = {"arms": config.arms.model_copy(update=arms), "cameras": cameras}
     else:

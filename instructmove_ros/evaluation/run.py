@@ -77,7 +77,11 @@ class Run(SceneSequence):
         config = self.config
         upkeep: dict[str, object] = {"operator": OperatorConfig()}
         if self.backend.has_drivers:
-            upkeep |= {"poses": Poses(), "arms": config.arms.model_copy(update={"buses": Buses()})}
+            upkeep |= {
+                "poses": Poses(),
+                "arms": config.arms.model_copy(update={"buses": Buses()}),
+                "cameras": config.cameras.model_copy(update={"compress_depth": True}),
+            }
         return self.model_copy(update={"config": config.model_copy(update=upkeep)})
 
     def folder_in(self, out: Path) -> Path:

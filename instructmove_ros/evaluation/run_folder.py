@@ -163,7 +163,9 @@ def _comparable(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
     source = str(folder / "run.json")
     config = Config.checked(settings["config"], f"{source}: config")
     options = PolicyOptions.checked(settings["options"], f"{source}: options")
-    settings["config"] = config.model_dump(mode="json")
+    # Compression changes no stored message.
+    cameras = config.cameras.model_copy(update={"compress_depth": True})
+    settings["config"] = config.model_copy(update={"cameras": cameras}).model_dump(mode="json")
     settings["options"] = options.model_dump(mode="json", exclude=MAY_CHANGE)
     # The digests `library` and `plan` are compared instead of these, wherever the files now lie.
     return {key: value for key, value in settings.items() if key not in ("objects", "policies")}

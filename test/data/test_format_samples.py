@@ -16,7 +16,7 @@ from mcap.reader import make_reader
 from mcap.records import Message
 from mcap.stream_reader import StreamReader
 
-from instructmove_ros.config import load_config
+from instructmove_ros.config import Config, load_config
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recovery import recover
@@ -313,6 +313,17 @@ def test_a_setting_that_an_earlier_release_lacked_had_its_default(tmp_path):
     for change in ({"config": slow}, {"options": {"latency": 1}}, {"wording": "unseen"}):
         with pytest.raises(InstructMoveError, match="holds another run"):
             RunFolder(tmp_path, Run(tasks="pick_category", **change))
+
+
+@pytest.mark.parametrize(("then", "now"), [(False, True), (False, False), (True, False)])
+def test_a_rigs_run_resumes_whether_or_not_it_compressed_depth(tmp_path, then, now):
+    config = Config(cameras={"compress_depth": now})
+    run = Run(tasks="pick_category", backend="real", config=config).without_upkeep()
+    with RunFolder(tmp_path, run).opened():
+        stored = read_settings(tmp_path)
+    stored["config"]["cameras"]["compress_depth"] = then
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    assert RunFolder(tmp_path, run).remaining()
 
 
 READERS = {

@@ -62,3 +62,10 @@ def test_a_mistake_is_named_in_one_line(tmp_path, text, message):
     with pytest.raises(InstructMoveError, match=message) as caught:
         load(tmp_path, text)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("backend", ["real", "emulated"])
+def test_a_rig_compresses_its_recordings_unless_told_not_to(tmp_path, backend):
+    (tmp_path / "rig.yaml").write_text("cameras: {compress_depth: false}")
+    assert load_config(None, backend).cameras.compress_depth
+    assert not load_config(tmp_path / "rig.yaml", backend).cameras.compress_depth

@@ -89,8 +89,7 @@ class EpisodeRecorder:
 
     def begin(self, path: Path, spec: Spec, start: int) -> None:
         def open_queue(path: Path, metadata: dict[str, str]) -> WriteQueue:
-            # zstd is too slow for three noisy depth streams.
-            compression = "lz4" if self._config.cameras.compress_depth else "none"
+            compression = "zstd" if self._config.cameras.compress_depth else "none"
             self._queue = self._new_queue(path, metadata, compression)
             return self._queue
 

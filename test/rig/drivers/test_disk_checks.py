@@ -5,7 +5,7 @@ from instructmove_ros.rig.drivers.disk_checks import check_disk, judge_space, ju
 
 
 def test_the_disk_is_held_to_the_recording_rate(tmp_path):
-    *_, speed = check_disk(Config().cameras, tmp_path)
+    *_, speed = check_disk(Config(cameras={"compress_depth": False}).cameras, tmp_path)
     assert "needs 60.8 MB/s" in speed.text
     levels = ["problem", "warning", "ok"]
     assert [judge_speed(s, 40e6).level for s in (30e6, 60e6, 200e6)] == levels
