@@ -18,6 +18,7 @@ arms:
   rate: 200                 # Hz, of commands and of feedback
   feedback_timeout: 0.08    # s of silence after which an arm is faulted
   gripper_effort: 1.0       # N m, from 0.5 to 3
+  leader_opening: 0.1       # m that a leader's handle reads when it is fully open
 
 cameras:
   resolution: 640x480       # of colour and depth, on every camera

@@ -1,8 +1,11 @@
 """The rig's configuration file. `config/rig.yaml` lists every key with its default."""
 
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -52,6 +55,20 @@ _Keys = Annotated[
 _Metres = Annotated[float, Field(ge=-3, le=3)]
 
 
+def _can_device(bus: str) -> str:
+    """What a python-can channel opens: a serial port, an adapter's index, or else its name."""
+    device = bus.strip().partition("@")[0]  # A serial port may be followed by its baud rate.
+    if "/" in device:
+        return os.path.realpath(device)
+    return str(int(device)) if device.isdecimal() else device
+
+
+def _sharing(devices: Mapping[str, str]) -> str | None:
+    """The first two roles that name one device, as text."""
+    pairs = combinations(devices, 2)
+    return next((f"{a} and {b}" for a, b in pairs if devices[a] and devices[a] == devices[b]), None)
+
+
 class Buses(StrictModel):
     """The name of each arm's CAN bus."""
 
@@ -62,9 +79,10 @@ class Buses(StrictModel):
 
     @model_validator(mode="after")
     def _are_distinct(self) -> Self:
-        if len(set(self.model_dump().values())) < 4:
+        if shared := _sharing({role: _can_device(bus) for role, bus in self}):
             raise ValueError(
-                "each arm needs its own; for the shared-bus kit, set wiring: shared_bus"
+                f"{shared} name one bus, and each arm needs its own; "
+                "for the shared-bus kit, set wiring: shared_bus"
             )
         return self
 
@@ -79,6 +97,7 @@ class ArmsConfig(StrictModel):
     rate: Annotated[int, Field(ge=30, le=200)] = 200
     feedback_timeout: Annotated[float, Field(ge=0.02, le=2)] = 0.08
     gripper_effort: Annotated[float, Field(ge=0.5, le=3)] = 1.0
+    leader_opening: Annotated[float, Field(ge=0.03, le=0.2)] = 0.1
 
 
 class CameraSource(StrictModel):
@@ -105,10 +124,15 @@ class CamerasConfig(StrictModel):
         return {name: value for name, value in self if isinstance(value, CameraSource)}
 
     @model_validator(mode="after")
-    def _serials_differ(self) -> Self:
-        serials = [source.serial for source in self.sources.values() if source.serial]
-        if len(set(serials)) < len(serials):
-            raise ValueError("two cameras have the same serial")
+    def _are_distinct(self) -> Self:
+        sources = self.sources
+        if shared := _sharing({name: source.serial for name, source in sources.items()}):
+            raise ValueError(f"{shared} have the same serial")
+        if shared := _sharing({name: source.topics for name, source in sources.items()}):
+            raise ValueError(f"{shared} have the same topics")
+        for name, other in permutations(sources, 2):
+            if sources[name].topics.endswith(f"/cameras/{other}") and not sources[other].topics:
+                raise ValueError(f"the topics of {name} are those on which we publish {other}")
         return self
 
 

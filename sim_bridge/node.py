@@ -58,7 +58,7 @@ class SimBridge(BaseNode):
             self.subscribe(interface.START, self._on_start)
         for service in (self._sim.stop, self._sim.resume, self._sim.home, self._sim.park):
             self.offer_trigger(service.__name__, service)
-        self.create_timer(1 / CONTROL_RATE, self._on_timer)
+        self.every(1 / CONTROL_RATE, self._on_timer)
 
     def run(self) -> None:
         while True:

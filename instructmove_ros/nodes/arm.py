@@ -2,7 +2,7 @@
 
 import time
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
@@ -53,7 +53,7 @@ class ArmNode(BaseNode):
             self.offer_trigger(f"{name}/{service.__name__}", service)
         self.offer_trigger(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
         self.offer_trigger(f"{name}/park", lambda: self._go_to(driver.arm.parked, then_stop=True))
-        self.create_timer(0.2, self._look_for_rivals)
+        self.every(0.2, self._look_for_rivals)
 
     def run(self) -> None:
         refusal, measured_at = None, 0
@@ -97,13 +97,12 @@ class ArmNode(BaseNode):
         try:
             command = messages.decode(self._commands, data)
             stamp = messages.stamp_of(self._commands, data)
-            age = (time.time_ns() - stamp) / NANOSECONDS if stamp else 0
-            self._driver.command(command.name, command.position, age)
+            self._driver.command(command.name, command.position, clock.age(stamp) if stamp else 0)
         except InstructMoveError as error:
             self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
 
     def _follow(self, _: str, goal: TrajectoryGoal) -> None:
-        self._driver.follow(goal, (goal.stamp - time.time_ns()) / NANOSECONDS if goal.stamp else 0)
+        self._driver.follow(goal, -clock.age(goal.stamp) if goal.stamp else 0)
 
     def _read_neighbour(self) -> None:
         topic = interface.joint_states(self._other.name)
@@ -121,7 +120,7 @@ class ArmNode(BaseNode):
         boxes = [
             Box(pose.matrix, size)
             for data in self._objects
-            if time.time_ns() - messages.stamp_of(interface.OBJECTS, data) < _OBJECTS_TIMEOUT
+            if clock.now() - messages.stamp_of(interface.OBJECTS, data) < _OBJECTS_TIMEOUT
             for pose, size in messages.read_boxes(data)
         ]
         return self._driver.go_to(joints, boxes, then_stop=then_stop)

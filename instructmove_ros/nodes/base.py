@@ -12,6 +12,7 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import CallbackGroup
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -19,7 +20,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
 from instructmove_ros.interface import Topic
@@ -110,7 +111,7 @@ class BaseNode(Node):
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
         self.advertise(interface.DIAGNOSTICS)
-        self.create_timer(1.0, self.report_health)
+        self.every(1.0, self.report_health)
 
     def run(self) -> None:
         while True:
@@ -125,9 +126,7 @@ class BaseNode(Node):
     def report_health(self) -> None:
         """Publishes `health`, as happens once a second. Call it too when the health changes."""
         health, name = self.health(), f"{self.get_namespace().rstrip('/')}/{self.role}"
-        data = messages.diagnostics(
-            time.time_ns(), name, health.level, health.summary, health.values
-        )
+        data = messages.diagnostics(clock.now(), name, health.level, health.summary, health.values)
         self.send(interface.DIAGNOSTICS, data)
 
     def arguments(self, arguments: Iterable[Option]) -> dict[str, str]:
@@ -179,6 +178,11 @@ class BaseNode(Node):
                 kind, topic.name, lambda _: None, qos, callback_group=_Polled(), raw=True
             )
         )
+
+    def every(self, seconds: float, callback: Callable[[], None], *, autostart: bool = True) -> Any:
+        """A timer. rclpy's default one would wait for a wall clock that has been set back."""
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        return self.create_timer(seconds, callback, clock=steady, autostart=autostart)
 
     def warn_throttled(self, text: str) -> None:
         self.get_logger().warning(text, throttle_duration_sec=5)

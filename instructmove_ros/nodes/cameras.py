@@ -37,7 +37,7 @@ class CameraPublishers:
         }
         self._level = ERROR
         # A timer, so that the node's own `health` never runs on a camera's thread.
-        self._timer = node.create_timer(0.1, self._watch)
+        self._timer = node.every(0.1, self._watch)
 
     def health(self) -> Health:
         each = {name: camera.health() for name, camera in self._cameras.items()}

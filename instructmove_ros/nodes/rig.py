@@ -9,7 +9,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode, run_node
@@ -118,7 +118,7 @@ class RigNode(BaseNode):
     def _on_spec(self, data: bytes) -> None:
         """A real scene is set by the operator, who says when to start."""
         spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
-        self.send(interface.SCENE, messages.header(time.time_ns(), spec.name))
+        self.send(interface.SCENE, messages.header(clock.now(), spec.name))
 
 
 def _note(request: _Request, arm: str, success: bool, text: str) -> None:  # noqa: FBT001

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
+from instructmove_ros import clock
 from instructmove_ros.backends import Backend
 from instructmove_ros.data import messages
 from instructmove_ros.interface import Topic
@@ -55,7 +56,7 @@ class SessionNode(BaseNode):
         if (now := time.monotonic()) >= self._show_due:
             self._show_due = now + 0.5 / CONTROL_RATE
             self.update_page()
-        return next(self._ticks), time.time_ns()
+        return next(self._ticks), clock.now()
 
     def receive(self, topic: Topic, depth: int) -> list[bytes]:
         if topic not in self.inboxes:

@@ -62,7 +62,7 @@ class TrajectoryActions:
             )
             for arm in arms
         ]
-        self._timer = node.create_timer(_FEEDBACK_PERIOD, self._look_after_goals, autostart=False)
+        self._timer = node.every(_FEEDBACK_PERIOD, self._look_after_goals, autostart=False)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self._closing = threading.Event()

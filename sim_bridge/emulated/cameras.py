@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros import clock
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
@@ -116,7 +117,8 @@ class SoftwareCameras:
             self.inject(name, "plug")
 
     def push(self, name: str, image: CameraImage, stamp: int) -> None:
-        """Expose a clean image, taken at `stamp` in wall-clock nanoseconds."""
+        """Expose a clean image, taken at `stamp` in nanoseconds on `clock`."""
+        stamp += clock.wall_step()  # The SDK stamps on the wall clock.
         camera, size = self._cameras[name], (self._mode.height, self._mode.width)
         if image.color.shape != (*size, 3) or image.depth.shape != size:
             raise InstructMoveError(f"the images of the emulated {name} must be {self._mode}")

@@ -14,6 +14,8 @@ from typing import Any
 
 import can
 
+from instructmove_ros import clock
+
 Frame = tuple[int, bytes]
 
 _FRAME = struct.Struct("<dHB8s")  # Time, id, length, data. A packet holds any number of them.
@@ -96,6 +98,8 @@ class DeviceBus:
         return frames
 
     def send(self, frames: Iterable[Frame], stamp: float) -> None:
+        """Sends frames as at `stamp`, in seconds on `clock`. The kernel's are on the wall clock."""
+        stamp += clock.wall_step() / 1e9
         packet = b"".join(_FRAME.pack(stamp, i, len(data), data) for i, data in frames)
         for host in self._hosts if packet and not self.off else ():
             with suppress(OSError):  # The SDK never reads the socket that it sends on.

@@ -8,7 +8,7 @@ from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.nodes.base import BaseNode, run_node
@@ -63,14 +63,14 @@ class Emulator(BaseNode):
         self._hands = {
             name: self.inbox(interface.emulated_hand(name), 1) for name in robot.arms if leaders
         }
-        usage = ParameterDescriptor(description="A device and a fault, such as 'left bus_off'.")
-        self.declare_parameter("inject", "", usage)
+        usage = ParameterDescriptor(description="Devices and faults, such as 'left bus_off'.")
+        self._inject(self.declare_parameter("inject", "", usage).value)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.get_logger().info(self._rates())
 
     def run(self) -> None:
         # The first drawing holds up the whole process, so the arms start only once it is done.
-        self._renderer.view = self._objects, self._arms.scene.snapshot(time.time_ns())
+        self._renderer.view = self._objects, self._arms.scene.snapshot(clock.now())
         self.wait_for(self._has_drawn, 60, lambda: "the emulated cameras have drawn nothing")
         last = objects_due = time.monotonic()
         unanswered = None
@@ -78,7 +78,7 @@ class Emulator(BaseNode):
             self._renderer.check()
             self._move_hands()
             unanswered = self._change_scene() or unanswered
-            snapshot = self._arms.step(min(max(now - last, 1e-4), _MAX_STEP), time.time_ns())
+            snapshot = self._arms.step(min(max(now - last, 1e-4), _MAX_STEP), clock.now())
             last, self._renderer.view = now, (self._objects, snapshot)
             if unanswered and self._renderer.shown is self._objects:
                 self.send(interface.SCENE, messages.header(snapshot.stamp, unanswered.name))
@@ -137,13 +137,18 @@ class Emulator(BaseNode):
             for data in inbox.take():
                 self._arms.hands[name], _ = messages.read_joints(topic, data, names)
 
+    def _inject(self, faults: str) -> None:
+        for text in filter(str.strip, faults.split(",")):
+            device, _, fault = text.strip().partition(" ")
+            device = choose("device", device, [*self._arms.firmware, *self._arms.robot.cameras])
+            owner = self._arms if device in self._arms.firmware else self._cameras
+            owner.inject(device, fault)
+
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
         try:
-            for text in (str(p.value) for p in parameters if p.name == "inject"):
-                device, _, fault = text.strip().partition(" ")
-                device = choose("device", device, [*self._arms.firmware, *self._arms.robot.cameras])
-                owner = self._arms if device in self._arms.firmware else self._cameras
-                owner.inject(device, fault)
+            for parameter in parameters:
+                if parameter.name == "inject":
+                    self._inject(str(parameter.value))
         except InstructMoveError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

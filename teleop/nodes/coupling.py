@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
@@ -37,7 +37,7 @@ class Coupling(BaseNode):
             self.subscribe(interface.leader_states(name), partial(self._on_leader, arm))
         self.subscribe(interface.DIAGNOSTICS, self._on_diagnostics)
         if self._may_be_silent:
-            self.create_timer(0.02, self._approach_silent_leaders)
+            self.every(0.02, self._approach_silent_leaders)
 
     def health(self) -> Health:
         waiting = []
@@ -61,14 +61,14 @@ class Coupling(BaseNode):
         topic = interface.leader_states(arm.name)
         self._leaders[arm.name], _ = messages.read_joints(topic, data, arm.joint_names)
         self._led[arm.name] = time.monotonic()
-        self._follow(arm, (messages.stamp_of(topic, data) or time.time_ns()) / NANOSECONDS)
+        self._follow(arm, (messages.stamp_of(topic, data) or clock.now()) / NANOSECONDS)
 
     def _approach_silent_leaders(self) -> None:
         """Goes on approaching an arm in the leader role, which may send nothing while still."""
         for arm in load_robot().arms.values():
             silent = arm.name in self._leaders and time.monotonic() - self._led[arm.name] > 0.1
             if silent and not self._engagements[arm.name].engaged:
-                self._follow(arm, time.time())
+                self._follow(arm, clock.now() / NANOSECONDS)
 
     def _follow(self, arm: Arm, taken: float) -> None:
         now = time.monotonic()

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode, run_node
@@ -49,7 +49,7 @@ class KeyboardNode(BaseNode):
             elif now - self._pressed < KEY_TIMEOUT:
                 leader.press(self._keys, 1 / CONTROL_RATE)
             for name, arm in robot.arms.items():
-                data = messages.joints(time.time_ns(), arm.joint_names, leader.state[arm.span])
+                data = messages.joints(clock.now(), arm.joint_names, leader.state[arm.span])
                 self.send(interface.leader_states(name), data)
 
     def _on_keys(self, data: bytes) -> None:

@@ -1,8 +1,6 @@
 """The node in which the expert plays the operator, for rehearsals and tests."""
 
-import time
-
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.nodes.base import BaseNode, run_node
@@ -49,7 +47,7 @@ class ScriptedNode(BaseNode):
                     self._triggers[action].call()
                 for topic, arm in self._topics.items():
                     joints = self._operator.state[arm.span]
-                    self.send(topic, messages.joints(time.time_ns(), arm.joint_names, joints))
+                    self.send(topic, messages.joints(clock.now(), arm.joint_names, joints))
 
     def _on_status(self, data: bytes) -> None:
         text = messages.decode(interface.COLLECTION, data).data

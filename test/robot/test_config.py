@@ -31,6 +31,12 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, text, encoding):
     assert load(tmp_path, text, encoding) == Config(limits={"joint_speed": 1.5})
 
 
+def test_a_serial_port_and_a_link_to_it_are_one_bus(tmp_path):
+    (tmp_path / "by-id").symlink_to(tmp_path / "ttyACM0")
+    with pytest.raises(InstructMoveError, match="left and right name one bus"):
+        load(tmp_path, f"arms: {{buses: {{left: {tmp_path}/by-id, right: {tmp_path}/ttyACM0}}}}")
+
+
 def test_a_mesh_folder_is_relative_to_the_file(tmp_path):
     config = load(tmp_path, "simulation:\n  vendor_meshes: meshes")
     assert config.simulation.vendor_meshes == tmp_path / "meshes"
@@ -51,6 +57,13 @@ def test_a_mesh_folder_is_relative_to_the_file(tmp_path):
         ("- limits", "key: value"),
         ("- 2026-13-45", "key: value"),
         ("format: 2", "format"),
+        ("arms: {buses: {right: can_left}}", "left and right name one bus"),
+        ("arms: {buses: {right_leader: ' can_left'}}", "left and right_leader name one bus"),
+        ("arms: {buses: {left: '0', right: '00'}}", "left and right name one bus"),
+        ("arms: {buses: {left: /dev/tty9@115200, right: /dev/./tty9}}", "name one bus"),
+        ("cameras: {overhead: {serial: '7'}, left_wrist: {serial: '7'}}", "the same serial"),
+        ("cameras: {overhead: {topics: /a}, right_wrist: {topics: /a}}", "the same topics"),
+        ("cameras: {overhead: {topics: /cameras/left_wrist}}", "we publish left_wrist"),
         ("a: &a [1]\nb: [*a, *a]", "aliases"),
         ("[" * 5000, "nesting"),
         ("#" * 100_001, "100,000 bytes at most"),

@@ -1,12 +1,12 @@
 """Emulated arms under the real drivers and SDK, in one thread and on a clock that tests advance."""
 
 import threading
-import time
 import uuid
 from contextlib import contextmanager
 
 import numpy as np
 
+from instructmove_ros import clock
 from instructmove_ros.config import EMULATED_INTERFACE, Config
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.robot.limiter import Limits
@@ -96,7 +96,7 @@ def running_arms(config):
 
     def run():
         while not ending.wait(0.02):
-            arms.step(0.02, time.time_ns())
+            arms.step(0.02, clock.now())
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()

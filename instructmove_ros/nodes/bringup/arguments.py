@@ -26,6 +26,7 @@ DISCOVERY = Option("discovery", "localhost", "Who may find the nodes: localhost 
 OUT = Option("out", "", "The run folder. By default, a new one under runs/.")
 ARM = Option("arm", "left", "left or right.")
 BOARD = Option("board", "false", "On emulated, lay out the calibration board instead of objects.")
+INJECT = Option("inject", "", "On emulated, faults to start with, such as 'left slip, right trip'.")
 
 RIG_ARGUMENTS = (
     user_options.BACKEND,

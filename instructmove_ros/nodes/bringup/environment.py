@@ -2,6 +2,7 @@
 
 import os
 
+from instructmove_ros import clock
 from instructmove_ros.errors import choose
 from instructmove_ros.utils.paths import share_path
 
@@ -13,6 +14,7 @@ def node_environment(discovery: str) -> dict[str, str]:
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
+        clock.OFFSET_VARIABLE: str(clock.OFFSET),
         "PYTHONUNBUFFERED": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }

@@ -22,6 +22,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     BOARD,
     DISCOVERY,
     EMULATOR_ARGUMENTS,
+    INJECT,
     OUT,
     RIG_ARGUMENTS,
     SIM_ARGUMENTS,
@@ -44,10 +45,10 @@ from instructmove_ros.policies.loading import is_server
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.user_options import ROBOT, TRACKING, Option
 
-_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY)
+_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY, INJECT)
 _SIMULATORS = {
     Backend.SIM: ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
-    Backend.EMULATED: ("emulator", "sim_bridge.emulated.node", EMULATOR_ARGUMENTS),
+    Backend.EMULATED: ("emulator", "sim_bridge.emulated.node", (*EMULATOR_ARGUMENTS, INJECT)),
 }
 
 
@@ -88,6 +89,8 @@ class Launch:
 def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
     run = parse_run(values)
     require_planner(run.config.planner)
+    if values["inject"] and not run.backend.emulates_devices:
+        raise InstructMoveError("only emulated devices take faults; leave out inject:=")
     nodes = _drivers(run, values) if run.backend.has_drivers else []
     if run.backend.simulates_objects:
         name, module, arguments = _SIMULATORS[run.backend]

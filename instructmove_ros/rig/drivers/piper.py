@@ -19,6 +19,7 @@ import numpy as np
 from piper_sdk import C_PiperInterface_V2
 from piper_sdk.utils import global_area
 
+from instructmove_ros import clock
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -45,7 +46,7 @@ class Reading:
     """An arm's state: six joint angles in radians and the opening in metres, and their speeds."""
 
     stamp: int
-    """When its frames were received: wall-clock nanoseconds."""
+    """When its frames were received, in nanoseconds on `clock`."""
     position: Array
     velocity: Array
 
@@ -249,7 +250,8 @@ class PiperBus:
                 stream.seen.add(frame_id)
                 if self._cycle_is_complete(stream, frame_id):
                     stream.seen.clear()
-                    stream.add(round(frame.timestamp * NANOSECONDS), self._counts_of(stream))
+                    stamp = clock.from_wall(round(frame.timestamp * NANOSECONDS))
+                    stream.add(stamp, self._counts_of(stream))
 
     def _cycle_is_complete(self, stream: _Stream, frame_id: int) -> bool:
         if stream is self.feedback:

@@ -38,7 +38,7 @@ class Capture:
     """One aligned colour and depth image, with its stamp and intrinsics."""
 
     stamp: int
-    """Of colour and depth alike: wall-clock nanoseconds, later than the capture before."""
+    """Of colour and depth alike: nanoseconds on `clock`, later than the capture before."""
     image: CameraImage
     intrinsics: Intrinsics
 

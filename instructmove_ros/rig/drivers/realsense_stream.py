@@ -4,13 +4,13 @@ An `rs.pipeline` does not survive faults: it fills in a missing frame with a sta
 15 s for an unplugged camera, even inside a wait with a short timeout.
 """
 
-import time
 from contextlib import suppress
 from typing import Any
 
 import cv2
 import numpy as np
 
+from instructmove_ros import clock
 from instructmove_ros.rig.drivers.realsense_devices import StreamMode, sdk, select_profiles
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
@@ -56,13 +56,13 @@ class RealSenseStream:
         and the time of arrival, both in nanoseconds."""
         rs = sdk()
         arrived, frames = self._syncer.try_wait_for_frames(_WAIT_MS)
-        arrival = time.time_ns()
+        arrival, step = clock.now(), clock.wall_step()
         if not (arrived and (color := frames.get_color_frame()) and frames.get_depth_frame()):
             return None
         if color.supports_frame_metadata(key := rs.frame_metadata_value.time_of_arrival):
-            arrival = min(arrival, (color.get_frame_metadata(key) + 1) * _MILLISECOND)
+            arrival = min(arrival, (color.get_frame_metadata(key) + 1) * _MILLISECOND - step)
         on_host_clock = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
-        claimed = round(color.get_timestamp() * 1000) * 1000 if on_host_clock else None
+        claimed = round(color.get_timestamp() * 1000) * 1000 - step if on_host_clock else None
         millimetres = frames.get_depth_frame().get_units() * 1000
         raw = np.asanyarray(self._align.process(frames).get_depth_frame().get_data())
         # Both are copies: a view would pin its frame, and the stream would soon run out of them.
