@@ -1,6 +1,7 @@
 """The command that checks a real rig."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,12 +21,22 @@ _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @click.command()
 @options.config
 @click.option("--out", default="runs", type=Path, metavar="DIR", help="Where you will record.")
-def doctor(config: Path | None, out: Path) -> None:
+@click.option(
+    "--name-buses",
+    is_flag=True,
+    help="Instead, find each arm's CAN adapter, and write udev rules that name and start it.",
+)
+def doctor(config: Path | None, out: Path, *, name_buses: bool) -> None:
     """Check the buses, arms, cameras, disk and calibration. Nothing moves."""
     from instructmove_ros.config import load_config
+    from instructmove_ros.rig.drivers import bus_naming
     from instructmove_ros.rig.drivers.doctor import check_rig
 
     problems, settings = 0, load_config(config)
+    if name_buses:
+        ask = partial(click.prompt, default="", show_default=False)
+        bus_naming.name_buses(settings.arms, Path.cwd(), ask, click.echo)
+        return
     for check in chain(check_rig(settings, out), _check_planner(settings)):
         if check.level == "problem":
             problems += 1

@@ -6,7 +6,13 @@ from pathlib import Path
 from instructmove_ros.config import ArmsConfig, Config
 from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.rig.drivers.camera_checks import check_cameras
-from instructmove_ros.rig.drivers.can_checks import check_link
+from instructmove_ros.rig.drivers.can_checks import (
+    arm_name,
+    buses_in_use,
+    check_devices_differ,
+    check_link,
+    check_rules,
+)
 from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.rig.drivers.disk_checks import check_disk
 from instructmove_ros.rig.drivers.realsense_devices import one_line
@@ -16,17 +22,18 @@ _GOOD_RESIDUAL, _BAD_RESIDUAL = 2.0, 5.0  # Pixels, RMS. `calibrate` itself refu
 
 def check_rig(config: Config, out: Path) -> Iterator[CheckResult]:
     yield from check_arms(config.arms)
+    yield from check_rules(config.arms)
     yield from _catch_errors("cameras", check_cameras(config.cameras))
     yield from _catch_errors("disk", check_disk(config.cameras, out))
     yield check_calibration(config)
 
 
 def check_arms(arms: ArmsConfig) -> Iterator[CheckResult]:
-    for role, bus in arms.buses:
-        leader = role.endswith("_leader")
-        if leader and arms.wiring == "shared_bus":
-            continue
-        subject = f"{role.replace('_', ' ')}{'' if leader else ' arm'}"
+    if shared := list(check_devices_differ(arms)):
+        yield from shared  # One arm would answer for two.
+        return
+    for role, bus in buses_in_use(arms).items():
+        subject, leader = arm_name(role), role.endswith("_leader")
         if arms.interface == "socketcan":
             yield (link := check_link(bus, role))
             if link.level == "problem":

@@ -15,6 +15,7 @@ from instructmove_ros.rig.drivers import doctor as checkup
 from sim_bridge.emulated.cameras import SoftwareCameras
 from support.camera_bench import CONFIG, SERIALS
 from support.emulation import emulated_config, running_arms
+from support.usb_host import UsbHost
 
 POSES = {name: {"position": [0, 0, 0.1]} for name in SERIALS}
 ELSEWHERE = {"resolution": "16x16", "rate": 5} | {n: {"topics": f"/camera/{n}"} for n in SERIALS}
@@ -125,6 +126,24 @@ def test_a_link_is_judged_by_what_ip_shows(show_links, link, level, words):
     finding = checkup.check_link("can_left", "left")
     assert finding.level == level
     assert words in finding.text
+
+
+def test_two_roles_that_reach_one_interface_by_its_altname_are_a_problem(show_links):
+    link = can_link() | {"altnames": ["can_right"]}
+    show_links(link)
+    assert checkup.check_link("can_right", "right").level == "ok"
+    (finding,) = checkup.check_arms(Config().arms)
+    assert finding.level == "problem"
+    assert "arms.buses.left and arms.buses.right name one device, can_left" in finding.text
+
+
+@pytest.mark.parametrize(("driver", "level"), [("gs_usb", "ok"), ("peak_usb", "warning")])
+def test_restart_ms_is_asked_only_of_a_driver_that_takes_it(
+    show_links, tmp_path, monkeypatch, driver, level
+):
+    UsbHost(tmp_path, monkeypatch).plug("1", name="can_left", driver=driver)
+    show_links(can_link(restart_ms=0))
+    assert checkup.check_link("can_left", "left").level == level
 
 
 def test_without_ip_a_link_is_a_warning(tmp_path, monkeypatch):
