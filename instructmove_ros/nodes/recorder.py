@@ -67,9 +67,8 @@ class Recorder(BaseNode):
         recorder = self._recorder
         values = {"saved_episodes": self._saved, "lost_messages": recorder.lost}
         if recorder.lost or recorder.congested:
-            return Health(
-                WARN, "falling behind; check that the disk is neither slow nor full", values
-            )
+            remedy = "check that a core is free, and that the disk is neither slow nor full"
+            return Health(WARN, f"falling behind; {remedy}", values)
         return Health(OK, f"recording {recorder.name}" if recorder.name else "waiting", values)
 
     def close(self) -> None:

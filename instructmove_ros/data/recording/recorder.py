@@ -9,6 +9,7 @@ from instructmove_ros import interface
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
+from instructmove_ros.data.recording.data_rate import live_compression
 from instructmove_ros.data.recording.write_queue import WriteQueue
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.streams import command_topics, sensor_topics
@@ -89,8 +90,7 @@ class EpisodeRecorder:
 
     def begin(self, path: Path, spec: Spec, start: int) -> None:
         def open_queue(path: Path, metadata: dict[str, str]) -> WriteQueue:
-            compression = "zstd" if self._config.cameras.compress_depth else "none"
-            self._queue = self._new_queue(path, metadata, compression)
+            self._queue = self._new_queue(path, metadata, live_compression(self._config.cameras))
             return self._queue
 
         self.close(timeout=0)

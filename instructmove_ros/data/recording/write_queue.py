@@ -107,4 +107,5 @@ class WriteQueue:
                 due = time.monotonic() + _SYNC_PERIOD
 
     def _measure_room(self) -> None:
+        """Counts messages at their full size, since how well they will compress is unknown."""
         self._room_until = self._written + self._space(self._path) - RESERVE

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from instructmove_ros.config import CamerasConfig
+from instructmove_ros.data.recording.data_rate import bytes_per_second
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.utils.files import nearest_existing
 
-_BYTES_PER_PIXEL = {False: 2.2, True: 1.5}  # Colour and depth, by whether depth is compressed.
 _FEW_MINUTES, _ENOUGH_MINUTES = 5, 30
 _BLOCK = 8 << 20
 _BLOCKS, _WRITE_SECONDS = 16, 2.0  # The write test ends at whichever comes first.
@@ -22,10 +22,10 @@ def check_disk(cameras: CamerasConfig, out: Path) -> Iterator[CheckResult]:
     folder = nearest_existing(out.expanduser().absolute())
     if not folder.is_dir():
         raise InstructMoveError(f"{folder} is a file; give --out a folder")
-    width, height = cameras.resolution
-    pixel_rate = width * height * cameras.rate * len(cameras.sources)
-    needed = pixel_rate * _BYTES_PER_PIXEL[cameras.compress_depth]
-    free = shutil.disk_usage(folder).free
+    needed, free = bytes_per_second(cameras), shutil.disk_usage(folder).free
+    if not cameras.compress_depth:
+        text = "is off, so recordings take several times the space"
+        yield CheckResult("warning", "compression", f"{text}; remove cameras.compress_depth")
     yield judge_space(folder, free, needed)
     if free > 2 * _BLOCK * _BLOCKS:
         yield judge_speed(_write_speed(folder), needed)
