@@ -52,10 +52,10 @@ class NoisyRig:
         with closing(renderer):
             for snapshot in truth:
                 drawn = renderer.draw(snapshot, self.robot.cameras).images
-                images = {name: self._add_noise(name, image) for name, image in drawn.items()}
+                images = {name: self.add_noise(name, image) for name, image in drawn.items()}
                 yield replace(snapshot, objects={}, images=images)
 
-    def _add_noise(self, camera: str, image: CameraImage) -> CameraImage:
+    def add_noise(self, camera: str, image: CameraImage) -> CameraImage:
         model, noise = self._models[camera], self._noise[camera]
         depth = noise.depth(image.depth) * np.float32(1000 * model.depth_unit)
         depth += depth * depth * self._blotches() * np.float32(_BLOTCH_ERROR / model.baseline)

@@ -6,6 +6,8 @@ Every topic is reliable, which also serves best-effort subscribers.
 from dataclasses import dataclass
 
 WORLD_FRAME = "world"
+OPERATOR_FRAME = "operator"
+"""The `frame_id` of a joint command that a person gives. Any other stops for a hand."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,10 @@ JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
 OBJECTS = Topic("objects", "visualization_msgs/msg/MarkerArray", depth=100)
 TRUE_OBJECTS = Topic("ground_truth/objects", OBJECTS.type, depth=100)
 """Where a simulated backend puts its own poses while the tracker publishes `objects`."""
+HAZARD = Topic("watcher/hazard", "std_msgs/msg/Header")
+"""For each overhead image, its stamp and why nothing may move by itself; empty if all is clear."""
+OBSTACLES = Topic("watcher/obstacles", OBJECTS.type, depth=1)
+"""Boxes around whatever the overhead camera sees on the table."""
 SPEC = _latched("episode/spec")
 INSTRUCTION = _latched("episode/instruction")
 VERDICT = _latched("episode/verdict")

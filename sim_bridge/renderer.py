@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import mujoco
@@ -16,6 +16,17 @@ from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.spec import SceneObject, Spec, Variation
 from sim_bridge import opengl
 from sim_bridge.model import bodies, visual
+
+_MAX_CAPSULES = 16
+_SKIN = np.array([0.8, 0.6, 0.5, 1], np.float32)
+
+
+class Capsule(NamedTuple):
+    """A part of a person: two points in the world and a radius, in metres."""
+
+    start: Array
+    end: Array
+    radius: float
 
 
 class Renderer:
@@ -36,7 +47,7 @@ class Renderer:
         self._data = mujoco.MjData(self._model)
         self._ids = [item.id for item in objects]
         self._joints, self._to_joints = bodies.state_map(self._model, robot)
-        self._scene = mujoco.MjvScene(self._model, self._model.ngeom)
+        self._scene = mujoco.MjvScene(self._model, self._model.ngeom + _MAX_CAPSULES)
         self._scene.flags[int(mujoco.mjtRndFlag.mjRND_SHADOW)] = settings.quality == "shadowed"
         self._scene.flags[int(mujoco.mjtRndFlag.mjRND_REFLECTION)] = False
         self._options, self._view = mujoco.MjvOption(), mujoco.MjvCamera()
@@ -53,12 +64,16 @@ class Renderer:
         robot = spec.variation.applied_to(load_robot(spec.robot))
         return cls(robot, spec.objects, resolution, settings, variation=spec.variation)
 
-    def draw(self, snapshot: Snapshot, cameras: Iterable[str]) -> Snapshot:
+    def draw(
+        self, snapshot: Snapshot, cameras: Iterable[str], person: Sequence[Capsule] = ()
+    ) -> Snapshot:
         """The snapshot with these cameras' images."""
         wanted = [name for name in cameras if name not in snapshot.images]
         with opengl.current():
             context = self._resources.get()
             self._update_scene(snapshot)
+            for capsule in person:
+                self._add_capsule(capsule)
             # Another renderer of this process may have chosen its own buffer since.
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
             missing = {name: self._image(name, context) for name in wanted}
@@ -80,6 +95,12 @@ class Renderer:
         mujoco.mjv_updateScene(
             model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
         )
+
+    def _add_capsule(self, capsule: Capsule) -> None:
+        geom, kind = self._scene.geoms[self._scene.ngeom], mujoco.mjtGeom.mjGEOM_CAPSULE
+        mujoco.mjv_initGeom(geom, kind, np.zeros(3), np.zeros(3), np.eye(3).ravel(), _SKIN)
+        mujoco.mjv_connector(geom, kind, capsule.radius, capsule.start, capsule.end)
+        self._scene.ngeom += 1
 
     def _image(self, camera: str, context: mujoco.MjrContext) -> CameraImage:
         self._view.fixedcamid = self._model.camera(camera).id

@@ -12,7 +12,7 @@ from instructmove_ros.policies.scripted.tracked_expert import GENTLE_PACE, Track
 from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.homing_dialogue import GOING_HOME, HomingDialogue
-from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, OperatorPrompts
+from instructmove_ros.rig.prompts import OperatorPrompts
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -24,7 +24,6 @@ class ExpertHoming(HomingDialogue):
     """The expert puts back what it holds. If it was interrupted, the operator takes that first."""
 
     releases_first = True
-    unguided_timeout = OPERATOR_TIMEOUT  # The session gives up sooner.
 
     def __init__(
         self, collection: CollectionSession, prompts: OperatorPrompts, config: Config

@@ -80,7 +80,7 @@ class ExpertSession:
                 setup.update(snapshot, monitor.now)
                 if setup.countdown(monitor.now) is None:
                     setup.cancel()  # Only the operator begins it again.
-            action, blocker = self._prompts.take(), collection.blocker
+            action, blocker = self._prompts.take(), collection.blocker or monitor.status.hazard
             if not self._prompts.guided and left is None and not blocker:
                 action = "start" if monitor.status.stamp < search_ends else _after_search(setup)
             if action == "skip":

@@ -51,7 +51,7 @@ def replay(
         "replayer",
         rig | {"backend": backend, "robot": spec.robot, "paced": "true"},
         {"file": str(file), "speed": str(speed), "objects": str(not no_objects)},
-        without=() if spec.objects else ("tracker", "cameras"),
+        without=() if spec.objects else ("tracker",),
     )
     lines = [f'Replaying {spec.name} on {backend}: "{spec.instruction}"']
     lines += _base_warnings(recording, robot_of(job.config.poses, spec.robot))

@@ -1,11 +1,12 @@
 """The node that drives one follower arm."""
 
 import time
+from contextlib import suppress
 
 from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.geometry import Array
+from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
     ARM,
@@ -15,14 +16,14 @@ from instructmove_ros.nodes.bringup.arguments import (
 )
 from instructmove_ros.nodes.trajectory_server import TrajectoryServer
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
-from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import WARN, Health
+from instructmove_ros.rig.watching.guard import MotionGuard
+from instructmove_ros.rig.watching.reports import WatcherReports
 from instructmove_ros.robot.embodiment import load_robot
-from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _BRAKING_TIMEOUT = 3.0
-_OBJECTS_TIMEOUT = 2 * NANOSECONDS
 
 
 class ArmNode(BaseNode):
@@ -37,9 +38,12 @@ class ArmNode(BaseNode):
         name = arms.pop(choose("arm", values["arm"], arms)).name
         (self._other,) = arms.values()
         self.role = f"{name}_arm"  # However the node is named, its fault stops the other arm.
-        self._driver = driver = Follower(
-            name, parse_config(values), time.monotonic, startup_timeout(values)
-        )
+        config = parse_config(values)
+        self._driver = driver = Follower(name, config, time.monotonic, startup_timeout(values))
+        heard = {t: self.inbox(t, 1) for t in (interface.OBJECTS, interface.OBSTACLES)}
+        heard[interface.HAZARD] = self.inbox(interface.HAZARD)
+        reports = WatcherReports(lambda topic: heard[topic].take(), config)
+        self._guard = guard = MotionGuard(driver, reports, config.limits.command_timeout)
         self._states, self._commands = interface.joint_states(name), interface.joint_command(name)
         self._refused, self._complaint = 0, ""
 
@@ -47,17 +51,17 @@ class ArmNode(BaseNode):
         self._command_inbox = self.inbox(self._commands)
         self._trajectories = TrajectoryServer(self, [driver.arm], self._follow)
         self._neighbour_inbox = self.inbox(interface.joint_states(self._other.name), depth=1)
-        self._objects_inbox = self.inbox(interface.OBJECTS, depth=1)
-        self._objects: list[bytes] = []
-        for service in (driver.stop, driver.resume, driver.reset):
+        self._pages = {t: self.inbox(t) for t in (interface.COLLECTION, interface.EVALUATION)}
+        self._asking: Topic | None = None
+        for service in (driver.stop, guard.resume, driver.reset, guard.home, guard.park):
             self.offer_trigger(f"{name}/{service.__name__}", service)
-        self.offer_trigger(f"{name}/home", lambda: self._go_to(driver.arm.home[:-1]))
-        self.offer_trigger(f"{name}/park", lambda: self._go_to(driver.arm.parked, then_stop=True))
+        self.every(0.1, self._read_page)
         self.every(0.2, self._look_for_rivals)
 
     def run(self) -> None:
         refusal, measured_at = None, 0
-        for _ in self.ticks(self._driver.period):
+        for now in self.ticks(self._driver.period):
+            self._guard.update(now, clock.now())
             self._read_neighbour()
             for data in self._command_inbox.take():
                 self._on_command(data)
@@ -67,16 +71,16 @@ class ArmNode(BaseNode):
                 data = messages.joints(reading.stamp, names, reading.position, reading.velocity)
                 self.send(self._states, data)
             self._trajectories.report(measured_at)
-            if self._driver.refusal != refusal:
-                refusal = self._driver.refusal
+            if self._guard.refusal != refusal:
+                refusal = self._guard.refusal
                 self.report_health()
                 if self._driver.fault:
                     self.get_logger().error(refusal)
 
     def health(self) -> Health:
-        health, complaint, self._complaint = self._driver.health(), self._complaint, ""
+        health, complaint, self._complaint = self._guard.health(), self._complaint, ""
         values = {**health.values, "refused_commands": self._refused}
-        if complaint and not self._driver.refusal:
+        if complaint and not self._guard.refusal:
             health = Health(WARN, complaint)
         return self._trajectories.added_to(Health(health.level, health.summary, values))
 
@@ -97,12 +101,13 @@ class ArmNode(BaseNode):
         try:
             command = messages.decode(self._commands, data)
             stamp = messages.stamp_of(self._commands, data)
-            self._driver.command(command.name, command.position, clock.age(stamp) if stamp else 0)
+            age = clock.age(stamp) if stamp else 0
+            self._guard.command(command.name, command.position, age, command.header.frame_id)
         except InstructMoveError as error:
             self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
 
     def _follow(self, _: str, goal: TrajectoryGoal) -> None:
-        self._driver.follow(goal, -clock.age(goal.stamp) if goal.stamp else 0)
+        self._guard.follow(goal, -clock.age(goal.stamp) if goal.stamp else 0)
 
     def _read_neighbour(self) -> None:
         topic = interface.joint_states(self._other.name)
@@ -114,16 +119,14 @@ class ArmNode(BaseNode):
             except InstructMoveError as error:
                 self.warn_throttled(str(error))
 
-    def _go_to(self, joints: Array, *, then_stop: bool = False) -> str:
-        # Kept, since another call may come before the tracker has published again.
-        self._objects = list(self._objects_inbox.take()) or self._objects
-        boxes = [
-            Box(pose.matrix, size)
-            for data in self._objects
-            if clock.now() - messages.stamp_of(interface.OBJECTS, data) < _OBJECTS_TIMEOUT
-            for pose, size in messages.read_boxes(data)
-        ]
-        return self._driver.go_to(joints, boxes, then_stop=then_stop)
+    def _read_page(self) -> None:
+        """The last status of a session that has died asks nothing."""
+        for topic, inbox in self._pages.items():
+            for data in inbox.take():
+                with suppress(InstructMoveError):
+                    status = PageStatus.checked(messages.decode(topic, data).data, "status")
+                    self._asking = topic if status.hands else None
+        self._guard.reaching_in = bool(self._asking and self.publishers_of(self._asking))
 
 
 def main() -> None:

@@ -97,7 +97,7 @@ class Replayer(SessionNode):
         monitor = self._monitor
         stamp, before = monitor.status.stamp, monitor.now
         self._motion.send(action)
-        self._motion.wait(lambda: monitor.status.stamp != stamp, "the simulation has not moved on")
+        self._motion.await_period()
         self._seen += monitor.take_tracked()
         if monitor.backend.simulates_time:
             return (monitor.status.stamp - stamp) / NANOSECONDS

@@ -26,7 +26,6 @@ class HomingDialogue(ABC):
 
     releases_first = False
     """Whether the operator empties the grippers before the arms go home, instead of at home."""
-    unguided_timeout = STARTUP_TIMEOUT
 
     def __init__(self, monitor: RigMonitor, commands: CommandMux, prompts: OperatorPrompts) -> None:
         self.monitor, self.commands, self.prompts = monitor, commands, prompts
@@ -60,7 +59,7 @@ class HomingDialogue(ABC):
         """
         must_move, problem, deadline = agreed, "", self.monitor.now + OPERATOR_TIMEOUT
         while True:
-            if (yield from self.await_rig()):
+            if (yield from self.await_rig()) or self.monitor.status.hazard:
                 agreed = False
             if not must_move and self.at_rest:
                 return
@@ -82,15 +81,19 @@ class HomingDialogue(ABC):
         def is_ready() -> bool:
             nonlocal lapsed
             blocker, cancelled = self.blocker(), self.prompts.take()
+            if not self.prompts.guided:  # An operator may be reaching in to empty a gripper.
+                blocker = blocker or monitor.status.hazard
             if cancelled or (blocker and monitor.status.trouble) or monitor.now > lapses_at:
                 lapsed = True
             if blocker:
                 self.prompts.show("waiting", blocker)
             return not blocker
 
-        timeout = OPERATOR_TIMEOUT if self.prompts.guided else self.unguided_timeout
+        timeout = OPERATOR_TIMEOUT if self.prompts.guided else STARTUP_TIMEOUT
         yield from monitor.until(
-            is_ready, timeout, lambda: f"the rig is not ready: {self.blocker()}"
+            is_ready,
+            timeout,
+            lambda: f"the rig is not ready: {self.blocker() or monitor.status.hazard}",
         )
         return lapsed
 
@@ -110,6 +113,9 @@ class HomingDialogue(ABC):
                 prompts.show("holding", why + (precaution or "release"), "release", hands=True)
             elif self.show_hazard():
                 return None
+            elif hazard := self.monitor.status.hazard:
+                prompts.show("waiting", hazard)
+                return None
             else:
                 hint = f"{why}keep clear of the arms, and go on to send them home"
                 prompts.show("ready", hint, "go_on")
@@ -128,11 +134,11 @@ class HomingDialogue(ABC):
         for arm in monitor.robot.arms.values():
             grippers[arm.span][-1] = state[arm.span][-1]
         opener.take(grippers)
-        self.commands.give("policy")
+        self.commands.give("operator")  # Whose hand may be under what a gripper holds.
         while not opener.done:
             if self.blocker():
                 return ""
-            self.commands.send("policy", opener.command(monitor.state, monitor.now))
+            self.commands.send("operator", opener.command(monitor.state, monitor.now))
             yield from monitor.until(lambda: self.commands.is_due, TIMEOUT, monitor.silence)
         self.commands.give("none")
         if opener.are_open(monitor.state):

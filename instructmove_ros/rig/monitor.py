@@ -15,10 +15,12 @@ from instructmove_ros.data.recording.write_queue import disk_space_error
 from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
+from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.graph import Graph
 from instructmove_ros.rig.health import ERROR, STALE, HealthBoard
 from instructmove_ros.rig.sensors import LatestReadings
 from instructmove_ros.rig.steps import Steps, T
+from instructmove_ros.rig.watching.reports import HAND, WatcherReports
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 
@@ -53,6 +55,13 @@ class RigStatus:
     """Which stream or subscriber has yet to appear."""
     halted: bool = False
     """Whether someone has stopped the arms or sent them home."""
+    hazard: str | None = None
+    """Why no autonomous motion may start: a hand is in view, or one would not be seen."""
+
+    @property
+    def sees_hand(self) -> bool:
+        """Whether a hand is in view, or the arms hold for one."""
+        return self.hazard == HAND or HAND in (self.holding or "")
 
     @property
     def trouble(self) -> str | None:
@@ -84,6 +93,7 @@ class RigMonitor:
         max_age = max(_MAX_AGE, config.arms.feedback_timeout)
         # A simulation is never ahead of its streams, however slow it is.
         self._latest = LatestReadings(robot, math.inf if backend.simulates_time else max_age)
+        self._watcher = WatcherReports(lambda topic: graph.receive(topic, topic.depth), config)
         self._assembler: SnapshotAssembler | None = None
         self._untaken: deque[Snapshot] = deque(maxlen=_MAX_UNTAKEN)
         self._tracked: Snapshot | None = None
@@ -145,6 +155,11 @@ class RigMonitor:
         self.status = self._status(sim_stamp if self.backend.simulates_time else wall_stamp)
         if self.status.snapshot:
             self.state = self.status.snapshot.state
+
+    @property
+    def obstacles(self) -> list[Box]:
+        """What the overhead camera sees on the table. A simulation has no watcher, and so none."""
+        return self._watcher.boxes(self.status.stamp)
 
     def new_scene(self, stamp: int) -> None:
         self.scene_stamp, self._tracked = stamp, None
@@ -254,6 +269,7 @@ class RigMonitor:
             fault=stale or self._error,
             not_ready=_first(missing.values()) or self._unconnected,
             halted=self._halted,
+            hazard=self._watcher.hazard(stamp) if self.backend.has_drivers else None,
         )
 
 

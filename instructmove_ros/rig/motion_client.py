@@ -28,18 +28,23 @@ class MotionClient:
         self._commands.give("policy")
 
     def await_rig(self, also: Callable[[], str | None] = lambda: None) -> None:
-        """Waits until the arms are ready, and `also` has no reason to wait either."""
+        """Waits until the arms are ready, no hand is in view, and `also` has no reason to wait."""
         monitor = self._monitor
 
         def blocker() -> str | None:
             if monitor.rival:
                 raise InstructMoveError(monitor.rival)
-            return monitor.status.holding or monitor.status.not_ready or also()
+            rig = monitor.status
+            return rig.holding or rig.not_ready or rig.hazard or also()
 
         def problem() -> str:
             return monitor.board.holding() or monitor.status.fault or str(blocker())
 
         monitor.run(monitor.until(lambda: not blocker(), STARTUP_TIMEOUT, problem))
+
+    def await_period(self) -> None:
+        """Waits until the next command is due."""
+        self.wait(lambda: self._commands.is_due, "the simulation has not moved on")
 
     def tick(self) -> None:
         """Lets a period pass."""
@@ -74,7 +79,7 @@ class MotionClient:
         action[arm.span], deadline = target, monitor.now + DEVICE_TIMEOUT
         while monitor.now < deadline:
             self.send(action)
-            self.wait(lambda: self._commands.is_due, "the simulation has not moved on")
+            self.await_period()
             if is_near(monitor.state[arm.span], target):
                 return
         raise InstructMoveError(

@@ -3,11 +3,10 @@
 from typing import Protocol
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.execution.arrival import is_open
+from instructmove_ros.planning.execution.arrival import is_open, may_hold_object
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
 _OPENING_SPEED = 0.1  # Metres a second.
-_EMPTY = 0.001  # Metres between fingers that have nothing between them.
 _LONGEST_OPENING = 5 * CONTROL_RATE  # Control periods.
 
 
@@ -40,9 +39,7 @@ class GripperOpener:
     def precaution(self, measured: Array) -> str | None:
         """What to ask of the operator first, if a gripper is neither open nor shut on nothing."""
         full = " and the ".join(
-            arm.name
-            for arm in self._arms
-            if measured[arm.span][-1] > _EMPTY and not is_open(arm, measured[arm.span])
+            arm.name for arm in self._arms if may_hold_object(arm, measured[arm.span])
         )
         return f"take hold of anything in the {full} gripper, then release" if full else None
 

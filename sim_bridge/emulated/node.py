@@ -25,6 +25,7 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.arms import EmulatedArms
 from sim_bridge.emulated.cameras import SoftwareCameras
+from sim_bridge.emulated.person import Person
 from sim_bridge.emulated.render_thread import RenderThread
 from sim_bridge.world import Simulation
 
@@ -54,6 +55,7 @@ class Emulator(BaseNode):
         fixtures = [board_surface()] if board else []
         self._renderer = RenderThread(robot, self._config, self._cameras, fixtures)
         self._driver = CameraPublishers(self, self._config, self._cameras.context)
+        self._person = Person()
         self._builder = ThreadPoolExecutor(1)
         self._next: tuple[Spec, Future[Simulation]] | None = None
         self._counted = time.monotonic(), 0
@@ -79,6 +81,7 @@ class Emulator(BaseNode):
             self._move_hands()
             unanswered = self._change_scene() or unanswered
             snapshot = self._arms.step(min(max(now - last, 1e-4), _MAX_STEP), clock.now())
+            self._renderer.person = self._person.step(now - last)
             last, self._renderer.view = now, (self._objects, snapshot)
             if unanswered and self._renderer.shown is self._objects:
                 self.send(interface.SCENE, messages.header(snapshot.stamp, unanswered.name))
@@ -140,9 +143,12 @@ class Emulator(BaseNode):
     def _inject(self, faults: str) -> None:
         for text in filter(str.strip, faults.split(",")):
             device, _, fault = text.strip().partition(" ")
-            device = choose("device", device, [*self._arms.firmware, *self._arms.robot.cameras])
-            owner = self._arms if device in self._arms.firmware else self._cameras
-            owner.inject(device, fault)
+            devices = [*self._arms.firmware, *self._arms.robot.cameras, "person"]
+            if (device := choose("device", device, devices)) == "person":
+                self._person.inject(fault)
+            else:
+                owner = self._arms if device in self._arms.firmware else self._cameras
+                owner.inject(device, fault)
 
     def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
         try:

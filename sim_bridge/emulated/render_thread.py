@@ -11,7 +11,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge.emulated.cameras import SoftwareCameras
-from sim_bridge.renderer import Renderer
+from sim_bridge.renderer import Capsule, Renderer
 
 
 class RenderThread:
@@ -22,6 +22,7 @@ class RenderThread:
     ) -> None:
         self._robot, self._config, self._cameras, self._fixtures = robot, config, cameras, fixtures
         self.view: tuple[Sequence[SceneObject], Snapshot] | None = None
+        self.person: Sequence[Capsule] = ()
         self.frames = 0
         self.shown: Sequence[SceneObject] | None = None
         """The objects in the latest frames."""
@@ -54,7 +55,8 @@ class RenderThread:
                     renderer = Renderer(
                         self._robot, objects, resolution, self._config.simulation, self._fixtures
                     )
-                for name, image in renderer.draw(snapshot, self._robot.cameras).images.items():
+                drawn = renderer.draw(snapshot, self._robot.cameras, self.person)
+                for name, image in drawn.images.items():
                     self._cameras.push(name, image, snapshot.stamp)
                 self.frames, self.shown = self.frames + 1, objects
         except InstructMoveError as error:

@@ -10,6 +10,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.rig.command_mux import operator_command
 from instructmove_ros.rig.health import OK, WARN, Health, HealthBoard
 from instructmove_ros.robot.embodiment import Arm, load_robot
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -82,7 +83,7 @@ class Coupling(BaseNode):
         command = engagement.follow(leader, follower, taken)
         # On the follower's clock, which in simulation is not the leader's.
         self.send(
-            interface.joint_command(arm.name), messages.joints(stamp, arm.joint_names, command)
+            interface.joint_command(arm.name), operator_command(stamp, arm.joint_names, command)
         )
         if engagement.engaged != engaged:
             self.report_health()

@@ -8,6 +8,7 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.result import Result
 from instructmove_ros.rig.health import OK
+from instructmove_ros.rig.watching.reports import obstacles_message
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.tasks.spec import Spec
 
@@ -19,6 +20,7 @@ class FakeGraph:
         self.robot, self.now = load_robot(), 1.0
         self.incoming, self.outgoing = defaultdict(list), defaultdict(list)
         self.subscribers, self.publishers, self.services = 2, 1, {"home"}
+        self.hazard, self.boxes = "", []
         self._action = np.full(len(self.robot.home), np.nan)
 
     @property
@@ -30,12 +32,14 @@ class FakeGraph:
         self.incoming[interface.DIAGNOSTICS].append(data)
 
     def publish_rig(self, state):
-        """The arms' states, with drivers and a recorder that are well."""
+        """The arms' states, with drivers and a recorder that are well, and the watcher's view."""
         for name, arm in self.robot.arms.items():
             data = messages.joints(self.stamp, arm.joint_names, state[arm.span])
             self.incoming[interface.joint_states(name)].append(data)
             self.report(f"{name}_arm", holding=False)
         self.incoming[interface.RECORDER_PROGRESS] = [messages.header(self.stamp, "")]
+        self.incoming[interface.HAZARD].append(messages.header(self.stamp, self.hazard))
+        self.incoming[interface.OBSTACLES] = [obstacles_message(self.stamp, self.boxes)]
 
     def on_spec(self, spec):
         self.spec = spec

@@ -141,8 +141,11 @@ class DeploySession:
         if rig.holding:
             self._note_timing()
             self._commands.interrupt()
-        if rig.trouble and self._rig_was_ready and (self._request or self._log.running):
-            self._end("stopped" if rig.halted and not rig.fault else "fault", rig.trouble)
+        is_autonomous = self._request or self._commands.control == "policy"
+        trouble = rig.trouble or (self._hazard if is_autonomous else None)
+        if trouble and self._rig_was_ready and (self._request or self._log.running):
+            is_stop = (rig.halted or rig.sees_hand) and not rig.fault
+            self._end("stopped" if is_stop else "fault", trouble)
         elif self._log.seconds >= self._config.time_limit:
             self._end("time_limit")
         try:
@@ -152,11 +155,15 @@ class DeploySession:
         if policy := self._loader.policy:
             self._monitor.watch_cameras(policy.cameras)
 
+    @property
+    def _hazard(self) -> str | None:
+        return None if self._config.dry_run else self._monitor.status.hazard
+
     def _blocker(self, cameras: tuple[str, ...] = ()) -> str | None:
         """What keeps the policy from getting the arms. A hand-back does not need the recorder."""
         monitor, rig = self._monitor, self._monitor.status
         cannot_record = None if self._log.running else monitor.cannot_record()
-        if blocker := rig.trouble or rig.not_ready or cannot_record:
+        if blocker := rig.trouble or rig.not_ready or self._hazard or cannot_record:
             return blocker
         if monitor.backend.moves_real_arms and monitor.now < self._launched + REPEAT_WINDOW:
             return "listening for publishers that were left running"
@@ -271,13 +278,14 @@ class DeploySession:
         is_last = (log.count + 1 if log.running or log.unsaved else log.count) == episodes
         # On real arms, an instruction that was waiting in some terminal must not start them.
         may_wait = not (self._rig_was_ready or monitor.backend.moves_real_arms)
-        ready = self._rig_was_ready and free and not monitor.status.fault
+        ready = self._rig_was_ready and free and not (monitor.status.fault or self._hazard)
         idle = free and not (busy or log.unsaved) and control == "none"
         possible = {
             "run": (ready or may_wait) and control != "operator" and not is_last,
             "finish": busy,
             "take_over": free and control != "operator",
             "hand_back": control == "operator"
+            and not self._hazard
             and monitor.now > self._taken_over + _SHORTEST_TAKEOVER,
             "open_grippers": idle,
             "reset_scene": idle,

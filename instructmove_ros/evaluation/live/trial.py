@@ -17,12 +17,14 @@ from instructmove_ros.rig.episode_client import EpisodeClient
 from instructmove_ros.rig.monitor import TIMEOUT, TRACKER_TIMEOUT, RigMonitor
 from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.rig.steps import Steps, unless
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.judge.verdict import Verdict
 
 _RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
 _NO_SCORE = Override(outcome="void", reason="The policy gave an error in this trial.")
+_HAND = "a hand came into view"
 
 
 def policy_view(monitor: RigMonitor, run: Run) -> Snapshot | None:
@@ -113,7 +115,9 @@ class LiveTrial:
         if self._prompts.guided:
             steps = count_down(monitor, self._prompts, setup, self._blocker)
         else:
-            steps = setup.await_objects(monitor, lambda: policy_view(monitor, self._run))
+            steps = setup.await_objects(
+                monitor, lambda: not monitor.status.hazard and policy_view(monitor, self._run)
+            )
         yield from unless(self._trouble, steps)
         if self._trouble():
             return None
@@ -171,7 +175,10 @@ class LiveTrial:
 
     def _look_for_an_end(self) -> None:
         rig, trouble = self._monitor.status, self._trouble()
-        if trouble and rig.halted and not rig.fault:
+        seen = self._monitor.tracked
+        if rig.sees_hand or (seen and seen.stamp >= self._start and HAND_WARNING in seen.warnings):
+            self._reason, self._cause = "stopped", _HAND
+        elif trouble and rig.halted and not rig.fault:
             self._reason, self._cause = "stopped", "the operator stopped the arms"
         elif trouble:
             self._reason, self._cause = "fault", trouble
@@ -214,6 +221,9 @@ class LiveTrial:
         notes: dict[str, object] = {"problems": (f"was cut short: {cause}",)} if cause else {}
         if self.error:
             notes |= {"stop_reason": "error", "override": _NO_SCORE}
+        elif cause == _HAND and trial.stop_reason != "decided":
+            void = Override(outcome="void", reason="A hand came into view, which stopped the arms.")
+            notes["override"] = void.timestamped(blind=self._assignment.number is not None)
         return result.model_copy(update=notes)
 
     @property
@@ -223,7 +233,8 @@ class LiveTrial:
     def _blocker(self) -> str | None:
         """What keeps the trial from starting."""
         has_view = policy_view(self._monitor, self._run)
-        return self._homing.blocker() or (None if has_view else "waiting for the cameras")
+        blocker = self._homing.blocker() or self._monitor.status.hazard
+        return blocker or (None if has_view else "waiting for the cameras")
 
     def _trouble(self) -> str | None:
         """What ends the trial."""

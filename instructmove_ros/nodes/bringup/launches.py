@@ -112,6 +112,10 @@ def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
     sources = run.config.cameras.sources.values()
     if not (run.backend.emulates_devices or all(source.topics for source in sources)):
         nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
+    if not shared_bus:
+        # Without it nothing moves by itself, but the arms can still be parked.
+        watcher = node("watcher", "instructmove_ros.nodes.watcher", RIG_ARGUMENTS, values)
+        nodes.append(replace(watcher, needed=False))
     return nodes
 
 

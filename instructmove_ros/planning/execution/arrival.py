@@ -9,8 +9,10 @@ ARRIVAL_TOLERANCE = 0.04
 """Radians from its target at which a joint has arrived. It allows for sag."""
 MAX_LAG = 0.25
 """Radians by which a joint may trail its target before the targets wait for it."""
-OPEN_TOLERANCE = 0.003
-"""Metres short of its full width at which a gripper is open."""
+OPEN_MARGIN = 0.003
+"""Metres beyond its widest grasp from which a gripper is open. Its zero may be a little off."""
+
+_SHUT = 0.001  # Metres between fingers that have nothing between them.
 
 
 def has_arrived(configuration: Array, joints: Array) -> bool:
@@ -19,7 +21,12 @@ def has_arrived(configuration: Array, joints: Array) -> bool:
 
 
 def is_open(arm: Arm, configuration: Array) -> bool:
-    return bool(configuration[-1] > arm.max_opening - OPEN_TOLERANCE)
+    return bool(configuration[-1] > arm.gripper.widest + OPEN_MARGIN)
+
+
+def may_hold_object(arm: Arm, configuration: Array) -> bool:
+    """Whether a gripper is neither open nor shut on nothing."""
+    return bool(configuration[-1] > _SHUT) and not is_open(arm, configuration)
 
 
 def is_lagging(measured: Array, target: Array) -> bool:

@@ -12,6 +12,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 
 _PERIOD = NANOSECONDS // 16  # Every second image at 30 Hz, and each one at 15.
+_PROMPT_PERIOD = NANOSECONDS // 40
 _MAX_SKEW = NANOSECONDS // 18  # Between images that are taken as one instant's.
 _TOLERANCE = NANOSECONDS // 50
 _STALLED = NANOSECONDS * 2 // 5
@@ -22,7 +23,11 @@ _MAX_JOINT_GAP = NANOSECONDS // 2
 class Synchronizer:
     """Matches messages by stamp, paced by the first camera. One that stalls is left out."""
 
-    def __init__(self, robot: Robot, *, recorded: bool = False) -> None:
+    def __init__(self, robot: Robot, *, recorded: bool = False, prompt: bool = False) -> None:
+        """If `prompt`, it takes each of the first camera's images, and waits little for others."""
+        self._period, self._patience = (
+            (_PROMPT_PERIOD, _MAX_SKEW) if prompt else (_PERIOD, _STALLED)
+        )
         color = interface.compressed_color if recorded else interface.color
         self._cameras = {
             name: (color(name), interface.depth(name), interface.camera_info(name))
@@ -51,12 +56,13 @@ class Synchronizer:
         newest = {name: min(map(self._newest, topics)) for name, topics in self._cameras.items()}
         live = {name: at for name, at in newest.items() if at and now - at < _STALLED}
         if live:
-            until = min(now, min(live.values()) + _TOLERANCE)
-            pacer = self._queues[self._cameras[next(iter(live))][1]]
+            first = next(iter(live))
+            until = min(now, max(min(live.values()), live[first] - self._patience) + _TOLERANCE)
+            pacer = self._queues[self._cameras[first][1]]
             stamp = max((at for at, _ in pacer if at <= until), default=0)
         else:
             stamp = now - _STALLED
-        if stamp < self._last + _PERIOD:
+        if stamp < self._last + self._period:
             return None
         self._last = stamp
         arms = [self._joints(topic, stamp) for topic in self._arms]

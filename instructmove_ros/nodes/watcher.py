@@ -1,0 +1,76 @@
+"""The node that looks for hands and obstacles on every rig with drivers."""
+
+import time
+
+import cv2
+
+from instructmove_ros import interface
+from instructmove_ros.config import robot_of
+from instructmove_ros.data import messages
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.nodes.base import BaseNode, run_node
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.rig.health import OK, WARN, Health
+from instructmove_ros.rig.tracking.synchronizer import Synchronizer
+from instructmove_ros.rig.watching.reports import HAND, obstacles_message
+from instructmove_ros.rig.watching.table_watch import TableWatch
+from instructmove_ros.robot.snapshot import Snapshot
+
+_OBSTACLES_PERIOD = 0.25
+_SILENCE = 2.0
+_WAITING = "waiting for joint states and images"
+
+
+class WatcherNode(BaseNode):
+    """Hands each synchronized snapshot to the checks, and publishes what they find."""
+
+    default_name = "watcher"
+
+    def __init__(self) -> None:
+        super().__init__()
+        cv2.setNumThreads(1)
+        poses = parse_config(self.arguments(RIG_ARGUMENTS)).poses
+        robot = robot_of(poses)
+        self._synchronizer = Synchronizer(robot, prompt=True)
+        self._table = TableWatch(robot, calibrated=poses.residual is not None)
+        self._hazard: str | None = _WAITING
+        self._checked_at = self._obstacles_due = 0.0
+
+        self.advertise(interface.HAZARD, interface.OBSTACLES)
+        self._inboxes = {topic: self.inbox(topic) for topic in self._synchronizer.topics}
+
+    def run(self) -> None:
+        for now in self.ticks(0.015):
+            try:
+                for topic, inbox in self._inboxes.items():
+                    for data in inbox.take():
+                        self._synchronizer.add(topic, data)
+                if snapshot := self._synchronizer.take():
+                    self._check(snapshot, now)
+            except InstructMoveError as error:
+                self.warn_throttled(f"ignored a message: {error}")
+
+    def health(self) -> Health:
+        """Never an error, which would also end teleoperation."""
+        hazard = self._hazard if time.monotonic() < self._checked_at + _SILENCE else _WAITING
+        return Health(OK if hazard in (None, HAND) else WARN, hazard or "sees no hand")
+
+    def _check(self, snapshot: Snapshot, now: float) -> None:
+        before, self._hazard, self._checked_at = self._hazard, self._table.check(snapshot), now
+        has_changed = self._hazard != before
+        # Whoever hears that all is clear may plan at once, so the obstacles go first.
+        if self._hazard in (None, HAND) and (has_changed or now >= self._obstacles_due):
+            self._obstacles_due = now + _OBSTACLES_PERIOD
+            boxes = self._table.obstacles.boxes
+            self.send(interface.OBSTACLES, obstacles_message(snapshot.stamp, boxes))
+        self.send(interface.HAZARD, messages.header(snapshot.stamp, self._hazard or ""))
+        if has_changed:
+            self.report_health()
+
+
+def main() -> None:
+    run_node(WatcherNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""What a fixed depth camera sees above the table, apart from the arms, in connected clusters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.rig.tracking.views import CameraView, in_area
+from instructmove_ros.robot.cameras import Intrinsics
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.snapshot import Snapshot
+
+ON_TABLE = 0.05
+"""Metres up to which a cluster's lowest point may stand on the table."""
+
+_FOCAL = 80  # Pixels after downsampling, so one covers about a centimetre of the table.
+_AREA = np.array([(-0.1, -0.8), (1.0, 0.8)])
+_LOWEST, _HIGHEST = 0.025, 0.8  # Metres above the table.
+_ARM_SKIN = 0.02  # Metres around the arms' spheres that count as the arms.
+_IMAGE_DELAYS = np.array([0, 0.05, 0.1])  # Seconds by which an image may be older than its stamp.
+_STEP = 0.025, 3  # Metres, and pixel widths, of depth between neighbours on one surface.
+_HALF_THICKNESS = 0.012  # Metres. A cable has less, and a wrist twice as much.
+_MIN_PIXELS = 4
+_UNDERSIDE = 0.08, 0.02  # Heights: of points that may have air under them, and of that air.
+_MIN_UNDERSIDE = 0.001  # Square metres.
+_STRAY_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    """Connected points (N, 3) in the world, with a row in each other array for each point."""
+
+    points: Array
+    pixels: Array
+    """Indices into the flattened image."""
+    areas: Array
+    """Square metres that each pixel covers, across its ray."""
+    thick: Array
+    """Whether it is in the core of something thicker than a cable."""
+    clearance: Array
+    """Metres from the nearest arm."""
+    at_border: bool
+    """Whether it goes on beyond the image."""
+    airborne: bool
+    """Whether it has no point on the table, and the camera sees through under it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Foreground:
+    """One downsampled depth image, and its clusters."""
+
+    depth: Array
+    """Flattened, in metres, and 0 for the arms and where there is no reading."""
+    clusters: list[Cluster]
+
+    @classmethod
+    def of(cls, view: CameraView, robot: Robot, snapshot: Snapshot) -> Self:
+        view = _downsampled(view)
+        heights, depth = view.heights.ravel(), view.depth.ravel().copy()
+        pixels = np.flatnonzero((depth > 0) & (heights > _LOWEST) & (heights < _HIGHEST))
+        pixels = pixels[in_area(view.points(pixels), _AREA)]
+        clearance = _arm_distances(view.points(pixels), robot, snapshot)
+        is_arm = clearance < _ARM_SKIN
+        depth[pixels[is_arm]] = 0
+        return cls(depth, list(_clusters(view, pixels[~is_arm], clearance[~is_arm])))
+
+
+def _downsampled(view: CameraView) -> CameraView:
+    """The median also fills small holes, and removes flying pixels."""
+    old, step = view.intrinsics, max(round(view.intrinsics.fx / _FOCAL), 1)
+    depth = np.ascontiguousarray(cv2.medianBlur(view.depth, 3)[::step, ::step])
+    fx, fy, cx, cy = (value / step for value in (old.fx, old.fy, old.cx, old.cy))
+    intrinsics = Intrinsics(depth.shape[1], depth.shape[0], fx, fy, cx, cy)
+    return replace(view, intrinsics=intrinsics, depth=depth, color=view.color[::step, ::step])
+
+
+def _arm_distances(points: Array, robot: Robot, snapshot: Snapshot) -> Array:
+    """From each point to wherever an arm may have been when the image was taken."""
+    states, spheres = snapshot.state - _IMAGE_DELAYS[:, None] * snapshot.velocity, []
+    for arm in robot.arms.values():
+        centers = arm.spheres(states[:, arm.span])
+        distinct = np.linalg.norm(centers - centers[0], axis=2) > _ARM_SKIN / 2
+        distinct[0] = True
+        radii = np.broadcast_to(arm.collision.radii, distinct.shape)
+        spheres.append(np.column_stack([centers[distinct], radii[distinct]]))
+    centers, radii = np.vstack(spheres)[:, :3], np.vstack(spheres)[:, 3]
+    # One product finds the sphere of least power for each point, which is about the nearest.
+    weights = np.vstack([-2 * centers.T, (centers**2).sum(axis=1) - radii**2]).astype(np.float32)
+    terms = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
+    nearest = (terms @ weights).argmin(axis=1)
+    return np.linalg.norm(points - centers[nearest], axis=1) - radii[nearest]
+
+
+def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Cluster]:
+    if not len(pixels):
+        return
+    points, widths = view.points(pixels), view.depth.ravel()[pixels] / view.intrinsics.fx
+    mask = np.zeros(view.depth.shape, np.uint8)
+    mask.ravel()[pixels] = 1
+    inward = cv2.distanceTransform(mask, cv2.DIST_L2, 3).ravel()[pixels]
+    thick = (inward - 0.5) * widths >= _HALF_THICKNESS
+    inner = np.zeros(mask.shape, bool)
+    inner[2:-2, 2:-2] = True
+    labels = _labels(view, pixels, widths)
+    for label in np.flatnonzero(np.bincount(labels) >= _MIN_PIXELS):
+        own = np.flatnonzero(labels == label)
+        areas = widths[own] ** 2
+        yield Cluster(
+            points[own],
+            pixels[own],
+            areas,
+            thick[own],
+            clearance[own],
+            at_border=not inner.ravel()[pixels[own]].all(),
+            airborne=_is_airborne(view, points[own], areas),
+        )
+
+
+def _labels(view: CameraView, pixels: Array, widths: Array) -> Array:
+    """A label for each pixel, which it shares with the neighbours at about its depth."""
+    depth, index = view.depth.ravel()[pixels], np.full(view.depth.shape, -1)
+    index.ravel()[pixels] = np.arange(len(pixels))
+    first = np.append(index[:, :-1], index[:-1])
+    second = np.append(index[:, 1:], index[1:])
+    both = (first >= 0) & (second >= 0)
+    first, second = first[both], second[both]
+    joined = np.abs(depth[first] - depth[second]) < np.maximum(_STEP[0], _STEP[1] * widths[first])
+    edges = np.ones(joined.sum(), bool), (first[joined], second[joined])
+    return connected_components(coo_array(edges, shape=(len(pixels),) * 2), directed=False)[1]
+
+
+def _is_airborne(view: CameraView, points: Array, areas: Array) -> bool:
+    """A lack of low points is not enough: the sides of a box may be hidden, or edge-on."""
+    high = points[:, 2] > _UNDERSIDE[0]
+    if (points[:, 2] < ON_TABLE).mean() > _STRAY_SHARE or areas[high].sum() < _MIN_UNDERSIDE:
+        return False
+    under = points[high] * (1, 1, 0) + (0, 0, _UNDERSIDE[1])
+    seen_through = view.check_depth(to_local(view.frame, under), 0.008).gone
+    return bool(areas[high][seen_through].sum() >= _MIN_UNDERSIDE)

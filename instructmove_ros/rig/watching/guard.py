@@ -1,0 +1,130 @@
+"""Stops an arm's autonomous motion for a hand, and lets none begin while one would not be seen.
+
+Everything is autonomous but a joint command that is marked as the operator's. A motion that has
+been stopped does not go on: the arm holds until `resume`, as it does after `stop`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from instructmove_ros import interface
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.trajectory_goal import TrajectoryError, TrajectoryGoal
+from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.rig.drivers.follower import Follower
+from instructmove_ros.rig.health import WARN, Health
+from instructmove_ros.rig.watching.reports import WatcherReports
+
+REACHING_IN = "the operator is asked to reach in"
+
+_STARTUP = 15.0  # Seconds for which an enabled arm waits for the watcher's first view.
+_CONFIRMATION = 1.0, 15.0  # Seconds between two calls of `park`. A double click is one.
+
+
+class MotionGuard:
+    """The way to a `Follower` for everything that moves it. Call `update` before each step."""
+
+    def __init__(self, driver: Follower, reports: WatcherReports, command_timeout: float) -> None:
+        self._driver, self._reports, self._command_timeout = driver, reports, command_timeout
+        self._now, self._stamp = 0.0, 0
+        self._hazard: str | None = None
+        self._stopped_for: str | None = None
+        self._goal: TrajectoryGoal | None = None
+        self._commanded_until = self._park_refused_at = -np.inf
+        self._enabled_at = np.inf
+        self._waived: set[str | None] = set()
+        """What the present move to park goes on in spite of."""
+        self.reaching_in = False
+        """Set while the operator page asks someone to reach in."""
+
+    def update(self, now: float, stamp: int) -> None:
+        """`now` is in monotonic seconds, and `stamp` is the same instant in nanoseconds."""
+        self._now, self._stamp, self._hazard = now, stamp, self._reports.hazard(stamp)
+        if (refusal := self._driver.refusal) is None:
+            self._enabled_at = min(self._enabled_at, now)
+        if refusal == "homing":
+            self._stop_for(None if self._objection in self._waived else self._objection)
+        elif self._goal and not self._goal.outcome:
+            self._stop_for(self._objection)
+        elif now < self._commanded_until:
+            self._stop_for(self._hazard)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the arm holds, or None."""
+        refusal = self._driver.refusal
+        if self._stopped_for and not self._driver.fault:
+            return f"holding, since {self._stopped_for}; keep clear, and call resume"
+        if not (refusal or self._reports.has_seen) and self._now < self._enabled_at + _STARTUP:
+            return "waiting for the watcher's first view of the table"
+        return refusal
+
+    def health(self) -> Health:
+        health, refusal = self._driver.health(), self.refusal
+        if refusal is None or refusal == self._driver.refusal:
+            return health
+        values = {**health.values, "holding": True}
+        return replace(health, level=WARN, summary=refusal, values=values)
+
+    def command(
+        self, names: Sequence[str], positions: Sequence[float], age: float, frame: str
+    ) -> None:
+        """Passes a joint command on, or raises. `frame` is its header's `frame_id`."""
+        is_autonomous = frame != interface.OPERATOR_FRAME
+        if is_autonomous and (objection := self._objection):
+            if self._reports.has_seen and not self._driver.refusal:
+                self._stop_for(self._hazard)  # Or the next command after the hand would move it.
+            raise InstructMoveError(objection)
+        self._driver.command(names, positions, age)
+        self._commanded_until = self._now + self._command_timeout if is_autonomous else -np.inf
+
+    def follow(self, goal: TrajectoryGoal, wait: float) -> None:
+        if goal.times.size and (objection := self._objection):
+            raise TrajectoryError(f"the arm cannot move: {objection}")
+        self._driver.follow(goal, wait)
+        self._goal = goal
+
+    def home(self) -> str:
+        if objection := self._objection:
+            raise InstructMoveError(f"the arm cannot move: {objection}")
+        return self._go_to(self._driver.arm.home[:-1], self._boxes(), set())
+
+    def park(self) -> str:
+        """A second call overrules the watcher, since an arm must be parked to be switched off."""
+        objection, (least, most) = self._objection, _CONFIRMATION
+        if objection and not self._driver.refusal:
+            waited, self._park_refused_at = self._now - self._park_refused_at, self._now
+            if not least <= waited <= most:
+                raise InstructMoveError(
+                    f"{objection}; to park all the same, see that the arms' way is clear, "
+                    f"and call park again within {most:g} s"
+                )
+        return self._go_to(self._driver.arm.parked, self._boxes(), {objection}, then_stop=True)
+
+    def resume(self) -> str:
+        self._stopped_for = None
+        return self._driver.resume()
+
+    @property
+    def _objection(self) -> str | None:
+        return self._hazard or (REACHING_IN if self.reaching_in else None)
+
+    def _stop_for(self, reason: str | None) -> None:
+        if reason:
+            self._driver.stop()
+            self._stopped_for, self._commanded_until = reason, -np.inf
+
+    def _boxes(self) -> list[Box]:
+        """The tracker's come first, since one of them may be what the gripper holds."""
+        reports, stamp = self._reports, self._stamp
+        return reports.boxes(stamp, interface.OBJECTS) + reports.boxes(stamp)
+
+    def _go_to(
+        self, joints: Array, boxes: list[Box], waived: set[str | None], *, then_stop: bool = False
+    ) -> str:
+        answer = self._driver.go_to(joints, boxes, then_stop=then_stop)
+        self._waived, self._commanded_until, self._park_refused_at = waived, -np.inf, -np.inf
+        return answer
