@@ -37,7 +37,7 @@ def test_the_real_graph_has_one_node_that_commands_and_a_dry_run_no_recorder(tmp
         given = {"backend": "real", "out": str(tmp_path)} | arguments
         return {p.name for p in LAUNCHES["deploy"].processes(given) if p.needed}
 
-    always = {"rig", "left_arm", "right_arm", "cameras", "watcher", "console", "deployer"}
+    always = {"rig", "left_arm", "right_arm", "cameras", "console", "deployer"}
     assert names(dry_run="true") == always
     assert names(leader="piper") == always | {"left_leader", "right_leader", "recorder"}
 
