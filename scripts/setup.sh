@@ -4,13 +4,28 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 
+# We run on no other ROS, so its packages must stay out of .venv, which then gets the pip build.
+if [[ ${ROS_DISTRO:-jazzy} != jazzy ]]; then
+  echo "Leaving the sourced ROS $ROS_DISTRO aside"
+  unset ROS_DISTRO PYTHONPATH AMENT_PREFIX_PATH
+fi
+
+is_suitable() {
+  "$1" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))' 2>/dev/null
+}
+
 # `ros2` runs under the system's Python, whichever one conda or pyenv has put first.
 if [[ -n ${ROS_DISTRO:-} && -z ${PYTHON:-} ]] && /usr/bin/python3 -c 'import rclpy' 2>/dev/null; then
   python=/usr/bin/python3
+elif [[ -z ${PYTHON:-} ]]; then
+  for python in python3 "$(readlink -f .venv/bin/python)" python3.12 python3.11; do
+    ! is_suitable "$python" || break
+  done
 fi
 
-if ! "$python" -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))'; then
-  echo "Python 3.11 or 3.12 is needed; name one with: make setup PYTHON=python3.12" >&2
+if ! is_suitable "$python"; then
+  echo "Python 3.11 or 3.12 is needed; get one with conda or uv, as docs/installing.md shows," \
+    "and name it with: make setup PYTHON=python3.12" >&2
   exit 1
 fi
 
@@ -56,4 +71,10 @@ echo "Installing instructmove_ros into .venv"
 echo "$constraints" >.venv/constraints.txt
 .venv/bin/python -m pip install --quiet --disable-pip-version-check \
   --constraint .venv/constraints.txt --editable ".[$extras]"
+
+# So that a user's own rclpy script finds our nodes, and leaves another ROS alone as they do.
+# By its name, the file is read before the pip build's own, which restarts Python.
+packages=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+ln -sfr instructmove_ros/utils/pip_ros.py "$packages/_instructmove_pip_ros.py"
+echo 'import _instructmove_pip_ros; _instructmove_pip_ros.isolate()' >"$packages/instructmove.pth"
 echo "$extras" >.venv/extras

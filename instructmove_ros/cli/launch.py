@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from instructmove_ros.errors import choose
+from instructmove_ros.utils.pip_ros import moved_domain
 
 
 @click.command()
@@ -24,7 +25,10 @@ def launch(name: str, arguments: tuple[str, ...], *, show_args: bool) -> int:
         for argument in chosen.arguments:
             click.echo(f"{argument.name + ':=' + argument.default:22} {argument.description}")
         return 0
-    return supervise(chosen.processes(chosen.parse(arguments)))
+    processes = chosen.processes(chosen.parse(arguments))
+    if domain := moved_domain():
+        click.echo(f"The nodes use ROS_DOMAIN_ID={domain}, apart from any other ROS here.")
+    return supervise(processes)
 
 
 @click.command()

@@ -49,8 +49,8 @@ class Inbox:
     """A subscription that is emptied by hand. At hundreds of messages a second, rclpy's executor
     costs several times more than the messages do."""
 
-    def __init__(self, subscription: Any) -> None:
-        self._subscription = subscription
+    def __init__(self, topic: Topic, subscription: Any) -> None:
+        self._topic, self._subscription = topic, subscription
         self._sequence = 0
         self.missed = 0
         """Messages that were published but never arrived, by the publisher's own numbering."""
@@ -60,16 +60,21 @@ class Inbox:
     def take(self) -> Iterator[bytes]:
         """What has arrived, up to the queue's depth, so that a flood cannot hold the caller."""
         subscription = self._subscription
-        for _ in range(subscription.qos_profile.depth):
+        for room in reversed(range(subscription.qos_profile.depth)):
             with subscription.handle:
                 taken = subscription.handle.take_message(subscription.msg_type, True)
             if taken is None:
                 return
             data, info = taken
-            sequence = info.get("publication_sequence_number") or 0
-            if self._sequence:
-                self.missed += max(sequence - self._sequence - 1, 0)
+            if sequence := info.get("publication_sequence_number"):
+                self.missed += max(sequence - self._sequence - 1, 0) if self._sequence else 0
                 self.reversals += sequence <= self._sequence
+            else:
+                # Cyclone DDS numbers no message. Stamps give the order, and a full queue is taken
+                # to have overflowed.
+                sequence = messages.stamp_of(self._topic, data)
+                self.missed += not room
+                self.reversals += sequence < self._sequence
             self._sequence = sequence
             yield data
 
@@ -174,9 +179,10 @@ class BaseNode(Node):
     def inbox(self, topic: Topic, depth: int | None = None) -> Inbox:
         kind, qos = _message_class(topic), _qos(topic, depth)
         return Inbox(
+            topic,
             self.create_subscription(
                 kind, topic.name, lambda _: None, qos, callback_group=_Polled(), raw=True
-            )
+            ),
         )
 
     def every(self, seconds: float, callback: Callable[[], None], *, autostart: bool = True) -> Any:

@@ -14,6 +14,7 @@ _EXPECTED = (
     "moveit_py is installed",
     "robot_state_publisher is not installed",
     "no network namespace can be made",
+    "the pip build of ROS is not installed",
 )
 _EXPECTED_OUTSIDE_CI = ("chromium is not installed",)
 

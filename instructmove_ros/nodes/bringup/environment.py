@@ -11,7 +11,12 @@ def node_environment(discovery: str) -> dict[str, str]:
     profile = os.environ.get("FASTRTPS_DEFAULT_PROFILES_FILE") or share_path("config/fastdds.xml")
     # A sourced ROS sets SUBNET for everyone, which would let a colleague's nodes move the arms.
     discovery = choose("discovery range", discovery, ("localhost", "subnet"))
+    # Each of these would override the range. An empty one counts as unset.
+    overrides = ["ROS_LOCALHOST_ONLY"]
+    if discovery == "localhost":
+        overrides += ["ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"]
     return {
+        **{name: "" for name in overrides if name in os.environ},
         "ROS_AUTOMATIC_DISCOVERY_RANGE": discovery.upper(),
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
         clock.OFFSET_VARIABLE: str(clock.OFFSET),
