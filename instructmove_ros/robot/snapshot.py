@@ -15,7 +15,8 @@ class CameraImage:
     color: Array
     """Height x width x 3 bytes, RGB."""
     depth: Array
-    """Height x width, 16-bit millimetres along the optical axis; 0 where there is no reading."""
+    """Height x width, 16-bit millimetres along the optical axis; 0 where there is no reading.
+    Unlike `color`, it is free of the lens's distortion."""
     intrinsics: Intrinsics | None = None
     """None means the camera's nominal intrinsics."""
 

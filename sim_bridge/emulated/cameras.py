@@ -3,7 +3,7 @@
 import itertools
 import json
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from instructmove_ros import clock
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.drivers.realsense_devices import StreamMode, sdk
+from instructmove_ros.rig.drivers.realsense_devices import NEAR_DEPTH_SIZE, StreamMode, sdk
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
+from sim_bridge.emulated import optics
+from sim_bridge.emulated.global_time import GlobalTime
 from sim_bridge.emulated.noise import D405, D455, CameraModel, SensorNoise
 
 _CLOCK_FAULTS = ("clock_wrap", "clock_ahead", "clock_unsynced")
@@ -47,22 +49,35 @@ class _Device:
         if model.color_sensor:
             imager = self.handle.add_sensor("RGB Camera")
             imager.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
-        depth = stereo.add_video_stream(_stream("depth", mode, intrinsics))
+        depths = [
+            stereo.add_video_stream(_stream("depth", StreamMode(*size, mode.rate), intrinsics))
+            for size in camera.noise
+        ]
         color = imager.add_video_stream(_stream("color", mode, intrinsics))
         if mode != _CALIBRATION_MODE:
             stereo.add_video_stream(_stream("depth", _CALIBRATION_MODE, intrinsics))
         # Both images are rendered from one viewpoint.
         identity = rs.extrinsics()
         identity.rotation, identity.translation = np.eye(3).ravel().tolist(), [0, 0, 0]
-        depth.register_extrinsics_to(color, identity)
+        for depth in depths:
+            depth.register_extrinsics_to(color, identity)
         self.handle.create_matcher(rs.matchers.default)
-        self._streams = {"depth": (stereo, depth), "color": (imager, color)}
+        self._sensors = {"depth": stereo, "color": imager}
+        self._profiles = {
+            ("depth", size): each for size, each in zip(camera.noise, depths, strict=True)
+        }
+        self._profiles["color", mode[:2]] = color
         self._unit = model.depth_unit
         self.listing: Any = None
         """The context lists a software device only while this, its announcement, is kept."""
 
+    def is_open(self, size: tuple[int, int]) -> bool:
+        """Whether a program has asked for depth of this size."""
+        active = self._sensors["depth"].get_active_streams()
+        return self._profiles["depth", size].unique_id() in [each.unique_id() for each in active]
+
     def send(self, kind: str, pixels: Array, number: int, time: float, domain: Any) -> None:
-        sensor, profile = self._streams[kind]
+        sensor, profile = self._sensors[kind], self._profiles[kind, pixels.shape[1::-1]]
         frame = sdk().software_video_frame()
         frame.profile = profile.as_video_stream_profile()
         frame.pixels = pixels
@@ -70,6 +85,8 @@ class _Device:
         frame.frame_number, frame.timestamp, frame.domain = number, time, domain
         frame.depth_units = self._unit
         sensor.set_metadata(sdk().frame_metadata_value.actual_fps, _PAIRING_RATES[kind])
+        arrival = (clock.now() + clock.wall_step()) // 1_000_000
+        sensor.set_metadata(sdk().frame_metadata_value.time_of_arrival, arrival)
         sensor.on_video_frame(frame)
 
 
@@ -80,11 +97,21 @@ class _Camera:
     model: CameraModel
     serial: str
     intrinsics: Intrinsics
-    noise: SensorNoise
+    noise: dict[tuple[int, int], SensorNoise]
+    """For each size of depth that it offers. The first is the colour image's."""
+    global_time: GlobalTime = field(default_factory=lambda: GlobalTime(clock.wall_step()))
     device: _Device | None = None
     fault: str = "flow"
     last: CameraImage | None = None
     frames: int = 0
+
+    def expose(self, image: CameraImage, device: _Device) -> CameraImage:
+        """What its imagers make of a clean pinhole image."""
+        full, *others = self.noise
+        size = next(filter(device.is_open, others), full)
+        color = self.noise[full].color(optics.distort(image.color, self.intrinsics))
+        depth = self.noise[size].depth(optics.resample(image.depth, self.intrinsics, size))
+        return CameraImage(color, depth)
 
 
 class SoftwareCameras:
@@ -111,14 +138,16 @@ class SoftwareCameras:
         for seed, (name, source) in enumerate(config.cameras.sources.items()):
             mounted = robot.cameras[name]
             model = D405 if mounted.arm else D455
-            noise = SensorNoise(model, resolution, np.random.default_rng(seed))
-            intrinsics = mounted.intrinsics(resolution)
+            sizes = [resolution]
+            if model.color_sensor and width > NEAR_DEPTH_SIZE[0]:
+                sizes.append(NEAR_DEPTH_SIZE)
+            noise = {size: SensorNoise(model, size, np.random.default_rng(seed)) for size in sizes}
+            intrinsics = replace(mounted.intrinsics(resolution), distortion=optics.DISTORTION)
             self._cameras[name] = _Camera(model, source.serial, intrinsics, noise)
             self.inject(name, "plug")
 
     def push(self, name: str, image: CameraImage, stamp: int) -> None:
         """Expose a clean image, taken at `stamp` in nanoseconds on `clock`."""
-        stamp += clock.wall_step()  # The SDK stamps on the wall clock.
         camera, size = self._cameras[name], (self._mode.height, self._mode.width)
         if image.color.shape != (*size, 3) or image.depth.shape != size:
             raise InstructMoveError(f"the images of the emulated {name} must be {self._mode}")
@@ -127,8 +156,8 @@ class SoftwareCameras:
             if camera.device is None or camera.fault == "stall":
                 return
             if camera.fault != "freeze" or camera.last is None:
-                noise = camera.noise
-                camera.last = CameraImage(noise.color(image.color), noise.depth(image.depth))
+                camera.last = camera.expose(image, camera.device)
+            stamp = camera.global_time.of(stamp, clock.wall_step())
             time, domain = stamp / 1e6 + _CLOCK_ERRORS_MS.get(camera.fault, 0), domains.global_time
             if camera.fault == "clock_unsynced":
                 time, domain = time % _WRAP_MS, domains.hardware_clock
@@ -160,18 +189,18 @@ class SoftwareCameras:
 
 def _stream(kind: str, mode: StreamMode, intrinsics: Intrinsics) -> Any:
     rs = sdk()
+    if kind == "depth":
+        intrinsics = optics.depth_intrinsics(intrinsics, mode[:2])
     sdk_intrinsics = rs.intrinsics()
     sdk_intrinsics.width, sdk_intrinsics.height = mode.width, mode.height
     sdk_intrinsics.fx, sdk_intrinsics.fy = intrinsics.fx, intrinsics.fy
+    sdk_intrinsics.ppx, sdk_intrinsics.ppy = intrinsics.cx, intrinsics.cy
     stream = rs.video_stream()
     if kind == "color":
-        sdk_intrinsics.ppx, sdk_intrinsics.ppy = intrinsics.cx, intrinsics.cy
         sdk_intrinsics.model = rs.distortion.inverse_brown_conrady
         sdk_intrinsics.coeffs = list(intrinsics.distortion)
         stream.type, stream.fmt, stream.bpp = rs.stream.color, rs.format.rgb8, 3
     else:
-        # Alignment truncates. Were the two grids identical, rounding errors would leave stripes.
-        sdk_intrinsics.ppx, sdk_intrinsics.ppy = intrinsics.cx - 0.25, intrinsics.cy - 0.25
         sdk_intrinsics.model = rs.distortion.brown_conrady
         stream.type, stream.fmt, stream.bpp = rs.stream.depth, rs.format.z16, 2
     stream.width, stream.height, stream.fps = mode

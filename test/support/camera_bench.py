@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from instructmove_ros import clock
 from instructmove_ros.config import CamerasConfig, CameraSource, Config
 from instructmove_ros.rig.drivers.realsense import RealSense
 from instructmove_ros.rig.drivers.realsense_devices import StreamMode, list_cameras
@@ -19,29 +20,29 @@ CONFIG = Config(cameras=CamerasConfig(resolution=MODE[:2], rate=MODE.rate, **SOU
 ORANGE = (200, 100, 20)
 
 
-def plane(millimetres):
-    return CameraImage(
-        np.full((120, 160, 3), ORANGE, np.uint8), np.full((120, 160), millimetres, "u2")
-    )
+def plane(millimetres, mode=MODE):
+    shape = mode.height, mode.width
+    return CameraImage(np.full((*shape, 3), ORANGE, np.uint8), np.full(shape, millimetres, "u2"))
 
 
 class Bench:
     """Software cameras that face `scene`, and whatever drivers a test opens on them."""
 
-    def __init__(self, robot):
-        self.cameras = SoftwareCameras(robot, CONFIG)
-        self.scene = plane(300)
+    def __init__(self, robot, mode=MODE):
+        cameras = CONFIG.cameras.model_copy(update={"resolution": mode[:2]})
+        self.cameras, self._mode = SoftwareCameras(robot, Config(cameras=cameras)), mode
+        self.scene = plane(300, mode)
         self.drivers, self.captures, self.exposures = {}, defaultdict(list), []
 
-    def open(self, *names, mode=MODE, timeout=0.4):
+    def open(self, *names, mode=None, timeout=0.4):
         for name in names:
             deliver = self.captures[name].append
             self.drivers[name] = RealSense(
-                self.cameras.context, SERIALS[name], mode, deliver, timeout
+                self.cameras.context, SERIALS[name], mode or self._mode, deliver, timeout
             )
 
     def expose(self):
-        self.exposures.append(time.time_ns() - 10_000_000)
+        self.exposures.append(clock.now() - 10_000_000)
         for name in SERIALS:
             self.cameras.push(name, self.scene, self.exposures[-1])
         time.sleep(1 / MODE.rate)

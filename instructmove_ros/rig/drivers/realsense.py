@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros import clock
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.rig.drivers.camera_stamps import Stamper
 from instructmove_ros.rig.drivers.realsense_devices import (
     USB3_REMEDY,
     CameraIdentity,
@@ -22,12 +24,11 @@ from instructmove_ros.rig.drivers.realsense_devices import (
 from instructmove_ros.rig.drivers.realsense_stream import RealSenseStream
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 from instructmove_ros.robot.cameras import Intrinsics
-from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
+from instructmove_ros.robot.snapshot import CameraImage
 
 _IMAGE_TIMEOUT = 2.0  # Seconds without an image after which a camera is taken to be lost.
 _WARM_UP = 3  # The first image may take this many times longer.
 _RETRY = 5.0  # Seconds.
-_MAX_DELAY = 2 * NANOSECONDS  # No image takes this long from exposure to arrival.
 _CLOCK_WARNING = 5.0  # Seconds for which a replaced stamp is reported.
 # A search opens every camera, also one that another thread is starting.
 _OPEN_LOCK = threading.Lock()
@@ -41,27 +42,6 @@ class Capture:
     """Of colour and depth alike: nanoseconds on `clock`, later than the capture before."""
     image: CameraImage
     intrinsics: Intrinsics
-
-
-class Stamper:
-    """Chooses each image's stamp: the camera's own, unless that cannot be true.
-
-    The SDK's fit of the camera's clock to ours can step back when that clock wraps, every 72
-    minutes, and can land in the future. Arrival less the last known delay then stands in.
-    """
-
-    def __init__(self) -> None:
-        self._last = 0
-        self._delay = 0
-
-    def stamp(self, claimed: int | None, arrival: int) -> tuple[int, bool]:
-        """The stamp, and whether it is the camera's own. `claimed` is None on any other clock."""
-        if claimed is not None and max(self._last, arrival - _MAX_DELAY) < claimed <= arrival:
-            self._last, self._delay = claimed, arrival - claimed
-            return claimed, True
-        # A microsecond still tells two stamps apart as floating-point seconds.
-        self._last = max(arrival - self._delay, self._last + 1000)
-        return self._last, False
 
 
 class RealSense:
@@ -183,7 +163,7 @@ class RealSense:
         self, image: CameraImage, claimed: int | None, arrival: int, intrinsics: Intrinsics
     ) -> None:
         now = time.monotonic()
-        stamp, trusted = self._stamper.stamp(claimed, arrival)
+        stamp, trusted = self._stamper.stamp(claimed, arrival, clock.wall_step())
         if not trusted:
             self._replaced += 1
             self._restamped_at = now

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from instructmove_ros.errors import InstructMoveError
 
 USB3_REMEDY = "push its plug in quickly, into a USB 3 port, with a short USB 3 cable"
+NEAR_DEPTH_SIZE = (848, 480)
+"""The largest depth image that a D455 is asked for. It then measures from 0.34 m, and at 1280x720
+only from 0.5 m, which loses an object as it is lifted."""
 
 
 def sdk() -> Any:
@@ -98,8 +101,11 @@ def select_profiles(device: Any, mode: StreamMode) -> list[tuple[Any, list[Any]]
     common = offers[0].keys() & offers[1].keys()
     if mode not in common:
         raise InstructMoveError(_refusal(CameraIdentity.of(device), mode, common))
+    color, depth = (offer[mode] for offer in offers)
+    if mode.width > NEAR_DEPTH_SIZE[0] and color[0] != depth[0]:  # One sensor has one size.
+        depth = offers[1].get(StreamMode(*NEAR_DEPTH_SIZE, mode.rate), depth)
     chosen = defaultdict(list)
-    for index, profile in (offer[mode] for offer in offers):
+    for index, profile in (color, depth):
         chosen[index].append(profile)
     return [(sensors[index], profiles) for index, profiles in sorted(chosen.items())]
 

@@ -28,6 +28,7 @@ class RealSenseStream:
         self._device = device
         self._sensors = select_profiles(device, mode)
         self._opened: list[Any] = []
+        self._arrival = clock.now()
         self._syncer = rs.syncer(_QUEUED)
         self._align = rs.align(rs.stream.color)
         profiles = [profile for _, each in self._sensors for profile in each]
@@ -52,17 +53,20 @@ class RealSenseStream:
                     step()
 
     def read(self) -> tuple[CameraImage, int | None, int] | None:
-        """Waits briefly for an image. Returns it with the camera's stamp, if that is on our clock,
-        and the time of arrival, both in nanoseconds."""
+        """Waits briefly for an image. Returns it with the camera's stamp, if that is on the wall
+        clock, and the time of arrival on `clock`, both in nanoseconds."""
         rs = sdk()
         arrived, frames = self._syncer.try_wait_for_frames(_WAIT_MS)
-        arrival, step = clock.now(), clock.wall_step()
+        arrival = clock.now()
         if not (arrived and (color := frames.get_color_frame()) and frames.get_depth_frame()):
             return None
         if color.supports_frame_metadata(key := rs.frame_metadata_value.time_of_arrival):
-            arrival = min(arrival, (color.get_frame_metadata(key) + 1) * _MILLISECOND - step)
-        on_host_clock = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
-        claimed = round(color.get_timestamp() * 1000) * 1000 - step if on_host_clock else None
+            earlier = clock.from_wall((color.get_frame_metadata(key) + 1) * _MILLISECOND)
+            if earlier >= self._arrival:  # Or else the wall clock stepped while the image waited.
+                arrival = min(arrival, earlier)
+        self._arrival = arrival
+        on_wall_clock = color.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock
+        claimed = round(color.get_timestamp() * 1000) * 1000 if on_wall_clock else None
         millimetres = frames.get_depth_frame().get_units() * 1000
         raw = np.asanyarray(self._align.process(frames).get_depth_frame().get_data())
         # Both are copies: a view would pin its frame, and the stream would soon run out of them.

@@ -46,9 +46,12 @@ class CameraView:
     @classmethod
     def of(cls, camera: Camera, image: CameraImage, frame: Array) -> Self:
         focal = _WRIST_FOCAL if camera.arm else _FIXED_FOCAL
-        intrinsics, lookup = _downsampling(image.intrinsics_for(camera), focal)
-        depth = cv2.remap(image.depth, lookup, None, cv2.INTER_NEAREST)
-        color = cv2.remap(image.color, lookup, None, cv2.INTER_NEAREST)
+        full = image.intrinsics_for(camera)
+        intrinsics, color_lookup = _downsampling(full, focal)
+        # The RealSense SDK aligns depth to the colour camera as if that had no distortion.
+        _, depth_lookup = _downsampling(replace(full, distortion=(0,) * 5), focal)
+        depth = cv2.remap(image.depth, depth_lookup, None, cv2.INTER_NEAREST)
+        color = cv2.remap(image.color, color_lookup, None, cv2.INTER_NEAREST)
         return cls(camera, image, intrinsics, depth * np.float32(0.001), color, frame, frame)
 
     @property

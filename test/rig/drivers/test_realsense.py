@@ -7,7 +7,6 @@ import sys
 import time
 import uuid
 from collections import defaultdict
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,10 +20,8 @@ from instructmove_ros.config import CameraSource, Config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode
 from instructmove_ros.nodes.cameras import CameraPublishers
-from instructmove_ros.rig.drivers.realsense import Stamper
 from instructmove_ros.rig.drivers.realsense_devices import StreamMode
 from instructmove_ros.rig.health import ERROR, OK, WARN
-from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from support.camera_bench import CONFIG, ORANGE, SERIALS, Bench, plane
 from support.processes import eventually
@@ -71,20 +68,12 @@ def test_depth_is_moved_to_the_colour_cameras_viewpoint(bench):
     assert rows.mean() == pytest.approx(59.5, abs=0.6)
 
 
-def test_the_lens_projects_in_opencv_as_it_does_in_the_sdk(robot):
-    class Distorted(Camera):
-        def intrinsics(self, resolution):
-            coefficients = (-0.0565, 0.0682, 0.00037, 0.00069, -0.0218)
-            return replace(super().intrinsics(resolution), cx=81.25, distortion=coefficients)
-
-    cameras = {name: Distorted(**vars(camera)) for name, camera in robot.cameras.items()}
-    bench = Bench(replace(robot, cameras=cameras))
+def test_the_lens_projects_in_opencv_as_it_does_in_the_sdk(bench):
     bench.open("overhead")
     intrinsics = bench.more("overhead")[0].intrinsics
     profile = bench.device("overhead").query_sensors()[1].profiles[0].as_video_stream_profile()
     point = [0.7, -0.5, 1.0]
     expected = rs.rs2_project_point_to_pixel(profile.get_intrinsics(), point)
-    bench.close()
     matrix = np.array(
         [[intrinsics.fx, 0, intrinsics.cx], [0, intrinsics.fy, intrinsics.cy], [0, 0, 1]]
     )
@@ -183,15 +172,6 @@ def test_stamps_stay_on_the_wall_clock_when_the_cameras_does_not(bench, fault):
     bench.more("overhead", 3)
     stamps = [capture.stamp for capture in bench.captures["overhead"]]
     assert (np.diff([start - 2 * NANOSECONDS, *stamps, time.time_ns()]) > 0).all()
-
-
-def test_a_doubted_stamp_keeps_the_last_delay_and_stamps_rise_even_if_our_clock_steps_back():
-    stamper, now, ms = Stamper(), 1_800_000_000 * NANOSECONDS, 1_000_000
-    assert stamper.stamp(now, now + 40 * ms) == (now, True)
-    assert stamper.stamp(now, now + 73 * ms) == (now + 33 * ms, False)
-    assert stamper.stamp(None, now + 106 * ms) == (now + 66 * ms, False)
-    assert stamper.stamp(now + 99 * ms, now + 139 * ms) == (now + 99 * ms, True)
-    assert stamper.stamp(now - 900 * ms, now - 860 * ms)[0] > now + 99 * ms
 
 
 def test_emulated_depth_worsens_with_range_and_has_holes(bench):

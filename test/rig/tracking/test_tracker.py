@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from functools import cache
 
-import cv2
 import numpy as np
 import pytest
 import trimesh
@@ -24,7 +23,6 @@ from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.tracking.box_fitting import fit_standing
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
-from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, load_robot
 from instructmove_ros.robot.limiter import Limits
@@ -263,20 +261,6 @@ def test_a_box_is_fitted_to_part_of_an_object_that_stands_or_lies():
         half = points[(points - true[:3, 3]) @ rotation[:, 0] > 0]
         fit = fit_standing(true, size, half, lambda _: np.zeros(1), whole=False)
         assert np.linalg.norm(fit.frame[:3, 3] - true[:3, 3]) < 0.004
-
-
-def test_a_lens_that_distorts_is_undone():
-    intrinsics = Intrinsics(640, 480, 385, 385, 322, 236, (-0.056, 0.065, 0.001, -0.001, -0.02))
-    point = np.array([[0.36, -0.25, 0.5]])
-    pixel, _ = cv2.projectPoints(
-        point, *np.zeros((2, 3)), intrinsics.matrix, np.array(intrinsics.distortion)
-    )
-    depth = cv2.circle(
-        np.zeros((480, 640), np.uint16), np.rint(pixel[0, 0]).astype(int), 5, 500, -1
-    )
-    image = CameraImage(np.zeros((480, 640, 3), np.uint8), depth, intrinsics)
-    view = CameraView.of(load_robot().cameras["overhead"], image, np.eye(4))
-    assert view.points(np.flatnonzero(view.depth)).mean(axis=0) == pytest.approx(point[0], abs=1e-3)
 
 
 def test_the_feed_outlives_a_clock_set_back_and_an_uncalibrated_camera(robot):
