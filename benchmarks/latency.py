@@ -32,7 +32,7 @@ def measure(channels: tuple[str, str], samples: int) -> list[float]:
     """The delays, in seconds, on a follower's and a leader's bus."""
     left, right = load_robot().arms.values()
     ranges = np.column_stack([left.chain.lower, left.chain.upper])
-    follower, leader = (Firmware("1.8-6", left.home, ranges) for _ in range(2))
+    follower, leader = (Firmware("1.8-6", left.home, ranges, enabled=True) for _ in range(2))
     leader.press_button()
     buses, node, rng = (
         [DeviceBus(channel) for channel in channels],

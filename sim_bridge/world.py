@@ -27,8 +27,13 @@ class UnstableError(InstructMoveError):
 class Simulation:
     """A MuJoCo model and its state, with the objects come to rest."""
 
-    def __init__(self, robot: Robot, objects: Sequence[SceneObject], state: Array) -> None:
+    def __init__(
+        self, robot: Robot, objects: Sequence[SceneObject], state: Array, overtravel: float = 0
+    ) -> None:
+        """`overtravel` is the radians by which a joint can be pushed past its range."""
         self.model = physics.build(robot, objects)
+        hinges = self.model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE
+        self.model.jnt_range[hinges] += (-overtravel, overtravel)
         self.data = mujoco.MjData(self.model)
         self.timestep = float(self.model.opt.timestep)
         self._ids = [item.id for item in objects]
@@ -77,10 +82,15 @@ class Simulation:
         base = model.body(f"{arm.name}_base_link").id
         model.body_gravcomp[model.body_rootid == base] = damping is None
 
+    def gravity_torques(self, arm: Arm) -> Array:
+        """What gravity does to each joint of a powered arm, in N m."""
+        return -(self._to_state @ self.data.qfrc_gravcomp[self._joints])[arm.span][:-1]
+
     def copy_arms_from(self, other: "Simulation") -> None:
         for name in ("qpos", "qvel"):
             getattr(self.data, name)[self._joints] = getattr(other.data, name)[self._joints]
         self.data.act[:] = other.data.act
+        self.data.qfrc_gravcomp[self._joints] = other.data.qfrc_gravcomp[self._joints]
 
 
 class World:

@@ -83,13 +83,13 @@ def client():
 
 @pytest.fixture
 def bench():
-    """Makes emulated arms with the given settings."""
+    """Makes emulated arms with the given settings. They are ideal unless told otherwise."""
     from support.emulation import Bench, emulated_config
 
     benches = []
 
-    def make(**settings):
-        benches.append(Bench(emulated_config(**settings)))
+    def make(*, ideal=True, **settings):
+        benches.append(Bench(emulated_config(**settings), ideal=ideal))
         return benches[-1]
 
     yield make

@@ -24,7 +24,7 @@ class _Host:
     def __init__(self) -> None:
         buses = {name: uuid.uuid4().hex for name, _ in Config().arms.buses}
         self.arms, self.monitor = (
-            EmulatedArms(Config(arms={"buses": buses}), (), leaders=False),
+            EmulatedArms(Config(arms={"buses": buses}), (), leaders=False, ideal=True),
             Monitor(),
         )
         self._tap, self._bus = Tap(self.arms), EmulatedBus(buses["left"])

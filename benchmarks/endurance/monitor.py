@@ -46,7 +46,8 @@ class _Targets:
 
     def add(self, target: np.ndarray, time: float, actual: np.ndarray, *, blocked: bool) -> list:
         """The checks that it breaks. A `blocked` gripper is not moved by any narrower target."""
-        last = actual if self.target is None else self.target
+        # A folded arm rests outside its ranges, so its first target is the nearest inside them.
+        last = np.clip(actual, *self._ranges.T) if self.target is None else self.target
         step, gap = target - last, time - self.time
         change = self._change + self._rounding
         smooth, from_rest = (np.abs(s).max() <= change for s in (step - self.step, step))

@@ -11,17 +11,19 @@ from sim_bridge.emulated.arms import EmulatedArms
 
 class Tap:
     def __init__(self, arms: EmulatedArms) -> None:
-        self._arms = arms
+        self._arms, self._enabled = arms, set[str]()
         self._frames: dict[str, list] = {name: [] for name in arms.robot.arms}
         for name, frames in self._frames.items():
-            arms.buses[name].tap = lambda sent, i, data, to=frames: to.append((sent, i, data.hex()))
+            bus = arms.devices[name].bus
+            bus.tap = lambda sent, i, data, to=frames: to.append((sent, i, data.hex()))
 
     def record(self, seconds: float, asked: dict[str, float]) -> dict[str, Any]:
         """Of a step of `seconds`. `asked` has the widest opening that was commanded meanwhile."""
         record: dict[str, Any] = {"time": time.monotonic(), "seconds": seconds}
         for name, frames in self._frames.items():
             firmware = self._arms.firmware[name]
-            faulty = firmware.drive != "hold" or firmware.condition
+            self._enabled |= {name} if firmware.enabled else set()  # It starts unpowered.
+            faulty = (name in self._enabled and firmware.drive != "hold") or firmware.condition
             record[name] = {
                 "frames": frames.copy(),
                 "state": firmware.position.round(6).tolist(),

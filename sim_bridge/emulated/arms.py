@@ -8,70 +8,68 @@ import numpy as np
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
+from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
+from sim_bridge.emulated.arm_faults import FAULTS, Device
 from sim_bridge.emulated.can_bus import DeviceBus, Frame
 from sim_bridge.emulated.firmware import Firmware
+from sim_bridge.emulated.joints import Joints
 from sim_bridge.world import Simulation
 
 _DAMPING = {"hold": None, "sink": 0.5, "fall": 0.004}  # N m s/rad, for each N m that a motor has.
-
-
-def _setter(**values: object) -> Callable[[Firmware, DeviceBus], None]:
-    return lambda firmware, _: vars(firmware).update(values)
-
-
-def _power_on(firmware: Firmware, _: DeviceBus) -> None:
-    firmware.reset()
-    firmware.powered = True
-
-
-_FAULTS: dict[str, Callable[[Firmware, DeviceBus], None]] = {
-    "bus_off": lambda _, bus: setattr(bus, "off", True),
-    "bus_on": lambda _, bus: setattr(bus, "off", False),
-    "power_off": _setter(powered=False),
-    "power_on": _power_on,
-    "emergency_stop": lambda firmware, _: firmware.emergency_stop(),
-    "trip": lambda firmware, _: firmware.trip(),
-    "press_button": lambda firmware, _: firmware.press_button(),
-    "left_following": _setter(mode=1, following=True),
-    "shifted_ids": _setter(id_offset=0x100),
-    "bad_limits": _setter(ranges=np.radians(np.full((6, 2), -0.1))),
-    "no_stroke": _setter(stroke=0),
-    "quiet_when_still": _setter(quiet_when_still=True),
-}
+# As owners report: joints 2 and 3 rest outside their ranges, the wrist droops, the gripper is shut.
+_FOLDED = np.append(np.radians([0, -2.9, 2.5, 17, 0, 0]), 0.0005)
+_NEARLY_FOLDED = 0.2  # Radians of joints 2 and 3, within which an unpowered arm lies on itself.
+_OVERTRAVEL = np.radians(4)  # From the end of a joint's range to its mechanical stop.
+_HAND_SPEEDS = np.append([6.0] * 6, 1.0)  # rad/s, and m/s of opening.
 
 
 class EmulatedArms:
     """The emulated arms and their buses: `left`, `right`, `left_leader` and `right_leader`."""
 
-    def __init__(self, config: Config, objects: Sequence[SceneObject], *, leaders: bool) -> None:
+    def __init__(
+        self, config: Config, objects: Sequence[SceneObject], *, leaders: bool, ideal: bool = False
+    ) -> None:
+        """The followers start unpowered and folded. `ideal` ones hold at home, and do not sag."""
         self.robot = robot_of(config.emulation.poses)
-        self.scene = Simulation(self.robot, objects, self.robot.home)
+        start = self.robot.home if ideal else np.tile(_FOLDED, len(self.robot.arms))
+        self.scene = Simulation(self.robot, objects, start, overtravel=_OVERTRAVEL)
         self.hands = {name: arm.home.copy() for name, arm in self.robot.arms.items()}
-        """Where each leader is held."""
-        self.firmware: dict[str, Firmware] = {}
-        self.buses: dict[str, DeviceBus] = {}
+        """Where each leader is being taken, at a hand's speed."""
+        self.devices: dict[str, Device] = {}
         self.on_host_frame: Callable[[str, Frame], None] = lambda *_: None
+        self._held = {name: hand.copy() for name, hand in self.hands.items()}
         self._remainder = 0.0  # The fraction of a physics step that is still to run.
-        wiring, version = config.arms.wiring, config.emulation.firmware
+        wiring, version, buses = config.arms.wiring, config.emulation.firmware, config.arms.buses
         for name, arm in self.robot.arms.items():
             ranges = np.column_stack([arm.chain.lower, arm.chain.upper])
-            self.firmware[name] = Firmware(version, arm.home, ranges)
-            self.buses[name] = _open_bus(getattr(config.arms.buses, name))
+            follower = Firmware(version, start[arm.span], ranges, enabled=ideal)
+            bus = _open_bus(getattr(buses, name))
+            self.devices[name] = Device(follower, Joints(ideal=ideal), bus)
             if leaders or wiring == "shared_bus":
-                leader = self.firmware[f"{name}_leader"] = Firmware(version, arm.home, ranges)
+                leader = Firmware(version, arm.home, ranges, enabled=True)
                 leader.leader_role = wiring != "teach_button"
                 leader.press_button()
-                channel = getattr(config.arms.buses, f"{name}_leader")
-                self.buses[f"{name}_leader"] = (
-                    self.buses[name] if wiring == "shared_bus" else _open_bus(channel)
-                )
+                if wiring != "shared_bus":
+                    bus = _open_bus(getattr(buses, f"{name}_leader"))
+                self.devices[f"{name}_leader"] = Device(leader, Joints(ideal=True), bus)
+        self.firmware = {name: device.firmware for name, device in self.devices.items()}
 
     def inject(self, arm: str, fault: str) -> None:
-        """Causes one of `_FAULTS`."""
-        arm = choose("arm", arm, self.firmware)
-        _FAULTS[choose("arm fault", fault, _FAULTS)](self.firmware[arm], self.buses[arm])
+        """Causes one of `FAULTS`, or `swap_buses`: with the other follower, or the other leader."""
+        arm = choose("arm", arm, self.devices)
+        device, fault = self.devices[arm], choose("arm fault", fault, [*FAULTS, "swap_buses"])
+        if fault != "swap_buses":
+            FAULTS[fault](device)
+            return
+        side, _, role = arm.partition("_")
+        other = self.devices["_".join(filter(None, ("right" if side == "left" else "left", role)))]
+        device.bus, other.bus = other.bus, device.bus
+
+    def build_scene(self, objects: Sequence[SceneObject]) -> Simulation:
+        """A scene for `replace_scene`. Any thread may call this."""
+        return Simulation(self.robot, objects, self.robot.home, overtravel=_OVERTRAVEL)
 
     def replace_scene(self, scene: Simulation) -> None:
         """Swaps in new objects, around arms that stay exactly as they are."""
@@ -82,43 +80,64 @@ class EmulatedArms:
         """Take the hosts' frames, let `period` seconds pass, and report as at `stamp`."""
         self._receive(stamp)
         before = self.scene.snapshot(stamp)
-        for name, arm in self.robot.arms.items():
-            follower = self.firmware[name]
-            follower.update(before.state[arm.span], before.velocity[arm.span], period)
-            self.scene.set_power(arm, _DAMPING[follower.drive])
+        setpoints = [self._drive(arm, before, period) for arm in self.robot.arms.values()]
         self._remainder += period / self.scene.timestep
         steps, self._remainder = divmod(self._remainder, 1)
-        setpoints = np.concatenate([self.firmware[name].setpoint for name in self.robot.arms])
-        self.scene.advance(setpoints, int(steps))
+        self.scene.advance(np.concatenate(setpoints), int(steps))
         snapshot = self.scene.snapshot(stamp)
         for name, arm in self.robot.arms.items():
             self._report(name, snapshot.state[arm.span], snapshot.velocity[arm.span], stamp)
-            if leader := self.firmware.get(f"{name}_leader"):
-                held = self.hands[name].copy()
-                self._report(f"{name}_leader", held, (held - leader.position) / period, stamp)
+            if f"{name}_leader" in self.devices:
+                way = self.hands[name] - self._held[name]
+                way[np.abs(way) < 1e-12] = 0
+                velocity = np.clip(way / period, -_HAND_SPEEDS, _HAND_SPEEDS)
+                self._held[name] += velocity * period
+                self._report(f"{name}_leader", self._held[name], velocity, stamp)
         return snapshot
 
     def close(self) -> None:
-        for bus in self.buses.values():
-            bus.close()
+        for device in self.devices.values():
+            device.bus.close()
+
+    def _drive(self, arm: Arm, snapshot: Snapshot, period: float) -> Array:
+        """Runs a follower's firmware, and returns where its servos are to take its links."""
+        firmware, joints = self.firmware[arm.name], self.devices[arm.name].joints
+        true = snapshot.state[arm.span]
+        if firmware.drive == "fall":
+            joints.slip[:] = 0
+        firmware.update(joints.measured(true), snapshot.velocity[arm.span] * joints.signs, period)
+        # MuJoCo does not collide an arm with itself, so the servos stand in for where it rests.
+        resting = firmware.drive == "fall" and np.abs(true[1:3]).max() < _NEARLY_FOLDED
+        self.scene.set_power(arm, None if resting else _DAMPING[firmware.drive])
+        if resting:
+            return np.concatenate([true[:1], _FOLDED[1:3], true[3:]])
+        setpoint = joints.driven(firmware.setpoint, self.scene.gravity_torques(arm))
+        if firmware.gripper_stuck:
+            setpoint[6] = 0
+        return setpoint
 
     def _receive(self, stamp: int) -> None:
-        for name, bus in self.buses.items():
-            if bus is self.buses.get(name.removesuffix("_leader")) and name.endswith("_leader"):
+        for name, device in self.devices.items():
+            if self._shares_bus(name):
                 continue
-            for frame in bus.receive():
+            for frame in device.bus.receive():
                 self.on_host_frame(name, frame)
-                bus.send(self.firmware[name].receive(*frame), stamp / NANOSECONDS)
+                device.bus.send(device.firmware.receive(*frame), stamp / NANOSECONDS)
 
-    def _report(self, name: str, position: Array, velocity: Array, stamp: int) -> None:
-        firmware, bus = self.firmware[name], self.buses[name]
-        firmware.position, firmware.velocity = position, velocity
-        frames = list(firmware.report())
-        bus.send(frames, stamp / NANOSECONDS)
-        follower = name.removesuffix("_leader")
-        if follower != name and bus is self.buses[follower] and not bus.off:
+    def _report(self, name: str, true: Array, velocity: Array, stamp: int) -> None:
+        device = self.devices[name]
+        device.firmware.position = device.joints.measured(true)
+        device.firmware.velocity = velocity * device.joints.signs
+        frames = list(device.firmware.report())
+        device.bus.send(frames, stamp / NANOSECONDS)
+        if self._shares_bus(name) and not device.bus.off:
             for frame in frames:
-                self.firmware[follower].receive(*frame)
+                self.firmware[name.removesuffix("_leader")].receive(*frame)
+
+    def _shares_bus(self, name: str) -> bool:
+        """Whether this is a leader on its follower's bus."""
+        follower = self.devices[name.removesuffix("_leader")]
+        return name.endswith("_leader") and self.devices[name].bus is follower.bus
 
 
 def _open_bus(name: str) -> DeviceBus:

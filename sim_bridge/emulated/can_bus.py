@@ -76,6 +76,8 @@ class DeviceBus:
         self._hosts: list[socket.socket] = []
         self.off = False
         """Bus-off: sends fail, nothing is received, and hosts must then open the bus again."""
+        self.sends = True
+        """Whether the hosts' frames go out. An adapter can lose them, and go on receiving."""
         self.tap: Callable[[float, int, bytes], None] = lambda *_: None
         """Gets each frame from a host, after the monotonic time at which it was sent."""
 
@@ -95,7 +97,7 @@ class DeviceBus:
                             frames.append((frame_id, data[:length]))
                 self._hosts.remove(host)
                 host.close()
-        return frames
+        return frames if self.sends else []
 
     def send(self, frames: Iterable[Frame], stamp: float) -> None:
         """Sends frames as at `stamp`, in seconds on `clock`. The kernel's are on the wall clock."""

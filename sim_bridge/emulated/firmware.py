@@ -17,6 +17,7 @@ Drive = Literal["hold", "sink", "fall"]
 _STANDBY, _CAN, _TEACH = 0, 1, 2
 _EMERGENCY_STOP, _PAST_LIMIT, _JOINT_FAULT = 1, 4, 9
 _MILLIDEGREES = 1000 * 180 / np.pi
+_RANGE_ROUNDING = np.radians(0.1)  # The unit in which ranges are reported.
 _POSITION_SPEED, _POSITION_ACCELERATION = 3.0, 5.0
 _TRIP_SPEED = 4.0  # rad/s. The real threshold is unknown; reports say that fast following trips.
 _LATE_STEP, _CATCHING_UP = 0.05, 0.5  # Seconds.
@@ -28,14 +29,17 @@ _SWITCHES_MODE_SAFELY = (1, 8, 6)
 class Firmware:
     """One arm's controller. From frames and measurements, it sets `drive` and `setpoint`."""
 
-    def __init__(self, version: str, position: Array, ranges: Array) -> None:
-        """It starts as an earlier run leaves an arm: enabled, and holding."""
+    def __init__(self, version: str, position: Array, ranges: Array, *, enabled: bool) -> None:
+        """An arm that has just been switched on is not `enabled`; an earlier run leaves it so."""
         self.version = version
         self.ranges = ranges.copy()
         self.stroke = 100
         self.id_offset = 0
         self.leader_role = self.quiet_when_still = False
-        self.powered = self.enabled = True
+        self.powered, self.enabled, self.gripper_enabled = True, enabled, enabled
+        self.gripper_errors, self.gripper_stuck = 0, False
+        self.glitches = 0
+        """How many of the next reports have zeros for every reading."""
         self.mode, self.condition, self.teach_status = _STANDBY, 0, 0
         self.following = False
         self.position, self.velocity = position.copy(), np.zeros(7)
@@ -61,7 +65,7 @@ class Firmware:
         self.condition, self.setpoint = _JOINT_FAULT, self.position.copy()
 
     def reset(self) -> None:
-        self.enabled = self.following = self._limp = False
+        self.enabled = self.gripper_enabled = self.following = self._limp = False
         self.mode, self.condition, self.teach_status = _STANDBY, 0, 0
         self._enables_needed = 2
 
@@ -75,10 +79,9 @@ class Firmware:
             self._set_mode(data)
         elif frame_id in (0x155, 0x156, 0x157) and self._ignore_for <= 0:
             first = 2 * (frame_id - 0x155)
-            self.target[first : first + 2] = np.array(struct.unpack(">ii", data)) / _MILLIDEGREES
-        elif frame_id == 0x159 and data[6] & 1 and self.stroke:
-            opening, self._effort = struct.unpack_from(">iH", data)
-            self.target[6] = np.clip(opening / 1e6, 0, self.stroke / 1000)
+            self._set_targets(slice(first, first + 2), np.array(struct.unpack(">ii", data)))
+        elif frame_id == 0x159:
+            self._command_gripper(data)
         elif frame_id == 0x471:
             if data[1] == 2:
                 self._enables_needed -= 1
@@ -95,7 +98,6 @@ class Firmware:
             self.setpoint, self._speed = position.copy(), np.zeros(6)
         elif self.mode == _CAN and self.condition in (0, _PAST_LIMIT):
             wanted = np.clip(self.target[:6], *self.ranges.T)
-            self.condition = _PAST_LIMIT if np.abs(wanted - self.target[:6]).max() > 0.05 else 0
             joints = wanted if self.following else self._smoothed(wanted, period)
             self.setpoint = np.append(joints, self.target[6])
             too_fast = np.abs(velocity[:6]).max() > _TRIP_SPEED
@@ -106,8 +108,10 @@ class Firmware:
         """One cycle of frames: a follower's feedback, or a leader's commands."""
         if not self.powered or (self.quiet_when_still and not self.velocity.any()):
             return
-        angles = np.rint(self.position[:6] * _MILLIDEGREES).astype(int).reshape(3, 2).tolist()
-        opening = round(self.position[6] * 1e6) if self.stroke else 0
+        position = np.zeros(7) if self.glitches else self.position
+        self.glitches = max(self.glitches - 1, 0)
+        angles = np.rint(position[:6] * _MILLIDEGREES).astype(int).reshape(3, 2).tolist()
+        opening = round(position[6] * 1e6) if self.stroke else 0
         if self.leader_role:
             yield 0x151, bytes([_CAN, 1, 100, 0xAD, 0, 0, 0, 0])
             yield from ((0x155 + n, struct.pack(">ii", *pair)) for n, pair in enumerate(angles))
@@ -120,13 +124,29 @@ class Firmware:
         yield from ((base + n, bytes(8)) for n in (1, 2, 3))
         yield from ((base + 4 + n, struct.pack(">ii", *pair)) for n, pair in enumerate(angles))
         load = np.clip((self.setpoint[6] - self.position[6]) / _FULL_SQUEEZE, -1, 1)
-        yield base + 7, struct.pack(">ihBB", opening, round(load * self._effort), 0xC0, 0)
+        effort = round(load * self._effort) if self.gripper_enabled else 0
+        bits = 0x80 | 0x40 * self.gripper_enabled | self.gripper_errors
+        yield base + 7, struct.pack(">ihBB", opening, effort, bits, 0)
         for motor, speed in enumerate(np.clip(self.velocity[:6] * 1000, -32000, 32000).tolist()):
             yield 0x251 + motor, struct.pack(">hhi", round(speed), 0, 0)
             if self._cycle % 5 == 0:
                 status = 0x40 if self.enabled else 0
                 yield 0x261 + motor, struct.pack(">HhbBH", 240, 35, 30, status, 0)
         self._cycle += 1
+
+    def _set_targets(self, joints: slice, counts: Array) -> None:
+        self.target[joints] = angles = counts / _MILLIDEGREES
+        outside = np.abs(angles - np.clip(angles, *self.ranges[joints].T)).max()
+        if outside > _RANGE_ROUNDING and not self.condition:
+            self.condition = _PAST_LIMIT  # It stays until a reset, as some owners report.
+
+    def _command_gripper(self, data: bytes) -> None:
+        opening, effort, code = struct.unpack_from(">iHB", data)
+        if code & 2:
+            self.gripper_errors = 0
+        self.gripper_enabled = bool(code & 1) and not self.gripper_errors
+        if self.gripper_enabled and self.stroke:
+            self.target[6], self._effort = np.clip(opening / 1e6, 0, self.stroke / 1000), effort
 
     def _set_mode(self, data: bytes) -> None:
         if data[0] != _CAN or self.teach_status == 1:
@@ -151,7 +171,10 @@ class Firmware:
 
     def _replies(self, frame_id: int, data: bytes) -> list[Frame]:
         if frame_id == 0x4AF:
-            text = f"H-V1.2-1\0\0\0\0S-V{self.version}".encode().ljust(32, b"\0")
+            # Hardware, motor batch, node type, version, production date and node number.
+            version = f"S-V{self.version}".encode()
+            fields = b"H-V1.2-1", b"10", b"ARM_MC", version, b"260716", b"15"
+            text = struct.pack("8s8x2s14x6s22x8s6s2x2s10x", *fields)
             return [(0x4AF, text[start : start + 8]) for start in range(0, len(text), 8)]
         if frame_id == 0x472 and data[1] == 1 and 1 <= data[0] <= 6:
             lower, upper = np.rint(np.degrees(self.ranges[data[0] - 1]) * 10).astype(int)

@@ -118,8 +118,8 @@ class Emulator(BaseNode):
         )
 
     def _on_spec(self, data: bytes) -> None:
-        spec, robot = Spec.from_json(messages.decode(interface.SPEC, data).data), self._arms.robot
-        self._next = spec, self._builder.submit(Simulation, robot, spec.objects, robot.home)
+        spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
+        self._next = spec, self._builder.submit(self._arms.build_scene, spec.objects)
 
     def _change_scene(self) -> Spec | None:
         """Swaps in the next scene once it is built, and returns its spec. The arms stay put."""

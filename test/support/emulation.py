@@ -27,13 +27,14 @@ def emulated_config(firmware="1.8-6", **arms):
 
 
 class Bench:
-    def __init__(self, config, objects=()):
+    def __init__(self, config, objects=(), *, ideal=False):
+        """`ideal` arms start at home and do not sag, so that a test can be exact."""
         self.config, self.now = config, 0.0
         self.period = 1 / config.arms.rate
-        self.arms = EmulatedArms(config, objects, leaders=True)
+        self.arms = EmulatedArms(config, objects, leaders=True, ideal=ideal)
         self.followers, self.listeners = {}, {}
         self.readings = {name: [] for name in ARMS}
-        self.frames = {name: [] for name in self.arms.buses}
+        self.frames = {name: [] for name in self.arms.devices}
         self.arms.on_host_frame = lambda name, frame: self.frames[name].append(frame)
         self.states = []
 

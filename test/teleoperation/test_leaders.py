@@ -14,7 +14,7 @@ from teleop.leaders.keyboard import KeyboardLeader
 
 @pytest.mark.parametrize("wiring", ["teach_button", "leader_role"])
 def test_a_distant_leader_is_approached_slowly_and_then_followed(robot, wiring):
-    with closing(Bench(emulated_config(wiring=wiring, rate=100))) as rig:
+    with closing(Bench(emulated_config(wiring=wiring, rate=100), ideal=True)) as rig:
         follower, engagement = rig.start(), Engagement(robot.arms["left"])
         rig.arms.hands["left"][0] += 1.0
         rig.arms.inject("left_leader", "power_off")

@@ -8,8 +8,10 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 
+LOADED = 0.3
+"""N m of reported effort at which a gripper presses. The least that can be configured is 0.5."""
+
 _MAX_GAP = 0.1  # Seconds. A command after a longer pause is left to the limiter.
-_LOADED = 0.3  # N m of reported effort. The least that can be configured is 0.5.
 _SQUEEZE = 0.015  # Metres inside the object, at which the emulated fingers give their full force.
 _ECHO = 0.003  # Metres from the measured opening, within which a target only repeats it.
 _JUMP = 0.005  # Metres.
@@ -42,8 +44,11 @@ class CommandInterpolator:
 
 
 def initial_opening(opening: float, effort: float, widest: float) -> float:
-    """The opening to command at startup, in metres: narrower than measured if it is gripping."""
-    holds = abs(effort) > _LOADED and opening < widest - _ECHO
+    """The opening to command at startup, in metres: narrower than measured if it is gripping.
+
+    `widest` is the widest thing that it can grip. Beyond that, it presses on its own stop.
+    """
+    holds = abs(effort) > LOADED and opening < widest + _ECHO
     return max(opening - _SQUEEZE, 0) if holds else opening
 
 

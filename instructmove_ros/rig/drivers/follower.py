@@ -6,6 +6,7 @@ only on `resume`, and then from where it is measured to be.
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,19 +14,22 @@ from instructmove_ros.config import Config, robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.arm_controller import ArmController
-from instructmove_ros.planning.execution.trajectory_follower import lagging_joint
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.drivers import piper_status
 from instructmove_ros.rig.drivers.filters import CommandInterpolator, GripKeeper, initial_opening
+from instructmove_ros.rig.drivers.motion_checks import GripperWatch, JointWatch
 from instructmove_ros.rig.drivers.piper import CAN_CONTROL, FEEDBACK, PiperBus, Reading
 from instructmove_ros.rig.drivers.piper_checks import (
+    OVERTRAVEL,
     Clock,
     FirmwareFaultError,
     check_follower,
     wait_until,
 )
+from instructmove_ros.rig.drivers.sag import MAX_SAG, SagCorrection
+from instructmove_ros.rig.drivers.sag_model import SagModel
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 from instructmove_ros.robot.limiter import ArmLimiter
 from instructmove_ros.robot.swept_volume import SweptVolume
@@ -33,7 +37,6 @@ from instructmove_ros.robot.swept_volume import SweptVolume
 _ENABLE_TIMEOUT = 5.0
 _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
 _FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
-_MAX_LAG_TIME = 0.5  # Seconds of lagging that make a fault.
 _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
 # An arm that gets no new target for its servos' lag has lost most of its speed. At low rates, a
 # few periods must pass as well, or ordinary jitter would count.
@@ -64,11 +67,12 @@ class Follower:
         self._other_limiter = ArmLimiter(self._other, self._limits, self.period, self._other.home)
         self._neighbour: tuple[float, Array, Array] | None = None
         self._clear_commands()
+        self._sag = SagCorrection(SagModel(self._robot, self.arm))
         self._startup: Iterator[None] | None = self._start(timeout)
         self._description = ""
         self._failed_sends = 0
         self._sent_openings = deque[float](maxlen=_IN_FLIGHT + 1)
-        self._kept_up_at = self._ran_at = self._reopened_at = self._reset_asked_at = -np.inf
+        self._ran_at = self._reopened_at = self._reset_asked_at = -np.inf
         self.fault: str | None = None
         self.contested = False
         """Set while another backend shares the topics, whose commands are not meant for this."""
@@ -90,7 +94,12 @@ class Follower:
         refusal, blocked = self.refusal, self._limiter.blocked_by
         warning = refusal or (f"held back by {blocked}" if blocked else self._controller.failure)
         level = ERROR if self.fault else WARN if warning else OK
-        return Health(level, warning or f"running, {self._description}", {"holding": bool(refusal)})
+        values = {
+            "holding": bool(refusal),
+            "firmware": self._description.removeprefix("firmware "),
+            "sag": " ".join(f"{angle:.3f}" for angle in self.sag),
+        }
+        return Health(level, warning or f"running, {self._description}", values)
 
     def step(self) -> list[Reading]:
         """Runs one cycle and returns the new readings. Raises only if the first enabling fails."""
@@ -161,6 +170,8 @@ class Follower:
         now = self._clock()
         if not self.fault or self.bus.age(FEEDBACK, now) > self._settings.feedback_timeout:
             raise InstructMoveError("a reset is only for an arm that is faulted and can be heard")
+        if piper_status.feedback_fault(self.bus, now, self._settings.feedback_timeout):
+            raise InstructMoveError("the arm's pose is unknown; hold it up, and power-cycle it")
         if not piper_status.is_parked(self.arm, self.bus):
             raise InstructMoveError(
                 "a reset would drop the arm from where it is; hold it up by hand, and switch off "
@@ -177,6 +188,11 @@ class Follower:
         return "reset; call resume to enable it"
 
     @property
+    def sag(self) -> Array:
+        """The radians that are added to each joint's target, so that it ends where it is told."""
+        return self._sag.offset
+
+    @property
     def still(self) -> bool:
         return bool(self.fault or self._startup) or self._limiter.still
 
@@ -188,33 +204,46 @@ class Follower:
         bus, clock = self.bus, self._clock
         again = bool(self._description)
         description = yield from check_follower(bus, self._settings, timeout, clock, again=again)
+        self._start_from_measured()
         enabled = yield from wait_until(
-            lambda: bus.status.enabled,
-            _ENABLE_TIMEOUT,
-            clock,
-            lambda: bus.enable(bus.measured.position[:-1]),
-            0.01,
+            lambda: bus.status.enabled, _ENABLE_TIMEOUT, clock, self._enable, 0.01
         )
-        pose = bus.measured.position.copy()
-        if self._description:
-            pose[-1] = min(pose[-1], max(self._sent_openings))  # Keep any grip.
-        else:
-            pose[-1] = initial_opening(pose[-1], bus.gripper_effort, self.arm.max_opening)
-        self._sent_openings.append(pose[-1])
-        self._controller.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
-        lower, upper = np.array([bus.ranges[motor] for motor in range(1, 7)]).T
-        self._limiter.restrict_range(np.append(lower, 0), np.append(upper, bus.stroke or np.inf))
+        self._sent_openings.append(self._limiter.position[-1])
+        take_control = partial(self._send, clear=True)
         in_control = enabled and (
             yield from wait_until(
-                lambda: bus.status.mode == CAN_CONTROL, _ENABLE_TIMEOUT, clock, self._send
+                lambda: bus.status.mode == CAN_CONTROL, _ENABLE_TIMEOUT, clock, take_control
             )
         )
         if not in_control:
             raise InstructMoveError(
                 f"{bus.name}: the arm does not take control; fold it and power-cycle it"
             )
-        yield from wait_until(lambda: False, _MODE_SETTLING, clock, self._send)
-        self._description, self._kept_up_at, self._failed_sends = description, clock(), 0
+        yield from wait_until(lambda: False, _MODE_SETTLING, clock, take_control)
+        self._description, self._failed_sends = description, 0
+        self._joint_watch = JointWatch(clock(), self._settings.feedback_timeout)
+        self._gripper_watch = GripperWatch(clock(), self.arm.max_opening)
+        self._check_feedback(clock())
+
+    def _enable(self) -> None:
+        # An arm sags before it says that it is enabled. Any more, and it has been moved meanwhile.
+        moved = np.abs(self.bus.measured.position - self._limiter.position)[:-1].max()
+        if moved > MAX_SAG + OVERTRAVEL:
+            self._start_from_measured()
+        self.bus.enable(self._target()[:-1])
+
+    def _start_from_measured(self) -> None:
+        """Makes a limiter at the measured pose. A folded arm rests outside its joints' ranges."""
+        bus = self.bus
+        pose, (lower, upper) = bus.measured.position.copy(), bus.joint_ranges
+        pose[:-1] = np.clip(pose[:-1], lower, upper)
+        if self._description:
+            pose[-1] = min(pose[-1], max(self._sent_openings))  # Keep any grip.
+        else:
+            pose[-1] = initial_opening(pose[-1], bus.gripper_effort, self.arm.gripper.widest)
+        self._controller.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
+        self._limiter.restrict_range(np.append(lower, 0), np.append(upper, np.inf))
+        self._sag.restart(self._limiter)
 
     def _check_feedback(self, now: float) -> None:
         """Raises if the feedback shows a fault."""
@@ -225,21 +254,23 @@ class Follower:
             raise InstructMoveError(f"sending on {bus.name} fails; check the cable and the adapter")
         if problem := piper_status.control_fault(bus.status):
             raise InstructMoveError(problem)
-        measured = bus.measured
-        lagging = lagging_joint(self._limiter.position, measured.position, measured.velocity)
-        if lagging is None:
-            self._kept_up_at = now
-        elif now - self._kept_up_at > max(_MAX_LAG_TIME, timeout):
+        measured, commanded = bus.measured, self._limiter.position
+        if problem := self._joint_watch.fault(commanded, measured, now):
             # Left with its last target, it would go on pushing, or jump when it came free.
-            self._limiter.position[:-1] = measured.position[:-1]
+            commanded[:-1] = measured.position[:-1]
             self._send()
-            raise InstructMoveError(f"joint {lagging + 1} is not following; free the arm")
+            raise InstructMoveError(problem)
+        opening, effort = measured.position[-1], bus.gripper_effort
+        if problem := self._gripper_watch.fault(commanded[-1], opening, effort, now):
+            commanded[-1] = opening
+            self._send()
+            raise InstructMoveError(problem)
 
     def _drive(self, now: float) -> None:
         controller, measured = self._controller, self.bus.measured
         if self._neighbour is None or not self._neighbour_is_fresh() or self.contested:
             controller.pause(f"the arm is {self.refusal}")
-        elif self._kept_up_at != now:
+        elif self._joint_watch.lagging:
             controller.pause("the arm is not following")
         elif controller.busy:
             self._clear_commands()
@@ -251,6 +282,9 @@ class Follower:
             self._limiter.move_target(self._interpolator.at(now))
         self._halt_if_stalled()
         self._limiter.step(now, self._neighbour_sweeps())
+        may_move = self.refusal in (None, "homing")
+        self._sag.learn(self._limiter.position[:-1], measured, may_move=may_move)
+        self._sag.follow(self._limiter)
         self._send()
         self._halt_if_stalled()
 
@@ -259,6 +293,7 @@ class Follower:
         before, self._ran_at = self._ran_at, self._clock()
         if self._ran_at - before > max(_STALL, _STALL_PERIODS * self.period):
             self._controller.halt()
+            self._sag.halt()
 
     def _neighbour_sweeps(self) -> Iterator[SweptVolume]:
         if self._neighbour:
@@ -268,12 +303,18 @@ class Follower:
         timeout = self._settings.feedback_timeout + _NEIGHBOUR_TIMEOUT
         return self._neighbour is not None and self._clock() - self._neighbour[0] < timeout
 
-    def _send(self) -> None:
+    def _send(self, *, clear: bool = False) -> None:
         follow, effort = self._settings.control == "follow", self._settings.gripper_effort
-        sent = self.bus.move(self._limiter.position, follow=follow, effort=effort)
+        sent = self.bus.move(self._target(), follow=follow, effort=effort, clear=clear)
         self._failed_sends = 0 if sent else self._failed_sends + 1
         if sent:
             self._sent_openings.append(self._limiter.position[-1])
+
+    def _target(self) -> Array:
+        """What is sent. The firmware may latch a fault on a target outside its ranges."""
+        target = self._limiter.position.copy()
+        target[:-1] = np.clip(target[:-1] + self.sag, *self.bus.joint_ranges)
+        return target
 
     def _clear_commands(self) -> None:
         self._interpolator = CommandInterpolator(len(self.arm.home), self.period)

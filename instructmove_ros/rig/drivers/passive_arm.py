@@ -1,11 +1,14 @@
 """Reads an arm that the host does not command: a leader, or a pair on the maker's shared bus."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from instructmove_ros.config import ArmsConfig
-from instructmove_ros.rig.drivers.piper import FEEDBACK, STATUS, PiperBus, Reading
+from instructmove_ros.rig.drivers.piper import FEEDBACK, REPLAYING, STATUS, PiperBus, Reading
 from instructmove_ros.rig.drivers.piper_checks import Clock, connect
-from instructmove_ros.rig.drivers.piper_status import describe_faults
+from instructmove_ros.rig.drivers.piper_status import describe_faults, gripper_faults
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 
 SHARED_BUS_WARNING = (
@@ -13,6 +16,7 @@ SHARED_BUS_WARNING = (
 )
 
 _REOPEN_AFTER = 2.0
+_FULL_OPENING = 0.1  # Metres, of a follower's gripper.
 
 
 class PassiveArm:
@@ -37,9 +41,11 @@ class PassiveArm:
             self._opened_at = now
             bus.open()
         feedback, targets = bus.feedback.take(), bus.targets.take()
+        if self._arms.wiring == "shared_bus":
+            return targets, feedback
         if self._arms.wiring == "teach_button":
-            return (feedback if feedback and bus.status.dragged else []), []
-        return targets, feedback if self._arms.wiring == "shared_bus" else []
+            targets = feedback if feedback and bus.status.dragged else []
+        return [self._scaled(reading) for reading in targets], []
 
     def health(self) -> Health:
         bus, wiring = self.bus, self._arms.wiring
@@ -48,9 +54,15 @@ class PassiveArm:
         if self._expected and bus.age(self._expected, self._clock()) > self._arms.feedback_timeout:
             text = f"feedback on {bus.name} has stopped; check the arm's power and cable"
             return Health(ERROR, text)
+        for stream in (bus.feedback, bus.targets):
+            lasting = self._clock() - stream.accepted_at > self._arms.feedback_timeout
+            if lasting and stream.glitches.problem:
+                return Health(ERROR, f"{stream.glitches.problem}; check it, and move it a little")
         if wiring == "shared_bus":
-            problem = describe_faults(bus.status)
+            problem = describe_faults(bus.status) or gripper_faults(bus.status)
             return Health(ERROR, problem) if problem else Health(WARN, SHARED_BUS_WARNING)
+        if wiring == "teach_button" and bus.status.condition == REPLAYING:
+            return Health(WARN, "this leader is replaying its last drag; press its button once")
         if wiring == "teach_button" and not bus.status.dragged:
             return Health(WARN, "press this leader's teach button")
         if wiring == "leader_role" and not bus.targets.history:
@@ -58,3 +70,10 @@ class PassiveArm:
                 return Health(WARN, "this arm has the follower role")
             return Health(WARN, "move this leader and its gripper a little")
         return Health(OK, "leading")
+
+    def _scaled(self, reading: Reading) -> Reading:
+        """The reading with its handle's travel as that of a follower's gripper."""
+        scale = np.append(np.ones(6), _FULL_OPENING / self._arms.leader_opening)
+        return replace(
+            reading, position=reading.position * scale, velocity=reading.velocity * scale
+        )

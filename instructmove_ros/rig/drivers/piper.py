@@ -22,6 +22,7 @@ from piper_sdk.utils import global_area
 from instructmove_ros import clock
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.rig.drivers.glitches import GlitchFilter
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
 STATUS = 0x2A1
@@ -32,13 +33,16 @@ TARGETS = (0x155, 0x156, 0x157, 0x159)
 MOTORS = tuple(range(0x261, 0x267))
 
 CAN_CONTROL, TEACHING = 1, 2
-EMERGENCY_STOP = 1
+EMERGENCY_STOP, REPLAYING = 1, 12
+ENABLED = 0x40
+"""The bit in a motor's or the gripper's status."""
 
 _RANGE, _FIRMWARE, _STROKE = 0x473, 0x4AF, 0x47E
 _DECODED = {STATUS, *FEEDBACK, *TARGETS, *MOTORS, _STROKE}
 _COUNTS = np.append([1000 * 180 / np.pi] * 6, 1e6)  # For each radian, and each metre of opening.
 _MAX_FRAMES = 4000  # In one poll, so that a babbling bus cannot hold the caller.
 _SPEED_SPAN = 4  # Readings over which speed is measured.
+_LEADER_PERIOD = 0.02  # Seconds. A leader that is silent for longer is still.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class PiperStatus:
-    """What the firmware reports about itself and its six motors."""
+    """What the firmware reports about itself, its six motors and its gripper."""
 
     mode: int
     condition: int
@@ -62,10 +66,11 @@ class PiperStatus:
     error_code: int
     motors: tuple[int, ...]
     """Each driver's status bits."""
+    gripper: int
 
     @property
     def enabled(self) -> bool:
-        return all(bits & 0x40 for bits in self.motors)
+        return all(bits & ENABLED for bits in self.motors)
 
 
 class _ErrorCount(logging.Handler):
@@ -84,16 +89,20 @@ _instance_names = (f"arm{number}" for number in itertools.count())
 
 
 class _Stream:
-    """Turns each whole cycle of four frames into one reading."""
+    """Turns each whole cycle of four frames into one reading, unless it is a glitch."""
 
-    def __init__(self, ids: tuple[int, ...]) -> None:
-        self.ids = ids
+    def __init__(self, ids: tuple[int, ...], glitches: GlitchFilter) -> None:
+        self.ids, self.glitches = ids, glitches
+        self.accepted_at = -np.inf
         self.seen: set[int] = set()
         self.history: deque[Reading] = deque(maxlen=_SPEED_SPAN)
         self.unread: deque[Reading] = deque(maxlen=8)
 
-    def add(self, stamp: int, counts: Iterable[int]) -> None:
+    def add(self, stamp: int, counts: Iterable[int], now: float) -> None:
         position, velocity = np.array(list(counts)) / _COUNTS, np.zeros(7)
+        if not self.glitches.accepts(stamp, position):
+            return
+        self.accepted_at = now
         if self.history:
             stamp = max(stamp, self.history[-1].stamp + 1)
             oldest = self.history[0]
@@ -117,9 +126,12 @@ class PiperBus:
         self._sdk = C_PiperInterface_V2(
             next(_instance_names), judge_flag=False, can_auto_init=False
         )
+        # It would pass over an absurd reading, and give the one before as new.
+        self._sdk.DisableFilterAbnormalData()
         self._receiver: can.BusABC | None = None
         self._lock: socket.socket | None = None
-        self.feedback, self.targets = _Stream(FEEDBACK), _Stream(TARGETS)
+        self.feedback = _Stream(FEEDBACK, GlitchFilter())
+        self.targets = _Stream(TARGETS, GlitchFilter(_LEADER_PERIOD))
         self.received_at: dict[int, float] = {}
         self.ranges: dict[int, tuple[float, float]] = {}
         self._firmware_text = b""
@@ -172,6 +184,11 @@ class PiperBus:
         return self.feedback.history[-1]
 
     @property
+    def joint_ranges(self) -> Array:
+        """The firmware's lower and upper limits (2, 6), once the arm has reported them all."""
+        return np.array([self.ranges[motor] for motor in range(1, 7)]).T
+
+    @property
     def gripper_effort(self) -> float:
         """In N m."""
         return self._sdk.GetArmGripperMsgs().gripper_state.grippers_effort / 1000
@@ -185,12 +202,13 @@ class PiperBus:
             dragged=int(arm.ctrl_mode) == TEACHING and int(arm.teach_status) == 1,
             error_code=arm.err_code,
             motors=tuple(getattr(drivers, f"motor_{n}").foc_status_code for n in range(1, 7)),
+            gripper=self._sdk.GetArmGripperMsgs().gripper_state.status_code,
         )
 
     @property
     def firmware(self) -> tuple[int, ...] | None:
-        """The version, read from the frames, since the SDK cuts `1.8-10` down to `1.8-1`."""
-        match = re.search(rb"S-V(\d+)\.(\d+)-(\d+)", self._firmware_text)
+        """The version, which is eight characters. The production date follows with no gap."""
+        match = re.search(rb"S-V(\d)\.(\d)-(\d)", self._firmware_text)
         return tuple(map(int, match.groups())) if match else None
 
     @property
@@ -213,13 +231,15 @@ class PiperBus:
         self._sdk.JointCtrl(*_counts(joints))
         self._sdk.EnableArm(7)
 
-    def move(self, configuration: Array, *, follow: bool, effort: float) -> bool:
-        """Sends one target, and returns whether every frame went out."""
+    def move(
+        self, configuration: Array, *, follow: bool, effort: float, clear: bool = False
+    ) -> bool:
+        """Sends a target, and returns whether it went out. `clear` clears the gripper's errors."""
         errors = _errors.count
         *joints, opening = _counts(configuration)
         self._sdk.MotionCtrl_2(CAN_CONTROL, 1, 100, 0xAD if follow else 0)
         self._sdk.JointCtrl(*joints)
-        self._sdk.GripperCtrl(max(opening, 0), round(effort * 1000), 1, 0)
+        self._sdk.GripperCtrl(max(opening, 0), round(effort * 1000), 3 if clear else 1, 0)
         return _errors.count == errors
 
     def cut_power_and_clear_errors(self) -> None:
@@ -251,7 +271,7 @@ class PiperBus:
                 if self._cycle_is_complete(stream, frame_id):
                     stream.seen.clear()
                     stamp = clock.from_wall(round(frame.timestamp * NANOSECONDS))
-                    stream.add(stamp, self._counts_of(stream))
+                    stream.add(stamp, self._counts_of(stream), now)
 
     def _cycle_is_complete(self, stream: _Stream, frame_id: int) -> bool:
         if stream is self.feedback:

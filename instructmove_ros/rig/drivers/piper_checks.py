@@ -4,8 +4,11 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
+import numpy as np
+
 from instructmove_ros.config import SIMULATED_BUSES, ArmsConfig
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.drivers.glitches import as_text
 from instructmove_ros.rig.drivers.piper import (
     CAN_CONTROL,
     FEEDBACK,
@@ -14,11 +17,14 @@ from instructmove_ros.rig.drivers.piper import (
     TARGETS,
     PiperBus,
 )
-from instructmove_ros.rig.drivers.piper_status import describe_faults
+from instructmove_ros.rig.drivers.piper_status import describe_faults, gripper_faults
 
 Clock = Callable[[], float]
 _Steps = Generator[None, None, str]
 """Advance it once after each poll of the bus. It ends with a description of the arm."""
+
+OVERTRAVEL = 0.1
+"""Radians outside its range at which a joint may rest. Owners report up to 0.05."""
 
 _OLDEST_FIRMWARE = (1, 6, 3)  # Earlier versions put the joints' zeros elsewhere.
 _SWITCHES_MODE_SAFELY = (1, 8, 6)
@@ -26,6 +32,8 @@ _SWITCHES_MODE_SAFELY = (1, 8, 6)
 _FRESH = 0.5  # Seconds within which a frame counts as arriving.
 _REPLY_TIMEOUT = 3.0
 _NARROWEST_RANGE = 0.5  # Radians.
+_WIDEST_JOINT_4 = np.radians(95)  # A PiperX turns it by 89 or 90 degrees, and a Piper by 100.
+_STROKE = 0.1
 
 
 class FirmwareFaultError(InstructMoveError):
@@ -56,8 +64,8 @@ def connect(bus: PiperBus, ids: tuple[int, ...], timeout: float, clock: Clock) -
     """Opens the bus, and waits until all these frames are arriving."""
     if not (yield from wait_until(bus.open, timeout, clock)):
         raise InstructMoveError(
-            f"cannot open {bus.name}; plug in its adapter, then run: "
-            f"sudo ip link set {bus.name} up type can bitrate 1000000"
+            f"cannot open {bus.name}; plug in its adapter. If it comes back down or unnamed, "
+            "run `instructmove doctor --name-buses` once"
         )
     bus.received_at.clear()
     if ids and not (yield from wait_until(lambda: bus.age(ids, clock()) < _FRESH, timeout, clock)):
@@ -75,7 +83,12 @@ def check_follower(
         raise InstructMoveError("sim needs no arm driver; set backend:= to real or emulated")
     yield from connect(bus, (STATUS, *FEEDBACK, *MOTORS), timeout, clock)
     version = yield from _query_firmware(bus, clock)
-    problem = _settings_problem(bus, version) or _state_problem(bus, arms, version, again=again)
+    yield from _await_sound_readings(bus, clock)
+    problem = (
+        _settings_problem(bus, version)
+        or _range_problem(bus)
+        or _state_problem(bus, arms, version, again=again)
+    )
     if problem:
         raise InstructMoveError(f"{bus.name}: {problem}")
     if problem := describe_faults(bus.status):
@@ -89,7 +102,7 @@ def check_arm(arms: ArmsConfig, name: str, *, leader: bool) -> str:
         steps = (
             _check_passive(bus, arms, leader=leader)
             if leader or arms.wiring == "shared_bus"
-            else check_follower(bus, arms, 2, time.monotonic)
+            else _check_with_gripper(bus, arms)
         )
         while True:
             bus.poll(time.monotonic())
@@ -100,14 +113,32 @@ def check_arm(arms: ArmsConfig, name: str, *, leader: bool) -> str:
             time.sleep(0.01)
 
 
+def _check_with_gripper(bus: PiperBus, arms: ArmsConfig) -> _Steps:
+    """The driver leaves the gripper until it has tried to clear its errors."""
+    description = yield from check_follower(bus, arms, 2, time.monotonic)
+    if problem := gripper_faults(bus.status):
+        raise InstructMoveError(f"{bus.name}: {problem}; let it cool, and power-cycle the arm")
+    return description
+
+
 def _check_passive(bus: PiperBus, arms: ArmsConfig, *, leader: bool) -> _Steps:
     if leader and arms.wiring != "teach_button":
         yield from connect(bus, TARGETS, 2, time.monotonic)
+        if problem := bus.targets.glitches.problem:
+            raise InstructMoveError(f"{bus.name}: {problem}")
         return "in the leader role"
     yield from connect(bus, (STATUS, *FEEDBACK), 2, time.monotonic)
+    yield from _await_sound_readings(bus, time.monotonic)
     if arms.wiring == "shared_bus":
         return "on a shared bus, where the host can neither limit nor stop it"
     return f"firmware {_dotted((yield from _query_firmware(bus, time.monotonic)))}"
+
+
+def _await_sound_readings(bus: PiperBus, clock: Clock) -> Iterator[None]:
+    glitches = bus.feedback.glitches
+    if not (yield from wait_until(lambda: glitches.settled and not glitches.problem, 2, clock)):
+        problem = glitches.problem or "its readings keep jumping; check its cables"
+        raise InstructMoveError(f"{bus.name}: {problem}")
 
 
 def _query_firmware(bus: PiperBus, clock: Clock) -> Generator[None, None, tuple[int, ...]]:
@@ -115,11 +146,12 @@ def _query_firmware(bus: PiperBus, clock: Clock) -> Generator[None, None, tuple[
     yield from wait_until(
         lambda: bus.firmware and len(bus.ranges) == 6, _REPLY_TIMEOUT, clock, bus.query_settings, 1
     )
-    # The version's last digit and the stroke may be in frames still to come.
+    # The stroke may be in a frame still to come.
     yield from wait_until(lambda: False, 0.15, clock)
     if bus.firmware is None or set(bus.ranges) != set(range(1, 7)):
         raise InstructMoveError(
-            f"{bus.name}: the arm is heard but does not answer; check the CAN wiring"
+            f"{bus.name}: the arm is heard but does not answer; "
+            "check the CAN wiring, and plug its adapter in again"
         )
     return bus.firmware
 
@@ -155,6 +187,25 @@ def _settings_problem(bus: PiperBus, version: tuple[int, ...]) -> str | None:
             )
     if bus.stroke == 0:
         return "the gripper has no stroke set and will not move; set 100 mm with the maker's tool"
+    if bus.stroke not in (None, _STROKE):
+        stroke = as_text(6, bus.stroke or 0)
+        return f"the gripper's stroke is set to {stroke}; set 100 mm with the maker's tool"
+    if (turn := np.abs(bus.ranges[4]).max()) > _WIDEST_JOINT_4:
+        return (
+            f"this is not a PiperX, whose joint 4 turns by 89° and not {as_text(3, turn)}, "
+            "so our guards would misplace its hand; if it is one, restore its default limits"
+        )
+    return None
+
+
+def _range_problem(bus: PiperBus) -> str | None:
+    angles, (lower, upper) = bus.measured.position[:-1], bus.joint_ranges
+    for joint in np.flatnonzero(np.abs(angles - np.clip(angles, lower, upper)) > OVERTRAVEL):
+        angle, low, high = (as_text(joint, each[joint]) for each in (angles, lower, upper))
+        return (
+            f"joint {joint + 1} reads {angle}, outside its range of {low} to {high}; if it is "
+            "there, turn it back by hand, and if not, set its zero again with the maker's tool"
+        )
     return None
 
 

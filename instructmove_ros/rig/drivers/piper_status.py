@@ -35,6 +35,10 @@ _MOTOR_BITS = {
     0x20: "has a driver error",
     0x80: "has stalled",
 }
+_GRIPPER_BITS = {
+    **{bit: text for bit, text in _MOTOR_BITS.items() if bit != 0x80},  # That one means zeroed.
+    0x10: "has a faulty sensor",
+}
 _ERROR_BITS = {0x100: "is past its limit", 0x001: "does not answer"}  # Shifted by a joint's index.
 
 
@@ -51,14 +55,21 @@ def describe_faults(status: PiperStatus) -> str | None:
     return "; ".join(problems) or None
 
 
+def gripper_faults(status: PiperStatus) -> str | None:
+    faults = [text for bit, text in _GRIPPER_BITS.items() if status.gripper & bit]
+    return "; ".join(f"the gripper {text}" for text in faults) or None
+
+
 def control_fault(status: PiperStatus) -> str | None:
     """Why an enabled follower can no longer be commanded, if it cannot."""
-    if problem := describe_faults(status):
+    if problem := describe_faults(status) or gripper_faults(status):
         return problem
     if not status.enabled:
         return "a motor has been switched off; check the arm's power"
     if status.mode != piper.CAN_CONTROL:
         return "the arm has left CAN control; press its teach button if it is lit"
+    if not status.gripper & piper.ENABLED:
+        return "the gripper is switched off; check its cable"
     return None
 
 
@@ -67,7 +78,7 @@ def feedback_fault(bus: PiperBus, now: float, timeout: float) -> str | None:
     joints_age = bus.age((piper.STATUS, *piper.FEEDBACK), now)
     if joints_age > timeout or bus.age(piper.MOTORS, now) > 5 * timeout:
         return f"feedback on {bus.name} has stopped; check the arm's power and cable"
-    return None
+    return bus.feedback.glitches.problem if now - bus.feedback.accepted_at > timeout else None
 
 
 def is_parked(arm: Arm, bus: PiperBus) -> bool:

@@ -19,9 +19,9 @@ def hand_height(rig):
 
 
 def test_starting_and_ending_move_nothing_and_keep_the_gripper_open(bench, robot):
-    rig = bench(firmware="1.8-10")
+    rig = bench(firmware="1.8-2")
     driver = rig.start()
-    assert driver.health().summary == "running, firmware 1.8-10"
+    assert driver.health().summary == "running, firmware 1.8-2"
     driver.bus.close()
     rig.followers = {}
     rig.run(0.5)
@@ -251,7 +251,7 @@ def test_old_firmware_a_missing_bus_and_a_second_commander_are_refused(bench):
         Follower("left", rig.config, rig.clock)
     rig = bench()
     rig.config = emulated_config()
-    with pytest.raises(InstructMoveError, match=r"cannot open left-.*sudo ip link set"):
+    with pytest.raises(InstructMoveError, match=r"cannot open left-.*doctor --name-buses"):
         rig.start()
 
 

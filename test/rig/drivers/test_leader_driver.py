@@ -44,9 +44,9 @@ def test_a_silent_leader_is_never_reported_as_zeros(bench):
     listener, leaders, _, poll = listen(rig, "left_leader")
     rig.run(3, poll)
     assert (leaders, listener.health().level) == ([], WARN)
-    rig.arms.hands["left"][0] += 0.01
+    rig.arms.hands["left"][0] += 0.17  # Enough for a few readings to agree.
     rig.run(0.1, poll)
-    assert [reading.position[1] for reading in leaders] == pytest.approx([0.8987], abs=1e-3)
+    assert {round(reading.position[1], 3) for reading in leaders} == {0.899}
 
 
 def test_on_a_shared_bus_the_host_only_listens_and_says_so(bench):

@@ -1,0 +1,113 @@
+"""Corrects a follower's sag: the steady error with which its soft servos hold a load.
+
+What is sent to the arm is the limiter's output plus a correction, which is learnt whenever the arm
+rests. Sag gives way to a correction, and an obstacle does not. So in each pose the first step is a
+small probe, and a step that a joint does not follow is taken back.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.rig.drivers.piper import Reading
+from instructmove_ros.rig.drivers.sag_model import SagModel
+from instructmove_ros.robot.limiter import ArmLimiter
+from instructmove_ros.robot.snapshot import NANOSECONDS
+
+MAX_SAG = 0.15
+"""Radians of sag that are corrected in full."""
+
+_MAX_CORRECTION = MAX_SAG + 0.02
+_DEADBAND = 0.004  # Radians. It is above the joints' play, so that they do not hunt.
+_PROBE = 0.02  # Radians.
+_FOLLOWED = 0.4  # Of a step. Less than all, since moving one joint changes the others' loads.
+_SAME_COMMAND, _SAME_READING = 0.005, 0.001  # Radians.
+_REST = NANOSECONDS // 8
+_SPEED, _TIME_CONSTANT = 0.3, 0.05  # rad/s and seconds, with which the correction changes.
+
+
+class _Step(NamedTuple):
+    """A change of the correction that is being tried, and how things stood before it."""
+
+    change: Array
+    correction: Array
+    measured: Array
+
+
+class SagCorrection:
+    """One arm's correction. It outlasts faults, so that resuming does not let the arm dip."""
+
+    def __init__(self, model: SagModel) -> None:
+        self._model = model
+        self.offset = np.zeros(6)
+        """Radians that are added to each joint's target."""
+        self._commanded = self._velocity = self._pose = self._resting = np.zeros(6)
+        self._rested_from = 0
+        self._largest_step, self._right = np.full(6, _PROBE), np.zeros(6, bool)
+        self._step: _Step | None = None
+
+    def restart(self, limiter: ArmLimiter) -> None:
+        """Begins again from rest, at a new limiter's position."""
+        if self._step:
+            self._end_step(self._step, self._step.measured)
+        self._commanded, self._velocity = limiter.position[:-1].copy(), np.zeros(6)
+        self.offset = self._correction(self._commanded)
+
+    def halt(self) -> None:
+        self._velocity = np.zeros(6)
+
+    def follow(self, limiter: ArmLimiter) -> None:
+        """Follows a step of the limiter. The sum of the two keeps within the limiter's limits."""
+        commanded, top = limiter.position[:-1].copy(), limiter.limits.joint_speed
+        own, change = (commanded - self._commanded) / limiter.period, limiter.speed_step[:-1]
+        error = self._correction(commanded) - self.offset
+        velocity = np.clip(own + np.clip(error / _TIME_CONSTANT, -_SPEED, _SPEED), -top, top)
+        self._velocity = np.clip(velocity, self._velocity - change, self._velocity + change)
+        self.offset = self.offset + (self._velocity - own) * limiter.period
+        self._commanded = commanded
+
+    def learn(self, commanded: Array, reading: Reading, *, may_move: bool) -> None:
+        """Takes the latest reading. Unless it `may_move` the arm, it only ends a step."""
+        measured = reading.position[:-1]
+        if np.abs(commanded - self._pose).max() > _SAME_COMMAND:
+            self._leave_pose(measured)
+            self._pose = commanded.copy()
+        elif np.abs(measured - self._resting).max() < _SAME_READING:
+            if reading.stamp - self._rested_from < _REST:
+                return
+            takes_back = self._step and self._end_step(self._step, measured)
+            if may_move and not takes_back:
+                self._begin_step(commanded - measured, measured)
+        self._resting, self._rested_from = measured, reading.stamp
+
+    def _leave_pose(self, measured: Array) -> None:
+        if self._step:
+            self._end_step(self._step, measured)
+        if self._right.any():
+            self._model.confirm(self._pose, self._right)
+        self._largest_step[:], self._right[:] = _PROBE, False
+
+    def _begin_step(self, error: Array, measured: Array) -> None:
+        self._right = np.abs(error) < _DEADBAND
+        change = np.clip(error, -self._largest_step, self._largest_step) * ~self._right
+        if change.any():
+            self._step = _Step(change, self._correction(self._pose), measured)
+            self._fit(self._step.correction + change)
+
+    def _end_step(self, step: _Step, measured: Array) -> bool:
+        """Keeps what was followed. Returns whether any of it is being taken back."""
+        self._step = None
+        blocked = (measured - step.measured) * step.change < _FOLLOWED * step.change**2
+        followed = (step.change != 0) & ~blocked
+        self._fit(step.correction + step.change * followed)
+        self._largest_step[followed], self._largest_step[blocked] = MAX_SAG, 0
+        if (np.abs(step.change[followed]) > _PROBE / 2).any():  # The others' loads have changed.
+            self._largest_step = np.maximum(self._largest_step, _PROBE)
+        return bool(blocked.any())
+
+    def _fit(self, correction: Array) -> None:
+        self._model.fit(self._pose, -np.clip(correction, -_MAX_CORRECTION, _MAX_CORRECTION))
+
+    def _correction(self, joints: Array) -> Array:
+        return np.clip(-self._model.predict(joints), -_MAX_CORRECTION, _MAX_CORRECTION)
