@@ -33,7 +33,9 @@ class EmulatedArms:
     ) -> None:
         """The followers start unpowered and folded. `ideal` ones hold at home, and do not sag."""
         self.robot = robot_of(config.emulation.poses)
-        start = self.robot.home if ideal else np.tile(_FOLDED, len(self.robot.arms))
+        # The shared-bus kit enables itself, and has followed its leaders to where they are held.
+        enabled = ideal or config.arms.wiring == "shared_bus"
+        start = self.robot.home if enabled else np.tile(_FOLDED, len(self.robot.arms))
         self.scene = Simulation(self.robot, objects, start, overtravel=_OVERTRAVEL)
         self.hands = {name: arm.home.copy() for name, arm in self.robot.arms.items()}
         """Where each leader is being taken, at a hand's speed."""
@@ -44,7 +46,7 @@ class EmulatedArms:
         wiring, version, buses = config.arms.wiring, config.emulation.firmware, config.arms.buses
         for name, arm in self.robot.arms.items():
             ranges = np.column_stack([arm.chain.lower, arm.chain.upper])
-            follower = Firmware(version, start[arm.span], ranges, enabled=ideal)
+            follower = Firmware(version, start[arm.span], ranges, enabled=enabled)
             bus = _open_bus(getattr(buses, name))
             self.devices[name] = Device(follower, Joints(ideal=ideal), bus)
             if leaders or wiring == "shared_bus":

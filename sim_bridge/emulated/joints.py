@@ -15,7 +15,8 @@ class Joints:
     """Converts between true configurations and those that the firmware knows. Both are (7,)."""
 
     def __init__(self, *, ideal: bool) -> None:
-        self.sag, self._play = (0.0, 0 * _PLAY) if ideal else (USUAL_SAG, _PLAY)
+        self.sag = 0.0 if ideal else USUAL_SAG
+        self._play: Array = np.zeros(7) if ideal else _PLAY
         self.signs = np.ones(7)
         self.zeros = np.zeros(7)
         """What each encoder reads at the true zero."""

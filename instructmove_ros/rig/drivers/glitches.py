@@ -62,12 +62,12 @@ class GlitchFilter:
         self._doubted = (self._doubted | jumped) & ~back & ~moves
 
     def _problem(self, position: Array) -> str | None:
-        for channel in np.flatnonzero((position < _LOWEST) | (position > _HIGHEST)):
+        for channel in np.flatnonzero((position < _LOWEST) | (position > _HIGHEST)).tolist():
             return (
                 f"{channel_name(channel)} reads {as_text(channel, position[channel])}, which it "
                 "cannot reach; power-cycle the arm, and if that stays, set its zero again"
             )
-        for channel in np.flatnonzero(self._doubted):
+        for channel in np.flatnonzero(self._doubted).tolist():
             before, after = (as_text(channel, each[channel]) for each in (self._accepted, position))
             return f"the reading of {channel_name(channel)} has jumped from {before} to {after}"
         return None

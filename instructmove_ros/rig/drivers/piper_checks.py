@@ -200,7 +200,8 @@ def _settings_problem(bus: PiperBus, version: tuple[int, ...]) -> str | None:
 
 def _range_problem(bus: PiperBus) -> str | None:
     angles, (lower, upper) = bus.measured.position[:-1], bus.joint_ranges
-    for joint in np.flatnonzero(np.abs(angles - np.clip(angles, lower, upper)) > OVERTRAVEL):
+    outside = np.abs(angles - np.clip(angles, lower, upper))
+    for joint in np.flatnonzero(outside > OVERTRAVEL).tolist():
         angle, low, high = (as_text(joint, each[joint]) for each in (angles, lower, upper))
         return (
             f"joint {joint + 1} reads {angle}, outside its range of {low} to {high}; if it is "
