@@ -4,19 +4,21 @@ from functools import partial
 from typing import Any
 
 from instructmove_ros import interface
-from instructmove_ros.config import Config
+from instructmove_ros.config import CamerasConfig, Config
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.interface import Topic
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.drivers.realsense import Capture, RealSense
 from instructmove_ros.rig.drivers.realsense_devices import StreamMode, usb_context
+from instructmove_ros.rig.drivers.realsense_ros import RealSenseRos
 from instructmove_ros.rig.health import ERROR, OK, Health
 from instructmove_ros.user_options import BACKEND
 
 
 class CameraPublishers:
-    """Publishes, on `node`, every camera that no realsense-ros node stands in for."""
+    """Publishes, on `node`, every camera: from our driver, or from its realsense-ros node."""
 
     def __init__(self, node: BaseNode, config: Config, context: Any) -> None:
         serials = {name: s.serial for name, s in config.cameras.sources.items() if not s.topics}
@@ -26,10 +28,13 @@ class CameraPublishers:
                 "`instructmove doctor` lists the serials of the connected cameras"
             )
         self._node = node
+        self._relays = {
+            name: self._relay(config.cameras, name)
+            for name in config.cameras.sources
+            if name not in serials
+        }
         for name in serials:
-            node.advertise(
-                interface.color(name), interface.depth(name), interface.camera_info(name)
-            )
+            node.advertise(*interface.camera_topics(name)[:3])
         mode = StreamMode(*config.cameras.resolution, config.cameras.rate)
         self._cameras = {
             name: RealSense(context, serial, mode, partial(self._publish, name))
@@ -40,12 +45,12 @@ class CameraPublishers:
         self._timer = node.every(0.1, self._watch)
 
     def health(self) -> Health:
-        each = {name: camera.health() for name, camera in self._cameras.items()}
+        each = {name: camera.health() for name, camera in (self._cameras | self._relays).items()}
         worst_first = sorted(each.items(), key=lambda item: -item[1].level)
         troubles = [f"{name}: {h.summary}" for name, h in worst_first if h.level != OK]
         return Health(
             max((h.level for h in each.values()), default=OK),
-            ". ".join(troubles) or f"streaming {', '.join(each) or 'no camera'}",
+            ". ".join(troubles) or f"streaming {', '.join(each)}",
             {f"{name}.{key}": value for name, h in each.items() for key, value in h.values.items()},
         )
 
@@ -55,6 +60,22 @@ class CameraPublishers:
             camera.stop()
         for camera in self._cameras.values():
             camera.close()
+
+    def _relay(self, cameras: CamerasConfig, name: str) -> RealSenseRos:
+        node, namespace = self._node, cameras.sources[name].topics
+        # realsense-ros may itself have been started under the camera's usual name.
+        relayed = namespace != node.resolve_topic_name(f"cameras/{name}")
+        source = RealSenseRos(cameras, name, relayed=relayed)
+
+        def receive(topic: Topic, data: bytes, *, forward: bool) -> None:
+            if (converted := source.convert(topic, data)) and forward:
+                node.send(topic, converted)
+
+        node.advertise(*set(source.routes.values()))
+        for theirs, ours in source.routes.items():
+            forward = theirs.name != node.resolve_topic_name(ours.name)
+            node.subscribe(theirs, partial(receive, ours, forward=forward))
+        return source
 
     def _watch(self) -> None:
         level = self.health().level

@@ -1,10 +1,14 @@
 """Checks that each configured camera is connected, and suits its place."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from instructmove_ros.config import CamerasConfig
+import numpy as np
+
+from instructmove_ros.config import CamerasConfig, Poses, robot_of
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import to_local
 from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.rig.drivers.realsense_devices import (
     USB3_REMEDY,
@@ -14,16 +18,25 @@ from instructmove_ros.rig.drivers.realsense_devices import (
     select_profiles,
     usb_context,
 )
+from instructmove_ros.rig.drivers.realsense_ros import start_command
+from instructmove_ros.rig.drivers.realsense_stream import color_intrinsics
+from instructmove_ros.robot.cameras import Camera, Intrinsics
+from instructmove_ros.tasks.layout import SPAWN_AREA
 
 _MODELS = {"overhead": "D455", "left_wrist": "D405", "right_wrist": "D405"}
+# Metres around and above the area where objects are placed: their centres, and all of most of them.
+_CENTRES, _WHOLE_OBJECTS = (0.0, 0.05), (0.05, 0.1)
 
 
-def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[CheckResult]:
+def check_cameras(
+    cameras: CamerasConfig, context: Any = None, poses: Poses | None = None
+) -> Iterator[CheckResult]:
     """Checks each configured camera. `context` replaces the SDK's view of this machine's USB."""
     serials = {name: source.serial for name, source in cameras.sources.items() if not source.topics}
     for name, source in cameras.sources.items():
         if name not in serials:
-            yield CheckResult("ok", f"{name} camera", f"not checked: it comes from {source.topics}")
+            text = f"not checked: it comes from {source.topics}; start that with: "
+            yield CheckResult("ok", f"{name} camera", text + start_command(cameras, name))
     if not serials:
         return
     failures: list[str] = []
@@ -34,10 +47,11 @@ def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[Check
         remedy = "close any program that uses it, and install librealsense's udev rules"
         yield CheckResult("warning", "cameras", f"one does not answer ({failure}); {remedy}")
     mode = StreamMode(*cameras.resolution, cameras.rate)
+    mounted = robot_of(poses or Poses()).cameras
     spare = ", ".join(sorted(str(each) for each in found if each.serial not in serials.values()))
     for name, serial in serials.items():
         if identity := next((each for each in found if serial and each.serial == serial), None):
-            yield _judge_camera(name, identity, found[identity], mode)
+            yield _judge_camera(mounted[name], identity, found[identity], mode)
             continue
         cause = f"{serial} is not connected" if serial else "has no serial in the configuration"
         key = f"cameras.{name}.serial"
@@ -50,18 +64,36 @@ def check_cameras(cameras: CamerasConfig, context: Any = None) -> Iterator[Check
 
 
 def _judge_camera(
-    name: str, identity: CameraIdentity, device: Any, mode: StreamMode
+    camera: Camera, identity: CameraIdentity, device: Any, mode: StreamMode
 ) -> CheckResult:
-    subject = f"{name} camera"
+    name, subject = camera.name, f"{camera.name} camera"
     try:
-        select_profiles(device, mode)
+        intrinsics = color_intrinsics(select_profiles(device, mode))
     except InstructMoveError as error:
         return CheckResult("problem", subject, str(error))
     if identity.slow_usb:
         text = f"{identity} is on USB {identity.usb}; {USB3_REMEDY}"
         return CheckResult("problem", subject, text)
+    if not (camera.arm or _sees_scene(camera, intrinsics, *_WHOLE_OBJECTS)):
+        angle = np.degrees(2 * np.arctan(intrinsics.width / 2 / intrinsics.fx))
+        text = (
+            f"{identity} sees {angle:.0f}° across in {mode}, so objects would be cut off; "
+            "aim it at the scene or mount it further away, and run `instructmove calibrate`"
+        )
+        text += "" if _MODELS[name] in identity.model else f", or use a {_MODELS[name]}"
+        loses_objects = not _sees_scene(camera, intrinsics, *_CENTRES)
+        return CheckResult("problem" if loses_objects else "warning", subject, text)
     if _MODELS[name] not in identity.model:
-        text = f"{identity} is not the {_MODELS[name]} expected here; check cameras.{name}.serial"
+        swapped = any(model in identity.model for model in _MODELS.values())
+        remedy = f"check cameras.{name}.serial" if swapped else "its range and accuracy are untried"
+        text = f"{identity} is not the {_MODELS[name]} expected here; {remedy}"
         return CheckResult("warning", subject, text)
     text = f"{identity} offers {mode} on USB {identity.usb or 'unknown'}"
     return CheckResult("ok", subject, text)
+
+
+def _sees_scene(camera: Camera, intrinsics: Intrinsics, margin: float, height: float) -> bool:
+    (near, right), (far, left) = SPAWN_AREA
+    sides = (near - margin, far + margin), (right - margin, left + margin), (0, height)
+    corners = np.array(list(itertools.product(*sides)))
+    return bool(intrinsics.sees(to_local(camera.mount.matrix, corners)).all())

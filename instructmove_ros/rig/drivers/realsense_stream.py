@@ -31,9 +31,7 @@ class RealSenseStream:
         self._arrival = clock.now()
         self._syncer = rs.syncer(_QUEUED)
         self._align = rs.align(rs.stream.color)
-        profiles = [profile for _, each in self._sensors for profile in each]
-        color = next(p for p in profiles if p.stream_type() == rs.stream.color)
-        self.intrinsics = _intrinsics(color)
+        self.intrinsics = color_intrinsics(self._sensors)
 
     def start(self) -> None:
         option = sdk().option
@@ -74,7 +72,9 @@ class RealSenseStream:
         return CameraImage(np.array(color.get_data()), depth), claimed, arrival
 
 
-def _intrinsics(profile: Any) -> Intrinsics:
+def color_intrinsics(sensors: list[tuple[Any, list[Any]]]) -> Intrinsics:
+    """The intrinsics of the colour stream among those that `select_profiles` has chosen."""
+    profile = next(p for _, each in sensors for p in each if p.stream_type() == sdk().stream.color)
     # The SDK calls a D400's colour model "inverse", yet projects with it as plumb_bob does.
     k = profile.get_intrinsics()
     return Intrinsics(k.width, k.height, k.fx, k.fy, k.ppx, k.ppy, tuple(k.coeffs))

@@ -5,13 +5,16 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 
 from instructmove_ros.cli.doctor import doctor
-from instructmove_ros.config import CameraSource, Config
+from instructmove_ros.config import CameraSource, Config, PoseConfig, Poses
+from instructmove_ros.geometry import Pose
 from instructmove_ros.rig.drivers import doctor as checkup
+from sim_bridge.emulated import cameras as emulated
 from sim_bridge.emulated.cameras import SoftwareCameras
 from support.camera_bench import CONFIG, SERIALS
 from support.emulation import emulated_config, running_arms
@@ -180,6 +183,31 @@ def test_swapped_cameras_and_an_unsupported_rate_are_noticed(cameras):
     refused = camera_findings(cameras, rate=25)["overhead camera"]
     assert refused.level == "problem"
     assert "160x120 at 30 Hz" in refused.text
+
+
+@pytest.mark.parametrize(
+    ("model", "focal", "height", "level", "words"),
+    [
+        ("D455", 380, 0.6, "ok", "offers"),
+        ("D455", 380, 0.53, "warning", "further away"),
+        ("D435", 613, 0.6, "problem", "sees 55° across"),
+        ("D435", 613, 1.0, "warning", "untried"),
+    ],
+)
+def test_the_overhead_camera_must_see_the_whole_scene(
+    robot, monkeypatch, model, focal, height, level, words
+):
+    """`focal` is that of a real camera at 640x480. It keeps looking at the same spot."""
+    monkeypatch.setattr(emulated, "D455", replace(emulated.D455, name=f"Intel RealSense {model}"))
+    overhead = replace(robot.cameras["overhead"], focal_length=2 * focal)
+    position = overhead.mount.position + overhead.mount.matrix[:3, 2] * (0.6 - height) / 0.82
+    poses = Poses(overhead=PoseConfig.of(Pose(position, overhead.mount.quaternion)))
+    robot = replace(robot, cameras=robot.cameras | {"overhead": overhead})
+    with closing(SoftwareCameras(robot, CONFIG)) as cameras:
+        _, finding, *_ = checkup.check_cameras(CONFIG.cameras, cameras.context, poses)
+    assert finding.level == level
+    assert words in finding.text
+    assert "serial" not in finding.text
 
 
 @pytest.mark.parametrize(

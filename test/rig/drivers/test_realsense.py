@@ -242,7 +242,7 @@ def test_both_models_give_the_same_topics_and_a_lost_camera_is_an_error(bench, h
         }
         assert np.median(np.frombuffer(depth.data, "<u2")) == 300
         assert info.k[2] == 79.5
-    assert not host.count_publishers("cameras/right_wrist/color/image_raw")
+    assert not received["right_wrist"]
     bench.cameras.inject("left_wrist", "unplug")
     assert until(lambda: reported("left_wrist: D405 4051")).level == bytes([ERROR])
     host.publishers_of_cameras.close()
