@@ -63,9 +63,14 @@ class CameraPublishers:
 
     def _relay(self, cameras: CamerasConfig, name: str) -> RealSenseRos:
         node, namespace = self._node, cameras.sources[name].topics
-        # realsense-ros may itself have been started under the camera's usual name.
-        relayed = namespace != node.resolve_topic_name(f"cameras/{name}")
-        source = RealSenseRos(cameras, name, relayed=relayed)
+        # realsense-ros may itself have been started under one of our cameras' names.
+        owners = {node.resolve_topic_name(f"cameras/{each}"): each for each in cameras.sources}
+        if owners.get(namespace, name) != name:
+            raise InstructMoveError(
+                f"cameras.{name}.topics is where we publish {owners[namespace]}; "
+                "start its realsense-ros node under another name"
+            )
+        source = RealSenseRos(cameras, name, relayed=namespace not in owners)
 
         def receive(topic: Topic, data: bytes, *, forward: bool) -> None:
             if (converted := source.convert(topic, data)) and forward:

@@ -111,8 +111,8 @@ class RealSenseRos:
         near = NANOSECONDS // (4 * self._cameras.rate)
         for each in reversed(self._recent):
             # A clock that has been set back passes the stamps of earlier exposures again.
-            is_open = topic not in each.topics or each is self._recent[-1]
-            if is_open and abs(claimed - each.claimed) < near:
+            repeats = each is self._recent[-1] and claimed == each.claimed
+            if repeats or (topic not in each.topics and abs(claimed - each.claimed) < near):
                 each.topics.add(topic)
                 return each.correction
         arrival, step = clock.now(), clock.wall_step()

@@ -253,6 +253,16 @@ def test_a_missing_serial_points_to_the_doctor(host):
         CameraPublishers(host, Config(), None)
 
 
+def test_cameras_that_would_be_relayed_onto_each_other_are_refused(host):
+    names = list(SERIALS)
+    sources = {
+        name: {"topics": f"{host.get_namespace()}/cameras/{other}"}
+        for name, other in zip(names, reversed(names), strict=True)
+    }
+    with pytest.raises(InstructMoveError, match="where we publish right_wrist"):
+        CameraPublishers(host, Config(cameras=sources), None)
+
+
 def test_a_missing_libusb_is_one_line(tmp_path):
     (tmp_path / "libusb-1.0.so.0").touch()  # The loader finds this first, and cannot use it.
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
