@@ -23,6 +23,12 @@ from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.user_options import ROBOT, TRACKING
 
 _CLOSE_TIMEOUT = 4.0  # Seconds; `ros2 launch` kills a node after five.
+_JOINT_BACKLOG = 300  # Messages: 1.5 s at 200 Hz.
+
+
+def backlog(topic: Topic) -> int:
+    """How many messages may wait while this node is held up: a second's worth or more."""
+    return _JOINT_BACKLOG if topic.type == interface.JOINT_STATES.type else 3 * topic.depth
 
 
 class Recorder(BaseNode):
@@ -46,7 +52,7 @@ class Recorder(BaseNode):
         self.advertise(interface.RECORDER_PROGRESS, interface.SAVED)
         self._verdicts = self.inbox(interface.VERDICT)
         self._inboxes = {
-            topic: self.inbox(topic, 3 * topic.depth) for topic in self._recorder.topics
+            topic: self.inbox(topic, backlog(topic)) for topic in self._recorder.topics
         }
         for topic in (interface.SPEC, interface.RECORDER_SPEC, interface.START):
             self.subscribe(topic, partial(self._on_episode, topic))
