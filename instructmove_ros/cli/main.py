@@ -22,6 +22,7 @@ from instructmove_ros.cli import (
     serve,
 )
 from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
+from instructmove_ros.utils.interrupts import handle_interrupts
 from instructmove_ros.utils.process_exit import exit_with
 
 
@@ -68,7 +69,7 @@ _BAD_PATHS = {
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    handle_interrupts()
     exit_with(_run())
 
 

@@ -7,6 +7,8 @@ from functools import cache, partial
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from instructmove_ros.utils.interrupts import raise_if_interrupted
+
 _LINES = 20  # A run of up to this many trials prints each; a longer one logs about this many.
 
 
@@ -30,6 +32,7 @@ def progress(total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
             logged = not screen.is_terminal and done % max(1, total // _LINES) == 0
             if line and (total <= _LINES or logged):
                 screen.print(f"[{done}/{total}] {line}", soft_wrap=True)
+            raise_if_interrupted()
 
         yield advance
 
