@@ -106,14 +106,14 @@ class EmulatedArms:
         firmware, joints = self.firmware[arm.name], self.devices[arm.name].joints
         true = snapshot.state[arm.span]
         if firmware.drive == "fall":
-            joints.slip[:] = 0
+            joints.lose_power()
         firmware.update(joints.measured(true), snapshot.velocity[arm.span] * joints.signs, period)
         # MuJoCo does not collide an arm with itself, so the servos stand in for where it rests.
         resting = firmware.drive == "fall" and np.abs(true[1:3]).max() < _NEARLY_FOLDED
         self.scene.set_power(arm, None if resting else _DAMPING[firmware.drive])
         if resting:
             return np.concatenate([true[:1], _FOLDED[1:3], true[3:]])
-        setpoint = joints.driven(firmware.setpoint, self.scene.gravity_torques(arm))
+        setpoint = joints.driven(firmware.setpoint, self.scene.gravity_torques(arm), period)
         if firmware.gripper_stuck:
             setpoint[6] = 0
         return setpoint
