@@ -51,5 +51,6 @@ class GripperOpener:
             wider = self._command[arm.span][-1] + _OPENING_SPEED / CONTROL_RATE
             self._command[arm.span][-1] = min(wider, arm.max_opening)
         self._periods += 1
-        self.done = self.are_open(measured) or self._periods > _LONGEST_OPENING
+        is_sent = all(self._command[arm.span][-1] == arm.max_opening for arm in self._arms)
+        self.done = (is_sent and self.are_open(measured)) or self._periods > _LONGEST_OPENING
         return self._command

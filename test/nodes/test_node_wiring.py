@@ -1,24 +1,26 @@
 """Single nodes in this process, with their messages in an order that no live graph can promise."""
 
-import time
 from collections import defaultdict
 from contextlib import ExitStack
 from types import SimpleNamespace
 
 import click
+import numpy as np
 import pytest
 import rclpy
 
-from instructmove_ros import interface
+from instructmove_ros import clock, interface
 from instructmove_ros.cli import rig_job
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.arm import ArmNode
 from instructmove_ros.nodes.replayer import Replayer
+from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig import monitor
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import OK, WARN
+from instructmove_ros.rig.watching.reports import obstacles_message
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from support.scenes import spec_for
 from teleop.nodes.collector import Collector
@@ -108,11 +110,14 @@ def test_a_collection_that_cannot_start_says_why_once(unplugged, tmp_path, capsy
 def test_a_second_call_home_avoids_the_objects_that_the_first_saw(unplugged, monkeypatch):
     monkeypatch.setattr(Follower, "go_to", lambda _, joints, boxes, then_stop: len(boxes))
     node, objects = unplugged(ArmNode, backend="emulated"), spec_for("pick_category", 0).objects
-    poses, fresh = {item.id: item.pose for item in objects}, time.time_ns() + 3600 * NANOSECONDS
-    node.incoming[interface.OBJECTS] = [messages.objects(fresh, objects, poses)]
-    assert [node.offered["left/home"](), node.offered["left/park"]()] == [len(objects)] * 2
+    poses, now = {item.id: item.pose for item in objects}, clock.now()
+    node.incoming[interface.HAZARD] = [messages.header(now, "")]
+    node.incoming[interface.OBJECTS] = [messages.objects(now, objects, poses)]
+    node.incoming[interface.OBSTACLES] = [obstacles_message(now, [Box(np.eye(4), np.ones(3))])]
+    node._guard.update(1, now)
+    assert [node.offered["left/home"](), node.offered["left/park"]()] == [len(objects) + 1] * 2
     node.incoming[interface.OBJECTS] = [messages.objects(1, objects, poses)]
-    assert node.offered["left/home"]() == 0
+    assert node.offered["left/home"]() == 1
 
 
 def test_a_node_takes_its_backend_in_any_letter_case(unplugged, monkeypatch):

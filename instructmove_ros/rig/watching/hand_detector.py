@@ -19,7 +19,8 @@ _MARGIN = 0.05  # The same afterwards, with room for a cable's loop.
 _WORK_AREA = np.array([(0.05, -0.55), (0.8, 0.55)])
 _SURROUNDINGS = _WORK_AREA + np.array([[-0.05], [0.05]])
 _NEARER = 0.025  # Metres in front of the background.
-_LONG = 0.3  # Metres; more than an object, and less than a hand with its forearm.
+_LONG = 0.22  # Metres; more than most objects, and less than a hand with its wrist.
+_DIRECTIONS = np.array([np.cos(np.arange(6) * np.pi / 6), np.sin(np.arange(6) * np.pi / 6)])
 # Square metres of a cluster's core: what counts in two images running, and what in one.
 _MIN_AREA, _CERTAIN_AREA = 0.0006, 0.003
 _BOUNCE_TIME = 0.15  # Seconds for which an object that is knocked may be in the air.
@@ -90,5 +91,5 @@ def is_held(points: Array, grips: Array) -> Array:
 
 def _reaches_in(cluster: Cluster) -> bool:
     leads_out = cluster.at_border or not in_area(cluster.points, _SURROUNDINGS).all()
-    is_long = np.hypot(*np.ptp(cluster.points[:, :2], axis=0)) > _LONG
+    is_long = np.ptp(cluster.points[:, :2] @ _DIRECTIONS, axis=0).max() > _LONG
     return bool(leads_out and (cluster.airborne or is_long))
