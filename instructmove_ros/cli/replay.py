@@ -50,7 +50,12 @@ def replay(
     job = RigJob(
         "replayer",
         rig | {"backend": backend, "robot": spec.robot, "paced": "true"},
-        {"file": str(file), "speed": str(speed), "objects": str(not no_objects)},
+        {
+            "file": str(file),
+            "speed": str(speed),
+            "objects": str(not no_objects),
+            "confirmed": "true",
+        },
         without=() if spec.objects else ("tracker",),
     )
     lines = [f'Replaying {spec.name} on {backend}: "{spec.instruction}"']
@@ -76,7 +81,7 @@ def _base_warnings(recording: "RecordedCommands", robot: "Robot") -> list[str]:
 
 
 def _briefing(spec: "Spec", seconds: float) -> list[str]:
-    scene = ["Clear the table: nothing on it is tracked or avoided."]
+    scene = ["Set the table as it was recorded, or clear it: nothing on it is tracked."]
     if spec.objects:
         scene = ["Put these on the table, measured from between the bases, and nothing else:"]
         scene += map(_place, spec.objects)
@@ -84,7 +89,7 @@ def _briefing(spec: "Spec", seconds: float) -> list[str]:
         *scene,
         "Take anything out of the grippers, which will open, and stand back.",
         "Each arm in turn will go slowly to the recording's first pose. Both will then repeat "
-        f"its motion for {seconds:.0f} s, whatever is in their way.",
+        f"its motion for {seconds:.0f} s, whatever objects are in their way.",
     ]
 
 

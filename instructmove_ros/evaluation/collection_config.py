@@ -4,27 +4,23 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from instructmove_ros.backends import Backend
+from instructmove_ros.evaluation.task_cycle import TaskCycle
 from instructmove_ros.geometry import Array
-from instructmove_ros.tasks.sampling import Conditions
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
 LEADERS = ("piper", "keyboard", "scripted")
 
 
-class CollectionConfig(Conditions):
+class CollectionConfig(TaskCycle):
     """The settings of the `teleop` launch."""
 
-    backend: Backend
     tracking: str = "truth"
     leader: str
     guided: bool = False
     """Whether the expert waits for an operator."""
     shared_bus: bool = False
     """Whether each leader drives its follower directly, past this computer."""
-    tasks: tuple[str, ...]
-    seed: int
     episodes: Annotated[int, Field(ge=1)]
     """How many takes to keep, in all."""
     instructions: tuple[str, ...] = ()
@@ -54,13 +50,13 @@ class CollectionConfig(Conditions):
         }
 
     def task_of(self, seed: int) -> str:
-        return OWN_TASK if self.instructions else self.tasks[(seed - self.seed) % len(self.tasks)]
+        return OWN_TASK if self.instructions else self.task_at(seed)
 
     def spec(self, seed: int, take: int, state: Array) -> Spec:
         """The spec of one take. It starts from where the arms are: they follow their leaders."""
         fields: dict[str, Any] = {"seed": seed, "split": self.split, "robot": self.robot}
         if not self.instructions or self.backend.simulates_objects:
-            fields |= dict(self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed))
+            fields |= dict(self.spec_at(seed))
         if self.instructions:
             fields["instruction"] = self.instructions[(seed - self.seed) % len(self.instructions)]
             fields |= {"task": OWN_TASK, "meaning": None, "goal": None, "candidates": ()}

@@ -24,6 +24,7 @@ from instructmove_ros.rig.watching.reports import WatcherReports
 from instructmove_ros.robot.embodiment import load_robot
 
 _BRAKING_TIMEOUT = 3.0
+_BAG_PLAYER = "rosbag2_player"
 
 
 class ArmNode(BaseNode):
@@ -101,12 +102,22 @@ class ArmNode(BaseNode):
         try:
             command = messages.decode(self._commands, data)
             stamp = messages.stamp_of(self._commands, data)
+            if not stamp:
+                self._refuse_bag(self._commands)
             age = clock.age(stamp) if stamp else 0
             self._guard.command(command.name, command.position, age, command.header.frame_id)
         except InstructMoveError as error:
             self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
 
-    def _follow(self, _: str, goal: TrajectoryGoal) -> None:
+    def _refuse_bag(self, topic: Topic) -> None:
+        """Nothing else tells a recorded message with no stamp from a fresh one."""
+        publishers = self.get_publishers_info_by_topic(self.resolve_topic_name(topic.name))
+        if any(publisher.node_name.startswith(_BAG_PLAYER) for publisher in publishers):
+            raise InstructMoveError(f"a bag is playing {topic.name}; use instructmove replay")
+
+    def _follow(self, arm: str, goal: TrajectoryGoal) -> None:
+        if not goal.stamp and goal.times.size:
+            self._refuse_bag(interface.joint_trajectory(arm))
         self._guard.follow(goal, -clock.age(goal.stamp) if goal.stamp else 0)
 
     def _read_neighbour(self) -> None:

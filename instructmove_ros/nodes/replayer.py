@@ -11,14 +11,18 @@ from instructmove_ros.evaluation.terminal import describe_result
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import run_node
 from instructmove_ros.nodes.bringup.arguments import (
+    CONFIRMED,
     RIG_ARGUMENTS,
     backend_of,
     parse_bool,
     parse_config,
+    require_confirmation,
 )
 from instructmove_ros.nodes.session_node import SessionNode
+from instructmove_ros.planning.execution.path_checks import where
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
+from instructmove_ros.policies.scripted.belief import hazards
 from instructmove_ros.rig.episode_client import EpisodeClient, judge_snapshots
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.motion_client import MotionClient
@@ -26,6 +30,7 @@ from instructmove_ros.rig.replay.approach import approach
 from instructmove_ros.rig.replay.commands import PAUSE, load_commands
 from instructmove_ros.rig.replay.player import checked_speed, play
 from instructmove_ros.rig.scene_setup import SceneSetup
+from instructmove_ros.rig.watching.reports import UNWATCHED
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.user_options import Option
@@ -35,6 +40,7 @@ _ARGUMENTS = (
     Option("file", "", "The recording."),
     Option("speed", "1", "The share of the recorded speed."),
     Option("objects", "true", "Whether the recording's objects are on the table."),
+    CONFIRMED,
 )
 
 _STOP_TIMEOUT = 2.0
@@ -50,6 +56,7 @@ class Replayer(SessionNode):
     def __init__(self) -> None:
         super().__init__()
         values = self.arguments(_ARGUMENTS)
+        require_confirmation(values)
         self._speed, backend = checked_speed(values["speed"]), backend_of(values)
         self._config = config = parse_config(values)
         self._recording = load_commands(Path(values["file"]), backend)
@@ -99,6 +106,8 @@ class Replayer(SessionNode):
         self._motion.send(action)
         self._motion.await_period()
         self._seen += monitor.take_tracked()
+        if self._seen and (warnings := hazards(self._seen[-1].warnings)):
+            raise InstructMoveError(f"the replay was abandoned, since {warnings[0]}")
         if monitor.backend.simulates_time:
             return (monitor.status.stamp - stamp) / NANOSECONDS
         passed = monitor.now - before
@@ -116,7 +125,10 @@ class Replayer(SessionNode):
             self.wait_for(lambda: answers, _STOP_TIMEOUT, str)
 
     def _set_scene(self) -> dict[str, Box]:
-        """Returns the objects' boxes, once they are seen to be where the recording had them."""
+        """Returns the objects' boxes, once they are seen to be where the recording had them.
+
+        If it lists none, they are of whatever the watcher sees.
+        """
         spec, monitor, setup = self._spec, self._monitor, SceneSetup(self._spec)
         self._episodes.send_instruction(spec.instruction)
         self._motion.run(self._episodes.set_scene(spec))
@@ -124,7 +136,8 @@ class Replayer(SessionNode):
             lambda: monitor.shows_scene, "the arms' readings are older than the scene"
         )
         if not spec.objects:
-            return {}
+            self._motion.await_rig(lambda: None if monitor.knows_obstacles else UNWATCHED)
+            return {f"object {where(box)}": box for box in monitor.obstacles}
         self._motion.run(setup.await_objects(monitor))
         if setup.faults:
             raise InstructMoveError(

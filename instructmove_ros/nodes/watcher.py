@@ -12,11 +12,10 @@ from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
-from instructmove_ros.rig.watching.reports import HAND, obstacles_message
+from instructmove_ros.rig.watching.reports import HAND, OBSTACLES_PERIOD, obstacles_message
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.snapshot import Snapshot
 
-_OBSTACLES_PERIOD = 0.25
 _SILENCE = 2.0
 _WAITING = "waiting for joint states and images"
 
@@ -34,7 +33,7 @@ class WatcherNode(BaseNode):
         self._synchronizer = Synchronizer(robot, prompt=True)
         self._table = TableWatch(robot, calibrated=poses.residual is not None)
         self._hazard: str | None = _WAITING
-        self._checked_at = self._obstacles_due = 0.0
+        self._checked_at, self._obstacles_due = 0.0, 0
 
         self.advertise(interface.HAZARD, interface.OBSTACLES)
         self._inboxes = {topic: self.inbox(topic) for topic in self._synchronizer.topics}
@@ -59,8 +58,8 @@ class WatcherNode(BaseNode):
         before, self._hazard, self._checked_at = self._hazard, self._table.check(snapshot), now
         has_changed = self._hazard != before
         # Whoever hears that all is clear may plan at once, so the obstacles go first.
-        if self._hazard in (None, HAND) and (has_changed or now >= self._obstacles_due):
-            self._obstacles_due = now + _OBSTACLES_PERIOD
+        if self._hazard in (None, HAND) and (has_changed or snapshot.stamp >= self._obstacles_due):
+            self._obstacles_due = snapshot.stamp + OBSTACLES_PERIOD
             boxes = self._table.obstacles.boxes
             self.send(interface.OBSTACLES, obstacles_message(snapshot.stamp, boxes))
         self.send(interface.HAZARD, messages.header(snapshot.stamp, self._hazard or ""))

@@ -1,6 +1,6 @@
 """The obstacles around one arm while the others stand still, and its distances to them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,6 +51,12 @@ class Box:
 
     frame: Array
     size: Array
+
+
+def box_distances(points: Array, boxes: Sequence[Box]) -> Array:
+    """Distances (boxes, ...) of points (..., 3) from each box; negative inside it."""
+    distances = [box_distance(to_local(box.frame, points), box.size) for box in boxes]
+    return np.array(distances).reshape(len(boxes), *points.shape[:-1])
 
 
 class Obstacles:

@@ -20,7 +20,7 @@ from instructmove_ros.rig.graph import Graph
 from instructmove_ros.rig.health import ERROR, STALE, HealthBoard
 from instructmove_ros.rig.sensors import LatestReadings
 from instructmove_ros.rig.steps import Steps, T
-from instructmove_ros.rig.watching.reports import HAND, WatcherReports
+from instructmove_ros.rig.watching.reports import HAND, OBSTACLES_PERIOD, WatcherReports
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 
@@ -160,6 +160,12 @@ class RigMonitor:
     def obstacles(self) -> list[Box]:
         """What the overhead camera sees on the table. A simulation has no watcher, and so none."""
         return self._watcher.boxes(self.status.stamp)
+
+    @property
+    def knows_obstacles(self) -> bool:
+        """Whether `obstacles` are of the present scene."""
+        is_recent = self._watcher.stamp > self.scene_stamp + 2 * OBSTACLES_PERIOD
+        return is_recent or not self.backend.has_drivers
 
     def new_scene(self, stamp: int) -> None:
         self.scene_stamp, self._tracked = stamp, None

@@ -1,8 +1,12 @@
 """Couples a follower to its leader without ever commanding a step."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.path_checks import closes_in
+from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.robot.embodiment import Arm
 
 APPROACH_SPEED = 0.35
@@ -16,17 +20,30 @@ _HAND_SPEED = 4.0  # Radians a second. A leader that seems faster has glitched, 
 _MAX_LAG = 0.6  # Radians behind its command at which a follower is no longer following.
 _LONGEST_PAUSE = 0.15
 
+SeenObstacles = Callable[[], Sequence[Box]]
+"""Gives what stands on the table now."""
+
 
 class Engagement:
     """One leader's coupling to its follower. Until they agree, the follower creeps to it."""
 
-    def __init__(self, arm: Arm, command: Array | None = None) -> None:
+    def __init__(
+        self, arm: Arm, command: Array | None = None, obstacles: SeenObstacles = list
+    ) -> None:
         """`command` is the follower's last one, if something else has been driving it."""
-        self._arm = arm
+        self._arm, self._obstacles, self._blocked = arm, obstacles, False
         self._speeds = np.append([APPROACH_SPEED] * (len(arm.home) - 1), _APPROACH_GRIPPER_SPEED)
         self._command = command
         self._last = self._slack = 0.0
         self.engaged = False
+
+    @property
+    def hint(self) -> str:
+        """What to tell the operator until it is engaged."""
+        name = self._arm.name
+        if self._blocked:
+            return f"an object is in the {name} arm's way; bring its leader nearer, or higher"
+        return f"the {name} arm is slowly approaching its leader"
 
     def release(self) -> None:
         """Start again from wherever the follower is next."""
@@ -52,5 +69,9 @@ class Engagement:
         if not self.engaged:
             # Along a straight line in joint space, the way that a hand would have taken it.
             gap = gap * min(1, elapsed / max(np.abs(gap / self._speeds).max(), 1e-9))
+            step = self._command, self._command + gap
+            if elapsed:
+                self._blocked = closes_in(self._arm, *step, self._obstacles())
+            gap = gap * (not self._blocked)
         self._command = self._command + gap
         return self._command

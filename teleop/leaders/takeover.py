@@ -7,7 +7,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from teleop.leaders import keyboard
-from teleop.leaders.engagement import SILENCE, Engagement
+from teleop.leaders.engagement import SILENCE, Engagement, SeenObstacles
 
 _STROKE_END = 0.005  # Metres. A handle may not quite reach either end of its travel.
 
@@ -16,15 +16,11 @@ class _Follower:
     """One arm under takeover. Its gripper stays as it was until the leader's has passed through
     the same opening, so that an open handle does not drop what the policy was holding."""
 
-    def __init__(self, arm: Arm, command: Array) -> None:
-        self._engagement = Engagement(arm, command)
+    def __init__(self, arm: Arm, command: Array, obstacles: SeenObstacles) -> None:
+        self.engagement = Engagement(arm, command, obstacles)
         self._mark = np.clip(command[-1], _STROKE_END, arm.max_opening - _STROKE_END)
         self._side: float | None = None
         self.command, self.gripper_follows = command, False
-
-    @property
-    def engaged(self) -> bool:
-        return self._engagement.engaged
 
     def follow(self, leader: Array, measured: Array, now: float) -> None:
         side, opening = np.sign(leader[-1] - self._mark), self.command[-1]
@@ -33,7 +29,7 @@ class _Follower:
         self.gripper_follows |= self._side is not None and bool(side != self._side)
         self._side = side
         wanted = leader if self.gripper_follows else np.append(leader[:-1], opening)
-        self.command = self._engagement.follow(wanted, np.append(measured[:-1], opening), now)
+        self.command = self.engagement.follow(wanted, np.append(measured[:-1], opening), now)
 
 
 class ArmTakeover:
@@ -41,9 +37,12 @@ class ArmTakeover:
 
     keys_help, done = "", False
 
-    def __init__(self, robot: Robot, *, may_be_silent: bool = False) -> None:
+    def __init__(
+        self, robot: Robot, obstacles: SeenObstacles = list, *, may_be_silent: bool = False
+    ) -> None:
         """An arm in the leader role may send nothing while it is still."""
         self._robot, self._timeout = robot, np.inf if may_be_silent else SILENCE
+        self._obstacles = obstacles
         self._leaders: dict[str, tuple[float, Array]] = {}
         self._followers: dict[str, _Follower] = {}
         self.hint = ""
@@ -54,7 +53,9 @@ class ArmTakeover:
 
     def take(self, pose: Array) -> None:
         arms = self._robot.arms
-        self._followers = {name: _Follower(arm, pose[arm.span]) for name, arm in arms.items()}
+        self._followers = {
+            name: _Follower(arm, pose[arm.span], self._obstacles) for name, arm in arms.items()
+        }
         self.hint = ""
 
     def command(self, measured: Array, now: float) -> Array:
@@ -65,8 +66,8 @@ class ArmTakeover:
                 hints.append(f"waiting for the {name} leader")
                 continue
             follower.follow(leader, measured[self._robot.arms[name].span], now)
-            if not follower.engaged:
-                hints.append(f"the {name} arm is slowly approaching its leader")
+            if not follower.engagement.engaged:
+                hints.append(follower.engagement.hint)
             elif not follower.gripper_follows:
                 move = "close" if leader[-1] > follower.command[-1] else "open"
                 hints.append(f"{move} the {name} handle to take its gripper")

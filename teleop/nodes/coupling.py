@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 
 from instructmove_ros import clock, interface
+from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.command_mux import operator_command
 from instructmove_ros.rig.health import OK, WARN, Health, HealthBoard
+from instructmove_ros.rig.watching.reports import WatcherReports
 from instructmove_ros.robot.embodiment import Arm, load_robot
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from teleop.leaders.engagement import SILENCE, Engagement
@@ -22,10 +24,14 @@ class Coupling(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        arms = load_robot().arms
-        wiring = parse_config(self.arguments(RIG_ARGUMENTS)).arms.wiring
-        self._may_be_silent = wiring == "leader_role"
-        self._engagements = {name: Engagement(arm) for name, arm in arms.items()}
+        config = parse_config(self.arguments(RIG_ARGUMENTS))
+        arms, seen = robot_of(config.poses).arms, self.inbox(interface.OBSTACLES)
+        self._may_be_silent = config.arms.wiring == "leader_role"
+        reports = WatcherReports(lambda _: seen.take(), config)
+        self._engagements = {
+            name: Engagement(arm, obstacles=lambda: reports.boxes(clock.now()))
+            for name, arm in arms.items()
+        }
         self._followers: dict[str, tuple[float, int, Array]] = {}
         self._leaders: dict[str, Array] = {}
         self._led = dict.fromkeys(arms, -np.inf)
@@ -47,7 +53,7 @@ class Coupling(BaseNode):
             if silence == np.inf or (silence > SILENCE and not self._may_be_silent):
                 waiting.append(f"waiting for the {name} leader")
             elif not engagement.engaged:
-                waiting.append(f"the {name} arm is slowly approaching its leader")
+                waiting.append(engagement.hint)
         summary = "the arms are holding" if self._holding else "; ".join(waiting)
         return Health(WARN if summary else OK, summary or "following", {"engaged": not summary})
 

@@ -56,7 +56,9 @@ class Deployer(SessionNode):
         )
         self._loader = PolicyLoader(deployment.policy, self._load, deployment.options)
         self._leader = {
-            "piper": ArmTakeover(robot, may_be_silent=config.arms.wiring == "leader_role"),
+            "piper": ArmTakeover(
+                robot, lambda: monitor.obstacles, may_be_silent=config.arms.wiring == "leader_role"
+            ),
             "keyboard": KeyboardTakeover(robot),
         }.get(deployment.leader)
         self._session = DeploySession(

@@ -8,6 +8,7 @@ import click
 import numpy as np
 import pytest
 import rclpy
+from sensor_msgs.msg import JointState
 
 from instructmove_ros import clock, interface
 from instructmove_ros.cli import rig_job
@@ -22,6 +23,7 @@ from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import OK, WARN
 from instructmove_ros.rig.watching.reports import obstacles_message
 from instructmove_ros.robot.snapshot import NANOSECONDS
+from support.processes import eventually
 from support.scenes import spec_for
 from teleop.nodes.collector import Collector
 
@@ -114,7 +116,8 @@ def test_a_second_call_home_avoids_the_objects_that_the_first_saw(unplugged, mon
     node.incoming[interface.HAZARD] = [messages.header(now, "")]
     node.incoming[interface.OBJECTS] = [messages.objects(now, objects, poses)]
     node.incoming[interface.OBSTACLES] = [obstacles_message(now, [Box(np.eye(4), np.ones(3))])]
-    node._guard.update(1, now)
+    node.ticks = lambda _: [1]
+    node.run()
     assert [node.offered["left/home"](), node.offered["left/park"]()] == [len(objects) + 1] * 2
     node.incoming[interface.OBJECTS] = [messages.objects(1, objects, poses)]
     assert node.offered["left/home"]() == 1
@@ -127,6 +130,30 @@ def test_a_node_takes_its_backend_in_any_letter_case(unplugged, monkeypatch):
     monkeypatch.setattr("instructmove_ros.nodes.replayer.load_commands", refuse)
     with pytest.raises(InstructMoveError, match="on sim"):
         unplugged(Replayer, backend="Sim")
+
+
+def test_a_replayer_that_is_run_by_itself_moves_no_real_arm_unasked(unplugged):
+    with pytest.raises(InstructMoveError, match="set confirmed:=true"):
+        unplugged(Replayer, backend="real")
+
+
+def test_a_bags_command_with_no_stamp_is_refused(unplugged, monkeypatch):
+    taken, topic = [], interface.joint_command("left")
+    monkeypatch.setattr(Follower, "command", lambda *command: taken.append(command))
+    node, player = unplugged(ArmNode, backend="emulated"), rclpy.create_node("rosbag2_player")
+    node.ticks = lambda _: [1]
+
+    def is_obeyed():
+        taken.clear()
+        node.incoming[interface.HAZARD] = [messages.header(clock.now(), "")]
+        node.incoming[topic] = [messages.joints(0, ["left_joint1"], np.zeros(1))]
+        node.run()
+        return bool(taken)
+
+    assert is_obeyed()
+    player.create_publisher(JointState, topic.name, 1)
+    eventually(lambda: not is_obeyed(), 10)
+    player.destroy_node()
 
 
 def test_real_arms_wait_for_consent_however_their_backend_is_spelled(monkeypatch):

@@ -5,6 +5,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from instructmove_ros.geometry import transform
+from instructmove_ros.planning.obstacles import Box, box_distances
 from instructmove_ros.rig.drivers.passive_arm import PassiveArm
 from support.emulation import Bench, emulated_config
 from teleop.leaders.engagement import APPROACH_SPEED, Engagement
@@ -114,3 +116,18 @@ def test_keys_move_the_chosen_hand_in_world_directions_and_stay_above_the_table(
         pytest.approx(0.008, abs=1e-3),
         0,
     )
+
+
+def test_a_follower_stops_short_of_an_object_on_the_way_to_its_leader(robot):
+    arm, box = robot.arms["left"], Box(transform((0.15, 0.48, 0.25)), np.array([0.04, 0.04, 0.5]))
+    leader, command, boxes = arm.home + 1.5 * np.eye(7)[0], arm.home, [box]
+    engagement = Engagement(arm, obstacles=lambda: boxes)
+    for step in range(200):
+        command = engagement.follow(leader, command, step / 30)
+    gap = (box_distances(arm.spheres(command), boxes) - arm.collision.radii).min()
+    assert 0.01 <= gap < 0.02
+    assert "an object is in the left arm's way" in engagement.hint
+    boxes.clear()
+    for step in range(200, 400):
+        command = engagement.follow(leader, command, step / 30)
+    assert engagement.engaged

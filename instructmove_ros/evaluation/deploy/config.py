@@ -4,10 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from instructmove_ros.backends import Backend
+from instructmove_ros.evaluation.task_cycle import TaskCycle
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.tasks.sampling import Conditions
 from instructmove_ros.tasks.spec import Spec, Variation
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
@@ -15,16 +14,13 @@ IDLE = "idle"
 LEADERS = ("none", "piper", "keyboard")
 
 
-class DeployConfig(Conditions):
+class DeployConfig(TaskCycle):
     """The settings of the `deploy` launch."""
 
-    backend: Backend
     policy: str
     name: str = ""
     options: PolicyOptions = PolicyOptions()
     leader: str = "none"
-    tasks: tuple[str, ...]
-    seed: int = 0
     episodes: Annotated[int, Field(ge=1)] | None = None
     """Episodes after which the launch ends."""
     instruction: str = ""
@@ -44,9 +40,7 @@ class DeployConfig(Conditions):
 
     def scene(self, seed: int) -> Spec | None:
         """A simulated scene to stand in. None where the operator puts the objects out."""
-        if not self.backend.simulates_objects:
-            return None
-        return self.spec_of(self.tasks[(seed - self.seed) % len(self.tasks)], seed)
+        return self.spec_at(seed) if self.backend.simulates_objects else None
 
     def episode_spec(self, scene: Spec | None, instruction: str, take: int, state: Array) -> Spec:
         """The spec of one episode. The instruction is the user's own, so it has no goal."""

@@ -1,4 +1,7 @@
-"""The countdown before a guided trial. It begins by itself once the scene is in place and still."""
+"""The countdown before a guided trial.
+
+Before real arms only the operator begins it. In a rehearsal, a scene in place and still is enough.
+"""
 
 import math
 from collections.abc import Callable
@@ -32,8 +35,10 @@ def count_down(
         unseen = None if asked or _page_is_open(monitor) else "open the operator page"
         if blocker or unseen:
             setup.interrupt()
+        asked = asked and setup.countdown(monitor.now) is not None
+        if monitor.backend.moves_real_arms and not asked:
+            setup.cancel()
         left = setup.countdown(monitor.now)
-        asked = asked and left is not None
         _show(prompts, setup, left, blocker, unseen)
         return left == 0
 

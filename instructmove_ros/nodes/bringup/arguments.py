@@ -27,6 +27,7 @@ OUT = Option("out", "", "The run folder. By default, a new one under runs/.")
 ARM = Option("arm", "left", "left or right.")
 BOARD = Option("board", "false", "On emulated, lay out the calibration board instead of objects.")
 INJECT = Option("inject", "", "On emulated, faults to start with, such as 'left slip, right trip'.")
+CONFIRMED = Option("confirmed", "false", "Whether the user has agreed that real arms move at once.")
 
 RIG_ARGUMENTS = (
     user_options.BACKEND,
@@ -158,6 +159,15 @@ def parse_config(values: Mapping[str, str]) -> Config:
 def parse_bool(values: Mapping[str, str], name: str) -> bool:
     """The value of an argument that is true or false."""
     return choose(f"value for {name}", values[name], (*_YES, *_NO)) in _YES
+
+
+def require_confirmation(values: Mapping[str, str]) -> None:
+    """For a node that moves the arms as it starts, and has no terminal to ask in."""
+    if backend_of(values).moves_real_arms and not parse_bool(values, CONFIRMED.name):
+        raise InstructMoveError(
+            "this node would move the arms at once; use the instructmove command, which asks "
+            "first, or keep clear and set confirmed:=true"
+        )
 
 
 def tracking_of(values: Mapping[str, str]) -> str:

@@ -22,7 +22,7 @@ DEPLOY_ARGUMENTS = (
     Option("policy", IDLE, "lerobot:PATH, a URL, package.module:Class, or idle to hold still."),
     NAME,
     *POLICY_ARGUMENTS,
-    Option("instruction", "", "The first one, which runs as soon as the rig is ready."),
+    Option("instruction", "", "The first one, run once the rig is ready; on real, only from home."),
     Option("dry_run", "false", "Show the policy's commands, and send and record nothing."),
     Option("leader", "none", "What the operator takes over with: none, piper or keyboard."),
     Option("episodes", "", "Runs after which the launch ends. By default, it goes on."),

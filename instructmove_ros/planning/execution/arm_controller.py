@@ -111,7 +111,7 @@ class ArmController:
         self._last_position = self.limiter.position.copy()
 
     def pause(self, reason: str) -> None:
-        """Brake for now. Homing can go on later, but a trajectory has lost its timing."""
+        """Brake for now. Homing outlasts a short pause, but a trajectory has lost its timing."""
         self.idle()
         self._abandon(reason, ErrorCode.PATH_TOLERANCE_VIOLATED)
         self.limiter.hold()

@@ -1,4 +1,4 @@
-"""How a backend carries out `home` and `park`: it plans around whatever is tracked."""
+"""How a backend carries out `home` and `park`: it plans around what is tracked or seen."""
 
 from collections.abc import Generator, Sequence
 
@@ -17,6 +17,7 @@ from instructmove_ros.robot.limiter import ArmLimiter, Limits
 _PACE = 0.6  # Of the expert's, since people may be near.
 _MAX_LEAD = 0.15  # Radians by which the target may run ahead of a limiter that is blocked.
 _TIMEOUT = 5.0
+_LONGEST_PAUSE = 2.0  # Seconds. After that, someone may take the arm to have stopped.
 _HEIGHTS = np.arange(0.01, 0.25, 0.01)
 _JUMP = 0.3  # Radians between two heights, beyond which the arm would change its posture.
 _SLACK = 0.002  # Metres.
@@ -40,7 +41,8 @@ class Homing:
         self._joints, self._boxes, self._planner = joints, boxes, planner
         self._planning: Generator[None, None, None] | None = None
         self._targets: Array | None = None
-        self._progress = self._began = self._last = 0.0
+        self._progress = self._began = 0.0
+        self._last: float | None = None
         self.failure = ""
         self.then_stop = then_stop
         """Whether the arm is to refuse commands once this is over, even if it has failed."""
@@ -51,18 +53,22 @@ class Homing:
         Planning is spread over many periods, so that the caller's loop keeps its rate. Arrival is
         measured, since firmware can misreport it.
         """
+        passed, self._last = 0.0 if self._last is None else now - self._last, now
+        if passed > _LONGEST_PAUSE:
+            limiter.hold()
+            self.failure = f"the {self._arm.name} arm was held up on its way, and is holding"
+            return False
         if self._targets is None:
             limiter.hold()
             if limiter.still:
-                self._began = self._last = now
+                self._began = now
                 self._planning = self._planning or self._plan(limiter.position.copy(), state)
                 next(self._planning, None)
             return not self.failure
         times = np.arange(len(self._targets)) / CONTROL_RATE / _PACE
         target = interpolate(self._targets, times, np.array([self._progress]))[0]
         if np.abs(target - limiter.position).max() < _MAX_LEAD:
-            self._progress += min(now - self._last, 0.1)
-        self._last = now
+            self._progress += min(passed, 0.1)
         limiter.set_target(target, now)
         is_over = self._progress > times[-1] and limiter.still
         if is_over and has_arrived(state[self._arm.span], self._joints):

@@ -93,6 +93,8 @@ class Follower:
     def health(self) -> Health:
         refusal, blocked = self.refusal, self._limiter.blocked_by
         warning = refusal or (f"held back by {blocked}" if blocked else self._controller.failure)
+        if refusal == "stopped" and self.failure:
+            warning = f"stopped, and not parked: {self.failure}"
         level = ERROR if self.fault else WARN if warning else OK
         values = {
             "holding": bool(refusal),
@@ -191,6 +193,16 @@ class Follower:
     def sag(self) -> Array:
         """The radians that are added to each joint's target, so that it ends where it is told."""
         return self._sag.offset
+
+    @property
+    def busy(self) -> bool:
+        """Whether it is homing or on a trajectory."""
+        return self._controller.busy
+
+    @property
+    def failure(self) -> str:
+        """Why the last `go_to` did not arrive, if it did not."""
+        return self._controller.failure
 
     @property
     def still(self) -> bool:

@@ -12,8 +12,10 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.path_checks import find_collision, where
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryError, TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.rig.confirmation import Confirmation
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import WARN, Health
 from instructmove_ros.rig.watching.reports import WatcherReports
@@ -21,7 +23,8 @@ from instructmove_ros.rig.watching.reports import WatcherReports
 REACHING_IN = "the operator is asked to reach in"
 
 _STARTUP = 15.0  # Seconds for which an enabled arm waits for the watcher's first view.
-_CONFIRMATION = 1.0, 15.0  # Seconds between two calls of `park`. A double click is one.
+_PARK_ATTEMPTS = 2  # That find no way, after which `park` offers to ignore the obstacles.
+_BLOCKED = "no way has been found around what the camera sees"
 
 
 class MotionGuard:
@@ -32,9 +35,8 @@ class MotionGuard:
         self._now, self._stamp = 0.0, 0
         self._hazard: str | None = None
         self._stopped_for: str | None = None
-        self._goal: TrajectoryGoal | None = None
-        self._commanded_until = self._park_refused_at = -np.inf
-        self._enabled_at = np.inf
+        self._commanded_until, self._enabled_at = -np.inf, np.inf
+        self._parking, self._park_attempts = Confirmation(), 0
         self._waived: set[str | None] = set()
         """What the present move to park goes on in spite of."""
         self.reaching_in = False
@@ -43,12 +45,10 @@ class MotionGuard:
     def update(self, now: float, stamp: int) -> None:
         """`now` is in monotonic seconds, and `stamp` is the same instant in nanoseconds."""
         self._now, self._stamp, self._hazard = now, stamp, self._reports.hazard(stamp)
-        if (refusal := self._driver.refusal) is None:
+        if self._driver.refusal is None:
             self._enabled_at = min(self._enabled_at, now)
-        if refusal == "homing":
+        if self._driver.busy:
             self._stop_for(None if self._objection in self._waived else self._objection)
-        elif self._goal and not self._goal.outcome:
-            self._stop_for(self._objection)
         elif now < self._commanded_until:
             self._stop_for(self._hazard)
 
@@ -84,8 +84,14 @@ class MotionGuard:
     def follow(self, goal: TrajectoryGoal, wait: float) -> None:
         if goal.times.size and (objection := self._objection):
             raise TrajectoryError(f"the arm cannot move: {objection}")
+        if goal.times.size and not self._driver.refusal:
+            path = np.tile(self._driver.bus.measured.position, (1 + len(goal.times), 1))
+            path[1:, goal.joints] = goal.points[0]
+            path = np.clip(path, self._driver.arm.lower, self._driver.arm.upper)
+            if box := find_collision(self._driver.arm, path, self._reports.boxes(self._stamp)):
+                raise TrajectoryError(f"it would run into something {where(box)}")
         self._driver.follow(goal, wait)
-        self._goal = goal
+        self._waived = set()
 
     def home(self) -> str:
         if objection := self._objection:
@@ -94,15 +100,16 @@ class MotionGuard:
 
     def park(self) -> str:
         """A second call overrules the watcher, since an arm must be parked to be switched off."""
-        objection, (least, most) = self._objection, _CONFIRMATION
-        if objection and not self._driver.refusal:
-            waited, self._park_refused_at = self._now - self._park_refused_at, self._now
-            if not least <= waited <= most:
-                raise InstructMoveError(
-                    f"{objection}; to park all the same, see that the arms' way is clear, "
-                    f"and call park again within {most:g} s"
-                )
-        return self._go_to(self._driver.arm.parked, self._boxes(), {objection}, then_stop=True)
+        attempts = self._park_attempts if self._driver.failure else 0
+        is_blocked = attempts >= _PARK_ATTEMPTS
+        doubts = "; ".join(filter(None, (self._objection, _BLOCKED if is_blocked else None)))
+        if doubts and not self._driver.refusal:
+            advice = "to park all the same, see that the arms' way is clear, and call park"
+            self._parking.require(self._now, f"{doubts}; {advice}")
+        boxes = [] if is_blocked else self._boxes()
+        answer = self._go_to(self._driver.arm.parked, boxes, {self._objection}, then_stop=True)
+        self._park_attempts = attempts + 1
+        return answer
 
     def resume(self) -> str:
         self._stopped_for = None
@@ -126,5 +133,5 @@ class MotionGuard:
         self, joints: Array, boxes: list[Box], waived: set[str | None], *, then_stop: bool = False
     ) -> str:
         answer = self._driver.go_to(joints, boxes, then_stop=then_stop)
-        self._waived, self._commanded_until, self._park_refused_at = waived, -np.inf, -np.inf
+        self._waived, self._commanded_until = waived, -np.inf
         return answer

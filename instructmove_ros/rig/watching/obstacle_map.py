@@ -4,6 +4,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, transform
 from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.rig.tracking.views import in_area
 from instructmove_ros.rig.watching.foreground import ON_TABLE, Cluster, Foreground
 from instructmove_ros.rig.watching.hand_detector import ROUGH_MARGIN, is_held
 
@@ -11,6 +12,7 @@ _CELL = 0.1  # Metres. Each square of the table with something on it gets one bo
 _PADDING = 0.01
 _UNSEEN = 0.06  # Metres by which something in the air may go on below what shows of it.
 _BASE_RADIUS = 0.12  # Metres around a base, where its clamps and plugs are.
+_OVERHANG = 0.1  # Metres by which an object may reach beyond what shows of its foot.
 _MIN_POINTS = 3
 
 
@@ -49,7 +51,12 @@ class ObstacleMap:
     def _is_obstacle(self, cluster: Cluster, grips: Array) -> Array:
         """Near an arm, only what stands on the table: not a cable, nor what a gripper holds."""
         points = cluster.points
-        is_far = (cluster.clearance > ROUGH_MARGIN) & ~is_held(points, grips)
-        stands = points[:, 2].min() < ON_TABLE and cluster.thick.any()
         from_bases = np.linalg.norm(points[:, None, :2] - self._bases[:, :2], axis=2).min(axis=1)
-        return (is_far | stands) & (from_bases > _BASE_RADIUS)
+        kept = from_bases > _BASE_RADIUS
+        foot = points[kept & (points[:, 2] < ON_TABLE), :2]
+        is_far = (cluster.clearance > ROUGH_MARGIN) & ~is_held(points, grips)
+        if not len(foot):
+            return kept & is_far & cluster.thick.any()
+        least, greatest = foot.min(axis=0) - _OVERHANG, foot.max(axis=0) + _OVERHANG
+        stands = in_area(points, np.array([least, greatest])) & cluster.thick.any()
+        return kept & (is_far | stands)

@@ -1,6 +1,7 @@
 """The watcher's messages, and what a node that hears them may conclude."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from instructmove_ros import interface
 from instructmove_ros.config import Config
@@ -11,6 +12,7 @@ from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.spec import SceneObject
 
+OBSTACLES_PERIOD = NANOSECONDS // 4
 HAND = "a hand is in view"
 UNWATCHED = "the watcher is silent, so a hand would not be seen"
 
@@ -28,6 +30,11 @@ def obstacles_message(stamp: int, boxes: Iterable[Box]) -> bytes:
     return messages.objects(stamp, items, {name: pose for name, (pose, _) in poses.items()})
 
 
+@lru_cache(maxsize=2)
+def _read_boxes(data: bytes) -> tuple[Box, ...]:
+    return tuple(Box(pose.matrix, size) for pose, size in messages.read_boxes(data))
+
+
 class WatcherReports:
     """The latest reports. Silence is a hazard too. Stamps are in nanoseconds."""
 
@@ -35,7 +42,8 @@ class WatcherReports:
         """`receive` gives a topic's messages since its last call."""
         self._receive = receive
         self._max_age = max(_MAX_AGE, config.arms.feedback_timeout) * NANOSECONDS
-        self._stamp, self._hazard = 0, UNWATCHED
+        self._hazard, self.stamp = UNWATCHED, 0
+        """That of the last image that has been looked at."""
         self._markers: dict[Topic, bytes] = {}
         self.has_seen = False
         """Whether the watcher has ever had a view of the table."""
@@ -45,11 +53,11 @@ class WatcherReports:
         self._keep_markers(interface.OBSTACLES)  # The first call subscribes, in good time.
         passed = ""
         for data in self._receive(interface.HAZARD):
-            self._stamp = messages.stamp_of(interface.HAZARD, data)
+            self.stamp = messages.stamp_of(interface.HAZARD, data)
             self._hazard = messages.decode(interface.HAZARD, data).frame_id
             passed = self._hazard or (passed if self.has_seen else "")
             self.has_seen |= self._hazard in ("", HAND)
-        return passed or self._hazard or (UNWATCHED if now - self._stamp > self._max_age else None)
+        return passed or self._hazard or (UNWATCHED if now - self.stamp > self._max_age else None)
 
     def boxes(self, now: int, topic: Topic = interface.OBSTACLES) -> list[Box]:
         """What the watcher sees on the table, or else what the tracker's topic has."""
@@ -57,7 +65,7 @@ class WatcherReports:
         data = self._markers.get(topic, b"")
         if not data or now - messages.stamp_of(topic, data) > max(_BOXES_MAX_AGE, self._max_age):
             return []
-        return [Box(pose.matrix, size) for pose, size in messages.read_boxes(data)]
+        return list(_read_boxes(data))
 
     def _keep_markers(self, topic: Topic) -> None:
         for data in self._receive(topic):

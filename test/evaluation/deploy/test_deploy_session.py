@@ -20,6 +20,7 @@ from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import Reply
 from instructmove_ros.rig.monitor import RigMonitor
+from instructmove_ros.rig.watching.reports import HAND
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Spec
@@ -276,6 +277,43 @@ def test_the_launchs_instruction_waits_for_the_rig_but_not_through_a_stop(halted
         bench.until(lambda: bench.control == "policy")
 
 
+def test_the_launchs_instruction_starts_real_arms_only_from_home():
+    bench = Bench(instruction="left")
+    bench.state[1] += 0.5
+    bench.until(lambda: bench.session.error)
+    assert "only from home" in bench.session.error
+    assert not bench.sent
+    bench.run()
+
+
+@pytest.mark.parametrize(
+    ("hazard", "reason"), [(HAND, "stopped"), ("a camera is covered", "fault")]
+)
+def test_a_hazard_ends_a_run_for_good_and_admits_no_instruction(hazard, reason):
+    bench = Bench()
+    bench.run()
+    bench.hazard = hazard
+    bench.step()
+    assert bench.control == "none"
+    with pytest.raises(InstructMoveError, match=hazard):
+        bench.session.instruct("left")
+    bench.hazard = ""
+    assert bench.stays_still()
+    assert [result.stop_reason for result in bench.results] == [reason]
+
+
+def test_an_operator_keeps_the_arms_with_a_hand_in_view_but_cannot_hand_them_back():
+    bench = Bench(leader=KeyboardTakeover(ROBOT))
+    bench.run()
+    bench.session.act("take_over")
+    bench.hazard = HAND
+    bench.step(60)
+    assert (bench.control, bench.status.state) == ("operator", "running")
+    assert "hand_back" not in bench.status.actions
+    frames = [each.header.frame_id for each in bench.outgoing[interface.joint_command("left")]]
+    assert list(dict.fromkeys(frames)) == ["", "operator"]
+
+
 def test_an_instruction_does_not_wait_long_for_a_rig_that_is_not_ready():
     bench = Bench()
     bench.until(lambda: bench.status.state == "ready")
@@ -360,6 +398,9 @@ def test_the_grippers_can_be_opened_between_runs_without_a_leader():
     bench.session.act("finish")
     bench.step()
     expected = np.where(np.arange(14) == 6, 0.1, bench.state)
+    with pytest.raises(InstructMoveError, match="take hold of anything in the left gripper"):
+        bench.session.act("open_grippers")
+    assert bench.stays_still()
     bench.session.act("open_grippers")
     bench.until(lambda: bench.control == "none")
     assert bench.state == pytest.approx(expected)

@@ -8,7 +8,9 @@ import pytest
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import transform
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
+from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.watching.guard import MotionGuard
 from instructmove_ros.rig.watching.reports import HAND, WatcherReports, obstacles_message
 from support.trajectories import trajectory
@@ -139,3 +141,44 @@ def test_no_other_node_moves_the_arm_while_the_page_asks_someone_to_reach_in(arm
         with pytest.raises(InstructMoveError, match="asked to reach in"):
             arm.start(motion)
     assert arm.guard.refusal is None
+
+
+def pillar(x, y):
+    return Box(transform((x, y, 0.25)), np.array([0.06, 0.06, 0.5]))
+
+
+def test_a_trajectory_through_something_that_the_camera_sees_is_refused(arm):
+    arm.boxes = [pillar(0.19, 0.42)]
+    arm.run(0.5)
+    with pytest.raises(InstructMoveError, match="something 19 cm ahead and 42 cm left"):
+        arm.start("trajectory")
+    arm.guard.follow(TrajectoryGoal(arm.driver.arm, trajectory([1], [1], [-1])), 0)
+    assert arm.run(1.5) > 0.6
+
+
+def test_an_obstacle_that_is_not_there_cannot_keep_the_arm_from_being_parked(arm):
+    arm.run(1, lambda: arm.turn("operator"))
+    arm.boxes = [Box(transform((0.2, 0.3, 0.15)), np.array([0.15, 0.15, 0.3]))]
+    arm.run(0.6)
+    for _ in range(2):
+        arm.guard.park()
+        arm.run(0.3)
+        assert "not parked: the left arm finds no clear path" in arm.guard.health().summary
+        arm.guard.resume()
+    with pytest.raises(InstructMoveError, match=r"no way has been found.*call park again"):
+        arm.guard.park()
+    arm.run(1.1)
+    arm.guard.park()
+    arm.run(6)
+    assert arm.guard.health().summary == "stopped"
+
+
+def test_homing_that_has_paused_for_long_does_not_go_on(arm):
+    arm.run(1, lambda: arm.turn("operator"))
+    arm.guard.home()
+    arm.run(0.8)
+    arm.driver.contested = True
+    arm.run(2.1)
+    arm.driver.contested = False
+    assert arm.run(1) < 0.005
+    assert "was held up on its way" in arm.guard.health().summary

@@ -1,0 +1,22 @@
+"""A risky request that takes effect only when it is made a second time."""
+
+import math
+
+from instructmove_ros.errors import InstructMoveError
+
+_SOONEST, _LATEST = 1.0, 15.0  # Seconds between the two. A double click is one request.
+
+
+class Confirmation:
+    """Remembers when a request was last refused."""
+
+    def __init__(self) -> None:
+        self._refused_at = -math.inf
+
+    def require(self, now: float, warning: str) -> None:
+        """Raises, unless it has just done so. `warning` ends with what to do again."""
+        if _SOONEST <= now - self._refused_at <= _LATEST:
+            self._refused_at = -math.inf
+            return
+        self._refused_at = now
+        raise InstructMoveError(f"{warning} again within {_LATEST:g} s")

@@ -1,0 +1,59 @@
+"""Guided trials before real arms, into which a person reaches."""
+
+import pytest
+
+from instructmove_ros import interface
+from instructmove_ros.data import messages
+from instructmove_ros.nodes.bringup.arguments import parse_run
+from instructmove_ros.rig.watching.reports import HAND
+from support.commands import results_in
+from support.stand_in_graph import StandInGraph
+
+SETTINGS = {"backend": "real", "record": "false", "baseline": "false", "episodes": "1"}
+
+
+class WatchedGraph(StandInGraph):
+    """With two drivers and a watcher, whose clock is the simulation's."""
+
+    def pause(self):
+        now, _ = super().pause()
+        stamp, holding = self.sim.world.stamp, self.sim.stopped or self.sim.homing
+        self.report("right_arm", summary="homing", holding=holding)
+        self.incoming[interface.HAZARD] = [messages.header(stamp, self.hazard)]
+        return now, stamp
+
+
+@pytest.mark.slow
+def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operator_agrees(tmp_path):
+    graph = WatchedGraph(parse_run(SETTINGS | {"policy": "expert", "seed": "0"}))
+
+    def operator():
+        yield from graph.until("placing")
+        yield from graph.stays("placing", 3)  # All is in place, and nobody has pressed Begin.
+        yield from graph.until("placing", "begin")
+        graph.hazard = HAND
+        yield from graph.until("placing", seconds=0.2)
+        graph.hazard = ""
+        yield from graph.stays("placing", 3)
+        yield from graph.until("placing", "begin")
+        yield from graph.until("running")
+        yield from graph.stays("running", 1)
+        graph.hazard = HAND
+        yield from graph.until("saving", seconds=0.1)
+        yield from graph.until("review", "go_on")
+        yield from graph.until("waiting")
+        yield from graph.stays("waiting", 1)
+        assert (graph.status.hint, graph.status.actions) == (HAND, ())
+        graph.hazard = ""
+        yield from graph.until("ready")
+        yield from graph.stays("ready", 1)
+        yield from graph.until("ready", "go_on")
+        yield from graph.until("placing", "begin")
+        yield from graph.until("running", "end_trial")
+        yield from graph.until("review", "go_on")
+
+    graph.conduct(tmp_path, operator())
+    first, second = results_in(tmp_path)
+    assert (first["stop_reason"], first["override"]["outcome"]) == ("stopped", "void")
+    assert first["problems"] == ["was cut short: a hand came into view"]
+    assert (second["seed"], second["override"]) == (first["seed"], None)
