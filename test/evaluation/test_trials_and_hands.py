@@ -28,6 +28,7 @@ def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operat
     graph = WatchedGraph(parse_run(SETTINGS | {"policy": "expert", "seed": "0"}))
 
     def operator():
+        yield from graph.until("ready", "go_on")
         yield from graph.until("placing")
         yield from graph.stays("placing", 3)  # All is in place, and nobody has pressed Begin.
         yield from graph.until("placing", "begin")
@@ -48,8 +49,11 @@ def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operat
         yield from graph.until("ready")
         yield from graph.stays("ready", 1)
         yield from graph.until("ready", "go_on")
+        yield from graph.until("holding", "release")
         yield from graph.until("placing", "begin")
         yield from graph.until("running", "end_trial")
+        yield from graph.until("review")
+        graph.sim.stop()
         yield from graph.until("review", "go_on")
 
     graph.conduct(tmp_path, operator())

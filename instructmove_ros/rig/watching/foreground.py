@@ -25,6 +25,7 @@ _ARM_SKIN = 0.02  # Metres around the arms' spheres that count as the arms.
 _IMAGE_DELAYS = np.array([0, 0.05, 0.1])  # Seconds by which an image may be older than its stamp.
 _STEP = 0.025, 3  # Metres, and pixel widths, of depth between neighbours on one surface.
 _HALF_THICKNESS = 0.012  # Metres. A cable has less, and a wrist twice as much.
+_CORE_SHARE = 0.08  # A cluster with a smaller core is a cable that bends or crosses itself.
 _MIN_PIXELS = 4
 _UNDERSIDE = 0.08, 0.02  # Heights: of points that may have air under them, and of that air.
 _MIN_UNDERSIDE = 0.001  # Square metres.
@@ -114,7 +115,7 @@ def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Clu
             points[own],
             pixels[own],
             areas,
-            thick[own],
+            thick[own] & (thick[own].mean() > _CORE_SHARE),
             clearance[own],
             at_border=not inner.ravel()[pixels[own]].all(),
             airborne=_is_airborne(view, points[own], areas),
