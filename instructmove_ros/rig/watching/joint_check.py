@@ -67,15 +67,10 @@ class JointCheck:
         (other,) = (each for each in self._robot.arms.values() if each is not arm)
         exchanged = (camera, other), (self._wrists[other.name], arm)
         crossed = bool(tilt) and all(self._excess_tilt(snapshot, *pair) == 0 for pair in exchanged)
-        if absent and (crossed or self._is_absent(snapshot, other)):
+        if crossed or (absent and self._is_absent(snapshot, other)):
             return (
-                "the cameras do not see the arms where their joints say, so the left and right "
-                "buses may be swapped; park, and run `instructmove commission`"
-            )
-        if crossed:
-            return (
-                "each wrist camera moves with the other arm, so they or the buses are swapped; "
-                "park, and run `instructmove commission`"
+                "the cameras see each arm where the other's joints say, so the buses or the wrist "
+                "cameras are swapped; park, and run `instructmove commission`"
             )
         seen = (
             f"its wrist camera sees the table tilted by {np.degrees(tilt):.0f}°"

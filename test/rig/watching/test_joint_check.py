@@ -54,9 +54,9 @@ def test_swapped_buses_and_swapped_cameras_are_named_once_one_arm_has_moved(robo
     true[:7] = pointing_down(robot, "left", (0.35, 0.2, 0.12))[:7]
     images = draw(true)
     assert findings(robot, true, images) == {}
-    assert "buses may be swapped" in findings(robot, np.roll(true, 7), images)["right"]
+    assert "are swapped" in findings(robot, np.roll(true, 7), images)["right"]
     images = images | {"left_wrist": images["right_wrist"], "right_wrist": images["left_wrist"]}
-    assert "moves with the other arm" in findings(robot, true, images)["left"]
+    assert "are swapped" in findings(robot, true, images)["left"]
 
 
 def test_it_is_silent_while_the_cameras_cannot_tell(robot, draw):
