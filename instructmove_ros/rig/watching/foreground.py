@@ -45,8 +45,8 @@ class Cluster:
     """Whether it is in the core of something thicker than a cable."""
     clearance: Array
     """Metres from the nearest arm."""
-    at_border: bool
-    """Whether it goes on beyond the image."""
+    at_border: Array
+    """Whether it is at the edge of the image."""
     airborne: bool
     """Whether it has no point on the table, and the camera sees through under it."""
 
@@ -101,25 +101,30 @@ def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Clu
     if not len(pixels):
         return
     points, widths = view.points(pixels), view.depth.ravel()[pixels] / view.intrinsics.fx
-    mask = np.zeros(view.depth.shape, np.uint8)
-    mask.ravel()[pixels] = 1
-    inward = cv2.distanceTransform(mask, cv2.DIST_L2, 3).ravel()[pixels]
-    thick = (inward - 0.5) * widths >= _HALF_THICKNESS
-    inner = np.zeros(mask.shape, bool)
+    inner = np.zeros(view.depth.shape, bool)
     inner[2:-2, 2:-2] = True
     labels = _labels(view, pixels, widths)
     for label in np.flatnonzero(np.bincount(labels) >= _MIN_PIXELS):
         own = np.flatnonzero(labels == label)
-        areas = widths[own] ** 2
+        areas, thick = widths[own] ** 2, _core(view.depth.shape, pixels[own], widths[own])
         yield Cluster(
             points[own],
             pixels[own],
             areas,
-            thick[own] & (thick[own].mean() > _CORE_SHARE),
+            thick,
             clearance[own],
-            at_border=not inner.ravel()[pixels[own]].all(),
+            at_border=~inner.ravel()[pixels[own]],
             airborne=_is_airborne(view, points[own], areas),
         )
+
+
+def _core(shape: tuple[int, ...], pixels: Array, widths: Array) -> Array:
+    """Whether each of a cluster's pixels is further inside it than any of a cable's can be."""
+    mask = np.zeros(shape, np.uint8)
+    mask.ravel()[pixels] = 1
+    inward = cv2.distanceTransform(mask, cv2.DIST_L2, 3).ravel()[pixels]
+    core = (inward - 0.5) * widths >= _HALF_THICKNESS
+    return core & (core.mean() > _CORE_SHARE)
 
 
 def _labels(view: CameraView, pixels: Array, widths: Array) -> Array:

@@ -47,16 +47,16 @@ class HandDetector:
             self._background, self._began = depth.copy(), time
             self._new_since = np.full(len(depth), time)
         is_new = (depth > 0) & (depth < self._background - _NEARER)
+        is_starting = time < self._began + _FIXTURE_TIME
         reaching, hanging, in_air = 0.0, False, np.zeros(len(depth), bool)
         for cluster in foreground.clusters:
-            counts = self._is_unexplained(cluster, grips)
-            if not (cluster.airborne and time < self._began + _FIXTURE_TIME):
-                counts &= is_new[cluster.pixels]
+            arrived = is_new[cluster.pixels] | (cluster.airborne and is_starting)
+            counts = arrived & self._is_unexplained(cluster, grips)
             if (area := cluster.areas[counts].sum()) < _MIN_AREA:
                 continue
             in_air[cluster.pixels] = cluster.airborne
             hanging |= cluster.airborne
-            if _reaches_in(cluster):
+            if _reaches_in(cluster, arrived):
                 reaching = max(reaching, area)
         self._learn(depth, is_new, in_air, time)
         if self._is_confirmed(reaching, time, hanging=hanging):
@@ -89,7 +89,10 @@ def is_held(points: Array, grips: Array) -> Array:
     return (np.linalg.norm(points[:, None] - grips, axis=2) < HELD_REACH).any(axis=1)
 
 
-def _reaches_in(cluster: Cluster) -> bool:
-    leads_out = cluster.at_border or not in_area(cluster.points, _SURROUNDINGS).all()
-    is_long = np.ptp(cluster.points[:, :2] @ _DIRECTIONS, axis=0).max() > _LONG
-    return bool(leads_out and (cluster.airborne or is_long))
+def _reaches_in(cluster: Cluster, arrived: Array) -> bool:
+    """On the table only the part that has `arrived` counts, since an object may touch a wall."""
+    outer = cluster.at_border | ~in_area(cluster.points, _SURROUNDINGS)
+    if cluster.airborne:
+        return bool(outer.any())
+    length = np.ptp(cluster.points[arrived, :2] @ _DIRECTIONS, axis=0).max()
+    return bool(outer[arrived].any() and length > _LONG)

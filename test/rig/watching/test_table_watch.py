@@ -110,6 +110,12 @@ def test_a_long_thing_across_the_edge_is_no_hand_if_it_was_there_or_has_rested(t
     assert scene.covers(0.6, 0.3, 0.07)
 
 
+def test_an_object_that_is_put_against_a_wall_is_no_hand(table):
+    scene = table(block((0.6, 0.45, 0.15), (0.7, 0.04, 0.3)))
+    scene.look()
+    assert scene.look([rod((0.6, 0.39, 0.04), (0.6, 0.39, 0.1), 0.04)]) == {None}
+
+
 def test_unknown_objects_are_obstacles_and_no_hands_even_when_an_arm_hides_them(table):
     scene = table(block((0.45, -0.1, 0.125), (0.08, 0.12, 0.25)))
     scene.look()
