@@ -167,7 +167,7 @@ def test_the_real_rig_says_what_is_missing_and_starts_nothing_else(tmp_path):
     assert "sudo ip link set absent_" in done.stderr
 
 
-def test_realsense_ros_stands_in_for_the_camera_driver_by_remapping(client, tmp_path):
+def test_realsense_ros_stands_in_for_the_camera_driver(client, tmp_path):
     from geometry_msgs.msg import PoseStamped
     from sensor_msgs.msg import CameraInfo
 
@@ -182,20 +182,29 @@ def test_realsense_ros_stands_in_for_the_camera_driver_by_remapping(client, tmp_
         "namespace": client.namespace,
     }
     processes = {p.name: p for p in LAUNCHES["robot"].processes(values) if p.needed}
-    assert processes.keys() == {"rig", "left_arm", "right_arm", "tracker"}
-    with psutil.Popen(processes["rig"].command) as rig:
+    assert processes.keys() == {"rig", "left_arm", "right_arm", "cameras", "tracker"}
+    rig, relay = (psutil.Popen(processes[name].command) for name in ("rig", "cameras"))
+    with rig, relay:
         try:
             publisher, info = (
                 client.publisher(f"{theirs}/overhead/color/camera_info", CameraInfo),
                 CameraInfo(),
             )
-            info.header.stamp.sec = 7
-            client.node.create_timer(0.1, lambda: publisher.publish(info))
+
+            def publish():
+                info.header.stamp = client.node.get_clock().now().to_msg()
+                stamps.append(info.header.stamp)
+                publisher.publish(info)
+
+            stamps = []
+            client.node.create_timer(0.1, publish)
             pose = client.latest("cameras/overhead/pose", PoseStamped)
         finally:
             rig.terminate()
-            eventually(lambda: rig.poll() is not None)
-    assert (pose.header.stamp.sec, pose.pose.position.z) == (7, pytest.approx(0.6036, abs=1e-4))
+            relay.terminate()
+            eventually(lambda: None not in (rig.poll(), relay.poll()))
+    assert pose.header.stamp in stamps
+    assert pose.pose.position.z == pytest.approx(0.6036, abs=1e-4)
 
 
 def test_the_shared_bus_kit_is_recorded_and_stop_says_that_it_cannot_veto(client, tmp_path):

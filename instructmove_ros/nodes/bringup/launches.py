@@ -109,8 +109,7 @@ def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
     nodes = [node("rig", "instructmove_ros.nodes.rig", RIG_ARGUMENTS, values)]
     nodes += _for_each_arm("arm", "listener" if shared_bus else "arm", values)
     # The emulator runs the camera driver itself.
-    sources = run.config.cameras.sources.values()
-    if not (run.backend.emulates_devices or all(source.topics for source in sources)):
+    if not run.backend.emulates_devices:
         nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
     if not shared_bus:
         # Without it nothing moves by itself, but the arms can still be parked.

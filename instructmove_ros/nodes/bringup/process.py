@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from instructmove_ros import interface
-from instructmove_ros.nodes.bringup.arguments import backend_of, defaults, parse_config
+from instructmove_ros.nodes.bringup.arguments import backend_of, defaults
 from instructmove_ros.nodes.bringup.environment import node_environment
 from instructmove_ros.user_options import Option
 
@@ -95,8 +95,4 @@ def _remappings(values: dict[str, str]) -> dict[str, str]:
     names = {"__ns": f"/{values['namespace']}"}
     if values["namespace"]:
         names |= {topic.name: topic.name.removeprefix("/") for topic in _MOVED_WITH_NAMESPACE}
-    for camera, source in parse_config(values).cameras.sources.items():
-        # realsense-ros names its topics as we do, under a namespace of its own.
-        for topic in interface.camera_topics(camera)[:3] if source.topics else ():
-            names[topic.name] = f"{source.topics}/{topic.name.split('/', 2)[2]}"
     return names
