@@ -51,7 +51,7 @@ def detect(camera: str, state: Array, intrinsics: Intrinsics, color: Array) -> B
     """Detects the board in an RGB image. Returns None if too little of it shows."""
     gray = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
     detector = cv2.aruco.CharucoDetector(board.charuco())
-    for zoom in (1, 2):  # Markers that are barely 15 pixels wide read better enlarged.
+    for zoom in (1, 2, 3):  # Markers that are barely 15 pixels wide read better enlarged.
         enlarged = cv2.resize(gray, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         found, ids, *_ = detector.detectBoard(enlarged)
         if ids is not None and len(ids) >= _MIN_CORNERS:
