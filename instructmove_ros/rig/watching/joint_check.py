@@ -102,7 +102,7 @@ class JointCheck:
         in_hand = np.linalg.norm(centers - pads, axis=1) < _HAND_REACH
         centers = centers[in_hand & (arm.collision.radii > _THINNEST)]
         travel = _IMAGE_DELAY * self._recent_speeds(arm) @ arm.levers[:-1]
-        tolerance = _SEEN_THROUGH[self._calibrated] + travel
+        tolerance = _SEEN_THROUGH[self._calibrated] + float(travel)
         evidence = view.check_depth(to_local(view.frame, centers), tolerance)
         in_view = np.count_nonzero(evidence.pixels)  # Holes count, since a dark arm has many.
         return bool(evidence.gone.sum() > max(in_view / 2, _FEWEST_SPHERES))
