@@ -79,6 +79,18 @@ class ObjectPlace(StrictModel):
     """Where it is instead."""
 
 
+class Outcome(StrictModel):
+    """What became of the last take, run or trial."""
+
+    number: int
+    """Goes up whenever one is kept, discarded or restored, so that the page sounds each once."""
+    fate: Literal["kept", "discarded", "restored", "lost"] = "kept"
+    verdict: Literal["success", "failure", "void", "unknown"] | None = None
+    """None if nothing judges it, or if it was discarded."""
+    why: str = ""
+    """What follows "Failed: " or "Discarded: ", such as "took the cucumber, not the peach"."""
+
+
 class PageStatus(StrictModel):
     """The state of a collection, deployment or evaluation, as the page shows it."""
 
@@ -95,7 +107,9 @@ class PageStatus(StrictModel):
         "saving",
         "review",
         "finished",
+        "failed",
     ]
+    """After `finished` and `failed` the launch may end, and the page keeps what they say."""
     instruction: str = ""
     objects: tuple[str, ...] = ()
     """What belongs on the table, such as "red apple"."""
@@ -114,10 +128,19 @@ class PageStatus(StrictModel):
     kept: int = 0
     wanted: int = 0
     discarded: int = 0
+    outcome: Outcome | None = None
     last: str = ""
-    """What became of the last take."""
+    """The last take's name and length, in small print under its outcome."""
     problems: tuple[str, ...] = ()
     """What the check of the last take found."""
+    error: str = ""
+    """Why the last instruction did not start or did not end well, or why the launch has failed."""
+    notice: str = ""
+    """What the operator should know and need not act on, such as what a resume will repeat."""
+    restores: str = ""
+    """The instruction of the take that Restore would bring back."""
+    report: str = ""
+    """The report's path, once the work has finished."""
     actions: tuple[str, ...] = ()
     """The actions that can be taken now."""
     keys_help: str = ""
