@@ -99,6 +99,14 @@ class ArmsConfig(StrictModel):
     gripper_effort: Annotated[float, Field(ge=0.5, le=3)] = 1.0
     leader_opening: Annotated[float, Field(ge=0.03, le=0.2)] = 0.1
 
+    @model_validator(mode="after")
+    def _can_scale_leaders(self) -> Self:
+        if self.wiring == "shared_bus" and "leader_opening" in self.model_dump(
+            exclude_defaults=True
+        ):
+            raise ValueError("on a shared bus the host cannot apply leader_opening; leave it out")
+        return self
+
 
 class CameraSource(StrictModel):
     """Where one camera's images come from."""

@@ -28,6 +28,16 @@ def joint_command(arm: str) -> Topic:
     return Topic(f"{arm}/joint_command", "sensor_msgs/msg/JointState")
 
 
+def arm_state(arm: str) -> Topic:
+    """What the arm is doing: the value of an `ArmState`."""
+    return _latched(f"{arm}/state")
+
+
+def misplacement(arm: str) -> Topic:
+    """Why the cameras contradict the arm's joints, for as long as they do."""
+    return Topic(f"watcher/{arm}_misplaced", "std_msgs/msg/String", depth=1)
+
+
 def joint_trajectory(arm: str) -> Topic:
     return Topic(f"{arm}/joint_trajectory", "trajectory_msgs/msg/JointTrajectory", depth=10)
 

@@ -10,6 +10,7 @@ from instructmove_ros.planning.execution.arm_controller import ArmController
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
+from instructmove_ros.robot.arm_state import ArmState
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot, load_robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -62,6 +63,11 @@ class SimBackend:
         return not self.homing and any(each.stopped for each in self._controllers.values())
 
     @property
+    def braking(self) -> bool:
+        """Whether an arm has been stopped, and has yet to come to rest."""
+        return any(each.stopped and not each.limiter.still for each in self._controllers.values())
+
+    @property
     def failure(self) -> str:
         """Why the last move home failed, or an empty string."""
         return "; ".join(filter(None, (each.failure for each in self._controllers.values())))
@@ -70,6 +76,9 @@ class SimBackend:
     def all_commanded(self) -> bool:
         """Whether every arm has had a command for the present instant."""
         return self._commanded == self.robot.arms.keys()
+
+    def state_of(self, arm: str) -> ArmState:
+        return self._controllers[arm].state(self.world.seconds)
 
     def command(
         self, arm: str, stamp: int, names: Sequence[str], positions: Sequence[float]

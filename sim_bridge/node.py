@@ -8,6 +8,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.streams import sensor_messages, sensor_topics
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.nodes.arm_state_publisher import ArmStatePublisher
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import SIM_ARGUMENTS, parse_bool, parse_run
 from instructmove_ros.nodes.description_publisher import DescriptionPublisher
@@ -44,6 +45,7 @@ class SimBridge(BaseNode):
         self._checked = time.monotonic(), self._sim.world.stamp
         self._speed = 1.0
 
+        self._arm_states = ArmStatePublisher(self, robot.arms)
         self._description = DescriptionPublisher(self, robot)
         self.advertise(*sensor_topics(robot), interface.NAMESPACED_CLOCK, interface.SCENE)
         self._namespaced = self.get_namespace() != "/"
@@ -66,6 +68,8 @@ class SimBridge(BaseNode):
             if self._ticked:
                 self._catch_up()
                 self._tick()
+                for arm in self._sim.robot.arms:
+                    self._arm_states.update(arm, self._sim.state_of(arm))
 
     def health(self) -> Health:
         now, stamp = time.monotonic(), self._sim.world.stamp
@@ -111,8 +115,8 @@ class SimBridge(BaseNode):
     def _tick(self) -> None:
         sim, self._due, self._ticked = self._sim, True, False
         self._trajectories.take()
-        waiting = self._in_lockstep or (self._paced and not (sim.all_commanded or sim.stopped))
-        if not waiting or sim.homing:
+        waiting = self._in_lockstep or (self._paced and not sim.all_commanded)
+        if not waiting or sim.homing or sim.braking or (self._paced and sim.stopped):
             self._step()
 
     def _on_command(self, arm: str, data: bytes) -> None:

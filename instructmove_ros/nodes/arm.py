@@ -7,6 +7,7 @@ from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.interface import Topic
+from instructmove_ros.nodes.arm_state_publisher import ArmStatePublisher
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
     ARM,
@@ -21,6 +22,7 @@ from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import WARN, Health
 from instructmove_ros.rig.watching.guard import MotionGuard
 from instructmove_ros.rig.watching.reports import WatcherReports
+from instructmove_ros.robot.arm_state import ArmState
 from instructmove_ros.robot.embodiment import load_robot
 
 _BRAKING_TIMEOUT = 3.0
@@ -49,6 +51,8 @@ class ArmNode(BaseNode):
         self._refused, self._complaint = 0, ""
 
         self.advertise(self._states)
+        self._arm_states = ArmStatePublisher(self, [name])
+        self.subscribe(interface.misplacement(name), self._on_misplacement)
         self._command_inbox = self.inbox(self._commands)
         self._trajectories = TrajectoryServer(self, [driver.arm], self._follow)
         self._neighbour_inbox = self.inbox(interface.joint_states(self._other.name), depth=1)
@@ -72,10 +76,11 @@ class ArmNode(BaseNode):
                 data = messages.joints(reading.stamp, names, reading.position, reading.velocity)
                 self.send(self._states, data)
             self._trajectories.report(measured_at)
+            self._arm_states.update(self._driver.arm.name, self._guard.state)
             if self._guard.refusal != refusal:
                 refusal = self._guard.refusal
                 self.report_health()
-                if self._driver.fault:
+                if self._guard.state == ArmState.FAULTED:
                     self.get_logger().error(refusal)
 
     def health(self) -> Health:
@@ -114,6 +119,10 @@ class ArmNode(BaseNode):
         publishers = self.get_publishers_info_by_topic(self.resolve_topic_name(topic.name))
         if any(publisher.node_name.startswith(_BAG_PLAYER) for publisher in publishers):
             raise InstructMoveError(f"a bag is playing {topic.name}; use instructmove replay")
+
+    def _on_misplacement(self, data: bytes) -> None:
+        topic = interface.misplacement(self._driver.arm.name)
+        self._guard.distrust(messages.decode(topic, data).data)
 
     def _follow(self, arm: str, goal: TrajectoryGoal) -> None:
         if not goal.stamp and goal.times.size:

@@ -6,6 +6,7 @@ from typing import NoReturn
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.nodes.arm_state_publisher import ArmStatePublisher
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
     ARM,
@@ -14,7 +15,8 @@ from instructmove_ros.nodes.bringup.arguments import (
     startup_timeout,
 )
 from instructmove_ros.rig.drivers.passive_arm import SHARED_BUS_WARNING, PassiveArm
-from instructmove_ros.rig.health import Health
+from instructmove_ros.rig.health import ERROR, Health
+from instructmove_ros.robot.arm_state import ArmState
 from instructmove_ros.robot.embodiment import load_robot
 
 
@@ -36,6 +38,8 @@ class ListenerNode(BaseNode):
             self._follower_topics.append(interface.joint_states(name))
         self.advertise(*self._leader_topics, *self._follower_topics)
         if shared:
+            self._arm_states = ArmStatePublisher(self, [name])
+            self.every(0.2, self._publish_state)
             self.get_logger().warning(SHARED_BUS_WARNING)
             for service in ("stop", "resume", "home", "park"):
                 self.offer_trigger(f"{name}/{service}", _refuse)
@@ -62,6 +66,11 @@ class ListenerNode(BaseNode):
 
     def health(self) -> Health:
         return self._passive.health()
+
+    def _publish_state(self) -> None:
+        """On a shared bus, the firmware follows the leader whatever the host does."""
+        faulted = self.health().level == ERROR
+        self._arm_states.update(self._arm.name, ArmState.FAULTED if faulted else ArmState.FOLLOWING)
 
     def close(self) -> None:
         self._passive.bus.close()

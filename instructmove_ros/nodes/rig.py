@@ -25,7 +25,10 @@ _ANSWER_TIMEOUT = 10.0
 
 @dataclass
 class _Request:
+    service: str
     deadline: float
+    unsent: list[str]
+    """The arms whose drivers have yet to be found. A call to one of those would be lost."""
     done: Future = field(default_factory=Future)
     answers: dict[str, tuple[bool, str]] = field(default_factory=dict)
 
@@ -63,15 +66,15 @@ class RigNode(BaseNode):
             self._publish_poses()
             self._description.publish(self._robot, *self._poses.latest_state())
             for request in list(self._requests):
+                self._pass_on(request)
                 if len(request.answers) == len(self._robot.arms) or now > request.deadline:
                     self._requests.remove(request)
                     request.done.set_result(None)
 
     def _offer_for_both_arms(self, service: str) -> None:
         async def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-            request = _Request(time.monotonic() + _ANSWER_TIMEOUT)
-            for arm in self._robot.arms:
-                self._triggers[arm, service].call(partial(_note, request, arm))
+            request = _Request(service, time.monotonic() + _ANSWER_TIMEOUT, list(self._robot.arms))
+            self._pass_on(request)
             self._requests.append(request)
             await request.done
             answers = {
@@ -88,6 +91,12 @@ class RigNode(BaseNode):
             return response
 
         self.create_service(Trigger, service, answer, callback_group=ReentrantCallbackGroup())
+
+    def _pass_on(self, request: _Request) -> None:
+        for arm in list(request.unsent):
+            if (trigger := self._triggers[arm, request.service]).ready:
+                request.unsent.remove(arm)
+                trigger.call(partial(_note, request, arm))
 
     def _watch_arms(self, now: float) -> None:
         for data in self._diagnostics.take():

@@ -1,4 +1,4 @@
-"""The node that looks for hands and obstacles on every rig with drivers."""
+"""The node that looks for hands, obstacles and misplaced arms on every rig with drivers."""
 
 import time
 
@@ -9,9 +9,16 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import (
+    CHECK_JOINTS,
+    RIG_ARGUMENTS,
+    backend_of,
+    parse_bool,
+    parse_config,
+)
 from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
+from instructmove_ros.rig.watching.joint_check import JointCheck
 from instructmove_ros.rig.watching.reports import HAND, OBSTACLES_PERIOD, obstacles_message
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.snapshot import Snapshot
@@ -28,14 +35,20 @@ class WatcherNode(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         cv2.setNumThreads(1)
-        poses = parse_config(self.arguments(RIG_ARGUMENTS)).poses
-        robot = robot_of(poses)
+        values = self.arguments((*RIG_ARGUMENTS, CHECK_JOINTS))
+        config = parse_config(values)
+        poses, robot = config.poses, robot_of(config.poses)
         self._synchronizer = Synchronizer(robot, prompt=True)
         self._table = TableWatch(robot, calibrated=poses.residual is not None)
+        exact = backend_of(values).emulates_devices and poses == config.emulation.poses
+        joints = JointCheck(robot, calibrated=exact or poses.residual is not None)
+        self._joints = joints if parse_bool(values, "check_joints") else None
         self._hazard: str | None = _WAITING
         self._checked_at, self._obstacles_due = 0.0, 0
 
-        self.advertise(interface.HAZARD, interface.OBSTACLES)
+        self.advertise(
+            interface.HAZARD, interface.OBSTACLES, *map(interface.misplacement, robot.arms)
+        )
         self._inboxes = {topic: self.inbox(topic) for topic in self._synchronizer.topics}
 
     def run(self) -> None:
@@ -65,6 +78,8 @@ class WatcherNode(BaseNode):
         self.send(interface.HAZARD, messages.header(snapshot.stamp, self._hazard or ""))
         if has_changed:
             self.report_health()
+        for arm, reason in self._joints.check(snapshot).items() if self._joints else ():
+            self.send(interface.misplacement(arm), messages.text(reason))
 
 
 def main() -> None:

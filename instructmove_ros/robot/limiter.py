@@ -91,6 +91,10 @@ class ArmLimiter:
         """Forget the targets. The grip is kept, since the output stays where it stops."""
         self._expiry[:] = -np.inf
 
+    def has_targets(self, now: float) -> bool:
+        """Whether any joint's target is still fresh."""
+        return bool((self._expiry > now).any())
+
     def halt(self) -> None:
         """Reset the velocity to zero, for an arm that has had to wait for its next step."""
         self._velocity, self._sweep = np.zeros_like(self._velocity), None

@@ -23,6 +23,7 @@ PUBLISHED = {
     "joint_states": "sensor_msgs/msg/JointState",
     "robot_description": "std_msgs/msg/String",
     **{f"{arm}/trajectory_command": "sensor_msgs/msg/JointState" for arm in ("left", "right")},
+    **{f"{arm}/state": "std_msgs/msg/String" for arm in ("left", "right")},
     "objects": "visualization_msgs/msg/MarkerArray",
     "episode/scene": "std_msgs/msg/Header",
     **{f"cameras/{c}/color/image_raw": "sensor_msgs/msg/Image" for c in CAMERAS},
@@ -106,7 +107,7 @@ def test_the_same_topics_carry_the_same_things(rig, robot):
     for name, info in publishers().items():
         assert info.qos_profile.reliability == ReliabilityPolicy.RELIABLE
         assert (info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL) == (
-            name in ("episode/scene", "robot_description")
+            name in ("episode/scene", "robot_description", "left/state", "right/state")
         )
 
     spec = spec_for("place_a2b", 0)

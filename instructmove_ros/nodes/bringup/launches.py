@@ -20,6 +20,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     ARM,
     BACKEND_ARGUMENTS,
     BOARD,
+    CHECK_JOINTS,
     DISCOVERY,
     EMULATOR_ARGUMENTS,
     INJECT,
@@ -32,6 +33,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     defaults,
     is_guided,
     out_folder,
+    parse_bool,
     parse_collection,
     parse_config,
     parse_run,
@@ -45,7 +47,7 @@ from instructmove_ros.policies.loading import is_server
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.user_options import ROBOT, TRACKING, Option
 
-_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY, INJECT)
+_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY, CHECK_JOINTS, INJECT)
 _SIMULATORS = {
     Backend.SIM: ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
     Backend.EMULATED: ("emulator", "sim_bridge.emulated.node", (*EMULATOR_ARGUMENTS, INJECT)),
@@ -113,7 +115,9 @@ def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
         nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
     if not shared_bus:
         # Without it nothing moves by itself, but the arms can still be parked.
-        watcher = node("watcher", "instructmove_ros.nodes.watcher", RIG_ARGUMENTS, values)
+        parse_bool(values, "check_joints")
+        arguments = (*RIG_ARGUMENTS, CHECK_JOINTS)
+        watcher = node("watcher", "instructmove_ros.nodes.watcher", arguments, values)
         nodes.append(replace(watcher, needed=False))
     return nodes
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import has_arrived
 from instructmove_ros.planning.execution.homing import Homing
 from instructmove_ros.planning.execution.trajectory_follower import TrajectoryFollower
 from instructmove_ros.planning.execution.trajectory_goal import (
@@ -15,6 +16,7 @@ from instructmove_ros.planning.execution.trajectory_goal import (
 )
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import Planner
+from instructmove_ros.robot.arm_state import ArmState
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import ArmLimiter
 
@@ -28,6 +30,7 @@ class ArmController:
         self._follower: TrajectoryFollower | None = None
         self.limiter, self._last_position = limiter, limiter.position.copy()
         self.stopped = False
+        self._has_parked = False
         self.failure = ""  # Why the last move home failed, if it did.
 
     @property
@@ -41,6 +44,17 @@ class ArmController:
     @property
     def busy(self) -> bool:
         return bool(self._homing or self._follower)
+
+    def state(self, now: float) -> ArmState:
+        """An arm that is still braking counts as following."""
+        if self._homing:
+            return ArmState.PARKING if self._homing.then_stop else ArmState.HOMING
+        if self._follower or not self.limiter.still or self.limiter.has_targets(now):
+            return ArmState.FOLLOWING
+        if not self.stopped:
+            return ArmState.HOLDING
+        parked = self._has_parked and has_arrived(self.limiter.position, self._arm.parked)
+        return ArmState.PARKED if parked else ArmState.STOPPED
 
     def stop(self) -> None:
         """Brake, and set `stopped` until the next `go_to`."""
@@ -67,7 +81,7 @@ class ArmController:
     def go_to(self, joints: Array, boxes: Sequence[Box], *, then_stop: bool) -> None:
         """Start homing to these joint angles, around the boxes. `then_stop` makes it a park."""
         self.hold(f"{'park' if then_stop else 'home'} was called")
-        self.stopped, self.failure = False, ""
+        self.stopped, self._has_parked, self.failure = False, False, ""
         arm, limits, planner = self._arm, self.limiter.limits, self._planner
         self._homing = Homing(self._robot, arm, joints, boxes, limits, planner, then_stop=then_stop)
 
@@ -96,7 +110,8 @@ class ArmController:
         self.idle()
         if self._homing and not self._homing.advance(now, self.limiter, state):
             self.failure, self.stopped = self._homing.failure, self._homing.then_stop
-            self._homing = None
+            self._has_parked = self.stopped and not self.failure
+            self.hold("it has ended")
         elif self._follower and self._follower.goal.cancelled:
             self._finish(TrajectoryResult(ErrorCode.SUCCESSFUL, "cancelled"))
         elif self._follower:

@@ -4,9 +4,7 @@ After any fault it stops sending, which leaves the arm holding its last target. 
 only on `resume`, and then from where it is measured to be.
 """
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -18,30 +16,20 @@ from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.drivers import piper_status
-from instructmove_ros.rig.drivers.filters import CommandInterpolator, GripKeeper, initial_opening
+from instructmove_ros.rig.drivers.filters import CommandInterpolator, GripKeeper
 from instructmove_ros.rig.drivers.motion_checks import GripperWatch, JointWatch
-from instructmove_ros.rig.drivers.piper import CAN_CONTROL, FEEDBACK, PiperBus, Reading
-from instructmove_ros.rig.drivers.piper_checks import (
-    OVERTRAVEL,
-    Clock,
-    FirmwareFaultError,
-    check_follower,
-    wait_until,
-)
-from instructmove_ros.rig.drivers.sag import MAX_SAG, SagCorrection
-from instructmove_ros.rig.drivers.sag_model import SagModel
+from instructmove_ros.rig.drivers.piper import FEEDBACK, PiperBus, Reading
+from instructmove_ros.rig.drivers.piper_checks import Clock, FirmwareFaultError, check_follower
+from instructmove_ros.rig.drivers.target_writer import TargetWriter
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
+from instructmove_ros.robot.arm_state import ArmState
 from instructmove_ros.robot.limiter import ArmLimiter
 from instructmove_ros.robot.swept_volume import SweptVolume
 
-_ENABLE_TIMEOUT = 5.0
-_MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
-_FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
 _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
 # An arm that gets no new target for its servos' lag has lost most of its speed. At low rates, a
 # few periods must pass as well, or ordinary jitter would count.
 _STALL, _STALL_PERIODS = 0.04, 5
-_IN_FLIGHT = 3  # Targets that an adapter may have accepted, and lost with the bus.
 _REOPEN_EVERY = 1.0
 _CONFIRM_TIMEOUT = 15.0
 _POSITION_MODE_ACCELERATION = 4.0  # rad/s^2, under the firmware's 5, so that it keeps to the path.
@@ -67,11 +55,9 @@ class Follower:
         self._other_limiter = ArmLimiter(self._other, self._limits, self.period, self._other.home)
         self._neighbour: tuple[float, Array, Array] | None = None
         self._clear_commands()
-        self._sag = SagCorrection(SagModel(self._robot, self.arm))
+        self._writer = TargetWriter(self._robot, self.arm, self.bus, config.arms)
         self._startup: Iterator[None] | None = self._start(timeout)
         self._description = ""
-        self._failed_sends = 0
-        self._sent_openings = deque[float](maxlen=_IN_FLIGHT + 1)
         self._ran_at = self._reopened_at = self._reset_asked_at = -np.inf
         self.fault: str | None = None
         self.contested = False
@@ -89,6 +75,12 @@ class Follower:
             (self._controller.homing, "homing"),
         )
         return next((text for applies, text in reasons if applies), None)
+
+    @property
+    def state(self) -> ArmState:
+        if self.fault:
+            return ArmState.FAULTED
+        return ArmState.HOLDING if self._startup else self._controller.state(self._clock())
 
     def health(self) -> Health:
         refusal, blocked = self.refusal, self._limiter.blocked_by
@@ -192,7 +184,7 @@ class Follower:
     @property
     def sag(self) -> Array:
         """The radians that are added to each joint's target, so that it ends where it is told."""
-        return self._sag.offset
+        return self._writer.sag.offset
 
     @property
     def busy(self) -> bool:
@@ -216,66 +208,34 @@ class Follower:
         bus, clock = self.bus, self._clock
         again = bool(self._description)
         description = yield from check_follower(bus, self._settings, timeout, clock, again=again)
-        self._start_from_measured()
-        enabled = yield from wait_until(
-            lambda: bus.status.enabled, _ENABLE_TIMEOUT, clock, self._enable, 0.01
+        yield from self._writer.take_control(clock)
+        self._controller.limiter = ArmLimiter(
+            self.arm, self._limits, self.period, self._writer.start
         )
-        self._sent_openings.append(self._limiter.position[-1])
-        take_control = partial(self._send, clear=True)
-        in_control = enabled and (
-            yield from wait_until(
-                lambda: bus.status.mode == CAN_CONTROL, _ENABLE_TIMEOUT, clock, take_control
-            )
-        )
-        if not in_control:
-            raise InstructMoveError(
-                f"{bus.name}: the arm does not take control; fold it and power-cycle it"
-            )
-        yield from wait_until(lambda: False, _MODE_SETTLING, clock, take_control)
-        self._description, self._failed_sends = description, 0
+        lower, upper = bus.joint_ranges
+        self._limiter.restrict_range(np.append(lower, 0), np.append(upper, np.inf))
+        self._description = description
         self._joint_watch = JointWatch(clock(), self._settings.feedback_timeout)
         self._gripper_watch = GripperWatch(clock(), self.arm.max_opening)
         self._check_feedback(clock())
-
-    def _enable(self) -> None:
-        # An arm sags before it says that it is enabled. Any more, and it has been moved meanwhile.
-        moved = np.abs(self.bus.measured.position - self._limiter.position)[:-1].max()
-        if moved > MAX_SAG + OVERTRAVEL:
-            self._start_from_measured()
-        self.bus.enable(self._target()[:-1])
-
-    def _start_from_measured(self) -> None:
-        """Makes a limiter at the measured pose. A folded arm rests outside its joints' ranges."""
-        bus = self.bus
-        pose, (lower, upper) = bus.measured.position.copy(), bus.joint_ranges
-        pose[:-1] = np.clip(pose[:-1], lower, upper)
-        if self._description:
-            pose[-1] = min(pose[-1], max(self._sent_openings))  # Keep any grip.
-        else:
-            pose[-1] = initial_opening(pose[-1], bus.gripper_effort, self.arm.gripper.widest)
-        self._controller.limiter = ArmLimiter(self.arm, self._limits, self.period, pose)
-        self._limiter.restrict_range(np.append(lower, 0), np.append(upper, np.inf))
-        self._sag.restart(self._limiter)
 
     def _check_feedback(self, now: float) -> None:
         """Raises if the feedback shows a fault."""
         bus, timeout = self.bus, self._settings.feedback_timeout
         if problem := piper_status.feedback_fault(bus, now, timeout):
             raise InstructMoveError(problem)
-        if self._failed_sends >= _FAILED_SENDS:
-            raise InstructMoveError(f"sending on {bus.name} fails; check the cable and the adapter")
-        if problem := piper_status.control_fault(bus.status):
+        if problem := self._writer.fault or piper_status.control_fault(bus.status):
             raise InstructMoveError(problem)
         measured, commanded = bus.measured, self._limiter.position
         if problem := self._joint_watch.fault(commanded, measured, now):
             # Left with its last target, it would go on pushing, or jump when it came free.
             commanded[:-1] = measured.position[:-1]
-            self._send()
+            self._writer.send(commanded)
             raise InstructMoveError(problem)
         opening, effort = measured.position[-1], bus.gripper_effort
         if problem := self._gripper_watch.fault(commanded[-1], opening, effort, now):
             commanded[-1] = opening
-            self._send()
+            self._writer.send(commanded)
             raise InstructMoveError(problem)
 
     def _drive(self, now: float) -> None:
@@ -295,9 +255,9 @@ class Follower:
         self._halt_if_stalled()
         self._limiter.step(now, self._neighbour_sweeps())
         may_move = self.refusal in (None, "homing")
-        self._sag.learn(self._limiter.position[:-1], measured, may_move=may_move)
-        self._sag.follow(self._limiter)
-        self._send()
+        self._writer.sag.learn(self._limiter.position[:-1], measured, may_move=may_move)
+        self._writer.sag.follow(self._limiter)
+        self._writer.send(self._limiter.position)
         self._halt_if_stalled()
 
     def _halt_if_stalled(self) -> None:
@@ -305,7 +265,7 @@ class Follower:
         before, self._ran_at = self._ran_at, self._clock()
         if self._ran_at - before > max(_STALL, _STALL_PERIODS * self.period):
             self._controller.halt()
-            self._sag.halt()
+            self._writer.sag.halt()
 
     def _neighbour_sweeps(self) -> Iterator[SweptVolume]:
         if self._neighbour:
@@ -314,19 +274,6 @@ class Follower:
     def _neighbour_is_fresh(self) -> bool:
         timeout = self._settings.feedback_timeout + _NEIGHBOUR_TIMEOUT
         return self._neighbour is not None and self._clock() - self._neighbour[0] < timeout
-
-    def _send(self, *, clear: bool = False) -> None:
-        follow, effort = self._settings.control == "follow", self._settings.gripper_effort
-        sent = self.bus.move(self._target(), follow=follow, effort=effort, clear=clear)
-        self._failed_sends = 0 if sent else self._failed_sends + 1
-        if sent:
-            self._sent_openings.append(self._limiter.position[-1])
-
-    def _target(self) -> Array:
-        """What is sent. The firmware may latch a fault on a target outside its ranges."""
-        target = self._limiter.position.copy()
-        target[:-1] = np.clip(target[:-1] + self.sag, *self.bus.joint_ranges)
-        return target
 
     def _clear_commands(self) -> None:
         self._interpolator = CommandInterpolator(len(self.arm.home), self.period)

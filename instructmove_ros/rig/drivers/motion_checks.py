@@ -5,6 +5,7 @@ from instructmove_ros.planning.execution.trajectory_follower import lagging_join
 from instructmove_ros.rig.drivers.filters import LOADED
 from instructmove_ros.rig.drivers.glitches import as_text
 from instructmove_ros.rig.drivers.piper import Reading
+from instructmove_ros.rig.drivers.piper_status import AFTER_FORCE
 
 _MAX_LAG_TIME = 0.5
 _GAP = 0.02  # Metres between a gripper and its target.
@@ -26,7 +27,7 @@ class JointWatch:
         if joint is None:
             self._kept_up_at = now
         elif now - self._kept_up_at > self._timeout:
-            return f"joint {joint + 1} is not following; free the arm"
+            return f"joint {joint + 1} is not following; free the arm, {AFTER_FORCE}"
         return None
 
 

@@ -7,6 +7,8 @@ from instructmove_ros.rig.drivers import piper
 from instructmove_ros.rig.drivers.piper import PiperBus, PiperStatus
 from instructmove_ros.robot.embodiment import Arm
 
+AFTER_FORCE = "and park and power-cycle it before more work, since a forced joint can slip"
+
 _RESET_REMEDY = "once it rests on the table, call its reset service"
 
 _CONDITIONS = {
@@ -16,7 +18,7 @@ _CONDITIONS = {
     4: "a target was past the firmware's joint limit",
     5: "the controller has lost contact with a joint; check the arm's cables",
     6: "a brake has not released",
-    7: "the firmware has detected a collision",
+    7: f"the firmware has detected a collision; free the arm, {AFTER_FORCE}",
     8: "the arm was dragged too fast",
     9: "a joint has tripped",
     10: "the firmware reports an unspecified fault",

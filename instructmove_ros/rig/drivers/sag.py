@@ -47,11 +47,11 @@ class SagCorrection:
         self._largest_step, self._right = np.full(6, _PROBE), np.zeros(6, bool)
         self._step: _Step | None = None
 
-    def restart(self, limiter: ArmLimiter) -> None:
-        """Begins again from rest, at a new limiter's position."""
+    def restart(self, joints: Array) -> None:
+        """Begins again from rest, at these commanded angles."""
         if self._step:
             self._end_step(self._step, self._step.measured)
-        self._commanded, self._velocity = limiter.position[:-1].copy(), np.zeros(6)
+        self._commanded, self._velocity = joints.copy(), np.zeros(6)
         self.offset = self._correction(self._commanded)
 
     def halt(self) -> None:

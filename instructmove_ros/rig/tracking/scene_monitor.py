@@ -109,8 +109,12 @@ class SceneMonitor:
         return True
 
     def _warn_moved(self, view: CameraView) -> None:
-        issue = f"the {view.camera.name} camera has moved; calibrate again"
-        self._issues[issue] = view.camera.arm is None
+        name, arm = view.camera.name, view.camera.arm
+        if arm is None:
+            self._issues[f"the {name} camera has moved; calibrate again"] = True
+        else:
+            cause = f"a joint of the {arm} arm has slipped, or its camera has moved"
+            self._issues[f"{cause}; power-cycle the arm, or else calibrate again"] = False
 
     def _latch(self, issue: str) -> None:
         if self.started and issue not in self._latched:

@@ -2,6 +2,8 @@
 
 Everything is autonomous but a joint command that is marked as the operator's. A motion that has
 been stopped does not go on: the arm holds until `resume`, as it does after `stop`.
+
+An arm that is not where its joints say can only be parked, until its power has been off.
 """
 
 from collections.abc import Sequence
@@ -17,8 +19,9 @@ from instructmove_ros.planning.execution.trajectory_goal import TrajectoryError,
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.confirmation import Confirmation
 from instructmove_ros.rig.drivers.follower import Follower
-from instructmove_ros.rig.health import WARN, Health
+from instructmove_ros.rig.health import ERROR, WARN, Health
 from instructmove_ros.rig.watching.reports import WatcherReports
+from instructmove_ros.robot.arm_state import ArmState
 
 REACHING_IN = "the operator is asked to reach in"
 
@@ -35,6 +38,7 @@ class MotionGuard:
         self._now, self._stamp = 0.0, 0
         self._hazard: str | None = None
         self._stopped_for: str | None = None
+        self._misplaced: str | None = None
         self._commanded_until, self._enabled_at = -np.inf, np.inf
         self._parking, self._park_attempts = Confirmation(), 0
         self._waived: set[str | None] = set()
@@ -47,6 +51,8 @@ class MotionGuard:
         self._now, self._stamp, self._hazard = now, stamp, self._reports.hazard(stamp)
         if self._driver.refusal is None:
             self._enabled_at = min(self._enabled_at, now)
+        if self._misplaced and not self._driver.bus.status.enabled:
+            self._misplaced = None
         if self._driver.busy:
             self._stop_for(None if self._objection in self._waived else self._objection)
         elif now < self._commanded_until:
@@ -56,23 +62,41 @@ class MotionGuard:
     def refusal(self) -> str | None:
         """Why the arm holds, or None."""
         refusal = self._driver.refusal
+        if self._misplaced and not self._driver.fault:
+            return self._misplaced
         if self._stopped_for and not self._driver.fault:
             return f"holding, since {self._stopped_for}; keep clear, and call resume"
         if not (refusal or self._reports.has_seen) and self._now < self._enabled_at + _STARTUP:
             return "waiting for the watcher's first view of the table"
         return refusal
 
+    @property
+    def state(self) -> ArmState:
+        state = self._driver.state
+        is_still = state in (ArmState.HOLDING, ArmState.STOPPED)
+        return ArmState.FAULTED if self._misplaced and is_still else state
+
+    def distrust(self, reason: str) -> None:
+        """Stops the arm, since the cameras contradict its joints. That stops no park."""
+        if not self._misplaced and self._driver.state != ArmState.PARKING:
+            self._driver.stop()
+        self._misplaced = self._misplaced or reason
+
     def health(self) -> Health:
         health, refusal = self._driver.health(), self.refusal
         if refusal is None or refusal == self._driver.refusal:
             return health
         values = {**health.values, "holding": True}
-        return replace(health, level=WARN, summary=refusal, values=values)
+        return replace(
+            health, level=ERROR if self._misplaced else WARN, summary=refusal, values=values
+        )
 
     def command(
         self, names: Sequence[str], positions: Sequence[float], age: float, frame: str
     ) -> None:
         """Passes a joint command on, or raises. `frame` is its header's `frame_id`."""
+        if self._misplaced:
+            raise InstructMoveError(self._misplaced)
         is_autonomous = frame != interface.OPERATOR_FRAME
         if is_autonomous and (objection := self._objection):
             if self._reports.has_seen and not self._driver.refusal:
@@ -82,7 +106,7 @@ class MotionGuard:
         self._commanded_until = self._now + self._command_timeout if is_autonomous else -np.inf
 
     def follow(self, goal: TrajectoryGoal, wait: float) -> None:
-        if goal.times.size and (objection := self._objection):
+        if goal.times.size and (objection := self._misplaced or self._objection):
             raise TrajectoryError(f"the arm cannot move: {objection}")
         if goal.times.size and not self._driver.refusal:
             path = np.tile(self._driver.bus.measured.position, (1 + len(goal.times), 1))
@@ -94,7 +118,7 @@ class MotionGuard:
         self._waived = set()
 
     def home(self) -> str:
-        if objection := self._objection:
+        if objection := self._misplaced or self._objection:
             raise InstructMoveError(f"the arm cannot move: {objection}")
         return self._go_to(self._driver.arm.home[:-1], self._boxes(), set())
 
@@ -113,7 +137,8 @@ class MotionGuard:
 
     def resume(self) -> str:
         self._stopped_for = None
-        return self._driver.resume()
+        answer = self._driver.resume()
+        return "it can now be parked, and nothing else" if self._misplaced else answer
 
     @property
     def _objection(self) -> str | None:

@@ -182,3 +182,24 @@ def test_homing_that_has_paused_for_long_does_not_go_on(arm):
     arm.driver.contested = False
     assert arm.run(1) < 0.005
     assert "was held up on its way" in arm.guard.health().summary
+
+
+def test_a_misplaced_arm_can_only_be_parked_until_its_power_has_been_off(arm):
+    arm.run(0.2, arm.turn)
+    arm.guard.distrust("a joint has slipped")
+    arm.run(0.5)
+    assert (arm.guard.state, arm.guard.health().level) == ("faulted", 2)
+    arm.guard.resume()
+    assert arm.run(0.3, lambda: arm.turn(interface.OPERATOR_FRAME)) < 1e-3
+    for motion in ("home", "trajectory"):
+        with pytest.raises(InstructMoveError, match="has slipped"):
+            arm.start(motion)
+    arm.guard.park()
+    arm.run(5, lambda: arm.guard.distrust("it still has"))
+    assert (arm.guard.state, arm.guard.refusal) == ("parked", "a joint has slipped")
+    for fault in ("power_off", "power_on"):
+        arm.bench.arms.inject("left", fault)
+        arm.run(0.3)
+    arm.guard.resume()
+    arm.run(1)
+    assert arm.run(0.3, arm.turn) > 0.1
