@@ -11,7 +11,7 @@ from instructmove_ros.tasks.user_instructions import MAX_LENGTH
 MAX_BYTES = 256
 """Of a request's body or a websocket message. The longest real one is 31."""
 _MAX_TEXT_BYTES = 4 * MAX_LENGTH  # In UTF-8.
-_TEXT_ROUTES = ("instruction", "override")
+_TEXT_ROUTES = ("instruction", "override/", "review/edits/")
 
 # Any port will do, because an SSH tunnel may end on another one.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
@@ -46,7 +46,7 @@ def guarded_application(token: str) -> web.Application:
             raise web.HTTPForbidden(text="Open the whole address that this run printed.")
         if "Transfer-Encoding" in request.headers:
             raise web.HTTPLengthRequired
-        limit = _MAX_TEXT_BYTES if route.partition("/")[0] in _TEXT_ROUTES else MAX_BYTES
+        limit = _MAX_TEXT_BYTES if route.startswith(_TEXT_ROUTES) else MAX_BYTES
         if (size := request.content_length or 0) > limit:
             raise web.HTTPRequestEntityTooLarge(limit, size)
         return await handler(request)

@@ -1,24 +1,18 @@
 """The page's web server. It has a thread of its own, so STOP never waits for the node's work."""
 
 import asyncio
-import logging
-import os
-import secrets
-import socket
-import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from importlib.resources import files
 from typing import Protocol
 
 from aiohttp import WSCloseCode, WSMsgType, web
-from aiohttp.http import HttpProcessingError
 
 from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.console.auth import guarded_application
+from instructmove_ros.rig.console.local_server import LocalServer, Routes
 from instructmove_ros.rig.console.sockets import Broadcaster, SocketGroup
 from instructmove_ros.rig.console.status import (
     ACTIONS,
@@ -38,18 +32,12 @@ SERVICES = {
 }
 """The Trigger service behind each of the page's actions. A collection borrows some of a trial's."""
 
-_ADDRESS = "127.0.0.1"
-_THREAD_TIMEOUT = 10.0
 _SCRIPTS = ("page.js", "client.js", "keys.js", "dom.js", "trials.js")
 _FILES = {
     "": ("page.html", "text/html"),
     "page.css": ("page.css", "text/css"),
     **{name: (name, "text/javascript") for name in _SCRIPTS},
 }
-
-# A malformed request gets its 400, and is not worth a traceback in the operator's terminal.
-_LOG = logging.getLogger(__name__)
-_LOG.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError)))
 
 
 class PageControls(Protocol):
@@ -69,7 +57,10 @@ class PageControls(Protocol):
 
 
 class PageServer:
-    """Serves the page until `close`. `deadline` is the seconds that a service call may take."""
+    """Serves the page until `close`. `deadline` is the seconds that a service call may take.
+
+    `review` adds the review page's routes, behind the same guard.
+    """
 
     def __init__(
         self,
@@ -77,20 +68,14 @@ class PageServer:
         cameras: Sequence[str],
         operator: OperatorConfig,
         deadline: float = 5.0,
+        review: Routes | None = None,
     ) -> None:
         self._controls, self._operator, self._deadline = controls, operator, deadline
         self._view, self._keyboards = Broadcaster(), SocketGroup()
         self._cameras = {camera: Broadcaster() for camera in cameras}
-        # Hexadecimal, so that a terminal takes all of it as part of the link.
-        listener, token = _listen(operator.port), secrets.token_hex(16)
-        self.url = f"http://{_ADDRESS}:{listener.getsockname()[1]}/{token}/"
-        self._runner = web.AppRunner(
-            self._application(token), access_log=None, logger=_LOG, shutdown_timeout=1.0
-        )
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._run, name="page", daemon=True)
-        self._thread.start()
-        self._submit(self._start(listener)).result(_THREAD_TIMEOUT)
+        routes = [self._add_routes, *filter(None, [review])]
+        self._server = LocalServer(routes, operator.port, "operator page", "operator.port")
+        self.url = self._server.url
 
     @property
     def is_open(self) -> bool:
@@ -103,34 +88,18 @@ class PageServer:
 
     def show(self, view: PageView) -> None:
         """Sends the page its state. Call it several times a second: silence shows as a fault."""
-        self._submit(self._view.send(view.as_json(list(self._cameras), self._operator)))
+        self._server.submit(self._view.send(view.as_json(list(self._cameras), self._operator)))
 
     def show_image(self, camera: str, pixels: Array) -> None:
         """Sends an RGB image, which is compressed in the caller's thread."""
-        self._submit(self._cameras[camera].send(as_jpeg(pixels)))
+        self._server.submit(self._cameras[camera].send(as_jpeg(pixels)))
 
     def close(self) -> None:
-        if self._loop.is_closed():
-            return
-        with suppress(TimeoutError):
-            self._submit(self._runner.cleanup()).result(_THREAD_TIMEOUT)
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join(_THREAD_TIMEOUT)
+        self._server.close()
 
-    def _run(self) -> None:
-        # On the way out, the runner cancels the tasks that are left and closes the loop.
-        with asyncio.Runner(loop_factory=lambda: self._loop):
-            self._loop.run_forever()
-
-    def _submit(self, work: Coroutine[None, None, None]) -> Future[None]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
-
-    def _application(self, token: str) -> web.Application:
-        # The guard has compared the token by the time that any handler runs.
-        application = guarded_application(token)
+    def _add_routes(self, application: web.Application) -> None:
         application.add_routes(
             [
-                web.get("/{token}", _add_slash),
                 web.get("/{token}/view", self._view.serve),
                 web.get("/{token}/keys", self._read_keys),
                 *(web.get(f"/{{token}}/cameras/{c}", f.serve) for c, f in self._cameras.items()),
@@ -141,11 +110,6 @@ class PageServer:
             ]
         )
         application.on_shutdown.append(self._close_sockets)
-        return application
-
-    async def _start(self, listener: socket.socket) -> None:
-        await self._runner.setup()
-        await web.SockSite(self._runner, listener).start()
 
     async def _close_sockets(self, _: web.Application) -> None:
         routes = self._keyboards, self._view, *self._cameras.values()
@@ -201,20 +165,6 @@ def _answer(action: Callable[[], None]) -> web.Response:
     except InstructMoveError as error:
         return web.json_response({"success": False, "message": str(error)})
     return web.json_response({"success": True, "message": ""})
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((_ADDRESS, port))
-    except OSError as error:
-        raise InstructMoveError(
-            f"the operator page cannot use port {port} ({os.strerror(error.errno or 0)}); "
-            "set operator.port to another, or to 0 for a free one"
-        ) from None
-
-
-async def _add_slash(request: web.Request) -> web.Response:
-    raise web.HTTPFound(f"{request.path}/")
 
 
 async def _file(request: web.Request) -> web.Response:
