@@ -12,6 +12,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from support.commands import COMMAND, WARM_NODES
@@ -80,6 +81,29 @@ class Client:
                 {v.key: v.value for v in self.health(n).values}["holding"] == "False" for n in nodes
             )
         )
+
+    def arm_state(self, arm="left"):
+        return self.latest(f"{arm}/state", String, LATCHED).data
+
+    def open_grippers(self):
+        """Emulated ones start shut."""
+        for arm in ("left", "right"):
+            commands = self.publisher(f"{arm}/joint_command", JointState)
+            goal = JointState(name=[f"{arm}_gripper"], position=[0.1])
+
+            def is_open(arm=arm, commands=commands, goal=goal):
+                commands.publish(goal)
+                return self.latest(f"{arm}/joint_states", JointState).position[6] > 0.0999
+
+            self.until(is_open)
+            self.node.destroy_publisher(commands)
+
+    def unfold(self):
+        """Takes emulated arms from how they are switched on to how simulated ones start."""
+        self.open_grippers()
+        assert self.call("home").success
+        for states in ({"homing"}, {"holding"}):
+            self.until(lambda s=states: {self.arm_state("left"), self.arm_state("right")} == s)
 
     def inject(self, fault):
         client = self.node.create_client(SetParameters, "emulator/set_parameters")

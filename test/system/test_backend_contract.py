@@ -37,6 +37,8 @@ PUBLISHED = {
 def rig(request, client):
     with launched("robot", f"backend:={request.param}", f"namespace:={client.namespace}"):
         client.taking_commands(request.param)
+        if request.param == "emulated":
+            client.unfold()
         client.driver = "sim_bridge" if request.param == "sim" else "left_arm"
         yield client
 
@@ -99,7 +101,9 @@ def test_the_same_topics_carry_the_same_things(rig, robot):
             name.removeprefix(prefix): i
             for name in names
             for i in rig.node.get_publishers_info_by_topic(name)
-            if i.topic_type not in ("rosgraph_msgs/msg/Clock", "tf2_msgs/msg/TFMessage")
+            # A simulation has no people in it, and no joint that can slip.
+            if not name.startswith(f"{prefix}watcher/")
+            and i.topic_type not in ("rosgraph_msgs/msg/Clock", "tf2_msgs/msg/TFMessage")
         }
 
     rig.until(lambda: publishers().keys() >= PUBLISHED.keys())

@@ -164,7 +164,8 @@ def test_the_real_rig_says_what_is_missing_and_starts_nothing_else(tmp_path):
         status=2,
         warm_nodes=True,
     )
-    assert "sudo ip link set absent_" in done.stderr
+    assert "cannot open absent_" in done.stderr
+    assert "doctor --name-buses" in done.stderr
 
 
 def test_realsense_ros_stands_in_for_the_camera_driver(client, tmp_path):

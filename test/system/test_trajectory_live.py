@@ -18,6 +18,8 @@ SUCCEEDED, CANCELED, ABORTED = 4, 5, 6  # Of action_msgs/GoalStatus.
 def rig(request, client):
     with launched("robot", f"backend:={request.param}", f"namespace:={client.namespace}"):
         client.taking_commands(request.param)
+        if request.param == "emulated":
+            client.unfold()
         yield client
 
 

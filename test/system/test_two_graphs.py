@@ -31,6 +31,7 @@ def test_two_graphs_describe_their_own_robots_and_leave_each_other_alone(client,
     rig = ["backend:=Emulated", f"namespace:={client.namespace}", f"config:={tmp_path}/rig.yaml"]
     with launched("robot", *rig), launched("robot", f"namespace:=/{client.namespace}/sim/"):
         client.taking_commands("emulated")
+        client.open_grippers()
         check_a_spec_sets_one_scene(client)
         for graph in ("", "sim/"):
             check_the_description_agrees_with_the_camera_poses(client, graph)
