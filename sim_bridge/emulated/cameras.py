@@ -3,6 +3,7 @@
 import itertools
 import json
 import threading
+from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,8 +22,22 @@ from sim_bridge.emulated.global_time import GlobalTime
 from sim_bridge.emulated.noise import D405, D455, CameraModel, SensorNoise
 
 _CLOCK_FAULTS = ("clock_wrap", "clock_ahead", "clock_unsynced")
-_FAULTS = ("stall", "flow", "unplug", "plug", "plug_usb2", "freeze", "lose_depth", *_CLOCK_FAULTS)
-"""`flow` ends every fault but an unplugged cable and a slow link; plugging in ends them all."""
+_FAULTS = (
+    "stall",
+    "flow",
+    "unplug",
+    "plug",
+    "plug_usb2",
+    "freeze",
+    "lose_depth",
+    *_CLOCK_FAULTS,
+    "late",
+    "swap_cameras",
+)
+"""`flow` ends every fault but an unplugged cable, a slow link and a swap of the wrist cameras.
+Plugging in ends all but the swap."""
+
+_LATENESS = 100_000_000  # Nanoseconds from a `late` picture to its stamp.
 
 _WRAP_MS = 2**32 / 1000  # The camera counts microseconds in 32 bits.
 _CLOCK_ERRORS_MS = {"clock_wrap": -_WRAP_MS, "clock_ahead": 60_000}
@@ -104,6 +119,7 @@ class _Camera:
     fault: str = "flow"
     last: CameraImage | None = None
     frames: int = 0
+    held_back: deque[tuple[int, CameraImage]] = field(default_factory=lambda: deque(maxlen=16))
 
     def expose(self, image: CameraImage, device: _Device) -> CameraImage:
         """What its imagers make of a clean pinhole image."""
@@ -135,6 +151,7 @@ class SoftwareCameras:
             lambda event: announced.append(event.get_new_devices())
         )
         self._cameras = {}
+        self._wrists = [name for name, camera in robot.cameras.items() if camera.arm]
         for seed, (name, source) in enumerate(config.cameras.sources.items()):
             mounted = robot.cameras[name]
             model = D405 if mounted.arm else D455
@@ -155,6 +172,11 @@ class SoftwareCameras:
         with self._lock:
             if camera.device is None or camera.fault == "stall":
                 return
+            if camera.fault == "late":
+                camera.held_back.append((stamp + _LATENESS, image))
+                if camera.held_back[0][0] > stamp:
+                    return
+                stamp, image = camera.held_back.popleft()
             if camera.fault != "freeze" or camera.last is None:
                 camera.last = camera.expose(image, camera.device)
             stamp = camera.global_time.of(stamp, clock.wall_step())
@@ -173,6 +195,9 @@ class SoftwareCameras:
         with self._lock:
             if fault == "unplug":
                 camera.device = None
+            elif fault == "swap_cameras":
+                swapped = [self._cameras[each] for each in reversed(self._wrists)]
+                self._cameras.update(zip(self._wrists, swapped, strict=True))
             elif fault in ("plug", "plug_usb2"):
                 device = _Device(camera, "3.2" if fault == "plug" else "2.1", self._mode)
                 device.handle.add_to(self.context)
@@ -181,6 +206,7 @@ class SoftwareCameras:
                 camera.device, camera.fault, camera.frames = device, "flow", 0
             else:
                 camera.fault = fault
+                camera.held_back.clear()
 
     def close(self) -> None:
         for name in self._cameras:

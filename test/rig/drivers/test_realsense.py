@@ -97,6 +97,14 @@ def test_images_own_their_memory_and_carry_their_exposures_stamp(bench):
     assert len(jpegs) == len(captures)
 
 
+def test_emulated_wrist_cameras_can_be_swapped_and_late(bench):
+    for fault in ("swap_cameras", "late"):
+        bench.cameras.inject("left_wrist", fault)
+    bench.open("right_wrist")  # By its serial, which is now on the left wrist.
+    stamp = bench.more("right_wrist")[0].stamp
+    assert np.abs(np.array(bench.exposures) + 100_000_000 - stamp).min() < 100_000
+
+
 def test_auto_exposure_may_not_lower_the_rate(bench):
     imager = bench.device("overhead").query_sensors()[1]
     assert imager.get_option(rs.option.auto_exposure_priority) == 1
