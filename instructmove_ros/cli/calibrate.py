@@ -14,7 +14,7 @@ _CAMERA_MODES = {
     "emulated": {"resolution": "640x480", "camera_rate": "5"},  # What two cores can draw.
 }
 _WARNING = (
-    "Both arms will open their grippers and move over the board in turn, for a minute or two."
+    "Each arm will turn a little, open its gripper and move over the board, for a minute or two."
     "\nClear the table of all else, and stand back. Ctrl-C stops them."
 )
 
@@ -30,6 +30,7 @@ _WARNING = (
 @click.option(
     "--resolution", metavar="WxH", help="Of every camera.  [default: 1280x720; emulated, 640x480]"
 )
+@click.option("--inject", default="", metavar="FAULTS", help="To rehearse with, on emulated.")
 @options.of(user_options.PLANNER)
 @options.yes
 def calibrate(
@@ -39,6 +40,7 @@ def calibrate(
     out: Path,
     square: str | None,
     resolution: str | None,
+    inject: str,
     planner: str | None,
     *,
     yes: bool,
@@ -58,8 +60,10 @@ def calibrate(
     given = {"backend": backend, "config": str(config or ""), **_CAMERA_MODES[backend]}
     given |= {"resolution": resolution} if resolution else {}
     given |= {"planner": planner or "", "board": str(Backend(backend).emulates_devices)}
+    # The check of the joints would fault the arms for the very poses that are to be found.
+    given |= {"check_joints": "false", "inject": inject}
     out = out.expanduser()
-    own = {"out": str(out)} | ({} if square is None else {"square": square})
+    own = {"out": str(out), "confirmed": "true"} | ({} if square is None else {"square": square})
     job = RigJob("calibrator", given, own, without=("tracker",))
     if config and out.resolve() == config.expanduser().resolve():
         raise InstructMoveError(f"{out} is the configuration itself; give --out another name")

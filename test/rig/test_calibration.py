@@ -19,7 +19,7 @@ from instructmove_ros.config import (
 )
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose, transform
-from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.detection import detect
@@ -60,9 +60,10 @@ def assert_recovered(found, truth):
 class DrawnRig:
     """Arms that start folded and go exactly where they are told."""
 
-    def __init__(self, truth, sheet=ELSEWHERE, distortion=None):
+    def __init__(self, truth, sheet=ELSEWHERE, distortion=None, swapped=()):
+        self.swapped = swapped
         self.robot, self.distortion = robot_of(truth), distortion
-        self.now, self.moves = np.zeros(14), []
+        self.now, self.moves, self.boxes = np.zeros(14), [], []
         surfaces = [board.board_surface(sheet)] if sheet else []
         self.renderer = Renderer(self.robot, [], RESOLUTION, SimulationConfig(), surfaces)
 
@@ -72,6 +73,19 @@ class DrawnRig:
     def play(self, arm, targets):
         self.moves.append((arm, self.state(), targets))
         self.now[arm.span] = targets[-1]
+
+    def obstacles(self):
+        return self.boxes
+
+    def pictures(self):
+        true = np.roll(self.now, 7 if "buses" in self.swapped else 0)
+        images = self.renderer.draw(Snapshot(0, true, np.zeros(14), {}), self.robot.cameras).images
+        if "cameras" in self.swapped:
+            images["left_wrist"], images["right_wrist"] = (
+                images["right_wrist"],
+                images["left_wrist"],
+            )
+        return Snapshot(0, self.state(), np.zeros(14), {}, images)
 
     def look(self, camera):
         snapshot = self.renderer.draw(Snapshot(0, self.now, np.zeros(14), {}), [camera])
@@ -192,7 +206,36 @@ def test_without_a_board_the_arms_go_no_further_than_home():
     empty = DrawnRig(Poses(), sheet=None)
     with pytest.raises(InstructMoveError, match="overhead camera cannot read the board"):
         empty.views()
-    assert len(empty.moves) == 2
+    assert len(empty.moves) == 4
+    assert empty.now == pytest.approx(BELIEVED.home)
+
+
+@pytest.mark.parametrize("start", [np.zeros(14), BELIEVED.home])
+@pytest.mark.parametrize(
+    ("swapped", "cause"),
+    [
+        (["buses"], "the right arm moved in place of the left, so the buses are swapped"),
+        (["buses", "cameras"], "the buses are swapped"),
+        (["cameras"], "carries right_wrist in place of left_wrist, so those cameras are swapped"),
+    ],
+)
+def test_a_swap_is_named_after_one_small_turn(start, swapped, cause):
+    rig = DrawnRig(perturbed(4), swapped=swapped)
+    rig.now = start.copy()
+    with pytest.raises(InstructMoveError, match=cause):
+        rig.views()
+    assert np.abs(rig.now - start).sum() < 0.13
+
+
+def test_the_paths_go_around_what_the_cameras_see(rig):
+    def gap(rig):
+        paths = [(Obstacles(BELIEVED, a, state, [post]), path) for a, state, path in rig.moves]
+        return min(obstacles.gaps(path)[:, -1].min() for obstacles, path in paths)
+
+    post, seeing = Box(transform((0.32, 0.2, 0.15)), np.array([0.04, 0.04, 0.3])), DrawnRig(Poses())
+    seeing.boxes, seeing.look = [post], lambda _: rig.seen[0]
+    seeing.views()
+    assert gap(rig) < 0 < gap(seeing)
 
 
 def test_an_image_counts_only_once_the_arm_has_settled():
@@ -251,13 +294,14 @@ def test_a_mistake_or_a_no_starts_nothing(tmp_path, arguments, problem):
 
 
 @pytest.mark.real_time
-def test_the_emulated_rig_is_calibrated_within_3_mm_and_half_a_degree(tmp_path):
+def test_a_sagging_emulated_rig_is_calibrated_within_3_mm_and_half_a_degree(tmp_path):
     truth, config = (
         perturbed(3, right_base=motion((-0.01, 0.01, 0), (0, 0, 2))),
         tmp_path / "a.yaml",
     )
     config.write_text(json.dumps({"emulation": {"poses": truth.model_dump(mode="json")}}))
-    done = instructmove("calibrate", "--backend", "emulated", "--config", config, cwd=tmp_path)
+    rig = ["--backend", "emulated", "--inject", "left heavy_sag, right heavy_sag"]
+    done = instructmove("calibrate", *rig, "--config", config, cwd=tmp_path)
     config.write_text("poses: poses.yaml")
     found = load_config(config).poses
     assert_recovered(found, truth)

@@ -33,6 +33,12 @@ class JointHistory:
     def latest(self) -> Array:
         return self._readings[-1][1]
 
+    def since(self, stamp: int) -> tuple[Array, Array]:
+        """The later readings: the seconds from `stamp` to each, and their configurations."""
+        later = [reading for reading in self._readings if reading[0] >= stamp]
+        seconds = np.array([(taken - stamp) / NANOSECONDS for taken, _ in later])
+        return seconds, np.array([configuration for _, configuration in later])
+
     def still_at(self, stamp: int) -> Array | None:
         """The configuration at `stamp`, if readings on both sides show that the arm had settled."""
         stamps = np.array([taken for taken, _ in self._readings])

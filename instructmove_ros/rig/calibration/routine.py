@@ -1,6 +1,6 @@
 """Takes the arms through their views of the board."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Protocol
 
@@ -8,17 +8,20 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.retiming import CAREFUL_SPEED, retime_path
 from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.detection import BoardView
+from instructmove_ros.rig.calibration.identity import identify, small_turn, wrist_camera
 from instructmove_ros.rig.calibration.viewpoints import viewpoints
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.robot.snapshot import Snapshot
 
 _JOINT_SPEED = 1.5  # rad/s, of which `retime_path` uses about half.
+_COMMISSION = "`instructmove commission` writes a configuration that mends it"
 
 
 class CalibrationRig(Protocol):
@@ -29,6 +32,12 @@ class CalibrationRig(Protocol):
 
     def play(self, arm: Arm, targets: Array) -> None:
         """Send one target each control period, and return when the arm is at the last."""
+
+    def obstacles(self) -> Sequence[Box]:
+        """What the cameras see standing on the table."""
+
+    def pictures(self) -> Snapshot:
+        """An image from every camera, taken with the arms still."""
 
     def look(self, camera: str) -> BoardView | None:
         """The board, if it shows in an image that was taken with the arms still."""
@@ -46,26 +55,47 @@ def collect(
     The fixed cameras look first and last, with the arms at home and out of the way, so that a board
     which has slipped in between is noticed.
     """
-    slow = limits.model_copy(update={"joint_speed": min(limits.joint_speed, _JOINT_SPEED)})
+    boxes = rig.obstacles()
     tours = [
-        (camera.name, robot.arms[camera.arm], viewpoints(robot, camera, robot.arms[camera.arm]))
-        for camera in robot.cameras.values()
-        if camera.arm
+        (camera.name, arm, viewpoints(robot, camera, arm, boxes))
+        for arm in robot.arms.values()
+        for camera in [wrist_camera(robot, arm)]
     ]
+    log("Turning each base a little, to see which arm and camera is which")
+    for arm in robot.arms.values():
+        _check_identity(rig, robot, arm, limits)
     log("Moving the arms home")
     for arm in robot.arms.values():
-        _move(rig, robot, arm, arm.home, slow, planner)
+        move_to(rig, robot, arm, arm.home, limits, planner)
     views = _from_fixed_cameras(rig, robot)
     for camera, arm, stops in tours:
         for number, stop in enumerate(stops, 1):
-            _move(rig, robot, arm, stop, slow, planner)
+            move_to(rig, robot, arm, stop, limits, planner)
             view = rig.look(camera)
             found = f"{len(view.ids)} corners" if view else "no board"
             log(f"{camera}, view {number} of {len(stops)}: {found}")
             if view:
                 views.append(view)
-        _move(rig, robot, arm, arm.home, slow, planner)
+        move_to(rig, robot, arm, arm.home, limits, planner)
     return views + _from_fixed_cameras(rig, robot)
+
+
+def _check_identity(rig: CalibrationRig, robot: Robot, arm: Arm, limits: Limits) -> None:
+    """Raises if the cameras show a swap, under which the arms must go no further."""
+    before = rig.pictures()
+    move_straight(rig, arm, small_turn(arm, before.state[arm.span]), limits)
+    seen, own = identify(robot, arm, before, rig.pictures()), wrist_camera(robot, arm).name
+    if seen.side not in (None, arm.name):
+        raise InstructMoveError(
+            f"the {seen.side} arm moved in place of the {arm.name}, so the buses are swapped; "
+            f"{_COMMISSION}"
+        )
+    if seen.camera not in (None, own):
+        swapped = "those cameras are" if seen.side else "those cameras, or the buses, are"
+        raise InstructMoveError(
+            f"the {arm.name} arm carries {seen.camera} in place of {own}, so {swapped} swapped; "
+            f"{_COMMISSION}"
+        )
 
 
 def _from_fixed_cameras(rig: CalibrationRig, robot: Robot) -> list[BoardView]:
@@ -82,17 +112,29 @@ def _from_fixed_cameras(rig: CalibrationRig, robot: Robot) -> list[BoardView]:
     return views
 
 
-def _move(
+def move_to(
     rig: CalibrationRig, robot: Robot, arm: Arm, goal: Array, limits: Limits, planner: Planner
 ) -> None:
+    """Moves one arm slowly to a configuration, around the other arm and what the cameras see."""
     state = rig.state()
     start = np.clip(state[arm.span], arm.lower, arm.upper)
-    path = planner(Obstacles(robot, arm, state, ()), start, goal, np.random.default_rng(0))
+    obstacles = Obstacles(robot, arm, state, rig.obstacles())
+    path = planner(obstacles, start, goal, np.random.default_rng(0))
     if path is None:
         raise InstructMoveError(
-            f"the {arm.name} arm finds no clear path; move the arms apart, and try again"
+            f"the {arm.name} arm finds no clear path; clear the table, move the arms apart, and "
+            "try again"
         )
     # Stopping at each waypoint keeps the arm on the lines that were checked.
-    speed = np.array([CAREFUL_SPEED])
-    legs = [retime_path(arm, np.stack(leg), speed, limits) for leg in pairwise(path)]
-    rig.play(arm, np.vstack(legs))
+    rig.play(arm, np.vstack([_slowly(arm, np.stack(leg), limits) for leg in pairwise(path)]))
+
+
+def move_straight(rig: CalibrationRig, arm: Arm, goal: Array, limits: Limits) -> None:
+    """Makes a motion that is small enough to need no plan, and that no detour may enlarge."""
+    start = np.clip(rig.state()[arm.span], arm.lower, arm.upper)
+    rig.play(arm, _slowly(arm, np.stack([start, goal]), limits))
+
+
+def _slowly(arm: Arm, leg: Array, limits: Limits) -> Array:
+    slow = limits.model_copy(update={"joint_speed": min(limits.joint_speed, _JOINT_SPEED)})
+    return retime_path(arm, leg, np.array([CAREFUL_SPEED]), slow)

@@ -1,11 +1,13 @@
 """Chooses where an arm holds its camera to look at the board."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform
-from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.rrt import with_opening
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
@@ -16,12 +18,14 @@ _CANDIDATES = 3000
 _DISTANCES = (0.25, 0.42)  # From the camera to the middle of the board.
 _STEEPEST = np.radians(42)  # From straight down. Corners are found less well beyond it.
 _HEIGHT = 0.1  # Of the hand above the table, which may not be where it is believed to be.
-_CLEARANCE = 0.04  # From the other arm, beyond the planner's own margin, for the same reason.
+_CLEARANCE = (
+    0.04  # From the other arm and boxes, beyond the planner's own margin, for the same reason.
+)
 _JOINT_MARGIN = 0.1  # Radians from the ends of each joint's range.
 _CORNERS_WITHIN = ((0.15, 0.15), (0.85, 0.7))  # Of the image, whose bottom shows the fingers.
 
 
-def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:
+def viewpoints(robot: Robot, camera: Camera, arm: Arm, boxes: Sequence[Box] = ()) -> Array:
     """Configurations in the order to visit them from home, while the other arm stays there."""
     frames = _camera_frames(np.random.default_rng(0))
     frames = frames[_shows_board(camera, frames)]
@@ -29,13 +33,13 @@ def viewpoints(robot: Robot, camera: Camera, arm: Arm) -> Array:
     inside = (joints > arm.chain.lower + _JOINT_MARGIN) & (joints < arm.chain.upper - _JOINT_MARGIN)
     found = with_opening(joints[inside.all(axis=1)], arm.home[-1])
     if len(found):
-        gaps = Obstacles(robot, arm, robot.home, ()).gaps(found)
+        gaps = Obstacles(robot, arm, robot.home, boxes).gaps(found)
         high = arm.grasp_frame(found)[:, 2, 3] > _HEIGHT
         found = found[high & (gaps[:, :3].min(axis=1) > 0) & (gaps[:, 3:].min(axis=1) > _CLEARANCE)]
     if len(found) < _VIEWS:
         raise InstructMoveError(
-            f"the {arm.name} arm cannot bring its camera over the board; check "
-            f"poses.{arm.name}_base and poses.{camera.name} in the configuration"
+            f"the {arm.name} arm cannot bring its camera over the board; clear the table, and "
+            f"check poses.{arm.name}_base and poses.{camera.name} in the configuration"
         )
     return _tour(arm.home, found[_most_varied(arm.chain.flange(found[:, :-1]))])
 
