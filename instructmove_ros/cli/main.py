@@ -9,6 +9,7 @@ import click
 from instructmove_ros import __version__
 from instructmove_ros.cli import (
     calibrate,
+    commission,
     doctor,
     entropy,
     export,
@@ -48,6 +49,7 @@ for _command in (
     export.export,
     serve.serve,
     doctor.doctor,
+    commission.commission,
     calibrate.calibrate,
 ):
     instructmove.add_command(_command)

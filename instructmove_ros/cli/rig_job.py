@@ -1,4 +1,4 @@
-"""What `calibrate` and `replay` share: each starts a rig, and moves it by itself."""
+"""What `commission`, `calibrate` and `replay` share: each starts a rig, and moves it by itself."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -30,7 +30,7 @@ class RigJob:
         if not self._real:
             # A namespace of its own keeps a rehearsal's commands from a real rig on this machine.
             values["namespace"] = values["namespace"] or f"{name}_{os.getpid()}"
-        self._processes = [p for p in launch.processes(values) if p.name not in without]
+        self.processes = [p for p in launch.processes(values) if p.name not in without]
         self.config, self.namespace = parse_config(values), values["namespace"]
         if self.config.arms.wiring == "shared_bus":
             raise InstructMoveError(
@@ -38,14 +38,14 @@ class RigJob:
             )
         arguments = (*RIG_ARGUMENTS, *(Option(key, "", "") for key in own))
         worker = node(name, f"instructmove_ros.nodes.{name}", arguments, values | dict(own))
-        self._processes.append(replace(worker, finishes=True))
+        self.processes.append(replace(worker, finishes=True))
 
     def run(self, warning: str, *, yes: bool) -> int:
         """Nothing is started, and so no real arm is enabled, until the user has agreed."""
         click.echo(warning)
         if self._real and not yes and not _agreed():
             raise InstructMoveError("nothing was moved; answer y, or pass --yes")
-        return supervise(self._processes)
+        return supervise(self.processes)
 
 
 def _agreed() -> bool:

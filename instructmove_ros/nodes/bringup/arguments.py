@@ -151,7 +151,10 @@ def parse_config(values: Mapping[str, str]) -> Config:
         # Emulated buses are named for their graph, so that several rigs can run side by side.
         domain = os.environ.get("ROS_DOMAIN_ID", "0")
         graph = f"{os.getuid()} {domain} {values['namespace'].strip('/')}"
-        buses = {name: f"{name}-{zlib.crc32(graph.encode()):08x}" for name, _ in arms.buses}
+        buses = {
+            role: f"{bus[:40]}-{zlib.crc32(f'{graph} {bus}'.encode()):08x}"
+            for role, bus in arms.buses
+        }
         arms = arms.model_copy(update={"buses": Buses(**buses)})
     planner = choose("planner", values.get("planner") or config.planner, ("builtin", "moveit"))
     return config.model_copy(update={"cameras": cameras, "arms": arms, "planner": planner})

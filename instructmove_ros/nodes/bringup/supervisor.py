@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError
@@ -14,29 +15,16 @@ from instructmove_ros.nodes.bringup.process import Process
 _GRACE = 10.0  # Seconds for the nodes to close their files before they are killed.
 
 
-def supervise(processes: Sequence[Process]) -> int:
-    """Run until a needed process ends or a signal comes, end them all, and return a status."""
-    if find_spec("rclpy") is None:
-        raise InstructMoveError(
-            "ROS 2 is missing; source an installation, or run: pip install 'instructmove-ros[ros]'"
-        )
+def supervise(processes: Sequence[Process], reads_input: str = "") -> int:
+    """Run until a needed process ends or a signal comes, end them all, and return a status.
+
+    The process named `reads_input` gets our standard input.
+    """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
-    children: list[subprocess.Popen[bytes]] = []
-    try:
-        for process in processes:
-            # In sessions of their own, nodes that are still importing never see Ctrl-C.
-            child = subprocess.Popen(
-                process.command,
-                env=os.environ | process.environment,
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-            children.append(child)
+    with running(processes, reads_input) as children:
         ended = _watch(list(zip(processes, children, strict=True)), signals)
-    finally:
-        _stop(children)
     if signals:
         return 128 + signals[0]
     if any(status == EXIT_USER_ERROR for _, status in ended):
@@ -47,18 +35,43 @@ def supervise(processes: Sequence[Process]) -> int:
     return 0
 
 
+@contextmanager
+def running(
+    processes: Sequence[Process], reads_input: str = ""
+) -> Iterator[list[subprocess.Popen[bytes]]]:
+    """Starts the processes, and ends them with the block."""
+    if find_spec("rclpy") is None:
+        raise InstructMoveError(
+            "ROS 2 is missing; source an installation, or run: pip install 'instructmove-ros[ros]'"
+        )
+    children: list[subprocess.Popen[bytes]] = []
+    try:
+        for process in processes:
+            # In sessions of their own, nodes that are still importing never see Ctrl-C.
+            child = subprocess.Popen(
+                process.command,
+                env=os.environ | process.environment,
+                stdin=None if process.name == reads_input else subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            children.append(child)
+        yield children
+    finally:
+        _stop(children)
+
+
 def _watch(
-    running: list[tuple[Process, subprocess.Popen[bytes]]], signals: list[int]
+    alive: list[tuple[Process, subprocess.Popen[bytes]]], signals: list[int]
 ) -> list[tuple[Process, int]]:
     """The first needed processes to end, each with its status."""
     while not signals:
-        ended = [(p, child.returncode) for p, child in running if child.poll() is not None]
+        ended = [(p, child.returncode) for p, child in alive if child.poll() is not None]
         if needed := [(process, status) for process, status in ended if process.needed]:
             return needed
         for process, status in ended:
             if failure := process.failure(status):
                 print(f"Warning: {failure}", file=sys.stderr)
-        running = [(process, child) for process, child in running if child.returncode is None]
+        alive = [(process, child) for process, child in alive if child.returncode is None]
         time.sleep(0.05)
     return []
 

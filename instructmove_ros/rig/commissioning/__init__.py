@@ -1,0 +1,1 @@
+"""Commissioning: the checks that a new rig goes through before it is calibrated."""
