@@ -11,6 +11,8 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.rig.console.arms import ArmReports
+from instructmove_ros.rig.console.latest_status import LatestStatus
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.server import SERVICES, PageServer
 from instructmove_ros.rig.console.status import EXPERT_ACTIONS, OverrideRequest, PageStatus
@@ -33,7 +35,7 @@ class ConsoleNode(BaseNode):
         values = self.arguments((*RIG_ARGUMENTS, ROBOT))
         config, robot = parse_config(values), load_robot(values["robot"])
         cv2.setNumThreads(1)  # Its pool would take cores from the arms and the recorder.
-        self._status: PageStatus | None = None
+        self._latest, self._arms = LatestStatus(), ArmReports(robot.arms)
         self._source = interface.COLLECTION
         self._board = HealthBoard(self.get_namespace())
         self._images: dict[str, Inbox] = {}
@@ -49,6 +51,8 @@ class ConsoleNode(BaseNode):
         self._poses = self.inbox(interface.camera_pose(self._fixed), depth=1)
         for topic in (interface.COLLECTION, interface.DEPLOYMENT, interface.EVALUATION):
             self.subscribe(topic, partial(self._on_status, topic))
+        for arm in robot.arms:
+            self.subscribe(interface.arm_state(arm), partial(self._on_arm_state, arm))
         self.subscribe(
             interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic())
         )
@@ -59,6 +63,7 @@ class ConsoleNode(BaseNode):
         while True:
             due = time.monotonic() + _PERIOD
             self._follow_watchers()
+            self._latest.check(time.monotonic(), alive=self.publishers_of(self._source) > 0)
             if self._server.is_open:
                 self._show_view()
             for camera, inbox in self._images.items():
@@ -75,20 +80,22 @@ class ConsoleNode(BaseNode):
         self._server.close()
 
     def call(self, service: str, answered: Callable[[bool, str], None]) -> None:
-        trials = self._status and self._status.trials
-        service = service if trials else _COLLECTION_SERVICES.get(service, service)
-        if self._status and self._status.hands and service in ("home", "park"):
+        status = self._latest.status
+        service = (
+            service if status and status.trials else _COLLECTION_SERVICES.get(service, service)
+        )
+        if status and status.hands and service in ("home", "park"):
             answered(False, "the arms stay still while you are asked to reach in")
         elif self._triggers[service].ready:
             self._triggers[service].call(answered)
         else:
-            answered(False, f"no node offers {service}")
+            answered(False, "the part of the rig that does that is not running")
 
     def hold(self, keys: Sequence[str]) -> None:
         self.send(interface.KEYS, messages.text(" ".join(keys)))
 
     def instruct(self, text: str) -> None:
-        status = self._status
+        status = self._latest.status
         if status is None or not self.subscribers_of(interface.OPERATOR_INSTRUCTION):
             raise InstructMoveError("no policy is deployed")
         if "run" not in status.actions:
@@ -96,15 +103,20 @@ class ConsoleNode(BaseNode):
         self.send(interface.OPERATOR_INSTRUCTION, messages.text(text))
 
     def submit_override(self, outcome: str, reason: str) -> None:
-        status = self._status
+        status = self._latest.status
         if status is None or status.trials is None or "override" not in status.actions:
             raise InstructMoveError("no trial is open to review")
         request = OverrideRequest(episode=status.trials.episode, outcome=outcome, reason=reason)
         self.send(interface.OPERATOR_OVERRIDE, messages.text(request.model_dump_json()))
 
     def _on_status(self, topic: interface.Topic, data: bytes) -> None:
-        self._status = PageStatus.checked(messages.decode(topic, data).data, "status")
+        status = PageStatus.checked(messages.decode(topic, data).data, "status")
+        self._latest.update(status, time.monotonic())
         self._source = topic
+
+    def _on_arm_state(self, arm: str, data: bytes) -> None:
+        text = messages.decode(interface.arm_state(arm), data).data
+        self._arms.update(arm, text, time.monotonic())
 
     def _follow_watchers(self) -> None:
         """Subscribes only to the cameras on show, since the simulation draws no others."""
@@ -120,14 +132,11 @@ class ConsoleNode(BaseNode):
             self.destroy_subscription(next(s for s in self.subscriptions if s.topic_name == name))
 
     def _show_view(self) -> None:
-        # The last status of a collection that has died would go on saying "recording".
-        running = self.publishers_of(self._source)
-        finished = self._status and self._status.state == "finished"
-        status = self._status if running or finished else None
-        health = self._board.entries(time.monotonic())
+        status, now = self._latest.status, time.monotonic()
         if status and status.places:
             self._find_camera()
-        self._server.show(PageView(status, health, self._board.holding(), self._overlay))
+        health, arms = self._board.entries(now), self._arms.states(now)
+        self._server.show(PageView(status, health, arms, self._overlay))
 
     def _find_camera(self) -> None:
         info, pose = interface.camera_info(self._fixed), interface.camera_pose(self._fixed)

@@ -38,6 +38,9 @@ class Graph:
         self.status.publish(
             String(data=PageStatus(state="ready", instruction="Go").model_dump_json())
         )
+        self.arms = [
+            node.create_publisher(String, f"{a}/state", LATCHED) for a in ("left", "right")
+        ]
         self.camera = node.create_publisher(Image, "cameras/overhead/color/image_raw", 10)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         node.create_timer(0.1, self._publish)
@@ -99,7 +102,7 @@ def view_when(url, condition):
 
 
 def test_the_node_joins_the_page_to_the_graph(graph, url):
-    warm = {"name": "rig", "level": 1, "summary": "warm"}
+    warm = {"name": "Rig", "level": 1, "summary": "warm", "pressing": True}
     view = view_when(url, lambda view: view["status"] and warm in view["health"])
     assert view["status"]["instruction"] == "Go"
     assert view["cameras"] == ["overhead", "left_wrist", "right_wrist"]
@@ -108,7 +111,7 @@ def test_the_node_joins_the_page_to_the_graph(graph, url):
     for action, service in (services | {"stop": "stop", "resume": "resume"}).items():
         answer = {"success": action == "stop", "message": service}
         eventually(lambda action=action, answer=answer: act(url, action) == answer, 60)
-    assert act(url, "home") == {"success": False, "message": "no node offers home"}
+    assert "is not running" in act(url, "home")["message"]
 
     async def drive(keyboard):
         while "a w" not in graph.keys:
@@ -126,4 +129,11 @@ def test_the_node_joins_the_page_to_the_graph(graph, url):
 
     graph.status.publish(String(data="{not json"))
     graph.node.destroy_publisher(graph.status)
-    view_when(url, lambda view: view["status"] is None)
+    view = view_when(url, lambda view: view["status"]["state"] == "failed")
+    assert "session has ended" in view["status"]["error"]
+
+    assert view["banner"]["state"] == "unknown"
+    for arm in graph.arms:
+        arm.publish(String(data="parked"))
+    for state in ("parked", "unknown"):
+        view_when(url, lambda view, state=state: view["banner"]["state"] == state)

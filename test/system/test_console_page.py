@@ -1,100 +1,41 @@
-"""The operator page in a headless browser."""
+"""What the operator page shows, in a headless browser."""
 
-import threading
-from contextlib import closing
-
-import numpy as np
 import pytest
 
-from instructmove_ros.config import OperatorConfig
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.placement import places_of
-from instructmove_ros.rig.console.server import PageServer
-from instructmove_ros.rig.console.status import DeploymentStatus, PageStatus, TrialsStatus
-from instructmove_ros.rig.console.view import PageView
-from instructmove_ros.rig.health import ERROR, OK, Health
-from support.browser import CHROMIUM, playwright
-from support.console import CAMERAS, Rig
-from support.processes import eventually
+from instructmove_ros.rig.console.status import DeploymentStatus, Outcome, PageStatus, TrialsStatus
+from instructmove_ros.rig.health import ERROR, OK, STALE, WARN, Health
+from instructmove_ros.robot.arm_state import ArmState
+from support.console import CAMERAS
+from support.operator_page import RECORDING, browser, enabled, expect, opened, page, rig, until
 from support.scenes import spec_for
 
-expect = playwright.expect
-expect.set_options(timeout=30_000)
+__all__ = ["browser", "page", "rig"]
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
-
-RECORDING = PageStatus(
-    state="recording",
-    instruction="Put the red apple in the bowl",
-    objects=("red apple", "blue bowl"),
-    hint="Keep it when done",
-    seconds=67.8,
-    kept=3,
-    wanted=20,
-    discarded=1,
-    last="Kept take 3",
-    problems=("overhead dropped 2 frames",),
-    actions=("keep", "redo", "discard"),
-)
-DRIVING = RECORDING.model_copy(update={"keys_help": "w and s: forward and back"})
-
-
-class LiveRig(Rig):
-    """Feeds a server of its own, as the node does."""
-
-    def __init__(self):
-        super().__init__()
-        self.view, self.cameras = PageView(RECORDING), CAMERAS
-        operator = OperatorConfig(redo_keys=("backspace", "pagedown"), discard_keys=("delete", "x"))
-        self.server = PageServer(self, CAMERAS, operator, deadline=60)
-        self._ended = threading.Event()
-        self._thread = threading.Thread(target=self._feed, daemon=True)
-        self._thread.start()
-
-    def _feed(self):
-        while not self._ended.wait(0.1):
-            self.server.show(self.view)
-            for camera in self.cameras:
-                self.server.show_image(camera, np.full((48, 64, 3), (200, 0, 0), np.uint8))
-
-    def close(self):
-        self._ended.set()
-        self._thread.join(30)
-        self.server.close()
+READY = PageStatus(state="ready", actions=("start",))
+FAILURE = Outcome(number=1, verdict="failure", why="took the cucumber, not the peach")
+BANNERS = {
+    "holding": ("Arms holding", "They move at the next command"),
+    "following": ("Arms following", "Keep clear"),
+    "homing": ("Arms going home", "Keep clear"),
+    "parking": ("Arms parking", "do not switch off yet"),
+    "parked": ("Arms parked", "Safe to switch off"),
+    "stopped": ("Arms stopped", "Not parked, so do not switch off"),
+    "faulted": ("Arms faulted", "falls if it is switched off"),
+    None: ("Arms not responding", "Keep clear"),
+}
+LARGEST_TEXT = """() => [...document.querySelectorAll('body *')]
+  .filter(each => each.checkVisibility() && each.textContent)
+  .map(each => [parseFloat(getComputedStyle(each).fontSize), each.id])
+  .sort((a, b) => b[0] - a[0])[0][1]"""
+PLACES = """() => [...document.querySelectorAll(
+  '#stop, #arms, #task, #phase, figure, #hint, #outcome, #context, #rig-buttons button'
+)].map(each => each.getBoundingClientRect().toJSON())"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def rig():
-    with closing(LiveRig()) as rig:
-        yield rig
-
-
-@pytest.fixture
-def page(browser, rig):
-    errors = []
-    with browser.new_page() as page:
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
-        page.goto(rig.server.url)
-        expect(page.locator("#state")).to_have_text("recording")
-        yield page
-    assert errors == []
-
-
-def until(condition):
-    return eventually(condition, 30)
-
-
-def enabled(page):
-    return page.locator("button:enabled:visible").evaluate_all(
-        "all => all.map(b => b.dataset.action)"
-    )
+def changed(status, **fields):
+    return status.model_copy(update=fields)
 
 
 def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
@@ -103,37 +44,119 @@ def test_it_shows_the_collection_and_offers_only_what_can_be_done(page, rig):
         "objects li": list(RECORDING.objects),
         "hint": RECORDING.hint,
         "timer": "1:07",
-        "kept": "3 of 20",
-        "discarded": "1",
-        "last": RECORDING.last,
-        "problems li": list(RECORDING.problems),
+        "progress": "Kept 3 of 20, discarded 1",
     }.items():
         expect(page.locator(f"#{name}")).to_have_text(text)
-    assert enabled(page) == ["stop", "keep", "redo", "discard", "resume", "home", "park"]
+    assert enabled(page) == ["stop", "keep", "redo", "discard", "home", "park"]
+    assert page.get_by_role("link", name="Review").get_attribute("href") == "review/"
 
-    rig.answers["collection/keep"] = False, "the take is too short"
+    rig.answers["collection/keep"] = False, "the take is too short to keep"
     page.click("[data-action=keep]")
-    expect(page.locator("#answer.refused")).to_contain_text("the take is too short")
+    expect(page.locator("#answer.refused")).to_have_text("The take is too short to keep")
 
-    rig.view = PageView(None, {"arms": Health(ERROR, "no feedback")}, "arms: no feedback")
-    expect(page.locator("#health [data-level='2']")).to_have_text("arms: no feedback")
-    expect(page.locator("#holding")).to_be_visible()
+    fault = Health(ERROR, "no feedback; then call resume", {"holding": "True"})
+    health = {"left_arm": fault, "right_arm": Health(OK, "running", {"holding": "False"})}
+    health |= {"watcher": Health(STALE, "has gone silent")}
+    rig.show(None, {"left": ArmState.FAULTED, "right": ArmState.STOPPED}, health)
+    expect(page.locator("h1")).to_have_text("Left arm faulted")
+    expect(page.locator("#each-arm li")).to_have_text(["Left faulted", "Right stopped"])
+    expect(page.locator("#cause")).to_have_text("Left arm: no feedback; then press Resume.")
+    expect(page.locator("#troubles")).to_have_text("Hand detection: has gone silent")
     assert enabled(page) == ["stop", "resume", "home", "park"]
+
+
+def test_every_state_of_the_arms_is_the_largest_text_and_two_tabs_agree(browser, page, rig):
+    assert {*BANNERS} == {*ArmState, None}
+    page.click("#stop")
+    with opened(browser, rig.server.url) as other:
+        for state, (headline, advice) in BANNERS.items():
+            rig.show(changed(READY, outcome=FAILURE), state)
+            for tab in (page, other):
+                expect(tab.locator("h1")).to_have_text(headline)
+            text = page.inner_text("body")
+            assert advice in page.inner_text("#arms")
+            assert ("holding" in text) == (state == "holding")
+            assert ("Safe" in text) == (state == "parked")
+            assert ("resume" in enabled(page)) == (state in ("parked", "stopped", "faulted", None))
+            assert page.evaluate(LARGEST_TEXT) == "arms-headline"
+            assert other.inner_text("#arms") == page.inner_text("#arms")
+            assert other.inner_text("#notices") == page.inner_text("#notices")
+
+
+def test_the_cameras_are_large_and_nothing_moves_whatever_is_shown(page, rig, robot):
+    expect(page.locator("figure:not(.stalled)")).to_have_count(3)
+    places = page.evaluate(PLACES)
+    overhead, *wrists = (figure.bounding_box() for figure in page.locator("figure").all())
+    assert overhead["width"] > 900
+    assert overhead["height"] > 675
+    assert all(wrist["width"] > 450 and wrist["height"] > 337 for wrist in wrists)
+
+    scene, eye = spec_for("place_a2b", 0).objects, robot.cameras["overhead"]
+    overlay, long = Overlay("overhead", eye.mount, eye.intrinsics((64, 48))), "a long text " * 40
+    trial = PageStatus(state="review", trials=TrialsStatus(total=2, stages={"place": True}))
+    for status in (
+        changed(READY, outcome=FAILURE, keys_help=long, problems=(long,), instruction=long),
+        changed(trial, hint=long, error=long),
+        changed(trial, state="placing", places=places_of(scene, {})),
+        changed(trial, state="starting", countdown=3),
+        PageStatus(state="running", deployed=DeploymentStatus(policy="p", dry_run=True)),
+        PageStatus(state="finished", report=long),
+    ):
+        rig.show(status, "stopped", {"cameras": Health(WARN, long)}, overlay)
+        expect(page.locator("body")).to_have_attribute("data-state", status.state)
+        assert page.evaluate(PLACES) == places
+        assert page.evaluate("document.documentElement.scrollHeight") == 1080
+
+
+def test_each_outcome_is_said_in_words_and_sounded_once(page, rig):
+    def heard():
+        return page.evaluate("notes.splice(0)")
+
+    sounds = page.evaluate("import('./sounds.js').then(module => module.SOUNDS)")
+    notes = {name: sound[2] for name, sound in sounds.items()}
+    assert len({*map(tuple, notes.values())}) == len(notes)
+    page.keyboard.press("Shift")
+    expect(page.locator("#muted")).to_be_hidden()
+    overruled = Outcome(number=2, verdict="failure", why="your verdict")
+    for outcome, words, sound in (
+        (FAILURE, "Failed: took the cucumber, not the peach", notes["failure"]),
+        (Outcome(number=2, verdict="success"), "Succeeded", notes["keep"]),
+        (overruled, "Failed: your verdict", []),
+        (
+            Outcome(number=3, fate="discarded", why="a fault"),
+            "Discarded: a fault",
+            notes["discard"],
+        ),
+        (Outcome(number=4), "Kept", notes["keep"]),
+    ):
+        rig.show(changed(READY, outcome=outcome, last="take 3", problems=("a frame is missing",)))
+        expect(page.locator("#verdict")).to_have_text(words)
+        assert heard() == sound
+    expect(page.locator("#problems")).to_have_text("A frame is missing")
+    expect(page.locator("#last")).to_have_text("take 3")
+
+    rig.show(changed(RECORDING, outcome=outcome))
+    expect(page.locator("#verdict")).to_have_text("")
+    assert heard() == notes["start"]
+    rig.show(changed(RECORDING, outcome=outcome), "stopped")
+    expect(page.locator("h1")).to_have_text("Arms stopped")
+    assert heard() == notes["stop"]
 
 
 def test_markup_stays_text_and_no_amount_of_it_hides_stop(page, rig):
     text = "<img src=x><b>bold</b> " * 40
-    fields = dict.fromkeys(("instruction", "hint", "last", "keys_help"), text)
-    status = PageStatus(state="ready", objects=(text,), problems=(text,), **fields)
-    rig.view = PageView(status, {text: Health(OK, text)}, text)
+    names = ("instruction", "hint", "last", "keys_help", "error", "notice", "restores", "report")
+    lists = {"objects": (text,), "problems": (text,), "actions": ("restore",)}
+    outcome = Outcome(number=1, why=text)
+    status = PageStatus(state="ready", outcome=outcome, **lists, **dict.fromkeys(names, text))
+    rig.show(status, health={text: Health(WARN, text, {"holding": "True", "driven_arm": text})})
     expect(page.locator("#instruction")).to_have_text(text)
-    assert page.locator("img, b").count() == 0
+    assert page.locator("img, b:text('bold')").count() == 0
     page.set_viewport_size({"width": 400, "height": 600})
     page.evaluate("scrollTo(0, 1e6)")
     expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
     page.click("#stop")
-    expect(page.locator("#answer")).to_have_text("Stopped")
-    assert rig.calls == ["stop"]
+    until(lambda: rig.calls == ["stop"])
 
 
 def test_a_stalled_camera_is_marked_and_a_hidden_page_watches_none(page, rig):
@@ -141,7 +164,7 @@ def test_a_stalled_camera_is_marked_and_a_hidden_page_watches_none(page, rig):
     red = "canvas => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]"
     assert page.locator("canvas").first.evaluate(red) == pytest.approx(200, abs=3)
     rig.cameras = CAMERAS[1:]
-    expect(page.locator(".stalled[data-camera=overhead] strong")).to_contain_text("Stalled")
+    expect(page.locator(".stalled[data-camera=overhead] strong")).to_contain_text("No image for")
     expect(page.locator(".stalled")).to_have_count(1)
     rig.cameras = CAMERAS
     expect(page.locator(".stalled")).to_have_count(0)
@@ -149,138 +172,33 @@ def test_a_stalled_camera_is_marked_and_a_hidden_page_watches_none(page, rig):
     until(lambda: not rig.server.watched())
 
 
-def test_a_pedal_acts_once_and_never_presses_the_focused_button(page, rig):
-    rig.answers = dict.fromkeys(("collection/next", "collection/redo", "stop"), (True, "done"))
-    page.focus("[data-action=home]")
-    for key in ("Enter", "w", "Control+b"):
-        page.keyboard.press(key)
-    for count, key in enumerate(("Space", "B", "PageDown", "Escape"), 1):
-        page.keyboard.down(key)
-        until(lambda count=count: len(rig.calls) == count)
-        expect(page.locator("#answer")).to_contain_text("done")
-        page.keyboard.down(key)
-        page.keyboard.up(key)
-    page.keyboard.press("Delete")
-    until(lambda: "collection/discard" in rig.calls)
-    assert [call.removeprefix("collection/") for call in rig.calls] == (
-        ["next", "next", "redo", "stop", "discard"]
-    )
-    assert rig.keys == []
-
-
-def test_stop_overtakes_an_unanswered_action_and_says_if_it_failed(page, rig):
-    rig.answers = {"home": None, "stop": (False, "the bus is down")}
-    page.click("[data-action=home]")
-    until(lambda: rig.unanswered)
-    page.keyboard.press("Escape")
-    expect(page.locator("#answer.alarm")).to_contain_text("the bus is down")
-    with page.expect_response("**/actions/home"):
-        rig.unanswered[0](True, "going home")
-    expect(page.locator("#answer.alarm")).to_be_visible()
-
-
-def test_held_keys_repeat_until_anything_lets_them_go(page, rig):
-    rig.view = PageView(DRIVING)
-    expect(page.locator("#keys-help")).to_have_text(DRIVING.keys_help)
-    page.keyboard.down("x")
-    for let_go in (
-        lambda: (page.keyboard.up("x"), page.keyboard.up("w")),
-        lambda: page.evaluate("dispatchEvent(new Event('blur'))"),
-        lambda: page.evaluate("document.dispatchEvent(new Event('visibilitychange'))"),
-        lambda: page.keyboard.press("Escape"),
-    ):
-        # On a French keyboard, the key in the place of W types z.
-        page.evaluate("dispatchEvent(new KeyboardEvent('keydown', {code: 'KeyW', key: 'z'}))")
-        until(lambda: rig.keys.count("w") >= 3 or rig.keys.count("w x") >= 3)
-        let_go()
-        until(lambda: rig.keys[-1] == "")
-        assert rig.keys.count("") == 1
-        rig.keys.clear()
-    until(lambda: rig.calls == ["stop"])
-
-
-def test_a_deployment_takes_typed_words_and_its_keys_act_only_during_a_run(page, rig):
-    def show(state, control, *actions):
-        offered = ("finish", "take_over", "hand_back")
-        deployed = DeploymentStatus(
-            policy="p", control=control, offered=offered, error="<b>lost</b>"
-        )
-        rig.view = PageView(PageStatus(state=state, actions=actions, deployed=deployed))
-        until(lambda: enabled(page) == ["stop", *actions, "resume", "home", "park"])
-
-    rig.instruct = rig.calls.append
-    show("ready", "none", "run", "take_over")
-    expect(page.locator("#error")).to_have_text("<b>lost</b>")
-    page.keyboard.press("Space")
-    page.click("#words")
-    page.keyboard.type("a big boxx")
-    for key in ("Backspace", "Escape"):
-        page.keyboard.press(key)
-    until(lambda: rig.calls == ["stop"])
-    page.keyboard.press("Enter")
-    until(lambda: len(rig.calls) == 2)
-    for control, action in (("policy", "take_over"), ("operator", "hand_back")):
-        show("running", control, action)
-        page.keyboard.press("Space")
-        until(lambda action=action: rig.calls[-1] == f"deployment/{action}")
-    assert rig.calls == ["stop", "a big box", "deployment/take_over", "deployment/hand_back"]
-
-
-def test_a_guided_trial_is_drawn_as_text_and_the_pedal_never_forces_it(page, rig, robot):
-    def show(state, *actions, countdown=0, hands=False, **trials):
-        fields = {"places": places, "countdown": countdown, "trials": TrialsStatus(**trials)}
-        status = PageStatus(state=state, actions=actions, hands=hands, **fields)
-        rig.view = PageView(
-            status, overlay=Overlay("overhead", eye.mount, eye.intrinsics((64, 48)))
-        )
-        expect(page.locator("#state")).to_have_text(state)
-
-    first, *others = spec_for("pick_category", 0).objects
-    scene, eye = [first.model_copy(update={"color": "<b>"}), *others], robot.cameras["overhead"]
-    places = places_of(scene, {item.id: item.pose for item in others})
-    rig.submit_override = lambda *word: rig.calls.append(word)
-
-    show("placing", "begin_anyway", hands=True, number=2, total=40)
-    expect(page.locator("#places .astray")).to_have_text(f"1 <b> {first.category}missing")
-    expect(page.locator("[data-camera=overhead] g.met .base")).to_have_count(len(others))
-    expect(page.locator("#number")).to_have_text("2 of 40")
-    assert enabled(page) == ["stop", "begin_anyway", "resume"]
-    page.keyboard.press("Space")
-    show("starting", "cancel", countdown=3)
-    expect(page.locator("#countdown")).to_have_text("Starting in 3")
-    page.keyboard.press("k")
-    until(lambda: rig.calls == ["evaluation/cancel"])
-
-    show("review", "go_on", "override", stages={"<b>_1": True, "lift": False, "place": None})
-    expect(page.locator("#stages li")).to_have_text(["<b> 1met", "liftunmet", "placeunknown"])
-    page.click("[data-outcome=void]")
-    expect(page.locator("#answer.refused")).to_contain_text("the reason is empty")
-    page.keyboard.press("Delete")
-    page.keyboard.insert_text("é" * 500)
-    page.click("[data-outcome=void]")
-    expect(page.locator("#answer")).to_be_empty()
-    page.keyboard.press("Space")
-    until(lambda: rig.calls[1:] == [("void", "é" * 500), "evaluation/go_on"])
-    assert page.locator("b").count() == 0
-
-
-def test_any_key_stops_a_collections_expert_and_its_buttons_come_as_they_are_needed(page, rig):
-    rig.view = PageView(PageStatus(state="placing", actions=("start", "skip")))
-    expect(page.locator("[data-action=skip]")).to_be_visible()
-    rig.view = PageView(
-        PageStatus(state="recording", actions=("cancel", "keep", "redo", "discard"))
-    )
-    expect(page.locator("[data-action=skip]")).to_be_hidden()
-    expect(page.locator("[data-action=keep] kbd")).to_be_empty()
-    page.keyboard.press("Space")
-    until(lambda: len(rig.calls) == 1)
-    assert rig.calls[0].endswith("/cancel")
-
-
 def test_losing_the_server_is_plain_and_leaves_only_stop(page, rig):
+    rig.show(READY, "holding")
+    expect(page.locator("h1")).to_have_text("Arms holding")
     rig.close()
-    expect(page.locator("#lost")).to_be_visible()
-    expect(page.locator(".stalled")).to_have_count(3)
+    expect(page.locator("h1")).to_have_text("No connection")
+    assert "holding" not in page.inner_text("body")
     assert enabled(page) == ["stop"]
     page.click("#stop")
     expect(page.locator("#answer.alarm")).to_contain_text("STOP FAILED")
+
+
+def test_a_finish_raises_no_alarm_and_points_to_the_report(page, rig):
+    status = PageStatus(state="finished", report="/runs/day1/report.html")
+    rig.show(status, "holding", {"recorder": Health(STALE, "has gone silent")})
+    rig.cameras = ()
+    expect(page.locator(".stalled")).to_have_count(3)
+    expect(page.locator("figure strong:visible, #troubles:visible")).to_have_count(0)
+    rig.close()
+    expect(page.locator("h1")).to_have_text("Finished")
+    expect(page.locator("#arms-detail")).to_contain_text("not parked")
+    expect(page.locator("#report")).to_have_text(status.report)
+    expect(page.locator("figure strong:visible, #notices p:visible")).to_have_count(0)
+
+
+def test_the_error_that_ended_a_launch_stays(page, rig):
+    rig.show(PageStatus(state="failed", error="the server hung up", trials=TrialsStatus()))
+    expect(page.locator("#error")).to_be_visible()
+    rig.close()
+    expect(page.locator("h1")).to_have_text("The launch has ended")
+    expect(page.locator("#error:visible")).to_have_text("The server hung up")

@@ -63,7 +63,7 @@ def operate(page, log, done):
     def look():
         assert not NAMES.search(page.content())
         assert "Error" not in log.read_text()
-        if page.text_content("#state") in ("ready", "review", "holding"):
+        if page.get_attribute("body", "data-state") in ("ready", "review", "holding"):
             page.keyboard.press("Space")
         return done()
 
@@ -79,7 +79,7 @@ def run_the_plan(folder, page):
         operate(
             page, log, (run / "emulated/episodes/pick_category-100000-take2.mcap.partial").exists
         )
-        assert page.text_content("#number") == "2 of 2"
+        assert page.text_content("#progress") == "Trial 2 of 2"
     before = {backend: results_in(run / backend) for backend in SHARES}
     assert not NAMES.search(log.read_text() + sim_log.read_text())
 

@@ -8,12 +8,14 @@ const ANSWER_MS = 8000; // Longer than the node's own deadline, whose answer say
 export class ReconnectingSocket {
   #url;
   #receive;
+  #closed;
   #socket = null;
   #wanted = false;
 
-  constructor(path, receive = () => {}) {
+  constructor(path, receive = () => {}, closed = () => {}) {
     this.#url = new URL(path, location.href).href.replace(/^http/, "ws");
     this.#receive = receive;
+    this.#closed = closed;
     setInterval(() => this.#open(), RETRY_MS);
   }
 
@@ -32,6 +34,7 @@ export class ReconnectingSocket {
   #open() {
     if (!this.#wanted || (this.#socket && this.#socket.readyState !== WebSocket.CLOSED)) return;
     const socket = (this.#socket = new WebSocket(this.#url));
+    socket.onclose = this.#closed;
     socket.onmessage = async ({ data }) => {
       try {
         await this.#receive(data);

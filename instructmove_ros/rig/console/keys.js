@@ -5,7 +5,10 @@ import { ReconnectingSocket } from "./client.js";
 const REPEAT_MS = 1000 / 15;
 
 const position = (event) => event.code.replace(/^(Key|Digit)/, "").toLowerCase();
-const isTyping = (event) => event.target instanceof HTMLInputElement;
+const isTyping = (event) => event.target instanceof HTMLInputElement && !event.target.readOnly;
+const isPress = (event) => event.key === " " || event.key === "Enter";
+const isChord = (event) => event.ctrlKey || event.metaKey || event.altKey;
+const pressed = (event) => (isPress(event) && event.target.closest?.("button, summary, a")) || null;
 
 /** What a key may be called in the configuration. */
 function names(event) {
@@ -24,6 +27,8 @@ export class Keyboard {
   #repeater = null;
   /** The action that every key but Escape takes, if any. */
   anyKey = null;
+  /** Whether the pedal would end a motion now, so that it works wherever the focus is. */
+  pedalIsUrgent = false;
 
   constructor(act) {
     this.#act = act;
@@ -51,30 +56,42 @@ export class Keyboard {
   }
 
   #down(event) {
-    preventButtonPress(event);
-    if (event.key === "Escape") {
+    const button = pressed(event);
+    const once = (action) => {
       event.preventDefault();
-      if (!event.repeat) this.#act("stop");
+      if (!event.repeat) action();
+    };
+    const shortcut = this.#shortcutOf(event);
+    if (event.key === "Escape" || button?.id === "stop") {
+      once(() => this.#act("stop"));
     } else if (this.anyKey) {
+      if (isPress(event)) event.preventDefault();
       if (!event.repeat) this.#act(this.anyKey);
-    } else if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) {
+    } else if (shortcut === "next" && this.pedalIsUrgent && !button?.matches(".urgent")) {
+      once(() => this.#act(shortcut));
+    } else if (isTyping(event) || isChord(event)) {
       // These belong to the browser, and macOS reports no releases while Command is down.
       this.release();
+    } else if (button) {
+      once(() => button.click());
     } else if (this.#driveKeys.includes(position(event))) {
-      event.preventDefault();
-      if (event.repeat) return;
-      this.#held.add(position(event));
-      this.#changed();
-    } else {
-      const matches = ([, keys]) => names(event).some((name) => keys.includes(name));
-      const [action] = Object.entries(this.#shortcuts).find(matches) ?? [];
-      if (action) event.preventDefault();
-      if (action && !event.repeat) this.#act(action);
+      once(() => {
+        this.#held.add(position(event));
+        this.#changed();
+      });
+    } else if (shortcut) {
+      once(() => this.#act(shortcut));
     }
   }
 
+  #shortcutOf(event) {
+    if (isChord(event) || this.#driveKeys.includes(position(event))) return undefined;
+    const matches = ([, keys]) => names(event).some((name) => keys.includes(name));
+    return Object.entries(this.#shortcuts).find(matches)?.[0];
+  }
+
   #up(event) {
-    preventButtonPress(event);
+    if (pressed(event)) event.preventDefault(); // Or Space would press the button again.
     if (this.#held.delete(position(event))) this.#changed();
   }
 
@@ -84,9 +101,4 @@ export class Keyboard {
     clearInterval(this.#repeater);
     if (this.#held.size) this.#repeater = setInterval(send, REPEAT_MS);
   }
-}
-
-/** Otherwise a pedal would also press whichever button was clicked last. */
-function preventButtonPress(event) {
-  if ((event.key === " " || event.key === "Enter") && !isTyping(event)) event.preventDefault();
 }

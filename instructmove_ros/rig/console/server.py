@@ -22,6 +22,7 @@ from instructmove_ros.rig.console.status import (
     TRIAL_ACTIONS,
 )
 from instructmove_ros.rig.console.view import DRIVE_KEYS, PageView, as_jpeg
+from instructmove_ros.rig.console.wording import plain
 from instructmove_ros.tasks.typed_text import checked_instruction, checked_reason
 
 SERVICES = {
@@ -32,11 +33,11 @@ SERVICES = {
 }
 """The Trigger service behind each of the page's actions. A collection borrows some of a trial's."""
 
-_SCRIPTS = ("page.js", "client.js", "keys.js", "dom.js", "trials.js")
+_FOLDER = files("instructmove_ros.rig.console")
 _FILES = {
     "": ("page.html", "text/html"),
     "page.css": ("page.css", "text/css"),
-    **{name: (name, "text/javascript") for name in _SCRIPTS},
+    **{f.name: (f.name, "text/javascript") for f in _FOLDER.iterdir() if f.name.endswith(".js")},
 }
 
 
@@ -75,7 +76,7 @@ class PageServer:
         self._cameras = {camera: Broadcaster() for camera in cameras}
         routes = [self._add_routes, *filter(None, [review])]
         self._server = LocalServer(routes, operator.port, "operator page", "operator.port")
-        self.url = self._server.url
+        self.url, self._has_review = self._server.url, review is not None
 
     @property
     def is_open(self) -> bool:
@@ -88,7 +89,8 @@ class PageServer:
 
     def show(self, view: PageView) -> None:
         """Sends the page its state. Call it several times a second: silence shows as a fault."""
-        self._server.submit(self._view.send(view.as_json(list(self._cameras), self._operator)))
+        text = view.as_json(list(self._cameras), self._operator, has_review=self._has_review)
+        self._server.submit(self._view.send(text))
 
     def show_image(self, camera: str, pixels: Array) -> None:
         """Sends an RGB image, which is compressed in the caller's thread."""
@@ -130,7 +132,7 @@ class PageServer:
             success, message = await asyncio.wait_for(asyncio.wrap_future(answer), self._deadline)
         except TimeoutError:
             success, message = False, f"no answer in {self._deadline:g} s; it may still take effect"
-        return web.json_response({"success": success, "message": message})
+        return web.json_response({"success": success, "message": plain(message)})
 
     async def _instruct(self, request: web.Request) -> web.Response:
         text = await request.read()
@@ -163,7 +165,7 @@ def _answer(action: Callable[[], None]) -> web.Response:
     try:
         action()
     except InstructMoveError as error:
-        return web.json_response({"success": False, "message": str(error)})
+        return web.json_response({"success": False, "message": plain(str(error))})
     return web.json_response({"success": True, "message": ""})
 
 
@@ -171,5 +173,5 @@ async def _file(request: web.Request) -> web.Response:
     if request.match_info["file"] not in _FILES:
         raise web.HTTPNotFound
     name, kind = _FILES[request.match_info["file"]]
-    body = files("instructmove_ros.rig.console").joinpath(name).read_bytes()
+    body = _FOLDER.joinpath(name).read_bytes()
     return web.Response(body=body, content_type=kind, charset="utf-8")

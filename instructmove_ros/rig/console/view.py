@@ -2,20 +2,25 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import cv2
 
 from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.rig.console.arms import States, banner_of, held_by
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.status import PageStatus
-from instructmove_ros.rig.health import STALE, Health
+from instructmove_ros.rig.console.wording import part_name, plain
+from instructmove_ros.rig.health import OK, STALE, Health
+from instructmove_ros.rig.watching.reports import HAND
 
 DRIVE_KEYS = tuple("wasdqeikjluozx12")
 """Named for where they are on a US keyboard."""
 
+_SESSIONS = ("collector", "deployer", "evaluator")
+_HELD = "waiting for the arms"
 _MAX_WIDTH = 640
 _JPEG_QUALITY = 75
 
@@ -25,35 +30,52 @@ class PageView:
     """Everything that the page shows but the images."""
 
     status: PageStatus | None = None
-    """None while no collection, deployment or evaluation is running."""
+    """None until a collection, deployment or evaluation has been heard."""
     health: Mapping[str, Health] = field(default_factory=dict)
-    holding: str | None = None
-    """Why the arms take no commands, if they do not."""
+    arms: States = field(default_factory=dict)
     overlay: Overlay | None = None
     """The camera to draw the status's places for, once its pose and intrinsics have arrived."""
 
-    def as_json(self, cameras: Sequence[str], operator: OperatorConfig) -> str:
-        health = [
-            {"name": name, "level": min(h.level, STALE), "summary": h.summary}
-            for name, h in self.health.items()
-        ]
+    def as_json(self, cameras: Sequence[str], operator: OperatorConfig, *, has_review: bool) -> str:
         shortcuts = {
             "next": operator.next_keys,
             "redo": operator.redo_keys,
             "discard": operator.discard_keys,
         }
-        places = self.status.places if self.status else ()
+        status, places = self.status, self.status.places if self.status else ()
+        driven = (h.values.get("driven_arm") for h in self.health.values())
         return json.dumps(
             {
-                "status": self.status.model_dump() if self.status else None,
-                "health": health,
-                "holding": self.holding,
+                "status": status and status.model_dump() | {"hint": self._hint(status.hint)},
+                "banner": asdict(banner_of(self.arms, self.health, status)),
+                "health": [self._part(name, health) for name, health in self.health.items()],
                 "cameras": cameras,
                 "overlay": self.overlay.drawing(places) if self.overlay and places else None,
                 "shortcuts": shortcuts,
                 "drive_keys": DRIVE_KEYS,
+                "driven_arm": next(filter(None, driven), None),
+                "has_review": has_review,
             }
         )
+
+    def _hint(self, hint: str) -> str:
+        """A session's hint, unless that only repeats a driver, which the banner speaks for."""
+        repeats = any(hint == f"{name}: {h.summary}" for name, h in held_by(self.health).items())
+        return _HELD if repeats else plain(hint)
+
+    def _part(self, name: str, health: Health) -> dict[str, object]:
+        """One node's health. It is `pressing` unless all is well, or the page says it elsewhere."""
+        level, summary = min(health.level, STALE), health.summary
+        held = held_by(self.health)
+        if name == "teleop" and held and level != STALE:
+            level, summary = OK, _HELD
+        is_said = name in held or (name in _SESSIONS and level != STALE)
+        return {
+            "name": part_name(name),
+            "level": level,
+            "summary": plain(summary),
+            "pressing": summary == HAND or (level != OK and not is_said),
+        }
 
 
 def as_jpeg(pixels: Array) -> bytes:

@@ -23,7 +23,7 @@ UPGRADE = {
     "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
 }
 ROUTES = [
-    *(("GET", path, {}, 200) for path in ("", "page.css", "page.js", "keys.js", "trials.js")),
+    *(("GET", path, {}, 200) for path in ("", "page.css", "page.js", "keys.js", "scene.js")),
     *(("GET", path, UPGRADE, 101) for path in ("view", "keys", "cameras/overhead")),
     ("POST", "actions/home", {}, 200),
 ]

@@ -1,0 +1,94 @@
+"""What the page says about the arms, and about a session that has gone."""
+
+import json
+from itertools import product
+
+import pytest
+
+from instructmove_ros.config import OperatorConfig
+from instructmove_ros.rig.console.arms import SILENCE, ArmReports, banner_of
+from instructmove_ros.rig.console.latest_status import LatestStatus
+from instructmove_ros.rig.console.status import DeploymentStatus, PageStatus
+from instructmove_ros.rig.console.view import PageView
+from instructmove_ros.rig.console.wording import plain
+from instructmove_ros.rig.health import WARN, Health
+from instructmove_ros.rig.watching.reports import HAND
+from instructmove_ros.robot.arm_state import ArmState
+
+MOVING = {"following", "homing", "parking"}
+
+
+def both(state):
+    return dict.fromkeys(("left", "right"), ArmState(state))
+
+
+def held(summary):
+    return Health(WARN, summary, {"holding": "True"})
+
+
+def test_no_pair_of_states_is_shown_as_safer_than_either_arm_is():
+    for pair in product((*ArmState, None), repeat=2):
+        banner = banner_of(dict(zip(("left", "right"), pair, strict=True)), {}, None)
+        if MOVING & {*pair}:
+            assert banner.state in MOVING
+        elif None in pair:
+            assert banner.state == "unknown"
+        assert ("Safe" in banner.detail) == ({*pair} == {"parked"})
+        assert ("Still until" in banner.detail) <= ({*pair} <= {"stopped", "parked"})
+        assert not (banner.can_resume and {"homing", "parking"} & {*pair})
+
+
+def test_an_arm_that_is_silent_or_says_something_else_is_unknown():
+    reports = ArmReports(("left", "right"))
+    assert reports.states(0) == {"left": None, "right": None}
+    reports.update("left", "holding", 10)
+    reports.update("right", "dancing", 10)
+    assert reports.states(11.5) == {"left": "holding", "right": None}
+    assert reports.states(10 + SILENCE)["left"] is None
+
+
+@pytest.mark.parametrize("state", ["checking", "moving", "starting", "running", "recording"])
+def test_arms_that_a_session_is_about_to_command_are_not_called_holding(state):
+    assert banner_of(both("holding"), {}, PageStatus(state=state)).headline == "Arms may move"
+    dry_run = PageStatus(state=state, deployed=DeploymentStatus(policy="p", dry_run=True))
+    assert banner_of(both("holding"), {}, dry_run).headline == "Arms holding"
+
+
+def test_a_stop_for_a_hand_says_so():
+    health = {"left_arm": held(f"holding, since {HAND}; keep clear"), "right_arm": held("stopped")}
+    banner = banner_of(both("stopped"), health, None)
+    assert (banner.headline, banner.cause) == ("Stopped for a hand", "")
+
+
+def test_nothing_says_that_homing_arms_hold():
+    health = {"sim_bridge": held("homing"), "teleop": Health(WARN, "the arms are holding")}
+    status = PageStatus(state="waiting", hint="sim_bridge: homing")
+    text = PageView(status, health, both("homing")).as_json([], OperatorConfig(), has_review=False)
+    assert "holding" not in text
+    assert "sim_bridge" not in text
+    assert not any(part["pressing"] for part in json.loads(text)["health"])
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("the arm cannot move: stopped", "the arms are stopped; press Resume first"),
+        ("left: moving; right: no answer", "left arm: moving; right arm: no answer"),
+        ("left_wrist: no frames; see /diagnostics", "left wrist: no frames; see Details"),
+    ],
+)
+def test_messages_name_buttons_and_parts_instead_of_services_and_nodes(said, shown):
+    assert plain(said) == shown
+
+
+def test_a_session_that_has_died_asks_nothing_and_keeps_its_error():
+    latest = LatestStatus()
+    status = PageStatus(state="placing", hands=True, actions=("begin",), error="it hung up")
+    latest.update(status, 0)
+    latest.check(0.5, alive=False)
+    assert latest.status == status
+    latest.check(2, alive=False)
+    assert latest.status == PageStatus(state="failed", error="it hung up")
+    latest.update(PageStatus(state="finished", report="r", actions=("redo",)), 3)
+    latest.check(5, alive=False)
+    assert latest.status == PageStatus(state="finished", report="r")
