@@ -85,7 +85,7 @@ class RigMonitor:
         """`recordings` is the folder that the recorder writes to, if one runs."""
         self.graph, self.robot, self.backend = graph, robot, backend
         self.board = HealthBoard(graph.get_namespace())
-        self.recordings = recordings
+        self.recordings, self._cameras = recordings, config.cameras
         self._commands = list(map(interface.joint_command, robot.arms)) if commands_arms else []
         self._drivers = len(robot.arms) if backend.has_drivers else 1
         if config.arms.wiring == "shared_bus":
@@ -201,7 +201,7 @@ class RigMonitor:
             return None
         if not self.recorded or self.status.stamp - self.recorded > RECORDER_LAG:
             return "waiting for the recorder to hear every arm and camera"
-        return disk_space_error(self.recordings)
+        return disk_space_error(self.recordings, self._cameras)
 
     def silence(self) -> str:
         """A message that names the topics for which the next tracked snapshot is waiting."""

@@ -98,7 +98,7 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
         yield 1
         states.append(state())
 
-    monkeypatch.setattr(monitor, "disk_space_error", lambda _: None)
+    monkeypatch.setattr(monitor, "disk_space_error", lambda *_: None)
     node, states = unplugged(Collector, out=tmp_path), []
     node.run_through(ticks())
     assert states == ["recording", "saving"]

@@ -1,5 +1,6 @@
 """Puts a thread and a bounded queue between a live recording and its disk."""
 
+import math
 import queue
 import shutil
 import threading
@@ -8,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from instructmove_ros.config import CamerasConfig
+from instructmove_ros.data.recording.data_rate import bytes_per_second
 from instructmove_ros.data.recording.mcap_file import EpisodeFile
 from instructmove_ros.interface import Topic
 from instructmove_ros.utils.files import nearest_existing
@@ -17,7 +20,7 @@ _BUDGET = 384 << 20
 RESERVE = 64 << 20
 """Bytes left free on the disk, so that the verdict and the index always fit."""
 
-_MIN_FREE = 2 << 30
+_MIN_FREE, _MIN_SECONDS = 2 << 30, 100  # A take starts only with room for both.
 _SYNC_PERIOD = 0.4
 _OVERHEAD = 200  # Bytes of memory that a queued message takes beyond its own.
 
@@ -30,10 +33,11 @@ def _free_space(path: Path) -> int:
     return shutil.disk_usage(nearest_existing(path)).free
 
 
-def disk_space_error(path: Path) -> str | None:
+def disk_space_error(path: Path, cameras: CamerasConfig) -> str | None:
     """An error message if the disk is too full to start a live episode there."""
-    if _free_space(path) < _MIN_FREE:
-        return f"less than {_MIN_FREE >> 30} GB is free in {path}; make room"
+    needed = max(_MIN_FREE, _MIN_SECONDS * bytes_per_second(cameras))
+    if _free_space(path) < needed:
+        return f"less than {math.ceil(needed / 2**30)} GB is free in {path}; make room"
     return None
 
 

@@ -1,5 +1,8 @@
 """A rig's recordings are compressed, and give back every depth image exactly."""
 
+import shutil
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -14,6 +17,7 @@ from instructmove_ros.data.recording.data_rate import bytes_per_second, live_com
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recorder import EpisodeRecorder
 from instructmove_ros.data.recording.recovery import recover
+from instructmove_ros.data.recording.write_queue import disk_space_error
 from support.recordings import START
 from support.scenes import spec_for
 
@@ -83,3 +87,10 @@ def test_cameras_too_large_for_zstd_get_lz4_and_a_higher_estimate(
     cameras = CamerasConfig(resolution=resolution)
     assert live_compression(cameras) == compression
     assert round(bytes_per_second(cameras) / 1e6) == megabytes
+
+
+def test_a_take_needs_more_free_space_the_more_it_writes(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=3 << 30))
+    assert disk_space_error(tmp_path, CamerasConfig()) is None
+    assert "less than 6 GB" in disk_space_error(tmp_path, CamerasConfig(compress_depth=False))
+    assert "less than 9 GB" in disk_space_error(tmp_path, CamerasConfig(resolution="1280x720"))
