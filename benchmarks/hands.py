@@ -143,7 +143,9 @@ def print_results(outcomes: Sequence[Outcome]) -> None:
 @click.command(help=__doc__)
 @click.option("--instructmove", default=48, help="Episodes, at least.")
 @click.option("--robofollow", default=48, help="Episodes, at least.")
-@click.option("--first-seed", default=0, help="The detector was tuned on seeds from 900000.")
+@click.option(
+    "--first-seed", default=20000, help="The detector was tuned on those from 0 and 900000."
+)
 @click.option("--resolution", default="320x240")
 @click.option("--workers", default=1)
 def main(

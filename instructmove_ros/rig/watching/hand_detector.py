@@ -20,6 +20,7 @@ _WORK_AREA = np.array([(0.05, -0.55), (0.8, 0.55)])
 _SURROUNDINGS = _WORK_AREA + np.array([[-0.05], [0.05]])
 _NEARER = 0.025  # Metres in front of the background.
 _LONG = 0.22  # Metres; more than most objects, and less than a hand with its wrist.
+_HIGH = 0.15  # Metres. What shows only above this is in the air, even if that air is hidden.
 _DIRECTIONS = np.array([np.cos(np.arange(6) * np.pi / 6), np.sin(np.arange(6) * np.pi / 6)])
 # Square metres of a cluster's core: what counts in two images running, and what in one.
 _MIN_AREA, _CERTAIN_AREA = 0.0006, 0.003
@@ -92,7 +93,7 @@ def is_held(points: Array, grips: Array) -> Array:
 def _reaches_in(cluster: Cluster, arrived: Array) -> bool:
     """On the table only the part that has `arrived` counts, since an object may touch a wall."""
     outer = cluster.at_border | ~in_area(cluster.points, _SURROUNDINGS)
-    if cluster.airborne:
+    if cluster.airborne or cluster.points[:, 2].min() > _HIGH:
         return bool(outer.any())
     length = np.ptp(cluster.points[arrived, :2] @ _DIRECTIONS, axis=0).max()
     return bool(outer[arrived].any() and length > _LONG)

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from instructmove_ros.config import SimulationConfig
 from instructmove_ros.geometry import Pose, box_distance, to_local, transform
 from instructmove_ros.objects.asset import VisualMesh
+from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.watching.reports import HAND
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.embodiment import load_robot
@@ -164,3 +165,27 @@ def test_a_camera_that_could_miss_a_hand_does_not_pass_for_a_clear_table(table):
     assert "does not find the table" in aside
     assert "sends no depth" in scene.watch.check(Snapshot(0, ROBOT.home, ROBOT.home, {}))
     assert scene.look() == {None}
+
+
+def test_the_real_drivers_go_home_around_an_object_that_only_the_camera_knows(table, bench):
+    middle, size = np.array([0.27, 0.1, 0.15]), np.array([0.05, 0.05, 0.3])
+    scene, rig = table(block(middle, size), calibrated=False), bench(rate=50)
+    driver, start = rig.start(), reaching((0.2, -0.02, 0.08))
+
+    def least_gap(boxes):
+        driver.go_to(start[:6], [Box(transform(middle), size)])
+        rig.until(lambda: not driver.busy, 20)
+        first = len(rig.states)
+        driver.go_to(driver.arm.home[:-1], boxes())
+        rig.until(lambda: not driver.busy, 20)
+        assert not driver.failure
+        centers = driver.arm.spheres(np.array(rig.states[first:])[:, :7])
+        return (box_distance(centers - middle, size) - driver.arm.collision.radii).min()
+
+    def seen():
+        assert scene.look(state=rig.snapshot.state) == {None}
+        return scene.watch.obstacles.boxes
+
+    scene.look(state=ROBOT.home * 0)
+    assert least_gap(list) < -0.02
+    assert least_gap(seen) > 0
