@@ -81,9 +81,9 @@ class SimBridge(BaseNode):
             for name, arm in self._sim.world.limiter.arms.items()
             if arm.blocked_by
         ]
-        warnings += filter(
-            None, ("stopped" if self._sim.stopped else "", self._refusal, self._sim.failure)
-        )
+        # Why it holds must be among them, or another warning would be taken for the reason.
+        held = "stopped" if self._sim.stopped else "homing" if self._sim.homing else ""
+        warnings += filter(None, (held, self._refusal, self._sim.failure))
         if self._speed < 0.9 and not self._in_lockstep:
             warnings.append("slower than real time; lower the resolution")
         self._refusal = ""
@@ -92,7 +92,7 @@ class SimBridge(BaseNode):
             "refused_commands": self._refused,
             "holding": self._sim.stopped or self._sim.homing,
         }
-        state = "homing" if self._sim.homing else "in lockstep" if self._in_lockstep else "running"
+        state = "in lockstep" if self._in_lockstep else "running"
         health = Health(WARN if warnings else OK, "; ".join(warnings) or state, values)
         return self._trajectories.added_to(health)
 

@@ -1,71 +1,55 @@
 """A collection's folder. Its files are the truth, so a crash at any moment loses no kept take."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
-from pathlib import Path
 from typing import Self
 
+from instructmove_ros.data.discards import DiscardNote
 from instructmove_ros.data.recording.recovery import has_recording, stored_result
-from instructmove_ros.data.result import Result, episode_path
-from instructmove_ros.data.results_folder import ResultsFolder
-from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.tasks.spec import episode_name
-
-_DISCARDED = ".mcap.discarded"
+from instructmove_ros.data.result import Result
+from instructmove_ros.data.take_folder import TakeFolder
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.tasks.spec import Spec, episode_name
 
 
-class CollectionFolder(ResultsFolder):
-    """The kept takes in `episodes/`, and the discarded ones in `discarded/`."""
+class CollectionFolder(TakeFolder):
+    """Files each new take, and knows which scene comes next."""
 
     @contextmanager
     def opened(self) -> Iterator[Self]:
         with super().opened():
-            self._reconcile()
+            with self.editing():
+                self._reconcile()
             yield self
 
-    def discarded(self) -> list[str]:
-        """The discarded takes' names, the most recently discarded last."""
-        files = sorted(
-            self.path.glob(f"discarded/*{_DISCARDED}"), key=lambda file: file.stat().st_ctime_ns
-        )
-        return [file.name.removesuffix(_DISCARDED) for file in files]
+    def next_seed(self, first: int) -> int:
+        """A scene that is to be repeated, or else the one after all that were kept or skipped."""
+        notes = (note for name, note in self.discards.notes().items() if name not in self.results)
+        again = {note.seed: note.again for note in notes}
+        again |= {result.seed: False for result in self.results.values()}
+        following = max((seed + 1 for seed in again), default=first)
+        return min((seed for seed in again if again[seed]), default=following)
 
     def next_take(self, task: str, seed: int) -> int:
         return next(take for take in count(1) if self.is_unused(episode_name(task, seed, take)))
 
-    def file(self, result: Result) -> bool:
-        """Files a take that has just been saved. Returns whether it was kept."""
-        if result.stop_reason in ("kept", "time_limit") and not result.damaged:
-            self.add(result)
-            return True
-        self.discard(result.name)
-        return False
+    def file(self, result: Result, *, again: bool = True, why: str = "") -> bool:
+        """Files a take that has just been saved, and returns whether it was kept.
 
-    def discard(self, name: str) -> None:
-        if not (file := self.path / episode_path(name)).exists():
-            raise InstructMoveError(f"{file} has been moved away, so it cannot be discarded")
-        file.rename(_vacant(self._discarded_path(name)))
-        if self.results.pop(name, None):
-            self.sort_results()
+        `again` and `why` are for `discard`, if it is not.
+        """
+        with self.editing():
+            if result.stop_reason in ("kept", "time_limit") and not result.damaged:
+                self._make_way_for(result)  # One may have been restored while this was recorded.
+                self.add(result)
+                return True
+            self.discard(result, again=again, why=why)
+            return False
 
-    def restore(self, name: str | None = None) -> Result:
-        """Brings a take back: by default, the one that was discarded last."""
-        if not (names := self.discarded()):
-            raise InstructMoveError("nothing has been discarded")
-        name = names[-1] if name is None else name.removesuffix(_DISCARDED)
-        name = choose("discarded take", name, names)
-        result = stored_result(self._discarded_path(name))
-        place = _vacant(self.path / episode_path(name))
-        if result.stop_reason == "discarded":
-            result = result.model_copy(update={"stop_reason": "kept"})
-        self.add(result)
-        self._discarded_path(name).rename(place)
-        return result
-
-    def _discarded_path(self, name: str) -> Path:
-        return self.path / "discarded" / f"{name}{_DISCARDED}"
+    def skip(self, spec: Spec) -> None:
+        """Passes over a scene that has left no recording."""
+        self.discards.write_note(spec.name, DiscardNote(seed=spec.seed, again=False))
 
     def _reconcile(self) -> None:
         files = {
@@ -80,15 +64,8 @@ class CollectionFolder(ResultsFolder):
                     "link to it, or delete it and its line of results.jsonl to collect it again"
                 )
         for name in sorted(files.keys() - self.results.keys()):
-            result = stored_result(files[name])
+            note = self.discards.note(name)
+            result = note.result if note and note.result else stored_result(files[name])
             if result.name == name:
-                self.file(result)
+                self.file(result, again=not note or note.again, why=note.why if note else "")
         self.sort_results()
-
-
-def _vacant(path: Path) -> Path:
-    """The path, with its folder made. A rename would silently replace a file there."""
-    if os.path.lexists(path):
-        raise InstructMoveError(f"{path} is in the way; move it, and try again")
-    path.parent.mkdir(exist_ok=True)
-    return path

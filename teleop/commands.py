@@ -25,6 +25,8 @@ def restore(folder: Path, names: tuple[str, ...]) -> None:
         return
     with collection.opened():
         for name in names:
-            add_video(folder, collection.restore(Path(name).name))
-            click.echo(f"{name} restored")
+            result = collection.restore(Path(name).name, replacing=False)
+            add_video(folder, result)
+            others = ", ".join(other.name for other in collection.other_takes(result))
+            click.echo(f"{name} restored" + (f", beside {others} of the same scene" * bool(others)))
         write_report(collection)

@@ -47,6 +47,7 @@ class ExpertSession:
             if monitor.now > self._attended + (OPERATOR_TIMEOUT if guided else _UNGUIDED_TIMEOUT):
                 raise InstructMoveError(UNANSWERED if guided else _NO_TAKE)
             yield
+            self._collection.follow_edits()
             if monitor.status.trouble:
                 self._homing.commands.interrupt()
 
@@ -84,8 +85,7 @@ class ExpertSession:
             if not self._prompts.guided and left is None and not blocker:
                 action = "start" if monitor.status.stamp < search_ends else _after_search(setup)
             if action == "skip":
-                collection.announce("; ".join((f"{spec.name} skipped", *setup.faults)), None)
-                collection.skip()
+                collection.skip("; ".join(setup.faults))
                 break
             if blocker or setup.warnings or action == "cancel":
                 setup.cancel()
@@ -125,7 +125,7 @@ class ExpertSession:
             undisturbed = expert.is_watched and not (expert.is_held_back or homing.sees_hazard())
         if collection.phase == "recording":
             gives_up = undisturbed and spec.take >= TAKES
-            collection.end(Ending("discarded", gives_up, f" ({cause})") if cause else _FINISHED)
+            collection.end(Ending("discarded", gives_up, cause) if cause else _FINISHED)
         if not homing.at_rest:
             yield from homing.run(agreed=undisturbed)
         self._prompts.show("saving", "saving")
@@ -172,9 +172,9 @@ def _review(
     """Keeps a take only if the cameras saw it succeed, or if the operator has said so."""
     if ending is _FINISHED and (warnings := hazards(verdict.warnings)):
         # The expert heeds them only while it moves, and they come late.
-        ending = Ending("discarded", move_on=False, why=f" ({warnings[0]})")
+        ending = Ending("discarded", move_on=False, why=warnings[0])
     elif ending.reason == "time_limit" or (ending is _FINISHED and not verdict.success):
         unmet = next((stage for stage, met in verdict.strict.items() if not met), "success")
-        why = ending.why or f" (the judge saw no {unmet})"
+        why = ending.why or f"the judge saw no {unmet}"
         ending = Ending("discarded", move_on=spec.take >= TAKES, why=why)
     return ending, verdict.model_copy(update={"warnings": (*accepted, *verdict.warnings)})

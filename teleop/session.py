@@ -1,5 +1,6 @@
 """A collection of demonstrations: set a scene, record a take, and keep, redo or discard it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,7 +11,7 @@ from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.episode_client import EpisodeClient, judge_snapshots
-from instructmove_ros.rig.monitor import TRACKER_TIMEOUT, RigMonitor
+from instructmove_ros.rig.monitor import TRACKER_TIMEOUT, RigMonitor, RigStatus
 from instructmove_ros.rig.scene_setup import has_low_hand
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -19,8 +20,10 @@ from instructmove_ros.tasks.spec import Spec
 from teleop.collection_folder import CollectionFolder
 from teleop.leaders import keyboard
 from teleop.leaders.scripted import TAKES
+from teleop.take_history import TakeHistory
 
 _SHORTEST_TAKE = 0.5  # Seconds. A pedal that bounces must not start a take and keep it.
+_DOUBLE_CLICK = 1.0  # Seconds after a Restore in which no other is taken.
 _SETTLE = NANOSECONDS // 3  # After a take ends, for its last snapshots to arrive.
 
 
@@ -32,7 +35,7 @@ class Ending:
     move_on: bool
     """Whether the next take is of the next scene."""
     why: str = ""
-    """What the announcement adds, with a space before it."""
+    """Why it ended, unless the operator or the expert simply finished it."""
 
 
 Review = Callable[[Ending, Verdict], tuple[Ending, Verdict]]
@@ -50,17 +53,15 @@ class CollectionSession:
         announce: Callable[[str, Result | None], None],
     ) -> None:
         """`announce` gets a line for the terminal, and the take if it has been kept."""
-        self.config, self.monitor, self._folder, self._announce = config, monitor, folder, announce
+        self.config, self.monitor, self._folder = config, monitor, folder
         self.episodes = EpisodeClient(monitor)
-        self._seed = max((r.seed + 1 for r in folder.results.values()), default=config.seed)
+        self.history = TakeHistory(folder, config.seed, announce)
         self.phase: Literal["between", "setting", "set", "recording", "saving", "finished"]
         self.phase = "between"
         self._spec: Spec | None = None
         self._start = self._end = 0
         self._ending = Ending("kept", move_on=True)
-        self._last_kept = self._last = ""
-        self._problems: tuple[str, ...] = ()
-        self._discarded = len(folder.discarded())
+        self._restored = -math.inf
         monitor.watch_objects()
 
     def run(self) -> Steps[None]:
@@ -68,6 +69,7 @@ class CollectionSession:
             while self.phase == "set":
                 self.monitor.take_tracked()  # Or decoding them all would hold up the take's start.
                 yield
+                self.follow_edits()
             if self.phase != "between":
                 yield from self.record(spec)
 
@@ -76,11 +78,13 @@ class CollectionSession:
         self.phase = "between"
         while not (self.is_complete or self._can_set_scene()):
             yield
+            self.follow_edits()
         if self.is_complete:
             self.phase = "finished"
             return None
-        take = self._folder.next_take(self.config.task_of(self._seed), self._seed)
-        self._spec, self.phase = self.config.spec(self._seed, take, self.monitor.state), "setting"
+        seed = self.history.next_seed
+        take = self._folder.next_take(self.config.task_of(seed), seed)
+        self._spec, self.phase = self.config.spec(seed, take, self.monitor.state), "setting"
         self.episodes.send_instruction(self._spec.instruction)
         yield from self.episodes.set_scene(self._spec)
         self.phase = "set"
@@ -100,18 +104,18 @@ class CollectionSession:
         monitor, snapshots, lapses = self.monitor, list[Snapshot](), dict[str, None]()
         while self.phase == "recording":
             snapshots += monitor.take_tracked()
-            if trouble := monitor.status.trouble:
-                self.end(Ending("fault", move_on=False, why=f" after a fault ({trouble})"))
+            if monitor.status.trouble:
+                self.end(_cut_short(monitor.status))
             elif self._seconds >= self.config.time_limit:
-                self.end(Ending("time_limit", move_on=True, why=" at the time limit"))
-            if lapse := self._not_ready():
+                self.end(Ending("time_limit", move_on=True, why="the time ran out"))
+            elif lapse := self._not_ready():
                 lapses[f"has a lapse: {lapse}"] = None
             yield
         deadline = monitor.now + TRACKER_TIMEOUT
         while not self._has_seen_the_end() and monitor.now <= deadline:
             yield
         snapshots = [each for each in snapshots + monitor.take_tracked() if each.stamp <= self._end]
-        cut_short = self._ending.reason == "fault"
+        cut_short = self._ending.reason in ("fault", "stopped")
         verdict = judge_snapshots(
             spec, monitor.robot, snapshots, self._start, self._end, cut_short=cut_short
         )
@@ -128,30 +132,18 @@ class CollectionSession:
             duration_ns=self._end - self._start,
             stop_reason=ending.reason,
         )
-        notes = {"problems": tuple(lapses), "tracking": self.config.tracking}
-        self._file((yield from self.episodes.end(result.model_copy(update=notes))), ending)
-
-    def _file(self, result: Result, ending: Ending) -> None:
-        kept = result.episode is not None and self._folder.file(result)
-        self._last_kept = result.name if kept else ""
-        if ending.move_on and (kept or result.stop_reason == "discarded"):
-            self._seed += 1
-        self.phase, self._problems = "between", result.problems
-        outcome = "kept" if kept else "discarded" if result.episode else "lost"
-        why = " as damaged" if result.damaged and ending.reason == "kept" else ending.why
-        unmet = next((stage for stage, met in result.strict.items() if met is False), None)
-        judged = f"; the judge saw no {unmet}" if kept and unmet else ""
-        if kept and result.wrong_objects and result.tracking == "truth":
-            judged = "; a wrong object was taken, so export leaves it out"
-        text = f"{result.name} {outcome}{why}, {result.duration:.1f} s{judged}"
-        self.announce(text, result if kept else None)
+        causes = [f"was cut short: {ending.why}"] if cut_short else []
+        notes = {"problems": (*causes, *lapses), "tracking": self.config.tracking}
+        result = yield from self.episodes.end(result.model_copy(update=notes))
+        self.history.file(spec, result, move_on=ending.move_on, why=ending.why)
+        self.phase = "between"
 
     def act(self, action: str, took: float = 0) -> str:
         """Answers a `collection/` service, or a gesture whose `took` seconds are left out."""
         if action == "next":
             action = "keep" if self.phase == "recording" else "start"
         if action not in self._actions(took):
-            raise InstructMoveError(f"cannot {action} now: {self.status().hint}")
+            raise InstructMoveError(self._refusal(action))
         if self.phase == "recording":
             reason: StopReason = "kept" if action == "keep" else "discarded"
             self.end(Ending(reason, move_on=action != "redo"), took)
@@ -160,30 +152,41 @@ class CollectionSession:
             self.start(self._spec)
             return "recording"
         if action == "restore":
-            result = self._folder.restore()
-            self.announce(f"{result.name} restored", result)
-            if result.seed == self._seed:
-                self.skip()
+            self._restored = self.monitor.now
+            self.history.restore()
         else:
-            self._discard_last(again=action == "redo")
-        if self.is_complete:
+            self.history.discard_last(again=action == "redo")
+        self._leave_outdated_scene()
+        return self.history.last
+
+    def skip(self, why: str) -> None:
+        """Passes over the scene that has been set."""
+        assert self._spec
+        self.history.skip(self._spec, why)
+        self.phase = "between"
+
+    def follow_edits(self) -> None:
+        """Takes in what the review page has discarded or restored. It waits for a take to end."""
+        if self.phase in ("between", "set") and self.history.follow_edits():
+            self._leave_outdated_scene()
+
+    def _leave_outdated_scene(self) -> None:
+        if self.is_complete or (self._spec and self._spec.seed != self.history.next_seed):
             self.phase = "between"
-        return self._last
 
-    def skip(self) -> None:
-        self._seed, self.phase = self._seed + 1, "between"
-
-    def _discard_last(self, *, again: bool) -> None:
-        name, self._last_kept = self._last_kept, ""
-        seed = self._folder.results[name].seed
-        self._folder.discard(name)  # First, since its file may have been moved away to make room.
-        if again:
-            self._seed, self.phase = seed, "between"
-        self.announce(f"{name} discarded", None)
-
-    def announce(self, text: str, kept: Result | None) -> None:
-        self._last, self._discarded = text, len(self._folder.discarded())
-        self._announce(text, kept)
+    def _refusal(self, action: str) -> str:
+        if self.phase == "recording" and action == "keep":
+            return "the take is too short to keep"
+        if self.phase == "recording":
+            return "a take is being recorded; keep, redo or discard it first"
+        if self.phase not in ("between", "set") or action == "start":
+            return f"cannot {action} now: {self.status().hint}"
+        if action == "restore" and self.history.discarded:
+            return "a take has just been restored; press again to restore another"
+        return {
+            "keep": "no take is being recorded",
+            "restore": "nothing has been discarded",
+        }.get(action, "no take has just been kept; discard an earlier one on the review page")
 
     def status(self) -> PageStatus:
         blocker = self.blocker
@@ -204,9 +207,7 @@ class CollectionSession:
             "seconds": round(self._seconds, 1) if self.phase == "recording" else 0,
             "kept": self.kept,
             "wanted": self.config.episodes,
-            "discarded": self._discarded,
-            "last": self._last,
-            "problems": self._problems,
+            **self.history.page_fields(),
             "actions": self._actions(),
             "keys_help": keyboard.HELP if self.config.leader == "keyboard" else "",
         }
@@ -258,8 +259,16 @@ class CollectionSession:
             return ("keep", "redo", "discard") if may_keep else ("redo", "discard")
         possible = {
             "start": self.phase == "set" and not self.blocker,
-            "redo": self._last_kept,
-            "discard": self._last_kept,
-            "restore": self._discarded,
+            "redo": self.history.last_kept,
+            "discard": self.history.last_kept,
+            "restore": self.history.discarded and self.monitor.now > self._restored + _DOUBLE_CLICK,
         }
         return tuple(a for a in possible if possible[a] and self.phase in ("between", "set"))
+
+
+def _cut_short(rig: RigStatus) -> Ending:
+    """The ending of a take that the arms or a fault have cut short. Its instruction is repeated."""
+    if rig.fault or not rig.halted or rig.sees_hand:
+        return Ending("fault", move_on=False, why=str(rig.fault or rig.holding))
+    how = "sent home" if "homing" in str(rig.holding) else "stopped"
+    return Ending("stopped", move_on=False, why=f"the arms were {how}")

@@ -19,6 +19,7 @@ from instructmove_ros.cli import (
     recordings,
     replay,
     report,
+    review,
     scenes,
     serve,
 )
@@ -42,6 +43,7 @@ for _command in (
     plan.plan,
     plan.override,
     report.report,
+    review.review,
     recordings.judge,
     recordings.inspect,
     recordings.recover,

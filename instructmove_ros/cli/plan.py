@@ -75,28 +75,18 @@ def _from_options(settings: dict[str, Any]) -> "Plan":
 @click.option("--reason", required=True, metavar="TEXT", help="Kept, and shown in the report.")
 def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     """Overrule a trial's verdict, or void it. The automatic verdict is kept."""
-    from instructmove_ros.data.result import Override
-    from instructmove_ros.data.results_folder import ResultsFolder, read_settings
-    from instructmove_ros.evaluation.plan.blinding import trials_left, write_share_report
-    from instructmove_ros.evaluation.report.write import write_report
-    from instructmove_ros.evaluation.scene_sequence import SceneSequence
+    from instructmove_ros.data.results_folder import read_settings
+    from instructmove_ros.evaluation.review.edits import Editor, update_report
 
-    verdict = Override.checked({"outcome": outcome, "reason": reason.strip()}, "")
     if not (folder / "results.jsonl").exists():
         inside = " or ".join(str(f.parent) for f in sorted(folder.glob("*/results.jsonl")))
         raise InstructMoveError(f"{folder} holds no results; name {inside or 'a run folder'}")
-    settings = read_settings(folder)
-    if settings["mode"] not in ("batch", "lockstep", "real_time"):
-        raise InstructMoveError(f"{folder} holds no trials; name the folder of an evaluation")
-    with ResultsFolder(folder, settings).opened() as results:
-        blind = bool(settings.get("plan")) and any(trials_left(folder).values())
-        verdict = verdict.timestamped(blind=blind)
-        result = results.add_override(Path(episode).name.removesuffix(".mcap"), verdict)
-        if settings.get("plan"):
-            write_share_report(results)
-        else:
-            length = {key: settings.get(key) for key in ("tasks", "episodes", "rounds")}
-            counted = sum(not each.void for each in results.results.values())
-            write_report(results, SceneSequence.checked(length, "").scene_count - counted)
-    again = " Start the run again to make its new take." if result.void else ""
-    click.echo(f"{result.name} is now marked {outcome}.{again}")
+    said = [Editor(folder).edit(Path(episode).name.removesuffix(".mcap"), outcome, reason)]
+    is_running = not update_report(folder)
+    if outcome == "void" and is_running and read_settings(folder)["mode"] != "batch":
+        said.append("The launch makes its new take; if it ends first, start it again.")
+    elif outcome == "void":
+        said.append(f"Start the run again{' once it ends' * is_running} to make its new take.")
+    elif is_running:
+        said.append("The run that is going updates the report when it ends.")
+    click.echo(" ".join(said))

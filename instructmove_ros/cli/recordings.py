@@ -1,5 +1,7 @@
 """Commands that read recordings."""
 
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import click
@@ -92,17 +94,30 @@ def inspect(path: Path) -> None:
     from instructmove_ros.utils.parallel.shards import refuse_ungathered
 
     refuse_ungathered(path)
-    files, faulty = validation.find_episodes(path), 0
+    files, faulty, corrected = validation.find_episodes(path), 0, cache(_corrected_instructions)
     for found in map(validation.inspect, files):
         if found.problems:
             faulty += 1
-        whole = f'is whole: {found.duration:.1f} s, "{found.instruction}"'
+        words = f'"{found.instruction}"'
+        if new := corrected(found.path.absolute().parent.parent).get(found.path.resolve()):
+            words = f'"{new}", corrected from {words}'
+        whole = f"is whole: {found.duration:.1f} s, {words}"
         click.echo(f"{found.path} {'; '.join([*(found.problems or [whole]), *found.warnings])}")
         if not path.is_dir():
             for topic, count in found.counts.items():
                 click.echo(f"{count:7}  {topic}")
     if faulty:
         raise InstructMoveError(f"{faulty} of {len(files)} recordings are not whole")
+
+
+def _corrected_instructions(folder: Path) -> dict[Path, str]:
+    """By recording, in what may be a run folder. Damaged results do not keep one from a check."""
+    from instructmove_ros.data.results_folder import read_results
+
+    with suppress(InstructMoveError, OSError):
+        corrected = (result for result in read_results(folder).values() if result.corrections)
+        return {(folder / str(each.episode)).resolve(): each.instruction for each in corrected}
+    return {}
 
 
 @click.command()

@@ -44,6 +44,11 @@ def episode_path(name: str) -> str:
     return f"episodes/{name}.mcap"
 
 
+def time_of_day() -> str:
+    """Now, in ISO 8601."""
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
 class _TrialInfo(StrictModel):
     format: Literal[1] = 1
     task: TaskName
@@ -82,8 +87,14 @@ class Override(StrictModel):
     """Whether a plan still hid the policy's name then."""
 
     def timestamped(self, *, blind: bool) -> Self:
-        now = datetime.now().astimezone().isoformat(timespec="seconds")
-        return self.model_copy(update={"time": now, "blind": blind})
+        return self.model_copy(update={"time": time_of_day(), "blind": blind})
+
+
+class Correction(StrictModel):
+    """The words that a person replaced in an instruction, and when."""
+
+    was: str
+    time: str
 
 
 class Result(Verdict, _TrialInfo):
@@ -92,6 +103,8 @@ class Result(Verdict, _TrialInfo):
     override: Override | None = None
     earlier_overrides: tuple[Override, ...] = ()
     """Those that `override` replaced, the oldest first."""
+    corrections: tuple[Correction, ...] = Field(default=(), exclude_if=lambda made: not made)
+    """The earlier wordings of `instruction`. The first is the one that was recorded and judged."""
     earlier_voids: int = Field(default=0, ge=0, exclude_if=lambda count: not count)
     """How many plays of this very trial an error ended, or lost their recording."""
     blind: Verdict | None = None
@@ -164,6 +177,10 @@ class Result(Verdict, _TrialInfo):
         if self.strict_complete is not None:
             failed["strict_complete"] = False
         return self.model_copy(update=failed | {"stop_reason": "bad_action"})
+
+    def corrected(self, instruction: str) -> Self:
+        corrections = (*self.corrections, Correction(was=self.instruction, time=time_of_day()))
+        return self.model_copy(update={"instruction": instruction, "corrections": corrections})
 
     def recorded(self) -> Self:
         return self.model_copy(update={"episode": episode_path(self.name)})

@@ -1,7 +1,8 @@
-"""A folder of results, which belongs to one run or collection and to one process at a time."""
+"""A folder of results, which belongs to one run or collection and to one process at a time.
 
-import codecs
-import io
+Another process may still edit a result, under `editing`.
+"""
+
 import json
 import os
 from collections.abc import Iterator
@@ -12,8 +13,9 @@ from typing import Any, Self
 
 from instructmove_ros.data.policy_fingerprint import Fingerprint, refuse_changed
 from instructmove_ros.data.result import Override, Result
-from instructmove_ros.errors import InstructMoveError, check_format, check_size, choose
-from instructmove_ros.utils.files import nearest_existing, open_regular, read_bounded, write_atomic
+from instructmove_ros.data.results_file import LOCK_TIMEOUT, ResultsFile
+from instructmove_ros.errors import InstructMoveError, check_format, choose
+from instructmove_ros.utils.files import nearest_existing, read_bounded, write_atomic
 from instructmove_ros.utils.locks import lock_folder
 from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
@@ -40,7 +42,7 @@ class ResultsFolder:
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         """Checks that the folder is free for these settings. Nothing is written yet."""
         self.path, self.settings = path, settings
-        self._results_file = path / "results.jsonl"
+        self._results_file = ResultsFile(path)
         self._settings_file = path / "run.json"
         self.results: dict[str, Result] = {}
         existing = nearest_existing(path)
@@ -73,11 +75,25 @@ class ResultsFolder:
             with lock_folder(self.path, in_use_message(self.path)):
                 pass
 
+    @contextmanager
+    def editing(self, timeout: float = LOCK_TIMEOUT) -> Iterator[None]:
+        """Keeps other processes from changing `results`, which are up to date within it."""
+        with self._results_file.locked(timeout):
+            self.refresh()
+            yield
+
+    @property
+    def was_edited(self) -> bool:
+        """Whether another process has changed the results since they were last read."""
+        return self._results_file.has_changed
+
+    def refresh(self) -> None:
+        """Takes in another process's edits."""
+        self._results_file.update(self.results)
+
     def add(self, result: Result) -> None:
-        with self._results_file.open("a", encoding="utf-8") as file:
-            file.write(result.model_dump_json() + "\n")
-            file.flush()
-            os.fsync(file.fileno())
+        with self.editing():
+            self._results_file.append(result)
         self.results[result.name] = result
 
     def fingerprinted_policies(self) -> set[str]:
@@ -96,27 +112,42 @@ class ResultsFolder:
 
     def add_override(self, name: str, override: Override) -> Result:
         """Adds an operator's override to a stored result, atomically."""
-        result = self.results[choose("episode", name, self.results)]
-        if result.void:
-            # A new take has replaced it. Reviving it would let one keep the better of the two.
-            raise InstructMoveError(f"{result.name} is void for good; override its next take")
-        earlier = (*result.earlier_overrides, result.override) if result.override else ()
-        update = {"override": override, "earlier_overrides": earlier}
-        self.results[result.name] = result.model_copy(update=update)
-        self.sort_results()
-        return self.results[result.name]
+        with self.editing():
+            result = self.results[choose("episode", name, self.results)]
+            if result.void:
+                # A new take has replaced it. Reviving it would let one keep the better of the two.
+                raise InstructMoveError(f"{result.name} is void for good; override its next take")
+            earlier = (*result.earlier_overrides, result.override) if result.override else ()
+            update = {"override": override, "earlier_overrides": earlier}
+            self._replace(result.name, result.model_copy(update=update))
+            return self.results[result.name]
+
+    def correct(self, name: str, instruction: str) -> None:
+        """Gives a stored result other words, atomically. Its recording keeps the first ones."""
+        with self.editing():
+            result = self.results[choose("episode", name, self.results)]
+            if instruction != result.instruction:
+                self._replace(result.name, result.corrected(instruction))
 
     def sort_results(self) -> None:
         """Rewrites the file in order, so that it is the same whichever worker finished first."""
-        ordered = sorted(self.results.values(), key=lambda r: (r.task, r.seed, r.take))
-        self.results = {result.name: result for result in ordered}
-        write_atomic(self._results_file, (result.model_dump_json() + "\n" for result in ordered))
+        with self.editing():
+            ordered = sorted(self.results.values(), key=lambda r: (r.task, r.seed, r.take))
+            self.results = {result.name: result for result in ordered}
+            self._results_file.write(ordered)
 
     def discard_if_empty(self) -> None:
         """Removes the files of a run that made nothing, so that the folder is free for another."""
         if not self.results and not any((self.path / name).exists() for name in _SIGNS_OF_WORK):
-            self._results_file.unlink()
+            self._results_file.path.unlink()
             self._settings_file.unlink()
+
+    def _replace(self, name: str, result: Result | None) -> None:
+        self._results_file.replace(name, result)
+        if result:
+            self.results[name] = result
+        else:
+            del self.results[name]
 
     def _refuse_another_run(self) -> None:
         self._refuse_other_settings((ShardStore(self.path).metadata or {}).get(SETTINGS, {}))
@@ -141,8 +172,8 @@ class ResultsFolder:
                 )
 
     def _read_results(self) -> None:
-        if self._results_file.exists():
-            self.results |= read_results(self.path)
+        self._results_file = ResultsFile(self.path)
+        self.refresh()
 
 
 def in_use_message(folder: Path) -> str:
@@ -151,27 +182,7 @@ def in_use_message(folder: Path) -> str:
 
 def read_results(folder: Path) -> dict[str, Result]:
     """A folder's results, by episode name."""
-    file = folder / "results.jsonl"
-    results: dict[str, Result] = {}
-    for number, line in enumerate(_whole_lines(file), 1):
-        if line.strip():
-            result = Result.checked(line, f"{file}, line {number}")
-            if results.setdefault(result.name, result) != result:
-                raise InstructMoveError(
-                    f"{file}, line {number}: {result.name} already has another result; "
-                    "keep each run's results in a folder of its own"
-                )
-    return results
-
-
-def _whole_lines(path: Path) -> Iterator[bytes]:
-    """A file's lines, with any line ending, but for a last one that a crash cut short."""
-    with io.TextIOWrapper(open_regular(path), "latin-1") as file:
-        while line := file.readline(MAX_JSON_BYTES + 1).encode("latin-1"):
-            check_size(f"a line of {path}", len(line), MAX_JSON_BYTES)
-            line = line.removeprefix(codecs.BOM_UTF8)
-            if line.endswith(b"\n") or json_object(line) is not None:
-                yield line
+    return {name: result for name, result in ResultsFile(folder).changes().items() if result}
 
 
 def read_settings(folder: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, Self, get_args
 
 from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.summary import Rate
+from instructmove_ros.evaluation.summary import GOAL_LANGUAGES, Rate
 from instructmove_ros.utils.files import write_atomic
 from instructmove_ros.utils.schema import StrictModel
 
@@ -94,7 +94,9 @@ def agreement(runs: Iterable[tuple[Path, Mapping[str, Result]]]) -> Agreement | 
 
 
 def can_be_audited(result: Result) -> bool:
-    return bool(result.episode and result.strict and not result.void)
+    """Whether it was recorded and judged, and its words tell a person what the goal was."""
+    is_judged = result.episode and result.strict and not result.void
+    return bool(is_judged) and result.language in GOAL_LANGUAGES
 
 
 def outcome_of(verdict: bool | None) -> Outcome:  # noqa: FBT001

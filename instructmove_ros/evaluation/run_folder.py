@@ -51,6 +51,7 @@ class RunFolder(ResultsFolder):
 
     def remaining(self) -> list[Assignment]:
         """The trials to play, in order. A void one returns as a new take, so ask after each."""
+        self.refresh()
         left = []
         for each in self.run.assignments():
             while (result := self.results.get(each.name)) and result.void:

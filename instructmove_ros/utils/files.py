@@ -42,6 +42,15 @@ def write_atomic(path: Path, text: str | Iterable[str]) -> None:
         file.writelines(part.encode() for part in ([text] if isinstance(text, str) else text))
 
 
+def version_of(path: Path) -> tuple[int, ...]:
+    """Numbers that change when a file is written or replaced. A missing file has none."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def nearest_existing(path: Path) -> Path:
     """The path itself if it exists, or else its nearest ancestor that does."""
     return next(each for each in (path, *path.absolute().parents) if each.exists())

@@ -36,9 +36,11 @@ def try_lock(path: Path, *, shared: bool = False) -> IO[bytes] | None:
 
 
 @contextmanager
-def lock_folder(folder: Path, refusal: str, *, shared: bool = False) -> Iterator[None]:
+def lock_folder(
+    folder: Path, refusal: str, *, shared: bool = False, name: str = _LOCK_FILE
+) -> Iterator[None]:
     """Lock a folder, or raise `InUseError(refusal)`. Shared locks admit each other."""
-    path = folder / _LOCK_FILE
+    path = folder / name
     while file := try_lock(path, shared=shared):
         with file:
             # The last holder may have removed the file between our opening and locking it.
@@ -50,6 +52,11 @@ def lock_folder(folder: Path, refusal: str, *, shared: bool = False) -> Iterator
                         path.unlink(missing_ok=True)
                 return
     raise InUseError(refusal)
+
+
+def may_be_locked(folder: Path) -> bool:
+    """Whether a process holds the folder, or was killed while it did. It takes no lock itself."""
+    return (folder / _LOCK_FILE).exists()
 
 
 def local_lock_option(folder: Path, mounts: Path = Path("/proc/self/mounts")) -> str | None:

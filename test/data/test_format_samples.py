@@ -17,12 +17,14 @@ from mcap.records import Message
 from mcap.stream_reader import StreamReader
 
 from instructmove_ros.config import Config, load_config
+from instructmove_ros.data.discards import Discards
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recovery import recover
 from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.audit import Audit
 from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.evaluation.plan.design import Plan
@@ -47,11 +49,13 @@ FIRST = "episodes/pick_category-000000.mcap"
 STORED = {
     "cli/entropy.py": ["entropy.jsonl"],
     "config.py": ["typed/poses.yaml", "typed/rig.yaml"],
+    "data/discards.py": ["reviewed/discarded/pick_category-000000-take2.json"],
     "data/export/recipes/writing.py": ["export/recipes/motus.json"],
     "data/manifest.py": ["export/meta/instructmove.json"],
     "data/recording/mcap_file.py": [f"demonstrations/{FIRST}"],
     "data/result.py": ["trials/results.jsonl"],
     "data/results_folder.py": ["trials/run.json"],
+    "evaluation/audit.py": ["reviewed/audit.json"],
     "evaluation/collection_config.py": ["collection/run.json"],
     "evaluation/deploy/config.py": ["deployment/run.json"],
     "evaluation/plan/design.py": ["plan.json"],
@@ -326,6 +330,14 @@ def test_a_rigs_run_resumes_whether_or_not_it_compressed_depth(tmp_path, then, n
     assert RunFolder(tmp_path, run).remaining()
 
 
+def test_an_audit_and_a_discarded_takes_edits_open():
+    folder, name = SAMPLES / "reviewed", "pick_category-000000-take2"
+    assert_holds(Audit.read(folder), lines(folder / "audit.json")[0])
+    assert_holds(Discards(folder).note(name), lines(folder / f"discarded/{name}.json")[0])
+    # Another order would leave the stored verdicts outside the sample.
+    assert Audit.read(folder).alias(name) == "9596d95844efe0a236b02eb59f53c058"
+
+
 READERS = {
     "specs.jsonl": lambda path: Spec.from_json(path.read_text().splitlines()[0]),
     "plan.json": Plan.read,
@@ -337,6 +349,10 @@ READERS = {
     "typed/inventory.yaml": lambda path: open_library((str(path),)),
     "export/meta/instructmove.json": Manifest.read,
     "trials/results.jsonl": lambda path: read_results(path.parent),
+    "reviewed/audit.json": lambda path: Audit.read(path.parent),
+    "reviewed/discarded/pick_category-000000-take2.json": (
+        lambda path: Discards(path.parents[1]).result(path.stem)
+    ),
     "trials/run.json": lambda path: read_settings(path.parent),
     "sharded/shards/terms.json": lambda path: ResultsFolder(path.parents[1], {}),
     f"demonstrations/{FIRST}": EpisodeReader,

@@ -81,7 +81,7 @@ def test_a_fault_holds_both_arms_and_sets_the_take_aside(client, tmp_path):
         assert "choose from" in client.inject("left gremlins").reason
         assert client.inject("left bus_off").successful
         client.until(lambda: status(client)["discarded"] == 1)
-        assert "after a fault" in status(client)["last"]
+        assert status(client)["outcome"]["why"].startswith("left_arm: ")
         client.until(lambda: client.health("left_arm").level == b"\x02")
         client.until(lambda: client.health("right_arm").message == "stopped")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.errors import InstructMoveError, PolicyError
@@ -11,6 +12,7 @@ from instructmove_ros.evaluation.report.findings import Summary
 from instructmove_ros.evaluation.report.write import write_report
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.utils.files import write_atomic
+from instructmove_ros.utils.locks import may_be_locked
 
 _SEALED_PAGE = """<!doctype html>
 <html lang="en">
@@ -50,6 +52,14 @@ def trials_left(share: Path) -> dict[str, int]:
     for backend, path in (_other_shares(share) | {settings["backend"]: share}).items():
         left[backend] -= sum(not result.void for result in read_results(path).values())
     return left
+
+
+def is_blind(share: Path, settings: dict[str, Any]) -> bool:
+    """Whether a plan hides its policies. While a run is going, its last trial may yet be voided."""
+    if not settings.get("plan"):
+        return False
+    in_use = any(map(may_be_locked, (share, *_other_shares(share).values())))
+    return in_use or any(trials_left(share).values())
 
 
 def write_share_report(folder: ResultsFolder) -> Summary | None:
