@@ -51,6 +51,7 @@ class LiveRig(Rig):
     def __init__(self):
         super().__init__()
         self.cameras, self.image = CAMERAS, np.full((48, 64, 3), (200, 0, 0), np.uint8)
+        self.is_silent = False
         self.show(RECORDING)
         operator = OperatorConfig(redo_keys=("backspace", "pagedown"), discard_keys=("delete", "x"))
         self.server = PageServer(self, CAMERAS, operator, deadline=60, review=lambda _: None)
@@ -64,7 +65,8 @@ class LiveRig(Rig):
 
     def _feed(self):
         while not self._ended.wait(0.05):
-            self.server.show(self.view)
+            if not self.is_silent:
+                self.server.show(self.view)
             for camera in self.cameras:
                 self.server.show_image(camera, self.image)
 
@@ -75,10 +77,10 @@ class LiveRig(Rig):
 
 
 @contextmanager
-def opened(browser, url):
-    """The page at 1080p. It must raise no error, and break none of its own security policy."""
+def opened(browser, url, height=1080):
+    """The page. It must raise no error, and break none of its own security policy."""
     errors = []
-    with browser.new_page(viewport={"width": 1920, "height": 1080}) as page:
+    with browser.new_page(viewport={"width": height * 16 // 9, "height": height}) as page:
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         page.add_init_script(_LISTEN)

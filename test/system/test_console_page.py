@@ -175,10 +175,14 @@ def test_a_stalled_camera_is_marked_and_a_hidden_page_watches_none(page, rig):
 def test_losing_the_server_is_plain_and_leaves_only_stop(page, rig):
     rig.show(READY, "holding")
     expect(page.locator("h1")).to_have_text("Arms holding")
-    rig.close()
+    rig.is_silent = True
     expect(page.locator("h1")).to_have_text("No connection")
     assert "holding" not in page.inner_text("body")
     assert enabled(page) == ["stop"]
+    rig.is_silent = False
+    expect(page.locator("h1")).to_have_text("Arms holding")
+    rig.close()
+    expect(page.locator("h1")).to_have_text("Disconnected")
     page.click("#stop")
     expect(page.locator("#answer.alarm")).to_contain_text("STOP FAILED")
 

@@ -74,13 +74,15 @@ def banner_of(states: States, health: Mapping[str, Health], status: PageStatus |
     named = [arm for arm, its in states.items() if its == state]
     subject = f"{named[0]} arm" if len(named) == 1 else "arms"
     kind, headline = state or "unknown", f"{subject} {_HEADLINES[state]}"
+    for_hand = {name for name, h in held_by(health).items() if HAND in h.summary}
     causes, advice = _causes(health), _ADVICE.get(state) or _whom_they_follow(health, status)
     if state == ArmState.HOLDING and _may_command(status):
         kind, headline, advice = "imminent", "arms may move", "Keep clear."
     elif state == ArmState.HOLDING and status and status.hands:
         advice = "They stay still while you reach in."
-    elif state == ArmState.STOPPED and any(HAND in cause for cause in causes):
-        headline, causes = "stopped for a hand", [c for c in causes if HAND not in c]
+    elif state == ArmState.STOPPED and for_hand:
+        headline = "stopped for a hand"
+        causes = _causes({name: h for name, h in health.items() if name not in for_hand})
         advice = "Keep clear, then press Resume. Not parked, so do not switch off."
     return Banner(
         state=str(kind),
@@ -100,12 +102,16 @@ def held_by(health: Mapping[str, Health]) -> dict[str, Health]:
 def _causes(health: Mapping[str, Health]) -> list[str]:
     """What the nodes that take no commands say beyond their state, once if they all agree."""
     parts = {name: h.summary.split("; ") for name, h in held_by(health).items()}
-    said = {n: "; ".join(p for p in each if p not in tuple(ArmState)) for n, each in parts.items()}
+    said = {n: "; ".join(p for p in each if not _is_implied(p)) for n, each in parts.items()}
     held = {name: text for name, text in said.items() if text}
     drivers = sum("holding" in h.values for h in health.values())
     if len(held) == drivers and len(set(held.values())) == 1:
         return [sentence(plain(text)) for text in set(held.values())]
     return [sentence(f"{part_name(name)}: {plain(text)}") for name, text in held.items()]
+
+
+def _is_implied(text: str) -> bool:
+    return text in tuple(ArmState) or text.startswith("refused a command")
 
 
 def _may_command(status: PageStatus | None) -> bool:

@@ -2,11 +2,15 @@
 
 import { byId, capitalised, list, write, writeOrHide } from "./dom.js";
 
-export const isOver = (status) => ["finished", "failed"].includes(status?.state);
+const ENDINGS = { finished: "Finished", failed: "The launch has ended" };
 
-/** A page that hears nothing knows nothing. That is no alarm once the launch has said it ends. */
-function whenLost({ banner, status }) {
-  if (!isOver(status)) {
+export const isOver = (status) => status?.state in ENDINGS;
+
+/** A page that hears nothing knows nothing. That is no alarm if the launch has said that it ends,
+ * or if the node has closed the connection while the arms were still. */
+function whenLost({ banner, status }, closedInOrder) {
+  const wereStill = ["holding", "stopped", "parked"].includes(banner.state);
+  if (!isOver(status) && !(closedInOrder && wereStill)) {
     const detail = "The arms may be moving, and STOP may not reach them. Use the emergency stop.";
     return { state: "lost", headline: "No connection", detail };
   }
@@ -14,13 +18,14 @@ function whenLost({ banner, status }) {
     banner.state === "parked"
       ? "The arms were parked when the page last heard from them."
       : "The arms were not parked when the page last heard from them, so do not switch off.";
-  const headline = status.state === "finished" ? "Finished" : "The launch has ended";
+  const headline = ENDINGS[status?.state] ?? "Disconnected";
   return { state: "ended", headline, detail };
 }
 
 /** Returns the state that it shows. */
-export function showBanner(view, lost) {
-  const { state, headline, detail, cause = "", arms = {} } = lost ? whenLost(view) : view.banner;
+export function showBanner(view, lost, closedInOrder) {
+  const banner = lost ? whenLost(view, closedInOrder) : view.banner;
+  const { state, headline, detail, cause = "", arms = {} } = banner;
   byId("arms").dataset.state = state;
   write(byId("arms-headline"), headline);
   write(byId("arms-detail"), detail);

@@ -57,7 +57,8 @@ function keysOf(action, { status, shortcuts }, driveKeys) {
 
 export function showButtons(view, driveKeys, lost) {
   const { status, banner } = view;
-  const shown = (COLUMNS[kindOf(status)] ?? []).map((column) => shownIn(column, status));
+  const columns = (COLUMNS[kindOf(status)] ?? []).map((column) => shownIn(column, status));
+  const shown = columns.filter(Boolean); // Only those that a launch lacks, or the last, are empty.
   for (const each of byId("session-buttons").children) {
     const { action } = each.dataset;
     each.hidden = !shown.includes(action);

@@ -11,15 +11,17 @@ import { showSession } from "./session.js";
 import { isMuted, soundChanges } from "./sounds.js";
 
 const LOST_MS = 2500;
+const GOING_AWAY = 1001; // The code with which the node closes its websockets when it ends.
 
 let view = { status: null, banner: {}, health: [], cameras: [], shortcuts: {}, drive_keys: [] };
 let viewText = "";
 let receivedAt = performance.now();
 let lost = false;
+let closedInOrder = false;
 let states = "";
 
 function render() {
-  const [before, arms] = [states, showBanner(view, lost)];
+  const [before, arms] = [states, showBanner(view, lost, closedInOrder)];
   states = `${arms} ${view.status?.state}`;
   if (states !== before) outdateAnswer(arms);
   document.body.classList.toggle("lost", lost);
@@ -39,9 +41,9 @@ function receive(text) {
   render();
 }
 
-function lose() {
+function lose(closing) {
   if (lost) return;
-  lost = true;
+  [lost, closedInOrder] = [true, closing?.code === GOING_AWAY];
   render();
 }
 

@@ -9,7 +9,7 @@ import cv2
 from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.console.arms import States, banner_of, held_by
+from instructmove_ros.rig.console.arms import Banner, States, banner_of, held_by
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.console.wording import part_name, plain
@@ -43,11 +43,12 @@ class PageView:
             "discard": operator.discard_keys,
         }
         status, places = self.status, self.status.places if self.status else ()
+        banner = banner_of(self.arms, self.health, status)
         driven = (h.values.get("driven_arm") for h in self.health.values())
         return json.dumps(
             {
-                "status": status and status.model_dump() | {"hint": self._hint(status.hint)},
-                "banner": asdict(banner_of(self.arms, self.health, status)),
+                "status": status and self._reworded(status, banner),
+                "banner": asdict(banner),
                 "health": [self._part(name, health) for name, health in self.health.items()],
                 "cameras": cameras,
                 "overlay": self.overlay.drawing(places) if self.overlay and places else None,
@@ -58,10 +59,17 @@ class PageView:
             }
         )
 
-    def _hint(self, hint: str) -> str:
-        """A session's hint, unless that only repeats a driver, which the banner speaks for."""
-        repeats = any(hint == f"{name}: {h.summary}" for name, h in held_by(self.health).items())
-        return _HELD if repeats else plain(hint)
+    def _reworded(self, status: PageStatus, banner: Banner) -> dict[str, object]:
+        """The status in plain words. A hint that repeats a driver leaves that to the banner."""
+        hint = plain(status.hint)
+        if any(status.hint == f"{name}: {h.summary}" for name, h in held_by(self.health).items()):
+            hint = "press Resume to go on" if banner.state in ("stopped", "parked") else _HELD
+        problems = [plain(problem) for problem in status.problems]
+        return status.model_dump() | {
+            "hint": hint,
+            "error": plain(status.error),
+            "problems": problems,
+        }
 
     def _part(self, name: str, health: Health) -> dict[str, object]:
         """One node's health. It is `pressing` unless all is well, or the page says it elsewhere."""

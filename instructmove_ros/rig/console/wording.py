@@ -20,7 +20,7 @@ _REWORDINGS = (
     (r"(^|: )the arms? cannot move: (homing|parking)\b", r"\1the arms are already on their way"),
     (r"^(left|right): ", r"\1 arm: "),
     (r"; (left|right): ", r"; \1 arm: "),
-    (r"^holding, since ", ""),
+    (r"\bholding, since ", ""),
     (r"^enabling$", "switching the motors on"),
     (r"\bcall resume\b", "press Resume"),
     (r"\bcall park\b", "press Park"),

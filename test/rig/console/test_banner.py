@@ -16,6 +16,7 @@ from instructmove_ros.rig.watching.reports import HAND
 from instructmove_ros.robot.arm_state import ArmState
 
 MOVING = {"following", "homing", "parking"}
+FOR_A_HAND = f"holding, since {HAND}; keep clear, and call resume"
 
 
 def both(state):
@@ -54,8 +55,9 @@ def test_arms_that_a_session_is_about_to_command_are_not_called_holding(state):
     assert banner_of(both("holding"), {}, dry_run).headline == "Arms holding"
 
 
-def test_a_stop_for_a_hand_says_so():
-    health = {"left_arm": held(f"holding, since {HAND}; keep clear"), "right_arm": held("stopped")}
+@pytest.mark.parametrize("other", ["stopped", FOR_A_HAND])
+def test_a_stop_for_a_hand_says_so(other):
+    health = {"left_arm": held(FOR_A_HAND), "right_arm": held(other)}
     banner = banner_of(both("stopped"), health, None)
     assert (banner.headline, banner.cause) == ("Stopped for a hand", "")
 
