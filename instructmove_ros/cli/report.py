@@ -37,8 +37,8 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     refuse_foreign_report(out)
     tables = render_tables(found, out)
     out.mkdir(parents=True, exist_ok=True)
-    tables.write()
     write_page(found, out)
+    tables.write()
     for line in terminal_lines(found):
         click.echo("".join(filter(str.isprintable, line)))
     click.echo(f"Report: {click.format_filename((out / 'report.html').absolute())}")

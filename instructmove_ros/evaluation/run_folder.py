@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
+from instructmove_ros.data.play_dates import day_written, note_day
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.recording.recovery import has_recording, recover_result, rename_damaged
 from instructmove_ros.data.result import Override, Result
@@ -84,7 +85,11 @@ class RunFolder(ResultsFolder):
             write_atomic(self._pending, result.model_dump_json())
 
     def add(self, result: Result) -> None:
+        is_first = not self.results
+        recording = self.path / result.episode if result.episode else None
         super().add(with_voids(self.path, result))
+        # After a crash, these files are from the day on which it was played.
+        note_day(self.path, day_written(recording, self._pending), is_first=is_first)
         forget_voids(self.path, result.name)
         self._pending.unlink(missing_ok=True)
 
@@ -143,6 +148,8 @@ class RunFolder(ResultsFolder):
         with suppress(FileNotFoundError):
             batch_outputs.unpack(draft, result, self.path)
         if has_recording(self.path, result):
+            day = day_written(draft / batch_outputs.RESULT)
+            note_day(self.path, day, is_first=not self.results)
             self.results[result.name] = with_voids(self.path, result)
         else:
             rename_damaged(self.path / str(result.episode))

@@ -118,6 +118,8 @@ def _show(summary: Summary, folder: RunFolder) -> None:
             screen.print(_robofollow_table(cells))
         for task in tasks:
             screen.print(_describe_task(task), soft_wrap=True)
+    for audit in summary.audits:
+        screen.print(str(audit), soft_wrap=True)
     if left := len(folder.remaining()):
         screen.print(f"Stopped with {left} to go. Run the same command again to resume.")
     screen.print(f"Report: {(folder.path / 'report.html').absolute()}", soft_wrap=True)
@@ -140,7 +142,8 @@ def _robofollow_table(cells: list[CellScores]) -> Table:
 
 
 def _stage_table(tasks: list[TaskSummary]) -> Table:
-    columns = ("paper", "strict", "95% interval", "chance", "blind")
+    columns = ["paper", "strict", "95% interval", "chance"]
+    columns += ["blind"] if any(task.blind for task in tasks) else []
     stages = Column("stage", no_wrap=True)
     table = Table("task", stages, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
     for task in tasks:
@@ -148,7 +151,7 @@ def _stage_table(tasks: list[TaskSummary]) -> Table:
             chance = percent(task.stage_chance[stage])
             blind = str(task.blind.strict[stage]) if task.blind else ""
             cells = str(task.paper[stage]), str(rate), rate.percent, chance, blind
-            table.add_row("" if index else task.task, stage, *cells)
+            table.add_row("" if index else task.task, stage, *cells[: len(columns)])
     return table
 
 

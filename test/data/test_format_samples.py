@@ -19,6 +19,7 @@ from mcap.stream_reader import StreamReader
 from instructmove_ros.config import Config, load_config
 from instructmove_ros.data.discards import Discards
 from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.data.play_dates import read_dates
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.recording.recovery import recover
 from instructmove_ros.data.recording.validation import inspect
@@ -52,6 +53,7 @@ STORED = {
     "data/discards.py": ["reviewed/discarded/pick_category-000000-take2.json"],
     "data/export/recipes/writing.py": ["export/recipes/motus.json"],
     "data/manifest.py": ["export/meta/instructmove.json"],
+    "data/play_dates.py": ["dates.json"],
     "data/recording/mcap_file.py": [f"demonstrations/{FIRST}"],
     "data/result.py": ["trials/results.jsonl"],
     "data/results_folder.py": ["trials/run.json"],
@@ -341,6 +343,7 @@ def test_an_audit_and_a_discarded_takes_edits_open():
 READERS = {
     "specs.jsonl": lambda path: Spec.from_json(path.read_text().splitlines()[0]),
     "plan.json": Plan.read,
+    "dates.json": lambda path: read_dates(path.parent),
     "typed/plan.yaml": Plan.read,
     "typed/rig.yaml": load_config,
     "typed/poses.yaml": lambda path: load_config(path.with_name("rig.yaml")),

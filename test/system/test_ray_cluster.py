@@ -42,7 +42,7 @@ def test_a_cluster_that_loses_a_node_makes_the_same_files_as_one_machine(tmp_pat
         instructmove(*evaluate, tmp_path / "local")
         instructmove(*export, tmp_path / "b/data")
         finish(driver)
-    assert len(contents(tmp_path / "ray")) == 4 + 3 * 2
+    assert len(contents(tmp_path / "ray")) == 5 + 3 * 2
     assert contents(tmp_path / "ray") == contents(tmp_path / "local")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 

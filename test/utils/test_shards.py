@@ -55,7 +55,7 @@ def test_shards_at_once_and_a_killed_one_make_the_files_of_one_command(tmp_path)
     assert "Report: " in last.stdout
     assert "complete already" not in last.stderr
     assert "complete already" in instructmove(*command, out, "--shard", "2/2").stdout
-    assert len(contents(out)) == 4 + 3 * 3
+    assert len(contents(out)) == 5 + 3 * 3
     assert contents(out) == contents(tmp_path / "runs/whole")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.report.findings import Summary
+from instructmove_ros.evaluation.report.own_files import write_list_pages
 from instructmove_ros.evaluation.report.write import write_report
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.utils.files import write_atomic
@@ -81,6 +82,7 @@ def _report(folder: ResultsFolder) -> Summary | None:
         return write_report(folder)
     folder.sort_results()
     (folder.path / "summary.json").unlink(missing_ok=True)
+    write_list_pages(folder.path, ())
     write_atomic(folder.path / "report.html", _SEALED_PAGE)
     return None
 

@@ -40,13 +40,13 @@ class BaselineTest(Setting):
 def baseline_tests(groups: Sequence[TrialGroup]) -> list[BaselineTest]:
     asked = [group for group in groups if group.setting.names_the_goal and group.counted]
     baselines = (g for g in asked if g.policy == g.trials[0].policy == "blind")
-    blind = {(group.task, group.setting): group.summary.success for group in baselines}
+    blind = {(group.task, group.setting): group for group in baselines}
     families = group_by(asked, lambda group: (group.policy, group.setting))
     return [each for family in families.values() for each in _test_family(family, blind)]
 
 
 def _test_family(
-    family: list[TrialGroup], blind: dict[tuple[str, Setting], Rate]
+    family: list[TrialGroup], blind: dict[tuple[str, Setting], TrialGroup]
 ) -> Iterator[BaselineTest]:
     tasks = [group.summary for group in family]
     succeeds = holm([above_chance(t.success.count, t.episodes, t.chance) for t in tasks])
@@ -54,6 +54,8 @@ def _test_family(
     flawless = holm([above_chance(t.episodes, t.episodes, t.chance) for t in tasks])
     for group, p, p_choice, p_best in zip(family, succeeds, chooses, flawless, strict=True):
         task = group.summary
+        rival = blind.get((group.task, group.setting), group)
+        rival_success = None if rival is group else rival.summary.success
         yield BaselineTest(
             **dict(group.setting),
             task=group.task,
@@ -61,7 +63,7 @@ def _test_family(
             reading=_reading(task.success, task.chance, p, p_choice, p_best),
             success=task.success,
             chance=task.chance,
-            blind=task.blind.success if task.blind else blind.get((group.task, group.setting)),
+            blind=task.blind.success if task.blind else rival_success,
             p_holm=p,
         )
 

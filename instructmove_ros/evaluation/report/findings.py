@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from instructmove_ros.backends import Backend
+from instructmove_ros.data.play_dates import PlayDates
+from instructmove_ros.evaluation.report.audits import FolderAudit, audits
 from instructmove_ros.evaluation.report.baselines import BaselineTest, baseline_tests
 from instructmove_ros.evaluation.report.comparisons import Comparison, compare
 from instructmove_ros.evaluation.report.groups import TrialGroup, group_trials
@@ -18,9 +21,6 @@ from instructmove_ros.evaluation.summary import Setting, TaskSummary
 from instructmove_ros.utils.schema import StrictModel
 
 _PHRASES = {
-    ("backend", "sim"): "simulation",
-    ("backend", "emulated"): "emulated rig",
-    ("backend", "real"): "real rig",
     ("tracking", "truth"): "judged from true poses",
     ("tracking", "rgbd"): "judged from the cameras",
     ("language", "given"): "",
@@ -36,6 +36,8 @@ class Summary(StrictModel):
     """The contents of `summary.json`."""
 
     format: Literal[1] = 1
+    dates: PlayDates | None = None
+    """When its trials were played."""
     notices: tuple[str, ...] = ()
     """What must be said beside any of these figures."""
     remaining: int = 0
@@ -47,6 +49,7 @@ class Summary(StrictModel):
     robofollow: tuple[CellScores, ...]
     words: tuple[WordScore, ...] = ()
     curves: tuple[Curve, ...] = ()
+    audits: tuple[FolderAudit, ...] = ()
 
 
 class Report:
@@ -57,8 +60,11 @@ class Report:
         self.groups = group_trials(runs)
         self.tested = [group for group in self.groups if not group.trials[0].run.other_use]
         """The groups that are tested: none for a folder of demonstrations."""
+        counted = {trial.run for group in self.groups for trial in group.trials}
+        audited = audits(runs)
         self.summary = Summary(
-            notices=tuple(notices(runs, self.groups)),
+            dates=PlayDates.spanning([run.dates for run in counted]),
+            notices=(*notices(runs, self.groups), *map(str, audited)),
             remaining=sum(run.remaining for run in runs if run.unfinished),
             tasks=tuple(group.summary for group in self.groups),
             answers=tuple(baseline_tests(self.tested)),
@@ -67,6 +73,7 @@ class Report:
             robofollow=tuple(score_cells(self.tested)),
             words=tuple(word_scores(self.tested)),
             curves=tuple(curves(self.tested)),
+            audits=tuple(audited),
         )
         self._index = {(g.task, g.policy, g.setting): g for g in self.groups}
         self._shared = set.intersection(*(set(group.setting) for group in self.groups))
@@ -87,6 +94,9 @@ class Report:
     def row(self, setting: Setting, cells: Cells) -> TableRow:
         return TableRow(self.describe(setting), dict(setting.setting), under("", cells))
 
+    def row_of(self, group: TrialGroup, cells: Cells) -> TableRow:
+        return self.row(group.setting, {"policy": group.policy, "task": group.task, **cells})
+
     def row_of_any_language(self, setting: Setting, cells: Cells) -> TableRow:
         """A row for a table that sets the languages side by side, and so names them itself."""
         conditions = {key: value for key, value in setting.setting if key != "language"}
@@ -97,9 +107,17 @@ class Report:
         return _phrase(own) or ", ".join(f"{key} {value or 'as usual'}" for key, value in own)
 
 
+def describe_backend(backend: Backend) -> str:
+    if not backend.has_drivers:
+        return "simulation"
+    return "emulated rig" if backend.emulates_devices else "real rig"
+
+
 def _phrase(conditions: list[tuple[str, str]]) -> str:
     words = (
-        _PHRASES.get((key, value), _TEMPLATES.get(key, f"{key} {{}}").format(value))
+        describe_backend(value)
+        if isinstance(value, Backend)
+        else _PHRASES.get((key, value), _TEMPLATES.get(key, f"{key} {{}}").format(value))
         for key, value in conditions
         if value
     )

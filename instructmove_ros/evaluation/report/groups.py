@@ -202,5 +202,5 @@ def policy_order(policy: str) -> str:
 def _order(group: TrialGroup) -> tuple[Any, ...]:
     setting = group.setting
     language = LANGUAGES.index(setting.language) if setting.language in LANGUAGES else 0
-    backend = {"real": 0, "emulated": 1}.get(setting.backend, 2)
+    backend = not setting.backend.moves_real_arms, not setting.backend.has_drivers
     return backend, language, *dict(setting).values(), policy_order(group.policy), group.task

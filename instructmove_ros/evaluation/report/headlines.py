@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from instructmove_ros.evaluation.report.baselines import READINGS, BaselineTest, Reading
+from instructmove_ros.evaluation.report.causes import MainCause, main_cause
 from instructmove_ros.evaluation.report.comparisons import Comparison
 from instructmove_ros.evaluation.report.findings import Report
 from instructmove_ros.evaluation.report.groups import group_by
@@ -34,16 +35,18 @@ class Headline(NamedTuple):
     verdict: str
     reason: str
     tests: list[BaselineTest]
+    cause: MainCause | None
 
 
-def headlines(tests: Sequence[BaselineTest]) -> list[Headline]:
+def headlines(report: Report) -> list[Headline]:
     """One for each policy, setting by setting, with the most successful policy first."""
     found = []
-    for setting, together in group_by(tests, lambda test: test.setting).items():
+    for setting, together in group_by(report.summary.answers, lambda test: test.setting).items():
         policies = group_by(together, lambda test: test.policy).values()
         for own in sorted(policies, key=lambda own: -fmean(test.success.share for test in own)):
             reason = f"{_readings(own)} {_figures(own)}"
-            found.append(Headline(own[0].policy, setting, *_verdict(own), reason, own))
+            cause = main_cause([report.group(t.task, t.policy, setting).summary for t in own])
+            found.append(Headline(own[0].policy, setting, *_verdict(own), reason, own, cause))
     return found
 
 
@@ -71,10 +74,11 @@ def terminal_lines(report: Report) -> Iterator[str]:
             yield f"Counted once: {run.repeated} trials that {run.name} repeats."
     yield from report.summary.notices
     words = word_sentences(report.summary.words)
-    for line in headlines(report.summary.answers):
+    for line in headlines(report):
         who = ", ".join(filter(None, (line.policy, report.describe(line.setting))))
         used = words.get((line.policy, line.setting), "")
-        yield f"{who}: {line.verdict}. {line.reason} {used}".rstrip()
+        sentences = f"{who}: {line.verdict}.", line.reason, str(line.cause or ""), used
+        yield " ".join(filter(None, sentences))
 
 
 def _verdict(tests: list[BaselineTest]) -> tuple[Reading, str]:

@@ -2,18 +2,25 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.files import open_regular, read_bounded, write_atomic
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
+LIST_FOLDER = "report-lists"
+"""The folder, beside `report.html`, of a large report's further pages."""
+
 _DIGESTS = ".tables.json"
+_LIST_PAGE = re.compile(r"(g[0-9]+(-[a-z_]+)?|overrides|warnings)(-[0-9]+)?\.html")
 _END = 100_000  # Bytes of a file's start and end that tell whose it is.
 _SIGNATURES = {
-    "summary.json": b'"stage_chance"',
-    "report.html": b'<p class="note">instructmove_ros ',
+    ".json": b'"stage_chance"',
+    ".html": b'<p class="note">instructmove_ros ',
 }
 _OLD_SIGNATURES = {
     ".csv": b"backend,robot,split,",
@@ -26,9 +33,30 @@ _EARLIER = "earlier-tables"
 
 def refuse_foreign_report(out: Path) -> None:
     """Refuses a folder whose `report.html` or `summary.json` was not written by a report."""
-    for name in _SIGNATURES:
+    for name in ("summary.json", "report.html"):
         if (out / name).exists() and not _has_signature(out / name):
             raise _refusal(out / name)
+
+
+def write_list_pages(out: Path, pages: Iterable[tuple[str, Iterable[str]]]) -> None:
+    """Makes these the report's further pages, by name, and deletes an earlier report's others."""
+    folder, new = out / LIST_FOLDER, dict(pages)
+    is_ours = folder.is_dir() and not folder.is_symlink()
+    if new and not is_ours and os.path.lexists(folder):
+        raise _refusal(folder)
+    found = (path for path in folder.glob("*.html") if is_ours and _LIST_PAGE.fullmatch(path.name))
+    old = {path.name for path in found if path.is_file() and _has_signature(path)}
+    for name in new.keys() - old:
+        if (folder / name).exists() and not _has_signature(folder / name):
+            raise _refusal(folder / name)
+    for name, text in new.items():
+        folder.mkdir(exist_ok=True)
+        write_atomic(folder / name, text)
+    for name in old - new.keys():
+        (folder / name).unlink(missing_ok=True)
+    if old and not new:
+        with suppress(OSError):  # It holds something else too.
+            folder.rmdir()
 
 
 class OwnTables:
@@ -71,7 +99,7 @@ def _is_of_first_release(table: Path) -> bool:
 
 
 def _has_signature(path: Path) -> bool:
-    return _SIGNATURES[path.name] in _ends(path)
+    return _SIGNATURES[path.suffix] in _ends(path)
 
 
 def _ends(path: Path) -> bytes:

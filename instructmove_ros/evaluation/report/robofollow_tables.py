@@ -88,7 +88,9 @@ def _by_level(report: Report, rule: str) -> Table:
     )
     if rule == "strict":
         note += " The constant action is worked out for the paper's rule alone."
-    return Table(f"robofollow-{rule}", title, note, list(rows.values()))
+    return Table(
+        f"robofollow-{rule}", title, note, list(rows.values()), ("scene", "policy", "language")
+    )
 
 
 def _cells(means: MeanScores, link: str) -> dict[str, Cell]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from instructmove_ros.data.play_dates import PlayDates, read_dates
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.results_folder import read_results, read_settings
 from instructmove_ros.data.run_settings import RunSettings
@@ -59,6 +60,10 @@ class StoredRun:
     def unfinished(self) -> bool:
         """Whether trials remain. A mere copy has none: the original speaks for the run."""
         return self.remaining > 0 and not 0 < self.repeated == len(self.results)
+
+    @cached_property
+    def dates(self) -> PlayDates:
+        return read_dates(self.path)
 
     @cached_property
     def _rig(self) -> str:

@@ -50,6 +50,12 @@ class Cell:
     link: str = ""
     tone: str = ""
 
+    @property
+    def has_value(self) -> bool:
+        return (
+            any(n is not None for n in self.numbers.values()) if self.numbers else bool(self.text)
+        )
+
     def __str__(self) -> str:
         return f"{self.text} ({', '.join(self.details)})" if self.details else self.text
 
@@ -75,12 +81,17 @@ class Table:
     title: str
     note: str
     rows: list[TableRow]
+    naming: tuple[str, ...] = ("policy", "task")
+    """The headings of the columns that say which row it is."""
 
     @cached_property
     def columns(self) -> list[Column]:
         """All rows' columns, with those under one heading kept together."""
         found = list(dict.fromkeys(column for row in self.rows for column in row.cells))
         return sorted(found, key=lambda column: column[0])
+
+    def is_naming(self, column: Column) -> bool:
+        return not column[0] and column[1] in self.naming
 
     @property
     def spans(self) -> list[tuple[str, int]]:

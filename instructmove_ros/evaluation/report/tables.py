@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from instructmove_ros.data.result import Override, Result
 from instructmove_ros.evaluation.report import table_cells as cell
 from instructmove_ros.evaluation.report.baselines import READINGS
 from instructmove_ros.evaluation.report.findings import Report
 from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
+from instructmove_ros.evaluation.report.quality_tables import quality_tables
 from instructmove_ros.evaluation.report.robofollow_tables import robofollow_tables
 from instructmove_ros.evaluation.report.sim_to_real import SimToReal
 from instructmove_ros.evaluation.report.statistics import ALPHA
 from instructmove_ros.evaluation.report.table_cells import Cells, under
 from instructmove_ros.evaluation.report.table_formats import Cell, Table, TableRow
 from instructmove_ros.evaluation.report.word_scores import WORD_READINGS
-from instructmove_ros.evaluation.summary import OVERRULED, Rates
-from instructmove_ros.tasks.judge.failure_modes import FAILURES
+from instructmove_ros.evaluation.summary import Rates
 from instructmove_ros.tasks.judge.world_state import PICK_STAGES
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
 
@@ -35,16 +34,10 @@ def tables_of(report: Report) -> dict[str, Table]:
         _comparisons(report),
         _sim_to_real(report),
         _sim_to_real_points(report),
-        _failures(report),
-        _quality(report),
-        _overrides(report),
+        *quality_tables(report),
         _stages(report),
     )
     return {table.name: table for table in tables}
-
-
-def _row(report: Report, group: TrialGroup, cells: Cells) -> TableRow:
-    return report.row(group.setting, {"policy": group.policy, "task": group.task, **cells})
 
 
 def _by_stage(report: Report, rule: str) -> Table:
@@ -79,7 +72,7 @@ def _success(report: Report) -> Table:
             cells["blind"] = cell.rate(test.blind)
             cells["p (Holm)"] = cell.p_value(test.p_holm)
             cells["does as told"] = Cell(READINGS[test.reading], tone=test.reading)
-        rows.append(_row(report, group, cells))
+        rows.append(report.row_of(group, cells))
     note = (
         "Success is every strict stage, after the operator's overrides; automatic is before them. "
         f"The p-value is of success against chance. {_COUNTS}"
@@ -99,14 +92,14 @@ def words_table(report: Report) -> Table:
             "p (Holm)": cell.p_value(score.p_holm),
             "uses it": Cell(WORD_READINGS[score.reading], tone=score.reading),
         }
-        rows.append(_row(report, group, cells))
+        rows.append(report.row_of(group, cells))
     note = (
         "How often the chosen object or container fitted each kind of word, whether or not the "
         "trial succeeded. Chance is what a policy can expect if it ignores that word and reads the "
         "others. A relation includes its anchor. Trials with no known choice are left out. The "
         "test is exact and one-sided. Counts have their percentage and its 95% Wilson interval."
     )
-    return Table("words", "Which words it uses", note, rows)
+    return Table("words", "Which words it uses", note, rows, ("policy", "task", "word"))
 
 
 def _language(report: Report) -> Table:
@@ -129,7 +122,9 @@ def _language(report: Report) -> Table:
         "Under swapped, the target is the newly named object. Under generic, empty and absent it "
         f"is not named, so a policy that still lifts something is acting on the scene. {_COUNTS}"
     )
-    return Table("language", "When the words change", note, rows)
+    return Table(
+        "language", "When the words change", note, rows, ("policy", "task", "rule", "language")
+    )
 
 
 def _objects(group: TrialGroup) -> Iterator[tuple[str, Rates]]:
@@ -164,7 +159,7 @@ def _comparisons(report: Report) -> Table:
         "were shared. A's lead has Newcombe's 95% interval, uncorrected. A is called better if p "
         f"is under {ALPHA} after Holm's correction, over {len(rows)} in all."
     )
-    return Table("comparisons", "Policy against policy", note, rows)
+    return Table("comparisons", "Policy against policy", note, rows, ("task", "A", "B"))
 
 
 def _sim_to_real_row(report: Report, transfer: SimToReal, cells: Cells) -> TableRow:
@@ -212,78 +207,13 @@ def _sim_to_real_points(report: Report) -> Table:
                 "only on the rig": cell.number(point.only_rig, link=rig),
             }
             rows.append(_sim_to_real_row(report, transfer, cells))
-    return Table("sim-to-real-points", "Success in simulation and on the rig", _COUNTS, rows)
-
-
-def _failures(report: Report) -> Table:
-    seen = {kind for group in report.groups for kind in group.summary.failures}
-    kinds = [kind for kind in (*FAILURES, OVERRULED) if kind in seen]
-    rows = []
-    for group in report.groups if kinds else ():
-        task = group.summary
-        cells = {"trials": cell.number(task.episodes, link=group.anchor)}
-        for kind in kinds:
-            count, link = task.failures.get(kind, 0), f"{group.anchor}-{kind}"
-            cells[kind.replace("_", " ")] = cell.share(count, task.episodes, link)
-        rows.append(_row(report, group, cells))
-    note = "A failed trial is of one kind."
-    if OVERRULED in seen:
-        note += " Overruled is a failure that only the operator saw."
-    return Table("failures", "Kinds of failure", note, rows)
-
-
-def _quality(report: Report) -> Table:
-    rows = []
-    for group in report.groups:
-        task, played = group.summary, group.summary.episodes + group.summary.void
-        counts = {
-            "unknown": (task.automatic.unknown, task.episodes),
-            "warned": (task.warned, task.episodes),
-            "overridden": (task.overridden, task.episodes),
-            "void": (task.void, played),
-        }
-        cells = {name: cell.share(*each, f"{group.anchor}-{name}") for name, each in counts.items()}
-        rows.append(_row(report, group, {"played": cell.number(played, link=group.anchor)} | cells))
-    note = (
-        "Unknown: the judge lost sight of an object, or the trial was cut short. Warned: tracking "
-        "found something wrong with the scene or a camera. Overridden: the operator changed the "
-        "outcome. A void trial is in no rate, and is played again."
-    )
-    return Table("quality", "Unknowns, warnings, overrides and voids", note, rows)
-
-
-def _overrides(report: Report) -> Table:
-    rows = [
-        report.row(group.setting, _override(group, result, result.override))
-        for group in report.groups
-        for result, _ in group.trials
-        if result.override and (result.void or result.overridden or result.earlier_overrides)
-    ]
-    note = "Each with its reason. Blind: a plan still hid the policy's name."
-    return Table("overrides", "Overridden and void trials", note, rows)
-
-
-def _override(group: TrialGroup, result: Result, override: Override) -> Cells:
-    link = f"{group.anchor}-{'void' if result.void else 'overridden'}"
-    cells: dict[str, Cell | str] = {
-        "policy": group.policy,
-        "trial": Cell(result.name, link=link if result.void or result.overridden else group.anchor),
-        "instruction": Cell(result.instruction, tone="words"),
-        "judge": {True: "success", False: "failure", None: "unknown"}[result.outcome],
-        "operator": "" if result.voided_by_error else override.outcome,
-        "counted as": override.outcome,
-        "reason": Cell(override.reason, tone="words"),
-        "time": override.time or "",
-        "blind": {True: "yes", False: "no", None: ""}[override.blind],
-    }
-    if earlier := [f"{o.outcome}: {o.reason}" for o in result.earlier_overrides]:
-        cells["said before"] = Cell("; ".join(earlier), tone="words")
-    return cells
+    note = f"The last three columns are of the scenes that both played. {_COUNTS}"
+    return Table("sim-to-real-points", "Success in simulation and on the rig", note, rows)
 
 
 def _stages(report: Report) -> Table:
     rows = [
-        _row(report, group, {"object": name, "rule": rule, "stage": stage, "met": cell.rate(met)})
+        report.row_of(group, {"object": name, "rule": rule, "stage": stage, "met": cell.rate(met)})
         for group in report.groups
         for name, rates in _objects(group)
         for rule in _RULES

@@ -32,7 +32,7 @@ def test_unpaired_trials_get_fishers_test_through_the_command(tmp_path, count, p
     ways = [comb(50, k) * comb(50, 19 + count - k) for k in range(20 + count)]
     exact = sum(each for each in ways if each <= ways[19]) / sum(ways)
     assert float(row["p"]) == pytest.approx(exact, rel=1e-5)
-    assert f"<td>{p}</td>" in (tmp_path / "out/report.html").read_text()
+    assert f'<td data-label="p">{p}</td>' in (tmp_path / "out/report.html").read_text()
     assert f"| {p} |" in (tmp_path / "out/tables.md").read_text()
     assert f"& {p} &" in (tmp_path / "out/tables.tex").read_text()
 
