@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import cv2
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.review.routes import review_routes
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import OUT, RIG_ARGUMENTS, parse_config
 from instructmove_ros.rig.console.arms import ArmReports
 from instructmove_ros.rig.console.latest_status import LatestStatus
 from instructmove_ros.rig.console.overlay import Overlay
@@ -32,7 +34,7 @@ class ConsoleNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        values = self.arguments((*RIG_ARGUMENTS, ROBOT))
+        values = self.arguments((*RIG_ARGUMENTS, ROBOT, OUT))
         config, robot = parse_config(values), load_robot(values["robot"])
         cv2.setNumThreads(1)  # Its pool would take cores from the arms and the recorder.
         self._latest, self._arms = LatestStatus(), ArmReports(robot.arms)
@@ -56,7 +58,8 @@ class ConsoleNode(BaseNode):
         self.subscribe(
             interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic())
         )
-        self._server = PageServer(self, list(robot.cameras), config.operator)
+        review = review_routes(Path(values["out"]).expanduser()) if values["out"] else None
+        self._server = PageServer(self, list(robot.cameras), config.operator, review=review)
         print(f"Operator page: {self._server.url}", flush=True)
 
     def run(self) -> None:

@@ -18,7 +18,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from instructmove_ros.rig.console.status import PageStatus
-from support.console import act, over_websocket
+from support.console import act, ask, over_websocket
 from support.processes import eventually
 
 COLLECTION = ("start", "keep", "redo", "discard", "restore", "next", "cancel", "skip")
@@ -74,6 +74,7 @@ def graph():
 @pytest.fixture
 def url(graph, tmp_path):
     command = [sys.executable, "-P", "-m", "instructmove_ros.nodes.console", "--ros-args"]
+    command += ["-p", f"out:={tmp_path}"]
     log = tmp_path / "log"
     with log.open("w") as output:
         process = subprocess.Popen(
@@ -106,6 +107,8 @@ def test_the_node_joins_the_page_to_the_graph(graph, url):
     view = view_when(url, lambda view: view["status"] and warm in view["health"])
     assert view["status"]["instruction"] == "Go"
     assert view["cameras"] == ["overhead", "left_wrist", "right_wrist"]
+    assert view["has_review"]
+    assert ask(url, "GET", "review/").status == 200
 
     services = {action: f"collection/{action}" for action in COLLECTION}
     for action, service in (services | {"stop": "stop", "resume": "resume"}).items():
