@@ -34,7 +34,7 @@ class ExpertSession:
 
     def __init__(self, collection: CollectionSession, config: Config) -> None:
         self._collection, self._monitor = collection, collection.monitor
-        self._prompts = OperatorPrompts(self._monitor, guided=collection.config.guided)
+        self._prompts = OperatorPrompts(guided=collection.config.guided)
         self._homing = ExpertHoming(collection, self._prompts, config)
         self._attended = self._alarmed_until = -math.inf
 

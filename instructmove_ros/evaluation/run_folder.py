@@ -15,6 +15,7 @@ from instructmove_ros.data.result import Override, Result
 from instructmove_ros.data.results_folder import PENDING, ResultsFolder, read_settings
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation import batch_outputs
+from instructmove_ros.evaluation.pending_review import pending_review
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.void_trials import forget_voids, note_void, with_voids
@@ -60,6 +61,17 @@ class RunFolder(ResultsFolder):
             if result is None:
                 left.append(each)
         return left
+
+    def void_before(self, assignment: Assignment) -> Result | None:
+        """The void result whose place a remaining trial takes, if any."""
+        if assignment.take <= self._stride:
+            return None
+        return self.results.get(replace(assignment, take=assignment.take - self._stride).name)
+
+    @property
+    def unreviewed(self) -> Result | None:
+        """The guided trial whose review is not over."""
+        return pending_review(self.path, self.results)
 
     def begin(self, assignment: Assignment, fingerprint: Fingerprint | None = None) -> None:
         """Marks a trial as begun, so that it is void if no result follows. Call before any move.

@@ -9,11 +9,13 @@ from rich.table import Column, Table
 
 from instructmove_ros.data.result import Result, video_path
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.pending_review import forget_review
 from instructmove_ros.evaluation.plan.blinding import hide_policy, trials_left, write_share_report
 from instructmove_ros.evaluation.report.findings import Summary
 from instructmove_ros.evaluation.report.groups import group_by
 from instructmove_ros.evaluation.report.robofollow import CellScores
 from instructmove_ros.evaluation.report.write import add_video, write_report
+from instructmove_ros.evaluation.resuming import resume_notice
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.summary import GOAL_LANGUAGES, TaskSummary, percent
@@ -27,13 +29,14 @@ def show_progress(folder: RunFolder, total: int, left: int) -> Iterator[Callable
 
     Under a plan, neither what it prints nor a policy's error that passes through names a policy.
     """
-    plan, warn = folder.run.plan, warner()
+    plan, warn, is_live = folder.run.plan, warner(), folder.run.mode == "real_time"
     with hide_policy(folder.path, folder.run), progress(total, total - left) as advance:
 
         def show(result: Result) -> None:
             for warning in result.timing.warnings if result.timing and not plan else ():
                 warn(f"Warning about the policy: {warning}.")
-            advance(describe_result(result))
+            # Only in real time is a void result stored, or an earlier one made void.
+            advance(_describe_counted(result), total - len(folder.remaining()) if is_live else None)
             for problem in result.problems if result.failure == "bad_action" and not plan else ():
                 warn(f"Warning: a trial {problem}.")
 
@@ -41,21 +44,24 @@ def show_progress(folder: RunFolder, total: int, left: int) -> Iterator[Callable
 
 
 @contextmanager
-def open_run(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
-    """Yields the opened folder and a function that stores a result. Reports even if cut short."""
+def open_run(
+    out: Path, run: Run, *, reviewing: bool = False
+) -> Iterator[tuple[RunFolder, Callable[[Result], None]]]:
+    """Yields the opened folder, and a function that shows a result and stores it if it is new.
+
+    It reports even if it is cut short. `reviewing` says that an operator checks each verdict.
+    """
     folder = RunFolder(out, run)
     was_complete = not folder.remaining()  # Asked first, since opening gathers the shards.
     with folder.opened():
         try:
             _add_missing_videos(folder)
-            for line in folder.lost_recordings:
-                warner()(f"Warning: {line}.")
-            if was_complete:
-                warner()(f"{folder.path} is complete already.")
+            _say_what_remains(folder, was_complete=was_complete, reviewing=reviewing)
             with show_progress(folder, run.trial_count, len(folder.remaining())) as show:
 
                 def keep(result: Result) -> None:
-                    folder.add(result)
+                    if result.name not in folder.results:
+                        folder.add(result)
                     show(result)
 
                 yield folder, keep
@@ -64,6 +70,19 @@ def open_run(out: Path, run: Run) -> Iterator[tuple[RunFolder, Callable[[Result]
                 _report(folder)
             else:
                 folder.discard_if_empty()
+
+
+def _say_what_remains(folder: RunFolder, *, was_complete: bool, reviewing: bool) -> None:
+    say = warner()
+    for line in folder.lost_recordings:
+        say(f"Warning: {line}.")
+    if not reviewing and (result := folder.unreviewed):
+        say(f"Warning: {result.name} was never reviewed; with no operator, its verdict stands.")
+        forget_review(folder.path)
+    if notice := resume_notice(folder):
+        say(f"{notice[0].upper()}{notice[1:]}.")
+    elif was_complete:
+        say(f"{folder.path} is complete already.")
 
 
 def _add_missing_videos(folder: RunFolder) -> None:
@@ -94,6 +113,9 @@ def _report(folder: RunFolder) -> None:
         if folder.remaining():
             text += " Run the same command again to resume."
         console().print(text, soft_wrap=True)
+    if result := folder.unreviewed:
+        text = f"The review of {result.name} was cut off. The same command offers it again."
+        console().print(text, soft_wrap=True)
 
 
 def describe_result(result: Result) -> str:
@@ -105,6 +127,15 @@ def describe_result(result: Result) -> str:
     outcome += f" ({result.failure.replace('_', ' ')})" if result.failure else ""
     outcome = outcome if result.strict else "no goal to judge"
     return f'{result.name} "{result.instruction}": {outcome}{wrong}'
+
+
+def _describe_counted(result: Result) -> str:
+    """The same, with any override, which is what counts."""
+    if not (override := result.override):
+        return describe_result(result)
+    if result.void:
+        return f'{result.name} "{result.instruction}": void, to be repeated: {override.reason}'
+    return f"{describe_result(result)}; overruled as {override.outcome}: {override.reason}"
 
 
 def _show(summary: Summary, folder: RunFolder) -> None:

@@ -22,7 +22,6 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
 
-_LAST_STATUS = 0.5  # Seconds for the page to get it before the graph ends.
 _REVERSALS = 5  # One comes of a driver that has been restarted.
 
 
@@ -48,17 +47,16 @@ class Evaluator(SessionNode):
     def run(self) -> None:
         try:
             self._session.run()
-        except InstructMoveError as error:
-            self._show_end("waiting", "the run has ended", error=str(error))
-            raise
-        self._show_end("finished", "all done")
+        finally:
+            self.show(interface.EVALUATION, self._session.status(time.monotonic()))
 
     def update_page(self) -> None:
-        status = self._prompts.status(time.monotonic())
+        status = self._session.status(time.monotonic())
         self.show(interface.EVALUATION, status)
         # Drivers hold beside a rival, so a trial then ends by itself and is saved first.
         in_trial = status.state in ("running", "saving")
-        if not (in_trial and self._session.monitor.backend.has_drivers):
+        is_spared = in_trial and self._session.monitor.backend.has_drivers
+        if not (is_spared or self._session.closing.has_begun):
             self._refuse_live_rival()
 
     def _refuse_live_rival(self) -> None:
@@ -71,12 +69,6 @@ class Evaluator(SessionNode):
         for topic in map(interface.joint_states, monitor.robot.arms):
             if monitor.rival and self.inboxes[topic].reversals >= enough:
                 raise InstructMoveError(monitor.rival)
-
-    def _show_end(self, state: str, hint: str, error: str = "") -> None:
-        self._prompts.show(state, hint, error=error)
-        self.show(interface.EVALUATION, self._prompts.status(time.monotonic()))
-        if self._prompts.guided:
-            time.sleep(_LAST_STATUS)
 
     def _on_override(self, data: bytes) -> None:
         request = OverrideRequest.checked(

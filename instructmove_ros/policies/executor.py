@@ -77,6 +77,8 @@ class Executor:
         self._training_scene = False
         self._request: _Request | None = None
         self._seed = 0
+        self.silence = 0
+        """Whole seconds for which it has had nothing to play, while it waits for an answer."""
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -143,7 +145,7 @@ class Executor:
         self._history = History(self._client.history, self.manifest.rate, self.cameras)
         self._player: ChunkPlayer | None = None
         self._log = ExecutionLog(self._robot)
-        self._request_at = self._discards = 0
+        self._request_at = self._discards = self._starved = self.silence = 0
 
     @property
     def wants_images(self) -> bool:
@@ -169,6 +171,8 @@ class Executor:
             self._request = _Request(snapshot.stamp, answer)
         if self._request:
             self._receive(self._request, self._player, snapshot.stamp)
+        self._starved = 0 if self._player.remaining else self._starved + 1
+        self.silence = self._starved // CONTROL_RATE
         if not self._player.remaining:
             self._log.idle_periods += 1
         elif self._request:

@@ -14,9 +14,10 @@ from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, TIMEOUT, RigMonitor
 from instructmove_ros.rig.operator_control import GripperOpener
 from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, UNANSWERED, OperatorPrompts
+from instructmove_ros.rig.reasons import as_cause
 from instructmove_ros.rig.steps import Steps
 
-GOING_HOME = "keep clear: the arms are going home"
+GOING_HOME = "keep clear, and wait for the next step"
 
 _CONSENT_LASTS = 1.0  # Seconds. After a longer wait, the operator may be reaching for its cause.
 
@@ -99,7 +100,7 @@ class HomingDialogue(ABC):
 
     def _ask(self, problem: str, *, must_move: bool) -> Steps[str]:
         """Waits for `go_on` or `release`. It ends with "wait" if there is nothing to ask now."""
-        prompts, why = self.prompts, f"{problem}; " if problem else ""
+        prompts, why = self.prompts, f"{as_cause(problem)}; " if problem else ""
 
         def answer() -> str | None:
             self.commands.interrupt()  # A trajectory may move the arms meanwhile.
@@ -110,14 +111,15 @@ class HomingDialogue(ABC):
             if releasing and not (precaution or problem):
                 return "release"  # The grippers are shut on nothing.
             if releasing:
-                prompts.show("holding", why + (precaution or "release"), "release", hands=True)
+                hint = f"{precaution}, then press Release" if precaution else "press Release"
+                prompts.show("holding", why + hint, "release", hands=True)
             elif self.show_hazard():
                 return None
             elif hazard := self.monitor.status.hazard:
                 prompts.show("waiting", hazard)
                 return None
             else:
-                hint = f"{why}keep clear of the arms, and go on to send them home"
+                hint = f"{why}keep clear of the arms, and press Go on to send them home"
                 prompts.show("ready", hint, "go_on")
             if prompts.guided:
                 return prompts.take()

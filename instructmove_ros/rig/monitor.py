@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from instructmove_ros import interface
@@ -18,9 +17,10 @@ from instructmove_ros.interface import Topic
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.graph import Graph
 from instructmove_ros.rig.health import ERROR, STALE, HealthBoard
+from instructmove_ros.rig.rig_status import RigStatus
 from instructmove_ros.rig.sensors import LatestReadings
 from instructmove_ros.rig.steps import Steps, T
-from instructmove_ros.rig.watching.reports import HAND, OBSTACLES_PERIOD, WatcherReports
+from instructmove_ros.rig.watching.reports import OBSTACLES_PERIOD, WatcherReports
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 
@@ -35,38 +35,6 @@ _MAX_AGE = 0.5  # Seconds; the gap that also makes a recording damaged.
 _CONNECTION_PERIOD = 0.1  # Seconds between two counts of publishers and subscribers.
 _MAX_UNTAKEN = 3000  # Tracked snapshots.
 _DELIBERATE = ("stopped", "homing")
-
-
-@dataclass(frozen=True, eq=False)
-class RigStatus:
-    """The rig in one control period. Each text is a reason for the operator, or None."""
-
-    stamp: int
-    """The present in nanoseconds, on the backend's clock."""
-    snapshot: Snapshot | None
-    """The latest readings, with the images that are fresh. None unless every arm is fresh."""
-    holding: str | None = None
-    """Why nobody may command the arms."""
-    stale: str | None = None
-    """Which stream has stopped or cannot be read."""
-    fault: str | None = None
-    """That, or an error that a node reports."""
-    not_ready: str | None = None
-    """Which stream or subscriber has yet to appear."""
-    halted: bool = False
-    """Whether someone has stopped the arms or sent them home."""
-    hazard: str | None = None
-    """Why no autonomous motion may start: a hand is in view, or one would not be seen."""
-
-    @property
-    def sees_hand(self) -> bool:
-        """Whether a hand is in view, or the arms hold for one."""
-        return self.hazard == HAND or HAND in (self.holding or "")
-
-    @property
-    def trouble(self) -> str | None:
-        """What ends an episode."""
-        return self.holding or self.fault
 
 
 class RigMonitor:
@@ -88,8 +56,9 @@ class RigMonitor:
         self.recordings, self._cameras = recordings, config.cameras
         self._commands = list(map(interface.joint_command, robot.arms)) if commands_arms else []
         self._drivers = len(robot.arms) if backend.has_drivers else 1
-        if config.arms.wiring == "shared_bus":
-            self._drivers = 0  # Nothing on this computer can hold those arms.
+        self.can_hold_arms = config.arms.wiring != "shared_bus"
+        """Whether anything on this computer can stop the arms, or park them."""
+        self._drivers *= self.can_hold_arms
         max_age = max(_MAX_AGE, config.arms.feedback_timeout)
         # A simulation is never ahead of its streams, however slow it is.
         self._latest = LatestReadings(robot, math.inf if backend.simulates_time else max_age)
@@ -112,6 +81,8 @@ class RigMonitor:
         """The stamp up to which the recorder has every sensor's messages, or zero."""
         self.scene_stamp = 0
         """When the present scene stood ready. Earlier tracked snapshots are passed over."""
+        self.page_is_open = self.page_was_open = False
+        """Whether the operator page is on a screen, and whether it has ever been."""
 
     def watch_cameras(self, cameras: Iterable[str]) -> None:
         """Puts these cameras' latest images in `status.snapshot`."""
@@ -155,6 +126,11 @@ class RigMonitor:
         self.status = self._status(sim_stamp if self.backend.simulates_time else wall_stamp)
         if self.status.snapshot:
             self.state = self.status.snapshot.state
+
+    @property
+    def has_seen_arms(self) -> bool:
+        """Whether `state` has been measured."""
+        return all(map(self._latest.stamp, self._latest.arms))
 
     @property
     def obstacles(self) -> list[Box]:
@@ -236,6 +212,9 @@ class RigMonitor:
             # A node that seems silent may have a report further on, if this one has been busy.
             self._note_health((ERROR,))
         self._note_health((ERROR, STALE))
+        console = self.board.entries(self.now).get("console")
+        self.page_is_open = console is not None and console.values.get("watched") == "True"
+        self.page_was_open |= self.page_is_open
 
     def _note_health(self, faulty: tuple[int, ...]) -> None:
         others = self.board.entries(self.now)

@@ -28,7 +28,7 @@ class Leader(Protocol):
 class GripperOpener:
     """A leader that only opens the grippers. `home` leaves them shut, and episodes begin open."""
 
-    keys_help, hint, done = "", "opening the grippers", False
+    keys_help, hint, done = "", "wait until the grippers are open", False
 
     def __init__(self, robot: Robot) -> None:
         self._arms = robot.arms.values()
@@ -41,7 +41,7 @@ class GripperOpener:
         full = " and the ".join(
             arm.name for arm in self._arms if may_hold_object(arm, measured[arm.span])
         )
-        return f"take hold of anything in the {full} gripper, then release" if full else None
+        return f"take hold of anything in the {full} gripper" if full else None
 
     def take(self, pose: Array) -> None:
         self._command, self._periods, self.done = pose.copy(), 0, False

@@ -5,8 +5,7 @@ from typing import Any
 from instructmove_ros.data.result import Override
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.console.status import PageStatus, TrialsStatus
-from instructmove_ros.rig.monitor import RigMonitor
-from instructmove_ros.rig.steps import Steps
+from instructmove_ros.rig.reasons import as_hint
 
 OPERATOR_TIMEOUT = 1800.0
 """Seconds. Long enough for a break, and the arms are not left enabled over a night."""
@@ -14,6 +13,18 @@ UNANSWERED = "the operator has not gone on; run the same command again to resume
 
 _DEBOUNCE = 0.5  # Seconds. One press of a pedal must not answer two questions.
 _AT_ONCE = ("cancel", "end_trial")
+_TOO_SOON = "that press came too soon after the last step; look at the page, and press again"
+_REFUSALS = {
+    "begin": "the countdown cannot begin now; {}",
+    "begin_anyway": "the countdown cannot begin now; {}",
+    "start": "the countdown cannot begin now; {}",
+    "go_on": "it is not yet time to go on; {}",
+    "release": "there is nothing to release now",
+    "cancel": "there is nothing to cancel",
+    "end_trial": "no trial is running",
+    "override": "no verdict can be overruled now",
+    "skip": "a scene can be skipped only while it is being laid out",
+}
 
 
 class OperatorPrompts:
@@ -22,9 +33,9 @@ class OperatorPrompts:
     Unless the session is `guided`, nobody is there to answer.
     """
 
-    def __init__(self, monitor: RigMonitor, *, guided: bool) -> None:
-        self._monitor, self.guided = monitor, guided
-        self._fields: dict[str, Any] = {"state": "waiting", "hint": "starting"}
+    def __init__(self, *, guided: bool) -> None:
+        self.guided = guided
+        self._fields: dict[str, Any] = {"state": "waiting", "hint": "starting up"}
         self._lasting: dict[str, Any] = {}
         self._offered: dict[str, float | None] = {}
         """Each action on offer, and since when the page has had it."""
@@ -39,18 +50,11 @@ class OperatorPrompts:
 
     def show(self, state: str, hint: str, *actions: str, **fields: Any) -> None:
         """Sets the state, the hint, the buttons and other fields, until the next `show`."""
-        self._fields = {"state": state, "hint": hint, **fields}
+        self._fields = {"state": state, "hint": as_hint(hint), **fields}
         self._offered = {action: self._offered.get(action) for action in actions}
         self._enabled = tuple(a for a in actions if a in self._enabled or a in _AT_ONCE)
         pressed = self._pressed and self._meant_by(self._pressed)
         self._pressed = pressed if pressed in actions else None
-
-    def ask(self, state: str, hint: str, *actions: str) -> Steps[str]:
-        """Offers the actions, and waits until one is pressed."""
-        self.show(state, hint, *actions)
-        action = yield from self._monitor.until(self.take, OPERATOR_TIMEOUT, lambda: UNANSWERED)
-        self.show(state, hint)
-        return action
 
     def take(self) -> str | None:
         """The action that has been pressed since the last call, if any."""
@@ -60,9 +64,10 @@ class OperatorPrompts:
     def press(self, action: str) -> str:
         """Answers a button's service."""
         action = self._meant_by(action)
+        if action not in self._offered:
+            raise InstructMoveError(_REFUSALS[action].format(self._fields["hint"]).rstrip("; "))
         if action not in self._enabled or self._pressed:
-            hint = self._fields["hint"]
-            raise InstructMoveError(f"cannot {action.replace('_', ' ')} now: {hint}")
+            raise InstructMoveError(_TOO_SOON)
         self._pressed = action
         return ""
 

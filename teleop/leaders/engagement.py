@@ -43,7 +43,7 @@ class Engagement:
         name = self._arm.name
         if self._blocked:
             return f"an object is in the {name} arm's way; bring its leader nearer, or higher"
-        return f"the {name} arm is slowly approaching its leader"
+        return f"wait until the {name} arm has caught up with its leader"
 
     def release(self) -> None:
         """Start again from wherever the follower is next."""

@@ -28,6 +28,10 @@ class KeyboardLeader:
         self._arm = self._arms[0]
         self.state = state.copy()
 
+    @property
+    def driven_arm(self) -> str:
+        return self._arm.name
+
     def rest_at(self, state: Array) -> None:
         """Take the followers' joint angles, and keep any grip."""
         for arm in self._arms:

@@ -86,6 +86,10 @@ class KeyboardTakeover(ArmTakeover):
         self._keys: Collection[str] = ()
         self._pressed = -np.inf
 
+    @property
+    def driven_arm(self) -> str:
+        return self._keyboard.driven_arm
+
     def press(self, keys: Collection[str], now: float) -> None:
         self._keys, self._pressed = keys, now
 

@@ -54,7 +54,7 @@ class Coupling(BaseNode):
                 waiting.append(f"waiting for the {name} leader")
             elif not engagement.engaged:
                 waiting.append(engagement.hint)
-        summary = "the arms are holding" if self._holding else "; ".join(waiting)
+        summary = "waiting for the arms" if self._holding else "; ".join(waiting)
         return Health(WARN if summary else OK, summary or "following", {"engaged": not summary})
 
     def _on_diagnostics(self, data: bytes) -> None:

@@ -41,6 +41,7 @@ class Deployer(SessionNode):
     def __init__(self) -> None:
         super().__init__()
         self._repeats, self._echoes, self._logged = RepeatFilter(), list[str](), 0.0
+        self._driven = ""
         values = self.arguments(DEPLOY_ARGUMENTS)
         self._deployment = deployment = parse_deployment(values)
         self._config = config = parse_config(values)
@@ -74,24 +75,25 @@ class Deployer(SessionNode):
             self.offer_trigger(f"deployment/{action}", partial(self._session.act, action))
 
     def run(self) -> None:
-        with ExitStack() as stack:
-            if self._folder:
-                stack.enter_context(self._folder.opened())
-                stack.callback(self._folder.discard_if_empty)
-                print(f"Recording into {self._folder.path}")
-            self._monitor.run(self._session.run())
+        try:
+            with self._session.closing.showing_errors(), ExitStack() as stack:
+                if self._folder:
+                    stack.enter_context(self._folder.opened())
+                    stack.callback(self._folder.discard_if_empty)
+                    print(f"Recording into {self._folder.path}")
+                self._monitor.run(self._session.run())
+        finally:
             self.update_page()
-        if self._session.error:
-            raise InstructMoveError(f"the last run was cut short: {self._session.error}")
 
     def health(self) -> Health:
         session, status = self._session, self._session.status()
         values = {"control": status.deployed and status.deployed.control, "runs": status.kept}
+        driven = {"driven_arm": self._driven} if self._driven else {}
         if session.error:
-            return Health(ERROR, session.error, values)
+            return Health(ERROR, session.error, values | driven)
         if session.warnings:
-            return Health(WARN, f"preflight: {'. '.join(session.warnings)}", values)
-        return Health(OK, status.state, values)
+            return Health(WARN, f"preflight: {'. '.join(session.warnings)}", values | driven)
+        return Health(OK, status.state, values | driven)
 
     def close(self) -> None:
         self._loader.close()
@@ -112,6 +114,9 @@ class Deployer(SessionNode):
     def update_page(self) -> None:
         status, now = self._session.status(), self._monitor.now
         self.show(interface.DEPLOYMENT, status)
+        if isinstance(self._leader, KeyboardTakeover) and self._leader.driven_arm != self._driven:
+            self._driven = self._leader.driven_arm
+            self.report_health()
         commands = status.deployed.commands if status.deployed else ()
         if commands and status.state == "running" and now > self._logged + _DRY_RUN_LOG_PERIOD:
             self._logged = now

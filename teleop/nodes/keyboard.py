@@ -9,7 +9,7 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
-from instructmove_ros.rig.health import HealthBoard
+from instructmove_ros.rig.health import OK, Health, HealthBoard
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from teleop.leaders.keyboard import KEY_TIMEOUT, KeyboardLeader
 
@@ -21,6 +21,7 @@ class KeyboardNode(BaseNode):
         super().__init__()
         self._robot = robot_of(parse_config(self.arguments(RIG_ARGUMENTS)).poses)
         self._keys, self._pressed = set[str](), -np.inf
+        self._driven = next(iter(self._robot.arms))
         self._board = HealthBoard(self.get_namespace())
         self.advertise(*map(interface.leader_states, self._robot.arms))
         self._inboxes = {
@@ -48,9 +49,15 @@ class KeyboardNode(BaseNode):
                 leader.rest_at(measured)
             elif now - self._pressed < KEY_TIMEOUT:
                 leader.press(self._keys, 1 / CONTROL_RATE)
+            if leader.driven_arm != self._driven:
+                self._driven = leader.driven_arm
+                self.report_health()
             for name, arm in robot.arms.items():
                 data = messages.joints(clock.now(), arm.joint_names, leader.state[arm.span])
                 self.send(interface.leader_states(name), data)
+
+    def health(self) -> Health:
+        return Health(OK, "running", {"driven_arm": self._driven})
 
     def _on_keys(self, data: bytes) -> None:
         self._keys = set(messages.decode(interface.KEYS, data).data.split())

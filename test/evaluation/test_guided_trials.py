@@ -8,6 +8,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.rig.console.status import Outcome
 from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.robot.embodiment import load_robot
 from support.commands import results_in
@@ -49,6 +50,7 @@ def test_a_late_tracker_paces_no_policy_and_nothing_moves_or_drops_without_a_wor
         yield from to_the_scene(graph)
         yield from graph.until("review", "override")
         assert np.diff(graph.commanded).max() == 1
+        assert graph.status.outcome == Outcome(number=1, verdict="success")
         yield from graph.stays("review", 1)
         held = height()
         yield from graph.stays("review", 1)
@@ -60,7 +62,9 @@ def test_a_late_tracker_paces_no_policy_and_nothing_moves_or_drops_without_a_wor
         )
         yield
         yield from graph.until("review", "go_on")
-        assert graph.status.last.endswith("success; you made it failure: it bent")
+        assert graph.status.outcome == Outcome(
+            number=1, verdict="failure", why="your verdict: it bent"
+        )
         yield from graph.until("holding")
         yield from graph.stays("holding", 2)
         assert height() > 0.15
@@ -91,7 +95,7 @@ def test_a_trial_starts_only_after_a_whole_countdown_that_someone_could_see(tmp_
         assert (graph.status.warnings, graph.status.actions) == ((HAND_WARNING,), ())
         graph.warnings = ()
         yield from graph.until("starting", "cancel")
-        with pytest.raises(InstructMoveError, match="cannot begin now"):
+        with pytest.raises(InstructMoveError, match="the countdown cannot begin now"):
             graph.prompts.press("begin")  # A pedal's bounce.
         yield from graph.stays("placing", 3)
         graph.shift = 0.03
@@ -158,7 +162,7 @@ def test_a_late_cancel_ends_the_trial_and_a_word_to_go_on_lapses_in_a_wait(tmp_p
         assert graph.status.state == "starting"
         graph.prompts.press("cancel")
         yield from graph.until("review", seconds=2)
-        with pytest.raises(InstructMoveError, match="cannot cancel now"):
+        with pytest.raises(InstructMoveError, match="there is nothing to cancel"):
             graph.prompts.press("cancel")
         graph.subscribers = 0
         yield from graph.until("review", "go_on")

@@ -31,7 +31,7 @@ def test_a_run_that_ends_away_from_home_repeats_the_arms_reason(robot):
     monitor = RigMonitor(
         StuckArms(), robot, load_config(None), Backend.EMULATED, commands_arms=True
     )
-    homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(monitor, guided=False))
+    homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(guided=False))
     with pytest.raises(InstructMoveError, match=f"did not get home; {REASON}; see"):
         monitor.run(homing.run(agreed=True))
 
@@ -45,6 +45,6 @@ def test_a_rig_that_flickers_does_not_keep_an_unanswered_question_open_for_ever(
             return super().pause()
 
     monitor = RigMonitor(Flickering(), robot, load_config(None), Backend.REAL, commands_arms=True)
-    homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(monitor, guided=True))
+    homing = TrialHoming(monitor, CommandMux(monitor), OperatorPrompts(guided=True))
     with pytest.raises(InstructMoveError, match="the operator has not gone on"):
         monitor.run(homing.run())

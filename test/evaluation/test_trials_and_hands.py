@@ -41,6 +41,11 @@ def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operat
         yield from graph.stays("running", 1)
         graph.hazard = HAND
         yield from graph.until("saving", seconds=0.1)
+        yield from graph.until("review")
+        assert (graph.status.outcome.verdict, graph.status.outcome.why) == (
+            "void",
+            "a hand came into view",
+        )
         yield from graph.until("review", "go_on")
         yield from graph.until("waiting")
         yield from graph.stays("waiting", 1)
@@ -55,8 +60,17 @@ def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operat
         yield from graph.until("review")
         graph.sim.stop()
         yield from graph.until("review", "go_on")
+        yield from graph.until("finished")
+        yield from graph.stays("finished", 3)  # The arms are stopped in the air.
+        assert graph.status.report == str(tmp_path / "report.html")
+        assert graph.status.hint == "all done; press Park, which ends the launch"
+        graph.sim.resume()
+        graph.sim.park()
+        yield from graph.stays("finished", 20)
+        pytest.fail("the launch has outlasted Park")
 
     graph.conduct(tmp_path, operator())
+    assert graph.sim.state_of("left") == "parked"
     first, second = results_in(tmp_path)
     assert (first["stop_reason"], first["override"]["outcome"]) == ("stopped", "void")
     assert first["problems"] == ["was cut short: a hand came into view"]

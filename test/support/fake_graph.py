@@ -41,6 +41,11 @@ class FakeGraph:
         self.incoming[interface.HAZARD].append(messages.header(self.stamp, self.hazard))
         self.incoming[interface.OBSTACLES] = [obstacles_message(self.stamp, self.boxes)]
 
+    def publish_states(self, *states):
+        """What each arm is doing."""
+        for name, state in zip(self.robot.arms, states, strict=True):
+            self.incoming[interface.arm_state(name)] = [messages.text(state)]
+
     def on_spec(self, spec):
         self.spec = spec
         self.incoming[interface.SCENE] = [messages.header(self.stamp, spec.name)]

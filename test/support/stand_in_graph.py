@@ -30,7 +30,7 @@ class StandInGraph(FakeGraph):
 
     def conduct(self, out, operator):
         self._operator = operator
-        session = TrialSession(self, self.run, out, None, guided=True)
+        self.session = session = TrialSession(self, self.run, out, None, guided=True)
         self.prompts = session.prompts
         try:
             session.run()
@@ -56,7 +56,7 @@ class StandInGraph(FakeGraph):
         self.now, self.steps = self.now + 1 / 30, self.steps + 1
         self.sim.step()
         self._publish(self.sim.observe(()))
-        self.status = self.prompts.status(self.now)
+        self.status = self.session.status(self.now)
         self.shown.append(self.status)
         if self.status.hands:
             assert not self.sim.homing
@@ -96,7 +96,9 @@ class StandInGraph(FakeGraph):
         if self._tracked and self._tracked[0][0] <= self.steps:
             self.incoming[interface.OBJECTS].append(self._tracked.popleft()[1])
         holding = {"holding": self.sim.stopped or self.sim.homing}
+        summary = "stopped" if self.sim.stopped else "homing" if self.sim.homing else "running"
+        self.publish_states(*map(self.sim.state_of, self.robot.arms))
         self.incoming[interface.DIAGNOSTICS] = [
-            messages.diagnostics(0, "/sim_bridge", 0, "stopped" * self.sim.stopped, holding),
+            messages.diagnostics(0, "/sim_bridge", 0, summary, holding),
             messages.diagnostics(0, "/console", 0, "", {"watched": self.watched}),
         ]

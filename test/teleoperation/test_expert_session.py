@@ -125,7 +125,7 @@ def test_nothing_starts_without_a_word_or_while_a_hand_or_a_stray_is_seen(lab_fo
         assert not lab.status.hands
         lab.warnings = (warning,)
         lab.until("placing")
-        with pytest.raises(InstructMoveError, match="cannot start now: put each object"):
+        with pytest.raises(InstructMoveError, match="cannot begin now; put each object"):
             lab.session.act("next")
         assert lab.status.actions in ((), ("skip",))
         lab.warnings = ()
@@ -145,7 +145,7 @@ def test_a_take_is_gentle_and_kept_and_its_object_put_back(lab_for, robot):
     lab.world = World(robot, Limits(), [*others, astray], robot.home, lab.world.stamp)
     before = lab.world.snapshot().objects
     lab.until("begin_anyway")
-    with pytest.raises(InstructMoveError, match="cannot start now"):
+    with pytest.raises(InstructMoveError, match="cannot begin now"):
         lab.session.act("next")
     lab.session.act("begin_anyway")
     lab.until_lifted()

@@ -16,6 +16,7 @@ from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.evaluation.deploy.episode_log import EpisodeLog
 from instructmove_ros.evaluation.deploy.policy_loader import PolicyLoader
 from instructmove_ros.planning.execution.arrival import has_arrived
+from instructmove_ros.rig.closing import Closing
 from instructmove_ros.rig.command_mux import CommandMux
 from instructmove_ros.rig.console.status import Control
 from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, RigMonitor
@@ -25,7 +26,7 @@ from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.typed_text import REPEAT_WINDOW
 
 _READY_TIMEOUT = 10.0  # Seconds. Nobody expects the arms to start on an older instruction.
-_NOT_HOME = "instruction:= starts real arms only from home; send them home, and give it again"
+_NOT_HOME = "the launch's instruction starts real arms only from home; press Home, and type it in"
 
 
 class ControlLoop:
@@ -43,6 +44,7 @@ class ControlLoop:
         self.leading: Leader = GripperOpener(monitor.robot)
         """What commands the arms while the operator is in control."""
         self.commands = CommandMux(monitor, dry_run=config.dry_run, on_handover=self._announce)
+        self.closing = Closing(monitor, guided=True)
         self.log = EpisodeLog(config, folder, monitor)
         self.scene, self.setting_scene = config.scene(config.seed), False
         self.request = config.instruction
@@ -60,10 +62,14 @@ class ControlLoop:
         self._launched = self._monitor.now
         self._loader.connect()
         self._guard()
-        for _ in self._follow_instructions():
-            self._follow_operator()
-            yield
-            self._guard()
+        try:
+            for _ in self._follow_instructions():
+                self._follow_operator()
+                yield
+                self._guard()
+        except (InstructMoveError, OSError):
+            self.commands.release()  # The launch may stay, for the arms to be parked.
+            raise
 
     def _follow_instructions(self) -> Steps[None]:
         log = self.log
@@ -77,6 +83,9 @@ class ControlLoop:
             except PolicyError as error:
                 self.end("error", str(error))
             yield from log.save()
+        if self.error:
+            raise InstructMoveError(f"the last run was cut short: {self.error}")
+        yield from self.closing.finish(self._monitor.recordings)
 
     def _play(self) -> Steps[None]:
         """One episode, from its request to its end. A hand-back is a new request within it."""
@@ -175,9 +184,9 @@ class ControlLoop:
         if blocker := rig.trouble or rig.not_ready or self.hazard or cannot_record:
             return blocker
         if monitor.backend.moves_real_arms and monitor.now < self._launched + REPEAT_WINDOW:
-            return "listening for publishers that were left running"
+            return "checking that no other program is still sending instructions"
         has_images = rig.snapshot and set(cameras) <= rig.snapshot.images.keys()
-        return None if has_images else "no image yet"
+        return None if has_images else "waiting for the cameras"
 
     def end(self, reason: StopReason, cause: str = "") -> None:
         """Ends the episode. An operator keeps the arms: dropping them would be the surprise."""

@@ -7,8 +7,10 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.result import Result, StopReason
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.evaluation.deploy.config import DeployConfig
+from instructmove_ros.rig.console.status import Outcome
 from instructmove_ros.rig.episode_client import EpisodeClient
 from instructmove_ros.rig.monitor import RigMonitor
+from instructmove_ros.rig.outcomes import cut_short_by, problems_of
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.judge.score import judge
@@ -16,6 +18,11 @@ from instructmove_ros.tasks.spec import Spec, episode_name
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
 _ENDINGS = {"kept": "finished", "time_limit": "reached the time limit"}
+_WHY = {
+    "kept": "you ended the run",
+    "time_limit": "the run reached its time limit",
+    "error": "the policy gave an error",
+}
 
 
 class EpisodeLog:
@@ -32,6 +39,7 @@ class EpisodeLog:
         self.unsaved: Result | None = None
         self.count = 0
         self.last, self.problems = "", tuple[str, ...]()
+        self.outcome: Outcome | None = None
 
     @property
     def seconds(self) -> float:
@@ -78,10 +86,20 @@ class EpisodeLog:
         result = yield from self.client.end(self.unsaved)
         if self._folder:
             self._folder.add(result)
-        self.unsaved, self.count, self.problems = None, self.count + 1, result.problems
+        self.unsaved, self.count = None, self.count + 1
+        self.last, self.outcome = f"{result.name}, {result.duration:.1f} s", self._outcome(result)
+        self.problems = problems_of(result, said=cut_short_by(result))
         ending = _ENDINGS.get(result.stop_reason, "ended")
-        self.last = f"{result.name} {ending} after {result.duration:.1f} s"
-        print(self.last + "".join(f"\n  it {problem}" for problem in result.problems))
+        problems = "".join(f"\n  it {problem}" for problem in result.problems)
+        print(f"{result.name} {ending} after {result.duration:.1f} s{problems}")
+
+    def _outcome(self, result: Result) -> Outcome:
+        why = _WHY.get(result.stop_reason) or cut_short_by(result)
+        if self._folder is None:  # Nothing is kept, and nothing judges a run.
+            return Outcome(number=self.count, verdict="unknown", why=why)
+        if result.episode is None:
+            return Outcome(number=self.count, fate="lost", why="its recording could not be saved")
+        return Outcome(number=self.count, why=why)
 
     def _is_free(self, seed: int, take: int) -> bool:
         return self._folder is None or self._folder.is_unused(episode_name(OWN_TASK, seed, take))

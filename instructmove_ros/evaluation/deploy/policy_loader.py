@@ -18,7 +18,7 @@ class Idle:
     """A policy that holds the pose, for trying out the page, takeover and recording."""
 
     cameras: tuple[str, ...] = ()
-    fingerprint = None
+    fingerprint, silence = None, 0
 
     def check(self, snapshot: Snapshot, instruction: str) -> list[str]:
         return []

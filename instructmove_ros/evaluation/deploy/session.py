@@ -11,10 +11,26 @@ from instructmove_ros.rig.confirmation import Confirmation
 from instructmove_ros.rig.console.status import DeploymentStatus, PageStatus
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.operator_control import GripperOpener, Leader
+from instructmove_ros.rig.reasons import as_cause, as_hint
 from instructmove_ros.rig.scene_setup import has_low_hand
 from instructmove_ros.rig.steps import Steps
 
 _SHORTEST_TAKEOVER = 1.0  # Seconds. A second press in alarm must not restart the policy.
+_NAMES = {
+    "run": "no instruction can be run",
+    "take_over": "you cannot take over",
+    "hand_back": "you cannot hand back",
+    "open_grippers": "the grippers cannot be opened",
+    "reset_scene": "the scene cannot be changed",
+    "next_scene": "the scene cannot be changed",
+}
+_LACKING = {
+    "take_over": "this launch has no leader to take over with; add leader:= to it",
+    "hand_back": "this launch has no leader to take over with; add leader:= to it",
+    "open_grippers": "a dry run sends no commands, so it cannot open the grippers",
+    "reset_scene": "a real scene is set by hand",
+    "next_scene": "a real scene is set by hand",
+}
 
 
 class DeploySession:
@@ -33,6 +49,7 @@ class DeploySession:
         self._config, self._monitor, self._loader, self._leader = config, monitor, loader, leader
         self._loop = ControlLoop(config, monitor, loader, folder, warn)
         self._taken_over, self._opening = 0.0, Confirmation()
+        self.closing = self._loop.closing
 
     def run(self) -> Steps[None]:
         return self._loop.run()
@@ -50,15 +67,14 @@ class DeploySession:
     def instruct(self, text: str) -> None:
         """Takes a new instruction, which ends any episode that is running."""
         if "run" not in self._actions():
-            raise InstructMoveError(f"cannot run an instruction now: {self._state()[1]}")
+            raise InstructMoveError(self._refusal("run"))
         self._loop.end("kept")
         self._loop.request, self._loop.error, self._loop.warnings = text, "", ()
 
     def act(self, action: str) -> str:
         """Answers one of the `deployment/` services."""
         if action not in self._actions():
-            why = self._state()[1] if action in self._offered() else "this launch does not have it"
-            raise InstructMoveError(f"cannot {action.replace('_', ' ')} now: {why}")
+            raise InstructMoveError(self._refusal(action))
         if action == "finish":
             self._loop.end("kept")
         elif action == "take_over" and self._leader:
@@ -72,7 +88,32 @@ class DeploySession:
             )
         elif self._loop.scene:
             self._request_scene(self._loop.scene.seed + (1 if action == "next_scene" else 0))
-        return self._state()[1]
+        return self.status().hint
+
+    def _refusal(self, action: str) -> str:
+        self.closing.refuse_if_over()
+        if action not in ("run", *self._offered()):
+            return _LACKING[action]
+        if action == "finish":
+            return "there is no run to finish"
+        why = as_hint(self._loop.blocker() or self.status().hint)
+        return f"{_NAMES[action]} {self._obstacle(action) or f'now; {why}'}"
+
+    def _obstacle(self, action: str) -> str:
+        """When an action can be taken, if the session itself is in its way, and not the rig."""
+        loop = self._loop
+        has_control = loop.commands.control == "operator"
+        if action == "hand_back" and not has_control:
+            return "before you have taken over"
+        if action == "hand_back":
+            return "" if loop.hazard else "within a second of taking over"
+        if has_control:
+            return "while you are in control"
+        if action == "run":
+            return "after the launch's last run" if self._is_last else ""
+        return (
+            "during a run" if action != "take_over" and (loop.request or loop.log.running) else ""
+        )
 
     def _take_over(self, leader: Leader) -> None:
         self._loop.give_arms_to(leader)
@@ -82,13 +123,15 @@ class DeploySession:
         """It takes a second press if something could drop on a rig."""
         monitor, opener = self._monitor, GripperOpener(self._monitor.robot)
         if monitor.backend.has_drivers and (precaution := opener.precaution(monitor.state)):
-            self._opening.require(monitor.now, f"{precaution}: press Open grippers")
+            self._opening.require(monitor.now, f"{precaution}, then press Open grippers")
         self._take_over(opener)
 
     def _request_scene(self, seed: int) -> None:
         monitor = self._monitor
         if monitor.backend.has_drivers and has_low_hand(monitor.robot, monitor.state):
-            raise InstructMoveError("objects could appear inside a hand; send the arms home first")
+            raise InstructMoveError(
+                "objects could appear inside a gripper; send the arms home first"
+            )
         self._loop.scene, self._loop.setting_scene = self._config.scene(seed), True
 
     def status(self) -> PageStatus:
@@ -96,13 +139,15 @@ class DeploySession:
         state, hint = self._state()
         fields = {
             "state": state,
-            "hint": hint,
+            "hint": as_hint(hint),
             "instruction": log.running.instruction if log.running else self._loop.request,
             "objects": self._loop.scene
             and [f"{o.color} {o.category}" for o in self._loop.scene.objects],
             "seconds": round(log.seconds, 1),
             "kept": log.count,
             "wanted": self._config.episodes,
+            "outcome": log.outcome,
+            "error": as_cause(self._loop.error),
             "last": log.last,
             "problems": log.problems,
             "actions": self._actions(),
@@ -111,13 +156,12 @@ class DeploySession:
                 policy=self._config.label,
                 control=control,
                 offered=self._offered(),
-                error=self._loop.error,
                 warnings=self._loop.warnings,
                 dry_run=dry_run,
                 commands=self._loop.commands.describe() if dry_run else (),
             ),
         }
-        return PageStatus.model_validate(fields)
+        return self.closing.shown_over(PageStatus.model_validate(fields))
 
     def _offered(self) -> tuple[str, ...]:
         """The actions that this launch has at all."""
@@ -129,9 +173,10 @@ class DeploySession:
     def _actions(self) -> tuple[str, ...]:
         """The actions that can be taken now."""
         monitor, log, control = self._monitor, self._loop.log, self._loop.commands.control
-        episodes, busy = self._config.episodes, bool(self._loop.request or log.running)
-        free = not (monitor.status.holding or self._loop.setting_scene or log.count == episodes)
-        is_last = (log.count + 1 if log.running or log.unsaved else log.count) == episodes
+        if self.closing.is_over:
+            return ()
+        busy = bool(self._loop.request or log.running)
+        free = not (monitor.status.holding or self._loop.setting_scene)
         # On real arms, an instruction that was waiting in some terminal must not start them.
         may_wait = not (self._loop.rig_was_ready or monitor.backend.moves_real_arms)
         ready = (
@@ -139,37 +184,46 @@ class DeploySession:
         )
         idle = free and not (busy or log.unsaved) and control == "none"
         possible = {
-            "run": (ready or may_wait) and control != "operator" and not is_last,
+            "run": (ready or may_wait) and control != "operator" and not self._is_last,
             "finish": busy,
             "take_over": free and control != "operator",
             "hand_back": control == "operator"
             and not self._loop.hazard
             and monitor.now > self._taken_over + _SHORTEST_TAKEOVER,
             "open_grippers": idle,
-            "reset_scene": idle,
-            "next_scene": idle,
+            "reset_scene": idle and not self._is_last,
+            "next_scene": idle and not self._is_last,
         }
         return tuple(action for action in ("run", *self._offered()) if possible[action])
+
+    @property
+    def _is_last(self) -> bool:
+        """Whether the launch's last run has begun."""
+        log = self._loop.log
+        return log.count + bool(log.running or log.unsaved) == self._config.episodes
 
     def _state(self) -> tuple[str, str]:
         """The page's state and hint."""
         log, name, blocker = self._loop.log, self._config.label, self._loop.blocker()
         connecting = self._loader.busy and self._loader.policy is None
-        preparing = blocker or f"{'connecting to' if connecting else 'preflight of'} {name}"
-        if log.count == self._config.episodes:
-            return "finished", "all done"
+        preparing = blocker or f"{'connecting to' if connecting else 'checking'} {name}"
         if self._loop.commands.control == "operator":
-            hint = self._loop.leading.hint or "the arms follow you until you hand back"
+            hint = (
+                self._loop.leading.hint or "drive the arms, and press Hand back when you are done"
+            )
             return "running" if log.running else "waiting", hint
         if log.running:
-            return (
-                "running",
-                preparing if self._loop.request else f"{name} is following the instruction",
-            )
+            return "running", preparing if self._loop.request else self._progress()
         if log.unsaved:
-            return "saving", "saving"
+            return "saving", "saving the run"
         if self._loop.request:
             return "checking", preparing
         if blocker or connecting or self._loop.setting_scene:
             return "waiting", "setting the scene" if self._loop.setting_scene else preparing
         return "ready", f"give {name} an instruction"
+
+    def _progress(self) -> str:
+        policy, name = self._loader.policy, self._config.label
+        if policy and policy.silence:
+            return f"{name} has not answered for {policy.silence} s; Finish ends the run"
+        return f"press Finish when {name} has done what it was told"

@@ -32,7 +32,7 @@ def count_down(
             asked = True
         blocker = find_blocker()
         # A countdown that nobody can see would warn nobody.
-        unseen = None if asked or _page_is_open(monitor) else "open the operator page"
+        unseen = None if asked or monitor.page_is_open else "open the operator page"
         if blocker or unseen:
             setup.interrupt()
         asked = asked and setup.countdown(monitor.now) is not None
@@ -43,11 +43,6 @@ def count_down(
         return left == 0
 
     yield from monitor.until(is_over, OPERATOR_TIMEOUT, lambda: UNANSWERED)
-
-
-def _page_is_open(monitor: RigMonitor) -> bool:
-    console = monitor.board.entries(monitor.now).get("console")
-    return console is not None and console.values.get("watched") == "True"
 
 
 def _show(
@@ -67,5 +62,5 @@ def _show(
     elif setup.faults:
         prompts.show("placing", "put each object in its place", "begin_anyway", hands=True, **scene)
     else:
-        hint = unseen or ("begin when you are ready" if setup.paused else "all is in place")
+        hint = unseen or ("press Begin when you are ready" if setup.paused else "all is in place")
         prompts.show("placing", hint, "begin", hands=True, **scene)

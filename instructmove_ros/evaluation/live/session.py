@@ -9,16 +9,20 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data.result import Result
 from instructmove_ros.evaluation.live.trial import LiveTrial, policy_view
 from instructmove_ros.evaluation.live.trial_homing import TrialHoming
-from instructmove_ros.evaluation.plan.blinding import hide_policy
+from instructmove_ros.evaluation.live.trial_review import TrialReview
+from instructmove_ros.evaluation.plan.blinding import hide_policy, trials_left
 from instructmove_ros.evaluation.policy_probe import PolicyProbe, warn_if_unverifiable
 from instructmove_ros.evaluation.report.write import add_video
+from instructmove_ros.evaluation.resuming import repeat_notice, resume_notice
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.terminal import open_run
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import load_agent
+from instructmove_ros.rig.closing import Closing
 from instructmove_ros.rig.command_mux import CommandMux
+from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.episode_client import EpisodeClient
 from instructmove_ros.rig.graph import Graph
 from instructmove_ros.rig.monitor import TIMEOUT, RigMonitor
@@ -53,18 +57,33 @@ class TrialSession:
             commands_arms=True,
             recordings=out if run.record else None,
         )
-        self.prompts = OperatorPrompts(monitor, guided=guided)
+        self.prompts = OperatorPrompts(guided=guided)
+        self.closing = Closing(monitor, guided=guided)
         self._homing = TrialHoming(monitor, CommandMux(monitor), self.prompts)
         self._episodes = EpisodeClient(monitor)
         self._agents: dict[str, Agent] = {}
 
     def run(self) -> None:
+        with self.closing.showing_errors():
+            try:
+                self._conduct()
+            finally:
+                self.prompts.show("waiting", "")
+        report = self._run.folder_in(self._out) / "report.html"
+        self.prompts.note(instruction="", stages={}, warnings=(), notice=self._last_notice())
+        self.monitor.run(self.closing.finish(report))
+
+    def status(self, now: float) -> PageStatus:
+        return self.closing.shown_over(self.prompts.status(now))
+
+    def _conduct(self) -> None:
         monitor, stored = self.monitor, self._run.without_upkeep()
         with ExitStack() as stack:
             # Before the folder is opened, which would record a larger number of episodes.
             self._load_agents(RunFolder(self._out, stored), stack)
-            folder, keep = stack.enter_context(open_run(self._out, stored))
-            if not folder.remaining():
+            run = open_run(self._out, stored, reviewing=self.prompts.guided)
+            folder, keep = stack.enter_context(run)
+            if not (folder.remaining() or folder.unreviewed):
                 return
             # All of them throughout, so that not even the machine's load tells which is playing.
             needed = {camera for agent in self._agents.values() for camera in agent.cameras}
@@ -80,7 +99,7 @@ class TrialSession:
         """Loads none if the run is complete. It refuses a policy that has changed."""
         folder.refuse_if_in_use()
         with hide_policy(folder.path, self._run):
-            if not folder.remaining():
+            if not (folder.remaining() or (self.prompts.guided and folder.unreviewed)):
                 PolicyProbe(1).check(folder, every=False)
                 return
             warn_if_unverifiable(folder)
@@ -102,37 +121,63 @@ class TrialSession:
         )
 
     def _play_all(self, folder: RunFolder, keep: Callable[[Result], None]) -> Steps[None]:
-        monitor, prompts, total = self.monitor, self.prompts, self._run.trial_count
-        yield from self._homing.run()
-        yield from self._preflight()
+        prompts, total = self.prompts, self._run.trial_count
+        review = TrialReview(self.monitor, prompts, folder, keep)
+        prompts.note(notice=resume_notice(folder), total=total)
+        if unreviewed := folder.unreviewed:
+            prompts.note(number=total - len(folder.remaining()))
+            yield from review.run(unreviewed)
+        if folder.remaining():
+            prompts.note(number=total - len(folder.remaining()) + 1)
+            yield from self._homing.run()
+            yield from self._preflight()
         while left := folder.remaining():
-            prompts.note(number=total - len(left) + 1, total=total)
-            baseline = yield from self._prepare(left[0], folder)
-            agent = self._agents[left[0].policy]
-            trial = LiveTrial(left[0], agent, folder, self._homing, self._episodes)
-            result = yield from trial.run(baseline)
-            keep(result)
-            with ThreadPoolExecutor(1) as pool:  # So that the operator's page stays alive.
-                video = pool.submit(add_video, folder.path, result)
-                if trial.error:
-                    raise trial.error
-                if prompts.guided:
-                    yield from trial.review(result)
-                # At the very end, arms that the operator has parked or stopped stay so.
-                if folder.remaining() or (prompts.guided and not monitor.status.holding):
-                    yield from self._homing.run(agreed=True)
-                prompts.show("waiting", "making the last trial's video")
-                yield from monitor.until(
-                    video.done, _VIDEO_TIMEOUT, lambda: "the video is not made"
-                )
-                video.result()
+            prompts.note(number=total - len(left) + 1)
+            if notice := repeat_notice(folder, left[0]):
+                prompts.note(notice=notice)
+            yield from self._play(left[0], folder, keep, review)
+        prompts.show("saving", "writing the report")
+        yield
+
+    def _play(
+        self,
+        assignment: Assignment,
+        folder: RunFolder,
+        keep: Callable[[Result], None],
+        review: TrialReview,
+    ) -> Steps[None]:
+        monitor, prompts = self.monitor, self.prompts
+        baseline = yield from self._prepare(assignment, folder)
+        agent = self._agents[assignment.policy]
+        trial = LiveTrial(assignment, agent, folder, self._homing, self._episodes)
+        result = yield from trial.run(baseline)
+        keep(result)
+        with ThreadPoolExecutor(1) as pool:  # So that the operator's page stays alive.
+            video = pool.submit(add_video, folder.path, result)
+            if trial.error:
+                raise trial.error
+            if prompts.guided:
+                yield from review.run(result)
+            # At the very end, arms that the operator has parked or stopped stay so.
+            if folder.remaining() or (prompts.guided and not monitor.status.holding):
+                yield from self._homing.run(agreed=True)
+            prompts.show("waiting", "making the last trial's video")
+            yield from monitor.until(video.done, _VIDEO_TIMEOUT, lambda: "the video is not made")
+            video.result()
+
+    def _last_notice(self) -> str:
+        if not self._run.plan:
+            return ""
+        left = trials_left(self._run.folder_in(self._out))
+        backends = " and ".join(name for name, count in left.items() if count)
+        return backends and f"the report hides the scores until the trials on {backends} are done"
 
     def _preflight(self) -> Steps[None]:
         """Checks every policy now, since a pause at one's first trial would give it away."""
         monitor = self.monitor
         for name, run in self._run.by_policy().items():
             if isinstance(agent := self._agents[name], Executor):
-                self.prompts.show("checking", "preflight")
+                self.prompts.show("checking", "checking that the policy answers")
                 view = yield from monitor.until(
                     lambda: policy_view(monitor, self._run), TIMEOUT, monitor.silence
                 )

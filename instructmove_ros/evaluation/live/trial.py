@@ -6,15 +6,16 @@ from instructmove_ros.data.result import Override, Result, StopReason
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.live.countdown import count_down
 from instructmove_ros.evaluation.live.trial_homing import TrialHoming
+from instructmove_ros.evaluation.pending_review import note_review
 from instructmove_ros.evaluation.run import Assignment, Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.terminal import describe_result
 from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.evaluation.void_trials import note_void
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.rig.episode_client import EpisodeClient
 from instructmove_ros.rig.monitor import TIMEOUT, TRACKER_TIMEOUT, RigMonitor
+from instructmove_ros.rig.outcomes import VOID_FOR_A_HAND
 from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.rig.steps import Steps, unless
 from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
@@ -68,11 +69,14 @@ class LiveTrial:
             yield from self._homing.run()
             if (warnings := (yield from self._set_scene())) is not None:
                 break
+        if self._prompts.guided:
+            note_review(self._folder.path, self._spec.name)
         self._folder.begin(self._assignment, self._agent.fingerprint)
+        self._prompts.note(notice="")
         trial = Trial(self._spec, self._agent, self._start, robot=self._monitor.robot)
         self._episodes.begin(self._spec, self._start)
         yield from self._play(trial)
-        self._prompts.show("saving", "judging", seconds=self._seconds)
+        self._prompts.show("saving", "judging the trial", seconds=self._seconds)
         if not self._lockstep:
             yield from self._hold_until_judged(trial)
         self._commands.give("none")
@@ -82,26 +86,11 @@ class LiveTrial:
             raise self.error  # As in a batch, the very same trial is played on resuming.
         result = result.model_copy(update={"warnings": (*warnings, *result.warnings)})
         self._folder.save_verdict(result)
-        self._prompts.show("saving", "saving", seconds=result.duration)
+        self._prompts.show("saving", "saving the trial", seconds=result.duration)
         result = yield from self._episodes.end(result)
         if self._run.record and result.episode is None:
             raise InstructMoveError(f"{result.name} {result.problems[0]}")
         return result
-
-    def review(self, result: Result) -> Steps[None]:
-        """Leaves the scene as it is until the operator has checked the verdict."""
-        prompts, hint = self._prompts, "check the verdict, keep clear of the arms, and go on"
-        prompts.note(stages=result.strict, warnings=result.warnings, problems=result.problems)
-        while True:
-            override = result.override
-            overruled = f"; you made it {override.outcome}: {override.reason}" if override else ""
-            prompts.note(last=describe_result(result) + overruled)
-            actions = ("go_on",) if result.void else ("go_on", "override")
-            action = yield from prompts.ask("review", hint, *actions)
-            if action == "go_on" or not prompts.override:
-                return
-            override = prompts.override.timestamped(blind=self._assignment.number is not None)
-            result = self._folder.add_override(result.name, override)
 
     def _set_scene(self) -> Steps[tuple[str, ...] | None]:
         """Returns what is wrong with the scene, or None if the arms were stopped meanwhile."""
@@ -170,7 +159,10 @@ class LiveTrial:
             trial.observe(snapshot)
         if self._prompts.guided and snapshots and snapshots[-1].stamp >= self._start:
             self._prompts.note(stages=trial.verdict_so_far.strict, warnings=snapshots[-1].warnings)
-        hint = "keep clear: the policy is in control"
+        silence = self._agent.silence if isinstance(self._agent, Executor) else 0
+        hint = (
+            f"the policy has not answered for {silence} s" if silence else "watch, and keep clear"
+        )
         self._prompts.show("running", hint, "end_trial", seconds=round(self._seconds, 1))
 
     def _look_for_an_end(self) -> None:
@@ -222,7 +214,7 @@ class LiveTrial:
         if self.error:
             notes |= {"stop_reason": "error", "override": _NO_SCORE}
         elif cause == _HAND and trial.stop_reason != "decided":
-            void = Override(outcome="void", reason="A hand came into view, which stopped the arms.")
+            void = Override(outcome="void", reason=VOID_FOR_A_HAND)
             notes["override"] = void.timestamped(blind=self._assignment.number is not None)
         return result.model_copy(update=notes)
 

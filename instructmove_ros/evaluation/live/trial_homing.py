@@ -27,7 +27,7 @@ class TrialHoming(HomingDialogue):
             or rig.not_ready
             or monitor.untracked
             or monitor.cannot_record()
-            or (None if monitor.graph.has_service("home") else "waiting for the home service")
+            or (None if monitor.graph.has_service("home") else "waiting for the rig to start")
         )
 
     def go_home(self) -> Steps[str]:
@@ -46,6 +46,9 @@ class TrialHoming(HomingDialogue):
             return bool(answers)
 
         def is_over() -> bool:
+            holding = monitor.status.holding or ""
+            if holding and "homing" not in holding:
+                self.prompts.show("waiting", holding)
             is_free = has_answered() and monitor.now > reported and not monitor.status.holding
             return is_free and (set_out or self.at_home)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from instructmove_ros.data.results_folder import ResultsFolder, read_results, read_settings
 from instructmove_ros.errors import InstructMoveError, PolicyError
+from instructmove_ros.evaluation.pending_review import pending_review
 from instructmove_ros.evaluation.report.findings import Summary
 from instructmove_ros.evaluation.report.own_files import write_list_pages
 from instructmove_ros.evaluation.report.write import write_report
@@ -47,11 +48,16 @@ def hide_policy(folder: Path, run: Run) -> Iterator[None]:
 
 
 def trials_left(share: Path) -> dict[str, int]:
-    """How many trials remain on each of the plan's backends. `share` is one backend's folder."""
+    """How many trials remain on each of the plan's backends. `share` is one backend's folder.
+
+    One that awaits its review remains, since the operator may yet overrule it.
+    """
     settings = read_settings(share)
     left = dict.fromkeys(settings["backends"], settings["trials"])
     for backend, path in (_other_shares(share) | {settings["backend"]: share}).items():
-        left[backend] -= sum(not result.void for result in read_results(path).values())
+        results = read_results(path)
+        left[backend] -= sum(not result.void for result in results.values())
+        left[backend] += pending_review(path, results) is not None
     return left
 
 

@@ -81,13 +81,13 @@ function showHealth(health) {
 }
 
 export function showSession({ status, health, driven_arm, has_review }, lost) {
-  const { deployed, trials, notice = "", report = "", restores = "", actions = [] } = status ?? {};
+  const { deployed, notice = "", report = "", restores = "", actions = [] } = status ?? {};
   showPhase(status);
   showOutcome(status, lost);
   showStages(status);
   showKeys(status?.keys_help ?? "", driven_arm);
   showHealth(lost ? [] : health);
-  writeOrHide("error", capitalised(status?.error || (deployed ?? trials)?.error || ""));
+  writeOrHide("error", capitalised(status?.error ?? ""));
   writeOrHide("notice", capitalised(notice));
   writeOrHide("report", report, byId("report").parentElement);
   const restorable = actions.includes("restore") ? restores : "";

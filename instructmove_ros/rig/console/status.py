@@ -35,8 +35,6 @@ class DeploymentStatus(StrictModel):
     control: Control = "none"
     offered: tuple[str, ...] = ()
     """The actions that this launch has at all."""
-    error: str = ""
-    """Why the last instruction did not start, or did not end well."""
     warnings: tuple[str, ...] = ()
     """Of the last preflight."""
     dry_run: bool = False
@@ -52,8 +50,6 @@ class TrialsStatus(StrictModel):
     episode: str = ""
     stages: dict[str, bool | None] = Field(default_factory=dict)
     """As they would be if the trial ended now."""
-    error: str = ""
-    """Why the run has ended."""
 
 
 class OverrideRequest(StrictModel):

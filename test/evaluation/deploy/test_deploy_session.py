@@ -155,17 +155,17 @@ class Bench(FakeGraph):
 def test_nothing_is_sent_until_an_instruction_has_passed_preflight():
     bench = Bench()
     assert bench.stays_still()
-    assert bench.status.hint == "listening for publishers that were left running"
+    assert bench.status.hint == "checking that no other program is still sending instructions"
     bench.until(lambda: bench.status.state == "ready")
     bench.server.answer = lambda observation: observation.state + np.eye(14)[1]
     bench.session.instruct("left")
     bench.until(lambda: bench.session.error)
-    assert "failed preflight: its first action is 1.00 rad" in bench.status.deployed.error
+    assert "failed preflight: its first action is 1.00 rad" in bench.status.error
     assert (bench.sent, bench.results) == ([], [])
 
     bench.server.answer = lambda observation: turn(replace(observation, instruction="left"))
     bench.run()
-    assert bench.status.deployed.error == ""
+    assert bench.status.error == ""
     assert "another prompt" in bench.status.deployed.warnings[0]
     assert "another prompt" in bench.warnings[-1]
 
@@ -180,7 +180,7 @@ def test_each_run_is_kept_with_how_it_ended_and_a_folder_is_added_to(tmp_path):
             bench.run()
             bench.session.instruct("right")
             bench.until(lambda bench=bench: bench.status.state == "running")
-            with pytest.raises(InstructMoveError, match="cannot run"):
+            with pytest.raises(InstructMoveError, match="after the launch's last run"):
                 bench.session.instruct("a fourth")
             bench.steps += 900
             bench.until(lambda bench=bench: bench.status.state == "finished")
@@ -213,7 +213,7 @@ def test_after_one_period_of_trouble_the_policy_never_goes_on_by_itself(trouble,
         bench.until(lambda: bench.loader.busy)
     bench.trouble = trouble
     bench.step()
-    with pytest.raises(InstructMoveError, match="cannot run an instruction now"):
+    with pytest.raises(InstructMoveError, match="no instruction can be run now"):
         bench.session.instruct("left")
     bench.trouble = {}
     bench.server.thinking.set()
@@ -245,7 +245,7 @@ def test_a_policy_error_holds_names_its_cause_and_can_be_run_again(answer, cause
     bench.until(lambda: bench.results)
     assert bench.results[0].stop_reason == "error"
     assert cause in bench.results[0].problems[0]
-    assert cause in bench.status.deployed.error
+    assert cause in bench.status.error
     assert bench.stays_still()
     assert np.abs(np.diff([action for _, action in bench.sent], axis=0)).max() < 0.011
     bench.server.answer, bench.server.up = turn, True
@@ -268,7 +268,7 @@ def test_the_launchs_instruction_waits_for_the_rig_but_not_through_a_stop(halted
     bench = Bench(instruction="left")
     bench.trouble = {"holding": "left_arm: enabling", "halted": halted}
     assert bench.stays_still()
-    with pytest.raises(InstructMoveError, match="enabling"):
+    with pytest.raises(InstructMoveError, match="wait until the motors are on"):
         bench.session.instruct("right")
     bench.trouble = {}
     if halted:
@@ -340,9 +340,11 @@ def test_a_takeover_never_steps_keeps_the_grip_and_hands_back_afresh():
     bench.run()
     first = len(bench.sent) - 1
     bench.session.act("take_over")
-    with pytest.raises(InstructMoveError, match="cannot hand back"):
+    with pytest.raises(InstructMoveError, match="cannot hand back within a second"):
         bench.session.act("hand_back")
-    with pytest.raises(InstructMoveError, match="cannot run"):
+    with pytest.raises(
+        InstructMoveError, match="no instruction can be run while you are in control"
+    ):
         bench.session.instruct("right")
     bench.step(5)
     assert "waiting for the left leader" in bench.status.hint
@@ -393,7 +395,7 @@ def test_the_operator_outlasts_a_run_and_a_camera_but_not_a_stop():
 def test_the_grippers_can_be_opened_between_runs_without_a_leader():
     bench = Bench()
     bench.run()
-    with pytest.raises(InstructMoveError, match="cannot open grippers now"):
+    with pytest.raises(InstructMoveError, match="cannot be opened during a run"):
         bench.session.act("open_grippers")
     bench.session.act("finish")
     bench.step()
@@ -411,7 +413,7 @@ def test_the_scene_changes_only_on_request_between_runs_with_the_hands_clear():
     bench = Bench(backend="emulated", seed=3)
     bench.run()
     assert (bench.scenes, bench.recorded_spec.objects) == ([], bench.config.scene(3).objects)
-    with pytest.raises(InstructMoveError, match="cannot reset scene now"):
+    with pytest.raises(InstructMoveError, match="cannot be changed during a run"):
         bench.session.act("reset_scene")
     bench.session.act("finish")
     bench.state[1] += 0.7
