@@ -37,6 +37,7 @@ def launched(page: Page, folder: Path, arguments: str) -> Iterator[None]:
                 sys.exit(f"The launch gave no operator page:\n{log.read_text()}")
             time.sleep(0.2)
         page.goto(address[1])
+        page.keyboard.press("Shift")  # Or the page would ask for a click, to allow its sounds.
         yield
     finally:
         launch.send_signal(signal.SIGINT)
@@ -91,7 +92,7 @@ def main() -> None:
         for name in sys.argv[1:] or screenshots:
             with (
                 tempfile.TemporaryDirectory() as folder,
-                browser.new_page(viewport={"width": 1280, "height": 760}) as page,
+                browser.new_page(viewport={"width": 1280, "height": 720}) as page,
             ):
                 page.set_default_timeout(TIMEOUT * 1000)
                 screenshots[name](page, Path(folder))

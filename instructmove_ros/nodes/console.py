@@ -44,7 +44,7 @@ class ConsoleNode(BaseNode):
         self._stamps: dict[str, int] = {}
         services = {*SERVICES.values(), *_COLLECTION_SERVICES.values()}
         self._triggers = {service: self.trigger_client(service) for service in services}
-        self._watched = False
+        self._watched, self._shared_bus = False, config.arms.wiring == "shared_bus"
         self._overlay: Overlay | None = None
         self._fixed = next(name for name, camera in robot.cameras.items() if camera.arm is None)
 
@@ -139,7 +139,7 @@ class ConsoleNode(BaseNode):
         if status and status.places:
             self._find_camera()
         health, arms = self._board.entries(now), self._arms.states(now)
-        self._server.show(PageView(status, health, arms, self._overlay))
+        self._server.show(PageView(status, health, arms, self._overlay, self._shared_bus))
 
     def _find_camera(self) -> None:
         info, pose = interface.camera_info(self._fixed), interface.camera_pose(self._fixed)

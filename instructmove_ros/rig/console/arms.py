@@ -68,7 +68,13 @@ class Banner:
     can_resume: bool
 
 
-def banner_of(states: States, health: Mapping[str, Health], status: PageStatus | None) -> Banner:
+def banner_of(
+    states: States,
+    health: Mapping[str, Health],
+    status: PageStatus | None,
+    *,
+    shared_bus: bool = False,
+) -> Banner:
     present = set(states.values()) or {None}
     state = next(state for state in _HEADLINES if state in present)
     named = [arm for arm, its in states.items() if its == state]
@@ -80,6 +86,8 @@ def banner_of(states: States, health: Mapping[str, Health], status: PageStatus |
         kind, headline, advice = "imminent", "arms may move", "Keep clear."
     elif state == ArmState.HOLDING and status and status.hands:
         advice = "They stay still while you reach in."
+    elif state == ArmState.FOLLOWING and shared_bus:
+        advice = "They move with the leaders, and STOP cannot stop them."
     elif state == ArmState.STOPPED and for_hand:
         headline = "stopped for a hand"
         causes = _causes({name: h for name, h in health.items() if name not in for_hand})

@@ -13,7 +13,7 @@ from instructmove_ros.rig.console.arms import Banner, States, banner_of, held_by
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.console.wording import part_name, plain
-from instructmove_ros.rig.health import OK, STALE, Health
+from instructmove_ros.rig.health import OK, STALE, WARN, Health
 from instructmove_ros.rig.watching.reports import HAND
 
 DRIVE_KEYS = tuple("wasdqeikjluozx12")
@@ -35,6 +35,8 @@ class PageView:
     arms: States = field(default_factory=dict)
     overlay: Overlay | None = None
     """The camera to draw the status's places for, once its pose and intrinsics have arrived."""
+    shared_bus: bool = False
+    """Whether the leaders command the arms directly, which each arm's node always warns of."""
 
     def as_json(self, cameras: Sequence[str], operator: OperatorConfig, *, has_review: bool) -> str:
         shortcuts = {
@@ -43,7 +45,7 @@ class PageView:
             "discard": operator.discard_keys,
         }
         status, places = self.status, self.status.places if self.status else ()
-        banner = banner_of(self.arms, self.health, status)
+        banner = banner_of(self.arms, self.health, status, shared_bus=self.shared_bus)
         driven = (h.values.get("driven_arm") for h in self.health.values())
         return json.dumps(
             {
@@ -78,6 +80,7 @@ class PageView:
         if name == "teleop" and held and level != STALE:
             level, summary = OK, _HELD
         is_said = name in held or (name in _SESSIONS and level != STALE)
+        is_said |= self.shared_bus and name.endswith("_arm") and level == WARN
         return {
             "name": part_name(name),
             "level": level,

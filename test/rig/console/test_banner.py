@@ -62,6 +62,20 @@ def test_a_stop_for_a_hand_says_so(other):
     assert (banner.headline, banner.cause) == ("Stopped for a hand", "")
 
 
+@pytest.mark.parametrize(
+    ("nodes", "shared_bus", "detail"),
+    [
+        ((), False, "They move by themselves. Keep clear."),
+        (("teleop",), False, "They move with the leaders."),
+        (("teleop", "scripted_leader"), False, "They move by themselves. Keep clear."),
+        ((), True, "They move with the leaders, and STOP cannot stop them."),
+    ],
+)
+def test_it_says_whom_the_arms_follow(nodes, shared_bus, detail):
+    health, status = dict.fromkeys(nodes, Health(WARN, "")), PageStatus(state="ready")
+    assert banner_of(both("following"), health, status, shared_bus=shared_bus).detail == detail
+
+
 def test_nothing_says_that_homing_arms_hold():
     health = {"sim_bridge": held("homing"), "teleop": Health(WARN, "the arms are holding")}
     status = PageStatus(state="waiting", hint="sim_bridge: homing")
