@@ -58,12 +58,15 @@ def seconds(page: Page, action: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def visit(browser: Browser, report: Path) -> tuple[float, float]:
-    """Opens the report as a file, and follows the first success rate to its trials."""
+def visit(browser: Browser, report: Path) -> tuple[float, float, float]:
+    """The seconds to open the report as a file, their CPU time, and those to follow a rate."""
     with browser.new_page() as page:
         page.set_default_timeout(150_000)
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
         opening = seconds(page, lambda: page.goto(report.as_uri()))
-        return opening, seconds(page, page.locator("#table-success a").first.click)
+        metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
+        return opening, metrics["ThreadTime"], seconds(page, page.locator("#table-success a").first.click)
 
 
 def measure(folder: Path, trials: int) -> None:
@@ -78,8 +81,10 @@ def measure(folder: Path, trials: int) -> None:
     with sync_playwright() as driver:
         chromium = shutil.which("chromium") or shutil.which("chromium-browser")
         browser = driver.chromium.launch(executable_path=chromium)
-        opening, following = zip(*(visit(browser, report) for _ in range(REPEATS)), strict=True)
-    print(f"Opening: {median(opening):.2f} s. Following a link: {median(following):.2f} s")
+        visits = [visit(browser, report) for _ in range(REPEATS)]
+    opening, cpu, following = map(median, zip(*visits, strict=True))
+    print(f"Opening: {opening:.2f} s, with {cpu:.2f} CPU s in the page's main thread")
+    print(f"Following a success rate to its trials: {following:.2f} s")
 
 
 def main() -> None:
