@@ -172,6 +172,15 @@ def test_a_collections_own_page_has_its_audit(tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text())["audits"][0]["audited"] == 22
 
 
+def test_a_corrected_instruction_is_listed_with_the_first_words(tmp_path):
+    take = result(0, True).corrected("lift the peach").corrected("lift the plum")
+    run_folder(tmp_path, [take], mode="teleop")
+    with ResultsFolder(tmp_path, read_settings(tmp_path)).opened() as folder:
+        write_report(folder)
+    assert "&ldquo;lift the plum&rdquo;" in text_of(tmp_path)
+    assert "corrected from &ldquo;lift the pear&rdquo;" in text_of(tmp_path)
+
+
 def test_a_run_ends_with_its_audit_and_no_column_for_a_baseline_that_it_lacks(tmp_path, capsys):
     with open_run(tmp_path, Run(tasks="pick_category", episodes=1)) as (_, keep):
         keep(trial := result(0, True).recorded())
