@@ -66,7 +66,8 @@ def visit(browser: Browser, report: Path) -> tuple[float, float, float]:
         tools.send("Performance.enable")
         opening = seconds(page, lambda: page.goto(report.as_uri()))
         metrics = {m["name"]: m["value"] for m in tools.send("Performance.getMetrics")["metrics"]}
-        return opening, metrics["ThreadTime"], seconds(page, page.locator("#table-success a").first.click)
+        following = seconds(page, page.locator("#table-success a").first.click)
+        return opening, metrics["ThreadTime"], following
 
 
 def measure(folder: Path, trials: int) -> None:
