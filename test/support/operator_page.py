@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import closing, contextmanager
+from itertools import count
 
 import numpy as np
 import pytest
@@ -64,10 +65,12 @@ class LiveRig(Rig):
         self.view = PageView(status, health or {}, states, overlay)
 
     def _feed(self):
-        while not self._ended.wait(0.05):
+        for turn in count():
+            if self._ended.wait(0.03):
+                return
             if not self.is_silent:
                 self.server.show(self.view)
-            for camera in self.cameras:
+            for camera in self.cameras if turn % 10 == 0 else ():
                 self.server.show_image(camera, self.image)
 
     def close(self):
@@ -77,10 +80,10 @@ class LiveRig(Rig):
 
 
 @contextmanager
-def opened(browser, url, height=1080):
+def opened(browser, url):
     """The page. It must raise no error, and break none of its own security policy."""
     errors = []
-    with browser.new_page(viewport={"width": height * 16 // 9, "height": height}) as page:
+    with browser.new_page(viewport={"width": 960, "height": 540}) as page:
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         page.add_init_script(_LISTEN)

@@ -72,7 +72,7 @@ def test_the_page_says_what_the_arms_do(browser, client, robot):
         launched("deploy", f"policy:={policy}", "record:=false", *arguments) as graph,
     ):
         url = next(line.split()[-1] for line in graph.stdout if "Operator page" in line)
-        with opened(browser, url, height=540) as page:
+        with opened(browser, url) as page:
             operator = Operator(page, client)
             client.taking_commands("emulated")
             operator.reads("Arms holding")

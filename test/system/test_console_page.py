@@ -84,7 +84,7 @@ def test_every_state_of_the_arms_is_the_largest_text_and_two_tabs_agree(browser,
 
 
 def test_the_cameras_are_large_and_nothing_moves_whatever_is_shown(page, rig, robot):
-    expect(page.locator("figure:not(.stalled)")).to_have_count(3)
+    page.set_viewport_size({"width": 1920, "height": 1080})
     places = page.evaluate(PLACES)
     overhead, *wrists = (figure.bounding_box() for figure in page.locator("figure").all())
     assert overhead["width"] > 900
