@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, explain
+from instructmove_ros.planning.execution.arrival import is_folded
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, UNANSWERED
@@ -21,7 +20,6 @@ from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.arm_state import ArmState
 
 _LAST_STATUS = 0.7  # Seconds for the page to get the last status, and the arms' last state.
-_FOLDED = 0.2  # Radians of the shoulder and the elbow, within which an arm lies on itself.
 _PARK = "press Park, which ends the launch"
 _UNPARKED = (
     "Warning: the arms have not been parked, and fall if they are switched off. "
@@ -123,8 +121,7 @@ class Closing:
         if not (monitor.backend.has_drivers and monitor.can_hold_arms and monitor.has_seen_arms):
             return False
         arms = monitor.robot.arms.values()
-        raised = (monitor.state[arm.span][1:3] - arm.parked[1:3] for arm in arms)
-        return any(np.abs(angles).max() > _FOLDED for angles in raised)
+        return not all(is_folded(arm, monitor.state[arm.span]) for arm in arms)
 
     def _are_parked(self) -> bool:
         for name in self._states:

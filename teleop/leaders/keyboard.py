@@ -3,10 +3,12 @@
 from collections.abc import Collection
 
 import numpy as np
+from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.planning.execution.arrival import may_hold_object
+from instructmove_ros.robot.embodiment import Arm, Robot
 
 HELP = (
     "1, 2: left or right arm. W, S: forward, back. A, D: left, right. Q, E: up, down. "
@@ -18,6 +20,9 @@ KEY_TIMEOUT = 0.3
 _SPEED, _TURN_SPEED, _GRIPPER_SPEED = 0.12, 0.7, 0.1
 _LOWEST = 0.008  # Metres from the table to between the finger pads.
 _MAX_JOINT_SPEED = 2.0
+_JUMP = 0.5  # Radians. A solution that is farther away has another elbow or wrist.
+_TURN_WEIGHT, _DAMPING = 0.01, 0.002  # Metres of the hand's travel that a radian is worth.
+_ASTRAY = 0.3  # The share of a step by which the hand may miss it.
 
 
 class KeyboardLeader:
@@ -31,6 +36,12 @@ class KeyboardLeader:
     @property
     def driven_arm(self) -> str:
         return self._arm.name
+
+    def open_empty_grippers(self) -> None:
+        """Opens those that are shut on nothing, as after the power has been off."""
+        for arm in self._arms:
+            if not may_hold_object(arm, self.state[arm.span]):
+                self.state[arm.span][-1] = arm.max_opening
 
     def rest_at(self, state: Array) -> None:
         """Take the followers' joint angles, and keep any grip."""
@@ -49,6 +60,7 @@ class KeyboardLeader:
         configuration[-1] = np.clip(
             configuration[-1] + axis("xz") * _GRIPPER_SPEED * seconds, 0, arm.max_opening
         )
+        configuration[:] = np.clip(configuration, arm.lower, arm.upper)  # A folded arm is beyond.
         shift = np.array([axis("ws"), axis("ad"), axis("qe")]) * _SPEED * seconds
         frame = arm.grasp_frame(configuration)
         sideways = np.array([np.sin(configuration[0]), -np.cos(configuration[0]), 0])
@@ -61,8 +73,28 @@ class KeyboardLeader:
         frame[:3, 3] += shift
         frame[2, 3] = max(frame[2, 3], _LOWEST)
         (joints,) = arm.solve(frame[None], configuration[:-1])
-        change = np.abs(joints - configuration[:-1]).max()
-        if change < 0.5:
-            configuration[:-1] += (joints - configuration[:-1]) * min(
-                1, _MAX_JOINT_SPEED * seconds / max(change, 1e-9)
-            )
+        change = joints - configuration[:-1]
+        if not np.abs(change).max() < _JUMP:
+            change = _giving_way(arm, configuration, frame)
+        largest = max(np.abs(change).max(), 1e-9)
+        configuration[:-1] += change * min(1, _MAX_JOINT_SPEED * seconds / largest)
+
+
+def _giving_way(arm: Arm, configuration: Array, goal: Array) -> Array:
+    """The joints' step that takes the hand to a nearby goal, and turns it as little as need be.
+
+    Near its base, a hand that points straight down cannot rise above 0.14 m.
+    """
+    joints, hand = configuration[:-1], arm.grasp_frame(configuration)
+    links = arm.chain.frames(joints)[1:]
+    axes, shift = links[:, :3, 2], goal[:3, 3] - hand[:3, 3]
+    moves = np.cross(axes, hand[:3, 3] - links[:, :3, 3]).T
+    turn = Rotation.from_matrix(goal[:3, :3] @ hand[:3, :3].T).as_rotvec()
+    step = lsq_linear(
+        np.vstack([moves, _TURN_WEIGHT * axes.T, _DAMPING * np.eye(len(joints))]),
+        np.concatenate([shift, _TURN_WEIGHT * turn, np.zeros(len(joints))]),
+        (arm.chain.lower - joints, arm.chain.upper - joints),
+        method="bvls",
+    ).x
+    is_true = np.linalg.norm(moves @ step - shift) <= _ASTRAY * np.linalg.norm(shift)
+    return step * is_true

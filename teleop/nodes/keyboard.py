@@ -43,8 +43,10 @@ class KeyboardNode(BaseNode):
                     )
             if np.isnan(measured).any():
                 continue
+            if leader is None:
+                leader = KeyboardLeader(robot, measured)
+                leader.open_empty_grippers()
             # While the arms are stopped or homing, the leader goes where they go.
-            leader = leader or KeyboardLeader(robot, measured)
             if self._board.holding():
                 leader.rest_at(measured)
             elif now - self._pressed < KEY_TIMEOUT:

@@ -7,6 +7,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.deploy.config import DeployConfig
 from instructmove_ros.evaluation.deploy.control_loop import ControlLoop
 from instructmove_ros.evaluation.deploy.policy_loader import PolicyLoader
+from instructmove_ros.planning.execution.arrival import is_folded, is_open
 from instructmove_ros.rig.confirmation import Confirmation
 from instructmove_ros.rig.console.status import DeploymentStatus, PageStatus
 from instructmove_ros.rig.monitor import RigMonitor
@@ -220,7 +221,18 @@ class DeploySession:
             return "checking", preparing
         if blocker or connecting or self._loop.setting_scene:
             return "waiting", "setting the scene" if self._loop.setting_scene else preparing
-        return "ready", f"give {name} an instruction"
+        return "ready", f"{self._first_step()}give {name} an instruction"
+
+    def _first_step(self) -> str:
+        """A policy expects to start as its data did, and arms are switched on folded and shut."""
+        monitor, arms = self._monitor, self._monitor.robot.arms.values()
+        if not monitor.backend.has_drivers:
+            return ""
+        if any(is_folded(arm, monitor.state[arm.span]) for arm in arms):
+            return "press Home, and then "
+        is_shut = not all(is_open(arm, monitor.state[arm.span]) for arm in arms)
+        is_first = not (self._loop.log.count or self._config.dry_run)
+        return "press Open grippers, and then " if is_shut and is_first else ""
 
     def _progress(self) -> str:
         policy, name = self._loader.policy, self._config.label

@@ -13,11 +13,17 @@ OPEN_MARGIN = 0.003
 """Metres beyond its widest grasp from which a gripper is open. Its zero may be a little off."""
 
 _SHUT = 0.001  # Metres between fingers that have nothing between them.
+_FOLDED = 0.2  # Radians of the shoulder and the elbow.
 
 
 def has_arrived(configuration: Array, joints: Array) -> bool:
     """Whether an arm's configuration (joints, then the opening) is at `joints`."""
     return bool(np.abs(configuration[:-1] - joints).max() < ARRIVAL_TOLERANCE)
+
+
+def is_folded(arm: Arm, configuration: Array) -> bool:
+    """Whether an arm lies on itself, as it does when it is parked or has been without power."""
+    return bool(np.abs(configuration[1:3] - arm.parked[1:3]).max() < _FOLDED)
 
 
 def is_open(arm: Arm, configuration: Array) -> bool:
