@@ -14,11 +14,13 @@ from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, UNANSWERED, OperatorP
 from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.rig.steps import Steps, together
 from instructmove_ros.robot.snapshot import NANOSECONDS
+from instructmove_ros.tasks.judge.explanation import explain_failure
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
 from teleop.expert_homing import ExpertHoming
 from teleop.leaders.scripted import TAKES
-from teleop.session import CollectionSession, Ending
+from teleop.session import CollectionSession
+from teleop.take_ending import Ending
 
 _PEDAL = ("cancel", "go_on", "release", "start")
 _CALM = 1.5  # Seconds without a press, before a pedal that has stopped the arms may move them.
@@ -62,10 +64,6 @@ class ExpertSession:
                 collection.start(spec)
                 review = partial(_review, spec, setup.accepted_warnings)
                 yield from together(collection.record(spec, review), self._demonstrate(spec))
-                # The take that completes the collection can be overruled like any other.
-                while prompts.guided and collection.is_complete and not prompts.take():
-                    prompts.show("review", "that was the last take; go on to finish", "go_on")
-                    yield
             elif collection.phase == "set":  # The arms are not at rest.
                 homing.new_expert(spec, for_take=False)
                 yield from homing.run()  # A new spec follows, since it says where they start.
@@ -81,6 +79,7 @@ class ExpertSession:
                 setup.update(snapshot, monitor.now)
                 if setup.countdown(monitor.now) is None:
                     setup.cancel()  # Only the operator begins it again.
+            collection.check_disk()
             action, blocker = self._prompts.take(), collection.blocker or monitor.status.hazard
             if not self._prompts.guided and left is None and not blocker:
                 action = "start" if monitor.status.stamp < search_ends else _after_search(setup)
@@ -107,14 +106,14 @@ class ExpertSession:
             hint = blocker or "put each object in its place, then take your hands away"
             show("placing", hint, *(() if blocker or setup.warnings else ("begin_anyway",)), "skip")
         else:
-            show("placing", "all is in place; keep clear, and start", "start", "skip")
+            show("placing", "all is in place; keep clear, and press Start", "start", "skip")
 
     def _demonstrate(self, spec: Spec) -> Steps[None]:
         """Plays the take, ends it, and brings the arms home while it is being saved."""
         assert spec.goal
         collection, homing = self._collection, self._homing
         expert = homing.new_expert(spec, for_take=True)
-        hint = "keep clear: the expert is at work; any key stops it"
+        hint = "keep clear; any key stops the expert"
         self._prompts.show("recording", hint, "cancel")
         actions = chain(SCRIPTS["expert"](expert, spec, spec.goal), expert.wait(FINAL_WAIT))
         try:
@@ -128,10 +127,11 @@ class ExpertSession:
             collection.end(Ending("discarded", gives_up, cause) if cause else _FINISHED)
         if not homing.at_rest:
             yield from homing.run(agreed=undisturbed)
-        self._prompts.show("saving", "saving")
+        self._prompts.show("saving", "saving the take")
 
     def act(self, action: str, took: float = 0) -> str:
         """Answers a `collection/` service. The pedal's `next` takes the most urgent action."""
+        self._collection.closing.refuse_if_over()
         now = self._attended = self._monitor.now
         if action == "next" and now < self._alarmed_until:
             action = "cancel"
@@ -139,13 +139,13 @@ class ExpertSession:
             action = next((a for a in _PEDAL if a in self.status().actions), "start")
         if action == "cancel":
             self._alarmed_until = now + _CALM
-        if action in (*EXPERT_ACTIONS, "start"):
+        if action in EXPERT_ACTIONS or (action == "start" and self._collection.phase != "finished"):
             return self._prompts.press(action)
         return self._collection.act(action, took)
 
     def status(self) -> PageStatus:
         status, shown = self._collection.status(), self._prompts.status(self._monitor.now)
-        if status.state == "finished":
+        if self._collection.phase == "finished" or status.state == "failed":
             return status
         own = {
             "state": shown.state,
@@ -174,7 +174,7 @@ def _review(
         # The expert heeds them only while it moves, and they come late.
         ending = Ending("discarded", move_on=False, why=warnings[0])
     elif ending.reason == "time_limit" or (ending is _FINISHED and not verdict.success):
-        unmet = next((stage for stage, met in verdict.strict.items() if not met), "success")
-        why = ending.why or f"the judge saw no {unmet}"
+        failure = explain_failure(verdict)
+        why = ending.why or (f"the expert {failure}" if failure else "the cameras saw no success")
         ending = Ending("discarded", move_on=spec.take >= TAKES, why=why)
     return ending, verdict.model_copy(update={"warnings": (*accepted, *verdict.warnings)})

@@ -2,44 +2,34 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from instructmove_ros.data.result import Result, StopReason
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.collection_config import CollectionConfig
+from instructmove_ros.planning.execution.arrival import is_folded
+from instructmove_ros.rig.closing import Closing
 from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.episode_client import EpisodeClient, judge_snapshots
-from instructmove_ros.rig.monitor import TRACKER_TIMEOUT, RigMonitor, RigStatus
-from instructmove_ros.rig.scene_setup import has_low_hand
+from instructmove_ros.rig.monitor import TRACKER_TIMEOUT, RigMonitor
+from instructmove_ros.rig.reasons import as_hint
+from instructmove_ros.rig.scene_setup import low_arms
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
 from teleop.collection_folder import CollectionFolder
+from teleop.hints import raise_arms, resume_notice, start_hint
 from teleop.leaders import keyboard
 from teleop.leaders.scripted import TAKES
+from teleop.take_ending import Ending, Review, interrupted
 from teleop.take_history import TakeHistory
 
 _SHORTEST_TAKE = 0.5  # Seconds. A pedal that bounces must not start a take and keep it.
 _DOUBLE_CLICK = 1.0  # Seconds after a Restore in which no other is taken.
 _SETTLE = NANOSECONDS // 3  # After a take ends, for its last snapshots to arrive.
-
-
-@dataclass(frozen=True)
-class Ending:
-    """How a take ends."""
-
-    reason: StopReason
-    move_on: bool
-    """Whether the next take is of the next scene."""
-    why: str = ""
-    """Why it ended, unless the operator or the expert simply finished it."""
-
-
-Review = Callable[[Ending, Verdict], tuple[Ending, Verdict]]
-"""Has the last say on a take, once it has been judged."""
+_IDLE = ("between", "set", "finished")
 
 
 class CollectionSession:
@@ -62,12 +52,17 @@ class CollectionSession:
         self._start = self._end = 0
         self._ending = Ending("kept", move_on=True)
         self._restored = -math.inf
+        self._full_disk: str | None = None
+        self._notice = resume_notice(config, folder, self.history.next_seed)
+        is_led = config.guided if config.expert_drives else config.leader != "scripted"
+        self.closing = Closing(monitor, guided=is_led)
         monitor.watch_objects()
 
     def run(self) -> Steps[None]:
         while spec := (yield from self.set_scene()):
             while self.phase == "set":
                 self.monitor.take_tracked()  # Or decoding them all would hold up the take's start.
+                self.check_disk()
                 yield
                 self.follow_edits()
             if self.phase != "between":
@@ -92,6 +87,7 @@ class CollectionSession:
 
     def start(self, spec: Spec) -> None:
         self.phase, self._start = "recording", self.monitor.status.stamp
+        self._notice = ""
         self.episodes.begin(spec, self._start)
 
     def end(self, ending: Ending, took: float = 0) -> None:
@@ -105,7 +101,7 @@ class CollectionSession:
         while self.phase == "recording":
             snapshots += monitor.take_tracked()
             if monitor.status.trouble:
-                self.end(_cut_short(monitor.status))
+                self.end(interrupted(monitor.status))
             elif self._seconds >= self.config.time_limit:
                 self.end(Ending("time_limit", move_on=True, why="the time ran out"))
             elif lapse := self._not_ready():
@@ -140,6 +136,7 @@ class CollectionSession:
 
     def act(self, action: str, took: float = 0) -> str:
         """Answers a `collection/` service, or a gesture whose `took` seconds are left out."""
+        self.closing.refuse_if_over()
         if action == "next":
             action = "keep" if self.phase == "recording" else "start"
         if action not in self._actions(took):
@@ -167,11 +164,12 @@ class CollectionSession:
 
     def follow_edits(self) -> None:
         """Takes in what the review page has discarded or restored. It waits for a take to end."""
-        if self.phase in ("between", "set") and self.history.follow_edits():
+        if self.phase in _IDLE and self.history.follow_edits():
             self._leave_outdated_scene()
 
     def _leave_outdated_scene(self) -> None:
-        if self.is_complete or (self._spec and self._spec.seed != self.history.next_seed):
+        is_outdated = self.is_complete or (self._spec and self._spec.seed != self.history.next_seed)
+        if self.phase == "set" and is_outdated:
             self.phase = "between"
 
     def _refusal(self, action: str) -> str:
@@ -179,8 +177,14 @@ class CollectionSession:
             return "the take is too short to keep"
         if self.phase == "recording":
             return "a take is being recorded; keep, redo or discard it first"
-        if self.phase not in ("between", "set") or action == "start":
-            return f"cannot {action} now: {self.status().hint}"
+        if action == "start":
+            why = "enough have been kept" if self.phase == "finished" else self.status().hint
+            return f"no take can start now; {why}"
+        if self.phase not in _IDLE:
+            doing = (
+                "the take is being saved" if self.phase == "saving" else "the scene is being set"
+            )
+            return f"{doing}; press again in a moment"
         if action == "restore" and self.history.discarded:
             return "a take has just been restored; press again to restore another"
         return {
@@ -189,19 +193,12 @@ class CollectionSession:
         }.get(action, "no take has just been kept; discard an earlier one on the review page")
 
     def status(self) -> PageStatus:
-        blocker = self.blocker
-        state, hint = {
-            "between": ("waiting", blocker or "raise both hands to set the next scene"),
-            "setting": ("waiting", "setting the scene"),
-            "set": ("waiting", blocker) if blocker else ("ready", "start when the scene is ready"),
-            "recording": ("recording", "keep, redo or discard"),
-            "saving": ("saving", "saving"),
-            "finished": ("finished", "all done"),
-        }[self.phase]
+        state, hint = self._state()
         spec = None if self.phase in ("between", "finished") else self._spec
         fields: dict[str, object] = {
             "state": state,
-            "hint": hint,
+            "hint": as_hint(hint),
+            "notice": self._notice,
             "instruction": spec and spec.instruction,
             "objects": spec and [f"{item.color} {item.category}" for item in spec.objects],
             "seconds": round(self._seconds, 1) if self.phase == "recording" else 0,
@@ -215,7 +212,21 @@ class CollectionSession:
         if self.config.tracking != "truth" and self._spec and (seen := self.monitor.tracked):
             objects = self._spec.objects if self.phase == "set" else ()
             fields |= {"places": places_of(objects, seen.objects), "warnings": seen.warnings}
-        return PageStatus.model_validate(fields)
+        return self.closing.shown_over(PageStatus.model_validate(fields))
+
+    def _state(self) -> tuple[str, str]:
+        """The page's state and hint."""
+        if self.phase in ("between", "set") and (blocker := self.blocker):
+            return "waiting", blocker
+        if self.phase == "between":
+            return "waiting", raise_arms(self.config, self.monitor)
+        return {
+            "setting": ("waiting", "setting the scene"),
+            "set": ("ready", start_hint(self.config, self.monitor)),
+            "recording": ("recording", "do as the instruction says, and then press Keep"),
+            "saving": ("saving", "saving the take"),
+            "finished": ("waiting", "writing the report"),
+        }[self.phase]
 
     @property
     def kept(self) -> int:
@@ -228,7 +239,11 @@ class CollectionSession:
     @property
     def blocker(self) -> str | None:
         """What keeps a take from starting."""
-        return self.monitor.status.trouble or self._not_ready()
+        return self.monitor.status.trouble or self._not_ready() or self._full_disk
+
+    def check_disk(self) -> None:
+        """Call it only while waiting for a take, since the disk may be slow."""
+        self._full_disk = self.monitor.full_disk()
 
     def _not_ready(self) -> str | None:
         monitor = self.monitor
@@ -236,12 +251,16 @@ class CollectionSession:
             coupling = monitor.board.entries(monitor.now).get("teleop")
             if not (coupling and coupling.values.get("engaged") == "True"):
                 return coupling.summary if coupling else "waiting for teleoperation to start"
-        return monitor.status.not_ready or monitor.cannot_record()
+        return monitor.status.not_ready or monitor.recorder_lag
 
     def _can_set_scene(self) -> bool:
         monitor = self.monitor
+        self.check_disk()
         if monitor.backend.simulates_objects:
-            return not (self.blocker or has_low_hand(monitor.robot, monitor.state))
+            # The expert leaves its folded start only once it has a scene to plan in.
+            low, state = low_arms(monitor.robot, monitor.state), monitor.state
+            waived = self.config.expert_drives and all(is_folded(a, state[a.span]) for a in low)
+            return not self.blocker and (waived or not low)
         return monitor.status.snapshot is not None
 
     def _has_seen_the_end(self) -> bool:
@@ -263,12 +282,4 @@ class CollectionSession:
             "discard": self.history.last_kept,
             "restore": self.history.discarded and self.monitor.now > self._restored + _DOUBLE_CLICK,
         }
-        return tuple(a for a in possible if possible[a] and self.phase in ("between", "set"))
-
-
-def _cut_short(rig: RigStatus) -> Ending:
-    """The ending of a take that the arms or a fault have cut short. Its instruction is repeated."""
-    if rig.fault or not rig.halted or rig.sees_hand:
-        return Ending("fault", move_on=False, why=str(rig.fault or rig.holding))
-    how = "sent home" if "homing" in str(rig.holding) else "stopped"
-    return Ending("stopped", move_on=False, why=f"the arms were {how}")
+        return tuple(a for a in possible if possible[a] and self.phase in _IDLE)

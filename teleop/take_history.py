@@ -6,7 +6,8 @@ from typing import Any
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.console.status import Outcome
-from instructmove_ros.tasks.judge.explanation import explain_failure
+from instructmove_ros.rig.outcomes import problems_of, verdict_of
+from instructmove_ros.rig.reasons import as_cause
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.utils.locks import InUseError
 from teleop.collection_folder import CollectionFolder
@@ -39,18 +40,16 @@ class TakeHistory:
         if skips and result.episode is None:
             self._folder.skip(spec)
         fate = "kept" if kept else "discarded" if result.episode else "lost"
-        self._problems = result.problems
+        self._problems = problems_of(result, said=as_cause(why))
         last = f"{result.name}, {result.duration:.1f} s"
         text = f"{result.name} {fate}{why and f' ({why})'}, {result.duration:.1f} s"
         if not kept:
-            self._tell(text, last, None, fate=fate, why=why)
+            self._tell(text, last, None, fate=fate, why=as_cause(why))
             return
-        verdict = {True: "success", False: "failure", None: "unknown"}[result.outcome]
-        why = explain_failure(result)
+        verdict, why = verdict_of(result)
         if result.wrong_objects and result.tracking == "truth":
             why = f"{why or 'also took a wrong object'}, so export leaves it out"
-        judged = verdict if result.strict else None
-        self._tell(f"{text}{why and '; it '}{why}", last, result, verdict=judged, why=why)
+        self._tell(f"{text}{why and '; '}{why}", last, result, verdict=verdict, why=why)
 
     def skip(self, spec: Spec, why: str) -> None:
         self._folder.skip(spec)
@@ -75,7 +74,7 @@ class TakeHistory:
                 self._read_folder()
             replaced = ", ".join(sorted(kept - self._folder.results.keys()))
         instead = replaced and f" in place of {replaced}"
-        self._problems = result.problems
+        self._problems = problems_of(result)
         self._tell(
             f"{result.name} restored{instead}", result.name + instead, result, fate="restored"
         )

@@ -19,6 +19,8 @@ from instructmove_ros.evaluation.resuming import resume_notice
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.summary import GOAL_LANGUAGES, TaskSummary, percent
+from instructmove_ros.rig.console.wording import sentence
+from instructmove_ros.tasks.judge.explanation import explain_failure
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
 from instructmove_ros.utils.progress import console, progress, warner
 
@@ -80,7 +82,7 @@ def _say_what_remains(folder: RunFolder, *, was_complete: bool, reviewing: bool)
         say(f"Warning: {result.name} was never reviewed; with no operator, its verdict stands.")
         forget_review(folder.path)
     if notice := resume_notice(folder):
-        say(f"{notice[0].upper()}{notice[1:]}.")
+        say(sentence(notice))
     elif was_complete:
         say(f"{folder.path} is complete already.")
 
@@ -120,13 +122,11 @@ def _report(folder: RunFolder) -> None:
 
 def describe_result(result: Result) -> str:
     """One line on a trial: its name, instruction and outcome."""
-    outcome = "success"
+    outcome = "success" if result.strict else "no goal to judge"
     if unmet := next((stage for stage, met in result.strict.items() if not met), None):
         outcome = f"{'unknown' if result.strict[unmet] is None else 'failed'} at {unmet}"
-    wrong = f", chose {', '.join(result.wrong_objects)}" if result.wrong_objects else ""
-    outcome += f" ({result.failure.replace('_', ' ')})" if result.failure else ""
-    outcome = outcome if result.strict else "no goal to judge"
-    return f'{result.name} "{result.instruction}": {outcome}{wrong}'
+    outcome += f" ({why})" if (why := explain_failure(result)) else ""
+    return f'{result.name} "{result.instruction}": {outcome}'
 
 
 def _describe_counted(result: Result) -> str:

@@ -171,13 +171,20 @@ class RigMonitor:
         topics = self._assembler.topics if self._assembler else []
         return _first(f"waiting for {t.name}" for t in topics if t not in self._received)
 
+    @property
+    def recorder_lag(self) -> str | None:
+        """Why a recording would lack something now."""
+        is_behind = not self.recorded or self.status.stamp - self.recorded > RECORDER_LAG
+        if self.recordings and is_behind:
+            return "waiting for the recorder to hear every arm and camera"
+        return None
+
     def cannot_record(self) -> str | None:
         """Why no recording can begin. It asks the disk, which may be slow."""
-        if not self.recordings:
-            return None
-        if not self.recorded or self.status.stamp - self.recorded > RECORDER_LAG:
-            return "waiting for the recorder to hear every arm and camera"
-        return disk_space_error(self.recordings, self._cameras)
+        return self.recorder_lag or self.full_disk()
+
+    def full_disk(self) -> str | None:
+        return disk_space_error(self.recordings, self._cameras) if self.recordings else None
 
     def silence(self) -> str:
         """A message that names the topics for which the next tracked snapshot is waiting."""
@@ -212,13 +219,13 @@ class RigMonitor:
             # A node that seems silent may have a report further on, if this one has been busy.
             self._note_health((ERROR,))
         self._note_health((ERROR, STALE))
-        console = self.board.entries(self.now).get("console")
-        self.page_is_open = console is not None and console.values.get("watched") == "True"
-        self.page_was_open |= self.page_is_open
 
     def _note_health(self, faulty: tuple[int, ...]) -> None:
         others = self.board.entries(self.now)
         others.pop(self.graph.get_name(), None)
+        console = others.get("console")
+        self.page_is_open = bool(console and console.values.get("watched") == "True")
+        self.page_was_open |= self.page_is_open
         errors = (f"{name}: {h.summary}" for name, h in others.items() if h.level in faulty)
         self._error = _first(errors) or self._error
         for health in others.values():

@@ -1,9 +1,12 @@
 """What the operator is told of a kept take or a trial: its verdict, and why."""
 
+from typing import Literal
+
 from instructmove_ros.data.result import Override, Result
-from instructmove_ros.rig.console.status import Outcome
 from instructmove_ros.rig.reasons import as_cause
 from instructmove_ros.tasks.judge.explanation import explain_failure
+
+OutcomeVerdict = Literal["success", "failure", "void", "unknown"]
 
 VOID_FOR_A_HAND = "A hand came into view, which stopped the arms."
 
@@ -11,17 +14,15 @@ _CUT_SHORT = "was cut short: "
 _UNSEEN = "the cameras lost sight of an object"
 
 
-def outcome_of(result: Result, number: int) -> Outcome:
-    """The operator's verdict if there is one, or else the judge's. It names no policy."""
+def verdict_of(result: Result) -> tuple[OutcomeVerdict | None, str]:
+    """The operator's verdict if there is one, or else the judge's, and why. It names no policy."""
     if override := result.override:
-        return Outcome(number=number, verdict=override.outcome, why=_reason(result, override))
+        return override.outcome, _reason(result, override)
     if not result.strict:
-        return Outcome(number=number)
+        return None, ""
     if result.outcome is None:
-        return Outcome(number=number, verdict="unknown", why=cut_short_by(result) or _UNSEEN)
-    if result.outcome:
-        return Outcome(number=number, verdict="success")
-    return Outcome(number=number, verdict="failure", why=explain_failure(result))
+        return "unknown", cut_short_by(result) or _UNSEEN
+    return "success" if result.outcome else "failure", explain_failure(result)
 
 
 def cut_short_by(result: Result) -> str:
@@ -32,7 +33,7 @@ def cut_short_by(result: Result) -> str:
 
 def problems_of(result: Result, *, said: str = "") -> tuple[str, ...]:
     """Its problems as sentences, but for a cause that has been `said` already."""
-    sentences = (f"it {as_cause(problem)}" for problem in result.problems)
+    sentences = dict.fromkeys(f"it {as_cause(problem)}" for problem in result.problems)
     return tuple(each for each in sentences if each != f"it {_CUT_SHORT}{said}")
 
 

@@ -10,6 +10,10 @@ _REPORT = re.compile(rf"(?:^|(?<=: ))({_NODES}|{_SESSIONS}): (.*)")
 _TOPICS = (
     (r"waiting for (\w+)/joint_command", r"waiting for the \1 arm to take commands"),
     (r"another node also publishes (\w+)/joint_\w+", r"another program also uses the \1 arm"),
+    (r"^has no (\w+/)", r"has nothing from \1"),
+    (r"^lost (\d+) on ", r"lost \1 messages from "),
+    (r"\b(\w+)/leader/joint_states", r"the \1 leader"),
+    (r"\b(\w+)/joint_command", r"the \1 arm's commands"),
     (r"\bcameras/(\w+)/[\w/]+", r"the \1 camera"),
     (r"\b(\w+)/joint_states", r"the \1 arm"),
     (r"(waiting for|has come on) objects\b", r"\1 object tracking"),

@@ -10,21 +10,22 @@ from instructmove_ros.rig.console.placement import places_of
 from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, RigMonitor
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import Spec
+
+HANDS_CLEAR = 0.2
+"""Metres above the table."""
 
 _STEADY, _COUNTDOWN = 1.0, 3.0  # Seconds.
 _JITTER = 0.01  # Metres that a still object may seem to move.
 _LONGEST_GAP = 2 * NANOSECONDS  # Between two looks, beyond which anything may have happened.
 _SEARCH = 5 * NANOSECONDS  # For the tracker to find objects that are in their places.
-_HANDS_CLEAR = 0.2  # Metres above the table.
 
 
-def has_low_hand(robot: Robot, state: Array) -> bool:
-    """Whether the objects of a new simulated scene could appear inside a hand."""
-    heights = (arm.grasp_frame(state[arm.span])[2, 3] for arm in robot.arms.values())
-    return min(heights) < _HANDS_CLEAR
+def low_arms(robot: Robot, state: Array) -> list[Arm]:
+    """The arms inside whose hands the objects of a new simulated scene could appear."""
+    return [a for a in robot.arms.values() if a.grasp_frame(state[a.span])[2, 3] < HANDS_CLEAR]
 
 
 class SceneSetup:

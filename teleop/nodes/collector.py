@@ -20,8 +20,10 @@ from instructmove_ros.nodes.bringup.arguments import (
 )
 from instructmove_ros.nodes.session_node import SessionNode
 from instructmove_ros.rig.console.status import ACTIONS, EXPERT_ACTIONS, PageStatus
+from instructmove_ros.rig.console.wording import sentence
 from instructmove_ros.rig.monitor import RigMonitor
-from teleop.background_report import reporting
+from teleop.background_report import BackgroundReport
+from teleop.collection_end import collect_to_the_end
 from teleop.collection_folder import CollectionFolder
 from teleop.expert_session import ExpertSession
 from teleop.leaders.gestures import GestureDetector
@@ -56,20 +58,30 @@ class Collector(SessionNode):
         self.advertise(interface.COLLECTION)
 
     def run(self) -> None:
-        folder, actions = self._folder, [*ACTIONS, "next"]
-        with folder.opened(), reporting(folder) as add_video:
+        folder = self._folder
+        with folder.opened(), BackgroundReport(folder) as report:
             if find_unfinished(folder.path):
                 print(f"A take was cut short; mend it with: instructmove recover {folder.path}")
-            announce = partial(self._announce, add_video)
+            announce = partial(self._announce, report.add_video)
             collection = CollectionSession(self._collection, folder, self._monitor, announce)
-            self._session: CollectionSession | ExpertSession = collection
-            if self._collection.expert_drives:
-                self._session = ExpertSession(collection, self._config)
-                actions += EXPERT_ACTIONS
-            for action in actions:
-                self.offer_trigger(f"collection/{action}", partial(self._session.act, action))
-            self._monitor.run(self._session.run())
-            self.update_page()
+            self._offer(collection)
+            steps = collect_to_the_end(collection, self._session.run, report.write, report.path)
+            try:
+                with collection.closing.showing_errors():
+                    self._monitor.run(steps)
+            finally:
+                self.show(interface.COLLECTION, self._session.status())
+
+    def _offer(self, collection: CollectionSession) -> None:
+        actions = [*ACTIONS, "next"]
+        self._session: CollectionSession | ExpertSession = collection
+        if self._collection.expert_drives:
+            self._session = ExpertSession(collection, self._config)
+            actions += EXPERT_ACTIONS
+        for action in actions:
+            self.offer_trigger(f"collection/{action}", partial(self._session.act, action))
+        if notice := self._session.status().notice:
+            print(sentence(notice))
 
     def update_page(self) -> None:
         self._read_gestures()

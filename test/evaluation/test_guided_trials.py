@@ -95,7 +95,7 @@ def test_a_trial_starts_only_after_a_whole_countdown_that_someone_could_see(tmp_
         assert (graph.status.warnings, graph.status.actions) == ((HAND_WARNING,), ())
         graph.warnings = ()
         yield from graph.until("starting", "cancel")
-        with pytest.raises(InstructMoveError, match="the countdown cannot begin now"):
+        with pytest.raises(InstructMoveError, match="came too soon"):
             graph.prompts.press("begin")  # A pedal's bounce.
         yield from graph.stays("placing", 3)
         graph.shift = 0.03
@@ -185,6 +185,8 @@ def test_a_policys_error_leaves_a_void_result_that_names_it(tmp_path):
     (result,) = results_in(tmp_path)
     assert (result["stop_reason"], result["override"]["outcome"]) == ("error", "void")
     assert "out of memory" in result["problems"][0]
+    assert {status.state for status in graph.shown[-15:]} == {"failed"}
+    assert "out of memory" in graph.status.error
 
 
 @pytest.mark.parametrize(

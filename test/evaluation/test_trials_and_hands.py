@@ -4,6 +4,7 @@ import pytest
 
 from instructmove_ros import interface
 from instructmove_ros.data import messages
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.rig.watching.reports import HAND
 from support.commands import results_in
@@ -75,3 +76,28 @@ def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operat
     assert (first["stop_reason"], first["override"]["outcome"]) == ("stopped", "void")
     assert first["problems"] == ["was cut short: a hand came into view"]
     assert (second["seed"], second["override"]) == (first["seed"], None)
+
+
+@pytest.mark.slow
+def test_a_second_publisher_ends_a_trial_which_is_saved_before_the_run_ends(tmp_path):
+    graph = WatchedGraph(parse_run(SETTINGS | {"policy": "idle"}))
+
+    def operator():
+        yield from graph.until("ready", "go_on")
+        yield from graph.until("placing", "begin")
+        yield from graph.until("running")
+        yield from graph.stays("running", 0.5)
+        graph.publishers = 2
+        yield from graph.until("saving", seconds=0.2)
+        sent = len(graph.commanded)
+        yield from graph.until("review")
+        assert len(graph.commanded) == sent
+        why = "another program also uses the left arm; end it, or set namespace:="
+        assert (graph.status.outcome.verdict, graph.status.outcome.why) == ("unknown", why)
+        raise InstructMoveError(graph.session.monitor.rival)  # As the node does, from now on.
+
+    with pytest.raises(InstructMoveError, match="another node also publishes"):
+        graph.conduct(tmp_path, operator())
+    (result,) = results_in(tmp_path)
+    assert (result["stop_reason"], result["override"]) == ("fault", None)
+    assert (graph.status.state, graph.status.hint) == ("failed", "")  # Park could not work.

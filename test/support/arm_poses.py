@@ -6,6 +6,9 @@ import numpy as np
 from instructmove_ros.geometry import transform
 from instructmove_ros.utils.paths import share_path
 
+FOLDED = np.tile(np.append(np.radians([0, -2.9, 2.5, 17, 0, 0]), 0.0005), 2)
+"""Both arms as they are switched on: shut, and a little beyond their limits."""
+
 
 def pointing_down(robot, name, position):
     arm = robot.arms[name]

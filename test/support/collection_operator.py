@@ -12,6 +12,7 @@ from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.rig.health import OK, WARN
 from instructmove_ros.rig.monitor import RigMonitor
 from support.fake_graph import FakeGraph
+from teleop.collection_end import collect_to_the_end
 from teleop.session import CollectionSession
 
 COLLECTION = CollectionConfig(
@@ -32,6 +33,7 @@ class Operator(FakeGraph):
     def __init__(self, folder, config=COLLECTION):
         super().__init__()
         self.folder, self.damaged, self.announced = folder, False, ""
+        self.ended, self.pose = False, self.robot.home
         self.monitor = RigMonitor(
             self,
             self.robot,
@@ -44,8 +46,13 @@ class Operator(FakeGraph):
         self.begin()
 
     def begin(self):
-        self.steps = self.session.run()
+        self.steps = self.to_the_end(self.session)
         self.wait(0.2)
+
+    def to_the_end(self, collection):
+        report = self.folder.path / "report.html"
+        yield from collect_to_the_end(collection, self.session.run, lambda: iter([None]), report)
+        self.ended = True
 
     def on_verdict(self, result):
         start = messages.stamp_of(interface.START, self.last_start)
@@ -77,7 +84,7 @@ class Operator(FakeGraph):
         for _ in range(round(seconds * 10)):
             self.now += 0.1
             self.report("teleop", OK, not_ready or "following", engaged=not not_ready)
-            self.advance(self.robot.home, fault)
+            self.advance(self.pose, fault)
 
     def take(self, ending, took=0):
         self.session.act("next")

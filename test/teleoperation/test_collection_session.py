@@ -145,14 +145,14 @@ def test_a_bouncing_pedal_a_fault_and_the_time_limit(operator):
         operator.session.act("next")
     operator.wait(2, fault="overheated")
     assert "discarded (left_arm: overheated)" in operator.announced
-    with pytest.raises(InstructMoveError, match="cannot start now: left_arm: overheated"):
+    with pytest.raises(InstructMoveError, match="start now; from the left arm: overheated"):
         operator.session.act("start")
     operator.wait(0.2)
     operator.session.act("start")
     operator.wait(7)
     assert "discarded (the time ran out)" in operator.announced
     assert (operator.kept, operator.spec.name) == ([], "own-000000-take3")
-    assert "has no left/joint_states" in operator.session.status().problems
+    assert "it has nothing from the left arm" in operator.session.status().problems
     operator.session.act("restore")
     operator.wait(0.5)
     assert (operator.kept, operator.session.status().instruction) == ([("a", 2)], "b")
@@ -195,7 +195,7 @@ def test_a_damaged_take_is_set_aside_and_a_lapse_is_noted(operator):
     operator.session.act("keep")
     operator.wait(1)
     assert operator.kept == [("a", 2)]
-    assert "has a lapse: waiting for the left leader" in operator.session.status().problems
+    assert "it has a lapse: waiting for the left leader" in operator.session.status().problems
 
 
 def test_a_restart_forgets_nothing_and_reuses_no_name(tmp_path):

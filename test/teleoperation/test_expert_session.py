@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from instructmove_ros import interface
+from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
@@ -15,8 +16,10 @@ from instructmove_ros.geometry import Pose, rotation_about_z, transform
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.rig.health import ERROR
 from instructmove_ros.rig.tracking.scene_monitor import EXTRA_OBJECT_WARNING, HAND_WARNING
+from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from sim_bridge.world import World
+from support.arm_poses import FOLDED
 from support.collection_operator import Operator
 from teleop.collection_folder import CollectionFolder
 from teleop.expert_session import ExpertSession
@@ -28,14 +31,16 @@ OFF, OTHER_END = transform((0.004, -0.004, 0)), rotation_about_z(np.pi)
 class Lab(Operator):
     """Its tracker is late, 6 mm off, and has every object the other way round."""
 
+    start, first_state = load_robot().home, "placing"
+
     def begin(self):
-        self.world = World(self.robot, Limits(), (), self.robot.home)
+        self.world = World(self.robot, Limits(), (), self.start)
         self.collection = self.session
         self.session = ExpertSession(self.collection, load_config(None))
-        self.steps = self.session.run()
+        self.steps = self.to_the_end(self.collection)
         self.warnings, self.hidden, self.fault, self.tracking = (), (), None, True
         self.periods, self.scenes, self.commands, self._late = 0, [], [], deque()
-        self.until("placing")
+        self.until(self.first_state)
         self.lay_out()
 
     def on_spec(self, spec):
@@ -150,7 +155,7 @@ def test_a_take_is_gentle_and_kept_and_its_object_put_back(lab_for, robot):
     lab.session.act("begin_anyway")
     lab.until_lifted()
     lab.hidden = [item.id for item in lab.spec.objects if item.id != lab.spec.goal.pick]
-    lab.until("review")
+    lab.until("finished")
     (result,) = lab.folder.results.values()
     assert (result.policy, result.tracking, result.success) == ("teleop/expert", "rgbd", True)
     assert result.warnings[0].startswith(f"started anyway: {last.color} {last.category}: move it")
@@ -166,6 +171,7 @@ def test_a_take_is_gentle_and_kept_and_its_object_put_back(lab_for, robot):
     assert (lab.kept, lab.spec.name) == ([], "pick_category-000000-take2")
     lab.session.act("restore")
     lab.until("finished")
+    assert lab.status.hint == "all done; press Park, which ends the launch"
 
 
 def test_a_hand_stops_the_arm_which_keeps_its_grip_until_it_is_relieved(lab_for, robot):
@@ -355,3 +361,13 @@ def test_a_gripper_that_cannot_open_gives_up_and_asks_again(lab_for):
     lab.until("holding")
     assert lab.now - began < 6
     assert lab.status.hint.startswith("the grippers have not opened; take hold")
+
+
+def test_the_expert_unfolds_and_opens_arms_that_were_just_switched_on(lab_for, robot, monkeypatch):
+    monkeypatch.setattr(Lab, "start", np.clip(FOLDED, robot.lower, robot.upper))
+    monkeypatch.setattr(Lab, "first_state", "go_on")
+    lab = lab_for(backend=Backend.EMULATED)
+    lab.stays_still(1, "ready")
+    lab.press("go_on")
+    lab.until("start")
+    assert lab.state == pytest.approx(robot.home, abs=0.04)

@@ -8,6 +8,7 @@ import pytest
 from instructmove_ros.geometry import transform
 from instructmove_ros.planning.obstacles import Box, box_distances
 from instructmove_ros.rig.drivers.passive_arm import PassiveArm
+from support.arm_poses import FOLDED, pointing_down
 from support.emulation import Bench, emulated_config
 from teleop.leaders.engagement import APPROACH_SPEED, Engagement
 from teleop.leaders.gestures import GestureDetector
@@ -116,6 +117,47 @@ def test_keys_move_the_chosen_hand_in_world_directions_and_stay_above_the_table(
         pytest.approx(0.008, abs=1e-3),
         0,
     )
+
+
+@pytest.mark.parametrize("position", [(0.15, 0.2), (0.1, 0.35), (0.3, 0.1), (0.45, 0.3)])
+def test_q_raises_a_hand_that_points_down_straight_up_and_clear_of_the_scene(robot, position):
+    leader = KeyboardLeader(robot, pointing_down(robot, "left", (*position, 0.02)))
+    for _ in range(60):
+        before = leader.state.copy()
+        leader.press({"q"}, 1 / 30)
+        assert np.abs(leader.state - before).max() <= 2 / 30 + 1e-9
+    hand = robot.arms["left"].grasp_frame(leader.state[:7])
+    assert hand[:3, 3] == pytest.approx((*position, 0.26), abs=0.005)
+    assert hand[2, 2] < -0.7, "it has tilted more than it had to"
+    assert (robot.lower <= leader.state).all()
+    assert (leader.state <= robot.upper).all()
+
+
+@pytest.mark.parametrize(
+    ("key", "way"), [("q", (0, 0, 1)), ("w", (1, 0, 0)), ("s", (-1, 0, 0)), ("a", (0, 1, 0))]
+)
+def test_keys_move_a_folded_arm(robot, key, way):
+    leader, right = KeyboardLeader(robot, FOLDED), robot.arms["right"]
+    assert leader.driven_arm == "left"
+    leader.press({"2"}, 1 / 30)
+    start = right.grasp_frame(leader.state[7:])[:3, 3]
+    for _ in range(30):
+        leader.press({key}, 1 / 30)
+    moved = right.grasp_frame(leader.state[7:])[:3, 3] - start
+    assert (leader.driven_arm, moved) == ("right", pytest.approx(0.12 * np.array(way), abs=0.005))
+
+
+def test_a_key_that_is_held_at_the_edge_of_reach_keeps_the_hand_above_the_table(robot):
+    leader = KeyboardLeader(robot, pointing_down(robot, "left", (0.4, 0.3, 0.01)))
+    for _ in range(300):
+        leader.press({"w", "e"}, 1 / 30)
+        assert robot.arms["left"].grasp_frame(leader.state[:7])[2, 3] > 0.006
+
+
+def test_the_keyboard_opens_only_grippers_that_are_shut_on_nothing(robot):
+    leader = KeyboardLeader(robot, FOLDED + 0.03 * np.eye(14)[13])
+    leader.open_empty_grippers()
+    assert leader.state[[6, 13]] == pytest.approx((0.1, 0.0305))
 
 
 def test_a_follower_stops_short_of_an_object_on_the_way_to_its_leader(robot):

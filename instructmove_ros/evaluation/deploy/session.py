@@ -13,7 +13,7 @@ from instructmove_ros.rig.console.status import DeploymentStatus, PageStatus
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.operator_control import GripperOpener, Leader
 from instructmove_ros.rig.reasons import as_cause, as_hint
-from instructmove_ros.rig.scene_setup import has_low_hand
+from instructmove_ros.rig.scene_setup import low_arms
 from instructmove_ros.rig.steps import Steps
 
 _SHORTEST_TAKEOVER = 1.0  # Seconds. A second press in alarm must not restart the policy.
@@ -129,7 +129,7 @@ class DeploySession:
 
     def _request_scene(self, seed: int) -> None:
         monitor = self._monitor
-        if monitor.backend.has_drivers and has_low_hand(monitor.robot, monitor.state):
+        if monitor.backend.has_drivers and low_arms(monitor.robot, monitor.state):
             raise InstructMoveError(
                 "objects could appear inside a gripper; send the arms home first"
             )

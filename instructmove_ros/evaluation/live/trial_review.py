@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
-from instructmove_ros.data.result import Result
+from instructmove_ros.data.result import Override, Result
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.pending_review import forget_review
 from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.rig.console.status import Outcome
 from instructmove_ros.rig.monitor import RigMonitor
-from instructmove_ros.rig.outcomes import outcome_of, problems_of
+from instructmove_ros.rig.outcomes import problems_of, verdict_of
 from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, UNANSWERED, OperatorPrompts
 from instructmove_ros.rig.steps import Steps
 
@@ -33,9 +35,9 @@ class TrialReview:
         def goes_on() -> bool:
             nonlocal result
             action = prompts.take()
-            if action == "override" and prompts.override and not folder.results[name].void:
-                blind = folder.run.plan is not None
-                folder.add_override(name, prompts.override.timestamped(blind=blind))
+            if action == "override" and prompts.override:
+                self._override(name, prompts.override)
+            folder.refresh()  # The review page and `instructmove override` can edit it too.
             if folder.results[name] != result:
                 result = folder.results[name]
                 self._announce(result)
@@ -46,19 +48,28 @@ class TrialReview:
         self._show(result)
         yield from self._monitor.until(goes_on, OPERATOR_TIMEOUT, lambda: UNANSWERED)
         forget_review(folder.path)
-        prompts.note(notice="")
+        prompts.note(notice="", error="")
         prompts.show("waiting", "keep clear of the arms")
 
+    def _override(self, name: str, override: Override) -> None:
+        """An override that cannot be stored must not end the run."""
+        try:
+            blind = self._folder.run.plan is not None
+            self._folder.add_override(name, override.timestamped(blind=blind))
+            self._prompts.note(error="")
+        except InstructMoveError as error:
+            self._prompts.note(error=f"your verdict has not been stored: {error}")
+
     def _show(self, result: Result) -> None:
-        prompts, outcome = self._prompts, outcome_of(result, self._count)
+        prompts, (verdict, why) = self._prompts, verdict_of(result)
         prompts.note(
             instruction=result.instruction,
             episode=result.name,
-            outcome=outcome,
+            outcome=Outcome(number=self._count, verdict=verdict, why=why),
             last=f"{result.name}, {result.duration:.1f} s",
             stages=result.strict,
             warnings=result.warnings,
-            problems=problems_of(result, said=outcome.why),
+            problems=problems_of(result, said=why),
         )
         prompts.show("waiting", "")  # So that a press meant for the last verdict does not count.
         if result.void:

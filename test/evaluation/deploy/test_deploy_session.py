@@ -24,6 +24,7 @@ from instructmove_ros.rig.watching.reports import HAND
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.spec import Spec
+from support.arm_poses import FOLDED
 from support.commands import results_in
 from support.fake_graph import FakeGraph
 from support.processes import eventually
@@ -93,7 +94,7 @@ class Bench(FakeGraph):
         self.session = DeploySession(
             self.config, self.monitor, self.loader, leader, folder, self.warnings.append
         )
-        self._steps = self.session.run()
+        self._steps, self.ended = self.session.run(), False
 
     @property
     def handovers(self):
@@ -125,7 +126,7 @@ class Bench(FakeGraph):
             self.publish_rig(self.state)
             self.monitor.tick()
             self.monitor.status = replace(self.monitor.status, **self.trouble)
-            next(self._steps, None)
+            self.ended = next(self._steps, "over") == "over"
             time.sleep(0.0002)  # Lets the policy's threads run.
 
     def until(self, condition):
@@ -429,3 +430,74 @@ def test_the_scene_changes_only_on_request_between_runs_with_the_hands_clear():
         4,
         bench.config.scene(4).objects,
     )
+
+
+def test_a_hung_server_is_said_to_be_silent_within_two_seconds():
+    bench = Bench()
+    bench.run()
+    assert bench.status.hint == "press Finish when test:Policy has done what it was told"
+    bench.server.thinking.clear()
+    bench.step(60)
+    assert bench.status.hint == "test:Policy has not answered for 1 s; Finish ends the run"
+    bench.server.thinking.set()
+    bench.until(lambda: bench.status.hint.startswith("press Finish"))
+
+
+def test_the_last_run_leaves_the_page_until_the_grippers_are_emptied_and_the_arms_parked(tmp_path):
+    with ResultsFolder(tmp_path, {"mode": "deploy"}).opened() as folder:
+        bench = Bench(folder, episodes=1)
+        bench.run()
+        bench.session.act("finish")
+        bench.step(90)
+        status = bench.status
+        assert (status.state, status.report) == ("finished", str(tmp_path))
+        assert status.actions == ("open_grippers",)
+        assert (status.outcome.fate, status.outcome.why) == ("kept", "you ended the run")
+        bench.publish_states("parked", "parked")
+        bench.step(30)
+        assert bench.ended
+
+
+@pytest.mark.parametrize(
+    ("settings", "stays"),
+    [({"backend": "real"}, True), ({"backend": "emulated"}, False), ({"backend": "sim"}, False)],
+)
+def test_an_error_in_the_last_run_stays_on_the_page_while_real_arms_are_in_the_air(settings, stays):
+    bench, shown = Bench(episodes=1, **settings), []
+
+    def pause():
+        bench.now += 0.1
+        bench.publish_rig(bench.state)
+        shown.append(bench.status)
+        if len(shown) == 100:
+            bench.publish_states("parked", "parked")
+        return bench.now, bench.stamp
+
+    def fail():
+        try:
+            bench.until(lambda: False)
+        finally:
+            bench.pause = pause
+
+    bench.run()
+    bench.server.up = False
+    with (
+        pytest.raises(InstructMoveError, match="cut short"),
+        bench.session.closing.showing_errors(),
+    ):
+        fail()
+    assert 5 < len(shown) < 110
+    assert (len(shown) > 100) == stays
+    assert (shown[-1].state, shown[-1].actions) == ("failed", ())
+    assert shown[-1].error == "the last run was cut short: nothing listens"
+    assert shown[-1].outcome.why == "the policy gave an error"
+
+
+def test_arms_that_were_just_switched_on_are_sent_home_and_opened_first():
+    bench = Bench()
+    bench.state = FOLDED
+    bench.until(lambda: bench.status.state == "ready")
+    assert bench.status.hint == "press Home, and then give test:Policy an instruction"
+    bench.state = np.where(np.arange(14) % 7 == 6, FOLDED, ROBOT.home)
+    bench.step()
+    assert bench.status.hint.startswith("press Open grippers, and then give")
