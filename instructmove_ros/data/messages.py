@@ -68,8 +68,10 @@ def clock(stamp: int) -> bytes:
     return _encode(_new("rosgraph_msgs/Clock", _time(stamp)))
 
 
-def joints(stamp: int, names: Sequence[str], position: Array, velocity: Array = _EMPTY) -> bytes:
-    head = _header(stamp, "")
+def joints(
+    stamp: int, names: Sequence[str], position: Array, velocity: Array = _EMPTY, frame: str = ""
+) -> bytes:
+    head = _header(stamp, frame)
     return _encode(_new("sensor_msgs/JointState", head, list(names), position, velocity, _EMPTY))
 
 

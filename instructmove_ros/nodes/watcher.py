@@ -10,8 +10,8 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
-    CHECK_JOINTS,
     RIG_ARGUMENTS,
+    WATCHER_ARGUMENTS,
     backend_of,
     parse_bool,
     parse_config,
@@ -35,7 +35,7 @@ class WatcherNode(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         cv2.setNumThreads(1)
-        values = self.arguments((*RIG_ARGUMENTS, CHECK_JOINTS))
+        values = self.arguments((*RIG_ARGUMENTS, *WATCHER_ARGUMENTS))
         config = parse_config(values)
         poses, robot = config.poses, robot_of(config.poses)
         self._synchronizer = Synchronizer(robot, prompt=True)
@@ -43,6 +43,7 @@ class WatcherNode(BaseNode):
         exact = backend_of(values).emulates_devices and poses == config.emulation.poses
         joints = JointCheck(robot, calibrated=exact or poses.residual is not None)
         self._joints = joints if parse_bool(values, "check_joints") else None
+        self._watches_hands = parse_bool(values, "watch_hands")
         self._hazard: str | None = _WAITING
         self._checked_at, self._obstacles_due = 0.0, 0
 
@@ -64,6 +65,8 @@ class WatcherNode(BaseNode):
 
     def health(self) -> Health:
         """Never an error, which would also end teleoperation."""
+        if not self._watches_hands:
+            return Health(WARN, "does not stop the arms for a hand, since watch_hands is false")
         hazard = self._hazard if time.monotonic() < self._checked_at + _SILENCE else _WAITING
         return Health(OK if hazard in (None, HAND) else WARN, hazard or "sees no hand")
 
@@ -75,7 +78,8 @@ class WatcherNode(BaseNode):
             self._obstacles_due = snapshot.stamp + OBSTACLES_PERIOD
             boxes = self._table.obstacles.boxes
             self.send(interface.OBSTACLES, obstacles_message(snapshot.stamp, boxes))
-        self.send(interface.HAZARD, messages.header(snapshot.stamp, self._hazard or ""))
+        hazard = self._hazard if self._watches_hands else None
+        self.send(interface.HAZARD, messages.header(snapshot.stamp, hazard or ""))
         if has_changed:
             self.report_health()
         for arm, reason in self._joints.check(snapshot).items() if self._joints else ():

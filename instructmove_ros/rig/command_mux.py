@@ -1,6 +1,6 @@
 """The one place that a session's commands leave from, so only one source moves the arms at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,14 +11,6 @@ from instructmove_ros.rig.console.status import Control
 from instructmove_ros.rig.monitor import RigMonitor
 
 _BRAKING_DISTANCE = 0.2  # Radians; about what an arm needs to brake from its top speed.
-
-
-def operator_command(stamp: int, names: Sequence[str], position: Array) -> bytes:
-    """A joint command that a person gives, and that therefore does not stop for a hand."""
-    topic = interface.joint_command("any")
-    message = messages.decode(topic, messages.joints(stamp, names, position))
-    message.header.frame_id = interface.OPERATOR_FRAME
-    return bytes(messages.typestore().serialize_cdr(message, topic.type))
 
 
 class CommandMux:
@@ -60,14 +52,16 @@ class CommandMux:
             return
         self.stamp = self._monitor.status.stamp if stamp is None else stamp
         self._sent, self._interrupted = action.copy(), False
-        encode = operator_command if source == "operator" else messages.joints
+        frame = interface.OPERATOR_FRAME if source == "operator" else ""
         for topic, arm in self._arms.items():
             targets = action[arm.span]
             given = ~np.isnan(targets)
             # A simulation waits for both arms, and takes an empty command for an answer.
             if given.any() or self._monitor.backend.simulates_time:
                 names = [name for name, kept in zip(arm.joint_names, given, strict=True) if kept]
-                self._monitor.graph.send(topic, encode(self.stamp, names, targets[given]))
+                self._monitor.graph.send(
+                    topic, messages.joints(self.stamp, names, targets[given], frame=frame)
+                )
 
     def hold_pose(self) -> Array:
         """The command that keeps the arms where they are, and keeps any grip.

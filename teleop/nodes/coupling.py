@@ -11,7 +11,6 @@ from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
-from instructmove_ros.rig.command_mux import operator_command
 from instructmove_ros.rig.health import OK, WARN, Health, HealthBoard
 from instructmove_ros.rig.watching.reports import WatcherReports
 from instructmove_ros.robot.embodiment import Arm, load_robot
@@ -88,9 +87,8 @@ class Coupling(BaseNode):
             return
         command = engagement.follow(leader, follower, taken)
         # On the follower's clock, which in simulation is not the leader's.
-        self.send(
-            interface.joint_command(arm.name), operator_command(stamp, arm.joint_names, command)
-        )
+        data = messages.joints(stamp, arm.joint_names, command, frame=interface.OPERATOR_FRAME)
+        self.send(interface.joint_command(arm.name), data)
         if engagement.engaged != engaged:
             self.report_health()
 

@@ -1,5 +1,6 @@
 """Single nodes in this process, with their messages in an order that no live graph can promise."""
 
+import time
 from collections import defaultdict
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -16,13 +17,14 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.arm import ArmNode
 from instructmove_ros.nodes.replayer import Replayer
+from instructmove_ros.nodes.watcher import WatcherNode
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig import monitor
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.drivers.follower import Follower
 from instructmove_ros.rig.health import OK, WARN
 from instructmove_ros.rig.watching.reports import obstacles_message
-from instructmove_ros.robot.snapshot import NANOSECONDS
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from support.processes import eventually
 from support.scenes import spec_for
 from teleop.nodes.collector import Collector
@@ -161,3 +163,14 @@ def test_real_arms_wait_for_consent_however_their_backend_is_spelled(monkeypatch
     monkeypatch.setattr(rig_job, "supervise", lambda _: 0)
     with pytest.raises(InstructMoveError, match="nothing was moved"):
         rig_job.RigJob("calibrator", {"backend": " Real"}, {}, ()).run("", yes=False)
+
+
+@pytest.mark.parametrize(("watches", "hazard"), [("true", "sends no depth"), ("false", "")])
+def test_a_blind_watcher_is_a_hazard_unless_it_is_told_not_to_watch(
+    unplugged, robot, watches, hazard
+):
+    node = unplugged(WatcherNode, backend="emulated", watch_hands=watches)
+    node._check(Snapshot(1, robot.home, 0 * robot.home, {}), time.monotonic())
+    said = node.sent[interface.HAZARD].frame_id
+    assert (hazard in said, bool(said)) == (True, bool(hazard))
+    assert node.health().level == WARN

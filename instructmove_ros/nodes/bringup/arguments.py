@@ -26,7 +26,10 @@ DISCOVERY = Option("discovery", "localhost", "Who may find the nodes: localhost 
 OUT = Option("out", "", "The run folder. By default, a new one under runs/.")
 ARM = Option("arm", "left", "left or right.")
 BOARD = Option("board", "false", "On emulated, lay out the calibration board instead of objects.")
-CHECK_JOINTS = Option("check_joints", "true", "Fault an arm that the cameras see out of place.")
+WATCHER_ARGUMENTS = (
+    Option("watch_hands", "true", "Stop autonomous motion for a hand, or if none would be seen."),
+    Option("check_joints", "true", "Fault an arm that the cameras see out of place."),
+)
 INJECT = Option("inject", "", "On emulated, faults to start with, such as 'left slip, right trip'.")
 CONFIRMED = Option("confirmed", "false", "Whether the user has agreed that real arms move at once.")
 

@@ -20,7 +20,6 @@ from instructmove_ros.nodes.bringup.arguments import (
     ARM,
     BACKEND_ARGUMENTS,
     BOARD,
-    CHECK_JOINTS,
     DISCOVERY,
     EMULATOR_ARGUMENTS,
     INJECT,
@@ -29,6 +28,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     SIM_ARGUMENTS,
     TELEOP_ARGUMENTS,
     TRIAL_ARGUMENTS,
+    WATCHER_ARGUMENTS,
     backend_of,
     defaults,
     is_guided,
@@ -47,7 +47,7 @@ from instructmove_ros.policies.loading import is_server
 from instructmove_ros.robot.embodiment import load_robot
 from instructmove_ros.user_options import ROBOT, TRACKING, Option
 
-_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, DISCOVERY, CHECK_JOINTS, INJECT)
+_FOR_THE_LAUNCHER = (*VIEWER_ARGUMENTS, *WATCHER_ARGUMENTS, DISCOVERY, INJECT)
 _SIMULATORS = {
     Backend.SIM: ("sim_bridge", "sim_bridge.node", SIM_ARGUMENTS),
     Backend.EMULATED: ("emulator", "sim_bridge.emulated.node", (*EMULATOR_ARGUMENTS, INJECT)),
@@ -91,6 +91,8 @@ class Launch:
 def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = True) -> list[Process]:
     run = parse_run(values)
     require_planner(run.config.planner)
+    for argument in WATCHER_ARGUMENTS:
+        parse_bool(values, argument.name)
     if values["inject"] and not run.backend.emulates_devices:
         raise InstructMoveError("only emulated devices take faults; leave out inject:=")
     nodes = _drivers(run, values) if run.backend.has_drivers else []
@@ -115,8 +117,7 @@ def _drivers(run: Run, values: dict[str, str]) -> list[Process]:
         nodes.append(node("cameras", "instructmove_ros.nodes.cameras", RIG_ARGUMENTS, values))
     if not shared_bus:
         # Without it nothing moves by itself, but the arms can still be parked.
-        parse_bool(values, "check_joints")
-        arguments = (*RIG_ARGUMENTS, CHECK_JOINTS)
+        arguments = (*RIG_ARGUMENTS, *WATCHER_ARGUMENTS)
         watcher = node("watcher", "instructmove_ros.nodes.watcher", arguments, values)
         nodes.append(replace(watcher, needed=False))
     return nodes
