@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from instructmove_ros.data.play_dates import day_written, note_day
 from instructmove_ros.data.policy_fingerprint import Fingerprint, refuse_changed
 from instructmove_ros.data.result import Override, Result
 from instructmove_ros.data.results_file import LOCK_TIMEOUT, ResultsFile
@@ -94,6 +95,10 @@ class ResultsFolder:
     def add(self, result: Result) -> None:
         with self.editing():
             self._results_file.append(result)
+            # After a crash or a discard, these files are from the day on which it was played.
+            recording = self.path / result.episode if result.episode else None
+            day = day_written(recording, self.path / PENDING)
+            note_day(self.path, day, is_first=not self.results)
         self.results[result.name] = result
 
     def fingerprinted_policies(self) -> set[str]:

@@ -97,11 +97,7 @@ class RunFolder(ResultsFolder):
             write_atomic(self._pending, result.model_dump_json())
 
     def add(self, result: Result) -> None:
-        is_first = not self.results
-        recording = self.path / result.episode if result.episode else None
         super().add(with_voids(self.path, result))
-        # After a crash, these files are from the day on which it was played.
-        note_day(self.path, day_written(recording, self._pending), is_first=is_first)
         forget_voids(self.path, result.name)
         self._pending.unlink(missing_ok=True)
 

@@ -170,7 +170,7 @@ def test_a_blind_watcher_is_a_hazard_unless_it_is_told_not_to_watch(
     unplugged, robot, watches, hazard
 ):
     node = unplugged(WatcherNode, backend="emulated", watch_hands=watches)
-    node._check(Snapshot(1, robot.home, 0 * robot.home, {}), time.monotonic())
+    node._check(Snapshot(1, robot.home, 0 * robot.home, {}), time.monotonic())  # noqa: SLF001
     said = node.sent[interface.HAZARD].frame_id
     assert (hazard in said, bool(said)) == (True, bool(hazard))
     assert node.health().level == WARN
