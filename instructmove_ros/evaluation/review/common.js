@@ -15,21 +15,27 @@ export function clock(seconds) {
   return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 }
 
-/** Resolves to the response, or throws an error whose message is for the reader. */
-export async function request(path, query = {}, options = {}) {
-  let response;
+/** Resolves to the answer's bytes, or throws an error whose message is for the reader. */
+async function send(path, query = {}, options = {}) {
+  let response, body;
   try {
     response = await fetch(`${path}?${new URLSearchParams(query)}`, options);
+    body = await response.arrayBuffer();
   } catch {
     throw new Error("the page has lost its server; run instructmove review on the folder");
   }
-  if (!response.ok) throw new Error(await response.text());
-  return response;
+  if (!response.ok) throw new Error(new TextDecoder().decode(body));
+  return body;
 }
 
-export const get = async (path, query) => (await request(path, query)).json();
+// One at a time, across all tabs. A browser opens only six connections to a server, and STOP must
+// never wait for one.
+export const request = (...parts) => navigator.locks.request("review", () => send(...parts));
+
+export const parsed = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
+export const get = async (path, query) => parsed(await request(path, query));
 export const post = async (path, query, body) =>
-  (await request(path, query, { method: "POST", body })).json();
+  parsed(await request(path, query, { method: "POST", body }));
 
 export function say(text, kind = "") {
   Object.assign(byId("message"), { textContent: text, className: kind });
@@ -52,11 +58,11 @@ export function bindKeys(actions) {
 
 /** Beside a rig, this page has the focus that the operator page's Escape needs. */
 export async function offerStop() {
-  const launch = await get("launch");
+  const launch = parsed(await send("launch"));
   if (!launch.beside_rig) return launch;
   const stop = async () => {
     try {
-      const answer = await post("../actions/stop");
+      const answer = parsed(await send("../actions/stop", {}, { method: "POST" }));
       if (!answer.success) throw new Error(answer.message);
       say("Stopped. Resume on the operator page.");
     } catch (error) {

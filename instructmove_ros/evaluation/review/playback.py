@@ -23,6 +23,7 @@ from instructmove_ros.robot.snapshot import NANOSECONDS
 
 FRAME_RATE = 15
 
+_ROUNDING = NANOSECONDS // 1000  # A simulation's thirtieth step falls just short of the second.
 _MAX_AGE = NANOSECONDS // 10  # Of the poses that are drawn on an image.
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _NEAR, _WIDEST = 0.01, 2.0  # Metres, and a tangent. Outside them, a lens's model does not hold.
@@ -61,8 +62,8 @@ class Playback:
     def second(self, number: int, *, boxes: bool) -> list[Frame]:
         """The frames of every camera, from this whole second of the episode until the next."""
         start, cameras = self.episode.start, self.episode.robot.cameras
-        first = start + number * NANOSECONDS
-        last = min(first + NANOSECONDS - 1, start + round(self.duration * NANOSECONDS))
+        first = start + number * NANOSECONDS - _ROUNDING
+        last = min(first + NANOSECONDS - 1, start + round(self.duration * NANOSECONDS) + _ROUNDING)
         kinds = interface.camera_info, interface.camera_pose
         extra = [interface.OBJECTS, *(kind(name) for kind in kinds for name in cameras)]
         topics = [*map(interface.compressed_color, cameras), *(extra if boxes else ())]
@@ -80,7 +81,8 @@ class Playback:
     def _read(self, topics: Sequence[Topic], first: int, last: int) -> dict[Topic, _Log]:
         by_name, logs = {recorded_name(topic): topic for topic in topics}, defaultdict(list)
         try:
-            for _, channel, message in self._reader.iter_messages(list(by_name), first, last + 1):
+            found = self._reader.iter_messages(list(by_name), starting_at=first, ending_at=last)
+            for _, channel, message in found:
                 logs[by_name[channel.topic]].append((message.log_time, message.data))
         except Exception as error:  # Damage surfaces in the parser, in zstd or in a checksum.
             raise InstructMoveError(f"{self.episode.path} is damaged here") from error
@@ -116,7 +118,7 @@ def _thinned(log: _Log, first: int, last: int) -> _Log:
     periods: dict[int, tuple[int, bytes]] = {}
     for stamp, data in log:
         if first <= stamp <= last:
-            period = math.floor((stamp - first) / NANOSECONDS * FRAME_RATE + 0.01)
+            period = math.floor((stamp - first) / NANOSECONDS * FRAME_RATE)
             periods.setdefault(period, (stamp, data))
     return list(periods.values())
 

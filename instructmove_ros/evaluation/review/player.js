@@ -1,6 +1,6 @@
 // Plays a recording's cameras together. It holds only the few seconds around the present.
 
-import { byId, capitalized, clock, make, request, spaced } from "./common.js";
+import { byId, capitalized, clock, make, parsed, request, spaced } from "./common.js";
 
 const AHEAD = 2; // Seconds.
 const FRAME = 1 / 15;
@@ -12,9 +12,9 @@ const EDGES = [0, 1, 2, 3, 4, 5, 6, 7].flatMap((a) =>
 
 async function fetchSecond(path, query) {
   try {
-    const data = await (await request(path, query)).arrayBuffer();
+    const data = await request(path, query);
     let offset = 4 + new DataView(data).getUint32(0);
-    const second = JSON.parse(new TextDecoder().decode(data.slice(4, offset)));
+    const second = parsed(data.slice(4, offset));
     for (const frame of second.frames) frame.jpeg = data.slice(offset, (offset += frame.size));
     return second;
   } catch (error) {
@@ -33,11 +33,16 @@ class View {
     this.element = make("figure", "", this.canvas, make("figcaption", "", spaced(camera)));
     this.element.title = "Click to enlarge";
     this.element.onclick = () => byId("cameras").prepend(this.element);
+    new ResizeObserver(() => this.#wanted && this.#redraw({ ...this.#wanted })).observe(this.canvas);
   }
 
-  async show(frame, objects) {
-    if (frame === this.#wanted?.frame && objects === this.#wanted.objects) return;
-    this.#wanted = { frame, objects };
+  show(frame, objects) {
+    const isShown = frame === this.#wanted?.frame && objects === this.#wanted?.objects;
+    if (!isShown) this.#redraw({ frame, objects });
+  }
+
+  async #redraw(wanted) {
+    this.#wanted = wanted;
     if (this.#drawing) return;
     this.#drawing = true;
     for (let drawn; drawn !== this.#wanted; ) await this.#draw((drawn = this.#wanted));
@@ -63,17 +68,18 @@ class View {
 }
 
 function drawBox(context, corners, { label, named }) {
-  const unit = context.canvas.width / 640;
+  const { width, height, clientWidth, clientHeight } = context.canvas;
+  const unit = Math.max(width / clientWidth, height / clientHeight); // One pixel of the screen.
   const color = named ? "#ffe14d" : "#6cc4ff";
   context.beginPath();
   for (const [a, b] of EDGES) {
     context.moveTo(...corners[a]);
     context.lineTo(...corners[b]);
   }
-  Object.assign(context, { strokeStyle: color, lineWidth: (named ? 2 : 1) * unit });
+  Object.assign(context, { strokeStyle: color, lineWidth: (named ? 2 : 1.2) * unit });
   context.stroke();
   const [x, y] = corners.reduce((top, corner) => (corner[1] < top[1] ? corner : top));
-  const font = `600 ${13 * unit}px system-ui, sans-serif`;
+  const font = `600 ${12 * unit}px system-ui, sans-serif`;
   Object.assign(context, { font, textAlign: "center", fillStyle: color, lineJoin: "round" });
   Object.assign(context, { strokeStyle: "#000", lineWidth: 3 * unit });
   context.strokeText(label, x, y - 4 * unit);

@@ -6,7 +6,7 @@ import { Player } from "./player.js";
 import { Timeline } from "./timeline.js";
 
 const POLL_MS = 2000;
-const SETTLE_MS = 120; // So that a held arrow key opens no recording on its way.
+const SETTLE_MS = 60; // So that a held arrow key opens no recording on its way.
 const EDIT_KEYS = { d: "discard", r: "restore", e: "correct", s: "success", f: "failure", v: "void" };
 const FORMS = {
   correct: ["What does this episode show?", "Save the instruction"],
@@ -21,11 +21,16 @@ const list = new EpisodeList(choose);
 let episode = null; // The details on show.
 let editing = null; // The edit whose form is open, and the episode as it was then.
 let version = "";
-let wanted = decodeURIComponent(location.hash.slice(1));
+let wanted = linked();
 let isSending = false;
 
 const queryOf = ({ run, name }) => ({ run, name });
 const isChosen = (row) => keyOf(row) === list.chosen;
+
+/** The episode that the address names. */
+function linked() {
+  return new URLSearchParams(`name=${location.hash.slice(1)}`).get("name");
+}
 
 async function choose(row, hasRows) {
   episode = null;
@@ -39,11 +44,10 @@ async function choose(row, hasRows) {
   if (!row) return;
   history.replaceState(null, "", `#${encodeURIComponent(keyOf(row))}`);
   show({ ...row, edits: [], notes: [], why: "" });
-  if (!(await loadDetails(row))) return;
-  const { recorded, stages } = episode;
-  if (!recorded) return player.close("There is no recording to play");
   await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
-  if (isChosen(row)) await openRecording(row, stages);
+  if (!isChosen(row) || !(await loadDetails(row))) return;
+  if (episode.recorded) await openRecording(row, episode.stages);
+  else player.close("There is no recording to play");
 }
 
 async function loadDetails(row) {
@@ -167,7 +171,7 @@ byId("form").onsubmit = (event) => {
   event.preventDefault();
   if (editing) send(editing.edit, editing.seen, byId("text").value);
 };
-addEventListener("hashchange", () => list.find(decodeURIComponent(location.hash.slice(1))));
+addEventListener("hashchange", () => list.find(linked()));
 addEventListener("keydown", ({ key }) => key === "Escape" && closeForm());
 bindKeys({
   ...player.keys,

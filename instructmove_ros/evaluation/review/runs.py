@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from instructmove_ros.backends import Backend
 from instructmove_ros.data.discards import Discards
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.results_file import RESULTS, ResultsFile
@@ -91,12 +92,11 @@ class ReviewedRun:
             return Episode(name, None, True, explain(error))
 
     def _version(self) -> object:
-        files = [self.path / name for name in (RESULTS, "run.json", "discarded", AUDIT_FILE)]
+        files = [self.path / name for name in ("run.json", "discarded", AUDIT_FILE)]
         # A plan's other shares decide when this one's policies may be named.
-        is_share = self.settings.get("plan") or not self.settings
-        shares = list(self.path.resolve().parent.glob(f"*/{RESULTS}")) if is_share else []
-        in_use = [may_be_locked(share.parent) for share in shares]
-        return [*map(version_of, files + shares), *in_use]
+        shares = [self.path, *(self.path.resolve().parent / name for name in Backend)]
+        files += [share / RESULTS for share in shares]
+        return [*map(version_of, files), *map(may_be_locked, shares)]
 
 
 def _place(episode: Episode) -> tuple[object, ...]:

@@ -95,7 +95,8 @@ export class Timeline {
     const spans = changes.flatMap(([from, value], index) => {
       const [className, words] = style(value);
       if (!className) return [];
-      const span = make("span", className, `${words} from ${clock(Math.max(from, 0))}`);
+      const since = clock(Math.max(from, 0));
+      const span = make("span", className, value === true ? since : `${words} from ${since}`);
       span.style.left = this.#percent(from);
       span.style.right = `calc(100% - ${this.#percent(changes[index + 1]?.[0] ?? end)})`;
       return [span];
