@@ -200,9 +200,15 @@ def test_a_finish_raises_no_alarm_and_points_to_the_report(page, rig):
     expect(page.locator("figure strong:visible, #notices p:visible")).to_have_count(0)
 
 
-def test_the_error_that_ended_a_launch_stays(page, rig):
-    rig.show(PageStatus(state="failed", error="the server hung up", trials=TrialsStatus()))
+def test_the_error_that_ends_a_launch_stays_and_so_does_the_park_that_follows(page, rig):
+    status = PageStatus(state="failed", error="the server hung up", trials=TrialsStatus())
+    rig.show(status, "holding")
     expect(page.locator("#error")).to_be_visible()
+    assert enabled(page) == ["stop", "home", "park"]
+    rig.show(status, "parked")
+    expect(page.locator("h1")).to_have_text("Arms parked")
     rig.close()
-    expect(page.locator("h1")).to_have_text("The launch has ended")
+    expect(page.locator("#arms-detail")).to_have_text(
+        "Safe to switch off. This page is no longer connected."
+    )
     expect(page.locator("#error:visible")).to_have_text("The server hung up")

@@ -131,7 +131,7 @@ def _whom_they_follow(health: Mapping[str, Health], status: PageStatus | None) -
     control = status.deployed.control if status and status.deployed else "none"
     if status and status.hands and status.state == "moving":
         return "The grippers are opening."
-    if control == "policy":
+    if control == "policy" or (status and status.trials and status.state == "running"):
         return "The policy is in control. Keep clear."
     if control == "operator":
         return "You are in control."

@@ -6,20 +6,19 @@ const ENDINGS = { finished: "Finished", failed: "The launch has ended" };
 
 export const isOver = (status) => status?.state in ENDINGS;
 
-/** A page that hears nothing knows nothing. That is no alarm if the launch has said that it ends,
- * or if the node has closed the connection while the arms were still. */
+/** A page that hears nothing knows nothing. That is an alarm, unless the end was to be expected. */
 function whenLost({ banner, status }, closedInOrder) {
   const wereStill = ["holding", "stopped", "parked"].includes(banner.state);
-  if (!isOver(status) && !(closedInOrder && wereStill)) {
+  const expected = closedInOrder ? wereStill || isOver(status) : wereStill && isOver(status);
+  if (!expected) {
     const detail = "The arms may be moving, and STOP may not reach them. Use the emergency stop.";
     return { state: "lost", headline: "No connection", detail };
   }
-  const detail =
-    banner.state === "parked"
-      ? "The arms were parked when the page last heard from them."
-      : "The arms were not parked when the page last heard from them, so do not switch off.";
-  const headline = ENDINGS[status?.state] ?? "Disconnected";
-  return { state: "ended", headline, detail };
+  if (banner.state === "parked") {
+    return { ...banner, detail: `${banner.detail} This page is no longer connected.` };
+  }
+  const detail = "The arms were not parked when last heard, so do not switch off.";
+  return { state: "ended", headline: ENDINGS[status?.state] ?? "Disconnected", detail };
 }
 
 /** Returns the state that it shows. */

@@ -3,7 +3,7 @@
 import { byId, capitalised, list, listOrHide, write, writeOrHide } from "./dom.js";
 
 const PHASES = {
-  holding: "Empty the grippers",
+  holding: "Empty grippers",
   moving: "Getting ready",
   placing: "Set the scene",
   review: "Check the verdict",

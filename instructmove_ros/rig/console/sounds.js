@@ -48,9 +48,8 @@ export function soundChanges(status, arms) {
   const was = before;
   before = { status, arms };
   if (!was) return;
-  if (HALTS.includes(arms) && !HALTS.includes(was.arms) && status?.state !== "finished") {
-    play("stop");
-  }
+  const isLeaving = arms === "unknown" && status?.state === "finished";
+  if (HALTS.includes(arms) && !HALTS.includes(was.arms) && !isLeaving) play("stop");
   if (!status || !was.status) return;
   if (status.outcome && status.outcome.number !== was.status.outcome?.number) {
     play(soundOf(status.outcome));
