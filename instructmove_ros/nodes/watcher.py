@@ -38,7 +38,9 @@ class WatcherNode(BaseNode):
         values = self.arguments((*RIG_ARGUMENTS, *WATCHER_ARGUMENTS))
         config = parse_config(values)
         poses, robot = config.poses, robot_of(config.poses)
-        self._synchronizer = Synchronizer(robot, prompt=True)
+        # Emulated cameras are slow, and share their cores with the drivers, as emulated arms do.
+        timeout = config.arms.feedback_timeout if backend_of(values).emulates_devices else 0
+        self._synchronizer = Synchronizer(robot, prompt=True, timeout=timeout)
         self._table = TableWatch(robot, calibrated=poses.residual is not None)
         exact = backend_of(values).emulates_devices and poses == config.emulation.poses
         joints = JointCheck(robot, calibrated=exact or poses.residual is not None)

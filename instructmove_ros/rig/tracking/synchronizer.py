@@ -23,8 +23,14 @@ _MAX_JOINT_GAP = NANOSECONDS // 2
 class Synchronizer:
     """Matches messages by stamp, paced by the first camera. One that stalls is left out."""
 
-    def __init__(self, robot: Robot, *, recorded: bool = False, prompt: bool = False) -> None:
-        """If `prompt`, it takes each of the first camera's images, and waits little for others."""
+    def __init__(
+        self, robot: Robot, *, recorded: bool = False, prompt: bool = False, timeout: float = 0
+    ) -> None:
+        """If `prompt`, it takes each of the first camera's images, and waits little for others.
+
+        A camera has stalled after 0.4 s without an image, or after `timeout` if that is longer.
+        """
+        self._stalled = max(_STALLED, round(timeout * NANOSECONDS))
         self._period, self._patience = (
             (_PROMPT_PERIOD, _MAX_SKEW) if prompt else (_PERIOD, _STALLED)
         )
@@ -54,14 +60,14 @@ class Synchronizer:
         if not (now := min(map(self._newest, self._arms))):
             return None
         newest = {name: min(map(self._newest, topics)) for name, topics in self._cameras.items()}
-        live = {name: at for name, at in newest.items() if at and now - at < _STALLED}
+        live = {name: at for name, at in newest.items() if at and now - at < self._stalled}
         if live:
             first = next(iter(live))
             until = min(now, max(min(live.values()), live[first] - self._patience) + _TOLERANCE)
             pacer = self._queues[self._cameras[first][1]]
             stamp = max((at for at, _ in pacer if at <= until), default=0)
         else:
-            stamp = now - _STALLED
+            stamp = now - self._stalled
         if stamp < self._last + self._period:
             return None
         self._last = stamp
