@@ -1,4 +1,4 @@
-"""Leads the arms along planned targets, for `calibrate` and `replay`, which have the rig alone.
+"""Leads the arms along planned targets, for a command that has the rig alone, as `replay` does.
 
 It only ever sends targets that are close to the arm, so the arms hold wherever it ends.
 """
@@ -80,7 +80,8 @@ class MotionClient:
         while monitor.now < deadline:
             self.send(action)
             self.await_period()
-            if is_near(monitor.state[arm.span], target):
+            # A folded arm may rest beyond its range, where no correction of sag lifts it.
+            if is_near(monitor.state[arm.span].clip(arm.lower, arm.upper), target):
                 return
         raise InstructMoveError(
             f"after {DEVICE_TIMEOUT:g} s, the {arm.name} arm has not followed; "

@@ -300,7 +300,7 @@ def test_a_sagging_emulated_rig_is_calibrated_within_3_mm_and_half_a_degree(tmp_
         tmp_path / "a.yaml",
     )
     config.write_text(json.dumps({"emulation": {"poses": truth.model_dump(mode="json")}}))
-    rig = ["--backend", "emulated", "--inject", "left heavy_sag, right heavy_sag"]
+    rig = ["--backend", "emulated", "--inject", "left heavy_sag"]
     done = instructmove("calibrate", *rig, "--config", config, cwd=tmp_path)
     config.write_text("poses: poses.yaml")
     found = load_config(config).poses

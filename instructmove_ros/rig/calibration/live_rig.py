@@ -1,6 +1,6 @@
 """The arms and cameras of a live graph, for work that moves an arm and then looks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,18 +23,11 @@ _IMAGES = 3  # Tried for each view, since exposure may still be adapting.
 _QUEUED_IMAGES, _QUEUED_READINGS = 3, 400
 
 
-class _FoldedMotion(MotionClient):
-    """Takes a joint that rests beyond its range, as a folded arm's may, to be at its end."""
-
-    def _drive(self, arm: Arm, target: Array, is_near: Callable[[Array, Array], bool]) -> None:
-        super()._drive(arm, target, lambda now, goal: is_near(now.clip(arm.lower, arm.upper), goal))
-
-
 class LiveRig:
     """The `CalibrationRig` of a live graph. `work` names what a stop abandons."""
 
     def __init__(self, monitor: RigMonitor, work: str) -> None:
-        self.monitor, self.motion = monitor, _FoldedMotion(monitor, work)
+        self.monitor, self.motion = monitor, MotionClient(monitor, work)
         self._robot = monitor.robot
         self._histories = {name: JointHistory() for name in self._robot.arms}
         self._latest: dict[Topic, bytes] = {}
