@@ -8,10 +8,12 @@ from calibration import perturbed
 
 from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.calibration.identity import Identity, identify
 from instructmove_ros.rig.commissioning import report, survey
 from instructmove_ros.rig.commissioning.checklist import CAMERAS, CHECKS, ITEMS
 from instructmove_ros.rig.commissioning.dialogue import Dialogue, RefusalError
 from instructmove_ros.rig.drivers.realsense_devices import CameraIdentity
+from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from support.commands import instructmove
 from support.commissioning import BenchRig
 from support.emulation import ARMS
@@ -81,14 +83,17 @@ def test_a_reversed_joint_ends_the_run_after_small_motions(rig):
 
 
 @pytest.mark.slow
-def test_a_slipped_joint_is_named_before_the_arm_unfolds(rig):
+def test_a_slipped_elbow_is_named_and_is_neither_unfolded_nor_pressed_shut(rig):
     skipped = dict.fromkeys(("gripper", "pull plug", "unplug camera", "move leader"), "skip")
-    log = rig.commission(skipped | {"restart": lambda _: rig.inject("left slip_joint5")})
+    log = rig.commission(skipped | {"restart": lambda _: rig.inject("left slip_joint3")})
     finding = report.findings(log, "zeros")["left"]
-    assert (finding.result, log.arms) == ("problem", "parked")
-    assert "joint 5 is" in finding.text
-    assert np.degrees(finding.value) == pytest.approx(20, abs=4)
+    assert (finding.result, log.arms) == ("problem", "holding")
+    assert log.ending == "the left arm is not where its joints say"
+    assert "joint 3 is" in finding.text
+    assert np.degrees(finding.value) == pytest.approx(20, abs=5)
     assert np.abs(np.array(rig.bench.states)[:, [1, 2, 8, 9]]).max() < 0.4
+    assert np.abs(rig.bench.snapshot.state[8:10]).max() < 0.05
+    assert_holding(rig)
 
 
 @pytest.mark.slow
@@ -148,6 +153,19 @@ def test_the_proposal_keeps_every_setting_and_the_file_of_poses(tmp_path):
         report.write_files(survey.new_logbook(each, "real"), out)
         assert load_config(out / report.PROPOSAL) == load_config(each)
     assert f"poses: {tmp_path / 'poses.yaml'}" in (out / report.PROPOSAL).read_text()
+
+
+def test_blank_or_unrelated_pictures_tell_nothing(robot):
+    rng, arm = np.random.default_rng(0), robot.arms["left"]
+
+    def snapshot(blotch):
+        levels = rng.normal(128, blotch, (15, 20, 3)).repeat(16, 0).repeat(16, 1)
+        color = rng.normal(levels, 2).clip(0, 255).astype(np.uint8)
+        image = CameraImage(color, np.zeros((240, 320), np.uint16))
+        return Snapshot(0, robot.home, np.zeros(14), {}, dict.fromkeys(robot.cameras, image))
+
+    for blotch in (0, 40):
+        assert identify(robot, arm, snapshot(blotch), snapshot(blotch)) == Identity(None, None)
 
 
 class Typist:

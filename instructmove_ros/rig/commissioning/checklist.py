@@ -6,7 +6,7 @@ ARMS = ("left", "right")
 CAMERAS = ("overhead", "left_wrist", "right_wrist")
 WHOLE_RIG = ("",)
 
-_POWER_CYCLE = "Fold the arm and power-cycle it, which undoes a slip."
+_POWER_CYCLE = "Support the arm, switch it off, and fold it; that undoes a slip."
 
 
 @dataclass(frozen=True)
@@ -219,7 +219,7 @@ ITEMS: dict[str, dict[str, Check]] = {
         "zeros": Check(
             "{} arm's joints 2 to 6",
             ARMS,
-            "3 degrees, or what a rough camera mount could explain",
+            "what a rough camera mount could explain, which is given in brackets",
             f"{_POWER_CYCLE} If it stays, set its zeros with the maker's tool, or give the "
             "camera's rough mount under `poses`.",
         ),

@@ -85,7 +85,7 @@ def _note_speed(session: Session, arm: Arm, peak: float, acceleration: float) ->
 def _note_fault(session: Session, arm: Arm, speed: float, passed: float) -> None:
     health = session.monitor.board.entries(session.monitor.now)[f"{arm.name}_arm"]
     if health.level == ERROR:
-        session.log.note("speed", arm.name, "problem", f"at {speed:.1f} rad/s: {health.summary}")
+        session.log.note("speed", arm.name, "problem", f"it faulted at {speed:.1f} rad/s")
         _propose_speed(session, passed or speed / 2, f"the {arm.name} arm faulted at {speed:.1f}")
 
 

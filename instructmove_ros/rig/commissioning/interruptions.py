@@ -41,9 +41,7 @@ def check_plug(session: Session, arm: Arm) -> None:
         raise InstructMoveError(f"the {arm.name} arm's driver did not notice a pulled plug")
     ask.agrees("resume", arm.name, "Both arms will resume, which should move nothing.", wait=wait)
     if not _resume(session):
-        log.note(
-            "plug", arm.name, "problem", f"it does not resume: {session.monitor.status.holding}"
-        )
+        log.note("plug", arm.name, "problem", "it faulted, and does not resume")
         raise InstructMoveError(f"the {arm.name} arm did not recover from a pulled plug")
     drift, _, moved = largest_change(before, session.rig.pictures().state[arm.span])
     log.note("plug", arm.name, judged(drift < MAX_DRIFT), f"it faulted and resumed; {moved}", drift)

@@ -8,6 +8,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.commissioning.checklist import ARMS
 from instructmove_ros.rig.commissioning.logbook import judged
 from instructmove_ros.rig.commissioning.session import Session
+from instructmove_ros.rig.drivers.check_result import CheckResult
 
 _MOVED = 0.1  # Radians.
 _TOLERANCE = 0.003  # Metres.
@@ -37,11 +38,21 @@ def check_leaders(session: Session) -> None:
         else:
             roles[side], handles[side] = moved[0], readings[moved[0]][:, -1]
             log.note("leader", side, "ok", f"it is on {getattr(buses, f'{moved[0]}_leader')}")
+            _forgive_silence(session, moved[0])
         _check_rest(session, side, roles.get(side))
     if any(side != role for side, role in roles.items()):
         for side, name in zip(ARMS, (buses.right_leader, buses.left_leader), strict=True):
             log.propose(f"arms.buses.{side}_leader", name, "the leaders' buses were swapped")
     _note_handles(session, handles)
+
+
+def _forgive_silence(session: Session, role: str) -> None:
+    """A leader in the leader role may have been silent for `doctor` only because it was still."""
+    if session.config.arms.wiring == "leader_role":
+        heard = CheckResult("ok", f"{role} leader", "in the leader role, and heard once it moved")
+        session.log.doctor = [
+            heard if c.subject == heard.subject else c for c in session.log.doctor
+        ]
 
 
 def _note_handles(session: Session, handles: dict[str, Array]) -> None:

@@ -94,11 +94,16 @@ class Logbook(StrictModel):
 
     def note_doctor(self, check: CheckResult) -> None:
         self.doctor.append(check)
-        print(line(check.level, f"{check.subject}: {check.text}"))
+        print(doctor_line(check))
 
 
 def judged(passed: object, otherwise: Result = "problem") -> Result:
     return "ok" if passed else otherwise
+
+
+def doctor_line(check: CheckResult) -> str:
+    """It is not wrapped, since it may hold a command to copy."""
+    return f"  {check.level:12} {check.subject}: {' '.join(check.text.splitlines())}"
 
 
 def line(label: str, text: str) -> str:

@@ -13,7 +13,7 @@ import yaml
 
 from instructmove_ros import __version__
 from instructmove_ros.rig.commissioning.checklist import CHECKS, ITEMS
-from instructmove_ros.rig.commissioning.logbook import Finding, Logbook, line
+from instructmove_ros.rig.commissioning.logbook import Finding, Logbook, doctor_line, line
 from instructmove_ros.utils.files import write_atomic
 
 REPORT, PROPOSAL = "report.txt", "rig.yaml"
@@ -65,7 +65,7 @@ def summary(log: Logbook) -> Iterator[str]:
         f"Passed: {counts['ok']}. Not checked: {counts['not checked']}."
     )
     for level in ("problem", "warning"):
-        yield from (line(level, f"{c.subject}: {c.text}") for c in log.doctor if c.level == level)
+        yield from (doctor_line(each) for each in log.doctor if each.level == level)
         for title, checks in ITEMS.items():
             for key, check in checks.items():
                 found = {d: f for d, f in findings(log, key).items() if f.result == level}
@@ -88,7 +88,7 @@ def _report(log: Logbook) -> Iterator[str]:
     yield from [] if log.backend == "real" else [_REHEARSAL]
     yield from _section("Summary", summary(log))
     yield from _section("Software", (line(*pair) for pair in _software().items()))
-    devices = (line(each.level, f"{each.subject}: {each.text}") for each in log.doctor)
+    devices = map(doctor_line, log.doctor)
     yield from _section(
         "Devices and firmware: what `doctor` found at the start, and any later fault", devices
     )

@@ -42,9 +42,12 @@ def run_stage(session: Session) -> None:
             log.stage = _measure(session) if log.stage == "measure" else _begin(session)
         except (RefusalError, UnsafeError) as error:
             log.ending = str(error)
-            _fold_again(session)
+            _fold_again(session, error.stranded if isinstance(error, UnsafeError) else None)
     except InstructMoveError as error:
-        log.ending = log.ending or _why_abandoned(session, error)
+        why = _why_abandoned(session, error)
+        log.ending = (
+            f"{log.ending}, and the arms were not folded, since {why}" if log.ending else why
+        )
     finally:
         for name, health in session.monitor.board.entries(session.monitor.now).items():
             values = ", ".join(f"{key} {value}" for key, value in health.values.items())
@@ -159,17 +162,20 @@ def _park(session: Session) -> None:
     session.log.arms = "parked"
 
 
-def _fold_again(session: Session) -> None:
-    """Offers to take the arms back to where they began, which holds even if their joints lie."""
+def _fold_again(session: Session, stranded: Arm | None) -> None:
+    """Offers to take the arms back to where they began, but for one that must stay."""
     print(f"\nCommissioning ends here, since {session.log.ending}.")
-    starts = {arm: session.recall("folded", arm)[:-1] for arm in session.arms}
+    starts = {
+        arm: session.recall("folded", arm)[:-1] for arm in session.arms if arm is not stranded
+    }
     away = [a for a in starts if np.abs(session.pose(a)[:-1] - starts[a]).max() > _STILL_FOLDED]
     if away:
-        session.may_move("fold", "", "The arms will fold slowly to where they began.")
+        names = " and then the ".join(arm.name for arm in away)
+        session.may_move("fold", "", f"The {names} arm will fold slowly to where it began.")
     for arm in away:
         is_near = np.abs(session.pose(arm)[1:3]).max() < _NEARLY_FOLDED
         (session.nudge if is_near else session.move)(arm, starts[arm])
-    session.log.arms = "parked"
+    session.log.arms = "holding" if stranded else "parked"
 
 
 def _require(session: Session, check: str, text: str, good: str, bad: str) -> None:

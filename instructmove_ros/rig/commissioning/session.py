@@ -15,7 +15,11 @@ from instructmove_ros.robot.embodiment import Arm
 
 
 class UnsafeError(InstructMoveError):
-    """A finding forbids any larger motion, though the arms can go back the way that they came."""
+    """A finding forbids any larger motion. All arms but `stranded` can go back as they came."""
+
+    def __init__(self, text: str, stranded: Arm | None = None) -> None:
+        super().__init__(text)
+        self.stranded = stranded
 
 
 class Session:

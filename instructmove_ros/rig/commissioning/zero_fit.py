@@ -19,9 +19,10 @@ from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.snapshot import Snapshot
 
 # Standard deviations, in metres and radians: of a mount's position and rotation before calibration,
-# of the table's height and tilt, and of one view's plane.
+# of the table's height and tilt, and of one view's plane. The planes of two halves of a real
+# D435 frame mostly differ from the whole's by under 1 degree and 6 mm; the worst was 4 degrees.
 _ROUGHNESS = np.array([*[0.015] * 3, *[np.radians(3)] * 3, 0.015, *[np.radians(0.7)] * 2])
-_NOISE = np.array([*[np.radians(0.6)] * 3, 0.004])
+_NOISE = np.array([*[np.radians(1)] * 3, 0.006])
 _ANY_OFFSET = 1.0  # Radians.
 _LEAST_OFFSET = np.radians(3)  # Play and a depth camera's own errors can explain less.
 _SIGNIFICANT = 3.5  # Standard errors.

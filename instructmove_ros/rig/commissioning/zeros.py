@@ -53,7 +53,10 @@ class ZeroCheck:
             self.fit = fit_zeros(arm, camera, self._views)
             if not self.fit.agrees:
                 self.note()
-                raise UnsafeError(f"the {arm.name} arm is not where its joints say")
+                # With joint 2 or 3 wrong, folding could press the arm into itself.
+                joints = {each.joint for each in self.fit.suspects}
+                stranded = None if joints and joints.isdisjoint((1, 2)) else arm
+                raise UnsafeError(f"the {arm.name} arm is not where its joints say", stranded)
 
     def look_at_base(self) -> None:
         """Checks joint 1 of the arm, which must be reaching out."""
