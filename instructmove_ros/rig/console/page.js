@@ -11,8 +11,9 @@ import { showSession } from "./session.js";
 import { isMuted, soundChanges } from "./sounds.js";
 
 const LOST_MS = 2500;
-const GOING_AWAY = 1001; // The code with which the node closes its websockets when it ends.
+const CLOSING = "closing"; // The node's last message, in place of a view.
 
+const socket = new ReconnectingSocket("view", receive, lose);
 let view = { status: null, banner: {}, health: [], cameras: [], shortcuts: {}, drive_keys: [] };
 let viewText = "";
 let receivedAt = performance.now();
@@ -35,15 +36,20 @@ function render() {
 }
 
 function receive(text) {
+  if (text === CLOSING) {
+    socket.want(false);
+    lost = closedInOrder = true;
+    return render();
+  }
   receivedAt = performance.now();
   if (text === viewText && !lost) return;
   [view, viewText, lost] = [JSON.parse(text), text, false];
   render();
 }
 
-function lose(closing) {
+function lose() {
   if (lost) return;
-  [lost, closedInOrder] = [true, closing?.code === GOING_AWAY];
+  lost = true;
   render();
 }
 
@@ -62,4 +68,4 @@ function check() {
 for (const name of ["focus", "blur", "resize"]) addEventListener(name, check);
 document.addEventListener("visibilitychange", check);
 setInterval(check, 200);
-new ReconnectingSocket("view", receive, lose).want(true);
+socket.want(true);

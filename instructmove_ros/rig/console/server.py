@@ -33,6 +33,7 @@ SERVICES = {
 }
 """The Trigger service behind each of the page's actions. A collection borrows some of a trial's."""
 
+_CLOSING = "closing"
 _FOLDER = files("instructmove_ros.rig.console")
 _FILES = {
     "": ("page.html", "text/html"),
@@ -97,6 +98,10 @@ class PageServer:
         self._server.submit(self._cameras[camera].send(as_jpeg(pixels)))
 
     def close(self) -> None:
+        """Tells the page first, so that it can tell this from a connection that has broken."""
+        if self.is_open:
+            with suppress(TimeoutError):
+                self._server.submit(self._view.send_last(_CLOSING)).result(self._deadline)
         self._server.close()
 
     def _add_routes(self, application: web.Application) -> None:

@@ -61,6 +61,15 @@ class Broadcaster(SocketGroup):
         ready, self._ready = self._ready, set()
         await asyncio.gather(*(_send(socket, message) for socket in ready))
 
+    async def send_last(self, message: str) -> None:
+        """Sends to every browser, and gives each a moment to hang up. A close frame would not do,
+        since it is lost if it crosses an acknowledgement."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_TIMEOUT):
+                await asyncio.gather(*(_send(socket, message) for socket in self._open))
+                while self._open:
+                    await asyncio.sleep(0.01)
+
 
 async def _send(socket: web.WebSocketResponse, message: str | bytes) -> None:
     with suppress(ConnectionError, TimeoutError):

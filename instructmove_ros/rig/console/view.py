@@ -9,7 +9,7 @@ import cv2
 from instructmove_ros.config import OperatorConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.console.arms import Banner, States, banner_of, held_by
+from instructmove_ros.rig.console.arms import States, banner_of, held_by
 from instructmove_ros.rig.console.overlay import Overlay
 from instructmove_ros.rig.console.status import PageStatus
 from instructmove_ros.rig.console.wording import part_name, plain
@@ -20,7 +20,6 @@ DRIVE_KEYS = tuple("wasdqeikjluozx12")
 """Named for where they are on a US keyboard."""
 
 _SESSIONS = ("collector", "deployer", "evaluator")
-_HELD = "waiting for the arms"
 _MAX_WIDTH = 640
 _JPEG_QUALITY = 75
 
@@ -49,7 +48,7 @@ class PageView:
         driven = (h.values.get("driven_arm") for h in self.health.values())
         return json.dumps(
             {
-                "status": status and self._reworded(status, banner),
+                "status": status and status.model_dump(),
                 "banner": asdict(banner),
                 "health": [self._part(name, health) for name, health in self.health.items()],
                 "cameras": cameras,
@@ -61,25 +60,13 @@ class PageView:
             }
         )
 
-    def _reworded(self, status: PageStatus, banner: Banner) -> dict[str, object]:
-        """The status in plain words. A hint that repeats a driver leaves that to the banner."""
-        hint = plain(status.hint)
-        if any(status.hint == f"{name}: {h.summary}" for name, h in held_by(self.health).items()):
-            hint = "press Resume to go on" if banner.state in ("stopped", "parked") else _HELD
-        problems = [plain(problem) for problem in status.problems]
-        return status.model_dump() | {
-            "hint": hint,
-            "error": plain(status.error),
-            "problems": problems,
-        }
-
     def _part(self, name: str, health: Health) -> dict[str, object]:
         """One node's health. It is `pressing` unless all is well, or the page says it elsewhere."""
         level, summary = min(health.level, STALE), health.summary
         held = held_by(self.health)
-        if name == "teleop" and held and level != STALE:
-            level, summary = OK, _HELD
-        is_said = name in held or (name in _SESSIONS and level != STALE)
+        # A session speaks through its status, and teleoperation only waits while the arms are held.
+        is_quiet = name in _SESSIONS or (name == "teleop" and bool(held))
+        is_said = name in held or (is_quiet and level != STALE)
         is_said |= self.shared_bus and name.endswith("_arm") and level == WARN
         return {
             "name": part_name(name),

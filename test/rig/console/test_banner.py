@@ -76,11 +76,9 @@ def test_it_says_whom_the_arms_follow(nodes, shared_bus, detail):
     assert banner_of(both("following"), health, status, shared_bus=shared_bus).detail == detail
 
 
-def test_nothing_says_that_homing_arms_hold():
-    health = {"sim_bridge": held("homing"), "teleop": Health(WARN, "the arms are holding")}
-    status = PageStatus(state="waiting", hint="sim_bridge: homing")
-    text = PageView(status, health, both("homing")).as_json([], OperatorConfig(), has_review=False)
-    assert "holding" not in text
+def test_what_the_banner_says_is_not_also_a_warning():
+    health = {"sim_bridge": held("homing"), "teleop": Health(WARN, "waiting for the arms")}
+    text = PageView(None, health, both("homing")).as_json([], OperatorConfig(), has_review=False)
     assert "sim_bridge" not in text
     assert not any(part["pressing"] for part in json.loads(text)["health"])
 
