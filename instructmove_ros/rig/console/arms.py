@@ -113,7 +113,7 @@ def _causes(health: Mapping[str, Health]) -> list[str]:
     said = {n: "; ".join(p for p in each if not _is_implied(p)) for n, each in parts.items()}
     held = {name: text for name, text in said.items() if text}
     drivers = sum("holding" in h.values for h in health.values())
-    if len(held) == drivers and len(set(held.values())) == 1:
+    if len(held) == drivers > 1 and len(set(held.values())) == 1:
         return [sentence(plain(text)) for text in set(held.values())]
     return [sentence(f"{part_name(name)}: {plain(text)}") for name, text in held.items()]
 

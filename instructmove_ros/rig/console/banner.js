@@ -15,7 +15,7 @@ function whenLost({ banner, status }, closedInOrder) {
     return { state: "lost", headline: "No connection", detail };
   }
   if (banner.state === "parked") {
-    return { ...banner, detail: `${banner.detail} This page is no longer connected.` };
+    return { ...banner, cause: "", detail: `${banner.detail} This page is no longer connected.` };
   }
   const detail = "The arms were not parked when last heard, so do not switch off.";
   return { state: "ended", headline: ENDINGS[status?.state] ?? "Disconnected", detail };

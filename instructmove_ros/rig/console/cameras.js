@@ -46,11 +46,11 @@ class Camera {
   }
 }
 
-export function showCameras({ cameras: names, overlay, status, driven_arm }) {
+export function showCameras({ cameras: names, overlay, status, driven_arm }, lost) {
   for (const name of names) if (!cameras.has(name)) cameras.set(name, new Camera(name));
   for (const [name, camera] of cameras) {
     camera.overlay = overlay?.camera === name ? overlay : null;
-    const driven = Boolean(status?.keys_help) && name === `${driven_arm}_wrist`;
+    const driven = !lost && Boolean(status?.keys_help) && name === `${driven_arm}_wrist`;
     camera.figure.classList.toggle("driven", driven);
   }
 }

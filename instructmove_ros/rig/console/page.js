@@ -28,7 +28,7 @@ function render() {
   document.body.classList.toggle("lost", lost);
   document.body.classList.toggle("over", isOver(view.status));
   showSession(view, lost);
-  showCameras(view);
+  showCameras(view, lost);
   showScene(view);
   showControls(view, lost);
   soundChanges(view.status, arms);

@@ -85,7 +85,7 @@ export function showSession({ status, health, driven_arm, has_review }, lost) {
   showPhase(status);
   showOutcome(status, lost);
   showStages(status);
-  showKeys(status?.keys_help ?? "", driven_arm);
+  showKeys((!lost && status?.keys_help) || "", driven_arm);
   showHealth(lost ? [] : health);
   writeOrHide("error", capitalised(status?.error ?? ""));
   writeOrHide("notice", capitalised(notice));
