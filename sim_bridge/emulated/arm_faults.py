@@ -69,6 +69,7 @@ FAULTS: dict[str, _Fault] = {
     "no_stroke": _setter(stroke=0),
     "stroke_70": _setter(stroke=70),
     "gripper_fault": _setter(gripper_errors=0x22, gripper_enabled=False),
+    "gripper_hot": _setter(gripper_errors=0x02, gripper_enabled=False, gripper_hot=True),
     "gripper_stuck": _setter(gripper_stuck=True),
     "gripper_zero": _wrong_zero(6, -0.004),
     "short_handle": lambda device: np.put(device.joints.signs, 6, 0.7),

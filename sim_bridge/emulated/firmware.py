@@ -37,7 +37,7 @@ class Firmware:
         self.id_offset = 0
         self.leader_role = self.quiet_when_still = False
         self.powered, self.enabled, self.gripper_enabled = True, enabled, enabled
-        self.gripper_errors, self.gripper_stuck = 0, False
+        self.gripper_errors, self.gripper_stuck, self.gripper_hot = 0, False, False
         self.glitches = 0
         """How many of the next reports have zeros for every reading."""
         self.mode, self.condition, self.teach_status = _STANDBY, 0, 0
@@ -142,7 +142,7 @@ class Firmware:
 
     def _command_gripper(self, data: bytes) -> None:
         opening, effort, code = struct.unpack_from(">iHB", data)
-        if code & 2:
+        if code & 2 and not self.gripper_hot:
             self.gripper_errors = 0
         self.gripper_enabled = bool(code & 1) and not self.gripper_errors
         if self.gripper_enabled and self.stroke:

@@ -20,6 +20,7 @@ from instructmove_ros.rig.drivers.filters import CommandInterpolator, GripKeeper
 from instructmove_ros.rig.drivers.motion_checks import GripperWatch, JointWatch
 from instructmove_ros.rig.drivers.piper import FEEDBACK, PiperBus, Reading
 from instructmove_ros.rig.drivers.piper_checks import Clock, FirmwareFaultError, check_follower
+from instructmove_ros.rig.drivers.reset import Reset
 from instructmove_ros.rig.drivers.target_writer import TargetWriter
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 from instructmove_ros.robot.arm_state import ArmState
@@ -31,7 +32,6 @@ _NEIGHBOUR_TIMEOUT = 0.2  # Seconds beyond the feedback timeout.
 # few periods must pass as well, or ordinary jitter would count.
 _STALL, _STALL_PERIODS = 0.04, 5
 _REOPEN_EVERY = 1.0
-_CONFIRM_TIMEOUT = 15.0
 _POSITION_MODE_ACCELERATION = 4.0  # rad/s^2, under the firmware's 5, so that it keeps to the path.
 
 
@@ -56,10 +56,15 @@ class Follower:
         self._neighbour: tuple[float, Array, Array] | None = None
         self._clear_commands()
         self._writer = TargetWriter(self._robot, self.arm, self.bus, config.arms)
+        self._reset = Reset(self.arm, self.bus, config.arms.feedback_timeout)
         self._startup: Iterator[None] | None = self._start(timeout)
         self._description = ""
-        self._ran_at = self._reopened_at = self._reset_asked_at = -np.inf
+        self._ran_at = self._reopened_at = -np.inf
         self.fault: str | None = None
+        self.gripper_fault: str | None = None
+        """One that `resume` has not cleared. The joints still work, so the arm can be parked."""
+        self.keeps_still = False
+        """Set while someone may be near, so that not even sag is corrected."""
         self.contested = False
         """Set while another backend shares the topics, whose commands are not meant for this."""
 
@@ -80,7 +85,11 @@ class Follower:
     def state(self) -> ArmState:
         if self.fault:
             return ArmState.FAULTED
-        return ArmState.HOLDING if self._startup else self._controller.state(self._clock())
+        if self._startup:
+            return ArmState.HOLDING
+        state = self._controller.state(now := self._clock())
+        is_settling = state == ArmState.HOLDING and self._corrects_sag(now)
+        return ArmState.FOLLOWING if is_settling else state
 
     def health(self) -> Health:
         refusal, blocked = self.refusal, self._limiter.blocked_by
@@ -147,7 +156,7 @@ class Follower:
 
     def resume(self) -> str:
         self._controller.stopped = False
-        if self.fault:
+        if self.fault or self.gripper_fault:
             self.fault, self._startup = None, self._start(timeout=1)
             return "enabling again, from the measured pose"
         return "taking commands"
@@ -160,26 +169,7 @@ class Follower:
         return "moving"
 
     def reset(self) -> str:
-        """Clears a firmware fault, which cuts the motors' power. It must be asked for twice."""
-        now = self._clock()
-        if not self.fault or self.bus.age(FEEDBACK, now) > self._settings.feedback_timeout:
-            raise InstructMoveError("a reset is only for an arm that is faulted and can be heard")
-        if piper_status.feedback_fault(self.bus, now, self._settings.feedback_timeout):
-            raise InstructMoveError("the arm's pose is unknown; hold it up, and power-cycle it")
-        if not piper_status.is_parked(self.arm, self.bus):
-            raise InstructMoveError(
-                "a reset would drop the arm from where it is; hold it up by hand, and switch off "
-                "its power instead"
-            )
-        asked, self._reset_asked_at = self._reset_asked_at, now
-        if now - asked > _CONFIRM_TIMEOUT:
-            raise InstructMoveError(
-                "a reset cuts the motors' power; steady the arm, and call again "
-                f"within {_CONFIRM_TIMEOUT:g} s"
-            )
-        self._reset_asked_at = -np.inf
-        self.bus.cut_power_and_clear_errors()
-        return "reset; call resume to enable it"
+        return self._reset.request(self._clock(), faulted=bool(self.fault))
 
     @property
     def sag(self) -> Array:
@@ -214,7 +204,7 @@ class Follower:
         )
         lower, upper = bus.joint_ranges
         self._limiter.restrict_range(np.append(lower, 0), np.append(upper, np.inf))
-        self._description = description
+        self._description, self.gripper_fault = description, piper_status.gripper_fault(bus.status)
         self._joint_watch = JointWatch(clock(), self._settings.feedback_timeout)
         self._gripper_watch = GripperWatch(clock(), self.arm.max_opening)
         self._check_feedback(clock())
@@ -224,7 +214,9 @@ class Follower:
         bus, timeout = self.bus, self._settings.feedback_timeout
         if problem := piper_status.feedback_fault(bus, now, timeout):
             raise InstructMoveError(problem)
-        if problem := self._writer.fault or piper_status.control_fault(bus.status):
+        status = bus.status
+        gripper = None if self.gripper_fault else piper_status.gripper_fault(status)
+        if problem := self._writer.fault or piper_status.control_fault(status) or gripper:
             raise InstructMoveError(problem)
         measured, commanded = bus.measured, self._limiter.position
         if problem := self._joint_watch.fault(commanded, measured, now):
@@ -254,11 +246,19 @@ class Follower:
             self._limiter.move_target(self._interpolator.at(now))
         self._halt_if_stalled()
         self._limiter.step(now, self._neighbour_sweeps())
-        may_move = self.refusal in (None, "homing")
-        self._writer.sag.learn(self._limiter.position[:-1], measured, may_move=may_move)
         self._writer.sag.follow(self._limiter)
+        if self._corrects_sag(now):
+            self._writer.sag.learn(measured, homing=controller.homing)
+        else:
+            self._writer.sag.freeze()
         self._writer.send(self._limiter.position)
         self._halt_if_stalled()
+
+    def _corrects_sag(self, now: float) -> bool:
+        """Only as part of a motion. An arm that has come to hold stays as it is."""
+        if self.keeps_still or self.refusal not in (None, "homing"):
+            return False
+        return self._controller.state(now) != ArmState.HOLDING or not self._writer.sag.settled
 
     def _halt_if_stalled(self) -> None:
         """Halts if this loop has stalled: the arm has stopped, and the old speed would jerk it."""

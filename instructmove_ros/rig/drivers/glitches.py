@@ -14,6 +14,8 @@ _USUAL = np.append([3.0] * 6, 0.3)  # A second.
 _SLACK = np.append([0.06] * 6, 0.005)  # For frames that are stamped in bunches.
 
 _SETTLING = 5  # Readings that must agree before a jump can be blamed on the later reading.
+_PERIOD = 0.02  # Seconds; the longest that is usual between two readings.
+_RESTART = 1.0  # Seconds of silence, as in a power cycle, after which nothing earlier counts.
 _DOUBT = 0.3  # Seconds for which a channel is not believed after a jump, unless it jumps back.
 
 
@@ -24,9 +26,9 @@ class GlitchFilter:
     good is believed again once it moves as a joint does.
     """
 
-    def __init__(self, longest_gap: float = np.inf) -> None:
-        """A longer gap, in seconds, means that the arm was still, and explains no more motion."""
-        self._longest_gap = longest_gap
+    def __init__(self, *, silent_when_still: bool = False) -> None:
+        """Such an arm's silence explains no motion."""
+        self._longest_gap = _PERIOD if silent_when_still else np.inf
         self._last, self._time, self._agreeing = np.zeros(7), -np.inf, 0
         self._accepted, self._accepted_at = np.zeros(7), 0.0
         self._doubted = np.zeros(7, bool)
@@ -42,7 +44,12 @@ class GlitchFilter:
     def accepts(self, stamp: int, position: Array) -> bool:
         time = stamp / NANOSECONDS
         gap = min(max(time - self._time, 0), self._longest_gap)
-        jumped = np.abs(position - self._last) > _SLACK + _FASTEST * gap
+        step = np.abs(position - self._last)
+        jumped = step > _SLACK + _FASTEST * gap
+        far = step > _SLACK + _FASTEST * min(gap, _PERIOD)
+        # Only the gap explains it, and so it may as well be a glitch.
+        if gap > _RESTART or (self.settled and not self.problem and (far & ~jumped).any()):
+            self._agreeing, self._doubted[:] = 0, False
         self._last, self._time = position, time
         if self.settled and (self.problem or jumped.any()):
             self._update_doubts(time, position, jumped)

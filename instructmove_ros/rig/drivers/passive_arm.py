@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.config import ArmsConfig
 from instructmove_ros.rig.drivers.piper import FEEDBACK, REPLAYING, STATUS, PiperBus, Reading
 from instructmove_ros.rig.drivers.piper_checks import Clock, connect
-from instructmove_ros.rig.drivers.piper_status import describe_faults, gripper_faults
+from instructmove_ros.rig.drivers.piper_status import describe_faults, gripper_errors
 from instructmove_ros.rig.health import ERROR, OK, WARN, Health
 
 SHARED_BUS_WARNING = (
@@ -59,7 +59,7 @@ class PassiveArm:
             if lasting and stream.glitches.problem:
                 return Health(ERROR, f"{stream.glitches.problem}; check it, and move it a little")
         if wiring == "shared_bus":
-            problem = describe_faults(bus.status) or gripper_faults(bus.status)
+            problem = describe_faults(bus.status) or gripper_errors(bus.status)
             return Health(ERROR, problem) if problem else Health(WARN, SHARED_BUS_WARNING)
         if wiring == "teach_button" and bus.status.condition == REPLAYING:
             return Health(WARN, "this leader is replaying its last drag; press its button once")

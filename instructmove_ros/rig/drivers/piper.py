@@ -42,7 +42,6 @@ _DECODED = {STATUS, *FEEDBACK, *TARGETS, *MOTORS, _STROKE}
 _COUNTS = np.append([1000 * 180 / np.pi] * 6, 1e6)  # For each radian, and each metre of opening.
 _MAX_FRAMES = 4000  # In one poll, so that a babbling bus cannot hold the caller.
 _SPEED_SPAN = 4  # Readings over which speed is measured.
-_LEADER_PERIOD = 0.02  # Seconds. A leader that is silent for longer is still.
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +130,7 @@ class PiperBus:
         self._receiver: can.BusABC | None = None
         self._lock: socket.socket | None = None
         self.feedback = _Stream(FEEDBACK, GlitchFilter())
-        self.targets = _Stream(TARGETS, GlitchFilter(_LEADER_PERIOD))
+        self.targets = _Stream(TARGETS, GlitchFilter(silent_when_still=True))
         self.received_at: dict[int, float] = {}
         self.ranges: dict[int, tuple[float, float]] = {}
         self._firmware_text = b""

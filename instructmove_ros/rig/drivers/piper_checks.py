@@ -17,14 +17,11 @@ from instructmove_ros.rig.drivers.piper import (
     TARGETS,
     PiperBus,
 )
-from instructmove_ros.rig.drivers.piper_status import describe_faults, gripper_faults
+from instructmove_ros.rig.drivers.piper_status import describe_faults, gripper_errors
 
 Clock = Callable[[], float]
 _Steps = Generator[None, None, str]
 """Advance it once after each poll of the bus. It ends with a description of the arm."""
-
-OVERTRAVEL = 0.1
-"""Radians outside its range at which a joint may rest. Owners report up to 0.05."""
 
 _OLDEST_FIRMWARE = (1, 6, 3)  # Earlier versions put the joints' zeros elsewhere.
 _SWITCHES_MODE_SAFELY = (1, 8, 6)
@@ -32,6 +29,7 @@ _SWITCHES_MODE_SAFELY = (1, 8, 6)
 _FRESH = 0.5  # Seconds within which a frame counts as arriving.
 _REPLY_TIMEOUT = 3.0
 _NARROWEST_RANGE = 0.5  # Radians.
+_OVERTRAVEL = 0.1  # Radians outside its range at which a joint may rest. Owners report 0.05.
 _WIDEST_JOINT_4 = np.radians(95)  # A PiperX turns it by 89 or 90 degrees, and a Piper by 100.
 _STROKE = 0.1
 
@@ -116,7 +114,7 @@ def check_arm(arms: ArmsConfig, name: str, *, leader: bool) -> str:
 def _check_with_gripper(bus: PiperBus, arms: ArmsConfig) -> _Steps:
     """The driver leaves the gripper until it has tried to clear its errors."""
     description = yield from check_follower(bus, arms, 2, time.monotonic)
-    if problem := gripper_faults(bus.status):
+    if problem := gripper_errors(bus.status):
         raise InstructMoveError(f"{bus.name}: {problem}; let it cool, and power-cycle the arm")
     return description
 
@@ -201,7 +199,7 @@ def _settings_problem(bus: PiperBus, version: tuple[int, ...]) -> str | None:
 def _range_problem(bus: PiperBus) -> str | None:
     angles, (lower, upper) = bus.measured.position[:-1], bus.joint_ranges
     outside = np.abs(angles - np.clip(angles, lower, upper))
-    for joint in np.flatnonzero(outside > OVERTRAVEL).tolist():
+    for joint in np.flatnonzero(outside > _OVERTRAVEL).tolist():
         angle, low, high = (as_text(joint, each[joint]) for each in (angles, lower, upper))
         return (
             f"joint {joint + 1} reads {angle}, outside its range of {low} to {high}; if it is "

@@ -57,21 +57,25 @@ def describe_faults(status: PiperStatus) -> str | None:
     return "; ".join(problems) or None
 
 
-def gripper_faults(status: PiperStatus) -> str | None:
+def gripper_errors(status: PiperStatus) -> str | None:
     faults = [text for bit, text in _GRIPPER_BITS.items() if status.gripper & bit]
     return "; ".join(f"the gripper {text}" for text in faults) or None
 
 
+def gripper_fault(status: PiperStatus) -> str | None:
+    """Why a gripper that has been enabled does not work, if it does not."""
+    is_off = not status.gripper & piper.ENABLED
+    return gripper_errors(status) or ("the gripper is switched off" if is_off else None)
+
+
 def control_fault(status: PiperStatus) -> str | None:
     """Why an enabled follower can no longer be commanded, if it cannot."""
-    if problem := describe_faults(status) or gripper_faults(status):
+    if problem := describe_faults(status):
         return problem
     if not status.enabled:
         return "a motor has been switched off; check the arm's power"
     if status.mode != piper.CAN_CONTROL:
         return "the arm has left CAN control; press its teach button if it is lit"
-    if not status.gripper & piper.ENABLED:
-        return "the gripper is switched off; check its cable"
     return None
 
 

@@ -2,7 +2,8 @@
 
 What is sent to the arm is the limiter's output plus a correction, which is learnt whenever the arm
 rests. Sag gives way to a correction, and an obstacle does not. So in each pose the first step is a
-small probe, and a step that a joint does not follow is taken back.
+small probe, and a step that a joint does not follow is taken back. On the way home nothing is
+meant to be touched, so there the probe grows, to overcome friction.
 """
 
 from typing import NamedTuple
@@ -20,7 +21,7 @@ MAX_SAG = 0.15
 
 _MAX_CORRECTION = MAX_SAG + 0.02
 _DEADBAND = 0.004  # Radians. It is above the joints' play, so that they do not hunt.
-_PROBE = 0.02  # Radians.
+_PROBE, _LARGEST_PROBE = 0.02, 0.08  # Radians.
 _FOLLOWED = 0.4  # Of a step. Less than all, since moving one joint changes the others' loads.
 _SAME_COMMAND, _SAME_READING = 0.005, 0.001  # Radians.
 _REST = NANOSECONDS // 8
@@ -34,6 +35,9 @@ class _Step(NamedTuple):
     correction: Array
     measured: Array
 
+    def is_blocked(self, measured: Array) -> Array:
+        return (measured - self.measured) * self.change < _FOLLOWED * self.change**2
+
 
 class SagCorrection:
     """One arm's correction. It outlasts faults, so that resuming does not let the arm dip."""
@@ -43,16 +47,18 @@ class SagCorrection:
         self.offset = np.zeros(6)
         """Radians that are added to each joint's target."""
         self._commanded = self._velocity = self._pose = self._resting = np.zeros(6)
-        self._rested_from = 0
+        self._rested_from, self._has_rested = 0, False
         self._largest_step, self._right = np.full(6, _PROBE), np.zeros(6, bool)
         self._step: _Step | None = None
+        self.settled = False
+        """Whether it has done all that it can in this pose, until the arm is commanded again."""
 
     def restart(self, joints: Array) -> None:
         """Begins again from rest, at these commanded angles."""
         if self._step:
             self._end_step(self._step, self._step.measured)
         self._commanded, self._velocity = joints.copy(), np.zeros(6)
-        self.offset = self._correction(self._commanded)
+        self.offset, self.settled = self._correction(self._commanded), False
 
     def halt(self) -> None:
         self._velocity = np.zeros(6)
@@ -67,38 +73,61 @@ class SagCorrection:
         self.offset = self.offset + (self._velocity - own) * limiter.period
         self._commanded = commanded
 
-    def learn(self, commanded: Array, reading: Reading, *, may_move: bool) -> None:
-        """Takes the latest reading. Unless it `may_move` the arm, it only ends a step."""
-        measured = reading.position[:-1]
+    def freeze(self) -> None:
+        """Ends any step where it has got to, so that the arm stays still."""
+        if self._step:
+            self._step = None
+            self._fit(self.offset)
+
+    def learn(self, reading: Reading, *, homing: bool) -> None:
+        """Takes the latest reading, and may begin a step, which moves the arm."""
+        commanded, measured = self._commanded, reading.position[:-1]
         if np.abs(commanded - self._pose).max() > _SAME_COMMAND:
             self._leave_pose(measured)
-            self._pose = commanded.copy()
-        elif np.abs(measured - self._resting).max() < _SAME_READING:
+            self._pose, self._rested_from = commanded.copy(), reading.stamp
+        self.settled = not (self._step or self._next_change(measured).any())
+        if np.abs(measured - self._resting).max() < _SAME_READING:
             if reading.stamp - self._rested_from < _REST:
                 return
-            takes_back = self._step and self._end_step(self._step, measured)
-            if may_move and not takes_back:
-                self._begin_step(commanded - measured, measured)
+            self._has_rested = True
+            if self._step:
+                self._judge_step(self._step, measured, homing=homing)
+            else:
+                self._begin_step(measured)
         self._resting, self._rested_from = measured, reading.stamp
+
+    def _judge_step(self, step: _Step, measured: Array, *, homing: bool) -> None:
+        sticks = step.is_blocked(measured) & (np.abs(self._commanded - measured) > _PROBE)
+        sticks &= 2 * np.abs(step.change) <= _LARGEST_PROBE
+        if homing and sticks.any():
+            self._try(step._replace(change=step.change * (1 + sticks)))
+        elif not self._end_step(step, measured):
+            self._begin_step(measured)
+
+    def _try(self, step: _Step) -> None:
+        self._step = step
+        self._fit(step.correction + step.change)
 
     def _leave_pose(self, measured: Array) -> None:
         if self._step:
             self._end_step(self._step, measured)
-        if self._right.any():
+        if self._has_rested and self._right.any():
             self._model.confirm(self._pose, self._right)
-        self._largest_step[:], self._right[:] = _PROBE, False
+        self._largest_step[:], self._has_rested = _PROBE, False
 
-    def _begin_step(self, error: Array, measured: Array) -> None:
+    def _begin_step(self, measured: Array) -> None:
+        if (change := self._next_change(measured)).any():
+            self._try(_Step(change, self._correction(self._pose), measured))
+
+    def _next_change(self, measured: Array) -> Array:
+        error = self._commanded - measured
         self._right = np.abs(error) < _DEADBAND
-        change = np.clip(error, -self._largest_step, self._largest_step) * ~self._right
-        if change.any():
-            self._step = _Step(change, self._correction(self._pose), measured)
-            self._fit(self._step.correction + change)
+        return np.clip(error, -self._largest_step, self._largest_step) * ~self._right
 
     def _end_step(self, step: _Step, measured: Array) -> bool:
         """Keeps what was followed. Returns whether any of it is being taken back."""
         self._step = None
-        blocked = (measured - step.measured) * step.change < _FOLLOWED * step.change**2
+        blocked = step.is_blocked(measured)
         followed = (step.change != 0) & ~blocked
         self._fit(step.correction + step.change * followed)
         self._largest_step[followed], self._largest_step[blocked] = MAX_SAG, 0

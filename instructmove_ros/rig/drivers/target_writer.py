@@ -10,14 +10,15 @@ from instructmove_ros.config import ArmsConfig
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.drivers.filters import initial_opening
-from instructmove_ros.rig.drivers.piper import CAN_CONTROL, PiperBus
-from instructmove_ros.rig.drivers.piper_checks import OVERTRAVEL, Clock, wait_until
-from instructmove_ros.rig.drivers.sag import MAX_SAG, SagCorrection
+from instructmove_ros.rig.drivers.piper import CAN_CONTROL, ENABLED, PiperBus
+from instructmove_ros.rig.drivers.piper_checks import Clock, wait_until
+from instructmove_ros.rig.drivers.sag import SagCorrection
 from instructmove_ros.rig.drivers.sag_model import SagModel
 from instructmove_ros.robot.embodiment import Arm, Robot
 
 _ENABLE_TIMEOUT = 5.0
 _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
+_STATUS_DELAY = 0.2  # Seconds for which an arm may sag before it says that it is enabled.
 _FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
 _IN_FLIGHT = 3  # Targets that an adapter may have accepted, and lost with the bus.
 
@@ -30,7 +31,7 @@ class TargetWriter:
         self.sag = SagCorrection(SagModel(robot, arm))
         self.start = arm.home
         """The configuration in which it last took control."""
-        self._failed_sends = 0
+        self._failed_sends, self._measured_at = 0, 0.0
         self._sent_openings = deque[float](maxlen=_IN_FLIGHT + 1)
 
     @property
@@ -42,8 +43,10 @@ class TargetWriter:
     def take_control(self, clock: Clock) -> Iterator[None]:
         """Enables the arm where it is, and clears its gripper's errors. Poll at each yield."""
         bus, wait = self._bus, partial(wait_until, timeout=_ENABLE_TIMEOUT, clock=clock)
-        self._start_from_measured()
-        enabled = yield from wait(lambda: bus.status.enabled, each=self._enable, every=0.01)
+        self._start_from_measured(clock())
+        enabled = yield from wait(
+            lambda: bus.status.enabled, each=partial(self._enable, clock), every=0.01
+        )
         self._sent_openings.append(self.start[-1])
         hold = partial(self.send, self.start, clear=True)
         if not (enabled and (yield from wait(lambda: bus.status.mode == CAN_CONTROL, each=hold))):
@@ -62,16 +65,16 @@ class TargetWriter:
         if sent:
             self._sent_openings.append(configuration[-1])
 
-    def _enable(self) -> None:
-        # An arm sags before it says that it is enabled. Any more, and it has been moved meanwhile.
-        moved = np.abs(self._bus.measured.position - self.start)[:-1].max()
-        if moved > MAX_SAG + OVERTRAVEL:
-            self._start_from_measured()
+    def _enable(self, clock: Clock) -> None:
+        """An arm that is slow to enable may be moved meanwhile, and must not leap back."""
+        is_limp = not any(bits & ENABLED for bits in self._bus.status.motors)
+        if is_limp and clock() > self._measured_at + _STATUS_DELAY:
+            self._start_from_measured(clock())
         self._bus.enable(self._target(self.start)[:-1])
 
-    def _start_from_measured(self) -> None:
+    def _start_from_measured(self, now: float) -> None:
         """A folded arm rests outside its joints' ranges, so it starts at the nearest inside."""
-        bus = self._bus
+        bus, self._measured_at = self._bus, now
         *joints, opening = bus.measured.position
         if self._sent_openings:
             opening = min(opening, max(self._sent_openings))  # Keep any grip.

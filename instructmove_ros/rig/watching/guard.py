@@ -3,7 +3,8 @@
 Everything is autonomous but a joint command that is marked as the operator's. A motion that has
 been stopped does not go on: the arm holds until `resume`, as it does after `stop`.
 
-An arm that is not where its joints say can only be parked, until its power has been off.
+An arm that is not where its joints say can only be parked, until its power has been off. So can
+one whose gripper keeps its fault.
 """
 
 from collections.abc import Sequence
@@ -40,7 +41,7 @@ class MotionGuard:
         self._stopped_for: str | None = None
         self._misplaced: str | None = None
         self._commanded_until, self._enabled_at = -np.inf, np.inf
-        self._parking, self._park_attempts = Confirmation(), 0
+        self._parking, self._is_parking, self._failed_parks = Confirmation(), False, 0
         self._waived: set[str | None] = set()
         """What the present move to park goes on in spite of."""
         self.reaching_in = False
@@ -53,6 +54,10 @@ class MotionGuard:
             self._enabled_at = min(self._enabled_at, now)
         if self._misplaced and not self._driver.bus.status.enabled:
             self._misplaced = None
+        self._driver.keeps_still = bool(self._objection) and self._objection not in self._waived
+        if self._is_parking and not self._driver.busy:
+            self._is_parking, self._waived = False, set()
+            self._failed_parks = self._failed_parks + 1 if self._driver.failure else 0
         if self._driver.busy:
             self._stop_for(None if self._objection in self._waived else self._objection)
         elif now < self._commanded_until:
@@ -62,8 +67,8 @@ class MotionGuard:
     def refusal(self) -> str | None:
         """Why the arm holds, or None."""
         refusal = self._driver.refusal
-        if self._misplaced and not self._driver.fault:
-            return self._misplaced
+        if self._park_only and not self._driver.fault:
+            return self._park_only
         if self._stopped_for and not self._driver.fault:
             return f"holding, since {self._stopped_for}; keep clear, and call resume"
         if not (refusal or self._reports.has_seen) and self._now < self._enabled_at + _STARTUP:
@@ -72,9 +77,12 @@ class MotionGuard:
 
     @property
     def state(self) -> ArmState:
+        """A misplaced arm is never said to be parked, since it may be in the air all the same."""
         state = self._driver.state
+        if state == ArmState.PARKED:
+            return ArmState.FAULTED if self._misplaced else state
         is_still = state in (ArmState.HOLDING, ArmState.STOPPED)
-        return ArmState.FAULTED if self._misplaced and is_still else state
+        return ArmState.FAULTED if self._park_only and is_still else state
 
     def distrust(self, reason: str) -> None:
         """Stops the arm, since the cameras contradict its joints. That stops no park."""
@@ -87,16 +95,17 @@ class MotionGuard:
         if refusal is None or refusal == self._driver.refusal:
             return health
         values = {**health.values, "holding": True}
-        return replace(
-            health, level=ERROR if self._misplaced else WARN, summary=refusal, values=values
-        )
+        # A new error stops both arms, so none is raised once they have set out to park.
+        parks = self._driver.state in (ArmState.PARKING, ArmState.PARKED)
+        level = ERROR if self._park_only and not parks else WARN
+        return replace(health, level=level, summary=refusal, values=values)
 
     def command(
         self, names: Sequence[str], positions: Sequence[float], age: float, frame: str
     ) -> None:
         """Passes a joint command on, or raises. `frame` is its header's `frame_id`."""
-        if self._misplaced:
-            raise InstructMoveError(self._misplaced)
+        if self._park_only:
+            raise InstructMoveError(self._park_only)
         is_autonomous = frame != interface.OPERATOR_FRAME
         if is_autonomous and (objection := self._objection):
             if self._reports.has_seen and not self._driver.refusal:
@@ -106,7 +115,7 @@ class MotionGuard:
         self._commanded_until = self._now + self._command_timeout if is_autonomous else -np.inf
 
     def follow(self, goal: TrajectoryGoal, wait: float) -> None:
-        if goal.times.size and (objection := self._misplaced or self._objection):
+        if goal.times.size and (objection := self._park_only or self._objection):
             raise TrajectoryError(f"the arm cannot move: {objection}")
         if goal.times.size and not self._driver.refusal:
             path = np.tile(self._driver.bus.measured.position, (1 + len(goal.times), 1))
@@ -118,27 +127,31 @@ class MotionGuard:
         self._waived = set()
 
     def home(self) -> str:
-        if objection := self._misplaced or self._objection:
+        if objection := self._park_only or self._objection:
             raise InstructMoveError(f"the arm cannot move: {objection}")
         return self._go_to(self._driver.arm.home[:-1], self._boxes(), set())
 
     def park(self) -> str:
         """A second call overrules the watcher, since an arm must be parked to be switched off."""
-        attempts = self._park_attempts if self._driver.failure else 0
-        is_blocked = attempts >= _PARK_ATTEMPTS
+        is_blocked = self._failed_parks >= _PARK_ATTEMPTS
         doubts = "; ".join(filter(None, (self._objection, _BLOCKED if is_blocked else None)))
         if doubts and not self._driver.refusal:
             advice = "to park all the same, see that the arms' way is clear, and call park"
             self._parking.require(self._now, f"{doubts}; {advice}")
         boxes = [] if is_blocked else self._boxes()
         answer = self._go_to(self._driver.arm.parked, boxes, {self._objection}, then_stop=True)
-        self._park_attempts = attempts + 1
+        self._is_parking = True
         return answer
 
     def resume(self) -> str:
         self._stopped_for = None
         answer = self._driver.resume()
         return "it can now be parked, and nothing else" if self._misplaced else answer
+
+    @property
+    def _park_only(self) -> str | None:
+        gripper = self._driver.gripper_fault
+        return self._misplaced or (gripper and f"{gripper}; park, let it cool, and check its cable")
 
     @property
     def _objection(self) -> str | None:

@@ -25,7 +25,7 @@ _NEAREST, _FARTHEST = 0.16, 0.8  # Metres. Nearer are the fingers, and what they
 _TRIPLES = 40
 _ON_PLANE = 0.006  # Metres.
 _WIDEST_OBJECT = 0.25  # Metres. A plane that reaches further both ways is the table.
-_STEEPEST = np.radians(80)  # Beyond this it may be a wall, or the side of a box.
+_UPRIGHT = np.radians(86)  # Within the tolerance of this, it may be a wall or the side of a box.
 
 _HAND_REACH = 0.25  # Metres from the pads, within which the arm is looked for.
 _THINNEST = 0.025  # Metres of radius. A camera may miss the fingers.
@@ -78,8 +78,8 @@ class JointCheck:
             else "the overhead camera does not see its hand there"
         )
         return (
-            f"the arm is not where its joints say ({seen}), so a joint may have slipped; park, and "
-            "power-cycle it. If that does not help, a camera has moved, so calibrate again"
+            f"the arm is not where its joints say ({seen}), so a joint may have slipped; park it, "
+            "hold it up, and power-cycle it. If that does not help, calibrate again"
         )
 
     def _excess_tilt(self, snapshot: Snapshot, camera: Camera, arm: Arm) -> float | None:
@@ -89,7 +89,9 @@ class JointCheck:
         frame = arm.chain.flange(snapshot.state[arm.span][:-1]) @ camera.mount.matrix
         tilt = table_tilt(CameraView.of(camera, snapshot.images[camera.name], frame))
         allowed = _TOLERANCE[self._calibrated] + _IMAGE_DELAY * self._recent_speeds(arm).sum()
-        return tilt if tilt is None or tilt > allowed else 0
+        if tilt is None or tilt > _UPRIGHT - allowed:
+            return None
+        return tilt if tilt > allowed else 0
 
     def _is_absent(self, snapshot: Snapshot, arm: Arm) -> bool:
         """Whether the fixed camera sees through most of the hand, where that is in its view."""
@@ -132,7 +134,7 @@ def table_tilt(view: CameraView) -> float | None:
     low, high = np.percentile(offsets @ axes[:2].T, [2, 98], axis=0)
     tilt = float(np.arccos(min(abs(axes[2, 2]), 1)))
     is_wide = (high - low).max() > _WIDEST_OBJECT and (high - low).min() > _WIDEST_OBJECT / 2
-    return tilt if is_wide and tilt < _STEEPEST else None
+    return tilt if is_wide else None
 
 
 def _largest_plane(points: Array) -> Array:

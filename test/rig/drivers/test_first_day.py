@@ -178,7 +178,9 @@ def test_a_steady_error_of_any_sign_is_corrected(bench, monkeypatch, offset):
     driven, left = joints.driven, rig.start()
     error = offset * np.array([1, -1, 1, -1, 1, -1, 0])
     monkeypatch.setattr(joints, "driven", lambda *values: driven(*values) + error)
-    assert rig.run(3)[:6] == pytest.approx(left.arm.home[:6], abs=0.005)
+    assert rig.run(3, turning(left, left.arm.home[0]))[:6] == pytest.approx(
+        left.arm.home[:6], abs=0.005
+    )
     assert not left.fault
 
 
@@ -192,3 +194,35 @@ def test_an_obstacle_is_not_taken_for_sag(bench):
     for target in np.tile([0.1, 0.12], 5):  # Nor does one probe after another add up.
         rig.run(0.36, turning(left, target))
     assert rig.sent_targets()[:, 0].max() < 0.12 + 0.021
+
+
+def test_a_joint_that_sticks_still_gets_home(bench, monkeypatch):
+    rig = bench(rate=50)
+    joints = rig.arms.devices["left"].joints
+    driven, left = joints.driven, rig.start()
+    rests = left.arm.home + 0.1 * np.eye(7)[2]
+
+    def sagging_and_sticking(*values):
+        pulled = driven(*values) + 0.085 * np.eye(7)[2]
+        rests[:] = np.clip(rests, pulled - 0.015, pulled + 0.015)
+        return rests.copy()
+
+    rests[2] -= 0.03
+    monkeypatch.setattr(joints, "driven", sagging_and_sticking)
+    rig.run(0.3)
+    go_home(rig)
+    assert rig.snapshot.state[2] == pytest.approx(left.arm.home[2], abs=0.04)
+
+
+def test_an_arm_that_is_moved_while_it_is_slow_to_enable_does_not_leap_back(bench):
+    rig = bench(ideal=False, rate=50)
+    vars(rig.arms.firmware["left"])["_enables_needed"] = 60
+    step, joints = rig.step, rig.arms.devices["left"].joints
+
+    def turning_by_hand():
+        joints.zeros[0] += 0.01 * (20 < len(rig.states) <= 40)
+        step()
+
+    rig.step = turning_by_hand
+    rig.start()
+    assert rig.sent_targets()[-1, 0] == pytest.approx(0.2, abs=1e-3)

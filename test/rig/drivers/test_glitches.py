@@ -121,3 +121,17 @@ def test_a_glitch_while_enabling_is_never_sent_back_as_a_target(bench, robot, de
     rig.step = glitching
     rig.start()
     assert np.abs(rig.sent_targets() - robot.home[:6]).max() < 1e-3
+
+
+def test_a_glitch_just_after_a_gap_is_not_believed(bench, robot):
+    rig = bench()
+    left, firmware = rig.start(), rig.arms.firmware["left"]
+    report, firmware.report = firmware.report, list
+    rig.run(0.2)
+    firmware.report = report
+    rig.arms.inject("left", "glitch")
+    rig.run(0.2)
+    left.resume()
+    rig.until(lambda: not left.refusal)
+    positions = np.array([reading.position for reading in rig.readings["left"]])
+    assert np.abs(positions - robot.home[:7]).max() < 1e-3

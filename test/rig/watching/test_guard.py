@@ -165,6 +165,7 @@ def test_an_obstacle_that_is_not_there_cannot_keep_the_arm_from_being_parked(arm
         arm.run(0.3)
         assert "not parked: the left arm finds no clear path" in arm.guard.health().summary
         arm.guard.resume()
+        arm.guard.command(["left_gripper"], [0.1], 0, "operator")  # As a leader goes on doing.
     with pytest.raises(InstructMoveError, match=r"no way has been found.*call park again"):
         arm.guard.park()
     arm.run(1.1)
@@ -195,11 +196,46 @@ def test_a_misplaced_arm_can_only_be_parked_until_its_power_has_been_off(arm):
         with pytest.raises(InstructMoveError, match="has slipped"):
             arm.start(motion)
     arm.guard.park()
-    arm.run(5, lambda: arm.guard.distrust("it still has"))
-    assert (arm.guard.state, arm.guard.refusal) == ("parked", "a joint has slipped")
+    levels = set()
+    arm.run(5, lambda: (arm.guard.distrust("it still has"), levels.add(arm.guard.health().level)))
+    assert (arm.driver.state, arm.guard.state, levels) == ("parked", "faulted", {1})
+    assert arm.guard.refusal == "a joint has slipped"
     for fault in ("power_off", "power_on"):
         arm.bench.arms.inject("left", fault)
         arm.run(0.3)
     arm.guard.resume()
     arm.run(1)
     assert arm.run(0.3, arm.turn) > 0.1
+
+
+def test_an_arm_whose_gripper_keeps_its_fault_can_still_be_parked(arm):
+    arm.bench.arms.inject("left", "gripper_hot")
+    arm.run(0.2)
+    assert "hot motor" in arm.driver.fault
+    arm.guard.resume()
+    assert arm.run(1.5, arm.turn) < 1e-3
+    assert (arm.guard.state, arm.guard.health().level) == ("faulted", 2)
+    arm.guard.park()
+    arm.run(5)
+    assert arm.guard.state == "parked"
+    arm.bench.arms.firmware["left"].gripper_hot = False
+    arm.guard.resume()
+    arm.run(1)
+    assert arm.run(0.3, arm.turn) > 0.1
+
+
+@pytest.mark.parametrize("cause", ["stop", "hand", "reaching in", "holding"])
+def test_sag_is_not_corrected_on_an_arm_that_is_said_to_be_still(arm, cause):
+    arm.bench.arms.inject("left", "heavy_sag")
+    if cause != "holding":
+        while np.abs(arm.driver.sag).max() < 0.04:
+            arm.run(0.02, lambda: arm.guard.command(["left_gripper"], [0.1], 0, "operator"))
+    if cause == "stop":
+        arm.driver.stop()
+    arm.hazard, arm.guard.reaching_in = HAND if cause == "hand" else "", cause == "reaching in"
+    arm.run(0.1)
+    sag = arm.driver.sag
+    arm.run(2)
+    assert arm.driver.sag == pytest.approx(sag, abs=0.002)
+    assert np.abs(sag).max() < 0.07
+    assert arm.guard.state == ("stopped" if cause == "stop" else "holding")

@@ -39,7 +39,7 @@ def test_a_slipped_wrist_reads_as_its_target_and_only_its_camera_tells(bench, ro
     assert findings(robot, true, draw(true)) == findings(robot, read, draw(true), count=2) == {}
     ((arm, text),) = findings(robot, read, draw(true)).items()
     assert arm == "left"
-    assert "may have slipped; park, and power-cycle it" in text
+    assert "may have slipped; park it, hold it up" in text
 
 
 @pytest.mark.parametrize("joint", range(1, 6))
