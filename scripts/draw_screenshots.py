@@ -45,6 +45,9 @@ def launched(page: Page, folder: Path, arguments: str) -> Iterator[None]:
 
 
 def save(page: Page, name: str) -> None:
+    # That the simulation is slower than real time says more of this computer than of the page.
+    for warning in page.locator("#troubles:has(:only-child)", has_text="slower than").all():
+        warning.evaluate("list => { list.style.opacity = 0; }")
     page.screenshot(path=DOCS / f"images/{name}.jpg", quality=80)
 
 
