@@ -15,7 +15,7 @@ def raise_arms(config: CollectionConfig, monitor: RigMonitor) -> str:
     if not low or config.leader == "scripted":
         return "waiting to set the next scene"
     which = "both grippers" if len(low) > 1 else f"the {low[0].name} gripper"
-    hint = f"raise {which} {HANDS_CLEAR * 100:.0f} cm above the table for the next scene"
+    hint = f"raise {which} to {HANDS_CLEAR * 100:.0f} cm for the next scene"
     return f"press Home, or {hint}" if config.leader == "keyboard" else hint
 
 

@@ -7,7 +7,6 @@ from importlib.metadata import entry_points
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.result import Override
-from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.live.session import TrialSession
 from instructmove_ros.nodes.base import run_node
 from instructmove_ros.nodes.bringup.arguments import (
@@ -21,8 +20,6 @@ from instructmove_ros.rig.console.status import TRIAL_ACTIONS, OverrideRequest
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec
-
-_REVERSALS = 5  # One comes of a driver that has been restarted.
 
 
 class Evaluator(SessionNode):
@@ -53,22 +50,9 @@ class Evaluator(SessionNode):
     def update_page(self) -> None:
         status = self._session.status(time.monotonic())
         self.show(interface.EVALUATION, status)
-        # Drivers hold beside a rival, so a trial then ends by itself and is saved first.
-        in_trial = status.state in ("running", "saving")
-        is_spared = in_trial and self._session.monitor.backend.has_drivers
-        if not (is_spared or self._session.closing.has_begun):
-            self._refuse_live_rival()
-
-    def _refuse_live_rival(self) -> None:
-        """Ends the run if a second node is publishing joint states, as a playing bag does.
-
-        DDS takes 20 s to forget the nodes of a graph that was killed, but those say nothing.
-        """
-        monitor = self._session.monitor
-        enough = _REVERSALS if monitor.backend.has_drivers else 1
-        for topic in map(interface.joint_states, monitor.robot.arms):
-            if monitor.rival and self.inboxes[topic].reversals >= enough:
-                raise InstructMoveError(monitor.rival)
+        topics = map(interface.joint_states, self._session.monitor.robot.arms)
+        reversals = (self.inboxes[topic].reversals for topic in topics if topic in self.inboxes)
+        self._session.refuse_rival(status.state, max(reversals, default=0))
 
     def _on_override(self, data: bytes) -> None:
         request = OverrideRequest.checked(

@@ -119,7 +119,7 @@ class HomingDialogue(ABC):
                 prompts.show("waiting", hazard)
                 return None
             else:
-                hint = f"{why}keep clear of the arms, and press Go on to send them home"
+                hint = f"{why}keep clear, and press Go on to send the arms home"
                 prompts.show("ready", hint, "go_on")
             if prompts.guided:
                 return prompts.take()

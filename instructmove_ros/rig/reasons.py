@@ -11,6 +11,7 @@ _TOPICS = (
     (r"waiting for (\w+)/joint_command", r"waiting for the \1 arm to take commands"),
     (r"another node also publishes (\w+)/joint_\w+", r"another program also uses the \1 arm"),
     (r"^has no (\w+/)", r"has nothing from \1"),
+    (r"^has (\S+ at \d+ Hz)", r"recorded \1"),
     (r"^lost (\d+) on ", r"lost \1 messages from "),
     (r"\b(\w+)/leader/joint_states", r"the \1 leader"),
     (r"\b(\w+)/joint_command", r"the \1 arm's commands"),

@@ -1,5 +1,7 @@
 """Guided trials, with a scripted operator and no ROS."""
 
+import threading
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,16 @@ class Failing:
         Failing.calls += 1
         if Failing.calls > 2:
             raise RuntimeError("out of memory")
+        return np.tile(observation.state, (5, 1))
+
+
+class Hung:
+    """A policy that answers only once it is let."""
+
+    cameras, let = (), threading.Event()
+
+    def act(self, observation):
+        assert self.let.wait(30)
         return np.tile(observation.state, (5, 1))
 
 
@@ -176,6 +188,30 @@ def test_a_late_cancel_ends_the_trial_and_a_word_to_go_on_lapses_in_a_wait(tmp_p
     graph.conduct(tmp_path, operator())
     assert results_in(tmp_path)[0]["problems"] == ["was cut short: the operator ended it"]
     assert any(status.state == "ready" for status in graph.shown[-300:])
+
+
+def test_a_policy_that_hangs_is_said_to_be_silent_before_a_trial_and_in_one(tmp_path):
+    graph = graph_for(policy="test_guided_trials:Hung", preflight="warn")
+
+    def silence():
+        deadline = graph.now + 20
+        while graph.status.hint != "the policy has not answered for 1 s":
+            assert graph.now < deadline
+            if "go_on" in graph.status.actions:
+                graph.prompts.press("go_on")
+            yield
+        Hung.let.set()
+
+    def operator():
+        yield from silence()
+        yield from graph.until("starting")
+        Hung.let.clear()
+        yield from silence()
+        assert graph.status.state == "running"
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        graph.conduct(tmp_path, operator())
 
 
 def test_a_policys_error_leaves_a_void_result_that_names_it(tmp_path):

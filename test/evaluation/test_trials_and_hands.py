@@ -89,15 +89,12 @@ def test_a_second_publisher_ends_a_trial_which_is_saved_before_the_run_ends(tmp_
         yield from graph.stays("running", 0.5)
         graph.publishers = 2
         yield from graph.until("saving", seconds=0.2)
-        sent = len(graph.commanded)
-        yield from graph.until("review")
-        assert len(graph.commanded) == sent
-        why = "another program also uses the left arm; end it, or set namespace:="
-        assert (graph.status.outcome.verdict, graph.status.outcome.why) == ("unknown", why)
-        raise InstructMoveError(graph.session.monitor.rival)  # As the node does, from now on.
+        yield from graph.stays("saving", 5)
 
     with pytest.raises(InstructMoveError, match="another node also publishes"):
         graph.conduct(tmp_path, operator())
     (result,) = results_in(tmp_path)
     assert (result["stop_reason"], result["override"]) == ("fault", None)
     assert (graph.status.state, graph.status.hint) == ("failed", "")  # Park could not work.
+    assert graph.status.error.startswith("another program also uses the left arm")
+    assert result["problems"][0].startswith("was cut short: another node also publishes")

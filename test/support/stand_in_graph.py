@@ -58,6 +58,7 @@ class StandInGraph(FakeGraph):
         self._publish(self.sim.observe(()))
         self.status = self.session.status(self.now)
         self.shown.append(self.status)
+        self.session.refuse_rival(self.status.state, reversals=100 * (self.publishers - 1))
         if self.status.hands:
             assert not self.sim.homing
         next(self._operator, None)

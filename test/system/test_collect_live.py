@@ -81,7 +81,7 @@ def test_a_fault_holds_both_arms_and_sets_the_take_aside(client, tmp_path):
         assert "choose from" in client.inject("left gremlins").reason
         assert client.inject("left bus_off").successful
         client.until(lambda: status(client)["discarded"] == 1)
-        assert status(client)["outcome"]["why"].startswith("left_arm: ")
+        assert status(client)["outcome"]["why"].startswith("from the left arm: ")
         client.until(lambda: client.health("left_arm").level == b"\x02")
         client.until(lambda: client.health("right_arm").message == "stopped")
 
@@ -112,12 +112,16 @@ def test_keys_drive_the_simulation_and_a_killed_collection_resumes(client, tmp_p
             0, 3
         ]
 
+    def driven_arm():
+        return {v.key: v.value for v in client.health("keyboard_leader").values}["driven_arm"]
+
     with launched(*arguments) as process:
         keys = client.publisher("operator/keys", String)
         begin_take(client)
         start = reach()
         client.until(lambda: keys.publish(String(data="w z")) or reach() > start + 0.05)
         assert client.joint(6) < 0.09
+        client.until(lambda: keys.publish(String(data="2")) or driven_arm() == "right")
         client.call("collection/next")
         begin_take(client)
         client.until(lambda: status(client)["seconds"] > 2.5)

@@ -63,8 +63,11 @@ def operate(page, log, done):
     def look():
         assert not NAMES.search(page.content())
         assert "Error" not in log.read_text()
-        if page.get_attribute("body", "data-state") in ("ready", "review", "holding"):
+        state = page.get_attribute("body", "data-state")
+        if state in ("ready", "review", "holding"):
             page.keyboard.press("Space")
+        elif state == "finished" and page.get_attribute("#arms", "data-state") == "holding":
+            page.click("[data-action=park]")  # The launch waits for it.
         return done()
 
     page.goto(eventually(lambda: re.search(r"http://\S+/\n", log.read_text()), 60)[0].strip())
@@ -90,6 +93,7 @@ def run_the_plan(folder, page):
         assert not NAMES.search(sim_log.read_text() + (run / "sim/report.html").read_text())
         operate(page, log, lambda: emulated.poll() is not None)
         assert emulated.wait() == 0
+        assert page.text_content("#report") == str(run / "emulated/report.html")
     return before
 
 

@@ -88,7 +88,7 @@ def test_a_resume_says_what_it_has_kept_and_what_it_repeats(operator_for, tmp_pa
 @pytest.mark.parametrize(
     ("backend", "hint"),
     [
-        (Backend.EMULATED, "press Home, or raise both grippers 20 cm above the table"),
+        (Backend.EMULATED, "press Home, or raise both grippers to 20 cm for the next scene"),
         (Backend.REAL, "press Home, and then press Start"),
     ],
 )

@@ -192,7 +192,8 @@ class ControlLoop:
         """Ends the episode. An operator keeps the arms: dropping them would be the surprise."""
         rig = self._monitor.status
         self._withdraw()
-        if cause and (rig.fault or not rig.halted):
+        is_stop = rig.halted or (rig.sees_hand and self.log.running)  # Its outcome says so.
+        if cause and (rig.fault or not is_stop):
             self.error = cause
         if cause:
             self._warn(cause)

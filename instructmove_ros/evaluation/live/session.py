@@ -1,12 +1,15 @@
 """A run of trials on a live graph: it loads and checks the policies, then plays each trial."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from instructmove_ros.config import robot_of
 from instructmove_ros.data.result import Result
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.live.trial import LiveTrial, policy_view
 from instructmove_ros.evaluation.live.trial_homing import TrialHoming
 from instructmove_ros.evaluation.live.trial_review import TrialReview
@@ -19,6 +22,7 @@ from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.terminal import open_run
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.rig.closing import Closing
 from instructmove_ros.rig.command_mux import CommandMux
@@ -34,6 +38,8 @@ from instructmove_ros.tasks.spec import Spec
 
 _DRIVER_LAG = 0.2  # Seconds that the built-in policies allow for a driver.
 _VIDEO_TIMEOUT = 600.0
+_QUICK_ANSWER = 0.02  # Seconds for which each step waits for a policy.
+_REVERSALS = 5  # One comes of a driver that has been restarted.
 
 
 class TrialSession:
@@ -75,6 +81,18 @@ class TrialSession:
 
     def status(self, now: float) -> PageStatus:
         return self.closing.shown_over(self.prompts.status(now))
+
+    def refuse_rival(self, state: str, reversals: int) -> None:
+        """Ends the run if a second node is publishing joint states, as a playing bag does.
+
+        DDS takes 20 s to forget the nodes of a graph that was killed, but those say nothing.
+        `reversals` counts an arm's messages that came out of order. `state` is the page's.
+        """
+        monitor, has_drivers = self.monitor, self.monitor.backend.has_drivers
+        # Drivers hold beside a rival, so a trial then ends by itself and is saved first.
+        is_spared = self.closing.has_begun or (has_drivers and state in ("running", "saving"))
+        if monitor.rival and reversals >= (_REVERSALS if has_drivers else 1) and not is_spared:
+            raise InstructMoveError(monitor.rival)
 
     def _conduct(self) -> None:
         monitor, stored = self.monitor, self._run.without_upkeep()
@@ -181,7 +199,18 @@ class TrialSession:
                 view = yield from monitor.until(
                     lambda: policy_view(monitor, self._run), TIMEOUT, monitor.silence
                 )
-                agent.check(view, *run.preflight_prompts())
+                yield from self._await_policy(partial(agent.check, view, *run.preflight_prompts()))
+
+    def _await_policy(self, call: Callable[[], object]) -> Steps[None]:
+        """Calls in a thread, so that the page stays alive. The call keeps its own deadlines."""
+        began = self.monitor.now
+        with closing(InferenceThread("of this trial")) as thread:
+            job = thread.submit(call, math.inf)
+            while not thread.finished(job, _QUICK_ANSWER):
+                if seconds := int(self.monitor.now - began):
+                    self.prompts.show("waiting", f"the policy has not answered for {seconds} s")
+                yield
+            job.result()
 
     def _prepare(self, assignment: Assignment, folder: RunFolder) -> Steps[Verdict | None]:
         """Makes sure of a trial's policy, and returns the blind policy's verdict if wanted."""
@@ -192,6 +221,6 @@ class TrialSession:
         if assignment.needs_baseline:
             baseline = self._play_baseline(spec, self._run.config.limits)
         if isinstance(agent, Executor):
-            agent.await_server()
+            yield from self._await_policy(agent.await_server)
         folder.check_policy(assignment.policy, agent.fingerprint)
         return baseline

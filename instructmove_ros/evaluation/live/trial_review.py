@@ -73,8 +73,8 @@ class TrialReview:
         )
         prompts.show("waiting", "")  # So that a press meant for the last verdict does not count.
         if result.void:
-            hint = "this trial will be repeated; keep clear of the arms, and press Go on"
+            hint = "this trial will be repeated; keep clear, and press Go on"
             prompts.show("review", hint, "go_on")
         else:
-            hint = "check the verdict against the scene, keep clear of the arms, and press Go on"
+            hint = "check the verdict, keep clear of the arms, and press Go on"
             prompts.show("review", hint, "go_on", "override")

@@ -301,6 +301,7 @@ def test_a_hazard_ends_a_run_for_good_and_admits_no_instruction(hazard, reason):
     bench.hazard = ""
     assert bench.stays_still()
     assert [result.stop_reason for result in bench.results] == [reason]
+    assert (bench.status.outcome.why, bool(bench.status.error)) == (hazard, reason == "fault")
 
 
 def test_an_operator_keeps_the_arms_with_a_hand_in_view_but_cannot_hand_them_back():
