@@ -20,6 +20,14 @@ from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.arm_state import ArmState
 
 _LAST_STATUS = 0.7  # Seconds for the page to get the last status, and the arms' last state.
+_CLEARED: dict[str, object] = {
+    "hint": "",
+    "actions": (),
+    "hands": False,
+    "countdown": 0,
+    "places": (),
+    "keys_help": "",
+}
 _PARK = "press Park, which ends the launch"
 _UNPARKED = (
     "Warning: the arms have not been parked, and fall if they are switched off. "
@@ -75,12 +83,12 @@ class Closing:
         try:
             yield
         except (InstructMoveError, OSError) as error:
-            self._monitor.run(self._fail(explain(error)))
+            text = explain(error)
+            self._fields = {"state": "failed", "error": as_cause(text), **_CLEARED}
+            self._monitor.run(self._fail(text))
             raise
 
     def _fail(self, error: str) -> Steps[None]:
-        self._fields = {"state": "failed", "error": as_cause(error), "hint": "", "actions": ()}
-        self._fields |= {"hands": False, "countdown": 0, "places": (), "keys_help": ""}
         # Beside a rival the arms cannot be parked, and an operator who has gone will not do it.
         is_futile = self._monitor.rival or UNANSWERED in error
         if self._has_operator and self._arms_could_fall and not is_futile:

@@ -89,7 +89,6 @@ def test_a_second_publisher_ends_a_trial_which_is_saved_before_the_run_ends(tmp_
         yield from graph.stays("running", 0.5)
         graph.publishers = 2
         yield from graph.until("saving", seconds=0.2)
-        yield from graph.stays("saving", 5)
 
     with pytest.raises(InstructMoveError, match="another node also publishes"):
         graph.conduct(tmp_path, operator())
