@@ -223,7 +223,7 @@ def _teleop(values: dict[str, str]) -> list[Process]:
 
 
 def _console(values: dict[str, str]) -> Process:
-    return node("console", "instructmove_ros.nodes.console", (*RIG_ARGUMENTS, ROBOT), values)
+    return node("console", "instructmove_ros.nodes.console", (*RIG_ARGUMENTS, ROBOT, OUT), values)
 
 
 def _recorder(values: dict[str, str]) -> Process:
