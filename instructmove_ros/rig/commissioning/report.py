@@ -39,7 +39,7 @@ def proposal(log: Logbook) -> str:
     notes += [f"{key} is set, since {each.reason}." for key, each in log.changes.items()]
     settings = log.settings | ({"poses": log.poses_file} if log.poses_file else {})
     heading = "".join(f"# {' '.join(note.split())}\n" for note in notes)
-    return heading + yaml.safe_dump({"format": 1} | settings, sort_keys=False)
+    return heading + yaml.safe_dump({"format": log.config.format} | settings, sort_keys=False)
 
 
 def findings(log: Logbook, key: str) -> dict[str, Finding]:
