@@ -71,7 +71,9 @@ class Homing:
             self._progress += min(passed, 0.1)
         limiter.set_target(target, now)
         is_over = self._progress > times[-1] and limiter.still
-        if is_over and has_arrived(state[self._arm.span], self._joints):
+        # A folded arm may rest beyond its range, where no correction of sag lifts it.
+        measured = state[self._arm.span].clip(self._arm.lower, self._arm.upper)
+        if is_over and has_arrived(measured, self._joints):
             return False
         if now - self._began > 2 * times[-1] + _TIMEOUT:
             limiter.hold()
