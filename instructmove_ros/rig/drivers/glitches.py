@@ -15,6 +15,7 @@ _SLACK = np.append([0.06] * 6, 0.005)  # For frames that are stamped in bunches.
 
 _SETTLING = 5  # Readings that must agree before a jump can be blamed on the later reading.
 _PERIOD = 0.02  # Seconds; the longest that is usual between two readings.
+_SAME_CYCLE = 0.001  # Seconds.
 _RESTART = 1.0  # Seconds of silence, as in a power cycle, after which nothing earlier counts.
 _DOUBT = 0.3  # Seconds for which a channel is not believed after a jump, unless it jumps back.
 
@@ -29,6 +30,7 @@ class GlitchFilter:
     def __init__(self, *, silent_when_still: bool = False) -> None:
         """Such an arm's silence explains no motion."""
         self._longest_gap = _PERIOD if silent_when_still else np.inf
+        self._gap = 0.0
         self._last, self._time, self._agreeing = np.zeros(7), -np.inf, 0
         self._accepted, self._accepted_at = np.zeros(7), 0.0
         self._doubted = np.zeros(7, bool)
@@ -43,8 +45,10 @@ class GlitchFilter:
 
     def accepts(self, stamp: int, position: Array) -> bool:
         time = stamp / NANOSECONDS
-        gap = min(max(time - self._time, 0), self._longest_gap)
-        step = np.abs(position - self._last)
+        # A leader's gripper frame comes straight after its joints', with a whole cycle's motion.
+        elapsed = time - self._time
+        gap = min(elapsed, self._longest_gap) if elapsed > _SAME_CYCLE else min(self._gap, _PERIOD)
+        self._gap, step = gap, np.abs(position - self._last)
         jumped = step > _SLACK + _FASTEST * gap
         far = step > _SLACK + _FASTEST * min(gap, _PERIOD)
         # Only the gap explains it, and so it may as well be a glitch.

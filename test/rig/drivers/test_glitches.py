@@ -46,14 +46,15 @@ def test_a_leaders_glitch_moves_nothing_and_is_no_gesture(bench, robot, wiring, 
     assert teleoperation.leader.health().level == OK
 
 
-def test_quick_squeezes_and_a_flick_of_the_wrist_are_no_glitch(bench):
-    rig = bench()
+@pytest.mark.parametrize(("wiring", "readings"), [("teach_button", 32), ("leader_role", 64)])
+def test_quick_squeezes_and_a_flick_of_the_wrist_are_no_glitch(bench, wiring, readings):
+    rig = bench(wiring=wiring, rate=50)
     teleoperation, hand = Teleoperation(rig), rig.arms.hands["left"]
     before = len(teleoperation.readings)
     for opening in (0, 0.1, 0, 0.1):
         hand[5:] = 0.05 + 5 * opening, opening
-        rig.run(0.15, teleoperation)
-    assert len(teleoperation.readings) - before == 120
+        rig.run(0.16, teleoperation)
+    assert len(teleoperation.readings) - before == readings
     rig.run(0.7, teleoperation)
     assert teleoperation.actions == ["next"]
 
