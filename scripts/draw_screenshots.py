@@ -37,7 +37,7 @@ def launched(page: Page, folder: Path, arguments: str) -> Iterator[None]:
                 sys.exit(f"The launch gave no operator page:\n{log.read_text()}")
             time.sleep(0.2)
         page.goto(address[1])
-        page.keyboard.press("Shift")  # Or the page would ask for a click, to allow its sounds.
+        page.click("h1")  # Or the page would ask for a click, to allow its sounds.
         yield
     finally:
         launch.send_signal(signal.SIGINT)

@@ -123,6 +123,7 @@ def test_a_deployments_pedal_takes_over_from_the_field_and_types_only_between_ru
         page.focus(focused)
         press(page, key)
     expect(page.locator("#words")).to_have_value("a big box")
+    expect(page.locator("#locked")).to_have_text("Finish this run to type another")
     page.focus("#words")
     deploy("running", "operator", "hand_back")
     press(page, "Space")

@@ -115,7 +115,7 @@ def test_each_outcome_is_said_in_words_and_sounded_once(page, rig):
     sounds = page.evaluate("import('./sounds.js').then(module => module.SOUNDS)")
     notes = {name: sound[2] for name, sound in sounds.items()}
     assert len({*map(tuple, notes.values())}) == len(notes)
-    page.keyboard.press("Shift")
+    page.click("h1")
     expect(page.locator("#muted")).to_be_hidden()
     overruled = Outcome(number=2, verdict="failure", why="your verdict")
     for outcome, words, sound in (

@@ -3,7 +3,7 @@
 import { clearAnswer, showAlarm, showRefusal } from "./answers.js";
 import { URGENT, pedalAction, showButtons } from "./buttons.js";
 import { call } from "./client.js";
-import { byId } from "./dom.js";
+import { byId, writeOrHide } from "./dom.js";
 import { Keyboard } from "./keys.js";
 import { OverrideForm } from "./override.js";
 import { isUnderWay } from "./session.js";
@@ -57,10 +57,8 @@ function showInstructionField(pedalKeys) {
   if (driving) field.blur();
   field.readOnly = types && pedalAction(status) === "take_over";
   byId("run").disabled = lost || field.readOnly || !status?.actions.includes("run");
-  field.placeholder =
-    driving || field.readOnly
-      ? `${driving ? "Hand back" : "Finish this run"} before you type another instruction`
-      : "Type an instruction, and press Enter";
+  const first = driving ? "Hand back" : field.readOnly && "Finish this run";
+  writeOrHide("locked", first ? `${first} to type another` : "");
 }
 
 export function showControls(view, isLost) {
