@@ -237,7 +237,7 @@ def test_unguided_it_redoes_what_the_cameras_did_not_see_succeed(lab_for):
     lab.until_lifted()
     lab.hidden = [lab.spec.goal.pick]
     lab.until(lambda: lab.spec.take == 2)
-    assert "discarded (the judge saw no lift_pick)" in lab.announced
+    assert "discarded (the cameras saw no success)" in lab.announced
     assert lab.target[2] == pytest.approx(lab.spec.by_id()[lab.hidden[0]].position[2], abs=0.003)
 
 

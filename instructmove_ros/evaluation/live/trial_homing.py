@@ -49,6 +49,8 @@ class TrialHoming(HomingDialogue):
             holding = monitor.status.holding or ""
             if holding and "homing" not in holding:
                 self.prompts.show("waiting", holding)
+            else:
+                self.prompts.show("moving", GOING_HOME)
             is_free = has_answered() and monitor.now > reported and not monitor.status.holding
             return is_free and (set_out or self.at_home)
 
