@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
 from rosbags.highlevel import AnyReader
-from sensor_msgs.msg import JointState
 
 from instructmove_ros import interface
 from instructmove_ros.backends import Backend
@@ -116,15 +115,19 @@ def test_a_played_bag_cannot_command_the_arms_and_stop_ends_a_replay(demonstrati
     with subprocess.Popen(command, **pipes) as process:
         try:
             eventually(lambda: process.poll() or "Playing" in process.stdout.readline())
-            played = client.node.create_publisher(JointState, "left/joint_command", as_played)
-            client.publisher("left/joint_command", JointState)  # A reliable one is matched.
-            assert played.get_subscription_count() == 0
+            assert process.poll() is None, process.communicate()
+            # A publisher would be a rival, which ends the replay before `stop` can.
+            topic = f"/{client.namespace}/left/joint_command"
+            for arm in client.until(lambda: client.node.get_subscriptions_info_by_topic(topic)):
+                compatibility, reason = qos_check_compatible(as_played, arm.qos_profile)
+                assert compatibility == QoSCompatibility.ERROR
+                assert "Best effort publisher and reliable subscription" in reason
             assert client.call("stop").success
             errors = process.communicate(timeout=60)[1]
         finally:
             process.terminate()
     assert process.returncode == 2
-    assert "Error: the replay was abandoned, since the arms hold" in errors
+    assert "Error: the replay was abandoned, since the arms hold (sim_bridge: stopped" in errors
     assert "Traceback" not in errors
 
 

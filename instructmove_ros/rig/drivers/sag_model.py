@@ -1,5 +1,7 @@
 """Predicts an arm's sag in any pose from the poses in which it was measured."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.linalg import block_diag
 
@@ -25,6 +27,7 @@ class SagModel:
         self._centers = np.array([(*link.center_of_mass, 1) for link in links])[..., None]
         self._scale = 1 / (_USUAL_LOAD * np.array([link.effort for link in links]))
         self._weights, self._covariance = np.zeros(18), _PRIOR.copy()
+        self._loads_at = lru_cache(maxsize=2)(self._work_out_loads)  # An arm is mostly still.
 
     def predict(self, joints: Array) -> Array:
         return (self._loads(joints) * self._weights.reshape(3, 6)).sum(axis=0)
@@ -48,7 +51,10 @@ class SagModel:
 
     def _loads(self, joints: Array) -> Array:
         """The three loads (3, 6) on the joints, each of which is usually about 1."""
-        frames = self._arm.chain.frames(joints)[1:]
+        return self._loads_at(tuple(joints.tolist()))
+
+    def _work_out_loads(self, joints: tuple[float, ...]) -> Array:
+        frames = self._arm.chain.frames(np.array(joints))[1:]
         places, sideways = frames[:, :2, 3], frames[:, 1::-1, 2] * (1, -1)
         moments = (frames @ self._centers)[:, :2, 0] * self._masses[:, None]
         beyond = np.cumsum(moments[::-1], axis=0)[::-1]

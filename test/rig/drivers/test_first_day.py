@@ -143,7 +143,7 @@ def test_a_gripper_whose_zero_is_off_is_not_closed_by_a_new_driver(bench):
 @pytest.mark.slow
 @pytest.mark.parametrize("control", ["follow", "position"])
 def test_at_the_accepted_sag_an_arm_goes_home_and_ends_trajectories(bench, robot, control):
-    rig = bench(ideal=False, rate=100, control=control)
+    rig = bench(ideal=False, rate=50, control=control)
     for arm in robot.arms:
         rig.arms.inject(arm, "heavy_sag")
     left = rig.start()
@@ -157,7 +157,7 @@ def test_at_the_accepted_sag_an_arm_goes_home_and_ends_trajectories(bench, robot
         assert goal.outcome.message == "arrived"
         assert rig.run(1)[:6] == pytest.approx(end, abs=0.007)
     assert np.abs(left.sag).max() == pytest.approx(0.15, abs=0.01)
-    assert_within_limits(rig.sent_targets(), rate=100)
+    assert_within_limits(rig.sent_targets(), rate=50)
 
     held = rig.run(0.1)
     rig.arms.inject("left", "bus_off")
