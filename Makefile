@@ -6,7 +6,7 @@ LEROBOT := .venv/lerobot
 LEROBOT_TESTS := test/policies/test_lerobot_checkpoints.py
 PYTEST_OPTIONS := -p xdist -n 2 --strict-skips
 
-.PHONY: demo setup setup-lerobot lint test test-fast test-lerobot format bench bench-scores bench-live
+.PHONY: demo setup setup-lerobot lint test test-fast test-long test-lerobot format bench bench-scores bench-live
 
 demo: $(READY)
 	@$(BIN)/instructmove demo $(if $(OUT),--out "$(OUT)")
@@ -22,14 +22,17 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # A sourced ROS installation brings pytest plugins of its own.
-test test-fast test-lerobot: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
+test test-fast test-long test-lerobot: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 
 test: lint $(JAZZY)/ready
-	$(BIN)/pytest $(PYTEST_OPTIONS) --dist worksteal --ignore $(LEROBOT_TESTS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) --dist worksteal --ignore $(LEROBOT_TESTS) -m "not long"
+
+test-long: $(READY)
+	$(BIN)/pytest --strict-skips --ignore $(LEROBOT_TESTS) -m long
 
 test-fast: $(READY)
 	$(BIN)/pytest $(PYTEST_OPTIONS) --dist worksteal --ignore $(LEROBOT_TESTS) \
-		--ignore test/system -m "not slow" --durations 10 --durations-min 2
+		--ignore test/system -m "not slow and not long" --durations 10 --durations-min 2
 
 test-lerobot: $(LEROBOT)/ready
 	$(LEROBOT)/bin/pytest $(PYTEST_OPTIONS) --dist loadgroup --timeout 600 $(LEROBOT_TESTS)
@@ -55,12 +58,15 @@ bench-scores: $(READY)
 	$(BIN)/python benchmarks/tracking.py --robofollow 0
 	$(BIN)/python benchmarks/tracking.py --instructmove 0 --first-seed 20000
 	$(BIN)/python benchmarks/markers.py
+	$(BIN)/python benchmarks/hands.py
+	$(BIN)/python benchmarks/joint_check.py
 	$(BIN)/python benchmarks/robofollow.py --rounds 3 --first-round 10 --table expert
 	$(BIN)/python benchmarks/robofollow.py --rounds 1 --first-round 10 --table faults
 	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
 	$(BIN)/python benchmarks/tracked_expert.py --seeds 10
 
-bench-live: $(READY)
+bench-live: test-long
+	$(BIN)/python benchmarks/commissioning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/calibration.py

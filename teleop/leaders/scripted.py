@@ -36,8 +36,9 @@ class ScriptedOperator:
 
     def step(self, snapshot: Snapshot, status: PageStatus, spec: Spec) -> str | None:
         """Move on by one control period. Returns the collection action to take, if any."""
-        if status.state == "recording" and spec.name != self._handled:
-            return self._demonstrate(snapshot, spec)
+        if status.state == "recording":
+            # It keeps still until the take has ended, or its way home would be recorded too.
+            return self._demonstrate(snapshot, spec) if spec.name != self._handled else None
         if self._trial:
             self._trial, self._returning = None, self._way_home()
         action = next(self._returning, None)

@@ -215,6 +215,7 @@ def test_a_mistake_starts_and_writes_nothing(tmp_path, arguments, problem):
 
 
 @pytest.mark.real_time
+@pytest.mark.long
 def test_a_rehearsal_whose_input_ends_reports_what_it_found(tmp_path):
     arguments = ["--backend", "emulated", "--inject", "left swap_buses", "--out", tmp_path]
     instructmove("commission", *arguments, status=2, input="y\nn\ny\nskip\ny\nskip\n")

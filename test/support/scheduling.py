@@ -2,6 +2,7 @@
 
 import fcntl
 import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,24 @@ _locks = []
 
 def _is_real_time(item):
     return item is not None and item.get_closest_marker("real_time") is not None
+
+
+@contextmanager
+def _share_of_the_machine(item):
+    """An exclusive test waits for the others' present tests, and keeps their next ones waiting."""
+    if not hasattr(item.config, "workerinput"):
+        yield
+        return
+    base, alone = Path(item.config.option.basetemp), item.get_closest_marker("exclusive")
+    with base.with_name("machine.lock").open("w") as machine:
+        with base.with_name("queue.lock").open("w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(machine, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            fcntl.flock(queue, fcntl.LOCK_UN)
+        try:
+            yield
+        finally:
+            fcntl.flock(machine, fcntl.LOCK_UN)  # A process that the test forked may outlive it.
 
 
 @pytest.hookimpl(trylast=True)
@@ -30,7 +49,8 @@ def pytest_runtest_protocol(item, nextitem):
         _locks.append(Path(item.config.option.basetemp).with_name("real_time.lock").open("w"))
         fcntl.flock(_locks[0], fcntl.LOCK_EX)
     try:
-        return (yield)
+        with _share_of_the_machine(item):
+            return (yield)
     finally:
         if _locks and not _is_real_time(nextitem):
             _locks.pop().close()

@@ -21,6 +21,7 @@ from support.processes import eventually, survivors
 
 pytestmark = [
     pytest.mark.real_time,
+    pytest.mark.exclusive,  # A starved tracker rightly gives no verdict.
     pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed"),
 ]
 

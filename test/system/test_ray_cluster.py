@@ -14,6 +14,7 @@ from support.ray_cluster import ADDRESS, is_recording, signal_all
 pytest.importorskip("ray")
 
 
+@pytest.mark.long
 def test_a_cluster_that_loses_a_node_makes_the_same_files_as_one_machine(tmp_path):
     if reason := ray_cluster.why_not():
         pytest.skip(f"no network namespace can be made: {reason}")

@@ -9,6 +9,7 @@ SCORES = ("intent", "execution", "complete")
 
 
 @pytest.mark.real_time
+@pytest.mark.long
 def test_the_expert_scores_in_full_in_each_scene_on_the_emulated_rig(tmp_path):
     arguments = ["task:=robofollow/L0", "episodes:=1", "baseline:=false", "record:=false"]
     arguments += ["backend:=emulated", "camera_rate:=5", f"out:={tmp_path}"]

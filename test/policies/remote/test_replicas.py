@@ -28,6 +28,7 @@ def prompt_or_bar(request):
     return request["data"]["observation"]["language"][LANGUAGE][0][0] + ";"
 
 
+@pytest.mark.long
 def test_a_server_with_state_plays_one_episode_at_a_time_among_shards_and_workers(tmp_path):
     logs = [[], []]
     with ExitStack() as stack:
