@@ -171,6 +171,8 @@ class Rig(BaseNode):
             self.say("launch")
             self._launcher = self._start(self._command, {})
             self._processes = {"launcher": psutil.Process(self._launcher.pid)}
+        elif "watcher" in self._processes and not _is_alive(self._processes["watcher"]):
+            self.send_signal("launcher", signal.SIGINT)  # The graph outlives it, but only to park.
         elif now > self._resumed + _RESUME_PERIOD:
             asking = (h.summary for h in self._board.entries(now).values())
             if any(text == "stopped" or text.endswith("call resume") for text in asking):
