@@ -13,6 +13,7 @@ from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.nodes.synchronized_topics import SynchronizedTopics
 from instructmove_ros.rig.depth_needs import require_tracking
 from instructmove_ros.rig.health import OK, WARN, Health
+from instructmove_ros.rig.tracking.delay_alignment import Aligner
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.snapshot import Snapshot
@@ -29,6 +30,7 @@ class TrackerNode(BaseNode):
         config = parse_config(values)
         require_tracking(config, "do without the tracker")
         self._robot = robot_of(config)
+        self._aligner = Aligner(self._robot.with_depth_cameras)
         self._spec: Spec | None = None
         self._tracker: Tracker | None = None
         self._start: tuple[str, int] | None = None
@@ -71,7 +73,8 @@ class TrackerNode(BaseNode):
         if self._spec and self._start and self._start[0] == self._spec.name:
             self._start = None  # It must not also start a later attempt at that episode.
         robot = spec.variation.applied_to(self._robot).with_depth_cameras
-        self._spec, self._tracker = spec, Tracker(robot, spec.objects) if spec.objects else None
+        tracker = Tracker(robot, spec.objects, aligner=self._aligner) if spec.objects else None
+        self._spec, self._tracker = spec, tracker
 
     def _on_start(self, data: bytes) -> None:
         name = messages.decode(interface.START, data).frame_id

@@ -97,6 +97,8 @@ class Camera:
     lens: Intrinsics
     """Its widest known view, of which every resolution is a crop."""
     has_depth: bool = True
+    delay: float = 0
+    """Seconds by which its pictures are older than their stamps, as calibration measured."""
 
     def intrinsics(self, resolution: tuple[int, int]) -> Intrinsics:
         return self.lens.at(resolution)

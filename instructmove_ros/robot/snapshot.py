@@ -24,6 +24,8 @@ class CameraImage:
     Unlike `color`, it is free of the lens's distortion. It is empty for a camera without depth."""
     intrinsics: Intrinsics | None = None
     """None means the camera's nominal intrinsics."""
+    stamp: int | None = None
+    """Its message's stamp. None means the snapshot's."""
 
     @classmethod
     def of(cls, images: Sequence[Array], intrinsics: Intrinsics) -> Self:
@@ -58,3 +60,5 @@ class Snapshot:
     """What tracking has found wrong with the scene or a camera, in words for the operator."""
     tracked: "Snapshot | None" = None
     """For a policy under tracking, in place of `objects`: the tracker's last, earlier snapshot."""
+    earlier_states: Sequence[tuple[int, Array]] = ()
+    """The stamps and values of `state` since the last snapshot, where the backend has them."""

@@ -1,6 +1,8 @@
 """How far points are from the arms, whose shapes are taken as boxes."""
 
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -42,6 +44,12 @@ class ArmShapes:
             links = arm.chain.frames(configuration[:-1])
             frames.append(links[[part.link for part in parts]] @ in_links)
         self._frames = np.concatenate(frames) @ self._centers
+
+    def at(self, state: Array) -> Self:
+        """A copy in another pose."""
+        posed = copy(self)
+        posed.move(state)
+        return posed
 
     def distance(self, points: Array) -> Array:
         distances = np.full(len(points), _MAX_DISTANCE)

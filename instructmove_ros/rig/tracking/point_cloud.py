@@ -1,6 +1,6 @@
 """Points in the world from several cameras, and the pixels that rise above the table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.tracking.arms import ArmShapes
+from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 
 _TABLE_NOISE = 0.007  # Anything lower is taken for the table.
@@ -37,20 +37,24 @@ class PointCloud:
     clearance: Array  # Its distance from the arms, less what calibration may be off by.
 
     @classmethod
-    def of(cls, views: Sequence[CameraView], pixels: Sequence[Array], arms: ArmShapes) -> Self:
+    def of(
+        cls, views: Sequence[CameraView], pixels: Sequence[Array], exposures: Mapping[str, Exposure]
+    ) -> Self:
         """From some pixels of each view. The arms' own points stay, with no clearance."""
         pairs = list(zip(views, pixels, strict=True))
-        points = np.concatenate([view.points(some) for view, some in pairs])
+        points = [view.points(some) for view, some in pairs]
+        shown = zip((exposures[view.camera.name] for view in views), points, strict=True)
+        distances = np.concatenate([then.arms.distance(some) - then.doubt for then, some in shown])
         ranges = np.concatenate([view.depth.ravel()[some] for view, some in pairs])
         index = np.repeat(np.arange(len(views)), [len(some) for some in pixels])
         return cls(
-            points=points,
+            points=np.concatenate(points),
             colors=np.concatenate([view.colors(some) for view, some in pairs]),
             view=index,
             pixel=np.concatenate(pixels),
             fixed=np.array([view.camera.arm is None for view in views])[index],
             # A calibration is good to about 5 mm and half a degree.
-            clearance=arms.distance(points) - 0.008 - 0.009 * ranges,
+            clearance=distances - 0.008 - 0.009 * ranges,
         )
 
     def __len__(self) -> int:

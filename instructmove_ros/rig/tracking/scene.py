@@ -1,6 +1,6 @@
 """What the cameras and the joint states measure at one instant."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.rig.tracking.arms import ArmShapes
+from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.views import CameraView
 
@@ -44,6 +45,8 @@ class SensedScene:
     hands: dict[str, SensedHand]
     arms: ArmShapes
     raised: PointCloud
+    exposures: Mapping[str, Exposure]
+    """By camera. A picture may show a moment up to half a period from `time`."""
 
     def wrist_view(self, arm: str) -> int | None:
         return next((i for i, view in enumerate(self.views) if view.camera.arm == arm), None)
@@ -59,4 +62,7 @@ class SensedScene:
 
     def error_of(self, view: CameraView) -> float:
         arm = view.camera.arm
-        return FIXED_ERROR if arm is None else WRIST_ERROR + LATENCY * self.hands[arm].speed
+        if arm is None:
+            return FIXED_ERROR
+        doubt = self.exposures[view.camera.name].doubt
+        return WRIST_ERROR + max(LATENCY * self.hands[arm].speed, doubt)

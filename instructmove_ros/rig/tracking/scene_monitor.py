@@ -6,6 +6,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.box_fitting import frames_differ
+from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import SensedScene
 from instructmove_ros.rig.tracking.track import Track, assign_points
@@ -19,6 +20,7 @@ EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene
 _AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
 _MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
+_MAX_DOUBT = 0.015
 _MISCALIBRATED = 0.02, np.radians(2.5)
 
 
@@ -39,7 +41,7 @@ class SceneMonitor:
     def views(
         self,
         images: Mapping[str, CameraImage],
-        frames: Mapping[str, Array],
+        exposures: Mapping[str, Exposure],
         tracks: Sequence[Track],
     ) -> list[CameraView]:
         """The views of the cameras that are usable, each corrected to a level table."""
@@ -49,11 +51,13 @@ class SceneMonitor:
             if name not in images:
                 self._issues[f"the {name} camera sends no usable images"] = False
                 continue
-            view = CameraView.of(camera, images[name], frames[name])
+            view = CameraView.of(camera, images[name], exposures[name].frame)
             correction = view.find_table(*boxes)
             valid = np.count_nonzero(view.depth) / view.depth.size
             if valid < 0.05 or (correction is None and camera.arm is None):
                 self._issues[f"the {name} camera is covered, or does not see the table"] = False
+            elif camera.arm and exposures[name].doubt > _MAX_DOUBT:
+                continue  # It moves too fast to be placed, until its delay is known better.
             elif correction is None or self._accept(view, correction):
                 views.append(view.corrected(self._corrections[name]))
         return views

@@ -18,6 +18,7 @@ _TOLERANCE = NANOSECONDS // 50
 _STALLED = NANOSECONDS * 2 // 5
 _DISTORTION_TERMS = (0, 4, 5, 8, 12, 14)  # OpenCV's models.
 _MAX_JOINT_GAP = NANOSECONDS // 2
+_JOINT_STEP = NANOSECONDS // 60  # Interpolating across it errs by under half a milliradian.
 
 
 class Synchronizer:
@@ -70,16 +71,23 @@ class Synchronizer:
             stamp = now - self._stalled
         if stamp < self._last + self._period:
             return None
+        first_step = max(self._last, stamp - _STALLED) + _JOINT_STEP
+        steps = range(first_step, stamp - _JOINT_STEP // 2, _JOINT_STEP)
+        earlier = [(at, arms[0]) for at in steps if (arms := self._all_joints(at)) is not None]
         self._last = stamp
-        arms = [self._joints(topic, stamp) for topic in self._arms]
-        if any(joints is None for joints in arms):
+        if (arms := self._all_joints(stamp)) is None:
             return None
-        state, velocity = np.hstack([joints for joints in arms if joints is not None])
+        state, velocity = arms
         images = {name: image for name in live if (image := self._image(name, stamp))}
-        return Snapshot(stamp, state, velocity, {}, images)
+        return Snapshot(stamp, state, velocity, {}, images, earlier_states=earlier)
 
     def _newest(self, topic: Topic) -> int:
         return self._queues[topic][-1][0] if self._queues[topic] else 0
+
+    def _all_joints(self, stamp: int) -> Array | None:
+        arms = [self._joints(topic, stamp) for topic in self._arms]
+        known = [joints for joints in arms if joints is not None]
+        return np.hstack(known) if len(known) == len(arms) else None
 
     def _joints(self, topic: Topic, stamp: int) -> Array | None:
         """An arm's positions and velocities (2, N), interpolated at `stamp`."""
@@ -108,4 +116,4 @@ class Synchronizer:
             and 0 < intrinsics.fx < 8 * min(intrinsics.width, intrinsics.height)
             and intrinsics.fy > 0
         )
-        return CameraImage(colors, depths, intrinsics) if valid else None
+        return CameraImage(colors, depths, intrinsics, nearest[depth][0]) if valid else None

@@ -11,6 +11,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, Pose, segments_cross_box, to_local
 from instructmove_ros.rig.tracking.arms import ArmShapes
+from instructmove_ros.rig.tracking.delay_alignment import Aligner
 from instructmove_ros.rig.tracking.flat_objects import flat_pixels
 from instructmove_ros.rig.tracking.free_objects import reacquire, update_free
 from instructmove_ros.rig.tracking.held_objects import detect_grips, update_held
@@ -35,8 +36,14 @@ class Tracker:
     """Tracks one scene's objects. Until `start`, it looks for them afresh in each snapshot."""
 
     def __init__(
-        self, robot: Robot, objects: Sequence[SceneObject], masks: MaskLabeller | None = None
+        self,
+        robot: Robot,
+        objects: Sequence[SceneObject],
+        masks: MaskLabeller | None = None,
+        aligner: Aligner | None = None,
     ) -> None:
+        """An `aligner` from an earlier trial brings the cameras' delays that it has measured."""
+        self._aligner = aligner or Aligner(robot)
         self._robot, self._objects, self._masks = robot, objects, masks
         self._arms, self._monitor = ArmShapes(robot), SceneMonitor(robot)
         self._reset()
@@ -48,17 +55,18 @@ class Tracker:
         self._monitor.started = True
 
     def update(self, snapshot: Snapshot) -> Snapshot:
-        """The snapshot with the poses of the objects that are reliably known, and any warnings."""
+        """The moment that the pictures show, with the poses of the objects that are reliably
+        known, and any warnings. It is earlier than `snapshot` by about the longest delay."""
         if not self._monitor.started:
             self._reset()
-        robot, state, time = self._robot, snapshot.state, snapshot.stamp / NANOSECONDS
-        frames = {name: robot.camera_frame(name, state) for name in robot.cameras}
-        views = self._monitor.views(snapshot.images, frames, self._tracks)
+        snapshot, exposures = self._aligner.align(self._robot, snapshot)
+        state, time = snapshot.state, snapshot.stamp / NANOSECONDS
+        views = self._monitor.views(snapshot.images, exposures, self._tracks)
         self._move_hands(state, time)
         fixed_view = any(view.camera.arm is None for view in views)
         if views:
-            raised = PointCloud.of(views, [raised_pixels(view) for view in views], self._arms)
-            scene = SensedScene(time, views, self._hands, self._arms, raised)
+            raised = PointCloud.of(views, [raised_pixels(view) for view in views], exposures)
+            scene = SensedScene(time, views, self._hands, self._arms, raised, exposures)
             self._update_tracks(scene)
             self._monitor.check_arms(scene, self._tracks)
         warnings = self._monitor.conclude(time)
@@ -68,7 +76,7 @@ class Tracker:
             for track in self._tracks
             if not self._monitor.suspicious and _is_known(track, time, fixed_view=fixed_view)
         }
-        return replace(snapshot, objects=known, warnings=(*warnings, *missing))
+        return replace(snapshot, objects=known, warnings=(*snapshot.warnings, *warnings, *missing))
 
     def _reset(self) -> None:
         self._tracks = [Track(item) for item in self._objects]
@@ -137,7 +145,7 @@ class Tracker:
             np.zeros(0, np.intp) if view.camera.arm else flat_pixels(track, view, margin)
             for view in scene.views
         ]
-        cloud = PointCloud.of(scene.views, pixels, scene.arms)
+        cloud = PointCloud.of(scene.views, pixels, scene.exposures)
         others = [other for other in self._tracks if other is not track and other.found]
         theirs = assign_points(others, cloud, [0.004] * len(others)) >= 0
         return cloud[(cloud.clearance > 0) & ~theirs]

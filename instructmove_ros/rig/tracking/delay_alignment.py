@@ -1,0 +1,82 @@
+"""Allows for pictures that are older than their stamps, by a different delay for each camera."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.rig.tracking.arms import ArmShapes
+from instructmove_ros.rig.tracking.delay_history import StateHistory
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
+
+_KEPT = 12  # Snapshots: 0.4 s at 30 Hz.
+_LEAST_ADVANCE = 0.25  # Of the time since the last snapshot, while a delay is found to be longer.
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """The moment that a picture shows, and where the arms and its camera were then."""
+
+    time: float
+    state: Array
+    frame: Array
+    """The optical frame."""
+    arms: ArmShapes
+    doubt: float
+    """Metres by which the arms, or what a wrist camera sees, may be misplaced in the picture, since
+    they move and its delay is not known exactly."""
+
+
+class Aligner:
+    """Regroups pictures by the moment that they show. Keep one from trial to trial."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._arms, self._history = ArmShapes(robot), StateHistory()
+        self._recent: deque[Snapshot] = deque(maxlen=_KEPT)
+        self._moment = 0
+        self.delays = {name: camera.delay for name, camera in robot.cameras.items()}
+        """Seconds, by camera."""
+
+    def align(self, robot: Robot, snapshot: Snapshot) -> tuple[Snapshot, dict[str, Exposure]]:
+        """The latest moment that every camera has shown, and the exposure of each of its pictures.
+
+        The moment is that of the first camera's picture, and its joint state is of that moment.
+        """
+        last = self._history.stamp
+        if last is None or not 0 < snapshot.stamp - last < NANOSECONDS:
+            self._recent.clear()
+        self._history.add(snapshot)
+        self._recent.append(snapshot)
+        pictures = self._pictures(robot)
+        moment = min(next((at for at, _ in pictures.values()), snapshot.stamp), snapshot.stamp)
+        if last is not None and len(self._recent) > 1:
+            moment = max(moment, self._moment + round(_LEAST_ADVANCE * (snapshot.stamp - last)))
+        self._moment = moment = max(moment, self._recent[0].stamp)
+        nearest = min(self._recent, key=lambda each: abs(each.stamp - moment))
+        aligned = replace(
+            snapshot,
+            stamp=moment,
+            state=self._history.at(moment),
+            velocity=nearest.velocity,
+            images={name: image for name, (_, image) in pictures.items()},
+            warnings=(),
+            earlier_states=(),
+        )
+        return aligned, {n: self._exposure(robot, n, at) for n, (at, _) in pictures.items()}
+
+    def _pictures(self, robot: Robot) -> dict[str, tuple[int, CameraImage]]:
+        """Each camera's picture that is nearest in time to the slowest one's, and its moment."""
+        delays = {name: round(self.delays[name] * NANOSECONDS) for name in robot.cameras}
+        target = self._recent[-1].stamp - max(delays.values(), default=0)
+        pictures = {}
+        for name, delay in delays.items():
+            offsets = [abs(each.stamp - delay - target) for each in self._recent]
+            chosen = self._recent[offsets.index(min(offsets))]
+            if image := chosen.images.get(name):
+                pictures[name] = (image.stamp or chosen.stamp) - delay, image
+        return pictures
+
+    def _exposure(self, robot: Robot, name: str, stamp: int) -> Exposure:
+        state = self._history.at(stamp)
+        frame = robot.camera_frame(name, state)
+        return Exposure(stamp / NANOSECONDS, state, frame, self._arms.at(state), 0.0)
