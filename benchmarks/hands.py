@@ -107,7 +107,7 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> Outcome:
         def sensed(snapshot: Snapshot, *hand: tuple[Array, float]) -> Snapshot:
             person = [capsule for each in hand for capsule in arm_capsules(*each)]
             image = renderer.draw(snapshot, ["overhead"], person).images["overhead"]
-            image = cropped(rig.add_noise("overhead", image), rig.robot, resolution)
+            image = cropped(rig.sensors["overhead"].expose(image), rig.robot, resolution)
             return replace(snapshot, images={"overhead": image})
 
         alone = [sensed(snapshot) for snapshot in truth]

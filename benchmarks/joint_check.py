@@ -42,8 +42,8 @@ def swapped_buses(frame: Snapshot) -> Snapshot:
 
 
 def swapped_cameras(frame: Snapshot) -> Snapshot:
-    left, right = frame.images["left_wrist"], frame.images["right_wrist"]
-    return replace(frame, images={**frame.images, "left_wrist": right, "right_wrist": left})
+    other = {"left_wrist": "right_wrist", "right_wrist": "left_wrist"}
+    return replace(frame, images={other.get(n, n): image for n, image in frame.images.items()})
 
 
 FAULTS: dict[str, Callable[[Snapshot], Snapshot]] = {
@@ -70,8 +70,8 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> tuple[dict, float]:
     truth = [step.snapshot for step in play(trial, Limits(), None)][::STRIDE]
     period = truth[1].stamp - truth[0].stamp
     truth[:0] = [replace(truth[0], stamp=truth[0].stamp - n * period) for n in range(REST, 0, -1)]
-    rig = NoisyRig(spec, resolution)
-    frames, began = list(rig.render(truth)), time.thread_time()
+    rig = NoisyRig(spec, resolution, delay=0)
+    frames, began = list(rig.render(truth, every=1)), time.thread_time()
     found = {"healthy": first_finding(rig.robot, frames)}
     cpu = (time.thread_time() - began) / (len(frames) * period / NANOSECONDS)
     late = [replace(f, images=old.images) for old, f in pairwise(frames)]

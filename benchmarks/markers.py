@@ -1,5 +1,6 @@
 """How often the overhead camera reads a marker that lies on the table, by its side."""
 
+from dataclasses import replace
 from itertools import product
 
 import click
@@ -13,7 +14,7 @@ from instructmove_ros.objects.inventory.twins import Twin, build
 from instructmove_ros.rig.tracking.marker_detection import detect_near
 from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.robot.catalog import load_robot
-from instructmove_ros.robot.snapshot import CameraImage, Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.layout import SPAWN_AREA
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
@@ -47,7 +48,7 @@ def share_read(resolution: tuple[int, int], side: float, scenes: int) -> float:
         )
         image = sensed.images[camera.name]
         _, jpeg = cv2.imencode(".jpg", image.color, _AS_RECORDED)
-        image = CameraImage(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), image.depth)
+        image = replace(image, color=cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
         view = CameraView.of(camera, image, camera.mount.matrix)
         read += [detect_near(view, item.marker, item.pose.position) is not None for item in cards]
     return float(np.mean(read))

@@ -1,10 +1,10 @@
 """A simulated trial as a real rig would sense it, for measuring the tracker against the truth."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,66 +12,82 @@ from instructmove_ros.config import Config
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import CameraImage, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
-from sim_bridge.emulated.noise import D405, D455, SensorNoise
+from sim_bridge.emulated.camera_models import D405, D455
+from sim_bridge.emulated.sensor import DepthCamera, image_motion
 from sim_bridge.renderer import Renderer
 
 _CAMERA_SHIFT, _CAMERA_TURN = 0.005, np.radians(0.5)
 _PLACE_SHIFT, _PLACE_TURN = 0.02, np.radians(15)
 _SIZE_ERROR = 0.002
-
-_BLOTCH = 12  # Pixels at a width of 640. Stereo matching errs in patches, not pixel by pixel.
-_BLOTCH_ERROR = 0.08 / 430  # As much again as the emulated cameras' own.
-_HOLES = 0.03
-_GAIN = 0.06  # Each camera has its own white balance.
+_LONGEST_DELAY = 0.1  # Seconds.
+_HISTORY = 64  # Snapshots, of which the delayed images are made.
 
 
 class NoisyRig:
-    """Cameras and an operator with realistic errors, each of full size in a seeded direction."""
+    """Cameras and an operator with realistic errors, each of full size in a seeded direction.
 
-    def __init__(self, spec: Spec, resolution: tuple[int, int]) -> None:
-        self._spec, self._resolution = spec, resolution
+    `delay` is the seconds by which images are older than their stamps, for all cameras or for
+    each. By default each has its own, of up to 100 ms. Without `drops`, every frame arrives.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        resolution: tuple[int, int],
+        delay: float | Mapping[str, float] | None = None,
+        *,
+        drops: bool = True,
+    ) -> None:
+        self._spec, self._resolution, self._drops = spec, resolution, drops
         self._rng = rng = random_stream("imperfections", spec.task, spec.split, spec.seed)
         true = spec.variation.applied_to(load_robot(spec.robot))
-        cameras = {n: replace(c, mount=self._perturb(c.mount)) for n, c in true.cameras.items()}
-        self.robot: Robot = replace(true, cameras=cameras)
-        """The robot as its imperfect calibration has it."""
+        mounts = {name: self._perturb(camera.mount) for name, camera in true.cameras.items()}
         objects = tuple(map(self._perturb_object, spec.objects))
         self.spec = spec.model_copy(update={"objects": objects})
         """The spec with the objects' sizes as measured, and their places as asked for."""
-        self._models = {name: D405 if c.arm else D455 for name, c in true.cameras.items()}
-        self._noise = {name: SensorNoise(m, resolution, rng) for name, m in self._models.items()}
-        self._gains = {name: rng.uniform(1 - _GAIN, 1 + _GAIN, 3) for name in true.cameras}
+        self.delays = {name: rng.uniform(0, _LONGEST_DELAY) for name in true.cameras}
+        """The true seconds by which each camera's images are older than their stamps."""
+        if delay is not None:
+            given = delay if isinstance(delay, Mapping) else dict.fromkeys(true.cameras, delay)
+            self.delays = {name: given.get(name, 0.0) for name in true.cameras}
+        self.sensors: dict[str, DepthCamera] = {}
+        cameras = {}
+        for name, camera in true.cameras.items():
+            own = random_stream("sensor", name, spec.task, spec.split, spec.seed)
+            sensor = DepthCamera(D405 if camera.arm else D455, camera.intrinsics(resolution), own)
+            lens = replace(camera.lens, distortion=sensor.lens.distortion)
+            self.sensors[name] = sensor
+            cameras[name] = replace(camera, mount=mounts[name], lens=lens)
+        self.robot: Robot = replace(true, cameras=cameras)
+        """The robot as its imperfect calibration has it."""
 
     def render(
-        self, truth: Iterable[Snapshot], renderer: Renderer | None = None
+        self, truth: Iterable[Snapshot], renderer: Renderer | None = None, every: int = 2
     ) -> Iterator[Snapshot]:
-        """Yields the same instants, with noisy images and no objects. It closes the renderer."""
+        """Yields `truth[::every]`, with noisy images and no objects. It closes the renderer.
+
+        A dropped image is left out, though never from the first. Before that, nothing moved.
+        """
         renderer = renderer or Renderer.of(
             self._spec, self._resolution, Config().with_quality("fast")
         )
+        history: deque[Snapshot] = deque(maxlen=_HISTORY)
         with closing(renderer):
-            for snapshot in truth:
-                drawn = renderer.draw(snapshot, self.robot.cameras).images
-                images = {name: self.add_noise(name, image) for name, image in drawn.items()}
+            for index, snapshot in enumerate(truth):
+                history.append(snapshot)
+                if index % every:
+                    continue
+                images = {}
+                for name, sensor in self.sensors.items():
+                    if sensor.drops_frame() and self._drops and index:
+                        continue
+                    then = _at(history, snapshot.stamp - round(self.delays[name] * NANOSECONDS))
+                    clean = renderer.draw(then, [name]).images[name]
+                    images[name] = sensor.expose(clean, image_motion(self.robot, name, then))
                 yield replace(snapshot, objects={}, images=images)
-
-    def add_noise(self, camera: str, image: CameraImage) -> CameraImage:
-        model, noise = self._models[camera], self._noise[camera]
-        depth = noise.depth(image.depth) * np.float32(1000 * model.depth_unit)
-        depth += depth * depth * self._blotches() * np.float32(_BLOTCH_ERROR / model.baseline)
-        holes = self._blotches()
-        depth *= holes < np.quantile(holes[::8, ::8], 1 - _HOLES)
-        color = cv2.transform(noise.color(image.color), np.diag(self._gains[camera]))
-        return CameraImage(color, (depth + 0.5).astype(np.uint16))
-
-    def _blotches(self) -> Array:
-        width, height = self._resolution
-        columns = 640 // _BLOTCH
-        coarse = self._rng.standard_normal((columns * height // width, columns), np.float32)
-        return cv2.resize(coarse, self._resolution, interpolation=cv2.INTER_CUBIC)
 
     def _perturb(self, mount: Pose) -> Pose:
         turn = Rotation.from_rotvec(_CAMERA_TURN * self._direction(3)).as_matrix()
@@ -87,3 +103,27 @@ class NoisyRig:
     def _direction(self, dimensions: int) -> Array:
         vector = self._rng.standard_normal(dimensions)
         return vector / np.linalg.norm(vector)
+
+
+def _at(history: Sequence[Snapshot], stamp: int) -> Snapshot:
+    """The truth at `stamp`, interpolated."""
+    after = history[-1]
+    for before in reversed(history):
+        if before.stamp <= stamp:
+            break
+        after = before
+    if before is after:
+        return before
+    share = (stamp - before.stamp) / (after.stamp - before.stamp)
+
+    def between(start: Array, end: Array) -> Array:
+        return start + share * (end - start)
+
+    objects = {}
+    for name, start in before.objects.items():
+        end = after.objects[name]
+        nearer = np.copysign(1, start.quaternion @ end.quaternion) * end.quaternion
+        turn = between(start.quaternion, nearer)
+        objects[name] = Pose(between(start.position, end.position), turn / np.linalg.norm(turn))
+    state, velocity = between(before.state, after.state), between(before.velocity, after.velocity)
+    return Snapshot(stamp, state, velocity, objects)

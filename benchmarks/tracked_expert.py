@@ -74,8 +74,9 @@ class TrackedLoop:
         self.world = World(load_robot("dual_piperx"), Limits(), spec.objects, spec.state)
         self.truth = TrialJudge(spec, FIRST_STAMP, demonstration=True)
         self.tracked = TrialJudge(rig.spec, FIRST_STAMP, demonstration=True)
-        self.frames = rig.render(iter(self.world.snapshot, None))
         self._tracker, self._period = Tracker(rig.robot, told), CONTROL_RATE // rate
+        self._unrendered: deque[Snapshot] = deque()
+        self.frames = rig.render(iter(self._unrendered.popleft, None), every=self._period)
         self._tracker.start()
         self._tracked_snapshots: deque[Snapshot] = deque()
         self._steps = 0
@@ -83,6 +84,7 @@ class TrackedLoop:
     def sense(self) -> Snapshot:
         now, recent = self.world.snapshot(), self._tracked_snapshots
         self.truth.observe(now)
+        self._unrendered.append(now)
         if self._steps % self._period == 0:
             recent.append(self._tracker.update(next(self.frames)))
             self.tracked.observe(recent[-1])

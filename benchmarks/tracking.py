@@ -62,7 +62,7 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
     cv2.setNumThreads(1)
     spec = make_spec(job.task, job.seed, split=job.split)
     trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
-    truth = [step.snapshot for step in play(trial, Limits(), None)][::2]
+    truth = [step.snapshot for step in play(trial, Limits(), None)]
     rig = NoisyRig(spec, resolution)
     synchronizer, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
     assert spec.goal
@@ -75,7 +75,8 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
             if topic in synchronizer.topics:
                 synchronizer.add(topic, data)
         snapshot = synchronizer.take()
-        assert snapshot
+        if snapshot is None:  # It waits for a dropped image.
+            continue
         tracked = tracker.update(snapshot)
         messages.objects(tracked.stamp, spec.objects, tracked.objects, tracked.warnings)
         seconds.append(time.thread_time() - began)

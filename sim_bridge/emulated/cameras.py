@@ -21,8 +21,9 @@ from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
 from sim_bridge.emulated import optics
+from sim_bridge.emulated.camera_models import MODELS, CameraModel
 from sim_bridge.emulated.global_time import GlobalTime
-from sim_bridge.emulated.noise import MODELS, CameraModel, SensorNoise
+from sim_bridge.emulated.noise import SensorNoise
 from sim_bridge.emulated.webcam import SoftwareWebcam
 
 _CLOCK_FAULTS = ("clock_wrap", "clock_ahead", "clock_unsynced")

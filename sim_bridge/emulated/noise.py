@@ -1,42 +1,16 @@
 """A model of a RealSense camera's noise in colour and depth."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from sim_bridge.emulated.camera_models import D405, D455, CameraModel
+
+__all__ = ["D405", "D455", "ColorNoise", "SensorNoise"]
 
 _DISPARITY_NOISE = 0.08 / 430  # Radians: 0.08 pixels RMS at a focal length of 430.
 _EDGE = 0.04  # A step of this share of the range, from one pixel to the next, casts a shadow.
 _SPARE = 1 << 14  # Each frame's noise is a window, at one of this many offsets, on a fixed table.
-
-
-@dataclass(frozen=True)
-class CameraModel:
-    """The properties of one RealSense model that its emulation needs."""
-
-    name: str
-    product_id: str
-    depth_unit: float  # Metres.
-    baseline: float  # Millimetres.
-    nearest: float  # The least range in millimetres at a width of 848; it shrinks with the width.
-    color_sensor: bool
-    distorts: bool = True  # The narrow lenses report no distortion.
-
-
-D455 = CameraModel("Intel RealSense D455", "0B5C", 0.001, 95, 340, color_sensor=True)
-D405 = CameraModel("Intel RealSense D405", "0B5B", 0.0001, 18, 70, color_sensor=False)
-MODELS = {
-    "d405": D405,
-    "d415": CameraModel(
-        "Intel RealSense D415", "0AD3", 0.001, 55, 310, color_sensor=True, distorts=False
-    ),
-    "d435": CameraModel(
-        "Intel RealSense D435", "0B07", 0.001, 50, 195, color_sensor=True, distorts=False
-    ),
-    "d455": D455,
-}
 
 
 class ColorNoise:

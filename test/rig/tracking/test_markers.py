@@ -52,9 +52,9 @@ def trial(lab, robot):
     """A pick and place, of an object of which depth shows nothing."""
     spec, limits = make_spec("place_a2b", 0, objects=str(lab)), Limits()
     steps = play(Trial(spec, ScriptedAgent(SCRIPTS["expert"], limits), FIRST_STAMP), limits, None)
-    truth, rig = [step.snapshot for step in steps][::-4][::-1], NoisyRig(spec, SIZE)
+    truth, rig = [step.snapshot for step in steps][::-4][::-1], NoisyRig(spec, SIZE, delay=0)
     (item,) = (item for item in spec.objects if item.id == spec.goal.pick)
-    frames = list(rig.render(truth))
+    frames = list(rig.render(truth, every=1))
     for frame, true in zip(frames, truth, strict=True):
         for camera, image in frame.images.items():
             image.depth[silhouette(robot, camera, true, item)] = 0

@@ -48,9 +48,9 @@ class RenderedTrial:
     def __init__(self, task, seed, policy, size=SIZE):
         self.spec = spec_for(task, seed)
         trial = Trial(self.spec, ScriptedAgent(SCRIPTS[policy], Limits()), FIRST_STAMP)
-        self.truth = [step.snapshot for step in play(trial, Limits(), None)][::3]
+        truth = [step.snapshot for step in play(trial, Limits(), None)]
         self.verdict, self.rig = trial.verdict, NoisyRig(self.spec, size)
-        self.frames = list(self.rig.render(self.truth))
+        self.truth, self.frames = truth[::3], list(self.rig.render(truth, every=3))
 
     def track(self, frames=None, objects=None):
         spec = self.rig.spec
@@ -68,7 +68,7 @@ class RenderedTrial:
             robot, self.spec.objects, SIZE, SimulationConfig(quality="fast"), fixtures
         )
         changed = list(self.frames)
-        changed[frames] = self.rig.render(self.truth[frames], renderer)
+        changed[frames] = self.rig.render(self.truth[frames], renderer, every=1)
         return changed
 
 
@@ -80,6 +80,10 @@ def pick():
     trial = rendered_trial("pick_category", 0, "expert")
     assert trial.verdict.success
     return trial
+
+
+def without_wrists(frame):
+    return replace(frame, images={n: i for n, i in frame.images.items() if n == "overhead"})
 
 
 def covered(frames, cameras, depth=0):
@@ -192,7 +196,7 @@ def test_a_missing_object_is_named(pick, role):
     item = next(i for i in pick.spec.objects if (i.id == pick.spec.goal.pick) == (role == "target"))
     away = replace(item.pose, position=np.array([0, 0, -5.0]))
     truth = [replace(s, objects=s.objects | {item.id: away}) for s in pick.truth[:8]]
-    tracked, verdict = pick.track(list(pick.rig.render(truth)))
+    tracked, verdict = pick.track(list(pick.rig.render(truth, every=1)))
     assert verdict.warnings == (f"the {item.color} {item.category} is missing",)
     assert tracked[-1].objects.keys() == pick.spec.by_id().keys() - {item.id}
     assert verdict.outcome is (None if role == "target" else False)
@@ -214,7 +218,7 @@ def test_smeared_edges_move_nothing_and_warn_of_nothing(seed):
     tracker.start()
     first, *later = (
         tracker.update(replace(each, images={n: smeared(i) for n, i in each.images.items()}))
-        for each in rig.render(still)
+        for each in rig.render(still, every=1)
     )
     assert first.objects.keys() == poses.keys()
     for seen in later:
@@ -240,15 +244,12 @@ def test_two_objects_in_each_others_places_are_not_taken_for_each_other():
 )
 def test_a_fixed_camera_alone_gives_the_true_verdict(task, seed, policy):
     trial = rendered_trial(task, seed, policy)
-    frames = [replace(f, images={"overhead": f.images["overhead"]}) for f in trial.frames]
+    frames = list(map(without_wrists, trial.frames))
     assert trial.track(frames)[1].strict == trial.verdict.strict
 
 
 def test_wrist_images_that_drop_out_now_and_then_fail_nothing(pick):
-    frames = [
-        replace(frame, images={"overhead": frame.images["overhead"]}) if n % 5 == 4 else frame
-        for n, frame in enumerate(pick.frames)
-    ]
+    frames = [without_wrists(f) if n % 5 == 4 else f for n, f in enumerate(pick.frames)]
     assert pick.track(frames)[1].success
 
 
