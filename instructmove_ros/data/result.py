@@ -85,6 +85,8 @@ class Override(StrictModel):
     """When the operator gave it, in ISO 8601."""
     blind: bool | None = Field(default=None, exclude_if=lambda blind: blind is None)
     """Whether a plan still hid the policy's name then."""
+    by_watcher: bool = Field(default=False, exclude_if=lambda by_watcher: not by_watcher)
+    """Whether it is no operator's, but the void of a trial that was stopped for a hand."""
 
     def timestamped(self, *, blind: bool) -> Self:
         return self.model_copy(update={"time": time_of_day(), "blind": blind})
@@ -157,8 +159,13 @@ class Result(Verdict, _TrialInfo):
 
     @property
     def voided_by_error(self) -> bool:
-        """Whether a crash or a policy's error voided it, and not the operator."""
+        """Whether a crash or a policy's error voided it."""
         return self.void and self.stop_reason in ("error", "incomplete")
+
+    @property
+    def voided_automatically(self) -> bool:
+        """Whether an error or a hand in view voided it, and not the operator."""
+        return self.voided_by_error or bool(self.override and self.override.by_watcher)
 
     @property
     def overridden(self) -> bool:

@@ -8,7 +8,6 @@ from instructmove_ros.tasks.judge.explanation import explain_failure
 
 OutcomeVerdict = Literal["success", "failure", "void", "unknown"]
 
-VOID_FOR_A_HAND = "A hand came into view, which stopped the arms."
 
 _CUT_SHORT = "was cut short: "
 _UNSEEN = "the cameras lost sight of an object"
@@ -40,6 +39,6 @@ def problems_of(result: Result, *, said: str = "") -> tuple[str, ...]:
 def _reason(result: Result, override: Override) -> str:
     if result.voided_by_error:  # Its problem would name the policy.
         return "the policy gave an error" if result.stop_reason == "error" else "it was cut off"
-    if override.reason == VOID_FOR_A_HAND:
+    if override.by_watcher:
         return cut_short_by(result)
     return f"your verdict: {override.reason}"

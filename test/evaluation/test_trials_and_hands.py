@@ -76,6 +76,10 @@ def test_a_hand_voids_a_trial_and_nothing_moves_until_it_has_gone_and_the_operat
     assert (first["stop_reason"], first["override"]["outcome"]) == ("stopped", "void")
     assert first["problems"] == ["was cut short: a hand came into view"]
     assert (second["seed"], second["override"]) == (first["seed"], None)
+    page = (tmp_path / "report.html").read_text()
+    assert "Void: A hand came into view" in page
+    assert "The operator said" not in page
+    assert "knowing the policy" not in page
 
 
 @pytest.mark.slow

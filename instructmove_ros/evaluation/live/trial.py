@@ -15,7 +15,6 @@ from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.rig.episode_client import EpisodeClient
 from instructmove_ros.rig.monitor import TIMEOUT, TRACKER_TIMEOUT, RigMonitor
-from instructmove_ros.rig.outcomes import VOID_FOR_A_HAND
 from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.rig.steps import Steps, unless
 from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
@@ -24,6 +23,7 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.judge.verdict import Verdict
 
 _RECORDER_LAG = 3 * CONTROL_PERIOD_NS  # In lockstep; well inside the image queues' depth.
+_VOID_FOR_A_HAND = "A hand came into view, which stopped the robot."
 _NO_SCORE = Override(outcome="void", reason="The policy gave an error in this trial.")
 _HAND = "a hand came into view"
 
@@ -214,7 +214,7 @@ class LiveTrial:
         if self.error:
             notes |= {"stop_reason": "error", "override": _NO_SCORE}
         elif cause == _HAND and trial.stop_reason != "decided":
-            void = Override(outcome="void", reason=VOID_FOR_A_HAND)
+            void = Override(outcome="void", reason=_VOID_FOR_A_HAND, by_watcher=True)
             notes["override"] = void.timestamped(blind=self._assignment.number is not None)
         return result.model_copy(update=notes)
 

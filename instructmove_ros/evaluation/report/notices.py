@@ -51,7 +51,7 @@ def _missing_shares(runs: Sequence[StoredRun]) -> Iterator[str]:
 
 
 def _is_unblinded(result: Result) -> bool:
-    changed = result.overridden or (result.void and not result.voided_by_error)
+    changed = result.overridden or (result.void and not result.voided_automatically)
     return bool(changed and result.override and result.override.blind is False)
 
 

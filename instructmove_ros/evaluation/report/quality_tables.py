@@ -105,7 +105,7 @@ def _override(group: TrialGroup, result: Result, override: Override) -> Cells:
         "trial": Cell(result.name, link=link if result.void or result.overridden else group.anchor),
         "instruction": Cell(result.instruction, tone="words"),
         "judge": {True: "success", False: "failure", None: "unknown"}[result.outcome],
-        "operator": "" if result.voided_by_error else override.outcome,
+        "operator": "" if result.voided_automatically else override.outcome,
         "counted as": override.outcome,
         "reason": Cell(override.reason, tone="words"),
         "time": override.time or "",
