@@ -16,4 +16,4 @@ def share_path(relative: str) -> Path:
 
 def beside(file: Path, name: object) -> Path:
     """A path that is written in a file, followed from that file's folder."""
-    return (file.parent / Path(str(name)).expanduser()).resolve()
+    return (file.parent / Path(str(name).strip()).expanduser()).resolve()

@@ -28,6 +28,7 @@ from instructmove_ros.tasks.seeds import random_stream, shuffled
 from instructmove_ros.tasks.workspace import workspace_of
 from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.files import read_bounded
+from instructmove_ros.utils.paths import beside
 from instructmove_ros.utils.schema import StrictModel, json_object
 from instructmove_ros.utils.yaml_file import read_yaml
 
@@ -118,7 +119,7 @@ class Plan(SceneSequence):
             raise InstructMoveError(f"{path}: a key is set twice, as singular and as plural")
         if fields.get("seed") is None:
             fields["seed"] = seed
-        fields = _with_paths_from(path.parent, fields)
+        fields = _with_paths_from(path, fields)
         if fields.get("library") and isinstance(objects := fields.get("objects"), list):
             fields["objects"] = sources_for_digest(tuple(objects), fields["library"])
         if rig and fields.get("order"):
@@ -212,12 +213,8 @@ def balanced_orders(items: Sequence[T], rng: np.random.Generator) -> Iterator[li
             yield from shuffled([row[::-1] for row in square], rng)
 
 
-def _with_paths_from(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
+def _with_paths_from(file: Path, fields: dict[str, Any]) -> dict[str, Any]:
     """Resolves the paths in a plan file from its folder, wherever the command is run."""
-
-    def beside(name: object) -> Path:
-        return (folder / Path(str(name).strip()).expanduser()).resolve()
-
     policies, objects = fields.get("policies"), fields.get("objects")
     policies = split_policies(policies) if isinstance(policies, str) else policies
     if isinstance(policies, list) and not fields.get("order"):
@@ -225,16 +222,21 @@ def _with_paths_from(folder: Path, fields: dict[str, Any]) -> dict[str, Any]:
         fields["policies"] = policies = [
             each
             for entry in entries
-            for each in (with_checkpoints(entry, folder) if isinstance(entry, dict) else [entry])
+            for each in (
+                with_checkpoints(entry, file.parent) if isinstance(entry, dict) else [entry]
+            )
         ]
     for entry in policies if isinstance(policies, list) else ():
         if isinstance(entry, dict) and entry.get("manifest"):
-            entry["manifest"] = beside(entry["manifest"])
-        if isinstance(entry, dict) and entry.get("layout") and beside(entry["layout"]).is_file():
-            entry["layout"] = str(beside(entry["layout"]))
+            entry["manifest"] = beside(file, entry["manifest"])
+        if (
+            isinstance(entry, dict)
+            and (layout := beside(file, entry.get("layout") or "")).is_file()
+        ):
+            entry["layout"] = str(layout)
     if isinstance(objects, str | list):
         names = map(str, objects.split(",") if isinstance(objects, str) else objects)
         fields["objects"] = [
-            n if source_name(n) == BUILT_IN else str(beside(n)) for n in names if n.strip()
+            n if source_name(n) == BUILT_IN else str(beside(file, n)) for n in names if n.strip()
         ]
     return fields
