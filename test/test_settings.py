@@ -19,8 +19,13 @@ from instructmove_ros.cli.main import instructmove
 from instructmove_ros.config import Config, load_config
 from instructmove_ros.config.camera_source import CameraSource
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.plan.design import Plan
+from instructmove_ros.evaluation.run import Run
+from instructmove_ros.evaluation.run_folder import RunFolder
+from instructmove_ros.nodes.bringup.ineffective import refuse_ineffective
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.tasks.sampling import Conditions
+from sim_bridge import ineffective
 from sim_bridge.gym.env import InstructMoveEnv
 from support.paths import ROOT, SAMPLES
 
@@ -126,6 +131,10 @@ FILES = {
         "cameras": {n: {"serial": len(n) * "1"} for n in ("overhead", "left_wrist", "right_wrist")},
     },
     "own.txt": "wave",
+    "plan.yaml": {
+        "tasks": "pick_category",
+        "policies": [{"policy": "expert", "horizon": 5}, {"policy": "a.b:C", "horizon": 8}],
+    },
 }
 REAL = "backend:=real config:=real.yaml"
 REFUSED = {
@@ -137,6 +146,9 @@ REFUSED = {
     "evaluate --out o --quality shadowed": "nothing is drawn",
     "evaluate --out o --latency 0.2": "has no latency",
     "evaluate --out o --policy blind,idle --horizon 5": "has no horizon",
+    "evaluate --out o --plan plan.yaml": "has no horizon",
+    "plan --out o --policy expert,blind --latency 0.2": "has no latency",
+    "plan --file plan.yaml": "has no horizon",
     "evaluate --out o --policy a.b:C --layout aloha": "a server's keys",
     "protocol --out o --record": "--record is for trials",
     "protocol --out o --language empty": "--language is for trials",
@@ -155,6 +167,9 @@ REFUSED = {
     f"teleop {REAL} instructions:=own.txt split:=unseen_instance": "come with no scene",
     "teleop guided:=false": "only the scripted leader",
     "evaluate horizon:=4": "has no horizon",
+    "evaluate plan:=plan.yaml": "has no horizon",
+    "deploy dry_run:=true out:=o": "a dry run records nothing",
+    "deploy record:=false out:=o": "writes nothing",
     "deploy execution:=async": "has no execution",
 }
 """Where an option or an argument would do nothing, and what the user is told."""
@@ -236,6 +251,17 @@ def test_what_would_do_nothing_is_refused(tmp_path, monkeypatch, line, cause):
     with pytest.raises((InstructMoveError, click.UsageError), match=cause):
         start(*line.split())
     assert {path.name for path in tmp_path.iterdir()} == FILES.keys()
+
+
+def test_a_plan_keeps_what_one_of_its_policies_uses_or_a_share_began_with(tmp_path):
+    start("plan", "--policy", "expert,a.b:C", "--horizon", "5")
+    (tmp_path / "plan.yaml").write_text(json.dumps(FILES["plan.yaml"] | {"backends": "sim,real"}))
+    run = Run(tasks="pick_category").under(Plan.read(tmp_path / "plan.yaml"))
+    with RunFolder(tmp_path / "run", run).opened():
+        ineffective.refuse_ineffective({tmp_path / "run": run}, None)
+    given = {"plan": str(tmp_path / "plan.yaml"), "out": str(tmp_path / "run"), "backend": "real"}
+    values = LAUNCHES["evaluate"].values(given)
+    refuse_ineffective(values, LAUNCHES["evaluate"].values({}))
 
 
 def test_one_file_serves_the_rig_and_the_simulation(tmp_path):

@@ -27,12 +27,14 @@ def plan(file: Path | None, out: Path | None, config: Path | None, **settings: A
     """List paired, blinded trials of several policies, and say what they can detect."""
     from instructmove_ros.evaluation.plan.design import MAX_PLAN_BYTES, Plan
     from instructmove_ros.evaluation.plan.estimates import forecast
+    from instructmove_ros.policies.unused_options import refuse_unused
     from instructmove_ros.utils.files import read_bounded, write_atomic
     from instructmove_ros.utils.progress import progress
 
     if file:
         options.refuse_beside("--file", settings)
     made = Plan.read(file, rig=config) if file else _from_options(settings, config)
+    refuse_unused((entry.policy, entry) for entry in made.policies)
     made.require_room(made.tasks)
     text = made.as_text()
     if out and out.exists() and read_bounded(out, MAX_PLAN_BYTES) not in (b"", text.encode()):

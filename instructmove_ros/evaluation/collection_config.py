@@ -8,10 +8,14 @@ from instructmove_ros.evaluation.task_cycle import TaskCycle
 from instructmove_ros.geometry import Array
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.user_instructions import OWN_TASK
+from instructmove_ros.tasks.workspace import Workspace
+from instructmove_ros.tasks.workspace_checks import are_near, misfit
 
 LEADERS = ("piper", "keyboard", "gamepad", "topic", "scripted")
 PAGE_LEADERS = ("keyboard", "gamepad")
 """Those that drive from the operator page."""
+
+_STORED = {"robot", "split", "objects", "randomize", "workspace"}
 
 
 class CollectionConfig(TaskCycle):
@@ -27,6 +31,8 @@ class CollectionConfig(TaskCycle):
     """How many takes to keep, in all."""
     instructions: tuple[str, ...] = ()
     """The user's own, taken in turn instead of the tasks'."""
+    current_workspace: Workspace | None = None
+    """The rig's as it now is. `workspace` is the one that the collection began with."""
 
     @property
     def expert_drives(self) -> bool:
@@ -47,12 +53,19 @@ class CollectionConfig(TaskCycle):
             "mode": "teleop",
             "backend": self.backend,
             "tasks": tasks,
-            **self.model_dump(mode="json", include={"split", "objects", "randomize"}),
+            **self.model_dump(mode="json", include=_STORED),
             "seed": self.seed,
         }
 
     def task_of(self, seed: int) -> str:
         return OWN_TASK if self.instructions else self.task_at(seed)
+
+    def spec_at(self, seed: int) -> Spec:
+        """A seed keeps its scene, unless the rig has changed so much that it cannot play it."""
+        spec, now = super().spec_at(seed), self.current_workspace
+        if are_near(self.robot, self.workspace, now) or not misfit(spec, now):
+            return spec
+        return self.model_copy(update={"workspace": now}).spec_of(spec.task, seed)
 
     def spec(self, seed: int, take: int, state: Array) -> Spec:
         """The spec of one take. It starts from where the arms are: they follow their leaders."""

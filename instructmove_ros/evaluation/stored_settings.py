@@ -14,13 +14,20 @@ from instructmove_ros.data.former_lenses import former_lenses, stored_lenses, wi
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.results_folder import read_settings
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.evaluation.pictures import Pictures
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.objects.library import sources_for_digest
 from instructmove_ros.robot.views import alike, size_of
+from instructmove_ros.tasks.sampling import Conditions
 from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
 from instructmove_ros.utils.progress import warner
+
+
+def has_begun(folder: Path) -> bool:
+    """Whether a run has stored its settings there, or a plan's share under it."""
+    return any(_read(folder / name) for name in ("", *Backend))
 
 
 def stored_setting(folder: Path, key: str) -> Any:
@@ -70,6 +77,15 @@ def collected_pictures(run: Run, out: Path) -> Pictures:
             kept = stored_lenses(former_lenses(run.robot, run.resolution))
             return usual.model_copy(update={"lenses": kept, "quality": _quality(run, config)})
     return usual
+
+
+def resumed_collection(collection: CollectionConfig, out: Path) -> CollectionConfig:
+    """The collection with the scenes that its folder began with, whatever was calibrated since."""
+    if not (stored := _read(out)):
+        return collection
+    # Release 0.1 stored none, and laid out every scene for the benchmark's rig.
+    began = Conditions.checked({"workspace": stored.get("workspace")}, str(out / "run.json"))
+    return collection.model_copy(update={"workspace": began.workspace})
 
 
 def stored_objects(run: Run, out: Path) -> tuple[str, ...]:

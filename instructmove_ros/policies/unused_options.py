@@ -1,6 +1,7 @@
 """Refuses options that none of a job's policies would use."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Iterable
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.loading import is_server
@@ -11,13 +12,19 @@ _OF_MODELS = ("manifest", "execution", "horizon", "latency")
 """The rest are checks and deadlines, which a built-in policy meets."""
 
 
-def refuse_unused(policies: Collection[str], options: PolicyOptions) -> None:
-    """Policies that are played together share their options, so one that uses each is enough."""
-    given = options.model_dump(exclude_defaults=True)
-    if "layout" in given and not any(map(is_server, policies)):
-        raise InstructMoveError("a layout names a server's keys; name a server, or leave it out")
-    if all(policy in SCRIPTS for policy in policies):
-        for name in filter(given.__contains__, _OF_MODELS):
+def refuse_unused(played: Iterable[tuple[str, PolicyOptions]]) -> None:
+    """Takes each policy with its options. One user of a shared value is enough."""
+    sharing = defaultdict(set)
+    for policy, options in played:
+        for name in ("layout", *_OF_MODELS):
+            if (value := getattr(options, name)) != getattr(PolicyOptions(), name):
+                sharing[name, value].add(policy)
+    for (name, _), policies in sharing.items():
+        if name == "layout" and not any(map(is_server, policies)):
+            raise InstructMoveError(
+                "a layout names a server's keys; name a server, or leave it out"
+            )
+        if policies <= SCRIPTS.keys():
             raise InstructMoveError(
                 f"a built-in policy has no {name}, since it acts from the poses at each step; "
                 "leave that out"

@@ -35,10 +35,13 @@ def turn(state, instruction):
     return rows
 
 
-def test_a_dry_run_follows_instructions_from_everywhere_and_sends_nothing(client, tmp_path):
+def test_a_dry_run_follows_instructions_from_everywhere_and_sends_nothing(
+    client, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     record = client.node.create_publisher(String, "episode/instruction", LATCHED)
     record.publish(String(data="left over from yesterday"))
-    arguments = ["dry_run:=true", "episodes:=3", f"out:={tmp_path}", "timeout:=60"]
+    arguments = ["dry_run:=true", "episodes:=3", "timeout:=60"]
     arguments += [f"namespace:={client.namespace}"]
     with (
         serving("openpi", turn) as url,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import gymnasium
 import numpy as np
@@ -10,6 +11,7 @@ import yaml
 
 from instructmove_ros.cli import options
 from instructmove_ros.config import Config, robot_of
+from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.evaluation.run_folder import RunFolder
@@ -23,6 +25,7 @@ from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.workspace import workspace_of
 from support.commands import command
+from support.paths import SAMPLES
 
 D435 = {"cameras": {"overhead": {"model": "d435"}}}
 
@@ -182,6 +185,34 @@ def test_a_run_keeps_its_scenes_through_a_calibration_and_refuses_a_rig_that_los
         InstructMoveError, match=r"out of view in pick_category-000001; put it back"
     ):
         resumed(0, 0, 0.35)
+
+
+def collected(folder, rig, **values):
+    given = {"config": str(written(folder / "rig.yaml", rig)), "out": str(folder / "takes")}
+    collection = parse_collection(LAUNCHES["teleop"].values(given | {"backend": "real"} | values))
+    with ResultsFolder(folder / "takes", collection.settings).opened():
+        return collection.spec_at(1)
+
+
+def test_a_collection_keeps_each_scene_through_a_calibration_while_the_rig_can_play_it(tmp_path):
+    first, nudged = collected(tmp_path, D435 | overhead_at(0, 0, 0.6)), (0.005, 0.005, 0.59)
+    assert spec_on(D435 | overhead_at(*nudged), "pick_category", 1).objects != first.objects
+    assert collected(tmp_path, D435 | overhead_at(*nudged)) == first
+    lowered = D435 | overhead_at(0, 0, 0.45)
+    assert not is_whole(first, lowered)
+    assert is_whole(collected(tmp_path, lowered), lowered)
+    assert collected(tmp_path, {}) == first
+    with pytest.raises(InstructMoveError, match='another run, with robot "dual_piperx"'):
+        collected(tmp_path, {"robot": "piperx"})
+
+
+def test_a_collection_of_the_last_release_keeps_the_benchmarks_scenes(tmp_path):
+    (tmp_path / "takes").mkdir()
+    shutil.copy(SAMPLES / "collection/run.json", tmp_path / "takes")
+    rig, usual = overhead_at(0.18, 0, 0.55), make_spec("pick_category", 1)
+    assert spec_on(rig, "pick_category", 1).objects != usual.objects
+    for _ in range(2):
+        assert collected(tmp_path, rig, backend="sim").objects == usual.objects
 
 
 def test_a_batch_resumes_with_its_scenes_when_the_resolution_is_left_out(tmp_path):

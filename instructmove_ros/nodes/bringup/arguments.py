@@ -15,7 +15,7 @@ from instructmove_ros.evaluation.collection_config import LEADERS, CollectionCon
 from instructmove_ros.evaluation.pictures import Pictures
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.evaluation.stored_settings import first_seed
+from instructmove_ros.evaluation.stored_settings import first_seed, resumed_collection
 from instructmove_ros.evaluation.trained_pictures import default_image_size
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import Arm
@@ -140,13 +140,16 @@ def parse_collection(values: Mapping[str, str]) -> CollectionConfig:
         )
     if run.backend.simulates_objects or not file:
         run.require_room(run.tasks)
-    return CollectionConfig(
+    collection = CollectionConfig(
         **run.model_dump(include=set(CollectionConfig.model_fields)),
         leader=leader,
         guided=guided,
         shared_bus=run.config.arms.wiring == "shared_bus",
         instructions=read_instructions(Path(file).expanduser()) if file else (),
+        current_workspace=run.workspace,
     )
+    out = values["out"]
+    return resumed_collection(collection, Path(out).expanduser()) if out else collection
 
 
 def backend_of(values: Mapping[str, str]) -> Backend:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from instructmove_ros.config.simulable import require_simulable
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.evaluation.stored_settings import has_begun
 from instructmove_ros.nodes.bringup.arguments import backend_of, parse_bool, parse_config, parse_run
 from instructmove_ros.policies.unused_options import refuse_unused
 from instructmove_ros.robot.embodiment import CONTROL_RATE
@@ -20,14 +21,10 @@ def refuse_ineffective(values: Mapping[str, str], defaults: Mapping[str, str]) -
                 raise InstructMoveError(f"{cause}; leave out {name}:=")
     if not backend_of(values).has_drivers:
         require_simulable(parse_config(values))
-    if "policy" in values and not (values.get("plan") or _has_begun(values)):
-        run = parse_run({**values, "episodes": "1", "rounds": ""})
-        refuse_unused([run.policy], run.options)
-
-
-def _has_begun(values: Mapping[str, str]) -> bool:
-    """Such a run must be given what it began with."""
-    return bool(values["out"]) and (Path(values["out"]).expanduser() / "run.json").exists()
+    # A run that has begun must be given what it began with.
+    if "policy" in values and not (values["out"] and has_begun(Path(values["out"]).expanduser())):
+        run = parse_run(values if values.get("plan") else {**values, "episodes": "1", "rounds": ""})
+        refuse_unused((each.policy, each.options) for each in run.by_policy().values())
 
 
 def _ineffective(values: Mapping[str, str]) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -50,6 +47,10 @@ def _ineffective(values: Mapping[str, str]) -> Iterator[tuple[tuple[str, ...], s
         yield _OF_SCENES, "this launch lays out no scene on the real rig"
     if not backend.simulates_objects and values.get("instructions"):
         yield _OF_SCENES[:3], "your own instructions come with no scene on the real rig"
+    if is_on("dry_run"):
+        yield ("out",), "a dry run records nothing"
+    if "dry_run" in values and not is_on("record"):
+        yield ("out",), "a deployment with record:=false writes nothing"
     is_led = "instructions" in values and values["leader"].strip().lower() != "scripted"
     if is_led and not is_on("guided"):
         yield ("guided",), "only the scripted leader can do without an operator"

@@ -34,12 +34,16 @@ def test_a_mistake_starts_nothing(arguments, problem, tmp_path, monkeypatch):
 
 def test_the_real_graph_has_one_node_that_commands_and_a_dry_run_no_recorder(tmp_path):
     def names(**arguments):
-        given = {"backend": "real", "out": str(tmp_path)} | arguments
+        given = {"backend": "real"} | arguments
         return {p.name for p in LAUNCHES["deploy"].processes(given) if p.needed}
 
     always = {"rig", "left_arm", "right_arm", "cameras", "console", "deployer"}
     assert names(dry_run="true") == always
-    assert names(leader="piper") == always | {"left_leader", "right_leader", "recorder"}
+    assert names(leader="piper", out=str(tmp_path)) == always | {
+        "left_leader",
+        "right_leader",
+        "recorder",
+    }
 
 
 def test_the_page_passes_on_plain_text_of_a_limited_length_only():

@@ -92,9 +92,9 @@ def test_a_typed_plan_is_the_same_as_its_list_and_gives_each_policy_its_options(
 def test_repeated_options_and_commas_make_the_same_plan(tmp_path):
     common = ["plan", "--episodes", 1, "--horizon", 5, "--out"]
     command(
-        *common, tmp_path / "a", "--policy", "A=idle,expert", "--task", "pick_category,place_a2b"
+        *common, tmp_path / "a", "--policy", "A=a.b:C,expert", "--task", "pick_category,place_a2b"
     )
-    repeated = "--policy A=idle --policy expert --task pick_category --task place_a2b"
+    repeated = "--policy A=a.b:C --policy expert --task pick_category --task place_a2b"
     command(*common, tmp_path / "b", *repeated.split())
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
     policies = Plan.read(tmp_path / "a").policies
