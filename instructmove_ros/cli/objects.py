@@ -30,9 +30,14 @@ def objects() -> None:
 @options.of(user_options.CONFIG, type=Path, help="The rig to check an inventory for.")
 def list_objects(objects: str, robot: str | None, config: Path | None, *, as_json: bool) -> None:
     """List the categories or every asset; for an inventory, its twins and the tasks it allows."""
+    from instructmove_ros.objects.library import BUILT_IN, open_library
+
+    if (objects, robot, config) == (BUILT_IN, None, None):
+        # With no rig to check, most of the time would go in importing one.
+        _list_library(open_library(), as_json=as_json)
+        return
+
     from instructmove_ros.config import load_config, robot_of
-    from instructmove_ros.objects.inventory.twins import is_recipe
-    from instructmove_ros.objects.library import open_library
     from instructmove_ros.tasks.sampling import Conditions
     from instructmove_ros.tasks.workspace import workspace_of
 
@@ -40,15 +45,8 @@ def list_objects(objects: str, robot: str | None, config: Path | None, *, as_jso
     given = {"objects": objects, "robot": rig.robot, "workspace": workspace_of(rig)}
     conditions = Conditions.checked(given, "")
     library = open_library(conditions.objects)
-    own = [labels for labels in library.assets if is_recipe(labels.folder)]
-    if as_json:
-        for labels in library.assets:
-            click.echo(json.dumps(_facts(labels, library.nouns[labels.category])))
-        return
-    if len(own) < len(library.assets) or not own:
-        _list_categories(library)
-    if own:
-        _list_twins(own, library)
+    _list_library(library, as_json=as_json)
+    if (own := _own_objects(library)) and not as_json:
         _check_inventory(own, library, conditions, robot_of(rig))
 
 
@@ -71,6 +69,24 @@ def markers(objects: str, out: Path) -> None:
         )
     printouts.write(out, markers_pdf(marked))
     click.echo(f"Wrote {out}. Print it at 100%, on matt A4 or Letter.")
+
+
+def _own_objects(library: "Library") -> list["Labels"]:
+    from instructmove_ros.objects.inventory.twins import is_recipe
+
+    return [labels for labels in library.assets if is_recipe(labels.folder)]
+
+
+def _list_library(library: "Library", *, as_json: bool) -> None:
+    if as_json:
+        for labels in library.assets:
+            click.echo(json.dumps(_facts(labels, library.nouns[labels.category])))
+        return
+    own = _own_objects(library)
+    if len(own) < len(library.assets) or not own:
+        _list_categories(library)
+    if own:
+        _list_twins(own, library)
 
 
 def _list_categories(library: "Library") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy  # It imports `spatial` on first use, so a list of the objects is spared that.
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.mesh import Mesh, circle, ring
@@ -81,7 +81,7 @@ def mass_properties(
     hulls: Sequence[Array], densities: Sequence[float], mass: float
 ) -> tuple[Array, Array]:
     """The centre of mass and the inertia about it, given the hulls' relative densities."""
-    faces = [points[ConvexHull(points).simplices] for points in hulls]
+    faces = [points[scipy.spatial.ConvexHull(points).simplices] for points in hulls]
     counts = [len(triangles) for triangles in faces]
     apexes = np.repeat([points.mean(axis=0) for points in hulls], counts, axis=0)[:, None]
     tetrahedra = np.concatenate([np.vstack(faces), apexes], axis=1)

@@ -1,9 +1,12 @@
 """Which colours, shapes and materials an instruction may name, and which look too alike."""
 
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 from instructmove_ros.objects.labels import UNKNOWN, VOCABULARIES, Labels
-from instructmove_ros.tasks.spec import SceneObject
+
+if TYPE_CHECKING:
+    from instructmove_ros.tasks.spec import SceneObject
 
 ATTRIBUTES = ("color", "shape", "material")
 
@@ -22,7 +25,7 @@ _ALIKE = (
 _CONFUSABLE = {frozenset(pair) for group in _ALIKE for pair in combinations(group.split(), 2)}
 
 
-def visible_value(item: Labels | SceneObject, attribute: str) -> str | None:
+def visible_value(item: "Labels | SceneObject", attribute: str) -> str | None:
     """The attribute's value, if a person could tell it by looking."""
     value: str = getattr(item, attribute)
     hidden = attribute == "material" and item.color not in _BARE.get(value, (item.color,))
@@ -36,7 +39,7 @@ def is_confusable(value: str, named: str) -> bool:
     return value in (named, UNKNOWN) or frozenset((value, named)) in _CONFUSABLE
 
 
-def cue(item: Labels | SceneObject, attribute: str) -> str | None:
+def cue(item: "Labels | SceneObject", attribute: str) -> str | None:
     """The attribute's value, if sharing it makes two objects alike."""
     value: str = getattr(item, attribute)
     return None if value in (UNKNOWN, "irregular") else value

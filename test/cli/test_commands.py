@@ -81,6 +81,14 @@ def test_scenes_and_objects_print_json_lines(tmp_path):
     }
 
 
+def test_the_built_in_objects_are_listed_without_the_slow_imports():
+    done = instructmove("objects", "list", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "assets in" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"scipy.spatial._qhull", "mujoco", "instructmove_ros.config"}
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_worker_and_resumes(tmp_path, number):
     arguments = [

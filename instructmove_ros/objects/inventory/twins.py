@@ -10,8 +10,8 @@ from typing import Annotated, Literal, Self, TypeGuard
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
+import scipy  # It imports `spatial` on first use, so a list of the objects is spared that.
 from pydantic import AfterValidator, Field, model_validator
-from scipy.spatial import ConvexHull
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.asset import Asset, Cavity, VisualMesh, read_only
@@ -123,7 +123,8 @@ def build(name: str, twin: Twin) -> Asset:
     move = _stretch_function(original, scale, twin.inner_depth)
     hulls = tuple(read_only(move(hull)) for hull in original.hulls)
     if twin.like == PLAIN:
-        estimate = estimate_mass(sum(ConvexHull(hull).volume for hull in hulls), twin.material)
+        solid = sum(scipy.spatial.ConvexHull(hull).volume for hull in hulls)
+        estimate = estimate_mass(solid, twin.material)
     else:
         estimate = original.mass * float(scale.prod())
     mass = twin.mass or estimate
