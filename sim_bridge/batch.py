@@ -9,8 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from instructmove_ros.config import Config, robot_of
-from instructmove_ros.data.recording.reader import EpisodeReader
-from instructmove_ros.data.recording.video import write_video
+from instructmove_ros.data.recording.video import VideoWriter
 from instructmove_ros.data.recording.writer import EpisodeWriter
 from instructmove_ros.data.result import Result
 from instructmove_ros.data.streams import command_messages, sensor_messages
@@ -84,8 +83,6 @@ def _run_one(
         label = partial(assignment.labelled, blind=blind)
         episode = partial(_play, path, run, spec, label, stop)
         result, faults = player(partial(_count_void, scratch.parent, spec, episode))
-    if draft and result.episode:
-        write_video(EpisodeReader(path), draft / batch_outputs.VIDEO)
     return TrialOutput(result, draft, faults)
 
 
@@ -150,12 +147,16 @@ def _record(
     renderer: Renderer,
     label: Callable[[Result], Result],
 ) -> Result:
-    """Renders the steps into a recording. `label` completes the result before it is stored."""
+    """Renders the steps into a recording and its video. `label` completes the stored result."""
     spec = trial.spec
     robot = spec.variation.applied_to(trial.robot)
-    with closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config, mode=run.mode)) as writer:
+    with (
+        closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config, mode=run.mode)) as writer,
+        closing(VideoWriter(path.with_name(batch_outputs.VIDEO))) as video,
+    ):
         for step in steps:
             snapshot = renderer.draw(step.snapshot, robot.cameras)
+            video.add(snapshot.images[name].color for name in robot.cameras)
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):
                 writer.write(topic, data)
             if step.action is not None:
@@ -163,6 +164,7 @@ def _record(
                     writer.write(topic, data)
         result = label(trial.result(run.policy, run.backend)).recorded()
         stored = writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
+        video.finish()
     return Result.model_validate_json(stored)
 
 

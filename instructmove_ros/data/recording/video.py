@@ -1,7 +1,7 @@
 """A small H.264 video of an episode's cameras side by side, for the report."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import av
@@ -20,27 +20,58 @@ _MAX_HEIGHT = 360
 # Without `cpu-independent`, x264's AVX-512 code for the macroblock tree reads memory that it has
 # not set, so the bytes would depend on what the process did before.
 _X264 = "cpu-independent=1:bframes=0:weightp=0"
-_OPTIONS = {"preset": "veryfast", "crf": "25", "threads": "1", "x264-params": _X264}
+_LIGHT_SEARCH = "me=dia:subme=1:partitions=none:8x8dct=0:scenecut=0:aq-mode=0"
+_OPTIONS = {
+    "preset": "veryfast",
+    "crf": "25",
+    "threads": "1",
+    "x264-params": f"{_X264}:{_LIGHT_SEARCH}",
+}
+
+
+class VideoWriter:
+    """An episode's video, and its first frame beside it as a JPEG. Close it, finished or not."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._steps = path, 0
+        # FFmpeg would read a relative `a:b/` as a protocol.
+        self._partial = path.absolute().with_suffix(".partial")
+        options = {"movflags": "faststart"}
+        self._container = av.open(str(self._partial), "w", format="mp4", options=options)
+        rate = CONTROL_RATE // _FRAME_STRIDE
+        self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
+
+    def add(self, images: Iterable[Array]) -> None:
+        """Takes one control step's images. It reads only those of the steps that it shows."""
+        if self._steps % _FRAME_STRIDE == 0:
+            frame = np.hstack([_tile(image) for image in images])
+            if self._steps == 0:
+                self._stream.height, self._stream.width = frame.shape[:2]
+                poster = cv2.imencode(".jpg", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1]
+                self._path.with_suffix(".jpg").write_bytes(poster.tobytes())
+            planes = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)  # Sooner done than by FFmpeg.
+            packets = self._stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p"))
+            self._container.mux(packets)
+        self._steps += 1
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode())
+        self.close()
+        self._partial.replace(self._path)
+
+    def close(self) -> None:
+        self._container.close()
 
 
 def write_video(episode: EpisodeReader, path: Path) -> None:
-    """Writes the video, and its first frame beside it as a JPEG; nothing if it has no images."""
+    """Writes a recording's video, or nothing if it has no images."""
     if next(_views(episode), None) is None:
         return
     path.parent.mkdir(exist_ok=True)
-    partial = path.absolute().with_suffix(".partial")  # FFmpeg would read `a:b/` as a protocol.
-    with av.open(str(partial), "w", format="mp4", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("h264", rate=CONTROL_RATE // _FRAME_STRIDE, options=_OPTIONS)
-        for index, jpegs in enumerate(islice(_views(episode), 0, None, _FRAME_STRIDE)):
-            image = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
-            if index == 0:
-                stream.height, stream.width = image.shape[:2]
-                poster = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
-                path.with_suffix(".jpg").write_bytes(poster.tobytes())
-            planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)  # Sooner done than by FFmpeg.
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
-        container.mux(stream.encode())
-    partial.replace(path)
+    with closing(VideoWriter(path)) as video:
+        for jpegs in _views(episode):
+            video.add(messages.read_image(*jpeg) for jpeg in jpegs)
+        video.finish()
 
 
 def _views(episode: EpisodeReader) -> Iterator[list[Message]]:
