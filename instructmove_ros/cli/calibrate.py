@@ -16,8 +16,8 @@ _CAMERA_MODES = {
 _WARNING = (
     "Each arm will turn a little, open its gripper and move over the table, for a few minutes."
     "\nWith the default poses, they sweep from 0.3 m behind the bases to 0.5 m ahead, 0.55 m to "
-    "each side of the middle, and 0.6 m up. They do not avoid a camera or its stand."
-    "\nClear that space of all else, and stand back. Ctrl-C stops them."
+    "each side of the middle, and 0.6 m up. They leave 14 cm for a camera's stand, under "
+    "and behind it.\nClear that space of all else, and stand back. Ctrl-C stops them."
 )
 _BY_RULER = (
     "No arm carries a camera, so measure the board into place: {}, and the printed ruler "

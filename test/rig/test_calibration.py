@@ -17,6 +17,7 @@ from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.joint_history import STILL_TIME, JointHistory
 from instructmove_ros.rig.calibration.output import poses_yaml, save
 from instructmove_ros.rig.calibration.solution import solve
+from instructmove_ros.rig.calibration.stands import stands
 from sim_bridge.emulated import optics
 from support.commands import instructmove
 from support.drawn_rig import DrawnRig
@@ -101,6 +102,20 @@ def test_the_arms_move_slowly_and_clear_of_everything_and_end_at_home(rig):
         assert arm.grasp_frame(path)[:, 2, 3].min() > 0.08
         assert Obstacles(BELIEVED, arm, state, ()).clear(path, 0.02)
     assert rig.now == pytest.approx(BELIEVED.home)
+
+
+@pytest.mark.parametrize("behind", [0, 0.1, 0.25])
+def test_the_arms_keep_away_from_a_pole_that_holds_the_overhead_camera(rig, behind):
+    for arm, _, targets in rig.moves:
+        distances = np.linalg.norm(arm.spheres(targets)[..., :2] - (-behind, 0), axis=-1)
+        assert (distances - arm.collision.radii).min() > 0.07
+
+
+@pytest.mark.parametrize("position", [(0.3, 0, 0.6), (0.02, 0.3, 0.7)])
+def test_a_camera_over_the_board_or_an_arm_has_no_stand_under_it(position):
+    (box,) = stands(robot_of(Config(poses={"overhead": {"position": position}})))
+    assert box.frame[:3, 3] == pytest.approx(position)
+    assert box.size.max() < 0.2
 
 
 def test_one_wrong_view_is_left_out(rig):

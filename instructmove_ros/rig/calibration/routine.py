@@ -15,6 +15,7 @@ from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.rig.calibration.identity import cameras_on, identify, small_turn, witnesses
+from instructmove_ros.rig.calibration.stands import stands
 from instructmove_ros.rig.calibration.viewpoints import viewpoints
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.limiter import Limits
@@ -120,10 +121,10 @@ def _from_fixed_cameras(rig: CalibrationRig, robot: Robot) -> list[BoardView]:
 def move_to(
     rig: CalibrationRig, robot: Robot, arm: Arm, goal: Array, limits: Limits, planner: Planner
 ) -> None:
-    """Moves one arm slowly to a configuration, around the other arm and what the cameras see."""
+    """Moves one arm slowly to a configuration, around other arms, stands and what is seen."""
     state = rig.state()
     start = np.clip(state[arm.span], arm.lower, arm.upper)
-    obstacles = Obstacles(robot, arm, state, rig.obstacles())
+    obstacles = Obstacles(robot, arm, state, [*rig.obstacles(), *stands(robot)])
     path = planner(obstacles, start, goal, np.random.default_rng(0))
     if path is None:
         raise InstructMoveError(

@@ -10,6 +10,7 @@ from instructmove_ros.geometry import Array, invert, to_local, to_parent, transf
 from instructmove_ros.planning.obstacles import Box, Obstacles
 from instructmove_ros.planning.rrt import with_opening
 from instructmove_ros.rig.calibration import board
+from instructmove_ros.rig.calibration.stands import stands
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION, Camera
 from instructmove_ros.robot.embodiment import Arm, Robot
 
@@ -48,7 +49,7 @@ def safe(robot: Robot, arm: Arm, stops: Array, boxes: Sequence[Box]) -> Array:
     found = stops[((stops[:, :-1] > low) & (stops[:, :-1] < high)).all(axis=1)]
     if not len(found):
         return found
-    gaps = Obstacles(robot, arm, robot.home, boxes).gaps(found)
+    gaps = Obstacles(robot, arm, robot.home, [*boxes, *stands(robot)]).gaps(found)
     is_high = arm.grasp_frame(found)[:, 2, 3] > _HEIGHT
     is_clear = (gaps[:, :3].min(axis=1) > 0) & (gaps[:, 3:].min(axis=1, initial=1) > _CLEARANCE)
     return found[is_high & is_clear]

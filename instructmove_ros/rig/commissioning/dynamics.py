@@ -6,6 +6,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.planning.rrt import MARGIN, densify
+from instructmove_ros.rig.calibration.stands import stands
 from instructmove_ros.rig.commissioning.logbook import judged
 from instructmove_ros.rig.commissioning.session import Session, outwards
 from instructmove_ros.rig.drivers.piper_follower import POSITION_MODE_ACCELERATION
@@ -53,7 +54,8 @@ def check_speed(session: Session, arm: Arm) -> None:
         if not session.may_move("swing", arm.name, text, optional=True):
             log.note("speed", arm.name, "not checked", f"{speed:.1f} rad/s was skipped")
             return
-        obstacles = Obstacles(session.robot, arm, session.rig.state(), session.rig.obstacles())
+        boxes = [*session.rig.obstacles(), *stands(session.robot)]
+        obstacles = Obstacles(session.robot, arm, session.rig.state(), boxes)
         if not obstacles.clear(densify(arm, np.stack([arm.home, far])), MARGIN):
             log.note("speed", arm.name, "not checked", "something stands in the swing's way")
             return

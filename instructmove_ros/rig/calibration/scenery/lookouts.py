@@ -21,7 +21,7 @@ _REACH = ((0.1, -0.5, 0.15), (0.55, 0.5, 0.5))
 """The corners of the box over the work area that the hand stays in, since no camera need have seen
 what stands beyond it."""
 _TURNS = np.array([1.2, 1.0, 1.0, 1.4, 1.4, 0.8])  # Radians from home, which spares the cables.
-_FROM_CAMERA = 0.18  # Metres between an arm and the table camera, which no path avoids.
+_FROM_CAMERA = 0.18  # Metres between an arm and the table camera.
 _HIGHEST = 0.3  # The sine of the elevation above which a wrist camera seldom looks.
 
 
