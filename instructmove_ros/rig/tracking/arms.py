@@ -45,10 +45,15 @@ class ArmShapes:
             frames.append(links[[part.link for part in parts]] @ in_links)
         self._frames = np.concatenate(frames) @ self._centers
 
-    def at(self, state: Array) -> Self:
-        """A copy in another pose."""
-        posed = copy(self)
-        posed.move(state)
+    def at(self, *states: Array) -> Self:
+        """A copy that stands in all these poses at once."""
+        posed, frames = copy(self), []
+        for state in states:
+            posed.move(state)
+            frames.append(posed._frames)
+        posed._frames = np.concatenate(frames)
+        posed._sizes = np.tile(self._sizes, (len(states), 1))
+        posed._reach = np.tile(self._reach, len(states))
         return posed
 
     def distance(self, points: Array) -> Array:

@@ -3,14 +3,18 @@
 from collections import deque
 from dataclasses import dataclass, replace
 
-from instructmove_ros.geometry import Array
+import numpy as np
+
+from instructmove_ros.geometry import Array, to_parent
 from instructmove_ros.rig.tracking.arms import ArmShapes
-from instructmove_ros.rig.tracking.delay_history import StateHistory
+from instructmove_ros.rig.tracking.delays import CameraDelays
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 
 _KEPT = 12  # Snapshots: 0.4 s at 30 Hz.
 _LEAST_ADVANCE = 0.25  # Of the time since the last snapshot, while a delay is found to be longer.
+_SPACING, _MOST_POSES = 0.02, 6  # Of the poses that stand for an arm whose place is in doubt.
+_AHEAD = np.array([(0, 0, 0.25)])  # Where a wrist camera sees objects, in metres.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,7 @@ class Exposure:
     frame: Array
     """The optical frame."""
     arms: ArmShapes
+    """For a fixed camera whose delay is in doubt, in every place where they may have been."""
     doubt: float
     """Metres by which the arms, or what a wrist camera sees, may be misplaced in the picture, since
     they move and its delay is not known exactly."""
@@ -31,21 +36,21 @@ class Aligner:
     """Regroups pictures by the moment that they show. Keep one from trial to trial."""
 
     def __init__(self, robot: Robot) -> None:
-        self._arms, self._history = ArmShapes(robot), StateHistory()
+        self._arms, self.delays = ArmShapes(robot), CameraDelays(robot)
+        self._history = self.delays.history
         self._recent: deque[Snapshot] = deque(maxlen=_KEPT)
         self._moment = 0
-        self.delays = {name: camera.delay for name, camera in robot.cameras.items()}
-        """Seconds, by camera."""
 
     def align(self, robot: Robot, snapshot: Snapshot) -> tuple[Snapshot, dict[str, Exposure]]:
         """The latest moment that every camera has shown, and the exposure of each of its pictures.
 
         The moment is that of the first camera's picture, and its joint state is of that moment.
+        A camera whose delay is too long is left out, with a warning.
         """
         last = self._history.stamp
         if last is None or not 0 < snapshot.stamp - last < NANOSECONDS:
             self._recent.clear()
-        self._history.add(snapshot)
+        self.delays.update(robot, snapshot)
         self._recent.append(snapshot)
         pictures = self._pictures(robot)
         moment = min(next((at for at, _ in pictures.values()), snapshot.stamp), snapshot.stamp)
@@ -59,14 +64,15 @@ class Aligner:
             state=self._history.at(moment),
             velocity=nearest.velocity,
             images={name: image for name, (_, image) in pictures.items()},
-            warnings=(),
+            warnings=self.delays.warnings,
             earlier_states=(),
         )
         return aligned, {n: self._exposure(robot, n, at) for n, (at, _) in pictures.items()}
 
     def _pictures(self, robot: Robot) -> dict[str, tuple[int, CameraImage]]:
         """Each camera's picture that is nearest in time to the slowest one's, and its moment."""
-        delays = {name: round(self.delays[name] * NANOSECONDS) for name in robot.cameras}
+        meters = {name: self.delays.meters[name] for name in robot.cameras}
+        delays = {n: round(m.delay * NANOSECONDS) for n, m in meters.items() if not m.excessive}
         target = self._recent[-1].stamp - max(delays.values(), default=0)
         pictures = {}
         for name, delay in delays.items():
@@ -77,6 +83,22 @@ class Aligner:
         return pictures
 
     def _exposure(self, robot: Robot, name: str, stamp: int) -> Exposure:
-        state = self._history.at(stamp)
+        meter, time = self.delays.meters[name], stamp / NANOSECONDS
+        earlier = np.subtract(meter.bounds, meter.delay)
+        state, *extremes = states = self._history.before(stamp, np.append(0, earlier))
         frame = robot.camera_frame(name, state)
-        return Exposure(stamp / NANOSECONDS, state, frame, self._arms.at(state), 0.0)
+        if robot.cameras[name].arm:
+            frames = np.array([frame, *(robot.camera_frame(name, each) for each in extremes)])
+            doubt = _farthest(to_parent(frames, _AHEAD))
+            return Exposure(time, state, frame, self._arms.at(state), doubt)
+        doubt = max(_farthest(arm.spheres(states[:, arm.span])) for arm in robot.arms.values())
+        if doubt <= _SPACING / 2:
+            return Exposure(time, state, frame, self._arms.at(state), doubt)
+        count = min(int(2 * doubt / _SPACING) + 2, _MOST_POSES)
+        others = self._history.before(stamp, np.linspace(earlier[0], earlier[1], count))
+        return Exposure(time, state, frame, self._arms.at(state, *others), _SPACING / 2)
+
+
+def _farthest(places: Array) -> float:
+    """How far any of the points (poses, N, 3) gets from its first place."""
+    return float(np.linalg.norm(places - places[0], axis=2).max())

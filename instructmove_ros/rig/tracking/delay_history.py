@@ -5,7 +5,8 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 
-_MEMORY = NANOSECONDS
+_MEMORY = NANOSECONDS * 6 // 5
+_GUESSED = NANOSECONDS // 4  # Before the first reading, for which its velocity is taken to hold.
 _MAX_AHEAD = 0.06  # Seconds past the last reading, for which its motion is taken to go on.
 
 
@@ -24,7 +25,9 @@ class StateHistory:
     def add(self, snapshot: Snapshot) -> None:
         """One that is no later than the last, or much later, starts the history afresh."""
         now, last = snapshot.stamp, self.stamp
-        kept = self._readings if last is not None and last < now else []
+        kept = self._readings
+        if last is None or not 0 < now - last < NANOSECONDS:
+            kept = [(now - _GUESSED, snapshot.state - snapshot.velocity * _GUESSED / NANOSECONDS)]
         readings = dict([*kept, *snapshot.earlier_states, (now, snapshot.state)])
         self._readings = [(at, readings[at]) for at in sorted(readings) if at > now - _MEMORY]
         self._seconds = np.array([(at - now) / NANOSECONDS for at, _ in self._readings])
@@ -33,8 +36,6 @@ class StateHistory:
     def before(self, stamp: int, seconds: Array) -> Array:
         """The states (N, joints) at these times before `stamp`."""
         times, states = self._seconds, self._states
-        if len(times) < 2:
-            return np.repeat(states, len(seconds), axis=0)
         wanted = (stamp - self._readings[-1][0]) / NANOSECONDS - seconds
         wanted = wanted.clip(times[0], _MAX_AHEAD)
         end = np.searchsorted(times, wanted).clip(1, len(times) - 1)
