@@ -1,6 +1,7 @@
 """Draws a posed model's cameras through OpenGL, and of each only what has changed."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +15,7 @@ from sim_bridge.capsule import Capsule
 from sim_bridge.classic import buffer
 from sim_bridge.classic.passes import Passes
 from sim_bridge.classic.regions import Bounds, Region, View
+from sim_bridge.model.room import UNFILTERED_TABLE
 
 
 class _Kept(NamedTuple):
@@ -36,7 +38,7 @@ class ClassicDrawing:
         self._shadows = model.vis.quality.shadowsize > 0
         self._bounds, self._kept = Bounds(model), dict[str, _Kept]()
         with opengl.current():
-            self._resources = opengl.Resources(model, buffer.drop_stencil)
+            self._resources = opengl.Resources(model, partial(_prepare, model))
             self._passes = Passes(model)
 
     def images(
@@ -91,3 +93,16 @@ class ClassicDrawing:
             if scale > 1:
                 self._passes.draw(context, self._resolution, region, flat=True)
             kept.depth[part] = buffer.read_depth(context, region)
+
+
+def _prepare(model: mujoco.MjModel, context: mujoco.MjrContext) -> None:
+    """Saves a CPU's time. The table fills most pixels, and filtering doubles the cost of each."""
+    from OpenGL.raw.GL.VERSION import GL_1_1  # On the platform that MuJoCo has chosen by now.
+
+    gl = GL_1_1
+    buffer.drop_stencil(context)
+    if (table := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, UNFILTERED_TABLE)) >= 0:
+        texture = model.mat_texid[model.geom_matid[table], mujoco.mjtTextureRole.mjTEXROLE_RGB]
+        gl.glBindTexture(gl.GL_TEXTURE_2D, int(context.texture[texture]))
+        for name in (gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER):
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, name, gl.GL_NEAREST)

@@ -12,8 +12,11 @@ from instructmove_ros.tasks.spec import Variation
 from sim_bridge.model import backgrounds, bodies, clutter, scenery, textures
 from sim_bridge.model.surfaces import add_surface
 
+UNFILTERED_TABLE = "unfiltered table"
+"""The name of a table top whose texture is so smooth that it needs no filtering when drawn."""
 
-def add_room(spec: mujoco.MjSpec, robot: Robot, variation: Variation, *, fine: bool) -> None:
+
+def add_room(spec: mujoco.MjSpec, robot: Robot, variation: Variation, quality: str) -> None:
     """The rig's own, if `calibrate` has captured them. A random table keeps its outline."""
     room, captured = spec.worldbody.add_body(), robot.scenery.load() if robot.scenery else None
     if variation.clutter is not None:
@@ -26,7 +29,7 @@ def add_room(spec: mujoco.MjSpec, robot: Robot, variation: Variation, *, fine: b
         add_surface(spec, room, scenery.table(captured, texture)).castshadow = False
     else:
         texture = textures.default_table() if texture is None else texture
-        _add_table(spec, room, textures.refined(texture) if fine else texture)
+        _add_table(spec, room, texture, quality)
     if variation.background is not None:
         for surface in backgrounds.surfaces(variation.background):
             add_surface(spec, room, surface).castshadow = False
@@ -36,7 +39,11 @@ def add_room(spec: mujoco.MjSpec, robot: Robot, variation: Variation, *, fine: b
         _add_walls(room)
 
 
-def _add_table(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> None:
+def _add_table(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array, quality: str) -> None:
+    if quality == "photo":
+        texture = textures.refined(texture)
+    elif quality == "smooth":
+        texture = textures.enlarged(texture)
     center, size = bodies.TABLE_CENTER, bodies.TABLE_SIZE
     corners = np.array([[-1, -1, 1], [1, -1, 1], [1, 1, 1], [-1, 1, 1]]) / 2
     top = VisualMesh(
@@ -47,7 +54,8 @@ def _add_table(spec: mujoco.MjSpec, room: mujoco.MjsBody, texture: Array) -> Non
         uv=corners[:, :2] + 0.5,
         texture=texture,
     )
-    add_surface(spec, room, top).castshadow = False
+    geom = add_surface(spec, room, top)
+    geom.castshadow, geom.name = False, UNFILTERED_TABLE if quality == "smooth" else ""
     floor = -size[2]
     # Faces under the top are left out, since even hidden pixels cost time.
     around = np.array([[[i, 4 + i, 4 + j], [i, 4 + j, j]] for i, j in pairwise((0, 1, 2, 3, 0))])

@@ -42,6 +42,11 @@ def random_table(seed: int) -> Array:
     return _tinted(tone, shade)
 
 
+def enlarged(table: Array) -> Array:
+    """A table's texture with twice the pixels each way, and nothing finer in it."""
+    return cv2.resize(table, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR)
+
+
 def refined(table: Array) -> Array:
     """A table's texture with three times the pixels, and fine grain that runs as its own does."""
     rows, columns = 3 * _ROWS, 3 * _COLUMNS

@@ -50,7 +50,7 @@ def build(
     for surface in fixtures:
         add_surface(spec, spec.worldbody, surface)
     # Bodies are drawn in order, so the largest come last and skip the pixels already covered.
-    room.add_room(spec, robot, variation, fine=physical)
+    room.add_room(spec, robot, variation, settings.quality)
     if physical:
         materials.make_physical(spec)
     return spec.compile()

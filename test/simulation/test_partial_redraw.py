@@ -12,6 +12,8 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.tasks.spec import Variation
+from sim_bridge.classic import drawing
 from sim_bridge.classic.passes import Passes
 from sim_bridge.classic.regions import View
 from sim_bridge.renderer import Capsule, Renderer
@@ -105,3 +107,14 @@ def test_changing_an_image_does_not_change_the_next():
         second = renderer.draw(still, ["overhead"]).images["overhead"]
     assert np.array_equal(second.color, color)
     assert np.array_equal(second.depth, depth)
+
+
+@pytest.mark.parametrize("table", [None, 0, 1, 4, 11])
+def test_a_smooth_table_looks_the_same_unfiltered(monkeypatch, table):
+    spec, (still, *_) = episode("pick_category", 3)
+    spec = spec.model_copy(update={"variation": Variation(table=table)})
+    arguments = spec, (320, 240), Config(), [(still, CAMERAS)]
+    unfiltered = pixels(*arguments)
+    monkeypatch.setattr(drawing, "UNFILTERED_TABLE", "no such geom")
+    for plain, filtered in zip(unfiltered[::2], pixels(*arguments)[::2], strict=True):
+        assert 0 < np.abs(plain.astype(int) - filtered).mean() < 1
