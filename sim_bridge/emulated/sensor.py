@@ -17,7 +17,7 @@ from sim_bridge.emulated.stereo import StereoDepth
 STILL = (0.0, 0.0)
 
 _SPARE = 1 << 14  # Each frame's grain is a window, at one of this many offsets, on a fixed table.
-_GAIN = 0.13  # Of the light in each channel, since each camera has its own white balance.
+_GAIN = 0.06  # Each camera has its own white balance.
 _BLUR = (0.0008, 0.0016)  # Radians, as a Gaussian's deviation.
 _SHARP = 0.35  # Pixels. Less blur changes nothing.
 _EXPOSURE = (0.004, 0.016)  # Seconds.
@@ -30,7 +30,7 @@ class ColorSensor:
 
     def __init__(self, lens: Intrinsics, rng: np.random.Generator) -> None:
         self.lens, self._rng = lens, rng
-        self._gains = rng.uniform(1 - _GAIN, 1 + _GAIN, 3).tolist()
+        self._gains = np.diag(rng.uniform(1 - _GAIN, 1 + _GAIN, 3))
         self._blur, self._exposure = rng.uniform(*_BLUR) * lens.fx, rng.uniform(*_EXPOSURE)
         self._drops = rng.uniform(*_DROPS)
         self._grain = rng.integers(0, 4, 3 * lens.width * lens.height + _SPARE, np.uint8)
@@ -47,7 +47,7 @@ class ColorSensor:
             color = cv2.blur(color, (across, down))
         elif self._blur > _SHARP:
             color = image_effects.blurred(color, self._blur)
-        color = image_effects.with_gains(color, self._gains)
+        color = cv2.transform(color, self._gains)
         return cv2.subtract(cv2.add(color, self._window(color)), self._window(color))
 
     def _window(self, like: Array) -> Array:

@@ -19,21 +19,24 @@ _WORKING_FOCAL = 200  # A matcher's window leaves no finer detail, so the work i
 _SPARE = 64  # Each frame's noise is a window on a table that is larger by this many pixels.
 _FIXED_SHARE = 0.6  # Of a random field's variance: the part that stays from frame to frame.
 _EDGE = 2.0  # A step in disparity from which the matcher has full doubt of an edge.
-_SURE = 3.6  # Deviations by which the confidence of an easy match lies above its threshold.
-_DARK, _CLIPPED = 70, 245  # Levels of colour under and over which the imagers see little texture.
-_GLARE_RADIUS = 0.06  # Radians.
-_FARTHEST = 20_000  # Millimetres.
+_DARK, _CLIPPED = 50, 240  # Levels of grey under and over which the imagers see little texture.
+_GLARE_RADIUS = 0.07  # Radians.
+_FLATTER = 0.7  # Patches of noise are less tall than wide.
+_FARTHEST = 16_000  # Millimetres.
 
 RANGES = {
-    "noise": (0.08, 0.22),
-    "grain": (2.5, 5.0),
-    "warp": (0.04, 0.16),
-    "fattening": (1.0, 4.0),
-    "smear": (1.5, 3.5),
+    "noise": (0.06, 0.16),
+    "grain": (4.0, 8.0),
+    "warp": (0.03, 0.14),
+    "window": (2.0, 5.0),
+    "fattening": (-0.9, 1.1),
+    "smear": (1.2, 3.0),
     "smeared_step": (4.0, 9.0),
-    "edge_doubt": (1.5, 4.0),
-    "dark_doubt": (1.0, 3.0),
-    "glare_doubt": (1.0, 4.0),
+    "confidence": (2.0, 3.6),
+    "edge_doubt": (0.3, 6.0),
+    "dark_doubt": (0.0, 2.5),
+    "glare_doubt": (0.5, 5.0),
+    "glare_error": (-0.2, 0.12),
 }
 """The least and the most of each of `Severity`'s fields."""
 
@@ -45,12 +48,15 @@ class Severity:
     noise: float  # RMS of disparity.
     grain: float  # The width of the noise's patches, as a Gaussian's deviation.
     warp: float  # RMS of the smooth error that the factory's calibration leaves.
-    fattening: float  # How far a near surface spreads over what is behind it.
+    window: float  # The matching window's radius.
+    fattening: float  # How readily a near surface spreads by that much, in deviations.
     smear: float  # The blur across edges, as a Gaussian's deviation.
     smeared_step: float  # Larger steps in disparity stay sharp.
-    edge_doubt: float  # Deviations of confidence that are lost at an edge,
+    confidence: float  # Deviations by which an easy match passes the threshold.
+    edge_doubt: float  # Those of them that are lost at an edge,
     dark_doubt: float  # on black,
     glare_doubt: float  # and in a highlight or a lamp's reflection.
+    glare_error: float  # False disparity in that reflection, for each square of its doubt.
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:
@@ -73,7 +79,8 @@ class _Field:
     def _smooth(self, shape: tuple[int, int], grain: float) -> Array:
         margin = int(3 * grain) + 1
         white = self._rng.standard_normal(np.add(shape, 2 * margin), np.float32)
-        field = cv2.GaussianBlur(white, (0, 0), grain)[margin:-margin, margin:-margin]
+        field = cv2.GaussianBlur(white, (0, 0), grain, sigmaY=grain * _FLATTER)
+        field = field[margin:-margin, margin:-margin]
         return field / field.std()
 
 
@@ -93,57 +100,55 @@ class StereoDepth:
         self._error, self._outline, self._confidence = (
             _Field((height, width), severity.grain * self._scale, rng) for _ in range(3)
         )
-        y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
-        warp = np.tensordot(rng.standard_normal(5), [x, y, x * y, x * x, y * y], 1)
-        self._warp = ((warp - warp.mean()) * severity.warp / warp.std()).astype(np.float32)
-        across, down = rng.uniform(-0.8, 0.8, 2)
-        away = np.hypot((x - across) * width, (y - down) * height) / (2 * focal * _GLARE_RADIUS)
-        self._glare = (severity.glare_doubt * np.exp(-(away**2) / 2)).astype(np.float32)
-        self._glare[self._glare < 0.01] = 0  # Denormal numbers are slow.
-        ends = (severity.dark_doubt, 0, 0, severity.glare_doubt)
-        self._doubts = np.interp(range(256), (20, _DARK, _CLIPPED, 255), ends).astype(np.float32)
+        self._bias, self._glare = self._fixed_errors(focal, rng)
+        ends = (severity.dark_doubt, 0, 0, severity.glare_doubt / 2)
+        self._doubts = np.interp(range(256), (10, _DARK, _CLIPPED, 255), ends).astype(np.float32)
 
     def measure(self, depth: Array, color: Array, unit: float = 0.001) -> Array:
         """From 16-bit millimetres to 16-bit `unit`s of a metre. `color` may be of any size."""
-        # No reading wraps round to the farthest.
-        true = self._at_1mm / ((depth - np.uint16(1)).astype(np.float32) + 1)
-        true = cv2.resize(true, self._working, interpolation=cv2.INTER_LINEAR)
+        severity, per_millimetre = self.severity, 0.001 / unit
+        wrapped = cv2.resize(depth - np.uint16(1), self._working)  # No reading is the farthest.
+        true = self._at_1mm / (wrapped.astype(np.float32) + 1)
         disparity, edges = self._matched(true)
-        red, green, blue = cv2.split(
-            cv2.resize(color, self._working, interpolation=cv2.INTER_NEAREST)
-        )
-        doubt = cv2.LUT(cv2.max(cv2.max(red, green), blue), self._doubts) + self._glare
+        grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
+        doubt = cv2.LUT(cv2.resize(grey, self._working), self._doubts) + self._glare
         # A doubtful match is wrong by more, before it is dropped.
-        disparity += self._error.sample() * (1 + doubt * doubt / 2) * self.severity.noise
-        disparity += self._warp
-        seen = (
-            cv2.scaleAdd(edges, self.severity.edge_doubt, doubt) < self._confidence.sample() + _SURE
-        )
-        least = self._at_1mm / min(_FARTHEST, 0xFFFF * unit * 1000)
-        seen &= (np.minimum(true, disparity) > least) & (
-            np.maximum(true, disparity) < self._greatest
-        )
+        disparity += self._error.sample() * ((doubt + 3) * (severity.noise / 3)) + self._bias
+        doubt = cv2.scaleAdd(edges, severity.edge_doubt, doubt)
+        seen = doubt - self._confidence.sample() < severity.confidence
+        least = self._at_1mm / min(_FARTHEST, 0xFFFE / per_millimetre)
+        seen &= (cv2.min(true, disparity) > least) & (cv2.max(true, disparity) < self._greatest)
         seen &= self._unshadowed(true)
-        disparity, seen = self._enlarged(np.maximum(disparity, least), seen.view(np.uint8))
-        return (self._at_1mm / (unit * 1000) / disparity + 0.5).astype(np.uint16) * seen
+        return self._enlarged(self._at_1mm * per_millimetre / np.maximum(disparity, least), seen)
+
+    def _fixed_errors(self, focal: float, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The disparity that warp and a lamp's reflection add, and the reflection's doubt."""
+        severity, (width, height) = self.severity, self._working
+        y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+        warp = np.tensordot(rng.standard_normal(5), [x, y, x * y, x * x, y * y], 1)
+        across, down = rng.uniform(-0.8, 0.8, 2)
+        away = np.hypot((x - across) * width, (y - down) * height) / (2 * focal * _GLARE_RADIUS)
+        doubt = severity.glare_doubt * np.exp(-(away**2) / 2) * (away < 4)
+        bias = (warp - warp.mean()) * severity.warp / warp.std() + severity.glare_error * doubt**2
+        return bias.astype(np.float32), doubt.astype(np.float32)
 
     def _matched(self, true: Array) -> tuple[Array, Array]:
         """The disparity that a window finds, and how much of an edge each pixel is, up to 1."""
         severity, outline = self.severity, self._outline.sample()
-        reach = severity.fattening * self._scale
-        radius = int(reach) + 1
-        window = np.ones((2 * radius + 1,) * 2, np.uint8)
-        # Both are equal on a plane, however it slopes.
-        bend = (cv2.dilate(true, window) - true) - (true - cv2.erode(true, window))
-        taken = np.clip(outline + (3 * reach / radius - 1), 0, 1)
-        fattened = true + np.maximum(bend, 0) * taken
+        reach = severity.window * self._scale
+        radius = max(round(reach), 1)
+        window, covered = np.ones((2 * radius + 1,) * 2, np.uint8), min(reach / radius, 1)
+        # How much more it rises than falls within the window: nothing on a plane of any slope.
+        bend = cv2.scaleAdd(true, -2, cv2.dilate(true, window) + cv2.erode(true, window))
+        fattened = true + np.maximum(bend, 0) * (outline < severity.fattening + 2 * (covered - 1))
         sigma = severity.smear * self._scale
         side = 2 * round(2 * sigma) + 1
         step = cv2.morphologyEx(fattened, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
         smeared = cv2.GaussianBlur(fattened, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
         small = cv2.scaleAdd(outline, severity.smeared_step / 4, step) < severity.smeared_step
         cv2.copyTo(smeared, small.view(np.uint8), fattened)
-        return fattened, np.minimum(np.abs(bend) / _EDGE, 1)
+        edges = cv2.morphologyEx(np.abs(bend), cv2.MORPH_CLOSE, None)  # It is 0 halfway up a step.
+        return fattened, np.minimum(edges, _EDGE) * (covered / _EDGE)
 
     def _unshadowed(self, true: Array) -> Array:
         """Where both imagers see what the colour lens does."""
@@ -159,13 +164,14 @@ class StereoDepth:
                 seen &= visible[:, ::way]
         return seen
 
-    def _enlarged(self, disparity: Array, seen: Array) -> tuple[Array, Array]:
+    def _enlarged(self, depth: Array, seen: Array) -> Array:
+        """At full size. It is interpolated, but neither into a hole nor across a sharp step."""
+        depth = (depth + 0.5).astype(np.uint16) * seen
         if self._working == self._size:
-            return disparity, seen
+            return depth
         smooth, sharp = (
-            cv2.resize(disparity, self._size, interpolation=method)
+            cv2.resize(depth, self._size, interpolation=method)
             for method in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
         )
-        jumps = cv2.absdiff(smooth, sharp) > self.severity.smeared_step / 4
-        cv2.copyTo(sharp, jumps.view(np.uint8), smooth)
-        return smooth, cv2.resize(seen, self._size, interpolation=cv2.INTER_NEAREST)
+        jumps = cv2.absdiff(smooth, sharp) > sharp >> 6
+        return cv2.copyTo(sharp, jumps.view(np.uint8), smooth)
