@@ -131,7 +131,7 @@ def rows(real: Sequence[Figures], ours: Sequence[Figures]) -> Iterator[str]:
 
 
 def picture(comparison: Comparison) -> Array:
-    """The colour image, and the real and the modelled heights from -10 to 60 mm. Holes are black."""
+    """The colour image, and real and modelled heights from -10 to 60 mm. Holes are black."""
     real = comparison.scene.frames[0]
     panels = [real.color[..., ::-1]]
     for depth in (real.depth, comparison.modelled(0)[0]):
