@@ -136,12 +136,12 @@ class SimBackend:
     @property
     def _refusal(self) -> str | None:
         if self.stopped:
-            return "the arms are stopped"
-        return "the arms are homing" if self.homing else None
+            return "the robot is stopped"
+        return "the robot is homing" if self.homing else None
 
     def _go_to_rest(self, *, park: bool) -> str:
         if self.stopped:
-            raise InstructMoveError("the arms are stopped; call resume first")
+            raise InstructMoveError("the robot is stopped; call resume first")
         objects = self.world.snapshot().objects
         boxes = [Box(objects[item.id].matrix, np.array(item.size)) for item in self.spec.objects]
         for name, arm in self.robot.arms.items():

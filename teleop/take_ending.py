@@ -28,4 +28,4 @@ def interrupted(rig: RigStatus) -> Ending:
     if rig.fault or not rig.halted or rig.sees_hand:
         return Ending("fault", move_on=False, why=str(rig.fault or rig.holding))
     how = "sent home" if "homing" in str(rig.holding) else "stopped"
-    return Ending("stopped", move_on=False, why=f"the arms were {how}")
+    return Ending("stopped", move_on=False, why=f"the robot was {how}")

@@ -21,7 +21,7 @@ _WARNING = (
 )
 _BY_RULER = (
     "No arm carries a camera, so measure the board into place: {}, and the printed ruler "
-    "square to the arms and nearest them."
+    "square to the robot and nearest it."
 )
 
 

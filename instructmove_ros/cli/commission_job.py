@@ -83,7 +83,7 @@ class CommissionJob:
 
     def _survey(self, stack: ExitStack) -> None:
         log = self._log
-        print("== Devices ==\nNothing moves before you agree to it, and Ctrl-C stops the arms.")
+        print("== Devices ==\nNothing moves before you agree to it, and Ctrl-C stops the robot.")
         assign_serials(log, self._cameras())
         report.write_files(log, self._out)
         config = parse_config(self._values)

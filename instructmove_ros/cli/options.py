@@ -91,7 +91,7 @@ policy_args = of(
     several="May be repeated.",
     multiple=True,
 )
-yes = click.option("-y", "--yes", is_flag=True, help="Move the real arms without asking.")
+yes = click.option("-y", "--yes", is_flag=True, help="Move the real robot without asking.")
 workers = click.option(
     "--workers", default=1, type=click.IntRange(1, _MAX_PROCESSES), help="Processes."
 )

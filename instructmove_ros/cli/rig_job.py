@@ -58,6 +58,6 @@ class RigJob:
 
 def _agreed() -> bool:
     try:
-        return click.confirm("Move the arms?")
+        return click.confirm("Move the robot?")
     except click.Abort:
         return False

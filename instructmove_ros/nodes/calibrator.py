@@ -89,7 +89,7 @@ class Calibrator(SessionNode):
         # The drivers' limiters still have the old poses, so the paths are planned with those.
         pictures = look_around(self._rig, self._robot, self._config.limits, self.say, self._planner)
         before = self._rig.pictures()
-        self.say(f"The arms will not move again. Take the board away within {_PATIENCE:g} s")
+        self.say(f"The robot will not move again. Take the board away within {_PATIENCE:g} s")
         if self._emulator:
             parameter = Parameter("inject", value="board remove").to_parameter_msg()
             self._emulator.call_async(SetParameters.Request(parameters=[parameter]))

@@ -92,7 +92,7 @@ class ConsoleNode(BaseNode):
             service if status and status.trials else _COLLECTION_SERVICES.get(service, service)
         )
         if status and status.hands and service in ("home", "park"):
-            answered(False, "the arms stay still while you are asked to reach in")
+            answered(False, "the robot stays still while you are asked to reach in")
         elif self._triggers[service].ready:
             self._triggers[service].call(answered)
         else:

@@ -113,7 +113,7 @@ class Replayer(SessionNode):
         passed = monitor.now - before
         if passed > max(_STALL, self._config.arms.feedback_timeout):
             raise InstructMoveError(
-                f"the replay fell {passed:.1f} s behind, so the arms hold; close other programs"
+                f"the replay fell {passed:.1f} s behind, so the robot holds; close other programs"
             )
         return passed
 
@@ -134,7 +134,7 @@ class Replayer(SessionNode):
         self._episodes.send_instruction(spec.instruction)
         self._motion.run(self._episodes.set_scene(spec))
         self._motion.wait(
-            lambda: monitor.shows_scene, "the arms' readings are older than the scene"
+            lambda: monitor.shows_scene, "the robot's readings are older than the scene"
         )
         if not spec.objects:
             self._motion.await_rig(lambda: None if monitor.knows_obstacles else UNWATCHED)

@@ -71,7 +71,7 @@ class WatcherNode(BaseNode):
         if self._is_blind:
             return Health(WARN, f"sees neither hands nor obstacles, since {NO_TABLE_CAMERA}")
         if not self._watches_hands:
-            return Health(WARN, "does not stop the arms for a hand, since watch_hands is false")
+            return Health(WARN, "does not stop the robot for a hand, since watch_hands is false")
         hazard = self._hazard if time.monotonic() < self._checked_at + _SILENCE else _WAITING
         return Health(OK if hazard in (None, HAND) else WARN, hazard or "sees no hand")
 

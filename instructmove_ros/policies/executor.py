@@ -238,7 +238,7 @@ class Executor:
         player.set_chunk(chunk[stale:])
         if len(chunk) < 2 * age * CONTROL_RATE:
             self._log.warn(
-                "a chunk lasts less than twice the latency, so the arms wait between chunks; "
+                "a chunk lasts less than twice the latency, so the robot waits between chunks; "
                 "use longer chunks, or sync execution"
             )
         unplayed = len(chunk) - (horizon or len(chunk) // 2)

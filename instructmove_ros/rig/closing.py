@@ -30,8 +30,8 @@ _CLEARED: dict[str, object] = {
 }
 _PARK = "press Park, which ends the launch"
 _UNPARKED = (
-    "Warning: the arms have not been parked, and fall if they are switched off. "
-    "To park them, launch again and press Park."
+    "Warning: the robot has not been parked, and falls if it is switched off. "
+    "To park it, launch again and press Park."
 )
 
 

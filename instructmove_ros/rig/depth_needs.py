@@ -18,6 +18,6 @@ def require_watching(config: Config) -> None:
     if robot_of(config).table_camera is None and not config.cameras.allow_unwatched:
         raise InstructMoveError(
             f"{NO_TABLE_CAMERA}, so an arm that moves by itself would neither stop for a hand nor "
-            "avoid what is on the table; add a RealSense, or watch the arms yourself and set "
+            "avoid what is on the table; add a RealSense, or watch the robot yourself and set "
             "cameras.allow_unwatched: true"
         )

@@ -119,7 +119,7 @@ class HomingDialogue(ABC):
                 prompts.show("waiting", hazard)
                 return None
             else:
-                hint = f"{why}keep clear, and press Go on to send the arms home"
+                hint = f"{why}keep clear, and press Go on to send the robot home"
                 prompts.show("ready", hint, "go_on")
             if prompts.guided:
                 return prompts.take()
@@ -146,5 +146,5 @@ class HomingDialogue(ABC):
         if opener.are_open(monitor.state):
             return ""
         if not self.prompts.guided:
-            raise InstructMoveError("the grippers have not opened; see /diagnostics")
-        return "the grippers have not opened"
+            raise InstructMoveError("a gripper has not opened; see /diagnostics")
+        return "a gripper has not opened"

@@ -74,7 +74,7 @@ class RigMonitor:
         """Set while another node also publishes the arms' states or commands."""
         self.now = 0.0
         """Monotonic seconds."""
-        self.status = RigStatus(0, None, holding="waiting for the arms")
+        self.status = RigStatus(0, None, holding="waiting for the robot")
         self.state = robot.home
         """The last measured configurations of the arms, however old."""
         self.recorded = 0
@@ -189,7 +189,7 @@ class RigMonitor:
     def silence(self) -> str:
         """A message that names the topics for which the next tracked snapshot is waiting."""
         names = [topic.name for topic in self._assembler.silent_topics()] if self._assembler else []
-        return f"nothing has come on {', '.join(names) or 'the arms or cameras'}; see /diagnostics"
+        return f"nothing has come on {', '.join(names) or 'any topic'}; see /diagnostics"
 
     def _read_sensors(self) -> None:
         latest, assembler = self._latest.topics, self._assembler
@@ -252,7 +252,7 @@ class RigMonitor:
         blind = _first(unusable[topic] for topic in self._latest.arms if topic in unusable)
         holding, stale = self.board.pop_hold_reason(), _first(problems.values())
         if self.board.reporting_arms(self.now) < self._drivers:
-            holding = holding or "waiting for the arms"
+            holding = holding or "waiting for the robot"
         return RigStatus(
             stamp,
             None if blind else self._latest.snapshot(set(unusable)),

@@ -50,7 +50,9 @@ class MotionClient:
         """Lets a period pass."""
         self._monitor.tick()
         if holding := self._monitor.status.holding:
-            raise InstructMoveError(f"{self._work} was abandoned, since the arms hold ({holding})")
+            raise InstructMoveError(
+                f"{self._work} was abandoned, since the robot holds ({holding})"
+            )
 
     def run(self, steps: Iterator[None]) -> None:
         for _ in steps:

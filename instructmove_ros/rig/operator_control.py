@@ -31,7 +31,7 @@ class Leader(Protocol):
 class GripperOpener:
     """A leader that only opens the grippers. `home` leaves them shut, and episodes begin open."""
 
-    keys_help, hint, done = "", "wait until the grippers are open", False
+    keys_help, hint, done = "", "wait until each gripper is open", False
 
     def __init__(self, robot: Robot) -> None:
         self._arms = robot.arms.values()

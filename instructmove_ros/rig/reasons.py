@@ -22,7 +22,7 @@ _TOPICS = (
     (r"\bhas had nothing new (.*); check its device", r"has sent nothing new \1; check its cable"),
 )
 _HALTS = {
-    "stopped": ("the arms were stopped", "press Resume to go on"),
+    "stopped": ("the robot was stopped", "press Resume to go on"),
     "homing": ("Home or Park was pressed", "wait until Home or Park has finished"),
     "enabling": ("the motors were not yet on", "wait until the motors are on"),
 }

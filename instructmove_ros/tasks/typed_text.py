@@ -9,7 +9,7 @@ REPEAT_WINDOW = 5.0  # Seconds. By default `ros2 topic pub` repeats its message 
 
 
 def checked_instruction(given: str | bytes) -> str:
-    return _line(given, "instruction", "say what the arms should do")
+    return _line(given, "instruction", "say what the robot should do")
 
 
 def checked_reason(given: str | bytes) -> str:

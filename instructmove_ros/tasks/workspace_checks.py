@@ -46,7 +46,7 @@ def no_room(task: str, robot: Robot) -> InstructMoveError:
     (near, right), (far, left) = area
     where = f"the work area (x from {near:g} to {far:g} m, y from {right:g} to {left:g} m)"
     if reached.mean() < seen.mean():
-        cause = f"its arms reach {reached.mean():.0%} of {where}"
+        cause = f"the robot reaches {reached.mean():.0%} of {where}"
         remedy = f"move the bases towards the benchmark's places, {_THEN}"
     else:
         cause = f"its cameras see {seen.mean():.0%} of {where}"

@@ -54,7 +54,7 @@ class Coupling(BaseNode):
 
     def _awaited(self) -> str:
         if self._holding:
-            return "waiting for the arms"
+            return "waiting for the robot"
         now, waiting = time.monotonic(), []
         for stream in self._streams:
             engagement = self._engagements[stream.arm.name]

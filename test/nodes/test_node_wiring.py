@@ -110,7 +110,7 @@ def test_a_stop_and_a_resume_within_one_period_end_a_take(unplugged, tmp_path, r
 
 def test_a_collection_that_cannot_start_says_why_once(unplugged, tmp_path, capsys):
     unplugged(Collector, out=tmp_path).run_through(iter(range(100)))
-    assert capsys.readouterr().out.count("No take can start: waiting for the arms") == 1
+    assert capsys.readouterr().out.count("No take can start: waiting for the robot") == 1
 
 
 def test_a_second_call_home_avoids_the_objects_that_the_first_saw(unplugged, monkeypatch):

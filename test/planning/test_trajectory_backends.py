@@ -38,7 +38,7 @@ def test_in_simulation_each_interruption_ends_a_trajectory_for_good(backend, rob
         interrupt()
         assert (goal.outcome.code, reason in goal.outcome.message) == (ErrorCode.INVALID_GOAL, True)
         if backend.stopped or backend.homing:
-            with pytest.raises(TrajectoryError, match="the arms are"):
+            with pytest.raises(TrajectoryError, match="the robot is"):
                 backend.follow("left", swing(robot))
         backend.resume()
         assert step(backend, 45)[0] < 0.3

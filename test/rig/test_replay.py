@@ -127,7 +127,7 @@ def test_a_played_bag_cannot_command_the_arms_and_stop_ends_a_replay(demonstrati
         finally:
             process.terminate()
     assert process.returncode == 2
-    assert "Error: the replay was abandoned, since the arms hold (sim_bridge: stopped" in errors
+    assert "Error: the replay was abandoned, since the robot holds (sim_bridge: stopped" in errors
     assert "Traceback" not in errors
 
 
@@ -199,7 +199,7 @@ def test_a_slow_replay_is_slow_even_where_the_limiter_set_the_pace(script):
 
 def test_an_arm_that_falls_behind_ends_the_replay(script):
     rig = Simulated(script, frozen=0.3)
-    with pytest.raises(InstructMoveError, match="degrees from the recording, so the arms hold"):
+    with pytest.raises(InstructMoveError, match="degrees from the recording, so the robot holds"):
         play(script, rig, 1, SIM.limits)
     assert rig.world.seconds < 2
 

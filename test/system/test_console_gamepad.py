@@ -98,7 +98,7 @@ def test_a_second_page_is_refused_and_a_closed_one_lets_go(driven, browser, rig)
         hold(driven)
         drive(other, rig)
         hold(driven, left_y=1)
-        expect(driven.locator("#answer")).to_have_text("Another page is driving the arms")
+        expect(driven.locator("#answer")).to_have_text("Another page is driving the robot")
         says(driven, "Let go")
     has_let_go(rig)
     assert set(rig.keys) == {"w:1", ""}

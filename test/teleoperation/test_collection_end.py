@@ -70,7 +70,7 @@ def test_an_operator_who_has_gone_is_waited_for_half_an_hour_and_then_warned(ope
     assert not operator.ended
     operator.wait(10)
     assert operator.ended
-    assert "have not been parked" in capsys.readouterr().err
+    assert "has not been parked" in capsys.readouterr().err
 
 
 def test_a_resume_says_what_it_has_kept_and_what_it_repeats(operator_for, tmp_path):

@@ -117,9 +117,9 @@ def test_home_or_stop_during_a_take_is_stored_as_its_cause(operator, summary, wh
     operator.wait(1, fault=f"{summary}; slower than real time", not_ready="the left arm holds")
     result = operator.folder.discards.result("own-000000")
     assert result.stop_reason == "stopped"
-    assert result.problems[0] == f"was cut short: the arms were {why}"
+    assert result.problems[0] == f"was cut short: the robot was {why}"
     assert not any("lapse" in problem for problem in result.problems)
-    assert operator.session.status().outcome.why == f"the arms were {why}"
+    assert operator.session.status().outcome.why == f"the robot was {why}"
 
 
 def test_restoring_from_a_bin_that_was_emptied_to_make_room_is_refused(operator, tmp_path):

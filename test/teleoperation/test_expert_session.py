@@ -360,7 +360,7 @@ def test_a_gripper_that_cannot_open_gives_up_and_asks_again(lab_for):
     began = lab.now
     lab.until("holding")
     assert lab.now - began < 6
-    assert lab.status.hint.startswith("the grippers have not opened; take hold")
+    assert lab.status.hint.startswith("a gripper has not opened; take hold")
 
 
 def test_the_expert_unfolds_and_opens_arms_that_were_just_switched_on(lab_for, robot, monkeypatch):

@@ -26,7 +26,9 @@ from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.typed_text import REPEAT_WINDOW
 
 _READY_TIMEOUT = 10.0  # Seconds. Nobody expects the arms to start on an older instruction.
-_NOT_HOME = "the launch's instruction starts real arms only from home; press Home, and type it in"
+_NOT_HOME = (
+    "the launch's instruction starts a real robot only from home; press Home, and type it in"
+)
 
 
 class ControlLoop:

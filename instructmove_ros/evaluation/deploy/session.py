@@ -21,14 +21,14 @@ _NAMES = {
     "run": "no instruction can be run",
     "take_over": "you cannot take over",
     "hand_back": "you cannot hand back",
-    "open_grippers": "the grippers cannot be opened",
+    "open_grippers": "no gripper can be opened",
     "reset_scene": "the scene cannot be changed",
     "next_scene": "the scene cannot be changed",
 }
 _LACKING = {
     "take_over": "this launch has no leader to take over with; add leader:= to it",
     "hand_back": "this launch has no leader to take over with; add leader:= to it",
-    "open_grippers": "a dry run sends no commands, so it cannot open the grippers",
+    "open_grippers": "a dry run sends no commands, so it cannot open a gripper",
     "reset_scene": "a real scene is set by hand",
     "next_scene": "a real scene is set by hand",
 }
@@ -131,7 +131,7 @@ class DeploySession:
         monitor = self._monitor
         if monitor.backend.has_drivers and low_arms(monitor.robot, monitor.state):
             raise InstructMoveError(
-                "objects could appear inside a gripper; send the arms home first"
+                "objects could appear inside a gripper; send the robot home first"
             )
         self._loop.scene, self._loop.setting_scene = self._config.scene(seed), True
 
@@ -218,7 +218,7 @@ class DeploySession:
         preparing = blocker or f"{'connecting to' if connecting else 'checking'} {name}"
         if self._loop.commands.control == "operator":
             hint = (
-                self._loop.leading.hint or "drive the arms, and press Hand back when you are done"
+                self._loop.leading.hint or "drive the robot, and press Hand back when you are done"
             )
             return "running" if log.running else "waiting", hint
         if log.running:

@@ -171,7 +171,7 @@ class LiveTrial:
         if rig.sees_hand or (seen and seen.stamp >= self._start and HAND_WARNING in seen.warnings):
             self._reason, self._cause = "stopped", _HAND
         elif trouble and rig.halted and not rig.fault:
-            self._reason, self._cause = "stopped", "the operator stopped the arms"
+            self._reason, self._cause = "stopped", "the operator stopped the robot"
         elif trouble:
             self._reason, self._cause = "fault", trouble
         elif self._prompts.take():
@@ -233,4 +233,4 @@ class LiveTrial:
         monitor, rig = self._monitor, self._monitor.status
         if monitor.backend.has_drivers:
             return rig.holding or rig.stale
-        return (monitor.board.holding() or "the arms stopped") if rig.halted else None
+        return (monitor.board.holding() or "the robot stopped") if rig.halted else None

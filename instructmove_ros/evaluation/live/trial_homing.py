@@ -58,15 +58,15 @@ class TrialHoming(HomingDialogue):
         yield from monitor.until(has_answered, TIMEOUT, lambda: "the home service has not answered")
         accepted, message = answers[0]
         if not accepted:
-            return f"the arms cannot go home: {message}"
+            return f"the robot cannot go home: {message}"
         reported = monitor.now + _REPORT_DELAY
         timeout = OPERATOR_TIMEOUT if self.prompts.guided else 2 * TIMEOUT
         yield from monitor.until(
-            is_over, timeout, lambda: "the arms are not home; see /diagnostics"
+            is_over, timeout, lambda: "the robot is not home; see /diagnostics"
         )
         if self.at_home:
             return ""
         # Repeated here, since /diagnostics ends with the graph.
         reports = monitor.board.entries(monitor.now).values()
         causes = [each.summary for each in reports if each.level and "holding" in each.values]
-        return "; ".join(("the arms did not get home", *causes))
+        return "; ".join(("the robot did not get home", *causes))

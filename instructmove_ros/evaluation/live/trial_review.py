@@ -49,7 +49,7 @@ class TrialReview:
         yield from self._monitor.until(goes_on, OPERATOR_TIMEOUT, lambda: UNANSWERED)
         forget_review(folder.path)
         prompts.note(notice="", error="")
-        prompts.show("waiting", "keep clear of the arms")
+        prompts.show("waiting", "keep clear of the robot")
 
     def _override(self, name: str, override: Override) -> None:
         """An override that cannot be stored must not end the run."""
@@ -76,5 +76,5 @@ class TrialReview:
             hint = "this trial will be repeated; keep clear, and press Go on"
             prompts.show("review", hint, "go_on")
         else:
-            hint = "check the verdict, keep clear of the arms, and press Go on"
+            hint = "check the verdict, keep clear of the robot, and press Go on"
             prompts.show("review", hint, "go_on", "override")

@@ -66,7 +66,7 @@ export async function offerStop() {
       if (!answer.success) throw new Error(answer.message);
       say("Stopped. Resume on the operator page.");
     } catch (error) {
-      say(`The arms were not stopped: ${error.message}.`, "bad");
+      say(`The robot was not stopped: ${error.message}.`, "bad");
     }
   };
   byId("rig").hidden = false;

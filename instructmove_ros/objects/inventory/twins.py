@@ -71,7 +71,7 @@ class Twin(StrictModel):
         if size.min() < _SIDES[0] or not _MIN_LENGTH <= size.max() <= _SIDES[1]:
             raise ValueError(f"{shown} is out of range; objects are 10 to 500 mm, and 1 mm thick")
         if self.height > _MAX_HEIGHT:
-            raise ValueError(f"{shown} is too tall for the arms; keep to 300 mm, or lay it down")
+            raise ValueError(f"{shown} is too tall for the robot; keep to 300 mm, or lay it down")
         if self.mass is not None and not (
             is_valid_mass(self.mass, size.prod()) and self.mass >= _MIN_DENSITY * size.prod()
         ):

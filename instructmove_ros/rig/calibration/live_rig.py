@@ -128,5 +128,5 @@ class LiveRig:
             if len(still := [arm for arm in arms if arm is not None]) == len(arms):
                 return after, np.concatenate(still)
         raise InstructMoveError(
-            f"after {DEVICE_TIMEOUT:g} s, the arms still shake; steady the table"
+            f"after {DEVICE_TIMEOUT:g} s, the robot still shakes; steady the table"
         )

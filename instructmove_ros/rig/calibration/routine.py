@@ -65,7 +65,7 @@ def collect(
     log("Turning each base a little, to see which arm and camera is which")
     for arm in robot.arms.values():
         _check_identity(rig, robot, arm, limits)
-    log("Moving the arms home")
+    log("Moving the robot home")
     for arm in robot.arms.values():
         move_to(rig, robot, arm, arm.home, limits, planner)
     views = _from_fixed_cameras(rig, robot)
@@ -128,7 +128,7 @@ def move_to(
     path = planner(obstacles, start, goal, np.random.default_rng(0))
     if path is None:
         raise InstructMoveError(
-            f"the {arm.name} arm finds no clear path; clear the table, move the arms apart, and "
+            f"the {arm.name} arm finds no clear path; clear the table, move other arms away, and "
             "try again"
         )
     # Stopping at each waypoint keeps the arm on the lines that were checked.

@@ -89,7 +89,7 @@ def check_hand(session: Session) -> None:
         seen.append(session.monitor.status.sees_hand)
         return session.tick()
 
-    text = "The arms stay parked. Hold your hand over the middle of the table for two seconds."
+    text = "The robot stays parked. Hold your hand over the middle of the table for two seconds."
     if not session.dialogue.does("reach in", "", text, wait):
         session.log.note("hand", "", "not checked", "the task was skipped")
         return

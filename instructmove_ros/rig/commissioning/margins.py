@@ -29,7 +29,7 @@ def check_margins(session: Session, table_height: float) -> None:
     )
     reachable = np.isfinite(list(goals.values())).all()
     if not (reachable and session.may_move("lower", "", text, optional=True)):
-        why = "the motion was skipped" if reachable else "the arms cannot reach the place"
+        why = "the motion was skipped" if reachable else "the robot cannot reach the place"
         for check in ("table", "apart"):
             for device in CHECKS[check].devices(session.robot):
                 session.log.note(check, device, "not checked", why)
@@ -39,7 +39,7 @@ def check_margins(session: Session, table_height: float) -> None:
     state = session.rig.pictures().state
     tips = {arm.name: fingertips(arm, state[arm.span]) for arm in arms}
     for side, tip in tips.items():
-        text = f"The arms now keep still. How far are the {side} fingertips above the table?"
+        text = f"The robot now keeps still. How far are the {side} fingertips above the table?"
         _compare(session, "table", side, text, tip[2], "table_margin")
     if gaps := [float(np.linalg.norm(a - b)) for a, b in pairwise(tips.values())]:
         text = "How far is it from the middle of one hand's fingertips to that of the other's?"

@@ -21,8 +21,8 @@ REPORT, PROPOSAL = "report.txt", "rig.yaml"
 _PACKAGES = {"piper-sdk", "python-can", "pyrealsense2", "numpy", "ros-jazzy-rclpy", "rclpy"}
 _ARMS = {
     "untouched": "No arm was enabled or moved.",
-    "holding": "The arms were left holding. Support each before you switch it off.",
-    "parked": "The arms are parked, and may be switched off.",
+    "holding": "The robot was left holding. Support each arm before you switch it off.",
+    "parked": "The robot is parked, and may be switched off.",
 }
 _REHEARSAL = "This is a rehearsal on the emulated rig, and says nothing of real devices."
 

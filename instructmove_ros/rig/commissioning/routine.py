@@ -28,7 +28,7 @@ _MAX_OPENING_CHANGE = 0.003
 _NEARLY_FOLDED = 0.4  # Radians of joints 2 and 3.
 _STILL_FOLDED = 0.06
 _HAND = (
-    "the arms stopped for a hand. If nobody reached in, an arm is far from where its joints and "
+    "the robot stopped for a hand. If nobody reached in, an arm is far from where its joints and "
     "`poses` put it"
 )
 
@@ -46,7 +46,7 @@ def run_stage(session: Session) -> None:
     except InstructMoveError as error:
         why = _why_abandoned(session, error)
         log.ending = (
-            f"{log.ending}, and the arms were not folded, since {why}" if log.ending else why
+            f"{log.ending}, and the robot was not folded, since {why}" if log.ending else why
         )
     finally:
         for name, health in session.monitor.board.entries(session.monitor.now).items():
@@ -66,7 +66,7 @@ def _why_abandoned(session: Session, error: InstructMoveError) -> str:
     if faults:
         return f"the {' and '.join(faults).replace('_', ' ')} faulted"
     reason = holding.removesuffix("; keep clear, and call resume")
-    return _HAND if monitor.status.sees_hand else f"the arms were stopped ({reason})"
+    return _HAND if monitor.status.sees_hand else f"the robot was stopped ({reason})"
 
 
 def _begin(session: Session) -> Stage:
@@ -89,7 +89,7 @@ def _begin(session: Session) -> Stage:
         check_signs(session, arm)
         check_gripper(session, arm)
     check_leaders(session)
-    text = "The drivers will now end and start again. The arms should stay exactly as they are."
+    text = "The drivers will now end and start again. The robot should stay exactly as it is."
     session.dialogue.agrees("restart", "", text)
     session.remember("exit")
     return "measure"

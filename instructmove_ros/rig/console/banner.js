@@ -11,13 +11,13 @@ function whenLost({ banner, status }, closedInOrder) {
   const wereStill = ["holding", "stopped", "parked"].includes(banner.state);
   const expected = closedInOrder ? wereStill || isOver(status) : wereStill && isOver(status);
   if (!expected) {
-    const detail = "The arms may be moving, and STOP may not reach them. Use the emergency stop.";
+    const detail = "The robot may be moving, and STOP may not reach it. Use the emergency stop.";
     return { state: "lost", headline: "No connection", detail };
   }
   if (banner.state === "parked") {
     return { ...banner, cause: "", detail: `${banner.detail} This page is no longer connected.` };
   }
-  const detail = "The arms were not parked when last heard, so do not switch off.";
+  const detail = "The robot was not parked when last heard, so do not switch off.";
   return { state: "ended", headline: ENDINGS[status?.state] ?? "Disconnected", detail };
 }
 

@@ -11,7 +11,7 @@ from instructmove_ros.rig.console.drive_keys import KEY_TIMEOUT, strengths
 from instructmove_ros.rig.console.sockets import SocketGroup
 
 _MAX_RATE = 200  # Messages in a second. A page sends at most 65.
-_REFUSAL = "another page is driving the arms"
+_REFUSAL = "another page is driving the robot"
 
 
 class DrivingSockets(SocketGroup):

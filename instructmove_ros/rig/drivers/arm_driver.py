@@ -17,7 +17,7 @@ from instructmove_ros.robot.embodiment import Arm, Robot
 Clock = Callable[[], float]
 
 SHARED_BUS_WARNING = (
-    "the arms share a bus with their leaders, so the host can neither limit nor stop them"
+    "each arm shares a bus with its leader, so the host can neither limit nor stop it"
 )
 
 

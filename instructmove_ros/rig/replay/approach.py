@@ -41,7 +41,7 @@ def approach(
         if (moves := _plan(robot, stops, state, list(boxes.values()), slow, planner)) is not None:
             return moves
     raise InstructMoveError(
-        "the arms find no clear path to the recording's first pose; send them home, and try again"
+        "the robot finds no clear path to the recording's first pose; send it home, and try again"
     )
 
 

@@ -81,7 +81,7 @@ def _check_following(recording: RecordedCommands, time: float, state: Array) -> 
         if (off := np.abs(nearby - state[arm.span])[:, :-1].max(axis=1).min()) > _ASTRAY:
             raise InstructMoveError(
                 f"at {time:.1f} s the {name} arm was {np.degrees(off):.0f} degrees from the "
-                "recording, so the arms hold; check that nothing is in its way, or lower --speed"
+                "recording, so the robot holds; check that nothing is in its way, or lower --speed"
             )
 
 

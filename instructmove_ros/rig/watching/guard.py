@@ -136,7 +136,7 @@ class MotionGuard:
         is_blocked = self._failed_parks >= _PARK_ATTEMPTS
         doubts = "; ".join(filter(None, (self._objection, _BLOCKED if is_blocked else None)))
         if doubts and not self._driver.refusal:
-            advice = "to park all the same, see that the arms' way is clear, and call park"
+            advice = "to park all the same, see that the robot's way is clear, and call park"
             self._parking.require(self._now, f"{doubts}; {advice}")
         boxes = [] if is_blocked else self._boxes()
         answer = self._go_to(self._driver.arm.parked, boxes, {self._objection}, then_stop=True)

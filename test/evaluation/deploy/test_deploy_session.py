@@ -423,7 +423,7 @@ def test_the_operator_outlasts_a_run_and_a_camera_but_not_a_stop():
 def test_the_grippers_can_be_opened_between_runs_without_a_leader():
     bench = Bench()
     bench.run()
-    with pytest.raises(InstructMoveError, match="cannot be opened during a run"):
+    with pytest.raises(InstructMoveError, match="no gripper can be opened during a run"):
         bench.session.act("open_grippers")
     bench.session.act("finish")
     bench.step()

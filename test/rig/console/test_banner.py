@@ -78,7 +78,7 @@ def test_it_says_whom_the_arms_follow(nodes, shared_bus, detail):
 
 
 def test_what_the_banner_says_is_not_also_a_warning():
-    health = {"sim_bridge": held("homing"), "teleop": Health(WARN, "waiting for the arms")}
+    health = {"sim_bridge": held("homing"), "teleop": Health(WARN, "waiting for the robot")}
     text = PageView(None, health, both("homing")).as_json([], OperatorConfig(), has_review=False)
     assert "sim_bridge" not in text
     assert not any(part["pressing"] for part in json.loads(text)["health"])
@@ -87,7 +87,7 @@ def test_what_the_banner_says_is_not_also_a_warning():
 @pytest.mark.parametrize(
     ("said", "shown"),
     [
-        ("the arm cannot move: stopped", "the arms are stopped; press Resume first"),
+        ("the arm cannot move: stopped", "the robot is stopped; press Resume first"),
         ("left: moving; right: no answer", "left arm: moving; right arm: no answer"),
         ("left_wrist: no frames; see /diagnostics", "left wrist: no frames; see Details"),
     ],

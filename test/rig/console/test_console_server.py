@@ -141,7 +141,7 @@ def test_one_page_drives_at_a_time_and_a_flood_is_cut_off(server, rig):
             eventually(lambda: rig.keys, 30)
             await second.send_str("")
             await second.send_str("s")
-            assert await second.receive_str() == "another page is driving the arms"
+            assert await second.receive_str() == "another page is driving the robot"
             assert rig.keys == ["w:0.25"]
             clock.now += 1  # The first has gone silent.
             await second.send_str("s")
