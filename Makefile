@@ -56,7 +56,7 @@ bench-scores: $(READY) $(LEROBOT)/ready
 	$(BIN)/python benchmarks/rigs.py
 	$(BIN)/python benchmarks/scenery.py
 	$(LEROBOT)/bin/python benchmarks/recognition.py
-	$(BIN)/python benchmarks/strategies
+	$(BIN)/python benchmarks/strategies.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
 	$(BIN)/python benchmarks/tracking.py --robofollow 0

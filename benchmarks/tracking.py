@@ -3,16 +3,20 @@
 import os
 import sys
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import click
 import cv2
 import numpy as np
 from noisy_rig import NoisyRig
+from strategy_playing import sloppy_trial
+from strategy_sloppy import SLOPPY, suits
 
 from instructmove_ros.config.cameras import parse_resolution
 from instructmove_ros.data import messages
@@ -21,7 +25,9 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.robot.limiter import Limits
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.judge.score import make_judge
 from instructmove_ros.tasks.judge.verdict import Verdict
@@ -29,13 +35,17 @@ from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import random_stream
+from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.utils.parallel.pool import parallel_map
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 
-POLICIES = ("expert", "blind", "faulty")
+POLICIES = ("expert", "blind", "faulty", "sloppy")
 HELD_OUT = ("unseen_instance", "unseen_category")
 WORDS = {True: "met", False: "not met", None: "unknown"}
+
+_TIME_LIMIT = 60  # Seconds. The sloppy strategies are slow.
+_BEFORE, _AFTER = 12, 10  # Control steps.
 
 
 class TrackingJob(NamedTuple):
@@ -58,34 +68,61 @@ class VerdictPair(NamedTuple):
     """Of each object's position at the end, in metres."""
 
 
-def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
-    cv2.setNumThreads(1)
-    spec = make_spec(job.task, job.seed, split=job.split)
+def play_job(job: TrackingJob) -> tuple[Spec, Verdict, list[Snapshot]]:
+    """A sloppy trial is of the first strategy, counting from its seed, that suits the scene."""
+    spec = make_spec(job.task, job.seed, split=job.split, time_limit=_TIME_LIMIT)
+    assert spec.goal
+    if job.policy == "sloppy":
+        names = deque(SLOPPY)
+        names.rotate(-job.seed)
+        for name in names:
+            if suits(name, spec.goal) and (played := sloppy_trial(name, spec)):
+                return spec, *played
     trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
     truth = [step.snapshot for step in play(trial, Limits(), None)]
-    rig = NoisyRig(spec, resolution)
+    return spec, trial.verdict, truth
+
+
+def padded(truth: list[Snapshot]) -> list[Snapshot]:
+    """With the scene standing still before, while it is checked, and after, for the late images."""
+
+    def still(snapshot: Snapshot, steps: range) -> list[Snapshot]:
+        stamps = (snapshot.stamp + step * CONTROL_PERIOD_NS for step in steps)
+        return [replace(snapshot, stamp=at, velocity=0 * snapshot.velocity) for at in stamps]
+
+    return [*still(truth[0], range(-_BEFORE, 0)), *truth, *still(truth[-1], range(1, _AFTER))]
+
+
+def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
+    cv2.setNumThreads(1)
+    spec, verdict, truth = play_job(job)
+    rig, steps = NoisyRig(spec, resolution), padded(truth)
     synchronizer, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
     assert spec.goal
-    judge, seconds = make_judge(rig.spec, spec.goal), []
-    tracker.start()
-    for sensed in rig.render(truth):
-        published = list(sensor_messages(rig.robot, (), sensed, resolution))
+    judge, seconds, poses = make_judge(rig.spec, spec.goal), [], {}
+    # The cameras run at 15 Hz, and the arms report at 30.
+    for sensed, between in zip(rig.render(steps), steps[1::2], strict=False):
+        joints = islice(sensor_messages(rig.robot, (), between, resolution), len(rig.robot.arms))
+        published = [*sensor_messages(rig.robot, (), sensed, resolution), *joints]
         began = time.thread_time()
         for topic, data in published:
             if topic in synchronizer.topics:
                 synchronizer.add(topic, data)
-        snapshot = synchronizer.take()
-        if snapshot is None:  # It waits for a dropped image.
+        if (snapshot := synchronizer.take()) is None:  # It waits for a dropped image.
             continue
+        if snapshot.stamp >= FIRST_STAMP:
+            tracker.start()
         tracked = tracker.update(snapshot)
         messages.objects(tracked.stamp, spec.objects, tracked.objects, tracked.warnings)
         seconds.append(time.thread_time() - began)
-        judge.update(world_state_of(rig.robot, tracked, FIRST_STAMP))
+        if FIRST_STAMP <= tracked.stamp <= truth[-1].stamp:
+            judge.update(world_state_of(rig.robot, tracked, FIRST_STAMP))
+            poses = tracked.objects
     errors = [
         float(np.linalg.norm(pose.position - truth[-1].objects[name].position))
-        for name, pose in tracked.objects.items()
+        for name, pose in poses.items()
     ]
-    pair = VerdictPair(trial.verdict, judge.verdict, seconds, errors)
+    pair = VerdictPair(verdict, judge.verdict, seconds, errors)
     if differing := [f"{stage} {WORDS[b]}" for stage, a, b in stages(pair) if a != b]:
         print(*job, "tracked:", ", ".join(differing), *pair.tracked.warnings, file=sys.stderr)
     return pair
@@ -154,8 +191,8 @@ def print_results(title: str, pairs: Sequence[VerdictPair]) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--instructmove", default=408, help="Trials, at least.")
-@click.option("--robofollow", default=96, help="Trials, at least.")
+@click.option("--instructmove", default=352, help="Trials, at least.")
+@click.option("--robofollow", default=64, help="Trials, at least.")
 @click.option("--first-seed", default=0, help="The tracker was tuned on seeds from 900000.")
 @click.option("--resolution", default="640x480")
 @click.option("--workers", default=os.cpu_count())

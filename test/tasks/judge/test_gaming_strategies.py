@@ -1,15 +1,8 @@
-"""A sample of `benchmarks/strategies`, in MuJoCo."""
-
-import sys
+"""A sample of `benchmarks/strategies.py`, in MuJoCo."""
 
 import pytest
-
-from support.paths import ROOT
-
-sys.path.append(str(ROOT / "benchmarks/strategies"))
-
-from playing import Job, play_blind, play_sloppy
-from sloppy import SLOPPY
+from strategy_playing import Job, play_blind, play_sloppy
+from strategy_sloppy import SLOPPY
 
 pytestmark = pytest.mark.slow
 

@@ -11,9 +11,9 @@ from statistics import fmean
 from typing import TypeVar
 
 import click
-from playing import Credit, Job, SloppyOutcome, play_blind, play_sloppy
-from sloppy import SLOPPY
-from word_blind import WORD_BLIND
+from strategy_playing import Credit, Job, SloppyOutcome, play_blind, play_sloppy
+from strategy_sloppy import SLOPPY
+from strategy_word_blind import WORD_BLIND
 
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import CELLS, WIDE

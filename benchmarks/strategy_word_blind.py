@@ -6,7 +6,7 @@ Each is given the scene's goals in a random order, and is never told which one w
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from moves import (
+from strategy_moves import (
     UP,
     Actions,
     carry_over,

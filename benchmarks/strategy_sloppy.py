@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from moves import (
+from strategy_moves import (
     UP,
     Actions,
     carry_over,

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import sloppy
-import word_blind
-from moves import Actions
+import strategy_sloppy as sloppy
+import strategy_word_blind as word_blind
+from strategy_moves import Actions
 
 from instructmove_ros.evaluation.trial import Trial, TrialJudge
 from instructmove_ros.policies.scripted.agents import ScriptedAgent
@@ -79,22 +79,28 @@ def play_blind(job: Job) -> Credit | None:
 
 
 def play_sloppy(job: Job) -> SloppyOutcome | None:
-    spec, planned = job.spec, True
+    spec = job.spec
     if not (spec.goal and sloppy.suits(job.strategy, spec.goal)):
         return None
+    played = sloppy_trial(job.strategy, spec)
+    return SloppyOutcome(job, played and played[0])
+
+
+def sloppy_trial(strategy: str, spec: Spec) -> tuple[Verdict, list[Snapshot]] | None:
+    """The verdict and every step, or None if the planner found no way to play the strategy."""
+    planned = True
 
     def script(expert: Expert, spec: Spec, goal: Goal) -> Actions:
         nonlocal planned
         try:
-            yield from sloppy.SLOPPY[job.strategy](expert, spec, goal)
+            yield from sloppy.SLOPPY[strategy](expert, spec, goal)
             yield from expert.wait(2)  # For what rolls to come to rest.
         except NoPlanError:
             planned = False
 
     trial = Trial(spec, ScriptedAgent(script, Limits()), FIRST_STAMP)
-    for _ in play(trial, Limits(), None):
-        pass
-    return SloppyOutcome(job, trial.verdict if planned else None)
+    snapshots = [step.snapshot for step in play(trial, Limits(), None)]
+    return (trial.verdict, snapshots) if planned else None
 
 
 def _against_each_goal(spec: Spec, snapshots: Sequence[Snapshot]) -> dict[Goal, Verdict]:
