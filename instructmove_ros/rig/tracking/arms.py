@@ -47,14 +47,19 @@ class ArmShapes:
 
     def at(self, *states: Array) -> Self:
         """A copy that stands in all these poses at once."""
-        posed, frames = copy(self), []
-        for state in states:
-            posed.move(state)
-            frames.append(posed._frames)
-        posed._frames = np.concatenate(frames)
-        posed._sizes = np.tile(self._sizes, (len(states), 1))
-        posed._reach = np.tile(self._reach, len(states))
+        posed = copy(self)
+        posed.repeat(states)
         return posed
+
+    def repeat(self, states: tuple[Array, ...]) -> None:
+        """Gives every part a box for each of these poses. It cannot be moved afterwards."""
+        frames = []
+        for state in states:
+            self.move(state)
+            frames.append(self._frames)
+        self._frames = np.concatenate(frames)
+        self._sizes = np.tile(self._sizes, (len(states), 1))
+        self._reach = np.tile(self._reach, len(states))
 
     def distance(self, points: Array) -> Array:
         distances = np.full(len(points), _MAX_DISTANCE)

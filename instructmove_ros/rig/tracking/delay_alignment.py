@@ -78,6 +78,8 @@ class Aligner:
         for name, delay in delays.items():
             offsets = [abs(each.stamp - delay - target) for each in self._recent]
             chosen = self._recent[offsets.index(min(offsets))]
+            if name == next(iter(delays)):  # The others should agree with the first.
+                target = chosen.stamp - delay
             if image := chosen.images.get(name):
                 pictures[name] = (image.stamp or chosen.stamp) - delay, image
         return pictures

@@ -13,7 +13,6 @@ from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import Snapshot
 
 ON_TABLE = 0.05
 """Metres up to which a cluster's lowest point may stand on the table."""
@@ -22,7 +21,6 @@ _FOCAL = 80  # Pixels after downsampling, so one covers about a centimetre of th
 _AREA = np.array([(-0.1, -0.8), (1.0, 0.8)])
 _LOWEST, _HIGHEST = 0.025, 0.8  # Metres above the table.
 _ARM_SKIN = 0.02  # Metres around the arms' spheres that count as the arms.
-_IMAGE_DELAYS = np.array([0, 0.05, 0.1])  # Seconds by which an image may be older than its stamp.
 _STEP = 0.025, 3  # Metres, and pixel widths, of depth between neighbours on one surface.
 _HALF_THICKNESS = 0.012  # Metres. A cable has less, and a wrist twice as much.
 _CORE_SHARE = 0.08  # A cluster with a smaller core is a cable that bends or crosses itself.
@@ -60,12 +58,13 @@ class Foreground:
     clusters: list[Cluster]
 
     @classmethod
-    def of(cls, view: CameraView, robot: Robot, snapshot: Snapshot) -> Self:
+    def of(cls, view: CameraView, robot: Robot, states: Array) -> Self:
+        """`states` (N, joints) are those at which the image may have been taken."""
         view = _downsampled(view)
         heights, depth = view.heights.ravel(), view.depth.ravel().copy()
         pixels = np.flatnonzero((depth > 0) & (heights > _LOWEST) & (heights < _HIGHEST))
         pixels = pixels[in_area(view.points(pixels), _AREA)]
-        clearance = _arm_distances(view.points(pixels), robot, snapshot)
+        clearance = _arm_distances(view.points(pixels), robot, states)
         is_arm = clearance < _ARM_SKIN
         depth[pixels[is_arm]] = 0
         return cls(depth, list(_clusters(view, pixels[~is_arm], clearance[~is_arm])))
@@ -80,9 +79,9 @@ def _downsampled(view: CameraView) -> CameraView:
     return replace(view, intrinsics=intrinsics, depth=depth, color=view.color[::step, ::step])
 
 
-def _arm_distances(points: Array, robot: Robot, snapshot: Snapshot) -> Array:
+def _arm_distances(points: Array, robot: Robot, states: Array) -> Array:
     """From each point to wherever an arm may have been when the image was taken."""
-    states, spheres = snapshot.state - _IMAGE_DELAYS[:, None] * snapshot.velocity, []
+    spheres = []
     for arm in robot.arms.values():
         centers = arm.spheres(states[:, arm.span])
         distinct = np.linalg.norm(centers - centers[0], axis=2) > _ARM_SKIN / 2

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from instructmove_ros.geometry import Array, to_local, to_parent
+from instructmove_ros.rig.tracking.delays import CameraDelays
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import Arm, Robot
@@ -18,7 +19,8 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 _PERIOD = 0.2  # Seconds between two checks.
 _CONFIRMATIONS = 3
 _TOLERANCE = {True: np.radians(6), False: np.radians(25)}  # By whether the rig is calibrated.
-_IMAGE_DELAY, _SPEED_MEMORY = 0.12, 0.3  # Seconds.
+_IMAGE_DELAY = 0.12  # Seconds by which an image's delay may differ from the measured one.
+_SPEED_MEMORY = 0.3  # Seconds.
 
 _SAMPLES, _FEWEST_SAMPLES = 600, 100
 _NEAREST, _FARTHEST = 0.16, 0.8  # Metres. Nearer are the fingers, and what they hold.
@@ -36,8 +38,11 @@ _SEEN_THROUGH = {True: 0.025, False: 0.06}  # Metres.
 class JointCheck:
     """Finds an arm that is not where its joints say. It is silent while the cameras cannot tell."""
 
-    def __init__(self, robot: Robot, *, calibrated: bool) -> None:
-        self._robot, self._calibrated = robot, calibrated
+    def __init__(
+        self, robot: Robot, delays: CameraDelays | None = None, *, calibrated: bool
+    ) -> None:
+        """Whoever gives `delays` updates them with each snapshot before it is checked."""
+        self._robot, self._delays, self._calibrated = robot, delays, calibrated
         ranging = [camera for camera in robot.cameras.values() if camera.has_depth]
         self._wrists = {camera.arm: camera for camera in reversed(ranging) if camera.arm}
         self._fixed = robot.table_camera
@@ -91,7 +96,7 @@ class JointCheck:
         """The table's tilt if the camera were on this arm: 0 if allowed, and None if unknown."""
         if camera is None or camera.name not in snapshot.images:
             return None
-        frame = arm.chain.flange(snapshot.state[arm.span][:-1]) @ camera.mount.matrix
+        frame = arm.chain.flange(self._shown(snapshot, camera)[arm.span][:-1]) @ camera.mount.matrix
         tilt = table_tilt(CameraView.of(camera, snapshot.images[camera.name], frame))
         allowed = _TOLERANCE[self._calibrated] + _IMAGE_DELAY * self._recent_speeds(arm).sum()
         if tilt is None or tilt > _UPRIGHT - allowed:
@@ -104,7 +109,7 @@ class JointCheck:
         if camera is None or camera.name not in snapshot.images:
             return False
         view = CameraView.of(camera, snapshot.images[camera.name], camera.mount.matrix)
-        configuration = snapshot.state[arm.span]
+        configuration = self._shown(snapshot, camera)[arm.span]
         centers, pads = arm.spheres(configuration), arm.grasp_frame(configuration)[:3, 3]
         in_hand = np.linalg.norm(centers - pads, axis=1) < _HAND_REACH
         centers = centers[in_hand & (arm.collision.radii > _THINNEST)]
@@ -113,6 +118,13 @@ class JointCheck:
         evidence = view.check_depth(to_local(view.frame, centers), tolerance)
         in_view = np.count_nonzero(evidence.pixels)  # Holes count, since a dark arm has many.
         return bool(evidence.gone.sum() > max(in_view / 2, _FEWEST_SPHERES))
+
+    def _shown(self, snapshot: Snapshot, camera: Camera) -> Array:
+        """The joint state of the moment that a camera's image shows."""
+        if self._delays is None:
+            return snapshot.state
+        delay = np.array([self._delays.meters[camera.name].delay])
+        return np.asarray(self._delays.states(camera.name, snapshot, delay)[0])
 
     def _recent_speeds(self, arm: Arm) -> Array:
         return np.max([speeds[arm.span][:-1] for _, speeds in self._speeds], axis=0)

@@ -5,6 +5,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.execution.arrival import may_hold_object
 from instructmove_ros.rig.tracking.box_fitting import frames_differ
+from instructmove_ros.rig.tracking.delays import CameraDelays
 from instructmove_ros.rig.tracking.views import CameraView
 from instructmove_ros.rig.watching.foreground import Foreground
 from instructmove_ros.rig.watching.hand_detector import HandDetector
@@ -18,6 +19,7 @@ _LEVELLING_PERIOD = 0.25  # Seconds between two searches for the table.
 _TABLE_MEMORY = 1.0  # Seconds for which the arms may hide the table.
 _FALL_TIME = 0.4  # Seconds after which an object that was let go has landed.
 _NOISE = 0.006, np.radians(0.6)  # A smaller change of the table's plane is ignored.
+_DELAY_MARGIN = 0.05  # Seconds by which an image's delay may differ from the measured one.
 _NO_BOXES = np.zeros((0, 4, 4)), np.zeros((0, 3))
 
 
@@ -28,6 +30,7 @@ class TableWatch:
         self._robot = robot
         self.blindness = None if robot.table_camera else BLIND
         """Why no image will ever be checked, on a rig for which that is so."""
+        self.delays = CameraDelays(robot)
         self._hands = HandDetector(calibrated=calibrated)
         bases = [arm.chain.frames(arm.home[:-1])[0, :3, 3] for arm in robot.arms.values()]
         self.obstacles = ObstacleMap(np.array(bases))
@@ -38,6 +41,7 @@ class TableWatch:
     def check(self, snapshot: Snapshot) -> str | None:
         """Why nothing may move by itself: a hand is in view, or one would not be seen."""
         camera, time = self._robot.table_camera, snapshot.stamp / NANOSECONDS
+        self.delays.update(self._robot, snapshot)
         if camera is None:
             return self.blindness
         if camera.name not in snapshot.images:
@@ -50,8 +54,11 @@ class TableWatch:
                 f"the {camera.name} camera does not find the table, so a hand would not be seen "
                 f"(uncover it, or give its rough pose as poses.{camera.name})"
             )
-        foreground = Foreground.of(view.corrected(self._correction), self._robot, snapshot)
-        grips = self._grips(snapshot.state, time)
+        delay = self.delays.meters[camera.name].delay
+        around = max(delay, _DELAY_MARGIN) + _DELAY_MARGIN * np.array([-1, 0, 1])
+        states = self.delays.states(camera.name, snapshot, np.append(delay, around))
+        foreground = Foreground.of(view.corrected(self._correction), self._robot, states[1:])
+        grips = self._grips(states[0], time)
         self.obstacles.update(foreground, grips)
         return HAND if self._hands.update(foreground, grips, time) else None
 

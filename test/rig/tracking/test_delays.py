@@ -1,0 +1,90 @@
+"""Pictures that are older than their stamps: measuring the delay, and allowing for it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from noisy_rig import NoisyRig
+
+from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.tracker import Tracker
+from instructmove_ros.rig.watching.table_watch import TableWatch
+from instructmove_ros.robot.catalog import load_robot
+from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
+from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from sim_bridge.world import FIRST_STAMP
+from support.scenes import spec_for
+
+DELAYS = {"overhead": 0.185, "left_wrist": 0.0, "right_wrist": 0.075}
+SWING = np.array([0.3, 0.35, -0.3, 0.2, 0.2, 0, 0] * 2)
+
+
+def state_at(robot, stamp):
+    """Both arms rest for 0.2 s, and then swing out and back every 1.6 s."""
+    seconds = max((stamp - FIRST_STAMP) / NANOSECONDS - 0.2, 0)
+    return robot.home + SWING * np.sin(np.pi * seconds / 1.6) ** 2
+
+
+@pytest.fixture(scope="module")
+def swing():
+    spec = spec_for("pick_category", 3)
+    robot, objects = load_robot(spec.robot), {item.id: item.pose for item in spec.objects}
+    truth = []
+    for stamp in FIRST_STAMP + CONTROL_PERIOD_NS * np.arange(56):
+        state, later = state_at(robot, stamp), state_at(robot, stamp + 1000)
+        truth.append(Snapshot(int(stamp), state, (later - state) * 1e6, objects))
+    rig = NoisyRig(spec, (320, 240), DELAYS, drops=False)
+    return rig, list(rig.render(truth))
+
+
+def measured(delays):
+    return {name: meter.delay for name, meter in delays.meters.items()}
+
+
+def test_delays_are_found_in_the_first_movement_and_no_camera_is_blamed(swing):
+    rig, frames = swing
+    aligner = Aligner(rig.robot)
+    tracker = Tracker(rig.robot, rig.spec.objects, aligner=aligner)
+    tracker.start()
+    seen = [tracker.update(frame) for frame in frames[:15]]
+    assert measured(aligner.delays) == pytest.approx(DELAYS, abs=0.015)
+    seen += map(tracker.update, frames[15:])
+    assert not [text for each in seen for text in each.warnings if "calibrate" in text]
+    assert (np.diff([each.stamp for each in seen]) > 0).all()
+    assert (frames[-1].stamp - seen[-1].stamp) / NANOSECONDS == pytest.approx(0.185, abs=0.01)
+    for each in seen:
+        assert each.state == pytest.approx(state_at(rig.robot, each.stamp), abs=0.003)
+
+
+def test_known_delays_place_every_picture_and_bring_them_to_one_moment(swing):
+    rig, frames = swing
+    cameras = {n: replace(camera, delay=DELAYS[n]) for n, camera in rig.robot.cameras.items()}
+    robot = replace(rig.robot, cameras=cameras)
+    aligner = Aligner(robot)
+    for moment, exposures in [aligner.align(robot, frame) for frame in frames][5:]:
+        for name, exposure in exposures.items():
+            (source,) = (each for each in frames if each.images[name] is moment.images[name])
+            true = state_at(robot, source.stamp - DELAYS[name] * NANOSECONDS)
+            assert exposure.state == pytest.approx(true, abs=0.01)
+            assert abs(exposure.time - moment.stamp / NANOSECONDS) < 0.034
+
+
+def test_too_long_a_delay_is_named_and_its_camera_is_left_out(swing):
+    rig, frames = swing
+    tracker = Tracker(rig.robot, rig.spec.objects)
+    tracker.start()
+    warnings = set()
+    for index, frame in enumerate(frames):
+        late = {"overhead": frames[max(index - 4, 0)].images["overhead"]}
+        seen = tracker.update(replace(frame, images=frame.images | late))
+        warnings.update(seen.warnings)
+    assert "the overhead camera's pictures are about 450 ms older" in seen.warnings[0]
+    assert "overhead" not in seen.images
+    assert not [text for text in warnings if "calibrate" in text]
+
+
+def test_the_watcher_takes_no_late_arm_for_a_hand(swing):
+    rig, frames = swing
+    watch = TableWatch(rig.robot, calibrated=True)
+    assert not any(map(watch.check, frames))
+    assert measured(watch.delays) == pytest.approx(DELAYS, abs=0.015)
