@@ -80,7 +80,8 @@ OPTIONS = {
     "calibrate": "pdf config robot backend out square resolution inject scenery planner yes",
     "commission": "config robot backend out inject yes planner",
     "demo": "out config",
-    "doctor": "config robot out name-buses",
+    "doctor": "config robot out name-buses json tracking backend objects task seed seconds wait "
+    "inject",
     "entropy": "task episodes json",
     "evaluate": SCENES + TRIALS + "plan",
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "

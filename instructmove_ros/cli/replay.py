@@ -14,7 +14,7 @@ from instructmove_ros.errors import InstructMoveError
 if TYPE_CHECKING:
     from instructmove_ros.rig.replay.commands import RecordedCommands
     from instructmove_ros.robot.embodiment import Robot
-    from instructmove_ros.tasks.spec import SceneObject, Spec
+    from instructmove_ros.tasks.spec import Spec
 
 _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 
@@ -104,22 +104,15 @@ def _base_warnings(recording: "RecordedCommands", robot: "Robot") -> list[str]:
 
 
 def _briefing(spec: "Spec", seconds: float) -> list[str]:
+    from instructmove_ros.rig.console.placement import describe_place
+
     scene = ["Set the table as it was recorded, or clear it: nothing on it is tracked."]
     if spec.objects:
         scene = ["Put these on the table, measured from the bases' midpoint, and nothing else:"]
-        scene += map(_place, spec.objects)
+        scene += map(describe_place, spec.objects)
     return [
         *scene,
         "Take anything out of the grippers, which will open, and stand back.",
         "Each arm in turn will go slowly to the recording's first pose. Its motion will then be "
         f"repeated for {seconds:.0f} s, whatever objects are in the way.",
     ]
-
-
-def _place(item: "SceneObject") -> str:
-    ahead, left, _ = (100 * metres for metres in item.position)
-    return (
-        f"  {item.color} {item.category} ({item.id}): "
-        f"{ahead:.0f} cm ahead, {abs(left):.0f} cm {'left' if left > 0 else 'right'}, "
-        f"its length {math.degrees(item.yaw) % 180:.0f} degrees anticlockwise from ahead"
-    )

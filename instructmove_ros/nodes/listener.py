@@ -1,4 +1,4 @@
-"""The node that reads one leader arm, or one pair of arms on a shared bus."""
+"""The node that reads one arm without commanding it, or one pair of arms on a shared bus."""
 
 import time
 from typing import NoReturn
@@ -12,8 +12,10 @@ from instructmove_ros.nodes.arm_state_publisher import ArmStatePublisher
 from instructmove_ros.nodes.base import BaseNode, run_node
 from instructmove_ros.nodes.bringup.arguments import (
     ARM,
+    FOLLOWER,
     RIG_ARGUMENTS,
     parse_arm,
+    parse_bool,
     parse_config,
     startup_timeout,
 )
@@ -27,18 +29,20 @@ class ListenerNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        values = self.arguments((*RIG_ARGUMENTS, ARM))
+        values = self.arguments((*RIG_ARGUMENTS, ARM, FOLLOWER))
         config = parse_config(values)
         self._arm, settings = parse_arm(values, config), config.arms
         name, shared = self._arm.name, settings.wiring == "shared_bus"
-        bus = settings.buses[name if shared else leader_role(name)]
+        if follower := parse_bool(values, FOLLOWER.name):
+            # A follower that is only listened to is read just as on a shared bus.
+            settings, shared = settings.model_copy(update={"wiring": "shared_bus"}), False
+        bus = settings.buses[name if shared or follower else leader_role(name)]
         listener = driver_of(robot_of(config)).listener
         self._listener = listener(settings, bus, time.monotonic, startup_timeout(values))
         # On a shared bus, what the leader sends is the follower's command.
-        self._leader_topics, self._follower_topics = [interface.leader_states(name)], []
-        if shared:
-            self._leader_topics.append(interface.joint_command(name))
-            self._follower_topics.append(interface.joint_states(name))
+        self._leader_topics = [] if follower else [interface.leader_states(name)]
+        self._leader_topics += [interface.joint_command(name)] if shared else []
+        self._follower_topics = [interface.joint_states(name)] if shared or follower else []
         self.advertise(*self._leader_topics, *self._follower_topics)
         if shared:
             self._arm_states = ArmStatePublisher(self, [name])

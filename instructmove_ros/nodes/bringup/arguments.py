@@ -30,6 +30,7 @@ _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 DISCOVERY = Option("discovery", "localhost", "Who may find the nodes: localhost or subnet.")
 OUT = Option("out", "", "The run folder. By default, a new one under runs/.")
 ARM = Option("arm", "", "Such as left or right. By default, the robot's first.")
+FOLLOWER = Option("follower", "false", "Read the follower and not its leader, and enable nothing.")
 BOARD = Option("board", "false", "On emulated, lay out the calibration board instead of objects.")
 WATCHER_ARGUMENTS = (
     Option("watch_hands", "true", "Stop autonomous motion for a hand, or if none would be seen."),
@@ -63,6 +64,13 @@ EMULATOR_ARGUMENTS = (
     *BACKEND_ARGUMENTS,
     BOARD,
     Option("leaders", "false", "Emulate the leader arms too."),
+)
+TRACKING_CHECK_ARGUMENTS = (
+    *RIG_ARGUMENTS,
+    OUT,
+    Option("spec", "", "From `instructmove doctor`: the scene, as JSON."),
+    Option("wait", "0", "Seconds to wait for the objects."),
+    Option("seconds", "10", "For how long to watch them."),
 )
 POLICY_ARGUMENTS = (user_options.POLICY_ARGS, *user_options.PLAYING)
 TRIAL_ARGUMENTS = (

@@ -25,6 +25,20 @@ def places_of(
     return tuple(_place(item, seen.get(item.id), directions) for item in scene)
 
 
+def name_of(item: SceneObject) -> str:
+    return f"{item.color} {item.category}".removeprefix("unknown ")
+
+
+def describe_place(item: SceneObject) -> str:
+    """A line for a terminal, measured from the bases' midpoint. Left is the arms' own."""
+    ahead, left, _ = (100 * metres for metres in item.position)
+    return (
+        f"  {name_of(item)} ({item.id}): "
+        f"{ahead:.0f} cm ahead, {abs(left):.0f} cm {'left' if left > 0 else 'right'}, "
+        f"its length {math.degrees(item.yaw) % 180:.0f} degrees anticlockwise from ahead"
+    )
+
+
 def _directions(robot: Robot | None) -> _Directions:
     """The words for -x, +x, -y and +y. A camera that faces the arms has +y on its right."""
     fixed = [camera for camera in robot.cameras.values() if camera.arm is None] if robot else []
@@ -37,7 +51,7 @@ def _directions(robot: Robot | None) -> _Directions:
 def _place(item: SceneObject, pose: Pose | None, directions: _Directions) -> ObjectPlace:
     advice = "missing" if pose is None else ", and ".join(_corrections(item, pose, directions))
     return ObjectPlace(
-        name=f"{item.color} {item.category}".removeprefix("unknown "),
+        name=name_of(item),
         color=item.color,
         position=item.position,
         size=item.size,

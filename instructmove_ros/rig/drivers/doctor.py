@@ -29,6 +29,11 @@ def check_rig(config: Config, out: Path) -> Iterator[CheckResult]:
     yield check_calibration(config)
 
 
+def check_devices(config: Config) -> Iterator[CheckResult]:
+    yield from check_arms(config)
+    yield from _catch_errors("cameras", check_cameras(config))
+
+
 def check_arms(config: Config) -> Iterator[CheckResult]:
     arms = config.arms
     if shared := list(check_devices_differ(arms)):

@@ -9,7 +9,7 @@ from instructmove_ros.tasks.judge.object_choice import StillTimer
 from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Spec
 
-_REST, REST_TIME = 0.004, 0.5  # Metres and seconds.
+REST, REST_TIME = 0.004, 0.5  # Metres and seconds.
 _LEFT, LEFT_TIME = 0.012, 0.2
 """Looser than a rest, so that a wrong container is noticed before the right one can score."""
 _ABOVE_RIM = 0.15
@@ -26,7 +26,7 @@ class ContainerChoiceDetector:
         self._cavities = {o.id: o.cavity for o in spec.objects if o.cavity and o is not item}
         if start := self._over(item.pose.matrix):
             del self._cavities[start[0]]  # Putting it back on its tray chooses nothing.
-        self._left, self._rest = StillTimer(_LEFT), StillTimer(_REST)
+        self._left, self._rest = StillTimer(_LEFT), StillTimer(REST)
         self._seconds_over: dict[str, float] = defaultdict(float)
         self._time: float | None = None
         self.left_in: str | None = None  # The first container that it was let go in.
@@ -50,7 +50,7 @@ class ContainerChoiceDetector:
             self.left_in = self.left_in or container
         # A container that is out of sight may have moved.
         if container is None or container in world.objects:
-            rested = self._rest.update(world.time, let_go if above_rim < _REST else None)
+            rested = self._rest.update(world.time, let_go if above_rim < REST else None)
             self.rests_in = container if rested >= REST_TIME else None
 
     def _over(self, frame: Array) -> tuple[str, float] | None:

@@ -14,7 +14,7 @@ from instructmove_ros.tasks.spec import Spec
 REACH = 0.015  # Metres from the point between the finger pads to an object's bounding box.
 BETWEEN = 0.005  # The same, for an object between the pads and not just under or beside them.
 LIFT, LIFT_TIME = 0.03, 0.5  # Metres and seconds.
-_TAKE, TAKE_TIME = 0.01, 0.15
+TAKE, TAKE_TIME = 0.01, 0.15
 """Less than a lift, so that a wrong object is noticed before the right one can score."""
 RELEASE = 0.008  # How much wider than their grip the fingers must open, unless they move away.
 STALLED = 0.002  # Fingers whose opening changes less than this have stopped.
@@ -98,7 +98,7 @@ class ObjectChoiceDetector:
     def is_released(self, name: str, world: WorldState) -> bool:
         """Whether the fingers have let go of an object that was taken, and is tracked now."""
         widths = self._grip_widths[name]
-        widest = widths.get(LIFT, widths[_TAKE]) + RELEASE
+        widest = widths.get(LIFT, widths[TAKE]) + RELEASE
         return not any(_EMPTY_HAND <= world.hands[i].opening <= widest for i in self._near[name])
 
     def update(self, world: WorldState) -> None:
@@ -115,7 +115,7 @@ class ObjectChoiceDetector:
             if self._near[name] or name not in self._start_heights:
                 underside = frame[2, 3] - np.abs(frame[2, :3]) @ self._sizes[name] / 2
                 rise = underside - self._start_heights.setdefault(name, underside)
-                for index in self._near[name] if rise > _TAKE else ():
+                for index in self._near[name] if rise > TAKE else ():
                     self._follow_hold(world, name, index, rise, holds)
 
     def _hands_at(self, name: str, frame: Array, fingers: list[list[float]]) -> dict[int, float]:
@@ -170,7 +170,7 @@ class ObjectChoiceDetector:
         if not _EMPTY_HAND <= hand.opening <= width + RELEASE:
             return
         in_hand = to_local(hand.frame, frame[None, :3, 3])[0]
-        for height in (_TAKE, LIFT) if rise > LIFT else (_TAKE,):
+        for height in (TAKE, LIFT) if rise > LIFT else (TAKE,):
             key = name, index, height
             hold = self._holds[key] = holds.get(key) or _Hold(StillTimer(_SLIP))
             held_for = hold.in_hand.update(world.time, in_hand)
@@ -180,7 +180,7 @@ class ObjectChoiceDetector:
             self._grip_widths[name][height] = hold.narrowest
             if height == LIFT and held_for >= LIFT_TIME:
                 self.lifted.add(name)
-            if height == _TAKE and name not in self.taken:
+            if height == TAKE and name not in self.taken:
                 self.taken.append(name)
             if name in self._things:
                 self.gripped = self.gripped or Choice(name, index)

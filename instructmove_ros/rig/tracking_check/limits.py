@@ -1,0 +1,25 @@
+"""What the judge needs of tracking, as limits on a scene in which nothing moves."""
+
+from instructmove_ros.tasks.judge.container_choice import REST
+from instructmove_ros.tasks.judge.object_choice import REACH, TAKE, TAKE_TIME
+from instructmove_ros.tasks.judge.occlusion import MAX_UNTRACKED_TIME
+
+MOVE = TAKE
+"""An object that rises this far in a hand has been taken."""
+JITTER = REST / 2
+"""RMS about an object's mean place. It rests only while two of its poses are within `REST`."""
+GAP = MAX_UNTRACKED_TIME
+"""Stages are unknown if an object goes untracked for longer."""
+RATE = 1 / TAKE_TIME
+"""Poses a second, below which a brief take can fall between two."""
+NOISE = TAKE / 3
+"""RMS. Three times this would look like a take."""
+WARP = TAKE / 2
+"""From a plane. Two places on the table then differ by a take at most."""
+OFFSET = REACH
+"""Of that plane from z = 0. A hand that is further from an object has not reached it."""
+
+# The judge sets no limit on these two.
+HOLES = 1 / 3
+"""Real pictures have had nearly this share of an object without depth, and it was still found."""
+DROPPED = 0.1
