@@ -48,8 +48,9 @@ class Renderer:
         self._joints, self._to_joints = bodies.state_map(self._model, robot)
         self._lenses = {name: each.intrinsics(resolution) for name, each in robot.cameras.items()}
         self._locks = defaultdict[int, threading.Lock](threading.Lock)
+        light = variation.light or visual.DEFAULT_LIGHT
         self._drawing = (
-            PhotoDrawing(self._model, resolution, variation.light or visual.DEFAULT_LIGHT)
+            PhotoDrawing(self._model, resolution, light, depth=depth)
             if settings.quality == "photo"
             else ClassicDrawing(self._model, resolution, depth=depth)
         )

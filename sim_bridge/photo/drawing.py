@@ -24,7 +24,10 @@ _keys = itertools.count()
 class PhotoDrawing:
     """One model's scene in the drawing process, which gets it with the first frame."""
 
-    def __init__(self, model: mujoco.MjModel, resolution: tuple[int, int], light: Light) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, resolution: tuple[int, int], light: Light, *, depth: bool
+    ) -> None:
+        self._with_depth = depth
         self._model, self._resolution, self._key = model, resolution, next(_keys)
         self._setup = model, np.array(light.direction), np.array(light.color), light.ambient
         self.close = weakref.finalize(self, process.closed.append, self._key)
@@ -37,11 +40,11 @@ class PhotoDrawing:
         if not cameras:
             return {}
         views = [self._view(data, name) for name in cameras]
-        frame = (data.geom_xpos, data.geom_xmat, person), views, self._resolution
+        frame = (data.geom_xpos, data.geom_xmat, person), views, self._resolution, self._with_depth
         pictures = process.draw(self._key, self._setup, frame)
         return {
-            name: CameraImage(color, _millimetres(depth))
-            for name, (color, depth) in zip(cameras, pictures, strict=True)
+            name: CameraImage(color, *map(_millimetres, depth))
+            for name, (color, *depth) in zip(cameras, pictures, strict=True)
         }
 
     def _view(self, data: mujoco.MjData, name: str) -> dict[str, Any]:

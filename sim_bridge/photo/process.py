@@ -15,12 +15,15 @@ import time
 from collections import deque
 from contextlib import suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
 from instructmove_ros.errors import InstructMoveError
 
 TIMEOUT = 300.0  # Seconds for one set of pictures. Without a GPU, the first compiles shaders.
-MAX_SCENES = 100  # Filament keeps over a megabyte of each, so the child is then replaced.
+# Bytes that the child may gain beyond what its scenes took, before it is replaced. Mesa 22's
+# driver keeps 1.4 MB of every picture.
+MAX_GROWTH = 300e6
 _LOG_BYTES = 1 << 14
 _NO_VULKAN = (
     "quality photo cannot draw without Vulkan; install it with: "
@@ -39,7 +42,7 @@ class Child:
 
     def __init__(self) -> None:
         self.scenes: set[int] = set()
-        self.made = 0
+        self._most_scenes, self._needed = 0, 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         their_requests, self._requests = Pipe(duplex=False)
         self._answers, their_answers = Pipe(duplex=False)
@@ -53,6 +56,20 @@ class Child:
                 pass_fds=ends,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
+
+    def draw(self, key: int, setup: tuple[Any, ...], frame: tuple[Any, ...]) -> Any:
+        freed = {closed.pop() for _ in range(len(closed))}
+        before = self._resident() if self._most_scenes else 0
+        answer = self.ask((freed, key, None if key in self.scenes else setup, frame))
+        self.scenes = self.scenes - freed | {key}
+        if len(self.scenes) > self._most_scenes:
+            self._most_scenes = len(self.scenes)
+            self._needed += self._resident() - before
+        return answer
+
+    @property
+    def has_leaked(self) -> bool:
+        return self._most_scenes > 0 and self._resident() > self._needed + MAX_GROWTH
 
     def ask(self, request: Any) -> Any:
         """Sends the request, if there is one, and waits for an answer."""
@@ -90,6 +107,13 @@ class Child:
         self._answers.close()
         self._log.close()
 
+    def _resident(self) -> int:
+        """Its memory in bytes, or 0 once it has ended."""
+        with suppress(OSError):
+            pages = Path(f"/proc/{self.process.pid}/statm").read_bytes().split()[1]
+            return int(pages) * os.sysconf("SC_PAGE_SIZE")
+        return 0
+
     def _explain(self, *, started: bool) -> str:
         log = self.log()
         if not started and re.search("Vulkan|Filament", log):
@@ -108,14 +132,9 @@ def draw(key: int, setup: tuple[Any, ...], frame: tuple[Any, ...]) -> Any:
             f"other threads have been drawing for {TIMEOUT:.0f} s; use processes to draw at once"
         )
     try:
-        if _child and _child.made >= MAX_SCENES and key not in _child.scenes:
+        if _child and _child.has_leaked:
             stop()
-        child = _running()
-        child.made += key not in child.scenes
-        freed = {closed.pop() for _ in range(len(closed))}
-        answer = child.ask((freed, key, None if key in child.scenes else setup, frame))
-        child.scenes = child.scenes - freed | {key}
-        return answer
+        return _running().draw(key, setup, frame)
     except BaseException:  # A late answer would pass for the next frame's.
         stop()
         raise

@@ -12,10 +12,16 @@ from sim_bridge.photo.scene import Scene, context
 
 
 def _draw(
-    scene: Scene, poses: tuple[Any, ...], views: list[dict[str, Any]], size: tuple[int, int]
-) -> list[tuple[Array, Array]]:
+    scene: Scene,
+    poses: tuple[Any, ...],
+    views: list[dict[str, Any]],
+    size: tuple[int, int],
+    with_depth: bool,  # noqa: FBT001
+) -> list[tuple[Array, ...]]:
+    """Colours come before depths, since Filament makes a new swap chain at each change of size."""
     scene.pose(*poses)
-    return [(scene.color(view, size), scene.depth(view, size)) for view in views]
+    kinds = (scene.color, scene.depth) if with_depth else (scene.color,)
+    return list(zip(*([draw(view, size) for view in views] for draw in kinds), strict=True))
 
 
 def serve(requests: Connection, answers: Connection) -> None:

@@ -101,6 +101,13 @@ def test_a_picture_depends_on_its_snapshot_alone_in_any_thread():
         image_of(full, objects)
 
 
+def test_depth_is_drawn_only_if_it_is_wanted():
+    with closing(renderer_of(depth=False)) as renderer:
+        image = image_of(renderer)
+    assert image.color.std() > 5
+    assert not image.has_depth
+
+
 def test_each_colour_word_looks_more_like_its_own_colour_than_any_other():
     edges = 0.7 + (np.arange(len(COLORS) + 1) - len(COLORS) / 2) * 0.498 * 6 / 160
     cards = [card(*edges[n : n + 2], rgb) for n, rgb in enumerate(COLORS.values())]
@@ -142,18 +149,32 @@ def test_a_marker_can_be_read():
 
 
 @pytest.mark.long
-def test_memory_stays_level_over_many_scenes(monkeypatch):
-    monkeypatch.setattr(process, "MAX_SCENES", 30)
+@pytest.mark.parametrize("scenes", [1, 20])
+def test_memory_stays_level_over_many_pictures_and_scenes(monkeypatch, scenes):
+    monkeypatch.setattr(process, "MAX_GROWTH", 30e6)
     process.stop()
     sizes, objects = [], spec_for("pick_category", 0).objects
-    for seed in range(70):
+    for seed in range(scenes):
         renderer = renderer_of(objects, size=(32, 24), variation=Variation(table=seed))
-        image_of(renderer, objects)
+        pictures = set()
+        for _ in range(60 // scenes):
+            pictures.add(image_of(renderer, objects).color.tobytes())
+            sizes.append(drawing_processes()[0].memory_info().rss)
+        assert len(pictures) == 1
         if seed % 2:  # The others are left to the garbage collector.
             renderer.close()
-        sizes.append(drawing_processes()[0].memory_info().rss)
-    assert max(sizes[30:]) - max(sizes[:30]) < 25e6
-    assert sizes[29] - sizes[9] < 20 * 3e6  # A scene that was not freed would take more.
+    assert max(sizes) - sizes[0] < 55e6
+
+
+@pytest.mark.long
+def test_scenes_that_are_open_side_by_side_do_not_count_as_a_leak(monkeypatch):
+    monkeypatch.setattr(process, "MAX_GROWTH", 30e6)
+    process.stop()
+    children, objects = set(), spec_for("pick_category", 0).objects
+    for renderer in [renderer_of(objects, size=(32, 24)) for _ in range(8)]:
+        image_of(renderer, objects)
+        children.update(drawing_processes())
+    assert len(children) == 1
 
 
 @pytest.mark.long
