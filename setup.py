@@ -121,7 +121,10 @@ setup(
             "import = sim_bridge.assets.import_command:import_objects",
             "sheet = sim_bridge.assets.commands:sheet",
         ],
-        "instructmove.simulators": ["baseline = sim_bridge.batch:play_baseline"],
+        "instructmove.simulators": [
+            "baseline = sim_bridge.batch:play_baseline",
+            "drawing = sim_bridge.devices:check_drawing",
+        ],
         "instructmove.commands": [
             "evaluate = sim_bridge.commands:evaluate",
             "protocol = sim_bridge.commands:protocol",

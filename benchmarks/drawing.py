@@ -20,8 +20,7 @@ from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
-from sim_bridge import opengl
-from sim_bridge.photo import process
+from sim_bridge.devices import device
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
@@ -37,15 +36,6 @@ class Job(NamedTuple):
     seconds: float
     spec: Spec
     snapshots: list[Snapshot]
-
-
-def device(quality: str) -> str:
-    if quality == "photo":
-        return process.device()
-    from OpenGL import GL
-
-    with opengl.current():
-        return GL.glGetString(GL.GL_RENDERER).decode()
 
 
 def cpu_seconds() -> float:

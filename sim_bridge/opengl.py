@@ -44,6 +44,14 @@ def current() -> Iterator[None]:
         _lock.release()
 
 
+def device() -> str:
+    """The name of the OpenGL device that draws."""
+    with current():
+        from OpenGL import GL  # On the platform that MuJoCo has chosen by now.
+
+        return str(GL.glGetString(GL.GL_RENDERER).decode())
+
+
 class Resources:
     """A model's meshes, textures and buffers in the context. Use it inside `current`."""
 
