@@ -46,11 +46,11 @@ def warning_findings(seen: Observation) -> Iterator[Finding]:
     for text in texts:
         before, during = (_share(text, each) for each in (seen.before, seen.during))
         effect = "it holds up a trial's countdown" if before else "a trial's result would carry it"
-        # A warning that also stands while objects are known is not the one that lost them.
         losing = [voids(each) for each in seen.during if text in each.warnings]
         if is_fatal := bool(losing) and losing[-1]:
             effect = "no object was tracked meanwhile, so a trial would not be judged"
-        remedy = next((r for words, r in _REMEDIES.items() if words in text), _CLUTTER)
+        usual = "do as it says" if "; " in text else _CLUTTER
+        remedy = next((r for words, r in _REMEDIES.items() if words in text), usual)
         yield finding(
             "false warning",
             f'"{text}" for {during:.0%} of the time, and {before:.0%} before the start',

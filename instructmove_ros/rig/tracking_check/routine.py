@@ -9,7 +9,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.console.placement import describe_place
 from instructmove_ros.rig.graph import Graph
-from instructmove_ros.rig.health import ERROR, HealthBoard
+from instructmove_ros.rig.health import HealthBoard
 from instructmove_ros.rig.monitor import STARTUP_TIMEOUT, TIMEOUT
 from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
@@ -23,6 +23,7 @@ from instructmove_ros.tasks.spec import Spec
 _CAMERA_TIMEOUT = 15.0  # Seconds for the cameras to start, once the arms are heard.
 _WITHDRAW = 3.0  # Seconds from Enter to the watch, in which hands leave.
 _ADVICE_PERIOD = 3.0
+_CAMERA_NODES = "cameras", "emulator"
 _INFO_DEPTH = 300  # So that a slow tracker is not taken for a camera that drops frames.
 
 
@@ -86,7 +87,7 @@ class TrackingCheck:
         if wanted[0] not in heard:
             raise InstructMoveError(
                 f"the {wanted[0]} camera sends no depth, so nothing can be tracked; "
-                f"{self._errors() or RECONNECT}"
+                f"{self._camera_faults() or RECONNECT}"
             )
 
     def _await_objects(self, wait: float, pressed: Callable[[], bool]) -> None:
@@ -113,8 +114,10 @@ class TrackingCheck:
             if (snapshot := self._synchronizer.take()) and snapshot.stamp > last:
                 yield snapshot
                 deadline, last = self._now + timeout, snapshot.stamp
-        cause = self._errors() or "check their power and cables, and run `instructmove doctor`"
-        raise InstructMoveError(f"the arms have not been heard for {timeout:g} s; {cause}")
+        raise InstructMoveError(
+            f"the arms have not been heard for {timeout:g} s; "
+            "check their power and cables, and run `instructmove doctor`"
+        )
 
     def _tick(self) -> None:
         self._now, topics = self._graph.pause()[0], self._synchronizer.topics
@@ -128,7 +131,7 @@ class TrackingCheck:
         for data in self._graph.receive(interface.DIAGNOSTICS, interface.DIAGNOSTICS.depth):
             self._board.update(data, self._now)
 
-    def _errors(self) -> str:
-        """What the drivers say is wrong, with their remedies."""
-        entries = self._board.entries(self._now).values()
-        return ". ".join(each.summary for each in entries if each.level == ERROR)
+    def _camera_faults(self) -> str:
+        """What the cameras' driver says is wrong, with its remedies."""
+        entries = self._board.entries(self._now).items()
+        return ". ".join(h.summary for name, h in entries if name in _CAMERA_NODES and h.level)
