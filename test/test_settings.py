@@ -81,7 +81,7 @@ OPTIONS = {
     "commission": "config robot backend out inject yes planner",
     "demo": "out config",
     "doctor": "config robot out name-buses json tracking backend objects task seed seconds wait "
-    "inject",
+    "inject drawing",
     "entropy": "task episodes json",
     "evaluate": SCENES + TRIALS + "plan",
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "

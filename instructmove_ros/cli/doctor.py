@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
+from importlib.metadata import entry_points
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,7 @@ _WAIT, _REHEARSAL_WAIT = 300, 5  # Seconds.
     is_flag=True,
     help="Instead, find each arm's CAN adapter, and write udev rules that name and start it.",
 )
+@click.option("--drawing", is_flag=True, help="Instead, name the devices that the simulator uses.")
 @click.option(
     "--tracking",
     is_flag=True,
@@ -66,6 +68,7 @@ def doctor(
     *,
     as_json: bool,
     name_buses: bool,
+    drawing: bool,
     tracking: bool,
     **for_tracking: Any,
 ) -> int:
@@ -76,10 +79,17 @@ def doctor(
 
     if name_buses:
         options.refuse_typed(["out", "as_json", "tracking"], "cannot go with --name-buses")
+    if drawing:
+        options.refuse_typed(["out", "name_buses", "tracking"], "cannot go with --drawing")
     if tracking:
         rig = {"config": str(config or ""), "robot": robot or ""}
         return _check_tracking(rig, out.expanduser(), as_json=as_json, **for_tracking)
     options.refuse_typed(for_tracking, "is for --tracking; add that, or leave it out")
+    if drawing:  # The simulator builds on this package, hence the entry point.
+        check = entry_points(group="instructmove.simulators")["drawing"].load()
+        checks = check(load_config(config, "sim", robot=robot))
+        _require_none("drawing", _show(checks, as_json=as_json))
+        return 0
     settings = load_config(config, robot=robot)
     if name_buses:
         ask = partial(click.prompt, default="", show_default=False)

@@ -1,7 +1,9 @@
 """`doctor --drawing`, which names the device of each renderer."""
 
 import pytest
+from click.testing import CliRunner
 
+from instructmove_ros.cli.doctor import doctor
 from instructmove_ros.config import Config
 from instructmove_ros.errors import InstructMoveError
 from sim_bridge import devices, opengl
@@ -21,10 +23,11 @@ def test_a_gpu_that_does_not_draw_is_a_warning(
 ):
     monkeypatch.setattr(devices, "NVIDIA_DRIVER", tmp_path if has_nvidia else tmp_path / "none")
     monkeypatch.setattr(process, "device", lambda: name)
-    classic, photo = devices.check_drawing(Config())
-    assert opengl.device() in classic.text
-    assert photo.level == level
-    assert words in photo.text
+    done = CliRunner().invoke(doctor, ["--drawing"], catch_exceptions=False)
+    classic, photo = done.output.splitlines()
+    assert opengl.device() in classic
+    assert photo.startswith(level)
+    assert words in photo
 
 
 @pytest.mark.parametrize(("quality", "level"), [("smooth", "warning"), ("photo", "problem")])
