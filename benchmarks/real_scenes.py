@@ -123,13 +123,18 @@ class RealScene:
         yaw = np.arctan2(sight[1], sight[0])
         if item.shape in ("box", "square"):
             yaws = yaw + np.radians(np.arange(-45, 45, 3))
-            yaw = min(yaws, key=lambda angle: np.diff(_extent(points, angle), axis=0).prod())
+            # The least perimeter: by area, two sides of a box fit as well along their diagonal.
+            yaw = min(yaws, key=lambda angle: np.diff(_extent(points, angle), axis=0).sum())
         margin = (_ERODED - 0.5) * np.median(depth[used]) / 1000 / self.lens.fx
         low, high = _extent(points, yaw) + margin * np.array([[-1], [1]])
-        if item.shape != "box":  # Its back may be hidden, but it is as deep as it is wide.
-            high[0] = low[0] + high[1] - low[1]
+        length, width = high - low
+        if item.shape == "bowl":  # Its far wall is seen in full, but its near wall may be edge on.
+            low[0] = min(low[0], high[0] - width)
+        elif item.shape != "box":  # Its back may be hidden, but it is as deep as it is wide.
+            high[0] = low[0] + width
+        size = np.array([length if item.shape == "box" else width, width, top])
         centre = rotation_about_z(yaw)[:3, :3] @ (*(low + high) / 2, top / 2)
-        return Box(item, np.array([*(high - low), top]), Pose.upright(centre, yaw), float(yaw))
+        return Box(item, size, Pose.upright(centre, yaw), float(yaw))
 
 
 def _extent(points: Array, yaw: float) -> Array:
