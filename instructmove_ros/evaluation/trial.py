@@ -11,7 +11,7 @@ from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS, Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.judge.score import make_judge
 from instructmove_ros.tasks.judge.verdict import CONFIRM_TIME, Verdict
-from instructmove_ros.tasks.judge.world_state import world_state_of
+from instructmove_ros.tasks.judge.world_state import world_states_of
 from instructmove_ros.tasks.spec import Spec
 
 _HOLD_NS = CONFIRM_TIME * NANOSECONDS
@@ -33,6 +33,7 @@ class TrialJudge:
         self.robot = robot or load_robot(spec.robot)
         self._judge = make_judge(spec, spec.goal, whole=demonstration)
         self._elapsed = self._undecided_until = 0
+        self._unjudged: list[Snapshot] = []
         self._shown: tuple[int, Verdict] | None = None
         self.stop_reason: StopReason | None = None
 
@@ -40,24 +41,35 @@ class TrialJudge:
         if self.stop_reason or snapshot.stamp < self._start:
             return
         self._elapsed = snapshot.stamp - self._start
-        self._judge.update(world_state_of(self.robot, snapshot, self._start))
-        if self._demonstration or not self._judge.decided:
-            self._undecided_until = self._elapsed
+        self._unjudged.append(snapshot)
+        # Judging many snapshots at once is far quicker, so they wait until the trial could end.
+        if self._elapsed - self._undecided_until > _HOLD_NS:
+            self._catch_up()
         if self._elapsed - self._undecided_until > _HOLD_NS:
             self.stop_reason = "decided"
         elif self._elapsed + CONTROL_PERIOD_NS > self.spec.time_limit * NANOSECONDS:
             self.stop_reason = "time_limit"
 
+    def _catch_up(self) -> None:
+        snapshots, self._unjudged = self._unjudged, []
+        worlds = world_states_of(self.robot, snapshots, self._start) if snapshots else []
+        for snapshot, world in zip(snapshots, worlds, strict=True):
+            self._judge.update(world)
+            if self._demonstration or not self._judge.decided:
+                self._undecided_until = snapshot.stamp - self._start
+
     @property
     def verdict_so_far(self) -> Verdict:
         """The verdict for display, cached briefly since RoboFollow's judge rereads the trial."""
         if self._shown is None or self._elapsed - self._shown[0] >= _REFRESH_NS:
+            self._catch_up()
             self._shown = self._elapsed, self._judge.verdict
         return self._shown[1]
 
     @property
     def verdict(self) -> Verdict:
         """The final verdict. If the trial was cut short, the undecided stages are unknown."""
+        self._catch_up()
         if self.stop_reason in (None, *CUT_SHORT):
             self._judge.mark_tracking_lost()
         return self._judge.verdict
