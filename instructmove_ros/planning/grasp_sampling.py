@@ -15,16 +15,12 @@ TIP_CLEARANCE = 0.004  # Metres between the fingertips and whatever the object s
 _POINTS = 2500
 _KEPT = 600  # Of those points, for collision and visibility checks.
 _NARROWEST = 0.006
+_TOUCH = 0.001  # A pad touches the points that are this near to where it stops.
 _MAX_SLANT = np.radians(20)  # Well inside the friction cone of the most slippery asset.
 _OFFSETS = np.array([0, 0.012, -0.012, 0.026, -0.026, 0.042, -0.042])
-
-
-@dataclass(frozen=True, eq=False)
-class SurfacePoints:
-    """Points on an asset's surface, in its own frame."""
-
-    points: Array  # (N, 3), spread evenly over its hulls and in random order.
-    corners: Array  # (M, 3), the vertices of the whole asset's convex hull.
+_YAWS = np.arange(12) * np.pi / 12
+_CLOSING = np.column_stack([np.cos(_YAWS), np.sin(_YAWS), np.zeros_like(_YAWS)])
+_SIDEWAYS = np.column_stack([-np.sin(_YAWS), np.cos(_YAWS), np.zeros_like(_YAWS)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +34,16 @@ class GraspCandidates:
 
 
 @lru_cache(maxsize=2048)
-def sample_surface(asset: Asset) -> SurfacePoints:
+def sample_surface(asset: Asset) -> Array:
+    """Points (N, 3) in the asset's frame, spread evenly over its hulls and in random order."""
+    return _sample(asset)[0][:_KEPT].copy()
+
+
+@lru_cache(maxsize=2048)
+def hull_corners(asset: Asset) -> Array:
+    """The vertices (M, 3) of the whole asset's convex hull."""
     whole = ConvexHull(np.vstack(asset.hulls))
-    return SurfacePoints(_sample(asset)[0][:_KEPT].copy(), whole.points[whole.vertices])
+    return whole.points[whole.vertices]
 
 
 @lru_cache(maxsize=32)
@@ -66,72 +69,78 @@ def sample_grasps(asset: Asset, gripper: Gripper) -> GraspCandidates:
     heights = np.arange(lowest, max(lowest, top - 0.01) + 1e-6, 0.01)
     points, normals = _sample(asset)
     upper = points[:, 2] > lowest - pad / 2
-    reachable = points[upper], normals[upper]
-    yaws = np.arange(12) * np.pi / 12 if upper.any() else ()
-    found = (_best_grasp(asset, gripper, *reachable, heights, yaw) for yaw in yaws)
-    rows = np.array([row for row in found if row is not None]).reshape(-1, 6)
-    return GraspCandidates(rows[:, :3], rows[:, 3], rows[:, 4], rows[:, 5])
-
-
-def _best_grasp(
-    asset: Asset, gripper: Gripper, points: Array, normals: Array, heights: Array, yaw: float
-) -> Array | None:
-    closing, sideways = np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0]])
-    mass_center, pad = asset.center_of_mass, gripper.pad
-    sides = _OFFSETS + mass_center @ sideways
-    strips = np.abs(points @ sideways - sides[:, None]) < pad / 2
-    used = strips.any(axis=1)
-    if not used.any():
-        return None
-    contact = _contacts(strips[used], points, normals, heights, closing, pad)
-    far, near, slant, depth = (values.ravel() for values in contact)
-    offset, side = np.tile(_OFFSETS[used], len(heights)), np.tile(sides[used], len(heights))
-    height, width = heights.repeat(used.sum()), far - near
+    mass_center = asset.center_of_mass
+    sides = _OFFSETS + _SIDEWAYS[:, None] @ mass_center
+    contact = _contacts(points[upper], normals[upper], sides, heights, pad)
+    # These and the cost are (heights, yaws, offsets).
+    far, near, slant, depth = (values.reshape(len(heights), *sides.shape) for values in contact)
+    width = far - near
     spanned = (width > _NARROWEST) & (width < gripper.widest)
     valid = spanned & (slant < _MAX_SLANT) & (depth > pad / 3)
-    if not valid.any():
-        return None
     cost = (
-        np.abs(offset) / 0.03
+        np.abs(_OFFSETS) / 0.03
         + (slant / _MAX_SLANT) ** 2
-        + np.abs(height - mass_center[2] - 0.005) / 0.1
+        + np.abs(heights - mass_center[2] - 0.005)[:, None, None] / 0.1
         + (1 - depth / pad)
         + np.maximum(width / gripper.widest - 0.7, 0) * 2.2
     )
-    best = np.where(valid, cost, np.inf).argmin()
-    center = closing * (far + near)[best] / 2 + sideways * side[best] + (0, 0, height[best])
-    return np.array([*center, yaw, width[best], cost[best]])
+    by_yaw = np.where(valid, cost, np.inf).swapaxes(0, 1).reshape(len(_YAWS), -1)
+    yaw = np.flatnonzero(valid.any(axis=(0, 2)))
+    level, offset = np.divmod(by_yaw[yaw].argmin(axis=1), len(_OFFSETS))
+    best = level, yaw, offset
+    centers = _CLOSING[yaw] * (far + near)[best][:, None] / 2
+    centers += _SIDEWAYS[yaw] * sides[yaw, offset, None] + np.outer(heights[level], (0, 0, 1))
+    return GraspCandidates(centers, _YAWS[yaw], width[best], cost[best])
 
 
 def _contacts(
-    strips: Array, points: Array, normals: Array, heights: Array, closing: Array, pad: float
+    points: Array, normals: Array, sides: Array, heights: Array, pad: float
 ) -> tuple[Array, Array, Array, Array]:
-    """For pads at each height in each strip of points: where along `closing` the two stop, the
-    worse one's slant to what it touches, and how much of their height is used."""
-    strip, index = _nonzero(strips)
-    starts, counts = strip.searchsorted(np.arange(len(strips))), np.bincount(strip)
-    along, rise = (points @ closing)[index], points[:, 2][index] - heights[:, None]
-    # The fingers above the pads must not touch first.
-    swept = rise > -pad / 2
-    on_pad = swept & (rise < pad / 2)
+    """Where the two pads stop, the worse one's slant to what it touches, and how much of their
+    height is used. Each is (heights, strips), with a strip of points for each yaw and side."""
+    across = (points @ _SIDEWAYS[..., None]).swapaxes(1, 2)
+    within = (across > sides[..., None] - pad / 2) & (across < sides[..., None] + pad / 2)
+    strip, index = _nonzero(within.reshape(sides.size, len(points)))
+    along = (points @ _CLOSING[..., None])[strip // len(_OFFSETS), index, 0]
+    # A point is on the pads from its `first` level to its `last`. Before, it is by the fingers.
+    levels, rise = np.arange(len(heights))[:, None], points[:, 2] - heights[:, None]
+    first, last = (rise >= pad / 2).sum(axis=0)[index], (rise > -pad / 2).sum(axis=0)[index] - 1
 
-    def most(values: Array) -> Array:
-        return np.maximum.reduceat(values, starts, axis=1)
+    def most(values: Array, level: Array) -> Array:
+        """The greatest of the values at each level of each strip, or -1. One level is spare."""
+        greatest = np.full((len(heights) + 1) * sides.size, -1.0)
+        np.maximum.at(greatest, level * sides.size + strip, values)
+        return greatest.reshape(-1, sides.size)[:-1]
 
     def stop(sign: int) -> tuple[Array, Array]:
-        """Where one pad stops, and the cosine of its slant to a face or to a ridge's faces."""
-        reach = most(np.where(swept, sign * along, -1))
-        level, at = _nonzero(on_pad & (sign * along > (reach - 0.001).repeat(counts, axis=1)))
-        touched, cell = normals.take(index[at], axis=0), level * len(strips) + strip[at]
-        facing, face = sign * touched @ closing, np.zeros(reach.size)
-        np.maximum.at(face, cell, facing)
-        ridge = np.array([np.bincount(cell, n * (facing > 0.5), reach.size) for n in touched.T])
-        on_ridge = sign * closing @ ridge / np.maximum(np.linalg.norm(ridge, axis=0), 1e-9)
-        return sign * reach, np.maximum(face, on_ridge)
+        """Where one pad stops, and the cosine of its slant to what it touches."""
+        out = sign * along
+        # The fingers above the pads must not touch first.
+        reach = np.maximum.accumulate(most(out, last)[::-1])[::-1]
+        outer = np.flatnonzero(out > reach[last, strip] - _TOUCH)
+        on_pad = (first[outer] <= levels) & (levels <= last[outer])
+        level, touches = _nonzero(on_pad & (out[outer] > reach[:, strip[outer]] - _TOUCH))
+        at = outer[touches]
+        outwards = np.tile(sign * _CLOSING.repeat(len(_OFFSETS), axis=0), (len(heights), 1))
+        square = _squareness(normals[index[at]], level * sides.size + strip[at], outwards)
+        return sign * reach, square.reshape(reach.shape)
 
     (far, far_square), (near, near_square) = stop(1), stop(-1)
     slant = np.arccos(np.minimum(np.minimum(far_square, near_square), 1))
-    return far, near, slant, most(np.where(on_pad, rise, -pad / 2)) + pad / 2
+    highest = np.maximum.accumulate(most(points[:, 2][index], first))
+    return far, near, slant, np.maximum(highest - heights[:, None], -pad / 2) + pad / 2
+
+
+def _squareness(normals: Array, pads: Array, outwards: Array) -> Array:
+    """The cosine of each pad's slant to a face, or to a ridge's faces.
+
+    `pads` says which pad touches each of the normals, and `outwards` which way each pad opens.
+    """
+    facing, face = np.einsum("ij,ij->i", normals, outwards[pads]), np.zeros(len(outwards))
+    np.maximum.at(face, pads, facing)
+    ridge = np.array([np.bincount(pads, n * (facing > 0.5), len(outwards)) for n in normals.T])
+    length = np.maximum(np.linalg.norm(ridge, axis=0), 1e-9)
+    return np.maximum(face, np.einsum("ji,ij->i", ridge, outwards) / length)
 
 
 def _nonzero(mask: Array) -> tuple[Array, Array]:

@@ -115,7 +115,7 @@ def plan_approaches(
         frames, openings, costs = frames[flat], openings[flat], costs[flat]
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
-    points = sample_surface(body.asset).points
+    points = sample_surface(body.asset)
     for index, at in _reachable(arm, joints, frames, backs, costs):
         frame, opening = frames[index], float(openings[index])
         if _hand_hits(arm.gripper, to_local(invert(body.frame) @ frame, points), opening):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.geometry import Array, invert, rotation_about_z, to_parent, transform
 from instructmove_ros.objects.asset import Asset, Cavity
-from instructmove_ros.planning.grasp_sampling import sample_surface
+from instructmove_ros.planning.grasp_sampling import hull_corners
 from instructmove_ros.planning.obstacles import Body, Obstacles
 from instructmove_ros.planning.rrt import densify, with_opening
 from instructmove_ros.robot.embodiment import Arm, Robot
@@ -28,7 +28,7 @@ def fits(asset: Asset, container: Asset) -> bool:
     cavity = container.cavity
     if cavity is None:
         return False
-    corners = sample_surface(asset).corners
+    corners = hull_corners(asset)
     return all(
         cavity.relative_radius(corners[:, axes], cavity.rim_size).max() <= _FILL
         for axes in ([0, 1], [2, 1])
@@ -107,7 +107,7 @@ def _rest_poses(arm: Arm, asset: Asset, container: Body, cavity: Cavity) -> tupl
     center = container.frame[:3, 3]
     level = (container.frame @ rotation_about_z(yaws))[:, :3, :3]
     poses = transform(center, lean_rotations(arm, center, leans) @ level)
-    points = to_parent(invert(container.frame) @ poses, sample_surface(asset).corners)
+    points = to_parent(invert(container.frame) @ poses, hull_corners(asset))
     inside = cavity.relative_radius(points, cavity.rim_size).max(axis=1) <= (1 + _FILL) / 2
     points = points[inside]
     height = (cavity.ground_z(points) - points[..., 2]).max(axis=1) + _DROP

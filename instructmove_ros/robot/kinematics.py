@@ -72,7 +72,9 @@ class PiperXIK:
         branches = self._branches(self._from_world @ flanges)
         lower, upper = self._chain.lower, self._chain.upper
         middle = (lower + upper) / 2
-        branches = (branches - middle + np.pi) % (2 * np.pi) - np.pi + middle
+        turned = branches - middle + np.pi
+        turned -= np.floor(turned / (2 * np.pi)) * (2 * np.pi)  # `%` is very slow on NaN.
+        branches = turned - np.pi + middle
         valid = (np.abs(branches - middle) <= (upper - lower) / 2 + _RANGE_TOLERANCE).all(axis=-1)
         cost = np.where(valid, ((branches - near) ** 2).sum(axis=-1), np.inf)
         best = branches[cost.argmin(axis=0), np.arange(len(flanges))]

@@ -25,7 +25,7 @@ def visible_fractions(robot: Robot, state: Array, bodies: Mapping[str, Body]) ->
     views = [_View(robot, state, camera) for camera in scene_cameras(robot)]
     shares = {}
     for name, body in bodies.items():
-        points = to_parent(body.frame, sample_surface(body.asset).points[:_RAYS])
+        points = to_parent(body.frame, sample_surface(body.asset)[:_RAYS])
         others = [other for other in bodies.values() if other is not body]
         shares[name] = max(float(view.sees(points, others).mean()) for view in views)
     return shares
