@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from instructmove_ros import user_options
 from instructmove_ros.config import robot_of
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.bringup.arguments import (
@@ -78,7 +79,7 @@ def _scene(conditions: Conditions, task: str | None, seed: int) -> Spec:
     if task:
         return conditions.spec_of(task, seed)
     causes = []
-    for name in TASKS:
+    for name in dict.fromkeys([user_options.TASK.default, *TASKS]):
         try:
             return conditions.spec_of(name, seed)
         except InstructMoveError as error:

@@ -39,7 +39,7 @@ def _judge_stream(seen: Observation, camera: Camera, wanted: float, *, sent_dept
     rate, dropped = len(stamps) / seconds, max(1 - (len(stamps) + 1) / (wanted * seconds), 0)
     gap = float(np.diff([first, *stamps, last]).max() / NANOSECONDS)
     facts, faults = f"{rate:.1f} of {wanted:g} Hz, {dropped:.0%} of frames dropped", []
-    remedy = "give it a USB 3 port of its own and a short cable, or lower cameras.resolution"
+    remedy = "give it a USB 3 port of its own, close other programs, or lower cameras.resolution"
     if gap > limits.GAP:
         cause = f"it paused for {gap:.1f} s, and the judge allows {limits.GAP:g}"
         faults.append(Fault("problem", cause, remedy))
