@@ -25,16 +25,16 @@ _FLATTER = 0.7  # Patches of noise are less tall than wide.
 _FARTHEST = 16_000  # Millimetres.
 
 RANGES = {
-    "noise": (0.06, 0.16),
-    "grain": (4.0, 8.0),
+    "noise": (0.08, 0.24),
+    "grain": (3.5, 7.5),
     "warp": (0.03, 0.14),
     "window": (2.0, 5.0),
     "fattening": (-0.9, 1.1),
     "smear": (1.2, 3.0),
     "smeared_step": (4.0, 9.0),
     "confidence": (2.0, 3.6),
-    "edge_doubt": (0.3, 6.0),
-    "dark_doubt": (0.0, 2.5),
+    "edge_doubt": (0.0, 4.8),
+    "dark_doubt": (0.0, 2.0),
     "glare_doubt": (0.5, 5.0),
     "glare_error": (-0.2, 0.12),
 }
