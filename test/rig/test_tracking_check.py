@@ -136,7 +136,7 @@ def test_a_sound_scene_passes_and_its_report_is_saved(tmp_path):
 
 def test_holes_are_measured_drawn_and_put_down_to_a_dark_or_a_shiny_object(tmp_path):
     color, _, masks, _ = drawn(OBJECTS)
-    stripes = np.indices(SIZE[::-1])[1] % 6 < 3
+    stripes = np.indices(SIZE[::-1]).sum(axis=0) % 3 < 2
     glare = masks["blue"] & stripes
     holes = image(holes=masks["black"] | glare)
     holes = replace(holes, color=np.where(glare[..., None], np.uint8(255), color))
@@ -145,13 +145,15 @@ def test_holes_are_measured_drawn_and_put_down_to_a_dark_or_a_shiny_object(tmp_p
     assert found["black block"].level == "problem"
     assert found["black block"].figures == {"found": False, "holes": pytest.approx(1, abs=0.02)}
     assert "it is dark" in found["black block"].text
-    assert found["blue block"].figures["holes"] == pytest.approx(0.5, abs=0.1)
+    assert found["blue block"].figures["holes"] == pytest.approx(2 / 3, abs=0.1)
     assert "it is shiny" in found["blue block"].text
     assert found["red block"].level == "ok"
     Report(seen, RATE).save(tmp_path)
     picture = cv2.imread(str(tmp_path / PICTURE))
-    magenta = (picture[:, :800].astype(int) @ (1, -2, 1)) > 300
-    assert magenta.sum() == pytest.approx(masks["black"].sum() * (800 / SIZE[0]) ** 2, rel=0.5)
+    photo = cv2.resize(picture[-600:, :800], SIZE).astype(int)
+    magenta = photo @ (1, -2, 1) > 300
+    assert magenta[masks["black"]].mean() > 0.6  # Its box is drawn over the rest.
+    assert not magenta[masks["red"]].any()
 
 
 def test_an_object_whose_depth_jumps_about_is_named():

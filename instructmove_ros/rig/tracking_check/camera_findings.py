@@ -77,7 +77,7 @@ def _table_faults(camera: Camera, table: TableDepth) -> Iterator[Fault]:
         remedy = "smooth any cloth, or run the camera's on-chip calibration in realsense-viewer"
         yield Fault("warning", f"warp should be under {millimetres(limits.WARP)}", remedy)
     # A wrist camera's own fingers are too near to give depth.
-    if table.holes > limits.HOLES and not camera.arm:
+    if table.holes > limits.TABLE_HOLES and not camera.arm:
         remedy = f"move the lamp or shut out the sun, and {_CLOTH}" if table.glare > 0.2 else _CLOTH
         cause = "glare leaves holes" if table.glare > 0.2 else "it is too dark or glossy for depth"
         yield Fault("warning", cause, remedy)

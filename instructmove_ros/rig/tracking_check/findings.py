@@ -147,4 +147,7 @@ def _for_holes(item: SceneObject, depth: ObjectDepth) -> str:
         return f"it is dark and returns little infrared, so use a lighter one, or {_MARKER}"
     if depth.glare > 0.05 or item.material == "metal":
         return f"it is shiny, so dull it with matt tape or spray, move the lamp, or {_MARKER}"
-    return f"dull it if it is shiny, raise the camera if that is within 0.4 m of it, or {_MARKER}"
+    return (
+        "dull it if it is shiny, raise cameras.resolution if it is small, keep the camera 0.4 m "
+        f"from it, or {_MARKER}"
+    )

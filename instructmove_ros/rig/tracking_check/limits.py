@@ -19,7 +19,8 @@ WARP = TAKE / 2
 OFFSET = REACH
 """Of that plane from z = 0. A hand that is further from an object has not reached it."""
 
-# The judge sets no limit on these two.
-HOLES = 1 / 3
-"""Real pictures have had nearly this share of an object without depth, and it was still found."""
+# The judge sets no limit on these shares.
+HOLES = 0.5
+"""Of an object. The shadows of its own edges can take nearly this much of a small one."""
+TABLE_HOLES = 1 / 3
 DROPPED = 0.1
