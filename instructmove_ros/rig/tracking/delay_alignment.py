@@ -14,6 +14,7 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 _KEPT = 12  # Snapshots: 0.4 s at 30 Hz.
 _LEAST_ADVANCE = 0.25  # Of the time since the last snapshot, while a delay is found to be longer.
 _SPACING, _MOST_POSES = 0.02, 6  # Of the poses that stand for an arm whose place is in doubt.
+_STILL = 0.001  # Radians.
 _AHEAD = np.array([(0, 0, 0.25)])  # Where a wrist camera sees objects, in metres.
 
 
@@ -89,6 +90,8 @@ class Aligner:
         earlier = np.subtract(meter.bounds, meter.delay)
         state, *extremes = states = self._history.before(stamp, np.append(0, earlier))
         frame = robot.camera_frame(name, state)
+        if np.ptp(states, axis=0).max() < _STILL:
+            return Exposure(time, state, frame, self._arms.at(state), 0)
         if robot.cameras[name].arm:
             frames = np.array([frame, *(robot.camera_frame(name, each) for each in extremes)])
             doubt = _farthest(to_parent(frames, _AHEAD))

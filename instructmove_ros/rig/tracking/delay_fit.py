@@ -31,8 +31,8 @@ def reduced(camera: Camera, image: CameraImage) -> CameraImage:
     full = image.intrinsics_for(camera)
     step = max(round(full.fx / (_WRIST_FOCAL if camera.arm else _FIXED_FOCAL)), 1)
     color, depth = image.color[::step, ::step].copy(), image.depth[::step, ::step].copy()
-    lens = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
-    return CameraImage(color, depth, Intrinsics(color.shape[1], color.shape[0], *lens))
+    fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
+    return CameraImage(color, depth, Intrinsics(color.shape[1], color.shape[0], fx, fy, cx, cy))
 
 
 class Sighting:

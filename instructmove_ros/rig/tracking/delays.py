@@ -20,6 +20,7 @@ _STEP = 0.01
 _ALLOWED = CANDIDATES <= LONGEST_DELAY
 _BASELINE = NANOSECONDS * 3 // 10  # Between two pictures that are compared.
 _LEAST_PERIOD = NANOSECONDS // 20  # Between the pictures that are used, until it has settled.
+_CONFIRMATIONS = 5
 _STILL = 0.01  # Radians.
 _SETTLED = 0.035  # Seconds that the plausible delays may span.
 _SAME = 0.008  # Seconds from the starting value, within which that stands.
@@ -37,7 +38,7 @@ class DelayMeter:
         """In seconds, up to `LONGEST_DELAY`."""
         self._against = _PRIOR * np.abs(CANDIDATES - start)
         self._sightings: deque[Sighting] = deque()
-        self._confirmed = False
+        self._confirmations = 0
         self._rng = np.random.default_rng(0)
 
     @property
@@ -64,7 +65,8 @@ class DelayMeter:
     def wants(self, stamp: int) -> bool:
         """Whether a picture is due. Few are, while they confirm a settled delay."""
         since = stamp - self._sightings[-1].stamp if self._sightings else -1
-        return not 0 <= since < (_BASELINE if self._confirmed else _LEAST_PERIOD)
+        is_confirmed = self._confirmations >= _CONFIRMATIONS
+        return not 0 <= since < (_BASELINE if is_confirmed else _LEAST_PERIOD)
 
     def add(self, sighting: Sighting) -> None:
         """Weighs a picture, whose states are those at each of `CANDIDATES` before its stamp."""
@@ -89,14 +91,22 @@ class DelayMeter:
     def _weigh(self, found: Array) -> None:
         against = self._against + _MOST_AT_ONCE * np.tanh(found / _MOST_AT_ONCE)
         against = np.minimum(against - against.min(), _MOST)
-        allowed = against[_ALLOWED]
+        allowed, self._against = against[_ALLOWED], against
         # While a longer delay leads, the longest that is allowed is the nearest.
         best = int(allowed.argmin()) if allowed.min() < _MOST else len(allowed) - 1
-        self._against, self.estimate = against, float(CANDIDATES[best])
-        if 0 < best < len(allowed) - 1:
-            before, at, after = allowed[best - 1 : best + 2].tolist()
-            self.estimate += _STEP * (before - after) / (2 * (before + after - 2 * at) + 1e-12)
-        self._confirmed = self.is_settled and bool(found[best] < _RULED_OUT)
+        held = np.interp(self.estimate, CANDIDATES, against) - allowed[best] < _RULED_OUT / 2
+        if not (held and abs(CANDIDATES[best] - self.estimate) > _SETTLED):
+            self.estimate = float(CANDIDATES[best]) + _STEP * _vertex(allowed, best)
+        agrees = self.is_settled and found[best] < _RULED_OUT
+        self._confirmations = self._confirmations + 1 if agrees else 0
+
+
+def _vertex(values: Array, least: int) -> float:
+    """Where the parabola through the least value and its neighbours is lowest, in steps from it."""
+    if not 0 < least < len(values) - 1:
+        return 0
+    before, at, after = values[least - 1 : least + 2]
+    return float((before - after) / (2 * (before + after - 2 * at) + 1e-12))
 
 
 class CameraDelays:
