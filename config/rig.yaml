@@ -54,6 +54,7 @@ poses:
   left_wrist:
   right_wrist:
   lenses:                   # by camera: {width, height, fx, fy, cx, cy, distortion}, as in OpenCV
+  delays:                   # by camera: seconds by which its pictures are older than their stamps
   scenery:                  # the folder with the table and surroundings that the simulation draws
 
 # The safety limiter, which every command passes.

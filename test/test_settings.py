@@ -58,7 +58,7 @@ READ_BY = {
     "cameras.NAME.serial cameras.NAME.topics cameras.NAME.device cameras.NAME.topic",
     "instructmove_ros/nodes": "arms.wiring planner",
     "instructmove_ros/rig": "cameras.allow_unwatched poses.residual operator.next_keys "
-    "operator.port "
+    "operator.port poses.delays "
     "operator.redo_keys operator.discard_keys",
     "instructmove_ros/data/recording": "cameras.compress_depth",
     "instructmove_ros/robot": "limits.table_margin limits.arm_margin limits.command_timeout",

@@ -20,7 +20,7 @@ from instructmove_ros.config.arms import EMULATED_INTERFACE, ArmsConfig
 from instructmove_ros.config.camera_source import CameraSource
 from instructmove_ros.config.cameras import CamerasConfig
 from instructmove_ros.config.entries import Word, given_keys
-from instructmove_ros.config.poses import Poses, base_key
+from instructmove_ros.config.poses import Delays, Poses, base_key
 from instructmove_ros.config.simulation import EmulationConfig, SimulationConfig
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.robot.cameras import LENSES, Camera
@@ -127,6 +127,8 @@ def load_config(
             "cameras": config.cameras.on_sim().model_copy(update={"rate": rate}),
             "planner": config.planner if live else own.planner or config.planner,
         }
+        if config.poses.delays.entries:  # A simulation's pictures are never late.
+            changes["poses"] = config.poses.model_copy(update={"delays": Delays()})
     elif backend.emulates_devices:
         slow = config.emulation.slowed(config.arms, config.cameras)
         timing = {"rate": slow.arm_rate, "feedback_timeout": slow.feedback_timeout}
@@ -195,8 +197,9 @@ def _robot(name: str, sources: tuple[tuple[str, CameraSource], ...], poses: Pose
         if measured := poses.lenses.entries.get(key):
             lens = measured.intrinsics
         mount = placed.get(key, camera.mount)
-        changed = key in placed or (lens, source.depth) != (camera.lens, camera.has_depth)
-        own = replace(camera, mount=mount, lens=lens, has_depth=source.depth)
+        delay = poses.delays.entries.get(key, 0)
+        changed = key in placed or delay or (lens, source.depth) != (camera.lens, camera.has_depth)
+        own = replace(camera, mount=mount, lens=lens, has_depth=source.depth, delay=delay)
         cameras[key] = own if changed else camera
     # Plans and scenes are cached by the robot's identity.
     return robot if cameras == robot.cameras else replace(robot, cameras=cameras)

@@ -87,6 +87,12 @@ class Lenses(NamedEntries):
     __pydantic_extra__: dict[str, Lens] = Field(init=False)
 
 
+class Delays(NamedEntries):
+    """By camera, the seconds by which its pictures are older than their stamps."""
+
+    __pydantic_extra__: dict[str, Annotated[float, Field(ge=-0.1, le=1)]] = Field(init=False)
+
+
 class Poses(NamedEntries):
     """Where things really are. One that is left out is where the benchmark puts it.
 
@@ -98,6 +104,7 @@ class Poses(NamedEntries):
 
     format: Literal[1] = 1
     lenses: Lenses = Field(default=Lenses(), exclude_if=lambda lenses: not lenses.entries)
+    delays: Delays = Field(default=Delays(), exclude_if=lambda delays: not delays.entries)
     scenery: SceneryFolder | None = Field(default=None, exclude_if=lambda folder: not folder)
     residual: Annotated[float, Field(ge=0)] | None = None
     """Of the calibration that found them: pixels, RMS."""
@@ -116,8 +123,9 @@ class Poses(NamedEntries):
     @classmethod
     def checked_names(cls, given: Any, arms: Iterable[str], cameras: Iterable[str]) -> Any:
         """The section's keys, which may name only these arms' bases and these cameras."""
-        lenses = dict.fromkeys(cameras)
-        keys = cls.completed(given, dict.fromkeys(map(base_key, arms)) | lenses)
-        if isinstance(keys, dict) and "lenses" in keys:
-            keys["lenses"] = Lenses.completed(keys["lenses"], lenses)
+        by_camera = dict.fromkeys(cameras)
+        keys = cls.completed(given, dict.fromkeys(map(base_key, arms)) | by_camera)
+        for key, section in (("lenses", Lenses), ("delays", Delays)):
+            if isinstance(keys, dict) and key in keys:
+                keys[key] = section.completed(keys[key], by_camera)
         return keys

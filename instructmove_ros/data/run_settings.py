@@ -31,7 +31,7 @@ _AFFECTS_SCORE = {
 }
 """The parts of a configuration that can change a score, besides the cameras and the poses."""
 _CAMERA_KEYS = ("model", "field_of_view")
-_NOT_POSES = ("format", "residual", "lenses")
+_NOT_POSES = ("format", "residual", "lenses", "delays")
 
 
 class RunSettings(StrictModel):

@@ -20,6 +20,11 @@ from instructmove_ros.nodes.bringup.arguments import (
 from instructmove_ros.nodes.session_node import SessionNode
 from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.rig.calibration import board
+from instructmove_ros.rig.calibration.delay_recording import (
+    DelayRecording,
+    delay_summary,
+    stored_delays,
+)
 from instructmove_ros.rig.calibration.lenses import guessed_lenses, stored_lenses
 from instructmove_ros.rig.calibration.live_rig import LiveRig
 from instructmove_ros.rig.calibration.output import (
@@ -72,14 +77,20 @@ class Calibrator(SessionNode):
     def run(self) -> None:
         self._rig.await_ready()
         config = self._config
+        recording = self._rig.recording = DelayRecording()
         views = collect(self._rig, self._robot, config.limits, self.say, self._planner)
+        self._rig.recording = None
         found = solve(self._robot, views, self._square, guessed_lenses(config, views))
         print(summary(found))
         lenses = stored_lenses(config, found.lenses)
         poses = found.poses.model_copy(update={"lenses": lenses, "scenery": config.poses.scenery})
+        calibrated = robot_of(config, poses)
+        meters = {name: recording.meter(calibrated, name) for name in calibrated.cameras}
+        print(*delay_summary(meters), sep="\n")
+        poses = poses.model_copy(update={"delays": stored_delays(meters)})
         try:
             if self._captures:
-                scenery = self._capture(robot_of(config, poses), found.board)
+                scenery = self._capture(calibrated, found.board)
                 poses = poses.model_copy(update={"scenery": save_scenery(self._out, scenery)})
         finally:  # The poses stand even if the arms are stopped on their way round.
             backend = self._rig.monitor.backend

@@ -46,7 +46,7 @@ class WatcherNode(BaseNode):
         calibrated = len(measured) == len(robot.arms)
         self._table = TableWatch(robot, calibrated=calibrated)
         exact = backend_of(values).emulates_devices and poses == config.emulation.poses
-        joints = JointCheck(robot, calibrated=exact or calibrated)
+        joints = JointCheck(robot, self._table.delays, calibrated=exact or calibrated)
         self._joints = joints if parse_bool(values, "check_joints") else None
         self._is_blind = self._table.blindness is not None
         self._watches_hands = (
@@ -54,6 +54,7 @@ class WatcherNode(BaseNode):
         )
         self._hazard: str | None = self._table.blindness or _WAITING
         self._checked_at, self._obstacles_due = 0.0, 0
+        self._late: tuple[str, ...] = ()
 
         self.advertise(
             interface.HAZARD, interface.OBSTACLES, *map(interface.misplacement, robot.arms)
@@ -72,11 +73,14 @@ class WatcherNode(BaseNode):
             return Health(WARN, f"sees neither hands nor obstacles, since {NO_TABLE_CAMERA}")
         if not self._watches_hands:
             return Health(WARN, "does not stop the robot for a hand, since watch_hands is false")
+        if self._late:
+            return Health(WARN, "; ".join(self._late))
         hazard = self._hazard if time.monotonic() < self._checked_at + _SILENCE else _WAITING
         return Health(OK if hazard in (None, HAND) else WARN, hazard or "sees no hand")
 
     def _check(self, snapshot: Snapshot, now: float) -> None:
         before, self._hazard, self._checked_at = self._hazard, self._table.check(snapshot), now
+        self._late = self._table.delays.warnings
         has_changed = self._hazard != before
         # Whoever hears that all is clear may plan at once, so the obstacles go first.
         if self._hazard in (None, HAND) and (has_changed or snapshot.stamp >= self._obstacles_due):

@@ -65,14 +65,16 @@ class MotionClient:
         """Sends a target for the whole state. A joint whose target is NaN is left out."""
         self._commands.send("policy", action)
 
-    def play(self, arm: Arm, targets: Array) -> None:
+    def play(self, arm: Arm, targets: Array, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Takes one arm through `targets`, one configuration for each period, until it arrives.
 
         When this computer or the arm is late, the motion slows down; it never skips ahead.
+        `meanwhile` is called after each target.
         """
         self.tick()  # Planning has left the readings stale, and may have hidden a stop.
         for target in targets:
             self._drive(arm, target, lambda now, goal: not is_lagging(now, goal))
+            meanwhile()
         self._drive(arm, targets[-1], lambda now, goal: has_arrived(now, goal[:-1]))
 
     def _drive(self, arm: Arm, target: Array, is_near: Callable[[Array, Array], bool]) -> None:

@@ -11,6 +11,7 @@ STILL_TIME = NANOSECONDS // 2
 """Nanoseconds an arm must be still before an image counts. It also covers late camera stamps."""
 
 _MAX_MOTION = 0.001  # Radians: about half a pixel.
+_LONGEST_GAP = 0.2  # Seconds between two readings.
 _MAX_READINGS = 2000  # Ten seconds at the fastest rate.
 
 
@@ -38,6 +39,13 @@ class JointHistory:
         later = [reading for reading in self._readings if reading[0] >= stamp]
         seconds = np.array([(taken - stamp) / NANOSECONDS for taken, _ in later])
         return seconds, np.array([configuration for _, configuration in later])
+
+    def before(self, stamp: int, seconds: Array) -> Array:
+        """The configurations (N, joints) at these times before `stamp`, interpolated."""
+        start = stamp - round((seconds.max() + _LONGEST_GAP) * NANOSECONDS)
+        times, rows = self.since(min(start, self.stamp))
+        wanted = (stamp - min(start, self.stamp)) / NANOSECONDS - seconds
+        return np.column_stack([np.interp(wanted, times, joint) for joint in rows.T])
 
     def still_at(self, stamp: int) -> Array | None:
         """The configuration at `stamp`, if readings on both sides show that the arm had settled."""

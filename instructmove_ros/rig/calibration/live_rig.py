@@ -1,6 +1,6 @@
 """The arms and cameras of a live graph, for work that moves an arm and then looks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,13 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.interface import Topic
 from instructmove_ros.planning.obstacles import Box
+from instructmove_ros.rig.calibration.delay_recording import DelayRecording
 from instructmove_ros.rig.calibration.detection import BoardView, detect
 from instructmove_ros.rig.calibration.joint_history import JointHistory
 from instructmove_ros.rig.health import ERROR
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.motion_client import DEVICE_TIMEOUT, MotionClient
+from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import Arm
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 
@@ -32,6 +34,8 @@ class LiveRig:
         self._robot = monitor.robot
         self._histories = {name: JointHistory() for name in self._robot.arms}
         self._latest: dict[Topic, bytes] = {}
+        self.recording: DelayRecording | None = None
+        """If set, it is given the pictures that show what `play` moves."""
 
     def await_ready(self) -> None:
         """Waits until every camera is heard and the arms may move."""
@@ -52,7 +56,24 @@ class LiveRig:
         return self.monitor.state
 
     def play(self, arm: Arm, targets: Array) -> None:
-        self.motion.play(arm, targets)
+        cameras = [each for each in self._robot.cameras.values() if each.arm in (None, arm.name)]
+
+        def record() -> None:
+            if self.recording:
+                self.record(self.recording, cameras)
+
+        self.motion.play(arm, targets, record)
+
+    def record(self, recording: DelayRecording, cameras: Iterable[Camera]) -> None:
+        """Adds these cameras' new colour pictures, where it wants them."""
+        histories = self.histories()
+        for camera in cameras:
+            color, info = interface.color(camera.name), interface.camera_info(camera.name)
+            for data in self.arrivals(color):
+                if recording.wants(camera, stamp := messages.stamp_of(color, data)):
+                    intrinsics = messages.read_camera_info(info, self._newest(info))
+                    image = CameraImage.of([messages.read_image(color, data)], intrinsics)
+                    recording.add(camera, image, stamp, histories)
 
     def obstacles(self) -> Sequence[Box]:
         return self.monitor.obstacles

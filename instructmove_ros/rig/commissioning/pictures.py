@@ -5,8 +5,7 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.streams import image_topics
-from instructmove_ros.geometry import Array
-from instructmove_ros.rig.calibration.picture_motion import TurnMeter, small_gray
+from instructmove_ros.rig.calibration.delay_recording import DelayRecording
 from instructmove_ros.rig.commissioning.logbook import judged
 from instructmove_ros.rig.commissioning.session import Session, outwards
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
@@ -15,9 +14,6 @@ from instructmove_ros.robot.snapshot import NANOSECONDS
 _WATCH = 3.0  # Seconds.
 _LEAST_SHARE, _MAX_AGE, _MAX_DELAY = 0.9, 0.2, 0.05
 _SWAY, _PERIOD, _CYCLES = 0.25, 1.5, 2  # Radians and seconds: 0.5 rad/s at most.
-_DELAYS = np.arange(-0.3, 0.7, 0.001)
-_LEAST_PICTURES = 8
-_MAX_MISFIT = 0.02  # Radians, RMS.
 
 
 def check_streams(session: Session) -> None:
@@ -54,46 +50,16 @@ def check_delay(session: Session, arm: Arm) -> None:
     if not session.may_move("sway", arm.name, text, optional=True):
         session.log.note("delay", arm.name, "not checked", "the motion was skipped")
         return
-    still = session.rig.pictures()
-    joints = still.state[arm.span][:-1]
-    meter = TurnMeter(arm, camera, joints, still.images[camera.name])
-    turns = {
-        (stamp - still.stamp) / NANOSECONDS: turn
-        for stamp, gray in _sway(session, arm, interface.color(camera.name))
-        if (turn := meter.turn(0, gray, 1.3 * _SWAY)) is not None
-    }
-    times, poses = session.rig.histories()[arm.name].since(still.stamp)
-    delay = fit_delay(np.array(list(turns.items())), times, poses[:, 0])
-    if delay is None:
-        session.log.note("delay", arm.name, "not checked", "too few pictures showed the motion")
-        return
-    text = f"{len(turns)} pictures show the arm as it was {abs(delay) * 1000:.0f} ms"
-    text += f" {'before' if delay >= 0 else 'after'} their stamps"
-    session.log.note("delay", arm.name, judged(abs(delay) <= _MAX_DELAY), text, delay)
-
-
-def fit_delay(seen: Array, times: Array, angles: Array) -> float | None:
-    """The delay at which the joint's `angles` best explain the rows of stamps and turns `seen`."""
-    if len(seen) < _LEAST_PICTURES or np.ptp(seen[:, 1]) < _SWAY / 2:
-        return None
-
-    def misfit(delay: float) -> float:
-        # A rough mount scales the turn a little, so the gain is free, though not its sign.
-        earlier = np.interp(seen[:, 0] - delay, times, angles)
-        gain = max(np.cov(earlier, seen[:, 1])[0, 1] / (earlier.var(ddof=1) + 1e-12), 0)
-        return float(np.std(seen[:, 1] - gain * earlier))
-
-    best = min(_DELAYS, key=misfit)
-    return float(best) if misfit(best) < _MAX_MISFIT else None
-
-
-def _sway(session: Session, arm: Arm, topic: interface.Topic) -> list[tuple[int, Array]]:
-    """Returns the stamp and `small_gray` of each picture that was taken meanwhile."""
+    recording = DelayRecording()
     phases = np.arange(0, _CYCLES + 0.3, 1 / _PERIOD / CONTROL_RATE).clip(max=_CYCLES)
-    pictures = []
     for turn in _SWAY * outwards(arm) * np.sin(np.pi * phases) ** 2:
         session.send(arm, arm.home + np.eye(len(arm.home))[0] * turn)
-        for data in session.rig.arrivals(topic):
-            color = messages.read_image(topic, data)
-            pictures.append((messages.stamp_of(topic, data), small_gray(color)))
-    return pictures
+        session.rig.record(recording, [camera])
+    meter = recording.meter(session.robot, camera.name)
+    if not (meter.is_settled or meter.excessive):
+        session.log.note("delay", arm.name, "not checked", "too few pictures showed the motion")
+        return
+    delay = meter.excessive or meter.estimate
+    text = f"the pictures show the arm as it was {abs(delay) * 1000:.0f} ms"
+    text += f" {'before' if delay >= 0 else 'after'} their stamps"
+    session.log.note("delay", arm.name, judged(abs(delay) <= _MAX_DELAY), text, delay)

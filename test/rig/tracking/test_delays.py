@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from noisy_rig import NoisyRig
 
+from instructmove_ros.config import Config, load_config, robot_of
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.tracking.delay_alignment import Aligner
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.rig.watching.table_watch import TableWatch
@@ -88,3 +90,13 @@ def test_the_watcher_takes_no_late_arm_for_a_hand(swing):
     watch = TableWatch(rig.robot, calibrated=True)
     assert not any(map(watch.check, frames))
     assert measured(watch.delays) == pytest.approx(DELAYS, abs=0.015)
+
+
+def test_stored_delays_reach_the_cameras_of_a_rig_but_not_of_a_simulation(tmp_path):
+    (path := tmp_path / "rig.yaml").write_text("poses: {delays: {overhead: 0.08}}")
+    for backend, delay in (("emulated", 0.08), ("sim", 0)):
+        robot = robot_of(load_config(path, backend=backend))
+        assert measured(Aligner(robot).delays) == dict.fromkeys(DELAYS, 0) | {"overhead": delay}
+    for delays, problem in (({"overhead": 80}, "delays.overhead"), ({"overhed": 0.08}, "overhed")):
+        with pytest.raises(InstructMoveError, match=problem):
+            Config.checked({"poses": {"delays": delays}}, "")

@@ -1,0 +1,57 @@
+"""Keeps small pictures of moving arms, from which each camera's delay is found."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from instructmove_ros.config.poses import Delays
+from instructmove_ros.geometry import Array
+from instructmove_ros.rig.calibration.joint_history import JointHistory
+from instructmove_ros.rig.tracking.delay_fit import Sighting, reduced
+from instructmove_ros.rig.tracking.delays import CANDIDATES, DelayMeter, too_late
+from instructmove_ros.robot.cameras import Camera
+from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
+
+_MOST_PICTURES = 600  # For each camera: 40 s of motion or more.
+_LEAST_PERIOD = NANOSECONDS // 20
+
+
+class DelayRecording:
+    """Pictures and their joint states. They are kept until the cameras' poses are known."""
+
+    def __init__(self) -> None:
+        self._pictures: dict[str, list[tuple[CameraImage, int, Array]]] = {}
+
+    def wants(self, camera: Camera, stamp: int) -> bool:
+        kept = self._pictures.get(camera.name)
+        return not kept or (len(kept) < _MOST_PICTURES and stamp - kept[-1][1] >= _LEAST_PERIOD)
+
+    def add(
+        self, camera: Camera, image: CameraImage, stamp: int, arms: Mapping[str, JointHistory]
+    ) -> None:
+        states = np.hstack([history.before(stamp, CANDIDATES) for history in arms.values()])
+        self._pictures.setdefault(camera.name, []).append((reduced(camera, image), stamp, states))
+
+    def meter(self, robot: Robot, camera: str) -> DelayMeter:
+        """A meter that has weighed all of a camera's pictures, placed by this robot's poses."""
+        meter = DelayMeter()
+        for picture in self._pictures.get(camera, ()):
+            meter.add(Sighting(robot, robot.cameras[camera], *picture))
+        return meter
+
+
+def stored_delays(meters: Mapping[str, DelayMeter]) -> Delays:
+    """Those that were measured, and can be allowed for."""
+    settled = {name: round(m.estimate, 3) + 0 for name, m in meters.items() if m.is_settled}
+    return Delays.checked(settled, "delays")
+
+
+def delay_summary(meters: Mapping[str, DelayMeter]) -> Iterator[str]:
+    for name, meter in meters.items():
+        if meter.excessive:
+            yield f"Warning: {too_late(name, meter.excessive)}"
+        elif meter.is_settled:
+            yield f"Delay of {name}: {round(meter.estimate * 1000)} ms"
+        else:
+            yield f"Delay of {name}: not measured, since its pictures showed too little motion"
