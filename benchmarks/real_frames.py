@@ -31,7 +31,7 @@ class LabelledObject(StrictModel):
 
     name: str
     color: str
-    shape: Literal["box", "square", "round", "bowl"] = "box"
+    shape: Literal["box", "square", "round", "bowl", "tray"] = "box"
     outline: Outline
 
 

@@ -24,7 +24,7 @@ _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """An object's reference box, which stands on the table. It is good to about 5 mm."""
+    """An object's reference box, which stands on the table."""
 
     label: LabelledObject
     size: Array
@@ -121,7 +121,7 @@ class RealScene:
         points = (raised if len(raised) >= _MIN_PIXELS else points)[:: 1 + len(points) // 1500]
         sight = np.median(points, axis=0) - self.camera[:3, 3]
         yaw = np.arctan2(sight[1], sight[0])
-        if item.shape in ("box", "square"):
+        if item.shape in ("box", "tray", "square"):
             yaws = yaw + np.radians(np.arange(-45, 45, 3))
             # The least perimeter: by area, two sides of a box fit as well along their diagonal.
             yaw = min(yaws, key=lambda angle: np.diff(_extent(points, angle), axis=0).sum())
@@ -130,9 +130,9 @@ class RealScene:
         length, width = high - low
         if item.shape == "bowl":  # Its far wall is seen in full, but its near wall may be edge on.
             low[0] = min(low[0], high[0] - width)
-        elif item.shape != "box":  # Its back may be hidden, but it is as deep as it is wide.
+        elif item.shape in ("round", "square"):  # Its back may be hidden.
             high[0] = low[0] + width
-        size = np.array([length if item.shape == "box" else width, width, top])
+        size = np.array([length if item.shape in ("box", "tray") else width, width, top])
         centre = rotation_about_z(yaw)[:3, :3] @ (*(low + high) / 2, top / 2)
         return Box(item, size, Pose.upright(centre, yaw), float(yaw))
 

@@ -4,6 +4,8 @@ Each scene is shown as the overhead camera's, with the arms far away. The camera
 the table's plane, and each object's reference box from the depth inside its outline. The tracker
 is told a place 2 cm and up to 15 degrees off, and a size up to 2 mm off. It gets one look before
 the trial starts. An object has moved, is lost or is off if that is so at any instant of the trial.
+The reference is good to about 5 mm for plain shapes, and less for bowls and thin objects. Whether
+an object moved does not depend on it.
 
 A scene is a JSON file, beside a 16-bit PNG of depth in millimetres and the colour image that it is
 aligned with. That is a PNG or JPEG with `color` or `rgb` in place of `depth` in its name.
@@ -22,7 +24,7 @@ depth    For a sequence, a pattern such as "desk-*-depth.png". Its frames play i
 table    The corners, in pixels, of a part of the table on which every object is labelled.
 outline  The corners of what is seen of the object.
 shape    `box` if its whole top is seen; `square` or `round` if it stands upright and is that shape
-         from above; `bowl` for a round container.
+         from above; `bowl` for a round container, and `tray` for a rectangular one.
 
 Check new labels with `--placements 0 --overlays DIR`, which does not run the tracker.
 """
@@ -53,6 +55,7 @@ from instructmove_ros.tasks.spec import SceneObject
 _RATE = 15
 _TOLERANCE = 0.02
 _PLACE_ERROR, _YAW_ERROR, _SIZE_ERROR = 0.02, np.radians(15), 0.002
+_WALL, _FLOOR = 0.004, 0.006  # A container's thicknesses, which a label does not give.
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,10 @@ def as_told(box: Box, rng: np.random.Generator) -> SceneObject:
     size = np.maximum(box.size + rng.uniform(-_SIZE_ERROR, _SIZE_ERROR, 3), _SIZE_ERROR)
     way, label, top = rng.uniform(0, 2 * np.pi), box.label, size[2] / 2
     place = box.pose.position[:2] + _PLACE_ERROR * np.array([np.cos(way), np.sin(way)])
-    cavity = Cavity(True, tuple(0.45 * size[:2]), tuple(size[:2] - 0.008), 0.006 - top, top)
+    is_bowl, rim = label.shape == "bowl", size[:2] - 2 * _WALL
+    cavity = Cavity(
+        is_bowl, tuple(0.45 * size[:2] if is_bowl else rim), tuple(rim), _FLOOR - top, top
+    )
     return SceneObject(
         id=label.name,
         asset=label.name,
@@ -91,7 +97,7 @@ def as_told(box: Box, rng: np.random.Generator) -> SceneObject:
         size=tuple(size),
         position=(*place, top),
         yaw=box.yaw + rng.uniform(-_YAW_ERROR, _YAW_ERROR),
-        cavity=cavity if label.shape == "bowl" else None,
+        cavity=cavity if label.shape in ("bowl", "tray") else None,
     )
 
 

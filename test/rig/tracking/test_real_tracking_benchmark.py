@@ -55,8 +55,13 @@ def test_a_move_or_a_loss_counts_even_if_it_is_undone(tmp_path):
     assert (result.lost, result.error, result.movement) == pytest.approx((True, 0.03, 0.03))
 
 
-def test_it_prints_the_figures_and_draws_an_overlay(tmp_path):
-    write_scene(tmp_path)
+@pytest.mark.parametrize("shape", ["box", "tray"])
+def test_it_prints_the_figures_and_draws_an_overlay(tmp_path, shape):
+    write_scene(tmp_path, objects=[BLOCK | {"shape": shape}])
+    if shape == "tray":
+        depth = cv2.imread(str(tmp_path / "desk-9-depth.png"), cv2.IMREAD_UNCHANGED)
+        depth[110:130, 145:175] = 544
+        cv2.imwrite(str(tmp_path / "desk-9-depth.png"), depth)
     options = ["--placements", "1", "--updates", "2", "--overlays", str(tmp_path / "out")]
     result = CliRunner().invoke(real_tracking.main, [str(tmp_path), *options])
     assert "| All" + " | 0 of 1 (0.0%)" * 4 + " |" in result.output
