@@ -134,8 +134,9 @@ class CameraDelays:
 
 
 def too_late(camera: str, delay: float) -> str:
+    """Swapped buses or a slipped joint can look the same, and commissioning tells them apart."""
     return (
-        f"the {camera} camera's pictures are about {delay * 1000:.0f} ms older than their stamps, "
-        f"and a delay of only {LONGEST_DELAY * 1000:.0f} ms can be allowed for; give it a USB 3 "
-        "port of its own, or lower cameras.resolution, and launch again"
+        f"the {camera} camera's pictures seem {delay * 1000:.0f} ms older than their stamps, and a "
+        f"delay of only {LONGEST_DELAY * 1000:.0f} ms can be allowed for; give it a USB 3 port of "
+        "its own, or lower cameras.resolution. If that does not help, run `instructmove commission`"
     )

@@ -1,19 +1,28 @@
 """Pictures that are older than their stamps: measuring the delay, and allowing for it."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from noisy_rig import NoisyRig
 
 from instructmove_ros.config import Config, load_config, robot_of
+from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.rig.calibration.delay_recording import (
+    DelayRecording,
+    delay_summary,
+    stored_delays,
+)
+from instructmove_ros.rig.calibration.joint_history import JointHistory
 from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
-from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 from sim_bridge.world import FIRST_STAMP
 from support.scenes import spec_for
 
@@ -80,7 +89,7 @@ def test_too_long_a_delay_is_named_and_its_camera_is_left_out(swing):
         late = {"overhead": frames[max(index - 4, 0)].images["overhead"]}
         seen = tracker.update(replace(frame, images=frame.images | late))
         warnings.update(seen.warnings)
-    assert "the overhead camera's pictures are about 450 ms older" in seen.warnings[0]
+    assert "the overhead camera's pictures seem 450 ms older" in seen.warnings[0]
     assert "overhead" not in seen.images
     assert not [text for text in warnings if "calibrate" in text]
 
@@ -90,6 +99,39 @@ def test_the_watcher_takes_no_late_arm_for_a_hand(swing):
     watch = TableWatch(rig.robot, calibrated=True)
     assert not any(map(watch.check, frames))
     assert measured(watch.delays) == pytest.approx(DELAYS, abs=0.015)
+
+
+def test_calibration_finds_delays_from_colour_alone_and_stores_no_guess(swing):
+    rig, frames = swing
+    recording, histories = DelayRecording(), {name: JointHistory() for name in rig.robot.arms}
+    for stamp in range(FIRST_STAMP, frames[-1].stamp + CONTROL_PERIOD_NS, NANOSECONDS // 100):
+        for name, arm in rig.robot.arms.items():
+            histories[name].add(stamp, state_at(rig.robot, stamp)[arm.span])
+    for frame, name in product(frames, DELAYS):
+        color = frame.images[name].color * (name != "left_wrist")
+        recording.add(rig.robot.cameras[name], CameraImage(color), frame.stamp, histories)
+    meters = {name: recording.meter(rig.robot, name) for name in DELAYS}
+    expected = {name: DELAYS[name] for name in ("overhead", "right_wrist")}
+    assert stored_delays(meters).entries == pytest.approx(expected, abs=0.01)
+    assert "Delay of left_wrist: not measured" in list(delay_summary(meters))[1]
+
+
+def test_the_synchronizer_passes_on_the_joint_readings_between_two_pictures(robot):
+    feed, taken = Synchronizer(robot), []
+    blank = CameraImage(np.zeros((16, 16, 3), np.uint8), np.zeros((16, 16), np.uint16))
+    for step in range(20, 50):
+        stamp = FIRST_STAMP + step * NANOSECONDS // 100
+        images = {} if step % 10 else dict.fromkeys(robot.cameras, blank)
+        snapshot = Snapshot(stamp, state_at(robot, stamp), 0 * robot.home, {}, images)
+        for topic, data in sensor_messages(robot, (), snapshot, blank.size):
+            if topic in feed.topics and (images or "joint" in topic.name):
+                feed.add(topic, data)
+        taken += filter(None, [feed.take()])
+    stamps, states = zip(*taken[-1].earlier_states, strict=True)
+    assert np.diff([taken[-2].stamp, *stamps, taken[-1].stamp]).max() < NANOSECONDS / 50
+    assert np.array(states) == pytest.approx(
+        np.array([state_at(robot, s) for s in stamps]), abs=1e-4
+    )
 
 
 def test_stored_delays_reach_the_cameras_of_a_rig_but_not_of_a_simulation(tmp_path):
