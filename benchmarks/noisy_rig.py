@@ -1,7 +1,6 @@
 """A simulated trial as a real rig would sense it, for measuring the tracker against the truth."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,10 +11,11 @@ from instructmove_ros.config import Config
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from sim_bridge.emulated.camera_models import D405, D455
+from sim_bridge.emulated.history import History
 from sim_bridge.emulated.sensor import DepthCamera, image_motion
 from sim_bridge.renderer import Renderer
 
@@ -23,7 +23,6 @@ _CAMERA_SHIFT, _CAMERA_TURN = 0.005, np.radians(0.5)
 _PLACE_SHIFT, _PLACE_TURN = 0.02, np.radians(15)
 _SIZE_ERROR = 0.002
 _LONGEST_DELAY = 0.1  # Seconds.
-_HISTORY = 64  # Snapshots, of which the delayed images are made.
 
 
 class NoisyRig:
@@ -74,17 +73,17 @@ class NoisyRig:
         renderer = renderer or Renderer.of(
             self._spec, self._resolution, Config().with_quality("fast")
         )
-        history: deque[Snapshot] = deque(maxlen=_HISTORY)
+        history = History()
         with closing(renderer):
             for index, snapshot in enumerate(truth):
-                history.append(snapshot)
+                history.add(snapshot)
                 if index % every:
                     continue
                 images = {}
                 for name, sensor in self.sensors.items():
                     if sensor.drops_frame() and self._drops and index:
                         continue
-                    then = _at(history, snapshot.stamp - round(self.delays[name] * NANOSECONDS))
+                    then = history.before(snapshot.stamp, self.delays[name])
                     clean = renderer.draw(then, [name]).images[name]
                     images[name] = sensor.expose(clean, image_motion(self.robot, name, then))
                 yield replace(snapshot, objects={}, images=images)
@@ -103,27 +102,3 @@ class NoisyRig:
     def _direction(self, dimensions: int) -> Array:
         vector = self._rng.standard_normal(dimensions)
         return vector / np.linalg.norm(vector)
-
-
-def _at(history: Sequence[Snapshot], stamp: int) -> Snapshot:
-    """The truth at `stamp`, interpolated."""
-    after = history[-1]
-    for before in reversed(history):
-        if before.stamp <= stamp:
-            break
-        after = before
-    if before is after:
-        return before
-    share = (stamp - before.stamp) / (after.stamp - before.stamp)
-
-    def between(start: Array, end: Array) -> Array:
-        return start + share * (end - start)
-
-    objects = {}
-    for name, start in before.objects.items():
-        end = after.objects[name]
-        nearer = np.copysign(1, start.quaternion @ end.quaternion) * end.quaternion
-        turn = between(start.quaternion, nearer)
-        objects[name] = Pose(between(start.position, end.position), turn / np.linalg.norm(turn))
-    state, velocity = between(before.state, after.state), between(before.velocity, after.velocity)
-    return Snapshot(stamp, state, velocity, objects)

@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import click
@@ -31,7 +32,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.spec import CameraShift, Variation
 from sim_bridge.emulated import optics
-from sim_bridge.emulated.noise import D405, D455, SensorNoise
+from sim_bridge.emulated.sensor import DepthCamera
 from sim_bridge.renderer import Renderer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -43,20 +44,20 @@ SIZE = (320, 240)
 class NoisyRig(DrawnRig):
     rng = np.random.default_rng(0)
 
+    @cached_property
+    def _sensors(self) -> dict[str, DepthCamera]:
+        cameras = self.robot.cameras.items()
+        return {n: DepthCamera.behind_lens(c, self.resolution, self.rng) for n, c in cameras}
+
     def pictures(self) -> Snapshot:
         clean: Snapshot = super().pictures()
         return replace(clean, images={n: self._exposed(n, i) for n, i in clean.images.items()})
 
     def _exposed(self, name: str, image: CameraImage) -> CameraImage:
         on_arm = self.robot.cameras[name].arm
-        model = D405 if on_arm else D455
-        noise = SensorNoise(model, image.size, self.rng)
         gain = self.rng.uniform(0.8, 1.1) * self.rng.uniform(0.95, 1.05, 3) if on_arm else 1
-        color = noise.color((image.color * gain).clip(0, 255).astype(np.uint8))
-        if not image.has_depth:
-            return replace(image, color=color)
-        depth = (noise.depth(image.depth) * (model.depth_unit * 1000)).round().astype(np.uint16)
-        return replace(image, color=color, depth=depth)
+        lit = replace(image, color=(image.color * gain).clip(0, 255).astype(np.uint8))
+        return replace(self._sensors[name].expose(lit), intrinsics=image.intrinsics)
 
 
 def true_poses(config: Config, seed: int) -> Poses:

@@ -4,7 +4,7 @@ import itertools
 import json
 import threading
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +23,8 @@ from instructmove_ros.robot.snapshot import CameraImage
 from sim_bridge.emulated import optics
 from sim_bridge.emulated.camera_models import MODELS, CameraModel
 from sim_bridge.emulated.global_time import GlobalTime
-from sim_bridge.emulated.noise import SensorNoise
+from sim_bridge.emulated.sensor import STILL, DepthCamera, Motion
+from sim_bridge.emulated.stereo import StereoDepth
 from sim_bridge.emulated.webcam import SoftwareWebcam
 
 _CLOCK_FAULTS = ("clock_wrap", "clock_ahead", "clock_unsynced")
@@ -58,7 +59,7 @@ class _Device:
     """A camera from when it is plugged in until it is pulled out."""
 
     def __init__(self, camera: "_Camera", usb: str, mode: StreamMode) -> None:
-        rs, model, intrinsics = sdk(), camera.model, camera.intrinsics
+        rs, model, intrinsics = sdk(), camera.model, camera.sensor.lens
         self.handle = rs.software_device()
         self.handle.register_info(rs.camera_info.name, model.name)
         self.handle.register_info(rs.camera_info.serial_number, camera.serial)
@@ -71,7 +72,7 @@ class _Device:
             imager.add_option(rs.option.auto_exposure_priority, rs.option_range(0, 1, 1, 1))
         depths = [
             stereo.add_video_stream(_stream("depth", StreamMode(*size, mode.rate), intrinsics))
-            for size in camera.noise
+            for size in camera.stereo
         ]
         color = imager.add_video_stream(_stream("color", mode, intrinsics))
         if mode != _CALIBRATION_MODE:
@@ -84,7 +85,7 @@ class _Device:
         self.handle.create_matcher(rs.matchers.default)
         self._sensors = {"depth": stereo, "color": imager}
         self._profiles = {
-            ("depth", size): each for size, each in zip(camera.noise, depths, strict=True)
+            ("depth", size): each for size, each in zip(camera.stereo, depths, strict=True)
         }
         self._profiles["color", mode[:2]] = color
         self._unit = model.depth_unit
@@ -116,41 +117,48 @@ class _Camera:
 
     model: CameraModel
     serial: str
-    intrinsics: Intrinsics
-    noise: dict[tuple[int, int], SensorNoise]
+    sensor: DepthCamera
+    stereo: dict[tuple[int, int], StereoDepth]
     """For each size of depth that it offers. The first is the colour image's."""
     global_time: GlobalTime = field(default_factory=lambda: GlobalTime(clock.wall_step()))
     device: _Device | None = None
     fault: str = "flow"
     last: CameraImage | None = None
     frames: int = 0
-    held_back: deque[tuple[int, CameraImage]] = field(default_factory=lambda: deque(maxlen=16))
+    held_back: deque[tuple[int, CameraImage, Motion]] = field(
+        default_factory=lambda: deque(maxlen=16)
+    )
 
     @classmethod
-    def of(cls, model: CameraModel, serial: str, lens: Intrinsics, seed: int) -> "_Camera":
-        sizes = [(lens.width, lens.height)]
+    def of(
+        cls, model: CameraModel, serial: str, lens: Intrinsics, seed: int, *, ideal: bool
+    ) -> "_Camera":
+        sensor = DepthCamera(model, lens, np.random.default_rng(seed), ideal=ideal)
+        stereo = {(lens.width, lens.height): sensor.stereo}
         if model.color_sensor and lens.width > NEAR_DEPTH_SIZE[0]:
-            sizes.append(NEAR_DEPTH_SIZE)
-        noise = {size: SensorNoise(model, size, np.random.default_rng(seed)) for size in sizes}
-        if model.distorts and not any(lens.distortion):
-            lens = replace(lens, distortion=optics.DISTORTION)
-        return cls(model, serial, lens, noise)
+            near = optics.depth_intrinsics(lens, NEAR_DEPTH_SIZE)
+            rng = np.random.default_rng(seed)  # The same camera, so as severe.
+            stereo[NEAR_DEPTH_SIZE] = StereoDepth(model, near, rng, ideal=ideal)
+        return cls(model, serial, sensor, stereo)
 
-    def expose(self, image: CameraImage, device: _Device) -> CameraImage:
-        """What its imagers make of a clean pinhole image."""
-        full, *others = self.noise
+    def expose(self, image: CameraImage, motion: Motion, device: _Device) -> CameraImage:
+        """What its imagers make of a clean pinhole image. Depth is in the model's own unit."""
+        full, *others = self.stereo
         size = next(filter(device.is_open, others), full)
-        color = self.noise[full].color(optics.distort(image.color, self.intrinsics))
+        color = self.sensor.color(image.color, motion)
         if not image.has_depth:
             return CameraImage(color)
-        depth = self.noise[size].depth(optics.resample(image.depth, self.intrinsics, size))
-        return CameraImage(color, depth)
+        depth = optics.resample(image.depth, self.sensor.lens, size)
+        return CameraImage(
+            color, self.stereo[size].measure(depth, image.color, self.model.depth_unit)
+        )
 
 
 class SoftwareCameras:
     """Each configured camera. RealSenses show only in `context`, and webcams are at `devices`."""
 
-    def __init__(self, robot: Robot, config: Config) -> None:
+    def __init__(self, robot: Robot, config: Config, *, ideal: bool = False) -> None:
+        """`ideal` cameras have no errors, so that a test can be exact."""
         width, height = resolution = config.cameras.resolution
         if width % 8:
             # The SDK aligns eight pixels at a time, and would run past the end of the image.
@@ -177,10 +185,11 @@ class SoftwareCameras:
             lens = robot.cameras[name].intrinsics(resolution)
             if source.is_webcam:
                 self._folder = self._folder or TemporaryDirectory(prefix="instructmove-webcams-")
-                self._webcams[name] = SoftwareWebcam(Path(self._folder.name, name), lens, seed)
+                path = Path(self._folder.name, name)
+                self._webcams[name] = SoftwareWebcam(path, lens, seed, ideal=ideal)
             else:
                 model = MODELS[camera_model(config, name) or "d455"]
-                self._cameras[name] = _Camera.of(model, source.serial, lens, seed)
+                self._cameras[name] = _Camera.of(model, source.serial, lens, seed, ideal=ideal)
                 self.inject(name, "plug")
 
     @property
@@ -188,7 +197,7 @@ class SoftwareCameras:
         """The path of each webcam's device."""
         return {name: str(webcam.path) for name, webcam in self._webcams.items()}
 
-    def push(self, name: str, image: CameraImage, stamp: int) -> None:
+    def push(self, name: str, image: CameraImage, stamp: int, motion: Motion = STILL) -> None:
         """Expose a clean image, taken at `stamp` in nanoseconds on `clock`."""
         size = self._mode.height, self._mode.width
         if image.color.shape != (*size, 3) or (image.has_depth and image.depth.shape != size):
@@ -196,23 +205,25 @@ class SoftwareCameras:
         domains = sdk().timestamp_domain
         with self._lock:
             if webcam := self._webcams.get(self._plugged_as[name]):
-                webcam.push(image.color, stamp)
+                webcam.push(image.color, stamp, motion)
                 return
             camera = self._cameras[self._plugged_as[name]]
             if camera.device is None or camera.fault == "stall":
                 return
             if camera.fault == "late":
-                camera.held_back.append((stamp + _LATENESS, image))
+                camera.held_back.append((stamp + _LATENESS, image, motion))
                 if camera.held_back[0][0] > stamp:
                     return
-                stamp, image = camera.held_back.popleft()
+                stamp, image, motion = camera.held_back.popleft()
             if camera.fault != "freeze" or camera.last is None:
-                camera.last = camera.expose(image, camera.device)
+                camera.last = camera.expose(image, motion, camera.device)
             stamp = camera.global_time.of(stamp, clock.wall_step())
             time, domain = stamp / 1e6 + _CLOCK_ERRORS_MS.get(camera.fault, 0), domains.global_time
             if camera.fault == "clock_unsynced":
                 time, domain = time % _WRAP_MS, domains.hardware_clock
             camera.frames += 1
+            if camera.sensor.drops_frame():
+                return
             if camera.fault != "lose_depth" and camera.last.has_depth:
                 camera.device.send("depth", camera.last.depth, camera.frames, time, domain)
             camera.device.send("color", camera.last.color, camera.frames, time, domain)

@@ -74,7 +74,7 @@ class Emulator(BaseNode):
 
     def run(self) -> None:
         # The first drawing holds up the whole process, so the arms start only once it is done.
-        self._renderer.view = self._objects, self._arms.scene.snapshot(clock.now())
+        self._renderer.show(self._objects, self._arms.scene.snapshot(clock.now()))
         self.wait_for(self._has_drawn, 60, lambda: "the emulated cameras have drawn nothing")
         last = objects_due = time.monotonic()
         unanswered = None
@@ -84,7 +84,8 @@ class Emulator(BaseNode):
             unanswered = self._change_scene() or unanswered
             snapshot = self._arms.step(min(max(now - last, 1e-4), _MAX_STEP), clock.now())
             self._renderer.person = self._person.step(now - last)
-            last, self._renderer.view = now, (self._objects, snapshot)
+            self._renderer.show(self._objects, snapshot)
+            last = now
             if unanswered and self._renderer.shown is self._objects:
                 self.send(interface.SCENE, messages.header(snapshot.stamp, unanswered.name))
                 unanswered = None

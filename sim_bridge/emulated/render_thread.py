@@ -4,6 +4,8 @@ import threading
 import time
 from collections.abc import Sequence
 
+import numpy as np
+
 from instructmove_ros.config import Config
 from instructmove_ros.config.simulation import SimulationConfig
 from instructmove_ros.errors import InstructMoveError
@@ -12,12 +14,16 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 from sim_bridge.emulated.cameras import SoftwareCameras
+from sim_bridge.emulated.history import History
+from sim_bridge.emulated.sensor import image_motion
 from sim_bridge.model.cameras import without_distortion
 from sim_bridge.renderer import Capsule, Renderer
 
+_DELAYS = (0.0, 0.06)  # Seconds by which images are older than their stamps, unless configured.
+
 
 class RenderThread:
-    """Draws `view`, a scene's objects and their latest snapshot. A slow draw skips frames."""
+    """Draws what it is shown, as late as each camera is. A slow draw skips frames."""
 
     def __init__(
         self, robot: Robot, config: Config, cameras: SoftwareCameras, fixtures: Sequence[VisualMesh]
@@ -25,7 +31,9 @@ class RenderThread:
         # The software cameras distort what they are given.
         self._robot, self._config, self._cameras = without_distortion(robot), config, cameras
         self.fixtures = fixtures
-        self.view: tuple[Sequence[SceneObject], Snapshot] | None = None
+        self._view: tuple[Sequence[SceneObject], History, int] | None = None
+        seeded = np.random.default_rng(0).uniform(*_DELAYS, len(robot.cameras)).tolist()
+        self._delays = dict(zip(robot.cameras, seeded, strict=True)) | config.emulation.poses.delays
         self.person: Sequence[Capsule] = ()
         self.frames = 0
         self.shown: Sequence[SceneObject] | None = None
@@ -34,6 +42,12 @@ class RenderThread:
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    def show(self, objects: Sequence[SceneObject], snapshot: Snapshot) -> None:
+        """Takes a scene's objects and their latest snapshot."""
+        history = self._view[1] if self._view and self._view[0] is objects else History()
+        history.add(snapshot)
+        self._view = objects, history, snapshot.stamp
 
     def check(self) -> None:
         """Raises if the thread has died."""
@@ -50,18 +64,19 @@ class RenderThread:
         renderer, fixtures, last, due = None, self.fixtures, 0, time.monotonic()
         try:
             while not self._closing.wait(max(due - time.monotonic(), 0.001)):
-                if self.view is None or self.view[1].stamp == last:
+                if self._view is None or self._view[2] == last:
                     continue
-                objects, snapshot = self.view
-                due, last = max(due + period, time.monotonic()), snapshot.stamp
+                objects, history, last = self._view
+                due = max(due + period, time.monotonic())
                 if renderer is None or objects is not self.shown or fixtures is not self.fixtures:
                     if renderer:
                         renderer.close()
                     fixtures = self.fixtures
                     renderer = Renderer(self._robot, objects, resolution, settings, fixtures)
-                drawn = renderer.draw(snapshot, self._robot.cameras, self.person)
-                for name, image in drawn.images.items():
-                    self._cameras.push(name, image, snapshot.stamp)
+                for name in self._robot.cameras:
+                    then = history.before(last, self._delays[name])
+                    image = renderer.draw(then, [name], self.person).images[name]
+                    self._cameras.push(name, image, last, image_motion(self._robot, name, then))
                 self.frames, self.shown = self.frames + 1, objects
         except InstructMoveError as error:
             self._error = error

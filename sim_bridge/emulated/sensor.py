@@ -1,19 +1,22 @@
 """What a real camera makes of a rendered image. Benchmarks and emulated cameras share it."""
 
 from dataclasses import replace
+from typing import Self
 
 import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array, invert
-from instructmove_ros.robot.cameras import Intrinsics
+from instructmove_ros.robot.cameras import Camera, Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from sim_bridge import image_effects
 from sim_bridge.emulated import optics
-from sim_bridge.emulated.camera_models import CameraModel
+from sim_bridge.emulated.camera_models import D405, D455, CameraModel
 from sim_bridge.emulated.stereo import StereoDepth
 
+Motion = tuple[float, float]
+"""How fast an image moves across and down, in radians a second."""
 STILL = (0.0, 0.0)
 
 _SPARE = 1 << 14  # Each frame's grain is a window, at one of this many offsets, on a fixed table.
@@ -28,19 +31,22 @@ _WORKING_RANGE = 0.2  # Metres from a wrist camera to what it looks at.
 class ColorSensor:
     """One camera's lens and colour sensor, whose faults are drawn from `rng`."""
 
-    def __init__(self, lens: Intrinsics, rng: np.random.Generator) -> None:
+    def __init__(self, lens: Intrinsics, rng: np.random.Generator, *, ideal: bool = False) -> None:
+        """An `ideal` one has only distortion and grain, so that a test can be exact."""
         self.lens, self._rng = lens, rng
         self._gains = np.diag(rng.uniform(1 - _GAIN, 1 + _GAIN, 3))
         self._blur, self._exposure = rng.uniform(*_BLUR) * lens.fx, rng.uniform(*_EXPOSURE)
         self._drops = rng.uniform(*_DROPS)
+        if ideal:
+            self._gains, self._blur, self._exposure, self._drops = np.eye(3), 0, 0, 0
         self._grain = rng.integers(0, 4, 3 * lens.width * lens.height + _SPARE, np.uint8)
 
     def drops_frame(self) -> bool:
         """Whether the next frame is lost on its way."""
         return self._rng.random() < self._drops
 
-    def color(self, clean: Array, motion: tuple[float, float] = STILL) -> Array:
-        """From a pinhole image, which moves across and down by `motion` in radians a second."""
+    def color(self, clean: Array, motion: Motion = STILL) -> Array:
+        """What it makes of a pinhole colour image."""
         color = optics.distort(clean, self.lens) if any(self.lens.distortion) else clean
         across, down = (2 * round(abs(v) * self._exposure * self.lens.fx / 2) + 1 for v in motion)
         if max(across, down) > 1:
@@ -58,13 +64,23 @@ class ColorSensor:
 class DepthCamera(ColorSensor):
     """One RealSense. `lens` gains the model's distortion, unless it has its own."""
 
-    def __init__(self, model: CameraModel, lens: Intrinsics, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: CameraModel, lens: Intrinsics, rng: np.random.Generator, *, ideal: bool = False
+    ) -> None:
         if model.distorts and not any(lens.distortion):
             lens = replace(lens, distortion=optics.DISTORTION)
-        self.stereo = StereoDepth(model, lens, rng)
-        super().__init__(lens, rng)
+        self.stereo = StereoDepth(model, lens, rng, ideal=ideal)
+        super().__init__(lens, rng, ideal=ideal)
 
-    def expose(self, clean: CameraImage, motion: tuple[float, float] = STILL) -> CameraImage:
+    @classmethod
+    def behind_lens(
+        cls, camera: Camera, resolution: tuple[int, int], rng: np.random.Generator
+    ) -> Self:
+        """The rig's usual model, for images that were drawn with their distortion already."""
+        lens = replace(camera.intrinsics(resolution), distortion=(0,) * 5)
+        return cls(replace(D405 if camera.arm else D455, distorts=False), lens, rng)
+
+    def expose(self, clean: CameraImage, motion: Motion = STILL) -> CameraImage:
         """A pinhole image as the camera's driver would publish it."""
         color = self.color(clean.color, motion)
         if not clean.has_depth:
@@ -72,8 +88,8 @@ class DepthCamera(ColorSensor):
         return CameraImage(color, self.stereo.measure(clean.depth, clean.color), self.lens)
 
 
-def image_motion(robot: Robot, camera: str, snapshot: Snapshot) -> tuple[float, float]:
-    """How fast the middle of a camera's image moves across and down, in radians a second."""
+def image_motion(robot: Robot, camera: str, snapshot: Snapshot) -> Motion:
+    """That of the middle of a camera's image, as its arm moves it."""
     if not robot.cameras[camera].arm or not snapshot.velocity.any():
         return STILL
     moment = 0.01

@@ -87,7 +87,11 @@ class _Field:
 class StereoDepth:
     """Turns true depth into what one stereo camera measures, from its colour lens's viewpoint."""
 
-    def __init__(self, model: CameraModel, lens: Intrinsics, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: CameraModel, lens: Intrinsics, rng: np.random.Generator, *, ideal: bool = False
+    ) -> None:
+        """An `ideal` camera has a least and a greatest range, and no error."""
+        self._ideal = ideal
         self.severity = severity = Severity.drawn(rng)
         self._model, self._size = model, (lens.width, lens.height)
         step = max(round(lens.fx / _WORKING_FOCAL), 1)
@@ -107,6 +111,10 @@ class StereoDepth:
     def measure(self, depth: Array, color: Array, unit: float = 0.001) -> Array:
         """From 16-bit millimetres to 16-bit `unit`s of a metre. `color` may be of any size."""
         severity, per_millimetre = self.severity, 0.001 / unit
+        least = self._at_1mm / min(_FARTHEST, 0xFFFE / per_millimetre)
+        if self._ideal:
+            in_range = (depth > self._at_1mm / self._greatest) & (depth < self._at_1mm / least)
+            return (depth * in_range * per_millimetre + 0.5).astype(np.uint16)
         wrapped = cv2.resize(depth - np.uint16(1), self._working)  # No reading is the farthest.
         true = self._at_1mm / (wrapped.astype(np.float32) + 1)
         disparity, edges = self._matched(true)
@@ -116,7 +124,6 @@ class StereoDepth:
         disparity += self._error.sample() * ((doubt + 3) * (severity.noise / 3)) + self._bias
         doubt = cv2.scaleAdd(edges, severity.edge_doubt, doubt)
         seen = doubt - self._confidence.sample() < severity.confidence
-        least = self._at_1mm / min(_FARTHEST, 0xFFFE / per_millimetre)
         seen &= (cv2.min(true, disparity) > least) & (cv2.max(true, disparity) < self._greatest)
         seen &= self._unshadowed(true)
         return self._enlarged(self._at_1mm * per_millimetre / np.maximum(disparity, least), seen)

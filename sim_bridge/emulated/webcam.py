@@ -16,8 +16,7 @@ from instructmove_ros import clock
 from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.cameras import Intrinsics
-from sim_bridge.emulated import optics
-from sim_bridge.emulated.noise import ColorNoise
+from sim_bridge.emulated.sensor import STILL, ColorSensor, Motion
 
 FAULTS = ("stall", "flow", "unplug", "plug", "freeze", "corrupt", "dim", "clock_ahead")
 """`corrupt` spoils every second image, and `dim` halves the rate, as a long exposure does."""
@@ -73,15 +72,17 @@ class _Connection:
 class SoftwareWebcam:
     """A webcam whose device is `path`. Its caller keeps to one thread at a time."""
 
-    def __init__(self, path: Path, intrinsics: Intrinsics, seed: int = 0) -> None:
-        self.path, self._intrinsics = path, intrinsics
+    def __init__(
+        self, path: Path, intrinsics: Intrinsics, seed: int = 0, *, ideal: bool = False
+    ) -> None:
+        self.path = path
         self._size = intrinsics.width, intrinsics.height
-        self._noise = ColorNoise(self._size, np.random.default_rng(seed))
+        self._sensor = ColorSensor(intrinsics, np.random.default_rng(seed), ideal=ideal)
         self._connection: _Connection | None = None
         self._fault, self._frames, self._jpeg = "flow", 0, b""
         self.inject("plug")
 
-    def push(self, color: Array, stamp: int) -> None:
+    def push(self, color: Array, stamp: int, motion: Motion = STILL) -> None:
         """Expose a clean image, taken at `stamp` in nanoseconds on `clock`."""
         if self._connection and not self._connection.has_reader:
             self._disconnect()
@@ -92,8 +93,10 @@ class SoftwareWebcam:
             self._connection = self._connection or _Connection(self.path, self._size)
         except OSError:
             return
+        if self._sensor.drops_frame():
+            return
         if self._fault != "freeze" or not self._jpeg:
-            seen = self._noise.color(optics.distort(color, self._intrinsics))
+            seen = self._sensor.color(color, motion)
             self._jpeg = cv2.imencode(".jpg", cv2.cvtColor(seen, cv2.COLOR_RGB2BGR))[1].tobytes()
         jpeg = self._jpeg[:100] if self._fault == "corrupt" and self._frames % 2 else self._jpeg
         self._connection.send(jpeg, stamp + _AHEAD * (self._fault == "clock_ahead"))

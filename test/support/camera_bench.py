@@ -31,9 +31,10 @@ def plane(millimetres, mode=MODE):
 class Bench:
     """Software cameras that face `scene`, and whatever drivers a test opens on them."""
 
-    def __init__(self, robot, mode=MODE, cameras=CONFIG.cameras):
+    def __init__(self, robot, mode=MODE, cameras=CONFIG.cameras, ideal=True):
         cameras = cameras.model_copy(update={"resolution": mode[:2]})
-        self.cameras, self._mode = SoftwareCameras(robot, Config(cameras=cameras)), mode
+        self.cameras = SoftwareCameras(robot, Config(cameras=cameras), ideal=ideal)
+        self._mode = mode
         self.scene = plane(300, mode)
         self.drivers, self.captures, self.exposures = {}, defaultdict(list), []
 

@@ -26,8 +26,8 @@ from instructmove_ros.rig.drivers.doctor import check_arms
 from instructmove_ros.rig.drivers.realsense_devices import CameraIdentity
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.robot.snapshot import CameraImage
-from sim_bridge.emulated.noise import D405, D455, SensorNoise
 from sim_bridge.emulated.person import Person
+from sim_bridge.emulated.sensor import DepthCamera, image_motion
 from sim_bridge.renderer import Renderer
 from support.bench_graph import BenchGraph, input_of
 from support.emulation import Bench, emulated_config
@@ -110,8 +110,8 @@ class BenchRig:
         self._person, self._seen = Person(), deque(maxlen=60)
         robot, rng = self.bench.arms.robot, np.random.default_rng(0)
         self._renderer = Renderer(robot, [], size, SimulationConfig(quality="fast"))
-        self._noise = {
-            name: SensorNoise(D405 if camera.arm else D455, size, rng)
+        self._sensors = {
+            name: DepthCamera.behind_lens(camera, size, rng)
             for name, camera in robot.cameras.items()
         }
 
@@ -196,11 +196,8 @@ class BenchRig:
         }
 
     def _draw(self, place, snapshot, person):
-        clean, noise = (
-            self._renderer.draw(snapshot, [place], person).images[place],
-            self._noise[place],
-        )
+        clean = self._renderer.draw(snapshot, [place], person).images[place]
         if self.wired[place] in self._colour_only:
-            return CameraImage(noise.color(clean.color))
-        depth = noise.depth(clean.depth) // (10 if self.bench.arms.robot.cameras[place].arm else 1)
-        return CameraImage(noise.color(clean.color), depth.astype(np.uint16))
+            clean = CameraImage(clean.color)
+        motion = image_motion(self.bench.arms.robot, place, snapshot)
+        return self._sensors[place].expose(clean, motion)

@@ -25,6 +25,8 @@ _STEP = 0.025, 3  # Metres, and pixel widths, of depth between neighbours on one
 _HALF_THICKNESS = 0.012  # Metres. A cable has less, and a wrist twice as much.
 _CORE_SHARE = 0.08  # A cluster with a smaller core is a cable that bends or crosses itself.
 _MIN_PIXELS = 4
+_BORDER = 2  # Pixels.
+_BASELINE = 0.1  # Metres between the imagers, at most.
 _UNDERSIDE = 0.08, 0.02  # Heights: of points that may have air under them, and of that air.
 _MIN_UNDERSIDE = 0.001  # Square metres.
 _STRAY_SHARE = 0.02
@@ -44,7 +46,7 @@ class Cluster:
     clearance: Array
     """Metres from the nearest arm."""
     at_border: Array
-    """Whether it is at the edge of the image."""
+    """Whether it is at the edge of what the camera measures."""
     airborne: bool
     """Whether it has no point on the table, and the camera sees through under it."""
 
@@ -100,8 +102,7 @@ def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Clu
     if not len(pixels):
         return
     points, widths = view.points(pixels), view.depth.ravel()[pixels] / view.intrinsics.fx
-    inner = np.zeros(view.depth.shape, bool)
-    inner[2:-2, 2:-2] = True
+    at_border = _at_border(view.depth, pixels, widths)
     labels = _labels(view, pixels, widths)
     for label in np.flatnonzero(np.bincount(labels) >= _MIN_PIXELS):
         own = np.flatnonzero(labels == label)
@@ -112,9 +113,19 @@ def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Clu
             areas,
             thick,
             clearance[own],
-            at_border=~inner.ravel()[pixels[own]],
+            at_border=at_border[own],
             airborne=_is_airborne(view, points[own], areas),
         )
+
+
+def _at_border(depth: Array, pixels: Array, widths: Array) -> Array:
+    """A stereo camera has no reading at its sides, where one imager sees what the other cannot."""
+    (height, width), (rows, columns) = depth.shape, np.divmod(pixels, depth.shape[1])
+    found = (rows < _BORDER) | (rows >= height - _BORDER)
+    for seen, inward in ((depth > 0, columns), (depth[:, ::-1] > 0, width - 1 - columns)):
+        blind = np.minimum(seen.argmax(axis=1)[rows], _BASELINE / widths)
+        found |= inward < blind + _BORDER
+    return found
 
 
 def _core(shape: tuple[int, ...], pixels: Array, widths: Array) -> Array:

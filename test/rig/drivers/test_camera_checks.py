@@ -9,7 +9,7 @@ from instructmove_ros.config import Config, robot_of
 from instructmove_ros.config.poses import PoseConfig
 from instructmove_ros.geometry import Pose
 from instructmove_ros.rig.drivers.camera_checks import check_cameras
-from sim_bridge.emulated import noise
+from sim_bridge.emulated.camera_models import MODELS
 from sim_bridge.emulated.cameras import SoftwareCameras
 from support.camera_bench import CONFIG, SERIALS
 
@@ -91,8 +91,8 @@ def test_the_overhead_camera_must_be_the_configured_model_and_see_the_scene(
     ("like", "level", "words"), [("d455", "warning", "untried"), ("d435", "problem", "assume 80°")]
 )
 def test_an_unknown_model_is_judged_by_its_lens(monkeypatch, like, level, words):
-    unknown = replace(noise.MODELS[like], name="Intel RealSense D999")
-    monkeypatch.setitem(noise.MODELS, like, unknown)
+    unknown = replace(MODELS[like], name="Intel RealSense D999")
+    monkeypatch.setitem(MODELS, like, unknown)
     with plugged_in(configured(overhead={"model": like, "serial": "455"})) as cameras:
         finding = findings(cameras)["overhead camera"]
     assert finding.level == level

@@ -192,16 +192,18 @@ def test_stamps_stay_on_the_wall_clock_when_the_cameras_does_not(bench, fault):
     assert (np.diff([start - 2 * NANOSECONDS, *stamps, time.time_ns()]) > 0).all()
 
 
-def test_emulated_depth_worsens_with_range_and_has_holes(bench):
-    depth = bench.scene.depth
-    depth[:30], depth[30:60], depth[60:90], depth[90:] = 20, 300, 900, 20_000
-    depth[60:90, 80:] = 600
-    bench.open("left_wrist")
-    seen = bench.more("left_wrist")[0].image.depth
+def test_emulated_depth_worsens_with_range_and_has_holes(robot):
+    with closing(Bench(robot, ideal=False)) as bench:
+        depth = bench.scene.depth
+        depth[:30], depth[30:60], depth[60:90], depth[90:] = 20, 300, 900, 20_000
+        depth[60:90, 80:] = 200
+        bench.open("left_wrist")
+        seen = bench.more("left_wrist")[0].image.depth
     assert not seen[:29].any()
     assert not seen[91:].any()
-    assert not seen[61:89, 79].any()
-    assert 0.5 < seen[31:59].std() < seen[61:89, :70].std() / 5
+    assert not seen[61:89, 75:79].any()
+    near, far = (part[part > 0] for part in (seen[33:57], seen[63:87, :70]))
+    assert 0.5 < near.std() < far.std() / 5
 
 
 class Host(BaseNode):

@@ -28,7 +28,8 @@ class Bench:
 
     def __init__(self, path, offers=MODE):
         lens, self._rate = LENS.at(offers[:2]), offers.rate
-        self.device, self.captures, self.exposures = SoftwareWebcam(path, lens), [], []
+        self.device = SoftwareWebcam(path, lens, ideal=True)
+        self.captures, self.exposures = [], []
         self._scene = np.full((offers.height, offers.width, 3), ORANGE, np.uint8)
         x, y = round(lens.cx + lens.fx * np.tan(np.radians(20))), offers.height // 2
         self._scene[y - 6 : y + 6, x - 6 : x + 7] = 255

@@ -9,6 +9,7 @@ import pytest
 from instructmove_ros.config import Config
 from instructmove_ros.rig.watching.joint_check import JointCheck
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
+from sim_bridge.emulated.sensor import DepthCamera
 from sim_bridge.renderer import Renderer
 from support.arm_poses import pointing_down
 from support.scenes import spec_for
@@ -19,7 +20,15 @@ def draw(robot):
     spec = spec_for("place_a2b", 3)
     with closing(Renderer.of(spec, (160, 120), Config().with_quality("fast"))) as renderer:
         poses = {item.id: item.pose for item in spec.objects}
-        yield lambda true: renderer.draw(Snapshot(0, true, 0 * true, poses), robot.cameras).images
+
+        def sensed(true):
+            rng, drawn = np.random.default_rng(0), Snapshot(0, true, 0 * true, poses)
+            return {
+                name: DepthCamera.behind_lens(robot.cameras[name], image.size, rng).expose(image)
+                for name, image in renderer.draw(drawn, robot.cameras).images.items()
+            }
+
+        yield sensed
 
 
 def findings(robot, state, images, count=3, speed=0.0, *, calibrated=True):

@@ -14,9 +14,10 @@ from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.watching.reports import HAND
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.catalog import load_robot
-from instructmove_ros.robot.snapshot import CameraImage, Snapshot
-from sim_bridge.emulated.noise import D455, SensorNoise
+from instructmove_ros.robot.snapshot import Snapshot
+from sim_bridge.emulated.camera_models import D455
 from sim_bridge.emulated.person import Person, arm_capsules
+from sim_bridge.emulated.sensor import DepthCamera
 from sim_bridge.renderer import Capsule, Renderer
 from support.arm_poses import pointing_down
 
@@ -46,7 +47,8 @@ class Table:
     def __init__(self, fixtures, believed, calibrated):
         self.renderer = Renderer(ROBOT, (), SIZE, SimulationConfig(quality="fast"), fixtures)
         self.watch, self.time = TableWatch(believed, calibrated=calibrated), 1.0
-        self._noise = SensorNoise(D455, SIZE, np.random.default_rng(0))
+        lens = ROBOT.cameras["overhead"].intrinsics(SIZE)
+        self._sensor = DepthCamera(D455, lens, np.random.default_rng(0))
 
     def look(self, shapes=(), state=ROBOT.home, seconds=0.2, images=4, spoil=lambda depth: depth):
         """The hazards in some images of one scene."""
@@ -54,7 +56,8 @@ class Table:
         image = self.renderer.draw(snapshot, ["overhead"], shapes).images["overhead"]
         for _ in range(images):
             self.time += seconds / images
-            noisy = {"overhead": CameraImage(image.color, spoil(self._noise.depth(image.depth)))}
+            seen = self._sensor.expose(image)
+            noisy = {"overhead": replace(seen, depth=spoil(seen.depth))}
             found.append(self.watch.check(replace(snapshot, stamp=self.time * 1e9, images=noisy)))
         return set(found)
 
