@@ -1,4 +1,4 @@
-"""How well `instructmove calibrate` recovers misplaced cameras and bases on the emulated rig."""
+"""How well `instructmove calibrate` recovers misplaced, late cameras and bases when emulated."""
 
 import json
 import subprocess
@@ -12,12 +12,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.config import Config, load_config, robot_of
-from instructmove_ros.config.poses import PoseConfig, Poses
+from instructmove_ros.config.poses import Delays, PoseConfig, Poses
 from instructmove_ros.geometry import Pose, transform
 from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.solution import difference
 
 DISTANCE, ANGLE = 0.015, np.radians(3)
+LONGEST_DELAY = 0.2
 
 
 def perturbed(seed: int) -> Poses:
@@ -33,7 +34,9 @@ def perturbed(seed: int) -> Poses:
     frames["right_base"] = (
         robot.arms["right"].chain.base @ Pose.upright(slide, rng.choice((-ANGLE, ANGLE))).matrix
     )
-    return Poses(**{name: PoseConfig.of(Pose.from_matrix(f)) for name, f in frames.items()})
+    poses = {name: PoseConfig.of(Pose.from_matrix(frame)) for name, frame in frames.items()}
+    delays = {name: round(rng.uniform(0, LONGEST_DELAY), 3) for name in robot.cameras}
+    return Poses(delays=Delays(**delays), **poses)
 
 
 def calibrated(truth: Poses) -> Poses:
@@ -58,6 +61,8 @@ def main(seeds: int) -> None:
         errors.append([difference(true[name], found[name]) for name in true])
         seconds = time.monotonic() - started
         print(f"Seed {seed}: residual {poses.residual} pixels, {seconds:.0f} s", flush=True)
+        for name, delay in truth.delays.entries.items():
+            print(f"  {name}: a delay of {delay} s, found as {poses.delays.entries.get(name)}")
     print("\n| Pose | Worst error (mm) | Worst error (degrees) |\n|---|---|---|")
     for name, (distance, angle) in zip(true, np.max(errors, axis=0), strict=True):
         print(f"| `{name}` | {distance * 1000:.2f} | {np.degrees(angle):.3f} |")

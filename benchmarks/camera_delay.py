@@ -73,7 +73,7 @@ def first_motions(robot: Robot, truth: Sequence[Snapshot]) -> Iterator[tuple[str
 @click.command(help=__doc__)
 @click.option("--trials", default=48, type=click.IntRange(1))
 @click.option("--first-seed", default=0, type=click.IntRange(0))
-@click.option("--resolution", default="640x480")
+@click.option("--resolution", default="320x240")
 @click.option("--workers", default=1, type=click.IntRange(1))
 def main(trials: int, first_seed: int, resolution: str, workers: int) -> None:
     jobs = instructmove_jobs(trials, first_seed)

@@ -15,19 +15,14 @@ import click
 import cv2
 import numpy as np
 from noisy_rig import NoisyRig
-from tracking import TrackingJob, instructmove_jobs, robofollow_jobs, share
+from tracking import TrackingJob, instructmove_jobs, play_job, robofollow_jobs, share
 
 from instructmove_ros.config.cameras import parse_resolution
-from instructmove_ros.evaluation.trial import Trial
-from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
+from instructmove_ros.rig.tracking.delays import CameraDelays
 from instructmove_ros.rig.watching.joint_check import JointCheck
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.utils.parallel.pool import parallel_map
-from sim_bridge.rollout import play
-from sim_bridge.world import FIRST_STAMP
 
 STRIDE = 3  # Control periods between images, by which late images are also late.
 REST = 6  # Images of the arms as they stand before the start.
@@ -55,8 +50,10 @@ FAULTS: dict[str, Callable[[Snapshot], Snapshot]] = {
 
 
 def first_finding(robot: Robot, frames: Sequence[Snapshot]) -> tuple[float, str] | None:
-    check = JointCheck(robot, calibrated=True)
+    delays = CameraDelays(robot)
+    check = JointCheck(robot, delays, calibrated=True)
     for frame in frames:
+        delays.update(robot, frame)
         for text in check.check(frame).values():
             return (frame.stamp - frames[0].stamp) / NANOSECONDS, text
     return None
@@ -65,9 +62,8 @@ def first_finding(robot: Robot, frames: Sequence[Snapshot]) -> tuple[float, str]
 def run(resolution: tuple[int, int], job: TrackingJob) -> tuple[dict, float]:
     """Each case's first finding, and the CPU seconds for a second of the episode."""
     cv2.setNumThreads(1)
-    spec = make_spec(job.task, job.seed, split=job.split)
-    trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
-    truth = [step.snapshot for step in play(trial, Limits(), None)][::STRIDE]
+    spec, _, truth = play_job(job)
+    truth = truth[::STRIDE]
     period = truth[1].stamp - truth[0].stamp
     truth[:0] = [replace(truth[0], stamp=truth[0].stamp - n * period) for n in range(REST, 0, -1)]
     rig = NoisyRig(spec, resolution, delay=0)
