@@ -33,7 +33,8 @@ class RenderThread:
         self.fixtures = fixtures
         self._view: tuple[Sequence[SceneObject], History, int] | None = None
         seeded = np.random.default_rng(0).uniform(*_DELAYS, len(robot.cameras)).tolist()
-        self._delays = dict(zip(robot.cameras, seeded, strict=True)) | config.emulation.poses.delays
+        self._delays = dict(zip(robot.cameras, seeded, strict=True))
+        self._delays |= config.emulation.poses.delays.entries
         self.person: Sequence[Capsule] = ()
         self.frames = 0
         self.shown: Sequence[SceneObject] | None = None
