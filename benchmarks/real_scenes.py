@@ -56,8 +56,12 @@ class RealScene:
         depth = self.frames[0].depth
         local = self._unproject(depth)
         self.camera = self._level(local[self.bare_table & (depth > 0) & (depth < _TABLE_RANGE)])
-        seen = to_parent(self.camera, self._enough(local[things & (depth > 0)], "the objects"))
-        self.camera[:2, 3] = _CENTRE - np.percentile(seen[:, :2], (1, 99), axis=0).mean(axis=0)
+        middles = [  # Medians, since an outline may take in pixels of a far wall.
+            np.median(self._enough(local[mask & (depth > 0)], f"the {name}"), axis=0)
+            for name, mask in self.masks.items()
+        ]
+        places = to_parent(self.camera, np.array(middles))[:, :2]
+        self.camera[:2, 3] = _CENTRE - (places.min(axis=0) + places.max(axis=0)) / 2
         self.points = to_parent(self.camera, local)
         """The first frame's pixels in the world, in which the table is at z = 0."""
         steps = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
@@ -115,7 +119,7 @@ class RealScene:
         depth, mask = self.frames[0].depth, self.masks[item.name]
         used = _grown(mask, -_ERODED) & smooth & (depth > 0)
         used = used if used.sum() > _MIN_PIXELS else mask & (depth > 0)
-        points = self._enough(self.points[used], f"the {item.name}")
+        points = self.points[used]
         top = max(np.percentile(points[:, 2], 99), 0.004)
         raised = points[points[:, 2] > min(0.15 * top, 0.008)]
         points = (raised if len(raised) >= _MIN_PIXELS else points)[:: 1 + len(points) // 1500]

@@ -42,6 +42,14 @@ def test_the_camera_and_the_reference_box_come_from_the_depth(tmp_path):
     assert sorted(scene.boxes["block"].size) == pytest.approx([0.05, 0.06, 0.08], abs=0.004)
 
 
+def test_far_pixels_in_an_outline_leave_the_object_in_the_watched_area(tmp_path):
+    path = write_scene(tmp_path)
+    depth = cv2.imread(str(tmp_path / "desk-9-depth.png"), cv2.IMREAD_UNCHANGED)
+    depth[105:107, 140:180] = 9000
+    cv2.imwrite(str(tmp_path / "desk-9-depth.png"), depth)
+    assert RealScene(path).boxes["block"].pose.position[:2] == pytest.approx((0.435, 0), abs=0.01)
+
+
 def test_a_sequence_plays_forwards_and_backwards_in_the_order_of_its_numbers(tmp_path):
     scene = RealScene(write_scene(tmp_path, heights=(50, 51, 52)))
     assert [550 - scene.image(i).depth[120, 160] for i in range(6)] == [50, 51, 52, 51, 50, 51]
