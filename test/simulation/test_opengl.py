@@ -16,6 +16,7 @@ from mujoco.egl import EGL
 from instructmove_ros.config import Config
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.limiter import Limits
+from sim_bridge import opengl
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
 from support.commands import instructmove
@@ -58,7 +59,10 @@ name, options = "sim_bridge:InstructMove-v0", {"resolution": (32, 24), "render_m
 env = gymnasium.make(name, **options)
 env.reset(seed=0)
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    assert pool.apply_async(child).get(90) == child()
+    try:
+        assert pool.apply_async(child).get(90) == child()
+    except ValueError as error:
+        print(error)
 """
 
 
@@ -137,7 +141,11 @@ def test_mujocos_own_renderer_and_ours_leave_each_other_alone():
 
 
 def test_a_fork_draws_with_old_and_new_renderers_and_shaders_that_were_never_stored(tmp_path):
-    python(FORK, MESA_SHADER_CACHE_DIR=str(tmp_path), LP_NUM_THREADS="2")
+    refusal = python(FORK, MESA_SHADER_CACHE_DIR=str(tmp_path), LP_NUM_THREADS="2")
+    if "NVIDIA" in opengl.device():  # Only Mesa can start afresh in a fork.
+        assert 'start processes with "spawn"' in refusal
+    else:
+        assert not refusal
 
 
 @pytest.mark.parametrize(

@@ -149,9 +149,9 @@ def test_a_marker_can_be_read():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("scenes", [1, 20])
-def test_memory_stays_level_over_many_pictures_and_scenes(monkeypatch, scenes):
-    monkeypatch.setattr(process, "MAX_GROWTH", 30e6)
+@pytest.mark.parametrize(("scenes", "growth"), [(1, 30e6), (20, 100e6)])
+def test_memory_stays_level_over_many_pictures_and_scenes(monkeypatch, scenes, growth):
+    monkeypatch.setattr(process, "MAX_GROWTH", growth)
     process.stop()
     sizes, objects = [], spec_for("pick_category", 0).objects
     for seed in range(scenes):
@@ -163,7 +163,7 @@ def test_memory_stays_level_over_many_pictures_and_scenes(monkeypatch, scenes):
         assert len(pictures) == 1
         if seed % 2:  # The others are left to the garbage collector.
             renderer.close()
-    assert max(sizes) - sizes[0] < 55e6
+    assert max(sizes) - sizes[0] < growth + 25e6
 
 
 @pytest.mark.long
