@@ -35,7 +35,7 @@ class BackgroundReport:
         self._waiting.put(None)
         if self._folder.results:
             write_report(self._folder)
-            print(f"{len(self._folder.results)} episodes kept. Report: {self.path}")
+            print(f"Episodes kept: {len(self._folder.results)}. Report: {self.path}")
         else:
             self._folder.discard_if_empty()
 

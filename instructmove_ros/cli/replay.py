@@ -74,7 +74,7 @@ def replay(
     if backend.moves_real_arms:
         lines += _briefing(spec, recording.result.duration / speed)
     stop = "/".join(filter(None, (job.namespace, "stop")))
-    return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the arms."]), yes=yes)
+    return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the robot."]), yes=yes)
 
 
 def _require_same_robot(file: Path, robot: str, config: Path | None) -> None:
@@ -112,7 +112,7 @@ def _briefing(spec: "Spec", seconds: float) -> list[str]:
         scene += map(describe_place, spec.objects)
     return [
         *scene,
-        "Take anything out of the grippers, which will open, and stand back.",
+        "Take anything out of each gripper, which will open, and stand back.",
         "Each arm in turn will go slowly to the recording's first pose. Its motion will then be "
         f"repeated for {seconds:.0f} s, whatever objects are in the way.",
     ]

@@ -218,7 +218,7 @@ def require_confirmation(values: Mapping[str, str]) -> None:
     """For a node that moves the arms as it starts, and has no terminal to ask in."""
     if backend_of(values).moves_real_arms and not parse_bool(values, CONFIRMED.name):
         raise InstructMoveError(
-            "this node would move the arms at once; use the instructmove command, which asks "
+            "this node would move the robot at once; use the instructmove command, which asks "
             "first, or keep clear and set confirmed:=true"
         )
 
