@@ -26,7 +26,7 @@ from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.robot.snapshot import CameraImage, Snapshot
+from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.utils.parallel.pool import parallel_map
@@ -40,7 +40,6 @@ AREA = np.array([(0.05, -0.55), (0.8, 0.55)])
 SPEED, TRAVEL, REST = 1.0, 0.9, 0.6  # Of a reach: m/s, metres, and seconds at its end.
 ROUGH = 0.04, np.radians(3)  # The overhead camera's error before calibration.
 LATE = 3  # Control periods by which late images are older than their stamps.
-WIDER = 380 / 320  # Than the view of a real D455 at 4:3, to which the images are cropped.
 SIDES = {"front": (135, 225), "left or right": (60, 120), "behind": (-15, 15)}
 CASES = ("calibrated", "images 100 ms late", "uncalibrated")
 
@@ -65,16 +64,6 @@ def roughly_posed(robot: Robot, rng: np.random.Generator) -> Robot:
     return replace(robot, cameras=robot.cameras | {"overhead": camera})
 
 
-def cropped(image: CameraImage, robot: Robot, size: tuple[int, int]) -> CameraImage:
-    left, top = (np.subtract(image.size, size) // 2).tolist()
-    window, lens = (
-        np.s_[top : top + size[1], left : left + size[0]],
-        robot.cameras["overhead"].intrinsics(image.size),
-    )
-    lens = replace(lens, width=size[0], height=size[1], cx=lens.cx - left, cy=lens.cy - top)
-    return CameraImage(image.color[window].copy(), image.depth[window].copy(), lens)
-
-
 def reach(side: str, rng: np.random.Generator) -> Iterator[tuple[Array, float]]:
     """The fingertips and the heading in each control period. Some slide along the table."""
     heading = np.radians(rng.uniform(*SIDES[side])) * rng.choice((-1, 1))
@@ -97,18 +86,16 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> Outcome:
     spec, rng = make_spec(job.task, job.seed, split=job.split), random_stream("hands", *job)
     trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
     truth = [step.snapshot for step in play(trial, Limits(), None)]
-    drawn = round(resolution[0] * WIDER), round(resolution[1] * WIDER)
-    rig, side = NoisyRig(spec, drawn), str(rng.choice(list(SIDES)))
+    rig, side = NoisyRig(spec, resolution), str(rng.choice(list(SIDES)))
     robots = dict.fromkeys(CASES, rig.robot) | {"uncalibrated": roughly_posed(rig.robot, rng)}
     path = list(reach(side, rng))
     start = int(rng.integers(1, max(len(truth) - len(path), 2)))
-    with closing(Renderer.of(spec, drawn, Config().with_quality("fast"))) as renderer:
+    with closing(Renderer.of(spec, resolution, Config().with_quality("fast"))) as renderer:
 
         def sensed(snapshot: Snapshot, *hand: tuple[Array, float]) -> Snapshot:
             person = [capsule for each in hand for capsule in arm_capsules(*each)]
             image = renderer.draw(snapshot, ["overhead"], person).images["overhead"]
-            image = cropped(rig.sensors["overhead"].expose(image), rig.robot, resolution)
-            return replace(snapshot, images={"overhead": image})
+            return replace(snapshot, images={"overhead": rig.sensors["overhead"].expose(image)})
 
         alone = [sensed(snapshot) for snapshot in truth]
         visited = alone[:start] + list(map(sensed, truth[start:], path))
