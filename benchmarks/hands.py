@@ -16,24 +16,18 @@ import cv2
 import numpy as np
 from noisy_rig import NoisyRig
 from scipy.spatial.transform import Rotation
-from tracking import TrackingJob, instructmove_jobs, robofollow_jobs, share
+from tracking import TrackingJob, instructmove_jobs, play_job, robofollow_jobs, share
 
 from instructmove_ros.config import Config
 from instructmove_ros.config.cameras import parse_resolution
-from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.geometry import Array, Pose, transform
-from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
-from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
-from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.utils.parallel.pool import parallel_map
 from sim_bridge.emulated.person import arm_capsules
 from sim_bridge.renderer import Renderer
-from sim_bridge.rollout import play
-from sim_bridge.world import FIRST_STAMP
 
 AREA = np.array([(0.05, -0.55), (0.8, 0.55)])
 """Delays count from when the fingertips enter it."""
@@ -83,9 +77,7 @@ def hazards(case: str, robot: Robot, frames: Sequence[Snapshot]) -> list[str | N
 
 def run(resolution: tuple[int, int], job: TrackingJob) -> Outcome:
     cv2.setNumThreads(1)
-    spec, rng = make_spec(job.task, job.seed, split=job.split), random_stream("hands", *job)
-    trial = Trial(spec, ScriptedAgent(SCRIPTS[job.policy], Limits()), FIRST_STAMP)
-    truth = [step.snapshot for step in play(trial, Limits(), None)]
+    (spec, _, truth), rng = play_job(job), random_stream("hands", *job)
     rig, side = NoisyRig(spec, resolution), str(rng.choice(list(SIDES)))
     robots = dict.fromkeys(CASES, rig.robot) | {"uncalibrated": roughly_posed(rig.robot, rng)}
     path = list(reach(side, rng))
