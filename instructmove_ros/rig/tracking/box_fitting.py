@@ -19,6 +19,7 @@ _TURNS = np.linspace(-np.pi / 2, np.pi / 2, _STEPS, endpoint=False)
 _TURN_COST = 0.003  # Metres of misfit that a turn of one radian must save.
 _TIP_COST = 0.006  # The same, for tipping onto a side.
 _SHORT_COST = 0.3  # Of a metre that is not seen, against one that sticks out.
+_HIDDEN_END = 0.02  # What shows in full view may be shorter by this, with no end missing.
 _AIRBORNE = 0.012  # A top this much too high means that the object is not standing.
 _LYING = np.array(
     [np.eye(3), [[1, 0, 0], [0, 0, -1], [0, 1, 0]], [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]]
@@ -92,7 +93,8 @@ def fit_standing(
     _, best, rotation, sides, ground, misfit = min(options, key=lambda option: option[0])
     axes = rotation_about_z(heading + _TURNS[best])[:3, :3]
     low, high = extents(points @ axes)
-    center = (low + high) / 2 if whole else _nearest(low, high, sides, frame[:3, 3] @ axes)
+    # Even in full view, holes may take an end off it. Then the points do not give its middle.
+    center = _nearest(low, high, sides - whole * _HIDDEN_END, frame[:3, 3] @ axes)
     center[2] = top - sides[2] / 2 if misfit[2] > _AIRBORNE else ground + sides[2] / 2
     fitted = transform(axes @ center, axes @ rotation)
     return BoxFit(fitted, max(misfit.max(), 0), max(-misfit.min(), 0))

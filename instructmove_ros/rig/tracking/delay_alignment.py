@@ -23,7 +23,8 @@ class Exposure:
     """The moment that a picture shows, and where the arms and its camera were then."""
 
     time: float
-    state: Array
+    states: Array
+    """The joints then, and as they were if the delay is the shortest or longest that is likely."""
     frame: Array
     """The optical frame."""
     arms: ArmShapes
@@ -91,17 +92,17 @@ class Aligner:
         state, *extremes = states = self._history.before(stamp, np.append(0, earlier))
         frame = robot.camera_frame(name, state)
         if np.ptp(states, axis=0).max() < _STILL:
-            return Exposure(time, state, frame, self._arms.at(state), 0)
+            return Exposure(time, states, frame, self._arms.at(state), 0)
         if robot.cameras[name].arm:
             frames = np.array([frame, *(robot.camera_frame(name, each) for each in extremes)])
             doubt = _farthest(to_parent(frames, _AHEAD))
-            return Exposure(time, state, frame, self._arms.at(state), doubt)
+            return Exposure(time, states, frame, self._arms.at(state), doubt)
         doubt = max(_farthest(arm.spheres(states[:, arm.span])) for arm in robot.arms.values())
         if doubt <= _SPACING / 2:
-            return Exposure(time, state, frame, self._arms.at(state), doubt)
+            return Exposure(time, states, frame, self._arms.at(state), doubt)
         count = min(int(2 * doubt / _SPACING) + 2, _MOST_POSES)
         others = self._history.before(stamp, np.linspace(earlier[0], earlier[1], count))
-        return Exposure(time, state, frame, self._arms.at(state, *others), _SPACING / 2)
+        return Exposure(time, states, frame, self._arms.at(state, *others), _SPACING / 2)
 
 
 def _farthest(places: Array) -> float:

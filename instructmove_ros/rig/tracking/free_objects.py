@@ -1,7 +1,6 @@
 """Tracks objects that no hand is known to carry: they stand, slide, fall or are lost."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +18,8 @@ _MAX_EXCESS = 0.01
 _MOTION = 0.004, np.radians(10)
 _AIRBORNE = 0.008
 _LEFT, _STILL_THERE = 0.04, 0.8  # Shares of the surface that was last seen.
+_SURELY_GONE = 0.1  # Seconds for which an object that nothing has come near must be missing.
+_REACH, _FASTEST = 0.05, 1.0  # How far a lost object may have got: metres, and more each second.
 _MIN_CORRECTION = 0.008, np.radians(12)
 
 
@@ -28,9 +29,14 @@ def update_free(
     """Updates a track from its own points, and from `strays`, which belong to no track. Returns a
     mask of the strays that it has taken."""
     taken = np.zeros(len(strays), bool)
-    present, gone = scene.visibility(track.surface_in_world)
-    own = own[track.color_distance(own.colors) < 2 * SAME_COLOR] if track.moved_at else own
+    present, gone = scene.visibility(track, fixed_only=not track.disturbed)
     vanished = gone > 0.2 and gone > 0.6 * present
+    track.vanished_at = (track.vanished_at or scene.time) if vanished else None
+    if not track.disturbed and scene.time - (track.vanished_at or scene.time) < _SURELY_GONE:
+        if not (vanished or track.gone or track.touched) or (present > 0.3 and not vanished):
+            track.mark_seen(scene.time)
+        return taken
+    own = own[track.color_distance(own.colors) < 2 * SAME_COLOR]
     held = any(hand.squeezing and is_between(track, hand) for hand in scene.hands.values())
     airborne = track.moved_at is not None and _drop(track, tracks) > _AIRBORNE
     track.dangling_since = (track.dangling_since or scene.time) if held and airborne else None
@@ -76,7 +82,7 @@ def reacquire(
             for track in lost
             if (track.color_distance(cluster.colors) < SAME_COLOR).mean() > 0.5
         ]
-        fits = [(t, fit) for t, fit in fits if not _too_big(t, fit)]
+        fits = [(t, fit) for t, fit in fits if _may_be(t, fit, scene.time)]
         if len(fits) == 1:
             claims.append((indices, cluster, *fits[0]))
     for indices, cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
@@ -87,6 +93,13 @@ def reacquire(
             track.learn(cluster)
             taken[indices] = True
     return taken
+
+
+def _may_be(track: Track, fit: BoxFit, time: float) -> bool:
+    """Whether what was fitted is of a lost object's size, and where it can have got to."""
+    away = np.linalg.norm(fit.frame[:2, 3] - track.frame[:2, 3])
+    reach = _REACH + (_FASTEST * (time - track.seen_at) if track.touched or track.disturbed else 0)
+    return bool(away < reach and fit.shortfall < 0.7 * track.size.max()) and not _too_big(track, fit)
 
 
 def _seen_from_wrist(track: Track, scene: SensedScene) -> bool:
@@ -107,8 +120,7 @@ def _has_stayed(track: Track, scene: SensedScene) -> bool:
     """
     if track.moved_at is not None:
         return False
-    fixed = [view for view in scene.views if view.camera.arm is None]
-    present, gone = replace(scene, views=fixed).visibility(track.surface_in_world)
+    present, gone = scene.visibility(track, fixed_only=True)
     return present > _STILL_THERE and gone < _LEFT
 
 

@@ -102,7 +102,7 @@ def _carry_unseen(track: Track, grip: Grip, carried_to: Array, scene: SensedScen
     if not grip.carrying:
         if not frames_differ(track.frame, carried_to, _MIN_SHIFT, np.pi):
             return False
-        present, gone = scene.visibility(track.surface_in_world)
+        present, gone = scene.visibility(track)
         if present > 0.5 and gone < 0.15:
             return False
     track.place(carried_to)
@@ -118,7 +118,7 @@ def _carry_unseen(track: Track, grip: Grip, carried_to: Array, scene: SensedScen
 
 def _is_seen_carried(track: Track, grip: Grip, scene: SensedScene) -> bool:
     """Whether a fixed camera sees, or has seen, the object in the hand, and no part missing."""
-    if scene.visibility(track.surface_in_world)[1] > _SEEN_THROUGH:
+    if scene.visibility(track)[1] > _SEEN_THROUGH:
         return False
     if grip.seen_aloft:  # The hand may hide it now, but the fingers would close if it fell.
         return True

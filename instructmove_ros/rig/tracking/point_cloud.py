@@ -12,14 +12,16 @@ from scipy.spatial import KDTree
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.delay_alignment import Exposure
+from instructmove_ros.rig.tracking.table_model import TableModel
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 
-_TABLE_NOISE = 0.007  # Anything lower is taken for the table.
-_LOW, _UNLIKE_TABLE = 0.002, 0.1
+_LOW = 0.002  # The least height of a strap or a blade.
+_SKIRT = np.ones((3, 3), np.uint8)  # Around an outline, where depth is smeared onto the table.
 _CEILING = 0.55
 _VOXEL = 0.004
 _HIGH, _HIGH_VOXEL = 0.2, 0.012  # Up there are mostly arms, and close to the camera.
-_WRIST_RANGE = 0.35  # A D405's noise passes 1.3 mm there, and grows with the square.
+_WRIST_RANGE = 0.35  # A D405's noise passes 3 mm there.
+_WRIST_NOISE = 0.006, 0.06  # The table's seeming height: metres, and more for the range's square.
 _STEEPEST = 3.5  # Of a true surface: its change in range, for each metre across the picture.
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _CLUSTER_GAP = 0.013  # The distance within which points belong to one cluster.
@@ -34,11 +36,16 @@ class PointCloud:
     view: Array  # The index of the view that the point came from.
     pixel: Array  # Its index in that view's flattened image.
     fixed: Array  # Whether that view's camera is fixed in the world.
+    distinct: Array  # Whether its colour is none of the table's, or that is not known.
     clearance: Array  # Its distance from the arms, less what calibration may be off by.
 
     @classmethod
     def of(
-        cls, views: Sequence[CameraView], pixels: Sequence[Array], exposures: Mapping[str, Exposure]
+        cls,
+        views: Sequence[CameraView],
+        pixels: Sequence[Array],
+        exposures: Mapping[str, Exposure],
+        tables: Mapping[str, TableModel],
     ) -> Self:
         """From some pixels of each view. The arms' own points stay, with no clearance."""
         pairs = list(zip(views, pixels, strict=True))
@@ -47,12 +54,19 @@ class PointCloud:
         distances = np.concatenate([then.arms.distance(some) - then.doubt for then, some in shown])
         ranges = np.concatenate([view.depth.ravel()[some] for view, some in pairs])
         index = np.repeat(np.arange(len(views)), [len(some) for some in pixels])
+        distinct = [
+            tables[view.camera.name].distinct.ravel()[some]
+            if view.camera.name in tables
+            else np.ones(len(some), bool)
+            for view, some in pairs
+        ]
         return cls(
             points=np.concatenate(points),
             colors=np.concatenate([view.colors(some) for view, some in pairs]),
             view=index,
             pixel=np.concatenate(pixels),
             fixed=np.array([view.camera.arm is None for view in views])[index],
+            distinct=np.concatenate(distinct),
             # A calibration is good to about 5 mm and half a degree.
             clearance=distances - 0.008 - 0.009 * ranges,
         )
@@ -82,21 +96,6 @@ class PointCloud:
             yield np.flatnonzero(labels == label)
 
 
-def _low_and_colored(view: CameraView) -> Array:
-    """The pixels of straps and blades, which stand out from the table more in colour."""
-    heights = view.heights.ravel()
-    bare = np.flatnonzero(np.abs(heights[::61]) < _LOW) * 61
-    bare = bare[in_area(view.points(bare))]
-    low = np.flatnonzero((heights > _LOW) & (heights <= _TABLE_NOISE))
-    if not len(bare):
-        return bare
-    table = view.colors(bare)
-    usual = np.median(table, axis=0)
-    # On a patterned table, colour says less.
-    threshold = max(_UNLIKE_TABLE, 1.5 * np.quantile(np.linalg.norm(table - usual, axis=1), 0.9))
-    return low[np.linalg.norm(view.colors(low) - usual, axis=1) > threshold]
-
-
 def _flying(view: CameraView) -> Array:
     """A mask of the pixels that lie between a nearer and a farther surface, and on neither."""
     depth = view.depth
@@ -105,14 +104,21 @@ def _flying(view: CameraView) -> Array:
     return (depth - nearest > step) & (cv2.dilate(depth, _CROSS) - depth > step)
 
 
-def raised_pixels(view: CameraView) -> Array:
-    """A pixel for each voxel above the table."""
-    mask = (view.heights > _TABLE_NOISE) & (view.heights < _CEILING) & (view.depth > 0)
-    mask &= ~_flying(view)
-    if view.camera.arm:
-        mask &= view.depth < _WRIST_RANGE
+def _on_table(view: CameraView, table: TableModel) -> Array:
+    """A mask of what stands on the table. Where it has a colour of its own, that is its outline."""
+    colored = table.distinct & (view.heights > _LOW)
+    beside = cv2.dilate(colored.view(np.uint8), _SKIRT).view(bool)
+    return colored | ((view.heights > table.noise_height) & ~beside)
+
+
+def raised_pixels(view: CameraView, table: TableModel | None) -> Array:
+    """A pixel for each voxel above the table, of which only a fixed camera has a model."""
+    if table:
+        mask = _on_table(view, table)
     else:
-        mask.ravel()[_low_and_colored(view)] = True
+        noise = _WRIST_NOISE[0] + _WRIST_NOISE[1] * view.depth**2
+        mask = (view.heights > noise) & (view.depth < _WRIST_RANGE)
+    mask &= (view.heights < _CEILING) & (view.depth > 0) & ~_flying(view)
     neighbours = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
     pixels = np.flatnonzero(mask & (neighbours >= 3))
     points = view.points(pixels)

@@ -10,6 +10,8 @@ from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.rig.tracking.arms import ArmShapes
 from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.table_model import TableModel
+from instructmove_ros.rig.tracking.track import SAME_COLOR, Track
 from instructmove_ros.rig.tracking.views import CameraView
 
 FIXED_ERROR, WRIST_ERROR = 0.005, 0.012
@@ -47,16 +49,21 @@ class SensedScene:
     raised: PointCloud
     exposures: Mapping[str, Exposure]
     """By camera. A picture may show a moment up to half a period from `time`."""
+    tables: Mapping[str, TableModel]
+    """By camera, for the fixed ones."""
 
     def wrist_view(self, arm: str) -> int | None:
         return next((i for i, view in enumerate(self.views) if view.camera.arm == arm), None)
 
-    def visibility(self, points: Array) -> tuple[float, float]:
-        """The fractions of these points that some camera finds, and that are seen to be gone."""
+    def visibility(self, track: Track, *, fixed_only: bool = False) -> tuple[float, float]:
+        """The shares of an object's surface that some camera finds, and that are seen to be gone."""
+        points = track.surface_in_world
         present, gone = np.zeros((2, len(points)), bool)
         for view in self.views:
-            evidence = view.check_depth(to_local(view.frame, points), self.error_of(view))
-            present, gone = present | evidence.present, gone | evidence.gone
+            table = self.tables.get(view.camera.name)
+            if table or not fixed_only:
+                found, missing = _evidence(view, table, track, points, self.error_of(view))
+                present, gone = present | found, gone | missing
         count = max(len(points), 1)
         return present.sum() / count, (gone & ~present).sum() / count
 
@@ -66,3 +73,19 @@ class SensedScene:
             return FIXED_ERROR
         doubt = self.exposures[view.camera.name].doubt
         return WRIST_ERROR + max(LATENCY * self.hands[arm].speed, doubt)
+
+
+def _evidence(
+    view: CameraView, table: TableModel | None, track: Track, points: Array, error: float
+) -> tuple[Array, Array]:
+    """Masks of the points that one view finds, and sees to be gone.
+
+    Colour overrules depth, which misses thin things, and reads beyond shiny ones.
+    """
+    depth = view.check_depth(to_local(view.frame, points), error)
+    if table is None or not track.distinct:
+        return depth.present, depth.gone
+    bare = ~table.beside_distinct.ravel()[depth.pixels] & ~depth.hidden
+    alike = track.color_distance(view.colors(depth.pixels)) < SAME_COLOR
+    alike &= table.distinct.ravel()[depth.pixels]
+    return depth.present & ~bare, bare | (depth.gone & (track.disturbed | ~alike))

@@ -1,6 +1,7 @@
 """Notices what would make tracking wrong: a covered or moved camera, a hand, a stray object."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from instructmove_ros.rig.tracking.box_fitting import frames_differ
 from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import SensedScene
-from instructmove_ros.rig.tracking.track import Track, assign_points
+from instructmove_ros.rig.tracking.table_model import TableModel
+from instructmove_ros.rig.tracking.track import FLAT_HEIGHT, Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView, in_area
+from instructmove_ros.rig.watching.foreground import Cluster, Foreground
+from instructmove_ros.rig.watching.hand_detector import HandDetector
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
 
@@ -18,6 +22,7 @@ HAND_WARNING = "a hand or something else reaches into the scene"
 EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene"
 
 _AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
+_STANDING, _LONGEST_OBJECT = 0.04, 0.25
 _MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
 _MAX_DOUBT = 0.015
@@ -30,6 +35,7 @@ class SceneMonitor:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._corrections = {name: np.eye(4) for name in robot.cameras}
+        self._hands = {name: HandDetector(calibrated=True) for name in robot.cameras}
         self._at_start: dict[str, Array] = {}
         self._since: dict[str, float] = {}
         self._issues: dict[str, bool] = {}  # This instant's warnings, and whether each latches.
@@ -43,16 +49,17 @@ class SceneMonitor:
         images: Mapping[str, CameraImage],
         exposures: Mapping[str, Exposure],
         tracks: Sequence[Track],
-    ) -> list[CameraView]:
-        """The views of the cameras that are usable, each corrected to a level table."""
+    ) -> tuple[list[CameraView], dict[str, TableModel]]:
+        """The usable cameras' views, each corrected to a level table, and the fixed ones' tables."""
         boxes = np.array([t.frame for t in tracks]), np.array([t.size for t in tracks])
-        views = []
+        views, tables = [], {}
         for name, camera in self._robot.cameras.items():
             if name not in images:
                 self._issues[f"the {name} camera sends no usable images"] = False
                 continue
             view = CameraView.of(camera, images[name], exposures[name].frame)
-            correction = view.find_table(*boxes)
+            sample = view.table_sample(*boxes)
+            correction = view.find_table(sample)
             valid = np.count_nonzero(view.depth) / view.depth.size
             if valid < 0.05 or (correction is None and camera.arm is None):
                 self._issues[f"the {name} camera is covered, or does not see the table"] = False
@@ -60,7 +67,9 @@ class SceneMonitor:
                 continue  # It moves too fast to be placed, until its delay is known better.
             elif correction is None or self._accept(view, correction):
                 views.append(view.corrected(self._corrections[name]))
-        return views
+                if camera.arm is None:
+                    tables[name] = TableModel.of(views[-1], sample)
+        return views, tables
 
     def check_arms(self, scene: SensedScene, tracks: Sequence[Track]) -> None:
         """Warns if the arms show out of place: a camera turned about z still sees a level table."""
@@ -79,15 +88,31 @@ class SceneMonitor:
         if len(alone) >= 2 and len(alone) > 0.4 * sum(track.found for track in tracks):
             self._latch("several objects moved by themselves, so the table or a camera was bumped")
 
-    def check_strays(self, strays: PointCloud, *, any_lost: bool) -> None:
-        """Warns of a hand or an extra object among the points that belong to no track."""
-        strays = strays[strays.fixed & (strays.clearance > 0.03) & in_area(strays.points, _AREA)]
+    def check_hands(self, scene: SensedScene, tracks: Sequence[Track]) -> None:
+        """Warns of what the watcher would take for a hand, unless it is one of the objects."""
+        pads = [hand.frame[:3, 3] for hand in scene.hands.values() if hand.squeezing]
+        loose = [track.frame[:3, 3] for track in tracks if track.gone and track.disturbed]
+        grips = np.array([*pads, *loose]).reshape(-1, 3)
+        for view in (view for view in scene.views if view.camera.arm is None):
+            name = view.camera.name
+            seen = Foreground.of(view, self._robot, scene.exposures[name].states)
+            others = [cluster for cluster in seen.clusters if not _is_tracked(cluster, tracks)]
+            if self._hands[name].update(replace(seen, clusters=others), grips, scene.time):
+                self._issues[HAND_WARNING] = True
+
+    def check_extra(self, strays: PointCloud, tracks: Sequence[Track]) -> None:
+        """Warns of an extra object among a fixed camera's points that belong to no track.
+
+        What is long, leads out of the work area or hangs in the air is clutter or a cable.
+        """
+        if any(track.gone or track.moved_at or not track.found for track in tracks):
+            return
         for indices in strays.clusters(10):
             points = strays.points[indices]
-            reach, height = np.ptp(points[:, :2], axis=0).max(), points[:, 2].max()
-            if len(points) > 60 and height > 0.04 and (reach > 0.2 or points[:, 2].min() > 0.03):
-                self._issues[HAND_WARNING] = True
-            elif height > 0.012 and not any_lost:
+            heights, length = points[:, 2], np.ptp(points[:, :2], axis=0).max()
+            stands = heights.min() < _STANDING and np.quantile(heights, 0.8) > FLAT_HEIGHT
+            is_apart = in_area(points, _AREA).all() and strays.clearance[indices].min() > 0.03
+            if stands and is_apart and length < _LONGEST_OBJECT:
                 self._issues[EXTRA_OBJECT_WARNING] = False
 
     def conclude(self, time: float) -> tuple[str, ...]:
@@ -123,3 +148,9 @@ class SceneMonitor:
     def _latch(self, issue: str) -> None:
         if self.started and issue not in self._latched:
             self._latched.append(issue)
+
+
+def _is_tracked(cluster: Cluster, tracks: Sequence[Track]) -> bool:
+    points = cluster.points[:: 1 + len(cluster.points) // 40]
+    inside = [track.distance(points) < (0.02 if track.found else 0.04) for track in tracks]
+    return bool(np.any(inside, axis=0).mean() > 0.7)

@@ -62,6 +62,14 @@ class Track:
         self.seen_at = -np.inf
         self.touched = False
         """Whether an arm has been near since it was last seen."""
+        self.approached_at = -np.inf
+        """When an arm, or an object that moves, was last near enough to move it."""
+        self.disturbed = False
+        """Whether it is moving, or something may just have moved it."""
+        self.vanished_at: float | None = None
+        """Since when the cameras have seen past it."""
+        self.distinct = False
+        """Whether it is mostly of colours that the table has not."""
         self.moved_at: float | None = None
         """When it last moved, until it has been measured again in full view."""
         self.dangling_since: float | None = None
@@ -107,6 +115,10 @@ class Track:
 
     def learn(self, cloud: PointCloud) -> None:
         """Stores its surface points. Its colours are stored only when it is first found."""
+        if not self.found:
+            self.distinct = bool(cloud.distinct.mean() > 0.6)
+        if self.distinct and cloud.distinct.any():
+            cloud = cloud[cloud.distinct]
         some = np.linspace(0, len(cloud) - 1, min(len(cloud), _MAX_POINTS)).astype(int)
         self.surface = to_local(self.frame, cloud.points[some])
         if not self.found:

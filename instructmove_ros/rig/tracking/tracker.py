@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from instructmove_ros.geometry import Array, Pose, segments_cross_box, to_local
 from instructmove_ros.rig.tracking.arms import ArmShapes
@@ -27,7 +28,8 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 from instructmove_ros.tasks.spec import SceneObject
 
 _GATE = 0.02  # How far from an object's box a point may be assigned to it.
-_TOUCH = 0.012
+_TOUCH, _MAY_TOUCH = 0.012, 0.04  # From the surface that was seen, which is not all of it.
+_SETTLING = 0.6  # Seconds after a touch in which an object may yet topple.
 _SMEAR = 0.008  # How far beside an outline its depth may be spoilt.
 _GRACE = 0.3  # Seconds for which an object that may have been moved is still reported.
 
@@ -61,14 +63,16 @@ class Tracker:
             self._reset()
         snapshot, exposures = self._aligner.align(self._robot, snapshot)
         state, time = snapshot.state, snapshot.stamp / NANOSECONDS
-        views = self._monitor.views(snapshot.images, exposures, self._tracks)
+        views, tables = self._monitor.views(snapshot.images, exposures, self._tracks)
         self._move_hands(state, time)
-        fixed_view = any(view.camera.arm is None for view in views)
+        fixed_view = bool(tables)
         if views:
-            raised = PointCloud.of(views, [raised_pixels(view) for view in views], exposures)
-            scene = SensedScene(time, views, self._hands, self._arms, raised, exposures)
+            pixels = [raised_pixels(view, tables.get(view.camera.name)) for view in views]
+            raised = PointCloud.of(views, pixels, exposures, tables)
+            scene = SensedScene(time, views, self._hands, self._arms, raised, exposures, tables)
             self._update_tracks(scene)
             self._monitor.check_arms(scene, self._tracks)
+            self._monitor.check_hands(scene, self._tracks)
         warnings = self._monitor.conclude(time)
         missing = [f"the {t.name} is missing" for t in self._tracks if fixed_view and not t.found]
         known = {
@@ -81,6 +85,7 @@ class Tracker:
     def _reset(self) -> None:
         self._tracks = [Track(item) for item in self._objects]
         self._markers = MarkerTracker(self._tracks)
+        self._clutter: KDTree | None = None
 
     def _move_hands(self, state: Array, time: float) -> None:
         hands = {
@@ -107,8 +112,9 @@ class Tracker:
 
         for track in marked:
             self._markers.learn(track, own(track))
-        resting = [track for track in free if track.moved_at is None and track not in near]
-        strays = cloud[owner < 0]
+        resting = [track for track in free if not track.disturbed]
+        unexplained = cloud[owner < 0]
+        strays = unexplained[~self._is_clutter(unexplained)]
         for track in free:
             if track.flat:  # It takes no strays.
                 update_free(track, tracks, scene, own(track), strays[:0])
@@ -117,12 +123,17 @@ class Tracker:
         for track in near.intersection([*marked, *free]):
             track.touched = True
         lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
-        strays = strays[~reacquire(lost, tracks, scene, strays)]
+        reacquire(lost, tracks, scene, strays)
         detect_grips(tracks, scene)
         self._monitor.check_objects(tracks, [t for t in resting if t.moved_at or t.gone])
-        strays = strays[~_behind_outlines(tracks, scene, strays)]
-        any_lost = any(track.gone or track.moved_at or not track.found for track in tracks)
-        self._monitor.check_strays(strays, any_lost=any_lost)
+        unexplained = unexplained[unexplained.fixed & unexplained.distinct]
+        self._monitor.check_extra(unexplained[~_behind_outlines(tracks, scene, unexplained)], tracks)
+
+    def _is_clutter(self, strays: PointCloud) -> Array:
+        """A mask of the points at which something already lay when the trial began."""
+        if self._clutter is None:
+            self._clutter = KDTree(strays.points[strays.fixed])
+        return np.isfinite(self._clutter.query(strays.points, distance_upper_bound=_SMEAR)[0])
 
     def _assign(self, scene: SensedScene, cloud: PointCloud) -> Array:
         tracks, gates = self._tracks, [_GATE if track.found else 0 for track in self._tracks]
@@ -145,13 +156,16 @@ class Tracker:
             np.zeros(0, np.intp) if view.camera.arm else flat_pixels(track, view, margin)
             for view in scene.views
         ]
-        cloud = PointCloud.of(scene.views, pixels, scene.exposures)
+        cloud = PointCloud.of(scene.views, pixels, scene.exposures, scene.tables)
         others = [other for other in self._tracks if other is not track and other.found]
         theirs = assign_points(others, cloud, [0.004] * len(others)) >= 0
         return cloud[(cloud.clearance > 0) & ~theirs]
 
     def _near_arms(self, scene: SensedScene) -> set[Track]:
-        """The objects that an arm, or another object that moves, may be touching."""
+        """The objects that an arm, or another object that moves, may be touching.
+
+        It also sets which are `disturbed`.
+        """
         found = [track for track in self._tracks if track.found]
         surfaces = [track.surface_in_world for track in found]
         if not found:
@@ -163,6 +177,11 @@ class Tracker:
             if track.moved_at is not None and scene.time - track.moved_at < _GRACE:
                 others = owners != index
                 distances[others] = np.minimum(distances[others], track.distance(points[others]))
+        for index, track in enumerate(found):
+            if (distances[owners == index] < _MAY_TOUCH).any():
+                track.approached_at = scene.time
+            is_recent = scene.time - track.approached_at < _SETTLING
+            track.disturbed = is_recent or track.touched or track.moved_at is not None
         return {found[index] for index in owners[distances < _TOUCH]}
 
 

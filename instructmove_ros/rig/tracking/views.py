@@ -21,10 +21,11 @@ _RING = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)], np.float32)
 
 
 class DepthEvidence(NamedTuple):
-    """Masks of what depth shows at points. Neither means hidden, out of view or in a hole."""
+    """Masks of what depth shows at points. None of them means a hole."""
 
     present: Array  # The depth matches.
     gone: Array  # The camera sees past it.
+    hidden: Array  # Something is in front of it, or it is out of view.
     pixels: Array
 
 
@@ -78,20 +79,23 @@ class CameraView:
     def corrected(self, correction: Array) -> Self:
         return replace(self, frame=self.calibrated @ correction)
 
-    def find_table(self, frames: Array, sizes: Array) -> Array | None:
-        """The correction, in the optical frame, that levels the table outside these boxes.
+    def table_sample(self, frames: Array, sizes: Array) -> Array:
+        """Some of the pixels that are near the table's height, and outside these boxes."""
+        step = max(np.count_nonzero(self.depth) // _TABLE_SAMPLES, 1) | 1
+        pixels = np.flatnonzero(self.depth.ravel()[::step]) * step
+        points = to_parent(self.calibrated, self.local_points(pixels))
+        low = in_area(points) & (np.abs(points[:, 2]) < 2 * _TABLE_BANDS[0])
+        near = box_distance(to_local(frames, points[low]), sizes[:, None]) < 0.02
+        return pixels[low][~near.any(axis=0)]
+
+    def find_table(self, sample: Array) -> Array | None:
+        """The correction, in the optical frame, that levels the table in a `table_sample`.
 
         None if too little of it shows.
         """
-        step = max(self.depth.size // _TABLE_SAMPLES, 1) | 1
-        pixels = np.flatnonzero(self.depth.ravel()[::step]) * step
-        points = to_parent(self.calibrated, self.local_points(pixels))
-        points = points[in_area(points) & (np.abs(points[:, 2]) < 2 * _TABLE_BANDS[0])]
-        if len(frames):
-            near = box_distance(to_local(frames, points), sizes[:, None]) < 0.02
-            points = points[~near.any(axis=0)]
-        if len(points) < 0.05 * _TABLE_SAMPLES:
+        if len(sample) < 0.05 * _TABLE_SAMPLES:
             return None
+        points = to_parent(self.calibrated, self.local_points(sample))
         middle = np.median(points, axis=0)
         terms = np.column_stack([points[:, :2] - middle[:2], np.ones(len(points))])
         plane = np.array([0, 0, middle[2]])
@@ -120,7 +124,8 @@ class CameraView:
         seen = self.depth.ravel()[flat] * inside
         beyond = seen - ranges[:, None]
         present = ((np.abs(beyond) <= tolerance) & (seen > 0)).any(axis=1)
-        return DepthEvidence(present, (beyond > tolerance).all(axis=1), flat[:, 0])
+        hidden = ~inside[:, 0] | ((beyond[:, 0] < -tolerance) & (seen[:, 0] > 0))
+        return DepthEvidence(present, (beyond > tolerance).all(axis=1), hidden, flat[:, 0])
 
 
 def in_area(points: Array, area: Array = _AREA) -> Array:

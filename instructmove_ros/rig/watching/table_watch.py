@@ -65,7 +65,7 @@ class TableWatch:
     def _level(self, view: CameraView, time: float) -> bool:
         """Keeps the correction that puts the table at z = 0. Returns whether it is recent."""
         is_due = time >= self._levelled_at + _LEVELLING_PERIOD
-        if is_due and (correction := view.find_table(*_NO_BOXES)) is not None:
+        if is_due and (correction := view.find_table(view.table_sample(*_NO_BOXES))) is not None:
             self._levelled_at = time
             if frames_differ(self._correction, correction, *_NOISE):
                 self._correction = correction

@@ -76,7 +76,7 @@ def test_known_delays_place_every_picture_and_bring_them_to_one_moment(swing):
         for name, exposure in exposures.items():
             (source,) = (each for each in frames if each.images[name] is moment.images[name])
             true = state_at(robot, source.stamp - DELAYS[name] * NANOSECONDS)
-            assert exposure.state == pytest.approx(true, abs=0.01)
+            assert exposure.states[0] == pytest.approx(true, abs=0.01)
             assert abs(exposure.time - moment.stamp / NANOSECONDS) < 0.034
 
 
