@@ -71,7 +71,7 @@ def first_motions(robot: Robot, truth: Sequence[Snapshot]) -> Iterator[tuple[str
 
 
 @click.command(help=__doc__)
-@click.option("--trials", default=48, type=click.IntRange(1))
+@click.option("--trials", default=32, type=click.IntRange(1))
 @click.option("--first-seed", default=0, type=click.IntRange(0))
 @click.option("--resolution", default="320x240")
 @click.option("--workers", default=1, type=click.IntRange(1))

@@ -1,5 +1,6 @@
 """Keeps small pictures of moving arms, from which each camera's delay is found."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -15,6 +16,8 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage
 
 _MOST_PICTURES = 600  # For each camera: 40 s of motion or more.
 _LEAST_PERIOD = NANOSECONDS // 20
+_AHEAD = round(-CANDIDATES[0] * NANOSECONDS)  # Of the readings that a picture needs.
+_TOO_OLD = 2 * NANOSECONDS
 
 
 class DelayRecording:
@@ -22,16 +25,25 @@ class DelayRecording:
 
     def __init__(self) -> None:
         self._pictures: dict[str, list[tuple[CameraImage, int, Array]]] = {}
+        self._waiting: dict[str, deque[tuple[CameraImage, int]]] = {}
 
     def wants(self, camera: Camera, stamp: int) -> bool:
-        kept = self._pictures.get(camera.name)
-        return not kept or (len(kept) < _MOST_PICTURES and stamp - kept[-1][1] >= _LEAST_PERIOD)
+        waiting, kept = self._waiting.get(camera.name), self._pictures.get(camera.name, ())
+        is_due = not waiting or stamp - waiting[-1][1] >= _LEAST_PERIOD
+        return is_due and len(kept) < _MOST_PICTURES
 
     def add(
         self, camera: Camera, image: CameraImage, stamp: int, arms: Mapping[str, JointHistory]
     ) -> None:
-        states = np.hstack([history.before(stamp, CANDIDATES) for history in arms.values()])
-        self._pictures.setdefault(camera.name, []).append((reduced(camera, image), stamp, states))
+        """A picture waits for the readings after its stamp, since its delay may be negative."""
+        waiting = self._waiting.setdefault(camera.name, deque())
+        now = min(history.stamp for history in arms.values())
+        while waiting and waiting[0][1] + _AHEAD <= now:
+            earlier, at = waiting.popleft()
+            if now - at < _TOO_OLD:
+                states = np.hstack([history.before(at, CANDIDATES) for history in arms.values()])
+                self._pictures.setdefault(camera.name, []).append((earlier, at, states))
+        waiting.append((reduced(camera, image), stamp))
 
     def meter(self, robot: Robot, camera: str) -> DelayMeter:
         """A meter that has weighed all of a camera's pictures, placed by this robot's poses."""

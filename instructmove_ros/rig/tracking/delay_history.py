@@ -7,7 +7,7 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 
 _MEMORY = NANOSECONDS * 6 // 5
 _GUESSED = NANOSECONDS // 4  # Before the first reading, for which its velocity is taken to hold.
-_MAX_AHEAD = 0.06  # Seconds past the last reading, for which its motion is taken to go on.
+_MAX_AHEAD = 0.09  # Seconds past the last reading, for which its motion is taken to go on.
 
 
 class StateHistory:

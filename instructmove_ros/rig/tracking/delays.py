@@ -13,7 +13,7 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 LONGEST_DELAY = 0.25
 """Seconds. No more is allowed for, though up to a second is measured."""
 
-CANDIDATES = np.hstack([range(-40, 260, 10), range(275, 500, 25), range(500, 1001, 50)]) / 1000
+CANDIDATES = np.hstack([range(-70, 260, 10), range(275, 500, 25), range(500, 1001, 50)]) / 1000
 """The delays that are tried, in seconds."""
 
 _STEP = 0.01

@@ -104,16 +104,18 @@ def test_the_watcher_takes_no_late_arm_for_a_hand(swing):
 def test_calibration_finds_delays_from_colour_alone_and_stores_no_guess(swing):
     rig, frames = swing
     recording, histories = DelayRecording(), {name: JointHistory() for name in rig.robot.arms}
-    for stamp in range(FIRST_STAMP, frames[-1].stamp + CONTROL_PERIOD_NS, NANOSECONDS // 100):
-        for name, arm in rig.robot.arms.items():
+    # Like a driver's, the readings go no further than the picture that has just come.
+    for frame in frames:
+        for back, (name, arm) in product(range(6, -1, -1), rig.robot.arms.items()):
+            stamp = frame.stamp - back * NANOSECONDS // 100
             histories[name].add(stamp, state_at(rig.robot, stamp)[arm.span])
-    for frame, name in product(frames, DELAYS):
-        color = frame.images[name].color * (name != "left_wrist")
-        recording.add(rig.robot.cameras[name], CameraImage(color), frame.stamp, histories)
+        for name, camera in rig.robot.cameras.items():
+            color = frame.images[name].color * (name != "right_wrist")
+            recording.add(camera, CameraImage(color), frame.stamp, histories)
     meters = {name: recording.meter(rig.robot, name) for name in DELAYS}
-    expected = {name: DELAYS[name] for name in ("overhead", "right_wrist")}
+    expected = {name: DELAYS[name] for name in ("overhead", "left_wrist")}
     assert stored_delays(meters).entries == pytest.approx(expected, abs=0.01)
-    assert "Delay of left_wrist: not measured" in list(delay_summary(meters))[1]
+    assert "Delay of right_wrist: not measured" in list(delay_summary(meters))[2]
 
 
 def test_the_synchronizer_passes_on_the_joint_readings_between_two_pictures(robot):
