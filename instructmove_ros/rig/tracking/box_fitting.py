@@ -19,6 +19,8 @@ _TURNS = np.linspace(-np.pi / 2, np.pi / 2, _STEPS, endpoint=False)
 _TURN_COST = 0.003  # Metres of misfit that a turn of one radian must save.
 _TIP_COST = 0.006  # The same, for tipping onto a side.
 _SHORT_COST = 0.3  # Of a metre that is not seen, against one that sticks out.
+_TAPER = 0.25  # The share of a side that may go unseen at no cost.
+_LOOSE_COST = 0.1  # Of the rectangle around a whole object, which is least along its axes.
 _HIDDEN_END = 0.02  # What shows in full view may be shorter by this, with no end missing.
 _AIRBORNE = 0.012  # A top this much too high means that the object is not standing.
 _LYING = np.array(
@@ -85,8 +87,10 @@ def fit_standing(
         ground = below[np.argmin(_cost(top - below - sides[2]))]
         misfits = np.column_stack([seen - sides[:2], np.full(_STEPS, top - ground - sides[2])])
         # Much of a side may be hidden, and turning the box would only make it seem longer.
+        missing = np.maximum(-misfits - (*(_TAPER * sides[:2]), 0), 0)
         unseen = _SHORT_COST * np.array([1, 1, 1] if whole else [0.1, 0.1, 1])
-        costs = _cost(misfits, unseen).sum(axis=1) + _TURN_COST * np.abs(_TURNS)
+        costs = (np.maximum(misfits, 0) + unseen * missing).sum(axis=1)
+        costs += _TURN_COST * np.abs(_TURNS) + whole * _LOOSE_COST * seen.sum(axis=1)
         best = int(costs.argmin()) if yaws or abs(rotation[2, 2]) < 0.5 else _STEPS // 2
         cost = costs[best] + (0 if lying[2, 2] else _TIP_COST)
         options.append((cost, best, rotation, sides, ground, misfits[best]))
@@ -123,8 +127,8 @@ def _heading(level: Array) -> float:
     return float(np.arctan2(axis[1], axis[0]))
 
 
-def _cost(misfit: Array, unseen: Array | float = _SHORT_COST) -> Array:
-    return np.where(misfit > 0, misfit, -unseen * misfit)
+def _cost(misfit: Array) -> Array:
+    return np.where(misfit > 0, misfit, -_SHORT_COST * misfit)
 
 
 def _nearest(low: Array, high: Array, size: Array, center: Array) -> Array:

@@ -1,11 +1,12 @@
 """Tracks objects that no hand is known to carry: they stand, slide, fall or are lost."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from instructmove_ros.geometry import Array, to_local
+from instructmove_ros.geometry import Array, segments_cross_box, to_local, transform
 from instructmove_ros.rig.tracking.box_fitting import BoxFit, frames_differ, overhang, shift_box
 from instructmove_ros.rig.tracking.held_objects import is_between
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
@@ -17,7 +18,7 @@ _MAX_SHIFT = 0.05  # How far from its box an object that moves may have got sinc
 _MAX_EXCESS = 0.01
 _MOTION = 0.004, np.radians(10)
 _AIRBORNE = 0.008
-_LEFT, _STILL_THERE = 0.04, 0.8  # Shares of the surface that was last seen.
+_LEFT, _SOME, _STILL_THERE = 0.04, 0.25, 0.8  # Shares of the surface that was last seen.
 _SURELY_GONE = 0.1  # Seconds for which an object that nothing has come near must be missing.
 _REACH, _FASTEST = 0.05, 1.0  # How far a lost object may have got: metres, and more each second.
 _MIN_CORRECTION = 0.008, np.radians(12)
@@ -33,19 +34,22 @@ def update_free(
     vanished = gone > 0.2 and gone > 0.6 * present
     track.vanished_at = (track.vanished_at or scene.time) if vanished else None
     if not track.disturbed and scene.time - (track.vanished_at or scene.time) < _SURELY_GONE:
-        if not (vanished or track.gone or track.touched) or (present > 0.3 and not vanished):
+        if not (vanished or track.gone or track.touched) or (present > _SOME and not vanished):
             track.mark_seen(scene.time)
         return taken
     own = own[track.color_distance(own.colors) < 2 * SAME_COLOR]
-    held = any(hand.squeezing and is_between(track, hand) for hand in scene.hands.values())
-    airborne = track.moved_at is not None and _drop(track, tracks) > _AIRBORNE
+    held = track.pinched_by is not None and is_between(track, scene.hands[track.pinched_by])
+    drop = 0 if track.moved_at is None else _drop(track, tracks)
+    airborne = drop > _AIRBORNE
     track.dangling_since = (track.dangling_since or scene.time) if held and airborne else None
     falling = airborne and not held
     # What a hand has just let go of comes to lie flat.
     falling |= track.moved_at is not None and not held and np.abs(track.frame[2, :3]).max() < 0.999
+    if track.moved_at is not None and not (held or falling) and abs(drop) > 0.001:
+        track.place(transform((0, 0, -drop)) @ track.frame)
     moved = vanished or (_sticks_out(track, scene, own) and not _has_stayed(track, scene))
     if moved or falling or track.moved_at is not None:
-        near = track.distance(strays.points) < _MAX_SHIFT + (_drop(track, tracks) if falling else 0)
+        near = track.distance(strays.points) < _MAX_SHIFT + max(drop, 0)
         taken[near] = track.color_distance(strays.colors[near]) < SAME_COLOR
         own += strays[taken]
         moved = moved or _sticks_out(track, scene, own)
@@ -56,7 +60,7 @@ def update_free(
         return taken
     if moved or falling:
         own = _best_seen(own)
-        fit = _refit(track, tracks, own, held=held)
+        fit = _refit(track, tracks, own, held=held, slides=not (vanished or falling))
         if _too_big(track, fit):
             return np.zeros(len(strays), bool)
         if frames_differ(track.frame, fit.frame, *_MOTION) or falling:
@@ -65,6 +69,8 @@ def update_free(
         track.learn(own)
     elif track.moved_at is not None and scene.time - track.moved_at > REST_TIME and not held:
         _measure_again(track, tracks, own[own.fixed])
+    elif present < _SOME and (track.distance(own.points) < FIXED_ERROR).sum() < 2 * _MIN_POINTS:
+        return taken  # What shows near it may be a neighbour, or smeared from a finger.
     track.mark_seen(scene.time)
     return taken
 
@@ -78,7 +84,7 @@ def reacquire(
     for indices in strays.clusters(2 * _MIN_POINTS) if lost else ():
         cluster = _best_seen(strays[indices])
         fits = [
-            (track, _refit(track, tracks, cluster, held=False))
+            (track, _refit(track, tracks, cluster, held=False, slides=False))
             for track in lost
             if (track.color_distance(cluster.colors) < SAME_COLOR).mean() > 0.5
         ]
@@ -125,11 +131,16 @@ def _has_stayed(track: Track, scene: SensedScene) -> bool:
 
 
 def _sticks_out(track: Track, scene: SensedScene, own: PointCloud) -> bool:
+    """Whether a camera sees it beside its box. Depth errs along rays, so those are tested."""
     for index, view in enumerate(scene.views):
         points = own.points[own.view == index]
+        if len(points) < _MIN_POINTS:
+            continue
         # Whichever camera placed it last may disagree with this one.
         error = scene.error_of(view) + (0 if track.moved_at is None else FIXED_ERROR)
-        if len(points) >= _MIN_POINTS and overhang(track.frame, track.size, points) > error:
+        eye, seen = to_local(track.frame, view.frame[None, :3, 3]), to_local(track.frame, points)
+        beside = ~segments_cross_box(eye, 2 * seen - eye, track.size + 2 * error)
+        if beside.sum() >= max(_MIN_POINTS / 2, 0.04 * len(points)):
             return True
     return False
 
@@ -139,21 +150,30 @@ def _best_seen(own: PointCloud) -> PointCloud:
     return own[own.view == np.bincount(own.view, 1 + own.fixed).argmax()]
 
 
-def _refit(track: Track, tracks: Sequence[Track], cloud: PointCloud, *, held: bool) -> BoxFit:
+def _refit(
+    track: Track, tracks: Sequence[Track], cloud: PointCloud, *, held: bool, slides: bool
+) -> BoxFit:
+    """One that `slides` stays on its face and its support, however depth is smeared above it."""
+    if slides and not held:
+        top = track.top
+        cloud = replace(cloud, points=np.minimum(cloud.points, (np.inf, np.inf, top)))
+        supports = np.array([track.bottom])
+        return track.fit(track.frame, top, cloud, lambda _: supports, whole=False, tips=False)
     if held and (fit := shift_box(track.frame, track.size, cloud.points)).excess < _MAX_EXCESS:
         return fit
     return _fit_box(track, tracks, cloud, whole=False)
 
 
 def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> None:
+    """Ends an object's move, once a fixed camera has it in full view."""
     if len(cloud) < 2 * _MIN_POINTS or cloud.clearance.min() < 0.02:
         return
     fit = _fit_box(track, tracks, cloud, whole=True)
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _MAX_EXCESS:
-        if frames_differ(track.frame, fit.frame, *_MIN_CORRECTION):
+        before, after = (overhang(at, track.size, cloud.points) for at in (track.frame, fit.frame))
+        if frames_differ(track.frame, fit.frame, *_MIN_CORRECTION) and after < before - FIXED_ERROR:
             track.place(fit.frame, "full view")
-        if overhang(track.frame, track.size, cloud.points) < 0.003:
-            track.moved_at = None
+        track.moved_at = None
         track.learn(cloud)
 
 

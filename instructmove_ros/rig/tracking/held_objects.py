@@ -4,7 +4,7 @@ That camera sees a held object stand still whatever its calibration, so the test
 An arm that has none depends on a fixed camera's seeing the object where the hand should have it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -34,6 +34,9 @@ def update_held(track: Track, scene: SensedScene) -> bool:
     carried_to = hand.frame @ grip.in_hand
     if abs(hand.opening - grip.opening) > _STEADY_OPENING:
         return _release(track, carried_to, scene.time)
+    if track.pinched_by != grip.arm and not _is_push(track, hand, carried_to):
+        track.grip = None
+        return False
     if index is None or not len(grip.points):
         unseen = _carry_unseen(track, grip, carried_to, scene)
         if index is not None and len(_wrist_points(track, hand, scene, index)):
@@ -53,6 +56,18 @@ def update_held(track: Track, scene: SensedScene) -> bool:
     track.place(carried_to)
     grip.carrying, track.moved_at, track.dangling_since = True, scene.time, None
     return True
+
+
+def detect_pinches(tracks: Sequence[Track], hands: Mapping[str, SensedHand]) -> None:
+    """Sets each object's `pinched_by`. Fingers that arrive already closed can only push."""
+    for arm, hand in hands.items():
+        for track in tracks:
+            if track.found and (hand.closing or track.pinched_by == arm):
+                is_at = track.distance(hand.frame[None, :3, 3])[0] < 2 * _NEAR
+                if hand.closing and is_at and not track.carried:
+                    track.pinched_by = arm
+                elif track.pinched_by == arm and not hand.squeezing:
+                    track.pinched_by = None
 
 
 def detect_grips(tracks: Sequence[Track], scene: SensedScene) -> None:
@@ -78,6 +93,12 @@ def is_between(track: Track, hand: SensedHand) -> bool:
         _EMPTY < hand.opening < width + _LOOSE
         and track.distance(hand.frame[None, :3, 3])[0] < _NEAR
     )
+
+
+def _is_push(track: Track, hand: SensedHand, carried_to: Array) -> bool:
+    """Whether the hand moves level, and not away from the object."""
+    step, ahead = (carried_to - track.frame)[:3, 3], (track.frame - hand.frame)[:2, 3]
+    return bool(abs(step[2]) < _MIN_SHIFT and step[:2] @ ahead > -0.001 * np.linalg.norm(ahead))
 
 
 def _wrist_points(track: Track, hand: SensedHand, scene: SensedScene, index: int) -> Array:

@@ -14,7 +14,9 @@ SEARCH_RADIUS = 0.08  # How far from its place an object is looked for.
 _MIN_POINTS = 4
 _MAX_EXCESS = 0.015
 _SWAP_MARGIN = 0.03
+_FRAGMENT = 0.2
 _NO_MATCH = 1e3
+_CROWDED = (0.03, 0.02, 0.012)  # The gates, in turn, of an object that shares a cluster.
 
 
 def locate_flat(track: Track, cloud: PointCloud) -> None:
@@ -31,17 +33,16 @@ def locate_flat(track: Track, cloud: PointCloud) -> None:
             return
 
 
-def locate(tracks: Sequence[Track], cloud: PointCloud) -> None:
-    """Places those of the tracks that are not yet found. `cloud` is what the others leave."""
-    wanted = [track for track in tracks if not track.found and not track.flat]
+def locate(wanted: Sequence[Track], cloud: PointCloud) -> None:
+    """Places tracks that are not yet found. `cloud` is what the others leave."""
     clusters = [cloud[indices] for indices in cloud.clusters(_MIN_POINTS)]
     if not wanted or not clusters:
         return
-    alone = _match(wanted, clusters)
+    alone = _match(wanted, clusters, cloud)
     for track, cluster in alone.items():
         track.frame = _fit(track, cluster).frame
     # Things that touch, or lie in or on each other, share a cluster, point by point.
-    for crowded in (0.03, 0.02, 0.012):
+    for crowded in _CROWDED:
         gates = [0.008 if track in alone else crowded for track in wanted]
         owner = assign_points(wanted, cloud, gates)
         shares = {track: cloud[owner == index] for index, track in enumerate(wanted)}
@@ -76,9 +77,21 @@ def _swapped(placed: Mapping[Track, PointCloud]) -> set[Track]:
     }
 
 
-def _match(tracks: Sequence[Track], clusters: Sequence[PointCloud]) -> dict[Track, PointCloud]:
-    """The objects that have a cluster to themselves, and the containers that have one around."""
+def _match(
+    tracks: Sequence[Track], clusters: Sequence[PointCloud], cloud: PointCloud
+) -> dict[Track, PointCloud]:
+    """The objects that have a cluster to themselves, and the containers that have one around.
+
+    None takes a cluster that suits it less than the points at its own place do, or is far
+    fewer.
+    """
     costs = np.array([[_mismatch(track, cluster) for cluster in clusters] for track in tracks])
+    owner = assign_points(tracks, cloud, [_CROWDED[0]] * len(tracks))
+    for index, track in enumerate(tracks):
+        if len(share := cloud[owner == index]) >= _MIN_POINTS:
+            is_worse = costs[index] > _mismatch(track, share) + _SWAP_MARGIN
+            is_fragment = np.less([len(cluster) for cluster in clusters], _FRAGMENT * len(share))
+            costs[index, is_worse | is_fragment] = _NO_MATCH
     return {
         tracks[row]: clusters[column]
         for row, column in zip(*linear_sum_assignment(np.minimum(costs, 0.2)), strict=True)

@@ -16,6 +16,7 @@ from instructmove_ros.rig.tracking.views import CameraView
 
 FIXED_ERROR, WRIST_ERROR = 0.005, 0.012
 """How far a point may seem to be from where a fixed camera first saw it."""
+_ABOVE_TABLE = 0.005
 LATENCY = 0.02
 """Seconds by which an image's stamp and the joints' may disagree."""
 
@@ -28,13 +29,20 @@ class SensedHand(NamedTuple):
     speed: float = 0
     squeezing: bool = False
     """Whether the fingers' last move was to close."""
+    closing: bool = False
+    """Whether they have made that move just now."""
+    stopped_at: float | None = None
+    """Their opening after their last move."""
 
     def after(self, last: Self, seconds: float) -> Self:
-        """This hand, with its speed and `squeezing` worked out from an earlier reading."""
-        change = self.opening - last.opening
+        """This hand, with its speed and its fingers' moves worked out from an earlier reading."""
+        before = last.opening if last.stopped_at is None else last.stopped_at
+        has_moved = abs(self.opening - before) > 0.001
         return self._replace(
             speed=float(np.linalg.norm(self.frame[:3, 3] - last.frame[:3, 3])) / seconds,
-            squeezing=change < 0 if abs(change) > 0.001 else last.squeezing,
+            squeezing=self.opening < before if has_moved else last.squeezing,
+            closing=has_moved and self.opening < before,
+            stopped_at=self.opening if has_moved else before,
         )
 
 
@@ -83,7 +91,9 @@ def _evidence(
     Colour overrules depth, which misses thin things, and reads beyond shiny ones.
     """
     depth = view.check_depth(to_local(view.frame, points), error)
-    if table is None or not track.distinct:
+    if table is None:  # Within a wrist camera's error, the table would pass for what lay on it.
+        return depth.present & (view.heights.ravel()[depth.pixels] > _ABOVE_TABLE), depth.gone
+    if not track.distinct:
         return depth.present, depth.gone
     bare = ~table.beside_distinct.ravel()[depth.pixels] & ~depth.hidden
     alike = track.color_distance(view.colors(depth.pixels)) < SAME_COLOR

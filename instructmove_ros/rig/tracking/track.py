@@ -74,6 +74,8 @@ class Track:
         """When it last moved, until it has been measured again in full view."""
         self.dangling_since: float | None = None
         """Since when it has hung in a hand, while no wrist camera shows how firmly."""
+        self.pinched_by: str | None = None
+        """The arm whose fingers closed at it, and are still there and closed."""
         self.grip: Grip | None = None
         self.surface = np.zeros((0, 3))
         """Points seen of it, in its own frame."""
@@ -93,6 +95,10 @@ class Track:
     @property
     def bottom(self) -> float:
         return self.frame[2, 3] - self._half_height
+
+    @property
+    def top(self) -> float:
+        return self.frame[2, 3] + self._half_height
 
     @property
     def _half_height(self) -> float:

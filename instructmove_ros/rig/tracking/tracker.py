@@ -15,10 +15,11 @@ from instructmove_ros.rig.tracking.arms import ArmShapes
 from instructmove_ros.rig.tracking.delay_alignment import Aligner
 from instructmove_ros.rig.tracking.flat_objects import flat_pixels
 from instructmove_ros.rig.tracking.free_objects import reacquire, update_free
-from instructmove_ros.rig.tracking.held_objects import detect_grips, update_held
+from instructmove_ros.rig.tracking.held_objects import detect_grips, detect_pinches, update_held
 from instructmove_ros.rig.tracking.initialization import SEARCH_RADIUS, locate, locate_flat
 from instructmove_ros.rig.tracking.marker_tracking import MarkerTracker
 from instructmove_ros.rig.tracking.masks import MaskLabeller, apply_labels, recover
+from instructmove_ros.rig.tracking.outlines import with_outlines
 from instructmove_ros.rig.tracking.point_cloud import PointCloud, raised_pixels
 from instructmove_ros.rig.tracking.scene import SensedHand, SensedScene
 from instructmove_ros.rig.tracking.scene_monitor import SceneMonitor
@@ -96,6 +97,7 @@ class Tracker:
             hands = {n: hand.after(self._hands[n], time - self._time) for n, hand in hands.items()}
         self._hands, self._time = hands, time
         self._arms.move(state)
+        detect_pinches(self._tracks, hands)
 
     def _update_tracks(self, scene: SensedScene) -> None:
         tracks, cloud = self._tracks, scene.raised[scene.raised.clearance > 0]
@@ -145,11 +147,15 @@ class Tracker:
 
     def _locate(self, scene: SensedScene, cloud: PointCloud) -> None:
         tracks = self._tracks
-        for track in tracks:
-            if track.flat and not track.found:
+        for track in (track for track in tracks if not track.found):
+            # What an arm may have moved before it was ever seen has no known place to start from.
+            track.touched |= bool(scene.arms.distance(track.frame[None, :3, 3])[0] < _TOUCH)
+            if track.flat:
                 locate_flat(track, self._flat_points(track, scene, SEARCH_RADIUS / 2))
         gates = [0.007 if track.found else 0 for track in tracks]
-        locate(tracks, cloud[assign_points(tracks, cloud, gates) < 0])
+        wanted = [track for track in tracks if not (track.found or track.flat or track.touched)]
+        left = cloud[assign_points(tracks, cloud, gates) < 0]
+        locate(wanted, with_outlines(left, wanted, scene))
 
     def _flat_points(self, track: Track, scene: SensedScene, margin: float) -> PointCloud:
         pixels = [

@@ -70,6 +70,10 @@ class CameraView:
         """Points in the optical frame, for indices into the flattened image."""
         return _rays(self.intrinsics)[pixels] * self.depth.ravel()[pixels, None]
 
+    def rays(self, pixels: Array) -> Array:
+        """Their directions in the world, each as long as one metre of depth."""
+        return _rays(self.intrinsics)[pixels] @ self.frame[:3, :3].T
+
     def points(self, pixels: Array) -> Array:
         return to_parent(self.frame, self.local_points(pixels))
 

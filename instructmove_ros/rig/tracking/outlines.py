@@ -1,0 +1,47 @@
+"""Points for an object that has mostly holes in its depth, as under glare, from its colour."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.rig.tracking.point_cloud import PointCloud
+from instructmove_ros.rig.tracking.scene import SensedScene
+from instructmove_ros.rig.tracking.track import SAME_COLOR, Track
+from instructmove_ros.rig.tracking.views import CameraView
+
+_MARGIN = 0.03  # Metres from where the object was to be put.
+
+
+def with_outlines(cloud: PointCloud, tracks: list[Track], scene: SensedScene) -> PointCloud:
+    """The cloud, with more points for each of these objects that has more holes than points."""
+    for track in tracks:
+        filled = [_filled(track, view, scene) for view in scene.views]
+        views, pixels = zip(*filled, strict=True)
+        measured = np.count_nonzero(track.distance(cloud.points) < _MARGIN / 2)
+        if sum(map(len, pixels)) > measured / 2:
+            guessed = PointCloud.of(views, pixels, scene.exposures, scene.tables)
+            cloud += guessed[guessed.clearance > _MARGIN]
+    return cloud
+
+
+def _filled(track: Track, view: CameraView, scene: SensedScene) -> tuple[CameraView, Array]:
+    """A view with depth in the holes that have the object's colour, and those holes' pixels.
+
+    Each is put as near to the object's upright axis as its ray comes within the object's height,
+    so that the points reach no further than the object must.
+    """
+    if (table := scene.tables.get(view.camera.name)) is None:
+        return view, np.zeros(0, np.intp)
+    holes = np.flatnonzero(table.distinct & (view.depth == 0))
+    eye, rays = view.frame[:3, 3], view.rays(holes)
+    holes, rays = holes[rays[:, 2] < 0], rays[rays[:, 2] < 0]
+    level = rays[:, :2]
+    nearest = level @ (track.frame[:2, 3] - eye[:2]) / ((level * level).sum(axis=1) + 1e-9)
+    top, bottom = ((z - eye[2]) / rays[:, 2] for z in (track.top, track.bottom))
+    ranges = np.clip(nearest, top, bottom)
+    own = track.distance(eye + rays * ranges[:, None]) < _MARGIN
+    own[own] = track.color_distance(view.colors(holes[own])) < 1.5 * SAME_COLOR
+    depth = view.depth.copy()
+    depth.ravel()[holes[own]] = ranges[own]
+    return replace(view, depth=depth), holes[own]
