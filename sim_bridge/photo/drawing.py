@@ -43,7 +43,7 @@ class PhotoDrawing:
         frame = (data.geom_xpos, data.geom_xmat, person), views, self._resolution, self._with_depth
         pictures = process.draw(self._key, self._setup, frame)
         return {
-            name: CameraImage(color, *map(_millimetres, depth))
+            name: CameraImage(color, _millimetres(*depth)) if depth else CameraImage(color)
             for name, (color, *depth) in zip(cameras, pictures, strict=True)
         }
 
