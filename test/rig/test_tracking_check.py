@@ -143,7 +143,7 @@ def test_holes_are_measured_drawn_and_put_down_to_a_dark_or_a_shiny_object(tmp_p
     seen = watched(lambda _: holes)
     found = findings(seen)
     assert found["black block"].level == "problem"
-    assert found["black block"].figures == {"found": False, "holes": pytest.approx(1, abs=0.02)}
+    assert found["black block"].figures["holes"] == pytest.approx(1, abs=0.02)
     assert "it is dark" in found["black block"].text
     assert found["blue block"].figures["holes"] == pytest.approx(2 / 3, abs=0.1)
     assert "it is shiny" in found["blue block"].text

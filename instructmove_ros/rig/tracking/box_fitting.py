@@ -21,7 +21,7 @@ _TIP_COST = 0.006  # The same, for tipping onto a side.
 _SHORT_COST = 0.3  # Of a metre that is not seen, against one that sticks out.
 _TAPER = 0.25  # The share of a side that may go unseen at no cost.
 _LOOSE_COST = 0.1  # Of the rectangle around a whole object, which is least along its axes.
-_HIDDEN_END = 0.02  # What shows in full view may be shorter by this, with no end missing.
+_HIDDEN_END = 0.05  # With this much missing, the points' middle and the last place count alike.
 _AIRBORNE = 0.012  # A top this much too high means that the object is not standing.
 _LYING = np.array(
     [np.eye(3), [[1, 0, 0], [0, 0, -1], [0, 1, 0]], [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]]
@@ -97,8 +97,10 @@ def fit_standing(
     _, best, rotation, sides, ground, misfit = min(options, key=lambda option: option[0])
     axes = rotation_about_z(heading + _TURNS[best])[:3, :3]
     low, high = extents(points @ axes)
-    # Even in full view, holes may take an end off it. Then the points do not give its middle.
-    center = _nearest(low, high, sides - whole * _HIDDEN_END, frame[:3, 3] @ axes)
+    center = _nearest(low, high, sides, frame[:3, 3] @ axes)
+    if whole:  # Holes may still take an end off it. The more is missing, the less its middle says.
+        spare = np.maximum(sides - (high - low), 0) ** 2
+        center += ((low + high) / 2 - center) * _HIDDEN_END**2 / (_HIDDEN_END**2 + spare)
     center[2] = top - sides[2] / 2 if misfit[2] > _AIRBORNE else ground + sides[2] / 2
     fitted = transform(axes @ center, axes @ rotation)
     return BoxFit(fitted, max(misfit.max(), 0), max(-misfit.min(), 0))

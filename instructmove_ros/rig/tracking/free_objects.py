@@ -7,19 +7,26 @@ from functools import partial
 import numpy as np
 
 from instructmove_ros.geometry import Array, segments_cross_box, to_local, transform
-from instructmove_ros.rig.tracking.box_fitting import BoxFit, frames_differ, overhang, shift_box
+from instructmove_ros.rig.tracking.box_fitting import (
+    BoxFit,
+    frames_differ,
+    level_rotation,
+    overhang,
+    shift_box,
+)
 from instructmove_ros.rig.tracking.held_objects import is_between
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import FIXED_ERROR, SensedScene
 from instructmove_ros.rig.tracking.track import REST_TIME, SAME_COLOR, Track, support_heights
 
-_MIN_POINTS = 4
+_MIN_POINTS, _ENOUGH_POINTS = 4, 8
 _MAX_SHIFT = 0.05  # How far from its box an object that moves may have got since the last image.
 _MAX_EXCESS = 0.01
 _MOTION = 0.004, np.radians(10)
 _AIRBORNE = 0.008
+_SHORT_FALL = 0.025  # From no higher, an object lands where it was let go.
 _LEFT, _SOME, _STILL_THERE = 0.04, 0.25, 0.8  # Shares of the surface that was last seen.
-_SURELY_GONE = 0.1  # Seconds for which an object that nothing has come near must be missing.
+_SURELY_GONE = 0.09  # Seconds for which an object that nothing has come near must be missing.
 _REACH, _FASTEST = 0.05, 1.0  # How far a lost object may have got: metres, and more each second.
 _MIN_CORRECTION = 0.008, np.radians(12)
 
@@ -30,82 +37,131 @@ def update_free(
     """Updates a track from its own points, and from `strays`, which belong to no track. Returns a
     mask of the strays that it has taken."""
     taken = np.zeros(len(strays), bool)
+    held = track.pinched_by is not None and is_between(track, scene.hands[track.pinched_by])
+    drop = 0 if track.moved_at is None else _settle(track, tracks, held=held)
+    track.dangling_since = (track.dangling_since or scene.time) if held and drop else None
     present, gone = scene.visibility(track, fixed_only=not track.disturbed)
     vanished = gone > 0.2 and gone > 0.6 * present
     track.vanished_at = (track.vanished_at or scene.time) if vanished else None
     if not track.disturbed and scene.time - (track.vanished_at or scene.time) < _SURELY_GONE:
-        if not (vanished or track.gone or track.touched) or (present > _SOME and not vanished):
+        if not vanished and (present > _SOME or not track.gone):
             track.mark_seen(scene.time)
         return taken
-    own = own[track.color_distance(own.colors) < 2 * SAME_COLOR]
-    held = track.pinched_by is not None and is_between(track, scene.hands[track.pinched_by])
-    drop = 0 if track.moved_at is None else _drop(track, tracks)
-    airborne = drop > _AIRBORNE
-    track.dangling_since = (track.dangling_since or scene.time) if held and airborne else None
-    falling = airborne and not held
     # What a hand has just let go of comes to lie flat.
-    falling |= track.moved_at is not None and not held and np.abs(track.frame[2, :3]).max() < 0.999
-    if track.moved_at is not None and not (held or falling) and abs(drop) > 0.001:
-        track.place(transform((0, 0, -drop)) @ track.frame)
-    moved = vanished or (_sticks_out(track, scene, own) and not _has_stayed(track, scene))
-    if moved or falling or track.moved_at is not None:
-        near = track.distance(strays.points) < _MAX_SHIFT + max(drop, 0)
+    is_tilted = track.moved_at is not None and np.abs(track.frame[2, :3]).max() < 0.999
+    falling = not held and (drop > 0 or is_tilted)
+    own = own[track.color_distance(own.colors) < 2 * SAME_COLOR]
+    moved = (
+        vanished or falling or (_sticks_out(track, scene, own) and not _has_stayed(track, scene))
+    )
+    if moved or track.moved_at is not None:
+        near = track.distance(strays.points) < _MAX_SHIFT + drop
         taken[near] = track.color_distance(strays.colors[near]) < SAME_COLOR
         own += strays[taken]
         moved = moved or _sticks_out(track, scene, own)
-    if len(own) < _MIN_POINTS:
-        track.gone = track.gone or vanished
-        if track.flat and not track.gone and _seen_from_wrist(track, scene):
-            track.mark_seen(scene.time)
-        return taken
-    if moved or falling:
-        own = _best_seen(own)
-        fit = _refit(track, tracks, own, held=held, slides=not (vanished or falling))
-        if _too_big(track, fit):
-            return np.zeros(len(strays), bool)
-        if frames_differ(track.frame, fit.frame, *_MOTION) or falling:
-            track.place(fit.frame, scene.views[own.view[0]].camera.name)
-            track.grip, track.moved_at = None, scene.time
-        track.learn(own)
-    elif track.moved_at is not None and scene.time - track.moved_at > REST_TIME and not held:
-        _measure_again(track, tracks, own[own.fixed])
-    elif present < _SOME and (track.distance(own.points) < FIXED_ERROR).sum() < 2 * _MIN_POINTS:
-        return taken  # What shows near it may be a neighbour, or smeared from a finger.
-    track.mark_seen(scene.time)
+    if not moved:
+        _confirm(track, tracks, scene, own, present=present > _SOME, held=held)
+    elif not _follow(track, tracks, scene, own, held=held, slides=not (vanished or falling)):
+        track.gone |= vanished
+        taken[:] = False
     return taken
 
 
+def _settle(track: Track, tracks: Sequence[Track], *, held: bool) -> float:
+    """Stands an object on what is just below it. Returns how far it has to fall, if it is higher."""
+    drop = track.bottom - support_heights(track, tracks, track.frame[:3, 3]).max()
+    if held:
+        return drop if drop > _AIRBORNE else 0
+    if drop > _SHORT_FALL or np.abs(track.frame[2, :3]).max() < np.cos(_MOTION[1]):
+        return max(drop, 0)
+    level = transform(track.frame[:3, 3], level_rotation(track.frame[:3, :3]))
+    level[2, 3] = track.bottom - drop + np.abs(level[2, :3]) @ track.size / 2
+    if frames_differ(track.frame, level, 0.001, 0.01):
+        track.place(level)
+    return 0
+
+
+def _confirm(
+    track: Track,
+    tracks: Sequence[Track],
+    scene: SensedScene,
+    own: PointCloud,
+    *,
+    present: bool,
+    held: bool,
+) -> None:
+    """Marks an object that has not moved as seen, if enough of it shows in its place."""
+    # A few points near it may be a neighbour's, or smeared from a finger.
+    is_there = present or (track.distance(own.points) < FIXED_ERROR).sum() >= _ENOUGH_POINTS
+    if is_there or (track.flat and not track.gone and _seen_from_wrist(track, scene)):
+        track.mark_seen(scene.time)
+    if track.moved_at is not None and scene.time - track.moved_at > REST_TIME and not held:
+        _measure_again(track, tracks, own[own.fixed])
+
+
+def _follow(
+    track: Track,
+    tracks: Sequence[Track],
+    scene: SensedScene,
+    own: PointCloud,
+    *,
+    held: bool,
+    slides: bool,
+) -> bool:
+    """Fits the box to the points of an object that has moved. Returns whether they allow that."""
+    if len(own) < _ENOUGH_POINTS or len(own := _best_seen(own)) < _ENOUGH_POINTS:
+        return False
+    fit = _refit(track, tracks, own, held=held, slides=slides)
+    if _too_big(track, fit):
+        return False
+    if frames_differ(track.frame, fit.frame, *_MOTION) or not slides:
+        track.place(fit.frame, scene.views[own.view[0]].camera.name)
+        track.grip, track.moved_at = None, scene.time
+    track.learn(own)
+    track.mark_seen(scene.time)
+    return True
+
+
 def reacquire(
-    lost: Sequence[Track], tracks: Sequence[Track], scene: SensedScene, strays: PointCloud
-) -> Array:
-    """Gives each lost object the cluster that only it resembles. Returns a mask of strays taken."""
-    taken = np.zeros(len(strays), bool)
+    lost: Sequence[Track],
+    tracks: Sequence[Track],
+    scene: SensedScene,
+    strays: PointCloud,
+    *,
+    anywhere: bool = False,
+) -> None:
+    """Gives each lost object the cluster within its reach, or `anywhere`, that only it resembles."""
     claims = []
-    for indices in strays.clusters(2 * _MIN_POINTS) if lost else ():
+    for indices in strays.clusters(_ENOUGH_POINTS) if lost else ():
         cluster = _best_seen(strays[indices])
         fits = [
             (track, _refit(track, tracks, cluster, held=False, slides=False))
             for track in lost
             if (track.color_distance(cluster.colors) < SAME_COLOR).mean() > 0.5
         ]
-        fits = [(t, fit) for t, fit in fits if _may_be(t, fit, scene.time)]
+        fits = [
+            (t, fit) for t, fit in fits if _may_be(t, fit, np.inf if anywhere else _reach(t, scene))
+        ]
         if len(fits) == 1:
-            claims.append((indices, cluster, *fits[0]))
-    for indices, cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
+            claims.append((cluster, *fits[0]))
+    for cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
         if track.seen_at < scene.time:
             track.place(fit.frame)
             track.grip, track.moved_at = None, scene.time
             track.mark_seen(scene.time)
             track.learn(cluster)
-            taken[indices] = True
-    return taken
 
 
-def _may_be(track: Track, fit: BoxFit, time: float) -> bool:
-    """Whether what was fitted is of a lost object's size, and where it can have got to."""
+def _reach(track: Track, scene: SensedScene) -> float:
+    """How far a lost object can have got."""
+    return _REACH + track.disturbed * _FASTEST * (scene.time - track.seen_at)
+
+
+def _may_be(track: Track, fit: BoxFit, reach: float) -> bool:
+    """Whether what was fitted is of a lost object's size, and within its reach."""
     away = np.linalg.norm(fit.frame[:2, 3] - track.frame[:2, 3])
-    reach = _REACH + (_FASTEST * (time - track.seen_at) if track.touched or track.disturbed else 0)
-    return bool(away < reach and fit.shortfall < 0.7 * track.size.max()) and not _too_big(track, fit)
+    is_large_enough = fit.shortfall < 0.7 * track.size.max()
+    return bool(away < reach and is_large_enough) and not _too_big(track, fit)
 
 
 def _seen_from_wrist(track: Track, scene: SensedScene) -> bool:
@@ -166,7 +222,7 @@ def _refit(
 
 def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> None:
     """Ends an object's move, once a fixed camera has it in full view."""
-    if len(cloud) < 2 * _MIN_POINTS or cloud.clearance.min() < 0.02:
+    if len(cloud) < _ENOUGH_POINTS or cloud.clearance.min() < 0.02:
         return
     fit = _fit_box(track, tracks, cloud, whole=True)
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _MAX_EXCESS:
@@ -185,8 +241,3 @@ def _fit_box(track: Track, tracks: Sequence[Track], cloud: PointCloud, *, whole:
 def _too_big(track: Track, fit: BoxFit) -> bool:
     """Whether the points overflow the box. It is lenient, since an object may lie at any angle."""
     return bool(fit.excess > 0.02 + 0.2 * track.size.max())
-
-
-def _drop(track: Track, tracks: Sequence[Track]) -> float:
-    """How far it would fall."""
-    return track.bottom - support_heights(track, tracks, track.frame[:3, 3]).max()

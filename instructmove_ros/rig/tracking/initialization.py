@@ -14,7 +14,8 @@ SEARCH_RADIUS = 0.08  # How far from its place an object is looked for.
 _MIN_POINTS = 4
 _MAX_EXCESS = 0.015
 _SWAP_MARGIN = 0.03
-_FRAGMENT = 0.2
+_SUPPORT_NOISE = 0.006
+_GOOD_FIT = 0.025
 _NO_MATCH = 1e3
 _CROWDED = (0.03, 0.02, 0.012)  # The gates, in turn, of an object that shares a cluster.
 
@@ -34,28 +35,43 @@ def locate_flat(track: Track, cloud: PointCloud) -> None:
 
 
 def locate(wanted: Sequence[Track], cloud: PointCloud) -> None:
-    """Places tracks that are not yet found. `cloud` is what the others leave."""
-    clusters = [cloud[indices] for indices in cloud.clusters(_MIN_POINTS)]
-    if not wanted or not clusters:
-        return
-    alone = _match(wanted, clusters, cloud)
-    for track, cluster in alone.items():
-        track.frame = _fit(track, cluster).frame
-    # Things that touch, or lie in or on each other, share a cluster, point by point.
-    for crowded in _CROWDED:
-        gates = [0.008 if track in alone else crowded for track in wanted]
-        owner = assign_points(wanted, cloud, gates)
-        shares = {track: cloud[owner == index] for index, track in enumerate(wanted)}
-        fits = {t: _fit(t, share) for t, share in shares.items() if len(share) >= _MIN_POINTS}
-        for track, fit in fits.items():
-            track.frame = fit.frame
-    placed = {t: shares[t] for t, fit in fits.items() if _is_plausible(t, fit)}
+    """Places tracks that are not yet found. `cloud` is what the others leave.
+
+    Each starts from its own place. One that fits badly there tries the clusters around, too.
+    """
+    placed = _share_out(wanted, cloud)
+    doubtful = [t for t in wanted if t not in placed or _misfit(t, placed[t]) > _GOOD_FIT]
+    if doubtful:
+        gates = [0 if track in doubtful else _CROWDED[-1] for track in wanted]
+        left = cloud[assign_points(wanted, cloud, gates) < 0]
+        for track in doubtful:
+            track.frame = track.item.pose.matrix
+        for track, cluster in _match(doubtful, left).items():
+            track.frame = _fit(track, cluster).frame
+        for track, share in _share_out(doubtful, left).items():
+            if track not in placed or _mismatch(track, share) < _mismatch(track, placed[track]):
+                placed[track] = share
     swapped = _swapped(placed)
     for track in wanted:
         if track in placed and track not in swapped:
-            track.learn(shares[track])
+            track.frame = _fit(track, placed[track]).frame
+            track.learn(placed[track])
         else:
             track.frame = track.item.pose.matrix
+
+
+def _share_out(tracks: Sequence[Track], cloud: PointCloud) -> dict[Track, PointCloud]:
+    """Moves the tracks onto the points near them. Returns the points of those that are plausible.
+
+    Things that touch, or lie in or on each other, share a cluster, so it goes point by point.
+    """
+    for gate in _CROWDED:
+        owner = assign_points(tracks, cloud, [gate] * len(tracks))
+        shares = {track: cloud[owner == index] for index, track in enumerate(tracks)}
+        fits = {t: _fit(t, share) for t, share in shares.items() if len(share) >= _MIN_POINTS}
+        for track, fit in fits.items():
+            track.frame = fit.frame
+    return {track: shares[track] for track, fit in fits.items() if _is_plausible(track, fit)}
 
 
 def _swapped(placed: Mapping[Track, PointCloud]) -> set[Track]:
@@ -77,21 +93,11 @@ def _swapped(placed: Mapping[Track, PointCloud]) -> set[Track]:
     }
 
 
-def _match(
-    tracks: Sequence[Track], clusters: Sequence[PointCloud], cloud: PointCloud
-) -> dict[Track, PointCloud]:
-    """The objects that have a cluster to themselves, and the containers that have one around.
-
-    None takes a cluster that suits it less than the points at its own place do, or is far
-    fewer.
-    """
+def _match(tracks: Sequence[Track], cloud: PointCloud) -> dict[Track, PointCloud]:
+    """The objects that have a cluster to themselves, and the containers that have one around."""
+    if not (clusters := [cloud[indices] for indices in cloud.clusters(_MIN_POINTS)]):
+        return {}
     costs = np.array([[_mismatch(track, cluster) for cluster in clusters] for track in tracks])
-    owner = assign_points(tracks, cloud, [_CROWDED[0]] * len(tracks))
-    for index, track in enumerate(tracks):
-        if len(share := cloud[owner == index]) >= _MIN_POINTS:
-            is_worse = costs[index] > _mismatch(track, share) + _SWAP_MARGIN
-            is_fragment = np.less([len(cluster) for cluster in clusters], _FRAGMENT * len(share))
-            costs[index, is_worse | is_fragment] = _NO_MATCH
     return {
         tracks[row]: clusters[column]
         for row, column in zip(*linear_sum_assignment(np.minimum(costs, 0.2)), strict=True)
@@ -99,23 +105,28 @@ def _match(
     }
 
 
-def _mismatch(track: Track, cluster: PointCloud) -> float:
-    """The cost of assigning a cluster to a track, roughly in metres."""
-    outside = box_distance(to_local(track.frame, cluster.points), track.size)
-    if outside.min() > SEARCH_RADIUS:
-        return _NO_MATCH
-    fit = _fit(track, cluster)
-    if not _is_plausible(track, fit):
+def _mismatch(track: Track, cloud: PointCloud) -> float:
+    """The cost of assigning these points to a track, roughly in metres."""
+    outside = box_distance(to_local(track.item.pose.matrix, cloud.points), track.size)
+    if outside.min() > SEARCH_RADIUS or not _is_plausible(track, fit := _fit(track, cloud)):
         return _NO_MATCH
     away = np.linalg.norm(fit.frame[:3, 3] - track.item.position)
-    color_cost = np.quantile(track.color_distance(cluster.colors), 0.25)
-    return float(away + 2 * fit.excess + fit.shortfall + 0.1 * color_cost)
+    return float(away / 2 + _misfit(track, cloud, fit))
+
+
+def _misfit(track: Track, cloud: PointCloud, fit: BoxFit | None = None) -> float:
+    """How badly the points suit the track in size and colour, roughly in metres."""
+    fit = fit or _fit(track, cloud)
+    color_cost = np.quantile(track.color_distance(cloud.colors), 0.25)
+    return float(2 * fit.excess + fit.shortfall + 0.1 * color_cost)
 
 
 def _fit(track: Track, cloud: PointCloud) -> BoxFit:
     item = track.item
     ground, top = item.position[2] - item.size[2] / 2, item.position[2] + item.size[2] / 2
-    supports = np.array([ground])
+    supports, above = np.array([ground]), cloud.points[:, 2] > ground + _SUPPORT_NOISE
+    if ground > _SUPPORT_NOISE / 4 and not track.flat and above.sum() >= _MIN_POINTS:
+        cloud = cloud[above]  # The rest may be of what it stands on.
     return track.fit(item.pose.matrix, top, cloud, lambda _: supports, whole=True, tips=False)
 
 

@@ -57,7 +57,7 @@ def recover(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud, labe
         if len(own) and (track.gone or track.touched) and not track.carried:
             gates = [FIXED_ERROR if t.found and not t.gone else 0 for t in tracks]
             if (assign_points(tracks, own, gates) < 0).mean() > 0.5:
-                reacquire([track], tracks, scene, own)
+                reacquire([track], tracks, scene, own, anywhere=True)
 
 
 def apply_labels(tracks: Sequence[Track], cloud: PointCloud, owner: Array, labels: Array) -> Array:

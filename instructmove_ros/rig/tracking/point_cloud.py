@@ -16,8 +16,8 @@ from instructmove_ros.rig.tracking.table_model import TableModel
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 
 _LOW = 0.002  # The least height of a strap or a blade.
-_SKIRT = np.ones((3, 3), np.uint8)  # Around an outline, where depth is smeared onto the table.
-_SLOPE_WINDOW, _SLOPE_DROP = np.ones((5, 5), np.uint8), 3.6  # The drop is in pixels' widths.
+_SKIRT = np.ones((5, 5), np.uint8)  # Around an outline, where depth is smeared onto the table.
+_SLOPE_DROP, _SLOPE_RUN = 3.0, 3.0  # In pixels' widths, within the skirt.
 _CEILING = 0.55
 _VOXEL = 0.004
 _HIGH, _HIGH_VOXEL = 0.2, 0.012  # Up there are mostly arms, and close to the camera.
@@ -109,10 +109,13 @@ def _on_table(view: CameraView, table: TableModel) -> Array:
     """A mask of what stands on the table. Where it has a colour of its own, that is its outline."""
     colored = table.distinct & (view.heights > _LOW)
     beside = cv2.dilate(colored.view(np.uint8), _SKIRT).view(bool)
-    mask = colored | ((view.heights > table.noise_height) & ~beside)
-    # Within the outline too, depth slopes from a top edge down to the table behind.
-    highest = cv2.dilate(view.heights * (view.depth > 0), _SLOPE_WINDOW)
-    return mask & (highest - view.heights < view.depth * (_SLOPE_DROP / view.intrinsics.fx))
+    mask = (colored | ((view.heights > table.noise_height) & ~beside)) & (view.depth > 0)
+    # Within the outline too, depth slopes from a top edge to the table. Unlike a side of the
+    # object, that slope lies both below and behind the edge.
+    widths, distances = view.depth / view.intrinsics.fx, view.horizontal_distances
+    below = cv2.dilate(view.heights * mask, _SKIRT) - view.heights > _SLOPE_DROP * widths
+    nearest = cv2.erode(np.where(mask, distances, np.inf), _SKIRT)
+    return mask & ~(below & (distances - nearest > _SLOPE_RUN * widths))
 
 
 def raised_pixels(view: CameraView, table: TableModel | None) -> Array:

@@ -23,7 +23,7 @@ EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene
 
 _AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
 _STANDING, _LONGEST_OBJECT = 0.04, 0.25
-_MIN_DURATION = 0.25  # Seconds for which a problem must last.
+MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
 _MAX_DOUBT = 0.015
 _MISCALIBRATED = 0.02, np.radians(2.5)
@@ -119,7 +119,7 @@ class SceneMonitor:
         """Ends this instant's checks, and returns its warnings."""
         issues, self._issues = self._issues, {}
         self._since = {issue: self._since.get(issue, time) for issue in issues}
-        lasting = [i for i in issues if not self.started or time - self._since[i] >= _MIN_DURATION]
+        lasting = [i for i in issues if not self.started or time - self._since[i] >= MIN_DURATION]
         for issue in lasting:
             if issues[issue]:
                 self._latch(issue)

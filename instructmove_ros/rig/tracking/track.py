@@ -142,7 +142,7 @@ class Track:
         tips: bool,
     ) -> BoxFit:
         """Fits its box, starting at `frame`. Points of what is in or on it are capped at `top`."""
-        points = cloud.points
+        points = cloud.points[cloud.distinct] if cloud.distinct.mean() > 0.85 else cloud.points
         if self.is_support:
             points = np.minimum(points, (np.inf, np.inf, top), dtype=points.dtype)
         yaws = not self.round

@@ -129,7 +129,9 @@ class Tracker:
         detect_grips(tracks, scene)
         self._monitor.check_objects(tracks, [t for t in resting if t.moved_at or t.gone])
         unexplained = unexplained[unexplained.fixed & unexplained.distinct]
-        self._monitor.check_extra(unexplained[~_behind_outlines(tracks, scene, unexplained)], tracks)
+        self._monitor.check_extra(
+            unexplained[~_behind_outlines(tracks, scene, unexplained)], tracks
+        )
 
     def _is_clutter(self, strays: PointCloud) -> Array:
         """A mask of the points at which something already lay when the trial began."""

@@ -66,6 +66,12 @@ class CameraView:
         up = self.frame[2].astype(np.float32)
         return (_rays(self.intrinsics) @ up[:3]).reshape(self.depth.shape) * self.depth + up[3]
 
+    @property
+    def horizontal_distances(self) -> Array:
+        """Each pixel's distance from the vertical through the camera."""
+        x, y = self.frame[:2, :3].astype(np.float32) @ _rays(self.intrinsics).T
+        return np.sqrt(x * x + y * y).reshape(self.depth.shape) * self.depth
+
     def local_points(self, pixels: Array) -> Array:
         """Points in the optical frame, for indices into the flattened image."""
         return _rays(self.intrinsics)[pixels] * self.depth.ravel()[pixels, None]

@@ -99,7 +99,8 @@ def _judge_object(
         faults = list(_motion_faults(item, motion, depth))
     if found and depth and depth.holes > limits.HOLES and not item.marker:
         cause = f"over {limits.HOLES:.0%} holes may lose it once it moves"
-        faults.append(Fault("warning", cause, _for_holes(item, depth)))
+        is_hopeless, remedy = depth.holes > limits.NO_DEPTH, _for_holes(item, depth)
+        faults.append(Fault("problem" if is_hopeless else "warning", cause, remedy))
     return finding(name_of(item), ", ".join(facts), faults, figures)
 
 

@@ -22,5 +22,7 @@ OFFSET = REACH
 # The judge sets no limit on these shares.
 HOLES = 0.5
 """Of an object. The shadows of its own edges can take nearly this much of a small one."""
+NO_DEPTH = 0.9
+"""Of an object. It may be found by its colour, but cannot be followed."""
 TABLE_HOLES = 1 / 3
 DROPPED = 0.1

@@ -11,8 +11,7 @@ from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.scripted.agents import make_expert
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
-from instructmove_ros.rig.tracking.point_cloud import PointCloud
-from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING, SceneMonitor
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING, MIN_DURATION
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.catalog import with_bases
 from instructmove_ros.robot.limiter import Limits
@@ -150,17 +149,14 @@ def test_the_expert_as_a_policy_reaches_from_the_calibrated_bases(robot):
 
 
 def test_after_an_outage_the_cameras_get_time_to_find_a_hand(table, robot):
-    watch, first = SceneMonitor(robot), table.sense().tracked
-    watch.started, ones = True, np.ones(80)
-    points = np.linspace((0.3, -0.4, 0.1), (0.3, -0.1, 0.1), len(ones))
-    forearm = PointCloud(points, points, ones, ones, fixed=ones > 0, clearance=ones)
+    first = table.sense().tracked
 
     def sense():
         now = table.world.snapshot()
         if table.world.seconds < 1.5:
             return replace(now, tracked=first)
-        watch.check_strays(forearm, any_lost=False)
-        return replace(now, tracked=replace(now, warnings=watch.conclude(table.world.seconds)))
+        warnings = (HAND_WARNING,) if table.world.seconds >= 1.5 + MIN_DURATION else ()
+        return replace(now, tracked=replace(now, warnings=warnings))
 
     table.sense = sense
     table.play(table.expert.wait(1.2))

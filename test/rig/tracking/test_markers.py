@@ -75,7 +75,8 @@ def test_a_marker_is_followed_through_a_pick_and_a_place(trial, robot):
     assert (verdict.strict, verdict.paper, verdict.warnings) == (true.strict, true.paper, ())
 
     unmarked = [item.model_copy(update={"marker": None}) for item in rig.spec.objects]
-    assert name not in tracked(rig.robot, unmarked, frames[:1])[0].objects
+    guessed = tracked(rig.robot, unmarked, frames)
+    assert judge(spec, [world_state_of(rig.robot, s, FIRST_STAMP) for s in guessed]).outcome is None
 
 
 def test_an_object_whose_marker_is_hidden_in_the_hand_is_lost(trial):

@@ -59,7 +59,7 @@ def look_alikes(robot, *scenes):
     ids=["both turn up elsewhere", "one pushes the other from its place"],
 )
 def test_masks_tell_look_alikes_apart(robot, after):
-    objects, truth, frames, masks = look_alikes(robot, [(0.3, -0.035), (0.3, 0.02)], *[after] * 5)
+    objects, truth, frames, masks = look_alikes(robot, [(0.3, -0.035), (0.3, 0.02)], *[after] * 8)
 
     def worst(seen):
         return max(errors(seen, truth, name)[-1] for name in "01")

@@ -22,6 +22,7 @@ from instructmove_ros.geometry import rotation_about_z, to_parent, transform
 from instructmove_ros.objects.asset import VisualMesh
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.tracking.box_fitting import fit_standing
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.cameras import Intrinsics
@@ -187,8 +188,9 @@ def test_a_hand_in_the_scene_makes_the_rest_of_the_trial_unknown(pick):
     assert verdict.strict == {"reach_pick": None, "lift_pick": None}
     # While the scene is being set, a hand is a warning only for as long as it is there.
     tracker = Tracker(pick.rig.robot, pick.rig.spec.objects)
-    assert any("a hand" in warning for warning in tracker.update(frames[MISHAP]).warnings)
-    assert tracker.update(frames[MISHAP + 5]).warnings == ()
+    warnings = [tracker.update(frame).warnings for frame in frames[MISHAP : MISHAP + 18]]
+    assert HAND_WARNING in warnings[2]
+    assert HAND_WARNING not in warnings[-1]
 
 
 @pytest.mark.parametrize("role", ["target", "other"])
