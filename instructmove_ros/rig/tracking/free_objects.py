@@ -40,20 +40,19 @@ def update_free(
     held = track.pinched_by is not None and is_between(track, scene.hands[track.pinched_by])
     drop = 0 if track.moved_at is None else _settle(track, tracks, held=held)
     track.dangling_since = (track.dangling_since or scene.time) if held and drop else None
-    present, gone = scene.visibility(track, fixed_only=not track.disturbed)
+    present, gone = scene.visibility(track, fixed_only=bool(scene.tables) and not track.disturbed)
     vanished = gone > 0.2 and gone > 0.6 * present
     track.vanished_at = (track.vanished_at or scene.time) if vanished else None
     if not track.disturbed and scene.time - (track.vanished_at or scene.time) < _SURELY_GONE:
-        if not vanished and (present > _SOME or not track.gone):
+        if not vanished and (present > _SOME or (scene.tables and not track.gone)):
             track.mark_seen(scene.time)
         return taken
     # What a hand has just let go of comes to lie flat.
     is_tilted = track.moved_at is not None and np.abs(track.frame[2, :3]).max() < 0.999
     falling = not held and (drop > 0 or is_tilted)
     own = own[track.color_distance(own.colors) < 2 * SAME_COLOR]
-    moved = (
-        vanished or falling or (_sticks_out(track, scene, own) and not _has_stayed(track, scene))
-    )
+    has_left = vanished or falling
+    moved = has_left or (_sticks_out(track, scene, own) and not _has_stayed(track, scene))
     if moved or track.moved_at is not None:
         near = track.distance(strays.points) < _MAX_SHIFT + drop
         taken[near] = track.color_distance(strays.colors[near]) < SAME_COLOR
@@ -61,14 +60,14 @@ def update_free(
         moved = moved or _sticks_out(track, scene, own)
     if not moved:
         _confirm(track, tracks, scene, own, present=present > _SOME, held=held)
-    elif not _follow(track, tracks, scene, own, held=held, slides=not (vanished or falling)):
+    elif not _follow(track, tracks, scene, own, held=held, slides=not has_left):
         track.gone |= vanished
         taken[:] = False
     return taken
 
 
 def _settle(track: Track, tracks: Sequence[Track], *, held: bool) -> float:
-    """Stands an object on what is just below it. Returns how far it has to fall, if it is higher."""
+    """Stands an object on what is just below it. Returns how far a higher one has to fall."""
     drop = track.bottom - support_heights(track, tracks, track.frame[:3, 3]).max()
     if held:
         return drop if drop > _AIRBORNE else 0
@@ -96,7 +95,7 @@ def _confirm(
     if is_there or (track.flat and not track.gone and _seen_from_wrist(track, scene)):
         track.mark_seen(scene.time)
     if track.moved_at is not None and scene.time - track.moved_at > REST_TIME and not held:
-        _measure_again(track, tracks, own[own.fixed])
+        _measure_again(track, tracks, scene, own[own.fixed])
 
 
 def _follow(
@@ -130,7 +129,7 @@ def reacquire(
     *,
     anywhere: bool = False,
 ) -> None:
-    """Gives each lost object the cluster within its reach, or `anywhere`, that only it resembles."""
+    """Gives each lost object the cluster, in its reach or `anywhere`, that only it resembles."""
     claims = []
     for indices in strays.clusters(_ENOUGH_POINTS) if lost else ():
         cluster = _best_seen(strays[indices])
@@ -139,9 +138,8 @@ def reacquire(
             for track in lost
             if (track.color_distance(cluster.colors) < SAME_COLOR).mean() > 0.5
         ]
-        fits = [
-            (t, fit) for t, fit in fits if _may_be(t, fit, np.inf if anywhere else _reach(t, scene))
-        ]
+        fits = [(t, fit) for t, fit in fits if _may_be_whole(t, fit)]
+        fits = [(t, fit) for t, fit in fits if anywhere or _is_in_reach(t, fit, scene.time)]
         if len(fits) == 1:
             claims.append((cluster, *fits[0]))
     for cluster, track, fit in sorted(claims, key=lambda claim: -len(claim[0])):
@@ -152,16 +150,14 @@ def reacquire(
             track.learn(cluster)
 
 
-def _reach(track: Track, scene: SensedScene) -> float:
-    """How far a lost object can have got."""
-    return _REACH + track.disturbed * _FASTEST * (scene.time - track.seen_at)
-
-
-def _may_be(track: Track, fit: BoxFit, reach: float) -> bool:
-    """Whether what was fitted is of a lost object's size, and within its reach."""
+def _is_in_reach(track: Track, fit: BoxFit, time: float) -> bool:
+    """Whether something can have taken a lost object to where the box was fitted."""
     away = np.linalg.norm(fit.frame[:2, 3] - track.frame[:2, 3])
-    is_large_enough = fit.shortfall < 0.7 * track.size.max()
-    return bool(away < reach and is_large_enough) and not _too_big(track, fit)
+    return bool(away < _REACH + track.disturbed * _FASTEST * (time - track.seen_at))
+
+
+def _may_be_whole(track: Track, fit: BoxFit) -> bool:
+    return bool(fit.shortfall < 0.7 * track.size.max()) and not _too_big(track, fit)
 
 
 def _seen_from_wrist(track: Track, scene: SensedScene) -> bool:
@@ -220,7 +216,9 @@ def _refit(
     return _fit_box(track, tracks, cloud, whole=False)
 
 
-def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> None:
+def _measure_again(
+    track: Track, tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud
+) -> None:
     """Ends an object's move, once a fixed camera has it in full view."""
     if len(cloud) < _ENOUGH_POINTS or cloud.clearance.min() < 0.02:
         return
@@ -228,7 +226,7 @@ def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> 
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _MAX_EXCESS:
         before, after = (overhang(at, track.size, cloud.points) for at in (track.frame, fit.frame))
         if frames_differ(track.frame, fit.frame, *_MIN_CORRECTION) and after < before - FIXED_ERROR:
-            track.place(fit.frame, "full view")
+            track.place(fit.frame, scene.views[cloud.view[0]].camera.name)
         track.moved_at = None
         track.learn(cloud)
 

@@ -82,14 +82,14 @@ class PointCloud:
         names = [field.name for field in fields(self)]
         return type(self)(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
-    def clusters(self, min_size: int = 3) -> Iterator[Array]:
+    def clusters(self, min_size: int = 3, gap: float = _CLUSTER_GAP) -> Iterator[Array]:
         """The indices of each group of points that touch."""
         if len(self) < min_size:
             return
         # Where points are sparse, as on a small image, neighbours are further apart.
         tree = KDTree(self.points)
         spacing = np.median(tree.query(self.points[::4], 2)[0][:, 1])
-        radius = np.clip(3 * spacing, _CLUSTER_GAP, 2 * _CLUSTER_GAP)
+        radius = np.clip(3 * spacing, gap, 2 * gap)
         pairs = tree.query_pairs(radius, output_type="ndarray")
         graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(self),) * 2)
         labels = connected_components(graph, directed=False)[1]

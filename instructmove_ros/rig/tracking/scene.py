@@ -64,7 +64,7 @@ class SensedScene:
         return next((i for i, view in enumerate(self.views) if view.camera.arm == arm), None)
 
     def visibility(self, track: Track, *, fixed_only: bool = False) -> tuple[float, float]:
-        """The shares of an object's surface that some camera finds, and that are seen to be gone."""
+        """The shares of an object's surface that a camera finds, and that are seen to be gone."""
         points = track.surface_in_world
         present, gone = np.zeros((2, len(points)), bool)
         for view in self.views:

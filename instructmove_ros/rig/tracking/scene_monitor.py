@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from instructmove_ros.geometry import Array
+from instructmove_ros.geometry import Array, segments_cross_box, to_local
 from instructmove_ros.rig.tracking.box_fitting import frames_differ
 from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
@@ -22,10 +22,14 @@ HAND_WARNING = "a hand or something else reaches into the scene"
 EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene"
 
 _AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
-_STANDING, _LONGEST_OBJECT = 0.04, 0.25
+_STANDING = 0.04  # The lowest point that is seen of a thing on the table.
+_LONGEST_OBJECT = 0.25
+_APART = 0.03  # Any nearer to an arm or to clutter, and points may be a part of that.
+_SMEAR = 0.008  # How far beside an outline its depth may be spoilt.
 MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
 _MAX_DOUBT = 0.015
+_CLOSE_UP = 0.18  # Metres from a wrist camera to the table.
 _MISCALIBRATED = 0.02, np.radians(2.5)
 
 
@@ -50,7 +54,7 @@ class SceneMonitor:
         exposures: Mapping[str, Exposure],
         tracks: Sequence[Track],
     ) -> tuple[list[CameraView], dict[str, TableModel]]:
-        """The usable cameras' views, each corrected to a level table, and the fixed ones' tables."""
+        """The usable cameras' views, each levelled on the table, and the fixed ones' tables."""
         boxes = np.array([t.frame for t in tracks]), np.array([t.size for t in tracks])
         views, tables = [], {}
         for name, camera in self._robot.cameras.items():
@@ -80,7 +84,8 @@ class SceneMonitor:
         for index, view in enumerate(scene.views):
             clearance = high.clearance[high.view == index]
             near = clearance[clearance < 0.04]
-            if len(near) > 100 and (near > 0).mean() > 0.3:
+            is_timed = scene.exposures[view.camera.name].doubt < _MAX_DOUBT / 2
+            if is_timed and len(near) > 100 and (near > 0).mean() > 0.3:
                 self._warn_moved(view)
 
     def check_objects(self, tracks: Sequence[Track], alone: Sequence[Track]) -> None:
@@ -100,18 +105,20 @@ class SceneMonitor:
             if self._hands[name].update(replace(seen, clusters=others), grips, scene.time):
                 self._issues[HAND_WARNING] = True
 
-    def check_extra(self, strays: PointCloud, tracks: Sequence[Track]) -> None:
-        """Warns of an extra object among a fixed camera's points that belong to no track.
+    def check_extra(self, scene: SensedScene, tracks: Sequence[Track], strays: PointCloud) -> None:
+        """Warns of an extra object among the points that belong to no track.
 
         What is long, leads out of the work area or hangs in the air is clutter or a cable.
         """
         if any(track.gone or track.moved_at or not track.found for track in tracks):
             return
-        for indices in strays.clusters(10):
+        strays = strays[strays.fixed & strays.distinct]
+        strays = strays[~_behind_outlines(tracks, scene, strays)]
+        for indices in strays.clusters(10, _APART):
             points = strays.points[indices]
             heights, length = points[:, 2], np.ptp(points[:, :2], axis=0).max()
             stands = heights.min() < _STANDING and np.quantile(heights, 0.8) > FLAT_HEIGHT
-            is_apart = in_area(points, _AREA).all() and strays.clearance[indices].min() > 0.03
+            is_apart = in_area(points, _AREA).all() and strays.clearance[indices].min() > _APART
             if stands and is_apart and length < _LONGEST_OBJECT:
                 self._issues[EXTRA_OBJECT_WARNING] = False
 
@@ -131,6 +138,8 @@ class SceneMonitor:
         first = self._at_start.setdefault(name, correction) if self.started else correction
         bumped = view.camera.arm is None and frames_differ(first, correction, *_BUMP)
         if bumped or frames_differ(np.eye(4), correction, *_MISCALIBRATED):
+            if view.camera.arm and view.frame[2, 3] < _CLOSE_UP:
+                return True  # It may see only a board, or the slope of a bowl.
             self._warn_moved(view)
             return False
         # Once a trial is on, a fixed camera's noise must not shake the objects.
@@ -154,3 +163,13 @@ def _is_tracked(cluster: Cluster, tracks: Sequence[Track]) -> bool:
     points = cluster.points[:: 1 + len(cluster.points) // 40]
     inside = [track.distance(points) < (0.02 if track.found else 0.04) for track in tracks]
     return bool(np.any(inside, axis=0).mean() > 0.7)
+
+
+def _behind_outlines(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud) -> Array:
+    """A mask of the points whose rays graze an object. Stereo depth smears its edges along them."""
+    eyes = np.array([view.frame[:3, 3] for view in scene.views])[cloud.view]
+    grazing = np.zeros(len(cloud), bool)
+    for track in tracks:
+        start, end = to_local(track.frame, eyes), to_local(track.frame, cloud.points)
+        grazing |= segments_cross_box(start, end, track.size + 2 * _SMEAR)
+    return grazing

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from instructmove_ros.geometry import Array, Pose, segments_cross_box, to_local
+from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.rig.tracking.arms import ArmShapes
 from instructmove_ros.rig.tracking.delay_alignment import Aligner
 from instructmove_ros.rig.tracking.flat_objects import flat_pixels
@@ -31,7 +31,7 @@ from instructmove_ros.tasks.spec import SceneObject
 _GATE = 0.02  # How far from an object's box a point may be assigned to it.
 _TOUCH, _MAY_TOUCH = 0.012, 0.04  # From the surface that was seen, which is not all of it.
 _SETTLING = 0.6  # Seconds after a touch in which an object may yet topple.
-_SMEAR = 0.008  # How far beside an outline its depth may be spoilt.
+_JITTER = 0.008  # Of the points of a thing that lies still.
 _GRACE = 0.3  # Seconds for which an object that may have been moved is still reported.
 
 
@@ -116,7 +116,7 @@ class Tracker:
             self._markers.learn(track, own(track))
         resting = [track for track in free if not track.disturbed]
         unexplained = cloud[owner < 0]
-        strays = unexplained[~self._is_clutter(unexplained)]
+        strays = self._without_clutter(scene, unexplained)
         for track in free:
             if track.flat:  # It takes no strays.
                 update_free(track, tracks, scene, own(track), strays[:0])
@@ -128,16 +128,14 @@ class Tracker:
         reacquire(lost, tracks, scene, strays)
         detect_grips(tracks, scene)
         self._monitor.check_objects(tracks, [t for t in resting if t.moved_at or t.gone])
-        unexplained = unexplained[unexplained.fixed & unexplained.distinct]
-        self._monitor.check_extra(
-            unexplained[~_behind_outlines(tracks, scene, unexplained)], tracks
-        )
+        self._monitor.check_extra(scene, tracks, unexplained)
 
-    def _is_clutter(self, strays: PointCloud) -> Array:
-        """A mask of the points at which something already lay when the trial began."""
+    def _without_clutter(self, scene: SensedScene, cloud: PointCloud) -> PointCloud:
+        """Leaves out the points at which something already lay when the trial began."""
         if self._clutter is None:
-            self._clutter = KDTree(strays.points[strays.fixed])
-        return np.isfinite(self._clutter.query(strays.points, distance_upper_bound=_SMEAR)[0])
+            self._clutter = KDTree(cloud.points[cloud.fixed]) if scene.tables else None
+            return cloud[:0]
+        return cloud[np.isinf(self._clutter.query(cloud.points, distance_upper_bound=_JITTER)[0])]
 
     def _assign(self, scene: SensedScene, cloud: PointCloud) -> Array:
         tracks, gates = self._tracks, [_GATE if track.found else 0 for track in self._tracks]
@@ -202,16 +200,6 @@ def _update_all_held(tracks: Sequence[Track], scene: SensedScene) -> list[Track]
         elif track.found:
             free.append(track)
     return free
-
-
-def _behind_outlines(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud) -> Array:
-    """A mask of the points whose rays graze an object. Stereo depth smears its edges along them."""
-    eyes = np.array([view.frame[:3, 3] for view in scene.views])[cloud.view]
-    grazing = np.zeros(len(cloud), bool)
-    for track in (track for track in tracks if track.found):
-        start, end = to_local(track.frame, eyes), to_local(track.frame, cloud.points)
-        grazing |= segments_cross_box(start, end, track.size + 2 * _SMEAR)
-    return grazing
 
 
 def _is_known(track: Track, time: float, *, fixed_view: bool) -> bool:

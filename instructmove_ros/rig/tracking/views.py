@@ -91,7 +91,7 @@ class CameraView:
 
     def table_sample(self, frames: Array, sizes: Array) -> Array:
         """Some of the pixels that are near the table's height, and outside these boxes."""
-        step = max(np.count_nonzero(self.depth) // _TABLE_SAMPLES, 1) | 1
+        step = max(int(np.count_nonzero(self.depth)) // _TABLE_SAMPLES, 1) | 1
         pixels = np.flatnonzero(self.depth.ravel()[::step]) * step
         points = to_parent(self.calibrated, self.local_points(pixels))
         low = in_area(points) & (np.abs(points[:, 2]) < 2 * _TABLE_BANDS[0])
@@ -129,7 +129,9 @@ class CameraView:
         focal, middle = (intrinsics.fx, intrinsics.fy), (intrinsics.cx, intrinsics.cy)
         centers = local[:, :2] / ranges[:, None] * focal + middle
         pixels = np.rint(centers[:, None] + reach[:, None, None] * _RING).astype(np.intp)
-        inside = ((pixels >= 0) & (pixels < (intrinsics.width, intrinsics.height))).all(axis=2)
+        inside: Array = ((pixels >= 0) & (pixels < (intrinsics.width, intrinsics.height))).all(
+            axis=2
+        )
         flat = (pixels[..., 1] * intrinsics.width + pixels[..., 0]) * inside
         seen = self.depth.ravel()[flat] * inside
         beyond = seen - ranges[:, None]

@@ -57,7 +57,8 @@ def trial(lab, robot):
     frames = list(rig.render(truth, every=1))
     for frame, true in zip(frames, truth, strict=True):
         for camera, image in frame.images.items():
-            image.depth[silhouette(robot, camera, true, item)] = 0
+            outline = silhouette(robot, camera, true, item).view(np.uint8)
+            image.depth[cv2.dilate(outline, np.ones((13, 13))) > 0] = 0  # With its smeared rim.
     return spec, rig, truth, frames
 
 

@@ -3,8 +3,8 @@
 import json
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
-import cv2
 import numpy as np
 import pytest
 import trimesh
@@ -33,7 +33,7 @@ from instructmove_ros.robot.snapshot import CameraImage, Snapshot
 from instructmove_ros.tasks.judge.score import judge
 from instructmove_ros.tasks.judge.world_state import world_state_of
 from instructmove_ros.tasks.spec import CameraShift, Variation
-from sim_bridge.renderer import Renderer
+from sim_bridge.renderer import Capsule, Renderer
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 from support.commands import instructmove
@@ -188,8 +188,8 @@ def test_a_hand_in_the_scene_makes_the_rest_of_the_trial_unknown(pick):
     assert verdict.strict == {"reach_pick": None, "lift_pick": None}
     # While the scene is being set, a hand is a warning only for as long as it is there.
     tracker = Tracker(pick.rig.robot, pick.rig.spec.objects)
-    warnings = [tracker.update(frame).warnings for frame in frames[MISHAP : MISHAP + 18]]
-    assert HAND_WARNING in warnings[2]
+    warnings = [tracker.update(frame).warnings for frame in frames[MISHAP - 2 : MISHAP + 18]]
+    assert HAND_WARNING in warnings[4]
     assert HAND_WARNING not in warnings[-1]
 
 
@@ -204,24 +204,14 @@ def test_a_missing_object_is_named(pick, role):
     assert verdict.outcome is (None if role == "target" else False)
 
 
-def smeared(image):
-    """Its depth blurred across edges, as a stereo camera's is."""
-    valid = (image.depth > 0).astype(np.float32)
-    depth, weights = (cv2.GaussianBlur(a, (0, 0), 1.2) for a in (image.depth * valid, valid))
-    return replace(image, depth=(valid * depth / np.maximum(weights, 1e-3)).astype(np.uint16))
-
-
 @pytest.mark.parametrize("seed", [0, 100_000, 100_001])
-def test_smeared_edges_move_nothing_and_warn_of_nothing(seed):
+def test_the_sensors_errors_move_nothing_and_warn_of_nothing(seed):
     spec = spec_for("pick_category", seed)
     rig, poses = NoisyRig(spec, SIZE), {item.id: item.pose for item in spec.objects}
     still = [Snapshot(FIRST_STAMP + n * 10**8, spec.state, 0 * spec.state, poses) for n in range(8)]
     tracker = Tracker(rig.robot, rig.spec.objects)
     tracker.start()
-    first, *later = (
-        tracker.update(replace(each, images={n: smeared(i) for n, i in each.images.items()}))
-        for each in rig.render(still, every=1)
-    )
+    first, *later = map(tracker.update, rig.render(still, every=1))
     assert first.objects.keys() == poses.keys()
     for seen in later:
         assert not seen.warnings
@@ -268,6 +258,54 @@ def test_an_extra_object_is_a_warning(pick):
     told = tuple(item for item in pick.rig.spec.objects if item.id != extra)
     _, verdict = pick.track(pick.frames[:8], told)
     assert verdict.warnings == ("there is an object on the table that is not in the scene",)
+
+
+class CabledRenderer(Renderer):
+    """Draws a slack cable that hangs from each wrist."""
+
+    def draw(self, snapshot, cameras, person=()):
+        for arm in load_robot("dual_piperx").arms.values():
+            elbow, wrist = arm.chain.frames(snapshot.state[arm.span][:-1])[[3, -1], :3, 3]
+            bends = [
+                elbow,
+                (elbow + wrist) / 2 + (0, 0.1, -0.06),
+                np.add(wrist, (0, 0.12, 0)),
+                wrist,
+            ]
+            person = (*person, *(Capsule(*ends, 0.004) for ends in pairwise(bends)))
+        return super().draw(snapshot, cameras, person)
+
+
+def test_still_clutter_and_a_cable_are_neither_a_hand_nor_an_extra_object(pick):
+    box = trimesh.creation.box((0.3, 0.08, 0.1), transform((0.5, -0.46, 0.05)))
+    clutter = VisualMesh(np.array(box.vertices), np.array(box.faces), (0.2, 0.3, 0.7))
+    settings = SimulationConfig(quality="fast")
+    renderer = CabledRenderer(
+        load_robot("dual_piperx"), pick.spec.objects, SIZE, settings, [clutter]
+    )
+    rig = NoisyRig(pick.spec, SIZE, delay=0)
+    _, verdict = pick.track(list(rig.render(pick.truth, renderer, every=1)))
+    assert (verdict.success, verdict.warnings) == (True, ())
+
+
+def test_an_object_that_vanishes_is_lost_and_not_put_on_a_look_alike_out_of_reach(pick):
+    item = pick.spec.by_id()[pick.spec.goal.pick]
+    still = [replace(pick.truth[0], stamp=FIRST_STAMP + n * 10**8) for n in range(8)]
+    away = {item.id: replace(item.pose, position=np.array([0.7, 0.3, item.position[2]]))}
+    still[3:] = [replace(each, objects=each.objects | away) for each in still[3:]]
+    tracked, _ = pick.track(list(pick.rig.render(still, every=1)))
+    assert item.id in tracked[2].objects
+    assert tracked[-1].objects.keys() == pick.spec.by_id().keys() - {item.id}
+
+
+def test_fingers_that_push_an_object_do_not_draw_it_back():
+    trial = rendered_trial("robofollow/2/L0", 900968, "faulty")
+    tracked, _ = trial.track()
+    pushed, true = tracked[-1].objects["blue_cube"], trial.truth[-1].objects["blue_cube"]
+    assert np.linalg.norm(true.position - trial.truth[0].objects["blue_cube"].position) > 0.03
+    path = np.array([s.objects["blue_cube"].position for s in tracked if "blue_cube" in s.objects])
+    assert np.linalg.norm(pushed.position - true.position) < 0.02
+    assert (np.maximum.accumulate(path[:, 0]) - path[:, 0]).max() < 0.01
 
 
 def test_a_recording_is_judged_from_its_cameras_without_its_objects(demonstration, monkeypatch):
