@@ -17,11 +17,12 @@ from instructmove_ros.rig.watching.foreground import Cluster, Foreground
 from instructmove_ros.rig.watching.hand_detector import HandDetector
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
+from instructmove_ros.tasks.layout import SPAWN_AREA
 
 HAND_WARNING = "a hand or something else reaches into the scene"
 EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene"
 
-_AREA = np.array([(0.12, -0.5), (0.75, 0.5)])  # Cables and clamps may lie outside it.
+_AREA = np.add(SPAWN_AREA, [[-0.05], [0.05]])  # What stands outside it is clutter.
 _STANDING = 0.04  # The lowest point that is seen of a thing on the table.
 _LONGEST_OBJECT = 0.25
 _APART = 0.03  # Any nearer to an arm or to clutter, and points may be a part of that.
@@ -108,7 +109,7 @@ class SceneMonitor:
     def check_extra(self, scene: SensedScene, tracks: Sequence[Track], strays: PointCloud) -> None:
         """Warns of an extra object among the points that belong to no track.
 
-        What is long, leads out of the work area or hangs in the air is clutter or a cable.
+        What is long, lies outside the work area or hangs in the air is clutter or a cable.
         """
         if any(track.gone or track.moved_at or not track.found for track in tracks):
             return
@@ -118,8 +119,9 @@ class SceneMonitor:
             points = strays.points[indices]
             heights, length = points[:, 2], np.ptp(points[:, :2], axis=0).max()
             stands = heights.min() < _STANDING and np.quantile(heights, 0.8) > FLAT_HEIGHT
-            is_apart = in_area(points, _AREA).all() and strays.clearance[indices].min() > _APART
-            if stands and is_apart and length < _LONGEST_OBJECT:
+            is_inside = in_area(points, _AREA).mean() > 0.5
+            is_apart = strays.clearance[indices].min() > _APART
+            if stands and is_inside and is_apart and length < _LONGEST_OBJECT:
                 self._issues[EXTRA_OBJECT_WARNING] = False
 
     def conclude(self, time: float) -> tuple[str, ...]:
