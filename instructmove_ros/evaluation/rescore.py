@@ -18,6 +18,8 @@ from instructmove_ros.tasks.judge.score import make_judge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED
 from instructmove_ros.tasks.judge.world_state import world_state_of
 
+_LAST_PICTURE = 0.1  # Seconds before the end, at most, if the cameras have no delay.
+
 
 def rescore(
     episode: EpisodeReader, tracking: str = "truth", masks: MaskLabeller | None = None
@@ -44,11 +46,13 @@ def rescore(
         duration_ns=last_stamp - episode.start,
         stop_reason="incomplete",
     )
+    unseen = (end - last_stamp) / NANOSECONDS  # Late pictures of the end are not recorded.
+    was_sure = stored.stop_reason == "decided" or (stored.success and unseen > _LAST_PICTURE)
     if judge and (
         stored.stop_reason in CUT_SHORT
-        or (end - last_stamp) / NANOSECONDS > MAX_UNTRACKED_TIME
+        or unseen > MAX_UNTRACKED_TIME
         # It ended as soon as another source of poses was sure, and this one may have needed longer.
-        or (stored.stop_reason == "decided" and not judge.decided)
+        or (was_sure and not judge.decided)
     ):
         judge.mark_tracking_lost()
     verdict = judge.verdict if judge else UNJUDGED

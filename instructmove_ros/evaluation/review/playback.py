@@ -67,7 +67,8 @@ class Playback:
         kinds = interface.camera_info, interface.camera_pose
         extra = [interface.OBJECTS, *(kind(name) for kind in kinds for name in cameras)]
         topics = [*map(interface.compressed_color, cameras), *(extra if boxes else ())]
-        logs = self._read(topics, first - _MAX_AGE * boxes, last + _MAX_AGE * boxes)
+        delay = round(max(0, *(each.delay for each in cameras.values())) * NANOSECONDS)
+        logs = self._read(topics, first - (_MAX_AGE + delay) * boxes, last + _MAX_AGE * boxes)
         tracked: dict[bytes, dict[str, Pose]] = {}
         frames = []
         for camera in cameras:
@@ -98,7 +99,8 @@ class Playback:
         info, pose = interface.camera_info(camera), interface.camera_pose(camera)
         if camera not in self._intrinsics and logs[info]:
             self._intrinsics[camera] = messages.read_camera_info(info, logs[info][0][1])
-        objects, at = _nearest(logs[interface.OBJECTS], stamp), _nearest(logs[pose], stamp)
+        shown = stamp - round(self.episode.robot.cameras[camera].delay * NANOSECONDS)
+        objects, at = _nearest(logs[interface.OBJECTS], shown), _nearest(logs[pose], shown)
         if not (objects and at and camera in self._intrinsics):
             return {}
         if objects not in tracked:

@@ -24,6 +24,7 @@ _MAX_SHIFT = 0.05  # How far from its box an object that moves may have got sinc
 _MAX_EXCESS = 0.01
 _MOTION = 0.004, np.radians(10)
 _AIRBORNE = 0.008
+_CLEAR = 0.02  # Nearer to an arm, depth may be smeared from it.
 _SHORT_FALL = 0.025  # From no higher, an object lands where it was let go.
 _LEFT, _SOME, _STILL_THERE = 0.04, 0.25, 0.8  # Shares of the surface that was last seen.
 _SURELY_GONE = 0.09  # Seconds for which an object that nothing has come near must be missing.
@@ -38,7 +39,7 @@ def update_free(
     mask of the strays that it has taken."""
     taken = np.zeros(len(strays), bool)
     held = track.pinched_by is not None and is_between(track, scene.hands[track.pinched_by])
-    drop = 0 if track.moved_at is None else _settle(track, tracks, held=held)
+    drop = 0 if track.moved_at is None else _settle(track, tracks, own, held=held)
     track.dangling_since = (track.dangling_since or scene.time) if held and drop else None
     present, gone = scene.visibility(track, fixed_only=bool(scene.tables) and not track.disturbed)
     vanished = gone > 0.2 and gone > 0.6 * present
@@ -66,12 +67,16 @@ def update_free(
     return taken
 
 
-def _settle(track: Track, tracks: Sequence[Track], *, held: bool) -> float:
+def _settle(track: Track, tracks: Sequence[Track], own: PointCloud, *, held: bool) -> float:
     """Stands an object on what is just below it. Returns how far a higher one has to fall."""
     drop = track.bottom - support_heights(track, tracks, track.frame[:3, 3]).max()
     if held:
         return drop if drop > _AIRBORNE else 0
-    if drop > _SHORT_FALL or np.abs(track.frame[2, :3]).max() < np.cos(_MOTION[1]):
+    heights = own.points[own.fixed & (own.clearance > _CLEAR), 2]
+    higher = np.count_nonzero(heights > track.top - drop + _AIRBORNE)
+    is_seen_higher = higher > max(len(heights) / 5, _MIN_POINTS)
+    is_tilted = np.abs(track.frame[2, :3]).max() < np.cos(_MOTION[1])
+    if drop > _SHORT_FALL or is_tilted or (drop > _AIRBORNE and is_seen_higher):
         return max(drop, 0)
     level = transform(track.frame[:3, 3], level_rotation(track.frame[:3, :3]))
     level[2, 3] = track.bottom - drop + np.abs(level[2, :3]) @ track.size / 2
@@ -220,7 +225,7 @@ def _measure_again(
     track: Track, tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud
 ) -> None:
     """Ends an object's move, once a fixed camera has it in full view."""
-    if len(cloud) < _ENOUGH_POINTS or cloud.clearance.min() < 0.02:
+    if len(cloud) < _ENOUGH_POINTS or cloud.clearance.min() < _CLEAR:
         return
     fit = _fit_box(track, tracks, cloud, whole=True)
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _MAX_EXCESS:

@@ -34,7 +34,7 @@ def update_held(track: Track, scene: SensedScene) -> bool:
     carried_to = hand.frame @ grip.in_hand
     if abs(hand.opening - grip.opening) > _STEADY_OPENING:
         return _release(track, carried_to, scene.time)
-    if track.pinched_by != grip.arm and not _is_push(track, hand, carried_to):
+    if track.pinched_by != grip.arm and not _is_push(track, grip, hand, carried_to):
         track.grip = None
         return False
     if index is None or not len(grip.points):
@@ -61,13 +61,14 @@ def update_held(track: Track, scene: SensedScene) -> bool:
 def detect_pinches(tracks: Sequence[Track], hands: Mapping[str, SensedHand]) -> None:
     """Sets each object's `pinched_by`. Fingers that arrive already closed can only push."""
     for arm, hand in hands.items():
+        pads = hand.frame[None, :3, 3]
         for track in tracks:
-            if track.found and (hand.closing or track.pinched_by == arm):
-                is_at = track.distance(hand.frame[None, :3, 3])[0] < 2 * _NEAR
-                if hand.closing and is_at and not track.carried:
-                    track.pinched_by = arm
-                elif track.pinched_by == arm and not hand.squeezing:
-                    track.pinched_by = None
+            if track.carried and track.pinched_by:
+                continue
+            if hand.closing and track.found and track.distance(pads)[0] < 2 * _NEAR:
+                track.pinched_by = arm
+            elif track.pinched_by == arm and not hand.squeezing:
+                track.pinched_by = None
 
 
 def detect_grips(tracks: Sequence[Track], scene: SensedScene) -> None:
@@ -95,10 +96,11 @@ def is_between(track: Track, hand: SensedHand) -> bool:
     )
 
 
-def _is_push(track: Track, hand: SensedHand, carried_to: Array) -> bool:
+def _is_push(track: Track, grip: Grip, hand: SensedHand, carried_to: Array) -> bool:
     """Whether the hand moves level, and not away from the object."""
     step, ahead = (carried_to - track.frame)[:3, 3], (track.frame - hand.frame)[:2, 3]
-    return bool(abs(step[2]) < _MIN_SHIFT and step[:2] @ ahead > -0.001 * np.linalg.norm(ahead))
+    rise = carried_to[2, 3] - grip.resting[2, 3]
+    return bool(abs(rise) < _MIN_SHIFT and step[:2] @ ahead > -0.001 * np.linalg.norm(ahead))
 
 
 def _wrist_points(track: Track, hand: SensedHand, scene: SensedScene, index: int) -> Array:

@@ -67,6 +67,8 @@ class _MarkedObject:
     ) -> bool:
         """Returns whether any of the marker was seen."""
         track, hold = self.track, self._hold
+        if detections:
+            track.dangling_since = None
         if hold and self._carried(hold, detections, scene):
             self._move(scene.hands[hold.arm].frame @ hold.in_hand, None, scene.time)
             track.mark_seen(scene.time)

@@ -1,5 +1,6 @@
 """Points for an object that has mostly holes in its depth, as under glare, from its colour."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,21 +8,25 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import SensedScene
-from instructmove_ros.rig.tracking.track import SAME_COLOR, Track
+from instructmove_ros.rig.tracking.track import SAME_COLOR, Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView
 
 _MARGIN = 0.03  # Metres from where the object was to be put.
 
 
-def with_outlines(cloud: PointCloud, tracks: list[Track], scene: SensedScene) -> PointCloud:
-    """The cloud, with more points for each of these objects that has more holes than points."""
-    for track in tracks:
+def with_outlines(
+    cloud: PointCloud, wanted: Sequence[Track], tracks: Sequence[Track], scene: SensedScene
+) -> PointCloud:
+    """The cloud, with more points for each wanted object of a known colour that has many holes."""
+    gates = [_MARGIN / 2 if track.found and not track.is_support else 0 for track in tracks]
+    for track in (track for track in wanted if track.palette is not None):
         filled = [_filled(track, view, scene) for view in scene.views]
         views, pixels = zip(*filled, strict=True)
         measured = np.count_nonzero(track.distance(cloud.points) < _MARGIN / 2)
         if sum(map(len, pixels)) > measured / 2:
             guessed = PointCloud.of(views, pixels, scene.exposures, scene.tables)
-            cloud += guessed[guessed.clearance > _MARGIN]
+            is_free = (guessed.clearance > _MARGIN) & (assign_points(tracks, guessed, gates) < 0)
+            cloud += guessed[is_free]
     return cloud
 
 

@@ -93,9 +93,10 @@ def _evidence(
     depth = view.check_depth(to_local(view.frame, points), error)
     if table is None:  # Within a wrist camera's error, the table would pass for what lay on it.
         return depth.present & (view.heights.ravel()[depth.pixels] > _ABOVE_TABLE), depth.gone
-    if not track.distinct:
-        return depth.present, depth.gone
-    bare = ~table.beside_distinct.ravel()[depth.pixels] & ~depth.hidden
     alike = track.color_distance(view.colors(depth.pixels)) < SAME_COLOR
+    if not track.distinct:  # At the table's depth, only a flat thing's colour shows it.
+        changed = depth.present & ~alike & track.flat
+        return depth.present & ~changed, depth.gone | changed
+    bare = ~table.beside_distinct.ravel()[depth.pixels] & ~depth.hidden
     alike &= table.distinct.ravel()[depth.pixels]
     return depth.present & ~bare, bare | (depth.gone & (track.disturbed | ~alike))

@@ -27,7 +27,7 @@ _STANDING = 0.04  # The lowest point that is seen of a thing on the table.
 _LONGEST_OBJECT = 0.25
 _APART = 0.03  # Any nearer to an arm or to clutter, and points may be a part of that.
 _SMEAR = 0.008  # How far beside an outline its depth may be spoilt.
-MIN_DURATION = 0.25  # Seconds for which a problem must last.
+_MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
 _MAX_DOUBT = 0.015
 _CLOSE_UP = 0.18  # Metres from a wrist camera to the table.
@@ -105,6 +105,7 @@ class SceneMonitor:
             others = [cluster for cluster in seen.clusters if not _is_tracked(cluster, tracks)]
             if self._hands[name].update(replace(seen, clusters=others), grips, scene.time):
                 self._issues[HAND_WARNING] = True
+                self._latch(HAND_WARNING)  # The detector has already waited to be sure.
 
     def check_extra(self, scene: SensedScene, tracks: Sequence[Track], strays: PointCloud) -> None:
         """Warns of an extra object among the points that belong to no track.
@@ -128,7 +129,7 @@ class SceneMonitor:
         """Ends this instant's checks, and returns its warnings."""
         issues, self._issues = self._issues, {}
         self._since = {issue: self._since.get(issue, time) for issue in issues}
-        lasting = [i for i in issues if not self.started or time - self._since[i] >= MIN_DURATION]
+        lasting = [i for i in issues if not self.started or time - self._since[i] >= _MIN_DURATION]
         for issue in lasting:
             if issues[issue]:
                 self._latch(issue)

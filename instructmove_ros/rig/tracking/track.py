@@ -61,7 +61,7 @@ class Track:
         """Whether the cameras see that it is not at `frame`."""
         self.seen_at = -np.inf
         self.touched = False
-        """Whether an arm has been near since it was last seen."""
+        """Whether an arm has been near, or it was still moving, since it was last seen."""
         self.approached_at = -np.inf
         """When an arm, or an object that moves, was last near enough to move it."""
         self.disturbed = False
@@ -75,7 +75,7 @@ class Track:
         self.dangling_since: float | None = None
         """Since when it has hung in a hand, while no wrist camera shows how firmly."""
         self.pinched_by: str | None = None
-        """The arm whose fingers closed at it, and are still there and closed."""
+        """The arm whose fingers last closed at it, until they open."""
         self.grip: Grip | None = None
         self.surface = np.zeros((0, 3))
         """Points seen of it, in its own frame."""

@@ -122,8 +122,9 @@ class Tracker:
                 update_free(track, tracks, scene, own(track), strays[:0])
             else:
                 strays = strays[~update_free(track, tracks, scene, own(track), strays)]
-        for track in near.intersection([*marked, *free]):
-            track.touched = True
+        for track in (*marked, *free):
+            is_moving_unseen = track.moved_at is not None and track.seen_at < scene.time
+            track.touched |= track in near or is_moving_unseen
         lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
         reacquire(lost, tracks, scene, strays)
         detect_grips(tracks, scene)
@@ -150,12 +151,12 @@ class Tracker:
         for track in (track for track in tracks if not track.found):
             # What an arm may have moved before it was ever seen has no known place to start from.
             track.touched |= bool(scene.arms.distance(track.frame[None, :3, 3])[0] < _TOUCH)
-            if track.flat:
+            if track.flat and not track.touched:
                 locate_flat(track, self._flat_points(track, scene, SEARCH_RADIUS / 2))
         gates = [0.007 if track.found else 0 for track in tracks]
         wanted = [track for track in tracks if not (track.found or track.flat or track.touched)]
         left = cloud[assign_points(tracks, cloud, gates) < 0]
-        locate(wanted, with_outlines(left, wanted, scene))
+        locate(wanted, with_outlines(left, wanted, tracks, scene))
 
     def _flat_points(self, track: Track, scene: SensedScene, margin: float) -> PointCloud:
         pixels = [

@@ -11,7 +11,7 @@ from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.scripted.agents import make_expert
 from instructmove_ros.policies.scripted.expert import NoPlanError
 from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
-from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING, MIN_DURATION
+from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.catalog import with_bases
 from instructmove_ros.robot.limiter import Limits
@@ -155,7 +155,7 @@ def test_after_an_outage_the_cameras_get_time_to_find_a_hand(table, robot):
         now = table.world.snapshot()
         if table.world.seconds < 1.5:
             return replace(now, tracked=first)
-        warnings = (HAND_WARNING,) if table.world.seconds >= 1.5 + MIN_DURATION else ()
+        warnings = (HAND_WARNING,) if table.world.seconds >= 1.75 else ()
         return replace(now, tracked=replace(now, warnings=warnings))
 
     table.sense = sense
