@@ -65,6 +65,7 @@ def calibrate(
     from instructmove_ros.rig.calibration.board import parse_square, place_in_words
     from instructmove_ros.rig.calibration.bundle_adjustment import sighted_arms
     from instructmove_ros.rig.calibration.output import check_writable
+    from instructmove_ros.rig.calibration.stands import hung_camera_warnings
 
     if pdf:
         return _write_board(pdf.expanduser(), square)
@@ -84,9 +85,8 @@ def calibrate(
     if square is not None:
         parse_square(square)
     rig = robot_of(job.config)
-    if sighted_arms(rig):
-        return job.run(_WARNING, yes=yes)
-    return job.run(f"{_BY_RULER.format(place_in_words(rig))}\n{_WARNING}", yes=yes)
+    by_ruler = [] if sighted_arms(rig) else [_BY_RULER.format(place_in_words(rig))]
+    return job.run("\n".join([*by_ruler, _WARNING, *hung_camera_warnings(rig)]), yes=yes)
 
 
 def _write_board(path: Path, square: str | None) -> int:

@@ -114,12 +114,13 @@ def _check_tracking(
     from instructmove_ros.cli.tracking_job import TrackingJob
     from instructmove_ros.data.results_folder import new_folder
     from instructmove_ros.rig.tracking_check.report import PICTURE, read_findings
+    from instructmove_ros.tasks.robofollow.cells import is_robofollow
 
     is_real = Backend.named(backend).moves_real_arms
     if not Backend.named(backend).emulates_devices:
         options.refuse_typed(["inject"], "is only for a rehearsal; add --backend emulated")
     job = TrackingJob(rig | {"backend": backend, "inject": inject}, **scene)
-    if is_real and not options.typed(["objects", "task"]):
+    if is_real and not options.typed(["objects"]) and not is_robofollow(job.spec.task):
         raise InstructMoveError("it needs to know your objects; give --objects your inventory")
     _require_none("the rig", _show(job.check_devices(), as_json=as_json))
     click.echo("Starting the cameras. No arm is enabled or moved.", err=True)

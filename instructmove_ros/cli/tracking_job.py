@@ -48,7 +48,7 @@ class TrackingJob:
             listening = values | {ARM.name: arm, FOLLOWER.name: "true"}
             self._processes.append(node(f"{arm}_arm", module, arguments, listening))
         scenes = {"robot": self._config.robot, "workspace": workspace_of(self._config)}
-        self._spec = _scene(Conditions.checked(scenes | {"objects": objects}, ""), task, seed)
+        self.spec = _scene(Conditions.checked(scenes | {"objects": objects}, ""), task, seed)
 
     def check_devices(self) -> Iterator[CheckResult]:
         """`doctor`'s checks of a real rig's arms and cameras, where they find a problem."""
@@ -63,7 +63,7 @@ class TrackingJob:
 
     def run(self, folder: Path, wait: float, seconds: float) -> int:
         """Returns the exit status. If that is 0, the report is in `folder`."""
-        own = {"spec": self._spec.model_dump_json(), "out": str(folder)}
+        own = {"spec": self.spec.model_dump_json(), "out": str(folder)}
         values = self._values | own | {"wait": str(wait), "seconds": str(seconds)}
         module = f"instructmove_ros.nodes.{_CHECKER}"
         checker = replace(node(_CHECKER, module, TRACKING_CHECK_ARGUMENTS, values), finishes=True)

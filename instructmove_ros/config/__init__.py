@@ -20,7 +20,7 @@ from instructmove_ros.config.arms import EMULATED_INTERFACE, ArmsConfig
 from instructmove_ros.config.camera_source import CameraSource
 from instructmove_ros.config.cameras import CamerasConfig
 from instructmove_ros.config.entries import Word, given_keys
-from instructmove_ros.config.poses import Delays, Poses, base_key
+from instructmove_ros.config.poses import LONGEST_DELAY, Delays, Poses, base_key
 from instructmove_ros.config.simulation import EmulationConfig, SimulationConfig
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.robot.cameras import LENSES, Camera
@@ -118,6 +118,7 @@ def load_config(
     config, backend = _read(path, robot), Backend(backend)
     if backend.has_drivers and load_robot(config.robot).driver is None:
         raise InstructMoveError(f"{config.robot} has no driver, and needs backend:=sim")
+    _refuse_unusable_delays(config, backend, path)
     changes: dict[str, Any] = {}
     if not backend.has_drivers:
         own = config.simulation
@@ -221,6 +222,22 @@ def _read(path: Path | None, robot: str | None) -> Config:
         raise InstructMoveError(f"{path} describes {config.robot}, and not {robot}; name only one")
     _refuse_other_lenses(config, path)
     return config
+
+
+def _refuse_unusable_delays(config: Config, backend: Backend, path: Path | None) -> None:
+    """`calibrate` writes no delay that a real rig refuses."""
+    for name, delay in config.poses.delays.entries.items():
+        if backend.has_drivers and delay > LONGEST_DELAY:
+            raise InstructMoveError(
+                f"{path}: poses.delays.{name} is {delay:g} s, and only {LONGEST_DELAY:g} s can be "
+                "allowed for; remove it, and `instructmove calibrate` will measure it"
+            )
+    for name, delay in config.emulation.poses.delays.entries.items():
+        if backend.emulates_devices and delay < 0:
+            raise InstructMoveError(
+                f"{path}: emulation.poses.delays.{name} is {delay:g} s, and an emulated picture "
+                "cannot be newer than its stamp; give 0 or more"
+            )
 
 
 def _refuse_other_lenses(config: Config, path: Path) -> None:

@@ -17,6 +17,9 @@ from instructmove_ros.utils.paths import beside
 from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
+LONGEST_DELAY = 0.25
+"""Seconds. No more is allowed for, though up to a second is measured, and emulated."""
+
 _Metres = Annotated[float, Field(ge=-3, le=3)]
 _Pixels = Annotated[int, Field(ge=16, le=8192)]
 _FocalLength = Annotated[float, Field(ge=4, le=50_000)]

@@ -87,7 +87,7 @@ class Calibrator(SessionNode):
         calibrated = robot_of(config, poses)
         meters = {name: recording.meter(calibrated, name) for name in calibrated.cameras}
         print(*delay_summary(meters), sep="\n")
-        poses = poses.model_copy(update={"delays": stored_delays(meters)})
+        poses = poses.model_copy(update={"delays": stored_delays(config.poses.delays, meters)})
         try:
             if self._captures:
                 scenery = self._capture(calibrated, found.board)

@@ -44,10 +44,11 @@ class WatcherNode(BaseNode):
         # A calibration does not measure the base of an arm that carries no camera.
         measured = sighted_arms(robot_of(config)) if poses.residual is not None else []
         calibrated = len(measured) == len(robot.arms)
-        self._table = TableWatch(robot, calibrated=calibrated)
+        checks_joints = parse_bool(values, "check_joints")
+        self._table = TableWatch(robot, calibrated=calibrated, trusts_joints=checks_joints)
         exact = backend_of(values).emulates_devices and poses == config.emulation.poses
         joints = JointCheck(robot, self._table.delays, calibrated=exact or calibrated)
-        self._joints = joints if parse_bool(values, "check_joints") else None
+        self._joints = joints if checks_joints else None
         self._is_blind = self._table.blindness is not None
         self._watches_hands = (
             parse_bool(values, "watch_hands") and not config.cameras.allow_unwatched
@@ -73,10 +74,9 @@ class WatcherNode(BaseNode):
             return Health(WARN, f"sees neither hands nor obstacles, since {NO_TABLE_CAMERA}")
         if not self._watches_hands:
             return Health(WARN, "does not stop the robot for a hand, since watch_hands is false")
-        if self._late:
-            return Health(WARN, "; ".join(self._late))
         hazard = self._hazard if time.monotonic() < self._checked_at + _SILENCE else _WAITING
-        return Health(OK if hazard in (None, HAND) else WARN, hazard or "sees no hand")
+        level = OK if hazard in (None, HAND) and not self._late else WARN
+        return Health(level, "; ".join(filter(None, (hazard, *self._late))) or "sees no hand")
 
     def _check(self, snapshot: Snapshot, now: float) -> None:
         before, self._hazard, self._checked_at = self._hazard, self._table.check(snapshot), now

@@ -1,11 +1,13 @@
 """The recent past, from which images that are older than their stamps are drawn."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
+from sim_bridge.capsule import Capsule
 
 _LENGTH = 256  # Over a second at the arms' 200 Hz.
 
@@ -15,9 +17,16 @@ class History:
 
     def __init__(self) -> None:
         self._snapshots: deque[Snapshot] = deque(maxlen=_LENGTH)
+        self._person: deque[tuple[int, Sequence[Capsule]]] = deque(maxlen=_LENGTH)
 
-    def add(self, snapshot: Snapshot) -> None:
+    def add(self, snapshot: Snapshot, person: Sequence[Capsule] = ()) -> None:
+        self._person.append((snapshot.stamp, person))
         self._snapshots.append(snapshot)
+
+    def person_before(self, stamp: int, seconds: float) -> Sequence[Capsule]:
+        """The person at the step that is nearest to so long before `stamp`."""
+        stamp -= round(seconds * NANOSECONDS)
+        return min(self._person.copy(), key=lambda step: abs(step[0] - stamp))[1]
 
     def before(self, stamp: int, seconds: float) -> Snapshot:
         """The scene so long before `stamp`, interpolated. Before the first, nothing moved."""

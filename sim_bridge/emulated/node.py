@@ -83,8 +83,7 @@ class Emulator(BaseNode):
             self._move_hands()
             unanswered = self._change_scene() or unanswered
             snapshot = self._arms.step(min(max(now - last, 1e-4), _MAX_STEP), clock.now())
-            self._renderer.person = self._person.step(now - last)
-            self._renderer.show(self._objects, snapshot)
+            self._renderer.show(self._objects, snapshot, self._person.step(now - last))
             last = now
             if unanswered and self._renderer.shown is self._objects:
                 self.send(interface.SCENE, messages.header(snapshot.stamp, unanswered.name))

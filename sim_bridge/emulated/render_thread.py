@@ -35,7 +35,6 @@ class RenderThread:
         seeded = np.random.default_rng(0).uniform(*_DELAYS, len(robot.cameras)).tolist()
         self._delays = dict(zip(robot.cameras, seeded, strict=True))
         self._delays |= config.emulation.poses.delays.entries
-        self.person: Sequence[Capsule] = ()
         self.frames = 0
         self.shown: Sequence[SceneObject] | None = None
         """The objects in the latest frames."""
@@ -44,10 +43,12 @@ class RenderThread:
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def show(self, objects: Sequence[SceneObject], snapshot: Snapshot) -> None:
-        """Takes a scene's objects and their latest snapshot."""
+    def show(
+        self, objects: Sequence[SceneObject], snapshot: Snapshot, person: Sequence[Capsule] = ()
+    ) -> None:
+        """Takes a scene's objects, their latest snapshot, and the person at that moment."""
         history = self._view[1] if self._view and self._view[0] is objects else History()
-        history.add(snapshot)
+        history.add(snapshot, person)
         self._view = objects, history, snapshot.stamp
 
     def check(self) -> None:
@@ -76,7 +77,8 @@ class RenderThread:
                     renderer = Renderer(self._robot, objects, resolution, settings, fixtures)
                 for name in self._robot.cameras:
                     then = history.before(last, self._delays[name])
-                    image = renderer.draw(then, [name], self.person).images[name]
+                    person = history.person_before(last, self._delays[name])
+                    image = renderer.draw(then, [name], person).images[name]
                     self._cameras.push(name, image, last, image_motion(self._robot, name, then))
                 self.frames, self.shown = self.frames + 1, objects
         except InstructMoveError as error:

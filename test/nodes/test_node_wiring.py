@@ -178,6 +178,19 @@ def test_a_blind_watcher_is_a_hazard_unless_it_is_told_not_to_watch(
     assert node.health().level == WARN
 
 
+@pytest.mark.parametrize("checks", [True, False])
+def test_the_watcher_trusts_the_joints_only_where_it_checks_them(unplugged, checks):
+    node = unplugged(WatcherNode, backend="emulated", check_joints=str(checks).lower())
+    assert node._table._trusts_joints == checks  # noqa: SLF001
+
+
+def test_a_late_wrist_camera_does_not_hide_the_watchers_hazard(unplugged, robot):
+    node = unplugged(WatcherNode, backend="emulated")
+    node._table.delays.meters["left_wrist"] = SimpleNamespace(excessive=0.8)  # noqa: SLF001
+    node._check(Snapshot(1, robot.home, 0 * robot.home, {}), time.monotonic())  # noqa: SLF001
+    assert "a hand would not be seen; the left_wrist camera's pictures" in node.health().summary
+
+
 @pytest.mark.parametrize(("allowed", "hazard"), [("false", "no fixed camera"), ("true", "")])
 def test_a_rig_without_depth_stands_still_unless_it_may_move_unwatched(
     unplugged, tmp_path, allowed, hazard

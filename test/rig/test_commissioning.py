@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from calibration import perturbed
 
+from instructmove_ros.cli.calibrate import calibrate
+from instructmove_ros.cli.rig_job import RigJob
 from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.calibration.identity import Identity, identify
@@ -185,6 +187,21 @@ class Typist:
 
 def dialogue(*lines):
     return Dialogue(survey.new_logbook(None, "real"), Typist(*lines), iter(range(9999)).__next__)
+
+
+@pytest.mark.parametrize(("x", "is_named"), [(0.68, True), (0.9, False)])
+def test_a_camera_with_no_room_for_a_stand_is_named_before_asking(
+    tmp_path, monkeypatch, x, is_named
+):
+    (file := tmp_path / "rig.yaml").write_text(f"poses: {{overhead: {{position: [{x}, 0, 0.6]}}}}")
+    log, shown = survey.new_logbook(file, "real"), []
+    with pytest.raises(RefusalError):
+        survey.prepare(log, log.config.arms, Dialogue(log, Typist("no"), lambda: 0))
+    monkeypatch.setattr(RigJob, "run", lambda _, warning, **__: shown.append(warning))
+    words = ["--backend", "emulated", "--config", str(file), "--out", str(tmp_path / "poses.yaml")]
+    calibrate.main(words, standalone_mode=False)
+    for text in (log.answers[-1][0], shown[0]):
+        assert ("The overhead camera is taken to hang from above" in text) == is_named
 
 
 def test_only_a_yes_moves_an_arm():

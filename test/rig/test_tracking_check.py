@@ -12,11 +12,13 @@ import pytest
 
 from instructmove_ros import interface
 from instructmove_ros.backends import Backend
+from instructmove_ros.cli.tracking_job import TrackingJob
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose
+from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.rig.health import ERROR
 from instructmove_ros.rig.tracking_check.observation import Observation
 from instructmove_ros.rig.tracking_check.report import PICTURE, Report, read_findings
@@ -312,6 +314,7 @@ def test_without_the_table_camera_or_the_arms_it_ends_with_the_cause():
         ("--tracking --name-buses", "cannot go with --name-buses"),
         ("--tracking --backend sim --inject x", "only for a rehearsal"),
         ("--tracking", "give --objects your inventory"),
+        ("--tracking --task pick_category", "give --objects your inventory"),
         ("--tracking --config webcam.yaml", "no fixed camera has depth"),
         ("--tracking --objects one.csv", "nor is another task possible"),
     ],
@@ -324,6 +327,13 @@ def test_what_cannot_work_is_refused_before_anything_starts(tmp_path, monkeypatc
     with pytest.raises((InstructMoveError, click.UsageError), match=cause):
         command("doctor", *words.split())
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_robofollow_scene_needs_no_inventory(monkeypatch):
+    problem = CheckResult("problem", "left", "it is off")
+    monkeypatch.setattr(TrackingJob, "check_devices", lambda _: [problem])
+    with pytest.raises(InstructMoveError, match="the rig has 1 problem"):
+        command("doctor", "--tracking", "--task", "robofollow/1/L0")
 
 
 @pytest.mark.long

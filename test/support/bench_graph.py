@@ -28,7 +28,9 @@ class BenchGraph:
     def __init__(self, rig, config, robot, leaders):
         self._rig, self._bench, self._config, self._robot = rig, rig.bench, config, robot
         self._queues, self._guards, self._ticks = defaultdict(dict), {}, 0
-        self._watch = robot.table_camera and TableWatch(robot, calibrated=False)
+        self._watch = robot.table_camera and TableWatch(
+            robot, calibrated=False, trusts_joints=False
+        )
         for name in robot.arms:
             driver = self._bench.followers[name] = Follower(name, config, self._bench.clock)
             heard = WatcherReports(lambda topic, name=name: self.receive(topic, 30, name), config)

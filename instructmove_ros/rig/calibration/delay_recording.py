@@ -18,6 +18,7 @@ _MOST_PICTURES = 600  # For each camera: 40 s of motion or more.
 _LEAST_PERIOD = NANOSECONDS // 20
 _AHEAD = round(-CANDIDATES[0] * NANOSECONDS)  # Of the readings that a picture needs.
 _TOO_OLD = 2 * NANOSECONDS
+_ERROR = 0.008  # Seconds by which a delay of zero may be mismeasured.
 
 
 class DelayRecording:
@@ -53,10 +54,12 @@ class DelayRecording:
         return meter
 
 
-def stored_delays(meters: Mapping[str, DelayMeter]) -> Delays:
-    """Those that were measured, and can be allowed for."""
-    settled = {name: round(m.estimate, 3) + 0 for name, m in meters.items() if m.is_settled}
-    return Delays.checked(settled, "delays")
+def stored_delays(configured: Delays, meters: Mapping[str, DelayMeter]) -> Delays:
+    """Those that were measured and can be allowed for, and otherwise the configured ones."""
+    settled = {name: round(m.estimate, 3) for name, m in meters.items() if m.is_settled}
+    # The emulator takes this file too, but no negative delay.
+    settled |= {name: 0 for name, delay in settled.items() if -_ERROR < delay <= 0}
+    return Delays.checked(configured.entries | settled, "delays")
 
 
 def delay_summary(meters: Mapping[str, DelayMeter]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from instructmove_ros.config import load_config
 from instructmove_ros.config.arms import ArmsConfig, leader_role
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.rig.calibration.stands import hung_camera_warnings
 from instructmove_ros.rig.commissioning.dialogue import Dialogue
 from instructmove_ros.rig.commissioning.logbook import Logbook, judged
 from instructmove_ros.rig.drivers.can_checks import arm_name
@@ -56,13 +57,12 @@ def prepare(log: Logbook, arms: ArmsConfig, dialogue: Dialogue) -> None:
     """Reads the folded arms, and asks before they are enabled. Raises unless they may be."""
     names = log.robot.arms
     sides = " Left and right are as you then see them." * (len(names) > 1)
-    dialogue.agrees(
-        "enable",
-        "",
+    text = (
         "Clear the table and every gripper. Each follower must be folded and face forward. Stand "
         f"behind, out of reach, with a hand near the power switch.{sides} The motors will now be "
-        "enabled, which should move nothing.",
+        "enabled, which should move nothing."
     )
+    dialogue.agrees("enable", "", " ".join([*hung_camera_warnings(log.robot), text]))
     poses = {side: read_pose(arms.interface, arms.buses[side]) for side in names}
     buses = log.config.arms.buses
     log.poses["folded"] = {buses[side]: pose.tolist() for side, pose in poses.items()}

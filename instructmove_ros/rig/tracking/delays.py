@@ -4,14 +4,12 @@ from collections import deque
 
 import numpy as np
 
+from instructmove_ros.config.poses import LONGEST_DELAY
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking.delay_fit import Sighting, misfits
 from instructmove_ros.rig.tracking.delay_history import StateHistory
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-
-LONGEST_DELAY = 0.25
-"""Seconds. No more is allowed for, though up to a second is measured."""
 
 CANDIDATES = np.hstack([range(-70, 260, 10), range(275, 500, 25), range(500, 1001, 50)]) / 1000
 """The delays that are tried, in seconds."""

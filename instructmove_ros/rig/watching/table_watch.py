@@ -26,8 +26,10 @@ _NO_BOXES = np.zeros((0, 4, 4)), np.zeros((0, 3))
 class TableWatch:
     """The check for hands and obstacles. It needs no spec, and only rough poses."""
 
-    def __init__(self, robot: Robot, *, calibrated: bool) -> None:
-        self._robot = robot
+    def __init__(self, robot: Robot, *, calibrated: bool, trusts_joints: bool = True) -> None:
+        """Swapped buses or a wrong sign look like late pictures, so unless it `trusts_joints`,
+        those are no hazard. Commissioning and calibration must move to find such faults."""
+        self._robot, self._trusts_joints = robot, trusts_joints
         self.blindness = None if robot.table_camera else BLIND
         """Why no image will ever be checked, on a rig for which that is so."""
         self.delays = CameraDelays(robot)
@@ -49,6 +51,8 @@ class TableWatch:
         view = CameraView.of(camera, snapshot.images[camera.name], camera.mount.matrix)
         if np.count_nonzero(view.depth) < _MIN_VALID * view.depth.size:
             return f"the {camera.name} camera is covered, so a hand would not be seen"
+        if self._trusts_joints and self.delays.meters[camera.name].excessive:
+            return f"the {camera.name} camera's pictures are too late, so a hand would not be seen"
         if not self._level(view, time):
             return (
                 f"the {camera.name} camera does not find the table, so a hand would not be seen "

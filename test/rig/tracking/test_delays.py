@@ -1,13 +1,16 @@
 """Pictures that are older than their stamps: measuring the delay, and allowing for it."""
 
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from noisy_rig import NoisyRig
 
 from instructmove_ros.config import Config, load_config, robot_of
+from instructmove_ros.config.poses import Delays
 from instructmove_ros.data.streams import sensor_messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.rig.calibration.delay_recording import (
@@ -17,13 +20,17 @@ from instructmove_ros.rig.calibration.delay_recording import (
 )
 from instructmove_ros.rig.calibration.joint_history import JointHistory
 from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.delays import DelayMeter
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
+from instructmove_ros.rig.watching.reports import HAND
 from instructmove_ros.rig.watching.table_watch import TableWatch
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import CONTROL_PERIOD_NS
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
+from sim_bridge.emulated import render_thread
 from sim_bridge.world import FIRST_STAMP
+from support.processes import eventually
 from support.scenes import spec_for
 
 DELAYS = {"overhead": 0.185, "left_wrist": 0.0, "right_wrist": 0.075}
@@ -101,6 +108,35 @@ def test_the_watcher_takes_no_late_arm_for_a_hand(swing):
     assert measured(watch.delays) == pytest.approx(DELAYS, abs=0.015)
 
 
+def test_the_watcher_stops_the_robot_for_pictures_that_are_too_late(swing):
+    rig, frames = swing
+    watch = TableWatch(rig.robot, calibrated=True)
+    late = (
+        replace(frame, images={"overhead": frames[max(index - 4, 0)].images["overhead"]})
+        for index, frame in enumerate(frames)
+    )
+    hazard = "the overhead camera's pictures are too late, so a hand would not be seen"
+    assert hazard in map(watch.check, late)
+
+
+def test_a_wrong_sign_does_not_stop_the_commissioning_that_is_to_find_it(swing):
+    rig, frames = swing
+    watch = TableWatch(rig.robot, calibrated=False, trusts_joints=False)
+    hazards = {watch.check(replace(f, state=2 * rig.robot.home - f.state)) for f in frames[:24]}
+    assert watch.delays.meters["overhead"].excessive
+    assert hazards <= {None, HAND}
+
+
+def test_calibration_keeps_a_delay_that_it_did_not_measure():
+    meters = {
+        "overhead": DelayMeter(),
+        "left_wrist": SimpleNamespace(is_settled=True, estimate=0.03),
+        "right_wrist": SimpleNamespace(is_settled=True, estimate=-0.002),
+    }
+    stored = stored_delays(Delays(overhead=0.2, left_wrist=0.1), meters)
+    assert stored.entries == {"overhead": 0.2, "left_wrist": 0.03, "right_wrist": 0}
+
+
 def test_calibration_finds_delays_from_colour_alone_and_stores_no_guess(swing):
     rig, frames = swing
     recording, histories = DelayRecording(), {name: JointHistory() for name in rig.robot.arms}
@@ -114,7 +150,7 @@ def test_calibration_finds_delays_from_colour_alone_and_stores_no_guess(swing):
             recording.add(camera, CameraImage(color), frame.stamp, histories)
     meters = {name: recording.meter(rig.robot, name) for name in DELAYS}
     expected = {name: DELAYS[name] for name in ("overhead", "left_wrist")}
-    assert stored_delays(meters).entries == pytest.approx(expected, abs=0.01)
+    assert stored_delays(Delays(), meters).entries == pytest.approx(expected, abs=0.01)
     assert "Delay of right_wrist: not measured" in list(delay_summary(meters))[2]
 
 
@@ -144,3 +180,37 @@ def test_stored_delays_reach_the_cameras_of_a_rig_but_not_of_a_simulation(tmp_pa
     for delays, problem in (({"overhead": 80}, "delays.overhead"), ({"overhed": 0.08}, "overhed")):
         with pytest.raises(InstructMoveError, match=problem):
             Config.checked({"poses": {"delays": delays}}, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "backend", "refusal"),
+    [
+        ("poses: {delays: {overhead: 0.6}}", "real", "poses.delays.overhead is 0.6 s.*remove it"),
+        ("poses: {delays: {overhead: 0.25, left_wrist: -0.07}}", "real", None),
+        ("emulation: {poses: {delays: {overhead: 0.6}}}", "emulated", None),
+        ("emulation: {poses: {delays: {overhead: -0.05}}}", "emulated", "give 0 or more"),
+        ("emulation: {poses: {delays: {overhead: -0.05}}}", "real", None),
+    ],
+)
+def test_a_delay_that_would_not_take_effect_is_refused(tmp_path, text, backend, refusal):
+    (path := tmp_path / "rig.yaml").write_text(text)
+    with pytest.raises(InstructMoveError, match=refusal) if refusal else nullcontext():
+        load_config(path, backend)
+
+
+def test_the_emulated_person_is_as_late_as_each_camera(robot, monkeypatch):
+    drawn = {}
+
+    def draw(snapshot, cameras, person):
+        drawn[cameras[0]] = snapshot.stamp, person
+        return SimpleNamespace(images=dict.fromkeys(cameras))
+
+    renderer = SimpleNamespace(draw=draw, close=lambda: None)
+    monkeypatch.setattr(render_thread, "Renderer", lambda *_: renderer)
+    config = Config.checked({"emulation": {"poses": {"delays": DELAYS}}}, "")
+    cameras, objects = SimpleNamespace(push=lambda *_: None), []
+    expected = {name: round((2 - delay) * NANOSECONDS) for name, delay in DELAYS.items()}
+    with closing(render_thread.RenderThread(robot, config, cameras, ())) as thread:
+        for stamp in range(NANOSECONDS, 2 * NANOSECONDS + 1, NANOSECONDS // 200):
+            thread.show(objects, Snapshot(stamp, robot.home, 0 * robot.home, {}), [stamp])
+        eventually(lambda: drawn == {name: (at, [at]) for name, at in expected.items()}, 5)
