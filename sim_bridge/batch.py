@@ -156,9 +156,9 @@ def _record(
     ):
         for step in steps:
             snapshot = renderer.draw(step.snapshot, robot.cameras)
-            video.add(snapshot.images[name].color for name in robot.cameras)
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):
                 writer.write(topic, data)
+            video.add(writer.jpegs.items())
             if step.action is not None:
                 for topic, data in command_messages(robot, snapshot.stamp, step.action):
                     writer.write(topic, data)

@@ -36,6 +36,7 @@ from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.objects.library import load, open_library, sources_for_digest
 from instructmove_ros.policies.remote.key_maps import load_layout, openpi_presets
+from instructmove_ros.rig.tracking_check.report import read_findings
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.scenery import SceneryFolder
 from instructmove_ros.tasks.sampling import make_spec
@@ -71,6 +72,7 @@ STORED = {
     "objects/inventory/twins.py": ["specs.jsonl"],
     "objects/store.py": ["library/assets/brick.npz"],
     "policies/remote/key_maps.py": ["typed/layout.yaml"],
+    "rig/tracking_check/report.py": ["tracking-check/findings.jsonl"],
     "robot/scenery.py": ["scenery/scenery.json"],
     "tasks/spec.py": ["specs.jsonl"],
     "utils/parallel/shards.py": ["sharded/shards/terms.json"],
@@ -116,6 +118,11 @@ def test_every_format_number_has_a_sample():
             for newest, sample in zip(numbers, samples, strict=True):
                 for number in range(1, int(newest) + 1):
                     assert (SAMPLES.with_name(f"format-{number}") / sample).is_file()
+
+
+def test_a_tracking_checks_findings_open():
+    stored = lines(SAMPLES / "tracking-check/findings.jsonl")
+    assert [{"format": 1, **vars(f)} for f in read_findings(SAMPLES / "tracking-check")] == stored
 
 
 def test_specs_open_and_their_seeds_give_the_same_scenes():

@@ -9,7 +9,7 @@ from instructmove_ros.geometry import to_local, to_parent
 from instructmove_ros.objects import library
 from instructmove_ros.policies.scripted.expert import Expert
 from instructmove_ros.robot.limiter import Limits
-from sim_bridge.model import visual
+from sim_bridge.model import room, visual
 from sim_bridge.renderer import Renderer
 from sim_bridge.world import World
 from support.scenes import spec_for
@@ -151,7 +151,9 @@ def test_home_returns_both_arms_and_leaves_the_grippers(backend, robot):
     assert not backend.homing
 
 
-def test_smooth_averages_a_picture_of_twice_the_size_and_blends_no_depth(robot):
+def test_smooth_averages_a_picture_of_twice_the_size_and_blends_no_depth(robot, monkeypatch):
+    add_table = room._add_table  # So that both qualities draw the table's texture alike.
+    monkeypatch.setattr(room, "_add_table", lambda *given: add_table(*given[:-1], "smooth"))
     objects = spec_for("pick_category", 1).objects
     smooth = draw(robot, objects, (160, 120)).images
     fast, large = (draw(robot, objects, size, quality="fast") for size in ((160, 120), (320, 240)))

@@ -41,10 +41,10 @@ class VideoWriter:
         rate = CONTROL_RATE // _FRAME_STRIDE
         self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
 
-    def add(self, images: Iterable[Array]) -> None:
-        """Takes one control step's images. It reads only those of the steps that it shows."""
+    def add(self, jpegs: Iterable[Message]) -> None:
+        """Takes one control step's images, as the recording stores them."""
         if self._steps % _FRAME_STRIDE == 0:
-            frame = np.hstack([_tile(image) for image in images])
+            frame = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
             if self._steps == 0:
                 self._stream.height, self._stream.width = frame.shape[:2]
                 poster = cv2.imencode(".jpg", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1]
@@ -70,7 +70,7 @@ def write_video(episode: EpisodeReader, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
     with closing(VideoWriter(path)) as video:
         for jpegs in _views(episode):
-            video.add(messages.read_image(*jpeg) for jpeg in jpegs)
+            video.add(jpegs)
         video.finish()
 
 

@@ -47,6 +47,8 @@ class EpisodeWriter:
         self._may_be_led = mode not in ("batch", "demonstrations")
         self.lost: Counter[str] = Counter()
         """Messages that will not be in the file, by topic."""
+        self.jpegs: dict[Topic, bytes] = {}
+        """The latest colour image of each camera, as it is stored."""
         metadata = {
             "format": str(FORMAT),
             "start": str(start),
@@ -68,6 +70,7 @@ class EpisodeWriter:
             pixels = cv2.cvtColor(messages.read_image(topic, data), cv2.COLOR_RGB2BGR)
             _, jpeg = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))
             topic, data = interface.compressed_color(camera), messages.jpeg(stamp, camera, jpeg)
+            self.jpegs[topic] = data
         elif topic == interface.HANDOVER:
             who = messages.decode(topic, data).frame_id
             self._add(interface.CONTROL, stamp, messages.text(who))

@@ -129,9 +129,8 @@ class CameraView:
         focal, middle = (intrinsics.fx, intrinsics.fy), (intrinsics.cx, intrinsics.cy)
         centers = local[:, :2] / ranges[:, None] * focal + middle
         pixels = np.rint(centers[:, None] + reach[:, None, None] * _RING).astype(np.intp)
-        inside: Array = ((pixels >= 0) & (pixels < (intrinsics.width, intrinsics.height))).all(
-            axis=2
-        )
+        within = (pixels >= 0) & (pixels < (intrinsics.width, intrinsics.height))
+        inside = within[..., 0] & within[..., 1]
         flat = (pixels[..., 1] * intrinsics.width + pixels[..., 0]) * inside
         seen = self.depth.ravel()[flat] * inside
         beyond = seen - ranges[:, None]
