@@ -1,8 +1,6 @@
 """The command that checks a real rig."""
 
-import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from functools import partial
 from importlib.metadata import entry_points
 from itertools import chain
@@ -144,7 +142,7 @@ def _show(checks: Iterable["CheckResult"], *, as_json: bool) -> int:
         problems += check.level == "problem"
         level = click.style(f"{check.level:8}", fg=_COLORS[check.level])
         line = f"{level} {check.subject}: {' '.join(check.text.splitlines())}"
-        click.echo(json.dumps({"format": 1, **asdict(check)}) if as_json else line)
+        click.echo(check.as_json() if as_json else line)
     return problems
 
 

@@ -72,7 +72,7 @@ STORED = {
     "objects/inventory/twins.py": ["specs.jsonl"],
     "objects/store.py": ["library/assets/brick.npz"],
     "policies/remote/key_maps.py": ["typed/layout.yaml"],
-    "rig/tracking_check/report.py": ["tracking-check/findings.jsonl"],
+    "rig/drivers/check_result.py": ["tracking-check/findings.jsonl"],
     "robot/scenery.py": ["scenery/scenery.json"],
     "tasks/spec.py": ["specs.jsonl"],
     "utils/parallel/shards.py": ["sharded/shards/terms.json"],

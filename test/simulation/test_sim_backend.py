@@ -152,7 +152,8 @@ def test_home_returns_both_arms_and_leaves_the_grippers(backend, robot):
 
 
 def test_smooth_averages_a_picture_of_twice_the_size_and_blends_no_depth(robot, monkeypatch):
-    add_table = room._add_table  # So that both qualities draw the table's texture alike.
+    # So that both qualities draw the table's texture alike.
+    add_table = room._add_table  # noqa: SLF001
     monkeypatch.setattr(room, "_add_table", lambda *given: add_table(*given[:-1], "smooth"))
     objects = spec_for("pick_category", 1).objects
     smooth = draw(robot, objects, (160, 120)).images

@@ -1,6 +1,7 @@
 """One finding of `instructmove doctor`."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 
@@ -11,3 +12,6 @@ class CheckResult:
     level: Literal["ok", "warning", "problem"]
     subject: str
     text: str
+
+    def as_json(self) -> str:
+        return json.dumps({"format": 1, **asdict(self)})

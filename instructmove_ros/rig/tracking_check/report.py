@@ -1,7 +1,6 @@
 """The check's report: its findings and its picture, and the folder that holds them."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import cv2
@@ -41,8 +40,7 @@ class Report:
             picture = draw(self._seen, self._views, self._objects)
             with open_atomic(folder / PICTURE) as file:
                 file.write(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
-        lines = (json.dumps({"format": 1, **asdict(each)}) + "\n" for each in self.findings)
-        write_atomic(folder / FINDINGS, lines)
+        write_atomic(folder / FINDINGS, (each.as_json() + "\n" for each in self.findings))
 
 
 def read_findings(folder: Path) -> list[Finding]:
