@@ -12,6 +12,7 @@ from instructmove_ros.rig.tracking.track import SAME_COLOR, Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView
 
 _MARGIN = 0.03  # Metres from where the object was to be put.
+_ENOUGH = 15_000  # Points for each square metre of its largest side, about a quarter of all.
 
 
 def with_outlines(
@@ -20,9 +21,11 @@ def with_outlines(
     """The cloud, with more points for each wanted object of a known colour that has many holes."""
     gates = [_MARGIN / 2 if track.found and not track.is_support else 0 for track in tracks]
     for track in (track for track in wanted if track.palette is not None):
+        measured = np.count_nonzero(track.distance(cloud.points) < _MARGIN / 2)
+        if measured > _ENOUGH * np.sort(track.size)[1:].prod():
+            continue  # The holes around it may be in a wall of its colour.
         filled = [_filled(track, view, scene) for view in scene.views]
         views, pixels = zip(*filled, strict=True)
-        measured = np.count_nonzero(track.distance(cloud.points) < _MARGIN / 2)
         if sum(map(len, pixels)) > measured / 2:
             guessed = PointCloud.of(views, pixels, scene.exposures, scene.tables)
             is_free = (guessed.clearance > _MARGIN) & (assign_points(tracks, guessed, gates) < 0)

@@ -31,6 +31,7 @@ from instructmove_ros.tasks.spec import SceneObject
 _GATE = 0.02  # How far from an object's box a point may be assigned to it.
 _TOUCH, _MAY_TOUCH = 0.012, 0.04  # From the surface that was seen, which is not all of it.
 _SETTLING = 0.6  # Seconds after a touch in which an object may yet topple.
+_NARROW = 0.05  # A flat object that is no wider, such as a pen, is found as any other is.
 _JITTER = 0.008  # Of the points of a thing that lies still.
 _GRACE = 0.3  # Seconds for which an object that may have been moved is still reported.
 
@@ -154,7 +155,8 @@ class Tracker:
             if track.flat and not track.touched:
                 locate_flat(track, self._flat_points(track, scene, SEARCH_RADIUS / 2))
         gates = [0.007 if track.found else 0 for track in tracks]
-        wanted = [track for track in tracks if not (track.found or track.flat or track.touched)]
+        wanted = [track for track in tracks if not (track.found or track.touched)]
+        wanted = [track for track in wanted if not track.flat or min(track.size[:2]) < _NARROW]
         left = cloud[assign_points(tracks, cloud, gates) < 0]
         locate(wanted, with_outlines(left, wanted, tracks, scene))
 
