@@ -59,8 +59,8 @@ bench-scores: $(READY) $(LEROBOT)/ready
 	$(BIN)/python benchmarks/strategies.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
-	$(BIN)/python benchmarks/tracking.py --robofollow 0
-	$(BIN)/python benchmarks/tracking.py --instructmove 0 --first-seed 20000
+	$(BIN)/python benchmarks/tracking.py --first-seed 20000
+	$(BIN)/python benchmarks/camera_delay.py
 	$(BIN)/python benchmarks/markers.py
 	$(BIN)/python benchmarks/hands.py
 	$(BIN)/python benchmarks/joint_check.py
