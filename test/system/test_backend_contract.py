@@ -83,7 +83,8 @@ def test_the_same_topics_carry_the_same_things(rig, robot):
             f"{camera}_color_optical_frame"
         }
         assert rig.latest(f"cameras/{camera}/pose", PoseStamped).header.frame_id == "world"
-        assert np.median(table_heights(rig, camera)) == pytest.approx(0, abs=0.003)
+        warp = 0 if rig.driver == "sim_bridge" else 0.004  # Of the sensor model's D405.
+        assert np.median(table_heights(rig, camera)) == pytest.approx(0, abs=0.003 + warp)
         assert (
             abs(
                 color.header.stamp.sec

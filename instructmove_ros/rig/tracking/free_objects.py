@@ -43,6 +43,7 @@ def update_free(
     track.dangling_since = (track.dangling_since or scene.time) if held and drop else None
     present, gone = scene.visibility(track, fixed_only=bool(scene.tables) and not track.disturbed)
     vanished = gone > 0.2 and gone > 0.6 * present
+    track.gone_share = gone
     track.vanished_at = (track.vanished_at or scene.time) if vanished else None
     if not track.disturbed and scene.time - (track.vanished_at or scene.time) < _SURELY_GONE:
         if not vanished and (present > _SOME or (scene.tables and not track.gone)):

@@ -12,7 +12,7 @@ from instructmove_ros.rig.tracking.track import SAME_COLOR, Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView
 
 _MARGIN = 0.03  # Metres from where the object was to be put.
-_ENOUGH = 15_000  # Points for each square metre of its largest side, about a quarter of all.
+_ENOUGH = 35_000  # Points for each square metre of its largest side, about half of all.
 
 
 def with_outlines(

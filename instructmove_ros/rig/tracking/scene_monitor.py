@@ -21,6 +21,7 @@ from instructmove_ros.tasks.layout import SPAWN_AREA
 
 HAND_WARNING = "a hand or something else reaches into the scene"
 EXTRA_OBJECT_WARNING = "there is an object on the table that is not in the scene"
+_BUMP_WARNING = "several objects moved by themselves, so the table or a camera was bumped"
 
 _AREA = np.add(SPAWN_AREA, [[-0.05], [0.05]])  # What stands outside it is clutter.
 _STANDING = 0.04  # The lowest point that is seen of a thing on the table.
@@ -29,6 +30,7 @@ _APART = 0.03  # Any nearer to an arm or to clutter, and points may be a part of
 _SMEAR = 0.008  # How far beside an outline its depth may be spoilt.
 _MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
+_TOGETHER, _SHIFTED = 1.0, 0.12  # Seconds between moves, and the share of a surface that has left.
 _MAX_DOUBT = 0.015
 _CLOSE_UP = 0.18  # Metres from a wrist camera to the table.
 _MISCALIBRATED = 0.02, np.radians(2.5)
@@ -44,6 +46,7 @@ class SceneMonitor:
         self._at_start: dict[str, Array] = {}
         self._since: dict[str, float] = {}
         self._issues: dict[str, bool] = {}  # This instant's warnings, and whether each latches.
+        self._moved_alone: dict[Track, float] = {}
         self._latched: list[str] = []
         self.started = False
         self.suspicious = False
@@ -89,10 +92,19 @@ class SceneMonitor:
             if is_timed and len(near) > 100 and (near > 0).mean() > 0.3:
                 self._warn_moved(view)
 
-    def check_objects(self, tracks: Sequence[Track], alone: Sequence[Track]) -> None:
-        """Warns of a bump. `alone` are the tracks that have just moved with no arm near them."""
-        if len(alone) >= 2 and len(alone) > 0.4 * sum(track.found for track in tracks):
-            self._latch("several objects moved by themselves, so the table or a camera was bumped")
+    def check_objects(self, tracks: Sequence[Track], resting: Sequence[Track], time: float) -> None:
+        """Warns of a bump. `resting` are the tracks that nothing had come near.
+
+        A small bump shifts large objects by too little to move their boxes, but all at once.
+        """
+        self._moved_alone |= {track: time for track in resting if track.moved_at or track.gone}
+        moved = {track for track, at in self._moved_alone.items() if time - at < _TOGETHER}
+        shifted = moved | {track for track in resting if track.gone_share > _SHIFTED}
+        several = max(1, 0.4 * sum(track.found for track in tracks))
+        if len(moved) > several:
+            self._latch(_BUMP_WARNING)
+        elif len(shifted) > several:
+            self._issues[_BUMP_WARNING] = True
 
     def check_hands(self, scene: SensedScene, tracks: Sequence[Track]) -> None:
         """Warns of what the watcher would take for a hand, unless it is one of the objects."""

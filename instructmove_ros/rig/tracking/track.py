@@ -66,6 +66,8 @@ class Track:
         """When an arm, or an object that moves, was last near enough to move it."""
         self.disturbed = False
         """Whether it is moving, or something may just have moved it."""
+        self.gone_share = 0.0
+        """How much of its surface the cameras last saw past."""
         self.vanished_at: float | None = None
         """Since when the cameras have seen past it."""
         self.distinct = False

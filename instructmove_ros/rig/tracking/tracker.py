@@ -129,7 +129,7 @@ class Tracker:
         lost = [t for t in free if t.seen_at < scene.time and (t.gone or t.touched) and not t.flat]
         reacquire(lost, tracks, scene, strays)
         detect_grips(tracks, scene)
-        self._monitor.check_objects(tracks, [t for t in resting if t.moved_at or t.gone])
+        self._monitor.check_objects(tracks, resting, scene.time)
         self._monitor.check_extra(scene, tracks, unexplained)
 
     def _without_clutter(self, scene: SensedScene, cloud: PointCloud) -> PointCloud:
