@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent
+from instructmove_ros.rig.tracking.views import downsampled_focal
 from instructmove_ros.robot.cameras import Camera, Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
 
-_FIXED_FOCAL, _WRIST_FOCAL = 160, 88  # Pixels, after downsampling.
 _DRAWN, _KEPT, _FEWEST = 600, 250, 30  # Points.
 _FINGERS, _FARTHEST = 0.16, 0.8  # Metres from a wrist camera.
 _HELD = 0.1  # Metres from the pads, within which a point may move with the hand.
@@ -29,7 +29,7 @@ _AMPLE = 100  # Points, below which the evidence counts for less.
 def reduced(camera: Camera, image: CameraImage) -> CameraImage:
     """A copy at the size that is compared, with its intrinsics."""
     full = image.intrinsics_for(camera)
-    step = max(round(full.fx / (_WRIST_FOCAL if camera.arm else _FIXED_FOCAL)), 1)
+    step = max(round(full.fx / downsampled_focal(camera)), 1)
     color, depth = image.color[::step, ::step].copy(), image.depth[::step, ::step].copy()
     fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
     return CameraImage(color, depth, Intrinsics(color.shape[1], color.shape[0], fx, fy, cx, cy))

@@ -46,8 +46,7 @@ class CameraView:
 
     @classmethod
     def of(cls, camera: Camera, image: CameraImage, frame: Array) -> Self:
-        focal = _WRIST_FOCAL if camera.arm else _FIXED_FOCAL
-        full = image.intrinsics_for(camera)
+        full, focal = image.intrinsics_for(camera), downsampled_focal(camera)
         intrinsics, color_lookup = _downsampling(full, focal)
         # The RealSense SDK aligns depth to the colour camera as if that had no distortion.
         _, depth_lookup = _downsampling(replace(full, distortion=(0,) * 5), focal)
@@ -137,6 +136,11 @@ class CameraView:
         present = ((np.abs(beyond) <= tolerance) & (seen > 0)).any(axis=1)
         hidden = ~inside[:, 0] | ((beyond[:, 0] < -tolerance) & (seen[:, 0] > 0))
         return DepthEvidence(present, (beyond > tolerance).all(axis=1), hidden, flat[:, 0])
+
+
+def downsampled_focal(camera: Camera) -> float:
+    """The focal length, in pixels, to which a camera's images are reduced."""
+    return _WRIST_FOCAL if camera.arm else _FIXED_FOCAL
 
 
 def in_area(points: Array, area: Array = _AREA) -> Array:
