@@ -1,11 +1,12 @@
 """What a task family is given (a pool of objects), and what it yields (a `Cast`)."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, wraps
 
 import numpy as np
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.inventory.twins import is_recipe
 from instructmove_ros.objects.labels import Labels
@@ -16,6 +17,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.attributes import cue
 from instructmove_ros.tasks.seeds import shuffled
 from instructmove_ros.tasks.spec import Goal, Meaning, Relation
+from instructmove_ros.tasks.verbs import Verb
 
 Area = tuple[tuple[float, float], tuple[float, float]]  # The least and greatest (x, y).
 
@@ -31,10 +33,37 @@ class Cast:
     areas: Mapping[str, Area] = field(default_factory=dict)  # Where an object must lie, by name.
     relations: Mapping[str, Sequence[tuple[Relation, str]]] = field(default_factory=dict)
     """By an object's name, the relations that must clearly hold between it and its anchors."""
+    verbs: Sequence[Verb] = ()  # The family's own, which `family` fills in.
 
     @property
     def goals(self) -> list[Goal]:
         return list(dict.fromkeys(goal for _, goal in self.instructions))
+
+    def verb_of(self, meaning: Meaning) -> Verb:
+        """The family's own verb that a meaning uses."""
+        for verb in self.verbs:
+            if verb.name == meaning.verb:
+                return verb
+        raise InstructMoveError(
+            f"the family does not declare the verb {meaning.verb}; "
+            f"add verbs=[{meaning.verb}] to its @family"
+        )
+
+    def generic(self, goal: Goal) -> str | None:
+        """The generic sentence for a goal with stages. None for any other goal."""
+        if not goal.stages:
+            return None
+        verb = self.verb_of(next(meaning for meaning, its in self.instructions if its == goal))
+        if verb.generic is None:
+            raise InstructMoveError(
+                f"{verb.name} has no generic sentence; give its @verb one, or use another language"
+            )
+        return verb.generic
+
+    def rivals(self, goal: Goal) -> list[Goal]:
+        """The goals that `swapped` may ask for: those that pick another object, if any do."""
+        others = [g for g in self.goals if g.pick != goal.pick and g.place == goal.place]
+        return others or [g for g in self.goals if goal.stages and g != goal]
 
 
 class ObjectPool:
@@ -137,8 +166,20 @@ class Family:
 
     What it decides before its first yield holds for the seed, however hard that is to lay out.
     """
+    verbs: tuple[Verb, ...] = ()
 
 
-def family(needs: str) -> Callable[[Callable[[ObjectPool], Iterator[Cast | None]]], Family]:
-    """Declares a task, named after the function."""
-    return lambda casts: Family(casts.__name__, needs, casts)
+def family(
+    needs: str, verbs: Sequence[Verb] = ()
+) -> Callable[[Callable[[ObjectPool], Iterator[Cast | None]]], Family]:
+    """Declares a task, named after the function. `verbs` are those of its own that it uses."""
+
+    def declare(casts: Callable[[ObjectPool], Iterator[Cast | None]]) -> Family:
+        @wraps(casts)
+        def with_verbs(pool: ObjectPool) -> Iterator[Cast | None]:
+            for cast in casts(pool):
+                yield replace(cast, verbs=verbs) if isinstance(cast, Cast) else cast
+
+        return Family(casts.__name__, needs, with_verbs if verbs else casts, tuple(verbs))
+
+    return declare

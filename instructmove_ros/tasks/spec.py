@@ -1,6 +1,7 @@
 """The episode spec: the one document that scene, expert, judge and operator all read."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +15,15 @@ from instructmove_ros.objects import library
 from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.tasks.goals import ONLY_TARGETS as ONLY_TARGETS
+from instructmove_ros.tasks.goals import STEP_NEEDS, Coordinate
+from instructmove_ros.tasks.goals import Action as Action
+from instructmove_ros.tasks.goals import Description as Description
+from instructmove_ros.tasks.goals import Goal as Goal
+from instructmove_ros.tasks.goals import Meaning as Meaning
+from instructmove_ros.tasks.goals import Relation as Relation
+from instructmove_ros.tasks.goals import Step as Step
+from instructmove_ros.tasks.stages import CONSTRAINTS
 from instructmove_ros.utils.schema import StrictModel
 
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
@@ -22,13 +32,10 @@ _SIZE_TOLERANCE = 0.001  # Metres. A spec typed by hand may round to millimetres
 LANGUAGES = ("given", "swapped", "generic", "empty", "absent")
 WORDINGS = ("seen", "unseen", "caption", "unseen_caption")
 
-Relation = Literal["left of", "right of", "in front of", "behind", "near", "far", "on"]
-Action = Literal["pick_up", "place_beside", "stack", "put_in", "push", "carry", "unstack"]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 TaskName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
 TimeLimit = Annotated[float, Field(ge=1, le=600)]
-_Coordinate = Annotated[float, Field(ge=-10, le=10)]
-_Vector = tuple[_Coordinate, _Coordinate, _Coordinate]
+_Vector = tuple[Coordinate, Coordinate, Coordinate]
 _Level = Annotated[float, Field(ge=0, le=4)]
 
 
@@ -99,65 +106,6 @@ class SceneObject(StrictModel):
     @property
     def pose(self) -> Pose:
         return Pose.upright(self.position, self.yaw)
-
-
-class Step(StrictModel):
-    """One act of a RoboFollow goal."""
-
-    action: Action
-    arm: str
-    source: str
-    target: str | None = None  # What the source goes beside, on, in, towards or (`unstack`) off.
-    side: Relation | None = None  # For `place_beside`.
-    over: str | None = None
-    avoid: str | None = None
-    yaw: float | None = None
-    """For `carry`: what to pass over, what not to, and the source's final yaw, modulo pi."""
-    spot: tuple[_Coordinate, _Coordinate] | None = None  # For `unstack`: a free place on the table.
-
-    @property
-    def object_ids(self) -> list[str]:
-        return [name for name in (self.source, self.target, self.over, self.avoid) if name]
-
-
-ONLY_TARGETS = ("bowl", "square")  # The categories that no step moves.
-
-_NEEDS: dict[Action, tuple[str, ...]] = {
-    "pick_up": (),
-    "place_beside": ("target", "side"),
-    "stack": ("target",),
-    "put_in": ("target",),
-    "push": ("target",),
-    "carry": ("target", "over", "avoid", "yaw"),
-    "unstack": ("target", "spot"),
-}
-
-
-class Goal(StrictModel):
-    """The id of the object to pick up, and of the container to put it in, if any."""
-
-    pick: str
-    place: str | None = None
-    steps: tuple[Step, ...] = Field(default=(), max_length=4, exclude_if=lambda steps: not steps)
-    """For RoboFollow, in order. `pick` and `place` are then the first one's source and target."""
-
-
-class Description(StrictModel):
-    """What a noun phrase says about an object."""
-
-    category: str
-    color: str | None = None
-    shape: str | None = None
-    material: str | None = None
-    relation: Relation | None = None
-    anchor: str | None = None  # The category of the object that `relation` is to.
-
-
-class Meaning(StrictModel):
-    """What an instruction says, with no reference to any scene."""
-
-    pick: Description
-    place: Description | None = None
 
 
 class Light(StrictModel):
@@ -252,6 +200,7 @@ class Spec(StrictModel):
             if goal.pick not in by_id:
                 raise ValueError(f"a goal picks {goal.pick!r}, which is not in the scene")
             self._check_steps(goal.steps, by_id)
+            check_objects(goal, by_id)
             if goal.steps and goal.pick != goal.steps[0].source:
                 raise ValueError(f"a goal picks {goal.pick!r}, but its first step moves another")
             place = None if goal.steps else goal.place
@@ -273,8 +222,8 @@ class Spec(StrictModel):
                 raise ValueError(f"{what} names what is not in the scene")
             if step.arm not in load_robot(self.robot).arms:
                 raise ValueError(f"{what} names the arm {step.arm!r}, which {self.robot} lacks")
-            if any(getattr(step, key) is None for key in _NEEDS[step.action]):
-                raise ValueError(f"{what} needs {', '.join(_NEEDS[step.action])}")
+            if any(getattr(step, key) is None for key in STEP_NEEDS[step.action]):
+                raise ValueError(f"{what} needs {', '.join(STEP_NEEDS[step.action])}")
             if step.side in ("near", "far", "on"):
                 raise ValueError(f"{what} has {step.side!r}, which is not a side")
             if by_id[step.source].category in ONLY_TARGETS:
@@ -304,3 +253,16 @@ class Spec(StrictModel):
 
     def by_id(self) -> dict[str, SceneObject]:
         return {item.id: item for item in self.objects}
+
+
+def check_objects(goal: Goal, by_id: Mapping[str, SceneObject | Asset]) -> None:
+    """Refuses stages about an object that is missing, or that cannot play its part."""
+    for each in (each for stage in goal.stages for each in stage.predicates):
+        if missing := {each.object, each.target or each.object} - by_id.keys():
+            raise InstructMoveError(f"a stage names {min(missing)!r}, which is not in the scene")
+        if each.kind == "inside" and not by_id[str(each.target)].cavity:
+            raise InstructMoveError(f"{each.target} is not a container; use on or beside")
+        if each.kind == "on" and by_id[str(each.target)].cavity:
+            raise InstructMoveError(f"{each.target} is a container; use inside")
+        if each.kind not in CONSTRAINTS and by_id[each.object].cavity:
+            raise InstructMoveError(f"{each.object} is a container, which no stage may handle")

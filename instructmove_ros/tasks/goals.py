@@ -1,0 +1,120 @@
+"""What an episode asks for: its goal, by object ids, and the meaning of its instruction."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from instructmove_ros.tasks.stages import MAX_STAGES, Stage, check_stages
+from instructmove_ros.utils.schema import StrictModel
+
+Relation = Literal["left of", "right of", "in front of", "behind", "near", "far", "on"]
+Action = Literal["pick_up", "place_beside", "stack", "put_in", "push", "carry", "unstack"]
+Coordinate = Annotated[float, Field(ge=-10, le=10)]
+
+_MAX_ROLES = 8
+
+
+class Step(StrictModel):
+    """One act of a RoboFollow goal."""
+
+    action: Action
+    arm: str
+    source: str
+    target: str | None = None  # What the source goes beside, on, in, towards or (`unstack`) off.
+    side: Relation | None = None  # For `place_beside`.
+    over: str | None = None
+    avoid: str | None = None
+    yaw: float | None = None
+    """For `carry`: what to pass over, what not to, and the source's final yaw, modulo pi."""
+    spot: tuple[Coordinate, Coordinate] | None = None  # For `unstack`: a free place on the table.
+
+    @property
+    def object_ids(self) -> list[str]:
+        return [name for name in (self.source, self.target, self.over, self.avoid) if name]
+
+
+ONLY_TARGETS = ("bowl", "square")  # The categories that no step moves.
+
+STEP_NEEDS: dict[Action, tuple[str, ...]] = {
+    "pick_up": (),
+    "place_beside": ("target", "side"),
+    "stack": ("target",),
+    "put_in": ("target",),
+    "push": ("target",),
+    "carry": ("target", "over", "avoid", "yaw"),
+    "unstack": ("target", "spot"),
+}
+
+
+class Goal(StrictModel):
+    """The id of the object to pick up, and of the container to put it in, if any."""
+
+    pick: str
+    place: str | None = None
+    steps: tuple[Step, ...] = Field(default=(), max_length=4, exclude_if=lambda steps: not steps)
+    """For RoboFollow, in order. `pick` and `place` are then the first one's source and target."""
+    stages: tuple[Stage, ...] = Field(default=(), max_length=MAX_STAGES, exclude_if=lambda s: not s)
+    """For a lab's own verb, in order. `pick` is then the first object that they handle."""
+
+    @model_validator(mode="after")
+    def _stages_are_sound(self) -> Self:
+        if self.stages:
+            check_stages(self.stages)
+            if self.steps or self.place or self.pick != self.stages[0].actions[0].object:
+                raise ValueError("a goal with stages picks their first object, and has no place")
+        return self
+
+    @classmethod
+    def with_stages(cls, stages: Sequence[object], source: str) -> Self:
+        """The goal of these stages, which are validated. `source` names them in an error."""
+        checked = [Stage.checked(stage, source) for stage in stages]
+        pick = next((each.object for stage in checked for each in stage.actions), "")
+        return cls.checked({"pick": pick, "stages": checked}, source)
+
+    @property
+    def object_ids(self) -> list[str]:
+        """Every object that it names."""
+        names = [self.pick, self.place, *(name for step in self.steps for name in step.object_ids)]
+        for stage in self.stages:
+            names += [name for each in stage.predicates for name in (each.object, each.target)]
+        return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def has_expert(self) -> bool:
+        """Whether the expert can carry it out."""
+        return not self.stages
+
+
+class Description(StrictModel):
+    """What a noun phrase says about an object."""
+
+    category: str
+    color: str | None = None
+    shape: str | None = None
+    material: str | None = None
+    relation: Relation | None = None
+    anchor: str | None = None  # The category of the object that `relation` is to.
+
+
+class Meaning(StrictModel):
+    """What an instruction says, with no reference to any scene."""
+
+    pick: Description
+    place: Description | None = None
+    verb: str | None = Field(default=None, max_length=100, exclude_if=lambda verb: verb is None)
+    roles: tuple[str, ...] = Field(default=(), max_length=_MAX_ROLES, exclude_if=lambda r: not r)
+    others: tuple[Description, ...] = Field(default=(), exclude_if=lambda others: not others)
+    """A lab's own verb, and its roles. `pick` describes the first, and `others` the rest."""
+
+    @model_validator(mode="after")
+    def _describes_each_role(self) -> Self:
+        if (self.verb or self.roles or self.others) and not (
+            self.verb and len(set(self.roles)) == len(self.roles) == len(self.others) + 1
+        ):
+            raise ValueError("a meaning with a verb describes each of its roles once")
+        return self
+
+    @property
+    def by_role(self) -> dict[str, Description]:
+        return dict(zip(self.roles, (self.pick, *self.others), strict=False))
