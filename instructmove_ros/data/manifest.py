@@ -19,6 +19,7 @@ from instructmove_ros.data.former_lenses import (
 )
 from instructmove_ros.data.images import DEFAULT_RESOLUTION, choose_size
 from instructmove_ros.geometry import Array
+from instructmove_ros.robot.action_spaces import ActionSpace, action_names, action_spans
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
@@ -36,22 +37,23 @@ _Side = Annotated[int, Field(ge=16, le=2048)]
 
 
 class JointGroup(NamedTuple):
-    """An arm's joints, or its gripper, as a half-open slice of a state or an action."""
+    """An arm or its gripper, as a half-open slice of a state or an action."""
 
     name: str
     start: int
     end: int
     relative: bool
-    """Joints are learnt as offsets from the state, and grippers as they are."""
+    """Whether it is learnt as an offset from the state, as absolute joints alone can be."""
 
 
-def joint_groups(robot: Robot) -> list[JointGroup]:
+def joint_groups(robot: Robot, space: ActionSpace = "joints") -> list[JointGroup]:
+    """The parts of a state, or of an action in this space."""
     found = []
-    for arm in robot.arms.values():
-        prefix = f"{arm.name}_" if len(robot.arms) > 1 else ""
-        gripper = arm.span.stop - 1
-        found.append(JointGroup(f"{prefix}arm", arm.span.start, gripper, relative=True))
-        found.append(JointGroup(f"{prefix}gripper", gripper, arm.span.stop, relative=False))
+    for name, span in action_spans(robot, space).items():
+        prefix = f"{name}_" if len(robot.arms) > 1 else ""
+        gripper = span.stop - 1
+        found.append(JointGroup(f"{prefix}arm", span.start, gripper, relative=space == "joints"))
+        found.append(JointGroup(f"{prefix}gripper", gripper, span.stop, relative=False))
     return found
 
 
@@ -92,6 +94,8 @@ class Manifest(StrictModel):
     rate: Annotated[float, Field(ge=1, le=200)] = CONTROL_RATE
     """Frames per second, which is also the rate of a chunk's rows."""
     units: Literal["radians"] = "radians"
+    action_space: ActionSpace = "joints"
+    """What an action's numbers are. A state is always joints."""
     gripper: Literal["metres", "open_fraction", "closed_fraction"] = "metres"
     """The opening itself, or 0 to 1 with 1 fully open, or 0 to 1 with 1 fully closed."""
     image_size: tuple[_Side, _Side] | None = None
@@ -106,9 +110,10 @@ class Manifest(StrictModel):
 
     @model_validator(mode="after")
     def _check_range_sizes(self) -> Self:
-        size = len(load_robot(self.robot).home)
-        for span in filter(None, (self.state, self.action)):
-            if not len(span.low) == len(span.high) == size:
+        robot = load_robot(self.robot)
+        sizes = len(robot.home), len(action_names(robot, self.action_space))
+        for span, size in zip((self.state, self.action), sizes, strict=True):
+            if span and not len(span.low) == len(span.high) == size:
                 raise ValueError(f"a range must have {size} lows and highs for {self.robot}")
         return self
 
@@ -173,20 +178,21 @@ class Manifest(StrictModel):
         missing = {key: getattr(other, key) for key in _DATA_FIELDS if not stated.get(key)}
         return self.model_copy(update=missing)
 
-    def to_policy(self, positions: Array) -> Array:
-        """Converts states or actions (..., D) from our units to the dataset's."""
-        scale, offset = self._conversion()
+    def to_policy(self, positions: Array, space: ActionSpace = "joints") -> Array:
+        """Converts states, or actions (..., A) in `space`, from our units to the dataset's."""
+        scale, offset = self._conversion(space)
         return positions * scale + offset
 
-    def from_policy(self, positions: Array) -> Array:
-        scale, offset = self._conversion()
+    def from_policy(self, positions: Array, space: ActionSpace = "joints") -> Array:
+        scale, offset = self._conversion(space)
         return (positions - offset) / scale
 
-    def _conversion(self) -> tuple[Array, Array]:
+    def _conversion(self, space: ActionSpace) -> tuple[Array, Array]:
         robot = load_robot(self.robot)
-        scale, offset = np.ones(len(robot.home)), np.zeros(len(robot.home))
+        size = len(action_names(robot, space))
+        scale, offset = np.ones(size), np.zeros(size)
         if self.gripper != "metres":
             sign, closed = (-1, 1) if self.gripper == "closed_fraction" else (1, 0)
-            for arm in robot.arms.values():
-                scale[arm.span][-1], offset[arm.span][-1] = sign / arm.max_opening, closed
+            for name, span in action_spans(robot, space).items():
+                scale[span][-1], offset[span][-1] = sign / robot.arms[name].max_opening, closed
         return scale, offset
