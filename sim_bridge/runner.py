@@ -1,6 +1,6 @@
 """Carries out a command's runs: checks them all, and then plays each in turn."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -40,11 +40,12 @@ class Runner:
     resolution_is_given: bool
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any]) -> Self:
-        """Takes its own options out of a command's `settings`."""
+    def from_settings(cls, settings: dict[str, Any], named: Collection[str]) -> Self:
+        """Takes its own options out of a command's `settings`, of which the user gave `named`."""
         servers = settings.pop("replicas", ()), settings.pop("per_server", None)
         batch, typed = settings.pop("batch", 1), settings["resolution"] is not None
-        return cls(options.pool(settings), settings.pop("shard"), *servers, batch, typed)
+        pool = options.pool(settings, named)
+        return cls(pool, settings.pop("shard"), *servers, batch, typed)
 
     def run(self, runs: Mapping[Path, Run], report_in: Path | None = None) -> None:
         """Plays each run into its folder. The folder `report_in` gets a page on all of them."""

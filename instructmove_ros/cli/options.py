@@ -1,6 +1,6 @@
 """The click options that several commands share, and how they become a run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,8 @@ import click
 from click.core import ParameterSource
 
 from instructmove_ros import user_options
+from instructmove_ros.api import keywords
+from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.user_options import Option
 
 if TYPE_CHECKING:
@@ -75,6 +77,54 @@ def refuse_beside(option: str, names: Iterable[str]) -> None:
     refuse_typed(names, f"cannot go with {option}; set it in the plan")
 
 
+def declared(group: type) -> _Decorator:
+    """The options of a class in `api/keywords.py`."""
+    return all_of(*(_declare(*each) for each in keywords.keywords_of(group).items()))
+
+
+def _declare(name: str, keyword: keywords.Keyword) -> _Decorator:
+    kind, option, extra = keyword
+    if extra is keywords.Several.JOINED:
+        return listed(option, name, several="")
+    if extra is keywords.Several.APART:
+        return of(option, name, multiple=True)
+    if isinstance(extra, range):
+        return of(option, name, type=click.IntRange(extra[0], extra[-1]))
+    if name == "shard":
+        return of(option, name, callback=_shard)
+    paths = {"config": Path, "plan": Path}
+    return of(option, name, type=kind if kind in (int, float) else paths.get(name))
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those of the present command's settings that the user gave."""
+    return {name: settings[name] for name in typed(settings)}
+
+
+def with_defaults(group: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting of a class in `api/keywords.py`, read and checked as if it had been typed."""
+    command = click.command()(declared(group)(lambda: None))
+    known = {str(each.name): each for each in command.params}
+    for name in values.keys() - known.keys():
+        raise unknown("option", name, known)
+    texts = {name: _as_typed(known[name], value) for name, value in values.items()}
+    try:
+        return command.make_context("", [], default_map=texts).params
+    except click.BadParameter as error:
+        raise InstructMoveError(error.format_message()) from None
+
+
+def _as_typed(option: click.Parameter, value: Any) -> str | list[str]:
+    if isinstance(value, Mapping):
+        value = [
+            f"{key}={str(each).lower() if isinstance(each, bool) else each}"
+            for key, each in value.items()
+        ]
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    texts = [str(each) for each in (value if is_list else [value])]
+    return texts if option.multiple else ("x" if option.name == "resolution" else ",").join(texts)
+
+
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> "Shard | None":
     from instructmove_ros.utils.parallel.shards import Shard
 
@@ -85,91 +135,41 @@ objects = of(user_options.OBJECTS)
 config = of(user_options.CONFIG, type=Path)
 languages = listed(user_options.LANGUAGE, "languages")
 names = of(user_options.NAME, "names", several="Give it for each policy, in order.", multiple=True)
-policy_args = of(
-    user_options.POLICY_ARGS._replace(name="policy_arg"),
-    "policy_args",
-    several="May be repeated.",
-    multiple=True,
-)
+policy_args = of(keywords.POLICY_ARG, "policy_args", multiple=True)
 yes = click.option("-y", "--yes", is_flag=True, help="Move the real robot without asking.")
 workers = click.option(
     "--workers", default=1, type=click.IntRange(1, _MAX_PROCESSES), help="Processes."
 )
 
-parallelism = all_of(
-    click.option(
-        "--workers",
-        type=click.IntRange(1, 10_000),
-        metavar="N",
-        help="Processes.  [default: 1; with --ray, as many as fit]",
-    ),
-    click.option(
-        "--shard",
-        metavar="I/N",
-        callback=_shard,
-        help="Do one of N shares; I may count from 0 or 1. The last to finish gathers them.",
-    ),
-    click.option("--ray", metavar="ADDRESS", help="Work on a Ray cluster: HOST:PORT or auto."),
-    click.option(
-        "--gpus", default=0.0, metavar="N", help="With --ray: for each worker, such as 1 or 0.25."
-    ),
-    click.option(
-        "--patience",
-        default=300,
-        type=click.IntRange(1, 86_400),
-        metavar="SECONDS",
-        help="With --ray: to wait for the cluster, or for any worker.",
-    ),
-)
-
-scenes = all_of(
-    listed(user_options.TASK, several=""),
-    listed(user_options.SPLIT, several="In evaluate, several with commas."),
-    of(user_options.SEED, type=int),
-    of(user_options.EPISODES, type=int),
-    of(user_options.ROUNDS, type=int),
-    of(user_options.ROBOT),
-    objects,
-    of(user_options.WORDING),
-    of(user_options.RANDOMIZE),
-    of(user_options.TIME_LIMIT),
-)
-
-policy = all_of(policy_args, *map(of, user_options.PLAYING), of(user_options.TRAINING_SCENES))
-
-batch = all_of(
-    click.option(
-        "--out",
-        required=True,
-        type=Path,
-        metavar="DIR",
-        help="The run folder. An unfinished run resumes.",
-    ),
-    parallelism,
-    click.option(
-        "--resolution",
-        metavar="WxH",
-        help="Of every camera.  [default: that of the policy's training data, or else 320x240]",
-    ),
-    click.option(
-        "--quality",
-        metavar="NAME",
-        help="fast, smooth, shadowed or photo.  [default: the config's]",
-    ),
-    config,
+parallelism = declared(keywords.Parallelism)
+scenes = declared(keywords.Scenes)
+policy = declared(keywords.Playing)
+out = click.option(
+    "--out",
+    required=True,
+    type=Path,
+    metavar="DIR",
+    help="The run folder. An unfinished run resumes.",
 )
 
 
-def pool(settings: dict[str, Any]) -> AbstractContextManager["int | WorkerPool"]:
-    """Takes the options of `parallelism`, but for the shard, out of `settings`."""
+def pool(
+    settings: dict[str, Any], named: Collection[str] | None = None
+) -> AbstractContextManager["int | WorkerPool"]:
+    """Takes the options of `parallelism` out of `settings`, but for the shard.
+
+    `named` are the options that the user gave: by default, to the present command.
+    """
+    named = typed(settings) if named is None else named
     workers, address, gpus, timeout = map(settings.pop, ("workers", "ray", "gpus", "patience"))
     if address is None:
-        refuse_typed(("gpus", "patience"), "is for a cluster; add --ray, or leave it out")
+        if idle := [name for name in ("gpus", "patience") if name in named]:
+            raise InstructMoveError(f"--{idle[0]} is for a cluster; add --ray, or leave it out")
         if (workers or 1) > _MAX_PROCESSES:
-            raise click.UsageError(f"--workers goes up to {_MAX_PROCESSES}; for more, use --ray")
+            raise InstructMoveError(f"--workers goes up to {_MAX_PROCESSES}; for more, use --ray")
         return nullcontext(workers or 1)
     if not (gpus == 0 or 0.001 <= gpus < 1 or (1 <= gpus <= 64 and gpus.is_integer())):
-        raise click.UsageError("--gpus is a share of one GPU, such as 0.25, or a whole number")
+        raise InstructMoveError("--gpus is a share of one GPU, such as 0.25, or a whole number")
 
     from instructmove_ros.utils.parallel.ray_pool import connect_to_ray
 

@@ -12,7 +12,7 @@ from instructmove_ros.evaluation.plan.policy_entry import entries_of, with_check
 from instructmove_ros.evaluation.report.findings import Report
 from instructmove_ros.evaluation.report.runs import find_runs
 from instructmove_ros.evaluation.report.write import write_page
-from instructmove_ros.policies.loading import policy_name
+from instructmove_ros.policies.loading import MAX_NAME, policy_name
 from instructmove_ros.tasks.sampling import Conditions
 
 _MAX_FOLDER_NAME = 60  # Characters, each of which may take four bytes.
@@ -29,10 +29,20 @@ class Study:
 
     @classmethod
     def parse(
-        cls, policies: Sequence[str], names: Sequence[str], arguments: Sequence[str], languages: str
+        cls,
+        policies: Sequence[str],
+        names: Sequence[str],
+        arguments: Sequence[str],
+        languages: str,
+        step: int | None = None,
     ) -> Self:
+        """With a training `step`, each policy is named as a checkpoint is."""
         typed = entries_of(policies, names, arguments)
         entries = [each for entry in typed for each in with_checkpoints(entry)]
+        if step is not None:
+            if entries != typed:
+                raise InstructMoveError("a training folder has steps of its own; leave out step")
+            entries = [_at_step(entry, step) for entry in typed]
         settings: dict[str, dict[str, Any]] = {}
         for entry in entries:
             label = entry["name"] or policy_name(entry["policy"])
@@ -44,6 +54,11 @@ class Study:
                     )
                 settings[folder.lstrip("-")] = entry | {"language": language}
         return cls(settings, len(settings) == 1 and entries == typed)
+
+
+def _at_step(entry: dict[str, Any], step: int) -> dict[str, Any]:
+    name = entry["name"] or policy_name(entry["policy"])
+    return entry | {"name": f"{name[: MAX_NAME - len(f'@{step}')]}@{step}"}
 
 
 def parse_conditions(key: str, text: str) -> list[str]:

@@ -26,7 +26,7 @@ TIMEOUT = 400
 
 _IMPORTS = (
     MAIN,
-    "sim_bridge.runner",
+    "sim_bridge.jobs",
     "instructmove_ros.nodes.bringup.launches",
     "instructmove_ros.data.export.exporter",
     "scipy.stats",
