@@ -85,7 +85,7 @@ OPTIONS = {
     "entropy": "task episodes json",
     "evaluate": SCENES + TRIALS + "plan",
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "
-    "gripper mosaic depth max-gap instructions",
+    "cap gripper mosaic depth max-gap instructions",
     "generate": SCENES + BATCH,
     "inspect": "foxglove",
     "judge": "tracking masks masks-model masks-rate json",

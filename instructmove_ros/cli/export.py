@@ -11,6 +11,7 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 
 if TYPE_CHECKING:
+    from instructmove_ros.data.export.assembly import Share, Totals
     from instructmove_ros.utils.parallel.shards import Shard
 
 
@@ -43,6 +44,13 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="NAMES",
     help="Besides demonstrations for training: all, or any of trials, controls, held-out, "
     "unseen-wording and test-cells; with commas.",
+)
+@click.option(
+    "--cap",
+    type=(Path, click.IntRange(min=1)),
+    multiple=True,
+    metavar="DIR N",
+    help="At most N episodes of this source, evenly across its tasks. May be repeated.",
 )
 @click.option("--keep-idle", is_flag=True, help="Keep the rows at rest at each episode's ends.")
 @click.option(
@@ -117,6 +125,8 @@ def export(
             f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} "
             f"Left out {totals.omitted}."
         )
+        for share in totals.shares if len(totals.shares) > 1 else ():
+            click.echo(_share_line(share, totals))
 
     with pool as workers:
         job = replace(job, workers=workers)
@@ -124,6 +134,16 @@ def export(
             finish()
         elif message := exporter.export_shard(paths, out, job, shard) or shard.gather(finish):
             click.echo(message)
+
+
+def _share_line(share: "Share", totals: "Totals") -> str:
+    count, weight = len(share.exported), share.source.weight
+    rows, episodes = totals.fractions(share)
+    return (
+        f"  {click.format_filename(share.source.path)}: {count:,} episode{'s' * (count != 1)}"
+        f"{f', {weight} times each' * (weight > 1)}; {rows:.1%} of the rows, "
+        f"{episodes:.1%} of the episodes"
+    )
 
 
 def _any_of(what: str, names: Iterable[str], choices: Collection[str]) -> tuple[str, ...]:

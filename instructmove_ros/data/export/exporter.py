@@ -1,19 +1,18 @@
 """Makes one training dataset of many recordings."""
 
-import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from instructmove_ros.data.export.aloha import AlohaWriter
-from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLayout, DatasetWriter
+from instructmove_ros.data.export.assembly import Assembly, Totals
+from instructmove_ros.data.export.conversion import DatasetLayout, DatasetWriter
 from instructmove_ros.data.export.framing import Framing
 from instructmove_ros.data.export.lerobot_v2 import LeRobotV2Writer
 from instructmove_ros.data.export.lerobot_v3 import LeRobotV3Writer
+from instructmove_ros.data.export.mixture import Mixture, PerSource
 from instructmove_ros.data.export.parallel_conversion import Converter
 from instructmove_ros.data.export.provenance import Provenance
 from instructmove_ros.data.export.recipes.writing import write_recipes
@@ -27,14 +26,13 @@ from instructmove_ros.data.export.selection import (
 from instructmove_ros.data.export.source import Size
 from instructmove_ros.data.export.staging import busy_message, staged_dataset, staging_dir
 from instructmove_ros.data.former_lenses import stored_lenses
-from instructmove_ros.data.manifest import MANIFEST_PATH, SOURCES_PATH, Manifest, Range
+from instructmove_ros.data.manifest import MANIFEST_PATH, SOURCES_PATH, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.utils.parallel.consistency import environment, fingerprint, software
 from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
 from instructmove_ros.utils.parallel.shards import Shard, ShardStore
 from instructmove_ros.utils.parallel.staging import scratch_dir
-from instructmove_ros.utils.progress import progress
 
 FORMATS: dict[str, type[DatasetWriter]] = {
     "lerobot-v2.1": LeRobotV2Writer,
@@ -49,6 +47,10 @@ class ExportOptions:
 
     format: str
     wanted: EpisodeFilter = field(default_factory=EpisodeFilter)
+    cap: PerSource = ()
+    """The most episodes that a source gives."""
+    weight: PerSource = ()
+    """How often each episode of a source is in the dataset."""
     instructions: Mapping[Path, str] = field(default_factory=dict)
     """By recording, instructions to use in place of those that the files hold."""
     size: Size | None = None
@@ -88,6 +90,8 @@ class ExportOptions:
             "--include": ",".join(sorted(set(wanted.include))) or "none",
             "list of folders": fingerprint([str(path.resolve()) for path in paths]),
             "--instructions": fingerprint(instructions),
+            "--cap": fingerprint(sorted((str(path.resolve()), n) for path, n in self.cap)),
+            "--weight": fingerprint(sorted((str(path.resolve()), n) for path, n in self.weight)),
         }
 
     def mapper(self, scratch: Path) -> ParallelMap:
@@ -95,21 +99,11 @@ class ExportOptions:
         return partial(parallel_map, workers=self.workers, requirements=requirements)
 
 
-@dataclass
-class Totals:
-    """How much an export wrote, and what it left out."""
-
-    episodes: int = 0
-    frames: int = 0
-    idle: int = 0  # Frames that were trimmed.
-    omitted: Omissions = field(default_factory=Omissions)
-
-
 def export(
     paths: Sequence[Path], out: Path, options: ExportOptions, warn: Callable[[str], None]
 ) -> Totals:
     """Writes the dataset, reusing what shards or a killed export on a cluster have converted."""
-    totals = Totals()
+    totals, mixture = Totals(), Mixture(paths, options.cap, options.weight)
     with staged_dataset(out) as folder, scratch_dir(folder.parent) as scratch:
         shard_store, mapper = ShardStore(folder.parent), options.mapper(scratch)
         provenance = Provenance(folder / SOURCES_PATH, paths)
@@ -120,18 +114,23 @@ def export(
             warn(warning)
         try:
             if chosen:
+                mixture.refuse_ineffective(chosen, totals.omitted)
                 converter = _converter(chosen, options, scratch)
                 if not isinstance(options.workers, int):
                     shard_store.create(options.terms())
-                    converter.store(chosen, shard_store, mapper)
-                with closing(converter.episodes(chosen, shard_store, mapper)) as episodes:
-                    manifest = _write(folder, provenance, converter, episodes, len(chosen), totals)
+                    converter.store(mixture.within_caps(chosen), shard_store, mapper)
+                convert = partial(converter.episodes, shard_store=shard_store, parallel_map=mapper)
+                with closing(converter.writer(folder, converter.layout)) as dataset:
+                    assembly = Assembly(dataset, mixture, provenance, totals)
+                    assembly.write(chosen, convert)
         finally:
             for error in totals.omitted.errors:
                 warn(f"left out: {error}")
         if not totals.episodes:
             raise InstructMoveError(f"nothing to export; left out {totals.omitted}")
-        manifest = manifest.model_copy(update={"seeds": provenance.seeds()})
+        _warn_of_loose_caps(totals, warn)
+        found = {"seeds": provenance.seeds(), **assembly.ranges()}
+        manifest = converter.layout.manifest.model_copy(update=found)
         (folder / MANIFEST_PATH).write_text(manifest.model_dump_json(indent=2) + "\n")
         name, tasks = out.resolve().name, {label.task for label in provenance.labels}
         write_recipes(
@@ -144,14 +143,22 @@ def export_shard(
     paths: Sequence[Path], out: Path, options: ExportOptions, shard: Shard
 ) -> str | None:
     """Converts a share of the episodes. Returns a message, or None if `export` is to follow."""
+    mixture = Mixture(paths, options.cap, options.weight)
     with staging_dir(out) as folder:
         shard_store, terms = ShardStore(folder), options.terms() | options.selection_terms(paths)
         with shard_store.open_shard(shard, terms, busy_message(out)) as scratch:
             mapper = options.mapper(scratch)
-            chosen = select(paths, options.wanted, options.instructions, mapper, Omissions(), shard)
-            if chosen:
-                _converter(chosen, options, scratch).store(chosen, shard_store, mapper)
+            part = None if options.cap else shard  # A cap chooses among all of a source's.
+            chosen = select(paths, options.wanted, options.instructions, mapper, Omissions(), part)
+            if own := chosen if part else shard.select(mixture.within_caps(chosen)):
+                _converter(chosen, options, scratch).store(own, shard_store, mapper)
         return shard_store.pending_message(shard)
+
+
+def _warn_of_loose_caps(totals: Totals, warn: Callable[[str], None]) -> None:
+    for share in totals.shares:
+        if (cap := share.source.cap) and cap > (count := len(share.exported)):
+            warn(f"{share.source.path} has only {count:,} to export, under its cap of {cap:,}")
 
 
 def _converter(chosen: Sequence[Recording], options: ExportOptions, scratch: Path) -> Converter:
@@ -178,38 +185,3 @@ def _with_depth(chosen: Sequence[Recording], cameras: Sequence[str]) -> tuple[st
     if not found:
         raise InstructMoveError("no camera has depth in all of these episodes; leave out --depth")
     return found
-
-
-def _write(
-    folder: Path,
-    provenance: Provenance,
-    converter: Converter,
-    episodes: Iterable[ConvertedEpisode | str],
-    count: int,
-    totals: Totals,
-) -> Manifest:
-    """Writes the episodes, and returns the manifest with their ranges."""
-    layout = converter.layout
-    low = np.full((2, len(layout.joint_names)), np.inf)
-    high = -low
-    with closing(converter.writer(folder, layout)) as dataset:
-        with progress(count) as advance:
-            for episode in episodes:
-                if isinstance(episode, str):
-                    totals.omitted.add_error(episode)
-                    advance("")
-                    continue
-                dataset.add(episode)
-                shutil.rmtree(episode.folder)
-                table = episode.table
-                provenance.add(table)
-                both = np.stack([table.state, table.action])
-                low, high = np.minimum(low, both.min(1)), np.maximum(high, both.max(1))
-                totals.episodes, totals.frames = totals.episodes + 1, totals.frames + both.shape[1]
-                totals.idle += table.idle
-                advance(f'{table.source.path.name} "{table.source.label.instruction}"')
-        if not totals.episodes:
-            return layout.manifest
-        dataset.finish()
-    state, action = (Range(low=a, high=b) for a, b in zip(low.tolist(), high.tolist(), strict=True))
-    return layout.manifest.model_copy(update={"state": state, "action": action})

@@ -25,11 +25,14 @@ class Provenance:
         software = json.dumps(versions() | RUNTIME_VERSIONS, indent=2)
         file.with_name("versions.json").write_text(software + "\n")
 
-    def add(self, table: EpisodeTable) -> None:
+    def add(self, table: EpisodeTable, source: int, repeats: int | None = None) -> None:
+        """`source` is the index of the export's source, and `repeats` that of an episode."""
         label = table.source.label
         line = {
             "episode_index": len(self.labels),
             "source": self._public_name(table.source.path),
+            "source_index": source,
+            **({} if repeats is None else {"repeats": repeats}),
             "task": label.task,
             "split": label.split,
             "seed": label.seed,

@@ -154,7 +154,7 @@ def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path,
         absent = (name for name in results(run) or () if not (run / episode_path(name)).exists())
         omitted.counts.update("with no recording" for _ in absent)
     seen: set[Path] = set()
-    for file in (file.resolve() for path in paths for file in _files(path)):
+    for file in (file.resolve() for path in paths for file in files_under(path)):
         lines = results(file.parents[1]) if file.parent.name == "episodes" else None
         flaw = next((why for end, why in _UNUSABLE_SUFFIXES.items() if file.name.endswith(end)), "")
         if file in seen:
@@ -168,7 +168,8 @@ def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path,
         seen.add(file)
 
 
-def _files(path: Path) -> list[Path]:
+def files_under(path: Path) -> list[Path]:
+    """The recordings in a folder, finished or not, or else the file itself."""
     if not path.is_dir():
         return [path]
     endings = (".mcap", *_UNUSABLE_SUFFIXES)
