@@ -212,3 +212,16 @@ def test_the_error_that_ends_a_launch_stays_and_so_does_the_park_that_follows(pa
         "Safe to switch off. This page is no longer connected."
     )
     expect(page.locator("#error:visible")).to_have_text("The server hung up")
+
+
+def test_a_press_is_sent_or_refused_aloud_while_others_are_unanswered(page, rig):
+    rig.answers |= {"resume": None, "park": None}
+    rig.show(None, "stopped")
+    for action in ("resume", "resume", "park", "home"):
+        page.click(f"[data-action={action}]")
+    expect(page.locator("#answer.refused")).to_contain_text("has not answered yet")
+    page.click("#stop")
+    until(lambda: len(rig.calls) >= 3)
+    assert sorted(rig.calls) == ["park", "resume", "stop"]
+    for answer in rig.unanswered:
+        answer(True, "")

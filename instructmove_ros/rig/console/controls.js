@@ -11,6 +11,7 @@ import { OverrideForm } from "./override.js";
 import { isUnderWay } from "./session.js";
 
 const STEERABLE = ["following", "holding", "imminent"]; // Of the banner's states.
+const MAX_UNANSWERED = 2; // So that STOP finds one of the few connections that a browser allows.
 
 const held = new HeldKeys((reason) => {
   letGo();
@@ -19,9 +20,9 @@ const held = new HeldKeys((reason) => {
 const keyboard = new Keyboard(press, held);
 const gamepad = new Gamepad(press, held);
 const overrideForm = new OverrideForm(act);
+const unanswered = new Set();
 let status = null;
 let lost = false;
-let busy = false;
 
 function letGo() {
   keyboard.release();
@@ -36,16 +37,23 @@ async function stop() {
   if (!success) showAlarm(`STOP FAILED: ${message}. Use the emergency stop.`);
 }
 
+/** An action's effect may show before its answer comes, so the next one need not wait for that. */
+function mustWait(action) {
+  if (unanswered.has(action)) return true;
+  if (unanswered.size < MAX_UNANSWERED) return false;
+  showRefusal("The rig has not answered yet. Press again in a moment.");
+  return true;
+}
+
 /** Resolves to whether the action was taken. */
 async function act(action, body) {
-  // One at a time, so that they never take up the few connections that a browser allows.
-  if ((busy && !URGENT.includes(action)) || lost) return false;
+  if (lost || (!URGENT.includes(action) && mustWait(action))) return false;
   if (action === "go_on" && overrideForm.holdsBack()) return false;
   const focused = document.activeElement;
-  busy = true;
+  unanswered.add(action);
   clearAnswer();
   const { success, message } = await call(action, body);
-  busy = false;
+  unanswered.delete(action);
   if (!success) showRefusal(message || "The rig refused that.");
   // Or the pedal would press the same button again.
   else if (focused.matches("button:not(#stop)")) focused.blur();
