@@ -50,7 +50,8 @@ TASK = Option(
     "task",
     "pick_category",
     "Such as pick_category, pick_attribute, pick_spatial, place_a2b, robofollow/<1-4>/<L0-L3>, "
-    "robofollow for all 16 of those, or robofollow/train; several with commas.",
+    "robofollow for all 16 of those, robofollow/train, or your own as package.module:function; "
+    "several with commas.",
 )
 SPLIT = Option("split", "seen", "seen, unseen_instance or unseen_category.")
 SEED = Option(
@@ -61,7 +62,8 @@ ROUNDS = Option("rounds", "", "In place of episodes: how often each RoboFollow t
 OBJECTS = Option(
     "objects",
     "built-in",
-    "built-in, an inventory file, or a folder of imported objects; several with commas.",
+    "built-in, an inventory file, a folder of imported objects, or a module of categories; "
+    "several with commas.",
     "LIBRARIES",
 )
 LANGUAGE = Option("language", "given", "given, swapped, generic, empty or absent.")

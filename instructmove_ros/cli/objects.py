@@ -152,14 +152,16 @@ def _facts(labels: "Labels", noun: "Noun") -> dict[str, Any]:
     from instructmove_ros.objects import store
     from instructmove_ros.objects.inventory.twins import from_recipe
     from instructmove_ros.objects.measurements import measurements
+    from instructmove_ros.objects.own_categories import module_of
     from instructmove_ros.tasks.captions import captions
 
     folder = labels.folder
     if twin := from_recipe(folder):
         origin = {"labelled_by": "user", "twin": twin.like}
+    elif folder and not module_of(folder):
+        origin = {"labelled_by": store.read_record(Path(folder), labels.name).labelled_by}
     else:
-        by = store.read_record(Path(folder), labels.name).labelled_by if folder else "construction"
-        origin = {"labelled_by": by}
+        origin = {"labelled_by": "construction"}
     return {
         "asset": labels.name,
         **{k: getattr(labels, k) for k in ("category", "split", "color", "shape", "material")},

@@ -24,6 +24,9 @@ _BASE_SHIFT = 0.005  # Metres at the hand, from which a grasp may miss.
 @options.of(user_options.BACKEND)
 @click.option("--speed", default=1.0, help=f"A share, from {user_options.SLOWEST_REPLAY} to 1.")
 @click.option("--no-objects", is_flag=True, help="Play over an empty table, and track nothing.")
+@click.option(
+    "--objects", metavar="MODULES", help="Those that make its objects, if a lab's categories do."
+)
 @options.config
 @options.of(user_options.PLANNER)
 @options.of(user_options.TRACKING)
@@ -37,6 +40,7 @@ def replay(
     backend: str,
     speed: float,
     config: Path | None,
+    objects: str | None,
     *,
     no_objects: bool,
     yes: bool,
@@ -51,12 +55,15 @@ def replay(
     backend, file = Backend.named(backend), file.expanduser()
     if no_objects:
         options.refuse_typed(["tracking"], "cannot go with --no-objects, which tracks nothing")
+        options.refuse_typed(["objects"], "cannot go with --no-objects")
     speed = checked_speed(speed)
     recording = load_commands(file, backend)
     spec = recording.scene(backend, objects=not no_objects)
     _require_same_robot(file, spec.robot, config)
-    for item in spec.objects if backend.simulates_objects else ():
-        item.load()  # An imported object's library may be gone.
+    if backend.simulates_objects:
+        given["objects"] = _checked_objects(spec, objects)
+    else:
+        options.refuse_typed(["objects"], "is for a simulated scene; leave it out")
     rig = {key: str(value) for key, value in (given | {"config": config}).items() if value}
     job = RigJob(
         "replayer",
@@ -75,6 +82,19 @@ def replay(
         lines += _briefing(spec, recording.result.duration / speed)
     stop = "/".join(filter(None, (job.namespace, "stop")))
     return job.run("\n".join([*lines, f"Ctrl-C or the /{stop} service stops the robot."]), yes=yes)
+
+
+def _checked_objects(spec: "Spec", modules: str | None) -> str | None:
+    """The simulator's `objects:=`. An imported library may be gone, or a module not named."""
+    sources = f"{user_options.OBJECTS.default},{modules}" if modules else None
+    if sources:
+        options.parse_library(sources)
+    try:
+        for item in spec.objects:
+            item.load()
+    except InstructMoveError as error:
+        raise InstructMoveError(f"{error}, or replay with --no-objects") from None
+    return sources
 
 
 def _require_same_robot(file: Path, robot: str, config: Path | None) -> None:

@@ -11,7 +11,7 @@ from instructmove_ros.data.execution_stats import ExecutionStats
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.judge.verdict import Verdict
-from instructmove_ros.tasks.spec import Spec, TaskName, episode_name
+from instructmove_ros.tasks.spec import Spec, TaskCode, TaskName, episode_name
 from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.versions import versions
 
@@ -35,7 +35,7 @@ STARTED_ANYWAY = "started anyway: "
 """The prefix of a warning that is the operator's doing, and not the tracker's."""
 
 _FROM_SPEC = {
-    *("task", "seed", "take", "label", "split", "robot"),
+    *("task", "task_code", "seed", "take", "label", "split", "robot"),
     *("language", "wording", "instruction"),
 }
 
@@ -52,6 +52,7 @@ def time_of_day() -> str:
 class _TrialInfo(StrictModel):
     format: Literal[1] = 1
     task: TaskName
+    task_code: TaskCode = ""
     seed: int
     take: int = 1
     label: str | None = None

@@ -5,7 +5,7 @@ Another process may still edit a result, under `editing`.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -28,6 +28,8 @@ _DESCRIPTIONS = {
     "plan": "another plan or none",
     "robofollow_time_limit": "one time limit for all tasks, or with one for each",
 }
+CODE = "code"
+"""The setting with the digest of each task and module of categories that is a lab's own."""
 PENDING = "pending.json"
 """The file with the result that stands if the trial under way leaves no other."""
 
@@ -169,6 +171,9 @@ class ResultsFolder:
         # The library comes last, since other objects or another plan would differ in it too.
         for key, old in sorted(settings.items(), key=lambda item: item[0] == "library"):
             new = self.settings.get(key)
+            if key == CODE and isinstance(old, dict):
+                refuse_changed_code(old, new or {}, f"{self.path} began")
+                continue
             grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
             if new != old and not grown and key != _VERSIONS:
                 was = _DESCRIPTIONS.get(key) or f"{key} {json.dumps(old)}"
@@ -179,6 +184,16 @@ class ResultsFolder:
     def _read_results(self) -> None:
         self._results_file = ResultsFile(self.path)
         self.refresh()
+
+
+def refuse_changed_code(earlier: Mapping[str, str], now: Mapping[str, str], since: str) -> None:
+    """Refuses a lab's task or categories whose digest differs. `since` says since when."""
+    for name, digest in earlier.items():
+        if now.get(name, digest) != digest:
+            raise InstructMoveError(
+                f"the code of {name} has changed since {since} ({digest}, and now {now[name]}); "
+                "restore it, or choose another folder"
+            )
 
 
 def in_use_message(folder: Path) -> str:

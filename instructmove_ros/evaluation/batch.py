@@ -13,7 +13,7 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data.manifest import MANIFEST_PATH
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, refuse_changed
 from instructmove_ros.data.result import Result
-from instructmove_ros.data.results_folder import in_use_message
+from instructmove_ros.data.results_folder import in_use_message, refuse_changed_code
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation import batch_outputs
 from instructmove_ros.evaluation.run import Assignment, Run
@@ -142,8 +142,12 @@ class Batch:
             on_lost=partial(_note_lost, scratch.parent),
             max_workers=_WORKERS_PER_SLOT * sum(capacity) if all_limited else None,
         )
+        code = self.run.code_digests(self.run.tasks)
         with closing(outputs):
             for output in chain.from_iterable(outputs):
+                # A worker that starts late imports the task as it then is.
+                played = {output.result.task: output.result.task_code}
+                refuse_changed_code(code, played, "this command began")
                 warn(output.faults)
                 yield output
 
@@ -191,6 +195,7 @@ def _in_groups(todo: Sequence[Assignment], size: int) -> list[list[Assignment]]:
 def _input_digests(run: Run) -> dict[str, str]:
     """Digests of the files that workers read for themselves."""
     found = {"objects": open_library(run.objects).digest}
+    found |= {f"code of {name}": code for name, code in run.code_digests(run.tasks).items()}
     for each in run.by_policy().values():
         if is_local(each.policy) and not each.policy.startswith(PREFIX):
             module = each.policy.partition(":")[0]

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from instructmove_ros.data.results_folder import CODE
 from instructmove_ros.evaluation.task_cycle import TaskCycle
 from instructmove_ros.geometry import Array
 from instructmove_ros.tasks.spec import Spec
@@ -48,6 +49,7 @@ class CollectionConfig(TaskCycle):
     def settings(self) -> dict[str, Any]:
         """What must stay the same for a folder to be resumed. The rig may be recalibrated."""
         tasks = [OWN_TASK] if self.instructions else list(self.tasks)
+        code = self.code_digests(tasks)
         return {
             "format": 1,
             "mode": "teleop",
@@ -55,6 +57,7 @@ class CollectionConfig(TaskCycle):
             "tasks": tasks,
             **self.model_dump(mode="json", include=_STORED),
             "seed": self.seed,
+            **({CODE: code} if code else {}),
         }
 
     def task_of(self, seed: int) -> str:
@@ -75,5 +78,6 @@ class CollectionConfig(TaskCycle):
         if self.instructions:
             fields["instruction"] = self.instructions[(seed - self.seed) % len(self.instructions)]
             fields |= {"task": OWN_TASK, "meaning": None, "goal": None, "candidates": ()}
+            fields.pop("task_code", None)
         fields |= {"take": take, "start": self.start_at(state), "time_limit": self.time_limit}
         return Spec.model_validate(fields)

@@ -139,6 +139,12 @@ class Run(SceneSequence):
                 run = runs[row.policy, row.language]
                 yield Assignment(run, row.policy, row.task, row.seed, take, row.trial)
 
+    def check_scripts(self) -> None:
+        """Refuses a built-in policy for a task that it cannot play."""
+        if self.mode == "demonstrations":
+            self.require_expert(self.tasks, "collect its demonstrations with the teleop launch")
+        self.refuse_scripts(each.policy for each in self.by_policy().values())
+
     def check_manifest(self, manifest: Manifest) -> None:
         """Of its policy, which must not have been trained on these scenes."""
         if not self.options.training_scenes:
@@ -177,8 +183,9 @@ class Assignment:
 
     @property
     def needs_baseline(self) -> bool:
-        """Whether the blind policy has to play the spec besides."""
-        return self.run.baseline and not self._is_baseline
+        """Whether the blind policy has to play the spec besides. It needs the expert's skills."""
+        wanted = self.run.baseline and not self._is_baseline
+        return wanted and all(goal.has_expert for goal in self.spec.candidates)
 
     def labelled(self, result: Result, blind: Verdict | None = None) -> Result:
         """A trial's result with its policy's name, its number, its tracking and its baseline."""

@@ -14,7 +14,7 @@ from instructmove_ros.data.play_dates import day_written, note_day
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.recording.recovery import has_recording, recover_result, rename_damaged
 from instructmove_ros.data.result import Override, Result
-from instructmove_ros.data.results_folder import PENDING, ResultsFolder, read_settings
+from instructmove_ros.data.results_folder import CODE, PENDING, ResultsFolder, read_settings
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation import batch_outputs
 from instructmove_ros.evaluation.pending_review import pending_review
@@ -38,6 +38,7 @@ class RunFolder(ResultsFolder):
     def __init__(self, out: Path, run: Run) -> None:
         run = _with_stored_scenes(run, run.folder_in(out))
         run.require_room(run.tasks)
+        run.check_scripts()
         self.run = run
         super().__init__(run.folder_in(out), _settings(run))
         self._pending = self.path / PENDING
@@ -213,6 +214,8 @@ def _comparable(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
 def _settings(run: Run) -> dict[str, Any]:
     settings = run.model_dump(mode="json", exclude={"options": MAY_CHANGE})
     settings = {"library": open_library(run.objects).digest, "plan": None} | settings
+    if code := run.code_digests(run.tasks):
+        settings[CODE] = code
     if plan := run.plan:
         unfixed = {"__all__": MAY_CHANGE}
         settings |= {

@@ -1,5 +1,6 @@
 """The scenes that a run or a plan goes through."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -74,6 +75,11 @@ class SceneSequence(Conditions):
                     f"{span.task}; choose another seed, or to score it on those, add "
                     "--training-scenes (in a launch, training_scenes:=true)"
                 )
+
+    def refuse_scripts(self, policies: Iterable[str]) -> None:
+        """Refuses the built-in policies that use the expert's skills, where it has none."""
+        for policy in sorted({"expert", "blind", "faulty"}.intersection(policies)):
+            self.require_expert(self.tasks, f"in place of {policy}, name a policy of your own")
 
     def require_playable(self, workspace: Workspace | None, source: str, remedy: str) -> None:
         """Refuses a rig that is so unlike the one of these scenes that it cannot play them all."""

@@ -11,7 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.objects import robofollow, store
+from instructmove_ros.objects import own_categories, robofollow, store
 from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG, instances
 from instructmove_ros.objects.inventory import twins
@@ -23,6 +23,9 @@ from instructmove_ros.objects.model import INSTANCES, build
 BUILT_IN = "built-in"
 
 ByCategory = Mapping[str, tuple[Labels, ...]]
+
+# Thai and Lao, Burmese, Khmer, Japanese and Chinese.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Library:
@@ -79,7 +82,7 @@ class Library:
             named = (
                 other.name
                 for other in self.nouns.values()
-                if any(n in text and re.search(rf"\b{re.escape(n)}\b", text) for n in other.names)
+                if any(name in text and _has_word(text, name) for name in other.names)
             )
             self._possible_names[category] = frozenset((*named, *own.resembles))
         return self._possible_names[category]
@@ -89,16 +92,28 @@ class Library:
         return first in self.possible_names(second) or second in self.possible_names(first)
 
 
+def _has_word(text: str, word: str) -> bool:
+    """Whether the text has the word whole. In a script without spaces, any part may be a word."""
+    return bool(_UNSPACED.search(word) or re.search(rf"\b{re.escape(word)}\b", text))
+
+
 def source_name(text: str) -> str:
-    """A library as a run records it: `BUILT_IN`, or an absolute path."""
+    """A library as a run records it: `BUILT_IN`, a module of categories, or an absolute path."""
     if re.fullmatch("built.?in", text.strip(), re.IGNORECASE):
         return BUILT_IN
+    if own_categories.names_module(text.strip()):
+        return text.strip()
     return str(Path(text.strip()).expanduser().resolve())
 
 
 @cache
 def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
-    library = Library(entry for source in dict.fromkeys(sources) for entry in _entries(source))
+    """Opens sources that the user has named, and never stored ones: it imports a module."""
+    entries: dict[tuple[str, int], tuple[Labels, Noun]] = {}
+    for labels, noun in (entry for source in dict.fromkeys(sources) for entry in _entries(source)):
+        # Two modules may hold one category, which one of them has imported.
+        entries.setdefault((labels.name, id(noun)), (labels, noun))
+    library = Library(entries.values())
     if not any(source.endswith(ANY_SPLIT) for source in sources):
         _refuse_crossed_twins(library)
     return library
@@ -107,7 +122,7 @@ def open_library(sources: tuple[str, ...] = (BUILT_IN,)) -> Library:
 def inventory_of(source: str) -> Inventory | None:
     """The inventory that a source names. None for the built-in library or an imported one."""
     path = Path(source.removesuffix(ANY_SPLIT))
-    if source == BUILT_IN or not is_inventory(path):
+    if source == BUILT_IN or own_categories.is_module(source) or not is_inventory(path):
         return None
     return read_inventory(path, any_split=source.endswith(ANY_SPLIT))
 
@@ -124,9 +139,11 @@ def sources_for_digest(sources: tuple[str, ...], digest: str) -> tuple[str, ...]
 
 @lru_cache(maxsize=2048)
 def load(name: str, folder: str | None = None) -> Asset:
-    """Generate a built-in asset, read an imported one, or make a twin from its recipe."""
+    """Generate a category's asset, read an imported one, or make a twin from its recipe."""
     if twin := twins.from_recipe(folder):
         return twins.build(name, twin)
+    if module := own_categories.module_of(folder):
+        return own_categories.build_asset(name, module)
     if folder is not None:
         return store.read_asset(Path(folder), name)
     if name in robofollow.LABELS:
@@ -143,6 +160,8 @@ def load(name: str, folder: str | None = None) -> Asset:
 def _entries(source: str) -> list[tuple[Labels, Noun]]:
     if source == BUILT_IN:
         return [(labels, CATALOG[labels.category].noun) for labels in instances().values()]
+    if own_categories.is_module(source):
+        return own_categories.entries(source)
     inventory = inventory_of(source)
     return inventory.entries if inventory else store.read_index(Path(source))
 

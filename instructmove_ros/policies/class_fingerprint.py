@@ -1,18 +1,13 @@
 """Finds the code and the weights of a user's class, which does not say where they are."""
 
-import ast
 import hashlib
 import os
-import re
-import site
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import resolve_name
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
@@ -21,16 +16,14 @@ import numpy as np
 
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
 from instructmove_ros.utils.paths import share_path
+from instructmove_ros.utils.source_files import existing_file, is_installed, paths_in, source_files
 
-_OUR_PACKAGES = ("instructmove_ros", "sim_bridge", "teleop")
 _SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
 _LIBRARY_FOLDERS = ("/etc", "/run", "/usr", "~/.cache", "~/.config")
 _WEIGHT_SUFFIXES = {".bin", ".ckpt", ".engine", ".gguf", ".onnx", ".pt", ".pth", ".safetensors"}
 # In a folder, these may well be something else.
 _FILE_SUFFIXES = {*_WEIGHT_SUFFIXES, ".h5", ".joblib", ".msgpack", ".npy", ".npz", ".pkl"}
 _OUTPUT_SUFFIXES = {".csv", ".jpg", ".jsonl", ".log", ".mp4", ".png", ".txt"}
-_WRITING = re.compile("save|dump|write|to_")  # In the name of a function.
-_STDLIB = sys.stdlib_module_names
 _MAX_DEPTH = 6  # Of attributes within attributes.
 
 # These last as long as the process, since a second load may find everything imported or cached.
@@ -55,16 +48,16 @@ def track_opened_files(name: str, arguments: Mapping[str, str]) -> Iterator[None
 
 def class_fingerprint(name: str, arguments: Mapping[str, str], policy: object) -> Fingerprint:
     """The fingerprint of an instance that has just been made under `track_opened_files`."""
-    code = _source_files(name.partition(":")[0])
+    code = source_files(name.partition(":")[0])
     keys = (name, digest(dict(arguments))), *map(str, code)
     read = set(filter(_is_data, (Path(file) for key in keys for file in _read[key] - _written)))
     held = list(_contents([policy, dict(arguments)], set(), _MAX_DEPTH))
     arrays = sorted({each for each in held if isinstance(each, str)})
     # These may be read only at the first call, or by a library that Python does not see.
     paths = [each for each in held if isinstance(each, Path)]
-    paths += [path for source in code for path in _paths_in(source)]
-    named = {path for path in map(_existing, paths) if path and path.suffix in _FILE_SUFFIXES}
-    given = (_existing(Path(value)) for value in arguments.values())
+    paths += [path for source in code for path in paths_in(source)]
+    named = {path for path in map(existing_file, paths) if path and path.suffix in _FILE_SUFFIXES}
+    given = (existing_file(Path(value)) for value in arguments.values())
     named |= {path for path in given if path and path.suffix not in _OUTPUT_SUFFIXES}
     if not (read or arrays):  # Else it has chosen among a folder's files, and others may come.
         named |= {file for each in held if isinstance(each, Path) for file in _weights_in(each)}
@@ -90,9 +83,10 @@ def _on_open(event: str, details: tuple[Any, ...]) -> None:
         return
     frame: FrameType | None = sys._getframe()  # noqa: SLF001
     opener = frame.f_back if frame else None
-    while opener and opener.f_globals.get("__name__", "").partition(".")[0] in _STDLIB:
+    standard = sys.stdlib_module_names
+    while opener and opener.f_globals.get("__name__", "").partition(".")[0] in standard:
         opener = opener.f_back
-    if opener and not _is_installed(Path(opener.f_code.co_filename)):
+    if opener and not is_installed(Path(opener.f_code.co_filename)):
         _opened_directly.add(Path(file))
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
@@ -106,69 +100,7 @@ def _is_data(file: Path) -> bool:
         folders += _LIBRARY_FOLDERS
     elsewhere = any(file.is_relative_to(Path(folder).expanduser()) for folder in folders)
     is_code = file.suffix in (".py", ".pyc")
-    return file.is_file() and not (elsewhere or is_code or _is_installed(file))
-
-
-def _is_installed(file: Path) -> bool:
-    folders = (Path(os.__file__).parent, *site.getsitepackages(), site.getusersitepackages())
-    return any(file.is_relative_to(str(folder)) for folder in folders)
-
-
-def _source_files(module: str) -> set[Path]:
-    """The module, and all that it imports of its own package or of code that is not installed.
-
-    They are found from the text, since what a process has imported depends on its past.
-    """
-    own, files = module.partition(".")[0], set[Path]()
-    waiting, seen = [module], set[str]()
-    while waiting:
-        name = waiting.pop()
-        top = name.partition(".")[0]
-        if not name or name in seen or (top != own and top in _OUR_PACKAGES):
-            continue
-        seen.add(name)
-        waiting.append(name.rpartition(".")[0])
-        file, _ = _locate(name)
-        if file and (top == own or not _is_installed(file)):
-            files.add(file)
-            waiting += _imports(name, file)
-    return files
-
-
-def _locate(name: str) -> tuple[Path | None, list[str]]:
-    """A module's file, and the folders of its submodules. Nothing is imported."""
-    parent, _, last = name.rpartition(".")
-    if parent:
-        spec = PathFinder.find_spec(last, _locate(parent)[1])
-    else:
-        finders = (finder.find_spec(name, None) for finder in sys.meta_path)
-        spec = next(filter(None, finders), None) if name not in _STDLIB else None
-    file = Path(spec.origin).absolute() if spec and spec.origin and spec.has_location else None
-    return file, list(spec.submodule_search_locations or ()) if spec else []
-
-
-def _imports(name: str, file: Path) -> Iterator[str]:
-    package = name if file.name == "__init__.py" else name.rpartition(".")[0]
-    # A module that cannot be read is one that the class has not imported.
-    with suppress(SyntaxError, ValueError, ImportError):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{base}.{alias.name}" for alias in node.names)
-
-
-def _paths_in(source: Path) -> Iterator[Path]:
-    """A source file's strings as paths, from here and from its folder, but for its outputs."""
-    with suppress(SyntaxError, ValueError):
-        nodes = list(ast.walk(ast.parse(source.read_bytes())))
-        calls = (node for node in nodes if isinstance(node, ast.Call))
-        writing = (call for call in calls if _WRITING.search(ast.unparse(call.func)))
-        outputs = {node for call in writing for node in ast.walk(call)}
-        for node in nodes:
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                yield from () if node in outputs else (Path(node.value), source.parent / node.value)
+    return file.is_file() and not (elsewhere or is_code or is_installed(file))
 
 
 def _contents(value: Any, seen: set[int], depth: int) -> Iterator[str | Path]:
@@ -197,13 +129,6 @@ def _contents(value: Any, seen: set[int], depth: int) -> Iterator[str | Path]:
 
 def _array_digest(array: Any) -> str:
     return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()
-
-
-def _existing(path: Path) -> Path | None:
-    with suppress(OSError, ValueError, RuntimeError):  # Most texts are no path.
-        if path.expanduser().is_file():
-            return path.expanduser()
-    return None
 
 
 def _weights_in(folder: Path) -> list[Path]:

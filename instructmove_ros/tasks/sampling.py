@@ -14,18 +14,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from instructmove_ros import user_options
 from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
+from instructmove_ros.objects import own_categories
 from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
 from instructmove_ros.robot.catalog import load_robot
-from instructmove_ros.tasks.casting import ObjectPool
+from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.language_conditions import make_instruction
+from instructmove_ros.tasks.own_families import blamed_on, code_of, family_of
 from instructmove_ros.tasks.randomization import KINDS, randomize_scene
 from instructmove_ros.tasks.robofollow import cells
 from instructmove_ros.tasks.robofollow.episodes import episode_of
-from instructmove_ros.tasks.scenes import scene_of
+from instructmove_ros.tasks.scenes import Scene, first_casts, scene_of
 from instructmove_ros.tasks.seeds import choose_one, random_stream
-from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Spec, TimeLimit
+from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Spec, TimeLimit, is_own_family
 from instructmove_ros.tasks.workspace import Workspace
 from instructmove_ros.tasks.workspace_checks import require_room
 from instructmove_ros.user_options import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
@@ -44,7 +46,7 @@ def names_robofollow(tasks: Any) -> set[bool]:
     """For each of the tasks as they were typed, whether it is RoboFollow's."""
     names = _split_text(tasks)
     listed = names if isinstance(names, list | tuple) else ()
-    return {"robofollow" in str(name).lower() for name in listed}
+    return {"robofollow" in str(n).lower() and not is_own_family(str(n)) for n in listed}
 
 
 def _kinds(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -60,10 +62,13 @@ def _sources(names: tuple[str, ...]) -> tuple[str, ...]:
 
 def _task_names(name: str) -> tuple[str, ...]:
     """The tasks that a name, or a shorthand for several, stands for."""
+    if is_own_family(name):
+        return (family_of(name.strip()).name,)
     try:
         name = choose("task", name, (*TASKS, *cells.NAMES, *cells.SHORTHANDS))
     except InstructMoveError:
-        raise unknown("task", name, (*TASKS, *cells.NAME_PATTERNS)) from None
+        choices = *TASKS, *cells.NAME_PATTERNS, "package.module:function"
+        raise unknown("task", name, choices) from None
     return cells.SHORTHANDS.get(name, (name,))
 
 
@@ -117,6 +122,7 @@ class Conditions(StrictModel):
         return self
 
     def _check(self, task: str) -> None:
+        self._own_casts(task)
         if task not in cells.NAMES:
             return
         if self.robot != cells.ROBOT:
@@ -132,6 +138,30 @@ class Conditions(StrictModel):
                 f"{task} has wordings of its own; leave out wording, and use L2 or L3 for new ones"
             )
 
+    def _own_casts(self, task: str) -> tuple[Cast, ...]:
+        if not is_own_family(task):
+            return ()
+        return first_casts(family_of(task), self.sources_of(task), self.split)
+
+    def sources_of(self, task: str) -> tuple[str, ...]:
+        """A task's libraries. Its module's categories join the built-in ones, for it alone."""
+        module = task.partition(":")[0]
+        if is_own_family(task) and BUILT_IN in self.objects and own_categories.held_by(module):
+            return *self.objects, module
+        return self.objects
+
+    def code_digests(self, tasks: Iterable[str]) -> dict[str, str]:
+        """The digest of each lab's family among the tasks, and of each module of categories."""
+        families = {task: code_of(task) for task in tasks if is_own_family(task)}
+        modules = filter(own_categories.is_module, self.objects)
+        return families | {source: own_categories.code_of(source) for source in modules}
+
+    def require_expert(self, tasks: Iterable[str], remedy: str) -> None:
+        """Refuses a task with goals that the expert cannot carry out."""
+        for task in tasks:
+            if not all(goal.has_expert for cast in self._own_casts(task) for goal in cast.goals):
+                raise InstructMoveError(f"the expert cannot do the stages of {task}; {remedy}")
+
     def require_room(self, tasks: Iterable[str]) -> None:
         """Refuses a rig that cannot have the scenes of these tasks."""
         for task in tasks if self.workspace else ():
@@ -146,20 +176,27 @@ class Conditions(StrictModel):
         clipped = [np.clip(state[arm.span], arm.lower, arm.upper) for arm in arms]
         return tuple(np.concatenate(clipped).tolist())
 
+    def scene_of(self, task: str, seed: int) -> Scene:
+        """A family's scene, before any goal is drawn."""
+        return scene_of(task, seed, self.split, self.sources_of(task), self.robot, self.workspace)
+
     def spec_of(self, task: str, seed: int) -> Spec:
-        task, robot = task_name(task), load_robot(self.robot)
+        task = task_name(task)
         self._check(task)
         self.require_room([task])
+        with blamed_on(task):
+            return self._spec(task, seed)
+
+    def _spec(self, task: str, seed: int) -> Spec:
+        robot = load_robot(self.robot)
 
         def stream_of(purpose: str) -> np.random.Generator:
             return random_stream(purpose, task, self.split, seed)
 
-        if task in TASKS:
-            cast, objects, start = scene_of(
-                task, seed, self.split, self.objects, self.robot, self.workspace
-            )
+        if task not in cells.NAMES:
+            cast, objects, start, _ = self.scene_of(task, seed)
             goal = choose_one(cast.goals, stream_of("goal"))
-            pool = ObjectPool(open_library(self.objects), self.split, stream_of("words"))
+            pool = ObjectPool(open_library(self.sources_of(task)), self.split, stream_of("words"))
             instruction = make_instruction(cast, goal, self.language, self.wording, pool)
             label, candidates = None, tuple(cast.goals)
         else:
@@ -169,6 +206,7 @@ class Conditions(StrictModel):
         variation, objects = randomize_scene(self.randomize, robot, objects, stream_of)
         return Spec(
             task=task,
+            task_code=code_of(task),
             seed=seed,
             label=label,
             split=self.split,

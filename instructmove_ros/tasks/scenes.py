@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,10 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects.library import Library, open_library
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.tasks.casting import Cast, ObjectPool
-from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.grounding import matching_goals
+from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
+from instructmove_ros.tasks.grounding import objection
 from instructmove_ros.tasks.layout import sample_layout, suits
+from instructmove_ros.tasks.own_families import family_of
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.tasks.workspace import Workspace, layout_robot
@@ -22,6 +22,7 @@ from instructmove_ros.tasks.workspace_checks import no_room
 
 _START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
 _ATTEMPTS = 200
+_FIRST_CASTS = 8
 _WITH_OWN_OBJECTS = 3
 _RESTARTS, _AFTER_RESTART = 12, 5  # A family keeps its first choices, which a rig may not allow.
 
@@ -32,9 +33,10 @@ class Scene(NamedTuple):
     cast: Cast
     objects: tuple[SceneObject, ...]
     start: tuple[float, ...]
+    objections: tuple[str, ...] = ()
+    """Why each earlier layout of the seed did not suit its instructions."""
 
 
-@lru_cache(maxsize=64)
 def scene_of(
     task: str,
     seed: int,
@@ -44,49 +46,67 @@ def scene_of(
     workspace: Workspace | None,
 ) -> Scene:
     """The benchmark's scene if the rig can see and reach it. Else its objects are laid out anew."""
+    return _scene(family_of(task), seed, split, sources, robot_name, workspace)
+
+
+@lru_cache(maxsize=64)
+def _scene(
+    family: Family,
+    seed: int,
+    split: str,
+    sources: tuple[str, ...],
+    robot_name: str,
+    workspace: Workspace | None,
+) -> Scene:
     robot, library = layout_robot(robot_name, workspace), open_library(sources)
     if workspace is None:
-        return _benchmark_scene(task, seed, split, library, robot)
-    usual = scene_of(task, seed, split, sources, robot_name, None)
+        return _benchmark_scene(family, seed, split, library, robot)
+    usual = _scene(family, seed, split, sources, robot_name, None)
     state = np.array(usual.start)
     if suits(robot, state, usual.cast, usual.objects, moved=bool(workspace.bases)):
         return usual
-    rng = random_stream("own layout", task, split, seed)
+    rng = random_stream("own layout", family.name, split, seed)
     pool = ObjectPool(library, split, rng)
-    others = (islice(_casts(task, pool), _AFTER_RESTART) for _ in range(_RESTARTS))
+    others = (islice(casts_of(family, pool), _AFTER_RESTART) for _ in range(_RESTARTS))
     for cast in chain([usual.cast] * _WITH_OWN_OBJECTS, chain.from_iterable(others)):
         objects = sample_layout(robot, state, cast, rng, framed=True)
-        if objects and _is_unambiguous(cast, objects, library):
-            return Scene(cast, objects, usual.start)
-    raise no_room(task, robot)
+        if objects and not objection(cast, objects, library):
+            return Scene(cast, objects, usual.start, usual.objections)
+    raise no_room(family.name, robot)
 
 
-def _benchmark_scene(task: str, seed: int, split: str, library: Library, robot: Robot) -> Scene:
-    rng = random_stream("layout", task, split, seed)
+def _benchmark_scene(
+    family: Family, seed: int, split: str, library: Library, robot: Robot
+) -> Scene:
+    rng = random_stream("layout", family.name, split, seed)
     state = _start_state(robot, rng)
-    cause = f"it needs {TASKS[task].needs}"
-    for cast in _casts(task, ObjectPool(library, split, rng)):
+    cause, objections = f"it needs {family.needs}", list[str]()
+    for cast in casts_of(family, ObjectPool(library, split, rng)):
         objects = sample_layout(robot, state, cast, rng)
         if objects is None:
             cause = f"they cannot all be laid out in view and within the {robot.name}'s grasp"
-        elif _is_unambiguous(cast, objects, library):
-            return Scene(cast, objects, tuple(state))
+        elif cause := objection(cast, objects, library) or "":
+            objections.append(cause)
         else:
-            cause = "an instruction fits more or fewer objects than one"
-    raise InstructMoveError(f"the {split} objects allow no {task} scene: {cause}")
+            return Scene(cast, objects, tuple(state), tuple(objections))
+    raise InstructMoveError(f"the {split} objects allow no {family.name} scene: {cause}")
 
 
-def _casts(task: str, pool: ObjectPool) -> Iterator[Cast]:
-    for cast in islice(TASKS[task].casts(pool), _ATTEMPTS):
+def casts_of(family: Family, pool: ObjectPool) -> Iterator[Cast]:
+    """The family's draws that did not fail, of as many as one seed may make."""
+    for cast in islice(family.casts(pool), _ATTEMPTS):
         # Two libraries may each have an asset of the same name.
         if cast and len({labels.name for labels in cast.objects}) == len(cast.objects):
             yield cast
 
 
-def _is_unambiguous(cast: Cast, objects: tuple[SceneObject, ...], library: Library) -> bool:
-    return all(
-        matching_goals(meaning, objects, library) == [goal] for meaning, goal in cast.instructions
-    )
+@lru_cache(maxsize=64)
+def first_casts(family: Family, sources: tuple[str, ...], split: str) -> tuple[Cast, ...]:
+    """A few of a family's casts, which show its mistakes and its kinds of goal before a run."""
+    rngs = (random_stream("first casts", number) for number in range(_FIRST_CASTS))
+    pools = (ObjectPool(open_library(sources), split, rng) for rng in rngs)
+    firsts = (next(casts_of(family, pool), None) for pool in pools)
+    return tuple(filter(None, takewhile(bool, firsts)))
 
 
 def _start_state(robot: Robot, rng: np.random.Generator) -> Array:

@@ -25,15 +25,22 @@ from instructmove_ros.tasks.goals import Relation as Relation
 from instructmove_ros.tasks.goals import Step as Step
 from instructmove_ros.tasks.stages import CONSTRAINTS
 from instructmove_ros.utils.schema import StrictModel
+from instructmove_ros.utils.user_modules import MODULE, NAME
 
 MAX_SEED = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
+MAX_TASK_NAME = 120
 _SIZE_TOLERANCE = 0.001  # Metres. A spec typed by hand may round to millimetres.
 
 LANGUAGES = ("given", "swapped", "generic", "empty", "absent")
 WORDINGS = ("seen", "unseen", "caption", "unseen_caption")
 
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
-TaskName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_/]{1,64}$")]
+TaskName = Annotated[
+    str, Field(pattern=rf"^([A-Za-z0-9_/]{{1,64}}|{MODULE}:{NAME})$", max_length=MAX_TASK_NAME)
+]
+"""One of ours, or a lab's family as `package.module:function`. To read one imports nothing."""
+TaskCode = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$", exclude_if=lambda code: not code)]
+"""The digest of the code of a lab's family. Our own tasks have none."""
 TimeLimit = Annotated[float, Field(ge=1, le=600)]
 _Vector = tuple[Coordinate, Coordinate, Coordinate]
 _Level = Annotated[float, Field(ge=0, le=4)]
@@ -41,7 +48,13 @@ _Level = Annotated[float, Field(ge=0, le=4)]
 
 def episode_name(task: str, seed: int, take: int = 1) -> str:
     """An episode's name, on topics and in file names."""
-    return f"{task.replace('/', '_')}-{seed:06}" + (f"-take{take}" if take > 1 else "")
+    stem = task.translate(str.maketrans("/.:", "_--"))
+    return f"{stem}-{seed:06}" + (f"-take{take}" if take > 1 else "")
+
+
+def is_own_family(task: str) -> bool:
+    """Whether a task is a family in a lab's module."""
+    return ":" in task
 
 
 class Marker(StrictModel):
@@ -172,6 +185,7 @@ class Spec(StrictModel):
 
     format: Literal[1] = 1
     task: TaskName
+    task_code: TaskCode = ""
     seed: Seed
     take: Annotated[int, Field(ge=1, le=1_000_000)] = 1  # An operator may record an episode again.
     label: Annotated[str, Field(max_length=100)] | None = None  # Which task of a RoboFollow cell.

@@ -38,7 +38,7 @@ def sheet(
         (contact_sheets.sheet_path(out, start // size), chosen[start : start + size])
         for start in range(0, len(chosen), size)
     ]
-    with closing(parallel_map(_draw, pages, workers)) as paths:
+    with closing(parallel_map(partial(_draw, objects), pages, workers)) as paths:
         for path in paths:
             click.echo(path)
 
@@ -54,7 +54,8 @@ def check(
     from instructmove_ros.utils.parallel.pool import parallel_map
     from instructmove_ros.utils.progress import progress
 
-    chosen, judge = _select(categories, objects, each), partial(_flaw, load_robot(robot).name)
+    chosen = _select(categories, objects, each)
+    judge = partial(_flaw, objects, load_robot(robot).name)
     flaws: list[str] = []
     with progress(len(chosen)) as advance, closing(parallel_map(judge, chosen, workers)) as found:
         for flaw in found:
@@ -63,6 +64,14 @@ def check(
     click.echo("\n".join([*sorted(flaws), f"{len(chosen) - len(flaws)} of {len(chosen)} are fit"]))
     if flaws:
         raise InstructMoveError(f"{len(flaws)} assets are unfit; rework them or leave them out")
+
+
+def _open_modules(objects: str) -> None:
+    """Lets a worker build the assets of a lab's own categories."""
+    from instructmove_ros.objects.library import open_library
+    from instructmove_ros.objects.own_categories import names_module
+
+    open_library(tuple(filter(names_module, map(str.strip, objects.split(",")))))
 
 
 def _select(categories: tuple[str, ...], objects: str, each: int | None) -> list["Labels"]:
@@ -74,19 +83,21 @@ def _select(categories: tuple[str, ...], objects: str, each: int | None) -> list
     return chosen
 
 
-def _draw(page: tuple[Path, list["Labels"]]) -> Path:
+def _draw(objects: str, page: tuple[Path, list["Labels"]]) -> Path:
     from instructmove_ros.objects.library import load
     from sim_bridge.assets.contact_sheets import draw_sheet
 
+    _open_modules(objects)
     path, chosen = page
     draw_sheet(path, [load(labels.name, labels.folder) for labels in chosen])
     return path
 
 
-def _flaw(robot: str, labels: "Labels") -> str | None:
+def _flaw(objects: str, robot: str, labels: "Labels") -> str | None:
     from instructmove_ros.objects.library import load
     from instructmove_ros.robot.catalog import load_robot
     from sim_bridge.assets.checks import flaw
 
+    _open_modules(objects)
     problem = flaw(load(labels.name, labels.folder), load_robot(robot))
     return problem and f"{labels.name} {problem}"

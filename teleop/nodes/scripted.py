@@ -5,7 +5,7 @@ from instructmove_ros.config import robot_of
 from instructmove_ros.data import messages
 from instructmove_ros.data.streams import SnapshotAssembler
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_run
+from instructmove_ros.nodes.bringup.arguments import SCENE_ARGUMENTS, parse_run
 from instructmove_ros.rig.console.status import ACTIONS, PageStatus
 from instructmove_ros.tasks.spec import Spec
 from teleop.leaders.scripted import ScriptedOperator
@@ -18,7 +18,8 @@ class ScriptedNode(BaseNode):
 
     def __init__(self) -> None:
         super().__init__()
-        run = parse_run(self.arguments(RIG_ARGUMENTS))
+        # The task and the objects tell it which modules of categories it may import.
+        run = parse_run(self.arguments(SCENE_ARGUMENTS))
         self._robot = robot_of(run.config)
         self._operator = ScriptedOperator(self._robot, run.config, self._robot.home)
         self._assembler = SnapshotAssembler(self._robot)

@@ -22,6 +22,7 @@ from instructmove_ros.evaluation.plan.policy_entry import (
 )
 from instructmove_ros.evaluation.scene_sequence import SceneSequence
 from instructmove_ros.objects.library import BUILT_IN, open_library, source_name, sources_for_digest
+from instructmove_ros.objects.own_categories import names_module
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.sampling import Conditions, Listed
 from instructmove_ros.tasks.seeds import random_stream, shuffled
@@ -72,7 +73,7 @@ class PlannedTrial(StrictModel):
 
 
 class Plan(SceneSequence):
-    """Trials of several policies on the same scenes. `with_order` sets `library` and `order`."""
+    """Trials of several policies on the same scenes. `with_order` sets its last fields."""
 
     format: Literal[1] = 1
     policies: Annotated[
@@ -82,6 +83,8 @@ class Plan(SceneSequence):
     backends: Annotated[_Names, AfterValidator(_backends)] = ("sim",)
     library: str = ""
     """The digest of the objects that it was made for."""
+    code: str = Field(default="", exclude_if=lambda code: not code)
+    """The digests of the lab's own tasks and categories that it was made for."""
     order: tuple[PlannedTrial, ...] = Field(default=(), repr=False, fail_fast=True)
 
     @model_validator(mode="after")
@@ -95,6 +98,12 @@ class Plan(SceneSequence):
         if has_drivers and (self.randomize or load_robot(self.robot).driver is None):
             raise ValueError(
                 "only a plan for sim alone can randomize, or use a robot with no driver"
+            )
+        self.refuse_scripts(entry.policy for entry in self.policies)
+        if self.code not in ("", self._code()):
+            raise ValueError(
+                "the code of its tasks or categories has changed since this plan was made; "
+                "restore it, or plan anew"
             )
         if self.library not in ("", open_library(self.objects).digest):
             raise ValueError(
@@ -131,7 +140,7 @@ class Plan(SceneSequence):
             row for name in self.backends for row in self._draw(Backend(name))
         )
         library = open_library(self.objects).digest
-        return self.model_copy(update={"order": order, "library": library})
+        return self.model_copy(update={"order": order, "library": library, "code": self._code()})
 
     @property
     def block_size(self) -> int:
@@ -158,6 +167,9 @@ class Plan(SceneSequence):
         rows = ",\n".join(f"    {row.model_dump_json()}" for row in self.order)
         text = json.dumps({"format": self.format} | head, indent=2, ensure_ascii=False)
         return text.removesuffix("\n}") + f',\n  "order": [\n{rows}\n  ]\n}}\n'
+
+    def _code(self) -> str:
+        return " ".join(self.code_digests(self.tasks).values())
 
     def _block(self) -> list[tuple[str, str]]:
         return list(product(self.languages, (entry.label for entry in self.policies)))
@@ -236,7 +248,10 @@ def _with_paths_from(file: Path, fields: dict[str, Any]) -> dict[str, Any]:
             entry["layout"] = str(layout)
     if isinstance(objects, str | list):
         names = map(str, objects.split(",") if isinstance(objects, str) else objects)
-        fields["objects"] = [
-            n if source_name(n) == BUILT_IN else str(beside(file, n)) for n in names if n.strip()
-        ]
+        fields["objects"] = [_library_from(file, name.strip()) for name in names if name.strip()]
     return fields
+
+
+def _library_from(file: Path, name: str) -> str:
+    is_path = source_name(name) != BUILT_IN and not names_module(name, file.parent)
+    return str(beside(file, name)) if is_path else name

@@ -1,7 +1,7 @@
 """Sorts trials into groups that may be counted together, each trial once."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -83,8 +83,10 @@ def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key,
 
 def group_trials(runs: Sequence[StoredRun]) -> list[TrialGroup]:
     shares: dict[tuple[str, str, Setting], dict[StoredRun, _Series]] = defaultdict(dict)
+    revised = revised_tasks(runs)
     for label, (result, run) in _label_trials(runs):
-        share = shares[label, result.policy, run.setting_of(result)]
+        setting = run.setting_of(result, with_code=result.task in revised)
+        share = shares[label, result.policy, setting]
         share.setdefault(run, {})[result.name] = ReportedTrial(result, run)
     groups: dict[tuple[str, str, Setting], TrialGroup] = {}
     for (label, policy, setting), share in shares.items():
@@ -96,6 +98,12 @@ def group_trials(runs: Sequence[StoredRun]) -> list[TrialGroup]:
     for number, group in enumerate(ordered, 1):
         group.anchor = f"g{number}"
     return ordered
+
+
+def revised_tasks(runs: Sequence[StoredRun]) -> set[str]:
+    """The lab's own tasks of which these runs hold more than one version."""
+    versions = {(r.task, r.task_code) for run in runs for r in run.results.values()}
+    return {task for task, count in Counter(task for task, _ in versions).items() if count > 1}
 
 
 def _label_trials(runs: Sequence[StoredRun]) -> Iterator[tuple[str, ReportedTrial]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.report.groups import TrialGroup, group_by
+from instructmove_ros.evaluation.report.groups import TrialGroup, group_by, revised_tasks
 from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.void_trials import pending_voids
 
@@ -16,6 +16,8 @@ def notices(runs: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Iterator
         if voids := pending_voids(run.path):
             yield f"Void plays of those trials so far: {voids}."
     yield from _missing_shares(runs)
+    for task in sorted(revised_tasks(runs)):
+        yield f"The code of {task} differs among these runs, so its versions are counted apart."
     if any(group.setting.backend.emulates_devices for group in groups):
         yield (
             "The emulated rig is the real rig's software on simulated arms and cameras, "

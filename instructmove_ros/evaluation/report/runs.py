@@ -69,8 +69,10 @@ class StoredRun:
     def _rig(self) -> str:
         return self.settings.describe_rig()
 
-    def setting_of(self, result: Result) -> Setting:
-        setup = self.settings.describe_scenes(result.task)
+    def setting_of(self, result: Result, *, with_code: bool = False) -> Setting:
+        """`with_code` sets the result apart from those of another version of its task."""
+        code = f"task's code {result.task_code[:8] or 'unknown'}" * with_code
+        setup = ", ".join(filter(None, (self.settings.describe_scenes(result.task), code)))
         return Setting.of(result, setup, self._rig, self.settings.library[:8])
 
     def entry(self, name: str) -> dict[str, Any]:

@@ -131,6 +131,8 @@ def parse_collection(values: Mapping[str, str]) -> CollectionConfig:
     tracked_expert, guided = leader == "scripted" and run.tracking != "truth", is_guided(values)
     if leader == "scripted" and file:
         raise InstructMoveError("the scripted leader needs a task; leave out instructions:=")
+    if leader == "scripted":
+        run.require_expert(run.tasks, "choose another leader:=")
     if leader == "scripted" and guided and not tracked_expert:
         raise InstructMoveError("the scripted leader is guided by the tracker; set tracking:=rgbd")
     if leader == "piper":

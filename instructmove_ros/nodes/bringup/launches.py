@@ -31,6 +31,7 @@ from instructmove_ros.nodes.bringup.arguments import (
     OUT,
     PICTURES,
     RIG_ARGUMENTS,
+    SCENE_ARGUMENTS,
     SIM_ARGUMENTS,
     TELEOP_ARGUMENTS,
     TRIAL_ARGUMENTS,
@@ -238,7 +239,8 @@ def _teleop(values: dict[str, str]) -> list[Process]:
         nodes.append(node("teleop", "teleop.nodes.coupling", (*RIG_ARGUMENTS, LEADER), values))
         nodes += _for_each_arm("leader", "listener", values) if leader_arms else []
     if leader and (module := _LEADER_NODES.get(leader)):
-        nodes.append(node(f"{leader}_leader", f"teleop.nodes.{module}", RIG_ARGUMENTS, values))
+        arguments = SCENE_ARGUMENTS if leader == "scripted" else RIG_ARGUMENTS
+        nodes.append(node(f"{leader}_leader", f"teleop.nodes.{module}", arguments, values))
     collector = node("collector", "teleop.nodes.collector", TELEOP_ARGUMENTS, values)
     return [*nodes, _recorder(values), _console(values), replace(collector, finishes=True)]
 

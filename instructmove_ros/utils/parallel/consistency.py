@@ -13,6 +13,7 @@ import cv2
 
 from instructmove_ros import __version__
 from instructmove_ros.utils.paths import share_path
+from instructmove_ros.utils.source_files import search_working_directory
 
 _PACKAGES = ("instructmove_ros", "sim_bridge")
 _LIBRARIES = ("mujoco", "numpy", "scipy", "av")  # They compute or encode what is stored.
@@ -54,8 +55,7 @@ def fingerprint(facts: object) -> str:
 
 def module_digest(name: str) -> str:
     """The digest of a module's file, found without importing it, which may need a GPU."""
-    if str(Path.cwd()) not in sys.path:  # Where a policy's module is also looked for.
-        sys.path.append(str(Path.cwd()))
+    search_working_directory()
     top, *inner = name.split(".")
     if not inner:
         spec = find_spec(top)
