@@ -10,6 +10,8 @@ _CAUSES: dict[Failure, str] = {
     "missed_grasp": "did not get hold of {}",
     "drop": "dropped {}",
     "wrong_place": "put {} in the wrong place",
+    "wrong_order": "did the stages in the wrong order",
+    "disturbed": "disturbed what had to stay",
     "no_motion": "did not move",
     "no_reach": "did not reach {}",
     "unfinished": "did not finish with {}",
@@ -46,6 +48,8 @@ def explain_failure(verdict: Verdict) -> str:
     if verdict.outcome is not False:
         return ""
     failure = verdict.failure or "unfinished"
+    if verdict.cause and failure != "bad_action":
+        return verdict.cause
     stage = next(stage for stage, met in verdict.strict.items() if met is False)
     is_robofollow = "select_intent" in verdict.strict
     target = _name(verdict.target, with_color=is_robofollow)

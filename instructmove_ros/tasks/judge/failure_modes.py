@@ -18,6 +18,8 @@ Failure = Literal[
     "missed_grasp",
     "drop",
     "wrong_place",
+    "wrong_order",
+    "disturbed",
     "no_motion",
     "no_reach",
     "unfinished",
@@ -26,7 +28,21 @@ Failure = Literal[
 FAILURES: tuple[Failure, ...] = get_args(Failure)
 
 MOTION = 0.03  # Metres. A hand that stays this close to where it began has not moved.
-_FALL = 0.04  # Metres. An object that ends this far below where it was last held was dropped.
+FALL = 0.04  # Metres. An object that ends this far below where it was last held was dropped.
+
+
+class MotionDetector:
+    """Notes whether any hand has left the place where it began."""
+
+    def __init__(self) -> None:
+        self._first_hands: Array | None = None
+        self.moved = False
+
+    def update(self, world: WorldState) -> None:
+        if not self.moved:
+            hands = np.array([hand.frame[:3, 3] for hand in world.hands])
+            self._first_hands = hands if self._first_hands is None else self._first_hands
+            self.moved = bool(np.linalg.norm(hands - self._first_hands, axis=1).max() > MOTION)
 
 
 class FailureClassifier:
@@ -34,9 +50,7 @@ class FailureClassifier:
 
     def __init__(self, spec: Spec, goal: Goal, rule: StrictRule) -> None:
         self._spec, self._goal, self._rule = spec, goal, rule
-        self._objects = spec.by_id()
-        self._first_hands: Array | None = None
-        self._moved = False
+        self._motion = MotionDetector()
         self._held_height = 0.0
         self._frames: dict[str, Array] = {}
 
@@ -44,17 +58,14 @@ class FailureClassifier:
         self._frames |= world.objects
         if self._rule.detector.is_held(self._goal.pick):
             self._held_height = self._frames[self._goal.pick][2, 3]
-        if not self._moved:
-            hands = np.array([hand.frame[:3, 3] for hand in world.hands])
-            self._first_hands = hands if self._first_hands is None else self._first_hands
-            self._moved = bool(np.linalg.norm(hands - self._first_hands, axis=1).max() > MOTION)
+        self._motion.update(world)
 
     def classify(self, wrong_objects: Sequence[str]) -> Failure:
         rule, target = self._rule, self._goal.pick
         if wrong_objects:
             return "wrong_object"
         if rule.chosen != target:
-            return "no_reach" if self._moved else "no_motion"
+            return "no_reach" if self._motion.moved else "no_motion"
         if rule.left_in not in (None, self._goal.place):
             return "wrong_place"
         if rule.detector.is_held(target):
@@ -63,18 +74,9 @@ class FailureClassifier:
             return "missed_grasp"
         container = self._container()
         if target not in rule.lifted or container is None:
-            fell = self._held_height - self._frames[target][2, 3] > _FALL
+            fell = self._held_height - self._frames[target][2, 3] > FALL
             return "wrong_place" if target in rule.lifted and not fell else "drop"
         return "unfinished" if container == self._goal.place else "wrong_place"
-
-    def shared_cues(self, name: str) -> tuple[str, ...]:
-        """What a wrong object had in common with the target."""
-        wrong, target = self._objects[name], self._objects[self._goal.pick]
-        shared = ["category"] if wrong.category == target.category else []
-        shared += [a for a in ATTRIBUTES if cue(wrong, a) and cue(wrong, a) == cue(target, a)]
-        if self._spec.meaning and fits_relation(self._spec, wrong, self._spec.meaning.pick):
-            shared.append("relation")
-        return tuple(shared)
 
     def _container(self) -> str | None:
         """The container that the target has ended up over."""
@@ -85,3 +87,13 @@ class FailureClassifier:
                 if cavity.relative_radius(local, cavity.rim_size) <= 1:
                     return item.id
         return None
+
+
+def shared_cues(spec: Spec, goal: Goal, name: str) -> tuple[str, ...]:
+    """What a wrong object had in common with the target."""
+    wrong, target = spec.by_id()[name], spec.by_id()[goal.pick]
+    shared = ["category"] if wrong.category == target.category else []
+    shared += [a for a in ATTRIBUTES if cue(wrong, a) and cue(wrong, a) == cue(target, a)]
+    if spec.meaning and fits_relation(spec, wrong, spec.meaning.pick):
+        shared.append("relation")
+    return tuple(shared)

@@ -50,6 +50,7 @@ class StillTimer:
 class _Hold:
     in_hand: StillTimer
     narrowest: float = np.inf
+    seconds: float = 0.0
 
 
 @dataclass
@@ -58,6 +59,7 @@ class _Visit:
 
     stall: StillTimer
     widest: float = 0.0
+    is_grip: bool = False
 
 
 class ObjectChoiceDetector:
@@ -90,6 +92,18 @@ class ObjectChoiceDetector:
         """
         longest = max(self._seconds_at, key=self._seconds_at.__getitem__, default=None)
         return self.gripped or self._closed_at or longest
+
+    @property
+    def gripping(self) -> dict[str, int]:
+        """What the fingers are closed on now, on the table or off it, with the hand's index."""
+        held = {key[0]: key[1] for key, hold in self._holds.items() if hold.seconds >= TAKE_TIME}
+        return held | {at.name: at.hand for at, visit in self._visits.items() if visit.is_grip}
+
+    @property
+    def aloft(self) -> set[str]:
+        """The objects that are lifted now."""
+        holds = self._holds.items()
+        return {key[0] for key, hold in holds if key[2] == LIFT and hold.seconds >= LIFT_TIME}
 
     def is_held(self, name: str) -> bool:
         """Whether it is off the table and between closed fingers now."""
@@ -152,7 +166,8 @@ class ObjectChoiceDetector:
             opening = np.array([hand.opening]) if on_it else None
             if closed:
                 self._closed_at = self._closed_at or at
-            if visit.stall.update(world.time, opening) >= TAKE_TIME:
+            visit.is_grip = visit.stall.update(world.time, opening) >= TAKE_TIME
+            if visit.is_grip:
                 self.gripped = self.gripped or at
 
     def _fills(self, hand: HandState, name: str, frame: Array, index: int) -> bool:
@@ -173,7 +188,7 @@ class ObjectChoiceDetector:
         for height in (TAKE, LIFT) if rise > LIFT else (TAKE,):
             key = name, index, height
             hold = self._holds[key] = holds.get(key) or _Hold(StillTimer(_SLIP))
-            held_for = hold.in_hand.update(world.time, in_hand)
+            held_for = hold.seconds = hold.in_hand.update(world.time, in_hand)
             hold.narrowest = min(hold.narrowest, hand.opening)
             if held_for < TAKE_TIME:
                 continue

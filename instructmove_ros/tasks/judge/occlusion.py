@@ -22,6 +22,8 @@ class OcclusionTracker:
         self._radii = {item.id: max(item.size) / 2 for item in spec.objects}
         self._unseen = set(needed)
         self._lost_from: float | None = None
+        self.lost: set[str] = set()  # Objects that have been untracked for too long now.
+        self._were_lost: set[str] = set()
         self.touched_unseen: set[str] = set()  # Objects that a hand was at while they were lost.
         self.warnings: dict[str, None] = {}
 
@@ -33,6 +35,11 @@ class OcclusionTracker:
     @property
     def missed_goal(self) -> bool:
         return self.lost_from is not None
+
+    @property
+    def missed(self) -> set[str]:
+        """The objects that were lost at some time, with those of the goal that were never seen."""
+        return self._were_lost | self._unseen
 
     @property
     def missed_other(self) -> bool:
@@ -48,10 +55,13 @@ class OcclusionTracker:
         self._unseen -= world.objects.keys()
         for name, seen_at in self._seen_at.items():
             if world.time - seen_at > MAX_UNTRACKED_TIME:
+                self.lost.add(name)
                 if name in self._needed:
                     self.mark_lost()
                 if self._hand_at(name, world):
                     self.touched_unseen.add(name)
+        self._were_lost |= self.lost
+        self.lost -= world.objects.keys()
         for name in self._seen_at.keys() & world.objects.keys():
             self._seen_at[name], self._places[name] = world.time, world.objects[name][:3, 3]
 

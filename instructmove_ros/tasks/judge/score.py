@@ -3,13 +3,18 @@
 from collections.abc import Iterable
 
 from instructmove_ros.tasks.judge.robofollow.verdict import RoboFollowJudge
+from instructmove_ros.tasks.judge.stages.verdict import StageJudge
 from instructmove_ros.tasks.judge.verdict import UNJUDGED, Judge, Verdict
 from instructmove_ros.tasks.judge.world_state import WorldState
 from instructmove_ros.tasks.spec import Goal, Spec
 
 
-def make_judge(spec: Spec, goal: Goal, *, whole: bool = False) -> Judge | RoboFollowJudge:
+def make_judge(
+    spec: Spec, goal: Goal, *, whole: bool = False
+) -> Judge | RoboFollowJudge | StageJudge:
     """The judge for a goal. A demonstration is judged `whole`, since all of it is learnt from."""
+    if goal.stages:
+        return StageJudge(spec, goal, whole=whole)
     return RoboFollowJudge(spec, goal) if goal.steps else Judge(spec, goal, whole=whole)
 
 

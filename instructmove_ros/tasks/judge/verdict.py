@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from instructmove_ros.robot.catalog import load_robot
-from instructmove_ros.tasks.judge.failure_modes import Failure, FailureClassifier
+from instructmove_ros.tasks.judge.failure_modes import Failure, FailureClassifier, shared_cues
 from instructmove_ros.tasks.judge.occlusion import OcclusionTracker
 from instructmove_ros.tasks.judge.paper import PaperRule
 from instructmove_ros.tasks.judge.strict import StrictRule
@@ -56,6 +56,9 @@ class Verdict(Scores):
     """For each kind of word in the instruction, whether the choice was right on it."""
     goals_at_once: Annotated[int, Field(ge=1)] = 1
     """The most of the scene's goals that one motion can complete, which multiplies its chance."""
+    chances: dict[str, float] = Field(default_factory=dict, exclude_if=lambda given: not given)
+    cause: str = Field(default="", exclude_if=lambda cause: not cause)
+    """For a lab's own stages: each one's chance, and the cause of a failure in words."""
 
     @property
     def outcome(self) -> bool | None:
@@ -135,7 +138,7 @@ class Judge:
             success=all(strict.values()),
             wrong_objects=wrong,
             failure=self._classifier.classify(wrong) if False in strict.values() else None,
-            shared_cues=self._classifier.shared_cues(wrong[0]) if wrong else (),
+            shared_cues=shared_cues(spec, self._goal, wrong[0]) if wrong else (),
             any_object=self._scores_on(self._things),
             original=self._scores_on([spec.original.pick]) if spec.original else None,
             warnings=tuple(self._occlusion.warnings),
@@ -170,13 +173,17 @@ class Judge:
         }
 
     def _scores_on(self, names: Collection[str]) -> Scores:
-        def stages(occlusion: OcclusionTracker, *done: set[str]) -> Stages:
-            met = (not each.isdisjoint(names) or _unmet(occlusion) for each in done)
-            return dict(zip(PICK_STAGES, met, strict=True))
+        paper, strict = self._paper, self._strict
+        return Scores(
+            paper=pick_stages(names, self._occlusion, paper.reached, paper.lifted),
+            strict=pick_stages(names, self._strict_occlusion, strict.detector.reached, strict.lifted),
+        )
 
-        paper = stages(self._occlusion, self._paper.reached, self._paper.lifted)
-        strict = stages(self._strict_occlusion, self._strict.detector.reached, self._strict.lifted)
-        return Scores(paper=paper, strict=strict)
+
+def pick_stages(names: Collection[str], occlusion: OcclusionTracker, *done: set[str]) -> Stages:
+    """Whether any of these objects is among those that were reached, and those that were lifted."""
+    met = (not each.isdisjoint(names) or _unmet(occlusion) for each in done)
+    return dict(zip(PICK_STAGES, met, strict=True))
 
 
 def _unmet(occlusion: OcclusionTracker) -> bool | None:

@@ -9,7 +9,8 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 
-PICK_STAGES = ("reach_pick", "lift_pick")
+CHOICE_STAGE = "reach_pick"
+PICK_STAGES = (CHOICE_STAGE, "lift_pick")
 PLACE_STAGES = (*PICK_STAGES, "reach_place", "place")
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.tasks.judge.robofollow.trace import Trace, within_cone
@@ -11,6 +12,7 @@ from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.spec import Spec, Step
 
 Z_TOLERANCE = 0.018  # Metres that a height may be off, between two tracked poses.
+BESIDE = 0.12  # Metres between two centres, in plan.
 
 _PUSH_CONE = 35  # Degrees.
 _SPOT = 0.05  # From the free place of an `unstack`.
@@ -64,7 +66,7 @@ class GoalDistance:
             case "place_beside":
                 return self.beside & on_table
             case "stack":
-                return (self.apart <= 0.03) & (np.abs(self.above_top) <= Z_TOLERANCE)
+                return is_stacked(self.apart, self.above_top)
             case "put_in":
                 return inside & (self.above_top < 0)
             case "unstack":
@@ -78,10 +80,15 @@ class GoalDistance:
         return np.where(within_cone(moves, self.heading, _PUSH_CONE), moves @ self.heading, 0)
 
 
-def is_beside(offsets: Array, side: str) -> Array:
-    """The published test: within 0.12 m of the anchor in plan, and 45 degrees of the named side."""
-    near = np.linalg.norm(offsets, axis=-1) <= 0.12
-    return near & within_cone(offsets, np.array(AXES[side]), 45)
+def is_beside(offsets: Array, side: str | None, reach: float = BESIDE) -> Array:
+    """The published test: within reach of the anchor in plan, and 45 degrees of any named side."""
+    near = np.linalg.norm(offsets, axis=-1) <= reach
+    return near & within_cone(offsets, np.array(AXES[side]), 45) if side else near
+
+
+def is_stacked(apart: ArrayLike, above_top: ArrayLike) -> Array:
+    """Whether one object is on another, by their distance in plan and the gap between them."""
+    return np.less_equal(apart, 0.03) & (np.abs(above_top) <= Z_TOLERANCE)
 
 
 def on_route(from_over: Array, from_avoid: Array) -> Array:

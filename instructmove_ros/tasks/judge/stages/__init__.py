@@ -1,0 +1,1 @@
+"""Judges a goal with stages of a lab's own."""
