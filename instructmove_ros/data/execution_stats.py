@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.robot.action_spaces import ActionSpace
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.utils.schema import StrictModel
 
@@ -45,6 +46,9 @@ class ExecutionStats(StrictModel):
     """From preflight, and from the episode."""
     training_scene: bool = Field(default=False, exclude_if=lambda known: not known)
     """Whether the policy's manifest lists this scene."""
+    action_space: ActionSpace = Field(default="joints", exclude_if=lambda space: space == "joints")
+    unreachable: int = Field(default=0, exclude_if=lambda periods: not periods)
+    """Control periods in which a hand was sent to a pose that it cannot reach."""
 
 
 class ExecutionLog:
@@ -54,7 +58,7 @@ class ExecutionLog:
         self._grippers = [arm.span.stop - 1 for arm in robot.arms.values()]
         self.seconds: dict[str, list[float]] = defaultdict(list)
         self.actions: list[Array] = []
-        self.discarded = self.idle_periods = 0
+        self.discarded = self.idle_periods = self.unreachable = 0
         self._starts: list[int] = []
         self._warnings: dict[str, None] = {}
         self._jumps: list[float] = []
@@ -67,6 +71,8 @@ class ExecutionLog:
         self._jumps.append(np.abs(np.delete(jump, self._grippers)).max())
 
     def report(self, mode: str, warnings: Sequence[str]) -> ExecutionStats:
+        if self.unreachable:
+            self.warn("it asked for poses that a hand cannot reach, which were only approached")
         return ExecutionStats(
             mode=mode,
             chunks=len(self._starts),
@@ -81,6 +87,7 @@ class ExecutionLog:
             },
             smoothness=self._smoothness() if len(self.actions) > 2 else None,
             warnings=(*warnings, *self._warnings),
+            unreachable=self.unreachable,
         )
 
     def _smoothness(self) -> Smoothness:

@@ -18,6 +18,7 @@ from instructmove_ros.data.former_lenses import (
     stored_lenses,
 )
 from instructmove_ros.data.images import DEFAULT_RESOLUTION, choose_size
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.action_spaces import ActionSpace, action_names, action_spans
 from instructmove_ros.robot.cameras import Intrinsics
@@ -162,6 +163,20 @@ class Manifest(StrictModel):
     def predates_lenses(self) -> bool:
         """Whether it has an export's sizes and no lenses, as those of release 0.1 do."""
         return bool(self.image_size and self.camera_sizes and not self.lenses.entries)
+
+    @property
+    def states_action_space(self) -> bool:
+        """Whether its space is more than the default. An earlier export's is, and is joints."""
+        return "action_space" in self.model_fields_set or self.action is not None
+
+    def with_action_space(self, space: ActionSpace, source: str) -> Self:
+        """The same with the space that `source` states. Raises if it states another itself."""
+        if self.states_action_space and space != self.action_space:
+            raise InstructMoveError(
+                f"the manifest has action_space {self.action_space}, and {source} says {space}; "
+                "name the export that trained it, or correct the one that is wrong"
+            )
+        return self.model_copy(update={"action_space": space})
 
     def disagreement(self, other: Self) -> tuple[str, str] | None:
         """The first field that differs, as each has it. Either may omit the fields of its data."""

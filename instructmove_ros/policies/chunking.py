@@ -1,14 +1,39 @@
 """Plays chunks, which are a policy's next actions (N, D), one row for each control period."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.policies.replies import Chunk
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import GRIPPER_ACCELERATION, Limits
+from instructmove_ros.robot.target_history import TargetHistory
 
 _FADE = 9  # Control periods over which a new chunk takes over from the old.
 _HEADROOM = 0.95
 _JOINT_GAIN, _GRIPPER_GAIN = 8.0, 15.0  # Per second, at which an error is made up.
+
+
+class RowCursor:
+    """Follows which of the policy's own rows is in force, before any interpolation or blending."""
+
+    def __init__(self, robot: Robot, held: Array) -> None:
+        self._history = TargetHistory(robot, held)
+        self._coming: Iterator[tuple[Array, bool]] = iter(())
+
+    def set_chunk(self, chunk: Chunk, skipped: int) -> None:
+        self._coming = zip(chunk.rows[skipped:], chunk.unreachable[skipped:].tolist(), strict=True)
+
+    def step(self) -> bool:
+        """Moves on by a control period. Returns whether its row is out of reach."""
+        row, unreachable = next(self._coming, (self._history.last, False))
+        self._history.add(row)
+        return unreachable
+
+    def origin(self, state: Array) -> Array:
+        """The joint target that the answer to an observation of `state` goes on from."""
+        return self._history.origin(state)
 
 
 class ChunkPlayer:

@@ -15,14 +15,21 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_d
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies import preflight
-from instructmove_ros.policies.chunking import ChunkPlayer, SmoothChunkPlayer
+from instructmove_ros.policies.chunking import ChunkPlayer, RowCursor, SmoothChunkPlayer
 from instructmove_ros.policies.history import History, PastObservation
 from instructmove_ros.policies.inference import Inference, InferenceResult
 from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
-from instructmove_ros.policies.policy import BadActionError, BadShapeError, PolicyClient, seed_of
-from instructmove_ros.policies.transforms import control_periods
+from instructmove_ros.policies.policy import (
+    BadActionError,
+    BadShapeError,
+    BadUnitsError,
+    PolicyClient,
+    seed_of,
+)
+from instructmove_ros.policies.replies import Chunk, Doubt, control_periods
+from instructmove_ros.policies.space_check import MAX_DOUBTS
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -100,10 +107,11 @@ class Executor:
         """Warms the policy up and runs preflight. Returns warnings. `other` is a second prompt."""
         if self._options.preflight == "off":
             return []
+        strict = self._options.preflight == "strict"
         try:
             self._warnings = self._preflight(snapshot, instruction, other)
         except BadActionError as error:
-            if self._options.preflight == "strict" or isinstance(error, BadShapeError):
+            if strict or isinstance(error, BadShapeError | BadUnitsError):
                 raise
             self._warnings = [f"it {error.cause}"]
         return self._warnings
@@ -112,7 +120,10 @@ class Executor:
         def chunk(prompt: str, seed: int) -> Array:
             frames = [PastObservation(0, snapshot)] * (len(self._client.history) + 1)
             self._await(self._inference.reset(seed))
-            return self._await(self._inference.request(frames, prompt, seed)).chunk
+            found = self._await(self._inference.request(frames, prompt, seed, snapshot.state)).chunk
+            if isinstance(found, Doubt):
+                raise BadActionError(self._name, found.cause)
+            return found.targets
 
         first = chunk(instruction, 0)
         hazards = list(preflight.hazards(first[0], snapshot.state, self._robot, self.manifest))
@@ -125,10 +136,7 @@ class Executor:
         warnings = [*hazards, *preflight.prompt_warnings(chunks)]
         warnings += preflight.camera_warnings(snapshot, self.cameras, self._robot, self.manifest)
         if "://" in self._name and not (self._options.manifest or self.manifest.state):
-            warnings.append(
-                "the server sent no manifest, so the protocol's usual rate, gripper and image "
-                "size are assumed; name the export that it was trained on as its manifest"
-            )
+            warnings.append(preflight.NO_MANIFEST)
         return warnings
 
     def begin(self, spec: Spec) -> None:
@@ -147,7 +155,7 @@ class Executor:
         self._history = History(self._client.history, self.manifest.rate, self.cameras)
         self._player: ChunkPlayer | None = None
         self._log = ExecutionLog(self._robot)
-        self._request_at = self._discards = self._starved = self.silence = 0
+        self._request_at = self._discards = self._doubts = self._starved = self.silence = 0
 
     @property
     def wants_images(self) -> bool:
@@ -166,10 +174,12 @@ class Executor:
             self._player = (
                 SmoothChunkPlayer(held, self._robot, self._limits) if smooth else ChunkPlayer(held)
             )
+            self._cursor = RowCursor(self._robot, held)
         if self.wants_images:
             self._history.add(snapshot)
         if self._request is None and self._steps_until_request <= 0:
-            answer = self._inference.request(self._history.frames(), self._instruction, self._seed)
+            frames, origin = self._history.frames(), self._cursor.origin(snapshot.state)
+            answer = self._inference.request(frames, self._instruction, self._seed, origin)
             self._request = _Request(snapshot.stamp, answer)
         if self._request:
             self._receive(self._request, self._player, snapshot.stamp)
@@ -179,6 +189,7 @@ class Executor:
             self._log.idle_periods += 1
         elif self._request:
             self._request.played += 1
+        self._log.unreachable += self._cursor.step()
         self._log.actions.append(self._player.step())
         return self._log.actions[-1].copy()
 
@@ -201,7 +212,8 @@ class Executor:
     def report(self) -> ExecutionStats:
         """The latency and smoothness of the episode since `start`."""
         report = self._log.report(self._options.execution, self._warnings)
-        return report.model_copy(update={"training_scene": self._training_scene})
+        notes = {"training_scene": self._training_scene, "action_space": self.manifest.action_space}
+        return report.model_copy(update=notes)
 
     def close(self) -> None:
         self._inference.close()
@@ -222,26 +234,31 @@ class Executor:
         self._request = None
         for stage, seconds in (answer.seconds | {"age": age}).items():
             self._log.seconds[stage].append(seconds)
-        if age > self._options.oldest or request.played >= len(answer.chunk):
+        self._doubts = self._doubts + 1 if isinstance(answer.chunk, Doubt) else 0
+        if isinstance(answer.chunk, Doubt):
+            if self._doubts >= MAX_DOUBTS:
+                raise PolicyError(f"policy {self._name} {answer.chunk.cause}")
+            self._log.discarded += 1
+            self._log.warn("a chunk looked like another action space, and was not played")
+        elif age > self._options.oldest or request.played >= len(answer.chunk.targets):
             self._discard(age)
         else:
             self._play(answer.chunk, request.played, age, player)
 
-    def _play(self, chunk: Array, stale: int, age: float, player: ChunkPlayer) -> None:
-        rows = self._options.horizon
-        horizon = control_periods(rows, self.manifest) if rows else None
-        self._log.add_chunk(chunk[stale] - player.upcoming)
+    def _play(self, chunk: Chunk, stale: int, age: float, player: ChunkPlayer) -> None:
+        self._log.add_chunk(chunk.targets[stale] - player.upcoming)
         self._discards = 0
+        player.set_chunk(chunk.targets[stale:])
+        self._cursor.set_chunk(chunk, stale)
         if self._options.execution == "sync":
-            player.set_chunk(chunk[:horizon])
             return
-        player.set_chunk(chunk[stale:])
-        if len(chunk) < 2 * age * CONTROL_RATE:
+        rows, length = self._options.horizon, len(chunk.targets)
+        if length < 2 * age * CONTROL_RATE:
             self._log.warn(
                 "a chunk lasts less than twice the latency, so the robot waits between chunks; "
                 "use longer chunks, or sync execution"
             )
-        unplayed = len(chunk) - (horizon or len(chunk) // 2)
+        unplayed = length - (control_periods(rows, self.manifest) if rows else length // 2)
         self._request_at = max(unplayed, round(age * CONTROL_RATE) + _LEAD)
 
     def _discard(self, age: float) -> None:

@@ -16,15 +16,17 @@ from instructmove_ros.policies.inference_thread import InferenceThread, InlineIn
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadShapeError, Channel, Observation, Reply
-from instructmove_ros.policies.transforms import to_chunk, to_observation
+from instructmove_ros.policies.replies import Chunk, Doubt, ReplyReader
+from instructmove_ros.policies.transforms import to_observation
+from instructmove_ros.robot.action_spaces import HAND_SPACES
 from instructmove_ros.robot.embodiment import Robot
 
 
 @dataclass(frozen=True, eq=False)
 class InferenceResult:
-    """A chunk (N, D) in our units and at the control rate, and the time that it took."""
+    """A chunk, or the reason not to play it, and the time that it took."""
 
-    chunk: Array
+    chunk: Chunk | Doubt
     seconds: dict[str, float]  # By stage.
 
 
@@ -47,9 +49,12 @@ class Inference:
         return self.thread.submit(partial(self.channel.reset, timeout, seed), timeout)
 
     def request(
-        self, frames: Sequence[PastObservation], prompt: str, seed: int
+        self, frames: Sequence[PastObservation], prompt: str, seed: int, origin: Array
     ) -> Future[InferenceResult]:
-        timeout = self._next_timeout()
+        """`origin` is the joint target that the answer goes on from."""
+        timeout, options = self._next_timeout(), self.options
+        horizon = options.horizon if options.execution == "sync" else None
+        reader = ReplyReader(self.name, self.robot, self.manifest, horizon)
 
         def call() -> InferenceResult:
             began = time.monotonic()
@@ -62,10 +67,11 @@ class Inference:
                 raise BadShapeError(self.name, reply.fault)
             trip = time.monotonic() - sent
             inference = trip if reply.inference is None else min(max(0, reply.inference), trip)
-            return InferenceResult(
-                to_chunk(reply.actions, self.name, self.robot, self.manifest),
-                {"prepare": sent - began, "network": trip - inference, "inference": inference},
-            )
+            seconds = {"prepare": sent - began, "network": trip - inference, "inference": inference}
+            chunk = reader.read(reply.actions, frames[-1].snapshot.state, origin)
+            if self.manifest.action_space in HAND_SPACES:
+                seconds["kinematics"] = time.monotonic() - sent - trip
+            return InferenceResult(chunk, seconds)
 
         return self.thread.submit(call, timeout)
 

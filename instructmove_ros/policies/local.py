@@ -21,6 +21,7 @@ from instructmove_ros.policies.class_fingerprint import class_fingerprint, track
 from instructmove_ros.policies.history import frame_offsets
 from instructmove_ros.policies.options import Arguments
 from instructmove_ros.policies.policy import Observation, Reply, seed_of
+from instructmove_ros.robot.action_spaces import space_named
 from instructmove_ros.robot.embodiment import Robot
 
 
@@ -47,6 +48,9 @@ class LocalClient:
             if (own := getattr(policy, "manifest", None)) is not None:
                 self.manifest = own if isinstance(own, Manifest) else Manifest.read(Path(own))
                 self.declares_manifest = True
+            # A class may hold a Gymnasium space under this name, which says nothing to us.
+            if isinstance(space := getattr(policy, "action_space", None), str):
+                self.manifest = self.manifest.with_action_space(space_named(space), "the class")
             wanted = getattr(policy, "cameras", self.cameras)
             self.cameras = require_cameras(wanted, self._robot, self.manifest)
         self._policy = policy

@@ -28,6 +28,10 @@ class BadShapeError(BadActionError):
     """Actions of the wrong shape: in preflight, the sign of another robot or interface."""
 
 
+class BadUnitsError(BadActionError):
+    """Actions that would be sensible in degrees or millimetres. In preflight, they stop the run."""
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     """What a policy's `act` is given. Sizes and units are its manifest's."""
@@ -57,7 +61,7 @@ class Observation:
 class Reply:
     """A policy's answer to one observation."""
 
-    actions: Array  # (N, D) as they came: not yet checked, and in the manifest's units.
+    actions: Array  # (N, A) as they came: unchecked, in the manifest's space and units.
     inference: float | None = None  # Seconds, if the server says how long it took.
     fault: str = ""  # Why there are no actions.
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.errors import PolicyError
+from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.framing import view_warnings
 from instructmove_ros.policies.policy import PolicyClient
@@ -18,13 +18,24 @@ _FIRST_STEP = 0.5
 
 _RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
 
+NO_MANIFEST = (
+    "the server sent no manifest, so the protocol's usual rate, gripper and image "
+    "size are assumed; name the export that it was trained on as its manifest"
+)
+
 
 def resolve_manifest(name: str, client: PolicyClient, path: Path | None) -> Manifest:
     """The manifest at `path`, or else the client's. Raises if the policy contradicts it."""
     given = Manifest.read(path) if path else client.manifest
+    own = client.manifest
+    try:
+        if own.states_action_space:
+            given = given.with_action_space(own.action_space, f"policy {name} itself")
+    except InstructMoveError as error:
+        raise PolicyError(f"{path}: {error}") from None
     if not client.declares_manifest:
         return given
-    if both := given.disagreement(client.manifest):
+    if both := given.disagreement(own.with_action_space(given.action_space, name)):
         raise PolicyError(
             f"the manifest {path} has {both[0]}, and policy {name} itself says {both[1]}; "
             "name the export that trained it, or leave the manifest out"
@@ -33,15 +44,20 @@ def resolve_manifest(name: str, client: PolicyClient, path: Path | None) -> Mani
 
 
 def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
-    """Reasons not to let the policy move a real arm. `first` is its first action."""
+    """Reasons not to let the policy move a real arm. `first` is its first joint target."""
+    space = manifest.action_space
+    advice = (
+        "check that actions are absolute, and the joints' order and signs"
+        if space == "joints"
+        else f"check that actions are {space}, and their order, frame and scale"
+    )
     for arm in robot.arms.values():
         now, asked = state[arm.span], first[arm.span]
         leaps = np.abs(asked - now)[:-1]
         if leaps.max() > _FIRST_STEP:
             yield (
                 f"its first action is {leaps.max():.2f} rad from where "
-                f"{arm.joint_names[leaps.argmax()]} is; check that actions are absolute, and "
-                "the joints' order and signs"
+                f"{arm.joint_names[leaps.argmax()]} is; {advice}"
             )
         opening, wanted = now[-1] / arm.max_opening, asked[-1] / arm.max_opening
         # In between, it may be holding something, which takes a command to close.

@@ -1,26 +1,17 @@
-"""From our snapshots to a policy's observations, and from its replies to our actions."""
+"""From our snapshots to a policy's observations."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.data.resampling import interpolate
-from instructmove_ros.geometry import Array
+from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.policies.framing import framed
 from instructmove_ros.policies.history import PastObservation
-from instructmove_ros.policies.policy import (
-    MAX_CHUNK,
-    BadActionError,
-    BadShapeError,
-    Observation,
-    seed_of,
-)
+from instructmove_ros.policies.policy import Observation, seed_of
+from instructmove_ros.robot import rotations
+from instructmove_ros.robot.action_spaces import action_spans, hand_poses
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
-
-# A poor policy strays a little past a range, and the limiter clips that. These mean other units.
-_JOINT_EXCESS = 2.0  # Radians.
-_GRIPPER_EXCESS = 1.0  # Of its whole travel.
 
 
 def to_observation(
@@ -59,37 +50,12 @@ def to_observation(
     )
 
 
-def to_chunk(actions: Array, name: str, robot: Robot, manifest: Manifest) -> Array:
-    """Checks the actions of the policy `name`. Returns (N, D) in our units and at our rate."""
-    rows, size = np.array(actions, float, ndmin=2), len(robot.home)
-    if rows.shape[1:] != (size,) or not 1 <= len(rows) <= MAX_CHUNK:
-        raise BadShapeError(
-            name,
-            f"returned an array of shape {rows.shape}; "
-            f"return {size} targets, or up to {MAX_CHUNK} rows of them",
-        )
-    if not np.isfinite(rows).all():
-        raise BadActionError(name, "returned a target that is NaN or infinite")
-    chunk = manifest.from_policy(rows)
-    for arm in robot.arms.values():
-        excess = np.maximum(chunk[:, arm.span] - arm.upper, arm.lower - chunk[:, arm.span])
-        allowed = np.full(len(arm.home), _JOINT_EXCESS)
-        allowed[-1] = _GRIPPER_EXCESS * arm.max_opening
-        for joint, row in np.argwhere(allowed[:, None] < excess.T)[:1]:
-            advice = (
-                f"its gripper is not in {manifest.gripper}; give the manifest of its data"
-                if joint == len(arm.home) - 1
-                else "that looks like degrees, and targets are in radians"
-            )
-            raise BadActionError(
-                name,
-                f"returned {rows[row, arm.span][joint]:.4g} for "
-                f"{arm.joint_names[joint]}, far outside its range; {advice}",
-            )
-    at = np.arange(control_periods(len(chunk), manifest)) / CONTROL_RATE
-    return interpolate(np.arange(len(chunk)) / manifest.rate, chunk, at)
-
-
-def control_periods(rows: int, manifest: Manifest) -> int:
-    """How many control periods this many of a policy's rows last."""
-    return max(round(rows * CONTROL_RATE / manifest.rate), 1)
+def hand_row(observation: Observation, robot: Robot) -> Array:
+    """An observation's hands and openings, as an export's `observation.hands` has them."""
+    (row,) = hand_poses(observation.state[None], robot)
+    for name, span in action_spans(robot, "hand_poses").items():
+        if name in observation.hands:  # They allow for the rig's own bases, which `robot` may not.
+            pose, nominal = Pose.from_matrix(observation.hands[name]), row[span][3:6]
+            sign = np.copysign(1, pose.quaternion @ rotations.from_vectors(nominal))
+            row[span][:6] = *pose.position, *rotations.to_vectors(sign * pose.quaternion)
+    return row

@@ -6,10 +6,11 @@ sums to the targets however the arm lags. A rotation delta is about the world's 
 opening is never a delta.
 """
 
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 import numpy as np
 
+from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.robot import rotations
 from instructmove_ros.robot.differential_ik import HandFollower
@@ -77,6 +78,10 @@ def hand_poses(states: Array, robot: Robot) -> Array:
     return to_actions(states, states[0], robot, "hand_poses")
 
 
+def space_named(name: str) -> ActionSpace:
+    return cast(ActionSpace, choose("action_space", name, ACTION_SPACES))
+
+
 def action_spans(robot: Robot, space: ActionSpace) -> dict[str, slice]:
     """Where each arm's part of an action lies. Its last number is the opening."""
     if space not in HAND_SPACES:
@@ -121,7 +126,7 @@ def _follow_hand(arm: Arm, rows: Array, start: Array, *, relative: bool) -> tupl
         if relative:
             pose[:3, :3] = pose[:3, :3] @ hand.pose[:3, :3]
             pose[:3, 3] += hand.pose[:3, 3]
-        missed[index] = not hand.approach(pose)
+        missed[index] = not hand.approach(pose) or pose[2, 3] < 0  # The table is at z = 0.
         joints[index] = hand.joints
     return joints, missed
 

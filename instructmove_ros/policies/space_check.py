@@ -1,0 +1,134 @@
+"""Tells actions of another space from those of a policy that is merely bad.
+
+A sensible action, read in its own space, asks for about where the arms are. So one that is far off
+as declared, and near in another space, is of that space. A random action is that now and then, and
+so only a very close match is certain. On six joints, the two kinds of delta cannot be told apart.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from instructmove_ros.geometry import Array
+from instructmove_ros.robot import rotations
+from instructmove_ros.robot.action_spaces import (
+    ACTION_SPACES,
+    DELTA_SPACES,
+    HAND_SPACES,
+    ActionSpace,
+    action_names,
+    action_spans,
+)
+from instructmove_ros.robot.embodiment import Arm, Robot
+
+MAX_DOUBTS = 5
+"""How many doubtful actions in a row make it certain."""
+
+_CERTAIN, _NEAR, _FAR = 0.03, 0.25, 0.5  # Radians.
+_LEVER = 0.3  # Metres of a hand's travel that count as a radian.
+_STRAY = 0.1  # Radians out of range, which a poor policy's joints may be.
+_DOWNWARDS = -0.3  # The most that a working hand's direction has along z.
+_KEPT_GRIP = 0.15  # Of a gripper's travel.
+
+
+class Lookalike(NamedTuple):
+    """The spaces that an action seems to be of, in place of the declared one."""
+
+    spaces: tuple[ActionSpace, ...]
+    certain: bool
+
+    def __str__(self) -> str:
+        return " or ".join(self.spaces)
+
+
+def lookalike(
+    action: Array, declared: ActionSpace, robot: Robot, *present: Array
+) -> Lookalike | None:
+    """What a finite action looks like, if not `declared`. `present` are states or last targets."""
+    fitting = [space for space in ACTION_SPACES if len(action_names(robot, space)) == len(action)]
+    readings = {space: _Reading(action, space, robot, present) for space in fitting}
+    own = readings.pop(declared, None)
+    if own is None:
+        likely = [space for space, each in readings.items() if each.leap < _FAR or each.is_usual]
+        return Lookalike(tuple(likely or fitting), certain=True) if fitting else None
+    if own.leap < _FAR:
+        return None
+    found = {space: other for space, other in readings.items() if _is_likelier(other, own)}
+    if not found:
+        return None
+    return Lookalike(tuple(found), min(each.leap for each in found.values()) < _CERTAIN)
+
+
+def in_other_units(action: Array, space: ActionSpace, robot: Robot, state: Array) -> bool:
+    """Whether an action would ask for about `state`, if it were in degrees or millimetres."""
+    for length, angle in ((1, np.pi / 180), (0.001, 1), (0.001, np.pi / 180)):
+        scale = np.full(len(action), angle)
+        for span in action_spans(robot, space).values() if space in HAND_SPACES else ():
+            scale[span][:3] = length
+        leap = _Reading(action * scale, space, robot, (state,)).leap
+        if space not in DELTA_SPACES and (scale != 1).any() and leap < _NEAR:
+            return True
+    return False
+
+
+class _Reading:
+    """An action, read in one space."""
+
+    def __init__(
+        self, action: Array, space: ActionSpace, robot: Robot, present: tuple[Array, ...]
+    ) -> None:
+        self.space, self._present = space, present
+        spans = action_spans(robot, space)
+        self._parts = [(arm, action[spans[name]]) for name, arm in robot.arms.items()]
+        self.leap = max(self._leap(arm, part[:-1]) for arm, part in self._parts)
+        """How far it sends an arm, in radians."""
+
+    def _leap(self, arm: Arm, motion: Array) -> float:
+        if self.space in DELTA_SPACES:
+            return np.abs(motion).max()
+        if self.space == "joints":
+            return min(np.abs(motion - each[arm.span][:-1]).max() for each in self._present)
+        hands = arm.grasp_frame(np.array(self._present)[:, arm.span])
+        cosines = ((hands[:, :3, :3] * rotations.matrices_of(motion[3:])).sum(axis=(1, 2)) - 1) / 2
+        distances = np.linalg.norm(hands[:, :3, 3] - motion[:3], axis=1)
+        return np.maximum(distances / _LEVER, np.arccos(np.clip(cosines, -1, 1))).min()
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether it is in the joints' ranges, or within reach above the table, or a short step."""
+        if self.space in DELTA_SPACES:
+            return self.leap < _FAR
+        if self.space == "joints":
+            return all(
+                np.maximum(part - arm.upper, arm.lower - part)[:-1].max() < _STRAY
+                for arm, part in self._parts
+            )
+        return all(
+            part[2] > 0 and np.linalg.norm(part[:3] - arm.chain.base[:3, 3]) < arm.levers[0]
+            for arm, part in self._parts
+        )
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether it puts every hand above the table and pointing down, however far away."""
+        if self.space in DELTA_SPACES or not self.is_possible:
+            return False
+        if self.space == "hand_poses":
+            return all(rotations.matrices_of(p[3:6])[2, 2] < _DOWNWARDS for _, p in self._parts)
+        hands = (arm.grasp_frame(part) for arm, part in self._parts)
+        return all(hand[2, 3] > 0 and hand[2, 2] < _DOWNWARDS for hand in hands)
+
+    @property
+    def keeps_grip(self) -> bool:
+        return all(
+            min(abs(part[-1] - each[arm.span][-1]) for each in self._present)
+            < _KEPT_GRIP * arm.max_opening
+            for arm, part in self._parts
+        )
+
+
+def _is_likelier(other: _Reading, declared: _Reading) -> bool:
+    if other.space not in DELTA_SPACES:
+        return not declared.is_possible and (other.leap < _NEAR or other.is_usual)
+    # A placeholder or an untrained network gives zeros too, but for the grippers as well.
+    return other.leap < _NEAR / 2 and (other.keeps_grip or declared.space == "hand_poses")
