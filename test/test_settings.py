@@ -85,6 +85,7 @@ OPTIONS = {
     "entropy": "task episodes json",
     "evaluate": SCENES + TRIALS + "plan",
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "
+    "action-space corrections-only "
     "cap gripper mosaic depth max-gap instructions",
     "generate": SCENES + BATCH,
     "inspect": "foxglove",

@@ -52,6 +52,11 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="DIR N",
     help="At most N episodes of this source, evenly across its tasks. May be repeated.",
 )
+@click.option(
+    "--corrections-only",
+    is_flag=True,
+    help="Nothing but what operators did after taking over from a deployed policy.",
+)
 @click.option("--keep-idle", is_flag=True, help="Keep the rows at rest at each episode's ends.")
 @click.option(
     "--size",
@@ -61,6 +66,12 @@ def _choice(*names: str) -> click.Choice[str]:
 @click.option("--cameras", default="", metavar="NAMES", help="Only these; several with commas.")
 @click.option("--crop", is_flag=True, help="Mix unlike views, by keeping the view that all share.")
 @click.option("--rate", default=30, type=click.IntRange(1, 200), help="Rows a second.")
+@click.option(
+    "--action-space",
+    default="joints",
+    type=_choice("joints", "joint_deltas", "hand_poses", "hand_deltas"),
+    help="Targets for the joints or the hands, or the steps from one target to the next.",
+)
 @click.option(
     "--gripper",
     default="metres",
@@ -83,12 +94,14 @@ def _choice(*names: str) -> click.Choice[str]:
 )
 @options.parallelism
 def export(
+    *,
     paths: tuple[Path, ...],
     out: Path,
     task: str,
     split: str,
     verdict: str,
     include: str,
+    corrections_only: bool,
     size: str | None,
     cameras: str,
     instructions: Path | None,
@@ -110,7 +123,7 @@ def export(
     kinds = _any_of("kind to include", names(include), KINDS)
     pool = options.pool(settings)
     job = exporter.ExportOptions(
-        wanted=EpisodeFilter(names(task), names(split), verdicts, kinds),
+        wanted=EpisodeFilter(names(task), names(split), verdicts, kinds, corrections_only),
         instructions=read_instructions(instructions) if instructions else {},
         size=None if size is None else parse_resolution(size),
         cameras=names(cameras),

@@ -1,6 +1,8 @@
 """Runs exports in this process, and reads what they write."""
 
+import ast
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 from click.testing import CliRunner
@@ -32,6 +34,14 @@ def written(folder, manifest=MANIFEST, name="data", format="lerobot-v2.1", mosai
     write_recipes(folder, manifest, name=name, format=format, mosaic=mosaic, tasks=tasks)
     files = (path for path in folder.rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_text() for path in files}
+
+
+def constant(source, name):
+    """The scripts import their trainers, so one assignment is run alone."""
+    assignments = (node for node in ast.parse(source).body if isinstance(node, ast.Assign))
+    value = next(node.value for node in assignments if node.targets[0].id == name)
+    kinds = SimpleNamespace(RELATIVE="relative", ABSOLUTE="absolute")
+    return eval(ast.unparse(value), {"ActionRepresentation": kinds})
 
 
 def as_hdf5(source, **settings):

@@ -1,12 +1,12 @@
 """Puts an episode's streams on one clock, and cuts off its idle ends, which teach staying put."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from instructmove_ros.data.export.source import ImageStream, JointStreams
+from instructmove_ros.data.export.source import ImageStream, JointStreams, Span
 from instructmove_ros.data.resampling import interpolate, latest, ticks
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -129,15 +129,27 @@ def _targets(start: float, times: Array, given: Array, at: Array, rate: int) -> 
     return np.where(flowing, interpolate(times, given[:, None], at)[:, 0], held)
 
 
-def trimmed(rows: AlignedRows, robot: Robot, rate: int) -> AlignedRows:
-    """Cuts the idle ends off, but no pause between. With no motion, only the margins are left."""
+def rows_within(rows: AlignedRows, spans: Iterable[Span], rate: int) -> Array:
+    """A mask (N,) of the rows in the spans. It meets a stamp just where a command's would."""
+    edges = (
+        np.array([edge for span in spans for edge in span], np.int64) - rows.start
+    ) / NANOSECONDS
+    return latest(np.append(-np.inf, edges), np.arange(len(rows.state)) / rate) % 2 == 1
+
+
+def trimmed(rows: AlignedRows, robot: Robot, rate: int, *, finished: bool = True) -> AlignedRows:
+    """Cuts the idle ends off, but no pause between. With no motion, only the margins are left.
+
+    An episode that is not `finished` ends in mid-task, so it keeps no hold for a policy to learn.
+    """
     scale = np.ones(len(robot.home))
     for arm in robot.arms.values():
         scale[arm.span.stop - 1] = 1 / arm.max_opening
     positions = np.hstack([rows.state * scale, rows.action * scale])
     size = 2 * round(_SMOOTHING * rate / 2) + 1
     positions = median_filter(positions, (size, 1), mode="mirror")
-    count, before, after = len(positions), round(_BEFORE * rate), round(_AFTER * rate)
+    count, before = len(positions), round(_BEFORE * rate)
+    after = round(_AFTER * rate) if finished else before
     lead, tail = _idle_rows(positions, rate), _idle_rows(positions[::-1], rate)
     if count in (lead, tail):
         first, end = 0, before + after

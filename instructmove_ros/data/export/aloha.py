@@ -13,6 +13,7 @@ from instructmove_ros.data.export.conversion import (
     DatasetLayout,
     EpisodeTable,
 )
+from instructmove_ros.data.ranges import delta_mask
 from instructmove_ros.geometry import Array
 
 _NAME = "episode.hdf5"
@@ -23,7 +24,7 @@ class AlohaWriter:
     """The `DatasetWriter` for ALOHA's HDF5 files."""
 
     def __init__(self, folder: Path, layout: DatasetLayout) -> None:
-        self._folder = folder
+        self._folder, self._deltas = folder, delta_mask(layout.manifest)
         self._lengths: dict[Path, int] = {}
 
     @staticmethod
@@ -37,12 +38,15 @@ class AlohaWriter:
                 sim=label.backend.simulates_objects,
                 instruction=label.instruction,
                 rate=layout.rate,
+                action_space=layout.manifest.action_space,
                 length=len(table.state),
             )
             for name, rows in {
                 "action": table.action,
+                "intervention": table.intervention[:, None],
                 "observations/qpos": table.state,
                 _VELOCITY: table.velocity,
+                "observations/hands": table.hands,
                 "observations/effort": np.zeros_like(table.state),
             }.items():
                 file.create_dataset(name, data=rows, maxshape=(None, rows.shape[1]))
@@ -65,7 +69,7 @@ class AlohaWriter:
         longest = max(self._lengths.values())
         for path, length in self._lengths.items():
             if length < longest:
-                _pad(path, length, longest)
+                _pad(path, length, longest, self._deltas)
 
     def close(self) -> None:
         pass
@@ -78,7 +82,7 @@ def _create_images(file: h5py.File, name: str, image: Array, length: int) -> h5p
     )
 
 
-def _pad(path: Path, length: int, longest: int) -> None:
+def _pad(path: Path, length: int, longest: int, deltas: Array) -> None:
     """Extends an episode to `longest` rows, in which the arms hold where it left them."""
     if path.stat().st_nlink > 1:  # It is a shard's file too, which must stay as it is.
         Path(shutil.copy(path, path.with_suffix(".copy"))).replace(path)
@@ -89,3 +93,4 @@ def _pad(path: Path, length: int, longest: int) -> None:
             if isinstance(array := file[name], h5py.Dataset):
                 array.resize(longest, axis=0)
                 array[length:] = 0 if name == _VELOCITY else array[length - 1]
+        file["action"][length:] = np.where(deltas, 0, file["action"][length - 1])

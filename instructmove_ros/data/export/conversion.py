@@ -9,16 +9,24 @@ from typing import Protocol
 import numpy as np
 
 from instructmove_ros.data.camera_keys import MOSAIC_KEY, mosaic_of
-from instructmove_ros.data.export.alignment import AlignedRows, align, trimmed
+from instructmove_ros.data.export.alignment import AlignedRows, align, rows_within, trimmed
 from instructmove_ros.data.export.framing import Framing
 from instructmove_ros.data.export.selection import Recording, open_source
-from instructmove_ros.data.export.source import EpisodeSource, FrameStore, ImageStream, Size
+from instructmove_ros.data.export.source import (
+    EpisodeSource,
+    FrameStore,
+    ImageStream,
+    Size,
+    Takeover,
+)
 from instructmove_ros.data.images import MOSAIC_SIZE, letterbox
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.following_check import following_problem
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.robot.action_spaces import action_names, hand_poses, to_actions
 from instructmove_ros.robot.catalog import load_robot
+from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.views import Crop
 
 
@@ -45,20 +53,31 @@ class DatasetLayout:
 
     @property
     def joint_names(self) -> list[str]:
-        arms = load_robot(self.manifest.robot).arms.values()
-        return [name for arm in arms for name in arm.joint_names]
+        return action_names(load_robot(self.manifest.robot), "joints")
+
+    @property
+    def action_names(self) -> list[str]:
+        return action_names(load_robot(self.manifest.robot), self.manifest.action_space)
+
+    @property
+    def hand_names(self) -> list[str]:
+        return action_names(load_robot(self.manifest.robot), "hand_poses")
 
 
 @dataclass(frozen=True, eq=False)
 class EpisodeTable:
-    """An episode's states, velocities and actions (N, D), as float32 in the dataset's units."""
+    """An episode's columns, whose numbers are float32 in the dataset's units."""
 
     source: Recording
     start: int
     idle: int  # How many rows were trimmed off its ends.
     state: Array
     velocity: Array
+    hands: Array
+    """The state as the action space `hand_poses` would have it."""
     action: Array
+    intervention: Array
+    """(N,): whether the action is that of an operator who had taken over from a policy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,28 +120,48 @@ class DatasetWriter(Protocol):
 def convert(
     writer: type[DatasetWriter], layout: DatasetLayout, recording: Recording, folder: Path
 ) -> ConvertedEpisode:
-    source, to_policy = open_source(recording.path), layout.manifest.to_policy
-    crops = layout.framing.crops(recording)
+    source, crops = open_source(recording.path), layout.framing.crops(recording)
     streams = [ImageStream(camera) for camera in crops]
     streams += [ImageStream(camera, "depth") for camera in layout.depth]
     with TemporaryFile(dir=folder) as file:
         store = FrameStore(streams, file)
-        rows = _rows(source, store, layout)
-        velocity = to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity))
-        columns = to_policy(rows.state), velocity, to_policy(rows.action)
-        floats = (column.astype(np.float32) for column in columns)
-        table = EpisodeTable(recording, rows.start, rows.idle, *floats)
+        rows, previous = _rows(source, store, layout, recording.corrected)
+        table = _table(recording, source.robot, layout, rows, previous)
         frames = _frames(source, store, rows, layout, crops)
         return writer.write_episode(folder, layout, table, frames)
 
 
-def _rows(source: EpisodeSource, store: FrameStore, layout: DatasetLayout) -> AlignedRows:
-    readings = source.read(store)
-    rows = align(readings, store.stamps, layout.rate, layout.max_gap)
+def _rows(
+    source: EpisodeSource, store: FrameStore, layout: DatasetLayout, takeover: Takeover | None
+) -> tuple[AlignedRows, Array]:
+    """The episode's rows, and the target from which its first delta is taken."""
+    readings = source.read(store, takeover.correction if takeover else None)
+    whole = rows = align(readings, store.stamps, layout.rate, layout.max_gap)
     for name, arm in source.robot.arms.items():
         if problem := following_problem(arm, readings.states[name], readings.commands[name]):
             raise InstructMoveError(problem)
-    return rows if layout.keep_idle else trimmed(rows, source.robot, layout.rate)
+    if not layout.keep_idle:
+        finished = takeover is None or takeover.ends_run
+        rows = trimmed(whole, source.robot, layout.rate, finished=finished)
+    # A live arm has a target already, and its sag or lag behind that is no step. A simulated
+    # episode's deltas lead from its start, so that trimming loses none of their sum.
+    return rows, rows.action[0] if source.is_live or takeover else whole.state[0]
+
+
+def _table(
+    recording: Recording, robot: Robot, layout: DatasetLayout, rows: AlignedRows, previous: Array
+) -> EpisodeTable:
+    """`robot` is the recording's own, whose bases stand where its rig had them."""
+    space, to_policy = layout.manifest.action_space, layout.manifest.to_policy
+    columns = {
+        "state": to_policy(rows.state),
+        "velocity": to_policy(rows.velocity) - to_policy(np.zeros_like(rows.velocity)),
+        "hands": to_policy(hand_poses(rows.state, robot), "hand_poses"),
+        "action": to_policy(to_actions(rows.action, previous, robot, space), space),
+    }
+    floats = {name: values.astype(np.float32) for name, values in columns.items()}
+    taken = rows_within(rows, (each.commanded for each in recording.takeovers), layout.rate)
+    return EpisodeTable(recording, rows.start, rows.idle, intervention=taken, **floats)
 
 
 def _frames(

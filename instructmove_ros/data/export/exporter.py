@@ -59,6 +59,7 @@ class ExportOptions:
     crop: bool = False
     """Whether unlike views are cropped to what they share, or refused."""
     rate: int = CONTROL_RATE
+    action_space: str = "joints"
     gripper: str = "metres"
     mosaic: bool = False
     depth: bool = False
@@ -71,11 +72,16 @@ class ExportOptions:
             raise InstructMoveError("only aloha-hdf5 holds depth; use that, or leave out --depth")
         if self.size and self.format != "aloha-hdf5" and any(side % 2 for side in self.size):
             raise InstructMoveError("a video needs an even width and height; change --size")
+        if self.mosaic and self.format == "lerobot-v2.1" and self.action_space != "joints":
+            raise InstructMoveError(
+                "Motus scales joint states and actions by one range, so it cannot learn "
+                f"{self.action_space}; leave out --mosaic or --action-space"
+            )
 
     def terms(self) -> dict[str, str]:
         """What converted episodes must have in common to go into one dataset."""
         options = (
-            *("format", "size", "cameras", "crop", "rate", "gripper"),
+            *("format", "size", "cameras", "crop", "rate", "action_space", "gripper"),
             *("mosaic", "depth", "max_gap", "keep_idle"),
         )
         given = {f"--{name.replace('_', '-')}": str(getattr(self, name)) for name in options}
@@ -88,6 +94,7 @@ class ExportOptions:
         instructions = sorted((str(path), text) for path, text in self.instructions.items())
         return {key: ",".join(sorted(set(names))) or "all" for key, names in filters.items()} | {
             "--include": ",".join(sorted(set(wanted.include))) or "none",
+            "--corrections-only": str(wanted.corrections_only),
             "list of folders": fingerprint([str(path.resolve()) for path in paths]),
             "--instructions": fingerprint(instructions),
             "--cap": fingerprint(sorted((str(path.resolve()), n) for path, n in self.cap)),
@@ -171,7 +178,11 @@ def _converter(chosen: Sequence[Recording], options: ExportOptions, scratch: Pat
     if options.format != "aloha-hdf5":
         size = size[0] + size[0] % 2, size[1] + size[1] % 2
     fields = {"robot": chosen[0].robot, "rate": options.rate, "gripper": options.gripper}
-    fields |= {"image_size": size, "camera_sizes": framing.sizes}
+    fields |= {
+        "image_size": size,
+        "camera_sizes": framing.sizes,
+        "action_space": options.action_space,
+    }
     manifest = Manifest.checked(fields | {"lenses": stored_lenses(framing.views)}, "")
     depth = _with_depth(chosen, manifest.cameras) if options.depth else ()
     layout = DatasetLayout(

@@ -1,5 +1,7 @@
 """Decides from a result line whether, and as what, its recording can be training data."""
 
+from dataclasses import replace
+
 from instructmove_ros.data.export.source import Label
 from instructmove_ros.data.recording.following_check import is_teleoperated
 from instructmove_ros.data.result import Result, final_outcome
@@ -45,6 +47,16 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
         deployed=deployed,
         drawn=result.model_dump(include={"label", "language", "scene", "candidates"}),
     )
+
+
+def of_correction(run: Label) -> Label:
+    """The label of a deployment's corrections. The operator stands by them, unless it failed."""
+    return run if "failure" in run.verdicts else replace(run, verdicts=(*run.verdicts, "kept"))
+
+
+def of_whole(run: Label) -> Label:
+    """The label of all of a run that was taken over. Its success does not vouch for the policy."""
+    return replace(run, verdicts=("unknown",)) if "success" in run.verdicts else run
 
 
 def _is_generated(result: Result, mode: str) -> bool:

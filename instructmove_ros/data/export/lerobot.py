@@ -17,12 +17,12 @@ from instructmove_ros.data.export.conversion import (
 )
 from instructmove_ros.data.export.statistics import RunningStatistics, widened_stats
 from instructmove_ros.data.export.videos import VideoEncoder
+from instructmove_ros.data.ranges import NARROWEST, narrowest_action
 from instructmove_ros.geometry import Array
 
 CHUNK = 1000  # Files in a folder.
 IMAGES = "observation.images."
-NORMALISED = ("observation.state", "action")
-"""The features that trainers normalise, dividing by their range or deviation."""
+HANDS_KEY = "observation.hands"
 
 _SAMPLED_PIXELS = 64  # Of each frame.
 
@@ -36,6 +36,12 @@ class LeRobotWriter:
         self.tasks: dict[str, int] = {}
         self.features: dict[str, Any] = {}
         self.statistics = FeatureStats()
+        self.narrowest: dict[str, Array | float] = {
+            "observation.state": NARROWEST,
+            HANDS_KEY: NARROWEST,
+            "action": narrowest_action(layout.manifest),
+        }
+        """The least range of each feature that trainers divide by its range or deviation."""
 
     @staticmethod
     def write_episode(
@@ -63,7 +69,9 @@ class LeRobotWriter:
         task = self.tasks.setdefault(table.source.label.instruction, len(self.tasks))
         columns = {
             "observation.state": table.state,
+            HANDS_KEY: table.hands,
             "action": table.action,
+            "intervention": table.intervention,
             "timestamp": (frames / self.layout.rate).astype(np.float32),
             "frame_index": frames,
             "episode_index": np.full_like(frames, self.episodes),
@@ -77,7 +85,7 @@ class LeRobotWriter:
     def write_statistics(self) -> dict[str, dict[str, Any]]:
         """Writes and returns the statistics of the whole dataset."""
         stats = self.statistics.summary(quantiles=True)
-        stats |= {name: widened_stats(stats[name]) for name in NORMALISED}
+        stats |= {name: widened_stats(stats[name], least) for name, least in self.narrowest.items()}
         self.make_path("meta/stats.json").write_text(json.dumps(stats) + "\n")
         return stats
 
@@ -134,11 +142,16 @@ def arrow_table(columns: dict[str, Array]) -> pa.Table:
 
 
 def _features(columns: dict[str, Array], layout: DatasetLayout) -> dict[str, Any]:
+    names = {
+        "observation.state": layout.joint_names,
+        HANDS_KEY: layout.hand_names,
+        "action": layout.action_names,
+    }
     features: dict[str, Any] = {
         name: {
             "dtype": values.dtype.name,
             "shape": values.shape[1:] or (1,),
-            "names": layout.joint_names if values.ndim > 1 else None,
+            "names": names.get(name),
         }
         for name, values in columns.items()
     }

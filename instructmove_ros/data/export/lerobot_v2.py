@@ -10,7 +10,6 @@ from instructmove_ros.data.export.conversion import ConvertedEpisode
 from instructmove_ros.data.export.lerobot import (
     CHUNK,
     IMAGES,
-    NORMALISED,
     FeatureStats,
     LeRobotWriter,
     arrow_table,
@@ -48,7 +47,7 @@ class LeRobotV2Writer(LeRobotWriter):
     def finish(self) -> None:
         whole, path = self.write_statistics(), self.make_path("meta/episodes_stats.jsonl")
         with path.open() as lines:
-            write_atomic(path, (_widened(line, whole) for line in lines))
+            write_atomic(path, (self._widened(line, whole) for line in lines))
         for task, index in self.tasks.items():
             self._append("tasks", task_index=index, task=task)
         self.write_info(
@@ -66,9 +65,8 @@ class LeRobotV2Writer(LeRobotWriter):
         with self.make_path(f"meta/{name}.jsonl").open("a") as file:
             file.write(json.dumps(line) + "\n")
 
-
-def _widened(line: str, whole: dict[str, dict[str, Any]]) -> str:
-    episode = json.loads(line)
-    for name in NORMALISED:
-        episode["stats"][name] = widened_stats(episode["stats"][name], whole[name])
-    return json.dumps(episode) + "\n"
+    def _widened(self, line: str, whole: dict[str, dict[str, Any]]) -> str:
+        episode = json.loads(line)
+        for name, least in self.narrowest.items():
+            episode["stats"][name] = widened_stats(episode["stats"][name], least, whole[name])
+        return json.dumps(episode) + "\n"

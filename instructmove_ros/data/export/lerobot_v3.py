@@ -13,13 +13,13 @@ from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLay
 from instructmove_ros.data.export.lerobot import (
     CHUNK,
     IMAGES,
-    NORMALISED,
     FeatureStats,
     LeRobotWriter,
     arrow_table,
 )
 from instructmove_ros.data.export.statistics import widened_stats
 from instructmove_ros.data.export.videos import VideoJoiner
+from instructmove_ros.geometry import Array
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _EPISODES = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
@@ -87,7 +87,7 @@ class LeRobotV3Writer(LeRobotWriter):
         parquet.write_table(table, self.make_path("meta/tasks.parquet"))
         whole = self.write_statistics()
         for path in self.folder.glob("meta/episodes/*/*.parquet"):
-            _widen(path, whole)
+            _widen(path, self.narrowest, whole)
         self.write_info(
             codebase_version="v3.0",
             data_files_size_in_mb=_DATA_MEGABYTES,
@@ -123,12 +123,14 @@ class LeRobotV3Writer(LeRobotWriter):
             self._lines = []
 
 
-def _widen(path: Path, whole: dict[str, dict[str, Any]]) -> None:
+def _widen(
+    path: Path, narrowest: dict[str, Array | float], whole: dict[str, dict[str, Any]]
+) -> None:
     """Widens the episodes' statistics, which lerobot aggregates to split, merge or prune a set."""
     lines = parquet.read_table(path).to_pylist()
-    for line, name in product(lines, NORMALISED):
+    for line, name in product(lines, narrowest):
         stats = {key: line[f"stats/{name}/{key}"] for key in whole[name]}
-        line.update(_under(f"stats/{name}", widened_stats(stats, whole[name])))
+        line.update(_under(f"stats/{name}", widened_stats(stats, narrowest[name], whole[name])))
     parquet.write_table(pa.Table.from_pylist(lines), path)
 
 

@@ -8,7 +8,15 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.data.export.labels import label_of
-from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
+from instructmove_ros.data.export.source import (
+    FrameStore,
+    ImageStream,
+    JointStreams,
+    Label,
+    Span,
+    Takeover,
+)
+from instructmove_ros.data.export.takeovers import find_takeovers
 from instructmove_ros.data.recording.following_check import read_targets
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.result import Result
@@ -27,23 +35,24 @@ class McapSource:
         self.is_live = self._episode.mode == "live" or self._episode.backend.has_drivers
 
     def label(self) -> Label:
-        verdict = self._episode.text(interface.VERDICT)
-        if verdict is None:
-            raise InstructMoveError("has no verdict")
-        return label_of(Result.checked(verdict, "has a bad verdict"), self._episode.mode)
+        return label_of(self._result(), self._episode.mode)
+
+    def takeovers(self) -> tuple[Takeover, ...]:
+        cut_short = self._result().stop_reason in ("stopped", "fault")
+        return find_takeovers(self._episode, cut_short=cut_short)
 
     def lens(self, camera: str) -> Intrinsics | None:
         found = self._episode.messages([interface.camera_info(camera)])
         return next((messages.read_camera_info(*message) for message in found), None)
 
-    def read(self, store: FrameStore) -> JointStreams:
+    def read(self, store: FrameStore, span: Span | None) -> JointStreams:
         arms, cameras = self.robot.arms, {_topic(stream): stream for stream in store.stamps}
         kinds = interface.joint_states, interface.joint_command, interface.leader_states
         logs = {kind(name): list[tuple[int, bytes]]() for kind in kinds for name in arms}
         found = JointStreams({}, {})
         # A live recording runs on until its verdict arrives, through the gesture that ended it.
         end = self._episode.time_of(interface.VERDICT) or np.inf
-        for topic, stamp, data in self._episode.stamped([*logs, *cameras]):
+        for topic, stamp, data in self._episode.stamped([*logs, *cameras], *span or ()):
             if stamp > end:
                 break
             if topic in cameras:
@@ -71,6 +80,12 @@ class McapSource:
             return messages.read_image(_topic(stream), data)
         jpeg = messages.decode(_topic(stream), data).data
         return messages.decode_color(jpeg, f"has an image from {stream.camera}")
+
+    def _result(self) -> Result:
+        verdict = self._episode.text(interface.VERDICT)
+        if verdict is None:
+            raise InstructMoveError("has no verdict")
+        return Result.checked(verdict, "has a bad verdict")
 
 
 def _topic(stream: ImageStream) -> Topic:

@@ -32,7 +32,7 @@ from instructmove_ros.utils.progress import progress
 
 _NUMBERS = "numbers.npz"
 _COUNTS = ("start", "idle")
-_COLUMNS = ("state", "velocity", "action")
+_COLUMNS = ("state", "velocity", "hands", "action", "intervention")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Converter:
         A shard sees only its own episodes, so it may take another size or view.
         """
         label, status = recording.label, recording.path.stat()
-        source = str(recording.path), status.st_size, status.st_mtime_ns
+        source = str(recording.path), status.st_size, status.st_mtime_ns, recording.corrected
         framing = self.layout.size, self.layout.depth, self.layout.framing.crops(recording)
         return fingerprint((source, label.instruction, label.backend, framing))
 

@@ -42,6 +42,7 @@ class Provenance:
             "start": table.start,
             "length": len(table.state),
             "trimmed": table.idle,
+            **({"interventions": int(table.intervention.sum())} if label.deployed else {}),
             "versions": table.source.versions,
         }
         with self._file.open("a") as sources:

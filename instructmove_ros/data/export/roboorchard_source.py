@@ -11,7 +11,14 @@ from mcap.records import Schema
 
 from instructmove_ros.backends import Backend
 from instructmove_ros.data.camera_keys import roboorchard_key
-from instructmove_ros.data.export.source import FrameStore, ImageStream, JointStreams, Label
+from instructmove_ros.data.export.source import (
+    FrameStore,
+    ImageStream,
+    JointStreams,
+    Label,
+    Span,
+    Takeover,
+)
 from instructmove_ros.data.messages import decode_color
 from instructmove_ros.data.recording.reader import open_mcap
 from instructmove_ros.errors import InstructMoveError
@@ -69,7 +76,10 @@ class RoboOrchardSource:
         topic = _topic(ImageStream(camera)).replace("image_raw", "camera_info")
         return next((lens for *_, lens in self._contents([topic])), None)
 
-    def read(self, store: FrameStore) -> JointStreams:
+    def takeovers(self) -> tuple[Takeover, ...]:
+        return ()
+
+    def read(self, store: FrameStore, span: Span | None) -> JointStreams:
         cameras = {_topic(stream): stream for stream in store.stamps}
         logs: dict[str, list[tuple[int, Array]]] = {
             topic: [] for name in self.robot.arms for topic in _ArmTopics.of(name)

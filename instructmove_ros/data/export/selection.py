@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from instructmove_ros.data.export.labels import KINDS, label_of
+from instructmove_ros.data.export.labels import KINDS, label_of, of_correction, of_whole
 from instructmove_ros.data.export.mcap_source import McapSource
 from instructmove_ros.data.export.roboorchard_source import RoboOrchardSource, is_roboorchard
-from instructmove_ros.data.export.source import EpisodeSource, Label, recorded_lenses
+from instructmove_ros.data.export.source import EpisodeSource, Label, Takeover, recorded_lenses
 from instructmove_ros.data.recording.mcap_file import UNFINISHED_SUFFIX
 from instructmove_ros.data.result import episode_path
 from instructmove_ros.data.results_folder import read_results, read_settings
@@ -30,6 +30,12 @@ ParallelMap = Callable[..., Generator]
 _RESULTS = "results.jsonl"
 _OPEN_ENDED = ("teleop", "deploy")
 _UNUSABLE_SUFFIXES = {f".mcap{UNFINISHED_SUFFIX}": "unfinished", ".mcap.discarded": "discarded"}
+_NO_CORRECTION = "takeovers without a correction (idle, or ended by a stop or fault)"
+_WITH_MISTAKES = (
+    "runs that were taken over are exported whole, and no trainer reads `intervention` by itself, "
+    "so it would learn the policy's mistakes; "
+    "to train, leave out --verdict, or add --corrections-only"
+)
 _FILES_PER_WORKER = 50  # Opening fewer takes less time than starting a process.
 
 
@@ -42,11 +48,14 @@ class EpisodeFilter:
     verdicts: tuple[str, ...] = ("success", "kept")
     include: tuple[str, ...] = ()
     """The `KINDS` that are taken besides demonstrations for training."""
+    corrections_only: bool = False
 
     def skip_reason(self, label: Label) -> str:
         """Why an episode is left out; empty if it is not."""
         if label.flaw:
             return label.flaw
+        if self.corrections_only and not label.deployed:
+            return "not from a deployment"
         if self.tasks and label.task not in self.tasks:
             return f"of task {label.task}"
         if self.splits and label.split not in self.splits:
@@ -54,7 +63,7 @@ class EpisodeFilter:
         if kind := next((kind for kind in label.kinds if not self._asks_for(kind, label)), None):
             return f"{KINDS[kind]} (see --include {kind})"
         if set(label.verdicts).isdisjoint(self.verdicts):
-            if label.deployed:
+            if label.deployed and "unknown" in label.verdicts:
                 return "from a deployment (see --verdict unknown)"
             return f"with the verdict {label.verdicts[0]} (see --verdict)"
         return ""
@@ -77,6 +86,9 @@ class Recording:
     is_live: bool
     length: int | None  # In bytes.
     versions: Mapping[str, str]
+    takeovers: tuple[Takeover, ...] = ()
+    corrected: Takeover | None = None
+    """The takeover whose correction alone is the episode. None for the whole recording."""
 
 
 @dataclass
@@ -128,7 +140,10 @@ def select(
         omitted.warnings.append(f"{len(strays)} instructions are for no file, such as {strays[0]}")
     listed = {}
     for path, label in _labelled(paths, omitted):
-        if label and (reason := wanted.skip_reason(label)):
+        # Only its file says whether a deployment has corrections.
+        if label and (
+            reason := wanted.skip_reason(of_correction(label) if label.deployed else label)
+        ):
             omitted.counts[reason] += 1
         else:
             listed[path] = label
@@ -136,13 +151,35 @@ def select(
     for found in _open_all(dict(shard.select(listed.items())) if shard else listed, parallel_map):
         if isinstance(found, str):
             omitted.add_error(found)
-        elif reason := wanted.skip_reason(found.label):
+        elif reason := _skip_reason(found, wanted):
             omitted.counts[reason] += 1
         elif (text := instructions.get(found.path, found.label.instruction)).strip():
             chosen.append(replace(found, label=replace(found.label, instruction=text)))
         else:
             omitted.counts["with no instruction (see --instructions)"] += 1
-    return _without_copies(chosen, omitted)
+    files = _without_copies(chosen, omitted)
+    return [episode for file in files for episode in _episodes(file, wanted, omitted)]
+
+
+def _skip_reason(found: Recording, wanted: EpisodeFilter) -> str:
+    if found.takeovers:
+        return wanted.skip_reason(of_correction(found.label))
+    return "with no takeover" if wanted.corrections_only else wanted.skip_reason(found.label)
+
+
+def _episodes(found: Recording, wanted: EpisodeFilter, omitted: Omissions) -> list[Recording]:
+    """A recording's episodes. A run that was taken over gives its corrections, unless the verdicts
+    ask for its policy's rows too."""
+    if not found.takeovers:
+        return [found]
+    if not (wanted.corrections_only or wanted.skip_reason(whole := of_whole(found.label))):
+        if _WITH_MISTAKES not in omitted.warnings:
+            omitted.warnings.append(_WITH_MISTAKES)
+        return [replace(found, label=whole)]
+    omitted.counts["taken over, but for their corrections (see --verdict unknown)"] += 1
+    omitted.counts.update(_NO_CORRECTION for each in found.takeovers if not each.correction)
+    label = of_correction(found.label)
+    return [replace(found, label=label, corrected=t) for t in found.takeovers if t.correction]
 
 
 def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path, Label | None]]:
@@ -220,7 +257,7 @@ def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Recording 
         lenses, label = recorded_lenses(source), label or source.label()
         with_depth = tuple(name for name, each in source.robot.cameras.items() if each.has_depth)
         facts = source.robot.name, lenses, with_depth, source.is_live, length, source.versions
-        return path, Recording(path, label, *facts)
+        return path, Recording(path, label, *facts, source.takeovers() if label.deployed else ())
     except InstructMoveError as error:
         return path, error_message(path, error)
 

@@ -44,6 +44,21 @@ class Label:
     """More of how its scene and goal were drawn, so that an export's entropy can be measured."""
 
 
+class Span(NamedTuple):
+    """The stamps from `start` up to but without `end`, in nanoseconds."""
+
+    start: int
+    end: int
+
+
+class Takeover(NamedTuple):
+    """A stretch of a deployed policy's run in which the operator was in control."""
+
+    commanded: Span  # When the latest command was the operator's.
+    correction: Span | None  # The part to learn from, if it has one.
+    ends_run: bool  # If not, the arms were handed back.
+
+
 @dataclass(frozen=True, eq=False)
 class JointStreams:
     """An episode's joint states and commands, each in the order of its stamps in nanoseconds."""
@@ -85,8 +100,13 @@ class EpisodeSource(Protocol):
     def lens(self, camera: str) -> Intrinsics | None:
         """A camera's first `camera_info`, if it has any."""
 
-    def read(self, store: FrameStore) -> JointStreams:
-        """Reads the joints, and adds the frames of the store's streams to it on the way."""
+    def takeovers(self) -> tuple[Takeover, ...]: ...
+
+    def read(self, store: FrameStore, span: Span | None) -> JointStreams:
+        """Reads the joints, and adds the frames of the store's streams to it on the way.
+
+        `span` is one of its corrections, or None for the whole.
+        """
 
     def frames(self, streams: Sequence[ImageStream]) -> Iterator[tuple[ImageStream, bytes]]:
         """The frames of these streams, still encoded, in the order of their stamps."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from instructmove_ros.data.ranges import LEAST_DEVIATION, RANGES, widened
+from instructmove_ros.data.ranges import DEVIATIONS, RANGES, widened
 from instructmove_ros.geometry import Array
 
 _QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
@@ -45,15 +45,19 @@ class RunningStatistics:
         return lists | {"count": [self._frames]}
 
 
-def widened_stats(summary: dict[str, Any], whole: dict[str, Any] | None = None) -> dict[str, Any]:
+def widened_stats(
+    summary: dict[str, Any], narrowest: Array | float, whole: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """A summary in which no spread is so narrow that it magnifies noise.
 
     An episode's range stays inside that of the `whole` dataset, which lerobot so gets back when
     it aggregates the episodes' ranges.
     """
-    found = {"std": np.maximum(summary["std"], LEAST_DEVIATION)}
+    found = {"std": np.maximum(summary["std"], narrowest / DEVIATIONS)}
     for low, high in (pair for pair in RANGES if pair[0] in summary):
-        found[low], found[high] = widened(np.array(summary[low]), np.array(summary[high]))
+        found[low], found[high] = widened(
+            np.array(summary[low]), np.array(summary[high]), narrowest
+        )
     if whole:
         shift = np.maximum(whole["min"] - found["min"], 0)
         shift += np.minimum(whole["max"] - found["max"], 0)

@@ -47,11 +47,17 @@ class EpisodeReader:
         """The messages on these topics, in the order of their stamps."""
         return ((topic, data) for topic, _, data in self.stamped(topics))
 
-    def stamped(self, topics: Iterable[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
-        """The messages with the stamps that were logged, since a command's header may have none."""
+    def stamped(
+        self, topics: Iterable[Topic], start: int | None = None, end: int | None = None
+    ) -> Iterator[tuple[Topic, int, bytes]]:
+        """The messages with the stamps that were logged, since a command's header may have none.
+
+        It can leave out those before `start`, and those from `end` on.
+        """
         by_name = {recorded_name(topic): topic for topic in topics}
         with open_mcap(self.path) as reader:
-            for _, channel, message in reader.iter_messages(topics=list(by_name)):
+            found = reader.iter_messages(list(by_name), starting_at=start, ending_before=end)
+            for _, channel, message in found:
                 yield by_name[channel.topic], message.log_time, message.data
 
     def text(self, topic: Topic) -> str | None:

@@ -24,18 +24,10 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.policies.policy import Observation
 from instructmove_ros.policies.remote import remote_client
 from instructmove_ros.policies.remote.openpi import FINGERPRINT_KEY
-from support.exports import MANIFEST, written
+from support.exports import MANIFEST, constant, written
 
 MOSAIC = np.random.default_rng(0).integers(256, size=(3, 384, 320), dtype=np.uint8)
 STATE = np.array([1.0] * 13 + [0.5], np.float32)
-
-
-def constant(source, name):
-    """The scripts import their trainers, so one assignment is run alone."""
-    assignments = (node for node in ast.parse(source).body if isinstance(node, ast.Assign))
-    value = next(node.value for node in assignments if node.targets[0].id == name)
-    kinds = SimpleNamespace(RELATIVE="relative", ABSOLUTE="absolute")
-    return eval(ast.unparse(value), {"ActionRepresentation": kinds})
 
 
 V30 = {"README.md", "recipes/widen_statistics.py"}

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from instructmove_ros.data.camera_keys import MOSAIC_KEY, aloha_slots
 from instructmove_ros.data.images import MOSAIC_SIZE
 from instructmove_ros.data.manifest import MANIFEST_PATH, METADATA_KEY, Manifest, joint_groups
-from instructmove_ros.data.ranges import LEAST_DEVIATION, NARROWEST, RANGES, widened
+from instructmove_ros.data.ranges import DEVIATIONS, NARROWEST, RANGES, narrowest_action, widened
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
@@ -85,7 +85,10 @@ def _environment(manifest: Manifest) -> Environment:
     environment.filters.update(python=repr, shell=_shell_word)
     environment.globals.update(
         manifest=manifest,
-        groups=joint_groups(load_robot(manifest.robot)),
+        states=joint_groups(load_robot(manifest.robot)),
+        groups=joint_groups(load_robot(manifest.robot), manifest.action_space),
+        # Only absolute joints may have the state taken from them, or be scaled along with it.
+        like_state=manifest.action_space == "joints",
         cameras=_cameras(manifest),
         slots=aloha_slots(_cameras(manifest)),
         steps=STEPS,
@@ -96,7 +99,8 @@ def _environment(manifest: Manifest) -> Environment:
         mosaic_key=MOSAIC_KEY,
         mosaic_size=MOSAIC_SIZE,
         narrowest=NARROWEST,
-        least_deviation=LEAST_DEVIATION,
+        narrowest_action=np.round(narrowest_action(manifest), 12).tolist(),
+        deviations=DEVIATIONS,
         ranges=RANGES,
     )
     return environment
@@ -116,10 +120,13 @@ def _shell_word(text: str) -> str:
 def _groot_modality(manifest: Manifest) -> dict[str, Any]:
     """The content of GR00T's `meta/modality.json`."""
     robot, cameras = load_robot(manifest.robot), _cameras(manifest)
-    slices = {g.name: {"start": g.start, "end": g.end} for g in joint_groups(robot)}
+    state, action = (
+        {group.name: {"start": group.start, "end": group.end} for group in groups}
+        for groups in (joint_groups(robot), joint_groups(robot, manifest.action_space))
+    )
     return {
-        "state": slices,
-        "action": slices,
+        "state": state,
+        "action": action,
         "video": {camera: {"original_key": f"observation.images.{camera}"} for camera in cameras},
         "annotation": {LANGUAGE_KEY.removeprefix("annotation."): {"original_key": LANGUAGE_KEY}},
     }
