@@ -49,7 +49,7 @@ def locate(wanted: Sequence[Track], cloud: PointCloud) -> None:
         for track, cluster in _match(doubtful, left).items():
             track.frame = _fit(track, cluster).frame
         for track, share in _share_out(doubtful, left).items():
-            if track not in placed or _mismatch(track, share) < _mismatch(track, placed[track]):
+            if track not in placed or _is_better(track, share, placed[track]):
                 placed[track] = share
     swapped = _swapped(placed)
     for track in wanted:
@@ -103,6 +103,11 @@ def _match(tracks: Sequence[Track], cloud: PointCloud) -> dict[Track, PointCloud
         for row, column in zip(*linear_sum_assignment(np.minimum(costs, 0.2)), strict=True)
         if costs[row, column] < 0.2
     }
+
+
+def _is_better(track: Track, cloud: PointCloud, other: PointCloud) -> bool:
+    """Whether these points suit it better. A small part of an object fits its box too easily."""
+    return 2 * len(cloud) > len(other) and _mismatch(track, cloud) < _mismatch(track, other)
 
 
 def _mismatch(track: Track, cloud: PointCloud) -> float:

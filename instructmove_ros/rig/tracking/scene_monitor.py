@@ -11,7 +11,7 @@ from instructmove_ros.rig.tracking.delay_alignment import Exposure
 from instructmove_ros.rig.tracking.point_cloud import PointCloud
 from instructmove_ros.rig.tracking.scene import SensedScene
 from instructmove_ros.rig.tracking.table_model import TableModel
-from instructmove_ros.rig.tracking.track import FLAT_HEIGHT, Track, assign_points
+from instructmove_ros.rig.tracking.track import FLAT_HEIGHT, SAME_COLOR, Track, assign_points
 from instructmove_ros.rig.tracking.views import CameraView, in_area
 from instructmove_ros.rig.watching.foreground import Cluster, Foreground
 from instructmove_ros.rig.watching.hand_detector import HandDetector
@@ -27,6 +27,7 @@ _AREA = np.add(SPAWN_AREA, [[-0.05], [0.05]])  # What stands outside it is clutt
 _STANDING = 0.04  # The lowest point that is seen of a thing on the table.
 _LONGEST_OBJECT = 0.25
 _APART = 0.03  # Any nearer to an arm or to clutter, and points may be a part of that.
+_BOX_ERROR = 0.04  # Of an object that has turned unseen, under a hand.
 _SMEAR = 0.008  # How far beside an outline its depth may be spoilt.
 _MIN_DURATION = 0.25  # Seconds for which a problem must last.
 _BUMP = 0.006, np.radians(0.6)
@@ -127,7 +128,7 @@ class SceneMonitor:
         if any(track.gone or track.moved_at or not track.found for track in tracks):
             return
         strays = strays[strays.fixed & strays.distinct]
-        strays = strays[~_behind_outlines(tracks, scene, strays)]
+        strays = strays[~_behind_outlines(tracks, scene, strays) & ~_may_belong(tracks, strays)]
         for indices in strays.clusters(10, _APART):
             points = strays.points[indices]
             heights, length = points[:, 2], np.ptp(points[:, :2], axis=0).max()
@@ -178,6 +179,13 @@ def _is_tracked(cluster: Cluster, tracks: Sequence[Track]) -> bool:
     points = cluster.points[:: 1 + len(cluster.points) // 40]
     inside = [track.distance(points) < (0.02 if track.found else 0.04) for track in tracks]
     return bool(np.any(inside, axis=0).mean() > 0.7)
+
+
+def _may_belong(tracks: Sequence[Track], cloud: PointCloud) -> Array:
+    """A mask of the points that may be of an object whose box is off, being near it and alike."""
+    near = [track.distance(cloud.points) < _BOX_ERROR for track in tracks]
+    alike = [track.color_distance(cloud.colors) < SAME_COLOR for track in tracks]
+    return np.logical_and(near, alike).any(axis=0)
 
 
 def _behind_outlines(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud) -> Array:

@@ -260,6 +260,20 @@ def test_an_extra_object_is_a_warning(pick):
     assert verdict.warnings == ("there is an object on the table that is not in the scene",)
 
 
+def test_the_end_of_an_object_that_sticks_out_of_its_box_is_no_extra_object():
+    spec = spec_for("robofollow/2/L0", 4)
+    rig, poses = NoisyRig(spec, SIZE), {item.id: item.pose for item in spec.objects}
+    (frame,) = rig.render([Snapshot(FIRST_STAMP, spec.state, spec.state * 0, poses)])
+    tracker = Tracker(rig.robot, rig.spec.objects)
+    tracker.start()
+    tracker.update(frame)
+    track = next(track for track in tracker._tracks if track.item.category == "cube")
+    track.frame = track.frame @ transform((0, 0.035, 0))
+    track.surface -= (0, 0.035, 0)
+    later = [replace(frame, stamp=FIRST_STAMP + n * 10**8) for n in range(1, 6)]
+    assert [tracker.update(each).warnings for each in later][-1] == ()
+
+
 class CabledRenderer(Renderer):
     """Draws a slack cable that hangs from each wrist."""
 
