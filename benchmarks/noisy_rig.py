@@ -30,6 +30,7 @@ class NoisyRig:
 
     `delay` is the seconds by which images are older than their stamps, for all cameras or for
     each. By default each has its own, of up to 100 ms. Without `drops`, every frame arrives.
+    Without `wrists`, the rig has only its fixed cameras.
     """
 
     def __init__(
@@ -39,10 +40,13 @@ class NoisyRig:
         delay: float | Mapping[str, float] | None = None,
         *,
         drops: bool = True,
+        wrists: bool = True,
     ) -> None:
         self._spec, self._resolution, self._drops = spec, resolution, drops
         self._rng = rng = random_stream("imperfections", spec.task, spec.split, spec.seed)
         true = spec.variation.applied_to(load_robot(spec.robot))
+        if not wrists:
+            true = replace(true, cameras={n: c for n, c in true.cameras.items() if not c.arm})
         mounts = {name: self._perturb(camera.mount) for name, camera in true.cameras.items()}
         objects = tuple(map(self._perturb_object, spec.objects))
         self.spec = spec.model_copy(update={"objects": objects})

@@ -93,10 +93,10 @@ def padded(truth: list[Snapshot]) -> list[Snapshot]:
     return [*still(truth[0], range(-_BEFORE, 0)), *truth, *still(truth[-1], range(1, _AFTER))]
 
 
-def run(resolution: tuple[int, int], job: TrackingJob) -> VerdictPair:
+def run(resolution: tuple[int, int], job: TrackingJob, *, wrists: bool = True) -> VerdictPair:
     cv2.setNumThreads(1)
     spec, verdict, truth = play_job(job)
-    rig, steps = NoisyRig(spec, resolution), padded(truth)
+    rig, steps = NoisyRig(spec, resolution, wrists=wrists), padded(truth)
     synchronizer, tracker = Synchronizer(rig.robot), Tracker(rig.robot, rig.spec.objects)
     assert spec.goal
     judge, seconds, poses = make_judge(rig.spec, spec.goal), [], {}
@@ -195,11 +195,18 @@ def print_results(title: str, pairs: Sequence[VerdictPair]) -> None:
 @click.option("--robofollow", default=64, help="Trials, at least.")
 @click.option("--first-seed", default=0, help="The tracker was tuned on seeds from 900000.")
 @click.option("--resolution", default="640x480")
+@click.option("--wrists/--no-wrists", default=True, help="Whether the arms carry cameras.")
 @click.option("--workers", default=os.cpu_count())
 def main(
-    instructmove: int, robofollow: int, first_seed: int, resolution: str, workers: int
+    *,
+    instructmove: int,
+    robofollow: int,
+    first_seed: int,
+    resolution: str,
+    wrists: bool,
+    workers: int,
 ) -> None:
-    work = partial(run, parse_resolution(resolution))
+    work = partial(run, parse_resolution(resolution), wrists=wrists)
     for title, jobs in (
         ("InstructMove", instructmove_jobs(instructmove, first_seed)),
         ("RoboFollow", robofollow_jobs(robofollow, first_seed)),
