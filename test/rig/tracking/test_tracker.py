@@ -267,7 +267,7 @@ def test_the_end_of_an_object_that_sticks_out_of_its_box_is_no_extra_object():
     tracker = Tracker(rig.robot, rig.spec.objects)
     tracker.start()
     tracker.update(frame)
-    track = next(track for track in tracker._tracks if track.item.category == "cube")
+    track = next(t for t in tracker._tracks if t.item.category == "cube")  # noqa: SLF001
     track.frame = track.frame @ transform((0, 0.035, 0))
     track.surface -= (0, 0.035, 0)
     later = [replace(frame, stamp=FIRST_STAMP + n * 10**8) for n in range(1, 6)]
