@@ -73,3 +73,16 @@ def asset_name(text: str) -> str:
     """The text in ASCII snake case. It is empty if the text has no Latin letter or digit."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return "_".join(re.findall("[a-z0-9]+", plain.lower()))[:100]
+
+
+def object_name(text: str) -> str:
+    """The id of a lab's own object, in snake case. Letters that are not Latin stay as they are."""
+    word = unicodedata.normalize("NFKC", text).lower()
+    if all(unicodedata.name(c, "").startswith(("LATIN", "MODIFIER")) for c in word if c.isalpha()):
+        return asset_name(word)
+    return "_".join("".join(c if is_in_word(c) else " " for c in word).split())[:100]
+
+
+def is_in_word(character: str) -> bool:
+    """Whether it is a letter or a digit, or a mark or a joiner, as in Hindi, Thai and Persian."""
+    return unicodedata.category(character)[0] in "LMN" or character in "\u200c\u200d"

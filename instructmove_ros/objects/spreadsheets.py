@@ -18,6 +18,7 @@ MAX_TEXT_BYTES = 2_000_000
 SEPARATORS = ",;\t|"
 
 _COMMENT = re.compile(r"#(?!\d)")  # "#2 pencil" is a name.
+_MISREAD = re.compile("[\xa1-\xff]{4}")  # Chinese or Russian, read as if it were Windows-1252.
 _MAX_COLUMNS = 256
 _MAX_PREAMBLE = 1000  # Rows among which the header is looked for.
 
@@ -103,4 +104,6 @@ def read_text(path: Path) -> str:
     """Read a text file in any of the encodings that editors and spreadsheets save in."""
     data = read_bounded(path, MAX_TEXT_BYTES)
     text = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    return str(text or "")
+    if text is None or (text.encoding == "cp1252" and _MISREAD.search(str(text))):
+        raise InstructMoveError(f"{path} is not UTF-8 text; save it as UTF-8, or as CSV UTF-8")
+    return str(text)

@@ -17,6 +17,7 @@ from instructmove_ros.robot.cameras import Camera, Intrinsics
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import SceneObject
+from instructmove_ros.utils.lettering import put_text
 from sim_bridge.renderer import Renderer
 
 PAGE_SIZE = 54  # Assets on one sheet.
@@ -68,6 +69,5 @@ def draw_sheet(path: Path, assets: Sequence[Asset], notes: Mapping[str, str] | N
         )
         for row, line in enumerate(lines):
             ink = (200, 0, 0) if note else (0, 0, 0)
-            origin = (2, _TILE + 11 + 13 * row)
-            cv2.putText(tile, line, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.38, ink, 1, cv2.LINE_AA)
+            put_text(tile, line, (2, _TILE + 11 + 13 * row), 0.38, ink)
     printouts.write(path, cv2.imencode(".png", page[..., ::-1])[1].tobytes())

@@ -10,7 +10,7 @@ from typing import Any
 
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.labels import SPLITS, UNKNOWN, VOCABULARIES, asset_name
+from instructmove_ros.objects.labels import SPLITS, UNKNOWN, VOCABULARIES, asset_name, is_in_word
 from instructmove_ros.objects.units import MASSES, parse_quantity, quantity_error
 
 LABELS = ("category", *VOCABULARIES)
@@ -21,6 +21,7 @@ _CHOICES = {
     "container": ("in", "on", "no"),
     "up": ("x", "y", "z", "-x", "-y", "-z"),
 }
+_IN_WORDS = "\u00b7\u30fb\u05f3\u05be\u0f0b"  # Punctuation of Catalan, Japanese, Hebrew, Tibetan.
 _SPELLINGS = {
     **{"grey": "gray", "gold": "golden", "clear": "transparent"},
     **{"disc": "disk", "spherical": "sphere", "cylindrical": "cylinder", "conical": "cone"},
@@ -85,13 +86,20 @@ def _parse(key: str, text: str) -> Any:
             raise InstructMoveError(f"the name {text!r} needs a Latin letter or a digit")
         return asset_name(word)
     if key == "category":
-        noun = " ".join(word.replace("_", " ").split())
-        if len(noun) > 40 or not re.fullmatch(r"\w[\w'-]*( [\w'-]+){0,3}", noun) or noun == UNKNOWN:
-            raise InstructMoveError(f"{text[:60]!r} is no category; use a noun of up to four words")
-        return noun
+        return _parse_category(word, text)
     joiner = "_" if key == "split" else "-"
     word = _SPELLINGS.get(word, re.sub("[ _-]", joiner, word))
     return choose(key, word[:60], _CHOICES[key])
+
+
+def _parse_category(word: str, text: str) -> str:
+    # Spreadsheets put invisible direction marks around right-to-left text.
+    visible = "".join(c for c in word if is_in_word(c) or unicodedata.category(c) != "Cf")
+    noun = " ".join(visible.replace("_", " ").replace("\u2019", "'").split())
+    outline = "".join("a" if is_in_word(c) or c in _IN_WORDS else c for c in noun)
+    if len(noun) > 40 or not re.fullmatch(r"a[a'-]*( [a'-]+){0,3}", outline) or noun == UNKNOWN:
+        raise InstructMoveError(f"{text[:60]!r} is no category; use a noun of up to four words")
+    return noun
 
 
 def _parse_amount(key: str, text: str) -> float:

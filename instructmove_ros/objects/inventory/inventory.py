@@ -13,13 +13,14 @@ from instructmove_ros.objects.importers.metadata import AssetMetadata
 from instructmove_ros.objects.inventory import matching
 from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, InventoryRow, read_rows
 from instructmove_ros.objects.inventory.twins import Twin
-from instructmove_ros.objects.labels import Labels, Noun
+from instructmove_ros.objects.labels import Labels, Noun, object_name
 from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.objects.units import MASSES, SIZES, Units
 
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
-_LABEL_KEYS = ("name", "category", "color", "shape", "material", "split", "container")
+_LABEL_KEYS = ("category", "color", "shape", "material", "split", "container")
 _SIZES = ("length", "width", "height", "inner_depth", "marker_side")
+_BETWEEN_NAMES = "[,;/|\n\uff0c\uff1b\u3001\u060c\u061b]"  # Also as Chinese and Arabic write them.
 
 _Fields = dict[str, Any]
 """The fields of a `Twin`, as far as they are known."""
@@ -74,15 +75,17 @@ def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
 def _parse_labels(row: InventoryRow) -> tuple[str, _Fields]:
     """The object's name, and all that is not a measurement."""
     with prefix_errors(row.where):
+        if not (name := object_name(row.cells["name"])):
+            raise InstructMoveError(f"the name {row.cells['name']!r} needs a letter or a digit")
         metadata = AssetMetadata.from_user({key: row.cells.get(key) for key in _LABEL_KEYS})
-        fields = {key: getattr(metadata, key) for key in _LABEL_KEYS[1:]}
+        fields = {key: getattr(metadata, key) for key in _LABEL_KEYS}
         container = metadata.container or matching.default_preposition(str(metadata.category))
         fields["container"] = None if container == "no" else container
         if marker := row.cells.get("marker_id"):
             if not (number := re.fullmatch(r"0*([1-4]?[0-9])(?:[.,]0+)?", marker)):
                 raise InstructMoveError(f"{marker!r} is no marker id; use a number from 0 to 49")
             fields["marker_id"] = int(number[1])
-    return str(metadata.name), fields
+    return name, fields
 
 
 def _refuse_repeats(rows: Sequence[InventoryRow], what: str, values: Sequence[object]) -> None:
@@ -105,7 +108,7 @@ def _nouns(rows: Sequence[InventoryRow], fields: Sequence[_Fields]) -> dict[str,
                     f"another {name} has container {noun.preposition or 'no'}; "
                     "give the same, or another category"
                 )
-            texts = re.split("[,;/|\n]", row.cells.get("other_names", ""))
+            texts = re.split(_BETWEEN_NAMES, row.cells.get("other_names", ""))
             parsed = (AssetMetadata.from_user({"category": text}) for text in texts)
             others = {other.category or name for other in parsed}
         nouns[name] = replace(noun, synonyms=tuple(sorted({*noun.synonyms, *others} - {name})))

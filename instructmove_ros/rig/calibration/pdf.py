@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from io import BytesIO
 
 import numpy as np
+from PIL import Image
 from reportlab.lib.units import mm
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects import markers as marking
 from instructmove_ros.rig.calibration import board
+from instructmove_ros.utils.lettering import text_mask
 
 _SQUARE_MM = round(board.SQUARE * 1000)
 _LENGTH_MM = board.COLUMNS * _SQUARE_MM
@@ -27,6 +30,7 @@ _MARKER_CAPTION = (
 )
 _AREA_HEIGHT_MM = 178  # Between the ruler and the top margin.
 _NAME_MM = 6
+_FONT_MM, _FONT_PIXELS = 2.8, 72
 
 
 def board_pdf() -> bytes:
@@ -43,11 +47,11 @@ def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
     left, top, bottom = 0.0, float(_AREA_HEIGHT_MM), float(_AREA_HEIGHT_MM)
     for name, (number, side) in sorted(markers.items(), key=lambda item: -item[1][1]):
         cells, cell = marking.label_cells(number), side * 1000 / marking.CELLS
-        text, size = f"{name[:60]}: id {number}, {side * 1000:g} mm", len(cells) * cell
+        facts, size = f": id {number}, {side * 1000:g} mm", len(cells) * cell
         if size + _NAME_MM > _AREA_HEIGHT_MM:
             most = int((_AREA_HEIGHT_MM - _NAME_MM) * marking.CELLS / len(cells))
             raise InstructMoveError(f"the marker of {name} fits no page; make it {most} mm or less")
-        width = max(size, page.stringWidth(text))
+        width = max(size, _name_width(page, name[:60]) + page.stringWidth(facts))
         if left + width > _LENGTH_MM:
             left, top = 0, bottom
         if top - size - _NAME_MM < 0:
@@ -59,10 +63,28 @@ def markers_pdf(markers: Mapping[str, tuple[int, float]]) -> bytes:
         _draw_cells(page, cells, cell)
         page.setStrokeGray(0.75)
         page.rect(0, 0, size, size)
-        page.drawString(0, -3.5, text)
+        _draw_name(page, name[:60], facts)
         page.restoreState()
         left, bottom = left + width + 4, min(bottom, top - size - _NAME_MM)
     return page.getpdfdata()
+
+
+def _name_width(page: Canvas, name: str) -> float:
+    if name.isascii():
+        return float(page.stringWidth(name))
+    return float(text_mask(name, _FONT_PIXELS)[0].shape[1] * _FONT_MM / _FONT_PIXELS)
+
+
+def _draw_name(page: Canvas, name: str, facts: str) -> None:
+    """A name in another script goes in as a picture, so that every printer shows it."""
+    if name.isascii():
+        page.drawString(0, -3.5, name + facts)
+        return
+    (mask, above), pixel = text_mask(name, _FONT_PIXELS), _FONT_MM / _FONT_PIXELS
+    height, width = (side * pixel for side in mask.shape)
+    picture = ImageReader(Image.fromarray(255 - mask))
+    page.drawImage(picture, 0, -3.5 + above * pixel - height, width, height)
+    page.drawString(width, -3.5, facts)
 
 
 def _document(title: str) -> Canvas:
@@ -78,7 +100,7 @@ def _begin_page(page: Canvas, caption: tuple[str, ...]) -> None:
     page.scale(mm, mm)
     page.translate(*(side * 1000 for side in board.PATTERN_CORNER))
     _draw_ruler(page)
-    page.setFont("Helvetica", 2.8)
+    page.setFont("Helvetica", _FONT_MM)
     for line, text in enumerate(caption):
         page.drawString(0, -14.5 - 3.5 * line, text)
 

@@ -9,10 +9,12 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking_check.depth_quality import DepthSamples
 from instructmove_ros.rig.tracking_check.finding import Finding
 from instructmove_ros.rig.tracking_check.observation import Observation
+from instructmove_ros.utils.lettering import put_text, text_size
 
 _WIDTH, _CAPTION = 800, 26  # Pixels, of each panel.
 _INKS = {"ok": (60, 220, 60), "warning": (255, 200, 0), "problem": (255, 50, 50)}
 _HOLE, _WHITE = (255, 0, 255), (255, 255, 255)
+_FONT_SCALE = 0.45
 _HEIGHTS = -0.01, 0.03
 _EDGES = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
 
@@ -45,11 +47,11 @@ def _draw_boxes(
         text = each.subject if each.figures["found"] else f"{each.subject}: not found"
         labels.append((text, (corners.min(axis=0) - (0, 6)).tolist(), ink))
     for text, (x, y), ink in labels:
-        (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
+        width, height, below = text_size(text, _FONT_SCALE)
         if 0 <= x < _WIDTH:
             x = min(x, _WIDTH - width)
             cv2.rectangle(photo, (x, y - height - 1), (x + width, y + below), (0, 0, 0), cv2.FILLED)
-            _write(photo, text, (x, y), ink)
+            put_text(photo, text, (x, y), _FONT_SCALE, ink)
 
 
 def _heights(view: DepthSamples) -> Array:
@@ -67,9 +69,5 @@ def _enlarged(image: Array) -> Array:
 
 def _captioned(panel: Array, text: str) -> Array:
     caption = np.zeros((_CAPTION, _WIDTH, 3), np.uint8)
-    _write(caption, text, (6, _CAPTION - 8), _WHITE)
+    put_text(caption, text, (6, _CAPTION - 8), _FONT_SCALE, _WHITE)
     return np.vstack([caption, panel])
-
-
-def _write(image: Array, text: str, at: tuple[int, int], ink: tuple[int, int, int]) -> None:
-    cv2.putText(image, text, at, cv2.FONT_HERSHEY_SIMPLEX, 0.45, ink, 1, cv2.LINE_AA)
