@@ -67,7 +67,12 @@ OBJECTS = Option(
     "LIBRARIES",
 )
 LANGUAGE = Option("language", "given", "given, swapped, generic, empty or absent.")
-WORDING = Option("wording", "seen", "seen, unseen, caption or unseen_caption.")
+WORDING = Option(
+    "wording",
+    "seen",
+    "seen, unseen, caption, unseen_caption, or a file of your own; see `instructmove wording`.",
+    "NAME|FILE",
+)
 RANDOMIZE = Option(
     "randomize",
     "",

@@ -12,6 +12,7 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.robot.snapshot import NANOSECONDS
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec, TaskCode, TaskName, episode_name
+from instructmove_ros.tasks.wording.english import template_of
 from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.versions import versions
 
@@ -65,6 +66,8 @@ class _TrialInfo(StrictModel):
     language: str = "given"
     wording: str = "seen"
     instruction: str
+    template: str | None = Field(default=None, exclude_if=lambda template: template is None)
+    """The one that wrote the instruction, if it names an object and is not RoboFollow's."""
     candidates: int
     targets: int = 0
     """How many different objects the candidates pick."""
@@ -140,6 +143,7 @@ class Result(Verdict, _TrialInfo):
         return cls(
             **spec.model_dump(include=_FROM_SPEC),
             **verdict.model_dump(),
+            template=template_of(spec),
             candidates=len(spec.candidates),
             targets=len({goal.pick for goal in spec.candidates}),
             scene=spec.layout_digest,

@@ -16,6 +16,7 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint, refuse_changed
 from instructmove_ros.data.result import Override, Result
 from instructmove_ros.data.results_file import LOCK_TIMEOUT, ResultsFile
 from instructmove_ros.errors import InstructMoveError, check_format, choose
+from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.utils.files import nearest_existing, read_bounded, write_atomic
 from instructmove_ros.utils.locks import lock_folder
 from instructmove_ros.utils.parallel.shards import SETTINGS, ShardStore
@@ -168,6 +169,7 @@ class ResultsFolder:
             )
 
     def _refuse_other_settings(self, settings: dict[str, Any]) -> None:
+        self._refuse_other_words(settings)
         # The library comes last, since other objects or another plan would differ in it too.
         for key, old in sorted(settings.items(), key=lambda item: item[0] == "library"):
             new = self.settings.get(key)
@@ -175,10 +177,24 @@ class ResultsFolder:
                 refuse_changed_code(old, new or {}, f"{self.path} began")
                 continue
             grown = key in ("episodes", "rounds") and isinstance(old, int) and (new or 0) > old
-            if new != old and not grown and key != _VERSIONS:
+            if new != old and not grown and key not in (_VERSIONS, "wording"):
                 was = _DESCRIPTIONS.get(key) or f"{key} {json.dumps(old)}"
                 raise InstructMoveError(
                     f"{self.path} holds another run, with {was}; choose another folder"
+                )
+
+    def _refuse_other_words(self, settings: dict[str, Any]) -> None:
+        """A collection stores its wording only if that is not the usual one."""
+        if settings and not settings.get("plan"):
+            source = f"{self._settings_file}: wording"
+            old, new = (
+                str(Wording.checked(value, source) if isinstance(value, dict) else value)
+                for value in (each.get("wording", "seen") for each in (settings, self.settings))
+            )
+            if old != new:
+                raise InstructMoveError(
+                    f"{self.path} holds another run, with the wording {old} and not {new}; "
+                    "resume it with that one, or choose another folder"
                 )
 
     def _read_results(self) -> None:

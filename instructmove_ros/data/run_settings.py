@@ -19,6 +19,7 @@ from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.views import alike, describe, size_of
 from instructmove_ros.tasks.robofollow.cells import is_robofollow, round_size
+from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.user_options import DEFAULT_ROBOT, DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
 from instructmove_ros.utils.schema import StrictModel
 
@@ -42,6 +43,7 @@ class RunSettings(StrictModel):
     episodes: int = 0
     rounds: int = 0
     objects: tuple[str, ...] = (BUILT_IN,)
+    wording: str | Wording = "seen"
     randomize: tuple[str, ...] = ()
     time_limit: float | None = None
     robofollow_time_limit: float | None = None

@@ -56,6 +56,9 @@ class CollectionConfig(TaskCycle):
             "backend": self.backend,
             "tasks": tasks,
             **self.model_dump(mode="json", include=_STORED),
+            **self.model_dump(
+                mode="json", include={"wording"} if self.wording != "seen" else set()
+            ),
             "seed": self.seed,
             **({CODE: code} if code else {}),
         }

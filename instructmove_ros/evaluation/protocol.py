@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from instructmove_ros.evaluation.scene_sequence import Episodes
 from instructmove_ros.tasks.sampling import Conditions, Listed, Split, Tasks
 from instructmove_ros.tasks.spec import Seed
+from instructmove_ros.tasks.wording.file import wording_beside
 from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
@@ -57,4 +58,8 @@ class BenchmarkProtocol(StrictModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.checked(read_yaml(path), str(path))
+        fields = read_yaml(path)
+        for part in map(fields.get, ("training", "evaluation")):
+            if isinstance(part, dict) and "wording" in part:
+                part["wording"] = wording_beside(path, part["wording"])
+        return cls.checked(fields, str(path))

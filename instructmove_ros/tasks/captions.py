@@ -23,6 +23,11 @@ _SHAPES: dict[str, _Forms] = {
 }
 
 
+def has_modifiers(attribute: str, value: str) -> bool:
+    """Whether there are words for a value. A vague shape has none."""
+    return attribute != "shape" or value in _SHAPES
+
+
 def modifiers(attribute: str, value: str, *, unseen: bool) -> tuple[str, ...]:
     """Ways to add an attribute to a noun phrase, with {} where that goes."""
     if attribute == "shape":

@@ -8,9 +8,9 @@ from instructmove_ros.tasks.attributes import ATTRIBUTES, visible_value
 from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.seeds import choose_one
 from instructmove_ros.tasks.spec import Goal, Meaning
-from instructmove_ros.tasks.wording import InstructionWriter
-
-_GENERIC_PICK, _GENERIC_PLACE = "pick up an object", "pick up an object and put it away"
+from instructmove_ros.tasks.wording.english import english
+from instructmove_ros.tasks.wording.sentences import OwnWords, built_in_sentence
+from instructmove_ros.tasks.wording.writer import verb_of
 
 
 @dataclass(frozen=True)
@@ -21,30 +21,49 @@ class InstructionRequest:
     meaning: Meaning | None
     goal: Goal
     original: Goal | None = None
+    template: str | None = None
 
 
 def make_instruction(
-    cast: Cast, goal: Goal, language: str, wording: str, pool: ObjectPool
+    cast: Cast, goal: Goal, language: str, wording: str | OwnWords, pool: ObjectPool
 ) -> InstructionRequest:
     """The instruction for a scene. `goal` is the one drawn for the seed, which `given` asks for."""
     objects, original = list(cast.objects), None
     if language in ("generic", "empty"):
-        generic = _GENERIC_PLACE if goal.place else _GENERIC_PICK
-        return InstructionRequest(generic if language == "generic" else "", None, goal)
+        text = _generic(cast, goal, wording) if language == "generic" else ""
+        return InstructionRequest(text, None, goal)
     if language == "swapped":
-        rivals = [g for g in cast.goals if g.pick != goal.pick and g.place == goal.place]
-        if not rivals:
+        if not (rivals := cast.rivals(goal)):
             raise InstructMoveError(
                 "the scene has no other object to ask for; give the task a second goal to swap to"
             )
         original, goal = goal, choose_one(rivals, pool.rng)
-    meanings = [each for each, its_goal in cast.instructions if its_goal == goal]
-    meaning = choose_one(meanings, pool.rng)
+    meaning = choose_one(_meanings(cast, goal), pool.rng)
     if language == "absent":
         meaning, absent = _with_absent_object(meaning, objects, pool)
         objects.append(absent)
-    instruction = InstructionWriter(pool.library, wording, objects, pool.rng).generate(meaning)
-    return InstructionRequest(instruction, meaning, goal, original)
+    unseen = isinstance(wording, str) and wording.startswith("unseen")
+    own = cast.verb_of(meaning).sentences(unseen=unseen) if meaning.verb else ()
+    if isinstance(wording, OwnWords):
+        preposition = meaning.place and pool.library.nouns[meaning.place.category].preposition
+        categories = [labels.category for labels in objects]
+        text, template = wording.sentence(meaning, preposition or "on", categories, own)
+        return InstructionRequest(text, meaning, goal, original, template)
+    text, template = built_in_sentence(wording, meaning, own, objects, pool.library, pool.rng)
+    return InstructionRequest(text, meaning, goal, original, template if own else None)
+
+
+def _meanings(cast: Cast, goal: Goal) -> list[Meaning]:
+    return [meaning for meaning, its_goal in cast.instructions if its_goal == goal]
+
+
+def _generic(cast: Cast, goal: Goal, wording: str | OwnWords) -> str:
+    verb = verb_of(_meanings(cast, goal)[0])
+    if isinstance(wording, OwnWords) and (
+        verb in wording.wording.generic or not wording.wording.is_english
+    ):
+        return wording.generic(verb)
+    return cast.generic(goal) or english(unseen=False).generic[verb][0]
 
 
 def _with_absent_object(

@@ -27,7 +27,12 @@ from instructmove_ros.tasks.robofollow import cells
 from instructmove_ros.tasks.robofollow.episodes import episode_of
 from instructmove_ros.tasks.scenes import Scene, first_casts, scene_of
 from instructmove_ros.tasks.seeds import choose_one, random_stream
-from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Spec, TimeLimit, is_own_family
+from instructmove_ros.tasks.spec import LANGUAGES, Spec, TimeLimit, is_own_family
+from instructmove_ros.tasks.wording.coverage import require_words
+from instructmove_ros.tasks.wording.file import parse_wording
+from instructmove_ros.tasks.wording.model import Wording
+from instructmove_ros.tasks.wording.needs import Needs, needs_of
+from instructmove_ros.tasks.wording.sentences import OwnWords
 from instructmove_ros.tasks.workspace import Workspace
 from instructmove_ros.tasks.workspace_checks import require_room
 from instructmove_ros.user_options import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
@@ -100,7 +105,8 @@ class Conditions(StrictModel):
     split: Split = user_options.SPLIT.default
     objects: Annotated[tuple[str, ...], Listed, AfterValidator(_sources)] = (BUILT_IN,)
     language: Annotated[str, _one_of("language", LANGUAGES)] = user_options.LANGUAGE.default
-    wording: Annotated[str, _one_of("wording", WORDINGS)] = user_options.WORDING.default
+    wording: Annotated[str | Wording, BeforeValidator(parse_wording)] = user_options.WORDING.default
+    """A built-in one's name, or all that a lab's file holds."""
     randomize: Annotated[tuple[str, ...], Listed, AfterValidator(_kinds)] = ()
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT
     workspace: Workspace | None = Field(default=None, exclude_if=lambda given: given is None)
@@ -123,6 +129,7 @@ class Conditions(StrictModel):
 
     def _check(self, task: str) -> None:
         self._own_casts(task)
+        self.require_words(task, self.language)
         if task not in cells.NAMES:
             return
         if self.robot != cells.ROBOT:
@@ -137,6 +144,19 @@ class Conditions(StrictModel):
             raise InstructMoveError(
                 f"{task} has wordings of its own; leave out wording, and use L2 or L3 for new ones"
             )
+
+    def require_words(self, task: str, language: str) -> None:
+        """Refuses a lab's wording that could not say every instruction of the task."""
+        if isinstance(self.wording, Wording):
+            require_words(self.wording, self.needs_of(task), generic=language == "generic")
+
+    def needs_of(self, task: str) -> Needs:
+        """The words that a lab's wording must have for the task."""
+        if task in cells.NAMES:
+            raise InstructMoveError(
+                f"{task} has sentences of its own, which no file rewords; leave out wording"
+            )
+        return needs_of(family_of(task), self.sources_of(task), self.split)
 
     def _own_casts(self, task: str) -> tuple[Cast, ...]:
         if not is_own_family(task):
@@ -188,7 +208,7 @@ class Conditions(StrictModel):
             return self._spec(task, seed)
 
     def _spec(self, task: str, seed: int) -> Spec:
-        robot = load_robot(self.robot)
+        robot, wording = load_robot(self.robot), self.wording
 
         def stream_of(purpose: str) -> np.random.Generator:
             return random_stream(purpose, task, self.split, seed)
@@ -197,10 +217,13 @@ class Conditions(StrictModel):
             cast, objects, start, _ = self.scene_of(task, seed)
             goal = choose_one(cast.goals, stream_of("goal"))
             pool = ObjectPool(open_library(self.sources_of(task)), self.split, stream_of("words"))
-            instruction = make_instruction(cast, goal, self.language, self.wording, pool)
+            words = (
+                wording if isinstance(wording, str) else OwnWords(wording, task, self.split, seed)
+            )
+            instruction = make_instruction(cast, goal, self.language, words, pool)
             label, candidates = None, tuple(cast.goals)
         else:
-            episode = episode_of(task, seed, self.language, self.wording, stream_of, self.workspace)
+            episode = episode_of(task, seed, self.language, str(wording), stream_of, self.workspace)
             label, objects, candidates, instruction = episode
             start = tuple(robot.home)
         variation, objects = randomize_scene(self.randomize, robot, objects, stream_of)
@@ -212,7 +235,7 @@ class Conditions(StrictModel):
             split=self.split,
             robot=self.robot,
             language=self.language,
-            wording=self.wording,
+            wording=str(wording),
             **vars(instruction),
             objects=objects,
             candidates=candidates,

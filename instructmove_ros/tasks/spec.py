@@ -194,6 +194,7 @@ class Spec(StrictModel):
     language: str = "given"
     wording: str = "seen"
     instruction: str
+    template: str | None = _if_set()  # That wrote it, unless it is one of our own.
     meaning: Meaning | None = None  # None if the words name no object, or are the user's own.
     objects: Annotated[tuple[SceneObject, ...], Field(max_length=32)] = ()
     goal: Goal | None = None  # What is judged. None for an instruction of the user's own.

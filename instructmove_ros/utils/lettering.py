@@ -19,6 +19,7 @@ _WARN = warner()
 
 def text_mask(text: str, pixels: int) -> tuple[Array, int]:
     """The ink of a line, from 0 to 255, and the row of its baseline."""
+    font: ImageFont.FreeTypeFont | ImageFont.ImageFont
     if found := _font_for("".join(sorted(set(text)))):
         font = ImageFont.truetype(found[0], pixels, index=found[1])
     else:

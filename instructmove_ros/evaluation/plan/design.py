@@ -26,6 +26,7 @@ from instructmove_ros.objects.own_categories import names_module
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.sampling import Conditions, Listed
 from instructmove_ros.tasks.seeds import random_stream, shuffled
+from instructmove_ros.tasks.wording.file import wording_beside
 from instructmove_ros.tasks.workspace import workspace_of
 from instructmove_ros.user_options import EVALUATION_SEED
 from instructmove_ros.utils.files import read_bounded
@@ -99,6 +100,8 @@ class Plan(SceneSequence):
             raise ValueError(
                 "only a plan for sim alone can randomize, or use a robot with no driver"
             )
+        for task, language in product(self.tasks, self.languages):
+            self.require_words(task, language)
         self.refuse_scripts(entry.policy for entry in self.policies)
         if self.code not in ("", self._code()):
             raise ValueError(
@@ -246,6 +249,8 @@ def _with_paths_from(file: Path, fields: dict[str, Any]) -> dict[str, Any]:
             and (layout := beside(file, entry.get("layout") or "")).is_file()
         ):
             entry["layout"] = str(layout)
+    if "wording" in fields:
+        fields["wording"] = wording_beside(file, fields["wording"])
     if isinstance(objects, str | list):
         names = map(str, objects.split(",") if isinstance(objects, str) else objects)
         fields["objects"] = [_library_from(file, name.strip()) for name in names if name.strip()]
