@@ -186,7 +186,8 @@ def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]
         chance=of_goal,
         stage_chance={
             s: of_target if s in PICK_STAGES else of_goal for s in PLACE_STAGES if s in tally.strict
-        },
+        }
+        | _own_chances(results),
         blind=_tally(blind) if blind and len(blind) == len(results) else None,
         wrong_object=sum(bool(result.wrong_objects) for result in results),
         failures={kind: failures[kind] for kind in (*FAILURES, OVERRULED) if failures[kind]},
@@ -196,6 +197,12 @@ def summarize(task: str, policy: str, setting: Setting, played: Sequence[Result]
         overridden=sum(result.overridden for result in results),
         void=sum(result.void + result.earlier_voids for result in played),
     )
+
+
+def _own_chances(results: Sequence[Result]) -> dict[str, float]:
+    """The chance of each of a lab's own stages, over the trials that have it."""
+    stages = dict.fromkeys(stage for result in results for stage in result.chances)
+    return {s: fmean(r.chances[s] for r in results if s in r.chances) for s in stages}
 
 
 def _chance_among(choices: Sequence[float]) -> float:
@@ -231,9 +238,10 @@ def _rates(scores: Sequence[Scores]) -> Rates | None:
 
 def _by_stage(trials: Iterable[Stages]) -> dict[str, Rate]:
     """Each stage among the trials that have it, since RoboFollow's differ within a task."""
-    # These first, since a tool such as jq may have sorted a result's keys.
-    outcomes: dict[str, list[bool | None]] = {stage: [] for stage in PLACE_STAGES}
+    outcomes: dict[str, list[bool | None]] = {}
     for stages in trials:
         for stage, met in stages.items():
             outcomes.setdefault(stage, []).append(met)
-    return {stage: Rate.of(each) for stage, each in outcomes.items() if each}
+    # A tool such as jq may have sorted a result's keys.
+    order = PLACE_STAGES if outcomes.keys() <= {*PLACE_STAGES} else outcomes
+    return {stage: Rate.of(outcomes[stage]) for stage in order if stage in outcomes}

@@ -181,7 +181,7 @@ def _stage_table(tasks: list[TaskSummary]) -> Table:
         for index, (stage, rate) in enumerate(task.strict.items()):
             chance = percent(task.stage_chance[stage])
             blind = str(task.blind.strict[stage]) if task.blind else ""
-            cells = str(task.paper[stage]), str(rate), rate.percent, chance, blind
+            cells = str(task.paper.get(stage, "")), str(rate), rate.percent, chance, blind
             table.add_row("" if index else task.task, stage, *cells[: len(columns)])
     return table
 

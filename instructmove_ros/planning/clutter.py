@@ -1,4 +1,4 @@
-"""Plans grasps, set-downs, carries and pushes among solids that are a finger's width apart.
+"""Plans grasps, set-downs, carries, pushes and presses among solids a finger's width apart.
 
 The arm's collision spheres are too coarse for that, so these check the hand's outline instead.
 """
@@ -39,6 +39,9 @@ _HOVER = 0.035  # Between the held object and the tallest thing nearby, before i
 _NEARBY = 0.12
 _JUMP = 0.5  # Radians between waypoints that mean another branch of the inverse kinematics.
 _CARRY_LEANS = np.radians([0, 10, 20])
+_GAPS = np.arange(0.03, 0.005, -0.002)  # Between an object and its anchor, the best first.
+_PRESS = 0.002  # How far below an object's top the fingertips aim.
+_PRESS_LEANS, _PRESS_TURNS = np.radians([0, 12, 24]), np.radians([90, -90, 0, 180])
 _PUSH_HEIGHT, _RUN_UP = 0.022, 0.02
 # The fingers taper, so they must lean back for their tips to touch first, below the tipping point.
 _PUSH_LEANS = np.radians([22, 15, 30, 8, 0, -8])
@@ -107,6 +110,16 @@ class ClutterPlanner:
         """A push that slides the body `distance` metres along a level unit vector."""
         return _clearest(self._pushes(body, heading, distance), skip)
 
+    def plan_press(self, body: Body) -> Array | None:
+        """A path (N, joints) on which closed fingers come down on the middle of the body's top."""
+        return _clearest(self._presses(body), 0)
+
+    def landing_beside(self, body: Body, anchor: Body, way: Array) -> Landing:
+        """The place, in the direction `way` from the anchor, that is clearest of every object."""
+        centers = anchor.frame[:3, 3] + np.outer((anchor.size[0] + body.size[0]) / 2 + _GAPS, way)
+        centers[:, 2] = body.size[2] / 2
+        return Landing(centers[self.distances(centers).round(4).argmax()], resting_yaws(body))
+
     def distances(self, points: Array) -> Array:
         """The distance from each point to the nearest other object, or down to a bowl's inside."""
         nearest = np.full(points.shape[:-1], np.inf)
@@ -162,6 +175,16 @@ class ClutterPlanner:
             if _is_smooth(path):
                 yield self._clearance(path, PUSHING_OPENING), Push(path[:4], path[3:])
 
+    def _presses(self, body: Body) -> Iterator[tuple[float, Array]]:
+        arm, top = self._arm, body.frame[:3, 3] + (0, 0, body.size[2] / 2)
+        line = top + np.outer(np.linspace(2 * _HOVER, -_PRESS, 4), (0, 0, 1))
+        outward = np.arctan2(*(top - arm.chain.base[:3, 3])[1::-1])
+        for lean, turn in product(lean_rotations(arm, top, _PRESS_LEANS), _PRESS_TURNS):
+            hand = lean @ Rotation.from_euler("ZX", (outward + turn, np.pi)).as_matrix()
+            frames = transform(line - arm.gripper.pad / 2 * hand[:, 2], hand)
+            if _is_smooth(path := arm.solve(frames, self._joints)):
+                yield self._clearance(path, 0), path
+
     def _clearance(self, joints: Array, opening: float) -> float:
         """The least distance from the hand to another object along a path, up to `_AMPLE`."""
         path = with_opening(joints, opening)
@@ -170,6 +193,17 @@ class ClutterPlanner:
         points = to_parent(self._arm.grasp_frame(path), self._arm.hand_outline(opening))
         low = points[points[..., 2] < _top(self._others) + _AMPLE]
         return float(self.distances(low).min(initial=_AMPLE))
+
+
+def landing_on(body: Body, support: Body) -> Landing:
+    """The middle of another body's top, or of its floor if it is a container."""
+    ground = support.asset.cavity.floor_z if support.asset.cavity else support.size[2] / 2
+    return Landing(support.frame[:3, 3] + (0, 0, ground + body.size[2] / 2), resting_yaws(body))
+
+
+def resting_yaws(body: Body) -> Array:
+    turns = 12 if body.round else 4
+    return np.arange(turns) * 2 * np.pi / turns
 
 
 def _top(bodies: Iterable[Body]) -> float:

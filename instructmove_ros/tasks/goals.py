@@ -1,6 +1,7 @@
 """What an episode asks for: its goal, by object ids, and the meaning of its instruction."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -81,9 +82,20 @@ class Goal(StrictModel):
         return list(dict.fromkeys(filter(None, names)))
 
     @property
+    def targets(self) -> set[str]:
+        """What it has an object put in, on or beside."""
+        named = (each.target for stage in self.stages for each in stage.predicates)
+        return set(filter(None, (self.place, *named)))
+
+    @property
     def has_expert(self) -> bool:
-        """Whether the expert can carry it out."""
-        return not self.stages
+        """Whether the expert can carry it out. It topples nothing, and puts nothing back."""
+        actions = [each for stage in self.stages for each in stage.actions]
+        return all(each.kind != "toppled" for each in actions) and all(
+            after.object == each.object and after.target
+            for each, after in pairwise(actions)
+            if each.kind == "lifted"
+        )
 
 
 class Description(StrictModel):

@@ -6,22 +6,60 @@ from itertools import product
 from instructmove_ros.objects.library import Library
 from instructmove_ros.tasks.attributes import ATTRIBUTES, is_confusable
 from instructmove_ros.tasks.casting import Cast
+from instructmove_ros.tasks.judge.stages.geometry import StageGeometry
 from instructmove_ros.tasks.relations import arguably_holds
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject
+
+_START_MARGIN = 0.04  # Metres. An operator may put each of two objects 2 cm from its place.
+_PLAINLY_TURNED = 0.016  # Metres by which an object's height must change when it falls.
 
 
 def objection(cast: Cast, objects: Sequence[SceneObject], library: Library) -> str | None:
     """Why a layout does not suit its cast's instructions, if it does not."""
     for meaning, goal in cast.instructions:
-        if meaning.verb is None:
-            fits = matching_goals(meaning, objects, library) == [goal]
-        else:
+        if meaning.verb:
             found = {role: _referents(d, objects, library) for role, d in meaning.by_role.items()}
             ids = {role: names[0] for role, names in found.items() if len(names) == 1}
             is_plain = len(set(ids.values())) == len(found)
             fits = is_plain and cast.verb_of(meaning).goal(ids) == goal
+        else:
+            fits = matching_goals(meaning, objects, library) == [goal]
         if not fits:
-            return "an instruction fits more or fewer objects than one"
+            return _misfit(meaning, objects, library)
+    geometry = StageGeometry(objects)
+    return next(filter(None, (_against_stages(g, objects, geometry) for g in cast.goals)), None)
+
+
+def _misfit(meaning: Meaning, objects: Sequence[SceneObject], library: Library) -> str:
+    """Says which words fit which objects."""
+    for wanted in filter(None, (meaning.pick, meaning.place, *meaning.others)):
+        if len(names := _referents(wanted, objects, library)) != 1:
+            words = (*(getattr(wanted, key) for key in ATTRIBUTES), wanted.category)
+            phrase = " ".join(filter(None, (*words, wanted.relation, wanted.anchor)))
+            return (
+                "an instruction fits more or fewer objects than one: "
+                f'"{phrase}" fits {" and ".join(names) or "none"}'
+            )
+    return "an instruction's words fit other objects than those of its goal"
+
+
+def _against_stages(
+    goal: Goal, objects: Sequence[SceneObject], geometry: StageGeometry
+) -> str | None:
+    by_id, moved = {item.id: item for item in objects}, set()
+    for stage in goal.stages:
+        for each in stage.predicates:
+            *widths, height = by_id[each.object].size
+            if each.kind in ("upright", "toppled") and any(
+                abs(height - width) < _PLAINLY_TURNED for width in widths
+            ):
+                return (
+                    f"a camera cannot tell if a thing is {each.kind} that is about as tall as wide"
+                )
+        for each in stage.actions:
+            if each.object not in moved and geometry.holds(each, geometry.start, _START_MARGIN):
+                return f'the stage "{stage.name}" is met at the start'
+        moved |= {each.object for each in stage.actions if each.target}
     return None
 
 

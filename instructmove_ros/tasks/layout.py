@@ -23,6 +23,7 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import Cast
 from instructmove_ros.tasks.relations import clearly_holds
 from instructmove_ros.tasks.spec import Goal, SceneObject
+from instructmove_ros.tasks.stage_plans import first_out_of_reach
 from instructmove_ros.tasks.visibility import corners_of, in_frame, visible_fractions
 
 # The spawn area and the gap are the InstructMove benchmark's; here the gap allows for yaw.
@@ -32,7 +33,7 @@ _MIN_VISIBLE = 0.8  # The fraction of each object that a fixed camera must see.
 _STILL_VISIBLE = 0.7  # Less, so that a rig which is nearly the benchmark's keeps its scenes.
 _FRAME_MARGIN = 0.02  # So that a slight shift of a camera cuts nothing off.
 
-_SHARED_REACH = 0.6  # Metres from each base. Either arm may have to fill a container.
+_SHARED_REACH = 0.6  # Metres from each base. Either arm may have to bring a thing there.
 _CLEAR_OF_BASES = 0.09  # The least x of any corner. Only what is over 0.32 m across can reach it.
 _FROM_BASES = 0.08  # Metres from any object to a base, wherever that stands.
 _OFF_CENTRE = 0.85
@@ -111,7 +112,10 @@ def _beyond_reach(
 ) -> str | None:
     """The object of the first goal that cannot be carried out, if any."""
     for goal in goals:
-        if plan_grasp(robot, state, bodies, goal.pick, goal.place) is None:
+        if goal.stages:
+            if action := first_out_of_reach(robot, state, bodies, goal):
+                return action.object
+        elif plan_grasp(robot, state, bodies, goal.pick, goal.place) is None:
             return goal.pick
     return None
 
@@ -133,7 +137,7 @@ def _spots(robot: Robot, cast: Cast, asset: Asset, rng: np.random.Generator) -> 
     spots = rng.uniform((*low, -np.pi), (*high, np.pi), (_SPOTS_TRIED, 3)).round(4)
     back = asset.size[:2] @ np.abs([np.cos(spots[:, 2]), np.sin(spots[:, 2])]) / 2
     spots = spots[spots[:, 0] - back >= _CLEAR_OF_BASES]
-    if any(goal.place == asset.name for goal in cast.goals):
+    if any(asset.name in goal.targets for goal in cast.goals):
         for arm in robot.arms.values():
             distances = np.linalg.norm(spots[:, :2] - arm.chain.base[:2, 3], axis=1)
             spots = spots[distances <= _SHARED_REACH]

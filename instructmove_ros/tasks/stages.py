@@ -3,7 +3,7 @@
 They are data in the spec, so the judge scores them without the family's code.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -14,6 +14,7 @@ MAX_STAGES = MAX_PREDICATES = 8
 Kind = Literal["lifted", "inside", "on", "beside", "pressed", "toppled", "upright", "untouched"]
 Side = Literal["left of", "right of", "in front of", "behind"]
 
+SIDES: tuple[Side, ...] = get_args(Side)
 PLACEMENTS: tuple[Kind, ...] = ("inside", "on", "beside")
 EVENTS: tuple[Kind, ...] = ("lifted", "pressed")
 """These need only have happened. Every other kind must still hold when the trial ends."""
@@ -24,9 +25,12 @@ _MAX_NAME = 32
 
 
 def _stage_name(name: str) -> str:
-    if not (0 < len(name) <= _MAX_NAME and name.isprintable() and name == name.strip()):
-        raise ValueError(f"{name[:40]!r} cannot name a stage; use 1 to {_MAX_NAME} characters")
-    if name.endswith(("_pick", "reach_place", "_intent", "_execution")):
+    is_text = name[:1].isalpha() and name.isprintable() and name == name.strip()
+    if not is_text or len(name) > _MAX_NAME:
+        raise ValueError(
+            f"{name[:40]!r} cannot name a stage; use up to {_MAX_NAME} characters, a letter first"
+        )
+    if name == "Reach" or name.endswith(("_pick", "reach_place", "_intent", "_execution")):
         raise ValueError(f"{name} is kept for a built-in stage; give the stage another name")
     return name
 
@@ -103,7 +107,7 @@ def beside(item: str, anchor: str, side: Side | None = None) -> Predicate:
 
 
 def pressed(item: str) -> Predicate:
-    """Closed fingers come down on its top, and stay there for a moment."""
+    """A fingertip comes down on the middle of its top, and stays there for a moment."""
     return Predicate(kind="pressed", object=item)
 
 

@@ -7,12 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
 from instructmove_ros.policies.scripted.robofollow_faults import STEP_FAULTS, choose_fault
 from instructmove_ros.policies.scripted.robofollow_skills import perform
+from instructmove_ros.policies.scripted.stage_skills import perform_stages
 from instructmove_ros.policies.scripted.tracked_expert import TrackedExpert
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
@@ -53,6 +55,14 @@ class ScriptedAgent:
         self._lag, self._planner, self._robot = lag, planner, robot
 
     def begin(self, spec: Spec) -> None:
+        if self._script in (_expert, _blind) and not all(g.has_expert for g in spec.candidates):
+            raise InstructMoveError(
+                f"the expert cannot do the stages of {spec.name}; name a policy of your own"
+            )
+        if self._script is _faulty and spec.goal and spec.goal.stages:
+            raise InstructMoveError(
+                f"the policy faulty has no faults for the stages of {spec.task}; use another policy"
+            )
         self._spec = spec
         self._expert: Expert | None = None
 
@@ -100,7 +110,10 @@ def make_expert(
 
 
 def achieve(expert: Expert, goal: Goal) -> Iterator[Array]:
-    """The actions that carry out a goal of either benchmark."""
+    """The actions that carry out a goal of any kind."""
+    if goal.stages:
+        yield from perform_stages(expert, goal)
+        return
     if goal.steps:
         yield from perform(expert, goal.steps)
         return

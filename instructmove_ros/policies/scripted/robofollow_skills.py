@@ -6,7 +6,14 @@ from typing import TypeVar
 import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local
-from instructmove_ros.planning.clutter import PUSHING_OPENING, ClutterPlanner, Descent, Landing
+from instructmove_ros.planning.clutter import (
+    PUSHING_OPENING,
+    ClutterPlanner,
+    Descent,
+    Landing,
+    landing_on,
+    resting_yaws,
+)
 from instructmove_ros.planning.grasps import Grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.planning.rrt import with_opening
@@ -18,7 +25,6 @@ from instructmove_ros.tasks.spec import Step
 T = TypeVar("T")
 
 _PUSH = 0.045  # Metres: twice what either rule asks, less what tracking may get wrong.
-_GAPS = np.arange(0.03, 0.005, -0.002)  # Between an object and its anchor, the best first.
 _CROSSING = 0.025  # The way over a slab is straight for this far on each side of its middle.
 _AVOID_SHIFT = 0.008  # And this much further from the slab to avoid.
 _CARRYING_PACE = 0.45  # 0.08 m/s, so that even 5 frames a second catch the published window.
@@ -142,24 +148,15 @@ class StepSkills:
 
     def _landing(self) -> Landing:
         step, source = self._step, self._source
-        turns = 12 if source.round else 4
-        yaws = np.arange(turns) * 2 * np.pi / turns
-        if step.yaw is not None:
-            yaws = step.yaw + np.array([0, np.pi])
         if step.spot:
-            return Landing(np.array([*step.spot, source.size[2] / 2]), yaws)
+            return Landing(np.array([*step.spot, source.size[2] / 2]), resting_yaws(source))
         target = self._body(step.target)
         if step.side:
-            return Landing(self._beside(target, np.array([*AXES[step.side], 0])), yaws)
-        ground = target.asset.cavity.floor_z if target.asset.cavity else target.size[2] / 2
-        return Landing(target.frame[:3, 3] + (0, 0, ground + source.size[2] / 2), yaws)
-
-    def _beside(self, anchor: Body, way: Array) -> Array:
-        """The centre, in the direction `way` from the anchor, that is clearest of every object."""
-        size = self._source.size
-        centers = anchor.frame[:3, 3] + np.outer((anchor.size[0] + size[0]) / 2 + _GAPS, way)
-        centers[:, 2] = size[2] / 2
-        return centers[self._planner().distances(centers).round(4).argmax()]
+            return self._planner().landing_beside(source, target, np.array([*AXES[step.side], 0]))
+        landing = landing_on(source, target)
+        if step.yaw is None:
+            return landing
+        return Landing(landing.center, step.yaw + np.array([0, np.pi]))
 
     def _crossing(self, name: str) -> Array:
         """Two points in plan, between which the held object passes over a slab."""

@@ -176,7 +176,9 @@ class Judge:
         paper, strict = self._paper, self._strict
         return Scores(
             paper=pick_stages(names, self._occlusion, paper.reached, paper.lifted),
-            strict=pick_stages(names, self._strict_occlusion, strict.detector.reached, strict.lifted),
+            strict=pick_stages(
+                names, self._strict_occlusion, strict.detector.reached, strict.lifted
+            ),
         )
 
 

@@ -28,7 +28,9 @@ def stage_chances(spec: Spec, goal: Goal) -> tuple[dict[str, float], int]:
     firsts = Counter(n for g in goals for n in {each.object for each in g.stages[0].actions})
     chances = {CHOICE_STAGE: max(firsts.values()) / len(goals)}
     for name in (stage.name for stage in goal.stages):
-        wanted = [g.stages[: i + 1] for g in goals for i, s in enumerate(g.stages) if s.name == name]
+        wanted = [
+            g.stages[: i + 1] for g in goals for i, s in enumerate(g.stages) if s.name == name
+        ]
         chances[name] = most(wanted) / len(wanted)
     return chances, most([g.stages for g in goals])
 

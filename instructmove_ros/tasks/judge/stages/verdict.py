@@ -40,11 +40,11 @@ class StageJudge:
         self._firsts = {each.object for each in goal.stages[0].actions}
         self._met = 0
         self._unseen_from = self._doubtful_from = len(goal.stages)
-        """The first stage whose result is out of sight now, and the first after a possible mistake."""
+        """The first stage that is out of sight now, and the first after a possible mistake."""
         self._mistake: tuple[Mistake, Failure, str] | None = None
-        self._first_choice: str | None = None
+        self._choice: str | None = None
         self._time = self._open_until = 0.0  # The last time at which the verdict was still open.
-        self._cut_short = self.success_is_final = False
+        self._has_chosen = self._cut_short = self.success_is_final = False
 
     def update(self, world: WorldState) -> None:
         if self.success_is_final:
@@ -62,7 +62,8 @@ class StageJudge:
         self._note_mistakes()
         acted = [*self._observer.handled, *([self._mistake[0].object] if self._mistake else [])]
         acted += [self._goal.pick] if self._met else []
-        self._first_choice = self._first_choice or next(iter(acted), None)
+        if acted and not self._has_chosen:
+            self._has_chosen, self._choice = True, acted[0] if self._doubtful_from else None
         if self._whole or not self._is_met:
             self._open_until = world.time
         self.success_is_final = world.time - self._open_until >= CONFIRM_TIME - 1e-6
@@ -113,8 +114,8 @@ class StageJudge:
     def _chosen(self) -> str | None:
         """What the policy went for first. None if nothing, or if that is unknown."""
         choice = self._observer.detector.choice
-        if self._first_choice:
-            return self._first_choice if self._doubtful_from or self._mistake else None
+        if self._has_chosen:
+            return self._choice
         return choice.name if choice and not self._occlusion.touched_unseen else None
 
     @property
@@ -158,14 +159,15 @@ class StageJudge:
             else:
                 is_sure = self._mistake or False in stages.values() or self._saw(needed)
                 stages[stage.name] = False if is_sure else None
-        return {CHOICE_STAGE: self._chose_rightly(stages[self._goal.stages[0].name]), **stages}
+        return {CHOICE_STAGE: self._chose_rightly(stages), **stages}
 
-    def _chose_rightly(self, first_stage: bool | None) -> bool | None:  # noqa: FBT001
-        if self._first_choice and self._chosen:
-            return self._chosen in self._firsts
+    def _chose_rightly(self, stages: Stages) -> bool | None:
+        if self._has_chosen:
+            return None if self._choice is None else self._choice in self._firsts
         if self._chosen in self._firsts:
             return True
-        return False if first_stage is False and not self._occlusion.touched_unseen else None
+        has_failed = stages[self._goal.stages[0].name] is False
+        return False if has_failed and not self._occlusion.touched_unseen else None
 
     def _saw(self, names: set[str]) -> bool:
         return not self._cut_short and not names & self._occlusion.missed
