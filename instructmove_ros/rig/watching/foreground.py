@@ -26,6 +26,7 @@ _HALF_THICKNESS = 0.012  # Metres. A cable has less, and a wrist twice as much.
 _CORE_SHARE = 0.08  # A cluster with a smaller core is a cable that bends or crosses itself.
 _MIN_PIXELS = 4
 _BORDER = 2  # Pixels.
+_SHADOW = np.ones((7, 21), np.uint8)  # Pixels around an arm that it may leave without a reading.
 _BASELINE = 0.1  # Metres between the imagers, at most.
 _UNDERSIDE = 0.08, 0.02  # Heights: of points that may have air under them, and of that air.
 _MIN_UNDERSIDE = 0.001  # Square metres.
@@ -47,6 +48,8 @@ class Cluster:
     """Metres from the nearest arm."""
     at_border: Array
     """Whether it is at the edge of what the camera measures."""
+    at_arm: Array
+    """Whether it is next to an arm in the picture, behind which its cluster may go on."""
     airborne: bool
     """Whether it has no point on the table, and the camera sees through under it."""
 
@@ -69,7 +72,8 @@ class Foreground:
         clearance = _arm_distances(view.points(pixels), robot, states)
         is_arm = clearance < _ARM_SKIN
         depth[pixels[is_arm]] = 0
-        return cls(depth, list(_clusters(view, pixels[~is_arm], clearance[~is_arm])))
+        rest, arms = pixels[~is_arm], pixels[is_arm]
+        return cls(depth, list(_clusters(view, rest, clearance[~is_arm], arms)))
 
 
 def _downsampled(view: CameraView) -> CameraView:
@@ -98,11 +102,12 @@ def _arm_distances(points: Array, robot: Robot, states: Array) -> Array:
     return np.linalg.norm(points - centers[nearest], axis=1) - radii[nearest]
 
 
-def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Cluster]:
+def _clusters(view: CameraView, pixels: Array, clearance: Array, arms: Array) -> Iterator[Cluster]:
     if not len(pixels):
         return
     points, widths = view.points(pixels), view.depth.ravel()[pixels] / view.intrinsics.fx
     at_border = _at_border(view.depth, pixels, widths)
+    at_arm = cv2.dilate(_mask(view.depth.shape, arms), _SHADOW).ravel()[pixels] > 0
     labels = _labels(view, pixels, widths)
     for label in np.flatnonzero(np.bincount(labels) >= _MIN_PIXELS):
         own = np.flatnonzero(labels == label)
@@ -114,6 +119,7 @@ def _clusters(view: CameraView, pixels: Array, clearance: Array) -> Iterator[Clu
             thick,
             clearance[own],
             at_border=at_border[own],
+            at_arm=at_arm[own],
             airborne=_is_airborne(view, points[own], areas),
         )
 
@@ -128,11 +134,15 @@ def _at_border(depth: Array, pixels: Array, widths: Array) -> Array:
     return found
 
 
-def _core(shape: tuple[int, ...], pixels: Array, widths: Array) -> Array:
-    """Whether each of a cluster's pixels is further inside it than any of a cable's can be."""
+def _mask(shape: tuple[int, ...], pixels: Array) -> Array:
     mask = np.zeros(shape, np.uint8)
     mask.ravel()[pixels] = 1
-    inward = cv2.distanceTransform(mask, cv2.DIST_L2, 3).ravel()[pixels]
+    return mask
+
+
+def _core(shape: tuple[int, ...], pixels: Array, widths: Array) -> Array:
+    """Whether each of a cluster's pixels is further inside it than any of a cable's can be."""
+    inward = cv2.distanceTransform(_mask(shape, pixels), cv2.DIST_L2, 3).ravel()[pixels]
     core = (inward - 0.5) * widths >= _HALF_THICKNESS
     return core & (core.mean() > _CORE_SHARE)
 

@@ -22,6 +22,7 @@ _SURROUNDINGS = WATCHED_AREA + np.array([[-0.05], [0.05]])
 _NEARER = 0.025  # Metres in front of the background.
 _LONG = 0.22  # Metres; more than most objects, and less than a hand with its wrist.
 _LONG_IF_CUT = 0.15  # The same for what runs out of the picture, and so is longer than it seems.
+_LONGER_THAN_OBJECTS = 0.28  # The same for what a robot's arm may hide the rest of.
 _HIGH = 0.15  # Metres. What shows only above this is in the air, even if that air is hidden.
 _DIRECTIONS = np.array([np.cos(np.arange(6) * np.pi / 6), np.sin(np.arange(6) * np.pi / 6)])
 # Square metres of a cluster's core: what counts in two images running, and what in one.
@@ -99,4 +100,5 @@ def _reaches_in(cluster: Cluster, arrived: Array) -> bool:
         return bool(outer.any())
     length = np.ptp(cluster.points[arrived, :2] @ _DIRECTIONS, axis=0).max()
     needed = _LONG_IF_CUT if cluster.at_border[arrived].any() else _LONG
-    return bool(outer[arrived].any() and length > needed)
+    is_forearm = cluster.at_arm[arrived].any() and length > _LONGER_THAN_OBJECTS
+    return bool(is_forearm or (outer[arrived].any() and length > needed))

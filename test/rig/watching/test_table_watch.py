@@ -99,6 +99,13 @@ def test_a_hand_that_holds_still_or_creeps_stays_a_hand_until_a_second_after_it_
     assert scene.look(seconds=0.8) == {None}
 
 
+def test_a_forearm_on_the_table_is_seen_though_a_robot_hides_where_it_comes_from(table):
+    scene, state = table(), ROBOT.home
+    state[7:] = 0.43, 2.03, -1.72, 1.09, -0.07, -0.27, 0.1
+    assert scene.look(state=state) == {None}
+    assert HAND in scene.look(arm_capsules((0.3, -0.02, 0.04), 1.47), state)
+
+
 def test_a_hand_that_was_there_from_the_first_image_is_seen(table):
     assert table().look(arm_capsules((0.45, 0, 0.15), np.pi), seconds=5, images=5) == {HAND}
 
