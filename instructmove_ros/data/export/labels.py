@@ -19,6 +19,7 @@ KINDS = {
 
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 _FLAWS = {"discarded": "discarded", "incomplete": "cut short by a crash"}
+_DRAWN = {"label", "language", "wording", "template", "scene", "candidates"}
 _FAITHFUL = ("given", "swapped")  # Under the other languages, the words do not name the goal.
 
 
@@ -30,7 +31,7 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
         "trials": not (teleop or deployed or _is_generated(result, mode)),
         "controls": result.language not in _FAITHFUL,
         "held-out": result.split != "seen",
-        "unseen-wording": result.wording.startswith("unseen"),
+        "unseen-wording": result.wording in ("unseen", "unseen_caption"),
         "test-cells": result.task in CELLS and CELLS[result.task][1] != "L0",
     }
     outcome = _OUTCOMES[final_outcome(result)]
@@ -45,7 +46,7 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
         seed=result.seed if result.task != OWN_TASK or result.backend.simulates_objects else None,
         kinds=tuple(kind for kind, applies in kinds.items() if applies),
         deployed=deployed,
-        drawn=result.model_dump(include={"label", "language", "scene", "candidates"}),
+        drawn=result.model_dump(include=_DRAWN),
     )
 
 

@@ -15,6 +15,7 @@ from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.report.sim_to_real import SimToReal, compare_sim_to_real
 from instructmove_ros.evaluation.report.table_cells import Cells, under
 from instructmove_ros.evaluation.report.table_formats import TableRow
+from instructmove_ros.evaluation.report.template_scores import TemplateScore, template_scores
 from instructmove_ros.evaluation.report.training_curves import Curve, curves
 from instructmove_ros.evaluation.report.word_scores import WordScore, word_scores
 from instructmove_ros.evaluation.summary import Setting, TaskSummary
@@ -48,6 +49,7 @@ class Summary(StrictModel):
     sim_to_real: tuple[SimToReal, ...]
     robofollow: tuple[CellScores, ...]
     words: tuple[WordScore, ...] = ()
+    templates: tuple[TemplateScore, ...] = ()
     curves: tuple[Curve, ...] = ()
     audits: tuple[FolderAudit, ...] = ()
 
@@ -72,6 +74,7 @@ class Report:
             sim_to_real=tuple(compare_sim_to_real(self.tested)),
             robofollow=tuple(score_cells(self.tested)),
             words=tuple(word_scores(self.tested)),
+            templates=tuple(template_scores(self.tested)),
             curves=tuple(curves(self.tested)),
             audits=tuple(audited),
         )

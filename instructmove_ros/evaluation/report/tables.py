@@ -30,6 +30,7 @@ def tables_of(report: Report) -> dict[str, Table]:
         *robofollow_tables(report),
         _success(report),
         words_table(report),
+        _templates(report),
         _language(report),
         _comparisons(report),
         _sim_to_real(report),
@@ -100,6 +101,23 @@ def words_table(report: Report) -> Table:
         "test is exact and one-sided. Counts have their percentage and its 95% Wilson interval."
     )
     return Table("words", "Which words it uses", note, rows, ("policy", "task", "word"))
+
+
+def _templates(report: Report) -> Table:
+    rows = []
+    for score in report.summary.templates:
+        group = report.group(score.task, score.policy, score)
+        cells = {
+            "template": Cell(score.template, tone="words"),
+            "success": cell.rate(score.success, group.anchor),
+            "p (Holm)": cell.number(None) if score.p_holm is None else cell.p_value(score.p_holm),
+        }
+        rows.append(report.row_of(group, cells))
+    note = (
+        "Each template had other scenes. The p-value is Fisher's, two-sided, against the task's "
+        f"other templates together. {_COUNTS}"
+    )
+    return Table("templates", "Success by template", note, rows, ("policy", "task", "template"))
 
 
 def _language(report: Report) -> Table:

@@ -154,4 +154,6 @@ def _text(node: yaml.Node) -> str:
 
 
 def _normal(text: str) -> str:
+    with suppress(UnicodeError):  # JSON writes a rare character as two escapes, which YAML keeps.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16")
     return " ".join(unicodedata.normalize("NFC", text).split())
