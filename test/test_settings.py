@@ -86,7 +86,7 @@ OPTIONS = {
     "evaluate": SCENES + TRIALS + "plan",
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "
     "action-space corrections-only "
-    "cap gripper mosaic depth max-gap instructions",
+    "cap weight gripper mosaic depth max-gap instructions",
     "generate": SCENES + BATCH,
     "inspect": "foxglove",
     "judge": "tracking masks masks-model masks-rate json",

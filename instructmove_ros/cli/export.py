@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import click
 
@@ -13,6 +13,14 @@ from instructmove_ros.errors import choose
 if TYPE_CHECKING:
     from instructmove_ros.data.export.assembly import Share, Totals
     from instructmove_ros.utils.parallel.shards import Shard
+
+
+class _Weight(click.IntRange):
+    """A whole number, whose refusal says how to get any other proportion."""
+
+    def fail(self, message: str, *where: Any, **named: Any) -> NoReturn:
+        remedy = "A weight counts repeats: for 2.5 to 1, give 5 and 2, and for fewer, use --cap."
+        super().fail(f"{message} {remedy}", *where, **named)
 
 
 def _choice(*names: str) -> click.Choice[str]:
@@ -51,6 +59,13 @@ def _choice(*names: str) -> click.Choice[str]:
     multiple=True,
     metavar="DIR N",
     help="At most N episodes of this source, evenly across its tasks. May be repeated.",
+)
+@click.option(
+    "--weight",
+    type=(Path, _Weight(1, 100)),
+    multiple=True,
+    metavar="DIR N",
+    help="Each episode of this source N times, sharing its images on disk. May be repeated.",
 )
 @click.option(
     "--corrections-only",

@@ -1,6 +1,7 @@
 """Bounded reads, and atomic writes after which a crash leaves the old file or the new one."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,13 @@ def open_atomic(path: Path) -> Iterator[IO[bytes]]:
 def write_atomic(path: Path, text: str | Iterable[str]) -> None:
     with open_atomic(path) as file:
         file.writelines(part.encode() for part in ([text] if isinstance(text, str) else text))
+
+
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Not every file system has hard links.
+        shutil.copy(source, target)
 
 
 def version_of(path: Path) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ from instructmove_ros.data.export.conversion import (
 )
 from instructmove_ros.data.ranges import delta_mask
 from instructmove_ros.geometry import Array
+from instructmove_ros.utils.files import link_or_copy
 
 _NAME = "episode.hdf5"
 _VELOCITY = "observations/qvel"
@@ -26,6 +27,7 @@ class AlohaWriter:
     def __init__(self, folder: Path, layout: DatasetLayout) -> None:
         self._folder, self._deltas = folder, delta_mask(layout.manifest)
         self._lengths: dict[Path, int] = {}
+        self._repeated: list[int] = []
 
     @staticmethod
     def write_episode(
@@ -36,6 +38,7 @@ class AlohaWriter:
         with (folder / _NAME).open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
             file.attrs.update(
                 sim=label.backend.simulates_objects,
+                backend=label.backend.value,
                 instruction=label.instruction,
                 rate=layout.rate,
                 action_space=layout.manifest.action_space,
@@ -61,8 +64,11 @@ class AlohaWriter:
         return ConvertedEpisode(table, folder, {})
 
     def add(self, episode: ConvertedEpisode) -> None:
-        path = (episode.folder / _NAME).rename(self._folder / f"episode_{len(self._lengths)}.hdf5")
+        path = (episode.folder / _NAME).rename(self._path(len(self._lengths)))
         self._lengths[path] = len(episode.table.state)
+
+    def repeat(self, episode: ConvertedEpisode, original: int) -> None:
+        self._repeated.append(original)
 
     def finish(self) -> None:
         """Pads all to one length, since ACT's loader stacks whole episodes."""
@@ -70,9 +76,14 @@ class AlohaWriter:
         for path, length in self._lengths.items():
             if length < longest:
                 _pad(path, length, longest, self._deltas)
+        for index, original in enumerate(self._repeated, len(self._lengths)):
+            link_or_copy(self._path(original), self._path(index))
 
     def close(self) -> None:
         pass
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"episode_{index}.hdf5"
 
 
 def _create_images(file: h5py.File, name: str, image: Array, length: int) -> h5py.Dataset:

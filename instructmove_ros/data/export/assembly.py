@@ -92,6 +92,7 @@ class Assembly:
         totals.omitted.counts.update(["over --cap"] * (len(selected) - len(tried)))
         if totals.episodes:
             mixture.refuse_ineffective(usable, totals.omitted)
+            self._repeat()
             self._dataset.finish()
 
     def ranges(self) -> dict[str, Range]:
@@ -125,3 +126,14 @@ class Assembly:
         for key, rows in (("state", table.state), ("action", table.action)):
             rows = np.vstack([self._extremes.get(key, rows[:1]), rows])
             self._extremes[key] = np.stack([rows.min(0), rows.max(0)])
+
+    def _repeat(self) -> None:
+        sources = self._mixture.sources
+        for turn in range(1, max(source.weight for source in sources)):
+            with progress(len(self._weighted)) as advance:
+                for index, episode in self._weighted:
+                    number = self._mixture.number_of(episode.table.source)
+                    if turn < sources[number].weight:
+                        self._dataset.repeat(episode, index)
+                        self._provenance.add(episode.table, number, repeats=index)
+                    advance("")

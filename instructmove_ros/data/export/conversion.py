@@ -112,6 +112,9 @@ class DatasetWriter(Protocol):
     def add(self, episode: ConvertedEpisode) -> None:
         """Moves a converted episode into the dataset, as its next."""
 
+    def repeat(self, episode: ConvertedEpisode, original: int) -> None:
+        """Adds the episode of that index again, with links to its images. No `add` may follow."""
+
     def finish(self) -> None: ...
 
     def close(self) -> None: ...

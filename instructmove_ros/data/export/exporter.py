@@ -8,6 +8,7 @@ from pathlib import Path
 
 from instructmove_ros.data.export.aloha import AlohaWriter
 from instructmove_ros.data.export.assembly import Assembly, Totals
+from instructmove_ros.data.export.card.writing import write_card
 from instructmove_ros.data.export.conversion import DatasetLayout, DatasetWriter
 from instructmove_ros.data.export.framing import Framing
 from instructmove_ros.data.export.lerobot_v2 import LeRobotV2Writer
@@ -101,6 +102,16 @@ class ExportOptions:
             "--weight": fingerprint(sorted((str(path.resolve()), n) for path, n in self.weight)),
         }
 
+    def select(
+        self,
+        paths: Sequence[Path],
+        mapper: ParallelMap,
+        omitted: Omissions,
+        shard: Shard | None = None,
+    ) -> list[Recording]:
+        wanted, instructions = self.wanted, self.instructions
+        return select(paths, wanted, instructions, mapper, omitted, shard, cameras=self.cameras)
+
     def mapper(self, scratch: Path) -> ParallelMap:
         requirements = partial(environment, scratch)
         return partial(parallel_map, workers=self.workers, requirements=requirements)
@@ -116,7 +127,7 @@ def export(
         provenance = Provenance(folder / SOURCES_PATH, paths)
         if shard_store.metadata:  # Else the terms, which read all of the code, are not needed.
             shard_store.check(options.terms())
-        chosen = select(paths, options.wanted, options.instructions, mapper, totals.omitted)
+        chosen = options.select(paths, mapper, totals.omitted)
         for warning in totals.omitted.warnings:
             warn(warning)
         try:
@@ -143,6 +154,7 @@ def export(
         write_recipes(
             folder, manifest, name=name, format=options.format, mosaic=options.mosaic, tasks=tasks
         )
+        write_card(folder, manifest, options, totals)
     return totals
 
 
@@ -156,7 +168,7 @@ def export_shard(
         with shard_store.open_shard(shard, terms, busy_message(out)) as scratch:
             mapper = options.mapper(scratch)
             part = None if options.cap else shard  # A cap chooses among all of a source's.
-            chosen = select(paths, options.wanted, options.instructions, mapper, Omissions(), part)
+            chosen = options.select(paths, mapper, Omissions(), part)
             if own := chosen if part else shard.select(mixture.within_caps(chosen)):
                 _converter(chosen, options, scratch).store(own, shard_store, mapper)
         return shard_store.pending_message(shard)

@@ -82,6 +82,15 @@ class LeRobotWriter:
         self.features = self.features or _features(columns, self.layout)
         return columns
 
+    def table_of(self, columns: dict[str, Array], table: EpisodeTable, **texts: str) -> pa.Table:
+        """An episode's rows, with its backend and these other texts on each."""
+        rows = _arrow_table(columns)
+        # lerobot gives a policy only the features whose names begin with `observation` or `action`.
+        for name, text in {"backend": table.source.label.backend.value, **texts}.items():
+            rows = rows.append_column(name, [[text] * len(rows)])
+            self.features[name] = {"dtype": "string", "shape": (1,), "names": None}
+        return rows
+
     def write_statistics(self) -> dict[str, dict[str, Any]]:
         """Writes and returns the statistics of the whole dataset."""
         stats = self.statistics.summary(quantiles=True)
@@ -131,7 +140,7 @@ class FeatureStats:
         }
 
 
-def arrow_table(columns: dict[str, Array]) -> pa.Table:
+def _arrow_table(columns: dict[str, Array]) -> pa.Table:
     def column(values: Array) -> pa.Array:
         flat = pa.array(values.ravel())
         if values.ndim == 1:

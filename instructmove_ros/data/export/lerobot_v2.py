@@ -2,21 +2,16 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Any
 
 from pyarrow import parquet
 
 from instructmove_ros.data.export.conversion import ConvertedEpisode
-from instructmove_ros.data.export.lerobot import (
-    CHUNK,
-    IMAGES,
-    FeatureStats,
-    LeRobotWriter,
-    arrow_table,
-)
+from instructmove_ros.data.export.lerobot import CHUNK, IMAGES, FeatureStats, LeRobotWriter
 from instructmove_ros.data.export.recipes.writing import LANGUAGE_KEY
 from instructmove_ros.data.export.statistics import widened_stats
-from instructmove_ros.utils.files import write_atomic
+from instructmove_ros.utils.files import link_or_copy, write_atomic
 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
@@ -27,17 +22,24 @@ class LeRobotV2Writer(LeRobotWriter):
     """The `DatasetWriter` for LeRobot v2.1."""
 
     def add(self, episode: ConvertedEpisode) -> None:
-        index, instruction = self.episodes, episode.table.source.label.instruction
-        where = {"episode_chunk": index // CHUNK, "episode_index": index}
-        columns = self.next_columns(episode.table, LANGUAGE_KEY)
-        table = arrow_table(columns)
-        if self.layout.mosaic:
-            table = table.append_column(_MOTUS_LANGUAGE, [[instruction] * len(table)])
-            self.features[_MOTUS_LANGUAGE] = {"dtype": "string", "shape": (1,), "names": None}
-        parquet.write_table(table, self.make_path(_DATA.format(**where)))
         for key in self.layout.images:
-            video = self.make_path(_VIDEO.format(video_key=IMAGES + key, **where))
-            (episode.folder / f"{key}.mp4").rename(video)
+            (episode.folder / f"{key}.mp4").rename(self._video(key, self.episodes))
+        self._add_rows(episode)
+
+    def repeat(self, episode: ConvertedEpisode, original: int) -> None:
+        for key in self.layout.images:
+            link_or_copy(self._video(key, original), self._video(key, self.episodes))
+        self._add_rows(episode)
+
+    def _video(self, key: str, index: int) -> Path:
+        return self.make_path(_VIDEO.format(video_key=IMAGES + key, **_where(index)))
+
+    def _add_rows(self, episode: ConvertedEpisode) -> None:
+        index, instruction = self.episodes, episode.table.source.label.instruction
+        columns = self.next_columns(episode.table, LANGUAGE_KEY)
+        texts = {_MOTUS_LANGUAGE: instruction} if self.layout.mosaic else {}
+        table = self.table_of(columns, episode.table, **texts)
+        parquet.write_table(table, self.make_path(_DATA.format(**_where(index))))
         stats = FeatureStats().add(columns, episode).summary(quantiles=False)
         length = len(episode.table.state)
         self._append("episodes", episode_index=index, tasks=[instruction], length=length)
@@ -70,3 +72,7 @@ class LeRobotV2Writer(LeRobotWriter):
         for name, least in self.narrowest.items():
             episode["stats"][name] = widened_stats(episode["stats"][name], least, whole[name])
         return json.dumps(episode) + "\n"
+
+
+def _where(index: int) -> dict[str, int]:
+    return {"episode_chunk": index // CHUNK, "episode_index": index}

@@ -10,16 +10,11 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLayout
-from instructmove_ros.data.export.lerobot import (
-    CHUNK,
-    IMAGES,
-    FeatureStats,
-    LeRobotWriter,
-    arrow_table,
-)
+from instructmove_ros.data.export.lerobot import CHUNK, IMAGES, FeatureStats, LeRobotWriter
 from instructmove_ros.data.export.statistics import widened_stats
 from instructmove_ros.data.export.videos import VideoJoiner
 from instructmove_ros.geometry import Array
+from instructmove_ros.utils.files import link_or_copy
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _EPISODES = f"data/{_FILE}.parquet", f"meta/episodes/{_FILE}.parquet"
@@ -48,17 +43,42 @@ class LeRobotV3Writer(LeRobotWriter):
         self._open = ExitStack()
         self._files = self._first_frame = 0
         self._where: dict[str, int] = {}
-        self._table: parquet.ParquetWriter = None
+        self._table: parquet.ParquetWriter | None = None
         self._videos: dict[str, VideoJoiner] = {}
         self._lines: list[dict[str, Any]] = []
+        self._places: list[tuple[int, int]] = []
+        """By episode, the number of its videos' files and its first frame in them."""
+        self._last_repeated: tuple[int, int] | None = None
 
     def add(self, episode: ConvertedEpisode) -> None:
+        if not self._files or self._would_overflow(episode):
+            self._begin_files()
+            for key in self.layout.images:
+                video = VideoJoiner(self._video(key, self._files - 1), self.layout.rate)
+                self._videos[key] = self._open.enter_context(closing(video))
+        for key, video in self._videos.items():
+            video.add(episode.folder / f"{key}.mp4")
+        self._places.append((self._files - 1, self.frames - self._first_frame))
+        self._add_rows(episode, self._places[-1][1])
+
+    def repeat(self, episode: ConvertedEpisode, original: int) -> None:
+        """Each turn has links of its own: lerobot's tools need a file's episodes in order."""
+        (file, start), last = self._places[original], self._last_repeated
+        if last is None or last[0] != file or last[1] >= start:
+            self._begin_files()
+            for key in self.layout.images:
+                link_or_copy(self._video(key, file), self._video(key, self._files - 1))
+        self._last_repeated = file, start
+        self._add_rows(episode, start)
+
+    def _add_rows(self, episode: ConvertedEpisode, start: int) -> None:
+        """`start` is its first frame in the present videos."""
         index, first = self.episodes, self.frames
         columns = self.next_columns(episode.table)
-        table = arrow_table(columns)
-        if not self._files or self._would_overflow(episode):
-            self._end_files()
-            self._begin_files(table.schema, first)
+        table = self.table_of(columns, episode.table)
+        if self._table is None:
+            path = self.make_path(_DATA.format(**self._where))
+            self._table = self._open.enter_context(parquet.ParquetWriter(path, table.schema))
         self._table.write_table(table)
         line = {
             "episode_index": index,
@@ -69,11 +89,10 @@ class LeRobotV3Writer(LeRobotWriter):
             "dataset_to_index": self.frames,
         }
         span = {
-            "from_timestamp": (first - self._first_frame) / self.layout.rate,
-            "to_timestamp": (self.frames - self._first_frame) / self.layout.rate,
+            "from_timestamp": start / self.layout.rate,
+            "to_timestamp": (start + len(table)) / self.layout.rate,
         }
-        for key, video in self._videos.items():
-            video.add(episode.folder / f"{key}.mp4")
+        for key in self.layout.images:
             line |= _under(f"videos/{IMAGES}{key}", self._where | span)
         for name, stats in FeatureStats().add(columns, episode).summary(quantiles=True).items():
             line |= _under(f"stats/{name}", stats)
@@ -100,20 +119,19 @@ class LeRobotV3Writer(LeRobotWriter):
         self._open.close()
 
     def _would_overflow(self, episode: ConvertedEpisode) -> bool:
-        return self.frames - self._first_frame > _MAX_SECONDS * self.layout.rate or any(
+        frames = self.frames - self._first_frame + len(episode.table.state)
+        return frames > _MAX_SECONDS * self.layout.rate or any(
             video.bytes + (episode.folder / f"{key}.mp4").stat().st_size > _VIDEO_MEGABYTES << 20
             for key, video in self._videos.items()
         )
 
-    def _begin_files(self, schema: pa.Schema, first_frame: int) -> None:
-        self._where = {"chunk_index": self._files // CHUNK, "file_index": self._files % CHUNK}
-        self._files, self._first_frame = self._files + 1, first_frame
-        path = self.make_path(_DATA.format(**self._where))
-        self._table = self._open.enter_context(parquet.ParquetWriter(path, schema))
-        for key in self.layout.images:
-            path = self.make_path(_VIDEO.format(video_key=IMAGES + key, **self._where))
-            video = VideoJoiner(path, self.layout.rate)
-            self._videos[key] = self._open.enter_context(closing(video))
+    def _video(self, key: str, file: int) -> Path:
+        return self.make_path(_VIDEO.format(video_key=IMAGES + key, **_numbered(file)))
+
+    def _begin_files(self) -> None:
+        self._end_files()
+        self._where, self._table = _numbered(self._files), None
+        self._files, self._first_frame = self._files + 1, self.frames
 
     def _end_files(self) -> None:
         self._open.close()
@@ -121,6 +139,10 @@ class LeRobotV3Writer(LeRobotWriter):
             path = self.make_path(_EPISODES.format(**self._where))
             parquet.write_table(pa.Table.from_pylist(self._lines), path)
             self._lines = []
+
+
+def _numbered(file: int) -> dict[str, int]:
+    return {"chunk_index": file // CHUNK, "file_index": file % CHUNK}
 
 
 def _widen(

@@ -39,10 +39,6 @@ class Mixture:
                 self.sources.append(source)
             for file in files_under(path):
                 self._numbers.setdefault(file.resolve(), len(self.sources) - 1)
-        if len({source.weight for source in self.sources}) == 1 and self.sources[0].weight > 1:
-            raise InstructMoveError(
-                "every source has the same weight, which changes nothing; leave out --weight"
-            )
 
     def number_of(self, recording: Recording) -> int:
         """The index of its source."""
@@ -55,13 +51,20 @@ class Mixture:
         return found
 
     def refuse_ineffective(self, recordings: Sequence[Recording], omitted: object) -> None:
-        """Raises if a source that has a cap or a weight has none of these recordings."""
+        """Raises if, with these recordings, a cap or a weight has nothing to act on."""
+        weights = set()
         for source, own in zip(self.sources, self.by_source(recordings), strict=True):
-            if not own and source != Source(source.path):
+            if own:
+                weights.add(source.weight)
+            elif source != Source(source.path):
                 raise InstructMoveError(
                     f"{source.path} has a cap or a weight, and no episode of its own to export; "
                     f"left out {omitted}"
                 )
+        if len(weights) == 1 and weights != {1}:
+            raise InstructMoveError(
+                "every episode has the same weight, which changes nothing; leave out --weight"
+            )
 
     def within_caps(self, recordings: Sequence[Recording]) -> list[Recording]:
         """Those that the caps let in, in their order.

@@ -1,6 +1,5 @@
 """Converts episodes, and keeps those of shards and of a cluster until the dataset is written."""
 
-import os
 import shutil
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -24,7 +23,7 @@ from instructmove_ros.data.export.selection import (
     error_message,
 )
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.utils.files import open_atomic, sync
+from instructmove_ros.utils.files import link_or_copy, open_atomic, sync
 from instructmove_ros.utils.parallel.consistency import fingerprint
 from instructmove_ros.utils.parallel.shards import ShardStore
 from instructmove_ros.utils.parallel.staging import make_unique_dir
@@ -101,7 +100,7 @@ class Converter:
     def _unpack(self, source: Path, recording: Recording) -> ConvertedEpisode:
         """Loads a copy, so that the stored episode stays whole if the dataset is never finished."""
         folder = make_unique_dir(self.scratch)
-        shutil.copytree(source, folder, copy_function=_link, dirs_exist_ok=True)
+        shutil.copytree(source, folder, copy_function=link_or_copy, dirs_exist_ok=True)
         with np.load(folder / _NUMBERS, allow_pickle=False) as stored:
             arrays = dict(stored)
         start, idle = (int(arrays.pop(name)) for name in _COUNTS)
@@ -116,10 +115,3 @@ def _pack(episode: ConvertedEpisode) -> None:
         sync(path)
     with open_atomic(episode.folder / _NUMBERS) as file:
         np.savez(file, **arrays)
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # Not every file system has links.
-        shutil.copy(source, target)

@@ -9,8 +9,7 @@ from pathlib import Path
 from instructmove_ros.data.export.conversion import EpisodeTable
 from instructmove_ros.data.export.source import Label
 from instructmove_ros.data.manifest import SeedRange
-from instructmove_ros.data.recording.mcap_file import RUNTIME_VERSIONS
-from instructmove_ros.utils.versions import versions
+from instructmove_ros.utils.parallel.consistency import all_versions
 
 
 class Provenance:
@@ -20,9 +19,9 @@ class Provenance:
         """`file` gets a line for each episode. `paths` are those that the user named."""
         self._file = file
         self.labels: list[Label] = []  # Of the episodes that are in the dataset.
-        self._paths, self._user = [path.resolve() for path in paths], _user_names()
+        self._paths = [path.resolve() for path in paths]
         file.parent.mkdir()
-        software = json.dumps(versions() | RUNTIME_VERSIONS, indent=2)
+        software = json.dumps(all_versions(), indent=2)
         file.with_name("versions.json").write_text(software + "\n")
 
     def add(self, table: EpisodeTable, source: int, repeats: int | None = None) -> None:
@@ -58,11 +57,16 @@ class Provenance:
         top = next((path for path in self._paths if path in file.parents), file)
         parts = [file.name]
         for folder in file.parents:
-            private = any(name in folder.name.lower() for name in self._user)
-            if private or not folder.name or not folder.is_relative_to(top):
+            if is_private(folder) or not folder.name or not folder.is_relative_to(top):
                 break
             parts.insert(0, folder.name)
         return "/".join(parts)
+
+
+def is_private(path: Path) -> bool:
+    """Whether the last part of a path holds this user's name, or is anyone's home folder."""
+    is_home = path.parent == Path("/home")
+    return is_home or any(name in path.name.lower() for name in _user_names())
 
 
 def _user_names() -> set[str]:

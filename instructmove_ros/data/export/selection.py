@@ -134,6 +134,8 @@ def select(
     parallel_map: ParallelMap,
     omitted: Omissions,
     shard: Shard | None = None,
+    *,
+    cameras: Sequence[str] = (),
 ) -> list[Recording]:
     """The recordings to export, in the order of `paths` and by name within each."""
     if strays := [path for path in instructions if not os.access(path, os.F_OK)]:
@@ -148,7 +150,8 @@ def select(
         else:
             listed[path] = label
     chosen = []
-    for found in _open_all(dict(shard.select(listed.items())) if shard else listed, parallel_map):
+    listed = dict(shard.select(listed.items())) if shard else listed
+    for found in _open_all(listed, cameras, parallel_map):
         if isinstance(found, str):
             omitted.add_error(found)
         elif reason := _skip_reason(found, wanted):
@@ -234,12 +237,14 @@ def _length(path: Path) -> int | None:
 
 
 def _open_all(
-    listed: Mapping[Path, Label | None], parallel_map: ParallelMap
+    listed: Mapping[Path, Label | None], cameras: Sequence[str], parallel_map: ParallelMap
 ) -> list[Recording | str]:
     """Each file's description or error message, in order."""
     opened: dict[Path, Recording | str] = {}
     files = [(path, _length(path), label) for path, label in listed.items()]
-    opening = parallel_map(_open, files, max_workers=len(files) // _FILES_PER_WORKER)
+    opening = parallel_map(
+        partial(_open, cameras), files, max_workers=len(files) // _FILES_PER_WORKER
+    )
     with closing(opening), progress(len(listed)) as advance:
         for path, found in opening:
             opened[path] = found
@@ -247,14 +252,16 @@ def _open_all(
     return [opened[path] for path in listed]
 
 
-def _open(item: tuple[Path, int | None, Label | None]) -> tuple[Path, Recording | str]:
+def _open(
+    cameras: Sequence[str], item: tuple[Path, int | None, Label | None]
+) -> tuple[Path, Recording | str]:
     path, length, label = item
     check_visible(path, length)
     try:
         if not path.is_file():
             raise InstructMoveError("is not a file")
         source = open_source(path)
-        lenses, label = recorded_lenses(source), label or source.label()
+        lenses, label = recorded_lenses(source, cameras), label or source.label()
         with_depth = tuple(name for name, each in source.robot.cameras.items() if each.has_depth)
         facts = source.robot.name, lenses, with_depth, source.is_live, length, source.versions
         return path, Recording(path, label, *facts, source.takeovers() if label.deployed else ())

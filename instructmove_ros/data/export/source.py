@@ -115,10 +115,13 @@ class EpisodeSource(Protocol):
         """Decodes a frame to RGB (H, W, 3), or to millimetres (H, W) with 0 for no reading."""
 
 
-def recorded_lenses(source: EpisodeSource) -> dict[str, Intrinsics]:
-    """By camera, its lens at the size of its images. It is the robot's if none was recorded."""
+def recorded_lenses(source: EpisodeSource, needed: Sequence[str] = ()) -> dict[str, Intrinsics]:
+    """By camera, its lens at the size of its images. It is the robot's if none was recorded.
+
+    If only some cameras are `needed`, the others may have no images.
+    """
     lenses = {}
-    for name, size in _image_sizes(source).items():
+    for name, size in _image_sizes(source, needed).items():
         if any(side not in _SIDES for side in size):
             raise InstructMoveError(f"has images outside {_SIDES[0]} to {_SIDES[-1]} pixels")
         lenses[name] = _usable(source.lens(name), size) or source.robot.cameras[name].lens.at(size)
@@ -135,7 +138,7 @@ def _usable(lens: Intrinsics | None, size: Size) -> Intrinsics | None:
     return None
 
 
-def _image_sizes(source: EpisodeSource) -> dict[str, Size]:
+def _image_sizes(source: EpisodeSource, needed: Sequence[str]) -> dict[str, Size]:
     streams = [ImageStream(camera) for camera in source.robot.cameras]
     sizes: dict[ImageStream, Size] = {}
     for stream, data in source.frames(streams):
@@ -143,6 +146,8 @@ def _image_sizes(source: EpisodeSource) -> dict[str, Size]:
             height, width, _ = source.pixels(stream, data).shape
             sizes[stream] = width, height
         if len(sizes) == len(streams):
-            return {stream.camera: sizes[stream] for stream in streams}
-    missing = next(stream.camera for stream in streams if stream not in sizes)
-    raise InstructMoveError(f"has no images from {missing}")
+            break
+    for stream in streams:
+        if stream not in sizes and (stream.camera in needed or not needed):
+            raise InstructMoveError(f"has no images from {stream.camera}")
+    return {stream.camera: sizes[stream] for stream in streams if stream in sizes}

@@ -19,9 +19,12 @@ FORMAT = 1
 METADATA_NAME = "instructmove"
 UNFINISHED_SUFFIX = ".partial"
 RUNTIME_VERSIONS = {"python": python_version(), "numpy": np.__version__}
-"""What recordings and exports store besides the `versions()` that a result has."""
-VERSIONS = ("instructmove_ros", "python", "mujoco", "numpy")
-"""The metadata keys that name the software which made an episode."""
+"""What every recording stores besides the `versions()` that a result has."""
+VERSIONS = (
+    *("instructmove_ros", "commit", "code", "mujoco", "numpy", "scipy", "opencv"),
+    *("python", "processor", "graphics"),
+)
+"""The metadata keys that name what made an episode. Only a generated one has them all."""
 
 
 class EpisodeFile:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import cv2
@@ -36,8 +36,12 @@ class EpisodeWriter:
         backend: Backend = Backend.SIM,
         sink: Callable[[Path, dict[str, str]], EpisodeFile | WriteQueue] = EpisodeFile,
         mode: str = "",
+        made_with: Mapping[str, str] | None = None,
     ) -> None:
-        """`mode` is that of its run, or `live`. It tells a moved demonstration from a trial."""
+        """`mode` is that of its run, or `live`. It tells a moved demonstration from a trial.
+
+        `made_with` has more of `VERSIONS`, for an episode that can be made again.
+        """
         self._robot = robot = spec.variation.applied_to(robot_of(config.for_robot(spec.robot)))
         self._colors = {interface.color(name): name for name in robot.cameras}
         self._arms = {interface.joint_states(name): arm for name, arm in robot.arms.items()}
@@ -56,7 +60,7 @@ class EpisodeWriter:
             "mode": mode,
             "config": config.model_dump_json(),
         }
-        self._sink = sink(path, metadata | versions() | RUNTIME_VERSIONS)
+        self._sink = sink(path, metadata | versions() | RUNTIME_VERSIONS | dict(made_with or {}))
         self._add(interface.SPEC, start, messages.text(spec.model_dump_json()))
         self._add(interface.INSTRUCTION, start, messages.text(spec.instruction))
         self._add(interface.DESCRIPTION, start, messages.text(tf_frames.description(robot)))

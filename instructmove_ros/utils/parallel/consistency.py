@@ -2,8 +2,11 @@
 
 import hashlib
 import os
+import platform
+import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -31,6 +34,24 @@ def software() -> dict[str, str]:
         "version of OpenCV": cv2.__version__,
         **{f"version of {name}": version(name) for name in _LIBRARIES},
     }
+
+
+@cache
+def all_versions() -> dict[str, str]:
+    """All of this machine's that decides the bytes of a demonstration or a dataset."""
+    own = {"instructmove_ros": __version__, "commit": _commit()}
+    own["code"] = software()["code of instructmove_ros"]
+    libraries = {name: version(name) for name in _LIBRARIES} | {"opencv": cv2.__version__}
+    machine = {"python": platform.python_version(), "processor": platform.machine()}
+    return {name: text for name, text in (own | libraries | machine).items() if text}
+
+
+def _commit() -> str:
+    """That of our checkout, which `code` tells from one with changes. Empty if installed."""
+    with suppress(OSError, subprocess.SubprocessError):
+        git = "git", "--git-dir", share_path("urdf").with_name(".git"), "rev-parse", "HEAD"
+        return subprocess.check_output(git, stderr=subprocess.DEVNULL, text=True, timeout=10)[:12]
+    return ""
 
 
 def environment(scratch: Path) -> dict[str, str]:

@@ -1,8 +1,15 @@
 """Caps and weights of an export's sources, and each row's backend."""
 
+import json
+import os
 from collections import Counter
 
+import click
+import h5py
+import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from instructmove_ros.errors import InstructMoveError
 from support.commands import command, contents
@@ -81,3 +88,95 @@ def test_shards_convert_only_what_a_cap_lets_in(sim, tmp_path):
         command(*words[:-2], 5, "--out", tmp_path / "out", "--shard", "2/2")
     command(*words, tmp_path / "out", "--shard", "2/2")
     assert contents(tmp_path / "out") == contents(tmp_path / "whole/out")
+
+
+def table_of(out):
+    files = sorted(out.glob("data/*/*.parquet"))
+    return pa.concat_tables(map(parquet.read_table, files)).to_pydict()
+
+
+def video_of(out, format, episode):
+    """The file of an episode's overhead images, and the seconds at which they begin in it."""
+    key = "observation.images.cam_high"
+    if format == "lerobot-v2.1":
+        return out / f"videos/chunk-000/{key}/episode_{episode:06}.mp4", 0
+    line = parquet.read_table(out / "meta/episodes/chunk-000").to_pylist()[episode]
+    file, start = (line[f"videos/{key}/{name}"] for name in ("file_index", "from_timestamp"))
+    return out / f"videos/{key}/chunk-000/file-{file:03}.mp4", start
+
+
+@pytest.mark.parametrize("format", ["lerobot-v2.1", "lerobot-v3.0"])
+def test_a_weight_repeats_rows_in_the_tables_and_statistics_and_shares_the_videos(
+    sim, real, tmp_path, format
+):
+    record(
+        third := tmp_path / "third", 30, backend="emulated", **SHORT | {"policy": "teleop/piper"}
+    )
+    mixing = "--cap", sim, 3, "--weight", real, 3, "--weight", third, 2
+    said, seeds = run(out := tmp_path / "out", sim, real, third, *mixing, format=format)
+    assert seeds == [0, 0, 0, 20, 21, 30, 20, 21, 30, 20, 21]
+    repeats = [line.get("repeats") for line in lines_in(out / "meta/sources.jsonl")]
+    assert repeats == [None] * 6 + [3, 4, 5, 3, 4]
+    assert "Exported 11 episodes (92 frames" in said
+    assert f"{real}: 2 episodes, 3 times each; 78.3% of the rows, 54.5% of the episodes" in said
+
+    rows, info = table_of(out), json.loads((out / "meta/info.json").read_text())
+    assert Counter(rows["backend"]) == {"sim": 12, "real": 72, "emulated": 8}
+    assert rows["index"] == list(range(info["total_frames"]))
+    assert info["features"]["backend"] == {"dtype": "string", "shape": [1], "names": None}
+    stats = json.loads((out / "meta/stats.json").read_text())
+    assert stats["action"]["mean"] == pytest.approx(np.mean(rows["action"], 0), abs=1e-6)
+    assert stats["action"]["q50"] == pytest.approx(np.median(rows["action"], 0), abs=1e-6)
+
+    videos = [video_of(out, format, episode) for episode in range(11)]
+    assert len(set(videos)) == 11
+    for episode, original in enumerate(repeats[6:], 6):
+        assert videos[episode][0].samefile(videos[original][0])
+        assert videos[episode][1] == videos[original][1]
+
+
+def test_hdf5_repeats_are_links_made_after_padding_or_else_copies(sim, real, tmp_path, monkeypatch):
+    mixing = sim, real, "--cap", sim, 1, "--weight", sim, 2
+    out = tmp_path / "a/out"
+    assert run(out, *mixing)[1] == [0, 20, 21, 0]
+    assert (out / "episode_3.hdf5").samefile(out / "episode_0.hdf5")
+    for episode, backend in enumerate(["sim", "real", "real", "sim"]):
+        with h5py.File(out / f"episode_{episode}.hdf5") as file:
+            assert (file.attrs["backend"], len(file["action"])) == (backend, 12)
+
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "link", refuse)
+    run(copied := tmp_path / "b/out", *mixing)
+    assert contents(copied) == contents(out)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--weight REAL 2.5", "for 2.5 to 1, give 5 and 2"),
+        ("--weight REAL 0", "for fewer, use --cap"),
+        ("--cap SIM 0", "0 is not in the range"),
+        ("--cap SIM=3", "requires 2 arguments"),
+        ("--cap SIM/episodes 3", "not among the sources"),
+        ("--cap SIM 3 --cap SIM 4", "given twice"),
+        ("--weight SIM 2 --weight REAL 2", "changes nothing"),
+        ("--weight REAL 2 --task place_a2b", "no episode of its own.*of task pick_category"),
+        ("--weight SIM 2 --task place_a2b", "changes nothing"),
+    ],
+)
+def test_a_cap_or_weight_that_would_do_nothing_is_refused(sim, real, tmp_path, options, cause):
+    words = options.replace("SIM", str(sim)).replace("REAL", str(real)).split()
+    with pytest.raises((InstructMoveError, click.UsageError), match=cause):
+        command("export", sim, real, "--format", "aloha-hdf5", "--out", tmp_path / "out", *words)
+    assert not list(tmp_path.iterdir())
+
+
+def test_files_of_one_folder_are_one_source_and_an_inner_folder_may_be_its_own(sim, tmp_path):
+    run(tmp_path / "files", *sorted(sim.glob("episodes/*"))[:3])
+    assert {line["source_index"] for line in lines_in(tmp_path / "files/meta/sources.jsonl")} == {0}
+    for seed in (1, 2):
+        record(tmp_path / f"all/{seed}", seed, **SHORT)
+    inner = tmp_path / "all/2"
+    assert run(tmp_path / "out", inner, inner.parent, "--weight", inner, 2)[1] == [2, 1, 2]

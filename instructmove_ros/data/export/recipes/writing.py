@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -12,12 +10,14 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from instructmove_ros.data.camera_keys import MOSAIC_KEY, aloha_slots
+from instructmove_ros.data.export.recipes.quoting import shell_word
 from instructmove_ros.data.images import MOSAIC_SIZE
 from instructmove_ros.data.manifest import MANIFEST_PATH, METADATA_KEY, Manifest, joint_groups
 from instructmove_ros.data.ranges import DEVIATIONS, NARROWEST, RANGES, narrowest_action, widened
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
+from instructmove_ros.tasks.spec import is_own_family
 from instructmove_ros.user_options import EVALUATION_SEED
 
 STEPS = 5000  # The InstructMove paper's fine-tuning budget.
@@ -51,7 +51,7 @@ def write_recipes(
             documents["recipes/motus.json"] = _motus_entries(manifest)
     templates |= {f"recipes/{script}": script for script in scripts}
 
-    environment = _environment(manifest)
+    environment = template_environment(manifest)
     seed = max([EVALUATION_SEED, *(span.high + 1 for span in manifest.seeds)])
     environment.globals.update(trials=_trials(tasks, seed), first_task=_tasks(tasks)[0], seed=seed)
     texts = {path: json.dumps(data, indent=2) + "\n" for path, data in documents.items()}
@@ -65,6 +65,7 @@ def write_recipes(
 def _tasks(exported: Collection[str]) -> list[str]:
     """The tasks that evaluate what the data teaches."""
     ours = [task for task in TASKS if task in exported]
+    ours += sorted(filter(is_own_family, exported))
     return ours or [_FIRST_CELL if any(map(is_robofollow, exported)) else "place_a2b"]
 
 
@@ -75,14 +76,14 @@ def _trials(exported: Collection[str], seed: int) -> str:
     return f"--task {','.join(tasks)} --seed {seed} --episodes 100"
 
 
-def _environment(manifest: Manifest) -> Environment:
+def template_environment(manifest: Manifest) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(python=repr, shell=_shell_word)
+    environment.filters.update(python=repr, shell=shell_word)
     environment.globals.update(
         manifest=manifest,
         states=joint_groups(load_robot(manifest.robot)),
@@ -108,13 +109,6 @@ def _environment(manifest: Manifest) -> Environment:
 
 def _cameras(manifest: Manifest) -> tuple[str, ...]:
     return tuple(sorted(manifest.camera_keys.values()))
-
-
-def _shell_word(text: str) -> str:
-    """Quotes text for bash on one line, since a line break could end the README's code block."""
-    if text.isprintable():
-        return shlex.quote(text)
-    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(text)) + "'"
 
 
 def _groot_modality(manifest: Manifest) -> dict[str, Any]:
