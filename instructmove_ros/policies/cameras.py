@@ -1,11 +1,30 @@
-"""Whether a rig has the cameras that a policy takes."""
+"""Which cameras a policy takes, and whether a rig has them."""
 
 from collections.abc import Iterable
 
 from instructmove_ros.data.manifest import Manifest
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import InstructMoveError, PolicyError, choose
+from instructmove_ros.policies.policy import PolicyClient
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
+
+
+def cameras_for(
+    name: str, client: PolicyClient, robot: Robot, manifest: Manifest
+) -> tuple[str, ...]:
+    """Those that the policy asks for, or else only those that its training data had."""
+    if not manifest.lenses.entries or client.declares_cameras:
+        return client.cameras
+    try:
+        trained = require_cameras(manifest.cameras, robot, manifest)
+    except InstructMoveError as error:
+        raise PolicyError(f"policy {name}: {error}") from None
+    if cameras := tuple(camera for camera in client.cameras if camera in trained):
+        return cameras
+    raise PolicyError(
+        f"policy {name} was trained on {' and '.join(trained)}, and its server has no key for "
+        "that; give one with --layout"
+    )
 
 
 def require_cameras(wanted: Iterable[str], robot: Robot, manifest: Manifest) -> tuple[str, ...]:

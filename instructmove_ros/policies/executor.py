@@ -15,6 +15,7 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_d
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies import preflight
+from instructmove_ros.policies.cameras import cameras_for
 from instructmove_ros.policies.chunking import ChunkPlayer, RowCursor, SmoothChunkPlayer
 from instructmove_ros.policies.history import History, PastObservation
 from instructmove_ros.policies.inference import Inference, InferenceResult
@@ -69,10 +70,10 @@ class Executor:
         try:
             connecting = partial(client.connect, options.timeout)
             thread.result(thread.submit(connecting, options.warm_up_timeout))
-            self.cameras = client.cameras
             self.manifest = preflight.resolve_manifest(name, client, options.manifest)
             if self.manifest.robot != robot.name:
                 raise PolicyError(f"policy {name} is for {self.manifest.robot}, not {robot.name}")
+            self.cameras = cameras_for(name, client, robot, self.manifest)
         except BaseException:
             client.close()
             thread.close()

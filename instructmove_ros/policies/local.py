@@ -31,7 +31,7 @@ class LocalClient:
     def __init__(self, name: str, robot: Robot, arguments: Arguments = ()) -> None:
         self._name, self._robot, self._arguments = name, robot, dict(arguments)
         self._policy: Any = None
-        self.cameras = tuple(robot.cameras)
+        self.cameras, self.declares_cameras = tuple(robot.cameras), False
         self.history: tuple[int, ...] = ()
         self.manifest, self.declares_manifest = Manifest(robot=robot.name), False
         self.fingerprint = Fingerprint()
@@ -51,6 +51,7 @@ class LocalClient:
             # A class may hold a Gymnasium space under this name, which says nothing to us.
             if isinstance(space := getattr(policy, "action_space", None), str):
                 self.manifest = self.manifest.with_action_space(space_named(space), "the class")
+            self.declares_cameras = hasattr(policy, "cameras")
             wanted = getattr(policy, "cameras", self.cameras)
             self.cameras = require_cameras(wanted, self._robot, self.manifest)
         self._policy = policy

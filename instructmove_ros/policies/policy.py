@@ -82,7 +82,9 @@ class PolicyClient(Channel, Protocol):
     """A channel that also describes its policy, once `connect` has returned."""
 
     cameras: tuple[str, ...]
-    """The cameras whose images `infer` needs."""
+    """The cameras whose images `infer` can use."""
+    declares_cameras: bool
+    """Whether it needs them all. If not, it takes those that an observation has."""
     history: tuple[int, ...]
     """The earlier frames that it needs, as negative offsets in order."""
     manifest: Manifest

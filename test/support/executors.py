@@ -15,7 +15,7 @@ FIRST_JOINT = np.eye(14)[0]
 
 class Function:
     cameras = history = ()
-    declares_manifest, fingerprint = False, Fingerprint()
+    declares_cameras, declares_manifest, fingerprint = True, False, Fingerprint()
 
     def __init__(self, answer, manifest):
         self.answer, self.manifest, self.seen = answer, manifest, []

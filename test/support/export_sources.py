@@ -130,11 +130,12 @@ def _orchard_types():
     return types["test.Joints"], types["test.Image"], types["test.Lens"]
 
 
-def record_orchard(path, facts, *, robot="dual_piperx", fingers=2):
+def record_orchard(path, facts, *, robot="dual_piperx", fingers=2, cameras=()):
     """At step k joint 1 is at k / 100, after an action of 0.5 + k / 100."""
     joints, image, lens = _orchard_types()
     franka = robot == "franka"
-    cameras = ("ext1", "wrist", "ext2") if franka else ("static", "left_hand", "right_hand")
+    usual = ("ext1", "wrist", "ext2") if franka else ("static", "left_hand", "right_hand")
+    cameras = cameras or usual
     depth = np.full((48, 64), DEPTH, np.uint16)
     depth[0] = 65535
     log = [(0, "/meta_data", struct_pb2.Struct())]

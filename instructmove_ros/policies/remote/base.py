@@ -32,6 +32,7 @@ class RemoteClient(ABC):
     """A server's `PolicyClient`. Any error disconnects it, lest a late reply pass for the next."""
 
     transport: Callable[[Address], Transport]
+    declares_cameras = True
 
     def __init__(self, address: Address, robot: Robot) -> None:
         api_key()

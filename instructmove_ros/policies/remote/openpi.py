@@ -95,9 +95,11 @@ class OpenpiClient(RemoteClient):
         named, robot = self._layout.cameras, self._robot
         if not isinstance(asked, list | None):
             raise ValueError(f"{CAMERAS_KEY} is not a list")
+        is_listed = MOSAIC not in named and self._layout not in self._presets.values()
+        self.declares_cameras = asked is not None or is_listed
         if asked is not None:
             wanted = require_cameras(map(str, asked), robot, self.manifest)
-        elif MOSAIC not in named and self._layout not in self._presets.values():
+        elif is_listed:
             wanted = tuple(named)
         elif self.manifest.lenses.entries:
             wanted = require_cameras(self.manifest.cameras, robot, self.manifest)
@@ -124,12 +126,13 @@ class OpenpiClient(RemoteClient):
         values: dict[tuple[str, ...], Any] = {layout.instruction: observation.instruction}
         for part, key in layout.state.items():
             values[key] = observation.state[spans[part]].astype(np.float32)
+        images = {c: observation.images[c] for c in self.cameras if c in observation.images}
         for camera, key in layout.cameras.items():
-            if camera == MOSAIC or camera in self.cameras:
-                image = self._image(observation, camera)
+            if camera == MOSAIC or camera in images:
+                image = self._image(images, camera)
                 values[key] = image.transpose(2, 0, 1) if layout.channels == "first" else image
         for name in DEPTH_FIELDS if self._depth else ():
-            for camera in self.cameras:
+            for camera in images:
                 if (value := getattr(observation, name).get(camera)) is not None:
                     values[name, camera_key(self._robot.name, camera)] = value
         for name in TRIAL_FIELDS if self._trial else ():
@@ -144,12 +147,10 @@ class OpenpiClient(RemoteClient):
             place[last] = value
         return request
 
-    def _image(self, observation: Observation, camera: str) -> Array:
+    def _image(self, images: dict[str, Array], camera: str) -> Array:
         if camera != MOSAIC:
-            return observation.images[camera]
-        return mosaic_of(
-            {camera_key(self._robot.name, c): observation.images[c] for c in self.cameras}
-        )
+            return images[camera]
+        return mosaic_of({camera_key(self._robot.name, c): image for c, image in images.items()})
 
 
 def _inference_seconds(reply: dict[str, Any]) -> float | None:

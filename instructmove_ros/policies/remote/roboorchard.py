@@ -76,6 +76,7 @@ class RoboOrchardClient(RemoteClient):
     """The client for `roboorchard://`."""
 
     transport = WebSocketTransport
+    declares_cameras = False
 
     def __init__(self, address: Address, robot: Robot, layout: str) -> None:
         super().__init__(address, robot)
@@ -102,7 +103,7 @@ class RoboOrchardClient(RemoteClient):
             },
             "cameras": {
                 _CAMERAS.get(name, f"{name}_camera"): _camera(observation, name)
-                for name in self.cameras
+                for name in observation.images
             },
             "manipulators": {
                 arm.slot: {"joint_position": Tensor(_batch(arm.positions(observation.state[span])))}

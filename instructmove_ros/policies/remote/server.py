@@ -18,6 +18,7 @@ from websockets.protocol import State
 
 from instructmove_ros.data.manifest import METADATA_KEY
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.policies.cameras import cameras_for
 from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.lerobot.client import LerobotClient
 from instructmove_ros.policies.loading import local_client
@@ -69,10 +70,11 @@ class PolicyServer:
         self._models = (
             SharedModel(model, batch, thread) if shared else ModelPerClient(model, load, thread)
         )
-        self._reader = RequestReader(robot, manifest, model.cameras, model.history)
+        cameras = cameras_for(name, model, robot, manifest)
+        self._reader = RequestReader(robot, manifest, cameras, model.history)
         self._handshake: dict[str, Any] = {
             openpi.FINGERPRINT_KEY: model.fingerprint.model_dump(),
-            openpi.CAMERAS_KEY: model.cameras,
+            openpi.CAMERAS_KEY: cameras,
             openpi.DEPTH_KEY: depth and not is_lerobot,
             openpi.HISTORY_KEY: model.history,
             openpi.TRIAL_KEY: True,

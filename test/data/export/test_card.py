@@ -81,6 +81,7 @@ def test_the_cards_commands_make_the_same_dataset_in_an_empty_folder(tmp_path):
     scenes = "--task pick_category --episodes 1 --seed 7 --objects things.csv --time-limit 18"
     drawing = "--randomize light,mass --config rig.yaml --resolution 64x48 --quality fast"
     instructmove("generate", *scenes.split(), *drawing.split(), "--out", "demos", cwd=lab)
+    (lab / "things.csv").write_text(INVENTORY.replace("red", "green"))
     options = "--rate 10 --gripper open_fraction --cameras overhead --keep-idle"
     run(out := lab / "data", lab / "demos", *options.split(), format="lerobot-v2.1")
     assert_is_public(out, lab)
@@ -160,6 +161,7 @@ def test_a_real_source_says_what_cannot_be_made_again_and_how_to_ask_for_the_lik
     ).settings
     with ResultsFolder(takes := lab / "marguerite-monday", settings).opened():
         record(takes, 3, config=config, **TAKE)
+    (lab / "marguerites.csv").unlink()
     run(out := tmp_path / "data", takes, format="lerobot-v3.0")
     assert_is_public(out, lab)
     card = (out / "README.md").read_text()

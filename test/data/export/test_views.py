@@ -109,3 +109,13 @@ def test_roboorchard_recordings_give_their_own_lenses(tmp_path):
     as_hdf5(tmp_path / "run")
     views = Manifest.read(tmp_path / "out").views
     assert views == {camera: [Intrinsics(64, 48, 38, 38, 32, 24)] for camera in CAMERAS}
+
+
+def test_a_camera_that_is_left_out_need_have_no_images(tmp_path):
+    facts = {"instruction": "pick", "task_success": 1}
+    record_orchard(tmp_path / "run/a-0.mcap", facts)
+    record_orchard(tmp_path / "run/a-1.mcap", facts, cameras=("static", "left_hand"))
+    said, seeds = run(tmp_path / "all", tmp_path / "run")
+    assert seeds == [0]
+    assert "has no images from right_wrist" in said
+    assert run(tmp_path / "two", tmp_path / "run", "--cameras", "overhead,left_wrist")[1] == [0, 1]

@@ -14,6 +14,7 @@ from instructmove_ros.data.export.recipes.quoting import code_span, shell_word
 from instructmove_ros.data.images import policy_size
 from instructmove_ros.data.kept_inventories import kept_inventory
 from instructmove_ros.objects.inventory.matching import ANY_SPLIT
+from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.tasks.workspace import workspace_of
 
 Arguments = dict[str, str | bool]
@@ -83,6 +84,8 @@ def _text(key: str, value: Any, inputs: Inputs) -> str:
         return "{}x{}".format(*value)
     if isinstance(value, list | tuple):
         return ",".join(_text(key, each, inputs) for each in value)
+    if key == "wording" and not isinstance(value, str):
+        return inputs.add(key, ".yaml", Wording.model_validate(value).as_yaml())
     if isinstance(value, dict):
         return inputs.add_json(key, value)
     if isinstance(value, str | Path) and Path(value).is_absolute():
