@@ -78,9 +78,16 @@ def asset_name(text: str) -> str:
 def object_name(text: str) -> str:
     """The id of a lab's own object, in snake case. Letters that are not Latin stay as they are."""
     word = unicodedata.normalize("NFKC", text).lower()
-    if all(unicodedata.name(c, "").startswith(("LATIN", "MODIFIER")) for c in word if c.isalpha()):
+    if scripts_of(word) <= {"LATIN"}:
         return asset_name(word)
     return "_".join("".join(c if is_in_word(c) else " " for c in word).split())[:100]
+
+
+def scripts_of(text: str) -> set[str]:
+    """The scripts of a text's letters, such as LATIN. Those of Japanese all count as CJK."""
+    names = (unicodedata.name(c, "") for c in unicodedata.normalize("NFKC", text) if c.isalpha())
+    scripts = {re.split("[ -]", name)[0] for name in names} - {"MODIFIER"}
+    return {"CJK" if s in ("HIRAGANA", "KATAKANA", "IDEOGRAPHIC") else s for s in scripts}
 
 
 def is_in_word(character: str) -> bool:

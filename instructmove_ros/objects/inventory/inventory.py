@@ -13,7 +13,7 @@ from instructmove_ros.objects.importers.metadata import AssetMetadata
 from instructmove_ros.objects.inventory import matching
 from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, InventoryRow, read_rows
 from instructmove_ros.objects.inventory.twins import Twin
-from instructmove_ros.objects.labels import Labels, Noun, object_name
+from instructmove_ros.objects.labels import Labels, Noun, object_name, scripts_of
 from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.objects.units import MASSES, SIZES, Units
 
@@ -69,6 +69,8 @@ def read_inventory(path: Path, *, any_split: bool = False) -> Inventory:
     seen = {labels.category for labels, _ in entries if labels.split == "seen"} - withheld
     if not any_split and (plain := sorted(filter(matching.is_held_out, seen))):
         notes.append(f"Held out in the built-in library, so no twin here: {', '.join(plain)}.")
+    if foreign := sorted(name for name in nouns if scripts_of(name) - {"LATIN"}):
+        notes.append(f"Instructions are English around {foreign[0]}, unless you give --wording.")
     return Inventory(sorted(entries, key=lambda entry: entry[0].name), list(filter(None, notes)))
 
 

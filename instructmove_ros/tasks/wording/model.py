@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import Field
 
-from instructmove_ros.tasks.wording.templates import Synonyms, fill, scripts_of
+from instructmove_ros.objects.labels import scripts_of
+from instructmove_ros.tasks.wording.templates import Synonyms, fill
 from instructmove_ros.utils.schema import StrictModel
 
 ROLES = {"pick": ("object",), "place": ("object", "container")}

@@ -84,10 +84,3 @@ def agreeing_form(word: Word, tags: Collection[str]) -> str:
         f"{texts_of(word)[0]!r} has no form for {repr(case) if case else 'a noun without a gender'}"
         f"; add one, or give every noun its {GENDER}"
     )
-
-
-def scripts_of(text: str) -> set[str]:
-    """The scripts of a text's letters, such as LATIN. Those of Japanese all count as CJK."""
-    names = (unicodedata.name(c, "") for c in unicodedata.normalize("NFKC", text) if c.isalpha())
-    scripts = {re.split("[ -]", name)[0] for name in names} - {"MODIFIER"}
-    return {"CJK" if s in ("HIRAGANA", "KATAKANA", "IDEOGRAPHIC") else s for s in scripts}

@@ -7,13 +7,13 @@ from itertools import combinations
 from typing import get_args
 
 from instructmove_ros.errors import InstructMoveError, check_size, unknown
-from instructmove_ros.objects.labels import VOCABULARIES
+from instructmove_ros.objects.labels import VOCABULARIES, scripts_of
 from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.tasks.attributes import is_confusable
 from instructmove_ros.tasks.spec import Relation
 from instructmove_ros.tasks.wording.english import completed
 from instructmove_ros.tasks.wording.model import MODIFIERS, ROLES, SENTENCES, Wording
-from instructmove_ros.tasks.wording.templates import Synonyms, scripts_of, slots_of, texts_of
+from instructmove_ros.tasks.wording.templates import Synonyms, slots_of, texts_of
 from instructmove_ros.tasks.wording.writer import check_roles
 
 MAX_BYTES = 100_000  # With JSON's escapes and indents, it still fits in `run.json`.
