@@ -35,7 +35,8 @@ test-fast: $(READY)
 		--ignore test/system -m "not slow and not long" --durations 10 --durations-min 2
 
 test-lerobot: $(LEROBOT)/ready
-	$(LEROBOT)/bin/pytest $(PYTEST_OPTIONS) --dist loadgroup --timeout 600 $(LEROBOT_TESTS)
+	$(LEROBOT)/bin/pytest $(PYTEST_OPTIONS) --dist loadgroup --timeout 600 $(LEROBOT_TESTS) \
+		test/api/test_torch_objects.py
 
 format: $(READY)
 	$(BIN)/ruff check --fix

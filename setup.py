@@ -124,6 +124,8 @@ setup(
         "instructmove.simulators": [
             "baseline = sim_bridge.batch:play_baseline",
             "drawing = sim_bridge.devices:check_drawing",
+            "evaluate = sim_bridge.jobs:evaluate",
+            "generate = sim_bridge.jobs:generate",
         ],
         "instructmove.commands": [
             "evaluate = sim_bridge.commands:evaluate",

@@ -11,7 +11,7 @@ from instructmove_ros.cli import options
 
 @click.command()
 @options.out
-@options.declared(keywords.Generating)
+@options.declared(keywords.Generating, keywords.Cluster)
 def generate(out: Path, **settings: Any) -> None:
     """Record expert demonstrations."""
     from sim_bridge import jobs
@@ -22,7 +22,7 @@ def generate(out: Path, **settings: Any) -> None:
 @click.command()
 @options.policies()
 @options.out
-@options.declared(keywords.Evaluating)
+@options.declared(keywords.Evaluating, keywords.Cluster)
 def evaluate(out: Path, **settings: Any) -> None:
     """Score policies in simulation, without ROS.
 
@@ -44,7 +44,7 @@ def evaluate(out: Path, **settings: Any) -> None:
 @options.objects
 @options.declared(keywords.Trials)
 @options.out
-@options.declared(keywords.Simulation)
+@options.declared(keywords.Simulation, keywords.Cluster)
 def protocol(file: Path | None, out: Path, *, training: bool, **settings: Any) -> None:
     """Run the paper's protocol: its demonstrations, then a policy's held-out trials."""
     from sim_bridge import jobs

@@ -4,16 +4,26 @@ A key is a function's keyword, and with dashes a command's option. Its annotatio
 the `Option` with its default and help, and then any `range` or `Several`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypedDict, get_args, get_type_hints
+from typing import Annotated, Any, NamedTuple, Protocol, TypedDict, get_args, get_type_hints
 
 from instructmove_ros import user_options as shared
 from instructmove_ros.user_options import Option
 
 Names = str | Sequence[str]
 File = str | Path
+
+
+class Family(Protocol):
+    """What `tasks.casting.family` makes of a function. It is not imported, to keep this quick."""
+
+    @property
+    def casts(self) -> Callable[..., Any]: ...
+
+
+Tasks = str | Family | Sequence[str | Family]
 
 
 class Several(Enum):
@@ -63,7 +73,7 @@ _PLAN = Option("plan", "", "Run a plan's sim share, into the run folder's sim.",
 class Scenes(TypedDict, total=False):
     """Which scenes are played."""
 
-    task: Annotated[Names, shared.TASK, Several.JOINED]
+    task: Annotated[Tasks, shared.TASK, Several.JOINED]
     split: Annotated[Names, _SPLIT, Several.JOINED]
     seed: Annotated[int, shared.SEED]
     episodes: Annotated[int, shared.EPISODES]
@@ -75,17 +85,22 @@ class Scenes(TypedDict, total=False):
     time_limit: Annotated[float, shared.TIME_LIMIT]
 
 
-class Parallelism(TypedDict, total=False):
-    """Where the work is done. It changes no result."""
+class Workers(TypedDict, total=False):
+    """How many processes do the work. It changes no result."""
 
     workers: Annotated[int, _WORKERS, range(1, 10_001)]
+
+
+class Cluster(TypedDict, total=False):
+    """Work on several machines. Only the commands have these, as they take over a process."""
+
     shard: Annotated[str, _SHARD]
     ray: Annotated[str, _RAY]
     gpus: Annotated[float, _GPUS]
     patience: Annotated[int, _PATIENCE, range(1, 86_401)]
 
 
-class Simulation(Parallelism, total=False):
+class Simulation(Workers, total=False):
     """How the scenes are simulated and drawn."""
 
     resolution: Annotated[str | tuple[int, int], _RESOLUTION]
@@ -138,6 +153,6 @@ class Keyword(NamedTuple):
     extra: range | Several | None = None
 
 
-def keywords_of(group: type) -> dict[str, Keyword]:
-    hints = get_type_hints(group, include_extras=True)
-    return {name: Keyword(*get_args(hint)) for name, hint in hints.items()}
+def keywords_of(*groups: type) -> dict[str, Keyword]:
+    hints = (get_type_hints(group, include_extras=True).items() for group in groups)
+    return {name: Keyword(*get_args(hint)) for each in hints for name, hint in each}

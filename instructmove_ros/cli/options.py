@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from instructmove_ros import user_options
 from instructmove_ros.api import keywords
-from instructmove_ros.errors import InstructMoveError, unknown
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.user_options import Option
 
 if TYPE_CHECKING:
@@ -77,9 +77,9 @@ def refuse_beside(option: str, names: Iterable[str]) -> None:
     refuse_typed(names, f"cannot go with {option}; set it in the plan")
 
 
-def declared(group: type) -> _Decorator:
-    """The options of a class in `api/keywords.py`."""
-    return all_of(*(_declare(*each) for each in keywords.keywords_of(group).items()))
+def declared(*groups: type) -> _Decorator:
+    """The options of some classes in `api/keywords.py`."""
+    return all_of(*(_declare(*each) for each in keywords.keywords_of(*groups).items()))
 
 
 def _declare(name: str, keyword: keywords.Keyword) -> _Decorator:
@@ -103,10 +103,8 @@ def given(settings: dict[str, Any]) -> dict[str, Any]:
 
 def with_defaults(group: type, values: Mapping[str, Any]) -> dict[str, Any]:
     """Every setting of a class in `api/keywords.py`, read and checked as if it had been typed."""
-    command = click.command()(declared(group)(lambda: None))
+    command = click.command()(declared(group, keywords.Cluster)(lambda: None))
     known = {str(each.name): each for each in command.params}
-    for name in values.keys() - known.keys():
-        raise unknown("option", name, known)
     texts = {name: _as_typed(known[name], value) for name, value in values.items()}
     try:
         return command.make_context("", [], default_map=texts).params
@@ -141,7 +139,7 @@ workers = click.option(
     "--workers", default=1, type=click.IntRange(1, _MAX_PROCESSES), help="Processes."
 )
 
-parallelism = declared(keywords.Parallelism)
+parallelism = declared(keywords.Workers, keywords.Cluster)
 scenes = declared(keywords.Scenes)
 policy = declared(keywords.Playing)
 out = click.option(

@@ -22,15 +22,11 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     from instructmove_ros.evaluation.report.findings import Report
     from instructmove_ros.evaluation.report.headlines import terminal_lines
     from instructmove_ros.evaluation.report.own_files import refuse_foreign_report
-    from instructmove_ros.evaluation.report.runs import find_runs
+    from instructmove_ros.evaluation.report.runs import find_trials
     from instructmove_ros.evaluation.report.write import render_tables, write_page
 
     out = (out or folders[0] / "report").expanduser()
-    sources = find_runs(folders)
-    if not any(source.results for source in sources):
-        causes = (f"{s.name} holds {s.other_use}, not trials" for s in sources if s.other_use)
-        cause = next(causes, "no trial has finished yet")
-        raise InstructMoveError(f"{cause}; give a folder in which evaluate has scored some")
+    sources = find_trials(folders)
     if (out / "results.jsonl").exists() and [each.path for each in sources] != [out.resolve()]:
         raise InstructMoveError(f"{out} is a run folder, with its own report; choose another --out")
     found = Report(sources)

@@ -37,6 +37,10 @@ class Fingerprint(StrictModel):
         )
 
 
+class PolicyChangedError(PolicyError):
+    """The policy is not the one that played a folder's earlier trials."""
+
+
 def digest(value: object) -> str:
     """A short hash of plain values. The order of a map's keys does not count."""
     return hashlib.sha256(ascii(_plain(value)).encode()).hexdigest()[:_LENGTH]
@@ -62,7 +66,7 @@ def _plain(value: object) -> object:
 
 def refuse_changed(name: str, earlier: Fingerprint, now: Fingerprint, folder: Path) -> None:
     if changes := earlier.differences(now):
-        raise PolicyError(
+        raise PolicyChangedError(
             f"policy {name} has changed since it played in {folder} ({changes}); "
             "restore it, or choose another folder"
         )

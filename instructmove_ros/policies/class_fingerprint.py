@@ -1,6 +1,5 @@
 """Finds the code and the weights of a user's class, which does not say where they are."""
 
-import hashlib
 import os
 import sys
 import threading
@@ -12,17 +11,13 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
-import numpy as np
-
 from instructmove_ros.data.policy_fingerprint import Fingerprint, digest, file_digests
+from instructmove_ros.policies.weights import FILE_SUFFIXES, WEIGHT_SUFFIXES, array_digest, is_array
 from instructmove_ros.utils.paths import share_path
 from instructmove_ros.utils.source_files import existing_file, is_installed, paths_in, source_files
 
 _SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
 _LIBRARY_FOLDERS = ("/etc", "/run", "/usr", "~/.cache", "~/.config")
-_WEIGHT_SUFFIXES = {".bin", ".ckpt", ".engine", ".gguf", ".onnx", ".pt", ".pth", ".safetensors"}
-# In a folder, these may well be something else.
-_FILE_SUFFIXES = {*_WEIGHT_SUFFIXES, ".h5", ".joblib", ".msgpack", ".npy", ".npz", ".pkl"}
 _OUTPUT_SUFFIXES = {".csv", ".jpg", ".jsonl", ".log", ".mp4", ".png", ".txt"}
 _MAX_DEPTH = 6  # Of attributes within attributes.
 
@@ -56,7 +51,7 @@ def class_fingerprint(name: str, arguments: Mapping[str, str], policy: object) -
     # These may be read only at the first call, or by a library that Python does not see.
     paths = [each for each in held if isinstance(each, Path)]
     paths += [path for source in code for path in paths_in(source)]
-    named = {path for path in map(existing_file, paths) if path and path.suffix in _FILE_SUFFIXES}
+    named = {path for path in map(existing_file, paths) if path and path.suffix in FILE_SUFFIXES}
     given = (existing_file(Path(value)) for value in arguments.values())
     named |= {path for path in given if path and path.suffix not in _OUTPUT_SUFFIXES}
     if not (read or arrays):  # Else it has chosen among a folder's files, and others may come.
@@ -96,7 +91,7 @@ def _on_open(event: str, details: tuple[Any, ...]) -> None:
 def _is_data(file: Path) -> bool:
     """Whether a file may be the policy's data. Libraries read their own, and only at first use."""
     folders = [*_SYSTEM_FOLDERS, str(share_path("urdf")), str(share_path("config"))]
-    if file not in _opened_directly and file.suffix not in _FILE_SUFFIXES:
+    if file not in _opened_directly and file.suffix not in FILE_SUFFIXES:
         folders += _LIBRARY_FOLDERS
     elsewhere = any(file.is_relative_to(Path(folder).expanduser()) for folder in folders)
     is_code = file.suffix in (".py", ".pyc")
@@ -107,19 +102,15 @@ def _contents(value: Any, seen: set[int], depth: int) -> Iterator[str | Path]:
     """A digest of each array and tensor that it holds, and each text that may name a file."""
     if id(value) in seen or isinstance(value, type | ModuleType):
         return
-    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
+    torch = sys.modules.get("torch")
     if isinstance(value, str | Path):
         yield Path(value)
     elif torch and isinstance(value, torch.nn.Module):
         for tensor in value.state_dict().values():
             yield from _contents(tensor, set(), 0)
-    elif torch and isinstance(value, torch.Tensor):
-        # As bytes, since NumPy has no bfloat16. A sparse or absent tensor has none to give.
+    elif is_array(value):
         with suppress(RuntimeError, TypeError):
-            yield _array_digest(value.detach().cpu().reshape(-1).view(torch.uint8).numpy())
-    elif isinstance(value, np.ndarray) or (jax and isinstance(value, jax.Array)):
-        if not np.asarray(value).dtype.hasobject:
-            yield _array_digest(np.asarray(value))
+            yield from filter(None, [array_digest(value)])
     elif depth:
         seen.add(id(value))
         inner = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
@@ -127,12 +118,8 @@ def _contents(value: Any, seen: set[int], depth: int) -> Iterator[str | Path]:
             yield from _contents(item, seen, depth - 1)
 
 
-def _array_digest(array: Any) -> str:
-    return hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()
-
-
 def _weights_in(folder: Path) -> list[Path]:
     with suppress(OSError, ValueError, RuntimeError):
         files = folder.expanduser().iterdir() if folder.name else ()
-        return [file for file in files if file.suffix in _WEIGHT_SUFFIXES and file.is_file()]
+        return [file for file in files if file.suffix in WEIGHT_SUFFIXES and file.is_file()]
     return []

@@ -12,6 +12,7 @@ from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.policies import remote
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
+from instructmove_ros.policies.lent_object import BorrowingClient, is_lent
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX
 from instructmove_ros.policies.lerobot.client import LerobotClient
 from instructmove_ros.policies.local import LocalClient
@@ -75,6 +76,8 @@ def check_arguments(policy: str, options: PolicyOptions) -> None:
 
 def local_client(policy: str, robot: Robot, options: PolicyOptions) -> LocalClient:
     """A client for a class or a checkpoint, not yet connected."""
+    if is_lent(policy):
+        return BorrowingClient(policy, robot)
     if policy.startswith(PREFIX):
         return LerobotClient(policy, robot, options.policy_args, options.manifest)
     return LocalClient(policy, robot, options.policy_args)

@@ -9,7 +9,8 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.library import Library, open_library
+from instructmove_ros.objects.inventory.inventory import read_inventory
+from instructmove_ros.objects.library import Library, load, open_library
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
 from instructmove_ros.tasks.grounding import objection
@@ -107,6 +108,12 @@ def first_casts(family: Family, sources: tuple[str, ...], split: str) -> tuple[C
     pools = (ObjectPool(open_library(sources), split, rng) for rng in rngs)
     firsts = (next(casts_of(family, pool), None) for pool in pools)
     return tuple(filter(None, takewhile(bool, firsts)))
+
+
+def forget_libraries() -> None:
+    """Has objects read again, for a process that outlives an edit of their files."""
+    for cached in (read_inventory, open_library, load, _scene, first_casts):
+        cached.cache_clear()
 
 
 def _start_state(robot: Robot, rng: np.random.Generator) -> Array:

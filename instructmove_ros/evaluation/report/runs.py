@@ -104,6 +104,16 @@ def find_runs(folders: Sequence[Path]) -> list[StoredRun]:
     return [StoredRun.read(path, names[path]) for path in sorted(found)]
 
 
+def find_trials(folders: Sequence[Path]) -> list[StoredRun]:
+    """The same, and an error unless one of them has a trial."""
+    runs = find_runs(folders)
+    if not any(run.results for run in runs):
+        causes = (f"{run.name} holds {run.other_use}, not trials" for run in runs if run.other_use)
+        cause = next(causes, "no trial has finished yet")
+        raise InstructMoveError(f"{cause}; give a folder in which evaluate has scored some")
+    return runs
+
+
 def _run_folders(top: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise error

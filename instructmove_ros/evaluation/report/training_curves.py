@@ -8,7 +8,7 @@ from instructmove_ros.evaluation.report.groups import TrialGroup
 from instructmove_ros.evaluation.summary import Rate, Setting
 from instructmove_ros.utils.schema import StrictModel
 
-_CHECKPOINT = re.compile(r"(?P<training>.+)@(?P<step>[0-9]{1,12})")
+CHECKPOINT = re.compile(r"(?P<training>.+)@(?P<step>[0-9]{1,12})")
 
 
 class CurvePoint(StrictModel):
@@ -32,7 +32,7 @@ def curves(groups: Iterable[TrialGroup]) -> Iterator[Curve]:
     """A curve for each training, task and setting that has two checkpoints or more."""
     found: dict[tuple[str, str, Setting], list[tuple[int, TrialGroup]]] = defaultdict(list)
     for group in groups:
-        if (name := _CHECKPOINT.fullmatch(group.policy)) and group.counted:
+        if (name := CHECKPOINT.fullmatch(group.policy)) and group.counted:
             found[name["training"], group.task, group.setting].append((int(name["step"]), group))
     for (training, task, setting), steps in found.items():
         if len({step for step, _ in steps}) > 1:

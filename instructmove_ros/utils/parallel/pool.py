@@ -1,20 +1,14 @@
 """A parallel map over worker processes. It replaces those that die, and none outlives it."""
 
-import multiprocessing
-import os
-import signal
-import threading
 import time
-import traceback
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
 
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.utils.parallel.worker_process import WorkerDiedError, WorkerProcess
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,10 +19,6 @@ Requirements = Callable[[], Mapping[str, str]]
 STALL_TIMEOUT = 3600
 """Seconds that may pass without any item finishing."""
 _MAX_ATTEMPTS = 4  # For each item. One that kills this many workers would kill them all.
-
-
-class WorkerDiedError(Exception):
-    """A worker died before it returned its result."""
 
 
 class Worker(Protocol):
@@ -175,63 +165,4 @@ class ProcessPool:
     timeout_message: str = "no worker has started for an hour; check the disk"
 
     def worker_factory(self, requirements: Requirements) -> Callable[[], Worker]:
-        return _Process
-
-
-class _Process:
-    """A local worker. In `ProcessPoolExecutor` one death ends all workers, and hides whose."""
-
-    def __init__(self) -> None:
-        # Forking would copy this process's threads and OpenGL state.
-        context = multiprocessing.get_context("spawn")
-        self._pipe, child_pipe = context.Pipe()
-        self._process = context.Process(target=_serve, args=(child_pipe,))
-        with child_pipe:
-            self._process.start()
-        self._caller = ThreadPoolExecutor(1)
-        self.started = self.submit(bool, None)
-
-    def submit(self, work: Callable[[Any], Any], item: Any) -> Future[Any]:
-        def call() -> Any:
-            self._pipe.send((work, item))
-            return self._pipe.recv()
-
-        return self._caller.submit(call)
-
-    def result(self, future: Future[Any]) -> Any:
-        try:
-            result, error = future.result()
-        except (EOFError, OSError):
-            self._process.join(1)
-            raise WorkerDiedError(f"exit status {self._process.exitcode}") from None
-        if error:
-            raise error
-        return result
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.join(10)
-        self._caller.shutdown(wait=False)
-
-
-def _serve(pipe: Connection) -> None:
-    """A worker's main loop. It leaves Ctrl-C to the parent, and exits when the parent does."""
-
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        while True:
-            pipe.send(_call_catching(*pipe.recv()))
-
-
-def _call_catching(work: Callable[[Any], Any], item: Any) -> tuple[Any, Exception | None]:
-    try:
-        return work(item), None
-    except Exception as error:
-        error.add_note(f"In a worker:\n{traceback.format_exc()}")
-        return None, error
+        return WorkerProcess
