@@ -85,7 +85,7 @@ OPTIONS = {
     "entropy": "task episodes json",
     "evaluate": SCENES + TRIALS + "plan",
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "
-    "action-space corrections-only "
+    "action-space corrections-only wording "
     "cap weight gripper mosaic depth max-gap instructions",
     "generate": SCENES + BATCH,
     "inspect": "foxglove",
@@ -102,12 +102,13 @@ OPTIONS = {
     "protocol": TRIALS + "file robot training objects",
     "recover": "",
     "replay": "backend speed no-objects config planner tracking resolution namespace viewer "
-    "rviz yes",
+    "objects rviz yes",
     "report": "out",
     "restore": "",
     "review": "audit port",
     "scenes": SCENES + "language config out",
     "serve": "policy-arg host port robot config manifest depth clients batch",
+    "wording": "task split objects",
 }
 RIG = "backend config robot resolution camera_rate planner namespace task split objects randomize "
 RIG += "seed rviz rviz_config viewer watch_hands check_joints discovery inject "
@@ -115,7 +116,7 @@ POLICY = "policy name policy_args manifest layout execution horizon latency time
 POLICY += "preflight episodes time_limit record out "
 ARGUMENTS = {
     "robot": RIG + "lockstep tracking board",
-    "teleop": RIG + "tracking leader guided instructions episodes time_limit out",
+    "teleop": RIG + "tracking leader guided wording instructions episodes time_limit out",
     "evaluate": RIG + POLICY + "training_scenes lockstep tracking guided plan language wording "
     "baseline rounds",
     "deploy": RIG + POLICY + "instruction dry_run leader",
@@ -167,6 +168,7 @@ REFUSED = {
     f"robot {REAL} task:=place_a2b": "lays out no scene",
     f"deploy {REAL} seed:=4": "lays out no scene",
     f"teleop {REAL} instructions:=own.txt split:=unseen_instance": "come with no scene",
+    "teleop instructions:=own.txt wording:=unseen": "used as they are written",
     "teleop guided:=false": "only the scripted leader",
     "evaluate horizon:=4": "has no horizon",
     "evaluate plan:=plan.yaml": "has no horizon",

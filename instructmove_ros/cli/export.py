@@ -107,6 +107,11 @@ def _choice(*names: str) -> click.Choice[str]:
     metavar="FILE",
     help="For recordings that hold none, as RoboOrchardSim's demonstrations do.",
 )
+@click.option(
+    "--wording",
+    metavar="FILE",
+    help="Write every instruction anew from its meaning; see `instructmove wording`.",
+)
 @options.parallelism
 def export(
     *,
@@ -120,6 +125,7 @@ def export(
     size: str | None,
     cameras: str,
     instructions: Path | None,
+    wording: str | None,
     shard: "Shard | None",
     **settings: Any,
 ) -> None:
@@ -132,6 +138,7 @@ def export(
     from instructmove_ros.data.export.labels import KINDS
     from instructmove_ros.data.export.selection import VERDICTS, EpisodeFilter
     from instructmove_ros.tasks.sampling import Listed
+    from instructmove_ros.tasks.wording.file import own_wording
 
     names = TypeAdapter(Annotated[tuple[str, ...], Listed]).validate_python
     verdicts = _any_of("verdict", verdict.split(","), VERDICTS)
@@ -140,6 +147,7 @@ def export(
     job = exporter.ExportOptions(
         wanted=EpisodeFilter(names(task), names(split), verdicts, kinds, corrections_only),
         instructions=read_instructions(instructions) if instructions else {},
+        wording=own_wording(wording) if wording is not None else None,
         size=None if size is None else parse_resolution(size),
         cameras=names(cameras),
         **settings,

@@ -22,6 +22,7 @@ from instructmove_ros.cli import (
     review,
     scenes,
     serve,
+    wording,
 )
 from instructmove_ros.errors import EXIT_USER_ERROR, InstructMoveError, explain
 from instructmove_ros.utils.interrupts import handle_interrupts
@@ -39,6 +40,7 @@ for _command in (
     launch.launch,
     scenes.scenes,
     objects.objects,
+    wording.wording,
     entropy.entropy,
     plan.plan,
     plan.override,

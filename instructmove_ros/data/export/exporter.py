@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from instructmove_ros.data.export.mixture import Mixture, PerSource
 from instructmove_ros.data.export.parallel_conversion import Converter
 from instructmove_ros.data.export.provenance import Provenance
 from instructmove_ros.data.export.recipes.writing import write_recipes
+from instructmove_ros.data.export.rewording import reworded
 from instructmove_ros.data.export.selection import (
     EpisodeFilter,
     Omissions,
@@ -30,6 +31,7 @@ from instructmove_ros.data.former_lenses import stored_lenses
 from instructmove_ros.data.manifest import MANIFEST_PATH, SOURCES_PATH, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_RATE
+from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.utils.parallel.consistency import environment, fingerprint, software
 from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
 from instructmove_ros.utils.parallel.shards import Shard, ShardStore
@@ -54,6 +56,8 @@ class ExportOptions:
     """How often each episode of a source is in the dataset."""
     instructions: Mapping[Path, str] = field(default_factory=dict)
     """By recording, instructions to use in place of those that the files hold."""
+    wording: Wording | None = None
+    """A lab's own, in which every instruction is written anew."""
     size: Size | None = None
     cameras: tuple[str, ...] = ()
     """Only these. By default all, which every recording must have."""
@@ -69,6 +73,8 @@ class ExportOptions:
     workers: int | WorkerPool = 1
 
     def __post_init__(self) -> None:
+        if self.wording and self.instructions:
+            raise InstructMoveError("--wording would replace the --instructions; leave out one")
         if self.depth and self.format != "aloha-hdf5":
             raise InstructMoveError("only aloha-hdf5 holds depth; use that, or leave out --depth")
         if self.size and self.format != "aloha-hdf5" and any(side % 2 for side in self.size):
@@ -98,6 +104,7 @@ class ExportOptions:
             "--corrections-only": str(wanted.corrections_only),
             "list of folders": fingerprint([str(path.resolve()) for path in paths]),
             "--instructions": fingerprint(instructions),
+            "--wording": str(self.wording),
             "--cap": fingerprint(sorted((str(path.resolve()), n) for path, n in self.cap)),
             "--weight": fingerprint(sorted((str(path.resolve()), n) for path, n in self.weight)),
         }
@@ -110,7 +117,10 @@ class ExportOptions:
         shard: Shard | None = None,
     ) -> list[Recording]:
         wanted, instructions = self.wanted, self.instructions
-        return select(paths, wanted, instructions, mapper, omitted, shard, cameras=self.cameras)
+        if self.wording:  # It leaves none of the held-out words.
+            wanted = replace(wanted, include=(*wanted.include, "unseen-wording"))
+        chosen = select(paths, wanted, instructions, mapper, omitted, shard, cameras=self.cameras)
+        return reworded(chosen, self.wording, omitted) if self.wording else chosen
 
     def mapper(self, scratch: Path) -> ParallelMap:
         requirements = partial(environment, scratch)

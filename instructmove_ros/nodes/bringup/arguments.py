@@ -106,6 +106,7 @@ TELEOP_ARGUMENTS = (
     TRACKING,
     LEADER,
     Option("guided", "", "Whether the scripted leader waits for an operator, as always on real."),
+    user_options.WORDING,
     Option("instructions", "", "A file of your own instructions, to use instead of the task's."),
     Option("episodes", "200", "How many to keep, in all."),
     Option("time_limit", "120", "Seconds after which a take ends by itself."),

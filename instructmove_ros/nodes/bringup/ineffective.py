@@ -47,6 +47,8 @@ def _ineffective(values: Mapping[str, str]) -> Iterator[tuple[tuple[str, ...], s
         yield _OF_SCENES, "this launch lays out no scene on the real rig"
     if not backend.simulates_objects and values.get("instructions"):
         yield _OF_SCENES[:3], "your own instructions come with no scene on the real rig"
+    if values.get("instructions"):
+        yield ("wording",), "your own instructions are used as they are written"
     if is_on("dry_run"):
         yield ("out",), "a dry run records nothing"
     if "dry_run" in values and not is_on("record"):

@@ -44,6 +44,16 @@ def parse_wording(value: object) -> str | Wording:
     return read_wording(path)
 
 
+def own_wording(value: str) -> Wording:
+    """The file that is named where a built-in wording will not do."""
+    if _built_in_name(value) or not value.strip():
+        raise InstructMoveError(
+            f"{value!r} is no wording file; for the built-in English, name a file "
+            "with the one line 'language: English'"
+        )
+    return read_wording(Path(value.strip()).expanduser())
+
+
 def wording_beside(file: Path, value: object) -> object:
     """A wording as a plan or a protocol gives it, with a path followed from that file's folder."""
     is_path = isinstance(value, str) and _is_path(Path(value.strip()), file.parent)
