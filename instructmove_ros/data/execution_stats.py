@@ -12,6 +12,8 @@ from instructmove_ros.robot.action_spaces import ActionSpace
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.utils.schema import StrictModel
 
+_UNREACHABLE = "it asked for poses that a hand cannot reach, which were only approached"
+
 
 class Latency(StrictModel):
     """The time that one stage of inference took, in milliseconds."""
@@ -50,6 +52,12 @@ class ExecutionStats(StrictModel):
     unreachable: int = Field(default=0, exclude_if=lambda periods: not periods)
     """Control periods in which a hand was sent to a pose that it cannot reach."""
 
+    def with_unreachable_of(self, earlier: "ExecutionStats") -> "ExecutionStats":
+        """The same, with the unreachable poses of an earlier part of the episode added."""
+        total = self.unreachable + earlier.unreachable
+        warnings = dict.fromkeys((*self.warnings, _UNREACHABLE) if total else self.warnings)
+        return self.model_copy(update={"unreachable": total, "warnings": tuple(warnings)})
+
 
 class ExecutionLog:
     """Collects one episode's actions and timings, and sums them up as `ExecutionStats`."""
@@ -72,7 +80,7 @@ class ExecutionLog:
 
     def report(self, mode: str, warnings: Sequence[str]) -> ExecutionStats:
         if self.unreachable:
-            self.warn("it asked for poses that a hand cannot reach, which were only approached")
+            self.warn(_UNREACHABLE)
         return ExecutionStats(
             mode=mode,
             chunks=len(self._starts),

@@ -14,6 +14,7 @@ _PASSED_ON = (
     *("task", "split", "objects", "language", "wording", "randomize", "time_limit"),
     *("resolution", "quality", "config", "mosaic", "training_scenes"),
 )
+_CONTROL_MODES = {"joints": "position", "hand_poses": "eef_pose"}
 
 
 @EnvConfig.register_subclass("instructmove")
@@ -47,21 +48,20 @@ class InstructMoveEnvConfig(EnvConfig):
         self.fps = settings["fps"]
 
     def sim_settings(self) -> dict[str, Any]:
+        from instructmove_ros.robot.action_spaces import action_names
         from instructmove_ros.robot.catalog import load_robot
 
         manifest = self._manifest()
-        names = [
-            name for arm in load_robot(manifest.robot).arms.values() for name in arm.joint_names
-        ]
+        robot, space = load_robot(manifest.robot), manifest.action_space
         given = {key: value for key in _PASSED_ON if (value := getattr(self, key)) is not None}
         return {
             "type": "gym",
             "task": self.task,
             "fps": round(manifest.rate),  # For its videos, which take a whole number.
-            "control_mode": "position",
-            "semantics": "instructmove-position-v1",
-            "state_names": names,
-            "action_names": names,
+            "control_mode": _CONTROL_MODES.get(space, "delta"),
+            "semantics": f"instructmove-{'position' if space == 'joints' else space}-v1",
+            "state_names": action_names(robot, "joints"),
+            "action_names": action_names(robot, space),
             "robot_type": manifest.robot,
             "kwargs": {
                 "gym_id": "sim_bridge/Lerobot-v0",

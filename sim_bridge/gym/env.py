@@ -14,9 +14,11 @@ from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.evaluation.trial import TrialJudge
 from instructmove_ros.geometry import Array
+from instructmove_ros.robot.action_spaces import ActionSpace
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.sampling import Conditions, TaskSet, task_name
 from instructmove_ros.tasks.workspace import workspace_of
+from sim_bridge.gym.actions import EnvActions, frame_space, space_of
 from sim_bridge.gym.cameras import EnvCameras
 from sim_bridge.gym.info import info_of
 from sim_bridge.gym.instruction_space import InstructionSpace
@@ -33,6 +35,7 @@ _FIXED = (
     "render_mode",
     "config",
     "manifest",
+    "action_space",
     "workspace",
 )
 _OPTIONS = ("task", *(name for name in Conditions.model_fields if name not in _FIXED))
@@ -55,10 +58,12 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         render_mode: str | None = None,
         config: str | Path | None = None,
         manifest: str | Path | Manifest | None = None,
+        action_space: str | None = None,
         **conditions: Any,
     ) -> None:
         """`conditions` are `robot`, `split`, `objects`, `language`, `wording`, `randomize` and
-        `time_limit`. They, `config` and `manifest` are as on the command line."""
+        `time_limit`. They, `config` and `manifest` are as on the command line. `action_space`
+        names one, and is by default the manifest's, or else `joints`."""
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         if isinstance(manifest, str | Path):
@@ -84,10 +89,12 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
         shapes = {camera: self._cameras.shape(camera) for camera in self._cameras.names}
         self._range = lower, upper
-        self.action_space = spaces.Box(lower, upper)
+        self._actions = EnvActions(robot, rig.limits, space_of(action_space, manifest))
+        self.action_space = spaces.Box(*self._actions.bounds(CONTROL_RATE).astype(np.float32))
         self.observation_space = spaces.Dict(
             images=spaces.Dict({c: spaces.Box(0, 255, s, np.uint8) for c, s in shapes.items()}),
             state=spaces.Box(lower, upper),
+            hands=spaces.Dict({name: frame_space(arm) for name, arm in robot.arms.items()}),
             instruction=InstructionSpace(),
         )
 
@@ -109,16 +116,17 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         renderer = Renderer.of(spec, self._resolution, self._config, depth=False)
         self.close()
         self._world, self._judge, self._renderer = world, judge, renderer
-        return self._observe(judge, renderer), {"spec": info_of(spec)}
+        observation = self._observe(judge, renderer)
+        self._actions.begin(self._snapshot.state)
+        return observation, {"spec": info_of(spec)}
 
     def step(self, action: Array) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
-        """Takes joint targets for one control period. The last step's info is the verdict."""
+        """Takes an action for one control period. The last step's info has the verdict."""
         judge, renderer = self._judge, self._renderer
         if judge is None or renderer is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        targets = np.asarray(action, float)
-        if targets.shape != self.action_space.shape or not np.isfinite(targets).all():
-            raise InstructMoveError(f"an action is {len(self._robot.home)} finite targets")
+        targets = self._actions.take(action, self._snapshot.state)
+        self._actions.pass_period()
         running = judge.stop_reason is None
         self._world.limiter.command(targets, self._world.seconds)
         try:
@@ -127,10 +135,14 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
             judge.stop_reason = judge.stop_reason or "fault"
         observation = self._observe(judge, renderer)
         if judge.stop_reason is None:
-            return observation, 0.0, False, False, {}
+            return observation, 0.0, False, False, self._actions.info
         verdict, decided = judge.verdict, judge.stop_reason == "decided"
-        info = info_of(verdict)
+        info = info_of(verdict) | self._actions.info
         return observation, float(verdict.success and running), decided, not decided, info
+
+    def actions_in(self, space: ActionSpace) -> EnvActions:
+        """A converter for this rig, for a wrapper whose steps are not control periods."""
+        return EnvActions(self._robot, self._config.limits, space)
 
     def render(self) -> Any:
         """All the cameras, side by side."""
@@ -164,6 +176,10 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
             "images": {name: self._cameras.shown(name, image) for name, image in images.items()},
             # A servo can rest a hair outside its joint's range.
             "state": np.clip(snapshot.state.astype(np.float32), *self._range),
+            "hands": {
+                name: arm.grasp_frame(snapshot.state[arm.span]).astype(np.float32)
+                for name, arm in self._robot.arms.items()
+            },
             "instruction": judge.spec.instruction,
         }
 

@@ -220,7 +220,9 @@ class ControlLoop:
 
     def _note_timing(self) -> None:
         if self.commands.control == "policy" and self._loader.policy:
-            self._timing = self._loader.policy.report()
+            earlier, self._timing = self._timing, self._loader.policy.report()
+            if earlier and self._timing:  # A hand-back starts the statistics anew, but not these.
+                self._timing = self._timing.with_unreachable_of(earlier)
 
     def _announce(self, control: Control) -> None:
         graph, stamp = self._monitor.graph, self._monitor.status.stamp

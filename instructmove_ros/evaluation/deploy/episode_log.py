@@ -91,6 +91,8 @@ class EpisodeLog:
         self.problems = problems_of(result, said=cut_short_by(result))
         ending = _ENDINGS.get(result.stop_reason, "ended")
         problems = "".join(f"\n  it {problem}" for problem in result.problems)
+        if result.timing and (periods := result.timing.unreachable):
+            problems += f"\n  a hand's pose was out of reach in {periods} control periods"
         print(f"{result.name} {ending} after {result.duration:.1f} s{problems}")
 
     def _outcome(self, result: Result) -> Outcome:

@@ -19,8 +19,10 @@ from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.policy import Observation
+from instructmove_ros.policies.transforms import hand_row
+from instructmove_ros.robot.catalog import load_robot
 
-_STATE, _IMAGES = "observation.state", "observation.images."
+_STATE, _HANDS, _IMAGES = "observation.state", "observation.hands", "observation.images."
 # Their chunks depend on the observation alone, though lerobot declares that any may keep state.
 _STATELESS = ("act", "groot", "pi0", "pi05", "smolvla")
 _TAKE_STACKED_FRAMES = ("diffusion", "pi05")
@@ -44,6 +46,7 @@ class LerobotModel:
         self.manifest = manifest
         maps = (getattr(step, "rename_map", {}) for step in self._preprocess.steps)
         renamed = {old: new for each in maps for old, new in each.items()}
+        self.takes_hands = renamed.get(_HANDS, _HANDS) in config.input_features
         self.images = _images(config, renamed, manifest)
         """The cameras that make up each of the dataset's images that it takes, by key."""
 
@@ -64,6 +67,9 @@ class LerobotModel:
         """Observations as tensors, in the form of a batch from the dataset."""
         states = np.array([each.state for each in observations], np.float32)
         inputs = {_STATE: torch.from_numpy(states), "task": [o.instruction for o in observations]}
+        if self.takes_hands:
+            hands = [hand_row(each, load_robot(self.manifest.robot)) for each in observations]
+            inputs[_HANDS] = torch.from_numpy(np.array(hands, np.float32))
         for key, cameras in self.images.items():
             images = np.array([self._image(key, cameras, each) for each in observations])
             inputs[key] = torch.from_numpy(images).permute(0, 3, 1, 2).contiguous() / 255
@@ -142,6 +148,7 @@ def load_policy(
         for kind in ("image", "state")
     )
     offsets = dict.fromkeys(model.images, of_images) | {_STATE: of_state}
+    offsets[_HANDS] = model.takes_hands and config.observation_delta_indices
     return StatelessPolicy(model, config.n_action_steps, {k: v for k, v in offsets.items() if v})
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from instructmove_ros.data.manifest import Manifest
+from instructmove_ros.geometry import Array
 from instructmove_ros.policies.history import MAX_FRAMES, frame_offsets
 from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.policies.remote import codec
@@ -18,7 +20,14 @@ from instructmove_ros.policies.remote.errors import (
     api_key,
     quoted,
 )
-from instructmove_ros.policies.remote.key_maps import gather, groot_presets, load_layout, parts
+from instructmove_ros.policies.remote.groot_poses import pose_actions
+from instructmove_ros.policies.remote.key_maps import (
+    gather,
+    groot_presets,
+    hand_parts,
+    load_layout,
+    state_parts,
+)
 from instructmove_ros.policies.remote.transport import Deadline
 from instructmove_ros.policies.remote.zeromq import ZmqTransport
 from instructmove_ros.robot.embodiment import Robot
@@ -54,31 +63,54 @@ class GrootClient(RemoteClient):
         self._frames = _frames(video=video, state=state, language=language)
         self.history = frame_offsets([*{i for each in self._frames.values() for i in each if i}])
         self._video = _inputs("video", video, [layout.cameras for layout in self._layouts])
-        self._state = _inputs("state", state, [layout.state for layout in self._layouts])
-        self._actions = _outputs(action, [layout.actions for layout in self._layouts])
+        self._actions = _outputs(action, self._action_keys())
+        configs = dict(zip(action.modality_keys, action.action_configs or (), strict=False))
+        self._poses = pose_actions(self._actions, configs, hand_parts(self._robot))
+        self._state = _inputs("state", state, [self._state_keys(e.state) for e in self._layouts])
+        self.manifest = Manifest(robot=self._robot.name)
+        for pose in self._poses.values():
+            self.manifest = self.manifest.with_action_space(pose.space, pose.key)
         self._language = language.modality_keys
         self.cameras = tuple(self._video)
         self._call({"endpoint": "reset", "data": {"options": None}}, deadline)
+
+    def _action_keys(self) -> list[_Keys]:
+        """Each layout's keys of actions, and then a preset's with the hands' for the arms'."""
+        keys = [layout.actions for layout in self._layouts]
+        hands = {arm: (hand,) for arm, hand in hand_parts(self._robot).items()}
+        return keys if len(keys) == 1 else [*keys, keys[0] | hands]
+
+    def _state_keys(self, keys: _Keys) -> _Keys:
+        """The key to which the server adds a relative pose is the hand's, whatever its name."""
+        hands: _Keys = {h: (p.state_key,) for h, p in self._poses.items() if p.state_key}
+        return {part: key for part, key in keys.items() if key not in hands.values()} | hands
+
+    def _state_of(self, observation: Observation) -> dict[str, Array]:
+        found = state_parts(observation, self._robot)
+        return found | {hand: pose.encoded(found[hand]) for hand, pose in self._poses.items()}
 
     def _infer(self, observation: Observation, deadline: Deadline) -> Reply:
         by_offset = dict(zip((*self.history, 0), (*observation.history, observation), strict=True))
         frames = {name: [by_offset[i] for i in each] for name, each in self._frames.items()}
         # The leading axes are batch and time.
-        state = np.array([[frame.state for frame in frames["state"]]], np.float32)
-        spans = parts(self._robot)
+        states = [self._state_of(frame) for frame in frames["state"]]
         inputs = {
             "video": {
                 key: np.array([[frame.images[camera] for frame in frames["video"]]])
                 for camera, (key,) in self._video.items()
             },
-            "state": {key: state[..., spans[part]] for part, (key,) in self._state.items()},
+            "state": {
+                key: np.array([[state[part] for state in states]], np.float32)
+                for part, (key,) in self._state.items()
+            },
             "language": {k: [[f.instruction for f in frames["language"]]] for k in self._language},
         }
         data = {"observation": inputs, "options": None}
         reply = self._call({"endpoint": "get_action", "data": data}, deadline)
         if not isinstance(reply, list) or len(reply) != 2:
             raise MalformedError("the reply is not a pair of actions and information")
-        actions = gather(reply[0], self._actions, self._robot)
+        poses = {pose.key: pose.decoded(reply[0]) for pose in self._poses.values()}
+        actions = gather(reply[0] | poses if poses else reply[0], self._actions, self._robot)
         return Reply(actions[0] if actions.ndim == 3 and len(actions) == 1 else actions)
 
     def _call(self, request: dict[str, Any], deadline: Deadline) -> Any:
@@ -126,19 +158,15 @@ def _inputs(name: str, modality: _Modality, choices: list[_Keys]) -> _Keys:
 
 
 def _outputs(modality: _Modality, choices: list[_Keys]) -> _Keys:
-    """The first choice whose every key the server returns, as joint targets a frame apart."""
+    """The first choice whose every key the server returns, as actions a frame apart."""
     steps = modality.delta_indices
     if steps not in ([*range(len(steps))], [*range(1, len(steps) + 1)]):
         raise WireError(
             "the policy's actions are not of the next frames in turn "
             f"(delta_indices {quoted(steps)}); train it with 0, 1, 2 and so on"
         )
-    configs = dict(zip(modality.modality_keys, modality.action_configs or (), strict=False))
     for keys in choices:
         if all(key in modality.modality_keys for (key,) in keys.values()):
-            for (key,) in keys.values():
-                if str(configs.get(key, {}).get("type")).upper() == "EEF":
-                    raise WireError(f"{key!r} is a hand's pose; train the policy on joint targets")
             return keys
     raise _mismatch("action", modality, choices)
 

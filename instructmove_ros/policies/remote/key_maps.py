@@ -13,15 +13,18 @@ from instructmove_ros.data.camera_keys import MOSAIC_KEY, camera_key, roboorchar
 from instructmove_ros.data.manifest import joint_groups
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
+from instructmove_ros.policies.policy import Observation
 from instructmove_ros.policies.remote.codec import field, numbers
 from instructmove_ros.policies.remote.errors import WireError
+from instructmove_ros.policies.transforms import hand_row
+from instructmove_ros.robot.action_spaces import ActionSpace
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.utils.schema import AnyCase, StrictModel
 from instructmove_ros.utils.yaml_file import read_yaml
 
 MOSAIC = "mosaic"
 """The name that stands in a layout, in place of a camera's, for the mosaic of the cameras."""
-_WHOLE = "all"
+_WHOLE, _HANDS = "all", "hands"
 _DROID_SIZE = 8  # Seven joints and a gripper.
 
 _Name = Annotated[str, Field(min_length=1)]
@@ -47,10 +50,24 @@ class KeyMap(StrictModel):
     channels: Annotated[Literal["first", "last"], AnyCase] = "first"
 
 
-def parts(robot: Robot) -> dict[str, slice]:
+def parts(robot: Robot, space: ActionSpace = "joints") -> dict[str, slice]:
     """The slices of a state or an action, by the names that a layout uses."""
-    groups = {group.name: slice(group.start, group.end) for group in joint_groups(robot)}
-    return {_WHOLE: slice(0, len(robot.home))} | groups
+    groups = {group.name: slice(group.start, group.end) for group in joint_groups(robot, space)}
+    return {_WHOLE: slice(None)} | groups
+
+
+def hand_parts(robot: Robot) -> dict[str, str]:
+    """By the name of each arm's part, that of its hand's pose: `left_hand` for `left_arm`."""
+    return {p: f"{p.removesuffix('arm')}hand" for p in parts(robot) if p.endswith("arm")}
+
+
+def state_parts(observation: Observation, robot: Robot) -> dict[str, Array]:
+    """Every part that a layout's `state` may name."""
+    hands, spans = hand_row(observation, robot), parts(robot, "hand_poses")
+    found = {part: observation.state[span] for part, span in parts(robot).items()}
+    return (
+        found | {_HANDS: hands} | {hand: hands[spans[a]] for a, hand in hand_parts(robot).items()}
+    )
 
 
 def openpi_presets(robot: Robot) -> dict[str, KeyMap]:
@@ -77,6 +94,7 @@ def groot_presets(robot: Robot) -> dict[str, KeyMap]:
     """GR00T's layouts, by name. The second is RoboOrchardSim's `policy/configs/groot_*.yaml`."""
     ours = {group.name: group.name for group in joint_groups(robot)}
     theirs = {part: f"{part.replace('arm', 'joint')}_pos" for part in ours}
+    hands: dict[str, Key] = {hand: (hand,) for hand in hand_parts(robot).values()}
     names: dict[str, tuple[Callable[[str], str], dict[str, str]]] = {
         "instructmove": (partial(camera_key, robot.name), ours),
         "roboorchard": (roboorchard_key, theirs),
@@ -84,7 +102,7 @@ def groot_presets(robot: Robot) -> dict[str, KeyMap]:
     return {
         name: KeyMap(
             cameras={camera: (video(camera),) for camera in robot.cameras},
-            state={part: (key,) for part, key in state.items()},
+            state={part: (key,) for part, key in state.items()} | hands,
             actions={part: (key,) for part, key in state.items()},
         )
         for name, (video, state) in names.items()
@@ -111,6 +129,7 @@ def load_layout(name: str, presets: Mapping[str, KeyMap], robot: Robot, *, neste
     if not nested and "state" in given:
         given.setdefault("actions", given["state"])
     layout = KeyMap.checked(dict(next(iter(presets.values()))) | given, str(path))
+    layout = layout.model_copy(update={"actions": _by_arm(layout.actions, robot)})
     try:
         _check(layout, robot, nested=nested)
     except InstructMoveError as error:
@@ -120,15 +139,16 @@ def load_layout(name: str, presets: Mapping[str, KeyMap], robot: Robot, *, neste
 
 def gather(reply: Any, keys: Mapping[str, tuple[str, ...]], robot: Robot) -> Array:
     """The actions in a reply, with their parts side by side."""
-    spans = parts(robot)
+    spans, of_hands = parts(robot), parts(robot, "hand_poses")
     found = {part: numbers(field(reply, *key), repr(key[-1])) for part, key in keys.items()}
     if _WHOLE in found:
         return found[_WHOLE]
     order = sorted(found, key=lambda part: spans[part].start)
     rows = found[order[0]].shape[:-1]
     for part in order:
-        expected = (*rows, spans[part].stop - spans[part].start)
-        if found[part].shape != expected:
+        # Whether it is the declared space's size is checked later, as for one key.
+        expected, pose = ((*rows, each[part].stop - each[part].start) for each in (spans, of_hands))
+        if found[part].shape not in (expected, pose):
             raise WireError(
                 f"{keys[part][-1]!r} has the shape {found[part].shape}, not {expected}; "
                 "check that the policy was trained for this robot"
@@ -136,10 +156,19 @@ def gather(reply: Any, keys: Mapping[str, tuple[str, ...]], robot: Robot) -> Arr
     return np.concatenate([found[part] for part in order], axis=-1)
 
 
+def _by_arm(actions: dict[str, Key], robot: Robot) -> dict[str, Key]:
+    """The keys of actions, in which a hand's part stands for its arm's if that has none."""
+    arms = {hand: arm for arm, hand in hand_parts(robot).items()}
+    found = {arms[part]: key for part, key in actions.items() if part in arms}
+    return found | {part: key for part, key in actions.items() if part not in arms}
+
+
 def _check(layout: KeyMap, robot: Robot, *, nested: bool) -> None:
     for camera in layout.cameras:
         choose("camera", camera, (*robot.cameras, MOSAIC) if nested else robot.cameras)
-    for part in (*layout.state, *layout.actions):
+    for part in layout.state:
+        choose("part", part, (*parts(robot), _HANDS, *hand_parts(robot).values()))
+    for part in layout.actions:
         choose("part", part, parts(robot))
     groups = parts(robot).keys() - {_WHOLE}
     if layout.actions.keys() not in ({_WHOLE}, groups):

@@ -21,13 +21,15 @@ from instructmove_ros.policies.remote.key_maps import (
     gather,
     load_layout,
     openpi_presets,
-    parts,
+    state_parts,
 )
 from instructmove_ros.policies.remote.transport import Deadline, WebSocketTransport
+from instructmove_ros.robot.action_spaces import space_named
 from instructmove_ros.robot.embodiment import Robot
 
 # What a handshake may hold besides the manifest.
 _LAYOUT_KEY = "instructmove_layout"
+_SPACE_KEY = "instructmove_action_space"
 ASSUMED_KEY = "instructmove_manifest_is_assumed"
 CAMERAS_KEY = "instructmove_cameras"
 DEPTH_KEY = "instructmove_depth"
@@ -83,6 +85,9 @@ class OpenpiClient(RemoteClient):
         if METADATA_KEY in handshake:
             self.declares_manifest = handshake.get(ASSUMED_KEY) is not True
             self.manifest = Manifest.checked(handshake[METADATA_KEY], METADATA_KEY)
+        if _SPACE_KEY in handshake:
+            space = space_named(str(handshake[_SPACE_KEY]))
+            self.manifest = self.manifest.with_action_space(space, _SPACE_KEY)
         if self.manifest.robot != self._robot.name:
             raise ValueError(
                 f"the policy is for {self.manifest.robot}, not {self._robot.name}; "
@@ -121,11 +126,11 @@ class OpenpiClient(RemoteClient):
         return Reply(gather(reply, self._layout.actions, self._robot), _inference_seconds(reply))
 
     def _request(self, observation: Observation) -> dict[str, Any]:
-        layout, spans = self._layout, parts(self._robot)
+        layout, state = self._layout, state_parts(observation, self._robot)
         # Without the key, a server falls back on its default prompt, so it is sent even if empty.
         values: dict[tuple[str, ...], Any] = {layout.instruction: observation.instruction}
         for part, key in layout.state.items():
-            values[key] = observation.state[spans[part]].astype(np.float32)
+            values[key] = state[part].astype(np.float32)
         images = {c: observation.images[c] for c in self.cameras if c in observation.images}
         for camera, key in layout.cameras.items():
             if camera == MOSAIC or camera in images:

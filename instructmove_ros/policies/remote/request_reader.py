@@ -44,12 +44,13 @@ class RequestReader:
             raise WireError("'prompt' must be a string, which may be empty")
         keys = {camera: camera_key(self.robot.name, camera) for camera in self.cameras}
         depth: dict[str, Any] = {name: _arrays(request.get(name), keys) for name in DEPTH_FIELDS}
-        step = _whole_number(request, "step", 0)
+        step, arms = _whole_number(request, "step", 0), self.robot.arms
         return Observation(
             images={camera: self._image(request, key) for camera, key in keys.items()},
             state=state,
             instruction=prompt,
-            hands=_arrays(request.get("hands"), {arm: arm for arm in self.robot.arms}),
+            hands={name: arm.grasp_frame(state[arm.span]) for name, arm in arms.items()}
+            | _arrays(request.get("hands"), {name: name for name in arms}),
             step=step,
             time=step / CONTROL_RATE,
             # Or a client that sends none would get the same noise at every call.

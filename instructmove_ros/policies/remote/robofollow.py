@@ -49,6 +49,7 @@ class RoboFollowClient(RemoteClient):
             "observation": {key: {"rgb": observation.images[c]} for c, key in _CAMERAS.items()},
             "joint_action": {"vector": observation.state.astype(np.float64)},
             "instruction": observation.instruction,
+            "hands": dict(observation.hands),  # Ours. Its server hands a policy the whole map.
         }
         return Reply(codec.numbers(self._call("predict", inputs, deadline), "'res'"))
 

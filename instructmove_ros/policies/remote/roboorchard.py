@@ -21,7 +21,8 @@ from instructmove_ros.policies.remote.errors import (
     quoted,
 )
 from instructmove_ros.policies.remote.transport import Deadline, WebSocketTransport
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.action_spaces import ACTION_SPACES, action_names
+from instructmove_ros.robot.embodiment import Arm, Robot
 
 _LENGTH_BYTES = 8
 
@@ -106,20 +107,26 @@ class RoboOrchardClient(RemoteClient):
                 for name in observation.images
             },
             "manipulators": {
-                arm.slot: {"joint_position": Tensor(_batch(arm.positions(observation.state[span])))}
-                for arm, span in self._arms
+                _MANIPULATORS[name].slot: _manipulator(observation, arm)
+                for name, arm in self._robot.arms.items()
             },
         }
         request = {"type": "act_sequence", "obs_data": inputs, "instruction": inputs["instruction"]}
         steps = codec.field(self._call(request, deadline), "actions")
         rows = [self._row(step) for step in (steps if isinstance(steps, list) else [steps])]
-        return Reply(np.array(rows).reshape(-1, len(observation.state)))
+        if len({len(row) for row in rows}) > 1:
+            raise WireError("some actions name joints and others hands; return one kind")
+        return Reply(np.array(rows) if rows else np.empty((0, len(observation.state))))
 
     def _row(self, step: Any) -> list[float]:
         targets: dict[str, float] = {}
         if isinstance(step, dict) and "__joint_command__" in step:
             command = step["__joint_command__"]
             targets = _named(codec.field(command, "joint_names"), codec.field(command, "values"))
+            # The protocol has only joint commands, so other spaces go by an export's names.
+            for names in (action_names(self._robot, space) for space in ACTION_SPACES[1:]):
+                if targets.keys() >= set(names):
+                    return [targets[name] for name in names]
         elif isinstance(step, dict):
             for arm, _ in self._arms:
                 for key, names in ("joint_position", arm.joints), ("gripper_control", arm.fingers):
@@ -193,6 +200,16 @@ def _named(names: Any, values: Any) -> dict[str, float]:
 
 def _batch(values: Array) -> Array:
     return values.astype(np.float32)[None]
+
+
+def _manipulator(observation: Observation, arm: Arm) -> dict[str, Tensor]:
+    """One arm's inputs. A pose is in the world: x, y, z, and a quaternion with w first."""
+    configuration = observation.state[arm.span]
+    found = {"joint_position": _MANIPULATORS[arm.name].positions(configuration)}
+    for key, frame in ("ee_pose", arm.grasp_frame(configuration)), ("base_pose", arm.chain.base):
+        pose = Pose.from_matrix(frame)
+        found[key] = np.append(pose.position, np.roll(pose.quaternion, 1))
+    return {key: Tensor(_batch(values)) for key, values in found.items()}
 
 
 def _camera(observation: Observation, name: str) -> dict[str, Any]:

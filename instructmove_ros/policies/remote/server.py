@@ -72,13 +72,14 @@ class PolicyServer:
         )
         cameras = cameras_for(name, model, robot, manifest)
         self._reader = RequestReader(robot, manifest, cameras, model.history)
+        unstated = set() if manifest.states_action_space else {"action_space"}  # A client may say.
         self._handshake: dict[str, Any] = {
             openpi.FINGERPRINT_KEY: model.fingerprint.model_dump(),
             openpi.CAMERAS_KEY: cameras,
             openpi.DEPTH_KEY: depth and not is_lerobot,
             openpi.HISTORY_KEY: model.history,
             openpi.TRIAL_KEY: True,
-            METADATA_KEY: manifest.model_dump_json(),
+            METADATA_KEY: manifest.model_dump_json(exclude=unstated),
             openpi.ASSUMED_KEY: not (model.declares_manifest or options.manifest),
         }
 
