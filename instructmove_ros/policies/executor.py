@@ -30,7 +30,7 @@ from instructmove_ros.policies.policy import (
     seed_of,
 )
 from instructmove_ros.policies.replies import Chunk, Doubt, control_periods
-from instructmove_ros.policies.space_check import MAX_DOUBTS
+from instructmove_ros.policies.space_check import Doubts
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -155,8 +155,8 @@ class Executor:
         self._resetting, self._request = self._inference.reset(seed_of(self._seed, 0)), None
         self._history = History(self._client.history, self.manifest.rate, self.cameras)
         self._player: ChunkPlayer | None = None
-        self._log = ExecutionLog(self._robot)
-        self._request_at = self._discards = self._doubts = self._starved = self.silence = 0
+        self._log, self._doubts = ExecutionLog(self._robot), Doubts()
+        self._request_at = self._discards = self._starved = self.silence = 0
 
     @property
     def wants_images(self) -> bool:
@@ -235,13 +235,14 @@ class Executor:
         self._request = None
         for stage, seconds in (answer.seconds | {"age": age}).items():
             self._log.seconds[stage].append(seconds)
-        self._doubts = self._doubts + 1 if isinstance(answer.chunk, Doubt) else 0
         if isinstance(answer.chunk, Doubt):
-            if self._doubts >= MAX_DOUBTS:
+            if self._doubts.add(answer.chunk.action):
                 raise PolicyError(f"policy {self._name} {answer.chunk.cause}")
             self._log.discarded += 1
             self._log.warn("a chunk looked like another action space, and was not played")
-        elif age > self._options.oldest or request.played >= len(answer.chunk.targets):
+            return
+        self._doubts.clear()
+        if age > self._options.oldest or request.played >= len(answer.chunk.targets):
             self._discard(age)
         else:
             self._play(answer.chunk, request.played, age, player)

@@ -37,6 +37,7 @@ class Doubt(NamedTuple):
     """A reply that may be of another space. It is not played, and several stop the run."""
 
     cause: str
+    action: Array
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class ReplyReader:
         ):
             if like.certain:
                 raise PolicyError(f"policy {self.name} {self._cause(like, given.shape[1], size)}")
-            return Doubt(self._cause(like, size, size))
+            return Doubt(self._cause(like, size, size), rows[0])
         if not fits:
             raise BadShapeError(
                 self.name,

@@ -21,13 +21,11 @@ from instructmove_ros.robot.action_spaces import (
 )
 from instructmove_ros.robot.embodiment import Arm, Robot
 
-MAX_DOUBTS = 5
-"""How many doubtful actions in a row make it certain."""
-
-_CERTAIN, _NEAR, _FAR = 0.03, 0.25, 0.5  # Radians.
+_ENOUGH, _REPEAT = 12, 4  # Doubtful actions in a row; what one like the last counts as.
+_CERTAIN, _NEAR, _FAR = 0.05, 0.25, 0.5  # Radians.
 _LEVER = 0.3  # Metres of a hand's travel that count as a radian.
 _STRAY = 0.1  # Radians out of range, which a poor policy's joints may be.
-_DOWNWARDS = -0.3  # The most that a working hand's direction has along z.
+_DOWNWARDS = -0.5  # The most that a working hand's direction has along z.
 _KEPT_GRIP = 0.15  # Of a gripper's travel.
 
 
@@ -39,6 +37,22 @@ class Lookalike(NamedTuple):
 
     def __str__(self) -> str:
         return " or ".join(self.spaces)
+
+
+class Doubts:
+    """Counts doubtful actions in a row. Those that agree soon add up, and random ones do not."""
+
+    def __init__(self) -> None:
+        self._count, self._last = 0, np.empty(0)
+
+    def clear(self) -> None:
+        self._count = 0
+
+    def add(self, action: Array) -> bool:
+        """Returns whether there are now enough to be certain."""
+        repeats = self._count and np.abs(action - self._last).max() < _NEAR
+        self._count, self._last = self._count + (_REPEAT if repeats else 1), action.copy()
+        return self._count >= _ENOUGH
 
 
 def lookalike(
@@ -56,7 +70,7 @@ def lookalike(
     found = {space: other for space, other in readings.items() if _is_likelier(other, own)}
     if not found:
         return None
-    return Lookalike(tuple(found), min(each.leap for each in found.values()) < _CERTAIN)
+    return Lookalike(tuple(found), any(each.is_within(_CERTAIN) for each in found.values()))
 
 
 def in_other_units(action: Array, space: ActionSpace, robot: Robot, state: Array) -> bool:
@@ -78,7 +92,7 @@ class _Reading:
         self, action: Array, space: ActionSpace, robot: Robot, present: tuple[Array, ...]
     ) -> None:
         self.space, self._present = space, present
-        spans = action_spans(robot, space)
+        spans, action = action_spans(robot, space), np.clip(action, -1e9, 1e9)  # Or it overflows.
         self._parts = [(arm, action[spans[name]]) for name, arm in robot.arms.items()]
         self.leap = max(self._leap(arm, part[:-1]) for arm, part in self._parts)
         """How far it sends an arm, in radians."""
@@ -92,6 +106,10 @@ class _Reading:
         cosines = ((hands[:, :3, :3] * rotations.matrices_of(motion[3:])).sum(axis=(1, 2)) - 1) / 2
         distances = np.linalg.norm(hands[:, :3, 3] - motion[:3], axis=1)
         return np.maximum(distances / _LEVER, np.arccos(np.clip(cosines, -1, 1))).min()
+
+    def is_within(self, radians: float) -> bool:
+        """A delta gets half as much, since small numbers are common by chance."""
+        return self.leap < (radians / 2 if self.space in DELTA_SPACES else radians)
 
     @property
     def is_possible(self) -> bool:
@@ -129,6 +147,6 @@ class _Reading:
 
 def _is_likelier(other: _Reading, declared: _Reading) -> bool:
     if other.space not in DELTA_SPACES:
-        return not declared.is_possible and (other.leap < _NEAR or other.is_usual)
+        return not declared.is_possible and (other.is_within(_NEAR) or other.is_usual)
     # A placeholder or an untrained network gives zeros too, but for the grippers as well.
-    return other.leap < _NEAR / 2 and (other.keeps_grip or declared.space == "hand_poses")
+    return other.is_within(_NEAR) and (other.keeps_grip or declared.space == "hand_poses")

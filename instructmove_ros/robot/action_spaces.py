@@ -22,6 +22,7 @@ HAND_SPACES: tuple[ActionSpace, ...] = ("hand_poses", "hand_deltas")
 DELTA_SPACES: tuple[ActionSpace, ...] = ("joint_deltas", "hand_deltas")
 
 _HAND_AXES = ("x", "y", "z", "rx", "ry", "rz")
+_TABLE_SLACK = 1e-4  # Metres, for rounding.
 
 
 class Targets(NamedTuple):
@@ -126,7 +127,8 @@ def _follow_hand(arm: Arm, rows: Array, start: Array, *, relative: bool) -> tupl
         if relative:
             pose[:3, :3] = pose[:3, :3] @ hand.pose[:3, :3]
             pose[:3, 3] += hand.pose[:3, 3]
-        missed[index] = not hand.approach(pose) or pose[2, 3] < 0  # The table is at z = 0.
+        is_under_table, pose[2, 3] = pose[2, 3] < -_TABLE_SLACK, max(pose[2, 3], 0)
+        missed[index] = not hand.approach(pose) or is_under_table
         joints[index] = hand.joints
     return joints, missed
 

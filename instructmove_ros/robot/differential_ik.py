@@ -14,11 +14,13 @@ from instructmove_ros.robot.embodiment import Arm
 _LEVER = 0.05  # Metres that a radian of error counts as. So the position comes first.
 _EXACT = 1e-7  # Metres.
 _REACHED = 0.002, 0.02  # Metres and radians, within which a pose counts as reached.
-_STEPS = 30
+_STEPS = 20
 _LONGEST_STEP = 0.4  # Radians.
-_STALLED = 1e-4  # The share of the error that a step must remove for another to follow.
+_STALLED = 3e-4  # The share of the error that a step must remove for another to follow.
 # Near a singularity a short move of the hand would swing the joints. They may turn this far:
 _TURN, _TURN_PER_METRE, _TURN_PER_RADIAN = 0.05, 20.0, 4.0
+_LONG_TURN = 1.0  # Radians, from which the wrist may have to go the other way round.
+_SAME_POSTURE = 2.0  # Radians of any other joint.
 _POSTURE_GAIN = 1.0  # The share of a spare joint's way home that it takes per radian of motion.
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 _IDENTITY = np.eye(6)
@@ -41,6 +43,8 @@ class HandFollower:
         """Moves to a pose, or as near as this posture allows. Returns whether it got there."""
         chain, error = self._arm.chain, _error(self.pose, pose)
         metres, radians = _sizes(error)
+        if radians > _LONG_TURN and self._leap_to(pose):
+            return True
         turn = _TURN + _TURN_PER_METRE * metres + _TURN_PER_RADIAN * radians
         lower = np.maximum(chain.lower, self.joints - turn)
         upper = np.minimum(chain.upper, self.joints + turn)
@@ -61,6 +65,17 @@ class HandFollower:
             self.joints, self._frames, error, cost = joints, frames, left, left @ left
         metres, radians = _sizes(error)
         return metres < _REACHED[0] and radians < _REACHED[1]
+
+    def _leap_to(self, pose: Array) -> bool:
+        """Takes a planner's answer, if the pose has one in this posture."""
+        arm = self._arm
+        if math.dist(pose[:3, 3], self._frames[0, :3, 3]) > arm.levers[0]:
+            return False
+        (joints,) = arm.solve(pose[None], self.joints)
+        if not np.abs(joints - self.joints)[:-1].max() < _SAME_POSTURE:  # It is NaN if it has none.
+            return False
+        self.joints, self._frames = joints, self._frames_at(joints)
+        return True
 
     def _frames_at(self, joints: Array) -> Array:
         """Each link's frame. The last is moved along its own axis, to between the pads."""

@@ -6,7 +6,7 @@ from gymnasium import spaces
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.space_check import MAX_DOUBTS, lookalike
+from instructmove_ros.policies.space_check import Doubts, lookalike
 from instructmove_ros.robot.action_spaces import HAND_SPACES, ActionSpace, space_named, to_targets
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
@@ -58,7 +58,7 @@ class EnvActions:
     def begin(self, state: Array) -> None:
         self._history, self._targets = TargetHistory(self.robot, state), state
         self._is_pending = self._is_unreachable = False
-        self._unreachable = self._doubts = 0
+        self._unreachable, self._doubts = 0, Doubts()
 
     def take(self, action: Array, state: Array) -> Array:
         """The joint targets for the next action, which answers `state`."""
@@ -89,8 +89,9 @@ class EnvActions:
         low, high = self._bounds
         inside = action.shape == low.shape and ((low <= action) & (action <= high)).all()
         like = None if inside else lookalike(action, self._space, self.robot, state, origin)
-        self._doubts = self._doubts + 1 if like else 0
-        if like and (like.certain or self._doubts >= MAX_DOUBTS):
+        if like is None:
+            self._doubts.clear()
+        elif like.certain or self._doubts.add(action):
             raise InstructMoveError(
                 f"the actions look like {like}, and the action_space is {self._space}; give "
                 f'gymnasium.make action_space="{like.spaces[0]}", or the manifest of their data'

@@ -11,7 +11,13 @@ from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadActionError
-from instructmove_ros.robot.action_spaces import ACTION_SPACES, DELTA_SPACES, to_actions
+from instructmove_ros.robot.action_spaces import (
+    ACTION_SPACES,
+    DELTA_SPACES,
+    action_names,
+    action_spans,
+    to_actions,
+)
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.limiter import Limits
 from support.executors import HOME, ROBOT, Function, at
@@ -60,7 +66,7 @@ def test_a_datasets_actions_arrive_however_they_are_cut_or_skipped(space, rate, 
     actions = Manifest(robot=robot.name, **units).to_policy(actions, space)
 
     def replay(seen):
-        played = seen.step - policy._log.idle_periods  # Its rows wait while the arms do.
+        played = seen.step - round(30 * policy.report().waiting)  # Its rows wait while the arms do.
         return actions[round(played * rate / 30) :][:20]
 
     policy = executor(replay, space, robot, units, **options)
@@ -130,8 +136,9 @@ def test_a_merely_bad_policy_is_played(robot, space):
         return to_actions(target[None], seen.state, robot, space)
 
     def noise(seen):
-        action = anywhere(seen)
-        return np.where(np.isin(action, action[:, 6::7]), 0.05, rng.uniform(-1, 1, action.shape))
+        action = rng.uniform(-1, 1, len(action_names(robot, space)))
+        action[[span.stop - 1 for span in action_spans(robot, space).values()]] = 0.05
+        return action
 
     def zeros(seen):
         return 0 * anywhere(seen)
@@ -140,7 +147,7 @@ def test_a_merely_bad_policy_is_played(robot, space):
         policy = executor(answer, space, robot)
         policy.check(at(0, robot.home), "go")
         drive(policy, 12, robot)
-        assert policy.report().chunks >= 11
+        assert policy.report().chunks >= 9
 
 
 @pytest.mark.parametrize("space", ACTION_SPACES)
@@ -190,9 +197,12 @@ def test_the_class_or_the_manifest_states_the_space_and_they_must_agree(tmp_path
     assert loaded(silent, space="Hand_Poses").manifest.action_space == "hand_poses"
     assert loaded(silent, space="hand_poses", own=str(silent)).manifest.rate == 15
     assert loaded(deltas).fingerprint.manifest != loaded().fingerprint.manifest
-    for file, space, has in ((deltas, "joints", "hand_deltas"), (earlier_export, "hand_poses", "joints")):
+    for file, space, has in (
+        (deltas, "joints", "hand_deltas"),
+        (earlier_export, "hand_poses", "joints"),
+    ):
         for given in ({"manifest": file}, {"own": str(file)}):
             with pytest.raises(PolicyError, match=f"has action_space {has}, and .* says {space}"):
                 loaded(**given, space=space)
-    with pytest.raises(PolicyError, match="unknown action_space 'ee'.*hand_poses"):
+    with pytest.raises(PolicyError, match=r"unknown action_space 'ee'.*hand_poses"):
         loaded(space="ee")

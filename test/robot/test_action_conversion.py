@@ -90,6 +90,20 @@ def test_steps_past_the_edge_flip_no_joint_and_are_not_owed(robot, step):
     assert moved @ step / np.dot(step, step) < -7
 
 
+def test_a_hand_stops_at_the_table_and_comes_straight_back():
+    steps = repeated(PIPER, (0, 0, -0.05, 0, 0, 0), 13)
+    steps[-1, 2] = 0.01
+    joints, unreachable = to_targets(steps, PIPER.home, PIPER, "hand_deltas")
+    assert unreachable.tolist() == [False] * 7 + [True] * 5 + [False]
+    assert hand(PIPER, joints[-1])[2, 3] == pytest.approx(0.01, abs=1e-5)
+
+
+def test_the_wrist_goes_the_long_way_round_where_the_short_way_is_barred():
+    goal = FRANKA.home - 3.4 * np.eye(8)[6]
+    joints, _ = to_targets(hand_poses(goal[None], FRANKA), FRANKA.home, FRANKA, "hand_poses")
+    assert joints[0] == pytest.approx(goal, abs=1e-3)
+
+
 def test_the_frankas_elbow_does_not_drift_round_a_loop_and_rests_with_the_hand():
     angles = np.arange(30) * 2 * np.pi / 30
     loop = repeated(FRANKA, np.zeros(6), 30)

@@ -171,7 +171,7 @@ def _npy_decode(fields):
     return np.load(io.BytesIO(fields["as_npy"])) if "__ndarray_class__" in fields else fields
 
 
-def _nd_encode(array):
+def nd_encode(array):
     form = {b"type": array.dtype.str, b"kind": b"", b"shape": array.shape}
     return {b"nd": True, **form, b"data": array.tobytes()}
 
@@ -184,7 +184,7 @@ def _nd_decode(fields):
 
 def _groot(policy, port, seen, *, npy, groups=GROUPS, video=VIDEO, token=None, changes=None):
     """`changes` overrides fields of the modality configs, by modality."""
-    encode, decode = (_npy_encode, _npy_decode) if npy else (_nd_encode, _nd_decode)
+    encode, decode = (_npy_encode, _npy_decode) if npy else (nd_encode, _nd_decode)
     keys = {"video": video, "state": groups, "action": groups, "language": [LANGUAGE]}
     configs = {
         name: {

@@ -28,6 +28,7 @@ def notices(runs: Sequence[StoredRun], groups: Sequence[TrialGroup]) -> Iterator
         "Verdicts that the operator changed": lambda result: result.overridden,
         "Overrides and voids made knowing the policy": _is_unblinded,
         "Trials with warnings about the policy": lambda r: bool(r.timing and r.timing.warnings),
+        "Trials with an unreachable pose": lambda r: bool(r.timing and r.timing.unreachable),
     }
     for what, count in counts.items():
         found = Counter[str]()

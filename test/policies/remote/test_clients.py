@@ -197,7 +197,7 @@ def test_groot_takes_other_keys_from_a_layout_file(tmp_path):
         ({"action": {"modality_keys": ["left_arm"]}}, r"action keys are \(left_arm\) and ours"),
         ({"video": {"delta_indices": [0, 15]}}, r"frames of video that cannot be given.*\[0, 15\]"),
         ({"action": {"delta_indices": [0, 2, 4]}}, "not of the next frames"),
-        ({"action": {"action_configs": [{"type": "EEF"}]}}, "'left_arm' is a hand's pose"),
+        ({"action": {"action_configs": [{"type": "EEF"}]}}, "of different kinds"),
         ({"state": {"modality_keys": None}}, "state modality lacks its keys"),
     ],
 )
