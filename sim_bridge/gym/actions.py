@@ -52,7 +52,7 @@ class EnvActions:
                 "hand_poses": np.hstack([places, np.outer([-1, 1], [2 * np.pi] * 3)]),
                 "hand_deltas": np.array([-hand, hand]),
             }
-            parts += [motion[self._space], [[0], [arm.max_opening]]]
+            parts += [motion[self._space], np.array([[0], [arm.max_opening]])]
         return np.hstack(parts)
 
     def begin(self, state: Array) -> None:

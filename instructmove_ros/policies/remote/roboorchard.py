@@ -124,9 +124,9 @@ class RoboOrchardClient(RemoteClient):
             command = step["__joint_command__"]
             targets = _named(codec.field(command, "joint_names"), codec.field(command, "values"))
             # The protocol has only joint commands, so other spaces go by an export's names.
-            for names in (action_names(self._robot, space) for space in ACTION_SPACES[1:]):
-                if targets.keys() >= set(names):
-                    return [targets[name] for name in names]
+            for keys in (action_names(self._robot, space) for space in ACTION_SPACES[1:]):
+                if targets.keys() >= set(keys):
+                    return [targets[key] for key in keys]
         elif isinstance(step, dict):
             for arm, _ in self._arms:
                 for key, names in ("joint_position", arm.joints), ("gripper_control", arm.fingers):
