@@ -1,7 +1,9 @@
 """The command that writes episode specs."""
 
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +11,12 @@ from instructmove_ros import user_options
 from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 
+if TYPE_CHECKING:
+    from instructmove_ros.evaluation.run import Run
+    from instructmove_ros.tasks.spec import Spec
+
+_CHECKED, _REPEATED = 200, 20  # Scenes, and how many of them another process draws too.
+_NOT_CHECKED = ("out", "rounds", "language", "randomize", "time_limit")
 _OF_A_SPEC = {"format", "task", "seed", "meaning", "candidates"}
 
 
@@ -19,14 +27,58 @@ _OF_A_SPEC = {"format", "task", "seed", "meaning", "candidates"}
 @click.option(
     "--out", type=Path, metavar="FILE", help="Where to write them, instead of printing them."
 )
-def scenes(out: Path | None, **settings: Any) -> None:
+@click.option(
+    "--check",
+    is_flag=True,
+    help=f"Instead, tell whether the goal can be guessed without the words, from {_CHECKED} "
+    "scenes or --episodes. The status is 1 if it can.",
+)
+def scenes(out: Path | None, *, check: bool, **settings: Any) -> int:
     """Write episode specs, one JSON line each."""
+    if check:
+        options.refuse_typed(_NOT_CHECKED, "changes nothing that --check looks at; leave it out")
+        episodes = _CHECKED if settings["episodes"] is None else settings["episodes"]
+        return _check(options.parse_run(**settings | {"episodes": episodes}))
+    _write(options.parse_run(**settings), out)
+    return 0
+
+
+def _check(run: "Run") -> int:
+    from instructmove_ros.evaluation.task_check import TaskCheck, draw_sample
+    from instructmove_ros.tasks.robofollow.cells import is_robofollow
+    from instructmove_ros.utils.progress import progress
+
+    if cell := next(filter(is_robofollow, run.tasks), None):
+        raise InstructMoveError(f"{cell} is no family; measure it with `instructmove entropy`")
+    failed = False
+    for task in run.tasks:
+        samples = []
+        with progress(len(run.seeds(task))) as advance:
+            for seed in run.seeds(task):
+                samples.append(draw_sample(run, task, seed))
+                advance("")
+        first = [each.spec for each in samples[:_REPEATED]]
+        check = TaskCheck(samples, _unrepeatable(run, first) if run.code_digests([task]) else None)
+        click.echo("\n".join(check.lines()))
+        failed |= bool(check.faults)
+    return int(failed)
+
+
+def _unrepeatable(run: "Run", specs: list["Spec"]) -> int | None:
+    """A seed whose spec differs in a new process, where Python orders its sets otherwise."""
+    from instructmove_ros.utils.parallel.pool import ProcessPool, parallel_map
+
+    draw, seeds = partial(run.spec_of, specs[0].task), [spec.seed for spec in specs]
+    with closing(parallel_map(draw, seeds, ProcessPool(1))) as again:
+        return next((spec.seed for spec in again if spec not in specs), None)
+
+
+def _write(run: "Run", out: Path | None) -> None:
     from rich.progress import track
 
     from instructmove_ros.utils.files import write_atomic
     from instructmove_ros.utils.progress import console
 
-    run = options.parse_run(**settings)
     run.require_room(run.tasks)
     lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.trials())
     if out is None or str(out) == "-" or (out.exists() and not out.is_file()):

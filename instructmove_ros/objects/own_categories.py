@@ -13,7 +13,7 @@ from instructmove_ros.objects.asset import Asset
 from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.inventory.inventory import is_inventory
 from instructmove_ros.objects.labels import VOCABULARIES, Labels, Noun
-from instructmove_ros.objects.model import Category, Model, assemble, build
+from instructmove_ros.objects.model import INSTANCES, Category, Model, assemble, build
 from instructmove_ros.utils import user_modules
 from instructmove_ros.utils.source_files import locate, search_working_directory
 from instructmove_ros.utils.user_modules import MODULE, NAME, blamed, deadline, place_of_function
@@ -21,7 +21,7 @@ from instructmove_ros.utils.user_modules import MODULE, NAME, blamed, deadline, 
 _SCHEME = "module:"  # Then its name, where a spec has an imported asset's folder.
 _SOURCE = re.compile(f"{MODULE}(:{NAME})?")
 _NOUN = re.compile("[a-z][a-z0-9]*( [a-z0-9]+){0,3}")
-_LONGEST_SIDE = 0.005, 0.6  # Metres.
+_LONGEST_SIDE = 5, 600  # Millimetres.
 
 _opened: dict[str, dict[str, tuple[Category, Labels]]] = {}
 """By module, and then by asset. A spec can name no module but these, which the user has named."""
@@ -76,7 +76,7 @@ def code_of(source: str) -> str:
 @cache
 def _code(module: str) -> str:
     first = next(iter(held_by(module).values()), None)
-    return user_modules.code_digest(module, first and first.generate)
+    return user_modules.code_digest(module, first.generate if first else None)
 
 
 def entries(source: str) -> list[tuple[Labels, Noun]]:
@@ -101,7 +101,9 @@ def entries(source: str) -> list[tuple[Labels, Noun]]:
         for _, category in sorted(by_noun.items())
         for labels in category.instances()
     }
-    chosen = (pair for pair in assets.values() if not wanted or pair[0] is held[wanted])
+    chosen = [pair for pair in assets.values() if not wanted or pair[0] is held[wanted]]
+    for _, labels in chosen[::INSTANCES]:
+        build_asset(labels.name, module)  # So that most mistakes show before a run begins.
     return [(labels, category.noun) for category, labels in chosen]
 
 
@@ -116,11 +118,8 @@ def build_asset(name: str, module: str) -> Asset:
         raise InstructMoveError(f"{module} no longer makes {name[:120]}; restore its category")
     category, labels = _opened[module][name]
     with blamed(f"{name} of {module} cannot be made", module, _where(category)), deadline():
-        model = category.model_of(labels)
-        if not isinstance(model, Model):
-            raise InstructMoveError(f"it returned {model!r:.60}; return a Model")
+        model = _checked_model(category.model_of(labels), category)
         again, asset = assemble(model, labels), build(category, labels)
-        _check_asset(asset, category)
         is_alike = np.array_equal(np.vstack(asset.hulls), np.vstack(again.hulls))
         if not is_alike or asset.mass != again.mass:
             where = user_modules.place_of_randomness(module) or _where(category)()
@@ -149,12 +148,14 @@ def _check_labels(category: Category) -> None:
             raise unknown(kind, others[0], VOCABULARIES[kind])
 
 
-def _check_asset(asset: Asset, category: Category) -> None:
-    if not _LONGEST_SIDE[0] <= asset.size.max() <= _LONGEST_SIDE[1]:
-        raise InstructMoveError(
-            f"it is {asset.size.max() * 1000:.3g} mm long; model it in millimetres, from 5 to 600"
-        )
-    if not 0 < asset.mass <= 50:
-        raise InstructMoveError(f"it weighs {asset.mass * 1000:g} g; give its mass in grams")
-    if bool(asset.cavity) != bool(category.noun.preposition):
+def _checked_model(model: object, category: Category) -> Model:
+    if not (isinstance(model, Model) and model.looks and len(model.solids)):
+        raise InstructMoveError("it returns no looks and solids; return a Model that has both")
+    longest = np.ptp(np.vstack([mesh.points for mesh in model.looks.values()]), axis=0).max()
+    if not _LONGEST_SIDE[0] <= longest <= _LONGEST_SIDE[1]:
+        raise InstructMoveError(f"it is {longest:.3g} long; model it in millimetres, from 5 to 600")
+    if not 0 < model.grams <= 50_000:
+        raise InstructMoveError(f"it weighs {model.grams:g}; give its mass in grams")
+    if bool(model.cavity) != bool(category.noun.preposition):
         raise InstructMoveError("a container has a preposition and a cavity; give both or neither")
+    return model

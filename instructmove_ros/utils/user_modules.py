@@ -167,7 +167,8 @@ def _is_theirs(frame: FrameType, module: str) -> bool:
     top, file = frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename
     if top == module.partition(".")[0]:
         return True
-    return not (top in OUR_PACKAGES or file.startswith("<") or is_installed(Path(file)))
+    path = existing_file(Path(file))
+    return bool(path and top not in OUR_PACKAGES and not is_installed(path))
 
 
 def _first_match(files: list[Path], pattern: re.Pattern[str]) -> str:
