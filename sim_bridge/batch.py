@@ -29,11 +29,10 @@ from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
 from instructmove_ros.utils.parallel.staging import make_unique_dir
 from sim_bridge.agents import Episode, Player, players
+from sim_bridge.demonstrations import demonstrate
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import RolloutStep, play
 from sim_bridge.world import FIRST_STAMP
-
-_DEMONSTRATION_ATTEMPTS = 8
 
 
 def run_trials(
@@ -122,21 +121,17 @@ def _until(stop: threading.Event, steps: Iterable[RolloutStep]) -> Iterator[Roll
 
 
 def _demonstrate(path: Path, assignment: Assignment) -> Result:
-    """Plays the expert without images, and renders and records only a success.
-
-    A failure is tried again on the same scene and goal, so that hard goals are not left out.
-    """
+    """Plays the expert without images, and renders and records only a success."""
     run, spec = assignment.run, assignment.spec
-    robot, limits = robot_of(run.config), run.config.limits
-    for attempt in range(_DEMONSTRATION_ATTEMPTS):
-        expert = ScriptedAgent(SCRIPTS["expert"], limits, attempt, robot=robot)
-        trial = Trial(spec, expert, FIRST_STAMP, demonstration=True, robot=robot)
-        steps = list(play(trial, limits, None))
-        label = partial(Result.model_copy, update={"attempts": attempt + 1})
-        if trial.verdict.success:
-            with closing(_renderer(run, spec)) as renderer:
-                return _record(run, path, trial, steps, renderer, label)
-    return label(trial.result(run.policy, run.backend))
+    varied = run.motion != "plain"
+    trial, steps, attempt = demonstrate(
+        spec, robot_of(run.config), run.config.limits, varied=varied
+    )
+    label = partial(Result.model_copy, update={"attempts": attempt + 1})
+    if not trial.verdict.success:
+        return label(trial.result(run.policy, run.backend))
+    with closing(_renderer(run, spec)) as renderer:
+        return _record(run, path, trial, steps, renderer, label)
 
 
 def _record(

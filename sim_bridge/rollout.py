@@ -1,6 +1,6 @@
 """Plays one trial in this process, without ROS."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from instructmove_ros.evaluation.trial import Trial
@@ -19,8 +19,16 @@ class RolloutStep:
     action: Array | None
 
 
-def play(trial: Trial, limits: Limits, renderer: Renderer | None) -> Iterator[RolloutStep]:
-    """Yields each step until the trial ends. Only the images that the agent looks at are drawn."""
+def play(
+    trial: Trial,
+    limits: Limits,
+    renderer: Renderer | None,
+    disturb: Callable[[Array], Array] | None = None,
+) -> Iterator[RolloutStep]:
+    """Yields each step until the trial ends. Only the images that the agent looks at are drawn.
+
+    `disturb` changes each action on its way to the limiter. The steps keep the agent's own.
+    """
     spec, agent = trial.spec, trial.agent
     world = World(trial.robot, limits, spec.objects, spec.state)
     while True:
@@ -32,7 +40,7 @@ def play(trial: Trial, limits: Limits, renderer: Renderer | None) -> Iterator[Ro
         yield RolloutStep(snapshot, action)
         if action is None:
             return
-        world.limiter.command(action, world.seconds)
+        world.limiter.command(disturb(action) if disturb else action, world.seconds)
         try:
             world.step()
         except UnstableError:

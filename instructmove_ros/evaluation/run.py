@@ -22,6 +22,7 @@ from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Spec, episode_name
 from instructmove_ros.tasks.workspace import Workspace, workspace_of
+from instructmove_ros.utils.schema import AnyCase
 
 
 class Run(SceneSequence):
@@ -33,6 +34,10 @@ class Run(SceneSequence):
 
     format: Literal[1] = 1
     mode: Literal["batch", "demonstrations", "lockstep", "real_time"] = "batch"
+    motion: Annotated[Literal["varied", "plain"], AnyCase] | None = Field(
+        default=None, exclude_if=lambda motion: motion is None
+    )
+    """Of demonstrations. None is that of the run's folder, or in a new one `varied`."""
     backend: Backend = Backend.SIM
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses come from."""

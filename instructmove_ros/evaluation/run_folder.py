@@ -20,7 +20,7 @@ from instructmove_ros.evaluation import batch_outputs
 from instructmove_ros.evaluation.pending_review import pending_review
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE
 from instructmove_ros.evaluation.run import Assignment, Run
-from instructmove_ros.evaluation.stored_settings import stored_setting
+from instructmove_ros.evaluation.stored_settings import stored_setting, with_stored_motion
 from instructmove_ros.evaluation.void_trials import forget_voids, note_void, with_voids
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.options import PolicyOptions
@@ -37,6 +37,7 @@ class RunFolder(ResultsFolder):
 
     def __init__(self, out: Path, run: Run) -> None:
         run = _with_stored_scenes(run, run.folder_in(out))
+        run = with_stored_motion(run, run.folder_in(out))
         run.require_room(run.tasks)
         run.check_scripts()
         self.run = run
@@ -202,6 +203,8 @@ def _comparable(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
     missing = {key: value for key, value in defaults.items() if key not in stored}
     optional = dict.fromkeys(("name", "robofollow_time_limit", "image_size"))
     settings = optional | with_former_lenses(stored) | missing
+    if settings["mode"] == "demonstrations":
+        settings.setdefault("motion", "plain")
     source = str(folder / "run.json")
     config = Config.checked(settings["config"], f"{source}: config")
     options = PolicyOptions.checked(settings["options"], f"{source}: options")

@@ -94,6 +94,14 @@ def stored_objects(run: Run, out: Path) -> tuple[str, ...]:
     return sources_for_digest(run.objects, digest) if digest else run.objects
 
 
+def with_stored_motion(run: Run, folder: Path) -> Run:
+    """Demonstrations with their motion decided. Those of earlier releases were plain."""
+    if run.mode != "demonstrations" or run.motion:
+        return run
+    motion = (stored_setting(folder, "motion") or "plain") if _read(folder) else "varied"
+    return run.model_copy(update={"motion": motion})
+
+
 def first_seed(folder: Path) -> int:
     """The default seed: that of the run there or of a plan's shares under it, else evaluation's."""
     stored = (stored_setting(folder / name, "seed") for name in ("", *Backend))

@@ -1,6 +1,6 @@
 """Chooses an arm and a grasp: many candidates, filtered by reach and collision, cheapest first."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
 
@@ -78,7 +78,7 @@ def _grasps(
 ) -> Iterator[Grasp]:
     body = bodies[target]
     others = {name: other for name, other in bodies.items() if name != target}
-    support = next((other for other in others.values() if _stands_on(body, other)), None)
+    support = support_of(body, others.values())
     obstacles = Obstacles(robot, arm, state, (b for b in others.values() if b is not support))
     options = plan_approaches(arm, state[arm.span][:-1], body, support)
     for frame, opening, approach in islice(options, _TRIES):
@@ -97,8 +97,20 @@ def _grasps(
         yield Grasp(arm, opening, approach, lift)
 
 
-def _stands_on(body: Body, other: Body) -> bool:
-    return bool(other.asset.cavity) and 0 < other.headroom(body.frame[None, :3, 3])[0] < np.inf
+def support_of(body: Body, others: Iterable[Body]) -> Body | None:
+    """The container that it stands in or on, if any."""
+    center = body.frame[None, :3, 3]
+    return next((b for b in others if b.asset.cavity and 0 < b.headroom(center)[0] < np.inf), None)
+
+
+def hand_fits(
+    arm: Arm, frame: Array, opening: float, back: float, body: Body, support: Body | None
+) -> bool:
+    """Whether the open hand, from this far back, touches neither the body nor its support."""
+    points = to_local(invert(body.frame) @ frame, sample_surface(body.asset))
+    if _hand_hits(arm.gripper, points, opening):
+        return False
+    return not (support and _hits_support(support, arm, frame, opening, back))
 
 
 def plan_approaches(
@@ -115,12 +127,9 @@ def plan_approaches(
         frames, openings, costs = frames[flat], openings[flat], costs[flat]
     top = body.frame[2, 3] + np.abs(body.frame[2, :3]) @ body.asset.size / 2
     backs = (top - frames[:, 2, 3] + _STAND_OFF) / -frames[:, 2, 2]
-    points = sample_surface(body.asset)
     for index, at in _reachable(arm, joints, frames, backs, costs):
         frame, opening = frames[index], float(openings[index])
-        if _hand_hits(arm.gripper, to_local(invert(body.frame) @ frame, points), opening):
-            continue
-        if support and _hits_support(support, arm, frame, opening, backs[index]):
+        if not hand_fits(arm, frame, opening, backs[index], body, support):
             continue
         approach = arm.solve(_retracted(frame, np.linspace(backs[index], 0, 4)), at)
         if np.abs(np.diff(approach, axis=0)).max() < 0.4:

@@ -16,8 +16,8 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
 
-_GRASP_ATTEMPTS = 3
-_CATCH_UP = 0.1  # Seconds for an arm to catch up with its targets.
+GRASP_ATTEMPTS = 3
+CATCH_UP = 0.1  # Seconds for an arm to catch up with its targets.
 
 
 class NoPlanError(Exception):
@@ -48,6 +48,11 @@ class Expert:
     def update(self, snapshot: Snapshot) -> None:
         self.now = snapshot
 
+    @property
+    def grasp_origin(self) -> Array:
+        """The state from which grasps are ranked by how far the joints must go."""
+        return self.action
+
     def wait_for_pose(self, name: str) -> Iterator[Array]:
         """Wait until an object's pose is known. With true poses, it always is."""
         return self.wait(0)
@@ -58,7 +63,7 @@ class Expert:
 
     def lift(self, target: str, choose: Callable[[int], Grasp]) -> Generator[Array, None, Grasp]:
         """Grasp and lift, and try again if it slips. `choose` is told how many grasps to skip."""
-        for attempt in range(_GRASP_ATTEMPTS):
+        for attempt in range(GRASP_ATTEMPTS):
             yield from self.wait_for_pose(target)
             grasp = choose(attempt)
             height = self.bodies()[target].frame[2, 3]
@@ -107,8 +112,8 @@ class Expert:
     def choose_grasp(self, target: str, container: str | None = None, skip: int = 0) -> Grasp:
         bodies = self.bodies()
         if target in bodies and (container is None or container in bodies):
-            grasp = plan_grasp(self.robot, self.action, bodies, target, container, self.skip + skip)
-            if grasp:
+            state, skip = self.grasp_origin, self.skip + skip
+            if grasp := plan_grasp(self.robot, state, bodies, target, container, skip):
                 return grasp
         raise NoPlanError(f"{target} cannot be grasped")
 
@@ -161,7 +166,7 @@ class Expert:
         if targets is None:
             raise NoPlanError(f"the {arm.name} arm finds no clear path")
         yield from self._play(arm, targets)
-        yield from self.wait(_CATCH_UP + self.lag)
+        yield from self.wait(CATCH_UP + self.lag)
 
     def _play(self, arm: Arm, targets: Array) -> Iterator[Array]:
         for target in targets:
