@@ -41,6 +41,7 @@ def evaluate(out: Path, **settings: Any) -> None:
 )
 @options.policies(default=[])
 @click.option("--training/--no-training", default=True, help="Make the demonstrations.")
+@options.of(keywords.MOTION)
 @options.objects
 @options.declared(keywords.Trials)
 @options.out
@@ -51,6 +52,8 @@ def protocol(file: Path | None, out: Path, *, training: bool, **settings: Any) -
 
     if not (training or settings["policies"]):
         raise click.UsageError("--no-training leaves nothing to do without --policy")
+    if not training:
+        options.refuse_typed(["motion"], "is for demonstrations; leave out --no-training")
     if not settings["policies"]:
         options.refuse_typed(keywords.keywords_of(keywords.Trials), "is for trials; add --policy")
     jobs.protocol(file, out, settings, options.typed(settings), training=training)

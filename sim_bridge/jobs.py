@@ -75,7 +75,8 @@ def protocol(
     study = _parse_study(settings.pop("policies"), settings)
     of_trials = ("record", "baseline", *PolicyOptions.model_fields)
     trials = {key: settings.pop(key, None) for key in of_trials}
-    parts = [("training", plan.training, _DEMONSTRATIONS)] if training else []
+    demonstrations = _DEMONSTRATIONS | {"motion": settings.pop("motion")}
+    parts = [("training", plan.training, demonstrations)] if training else []
     parts += [(name, plan.evaluation, trials | own) for name, own in study.settings.items()]
     robots = _robots(plan.robots, settings.pop("robot"), settings["config"])
     runs = {}

@@ -52,7 +52,10 @@ def robot():
 
 @pytest.fixture(scope="session")
 def demonstration(tmp_path_factory):
-    """The run folder of one generated `place_a2b` episode, and that episode's file."""
+    """The run folder of one generated `place_a2b` episode, and that episode's file.
+
+    It is plain, so that playing its actions back retraces its states.
+    """
     folder = tmp_path_factory.mktemp("demonstration")
     instructmove(
         "generate",
@@ -62,6 +65,8 @@ def demonstration(tmp_path_factory):
         1,
         "--resolution",
         "160x120",
+        "--motion",
+        "plain",
         "--out",
         folder,
     )

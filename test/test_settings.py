@@ -87,7 +87,7 @@ OPTIONS = {
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "
     "action-space corrections-only wording "
     "cap weight gripper mosaic depth max-gap instructions",
-    "generate": SCENES + BATCH,
+    "generate": SCENES + BATCH + "motion",
     "inspect": "foxglove",
     "judge": "tracking masks masks-model masks-rate json",
     "launch": "show-args",
@@ -99,7 +99,7 @@ OPTIONS = {
     "objects sheet": "objects each workers out",
     "override": "reason",
     "plan": SCENES + PLAYING + "backend config file out",
-    "protocol": TRIALS + "file robot training objects",
+    "protocol": TRIALS + "file robot training motion objects",
     "recover": "",
     "replay": "backend speed no-objects config planner tracking resolution namespace viewer "
     "objects rviz yes",

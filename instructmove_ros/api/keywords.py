@@ -67,6 +67,12 @@ _BATCH = Option(
     "Trials that each worker plays side by side, which one call of the model answers.",
     "N",
 )
+MOTION = Option(
+    "motion",
+    "",
+    "Of demonstrations: varied, with disturbances that the expert corrects, or plain. By default "
+    "varied, or that of the run in the folder.",
+)
 _PLAN = Option("plan", "", "Run a plan's sim share, into the run folder's sim.", "FILE")
 
 
@@ -137,6 +143,8 @@ class Trials(Playing, total=False):
 
 class Generating(Scenes, Simulation, total=False):
     """The options of `generate`."""
+
+    motion: Annotated[str, MOTION]
 
 
 class Evaluating(Scenes, Trials, Simulation, total=False):

@@ -6,17 +6,21 @@ from functools import cache
 import numpy as np
 import pytest
 
+from instructmove_ros.backends import Backend
+from instructmove_ros.data.recording.validation import inspect
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.trial import TrialJudge
 from instructmove_ros.policies.scripted.disturbances import Disturbances
+from instructmove_ros.rig.replay.commands import load_commands
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.sampling import make_spec
 from sim_bridge.demonstrations import demonstrate, play_varied
 from sim_bridge.world import FIRST_STAMP, World
+from support.commands import instructmove, results_in
 
 pytestmark = pytest.mark.slow
 
@@ -164,3 +168,17 @@ def test_a_folder_keeps_its_motion(tmp_path, first, stored, other):
     assert folder_of(None).run.motion == folder_of(stored).run.motion == stored
     with pytest.raises(InstructMoveError, match=f'another run, with motion "{stored}"'):
         folder_of(other)
+
+
+def test_generate_records_the_corrective_actions_by_default(tmp_path):
+    options = ["--seed", MISS[1], "--episodes", 1, "--resolution", "16x16", "--out", tmp_path]
+    instructmove("generate", *options)
+    (result,) = results_in(tmp_path)
+    report = inspect(tmp_path / result["episode"])
+    assert (report.problems, report.warnings, result.get("problems", [])) == ([], [], [])
+    arm, actions = arms_of(take_of(*MISS))[0], rows_of(take_of(*MISS))[1]
+    commands = load_commands(tmp_path / result["episode"], Backend.SIM).commands[arm.name]
+    np.testing.assert_allclose(commands.rows, actions[:, arm.span], atol=1e-9)
+    assert (
+        "'varied' or 'plain'" in instructmove("generate", *options, "--motion=x", status=2).stderr
+    )

@@ -66,7 +66,9 @@ class StepSkills:
     def grasp(self, skip: int = 0) -> Grasp:
         self._update_bodies()
         landing = None if self._step.action in ("pick_up", "push") else self._landing()
-        found = self._planner().plan_grasp(self._source, landing, self._expert.skip + skip)
+        expert = self._expert
+        planner = ClutterPlanner(expert.robot, self.arm, expert.grasp_origin, self._others)
+        found = planner.plan_grasp(self._source, landing, expert.skip + skip)
         return self._require(found, "grasped")
 
     def pick(self) -> Iterator[Array]:

@@ -172,7 +172,7 @@ class VariedExpert(Expert):
 
     def _await_retry(self, grasp: Grasp, target: str) -> Iterator[Array]:
         """Waits until the fingers are opening again, the hand is back and the object lies still."""
-        arm, place, opening = grasp.arm, np.inf, np.inf
+        arm, place, opening = grasp.arm, np.full(3, np.inf), np.inf
         for _ in range(_PATIENCE):
             is_still = np.linalg.norm(self.now.objects[target].position - place) < _STILL
             is_opening = self._opening(arm) > min(opening + _STALLED, grasp.opening - _NARROWED)
