@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 
 NAME = "instructmove_ros"
 RAY = ["ray>=2.61"]
-IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9", "pillow>=10"]
+IMPORT = ["coacd>=1.0.7", "fast-simplification>=0.1.9"]
 PLUGIN = Path("plugins/lerobot_env_instructmove").absolute()
 NODES = {
     "sim_bridge": "sim_bridge.node",
@@ -60,6 +60,7 @@ setup(
         "mujoco>=4.2,<5",
         "numpy>=1.26",
         "opencv-python-headless>=4.8",
+        "pillow>=10.1",
         "piper-sdk>=0.6.2,<0.7",
         "protobuf>=4.25",
         "pyarrow>=15",

@@ -26,6 +26,7 @@ from instructmove_ros.utils.parallel.pool import WorkerPool
 from instructmove_ros.utils.parallel.shards import Shard
 from sim_bridge.agents import release_players
 from sim_bridge.batch import run_trials
+from sim_bridge.photo import process as photo_process
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Runner:
             refuse_foreign_report(report_in)
         with self.pool as workers, ExitStack() as stack:
             stack.callback(release_players)
+            stack.callback(photo_process.stop)  # A Python caller goes on, and needs its GPU.
             probe = PolicyProbe(workers, replicas.others, sharded=self.shard is not None)
             runs = {out: _with_stored_twins(run, out) for out, run in runs.items()}
             runs = _with_pictures(runs, probe, sized=self.resolution_is_given)

@@ -43,7 +43,7 @@ def evaluate(policy: Any, out: object, step: Any, options: Mapping[str, Any]) ->
             raise InstructMoveError("a plan names its own policies; leave out step")
         if (names := _names(policy, given)) is None:
             return load_results(_play_object(policy, play, given))
-        return load_results(play(names, given=given))
+        return load_results(_play_named(names, play, given))
 
 
 def load_results(folders: Sequence[object]) -> "pyarrow.Table":
@@ -56,6 +56,13 @@ def load_results(folders: Sequence[object]) -> "pyarrow.Table":
         if not folders:
             raise InstructMoveError("there is no folder to read; give a run's, or one above it")
         return trial_table(find_trials([_folder(each) for each in folders]))
+
+
+def _play_named(names: list[str], play: Callable[..., Any], given: dict[str, Any]) -> list[Path]:
+    from instructmove_ros.api.edited_modules import unedited
+
+    with unedited(names):
+        return play(names, given=given)
 
 
 def _play_object(policy: object, play: Callable[..., Any], given: dict[str, Any]) -> list[Path]:
@@ -96,13 +103,13 @@ def _given(group: type, options: Mapping[str, Any]) -> dict[str, Any]:
             raise InstructMoveError(f"{name} is for a cluster; run the instructmove command there")
         raise unknown("option", name, known)
     given = {name: _expanded(value) for name, value in options.items() if value is not None}
-    if given.keys() & {"objects", "plan"}:
-        from instructmove_ros.tasks.scenes import forget_libraries
-
-        forget_libraries()
     if "task" in given:
         tasks = given["task"] if isinstance(given["task"], list | tuple) else [given["task"]]
         given["task"] = [_task_name(each, in_workers=_has_workers(given)) for each in tasks]
+    if given.keys() & {"objects", "plan"} or any(":" in each for each in given.get("task", ())):
+        from instructmove_ros.tasks.scenes import forget_libraries
+
+        forget_libraries()
     return given
 
 

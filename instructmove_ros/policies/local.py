@@ -126,7 +126,7 @@ def _reply(actions: Any, seconds: float) -> Reply:
     if actions is None:
         return Reply(np.empty(0), seconds, "returned None; return the targets")
     try:
-        return Reply(np.array(actions, float), seconds)
+        return Reply(np.asarray(actions, float).copy(), seconds)
     except (ValueError, TypeError) as error:
         return Reply(np.empty(0), seconds, f"returned no array of numbers ({error})")
 

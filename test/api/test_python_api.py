@@ -1,25 +1,31 @@
 """`generate` and `evaluate`, as a notebook or a training loop calls them."""
 
 import asyncio
+import importlib
 import inspect
+import json
 import logging
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
 import threading
 import traceback
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import instructmove_ros
+from examples.stack_and_ring.task import stack_and_ring
 from instructmove_ros import InstructMoveError, evaluate, generate, load_results
 from instructmove_ros.cli.main import instructmove
 from instructmove_ros.tasks.families import TASKS
 from support.commands import command, results_in
+from support.paths import ROOT
 
 QUICK = {"episodes": 1, "time_limit": 1, "baseline": False, "preflight": "off"}
 
@@ -104,6 +110,19 @@ def test_ctrl_c_keeps_what_is_finished_and_the_same_call_resumes():
     assert not any(each.get("earlier_voids") for each in results_in(Path("run")))
 
 
+def test_a_module_that_was_edited_must_be_reloaded(monkeypatch):
+    source = Path("edited_policy.py")
+    source.write_text("class Policy: pass")
+    monkeypatch.syspath_prepend(Path.cwd())
+    for edit, message in (("", "no attribute"), ("; act = 1", "run importlib.reload")):
+        source.write_text(source.read_text() + edit)
+        with pytest.raises(InstructMoveError, match=message):
+            evaluate("mine=edited_policy:Policy", "run", **QUICK)
+    importlib.reload(sys.modules["edited_policy"])
+    with pytest.raises(InstructMoveError, match="failed in act"):
+        evaluate("edited_policy:Policy", "run", **QUICK)
+
+
 def process_state():
     return {
         "generators": (random.getstate(), np.random.get_state()[1].tobytes()),
@@ -179,6 +198,41 @@ def test_workers_share_an_object_of_a_script_that_has_no_file_and_no_guard():
     assert (done.returncode, done.stdout.count("started")) == (0, 1), done.stderr
     evaluate(Noisy(), "alone", **options)
     assert played("shared") == played("alone")
+
+
+@pytest.mark.slow
+def test_the_manuals_example(monkeypatch):
+    section = (ROOT / "docs/extending.md").read_text().partition("## From Python")[2]
+    small = {"episodes": 1, "resolution": (32, 24), "quality": "fast"}
+
+    def briefly(function, options, *arguments, **given):
+        return function(*arguments, **given | small | options)
+
+    monkeypatch.setattr(instructmove_ros, "generate", partial(briefly, generate, {}))
+    monkeypatch.setattr(instructmove_ros, "evaluate", partial(briefly, evaluate, QUICK))
+    scope = {"__name__": "__main__"}
+    exec(re.search(r"```python\n(.*?)```", section, re.S)[1], scope)
+    assert results_in(Path("runs/demonstrations"))[0]["success"]
+    assert scope["trials"]["step"].to_pylist() == [1000, 2000]
+    (curve,) = json.loads(Path("runs/curve/summary.json").read_text())["curves"]
+    assert [point["policy"] for point in curve["points"]] == ["Policy@1000", "Policy@2000"]
+
+
+def test_a_labs_own_task_stages_words_and_action_space():
+    class Rising:
+        cameras, action_space = (), "hand_deltas"
+
+        def act(self, observation):
+            return np.tile([0, 0, 0.002, 0, 0, 0, 0.05], (30, 2))
+
+    templates = {"stack_then_ring": ["{top} on {base}, {bell} next"]}
+    Path("words.yaml").write_text(json.dumps({"language": "English", "templates": templates}))
+    table = evaluate(Rising(), "run", task=stack_and_ring, wording=Path("words.yaml"), **QUICK)
+    (row,) = table.to_pylist()
+    assert row["task"] == "examples.stack_and_ring.task:stack_and_ring"
+    assert row["instruction"].endswith("bell next")
+    assert row["strict_stack"] is False
+    assert "kinematics" in results_in(Path("run"))[0]["timing"]["latency"]
 
 
 @pytest.mark.parametrize(
