@@ -70,7 +70,8 @@ def judge(
     answers = {True: "yes", False: "no", None: "unknown"}
     for rule, stages in (("strict", result.strict), ("paper", result.paper)):
         listed = ", ".join(f"{stage} {answers[met]}" for stage, met in stages.items())
-        click.echo(f"  {rule:7}{listed}")
+        if stages:
+            click.echo(f"  {rule:7}{listed}")
     for rule, intent, execution, complete in (
         ("strict", result.strict_intent, result.strict_execution, result.strict_complete),
         ("paper", result.intent, result.execution, result.complete),

@@ -173,16 +173,21 @@ def _robofollow_table(cells: list[CellScores]) -> Table:
 
 
 def _stage_table(tasks: list[TaskSummary]) -> Table:
-    columns = ["paper", "strict", "95% interval", "chance"]
+    columns = ["paper"] if any(task.paper for task in tasks) else []
+    columns += ["strict", "95% interval", "chance"]
     columns += ["blind"] if any(task.blind for task in tasks) else []
-    stages = Column("stage", no_wrap=True)
-    table = Table("task", stages, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
+    names = Column("task", overflow="fold"), Column("stage", no_wrap=True)
+    table = Table(*names, *columns, box=box.SIMPLE_HEAD, collapse_padding=True)
     for task in tasks:
         for index, (stage, rate) in enumerate(task.strict.items()):
-            chance = percent(task.stage_chance[stage])
-            blind = str(task.blind.strict[stage]) if task.blind else ""
-            cells = str(task.paper.get(stage, "")), str(rate), rate.percent, chance, blind
-            table.add_row("" if index else task.task, stage, *cells[: len(columns)])
+            cells = {
+                "paper": task.paper.get(stage, ""),
+                "strict": rate,
+                "95% interval": rate.percent,
+                "chance": percent(task.stage_chance[stage]),
+                "blind": task.blind.strict.get(stage, "") if task.blind else "",
+            }
+            table.add_row("" if index else task.task, stage, *(str(cells[c]) for c in columns))
     return table
 
 

@@ -1,12 +1,13 @@
 """What an episode asks for: its goal, by object ids, and the meaning of its instruction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from instructmove_ros.tasks.stages import MAX_STAGES, Stage, check_stages
+from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.tasks.stages import CONSTRAINTS, MAX_STAGES, Stage, check_stages
 from instructmove_ros.utils.schema import StrictModel
 
 Relation = Literal["left of", "right of", "in front of", "behind", "near", "far", "on"]
@@ -14,6 +15,7 @@ Action = Literal["pick_up", "place_beside", "stack", "put_in", "push", "carry", 
 Coordinate = Annotated[float, Field(ge=-10, le=10)]
 
 _MAX_ROLES = 8
+_MAX_GOALS, _MAX_IN_SCENE = 120, 720  # Finding the chance level compares every two goals.
 
 
 class Step(StrictModel):
@@ -130,3 +132,26 @@ class Meaning(StrictModel):
     @property
     def by_role(self) -> dict[str, Description]:
         return dict(zip(self.roles, (self.pick, *self.others), strict=False))
+
+
+def check_goals(goals: Sequence[Goal], is_container: Mapping[str, bool]) -> None:
+    """Refuses a scene's goals if their stages are too many, or do not suit its objects."""
+    predicates = [each for goal in goals for stage in goal.stages for each in stage.predicates]
+    if predicates and not all(goal.stages for goal in goals):
+        raise InstructMoveError("only some of a scene's goals have stages; use a verb for each")
+    if predicates and (len(goals) > _MAX_GOALS or len(predicates) > _MAX_IN_SCENE):
+        raise InstructMoveError(
+            f"a scene may have {_MAX_GOALS} goals with stages, and {_MAX_IN_SCENE} predicates in "
+            "all; give it fewer objects"
+        )
+    for each in predicates:
+        if missing := {each.object, each.target or each.object} - is_container.keys():
+            raise InstructMoveError(
+                f"a stage names {min(missing)!r:.60}, which is not in the scene"
+            )
+        if each.kind == "inside" and not is_container[str(each.target)]:
+            raise InstructMoveError(f"{each.target} is not a container; use on or beside")
+        if each.kind == "on" and is_container[str(each.target)]:
+            raise InstructMoveError(f"{each.target} is a container; use inside")
+        if each.kind not in CONSTRAINTS and is_container[each.object]:
+            raise InstructMoveError(f"{each.object} is a container, which no stage may handle")

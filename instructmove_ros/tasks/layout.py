@@ -42,15 +42,21 @@ _REPAIRS = 12
 
 
 def sample_layout(
-    robot: Robot, state: Array, cast: Cast, rng: np.random.Generator, *, framed: bool = False
+    robot: Robot,
+    state: Array,
+    cast: Cast,
+    rng: np.random.Generator,
+    *,
+    framed: bool = False,
+    is_refused: Callable[[tuple[SceneObject, ...]], object] = lambda _: False,
 ) -> tuple[SceneObject, ...] | None:
     """A layout in which all objects are in view and all goals in reach; None if none is found.
 
     `framed` also keeps each object wholly in a picture, which the benchmark's lenses always do.
+    Planning for stages is slow, so a layout that the caller will refuse is returned without it.
     """
     assets = {labels.name: load(labels.name, labels.folder) for labels in cast.objects}
-    relations = [pair for pairs in cast.relations.values() for pair in pairs]
-    anchors = {anchor for _, anchor in relations}
+    anchors = {anchor for pairs in cast.relations.values() for _, anchor in pairs}
     allows = partial(_allowed, robot, state) if framed else None
     placed: dict[str, SceneObject] = {}
     goals = cast.goals
@@ -64,12 +70,14 @@ def sample_layout(
         if len(placed) < len(assets):
             placed = {name: item for name, item in placed.items() if name in anchors}
             continue
+        layout = tuple(placed[name] for name in assets)
+        if cast.verbs and is_refused(layout):
+            return layout
         bodies = {name: Body(assets[name], item.pose.matrix) for name, item in placed.items()}
-        misplaced = _hidden(robot, state, cast, bodies) or _beyond_reach(
-            robot, state, bodies, goals
-        )
+        hidden = _hidden(robot, state, cast, bodies)
+        misplaced = hidden or _beyond_reach(robot, state, bodies, goals)
         if misplaced is None:
-            return tuple(placed[name] for name in assets)
+            return layout
         if misplaced in anchors:
             return None
         del placed[misplaced]

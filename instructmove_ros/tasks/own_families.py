@@ -12,8 +12,10 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.labels import Labels
+from instructmove_ros.objects.library import load
 from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
 from instructmove_ros.tasks.families import TASKS
+from instructmove_ros.tasks.goals import check_goals
 from instructmove_ros.tasks.spec import MAX_TASK_NAME, Goal, Meaning, is_own_family
 from instructmove_ros.utils import user_modules
 from instructmove_ros.utils.user_modules import (
@@ -150,10 +152,14 @@ def _checked_cast(cast: object, declared: Family) -> Cast:
     kinds = (isinstance(each, tuple | list) and [*map(type, each)] for each in cast.instructions)
     if any(each != [Meaning, Goal] for each in kinds):
         raise InstructMoveError("its cast has an instruction that is no pair of Meaning and Goal")
-    for meaning, _ in cast.instructions:
+    for meaning, goal in cast.instructions:
         if meaning.verb:
             cast.verb_of(meaning)
+        elif goal.stages:
+            raise InstructMoveError("its cast has stages without a verb; declare one with @verb")
     _check_names(cast)
+    if any(goal.stages for goal in cast.goals):
+        check_goals(cast.goals, {o.name: bool(load(o.name, o.folder).cavity) for o in cast.objects})
     return cast
 
 

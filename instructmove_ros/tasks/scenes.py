@@ -1,7 +1,7 @@
 """A seed's scene in an InstructMove task: the benchmark's, or another where the rig needs one."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
@@ -83,10 +83,11 @@ def _benchmark_scene(
     state = _start_state(robot, rng)
     cause, objections = f"it needs {family.needs}", list[str]()
     for cast in casts_of(family, ObjectPool(library, split, rng)):
-        objects = sample_layout(robot, state, cast, rng)
+        refusal = partial(objection, cast, library=library)
+        objects = sample_layout(robot, state, cast, rng, is_refused=refusal)
         if objects is None:
             cause = f"they cannot all be laid out in view and within the {robot.name}'s grasp"
-        elif cause := objection(cast, objects, library) or "":
+        elif cause := refusal(objects) or "":
             objections.append(cause)
         else:
             return Scene(cast, objects, tuple(state), tuple(objections))

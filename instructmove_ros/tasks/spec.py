@@ -1,7 +1,6 @@
 """The episode spec: the one document that scene, expert, judge and operator all read."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -16,14 +15,13 @@ from instructmove_ros.objects.asset import Asset, Cavity
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.goals import ONLY_TARGETS as ONLY_TARGETS
-from instructmove_ros.tasks.goals import STEP_NEEDS, Coordinate
+from instructmove_ros.tasks.goals import STEP_NEEDS, Coordinate, check_goals
 from instructmove_ros.tasks.goals import Action as Action
 from instructmove_ros.tasks.goals import Description as Description
 from instructmove_ros.tasks.goals import Goal as Goal
 from instructmove_ros.tasks.goals import Meaning as Meaning
 from instructmove_ros.tasks.goals import Relation as Relation
 from instructmove_ros.tasks.goals import Step as Step
-from instructmove_ros.tasks.stages import CONSTRAINTS
 from instructmove_ros.utils.schema import StrictModel
 from instructmove_ros.utils.user_modules import MODULE, NAME
 
@@ -215,12 +213,12 @@ class Spec(StrictModel):
             if goal.pick not in by_id:
                 raise ValueError(f"a goal picks {goal.pick!r}, which is not in the scene")
             self._check_steps(goal.steps, by_id)
-            check_objects(goal, by_id)
             if goal.steps and goal.pick != goal.steps[0].source:
                 raise ValueError(f"a goal picks {goal.pick!r}, but its first step moves another")
             place = None if goal.steps else goal.place
             if place is not None and not (place in by_id and by_id[place].cavity):
                 raise ValueError(f"a goal places in {goal.place!r}, which is not a container here")
+        check_goals(self.candidates, {item.id: bool(item.cavity) for item in self.objects})
         arms = load_robot(self.robot).arms.values()
         lower = np.concatenate([arm.lower for arm in arms])
         upper = np.concatenate([arm.upper for arm in arms])
@@ -268,16 +266,3 @@ class Spec(StrictModel):
 
     def by_id(self) -> dict[str, SceneObject]:
         return {item.id: item for item in self.objects}
-
-
-def check_objects(goal: Goal, by_id: Mapping[str, SceneObject | Asset]) -> None:
-    """Refuses stages about an object that is missing, or that cannot play its part."""
-    for each in (each for stage in goal.stages for each in stage.predicates):
-        if missing := {each.object, each.target or each.object} - by_id.keys():
-            raise InstructMoveError(f"a stage names {min(missing)!r}, which is not in the scene")
-        if each.kind == "inside" and not by_id[str(each.target)].cavity:
-            raise InstructMoveError(f"{each.target} is not a container; use on or beside")
-        if each.kind == "on" and by_id[str(each.target)].cavity:
-            raise InstructMoveError(f"{each.target} is a container; use inside")
-        if each.kind not in CONSTRAINTS and by_id[each.object].cavity:
-            raise InstructMoveError(f"{each.object} is a container, which no stage may handle")

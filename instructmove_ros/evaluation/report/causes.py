@@ -12,6 +12,7 @@ CAUSES = {
     "missed_grasp": "missing the grasp",
     "drop": "dropping the object",
     "wrong_place": "putting something in the wrong place",
+    "wrong_action": "doing the wrong thing with the object",
     "wrong_order": "doing the stages in the wrong order",
     "disturbed": "disturbing what had to stay",
     "no_motion": "not moving",

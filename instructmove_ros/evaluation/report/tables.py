@@ -44,6 +44,8 @@ def tables_of(report: Report) -> dict[str, Table]:
 def _by_stage(report: Report, rule: str) -> Table:
     """A row for each policy, with each task's stages side by side."""
     groups = (g for g in report.groups if g.setting.names_the_goal and not is_robofollow(g.task))
+    # The paper has no rule for a lab's own stages.
+    groups = (g for g in groups if getattr(g.summary, rule) or not g.summary.strict)
     rows = []
     for (policy, setting), tasks in group_by(groups, lambda g: (g.policy, g.setting)).items():
         rows.append(report.row(setting, {"policy": policy}))

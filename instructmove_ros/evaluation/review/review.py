@@ -80,9 +80,7 @@ class Review:
     def recording(self, run: str, name: str) -> Json:
         playback = self._opened(*self._find(run, name)).playback
         spec = playback.episode.spec
-        steps = spec.goal.steps if spec.goal else ()
-        named = [spec.goal.pick, spec.goal.place] if spec.goal else []
-        named += [each for step in steps for each in step.object_ids]
+        named = spec.goal.object_ids if spec.goal else []
         return {
             "duration": playback.duration,
             "cameras": list(playback.episode.robot.cameras),

@@ -10,6 +10,7 @@ _CAUSES: dict[Failure, str] = {
     "missed_grasp": "did not get hold of {}",
     "drop": "dropped {}",
     "wrong_place": "put {} in the wrong place",
+    "wrong_action": "did the wrong thing with {}",
     "wrong_order": "did the stages in the wrong order",
     "disturbed": "disturbed what had to stay",
     "no_motion": "did not move",

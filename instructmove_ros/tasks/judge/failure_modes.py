@@ -18,6 +18,7 @@ Failure = Literal[
     "missed_grasp",
     "drop",
     "wrong_place",
+    "wrong_action",
     "wrong_order",
     "disturbed",
     "no_motion",

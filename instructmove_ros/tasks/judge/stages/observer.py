@@ -57,6 +57,7 @@ class StageObserver:
         self._events = [each for each in predicates if each.kind in EVENTS]
         self._grippers = [arm.gripper for arm in load_robot(spec.robot).arms.values()]
         self._timers: dict[object, _Timer] = defaultdict(_Timer)
+        self._stays = {item.id: StillTimer(_MOVED) for item in spec.objects}
         self._first: dict[str, Array] = {}
         self._seen_at: dict[str, float] = {}
         self._happening: list[Predicate] = []
@@ -81,9 +82,14 @@ class StageObserver:
                 center = self.frames[each.object][:3, 3]
                 watch.update(world.time, center, holds=self._holds(each, world))
 
+    def came_later(self, name: str, other: str) -> bool:
+        """Whether one object came to its present place after another."""
+        return name in self.moved and self._stays[name].since > self._stays[other].since
+
     def _follow(self, name: str, world: WorldState) -> None:
         self.frames[name], self._seen_at[name] = world.objects[name], world.time
         center = world.objects[name][:3, 3]
+        self._stays[name].update(world.time, center)
         away = math.dist(center, self._first.setdefault(name, center))
         for names, limit in ((self.moved, _MOVED), (self.shoved, _SHOVED)):
             if self._timers[name, limit].update(world.time, true=away > limit) >= _SURE_TIME:

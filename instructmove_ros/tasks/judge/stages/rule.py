@@ -6,7 +6,7 @@ from typing import NamedTuple
 from instructmove_ros.tasks.judge.failure_modes import Failure
 from instructmove_ros.tasks.judge.stages.observer import StageObserver
 from instructmove_ros.tasks.spec import Goal
-from instructmove_ros.tasks.stages import CONSTRAINTS, EVENTS, PLACEMENTS, Predicate
+from instructmove_ros.tasks.stages import CONSTRAINTS, EVENTS, Predicate
 
 
 class Mistake(NamedTuple):
@@ -25,11 +25,12 @@ class StageRule:
         self._actions = [each for stage in goal.stages for each in stage.actions]
         self._happened: list[set[Predicate]] = [set() for _ in goal.stages]
         geometry = observer.geometry
-        self._rivals = [
-            each
+        self._results = {
+            each: geometry.holds(each, geometry.start)
             for each in observer.watches
-            if each.kind not in CONSTRAINTS and not geometry.holds(each, geometry.start)
-        ]
+            if each.kind not in CONSTRAINTS
+        }
+        """What any of the scene's goals would bring about, and whether it is so at the start."""
         self._passed = 0
         self.current = 0
         """The first stage that is not done. One that is coming to rest already counts as done."""
@@ -78,20 +79,41 @@ class StageRule:
         for name in observer.detector.gripping.keys() - in_turn:
             is_early = any(each.object == name for each in self._actions)
             yield Mistake("wrong_order" if is_early else "wrong_object", name)
-        # An object may be beside two anchors at once, and is then in its place.
-        placed = {e.object for e in allowed if e.kind in PLACEMENTS and observer.watches[e].holds}
-        acts = [each for each in observer.began if each.kind == "pressed"]
-        acts += [e for e in self._rivals if observer.watches[e].is_left and e.object not in placed]
-        for act in acts:
-            if act in self._actions and act not in allowed:
+        for act in self._acts():
+            if act in self._actions:
                 yield Mistake("wrong_order", act.object, act)
             elif act.object not in in_turn:
                 yield Mistake("wrong_object", act.object, act)
-            elif act.kind in PLACEMENTS and act not in allowed:
-                yield Mistake("wrong_place", act.object, act)
+            else:
+                yield Mistake("wrong_place" if act.target else "wrong_action", act.object, act)
         anchors = {str(each.target) for each in self._actions if each.kind == "beside"}
         for name in (anchors & observer.shoved) - in_turn:
             yield Mistake("wrong_object", name)
+
+    def _acts(self) -> Iterator[Predicate]:
+        """What has just been done of any of the scene's goals, but for what is asked for by now."""
+        observer, allowed = self._observer, self.allowed
+        for event in observer.began:
+            if not any(observer.geometry.implies(each, event) for each in allowed):
+                yield event
+        for each, from_start in self._results.items():
+            if observer.watches[each].is_left and each not in allowed:
+                earlier = (e for stage in self._stages[: self.current] for e in stage.actions)
+                is_new = not from_start or any(
+                    e.target and e.object == each.object for e in earlier
+                )
+                if is_new and not (each.target and self._is_by_the_way(each, allowed)):
+                    yield each
+
+    def _is_by_the_way(self, placement: Predicate, allowed: list[Predicate]) -> bool:
+        """Whether a placement only follows from another. A thing may be beside two others."""
+        observer, pair = self._observer, {placement.object, placement.target}
+        for each in allowed:
+            is_same = each.object == placement.object or {each.object, each.target} == pair
+            if each.target and is_same and observer.watches[each].holds:
+                return True
+        is_beside = placement.kind == "beside"
+        return is_beside and observer.came_later(str(placement.target), placement.object)
 
     def _advance(self) -> None:
         fresh, self.current = set(self._observer.began), self._passed

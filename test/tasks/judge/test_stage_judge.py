@@ -1,0 +1,289 @@
+"""The judge of a lab's own stages, on scripted poses."""
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from instructmove_ros.tasks.judge.explanation import explain_failure
+from instructmove_ros.tasks.judge.score import judge, make_judge
+from instructmove_ros.tasks.spec import Goal, Spec
+from instructmove_ros.tasks.stages import (
+    beside,
+    inside,
+    lifted,
+    on,
+    pressed,
+    toppled,
+    untouched,
+    upright,
+)
+from support.judge_stage import IN_BOWL, Stage
+
+BLOCKS = {"red": (0.3, 0.1), "blue": (0.3, 0.4), "green": (0.6, 0.4)}
+OTHERS = {"bell": (0.6, 0.15), "gong": (0.9, 0.15), "bottle": (0.9, 0.4)}
+FALLEN = Rotation.from_euler("y", 90, degrees=True).as_matrix()
+
+
+def goal(**stages):
+    listed = {name: each if isinstance(each, list) else [each] for name, each in stages.items()}
+    return Goal.with_stages([{"name": n, "predicates": p} for n, p in listed.items()], "")
+
+
+STACKS = [goal(stack=on(a, b), ring=pressed("bell")) for a, b in permutations(BLOCKS, 2)]
+
+
+class Table(Stage):
+    """Three blocks, two bells, a bottle, a bowl and a pot. The first goal is the one asked for."""
+
+    def __init__(self, *goals):
+        super().__init__()
+        cube, _, *containers = self.spec.objects
+        things = []
+        for name, at in (BLOCKS | OTHERS).items():
+            height = 0.16 if name == "bottle" else 0.06
+            labels = {"category": "block", "color": name} if name in BLOCKS else {"category": name}
+            placed = {"id": name, "size": (0.06, 0.06, height), "position": (*at, height / 2)}
+            things.append(cube.model_copy(update=labels | placed))
+        goals = goals or STACKS
+        changes = {"objects": [*things, *containers], "goal": goals[0], "candidates": goals}
+        self.spec = Spec(**dict(self.spec) | changes)
+        self.objects = {item.id: item.pose.matrix.copy() for item in self.spec.objects}
+        self.moments = []
+        self.wait(0.1)
+
+    def carry(self, name, to):
+        return self.lift(name).move((*to[:2], 0.2)).move(to)
+
+    def set_down(self, name, to, wait=0.6):
+        return self.carry(name, to).release().wait(wait).move((*to[:2], 0.3), seconds=0.1)
+
+    def stack(self, top="red", base="blue"):
+        return self.set_down(top, (*BLOCKS[base], 0.09))
+
+    def ring(self, name="bell", hand=1, gap=0.0, seconds=0.3):
+        self.openings[hand] = 0
+        at = (*OTHERS[name], 0.07 + gap)
+        self.move((*at[:2], 0.3), hand, 0.1).move(at, hand, 0.1).wait(seconds)
+        return self.move((*at[:2], 0.3), hand, 0.1)
+
+    def hide(self, *names):
+        self.hidden = set(names)
+        return self
+
+    @property
+    def met(self):
+        return list(self.verdict.strict.values())
+
+    @property
+    def why(self):
+        verdict = self.verdict
+        return verdict.failure, explain_failure(verdict)
+
+
+def test_stages_that_are_met_in_turn_succeed_under_their_own_names():
+    verdict = Table().stack().ring().verdict
+    assert verdict.strict == {"reach_pick": True, "stack": True, "ring": True}
+    assert verdict.success
+    assert verdict.paper == {}
+    assert verdict.failure is None
+    assert (verdict.chosen.id, verdict.arm) == ("red", "left")
+    assert verdict.chances == pytest.approx({"reach_pick": 1 / 3, "stack": 1 / 6, "ring": 1 / 6})
+
+
+@pytest.mark.parametrize(
+    ("play", "met", "kind", "words"),
+    [
+        (lambda t: t, 0, "no_motion", "did not move"),
+        (lambda t: t.stack(), 2, "no_reach", "did not reach the bell"),
+        (lambda t: t.grip("red").wait(0.2), 1, "unfinished", "did not leave the red block on"),
+        (lambda t: t.ring().stack().ring(), 0, "wrong_order", 'bell before the stage "stack"'),
+        (lambda t: t.stack("blue", "red").ring(), 0, "wrong_object", "handled the blue block"),
+        (lambda t: t.stack(base="green").stack().ring(), 1, "wrong_place", "on the green block"),
+        (lambda t: t.stack().ring().lift("green"), 2, "wrong_object", "handled the green block"),
+        (lambda t: t.set_down("red", (0.4, 0.4, 0.03)).ring(), 1, "wrong_place", "did not leave"),
+        (lambda t: t.carry("red", (0.3, 0.4, 0.09)).wait(1).ring(), 1, "unfinished", "not leave"),
+        (lambda t: t.stack().ring(gap=0.013), 2, "no_reach", "did not reach the bell"),
+        (lambda t: t.stack().ring(seconds=0), 2, "unfinished", "did not press the bell"),
+        (
+            lambda t: t.lift("red").release().put("red", (0.3, 0.2, 0.03)).wait(0.5),
+            *(1, "drop", "dropped the red block"),
+        ),
+        (
+            lambda t: t.stack().put("red", (0.4, 0.4, 0.03)).wait(0.5).ring(),
+            *(1, "disturbed", "left the red block on the blue block, but then undid that"),
+        ),
+        (
+            lambda t: t.stack().ring().put("red", (0.4, 0.4, 0.03)).wait(0.5),
+            *(1, "disturbed", "but then undid that"),
+        ),
+    ],
+)
+def test_each_failure_has_its_stage_its_kind_and_its_words(play, met, kind, words):
+    table = play(Table())
+    assert table.met == [index < met for index in range(3)]
+    assert table.why[0] == kind
+    assert words in table.why[1]
+
+
+def test_a_policy_that_tries_every_goal_meets_only_its_first():
+    table = Table()
+    for top, base in (("red", "blue"), ("red", "green"), ("blue", "red")):
+        table.stack(top, base).ring().wait(0.5).set_down(top, (*BLOCKS[top], 0.03))
+    judges = [make_judge(table.spec, each) for each in STACKS[:3]]
+    for world in table.moments:
+        for each in judges:
+            each.update(world)
+    assert [each.verdict.success for each in judges] == [True, False, False]
+
+
+def test_ringing_both_bells_meets_neither_goal():
+    goals = [goal(ring=pressed(name)) for name in ("bell", "gong")]
+    for first, second in (goals, goals[::-1]):
+        assert Table(first, second).ring("bell").ring("gong", hand=0).why[0] == "wrong_object"
+
+
+def test_a_block_that_passes_its_place_in_flight_does_not_rest_there():
+    table = Table().carry("red", (0.3, 0.4, 0.2)).release()
+    table.put("red", (0.3, 0.4, 0.09)).wait(0.3)
+    assert table.met == [True, False, False]
+    for x in np.linspace(0.29, 0.32, 30):  # It slides.
+        table.put("red", (x, 0.4, 0.09))
+    assert table.met == [True, False, False]
+
+
+def test_the_other_hand_may_ring_as_soon_as_the_block_is_let_go():
+    table = Table().carry("red", (0.3, 0.4, 0.09)).release().ring(seconds=0.2)
+    assert table.wait(0.5).verdict.success
+
+
+def test_a_ring_is_forgotten_if_the_stack_then_falls_and_is_built_again():
+    table = Table().stack().ring(seconds=0.15).put("red", (0.4, 0.4, 0.03)).wait(0.5).stack()
+    assert table.met == [True, True, False]
+    assert table.ring().verdict.success
+
+
+def test_a_trial_ends_once_its_verdict_is_final():
+    def decided_at(table):
+        trial = make_judge(table.spec, table.spec.goal)
+        times = [w.time for w in table.moments if trial.update(w) or trial.decided]
+        return times[0] if times else None, trial.verdict.success
+
+    rung = Table().stack().ring()
+    end = rung.moments[-1].time
+    at, success = decided_at(rung.wait(0.5).lift("green"))
+    assert success
+    assert end - 0.4 < at < end
+    at, success = decided_at(Table().ring().wait(4))
+    assert not success
+    assert 3 < at < 3.6
+    assert decided_at(Table().stack().wait(4)) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("play", "met"),
+    [
+        (lambda t: t.hide("red").stack().ring(), [None, None, None]),
+        (lambda t: t.stack().hide("red").wait(1).ring(), [True, None, None]),
+        (lambda t: t.stack().hide("red").wait(1).ring().hide().wait(0.1), [True, True, True]),
+        (lambda t: t.stack().hide("bell").wait(1).ring(), [True, True, None]),
+        (lambda t: t.hide("bell").wait(1).ring().hide().stack().ring(), [None, None, None]),
+        (lambda t: t.hide("green").lift("green").release().stack().ring(), [None, None, None]),
+        (lambda t: t.lift("red").hide("red").stack().ring().hide().wait(1), [True, None, None]),
+        (lambda t: t.hide("bell").grip("red").wait(1), [True, False, False]),
+        (lambda t: t.hide("bell").wait(1).lift("green"), [False, False, False]),
+    ],
+)
+def test_what_may_have_happened_out_of_sight_is_unknown(play, met):
+    assert play(Table()).met == met
+
+
+def test_a_trial_that_is_cut_short_leaves_the_rest_unknown():
+    table = Table().stack()
+    verdict = judge(table.spec, table.moments, cut_short=True)
+    assert [*verdict.strict.values(), verdict.failure] == [True, True, None, None]
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_trackers_errors_change_no_verdict(sign):
+    table = Table().stack().ring().wait(0.5)
+    errors = {"red": (0.011, 0.009, 0.006), "blue": (-0.006, 0, -0.004), "bell": (0.015, 0, 0.005)}
+
+    def tracked(index, world):
+        objects = {name: frame.copy() for name, frame in world.objects.items()}
+        for name, error in errors.items():
+            objects[name][:3, 3] += sign * np.array(error)
+        objects["blue"][0, 3] += 0.08 * (index == len(table.moments) - 30)  # One wild frame.
+        return replace(world, objects=objects)
+
+    assert judge(table.spec, map(tracked, range(10**6), table.moments)).success
+
+
+def test_one_stage_takes_its_predicates_in_any_order():
+    both = goal(tidy=[inside("red", "bowl"), beside("blue", "green", "in front of")])
+    table = Table(both).set_down("blue", (0.52, 0.4, 0.03))
+    assert table.met == [True, False]
+    assert table.set_down("red", IN_BOWL).verdict.success
+    assert not Table(both).set_down("blue", (0.68, 0.4, 0.03)).set_down("red", IN_BOWL).met[1]
+
+
+def test_a_later_stage_may_move_what_an_earlier_one_put():
+    wanted = goal(first=inside("red", "bowl"), show=lifted("red"), last=inside("red", "pot"))
+    in_pot = (0.75, -0.1, 0.04)
+    assert Table(wanted).set_down("red", IN_BOWL).set_down("red", in_pot).verdict.success
+    assert Table(wanted).set_down("red", IN_BOWL).met == [True, True, False, False]
+    assert Table(wanted).set_down("red", in_pot).met == [True, False, False, False]
+
+
+def test_an_object_may_be_pushed_to_its_anchor_but_not_the_anchor_to_it():
+    wanted = goal(push=beside("red", "blue"))
+    assert Table(wanted).put("red", (0.3, 0.32, 0.03)).wait(1).verdict.success
+    assert Table(wanted).put("blue", (0.3, 0.18, 0.03)).wait(1).why[0] == "wrong_object"
+
+
+def test_a_nudged_anchor_has_not_been_put_beside_the_object():
+    goals = goal(put=beside("red", "blue")), goal(put=beside("blue", "red"))
+    table = Table(*goals).put("blue", (0.3, 0.43, 0.03)).carry("red", (0.3, 0.34, 0.03)).wait(0.3)
+    assert table.release().put("blue", (0.325, 0.43, 0.03)).wait(1).verdict.success
+
+
+@pytest.mark.parametrize(
+    ("kept", "words"), [(upright, "tipped the bottle"), (untouched, "disturbed the bottle")]
+)
+def test_what_must_stay_must_stay_to_the_end(kept, words):
+    table = Table(goal(stack=[on("red", "blue"), kept("bottle")])).stack()
+    assert table.verdict.success
+    assert table.put("bottle", (0.95, 0.4, 0.03), FALLEN).wait(0.5).why == ("disturbed", words)
+
+
+def test_a_thing_is_toppled_once_it_lies_still():
+    table = Table(goal(knock=toppled("bottle"))).put("bottle", (0.95, 0.4, 0.03), FALLEN)
+    assert not table.wait(0.3).verdict.success
+    assert table.wait(0.3).met == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("goals", "at_once"),
+    [
+        ([goal(a=on("red", "blue")), goal(a=lifted("red")), goal(a=lifted("blue"))], 2),
+        ([goal(a=pressed(x), b=pressed(y)) for x, y in permutations(("bell", "gong"))], 1),
+        ([goal(a=pressed("bell")), goal(a=pressed("bell"), b=pressed("gong"))], 2),
+        ([goal(a=pressed("gong")), goal(a=pressed("bell"), b=pressed("gong"))], 1),
+        ([goal(a=beside("red", "blue", side)) for side in ("left of", "behind")], 1),
+        ([goal(a=beside("red", anchor)) for anchor in ("green", "gong")], 1),
+        ([goal(a=beside("red", anchor)) for anchor in ("bell", "bowl")], 2),
+    ],
+)
+def test_chance_counts_the_goals_that_one_motion_meets(goals, at_once):
+    assert Table(*goals).verdict.goals_at_once == at_once
+
+
+def test_doing_each_verb_in_turn_to_the_right_object_meets_only_the_first():
+    goals = [goal(do=each("bell")) for each in (pressed, lifted)]
+    assert Table(*goals).lift("bell").why == (
+        "wrong_action",
+        "held up the bell, which was not asked for",
+    )
+    assert Table(*goals[::-1]).ring().lift("bell").why[0] == "wrong_action"
