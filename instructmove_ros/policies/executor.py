@@ -180,7 +180,8 @@ class Executor:
             self._history.add(snapshot)
         if self._request is None and self._steps_until_request <= 0:
             frames, origin = self._history.frames(), self._cursor.origin(snapshot.state)
-            answer = self._inference.request(frames, self._instruction, self._seed, origin)
+            cut = self._options.horizon if self._options.execution == "sync" else None
+            answer = self._inference.request(frames, self._instruction, self._seed, origin, cut)
             self._request = _Request(snapshot.stamp, answer)
         if self._request:
             self._receive(self._request, self._player, snapshot.stamp)

@@ -49,11 +49,15 @@ class Inference:
         return self.thread.submit(partial(self.channel.reset, timeout, seed), timeout)
 
     def request(
-        self, frames: Sequence[PastObservation], prompt: str, seed: int, origin: Array
+        self,
+        frames: Sequence[PastObservation],
+        prompt: str,
+        seed: int,
+        origin: Array,
+        horizon: int | None = None,
     ) -> Future[InferenceResult]:
-        """`origin` is the joint target that the answer goes on from."""
-        timeout, options = self._next_timeout(), self.options
-        horizon = options.horizon if options.execution == "sync" else None
+        """`origin` is the joint target that the answer goes on from, and `horizon` cuts it."""
+        timeout = self._next_timeout()
         reader = ReplyReader(self.name, self.robot, self.manifest, horizon)
 
         def call() -> InferenceResult:

@@ -26,7 +26,7 @@ _CERTAIN, _NEAR, _FAR = 0.05, 0.25, 0.5  # Radians.
 _LEVER = 0.3  # Metres of a hand's travel that count as a radian.
 _STRAY = 0.1  # Radians out of range, which a poor policy's joints may be.
 _DOWNWARDS = -0.5  # The most that a working hand's direction has along z.
-_KEPT_GRIP = 0.15  # Of a gripper's travel.
+_KEPT_GRIP, _WIDE_GRIP = 0.15, 0.35  # Of a gripper's travel.
 
 
 class Lookalike(NamedTuple):
@@ -137,9 +137,11 @@ class _Reading:
         return all(hand[2, 3] > 0 and hand[2, 2] < _DOWNWARDS for hand in hands)
 
     @property
-    def keeps_grip(self) -> bool:
+    def has_meant_grip(self) -> bool:
+        """Whether each opening is about the present one, or too wide to be a zero."""
         return all(
-            min(abs(part[-1] - each[arm.span][-1]) for each in self._present)
+            part[-1] > _WIDE_GRIP * arm.max_opening
+            or min(abs(part[-1] - each[arm.span][-1]) for each in self._present)
             < _KEPT_GRIP * arm.max_opening
             for arm, part in self._parts
         )
@@ -149,4 +151,4 @@ def _is_likelier(other: _Reading, declared: _Reading) -> bool:
     if other.space not in DELTA_SPACES:
         return not declared.is_possible and (other.is_within(_NEAR) or other.is_usual)
     # A placeholder or an untrained network gives zeros too, but for the grippers as well.
-    return other.is_within(_NEAR) and (other.keeps_grip or declared.space == "hand_poses")
+    return other.is_within(_NEAR) and (other.has_meant_grip or declared.space == "hand_poses")

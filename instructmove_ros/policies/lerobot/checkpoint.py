@@ -11,15 +11,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from instructmove_ros.data.manifest import MANIFEST_PATH, Manifest
-from instructmove_ros.data.ranges import widened
+from instructmove_ros.data.manifest import MANIFEST_PATH, Manifest, Range
+from instructmove_ros.data.ranges import NARROWEST, narrowest_action, widened
 from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.geometry import Array
 from instructmove_ros.utils.files import read_bounded
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 PREFIX = "lerobot:"
 
 _CONFIG, _TRAINING = "config.json", "train_config.json"
+_STATE = "observation.state"
 _MODELS = ("pretrained_model_ema", "pretrained_model")  # lerobot too scores the averaged weights.
 _HUB_ID = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>.+))?")
 _HUB_FILES = ["*.json", "*.safetensors", "*.jinja", "*.txt", "*.model"]  # No pickles.
@@ -148,27 +150,41 @@ class Checkpoint:
         from safetensors import SafetensorError
         from safetensors.numpy import load_file
 
-        if manifest.state is None:
-            return ""
-        ours = np.array([manifest.state.low, manifest.state.high])
         for file in self.folder.glob("policy_preprocessor*.safetensors"):
             with suppress(SafetensorError, KeyError, TypeError):  # Loading names any real fault.
                 statistics = load_file(file)
-                theirs = np.array([statistics[f"observation.state.{e}"] for e in ("min", "max")])
-                if theirs.shape != ours.shape:
-                    return f"its states have {ours.shape[-1]} values, not {theirs.shape[-1]}"
-                # An export widens a narrow range, and lerobot may have worked it out anew.
-                same = [np.isclose(each, theirs, atol=1e-4) for each in (ours, widened(*ours))]
-                for end, joint in np.argwhere(~np.any(same, axis=0))[:1]:
-                    return (
-                        f"value {joint + 1} of its states reaches {ours[end, joint]:.4g}, "
-                        f"and the checkpoint's {theirs[end, joint]:.4g}"
-                    )
+                found = _range_difference(manifest.state, statistics, _STATE, NARROWEST)
+                # lerobot may have learnt joints as offsets, whose statistics are its own.
+                if not found and manifest.action_space != "joints":
+                    least = narrowest_action(manifest)
+                    found = _range_difference(manifest.action, statistics, "action", least)
+                if found:
+                    return found
         return ""
 
     def _document(self, name: str) -> dict[str, Any]:
         path = self.folder / name
         return (json_object(read_bounded(path, MAX_JSON_BYTES)) if path.exists() else None) or {}
+
+
+def _range_difference(
+    span: Range | None, statistics: dict[str, Array], key: str, narrowest: Array | float
+) -> str:
+    if span is None:
+        return ""
+    ours, values = np.array([span.low, span.high]), f"{key.rpartition('.')[2]}s"
+    theirs = np.array([statistics[f"{key}.{end}"] for end in ("min", "max")])
+    if theirs.shape != ours.shape:
+        return f"its {values} have {ours.shape[-1]} values, not {theirs.shape[-1]}"
+    # An export widens a narrow range, and lerobot may have worked it out anew.
+    wide = widened(ours[0], ours[1], narrowest)
+    same = [np.isclose(each, theirs, atol=1e-4) for each in (ours, wide)]
+    for end, column in np.argwhere(~np.any(same, axis=0))[:1]:
+        return (
+            f"value {column + 1} of its {values} reaches {ours[end, column]:.4g}, "
+            f"and the checkpoint's {theirs[end, column]:.4g}"
+        )
+    return ""
 
 
 def _cached_dataset(repo: str) -> Path:

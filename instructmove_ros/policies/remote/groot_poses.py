@@ -62,9 +62,10 @@ def pose_actions(
         if part not in hands:
             raise WireError(f"{key!r} is a hand's pose; name it as an arm's action in the layout")
         form, kind = config.get("format", ""), config.get("rep")
+        is_matrix = (form, kind) == ("DEFAULT", "RELATIVE")  # Only then does the server use it.
         found[hands[part]] = PoseAction(
             key,
-            _ROWS if "ROT6D" in form else _MATRIX if form == "DEFAULT" else _VECTOR,
+            _ROWS if "ROT6D" in form else _MATRIX if is_matrix else _VECTOR,
             "hand_deltas" if kind == "DELTA" else "hand_poses",
             str(configs[key].get("state_key") or key) if kind == "RELATIVE" else None,
         )

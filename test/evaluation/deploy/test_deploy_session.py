@@ -378,6 +378,30 @@ def test_a_takeover_never_steps_keeps_the_grip_and_hands_back_afresh():
     assert bench.results == []
 
 
+def test_hand_deltas_go_on_from_a_takeover_and_unreachable_poses_are_logged(capsys):
+    server = Server()
+    server.manifest = Manifest(action_space="hand_deltas")
+    server.answer = lambda _: np.tile([0, 0, 0.005, 0, 0, 0, 0.03], (10, 2))
+    leader = ArmTakeover(ROBOT, list(map(LeaderStream, ROBOT.arms.values())))
+    bench = Bench(leader=leader, server=server)
+    bench.until(lambda: bench.status.state == "ready")
+    bench.session.instruct("up")
+    bench.until(lambda: len(bench.sent) > 40 and bench.loader.policy.report().unreachable > 5)
+    bench.session.act("take_over")
+    missed, bench.hand = bench.loader.policy.report().unreachable, ROBOT.home - 0.2 * np.eye(14)[0]
+    bench.step(40)
+    left_at = bench.state.copy()
+    server.answer = lambda _: np.tile([0, 0, 0, 0, 0, 0, 0.03], (10, 2))
+    bench.session.act("hand_back")
+    bench.until(lambda: bench.control == "policy" and bench.loader.policy.report().chunks > 1)
+    assert bench.state[:6] == pytest.approx(left_at[:6], abs=1e-6)
+    bench.session.act("finish")
+    bench.until(lambda: bench.results)
+    bench.step(5)
+    assert bench.results[0].timing.unreachable == missed
+    assert f"out of reach in {missed} control periods" in capsys.readouterr().out
+
+
 def test_a_leader_that_jitters_takes_nothing_over_and_a_bad_one_holds_only_its_own_arm():
     streams = [LeaderStream(arm, foreign=True) for arm in ROBOT.arms.values()]
     bench, rng = Bench(leader=ArmTakeover(ROBOT, streams)), np.random.default_rng(0)
