@@ -1,5 +1,7 @@
 """The command that writes episode specs."""
 
+import math
+import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
     from instructmove_ros.evaluation.run import Run
     from instructmove_ros.tasks.spec import Spec
 
-_CHECKED, _REPEATED = 200, 20  # Scenes, and how many of them another process draws too.
+_FEWEST, _CHECKED, _SECONDS = 20, 200, 45  # By default, scenes of each task; and the time for all.
+_REPEATED = 10  # The scenes that another process draws too.
 _NOT_CHECKED = ("out", "rounds", "language", "randomize", "time_limit")
 _OF_A_SPEC = {"format", "task", "seed", "meaning", "candidates"}
 
@@ -30,20 +33,22 @@ _OF_A_SPEC = {"format", "task", "seed", "meaning", "candidates"}
 @click.option(
     "--check",
     is_flag=True,
-    help=f"Instead, tell whether the goal can be guessed without the words, from {_CHECKED} "
-    "scenes or --episodes. The status is 1 if it can.",
+    help="Instead, tell whether the goal can be guessed without the words, from --episodes "
+    f"scenes, or by default up to {_CHECKED}. The status is 1 if it can.",
 )
 def scenes(out: Path | None, *, check: bool, **settings: Any) -> int:
     """Write episode specs, one JSON line each."""
     if check:
         options.refuse_typed(_NOT_CHECKED, "changes nothing that --check looks at; leave it out")
-        episodes = _CHECKED if settings["episodes"] is None else settings["episodes"]
-        return _check(options.parse_run(**settings | {"episodes": episodes}))
+        if settings["episodes"] is not None:
+            return _check(options.parse_run(**settings), math.inf)
+        return _check(options.parse_run(**settings | {"episodes": _CHECKED}), _SECONDS)
     _write(options.parse_run(**settings), out)
     return 0
 
 
-def _check(run: "Run") -> int:
+def _check(run: "Run", seconds: float) -> int:
+    """Checks each task on the run's scenes, or on those that its share of `seconds` allows."""
     from instructmove_ros.evaluation.task_check import TaskCheck, draw_sample
     from instructmove_ros.tasks.robofollow.cells import is_robofollow
     from instructmove_ros.utils.progress import progress
@@ -52,11 +57,13 @@ def _check(run: "Run") -> int:
         raise InstructMoveError(f"{cell} is no family; measure it with `instructmove entropy`")
     failed = False
     for task in run.tasks:
-        samples = []
+        samples, end = [], time.process_time() + seconds / len(run.tasks)
         with progress(len(run.seeds(task))) as advance:
             for seed in run.seeds(task):
                 samples.append(draw_sample(run, task, seed))
                 advance("")
+                if len(samples) >= _FEWEST and time.process_time() > end:
+                    break
         first = [each.spec for each in samples[:_REPEATED]]
         check = TaskCheck(samples, _unrepeatable(run, first) if run.code_digests([task]) else None)
         click.echo("\n".join(check.lines()))

@@ -113,7 +113,8 @@ class TaskCheck:
 
     def lines(self) -> Iterator[str]:
         task, count = self.samples[0].spec.task, len(self.samples)
-        yield f"{task}: {'FAILED' if self.faults else 'passed'}, on {count} scene{'s' * (count > 1)}"
+        verdict = "FAILED" if self.faults else "passed"
+        yield f"{task}: {verdict}, on {count} scene{'s' * (count > 1)}"
         goal, pick = (
             f"{percent(odds.best)} (chance {percent(odds.chance)})"
             for odds in map(self._mean, (_GOAL, _PICK))
