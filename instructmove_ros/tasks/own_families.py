@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.library import load
 from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.goals import check_goals
-from instructmove_ros.tasks.spec import MAX_TASK_NAME, Goal, Meaning, is_own_family
+from instructmove_ros.tasks.spec import MAX_TASK_NAME, Goal, Meaning, Relation, is_own_family
 from instructmove_ros.utils import user_modules
 from instructmove_ros.utils.user_modules import (
     MODULE,
@@ -130,11 +130,11 @@ def _casts(task: str, declared: Family, pool: ObjectPool) -> Iterator[Cast | Non
             if (cast := next(drawn, _END)) is _END:
                 return
             if cast is not None:
-                cast = _checked_cast(cast, declared)
+                cast = _checked_cast(cast, declared, pool)
         yield cast
 
 
-def _checked_cast(cast: object, declared: Family) -> Cast:
+def _checked_cast(cast: object, declared: Family, pool: ObjectPool) -> Cast:
     if not isinstance(cast, Cast):
         raise InstructMoveError(
             f"it yielded a {type(cast).__name__}; yield a Cast, or None for a draw that failed"
@@ -160,6 +160,12 @@ def _checked_cast(cast: object, declared: Family) -> Cast:
     _check_names(cast)
     if any(goal.stages for goal in cast.goals):
         check_goals(cast.goals, {o.name: bool(load(o.name, o.folder).cavity) for o in cast.objects})
+    places = {goal.place for goal in cast.goals}
+    for each in cast.objects:
+        if each.name in places and not pool.library.nouns[each.category].preposition:
+            raise InstructMoveError(
+                f"its cast places in {each.name}, which is no container; draw containers=True"
+            )
     return cast
 
 
@@ -172,6 +178,8 @@ def _check_names(cast: Cast) -> None:
             f"use an object's .name, such as {names[0]!r}"
         )
     for name, pairs in cast.relations.items():
+        if others := [how for how, _ in pairs if how not in get_args(Relation)]:
+            raise unknown("relation", others[0], get_args(Relation))
         if any(anchor not in names[: names.index(name)] for _, anchor in pairs):
             raise InstructMoveError(f"its cast must list each anchor of {name} before it")
     for name, area in cast.areas.items():
