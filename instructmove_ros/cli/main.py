@@ -1,7 +1,9 @@
 """The command group. Other packages add verbs through the `instructmove.commands` entry point."""
 
+import io
 import os
 import signal
+import sys
 from importlib.metadata import entry_points
 
 import click
@@ -76,6 +78,8 @@ _BAD_PATHS = {
 
 def main() -> None:
     handle_interrupts()
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # It may lack an object's letters.
     exit_with(_run())
 
 

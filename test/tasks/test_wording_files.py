@@ -200,6 +200,8 @@ def pick(template):
             "stands for both left of and near",
         ),
         (ARABIC.replace('adjective: "{noun} {adjective}"', ""), "where the word for red stands"),
+        ("templates:\n\tpick: take {object}", "indent with spaces"),
+        (pick("take {object} ｛now｝"), r"unknown slot \{now\}"),
         ("nouns: {mug: tasse}", "no templates"),
         ("hand me {object}\n", "expected lines such as 'templates:'"),
         ("format: 2\nverbs: 1", "upgrade"),

@@ -21,5 +21,7 @@ def node_environment(discovery: str) -> dict[str, str]:
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
         clock.OFFSET_VARIABLE: str(clock.OFFSET),
         "PYTHONUNBUFFERED": "1",
+        # Printing an instruction must not end a node in a locale that lacks its letters.
+        "PYTHONIOENCODING": os.environ.get("PYTHONIOENCODING") or ":backslashreplace",
         "OPENBLAS_NUM_THREADS": "1",
     }

@@ -21,6 +21,11 @@ from instructmove_ros.utils.paths import beside
 from instructmove_ros.utils.yaml_file import error_at, yaml_nodes
 
 _QUOTE = "put quotes around text that begins with a slot, has a colon, or stands in [ ] or { }"
+_REMEDIES = {
+    r"character '\\t'": "indent with spaces",
+    "while (parsing|scanning)|mapping values are not": _QUOTE,
+}
+_WIDE_BRACES = str.maketrans("\uff5b\uff5d", "{}")  # As a Chinese or Japanese keyboard types them.
 _SECTIONS = tuple(Wording.model_fields)
 _LABELS = {"nouns": "category", **{section: key for key, section in MODIFIERS.items()}}
 
@@ -77,8 +82,8 @@ def read_wording(path: Path) -> Wording:
         with yaml_nodes(path, text) as root:
             fields = _fields(root)
     except InstructMoveError as error:
-        is_syntax = re.search("while (parsing|scanning)|mapping values are not", str(error))
-        raise InstructMoveError(f"{error}; {_QUOTE}" if is_syntax else str(error)) from None
+        remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(words, str(error)))
+        raise InstructMoveError("; ".join([str(error), *remedies][:2])) from None
     stem = re.sub(r"@[0-9a-f]{8}$", "", _normal(path.stem))
     with prefix_errors(str(path)):
         return validated(Wording.checked({"name": stem[:60]} | fields, ""))
@@ -166,4 +171,4 @@ def _text(node: yaml.Node) -> str:
 def _normal(text: str) -> str:
     with suppress(UnicodeError):  # JSON writes a rare character as two escapes, which YAML keeps.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16")
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_WIDE_BRACES).split())

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -63,7 +64,7 @@ class Wording(StrictModel):
     @property
     def is_english(self) -> bool:
         """Whether the built-in wording supplies what it lacks."""
-        return self.language.lower() in ("english", "en")
+        return bool(re.match(r"(english|en)\b", self.language, re.IGNORECASE))
 
     @cached_property
     def scripts(self) -> set[str]:
