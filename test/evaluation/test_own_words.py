@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from instructmove_ros.objects.inventory.inventory import read_inventory
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.utils import lettering
 from instructmove_ros.utils.paths import share_path
+from sim_bridge.gym.env import InstructMoveEnv
 from support.batches import run_batch
 from support.policy_servers import connected, observation_for, serving
 
@@ -177,3 +179,14 @@ def test_a_plan_needs_the_words_of_each_of_its_languages(tmp_path):
     given["objects"] = written(tmp_path / "lab.csv", OBJECTS)
     with pytest.raises(InstructMoveError, match="the language generic needs a sentence"):
         Plan.checked(given | {"wording": written(tmp_path / "w.yaml", CHINESE)}, "")
+
+
+@pytest.mark.slow
+def test_gymnasium_gives_the_files_sentence(tmp_path):
+    objects, wording = written(tmp_path / "lab.csv", OBJECTS), written(tmp_path / "w.yaml", CHINESE)
+    expected = make_spec("pick_category", 3, objects=objects, wording=wording).instruction
+    with closing(InstructMoveEnv(resolution=(16, 16), objects=objects, wording=wording)) as env:
+        (tmp_path / "w.yaml").unlink()
+        observation, _ = env.reset(seed=3, options={"time_limit": 5})
+        assert observation["instruction"] == expected
+        assert observation in env.observation_space

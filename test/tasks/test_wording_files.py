@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF001
 
+import re
 import unicodedata
 from collections import Counter
 from functools import cache
@@ -255,6 +256,29 @@ def test_nouns_that_no_scene_has_together_may_share_a_word(read):
         OwnWords(wording, "t", "seen", 0).sentence(
             Meaning(pick=Description(category="mug")), "", ["mug", "cup"]
         )
+
+
+STACKING = "examples.stack_and_ring.task:stack_and_ring"
+
+
+def test_a_labs_verb_is_reworded_with_only_the_words_that_it_uses(read):
+    colors = text_of("russian").split("colors:\n")[1].split("shapes:")[0]
+    text = (
+        "templates:\n  stack_then_ring: поставь {top.acc} на {base.acc} и позвони {bell.ins}\n"
+        'generic: {stack_then_ring: построй башню}\nadjective: "{adjective} {noun}"\n'
+        "nouns: {toy block: {gender: m, acc: кубик}, bell: {ins: звонком}}\n"
+        f"colors:\n{colors}"
+    )
+    spec = make_spec(STACKING, 0, wording=read(text))
+    assert re.fullmatch(r"поставь \w+й кубик на \w+й кубик и позвони звонком", spec.instruction)
+    generic = make_spec(STACKING, 0, wording=read(text), language="generic")
+    assert generic.instruction == "построй башню"
+    with pytest.raises(InstructMoveError, match=r"leaves out \{bell\}"):
+        TaskSet.checked({"tasks": STACKING, "wording": read(text.replace("{bell.ins}", ""))}, "")
+    synonym = read(ENGLISH + "nouns: {bell: chime}")
+    assert make_spec(STACKING, 0, wording=synonym).instruction.endswith(" the chime")
+    assert make_spec(STACKING, 0, wording=synonym, language="generic").instruction.endswith("bell")
+    assert template_of(make_spec(STACKING, 0)).endswith("{bell}")
 
 
 def test_the_blank_file_once_filled_in_is_enough(read):

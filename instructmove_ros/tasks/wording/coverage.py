@@ -86,9 +86,7 @@ def _write_every_form(wording: Wording, needs: Needs, verb: str) -> None:
     """Fills each template with each kind of phrase, which raises where a word lacks a form."""
     whole = completed(wording)
     writer = InstructionWriter(whole, lambda _: (), _longest)
-    roles = {
-        role: list(_phrases(wording, needs, nouns)) for role, nouns in needs.roles[verb].items()
-    }
+    roles = {role: list(_phrases(wording, needs, verb, role)) for role in needs.roles[verb]}
     if not all(roles.values()):
         return  # The split allows no such scene, as drawing one will say.
     usual = {role: phrases[0] for role, phrases in roles.items()}
@@ -101,13 +99,14 @@ def _write_every_form(wording: Wording, needs: Needs, verb: str) -> None:
                 writer.text(template, usual | {role: phrase}, preposition)
 
 
-def _phrases(wording: Wording, needs: Needs, nouns: Iterable[Noun]) -> Iterator[Phrase]:
+def _phrases(wording: Wording, needs: Needs, verb: str, role: str) -> Iterator[Phrase]:
     whole = completed(wording)
     entries = (getattr(whole, s)[key] for s, keys in needs.values.items() for key in keys)
     adjectives = _kinds(word for synonyms in entries for word in synonyms)
     anchors = {relation: _nouns(wording, own) for relation, own in needs.anchors.items()}
-    for noun in _nouns(wording, nouns):
-        yield Phrase(noun)
+    nouns = _nouns(wording, needs.roles[verb][role])
+    yield from map(Phrase, nouns)
+    for noun in nouns if (verb, role) in needs.described else ():
         yield from (Phrase(noun, (adjective,)) for adjective in adjectives)
         for relation, own in anchors.items():
             pairs = product(_kinds(whole.relations[relation]), own)

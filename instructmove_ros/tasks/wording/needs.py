@@ -1,15 +1,17 @@
 """Which words a task may need, whatever its seed."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from instructmove_ros.objects.labels import Noun
 from instructmove_ros.objects.library import Library, open_library
 from instructmove_ros.tasks.attributes import visible_value
-from instructmove_ros.tasks.casting import Family, ObjectPool
+from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
 from instructmove_ros.tasks.scenes import first_casts
 from instructmove_ros.tasks.seeds import random_stream
-from instructmove_ros.tasks.spec import Description
+from instructmove_ros.tasks.spec import Description, is_own_family
 from instructmove_ros.tasks.wording.model import MODIFIERS
 from instructmove_ros.tasks.wording.validation import KEYS
 from instructmove_ros.tasks.wording.writer import roles_of, verb_of
@@ -23,6 +25,8 @@ class Needs:
     library: Library
     roles: dict[str, dict[str, list[Noun]]]
     """By verb and role, the nouns that may stand there."""
+    described: set[tuple[str, str]]
+    """The verbs and roles whose nouns may have an attribute or a relation."""
     anchors: dict[str, list[Noun]]  # By relation.
     values: dict[str, list[str]]  # The colours, shapes and materials, by section.
 
@@ -53,32 +57,53 @@ class Needs:
 
 @lru_cache(maxsize=64)
 def needs_of(family: Family, sources: tuple[str, ...], split: str) -> Needs:
-    """A few casts show which kinds of word it uses. Of each kind, it needs all of the split's."""
+    """A few casts show which kinds of word it uses. Of each kind, it needs all of the split's.
+
+    A lab's family may keep to a few nouns, or to one attribute. It then needs only those.
+    """
     library, casts = open_library(sources), first_casts(family, sources, split)
-    pool = ObjectPool(library, split, random_stream("needs"))
+    pool, is_own = ObjectPool(library, split, random_stream("needs")), is_own_family(family.name)
     things, containers = ([library.nouns[n] for n in g] for g in (pool.things, pool.containers))
-    kinds: dict[str, dict[str, set[bool]]] = {}
-    said: list[Description] = []
-    for meaning, _ in (each for cast in casts for each in cast.instructions):
-        for role, described in roles_of(meaning).items():
-            kind = kinds.setdefault(verb_of(meaning), {}).setdefault(role, set())
-            kind.add(described.category in pool.containers)
-            said.append(described)
-    for verb in family.verbs if casts else ():
-        kinds.setdefault(verb.name, {role: {False, True} for role in verb.roles})
-    roles = {
-        verb: {role: things * (False in k) + containers * (True in k) for role, k in own.items()}
-        for verb, own in kinds.items()
+    said = _descriptions(casts)
+    roles: dict[str, dict[str, list[Noun]]] = defaultdict(dict)
+    for (verb, role), by_cast in said.items():
+        named = [{each.category for each in own} for own in by_cast]
+        kinds = {name in pool.containers for names in named for name in names}
+        nouns = things * (False in kinds) + containers * (True in kinds)
+        is_fixed = is_own and named == named[:1] * len(casts)
+        roles[verb][role] = [noun for noun in nouns if not is_fixed or noun.name in named[0]]
+    for unmet in (verb for verb in family.verbs if casts and verb.name not in roles):
+        roles[unmet.name] = dict.fromkeys(unmet.roles, things + containers)
+    fields = {
+        slot: {key for own in by_cast for each in own for key, value in each if value}
+        for slot, by_cast in said.items()
     }
+    used = set().union(*fields.values())
+    attributes = used & MODIFIERS.keys()
+    if attributes and not (is_own and len(attributes) == 1):
+        attributes = set(MODIFIERS)
+    anchors = _anchors(things, containers) if "relation" in used else {}
+    described = {slot for slot, own in fields.items() if own != {"category"}}
+    return Needs(family, library, dict(roles), described, anchors, _values(pool, attributes))
+
+
+def _descriptions(casts: Sequence[Cast]) -> dict[tuple[str, str], list[list[Description]]]:
+    """By verb and role, what each cast that has them says of its object."""
+    found: dict[tuple[str, str], dict[int, list[Description]]] = defaultdict(dict)
+    for number, cast in enumerate(casts):
+        for meaning, _ in cast.instructions:
+            for role, described in roles_of(meaning).items():
+                found[verb_of(meaning), role].setdefault(number, []).append(described)
+    return {slot: list(by_cast.values()) for slot, by_cast in found.items()}
+
+
+def _anchors(things: list[Noun], containers: list[Noun]) -> dict[str, list[Noun]]:
     supports = [noun for noun in containers if noun.preposition == "on"]
-    relations = KEYS["relations"] if any(each.relation for each in said) else ()
-    anchors = {r: things * (r != "on") + supports * (r in ("on", "far")) for r in relations}
-    has_values = any(getattr(each, attribute) for each in said for attribute in MODIFIERS)
-    values = _values(pool) if has_values else {}
-    return Needs(family, library, roles, {r: own for r, own in anchors.items() if own}, values)
+    nouns = {r: things * (r != "on") + supports * (r in ("on", "far")) for r in KEYS["relations"]}
+    return {relation: own for relation, own in nouns.items() if own}
 
 
-def _values(pool: ObjectPool) -> dict[str, list[str]]:
+def _values(pool: ObjectPool, attributes: Collection[str]) -> dict[str, list[str]]:
     assets = [one for kind in (pool.things, pool.containers) for g in kind.values() for one in g]
-    seen = {key: {visible_value(one, key) for one in assets} for key in MODIFIERS}
-    return {s: [value for value in KEYS[s] if value in seen[key]] for key, s in MODIFIERS.items()}
+    seen = {MODIFIERS[key]: {visible_value(one, key) for one in assets} for key in attributes}
+    return {s: [value for value in KEYS[s] if value in seen[s]] for s in KEYS if s in seen}
