@@ -75,6 +75,7 @@ STORED = {
     "rig/drivers/check_result.py": ["tracking-check/findings.jsonl"],
     "robot/scenery.py": ["scenery/scenery.json"],
     "tasks/spec.py": ["specs.jsonl"],
+    "tasks/wording/model.py": ["typed/wording.yaml"],
     "utils/parallel/shards.py": ["sharded/shards/terms.json"],
 }
 """A sample for each format number in the source, in order."""
@@ -134,6 +135,12 @@ def test_specs_open_and_their_seeds_give_the_same_scenes():
             assert_holds(make_spec(spec.task, 0), stored)
     printed = instructmove("entropy", SAMPLES / "specs.jsonl", "--json").stdout
     assert_holds(list(map(json.loads, printed.splitlines())), lines(SAMPLES / "entropy.jsonl"))
+
+
+def test_a_wording_keeps_its_digest_and_its_sentences():
+    """Or a run that began with it could not be resumed."""
+    spec = make_spec("pick_category", 0, wording=SAMPLES / "typed/wording.yaml")
+    assert (spec.wording, spec.instruction) == ("wording@4551948e", "I need the spatula")
 
 
 def test_built_in_objects_keep_their_bodies():

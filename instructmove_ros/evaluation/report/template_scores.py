@@ -27,8 +27,14 @@ def template_scores(groups: Iterable[TrialGroup]) -> Iterator[TemplateScore]:
             for template, results in sorted(group_by(worded, lambda r: str(r.template)).items())
         }
         for (template, rate), p in zip(rates.items(), _p_values([*rates.values()]), strict=True):
-            names = {"task": group.task, "policy": group.policy, "template": template}
-            yield TemplateScore(**dict(group.setting), **names, success=rate, p_holm=p)
+            yield TemplateScore(
+                **dict(group.setting),
+                task=group.task,
+                policy=group.policy,
+                template=template,
+                success=rate,
+                p_holm=p,
+            )
 
 
 def _success(results: Iterable[Result]) -> Rate:
