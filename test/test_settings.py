@@ -106,7 +106,7 @@ OPTIONS = {
     "report": "out",
     "restore": "",
     "review": "audit port",
-    "scenes": SCENES + "language config out",
+    "scenes": SCENES + "language config out check",
     "serve": "policy-arg host port robot config manifest depth clients batch",
     "wording": "task split objects",
 }
@@ -156,6 +156,9 @@ REFUSED = {
     "protocol --out o --record": "--record is for trials",
     "protocol --out o --language empty": "--language is for trials",
     "entropy own.txt --episodes 3": "--episodes is for --task",
+    "scenes --check --out o": "changes nothing that --check",
+    "scenes --check --task robofollow": "is no family",
+    "replay own.txt --no-objects --objects a": "cannot go with --no-objects",
     "judge own.txt --masks-rate 2": "--masks-rate is for masks",
     "replay own.txt --no-objects --tracking rgbd": "tracks nothing",
     "robot camera_rate:=15": "draws at every step",
