@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from instructmove_ros.data.export.selection import Recording, files_under
+from instructmove_ros.data.export.selection import Recording, check_visible, files_under
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
@@ -30,19 +31,26 @@ class Mixture:
     def __init__(self, paths: Sequence[Path], caps: PerSource, weights: PerSource) -> None:
         cap_of, weight_of = _by_path("--cap", caps, paths), _by_path("--weight", weights, paths)
         self.sources: list[Source] = []
-        self._numbers: dict[Path, int] = {}
+        self._paths: list[tuple[Path, int]] = []
         for path in paths:
             source = Source(path, cap_of.get(path.resolve()), weight_of.get(path.resolve(), 1))
             if source == Source(path) and not path.is_dir():
                 source = replace(source, path=path.parent)
             if path.is_dir() or self.sources[-1:] != [source]:
                 self.sources.append(source)
-            for file in files_under(path):
-                self._numbers.setdefault(file.resolve(), len(self.sources) - 1)
+            self._paths.append((path, len(self.sources) - 1))
+
+    @cached_property
+    def _numbers(self) -> dict[Path, int]:
+        """Listed after the selection, so that it has what a run has added meanwhile."""
+        named = reversed(self._paths)
+        return {file.resolve(): number for path, number in named for file in files_under(path)}
 
     def number_of(self, recording: Recording) -> int:
         """The index of its source."""
-        return self._numbers.get(recording.path, len(self.sources) - 1)
+        if recording.path not in self._numbers:  # It was there when it was selected.
+            check_visible(recording.path, recording.length)
+        return self._numbers[recording.path]
 
     def by_source(self, recordings: Iterable[Recording]) -> list[list[Recording]]:
         found: list[list[Recording]] = [[] for _ in self.sources]

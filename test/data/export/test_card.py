@@ -21,6 +21,7 @@ from instructmove_ros.data.export.selection import EpisodeFilter
 from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.evaluation.collection_config import CollectionConfig
 from instructmove_ros.evaluation.run import Run
+from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from support.commands import command, contents, instructmove
 from support.export_sources import record
 from support.exports import run
@@ -79,13 +80,15 @@ def test_the_cards_commands_make_the_same_dataset_in_an_empty_folder(tmp_path):
     (lab / "things.csv").write_text(INVENTORY)
     (lab / "rig.yaml").write_text(RIG)
     scenes = "--task pick_category --episodes 1 --seed 7 --objects things.csv --time-limit 18"
+    (lab / "words.yaml").write_text('templates: {pick: ["hand me {object}"]}  # By Marguerite.')
+    scenes += " --wording words.yaml"
     drawing = "--randomize light,mass --config rig.yaml --resolution 64x48 --quality fast"
     instructmove("generate", *scenes.split(), *drawing.split(), "--out", "demos", cwd=lab)
     (lab / "things.csv").write_text(INVENTORY.replace("red", "green"))
-    options = "--rate 10 --gripper open_fraction --cameras overhead --keep-idle"
+    options = "--action-space hand_deltas --rate 10 --gripper open_fraction --cameras overhead --keep-idle"
     run(out := lab / "data", lab / "demos", *options.split(), format="lerobot-v2.1")
     assert_is_public(out, lab)
-    for gone in ("things.csv", "rig.yaml"):
+    for gone in ("things.csv", "rig.yaml", "words.yaml"):
         (lab / gone).unlink()
 
     follow(out, tmp_path / "elsewhere", instructmove)
@@ -173,6 +176,7 @@ def test_a_real_source_says_what_cannot_be_made_again_and_how_to_ask_for_the_lik
     words = shlex.split(blocks(out, "sh")[0].replace("\\\n", ""))
     assert words[:3] == ["instructmove", "launch", "teleop"]
     values = dict(word.split(":=") for word in words[3:])
+    assert values.keys() <= {each.name for each in LAUNCHES["teleop"].arguments}
     shared = load_config(out / "meta" / values["config"])
     assert (shared.limits, shared.poses.entries) == (config.limits, config.poses.entries)
     assert (shared.arms.gripper_effort, [*shared.cameras.sources]) == (

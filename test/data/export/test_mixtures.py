@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections import Counter
 
 import click
@@ -11,10 +12,12 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
 from support.commands import command, contents
 from support.export_sources import STEPS, lines_in, record
 from support.exports import run
+from support.paths import ROOT
 
 TAKE = {"policy": "teleop/piper", "backend": "real", "success": None, "stop_reason": "kept"}
 SHORT = {"joints": STEPS[:5], "frames": STEPS[:5]}
@@ -180,3 +183,15 @@ def test_files_of_one_folder_are_one_source_and_an_inner_folder_may_be_its_own(s
         record(tmp_path / f"all/{seed}", seed, **SHORT)
     inner = tmp_path / "all/2"
     assert run(tmp_path / "out", inner, inner.parent, "--weight", inner, 2)[1] == [2, 1, 2]
+
+
+def test_the_manuals_mixture_is_exported_as_it_is_written(sim, real, tmp_path, monkeypatch):
+    text = (ROOT / "docs/extending.md").read_text("utf-8").split("## A mixture of data")[1]
+    (tmp_path / "runs").mkdir()
+    for name, folder in {"sim": sim, "real": real}.items():
+        (tmp_path / "runs" / name).symlink_to(folder)
+    monkeypatch.chdir(tmp_path)
+    said = command(*shlex.split(text.split("```")[1].replace("\\\n", ""))[2:])
+    assert "runs/real: 2 episodes, 5 times each; 76.9% of the rows, 52.6% of the episodes" in said
+    assert "runs/sim has only 9 to export, under its cap of 2,000" in said
+    assert Manifest.read(tmp_path / "data/mixed").cameras == ("overhead", "left_wrist")

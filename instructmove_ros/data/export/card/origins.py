@@ -29,6 +29,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
 _KINDS = {"demonstrations": "generated", "teleop": "teleoperated", "deploy": "deployed"}
+_IN_RECORDINGS = ("task", "seed", "episodes", "rounds", "wording")
 _MOST_SPANS = 8  # Of seeds, for one task. The list of sources has every seed.
 # A `run.json` is only needed for the card, so one that is damaged does not end an export.
 _UNUSABLE = (InstructMoveError, OSError, LookupError, TypeError, ValueError)
@@ -92,8 +93,10 @@ class OriginFinder:
         if origin.kind == "teleoperated":
             arguments |= self._of_collecting(results, selected)
             origin.commands = [_launch(arguments | {"out": place})]
-        shown = (key for key in arguments if key not in ("task", "seed", "episodes", "rounds"))
+        shown = (key for key in arguments if key not in _IN_RECORDINGS)
         origin.facts = {_heading(key): code_span(arguments[key]) for key in shown}
+        if isinstance(stored.get("wording"), dict):
+            origin.facts["Wording file"] = code_span(arguments["wording"])
         origin.facts.setdefault("Randomize", "none" if "randomize" in stored else "not stored")
         origin.facts.setdefault("Config", "the default")
         if "library" in stored:
