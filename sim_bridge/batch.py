@@ -27,9 +27,11 @@ from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
+from instructmove_ros.utils.parallel.consistency import all_versions
 from instructmove_ros.utils.parallel.staging import make_unique_dir
 from sim_bridge.agents import Episode, Player, players
 from sim_bridge.demonstrations import demonstrate
+from sim_bridge.devices import device
 from sim_bridge.renderer import Renderer
 from sim_bridge.rollout import RolloutStep, play
 from sim_bridge.world import FIRST_STAMP
@@ -145,8 +147,9 @@ def _record(
     """Renders the steps into a recording and its video. `label` completes the stored result."""
     spec = trial.spec
     robot = spec.variation.applied_to(trial.robot)
+    opened = partial(EpisodeWriter, mode=run.mode, made_with=_made_with(run))
     with (
-        closing(EpisodeWriter(path, spec, FIRST_STAMP, run.config, mode=run.mode)) as writer,
+        closing(opened(path, spec, FIRST_STAMP, run.config)) as writer,
         closing(VideoWriter(path.with_name(batch_outputs.VIDEO))) as video,
     ):
         for step in steps:
@@ -161,6 +164,13 @@ def _record(
         stored = writer.finish(result.model_dump_json(), FIRST_STAMP + result.duration_ns)
         video.finish()
     return Result.model_validate_json(stored)
+
+
+def _made_with(run: Run) -> dict[str, str]:
+    """What another lab needs, besides its settings, to generate the same bytes."""
+    if run.mode != "demonstrations":
+        return {}
+    return all_versions() | {"graphics": device(run.config.simulation.quality)}
 
 
 def _renderer(run: Run, spec: Spec) -> Renderer:

@@ -43,6 +43,7 @@ poses: {left_base: {position: [0, 0.31, 0]}}
 limits: {joint_speed: 2.2}
 operator: {port: 27182}
 """
+WORDS = 'language: English  # By Marguerite.\ntemplates: {pick: ["hand me {object}"]}'
 PRIVATE = (b"arguerite", b"31415926535", b"27182")
 
 
@@ -80,12 +81,13 @@ def test_the_cards_commands_make_the_same_dataset_in_an_empty_folder(tmp_path):
     (lab / "things.csv").write_text(INVENTORY)
     (lab / "rig.yaml").write_text(RIG)
     scenes = "--task pick_category --episodes 1 --seed 7 --objects things.csv --time-limit 18"
-    (lab / "words.yaml").write_text('templates: {pick: ["hand me {object}"]}  # By Marguerite.')
+    (lab / "words.yaml").write_text(WORDS)
     scenes += " --wording words.yaml"
     drawing = "--randomize light,mass --config rig.yaml --resolution 64x48 --quality fast"
     instructmove("generate", *scenes.split(), *drawing.split(), "--out", "demos", cwd=lab)
     (lab / "things.csv").write_text(INVENTORY.replace("red", "green"))
-    options = "--action-space hand_deltas --rate 10 --gripper open_fraction --cameras overhead --keep-idle"
+    options = "--action-space hand_deltas --rate 10 --gripper open_fraction"
+    options += " --cameras overhead --keep-idle"
     run(out := lab / "data", lab / "demos", *options.split(), format="lerobot-v2.1")
     assert_is_public(out, lab)
     for gone in ("things.csv", "rig.yaml", "words.yaml"):
@@ -99,8 +101,15 @@ def test_the_cards_commands_make_the_same_dataset_in_an_empty_folder(tmp_path):
         "meta/sources.jsonl",
     }
     assert first["README.md"].replace(b"`demos`", b"`1`") == second["README.md"]
-    for fact in ("`pick_category` (1; seed 7)", "`light,mass`", "`fast`", "`64x48`", "`mujoco "):
+    for fact in (
+        "`pick_category` (1; seed 7)",
+        "`light,mass`",
+        "`fast`",
+        "`64x48`",
+        "--motion varied",
+    ):
         assert fact in first["README.md"].decode()
+    assert re.search("Recorded with.*`code .*`mujoco .*`graphics ", first["README.md"].decode())
 
 
 def generated(folder, seeds, episodes):
@@ -140,6 +149,7 @@ def test_the_commands_repeat_caps_weights_and_what_a_person_changed_afterwards(
         for each in (simulated, tmp_path / "elsewhere/data")
     )
     assert len(first) == 8
+    assert blocks(out, "bash")[0].count("--motion plain") == 3  # Their settings have none.
     assert first == second
     assert sum(b"it's $(this) `one`" in data for data in second.values()) == 1
     digests = [

@@ -26,7 +26,7 @@ NOT_OPTIONS = {
     *("plan", "policies", "backends", "trials", "robofollow_time_limit"),
 }
 """The keys of `run.json` that other keys decide, or that only an evaluation can set."""
-_BEFORE_IT_WAS_STORED: dict[str, str] = {}
+_BEFORE_IT_WAS_STORED = {"motion": "plain"}
 _WIDTH = 100
 
 
@@ -49,7 +49,8 @@ def run_arguments(folder: Path, stored: Mapping[str, Any], inputs: Inputs) -> Ar
         values["objects"] = list(_objects(folder, stored, inputs))
     values.pop("config", None)
     if stored["mode"] == "demonstrations":
-        values = values | _BEFORE_IT_WAS_STORED | values | _drawing(stored, inputs)
+        values |= {key: was for key, was in _BEFORE_IT_WAS_STORED.items() if key not in values}
+        values |= _drawing(stored, inputs)
     for module, digest in dict(stored.get("code") or {}).items():
         inputs.needs.append(f"the code of {code_span(module)}, whose digest is {code_span(digest)}")
     return typed(values, inputs)
