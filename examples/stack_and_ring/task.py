@@ -32,7 +32,10 @@ def stack_then_ring(top: str, base: str, bell: str) -> dict[str, Predicate]:
 
 @family(needs="a bell, and three toy blocks of different colours", verbs=[stack_then_ring])
 def stack_and_ring(pool: ObjectPool) -> Iterator[Cast | None]:
-    """Any block may go on any other, so only the words tell which of the six goals is meant."""
+    """Any block may go on any other, so only the words tell which of the six goals is meant.
+
+    A draw whose colours could be confused is refused as ambiguous, and the next is tried.
+    """
     while True:
         bells = pool.draw(1, like=lambda one: one.category == "bell")
         blocks = pool.draw(1, copies=3, like=lambda one: one.category == "toy block")

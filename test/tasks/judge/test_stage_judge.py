@@ -100,7 +100,7 @@ def test_stages_that_are_met_in_turn_succeed_under_their_own_names():
         (lambda t: t.stack(), 2, "no_reach", "did not reach the bell"),
         (lambda t: t.grip("red").wait(0.2), 1, "unfinished", "did not leave the red block on"),
         (lambda t: t.ring().stack().ring(), 0, "wrong_order", 'bell before the stage "stack"'),
-        (lambda t: t.stack("blue", "red").ring(), 0, "wrong_object", "handled the blue block"),
+        (lambda t: t.stack("blue", "red").ring(), 0, "wrong_object", "blue block, not the red"),
         (lambda t: t.stack(base="green").stack().ring(), 1, "wrong_place", "on the green block"),
         (lambda t: t.stack().ring().lift("green"), 2, "wrong_object", "handled the green block"),
         (lambda t: t.set_down("red", (0.4, 0.4, 0.03)).ring(), 1, "wrong_place", "did not leave"),
@@ -284,6 +284,6 @@ def test_doing_each_verb_in_turn_to_the_right_object_meets_only_the_first():
     goals = [goal(do=each("bell")) for each in (pressed, lifted)]
     assert Table(*goals).lift("bell").why == (
         "wrong_action",
-        "held up the bell, which was not asked for",
+        "held up the bell, which it was not told to do",
     )
     assert Table(*goals[::-1]).ring().lift("bell").why[0] == "wrong_action"

@@ -31,7 +31,9 @@ class StageCauses:
     def of_mistake(self, mistake: Mistake) -> tuple[Failure, str]:
         did = self._did(mistake.act) if mistake.act else f"handled {self._name(mistake.object)}"
         if mistake.kind != "wrong_order":
-            return mistake.kind, f"{did}, which was not asked for"
+            is_first = not mistake.act and self._observer.handled.keys() <= {mistake.object}
+            instead = f"not {self._name(self._pick)}" if is_first else "which it was not told to do"
+            return mistake.kind, f"{did}, {instead}"
         unmet = self._rule.unmet(self._rule.current)
         # After a failed try at a stage, going on is not the cause.
         if self._rule.undone or unmet.kind in CONSTRAINTS or unmet.object in self._observer.handled:
