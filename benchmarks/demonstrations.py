@@ -32,6 +32,7 @@ GROUPS = {
     "RoboFollow": ("dual_piperx", ("robofollow/train",)),
 }
 IDLE = 1e-4  # Radians or metres. A row is idle if no target has changed by more.
+COMPARED = 2  # One seed in this many is played twice.
 SHUT = 0.003  # Metres between fingers that hold nothing.
 
 Figures = dict[str, Any]
@@ -112,7 +113,9 @@ def measure(robot_name: str, scene: tuple[str, int]) -> dict[str, Figures]:
         take = play(spec)
         found[motion] = {"kept": take.trial.verdict.success, "retried": take.attempt > 0}
         if take.trial.verdict.success:
-            found[motion] |= described(take) | compared(take, play(twin))
+            found[motion] |= described(take)
+        if take.trial.verdict.success and spec.seed % COMPARED == 0:
+            found[motion] |= compared(take, play(twin))
     return found
 
 

@@ -21,13 +21,16 @@ _FAR_PUSH, _NEAR_PUSH, _FIRST_PUSH = 0.04, 0.008, 0.025  # The most, in metres a
 _FUNNEL = 0.35  # Metres of push for each metre that the hand has to go before it is near.
 _STAND_OFF = 0.045  # The first part of a careful ending, which is above everything.
 _TURN = 3.0  # The most by which a push turns the hand, in radians for each metre.
+_FURTHEST = 0.15  # Radians of any joint. A replay stops an arm that is 0.25 from the recording.
 _CLEARANCE, _TOLERANCE = 0.008, 0.001
 
 _STUCK = 2  # Periods from the command to close until the hand is knocked away.
 _CLEARS = 0.036  # Metres below the stand-off, where the fingertips are just above the object.
-_BRUSH, _DRIFT = 0.016, 0.025  # Sideways: as the fingers leave the object, and then.
+_BRUSH = 0.012, 0.028  # Sideways as the hand leaves. The larger ones nudge the object.
+_DRIFT = 0.03  # From the stand-off, once it has left.
+_LASTING = 0.09  # Radians of that. With more, `inspect` would say that the arm did not follow.
 _CLOSING_EARLY = 4  # Periods before the fingers have left it.
-_SHUT = 2, 7  # Periods for which they stay shut.
+_SHUT = 2, 5  # Periods for which they stay shut.
 _RETURN = 10
 
 
@@ -40,14 +43,14 @@ class Disturbances:
         """`misses` is how many grasps are to be spoiled."""
         self._limits, self._rng, self._misses = limits, rng, misses
         self._offsets = Offsets(len(robot.home))
-        self._forced: list[tuple[Arm, Array, float]] = []  # Targets, and their weights.
+        self._forced: list[tuple[Arm, Array, Array]] = []  # Targets, and a weight for each joint.
 
     def apply(self, action: Array) -> Array:
         """The targets that the arms get in place of this action."""
         command = self._offsets.apply(action)
         if self._forced:
-            arm, target, weight = self._forced.pop(0)
-            command[arm.span] += weight * (target - command[arm.span])
+            arm, target, weights = self._forced.pop(0)
+            command[arm.span] += weights * (target - command[arm.span])
         return command
 
     def push_at_rest(self, obstacles: Obstacles, configuration: Array) -> None:
@@ -92,8 +95,10 @@ class Disturbances:
             targets = self._missing(arm, planned)
             if (obstacles.gaps(targets).min(axis=0) >= needed).all():
                 self._misses -= 1
-                self._forced = [(arm, target, 1.0) for target in targets]
-                self._forced += [(arm, targets[-1], 1 - share) for share in ease(_RETURN)]
+                whole = np.ones(len(arm.home))
+                joints = np.append(whole[:-1], 0)  # The fingers are let go at once.
+                self._forced = [(arm, target, whole) for target in targets]
+                self._forced += [(arm, targets[-1], (1 - s) * joints) for s in ease(_RETURN)]
                 return
 
     def _push(
@@ -107,7 +112,7 @@ class Disturbances:
             size, (shift, turn) = most * rng.uniform(0.4, 1), rng.normal(size=(2, 3))
             shift *= size / np.linalg.norm(shift)
             turn *= size * rng.uniform(0, _TURN) / np.linalg.norm(turn)
-            offsets = np.outer(shares, joint_step(arm, targets[len(rise)], shift, turn))
+            offsets = np.outer(shares, _step(arm, targets[len(rise)], shift, turn))
             if (obstacles.gaps(targets + offsets) >= needed).all():
                 self._offsets.add(arm.span, offsets, delay)
                 return
@@ -116,16 +121,23 @@ class Disturbances:
         """Targets that leave the grasp upwards, close the fingers and drift on with them shut."""
         rng, hands = self._rng, arm.grasp_frame(approach)
         heights = np.linalg.norm((hands - hands[-1])[::-1, :3, 3], axis=1)
-        (above,) = interpolate(approach[::-1], heights, np.array([heights[-1] - _CLEARS]))
-        brush = hands[-1, :3, 0] * (1, 1, 0) * rng.uniform(-_BRUSH, _BRUSH)
-        above += joint_step(arm, above, brush, np.zeros(3))
-        drift = rng.uniform((-_DRIFT, -_DRIFT, 0.005), (_DRIFT, _DRIFT, 0.06))
-        away = above + joint_step(arm, above, drift, np.zeros(3))
-        path, speeds = np.stack([approach[-1], above]), np.array([2 * CAREFUL_SPEED])
-        leaving = retime_path(arm, path, speeds, self._limits)
+        clear = heights[-1] - _CLEARS
+        path = interpolate(approach[::-1], heights, np.array([0, clear / 4, clear]))
+        brush = hands[-1, :3, 0] * (1, 1, 0) * rng.uniform(*_BRUSH) * rng.choice((-1, 1))
+        path[1:] += _step(arm, path[1], brush, np.zeros(3))
+        drift = _step(arm, approach[0], rng.uniform(-_DRIFT, _DRIFT, 3), np.zeros(3), _LASTING)
+        above, away = path[-1], approach[0] + drift
+        leaving = retime_path(arm, path, np.full(2, 2 * CAREFUL_SPEED), self._limits)
         closing = int(above[-1] / self._limits.speeds(arm)[-1] * CONTROL_RATE)
-        shares = ease(closing + int(rng.integers(*_SHUT)))
+        shares = ease(max(closing - _CLOSING_EARLY, 0) + int(rng.integers(*_SHUT)))
         drifting = above + np.outer(shares, away - above)
         targets = np.vstack([np.tile(approach[-1], (_STUCK, 1)), leaving, drifting])
         targets[_STUCK + len(leaving) - _CLOSING_EARLY :, -1] = 0
         return np.clip(targets, arm.lower, arm.upper)
+
+
+def _step(
+    arm: Arm, configuration: Array, shift: Array, turn: Array, most: float = _FURTHEST
+) -> Array:
+    step = joint_step(arm, configuration, shift, turn)
+    return step * most / max(np.abs(step).max(), most)
