@@ -72,7 +72,9 @@ def _inspect(episode: EpisodeReader) -> ValidationReport:
 
     # Streams may stop a little apart, so the episode's end is the one that its verdict gives.
     end = episode.time_of(interface.VERDICT) or last
-    findings = _verdict_findings(episode.text(interface.VERDICT), following.problems(end))
+    # The arms of a generated demonstration leave their commands only where they were disturbed.
+    unfollowed = [] if episode.mode == "demonstrations" else following.problems(end)
+    findings = _verdict_findings(episode.text(interface.VERDICT), unfollowed)
     findings += check.findings(end)
     if control := [((t - episode.start) / NANOSECONDS, who) for t, who in handovers if t < end]:
         spans = ", ".join(f"{who} from {second:.1f} s" for second, who in control)
