@@ -20,6 +20,9 @@ from instructmove_ros.tasks.stages import beside, inside, lifted, on, toppled, u
 from instructmove_ros.tasks.verbs import verb
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
+from support.commands import instructmove, results_in
+from support.lab_modules import manual_example
+from support.paths import ROOT
 
 TASK, SEED = own_stages.TASK, 900002
 
@@ -149,3 +152,15 @@ def test_the_example_is_judged_by_what_the_arms_really_do(script, failure, met):
         pass
     assert trial.verdict.failure == failure
     assert list(trial.verdict.strict.values()) == [index < met for index in range(3)]
+
+
+def test_the_manual_quotes_the_example_and_its_command_runs(tmp_path):
+    heading = "A verb of your own"
+    assert manual_example(heading) in (ROOT / "examples/stack_and_ring/task.py").read_text()
+    section = (ROOT / "docs/extending.md").read_text().partition(f"## {heading}")[2]
+    command = section.partition("```bash\n")[2].splitlines()[0].split()[1:-1]
+    brief = "--episodes", 1, "--seed", SEED, "--no-baseline"
+    printed = instructmove(*command, tmp_path, *brief, cwd=ROOT).stdout
+    (line,) = results_in(tmp_path)
+    assert line["strict"] == {"reach_pick": True, "stack": True, "ring": True}
+    assert "chance is 17%" in printed
