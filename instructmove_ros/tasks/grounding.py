@@ -6,11 +6,10 @@ from itertools import product
 from instructmove_ros.objects.library import Library
 from instructmove_ros.tasks.attributes import ATTRIBUTES, is_confusable
 from instructmove_ros.tasks.casting import Cast
-from instructmove_ros.tasks.judge.stages.geometry import StageGeometry
+from instructmove_ros.tasks.judge.stages.geometry import START_MARGIN, StageGeometry
 from instructmove_ros.tasks.relations import arguably_holds
 from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject
 
-_START_MARGIN = 0.04  # Metres. An operator may put each of two objects 2 cm from its place.
 _PLAINLY_TURNED = 0.016  # Metres by which an object's height must change when it falls.
 
 
@@ -57,7 +56,7 @@ def _against_stages(
                     f"a camera cannot tell if a thing is {each.kind} that is about as tall as wide"
                 )
         for each in stage.actions:
-            if each.object not in moved and geometry.holds(each, geometry.start, _START_MARGIN):
+            if each.object not in moved and geometry.holds(each, geometry.start, START_MARGIN):
                 return f'the stage "{stage.name}" is met at the start'
         moved |= {each.object for each in stage.actions if each.target}
     return None

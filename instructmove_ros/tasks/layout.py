@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import Cast
+from instructmove_ros.tasks.judge.stages.geometry import START_MARGIN, beside_reach
 from instructmove_ros.tasks.relations import clearly_holds
 from instructmove_ros.tasks.spec import Goal, SceneObject
 from instructmove_ros.tasks.stage_plans import first_out_of_reach
@@ -63,7 +65,7 @@ def sample_layout(
     for _ in range(_REPAIRS):
         for name, asset in assets.items():
             if name not in placed:
-                spots = _spots(robot, cast, asset, rng)
+                spots = _spaced(_spots(robot, cast, asset, rng), name, cast, assets, placed)
                 if not (item := _first_free(spots, cast, asset, placed, allows)):
                     break
                 placed[name] = item
@@ -149,6 +151,33 @@ def _spots(robot: Robot, cast: Cast, asset: Asset, rng: np.random.Generator) -> 
         for arm in robot.arms.values():
             distances = np.linalg.norm(spots[:, :2] - arm.chain.base[:2, 3], axis=1)
             spots = spots[distances <= _SHARED_REACH]
+    return spots
+
+
+def _spaced(
+    spots: Array,
+    name: str,
+    cast: Cast,
+    assets: Mapping[str, Asset],
+    placed: Mapping[str, SceneObject],
+) -> Array:
+    """The spots that suit the goals' `beside`, as far as any do.
+
+    At those an object is not beside its anchor yet, and no place is beside two of its anchors.
+    """
+    actions = (each for goal in cast.goals for stage in goal.stages for each in stage.actions)
+    pairs = [(each.object, str(each.target)) for each in actions if each.kind == "beside"]
+    reaches = {(a, b): beside_reach(assets[a].size, assets[b].size) for a, b in pairs}
+    gaps = [(pair, reach + START_MARGIN) for pair, reach in reaches.items()]
+    gaps += [
+        ((one[1], other[1]), reaches[one] + reaches[other])
+        for one, other in combinations(reaches, 2)
+        if one[0] == other[0]
+    ]
+    for pair, least in gaps:
+        if name in pair and (other := placed.get(pair[pair[0] == name])):
+            far = np.linalg.norm(spots[:, :2] - other.position[:2], axis=1) > least
+            spots = spots[far] if far.any() else spots
     return spots
 
 

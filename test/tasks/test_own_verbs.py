@@ -21,10 +21,17 @@ from instructmove_ros.tasks.verbs import verb
 from sim_bridge.rollout import play
 from sim_bridge.world import FIRST_STAMP
 from support.commands import instructmove, results_in
-from support.lab_modules import manual_example
+from support.lab_modules import manual_example, work_in, write_module
 from support.paths import ROOT
 
 TASK, SEED = own_stages.TASK, 900002
+
+
+def played(spec, script):
+    trial = Trial(spec, ScriptedAgent(script, Limits()), FIRST_STAMP)
+    for _ in play(trial, Limits(), None):
+        pass
+    return trial.verdict
 
 
 def goal_of(stages):
@@ -146,12 +153,9 @@ def test_a_layout_that_does_not_suit_its_instruction_is_refused(stages, said, wo
     ],
 )
 def test_the_example_is_judged_by_what_the_arms_really_do(script, failure, met):
-    agent = ScriptedAgent((SCRIPTS | own_stages.MISTAKES)[script], Limits())
-    trial = Trial(make_spec(TASK, SEED), agent, FIRST_STAMP)
-    for _ in play(trial, Limits(), None):
-        pass
-    assert trial.verdict.failure == failure
-    assert list(trial.verdict.strict.values()) == [index < met for index in range(3)]
+    verdict = played(make_spec(TASK, SEED), (SCRIPTS | own_stages.MISTAKES)[script])
+    assert verdict.failure == failure
+    assert list(verdict.strict.values()) == [index < met for index in range(3)]
 
 
 def test_the_manual_quotes_the_example_and_its_command_runs(tmp_path):
@@ -164,3 +168,29 @@ def test_the_manual_quotes_the_example_and_its_command_runs(tmp_path):
     (line,) = results_in(tmp_path)
     assert line["strict"] == {"reach_pick": True, "stack": True, "ring": True}
     assert "chance is 17%" in printed
+
+
+def test_the_expert_lifts_and_places_on_a_layout_that_keeps_anchors_apart(tmp_path, monkeypatch):
+    module = write_module(
+        work_in(tmp_path, monkeypatch),
+        """
+        from instructmove_ros.tasks.casting import Cast, family
+        from instructmove_ros.tasks.stages import beside, inside, lifted
+        from instructmove_ros.tasks.verbs import verb
+
+        @verb("show {a}, put it in {bowl}, and then put {b} beside {c}")
+        def tidy(a, bowl, b, c):
+            return {"show": lifted(a), "put": inside(a, bowl), "move": beside(b, c)}
+
+        @family(needs="four small things and a bowl", verbs=[tidy])
+        def task(pool):
+            while True:
+                (bowl,) = pool.draw(1, containers=True, like=lambda one: one.category == "bowl")
+                *anchors, a, b = pool.draw(4, beside=[bowl], suits=lambda one: max(one.size) < 0.07)
+                said = [tidy.instruction(a=a, bowl=bowl, b=b, c=c) for c in anchors]
+                yield Cast([*anchors, bowl, a, b], said)
+        """,
+    )
+    verdict = played(make_spec(f"{module}:task", SEED), SCRIPTS["expert"])
+    assert verdict.strict == dict.fromkeys(("reach_pick", "show", "put", "move"), True)
+    assert list(verdict.chances.values()) == [1, 1, 1, 0.5]

@@ -15,6 +15,8 @@ from instructmove_ros.tasks.judge.robofollow.goal_regions import (
 from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.tasks.stages import Predicate
 
+START_MARGIN = 0.04  # Metres. An operator may put each of two objects 2 cm from its place.
+
 _GAP = 0.06  # Metres between the ends of two large objects that are beside each other.
 _TOPPLED = np.cos(np.radians(60))
 _BUTTON = 0.025  # Metres from the middle of an object's top, in plan.
@@ -92,5 +94,9 @@ class StageGeometry:
         return float(frame[2, 3] + way * np.abs(frame[2, :3]) @ self._sizes[name] / 2)
 
     def _reach(self, beside: Predicate) -> float:
-        lengths = (max(self._sizes[name][:2]) for name in (beside.object, str(beside.target)))
-        return max(BESIDE, float(sum(lengths)) / 2 + _GAP)
+        return beside_reach(self._sizes[beside.object], self._sizes[str(beside.target)])
+
+
+def beside_reach(size: Array, anchor_size: Array) -> float:
+    """The most metres between the centres of an object and the anchor that it is beside."""
+    return max(BESIDE, float(max(size[:2]) + max(anchor_size[:2])) / 2 + _GAP)
