@@ -185,7 +185,7 @@ def _may_belong(tracks: Sequence[Track], cloud: PointCloud) -> Array:
     """A mask of the points that may be of an object whose box is off, being near it and alike."""
     near = [track.distance(cloud.points) < _BOX_ERROR for track in tracks]
     alike = [track.color_distance(cloud.colors) < SAME_COLOR for track in tracks]
-    return np.logical_and(near, alike).any(axis=0)
+    return np.asarray(np.logical_and(near, alike).any(axis=0))
 
 
 def _behind_outlines(tracks: Sequence[Track], scene: SensedScene, cloud: PointCloud) -> Array:
