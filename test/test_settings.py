@@ -122,7 +122,7 @@ ARGUMENTS = {
     "deploy": RIG + POLICY + "instruction dry_run leader",
 }
 KEYWORDS = "task resolution cameras quality render_mode config manifest robot workspace split "
-KEYWORDS += "objects language wording randomize time_limit"
+KEYWORDS += "objects language wording randomize time_limit action_space"
 
 FILES = {
     "moveit.yaml": {"planner": "moveit"},

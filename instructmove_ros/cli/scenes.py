@@ -40,9 +40,10 @@ def scenes(out: Path | None, *, check: bool, **settings: Any) -> int:
     """Write episode specs, one JSON line each."""
     if check:
         options.refuse_typed(_NOT_CHECKED, "changes nothing that --check looks at; leave it out")
-        if settings["episodes"] is not None:
-            return _check(options.parse_run(**settings), math.inf)
-        return _check(options.parse_run(**settings | {"episodes": _CHECKED}), _SECONDS)
+        seconds = math.inf
+        if settings["episodes"] is None:
+            settings["episodes"], seconds = _CHECKED, _SECONDS
+        return _check(options.parse_run(**settings), seconds)
     _write(options.parse_run(**settings), out)
     return 0
 

@@ -101,6 +101,8 @@ def source_name(text: str) -> str:
     """A library as a run records it: `BUILT_IN`, a module of categories, or an absolute path."""
     if re.fullmatch("built.?in", text.strip(), re.IGNORECASE):
         return BUILT_IN
+    if text.strip().endswith(".py"):
+        raise InstructMoveError(f"{text[:200]} is a file; name its module, as in package.module")
     if own_categories.names_module(text.strip()):
         return text.strip()
     return str(Path(text.strip()).expanduser().resolve())

@@ -1,5 +1,6 @@
 """Object categories in a lab's own module. They never join the built-in catalog."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -30,9 +31,8 @@ _opened: dict[str, dict[str, tuple[Category, Labels]]] = {}
 def names_module(text: str, folder: Path = Path()) -> bool:
     """Whether a typed library is a module, and not a path from this folder. Nothing is imported."""
     path = folder / text
-    if not _SOURCE.fullmatch(text) or (path / "assets").is_dir():
-        return False
-    if is_inventory(path) and not text.endswith(".py"):
+    is_library = os.path.isdir(path / "assets")  # noqa: PTH112  (Path's raises on too long a name.)
+    if not _SOURCE.fullmatch(text) or is_inventory(path) or is_library:
         return False
     search_working_directory()
     top, *inner = re.split("[.:]", text)

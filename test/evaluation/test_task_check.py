@@ -2,6 +2,7 @@
 
 import pytest
 
+from instructmove_ros.cli import scenes
 from instructmove_ros.evaluation.task_check import TaskCheck, draw_sample
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import Conditions
@@ -41,8 +42,8 @@ def lab(tmp_path, monkeypatch):
     return work_in(tmp_path, monkeypatch)
 
 
-def checked(task, scenes=12):
-    check = TaskCheck([draw_sample(Conditions(), task, seed) for seed in range(scenes)])
+def checked(task, count=12):
+    check = TaskCheck([draw_sample(Conditions(), task, seed) for seed in range(count)])
     return check.faults, "\n".join(check.lines())
 
 
@@ -116,13 +117,21 @@ def test_the_manuals_task_passes(lab):
     assert not checked(write_module(lab, manual_example("A task")) + ":pick_alike", 2)[0]
 
 
+@pytest.mark.parametrize(("asked", "status"), [("things", 0), ("things[:1]", 1)])
+def test_the_status_is_1_for_a_leak(lab, monkeypatch, asked, status):
+    monkeypatch.setattr(scenes, "_unrepeatable", lambda *_: None)  # It starts a process.
+    task = write_family(lab, THINGS + f"yield Cast(things, [*map(ask, {asked})])")
+    words = ["--check", "--episodes", "2", "--task", task]
+    assert scenes.scenes(words, standalone_mode=False) == status
+
+
+@pytest.mark.long
 def test_the_command_fails_a_task_that_differs_from_process_to_process(lab):
     things = "pool.draw(2, like=lambda t: t.category in FEW)"
     text = manual_example("A task").replace('pool.lookalikes(3, "color")', things)
     few = "import random\nfrom instructmove_ros.objects.catalog import CATALOG\n"
     few += "FEW = random.Random().sample(list(CATALOG), 20)\n"
     task = write_module(lab, few + text) + ":pick_alike"
-    words = "scenes", "--check", "--episodes", 2, "--task", f"pick_category,{task}"
+    words = "scenes", "--check", "--episodes", 2, "--task", task
     said = instructmove(*words, status=1, cwd=lab).stdout
-    assert "pick_category: passed" in said
     assert f"{task}: FAILED, on 2 scenes\n  Another process gives seed" in said

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from urllib.request import urlopen
 
 import pytest
 
@@ -10,6 +11,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.collection_config import CollectionConfig
 from support.commands import instructmove, results_in
 from support.lab_modules import manual_example, work_in, write_module
+from support.reviewing import served
 
 TASK = "my_lab.tasks:pick_alike"
 TRACE = "\nopen('imported', 'a').close()\n"
@@ -35,7 +37,7 @@ def lab(recorded, tmp_path):
     return shutil.copytree(recorded, tmp_path / "lab")
 
 
-def test_what_is_stored_imports_nothing(lab):
+def test_what_is_stored_imports_nothing(lab, monkeypatch):
     (result,) = results_in(lab / "run")
     assert (result["task"], result["success"]) == (TASK, True)
     file = "run/" + result["episode"]
@@ -47,6 +49,8 @@ def test_what_is_stored_imports_nothing(lab):
     assert f"--task {TASK}" in (lab / "set/README.md").read_text()
     refused = instructmove("replay", file, status=2, cwd=lab).stderr
     assert "made by the module my_lab.tasks" in refused
+    with served(work_in(lab, monkeypatch) / "run") as url, urlopen(f"{url}episodes") as answer:
+        assert TASK in answer.read().decode()
     assert not (lab / "imported").exists()
 
 

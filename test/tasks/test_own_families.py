@@ -188,6 +188,8 @@ def test_a_mistake_in_a_category_names_its_line(lab, old, new, cause):
 def test_a_module_without_categories_is_refused(lab):
     with pytest.raises(InstructMoveError, match="has no category; put @category"):
         Conditions.checked({"objects": write_module(lab, "def spool(d): pass")}, "")
+    with pytest.raises(InstructMoveError, match="is a file; name its module"):
+        Conditions.checked({"objects": "my_lab/objects.py"}, "")
 
 
 def test_the_digest_covers_imports_and_data_but_not_the_folder(lab):
