@@ -49,10 +49,12 @@ bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 	$(BIN)/python benchmarks/episode.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/batching.py
+	$(BIN)/python benchmarks/action_checks.py
 
 bench-scores: $(READY) $(LEROBOT)/ready
 	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/baselines.py
+	$(BIN)/python benchmarks/action_spaces.py
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/python benchmarks/rigs.py
 	$(BIN)/python benchmarks/scenery.py

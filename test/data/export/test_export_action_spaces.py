@@ -6,14 +6,16 @@ import runpy
 import h5py
 import numpy as np
 import pytest
+from action_spaces import round_trip
 from scipy.spatial.transform import Rotation
 
 from instructmove_ros.config import Config, robot_of
 from instructmove_ros.data.export.exporter import ExportOptions
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.robot.action_spaces import to_targets
+from instructmove_ros.robot.action_spaces import ACTION_SPACES, to_targets
 from instructmove_ros.robot.catalog import load_robot
+from support.commands import command
 from support.export_sources import columns_in, record
 from support.exports import as_hdf5, constant, run, written
 
@@ -77,6 +79,18 @@ def test_the_actions_lead_from_the_start_to_the_same_hand_poses(
     for key in ("action", "observation.state", "observation.hands"):
         assert features[key]["shape"] == [len(features[key]["names"])] == [found[key].shape[1]]
     assert features["action"]["names"][: len(names)] == names
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("space", ACTION_SPACES)
+def test_a_demonstration_succeeds_again_when_its_export_is_played(demonstration, tmp_path, space):
+    """A sample of `benchmarks/action_spaces.py`."""
+    (demos := tmp_path / "demos").symlink_to(demonstration[0])
+    scene = "--task", "place_a2b", "--episodes", 1, "--seed", 0, "--preflight", "off"
+    exporting = "--cameras", "overhead", "--size", "32x24", "--gripper", "closed_fraction"
+    (result,) = round_trip(demos, space, (*scene, "--quality", "fast"), exporting, command)
+    assert result["success"]
+    assert result["timing"].get("action_space", "joints") == space
 
 
 def test_hands_are_where_the_recordings_own_rig_had_them(tmp_path):

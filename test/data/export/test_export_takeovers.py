@@ -1,6 +1,7 @@
 """Runs in which an operator took over: who gave each action, and the corrections alone."""
 
 import json
+import re
 
 import h5py
 import numpy as np
@@ -10,8 +11,10 @@ from pyarrow import parquet
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.robot.catalog import load_robot
+from support.commands import command
 from support.export_sources import lines_in, number_in, record
 from support.exports import run
+from support.paths import ROOT
 
 ROBOT = load_robot("dual_piperx")
 DEPLOYED = {"task": "own", "policy": "a:B", "success": None, "stop_reason": "kept"}
@@ -33,8 +36,8 @@ def deploy(folder, handovers=TWICE, *, state=moving, leader=None, says_who=False
             target = state(arm, t) + np.eye(7)[5] * (who == "operator") / 100
             frame = interface.OPERATOR_FRAME if says_who and who == "operator" else ""
             if who != "none":
-                command = messages.joints(0, arm.joint_names, target, frame=frame)
-                extra.append((t, interface.joint_command(name), command))
+                sent = messages.joints(0, arm.joint_names, target, frame=frame)
+                extra.append((t, interface.joint_command(name), sent))
             if leader:
                 reading = messages.joints(0, arm.joint_names, leader(arm, t))
                 extra.append((t, interface.leader_states(name), reading))
@@ -103,6 +106,17 @@ def test_by_default_each_correction_is_an_episode_and_no_action_is_the_policys(
     deploy(tmp_path / "alone", {0: "policy"}, seed=1)
     said, seeds = run(tmp_path / "only", deployment, tmp_path / "demos", tmp_path / "alone", *only)
     assert (seeds, "1 with no takeover" in said) == ([0, 0], True)
+    assert "--corrections-only" in (tmp_path / "only/README.md").read_text()
+
+
+def test_the_manuals_example_weights_the_corrections(deployment, tmp_path, monkeypatch):
+    section = (ROOT / "docs/extending.md").read_text().partition("\n## Corrections\n")[2]
+    record(tmp_path / "runs/demos", 5, size=(32, 16))
+    (tmp_path / "runs/deployed").symlink_to(deployment)
+    monkeypatch.chdir(tmp_path)
+    command(*re.search(r"^instructmove (.*)", section, re.MULTILINE)[1].split())
+    marked = column(tmp_path / "data/round2", "lerobot-v3.0", "intervention")
+    assert marked.tolist() == [False] * 12 + [True] * 3 * (30 + 29)
 
 
 def test_a_command_that_names_the_operator_is_theirs_from_the_handovers_stamp(tmp_path):
