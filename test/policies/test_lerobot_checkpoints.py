@@ -22,7 +22,7 @@ from instructmove_ros.policies.loading import local_client
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.catalog import load_robot
-from support.commands import instructmove, results_in
+from support.commands import command, instructmove, results_in
 
 os.environ["OMP_NUM_THREADS"] = "1"
 pytest.importorskip("lerobot", reason="run: make test-lerobot")
@@ -191,6 +191,28 @@ def test_the_deploy_launch_runs_a_checkpoint(lab, act):
     assert result["fingerprint"]["weights"] == connected(act).fingerprint.weights
     last = list(EpisodeReader(lab / "deployed" / result["episode"]).snapshots())[-1]
     assert np.abs(last.state - load_robot("dual_piperx").home).max() > 0.1
+
+
+@of_others
+def test_lerobot_reads_hand_deltas_and_takes_no_mark_for_an_input(lab):
+    from lerobot.datasets import LeRobotDataset
+    from lerobot.rollout.configs import DAggerStrategyConfig
+    from lerobot.utils.feature_utils import dataset_to_policy_features
+
+    options = "--format", "lerobot-v3.0", "--action-space", "hand_deltas", "--cameras", "overhead"
+    command("export", lab / "demos", *options, "--out", lab / "deltas")
+    data = LeRobotDataset("local/test", lab / "deltas", video_backend="pyav")
+    assert DAggerStrategyConfig().extra_dataset_features().items() <= data.features.items()
+    fed = {"observation.state", "observation.hands", "observation.images.cam_high"}
+    assert dataset_to_policy_features(data.features).keys() == fed | {"action"}
+    assert data[0]["intervention"].item() is False
+    hands, actions = (
+        np.array(data.hf_dataset[key][:])[:, [0, 1, 2, 7, 8, 9]]  # Both hands' positions.
+        for key in ("observation.hands", "action")
+    )
+    farthest = np.linalg.norm(hands - hands[0], axis=1).argmax()
+    assert np.abs(hands[farthest] - hands[0]).max() > 0.1
+    assert actions[:farthest].sum(0) == pytest.approx(hands[farthest] - hands[0], abs=0.04)
 
 
 @of_others
