@@ -187,7 +187,9 @@ def test_a_real_source_says_what_cannot_be_made_again_and_how_to_ask_for_the_lik
     assert words[:3] == ["instructmove", "launch", "teleop"]
     values = dict(word.split(":=") for word in words[3:])
     assert values.keys() <= {each.name for each in LAUNCHES["teleop"].arguments}
-    shared = load_config(out / "meta" / values["config"])
+    assert values["config"] == "my_rig.yaml"
+    assert "- Config: `inputs/rig-1.yaml`" in card
+    shared = load_config(out / "meta/inputs/rig-1.yaml")
     assert (shared.limits, shared.poses.entries) == (config.limits, config.poses.entries)
     assert (shared.arms.gripper_effort, [*shared.cameras.sources]) == (
         2,

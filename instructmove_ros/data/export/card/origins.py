@@ -92,7 +92,9 @@ class OriginFinder:
             arguments["config"] = rig
         if origin.kind == "teleoperated":
             arguments |= self._of_collecting(results, selected)
-            origin.commands = [_launch(arguments | {"out": place})]
+            # The authors' calibration and limits must never guard another lab's arms.
+            own_rig = {"config": "my_rig.yaml"} if selected[0].label.backend.moves_real_arms else {}
+            origin.commands = [_launch(arguments | own_rig | {"out": place})]
         shown = (key for key in arguments if key not in _IN_RECORDINGS)
         origin.facts = {_heading(key): code_span(arguments[key]) for key in shown}
         if isinstance(stored.get("wording"), dict):
