@@ -23,6 +23,8 @@ from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import Observation
 from instructmove_ros.robot.catalog import load_robot
 from support.commands import command, instructmove, results_in
+from support.export_sources import STEPS, number_in, record
+from support.exports import run
 
 os.environ["OMP_NUM_THREADS"] = "1"
 pytest.importorskip("lerobot", reason="run: make test-lerobot")
@@ -236,3 +238,35 @@ def test_smolvla_plays_a_trial_and_the_command_ends_cleanly(lab):
     options = ("--policy", f"lerobot:{folder}/checkpoints/last", "--out", lab / "smol")
     instructmove("evaluate", *TRIAL, "--episodes", 1, *options, env=os.environ)
     assert results_in(lab / "smol")[0]["timing"]["chunks"] == 4
+
+
+@of_others
+def test_lerobot_reads_prunes_and_merges_a_weighted_export(tmp_path):
+    from lerobot.datasets import LeRobotDataset
+    from lerobot.datasets.dataset_tools import delete_episodes, merge_datasets
+    from lerobot.utils.feature_utils import dataset_to_policy_features
+
+    def loaded(name):
+        return LeRobotDataset(f"local/{name}", tmp_path / name, video_backend="pyav")
+
+    def shown(data):
+        images = (row["observation.images.cam_high"] for row in data)
+        return [int(number_in(255 * image.permute(1, 2, 0).numpy())) for image in images]
+
+    record(tmp_path / "sim")
+    for seed, rows in ((1, 4), (2, 6)):
+        take = {"policy": "teleop/piper", "backend": "real", "stop_reason": "kept"}
+        record(tmp_path / "real", seed, joints=STEPS[: rows + 1], frames=STEPS[: rows + 1], **take)
+    mixture = tmp_path / "sim", tmp_path / "real", "--weight", tmp_path / "real", 3
+    run(tmp_path / "data", *mixture, "--cameras", "overhead", format="lerobot-v3.0")
+    data, real = loaded("data"), [*range(4), *range(6)]
+    assert [row["backend"] for row in data] == ["sim"] * 12 + ["real"] * 30
+    assert shown(data) == [*range(12), *real * 3]
+    inputs = {"observation.state", "observation.hands", "observation.images.cam_high"}
+    assert dataset_to_policy_features(data.meta.features).keys() == {*inputs, "action"}
+    mean = np.mean([row["action"].numpy() for row in data], axis=0)
+    np.testing.assert_allclose(data.meta.stats["action"]["mean"], mean, atol=1e-5)
+    delete_episodes(data, [0, 3], output_dir=tmp_path / "pruned", repo_id="local/pruned")
+    assert shown(loaded("pruned")) == [*real, *range(6), *real]
+    merge_datasets([data, data], "local/merged", output_dir=tmp_path / "merged")
+    assert shown(loaded("merged")) == shown(data) * 2
