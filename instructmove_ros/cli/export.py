@@ -94,7 +94,9 @@ def _choice(*names: str) -> click.Choice[str]:
     help="The opening itself, or 0 to 1 with 1 fully open, or with 1 fully closed.",
 )
 @click.option("--mosaic", is_flag=True, help="Add up to three cameras in one image, for Motus.")
-@click.option("--depth", is_flag=True, help="Add depth in millimetres; aloha-hdf5 only.")
+@click.option(
+    "--depth", is_flag=True, help="Add depth, camera poses and intrinsics; not in lerobot-v2.1."
+)
 @click.option(
     "--max-gap",
     default=0.5,

@@ -12,6 +12,8 @@ from instructmove_ros.robot.catalog import load_robot
 ALOHA_KEYS = ("cam_high", "cam_left_wrist", "cam_right_wrist")
 """The names that trainers know, which datasets therefore use for every robot."""
 MOSAIC_KEY = "cam_concatenated"
+DEPTHS = "observation.depths."
+"""What comes before a camera's key in the name of a LeRobot dataset's depth video."""
 _ROBOORCHARD = {"overhead": "static", "left_wrist": "left_hand", "right_wrist": "right_hand"}
 
 

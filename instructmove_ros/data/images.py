@@ -36,7 +36,7 @@ def letterbox(image: Array, size: tuple[int, int] | None) -> Array:
         return image
     (left, top), (width, height) = letterbox_window((width, height), size)
     boxed = np.zeros((size[1], size[0], *image.shape[2:]), image.dtype)
-    boxed[top : top + height, left : left + width] = _resized(image, (width, height))
+    boxed[top : top + height, left : left + width] = resized(image, (width, height))
     return boxed
 
 
@@ -55,11 +55,12 @@ def mosaic(top: Array, left: Array, right: Array) -> Array:
     """Tiles three images into Motus's one frame: `top`, over the other two at half its size."""
     width = MOSAIC_SIZE[0]
     height = 2 * round(width * top.shape[0] / top.shape[1] / 2)
-    below = [_resized(view, (width // 2, height // 2)) for view in (left, right)]
-    return letterbox(np.vstack([_resized(top, (width, height)), np.hstack(below)]), MOSAIC_SIZE)
+    below = [resized(view, (width // 2, height // 2)) for view in (left, right)]
+    return letterbox(np.vstack([resized(top, (width, height)), np.hstack(below)]), MOSAIC_SIZE)
 
 
-def _resized(image: Array, size: tuple[int, int]) -> Array:
+def resized(image: Array, size: tuple[int, int]) -> Array:
+    """Colour (H, W, 3) or depth (H, W), stretched to this size."""
     if image.ndim == 2:
         # A mean of two depths lies on neither surface.
         return cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -31,7 +31,8 @@ SOURCES_PATH = "meta/sources.jsonl"
 METADATA_KEY = "instructmove_manifest"
 """The key in an openpi server's handshake whose value is the manifest's JSON text."""
 
-_DATA_FIELDS = ("camera_sizes", "lenses", "state", "action", "seeds")  # A manifest may omit them.
+_DATA_FIELDS = ("camera_sizes", "lenses", "max_depth", "state", "action", "seeds")
+"""A manifest may omit them."""
 _SEED_GAP = 100  # Seeds this close share a span, which keeps the manifest small.
 
 _Side = Annotated[int, Field(ge=16, le=2048)]
@@ -105,6 +106,8 @@ class Manifest(StrictModel):
     """The sizes that the episodes were recorded at."""
     lenses: Lenses = Field(default=Lenses(), exclude_if=lambda lenses: not lenses.entries)
     """For each camera that the data has, the lens whose whole view its images show."""
+    max_depth: int = Field(default=0, ge=0, le=65535, exclude_if=lambda depth: not depth)
+    """The most millimetres that the data's depth can hold. It is 0 if the data has no depth."""
     state: Range | None = None
     action: Range | None = None
     seeds: tuple[SeedRange, ...] = ()

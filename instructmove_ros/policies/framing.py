@@ -1,14 +1,22 @@
 """From a camera's picture to a policy's: the view that it was trained on, at its size."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 
+from instructmove_ros.data.depth import depth_sizes, fitted_depth
 from instructmove_ros.data.images import choose_size, letterbox, letterbox_window
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.snapshot import CameraImage
-from instructmove_ros.robot.views import alike, covers, crop_to, describe, same_aspect, size_of
+from instructmove_ros.robot.views import (
+    alike,
+    covers,
+    crop_to,
+    describe,
+    same_aspect,
+    scaled,
+    size_of,
+)
 
 _Size = tuple[int, int]
 
@@ -30,6 +38,7 @@ def framed(
     """A camera's images as a policy gets them, and the lens of the depth among them.
 
     Given the `usual` size, a larger camera is made as small as the simulator's would be.
+    If the policy's data had depth, depth has that size and range whatever the camera's.
     """
     color, depth, shape = image.color, image.depth, image.size
     if view := _covered(lens, tuple(manifest.views.get(camera, ()))):
@@ -37,9 +46,12 @@ def framed(
         color, depth, lens = crop.of_image(color), crop.of_image(depth), crop.of_lens(lens)
     target = manifest.image_size
     size = usual and letterbox_window(shape, camera_size(manifest, usual))[1]
-    if size and size[0] < color.shape[1]:
+    if trained := depth_sizes(manifest).get(camera):
+        depth = fitted_depth(depth, trained, manifest) if image.has_depth else depth
+        lens = scaled(lens, trained)
+    elif size and size[0] < color.shape[1]:
         depth = letterbox(depth, size) if image.has_depth else depth
-        target, lens = target or size, _scaled(lens, size)
+        target, lens = target or size, scaled(lens, size)
     if target:  # By the view's own shape, since a crop's is rounded and would move the bars.
         color = letterbox(letterbox(color, letterbox_window(shape, target)[1]), target)
     return CameraImage(color, depth), lens
@@ -78,16 +90,3 @@ def _covered(lens: Intrinsics, views: tuple[Intrinsics, ...]) -> Intrinsics | No
     if any(alike(lens, view) for view in views):
         return None
     return next((view for view in views if covers(lens, view)), None)
-
-
-def _scaled(lens: Intrinsics, size: _Size) -> Intrinsics:
-    across, down = size[0] / lens.width, size[1] / lens.height
-    return replace(
-        lens,
-        width=size[0],
-        height=size[1],
-        fx=lens.fx * across,
-        fy=lens.fy * down,
-        cx=(lens.cx + 0.5) * across - 0.5,
-        cy=(lens.cy + 0.5) * down - 0.5,
-    )

@@ -34,6 +34,20 @@ def size_of(lens: Intrinsics) -> tuple[int, int]:
     return lens.width, lens.height
 
 
+def scaled(lens: Intrinsics, size: tuple[int, int]) -> Intrinsics:
+    """The lens of an image that is stretched to this size."""
+    across, down = size[0] / lens.width, size[1] / lens.height
+    return replace(
+        lens,
+        width=size[0],
+        height=size[1],
+        fx=lens.fx * across,
+        fy=lens.fy * down,
+        cx=(lens.cx + 0.5) * across - 0.5,
+        cy=(lens.cy + 0.5) * down - 0.5,
+    )
+
+
 def alike(*lenses: Intrinsics) -> bool:
     """Whether all have one view, as units of one camera do, at any resolutions of one shape."""
     extents = np.array([_extent(lens) for lens in lenses])

@@ -51,8 +51,10 @@ class AlohaWriter:
                 _VELOCITY: table.velocity,
                 "observations/hands": table.hands,
                 "observations/effort": np.zeros_like(table.state),
+                **{f"observations/poses/{key}": x for key, x in table.poses.items()},
+                **{f"observations/intrinsics/{key}": x for key, x in table.intrinsics.items()},
             }.items():
-                file.create_dataset(name, data=rows, maxshape=(None, rows.shape[1]))
+                file.create_dataset(name, data=rows, maxshape=(None, *rows.shape[1:]))
             arrays: dict[str, h5py.Dataset] = {}
             for row, frame in enumerate(frames):
                 images = {f"observations/images/{key}": p for key, p in frame.color.items()}

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from instructmove_ros.data.camera_keys import MOSAIC_KEY, mosaic_of
+from instructmove_ros.data.depth import depth_sizes, fitted_depth
 from instructmove_ros.data.export.alignment import AlignedRows, align, rows_within, trimmed
 from instructmove_ros.data.export.framing import Framing
 from instructmove_ros.data.export.selection import Recording, open_source
@@ -27,7 +28,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.action_spaces import action_names, hand_poses, to_actions
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import Robot
-from instructmove_ros.robot.views import Crop
+from instructmove_ros.robot.views import Crop, scaled
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class DatasetLayout:
     def images(self) -> dict[str, Size]:
         keys = sorted(self.manifest.camera_keys.values())
         return dict.fromkeys(keys, self.size) | ({MOSAIC_KEY: MOSAIC_SIZE} if self.mosaic else {})
+
+    @property
+    def depths(self) -> dict[str, Size]:
+        keys, sizes = self.manifest.camera_keys, depth_sizes(self.manifest)
+        return {keys[camera]: sizes[camera] for camera in self.depth}
 
     @property
     def joint_names(self) -> list[str]:
@@ -78,6 +84,10 @@ class EpisodeTable:
     action: Array
     intervention: Array
     """(N,): whether the action is that of an operator who had taken over from a policy."""
+    poses: dict[str, Array]
+    """With depth, by image key: the camera's optical frame in the world, (N, 4, 4)."""
+    intrinsics: dict[str, Array]
+    """With depth, by image key: the camera's matrix at the size of its depth, (N, 3, 3)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +105,7 @@ class ConvertedEpisode:
     table: EpisodeTable
     folder: Path
     pixels: dict[str, Array]
-    """Some RGB values from each image key, for statistics."""
+    """Some pixels (N, channels) of each video, for statistics."""
 
 
 class DatasetWriter(Protocol):
@@ -164,7 +174,29 @@ def _table(
     }
     floats = {name: values.astype(np.float32) for name, values in columns.items()}
     taken = rows_within(rows, (each.commanded for each in recording.takeovers), layout.rate)
-    return EpisodeTable(recording, rows.start, rows.idle, intervention=taken, **floats)
+    poses, intrinsics = _cameras(recording, robot, layout, rows.state)
+    return EpisodeTable(
+        recording,
+        rows.start,
+        rows.idle,
+        intervention=taken,
+        poses=poses,
+        intrinsics=intrinsics,
+        **floats,
+    )
+
+
+def _cameras(
+    recording: Recording, robot: Robot, layout: DatasetLayout, states: Array
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The poses and the intrinsics that a policy's observations would have in these states."""
+    poses, intrinsics, crops = {}, {}, layout.framing.crops(recording)
+    for camera, size in depth_sizes(layout.manifest).items():
+        key = layout.manifest.camera_keys[camera]
+        poses[key] = np.array([robot.camera_frame(camera, each) for each in states], np.float32)
+        lens = scaled(crops[camera].of_lens(recording.lenses[camera]), size)
+        intrinsics[key] = np.tile(lens.matrix.astype(np.float32), (len(states), 1, 1))
+    return poses, intrinsics
 
 
 def _frames(
@@ -174,7 +206,7 @@ def _frames(
     layout: DatasetLayout,
     crops: Mapping[str, Crop],
 ) -> Iterator[DatasetFrame]:
-    frame, keys = DatasetFrame({}, {}), layout.manifest.camera_keys
+    frame, keys, depths = DatasetFrame({}, {}), layout.manifest.camera_keys, layout.depths
     for row in range(len(rows.state)):
         frame = DatasetFrame(dict(frame.color), dict(frame.depth))
         for stream, shown in rows.frames.items():
@@ -183,8 +215,11 @@ def _frames(
             pixels = source.pixels(stream, store.frame(stream, shown[row]))
             if layout.framing.cropped:
                 pixels = crops[stream.camera].of_image(pixels)
-            images = frame.depth if stream.kind == "depth" else frame.color
-            images[keys[stream.camera]] = letterbox(pixels, layout.size)
+            key = keys[stream.camera]
+            if stream.kind == "depth":
+                frame.depth[key] = fitted_depth(pixels, depths[key], layout.manifest)
+            else:
+                frame.color[key] = letterbox(pixels, layout.size)
         if layout.mosaic:
             frame.color[MOSAIC_KEY] = mosaic_of(frame.color)
         yield frame

@@ -27,6 +27,7 @@ from instructmove_ros.data.export.selection import (
 )
 from instructmove_ros.data.export.source import Size
 from instructmove_ros.data.export.staging import busy_message, staged_dataset, staging_dir
+from instructmove_ros.data.export.videos import MAX_DEPTH
 from instructmove_ros.data.former_lenses import stored_lenses
 from instructmove_ros.data.manifest import MANIFEST_PATH, SOURCES_PATH, Manifest
 from instructmove_ros.errors import InstructMoveError
@@ -42,6 +43,7 @@ FORMATS: dict[str, type[DatasetWriter]] = {
     "lerobot-v3.0": LeRobotV3Writer,
     "aloha-hdf5": AlohaWriter,
 }
+_MAX_DEPTHS = {"lerobot-v3.0": MAX_DEPTH, "aloha-hdf5": 65535}  # Millimetres.
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,10 @@ class ExportOptions:
     def __post_init__(self) -> None:
         if self.wording and self.instructions:
             raise InstructMoveError("--wording would replace the --instructions; leave out one")
-        if self.depth and self.format != "aloha-hdf5":
-            raise InstructMoveError("only aloha-hdf5 holds depth; use that, or leave out --depth")
+        if self.depth and self.format not in _MAX_DEPTHS:
+            raise InstructMoveError(
+                f"only {' and '.join(_MAX_DEPTHS)} hold depth; use one, or leave out --depth"
+            )
         if self.size and self.format != "aloha-hdf5" and any(side % 2 for side in self.size):
             raise InstructMoveError("a video needs an even width and height; change --size")
         if self.mosaic and self.format == "lerobot-v2.1" and self.action_space != "joints":
@@ -204,6 +208,7 @@ def _converter(chosen: Sequence[Recording], options: ExportOptions, scratch: Pat
         "image_size": size,
         "camera_sizes": framing.sizes,
         "action_space": options.action_space,
+        "max_depth": _MAX_DEPTHS[options.format] if options.depth else 0,
     }
     manifest = Manifest.checked(fields | {"lenses": stored_lenses(framing.views)}, "")
     depth = _with_depth(chosen, manifest.cameras) if options.depth else ()

@@ -4,19 +4,21 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from instructmove_ros.data.camera_keys import DEPTHS
 from instructmove_ros.data.export.conversion import (
     ConvertedEpisode,
     DatasetFrame,
     DatasetLayout,
     EpisodeTable,
 )
+from instructmove_ros.data.export.source import Size
 from instructmove_ros.data.export.statistics import RunningStatistics, widened_stats
-from instructmove_ros.data.export.videos import VideoEncoder
+from instructmove_ros.data.export.videos import DEPTH_FORMAT, MAX_DEPTH, VideoEncoder
 from instructmove_ros.data.ranges import NARROWEST, narrowest_action
 from instructmove_ros.geometry import Array
 
@@ -25,6 +27,17 @@ IMAGES = "observation.images."
 HANDS_KEY = "observation.hands"
 
 _SAMPLED_PIXELS = 64  # Of each frame.
+_COLOR: dict[str, Any] = {"codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
+# With these, lerobot's quantiser makes each 12-bit value its millimetres.
+_LINEAR = {"depth_min": 0.0, "depth_max": MAX_DEPTH / 1000, "shift": 0.0, "use_log": False}
+_DEPTH: dict[str, Any] = {"codec": "hevc", "pix_fmt": DEPTH_FORMAT, **_LINEAR}
+
+_T = TypeVar("_T")
+
+
+def video_sizes(layout: DatasetLayout) -> dict[str, Size]:
+    """By feature, which also names the video in an episode's scratch folder."""
+    return _by_feature(layout.images, layout.depths)
 
 
 class LeRobotWriter:
@@ -48,17 +61,19 @@ class LeRobotWriter:
         folder: Path, layout: DatasetLayout, table: EpisodeTable, frames: Iterator[DatasetFrame]
     ) -> ConvertedEpisode:
         random = np.random.default_rng(0)
-        samples: dict[str, list[Array]] = {key: [] for key in layout.images}
+        videos = video_sizes(layout)
+        samples: dict[str, list[Array]] = {name: [] for name in videos}
         with ExitStack() as stack:
             encoders = {}
-            for key, size in layout.images.items():
-                encoders[key] = VideoEncoder(folder / f"{key}.mp4", size, layout.rate)
-                stack.callback(encoders[key].close)
+            for name, size in videos.items():
+                path, is_depth = folder / f"{name}.mp4", name.startswith(DEPTHS)
+                encoders[name] = VideoEncoder(path, size, layout.rate, depth=is_depth)
+                stack.callback(encoders[name].close)
             for frame in frames:
-                for key, image in frame.color.items():
-                    encoders[key].add(image)
-                    pixels = image.reshape(-1, 3)
-                    samples[key].append(pixels[random.integers(len(pixels), size=_SAMPLED_PIXELS)])
+                for name, image in _by_feature(frame.color, frame.depth).items():
+                    encoders[name].add(image)
+                    pixels = image.reshape(image.shape[0] * image.shape[1], -1)
+                    samples[name].append(pixels[random.integers(len(pixels), size=_SAMPLED_PIXELS)])
             for encoder in encoders.values():
                 encoder.finish()
         return ConvertedEpisode(table, folder, {k: np.vstack(v) for k, v in samples.items()})
@@ -72,6 +87,8 @@ class LeRobotWriter:
             HANDS_KEY: table.hands,
             "action": table.action,
             "intervention": table.intervention,
+            **{f"camera_pose.{key}": x.reshape(-1, 16) for key, x in table.poses.items()},
+            **{f"camera_intrinsics.{key}": x.reshape(-1, 9) for key, x in table.intrinsics.items()},
             "timestamp": (frames / self.layout.rate).astype(np.float32),
             "frame_index": frames,
             "episode_index": np.full_like(frames, self.episodes),
@@ -118,7 +135,7 @@ class LeRobotWriter:
 
 
 class FeatureStats:
-    """Running statistics of every feature. Those of images are for each channel, from 0 to 1."""
+    """Running statistics of every feature: colour by channel from 0 to 1, and depth in mm."""
 
     def __init__(self) -> None:
         self._features: dict[str, RunningStatistics] = {}
@@ -126,7 +143,8 @@ class FeatureStats:
     def add(self, columns: dict[str, Array], episode: ConvertedEpisode) -> "FeatureStats":
         frames = len(episode.table.state)
         features = {name: values.reshape(frames, -1) for name, values in columns.items()}
-        features |= {IMAGES + key: pixels / 255 for key, pixels in episode.pixels.items()}
+        for name, pixels in episode.pixels.items():
+            features[name] = pixels if name.startswith(DEPTHS) else pixels / 255
         for name, rows in features.items():
             if name not in self._features:
                 self._features[name] = RunningStatistics(rows.shape[1])
@@ -135,9 +153,15 @@ class FeatureStats:
 
     def summary(self, *, quantiles: bool) -> dict[str, dict[str, Any]]:
         return {
-            name: each.summary((3, 1, 1) if name.startswith(IMAGES) else (-1,), quantiles=quantiles)
+            name: each.summary(
+                (-1, 1, 1) if name.startswith((IMAGES, DEPTHS)) else (-1,), quantiles=quantiles
+            )
             for name, each in self._features.items()
         }
+
+
+def _by_feature(color: dict[str, _T], depth: dict[str, _T]) -> dict[str, _T]:
+    return {IMAGES + k: v for k, v in color.items()} | {DEPTHS + k: v for k, v in depth.items()}
 
 
 def _arrow_table(columns: dict[str, Array]) -> pa.Table:
@@ -164,13 +188,20 @@ def _features(columns: dict[str, Array], layout: DatasetLayout) -> dict[str, Any
         }
         for name, values in columns.items()
     }
-    for key, (width, height) in layout.images.items():
-        video: dict[str, Any] = {"height": height, "width": width, "channels": 3}
-        video |= {"fps": layout.rate, "codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
-        features[IMAGES + key] = {
-            "dtype": "video",
-            "shape": (height, width, 3),
-            "names": ("height", "width", "channels"),
-            "info": {f"video.{k}": v for k, v in video.items()} | {"has_audio": False},
-        }
-    return features
+    videos = video_sizes(layout).items()
+    return features | {name: _video_feature(name, size, layout.rate) for name, size in videos}
+
+
+def _video_feature(name: str, size: Size, rate: int) -> dict[str, Any]:
+    (width, height), is_depth = size, name.startswith(DEPTHS)
+    channels = 1 if is_depth else 3
+    video = {"height": height, "width": width, "channels": channels, "fps": rate}
+    info = {f"video.{k}": v for k, v in (video | (_DEPTH if is_depth else _COLOR)).items()}
+    if is_depth:
+        info |= {"is_depth_map": True, "depth_unit": "mm"}
+    return {
+        "dtype": "video",
+        "shape": (height, width, channels),
+        "names": ("height", "width", "channels"),
+        "info": info | {"has_audio": False},
+    }

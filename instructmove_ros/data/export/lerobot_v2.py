@@ -23,7 +23,7 @@ class LeRobotV2Writer(LeRobotWriter):
 
     def add(self, episode: ConvertedEpisode) -> None:
         for key in self.layout.images:
-            (episode.folder / f"{key}.mp4").rename(self._video(key, self.episodes))
+            (episode.folder / f"{IMAGES}{key}.mp4").rename(self._video(key, self.episodes))
         self._add_rows(episode)
 
     def repeat(self, episode: ConvertedEpisode, original: int) -> None:

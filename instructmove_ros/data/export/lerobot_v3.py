@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from instructmove_ros.data.export.conversion import ConvertedEpisode, DatasetLayout
-from instructmove_ros.data.export.lerobot import CHUNK, IMAGES, FeatureStats, LeRobotWriter
+from instructmove_ros.data.export.lerobot import CHUNK, FeatureStats, LeRobotWriter, video_sizes
 from instructmove_ros.data.export.statistics import widened_stats
 from instructmove_ros.data.export.videos import VideoJoiner
 from instructmove_ros.geometry import Array
@@ -53,7 +53,7 @@ class LeRobotV3Writer(LeRobotWriter):
     def add(self, episode: ConvertedEpisode) -> None:
         if not self._files or self._would_overflow(episode):
             self._begin_files()
-            for key in self.layout.images:
+            for key in video_sizes(self.layout):
                 video = VideoJoiner(self._video(key, self._files - 1), self.layout.rate)
                 self._videos[key] = self._open.enter_context(closing(video))
         for key, video in self._videos.items():
@@ -66,7 +66,7 @@ class LeRobotV3Writer(LeRobotWriter):
         (file, start), last = self._places[original], self._last_repeated
         if last is None or last[0] != file or last[1] >= start:
             self._begin_files()
-            for key in self.layout.images:
+            for key in video_sizes(self.layout):
                 link_or_copy(self._video(key, file), self._video(key, self._files - 1))
         self._last_repeated = file, start
         self._add_rows(episode, start)
@@ -92,8 +92,8 @@ class LeRobotV3Writer(LeRobotWriter):
             "from_timestamp": start / self.layout.rate,
             "to_timestamp": (start + len(table)) / self.layout.rate,
         }
-        for key in self.layout.images:
-            line |= _under(f"videos/{IMAGES}{key}", self._where | span)
+        for key in video_sizes(self.layout):
+            line |= _under(f"videos/{key}", self._where | span)
         for name, stats in FeatureStats().add(columns, episode).summary(quantiles=True).items():
             line |= _under(f"stats/{name}", stats)
         self._lines.append(line | _under("meta/episodes", self._where))
@@ -126,7 +126,7 @@ class LeRobotV3Writer(LeRobotWriter):
         )
 
     def _video(self, key: str, file: int) -> Path:
-        return self.make_path(_VIDEO.format(video_key=IMAGES + key, **_numbered(file)))
+        return self.make_path(_VIDEO.format(video_key=key, **_numbered(file)))
 
     def _begin_files(self) -> None:
         self._end_files()

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from instructmove_ros.data.depth import depth_sizes
 from instructmove_ros.data.export.conversion import (
     ConvertedEpisode,
     DatasetLayout,
@@ -32,6 +33,7 @@ from instructmove_ros.utils.progress import progress
 _NUMBERS = "numbers.npz"
 _COUNTS = ("start", "idle")
 _COLUMNS = ("state", "velocity", "hands", "action", "intervention")
+_BY_CAMERA = ("poses", "intrinsics")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ class Converter:
         """
         label, status = recording.label, recording.path.stat()
         source = str(recording.path), status.st_size, status.st_mtime_ns, recording.corrected
-        framing = self.layout.size, self.layout.depth, self.layout.framing.crops(recording)
+        layout, sizes = self.layout, depth_sizes(self.layout.manifest)
+        framing = layout.size, layout.depth, sizes, layout.framing.crops(recording)
         return fingerprint((source, label.instruction, label.backend, framing))
 
     def _convert(self, item: tuple[int, Recording]) -> tuple[int, ConvertedEpisode | str]:
@@ -104,12 +107,18 @@ class Converter:
         with np.load(folder / _NUMBERS, allow_pickle=False) as stored:
             arrays = dict(stored)
         start, idle = (int(arrays.pop(name)) for name in _COUNTS)
-        table = EpisodeTable(recording, start, idle, *map(arrays.pop, _COLUMNS))
+        columns: dict[str, Any] = {name: arrays.pop(name) for name in _COLUMNS}
+        for name in _BY_CAMERA:
+            own = [key for key in arrays if key.startswith(f"{name}.")]
+            columns[name] = {key.removeprefix(f"{name}."): arrays.pop(key) for key in own}
+        table = EpisodeTable(recording, start, idle, **columns)
         return ConvertedEpisode(table, folder, arrays)
 
 
 def _pack(episode: ConvertedEpisode) -> None:
     arrays: dict[str, Any] = {name: getattr(episode.table, name) for name in (*_COUNTS, *_COLUMNS)}
+    for name in _BY_CAMERA:
+        arrays |= {f"{name}.{key}": rows for key, rows in getattr(episode.table, name).items()}
     arrays |= episode.pixels
     for path in episode.folder.iterdir():
         sync(path)

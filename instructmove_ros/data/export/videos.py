@@ -1,4 +1,7 @@
-"""H.264 files with one frame for each row. Unlike AV1, every trainer's decoder reads it."""
+"""Videos with one frame for each row.
+
+Colour is H.264, which every trainer's decoder reads, unlike AV1. Depth is lossless 12-bit HEVC.
+"""
 
 from fractions import Fraction
 from pathlib import Path
@@ -19,18 +22,33 @@ _OPTIONS = {
     "threads": "1",
     "x264-params": "stitchable=1",
 }
+_ONE_THREAD = "pools=none:frame-threads=1:rc-lookahead=0"
+_DEPTH_FRAMES = "keyint=2:bframes=0:open-gop=0:scenecut=0"
+_DEPTH_OPTIONS = {
+    "preset": "ultrafast",
+    "x265-params": f"lossless=1:{_DEPTH_FRAMES}:{_ONE_THREAD}:info=0:log-level=none",
+}
+
+MAX_DEPTH = 4095
+"""The most millimetres that a depth video holds."""
+DEPTH_FORMAT = "gray12le"
 
 
 class VideoEncoder:
-    """Encodes RGB images (H, W, 3) into one MP4 file."""
+    """Encodes RGB images (H, W, 3), or else `depth` (H, W) up to `MAX_DEPTH`, into one MP4 file."""
 
-    def __init__(self, path: Path, size: Size, rate: int) -> None:
+    def __init__(self, path: Path, size: Size, rate: int, *, depth: bool = False) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4")
-        self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
+        if depth:
+            self._stream = self._container.add_stream("hevc", rate=rate, options=_DEPTH_OPTIONS)
+            self._stream.pix_fmt = self._format = DEPTH_FORMAT
+        else:
+            self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
+            self._format = "rgb24"
         self._stream.width, self._stream.height = size
 
     def add(self, image: Array) -> None:
-        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+        frame = av.VideoFrame.from_ndarray(image, format=self._format)
         self._container.mux(self._stream.encode(frame))
 
     def finish(self) -> None:

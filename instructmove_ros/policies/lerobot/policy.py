@@ -14,7 +14,7 @@ from lerobot.processor import policy_output_to_transition, transition_to_policy_
 from lerobot.utils.import_utils import register_third_party_plugins
 from safetensors import safe_open
 
-from instructmove_ros.data.camera_keys import MOSAIC_KEY, mosaic_of
+from instructmove_ros.data.camera_keys import DEPTHS, MOSAIC_KEY, mosaic_of
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.geometry import Array
@@ -166,6 +166,12 @@ def _config(folder: Path, overrides: Mapping[str, str]) -> Any:
 
 def _images(config: Any, renamed: Mapping[str, str], manifest: Manifest) -> dict[str, list[str]]:
     keys = manifest.camera_keys
+    depths = (DEPTHS + key for key in keys.values())
+    if depth := next((k for k in depths if renamed.get(k, k) in config.input_features), None):
+        raise InstructMoveError(
+            f"it takes {depth}, and a lerobot checkpoint is given no depth; train it with the "
+            "--policy.input_features in the export's README.md, or wrap it in a policy class"
+        )
     cameras = sorted(keys, key=keys.__getitem__)
     ours = {_IMAGES + keys[camera]: [camera] for camera in cameras}
     ours[_IMAGES + MOSAIC_KEY] = cameras

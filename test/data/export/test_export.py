@@ -151,8 +151,8 @@ def test_hdf5_holds_the_shared_image_path_and_depth_in_millimetres(tmp_path):
     assert np.array_equal([found[key][5] for key in KEYS], views)
     assert np.array_equal(found["cam_concatenated"][5], mosaic(*views))
     depth = found["depths/cam_high"][5]
-    assert set(depth[4:28].ravel()) == {DEPTH, 3 * DEPTH}
-    assert not depth[:4].any()
+    assert set(depth.ravel()) == {DEPTH, 3 * DEPTH}
+    assert depth.shape == (24, 32)
 
 
 def test_the_franka_takes_alohas_camera_names(tmp_path):

@@ -127,7 +127,6 @@ def test_a_faulty_episode_is_left_out_by_name_and_the_others_close_up(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--depth", "only aloha-hdf5 holds depth"),
         ("--size 33x32", "even width and height"),
         ("--verdict good", "unknown verdict 'good'"),
         ("--include best", "unknown kind to include 'best'"),

@@ -53,6 +53,7 @@ def write_recipes(
 
     environment = template_environment(manifest)
     seed = max([EVALUATION_SEED, *(span.high + 1 for span in manifest.seeds)])
+    environment.globals.update(color_inputs=_color_inputs(manifest, mosaic=mosaic))
     environment.globals.update(trials=_trials(tasks, seed), first_task=_tasks(tasks)[0], seed=seed)
     texts = {path: json.dumps(data, indent=2) + "\n" for path, data in documents.items()}
     for path, template in templates.items():
@@ -60,6 +61,19 @@ def write_recipes(
     for path, text in texts.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
+
+
+def _color_inputs(manifest: Manifest, *, mosaic: bool) -> str:
+    """lerobot's `input_features` without depth, which it would else take for more colour."""
+    if not manifest.max_depth or not manifest.image_size:
+        return ""
+    sizes = dict.fromkeys(_cameras(manifest), manifest.image_size)
+    state = {"type": "STATE", "shape": [len(load_robot(manifest.robot).home)]}
+    images = {
+        f"observation.images.{key}": {"type": "VISUAL", "shape": [3, height, width]}
+        for key, (width, height) in (sizes | ({MOSAIC_KEY: MOSAIC_SIZE} if mosaic else {})).items()
+    }
+    return json.dumps({"observation.state": state} | images)
 
 
 def _tasks(exported: Collection[str]) -> list[str]:
