@@ -85,11 +85,13 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         self._renderer: Renderer | None = None
         self._judge: TrialJudge | None = None
         self.render_mode = render_mode
-
-        lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
-        shapes = {camera: self._cameras.shape(camera) for camera in self._cameras.names}
-        self._range = lower, upper
         self._actions = EnvActions(robot, rig.limits, space_of(action_space, manifest))
+        self._set_spaces()
+
+    def _set_spaces(self) -> None:
+        robot = self._robot
+        self._range = lower, upper = robot.lower.astype(np.float32), robot.upper.astype(np.float32)
+        shapes = {camera: self._cameras.shape(camera) for camera in self._cameras.names}
         self.action_space = spaces.Box(*self._actions.bounds(CONTROL_RATE).astype(np.float32))
         self.observation_space = spaces.Dict(
             images=spaces.Dict({c: spaces.Box(0, 255, s, np.uint8) for c, s in shapes.items()}),

@@ -16,7 +16,7 @@ from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
-from instructmove_ros.data.manifest import METADATA_KEY
+from instructmove_ros.data.manifest import METADATA_KEY, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.policies.cameras import cameras_for
 from instructmove_ros.policies.inference_thread import InferenceThread
@@ -72,14 +72,8 @@ class PolicyServer:
         )
         cameras = cameras_for(name, model, robot, manifest)
         self._reader = RequestReader(robot, manifest, cameras, model.history)
-        unstated = set() if manifest.states_action_space else {"action_space"}  # A client may say.
-        self._handshake: dict[str, Any] = {
-            openpi.FINGERPRINT_KEY: model.fingerprint.model_dump(),
-            openpi.CAMERAS_KEY: cameras,
+        self._handshake = _handshake(model, manifest, cameras) | {
             openpi.DEPTH_KEY: depth and not is_lerobot,
-            openpi.HISTORY_KEY: model.history,
-            openpi.TRIAL_KEY: True,
-            METADATA_KEY: manifest.model_dump_json(exclude=unstated),
             openpi.ASSUMED_KEY: not (model.declares_manifest or options.manifest),
         }
 
@@ -170,3 +164,14 @@ class PolicyServer:
         if client in self._clients:
             self._clients.remove(client)
             self._models.release(client)
+
+
+def _handshake(model: LocalClient, manifest: Manifest, cameras: tuple[str, ...]) -> dict[str, Any]:
+    unstated = set() if manifest.states_action_space else {"action_space"}  # A client may say.
+    return {
+        openpi.FINGERPRINT_KEY: model.fingerprint.model_dump(),
+        openpi.CAMERAS_KEY: cameras,
+        openpi.HISTORY_KEY: model.history,
+        openpi.TRIAL_KEY: True,
+        METADATA_KEY: manifest.model_dump_json(exclude=unstated),
+    }
