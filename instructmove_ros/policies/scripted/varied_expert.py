@@ -156,6 +156,10 @@ class VariedExpert(Expert):
         for _ in range(_PATIENCE + int(grasp.opening / self._limits.gripper_speed * CONTROL_RATE)):
             is_closing = self._distance(arm) < (_LEFT if is_closing else _ARRIVED)
             opening = self._opening(arm)
+            if not is_closing:  # Away from the grasp, no target may go on closing the fingers.
+                self._sent[arm.span][-1] = max(
+                    self._sent[arm.span][-1], min(opening, grasp.opening)
+                )
             if not is_closing and opening < grasp.opening - _NARROWED:
                 return False
             is_squeezing = self._sent[arm.span][-1] < max(opening - _NARROWED, _STALLED)
