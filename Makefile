@@ -54,6 +54,7 @@ bench: $(READY) $(PEERS)/gym_aloha/ready $(PEERS)/robosuite/ready
 bench-scores: $(READY) $(LEROBOT)/ready
 	$(BIN)/python -m pip install --quiet --constraint .venv/constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/baselines.py
+	$(BIN)/python benchmarks/demonstrations.py
 	$(BIN)/python benchmarks/action_spaces.py
 	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/python benchmarks/rigs.py
