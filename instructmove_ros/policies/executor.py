@@ -118,23 +118,23 @@ class Executor:
         return self._warnings
 
     def _preflight(self, snapshot: Snapshot, instruction: str, other: str) -> list[str]:
-        def chunk(prompt: str, seed: int) -> Array:
+        def chunk(prompt: str, seed: int) -> Chunk:
             frames = [PastObservation(0, snapshot)] * (len(self._client.history) + 1)
             self._await(self._inference.reset(seed))
             found = self._await(self._inference.request(frames, prompt, seed, snapshot.state)).chunk
             if isinstance(found, Doubt):
                 raise BadActionError(self._name, found.cause)
-            return found.targets
+            return found
 
         first = chunk(instruction, 0)
-        hazards = list(preflight.hazards(first[0], snapshot.state, self._robot, self.manifest))
+        hazards = list(preflight.hazards(first, snapshot.state, self._robot, self.manifest))
         if hazards and self._options.preflight == "strict":
             raise PolicyError(
                 f"policy {self._name} failed preflight: {hazards[0]}. "
                 "To run it anyway, set preflight to warn"
             )
         chunks = first, chunk(instruction, 1), chunk(other if other != instruction else "wait", 2)
-        warnings = [*hazards, *preflight.prompt_warnings(chunks)]
+        warnings = [*hazards, *preflight.prompt_warnings([c.targets for c in chunks])]
         warnings += preflight.camera_warnings(snapshot, self.cameras, self._robot, self.manifest)
         if "://" in self._name and not (self._options.manifest or self.manifest.state):
             warnings.append(preflight.NO_MANIFEST)

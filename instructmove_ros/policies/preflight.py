@@ -10,12 +10,15 @@ from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.framing import view_warnings
 from instructmove_ros.policies.policy import PolicyClient
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.policies.replies import Chunk
+from instructmove_ros.robot.action_spaces import DELTA_SPACES, action_names
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.snapshot import Snapshot
 
 _FIRST_STEP = 0.5
 """Radians from the present pose, beyond which a first action is a leap."""
 
+_TOP_SPEED = 6.0  # Radians a second: twice what any limiter allows.
 _RANGE_MARGIN = 0.15  # Radians, or that share of a gripper's travel.
 
 NO_MANIFEST = (
@@ -43,8 +46,8 @@ def resolve_manifest(name: str, client: PolicyClient, path: Path | None) -> Mani
     return given.completed_by(client.manifest)
 
 
-def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
-    """Reasons not to let the policy move a real arm. `first` is its first joint target."""
+def hazards(first: Chunk, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
+    """Reasons not to let the policy move a real arm. `first` is its first answer."""
     space = manifest.action_space
     advice = (
         "check that actions are absolute, and the joints' order and signs"
@@ -52,7 +55,7 @@ def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Ite
         else f"check that actions are {space}, and their order, frame and scale"
     )
     for arm in robot.arms.values():
-        now, asked = state[arm.span], first[arm.span]
+        now, asked = state[arm.span], first.targets[0, arm.span]
         leaps = np.abs(asked - now)[:-1]
         if leaps.max() > _FIRST_STEP:
             yield (
@@ -66,10 +69,12 @@ def hazards(first: Array, state: Array, robot: Robot, manifest: Manifest) -> Ite
                 f"{arm.joint_names[-1]} is {opening:.0%} open and its first action is "
                 f"{wanted:.0%}; its gripper may be reversed, or not in {manifest.gripper}"
             )
+    if space in DELTA_SPACES:
+        yield from _runaway(first.rows, state, robot, manifest)
     yield from _outside_training(state, robot, manifest)
 
 
-def prompt_warnings(chunks: tuple[Array, Array, Array]) -> Iterator[str]:
+def prompt_warnings(chunks: Sequence[Array]) -> Iterator[str]:
     """Reasons to distrust a score. The chunks answer one prompt twice, and then another."""
     first, again, other = (chunk[: min(map(len, chunks))] for chunk in chunks)
     noise, change = np.abs(again - first).mean(), np.abs(other - first).mean()
@@ -91,6 +96,17 @@ def camera_warnings(
         )
     lenses = {name: snapshot.images[name].intrinsics_for(robot.cameras[name]) for name in cameras}
     yield from view_warnings(lenses, manifest)
+
+
+def _runaway(rows: Array, state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:
+    """Offsets, speeds and scaled steps all begin near the arm, and then add up to a leap."""
+    speeds = np.abs(np.diff([state, *rows], axis=0)).max(axis=0) * min(manifest.rate, CONTROL_RATE)
+    if speeds.max() > _TOP_SPEED:
+        yield (
+            f"its deltas would turn {action_names(robot, 'joints')[speeds.argmax()]} at "
+            f"{speeds.max():.1f} rad/s; check that each is an unscaled step from the row before, "
+            "and not a speed or an offset from the state"
+        )
 
 
 def _outside_training(state: Array, robot: Robot, manifest: Manifest) -> Iterator[str]:

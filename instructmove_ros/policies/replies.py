@@ -11,14 +11,13 @@ from instructmove_ros.data.resampling import interpolate
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.policy import MAX_CHUNK, BadActionError, BadShapeError, BadUnitsError
-from instructmove_ros.policies.space_check import Lookalike, in_other_units, lookalike
-from instructmove_ros.robot.action_spaces import action_names, action_spans, to_targets
+from instructmove_ros.policies.space_check import Lookalike, in_other_units, lookalike, of_no_space
+from instructmove_ros.robot.action_spaces import LARGEST, action_names, action_spans, to_targets
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
 # A poor policy strays a little past a range, and the limiter clips that. These mean other units.
 _JOINT_EXCESS = 2.0  # Radians.
 _GRIPPER_EXCESS = 1.0  # Of its whole travel.
-_LARGEST = 50.0  # Metres or radians, in a pose or a delta.
 _CONVENTIONS = {"robot", "rate", "gripper", "image_size"}
 
 
@@ -62,8 +61,8 @@ class ReplyReader:
             and (like := lookalike(rows[0], space, self.robot, state, origin))
         ):
             if like.certain:
-                raise PolicyError(f"policy {self.name} {self._cause(like, given.shape[1], size)}")
-            return Doubt(self._cause(like, size, size), rows[0])
+                raise PolicyError(f"policy {self.name} {self._cause(like, rows[0], size)}")
+            return Doubt(self._cause(like, rows[0], size), rows[0])
         if not fits:
             raise BadShapeError(
                 self.name,
@@ -75,17 +74,19 @@ class ReplyReader:
         self._check_ranges(rows, given, state)
         return self._resampled(rows, origin)
 
-    def _cause(self, like: Lookalike, given: int, size: int) -> str:
+    def _cause(self, like: Lookalike, action: Array, size: int) -> str:
+        if not like.spaces:
+            return f"returned {of_no_space(action, self.manifest.action_space, self.robot)}"
         # A manifest replaces the protocol's conventions, so the suggested one repeats them.
         kept = self.manifest.model_dump(exclude_defaults=True, include=_CONVENTIONS)
-        text = json.dumps(kept | {"action_space": like.spaces[0]})
+        text = json.dumps(kept | {"action_space": None}).replace("null}", f"{like.choice}}}")
         remedy = (
             "name the export that it was trained on as its manifest"
             if self.manifest.action
-            else f'set action_space = "{like.spaces[0]}" in its class, or give as its manifest '
+            else f"set action_space = {like.choice} in its class, or give as its manifest "
             f"the export that it was trained on, or a file that holds {text}"
         )
-        count = "" if given == size else f" of {given} numbers, not {size},"
+        count = "" if len(action) == size else f" of {len(action)} numbers, not {size},"
         return (
             f"returned actions{count} that look like {like}, and its action_space is "
             f"{self.manifest.action_space}; {remedy}"
@@ -100,7 +101,7 @@ class ReplyReader:
                 beyond = np.maximum(part - arm.upper, arm.lower - part) > _JOINT_EXCESS
                 advice = "that looks like degrees, and targets are in radians"
             else:
-                beyond, advice = np.abs(part) > _LARGEST, f"{space} are in metres and radians"
+                beyond, advice = np.abs(part) > LARGEST, f"{space} are in metres and radians"
             beyond[:, -1] = np.abs(part[:, -1] / arm.max_opening - 0.5) > 0.5 + _GRIPPER_EXCESS
             for column, row in np.argwhere(beyond.T)[:1]:
                 if column == part.shape[1] - 1:

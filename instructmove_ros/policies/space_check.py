@@ -27,16 +27,23 @@ _LEVER = 0.3  # Metres of a hand's travel that count as a radian.
 _STRAY = 0.1  # Radians out of range, which a poor policy's joints may be.
 _DOWNWARDS = -0.5  # The most that a working hand's direction has along z.
 _KEPT_GRIP, _WIDE_GRIP = 0.15, 0.35  # Of a gripper's travel.
+_QUATERNION_ROW = 8  # A position, a quaternion and an opening. So many are the Franka's joints.
 
 
 class Lookalike(NamedTuple):
     """The spaces that an action seems to be of, in place of the declared one."""
 
     spaces: tuple[ActionSpace, ...]
+    """Empty if it is like none of ours."""
     certain: bool
 
     def __str__(self) -> str:
         return " or ".join(self.spaces)
+
+    @property
+    def choice(self) -> str:
+        """What to declare. It never picks one of several, since the wrong one would be played."""
+        return " or ".join(f'"{space}"' for space in self.spaces)
 
 
 class Doubts:
@@ -62,15 +69,36 @@ def lookalike(
     fitting = [space for space in ACTION_SPACES if len(action_names(robot, space)) == len(action)]
     readings = {space: _Reading(action, space, robot, present) for space in fitting}
     own = readings.pop(declared, None)
+    if own and own.leap < _FAR:
+        return None
+    if _has_quaternions(action, robot, present[0]):
+        return Lookalike((), certain=True)
     if own is None:
         likely = [space for space, each in readings.items() if each.leap < _FAR or each.is_usual]
-        return Lookalike(tuple(likely or fitting), certain=True) if fitting else None
-    if own.leap < _FAR:
-        return None
+        return Lookalike(tuple(likely), certain=True) if fitting else None
     found = {space: other for space, other in readings.items() if _is_likelier(other, own)}
     if not found:
         return None
     return Lookalike(tuple(found), any(each.is_within(_CERTAIN) for each in found.values()))
+
+
+def of_no_space(action: Array, declared: ActionSpace, robot: Robot) -> str:
+    """The cause and remedy for an action whose lookalike has no spaces."""
+    names, pose = action_names(robot, declared), action_names(robot, "hand_poses")
+    remedy = f"{declared} are {', '.join(names)}"
+    if len(action) == _QUATERNION_ROW * len(robot.arms):
+        remedy += f"; a pose takes a rotation vector and no quaternion, so it has {len(pose)}"
+    return f"{len(action)} numbers that are of no action space; {remedy}"
+
+
+def _has_quaternions(action: Array, robot: Robot, state: Array) -> bool:
+    """Whether it has about each hand's position, and then four numbers of unit length."""
+    if len(action) != _QUATERNION_ROW * len(robot.arms):
+        return False
+    parts = np.clip(action, -1e9, 1e9).reshape(-1, _QUATERNION_ROW)
+    places = [arm.grasp_frame(state[arm.span])[:3, 3] for arm in robot.arms.values()]
+    is_near = np.linalg.norm(parts[:, :3] - places, axis=1).max() < _NEAR * _LEVER
+    return is_near and np.allclose(np.linalg.norm(parts[:, 3:-1], axis=1), 1, atol=0.01)
 
 
 def in_other_units(action: Array, space: ActionSpace, robot: Robot, state: Array) -> bool:

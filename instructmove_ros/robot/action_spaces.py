@@ -20,6 +20,8 @@ ActionSpace = Literal["joints", "joint_deltas", "hand_poses", "hand_deltas"]
 ACTION_SPACES: tuple[ActionSpace, ...] = get_args(ActionSpace)
 HAND_SPACES: tuple[ActionSpace, ...] = ("hand_poses", "hand_deltas")
 DELTA_SPACES: tuple[ActionSpace, ...] = ("joint_deltas", "hand_deltas")
+LARGEST = 50.0
+"""Metres or radians, beyond which a pose or a delta is in other units."""
 
 _HAND_AXES = ("x", "y", "z", "rx", "ry", "rz")
 _TABLE_SLACK = 1e-4  # Metres, for rounding.
@@ -128,7 +130,7 @@ def _follow_hand(arm: Arm, rows: Array, start: Array, *, relative: bool) -> tupl
             pose[:3, :3] = pose[:3, :3] @ hand.pose[:3, :3]
             pose[:3, 3] += hand.pose[:3, 3]
         is_under_table, pose[2, 3] = pose[2, 3] < -_TABLE_SLACK, max(pose[2, 3], 0)
-        missed[index] = not hand.approach(pose) or is_under_table
+        missed[index] = not hand.approach(pose, is_step=relative) or is_under_table
         joints[index] = hand.joints
     return joints, missed
 

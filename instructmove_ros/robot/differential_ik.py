@@ -14,6 +14,7 @@ from instructmove_ros.robot.embodiment import Arm
 _LEVER = 0.05  # Metres that a radian of error counts as. So the position comes first.
 _EXACT = 1e-7  # Metres.
 _REACHED = 0.002, 0.02  # Metres and radians, within which a pose counts as reached.
+_LOST, _NEGLIGIBLE = 0.1, 1e-4  # The share of a step, or the metres, that it may fall short by.
 _STEPS = 20
 _LONGEST_STEP = 0.4  # Radians.
 _STALLED = 3e-4  # The share of the error that a step must remove for another to follow.
@@ -39,8 +40,11 @@ class HandFollower:
         """The frame between the pads, 4x4."""
         return self._frames[-1]
 
-    def approach(self, pose: Array) -> bool:
-        """Moves to a pose, or as near as this posture allows. Returns whether it got there."""
+    def approach(self, pose: Array, *, is_step: bool = False) -> bool:
+        """Moves to a pose, or as near as this posture allows. Returns whether it got there.
+
+        What a step falls short by is lost for good, so it counts however small the step is.
+        """
         chain, error = self._arm.chain, _error(self.pose, pose)
         metres, radians = _sizes(error)
         if radians > _LONG_TURN and self._leap_to(pose):
@@ -49,6 +53,7 @@ class HandFollower:
         lower = np.maximum(chain.lower, self.joints - turn)
         upper = np.minimum(chain.upper, self.joints + turn)
         cost, caution = error @ error, 0.1
+        allowed = max(_LOST**2 * cost, _NEGLIGIBLE**2) if is_step else math.inf
         for _ in range(_STEPS):
             if cost < _EXACT**2:
                 break
@@ -64,7 +69,7 @@ class HandFollower:
                 continue
             self.joints, self._frames, error, cost = joints, frames, left, left @ left
         metres, radians = _sizes(error)
-        return metres < _REACHED[0] and radians < _REACHED[1]
+        return metres < _REACHED[0] and radians < _REACHED[1] and cost < allowed
 
     def _leap_to(self, pose: Array) -> bool:
         """Takes a planner's answer, if the pose has one in this posture."""

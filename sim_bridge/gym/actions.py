@@ -6,8 +6,14 @@ from gymnasium import spaces
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.space_check import Doubts, lookalike
-from instructmove_ros.robot.action_spaces import HAND_SPACES, ActionSpace, space_named, to_targets
+from instructmove_ros.policies.space_check import Doubts, lookalike, of_no_space
+from instructmove_ros.robot.action_spaces import (
+    HAND_SPACES,
+    LARGEST,
+    ActionSpace,
+    space_named,
+    to_targets,
+)
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.target_history import TargetHistory
@@ -62,13 +68,15 @@ class EnvActions:
 
     def take(self, action: Array, state: Array) -> Array:
         """The joint targets for the next action, which answers `state`."""
-        action, size = np.asarray(action, float), self._bounds.shape[1]
+        action, size = _as_numbers(action), self._bounds.shape[1]
         # Above the control rate, an action may follow another with no period between.
         origin = self._targets if self._is_pending else self._history.origin(state)
         if action.ndim == 1 and np.isfinite(action).all():
             self._refuse_other_spaces(action, state, origin)
         if action.shape != (size,) or not np.isfinite(action).all():
             raise InstructMoveError(f"an action is {size} finite targets")
+        if self._space != "joints" and (largest := np.abs(action).max()) > LARGEST:
+            raise InstructMoveError(f"an action has {largest:.4g}; give metres and radians")
         (self._targets,), (missed,) = to_targets(action[None], origin, self.robot, self._space)
         self._is_pending, self._is_unreachable = True, bool(missed)
         return self._targets
@@ -91,11 +99,20 @@ class EnvActions:
         like = None if inside else lookalike(action, self._space, self.robot, state, origin)
         if like is None:
             self._doubts.clear()
+        elif not like.spaces:
+            raise InstructMoveError(f"an action has {of_no_space(action, self._space, self.robot)}")
         elif like.certain or self._doubts.add(action):
             raise InstructMoveError(
                 f"the actions look like {like}, and the action_space is {self._space}; give "
-                f'gymnasium.make action_space="{like.spaces[0]}", or the manifest of their data'
+                f"gymnasium.make action_space={like.choice}, or the manifest of their data"
             )
+
+
+def _as_numbers(action: object) -> Array:
+    try:
+        return np.asarray(action, float)
+    except (TypeError, ValueError):
+        return np.empty(0)
 
 
 def _reach(arm: Arm) -> Array:

@@ -223,7 +223,7 @@ def test_a_labs_own_task_stages_words_and_action_space():
         cameras, action_space = (), "hand_deltas"
 
         def act(self, observation):
-            return np.tile([0, 0, 0.002, 0, 0, 0, 0.05], (30, 2))
+            return np.tile([0, 0, 0.02, 0, 0, 0, 0.05], (30, 2))
 
     templates = {"stack_then_ring": ["{top} on {base}, {bell} next"]}
     Path("words.yaml").write_text(json.dumps({"language": "English", "templates": templates}))
@@ -232,7 +232,9 @@ def test_a_labs_own_task_stages_words_and_action_space():
     assert row["task"] == "examples.stack_and_ring.task:stack_and_ring"
     assert row["instruction"].endswith("bell next")
     assert row["strict_stack"] is False
-    assert "kinematics" in results_in(Path("run"))[0]["timing"]["latency"]
+    timing = results_in(Path("run"))[0]["timing"]
+    assert "kinematics" in timing["latency"]
+    assert row["unreachable"] == timing["unreachable"] > 0
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from instructmove_ros.data.manifest import Manifest, Range
 from instructmove_ros.errors import PolicyError
+from instructmove_ros.geometry import Pose
 from instructmove_ros.policies.executor import Executor
 from instructmove_ros.policies.loading import load_agent
 from instructmove_ros.policies.options import PolicyOptions
@@ -124,6 +125,49 @@ def test_a_far_target_of_another_space_is_never_played(robot, actual):
     with pytest.raises(PolicyError, match=f"look like {actual}"):
         sent.extend(policy.act(at(period, robot.home)) for period in range(9))
     assert all((command == robot.home).all() for command in sent)
+
+
+def test_the_advice_does_not_pick_between_deltas_that_look_alike():
+    policy = executor(lambda _: np.tile([0, 0, 0.01, 0, 0, 0, 0.1], 2), "joints")
+    either = '"joint_deltas" or "hand_deltas"'
+    with pytest.raises(PolicyError, match=f'= {either} in its .*{{"action_space": {either}}}'):
+        drive(policy, 1)
+
+
+@each_robot
+@pytest.mark.parametrize("declared", ["joints", "hand_poses"])
+def test_poses_with_quaternions_stop_the_run_and_are_not_taken_for_joints(robot, declared):
+    def answer(seen):
+        poses = map(Pose.from_matrix, seen.hands.values())
+        return np.concatenate([[*pose.position, *pose.quaternion, 0.05] for pose in poses])
+
+    with pytest.raises(PolicyError, match=r"of no action space.*no quaternion") as stop:
+        drive(executor(answer, declared, robot), 1, robot)
+    assert not isinstance(stop.value, BadActionError)
+
+
+def test_joints_without_a_gripper_are_not_advised_to_be_poses():
+    franka = ROBOTS[2]
+    with pytest.raises(PolicyError, match=r"7 numbers that are of no action space; joints are"):
+        drive(executor(lambda seen: seen.state[:7], "joints", franka), 1, franka)
+
+
+@each_robot
+@pytest.mark.parametrize("space", DELTA_SPACES)
+@pytest.mark.parametrize("rate", [15, 30])
+def test_offsets_from_the_state_that_are_declared_as_deltas_fail_preflight(robot, space, rate):
+    targets = np.tile(robot.home, (rate, 1))
+    targets[:, 0] += np.arange(1, rate + 1) / rate  # A radian in a second.
+    steps = to_actions(targets, robot.home, robot, space)
+    offsets = np.vstack([to_actions(row[None], robot.home, robot, space) for row in targets])
+
+    def check(actions):
+        policy = executor(lambda _: actions, space, robot, {"rate": rate}, preflight="strict")
+        policy.check(at(0, robot.home), "go")
+
+    check(steps)
+    with pytest.raises(PolicyError, match="not a speed or an offset from the state"):
+        check(offsets)
 
 
 @each_robot

@@ -90,6 +90,14 @@ def test_steps_past_the_edge_flip_no_joint_and_are_not_owed(robot, step):
     assert moved @ step / np.dot(step, step) < -7
 
 
+@each_robot
+def test_slow_steps_past_the_edge_are_counted_too(robot):
+    edge = to_targets(repeated(robot, (0.02, *[0] * 5), 40), robot.home, robot, "hand_deltas")
+    slow = repeated(robot, (0.001, *[0] * 5), 5)
+    assert to_targets(slow, edge.joints[-1], robot, "hand_deltas").unreachable.all()
+    assert not to_targets(slow, robot.home, robot, "hand_deltas").unreachable.any()
+
+
 def test_a_hand_stops_at_the_table_and_comes_straight_back():
     steps = repeated(PIPER, (0, 0, -0.05, 0, 0, 0), 13)
     steps[-1, 2] = 0.01

@@ -48,6 +48,16 @@ def test_another_space_or_a_manifest_that_disagrees_is_refused():
         gymnasium.make(NAME, manifest=Manifest(action_space="hand_deltas"), action_space="joints")
 
 
+def test_a_wild_action_is_refused_and_the_episode_goes_on():
+    with gymnasium.make(NAME, robot="piperx", action_space="hand_deltas", **WRIST) as env:
+        state = env.reset(seed=0)[0]["state"]
+        for wild in (np.full(7, 1e308), "up", {"arm": 0}):
+            with pytest.raises(InstructMoveError, match="an action"):
+                env.step(wild)
+        seen, *_ = env.step(np.append(np.zeros(6), state[-1]))
+    assert seen["state"] == pytest.approx(state, abs=0.01)
+
+
 @pytest.mark.parametrize("rate", [10, 50])
 def test_lerobots_environment_plays_each_delta_once(rate):
     manifest = Manifest(

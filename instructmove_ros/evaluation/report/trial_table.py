@@ -12,6 +12,7 @@ from instructmove_ros.evaluation.report.groups import ReportedTrial
 from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.report.training_curves import CHECKPOINT
 from instructmove_ros.evaluation.summary import failure_kind
+from instructmove_ros.robot.action_spaces import HAND_SPACES
 from instructmove_ros.tasks.judge.world_state import PLACE_STAGES
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
 from instructmove_ros.utils.progress import warner
@@ -30,7 +31,7 @@ _COLUMNS = {
     **dict.fromkeys(("unknown", "overridden", "blind_success"), _FLAG),
     **dict.fromkeys(("chance", "duration"), _NUMBER),
     "name": _TEXT,
-    "step": _WHOLE,
+    **dict.fromkeys(("step", "unreachable"), _WHOLE),
     **dict.fromkeys((*_SETTING, "template", "label", "target", "chosen", "stop_reason"), _TEXT),
     **dict.fromkeys(("fingerprint", "run", "trial", "video"), _TEXT),
     **{f"{rule}_{stage}": _FLAG for rule in _RULES for stage in PLACE_STAGES},
@@ -64,6 +65,7 @@ def trial_table(runs: Sequence[StoredRun]) -> pa.Table:
 def _row(trial: ReportedTrial) -> dict[str, Any]:
     result, run = trial
     video, outcome = video_path(run.path, result), final_outcome(result)
+    moves_hands = result.timing and result.timing.action_space in HAND_SPACES
     return {
         "seed": result.seed,
         "instruction": result.instruction,
@@ -78,6 +80,7 @@ def _row(trial: ReportedTrial) -> dict[str, Any]:
         "target": result.target.category if result.target else None,
         "chosen": result.chosen.category if result.chosen else None,
         "stop_reason": result.stop_reason,
+        "unreachable": result.timing.unreachable if result.timing and moves_hands else None,
         "fingerprint": digest(result.fingerprint.model_dump()) if result.fingerprint else None,
         "run": _text(run.path),
         "trial": result.name,
