@@ -1,5 +1,6 @@
 """An export in each action space: its columns, its statistics, and what its trainers are told."""
 
+import ast
 import json
 import runpy
 
@@ -120,6 +121,21 @@ def test_padding_holds_still_and_a_live_arms_lag_is_no_step(tmp_path):
     assert len(actions) > length
     assert not actions[length:, :6].any()
     assert (actions[length:, 6] == actions[length - 1, 6]).all()
+
+
+def test_openpi_does_not_learn_an_episodes_last_step_over_and_over(tmp_path):
+    def recipe(space):
+        manifest = Manifest(robot="franka", action_space=space)
+        return written(tmp_path / space, manifest, mosaic=False)["recipes/openpi_recipe.py"]
+
+    name, source, scope = "still_after_the_end", recipe("hand_deltas"), {"np": np}
+    (function,) = (node for node in ast.parse(source).body if getattr(node, "name", "") == name)
+    exec(ast.unparse(function), scope)
+    sample = {"action": np.full((3, 7), 0.01, np.float32), "action_is_pad": [False, True, True]}
+    chunk = scope[name](sample)["action"]
+    assert chunk.sum(axis=0) == pytest.approx([0.01] * 6 + [0.03])
+    assert f"repacking = [{name}, " in source
+    assert name not in recipe("hand_poses")
 
 
 def test_widening_does_not_drown_deltas(franka, tmp_path):

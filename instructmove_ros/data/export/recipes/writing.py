@@ -13,7 +13,14 @@ from instructmove_ros.data.camera_keys import MOSAIC_KEY, aloha_slots
 from instructmove_ros.data.export.recipes.quoting import shell_word
 from instructmove_ros.data.images import MOSAIC_SIZE
 from instructmove_ros.data.manifest import MANIFEST_PATH, METADATA_KEY, Manifest, joint_groups
-from instructmove_ros.data.ranges import DEVIATIONS, NARROWEST, RANGES, narrowest_action, widened
+from instructmove_ros.data.ranges import (
+    DEVIATIONS,
+    NARROWEST,
+    RANGES,
+    delta_mask,
+    narrowest_action,
+    widened,
+)
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.robofollow.cells import is_robofollow
@@ -104,6 +111,7 @@ def template_environment(manifest: Manifest) -> Environment:
         groups=joint_groups(load_robot(manifest.robot), manifest.action_space),
         # Only absolute joints may have the state taken from them, or be scaled along with it.
         like_state=manifest.action_space == "joints",
+        deltas=delta_mask(manifest).tolist(),
         cameras=_cameras(manifest),
         slots=aloha_slots(_cameras(manifest)),
         steps=STEPS,
