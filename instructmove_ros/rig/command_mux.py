@@ -7,10 +7,14 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import ARRIVAL_TOLERANCE, is_open
 from instructmove_ros.rig.console.status import Control
 from instructmove_ros.rig.monitor import RigMonitor
+from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _BRAKING_DISTANCE = 0.2  # Radians; about what an arm needs to brake from its top speed.
+_SETTLING = NANOSECONDS  # After its last command, by which an arm is at rest.
+_MOVED = 2 * ARRIVAL_TOLERANCE  # Radians from that command, which is more than any sag.
 
 
 class CommandMux:
@@ -73,11 +77,25 @@ class CommandMux:
         pose = measured.copy()
         if self._sent is None or self._dry_run:
             return pose
+        sent = self._in_force(self._sent, measured)
         if not self._interrupted:
-            lead = np.nan_to_num(self._sent - measured)
+            lead = np.nan_to_num(sent - measured)
             pose += np.clip(lead, -_BRAKING_DISTANCE, _BRAKING_DISTANCE)
-        pose[grippers] = np.fmin(self._sent[grippers], measured[grippers])
+        pose[grippers] = np.fmin(sent[grippers], measured[grippers])
         return pose
+
+    def _in_force(self, sent: Array, measured: Array) -> Array:
+        """The last command, with NaN for what another has moved since, as a trajectory can."""
+        if self.control != "none" or self._monitor.status.stamp - self.stamp < _SETTLING:
+            return sent
+        sent = sent.copy()
+        for arm in self._arms.values():
+            own, now = sent[arm.span], measured[arm.span]
+            if (np.abs(own - now)[:-1] > _MOVED).any():
+                own[:-1] = np.nan
+            if is_open(arm, now):
+                own[-1] = np.nan
+        return sent
 
     def release(self) -> None:
         """Holds the arms, and leaves nobody in control. They would go on to a distant target."""

@@ -207,9 +207,10 @@ class ControlLoop:
     def give_arms_to(self, leader: Leader) -> None:
         """Puts the operator in control. An episode that is running goes on."""
         self._note_timing()
+        pose = self.commands.hold_pose()
         self.commands.give("operator")
         self._withdraw()
-        leader.take(self.commands.hold_pose())
+        leader.take(pose)
         self.leading = leader
 
     def _withdraw(self) -> None:

@@ -402,6 +402,30 @@ def test_hand_deltas_go_on_from_a_takeover_and_unreachable_poses_are_logged(caps
     assert f"out of reach in {missed} control periods" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("moved", "action"), [(0.1, "run"), (0.6, "run"), (0.6, "open_grippers")])
+def test_commands_go_on_from_where_a_trajectory_has_left_the_arms_since_a_run(moved, action):
+    server = Server()
+    server.manifest = Manifest(action_space="joint_deltas")
+    server.answer = lambda _: np.tile([0.01, 0, 0, 0, 0, 0, 0.03], (10, 2))
+    bench = Bench(server=server)
+    bench.run()
+    bench.session.act("finish")
+    bench.until(lambda: bench.status.state == "ready")
+    bench.step(35)
+    bench.state[:3] += moved
+    bench.state[[6, 13]], left_at, count = 0.1, bench.state, len(bench.sent)
+    bench.step()
+    server.answer = lambda _: np.tile([0, 0, 0, 0, 0, 0, 0.1], (10, 2))
+    if action == "run":
+        bench.session.instruct("wait")
+    else:
+        bench.session.act(action)
+    bench.until(lambda: len(bench.sent) > count)
+    bench.step(15)
+    sent = np.array([action[:7] for _, action in bench.sent[count:]])
+    assert np.abs(sent - left_at[:7]).max() < 1e-6
+
+
 def test_a_leader_that_jitters_takes_nothing_over_and_a_bad_one_holds_only_its_own_arm():
     streams = [LeaderStream(arm, foreign=True) for arm in ROBOT.arms.values()]
     bench, rng = Bench(leader=ArmTakeover(ROBOT, streams)), np.random.default_rng(0)
