@@ -6,12 +6,14 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.tasks.judge.container_choice import REST, UPRIGHT, container_under
+from instructmove_ros.tasks.judge.object_choice import BETWEEN
 from instructmove_ros.tasks.judge.robofollow.goal_regions import (
     BESIDE,
     Z_TOLERANCE,
     is_beside,
     is_stacked,
 )
+from instructmove_ros.tasks.judge.world_state import HandState
 from instructmove_ros.tasks.spec import SceneObject
 from instructmove_ros.tasks.stages import Predicate
 
@@ -21,6 +23,8 @@ _GAP = 0.06  # Metres between the ends of two large objects that are beside each
 _TOPPLED = np.cos(np.radians(60))
 _BUTTON = 0.025  # Metres from the middle of an object's top, in plan.
 _OVER, _UNDER = 0.008, 0.02  # How far from its top a fingertip that presses may seem to be.
+_OFF_CENTRE = 0.015  # How far from the middle of the hand a thing that it grips may seem to be.
+_SHUT = 0.003  # Fingers that are closer have nothing between them.
 _GRID = np.mgrid[-1:1:41j, -1:1:41j].reshape(2, -1).T
 
 
@@ -59,6 +63,14 @@ class StageGeometry:
         over = fingertips[:, 2] - self._level(name, frame, 1)
         central = np.linalg.norm(fingertips[:, :2] - frame[:2, 3], axis=1) <= _BUTTON
         return bool((central & (over <= _OVER) & (over >= -_UNDER)).any())
+
+    def is_between_fingers(self, name: str, frame: Array, hand: HandState) -> bool:
+        """Whether the fingers are around it, or around a thin part, and so not on its top."""
+        across = abs(to_local(hand.frame, frame[None, :3, 3])[0, 0])
+        if hand.opening < _SHUT or across > max(hand.opening / 2, _OFF_CENTRE):
+            return False
+        is_deep = hand.frame[2, 3] < self._level(name, frame, 1) + BETWEEN
+        return bool(is_deep or hand.opening >= min(self._sizes[name][:2]))
 
     def implies(self, done: Predicate, other: Predicate) -> bool:
         """Whether a robot that brings about one predicate can meet the other by the same motion."""

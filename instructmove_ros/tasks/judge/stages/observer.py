@@ -117,9 +117,10 @@ class StageObserver:
         is_known = world.time - self._seen_at.get(name, -math.inf) <= MAX_UNTRACKED_TIME
         if not is_known and event not in self._happening:
             return False
-        pressing = False
-        for hand in range(len(world.hands)):
-            at = self.geometry.is_pressed(name, self.frames[name], self._fingertips(world, hand))
+        pressing, frame = False, self.frames[name]
+        for hand, state in enumerate(world.hands):
+            at = self.geometry.is_pressed(name, frame, self._fingertips(world, hand))
+            at = at and not self.geometry.is_between_fingers(name, frame, state)
             if self._timers[event, hand].update(world.time, true=at) >= TAKE_TIME:
                 self.handled.setdefault(name, hand)
                 pressing = True
