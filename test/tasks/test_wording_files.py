@@ -230,6 +230,11 @@ def changed(name, old, new):
         (THREE, {"tasks": "robofollow/wide"}, "no file rewords"),
         (ENGLISH + "nouns: {mugg: stein}", {}, "perhaps to mug"),
         (ENGLISH + "nouns: {pear: apple}", {}, "'apple' stands for both apple and pear"),
+        (
+            changed("russian", "acc: ножницы", "acc: нож для бумаги"),
+            {},
+            "'нож для бумаги', for scissors, holds 'нож', which stands for knife",
+        ),
         (changed("chinese", "梨", ""), {}, r"lacks nouns \(pear\); add them"),
         (changed("chinese", "红色", ""), {"tasks": "pick_attribute"}, r"lacks colors \(red\)"),
         (changed("chinese", "拿起一个物体\n", "\n"), {"language": "generic"}, "under generic"),
@@ -242,7 +247,7 @@ def changed(name, old, new):
         (changed("russian", ", pl: их", ""), {"tasks": "place_a2b"}, "has no form for 'pl'"),
         (pick("{object}" * 4) + f"nouns: {{mug: {'m' * 150}}}", {}, "over 500 characters"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_a_task_could_not_say_is_refused_before_any_scene(read, text, conditions, cause):
     with pytest.raises(InstructMoveError, match=cause):

@@ -14,7 +14,7 @@ from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.tasks.wording.needs import Needs
 from instructmove_ros.tasks.wording.sentences import generic_for, naming, nouns_of, templates_for
 from instructmove_ros.tasks.wording.templates import Word, gender_of, slots_of, texts_of
-from instructmove_ros.tasks.wording.validation import refuse_shared_words
+from instructmove_ros.tasks.wording.validation import refuse_contained_nouns, refuse_shared_words
 from instructmove_ros.tasks.wording.writer import InstructionWriter, Phrase, check_roles
 
 T = TypeVar("T")
@@ -47,6 +47,7 @@ def require_words(wording: Wording, needs: Needs, *, generic: bool) -> None:
         _refuse_misspelt_nouns(wording, needs)
         nouns = {name: nouns_of(wording, name) for name in needs.nouns}
         refuse_shared_words("nouns", nouns, may_share=needs.library.confusable)
+        refuse_contained_nouns(nouns, may_share=needs.library.confusable)
         for verb in needs.roles:
             _write_every_form(wording, needs, verb)
             if generic and not (wording.is_english and needs.in_english(verb)):

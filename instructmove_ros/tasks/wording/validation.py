@@ -73,6 +73,22 @@ def refuse_shared_words(
                 )
 
 
+def refuse_contained_nouns(
+    nouns: Mapping[str, Synonyms], may_share: Callable[[str, str], bool]
+) -> None:
+    """Refuses a noun that has another's among its words: a "pizza knife" answers to "knife"."""
+    texts = sorted(
+        {(_comparable(t), key) for key, own in nouns.items() for w in own for t in texts_of(w)}
+    )
+    for long, first in (each for each in texts if " " in each[0]):
+        for short, second in texts:
+            if first != second and f" {short} " in f" {long} " and not may_share(first, second):
+                raise InstructMoveError(
+                    f"nouns: {long!r}, for {first}, holds {short!r}, which stands for {second}; "
+                    "one scene may have both, so reword either"
+                )
+
+
 def _comparable(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("{noun}", "")
     return "".join(c for c in text if unicodedata.category(c) != "Cf").strip()
