@@ -51,7 +51,7 @@ class Sample(NamedTuple):
 
 def draw_sample(conditions: Conditions, task: str, seed: int) -> Sample:
     spec, scene = conditions.spec_of(task, seed), conditions.scene_of(task, seed)
-    picks = Counter(goal.pick for goal in spec.candidates)
+    picks = Counter(name for goal in spec.candidates for name in goal.firsts)
     named = {name for goal in spec.candidates for name in goal.object_ids}
     meanings = [meaning for meaning, _ in scene.cast.instructions]
     anchors = {each.anchor for m in meanings for each in (m.pick, m.place, *m.others) if each}
@@ -70,9 +70,11 @@ def _odds(spec: Spec) -> dict[str, Odds]:
     goals = spec.candidates
     at_once = stage_chances(spec, goals[0])[1] if goals[0].stages else 1
     found = {_GOAL: Odds(at_once / len(goals), 1 / len(goals))}
-    for aspect, names in (_PICK, [g.pick for g in goals]), (_PLACE, [g.place for g in goals]):
+    picks = [name for goal in goals for name in goal.firsts]
+    for aspect, names in (_PICK, picks), (_PLACE, [goal.place for goal in goals]):
         counts = Counter(names)
-        found[aspect] = Odds(max(counts.values()) / len(goals), 1 / len(counts))
+        chance = len(names) / (len(goals) * len(counts))
+        found[aspect] = Odds(max(counts.values()) / len(goals), chance)
     return found
 
 

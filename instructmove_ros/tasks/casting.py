@@ -173,6 +173,9 @@ def family(
     needs: str, verbs: Sequence[Verb] = ()
 ) -> Callable[[Callable[[ObjectPool], Iterator[Cast | None]]], Family]:
     """Declares a task, named after the function. `verbs` are those of its own that it uses."""
+    names = [verb.name for verb in verbs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InstructMoveError(f"two verbs are called {twice[0]}; give each function its own name")
 
     def declare(casts: Callable[[ObjectPool], Iterator[Cast | None]]) -> Family:
         @wraps(casts)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.tasks.stages import CONSTRAINTS, MAX_STAGES, Stage, check_stages
+from instructmove_ros.tasks.stages import CONSTRAINTS, MAX_STAGES, Predicate, Stage, check_stages
 from instructmove_ros.utils.schema import StrictModel
 
 Relation = Literal["left of", "right of", "in front of", "behind", "near", "far", "on"]
@@ -84,6 +84,11 @@ class Goal(StrictModel):
         return list(dict.fromkeys(filter(None, names)))
 
     @property
+    def firsts(self) -> set[str]:
+        """The objects that it may begin with. A stage's predicates have no order."""
+        return {each.object for each in self.stages[0].actions} if self.stages else {self.pick}
+
+    @property
     def targets(self) -> set[str]:
         """What it has an object put in, on or beside."""
         named = (each.target for stage in self.stages for each in stage.predicates)
@@ -91,13 +96,26 @@ class Goal(StrictModel):
 
     @property
     def has_expert(self) -> bool:
-        """Whether the expert can carry it out. It topples nothing, and puts nothing back."""
+        """Whether the expert can carry it out.
+
+        It topples nothing, puts nothing back, and puts only one object in or on each target.
+        """
         actions = [each for stage in self.stages for each in stage.actions]
+        if any(sharing(actions[:index], each) for index, each in enumerate(actions)):
+            return False
         return all(each.kind != "toppled" for each in actions) and all(
             after.object == each.object and after.target
             for each, after in pairwise(actions)
             if each.kind == "lifted"
         )
+
+
+def sharing(done: Sequence[Predicate], action: Predicate) -> set[str]:
+    """The other objects that earlier actions have left in or on an action's target."""
+    lasts = {each.object: each for each in done if each.kind != "pressed"}
+    places = {name: (each.kind, each.target) for name, each in lasts.items()}
+    there = {name for name, place in places.items() if place == (action.kind, action.target)}
+    return there - {action.object} if action.kind in ("inside", "on") else set()
 
 
 class Description(StrictModel):

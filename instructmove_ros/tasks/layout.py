@@ -50,11 +50,13 @@ def sample_layout(
     rng: np.random.Generator,
     *,
     framed: bool = False,
+    spaced: bool = False,
     is_refused: Callable[[tuple[SceneObject, ...]], object] = lambda _: False,
 ) -> tuple[SceneObject, ...] | None:
     """A layout in which all objects are in view and all goals in reach; None if none is found.
 
     `framed` also keeps each object wholly in a picture, which the benchmark's lenses always do.
+    `spaced` insists that no place is beside two anchors of one object.
     Planning for stages is slow, so a layout that the caller will refuse is returned without it.
     """
     assets = {labels.name: load(labels.name, labels.folder) for labels in cast.objects}
@@ -63,12 +65,7 @@ def sample_layout(
     placed: dict[str, SceneObject] = {}
     goals = cast.goals
     for _ in range(_REPAIRS):
-        for name, asset in assets.items():
-            if name not in placed:
-                spots = _spaced(_spots(robot, cast, asset, rng), name, cast, assets, placed)
-                if not (item := _first_free(spots, cast, asset, placed, allows)):
-                    break
-                placed[name] = item
+        _place_the_rest(robot, cast, assets, placed, rng, allows, spaced=spaced)
         if len(placed) < len(assets):
             placed = {name: item for name, item in placed.items() if name in anchors}
             continue
@@ -86,6 +83,26 @@ def sample_layout(
         # What failed once is the likeliest to fail again, so it is checked first.
         goals.sort(key=lambda goal: goal.pick != misplaced)
     return None
+
+
+def _place_the_rest(
+    robot: Robot,
+    cast: Cast,
+    assets: Mapping[str, Asset],
+    placed: dict[str, SceneObject],
+    rng: np.random.Generator,
+    allows: Callable[[Array, Array], Array] | None,
+    *,
+    spaced: bool,
+) -> None:
+    """Adds the missing objects to `placed`, up to the first that has no room."""
+    for name, asset in assets.items():
+        if name not in placed:
+            spots = _spots(robot, cast, asset, rng)
+            spots = _spaced(spots, name, cast, assets, placed, strictly=spaced)
+            if not (item := _first_free(spots, cast, asset, placed, allows)):
+                return
+            placed[name] = item
 
 
 def suits(
@@ -160,8 +177,10 @@ def _spaced(
     cast: Cast,
     assets: Mapping[str, Asset],
     placed: Mapping[str, SceneObject],
+    *,
+    strictly: bool,
 ) -> Array:
-    """The spots that suit the goals' `beside`, as far as any do.
+    """The spots that suit the goals' `beside`: `strictly`, or as far as any do.
 
     At those an object is not beside its anchor yet, and no place is beside two of its anchors.
     """
@@ -177,7 +196,7 @@ def _spaced(
     for pair, least in gaps:
         if name in pair and (other := placed.get(pair[pair[0] == name])):
             far = np.linalg.norm(spots[:, :2] - other.position[:2], axis=1) > least
-            spots = spots[far] if far.any() else spots
+            spots = spots[far] if strictly or far.any() else spots
     return spots
 
 

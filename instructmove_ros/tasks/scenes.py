@@ -17,12 +17,15 @@ from instructmove_ros.tasks.grounding import objection
 from instructmove_ros.tasks.layout import sample_layout, suits
 from instructmove_ros.tasks.own_families import family_of
 from instructmove_ros.tasks.seeds import random_stream
-from instructmove_ros.tasks.spec import SceneObject
+from instructmove_ros.tasks.spec import SceneObject, is_own_family
 from instructmove_ros.tasks.workspace import Workspace, layout_robot
 from instructmove_ros.tasks.workspace_checks import no_room
 
 _START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
 _ATTEMPTS = 200
+_SPACED = 15
+"""Attempts after which one place may meet two goals. The chance level then allows for that."""
+_MISSES, _TRIAL_LAYOUTS = 20, 20  # A layout that fails takes up to a second.
 _FIRST_CASTS = 8
 _WITH_OWN_OBJECTS = 3
 _RESTARTS, _AFTER_RESTART = 12, 5  # A family keeps its first choices, which a rig may not allow.
@@ -81,17 +84,29 @@ def _benchmark_scene(
 ) -> Scene:
     rng = random_stream("layout", family.name, split, seed)
     state = _start_state(robot, rng)
-    cause, objections = f"it needs {family.needs}", list[str]()
-    for cast in casts_of(family, ObjectPool(library, split, rng)):
+    cause, objections, misses = f"it needs {family.needs}", list[str](), 0
+    for number, cast in enumerate(casts_of(family, ObjectPool(library, split, rng))):
         refusal = partial(objection, cast, library=library)
-        objects = sample_layout(robot, state, cast, rng, is_refused=refusal)
+        spaced = number < _SPACED
+        objects = sample_layout(robot, state, cast, rng, spaced=spaced, is_refused=refusal)
         if objects is None:
             cause = f"they cannot all be laid out in view and within the {robot.name}'s grasp"
+            if (misses := misses + 1) == _MISSES and _is_hopeless(family, split, library, robot):
+                break
         elif cause := refusal(objects) or "":
             objections.append(cause)
         else:
             return Scene(cast, objects, tuple(state), tuple(objections))
     raise InstructMoveError(f"the {split} objects allow no {family.name} scene: {cause}")
+
+
+@lru_cache(maxsize=64)
+def _is_hopeless(family: Family, split: str, library: Library, robot: Robot) -> bool:
+    """Whether a lab's family gets no layout in some fixed tries. Every seed has the same answer."""
+    rng = random_stream("trial layouts")
+    casts = islice(casts_of(family, ObjectPool(library, split, rng)), _TRIAL_LAYOUTS)
+    layouts = (sample_layout(robot, robot.home, cast, rng) for cast in casts)
+    return is_own_family(family.name) and not any(layouts)
 
 
 def casts_of(family: Family, pool: ObjectPool) -> Iterator[Cast]:

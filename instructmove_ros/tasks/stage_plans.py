@@ -10,6 +10,7 @@ from instructmove_ros.planning.clutter import ClutterPlanner, Landing, landing_o
 from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import Arm, Robot
+from instructmove_ros.tasks.goals import sharing
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.spec import Goal
 from instructmove_ros.tasks.stages import SIDES, Predicate, Side
@@ -26,10 +27,15 @@ class ActionPlan(NamedTuple):
 def first_out_of_reach(
     robot: Robot, state: Array, bodies: Mapping[str, Body], goal: Goal
 ) -> Predicate | None:
-    """The first action that no arm can do, with the objects where the earlier ones leave them."""
-    bodies = dict(bodies)
-    for action in (each for stage in goal.stages for each in stage.actions):
-        if (plan := plan_action(robot, state, bodies, action)) is None:
+    """The first action that no arm can do, with the objects where the earlier ones leave them.
+
+    Plans aim at a target's middle, so they ignore what shares it.
+    """
+    bodies, actions = dict(bodies), [each for stage in goal.stages for each in stage.actions]
+    for index, action in enumerate(actions):
+        there = sharing(actions[:index], action)
+        others = {name: body for name, body in bodies.items() if name not in there}
+        if (plan := plan_action(robot, state, others, action)) is None:
             return action
         body = bodies[action.object]
         bodies[action.object] = Body(body.asset, transform(plan.center, body.frame[:3, :3]))

@@ -95,6 +95,8 @@ def verb(
         roles = tuple(inspect.signature(stages).parameters)
         forms = [(each,) if isinstance(each, str) else tuple(each) for each in (seen, unseen)]
         made = Verb(stages.__name__, roles, stages, forms[0], forms[1], generic)
+        if made.name in ("pick", "place"):
+            raise InstructMoveError(f"{made.name} is a built-in verb; give yours another name")
         if not made.seen or set(made.seen) & set(made.unseen):
             raise InstructMoveError(f"{made.name} needs seen sentences, of which none is unseen")
         for template in (*made.seen, *made.unseen):

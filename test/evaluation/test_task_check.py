@@ -3,6 +3,7 @@
 import pytest
 
 from instructmove_ros.cli import scenes
+from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.task_check import TaskCheck, draw_sample
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.sampling import Conditions
@@ -34,6 +35,22 @@ def task(pool):
     while True:
         things = pool.draw(2, like=lambda t: t.name in ("apple_001", "eraser_001"))
         yield Cast(things, [v.instruction(thing=t) for t in things for v in (lift, hoist)])
+"""
+VERB = """
+from itertools import combinations, permutations
+from instructmove_ros.tasks.stages import beside, inside
+from instructmove_ros.tasks.verbs import verb
+
+@verb("{{a}} {{b}} {{c}}")
+def do(a, b, c):
+    return {{"do": {predicates}}}
+
+@family(needs="things", verbs=[do])
+def task(pool):
+    while True:
+        things = pool.draw(3, like=lambda t: t.name in ("egg_001", "eraser_001", "battery_001"))
+        bowls = pool.draw(1, containers=True, like=lambda c: c.name == "bowl_000")
+        yield Cast({objects}, [do.instruction(a=a, b=b, c=c) for a, b, c in {roles}])
 """
 
 
@@ -101,6 +118,33 @@ def test_goals_that_are_one_in_effect_and_in_words_fail(lab):
     faults, _ = checked(write_module(lab, HEAD + TWO_VERBS) + ":task", 1)
     assert "One motion meets several goals" in faults[0]
     assert "Two goals get one sentence" in faults[1]
+
+
+def test_any_thing_may_go_beside_any_other(lab):
+    text = VERB.format(predicates="beside(a, b)", objects="things", roles="permutations(things)")
+    assert not checked(write_module(lab, HEAD + text) + ":task", 3)[0]
+
+
+def test_two_things_may_go_in_one_bowl_though_the_expert_cannot_do_it(lab):
+    roles = "[(*pair, *bowls) for pair in combinations(things, 2)]"
+    text = VERB.format(
+        predicates="[inside(a, c), inside(b, c)]", objects="bowls + things", roles=roles
+    )
+    task = write_module(lab, HEAD + text) + ":task"
+    faults, said = checked(task, 1)
+    assert not faults
+    assert "goal 33% (chance 33%), object 67% (chance 67%)" in said
+    assert not Conditions().spec_of(task, 0).goal.has_expert
+
+
+def test_a_family_that_can_never_be_laid_out_is_soon_refused(lab, monkeypatch):
+    layouts = []
+    monkeypatch.setattr(
+        "instructmove_ros.tasks.scenes.sample_layout", lambda *_, **__: layouts.append(1)
+    )
+    with pytest.raises(InstructMoveError, match="cannot all be laid out"):
+        checked(write_family(lab, THINGS + "yield Cast(things, [*map(ask, things)])"), 1)
+    assert len(layouts) <= 40
 
 
 def test_things_that_are_never_asked_for_draw_a_warning(lab):

@@ -11,7 +11,7 @@ from instructmove_ros.evaluation.trial import Trial
 from instructmove_ros.objects.library import open_library
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.limiter import Limits
-from instructmove_ros.tasks.casting import Cast
+from instructmove_ros.tasks.casting import Cast, family
 from instructmove_ros.tasks.goals import check_goals
 from instructmove_ros.tasks.grounding import objection
 from instructmove_ros.tasks.sampling import make_spec
@@ -72,12 +72,23 @@ def test_stages_that_cannot_be_judged_are_refused(stages, words):
         check_goals([goal_of(stages)], {"cup": False, "bowl": True})
 
 
+def test_a_verb_needs_a_name_of_its_own():
+    def place(thing):
+        return {}
+
+    with pytest.raises(InstructMoveError, match="place is a built-in verb"):
+        verb("tip {thing}")(place)
+    with pytest.raises(InstructMoveError, match="two verbs are called <lambda>"):
+        family("things", [verb(words)(lambda a: {}) for words in ("tap {a}", "lift {a}")])
+
+
 @pytest.mark.parametrize(
     ("stages", "has_expert"),
     [
         (lambda a, b: {"show": lifted(a), "put": inside(a, b)}, True),
         (lambda a, b: {"show": lifted(a), "next": lifted(b)}, False),
         (lambda a, b: {"knock": toppled(a)}, False),
+        (lambda a, b: {"put": inside(a, b), "again": inside(a, b)}, True),
     ],
 )
 def test_a_goal_says_whether_it_has_an_expert(stages, has_expert):

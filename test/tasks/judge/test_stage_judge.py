@@ -38,14 +38,14 @@ STACKS = [goal(stack=on(a, b), ring=pressed("bell")) for a, b in permutations(BL
 class Table(Stage):
     """Three blocks, two bells, a bottle, a bowl and a pot. The first goal is the one asked for."""
 
-    def __init__(self, *goals):
+    def __init__(self, *goals, **sizes):
         super().__init__()
         cube, _, *containers = self.spec.objects
         things = []
         for name, at in (BLOCKS | OTHERS).items():
-            height = 0.16 if name == "bottle" else 0.06
+            size = sizes.get(name, (0.06, 0.06, 0.16 if name == "bottle" else 0.06))
             labels = {"category": "block", "color": name} if name in BLOCKS else {"category": name}
-            placed = {"id": name, "size": (0.06, 0.06, height), "position": (*at, height / 2)}
+            placed = {"id": name, "size": size, "position": (*at, size[2] / 2)}
             things.append(cube.model_copy(update=labels | placed))
         goals = goals or STACKS
         changes = {"objects": [*things, *containers], "goal": goals[0], "candidates": goals}
@@ -287,3 +287,33 @@ def test_doing_each_verb_in_turn_to_the_right_object_meets_only_the_first():
         "held up the bell, which it was not told to do",
     )
     assert Table(*goals[::-1]).ring().lift("bell").why[0] == "wrong_action"
+
+
+def test_fingers_around_a_small_thing_do_not_press_it():
+    goals, small = [goal(do=each("bell")) for each in (lifted, pressed)], (0.02, 0.02, 0.015)
+    assert Table(*goals, bell=small).lift("bell").verdict.success
+    assert not Table(*goals[::-1], bell=small).grip("bell").wait(1).verdict.success
+    assert Table(*goals[::-1], bell=small).ring(gap=-0.045).verdict.success
+    by_handle = Table(*goals[::-1], bell=(0.1, 0.06, 0.015)).move((0.6, 0.15, 0.012))
+    by_handle.openings[0] = 0.012
+    assert not by_handle.wait(1).verdict.success
+    half_open = Table(*goals[::-1])
+    half_open.openings[0] = 0.025
+    assert half_open.move((0.6, 0.15, 0.07)).wait(0.3).verdict.success
+    one_finger = Table(*goals[::-1], bell=small).move((0.655, 0.15, 0.025))
+    assert one_finger.wait(0.3).verdict.success
+
+
+def test_a_stage_that_was_out_of_sight_stays_unknown_after_a_mistake():
+    goals = [goal(stack=on("red", "blue"), ring=pressed(name)) for name in ("bell", "gong")]
+    assert Table(*goals).lift("red").hide("red").stack().ring("gong").met == [True, None, False]
+
+
+def test_either_object_of_a_first_stage_is_the_target():
+    pairs = ("red", "blue"), ("blue", "green")
+    asked, other = (goal(tidy=[inside(name, "bowl") for name in pair]) for pair in pairs)
+    table = Table(asked, other).lift("blue")
+    assert table.verdict.target == table.verdict.chosen
+    # Lifting it does not show that the policy followed the instruction before the swap.
+    table.spec = table.spec.model_copy(update={"original": other})
+    assert table.verdict.original.strict["lift_pick"] is False

@@ -37,11 +37,12 @@ class StageJudge:
         self._rule = StageRule(goal, self._observer)
         self._causes = StageCauses(spec, goal, self._observer, self._rule)
         self._occlusion = OcclusionTracker(spec, goal.object_ids)
-        self._firsts = {each.object for each in goal.stages[0].actions}
+        self._firsts = goal.firsts
         self._met = 0
         self._unseen_from = self._doubtful_from = len(goal.stages)
         """The first stage that is out of sight now, and the first after a possible mistake."""
         self._mistake: tuple[Mistake, Failure, str] | None = None
+        self._unseen_at_mistake = False  # Whether a stage may have been met out of sight by then.
         self._choice: str | None = None
         self._time = self._open_until = 0.0  # The last time at which the verdict was still open.
         self._has_chosen = self._cut_short = self.success_is_final = False
@@ -86,15 +87,18 @@ class StageJudge:
         """The verdict, if the trial ended now."""
         spec, strict, (chances, at_once) = self._spec, self._stages(), self._chances
         things = [item.id for item in spec.objects if item.cavity is None]
+        # Lifting an object that both instructions begin with shows nothing about either.
+        originals = spec.original.firsts - self._firsts if spec.original else None
+        target = self._chosen if self._chosen in self._firsts else self._goal.pick
         return Verdict(
             rules=RULES_VERSION,
             paper={},
             strict=strict,
             success=all(strict.values()),
             any_object=self._scores_on(things),
-            original=self._scores_on([spec.original.pick]) if spec.original else None,
+            original=self._scores_on(sorted(originals)) if originals else None,
             warnings=tuple(self._occlusion.warnings),
-            target=ObjectInfo.of(spec, self._goal.pick),
+            target=ObjectInfo.of(spec, target),
             chosen=ObjectInfo.of(spec, self._chosen),
             arm=self._arm,
             goals_at_once=at_once,
@@ -137,16 +141,21 @@ class StageJudge:
                 continue
             self._mistake = mistake, *self._causes.of_mistake(mistake)
             self._met = min(self._met, last)
+            self._unseen_at_mistake = self._may_have_met_current()
             break
         if doubt:
             self._doubtful_from = min(self._doubtful_from, self._met, last)
 
     def _may_have_got_further(self) -> bool:
         """Whether the current stage, or the whole goal, may have been met out of sight."""
+        last = _objects(self._goal.stages[-1].actions)
+        return self._may_have_met_current() or bool(last & self._occlusion.missed)
+
+    def _may_have_met_current(self) -> bool:
         stages, occlusion = self._goal.stages, self._occlusion
         current = stages[min(self._rule.current, len(stages) - 1)].predicates
-        passing = [*(each for each in current if each.kind in EVENTS), *stages[-1].actions]
-        return bool(_objects(current) & occlusion.lost or _objects(passing) & occlusion.missed)
+        events = (each for each in current if each.kind in EVENTS)
+        return bool(_objects(current) & occlusion.lost or _objects(events) & occlusion.missed)
 
     def _stages(self) -> Stages:
         stages: Stages = {}
@@ -157,7 +166,9 @@ class StageJudge:
                 is_known = index < min(self._doubtful_from, self._unseen_from)
                 stages[stage.name] = True if is_known else None
             else:
-                is_sure = self._mistake or False in stages.values() or self._saw(needed)
+                is_last = stage is self._goal.stages[-1]
+                is_ruled_out = self._mistake and (is_last or not self._unseen_at_mistake)
+                is_sure = is_ruled_out or False in stages.values() or self._saw(needed)
                 stages[stage.name] = False if is_sure else None
         return {CHOICE_STAGE: self._chose_rightly(stages), **stages}
 
