@@ -53,7 +53,7 @@ class HandFollower:
         lower = np.maximum(chain.lower, self.joints - turn)
         upper = np.minimum(chain.upper, self.joints + turn)
         cost, caution = error @ error, 0.1
-        allowed = max(_LOST**2 * cost, _NEGLIGIBLE**2) if is_step else math.inf
+        allowed = max(_LOST**2 * float(cost), _NEGLIGIBLE**2) if is_step else math.inf
         for _ in range(_STEPS):
             if cost < _EXACT**2:
                 break
@@ -69,7 +69,7 @@ class HandFollower:
                 continue
             self.joints, self._frames, error, cost = joints, frames, left, left @ left
         metres, radians = _sizes(error)
-        return metres < _REACHED[0] and radians < _REACHED[1] and cost < allowed
+        return metres < _REACHED[0] and radians < _REACHED[1] and float(cost) < allowed
 
     def _leap_to(self, pose: Array) -> bool:
         """Takes a planner's answer, if the pose has one in this posture."""
