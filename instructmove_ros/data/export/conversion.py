@@ -150,7 +150,7 @@ def _rows(
     """The episode's rows, and the target from which its first delta is taken."""
     readings = source.read(store, takeover.correction if takeover else None)
     whole = rows = align(readings, store.stamps, layout.rate, layout.max_gap)
-    for name, arm in source.robot.arms.items():
+    for name, arm in () if source.is_generated else source.robot.arms.items():
         if problem := following_problem(arm, readings.states[name], readings.commands[name]):
             raise InstructMoveError(problem)
     if not layout.keep_idle:

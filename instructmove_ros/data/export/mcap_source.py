@@ -33,6 +33,7 @@ class McapSource:
         self._episode = EpisodeReader(path)
         self.robot, self.versions = self._episode.robot, self._episode.versions
         self.is_live = self._episode.mode == "live" or self._episode.backend.has_drivers
+        self.is_generated = self._episode.mode == "demonstrations"
 
     def label(self) -> Label:
         return label_of(self._result(), self._episode.mode)

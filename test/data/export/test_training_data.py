@@ -114,6 +114,13 @@ def test_a_take_whose_commands_were_refused_is_damaged_and_never_exported(tmp_pa
     assert problem in json.loads(verdict)["problems"]
 
 
+def test_a_generated_demonstration_may_be_held_off_its_commands(tmp_path):
+    held = lasting(1) | {"state": gripping(0), "command": gripping(0.1)}  # As in a spoiled grasp.
+    record(tmp_path / "run", 0, facts={"mode": "demonstrations"}, **held)
+    record(tmp_path / "run", 1, facts={"mode": "live"}, **held)
+    assert run(tmp_path / "out", tmp_path / "run")[1] == [0]
+
+
 def gripping(opening):
     return lambda arm, _: np.append(arm.home[:-1], opening)
 
