@@ -63,7 +63,7 @@ bench-scores: $(READY) $(LEROBOT)/ready
 	$(BIN)/python benchmarks/strategies.py
 	$(BIN)/instructmove objects check --workers $$(nproc)
 	$(BIN)/instructmove objects check --workers $$(nproc) --robot franka
-	$(BIN)/python benchmarks/tracking.py --first-seed 20000
+	$(BIN)/python benchmarks/tracking.py --first-seed 30000
 	$(BIN)/python benchmarks/camera_delay.py
 	$(BIN)/python benchmarks/markers.py
 	$(BIN)/python benchmarks/hands.py
@@ -71,7 +71,7 @@ bench-scores: $(READY) $(LEROBOT)/ready
 	$(BIN)/python benchmarks/robofollow.py --rounds 3 --first-round 10 --table expert
 	$(BIN)/python benchmarks/robofollow.py --rounds 1 --first-round 10 --table faults
 	$(BIN)/python benchmarks/robofollow_wide.py --scenes 600
-	$(BIN)/python benchmarks/tracked_expert.py --seeds 10
+	$(BIN)/python benchmarks/tracked_expert.py --seeds 10 --first-seed 100
 
 bench-live: test-long
 	$(BIN)/python benchmarks/commissioning.py

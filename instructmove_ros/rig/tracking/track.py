@@ -16,7 +16,7 @@ SAME_COLOR = 0.08  # A `color_distance` within which two colours match.
 FLAT_HEIGHT = 0.012  # Depth alone cannot tell anything thinner from the table.
 REST_TIME = 0.3  # Seconds without motion, after which an object has come to rest.
 
-_CAMERAS_DISAGREE = 0.015
+_CAMERAS_DISAGREE, _PLAINLY_WRONG = 0.015, 0.025
 _TINTS = np.array([[0], [0.15], [0.3]])  # A colour's name also covers its tints.
 _ROUND = ("sphere", "hemisphere", "cylinder", "cone", "disk", "ring")
 _MAX_POINTS = 64
@@ -117,6 +117,13 @@ class Track:
         stays = slight and source not in (None, self._source)
         self.published = transform(self.published[:3, 3], frame[:3, :3]) if stays else frame
         self.frame, self._source = frame, source
+
+    def correct(self, frame: Array) -> None:
+        """Mends the estimate of an object at rest. A small jump would be judged as motion."""
+        if np.linalg.norm(frame[:3, 3] - self.published[:3, 3]) > _PLAINLY_WRONG:
+            self.place(frame)
+        else:
+            self.frame, self.published = frame, transform(self.published[:3, 3], frame[:3, :3])
 
     def mark_seen(self, time: float) -> None:
         self.seen_at, self.gone, self.touched = time, False, False

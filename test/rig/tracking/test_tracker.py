@@ -24,6 +24,7 @@ from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.rig.tracking.box_fitting import fit_standing
 from instructmove_ros.rig.tracking.scene_monitor import HAND_WARNING
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
+from instructmove_ros.rig.tracking.track import Track
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.catalog import load_robot
@@ -117,6 +118,16 @@ def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):
         assert seen.objects.keys() == true.objects.keys()
         for name, pose in seen.objects.items():
             assert np.linalg.norm(pose.position - true.objects[name].position) < 0.02, name
+
+
+def test_measuring_an_object_again_moves_it_only_if_it_was_plainly_wrong():
+    item = spec_for("pick_category", 0).objects[0]
+    track, near, far = Track(item), transform((0.02, 0, 0)), transform((0.04, 0, 0))
+    track.correct(near @ item.pose.matrix)
+    assert track.published == pytest.approx(item.pose.matrix)
+    assert track.frame == pytest.approx(near @ item.pose.matrix)
+    track.correct(far @ item.pose.matrix)
+    assert track.published == pytest.approx(far @ item.pose.matrix)
 
 
 def test_yaw_is_measured_where_the_shape_has_one():
