@@ -101,7 +101,7 @@ def _confirm(
     if is_there or (track.flat and not track.gone and _seen_from_wrist(track, scene)):
         track.mark_seen(scene.time)
     if track.moved_at is not None and scene.time - track.moved_at > REST_TIME and not held:
-        _measure_again(track, tracks, own[own.fixed])
+        _measure_again(track, tracks, own[own.fixed], scene.time)
 
 
 def _follow(
@@ -222,7 +222,7 @@ def _refit(
     return _fit_box(track, tracks, cloud, whole=False)
 
 
-def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> None:
+def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud, time: float) -> None:
     """Ends an object's move, once a fixed camera has it in full view."""
     if len(cloud) < _ENOUGH_POINTS or cloud.clearance.min() < _CLEAR:
         return
@@ -230,7 +230,7 @@ def _measure_again(track: Track, tracks: Sequence[Track], cloud: PointCloud) -> 
     if fit.shortfall < 0.008 + 0.15 * track.size.max() and fit.excess < _MAX_EXCESS:
         before, after = (overhang(at, track.size, cloud.points) for at in (track.frame, fit.frame))
         if frames_differ(track.frame, fit.frame, *_MIN_CORRECTION) and after < before - FIXED_ERROR:
-            track.correct(fit.frame)
+            track.correct(fit.frame, time)
         track.moved_at = None
         track.learn(cloud)
 

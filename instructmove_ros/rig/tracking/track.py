@@ -118,9 +118,10 @@ class Track:
         self.published = transform(self.published[:3, 3], frame[:3, :3]) if stays else frame
         self.frame, self._source = frame, source
 
-    def correct(self, frame: Array) -> None:
-        """Mends the estimate of an object at rest. A small jump would be judged as motion."""
-        if np.linalg.norm(frame[:3, 3] - self.published[:3, 3]) > _PLAINLY_WRONG:
+    def correct(self, frame: Array, time: float) -> None:
+        """Mends the estimate after a move. Once it has rested, a jump would pass for another."""
+        is_prompt = self.moved_at is not None and time - self.moved_at < 1.5 * REST_TIME
+        if is_prompt or np.linalg.norm(frame[:3, 3] - self.published[:3, 3]) > _PLAINLY_WRONG:
             self.place(frame)
         else:
             self.frame, self.published = frame, transform(self.published[:3, 3], frame[:3, :3])

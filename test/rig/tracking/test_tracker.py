@@ -120,13 +120,14 @@ def test_the_cameras_give_the_true_verdict_and_poses(task, seed, policy):
             assert np.linalg.norm(pose.position - true.objects[name].position) < 0.02, name
 
 
-def test_measuring_an_object_again_moves_it_only_if_it_was_plainly_wrong():
+def test_measuring_a_rested_object_again_moves_it_only_if_it_was_plainly_wrong():
     item = spec_for("pick_category", 0).objects[0]
     track, near, far = Track(item), transform((0.02, 0, 0)), transform((0.04, 0, 0))
-    track.correct(near @ item.pose.matrix)
+    track.moved_at = 0
+    track.correct(near @ item.pose.matrix, 1)
     assert track.published == pytest.approx(item.pose.matrix)
     assert track.frame == pytest.approx(near @ item.pose.matrix)
-    track.correct(far @ item.pose.matrix)
+    track.correct(far @ item.pose.matrix, 1)
     assert track.published == pytest.approx(far @ item.pose.matrix)
 
 
