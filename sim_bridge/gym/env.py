@@ -139,7 +139,8 @@ class InstructMoveEnv(gymnasium.Env[_Observation, Array]):
         if judge.stop_reason is None:
             return observation, 0.0, False, False, self._actions.info
         verdict, decided = judge.verdict, judge.stop_reason == "decided"
-        info = info_of(verdict) | self._actions.info
+        info = info_of(verdict)
+        info.update(self._actions.info)  # A union would be a plain dictionary.
         return observation, float(verdict.success and running), decided, not decided, info
 
     def actions_in(self, space: ActionSpace) -> EnvActions:
