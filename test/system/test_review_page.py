@@ -162,7 +162,7 @@ def test_an_audit_is_sent_no_verdict_and_its_agreement_is_shown(page, demonstrat
             expect(page.locator("#unplayable" if is_torn else "#cameras")).to_be_visible()
             for key in ("f", "c" if is_torn else "s", "Enter", "Enter"):
                 page.keyboard.press(key)
-        expect(page.locator("#empty")).to_contain_text("Every one has your verdict")
+        expect(page.locator("#empty:visible")).to_contain_text("Every one has your verdict")
         bodies = b"".join(response.body() for response in list(sent))
         assert b"task number 1" in bodies
         for word in (*POLICIES, "place_a2b", "success", "failure", "lift_pick", "duration"):
