@@ -98,7 +98,7 @@ def round_trip(
 
 @click.command(help=__doc__)
 @click.option("--episodes", default=25, help="Of each task.")
-@click.option("--seed", default=0)
+@click.option("--seed", default=1000)
 @click.option("--robot", "robots", multiple=True, default=ROBOTS)
 @click.option("--space", "spaces", multiple=True, default=ACTION_SPACES)
 @click.option("--rate", default=30)

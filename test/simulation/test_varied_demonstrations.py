@@ -185,3 +185,8 @@ def test_generate_records_the_corrective_actions_by_default(tmp_path):
     assert (
         "'varied' or 'plain'" in instructmove("generate", *options, "--motion=x", status=2).stderr
     )
+
+
+def test_a_goal_whose_grasp_is_found_only_from_the_start_is_still_demonstrated(robot):
+    take = demonstrate(make_spec("place_a2b", 20), robot, LIMITS, varied=True)
+    assert take.trial.verdict.success

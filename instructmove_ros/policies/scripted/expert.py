@@ -49,9 +49,9 @@ class Expert:
         self.now = snapshot
 
     @property
-    def grasp_origin(self) -> Array:
-        """The state from which grasps are ranked by how far the joints must go."""
-        return self.action
+    def grasp_origins(self) -> list[Array]:
+        """The states, tried in turn, from which grasps are ranked by how far the joints must go."""
+        return [self.action]
 
     def wait_for_pose(self, name: str) -> Iterator[Array]:
         """Wait until an object's pose is known. With true poses, it always is."""
@@ -112,9 +112,10 @@ class Expert:
     def choose_grasp(self, target: str, container: str | None = None, skip: int = 0) -> Grasp:
         bodies = self.bodies()
         if target in bodies and (container is None or container in bodies):
-            state, skip = self.grasp_origin, self.skip + skip
-            if grasp := plan_grasp(self.robot, state, bodies, target, container, skip):
-                return grasp
+            skip += self.skip
+            for state in self.grasp_origins:
+                if grasp := plan_grasp(self.robot, state, bodies, target, container, skip):
+                    return grasp
         raise NoPlanError(f"{target} cannot be grasped")
 
     def reach(self, grasp: Grasp) -> Iterator[Array]:

@@ -67,7 +67,7 @@ class StepSkills:
         self._update_bodies()
         landing = None if self._step.action in ("pick_up", "push") else self._landing()
         expert = self._expert
-        planner = ClutterPlanner(expert.robot, self.arm, expert.grasp_origin, self._others)
+        planner = ClutterPlanner(expert.robot, self.arm, expert.grasp_origins[0], self._others)
         found = planner.plan_grasp(self._source, landing, expert.skip + skip)
         return self._require(found, "grasped")
 

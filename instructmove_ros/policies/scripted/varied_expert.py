@@ -92,9 +92,9 @@ class VariedExpert(Expert):
         yield from super().wait(seconds)
 
     @property
-    def grasp_origin(self) -> Array:
-        """Home, so that the choice of a grasp depends on the objects alone."""
-        return self.robot.home
+    def grasp_origins(self) -> list[Array]:
+        """Home, so that the objects alone decide. Else the start, as the layout was checked."""
+        return [self.robot.home, self.start]
 
     def pick(self, target: str, container: str | None = None) -> Generator[Array, None, Grasp]:
         self._ends_lifted = container is None
