@@ -6,7 +6,7 @@ LEROBOT := .venv/lerobot
 LEROBOT_TESTS := test/policies/test_lerobot_checkpoints.py
 PYTEST_OPTIONS := -p xdist -n 2 --strict-skips
 
-.PHONY: demo setup setup-lerobot lint test test-fast test-long test-lerobot format bench bench-scores bench-live
+.PHONY: demo setup setup-lerobot lint test test-fast test-long test-lerobot reference-policy format bench bench-scores bench-live
 
 demo: $(READY)
 	@$(BIN)/instructmove demo $(if $(OUT),--out "$(OUT)")
@@ -36,7 +36,17 @@ test-fast: $(READY)
 
 test-lerobot: $(LEROBOT)/ready
 	$(LEROBOT)/bin/pytest $(PYTEST_OPTIONS) --dist loadgroup --timeout 600 $(LEROBOT_TESTS) \
-		test/api/test_torch_objects.py
+		test/api/test_torch_objects.py test/examples/test_reference_networks.py
+
+reference-policy: OUT ?= runs/reference_policy
+reference-policy: EPISODES ?= 500
+reference-policy: $(LEROBOT)/ready
+	$(LEROBOT)/bin/instructmove generate --task pick_attribute,pick_category,pick_spatial,place_a2b \
+		--episodes $(EPISODES) --workers $$(nproc) --out "$(OUT)/demonstrations"
+	test -d "$(OUT)/data-$(EPISODES)" || $(LEROBOT)/bin/instructmove export "$(OUT)/demonstrations" \
+		--format lerobot-v3.0 --depth --action-space hand_poses --rate 10 --workers $$(nproc) \
+		--out "$(OUT)/data-$(EPISODES)"
+	$(LEROBOT)/bin/python -m examples.reference_policy.train "$(OUT)/data-$(EPISODES)" "$(OUT)/weights"
 
 format: $(READY)
 	$(BIN)/ruff check --fix

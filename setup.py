@@ -87,7 +87,7 @@ setup(
             "lerobot[training,diffusion,smolvla,pi]>=0.7.1,<0.8",
             f"{PLUGIN.name} @ {PLUGIN.as_uri()}",
         ],
-        "example": ["torch>=2.4"],
+        "example": ["torch>=2.4", "transformers>=5.22", "sentencepiece", "protobuf"],
         "sam": ["torch>=2.4", "transformers>=5.27"],
         "bench": ["scikit-learn>=1.4"],
         "test": [

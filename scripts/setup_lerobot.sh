@@ -18,7 +18,7 @@ else
   exit 1
 fi
 pip=("$folder/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore)
-"${pip[@]}" --constraint constraints-lerobot.txt --editable '.[ros,lerobot]' \
+"${pip[@]}" --constraint constraints-lerobot.txt --editable '.[ros,lerobot,example]' \
   psutil pytest pytest-timeout pytest-xdist
 # The extra installs a copy of the plugin, which would fall behind the checkout.
 "${pip[@]}" --no-deps --editable plugins/lerobot_env_instructmove
