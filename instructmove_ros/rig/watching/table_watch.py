@@ -29,7 +29,7 @@ class TableWatch:
     def __init__(self, robot: Robot, *, calibrated: bool, trusts_joints: bool = True) -> None:
         """Swapped buses or a wrong sign look like late pictures, so unless it `trusts_joints`,
         those are no hazard. Commissioning and calibration must move to find such faults."""
-        self._robot, self._trusts_joints = robot, trusts_joints
+        self._robot, self._calibrated, self._trusts_joints = robot, calibrated, trusts_joints
         self.blindness = None if robot.table_camera else BLIND
         """Why no image will ever be checked, on a rig for which that is so."""
         self.delays = CameraDelays(robot)
@@ -52,7 +52,8 @@ class TableWatch:
         if np.count_nonzero(view.depth) < _MIN_VALID * view.depth.size:
             return f"the {camera.name} camera is covered, so a hand would not be seen"
         if self._trusts_joints and self.delays.meters[camera.name].excessive:
-            return f"the {camera.name} camera's pictures are too late, so a hand would not be seen"
+            cause = "too late" if self._calibrated else "too late, or it needs calibrating"
+            return f"the {camera.name} camera's pictures are {cause}, so a hand would not be seen"
         if not self._level(view, time):
             return (
                 f"the {camera.name} camera does not find the table, so a hand would not be seen "
