@@ -160,14 +160,18 @@ class Expert:
     def _transit(
         self, obstacles: Obstacles, ending: Array, opening: float | None = None
     ) -> Iterator[Array]:
-        arm = obstacles.arm
-        start = self.action[arm.span].copy()
-        start[-1] = start[-1] if opening is None else opening
-        targets = plan_motion(obstacles, start, ending, self._limits, self._rng, self._planner)
-        if targets is None:
-            raise NoPlanError(f"the {arm.name} arm finds no clear path")
-        yield from self._play(arm, targets)
+        yield from self._play(obstacles.arm, self._transit_targets(obstacles, ending, opening))
         yield from self.wait(CATCH_UP + self.lag)
+
+    def _transit_targets(self, obstacles: Obstacles, ending: Array, opening: float | None) -> Array:
+        start = self.action[obstacles.arm.span].copy()
+        start[-1] = start[-1] if opening is None else opening
+        if (targets := self._plan(obstacles, start, ending)) is None:
+            raise NoPlanError(f"the {obstacles.arm.name} arm finds no clear path")
+        return targets
+
+    def _plan(self, obstacles: Obstacles, start: Array, ending: Array) -> Array | None:
+        return plan_motion(obstacles, start, ending, self._limits, self._rng, self._planner)
 
     def _play(self, arm: Arm, targets: Array) -> Iterator[Array]:
         for target in targets:

@@ -188,12 +188,7 @@ class VariedExpert(Expert):
     def _transit(
         self, obstacles: Obstacles, ending: Array, opening: float | None = None
     ) -> Iterator[Array]:
-        arm = obstacles.arm
-        start = self.action[arm.span].copy()
-        start[-1] = start[-1] if opening is None else opening
-        targets = self._plan(obstacles, start, ending)
-        if targets is None:
-            raise NoPlanError(f"the {arm.name} arm finds no clear path")
+        arm, targets = obstacles.arm, self._transit_targets(obstacles, ending, opening)
         if self._disturbances:
             to_the_end = len(ending) > 1 and not self._in_clutter
             self._disturbances.push_along(obstacles, targets, ending, to_the_end=to_the_end)
