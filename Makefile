@@ -42,7 +42,7 @@ reference-policy: OUT ?= runs/reference_policy
 reference-policy: EPISODES ?= 500
 reference-policy: $(LEROBOT)/ready
 	$(LEROBOT)/bin/instructmove generate --task pick_attribute,pick_category,pick_spatial,place_a2b \
-		--episodes $(EPISODES) --workers $$(nproc) --out "$(OUT)/demonstrations"
+		--episodes $(EPISODES) --camera-rate 10 --workers $$(nproc) --out "$(OUT)/demonstrations"
 	test -d "$(OUT)/data-$(EPISODES)" || $(LEROBOT)/bin/instructmove export "$(OUT)/demonstrations" \
 		--format lerobot-v3.0 --depth --action-space hand_poses --rate 10 --workers $$(nproc) \
 		--out "$(OUT)/data-$(EPISODES)"

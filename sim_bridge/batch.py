@@ -23,7 +23,7 @@ from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.batching import run_in_threads
 from instructmove_ros.policies.remote.replicas import ServerGroup
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
-from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import LANGUAGES, Spec
@@ -146,17 +146,19 @@ def _record(
 ) -> Result:
     """Renders the steps into a recording and its video. `label` completes the stored result."""
     spec = trial.spec
-    robot = spec.variation.applied_to(trial.robot)
+    robot, rate = spec.variation.applied_to(trial.robot), run.config.cameras.rate
     opened = partial(EpisodeWriter, mode=run.mode, made_with=_made_with(run))
     with (
         closing(opened(path, spec, FIRST_STAMP, run.config)) as writer,
-        closing(VideoWriter(path.with_name(batch_outputs.VIDEO))) as video,
+        closing(VideoWriter(path.with_name(batch_outputs.VIDEO), rate)) as video,
     ):
-        for step in steps:
-            snapshot = renderer.draw(step.snapshot, robot.cameras)
+        for index, step in enumerate(steps):
+            is_drawn = index % (CONTROL_RATE // rate) == 0
+            snapshot = renderer.draw(step.snapshot, robot.cameras) if is_drawn else step.snapshot
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):
                 writer.write(topic, data)
-            video.add(writer.jpegs.items())
+            if is_drawn:
+                video.add(writer.jpegs.items())
             if step.action is not None:
                 for topic, data in command_messages(robot, snapshot.stamp, step.action):
                     writer.write(topic, data)

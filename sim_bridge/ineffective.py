@@ -14,7 +14,7 @@ from instructmove_ros.policies.unused_options import refuse_unused
 def refuse_ineffective(runs: Mapping[Path, Run], quality: str | None) -> None:
     """`quality` is the one that was typed, if any."""
     for run in runs.values():
-        require_simulable(run.config)
+        require_simulable(run.config, generating=run.mode == "demonstrations")
         require_builtin_planner(run.config)
     if any(map(has_begun, runs)):
         return  # A run that has begun must be given what it began with.

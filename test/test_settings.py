@@ -87,7 +87,7 @@ OPTIONS = {
     "export": POOL + "format out task split verdict include keep-idle size cameras crop rate "
     "action-space corrections-only wording "
     "cap weight gripper mosaic depth max-gap instructions",
-    "generate": SCENES + BATCH + "motion",
+    "generate": SCENES + BATCH + "motion camera-rate",
     "inspect": "foxglove",
     "judge": "tracking masks masks-model masks-rate json",
     "launch": "show-args",
@@ -142,7 +142,8 @@ FILES = {
 REAL = "backend:=real config:=real.yaml"
 REFUSED = {
     "generate --out o --config moveit.yaml": "needs a live graph",
-    "generate --out o --config slow.yaml": "cameras.rate is 15",
+    "evaluate --out o --config slow.yaml": "cameras.rate is 15",
+    "generate --out o --camera-rate 20": "not every so many steps",
     "generate --out o --config meshes.yaml --robot franka": "do not fit franka",
     "generate --out o --config lost.yaml": "cannot read the scenery",
     "generate --out o --gpus 1": "is for a cluster",

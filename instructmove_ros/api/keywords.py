@@ -73,6 +73,12 @@ MOTION = Option(
     "Of demonstrations: varied, with disturbances that the expert corrects, or plain. By default "
     "varied, or that of the run in the folder.",
 )
+_CAMERA_RATE = Option(
+    "camera_rate",
+    "",
+    "Pictures a second: 30, 15, 10, 6 or 5. By default the config's. Fewer are drawn sooner.",
+    "HZ",
+)
 _PLAN = Option("plan", "", "Run a plan's sim share, into the run folder's sim.", "FILE")
 
 
@@ -145,6 +151,7 @@ class Generating(Scenes, Simulation, total=False):
     """The options of `generate`."""
 
     motion: Annotated[str, MOTION]
+    camera_rate: Annotated[int, _CAMERA_RATE, range(5, 31)]
 
 
 class Evaluating(Scenes, Trials, Simulation, total=False):

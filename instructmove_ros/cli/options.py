@@ -179,6 +179,7 @@ def parse_run(
     resolution: str | None = None,
     config: Path | None = None,
     quality: str | None = None,
+    camera_rate: int | None = None,
     **settings: Any,
 ) -> "Run":
     from instructmove_ros.config import load_config
@@ -189,6 +190,10 @@ def parse_run(
 
     playing = {key: settings.pop(key, None) for key in PolicyOptions.model_fields}
     rig = load_config(config, "sim", robot=settings.get("robot"))
+    if camera_rate:
+        rig = rig.model_copy(
+            update={"cameras": rig.cameras.model_copy(update={"rate": camera_rate})}
+        )
     size = None if resolution is None else parse_resolution(resolution)
     settings |= {
         "tasks": task,

@@ -6,9 +6,14 @@ from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 
 
-def require_simulable(config: Config) -> None:
+def require_simulable(config: Config, *, generating: bool = False) -> None:
     """Of what `load_config` gives for sim, before anything is simulated."""
-    if config.cameras.rate < CONTROL_RATE:
+    if generating and CONTROL_RATE % config.cameras.rate:
+        raise InstructMoveError(
+            f"cameras.rate is {config.cameras.rate} Hz, which is not every so many steps; "
+            "give --camera-rate 30, 15, 10, 6 or 5"
+        )
+    if not generating and config.cameras.rate < CONTROL_RATE:
         raise InstructMoveError(
             f"cameras.rate is {config.cameras.rate} Hz, and the simulation has a new picture at "
             f"every step; accept that with `simulation: {{camera_rate: {CONTROL_RATE}}}`"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from fractions import Fraction
+from math import ceil
 from pathlib import Path
 
 import av
@@ -13,9 +15,8 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.streams import Message
 from instructmove_ros.geometry import Array
-from instructmove_ros.robot.embodiment import CONTROL_RATE
 
-_FRAME_STRIDE = 2
+_MAX_RATE = 15  # Frames a second.
 _MAX_HEIGHT = 360
 # Without `cpu-independent`, x264's AVX-512 code for the macroblock tree reads memory that it has
 # not set, so the bytes would depend on what the process did before.
@@ -32,18 +33,18 @@ _OPTIONS = {
 class VideoWriter:
     """An episode's video, and its first frame beside it as a JPEG. Close it, finished or not."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._steps = path, 0
+    def __init__(self, path: Path, camera_rate: int) -> None:
+        self._path, self._steps, self._stride = path, 0, ceil(camera_rate / _MAX_RATE)
         # FFmpeg would read a relative `a:b/` as a protocol.
         self._partial = path.absolute().with_suffix(".partial")
         options = {"movflags": "faststart"}
         self._container = av.open(str(self._partial), "w", format="mp4", options=options)
-        rate = CONTROL_RATE // _FRAME_STRIDE
+        rate = Fraction(camera_rate, self._stride)
         self._stream = self._container.add_stream("h264", rate=rate, options=_OPTIONS)
 
     def add(self, jpegs: Iterable[Message]) -> None:
-        """Takes one control step's images, as the recording stores them."""
-        if self._steps % _FRAME_STRIDE == 0:
+        """Takes each camera's next image, as the recording stores it."""
+        if self._steps % self._stride == 0:
             frame = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
             if self._steps == 0:
                 self._stream.height, self._stream.width = frame.shape[:2]
@@ -68,7 +69,7 @@ def write_video(episode: EpisodeReader, path: Path) -> None:
     if next(_views(episode), None) is None:
         return
     path.parent.mkdir(exist_ok=True)
-    with closing(VideoWriter(path)) as video:
+    with closing(VideoWriter(path, episode.config.cameras.rate)) as video:
         for jpegs in _views(episode):
             video.add(jpegs)
         video.finish()
