@@ -7,14 +7,14 @@ import numpy as np
 from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.execution.arrival import ARRIVAL_TOLERANCE, is_open
+from instructmove_ros.planning.execution.arrival import MAX_SAG, is_open
 from instructmove_ros.rig.console.status import Control
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
 _BRAKING_DISTANCE = 0.2  # Radians; about what an arm needs to brake from its top speed.
 _SETTLING = NANOSECONDS  # After its last command, by which an arm is at rest.
-_MOVED = 2 * ARRIVAL_TOLERANCE  # Radians from that command, which is more than any sag.
+_UNREACHED = MAX_SAG + 0.02  # Radians from that command, which no sag explains.
 
 
 class CommandMux:
@@ -33,12 +33,14 @@ class CommandMux:
         topic_of = interface.dry_run_command if dry_run else interface.joint_command
         self._arms = {topic_of(name): arm for name, arm in arms.items()}
         self._grippers = [arm.span.stop - 1 for arm in arms.values()]
-        self._sent: Array | None = None
+        self._nothing = np.full(len(monitor.robot.home), np.nan)
+        self._sent = self._nothing.copy()
         self._interrupted = False
         self.stamp = 0
         """The stamp of the last command."""
         self.control: Control = "none"
         monitor.graph.advertise(*self._arms)
+        self._note_trajectories()  # The first call subscribes.
 
     @property
     def is_due(self) -> bool:
@@ -55,7 +57,7 @@ class CommandMux:
         if source != self.control or source == "none":
             return
         self.stamp = self._monitor.status.stamp if stamp is None else stamp
-        self._sent, self._interrupted = action.copy(), False
+        self._remember(action)
         frame = interface.OPERATOR_FRAME if source == "operator" else ""
         for topic, arm in self._arms.items():
             targets = action[arm.span]
@@ -75,27 +77,15 @@ class CommandMux:
         """
         measured, grippers = self._monitor.state, self._grippers
         pose = measured.copy()
-        if self._sent is None or self._dry_run:
+        if self._dry_run:
             return pose
-        sent = self._in_force(self._sent, measured)
+        self._note_trajectories()
+        sent = self._in_force(measured)
         if not self._interrupted:
             lead = np.nan_to_num(sent - measured)
             pose += np.clip(lead, -_BRAKING_DISTANCE, _BRAKING_DISTANCE)
         pose[grippers] = np.fmin(sent[grippers], measured[grippers])
         return pose
-
-    def _in_force(self, sent: Array, measured: Array) -> Array:
-        """The last command, with NaN for what another has moved since, as a trajectory can."""
-        if self.control != "none" or self._monitor.status.stamp - self.stamp < _SETTLING:
-            return sent
-        sent = sent.copy()
-        for arm in self._arms.values():
-            own, now = sent[arm.span], measured[arm.span]
-            if (np.abs(own - now)[:-1] > _MOVED).any():
-                own[:-1] = np.nan
-            if is_open(arm, now):
-                own[-1] = np.nan
-        return sent
 
     def release(self) -> None:
         """Holds the arms, and leaves nobody in control. They would go on to a distant target."""
@@ -110,14 +100,43 @@ class CommandMux:
 
     def forget(self) -> None:
         """Forgets the last command, since the arms have been put elsewhere and hold nothing."""
-        self._sent, self.stamp = None, 0
+        self._remember(self._nothing)
+        self.stamp = 0
 
     def describe(self) -> tuple[str, ...]:
         """The last command, one line for each arm."""
-        if (sent := self._sent) is None:
+        if np.isnan(sent := self._sent).all():
             return ()
         return tuple(
             f"{arm.name:5} {' '.join(f'{angle:+.3f}' for angle in sent[arm.span][:-1])} rad, "
             f"gripper {sent[arm.span][-1] * 1000:.0f} mm"
             for arm in self._arms.values()
         )
+
+    def _remember(self, action: Array) -> None:
+        self._note_trajectories()  # So that none is later taken for newer than this.
+        self._sent, self._interrupted = action.copy(), False
+
+    def _note_trajectories(self) -> None:
+        """Lets a trajectory replace the last command of the arm that it has moved.
+
+        Its joints are left to their measurements, since a cancelled one brakes past its setpoint.
+        """
+        for arm in self._arms.values():
+            topic = interface.trajectory_command(arm.name)
+            for data in self._monitor.graph.receive(topic, 1):
+                setpoint, _ = messages.read_joints(topic, data, arm.joint_names)
+                self._sent[arm.span][:-1], self._sent[arm.span][-1] = np.nan, setpoint[-1]
+
+    def _in_force(self, measured: Array) -> Array:
+        """The last command, with NaN for a part that an idle arm has come to rest far from."""
+        sent = self._sent.copy()
+        if self.control != "none" or self._monitor.status.stamp - self.stamp < _SETTLING:
+            return sent
+        for arm in self._arms.values():
+            own, now = sent[arm.span], measured[arm.span]
+            if (np.abs(own - now)[:-1] > _UNREACHED).any():
+                own[:-1] = np.nan
+            if is_open(arm, now):
+                own[-1] = np.nan
+        return sent

@@ -8,7 +8,7 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Robot
 
 _LAG = 12  # Control periods by which an arm that follows may trail its targets.
-_LEAD = 0.08  # Radians, which is twice what an arm may sag.
+_LEAD = 0.08  # Radians, twice what may be left of an arm's sag once it is corrected.
 
 
 class TargetHistory:

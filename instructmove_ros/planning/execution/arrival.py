@@ -6,7 +6,9 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.robot.embodiment import Arm
 
 ARRIVAL_TOLERANCE = 0.04
-"""Radians from its target at which a joint has arrived. It allows for sag."""
+"""Radians from its target at which a joint has arrived. It allows for what is left of its sag."""
+MAX_SAG = 0.15
+"""Radians of sag that a driver corrects in full, and that an arm may show until it has."""
 MAX_LAG = 0.25
 """Radians by which a joint may trail its target before the targets wait for it."""
 OPEN_MARGIN = 0.003

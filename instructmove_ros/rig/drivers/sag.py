@@ -11,13 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import MAX_SAG
 from instructmove_ros.rig.drivers.arm_driver import Reading
 from instructmove_ros.rig.drivers.sag_model import SagModel
 from instructmove_ros.robot.limiter import ArmLimiter
 from instructmove_ros.robot.snapshot import NANOSECONDS
-
-MAX_SAG = 0.15
-"""Radians of sag that are corrected in full."""
 
 _MAX_CORRECTION = MAX_SAG + 0.02
 _DEADBAND = 0.004  # Radians. It is above the joints' play, so that they do not hunt.

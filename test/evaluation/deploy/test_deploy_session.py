@@ -402,7 +402,7 @@ def test_hand_deltas_go_on_from_a_takeover_and_unreachable_poses_are_logged(caps
     assert f"out of reach in {missed} control periods" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("moved", "action"), [(0.1, "run"), (0.6, "run"), (0.6, "open_grippers")])
+@pytest.mark.parametrize(("moved", "action"), [(0.03, "run"), (0.6, "run"), (0.6, "open_grippers")])
 def test_commands_go_on_from_where_a_trajectory_has_left_the_arms_since_a_run(moved, action):
     server = Server()
     server.manifest = Manifest(action_space="joint_deltas")
@@ -414,6 +414,8 @@ def test_commands_go_on_from_where_a_trajectory_has_left_the_arms_since_a_run(mo
     bench.step(35)
     bench.state[:3] += moved
     bench.state[[6, 13]], left_at, count = 0.1, bench.state, len(bench.sent)
+    setpoint = messages.joints(bench.stamp, ROBOT.arms["left"].joint_names, left_at[:7])
+    bench.incoming[interface.trajectory_command("left")] = [setpoint]
     bench.step()
     server.answer = lambda _: np.tile([0, 0, 0, 0, 0, 0, 0.1], (10, 2))
     if action == "run":
