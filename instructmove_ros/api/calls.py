@@ -107,7 +107,7 @@ def _given(group: type, options: Mapping[str, Any]) -> dict[str, Any]:
         tasks = given["task"] if isinstance(given["task"], list | tuple) else [given["task"]]
         given["task"] = [_task_name(each, in_workers=_has_workers(given)) for each in tasks]
     if given.keys() & {"objects", "plan"} or any(":" in each for each in given.get("task", ())):
-        from instructmove_ros.tasks.scenes import forget_libraries
+        from instructmove_ros.objects.library import forget_libraries
 
         forget_libraries()
     return given

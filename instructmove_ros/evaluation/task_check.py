@@ -16,7 +16,6 @@ from scipy.stats import t
 
 from instructmove_ros.evaluation.summary import Rate, percent, wilson
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.library import open_library
 from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.cues import Choice, best_cue
 from instructmove_ros.tasks.judge.stages.chance import stage_chances
@@ -80,7 +79,7 @@ def _odds(spec: Spec) -> dict[str, Odds]:
 
 def _repeated(conditions: Conditions, spec: Spec, cast: Cast) -> str | None:
     """A sentence that two goals get from the same random draws, as two verbs or nouns may."""
-    library, said = open_library(conditions.sources_of(spec.task)), Counter[str]()
+    library, said = conditions.library_of(spec.task), Counter[str]()
     wording, scene = conditions.wording, (spec.task, spec.split, spec.seed)
     for goal in spec.candidates:
         words = wording if isinstance(wording, str) else OwnWords(wording, *scene)

@@ -159,6 +159,15 @@ def load(name: str, folder: str | None = None) -> Asset:
     return build(CATALOG[labels.category], labels)
 
 
+def forget_libraries() -> None:
+    """Has objects read again, for a process that outlives an edit of their files.
+
+    So that this is enough, cache what is made from a library by the `Library`, not by its sources.
+    """
+    for cached in (read_inventory, open_library, load):
+        cached.cache_clear()
+
+
 def _entries(source: str) -> list[tuple[Labels, Noun]]:
     if source == BUILT_IN:
         return [(labels, CATALOG[labels.category].noun) for labels in instances().values()]

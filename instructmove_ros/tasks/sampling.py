@@ -16,7 +16,7 @@ from instructmove_ros.errors import InstructMoveError, choose, unknown
 from instructmove_ros.geometry import Array
 from instructmove_ros.objects import own_categories
 from instructmove_ros.objects.labels import SPLITS
-from instructmove_ros.objects.library import BUILT_IN, open_library, source_name
+from instructmove_ros.objects.library import BUILT_IN, Library, open_library, source_name
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.families import TASKS
@@ -156,19 +156,19 @@ class Conditions(StrictModel):
             raise InstructMoveError(
                 f"{task} has sentences of its own, which no file rewords; leave out wording"
             )
-        return needs_of(family_of(task), self.sources_of(task), self.split)
+        return needs_of(family_of(task), self.library_of(task), self.split)
 
     def _own_casts(self, task: str) -> tuple[Cast, ...]:
         if not is_own_family(task):
             return ()
-        return first_casts(family_of(task), self.sources_of(task), self.split)
+        return first_casts(family_of(task), self.library_of(task), self.split)
 
-    def sources_of(self, task: str) -> tuple[str, ...]:
-        """A task's libraries. Its module's categories join the built-in ones, for it alone."""
+    def library_of(self, task: str) -> Library:
+        """A task's objects. Its module's categories join the built-in ones, for it alone."""
         module = task.partition(":")[0]
         if is_own_family(task) and BUILT_IN in self.objects and own_categories.held_by(module):
-            return *self.objects, module
-        return self.objects
+            return open_library((*self.objects, module))
+        return open_library(self.objects)
 
     def code_digests(self, tasks: Iterable[str]) -> dict[str, str]:
         """The digest of each lab's family among the tasks, and of each module of categories."""
@@ -198,7 +198,8 @@ class Conditions(StrictModel):
 
     def scene_of(self, task: str, seed: int) -> Scene:
         """A family's scene, before any goal is drawn."""
-        return scene_of(task, seed, self.split, self.sources_of(task), self.robot, self.workspace)
+        family, library = family_of(task), self.library_of(task)
+        return scene_of(family, seed, self.split, library, self.robot, self.workspace)
 
     def spec_of(self, task: str, seed: int) -> Spec:
         task = task_name(task)
@@ -216,7 +217,7 @@ class Conditions(StrictModel):
         if task not in cells.NAMES:
             cast, objects, start, _ = self.scene_of(task, seed)
             goal = choose_one(cast.goals, stream_of("goal"))
-            pool = ObjectPool(open_library(self.sources_of(task)), self.split, stream_of("words"))
+            pool = ObjectPool(self.library_of(task), self.split, stream_of("words"))
             words = (
                 wording if isinstance(wording, str) else OwnWords(wording, task, self.split, seed)
             )

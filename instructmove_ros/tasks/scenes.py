@@ -9,13 +9,11 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.objects.inventory.inventory import read_inventory
-from instructmove_ros.objects.library import Library, load, open_library
+from instructmove_ros.objects.library import Library
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
 from instructmove_ros.tasks.grounding import objection
 from instructmove_ros.tasks.layout import sample_layout, suits
-from instructmove_ros.tasks.own_families import family_of
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, is_own_family
 from instructmove_ros.tasks.workspace import Workspace, layout_robot
@@ -41,31 +39,20 @@ class Scene(NamedTuple):
     """Why each earlier layout of the seed did not suit its instructions."""
 
 
+@lru_cache(maxsize=64)
 def scene_of(
-    task: str,
+    family: Family,
     seed: int,
     split: str,
-    sources: tuple[str, ...],
+    library: Library,
     robot_name: str,
     workspace: Workspace | None,
 ) -> Scene:
     """The benchmark's scene if the rig can see and reach it. Else its objects are laid out anew."""
-    return _scene(family_of(task), seed, split, sources, robot_name, workspace)
-
-
-@lru_cache(maxsize=64)
-def _scene(
-    family: Family,
-    seed: int,
-    split: str,
-    sources: tuple[str, ...],
-    robot_name: str,
-    workspace: Workspace | None,
-) -> Scene:
-    robot, library = layout_robot(robot_name, workspace), open_library(sources)
+    robot = layout_robot(robot_name, workspace)
     if workspace is None:
         return _benchmark_scene(family, seed, split, library, robot)
-    usual = _scene(family, seed, split, sources, robot_name, None)
+    usual = scene_of(family, seed, split, library, robot_name, None)
     state = np.array(usual.start)
     if suits(robot, state, usual.cast, usual.objects, moved=bool(workspace.bases)):
         return usual
@@ -118,18 +105,12 @@ def casts_of(family: Family, pool: ObjectPool) -> Iterator[Cast]:
 
 
 @lru_cache(maxsize=64)
-def first_casts(family: Family, sources: tuple[str, ...], split: str) -> tuple[Cast, ...]:
+def first_casts(family: Family, library: Library, split: str) -> tuple[Cast, ...]:
     """A few of a family's casts, which show its mistakes and its kinds of goal before a run."""
     rngs = (random_stream("first casts", number) for number in range(_FIRST_CASTS))
-    pools = (ObjectPool(open_library(sources), split, rng) for rng in rngs)
+    pools = (ObjectPool(library, split, rng) for rng in rngs)
     firsts = (next(casts_of(family, pool), None) for pool in pools)
     return tuple(filter(None, takewhile(bool, firsts)))
-
-
-def forget_libraries() -> None:
-    """Has objects read again, for a process that outlives an edit of their files."""
-    for cached in (read_inventory, open_library, load, _scene, first_casts):
-        cached.cache_clear()
 
 
 def _start_state(robot: Robot, rng: np.random.Generator) -> Array:

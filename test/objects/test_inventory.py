@@ -12,9 +12,9 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.objects.catalog import instances
 from instructmove_ros.objects.inventory.twins import PLAIN, Twin, build, from_recipe, is_recipe
 from instructmove_ros.objects.labels import SHAPES
-from instructmove_ros.objects.library import ANY_SPLIT, load, open_library
+from instructmove_ros.objects.library import ANY_SPLIT, forget_libraries, load, open_library
 from instructmove_ros.tasks.families import TASKS
-from instructmove_ros.tasks.sampling import make_spec
+from instructmove_ros.tasks.sampling import TaskSet, make_spec
 from instructmove_ros.tasks.spec import Marker, SceneObject
 from instructmove_ros.utils.paths import share_path
 from support.commands import instructmove, results_in
@@ -209,3 +209,15 @@ def test_a_recording_outlives_its_inventory_and_a_run_does_not(tmp_path, one_pai
     assert json.loads(instructmove("judge", out / result["episode"], "--json").stdout)["success"]
     instructmove("export", out, "--format", "aloha-hdf5", "--out", tmp_path / "data")
     assert len(list((tmp_path / "data").rglob("*.hdf5"))) == 1
+
+
+def test_a_wording_is_checked_against_an_inventory_as_it_is_after_an_edit(tmp_path):
+    nouns = ("apple", "lemon", "pear", "mug", "toy block", "tomato")
+    rows = "".join(f"{noun},{noun},red,,60,60,60\n" for noun in nouns)
+    wording = str(share_path("config/wordings/chinese.yaml"))
+    given = {"tasks": "pick_category", "wording": wording, "objects": inventory(tmp_path, rows)}
+    TaskSet.checked(given, "")
+    inventory(tmp_path, rows + "gizmo,gizmo,red,,60,60,60\n")
+    forget_libraries()
+    with pytest.raises(InstructMoveError, match=r"lacks nouns \(gizmo\)"):
+        TaskSet.checked(given, "")

@@ -94,7 +94,7 @@ def test_language_and_wording_change_only_the_words(task):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_held_out_wordings_never_occur_among_the_seen(monkeypatch, task):
-    scene = sampling.scene_of(task, 0, "seen", ("built-in",), "dual_piperx", None)
+    scene = sampling.Conditions().scene_of(task, 0)
     monkeypatch.setattr(sampling, "scene_of", lambda *_: scene)
     seen, unseen, captioned, unseen_captioned = (
         {make_spec(task, seed, wording=name).instruction for seed in range(100)}

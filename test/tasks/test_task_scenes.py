@@ -163,7 +163,7 @@ def test_the_overhead_camera_sees_every_target(robot, task, seed, split):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_goal_is_uniform_whatever_the_layout(monkeypatch, task):
-    scene = sampling.scene_of(task, 0, "seen", ("built-in",), "dual_piperx", None)
+    scene = sampling.Conditions().scene_of(task, 0)
     monkeypatch.setattr(sampling, "scene_of", lambda *_: scene)
     goals = [sampling.make_spec(task, seed).goal for seed in range(600)]
     assert chisquare([goals.count(goal) for goal in scene[0].goals]).pvalue > 0.01

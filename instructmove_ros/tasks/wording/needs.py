@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from instructmove_ros.objects.labels import Noun
-from instructmove_ros.objects.library import Library, open_library
+from instructmove_ros.objects.library import Library
 from instructmove_ros.tasks.attributes import visible_value
 from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
 from instructmove_ros.tasks.scenes import first_casts
@@ -56,12 +56,12 @@ class Needs:
 
 
 @lru_cache(maxsize=64)
-def needs_of(family: Family, sources: tuple[str, ...], split: str) -> Needs:
+def needs_of(family: Family, library: Library, split: str) -> Needs:
     """A few casts show which kinds of word it uses. Of each kind, it needs all of the split's.
 
     A lab's family may keep to a few nouns, or to one attribute. It then needs only those.
     """
-    library, casts = open_library(sources), first_casts(family, sources, split)
+    casts = first_casts(family, library, split)
     pool, is_own = ObjectPool(library, split, random_stream("needs")), is_own_family(family.name)
     things, containers = ([library.nouns[n] for n in g] for g in (pool.things, pool.containers))
     said = _descriptions(casts)
