@@ -4,7 +4,6 @@ A worker takes a slot at a server by locking a file. That holds across shards an
 as long as the worker lives, even if it has been given up for dead.
 """
 
-import hashlib
 import socket
 import time
 from collections import defaultdict
@@ -15,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Self, TypeVar
 
+from instructmove_ros.data.policy_fingerprint import digest
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.options import PolicyOptions
@@ -56,7 +56,7 @@ class ServerGroup:
 
     def lock_slot(self, url: str, slot: int) -> IO[bytes] | None:
         machine = socket.gethostname() if Address.parse(url).is_local else ""
-        return try_lock(self.folder / _digest((machine, url, slot)))
+        return try_lock(self.folder / digest((machine, url, slot)))
 
     def check_replicas(self, robot: Robot, options: PolicyOptions) -> list[str]:
         """Refuses replicas that differ, and lists those that are down. Call it first."""
@@ -81,7 +81,7 @@ class ServerGroup:
     def verify(self, url: str, client: RemoteClient) -> None:
         """Raises unless this server has the policy of the first that any worker played on."""
         ours = _description(client)
-        first = create_once(self.folder / _digest(self.urls[0]), {"url": url, "description": ours})
+        first = create_once(self.folder / digest(self.urls[0]), {"url": url, "description": ours})
         _refuse_difference(url, ours, f"{first['url']} was", first["description"])
 
 
@@ -209,7 +209,7 @@ def all_failed_error(errors: Sequence[str]) -> PolicyError:
 
 
 def _description(client: RemoteClient) -> dict[str, str]:
-    return {quoted(key): _digest(value) for key, value in client.metadata.items()}
+    return {quoted(key): digest(value) for key, value in client.metadata.items()}
 
 
 def _refuse_difference(url: str, ours: dict[str, str], other: str, theirs: dict[str, str]) -> None:
@@ -218,7 +218,3 @@ def _refuse_difference(url: str, ours: dict[str, str], other: str, theirs: dict[
             f"{url} is not the same policy as {other}: its metadata differs in "
             f"{quoted(', '.join(keys))}; serve one policy from every replica"
         )
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]

@@ -5,11 +5,13 @@ import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.policies.remote.replicas import ReplicaOptions
+from instructmove_ros.policies.remote.replicas import ReplicaOptions, ServerGroup
 from instructmove_ros.utils.locks import try_lock
 from support.commands import COMMAND, instructmove, results_in
 from support.policy_servers import LANGUAGE, free_port, hold, serving
@@ -148,3 +150,14 @@ def test_a_server_on_each_machine_sets_no_limit_on_a_cluster(host):
 def test_a_list_that_fits_no_policy_is_refused(policies, text, message):
     with pytest.raises(InstructMoveError, match=message):
         ReplicaOptions.parse(policies.split(), [text], None)
+
+
+def test_replicas_are_compared_by_every_number_and_not_by_the_order_of_keys(tmp_path):
+    def verify(url, statistics):
+        group.verify(url, SimpleNamespace(metadata={"statistics": statistics}))
+
+    group, mean = ServerGroup(("openpi://a:1", "openpi://b:1"), None, tmp_path), np.ones(14)
+    verify("openpi://a:1", {"mean": mean, "rate": 30})
+    verify("openpi://b:1", {"rate": 30, "mean": mean})
+    with pytest.raises(InstructMoveError, match="its metadata differs in statistics"):
+        verify("openpi://b:1", {"mean": mean + 1e-12, "rate": 30})
