@@ -1,7 +1,8 @@
 """The errors that users are meant to read, and the checks that raise them."""
 
 import errno
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 EXIT_USER_ERROR = 2
 """The exit status of a process that has already printed why it failed."""
@@ -21,6 +22,15 @@ def explain(error: InstructMoveError | OSError) -> str:
         remedy = "free some space" if disk_full else "check the path and its permissions"
         return f"{where}{error.strerror}; {remedy}"
     return str(error)
+
+
+@contextmanager
+def prefix_errors(where: str) -> Iterator[None]:
+    """Put `where` before the message of any user error raised inside the block."""
+    try:
+        yield
+    except InstructMoveError as error:
+        raise InstructMoveError(f"{where}: {error}") from None
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InstructMoveError:

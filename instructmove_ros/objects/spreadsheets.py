@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,15 +88,6 @@ def _table(path: Path, headings: list[str], lines: list[tuple[int, list[str]]]) 
 
 def is_blank(cell: str) -> bool:
     return cell.lower() in ("", "-", "n/a", "na", "null")
-
-
-@contextmanager
-def prefix_errors(where: str) -> Iterator[None]:
-    """Put `where` before the message of any user error raised inside the block."""
-    try:
-        yield
-    except InstructMoveError as error:
-        raise InstructMoveError(f"{where}: {error}") from None
 
 
 def read_text(path: Path) -> str:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import yaml
 
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import InstructMoveError, choose, prefix_errors
 from instructmove_ros.objects.importers.metadata import KEYS, AssetMetadata
 from instructmove_ros.objects.labels import SPLITS, asset_name
-from instructmove_ros.objects.spreadsheets import is_blank, prefix_errors, read_sheet, read_text
+from instructmove_ros.objects.spreadsheets import is_blank, read_sheet, read_text
 from instructmove_ros.objects.units import MASSES
 from instructmove_ros.utils.yaml_file import error_at, node_items, yaml_nodes
 

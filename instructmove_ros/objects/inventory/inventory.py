@@ -8,13 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from instructmove_ros.errors import InstructMoveError, explain
+from instructmove_ros.errors import InstructMoveError, explain, prefix_errors
 from instructmove_ros.objects.importers.metadata import AssetMetadata
 from instructmove_ros.objects.inventory import matching
 from instructmove_ros.objects.inventory.rows import YAML_SUFFIXES, InventoryRow, read_rows
 from instructmove_ros.objects.inventory.twins import Twin
 from instructmove_ros.objects.labels import Labels, Noun, object_name, scripts_of
-from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.objects.units import MASSES, SIZES, Units
 
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")

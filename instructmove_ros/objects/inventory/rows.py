@@ -10,9 +10,9 @@ from pathlib import Path
 
 import yaml
 
-from instructmove_ros.errors import InstructMoveError, check_format
+from instructmove_ros.errors import InstructMoveError, check_format, prefix_errors
 from instructmove_ros.objects.labels import asset_name
-from instructmove_ros.objects.spreadsheets import is_blank, prefix_errors, read_sheet, read_text
+from instructmove_ros.objects.spreadsheets import is_blank, read_sheet, read_text
 from instructmove_ros.objects.units import MASSES, SIZES
 from instructmove_ros.utils.yaml_file import error_at, node_items, yaml_nodes
 

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from instructmove_ros.data.camera_keys import MOSAIC_KEY, camera_key, roboorchard_key
 from instructmove_ros.data.manifest import joint_groups
-from instructmove_ros.errors import InstructMoveError, choose
+from instructmove_ros.errors import InstructMoveError, choose, prefix_errors
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.policy import Observation
 from instructmove_ros.policies.remote.codec import field, numbers
@@ -124,16 +124,14 @@ def load_layout(name: str, presets: Mapping[str, KeyMap], robot: Robot, *, neste
     given = {key: value for key, value in read_yaml(path).items() if value is not None}
     if not given:
         raise InstructMoveError(f"{path}: the layout is empty; name the server's keys in it")
-    for key in () if nested else given.keys() & {"instruction", "channels"}:
-        raise InstructMoveError(f"{path}: {key} does not apply to GR00T; leave it out")
+    if not nested and (unused := given.keys() & {"instruction", "channels"}):
+        raise InstructMoveError(f"{path}: {min(unused)} does not apply to GR00T; leave it out")
     if not nested and "state" in given:
         given.setdefault("actions", given["state"])
     layout = KeyMap.checked(dict(next(iter(presets.values()))) | given, str(path))
     layout = layout.model_copy(update={"actions": _by_arm(layout.actions, robot)})
-    try:
+    with prefix_errors(str(path)):
         _check(layout, robot, nested=nested)
-    except InstructMoveError as error:
-        raise InstructMoveError(f"{path}: {error}") from None
     return layout
 
 

@@ -12,7 +12,12 @@ from instructmove_ros.objects.labels import Noun
 from instructmove_ros.tasks.wording.english import completed
 from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.tasks.wording.needs import Needs
-from instructmove_ros.tasks.wording.sentences import generic_for, naming, nouns_of, templates_for
+from instructmove_ros.tasks.wording.sentences import (
+    errors_about,
+    generic_for,
+    nouns_of,
+    templates_for,
+)
 from instructmove_ros.tasks.wording.templates import Word, gender_of, slots_of, texts_of
 from instructmove_ros.tasks.wording.validation import refuse_contained_nouns, refuse_shared_words
 from instructmove_ros.tasks.wording.writer import InstructionWriter, Phrase, check_roles
@@ -41,7 +46,7 @@ def missing_keys(wording: Wording, needs: Needs) -> dict[str, list[str]]:
 @lru_cache(maxsize=64)
 def require_words(wording: Wording, needs: Needs, *, generic: bool) -> None:
     """With `generic`, it also needs sentences that name no object."""
-    with naming(wording):
+    with errors_about(wording):
         if missing := missing_keys(wording, needs):
             raise _lacks(wording, needs, missing)
         _refuse_misspelt_nouns(wording, needs)

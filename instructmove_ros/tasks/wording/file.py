@@ -9,9 +9,15 @@ from typing import Any
 
 import yaml
 
-from instructmove_ros.errors import InstructMoveError, check_format, choose, explain, unknown
+from instructmove_ros.errors import (
+    InstructMoveError,
+    check_format,
+    choose,
+    explain,
+    prefix_errors,
+    unknown,
+)
 from instructmove_ros.objects.importers.metadata import AssetMetadata
-from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.tasks.spec import WORDINGS
 from instructmove_ros.tasks.wording.model import MODIFIERS, ROLES, SENTENCES, VOCABULARY, Wording
 from instructmove_ros.tasks.wording.templates import Word

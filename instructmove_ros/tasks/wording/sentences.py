@@ -1,17 +1,16 @@
 """A scene's sentence, in a built-in wording or in a lab's own."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from instructmove_ros.errors import InstructMoveError
+from instructmove_ros.errors import InstructMoveError, prefix_errors
 from instructmove_ros.objects.labels import Labels
 from instructmove_ros.objects.library import Library
-from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.tasks.captions import captions
 from instructmove_ros.tasks.seeds import choose_one, random_stream, shuffled
 from instructmove_ros.tasks.spec import Description, Meaning
@@ -73,7 +72,7 @@ class OwnWords(NamedTuple):
         in_english: Sequence[str] = (),
     ) -> Sentence:
         """`categories` are the scene's, and `in_english` the templates of a lab's own verb."""
-        with naming(self.wording):
+        with errors_about(self.wording):
             template = self._in_turn(templates_for(self.wording, verb_of(meaning), in_english))
             roles = roles_of(meaning)
             check_roles(completed(self.wording), template, tuple(roles))
@@ -83,7 +82,7 @@ class OwnWords(NamedTuple):
             return self._writer().write(meaning, preposition, [template])
 
     def generic(self, verb: str) -> str:
-        with naming(self.wording):
+        with errors_about(self.wording):
             return self._writer().text(self._in_turn(generic_for(self.wording, verb)), {})
 
     def _writer(self) -> InstructionWriter:
@@ -101,10 +100,8 @@ class OwnWords(NamedTuple):
         return shuffled(templates, random_stream("templates", self.task, self.split, lap))[turn]
 
 
-@contextmanager
-def naming(wording: Wording) -> Iterator[None]:
-    with prefix_errors(f"the wording {wording.name}"):
-        yield
+def errors_about(wording: Wording) -> AbstractContextManager[None]:
+    return prefix_errors(f"the wording {wording.name}")
 
 
 def nouns_of(wording: Wording, category: str) -> Synonyms:

@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping
 from itertools import combinations
 from typing import get_args
 
-from instructmove_ros.errors import InstructMoveError, check_size, unknown
+from instructmove_ros.errors import InstructMoveError, check_size, prefix_errors, unknown
 from instructmove_ros.objects.labels import VOCABULARIES, scripts_of
-from instructmove_ros.objects.spreadsheets import prefix_errors
 from instructmove_ros.tasks.attributes import is_confusable
 from instructmove_ros.tasks.spec import Relation
 from instructmove_ros.tasks.wording.english import completed
