@@ -23,6 +23,7 @@ from instructmove_ros.policies.options import Arguments
 from instructmove_ros.policies.policy import Observation, Reply, seed_of
 from instructmove_ros.robot.action_spaces import space_named
 from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.utils.source_files import search_working_directory
 
 
 class LocalClient:
@@ -98,8 +99,7 @@ class LocalClient:
         pass
 
     def _load(self) -> tuple[Any, Fingerprint]:
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
+        search_working_directory()
         with track_opened_files(self._name, self._arguments):
             kind = _resolve(self._name)
             _seed_generators(0)  # The module may have imported torch.

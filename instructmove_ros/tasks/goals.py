@@ -51,10 +51,10 @@ STEP_NEEDS: dict[Action, tuple[str, ...]] = {
 
 
 class Goal(StrictModel):
-    """The id of the object to pick up, and of the container to put it in, if any."""
+    """What is to be done, by object ids: a pick or place, RoboFollow's steps, or a lab's stages."""
 
-    pick: str
-    place: str | None = None
+    pick: str  # The object to pick up.
+    place: str | None = None  # The container to put it in.
     steps: tuple[Step, ...] = Field(default=(), max_length=4, exclude_if=lambda steps: not steps)
     """For RoboFollow, in order. `pick` and `place` are then the first one's source and target."""
     stages: tuple[Stage, ...] = Field(default=(), max_length=MAX_STAGES, exclude_if=lambda s: not s)
@@ -76,11 +76,20 @@ class Goal(StrictModel):
         return cls.checked({"pick": pick, "stages": checked}, source)
 
     @property
+    def predicates(self) -> list[Predicate]:
+        """Those of all its stages, in order."""
+        return [each for stage in self.stages for each in stage.predicates]
+
+    @property
+    def actions(self) -> list[Predicate]:
+        """The predicates that the robot must bring about, in order."""
+        return [each for stage in self.stages for each in stage.actions]
+
+    @property
     def object_ids(self) -> list[str]:
         """Every object that it names."""
         names = [self.pick, self.place, *(name for step in self.steps for name in step.object_ids)]
-        for stage in self.stages:
-            names += [name for each in stage.predicates for name in (each.object, each.target)]
+        names += [name for each in self.predicates for name in (each.object, each.target)]
         return list(dict.fromkeys(filter(None, names)))
 
     @property
@@ -90,9 +99,8 @@ class Goal(StrictModel):
 
     @property
     def targets(self) -> set[str]:
-        """What it has an object put in, on or beside."""
-        named = (each.target for stage in self.stages for each in stage.predicates)
-        return set(filter(None, (self.place, *named)))
+        """The objects that it asks for something to be put in, on or beside."""
+        return set(filter(None, (self.place, *(each.target for each in self.predicates))))
 
     @property
     def has_expert(self) -> bool:
@@ -100,7 +108,7 @@ class Goal(StrictModel):
 
         It topples nothing, puts nothing back, and puts only one object in or on each target.
         """
-        actions = [each for stage in self.stages for each in stage.actions]
+        actions = self.actions
         if any(sharing(actions[:index], each) for index, each in enumerate(actions)):
             return False
         return all(each.kind != "toppled" for each in actions) and all(
@@ -112,10 +120,11 @@ class Goal(StrictModel):
 
 def sharing(done: Sequence[Predicate], action: Predicate) -> set[str]:
     """The other objects that earlier actions have left in or on an action's target."""
-    lasts = {each.object: each for each in done if each.kind != "pressed"}
-    places = {name: (each.kind, each.target) for name, each in lasts.items()}
+    if action.kind not in ("inside", "on"):
+        return set()
+    places = {each.object: (each.kind, each.target) for each in done if each.kind != "pressed"}
     there = {name for name, place in places.items() if place == (action.kind, action.target)}
-    return there - {action.object} if action.kind in ("inside", "on") else set()
+    return there - {action.object}
 
 
 class Description(StrictModel):
@@ -154,7 +163,7 @@ class Meaning(StrictModel):
 
 def check_goals(goals: Sequence[Goal], is_container: Mapping[str, bool]) -> None:
     """Refuses a scene's goals if their stages are too many, or do not suit its objects."""
-    predicates = [each for goal in goals for stage in goal.stages for each in stage.predicates]
+    predicates = [each for goal in goals for each in goal.predicates]
     if predicates and not all(goal.stages for goal in goals):
         raise InstructMoveError("only some of a scene's goals have stages; use a verb for each")
     if predicates and (len(goals) > _MAX_GOALS or len(predicates) > _MAX_IN_SCENE):

@@ -184,7 +184,7 @@ def _spaced(
 
     At those an object is not beside its anchor yet, and no place is beside two of its anchors.
     """
-    actions = (each for goal in cast.goals for stage in goal.stages for each in stage.actions)
+    actions = (each for goal in cast.goals for each in goal.actions)
     pairs = [(each.object, str(each.target)) for each in actions if each.kind == "beside"]
     reaches = {(a, b): beside_reach(assets[a].size, assets[b].size) for a, b in pairs}
     gaps = [(pair, reach + START_MARGIN) for pair, reach in reaches.items()]

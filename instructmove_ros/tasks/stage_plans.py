@@ -31,7 +31,7 @@ def first_out_of_reach(
 
     Plans aim at a target's middle, so they ignore what shares it.
     """
-    bodies, actions = dict(bodies), [each for stage in goal.stages for each in stage.actions]
+    bodies, actions = dict(bodies), goal.actions
     for index, action in enumerate(actions):
         there = sharing(actions[:index], action)
         others = {name: body for name, body in bodies.items() if name not in there}

@@ -1,9 +1,7 @@
 """Checks the text that an operator types: instructions for a deployed policy, and reasons."""
 
-import unicodedata
-
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.tasks.user_instructions import MAX_LENGTH
+from instructmove_ros.tasks.user_instructions import MAX_LENGTH, is_plain_text
 
 REPEAT_WINDOW = 5.0  # Seconds. By default `ros2 topic pub` repeats its message every second.
 
@@ -22,7 +20,7 @@ def _line(given: str | bytes, noun: str, remedy: str) -> str:
     text = " ".join(text.split())
     if not text:
         raise InstructMoveError(f"the {noun} is empty; {remedy}")
-    if len(text) > MAX_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
+    if len(text) > MAX_LENGTH or not is_plain_text(text):
         raise InstructMoveError(f"the {noun} may be up to {MAX_LENGTH} characters of plain text")
     return text
 

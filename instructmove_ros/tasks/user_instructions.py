@@ -1,6 +1,7 @@
 """Reads a user's own instructions: one to a line, or a spreadsheet's "instruction" column."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from instructmove_ros.errors import InstructMoveError
@@ -8,13 +9,17 @@ from instructmove_ros.objects.spreadsheets import SEPARATORS, Spreadsheet, parse
 from instructmove_ros.utils.files import read_bounded
 
 OWN_TASK = "own"
+MAX_LENGTH = 500  # Characters of any instruction.
 
-MAX_LENGTH = 500
 
 _MAX_BYTES = 1_000_000
 _HEADING = re.compile(r"\s*instructions?\s*(:\s*)?", re.IGNORECASE)
 _BULLET = re.compile(r"^(\d+[.)]|[-*\u2022])\s+")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def is_plain_text(text: str) -> bool:
+    """Whether it is free of control characters, and of bytes that could not be decoded."""
+    return not any(unicodedata.category(c) in ("Cc", "Cs") for c in text)
 
 
 def read_instructions(path: Path) -> tuple[str, ...]:
@@ -32,7 +37,7 @@ def read_instructions(path: Path) -> tuple[str, ...]:
     uncommented = (cell for cell in cleaned if cell and not cell.startswith("#"))
     instructions = tuple(cell for cell in uncommented if not _HEADING.fullmatch(cell))
     for instruction in instructions:
-        if len(instruction) > MAX_LENGTH or _CONTROL.search(instruction):
+        if len(instruction) > MAX_LENGTH or not is_plain_text(instruction):
             raise InstructMoveError(
                 f"{path}: {instruction[:30]!r} is not up to {MAX_LENGTH} characters of plain text"
             )

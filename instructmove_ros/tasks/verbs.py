@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from string import Formatter
 
 from pydantic import ValidationError
 
@@ -12,6 +11,7 @@ from instructmove_ros.objects.labels import Labels
 from instructmove_ros.tasks.attributes import ATTRIBUTES
 from instructmove_ros.tasks.spec import Description, Goal, Meaning
 from instructmove_ros.tasks.stages import Predicate
+from instructmove_ros.tasks.wording.templates import Slot, slots_of
 
 StageFunction = Callable[..., Mapping[str, Predicate | Sequence[Predicate]]]
 Named = Labels | tuple[Labels | str | Description, ...]
@@ -75,7 +75,7 @@ class Verb:
 
     def check(self, template: str) -> None:
         """Refuses a sentence whose slots are not the roles."""
-        if _slots(template) != set(self.roles):
+        if not _has_slots(template, self.roles):
             slots = ", ".join(f"{{{role}}}" for role in self.roles)
             raise InstructMoveError(
                 f"{template!r:.80} is no sentence for {self.name}; write up to {_MAX_SENTENCE} "
@@ -101,23 +101,22 @@ def verb(
             raise InstructMoveError(f"{made.name} needs seen sentences, of which none is unseen")
         for template in (*made.seen, *made.unseen):
             made.check(template)
-        if generic is not None and _slots(generic) != set():
+        if generic is not None and not _has_slots(generic, ()):
             raise InstructMoveError(f"{made.name}: write its generic sentence without slots")
         return made
 
     return declare
 
 
-def _slots(template: str) -> set[str] | None:
-    """A sentence's slots, or None if it is not one line of text with plain slots."""
-    if not isinstance(template, str) or not 0 < len(template) <= _MAX_SENTENCE:
-        return None
+def _has_slots(template: object, roles: Sequence[str]) -> bool:
+    """Whether it is one short line of text, whose slots are these roles and no others."""
+    if not isinstance(template, str) or template.splitlines() != [template]:
+        return False
     try:
-        fields = [field[1:] for field in Formatter().parse(template) if field[1] is not None]
-    except ValueError:
-        return None
-    is_plain = template.splitlines() == [template] and not any(any(f[1:]) for f in fields)
-    return {str(field[0]) for field in fields} if is_plain else None
+        slots = set(slots_of(template))
+    except InstructMoveError:
+        return False
+    return len(template) <= _MAX_SENTENCE and slots == {Slot(role, "") for role in roles}
 
 
 def _described(named: Named) -> tuple[str, Description]:

@@ -75,7 +75,7 @@ def misfit(spec: Spec, workspace: Workspace | None) -> str | None:
         return "an object is out of view"
     by_id = spec.by_id()
     needed = {name for goal in spec.candidates for name in (goal.pick, *goal.targets)}
-    needed |= {a.object for goal in spec.candidates for s in goal.stages for a in s.actions}
+    needed |= {each.object for goal in spec.candidates for each in goal.actions}
     points = np.array([by_id[name].position for name in needed])
     return None if _reached(robot.arms.values(), points).all() else "an object is out of reach"
 

@@ -39,7 +39,8 @@ def goal_of(stages):
 
 
 @pytest.mark.parametrize(
-    "sentence", ["ring it", "ring {bell} {x}", "{bell.name}", "{bell!r}", "{bell", "a\n{bell}", 3]
+    "sentence",
+    ["ring it", "ring {bell} {x}", "{bell.name}", "{bell!r}", "{bell:}", "{bell", "a\n{bell}", 3],
 )
 def test_a_sentence_must_have_the_roles_as_its_slots(sentence):
     with pytest.raises(InstructMoveError, match=r"with the slots \{bell\} and no others"):

@@ -22,7 +22,7 @@ def perform_stages(expert: Expert, goal: Goal) -> Iterator[Array]:
     """The actions that meet each stage in turn, if the goal `has_expert`."""
     if not goal.has_expert:
         raise NoPlanError("the expert has no skill for these stages")
-    actions = [each for stage in goal.stages for each in stage.actions]
+    actions = goal.actions
     for index, action in enumerate(actions):
         # A lift that is not the last action is done on the way to the object's place.
         if action.kind != "lifted" or index == len(actions) - 1:

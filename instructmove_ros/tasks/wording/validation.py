@@ -10,6 +10,7 @@ from instructmove_ros.errors import InstructMoveError, check_size, prefix_errors
 from instructmove_ros.objects.labels import VOCABULARIES, scripts_of
 from instructmove_ros.tasks.attributes import is_confusable
 from instructmove_ros.tasks.spec import Relation
+from instructmove_ros.tasks.user_instructions import is_plain_text
 from instructmove_ros.tasks.wording.english import completed
 from instructmove_ros.tasks.wording.model import MODIFIERS, ROLES, SENTENCES, Wording
 from instructmove_ros.tasks.wording.templates import Synonyms, slots_of, texts_of
@@ -101,8 +102,7 @@ def _check_entry(wording: Wording, section: str, key: str, synonyms: Synonyms) -
     if not 0 < len(synonyms) <= _MAX_SYNONYMS or not all(map(texts_of, synonyms)):
         raise InstructMoveError(f"give 1 to {_MAX_SYNONYMS} choices, each with some text")
     for text in (text for word in synonyms for text in texts_of(word)):
-        is_plain = not any(unicodedata.category(c) in ("Cc", "Cs") for c in text)
-        if not (is_plain and _is_visible(text) and len(text) <= _MAX_TEXT):
+        if not (is_plain_text(text) and _is_visible(text) and len(text) <= _MAX_TEXT):
             raise InstructMoveError(
                 f"{text!r:.40} is not 1 to {_MAX_TEXT} characters of plain text"
             )

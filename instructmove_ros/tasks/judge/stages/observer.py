@@ -51,8 +51,7 @@ class StageObserver:
 
     def __init__(self, spec: Spec) -> None:
         self.detector, self.geometry = ObjectChoiceDetector(spec), StageGeometry(spec.objects)
-        stages = (stage for goal in spec.candidates for stage in goal.stages)
-        predicates = dict.fromkeys(each for stage in stages for each in stage.predicates)
+        predicates = dict.fromkeys(each for goal in spec.candidates for each in goal.predicates)
         self.watches = {each: Watch() for each in predicates if each.kind not in EVENTS}
         self._events = [each for each in predicates if each.kind in EVENTS]
         self._grippers = [arm.gripper for arm in load_robot(spec.robot).arms.values()]

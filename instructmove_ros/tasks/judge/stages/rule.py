@@ -22,7 +22,7 @@ class StageRule:
 
     def __init__(self, goal: Goal, observer: StageObserver) -> None:
         self._stages, self._observer = goal.stages, observer
-        self._actions = [each for stage in goal.stages for each in stage.actions]
+        self._actions = goal.actions
         self._happened: list[set[Predicate]] = [set() for _ in goal.stages]
         geometry = observer.geometry
         self._results = {

@@ -41,12 +41,12 @@ from instructmove_ros.tasks.robofollow.scene1 import cube_at
 from instructmove_ros.tasks.robofollow.wide import layouts
 from instructmove_ros.tasks.robofollow.wide.reach import Reachability
 from instructmove_ros.tasks.seeds import choose_one
-from instructmove_ros.tasks.spec import Goal, Relation, SceneObject
+from instructmove_ros.tasks.spec import Goal, SceneObject
+from instructmove_ros.tasks.stages import SIDES
 from instructmove_ros.tasks.visibility import in_plain_view
 from instructmove_ros.tasks.workspace import Workspace, layout_robot
 
 _ARMS = ("left", "right")
-_SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
 _ATTEMPTS = 200
 _SLACK = 0.01  # Metres, so that a rig which is nearly the benchmark's keeps its scenes.
 _CONDITIONAL = 0.7  # Of scene 4's pickups.
@@ -128,10 +128,10 @@ def _fitting(phrases: list[NounPhrase], item: SceneObject, objects: Objects) -> 
 
 def _by_relation(objects: Objects) -> Iterator[Sentence]:
     anchors = [item.id for item in objects if item.category != "cube"]
-    for arm, side, anchor in product(_ARMS, _SIDES, anchors):
+    for arm, side, anchor in product(_ARMS, SIDES, anchors):
         cube = cube_at(side, anchor)
         yield pick_up(arm, cube)
-        for target, where in product(anchors, _SIDES):
+        for target, where in product(anchors, SIDES):
             yield Act("place_beside", arm, cube, the(target), where)
 
 
@@ -178,7 +178,7 @@ def _by_logic(objects: Objects) -> Iterator[Sentence]:
                 if flat and source.category == "cylinder" and support_of(other, objects) is None:
                     yield Act("stack", arm, name, the(other.id))
                 if source.category == "cylinder" and other.category == "ball":
-                    yield from (Act("unstack", arm, name, the(other.id), side) for side in _SIDES)
+                    yield from (Act("unstack", arm, name, the(other.id), side) for side in SIDES)
     for pair, arms in product(permutations(free, 2), permutations(_ARMS)):
         if pair[0].category == pair[1].category:
             for first, second in product(*(known[item.id] for item in pair)):
@@ -197,7 +197,7 @@ def _conditions(objects: Objects) -> list[list[ThereIs | Is]]:
     full = ThereIs(the("object").that_is("in", the("bowl")))
     raised = ThereIs(the("cylinder").that_is_not(ON_THE_TABLE))
     compared: list[ThereIs | Is] = []
-    for (first, second), side in product(permutations(objects, 2), _SIDES[:2]):
+    for (first, second), side in product(permutations(objects, 2), SIDES[:2]):
         if first.category == second.category:
             with suppress(AmbiguityError):
                 is_true(condition := Is(the(first.id), Trait(side, the(second.id))), objects)
