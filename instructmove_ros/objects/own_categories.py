@@ -85,10 +85,8 @@ def entries(source: str) -> list[tuple[Labels, Noun]]:
     held = held_by(module)
     if not held or (wanted and wanted not in held):
         where = user_modules.place_of_name(user_modules.import_module(module, ""), wanted or "def")
-        raise InstructMoveError(
-            f"{module} has no category{f' {wanted}' * bool(wanted)}; "
-            f"put @category(...) above its function{where}"
-        )
+        lack = f"{module} has no category {wanted}".strip()
+        raise InstructMoveError(f"{lack}; put @category(...) above its function{where}")
     by_noun: dict[str, Category] = {}
     for name, category in held.items():
         with blamed(f"category {module}:{name}", module, _where(category)):

@@ -12,7 +12,7 @@ from instructmove_ros.robot.embodiment import Robot
 def cameras_for(
     name: str, client: PolicyClient, robot: Robot, manifest: Manifest
 ) -> tuple[str, ...]:
-    """Those that the policy asks for, or else only those that its training data had."""
+    """The cameras that a policy asks for, or else only those that its training data had."""
     if not manifest.lenses.entries or client.declares_cameras:
         return client.cameras
     try:
@@ -28,7 +28,7 @@ def cameras_for(
 
 
 def require_cameras(wanted: Iterable[str], robot: Robot, manifest: Manifest) -> tuple[str, ...]:
-    """The cameras in their one spelling. One that another rig has is no misspelling."""
+    """The wanted cameras, as the robot spells them. Refuses those that this rig lacks."""
     names = list(wanted)
     if manifest.robot != robot.name and not set(names) <= robot.cameras.keys():
         raise InstructMoveError(f"it is for {manifest.robot}, not {robot.name}; choose that robot")

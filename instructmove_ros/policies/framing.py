@@ -76,12 +76,10 @@ def view_warnings(lenses: Mapping[str, Intrinsics], manifest: Manifest) -> Itera
             "data is a rig's, name the export's folder as its manifest, or export again"
         )
     trained = () if views else manifest.camera_sizes
-    for size in sorted(set(map(size_of, lenses.values()))):
-        if trained and not any(same_aspect((size, each)) for each in trained):
+    for width, height in sorted(set(map(size_of, lenses.values()))):
+        if trained and not any(same_aspect(((width, height), each)) for each in trained):
             sizes = ", ".join(f"{w}x{h}" for w, h in trained)
-            yield (
-                "the cameras are {}x{}, and it was trained on another view: ".format(*size) + sizes
-            )
+            yield f"the cameras are {width}x{height}, and it was trained on another view: {sizes}"
 
 
 @lru_cache(maxsize=64)

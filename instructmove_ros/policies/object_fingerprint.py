@@ -45,7 +45,7 @@ _TORCH_SETTINGS = ("dtype", "device", "layout", "memory_format", "finfo", "Gener
 
 
 class ObjectState:
-    """What an object is at this moment. Its own methods are not called."""
+    """Hashes of all that an object holds and refers to now. None of its methods is called."""
 
     def __init__(self, policy: object) -> None:
         self.modules: list[Any] = []
@@ -72,7 +72,7 @@ class ObjectState:
 
     @property
     def fingerprint(self) -> Fingerprint:
-        """If anything is hidden, it equals no other."""
+        """The object's fingerprint. If anything is `hidden`, that equals no other."""
         return Fingerprint(code=digest(self._code.digest()), weights=digest(self._values.digest()))
 
     def has_overwritten(self, earlier: Self) -> bool:
@@ -109,7 +109,7 @@ class ObjectState:
                 yield from self._contents(value)
 
     def _note_array(self, value: Any) -> bool:
-        """False for an array of objects."""
+        """Hashes an array of numbers. Returns False for one of objects."""
         if found := array_digest(value):
             self._arrays[id(value)] = found
             self._note(found, tuple(value.shape), str(value.dtype))
@@ -141,7 +141,7 @@ class ObjectState:
                 yield from self._named(read, value.__globals__, [each.argval for each in names])
 
     def _named(self, names: list[str], scope: dict[str, Any], inner: list[str]) -> Iterator[object]:
-        """The globals of these names, as a notebook's `model`, and `inner` of a user's modules."""
+        """The globals of these names. Of a user's module, also its attributes among `inner`."""
         for name in filter(scope.__contains__, dict.fromkeys(names)):
             yield (value := scope[name])
             if isinstance(value, ModuleType) and self._is_users(value.__name__):

@@ -49,17 +49,14 @@ class ReplyReader:
     horizon: int | None = None
 
     def read(self, actions: Array, state: Array, origin: Array) -> Chunk | Doubt:
-        """`state` is what the policy saw, and `origin` the target that its actions go on from."""
+        """The chunk of a reply to `state`. `origin` is the target that its actions go on from."""
         space, given = self.manifest.action_space, np.array(actions, float, ndmin=2)
         size = len(action_names(self.robot, space))
         is_table = given.ndim == 2 and 1 <= len(given) <= MAX_CHUNK
         fits, is_finite = is_table and given.shape[1] == size, np.isfinite(given).all()
         rows = self.manifest.from_policy(given, space) if fits else given
-        if (
-            is_table
-            and is_finite
-            and (like := lookalike(rows[0], space, self.robot, state, origin))
-        ):
+        is_readable = is_table and is_finite
+        if is_readable and (like := lookalike(rows[0], space, self.robot, state, origin)):
             if like.certain:
                 raise PolicyError(f"policy {self.name} {self._cause(like, rows[0], size)}")
             return Doubt(self._cause(like, rows[0], size), rows[0])
@@ -103,7 +100,8 @@ class ReplyReader:
             else:
                 beyond, advice = np.abs(part) > LARGEST, f"{space} are in metres and radians"
             beyond[:, -1] = np.abs(part[:, -1] / arm.max_opening - 0.5) > 0.5 + _GRIPPER_EXCESS
-            for column, row in np.argwhere(beyond.T)[:1]:
+            if beyond.any():
+                column, row = np.argwhere(beyond.T)[0]
                 if column == part.shape[1] - 1:
                     unit = self.manifest.gripper
                     advice = f"its gripper is not in {unit}; give the manifest of its data"

@@ -103,12 +103,13 @@ def _has_quaternions(action: Array, robot: Robot, state: Array) -> bool:
 
 def in_other_units(action: Array, space: ActionSpace, robot: Robot, state: Array) -> bool:
     """Whether an action would ask for about `state`, if it were in degrees or millimetres."""
+    if space in DELTA_SPACES:
+        return False
     for length, angle in ((1, np.pi / 180), (0.001, 1), (0.001, np.pi / 180)):
         scale = np.full(len(action), angle, float)
         for span in action_spans(robot, space).values() if space in HAND_SPACES else ():
             scale[span][:3] = length
-        leap = _Reading(action * scale, space, robot, (state,)).leap
-        if space not in DELTA_SPACES and (scale != 1).any() and leap < _NEAR:
+        if (scale != 1).any() and _Reading(action * scale, space, robot, (state,)).leap < _NEAR:
             return True
     return False
 

@@ -9,11 +9,11 @@ from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 
 _OF_MODELS = ("manifest", "execution", "horizon", "latency")
-"""The rest are checks and deadlines, which a built-in policy meets."""
+"""The options that mean nothing to a built-in policy. The rest are checks, which it passes."""
 
 
 def refuse_unused(played: Iterable[tuple[str, PolicyOptions]]) -> None:
-    """Takes each policy with its options. One user of a shared value is enough."""
+    """Refuses an option's value, unless at least one of the policies that have it would use it."""
     sharing = defaultdict(set)
     for policy, options in played:
         for name in ("layout", *_OF_MODELS):

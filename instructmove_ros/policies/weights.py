@@ -8,7 +8,7 @@ import numpy as np
 
 WEIGHT_SUFFIXES = {".bin", ".ckpt", ".engine", ".gguf", ".onnx", ".pt", ".pth", ".safetensors"}
 FILE_SUFFIXES = {*WEIGHT_SUFFIXES, ".h5", ".joblib", ".msgpack", ".npy", ".npz", ".pkl"}
-"""Of a file that a policy names. In a folder, the added ones may well be something else."""
+"""For a file that a policy names. Files found in a folder count only by `WEIGHT_SUFFIXES`."""
 
 
 def is_array(value: Any) -> bool:

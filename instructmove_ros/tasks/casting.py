@@ -71,7 +71,7 @@ class ObjectPool:
 
     def __init__(self, library: Library, split: str, rng: np.random.Generator) -> None:
         self.library, self.rng = library, rng
-        self.things = _graspable(library, split)
+        self.things = _graspable(library, split)  # By category: all but the containers.
         self.containers = library.by_category(split, containers=True)
 
     @property

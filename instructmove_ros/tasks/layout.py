@@ -57,7 +57,8 @@ def sample_layout(
 
     `framed` also keeps each object wholly in a picture, which the benchmark's lenses always do.
     `spaced` insists that no place is beside two anchors of one object.
-    Planning for stages is slow, so a layout that the caller will refuse is returned without it.
+    `is_refused` is the caller's own test. If a layout with stages fails it, that is returned
+    unchecked, since planning the stages is slow.
     """
     assets = {labels.name: load(labels.name, labels.folder) for labels in cast.objects}
     anchors = {anchor for pairs in cast.relations.values() for _, anchor in pairs}
@@ -180,9 +181,9 @@ def _spaced(
     *,
     strictly: bool,
 ) -> Array:
-    """The spots that suit the goals' `beside`: `strictly`, or as far as any do.
+    """The spots at which no `beside` is met from the start, and no place can meet two.
 
-    At those an object is not beside its anchor yet, and no place is beside two of its anchors.
+    Unless `strictly`, a distance that no spot keeps is ignored.
     """
     actions = (each for goal in cast.goals for each in goal.actions)
     pairs = [(each.object, str(each.target)) for each in actions if each.kind == "beside"]
@@ -193,8 +194,8 @@ def _spaced(
         for one, other in combinations(reaches, 2)
         if one[0] == other[0]
     ]
-    for pair, least in gaps:
-        if name in pair and (other := placed.get(pair[pair[0] == name])):
+    for (first, second), least in gaps:
+        if name in (first, second) and (other := placed.get(second if first == name else first)):
             far = np.linalg.norm(spots[:, :2] - other.position[:2], axis=1) > least
             spots = spots[far] if strictly or far.any() else spots
     return spots

@@ -78,6 +78,7 @@ def _task_names(name: str) -> tuple[str, ...]:
 
 
 def task_name(name: str) -> str:
+    """One task's name, checked and as it is stored. A shorthand for several is refused."""
     first, *others = _task_names(name)
     if others:
         raise InstructMoveError(f"{name} stands for several tasks; name one, such as {first}")
@@ -115,7 +116,7 @@ class Conditions(StrictModel):
     @model_validator(mode="before")
     @classmethod
     def _longer_for_robofollow(cls, data: Any) -> Any:
-        """Gives RoboFollow its own limit. This and the next are for subclasses with `tasks`."""
+        """Gives RoboFollow's time limit to a subclass whose `tasks` are all RoboFollow's."""
         unlimited = isinstance(data, dict) and data.get("time_limit") is None
         if unlimited and names_robofollow(data.get("tasks")) == {True}:
             return data | {"time_limit": ROBOFOLLOW_TIME_LIMIT}
@@ -184,8 +185,9 @@ class Conditions(StrictModel):
 
     def require_room(self, tasks: Iterable[str]) -> None:
         """Refuses a rig that cannot have the scenes of these tasks."""
-        for task in tasks if self.workspace else ():
-            require_room(task, self.robot, self.workspace)
+        if self.workspace:
+            for task in tasks:
+                require_room(task, self.robot, self.workspace)
 
     def time_limit_of(self, task: str) -> float:
         return self.time_limit
@@ -202,6 +204,7 @@ class Conditions(StrictModel):
         return scene_of(family, seed, self.split, library, self.robot, self.workspace)
 
     def spec_of(self, task: str, seed: int) -> Spec:
+        """The episode that a task's seed stands for, under these conditions."""
         task = task_name(task)
         self._check(task)
         self.require_room([task])

@@ -20,13 +20,14 @@ from instructmove_ros.tasks.workspace import Workspace, layout_robot
 from instructmove_ros.tasks.workspace_checks import no_room
 
 _START_NOISE = 0.05  # Radians, as in the InstructMove benchmark.
-_ATTEMPTS = 200
-_SPACED = 15
-"""Attempts after which one place may meet two goals. The chance level then allows for that."""
-_MISSES, _TRIAL_LAYOUTS = 20, 20  # A layout that fails takes up to a second.
+_ATTEMPTS = 200  # Casts for one seed.
+_SPACED = 15  # Attempts after which one place may meet two goals. The chance level allows for it.
+_MISSES = 20  # Failed layouts, of up to a second each, after which `_is_hopeless` is asked.
+_TRIAL_LAYOUTS = 20
 _FIRST_CASTS = 8
-_WITH_OWN_OBJECTS = 3
-_RESTARTS, _AFTER_RESTART = 12, 5  # A family keeps its first choices, which a rig may not allow.
+# On a lab's rig: layouts of the benchmark's cast, and then of others. A family keeps its first
+# choices, which a rig may not allow, so it is restarted after every few casts.
+_WITH_USUAL_CAST, _RESTARTS, _AFTER_RESTART = 3, 12, 5
 
 
 class Scene(NamedTuple):
@@ -59,7 +60,7 @@ def scene_of(
     rng = random_stream("own layout", family.name, split, seed)
     pool = ObjectPool(library, split, rng)
     others = (islice(casts_of(family, pool), _AFTER_RESTART) for _ in range(_RESTARTS))
-    for cast in chain([usual.cast] * _WITH_OWN_OBJECTS, chain.from_iterable(others)):
+    for cast in chain([usual.cast] * _WITH_USUAL_CAST, chain.from_iterable(others)):
         objects = sample_layout(robot, state, cast, rng, framed=True)
         if objects and not objection(cast, objects, library):
             return Scene(cast, objects, usual.start, usual.objections)
@@ -97,7 +98,7 @@ def _is_hopeless(family: Family, split: str, library: Library, robot: Robot) -> 
 
 
 def casts_of(family: Family, pool: ObjectPool) -> Iterator[Cast]:
-    """The family's draws that did not fail, of as many as one seed may make."""
+    """The family's usable casts, among its first `_ATTEMPTS` draws."""
     for cast in islice(family.casts(pool), _ATTEMPTS):
         # Two libraries may each have an asset of the same name.
         if cast and len({labels.name for labels in cast.objects}) == len(cast.objects):

@@ -161,12 +161,9 @@ class Variation(StrictModel):
     noise: Noise | None = _if_set()
 
     def applied_to(self, robot: Robot) -> Robot:
-        """The robot with its cameras shifted. One that a rig adds takes a like one's shift."""
-        cameras, shifts, own = (
-            dict(robot.cameras),
-            dict(self.cameras),
-            load_robot(robot.name).cameras,
-        )
+        """The robot with its cameras shifted. An added one takes the shift of one mounted alike."""
+        cameras, shifts = dict(robot.cameras), dict(self.cameras)
+        own = load_robot(robot.name).cameras
         for index, name in enumerate(sorted(cameras.keys() - own.keys() - shifts.keys())):
             is_fixed = not cameras[name].arm
             if alike := [n for n in own if n in shifts and (not own[n].arm) == is_fixed]:
@@ -192,7 +189,7 @@ class Spec(StrictModel):
     language: str = "given"
     wording: str = "seen"
     instruction: str
-    template: str | None = _if_set()  # That wrote it, unless it is one of our own.
+    template: str | None = _if_set()  # The instruction's, if it is a lab's own.
     meaning: Meaning | None = None  # None if the words name no object, or are the user's own.
     objects: Annotated[tuple[SceneObject, ...], Field(max_length=32)] = ()
     goal: Goal | None = None  # What is judged. None for an instruction of the user's own.

@@ -33,10 +33,10 @@ class CameraView(PoseConfig):
 
 
 class Workspace(StrictModel):
-    """What scenes are laid out for. A run or a plan keeps it, through any later calibration."""
+    """The bases and cameras that scenes are laid out for. A run keeps it through a calibration."""
 
     bases: tuple[BasePlace, ...] = ()
-    """Those that are not where the benchmark has them."""
+    """Only the bases that are not where the benchmark has them."""
     cameras: tuple[CameraView, ...] = Field(min_length=1, max_length=8)
 
 

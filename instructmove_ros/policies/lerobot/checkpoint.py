@@ -179,12 +179,13 @@ def _range_difference(
     # An export widens a narrow range, and lerobot may have worked it out anew.
     wide = widened(ours[0], ours[1], narrowest)
     same = [np.isclose(each, theirs, atol=1e-4) for each in (ours, wide)]
-    for end, column in np.argwhere(~np.any(same, axis=0))[:1]:
-        return (
-            f"value {column + 1} of its {values} reaches {ours[end, column]:.4g}, "
-            f"and the checkpoint's {theirs[end, column]:.4g}"
-        )
-    return ""
+    if (agrees := np.any(same, axis=0)).all():
+        return ""
+    end, column = np.argwhere(~agrees)[0]
+    return (
+        f"value {column + 1} of its {values} reaches {ours[end, column]:.4g}, "
+        f"and the checkpoint's {theirs[end, column]:.4g}"
+    )
 
 
 def _cached_dataset(repo: str) -> Path:

@@ -134,7 +134,7 @@ class RemoteClient(ABC):
             self._disconnect()
             if not isinstance(error, WireError | InstructMoveError):
                 raise
-            cause = "the link was closed" if self._closed.is_set() else error
+            cause = "the connection was closed" if self._closed.is_set() else error
             raise PolicyError(f"{self._address}: {cause}") from None
 
 

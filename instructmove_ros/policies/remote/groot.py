@@ -81,7 +81,7 @@ class GrootClient(RemoteClient):
         return keys if len(keys) == 1 else [*keys, keys[0] | hands]
 
     def _state_keys(self, keys: _Keys) -> _Keys:
-        """The key to which the server adds a relative pose is the hand's, whatever its name."""
+        """A layout's keys of state. One that the server adds a relative pose to is a hand's."""
         hands: _Keys = {h: (p.state_key,) for h, p in self._poses.items() if p.state_key}
         return {part: key for part, key in keys.items() if key not in hands.values()} | hands
 

@@ -65,9 +65,8 @@ def state_parts(observation: Observation, robot: Robot) -> dict[str, Array]:
     """Every part that a layout's `state` may name."""
     hands, spans = hand_row(observation, robot), parts(robot, "hand_poses")
     found = {part: observation.state[span] for part, span in parts(robot).items()}
-    return (
-        found | {_HANDS: hands} | {hand: hands[spans[a]] for a, hand in hand_parts(robot).items()}
-    )
+    poses = {hand: hands[spans[arm]] for arm, hand in hand_parts(robot).items()}
+    return found | {_HANDS: hands} | poses
 
 
 def openpi_presets(robot: Robot) -> dict[str, KeyMap]:

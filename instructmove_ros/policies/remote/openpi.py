@@ -96,7 +96,7 @@ class OpenpiClient(RemoteClient):
         self.cameras = self._cameras_for(handshake.get(CAMERAS_KEY))
 
     def _cameras_for(self, asked: object) -> tuple[str, ...]:
-        """Those that the server or a layout asks for, or else those of the policy's data."""
+        """The cameras that the server or a layout asks for, or else those of the policy's data."""
         named, robot = self._layout.cameras, self._robot
         if not isinstance(asked, list | None):
             raise ValueError(f"{CAMERAS_KEY} is not a list")
@@ -109,9 +109,8 @@ class OpenpiClient(RemoteClient):
         elif self.manifest.lenses.entries:
             wanted = require_cameras(self.manifest.cameras, robot, self.manifest)
         else:  # openpi's own ALOHA policy refuses any camera that it does not know.
-            wanted = tuple(c for c in robot.cameras if c in self.manifest.cameras) or (
-                *robot.cameras,
-            )
+            known = tuple(c for c in robot.cameras if c in self.manifest.cameras)
+            wanted = known or tuple(robot.cameras)
         return tuple(c for c in robot.cameras if c in wanted and (c in named or MOSAIC in named))
 
     def _default_manifest(self) -> Manifest:

@@ -64,7 +64,7 @@ class SharedModel:
         self._working: asyncio.Task[None] | None = None
 
     async def answer(self, client: Hashable, observation: Observation, clients: int) -> Reply:
-        """`clients` is how many have asked anything, and are still connected."""
+        """Queues a request. `clients` is how many have asked anything, and are still connected."""
         reply: asyncio.Future[Reply] = asyncio.Future()
         self._waiting.append((observation, reply))
         self._clients = clients

@@ -14,9 +14,9 @@ from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import Spec
 
-_MISSES = 0.15  # The share of seeds whose first grasp is spoiled.
-_WITH_A_MISS, _DISTURBED = 2, 4  # How many of a seed's attempts may be so.
-_LONGEST_HOLD, _SPARE = 2.0, 0.1  # Seconds at the end: until the judge is content, and then.
+_MISSES = 0.15  # The share of seeds whose first grasp is made to miss.
+_WITH_A_MISS, _DISTURBED = 2, 4  # How many of a seed's attempts have that miss, and any noise.
+_LONGEST_HOLD, _SPARE = 2.0, 0.1  # Seconds to hold still for a success, and after it.
 
 
 class Demonstrator:

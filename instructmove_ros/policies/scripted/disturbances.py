@@ -16,6 +16,7 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
 from instructmove_ros.robot.limiter import Limits
 
 _TRIES = 3
+# A push moves the hand off its path for a moment.
 _RISE = 7, 10  # Control periods in which a push grows. It fades in as many.
 _FAR_PUSH, _NEAR_PUSH, _FIRST_PUSH = 0.04, 0.008, 0.025  # The most, in metres at the hand.
 _FUNNEL = 0.35  # Metres of push for each metre that the hand has to go before it is near.
@@ -24,6 +25,7 @@ _TURN = 3.0  # The most by which a push turns the hand, in radians for each metr
 _FURTHEST = 0.15  # Radians of any joint. A replay stops an arm that is 0.25 from the recording.
 _CLEARANCE, _TOLERANCE = 0.008, 0.001
 
+# A forced miss knocks the hand upwards as the fingers close.
 _STUCK = 2  # Periods from the command to close until the hand is knocked away.
 _CLEARS = 0.036  # Metres below the stand-off, where the fingertips are just above the object.
 _BRUSH = 0.012, 0.028  # Sideways as the hand leaves. The larger ones nudge the object.
@@ -40,7 +42,7 @@ class Disturbances:
     def __init__(
         self, robot: Robot, limits: Limits, rng: np.random.Generator, *, misses: int = 0
     ) -> None:
-        """`misses` is how many grasps are to be spoiled."""
+        """`misses` is how many grasps are made to miss."""
         self._limits, self._rng, self._misses = limits, rng, misses
         self._offsets = Offsets(len(robot.home))
         self._forced: list[tuple[Arm, Array, Array]] = []  # Targets, and a weight for each joint.
@@ -139,5 +141,6 @@ class Disturbances:
 def _step(
     arm: Arm, configuration: Array, shift: Array, turn: Array, most: float = _FURTHEST
 ) -> Array:
+    """The change of joints that shifts and turns the hand, scaled to `most` radians at most."""
     step = joint_step(arm, configuration, shift, turn)
     return step * most / max(np.abs(step).max(), most)

@@ -22,9 +22,7 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 
 _PACES = 0.85, 1.35  # Of an episode, as shares of the plain expert's speeds.
 _PACE_CHANGE = 0.1  # From one motion to the next.
-_LAST_LIFT = np.array(
-    [0.25, 0.2, 0.11, 0.07]
-)  # m/s. It slows down for as long as a lift must last.
+_LAST_LIFT = np.array([0.25, 0.2, 0.11, 0.07])  # m/s, slowing for as long as a lift must last.
 _RETREAT = 2.0  # Times the careful speed.
 _BLEND, _BLEND_AT_AN_END = 5, 3  # Control periods by which the next motion overlaps this one.
 
@@ -36,11 +34,11 @@ _SETTLING = 9  # Control periods. Few, since a camera that moves must be drawn a
 _ARRIVED, _LEFT = 0.006, 0.012  # From the hand to its target.
 _NARROWED, _EMPTY = 0.008, 0.003  # Of the fingers.
 _STALLED, _STILL = 0.001, 0.0005  # In one control period: the fingers, and an object.
-_PATIENCE = 2 * CONTROL_RATE
+_TIMEOUT = 2 * CONTROL_RATE  # Control periods.
 
 
 class VariedExpert(Expert):
-    """An expert whose script's actions must pass through `smoothed`.
+    """An expert that varies and blends its motions. Pass its actions through `smoothed`.
 
     `action` is where its motions will end, and the targets that it yields trail that. So each
     motion is planned from the end of the last, and begins while that one slows down.
@@ -86,14 +84,14 @@ class VariedExpert(Expert):
         return super().wait(len(self._trailing) / CONTROL_RATE)
 
     def wait(self, seconds: float) -> Iterator[Array]:
-        """A wait that is only for the arm to catch up passes while the last motion ends."""
+        """Holds still once the last motion has ended. A wait of `CATCH_UP` or less overlaps it."""
         if seconds > CATCH_UP:
             yield from self.finish()
         yield from super().wait(seconds)
 
     @property
     def grasp_origins(self) -> list[Array]:
-        """Home, so that the objects alone decide. Else the start, as the layout was checked."""
+        """Home, so that the objects alone decide; then the start, which the layout is fit for."""
         return [self.robot.home, self.start]
 
     def pick(self, target: str, container: str | None = None) -> Generator[Array, None, Grasp]:
@@ -153,7 +151,7 @@ class VariedExpert(Expert):
         """Closes the fingers while the hand is at the grasp. True if they then hold something."""
         arm, is_closing = grasp.arm, False
         before, spoiler = self._opening(arm), self._disturbances
-        for _ in range(_PATIENCE + int(grasp.opening / self._limits.gripper_speed * CONTROL_RATE)):
+        for _ in range(_TIMEOUT + int(grasp.opening / self._limits.gripper_speed * CONTROL_RATE)):
             is_closing = self._distance(arm) < (_LEFT if is_closing else _ARRIVED)
             opening = self._opening(arm)
             if not is_closing:  # Away from the grasp, no target may go on closing the fingers.
@@ -177,7 +175,7 @@ class VariedExpert(Expert):
     def _await_retry(self, grasp: Grasp, target: str) -> Iterator[Array]:
         """Waits until the fingers are opening again, the hand is back and the object lies still."""
         arm, place, opening = grasp.arm, np.full(3, np.inf), np.inf
-        for _ in range(_PATIENCE):
+        for _ in range(_TIMEOUT):
             is_still = np.linalg.norm(self.now.objects[target].position - place) < _STILL
             is_opening = self._opening(arm) > min(opening + _STALLED, grasp.opening - _NARROWED)
             if is_still and is_opening and self._distance(arm) < 3 * _LEFT:
@@ -213,7 +211,7 @@ class VariedExpert(Expert):
         self._trailing.add(arm.span, targets[-overlap:] - targets[-1])
 
     def _until(self, condition: Callable[[], bool]) -> Iterator[Array]:
-        for _ in range(5 * _PATIENCE):
+        for _ in range(5 * _TIMEOUT):
             if condition():
                 return
             yield self.action.copy()
@@ -230,4 +228,5 @@ class VariedExpert(Expert):
         return float(self.now.state[arm.span][-1])
 
     def _stall(self, arm: Arm) -> float:
+        """The travel in one control period below which closing fingers have met something."""
         return float(self._limits.speeds(arm)[-1]) / CONTROL_RATE / 8

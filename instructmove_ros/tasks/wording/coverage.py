@@ -36,8 +36,9 @@ def missing_keys(wording: Wording, needs: Needs) -> dict[str, list[str]]:
             return bool(nouns_of(wording, key))
         if section == "prepositions" and not _uses_preposition(whole):
             return True
-        brought = section == "templates" and not wording.templates and needs.in_english(key)
-        return bool(brought) or key in getattr(whole, section)
+        if section == "templates" and not wording.templates and needs.in_english(key):
+            return True
+        return key in getattr(whole, section)
 
     lacking = {s: [key for key in keys if not has(s, key)] for s, keys in needs.keys.items()}
     return {section: keys for section, keys in lacking.items() if keys}
@@ -45,7 +46,7 @@ def missing_keys(wording: Wording, needs: Needs) -> dict[str, list[str]]:
 
 @lru_cache(maxsize=64)
 def require_words(wording: Wording, needs: Needs, *, generic: bool) -> None:
-    """With `generic`, it also needs sentences that name no object."""
+    """Refuses a wording that lacks a word or a form, or with `generic` a generic sentence."""
     with errors_about(wording):
         if missing := missing_keys(wording, needs):
             raise _lacks(wording, needs, missing)
@@ -60,7 +61,7 @@ def require_words(wording: Wording, needs: Needs, *, generic: bool) -> None:
 
 
 def _uses_preposition(wording: Wording) -> bool:
-    """A wording that has no templates for placing yet is taken to need them."""
+    """Whether a template for placing has that slot. One that is yet to be written may."""
     templates = wording.templates.get("place", ("{preposition}",))
     return any(slot.name == "preposition" for each in templates for slot in slots_of(each))
 
@@ -106,6 +107,7 @@ def _write_every_form(wording: Wording, needs: Needs, verb: str) -> None:
 
 
 def _phrases(wording: Wording, needs: Needs, verb: str, role: str) -> Iterator[Phrase]:
+    """One phrase of each grammatical kind that may fill a role."""
     whole = completed(wording)
     entries = (getattr(whole, s)[key] for s, keys in needs.values.items() for key in keys)
     adjectives = _kinds(word for synonyms in entries for word in synonyms)

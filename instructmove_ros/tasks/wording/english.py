@@ -44,7 +44,7 @@ _WORDS = {"it": ({"plural": "them", "other": "it"},), "is": ({"plural": "are", "
 
 @cache
 def english(*, unseen: bool) -> Wording:
-    """All but the nouns, which are the library's."""
+    """The built-in wording `seen` or `unseen`, but for its nouns, which are the library's."""
     described = {
         section: {
             value: tuple(each.format("{noun}") for each in modifiers(key, value, unseen=unseen))
@@ -73,7 +73,7 @@ def english(*, unseen: bool) -> Wording:
 
 @lru_cache(maxsize=32)
 def completed(wording: Wording) -> Wording:
-    """An English wording with what it lacks from `seen`. Templates are not mixed with its own."""
+    """A wording with its gaps filled from `seen`, if it is English. Templates are not mixed."""
     if not wording.is_english:
         return wording
     seen = english(unseen=False)

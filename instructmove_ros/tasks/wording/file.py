@@ -56,7 +56,7 @@ def parse_wording(value: object) -> str | Wording:
 
 
 def own_wording(value: str) -> Wording:
-    """The file that is named where a built-in wording will not do."""
+    """Reads the wording at a path, for a command that takes no built-in one."""
     if _built_in_name(value) or not value.strip():
         raise InstructMoveError(
             f"{value!r} is no wording file; for the built-in English, name a file "
@@ -88,8 +88,10 @@ def read_wording(path: Path) -> Wording:
         with yaml_nodes(path, text) as root:
             fields = _fields(root)
     except InstructMoveError as error:
-        remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(words, str(error)))
-        raise InstructMoveError("; ".join([str(error), *remedies][:2])) from None
+        for words, remedy in _REMEDIES.items():
+            if re.search(words, str(error)):
+                raise InstructMoveError(f"{error}; {remedy}") from None
+        raise
     stem = re.sub(r"@[0-9a-f]{8}$", "", _normal(path.stem))
     with prefix_errors(str(path)):
         return validated(Wording.checked({"name": stem[:60]} | fields, ""))

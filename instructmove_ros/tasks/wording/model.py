@@ -29,7 +29,7 @@ def _section() -> Any:
 
 
 class Wording(StrictModel):
-    """A file's whole content. Runs and plans store it, so they never need the file again."""
+    """The templates and words of one language. Runs and plans store it whole, not its file."""
 
     format: Literal[1] = 1
     name: _Name
@@ -68,7 +68,7 @@ class Wording(StrictModel):
 
     @cached_property
     def scripts(self) -> set[str]:
-        """Those that its templates are written in."""
+        """The scripts that its templates are written in, such as LATIN."""
         texts = (fill(each, lambda _: " ") for group in self.templates.values() for each in group)
         return scripts_of("".join(texts))
 

@@ -57,33 +57,35 @@ class Needs:
 
 @lru_cache(maxsize=64)
 def needs_of(family: Family, library: Library, split: str) -> Needs:
-    """A few casts show which kinds of word it uses. Of each kind, it needs all of the split's.
+    """The words that a family needs: all of the split's, of each kind that a few casts use.
 
     A lab's family may keep to a few nouns, or to one attribute. It then needs only those.
     """
     casts = first_casts(family, library, split)
     pool, is_own = ObjectPool(library, split, random_stream("needs")), is_own_family(family.name)
-    things, containers = ([library.nouns[n] for n in g] for g in (pool.things, pool.containers))
-    said = _descriptions(casts)
+    things = [library.nouns[name] for name in pool.things]
+    containers = [library.nouns[name] for name in pool.containers]
     roles: dict[str, dict[str, list[Noun]]] = defaultdict(dict)
-    for (verb, role), by_cast in said.items():
+    described, used = set(), set[str]()
+    for (verb, role), by_cast in _descriptions(casts).items():
         named = [{each.category for each in own} for own in by_cast]
-        kinds = {name in pool.containers for names in named for name in names}
-        nouns = things * (False in kinds) + containers * (True in kinds)
-        is_fixed = is_own and named == named[:1] * len(casts)
-        roles[verb][role] = [noun for noun in nouns if not is_fixed or noun.name in named[0]]
-    for unmet in (verb for verb in family.verbs if casts and verb.name not in roles):
-        roles[unmet.name] = dict.fromkeys(unmet.roles, things + containers)
-    fields = {
-        slot: {key for own in by_cast for each in own for key, value in each if value}
-        for slot, by_cast in said.items()
-    }
-    used = set().union(*fields.values())
+        seen = set().union(*named)
+        nouns = [
+            *(things if seen - pool.containers.keys() else ()),
+            *(containers if seen & pool.containers.keys() else ()),
+        ]
+        is_fixed = is_own and named == [seen] * len(casts)
+        roles[verb][role] = [noun for noun in nouns if not is_fixed or noun.name in seen]
+        fields = {key for own in by_cast for each in own for key, value in each if value}
+        used |= fields
+        if fields != {"category"}:
+            described.add((verb, role))
+    for undrawn in (verb for verb in family.verbs if casts and verb.name not in roles):
+        roles[undrawn.name] = dict.fromkeys(undrawn.roles, things + containers)
     attributes = used & MODIFIERS.keys()
     if attributes and not (is_own and len(attributes) == 1):
         attributes = set(MODIFIERS)
     anchors = _anchors(things, containers) if "relation" in used else {}
-    described = {slot for slot, own in fields.items() if own != {"category"}}
     return Needs(family, library, dict(roles), described, anchors, _values(pool, attributes))
 
 
@@ -98,12 +100,14 @@ def _descriptions(casts: Sequence[Cast]) -> dict[tuple[str, str], list[list[Desc
 
 
 def _anchors(things: list[Noun], containers: list[Noun]) -> dict[str, list[Noun]]:
+    """By relation, the nouns that may be its anchor."""
     supports = [noun for noun in containers if noun.preposition == "on"]
-    nouns = {r: things * (r != "on") + supports * (r in ("on", "far")) for r in KEYS["relations"]}
+    nouns = dict.fromkeys(KEYS["relations"], things) | {"on": supports, "far": things + supports}
     return {relation: own for relation, own in nouns.items() if own}
 
 
 def _values(pool: ObjectPool, attributes: Collection[str]) -> dict[str, list[str]]:
+    """By section, the values of these attributes that can be seen on some object."""
     assets = [one for kind in (pool.things, pool.containers) for g in kind.values() for one in g]
     seen = {MODIFIERS[key]: {visible_value(one, key) for one in assets} for key in attributes}
     return {s: [value for value in KEYS[s] if value in seen[s]] for s in KEYS if s in seen}

@@ -35,7 +35,7 @@ def built_in_sentence(
     library: Library,
     rng: np.random.Generator,
 ) -> Sentence:
-    """`templates` are those of a lab's own verb, if the meaning has one."""
+    """A sentence in one of `WORDINGS`. `templates` are those of a lab's verb, if it has one."""
     unseen = wording.startswith("unseen")
 
     def nouns_for(described: Description) -> Synonyms:
@@ -71,7 +71,10 @@ class OwnWords(NamedTuple):
         categories: Sequence[str],
         in_english: Sequence[str] = (),
     ) -> Sentence:
-        """`categories` are the scene's, and `in_english` the templates of a lab's own verb."""
+        """A meaning's sentence, in a scene with objects of these `categories`.
+
+        `in_english` are the templates that a lab's own verb was declared with.
+        """
         with errors_about(self.wording):
             template = self._in_turn(templates_for(self.wording, verb_of(meaning), in_english))
             roles = roles_of(meaning)
@@ -107,9 +110,9 @@ def errors_about(wording: Wording) -> AbstractContextManager[None]:
 def nouns_of(wording: Wording, category: str) -> Synonyms:
     """A category's words, or none. It is its own word only if it is in the wording's language."""
     own = wording.nouns.get(category, ())
-    if not wording.is_english:
-        return own or (category,) * is_in_its_script(wording, category)
-    return tuple(english_noun(n, n) if isinstance(n, str) else n for n in own or (category,))
+    if wording.is_english:
+        return tuple(english_noun(n, n) if isinstance(n, str) else n for n in own or (category,))
+    return (category,) if not own and is_in_its_script(wording, category) else own
 
 
 def templates_for(wording: Wording, verb: str, in_english: Sequence[str]) -> Sequence[str]:

@@ -35,6 +35,7 @@ _NEEDED_SLOTS = {
 
 
 def validated(wording: Wording) -> Wording:
+    """The wording itself, once it has passed every check that needs no task."""
     check_size("its words", len(wording.model_dump_json().encode()), MAX_BYTES)
     if not re.fullmatch(r"[^\s./\\@,][^/\\@,]*", wording.name) or not wording.name.isprintable():
         raise InstructMoveError(f"{wording.name!r} is no name for it; set a plain one as name")
@@ -119,7 +120,7 @@ def _is_visible(text: str) -> bool:
 
 
 def _check_slots(wording: Wording, section: str, text: str) -> None:
-    """Of a part of a sentence. A noun phrase has each of its own parts once."""
+    """Refuses a word with a slot that its section lacks, or without one that it needs."""
     needed = _NEEDED_SLOTS.get(section, ())
     own = ("noun",) if section in MODIFIERS.values() else needed
     known = (*own, *wording.words) if own else ()
@@ -140,7 +141,10 @@ def _check_slots(wording: Wording, section: str, text: str) -> None:
 
 
 def _check_order(wording: Wording, section: str) -> None:
-    for key, synonyms in getattr(wording, section).items() if not wording.adjective else ():
+    """Refuses an adjective if nothing says whether it stands before or after its noun."""
+    if wording.adjective:
+        return
+    for key, synonyms in getattr(wording, section).items():
         texts = (text for word in synonyms for text in texts_of(word))
         if not all("noun" in [slot.name for slot in slots_of(text)] for text in texts):
             raise InstructMoveError(
@@ -165,6 +169,6 @@ def _check_forms(wording: Wording) -> None:
 
 
 def is_in_its_script(wording: Wording, category: str) -> bool:
-    """Whether a category is plainly in the wording's language, as Latin letters never show."""
+    """Whether a category's name is in the wording's script. Latin is shared by too many."""
     scripts = scripts_of(category) - {"LATIN"}
     return bool(scripts) and scripts <= wording.scripts

@@ -43,6 +43,7 @@ class Phrase(NamedTuple):
 
 
 def verb_of(meaning: Meaning) -> str:
+    """The name under which a wording lists the templates for a meaning."""
     return meaning.verb or ("place" if meaning.place else "pick")
 
 
@@ -55,7 +56,8 @@ def roles_of(meaning: Meaning) -> dict[str, Description]:
 def check_roles(wording: Wording, template: str, roles: Sequence[str]) -> None:
     """Refuses a template that leaves out an object, or has a slot that nothing would fill."""
     names = [slot.name for slot in slots_of(template)]
-    known = [*roles, *["preposition"] * (tuple(roles) == ROLES["place"]), *wording.words]
+    preposition = ["preposition"] if tuple(roles) == ROLES["place"] else []
+    known = [*roles, *preposition, *wording.words]
     if stray := [name for name in names if name not in known]:
         slots = ", ".join(f"{{{name}}}" for name in known)
         remedy = f"use {slots}, or add it under words" if known else "remove it"
@@ -73,7 +75,7 @@ class InstructionWriter:
         self._wording, self._nouns_for, self._choose = wording, nouns_for, choose
 
     def write(self, meaning: Meaning, preposition: str, templates: Sequence[str]) -> Sentence:
-        """`preposition` is the "in" or "on" of the meaning's container, if it has one."""
+        """A sentence by one of the templates. `preposition` is the container's "in" or "on"."""
         phrases: dict[str, Phrase] = {}
         where: Word = ""
         # Another order of choices would change the instructions of existing seeds.

@@ -167,7 +167,7 @@ def test_closing_from_another_thread_ends_a_call(scheme):
 
     with serving(scheme, policy) as url, connected(url) as client:
         observation = observation_for(client)
-        with fails(url, "the link was closed", 0.1):
+        with fails(url, "the connection was closed", 0.1):
             client.infer(observation, 30)
         wake.set()
 

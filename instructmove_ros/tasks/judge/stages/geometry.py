@@ -38,7 +38,7 @@ class StageGeometry:
         """The frames that the spec gives."""
 
     def holds(self, predicate: Predicate, frames: Mapping[str, Array], margin: float = 0) -> bool:
-        """Whether it is so, at rest or not. `margin` widens `beside`, in metres."""
+        """Whether the frames meet it, at rest or not. `margin` widens `beside`, in metres."""
         name, target, frame = predicate.object, predicate.target, frames[predicate.object]
         match predicate.kind:
             case "upright":

@@ -30,14 +30,14 @@ class _Timer:
 
 
 class Watch:
-    """How one predicate stands. While its objects are untracked, it stays as it was."""
+    """Whether one predicate holds, and for how long. It freezes while its objects are unseen."""
 
     def __init__(self) -> None:
         self._left, self._rest, self._false = StillTimer(LEFT), StillTimer(REST), _Timer()
         self.holds = False  # For a placement, also let go.
-        self.is_left = False  # Looser than a rest, so that a wrong place is noticed first.
-        self.rests = False
-        self.is_broken = False
+        self.is_left = False  # It holds and is nearly still, so a wrong place is noticed early.
+        self.rests = False  # It holds, and has been still for `REST_TIME`.
+        self.is_broken = False  # It has not held for `_SURE_TIME`.
 
     def update(self, time: float, center: Array, *, holds: bool) -> None:
         self.holds, point = holds, center if holds else None
@@ -47,7 +47,7 @@ class Watch:
 
 
 class StageObserver:
-    """Says what is so, and what has just happened. Update it with every state, in order."""
+    """Follows each predicate, and what is handled or moved. Update it with every state in order."""
 
     def __init__(self, spec: Spec) -> None:
         self.detector, self.geometry = ObjectChoiceDetector(spec), StageGeometry(spec.objects)

@@ -31,7 +31,7 @@ class StageRule:
             if each.kind not in CONSTRAINTS
         }
         """What any of the scene's goals would bring about, and whether it is so at the start."""
-        self._passed = 0
+        self._passed = 0  # How many stages are done, and have come to rest.
         self.current = 0
         """The first stage that is not done. One that is coming to rest already counts as done."""
         self.undone: Predicate | None = None  # What a stage had achieved, and has lost since.
@@ -57,7 +57,7 @@ class StageRule:
         return [each for stage in self._stages[: self.current + 1] for each in stage.actions]
 
     def lasting(self) -> Iterator[tuple[int, Predicate]]:
-        """What the passed stages need to stay true: all that no later one has begun to change."""
+        """The passed stages' predicates that must stay true, as no later stage has changed them."""
         for index, stage in enumerate(self._stages[: self._passed]):
             later = [e for s in self._stages[index + 1 : self._passed + 1] for e in s.actions]
             for each in stage.predicates:
@@ -73,7 +73,7 @@ class StageRule:
         return next((each for each in ordered if not self._is_done(index, each)), ordered[0])
 
     def mistakes(self) -> Iterator[Mistake]:
-        """What is being done wrong now. So a policy that tries each goal in turn fails."""
+        """The mistakes that are being made now. Trying another of the scene's goals is one."""
         observer, allowed = self._observer, self.allowed
         in_turn = {each.object for each in allowed}
         for name in observer.detector.gripping.keys() - in_turn:
@@ -91,7 +91,7 @@ class StageRule:
             yield Mistake("wrong_object", name)
 
     def _acts(self) -> Iterator[Predicate]:
-        """What has just been done of any of the scene's goals, but for what is asked for by now."""
+        """The actions of the scene's goals that have just been done, and are not asked for yet."""
         observer, allowed = self._observer, self.allowed
         for event in observer.began:
             if not any(observer.geometry.implies(each, event) for each in allowed):
@@ -116,6 +116,7 @@ class StageRule:
         return is_beside and observer.came_later(str(placement.target), placement.object)
 
     def _advance(self) -> None:
+        """Moves `current` and `_passed` past the stages that are done. An event counts once."""
         fresh, self.current = set(self._observer.began), self._passed
         for index, stage in list(enumerate(self._stages))[self._passed :]:
             self._happened[index] |= fresh.intersection(stage.predicates)

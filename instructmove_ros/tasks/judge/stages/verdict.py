@@ -130,6 +130,7 @@ class StageJudge:
         return None if hand is None else list(load_robot(self._spec.robot).arms)[hand]
 
     def _note_mistakes(self) -> None:
+        """Keeps the first sure mistake. One that may have been made unseen leaves a doubt."""
         rule, last = self._rule, len(self._goal.stages) - 1
         allowed = rule.allowed
         # A hand that brings an object to its target hides that too.
@@ -158,6 +159,7 @@ class StageJudge:
         return bool(_objects(current) & occlusion.lost or _objects(events) & occlusion.missed)
 
     def _stages(self) -> Stages:
+        """Whether each stage is met, or None where that depends on what was not seen."""
         stages: Stages = {}
         needed: set[str] = set()
         for index, stage in enumerate(self._goal.stages):
