@@ -12,7 +12,7 @@ from instructmove_ros.planning.clutter import ClutterPlanner
 from instructmove_ros.planning.rrt import with_opening
 from instructmove_ros.policies.scripted.agents import SCRIPTS, Script, achieve
 from instructmove_ros.policies.scripted.expert import Expert, NoPlanError
-from instructmove_ros.policies.scripted.stage_skills import bring_about
+from instructmove_ros.policies.scripted.stage_skills import perform_action
 from instructmove_ros.tasks.judge.verdict import Verdict
 from instructmove_ros.tasks.spec import Goal, Spec
 from instructmove_ros.tasks.stages import on
@@ -22,7 +22,7 @@ TASK = "examples.stack_and_ring.task:stack_and_ring"
 
 def wrong_order(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Rings, stacks, and rings again."""
-    yield from bring_about(expert, goal.stages[1].predicates[0])
+    yield from perform_action(expert, goal.stages[1].predicates[0])
     yield from achieve(expert, goal)
 
 
@@ -33,14 +33,14 @@ def wrong_block(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
 def wrong_base(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Tries the other base first, and then does as it was told."""
     (base,) = next(g for g in spec.candidates if g.pick == goal.pick and g != goal).targets
-    yield from bring_about(expert, on(goal.pick, base))
+    yield from perform_action(expert, on(goal.pick, base))
     yield from achieve(expert, goal)
 
 
 def knocks_over(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
     """Stacks, sweeps the top block off with closed fingers, and rings."""
     stack, ring = (stage.predicates[0] for stage in goal.stages)
-    yield from bring_about(expert, stack)
+    yield from perform_action(expert, stack)
     top = expert.bodies()[goal.pick]
     for arm in expert.robot.arms.values():
         if (path := ClutterPlanner(expert.robot, arm, expert.action, []).plan_press(top)) is None:
@@ -51,13 +51,13 @@ def knocks_over(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
         for offset in (-0.07 * across, (0, 0, -0.085), 0.13 * across, (0, 0, 0.08)):
             yield from expert.shift(arm, np.array(offset))
         yield from expert.move(arm, arm.home)
-        yield from bring_about(expert, ring)
+        yield from perform_action(expert, ring)
         return
     raise NoPlanError("no arm reaches the stack")
 
 
 def never_rings(expert: Expert, spec: Spec, goal: Goal) -> Iterator[Array]:
-    return bring_about(expert, goal.stages[0].predicates[0])
+    return perform_action(expert, goal.stages[0].predicates[0])
 
 
 MISTAKES: dict[str, Script] = {

@@ -28,7 +28,7 @@ def wording(file: str | None, tasks: str, splits: str, objects: str) -> None:
     given: dict[str, Any] = {"tasks": tasks or tuple(TASKS), "objects": objects}
     names = splits.split(",") if splits else SPLITS
     sets = [TaskSet.checked(given | {"split": name}, "") for name in names]
-    needs = {(each, task): each.needs_of(task) for each in sets for task in each.tasks}
+    needs = {(each, task): each.needed_words(task) for each in sets for task in each.tasks}
     if not (needs := {key: each for key, each in needs.items() if each.roles}):
         raise InstructMoveError("these objects allow no scene of these tasks; see `objects list`")
     if lacking := blanks(needs.values(), own):

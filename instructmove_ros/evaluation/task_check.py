@@ -17,13 +17,13 @@ from scipy.stats import t
 from instructmove_ros.evaluation.summary import Rate, percent, wilson
 from instructmove_ros.geometry import Array
 from instructmove_ros.tasks.casting import Cast, ObjectPool
-from instructmove_ros.tasks.cues import Choice, best_cue
+from instructmove_ros.tasks.cues import GuessOptions, best_cue
 from instructmove_ros.tasks.judge.stages.chance import stage_chances
 from instructmove_ros.tasks.language_conditions import make_instruction
 from instructmove_ros.tasks.sampling import Conditions
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import Spec
-from instructmove_ros.tasks.wording.sentences import OwnWords
+from instructmove_ros.tasks.wording.sentences import SeededWording
 
 _TOLERANCE = 0.01  # By which the best guess may beat chance, on average over the scenes.
 _SIGNIFICANT, _FEWEST = 0.001, 10  # The level and the scenes that it takes to name a cue.
@@ -43,14 +43,14 @@ class Sample(NamedTuple):
 
     spec: Spec
     odds: dict[str, Odds]  # By aspect.
-    choice: Choice
-    objections: tuple[str, ...]
+    choice: GuessOptions
+    rejections: tuple[str, ...]
     repeated: str | None  # A sentence that two of its goals get.
 
 
 def draw_sample(conditions: Conditions, task: str, seed: int) -> Sample:
     spec, scene = conditions.spec_of(task, seed), conditions.scene_of(task, seed)
-    picks = Counter(name for goal in spec.candidates for name in goal.firsts)
+    picks = Counter(name for goal in spec.candidates for name in goal.first_objects)
     named = {name for goal in spec.candidates for name in goal.object_ids}
     meanings = [meaning for meaning, _ in scene.cast.instructions]
     anchors = {each.anchor for m in meanings for each in (m.pick, m.place, *m.others) if each}
@@ -60,16 +60,16 @@ def draw_sample(conditions: Conditions, task: str, seed: int) -> Sample:
         if item.id in picks or not (item.cavity or item.id in named or item.category in anchors)
     ]
     others = [item for item in spec.objects if item not in things]
-    choice = Choice(things, others, {name: n / picks.total() for name, n in picks.items()})
+    choice = GuessOptions(things, others, {name: n / picks.total() for name, n in picks.items()})
     repeated = _repeated(conditions, spec, scene.cast)
-    return Sample(spec, _odds(spec), choice, scene.objections, repeated)
+    return Sample(spec, _odds(spec), choice, scene.rejections, repeated)
 
 
 def _odds(spec: Spec) -> dict[str, Odds]:
     goals = spec.candidates
     at_once = stage_chances(spec, goals[0])[1] if goals[0].stages else 1
     found = {_GOAL: Odds(at_once / len(goals), 1 / len(goals))}
-    picks = [name for goal in goals for name in goal.firsts]
+    picks = [name for goal in goals for name in goal.first_objects]
     for aspect, names in (_PICK, picks), (_PLACE, [goal.place for goal in goals]):
         counts = Counter(names)
         chance = len(names) / (len(goals) * len(counts))
@@ -82,7 +82,7 @@ def _repeated(conditions: Conditions, spec: Spec, cast: Cast) -> str | None:
     library, said = conditions.library_of(spec.task), Counter[str]()
     wording, scene = conditions.wording, (spec.task, spec.split, spec.seed)
     for goal in spec.candidates:
-        words = wording if isinstance(wording, str) else OwnWords(wording, *scene)
+        words = wording if isinstance(wording, str) else SeededWording(wording, *scene)
         pool = ObjectPool(library, spec.split, random_stream("check", spec.seed))
         said[make_instruction(cast, goal, "given", words, pool).instruction] += 1
     return next((sentence for sentence, count in said.items() if count > 1), None)
@@ -175,8 +175,8 @@ class TaskCheck:
     def _ambiguity(self) -> Iterator[str]:
         if not any(each.repeated for each in self.samples):
             yield "Each instruction fits one goal and no other."
-        if again := [each for each in self.samples if each.objections]:
-            yield f"A layout was drawn again in {self._share(again)}: {again[0].objections[0]}."
+        if again := [each for each in self.samples if each.rejections]:
+            yield f"A layout was drawn again in {self._share(again)}: {again[0].rejections[0]}."
 
     def _share(self, some: Sequence[Sample]) -> str:
         rate = Rate.of([True] * len(some) + [False] * (len(self.samples) - len(some)))

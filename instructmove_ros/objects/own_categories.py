@@ -17,7 +17,13 @@ from instructmove_ros.objects.labels import VOCABULARIES, Labels, Noun
 from instructmove_ros.objects.model import INSTANCES, Category, Model, assemble, build
 from instructmove_ros.utils import user_modules
 from instructmove_ros.utils.source_files import locate, search_working_directory
-from instructmove_ros.utils.user_modules import MODULE, NAME, blamed, deadline, place_of_function
+from instructmove_ros.utils.user_modules import (
+    MODULE,
+    NAME,
+    cpu_limit,
+    location_of_function,
+    user_code,
+)
 
 _SCHEME = "module:"  # Then its name, where a spec has an imported asset's folder.
 _SOURCE = re.compile(f"{MODULE}(:{NAME})?")
@@ -53,7 +59,7 @@ def module_of(folder: str | None) -> str | None:
     return folder.removeprefix(_SCHEME) if folder and folder.startswith(_SCHEME) else None
 
 
-def held_by(module: str) -> dict[str, Category]:
+def categories_in(module: str) -> dict[str, Category]:
     """The categories that a module declares or imports, by their names in it, less our own."""
     names = vars(user_modules.import_module(module, f"objects {module}"))
     found = {name: value for name, value in names.items() if isinstance(value, Category)}
@@ -69,27 +75,29 @@ def held_by(module: str) -> dict[str, Category]:
 def code_of(source: str) -> str:
     """The digest of a source's code, as it was when imported."""
     module = source.partition(":")[0]
-    held_by(module)
+    categories_in(module)
     return _code(module)
 
 
 @cache
 def _code(module: str) -> str:
-    first = next(iter(held_by(module).values()), None)
+    first = next(iter(categories_in(module).values()), None)
     return user_modules.code_digest(module, first.generate if first else None)
 
 
 def entries(source: str) -> list[tuple[Labels, Noun]]:
     """Imports a source, so that its assets can be built from now on, and gives their labels."""
     module, _, wanted = source.partition(":")
-    held = held_by(module)
+    held = categories_in(module)
     if not held or (wanted and wanted not in held):
-        where = user_modules.place_of_name(user_modules.import_module(module, ""), wanted or "def")
+        where = user_modules.location_of_name(
+            user_modules.import_module(module, ""), wanted or "def"
+        )
         lack = f"{module} has no category {wanted}".strip()
         raise InstructMoveError(f"{lack}; put @category(...) above its function{where}")
     by_noun: dict[str, Category] = {}
     for name, category in held.items():
-        with blamed(f"category {module}:{name}", module, _where(category)):
+        with user_code(f"category {module}:{name}", module, _where(category)):
             _check_labels(category)
             if by_noun.setdefault(category.noun.name, category) is not category:
                 raise InstructMoveError("an earlier category has its noun; give it another")
@@ -115,13 +123,13 @@ def build_asset(name: str, module: str) -> Asset:
     if name not in _opened[module]:
         raise InstructMoveError(f"{module} no longer makes {name[:120]}; restore its category")
     category, labels = _opened[module][name]
-    with blamed(f"{name} of {module} cannot be made", module, _where(category)), deadline():
+    with user_code(f"{name} of {module} cannot be made", module, _where(category)), cpu_limit():
         model = _checked_model(category.model_of(labels), category)
         again, asset = assemble(model, labels), build(category, labels)
         is_alike = np.array_equal(np.vstack(asset.hulls), np.vstack(again.hulls))
         if not is_alike or asset.mass != again.mass:
-            where = user_modules.place_of_randomness(module) or _where(category)()
-            raise user_modules.MistakeError(
+            where = user_modules.location_of_randomness(module) or _where(category)()
+            raise user_modules.UserCodeError(
                 f"{name} of {module} comes out differently each time; "
                 f"draw its numbers from its argument alone, as in d(low, high){where}"
             )
@@ -129,7 +137,7 @@ def build_asset(name: str, module: str) -> Asset:
 
 
 def _where(category: Category) -> partial[str]:
-    return partial(place_of_function, category.generate)
+    return partial(location_of_function, category.generate)
 
 
 def _check_labels(category: Category) -> None:

@@ -24,7 +24,7 @@ _MEASURES: dict[tuple[str, str], Callable[[SceneObject], float]] = {
 }
 
 
-class Choice(NamedTuple):
+class GuessOptions(NamedTuple):
     """What a policy without the words may choose among in one scene, and what may be asked for."""
 
     things: Sequence[SceneObject]
@@ -32,7 +32,7 @@ class Choice(NamedTuple):
     odds: Mapping[str, float]  # By id, the probability that it is the object to pick.
 
 
-def best_cue(choices: Sequence[Choice]) -> tuple[str, Array]:
+def best_cue(choices: Sequence[GuessOptions]) -> tuple[str, Array]:
     """The rule that most often finds the target, and how likely such a rule is to in each scene.
 
     Each scene is guessed by the rule that is best on the other folds, so luck inflates nothing.
@@ -52,7 +52,7 @@ def best_cue(choices: Sequence[Choice]) -> tuple[str, Array]:
     return rules[int(hits.sum(axis=0).argmax())], held_out
 
 
-def _guesses(choice: Choice, things: list[SceneObject]) -> tuple[dict[str, str], str]:
+def _guesses(choice: GuessOptions, things: list[SceneObject]) -> tuple[dict[str, str], str]:
     """Each rule's guess, and that of a rule which says nothing here. A tie goes to the first."""
     found: dict[str, str] = {}
     for key in ("category", *ATTRIBUTES):

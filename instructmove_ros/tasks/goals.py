@@ -93,7 +93,7 @@ class Goal(StrictModel):
         return list(dict.fromkeys(filter(None, names)))
 
     @property
-    def firsts(self) -> set[str]:
+    def first_objects(self) -> set[str]:
         """The objects that it may begin with. A stage's predicates have no order."""
         return {each.object for each in self.stages[0].actions} if self.stages else {self.pick}
 
@@ -109,7 +109,7 @@ class Goal(StrictModel):
         It topples nothing, puts nothing back, and puts only one object in or on each target.
         """
         actions = self.actions
-        if any(sharing(actions[:index], each) for index, each in enumerate(actions)):
+        if any(occupants(actions[:index], each) for index, each in enumerate(actions)):
             return False
         return all(each.kind != "toppled" for each in actions) and all(
             after.object == each.object and after.target
@@ -118,7 +118,7 @@ class Goal(StrictModel):
         )
 
 
-def sharing(done: Sequence[Predicate], action: Predicate) -> set[str]:
+def occupants(done: Sequence[Predicate], action: Predicate) -> set[str]:
     """The other objects that earlier actions have left in or on an action's target."""
     if action.kind not in ("inside", "on"):
         return set()

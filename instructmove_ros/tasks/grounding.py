@@ -13,7 +13,7 @@ from instructmove_ros.tasks.spec import Description, Goal, Meaning, SceneObject
 _PLAINLY_TURNED = 0.016  # Metres by which an object's height must change when it falls.
 
 
-def objection(cast: Cast, objects: Sequence[SceneObject], library: Library) -> str | None:
+def reason_to_reject(cast: Cast, objects: Sequence[SceneObject], library: Library) -> str | None:
     """Why a layout does not suit its cast's instructions, if it does not."""
     for meaning, goal in cast.instructions:
         if meaning.verb:
@@ -24,13 +24,13 @@ def objection(cast: Cast, objects: Sequence[SceneObject], library: Library) -> s
         else:
             fits = matching_goals(meaning, objects, library) == [goal]
         if not fits:
-            return _misfit(meaning, objects, library)
+            return _ambiguity(meaning, objects, library)
     geometry = StageGeometry(objects)
-    return next(filter(None, (_against_stages(g, objects, geometry) for g in cast.goals)), None)
+    return next(filter(None, (_stage_problem(g, objects, geometry) for g in cast.goals)), None)
 
 
-def _misfit(meaning: Meaning, objects: Sequence[SceneObject], library: Library) -> str:
-    """Says which words fit which objects."""
+def _ambiguity(meaning: Meaning, objects: Sequence[SceneObject], library: Library) -> str:
+    """Says which words fit too many objects, or none."""
     for wanted in filter(None, (meaning.pick, meaning.place, *meaning.others)):
         if len(names := _referents(wanted, objects, library)) != 1:
             words = (*(getattr(wanted, key) for key in ATTRIBUTES), wanted.category)
@@ -42,9 +42,10 @@ def _misfit(meaning: Meaning, objects: Sequence[SceneObject], library: Library) 
     return "an instruction's words fit other objects than those of its goal"
 
 
-def _against_stages(
+def _stage_problem(
     goal: Goal, objects: Sequence[SceneObject], geometry: StageGeometry
 ) -> str | None:
+    """Why a goal's stages could not be judged in this layout, if they could not."""
     by_id, moved = {item.id: item for item in objects}, set()
     for stage in goal.stages:
         for each in stage.predicates:

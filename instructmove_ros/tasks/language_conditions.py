@@ -9,7 +9,7 @@ from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.seeds import choose_one
 from instructmove_ros.tasks.spec import Goal, Meaning
 from instructmove_ros.tasks.wording.english import english
-from instructmove_ros.tasks.wording.sentences import OwnWords, built_in_sentence
+from instructmove_ros.tasks.wording.sentences import SeededWording, built_in_sentence
 from instructmove_ros.tasks.wording.writer import verb_of
 
 
@@ -25,7 +25,7 @@ class InstructionRequest:
 
 
 def make_instruction(
-    cast: Cast, goal: Goal, language: str, wording: str | OwnWords, pool: ObjectPool
+    cast: Cast, goal: Goal, language: str, wording: str | SeededWording, pool: ObjectPool
 ) -> InstructionRequest:
     """The instruction for a scene. `goal` is the one drawn for the seed, which `given` asks for."""
     objects, original = list(cast.objects), None
@@ -44,7 +44,7 @@ def make_instruction(
         objects.append(absent)
     unseen = isinstance(wording, str) and wording.startswith("unseen")
     own = cast.verb_of(meaning).sentences(unseen=unseen) if meaning.verb else ()
-    if isinstance(wording, OwnWords):
+    if isinstance(wording, SeededWording):
         preposition = meaning.place and pool.library.nouns[meaning.place.category].preposition
         categories = [labels.category for labels in objects]
         text, template = wording.sentence(meaning, preposition or "on", categories, own)
@@ -57,9 +57,9 @@ def _meanings(cast: Cast, goal: Goal) -> list[Meaning]:
     return [meaning for meaning, its_goal in cast.instructions if its_goal == goal]
 
 
-def _generic(cast: Cast, goal: Goal, wording: str | OwnWords) -> str:
+def _generic(cast: Cast, goal: Goal, wording: str | SeededWording) -> str:
     verb = verb_of(_meanings(cast, goal)[0])
-    if isinstance(wording, OwnWords) and (
+    if isinstance(wording, SeededWording) and (
         verb in wording.wording.generic or not wording.wording.is_english
     ):
         return wording.generic(verb)

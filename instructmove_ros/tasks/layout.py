@@ -106,7 +106,7 @@ def _place_the_rest(
             placed[name] = item
 
 
-def suits(
+def suits_rig(
     robot: Robot, state: Array, cast: Cast, objects: Sequence[SceneObject], *, moved: bool
 ) -> bool:
     """Whether another rig's layout will do for this one, whose bases may have `moved`."""

@@ -21,10 +21,10 @@ from instructmove_ros.utils import user_modules
 from instructmove_ros.utils.user_modules import (
     MODULE,
     NAME,
-    MistakeError,
-    blamed,
-    deadline,
-    place_of_function,
+    UserCodeError,
+    cpu_limit,
+    location_of_function,
+    user_code,
 )
 
 _END = object()
@@ -41,15 +41,15 @@ def code_of(task: str) -> str:
 
 
 @contextmanager
-def blamed_on(task: str) -> Iterator[None]:
+def errors_of_task(task: str) -> Iterator[None]:
     """Explains an exception that a lab's cast causes in our code, by naming its family."""
     try:
         yield
     except Exception as error:
         if isinstance(error, InstructMoveError | OSError) or not is_own_family(task):
             raise
-        where = partial(place_of_function, _declared(task).casts)
-        with blamed(f"task {task} yields a cast that cannot be used", _module(task), where):
+        where = partial(location_of_function, _declared(task).casts)
+        with user_code(f"task {task} yields a cast that cannot be used", _module(task), where):
             raise
 
 
@@ -66,7 +66,7 @@ def _declared(task: str) -> Family:
     module, name = user_modules.import_module(_module(task), f"task {task}"), task.split(":")[1]
     if isinstance(found := vars(module).get(name), Family):
         return found
-    where = user_modules.place_of_name(module, name)
+    where = user_modules.location_of_name(module, name)
     if found is not None:
         raise InstructMoveError(
             f'{task} is not a family; put @family(needs="...") above its function{where}'
@@ -97,10 +97,10 @@ def _repeatable_casts(task: str, declared: Family, pool: ObjectPool) -> Iterator
         twin.rng.bit_generator.state = pool.rng.bit_generator.state
         cast, again = next(first, _END), next(second, _END)
         if _text(cast) != _text(again):
-            where = user_modules.place_of_randomness(_module(task))
-            raise MistakeError(
+            where = user_modules.location_of_randomness(_module(task))
+            raise UserCodeError(
                 f"task {task} gives one seed different casts; draw from pool.rng alone, and keep "
-                f"nothing from call to call{where or place_of_function(declared.casts)}"
+                f"nothing from call to call{where or location_of_function(declared.casts)}"
             )
         if not isinstance(cast, Cast | None):
             return
@@ -118,11 +118,11 @@ def _casts(task: str, declared: Family, pool: ObjectPool) -> Iterator[Cast | Non
 
     def where() -> str:
         if frame := getattr(drawn, "gi_frame", None):
-            return user_modules.place(frame.f_code.co_filename, frame.f_lineno)
-        return place_of_function(function)
+            return user_modules.location(frame.f_code.co_filename, frame.f_lineno)
+        return location_of_function(function)
 
     while True:
-        with blamed(f"task {task}", _module(task), where), deadline():
+        with user_code(f"task {task}", _module(task), where), cpu_limit():
             if drawn is None:
                 if not isinstance(drawn := function(pool), Iterable):
                     raise InstructMoveError("it returns; yield its casts instead, in a loop")

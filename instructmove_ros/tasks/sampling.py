@@ -21,7 +21,7 @@ from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.tasks.casting import Cast, ObjectPool
 from instructmove_ros.tasks.families import TASKS
 from instructmove_ros.tasks.language_conditions import make_instruction
-from instructmove_ros.tasks.own_families import blamed_on, code_of, family_of
+from instructmove_ros.tasks.own_families import code_of, errors_of_task, family_of
 from instructmove_ros.tasks.randomization import KINDS, randomize_scene
 from instructmove_ros.tasks.robofollow import cells
 from instructmove_ros.tasks.robofollow.episodes import episode_of
@@ -31,8 +31,8 @@ from instructmove_ros.tasks.spec import LANGUAGES, Spec, TimeLimit, is_own_famil
 from instructmove_ros.tasks.wording.coverage import require_words
 from instructmove_ros.tasks.wording.file import parse_wording
 from instructmove_ros.tasks.wording.model import Wording
-from instructmove_ros.tasks.wording.needs import Needs, needs_of
-from instructmove_ros.tasks.wording.sentences import OwnWords
+from instructmove_ros.tasks.wording.needs import NeededWords, needed_words
+from instructmove_ros.tasks.wording.sentences import SeededWording
 from instructmove_ros.tasks.workspace import Workspace
 from instructmove_ros.tasks.workspace_checks import require_room
 from instructmove_ros.user_options import DEFAULT_TIME_LIMIT, ROBOFOLLOW_TIME_LIMIT
@@ -149,15 +149,15 @@ class Conditions(StrictModel):
     def require_words(self, task: str, language: str) -> None:
         """Refuses a lab's wording that could not say every instruction of the task."""
         if isinstance(self.wording, Wording):
-            require_words(self.wording, self.needs_of(task), generic=language == "generic")
+            require_words(self.wording, self.needed_words(task), generic=language == "generic")
 
-    def needs_of(self, task: str) -> Needs:
+    def needed_words(self, task: str) -> NeededWords:
         """The words that a lab's wording must have for the task."""
         if task in cells.NAMES:
             raise InstructMoveError(
                 f"{task} has sentences of its own, which no file rewords; leave out wording"
             )
-        return needs_of(family_of(task), self.library_of(task), self.split)
+        return needed_words(family_of(task), self.library_of(task), self.split)
 
     def _own_casts(self, task: str) -> tuple[Cast, ...]:
         if not is_own_family(task):
@@ -167,7 +167,11 @@ class Conditions(StrictModel):
     def library_of(self, task: str) -> Library:
         """A task's objects. Its module's categories join the built-in ones, for it alone."""
         module = task.partition(":")[0]
-        if is_own_family(task) and BUILT_IN in self.objects and own_categories.held_by(module):
+        if (
+            is_own_family(task)
+            and BUILT_IN in self.objects
+            and own_categories.categories_in(module)
+        ):
             return open_library((*self.objects, module))
         return open_library(self.objects)
 
@@ -208,7 +212,7 @@ class Conditions(StrictModel):
         task = task_name(task)
         self._check(task)
         self.require_room([task])
-        with blamed_on(task):
+        with errors_of_task(task):
             return self._spec(task, seed)
 
     def _spec(self, task: str, seed: int) -> Spec:
@@ -222,7 +226,9 @@ class Conditions(StrictModel):
             goal = choose_one(cast.goals, stream_of("goal"))
             pool = ObjectPool(self.library_of(task), self.split, stream_of("words"))
             words = (
-                wording if isinstance(wording, str) else OwnWords(wording, task, self.split, seed)
+                wording
+                if isinstance(wording, str)
+                else SeededWording(wording, task, self.split, seed)
             )
             instruction = make_instruction(cast, goal, self.language, words, pool)
             label, candidates = None, tuple(cast.goals)

@@ -12,8 +12,8 @@ from instructmove_ros.geometry import Array
 from instructmove_ros.objects.library import Library
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.tasks.casting import Cast, Family, ObjectPool
-from instructmove_ros.tasks.grounding import objection
-from instructmove_ros.tasks.layout import sample_layout, suits
+from instructmove_ros.tasks.grounding import reason_to_reject
+from instructmove_ros.tasks.layout import sample_layout, suits_rig
 from instructmove_ros.tasks.seeds import random_stream
 from instructmove_ros.tasks.spec import SceneObject, is_own_family
 from instructmove_ros.tasks.workspace import Workspace, layout_robot
@@ -36,7 +36,7 @@ class Scene(NamedTuple):
     cast: Cast
     objects: tuple[SceneObject, ...]
     start: tuple[float, ...]
-    objections: tuple[str, ...] = ()
+    rejections: tuple[str, ...] = ()
     """Why each earlier layout of the seed did not suit its instructions."""
 
 
@@ -55,15 +55,15 @@ def scene_of(
         return _benchmark_scene(family, seed, split, library, robot)
     usual = scene_of(family, seed, split, library, robot_name, None)
     state = np.array(usual.start)
-    if suits(robot, state, usual.cast, usual.objects, moved=bool(workspace.bases)):
+    if suits_rig(robot, state, usual.cast, usual.objects, moved=bool(workspace.bases)):
         return usual
     rng = random_stream("own layout", family.name, split, seed)
     pool = ObjectPool(library, split, rng)
     others = (islice(casts_of(family, pool), _AFTER_RESTART) for _ in range(_RESTARTS))
     for cast in chain([usual.cast] * _WITH_USUAL_CAST, chain.from_iterable(others)):
         objects = sample_layout(robot, state, cast, rng, framed=True)
-        if objects and not objection(cast, objects, library):
-            return Scene(cast, objects, usual.start, usual.objections)
+        if objects and not reason_to_reject(cast, objects, library):
+            return Scene(cast, objects, usual.start, usual.rejections)
     raise no_room(family.name, robot)
 
 
@@ -72,9 +72,9 @@ def _benchmark_scene(
 ) -> Scene:
     rng = random_stream("layout", family.name, split, seed)
     state = _start_state(robot, rng)
-    cause, objections, misses = f"it needs {family.needs}", list[str](), 0
+    cause, rejections, misses = f"it needs {family.needs}", list[str](), 0
     for number, cast in enumerate(casts_of(family, ObjectPool(library, split, rng))):
-        refusal = partial(objection, cast, library=library)
+        refusal = partial(reason_to_reject, cast, library=library)
         spaced = number < _SPACED
         objects = sample_layout(robot, state, cast, rng, spaced=spaced, is_refused=refusal)
         if objects is None:
@@ -82,9 +82,9 @@ def _benchmark_scene(
             if (misses := misses + 1) == _MISSES and _is_hopeless(family, split, library, robot):
                 break
         elif cause := refusal(objects) or "":
-            objections.append(cause)
+            rejections.append(cause)
         else:
-            return Scene(cast, objects, tuple(state), tuple(objections))
+            return Scene(cast, objects, tuple(state), tuple(rejections))
     raise InstructMoveError(f"the {split} objects allow no {family.name} scene: {cause}")
 
 

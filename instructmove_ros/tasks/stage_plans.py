@@ -10,7 +10,7 @@ from instructmove_ros.planning.clutter import ClutterPlanner, Landing, landing_o
 from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.robot.embodiment import Arm, Robot
-from instructmove_ros.tasks.goals import sharing
+from instructmove_ros.tasks.goals import occupants
 from instructmove_ros.tasks.relations import AXES
 from instructmove_ros.tasks.spec import Goal
 from instructmove_ros.tasks.stages import SIDES, Predicate, Side
@@ -33,7 +33,7 @@ def first_out_of_reach(
     """
     bodies, actions = dict(bodies), goal.actions
     for index, action in enumerate(actions):
-        there = sharing(actions[:index], action)
+        there = occupants(actions[:index], action)
         others = {name: body for name, body in bodies.items() if name not in there}
         if (plan := plan_action(robot, state, others, action)) is None:
             return action

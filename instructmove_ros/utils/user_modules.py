@@ -40,11 +40,11 @@ _OTHER_RANDOMNESS = re.compile(
 _MAX_PROBLEM = 300
 
 
-class MistakeError(InstructMoveError):
+class UserCodeError(InstructMoveError):
     """A mistake in a user's module, whose message already says where it lies."""
 
 
-class _Overdue(BaseException):
+class _OutOfTime(BaseException):
     """Raised in a user's function, whose own `except Exception` does not catch it."""
 
 
@@ -55,7 +55,7 @@ def import_module(name: str, what: str) -> ModuleType:
         raise InstructMoveError(f"{what}: {name} is a file; name its module, without .py")
     if name not in sys.modules:
         importlib.invalidate_caches()
-    with blamed(f"{what} cannot be imported", name):
+    with user_code(f"{what} cannot be imported", name):
         try:
             return importlib.import_module(name)
         except ModuleNotFoundError as error:
@@ -67,30 +67,33 @@ def import_module(name: str, what: str) -> ModuleType:
 
 
 @contextmanager
-def blamed(what: str, module: str, where: Callable[[], str] = str) -> Iterator[None]:
-    """Turns an exception into one line that ends with the module's file and line, or `where`."""
+def user_code(what: str, module: str, where: Callable[[], str] = str) -> Iterator[None]:
+    """Runs a user's code. Any exception becomes one line, which ends with their file and line.
+
+    `where` gives that ending if the traceback has no line of theirs.
+    """
     try:
         yield
-    except MistakeError:
+    except UserCodeError:
         raise
-    except (Exception, SystemExit, _Overdue) as error:
+    except (Exception, SystemExit, _OutOfTime) as error:
         lines = traceback.walk_tb(error.__traceback__)
         theirs = [(f.f_code.co_filename, line) for f, line in lines if _is_theirs(f, module)]
         problem = f"{type(error).__name__}: {error}"
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
             theirs.append((error.filename, error.lineno))
             problem = f"{type(error).__name__}: {error.msg}"
-        elif isinstance(error, _Overdue):
+        elif isinstance(error, _OutOfTime):
             problem = "it runs without end; make every turn of its loop yield or return"
         elif isinstance(error, InstructMoveError):
             problem = str(error)
-        at = place(*theirs[-1]) if theirs else where()
-        raise MistakeError(f"{what}: {' '.join(problem.split())[:_MAX_PROBLEM]}{at}") from error
+        at = location(*theirs[-1]) if theirs else where()
+        raise UserCodeError(f"{what}: {' '.join(problem.split())[:_MAX_PROBLEM]}{at}") from error
 
 
 @contextmanager
-def deadline() -> Iterator[None]:
-    """Interrupts this thread after `CPU_LIMIT`. Use it within `blamed`."""
+def cpu_limit() -> Iterator[None]:
+    """Interrupts this thread after `CPU_LIMIT`. Use it within `user_code`."""
     thread, done, lock = threading.get_ident(), threading.Event(), threading.Lock()
     clock = time.pthread_getcpuclockid(thread)
     cpu, wall = time.clock_gettime(clock) + CPU_LIMIT, time.monotonic() + 10 * CPU_LIMIT
@@ -103,7 +106,7 @@ def deadline() -> Iterator[None]:
                 if time.clock_gettime(clock) > cpu or time.monotonic() > wall:
                     # A signal would reach the main thread alone.
                     raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-                    raise_in(ctypes.c_ulong(thread), ctypes.py_object(_Overdue))
+                    raise_in(ctypes.c_ulong(thread), ctypes.py_object(_OutOfTime))
                     return
 
     threading.Thread(target=watch, daemon=True).start()
@@ -114,24 +117,24 @@ def deadline() -> Iterator[None]:
             done.set()
 
 
-def place(file: object, line: int) -> str:
-    """The end of a message about this line."""
+def location(file: object, line: int) -> str:
+    """A file and line, as the end of a message."""
     return f" ({file}, line {line})"
 
 
-def place_of_function(function: Callable[..., object]) -> str:
+def location_of_function(function: Callable[..., object]) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return place(code.co_filename, code.co_firstlineno) if code else ""
+    return location(code.co_filename, code.co_firstlineno) if code else ""
 
 
-def place_of_name(module: ModuleType, name: str) -> str:
+def location_of_name(module: ModuleType, name: str) -> str:
     """Where the module defines a name, or else just its file."""
     file = getattr(module, "__file__", None)
     pattern = re.compile(rf"(def |class )?{re.escape(name)}\b")
     return (_first_match([Path(file)], pattern) or f" ({file})") if file else ""
 
 
-def place_of_randomness(module: str) -> str:
+def location_of_randomness(module: str) -> str:
     """The first line that seems to draw from a generator of its own, or to read the clock."""
     return _first_match(sorted(_files(module)), _OTHER_RANDOMNESS)
 
@@ -176,5 +179,5 @@ def _first_match(files: list[Path], pattern: re.Pattern[str]) -> str:
         with suppress(OSError):
             for number, line in enumerate(file.read_text("utf-8", "replace").split("\n"), 1):
                 if pattern.match(line):
-                    return place(file, number)
+                    return location(file, number)
     return ""

@@ -12,7 +12,7 @@ from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
 from instructmove_ros.objects.library import open_library
-from instructmove_ros.tasks.own_families import blamed_on
+from instructmove_ros.tasks.own_families import errors_of_task
 from instructmove_ros.tasks.sampling import Conditions, make_spec
 from instructmove_ros.tasks.spec import Spec, episode_name
 from instructmove_ros.utils import user_modules
@@ -127,7 +127,7 @@ def test_a_mistake_in_a_family_names_its_line(lab, body, cause, line):
 def test_a_fault_that_a_cast_causes_in_our_code_names_its_family(lab):
     task = write_family(lab, PAIR)
     said = r"yields a cast that cannot be used: KeyError"
-    with pytest.raises(InstructMoveError, match=said), blamed_on(task):
+    with pytest.raises(InstructMoveError, match=said), errors_of_task(task):
         Conditions().code_digests([task]).pop("absent")
 
 

@@ -13,7 +13,7 @@ from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.tasks.casting import Cast, family
 from instructmove_ros.tasks.goals import check_goals
-from instructmove_ros.tasks.grounding import objection
+from instructmove_ros.tasks.grounding import reason_to_reject
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Spec
 from instructmove_ros.tasks.stages import beside, inside, lifted, on, toppled, untouched, upright
@@ -150,7 +150,7 @@ def test_a_layout_that_does_not_suit_its_instruction_is_refused(stages, said, wo
         item.model_copy(update={"position": (0.4, y, 0.025), "size": (0.05, 0.05, 0.05)})
         for item, y in zip(spec.objects, (0, 0.14), strict=False)
     ]
-    found = objection(cast, objects, open_library())
+    found = reason_to_reject(cast, objects, open_library())
     assert found is None if words is None else words in found
 
 

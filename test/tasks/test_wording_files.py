@@ -17,7 +17,7 @@ from instructmove_ros.tasks.spec import LANGUAGES, WORDINGS, Description, Meanin
 from instructmove_ros.tasks.wording.blank import blanks
 from instructmove_ros.tasks.wording.english import english, template_of
 from instructmove_ros.tasks.wording.file import read_wording
-from instructmove_ros.tasks.wording.sentences import OwnWords
+from instructmove_ros.tasks.wording.sentences import SeededWording
 from instructmove_ros.utils.paths import share_path
 from support.scenes import spec_for
 
@@ -64,7 +64,7 @@ def read(tmp_path):
 def said(wording, place=None, preposition="in", **pick):
     """Every sentence for a meaning."""
     meaning = Meaning(pick=Description(**pick), place=place and Description(category=place))
-    words = (OwnWords(wording, "task", "seen", seed) for seed in range(30))
+    words = (SeededWording(wording, "task", "seen", seed) for seed in range(30))
     return {each.sentence(meaning, preposition, []).text for each in words}
 
 
@@ -106,7 +106,9 @@ def test_english_takes_the_rest_from_the_built_in_wording(read):
 
 def test_every_round_of_seeds_has_each_template_once(read):
     meaning, wording = Meaning(pick=Description(category="mug")), read(THREE)
-    used = [OwnWords(wording, "t", "seen", n).sentence(meaning, "", []).template for n in range(30)]
+    used = [
+        SeededWording(wording, "t", "seen", n).sentence(meaning, "", []).template for n in range(30)
+    ]
     assert set(Counter(used).values()) == {10}
     assert len(set(used[::3])) == 3  # Or three tasks that take turns would each get only one.
 
@@ -258,7 +260,7 @@ def test_nouns_that_no_scene_has_together_may_share_a_word(read):
     wording = read(changed("chinese", "马克杯", "杯子"))
     assert make_spec("pick_category", 0, wording=wording).template
     with pytest.raises(InstructMoveError, match="stands for both"):
-        OwnWords(wording, "t", "seen", 0).sentence(
+        SeededWording(wording, "t", "seen", 0).sentence(
             Meaning(pick=Description(category="mug")), "", ["mug", "cup"]
         )
 
@@ -287,7 +289,7 @@ def test_a_labs_verb_is_reworded_with_only_the_words_that_it_uses(read):
 
 
 def test_the_blank_file_once_filled_in_is_enough(read):
-    needs = TaskSet(tasks="pick_attribute").needs_of("pick_attribute")
+    needs = TaskSet(tasks="pick_attribute").needed_words("pick_attribute")
     lines = []
     for number, line in enumerate(blanks([needs]).splitlines()):
         key, _, hint = line.partition("  # ")

@@ -5,7 +5,7 @@ import shlex
 
 from instructmove_ros.tasks.spec import Description, Meaning
 from instructmove_ros.tasks.wording.file import read_wording
-from instructmove_ros.tasks.wording.sentences import OwnWords
+from instructmove_ros.tasks.wording.sentences import SeededWording
 from support.commands import instructmove, results_in
 from support.paths import ROOT
 
@@ -33,5 +33,5 @@ def test_the_russian_example_says_what_the_manual_says(tmp_path):
     text, blocks = section("formats.md", "Wording")
     (tmp_path / "russian.yaml").write_text(blocks["yaml"], "utf-8")
     meaning = Meaning(pick=Description(category="mug", color="red"), place={"category": "bowl"})
-    words = OwnWords(read_wording(tmp_path / "russian.yaml"), "place_a2b", "seen", 0)
+    words = SeededWording(read_wording(tmp_path / "russian.yaml"), "place_a2b", "seen", 0)
     assert f'"{words.sentence(meaning, "in", []).text}"' in text

@@ -14,7 +14,7 @@ from instructmove_ros.objects.own_categories import is_module
 from instructmove_ros.objects.store import read_record
 from instructmove_ros.tasks.spec import SceneObject, Spec
 from instructmove_ros.tasks.wording.model import Wording
-from instructmove_ros.tasks.wording.sentences import OwnWords
+from instructmove_ros.tasks.wording.sentences import SeededWording
 
 _SHALLOW = 0.025  # Metres. Plates and trays are under 0.02 deep, and bowls over 0.04.
 _NO_MEANING = "with no meaning to reword (typed, RoboFollow's or another program's)"
@@ -48,7 +48,7 @@ def _has_meaning(spec: Spec) -> bool:
 
 def _sentence(spec: Spec, wording: Wording, recording: Recording) -> tuple[str, str | None]:
     words, place = (
-        OwnWords(wording, spec.task, spec.split, spec.seed),
+        SeededWording(wording, spec.task, spec.split, spec.seed),
         spec.goal and spec.goal.place,
     )
     try:

@@ -84,7 +84,7 @@ class Disturbances:
             self._push(obstacles, targets[rows], gaps[rows], sizes[rows[rise + 2]], start)
             start += 2 * rise + int(rng.integers(4))
 
-    def spoil(self, obstacles: Obstacles, grasp: Grasp) -> None:
+    def force_miss(self, obstacles: Obstacles, grasp: Grasp) -> None:
         """If a miss is due, knocks the hand off the object as it closes, so that it shuts on air.
 
         `obstacles` leaves out that object, which a finger may brush.

@@ -27,10 +27,10 @@ def perform_stages(expert: Expert, goal: Goal) -> Iterator[Array]:
         # A lift that is not the last action is done on the way to the object's place.
         if action.kind != "lifted" or index == len(actions) - 1:
             was_lift = index > 0 and actions[index - 1].kind == "lifted"
-            yield from bring_about(expert, action, hold=LIFT_TIME if was_lift else 0)
+            yield from perform_action(expert, action, hold=LIFT_TIME if was_lift else 0)
 
 
-def bring_about(expert: Expert, action: Predicate, hold: float = 0) -> Iterator[Array]:
+def perform_action(expert: Expert, action: Predicate, hold: float = 0) -> Iterator[Array]:
     """The motions of one predicate. An object waits in the air for `hold` seconds."""
     name = action.object
     yield from expert.wait_for_pose(name)

@@ -150,7 +150,7 @@ class VariedExpert(Expert):
     def _close_on(self, grasp: Grasp, target: str) -> Generator[Array, None, bool]:
         """Closes the fingers while the hand is at the grasp. True if they then hold something."""
         arm, is_closing = grasp.arm, False
-        before, spoiler = self._opening(arm), self._disturbances
+        before, disturbances = self._opening(arm), self._disturbances
         for _ in range(_TIMEOUT + int(grasp.opening / self._limits.gripper_speed * CONTROL_RATE)):
             is_closing = self._distance(arm) < (_LEFT if is_closing else _ARRIVED)
             opening = self._opening(arm)
@@ -164,10 +164,10 @@ class VariedExpert(Expert):
             has_moved = opening < grasp.opening - _EMPTY
             if is_squeezing and has_moved and before - opening < self._stall(arm):
                 return opening > _EMPTY
-            if is_closing and spoiler:
+            if is_closing and disturbances:
                 others = (body for name, body in self.bodies().items() if name != target)
-                spoiler.spoil(Obstacles(self.robot, arm, self.action, others), grasp)
-                spoiler = None
+                disturbances.force_miss(Obstacles(self.robot, arm, self.action, others), grasp)
+                disturbances = None
             self.action[arm.span][-1], before = 0 if is_closing else grasp.opening, opening
             yield self.action.copy()
         return False

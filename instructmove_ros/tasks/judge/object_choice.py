@@ -100,7 +100,7 @@ class ObjectChoiceDetector:
         return held | {at.name: at.hand for at, visit in self._visits.items() if visit.is_grip}
 
     @property
-    def aloft(self) -> set[str]:
+    def lifted_now(self) -> set[str]:
         """The objects that are lifted now."""
         holds = self._holds.items()
         return {key[0] for key, hold in holds if key[2] == LIFT and hold.seconds >= LIFT_TIME}

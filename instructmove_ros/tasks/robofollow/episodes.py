@@ -45,7 +45,7 @@ def episode_of(
     lap, turn = divmod(seed, len(tasks))
     label, task = list(tasks.items())[turn]
     objects = task.layout.objects(stream_of("layout"))
-    sentence, style = task.wordings[lap % len(task.wordings) if name == TRAIN else 0]
+    sentence, style = task.phrasings[lap % len(task.phrasings) if name == TRAIN else 0]
     goal, original = goal_of(sentence, objects), None
     beside = [other.sentence for other in tasks.values() if other.layout.name == task.layout.name]
     asked = {goal_of(other, objects): other for other in dict.fromkeys(beside)}

@@ -7,7 +7,7 @@ from itertools import product
 from instructmove_ros.tasks.robofollow import wording
 from instructmove_ros.tasks.robofollow.grounding import find, refers_to
 from instructmove_ros.tasks.robofollow.meaning import Act, NounPhrase, pick_up, the
-from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, Task, Wording, tasks
+from instructmove_ros.tasks.robofollow.task import Levels, Phrasing, SceneLayout, Slot, Task, tasks
 
 _RC, _BQ, _RQ, _BC = "red_cylinder", "blue_cube", "red_cube", "blue_cylinder"
 _BOWLS = "green_bowl", "yellow_bowl"
@@ -58,17 +58,17 @@ def levels() -> Levels:
     moved = _moved()
     return (
         [_trained_pickup(act) for act in _PICKUPS] + tasks(_TRAINING, others),
-        [Task(layout, (Wording(act),)) for layout, act in moved],
+        [Task(layout, (Phrasing(act),)) for layout, act in moved],
         tasks(_TRAINING, (new for act in _PICKUPS + others for new in _renamed(act, _TRAINING))),
         _moved_and_renamed(moved),
     )
 
 
 def _trained_pickup(act: Act) -> Task:
-    wordings = [Wording(act, style) for style in wording.TRAINING]
+    phrasings = [Phrasing(act, style) for style in wording.TRAINING]
     if second := _SECOND_NAMES.get(act.source):
-        wordings += [Wording(pick_up(act.arm, second), style) for style in wording.TRAINING[:2]]
-    return Task(_TRAINING, tuple(wordings))
+        phrasings += [Phrasing(pick_up(act.arm, second), style) for style in wording.TRAINING[:2]]
+    return Task(_TRAINING, tuple(phrasings))
 
 
 def _moved() -> list[tuple[SceneLayout, Act]]:
@@ -101,6 +101,6 @@ def _moved_and_renamed(moved: list[tuple[SceneLayout, Act]]) -> list[Task]:
     for turn, (layout, old) in enumerate(moved):
         choices = _renamed(old, layout)
         act = choices[turn % len(choices)]
-        made.append(Task(layout, (Wording(act, wording.TRAINING[used[layout, act]]),)))
+        made.append(Task(layout, (Phrasing(act, wording.TRAINING[used[layout, act]]),)))
         used[layout, act] += 1
     return made

@@ -5,7 +5,7 @@ from itertools import product
 
 from instructmove_ros.tasks.robofollow.grounding import YAWS, goal_of
 from instructmove_ros.tasks.robofollow.meaning import Act, Facing, Route, the
-from instructmove_ros.tasks.robofollow.task import Levels, SceneLayout, Slot, Task, Wording, tasks
+from instructmove_ros.tasks.robofollow.task import Levels, Phrasing, SceneLayout, Slot, Task, tasks
 from instructmove_ros.tasks.robofollow.wording import Style
 
 _RED, _GREEN, _YELLOW, _BLUE = "red_slab", "green_slab", "yellow_slab", "blue_slab"
@@ -60,7 +60,7 @@ def _leftwards(sources: list[str], avoided: list[str]) -> list[Act]:
 
 def _reworded(layout: SceneLayout, acts: list[Act]) -> list[Task]:
     return [
-        Task(layout, (Wording(_the_other_way_round(act, layout), Style(0, route, facing)),))
+        Task(layout, (Phrasing(_the_other_way_round(act, layout), Style(0, route, facing)),))
         for act, route, facing in product(acts, (0, 1), (0, 1))
     ]
 

@@ -73,7 +73,7 @@ class SceneLayout:
         return self.filled(name, *(other.get(pile, pile) for pile in self.piles))
 
 
-class Wording(NamedTuple):
+class Phrasing(NamedTuple):
     """A sentence, and the templates that turn it into text."""
 
     sentence: Sentence
@@ -82,14 +82,14 @@ class Wording(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One of a cell's tasks: a layout, and the wordings of one goal in it."""
+    """One of a cell's tasks: a layout, and the phrasings of one goal in it."""
 
     layout: SceneLayout
-    wordings: tuple[Wording, ...]  # Evaluation uses the first.
+    phrasings: tuple[Phrasing, ...]  # Evaluation uses the first.
 
     @property
     def sentence(self) -> Sentence:
-        return self.wordings[0].sentence
+        return self.phrasings[0].sentence
 
     @cached_property
     def goal(self) -> Goal:
@@ -107,4 +107,4 @@ Levels = tuple[list[Task], list[Task], list[Task], list[Task]]  # L0 to L3. L0 i
 
 def tasks(layout: SceneLayout, sentences: Iterable[Sentence]) -> list[Task]:
     """A task for each sentence, worded in every training style."""
-    return [Task(layout, tuple(Wording(each, style) for style in TRAINING)) for each in sentences]
+    return [Task(layout, tuple(Phrasing(each, style) for style in TRAINING)) for each in sentences]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from instructmove_ros.tasks.wording.coverage import missing_keys
 from instructmove_ros.tasks.wording.english import completed, english
 from instructmove_ros.tasks.wording.model import MODIFIERS, Wording
-from instructmove_ros.tasks.wording.needs import Needs
+from instructmove_ros.tasks.wording.needs import NeededWords
 from instructmove_ros.tasks.wording.templates import fill
 
 _HEAD = """\
@@ -20,7 +20,7 @@ _ORDER = 'adjective:  # "{adjective} {noun}"\n'
 _NOTHING = Wording(name="blank")
 
 
-def blanks(all_needs: Iterable[Needs], wording: Wording | None = None) -> str:
+def blanks(all_needs: Iterable[NeededWords], wording: Wording | None = None) -> str:
     """A whole file to translate, or the lines that `wording` lacks."""
     sections: dict[str, dict[str, str]] = {}
     for needs in all_needs:
@@ -42,7 +42,7 @@ def _lines(section: str, hints: Mapping[str, str]) -> Iterator[str]:
         yield f"  {key}:{f'  # {hint}' if hint else ''}\n"
 
 
-def _hint(needs: Needs, section: str, key: str) -> str:
+def _hint(needs: NeededWords, section: str, key: str) -> str:
     if section == "nouns":
         return ", ".join(needs.library.nouns[key].synonyms)
     if section not in ("templates", "relations"):
@@ -53,7 +53,7 @@ def _hint(needs: Needs, section: str, key: str) -> str:
     return json.dumps(plain, ensure_ascii=False)
 
 
-def _generic(needs: Needs) -> dict[str, str]:
+def _generic(needs: NeededWords) -> dict[str, str]:
     sentences = {verb: each[0] for verb, each in english(unseen=False).generic.items()}
     sentences |= {verb.name: verb.generic or "" for verb in needs.family.verbs}
     return {verb: f"Only for --language generic: {sentences[verb]}".strip() for verb in needs.roles}

@@ -11,7 +11,7 @@ from instructmove_ros.objects.catalog import CATALOG
 from instructmove_ros.objects.labels import Noun
 from instructmove_ros.tasks.wording.english import completed
 from instructmove_ros.tasks.wording.model import Wording
-from instructmove_ros.tasks.wording.needs import Needs
+from instructmove_ros.tasks.wording.needs import NeededWords
 from instructmove_ros.tasks.wording.sentences import (
     errors_about,
     generic_for,
@@ -27,7 +27,7 @@ T = TypeVar("T")
 _MOST_NAMED = 6
 
 
-def missing_keys(wording: Wording, needs: Needs) -> dict[str, list[str]]:
+def missing_keys(wording: Wording, needs: NeededWords) -> dict[str, list[str]]:
     """What the wording lacks, by section."""
     whole = completed(wording)
 
@@ -45,7 +45,7 @@ def missing_keys(wording: Wording, needs: Needs) -> dict[str, list[str]]:
 
 
 @lru_cache(maxsize=64)
-def require_words(wording: Wording, needs: Needs, *, generic: bool) -> None:
+def require_words(wording: Wording, needs: NeededWords, *, generic: bool) -> None:
     """Refuses a wording that lacks a word or a form, or with `generic` a generic sentence."""
     with errors_about(wording):
         if missing := missing_keys(wording, needs):
@@ -66,7 +66,9 @@ def _uses_preposition(wording: Wording) -> bool:
     return any(slot.name == "preposition" for each in templates for slot in slots_of(each))
 
 
-def _lacks(wording: Wording, needs: Needs, missing: dict[str, list[str]]) -> InstructMoveError:
+def _lacks(
+    wording: Wording, needs: NeededWords, missing: dict[str, list[str]]
+) -> InstructMoveError:
     def some(keys: list[str]) -> str:
         more = len(keys) - _MOST_NAMED
         return ", ".join(keys[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
@@ -79,7 +81,7 @@ def _lacks(wording: Wording, needs: Needs, missing: dict[str, list[str]]) -> Ins
     )
 
 
-def _refuse_misspelt_nouns(wording: Wording, needs: Needs) -> None:
+def _refuse_misspelt_nouns(wording: Wording, needs: NeededWords) -> None:
     """English would fall back on the category's name, and silently lose the synonyms."""
     unworded = [name for name in needs.nouns if name not in wording.nouns]
     for key in sorted(wording.nouns.keys() - needs.library.nouns.keys() - CATALOG.keys()):
@@ -89,7 +91,7 @@ def _refuse_misspelt_nouns(wording: Wording, needs: Needs) -> None:
             )
 
 
-def _write_every_form(wording: Wording, needs: Needs, verb: str) -> None:
+def _write_every_form(wording: Wording, needs: NeededWords, verb: str) -> None:
     """Fills each template with each kind of phrase, which raises where a word lacks a form."""
     whole = completed(wording)
     writer = InstructionWriter(whole, lambda _: (), _longest)
@@ -106,7 +108,7 @@ def _write_every_form(wording: Wording, needs: Needs, verb: str) -> None:
                 writer.text(template, usual | {role: phrase}, preposition)
 
 
-def _phrases(wording: Wording, needs: Needs, verb: str, role: str) -> Iterator[Phrase]:
+def _phrases(wording: Wording, needs: NeededWords, verb: str, role: str) -> Iterator[Phrase]:
     """One phrase of each grammatical kind that may fill a role."""
     whole = completed(wording)
     entries = (getattr(whole, s)[key] for s, keys in needs.values.items() for key in keys)

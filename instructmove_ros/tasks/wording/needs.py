@@ -18,7 +18,7 @@ from instructmove_ros.tasks.wording.writer import roles_of, verb_of
 
 
 @dataclass(frozen=True, eq=False)
-class Needs:
+class NeededWords:
     """All that a task's instructions may say, with the objects of one split."""
 
     family: Family
@@ -56,7 +56,7 @@ class Needs:
 
 
 @lru_cache(maxsize=64)
-def needs_of(family: Family, library: Library, split: str) -> Needs:
+def needed_words(family: Family, library: Library, split: str) -> NeededWords:
     """The words that a family needs: all of the split's, of each kind that a few casts use.
 
     A lab's family may keep to a few nouns, or to one attribute. It then needs only those.
@@ -86,7 +86,7 @@ def needs_of(family: Family, library: Library, split: str) -> Needs:
     if attributes and not (is_own and len(attributes) == 1):
         attributes = set(MODIFIERS)
     anchors = _anchors(things, containers) if "relation" in used else {}
-    return Needs(family, library, dict(roles), described, anchors, _values(pool, attributes))
+    return NeededWords(family, library, dict(roles), described, anchors, _values(pool, attributes))
 
 
 def _descriptions(casts: Sequence[Cast]) -> dict[tuple[str, str], list[list[Description]]]:

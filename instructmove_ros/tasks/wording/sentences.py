@@ -56,8 +56,8 @@ def built_in_sentence(
     )
 
 
-class OwnWords(NamedTuple):
-    """A lab's wording, for one seed. Its choices depend on nothing else, so export repeats them."""
+class SeededWording(NamedTuple):
+    """A lab's wording with a seed, which alone decides its choices. So export can repeat them."""
 
     wording: Wording
     task: str

@@ -7,7 +7,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.tasks.judge.robofollow.finishing import FRAME_TIME, goes_home
 from instructmove_ros.tasks.judge.robofollow.goal_regions import GoalDistance, on_route
-from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, Stage, gated, totals
+from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, StageScore, gated, totals
 from instructmove_ros.tasks.judge.robofollow.trace import CLOSED, Closing, Trace, first, within_cone
 from instructmove_ros.tasks.spec import Step
 
@@ -64,12 +64,12 @@ class _SingleStep:
         chosen = self._final_choice(met=stages[0].intent)
         return RuleOutcome(stages, intent, execution, final, chosen)
 
-    def _stages(self) -> tuple[list[Stage], bool | None]:
+    def _stages(self) -> tuple[list[StageScore], bool | None]:
         selected = self._select_push() if self._step.action == "push" else self._select()
         if self._step.action == "carry":
-            return [Stage("select", 0.3, *selected), *self._carry()], None
+            return [StageScore("select", 0.3, *selected), *self._carry()], None
         if self._step.action == "pick_up":
-            return [Stage("select", 0.8, *selected), self._finish(None)], None
+            return [StageScore("select", 0.8, *selected), self._finish(None)], None
         action = {
             "place_beside": self._place_beside,
             "stack": self._put_at_height if self._scene == 4 else self._stack,
@@ -77,8 +77,12 @@ class _SingleStep:
             "put_in": self._put_in,
             "push": self._push,
         }[self._step.action]()
-        middle = Stage("action", 0.4, action.intent, action.execution)
-        return [Stage("select", 0.4, *selected), middle, self._finish(action.done)], action.final
+        middle = StageScore("action", 0.4, action.intent, action.execution)
+        return [
+            StageScore("select", 0.4, *selected),
+            middle,
+            self._finish(action.done),
+        ], action.final
 
     def _adjusted(self, total: float, *, final: bool | None, finished: bool) -> float:
         if final and total < 0.5:
@@ -165,15 +169,15 @@ class _SingleStep:
         ending = None if final is None else bool(final)
         return _Action(bool(intended.any()), released and bool(executed), done, ending)
 
-    def _carry(self) -> list[Stage]:
+    def _carry(self) -> list[StageScore]:
         offsets, step = self._offsets, self._step
         passing = on_route(offsets.from_slab(step.over), offsets.from_slab(step.avoid))
         passed = bool((passing & self._lifted).any())
         there, error = offsets.apart[-1] < offsets.target.item.size[0], offsets.yaw_error[-1]
-        pose = Stage("pose", 0.4, there and error <= 40, there and error <= 20)
-        return [Stage("route", 0.3, passed, passed), pose]
+        pose = StageScore("pose", 0.4, there and error <= 40, there and error <= 20)
+        return [StageScore("route", 0.3, passed, passed), pose]
 
-    def _finish(self, done: int | None) -> Stage:
+    def _finish(self, done: int | None) -> StageScore:
         trace = self._trace
         if done is None:
             done = first(self._source.rise >= _LIFT, self._closing.start)
@@ -185,7 +189,7 @@ class _SingleStep:
         )
         slack = 0.02 if self._scene == 1 else 0
         met = not intruded and _ends_at_home(trace, self._step.arm, done, slack)
-        return Stage("finish", 0.2, met, met)
+        return StageScore("finish", 0.2, met, met)
 
 
 def _sequence(trace: Trace, steps: tuple[Step, ...]) -> RuleOutcome:
@@ -199,10 +203,10 @@ def _sequence(trace: Trace, steps: tuple[Step, ...]) -> RuleOutcome:
     for name, step, options in zip(("select", "second"), steps, starts, strict=False):
         start = next((start for start in options if chosen and start >= done), None)
         lift = None if start is None else first(trace.objects[step.source].rise >= _LIFT, start)
-        stages.append(Stage(name, 0.4, start is not None, lift is not None))
+        stages.append(StageScore(name, 0.4, start is not None, lift is not None))
         done = lift or done or start or 0
     finished = chosen and all(_ends_at_home(trace, arm, done) for arm in trace.hands)
-    stages.append(Stage("finish", 0.2, finished, finished))
+    stages.append(StageScore("finish", 0.2, finished, finished))
     intent, execution = totals(stages)
     complete = min(intent, execution) >= _PICKED_UP
     return RuleOutcome(stages, intent, execution, complete, chosen if any(starts) else None)

@@ -7,7 +7,7 @@ from instructmove_ros.tasks.judge.verdict import Stages
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageScore:
     """One weighted stage of a task, and whether its intent and its execution were met."""
 
     name: str
@@ -20,7 +20,7 @@ class Stage:
 class RuleOutcome:
     """What one rule makes of a trial. The scores run from 0 to 1."""
 
-    stages: Sequence[Stage]
+    stages: Sequence[StageScore]
     intent: float
     execution: float
     complete: bool
@@ -34,17 +34,17 @@ class RuleOutcome:
         }
 
 
-def gated(stages: Sequence[Stage]) -> list[Stage]:
+def gated(stages: Sequence[StageScore]) -> list[StageScore]:
     """Clear each intent after an unmet one, and each execution after any unmet score."""
     kept, intent, execution = [], True, True
     for stage in stages:
         intent = intent and bool(stage.intent)
         execution = execution and intent and bool(stage.execution)
-        kept.append(Stage(stage.name, stage.weight, intent, execution))
+        kept.append(StageScore(stage.name, stage.weight, intent, execution))
     return kept
 
 
-def totals(stages: Sequence[Stage]) -> tuple[float, float]:
+def totals(stages: Sequence[StageScore]) -> tuple[float, float]:
     """Intent and Execution, rounded so that 0.4 + 0.4 + 0.2 is 1."""
     return (
         round(sum((stage.weight for stage in stages if stage.intent), 0.0), 6),

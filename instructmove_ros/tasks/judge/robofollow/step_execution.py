@@ -11,7 +11,7 @@ from instructmove_ros.tasks.judge.failure_modes import Failure
 from instructmove_ros.tasks.judge.object_choice import LIFT, LIFT_TIME
 from instructmove_ros.tasks.judge.robofollow.goal_regions import Z_TOLERANCE, GoalDistance, on_route
 from instructmove_ros.tasks.judge.robofollow.object_choice import AT_OBJECT, MOVED, GraspAttempt
-from instructmove_ros.tasks.judge.robofollow.stages import Stage
+from instructmove_ros.tasks.judge.robofollow.stages import StageScore
 from instructmove_ros.tasks.judge.robofollow.trace import ObjectTrace, Trace, first
 from instructmove_ros.tasks.spec import Step
 
@@ -25,7 +25,7 @@ _PIECES = 25  # Between frames: 3 mm apart at 0.75 m/s and 10 frames a second.
 class StepExecution:
     """How one step went: its stages, and the kind of failure to report if one is unmet."""
 
-    stages: list[Stage]
+    stages: list[StageScore]
     done: int | None  # The frame in which it was over, well or badly.
     failure: Failure
 
@@ -39,7 +39,7 @@ def judge_pickup(
     # A pickup that is dropped and made again is over at its last lift.
     done = first(up, int(np.flatnonzero(~up)[-1])) if up[-1] else first(up)
     lost: Failure = "unfinished" if held[-1] else "drop"
-    stage = Stage("select", 1, bool(own), up[-1])
+    stage = StageScore("select", 1, bool(own), up[-1])
     return StepExecution([stage], done, _missed(own) if lifted is None else lost)
 
 
@@ -55,11 +55,11 @@ def judge_set_down(
     let_go = _put_down(trace, offsets.source, held)
     meant = offsets.near_goal()[let_go] and not _was_left_elsewhere(trace, offsets, held, rivals)
     left = offsets.at_goal()[-1] and _rests(trace, offsets.source, held)
-    stages = [Stage("select", 0.4, bool(own), lifted is not None)]
+    stages = [StageScore("select", 0.4, bool(own), lifted is not None)]
     if step.action == "carry":
         passed = _keeps_to_route(trace, offsets, held)
-        stages = [replace(stages[0], weight=0.3), Stage("route", 0.3, passed, passed)]
-    stages.append(Stage("pose" if step.action == "carry" else "action", 0.4, meant, left))
+        stages = [replace(stages[0], weight=0.3), StageScore("route", 0.3, passed, passed)]
+    stages.append(StageScore("pose" if step.action == "carry" else "action", 0.4, meant, left))
     if lifted is None:
         return StepExecution(stages, None, _missed(own))
     fell = offsets.source.rise[let_go] - offsets.source.rise[-1] > LIFT
@@ -80,8 +80,8 @@ def judge_push(trace: Trace, step: Step, rivals: Sequence[Step]) -> StepExecutio
     elsewhere = any(trace.lasted((p >= _PUSH) & (advance == 0), LEFT_TIME).any() for p in others)
     meant = bool(kept >= _PUSH_BEGUN and on_table and not elsewhere)
     stages = [
-        Stage("select", 0.4, bool(at.any()), slid and on_table),
-        Stage("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),
+        StageScore("select", 0.4, bool(at.any()), slid and on_table),
+        StageScore("action", 0.4, meant, kept >= _PUSH and abs(source.rise[-1]) < _STILL),
     ]
     done = first(pushed >= min(pushed.max(), _PUSH)) if meant else None
     return StepExecution(stages, done, "wrong_place" if at.any() else "no_reach")

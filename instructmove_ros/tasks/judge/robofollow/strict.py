@@ -13,7 +13,7 @@ from instructmove_ros.tasks.judge.container_choice import REST_TIME
 from instructmove_ros.tasks.judge.failure_modes import MOTION, Failure
 from instructmove_ros.tasks.judge.robofollow.finishing import HOME_RADIUS, STRAY_RADIUS, goes_home
 from instructmove_ros.tasks.judge.robofollow.object_choice import Approach, ObjectChoices
-from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, Stage, gated, totals
+from instructmove_ros.tasks.judge.robofollow.stages import RuleOutcome, StageScore, gated, totals
 from instructmove_ros.tasks.judge.robofollow.step_execution import (
     StepExecution,
     held_frames,
@@ -106,7 +106,7 @@ class RoboFollowStrictRule:
         pushes = self._choices.pushes if self._steps[0].action == "push" else []
         return [act for act in (*self._choices.grips, *pushes) if not self._is_asked(act)]
 
-    def _gated_stages(self) -> list[Stage]:
+    def _gated_stages(self) -> list[StageScore]:
         stages = [stage for result in self._results for stage in result.stages]
         if len(self._results) > 1:
             stages[1] = replace(stages[1], name="second")
@@ -117,7 +117,7 @@ class RoboFollowStrictRule:
         if any(frame <= self._done for frame in self._disturbed.values()):
             stages[-1] = replace(stages[-1], execution=False)
         finished = self._finished()
-        stages.append(Stage("finish", _FINISH, finished, finished and not self._disturbed))
+        stages.append(StageScore("finish", _FINISH, finished, finished and not self._disturbed))
         return gated(stages)
 
     def _disturbances(self) -> dict[str, int]:

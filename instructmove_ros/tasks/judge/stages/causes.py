@@ -60,7 +60,7 @@ class StageCauses:
         if name not in {*detector.reached, *observer.moved, *observer.handled}:
             return "no_reach", f"did not reach {the}"
         did_not = f"did not {self._did(unmet, past=False)}"
-        is_settling = unmet in observer.watches and observer.watches[unmet].holds
+        is_settling = unmet in observer.statuses and observer.statuses[unmet].holds
         if unmet.kind in ("pressed", "toppled") or name in detector.gripping or is_settling:
             return "unfinished", did_not
         if name not in detector.taken and (unmet.kind == "lifted" or name not in observer.shoved):

@@ -25,7 +25,7 @@ def stage_chances(spec: Spec, goal: Goal) -> tuple[dict[str, float], int]:
         counts = Counter(wanted).items()
         return max(sum(n for w, n in counts if _meets(g.stages, w, implies)) for g in goals)
 
-    firsts = Counter(n for g in goals for n in g.firsts)
+    firsts = Counter(n for g in goals for n in g.first_objects)
     chances = {CHOICE_STAGE: max(firsts.values()) / len(goals)}
     for name in (stage.name for stage in goal.stages):
         wanted = [

@@ -29,7 +29,7 @@ class _Timer:
         return -math.inf if self.since is None else time - self.since + 1e-6
 
 
-class Watch:
+class PredicateStatus:
     """Whether one predicate holds, and for how long. It freezes while its objects are unseen."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class StageObserver:
     def __init__(self, spec: Spec) -> None:
         self.detector, self.geometry = ObjectChoiceDetector(spec), StageGeometry(spec.objects)
         predicates = dict.fromkeys(each for goal in spec.candidates for each in goal.predicates)
-        self.watches = {each: Watch() for each in predicates if each.kind not in EVENTS}
+        self.statuses = {each: PredicateStatus() for each in predicates if each.kind not in EVENTS}
         self._events = [each for each in predicates if each.kind in EVENTS]
         self._grippers = [arm.gripper for arm in load_robot(spec.robot).arms.values()]
         self._timers: dict[object, _Timer] = defaultdict(_Timer)
@@ -76,10 +76,10 @@ class StageObserver:
         happening = [each for each in self._events if self._is_happening(each, world)]
         self.began = [each for each in happening if each not in self._happening]
         self._happening = happening
-        for each, watch in self.watches.items():
+        for each, status in self.statuses.items():
             if each.object in world.objects and (each.target or each.object) in world.objects:
                 center = self.frames[each.object][:3, 3]
-                watch.update(world.time, center, holds=self._holds(each, world))
+                status.update(world.time, center, holds=self._holds(each, world))
 
     def came_later(self, name: str, other: str) -> bool:
         """Whether one object came to its present place after another."""
@@ -111,7 +111,7 @@ class StageObserver:
     def _is_happening(self, event: Predicate, world: WorldState) -> bool:
         name = event.object
         if event.kind == "lifted":
-            return name in self.detector.aloft
+            return name in self.detector.lifted_now
         # The hand that presses a thing hides it, so its last pose serves for a moment.
         is_known = world.time - self._seen_at.get(name, -math.inf) <= MAX_UNTRACKED_TIME
         if not is_known and event not in self._happening:

@@ -27,7 +27,7 @@ class StageRule:
         geometry = observer.geometry
         self._results = {
             each: geometry.holds(each, geometry.start)
-            for each in observer.watches
+            for each in observer.statuses
             if each.kind not in CONSTRAINTS
         }
         """What any of the scene's goals would bring about, and whether it is so at the start."""
@@ -38,18 +38,18 @@ class StageRule:
 
     def update(self) -> None:
         for index, predicate in self.lasting():
-            if self._observer.watches[predicate].is_broken:
+            if self._observer.statuses[predicate].is_broken:
                 self._passed, self.undone = index, predicate
                 break
         self._advance()
-        if self.undone and self._observer.watches[self.undone].holds:
+        if self.undone and self._observer.statuses[self.undone].holds:
             self.undone = None
 
     @property
     def met(self) -> int:
         """How many stages are met now."""
-        watches = self._observer.watches
-        return next((i for i, each in self.lasting() if not watches[each].holds), self._passed)
+        statuses = self._observer.statuses
+        return next((i for i, each in self.lasting() if not statuses[each].holds), self._passed)
 
     @property
     def allowed(self) -> list[Predicate]:
@@ -97,20 +97,20 @@ class StageRule:
             if not any(observer.geometry.implies(each, event) for each in allowed):
                 yield event
         for each, from_start in self._results.items():
-            if observer.watches[each].is_left and each not in allowed:
+            if observer.statuses[each].is_left and each not in allowed:
                 earlier = (e for stage in self._stages[: self.current] for e in stage.actions)
                 is_new = not from_start or any(
                     e.target and e.object == each.object for e in earlier
                 )
-                if is_new and not (each.target and self._is_by_the_way(each, allowed)):
+                if is_new and not (each.target and self._is_incidental(each, allowed)):
                     yield each
 
-    def _is_by_the_way(self, placement: Predicate, allowed: list[Predicate]) -> bool:
+    def _is_incidental(self, placement: Predicate, allowed: list[Predicate]) -> bool:
         """Whether a placement only follows from another. A thing may be beside two others."""
         observer, pair = self._observer, {placement.object, placement.target}
         for each in allowed:
             is_same = each.object == placement.object or {each.object, each.target} == pair
-            if each.target and is_same and observer.watches[each].holds:
+            if each.target and is_same and observer.statuses[each].holds:
                 return True
         is_beside = placement.kind == "beside"
         return is_beside and observer.came_later(str(placement.target), placement.object)
@@ -124,7 +124,7 @@ class StageRule:
             if not all(self._is_done(index, each) for each in stage.predicates):
                 break
             settling = (each for each in stage.actions if each.kind not in EVENTS)
-            if index == self._passed and all(self._observer.watches[e].rests for e in settling):
+            if index == self._passed and all(self._observer.statuses[e].rests for e in settling):
                 self._passed += 1
             self.current += 1
         for events in self._happened[self.current + 1 :]:
@@ -133,4 +133,4 @@ class StageRule:
     def _is_done(self, index: int, predicate: Predicate) -> bool:
         if predicate.kind in EVENTS:
             return predicate in self._happened[index]
-        return self._observer.watches[predicate].holds
+        return self._observer.statuses[predicate].holds

@@ -37,7 +37,7 @@ class StageJudge:
         self._rule = StageRule(goal, self._observer)
         self._causes = StageCauses(spec, goal, self._observer, self._rule)
         self._occlusion = OcclusionTracker(spec, goal.object_ids)
-        self._firsts = goal.firsts
+        self._first_objects = goal.first_objects
         self._met = 0
         self._unseen_from = self._doubtful_from = len(goal.stages)
         """The first stage that is out of sight now, and the first after a possible mistake."""
@@ -88,8 +88,8 @@ class StageJudge:
         spec, strict, (chances, at_once) = self._spec, self._stages(), self._chances
         things = [item.id for item in spec.objects if item.cavity is None]
         # Lifting an object that both instructions begin with shows nothing about either.
-        originals = spec.original.firsts - self._firsts if spec.original else None
-        target = self._chosen if self._chosen in self._firsts else self._goal.pick
+        originals = spec.original.first_objects - self._first_objects if spec.original else None
+        target = self._chosen if self._chosen in self._first_objects else self._goal.pick
         return Verdict(
             rules=RULES_VERSION,
             paper={},
@@ -176,8 +176,8 @@ class StageJudge:
 
     def _chose_rightly(self, stages: Stages) -> bool | None:
         if self._has_chosen:
-            return None if self._choice is None else self._choice in self._firsts
-        if self._chosen in self._firsts:
+            return None if self._choice is None else self._choice in self._first_objects
+        if self._chosen in self._first_objects:
             return True
         has_failed = stages[self._goal.stages[0].name] is False
         return False if has_failed and not self._occlusion.touched_unseen else None
@@ -190,7 +190,7 @@ class StageJudge:
         if self._mistake:
             mistake, failure, cause = self._mistake
             wrong = [mistake.object] if failure == "wrong_object" else []
-        elif chosen and chosen not in self._firsts:
+        elif chosen and chosen not in self._first_objects:
             wrong, (failure, cause) = [chosen], self._causes.of_approach(chosen)
         else:
             failure, cause = self._causes.of_stage(self._met)
