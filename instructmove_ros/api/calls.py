@@ -66,15 +66,17 @@ def _play_named(names: list[str], play: Callable[..., Any], given: dict[str, Any
 
 
 def _play_object(policy: object, play: Callable[..., Any], given: dict[str, Any]) -> list[Path]:
-    from instructmove_ros.api.lending import check_policy, lend
-    from instructmove_ros.policies.lent_object import lent_name
+    from instructmove_ros.api.policy_objects import check_policy, run_with_object
     from instructmove_ros.policies.loading import MAX_NAME
+    from instructmove_ros.policies.object_proxy import object_policy_name
 
     check_policy(policy, shared=_has_workers(given))
     if "policy_args" in given:
         raise InstructMoveError("an object is made already; set its attributes, not policy_args")
     given = {"name": type(policy).__name__[:MAX_NAME]} | given
-    return lend(policy, partial(play, [lent_name(policy)], given=given), shared=_has_workers(given))
+    return run_with_object(
+        policy, partial(play, [object_policy_name(policy)], given=given), shared=_has_workers(given)
+    )
 
 
 def _has_workers(given: Mapping[str, Any]) -> bool:

@@ -19,9 +19,9 @@ from instructmove_ros.evaluation.stored_settings import stored_pictures
 from instructmove_ros.evaluation.trained_pictures import require_in_view, trained_pictures
 from instructmove_ros.policies.cache import loaded_agent, release_agents
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.lent_object import is_lent
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX, Checkpoint
 from instructmove_ros.policies.loading import is_local, is_server, load_agent
+from instructmove_ros.policies.object_proxy import is_object_policy
 from instructmove_ros.policies.remote.replicas import all_failed_error
 from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.utils.parallel.pool import ProcessPool, WorkerPool, parallel_map
@@ -98,7 +98,7 @@ class PolicyProbe:
                 work = partial(_describe_server, self.replicas.get(run.policy, ()))
                 workers = 1 if isinstance(workers, int | ProcessPool) else workers
             elif isinstance(workers, int) and workers > 1:
-                workers = 1 if is_lent(run.policy) else ProcessPool(1)
+                workers = 1 if is_object_policy(run.policy) else ProcessPool(1)
             needs = partial(cluster_needs, run)
             (self._asked[key],) = parallel_map(work, [run], workers, requirements=needs)
         return self._asked[key]

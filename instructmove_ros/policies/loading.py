@@ -12,10 +12,10 @@ from instructmove_ros.planning.planners import load_planner
 from instructmove_ros.policies import remote
 from instructmove_ros.policies.agent import Agent
 from instructmove_ros.policies.executor import Executor
-from instructmove_ros.policies.lent_object import BorrowingClient, is_lent
 from instructmove_ros.policies.lerobot.checkpoint import PREFIX
 from instructmove_ros.policies.lerobot.client import LerobotClient
 from instructmove_ros.policies.local import LocalClient
+from instructmove_ros.policies.object_proxy import ProxyClient, is_object_policy
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import PolicyClient
 from instructmove_ros.policies.scripted.agents import SCRIPTS, ScriptedAgent
@@ -76,8 +76,8 @@ def check_arguments(policy: str, options: PolicyOptions) -> None:
 
 def local_client(policy: str, robot: Robot, options: PolicyOptions) -> LocalClient:
     """A client for a class or a checkpoint, not yet connected."""
-    if is_lent(policy):
-        return BorrowingClient(policy, robot)
+    if is_object_policy(policy):
+        return ProxyClient(policy, robot)
     if policy.startswith(PREFIX):
         return LerobotClient(policy, robot, options.policy_args, options.manifest)
     return LocalClient(policy, robot, options.policy_args)

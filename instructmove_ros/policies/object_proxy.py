@@ -1,4 +1,4 @@
-"""A policy object that a Python caller lends to a run.
+"""A proxy through which a run calls a policy object that was given to Python's `evaluate`.
 
 The object stays where it is, and only the caller's thread calls it, so a debugger, Ctrl-C and a
 framework's per-thread settings all work. The run goes on in another thread and in any workers,
@@ -23,22 +23,22 @@ from instructmove_ros.policies.policy import Observation, Reply
 from instructmove_ros.robot.embodiment import Robot
 
 _PREFIX = "object:"
-_ADDRESS = "_INSTRUCTMOVE_LENDER"  # An environment variable, so that workers have it too.
+_ADDRESS = "_INSTRUCTMOVE_OBJECT_SERVER"  # An environment variable, so that workers have it too.
 _POLL = 0.05  # Seconds.
 _MAX_FOLDER = 60  # Bytes. A socket's whole path may have 107.
 
 
-def lent_name(policy: object) -> str:
+def object_policy_name(policy: object) -> str:
     """What a run stores as an object's `policy`."""
     return _PREFIX + re.sub(r"\W|^\d", "_", type(policy).__name__, flags=re.ASCII)
 
 
-def is_lent(policy: str) -> bool:
+def is_object_policy(policy: str) -> bool:
     return policy.startswith(_PREFIX) and _ADDRESS in os.environ
 
 
-class BorrowingClient(LocalClient):
-    """The run's client. It passes each call on to the `Lender`."""
+class ProxyClient(LocalClient):
+    """The run's client. It passes each call on to the `ObjectServer`."""
 
     def connect(self, timeout: float) -> None:
         described, self._takes_batches = _call("connect", self._robot)
@@ -59,17 +59,17 @@ class BorrowingClient(LocalClient):
 
 
 class _ObjectClient(LocalClient):
-    """The lender's client, which calls the object as it would a class's instance."""
+    """The server's client, which calls the object as it would a class's instance."""
 
     def __init__(self, policy: object, fingerprint: Fingerprint, robot: Robot) -> None:
-        super().__init__(lent_name(policy), robot)
-        self._lent = policy, fingerprint
+        super().__init__(object_policy_name(policy), robot)
+        self._loaded = policy, fingerprint
 
     def _load(self) -> tuple[Any, Fingerprint]:
-        return self._lent
+        return self._loaded
 
 
-class Lender:
+class ObjectServer:
     """Answers a run's calls to an object. If `shared`, several trials ask it in turn."""
 
     def __init__(self, policy: object, fingerprint: Fingerprint, *, shared: bool) -> None:
@@ -124,7 +124,7 @@ def _call(*request: Any) -> Any:
                 pipe.send(request)
                 answer, error = pipe.recv()
     except (EOFError, OSError, KeyError):
-        raise CancelledError from None  # The caller has stopped lending, as on Ctrl-C.
+        raise CancelledError from None  # The caller has stopped answering, as on Ctrl-C.
     if error:
         raise error
     return answer

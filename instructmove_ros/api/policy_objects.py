@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from instructmove_ros.data.policy_fingerprint import Fingerprint, PolicyChangedError
 from instructmove_ros.errors import InstructMoveError, PolicyError
-from instructmove_ros.policies.lent_object import Lender
 from instructmove_ros.policies.object_fingerprint import ObjectState
+from instructmove_ros.policies.object_proxy import ObjectServer
 
 T = TypeVar("T")
 
@@ -21,20 +21,20 @@ _began_as: dict[Fingerprint, Fingerprint] = {}
 """By what a run has left of a policy. Its own queues and counters do not make it another."""
 
 
-def lend(policy: object, run: Callable[[], T], *, shared: bool) -> T:
+def run_with_object(policy: object, run: Callable[[], T], *, shared: bool) -> T:
     """Answers the policy's calls in this thread, while `run` goes on in another."""
     state = ObjectState(policy)
     fingerprint = _began_as.get(state.fingerprint, state.fingerprint)
-    lender, weights = Lender(policy, fingerprint, shared=shared), WeightWatch(state.modules)
+    server, weights = ObjectServer(policy, fingerprint, shared=shared), WeightWatch(state.modules)
     try:
         with _for_inference(state.modules):
-            return _serve(lender, run, weights)
+            return _serve(server, run, weights)
     except PolicyChangedError as error:
         hidden = f" (It holds {state.hidden}, which cannot be compared, so it is new each time.)"
         advice = f"{error}. In a training loop, give each call its step."
         raise PolicyChangedError(advice + hidden * bool(state.hidden)) from None
     except PolicyError as error:
-        if (own := lender.errors.get(str(error))) is None:
+        if (own := server.errors.get(str(error))) is None:
             raise
         raise PolicyError(str(error)) from own.__cause__
     finally:
@@ -92,7 +92,7 @@ def _for_inference(modules: list[Any]) -> Iterator[None]:
         yield
 
 
-def _serve(lender: Lender, run: Callable[[], T], weights: WeightWatch) -> T:
+def _serve(server: ObjectServer, run: Callable[[], T], weights: WeightWatch) -> T:
     outcome: Future[T] = Future()
 
     def work() -> None:
@@ -104,10 +104,10 @@ def _serve(lender: Lender, run: Callable[[], T], weights: WeightWatch) -> T:
     # A notebook tells by the context which cell a thread prints to.
     thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
     try:
-        with lender.listening():
+        with server.listening():
             thread.start()
             while not outcome.done():
-                lender.answer_one(weights.around_call)
+                server.answer_one(weights.around_call)
     finally:
         if thread.ident:
             thread.join(_STOP_TIMEOUT)
