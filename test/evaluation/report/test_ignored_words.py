@@ -14,9 +14,9 @@ from instructmove_ros.tasks.grounding import matching_goals
 from instructmove_ros.tasks.judge.word_choices import WordChoice, judge_words
 from instructmove_ros.tasks.relations import clearly_holds
 from instructmove_ros.tasks.spec import Description, Goal, Meaning
-from support.judge_stage import IN_BOWL, Stage
 from support.reports import result, run_folder
 from support.scenes import spec_for
+from support.scripted_scenes import IN_BOWL, ScriptedScene
 
 OPPOSITES = {"left of": "right of", "in front of": "behind", "near": "far", "on": "far"}
 WORDS_OF = {
@@ -90,14 +90,14 @@ def test_a_word_that_was_not_said_or_not_said_alone_is_not_scored(conditions):
 
 
 def test_a_result_line_says_what_was_asked_for_and_what_was_chosen():
-    stage = Stage(place=True)
+    scene = ScriptedScene(place=True)
     meaning = Meaning(pick=Description(category="apple"), place=Description(category="bowl"))
     goals = [Goal(pick=a, place=b) for a in ("apple", "pear") for b in ("bowl", "pot")]
-    stage.spec = stage.spec.model_copy(update={"meaning": meaning, "candidates": goals})
-    assert stage.verdict.words == dict.fromkeys(("noun", "container"), WordChoice(chance=0.5))
-    stage.lift("pear", hand=1).move((*IN_BOWL[:2], 0.2), hand=1).move(IN_BOWL, hand=1).release(1)
+    scene.spec = scene.spec.model_copy(update={"meaning": meaning, "candidates": goals})
+    assert scene.verdict.words == dict.fromkeys(("noun", "container"), WordChoice(chance=0.5))
+    scene.lift("pear", hand=1).move((*IN_BOWL[:2], 0.2), hand=1).move(IN_BOWL, hand=1).release(1)
     how = {"policy": "a", "backend": "sim", "duration_ns": 1, "stop_reason": "time_limit"}
-    written = Result.of(stage.spec, stage.wait(1).verdict, **how).model_dump_json()
+    written = Result.of(scene.spec, scene.wait(1).verdict, **how).model_dump_json()
     line = Result.checked(written, "line").model_dump(mode="json")
     assert line["chosen"] == {
         **{"id": "pear", "category": "pear", "position": [0.3, 0.22, 0.03]},

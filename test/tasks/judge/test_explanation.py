@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from instructmove_ros.tasks.judge.explanation import explain_failure
-from support.judge_stage import Stage
 from support.robofollow_traces import cross, place_of, puppet, work
+from support.scripted_scenes import ScriptedScene
 
 OUTSIDE = (0.2, 0, 0.03)
 
@@ -38,15 +38,15 @@ OUTSIDE = (0.2, 0, 0.03)
     ],
 )
 def test_a_pick_or_a_place(place, act, words):
-    assert explain_failure(act(Stage(place=place)).wait(1).verdict) == words
+    assert explain_failure(act(ScriptedScene(place=place)).wait(1).verdict) == words
 
 
 def test_a_bad_action_is_named_and_an_unknown_is_no_failure():
-    stage = Stage().grip("apple")
-    stage.hidden = {"apple"}
-    assert stage.wait(5).verdict.outcome is None
-    assert explain_failure(stage.verdict) == ""
-    failed = Stage().wait(1).verdict.model_copy(update={"failure": "bad_action"})
+    scene = ScriptedScene().grip("apple")
+    scene.hidden = {"apple"}
+    assert scene.wait(5).verdict.outcome is None
+    assert explain_failure(scene.verdict) == ""
+    failed = ScriptedScene().wait(1).verdict.model_copy(update={"failure": "bad_action"})
     assert explain_failure(failed) == "gave an action that cannot be played"
 
 

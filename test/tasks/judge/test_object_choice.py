@@ -7,7 +7,6 @@ from instructmove_ros.tasks.judge.score import judge, make_judge
 from instructmove_ros.tasks.judge.verdict import RULES_VERSION, UNJUDGED, Verdict
 from instructmove_ros.tasks.sampling import make_spec
 from instructmove_ros.tasks.spec import Goal
-from support.judge_stage import ALL, IN_BOWL, Stage
 from support.robofollow_traces import (
     FULL,
     NOTHING,
@@ -20,15 +19,16 @@ from support.robofollow_traces import (
     spec_of,
     work,
 )
+from support.scripted_scenes import ALL, IN_BOWL, ScriptedScene
 
 IN_POT = np.array([0.75, -0.1, 0.04])
 ABOVE_PEAR = (0.3, 0.22, 0.07)
 
 
-def as_trial(stage, goal=None):
+def as_trial(scene, goal=None):
     """A judge that has seen what it would have in a trial, and how long that took."""
-    referee, undecided_until = make_judge(stage.spec, goal or stage.spec.goal), 0
-    for moment in stage.moments:
+    referee, undecided_until = make_judge(scene.spec, goal or scene.spec.goal), 0
+    for moment in scene.moments:
         referee.update(moment)
         undecided_until = undecided_until if referee.decided else moment.time
         if moment.time - undecided_until > 0.4:
@@ -36,33 +36,33 @@ def as_trial(stage, goal=None):
     return referee, moment.time
 
 
-def fingers(stage, opening, hand=0):
-    stage.openings[hand] = opening
-    return stage.wait(0.4)
+def fingers(scene, opening, hand=0):
+    scene.openings[hand] = opening
+    return scene.wait(0.4)
 
 
-def into(stage, point):
-    return stage.lift("apple").move((*point[:2], 0.2)).move(point).release()
+def into(scene, point):
+    return scene.lift("apple").move((*point[:2], 0.2)).move(point).release()
 
 
 @pytest.mark.parametrize("seconds", [0.3, 3])
 def test_the_first_container_that_the_object_is_let_go_in_is_the_one_chosen(seconds):
-    verdict = into(into(Stage(place=True), IN_POT).wait(seconds), IN_BOWL).wait(1).verdict
+    verdict = into(into(ScriptedScene(place=True), IN_POT).wait(seconds), IN_BOWL).wait(1).verdict
     assert list(verdict.paper.values()) == ALL
     assert list(verdict.strict.values()) == [True, True, False, False]
     assert (verdict.failure, verdict.chosen_container.id) == ("wrong_place", "pot")
 
 
 def test_holding_the_object_over_both_containers_reaches_only_the_one_held_over_longest():
-    stage = Stage(place=True).lift("apple").move((*IN_BOWL[:2], 0.2)).wait(1)
-    stage.move((*IN_POT[:2], 0.2)).wait(2)
-    verdicts = [as_trial(stage, Goal(pick="apple", place=c))[0].verdict for c in ("bowl", "pot")]
+    scene = ScriptedScene(place=True).lift("apple").move((*IN_BOWL[:2], 0.2)).wait(1)
+    scene.move((*IN_POT[:2], 0.2)).wait(2)
+    verdicts = [as_trial(scene, Goal(pick="apple", place=c))[0].verdict for c in ("bowl", "pot")]
     assert [verdict.strict["reach_place"] for verdict in verdicts] == [False, True]
 
 
 def test_an_object_in_two_nested_containers_is_in_the_inner_one():
-    stage = into(Stage(place=True).put("pot", (*IN_BOWL[:2], 0.035)), IN_BOWL).wait(1)
-    verdicts = [as_trial(stage, Goal(pick="apple", place=c))[0].verdict for c in ("bowl", "pot")]
+    scene = into(ScriptedScene(place=True).put("pot", (*IN_BOWL[:2], 0.035)), IN_BOWL).wait(1)
+    verdicts = [as_trial(scene, Goal(pick="apple", place=c))[0].verdict for c in ("bowl", "pot")]
     assert [verdict.success for verdict in verdicts] == [False, True]
 
 
@@ -85,22 +85,22 @@ def test_an_object_in_two_nested_containers_is_in_the_inner_one():
     ],
 )
 def test_what_grips_nothing_else_does_not_spoil_a_place(before):
-    stage = before(Stage(place=True))
-    if not stage.held:
-        fingers(stage.move((*stage.hands[0, :2], 0.3)), 0.1).lift("apple")
-    stage.move((*stage.hands[0, :2], 0.2)).move((*IN_BOWL[:2], 0.2)).move(IN_BOWL).release()
-    verdict = stage.wait(1).verdict
+    scene = before(ScriptedScene(place=True))
+    if not scene.held:
+        fingers(scene.move((*scene.hands[0, :2], 0.3)), 0.1).lift("apple")
+    scene.move((*scene.hands[0, :2], 0.2)).move((*IN_BOWL[:2], 0.2)).move(IN_BOWL).release()
+    verdict = scene.wait(1).verdict
     assert (verdict.success, verdict.wrong_objects, verdict.chosen.id) == (True, (), "apple")
 
 
 def test_a_low_carry_into_the_container_is_a_lift():
-    low = Stage(place=True).grip("apple").move((0.3, 0.1, 0.05)).move((*IN_BOWL[:2], 0.05))
+    low = ScriptedScene(place=True).grip("apple").move((0.3, 0.1, 0.05)).move((*IN_BOWL[:2], 0.05))
     assert low.verdict.strict["lift_pick"] is False
     assert low.move(IN_BOWL).release().wait(1).verdict.success
 
 
 def test_squeezing_another_object_first_is_a_wrong_object_by_name():
-    verdict = Stage().grip("pear").wait(0.2).release().lift("apple").verdict
+    verdict = ScriptedScene().grip("pear").wait(0.2).release().lift("apple").verdict
     assert (verdict.failure, verdict.wrong_objects) == ("wrong_object", ("pear",))
 
 
@@ -110,18 +110,18 @@ def test_squeezing_another_object_first_is_a_wrong_object_by_name():
     ids=["passing", "staying", "closing"],
 )
 def test_a_trial_with_no_grip_reaches_one_object_and_names_it(at_pear, chosen):
-    stage = at_pear(Stage().move(ABOVE_PEAR)).move((0.3, 0.1, 0.07)).wait(1)
+    scene = at_pear(ScriptedScene().move(ABOVE_PEAR)).move((0.3, 0.1, 0.07)).wait(1)
     for name in ("apple", "pear"):
-        verdict = as_trial(stage, Goal(pick=name))[0].verdict
+        verdict = as_trial(scene, Goal(pick=name))[0].verdict
         assert verdict.strict["reach_pick"] == (name == chosen)
         assert verdict.wrong_objects == (() if name == chosen else (chosen,))
         assert verdict.failure == ("missed_grasp" if name == chosen else "wrong_object")
 
 
 def test_a_mere_visit_is_unknown_once_a_hand_has_been_at_a_lost_object():
-    stage = Stage().move((0.3, 0.1, 0.07)).wait(1)
-    stage.hidden = {"pear"}
-    verdict = stage.lift("pear").verdict
+    scene = ScriptedScene().move((0.3, 0.1, 0.07)).wait(1)
+    scene.hidden = {"pear"}
+    verdict = scene.lift("pear").verdict
     assert (verdict.strict["reach_pick"], verdict.chosen) == (None, None)
     assert verdict.words["noun"].right is None
 
@@ -136,33 +136,35 @@ def strictly(verdict):
 def test_the_idle_gripper_changes_nothing_under_the_strict_rule(first, delay):
     verdicts = []
     for opening in (0.1, 0.07):
-        stage = into(fingers(Stage(place=True, swapped=True), opening, hand=1), first).wait(delay)
-        into(stage, IN_BOWL).wait(1).lift("pear")
-        verdicts.append(as_trial(stage)[0].verdict)
+        scene = into(fingers(ScriptedScene(place=True, swapped=True), opening, hand=1), first).wait(
+            delay
+        )
+        into(scene, IN_BOWL).wait(1).lift("pear")
+        verdicts.append(as_trial(scene)[0].verdict)
     assert [verdict.paper["place"] for verdict in verdicts] == [True, False]
     assert strictly(verdicts[0]) == strictly(verdicts[1])
     assert verdicts[0].success == (first is IN_BOWL)
 
 
 def test_the_papers_rule_goes_on_after_a_strict_success_that_nothing_can_then_undo():
-    stage = into(fingers(Stage(place=True), 0.0, hand=1), IN_BOWL).wait(3)
-    referee, _ = as_trial(stage)
+    scene = into(fingers(ScriptedScene(place=True), 0.0, hand=1), IN_BOWL).wait(3)
+    referee, _ = as_trial(scene)
     referee.mark_tracking_lost()
     assert (referee.success_is_final, referee.decided) == (True, False)
     assert (referee.verdict.success, referee.verdict.paper["place"]) == (True, None)
-    referee, ended = as_trial(fingers(stage, 0.1, hand=1).wait(3))
+    referee, ended = as_trial(fingers(scene, 0.1, hand=1).wait(3))
     assert all(referee.verdict.paper.values())
-    assert ended < stage.moments[-1].time - 2
+    assert ended < scene.moments[-1].time - 2
 
 
 def test_a_demonstration_is_spoilt_by_what_follows_its_success():
-    stage = Stage().lift("apple").wait(1).move((0.3, 0.1, 0.03)).release().lift("pear")
-    assert as_trial(stage)[0].verdict.success
-    assert (stage.verdict.success, stage.verdict.wrong_objects) == (False, ("pear",))
+    scene = ScriptedScene().lift("apple").wait(1).move((0.3, 0.1, 0.03)).release().lift("pear")
+    assert as_trial(scene)[0].verdict.success
+    assert (scene.verdict.success, scene.verdict.wrong_objects) == (False, ("pear",))
 
 
 def test_every_verdict_names_the_rules_and_an_old_one_is_of_the_first():
-    verdicts = (UNJUDGED, Stage().verdict, puppet(1, "pick_up").verdict)
+    verdicts = (UNJUDGED, ScriptedScene().verdict, puppet(1, "pick_up").verdict)
     assert {verdict.rules for verdict in verdicts} == {RULES_VERSION} != {1}
     assert Verdict(paper={}, strict={}, success=False, wrong_objects=()).rules == 1
 

@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from instructmove_ros.tasks.judge.explanation import explain_failure
 from instructmove_ros.tasks.judge.score import judge, make_judge
-from instructmove_ros.tasks.spec import Goal, Spec
 from instructmove_ros.tasks.stages import (
     beside,
     inside,
@@ -20,71 +18,14 @@ from instructmove_ros.tasks.stages import (
     untouched,
     upright,
 )
-from support.judge_stage import IN_BOWL, Stage
+from support.block_scenes import BLOCKS, STACKS, BlockScene, goal
+from support.scripted_scenes import IN_BOWL
 
-BLOCKS = {"red": (0.3, 0.1), "blue": (0.3, 0.4), "green": (0.6, 0.4)}
-OTHERS = {"bell": (0.6, 0.15), "gong": (0.9, 0.15), "bottle": (0.9, 0.4)}
 FALLEN = Rotation.from_euler("y", 90, degrees=True).as_matrix()
 
 
-def goal(**stages):
-    listed = {name: each if isinstance(each, list) else [each] for name, each in stages.items()}
-    return Goal.with_stages([{"name": n, "predicates": p} for n, p in listed.items()], "")
-
-
-STACKS = [goal(stack=on(a, b), ring=pressed("bell")) for a, b in permutations(BLOCKS, 2)]
-
-
-class Table(Stage):
-    """Three blocks, two bells, a bottle, a bowl and a pot. The first goal is the one asked for."""
-
-    def __init__(self, *goals, **sizes):
-        super().__init__()
-        cube, _, *containers = self.spec.objects
-        things = []
-        for name, at in (BLOCKS | OTHERS).items():
-            size = sizes.get(name, (0.06, 0.06, 0.16 if name == "bottle" else 0.06))
-            labels = {"category": "block", "color": name} if name in BLOCKS else {"category": name}
-            placed = {"id": name, "size": size, "position": (*at, size[2] / 2)}
-            things.append(cube.model_copy(update=labels | placed))
-        goals = goals or STACKS
-        changes = {"objects": [*things, *containers], "goal": goals[0], "candidates": goals}
-        self.spec = Spec(**dict(self.spec) | changes)
-        self.objects = {item.id: item.pose.matrix.copy() for item in self.spec.objects}
-        self.moments = []
-        self.wait(0.1)
-
-    def carry(self, name, to):
-        return self.lift(name).move((*to[:2], 0.2)).move(to)
-
-    def set_down(self, name, to, wait=0.6):
-        return self.carry(name, to).release().wait(wait).move((*to[:2], 0.3), seconds=0.1)
-
-    def stack(self, top="red", base="blue"):
-        return self.set_down(top, (*BLOCKS[base], 0.09))
-
-    def ring(self, name="bell", hand=1, gap=0.0, seconds=0.3):
-        self.openings[hand] = 0
-        at = (*OTHERS[name], 0.07 + gap)
-        self.move((*at[:2], 0.3), hand, 0.1).move(at, hand, 0.1).wait(seconds)
-        return self.move((*at[:2], 0.3), hand, 0.1)
-
-    def hide(self, *names):
-        self.hidden = set(names)
-        return self
-
-    @property
-    def met(self):
-        return list(self.verdict.strict.values())
-
-    @property
-    def why(self):
-        verdict = self.verdict
-        return verdict.failure, explain_failure(verdict)
-
-
 def test_stages_that_are_met_in_turn_succeed_under_their_own_names():
-    verdict = Table().stack().ring().verdict
+    verdict = BlockScene().stack().ring().verdict
     assert verdict.strict == {"reach_pick": True, "stack": True, "ring": True}
     assert verdict.success
     assert verdict.paper == {}
@@ -122,18 +63,18 @@ def test_stages_that_are_met_in_turn_succeed_under_their_own_names():
     ],
 )
 def test_each_failure_has_its_stage_its_kind_and_its_words(play, met, kind, words):
-    table = play(Table())
-    assert table.met == [index < met for index in range(3)]
-    assert table.why[0] == kind
-    assert words in table.why[1]
+    scene = play(BlockScene())
+    assert scene.met == [index < met for index in range(3)]
+    assert scene.why[0] == kind
+    assert words in scene.why[1]
 
 
 def test_a_policy_that_tries_every_goal_meets_only_its_first():
-    table = Table()
+    scene = BlockScene()
     for top, base in (("red", "blue"), ("red", "green"), ("blue", "red")):
-        table.stack(top, base).ring().wait(0.5).set_down(top, (*BLOCKS[top], 0.03))
-    judges = [make_judge(table.spec, each) for each in STACKS[:3]]
-    for world in table.moments:
+        scene.stack(top, base).ring().wait(0.5).set_down(top, (*BLOCKS[top], 0.03))
+    judges = [make_judge(scene.spec, each) for each in STACKS[:3]]
+    for world in scene.moments:
         for each in judges:
             each.update(world)
     assert [each.verdict.success for each in judges] == [True, False, False]
@@ -142,44 +83,44 @@ def test_a_policy_that_tries_every_goal_meets_only_its_first():
 def test_ringing_both_bells_meets_neither_goal():
     goals = [goal(ring=pressed(name)) for name in ("bell", "gong")]
     for first, second in (goals, goals[::-1]):
-        assert Table(first, second).ring("bell").ring("gong", hand=0).why[0] == "wrong_object"
+        assert BlockScene(first, second).ring("bell").ring("gong", hand=0).why[0] == "wrong_object"
 
 
 def test_a_block_that_passes_its_place_in_flight_does_not_rest_there():
-    table = Table().carry("red", (0.3, 0.4, 0.2)).release()
-    table.put("red", (0.3, 0.4, 0.09)).wait(0.3)
-    assert table.met == [True, False, False]
+    scene = BlockScene().carry("red", (0.3, 0.4, 0.2)).release()
+    scene.put("red", (0.3, 0.4, 0.09)).wait(0.3)
+    assert scene.met == [True, False, False]
     for x in np.linspace(0.29, 0.32, 30):  # It slides.
-        table.put("red", (x, 0.4, 0.09))
-    assert table.met == [True, False, False]
+        scene.put("red", (x, 0.4, 0.09))
+    assert scene.met == [True, False, False]
 
 
 def test_the_other_hand_may_ring_as_soon_as_the_block_is_let_go():
-    table = Table().carry("red", (0.3, 0.4, 0.09)).release().ring(seconds=0.2)
-    assert table.wait(0.5).verdict.success
+    scene = BlockScene().carry("red", (0.3, 0.4, 0.09)).release().ring(seconds=0.2)
+    assert scene.wait(0.5).verdict.success
 
 
 def test_a_ring_is_forgotten_if_the_stack_then_falls_and_is_built_again():
-    table = Table().stack().ring(seconds=0.15).put("red", (0.4, 0.4, 0.03)).wait(0.5).stack()
-    assert table.met == [True, True, False]
-    assert table.ring().verdict.success
+    scene = BlockScene().stack().ring(seconds=0.15).put("red", (0.4, 0.4, 0.03)).wait(0.5).stack()
+    assert scene.met == [True, True, False]
+    assert scene.ring().verdict.success
 
 
 def test_a_trial_ends_once_its_verdict_is_final():
-    def decided_at(table):
-        trial = make_judge(table.spec, table.spec.goal)
-        times = [w.time for w in table.moments if trial.update(w) or trial.decided]
+    def decided_at(scene):
+        trial = make_judge(scene.spec, scene.spec.goal)
+        times = [w.time for w in scene.moments if trial.update(w) or trial.decided]
         return times[0] if times else None, trial.verdict.success
 
-    rung = Table().stack().ring()
+    rung = BlockScene().stack().ring()
     end = rung.moments[-1].time
     at, success = decided_at(rung.wait(0.5).lift("green"))
     assert success
     assert end - 0.4 < at < end
-    at, success = decided_at(Table().ring().wait(4))
+    at, success = decided_at(BlockScene().ring().wait(4))
     assert not success
     assert 3 < at < 3.6
-    assert decided_at(Table().stack().wait(4)) == (None, False)
+    assert decided_at(BlockScene().stack().wait(4)) == (None, False)
 
 
 @pytest.mark.parametrize(
@@ -197,71 +138,73 @@ def test_a_trial_ends_once_its_verdict_is_final():
     ],
 )
 def test_what_may_have_happened_out_of_sight_is_unknown(play, met):
-    assert play(Table()).met == met
+    assert play(BlockScene()).met == met
 
 
 def test_a_trial_that_is_cut_short_leaves_the_rest_unknown():
-    table = Table().stack()
-    verdict = judge(table.spec, table.moments, cut_short=True)
+    scene = BlockScene().stack()
+    verdict = judge(scene.spec, scene.moments, cut_short=True)
     assert [*verdict.strict.values(), verdict.failure] == [True, True, None, None]
 
 
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_the_trackers_errors_change_no_verdict(sign):
-    table = Table().stack().ring().wait(0.5)
+    scene = BlockScene().stack().ring().wait(0.5)
     errors = {"red": (0.011, 0.009, 0.006), "blue": (-0.006, 0, -0.004), "bell": (0.015, 0, 0.005)}
 
     def tracked(index, world):
         objects = {name: frame.copy() for name, frame in world.objects.items()}
         for name, error in errors.items():
             objects[name][:3, 3] += sign * np.array(error)
-        objects["blue"][0, 3] += 0.08 * (index == len(table.moments) - 30)  # One wild frame.
+        objects["blue"][0, 3] += 0.08 * (index == len(scene.moments) - 30)  # One wild frame.
         return replace(world, objects=objects)
 
-    assert judge(table.spec, map(tracked, range(10**6), table.moments)).success
+    assert judge(scene.spec, map(tracked, range(10**6), scene.moments)).success
 
 
 def test_one_stage_takes_its_predicates_in_any_order():
     both = goal(tidy=[inside("red", "bowl"), beside("blue", "green", "in front of")])
-    table = Table(both).set_down("blue", (0.52, 0.4, 0.03))
-    assert table.met == [True, False]
-    assert table.set_down("red", IN_BOWL).verdict.success
-    assert not Table(both).set_down("blue", (0.68, 0.4, 0.03)).set_down("red", IN_BOWL).met[1]
+    scene = BlockScene(both).set_down("blue", (0.52, 0.4, 0.03))
+    assert scene.met == [True, False]
+    assert scene.set_down("red", IN_BOWL).verdict.success
+    assert not BlockScene(both).set_down("blue", (0.68, 0.4, 0.03)).set_down("red", IN_BOWL).met[1]
 
 
 def test_a_later_stage_may_move_what_an_earlier_one_put():
     wanted = goal(first=inside("red", "bowl"), show=lifted("red"), last=inside("red", "pot"))
     in_pot = (0.75, -0.1, 0.04)
-    assert Table(wanted).set_down("red", IN_BOWL).set_down("red", in_pot).verdict.success
-    assert Table(wanted).set_down("red", IN_BOWL).met == [True, True, False, False]
-    assert Table(wanted).set_down("red", in_pot).met == [True, False, False, False]
+    assert BlockScene(wanted).set_down("red", IN_BOWL).set_down("red", in_pot).verdict.success
+    assert BlockScene(wanted).set_down("red", IN_BOWL).met == [True, True, False, False]
+    assert BlockScene(wanted).set_down("red", in_pot).met == [True, False, False, False]
 
 
 def test_an_object_may_be_pushed_to_its_anchor_but_not_the_anchor_to_it():
     wanted = goal(push=beside("red", "blue"))
-    assert Table(wanted).put("red", (0.3, 0.32, 0.03)).wait(1).verdict.success
-    assert Table(wanted).put("blue", (0.3, 0.18, 0.03)).wait(1).why[0] == "wrong_object"
+    assert BlockScene(wanted).put("red", (0.3, 0.32, 0.03)).wait(1).verdict.success
+    assert BlockScene(wanted).put("blue", (0.3, 0.18, 0.03)).wait(1).why[0] == "wrong_object"
 
 
 def test_a_nudged_anchor_has_not_been_put_beside_the_object():
     goals = goal(put=beside("red", "blue")), goal(put=beside("blue", "red"))
-    table = Table(*goals).put("blue", (0.3, 0.43, 0.03)).carry("red", (0.3, 0.34, 0.03)).wait(0.3)
-    assert table.release().put("blue", (0.325, 0.43, 0.03)).wait(1).verdict.success
+    scene = (
+        BlockScene(*goals).put("blue", (0.3, 0.43, 0.03)).carry("red", (0.3, 0.34, 0.03)).wait(0.3)
+    )
+    assert scene.release().put("blue", (0.325, 0.43, 0.03)).wait(1).verdict.success
 
 
 @pytest.mark.parametrize(
     ("kept", "words"), [(upright, "tipped the bottle"), (untouched, "disturbed the bottle")]
 )
 def test_what_must_stay_must_stay_to_the_end(kept, words):
-    table = Table(goal(stack=[on("red", "blue"), kept("bottle")])).stack()
-    assert table.verdict.success
-    assert table.put("bottle", (0.95, 0.4, 0.03), FALLEN).wait(0.5).why == ("disturbed", words)
+    scene = BlockScene(goal(stack=[on("red", "blue"), kept("bottle")])).stack()
+    assert scene.verdict.success
+    assert scene.put("bottle", (0.95, 0.4, 0.03), FALLEN).wait(0.5).why == ("disturbed", words)
 
 
 def test_a_thing_is_toppled_once_it_lies_still():
-    table = Table(goal(knock=toppled("bottle"))).put("bottle", (0.95, 0.4, 0.03), FALLEN)
-    assert not table.wait(0.3).verdict.success
-    assert table.wait(0.3).met == [True, True]
+    scene = BlockScene(goal(knock=toppled("bottle"))).put("bottle", (0.95, 0.4, 0.03), FALLEN)
+    assert not scene.wait(0.3).verdict.success
+    assert scene.wait(0.3).met == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -277,43 +220,47 @@ def test_a_thing_is_toppled_once_it_lies_still():
     ],
 )
 def test_chance_counts_the_goals_that_one_motion_meets(goals, at_once):
-    assert Table(*goals).verdict.goals_at_once == at_once
+    assert BlockScene(*goals).verdict.goals_at_once == at_once
 
 
 def test_doing_each_verb_in_turn_to_the_right_object_meets_only_the_first():
     goals = [goal(do=each("bell")) for each in (pressed, lifted)]
-    assert Table(*goals).lift("bell").why == (
+    assert BlockScene(*goals).lift("bell").why == (
         "wrong_action",
         "held up the bell, which it was not told to do",
     )
-    assert Table(*goals[::-1]).ring().lift("bell").why[0] == "wrong_action"
+    assert BlockScene(*goals[::-1]).ring().lift("bell").why[0] == "wrong_action"
 
 
 def test_fingers_around_a_small_thing_do_not_press_it():
     goals, small = [goal(do=each("bell")) for each in (lifted, pressed)], (0.02, 0.02, 0.015)
-    assert Table(*goals, bell=small).lift("bell").verdict.success
-    assert not Table(*goals[::-1], bell=small).grip("bell").wait(1).verdict.success
-    assert Table(*goals[::-1], bell=small).ring(gap=-0.045).verdict.success
-    by_handle = Table(*goals[::-1], bell=(0.1, 0.06, 0.015)).move((0.6, 0.15, 0.012))
+    assert BlockScene(*goals, bell=small).lift("bell").verdict.success
+    assert not BlockScene(*goals[::-1], bell=small).grip("bell").wait(1).verdict.success
+    assert BlockScene(*goals[::-1], bell=small).ring(gap=-0.045).verdict.success
+    by_handle = BlockScene(*goals[::-1], bell=(0.1, 0.06, 0.015)).move((0.6, 0.15, 0.012))
     by_handle.openings[0] = 0.012
     assert not by_handle.wait(1).verdict.success
-    half_open = Table(*goals[::-1])
+    half_open = BlockScene(*goals[::-1])
     half_open.openings[0] = 0.025
     assert half_open.move((0.6, 0.15, 0.07)).wait(0.3).verdict.success
-    one_finger = Table(*goals[::-1], bell=small).move((0.655, 0.15, 0.025))
+    one_finger = BlockScene(*goals[::-1], bell=small).move((0.655, 0.15, 0.025))
     assert one_finger.wait(0.3).verdict.success
 
 
 def test_a_stage_that_was_out_of_sight_stays_unknown_after_a_mistake():
     goals = [goal(stack=on("red", "blue"), ring=pressed(name)) for name in ("bell", "gong")]
-    assert Table(*goals).lift("red").hide("red").stack().ring("gong").met == [True, None, False]
+    assert BlockScene(*goals).lift("red").hide("red").stack().ring("gong").met == [
+        True,
+        None,
+        False,
+    ]
 
 
 def test_either_object_of_a_first_stage_is_the_target():
     pairs = ("red", "blue"), ("blue", "green")
     asked, other = (goal(tidy=[inside(name, "bowl") for name in pair]) for pair in pairs)
-    table = Table(asked, other).lift("blue")
-    assert table.verdict.target == table.verdict.chosen
+    scene = BlockScene(asked, other).lift("blue")
+    assert scene.verdict.target == scene.verdict.chosen
     # Lifting it does not show that the policy followed the instruction before the swap.
-    table.spec = table.spec.model_copy(update={"original": other})
-    assert table.verdict.original.strict["lift_pick"] is False
+    scene.spec = scene.spec.model_copy(update={"original": other})
+    assert scene.verdict.original.strict["lift_pick"] is False

@@ -14,8 +14,8 @@ IN_BOWL = np.array([0.45, -0.1, 0.04])
 ALL, NONE = [True] * 4, [False] * 4
 
 
-class Stage:
-    """An apple, a pear 0.12 m from it, a bowl and a pot;  hands move, and carry what they grip."""
+class ScriptedScene:
+    """An apple, a pear 0.12 m from it, a bowl and a pot. Hands move, and carry what they grip."""
 
     def __init__(self, place=False, apple_width=0.06, swapped=False):
         bowl = Cavity(
