@@ -105,10 +105,8 @@ def test_english_takes_the_rest_from_the_built_in_wording(read):
 
 
 def test_every_round_of_seeds_has_each_template_once(read):
-    meaning, wording = Meaning(pick=Description(category="mug")), read(THREE)
-    used = [
-        SeededWording(wording, "t", "seen", n).sentence(meaning, "", []).template for n in range(30)
-    ]
+    mug, own = Meaning(pick=Description(category="mug")), read(THREE)
+    used = [SeededWording(own, "t", "seen", n).sentence(mug, "", []).template for n in range(30)]
     assert set(Counter(used).values()) == {10}
     assert len(set(used[::3])) == 3  # Or three tasks that take turns would each get only one.
 
@@ -259,10 +257,9 @@ def test_what_a_task_could_not_say_is_refused_before_any_scene(read, text, condi
 def test_nouns_that_no_scene_has_together_may_share_a_word(read):
     wording = read(changed("chinese", "马克杯", "杯子"))
     assert make_spec("pick_category", 0, wording=wording).template
+    mug = Meaning(pick=Description(category="mug"))
     with pytest.raises(InstructMoveError, match="stands for both"):
-        SeededWording(wording, "t", "seen", 0).sentence(
-            Meaning(pick=Description(category="mug")), "", ["mug", "cup"]
-        )
+        SeededWording(wording, "t", "seen", 0).sentence(mug, "", ["mug", "cup"])
 
 
 STACKING = "examples.stack_and_ring.task:stack_and_ring"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -69,13 +70,7 @@ class ScriptedAgent:
     def act(self, snapshot: Snapshot) -> Array | None:
         """The next joint targets, or None once the script is over."""
         if self._expert is None:
-            kind = TrackedExpert if snapshot.tracked else Expert
-            robot = self._robot or load_robot(self._spec.robot)
-            self._expert = make_expert(
-                kind, self._spec, snapshot, robot, self._limits, self._attempt, self._planner
-            )
-            self._expert.lag = self._lag
-            self._actions = self._run(self._expert)
+            self._expert, self._actions = self._start(snapshot)
         self._expert.update(snapshot)
         return next(self._actions, None)
 
@@ -85,12 +80,21 @@ class ScriptedAgent:
     def close(self) -> None:
         pass
 
-    def _run(self, expert: Expert) -> Iterator[Array]:
+    def _start(self, now: Snapshot) -> tuple[Expert, Iterator[Array]]:
+        """The episode's expert, and all the actions that it will give."""
+        expert = self._new_expert(TrackedExpert if now.tracked else Expert, now)
+        expert.lag = self._lag
+        return expert, chain(self._run_script(expert), expert.wait(FINAL_WAIT))
+
+    def _new_expert(self, kind: type[E], now: Snapshot) -> E:
+        robot = self._robot or load_robot(self._spec.robot)
+        return make_expert(kind, self._spec, now, robot, self._limits, self._attempt, self._planner)
+
+    def _run_script(self, expert: Expert) -> Iterator[Array]:
         # With no plan the arms hold, and the judge scores what was done up to then.
         with suppress(NoPlanError):
             if self._spec.goal:
                 yield from self._script(expert, self._spec, self._spec.goal)
-        yield from expert.wait(FINAL_WAIT)
 
 
 def make_expert(

@@ -82,8 +82,8 @@ class Judge:
         self._classifier = FailureClassifier(spec, goal, self._strict)
         self._things = [item.id for item in spec.objects if item.cavity is None]
         self._arms = list(load_robot(spec.robot).arms)
-        self._occlusion = OcclusionTracker(spec, {goal.pick, goal.place or goal.pick})
-        self._strict_occlusion = OcclusionTracker(spec, {goal.pick, goal.place or goal.pick})
+        self._occlusion = OcclusionTracker(spec, goal.object_ids)
+        self._strict_occlusion = OcclusionTracker(spec, goal.object_ids)
         self._ruled_out: tuple[str, ...] = ()
         self._proven: set[str] = set()
         self._seen_to_grip = self._seen_to_let_go = False
