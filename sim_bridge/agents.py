@@ -80,5 +80,6 @@ def _checked(run: Run, agent: Agent) -> Agent:
         if agent.cameras:
             with closing(Renderer.of(spec, run.resolution, run.config)) as renderer:
                 snapshot = renderer.draw(snapshot, agent.cameras)
+        agent.shift_cameras(spec.variation)
         agent.check(snapshot, *run.preflight_prompts())
     return agent

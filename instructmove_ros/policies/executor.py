@@ -34,7 +34,7 @@ from instructmove_ros.policies.space_check import Doubts
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
-from instructmove_ros.tasks.spec import Spec
+from instructmove_ros.tasks.spec import Spec, Variation
 
 T = TypeVar("T")
 
@@ -140,7 +140,12 @@ class Executor:
             warnings.append(preflight.NO_MANIFEST)
         return warnings
 
+    def shift_cameras(self, variation: Variation) -> None:
+        """From now on, gives the policy the cameras' poses as this scene has them."""
+        self._inference.variation = variation
+
     def begin(self, spec: Spec) -> None:
+        self.shift_cameras(spec.variation)
         self._seed = seed_of(spec.task, spec.split, spec.seed)
         self.start(spec.instruction)
         spans = self.manifest.seeds

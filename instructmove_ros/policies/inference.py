@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Event
 from typing import Self
@@ -20,6 +20,7 @@ from instructmove_ros.policies.replies import Chunk, Doubt, ReplyReader
 from instructmove_ros.policies.transforms import to_observation
 from instructmove_ros.robot.action_spaces import HAND_SPACES
 from instructmove_ros.robot.embodiment import Robot
+from instructmove_ros.tasks.spec import Variation
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,8 @@ class Inference:
     manifest: Manifest
     options: PolicyOptions
     image_size: tuple[int, int] | None = None
+    variation: Variation = field(default_factory=Variation)
+    """The scene's, which may have shifted the cameras."""
     _warm: bool = False
 
     def reset(self, seed: int) -> Future[None]:
@@ -57,13 +60,13 @@ class Inference:
         horizon: int | None = None,
     ) -> Future[InferenceResult]:
         """`origin` is the joint target that the answer goes on from, and `horizon` cuts it."""
-        timeout = self._next_timeout()
+        timeout, robot = self._next_timeout(), self.variation.applied_to(self.robot)
         reader = ReplyReader(self.name, self.robot, self.manifest, horizon)
 
         def call() -> InferenceResult:
             began = time.monotonic()
             observation = to_observation(
-                frames, prompt, seed, self.cameras, self.robot, self.manifest, self.image_size
+                frames, prompt, seed, self.cameras, robot, self.manifest, self.image_size
             )
             sent = time.monotonic()
             reply = self.channel.infer(observation, timeout)

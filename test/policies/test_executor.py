@@ -4,7 +4,6 @@ import threading
 import time
 from collections import deque
 from contextlib import closing, nullcontext
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadActionError
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import CameraImage
+from instructmove_ros.tasks.spec import Spec
 from support.executors import FIRST_JOINT, HOME, JOINTS, ROBOT, Function, at
 from support.processes import eventually
 
@@ -258,7 +258,7 @@ def test_preflight_finds_each_hazard(answer, manifest, finding):
 def test_a_trial_on_a_training_seed_is_marked_and_a_run_of_it_refused(task, split, seed, span):
     trained = [("pick_category", "seen", n) for n in (500, 2, 0, 2)] + [("place_a2b", "seen", 9)]
     policy, _ = executor(listens, Manifest(seeds=SeedRange.spanning(trained)))
-    policy.begin(SimpleNamespace(instruction="go", task=task, split=split, seed=seed))
+    policy.begin(Spec.model_construct(instruction="go", task=task, split=split, seed=seed))
     drive(policy, 5)
     assert policy.report().training_scene == bool(span)
     run = Run(tasks=task, split=split, seed=seed, episodes=1)

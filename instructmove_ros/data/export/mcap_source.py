@@ -31,7 +31,8 @@ class McapSource:
 
     def __init__(self, path: Path) -> None:
         self._episode = EpisodeReader(path)
-        self.robot, self.versions = self._episode.robot, self._episode.versions
+        self.robot = self._episode.spec.variation.applied_to(self._episode.robot)
+        self.versions = self._episode.versions
         self.is_live = self._episode.mode == "live" or self._episode.backend.has_drivers
         self.is_generated = self._episode.mode == "demonstrations"
 

@@ -111,6 +111,8 @@ class ControlLoop:
             if self._would_surprise(snapshot):
                 self.end("fault", _NOT_HOME)
                 return
+            if self.scene:
+                policy.shift_cameras(self.scene.variation)
             warnings = yield from self._loader.check(policy, snapshot, instruction)
             passed = not self.blocker(policy.cameras)
         self.log.check_policy(policy.fingerprint)

@@ -10,6 +10,7 @@ from instructmove_ros.policies.inference_thread import InferenceThread
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.snapshot import Snapshot
+from instructmove_ros.tasks.spec import Variation
 
 _CALLS = 4  # A bound on a check's length, in warm-ups. Each call has its own, nearer deadline.
 
@@ -19,6 +20,9 @@ class Idle:
 
     cameras: tuple[str, ...] = ()
     fingerprint, silence = None, 0
+
+    def shift_cameras(self, variation: Variation) -> None:
+        """It looks through none."""
 
     def check(self, snapshot: Snapshot, instruction: str) -> list[str]:
         return []

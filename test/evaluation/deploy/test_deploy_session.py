@@ -578,3 +578,12 @@ def test_arms_that_were_just_switched_on_are_sent_home_and_opened_first():
     bench.state = np.where(np.arange(14) % 7 == 6, FOLDED, ROBOT.home)
     bench.step()
     assert bench.status.hint.startswith("press Open grippers, and then give")
+
+
+def test_the_policy_is_told_how_a_simulated_scene_has_shifted_its_cameras(monkeypatch):
+    told = []
+    monkeypatch.setattr(Executor, "shift_cameras", lambda _, variation: told.append(variation))
+    bench = Bench(backend="sim", randomize=("cameras",))
+    bench.run()
+    assert told == [bench.config.scene(bench.config.seed).variation]
+    assert told[0].cameras
