@@ -77,6 +77,7 @@ operator:
 
 simulation:
   quality: smooth           # anti-aliased; or fast, which is not; or shadowed, or photo for a GPU
+  sensors: ideal            # or modelled: a real camera's errors, and as late as `poses.delays` says
   vendor_meshes:            # a folder of the maker's STL files, to draw in place of our shapes
   planner:                  # builtin lets generate and evaluate, which have no ROS, do without moveit
   camera_rate:              # 30 accepts a picture at every step, though the rig's cameras are slower

@@ -114,8 +114,8 @@ class SimBackend:
         self._commanded.clear()
 
     def observe(self, cameras: Sequence[str]) -> Snapshot:
-        snapshot = self.world.snapshot()
-        return self._renderer.draw(snapshot, cameras) if cameras else snapshot
+        """Call it at every step, as `Renderer.draw` needs."""
+        return self._renderer.draw(self.world.snapshot(), cameras)
 
     def stop(self) -> str:
         for controller in self._controllers.values():

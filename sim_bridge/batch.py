@@ -154,7 +154,7 @@ def _record(
     ):
         for index, step in enumerate(steps):
             is_drawn = index % (CONTROL_RATE // rate) == 0
-            snapshot = renderer.draw(step.snapshot, robot.cameras) if is_drawn else step.snapshot
+            snapshot = renderer.draw(step.snapshot, robot.cameras if is_drawn else ())
             for topic, data in sensor_messages(robot, spec.objects, snapshot, run.resolution):
                 writer.write(topic, data)
             if is_drawn:

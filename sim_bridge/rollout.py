@@ -34,8 +34,8 @@ def play(
     while True:
         snapshot = world.snapshot()
         trial.observe(snapshot)
-        if renderer and agent.wants_images:
-            snapshot = renderer.draw(snapshot, agent.cameras)
+        if renderer:
+            snapshot = renderer.draw(snapshot, agent.cameras if agent.wants_images else ())
         action = trial.act(snapshot)
         yield RolloutStep(snapshot, action)
         if action is None:

@@ -48,6 +48,7 @@ SIMULATED = {
     "limits.joint_acceleration": {"limits": {"joint_acceleration": 3}},
     "limits.gripper_speed": {"limits": {"gripper_speed": 0.05}},
     "simulation.quality": {"simulation": {"quality": "fast"}},
+    "simulation.sensors": {"simulation": {"sensors": "modelled"}},
 }
 """A file that sets each key, and changes what a simulated policy sees."""
 

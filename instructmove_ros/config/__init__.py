@@ -128,7 +128,7 @@ def load_config(
             "cameras": config.cameras.on_sim().model_copy(update={"rate": rate}),
             "planner": config.planner if live else own.planner or config.planner,
         }
-        if config.poses.delays.entries:  # A simulation's pictures are never late.
+        if config.poses.delays.entries and own.sensors == "ideal":  # Those are never late.
             changes["poses"] = config.poses.model_copy(update={"delays": Delays()})
     elif backend.emulates_devices:
         slow = config.emulation.slowed(config.arms, config.cameras)
@@ -226,7 +226,13 @@ def _read(path: Path | None, robot: str | None) -> Config:
 
 def _refuse_unusable_delays(config: Config, backend: Backend, path: Path | None) -> None:
     """`calibrate` writes no delay that a real rig refuses."""
+    is_modelled = not backend.has_drivers and config.simulation.sensors == "modelled"
     for name, delay in config.poses.delays.entries.items():
+        if is_modelled and not 0 <= delay <= LONGEST_DELAY:
+            raise InstructMoveError(
+                f"{path}: poses.delays.{name} is {delay:g} s, which modelled sensors cannot have; "
+                f"give from 0 to {LONGEST_DELAY:g}"
+            )
         if backend.has_drivers and delay > LONGEST_DELAY:
             raise InstructMoveError(
                 f"{path}: poses.delays.{name} is {delay:g} s, and only {LONGEST_DELAY:g} s can be "

@@ -16,13 +16,14 @@ def changed_keys(old: dict[str, Any], new: dict[str, Any], backend: Backend) -> 
     unused = {
         "simulation": not backend.simulates_objects,
         "emulation": not backend.emulates_devices,
+        "simulation.sensors": backend.has_drivers,  # Emulated cameras always have their errors.
     }
     first, second = _flattened(old), _flattened(new)
     return [
         key
         for key in first | second
         if first.get(key) != second.get(key)
-        and not (_IDLE.fullmatch(key) or unused.get(key.partition(".")[0]))
+        and not (_IDLE.fullmatch(key) or unused.get(key) or unused.get(key.partition(".")[0]))
     ]
 
 

@@ -18,6 +18,10 @@ class SimulationConfig(StrictModel):
     """The `simulation` section: how MuJoCo draws."""
 
     quality: Quality = "smooth"
+    sensors: Annotated[Literal["ideal", "modelled"], Word] = Field(
+        default="ideal", exclude_if=lambda value: value == "ideal"
+    )
+    """`modelled` pictures have a real camera's errors, and are as late as `poses.delays` says."""
     vendor_meshes: Path | None = None
     planner: Annotated[Literal["builtin"], Word] | None = Field(
         default=None, exclude_if=lambda value: not value

@@ -9,7 +9,7 @@ from pydantic import Field
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.config.cameras import CamerasConfig, Resolution
-from instructmove_ros.config.poses import Lenses
+from instructmove_ros.config.poses import Delays, Lenses
 from instructmove_ros.data.former_lenses import with_former_lenses
 from instructmove_ros.data.images import DEFAULT_RESOLUTION
 from instructmove_ros.data.policy_fingerprint import digest
@@ -123,9 +123,18 @@ class RunSettings(StrictModel):
             lens = lens.at(self.resolution) if self.resolution else lens
             if name not in usual or not alike(lens, usual[name].intrinsics(size_of(lens))):
                 yield f"{name} {describe(lens)}"
+        if not emulated:
+            yield from self._describe_sensors(poses)
         poses = poses | {"scenery": _section(poses, "scenery").get("digest")}
         if placed := {key: each for key, each in poses.items() if each and key not in _NOT_POSES}:
             yield f"{'emulation.' * emulated}poses {digest(placed)[:6]}"
+
+    def _describe_sensors(self, poses: dict[str, Any]) -> Iterator[str]:
+        """The simulation's, unless they are ideal."""
+        if _section(self.config, "simulation").get("sensors") == "modelled":
+            yield "modelled sensors"
+            delays = Delays.checked(_section(poses, "delays"), "delays").entries
+            yield from (f"{name} {1000 * s:g} ms late" for name, s in delays.items() if s)
 
 
 def _section(config: dict[str, Any], name: str) -> dict[str, Any]:

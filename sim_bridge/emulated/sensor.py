@@ -1,4 +1,4 @@
-"""What a real camera makes of a rendered image. Benchmarks and emulated cameras share it."""
+"""What a real camera makes of a rendered image. Emulated and modelled cameras share it."""
 
 from dataclasses import replace
 from typing import Self
@@ -45,8 +45,10 @@ class ColorSensor:
         """Whether the next frame is lost on its way."""
         return self._rng.random() < self._drops
 
-    def color(self, clean: Array, motion: Motion = STILL) -> Array:
-        """What it makes of a pinhole colour image."""
+    def color(
+        self, clean: Array, motion: Motion = STILL, rng: np.random.Generator | None = None
+    ) -> Array:
+        """What it makes of a pinhole colour image. The grain is from `rng`, or else its own."""
         color = optics.distort(clean, self.lens) if any(self.lens.distortion) else clean
         across, down = (2 * round(abs(v) * self._exposure * self.lens.fx / 2) + 1 for v in motion)
         if max(across, down) > 1:
@@ -54,10 +56,11 @@ class ColorSensor:
         elif self._blur > _SHARP:
             color = image_effects.blurred(color, self._blur)
         color = cv2.transform(color, self._gains)
-        return cv2.subtract(cv2.add(color, self._window(color)), self._window(color))
+        more, less = (self._window(color, rng or self._rng) for _ in range(2))
+        return cv2.subtract(cv2.add(color, more), less)
 
-    def _window(self, like: Array) -> Array:
-        start = self._rng.integers(_SPARE)
+    def _window(self, like: Array, rng: np.random.Generator) -> Array:
+        start = rng.integers(_SPARE)
         return self._grain[start : start + like.size].reshape(like.shape)
 
 
@@ -74,18 +77,25 @@ class DepthCamera(ColorSensor):
 
     @classmethod
     def behind_lens(
-        cls, camera: Camera, resolution: tuple[int, int], rng: np.random.Generator
+        cls,
+        camera: Camera,
+        resolution: tuple[int, int],
+        rng: np.random.Generator,
+        model: CameraModel | None = None,
     ) -> Self:
-        """The rig's usual model, for images that were drawn with their distortion already."""
+        """For images that were drawn with their distortion. By default, the rig's usual model."""
+        model = model or (D405 if camera.arm else D455)
         lens = replace(camera.intrinsics(resolution), distortion=(0,) * 5)
-        return cls(replace(D405 if camera.arm else D455, distorts=False), lens, rng)
+        return cls(replace(model, distorts=False), lens, rng)
 
-    def expose(self, clean: CameraImage, motion: Motion = STILL) -> CameraImage:
+    def expose(
+        self, clean: CameraImage, motion: Motion = STILL, rng: np.random.Generator | None = None
+    ) -> CameraImage:
         """A pinhole image as the camera's driver would publish it."""
-        color = self.color(clean.color, motion)
+        color = self.color(clean.color, motion, rng)
         if not clean.has_depth:
             return CameraImage(color, intrinsics=self.lens)
-        return CameraImage(color, self.stereo.measure(clean.depth, clean.color), self.lens)
+        return CameraImage(color, self.stereo.measure(clean.depth, clean.color, rng=rng), self.lens)
 
 
 def image_motion(robot: Robot, camera: str, snapshot: Snapshot) -> Motion:

@@ -67,18 +67,18 @@ class _Field:
     """Smooth noise of unit deviation, of which a part stays and a part changes with each frame."""
 
     def __init__(self, shape: tuple[int, int], grain: float, rng: np.random.Generator) -> None:
-        self._rng = rng
-        self._fixed = self._smooth(shape, grain) * _FIXED_SHARE**0.5
+        self._fixed = self._smooth(shape, grain, rng) * _FIXED_SHARE**0.5
         larger = shape[0] + _SPARE, shape[1] + _SPARE
-        self._changing = self._smooth(larger, grain) * (1 - _FIXED_SHARE) ** 0.5
+        self._changing = self._smooth(larger, grain, rng) * (1 - _FIXED_SHARE) ** 0.5
 
-    def sample(self) -> Array:
-        (height, width), (top, left) = self._fixed.shape, self._rng.integers(_SPARE, size=2)
+    def sample(self, rng: np.random.Generator) -> Array:
+        (height, width), (top, left) = self._fixed.shape, rng.integers(_SPARE, size=2)
         return cv2.add(self._fixed, self._changing[top : top + height, left : left + width])
 
-    def _smooth(self, shape: tuple[int, int], grain: float) -> Array:
+    @staticmethod
+    def _smooth(shape: tuple[int, int], grain: float, rng: np.random.Generator) -> Array:
         margin = int(3 * grain) + 1
-        white = self._rng.standard_normal(np.add(shape, 2 * margin), np.float32)
+        white = rng.standard_normal(np.add(shape, 2 * margin), np.float32)
         field = cv2.GaussianBlur(white, (0, 0), grain, sigmaY=grain * _FLATTER)
         field = field[margin:-margin, margin:-margin]
         return field / field.std()
@@ -91,7 +91,7 @@ class StereoDepth:
         self, model: CameraModel, lens: Intrinsics, rng: np.random.Generator, *, ideal: bool = False
     ) -> None:
         """An `ideal` camera has a least and a greatest range, and no error."""
-        self._ideal = ideal
+        self._ideal, self._rng = ideal, rng
         self.severity = severity = Severity.drawn(rng)
         self._model, self._size = model, (lens.width, lens.height)
         step = max(round(lens.fx / _WORKING_FOCAL), 1)
@@ -108,22 +108,31 @@ class StereoDepth:
         ends = (severity.dark_doubt, 0, 0, severity.glare_doubt / 2)
         self._doubts = np.interp(range(256), (10, _DARK, _CLIPPED, 255), ends).astype(np.float32)
 
-    def measure(self, depth: Array, color: Array, unit: float = 0.001) -> Array:
-        """From 16-bit millimetres to 16-bit `unit`s of a metre. `color` may be of any size."""
-        severity, per_millimetre = self.severity, 0.001 / unit
+    def measure(
+        self,
+        depth: Array,
+        color: Array,
+        unit: float = 0.001,
+        rng: np.random.Generator | None = None,
+    ) -> Array:
+        """From 16-bit millimetres to 16-bit `unit`s of a metre. `color` may be of any size.
+
+        This frame's noise is drawn from `rng`, or else from the camera's own.
+        """
+        severity, per_millimetre, rng = self.severity, 0.001 / unit, rng or self._rng
         least = self._at_1mm / min(_FARTHEST, 0xFFFE / per_millimetre)
         if self._ideal:
             in_range = (depth > self._at_1mm / self._greatest) & (depth < self._at_1mm / least)
             return (depth * in_range * per_millimetre + 0.5).astype(np.uint16)
         wrapped = cv2.resize(depth - np.uint16(1), self._working)  # No reading is the farthest.
         true = self._at_1mm / (wrapped.astype(np.float32) + 1)
-        disparity, edges = self._matched(true)
+        disparity, edges = self._matched(true, self._outline.sample(rng))
         grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
         doubt = cv2.LUT(cv2.resize(grey, self._working), self._doubts) + self._glare
         # A doubtful match is wrong by more, before it is dropped.
-        disparity += self._error.sample() * ((doubt + 3) * (severity.noise / 3)) + self._bias
+        disparity += self._error.sample(rng) * ((doubt + 3) * (severity.noise / 3)) + self._bias
         doubt = cv2.scaleAdd(edges, severity.edge_doubt, doubt)
-        seen = doubt - self._confidence.sample() < severity.confidence
+        seen = doubt - self._confidence.sample(rng) < severity.confidence
         seen &= (cv2.min(true, disparity) > least) & (cv2.max(true, disparity) < self._greatest)
         seen &= self._unshadowed(true)
         return self._enlarged(self._at_1mm * per_millimetre / np.maximum(disparity, least), seen)
@@ -139,9 +148,9 @@ class StereoDepth:
         bias = (warp - warp.mean()) * severity.warp / warp.std() + severity.glare_error * doubt**2
         return bias.astype(np.float32), doubt.astype(np.float32)
 
-    def _matched(self, true: Array) -> tuple[Array, Array]:
+    def _matched(self, true: Array, outline: Array) -> tuple[Array, Array]:
         """The disparity that a window finds, and how much of an edge each pixel is, up to 1."""
-        severity, outline = self.severity, self._outline.sample()
+        severity = self.severity
         reach = severity.window * self._scale
         radius = max(round(reach), 1)
         window, covered = np.ones((2 * radius + 1,) * 2, np.uint8), min(reach / radius, 1)
