@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import cv2
 
@@ -13,7 +12,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.review.routes import review_routes
 from instructmove_ros.nodes.base import BaseNode, Inbox, run_node
-from instructmove_ros.nodes.bringup.arguments import OUT, RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import OUT, RIG_ARGUMENTS, parse_config, parse_path
 from instructmove_ros.rig.console.arms import ArmReports
 from instructmove_ros.rig.console.latest_status import LatestStatus
 from instructmove_ros.rig.console.overlay import Overlay
@@ -62,7 +61,7 @@ class ConsoleNode(BaseNode):
         self.subscribe(
             interface.DIAGNOSTICS, lambda data: self._board.update(data, time.monotonic())
         )
-        review = review_routes(Path(values["out"]).expanduser()) if values["out"] else None
+        review = review_routes(out) if (out := parse_path(values, "out")) else None
         self._server = PageServer(self, cameras, config.operator, review=review)
         print(f"Operator page: {self._server.url}", flush=True)
 

@@ -11,12 +11,8 @@ from instructmove_ros.data.recording.recovery import find_unfinished
 from instructmove_ros.data.result import Result
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.nodes.base import run_node
-from instructmove_ros.nodes.bringup.arguments import (
-    TELEOP_ARGUMENTS,
-    out_folder,
-    parse_collection,
-    parse_config,
-)
+from instructmove_ros.nodes.bringup.arguments import out_folder, parse_config
+from instructmove_ros.nodes.bringup.teleop_arguments import TELEOP_ARGUMENTS, parse_collection
 from instructmove_ros.nodes.session_node import SessionNode
 from instructmove_ros.rig.console.status import ACTIONS, EXPERT_ACTIONS, PageStatus
 from instructmove_ros.rig.console.wording import sentence

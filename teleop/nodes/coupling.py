@@ -8,7 +8,8 @@ from instructmove_ros import clock, interface
 from instructmove_ros.data import messages
 from instructmove_ros.geometry import Array
 from instructmove_ros.nodes.base import BaseNode, run_node
-from instructmove_ros.nodes.bringup.arguments import LEADER, RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
+from instructmove_ros.nodes.bringup.teleop_arguments import LEADER
 from instructmove_ros.rig.health import OK, WARN, Health, HealthBoard
 from instructmove_ros.rig.watching.reports import WatcherReports
 from instructmove_ros.robot.embodiment import Arm

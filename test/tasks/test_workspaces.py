@@ -16,8 +16,9 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.geometry import BOX_CORNERS, Pose, to_local, to_parent, transform
-from instructmove_ros.nodes.bringup.arguments import parse_collection, parse_run
+from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.nodes.bringup.launches import LAUNCHES
+from instructmove_ros.nodes.bringup.teleop_arguments import parse_collection
 from instructmove_ros.planning.grasps import plan_grasp
 from instructmove_ros.planning.obstacles import Body
 from instructmove_ros.tasks.families import TASKS

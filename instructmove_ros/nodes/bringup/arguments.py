@@ -1,4 +1,7 @@
-"""The launch arguments, and how they are parsed. The nodes take the same ones as parameters."""
+"""The launch arguments, and how they are parsed. The nodes take the same ones as parameters.
+
+Those of only `teleop` or `deploy` are in the modules beside this one.
+"""
 
 import os
 import zlib
@@ -11,17 +14,14 @@ from instructmove_ros.config import Config, load_config, robot_of
 from instructmove_ros.config.arms import Buses
 from instructmove_ros.data.results_folder import new_folder
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.evaluation.collection_config import LEADERS, CollectionConfig
 from instructmove_ros.evaluation.pictures import Pictures
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.evaluation.run import Run
-from instructmove_ros.evaluation.stored_settings import first_seed, resumed_collection
+from instructmove_ros.evaluation.stored_settings import first_seed
 from instructmove_ros.evaluation.trained_pictures import default_image_size
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.robot.embodiment import Arm
-from instructmove_ros.tasks.robofollow.cells import TRAIN, round_size
 from instructmove_ros.tasks.sampling import Conditions
-from instructmove_ros.tasks.user_instructions import read_instructions
 from instructmove_ros.tasks.workspace import workspace_of
 from instructmove_ros.user_options import EVALUATION_SEED, ROBOT, TRACKING, Option
 
@@ -98,20 +98,6 @@ _SET_BY_PLAN = (
     *(*Conditions.model_fields, "task", "seed", "episodes", "rounds", "policy", "name"),
     *(argument.name for argument in POLICY_ARGUMENTS if argument.name not in MAY_CHANGE),
 )
-LEADER = Option(
-    "leader", "", f"One of {', '.join(LEADERS)}. By default, piper on real, else keyboard."
-)
-TELEOP_ARGUMENTS = (
-    *SCENE_ARGUMENTS,
-    TRACKING,
-    LEADER,
-    Option("guided", "", "Whether the scripted leader waits for an operator, as always on real."),
-    user_options.WORDING,
-    Option("instructions", "", "A file of your own instructions, to use instead of the task's."),
-    Option("episodes", "200", "How many to keep, in all."),
-    Option("time_limit", "120", "Seconds after which a take ends by itself."),
-    OUT,
-)
 
 
 def defaults(arguments: Iterable[Option]) -> dict[str, str]:
@@ -119,48 +105,10 @@ def defaults(arguments: Iterable[Option]) -> dict[str, str]:
 
 
 def out_folder(values: Mapping[str, str], kind: str) -> Path:
-    if values["out"]:
-        return Path(values["out"]).expanduser()
+    if out := parse_path(values, "out"):
+        return out
     # Graphs that are launched together start within the same second.
     return new_folder("-".join(filter(None, (kind, *values["namespace"].split("/")))))
-
-
-def parse_collection(values: Mapping[str, str]) -> CollectionConfig:
-    run, file = parse_run(values), values["instructions"]
-    usual = "piper" if run.backend.moves_real_arms else "keyboard"
-    leader = choose("leader", values["leader"] or usual, LEADERS)
-    tracked_expert, guided = leader == "scripted" and run.tracking != "truth", is_guided(values)
-    if leader == "scripted" and file:
-        raise InstructMoveError("the scripted leader needs a task; leave out instructions:=")
-    if leader == "scripted":
-        run.require_expert(run.tasks, "choose another leader:=")
-    if leader == "scripted" and guided and not tracked_expert:
-        raise InstructMoveError("the scripted leader is guided by the tracker; set tracking:=rgbd")
-    if leader == "piper":
-        run.config.arms.require_leaders()
-    moves_piper_leaders = leader in ("piper", "scripted") and not tracked_expert
-    if run.config.arms.wiring == "shared_bus" and not moves_piper_leaders:
-        raise InstructMoveError(
-            "arms that share a bus follow only their own leaders; set leader:=piper"
-        )
-    if len(run.tasks) > 1 and not file and (cell := next(filter(round_size, run.tasks), None)):
-        # The seeds are dealt out among the tasks, and a cell's labels follow the seed.
-        raise InstructMoveError(
-            f"among other tasks, {cell} would get only some of its instructions; "
-            f"collect one cell at a time, or {TRAIN}"
-        )
-    if run.backend.simulates_objects or not file:
-        run.require_room(run.tasks)
-    collection = CollectionConfig(
-        **run.model_dump(include=set(CollectionConfig.model_fields)),
-        leader=leader,
-        guided=guided,
-        shared_bus=run.config.arms.wiring == "shared_bus",
-        instructions=read_instructions(Path(file).expanduser()) if file else (),
-        current_workspace=run.workspace,
-    )
-    out = values["out"]
-    return resumed_collection(collection, Path(out).expanduser()) if out else collection
 
 
 def backend_of(values: Mapping[str, str]) -> Backend:
@@ -169,15 +117,9 @@ def backend_of(values: Mapping[str, str]) -> Backend:
     return Backend.named(values["backend"])
 
 
-def _robot_name(values: Mapping[str, str]) -> str | None:
-    if values.get("plan"):
-        return Plan.read(Path(values["plan"]).expanduser()).robot
-    return values["robot"] or None
-
-
 def parse_config(values: Mapping[str, str]) -> Config:
     """The settings that hold for these `RIG_ARGUMENTS`."""
-    config, pictures = _typed_config(values), _pictures(values)
+    config, pictures = _given_config(values), _pictures(values)
     return pictures.in_config(config, backend_of(values), live=True) if pictures else config
 
 
@@ -186,10 +128,11 @@ def _pictures(values: Mapping[str, str]) -> Pictures | None:
     return Pictures.checked(text, PICTURES.name) if text else None
 
 
-def _typed_config(values: Mapping[str, str]) -> Config:
-    path = Path(values["config"]).expanduser() if values["config"] else None
-    backend = backend_of(values)
-    config = load_config(path, backend, live=True, robot=_robot_name(values))
+def _given_config(values: Mapping[str, str]) -> Config:
+    """The configuration as the user gave it, before a policy's or a folder's pictures apply."""
+    backend, plan = backend_of(values), parse_path(values, "plan")
+    robot = Plan.read(plan).robot if plan else values["robot"] or None
+    config = load_config(parse_path(values, "config"), backend, live=True, robot=robot)
     rate = values["camera_rate"] if backend.has_drivers else ""
     given = {k: v for k, v in (("resolution", values["resolution"]), ("rate", rate)) if v}
     cameras = config.cameras.changed(**given)
@@ -215,6 +158,11 @@ def parse_arm(values: Mapping[str, str], config: Config) -> Arm:
 def parse_bool(values: Mapping[str, str], name: str) -> bool:
     """The value of an argument that is true or false."""
     return choose(f"value for {name}", values[name], (*_YES, *_NO)) in _YES
+
+
+def parse_path(values: Mapping[str, str], name: str) -> Path | None:
+    """The file or folder that an argument names, if it is given."""
+    return Path(values[name]).expanduser() if values.get(name) else None
 
 
 def require_confirmation(values: Mapping[str, str]) -> None:
@@ -268,9 +216,10 @@ def _parse_policy(values: Mapping[str, str]) -> PolicyOptions:
 
 
 def parse_run(given: Mapping[str, str]) -> Run:
+    """The run that these arguments describe. Any that a launch lacks has a trial's default."""
     values = defaults(TRIAL_ARGUMENTS) | dict(given)
 
-    backend, config = backend_of(values), _typed_config(values)
+    backend, config = backend_of(values), _given_config(values)
     size = config.cameras.resolution
     settings = {
         "mode": "lockstep" if _in_lockstep(values) else "real_time",
@@ -292,13 +241,14 @@ def parse_run(given: Mapping[str, str]) -> Run:
     run = Run.checked(settings, "")
     if backend.has_drivers and run.randomize:
         raise InstructMoveError("randomize:= needs backend:=sim")
-    run = _under_plan(run, values) if values["plan"] else run
+    if plan := parse_path(values, "plan"):
+        run = _under_plan(run, plan, values)
     return pictures.applied_to(run) if (pictures := _pictures(values)) else run
 
 
-def _under_plan(run: Run, values: Mapping[str, str]) -> Run:
+def _under_plan(run: Run, plan: Path, values: Mapping[str, str]) -> Run:
     for name, default in defaults(TRIAL_ARGUMENTS).items():
         if name in _SET_BY_PLAN and values[name] != default:
             raise InstructMoveError(f"a plan has its own {name}; leave out {name}:=")
-    seed = first_seed(Path(values["out"]).expanduser()) if values["out"] else EVALUATION_SEED
-    return run.under(Plan.read(Path(values["plan"]).expanduser(), seed))
+    seed = first_seed(out) if (out := parse_path(values, "out")) else EVALUATION_SEED
+    return run.under(Plan.read(plan, seed))

@@ -1,12 +1,17 @@
 """Refuses the launch arguments that would do nothing beside the others."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from instructmove_ros.config.simulable import require_simulable
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.stored_settings import has_begun
-from instructmove_ros.nodes.bringup.arguments import backend_of, parse_bool, parse_config, parse_run
+from instructmove_ros.nodes.bringup.arguments import (
+    backend_of,
+    parse_bool,
+    parse_config,
+    parse_path,
+    parse_run,
+)
 from instructmove_ros.policies.unused_options import refuse_unused
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 
@@ -22,7 +27,8 @@ def refuse_ineffective(values: Mapping[str, str], defaults: Mapping[str, str]) -
     if not backend_of(values).has_drivers:
         require_simulable(parse_config(values))
     # A run that has begun must be given what it began with.
-    if "policy" in values and not (values["out"] and has_begun(Path(values["out"]).expanduser())):
+    out = parse_path(values, "out")
+    if "policy" in values and not (out and has_begun(out)):
         run = parse_run(values if values.get("plan") else {**values, "episodes": "1", "rounds": ""})
         refuse_unused((each.policy, each.options) for each in run.by_policy().values())
 
@@ -46,7 +52,10 @@ def _ineffective(values: Mapping[str, str]) -> Iterator[tuple[tuple[str, ...], s
     if not backend.simulates_objects and "guided" not in values:
         yield _OF_SCENES, "this launch lays out no scene on the real rig"
     if not backend.simulates_objects and values.get("instructions"):
-        yield _OF_SCENES[:3], "your own instructions come with no scene on the real rig"
+        yield (
+            ("task", "split", "objects"),
+            "your own instructions come with no scene on the real rig",
+        )
     if values.get("instructions"):
         yield ("wording",), "your own instructions are used as they are written"
     if is_on("dry_run"):

@@ -27,13 +27,11 @@ from instructmove_ros.nodes.bringup.arguments import (
     DISCOVERY,
     EMULATOR_ARGUMENTS,
     INJECT,
-    LEADER,
     OUT,
     PICTURES,
     RIG_ARGUMENTS,
     SCENE_ARGUMENTS,
     SIM_ARGUMENTS,
-    TELEOP_ARGUMENTS,
     TRIAL_ARGUMENTS,
     WATCHER_ARGUMENTS,
     backend_of,
@@ -41,14 +39,19 @@ from instructmove_ros.nodes.bringup.arguments import (
     is_guided,
     out_folder,
     parse_bool,
-    parse_collection,
     parse_config,
+    parse_path,
     parse_run,
 )
 from instructmove_ros.nodes.bringup.deploy_arguments import DEPLOY_ARGUMENTS, parse_deployment
 from instructmove_ros.nodes.bringup.ineffective import refuse_ineffective
 from instructmove_ros.nodes.bringup.move_group import with_move_group
 from instructmove_ros.nodes.bringup.process import Process, node
+from instructmove_ros.nodes.bringup.teleop_arguments import (
+    LEADER,
+    TELEOP_ARGUMENTS,
+    parse_collection,
+)
 from instructmove_ros.nodes.bringup.viewers import VIEWER_ARGUMENTS, viewers
 from instructmove_ros.planning.planners import require_planner
 from instructmove_ros.policies.loading import is_server
@@ -124,7 +127,7 @@ def _robot(values: dict[str, str], *, leaders: bool = False, tracker: bool = Tru
 
 
 def _bare_robot(values: dict[str, str]) -> list[Process]:
-    """A rig that cannot track objects must still start, if only to be calibrated or parked."""
+    """The `robot` launch. It starts even a rig that cannot track, to be calibrated or parked."""
     can_track = robot_of(parse_config(values)).table_camera is not None
     return _robot(values, tracker=can_track or bool(values["tracking"]))
 
@@ -211,7 +214,7 @@ def _deploy(values: dict[str, str]) -> list[Process]:
 
 def _with_policys_pictures(values: dict[str, str], run: Run, out: Path | None) -> dict[str, str]:
     """Hands the nodes the pictures of the folder or the policy, at any size that the user set."""
-    path = Path(values["config"]).expanduser() if values["config"] else None
+    path = parse_path(values, "config")
     cameras = load_config(path, run.backend, live=True, robot=run.robot).cameras
     sized = bool(values["resolution"]) or "resolution" in cameras.model_fields_set
     return values | {PICTURES.name: PolicyProbe().pictures(run, out, sized=sized).model_dump_json()}
