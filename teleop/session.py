@@ -250,7 +250,7 @@ class CollectionSession:
     def _not_ready(self) -> str | None:
         monitor = self.monitor
         if not (self.config.expert_drives or self.config.shared_bus):
-            coupling = monitor.board.entries(monitor.now).get("teleop")
+            coupling = monitor.health.get("teleop")
             if not (coupling and coupling.values.get("engaged") == "True"):
                 return coupling.summary if coupling else "waiting for teleoperation to start"
         return monitor.status.not_ready or monitor.recorder_lag

@@ -63,7 +63,6 @@ def calibrate(
     from instructmove_ros.cli.rig_job import RigJob
     from instructmove_ros.config import robot_of
     from instructmove_ros.rig.calibration.board import parse_square, place_in_words
-    from instructmove_ros.rig.calibration.bundle_adjustment import sighted_arms
     from instructmove_ros.rig.calibration.output import check_writable
     from instructmove_ros.rig.calibration.stands import hung_camera_warnings
 
@@ -85,7 +84,7 @@ def calibrate(
     if square is not None:
         parse_square(square)
     rig = robot_of(job.config)
-    by_ruler = [] if sighted_arms(rig) else [_BY_RULER.format(place_in_words(rig))]
+    by_ruler = [] if rig.arms_with_cameras else [_BY_RULER.format(place_in_words(rig))]
     return job.run("\n".join([*by_ruler, _WARNING, *hung_camera_warnings(rig)]), yes=yes)
 
 

@@ -16,7 +16,6 @@ from instructmove_ros.nodes.bringup.arguments import (
     parse_config,
 )
 from instructmove_ros.nodes.synchronized_topics import SynchronizedTopics
-from instructmove_ros.rig.calibration.bundle_adjustment import sighted_arms
 from instructmove_ros.rig.depth_needs import NO_TABLE_CAMERA
 from instructmove_ros.rig.health import OK, WARN, Health
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
@@ -42,7 +41,7 @@ class WatcherNode(BaseNode):
         config = parse_config(values)
         poses, robot = config.poses, robot_of(config).with_depth_cameras
         # A calibration does not measure the base of an arm that carries no camera.
-        measured = sighted_arms(robot_of(config)) if poses.residual is not None else []
+        measured = robot_of(config).arms_with_cameras if poses.residual is not None else []
         calibrated = len(measured) == len(robot.arms)
         checks_joints = parse_bool(values, "check_joints")
         self._table = TableWatch(robot, calibrated=calibrated, trusts_joints=checks_joints)

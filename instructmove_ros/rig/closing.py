@@ -12,7 +12,7 @@ from instructmove_ros import interface
 from instructmove_ros.data import messages
 from instructmove_ros.errors import InstructMoveError, explain
 from instructmove_ros.planning.execution.arrival import is_folded
-from instructmove_ros.rig.console.status import PageStatus
+from instructmove_ros.rig.console.status import NOTHING_ASKED, PageStatus
 from instructmove_ros.rig.monitor import RigMonitor
 from instructmove_ros.rig.prompts import OPERATOR_TIMEOUT, UNANSWERED
 from instructmove_ros.rig.reasons import as_cause
@@ -20,14 +20,6 @@ from instructmove_ros.rig.steps import Steps
 from instructmove_ros.robot.arm_state import ArmState
 
 _LAST_STATUS = 0.7  # Seconds for the page to get the last status, and the arms' last state.
-_CLEARED: dict[str, object] = {
-    "hint": "",
-    "actions": (),
-    "hands": False,
-    "countdown": 0,
-    "places": (),
-    "keys_help": "",
-}
 _PARK = "press Park, which ends the launch"
 _UNPARKED = (
     "Warning: the robot has not been parked, and falls if it is switched off. "
@@ -84,7 +76,7 @@ class Closing:
             yield
         except (InstructMoveError, OSError) as error:
             text = explain(error)
-            self._fields = {"state": "failed", "error": as_cause(text), **_CLEARED}
+            self._fields = {"state": "failed", "error": as_cause(text), "hint": "", **NOTHING_ASKED}
             self._monitor.run(self._fail(text))
             raise
 

@@ -18,7 +18,11 @@ class Health:
     level: int
     summary: str
     values: Mapping[str, object] = field(default_factory=dict)
-    """A backend sets `holding` while it refuses commands."""
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether it is of a backend or a driver that refuses commands."""
+        return str(self.values.get("holding")) == "True"
 
 
 class HealthBoard:
@@ -45,12 +49,11 @@ class HealthBoard:
 
     def holding(self) -> str | None:
         """Why the arms take no commands, if they do not."""
-        held = [
-            (h.level, name, h.summary)
-            for name, (_, h) in self._latest.items()
-            if h.values.get("holding") == "True"
-        ]
-        return "{1}: {2}".format(*max(held)) if held else None
+        held = [(h.level, name, h.summary) for name, (_, h) in self._latest.items() if h.is_holding]
+        if not held:
+            return None
+        _, name, summary = max(held)
+        return f"{name}: {summary}"
 
     def pop_hold_reason(self) -> str | None:
         """Why the arms hold now, or else why they have held since this was last called.

@@ -16,7 +16,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.interface import Topic
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.rig.graph import Graph
-from instructmove_ros.rig.health import ERROR, STALE, HealthBoard
+from instructmove_ros.rig.health import ERROR, STALE, Health, HealthBoard
 from instructmove_ros.rig.rig_status import RigStatus
 from instructmove_ros.rig.sensors import LatestReadings
 from instructmove_ros.rig.steps import Steps, T
@@ -55,10 +55,10 @@ class RigMonitor:
         self.board = HealthBoard(graph.get_namespace())
         self.recordings, self._cameras = recordings, config.cameras
         self._commands = list(map(interface.joint_command, robot.arms)) if commands_arms else []
-        self._drivers = len(robot.arms) if backend.has_drivers else 1
         self.can_hold_arms = config.arms.wiring != "shared_bus"
         """Whether anything on this computer can stop the arms, or park them."""
-        self._drivers *= self.can_hold_arms
+        drivers = len(robot.arms) if backend.has_drivers else 1
+        self._drivers = drivers if self.can_hold_arms else 0
         max_age = max(_MAX_AGE, config.arms.feedback_timeout)
         # A simulation is never ahead of its streams, however slow it is.
         self._latest = LatestReadings(robot, math.inf if backend.simulates_time else max_age)
@@ -128,6 +128,11 @@ class RigMonitor:
             self.state = self.status.snapshot.state
 
     @property
+    def health(self) -> dict[str, Health]:
+        """Each node's latest, by its name."""
+        return self.board.entries(self.now)
+
+    @property
     def has_seen_arms(self) -> bool:
         """Whether `state` has been measured."""
         return all(map(self._latest.stamp, self._latest.arms))
@@ -193,9 +198,8 @@ class RigMonitor:
 
     def _read_sensors(self) -> None:
         latest, assembler = self._latest.topics, self._assembler
-        for topic, depth in (
-            dict.fromkeys(latest, 1) | (assembler.depths if assembler else {})
-        ).items():
+        depths = dict.fromkeys(latest, 1) | (assembler.depths if assembler else {})
+        for topic, depth in depths.items():
             if not (received := self.graph.receive(topic, depth)):
                 continue
             self._received.add(topic)
@@ -221,7 +225,7 @@ class RigMonitor:
         self._note_health((ERROR, STALE))
 
     def _note_health(self, faulty: tuple[int, ...]) -> None:
-        others = self.board.entries(self.now)
+        others = self.health
         others.pop(self.graph.get_name(), None)
         console = others.get("console")
         self.page_is_open = bool(console and console.values.get("watched") == "True")
@@ -229,7 +233,7 @@ class RigMonitor:
         errors = (f"{name}: {h.summary}" for name, h in others.items() if h.level in faulty)
         self._error = _first(errors) or self._error
         for health in others.values():
-            if health.values.get("holding") == "True":
+            if health.is_holding:
                 # Unlike a driver, the simulation holds for no other reason.
                 deliberate = any(word in health.summary for word in _DELIBERATE)
                 self._halted |= deliberate or not self.backend.has_drivers

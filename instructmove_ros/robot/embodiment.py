@@ -148,6 +148,10 @@ class Robot:
         """The first fixed camera with depth, which watches for hands and obstacles."""
         return next((c for c in self.cameras.values() if c.has_depth and not c.arm), None)
 
+    @property
+    def arms_with_cameras(self) -> list[str]:
+        return [name for name in self.arms if any(c.arm == name for c in self.cameras.values())]
+
     def link_positions(self, state: Array) -> dict[str, float]:
         """The position of every moving URDF joint, by joint name."""
         positions: dict[str, float] = {}

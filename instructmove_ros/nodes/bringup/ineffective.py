@@ -15,7 +15,8 @@ from instructmove_ros.nodes.bringup.arguments import (
 from instructmove_ros.policies.unused_options import refuse_unused
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 
-_OF_SCENES = ("task", "split", "objects", "seed")
+_OF_OBJECTS = ("task", "split", "objects")
+_OF_SCENES = (*_OF_OBJECTS, "seed")
 
 
 def refuse_ineffective(values: Mapping[str, str], defaults: Mapping[str, str]) -> None:
@@ -52,10 +53,7 @@ def _ineffective(values: Mapping[str, str]) -> Iterator[tuple[tuple[str, ...], s
     if not backend.simulates_objects and "guided" not in values:
         yield _OF_SCENES, "this launch lays out no scene on the real rig"
     if not backend.simulates_objects and values.get("instructions"):
-        yield (
-            ("task", "split", "objects"),
-            "your own instructions come with no scene on the real rig",
-        )
+        yield _OF_OBJECTS, "your own instructions come with no scene on the real rig"
     if values.get("instructions"):
         yield ("wording",), "your own instructions are used as they are written"
     if is_on("dry_run"):

@@ -15,7 +15,7 @@ from instructmove_ros.robot.limiter import ArmLimiter, Limits
 REST_SPEED = 0.05  # A joint that is slower than this, in rad/s, is at rest.
 
 _GRIPPER_REST_SPEED = 0.005  # m/s
-_MAX_LAG = 0.35  # Radians behind the command, beyond which the command waits for the arm.
+FAULT_LAG = 0.35  # Radians behind its command, at which a joint counts as not following.
 _STUCK_LAG = 0.15  # The same for a joint at rest.
 _MAX_WAIT = 60.0  # Seconds. A stamp further ahead is taken to be from another clock.
 _SAME_OPENING = 0.001
@@ -26,7 +26,7 @@ def lagging_joint(commanded: Array, position: Array, velocity: Array) -> int | N
     """The index of the joint that is furthest behind its command, if any is too far behind."""
     lag = np.abs(position - commanded)[:-1]
     stuck = (lag > _STUCK_LAG) & (np.abs(velocity[:-1]) < REST_SPEED)
-    return None if lag.max() < _MAX_LAG and not stuck.any() else int(lag.argmax())
+    return None if lag.max() < FAULT_LAG and not stuck.any() else int(lag.argmax())
 
 
 class TrajectoryFollower:

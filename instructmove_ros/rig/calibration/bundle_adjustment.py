@@ -51,11 +51,6 @@ def rig_frames(robot: Robot) -> dict[str, Array]:
     return bases | {name: camera.mount.matrix for name, camera in robot.cameras.items()}
 
 
-def sighted_arms(robot: Robot) -> list[str]:
-    """The arms that carry a camera. The first one's base is the reference."""
-    return [arm for arm in robot.arms if any(each.arm == arm for each in robot.cameras.values())]
-
-
 def bundle_adjust(
     robot: Robot,
     views: Sequence[BoardView],
@@ -106,7 +101,7 @@ class _Problem:
         self._flanges = [self._flange_in_base(view) for view in views]
         self._lenses = {view.camera: view.intrinsics for view in views}
         self._start = rig_frames(robot)
-        arms = sighted_arms(robot)
+        arms = robot.arms_with_cameras
         self._guess_board_and_fixed_cameras(arms[0] if arms else None)
         self.free = [*map(base_key, arms[1:]), *robot.cameras, *([BOARD] if arms else [])]
         self.lens_terms = [

@@ -41,8 +41,8 @@ class LiveRig:
         """Waits until every camera is heard and the arms may move."""
 
         def blocker() -> str | None:
-            for name, health in self.monitor.board.entries(self.monitor.now).items():
-                if health.level == ERROR and health.values.get("holding") == "True":
+            for name, health in self.monitor.health.items():
+                if health.level == ERROR and health.is_holding:
                     raise InstructMoveError(f"{name}: {health.summary}")
             self.histories()
             topics = [t for camera in self._robot.cameras.values() for t in image_topics(camera)]

@@ -35,9 +35,10 @@ def summary(result: Calibration) -> str:
 
 
 def _assumptions(result: Calibration) -> Iterator[str]:
-    if not result.sighted:
+    if not result.arms_with_cameras:
         yield "No arm carries a camera, so these poses are only as right as the board's place was."
-    for arm in result.unsighted if result.sighted else ():
+        return
+    for arm in result.other_arms:
         yield (
             f"The {arm} arm carries no camera, so its base is not measured. If it is not where the "
             f"benchmark has it, set {base_key(arm)} with a ruler."

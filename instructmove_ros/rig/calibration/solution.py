@@ -15,7 +15,6 @@ from instructmove_ros.rig.calibration.bundle_adjustment import (
     BundleFit,
     bundle_adjust,
     rig_frames,
-    sighted_arms,
 )
 from instructmove_ros.rig.calibration.detection import BoardView
 from instructmove_ros.robot.cameras import Intrinsics
@@ -58,10 +57,9 @@ class Calibration:
     """At the size of the views."""
     board: Array
     """Its frame in the new world."""
-    sighted: list[str]
-    """The arms that carry a camera."""
-    unsighted: list[str]
-    """The others, whose bases are left where they were believed to be."""
+    arms_with_cameras: list[str]
+    other_arms: list[str]
+    """Their bases are left where they were believed to be."""
 
 
 def solve(
@@ -76,8 +74,7 @@ def solve(
     """
     kept = _trusted(robot, views, square, guessed)
     fit = bundle_adjust(robot, kept, square, guessed)
-    sighted = sighted_arms(robot)
-    reference = base_key((sighted or list(robot.arms))[0])
+    reference = base_key((robot.arms_with_cameras or list(robot.arms))[0])
     believed = rig_frames(robot)
     tilt = float(np.arccos(np.clip(fit.frames[BOARD][2, 2], -1, 1)))
     if tilt > _MAX_TILT:
@@ -102,8 +99,8 @@ def solve(
         std_errors={name: _lengths(s) for name, s in fit.std_errors.items() if name != BOARD},
         lenses=fit.lenses,
         board=world @ fit.frames[BOARD],
-        sighted=sighted,
-        unsighted=[arm for arm in robot.arms if arm not in sighted],
+        arms_with_cameras=robot.arms_with_cameras,
+        other_arms=[arm for arm in robot.arms if arm not in robot.arms_with_cameras],
     )
 
 

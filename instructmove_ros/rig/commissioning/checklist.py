@@ -13,7 +13,7 @@ def _arms(robot: Robot) -> list[str]:
 
 
 def _arms_with_cameras(robot: Robot) -> list[str]:
-    return [name for name in robot.arms if any(c.arm == name for c in robot.cameras.values())]
+    return robot.arms_with_cameras
 
 
 def _cameras(robot: Robot) -> list[str]:

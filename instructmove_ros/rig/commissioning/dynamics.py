@@ -4,6 +4,8 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
+from instructmove_ros.planning.execution.arrival import MAX_SAG
+from instructmove_ros.planning.execution.trajectory_follower import FAULT_LAG
 from instructmove_ros.planning.obstacles import Obstacles
 from instructmove_ros.planning.rrt import MARGIN, densify
 from instructmove_ros.rig.calibration.stands import stands
@@ -15,8 +17,8 @@ from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
-_MAX_SAG, _MAX_LEFT = 0.155, 0.02  # Radians. The first allows for the error of measuring 0.15.
-_MAX_LAG = 0.35
+_MAX_SAG = MAX_SAG + 0.005  # Radians, with the error of measuring it.
+_MAX_LEFT = 0.02  # Radians, after the driver's correction.
 _HEALTH_PERIOD = 1.1  # Seconds.
 _SWING = 0.85  # Radians: enough to reach the default speed, and to hold it for 0.17 s.
 _DIRECTIONS = np.array([1, -1, 1, -1, 1, 1, 0])  # Up and back from home, with the hand turned out.
@@ -27,7 +29,7 @@ def check_sag(session: Session, arm: Arm, joints: Array) -> None:
     """Measures the sag of an arm that has been sent to `joints`."""
     session.rig.pictures()  # It waits for the driver's correction to settle.
     session.pause(_HEALTH_PERIOD)
-    health = session.monitor.board.entries(session.monitor.now)[f"{arm.name}_arm"]
+    health = session.monitor.health[f"{arm.name}_arm"]
     left = joints - session.pose(arm)[:-1]
     sag = np.abs(np.array(str(health.values["sag"]).split(), float) + left)
     text = (
@@ -71,9 +73,9 @@ def check_speed(session: Session, arm: Arm) -> None:
         passed = speed
     _note_speed(session, arm, peak, acceleration)
     text = f"it trails its commands by {delay * 1000:.0f} ms, and by {lag:.2f} rad at most"
-    log.note("lag", arm.name, judged(lag < _MAX_LAG, "warning"), text, delay)
-    if lag >= _MAX_LAG:
-        _propose_speed(session, 0.9 * passed * _MAX_LAG / lag, f"the {arm.name} arm lags at more")
+    log.note("lag", arm.name, judged(lag < FAULT_LAG, "warning"), text, delay)
+    if lag >= FAULT_LAG:
+        _propose_speed(session, 0.9 * passed * FAULT_LAG / lag, f"the {arm.name} arm lags at more")
 
 
 def _note_speed(session: Session, arm: Arm, peak: float, acceleration: float) -> None:
@@ -85,7 +87,7 @@ def _note_speed(session: Session, arm: Arm, peak: float, acceleration: float) ->
 
 
 def _note_fault(session: Session, arm: Arm, speed: float, passed: float) -> None:
-    health = session.monitor.board.entries(session.monitor.now)[f"{arm.name}_arm"]
+    health = session.monitor.health[f"{arm.name}_arm"]
     if health.level == ERROR:
         session.log.note("speed", arm.name, "problem", f"it faulted at {speed:.1f} rad/s")
         _propose_speed(session, passed or speed / 2, f"the {arm.name} arm faulted at {speed:.1f}")

@@ -31,7 +31,7 @@ def check_plug(session: Session, arm: Arm) -> None:
         return
 
     def has_faulted() -> bool:
-        return session.monitor.board.entries(session.monitor.now)[f"{arm.name}_arm"].level == ERROR
+        return session.monitor.health[f"{arm.name}_arm"].level == ERROR
 
     faulted = _within(session, _NOTICE, has_faulted)
     ask.does("replace plug", arm.name, "Plug it in again.", wait)

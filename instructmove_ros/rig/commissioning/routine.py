@@ -49,7 +49,7 @@ def run_stage(session: Session) -> None:
             f"{log.ending}, and the robot was not folded, since {why}" if log.ending else why
         )
     finally:
-        for name, health in session.monitor.board.entries(session.monitor.now).items():
+        for name, health in session.monitor.health.items():
             values = ", ".join(f"{key} {value}" for key, value in health.values.items())
             log.health[name] = f"{health.summary} ({values})" if values else health.summary
 
@@ -57,7 +57,7 @@ def run_stage(session: Session) -> None:
 def _why_abandoned(session: Session, error: InstructMoveError) -> str:
     """Also logs each node's fault as a problem. Its advice to resume is no use once this ends."""
     monitor = session.monitor
-    faults = {n: h for n, h in monitor.board.entries(monitor.now).items() if h.level == ERROR}
+    faults = {n: h for n, h in monitor.health.items() if h.level == ERROR}
     for name, health in faults.items():
         text = health.summary.removesuffix("; then call resume")
         session.log.note_doctor(CheckResult("problem", name.replace("_", " "), text))

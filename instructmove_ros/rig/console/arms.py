@@ -106,7 +106,7 @@ def banner_of(
 
 def held_by(health: Mapping[str, Health]) -> dict[str, Health]:
     """The health of the nodes whose arms take no commands."""
-    return {name: h for name, h in health.items() if h.values.get("holding") == "True"}
+    return {name: h for name, h in health.items() if h.is_holding}
 
 
 def _causes(health: Mapping[str, Health]) -> list[str]:

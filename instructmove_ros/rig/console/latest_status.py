@@ -1,6 +1,6 @@
 """The status to show, which outlasts the session that sent it."""
 
-from instructmove_ros.rig.console.status import PageStatus
+from instructmove_ros.rig.console.status import NOTHING_ASKED, PageStatus
 
 _GRACE = 1.0  # Seconds. A message can arrive before its publisher has been discovered.
 _ENDED = "this session has ended, and the terminal says why"
@@ -28,8 +28,7 @@ class LatestStatus:
 
 
 def _ended(status: PageStatus) -> PageStatus:
-    over = {"actions": (), "hands": False, "countdown": 0, "places": (), "keys_help": ""}
     if status.state in ("finished", "failed"):
-        return status.model_copy(update=over)
+        return status.model_copy(update=NOTHING_ASKED)
     failure = {"state": "failed", "hint": "", "error": status.error or _ENDED}
-    return status.model_copy(update=over | failure)
+    return status.model_copy(update=NOTHING_ASKED | failure)

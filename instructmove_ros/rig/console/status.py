@@ -24,6 +24,8 @@ TRIAL_ACTIONS = ("go_on", "release", "begin", "begin_anyway", "cancel", "end_tri
 OUTCOMES = ("success", "failure", "void")
 """Of the action `override`, which is a `OverrideRequest` on a topic since it carries text."""
 
+NOTHING_ASKED = {"actions": (), "hands": False, "countdown": 0, "places": (), "keys_help": ""}
+"""The fields of a `PageStatus` whose session can no longer ask anything of the operator."""
 Control = Literal["policy", "operator", "none"]
 _Vector = tuple[float, float, float]
 
