@@ -13,7 +13,7 @@ import numpy as np
 
 from instructmove_ros.geometry import BOX_CORNERS, Array, Pose, invert, to_parent, transform
 from instructmove_ros.planning.moveit_config import moving_links
-from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.obstacles import FIRST_OBSTACLE, Obstacles
 from instructmove_ros.robot.embodiment import Robot
 
 _TABLE = np.array([4.0, 4.0, 1.0])  # Out of reach on every side, since the limiter's has no edge.
@@ -52,7 +52,7 @@ def planning_scene(
     ]
     carried, held = _in_hand(obstacles, start, chain[-1])
     table = _Solid("table", "", [(transform((0, 0, needed[:2].min() - _TABLE[2] / 2)), _TABLE)])
-    others = _others(obstacles, needed[3:])
+    others = _others(obstacles, needed[FIRST_OBSTACLE:])
     checked = [
         *product([table.name], [*links[1:], held.name]),
         *product(_names(others), _names([*covers[2:], carried])),

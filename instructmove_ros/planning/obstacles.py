@@ -12,6 +12,9 @@ from instructmove_ros.robot.collision_model import cover_box
 from instructmove_ros.robot.embodiment import Arm, Robot
 from instructmove_ros.robot.swept_volume import SweptVolume, separation
 
+FIRST_OBSTACLE = 3
+"""The column of `Obstacles.gaps` from which the other arms and the bodies are listed."""
+
 _FAR = 0.06  # Gaps beyond this are reported as this.
 _BETWEEN_FINGERS = 0.018  # Radius kept clear there, so that passing by never looks like reaching.
 _ARM_MARGIN = 0.04  # Beyond the limiter's, which also counts the distance needed to brake.
@@ -83,6 +86,8 @@ class Obstacles:
             if other is not arm
         ]
         """The other arms, with their margin."""
+        self.first_body = FIRST_OBSTACLE + len(self.others)
+        """The column of `gaps` from which the bodies are listed."""
 
         carried, radii = np.zeros((1, 3)), [_BETWEEN_FINGERS]  # The arm's spheres, then `carried`.
         corners = carried
@@ -123,24 +128,24 @@ class Obstacles:
         carried = flange[..., :3] @ self.carried.T + flange[..., 3:]
         centers = np.concatenate([own, carried], axis=2)
         sweep = SweptVolume(centers.swapaxes(1, 2), self.radii)
-        gaps = np.full((len(path), 3 + len(self.others) + len(self.frames)), limit, float)
+        gaps = np.full((len(path), self.first_body + len(self.frames)), limit, float)
         gaps[:, 0] = collision.corner_heights(frames, opening).min(axis=1)
         gaps[:, 1] = (flange[:, 2, :3] @ self.held_corners.T).min(axis=1) + flange[:, 2, 3]
         gaps[:, 2] = collision.self_gap(sweep, limit)
-        for column, other in enumerate(self.others, 3):
+        for column, other in enumerate(self.others, FIRST_OBSTACLE):
             gaps[:, column] = sweep.gaps(other, limit)
         near = separation(sweep.sphere_bounds, self._bounds) < limit
         near[:, collision.trunk] = False
         for body in np.flatnonzero(near.any(axis=1)):
             local = to_local(self.frames[body], sweep.centers[:, near[body]])
             distances = box_distance(local, self.sizes[body]) - self.radii[near[body]]
-            gaps[:, 3 + len(self.others) + body] = distances.min(axis=1)
+            gaps[:, self.first_body + body] = distances.min(axis=1)
         return np.minimum(gaps, limit)
 
     def free(self, path: Array, margin: float) -> Array:
         """For each configuration, whether arms and bodies are `margin` away and nothing is hit."""
         gaps = self.gaps(path, max(margin, 0.0))
-        gaps[:, 3:] -= margin
+        gaps[:, FIRST_OBSTACLE:] -= margin
         return gaps.min(axis=1) >= 0
 
     def clear(self, path: Array, margin: float) -> bool:

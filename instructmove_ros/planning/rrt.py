@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.obstacles import FIRST_OBSTACLE, Obstacles
 from instructmove_ros.robot.embodiment import Arm
 
 MARGIN = 0.02  # Metres kept from everything, or half the gap at the path's nearer end if less.
@@ -47,7 +47,7 @@ def required_gaps(obstacles: Obstacles, start: Array, goal: Array) -> Array | No
     at_start, at_goal = obstacles.gaps(np.stack([start, goal]))
     inside = at_goal < np.minimum(at_start, 0) - MAX_OVERLAP
     # Another arm may be on its way out, and the limiter waits for that.
-    inside[3 : 3 + len(obstacles.others)] = False
+    inside[FIRST_OBSTACLE : obstacles.first_body] = False
     at_ends = np.minimum(at_start, at_goal)
     return None if inside.any() else np.minimum(np.minimum(at_ends, at_ends / 2) - 0.002, MARGIN)
 

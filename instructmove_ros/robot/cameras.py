@@ -21,7 +21,7 @@ class Intrinsics:
     cx: float
     cy: float
     distortion: tuple[float, ...] = (0, 0, 0, 0, 0)
-    """OpenCV's `plumb_bob` coefficients, which `project` leaves out."""
+    """OpenCV's `plumb_bob` coefficients, which `project` and `unproject` leave out."""
 
     @classmethod
     def centred(cls, width: int, height: int, focal_length: float) -> Self:
@@ -41,6 +41,15 @@ class Intrinsics:
             cy=(self.cy - (self.height - 1) / 2) * scale + (height - 1) / 2,
         )
 
+    def subsampled(self, step: int, size: tuple[int, int]) -> "Intrinsics":
+        """Those of an image of this size, made of every `step`th pixel. They have no distortion."""
+        return Intrinsics(*size, self.fx / step, self.fy / step, self.cx / step, self.cy / step)
+
+    @property
+    def pinhole(self) -> Self:
+        """The same lens without its distortion."""
+        return replace(self, distortion=(0,) * 5)
+
     @property
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
@@ -48,6 +57,11 @@ class Intrinsics:
     def project(self, points: Array) -> Array:
         """Pixel coordinates (..., 2) of points in the optical frame."""
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def unproject(self, columns: Array, rows: Array) -> Array:
+        """The points (..., 3) at a depth of 1 that `project` takes to these pixels."""
+        x, y = (columns - self.cx) / self.fx, (rows - self.cy) / self.fy
+        return np.stack([x, y, np.ones_like(x)], axis=-1)
 
     def sees(self, points: Array) -> Array:
         """Whether each point (..., 3) of the optical frame lies inside the image."""

@@ -85,8 +85,9 @@ def crop_to(lens: Intrinsics, view: Intrinsics) -> Crop:
 def covering(view: Intrinsics, size: tuple[int, int]) -> Intrinsics:
     """The narrowest lens of this size that covers a view."""
     scale = min(size[0] / view.width, size[1] / view.height)
+    # A lens's distortion holds only within its own image.
     return replace(
-        view if same_aspect((size, size_of(view))) else _pinhole(view),
+        view if same_aspect((size, size_of(view))) else view.pinhole,
         width=size[0],
         height=size[1],
         fx=view.fx * scale,
@@ -113,7 +114,7 @@ def joint_view(views: Sequence[Intrinsics]) -> Intrinsics:
     if alike(*views):
         return sharpest
     low, high = np.array([_edges(view) for view in views]).swapaxes(0, 1)
-    return _between(sharpest, low.min(axis=0), high.max(axis=0)).of_lens(_pinhole(sharpest))
+    return _between(sharpest, low.min(axis=0), high.max(axis=0)).of_lens(sharpest.pinhole)
 
 
 def describe(lens: Intrinsics) -> str:
@@ -124,11 +125,6 @@ def describe(lens: Intrinsics) -> str:
     if (np.abs(centre) > TOLERANCE / 2 * extent).any():
         text += " ({:+.0f}, {:+.0f} off centre)".format(*np.degrees(np.arctan(centre)))
     return text
-
-
-def _pinhole(lens: Intrinsics) -> Intrinsics:
-    """A lens to widen. Its distortion holds only within its own image."""
-    return replace(lens, distortion=(0,) * 5)
 
 
 def _between(lens: Intrinsics, low: Array, high: Array) -> Crop:

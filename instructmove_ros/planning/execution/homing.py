@@ -106,7 +106,7 @@ def _lift_clear(obstacles: Obstacles, start: Array) -> Array:
     So a planner that starts in one may leave sideways and drag the object along, or find no way out
     at all. Objects stand on the table, and are open above.
     """
-    arm, boxes = obstacles.arm, slice(3 + len(obstacles.others), None)
+    arm, boxes = obstacles.arm, slice(obstacles.first_body, None)
     (at_start,) = obstacles.gaps(start[None])
     inside = at_start[boxes] < 0
     if not inside.any():

@@ -44,12 +44,6 @@ def small_view(image: CameraImage, camera: Camera) -> tuple[Intrinsics, Array]:
     return Intrinsics(*size, full.fx * scale, full.fy * scale, cx, cy), depth
 
 
-def unproject(intrinsics: Intrinsics, rows: Array, columns: Array, depth: Array) -> Array:
-    """The points (N, 3) in the optical frame that these pixels show at these depths."""
-    x, y = (columns - intrinsics.cx) / intrinsics.fx, (rows - intrinsics.cy) / intrinsics.fy
-    return np.column_stack([x * depth, y * depth, depth])
-
-
 def _expected_depth(arm: Arm, mount: Array, joints: Array, intrinsics: Intrinsics) -> Array:
     """For a camera without depth: that of the table, and of the fingers at any opening."""
     frame = arm.chain.flange(joints) @ mount
@@ -80,7 +74,7 @@ class TurnMeter:
         best = np.hstack([each[contrast.flat[each].argsort()[-_EDGES // 2 :]] for each in halves])
         rows, columns = np.unravel_index(best[contrast.flat[best] > _LEAST_CONTRAST], gray.shape)
         ranges = np.where(depth > 0, depth, _FAR)[rows, columns]
-        self._points = unproject(self._intrinsics, rows, columns, ranges)
+        self._points = self._intrinsics.unproject(columns, rows) * ranges[:, None]
         self._levels = gray[rows, columns]
 
     def turn(self, joint: int, gray: Array, reach: float) -> float | None:

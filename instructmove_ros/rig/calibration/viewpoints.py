@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array, invert, to_local, to_parent, transform
-from instructmove_ros.planning.obstacles import Box, Obstacles
+from instructmove_ros.planning.obstacles import FIRST_OBSTACLE, Box, Obstacles
 from instructmove_ros.planning.rrt import with_opening
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.stands import stands
@@ -19,9 +19,7 @@ _CANDIDATES = 3000
 _DISTANCES = (0.25, 0.42)  # From the camera to the middle of the board.
 _STEEPEST = np.radians(42)  # From straight down. Corners are found less well beyond it.
 _HEIGHT = 0.1  # Of the hand above the table, which may not be where it is believed to be.
-_CLEARANCE = (
-    0.04  # From the other arm and boxes, beyond the planner's own margin, for the same reason.
-)
+_CLEARANCE = 0.04  # From other arms and boxes, beyond the planner's margin, for the same reason.
 _JOINT_MARGIN = 0.1  # Radians from the ends of each joint's range.
 _WINDOWS = (((0.15, 0.15), (0.85, 0.7)), ((0.06, 0.06), (0.94, 0.85)), ((0, 0), (1, 1)))
 """The parts of the image that the board's corners are to lie in. The first leaves room for a rough
@@ -51,7 +49,8 @@ def safe(robot: Robot, arm: Arm, stops: Array, boxes: Sequence[Box]) -> Array:
         return found
     gaps = Obstacles(robot, arm, robot.home, [*boxes, *stands(robot)]).gaps(found)
     is_high = arm.grasp_frame(found)[:, 2, 3] > _HEIGHT
-    is_clear = (gaps[:, :3].min(axis=1) > 0) & (gaps[:, 3:].min(axis=1, initial=1) > _CLEARANCE)
+    own, others = gaps[:, :FIRST_OBSTACLE], gaps[:, FIRST_OBSTACLE:]
+    is_clear = (own > 0).all(axis=1) & (others > _CLEARANCE).all(axis=1)
     return found[is_high & is_clear]
 
 

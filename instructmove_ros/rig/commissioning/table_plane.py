@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.calibration.picture_motion import small_view, unproject
+from instructmove_ros.rig.calibration.picture_motion import small_view
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.snapshot import CameraImage
 
@@ -29,7 +29,7 @@ def depth_points(image: CameraImage, camera: Camera) -> tuple[Array, int]:
     """The nearby points in the optical frame, and the number of pixels that were tried."""
     intrinsics, depth = small_view(image, camera)
     rows, columns = np.nonzero((depth > _RANGE[0]) & (depth < _RANGE[1]))
-    return unproject(intrinsics, rows, columns, depth[rows, columns]), depth.size
+    return intrinsics.unproject(columns, rows) * depth[rows, columns, None], depth.size
 
 
 def find_table(image: CameraImage, camera: Camera, frame: Array) -> Plane | None:

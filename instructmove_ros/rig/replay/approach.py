@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.planning.obstacles import Box, Obstacles
+from instructmove_ros.planning.obstacles import FIRST_OBSTACLE, Box, Obstacles
 from instructmove_ros.planning.planners import Planner
 from instructmove_ros.planning.retiming import plan_motion
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Arm, Robot
@@ -20,7 +20,6 @@ _GRIPPER_SPEED = 0.05
 _THERE = 0.002  # Metres that any part of an arm may be from its goal, and need not move.
 _SETTLING = CONTROL_RATE // 2  # Control periods.
 _SLACK = 0.002  # Metres.
-_OTHER_ARMS = 3  # Their first column in `Obstacles.gaps`.
 
 
 def approach(
@@ -84,7 +83,7 @@ def _plan(
         ending, obstacles = _ending(start, stop), Obstacles(robot, arm, state, boxes)
         # The arms may end close together, as they were recorded, but come no closer on the way.
         allowed = np.minimum(Obstacles(robot, arm, final, boxes).gaps(ending), 0) - _SLACK
-        if (obstacles.gaps(ending) < allowed)[:, _OTHER_ARMS:].any():
+        if (obstacles.gaps(ending) < allowed)[:, FIRST_OBSTACLE:].any():
             return None
         targets = plan_motion(obstacles, start, ending, limits, np.random.default_rng(0), planner)
         if targets is None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array, invert, to_local, to_parent
 from instructmove_ros.rig.tracking.views import downsampled_focal
-from instructmove_ros.robot.cameras import Camera, Intrinsics
+from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import CameraImage
 
@@ -31,8 +31,7 @@ def reduced(camera: Camera, image: CameraImage) -> CameraImage:
     full = image.intrinsics_for(camera)
     step = max(round(full.fx / downsampled_focal(camera)), 1)
     color, depth = image.color[::step, ::step].copy(), image.depth[::step, ::step].copy()
-    fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
-    return CameraImage(color, depth, Intrinsics(color.shape[1], color.shape[0], fx, fy, cx, cy))
+    return CameraImage(color, depth, full.subsampled(step, (color.shape[1], color.shape[0])))
 
 
 class Sighting:
@@ -80,8 +79,7 @@ class Sighting:
     def rays(self, pixels: Array) -> Array:
         lens = self._small.intrinsics_for(self.camera)
         rows, columns = np.divmod(pixels, lens.width)
-        x, y = (columns - lens.cx) / lens.fx, (rows - lens.cy) / lens.fy
-        return np.column_stack([x, y, np.ones(len(pixels))])
+        return lens.unproject(columns, rows)
 
 
 def misfits(

@@ -49,7 +49,7 @@ class CameraView:
         full, focal = image.intrinsics_for(camera), downsampled_focal(camera)
         intrinsics, color_lookup = _downsampling(full, focal)
         # The RealSense SDK aligns depth to the colour camera as if that had no distortion.
-        _, depth_lookup = _downsampling(replace(full, distortion=(0,) * 5), focal)
+        _, depth_lookup = _downsampling(full.pinhole, focal)
         depth = cv2.remap(image.depth, depth_lookup, None, cv2.INTER_NEAREST)
         color = cv2.remap(image.color, color_lookup, None, cv2.INTER_NEAREST)
         return cls(camera, image, intrinsics, depth * np.float32(0.001), color, frame, frame)
@@ -157,9 +157,8 @@ def color_features(rgb: Array) -> Array:
 @lru_cache(maxsize=16)
 def _downsampling(full: Intrinsics, focal: float) -> tuple[Intrinsics, Array]:
     step = max(round(full.fx / focal), 1)
-    fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
-    intrinsics = Intrinsics(full.width // step, full.height // step, fx, fy, cx, cy)
-    distortion, size = np.array(full.distortion, float), (intrinsics.width, intrinsics.height)
+    size = full.width // step, full.height // step
+    intrinsics, distortion = full.subsampled(step, size), np.array(full.distortion, float)
     lookup, _ = cv2.initUndistortRectifyMap(
         full.matrix, distortion, None, intrinsics.matrix, size, cv2.CV_32FC2
     )
@@ -169,5 +168,4 @@ def _downsampling(full: Intrinsics, focal: float) -> tuple[Intrinsics, Array]:
 @lru_cache(maxsize=16)
 def _rays(intrinsics: Intrinsics) -> Array:
     rows, columns = np.indices((intrinsics.height, intrinsics.width)).reshape(2, -1)
-    x, y = (columns - intrinsics.cx) / intrinsics.fx, (rows - intrinsics.cy) / intrinsics.fy
-    return np.column_stack([x, y, np.ones(len(rows))]).astype(np.float32)
+    return intrinsics.unproject(columns, rows).astype(np.float32)

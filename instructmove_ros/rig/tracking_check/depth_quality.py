@@ -69,10 +69,9 @@ class DepthSamples:
         images = (each.images[name] for each in own)
         depth = np.array([i.depth[::step, ::step] for i in images if i.size == image.size])
         color = cv2.undistort(image.color, full.matrix, np.array(full.distortion, float))
-        fx, fy, cx, cy = (value / step for value in (full.fx, full.fy, full.cx, full.cy))
         return cls(
             robot.camera_frame(name, own[-1].state),
-            Intrinsics(depth.shape[2], depth.shape[1], fx, fy, cx, cy),
+            full.subsampled(step, (depth.shape[2], depth.shape[1])),
             depth * np.float32(0.001),
             np.ascontiguousarray(color[::step, ::step]),
             _WRIST_RANGE if camera.arm else np.inf,
@@ -123,10 +122,8 @@ class DepthSamples:
 
     def _rays(self) -> Array:
         """Each pixel's direction in the world, for one metre of depth."""
-        k = self.intrinsics
-        rows, columns = np.indices((k.height, k.width), np.float32)
-        local = np.dstack([(columns - k.cx) / k.fx, (rows - k.cy) / k.fy, np.ones_like(rows)])
-        return local @ self.frame[:3, :3].T.astype(np.float32)
+        rows, columns = np.indices(self.depth.shape[1:], np.float32)
+        return self.intrinsics.unproject(columns, rows) @ self.frame[:3, :3].T.astype(np.float32)
 
     def _saturated(self) -> Array:
         return self.color.min(axis=2) >= _SATURATED

@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 
 from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.rig.tracking.views import CameraView, in_area
-from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 
 ON_TABLE = 0.05
@@ -78,10 +77,9 @@ class Foreground:
 
 def _downsampled(view: CameraView) -> CameraView:
     """The median also fills small holes, and removes flying pixels."""
-    old, step = view.intrinsics, max(round(view.intrinsics.fx / _FOCAL), 1)
+    step = max(round(view.intrinsics.fx / _FOCAL), 1)
     depth = np.ascontiguousarray(cv2.medianBlur(view.depth, 3)[::step, ::step])
-    fx, fy, cx, cy = (value / step for value in (old.fx, old.fy, old.cx, old.cy))
-    intrinsics = Intrinsics(depth.shape[1], depth.shape[0], fx, fy, cx, cy)
+    intrinsics = view.intrinsics.subsampled(step, (depth.shape[1], depth.shape[0]))
     return replace(view, intrinsics=intrinsics, depth=depth, color=view.color[::step, ::step])
 
 

@@ -50,20 +50,17 @@ class Photo:
     def position(self) -> Array:
         return self.frame[:3, 3]
 
-    @cached_property
-    def pinhole(self) -> Intrinsics:
-        return replace(self.lens, distortion=(0,) * 5)
-
     def points(self, step: int) -> Array:
         """What every few pixels' depth shows, in the world."""
-        depth, every = (self.depth * self.clear)[::step, ::step], rays(self.pinhole)[::step, ::step]
+        depth = (self.depth * self.clear)[::step, ::step]
+        every = rays(self.lens.pinhole)[::step, ::step]
         return to_parent(self.frame, (every * depth[..., None])[depth > 0])
 
     def look_at(self, points: Array) -> tuple[Array, Array, Array]:
         """For a grid of world points: the colour, a weight from 0 to 1, and the measured depth as
         a share of the point's."""
         local = to_local(self.frame.astype(np.float32), points)
-        pixels, plain = pixels_of(self.lens, local), pixels_of(self.pinhole, local)
+        pixels, plain = pixels_of(self.lens, local), pixels_of(self.lens.pinhole, local)
         color = cv2.remap(self.color, pixels, None, cv2.INTER_LINEAR)
         weight = cv2.remap(self._trust, plain, None, cv2.INTER_LINEAR)
         weight *= cv2.inRange(pixels, (0, 0), (self.lens.width - 1, self.lens.height - 1)) > 0
@@ -104,7 +101,7 @@ def in_work_area(points: Array) -> Array:
 def _photo(robot: Robot, name: str, pictures: Snapshot, sheet: Array | None) -> Photo:
     camera, image = robot.cameras[name], pictures.images[name]
     frame, lens = robot.camera_frame(name, pictures.state), camera.intrinsics(image.size)
-    shape, pinhole = image.color.shape[:2], replace(lens, distortion=(0,) * 5)
+    shape, pinhole = image.color.shape[:2], lens.pinhole
     depth: Array = np.zeros(shape, np.float32)
     hidden = np.zeros(shape, np.uint8)
     if image.has_depth:
