@@ -13,7 +13,7 @@ from noisy_rig import NoisyRig
 from tracking import TrackingJob, instructmove_jobs, play_job, share
 
 from instructmove_ros.config.cameras import parse_resolution
-from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.delay_alignment import DelayAligner
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.seeds import random_stream
@@ -44,7 +44,7 @@ def run(resolution: tuple[int, int], job: TrackingJob) -> list[Estimate]:
     truth = truth[: WATCHED * CONTROL_RATE]
     rng, cameras = random_stream("delays", *job), NoisyRig(spec, resolution).robot.cameras
     rig = NoisyRig(spec, resolution, {name: rng.uniform(0, LONGEST) for name in cameras})
-    aligner, errors, warned, cpu = Aligner(rig.robot), [], False, 0.0
+    aligner, errors, warned, cpu = DelayAligner(rig.robot), [], False, 0.0
     for index, sensed in enumerate(rig.render(truth)):
         skipped = [(each.stamp, each.state) for each in truth[2 * index - 1 : 2 * index]]
         began = time.thread_time()

@@ -51,7 +51,7 @@ _ARGUMENTS = (
     Option("square", f"{board.SQUARE * 1000:g}", "The printed size of a square, in millimetres."),
     Option("scenery", "true", "Also capture the empty table and the surroundings."),
 )
-_PATIENCE = 90.0  # Seconds.
+_BOARD_TIMEOUT = 90.0  # Seconds for the user to take the board away.
 
 
 class Calibrator(SessionNode):
@@ -100,12 +100,12 @@ class Calibrator(SessionNode):
         # The drivers' limiters still have the old poses, so the paths are planned with those.
         pictures = look_around(self._rig, self._robot, self._config.limits, self.say, self._planner)
         before = self._rig.pictures()
-        self.say(f"The robot will not move again. Take the board away within {_PATIENCE:g} s")
+        self.say(f"The robot will not move again. Take the board away within {_BOARD_TIMEOUT:g} s")
         if self._emulator:
             parameter = Parameter("inject", value="board remove").to_parameter_msg()
             self._emulator.call_async(SetParameters.Request(parameters=[parameter]))
         try:
-            last = pictures_without_board(self._rig, calibrated, sheet, before, _PATIENCE)
+            last = pictures_without_board(self._rig, calibrated, sheet, before, _BOARD_TIMEOUT)
         except InstructMoveError as error:  # Such as a stop, pressed before reaching in.
             last = None
             self.say(str(error))

@@ -13,7 +13,7 @@ from instructmove_ros.nodes.bringup.arguments import RIG_ARGUMENTS, parse_config
 from instructmove_ros.nodes.synchronized_topics import SynchronizedTopics
 from instructmove_ros.rig.depth_needs import require_tracking
 from instructmove_ros.rig.health import OK, WARN, Health
-from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.delay_alignment import DelayAligner
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.robot.snapshot import Snapshot
@@ -30,7 +30,7 @@ class TrackerNode(BaseNode):
         config = parse_config(values)
         require_tracking(config, "do without the tracker")
         self._robot = robot_of(config)
-        self._aligner = Aligner(self._robot.with_depth_cameras)
+        self._aligner = DelayAligner(self._robot.with_depth_cameras)
         self._spec: Spec | None = None
         self._tracker: Tracker | None = None
         self._start: tuple[str, int] | None = None

@@ -16,7 +16,7 @@ from instructmove_ros.nodes.bringup.arguments import (
 )
 from instructmove_ros.nodes.session_node import SessionNode
 from instructmove_ros.rig.commissioning.dialogue import Terminal
-from instructmove_ros.rig.tracking_check.report import Report
+from instructmove_ros.rig.tracking_check.report import TrackingReport
 from instructmove_ros.rig.tracking_check.routine import TrackingCheck
 from instructmove_ros.tasks.spec import Spec
 
@@ -45,7 +45,7 @@ class TrackingChecker(SessionNode):
         check = TrackingCheck(self, robot_of(config), backend, spec, print)
         with redirect_stdout(sys.stderr):  # Standard output is for the findings.
             seen = check.run(float(values["wait"]), float(values["seconds"]), self._pressed)
-        Report(seen, config.cameras.rate).save(Path(values["out"]))
+        TrackingReport(seen, config.cameras.rate).save(Path(values["out"]))
 
     def _pressed(self) -> bool:
         """Whether a line has been typed. Input that has ended, or cannot be read, is no error."""

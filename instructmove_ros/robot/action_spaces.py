@@ -13,7 +13,7 @@ import numpy as np
 from instructmove_ros.errors import choose
 from instructmove_ros.geometry import Array, Pose, transform
 from instructmove_ros.robot import rotations
-from instructmove_ros.robot.differential_ik import HandFollower
+from instructmove_ros.robot.differential_ik import DifferentialIK
 from instructmove_ros.robot.embodiment import Arm, Robot
 
 ActionSpace = Literal["joints", "joint_deltas", "hand_poses", "hand_deltas"]
@@ -123,7 +123,7 @@ def _hand_quaternions(arm: Arm, configurations: Array) -> Array:
 
 def _follow_hand(arm: Arm, rows: Array, start: Array, *, relative: bool) -> tuple[Array, Array]:
     """The joint angles for poses or deltas (N, 6), and a mask of the rows that are not reached."""
-    hand = HandFollower(arm, start)
+    hand = DifferentialIK(arm, start)
     joints, missed = np.empty((len(rows), len(start))), np.empty(len(rows), bool)
     for index, pose in enumerate(transform(rows[:, :3], rotations.matrices_of(rows[:, 3:]))):
         if relative:

@@ -27,7 +27,7 @@ _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 _IDENTITY = np.eye(6)
 
 
-class HandFollower:
+class DifferentialIK:
     """One arm's joint angles, which move to each pose of the hand in turn."""
 
     def __init__(self, arm: Arm, joints: Array) -> None:
@@ -47,7 +47,7 @@ class HandFollower:
         """
         chain, error = self._arm.chain, _error(self.pose, pose)
         metres, radians = _sizes(error)
-        if radians > _LONG_TURN and self._leap_to(pose):
+        if radians > _LONG_TURN and self._solve_exactly(pose):
             return True
         turn = _TURN + _TURN_PER_METRE * metres + _TURN_PER_RADIAN * radians
         lower = np.maximum(chain.lower, self.joints - turn)
@@ -71,7 +71,7 @@ class HandFollower:
         metres, radians = _sizes(error)
         return metres < _REACHED[0] and radians < _REACHED[1] and float(cost) < allowed
 
-    def _leap_to(self, pose: Array) -> bool:
+    def _solve_exactly(self, pose: Array) -> bool:
         """Takes a planner's answer, if the pose has one in this posture."""
         arm = self._arm
         if math.dist(pose[:3, 3], self._frames[0, :3, 3]) > arm.levers[0]:

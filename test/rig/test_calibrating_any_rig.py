@@ -11,7 +11,7 @@ from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.bundle_adjustment import rig_frames
 from instructmove_ros.rig.calibration.lenses import guessed_lenses, stored_lenses
 from instructmove_ros.rig.calibration.output import summary
-from instructmove_ros.rig.calibration.scenery.lookouts import lookouts
+from instructmove_ros.rig.calibration.scenery.viewpoints import scenery_viewpoints
 from instructmove_ros.rig.calibration.solution import difference, solve
 from instructmove_ros.robot.cameras import LENSES, Intrinsics
 from instructmove_ros.robot.snapshot import CameraImage, Snapshot
@@ -110,7 +110,7 @@ def test_an_arm_looks_around_only_where_it_is_watched(rig, size):
     camera, image = robot.table_camera, CameraImage(np.zeros((*size, 3), np.uint8))
     pictures = Snapshot(0, robot.home, 0 * robot.home, {}, {camera.name: image})
     for arm in robot.arms.values():
-        stops = lookouts(robot, arm, pictures)
+        stops = scenery_viewpoints(robot, arm, pictures)
         hands = to_local(camera.mount.matrix, arm.grasp_frame(stops)[:, :3, 3])
         assert len(stops) >= 2
         assert camera.intrinsics(size[::-1]).sees(hands).all()

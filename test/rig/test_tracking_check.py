@@ -20,9 +20,9 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Pose
 from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.rig.health import ERROR
-from instructmove_ros.rig.tracking_check.observation import Observation
-from instructmove_ros.rig.tracking_check.report import PICTURE, Report, read_findings
+from instructmove_ros.rig.tracking_check.report import PICTURE, TrackingReport, read_findings
 from instructmove_ros.rig.tracking_check.routine import TrackingCheck
+from instructmove_ros.rig.tracking_check.tracking_log import TrackingLog
 from instructmove_ros.robot.catalog import load_robot, with_bases
 from instructmove_ros.robot.snapshot import NANOSECONDS, CameraImage, Snapshot
 from instructmove_ros.tasks.spec import SceneObject, Spec
@@ -90,7 +90,7 @@ def snapshot(index, images, robot=ROBOT):
 
 def watched(image_at, seconds=0.5):
     """The trial starts at the index `RATE`."""
-    seen, index = Observation(ROBOT, OBJECTS, seconds), 0
+    seen, index = TrackingLog(ROBOT, OBJECTS, seconds), 0
     while not seen.is_complete:
         seen.add(each := snapshot(index, {"overhead": image_at(index)}))
         seen.stamps["overhead"].append(each.stamp)
@@ -100,7 +100,7 @@ def watched(image_at, seconds=0.5):
 
 def planted(sample=None, poses=lambda _: {}, warnings=lambda _: (), robot=ROBOT):
     """Two seconds of answers that no tracker gave. `poses` moves objects, or loses them by None."""
-    seen = Observation(robot, OBJECTS, 2)
+    seen = TrackingLog(robot, OBJECTS, 2)
     for index in range(-1, 2 * RATE + 1):
         shifts = {item.id: (0, 0, 0) for item in OBJECTS} | poses(index)
         objects = {
@@ -116,7 +116,7 @@ def planted(sample=None, poses=lambda _: {}, warnings=lambda _: (), robot=ROBOT)
 
 
 def findings(seen, rate=RATE):
-    return {each.subject: each for each in Report(seen, rate).findings}
+    return {each.subject: each for each in TrackingReport(seen, rate).findings}
 
 
 def faulty(found):
@@ -124,7 +124,7 @@ def faulty(found):
 
 
 def test_a_sound_scene_passes_and_its_report_is_saved(tmp_path):
-    report = Report(watched(lambda _: image()), RATE)
+    report = TrackingReport(watched(lambda _: image()), RATE)
     assert [(each.subject, each.level) for each in report.findings] == [
         (subject, "ok")
         for subject in (
@@ -150,7 +150,7 @@ def test_holes_are_measured_drawn_and_put_down_to_a_dark_or_a_shiny_object(tmp_p
     assert found["blue block"].figures["holes"] == pytest.approx(2 / 3, abs=0.1)
     assert "it is shiny" in found["blue block"].text
     assert found["red block"].level == "ok"
-    Report(seen, RATE).save(tmp_path)
+    TrackingReport(seen, RATE).save(tmp_path)
     picture = cv2.imread(str(tmp_path / PICTURE))
     photo = cv2.resize(picture[-600:, :800], SIZE).astype(int)
     magenta = photo @ (1, -2, 1) > 300

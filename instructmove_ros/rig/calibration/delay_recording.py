@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.config.poses import Delays
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.calibration.joint_history import JointHistory
-from instructmove_ros.rig.tracking.delay_fit import Sighting, reduced
+from instructmove_ros.rig.tracking.delay_fit import DelaySample, reduced
 from instructmove_ros.rig.tracking.delays import CANDIDATES, DelayMeter, too_late
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.embodiment import Robot
@@ -50,7 +50,7 @@ class DelayRecording:
         """A meter that has weighed all of a camera's pictures, placed by this robot's poses."""
         meter = DelayMeter()
         for picture in self._pictures.get(camera, ()):
-            meter.add(Sighting(robot, robot.cameras[camera], *picture))
+            meter.add(DelaySample(robot, robot.cameras[camera], *picture))
         return meter
 
 

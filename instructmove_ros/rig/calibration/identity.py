@@ -57,7 +57,7 @@ def identify(robot: Robot, arm: Arm, before: Snapshot, after: Snapshot) -> Ident
     return Identity(sides.pop() if len(sides) == 1 else None, next(iter(seen_to_turn), None))
 
 
-def witnesses(robot: Robot, arm: Arm, pictures: Snapshot) -> list[str]:
+def cameras_that_see_turn(robot: Robot, arm: Arm, pictures: Snapshot) -> list[str]:
     """The cameras that should see its base turn: its own, and fixed ones that show part of it."""
     spheres = arm.spheres(pictures.state[None, arm.span])[0]
 

@@ -14,7 +14,12 @@ from instructmove_ros.planning.retiming import CAREFUL_SPEED, retime_path
 from instructmove_ros.planning.rrt import plan_path
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.detection import BoardView
-from instructmove_ros.rig.calibration.identity import cameras_on, identify, small_turn, witnesses
+from instructmove_ros.rig.calibration.identity import (
+    cameras_on,
+    cameras_that_see_turn,
+    identify,
+    small_turn,
+)
 from instructmove_ros.rig.calibration.stands import stands
 from instructmove_ros.rig.calibration.viewpoints import viewpoints
 from instructmove_ros.robot.embodiment import Arm, Robot
@@ -87,7 +92,7 @@ def _check_identity(rig: CalibrationRig, robot: Robot, arm: Arm, limits: Limits)
     move_straight(rig, arm, small_turn(arm, before.state[arm.span]), limits)
     seen = identify(robot, arm, before, rig.pictures())
     own = [camera.name for camera in cameras_on(robot, arm)]
-    if not (seen.side or seen.camera) and (expected := witnesses(robot, arm, before)):
+    if not (seen.side or seen.camera) and (expected := cameras_that_see_turn(robot, arm, before)):
         raise InstructMoveError(
             f"{' and '.join(expected)} did not see the {arm.name} arm turn, so its bus may drive a "
             "leader or another arm; uncover the cameras, and run `instructmove commission`"

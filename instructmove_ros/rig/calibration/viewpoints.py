@@ -32,7 +32,7 @@ def viewpoints(robot: Robot, camera: Camera, arm: Arm, boxes: Sequence[Box] = ()
     for window in _WINDOWS:
         flanges = frames[_shows_board(camera, frames, window)] @ invert(camera.mount.matrix)
         joints = arm.inverse_kinematics(flanges, arm.home[:-1])
-        found = safe(robot, arm, with_opening(joints, arm.home[-1]), boxes)
+        found = keep_clear(robot, arm, with_opening(joints, arm.home[-1]), boxes)
         if len(found) >= _VIEWS:
             return tour(arm.home, found[_most_varied(arm.chain.flange(found[:, :-1]))])
     raise InstructMoveError(
@@ -41,7 +41,7 @@ def viewpoints(robot: Robot, camera: Camera, arm: Arm, boxes: Sequence[Box] = ()
     )
 
 
-def safe(robot: Robot, arm: Arm, stops: Array, boxes: Sequence[Box]) -> Array:
+def keep_clear(robot: Robot, arm: Arm, stops: Array, boxes: Sequence[Box]) -> Array:
     """The configurations that keep well clear of everything, while any other arm is at home."""
     low, high = arm.chain.lower + _JOINT_MARGIN, arm.chain.upper - _JOINT_MARGIN
     found = stops[((stops[:, :-1] > low) & (stops[:, :-1] < high)).all(axis=1)]

@@ -12,7 +12,7 @@ from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.utils.schema import StrictModel
 
-Result = Literal["ok", "warning", "problem", "not checked", "not needed"]
+Level = Literal["ok", "warning", "problem", "not checked", "not needed"]
 Stage = Literal["identify", "confirm", "measure", "done"]
 """What the next launch does. `confirm` identifies again, under a mended configuration."""
 
@@ -20,7 +20,7 @@ Stage = Literal["identify", "confirm", "measure", "done"]
 class Finding(BaseModel):
     """The result of one check on one device."""
 
-    result: Result
+    result: Level
     text: str
     value: float | None = None
     """The figure that the text gives, in radians, metres or seconds."""
@@ -86,7 +86,7 @@ class Logbook(StrictModel):
         print(line("proposed", f"{key}: {value}, since {reason}"))
 
     def note(
-        self, check: str, device: str, result: Result, text: str, value: float | None = None
+        self, check: str, device: str, result: Level, text: str, value: float | None = None
     ) -> None:
         finding = Finding(result=result, text=text, value=value)
         self.findings.setdefault(check, {})[device] = finding
@@ -104,7 +104,7 @@ class Logbook(StrictModel):
         print(doctor_line(check))
 
 
-def judged(passed: object, otherwise: Result = "problem") -> Result:
+def judged(passed: object, otherwise: Level = "problem") -> Level:
     return "ok" if passed else otherwise
 
 

@@ -12,7 +12,7 @@ from instructmove_ros.config.arms import ArmsConfig
 from instructmove_ros.rig.drivers.can_adapters import BITRATE, RESTART_MS, CanAdapter, list_adapters
 from instructmove_ros.rig.drivers.check_result import CheckResult
 from instructmove_ros.rig.drivers.realsense_devices import one_line
-from instructmove_ros.rig.drivers.udev_rules import Rule, installed_rules
+from instructmove_ros.rig.drivers.udev_rules import UdevRule, installed_rules
 
 _NAME_BUSES = "run this again with --name-buses"
 _IP_ERRORS = (OSError, subprocess.SubprocessError, ValueError)
@@ -79,7 +79,7 @@ def check_rules(arms: ArmsConfig) -> Iterator[CheckResult]:
             yield CheckResult("ok", "udev rules", f"they name and bring up {listed}")
 
 
-def _rule_fault(adapter: CanAdapter, rules: list[Rule], connected: list[CanAdapter]) -> str:
+def _rule_fault(adapter: CanAdapter, rules: list[UdevRule], connected: list[CanAdapter]) -> str:
     """What is wrong with an adapter's rules, if anything, with a field for the buses' names."""
     named = [rule for rule in rules if rule.name == adapter.name]
     own = [rule for rule in named if rule.matches(adapter)]

@@ -95,7 +95,7 @@ class PiperFollowerBus(PiperBus):
             raise InstructMoveError("a reset is only for an arm that can be heard")
         if piper_status.feedback_fault(self, now, timeout):
             raise InstructMoveError("the arm's pose is unknown; hold it up, and power-cycle it")
-        if not piper_status.is_parked(self._arm, self):
+        if not piper_status.rests_without_power(self._arm, self):
             raise InstructMoveError(
                 "a reset would drop the arm from where it is; hold it up by hand, and switch off "
                 "its power instead"

@@ -1,4 +1,4 @@
-"""Interprets a PiperX's feedback: its faults as text, and whether it is parked."""
+"""Interprets a PiperX's feedback: its faults as text, and whether it could fall."""
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def feedback_fault(bus: PiperBus, now: float, timeout: float) -> str | None:
     return bus.feedback.glitches.problem if now - bus.feedback.accepted_at > timeout else None
 
 
-def is_parked(arm: Arm, bus: PiperBus) -> bool:
+def rests_without_power(arm: Arm, bus: PiperBus) -> bool:
     """Whether it is still, and folded or sunk onto the table. A powered arm only hovers there."""
     reading, status = bus.measured, bus.status
     frames = arm.chain.frames(reading.position[:-1])

@@ -24,7 +24,7 @@ _RESERVED_NAME = re.compile(r"can\d+|lo|all|default")
 
 
 @dataclass(frozen=True)
-class Rule:
+class UdevRule:
     """One line of a rules file, ours or the lab's own."""
 
     text: str
@@ -51,13 +51,13 @@ class Rule:
         )
 
 
-def installed_rules(pattern: str = "*.rules") -> list[Rule]:
+def installed_rules(pattern: str = "*.rules") -> list[UdevRule]:
     """The rules on this machine that name an interface."""
     lines = []
     for file in sorted(RULES_FOLDER.glob(pattern)):
         with suppress(OSError):
             lines += file.read_text(errors="replace").replace("\\\n", "").splitlines()
-    rules = (Rule(line) for line in lines if not line.lstrip().startswith("#"))
+    rules = (UdevRule(line) for line in lines if not line.lstrip().startswith("#"))
     return [rule for rule in rules if rule.name]
 
 
@@ -113,7 +113,7 @@ def install_command(path: Path) -> str:
     return f"sudo {shlex.join(map(str, words))} && sudo udevadm control --reload"
 
 
-def _rule(bus: str, adapter: CanAdapter, connected: Sequence[CanAdapter]) -> Rule:
+def _rule(bus: str, adapter: CanAdapter, connected: Sequence[CanAdapter]) -> UdevRule:
     keys = {"ACTION": "add", "SUBSYSTEM": "net", "ATTR{type}": CAN_TYPE} | _properties(adapter)
     if needs_port(adapter, connected):
         # By controller and port, since the numbers of USB buses can change at a restart.
@@ -127,7 +127,7 @@ def _rule(bus: str, adapter: CanAdapter, connected: Sequence[CanAdapter]) -> Rul
     words = [f'{key}=="{value}"' for key, value in keys.items()]
     words.append(f'NAME:="{bus}"')  # Final, so that another tool's rule cannot rename it.
     words += [f'RUN+="/sbin/ip link set dev {bus} {each}"' for each in settings]
-    return Rule(", ".join(words))
+    return UdevRule(", ".join(words))
 
 
 def _properties(adapter: CanAdapter) -> dict[str, str]:

@@ -34,7 +34,7 @@ class Exposure:
     they move and its delay is not known exactly."""
 
 
-class Aligner:
+class DelayAligner:
     """Regroups pictures by the moment that they show. Keep one from trial to trial."""
 
     def __init__(self, robot: Robot) -> None:

@@ -34,7 +34,7 @@ def reduced(camera: Camera, image: CameraImage) -> CameraImage:
     return CameraImage(color, depth, full.subsampled(step, (color.shape[1], color.shape[0])))
 
 
-class Sighting:
+class DelaySample:
     """A picture, its stamp, and the joint states (candidates, joints) at which it may have been
     taken. Nothing is worked out until it is compared."""
 
@@ -83,7 +83,7 @@ class Sighting:
 
 
 def misfits(
-    first: Sighting, second: Sighting, likely: Array, rng: np.random.Generator
+    first: DelaySample, second: DelaySample, likely: Array, rng: np.random.Generator
 ) -> Array | None:
     """For each candidate, from 0 to 1, how badly the second picture fits. None if nothing tells.
 
@@ -121,7 +121,7 @@ def _robust(errors: Array, noise: float) -> Array:
 
 
 def _still_points(
-    seen: Sighting, likely: Array, rng: np.random.Generator
+    seen: DelaySample, likely: Array, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Points of the table and its objects in a wrist camera's frame, their body, and pixels."""
     camera, gray = seen.camera, seen.gray
@@ -143,7 +143,7 @@ def _still_points(
 
 
 def _arm_points(
-    seen: Sighting, likely: Array, rng: np.random.Generator
+    seen: DelaySample, likely: Array, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Points of the arms in a fixed camera's frame, the link of each, and its pixel."""
     mount, arms = seen.camera.mount.matrix, seen.robot.arms.values()

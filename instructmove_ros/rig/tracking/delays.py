@@ -6,8 +6,8 @@ import numpy as np
 
 from instructmove_ros.config.poses import LONGEST_DELAY
 from instructmove_ros.geometry import Array
-from instructmove_ros.rig.tracking.delay_fit import Sighting, misfits
-from instructmove_ros.rig.tracking.delay_history import StateHistory
+from instructmove_ros.rig.tracking.delay_fit import DelaySample, misfits
+from instructmove_ros.rig.tracking.state_history import StateHistory
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 
@@ -35,7 +35,7 @@ class DelayMeter:
         self._start = self.estimate = min(start, LONGEST_DELAY)
         """In seconds, up to `LONGEST_DELAY`."""
         self._against = _PRIOR * np.abs(CANDIDATES - start)
-        self._sightings: deque[Sighting] = deque()
+        self._samples: deque[DelaySample] = deque()
         self._confirmations = 0
         self._rng = np.random.default_rng(0)
 
@@ -62,24 +62,24 @@ class DelayMeter:
 
     def wants(self, stamp: int) -> bool:
         """Whether a picture is due. Few are, while they confirm a settled delay."""
-        since = stamp - self._sightings[-1].stamp if self._sightings else -1
+        since = stamp - self._samples[-1].stamp if self._samples else -1
         is_confirmed = self._confirmations >= _CONFIRMATIONS
         return not 0 <= since < (_BASELINE if is_confirmed else _LEAST_PERIOD)
 
-    def add(self, sighting: Sighting) -> None:
+    def add(self, sample: DelaySample) -> None:
         """Weighs a picture, whose states are those at each of `CANDIDATES` before its stamp."""
-        kept, camera = self._sightings, sighting.camera
-        if kept and not 0 < sighting.stamp - kept[-1].stamp < NANOSECONDS:
+        kept, camera = self._samples, sample.camera
+        if kept and not 0 < sample.stamp - kept[-1].stamp < NANOSECONDS:
             kept.clear()
-        while len(kept) > 1 and sighting.stamp - kept[1].stamp >= _BASELINE:
+        while len(kept) > 1 and sample.stamp - kept[1].stamp >= _BASELINE:
             kept.popleft()
-        kept.append(sighting)
-        span = sighting.robot.arms[camera.arm].span if camera.arm else slice(None)
-        if np.ptp((sighting.states - kept[0].states)[:, span], axis=0).max() < _STILL:
+        kept.append(sample)
+        span = sample.robot.arms[camera.arm].span if camera.arm else slice(None)
+        if np.ptp((sample.states - kept[0].states)[:, span], axis=0).max() < _STILL:
             return
         best = self._against.argmin(keepdims=True)
         likely = self._likely() if _ALLOWED[best[0]] else best
-        if (found := misfits(kept[0], sighting, likely, self._rng)) is not None:
+        if (found := misfits(kept[0], sample, likely, self._rng)) is not None:
             self._weigh(found - found.min())
 
     def _likely(self) -> Array:
@@ -124,7 +124,7 @@ class CameraDelays:
             image = snapshot.images.get(name)
             if image and meter.wants(stamp := image.stamp or snapshot.stamp):
                 states = self.history.before(stamp, CANDIDATES)
-                meter.add(Sighting(robot, robot.cameras[name], image, stamp, states))
+                meter.add(DelaySample(robot, robot.cameras[name], image, stamp, states))
 
     def states(self, camera: str, snapshot: Snapshot, delays: Array) -> Array:
         """The joint states that a camera's picture shows, for each of these delays."""

@@ -32,7 +32,7 @@ class Synchronizer:
         A camera has stalled after 0.4 s without an image, or after `timeout` if that is longer.
         """
         self._stalled = max(_STALLED, round(timeout * NANOSECONDS))
-        self._period, self._patience = (
+        self._period, self._longest_wait = (
             (_PROMPT_PERIOD, _MAX_SKEW) if prompt else (_PERIOD, _STALLED)
         )
         color = interface.compressed_color if recorded else interface.color
@@ -64,7 +64,7 @@ class Synchronizer:
         live = {name: at for name, at in newest.items() if at and now - at < self._stalled}
         if live:
             first = next(iter(live))
-            until = min(now, max(min(live.values()), live[first] - self._patience) + _TOLERANCE)
+            until = min(now, max(min(live.values()), live[first] - self._longest_wait) + _TOLERANCE)
             pacer = self._queues[self._cameras[first][1]]
             stamp = max((at for at, _ in pacer if at <= until), default=0)
         else:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from instructmove_ros.geometry import Array, Pose
 from instructmove_ros.rig.tracking.arms import ArmShapes
-from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.delay_alignment import DelayAligner
 from instructmove_ros.rig.tracking.flat_objects import flat_pixels
 from instructmove_ros.rig.tracking.free_objects import reacquire, update_free
 from instructmove_ros.rig.tracking.held_objects import detect_grips, detect_pinches, update_held
@@ -44,10 +44,10 @@ class Tracker:
         robot: Robot,
         objects: Sequence[SceneObject],
         masks: MaskLabeller | None = None,
-        aligner: Aligner | None = None,
+        aligner: DelayAligner | None = None,
     ) -> None:
         """An `aligner` from an earlier trial brings the cameras' delays that it has measured."""
-        self._aligner = aligner or Aligner(robot)
+        self._aligner = aligner or DelayAligner(robot)
         self._robot, self._objects, self._masks = robot, objects, masks
         self._arms, self._monitor = ArmShapes(robot), SceneMonitor(robot)
         self._reset()

@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.rig.tracking_check import limits
 from instructmove_ros.rig.tracking_check.depth_quality import DepthSamples, TableDepth
 from instructmove_ros.rig.tracking_check.finding import Fault, Finding, finding, millimetres
-from instructmove_ros.rig.tracking_check.observation import Observation
+from instructmove_ros.rig.tracking_check.tracking_log import TrackingLog
 from instructmove_ros.robot.cameras import Camera
 from instructmove_ros.robot.snapshot import NANOSECONDS
 
@@ -18,7 +18,7 @@ _CLOTH = "cover the table with a matt, patterned cloth"
 
 
 def camera_findings(
-    seen: Observation, views: Mapping[str, DepthSamples], rate: float
+    seen: TrackingLog, views: Mapping[str, DepthSamples], rate: float
 ) -> Iterator[Finding]:
     """`rate` is what the cameras are set to."""
     boxes = [(seen.place(item), item.size) for item in seen.objects]
@@ -28,7 +28,7 @@ def camera_findings(
             yield _judge_table(camera, views[name].on_table(boxes))
 
 
-def _judge_stream(seen: Observation, camera: Camera, wanted: float, *, sent_depth: bool) -> Finding:
+def _judge_stream(seen: TrackingLog, camera: Camera, wanted: float, *, sent_depth: bool) -> Finding:
     subject, first, last = f"{camera.name} camera", seen.during[0].stamp, seen.during[-1].stamp
     stamps = sorted({stamp for stamp in seen.stamps[camera.name] if first < stamp <= last})
     if not stamps:

@@ -24,7 +24,7 @@ _MIN_CELLS, _MIN_PIXELS = 12, 8
 _DARK, _SATURATED = 45, 250
 _MAD_TO_RMS = 1.4826
 
-Box = tuple[Pose, Sequence[float]]
+_PosedBox = tuple[Pose, Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class DepthSamples:
             glare=float(self._saturated()[core].mean()),
         )
 
-    def on_table(self, boxes: Iterable[Box]) -> TableDepth | None:
+    def on_table(self, boxes: Iterable[_PosedBox]) -> TableDepth | None:
         """Of where scenes are laid out, away from these boxes. None if too little of it shows."""
         rays, eye = self._rays(), self.frame[:3, 3]
         ranges = -eye[2] / np.minimum(rays[..., 2], -1e-6)
@@ -128,7 +128,7 @@ class DepthSamples:
     def _saturated(self) -> Array:
         return self.color.min(axis=2) >= _SATURATED
 
-    def _outlines(self, boxes: Iterable[Box]) -> Array:
+    def _outlines(self, boxes: Iterable[_PosedBox]) -> Array:
         mask = np.zeros(self.depth.shape[1:], np.uint8)
         for pose, size in boxes:
             if (corners := self.corners(pose, size)) is not None:

@@ -8,7 +8,7 @@ import numpy as np
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.tracking_check.depth_quality import DepthSamples
 from instructmove_ros.rig.tracking_check.finding import Finding
-from instructmove_ros.rig.tracking_check.observation import Observation
+from instructmove_ros.rig.tracking_check.tracking_log import TrackingLog
 from instructmove_ros.utils.lettering import put_text, text_size
 
 _WIDTH, _CAPTION = 800, 26  # Pixels, of each panel.
@@ -19,8 +19,8 @@ _HEIGHTS = -0.01, 0.03
 _EDGES = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
 
 
-def draw(seen: Observation, views: Mapping[str, DepthSamples], objects: Sequence[Finding]) -> Array:
-    """An RGB image. `objects` are the findings of the observation's objects, in their order."""
+def draw(seen: TrackingLog, views: Mapping[str, DepthSamples], objects: Sequence[Finding]) -> Array:
+    """An RGB image. `objects` are the findings of the log's objects, in their order."""
     rows = []
     for name, view in views.items():
         holes = (view.depth == 0).mean(axis=0, dtype=np.float32)[..., None]
@@ -36,7 +36,7 @@ def draw(seen: Observation, views: Mapping[str, DepthSamples], objects: Sequence
 
 
 def _draw_boxes(
-    photo: Array, view: DepthSamples, seen: Observation, objects: Sequence[Finding]
+    photo: Array, view: DepthSamples, seen: TrackingLog, objects: Sequence[Finding]
 ) -> None:
     scale, labels = _WIDTH / view.intrinsics.width, []
     for item, each in zip(seen.objects, objects, strict=True):

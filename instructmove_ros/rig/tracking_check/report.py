@@ -8,22 +8,22 @@ import cv2
 from instructmove_ros.rig.tracking_check.camera_findings import camera_findings
 from instructmove_ros.rig.tracking_check.depth_quality import DepthSamples
 from instructmove_ros.rig.tracking_check.finding import Finding
-from instructmove_ros.rig.tracking_check.findings import (
+from instructmove_ros.rig.tracking_check.picture import draw
+from instructmove_ros.rig.tracking_check.tracker_findings import (
     object_findings,
     rate_finding,
     warning_findings,
 )
-from instructmove_ros.rig.tracking_check.observation import Observation
-from instructmove_ros.rig.tracking_check.picture import draw
+from instructmove_ros.rig.tracking_check.tracking_log import TrackingLog
 from instructmove_ros.utils.files import open_atomic, write_atomic
 
 FINDINGS, PICTURE = "findings.jsonl", "tracking.png"
 
 
-class Report:
-    """An observation's findings and picture. `rate` is what the cameras are set to."""
+class TrackingReport:
+    """A tracking log's findings and picture. `rate` is what the cameras are set to."""
 
-    def __init__(self, seen: Observation, rate: float) -> None:
+    def __init__(self, seen: TrackingLog, rate: float) -> None:
         self._seen = seen
         self._views = {
             name: view

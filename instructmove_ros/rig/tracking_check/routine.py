@@ -15,7 +15,7 @@ from instructmove_ros.rig.scene_setup import SceneSetup
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
 from instructmove_ros.rig.tracking_check.camera_findings import RECONNECT
-from instructmove_ros.rig.tracking_check.observation import Observation
+from instructmove_ros.rig.tracking_check.tracking_log import TrackingLog
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.snapshot import Snapshot
 from instructmove_ros.tasks.spec import Spec
@@ -41,7 +41,7 @@ class TrackingCheck:
         self._stamps: dict[str, list[int]] = {name: [] for name in robot.cameras}
         self._now, self._scene_stamp = graph.pause()[0], 0
 
-    def run(self, wait: float, seconds: float, pressed: Callable[[], bool]) -> Observation:
+    def run(self, wait: float, seconds: float, pressed: Callable[[], bool]) -> TrackingLog:
         """Waits up to `wait` seconds for the objects, or until Enter has been `pressed`."""
         if self._backend.simulates_objects:
             self._request_scene()
@@ -49,7 +49,7 @@ class TrackingCheck:
         self._say("\n".join(self._briefing(wait)))
         self._await_objects(wait, pressed)
         self._say(f"Watching for {seconds:g} s. Touch nothing.")
-        seen = Observation(self._robot, self._spec.objects, seconds)
+        seen = TrackingLog(self._robot, self._spec.objects, seconds)
         self._stamps = seen.stamps
         for snapshot in self._snapshots(TIMEOUT):
             seen.add(snapshot)

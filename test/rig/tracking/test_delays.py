@@ -19,7 +19,7 @@ from instructmove_ros.rig.calibration.delay_recording import (
     stored_delays,
 )
 from instructmove_ros.rig.calibration.joint_history import JointHistory
-from instructmove_ros.rig.tracking.delay_alignment import Aligner
+from instructmove_ros.rig.tracking.delay_alignment import DelayAligner
 from instructmove_ros.rig.tracking.delays import DelayMeter
 from instructmove_ros.rig.tracking.synchronizer import Synchronizer
 from instructmove_ros.rig.tracking.tracker import Tracker
@@ -61,7 +61,7 @@ def measured(delays):
 
 def test_delays_are_found_in_the_first_movement_and_no_camera_is_blamed(swing):
     rig, frames = swing
-    aligner = Aligner(rig.robot)
+    aligner = DelayAligner(rig.robot)
     tracker = Tracker(rig.robot, rig.spec.objects, aligner=aligner)
     tracker.start()
     seen = [tracker.update(frame) for frame in frames[:15]]
@@ -78,7 +78,7 @@ def test_known_delays_place_every_picture_and_bring_them_to_one_moment(swing):
     rig, frames = swing
     cameras = {n: replace(camera, delay=DELAYS[n]) for n, camera in rig.robot.cameras.items()}
     robot = replace(rig.robot, cameras=cameras)
-    aligner = Aligner(robot)
+    aligner = DelayAligner(robot)
     for moment, exposures in [aligner.align(robot, frame) for frame in frames][5:]:
         for name, exposure in exposures.items():
             (source,) = (each for each in frames if each.images[name] is moment.images[name])
@@ -176,7 +176,9 @@ def test_stored_delays_reach_the_cameras_of_a_rig_but_not_of_a_simulation(tmp_pa
     (path := tmp_path / "rig.yaml").write_text("poses: {delays: {overhead: 0.08}}")
     for backend, delay in (("emulated", 0.08), ("sim", 0)):
         robot = robot_of(load_config(path, backend=backend))
-        assert measured(Aligner(robot).delays) == dict.fromkeys(DELAYS, 0) | {"overhead": delay}
+        assert measured(DelayAligner(robot).delays) == dict.fromkeys(DELAYS, 0) | {
+            "overhead": delay
+        }
     for delays, problem in (({"overhead": 80}, "delays.overhead"), ({"overhed": 0.08}, "overhed")):
         with pytest.raises(InstructMoveError, match=problem):
             Config.checked({"poses": {"delays": delays}}, "")

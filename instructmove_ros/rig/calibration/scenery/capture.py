@@ -11,7 +11,7 @@ from instructmove_ros.planning.planners import Planner
 from instructmove_ros.rig.calibration import board
 from instructmove_ros.rig.calibration.detection import detect
 from instructmove_ros.rig.calibration.routine import CalibrationRig, move_to
-from instructmove_ros.rig.calibration.scenery.lookouts import lookouts
+from instructmove_ros.rig.calibration.scenery.viewpoints import scenery_viewpoints
 from instructmove_ros.robot.embodiment import Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
@@ -29,10 +29,10 @@ _CLEAR_LOOKS = 3
 def look_around(
     rig: CalibrationRig, robot: Robot, limits: Limits, log: Callable[[str], None], planner: Planner
 ) -> list[Snapshot]:
-    """Pictures from every camera, with the arms at home and with each arm at its lookouts."""
+    """Pictures from every camera, with the arms at home and with each arm at its viewpoints."""
     pictures = [rig.pictures()]
     for arm in robot.arms.values():
-        stops = lookouts(robot, arm, pictures[0], rig.obstacles())
+        stops = scenery_viewpoints(robot, arm, pictures[0], rig.obstacles())
         for number, stop in enumerate(stops, 1):
             log(f"Looking around with the {arm.name} arm, {number} of {len(stops)}")
             move_to(rig, robot, arm, stop, limits, planner)

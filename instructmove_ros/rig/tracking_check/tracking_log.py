@@ -26,7 +26,7 @@ class Motion:
     largest_move: float
 
 
-class Observation:
+class TrackingLog:
     """A trial in which nothing moves. Images are measured later, so as not to slow the tracker."""
 
     def __init__(self, robot: Robot, objects: Sequence[SceneObject], seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Judges an observation's objects and warnings, and says what to do about each fault."""
+"""Judges the tracker's objects, warnings and rate, and says what to do about each fault."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -9,9 +9,9 @@ from instructmove_ros.rig.console.placement import name_of
 from instructmove_ros.rig.tracking_check import limits
 from instructmove_ros.rig.tracking_check.depth_quality import DepthSamples, ObjectDepth
 from instructmove_ros.rig.tracking_check.finding import Fault, Finding, finding, millimetres
-from instructmove_ros.rig.tracking_check.observation import (
+from instructmove_ros.rig.tracking_check.tracking_log import (
     Motion,
-    Observation,
+    TrackingLog,
     scene_warnings,
     voids,
 )
@@ -30,7 +30,7 @@ _REMEDIES = {
 }
 
 
-def object_findings(seen: Observation, views: Mapping[str, DepthSamples]) -> Iterator[Finding]:
+def object_findings(seen: TrackingLog, views: Mapping[str, DepthSamples]) -> Iterator[Finding]:
     """One for each object. Its depth is that of the fixed camera that leaves the fewest holes."""
     fixed = [view for name, view in views.items() if seen.robot.cameras[name].arm is None]
     for item in seen.objects:
@@ -39,7 +39,7 @@ def object_findings(seen: Observation, views: Mapping[str, DepthSamples]) -> Ite
         yield _judge_object(item, seen.motion(item), depth, found=bool(seen.poses(item)))
 
 
-def warning_findings(seen: Observation) -> Iterator[Finding]:
+def warning_findings(seen: TrackingLog) -> Iterator[Finding]:
     """One for each warning. Nothing moved and nothing else was to be there, so each is false."""
     answers = [*seen.before, *seen.during]
     texts = dict.fromkeys(text for answer in answers for text in scene_warnings(answer))
@@ -61,7 +61,7 @@ def warning_findings(seen: Observation) -> Iterator[Finding]:
         yield finding("false warnings", "none", [], {})
 
 
-def rate_finding(seen: Observation) -> Finding:
+def rate_finding(seen: TrackingLog) -> Finding:
     steps = np.diff([each.stamp for each in seen.during]) / NANOSECONDS
     rate, gap, faults = float(1 / steps.mean()), float(steps.max()), []
     remedy = "mend any camera that drops frames, close other programs, or lower cameras.resolution"

@@ -8,7 +8,7 @@ from instructmove_ros.geometry import Array, to_local
 from instructmove_ros.planning.obstacles import Box
 from instructmove_ros.planning.rrt import with_opening
 from instructmove_ros.rig.calibration.identity import cameras_on
-from instructmove_ros.rig.calibration.viewpoints import safe, tour
+from instructmove_ros.rig.calibration.viewpoints import keep_clear, tour
 from instructmove_ros.rig.watching.hand_detector import WATCHED_AREA
 from instructmove_ros.robot.cameras import NATIVE_RESOLUTION
 from instructmove_ros.robot.embodiment import Arm, Robot
@@ -25,22 +25,24 @@ _FROM_CAMERA = 0.18  # Metres between an arm and the table camera.
 _HIGHEST = 0.3  # The sine of the elevation above which a wrist camera seldom looks.
 
 
-def lookouts(robot: Robot, arm: Arm, pictures: Snapshot, boxes: Sequence[Box] = ()) -> Array:
+def scenery_viewpoints(
+    robot: Robot, arm: Arm, pictures: Snapshot, boxes: Sequence[Box] = ()
+) -> Array:
     """Configurations in the order to visit them from home, while any other arm stays there.
 
     `pictures` tell how much the rig's cameras see.
     """
     turns = np.random.default_rng(0).uniform(-_TURNS, _TURNS, (_CANDIDATES, len(_TURNS)))
     found = with_opening(arm.home[:-1] + turns, arm.home[-1])
-    found = safe(robot, arm, found[_is_watched(robot, arm, found, pictures)], boxes)
+    found = keep_clear(robot, arm, found[_is_watched(robot, arm, found, pictures)], boxes)
     if not len(found):
         return found
     if not (cameras := cameras_on(robot, arm)):
         return tour(arm.home, found[[found[:, 0].argmin(), found[:, 0].argmax()]])
     frames = arm.chain.flange(np.vstack([found, arm.home])[:, :-1]) @ cameras[0].mount.matrix
     lens = cameras[0].intrinsics(NATIVE_RESOLUTION)
-    sights = _sights()
-    *sees, at_home = lens.sees(to_local(frames, sights))
+    points = _points_to_see()
+    *sees, at_home = lens.sees(to_local(frames, points))
     unseen, chosen = ~at_home * 1.0, []
     for _ in range(min(_STOPS, len(found))):
         chosen.append(int((np.array(sees) @ unseen).argmax()))
@@ -65,7 +67,7 @@ def _is_watched(robot: Robot, arm: Arm, stops: Array, pictures: Snapshot) -> Arr
     return np.asarray(kept)
 
 
-def _sights() -> Array:
+def _points_to_see() -> Array:
     """Points that are worth seeing: on the table, and all round it."""
     x, y = np.meshgrid(np.linspace(0, 0.9, 12), np.linspace(-0.8, 0.8, 20))
     around = directions(19, 37).reshape(-1, 3)
