@@ -28,5 +28,6 @@ def restore(folder: Path, names: tuple[str, ...]) -> None:
             result = collection.restore(Path(name).name, replacing=False)
             add_video(folder, result)
             others = ", ".join(other.name for other in collection.other_takes(result))
-            click.echo(f"{name} restored" + (f", beside {others} of the same scene" * bool(others)))
+            beside = f", beside {others} of the same scene" if others else ""
+            click.echo(f"{name} restored{beside}")
         write_report(collection)

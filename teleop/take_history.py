@@ -42,19 +42,20 @@ class TakeHistory:
         fate = "kept" if kept else "discarded" if result.episode else "lost"
         self._problems = problems_of(result, said=as_cause(why))
         last = f"{result.name}, {result.duration:.1f} s"
-        text = f"{result.name} {fate}{why and f' ({why})'}, {result.duration:.1f} s"
+        cause = f" ({why})" if why else ""
+        text = f"{result.name} {fate}{cause}, {result.duration:.1f} s"
         if not kept:
             self._tell(text, last, None, fate=fate, why=as_cause(why))
             return
         verdict, why = verdict_of(result)
         if result.wrong_objects and result.tracking == "truth":
             why = f"{why or 'also took a wrong object'}, so export leaves it out"
-        self._tell(f"{text}{why and '; '}{why}", last, result, verdict=verdict, why=why)
+        self._tell(f"{text}; {why}" if why else text, last, result, verdict=verdict, why=why)
 
     def skip(self, spec: Spec, why: str) -> None:
         self._folder.skip(spec)
         self._read_folder()
-        self.last_kept, self.last = "", f"{spec.name} skipped{why and '; '}{why}"
+        self.last_kept, self.last = "", f"{spec.name} skipped" + (f"; {why}" if why else "")
         self._announce(self.last, None)
 
     def discard_last(self, *, again: bool) -> None:
@@ -73,7 +74,7 @@ class TakeHistory:
             finally:
                 self._read_folder()
             replaced = ", ".join(sorted(kept - self._folder.results.keys()))
-        instead = replaced and f" in place of {replaced}"
+        instead = f" in place of {replaced}" if replaced else ""
         self._problems = problems_of(result)
         self._tell(
             f"{result.name} restored{instead}", result.name + instead, result, fate="restored"

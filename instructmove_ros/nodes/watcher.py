@@ -90,7 +90,8 @@ class WatcherNode(BaseNode):
             self._report(snapshot.stamp)
         if has_changed:
             self.report_health()
-        for arm, reason in self._joints.check(snapshot).items() if self._joints else ():
+        misplaced = self._joints.check(snapshot) if self._joints else {}
+        for arm, reason in misplaced.items():
             self.send(interface.misplacement(arm), messages.text(reason))
 
     def _report(self, stamp: int) -> None:

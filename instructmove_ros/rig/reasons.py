@@ -31,21 +31,22 @@ _HALTS = {
 
 def as_hint(reason: str) -> str:
     """What to wait for or to do. It leaves what the arms are doing to their own state."""
-    return _reworded(reason, 1)
+    return _reworded(reason, hinting=True)
 
 
 def as_cause(reason: str) -> str:
     """Why something has ended."""
-    return _reworded(reason, 0)
+    return _reworded(reason, hinting=False)
 
 
-def _reworded(reason: str, form: int) -> str:
+def _reworded(reason: str, *, hinting: bool) -> str:
     def report(match: re.Match[str]) -> str:
         part, summary = part_name(match[1]).lower(), match[2]
         if halt := next((word for word in summary.split("; ") if word in _HALTS), None):
-            return _HALTS[halt][form]
+            cause, hint = _HALTS[halt]
+            return hint if hinting else cause
         if summary.startswith("holding, since "):
-            return plain(summary) if form == 0 else "keep clear, and press Resume to go on"
+            return "keep clear, and press Resume to go on" if hinting else plain(summary)
         part = part if match[1] in ("watcher", "tracker", "teleop", "console") else f"the {part}"
         return f"{part} {summary}" if summary == "has gone silent" else f"from {part}: {summary}"
 

@@ -74,6 +74,7 @@ class Engagement:
             step = self._command, self._command + gap
             if elapsed:
                 self._blocked = closes_in(self._arm, *step, self._obstacles())
-            gap = gap * (not self._blocked)
+            if self._blocked:
+                return self._command
         self._command = self._command + gap
         return self._command

@@ -113,5 +113,5 @@ def _giving_way(arm: Arm, configuration: Array, goal: Array) -> Array:
         (arm.chain.lower - joints, arm.chain.upper - joints),
         method="bvls",
     ).x
-    is_true = np.linalg.norm(moves @ step - shift) <= _ASTRAY * np.linalg.norm(shift)
-    return step * is_true
+    keeps_direction = np.linalg.norm(moves @ step - shift) <= _ASTRAY * np.linalg.norm(shift)
+    return step if keeps_direction else np.zeros_like(step)

@@ -50,7 +50,7 @@ def check_speed(session: Session, arm: Arm) -> None:
     for share in _SHARES:
         speed = share * limits.joint_speed
         text = (
-            f"{'FAST MOTION. ' * (speed > 1)}The {arm.name} arm will swing every joint by 50 "
+            f"{'FAST MOTION. ' if speed > 1 else ''}The {arm.name} arm will swing every joint by 50 "
             f"degrees, outwards and back, at {speed:.1f} rad/s. Stand well clear."
         )
         if not session.may_move("swing", arm.name, text, optional=True):

@@ -20,7 +20,8 @@ def check_gripper(session: Session, arm: Arm) -> None:
         return
     widest, shut = _drive(session, arm, arm.max_opening), _drive(session, arm, 0)
     # It is never sent below 0, so a zero that lies too wide showed only before it was enabled.
-    shut = float(limp) if (limp := session.recall("folded", arm)[-1]) < -_SHUT else shut
+    if (unpowered := float(session.recall("folded", arm)[-1])) < -_SHUT:
+        shut = unpowered
     text = f"it reads {shut * 1000:.1f} mm shut, and {widest * 1000:.1f} mm open"
     passed = abs(shut) < _SHUT and widest >= _OPEN
     session.log.note("gripper", arm.name, judged(passed), text, widest)
@@ -36,6 +37,7 @@ def _drive(session: Session, arm: Arm, opening: float) -> float:
     start, target = session.pose(arm)[-1], np.full(len(arm.home), np.nan)
     speed = min(_SPEED, session.config.limits.gripper_speed)
     ramp = np.linspace(start, opening, 2 + int(abs(opening - start) / speed * CONTROL_RATE))
-    for target[-1] in np.pad(ramp, (0, _SETTLING), mode="edge"):
+    for step in np.pad(ramp, (0, _SETTLING), mode="edge"):
+        target[-1] = step
         session.send(arm, target)
     return float(session.pose(arm)[-1])

@@ -32,10 +32,11 @@ def check_leaders(session: Session) -> None:
             log.note(check, side, "not needed", "the rig has no leader arms")
         return
     roles, handles = dict[str, str](), dict[str, Array]()
+    has_button = session.config.arms.wiring == "teach_button"
+    press = ", and press its teach button unless it is lit" if has_button else ""
     for side in session.robot.arms:
-        press = session.config.arms.wiring == "teach_button"
         text = (
-            f"Take the {side} leader{', and press its teach button unless it is lit' * press}. "
+            f"Take the {side} leader{press}. "
             "Turn it a little, squeeze its handle shut, and open the handle fully. Leave any other "
             "leader alone. No follower will follow."
         )

@@ -25,7 +25,7 @@ def check_margins(session: Session, table_height: float) -> None:
     goals = {arm: _goal(arm, y, max(table_height, 0)) for arm, y in zip(arms, places, strict=True)}
     text = (
         "Have a ruler ready. Each arm in turn will shut its gripper, and point it down, about 6 cm "
-        f"above the table{' and 28 cm from the other' * (len(arms) > 1)}."
+        f"above the table{' and 28 cm from the other' if len(arms) > 1 else ''}."
     )
     reachable = np.isfinite(list(goals.values())).all()
     if not (reachable and session.may_move("lower", "", text, optional=True)):

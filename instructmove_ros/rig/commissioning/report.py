@@ -72,7 +72,8 @@ def summary(log: Logbook) -> Iterator[str]:
                 for device, finding in found.items():
                     subject = f"item {title.partition('.')[0]}, {check.subject.format(device)}"
                     yield line(level, f"{subject}: {finding.text}")
-                yield from [line("", f"Remedy: {check.remedy}")] if found else []
+                if found:
+                    yield line("", f"Remedy: {check.remedy}")
     unchecked = [
         title.partition(".")[0]
         for title, checks in ITEMS.items()
@@ -85,7 +86,8 @@ def summary(log: Logbook) -> Iterator[str]:
 
 def _report(log: Logbook) -> Iterator[str]:
     yield f"Commissioning report, {log.began}"
-    yield from [] if log.backend == "real" else [_REHEARSAL]
+    if log.backend != "real":
+        yield _REHEARSAL
     yield from _section("Summary", summary(log))
     yield from _section("Software", (line(*pair) for pair in _software().items()))
     devices = map(doctor_line, log.doctor)

@@ -56,7 +56,7 @@ def survey(log: Logbook, arms: ArmsConfig, checks: Iterable[CheckResult]) -> Non
 def prepare(log: Logbook, arms: ArmsConfig, dialogue: Dialogue) -> None:
     """Reads the folded arms, and asks before they are enabled. Raises unless they may be."""
     names = log.robot.arms
-    sides = " Left and right are as you then see them." * (len(names) > 1)
+    sides = " Left and right are as you then see them." if len(names) > 1 else ""
     text = (
         "Clear the table and every gripper. Each follower must be folded and face forward. Stand "
         f"behind, out of reach, with a hand near the power switch.{sides} The motors will now be "

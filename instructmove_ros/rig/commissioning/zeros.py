@@ -76,7 +76,7 @@ class ZeroCheck:
     def note(self) -> None:
         if (fit := self.fit) is None:
             return
-        views = f"{len(self._views)} view{'s' * (len(self._views) > 1)} of the table"
+        views = f"{len(self._views)} view{'s' if len(self._views) > 1 else ''} of the table"
         if fit.agrees:
             each = ", ".join(
                 f"joint {o.joint + 1} {np.degrees(o.angle):+.1f} ({np.degrees(o.limit):.0f})"

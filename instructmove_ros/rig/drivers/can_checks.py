@@ -59,7 +59,8 @@ def check_link(bus: str, role: str) -> CheckResult:
     remedy = f"set arms.buses.{role} to its adapter's name (there are {', '.join(buses)})"
     if bus not in links:
         remedy = f"plug its adapter in, or {_NAME_BUSES} (there are {', '.join(buses)})"
-        remedy += ". Without leader arms, set arms.leaders: false" * role.endswith("_leader")
+        if role.endswith("_leader"):
+            remedy += ". Without leader arms, set arms.leaders: false"
     return CheckResult("problem", bus, f"{found}; {remedy}")
 
 

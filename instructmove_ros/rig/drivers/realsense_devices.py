@@ -90,11 +90,12 @@ def select_profiles(
                 video = profile.as_video_stream_profile()
                 offered = StreamMode(video.width(), video.height(), video.fps())
                 offers[wanted.index(kind)].setdefault(offered, (index, video))
-    common = offers[0].keys() & offers[depth].keys()
+    needed = offers if depth else offers[:1]
+    common = needed[0].keys() & needed[-1].keys()
     if mode not in common:
         streams = "both colour and depth" if depth else "colour"
         raise InstructMoveError(_refusal(CameraIdentity.of(device), streams, mode, common))
-    picked = [offer[mode] for offer in offers[: 1 + depth]]
+    picked = [offer[mode] for offer in needed]
     # One sensor has one size.
     if mode.width > NEAR_DEPTH_SIZE[0] and picked[0][0] != picked[-1][0]:
         picked[1] = offers[1].get(StreamMode(*NEAR_DEPTH_SIZE, mode.rate), picked[1])

@@ -18,7 +18,8 @@ from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
 
 _PERIOD = 0.2  # Seconds between two checks.
 _CONFIRMATIONS = 3
-_TOLERANCE = {True: np.radians(6), False: np.radians(25)}  # By whether the rig is calibrated.
+# Radians of tilt and metres of depth that are allowed, after calibration and before.
+_TOLERANCES, _ROUGH_TOLERANCES = (np.radians(6), 0.025), (np.radians(25), 0.06)
 _IMAGE_DELAY = 0.12  # Seconds by which an image's delay may differ from the measured one.
 _SPEED_MEMORY = 0.3  # Seconds.
 
@@ -32,7 +33,6 @@ _UPRIGHT = np.radians(86)  # Within the tolerance of this, it may be a wall or t
 _HAND_REACH = 0.25  # Metres from the pads, within which the arm is looked for.
 _THINNEST = 0.025  # Metres of radius. A camera may miss the fingers.
 _FEWEST_SPHERES = 4
-_SEEN_THROUGH = {True: 0.025, False: 0.06}  # Metres.
 
 
 class JointCheck:
@@ -42,7 +42,8 @@ class JointCheck:
         self, robot: Robot, delays: CameraDelays | None = None, *, calibrated: bool
     ) -> None:
         """Whoever gives `delays` updates them with each snapshot before it is checked."""
-        self._robot, self._delays, self._calibrated = robot, delays, calibrated
+        self._robot, self._delays = robot, delays
+        self._max_tilt, self._max_depth_error = _TOLERANCES if calibrated else _ROUGH_TOLERANCES
         ranging = [camera for camera in robot.cameras.values() if camera.has_depth]
         self._wrists = {camera.arm: camera for camera in reversed(ranging) if camera.arm}
         self._fixed = robot.table_camera
@@ -98,7 +99,7 @@ class JointCheck:
             return None
         frame = arm.chain.flange(self._shown(snapshot, camera)[arm.span][:-1]) @ camera.mount.matrix
         tilt = table_tilt(CameraView.of(camera, snapshot.images[camera.name], frame))
-        allowed = _TOLERANCE[self._calibrated] + _IMAGE_DELAY * self._recent_speeds(arm).sum()
+        allowed = self._max_tilt + _IMAGE_DELAY * self._recent_speeds(arm).sum()
         if tilt is None or tilt > _UPRIGHT - allowed:
             return None
         return tilt if tilt > allowed else 0
@@ -114,7 +115,7 @@ class JointCheck:
         in_hand = np.linalg.norm(centers - pads, axis=1) < _HAND_REACH
         centers = centers[in_hand & (arm.collision.radii > _THINNEST)]
         travel = _IMAGE_DELAY * self._recent_speeds(arm) @ arm.levers[:-1]
-        tolerance = _SEEN_THROUGH[self._calibrated] + float(travel)
+        tolerance = self._max_depth_error + float(travel)
         evidence = view.check_depth(to_local(view.frame, centers), tolerance)
         in_view = np.count_nonzero(evidence.pixels)  # Holes count, since a dark arm has many.
         return bool(evidence.gone.sum() > max(in_view / 2, _FEWEST_SPHERES))

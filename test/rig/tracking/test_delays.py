@@ -176,9 +176,8 @@ def test_stored_delays_reach_the_cameras_of_a_rig_but_not_of_a_simulation(tmp_pa
     (path := tmp_path / "rig.yaml").write_text("poses: {delays: {overhead: 0.08}}")
     for backend, delay in (("emulated", 0.08), ("sim", 0)):
         robot = robot_of(load_config(path, backend=backend))
-        assert measured(DelayAligner(robot).delays) == dict.fromkeys(DELAYS, 0) | {
-            "overhead": delay
-        }
+        delays = DelayAligner(robot).delays
+        assert measured(delays) == dict.fromkeys(DELAYS, 0) | {"overhead": delay}
     for delays, problem in (({"overhead": 80}, "delays.overhead"), ({"overhed": 0.08}, "overhed")):
         with pytest.raises(InstructMoveError, match=problem):
             Config.checked({"poses": {"delays": delays}}, "")
