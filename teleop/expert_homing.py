@@ -21,7 +21,10 @@ from teleop.session import CollectionSession
 
 
 class ExpertHoming(HomingDialogue):
-    """The expert puts back what it holds. If it was interrupted, the operator takes that first."""
+    """The homing dialogue in which the expert moves the arms.
+
+    It puts back what it holds. If it was interrupted, the operator takes that first.
+    """
 
     releases_first = True
 

@@ -20,7 +20,7 @@ def raise_arms(config: CollectionConfig, monitor: RigMonitor) -> str:
 
 
 def start_hint(config: CollectionConfig, monitor: RigMonitor) -> str:
-    """Leader arms bring their followers wherever they are, but keys begin where the arms do."""
+    """How to start a take. Keys begin where the arms are, so folded ones must first go home."""
     if config.leader == "scripted" and not config.expert_drives:
         return "the expert starts the take by itself"
     folded = any(is_folded(arm, monitor.state[arm.span]) for arm in monitor.robot.arms.values())

@@ -10,7 +10,7 @@ from instructmove_ros.tasks.judge.verdict import Verdict
 
 @dataclass(frozen=True)
 class Ending:
-    """How a take ends."""
+    """Why a take has ended, and whether its scene is done with."""
 
     reason: StopReason
     move_on: bool

@@ -112,7 +112,7 @@ class ArmNode(BaseNode):
             self._refused, self._complaint = self._refused + 1, f"refused a command: {error}"
 
     def _refuse_bag(self, topic: Topic) -> None:
-        """Nothing else tells a recorded message with no stamp from a fresh one."""
+        """Raises if a bag plays the topic. Nothing else shows that an unstamped message is old."""
         publishers = self.get_publishers_info_by_topic(self.resolve_topic_name(topic.name))
         if any(publisher.node_name.startswith(interface.BAG_PLAYER) for publisher in publishers):
             raise InstructMoveError(f"a bag is playing {topic.name}; use instructmove replay")
@@ -136,7 +136,7 @@ class ArmNode(BaseNode):
                     self.warn_throttled(str(error))
 
     def _read_page(self) -> None:
-        """The last status of a session that has died asks nothing."""
+        """Tells the guard whether a session that is still alive asks someone to reach in."""
         for topic, inbox in self._pages.items():
             for data in inbox.take():
                 with suppress(InstructMoveError):

@@ -75,7 +75,7 @@ class ListenerNode(BaseNode):
         return self._listener.health()
 
     def _publish_state(self) -> None:
-        """On a shared bus, the firmware follows the leader whatever the host does."""
+        """Says that the arm follows, as on a shared bus it does whatever the host does."""
         faulted = self.health().level == ERROR
         self._arm_states.update(self._arm.name, ArmState.FAULTED if faulted else ArmState.FOLLOWING)
 

@@ -125,7 +125,7 @@ class RigNode(BaseNode):
             self.send(interface.camera_pose(name), messages.pose(stamp, pose))
 
     def _on_spec(self, data: bytes) -> None:
-        """A real scene is set by the operator, who says when to start."""
+        """Answers at once that the scene is set, since on a real rig the operator sees to that."""
         spec = Spec.from_json(messages.decode(interface.SPEC, data).data)
         self.send(interface.SCENE, messages.header(clock.now(), spec.name))
 

@@ -68,7 +68,7 @@ class WatcherNode(BaseNode):
         self._topics.run(0.015, self._check)
 
     def health(self) -> Health:
-        """Never an error, which would also end teleoperation."""
+        """What it sees. That is never an error, which would also end teleoperation."""
         if self._is_blind:
             return Health(WARN, f"sees neither hands nor obstacles, since {NO_TABLE_CAMERA}")
         if not self._watches_hands:

@@ -90,7 +90,7 @@ class Closing:
     def _await_park(
         self, news: str, lead: str, reopened: Callable[[], bool] | None = None
     ) -> Steps[None]:
-        """`news` is for the terminal, and `lead` begins the page's hint."""
+        """Waits for Park. `news` is for the terminal, and `lead` begins the page's hint."""
         monitor, deadline = self._monitor, self._monitor.now + OPERATOR_TIMEOUT
         can_park = monitor.can_hold_arms
         self._fields["hint"] = lead + (_PARK if can_park else "end the launch with Ctrl-C")

@@ -89,5 +89,5 @@ class OperatorPrompts:
         return PageStatus.model_validate(fields | {"trials": trials})
 
     def _meant_by(self, action: str) -> str:
-        """A cancel that comes just too late must still stop the arms."""
+        """The action that a press stands for. A cancel just too late still stops the arms."""
         return "end_trial" if action == "cancel" and "end_trial" in self._offered else action

@@ -19,7 +19,7 @@ class RigStatus:
     stale: str | None = None
     """Which stream has stopped or cannot be read."""
     fault: str | None = None
-    """That, or an error that a node reports."""
+    """`stale`, or else an error that a node reports."""
     not_ready: str | None = None
     """Which stream or subscriber has yet to appear."""
     halted: bool = False

@@ -12,7 +12,7 @@ _LEAD = 0.08  # Radians, twice what may be left of an arm's sag once it is corre
 
 
 class TargetHistory:
-    """Give it each control period's target, and ask it where the next actions start."""
+    """The last few targets. `add` each period's, and ask `origin` where the next actions start."""
 
     def __init__(self, robot: Robot, held: Array) -> None:
         self._joints = [slice(arm.span.start, arm.span.stop - 1) for arm in robot.arms.values()]

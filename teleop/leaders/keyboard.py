@@ -60,7 +60,7 @@ class KeyboardLeader:
             self.state[arm.span][:-1] = state[arm.span][:-1]
 
     def choose_arm(self, keys: Collection[str]) -> None:
-        """Call it with each message, since a tap may begin and end between two steps."""
+        """Selects an arm by its key. Call it with each message, or a short tap may be missed."""
         held = strengths(keys)
         for key, arm in zip("12", self._arms, strict=False):
             self._arm = arm if held.get(key) else self._arm

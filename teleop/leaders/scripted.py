@@ -70,7 +70,7 @@ class ScriptedOperator:
         return "redo" if spec.take < TAKES else "discard"
 
     def _way_home(self) -> Iterator[Array]:
-        """Straight, since the scene is about to be cleared anyway."""
+        """The states on the way home. It is straight, since the scene is about to be cleared."""
         state = self.state.copy()
         for arm in self._robot.arms.values():
             if np.abs(state[arm.span] - arm.home).max() > 0.01:

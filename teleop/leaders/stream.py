@@ -70,7 +70,7 @@ class LeaderStream:
         return not self.problem(now)
 
     def note_publishers(self, publishers: Sequence[Publisher]) -> None:
-        """Only reliable ones reach us, which keeps a played recording of ours from leading."""
+        """Checks the publishers. Only reliable ones reach us, so no played recording leads."""
         heard, name = [each.node for each in publishers if each.is_reliable], self.arm.name
         seen = heard or [each.node for each in publishers]
         if any(node.startswith(interface.BAG_PLAYER) for node in seen):
@@ -95,12 +95,13 @@ class LeaderStream:
         )
 
     def _distrust(self, problem: str, now: float) -> None:
-        """A wrong unit gives a valid reading now and then, and a bag is heard before it is seen."""
+        """Keeps a foreign leader's problem for a while, since a wrong unit gives a valid reading
+        now and then, and a bag is heard before it is seen."""
         if self.foreign:
             self._last_problem, self._trusted_from = problem, now + _PROBATION
 
     def _note_time(self, stamp: int, now: float) -> None:
-        """Stamps space out the messages that arrive together. They may be on any clock, or zero."""
+        """Sets `taken`. Stamps, on any clock or zero, space out messages that arrive together."""
         step = (stamp - self._stamp) / NANOSECONDS if self._stamp else 0
         self.taken = min(max(self.taken + step, now - SILENCE), now) if step > 0 else now
         self._stamp = stamp

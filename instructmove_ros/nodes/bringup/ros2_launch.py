@@ -50,7 +50,7 @@ def _start(context: LaunchContext, launch: Launch) -> list[ExecuteProcess]:
 
 
 def _is_on_the_command_line(context: LaunchContext) -> bool:
-    """A user's file that includes ours may well have the same name."""
+    """Whether our file was launched, and not a user's that includes it under the same name."""
     ours = Path(getattr(context.locals, "current_launch_file_path", "")).resolve()
     by_package = _PACKAGE in sys.argv and ours.name in sys.argv
     return by_package or any(Path(w).resolve() == ours for w in sys.argv if w.endswith(ours.name))

@@ -46,7 +46,7 @@ class ArmController:
         return bool(self._homing or self._follower)
 
     def state(self, now: float) -> ArmState:
-        """An arm that is still braking counts as following."""
+        """What the arm is doing. One that is still braking counts as following."""
         if self._homing:
             return ArmState.PARKING if self._homing.then_stop else ArmState.HOMING
         if self._follower or not self.limiter.still or self.limiter.has_targets(now):

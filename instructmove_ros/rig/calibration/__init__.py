@@ -1,2 +1,4 @@
-"""Calibrates the cameras, the right base and the table from images of a printed board. `routine.py`
-collects the views, and `solution.py` turns them into poses."""
+"""Calibrates the cameras, the bases and the table from images of a printed board.
+
+`routine.py` collects the views, and `solution.py` turns them into poses.
+"""

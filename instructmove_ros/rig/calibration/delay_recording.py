@@ -36,7 +36,7 @@ class DelayRecording:
     def add(
         self, camera: Camera, image: CameraImage, stamp: int, arms: Mapping[str, JointHistory]
     ) -> None:
-        """A picture waits for the readings after its stamp, since its delay may be negative."""
+        """Adds a picture. It waits for later readings too, since its delay may be negative."""
         waiting = self._waiting.setdefault(camera.name, deque())
         now = min(history.stamp for history in arms.values())
         while waiting and waiting[0][1] + _AHEAD <= now:
@@ -55,7 +55,7 @@ class DelayRecording:
 
 
 def stored_delays(configured: Delays, meters: Mapping[str, DelayMeter]) -> Delays:
-    """Those that were measured and can be allowed for, and otherwise the configured ones."""
+    """The delays to store: the measured ones that can be allowed for, or else the configured."""
     settled = {name: round(m.estimate, 3) for name, m in meters.items() if m.is_settled}
     # The emulator takes this file too, but no negative delay.
     settled |= {name: 0 for name, delay in settled.items() if -_ERROR < delay <= 0}

@@ -58,7 +58,7 @@ def save_scenery(poses_file: Path, scenery: Scenery) -> SceneryFolder:
 
 
 def poses_yaml(poses: Poses, backend: str, beside: Path | None = None) -> bytes:
-    """A scenery in the folder `beside` is named from there, so that the two can move together."""
+    """The poses' file. A scenery in the folder `beside` gets a relative path, to move with it."""
     heading = f"{_HEADING} on the {backend} rig. Name it as `poses: FILE`.\n"
     data = poses.model_dump(mode="json")
     if beside and poses.scenery and poses.scenery.folder.parent == beside.resolve():

@@ -49,8 +49,9 @@ def check_speed(session: Session, arm: Arm) -> None:
         acceleration = min(acceleration, POSITION_MODE_ACCELERATION)
     for share in _SHARES:
         speed = share * limits.joint_speed
+        warning = "FAST MOTION. " if speed > 1 else ""
         text = (
-            f"{'FAST MOTION. ' if speed > 1 else ''}The {arm.name} arm will swing every joint by 50 "
+            f"{warning}The {arm.name} arm will swing every joint by 50 "
             f"degrees, outwards and back, at {speed:.1f} rad/s. Stand well clear."
         )
         if not session.may_move("swing", arm.name, text, optional=True):

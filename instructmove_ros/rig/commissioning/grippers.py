@@ -12,7 +12,7 @@ _SHUT, _OPEN = 0.001, 0.097
 
 
 def check_gripper(session: Session, arm: Arm) -> None:
-    """It leaves the gripper half open, where a restart could move it either way."""
+    """Opens and shuts it, and leaves it half open, where a restart could move it either way."""
     text = f"The {arm.name} gripper will open fully, and then shut. Keep your fingers out of it."
     if not session.may_move("gripper", arm.name, text, optional=True):
         for check in ("gripper", "touching"):

@@ -19,7 +19,7 @@ _SILENT = 1.0  # Seconds without a picture.
 
 
 def check_plug(session: Session, arm: Arm) -> None:
-    """The arm should be nearly folded, so that it cannot fall far."""
+    """Has the CAN plug pulled and put back. The arm must be too nearly folded to fall far."""
     log, ask, wait = session.log, session.dialogue, session.tick_regardless
     before = session.pose(arm)
     # Without udev rules, an adapter whose USB plug is pulled comes back unnamed and down.
@@ -78,7 +78,7 @@ def check_unplugged_camera(session: Session) -> None:
 
 
 def check_hand(session: Session) -> None:
-    """The arms should be parked."""
+    """Has the user hold a hand over the table. The arms must be parked."""
     if session.robot.table_camera is None:
         session.log.note("hand", "", "warning", "no fixed camera has depth, so none stops an arm")
         return

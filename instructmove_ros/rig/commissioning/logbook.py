@@ -109,7 +109,7 @@ def judged(passed: object, otherwise: Level = "problem") -> Level:
 
 
 def doctor_line(check: CheckResult) -> str:
-    """It is not wrapped, since it may hold a command to copy."""
+    """A check as one line. It is not wrapped, since it may hold a command to copy."""
     return f"  {check.level:12} {check.subject}: {' '.join(check.text.splitlines())}"
 
 

@@ -18,7 +18,7 @@ _MAX_MARGINS = {"table_margin": 0.1, "arm_margin": 0.2}
 
 
 def check_margins(session: Session, table_height: float) -> None:
-    """`table_height` is where the wrist cameras put the table. The arms end low over it."""
+    """Lowers the hands over the table, at the height that the wrist cameras found for it."""
     arms = sorted(session.arms, key=lambda arm: arm.chain.base[1, 3], reverse=True)
     middle = np.mean([arm.chain.base[1, 3] for arm in arms])
     places = middle + _APART * ((len(arms) - 1) / 2 - np.arange(len(arms)))

@@ -70,7 +70,7 @@ def _why_abandoned(session: Session, error: InstructMoveError) -> str:
 
 
 def _begin(session: Session) -> Stage:
-    """The motions that are safe whichever arm makes them, and whichever way its joints turn."""
+    """The first launch's checks, which are safe whichever arm moves, and whichever way."""
     log = session.log
     forget_leaders(session)
     if log.stage == "identify":
@@ -96,6 +96,7 @@ def _begin(session: Session) -> Stage:
 
 
 def _measure(session: Session) -> Stage:
+    """The last launch's checks, which trust the wiring and the joints' signs."""
     session.remember("restart")
     for arm in session.arms:
         _note_change(session, "restart", arm, ("exit", "restart"), interruptions.MAX_DRIFT)

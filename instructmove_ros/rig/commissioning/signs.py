@@ -23,7 +23,7 @@ _TOLERANCE = 0.3
 
 
 def check_signs(session: Session, arm: Arm) -> None:
-    """It leaves the arm a little unfolded. Raises at the first joint that is not shown right."""
+    """Turns each joint, which unfolds the arm a little. Raises at one not seen to turn right."""
     order = "; ".join(f"joint {joint + 1} will {way}" for joint, (_, way) in _TURNS.items())
     text = f"The {arm.name} arm will make six small turns, of 7 to 11 degrees: {order}."
     camera = session.camera_on(arm)

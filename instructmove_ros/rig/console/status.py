@@ -1,4 +1,4 @@
-"""What the operator is shown. It travels as JSON on the workflow's `status` topic."""
+"""What the operator is shown. It travels as JSON on the session's `status` topic."""
 
 from typing import Literal
 
@@ -22,7 +22,7 @@ DEPLOYMENT_ACTIONS = (
 TRIAL_ACTIONS = ("go_on", "release", "begin", "begin_anyway", "cancel", "end_trial")
 """Each is a Trigger service, `evaluation/<action>`."""
 OUTCOMES = ("success", "failure", "void")
-"""Of the action `override`, which is a `OverrideRequest` on a topic since it carries text."""
+"""Of the action `override`, which is an `OverrideRequest` on a topic since it carries text."""
 
 NOTHING_ASKED = {"actions": (), "hands": False, "countdown": 0, "places": (), "keys_help": ""}
 """The fields of a `PageStatus` whose session can no longer ask anything of the operator."""
@@ -107,7 +107,10 @@ class PageStatus(StrictModel):
         "finished",
         "failed",
     ]
-    """After `finished` and `failed` the launch may end, and the page keeps what they say."""
+    """The session's phase, and not the arms' state: `checking` is a preflight, `moving` the way
+    home, `holding` a gripper that must be emptied, `placing` a scene to lay out, and `starting` a
+    countdown. After `finished` and `failed` the launch may end, and the page keeps what they say.
+    """
     instruction: str = ""
     objects: tuple[str, ...] = ()
     """What belongs on the table, such as "red apple"."""

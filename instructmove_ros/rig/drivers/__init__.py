@@ -1,2 +1,5 @@
-"""Drivers for the real rig: PiperX arms through piper_sdk, RealSense cameras through pyrealsense2.
-Start with `follower.py` for the arms and `realsense.py` for the cameras."""
+"""Drivers for the real rig, and the checks of `instructmove doctor`.
+
+Start with `follower.py` for the arms, `camera_driver.py` for the cameras, and `doctor.py` for the
+checks. Only the `piper*` and `realsense*` modules know their makers' SDKs.
+"""

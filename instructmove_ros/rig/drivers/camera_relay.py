@@ -52,6 +52,6 @@ class RelayedStamps:
         return f"{cause}; synchronise its clock" if now - self._late_at < WINDOW else None
 
     def disagreement(self, now: float) -> str | None:
-        """The same, if its stamps are being replaced."""
+        """The rest of a sentence about the source, if its stamps are being replaced."""
         cause = "disagrees with this machine's clock, so images are stamped on arrival"
         return f"{cause}; if this lasts, restart it" if now - self._restamped_at < WINDOW else None

@@ -251,7 +251,7 @@ class Follower:
         self._halt_if_stalled()
 
     def _corrects_sag(self, now: float) -> bool:
-        """Only as part of a motion. An arm that has come to hold stays as it is."""
+        """Whether sag is being corrected, which is only as part of a motion."""
         if self.keeps_still or self.refusal not in (None, "homing"):
             return False
         return self._controller.state(now) != ArmState.HOLDING or not self._writer.sag.settled

@@ -28,7 +28,7 @@ class GlitchFilter:
     """
 
     def __init__(self, *, silent_when_still: bool = False) -> None:
-        """Such an arm's silence explains no motion."""
+        """For an arm that is `silent_when_still`, a gap between readings excuses no jump."""
         self._longest_gap = _PERIOD if silent_when_still else np.inf
         self._gap = 0.0
         self._last, self._time, self._agreeing = np.zeros(7), -np.inf, 0

@@ -60,7 +60,7 @@ class ImageFitter:
         return cv2.resize(pixels[top : height - top, left : width - left], size, interpolation=how)
 
     def shortfalls(self) -> list[str]:
-        """Each as the rest of a sentence about the source."""
+        """Where the source is too small or too slow, each as the rest of a sentence about it."""
         mode, found = self._mode, []
         if self.size[0] < mode.width or self.size[1] < mode.height:
             found.append(

@@ -98,7 +98,7 @@ class ImageTopic:
         return 0 if correction is None else claimed + correction
 
     def _read_info(self, topic: Topic, data: bytes) -> None:
-        """A node that has not been calibrated publishes zeros."""
+        """Takes the lens from a camera_info, unless it is the zeros of an uncalibrated node."""
         info, lens = messages.decode(topic, data), messages.read_camera_info(topic, data)
         if "image_rect" in self._name:
             fx, _, cx, _, _, fy, cy, *_ = info.p.tolist()

@@ -108,7 +108,7 @@ def check_arm(arms: ArmsConfig, name: str, *, leader: bool) -> str:
 
 
 def _check_with_gripper(bus: PiperBus, arms: ArmsConfig) -> _Steps:
-    """The driver leaves the gripper until it has tried to clear its errors."""
+    """Checks the gripper too, which the driver does only once it has tried to clear its errors."""
     description = yield from check_follower(bus, arms, 2, time.monotonic)
     if problem := gripper_errors(bus.status):
         raise InstructMoveError(f"{bus.name}: {problem}; let it cool, and power-cycle the arm")

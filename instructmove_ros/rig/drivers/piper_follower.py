@@ -49,7 +49,7 @@ class PiperFollowerBus(PiperBus):
         return check_follower(self, self._settings, timeout, self._clock, again=again)
 
     def take_control(self, measure: Callable[[], Array]) -> Iterator[None]:
-        """It also clears the gripper's errors."""
+        """Enables the arm where it is, and clears the gripper's errors."""
         clock, start, measured_at = self._clock, measure(), self._clock()
 
         def enable() -> None:

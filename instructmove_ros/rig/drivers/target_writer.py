@@ -47,6 +47,6 @@ class TargetWriter:
         return self._target(self.start)
 
     def _target(self, configuration: Array) -> Array:
-        """The firmware may latch a fault on a target outside its ranges."""
+        """What is sent: corrected for sag, and clipped, or the firmware may latch a fault."""
         joints = np.clip(configuration[:-1] + self.sag.offset, *self._bus.joint_ranges)
         return np.append(joints, configuration[-1])

@@ -132,7 +132,7 @@ class CameraDelays:
 
 
 def too_late(camera: str, delay: float) -> str:
-    """Swapped buses or a slipped joint can look the same, and commissioning tells them apart."""
+    """The warning of too long a delay. Swapped buses or a slipped joint can look the same."""
     return (
         f"the {camera} camera's pictures seem {delay * 1000:.0f} ms older than their stamps, and a "
         f"delay of only {LONGEST_DELAY * 1000:.0f} ms can be allowed for; give it a USB 3 port of "

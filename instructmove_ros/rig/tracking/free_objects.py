@@ -211,7 +211,7 @@ def _best_seen(own: PointCloud) -> PointCloud:
 def _refit(
     track: Track, tracks: Sequence[Track], cloud: PointCloud, *, held: bool, slides: bool
 ) -> BoxFit:
-    """One that `slides` stays on its face and its support, however depth is smeared above it."""
+    """Fits the box again. One that `slides` stays on its face and its support."""
     if slides and not held:
         top = track.top
         cloud = replace(cloud, points=np.minimum(cloud.points, (np.inf, np.inf, top)))

@@ -150,6 +150,7 @@ class SceneMonitor:
         return tuple(dict.fromkeys([*self._latched, *lasting]))
 
     def _accept(self, view: CameraView, correction: Array) -> bool:
+        """Whether a view is usable. If its table is not where it was, this warns instead."""
         name = view.camera.name
         first = self._at_start.setdefault(name, correction) if self.started else correction
         bumped = view.camera.arm is None and frames_differ(first, correction, *_BUMP)

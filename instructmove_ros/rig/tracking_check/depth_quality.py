@@ -61,7 +61,7 @@ class DepthSamples:
 
     @classmethod
     def of(cls, robot: Robot, name: str, samples: Iterable[Snapshot]) -> Self | None:
-        """None if that camera sent no depth."""
+        """One camera's, from these snapshots. None if it sent no depth."""
         camera, own = robot.cameras[name], [each for each in samples if name in each.images]
         if not own or not (image := own[-1].images[name]).has_depth:
             return None
@@ -90,7 +90,7 @@ class DepthSamples:
         return np.where(self.depth > 0, heights, np.nan)
 
     def on_object(self, pose: Pose, size: Sequence[float]) -> ObjectDepth | None:
-        """None if it is out of view."""
+        """The depth of an object, or None if it is out of view."""
         core = self._outlines([(pose, tuple(_CORE * side for side in size))])
         if not core.any():
             return None
@@ -104,7 +104,7 @@ class DepthSamples:
         )
 
     def on_table(self, boxes: Iterable[_PosedBox]) -> TableDepth | None:
-        """Of where scenes are laid out, away from these boxes. None if too little of it shows."""
+        """The depth of the table away from these boxes, or None if too little of it shows."""
         rays, eye = self._rays(), self.frame[:3, 3]
         ranges = -eye[2] / np.minimum(rays[..., 2], -1e-6)
         places = eye[:2] + rays[..., :2] * ranges[..., None]

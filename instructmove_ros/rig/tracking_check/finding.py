@@ -25,7 +25,7 @@ class Fault(NamedTuple):
 def finding(
     subject: str, facts: str, faults: Sequence[Fault], figures: Mapping[str, float]
 ) -> Finding:
-    """It has the worst of the faults' levels. A remedy that several share is given once."""
+    """A finding with the worst of the faults' levels. A shared remedy is given once."""
     remedies = dict.fromkeys(fault.remedy for fault in faults)
     advice = [
         f"{', and '.join(f.cause for f in faults if f.remedy == remedy)}; {remedy}"

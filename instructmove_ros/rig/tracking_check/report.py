@@ -35,7 +35,7 @@ class TrackingReport:
         self.findings = [*cameras, rate_finding(seen), *self._objects, *warning_findings(seen)]
 
     def save(self, folder: Path) -> None:
-        """There is no picture if no camera sent depth."""
+        """Writes the findings, and the picture if any camera sent depth."""
         if self._views:
             picture = draw(self._seen, self._views, self._objects)
             with open_atomic(folder / PICTURE) as file:

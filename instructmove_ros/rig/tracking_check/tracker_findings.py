@@ -31,7 +31,7 @@ _REMEDIES = {
 
 
 def object_findings(seen: TrackingLog, views: Mapping[str, DepthSamples]) -> Iterator[Finding]:
-    """One for each object. Its depth is that of the fixed camera that leaves the fewest holes."""
+    """A finding for each object, by the fixed camera that leaves the fewest holes in it."""
     fixed = [view for name, view in views.items() if seen.robot.cameras[name].arm is None]
     for item in seen.objects:
         depths = filter(None, (view.on_object(seen.place(item), item.size) for view in fixed))
@@ -40,7 +40,7 @@ def object_findings(seen: TrackingLog, views: Mapping[str, DepthSamples]) -> Ite
 
 
 def warning_findings(seen: TrackingLog) -> Iterator[Finding]:
-    """One for each warning. Nothing moved and nothing else was to be there, so each is false."""
+    """A finding for each warning. All are false, since the scene was still and complete."""
     answers = [*seen.before, *seen.during]
     texts = dict.fromkeys(text for answer in answers for text in scene_warnings(answer))
     for text in texts:

@@ -27,7 +27,7 @@ class Motion:
 
 
 class TrackingLog:
-    """A trial in which nothing moves. Images are measured later, so as not to slow the tracker."""
+    """The tracker's answers in a still trial, and some images to measure once it is over."""
 
     def __init__(self, robot: Robot, objects: Sequence[SceneObject], seconds: float) -> None:
         self.robot, self.objects, self._length = robot, objects, round(seconds * NANOSECONDS)
@@ -54,7 +54,7 @@ class TrackingLog:
             self.samples.append(snapshot)
 
     def poses(self, item: SceneObject) -> list[Pose]:
-        """Each that it was given after the start, or else the last one before."""
+        """An object's poses after the start, or else its last one before."""
         during, before = (
             [each.objects[item.id] for each in answers if item.id in each.objects]
             for answers in (self.during, self.before)
@@ -66,7 +66,7 @@ class TrackingLog:
         return next(iter(self.poses(item)), item.pose)
 
     def motion(self, item: SceneObject) -> Motion | None:
-        """Leaves out the time for which a warning lost every object. None if that is all of it."""
+        """Its motion while no warning lost every object. None if one always did."""
         answers = [each for each in self.during if not voids(each)]
         if len(answers) < 2:
             return None

@@ -76,7 +76,7 @@ class Foreground:
 
 
 def _downsampled(view: CameraView) -> CameraView:
-    """The median also fills small holes, and removes flying pixels."""
+    """A smaller view. Its median filter fills small holes, and removes flying pixels."""
     step = max(round(view.intrinsics.fx / _FOCAL), 1)
     depth = np.ascontiguousarray(cv2.medianBlur(view.depth, 3)[::step, ::step])
     intrinsics = view.intrinsics.subsampled(step, (depth.shape[1], depth.shape[0]))
@@ -123,7 +123,7 @@ def _clusters(view: CameraView, pixels: Array, clearance: Array, arms: Array) ->
 
 
 def _at_border(depth: Array, pixels: Array, widths: Array) -> Array:
-    """A stereo camera has no reading at its sides, where one imager sees what the other cannot."""
+    """Whether each pixel is at the image's edge, or by the side strip that has no stereo."""
     (height, width), (rows, columns) = depth.shape, np.divmod(pixels, depth.shape[1])
     found = (rows < _BORDER) | (rows >= height - _BORDER)
     for seen, inward in ((depth > 0, columns), (depth[:, ::-1] > 0, width - 1 - columns)):
@@ -159,7 +159,7 @@ def _labels(view: CameraView, pixels: Array, widths: Array) -> Array:
 
 
 def _is_airborne(view: CameraView, points: Array, areas: Array) -> bool:
-    """A lack of low points is not enough: the sides of a box may be hidden, or edge-on."""
+    """Whether the camera sees under it. A box too lacks low points, if its sides are hidden."""
     high = points[:, 2] > _UNDERSIDE[0]
     if (points[:, 2] < ON_TABLE).mean() > _STRAY_SHARE or areas[high].sum() < _MIN_UNDERSIDE:
         return False

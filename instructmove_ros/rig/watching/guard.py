@@ -77,7 +77,7 @@ class MotionGuard:
 
     @property
     def state(self) -> ArmState:
-        """A misplaced arm is never said to be parked, since it may be in the air all the same."""
+        """The state to publish. A misplaced arm is never parked, since it may be in the air."""
         state = self._driver.state
         if state == ArmState.PARKED:
             return ArmState.FAULTED if self._misplaced else state
@@ -132,7 +132,7 @@ class MotionGuard:
         return self._go_to(self._driver.arm.home[:-1], self._boxes(), set())
 
     def park(self) -> str:
-        """A second call overrules the watcher, since an arm must be parked to be switched off."""
+        """Parks the arm. A second call overrules the watcher, or it could never be switched off."""
         is_blocked = self._failed_parks >= _PARK_ATTEMPTS
         doubts = "; ".join(filter(None, (self._objection, _BLOCKED if is_blocked else None)))
         if doubts and not self._driver.refusal:
@@ -150,11 +150,13 @@ class MotionGuard:
 
     @property
     def _park_only(self) -> str | None:
+        """Why the arm may do nothing but park."""
         gripper = self._driver.gripper_fault
         return self._misplaced or (gripper and f"{gripper}; park, let it cool, and check its cable")
 
     @property
     def _objection(self) -> str | None:
+        """Why no autonomous motion may be made now."""
         return self._hazard or (REACHING_IN if self.reaching_in else None)
 
     def _stop_for(self, reason: str | None) -> None:
@@ -163,7 +165,7 @@ class MotionGuard:
             self._stopped_for, self._commanded_until = reason, -np.inf
 
     def _boxes(self) -> list[Box]:
-        """The tracker's come first, since one of them may be what the gripper holds."""
+        """The obstacles. The tracker's come first, since the gripper may hold one of them."""
         reports, stamp = self._reports, self._stamp
         return reports.boxes(stamp, interface.OBJECTS) + reports.boxes(stamp)
 

@@ -72,7 +72,7 @@ class HandDetector:
         return unexplained & in_area(cluster.points, WATCHED_AREA) & ~is_held(cluster.points, grips)
 
     def _is_confirmed(self, reaching: float, time: float, *, hanging: bool) -> bool:
-        """`hanging` is for anything in the air, even if what it belongs to is hidden."""
+        """Whether it is a hand, by the area that is `reaching` in, or by anything `hanging`."""
         suspected, self._suspected = self._suspected, reaching > 0
         if not hanging:
             self._hanging_since = None
@@ -94,7 +94,7 @@ def is_held(points: Array, grips: Array) -> Array:
 
 
 def _reaches_in(cluster: Cluster, arrived: Array) -> bool:
-    """On the table only the part that has `arrived` counts, since an object may touch a wall."""
+    """Whether it leads out of the work area. On the table, only what has `arrived` counts."""
     outer = cluster.at_border | ~in_area(cluster.points, _SURROUNDINGS)
     if cluster.airborne or cluster.points[:, 2].min() > _HIGH:
         return bool(outer.any())

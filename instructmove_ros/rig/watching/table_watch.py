@@ -27,8 +27,8 @@ class TableWatch:
     """The check for hands and obstacles. It needs no spec, and only rough poses."""
 
     def __init__(self, robot: Robot, *, calibrated: bool, trusts_joints: bool = True) -> None:
-        """Swapped buses or a wrong sign look like late pictures, so unless it `trusts_joints`,
-        those are no hazard. Commissioning and calibration must move to find such faults."""
+        """Late pictures are a hazard only if it `trusts_joints`. Swapped buses or a wrong sign
+        look the same, and commissioning and calibration must move the arms to find those."""
         self._robot, self._calibrated, self._trusts_joints = robot, calibrated, trusts_joints
         self.blindness = None if robot.table_camera else BLIND
         """Why no image will ever be checked, on a rig for which that is so."""

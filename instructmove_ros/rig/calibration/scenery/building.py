@@ -71,7 +71,7 @@ def _panorama_points(origin: Array, distances: Array, per_cell: int) -> Array:
 
 
 def _for_table(outline: Array, texel: float, photo: Photo, points: Array) -> Array:
-    """The sharpest view counts for most."""
+    """The table's `Preference`: the sharpest view counts for most."""
     offsets = points - photo.position.astype(np.float32)
     square = np.einsum("...i,...i", offsets, offsets)
     pixels_per_texel = photo.lens.fx * texel * max(photo.position[2], 0) / square
@@ -80,7 +80,7 @@ def _for_table(outline: Array, texel: float, photo: Photo, points: Array) -> Arr
 
 
 def _for_panorama(outline: Array, origin: Array, photo: Photo, points: Array) -> Array:
-    """The view from nearest the origin counts for most, unless the table is in its way."""
+    """The panorama's `Preference`: the view nearest the origin, unless the table hides it."""
     position = photo.position.astype(np.float32)
     share = position[2] / np.maximum(position[2] - points[..., 2:], 1e-6)
     wider = outline + _EDGE * (outline - outline.mean(axis=0))

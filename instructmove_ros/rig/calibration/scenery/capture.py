@@ -17,10 +17,8 @@ from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import Snapshot
 
 _WIDTH = 320  # Pixels, at which pictures are compared.
-_UNDER, _AROUND = (
-    1.4,
-    2.4,
-)  # Times the pattern's size: the sheet, and a ring that an arm must cross.
+# Times the pattern's size: the sheet, and a ring that an arm must cross.
+_UNDER, _AROUND = 1.4, 2.4
 _CHANGE = 0.2  # Of a pixel's brightness.
 _MOST_CHANGED = 0.01  # Of the pixels that are compared.
 _CLEAR_LOOKS = 3
