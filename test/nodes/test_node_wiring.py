@@ -211,7 +211,8 @@ def test_the_watchers_margins_stay_wide_for_a_base_that_was_not_measured(
     file.write_text(f"{{cameras: {{right_wrist: {wrist}}}, poses: {{residual: 0.2}}}}")
     node = unplugged(WatcherNode, backend="real", config=file)
     margin, joints = node._table._hands._margin, node._joints  # noqa: SLF001
-    assert (margin < ROUGH_MARGIN, joints._calibrated) == (calibrated, calibrated)  # noqa: SLF001
+    assert margin < ROUGH_MARGIN if calibrated else margin == ROUGH_MARGIN
+    assert joints._max_tilt == pytest.approx(np.radians(6 if calibrated else 25))  # noqa: SLF001
 
 
 def test_a_gripper_does_not_step_open_when_its_leader_returns(unplugged, monkeypatch):
