@@ -14,7 +14,7 @@ from instructmove_ros.config import load_config
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.plan.design import MAY_CHANGE, Plan
 from instructmove_ros.evaluation.protocol import BenchmarkProtocol
-from instructmove_ros.evaluation.stored_settings import first_seed
+from instructmove_ros.evaluation.stored_settings import first_seed, stored_camera_rate
 from instructmove_ros.evaluation.study import Study, parse_conditions, refuse_run_folder
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.utils.paths import share_path
@@ -29,6 +29,7 @@ def generate(out: Path, given: Mapping[str, Any]) -> None:
     """Records demonstrations. `given` has those of `keywords.Generating` that the user set."""
     settings = options.with_defaults(keywords.Generating, given)
     runner = Runner.from_settings(settings, given)
+    settings["camera_rate"] = settings["camera_rate"] or stored_camera_rate(out)
     runs = {out: options.parse_run(**settings | _DEMONSTRATIONS)}
     refuse_ineffective(runs, settings["quality"])
     runner.run(runs)

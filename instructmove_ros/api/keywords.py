@@ -76,7 +76,8 @@ MOTION = Option(
 _CAMERA_RATE = Option(
     "camera_rate",
     "",
-    "Pictures a second: 30, 15, 10, 6 or 5. By default the config's. Fewer are drawn sooner.",
+    "Pictures a second: 30, 15, 10, 6 or 5. Export at the same rate. By default the config's, or "
+    "that of the run in the folder.",
     "HZ",
 )
 _PLAN = Option("plan", "", "Run a plan's sim share, into the run folder's sim.", "FILE")

@@ -191,9 +191,8 @@ def parse_run(
     playing = {key: settings.pop(key, None) for key in PolicyOptions.model_fields}
     rig = load_config(config, "sim", robot=settings.get("robot"))
     if camera_rate:
-        rig = rig.model_copy(
-            update={"cameras": rig.cameras.model_copy(update={"rate": camera_rate})}
-        )
+        cameras = rig.cameras.model_copy(update={"rate": camera_rate})
+        rig = rig.model_copy(update={"cameras": cameras})
     size = None if resolution is None else parse_resolution(resolution)
     settings |= {
         "tasks": task,

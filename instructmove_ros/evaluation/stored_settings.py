@@ -102,6 +102,12 @@ def with_stored_motion(run: Run, folder: Path) -> Run:
     return run.model_copy(update={"motion": motion})
 
 
+def stored_camera_rate(folder: Path) -> int | None:
+    """The pictures a second of the run that has begun in this folder, or None."""
+    config = _read(folder).get("config")
+    return Config.checked(config, f"{folder / 'run.json'}: config").cameras.rate if config else None
+
+
 def first_seed(folder: Path) -> int:
     """The default seed: that of the run there or of a plan's shares under it, else evaluation's."""
     stored = (stored_setting(folder / name, "seed") for name in ("", *Backend))

@@ -34,7 +34,8 @@ class VideoWriter:
     """An episode's video, and its first frame beside it as a JPEG. Close it, finished or not."""
 
     def __init__(self, path: Path, camera_rate: int) -> None:
-        self._path, self._steps, self._stride = path, 0, ceil(camera_rate / _MAX_RATE)
+        self._path, self._added = path, 0
+        self._stride = ceil(camera_rate / _MAX_RATE)  # One image in this many is shown.
         # FFmpeg would read a relative `a:b/` as a protocol.
         self._partial = path.absolute().with_suffix(".partial")
         options = {"movflags": "faststart"}
@@ -44,16 +45,16 @@ class VideoWriter:
 
     def add(self, jpegs: Iterable[Message]) -> None:
         """Takes each camera's next image, as the recording stores it."""
-        if self._steps % self._stride == 0:
+        if self._added % self._stride == 0:
             frame = np.hstack([_tile(messages.read_image(*jpeg)) for jpeg in jpegs])
-            if self._steps == 0:
+            if self._added == 0:
                 self._stream.height, self._stream.width = frame.shape[:2]
                 poster = cv2.imencode(".jpg", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1]
                 self._path.with_suffix(".jpg").write_bytes(poster.tobytes())
             planes = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)  # Sooner done than by FFmpeg.
             packets = self._stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p"))
             self._container.mux(packets)
-        self._steps += 1
+        self._added += 1
 
     def finish(self) -> None:
         self._container.mux(self._stream.encode())

@@ -251,7 +251,8 @@ def options_of(verb):
 def test_every_setting_of_generate_and_export_reaches_the_card():
     """A new setting must be stored under its option's name, or else the card must be taught it."""
     of_the_machine = {"out", "workers", "shard", "ray", "gpus", "patience"}
-    stored = Run.model_fields.keys() - NOT_OPTIONS - {"tasks"} | {"task", "quality"}
+    in_the_config = {"quality", "camera_rate"}
+    stored = Run.model_fields.keys() - NOT_OPTIONS - {"tasks"} | {"task"} | in_the_config
     assert stored == options_of("generate") - of_the_machine
     filters = {field.name.removesuffix("s") for field in fields(EpisodeFilter)}
     exported = {field.name for field in fields(ExportOptions)} - {"wanted", "workers"} | filters

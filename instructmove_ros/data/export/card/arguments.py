@@ -14,6 +14,7 @@ from instructmove_ros.data.export.recipes.quoting import code_span, shell_word
 from instructmove_ros.data.images import policy_size
 from instructmove_ros.data.kept_inventories import kept_inventory
 from instructmove_ros.objects.inventory.matching import ANY_SPLIT
+from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.wording.model import Wording
 from instructmove_ros.tasks.workspace import workspace_of
 
@@ -103,14 +104,22 @@ def _objects(folder: Path, stored: Mapping[str, Any], inputs: Inputs) -> Iterato
 
 
 def _drawing(stored: Mapping[str, Any], inputs: Inputs) -> dict[str, Any]:
+    """The options for a run's pictures. Its rig's file leaves out what they say."""
     config = Config.checked(stored.get("config") or {}, "config")
-    usual = config.simulation.model_copy(update={"quality": Config().simulation.quality})
-    rig = inputs.add_rig(config.model_copy(update={"simulation": usual}), Backend.SIM)
+    usual = {
+        "simulation": config.simulation.model_copy(update={"quality": Config().simulation.quality}),
+        "cameras": config.cameras.model_copy(update={"rate": CONTROL_RATE}),
+    }
     size = stored.get("resolution")
     # The default size is rounded, so typing it would lay the scenes out for a slightly other view.
     is_default = size == list(policy_size(config.cameras.resolution))
     size = None if is_default and not _is_laid_out_for(stored, size) else size
-    return {"resolution": size, "quality": config.simulation.quality, "config": rig}
+    return {
+        "resolution": size,
+        "quality": config.simulation.quality,
+        "camera_rate": config.cameras.rate if config.cameras.rate < CONTROL_RATE else None,
+        "config": inputs.add_rig(config.model_copy(update=usual), Backend.SIM),
+    }
 
 
 def _is_laid_out_for(stored: Mapping[str, Any], size: list[int] | None) -> bool:
