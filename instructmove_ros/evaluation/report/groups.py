@@ -12,6 +12,7 @@ from instructmove_ros.data.result import Result, video_path
 from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.summary import Setting, TaskSummary, summarize
 from instructmove_ros.policies.scripted.agents import SCRIPTS
+from instructmove_ros.objects.labels import SPLITS
 from instructmove_ros.tasks.spec import LANGUAGES
 
 _Item = TypeVar("_Item")
@@ -208,7 +209,10 @@ def policy_order(policy: str) -> str:
 
 
 def _order(group: TrialGroup) -> tuple[Any, ...]:
+    """The real rig comes first. Languages and splits are in the paper's order."""
     setting = group.setting
-    language = LANGUAGES.index(setting.language) if setting.language in LANGUAGES else 0
     backend = not setting.backend.moves_real_arms, not setting.backend.has_drivers
-    return backend, language, *dict(setting).values(), policy_order(group.policy), group.task
+    language = LANGUAGES.index(setting.language) if setting.language in LANGUAGES else 0
+    split = SPLITS.index(setting.split) if setting.split in SPLITS else 0
+    conditions = backend, language, setting.robot, split, *dict(setting).values()
+    return *conditions, policy_order(group.policy), group.task

@@ -84,8 +84,10 @@ def _by_level(report: Report, rule: str) -> Table:
     note = (
         "In percent, as the judge had them. Intent (IS) and Execution (ES) are means over "
         "episodes; the Completion Rate (CR) is taken for each task, then equally over the tasks. "
-        "An unknown counts as 0. Under the language empty the policy was told nothing."
+        "An unknown counts as 0."
     )
+    if any(cell.labels < (cell.labels_in_cell or 0) for cell in report.summary.robofollow):
+        note += " Not every task was played, so these do not compare with published scores."
     if rule == "strict":
         note += " The constant action is worked out for the paper's rule alone."
     return Table(

@@ -210,9 +210,9 @@ def test_robofollow_is_averaged_as_published(tmp_path):
     assert (cell["strict"]["intent"], cell["strict"]["completion"]) == pytest.approx((0.35, 0))
     assert (cell["labels"], cell["labels_in_cell"], wide["constant"]) == (2, 14, None)
     assert summary["tasks"][1]["paper"]["action_intent"]["trials"] == 1
-    assert "| 70.0 | 55.0 | 66.7 | 4 (1 unknown, 2 of 14 tasks) |" in (
-        (tmp_path / "out/tables.md").read_text()
-    )
+    tables = (tmp_path / "out/tables.md").read_text()
+    assert "| 70.0 | 55.0 | 66.7 | 4 (1 unknown, 2 of 14 tasks) |" in tables
+    assert "do not compare with published scores" in tables
 
 
 def test_the_terminal_gives_robofollows_scores_under_the_cells_whole_name(tmp_path, capsys):

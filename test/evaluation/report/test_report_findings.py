@@ -113,6 +113,13 @@ def test_the_blind_baseline_is_named_only_if_another_policy_has_one(tmp_path, po
     assert ["blind baseline" in page, "<th>blind</th>" in page] == [shown, shown]
 
 
+def test_splits_are_in_the_papers_order(tmp_path):
+    splits = ["seen", "unseen_instance", "unseen_category"]
+    for split in splits:
+        run_folder(tmp_path / split, scoring(1, 2, split=split))
+    assert [task["split"] for task in reported(tmp_path, out=tmp_path / "out")["tasks"]] == splits
+
+
 def test_the_real_rig_comes_first_and_simulation_last(tmp_path):
     for backend in ("sim", "real", "emulated"):
         run_folder(tmp_path / backend, scoring(1, 2, backend=backend))
