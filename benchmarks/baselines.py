@@ -19,6 +19,12 @@ RUNS = (
 )
 
 
+def cell(task: dict) -> str:
+    """Strict successes, and in brackets those by the paper's rule, which is its last stage."""
+    *_, last_stage = task["paper"].values()
+    return f"{task['success']['count']} ({last_stage['count']})"
+
+
 @click.command(help=__doc__)
 @click.option("--episodes", default=200)
 @click.option("--workers", default=os.cpu_count())
@@ -36,12 +42,7 @@ def main(episodes: int, workers: int, out: Path | None) -> None:
             command += ["--workers", str(workers), "--out", str(folder)]
             subprocess.run(command, capture_output=True, check=True, timeout=7200)
             summary = json.loads((folder / "summary.json").read_text())
-            cells = {
-                task[
-                    "task"
-                ]: f"{task['success']['count']} ({[*task['paper'].values()][-1]['count']})"
-                for task in summary["tasks"]
-            }
+            cells = {task["task"]: cell(task) for task in summary["tasks"]}
             row = [f"`{policy}`", f"`{robot}`", f"`{split}`", *(cells[task] for task in TASKS)]
             print(f"| {' | '.join(row)} |", flush=True)
 

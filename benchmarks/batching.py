@@ -49,6 +49,7 @@ def trials_a_minute(episodes: int, batch: int, *options: str) -> tuple[float, li
     """The rate of the whole command, and each trial's outcome."""
     with tempfile.TemporaryDirectory() as out:
         args = ["evaluate", "--episodes", str(episodes), "--batch", str(batch), "--out", out]
+        args += ["--resolution", "224x224"]
         began = time.monotonic()
         subprocess.run(
             [*COMMAND, *args, *options], cwd=Path(__file__).parent, capture_output=True, check=True

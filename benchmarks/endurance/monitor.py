@@ -17,7 +17,7 @@ CHECKS = ("position", "speed", "acceleration", "pace", "jump", "power", "sag", "
 
 _ROOT = Path(__file__).parents[2]
 _CONFIG = yaml.safe_load((_ROOT / "config/rig.yaml").read_text())
-PERIOD = 1 / _CONFIG["emulation"]["arm_rate"]
+PERIOD = 1 / 50  # Of the emulated arms, unless a configuration sets another rate.
 
 _RADIAN, _METRE = 1000 * 180 / np.pi, 1e6  # In the protocol's counts.
 _GRIPPER_ACCELERATION = 4.0
@@ -101,8 +101,12 @@ class _Arm:
     def add(self, record: dict[str, Any], seconds: float) -> list[tuple[str, str]]:
         """The checks that it breaks, each with the evidence."""
         state, self._steady = np.array(record["state"]), self._steady + seconds
-        still, self._state = abs(state[6] - self._state[6]) < 2e-4, state
+        still = abs(state[6] - self._state[6]) < 2e-4
+        # The first target enables the arm, which sags within that step. It is of the pose before.
+        if self.joints.target is not None or not self._state.any():
+            self._state = state
         breaches = [each for frame in record["frames"] for each in self._frame(*frame)]
+        self._state = state
         if record["condition"] != "holding":
             breaches.append(("power", f"the motors are {record['condition']}"))
         if record["table"] > _TOUCH:
