@@ -11,8 +11,8 @@ from instructmove_ros.data.policy_fingerprint import Fingerprint, digest
 from instructmove_ros.data.result import Result, video_path
 from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.evaluation.summary import Setting, TaskSummary, summarize
-from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.objects.labels import SPLITS
+from instructmove_ros.policies.scripted.agents import SCRIPTS
 from instructmove_ros.tasks.spec import LANGUAGES
 
 _Item = TypeVar("_Item")
