@@ -144,7 +144,7 @@ REAL = "backend:=real config:=real.yaml"
 REFUSED = {
     "generate --out o --config moveit.yaml": "needs a live graph",
     "evaluate --out o --config slow.yaml": "cameras.rate is 15",
-    "generate --out o --camera-rate 20": "not every so many steps",
+    "generate --out o --camera-rate 20": "does not divide",
     "generate --out o --config meshes.yaml --robot franka": "do not fit franka",
     "generate --out o --config lost.yaml": "cannot read the scenery",
     "generate --out o --gpus 1": "is for a cluster",

@@ -10,8 +10,8 @@ def require_simulable(config: Config, *, generating: bool = False) -> None:
     """Of what `load_config` gives for sim, before anything is simulated."""
     if generating and CONTROL_RATE % config.cameras.rate:
         raise InstructMoveError(
-            f"cameras.rate is {config.cameras.rate} Hz, which is not every so many steps; "
-            "give --camera-rate 30, 15, 10, 6 or 5"
+            f"a camera rate of {config.cameras.rate} Hz does not divide the {CONTROL_RATE} Hz of "
+            "the simulation; give --camera-rate 30, 15, 10, 6 or 5"
         )
     if not generating and config.cameras.rate < CONTROL_RATE:
         raise InstructMoveError(

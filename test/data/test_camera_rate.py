@@ -108,3 +108,15 @@ def slow_recording(folder, seed, rate, mode):
 def test_a_video_lasts_as_long_as_its_recording(tmp_path, rate):
     write_video(EpisodeReader(slow_recording(tmp_path, 0, rate, "live")), tmp_path / "video.mp4")
     assert seconds_of(tmp_path / "video.mp4") == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize(("rate", "is_stale"), [(30, True), (15, True), (10, False), (5, False)])
+def test_a_mixture_warns_of_generated_pictures_that_its_rows_would_repeat(tmp_path, rate, is_stale):
+    sources = {"slow": (10, "demonstrations"), "usual": (30, "demonstrations"), "rig": (15, "live")}
+    for seed, (name, how) in enumerate(sources.items()):
+        slow_recording(tmp_path / name, seed, *how)
+    options = "--rate", rate, "--include", "trials"
+    said, seeds = run(tmp_path / "data", *(tmp_path / name for name in sources), *options)
+    assert seeds == [0, 1, 2]
+    assert said.count("Warning") == is_stale
+    assert ("slow was generated with 10 pictures a second" in said) == is_stale

@@ -161,6 +161,7 @@ def export(
         if not totals.episodes:
             raise InstructMoveError(f"nothing to export; left out {totals.omitted}")
         _warn_of_loose_caps(totals, warn)
+        _warn_of_stale_images(totals, options.rate, warn)
         found = {"seeds": provenance.seeds(), **assembly.ranges()}
         manifest = converter.layout.manifest.model_copy(update=found)
         (folder / MANIFEST_PATH).write_text(manifest.model_dump_json(indent=2) + "\n")
@@ -192,6 +193,17 @@ def _warn_of_loose_caps(totals: Totals, warn: Callable[[str], None]) -> None:
     for share in totals.shares:
         if (cap := share.source.cap) and cap > (count := len(share.exported)):
             warn(f"{share.source.path} has only {count:,} to export, under its cap of {cap:,}")
+
+
+def _warn_of_stale_images(totals: Totals, rate: int, warn: Callable[[str], None]) -> None:
+    """A policy that learns from late images is given fresh ones in `evaluate`."""
+    for share in totals.shares:
+        drawn = {each.camera_rate for each in share.exported if not each.is_live}
+        if slow := [each for each in drawn if each < CONTROL_RATE and each % rate]:
+            warn(
+                f"{share.source.path} was generated with {min(slow)} pictures a second, so at "
+                f"--rate {rate} some rows show an earlier row's; give --rate {min(slow)}"
+            )
 
 
 def _converter(chosen: Sequence[Recording], options: ExportOptions, scratch: Path) -> Converter:

@@ -33,6 +33,7 @@ class McapSource:
         self._episode = EpisodeReader(path)
         self.robot = self._episode.spec.variation.applied_to(self._episode.robot)
         self.versions = self._episode.versions
+        self.camera_rate = self._episode.config.cameras.rate
         self.is_live = self._episode.mode == "live" or self._episode.backend.has_drivers
         self.is_generated = self._episode.mode == "demonstrations"
 

@@ -61,6 +61,7 @@ class RoboOrchardSource:
         self._path, self._schemas = path, _schemas(path)
         self._types: dict[str, Any] = {}
         self.versions: dict[str, str] = {}
+        self.camera_rate = 30
         self.is_live = self.is_generated = False
         is_franka = _ArmTopics.of("panda").state in self._schemas
         self.robot = load_robot("franka" if is_franka else "dual_piperx")

@@ -83,6 +83,7 @@ class Recording:
     robot: str
     lenses: Mapping[str, Intrinsics]  # By camera, at the size of its images.
     with_depth: tuple[str, ...]  # Those of its cameras that have any.
+    camera_rate: int
     is_live: bool
     length: int | None  # In bytes.
     versions: Mapping[str, str]
@@ -262,9 +263,18 @@ def _open(
             raise InstructMoveError("is not a file")
         source = open_source(path)
         lenses, label = recorded_lenses(source, cameras), label or source.label()
-        with_depth = tuple(name for name, each in source.robot.cameras.items() if each.has_depth)
-        facts = source.robot.name, lenses, with_depth, source.is_live, length, source.versions
-        return path, Recording(path, label, *facts, source.takeovers() if label.deployed else ())
+        return path, Recording(
+            path,
+            label,
+            robot=source.robot.name,
+            lenses=lenses,
+            with_depth=tuple(source.robot.with_depth_cameras.cameras),
+            camera_rate=source.camera_rate,
+            is_live=source.is_live,
+            length=length,
+            versions=source.versions,
+            takeovers=source.takeovers() if label.deployed else (),
+        )
     except InstructMoveError as error:
         return path, error_message(path, error)
 

@@ -93,6 +93,7 @@ class EpisodeSource(Protocol):
 
     robot: Robot
     versions: dict[str, str]  # Of the software that made it, as far as it says.
+    camera_rate: int  # Hz.
     is_live: bool  # Whether it was recorded from a running graph.
     is_generated: bool  # Whether `generate` made it, which may push the arms off their commands.
 
