@@ -3,9 +3,9 @@
 from copy import deepcopy
 
 import pytest
-from instructmove_ros.api.lending import WeightWatch
 
 from instructmove_ros import InstructMoveError, evaluate
+from instructmove_ros.api.policy_objects import WeightWatch
 
 torch = pytest.importorskip("torch")
 

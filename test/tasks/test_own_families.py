@@ -73,16 +73,16 @@ def test_a_tasks_categories_are_for_it_alone(lab):
     task = write_module(lab, f"{HEAD}from {objects} import spool\n{WITH_A_SPOOL}") + ":task"
     assert make_spec(task, 0).objects[0].load().category == "spool"
     run = Run.checked({"tasks": f"{task},pick_category"}, "")
-    assert run.sources_of("pick_category") == ("built-in",)
+    assert run.library_of("pick_category").digest == before[1]
     after = run.spec_of("pick_category", 0).model_dump_json(), open_library.__wrapped__().digest
     assert after == before
 
     both = Conditions(objects=f"built-in,{objects}")
-    spools = open_library(both.sources_of(task)).by_category("seen", containers=False)["spool"]
+    spools = both.library_of(task).by_category("seen", containers=False)["spool"]
     assert len(spools) == 13
     (lab / "mine.csv").write_text("name,category,length mm,width mm,height mm\na,cup,50,50,60\n")
     real = Conditions(objects="mine.csv")
-    assert real.sources_of(task) == real.objects  # The lab does not own what a category makes.
+    assert "spool" not in real.library_of(task).nouns  # The lab does not own what a category makes.
 
 
 def test_a_spec_cannot_import_its_objects_module(lab):
