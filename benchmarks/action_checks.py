@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.space_check import Doubts, lookalike
+from instructmove_ros.policies.space_check import SuspectCounter, guess_other_space
 from instructmove_ros.robot.action_spaces import ACTION_SPACES, ActionSpace, to_actions, to_targets
 from instructmove_ros.robot.catalog import load_robot
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
@@ -23,14 +23,14 @@ def milliseconds_per_row(actions: Array, robot: Robot) -> float:
 
 def mistakes(draw: Callable[[], Array], space: ActionSpace, count: int) -> tuple[int, int]:
     """How many of one PiperX's random actions are discarded, and how many would stop a run."""
-    robot, doubts, discarded, stops = load_robot("piperx"), Doubts(), 0, 0
+    robot, suspects, discarded, stops = load_robot("piperx"), SuspectCounter(), 0, 0
     for _ in range(count):
         action = np.append(draw(), 0.05)
-        if like := lookalike(action, space, robot, robot.home):
+        if guess := guess_other_space(action, space, robot, robot.home):
             discarded += 1
-            stops += like.certain or doubts.add(action)
+            stops += guess.certain or suspects.add(action)
         else:
-            doubts.clear()
+            suspects.clear()
     return discarded, stops
 
 

@@ -29,8 +29,8 @@ from instructmove_ros.policies.policy import (
     PolicyClient,
     seed_of,
 )
-from instructmove_ros.policies.replies import Chunk, Doubt, control_periods
-from instructmove_ros.policies.space_check import Doubts
+from instructmove_ros.policies.replies import Chunk, SuspectReply, control_periods
+from instructmove_ros.policies.space_check import SuspectCounter
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 from instructmove_ros.robot.limiter import Limits
 from instructmove_ros.robot.snapshot import NANOSECONDS, Snapshot
@@ -122,7 +122,7 @@ class Executor:
             frames = [PastObservation(0, snapshot)] * (len(self._client.history) + 1)
             self._await(self._inference.reset(seed))
             found = self._await(self._inference.request(frames, prompt, seed, snapshot.state)).chunk
-            if isinstance(found, Doubt):
+            if isinstance(found, SuspectReply):
                 raise BadActionError(self._name, found.cause)
             return found
 
@@ -160,7 +160,7 @@ class Executor:
         self._resetting, self._request = self._inference.reset(seed_of(self._seed, 0)), None
         self._history = History(self._client.history, self.manifest.rate, self.cameras)
         self._player: ChunkPlayer | None = None
-        self._log, self._doubts = ExecutionLog(self._robot), Doubts()
+        self._log, self._suspects = ExecutionLog(self._robot), SuspectCounter()
         self._request_at = self._discards = self._starved = self.silence = 0
 
     @property
@@ -241,13 +241,13 @@ class Executor:
         self._request = None
         for stage, seconds in (answer.seconds | {"age": age}).items():
             self._log.seconds[stage].append(seconds)
-        if isinstance(answer.chunk, Doubt):
-            if self._doubts.add(answer.chunk.action):
+        if isinstance(answer.chunk, SuspectReply):
+            if self._suspects.add(answer.chunk.action):
                 raise PolicyError(f"policy {self._name} {answer.chunk.cause}")
             self._log.discarded += 1
             self._log.warn("a chunk looked like another action space, and was not played")
             return
-        self._doubts.clear()
+        self._suspects.clear()
         if age > self._options.oldest or request.played >= len(answer.chunk.targets):
             self._discard(age)
         else:

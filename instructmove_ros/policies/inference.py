@@ -16,7 +16,7 @@ from instructmove_ros.policies.inference_thread import InferenceThread, InlineIn
 from instructmove_ros.policies.local import LocalClient
 from instructmove_ros.policies.options import PolicyOptions
 from instructmove_ros.policies.policy import BadShapeError, Channel, Observation, Reply
-from instructmove_ros.policies.replies import Chunk, Doubt, ReplyReader
+from instructmove_ros.policies.replies import Chunk, ReplyReader, SuspectReply
 from instructmove_ros.policies.transforms import to_observation
 from instructmove_ros.robot.action_spaces import HAND_SPACES
 from instructmove_ros.robot.embodiment import Robot
@@ -27,7 +27,7 @@ from instructmove_ros.tasks.spec import Variation
 class InferenceResult:
     """A chunk, or the reason not to play it, and the time that it took."""
 
-    chunk: Chunk | Doubt
+    chunk: Chunk | SuspectReply
     seconds: dict[str, float]  # By stage.
 
 

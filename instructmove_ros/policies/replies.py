@@ -11,7 +11,12 @@ from instructmove_ros.data.resampling import interpolate
 from instructmove_ros.errors import PolicyError
 from instructmove_ros.geometry import Array
 from instructmove_ros.policies.policy import MAX_CHUNK, BadActionError, BadShapeError, BadUnitsError
-from instructmove_ros.policies.space_check import Lookalike, in_other_units, lookalike, of_no_space
+from instructmove_ros.policies.space_check import (
+    SpaceGuess,
+    describe_unknown_space,
+    guess_other_space,
+    in_other_units,
+)
 from instructmove_ros.robot.action_spaces import LARGEST, action_names, action_spans, to_targets
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
@@ -32,7 +37,7 @@ class Chunk(NamedTuple):
     """Whether a hand falls short of that row's pose."""
 
 
-class Doubt(NamedTuple):
+class SuspectReply(NamedTuple):
     """A reply that may be of another space. It is not played, and several stop the run."""
 
     cause: str
@@ -48,7 +53,7 @@ class ReplyReader:
     manifest: Manifest
     horizon: int | None = None
 
-    def read(self, actions: Array, state: Array, origin: Array) -> Chunk | Doubt:
+    def read(self, actions: Array, state: Array, origin: Array) -> Chunk | SuspectReply:
         """The chunk of a reply to `state`. `origin` is the target that its actions go on from."""
         space, given = self.manifest.action_space, np.array(actions, float, ndmin=2)
         size = len(action_names(self.robot, space))
@@ -56,10 +61,10 @@ class ReplyReader:
         fits, is_finite = is_table and given.shape[1] == size, np.isfinite(given).all()
         rows = self.manifest.from_policy(given, space) if fits else given
         is_readable = is_table and is_finite
-        if is_readable and (like := lookalike(rows[0], space, self.robot, state, origin)):
-            if like.certain:
-                raise PolicyError(f"policy {self.name} {self._cause(like, rows[0], size)}")
-            return Doubt(self._cause(like, rows[0], size), rows[0])
+        if is_readable and (guess := guess_other_space(rows[0], space, self.robot, state, origin)):
+            if guess.certain:
+                raise PolicyError(f"policy {self.name} {self._cause(guess, rows[0], size)}")
+            return SuspectReply(self._cause(guess, rows[0], size), rows[0])
         if not fits:
             raise BadShapeError(
                 self.name,
@@ -71,21 +76,24 @@ class ReplyReader:
         self._check_ranges(rows, given, state)
         return self._resampled(rows, origin)
 
-    def _cause(self, like: Lookalike, action: Array, size: int) -> str:
-        if not like.spaces:
-            return f"returned {of_no_space(action, self.manifest.action_space, self.robot)}"
+    def _cause(self, guess: SpaceGuess, action: Array, size: int) -> str:
+        if not guess.spaces:
+            return (
+                f"returned {describe_unknown_space(action, self.manifest.action_space, self.robot)}"
+            )
         # A manifest replaces the protocol's conventions, so the suggested one repeats them.
         kept = self.manifest.model_dump(exclude_defaults=True, include=_CONVENTIONS)
-        text = json.dumps(kept | {"action_space": None}).replace("null}", f"{like.choice}}}")
+        # The choice goes in as text, since "a" or "b" is no JSON.
+        text = json.dumps(kept | {"action_space": None}).replace("null}", f"{guess.choice}}}")
         remedy = (
             "name the export that it was trained on as its manifest"
             if self.manifest.action
-            else f"set action_space = {like.choice} in its class, or give as its manifest "
+            else f"set action_space = {guess.choice} in its class, or give as its manifest "
             f"the export that it was trained on, or a file that holds {text}"
         )
         count = "" if len(action) == size else f" of {len(action)} numbers, not {size},"
         return (
-            f"returned actions{count} that look like {like}, and its action_space is "
+            f"returned actions{count} that look like {guess}, and its action_space is "
             f"{self.manifest.action_space}; {remedy}"
         )
 

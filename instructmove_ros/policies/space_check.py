@@ -21,7 +21,7 @@ from instructmove_ros.robot.action_spaces import (
 )
 from instructmove_ros.robot.embodiment import Arm, Robot
 
-_ENOUGH, _REPEAT = 12, 4  # Doubtful actions in a row; what one like the last counts as.
+_ENOUGH, _REPEAT = 12, 4  # Suspect actions in a row; what one like the last counts as.
 _CERTAIN, _NEAR, _FAR = 0.05, 0.25, 0.5  # Radians.
 _LEVER = 0.3  # Metres of a hand's travel that count as a radian.
 _STRAY = 0.1  # Radians out of range, which a poor policy's joints may be.
@@ -30,7 +30,7 @@ _KEPT_GRIP, _WIDE_GRIP = 0.15, 0.35  # Of a gripper's travel.
 _QUATERNION_ROW = 8  # A position, a quaternion and an opening. So many are the Franka's joints.
 
 
-class Lookalike(NamedTuple):
+class SpaceGuess(NamedTuple):
     """The spaces that an action seems to be of, in place of the declared one."""
 
     spaces: tuple[ActionSpace, ...]
@@ -46,8 +46,8 @@ class Lookalike(NamedTuple):
         return " or ".join(f'"{space}"' for space in self.spaces)
 
 
-class Doubts:
-    """Counts doubtful actions in a row. Those that agree soon add up, and random ones do not."""
+class SuspectCounter:
+    """Counts suspect actions in a row. Those that agree soon add up, and random ones do not."""
 
     def __init__(self) -> None:
         self._count, self._last = 0, np.empty(0)
@@ -62,28 +62,28 @@ class Doubts:
         return self._count >= _ENOUGH
 
 
-def lookalike(
+def guess_other_space(
     action: Array, declared: ActionSpace, robot: Robot, *present: Array
-) -> Lookalike | None:
-    """What a finite action looks like, if not `declared`. `present` are states or last targets."""
+) -> SpaceGuess | None:
+    """The space of a finite action, if it is not `declared`. `present` are states or targets."""
     fitting = [space for space in ACTION_SPACES if len(action_names(robot, space)) == len(action)]
     readings = {space: _Reading(action, space, robot, present) for space in fitting}
     own = readings.pop(declared, None)
     if own and own.leap < _FAR:
         return None
     if _has_quaternions(action, robot, present[0]):
-        return Lookalike((), certain=True)
+        return SpaceGuess((), certain=True)
     if own is None:
         likely = [space for space, each in readings.items() if each.leap < _FAR or each.is_usual]
-        return Lookalike(tuple(likely), certain=True) if fitting else None
+        return SpaceGuess(tuple(likely), certain=True) if fitting else None
     found = {space: other for space, other in readings.items() if _is_likelier(other, own)}
     if not found:
         return None
-    return Lookalike(tuple(found), any(each.is_within(_CERTAIN) for each in found.values()))
+    return SpaceGuess(tuple(found), any(each.is_within(_CERTAIN) for each in found.values()))
 
 
-def of_no_space(action: Array, declared: ActionSpace, robot: Robot) -> str:
-    """The cause and remedy for an action whose lookalike has no spaces."""
+def describe_unknown_space(action: Array, declared: ActionSpace, robot: Robot) -> str:
+    """The cause and remedy for an action whose `SpaceGuess` has no spaces."""
     names, pose = action_names(robot, declared), action_names(robot, "hand_poses")
     remedy = f"{declared} are {', '.join(names)}"
     if len(action) == _QUATERNION_ROW * len(robot.arms):

@@ -6,7 +6,11 @@ from gymnasium import spaces
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
-from instructmove_ros.policies.space_check import Doubts, lookalike, of_no_space
+from instructmove_ros.policies.space_check import (
+    SuspectCounter,
+    describe_unknown_space,
+    guess_other_space,
+)
 from instructmove_ros.robot.action_spaces import (
     HAND_SPACES,
     LARGEST,
@@ -64,7 +68,7 @@ class EnvActions:
     def begin(self, state: Array) -> None:
         self._history, self._targets = TargetHistory(self.robot, state), state
         self._is_pending = self._is_unreachable = False
-        self._unreachable, self._doubts = 0, Doubts()
+        self._unreachable, self._suspects = 0, SuspectCounter()
 
     def take(self, action: Array, state: Array) -> Array:
         """The joint targets for the next action, which answers `state`."""
@@ -96,15 +100,19 @@ class EnvActions:
         """An action within the bounds always passes, since a learner may try any of those."""
         low, high = self._bounds
         inside = action.shape == low.shape and ((low <= action) & (action <= high)).all()
-        like = None if inside else lookalike(action, self._space, self.robot, state, origin)
-        if like is None:
-            self._doubts.clear()
-        elif not like.spaces:
-            raise InstructMoveError(f"an action has {of_no_space(action, self._space, self.robot)}")
-        elif like.certain or self._doubts.add(action):
+        guess = (
+            None if inside else guess_other_space(action, self._space, self.robot, state, origin)
+        )
+        if guess is None:
+            self._suspects.clear()
+        elif not guess.spaces:
             raise InstructMoveError(
-                f"the actions look like {like}, and the action_space is {self._space}; give "
-                f"gymnasium.make action_space={like.choice}, or the manifest of their data"
+                f"an action has {describe_unknown_space(action, self._space, self.robot)}"
+            )
+        elif guess.certain or self._suspects.add(action):
+            raise InstructMoveError(
+                f"the actions look like {guess}, and the action_space is {self._space}; give "
+                f"gymnasium.make action_space={guess.choice}, or the manifest of their data"
             )
 
 

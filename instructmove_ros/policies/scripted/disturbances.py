@@ -7,7 +7,7 @@ import numpy as np
 
 from instructmove_ros.geometry import Array
 from instructmove_ros.planning.grasps import Grasp
-from instructmove_ros.planning.obstacles import Obstacles
+from instructmove_ros.planning.obstacles import FIRST_OBSTACLE, Obstacles
 from instructmove_ros.planning.retiming import CAREFUL_SPEED, retime_path
 from instructmove_ros.planning.rrt import interpolate, with_opening
 from instructmove_ros.planning.variation import joint_step
@@ -72,11 +72,12 @@ class Disturbances:
         hands = arm.grasp_frame(np.vstack([ending[0], targets]))[:, :3, 3]
         careful, *to_go = np.linalg.norm(hands - hands[-1], axis=1)
         room = np.maximum(np.array(to_go) - max(careful - _STAND_OFF, 0), 0)
-        sizes = np.minimum(_NEAR_PUSH * to_the_end + _FUNNEL * room, _FAR_PUSH)
+        sizes = np.minimum((_NEAR_PUSH if to_the_end else 0) + _FUNNEL * room, _FAR_PUSH)
         gaps = obstacles.gaps(targets)
         if to_the_end:
             # The hand ends inside the box of what it goes to, where the boxes say too little.
-            gaps[:, 3:] -= 2 * _NEAR_PUSH * (gaps[-1, 3:] < 0) * (gaps[:, 3:] < _CLEARANCE)
+            boxes = gaps[:, FIRST_OBSTACLE:]
+            boxes[(boxes[-1] < 0) & (boxes < _CLEARANCE)] -= 2 * _NEAR_PUSH
         last = len(targets) - 1
         start = max(len(self._offsets), len(self._forced)) + int(rng.integers(4))
         while start + (rise := int(rng.integers(*_RISE))) * (1 if to_the_end else 2) < last:
