@@ -85,7 +85,7 @@ class DepthCamera(ColorSensor):
     ) -> Self:
         """For images that were drawn with their distortion. By default, the rig's usual model."""
         model = model or (D405 if camera.arm else D455)
-        lens = replace(camera.intrinsics(resolution), distortion=(0,) * 5)
+        lens = camera.intrinsics(resolution).pinhole
         return cls(replace(model, distorts=False), lens, rng)
 
     def expose(

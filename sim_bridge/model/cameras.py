@@ -46,7 +46,7 @@ def pinhole(lens: Intrinsics) -> Intrinsics:
     """The camera without distortion, of the same size, that sees all that this one does."""
     if not any(lens.distortion):
         return lens
-    plain = replace(lens, distortion=(0,) * 5)
+    plain = lens.pinhole
     pixels, last = plain.project(rays(lens)), np.array([lens.width, lens.height]) - 1
     low, high = np.minimum(pixels.min(axis=(0, 1)), 0), np.maximum(pixels.max(axis=(0, 1)), last)
     scale = last / (high - low)
@@ -75,8 +75,7 @@ def through_lens(image: CameraImage, lens: Intrinsics) -> CameraImage:
 def without_distortion(robot: Robot) -> Robot:
     """The robot for a drawing to which something else adds the distortion."""
     cameras = {
-        name: replace(camera, lens=replace(camera.lens, distortion=(0,) * 5))
-        for name, camera in robot.cameras.items()
+        name: replace(camera, lens=camera.lens.pinhole) for name, camera in robot.cameras.items()
     }
     return replace(robot, cameras=cameras)
 
@@ -84,5 +83,5 @@ def without_distortion(robot: Robot) -> Robot:
 @lru_cache(maxsize=32)
 def _lookup(lens: Intrinsics, *, distorted: bool) -> Array:
     """For each of the camera's pixels, where it lies in the drawing."""
-    seen = rays(lens if distorted else replace(lens, distortion=(0,) * 5))
+    seen = rays(lens if distorted else lens.pinhole)
     return pinhole(lens).project(seen).astype(np.float32)
