@@ -19,12 +19,14 @@ def changed_keys(old: dict[str, Any], new: dict[str, Any], backend: Backend) -> 
         "simulation.sensors": backend.has_drivers,  # Emulated cameras always have their errors.
     }
     first, second = _flattened(old), _flattened(new)
-    return [
+    changed = [
         key
         for key in first | second
         if first.get(key) != second.get(key)
         and not (_IDLE.fullmatch(key) or unused.get(key) or unused.get(key.partition(".")[0]))
     ]
+    # It comes first, since the delays that are in force follow from it.
+    return sorted(changed, key=lambda key: key != "simulation.sensors")
 
 
 def _flattened(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:

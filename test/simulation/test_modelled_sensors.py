@@ -163,7 +163,7 @@ def test_reports_and_resumed_runs_tell_the_sensors_apart(tmp_path):
     assert "delays" not in ideal["poses"]
     assert described(ideal) == "simulation.quality fast"
     assert "modelled sensors, overhead 100 ms late, left_wrist 50 ms late" in described(modelled)
-    assert "simulation.sensors" in changed_keys(ideal, modelled, Backend.SIM)
+    assert changed_keys(ideal, modelled, Backend.SIM)[0] == "simulation.sensors"
     assert "simulation.sensors" not in changed_keys(ideal, modelled, Backend.EMULATED)
 
 
