@@ -14,7 +14,7 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.batch import Batch
 from instructmove_ros.evaluation.policy_probe import PolicyProbe
-from instructmove_ros.evaluation.report.own_files import refuse_foreign_report
+from instructmove_ros.evaluation.report.output_files import refuse_foreign_report
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
 from instructmove_ros.evaluation.stored_settings import stored_objects, stored_setting

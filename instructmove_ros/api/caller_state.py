@@ -12,18 +12,18 @@ from typing import Any
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.interrupts import noting_interrupts
 
-_turn = threading.RLock()
-_under_way = threading.Event()
+_lock = threading.RLock()
+_running = threading.Event()
 
 
 @contextmanager
-def borrowed_process() -> Iterator[None]:
+def restoring_process_state() -> Iterator[None]:
     """Restores what a run may change. Threads take turns, since all of that is shared."""
-    with _turn, ExitStack() as stack:
-        if _under_way.is_set():
+    with _lock, ExitStack() as stack:
+        if _running.is_set():
             raise InstructMoveError("a run is under way in this thread; call again after it")
-        _under_way.set()
-        stack.callback(_under_way.clear)
+        _running.set()
+        stack.callback(_running.clear)
         stack.callback(_restore_environment, dict(os.environ))
         stack.callback(os.chdir, Path.cwd())
         if str(Path.cwd()) not in sys.path:  # Where a policy's or a task's module is looked for.

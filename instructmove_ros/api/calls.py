@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from instructmove_ros.api.caller_state import borrowed_process
+from instructmove_ros.api.caller_state import restoring_process_state
 from instructmove_ros.api.keywords import Cluster, Evaluating, Generating, keywords_of
 from instructmove_ros.errors import InstructMoveError, explain, unknown
 
@@ -29,14 +29,14 @@ _set_by_imports: dict[str, str] = {}
 
 
 def generate(out: object, options: Mapping[str, Any]) -> Path:
-    with _in_pythons_terms(), borrowed_process():
+    with _as_api_errors(), restoring_process_state():
         job, folder = _job("generate"), _folder(out)
         job(folder, _given(Generating, options))
     return folder
 
 
 def evaluate(policy: Any, out: object, step: Any, options: Mapping[str, Any]) -> "pyarrow.Table":
-    with _in_pythons_terms(), borrowed_process():
+    with _as_api_errors(), restoring_process_state():
         job, given = _job("evaluate"), _given(Evaluating, options)
         play = partial(job, out=_folder(out), step=None if step is None else _step(step))
         if step is not None and "plan" in given:
@@ -47,7 +47,7 @@ def evaluate(policy: Any, out: object, step: Any, options: Mapping[str, Any]) ->
 
 
 def load_results(folders: Sequence[object]) -> "pyarrow.Table":
-    with _in_pythons_terms():
+    with _as_api_errors():
         from instructmove_ros.evaluation.report.runs import find_trials
         from instructmove_ros.evaluation.report.trial_table import trial_table
 
@@ -174,7 +174,7 @@ def _job(name: str) -> Callable[..., Any]:
 
 
 @contextmanager
-def _in_pythons_terms() -> Iterator[None]:
+def _as_api_errors() -> Iterator[None]:
     """Makes every fault of the input an `InstructMoveError`, which names keywords."""
     try:
         yield

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Unpack
 
 from instructmove_ros.api.keywords import Evaluating, File, Generating
-from instructmove_ros.api.signatures import spelled_out
+from instructmove_ros.api.signatures import documenting_options
 
 if TYPE_CHECKING:
     import pyarrow
@@ -23,7 +23,7 @@ class BatchPolicy(Protocol):
     def act_batch(self, observations: list[Any], /) -> Any: ...
 
 
-@spelled_out(Generating)
+@documenting_options(Generating)
 def generate(out: File, **options: Unpack[Generating]) -> Path:
     """Records expert demonstrations in the folder `out`, as `instructmove generate` does.
 
@@ -34,7 +34,7 @@ def generate(out: File, **options: Unpack[Generating]) -> Path:
     return calls.generate(out, options)
 
 
-@spelled_out(Evaluating)
+@documenting_options(Evaluating)
 def evaluate(
     policy: Policy | BatchPolicy | str | Sequence[str] | None,
     out: File,

@@ -14,7 +14,7 @@ _WIDTH = 92
 _CLUSTER = re.compile(r", or with --ray[^.]*")
 
 
-def spelled_out(group: type) -> Callable[[_Function], _Function]:
+def documenting_options(group: type) -> Callable[[_Function], _Function]:
     """Adds the keywords of a class in `keywords.py` to a function's signature and docstring."""
 
     def decorate(function: Any) -> Any:

@@ -11,7 +11,7 @@ from instructmove_ros.cli import options
 from instructmove_ros.errors import choose
 
 if TYPE_CHECKING:
-    from instructmove_ros.data.export.assembly import Share, Totals
+    from instructmove_ros.data.export.assembly import Contribution, Totals
     from instructmove_ros.utils.parallel.shards import Shard
 
 
@@ -163,8 +163,8 @@ def export(
             f"({totals.frames:,} frames at {job.rate} Hz) to {out}.{idle} "
             f"Left out {totals.omitted}."
         )
-        for share in totals.shares if len(totals.shares) > 1 else ():
-            click.echo(_share_line(share, totals))
+        for contribution in totals.contributions if len(totals.contributions) > 1 else ():
+            click.echo(_describe_contribution(contribution, totals))
 
     with pool as workers:
         job = replace(job, workers=workers)
@@ -174,11 +174,11 @@ def export(
             click.echo(message)
 
 
-def _share_line(share: "Share", totals: "Totals") -> str:
-    count, weight = len(share.exported), share.source.weight
-    rows, episodes = totals.fractions(share)
+def _describe_contribution(contribution: "Contribution", totals: "Totals") -> str:
+    count, weight = len(contribution.exported), contribution.source.weight
+    rows, episodes = totals.fractions(contribution)
     return (
-        f"  {click.format_filename(share.source.path)}: {count:,} episode{'s' * (count != 1)}"
+        f"  {click.format_filename(contribution.source.path)}: {count:,} episode{'s' * (count != 1)}"
         f"{f', {weight} times each' * (weight > 1)}; {rows:.1%} of the rows, "
         f"{episodes:.1%} of the episodes"
     )

@@ -42,7 +42,7 @@ def plan(file: Path | None, out: Path | None, config: Path | None, **settings: A
     if out:
         # A scene that cannot be laid out must not first be met at the rig.
         with progress(made.scene_count) as advance:
-            for task, seed in made.trials():
+            for task, seed in made.scenes():
                 for language in made.languages:
                     made.model_copy(update={"language": language}).spec_of(task, seed)
                 advance("")

@@ -21,7 +21,7 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     """Write a page and tables about the runs at or under each DIR."""
     from instructmove_ros.evaluation.report.findings import Report
     from instructmove_ros.evaluation.report.headlines import terminal_lines
-    from instructmove_ros.evaluation.report.own_files import refuse_foreign_report
+    from instructmove_ros.evaluation.report.output_files import refuse_foreign_report
     from instructmove_ros.evaluation.report.runs import find_trials
     from instructmove_ros.evaluation.report.write import render_tables, write_page
 

@@ -88,7 +88,7 @@ def _write(run: "Run", out: Path | None) -> None:
     from instructmove_ros.utils.progress import console
 
     run.require_room(run.tasks)
-    lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.trials())
+    lines = (run.spec_of(*key).model_dump_json() + "\n" for key in run.scenes())
     if out is None or str(out) == "-" or (out.exists() and not out.is_file()):
         with click.open_file(out or "-", "w") as stream:
             stream.writelines(lines)

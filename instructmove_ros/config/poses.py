@@ -1,6 +1,6 @@
 """The configuration's `poses` section, which is also the file that `calibrate` writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -88,6 +88,10 @@ class Lenses(NamedEntries):
     """The lenses that have been measured, by camera."""
 
     __pydantic_extra__: dict[str, Lens] = Field(init=False)
+
+    @classmethod
+    def of(cls, lenses: Mapping[str, Intrinsics]) -> Self:
+        return cls.checked({camera: asdict(lens) for camera, lens in lenses.items()}, "lenses")
 
 
 class Delays(NamedEntries):

@@ -11,13 +11,8 @@ from pydantic import Field, model_validator
 
 from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data.camera_keys import camera_key
-from instructmove_ros.data.former_lenses import (
-    exported_lenses,
-    former_lenses,
-    rig_lenses,
-    stored_lenses,
-)
 from instructmove_ros.data.images import DEFAULT_RESOLUTION, choose_size
+from instructmove_ros.data.legacy_lenses import exported_lenses, legacy_lenses, rig_lenses
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.action_spaces import ActionSpace, action_names, action_spans
@@ -130,7 +125,7 @@ class Manifest(StrictModel):
             return manifest
         size = choose_size(manifest.camera_sizes, DEFAULT_RESOLUTION)
         lenses = exported_lenses(file.with_name(Path(SOURCES_PATH).name), manifest.robot, size)
-        return manifest.model_copy(update={"lenses": stored_lenses(lenses)})
+        return manifest.model_copy(update={"lenses": Lenses.of(lenses)})
 
     @property
     def cameras(self) -> tuple[str, ...]:
@@ -151,7 +146,7 @@ class Manifest(StrictModel):
         found = {camera: [lens.intrinsics] for camera, lens in self.lenses.entries.items()}
         if self.predates_lenses:
             sizes = choose_size(self.camera_sizes, DEFAULT_RESOLUTION), *self.camera_sizes
-            for source, size in product((former_lenses, rig_lenses), sizes):
+            for source, size in product((legacy_lenses, rig_lenses), sizes):
                 for camera, lens in source(self.robot, size).items():
                     found.setdefault(camera, []).append(lens)
         return found

@@ -96,7 +96,7 @@ class Override(StrictModel):
         return self.model_copy(update={"time": time_of_day(), "blind": blind})
 
 
-class Correction(StrictModel):
+class InstructionEdit(StrictModel):
     """The words that a person replaced in an instruction, and when."""
 
     was: str
@@ -109,7 +109,7 @@ class Result(Verdict, _TrialInfo):
     override: Override | None = None
     earlier_overrides: tuple[Override, ...] = ()
     """Those that `override` replaced, the oldest first."""
-    corrections: tuple[Correction, ...] = Field(default=(), exclude_if=lambda made: not made)
+    corrections: tuple[InstructionEdit, ...] = Field(default=(), exclude_if=lambda made: not made)
     """The earlier wordings of `instruction`. The first is the one that was recorded and judged."""
     earlier_voids: int = Field(default=0, ge=0, exclude_if=lambda count: not count)
     """How many plays of this very trial an error ended, or lost their recording."""
@@ -191,7 +191,7 @@ class Result(Verdict, _TrialInfo):
         return self.model_copy(update=failed | {"stop_reason": "bad_action"})
 
     def corrected(self, instruction: str) -> Self:
-        corrections = (*self.corrections, Correction(was=self.instruction, time=time_of_day()))
+        corrections = (*self.corrections, InstructionEdit(was=self.instruction, time=time_of_day()))
         return self.model_copy(update={"instruction": instruction, "corrections": corrections})
 
     def recorded(self) -> Self:

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from instructmove_ros.data.kept_inventories import discard_inventories, keep_inventories
+from instructmove_ros.data.inventory_copies import copy_inventories, remove_inventory_copies
 from instructmove_ros.data.play_dates import day_written, note_day
 from instructmove_ros.data.policy_fingerprint import Fingerprint, refuse_changed
 from instructmove_ros.data.result import Override, Result
@@ -70,7 +70,7 @@ class ResultsFolder:
             self._refuse_another_run()
             stored = self.settings | {_VERSIONS: self.settings.get(_VERSIONS) or versions()}
             write_atomic(self._settings_file, json.dumps(stored, indent=2) + "\n")
-            keep_inventories(self.path, stored)
+            copy_inventories(self.path, stored)
             self._read_results()
             self.sort_results()
             yield self
@@ -151,7 +151,7 @@ class ResultsFolder:
         if not self.results and not any((self.path / name).exists() for name in _SIGNS_OF_WORK):
             self._results_file.path.unlink()
             self._settings_file.unlink()
-            discard_inventories(self.path)
+            remove_inventory_copies(self.path)
 
     def _replace(self, name: str, result: Result | None) -> None:
         self._results_file.replace(name, result)

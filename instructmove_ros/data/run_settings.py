@@ -10,8 +10,8 @@ from instructmove_ros.backends import Backend
 from instructmove_ros.config import load_config
 from instructmove_ros.config.cameras import CamerasConfig, Resolution
 from instructmove_ros.config.poses import Delays, Lenses
-from instructmove_ros.data.former_lenses import with_former_lenses
 from instructmove_ros.data.images import DEFAULT_RESOLUTION
+from instructmove_ros.data.legacy_lenses import with_legacy_lenses
 from instructmove_ros.data.policy_fingerprint import digest
 from instructmove_ros.objects.library import BUILT_IN
 from instructmove_ros.robot.cameras import LENSES
@@ -63,7 +63,7 @@ class RunSettings(StrictModel):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any], folder: Path) -> Self:
-        settings = with_former_lenses(settings)
+        settings = with_legacy_lenses(settings)
         needed = {key: settings.get(key) for key in cls.model_fields}
         return cls.checked(needed, str(folder / "run.json"))
 

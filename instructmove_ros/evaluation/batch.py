@@ -103,7 +103,7 @@ class Batch:
         """Plays into the store. Read `folder` under the lock, as it may just have been finished."""
         if not (remaining := folder.remaining()):
             raise InstructMoveError(f"another command has just completed {folder.path}")
-        scenes, kept = set(shard.select(self.run.trials())), shard_store.names()
+        scenes, kept = set(shard.select(self.run.scenes())), shard_store.names()
         share = [each for each in remaining if (each.task, each.seed) in scenes]
         todo = [each for each in share if each.name not in kept]
         with (

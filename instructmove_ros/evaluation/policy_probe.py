@@ -64,7 +64,7 @@ class PolicyProbe:
         policies = {name: own for name, own in run.by_policy().items() if own.policy not in SCRIPTS}
         manifests = {name: self._manifest(own) for name, own in policies.items()}
         pictures = trained_pictures(run.config, manifests, Pictures.of(run) if sized else None)
-        require_in_view(run.config, pictures, (run.spec_of(*each) for each in run.trials()))
+        require_in_view(run.config, pictures, (run.spec_of(*each) for each in run.scenes()))
         if pictures.lenses.entries or pictures.image_size != run.image_size:
             release_agents()  # One that is loaded was made for other cameras.
         return pictures

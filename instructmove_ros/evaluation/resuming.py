@@ -4,7 +4,7 @@ from instructmove_ros.data.result import Result
 from instructmove_ros.evaluation.run import Assignment
 from instructmove_ros.evaluation.run_folder import RunFolder
 
-_WAYS = {"incomplete": "was cut off", "error": "ended in a policy's error"}
+_ENDINGS = {"incomplete": "was cut off", "error": "ended in a policy's error"}
 _MOST_NAMED = 5
 
 
@@ -18,7 +18,7 @@ def resume_notice(folder: RunFolder) -> str:
     if folder.unreviewed:
         parts.append("the last one's review was cut off, and the scene may have changed since")
     repeats = [
-        f"trial {number} ({void.name}) {_way(void)}, and will be repeated"
+        f"trial {number} ({void.name}) {_ending(void)}, and will be repeated"
         for number, each in enumerate(left, done + 1)
         if (void := folder.void_before(each))
     ]
@@ -30,8 +30,8 @@ def resume_notice(folder: RunFolder) -> str:
 def repeat_notice(folder: RunFolder, assignment: Assignment) -> str:
     """What to say of a trial that is about to be played, if it takes the place of a void one."""
     void = folder.void_before(assignment)
-    return f"this trial repeats {void.name}, which {_way(void)}" if void else ""
+    return f"this trial repeats {void.name}, which {_ending(void)}" if void else ""
 
 
-def _way(void: Result) -> str:
-    return _WAYS.get(void.stop_reason, "was made void")
+def _ending(void: Result) -> str:
+    return _ENDINGS.get(void.stop_reason, "was made void")

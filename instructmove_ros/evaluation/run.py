@@ -93,23 +93,23 @@ class Run(SceneSequence):
     def trial_count(self) -> int:
         return self.plan.share_size if self.plan else self.scene_count
 
-    def without_upkeep(self) -> Self:
+    def as_stored(self) -> Self:
         """The run as a live run's folder stores it, without what may differ when it is resumed.
 
         A run on a rig lasts days, in which a camera is bumped and calibrated again, or a bus or a
         pedal is renamed. Each recording has the configuration that held for it.
         """
         config = self.config
-        upkeep: dict[str, object] = {"operator": OperatorConfig()}
+        defaults: dict[str, object] = {"operator": OperatorConfig()}
         if self.backend.has_drivers:
-            upkeep |= {
+            defaults |= {
                 "poses": Poses(),
                 "arms": config.arms.model_copy(
                     update={"buses": Config(robot=config.robot).arms.buses}
                 ),
                 "cameras": config.cameras.model_copy(update={"compress_depth": True}),
             }
-        return self.model_copy(update={"config": config.model_copy(update=upkeep)})
+        return self.model_copy(update={"config": config.model_copy(update=defaults)})
 
     def folder_in(self, out: Path) -> Path:
         """The shares of a plan lie side by side, each in a folder named for its backend."""
@@ -130,7 +130,7 @@ class Run(SceneSequence):
     def assignments(self) -> Iterator["Assignment"]:
         """All of its trials, in order."""
         if self.plan is None:
-            yield from (Assignment(self, self.label, *key) for key in self.trials())
+            yield from (Assignment(self, self.label, *key) for key in self.scenes())
             return
         runs = {
             (name, language): run.model_copy(update={"language": language})

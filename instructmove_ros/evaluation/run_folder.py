@@ -9,7 +9,7 @@ from typing import Any, Self
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
 from instructmove_ros.config.comparing import changed_keys
-from instructmove_ros.data.former_lenses import with_former_lenses
+from instructmove_ros.data.legacy_lenses import with_legacy_lenses
 from instructmove_ros.data.play_dates import day_written, note_day
 from instructmove_ros.data.policy_fingerprint import Fingerprint
 from instructmove_ros.data.recording.recovery import has_recording, recover_result, rename_damaged
@@ -202,7 +202,7 @@ def _comparable(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
     defaults = Run.model_validate({"tasks": "pick_category"}).model_dump(mode="json")
     missing = {key: value for key, value in defaults.items() if key not in stored}
     optional = dict.fromkeys(("name", "robofollow_time_limit", "image_size"))
-    settings = optional | with_former_lenses(stored) | missing
+    settings = optional | with_legacy_lenses(stored) | missing
     if settings["mode"] == "demonstrations":
         settings.setdefault("motion", "plain")
     source = str(folder / "run.json")

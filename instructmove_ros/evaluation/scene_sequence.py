@@ -85,13 +85,13 @@ class SceneSequence(Conditions):
         """Refuses a rig that is so unlike the one of these scenes that it cannot play them all."""
         if are_near(self.robot, self.workspace, workspace):
             return
-        for task, seed in self.trials():
+        for task, seed in self.scenes():
             if problem := misfit(self.spec_of(task, seed), workspace):
                 raise InstructMoveError(
                     f"{source} has scenes for a rig with its bases or cameras elsewhere, and on "
                     f"this one {problem} in {episode_name(task, seed)}; {remedy}"
                 )
 
-    def trials(self) -> list[tuple[str, int]]:
+    def scenes(self) -> list[tuple[str, int]]:
         """Each scene's task and seed."""
         return [(task, seed) for task in self.tasks for seed in self.seeds(task)]

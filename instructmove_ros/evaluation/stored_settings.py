@@ -6,11 +6,11 @@ from typing import Any
 
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config
-from instructmove_ros.config.poses import Poses
+from instructmove_ros.config.poses import Lenses, Poses
 from instructmove_ros.config.simulation import Quality
 from instructmove_ros.data.export.mcap_source import McapSource
 from instructmove_ros.data.export.source import recorded_lenses
-from instructmove_ros.data.former_lenses import former_lenses, stored_lenses, with_former_lenses
+from instructmove_ros.data.legacy_lenses import legacy_lenses, with_legacy_lenses
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.results_folder import read_settings
 from instructmove_ros.errors import InstructMoveError
@@ -49,9 +49,9 @@ def stored_pictures(run: Run, out: Path, *, sized: bool) -> Pictures | None:
     stored, source = _read(folder), f"{folder / 'run.json'}: config"
     config = Config.checked(stored.get("config") or {}, source)
     poses = config.emulation.poses if run.backend.has_drivers else config.poses
-    is_former = poses == Poses(lenses=stored_lenses(former_lenses(run.robot, size)))
+    is_legacy = poses == Poses(lenses=Lenses.of(legacy_lenses(run.robot, size)))
     own = run.config.poses
-    ignores_poses = is_former and not run.backend.has_drivers and own not in (Poses(), poses)
+    ignores_poses = is_legacy and not run.backend.has_drivers and own not in (Poses(), poses)
     if ignores_poses:
         warner()(f"Warning: {folder} began without the config's poses, and goes on without them.")
     is_typed = sized and run.image_size is None
@@ -72,9 +72,9 @@ def collected_pictures(run: Run, out: Path) -> Pictures:
         return usual
     with suppress(InstructMoveError):  # The collection itself names a damaged recording.
         config, lenses = EpisodeReader(first).config, recorded_lenses(McapSource(first))
-        former = former_lenses(run.robot, size_of(next(iter(lenses.values()))))
-        if former.keys() == lenses.keys() and all(alike(former[c], lenses[c]) for c in former):
-            kept = stored_lenses(former_lenses(run.robot, run.resolution))
+        legacy = legacy_lenses(run.robot, size_of(next(iter(lenses.values()))))
+        if legacy.keys() == lenses.keys() and all(alike(legacy[c], lenses[c]) for c in legacy):
+            kept = Lenses.of(legacy_lenses(run.robot, run.resolution))
             return usual.model_copy(update={"lenses": kept, "quality": _quality(run, config)})
     return usual
 
@@ -122,5 +122,5 @@ def _quality(run: Run, stored: Config) -> Quality | None:
 
 def _read(folder: Path) -> dict[str, Any]:
     if (folder / "run.json").exists():
-        return with_former_lenses(read_settings(folder))
-    return with_former_lenses(dict((ShardStore(folder).metadata or {}).get(SETTINGS, {})))
+        return with_legacy_lenses(read_settings(folder))
+    return with_legacy_lenses(dict((ShardStore(folder).metadata or {}).get(SETTINGS, {})))

@@ -12,7 +12,7 @@ import numpy as np
 
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, robot_of
-from instructmove_ros.data.former_lenses import stored_lenses
+from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data.images import policy_size
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
@@ -56,7 +56,7 @@ def trained_pictures(
     drawn = {name: covering(views[name], given.resolution) for name in views if name not in stated}
     _refuse_other_views(manifests, views, drawn, usual)
     own = {name: lens for name, lens in drawn.items() if not _same(lens, usual[name])}
-    return given.model_copy(update={"lenses": stored_lenses(own)})
+    return given.model_copy(update={"lenses": Lenses.of(own)})
 
 
 def require_in_view(config: Config, pictures: Pictures, specs: Iterable[Spec]) -> None:

@@ -349,7 +349,7 @@ def test_a_setting_that_an_earlier_release_lacked_had_its_default(tmp_path):
 @pytest.mark.parametrize(("then", "now"), [(False, True), (False, False), (True, False)])
 def test_a_rigs_run_resumes_whether_or_not_it_compressed_depth(tmp_path, then, now):
     config = Config(cameras={"compress_depth": now})
-    run = Run(tasks="pick_category", backend="real", config=config).without_upkeep()
+    run = Run(tasks="pick_category", backend="real", config=config).as_stored()
     with RunFolder(tmp_path, run).opened():
         stored = read_settings(tmp_path)
     stored["config"]["cameras"]["compress_depth"] = then

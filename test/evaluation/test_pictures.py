@@ -10,9 +10,10 @@ import pytest
 
 from instructmove_ros.cli.options import parse_run as parse_batch
 from instructmove_ros.config import Config, robot_of
+from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data.export.mcap_source import McapSource
 from instructmove_ros.data.export.source import ImageStream, recorded_lenses
-from instructmove_ros.data.former_lenses import former_lenses, stored_lenses
+from instructmove_ros.data.legacy_lenses import legacy_lenses
 from instructmove_ros.data.manifest import METADATA_KEY, Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.results_folder import read_settings
@@ -42,7 +43,7 @@ RECORDING = "episodes/pick_category-000000.mcap"
 
 def manifest_of(lens):
     size = lens.width, lens.height
-    return Manifest(image_size=size, camera_sizes=[size], lenses=stored_lenses({"overhead": lens}))
+    return Manifest(image_size=size, camera_sizes=[size], lenses=Lenses.of({"overhead": lens}))
 
 
 def written(path, manifest):
@@ -200,7 +201,7 @@ def test_a_lens_that_cuts_the_scenes_off_needs_its_rigs_config(tmp_path, with_ma
 
 @pytest.mark.parametrize("size", [(224, 224), (640, 480), (1280, 720)])
 def test_no_lens_of_this_release_or_the_last_is_refused(tmp_path, with_manifest, size):
-    for lens in (former_lenses("dual_piperx", size)["overhead"], LENSES["d455"].at(size)):
+    for lens in (legacy_lenses("dual_piperx", size)["overhead"], LENSES["d455"].at(size)):
         run = with_manifest(written(tmp_path / "a.json", manifest_of(lens)), episodes=1000)
         assert overhead(simulated(run)).fx == pytest.approx(lens.fx)
 
@@ -274,7 +275,7 @@ def test_demonstrations_of_the_last_release_go_on_with_their_size_lenses_and_qua
 def test_a_launch_of_the_last_release_goes_on_with_its_pictures(tmp_path, backend):
     given = {"backend": backend, "policy": "idle", "out": str(tmp_path)}
     run = parse_run(given | ({} if backend == "emulated" else {"resolution": "640x480"}))
-    stored = RunFolder(tmp_path, run.without_upkeep()).settings
+    stored = RunFolder(tmp_path, run.as_stored()).settings
     del stored["config"]["robot"]
     stored["config"]["simulation"]["quality"] = "fast"
     (tmp_path / "run.json").write_text(json.dumps(stored))
@@ -300,7 +301,7 @@ def test_gymnasium_shows_an_exports_cameras_lenses_and_size(tmp_path):
     with gymnasium.make("sim_bridge:InstructMove-v0", quality="fast", manifest=path) as env:
         seen = env.reset(seed=0)[0]["images"]
     spec = spec_for("pick_category", 0)
-    config = Config(poses={"lenses": stored_lenses({"overhead": WIDE})})
+    config = Config(poses={"lenses": Lenses.of({"overhead": WIDE})})
     start = World(robot_of(config), config.limits, spec.objects, spec.state).snapshot()
     with closing(Renderer.of(spec, (64, 48), config.with_quality("fast"))) as renderer:
         drawn = renderer.draw(start, ["overhead"]).images["overhead"]

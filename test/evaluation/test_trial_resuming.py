@@ -72,7 +72,7 @@ def test_the_last_review_is_offered_again_after_ctrl_c_and_the_plan_stays_blind(
 
 def test_with_no_operator_a_review_that_was_cut_off_is_given_up_aloud(plan, tmp_path, capsys):
     cut_off_at("review", plan, tmp_path)
-    with open_run(tmp_path, plan.without_upkeep()):
+    with open_run(tmp_path, plan.as_stored()):
         pass
     assert "was never reviewed" in capsys.readouterr().err
     assert "Ada" in (tmp_path / "sim/report.html").read_text()

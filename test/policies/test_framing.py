@@ -5,7 +5,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from instructmove_ros.data.former_lenses import former_lenses, stored_lenses
+from instructmove_ros.config.poses import Lenses
+from instructmove_ros.data.legacy_lenses import legacy_lenses
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.nodes.bringup.arguments import parse_run
 from instructmove_ros.policies.executor import Executor
@@ -21,7 +22,7 @@ D455, D435 = (LENSES[model].at((640, 480)) for model in ("d455", "d435"))
 
 def trained_on(lens, size=None, **others):
     own = lens.width, lens.height
-    lenses = stored_lenses({"overhead": lens} | others)
+    lenses = Lenses.of({"overhead": lens} | others)
     return Manifest(image_size=size or own, camera_sizes=[own], lenses=lenses)
 
 
@@ -103,7 +104,7 @@ def test_preflight_names_a_view_or_a_camera_that_the_rig_lacks():
 def test_a_manifest_of_the_last_release_has_that_simulators_lenses():
     square = Manifest(image_size=(224, 224), camera_sizes=[(224, 224)])
     assert "80x65 degrees, and it was trained on 90x90 degrees" in shown(square, D455)[1]
-    drawn = former_lenses("dual_piperx", (224, 224))["overhead"]
+    drawn = legacy_lenses("dual_piperx", (224, 224))["overhead"]
     seen, warnings = shown(square, drawn, None)
     assert_shows(seen, Intrinsics.centred(224, 224, 112))
     assert warnings == ""

@@ -11,9 +11,9 @@ from instructmove_ros import interface
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, load_config, robot_of
 from instructmove_ros.config.comparing import changed_keys
+from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data import messages
 from instructmove_ros.data.export.mcap_source import McapSource
-from instructmove_ros.data.former_lenses import stored_lenses
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.data.run_settings import RunSettings
@@ -180,7 +180,7 @@ def test_the_stand_in_keeps_its_own_cameras_for_a_policy_that_was_trained_withou
         {name: camera.intrinsics(size) for name, camera in robot_of(each).cameras.items()}
         for each in (Config(), stand_in)
     )
-    manifest = Manifest(image_size=size, camera_sizes=(size,), lenses=stored_lenses(usual))
+    manifest = Manifest(image_size=size, camera_sizes=(size,), lenses=Lenses.of(usual))
     pictures = trained_pictures(stand_in, {"policy": manifest})
     assert pictures.resolution == size
     assert pictures.in_config(stand_in, Backend.SIM, live=False) == stand_in

@@ -169,7 +169,7 @@ def test_commands_launches_and_gymnasium_lay_out_the_same_scene(tmp_path):
 
 def on_the_rig(folder, rig, **values):
     config = written(folder / "rig.yaml", rig)
-    return parse_run({"backend": "real", "config": str(config), **values}).without_upkeep()
+    return parse_run({"backend": "real", "config": str(config), **values}).as_stored()
 
 
 def test_a_run_keeps_its_scenes_through_a_calibration_and_refuses_a_rig_that_lost_them(tmp_path):

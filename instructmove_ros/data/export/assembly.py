@@ -21,7 +21,7 @@ Convert = Callable[[Sequence[Recording]], Generator[ConvertedEpisode | str, None
 
 
 @dataclass
-class Share:
+class Contribution:
     """What one source gave to a dataset. An episode counts once here, whatever its weight."""
 
     source: Source
@@ -50,20 +50,22 @@ class Totals:
 
     idle: int = 0  # Frames that were trimmed.
     omitted: Omissions = field(default_factory=Omissions)
-    shares: list[Share] = field(default_factory=list)
+    contributions: list[Contribution] = field(default_factory=list)
 
     @property
     def episodes(self) -> int:
-        return sum(len(share.exported) * share.source.weight for share in self.shares)
+        return sum(len(each.exported) * each.source.weight for each in self.contributions)
 
     @property
     def frames(self) -> int:
-        return sum(share.frames * share.source.weight for share in self.shares)
+        return sum(each.frames * each.source.weight for each in self.contributions)
 
-    def fractions(self, share: Share) -> tuple[float, float]:
+    def fractions(self, contribution: Contribution) -> tuple[float, float]:
         """A source's part of the dataset's rows, and of its episodes."""
-        weight = share.source.weight
-        return weight * share.frames / self.frames, weight * len(share.exported) / self.episodes
+        weight = contribution.source.weight
+        return weight * contribution.frames / self.frames, weight * len(
+            contribution.exported
+        ) / self.episodes
 
 
 class Assembly:
@@ -83,7 +85,7 @@ class Assembly:
     def write(self, selected: Sequence[Recording], convert: Convert) -> None:
         """Under a cap, another episode takes the place of one that turns out to be faulty."""
         totals, mixture = self._totals, self._mixture
-        totals.shares = list(map(Share, mixture.sources, mixture.by_source(selected)))
+        totals.contributions = list(map(Contribution, mixture.sources, mixture.by_source(selected)))
         usable, tried = list(selected), set[int]()
         while todo := [each for each in mixture.within_caps(usable) if id(each) not in tried]:
             tried.update(map(id, todo))
@@ -121,7 +123,7 @@ class Assembly:
         self._dataset.add(episode)
         shutil.rmtree(episode.folder)
         self._provenance.add(table, number)
-        self._totals.shares[number].add(table)
+        self._totals.contributions[number].add(table)
         self._totals.idle += table.idle
         for key, rows in (("state", table.state), ("action", table.action)):
             rows = np.vstack([self._extremes.get(key, rows[:1]), rows])

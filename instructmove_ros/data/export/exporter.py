@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data.export.aloha import AlohaWriter
 from instructmove_ros.data.export.assembly import Assembly, Totals
 from instructmove_ros.data.export.card.writing import write_card
@@ -28,7 +29,6 @@ from instructmove_ros.data.export.selection import (
 from instructmove_ros.data.export.source import Size
 from instructmove_ros.data.export.staging import busy_message, staged_dataset, staging_dir
 from instructmove_ros.data.export.videos import MAX_DEPTH
-from instructmove_ros.data.former_lenses import stored_lenses
 from instructmove_ros.data.manifest import MANIFEST_PATH, SOURCES_PATH, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_RATE
@@ -190,18 +190,18 @@ def export_shard(
 
 
 def _warn_of_loose_caps(totals: Totals, warn: Callable[[str], None]) -> None:
-    for share in totals.shares:
-        if (cap := share.source.cap) and cap > (count := len(share.exported)):
-            warn(f"{share.source.path} has only {count:,} to export, under its cap of {cap:,}")
+    for given in totals.contributions:
+        if (cap := given.source.cap) and cap > (count := len(given.exported)):
+            warn(f"{given.source.path} has only {count:,} to export, under its cap of {cap:,}")
 
 
 def _warn_of_stale_images(totals: Totals, rate: int, warn: Callable[[str], None]) -> None:
     """A policy that learns from late images is given fresh ones in `evaluate`."""
-    for share in totals.shares:
-        drawn = {each.camera_rate for each in share.exported if not each.is_live}
+    for given in totals.contributions:
+        drawn = {each.camera_rate for each in given.exported if not each.is_live}
         if slow := [each for each in drawn if each < CONTROL_RATE and each % rate]:
             warn(
-                f"{share.source.path} was generated with {min(slow)} pictures a second, so at "
+                f"{given.source.path} was generated with {min(slow)} pictures a second, so at "
                 f"--rate {rate} some rows show an earlier row's; give --rate {min(slow)}"
             )
 
@@ -222,7 +222,7 @@ def _converter(chosen: Sequence[Recording], options: ExportOptions, scratch: Pat
         "action_space": options.action_space,
         "max_depth": _MAX_DEPTHS[options.format] if options.depth else 0,
     }
-    manifest = Manifest.checked(fields | {"lenses": stored_lenses(framing.views)}, "")
+    manifest = Manifest.checked(fields | {"lenses": Lenses.of(framing.views)}, "")
     depth = _with_depth(chosen, manifest.cameras) if options.depth else ()
     layout = DatasetLayout(
         manifest, size, options.mosaic, depth, options.max_gap, options.keep_idle, framing

@@ -17,7 +17,7 @@ from instructmove_ros.rig.scene_setup import low_arms
 from instructmove_ros.rig.steps import Steps
 
 _SHORTEST_TAKEOVER = 1.0  # Seconds. A second press in alarm must not restart the policy.
-_NAMES = {
+_REFUSALS = {
     "run": "no instruction can be run",
     "take_over": "you cannot take over",
     "hand_back": "you cannot hand back",
@@ -25,7 +25,7 @@ _NAMES = {
     "reset_scene": "the scene cannot be changed",
     "next_scene": "the scene cannot be changed",
 }
-_LACKING = {
+_NOT_OFFERED = {
     "take_over": "this launch has no leader to take over with; add leader:= to it",
     "hand_back": "this launch has no leader to take over with; add leader:= to it",
     "open_grippers": "a dry run sends no commands, so it cannot open a gripper",
@@ -94,11 +94,11 @@ class DeploySession:
     def _refusal(self, action: str) -> str:
         self.closing.refuse_if_over()
         if action not in ("run", *self._offered()):
-            return _LACKING[action]
+            return _NOT_OFFERED[action]
         if action == "finish":
             return "there is no run to finish"
         why = as_hint(self._loop.blocker() or self.status().hint)
-        return f"{_NAMES[action]} {self._obstacle(action) or f'now; {why}'}"
+        return f"{_REFUSALS[action]} {self._obstacle(action) or f'now; {why}'}"
 
     def _obstacle(self, action: str) -> str:
         """When an action can be taken, if the session itself is in its way, and not the rig."""

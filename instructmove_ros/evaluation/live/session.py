@@ -94,7 +94,7 @@ class TrialSession:
             raise InstructMoveError(monitor.rival)
 
     def _conduct(self) -> None:
-        monitor, stored = self.monitor, self._run.without_upkeep()
+        monitor, stored = self.monitor, self._run.as_stored()
         with ExitStack() as stack:
             # Before the folder is opened, which would record a larger number of episodes.
             self._load_agents(RunFolder(self._out, stored), stack)

@@ -10,7 +10,7 @@ from instructmove_ros.data.results_folder import ResultsFolder, read_results, re
 from instructmove_ros.errors import InstructMoveError, PolicyError
 from instructmove_ros.evaluation.pending_review import pending_review
 from instructmove_ros.evaluation.report.findings import Summary
-from instructmove_ros.evaluation.report.own_files import write_list_pages
+from instructmove_ros.evaluation.report.output_files import write_list_pages
 from instructmove_ros.evaluation.report.write import write_report
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.utils.files import write_atomic

@@ -200,7 +200,7 @@ class Plan(SceneSequence):
             (scene, sorted((row.language, row.policy) for row in rows))
             for scene, rows in groupby(self.order, lambda row: (row.backend, (row.task, row.seed)))
         ]
-        scenes, block = product(self.backends, self.trials()), sorted(self._block())
+        scenes, block = product(self.backends, self.scenes()), sorted(self._block())
         numbers = product(self.backends, range(1, self.share_size + 1))
         in_sequence = [(row.backend, row.trial) for row in self.order] == list(numbers)
         return in_sequence and sorted(blocks) == sorted((scene, block) for scene in scenes)

@@ -83,15 +83,15 @@ def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key,
 
 
 def group_trials(runs: Sequence[StoredRun]) -> list[TrialGroup]:
-    shares: dict[tuple[str, str, Setting], dict[StoredRun, _Series]] = defaultdict(dict)
+    by_policy: dict[tuple[str, str, Setting], dict[StoredRun, _Series]] = defaultdict(dict)
     revised = revised_tasks(runs)
     for label, (result, run) in _label_trials(runs):
         setting = run.setting_of(result, with_code=result.task in revised)
-        share = shares[label, result.policy, setting]
-        share.setdefault(run, {})[result.name] = ReportedTrial(result, run)
+        by_run = by_policy[label, result.policy, setting]
+        by_run.setdefault(run, {})[result.name] = ReportedTrial(result, run)
     groups: dict[tuple[str, str, Setting], TrialGroup] = {}
-    for (label, policy, setting), share in shares.items():
-        for name, trials in _pool_or_name(label, policy, _without_copies(share.values())):
+    for (label, policy, setting), by_run in by_policy.items():
+        for name, trials in _pool_or_name(label, policy, _without_copies(by_run.values())):
             for trial in sorted(trials, key=lambda t: (t.result.seed, t.result.take)):
                 key = trial.result.task, name, setting
                 groups.setdefault(key, TrialGroup(*key)).trials.append(trial)
@@ -131,16 +131,16 @@ def _label_trials(runs: Sequence[StoredRun]) -> Iterator[tuple[str, ReportedTria
         yield _with_notes(policy, *notes), ReportedTrial(result, run)
 
 
-def _without_copies(shares: Iterable[_Series]) -> list[_Series]:
+def _without_copies(folders: Iterable[_Series]) -> list[_Series]:
     """Merges copies: a folder is one of another, perhaps older, if all that both have agrees."""
     kept: list[_Series] = []
     holders: dict[str, set[int]] = defaultdict(set)
-    for share in sorted(shares, key=len, reverse=True):
-        overlapping = sorted(set().union(*(holders[name] for name in share)))
-        index = next((i for i in overlapping if _agree(share, kept[i])), len(kept))
+    for series in sorted(folders, key=len, reverse=True):
+        overlapping = sorted(set().union(*(holders[name] for name in series)))
+        index = next((i for i in overlapping if _agree(series, kept[i])), len(kept))
         if index == len(kept):
             kept.append({})
-        for name, trial in share.items():
+        for name, trial in series.items():
             if known := kept[index].get(name):
                 trial, spare = sorted((known, trial), key=_preference, reverse=True)
                 spare.run.repeated += 1

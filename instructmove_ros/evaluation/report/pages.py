@@ -14,7 +14,7 @@ from instructmove_ros.evaluation.report.baselines import READINGS, RELIABLE
 from instructmove_ros.evaluation.report.findings import Report, describe_backend
 from instructmove_ros.evaluation.report.groups import group_by, policy_order
 from instructmove_ros.evaluation.report.headlines import headlines, rankings
-from instructmove_ros.evaluation.report.own_files import LIST_FOLDER
+from instructmove_ros.evaluation.report.output_files import LIST_FOLDER
 from instructmove_ros.evaluation.report.robofollow_tables import scores_by_band
 from instructmove_ros.evaluation.report.word_scores import word_sentences
 from instructmove_ros.evaluation.summary import percent

@@ -9,7 +9,7 @@ from instructmove_ros.data.results_folder import ResultsFolder
 from instructmove_ros.data.run_settings import RunSettings
 from instructmove_ros.evaluation.report import table_formats, tables
 from instructmove_ros.evaluation.report.findings import Report, Summary
-from instructmove_ros.evaluation.report.own_files import OwnTables, write_list_pages
+from instructmove_ros.evaluation.report.output_files import TableFiles, write_list_pages
 from instructmove_ros.evaluation.report.pages import Pages
 from instructmove_ros.evaluation.report.runs import StoredRun
 from instructmove_ros.utils.files import write_atomic
@@ -39,7 +39,7 @@ def write_page(report: Report, out: Path) -> None:
     write_atomic(out / "report.html", pages.main())
 
 
-def render_tables(report: Report, out: Path) -> OwnTables:
+def render_tables(report: Report, out: Path) -> TableFiles:
     """Renders a CSV file for each table, and all together as `tables.md` and `tables.tex`."""
     notices = " ".join(report.summary.notices)
     shared = f"Throughout: {report.throughout}." if report.throughout else ""
@@ -52,4 +52,4 @@ def render_tables(report: Report, out: Path) -> OwnTables:
             markdown.append(table_formats.as_markdown(table, context))
             latex.append(table_formats.as_latex(table, context))
     files |= {"tables.md": "\n".join(markdown), "tables.tex": "\n".join(latex)}
-    return OwnTables(out, files)
+    return TableFiles(out, files)

@@ -15,28 +15,28 @@ from instructmove_ros.evaluation.audit import (
     can_be_audited,
     outcome_of,
 )
-from instructmove_ros.evaluation.review.runs import Episode, ReviewedRun
+from instructmove_ros.evaluation.review.runs import ReviewedEpisode, ReviewedRun
 
 
 @dataclass(frozen=True)
-class Draw:
+class DrawnTrial:
     """The trial that is to be audited next. Only its alias may go to the page."""
 
     alias: str
     run: ReviewedRun
-    episode: Episode
+    episode: ReviewedEpisode
 
 
 @dataclass(frozen=True)
-class Progress:
+class AuditProgress:
     """How far an audit has come. `draw` is None once every trial has its verdict."""
 
-    draw: Draw | None
+    draw: DrawnTrial | None
     audited: int
     population: int
 
 
-def progress_of(runs: Sequence[ReviewedRun]) -> Progress:
+def progress_of(runs: Sequence[ReviewedRun]) -> AuditProgress:
     """The aliases are uniform, so the least of several folders' is a fair draw from them all."""
     draws, audited, population = [], 0, 0
     for run in runs:
@@ -46,11 +46,11 @@ def progress_of(runs: Sequence[ReviewedRun]) -> Progress:
         order = audit.order(run.results)
         audited, population = audited + len(audit.trials), population + len(order)
         if name := next((name for name in order if name not in audit.trials), None):
-            draws.append(Draw(audit.alias(name), run, run.episodes[name]))
-    return Progress(min(draws, key=lambda draw: draw.alias, default=None), audited, population)
+            draws.append(DrawnTrial(audit.alias(name), run, run.episodes[name]))
+    return AuditProgress(min(draws, key=lambda draw: draw.alias, default=None), audited, population)
 
 
-def record(draw: Draw, verdict: str) -> None:
+def record(draw: DrawnTrial, verdict: str) -> None:
     """Stores the person's verdict beside the judge's own. It is final."""
     person, result = cast(Outcome, choose("verdict", verdict, OUTCOMES)), draw.episode.result
     assert result

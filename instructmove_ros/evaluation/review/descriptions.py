@@ -7,14 +7,14 @@ from instructmove_ros.data.export.selection import EpisodeFilter
 from instructmove_ros.data.result import Result, final_outcome
 from instructmove_ros.evaluation.audit import AuditedTrial, outcome_of
 from instructmove_ros.evaluation.review.edits import TRIAL_MODES, offered
-from instructmove_ros.evaluation.review.runs import Episode, ReviewedRun
+from instructmove_ros.evaluation.review.runs import ReviewedEpisode, ReviewedRun
 from instructmove_ros.evaluation.summary import failure_kind
 from instructmove_ros.tasks.judge.explanation import explain_failure
 
 Json = dict[str, Any]
 
 
-def row(run: ReviewedRun, episode: Episode, audited: AuditedTrial | None) -> Json:
+def row(run: ReviewedRun, episode: ReviewedEpisode, audited: AuditedTrial | None) -> Json:
     """An episode as the list shows and filters it."""
     found: Json = {"name": episode.name, "outcome": _outcome(run, episode)}
     if (result := episode.result) is None:
@@ -33,7 +33,7 @@ def row(run: ReviewedRun, episode: Episode, audited: AuditedTrial | None) -> Jso
     return found if run.blind else found | {"policy": result.policy}
 
 
-def details(run: ReviewedRun, episode: Episode, audited: AuditedTrial | None) -> Json:
+def details(run: ReviewedRun, episode: ReviewedEpisode, audited: AuditedTrial | None) -> Json:
     """The row, with what is shown once the episode is chosen."""
     result = episode.result
     return row(run, episode, audited) | {
@@ -46,7 +46,7 @@ def details(run: ReviewedRun, episode: Episode, audited: AuditedTrial | None) ->
     }
 
 
-def _outcome(run: ReviewedRun, episode: Episode) -> str:
+def _outcome(run: ReviewedRun, episode: ReviewedEpisode) -> str:
     result = episode.result
     if episode.discarded or result is None:
         return "discarded"
@@ -62,7 +62,7 @@ def _why(result: Result) -> str:
 
 
 def _notes(
-    run: ReviewedRun, episode: Episode, result: Result, audited: AuditedTrial | None
+    run: ReviewedRun, episode: ReviewedEpisode, result: Result, audited: AuditedTrial | None
 ) -> list[str]:
     notes = []
     if result.strict and (episode.discarded or result.override):

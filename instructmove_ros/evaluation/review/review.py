@@ -15,7 +15,7 @@ from instructmove_ros.evaluation.review import auditing
 from instructmove_ros.evaluation.review.descriptions import Json, details, row
 from instructmove_ros.evaluation.review.edits import TRIAL_MODES, Editor, update_report
 from instructmove_ros.evaluation.review.playback import Playback
-from instructmove_ros.evaluation.review.runs import Episode, ReviewedRun, find_run_folders
+from instructmove_ros.evaluation.review.runs import ReviewedEpisode, ReviewedRun, find_run_folders
 from instructmove_ros.evaluation.review.timeline import Timeline
 from instructmove_ros.utils.files import version_of
 
@@ -42,7 +42,7 @@ class Review:
         self._runs: dict[str, ReviewedRun] = {}
         self._editors: dict[str, tuple[object, Editor]] = {}
         self._open: dict[object, _Opened] = {}
-        self._draw: auditing.Draw | None = None
+        self._draw: auditing.DrawnTrial | None = None
         self.outdated: set[Path] = set()
         """The folders whose reports lack an edit."""
 
@@ -143,7 +143,7 @@ class Review:
             if not update_report(path):
                 self.outdated.add(path)
 
-    def _drawn(self, alias: str) -> auditing.Draw:
+    def _drawn(self, alias: str) -> auditing.DrawnTrial:
         if self._draw is None:
             self.audit()
         if self._draw is None or self._draw.alias != alias:
@@ -157,14 +157,14 @@ class Review:
             run.refresh()
         return self._runs
 
-    def _find(self, run: str, name: str) -> tuple[ReviewedRun, Episode]:
+    def _find(self, run: str, name: str) -> tuple[ReviewedRun, ReviewedEpisode]:
         if folder := self._runs.get(run) or self._find_runs().get(run):
             folder.refresh()
             if episode := folder.episodes.get(name):
                 return folder, episode
         raise InstructMoveError("that episode is no longer in the folder")
 
-    def _opened(self, run: ReviewedRun, episode: Episode) -> _Opened:
+    def _opened(self, run: ReviewedRun, episode: ReviewedEpisode) -> _Opened:
         if not (episode.result and (path := run.recording(episode))):
             raise InstructMoveError(f"{episode.name} has no recording")
         key = path, version_of(path)

@@ -21,7 +21,7 @@ from instructmove_ros.utils.locks import may_be_locked
 
 
 @dataclass(frozen=True)
-class Episode:
+class ReviewedEpisode:
     """A take or a trial."""
 
     name: str
@@ -48,7 +48,7 @@ class ReviewedRun:
         self.path = path
         self.settings: dict[str, Any] = {}
         self.results: dict[str, Result] = {}
-        self.episodes: dict[str, Episode] = {}
+        self.episodes: dict[str, ReviewedEpisode] = {}
         self.blind = True
         self.error = ""
         self.version: object = None
@@ -69,13 +69,13 @@ class ReviewedRun:
         except (InstructMoveError, OSError) as error:
             self.error, self.blind, self.episodes = explain(error), True, {}
             return
-        episodes = {name: Episode(name, result) for name, result in self.results.items()}
+        episodes = {name: ReviewedEpisode(name, result) for name, result in self.results.items()}
         for name in self._discards.names():
             if not (name in episodes and self.recording(episodes[name], strict=True)):
                 episodes[name] = self._discarded(name)
         self.episodes = {each.name: each for each in sorted(episodes.values(), key=_place)}
 
-    def recording(self, episode: Episode, *, strict: bool = False) -> Path | None:
+    def recording(self, episode: ReviewedEpisode, *, strict: bool = False) -> Path | None:
         """Where its recording belongs, if it has one. If `strict`, it must be there."""
         if episode.discarded:
             return self._discards.recording(episode.name)
@@ -84,12 +84,14 @@ class ReviewedRun:
             return None
         return self.path / listed if not strict or (self.path / listed).exists() else None
 
-    def _discarded(self, name: str) -> Episode:
+    def _discarded(self, name: str) -> ReviewedEpisode:
         note = self._discards.note(name)
         try:
-            return Episode(name, self._discards.result(name), True, note.why if note else "")
+            return ReviewedEpisode(
+                name, self._discards.result(name), True, note.why if note else ""
+            )
         except (InstructMoveError, OSError) as error:
-            return Episode(name, None, True, explain(error))
+            return ReviewedEpisode(name, None, True, explain(error))
 
     def _version(self) -> object:
         files = [self.path / name for name in ("run.json", "discarded", AUDIT_FILE)]
@@ -99,7 +101,7 @@ class ReviewedRun:
         return [*map(version_of, files), *map(may_be_locked, shares)]
 
 
-def _place(episode: Episode) -> tuple[object, ...]:
+def _place(episode: ReviewedEpisode) -> tuple[object, ...]:
     """The order in which they were recorded, as far as their results tell."""
     if (result := episode.result) is None:
         return 1, episode.name

@@ -165,7 +165,7 @@ def _evaluate(values: dict[str, str]) -> list[Process]:
     if not run.plan:
         values = values | {"objects": ",".join(stored_objects(run, out))}
     run = parse_run(values)
-    RunFolder(out, run.without_upkeep())
+    RunFolder(out, run.as_stored())
     values = values | {"out": str(out)}
     if run.plan and len(run.plan.backends) > 1 and not run.backend.moves_real_arms:
         # So that the shares can run side by side. The real rig keeps its usual names.

@@ -13,7 +13,7 @@ from pyarrow import parquet
 from instructmove_ros import interface
 from instructmove_ros.config import Config
 from instructmove_ros.data import messages
-from instructmove_ros.data.former_lenses import former_lenses
+from instructmove_ros.data.legacy_lenses import legacy_lenses
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.data.recording.reader import EpisodeReader
 from instructmove_ros.errors import InstructMoveError
@@ -83,7 +83,7 @@ def noisy(folder, seed, lenses):
 )
 def test_a_policy_is_given_what_was_exported_from_each_rig(tmp_path, format, options):
     usual = {name: camera.intrinsics((64, 48)) for name, camera in ROBOT.cameras.items()}
-    rigs = usual, former_lenses("dual_piperx", (128, 96))
+    rigs = usual, legacy_lenses("dual_piperx", (128, 96))
     takes = [noisy(tmp_path / "run", seed, lenses) for seed, lenses in enumerate(rigs)]
     out = tmp_path / "out"
     run(out, tmp_path / "run", "--depth", "--crop", "--keep-idle", *options.split(), format=format)

@@ -10,7 +10,7 @@ import pytest
 from instructmove_ros import interface
 from instructmove_ros.config import Config
 from instructmove_ros.data import messages
-from instructmove_ros.data.former_lenses import former_lenses
+from instructmove_ros.data.legacy_lenses import legacy_lenses
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.cameras import LENSES, Intrinsics
@@ -57,9 +57,9 @@ def test_other_resolutions_and_other_units_of_a_camera_are_one_view(tmp_path):
 @pytest.mark.parametrize(
     "other",
     [
-        former_lenses("dual_piperx", (128, 96)),
-        former_lenses("dual_piperx", (112, 112)),
-        former_lenses("dual_piperx", (160, 90)),
+        legacy_lenses("dual_piperx", (128, 96)),
+        legacy_lenses("dual_piperx", (112, 112)),
+        legacy_lenses("dual_piperx", (160, 90)),
         nominal((128, 96)) | {"overhead": LENSES["d435"].at((128, 96))},
         nominal((128, 96)) | {"overhead": Intrinsics(128, 96, 76, 76, 80, 47.5)},
     ],

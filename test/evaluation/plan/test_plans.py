@@ -147,7 +147,7 @@ def test_five_pairs_can_never_reach_the_level():
 
 
 def test_rounds_give_robofollows_published_numbers_of_episodes(tmp_path):
-    assert len(Run(tasks="robofollow/train", rounds=50).trials()) == 3750
+    assert len(Run(tasks="robofollow/train", rounds=50).scenes()) == 3750
     (tmp_path / "plan.yaml").write_text("policy: idle\ntask: robofollow\nrounds: 10")
     (tmp_path / "plan.json").write_text(Plan.read(tmp_path / "plan.yaml").as_text())
     assert len(Plan.read(tmp_path / "plan.json").order) == 5540

@@ -12,7 +12,7 @@ from instructmove_ros.config import Config
 from instructmove_ros.data.export.card.inputs import Inputs
 from instructmove_ros.data.export.recipes.quoting import code_span, shell_word
 from instructmove_ros.data.images import policy_size
-from instructmove_ros.data.kept_inventories import kept_inventory
+from instructmove_ros.data.inventory_copies import inventory_as_yaml
 from instructmove_ros.objects.inventory.matching import ANY_SPLIT
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.wording.model import Wording
@@ -97,7 +97,7 @@ def _text(key: str, value: Any, inputs: Inputs) -> str:
 
 def _objects(folder: Path, stored: Mapping[str, Any], inputs: Inputs) -> Iterator[str]:
     for number, source in enumerate(map(str, stored["objects"]), 1):
-        if text := kept_inventory(folder, stored, number):
+        if text := inventory_as_yaml(folder, stored, number):
             yield inputs.add("objects", ".yaml", text) + ANY_SPLIT * source.endswith(ANY_SPLIT)
         else:
             yield source

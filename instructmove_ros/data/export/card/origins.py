@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from instructmove_ros.data.export import roboorchard_source
-from instructmove_ros.data.export.assembly import Share
+from instructmove_ros.data.export.assembly import Contribution
 from instructmove_ros.data.export.card.arguments import (
     Arguments,
     command,
@@ -61,9 +61,9 @@ class OriginFinder:
     wanted: EpisodeFilter
     instructions: Mapping[Path, str]
 
-    def origins(self, share: Share, place: str) -> list[Origin]:
+    def origins(self, contribution: Contribution, place: str) -> list[Origin]:
         """Of a source whose folder in the commands is `place`. Their names keep the runs' order."""
-        selected, exported = _by_run(share.selected), _by_run(share.exported)
+        selected, exported = _by_run(contribution.selected), _by_run(contribution.exported)
         runs, found = [run for run in selected if run in exported], []
         for number, run in enumerate(runs, 1):
             own = f"{place}/{number:0{len(str(len(runs)))}}" if len(runs) > 1 else place

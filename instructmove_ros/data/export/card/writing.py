@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from instructmove_ros.data.export.assembly import Share, Totals
+from instructmove_ros.data.export.assembly import Contribution, Totals
 from instructmove_ros.data.export.card.arguments import Arguments, command, typed
 from instructmove_ros.data.export.card.inputs import FOLDER, Inputs
 from instructmove_ros.data.export.card.origins import Origin, OriginFinder, describe_versions
@@ -26,7 +26,7 @@ _NOT_AS_THEY_ARE = ("wanted", "cap", "weight", "instructions", "workers")
 @dataclass(frozen=True)
 class _Source:
     number: int
-    share: Share
+    contribution: Contribution
     origins: list[Origin]
 
     @property
@@ -36,7 +36,7 @@ class _Source:
     @property
     def name(self) -> str:
         """In Markdown. Empty if it would name the user."""
-        path = self.share.source.path.resolve()
+        path = self.contribution.source.path.resolve()
         return "" if is_private(path) else code_span(path.name)
 
     @property
@@ -49,9 +49,9 @@ def write_card(folder: Path, manifest: Manifest, options: "ExportOptions", total
     inputs = Inputs()
     finder = OriginFinder(inputs, options.wanted, options.instructions)
     sources = [
-        _Source(number, share, finder.origins(share, _place(number)))
-        for number, share in enumerate(totals.shares, 1)
-        if share.exported
+        _Source(number, contribution, finder.origins(contribution, _place(number)))
+        for number, contribution in enumerate(totals.contributions, 1)
+        if contribution.exported
     ]
     generated = [source for source in sources if source.is_generated]
     arguments = _export_arguments(manifest, options, inputs)
@@ -108,9 +108,9 @@ def _export(sources: Sequence[_Source], arguments: Arguments, inputs: Inputs) ->
     ]
     if rewritten:
         arguments = arguments | {"instructions": inputs.add_json("rewritten", rewritten)}
-    mixing, is_weighted = [], len({each.share.source.weight for each in sources}) > 1
+    mixing, is_weighted = [], len({each.contribution.source.weight for each in sources}) > 1
     for each in sources:
-        cap, weight = each.share.source.cap, each.share.source.weight
+        cap, weight = each.contribution.source.cap, each.contribution.source.weight
         mixing += [f"--cap {each.place} {cap}"] * bool(cap)
         mixing += [f"--weight {each.place} {weight}"] * (is_weighted and weight > 1)
     words = ["instructmove", "export", *(each.place for each in sources)]

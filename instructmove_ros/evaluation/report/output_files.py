@@ -1,4 +1,4 @@
-"""Tells a report's own files from others of the same names, which it never replaces or deletes."""
+"""Writes a report's files, but never over one that it did not write or that a user has edited."""
 
 import hashlib
 import json
@@ -59,7 +59,7 @@ def write_list_pages(out: Path, pages: Iterable[tuple[str, Iterable[str]]]) -> N
             folder.rmdir()
 
 
-class OwnTables:
+class TableFiles:
     """A report's table files. They replace only those that a report wrote and nobody edited."""
 
     def __init__(self, out: Path, tables: Mapping[str, str | None]) -> None:

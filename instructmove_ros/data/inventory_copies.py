@@ -17,7 +17,7 @@ from instructmove_ros.utils.files import write_atomic
 _MODES = ("demonstrations", "teleop")
 
 
-def keep_inventories(folder: Path, settings: Mapping[str, Any]) -> None:
+def copy_inventories(folder: Path, settings: Mapping[str, Any]) -> None:
     """Stores them in a folder of demonstrations that has these settings, unless it has them."""
     for number, path in _inventories(settings) if settings.get("mode") in _MODES else ():
         if not (copy := _copy_in(folder, number)).exists():
@@ -26,12 +26,12 @@ def keep_inventories(folder: Path, settings: Mapping[str, Any]) -> None:
                     write_atomic(copy, _as_yaml(path))
 
 
-def discard_inventories(folder: Path) -> None:
+def remove_inventory_copies(folder: Path) -> None:
     for copy in folder.glob(_copy_in(Path(), "*").name):
         copy.unlink()
 
 
-def kept_inventory(folder: Path, settings: Mapping[str, Any], number: int) -> str | None:
+def inventory_as_yaml(folder: Path, settings: Mapping[str, Any], number: int) -> str | None:
     """A run's `number`-th source of objects as YAML, if it is an inventory that can be had.
 
     A folder with no copy has the lab's file, as long as that gives the same objects.

@@ -1,10 +1,8 @@
 """The lenses of release 0.1's simulator, which its exports and runs do not state.
 
-It held the benchmark's 1280x720 view within any resolution, where a real camera crops.
+It showed all of the benchmark's 1280x720 view at any resolution, where a real camera crops.
 """
 
-from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,27 +15,23 @@ from instructmove_ros.utils.files import open_regular
 from instructmove_ros.utils.schema import MAX_JSON_BYTES, json_object
 
 _RIG_SIZES = ((424, 240), (480, 270), (640, 360), (640, 480), (848, 480), (1280, 720))
-"""Those that both a D455 and a D405 have."""
+"""The resolutions that both a D455 and a D405 have."""
 
 
-def stored_lenses(lenses: Mapping[str, Intrinsics]) -> Lenses:
-    return Lenses.checked({camera: asdict(lens) for camera, lens in lenses.items()}, "lenses")
-
-
-def former_lenses(robot: str, size: tuple[int, int]) -> dict[str, Intrinsics]:
-    """By camera, what it drew at this size. Empty for a robot that it did not have."""
+def legacy_lenses(robot: str, size: tuple[int, int]) -> dict[str, Intrinsics]:
+    """By camera, the lens that release 0.1 drew with at this size. Empty for a later robot."""
     return {name: covering(lens, size) for name, lens in PUBLISHED_LENSES.get(robot, {}).items()}
 
 
 def rig_lenses(robot: str, size: tuple[int, int]) -> dict[str, Intrinsics]:
-    """By camera, what its real rig would have recorded at this size. Empty if none could have."""
+    """By camera, a real rig's lens at this size. Empty if no real camera has the size."""
     usual = load_robot(robot)
     cameras = usual.cameras.values() if usual.driver and size in _RIG_SIZES else ()
     return {camera.name: camera.intrinsics(size) for camera in cameras}
 
 
 def exported_lenses(sources: Path, robot: str, size: tuple[int, int]) -> dict[str, Intrinsics]:
-    """The lenses of one of its exports, by the backends that its list of sources names.
+    """The lenses of an export of release 0.1, by the backends in its list of sources.
 
     Empty if there is no list, or if simulated and real episodes were mixed.
     """
@@ -48,20 +42,20 @@ def exported_lenses(sources: Path, robot: str, size: tuple[int, int]) -> dict[st
         real = {line.get("backend") == Backend.REAL for line in lines if line}
     if real == {True}:
         return {name: each.intrinsics(size) for name, each in load_robot(robot).cameras.items()}
-    return former_lenses(robot, size) if real == {False} else {}
+    return legacy_lenses(robot, size) if real == {False} else {}
 
 
-def with_former_lenses(settings: dict[str, Any]) -> dict[str, Any]:
+def with_legacy_lenses(settings: dict[str, Any]) -> dict[str, Any]:
     """A run's stored settings. Those of release 0.1 gain the lenses that drew its pictures.
 
-    They are told by a configuration that names no robot. Its `sim` ignored the `poses` there.
+    Only that release stored a configuration with no robot. Its `sim` ignored the `poses` there.
     """
     config, robot = settings.get("config"), str(settings.get("robot"))
     if not isinstance(config, dict) or "robot" in config or robot not in PUBLISHED_LENSES:
         return settings
     match settings.get("resolution"):
         case [int(width), int(height)] if min(width, height) >= 16:
-            lenses = stored_lenses(former_lenses(robot, (width, height))).model_dump(mode="json")
+            lenses = Lenses.of(legacy_lenses(robot, (width, height))).model_dump(mode="json")
         case _:
             return settings
     # It listed the PiperX's buses and cameras for any robot.
