@@ -1,7 +1,6 @@
 """A labelled real scene as an overhead camera's: the camera's pose, and a box for each object."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 
 import cv2
@@ -9,7 +8,15 @@ import numpy as np
 from real_frames import LabelledObject, Outline, fit, read_labelled
 
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Array, Pose, rotation_about_z, to_local, to_parent, transform
+from instructmove_ros.geometry import (
+    BOX_CORNERS,
+    Array,
+    Pose,
+    rotation_about_z,
+    to_local,
+    to_parent,
+    transform,
+)
 from instructmove_ros.robot.snapshot import CameraImage
 
 _WIDTH = 640  # Wider images are sampled down to the rig's usual width.
@@ -19,7 +26,6 @@ _EDGE_STEP = 14  # Millimetres across 3 pixels, from which depth may be smeared.
 _MIN_PIXELS = 30
 _ERODED = 2  # Pixels taken off an outline, which may be that far out.
 _SHIFTS = 4
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +90,7 @@ class RealScene:
 
     def corner_pixels(self, pose: Pose, size: Array) -> Array:
         """Where a box's corners are in `frames`. An edge's two differ in one bit of their index."""
-        return self.lens.project(to_local(self.camera, to_parent(pose.matrix, _CORNERS * size)))
+        return self.lens.project(to_local(self.camera, to_parent(pose.matrix, BOX_CORNERS * size)))
 
     def _mask(self, outline: Outline) -> Array:
         corners = np.rint(np.array(outline) * self._scale * 16).astype(np.int32)

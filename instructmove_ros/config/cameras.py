@@ -13,14 +13,15 @@ from instructmove_ros.config.poses import Poses, base_key
 from instructmove_ros.errors import InstructMoveError, unknown
 from instructmove_ros.robot.embodiment import CONTROL_RATE, Robot
 
-_PIXEL_RANGE = (16, 2048)
+MIN_SIDE, MAX_SIDE = 16, 2048
+"""Pixels: the limits on each side of an image, for a camera and for a dataset."""
 _MAX_CAMERAS = 8
 _NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")  # It becomes part of topics and of datasets.
 
 
 def parse_resolution(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d{1,5})\s*[xX\u00d7*,]\s*(\d{1,5})\s*", text)
-    low, high = _PIXEL_RANGE
+    low, high = MIN_SIDE, MAX_SIDE
     if not match or not all(low <= int(side) <= high for side in match.groups()):
         raise InstructMoveError(
             f"resolution {text!r} must be WIDTHxHEIGHT, each from {low} to {high}, such as 640x480"

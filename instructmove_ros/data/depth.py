@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from instructmove_ros.config.cameras import MIN_SIDE
 from instructmove_ros.data.images import letterbox_window, resized
 from instructmove_ros.data.manifest import Manifest
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.views import size_of
-
-_SMALLEST_SIDE = 16  # Pixels: the least that a depth video can have.
 
 
 def depth_sizes(manifest: Manifest) -> dict[str, tuple[int, int]]:
@@ -17,7 +16,7 @@ def depth_sizes(manifest: Manifest) -> dict[str, tuple[int, int]]:
     sizes = {}
     for camera, (view, *_) in manifest.views.items():
         width, height = letterbox_window(size_of(view), manifest.image_size)[1]
-        sizes[camera] = max(width, _SMALLEST_SIDE), max(height, _SMALLEST_SIDE)
+        sizes[camera] = max(width, MIN_SIDE), max(height, MIN_SIDE)
     return sizes
 
 

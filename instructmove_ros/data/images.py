@@ -5,6 +5,7 @@ from collections.abc import Collection
 import cv2
 import numpy as np
 
+from instructmove_ros.config.cameras import MIN_SIDE
 from instructmove_ros.geometry import Array
 from instructmove_ros.robot.views import same_aspect
 
@@ -23,7 +24,7 @@ def policy_size(camera: tuple[int, int]) -> tuple[int, int]:
     width = DEFAULT_RESOLUTION[0]
     if camera[0] <= width:
         return camera
-    return width, max(2 * int(camera[1] * width / camera[0] / 2), 16)
+    return width, max(2 * int(camera[1] * width / camera[0] / 2), MIN_SIDE)
 
 
 def letterbox(image: Array, size: tuple[int, int] | None) -> Array:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from instructmove_ros.backends import Backend
+from instructmove_ros.config.cameras import MIN_SIDE
 from instructmove_ros.config.poses import Lenses
 from instructmove_ros.robot.cameras import PUBLISHED_LENSES, Intrinsics
 from instructmove_ros.robot.catalog import load_robot
@@ -54,7 +55,7 @@ def with_legacy_lenses(settings: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(config, dict) or "robot" in config or robot not in PUBLISHED_LENSES:
         return settings
     match settings.get("resolution"):
-        case [int(width), int(height)] if min(width, height) >= 16:
+        case [int(width), int(height)] if min(width, height) >= MIN_SIDE:
             lenses = Lenses.of(legacy_lenses(robot, (width, height))).model_dump(mode="json")
         case _:
             return settings

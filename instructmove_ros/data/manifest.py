@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from instructmove_ros.config.cameras import MAX_SIDE, MIN_SIDE
 from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data.camera_keys import camera_key
 from instructmove_ros.data.images import DEFAULT_RESOLUTION, choose_size
@@ -30,7 +31,7 @@ _DATA_FIELDS = ("camera_sizes", "lenses", "max_depth", "state", "action", "seeds
 """A manifest may omit them."""
 _SEED_GAP = 100  # Seeds this close share a span, which keeps the manifest small.
 
-_Side = Annotated[int, Field(ge=16, le=2048)]
+_Side = Annotated[int, Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 
 class JointGroup(NamedTuple):

@@ -32,6 +32,9 @@ StopReason = Literal[
 CUT_SHORT: tuple[StopReason, ...] = ("stopped", "fault", "error", "incomplete")
 """The stop reasons after which a stage that was not yet decided is unknown."""
 
+GOAL_LANGUAGES = ("given", "swapped")
+"""The languages that name the goal. Under the others, success is luck and is not tested."""
+OutcomeName = Literal["success", "failure", "unknown"]
 STARTED_ANYWAY = "started anyway: "
 """The prefix of a warning that is the operator's doing, and not the tracker's."""
 
@@ -205,3 +208,7 @@ def video_path(folder: Path, result: Result) -> Path:
 def final_outcome(result: Result) -> bool | None:
     """Whether the trial succeeded: by the operator's override if any, or else by the judge."""
     return result.override.outcome == "success" if result.override else result.outcome
+
+
+def outcome_name(outcome: bool | None) -> OutcomeName:  # noqa: FBT001
+    return "unknown" if outcome is None else "success" if outcome else "failure"

@@ -11,21 +11,20 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.summary import GOAL_LANGUAGES, Rate
+from instructmove_ros.data.result import GOAL_LANGUAGES, OutcomeName, Result
+from instructmove_ros.evaluation.summary import Rate
 from instructmove_ros.utils.files import write_atomic
 from instructmove_ros.utils.schema import StrictModel
 
 AUDIT_FILE = "audit.json"
-Outcome = Literal["success", "failure", "unknown"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+OUTCOMES: tuple[OutcomeName, ...] = get_args(OutcomeName)
 
 
 class AuditedTrial(StrictModel):
     """The person's verdict on a trial, beside the judge's own. An override plays no part."""
 
-    person: Outcome
-    judge: Outcome
+    person: OutcomeName
+    judge: OutcomeName
     time: str
 
     @property
@@ -68,7 +67,7 @@ class Audit(StrictModel):
 class Agreement(StrictModel):
     """How far the judge agrees with a person."""
 
-    counts: dict[Outcome, dict[Outcome, int]]
+    counts: dict[OutcomeName, dict[OutcomeName, int]]
     """By the judge's verdict, and then by the person's."""
     rate: Rate
     """Of the trials on which both could tell."""
@@ -97,7 +96,3 @@ def can_be_audited(result: Result) -> bool:
     """Whether it was recorded and judged, and its words tell a person what the goal was."""
     is_judged = result.episode and result.strict and not result.void
     return bool(is_judged) and result.language in GOAL_LANGUAGES
-
-
-def outcome_of(verdict: bool | None) -> Outcome:  # noqa: FBT001
-    return "unknown" if verdict is None else "success" if verdict else "failure"

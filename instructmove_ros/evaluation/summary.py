@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Self
 
 from instructmove_ros.backends import Backend
-from instructmove_ros.data.result import Result, final_outcome
+from instructmove_ros.data.result import GOAL_LANGUAGES, Result, final_outcome
 from instructmove_ros.tasks.judge.failure_modes import FAILURES
 from instructmove_ros.tasks.judge.verdict import Scores, Stages, Verdict
 from instructmove_ros.tasks.judge.world_state import PICK_STAGES, PLACE_STAGES
@@ -15,8 +15,6 @@ from instructmove_ros.tasks.robofollow.cells import round_size, tasks_of
 from instructmove_ros.tasks.robofollow.task import motion_of
 from instructmove_ros.utils.schema import StrictModel
 
-GOAL_LANGUAGES = ("given", "swapped")
-"""The languages that name the goal. Under the others, success is luck and is not tested."""
 OVERRULED = "overruled"
 """The kind of a failure that only the operator saw."""
 

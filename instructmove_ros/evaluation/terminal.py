@@ -7,7 +7,7 @@ from pathlib import Path
 from rich import box
 from rich.table import Column, Table
 
-from instructmove_ros.data.result import Result, video_path
+from instructmove_ros.data.result import GOAL_LANGUAGES, Result, video_path
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.evaluation.pending_review import forget_review
 from instructmove_ros.evaluation.plan.blinding import hide_policy, trials_left, write_share_report
@@ -18,7 +18,7 @@ from instructmove_ros.evaluation.report.write import add_video, write_report
 from instructmove_ros.evaluation.resuming import resume_notice
 from instructmove_ros.evaluation.run import Run
 from instructmove_ros.evaluation.run_folder import RunFolder
-from instructmove_ros.evaluation.summary import GOAL_LANGUAGES, TaskSummary, percent
+from instructmove_ros.evaluation.summary import TaskSummary, percent
 from instructmove_ros.rig.console.wording import sentence
 from instructmove_ros.tasks.judge.explanation import explain_failure
 from instructmove_ros.tasks.robofollow.cells import is_robofollow

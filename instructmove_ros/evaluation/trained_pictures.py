@@ -12,6 +12,7 @@ import numpy as np
 
 from instructmove_ros.backends import Backend
 from instructmove_ros.config import Config, robot_of
+from instructmove_ros.config.cameras import MAX_SIDE, MIN_SIDE
 from instructmove_ros.config.poses import Lenses
 from instructmove_ros.data.images import policy_size
 from instructmove_ros.data.manifest import Manifest
@@ -25,8 +26,6 @@ from instructmove_ros.tasks.workspace import scene_cameras, workspace_of
 from instructmove_ros.tasks.workspace_checks import misfit
 
 _Size = tuple[int, int]
-
-_SIDES = 16, 2048
 
 
 def trained_pictures(
@@ -105,7 +104,7 @@ def _size(
             "set the resolution, or evaluate them without a plan"
         )
     needed = [(view.width, view.height) for view in map(joint_view, trained.values())]
-    width, height = np.clip(np.max([*needed, *wanted.values()], axis=0), *_SIDES).tolist()
+    width, height = np.max([*needed, *wanted.values()], axis=0).clip(MIN_SIDE, MAX_SIDE).tolist()
     return width, height
 
 

@@ -4,8 +4,8 @@ import csv
 import json
 
 from instructmove_ros.cli.report import report
-from instructmove_ros.data.result import Result
-from instructmove_ros.evaluation.audit import Audit, AuditedTrial, outcome_of
+from instructmove_ros.data.result import Result, outcome_name
+from instructmove_ros.evaluation.audit import Audit, AuditedTrial
 
 
 def result(seed, outcome, **fields):
@@ -48,7 +48,7 @@ def audited(path, results, says, count):
     """Stores an audit of the first `count` in a random order. `says` gives the person's verdict."""
     audit, by_name = Audit.new(), {each.name: each for each in results}
     for name in audit.order(by_name)[:count]:
-        person, judge = outcome_of(says(by_name[name])), outcome_of(by_name[name].outcome)
+        person, judge = outcome_name(says(by_name[name])), outcome_name(by_name[name].outcome)
         audit.trials[name] = AuditedTrial(person=person, judge=judge, time="2026-01-01T12:00:00Z")
     audit.write(path)
     return audit

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import Self
 
+from instructmove_ros.config.cameras import MIN_SIDE
 from instructmove_ros.data.export.selection import Recording
 from instructmove_ros.data.export.source import Size
 from instructmove_ros.data.images import policy_size
 from instructmove_ros.errors import InstructMoveError, choose
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.views import Crop, alike, crop_to, describe, shared_view, size_of
-
-_SMALLEST_SIDE = 16  # Pixels: the least that a manifest can state.
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Framing:
         views = {}
         for name, counts in lenses.items():
             view = shared_view(counts)
-            if view is None or min(size_of(view)) < _SMALLEST_SIDE:
+            if view is None or min(size_of(view)) < MIN_SIDE:
                 raise InstructMoveError(
                     f"{_unlike_views(chosen, name)}, and too little is in both; "
                     "export each kind by itself"
@@ -65,7 +64,7 @@ class Framing:
         aspect = median_low(view.width / view.height for view in views.values())
         views = {name: view.at((round(1000 * aspect), 1000)) for name, view in views.items()}
         width = min(_sharpest(each, views) for each in chosen)
-        width, height = (max(2 * round(x / 2), _SMALLEST_SIDE) for x in (width, width / aspect))
+        width, height = (max(2 * round(x / 2), MIN_SIDE) for x in (width, width / aspect))
         size = width, height
         return cls({name: view.at(size) for name, view in views.items()}, (size,), size, True)
 

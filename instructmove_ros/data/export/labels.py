@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from instructmove_ros.data.export.source import Label
 from instructmove_ros.data.recording.following_check import is_teleoperated
-from instructmove_ros.data.result import Result, final_outcome
+from instructmove_ros.data.result import GOAL_LANGUAGES, Result, final_outcome, outcome_name
 from instructmove_ros.tasks.robofollow.cells import CELLS
 from instructmove_ros.tasks.user_instructions import OWN_TASK
 
@@ -17,10 +17,8 @@ KINDS = {
 }
 """The kinds of episode that are left out unless `--include` names them, with their descriptions."""
 
-_OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 _FLAWS = {"discarded": "discarded", "incomplete": "cut short by a crash"}
 _DRAWN = {"label", "language", "wording", "template", "scene", "candidates"}
-_FAITHFUL = ("given", "swapped")  # Under the other languages, the words do not name the goal.
 
 
 def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
@@ -29,12 +27,12 @@ def label_of(result: Result, mode: str, *, listed: bool = False) -> Label:
     deployed = result.task == OWN_TASK and not teleop
     kinds = {
         "trials": not (teleop or deployed or _is_generated(result, mode)),
-        "controls": result.language not in _FAITHFUL,
+        "controls": result.language not in GOAL_LANGUAGES,
         "held-out": result.split != "seen",
         "unseen-wording": result.wording in ("unseen", "unseen_caption"),
         "test-cells": result.task in CELLS and CELLS[result.task][1] != "L0",
     }
-    outcome = _OUTCOMES[final_outcome(result)]
+    outcome = outcome_name(final_outcome(result))
     flaw = "void" if result.void else _FLAWS.get(result.stop_reason, "")
     return Label(
         task=result.task,
@@ -76,5 +74,5 @@ def _teleop_verdicts(result: Result, *, listed: bool) -> tuple[str, ...]:
         return ("failure",)
     if not result.override and result.wrong_objects and (result.tracking == "truth" or not kept):
         return ("failure",)
-    outcome = _OUTCOMES[final_outcome(result)]
+    outcome = outcome_name(final_outcome(result))
     return (outcome, "kept") if kept else (outcome,)

@@ -15,6 +15,7 @@ from instructmove_ros.data.export.roboorchard_source import RoboOrchardSource, i
 from instructmove_ros.data.export.source import EpisodeSource, Label, Takeover, recorded_lenses
 from instructmove_ros.data.recording.mcap_file import UNFINISHED_SUFFIX
 from instructmove_ros.data.result import episode_path
+from instructmove_ros.data.results_file import RESULTS
 from instructmove_ros.data.results_folder import read_results, read_settings
 from instructmove_ros.data.run_settings import RunSettings
 from instructmove_ros.errors import InstructMoveError
@@ -27,7 +28,6 @@ VERDICTS = ("success", "kept", "failure", "unknown")
 ParallelMap = Callable[..., Generator]
 """`pool.parallel_map`, with its workers given."""
 
-_RESULTS = "results.jsonl"
 _OPEN_ENDED = ("teleop", "deploy")
 _UNUSABLE_SUFFIXES = {f".mcap{UNFINISHED_SUFFIX}": "unfinished", ".mcap.discarded": "discarded"}
 _NO_CORRECTION = "takeovers without a correction (idle, or ended by a stop or fault)"
@@ -191,7 +191,7 @@ def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path,
     results = cache(partial(_read_results, omitted))
     for path in paths:
         refuse_ungathered(path)
-    for run in {file.parent.resolve() for path in paths for file in path.rglob(_RESULTS)}:
+    for run in {file.parent.resolve() for path in paths for file in path.rglob(RESULTS)}:
         absent = (name for name in results(run) or () if not (run / episode_path(name)).exists())
         omitted.counts.update("with no recording" for _ in absent)
     seen: set[Path] = set()
@@ -203,7 +203,7 @@ def _labelled(paths: Sequence[Path], omitted: Omissions) -> Iterator[tuple[Path,
         elif flaw or ".recovered" in file.name:
             omitted.counts[flaw or "cut short by a crash"] += 1
         elif lines is not None and file.stem not in lines:
-            omitted.counts[f"not listed in {_RESULTS}"] += 1
+            omitted.counts[f"not listed in {RESULTS}"] += 1
         else:
             yield file, None if lines is None else lines[file.stem]
         seen.add(file)
@@ -221,7 +221,7 @@ def files_under(path: Path) -> list[Path]:
 
 
 def _read_results(omitted: Omissions, run: Path) -> dict[str, Label] | None:
-    if not (run / _RESULTS).is_file():
+    if not (run / RESULTS).is_file():
         return None
     results, mode = read_results(run), ""
     with suppress(InstructMoveError, FileNotFoundError):  # Export itself needs no `run.json`.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import IO, Literal, NamedTuple, Protocol
 
 from instructmove_ros.backends import Backend
+from instructmove_ros.config.cameras import MAX_SIDE, MIN_SIDE
 from instructmove_ros.config.poses import Lens
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
@@ -14,8 +15,6 @@ from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.embodiment import Robot
 
 Size = tuple[int, int]  # Width and height.
-
-_SIDES = range(16, 2049)  # Those that a manifest can state.
 
 
 class ImageStream(NamedTuple):
@@ -124,8 +123,8 @@ def recorded_lenses(source: EpisodeSource, needed: Sequence[str] = ()) -> dict[s
     """
     lenses = {}
     for name, size in _image_sizes(source, needed).items():
-        if any(side not in _SIDES for side in size):
-            raise InstructMoveError(f"has images outside {_SIDES[0]} to {_SIDES[-1]} pixels")
+        if min(size) < MIN_SIDE or max(size) > MAX_SIDE:
+            raise InstructMoveError(f"has images outside {MIN_SIDE} to {MAX_SIDE} pixels")
         lenses[name] = _usable(source.lens(name), size) or source.robot.cameras[name].lens.at(size)
     return lenses
 

@@ -6,9 +6,9 @@ from math import ceil, comb
 
 import numpy as np
 
+from instructmove_ros.data.result import GOAL_LANGUAGES
 from instructmove_ros.evaluation.plan.design import Plan
 from instructmove_ros.evaluation.report.statistics import ALPHA
-from instructmove_ros.evaluation.summary import GOAL_LANGUAGES
 
 POWER = 0.8
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from instructmove_ros.data.result import Override, Result
+from instructmove_ros.data.result import Override, Result, outcome_name
 from instructmove_ros.evaluation.report import table_cells as cell
 from instructmove_ros.evaluation.report.causes import count_failures, main_cause
 from instructmove_ros.evaluation.report.findings import Report
@@ -104,7 +104,7 @@ def _override(group: TrialGroup, result: Result, override: Override) -> Cells:
         "policy": group.policy,
         "trial": Cell(result.name, link=link if result.void or result.overridden else group.anchor),
         "instruction": Cell(result.instruction, tone="words"),
-        "judge": {True: "success", False: "failure", None: "unknown"}[result.outcome],
+        "judge": outcome_name(result.outcome),
         "operator": "" if result.voided_automatically else override.outcome,
         "counted as": override.outcome,
         "reason": Cell(override.reason, tone="words"),

@@ -4,17 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from instructmove_ros.data.result import time_of_day
+from instructmove_ros.data.result import OutcomeName, outcome_name, time_of_day
 from instructmove_ros.data.results_file import ResultsFile
 from instructmove_ros.errors import InstructMoveError, choose
-from instructmove_ros.evaluation.audit import (
-    OUTCOMES,
-    Audit,
-    AuditedTrial,
-    Outcome,
-    can_be_audited,
-    outcome_of,
-)
+from instructmove_ros.evaluation.audit import OUTCOMES, Audit, AuditedTrial, can_be_audited
 from instructmove_ros.evaluation.review.runs import ReviewedEpisode, ReviewedRun
 
 
@@ -52,13 +45,13 @@ def progress_of(runs: Sequence[ReviewedRun]) -> AuditProgress:
 
 def record(draw: DrawnTrial, verdict: str) -> None:
     """Stores the person's verdict beside the judge's own. It is final."""
-    person, result = cast(Outcome, choose("verdict", verdict, OUTCOMES)), draw.episode.result
+    person, result = cast(OutcomeName, choose("verdict", verdict, OUTCOMES)), draw.episode.result
     assert result
     with ResultsFile(draw.run.path).locked():
         audit = Audit.read(draw.run.path)
         if audit is None or result.name in audit.trials:
             raise InstructMoveError("this one already has its verdict")
-        trial = AuditedTrial(person=person, judge=outcome_of(result.outcome), time=time_of_day())
+        trial = AuditedTrial(person=person, judge=outcome_name(result.outcome), time=time_of_day())
         audit.trials[result.name] = trial
         audit.write(draw.run.path)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from instructmove_ros.data.export.labels import label_of
 from instructmove_ros.data.export.selection import EpisodeFilter
-from instructmove_ros.data.result import Result, final_outcome
-from instructmove_ros.evaluation.audit import AuditedTrial, outcome_of
+from instructmove_ros.data.result import Result, final_outcome, outcome_name
+from instructmove_ros.evaluation.audit import AuditedTrial
 from instructmove_ros.evaluation.review.edits import TRIAL_MODES, offered
 from instructmove_ros.evaluation.review.runs import ReviewedEpisode, ReviewedRun
 from instructmove_ros.evaluation.summary import failure_kind
@@ -53,7 +53,7 @@ def _outcome(run: ReviewedRun, episode: ReviewedEpisode) -> str:
     if result.void:
         return "void"
     if result.strict or result.override:
-        return outcome_of(final_outcome(result))
+        return outcome_name(final_outcome(result))
     return "kept" if run.mode == "teleop" else "unjudged"
 
 
@@ -67,7 +67,7 @@ def _notes(
     notes = []
     if result.strict and (episode.discarded or result.override):
         why = explain_failure(result)
-        notes.append(f"The judge said {outcome_of(result.outcome)}{why and ': '}{why}.")
+        notes.append(f"The judge said {outcome_name(result.outcome)}{why and ': '}{why}.")
     notes += [f"Marked {each.outcome} before: {each.reason}" for each in result.earlier_overrides]
     if result.corrections:
         done = "Recorded and judged" if result.strict else "Recorded"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from instructmove_ros.data.result import Override, Result
+from instructmove_ros.data.result import Override, Result, episode_path
 from instructmove_ros.data.results_folder import ResultsFolder, read_settings
 from instructmove_ros.data.take_folder import TakeFolder
 from instructmove_ros.errors import InstructMoveError, choose
@@ -46,7 +46,7 @@ class Editor:
         with folder.editing():
             discarded = folder.discarded()
             name = choose("episode", name, [*folder.results, *discarded])
-            is_kept = name in folder.results and (folder.path / f"episodes/{name}.mcap").exists()
+            is_kept = name in folder.results and (folder.path / episode_path(name)).exists()
             is_discarded = name in discarded and not is_kept
             result = folder.discards.result(name) if is_discarded else folder.results[name]
             if seen not in (None, revision_of(result, discarded=is_discarded)):

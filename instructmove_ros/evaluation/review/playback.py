@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import cv2
@@ -16,7 +15,7 @@ from instructmove_ros.data import messages
 from instructmove_ros.data.recording.reader import EpisodeReader, open_mcap
 from instructmove_ros.data.recording.rosbag import recorded_name
 from instructmove_ros.errors import InstructMoveError
-from instructmove_ros.geometry import Array, Pose, to_local, to_parent
+from instructmove_ros.geometry import BOX_CORNERS, Array, Pose, to_local, to_parent
 from instructmove_ros.interface import Topic
 from instructmove_ros.robot.cameras import Intrinsics
 from instructmove_ros.robot.snapshot import NANOSECONDS
@@ -25,7 +24,6 @@ FRAME_RATE = 15
 
 _ROUNDING = NANOSECONDS // 1000  # A simulation's thirtieth step falls just short of the second.
 _MAX_AGE = NANOSECONDS // 10  # Of the poses that are drawn on an image.
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _NEAR, _WIDEST = 0.01, 2.0  # Metres, and a tangent. Outside them, a lens's model does not hold.
 
 _Log = list[tuple[int, bytes]]
@@ -107,7 +105,7 @@ class Playback:
             tracked[objects] = messages.read_objects(objects)[0]
         frame = messages.read_pose(messages.decode(pose, at).pose).matrix
         corners = {
-            name: to_local(frame, to_parent(each.matrix, _CORNERS * self._sizes[name]))
+            name: to_local(frame, to_parent(each.matrix, BOX_CORNERS * self._sizes[name]))
             for name, each in tracked[objects].items()
             if name in self._sizes
         }
