@@ -32,7 +32,7 @@ def run_with_object(policy: object, run: Callable[[], T], *, shared: bool) -> T:
     except PolicyChangedError as error:
         hidden = f" (It holds {state.hidden}, which cannot be compared, so it is new each time.)"
         advice = f"{error}. In a training loop, give each call its step."
-        raise PolicyChangedError(advice + hidden * bool(state.hidden)) from None
+        raise PolicyChangedError(advice + hidden if state.hidden else advice) from None
     except PolicyError as error:
         if (own := server.errors.get(str(error))) is None:
             raise

@@ -176,10 +176,11 @@ def export(
 
 def _describe_contribution(contribution: "Contribution", totals: "Totals") -> str:
     count, weight = len(contribution.exported), contribution.source.weight
+    repeats = f", {weight} times each" if weight > 1 else ""
     rows, episodes = totals.fractions(contribution)
     return (
         f"  {click.format_filename(contribution.source.path)}: {count:,} episode{'s' * (count != 1)}"
-        f"{f', {weight} times each' * (weight > 1)}; {rows:.1%} of the rows, "
+        f"{repeats}; {rows:.1%} of the rows, "
         f"{episodes:.1%} of the episodes"
     )
 

@@ -90,7 +90,8 @@ def override(folder: Path, episode: str, outcome: str, reason: str) -> None:
     if outcome == "void" and is_running and read_settings(folder)["mode"] != "batch":
         said.append("The launch makes its new take; if it ends first, start it again.")
     elif outcome == "void":
-        said.append(f"Start the run again{' once it ends' * is_running} to make its new take.")
+        when = " once it ends" if is_running else ""
+        said.append(f"Start the run again{when} to make its new take.")
     elif is_running:
         said.append("The run that is going updates the report when it ends.")
     click.echo(" ".join(said))

@@ -20,7 +20,8 @@ _ROBOORCHARD = {"overhead": "static", "left_wrist": "left_hand", "right_wrist": 
 def camera_key(robot: str, camera: str) -> str:
     """A camera's key in a dataset. It does not depend on which other cameras a rig has."""
     key = f"cam_{camera}"
-    return _aloha_keys(robot).get(camera) or key + "_added" * (key in (*ALOHA_KEYS, MOSAIC_KEY))
+    is_taken = key in (*ALOHA_KEYS, MOSAIC_KEY)
+    return _aloha_keys(robot).get(camera) or (f"{key}_added" if is_taken else key)
 
 
 def roboorchard_key(camera: str) -> str:

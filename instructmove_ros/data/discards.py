@@ -14,7 +14,7 @@ SUFFIX = ".mcap.discarded"
 
 
 class DiscardNote(StrictModel):
-    """`discarded/NAME.json`. Earlier releases wrote none."""
+    """Why a take was discarded, stored as `discarded/NAME.json`. Release 0.1 wrote none."""
 
     format: Literal[1] = 1
     seed: int
@@ -26,7 +26,7 @@ class DiscardNote(StrictModel):
 
 
 class Discards:
-    """Reads each file once, for as long as it stays the same."""
+    """A folder's discarded takes. It reads each file once, for as long as that stays the same."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "discarded"
@@ -37,11 +37,11 @@ class Discards:
         return self.path / f"{name}{SUFFIX}"
 
     def names(self) -> list[str]:
-        """Of the discarded recordings, the most recently discarded last."""
+        """The names of the discarded recordings, the most recently discarded last."""
         return self._oldest_first(SUFFIX)
 
     def notes(self) -> dict[str, DiscardNote]:
-        """The oldest first."""
+        """Each take's note by name, the oldest first."""
         return {name: note for name in self._oldest_first(".json") if (note := self.note(name))}
 
     def note(self, name: str) -> DiscardNote | None:
@@ -54,7 +54,7 @@ class Discards:
         return self._notes[name][1]
 
     def result(self, name: str) -> Result:
-        """From its note, or else its recording. A damaged note raises, lest edits be lost."""
+        """A take's result, from its note or its recording. A damaged note raises: it has edits."""
         if (note := self.note(name)) is None and self._note_file(name).exists():
             note = DiscardNote.from_file(self._note_file(name))
         if note and note.result:

@@ -18,7 +18,7 @@ _MODES = ("demonstrations", "teleop")
 
 
 def copy_inventories(folder: Path, settings: Mapping[str, Any]) -> None:
-    """Stores them in a folder of demonstrations that has these settings, unless it has them."""
+    """Copies a run's inventories into its folder, if it is of demonstrations and has no copy."""
     for number, path in _inventories(settings) if settings.get("mode") in _MODES else ():
         if not (copy := _copy_in(folder, number)).exists():
             with suppress(InstructMoveError, OSError):  # A review opens a folder long afterwards.

@@ -8,9 +8,9 @@ from instructmove_ros.robot.action_spaces import DELTA_SPACES, action_spans
 from instructmove_ros.robot.catalog import load_robot
 
 NARROWEST = 0.04
-"""In the dataset's units. It is about how far a resting arm may be from where it was recorded."""
+"""The narrowest range, in the dataset's units: about how far a resting arm is from its record."""
 DEVIATIONS = 4
-"""How many of the least deviation make the narrowest range."""
+"""The narrowest range, as a multiple of the least standard deviation."""
 RANGES = (("min", "max"), ("q01", "q99"), ("q10", "q90"))
 """The statistics whose difference a trainer may divide by."""
 

@@ -22,7 +22,7 @@ _LOCK_POLL = 0.005
 
 
 class ResultsFile:
-    """Remembers the lines that it has read or written, so that it parses only another's.
+    """Reads and writes `results.jsonl`. It parses only the lines that it has not seen before.
 
     Hold `locked` around every write.
     """

@@ -111,9 +111,11 @@ class RunSettings(StrictModel):
             if isinstance(source, dict):
                 is_own = name in usual and LENSES.get(str(source.get("model"))) == usual[name].lens
                 keys = () if is_own else _CAMERA_KEYS
-                stated = (f"{key} {source[key]}" for key in keys if source.get(key))
-                words = [*stated, *["no depth"] * (source.get("depth") is False)]
-                yield from [" ".join([f"cameras.{name}", *words])] * bool(words)
+                words = [f"{key} {source[key]}" for key in keys if source.get(key)]
+                if source.get("depth") is False:
+                    words.append("no depth")
+                if words:
+                    yield f"cameras.{name} {' '.join(words)}"
         if not self.backend.simulates_objects:
             return
         emulated = self.backend.emulates_devices
@@ -127,7 +129,7 @@ class RunSettings(StrictModel):
             yield from self._describe_sensors(poses)
         poses = poses | {"scenery": _section(poses, "scenery").get("digest")}
         if placed := {key: each for key, each in poses.items() if each and key not in _NOT_POSES}:
-            yield f"{'emulation.' * emulated}poses {digest(placed)[:6]}"
+            yield f"{'emulation.' if emulated else ''}poses {digest(placed)[:6]}"
 
     def _describe_sensors(self, poses: dict[str, Any]) -> Iterator[str]:
         """The simulation's, unless they are ideal."""

@@ -11,7 +11,7 @@ from instructmove_ros.errors import InstructMoveError, choose
 
 
 class TakeFolder(ResultsFolder):
-    """The kept takes are in `episodes/`, and the others in `discarded/`.
+    """A folder of takes. The kept ones are in `episodes/`, and the others in `discarded/`.
 
     Where a recording lies decides which it is, since a crash may leave its result line behind.
     """

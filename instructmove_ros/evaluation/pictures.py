@@ -14,7 +14,7 @@ _LIVE = ("lockstep", "real_time")
 
 
 class Pictures(StrictModel):
-    """Settings that take the place of a run's own. A launch hands them to its nodes as JSON."""
+    """Picture settings that replace a run's own. A launch hands them to its nodes as JSON."""
 
     resolution: Resolution
     image_size: Resolution | None = None
@@ -23,11 +23,11 @@ class Pictures(StrictModel):
     """For the simulated cameras whose lenses the configuration does not give."""
     quality: Quality | None = None
     ignores_poses: bool = False
-    """Whether the run began under release 0.1, whose simulator did."""
+    """Whether the run began under release 0.1, whose simulator ignored `poses`."""
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        """Those that leave the run as it is."""
+        """The settings that leave the run as it is."""
         return cls(resolution=run.resolution, image_size=run.image_size)
 
     def applied_to(self, run: Run) -> Run:

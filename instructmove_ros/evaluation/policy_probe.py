@@ -55,7 +55,7 @@ class PolicyProbe:
     _asked: dict[object, PolicyDescription] = field(default_factory=dict)
 
     def pictures(self, run: Run, out: Path | None, *, sized: bool) -> Pictures:
-        """Those of the run in `out`, else of its policies' data. `sized` keeps the run's size."""
+        """The pictures of the run in `out`, or of its policies' data. `sized` keeps its size."""
         sized = sized or run.backend.has_drivers
         if stored := out and stored_pictures(run, out, sized=sized):
             return stored

@@ -26,7 +26,7 @@ from instructmove_ros.utils.schema import AnyCase
 
 
 class Run(SceneSequence):
-    """Stored as `run.json`.
+    """The settings of a run, which its folder stores as `run.json`.
 
     Two runs are the same if they differ at most in `episodes` or `rounds`, and in the options
     of `MAY_CHANGE`.
@@ -37,7 +37,7 @@ class Run(SceneSequence):
     motion: Annotated[Literal["varied", "plain"], AnyCase] | None = Field(
         default=None, exclude_if=lambda motion: motion is None
     )
-    """Of demonstrations. None is that of the run's folder, or in a new one `varied`."""
+    """How demonstrations move. None means as the folder began, or in a new one `varied`."""
     backend: Backend = Backend.SIM
     tracking: Literal["truth", "rgbd"] = "truth"
     """Where the judge's object poses come from."""
@@ -52,7 +52,7 @@ class Run(SceneSequence):
     """What a policy's cameras are scaled down to, unless its manifest asks for more."""
     config: Config = Field(default=load_config(None, "sim"), validate_default=True)
     plan: Plan | None = Field(default=None, exclude=True)
-    """Set by `under`. `policy`, `options` and `language` are then each assignment's own."""
+    """The plan that `under` has set. `policy`, `options` and `language` are then each assignment's own."""
 
     @field_validator("config")
     @classmethod
@@ -151,7 +151,7 @@ class Run(SceneSequence):
         self.refuse_scripts(each.policy for each in self.by_policy().values())
 
     def check_manifest(self, manifest: Manifest) -> None:
-        """Of its policy, which must not have been trained on these scenes."""
+        """Refuses a policy whose manifest lists any of these scenes."""
         if not self.options.training_scenes:
             self.refuse_training_scenes(self.policy, manifest)
 
@@ -176,7 +176,7 @@ class Assignment:
     seed: int
     take: int = 1
     number: int | None = None
-    """In a plan."""
+    """Its place in a plan's order."""
 
     @property
     def name(self) -> str:

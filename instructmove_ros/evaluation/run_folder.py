@@ -191,7 +191,7 @@ class RunFolder(ResultsFolder):
 
 
 def _with_stored_scenes(run: Run, folder: Path) -> Run:
-    """A plan has its own workspace. A run of another robot is refused later, for that."""
+    """The run with the workspace that its folder began with. A plan has its own."""
     if run.plan or stored_setting(folder, "robot") != run.robot:
         return run
     return run.resumed_in(stored_setting(folder, "workspace"), folder)

@@ -33,7 +33,7 @@ class Framing:
 
     @classmethod
     def of(cls, chosen: Sequence[Recording], wanted: Sequence[str], *, crop: bool) -> Self:
-        """Of the `wanted` cameras, or all. It refuses unlike views unless it may `crop` them."""
+        """The framing of the `wanted` cameras, or all. Unlike views are refused without `crop`."""
         cameras = _cameras(chosen, wanted)
         lenses = {name: Counter(each.lenses[name] for each in chosen) for name in cameras}
         unlike = [name for name in cameras if not alike(*lenses[name])]

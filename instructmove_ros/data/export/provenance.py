@@ -13,7 +13,7 @@ from instructmove_ros.utils.parallel.consistency import all_versions
 
 
 class Provenance:
-    """Lists the sources, and the versions, which in the manifest would change fingerprints."""
+    """Writes `sources.jsonl` and `versions.json`. In the manifest, they would change its digest."""
 
     def __init__(self, file: Path, paths: Sequence[Path]) -> None:
         """`file` gets a line for each episode. `paths` are those that the user named."""

@@ -44,7 +44,7 @@ DeployedPolicy = Executor | Idle
 
 
 class PolicyLoader:
-    """Runs one job at a time. While it is `busy`, nothing else may use the policy."""
+    """Loads and checks a policy in a thread. While it is `busy`, nothing else may use that."""
 
     def __init__(
         self, name: str, load: Callable[[], DeployedPolicy], options: PolicyOptions

@@ -21,7 +21,7 @@ from instructmove_ros.policies.options import PolicyOptions
 
 
 class PolicyEntry(PolicyOptions):
-    """May be typed as `POLICY` or `NAME=POLICY`."""
+    """One policy of a plan, with its options. It may be typed as `POLICY` or `NAME=POLICY`."""
 
     policy: Annotated[str, AfterValidator(policy_name)]
     name: DisplayName = ""
@@ -51,7 +51,7 @@ def fields_of(text: str) -> dict[str, Any]:
 def entries_of(
     policies: Sequence[str], names: Sequence[str], arguments: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """From the command line. The names go in order, and the arguments to all that take any."""
+    """Entries from the command line. Names go in order, and arguments to all that take any."""
     entries = [fields_of(text) for each in policies for text in split_policies(each)]
     if names and len(names) != len(entries):
         raise InstructMoveError(
@@ -71,7 +71,7 @@ def entries_of(
 
 
 def split_policies(text: str) -> list[str]:
-    """At commas, unless they are part of a folder's name."""
+    """Splits a list of policies at commas, unless they are part of a folder's name."""
     path = _path_in(fields_of(text)["policy"])
     if path and os.path.isdir(path):  # noqa: PTH112  It is false for a name that is too long.
         return [text]

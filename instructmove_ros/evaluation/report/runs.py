@@ -71,7 +71,7 @@ class StoredRun:
 
     def setting_of(self, result: Result, *, with_code: bool = False) -> Setting:
         """`with_code` sets the result apart from those of another version of its task."""
-        code = f"task's code {result.task_code[:8] or 'unknown'}" * with_code
+        code = f"task's code {result.task_code[:8] or 'unknown'}" if with_code else ""
         setup = ", ".join(filter(None, (self.settings.describe_scenes(result.task), code)))
         return Setting.of(result, setup, self._rig, self.settings.library[:8])
 

@@ -29,7 +29,9 @@ def offered(mode: str, result: Result | None, *, discarded: bool) -> tuple[str, 
     if result is None or result.void:
         return ()
     edits = _OFFERED.get(mode, ())
-    return ("restore",) * ("discard" in edits) if discarded else edits
+    if discarded:
+        return ("restore",) if "discard" in edits else ()
+    return edits
 
 
 class Editor:

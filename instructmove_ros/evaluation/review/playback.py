@@ -66,7 +66,8 @@ class Playback:
         extra = [interface.OBJECTS, *(kind(name) for kind in kinds for name in cameras)]
         topics = [*map(interface.compressed_color, cameras), *(extra if boxes else ())]
         delay = round(max(0, *(each.delay for each in cameras.values())) * NANOSECONDS)
-        logs = self._read(topics, first - (_MAX_AGE + delay) * boxes, last + _MAX_AGE * boxes)
+        before, after = (_MAX_AGE + delay, _MAX_AGE) if boxes else (0, 0)
+        logs = self._read(topics, first - before, last + after)
         tracked: dict[bytes, dict[str, Pose]] = {}
         frames = []
         for camera in cameras:

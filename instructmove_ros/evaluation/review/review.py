@@ -35,7 +35,10 @@ class _Opened:
 
 
 class Review:
-    """`run` is a folder's place under the top one, as `episodes` gives it; `name` an episode's."""
+    """The review of the runs under one folder, with a method for each of the page's requests.
+
+    `run` is a run folder's path from the top one, as `episodes` gives it. `name` is an episode's.
+    """
 
     def __init__(self, top: Path) -> None:
         self._top = top

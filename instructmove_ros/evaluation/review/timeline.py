@@ -23,7 +23,7 @@ _Changes = list[tuple[float, Any]]
 
 
 class Timeline:
-    """Reads a recording a little at a time, so that a long one never holds up its own playback."""
+    """A recording's timeline. It is read a little at a time, so that playback never waits."""
 
     def __init__(self, episode: EpisodeReader, duration: float, *, whole: bool) -> None:
         """`whole` is whether it is a demonstration, as for `make_judge`."""

@@ -22,7 +22,7 @@ _EXIT_TIMEOUT = 8.0
 
 
 class WorkerClient:
-    """Starts the worker at the first request, and again if it has died."""
+    """The server's end of the worker. It starts one at the first request, and after a death."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -41,7 +41,7 @@ def typed(values: Mapping[str, Any], inputs: Inputs) -> Arguments:
 
 
 def run_arguments(folder: Path, stored: Mapping[str, Any], inputs: Inputs) -> Arguments:
-    """Those that give the scenes and demonstrations of a run with these settings."""
+    """The options that give the scenes and demonstrations of a run with these settings."""
     own = {key: value for key, value in stored.items() if key not in NOT_OPTIONS}
     values = {"task": own.pop("tasks", None)} | own
     if stored.get("robofollow_time_limit"):  # No limit was typed, so each task has its own.
@@ -98,7 +98,8 @@ def _text(key: str, value: Any, inputs: Inputs) -> str:
 def _objects(folder: Path, stored: Mapping[str, Any], inputs: Inputs) -> Iterator[str]:
     for number, source in enumerate(map(str, stored["objects"]), 1):
         if text := inventory_as_yaml(folder, stored, number):
-            yield inputs.add("objects", ".yaml", text) + ANY_SPLIT * source.endswith(ANY_SPLIT)
+            path = inputs.add("objects", ".yaml", text)
+            yield path + ANY_SPLIT if source.endswith(ANY_SPLIT) else path
         else:
             yield source
 

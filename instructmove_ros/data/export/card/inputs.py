@@ -43,9 +43,8 @@ class Inputs:
     def withhold(self, stem: str, path: Path, what: str) -> str:
         """The path at which to put one of the lab's files or folders, which is not copied."""
         place = f"{FOLDER}/own-{stem}-{len(self._withheld) + 1}"
-        place = self._withheld.setdefault(
-            path, place + path.suffix * (path.suffix in _READ_BY_SUFFIX)
-        )
+        suffix = path.suffix if path.suffix in _READ_BY_SUFFIX else ""
+        place = self._withheld.setdefault(path, place + suffix)
         name = "" if is_private(path) else f" {code_span(path.name)}"
         self.needs.append(f"{what}{name}, as {code_span(place)}")
         return place

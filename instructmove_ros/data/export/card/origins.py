@@ -62,7 +62,7 @@ class OriginFinder:
     instructions: Mapping[Path, str]
 
     def origins(self, contribution: Contribution, place: str) -> list[Origin]:
-        """Of a source whose folder in the commands is `place`. Their names keep the runs' order."""
+        """One for each run of a source, in order. `place` is its folder in the card's commands."""
         selected, exported = _by_run(contribution.selected), _by_run(contribution.exported)
         runs, found = [run for run in selected if run in exported], []
         for number, run in enumerate(runs, 1):
@@ -85,13 +85,13 @@ class OriginFinder:
         arguments = run_arguments(run, stored, self.inputs)
         if origin.kind == "generated":
             origin.commands = [command(["instructmove", "generate"], arguments | {"out": place})]
-            origin.commands += self._pruning(run, stored, results, selected, place)
+            origin.commands += self._prune_commands(run, stored, results, selected, place)
             origin.instructions = dict(self._rewritten(results, selected, place))
             origin.same_scenes = has_its_scenes(stored)
         elif rig := self._recorded_rig(selected):
             arguments["config"] = rig
         if origin.kind == "teleoperated":
-            arguments |= self._of_collecting(results, selected)
+            arguments |= self._collecting_arguments(results, selected)
             # The authors' calibration and limits must never guard another lab's arms.
             own_rig = {"config": "my_rig.yaml"} if selected[0].label.backend.moves_real_arms else {}
             origin.commands = [_launch(arguments | own_rig | {"out": place})]
@@ -105,7 +105,7 @@ class OriginFinder:
             origin.facts["Digest of the objects"] = code_span(stored["library"])
         return origin
 
-    def _pruning(
+    def _prune_commands(
         self,
         run: Path,
         stored: dict[str, Any],
@@ -113,7 +113,7 @@ class OriginFinder:
         selected: Sequence[Recording],
         place: str,
     ) -> list[str]:
-        """Removes what the lab's run did not give: unfinished, deleted or rejected in a review."""
+        """A command that removes the episodes that the lab did not finish, or deleted or rejected."""
         as_made = (each.model_copy(update={"override": None}) for each in results.values())
         usual = {
             each.name
@@ -140,7 +140,7 @@ class OriginFinder:
         episode = EpisodeReader(recordings[0].path)
         return self.inputs.add_rig(episode.config, episode.backend)
 
-    def _of_collecting(
+    def _collecting_arguments(
         self, results: Mapping[str, Result], selected: Sequence[Recording]
     ) -> Arguments:
         leaders = Counter(results[each.path.stem].policy for each in selected)
@@ -157,13 +157,13 @@ class OriginFinder:
 
 
 def _by_run(recordings: Iterable[Recording]) -> dict[Path | str, list[Recording]]:
-    """By run folder. Those in none are under a text."""
+    """The recordings by run folder. RoboOrchardSim's are under its task, and the rest under ""."""
     runs: dict[Path | str, list[Recording]] = defaultdict(list)
     for each in recordings:
-        is_theirs = each.label.task == roboorchard_source.TASK
-        is_in_run = each.path.parent.name == "episodes" and not is_theirs
-        run = each.path.parents[1] if is_in_run else roboorchard_source.TASK * is_theirs
-        runs[run].append(each)
+        if each.label.task == roboorchard_source.TASK:
+            runs[roboorchard_source.TASK].append(each)
+        else:
+            runs[each.path.parents[1] if each.path.parent.name == "episodes" else ""].append(each)
     return runs
 
 
@@ -189,7 +189,7 @@ def _facts(recordings: Sequence[Recording]) -> dict[str, str]:
     tasks = []
     for task, count in sorted(Counter(label.task for label in labels).items()):
         seeds = {label.seed for label in labels if label.task == task and label.seed is not None}
-        tasks.append(f"{code_span(task)} ({count:,}{'; ' * bool(seeds)}{_spans(seeds)})")
+        tasks.append(f"{code_span(task)} ({count:,}{f'; {_spans(seeds)}' if seeds else ''})")
     facts = {
         "Tasks": ", ".join(tasks),
         "Backend": _listed(label.backend for label in labels),
@@ -208,7 +208,7 @@ def _spans(seeds: set[int]) -> str:
     if len(spans) > _MOST_SPANS:
         return f"seeds from {min(seeds)} to {max(seeds)}, with gaps"
     texts = (f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
-    return f"seed{'s' * (len(seeds) > 1)} {', '.join(texts)}" if seeds else ""
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(texts)}"
 
 
 def describe_versions(versions: Mapping[str, str]) -> str:
@@ -217,5 +217,5 @@ def describe_versions(versions: Mapping[str, str]) -> str:
 
 def _versions(recordings: Sequence[Recording]) -> dict[str, str]:
     counts = Counter(describe_versions(each.versions) or "not stored" for each in recordings)
-    texts = (text + f" ({n:,} of them)" * (len(counts) > 1) for text, n in counts.items())
+    texts = (f"{text} ({n:,} of them)" if len(counts) > 1 else text for text, n in counts.items())
     return {"Recorded with": "; ".join(texts)}

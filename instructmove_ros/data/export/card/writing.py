@@ -84,9 +84,10 @@ def _place(number: int) -> str:
 def _front_matter(manifest: Manifest, options: "ExportOptions") -> str:
     """As lerobot writes it, but for the licence, which is the authors' to choose."""
     is_lerobot = options.format.startswith("lerobot")
-    tags = [*["LeRobot"] * is_lerobot, "instructmove", manifest.robot]
+    tags = ["instructmove", manifest.robot]
     matter: dict[str, object] = {"task_categories": ["robotics"], "tags": tags}
     if is_lerobot:
+        tags.insert(0, "LeRobot")
         matter["configs"] = [{"config_name": "default", "data_files": "data/*/*.parquet"}]
     return f"---\n{yaml.safe_dump(matter, sort_keys=False)}---\n"
 
@@ -111,7 +112,9 @@ def _export(sources: Sequence[_Source], arguments: Arguments, inputs: Inputs) ->
     mixing, is_weighted = [], len({each.contribution.source.weight for each in sources}) > 1
     for each in sources:
         cap, weight = each.contribution.source.cap, each.contribution.source.weight
-        mixing += [f"--cap {each.place} {cap}"] * bool(cap)
-        mixing += [f"--weight {each.place} {weight}"] * (is_weighted and weight > 1)
+        if cap:
+            mixing.append(f"--cap {each.place} {cap}")
+        if is_weighted and weight > 1:
+            mixing.append(f"--weight {each.place} {weight}")
     words = ["instructmove", "export", *(each.place for each in sources)]
     return command(words, arguments, *mixing, "--out data")
