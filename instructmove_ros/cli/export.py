@@ -175,13 +175,12 @@ def export(
 
 
 def _describe_contribution(contribution: "Contribution", totals: "Totals") -> str:
-    count, weight = len(contribution.exported), contribution.source.weight
-    repeats = f", {weight} times each" if weight > 1 else ""
+    count, source = len(contribution.exported), contribution.source
+    repeats = f", {source.weight} times each" if source.weight > 1 else ""
     rows, episodes = totals.fractions(contribution)
     return (
-        f"  {click.format_filename(contribution.source.path)}: {count:,} episode{'s' * (count != 1)}"
-        f"{repeats}; {rows:.1%} of the rows, "
-        f"{episodes:.1%} of the episodes"
+        f"  {click.format_filename(source.path)}: {count:,} episode{'s' * (count != 1)}{repeats}; "
+        f"{rows:.1%} of the rows, {episodes:.1%} of the episodes"
     )
 
 

@@ -52,7 +52,7 @@ class Run(SceneSequence):
     """What a policy's cameras are scaled down to, unless its manifest asks for more."""
     config: Config = Field(default=load_config(None, "sim"), validate_default=True)
     plan: Plan | None = Field(default=None, exclude=True)
-    """The plan that `under` has set. `policy`, `options` and `language` are then each assignment's own."""
+    """With a plan, each assignment has its own `policy`, `options` and `language`. See `under`."""
 
     @field_validator("config")
     @classmethod

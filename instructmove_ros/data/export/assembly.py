@@ -63,9 +63,8 @@ class Totals:
     def fractions(self, contribution: Contribution) -> tuple[float, float]:
         """A source's part of the dataset's rows, and of its episodes."""
         weight = contribution.source.weight
-        return weight * contribution.frames / self.frames, weight * len(
-            contribution.exported
-        ) / self.episodes
+        frames, episodes = weight * contribution.frames, weight * len(contribution.exported)
+        return frames / self.frames, episodes / self.episodes
 
 
 class Assembly:

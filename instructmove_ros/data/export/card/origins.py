@@ -113,7 +113,7 @@ class OriginFinder:
         selected: Sequence[Recording],
         place: str,
     ) -> list[str]:
-        """A command that removes the episodes that the lab did not finish, or deleted or rejected."""
+        """A command that removes the episodes that the lab left undone, deleted or rejected."""
         as_made = (each.model_copy(update={"override": None}) for each in results.values())
         usual = {
             each.name
