@@ -33,7 +33,7 @@ from instructmove_ros.data.manifest import MANIFEST_PATH, SOURCES_PATH, Manifest
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.robot.embodiment import CONTROL_RATE
 from instructmove_ros.tasks.wording.model import Wording
-from instructmove_ros.utils.parallel.consistency import environment, fingerprint, software
+from instructmove_ros.utils.parallel.consistency import environment, software, value_digest
 from instructmove_ros.utils.parallel.pool import WorkerPool, parallel_map
 from instructmove_ros.utils.parallel.shards import Shard, ShardStore
 from instructmove_ros.utils.parallel.staging import scratch_dir
@@ -106,11 +106,11 @@ class ExportOptions:
         return {key: ",".join(sorted(set(names))) or "all" for key, names in filters.items()} | {
             "--include": ",".join(sorted(set(wanted.include))) or "none",
             "--corrections-only": str(wanted.corrections_only),
-            "list of folders": fingerprint([str(path.resolve()) for path in paths]),
-            "--instructions": fingerprint(instructions),
+            "list of folders": value_digest([str(path.resolve()) for path in paths]),
+            "--instructions": value_digest(instructions),
             "--wording": str(self.wording),
-            "--cap": fingerprint(sorted((str(path.resolve()), n) for path, n in self.cap)),
-            "--weight": fingerprint(sorted((str(path.resolve()), n) for path, n in self.weight)),
+            "--cap": value_digest(sorted((str(path.resolve()), n) for path, n in self.cap)),
+            "--weight": value_digest(sorted((str(path.resolve()), n) for path, n in self.weight)),
         }
 
     def select(

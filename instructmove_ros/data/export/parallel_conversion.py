@@ -25,7 +25,7 @@ from instructmove_ros.data.export.selection import (
 )
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.utils.files import link_or_copy, open_atomic, sync
-from instructmove_ros.utils.parallel.consistency import fingerprint
+from instructmove_ros.utils.parallel.consistency import value_digest
 from instructmove_ros.utils.parallel.shards import ShardStore
 from instructmove_ros.utils.parallel.staging import make_unique_dir
 from instructmove_ros.utils.progress import progress
@@ -88,7 +88,7 @@ class Converter:
         source = str(recording.path), status.st_size, status.st_mtime_ns, recording.corrected
         layout, sizes = self.layout, depth_sizes(self.layout.manifest)
         framing = layout.size, layout.depth, sizes, layout.framing.crops(recording)
-        return fingerprint((source, label.instruction, label.backend, framing))
+        return value_digest((source, label.instruction, label.backend, framing))
 
     def _convert(self, item: tuple[int, Recording]) -> tuple[int, ConvertedEpisode | str]:
         number, recording = item

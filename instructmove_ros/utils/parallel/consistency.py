@@ -69,7 +69,7 @@ def digest(files: Iterable[Path]) -> str:
     return total.hexdigest()[:12] if count else "missing"
 
 
-def fingerprint(facts: object) -> str:
+def value_digest(facts: object) -> str:
     """A hash of plain values: strings and numbers, in lists and tuples."""
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
 
