@@ -9,7 +9,7 @@ from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.geometry import Array
 from instructmove_ros.rig.drivers import piper_status
 from instructmove_ros.rig.drivers.arm_driver import Clock, Reading
-from instructmove_ros.rig.drivers.piper import CAN_CONTROL, ENABLED, FEEDBACK, PiperBus
+from instructmove_ros.rig.drivers.piper import CAN_CONTROL, ENABLED, FEEDBACK, MOTORS, PiperBus
 from instructmove_ros.rig.drivers.piper_checks import check_follower, wait_until
 from instructmove_ros.robot.embodiment import Arm
 
@@ -19,6 +19,7 @@ POSITION_MODE_ACCELERATION = 4.0
 _ENABLE_TIMEOUT = 5.0
 _MODE_SETTLING = 0.4  # Seconds after a change of mode during which targets may be lost.
 _STATUS_DELAY = 0.2  # Seconds for which an arm may sag before it says that it is enabled.
+_MOTORS_PERIOD = 0.03  # Seconds between two of the motors' reports, with some room.
 _FAILED_SENDS = 5  # In a row. One alone can be a full transmit queue.
 _REOPEN_EVERY = 1.0
 
@@ -55,8 +56,7 @@ class PiperFollowerBus(PiperBus):
         def enable() -> None:
             """An arm that is slow to enable may be moved meanwhile, and must not leap back."""
             nonlocal start, measured_at
-            is_limp = not any(bits & ENABLED for bits in self.status.motors)
-            if is_limp and clock() > measured_at + _STATUS_DELAY:
+            if self._is_limp(clock()) and clock() > measured_at + _STATUS_DELAY:
                 start, measured_at = measure(), clock()
             self.enable(start[:-1])
 
@@ -100,3 +100,8 @@ class PiperFollowerBus(PiperBus):
                 "a reset would drop the arm from where it is; hold it up by hand, and switch off "
                 "its power instead"
             )
+
+    def _is_limp(self, now: float) -> bool:
+        """Whether the motors were off at the latest reading. An older report cannot tell."""
+        is_current = self.age(MOTORS, now) < self.age(FEEDBACK, now) + _MOTORS_PERIOD
+        return is_current and not any(bits & ENABLED for bits in self.status.motors)

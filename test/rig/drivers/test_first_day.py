@@ -6,7 +6,7 @@ import pytest
 
 from instructmove_ros.errors import InstructMoveError
 from instructmove_ros.planning.execution.trajectory_goal import TrajectoryGoal
-from instructmove_ros.rig.drivers.piper import PiperBus
+from instructmove_ros.rig.drivers.piper import MOTORS, PiperBus
 from instructmove_ros.rig.drivers.piper_checks import check_arm
 from support.arm_poses import pointing_down
 from support.emulation import assert_within_limits, emulated_config, running_arms, turning
@@ -226,3 +226,17 @@ def test_an_arm_that_is_moved_while_it_is_slow_to_enable_does_not_leap_back(benc
     rig.step = turning_by_hand
     rig.start()
     assert rig.sent_targets()[-1, 0] == pytest.approx(0.2, abs=1e-3)
+
+
+def test_an_enabled_arm_whose_motors_report_late_is_not_sent_down_to_where_it_sags(bench):
+    rig = bench(ideal=False, rate=50)
+    firmware = rig.arms.firmware["left"]
+    report, withheld = firmware.report, [True] * 25  # Half a second's cycles.
+
+    def reporting_late():
+        is_late = firmware.enabled and withheld and withheld.pop()
+        return [frame for frame in report() if not (is_late and frame[0] in MOTORS)]
+
+    firmware.report = reporting_late
+    rig.start()
+    assert np.ptp(rig.sent_targets(), axis=0).max() < 1e-3
