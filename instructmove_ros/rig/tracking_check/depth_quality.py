@@ -122,7 +122,7 @@ class DepthSamples:
 
     def _rays(self) -> Array:
         """Each pixel's direction in the world, for one metre of depth."""
-        rows, columns = np.indices(self.depth.shape[1:]).astype(np.float32)
+        rows, columns = np.indices((self.intrinsics.height, self.intrinsics.width), np.float32)
         return self.intrinsics.unproject(columns, rows) @ self.frame[:3, :3].T.astype(np.float32)
 
     def _saturated(self) -> Array:
