@@ -83,12 +83,12 @@ def main(samples: int) -> None:
             "namespace": f"bench_{os.getpid()}",
         }
         processes = [p for p in LAUNCHES["teleop"].processes(values) if p.name in NODES]
+        buses = parse_config(LAUNCHES["teleop"].values(values)).arms.buses
         children = [subprocess.Popen(p.command, env=os.environ | p.environment) for p in processes]
         os.environ.update(
             {k: v for k, v in processes[0].environment.items() if "LAUNCHER" not in k}
         )
         rclpy.init(args=["--ros-args", "-r", f"__ns:=/{values['namespace']}"])
-        buses = parse_config({"resolution": "", "camera_rate": ""} | values).arms.buses
         try:
             delays = measure((buses.left, buses.left_leader), samples)
         finally:
