@@ -24,9 +24,10 @@ _OPTIONS = {
 }
 _ONE_THREAD = "pools=none:frame-threads=1:rc-lookahead=0"
 _DEPTH_FRAMES = "keyint=2:bframes=0:open-gop=0:scenecut=0"
+_EXACT = "lossless=1:ctu=16"  # Small blocks take 40% less time, and no more space.
 _DEPTH_OPTIONS = {
     "preset": "ultrafast",
-    "x265-params": f"lossless=1:{_DEPTH_FRAMES}:{_ONE_THREAD}:info=0:log-level=none",
+    "x265-params": f"{_EXACT}:{_DEPTH_FRAMES}:{_ONE_THREAD}:info=0:log-level=none",
 }
 
 MAX_DEPTH = 4095
