@@ -28,7 +28,7 @@ from examples.reference_policy.dataset import EXPORT_OPTIONS
 
 ROOT = Path(__file__).resolve().parents[1]
 CLI, EXAMPLE = "instructmove_ros.cli.main", "examples.reference_policy"
-ALL_TASKS = "--task", ",".join(TASKS)
+ALL_TASKS = "--task", ",".join(sorted(TASKS))  # In the Makefile's order, to share its folder.
 COUNT, PATH = click.IntRange(1), click.Path(path_type=Path, resolve_path=True)
 
 
