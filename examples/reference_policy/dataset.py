@@ -1,8 +1,9 @@
 """Reads a `lerobot-v3.0` export that has depth, and the action space `hand_poses`."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from examples.reference_policy.height_map import Array
 EXPORT_OPTIONS = "--format lerobot-v3.0 --depth --action-space hand_poses --rate 10"
 MANIFEST = "meta/instructmove.json"
 
-_KEYS = {"overhead": "cam_high", "left_wrist": "cam_left_wrist", "right_wrist": "cam_right_wrist"}
+CAMERAS = {"overhead": "cam_high", "left_wrist": "cam_left_wrist", "right_wrist": "cam_right_wrist"}
+"""Each camera's key in an export."""
 _EXPECTED = {"robot": "dual_piperx", "action_space": "hand_poses", "rate": 10, "gripper": "metres"}
 
 
@@ -38,22 +40,33 @@ class Row:
 
 
 class Episode:
-    """One demonstration. Its pictures are decoded only when they are asked for."""
+    """One demonstration. Its rows and pictures are read only when they are asked for."""
 
     def __init__(self, folder: Path, info: dict[str, Any], entry: dict[str, Any]) -> None:
         self._folder, self._info, self._entry = folder, info, entry
-        chunk, file = entry["data/chunk_index"], entry["data/file_index"]
-        path = folder / info["data_path"].format(chunk_index=chunk, file_index=file)
-        own = [("episode_index", "=", entry["episode_index"])]
-        self._columns = pyarrow.parquet.read_table(path, filters=own).to_pydict()
-        self.hands, self.commands = self._by_arm("observation.hands"), self._by_arm("action")
+        self.instruction: str = entry["tasks"][0]
 
-    def rows(self, indices: Sequence[int]) -> Iterator[Row]:
-        columns = self._columns
+    @cached_property
+    def hands(self) -> dict[str, list[Hand]]:
+        return self._by_arm("observation.hands")
+
+    @cached_property
+    def commands(self) -> dict[str, list[Hand]]:
+        return self._by_arm("action")
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        chunk, file = self._entry["data/chunk_index"], self._entry["data/file_index"]
+        path = self._folder / self._info["data_path"].format(chunk_index=chunk, file_index=file)
+        own = [("episode_index", "=", self._entry["episode_index"])]
+        return dict(pyarrow.parquet.read_table(path, filters=own).to_pydict())
+
+    def rows(self, indices: Sequence[int], cameras: Iterable[str]) -> Iterator[Row]:
+        columns, keys = self._columns, {name: CAMERAS[name] for name in cameras}
         images, depths = (
             {
                 name: self._frames(f"observation.{kind}.{key}", indices, form)
-                for name, key in _KEYS.items()
+                for name, key in keys.items()
             }
             for kind, form in (("images", "rgb24"), ("depths", "gray12le"))
         )
@@ -61,12 +74,12 @@ class Episode:
             intrinsics, poses = (
                 {
                     n: np.reshape(columns[f"{kind}.{key}"][index], (side, side))
-                    for n, key in _KEYS.items()
+                    for n, key in keys.items()
                 }
                 for kind, side in (("camera_intrinsics", 3), ("camera_pose", 4))
             )
             yield Row(
-                self._entry["tasks"][0],
+                self.instruction,
                 np.array(columns["observation.state"][index]),
                 {name: next(frames) for name, frames in images.items()},
                 {name: next(frames) for name, frames in depths.items()},
@@ -95,7 +108,7 @@ class Episode:
 
 def episodes_of(folder: Path) -> Iterator[Episode]:
     info, manifest = (json.loads((folder / n).read_text()) for n in ("meta/info.json", MANIFEST))
-    has_depth = all(f"observation.depths.{key}" in info["features"] for key in _KEYS.values())
+    has_depth = all(f"observation.depths.{key}" in info["features"] for key in CAMERAS.values())
     if not has_depth or any(manifest.get(key) != value for key, value in _EXPECTED.items()):
         raise DatasetError(f"{folder} is not an export of dual_piperx with {EXPORT_OPTIONS}")
     for path in sorted(folder.glob("meta/episodes/*/*.parquet")):

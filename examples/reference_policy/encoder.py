@@ -1,10 +1,12 @@
 """The frozen vision-language encoder."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer
 
@@ -14,16 +16,21 @@ MODEL = "google/siglip-base-patch16-224"
 WIDTH = 768
 
 _SIDE = 144  # Pixels. The crops are smaller still, and 224 would take 2.4 times as long.
-_MAX_WORDS = 32
+_MAX_WORDS = 80
+_FILE = "words.safetensors"
 
 
 class Encoder:
-    """Embeds crops and single words as unit vectors."""
+    """Embeds crops and single words as unit vectors. A folder of weights has some words ready."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
         self._model = AutoModel.from_pretrained(MODEL).eval()
         self._tokenizer = AutoTokenizer.from_pretrained(MODEL)
-        self._words: dict[str, Tensor] = {}
+        self._words: dict[str, Tensor] = load_file(folder / _FILE) if folder else {}
+
+    def save(self, folder: Path) -> None:
+        """Keeps the words so far, since each takes almost as long as a crop."""
+        save_file(self._words, folder / _FILE)
 
     @torch.no_grad()
     def crops(self, crops: Sequence[Array]) -> Tensor:
@@ -40,7 +47,7 @@ class Encoder:
 
     @torch.no_grad()
     def _word(self, word: str) -> Tensor:
-        word = word.lower().strip(".,!?")
+        word = word.lower().strip(".,;:!?")
         if word not in self._words:
             tokens = self._tokenizer(
                 [f"a photo of a {word}"], padding="max_length", truncation=True, return_tensors="pt"

@@ -1,6 +1,9 @@
-"""A map of the heights on the table, which each look brings up to date."""
+"""A map of the heights on the table, which each look brings up to date.
 
-from collections.abc import Iterable, Mapping
+It is from the fixed camera alone. A moving wrist camera's picture is late for its pose.
+"""
+
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import cv2
@@ -15,7 +18,6 @@ ORIGIN = np.array([0.12, -0.48])
 SHAPE = (120, 192)  # Cells along x and y.
 
 _HIGHEST = 0.22  # Metres. What is higher is an arm.
-_WRIST_RANGE = 0.35  # Metres, within which a wrist camera is the better one.
 _STEEPEST = 6.0  # Of a true surface: its change in range, for each metre across the picture.
 _LEAST_HEIGHT, _DEVIATIONS = 0.003, 4.0
 _OTHER_COLOR = 5.0  # Standard deviations from the table's.
@@ -41,39 +43,37 @@ class HeightMap:
 
     def __init__(self, first: Observation) -> None:
         self.heights = np.zeros(SHAPE, np.float32)
-        points, usable = _points(first, FIXED_CAMERA)
+        points, usable = _points(first)
         self._plane, deviation, bare = _fit_table(points[usable][::7])
         self.noise = max(_LEAST_HEIGHT, _DEVIATIONS * deviation)
         """Metres that the bare table may seem to rise."""
-        shades = _shades(first.images[FIXED_CAMERA][usable][::7][bare])
+        self._is_noisy = self.noise > _LEAST_HEIGHT
+        shades = shades_of(first.images[FIXED_CAMERA][usable][::7][bare])
         self._shade = np.median(shades, axis=0)
         self._spread = 1.5 * np.median(np.abs(shades - self._shade), axis=0) + (0.004, 0.004, 0.03)
-        self.update(first, [FIXED_CAMERA])
+        self.update(first)
 
-    def update(self, observation: Observation, cameras: Iterable[str]) -> None:
-        """Overwrites the cells that each camera sees, in turn."""
-        for camera in cameras:
-            points, usable = _points(observation, camera)
-            standing = points[..., 2] > self.noise
-            if camera == FIXED_CAMERA:
-                points[..., 2] -= points[..., :2] @ self._plane[:2] + self._plane[2]
-                standing = self._stands_out(points[..., 2], observation.images[camera])
-            if self.noise > _LEAST_HEIGHT:
-                usable &= ~_smeared(points, standing & usable, observation, camera)
-            cells = np.ravel_multi_index(tuple(cells_of(points[usable]).T), SHAPE)
-            tops = np.full(self.heights.size, -1, np.float32)
-            np.maximum.at(tops, cells, (points[..., 2] * standing)[usable])
-            tops = tops.reshape(SHAPE)
-            # Far cells fall between a camera's pixels.
-            tops = np.where(tops < 0, cv2.morphologyEx(tops, cv2.MORPH_CLOSE, _CROSS), tops)
-            self.heights = np.where(tops < 0, self.heights, tops)
+    def update(self, observation: Observation) -> None:
+        """Overwrites the cells that the camera sees."""
+        points, usable = _points(observation)
+        points[..., 2] -= points[..., :2] @ self._plane[:2] + self._plane[2]
+        standing = self._stands_out(points[..., 2], observation.images[FIXED_CAMERA])
+        if self._is_noisy:
+            usable &= ~_smeared(points, standing & usable, observation)
+        cells = np.ravel_multi_index(tuple(cells_of(points[usable]).T), SHAPE)
+        tops = np.full(self.heights.size, -1, np.float32)
+        np.maximum.at(tops, cells, (points[..., 2] * standing)[usable])
+        tops = tops.reshape(SHAPE)
+        # Far cells fall between the camera's pixels.
+        tops = np.where(tops < 0, cv2.morphologyEx(tops, cv2.MORPH_CLOSE, _CROSS), tops)
+        self.heights = np.where(tops < 0, self.heights, tops)
 
     def _stands_out(self, heights: Array, image: Array) -> Array:
         """A mask of what is not the table. Noisy depth hides a mat, and widens every outline."""
-        unlike = (np.abs(_shades(image) - self._shade) > _OTHER_COLOR * self._spread).any(axis=-1)
+        unlike = (np.abs(shades_of(image) - self._shade) > _OTHER_COLOR * self._spread).any(axis=-1)
         colored = unlike & (heights > 0.001)
         widened = cv2.dilate(colored.view(np.uint8), _SKIRT) > 0
-        return colored | ((heights > self.noise) & ~(widened & (self.noise > _LEAST_HEIGHT)))
+        return colored | ((heights > self.noise) & ~(widened & self._is_noisy))
 
 
 def cells_of(places: Array) -> Array:
@@ -86,18 +86,18 @@ def places_of(cells: Array) -> Array:
     return np.asarray(ORIGIN + (cells + 0.5) * CELL)
 
 
-def _points(observation: Observation, camera: str) -> tuple[Array, Array]:
+def _points(observation: Observation) -> tuple[Array, Array]:
     """Each pixel's place in the world, and a mask of those in the map that are on no arm."""
-    depth = observation.depths[camera].astype(np.float32) / 1000
-    (fx, _, cx), (_, fy, cy), _ = observation.intrinsics[camera].astype(np.float32)
-    pose = observation.poses[camera].astype(np.float32)
+    depth = observation.depths[FIXED_CAMERA].astype(np.float32) / 1000
+    (fx, _, cx), (_, fy, cy), _ = observation.intrinsics[FIXED_CAMERA].astype(np.float32)
+    pose = observation.poses[FIXED_CAMERA].astype(np.float32)
     rows, columns = np.indices(depth.shape, np.float32)
     local = np.dstack([(columns - cx) / fx * depth, (rows - cy) / fy * depth, depth])
     points = cv2.transform(local, pose[:3])
     nearest = cv2.erode(np.where(depth > 0, depth, np.float32(np.inf)), _CROSS)
     step = depth * _STEEPEST / fx
     flying = (depth - nearest > step) & (cv2.dilate(depth, _CROSS) - depth > step)
-    usable = (depth > 0) & ~flying & (depth < (np.inf if camera == FIXED_CAMERA else _WRIST_RANGE))
+    usable = (depth > 0) & ~flying
     low, high = (*ORIGIN + 0.001, -0.05), (*ORIGIN + CELL * np.array(SHAPE) - 0.001, _HIGHEST)
     usable &= cv2.inRange(points, low, high) > 0
     openings = observation.state.reshape(len(observation.hands), -1)[:, -1]
@@ -107,11 +107,15 @@ def _points(observation: Observation, camera: str) -> tuple[Array, Array]:
     return points, usable
 
 
-def _smeared(points: Array, standing: Array, observation: Observation, camera: str) -> Array:
+def _smeared(points: Array, standing: Array, observation: Observation) -> Array:
     """A mask of the slopes that stereo depth draws from a top edge to the table behind it."""
-    eye, heights = observation.poses[camera][:3, 3], points[..., 2]
+    eye, heights = observation.poses[FIXED_CAMERA][:3, 3], points[..., 2]
     away = np.hypot(points[..., 0] - eye[0], points[..., 1] - eye[1]).astype(np.float32)
-    slope = _SLOPE * observation.depths[camera] / (1000 * observation.intrinsics[camera][0, 0])
+    slope = (
+        _SLOPE
+        * observation.depths[FIXED_CAMERA]
+        / (1000 * observation.intrinsics[FIXED_CAMERA][0, 0])
+    )
     below = cv2.dilate(heights * standing, _SKIRT) - heights > slope
     behind = away - cv2.erode(np.where(standing, away, np.float32(np.inf)), _SKIRT) > slope
     return np.asarray(standing & below & behind)
@@ -138,7 +142,7 @@ def _fit_table(points: Array) -> tuple[Array, float, Array]:
     return plane, deviation, bare
 
 
-def _shades(colors: Array) -> Array:
+def shades_of(colors: Array) -> Array:
     """The shares of red and green, and the logarithm of the brightness."""
     lifted = colors + np.float32(10)
     total = lifted @ np.ones((3, 1), np.float32)

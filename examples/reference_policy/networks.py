@@ -9,6 +9,8 @@ from examples.reference_policy.controller import Controller
 from examples.reference_policy.pose_scorer import PoseScorer
 from examples.reference_policy.selector import Selector
 
+MANIFEST = "instructmove.json"
+
 _FILE = "networks.safetensors"
 
 
@@ -17,8 +19,8 @@ class Networks(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.selector, self.controller = Selector(), Controller()
         self.grasp, self.release = PoseScorer(), PoseScorer()
+        self.controller, self.selector = Controller(), Selector()
 
     @classmethod
     def load(cls, folder: Path) -> "Networks":

@@ -2,60 +2,25 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from examples.reference_policy.hand_poses import Hand
-from examples.reference_policy.height_map import CELL, Array, HeightMap, cells_of, places_of
-from examples.reference_policy.regions import Region
+from examples.reference_policy.hand_poses import Hand, axes_of
+from examples.reference_policy.height_map import CELL, Array
+from examples.reference_policy.patches import CONTEXT, HALF, Patches
 
 STEP, TURN = 0.01, np.pi / 12  # Metres and radians between two candidates.
-CONTEXT = 8
 
-_HALF = 28  # Cells from the middle of a patch to its edge.
 _REACH = 5  # Steps from a region's middle to its farthest candidate.
 _ACROSS = torch.arange(-13, 14) * CELL  # Where heights are read, in a candidate's frame.
 _SIDEWAYS = torch.tensor([-0.06, -0.035, -0.018, -0.008, 0, 0.008, 0.018, 0.035, 0.06])
 _PROBES = torch.cartesian_prod(_ACROSS, _SIDEWAYS)
 _UNITS = torch.tensor([0.005, 0.005, 0.2, 0.01, 0.2, 0.2, 0.02])  # Of the details.
 _HIDDEN = 128
-_LOYALTY = 4.0  # The score that a candidate gains by being at the last choice.
-
-
-class Patches(NamedTuple):
-    """A batch of the map's surroundings of a region, as the left arm has them."""
-
-    heights: Tensor  # (B, 2, side, side): the region's own, and the others.
-    middles: Tensor  # (B, 2)
-    context: Tensor  # (B, CONTEXT): what the hand holds, if anything.
-
-    @classmethod
-    def of(cls, region: Region, table: HeightMap, arm: str, context: Array) -> "Patches":
-        """A batch of one."""
-        x, y = cell = cells_of(region.center)
-        layers = np.stack([region.heights * region.mask, table.heights * ~region.mask])
-        padded = np.pad(layers, ((0, 0), (_HALF, _HALF), (_HALF, _HALF)))
-        heights, middle = padded[:, x : x + 2 * _HALF + 1, y : y + 2 * _HALF + 1], places_of(cell)
-        if arm == "right":
-            heights, middle = heights[..., ::-1], middle * (1, -1)
-        return cls(*(torch.tensor(np.array([a])).float() for a in (heights, middle, context)))
-
-    @classmethod
-    def joined(cls, batches: Sequence["Patches"]) -> "Patches":
-        return cls(*map(torch.cat, zip(*batches, strict=True)))
-
-
-def holding(grasp: Hand, thing: Region, arm: str) -> Array:
-    """The context for letting go: the grasp, and how far the thing reaches out of it."""
-    frame = grasp.seen_by(arm).frame
-    local = (thing.points[:, :2] - frame[:2, 3]) @ _axes(_yaw(frame))
-    reach = np.sort([local.min(axis=0), local.max(axis=0)], axis=0) / 0.05
-    height = (grasp.position[2] - max(thing.floor - 0.004, 0)) / 0.03
-    top = thing.points[:, 2].max() / 0.06
-    return np.array([*grasp.frame[:2, 0], height, top, *np.abs(reach.ravel())])
+_KEEP_BONUS = 4.0  # For a candidate at the last choice, so that the hand does not waver.
+_MISS_PENALTY = 2.0
 
 
 class PoseScorer(nn.Module):
@@ -77,7 +42,7 @@ class PoseScorer(nn.Module):
         offsets, yaws = candidates[..., :2], candidates[..., 2:]
         across = torch.cat([yaws.cos(), yaws.sin()], dim=-1)
         axes = torch.stack([across, torch.cat([-yaws.sin(), yaws.cos()], dim=-1)], dim=-2)
-        probes = (offsets[..., None, :] + _PROBES @ axes).flip(-1) / (_HALF * CELL)
+        probes = (offsets[..., None, :] + _PROBES @ axes).flip(-1) / (HALF * CELL)
         own, others = nn.functional.grid_sample(patches.heights, probes, align_corners=True).unbind(
             1
         )
@@ -115,8 +80,8 @@ class PoseScorer(nn.Module):
         return 3 * errors - (scores - density.log()).log_softmax(dim=1)[:, 0].mean()
 
     @torch.no_grad()
-    def best(self, patch: Patches, last: Hand | None = None) -> Hand:
-        """The best pose. It prefers one like the `last`, so that the hand does not waver."""
+    def best(self, patch: Patches, last: Hand | None = None, missed: Sequence[Hand] = ()) -> Hand:
+        """The best pose. It prefers one like the `last`, and one unlike those that `missed`."""
         places = _PLACES[_is_near(patch)[0]]
         yaws = torch.arange(0, 2 * np.pi - 0.01, TURN)
         candidates = torch.cat(
@@ -126,19 +91,23 @@ class PoseScorer(nn.Module):
         if last is not None:
             was = truth_of(last, patch)
             away = (candidates[:, :2] - was[:2]).norm(dim=1) / 0.03
-            scores += _LOYALTY * ((candidates[:, 2] - was[2]).cos() + (-away.square()).exp() / 4)
+            scores += _KEEP_BONUS * ((candidates[:, 2] - was[2]).cos() + (-away.square()).exp() / 4)
+        for was in (truth_of(each, patch) for each in missed):
+            away = (candidates[:, :2] - was[:2]).norm(dim=1) / 0.015
+            turned = (candidates[:, 2] - was[2]).sin() / 0.4
+            scores -= _MISS_PENALTY * (-away.square() - turned.square()).exp()
         x, y, yaw = candidates[scores.argmax()].tolist()
         details = (self.details(features[scores.argmax()]) * _UNITS).numpy().astype(float)
         frame = np.eye(4)
-        frame[:3, 3] = *(patch.middles[0].numpy() + (x, y) + _axes(yaw) @ details[:2]), details[3]
+        frame[:3, 3] = *(patch.middles[0].numpy() + (x, y) + axes_of(yaw) @ details[:2]), details[3]
         frame[:3, :3] = _rotation(yaw + details[2], details[4:6])
         return Hand(frame, details[6])
 
 
 def truth_of(hand: Hand, patch: Patches) -> Tensor:
     """A pose as x and y from the patch's middle, yaw, height, tilt (2) and opening."""
-    yaw = _yaw(hand.frame)
-    offset, tilt = hand.position[:2] - patch.middles[0].numpy(), hand.frame[:2, 2] @ _axes(yaw)
+    yaw = hand.yaw
+    offset, tilt = hand.position[:2] - patch.middles[0].numpy(), hand.frame[:2, 2] @ axes_of(yaw)
     return torch.tensor([*offset, yaw, hand.position[2], *tilt, hand.opening]).float()
 
 
@@ -148,23 +117,15 @@ _PLACES = torch.cartesian_prod(*[torch.arange(-_REACH, _REACH + 1) * STEP] * 2)
 def _is_near(patches: Patches) -> Tensor:
     """A mask (B, places) of the candidates' places that are at the region, or in its middle."""
     grown = nn.functional.max_pool2d(patches.heights[:, 0], 5, stride=1, padding=2)
-    x, y = ((_PLACES / CELL).round().long() + _HALF).T
+    x, y = ((_PLACES / CELL).round().long() + HALF).T
     return (grown[:, x, y] > 0.003) | (_PLACES.norm(dim=1) < 2.5 * STEP)
-
-
-def _yaw(frame: Array) -> float:
-    return float(np.arctan2(frame[1, 0], frame[0, 0]))
-
-
-def _axes(yaw: float) -> Array:
-    return np.array([[np.cos(yaw), -np.sin(yaw)], [np.sin(yaw), np.cos(yaw)]])
 
 
 def _rotation(yaw: float, tilt: Array) -> Array:
     """The hand's rotation, from its fingers' direction in plan and the way that it leans."""
-    leaning = _axes(yaw) @ np.clip(tilt, -0.7, 0.7)
+    leaning = axes_of(yaw) @ np.clip(tilt, -0.7, 0.7)
     ahead = np.array([*leaning, -np.sqrt(1 - leaning @ leaning)])
-    level = _axes(yaw)[:, 0]
+    level = axes_of(yaw)[:, 0]
     across = np.array([*level, -level @ leaning / ahead[2]])
     across /= np.linalg.norm(across)
     return np.column_stack([across, np.cross(ahead, across), ahead])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from examples.reference_policy.height_map import CELL, Array, HeightMap, Observation, places_of
+from examples.reference_policy.pictures import shades_at
 
 MAX_REGIONS = 10
 
@@ -16,7 +17,8 @@ _SUPPORT_CELLS = 450  # A region that is smaller has nothing standing on it.
 _RIM, _FRAGMENT_GAP = 3, 6  # Cells.
 _STEPS = (0.004, 0.008, 0.014, 0.022)  # Metres above a support's floor, tried in turn.
 _FOLLOWED = 6  # Cells by which a region may move between two looks.
-_MARGIN = 1.3  # A crop's side, over that of the region in the picture.
+_HALF_CELLS, _HALF_SHARE = 30, 0.22  # The least, of each of two things that touch.
+_PLAIN, _UNLIKE = 0.08, 0.2  # Of the shares of red and green: within one, and between the two.
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -42,26 +44,34 @@ class Region:
     def center(self) -> Array:
         return self._rectangle[0]
 
+    @cached_property
+    def _hull(self) -> Array:
+        return cv2.convexHull(self.points[:, :2].astype(np.float32))
+
+    def surrounds(self, place: Array) -> bool:
+        return cv2.pointPolygonTest(self._hull, place[:2].tolist(), measureDist=True) > -CELL
+
     @property
     def shape(self) -> Array:
         """Some numbers, each of about 1, that tell a box from a cylinder or a ball."""
         (width, length), heights = self._rectangle[1], self.points[:, 2] - self.floor
         top = max(np.quantile(heights, 0.95), 0.002)
-        hull = cv2.convexHull(self.points[:, :2].astype(np.float32))
-        outline = cv2.contourArea(hull) + CELL * (cv2.arcLength(hull, closed=True) / 2 + CELL)
+        border = CELL * (cv2.arcLength(self._hull, closed=True) / 2 + CELL)
+        outline = cv2.contourArea(self._hull) + border
         ratios = outline / (width * length), width / length, (heights > 0.85 * top).mean()
         return np.array([*np.log(np.array([width, length, top]) / 0.06), *4 * np.array(ratios) - 3])
 
 
-def propose(table: HeightMap) -> list[Region]:
-    """The map's islands, and what stands on the large ones, the largest first."""
+def propose(table: HeightMap, first: Observation) -> list[Region]:
+    """The map's islands, what stands on the large ones, and their halves, the largest first."""
     regions = []
     islands = _islands(table.heights > 0)
     for mask in (mask for mask in islands if not _is_fragment(mask, islands)):
         standing = _standing_on(mask, table) if mask.sum() > _SUPPORT_CELLS else []
         for each in standing:
             mask &= ~each.mask
-        regions += [Region(mask, table.heights), *standing]
+        whole = Region(mask, table.heights)
+        regions += [whole, *(standing or _halves(whole, first))]
     return sorted(regions, key=lambda region: -region.mask.sum())[:MAX_REGIONS]
 
 
@@ -78,25 +88,6 @@ def follow(region: Region, others: list[Region], table: HeightMap) -> Region:
     distances = ndimage.distance_transform_edt(~region.mask)
     mask = max(islands, key=lambda each: (each & near).sum() - distances[each].min())
     return Region(mask, table.heights, region.floor)
-
-
-def crop(region: Region, observation: Observation) -> Array:
-    """A square around the region, from the camera that shows it best."""
-    points = np.vstack([region.points, region.points * (1, 1, 0) + (0, 0, region.floor)])
-    options = []
-    for camera, image in observation.images.items():
-        pose, size = observation.poses[camera], np.array(image.shape[1::-1])
-        local = (points - pose[:3, 3]) @ pose[:3, :3]
-        pixels = (local @ observation.intrinsics[camera].T)[:, :2] / np.maximum(local[:, 2:], 0.01)
-        inside = ((pixels > 0) & (pixels < size - 1)).all(axis=1)
-        columns, rows = np.clip(pixels.round().astype(int), 0, size - 1).T
-        depth = observation.depths[camera][rows, columns] / 1000
-        shown = (inside & ((depth == 0) | (depth > 0.7 * local[:, 2]))).mean()
-        low, high = pixels.min(axis=0) - 1, pixels.max(axis=0) + 2
-        side = int(np.clip(_MARGIN * (high - low).max(), 16, size.min()))
-        left, top = np.clip((low + high - side) / 2, 0, size - side).astype(int)
-        options.append((shown**8 * side, image[top : top + side, left : left + side]))
-    return max(options, key=lambda option: option[0])[1]
 
 
 def _islands(mask: Array) -> list[Array]:
@@ -130,6 +121,24 @@ def _standing_on(mask: Array, table: HeightMap) -> list[Region]:
             if is_new and inner[island].mean() > 0.8 and island.sum() < whole.sum() / 3:
                 found.append(Region(island, table.heights, level))
     return found
+
+
+def _halves(whole: Region, first: Observation) -> list[Region]:
+    """Two things of plain and unlike colours that touch, if the region may be that."""
+    hues = shades_at(whole.points, first)[:, :2]
+    along = hues @ np.linalg.svd(hues - hues.mean(axis=0), full_matrices=False)[2][0]
+    is_upper = along > np.quantile(along, [0.1, 0.9]).mean()
+    halves, middles, least = [], [], max(_HALF_SHARE * len(hues), _HALF_CELLS)
+    for is_own in (is_upper, ~is_upper):
+        if is_own.sum() < _HALF_CELLS:
+            return []
+        middles.append(np.median(hues[is_own], axis=0))
+        mask = np.zeros_like(whole.mask)
+        mask[whole.mask] = np.linalg.norm(hues - middles[-1], axis=1) < _PLAIN
+        solid = _islands(cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _SQUARE) > 0)
+        halves += [each for each in solid if each.sum() > least][:1]
+    are_two = len(halves) == 2 and np.linalg.norm(middles[0] - middles[1]) > _UNLIKE
+    return [Region(mask, whole.heights) for mask in halves] if are_two else []
 
 
 def _filled(mask: Array) -> Array:

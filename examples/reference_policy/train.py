@@ -1,82 +1,63 @@
-"""Trains the reference policy on exports."""
+"""Trains the reference policy on the examples that `prepare.py` wrote."""
 
 import argparse
-import shutil
+import json
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from examples.reference_policy.controller import Controller
-from examples.reference_policy.dataset import MANIFEST, DatasetError, episodes_of
 from examples.reference_policy.encoder import Encoder
-from examples.reference_policy.height_map import Array
-from examples.reference_policy.labels import Chosen, Examples
-from examples.reference_policy.networks import Networks
-from examples.reference_policy.pose_scorer import Patches, PoseScorer
-from examples.reference_policy.selector import Scenes, Selector
+from examples.reference_policy.networks import MANIFEST, Networks
+from examples.reference_policy.patches import Patches
+from examples.reference_policy.pose_scorer import PoseScorer
+from examples.reference_policy.selector import Chosen, Scenes, Selector
 
+Columns = dict[str, Tensor]
 Loss = Callable[[Tensor], Tensor]
 """From the indices of a batch."""
 
 
-def train(examples: Examples) -> Networks:
-    torch.manual_seed(0)
-    networks = Networks()
-    fit_selector(networks.selector, examples.choices, epochs=40)
-    fit_scorer(networks.grasp, examples.grasps, epochs=40)
-    fit_scorer(networks.release, examples.releases, epochs=50)
-    fit_controller(networks.controller, examples.motions, epochs=120)
-    return networks.eval()
-
-
-def fit_selector(
-    selector: Selector, choices: Sequence[tuple[Scenes, Chosen]], epochs: float
-) -> None:
-    scenes = Scenes.joined([scene for scene, _ in choices])
-    labels = torch.tensor([chosen for _, chosen in choices])
-    selector.mean_word = scenes.words[scenes.words.any(dim=-1)].unique(dim=0).mean(dim=0)
-    selector.mean_crop = scenes.crops[scenes.crops.any(dim=-1)].mean(dim=0)
-    binary = nn.functional.binary_cross_entropy_with_logits
+def fit_selector(selector: Selector, columns: Columns, words: Sequence[Tensor]) -> None:
+    crops = columns["crops"].float()
+    selector.mean_word = torch.cat(list(words)).unique(dim=0).mean(dim=0)
+    selector.mean_crop = crops[crops.any(dim=-1)].mean(dim=0)
 
     def loss(batch: Tensor) -> Tensor:
-        choice = selector(Scenes(*(column[batch] for column in scenes)))
-        pick, place, is_right_arm = labels[batch].T
-        placed = nn.functional.cross_entropy(choice.place, place, ignore_index=-1, reduction="none")
-        total: Tensor = nn.functional.cross_entropy(choice.pick, pick) + placed.mean()
-        total += binary(choice.is_right_arm.gather(1, pick[:, None])[:, 0], is_right_arm.float())
-        return total + binary(choice.is_placed, (place >= 0).float())
-
-    _fit(selector, loss, len(choices), epochs, batch_size=32, rate=0.005, decay=0.1)
-
-
-def fit_scorer(scorer: PoseScorer, poses: Sequence[tuple[Patches, Tensor]], epochs: float) -> None:
-    if not poses:
-        return
-    patches = Patches.joined([patch for patch, _ in poses])
-    truths = torch.stack([truth for _, truth in poses])
-
-    def loss(batch: Tensor) -> Tensor:
-        some = Patches(*(column[batch] for column in patches))
-        return scorer.loss(some._replace(heights=_blurred(some.heights)), truths[batch])
-
-    _fit(scorer, loss, len(poses), epochs, batch_size=32, rate=0.003, decay=0.1)
-
-
-def fit_controller(
-    controller: Controller, motions: Sequence[tuple[Array, Array]], epochs: float
-) -> None:
-    inputs, outputs = (torch.from_numpy(np.stack(column)) for column in zip(*motions, strict=True))
-
-    def loss(batch: Tensor) -> Tensor:
-        return controller.loss(
-            inputs[batch] + 0.02 * torch.randn_like(inputs[batch]), outputs[batch]
+        sentences = nn.utils.rnn.pad_sequence([words[each] for each in batch], batch_first=True)
+        scenes = Scenes(
+            sentences, crops[batch], columns["traits"][batch], columns["centers"][batch]
         )
+        total: Tensor = selector(scenes).loss(Chosen(*(columns[n][batch] for n in Chosen._fields)))
+        return total
 
-    _fit(controller, loss, len(motions), epochs, batch_size=256, rate=0.003, decay=0.05)
+    _fit(selector, loss, len(words), epochs=30, most=3000, batch_size=32, rate=0.005, decay=0.1)
+
+
+def fit_scorer(scorer: PoseScorer, columns: Columns) -> None:
+    def loss(batch: Tensor) -> Tensor:
+        heights = _blurred(columns["heights"][batch].float())
+        patches = Patches(heights, columns["middles"][batch], columns["context"][batch])
+        return scorer.loss(patches, columns["truths"][batch])
+
+    count = len(columns["truths"])
+    _fit(scorer, loss, count, epochs=40, most=8000, batch_size=32, rate=0.003, decay=0.1)
+
+
+def fit_controller(controller: Controller, columns: Columns) -> None:
+    def loss(batch: Tensor) -> Tensor:
+        return controller.loss(columns["inputs"][batch], columns["outputs"][batch])
+
+    count = len(columns["inputs"])
+    _fit(controller, loss, count, epochs=50, most=20000, batch_size=256, rate=0.003, decay=0.05)
 
 
 def _blurred(heights: Tensor) -> Tensor:
@@ -91,13 +72,15 @@ def _fit(
     network: nn.Module,
     loss: Loss,
     count: int,
-    epochs: float,
     *,
+    epochs: float,
+    most: int,
     batch_size: int,
     rate: float,
     decay: float,
 ) -> None:
-    steps = max(round(epochs * count / batch_size), 10)
+    """Takes `most` steps, or fewer if they make these epochs."""
+    steps = int(np.clip(epochs * count / batch_size, 10, most))
     optimizer = torch.optim.AdamW(network.train().parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.15)
     losses = []
@@ -114,28 +97,58 @@ def _fit(
     print(f"{type(network).__name__}: loss {last:.3f} after {steps} steps", flush=True)
 
 
-def read_examples(export: Path) -> Examples:
-    examples, encoder, count = Examples(), Encoder(), 0
-    for count, episode in enumerate(episodes_of(export), 1):
-        examples.add(episode, encoder)
-        if count % 100 == 0:
-            print(f"Read {count} episodes", flush=True)
-    if not examples.choices:
-        raise DatasetError("no episode grasps an object that the cameras show")
-    print(f"Learning from {len(examples.choices)} of {count} episodes", flush=True)
-    return examples
+def read_columns(files: Sequence[Path], network: str) -> Columns:
+    found: dict[str, list[Tensor]] = {}
+    for path in files:
+        with safe_open(path, "pt") as file:
+            for owner, name in (key.split(".") for key in list(file.keys())):
+                if owner == network:
+                    found.setdefault(name, []).append(file.get_tensor(f"{owner}.{name}"))
+    return {name: torch.cat(parts) for name, parts in found.items()}
+
+
+def read_text(path: Path, key: str) -> str:
+    with safe_open(path, "pt") as file:
+        return str(file.metadata()[key])
+
+
+def fitted(files: Sequence[Path], out: Path, name: str) -> dict[str, Tensor]:
+    """The weights of one of the networks. The selector's words go into `out`."""
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    network, columns = Networks().get_submodule(name), read_columns(files, name)
+    if isinstance(network, Selector):
+        texts = [each for path in files for each in json.loads(read_text(path, "instructions"))]
+        encoder = Encoder()
+        fit_selector(network, columns, [encoder.words(text) for text in texts])
+        encoder.save(out)
+    elif isinstance(network, Controller):
+        fit_controller(network, columns)
+    elif isinstance(network, PoseScorer) and columns:  # Picks alone have no release.
+        fit_scorer(network, columns)
+    return network.state_dict()
+
+
+def train(files: Sequence[Path], out: Path, workers: int) -> None:
+    manifest, networks = read_text(files[-1], "manifest"), Networks()
+    names = [name for name, _ in networks.named_children()]
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        for name, weights in zip(names, pool.map(partial(fitted, files, out), names), strict=True):
+            networks.get_submodule(name).load_state_dict(weights)
+    networks.save(out)
+    (out / MANIFEST).write_text(manifest)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("export", type=Path)
-    parser.add_argument("weights", type=Path, help="the folder to write")
+    parser.add_argument("examples", type=Path, nargs="+", help="one named twice counts twice")
+    parser.add_argument("--out", type=Path, required=True, help="the folder for the weights")
+    parser.add_argument("--workers", type=int, default=1, help="processes")
     arguments = parser.parse_args()
     try:
-        arguments.weights.mkdir(parents=True, exist_ok=True)
-        train(read_examples(arguments.export)).save(arguments.weights)
-        shutil.copy(arguments.export / MANIFEST, arguments.weights)
-    except (DatasetError, OSError) as error:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        train(arguments.examples, arguments.out, max(arguments.workers, 1))
+    except (SafetensorError, OSError) as error:
         sys.exit(f"error: {error}")
 
 

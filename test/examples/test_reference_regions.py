@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
-from examples.reference_policy.hand_poses import Hand, stepped, steps_between
+from examples.reference_policy.hand_poses import Hand, deltas_between, moved
 from examples.reference_policy.table_view import TableView
 from instructmove_ros.config import Config
 from instructmove_ros.robot.snapshot import Snapshot
@@ -17,8 +18,8 @@ from support.scenes import spec_for
 
 ALLOWED = {"av", "cv2", "numpy", "pyarrow", "safetensors", "scipy", "torch", "transformers"}
 STANDARD = {
-    *("argparse", "collections", "dataclasses", "functools", "itertools"),
-    *("json", "pathlib", "shutil", "sys", "typing"),
+    *("argparse", "collections", "concurrent", "enum", "dataclasses", "functools", "itertools"),
+    *("json", "multiprocessing", "pathlib", "sys", "typing", "zlib"),
 }
 
 
@@ -35,11 +36,7 @@ def test_it_imports_nothing_of_the_benchmark():
     assert {name.split(".")[0] for name in outside} <= ALLOWED | STANDARD
 
 
-@pytest.mark.parametrize(
-    ("task", "seed"), [("pick_category", 0), ("place_a2b", 0), ("pick_spatial", 900_005)]
-)
-def test_each_object_is_one_region_even_on_a_mat(robot, task, seed):
-    spec = spec_for(task, seed)
+def view_of(spec, robot):
     scene = Snapshot(0, spec.state, 0 * spec.state, {item.id: item.pose for item in spec.objects})
     with closing(Renderer.of(spec, (320, 240), Config())) as renderer:
         image = renderer.draw(scene, ["overhead"]).images["overhead"]
@@ -52,13 +49,30 @@ def test_each_object_is_one_region_even_on_a_mat(robot, task, seed):
         poses={"overhead": robot.camera_frame("overhead", spec.state)},
         hands={name: arm.grasp_frame(spec.state[arm.span]) for name, arm in robot.arms.items()},
     )
-    view = TableView(observation)
-    found = [
-        view.region_at(item.pose.position, largest=bool(item.cavity))[0] for item in spec.objects
-    ]
-    assert sorted(found) == list(range(len(view.regions)))
-    for item, index in zip(spec.objects, found, strict=True):
-        assert view.regions[index].center == pytest.approx(item.position[:2], abs=0.02)
+    return TableView(observation)
+
+
+def have_regions(view, objects):
+    places = np.array([item.position[:2] for item in objects])
+    gaps = np.linalg.norm(places[:, None] - [region.center for region in view.regions], axis=-1)
+    return gaps[linear_sum_assignment(gaps)].max() < 0.02 and len(view.regions) >= len(objects)
+
+
+@pytest.mark.parametrize(
+    ("task", "seed"), [("pick_category", 0), ("place_a2b", 0), ("pick_spatial", 900_005)]
+)
+def test_each_object_is_one_region_even_on_a_mat(robot, task, seed):
+    spec = spec_for(task, seed)
+    view = view_of(spec, robot)
+    assert len(view.regions) == len(spec.objects)
+    assert have_regions(view, spec.objects)
+
+
+def test_two_slabs_that_nearly_touch_are_also_proposed_apart(robot):
+    spec = spec_for("robofollow/train", 39)
+    view = view_of(spec, robot)
+    assert len(view.regions) == len(spec.objects) + 1
+    assert have_regions(view, spec.objects)
 
 
 def test_the_right_hand_in_the_mirror_is_the_left_hand_at_the_mirrored_joints(robot):
@@ -67,5 +81,5 @@ def test_the_right_hand_in_the_mirror_is_the_left_hand_at_the_mirrored_joints(ro
         mirrored = Hand(right.grasp_frame(joints * (-1, 1, 1, 1, -1, -1, 1)), 0).seen_by("right")
         assert mirrored.frame == pytest.approx(left.grasp_frame(joints), abs=2e-3)
         home = left.grasp_frame(left.home)
-        assert stepped(home, steps_between(home, mirrored.frame)) == pytest.approx(mirrored.frame)
+        assert moved(home, deltas_between(home, mirrored.frame)) == pytest.approx(mirrored.frame)
         assert Hand.from_row(mirrored.row()).frame == pytest.approx(mirrored.frame)
