@@ -190,7 +190,7 @@ def test_another_process_draws_the_same_specs_and_they_survive_json():
 def test_a_library_that_is_too_small_says_what_it_lacks(monkeypatch, task, cause):
     few = [CATALOG["orange"], CATALOG["carrot"]]
     library = Library((labels, entry.noun) for entry in few for labels in entry.instances())
-    monkeypatch.setattr("instructmove_ros.tasks.scenes.open_library", lambda _: library)
+    monkeypatch.setattr("instructmove_ros.tasks.sampling.open_library", lambda _: library)
     with pytest.raises(InstructMoveError, match=f"allow no {task} scene: it needs.*{cause}"):
         sampling.make_spec(task, 987654)
 
